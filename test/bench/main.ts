@@ -1,4 +1,4 @@
-// `npm run bench -- NAME [--json]`: brings up a sandbox of its own, and runs one benchmark inside its network.
+// `npm run bench -- NAME [--json]`: runs one benchmark, inside the network of a sandbox of its own if it needs one.
 import { script } from '../../sandbox/clone';
 import { runningAsRoot } from '../../sandbox/layout';
 import { removeSandbox } from '../../sandbox/lifecycle';
@@ -14,35 +14,43 @@ import { progress } from './benchmark';
 import { ensurePatroni } from './failover/patroni-tools';
 
 interface Needs {
-  readonly isolated: boolean;
+  readonly sandbox: 'none' | 'loopback' | 'isolated';
   /** Fetches programs, which cannot be done from inside an isolated network. */
   prepare?(): Promise<unknown>;
 }
 
 /** Each is the module of its name in this folder. */
 const BENCHMARKS: Record<string, Needs> = {
-  backup: { isolated: false },
-  chaos: { isolated: true },
-  failover: { isolated: true, prepare: ensurePatroni },
-  upgrade: { isolated: false },
+  advisor: { sandbox: 'loopback' },
+  backup: { sandbox: 'loopback' },
+  chaos: { sandbox: 'isolated' },
+  failover: { sandbox: 'isolated', prepare: ensurePatroni },
+  fleet: { sandbox: 'none' },
+  overhead: { sandbox: 'loopback' },
+  provision: { sandbox: 'loopback' },
+  synth: { sandbox: 'none' },
+  upgrade: { sandbox: 'loopback' },
 };
 
 async function main([name = '', ...args]: string[]): Promise<number> {
   const needs = BENCHMARKS[name];
   if (!needs) throw new Error(`Usage: npm run bench -- ${Object.keys(BENCHMARKS).join('|')} [--json]`);
-  if (needs.isolated && !runningAsRoot)
+  const isolated = needs.sandbox === 'isolated';
+  if (isolated && !runningAsRoot)
     throw new Error(`The ${name} benchmark cuts links between network namespaces, which needs root.`);
   await needs.prepare?.();
 
-  const given = findSandboxUnderTest();
-  const layout = given?.layout ?? ownLayout();
   // The benchmark itself gets the signal too, and this process stays to remove the sandbox.
   process.on('SIGINT', () => undefined);
+  const command = script('test/bench/inside.ts', name, ...args);
+  if (needs.sandbox === 'none') return runAttached(command);
+
+  const given = findSandboxUnderTest();
+  const layout = given?.layout ?? ownLayout();
   try {
     if (given) progress(`Using the sandbox in ${layout.folder}. Unset KUBECONFIG for a fresh one.`);
-    else await up(layout, { examples: false, argocd: false, network: needs.isolated ? 'isolated' : undefined });
+    else await up(layout, { examples: false, argocd: false, network: isolated ? 'isolated' : undefined });
     const sandbox = openSandbox(layout);
-    const command = script('test/bench/inside.ts', name, ...args);
     return await runAttached(onHost(sandbox, CLIENTS, command), environmentOf(sandbox));
   } finally {
     if (!given) await removeSandbox(layout);
