@@ -28,8 +28,8 @@ function toWrite(line: string): Write {
 }
 
 /** Returns a function that lists the writes which the sandbox's API server has received since this call. */
-export function recordWrites(): () => Write[] {
-  const { auditLog } = sandboxUnderTest().layout;
+export function recordWrites(sandbox = sandboxUnderTest()): () => Write[] {
+  const { auditLog } = sandbox.layout;
   const offset = statSync(auditLog).size;
   // What follows the last newline is empty, or still being written.
   return () => readFrom(auditLog, offset).split('\n').slice(0, -1).map(toWrite);

@@ -80,8 +80,9 @@ export async function replaceUnstartedPods(run: Run, observed: Observed): Promis
   }
 }
 
+/** No pod has been refused before Kubernetes has looked at the StatefulSet, and the watch shows when it has. */
 export function lacksPods({ statefulSet, pods }: Observed): boolean {
-  return pods.length < (statefulSet?.spec?.replicas ?? 0);
+  return statefulSet?.status?.observedGeneration !== undefined && pods.length < (statefulSet.spec?.replicas ?? 0);
 }
 
 /** Kubernetes tells of a quota or a policy that refuses a pod only in an event of the StatefulSet. */
