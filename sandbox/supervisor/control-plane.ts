@@ -35,7 +35,7 @@ const env = { GOGC: '200' };
 
 const etcdUrl = ({ addresses }: Sandbox): string => `https://${addresses.controlPlane}:${ports.etcd}`;
 
-function etcd(sandbox: Sandbox): DaemonSpec {
+export function etcdDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, addresses, tools } = sandbox;
   const { authority, certificate, key } = credentialFiles(layout);
   const peerUrl = `https://${addresses.controlPlane}:${ports.etcdPeer}`;
@@ -60,7 +60,7 @@ function etcd(sandbox: Sandbox): DaemonSpec {
   return { name: 'etcd', command: [tools.etcd, ...options], env };
 }
 
-function apiServer(sandbox: Sandbox): DaemonSpec {
+export function apiServerDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, addresses, tools } = sandbox;
   const { authority, certificate, key, serviceAccountKey, tokens } = credentialFiles(layout);
   const policyFile = path.join(layout.private, 'audit-policy.json');
@@ -101,7 +101,7 @@ function apiServer(sandbox: Sandbox): DaemonSpec {
 
 const unelected = { 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200, 'kube-api-burst': 400 };
 
-function controllerManager(sandbox: Sandbox): DaemonSpec {
+function controllerManagerDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, tools } = sandbox;
   const disabled = [...disabledControllers, ...(usesEndpointSlices(sandbox) ? [] : ['endpointslice-controller'])];
   const { authority, serviceAccountKey } = credentialFiles(layout);
@@ -116,15 +116,17 @@ function controllerManager(sandbox: Sandbox): DaemonSpec {
   return { name: 'controller-manager', command: [tools.controllerManager, ...options], env };
 }
 
-function scheduler({ layout, tools }: Sandbox): DaemonSpec {
+function schedulerDaemon({ layout, tools }: Sandbox): DaemonSpec {
   const options = flags({ ...unelected, kubeconfig: kubeconfigOf(layout, 'scheduler') });
   return { name: 'scheduler', command: [tools.scheduler, ...options], env };
 }
 
-function node({ layout, tools }: Sandbox): DaemonSpec {
+function nodeDaemon({ layout, tools }: Sandbox): DaemonSpec {
   return { name: 'node', command: [tools.node, path.join(layout.programs, 'node.js'), layout.folder] };
 }
 
 export function controlPlaneDaemons(sandbox: Sandbox): DaemonSpec[] {
-  return [etcd, apiServer, controllerManager, scheduler, node].map((daemon) => daemon(sandbox));
+  return [etcdDaemon, apiServerDaemon, controllerManagerDaemon, schedulerDaemon, nodeDaemon].map((daemon) =>
+    daemon(sandbox),
+  );
 }
