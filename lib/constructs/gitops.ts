@@ -2,13 +2,8 @@ import { Chart, Names, YamlOutputType, type App } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { describeFault, findFaults } from '../api/faults';
 import { fieldSchemaOf, fillDefaults } from '../api/openapi';
-import {
-  applicationManifest,
-  healthChecksManifest,
-  projectManifest,
-  rootManifests,
-  teamManifests,
-} from '../gitops/manifests';
+import { healthChecksManifest } from '../gitops/health';
+import { applicationManifest, projectManifest, rootManifests, teamManifests } from '../gitops/manifests';
 import { findMisplaced } from '../gitops/placement';
 import { gitOpsPropsSchema, type GitOpsSettings } from '../gitops/props';
 import { findTeamFaults, findUnguardedNamespaces } from '../gitops/teams';
@@ -68,7 +63,7 @@ function childManifests(app: App, settings: GitOpsSettings): object[] {
   const bundles = bundlesOf(app).filter(({ name }) => name !== 'root' && name !== 'gitops');
   const namespaces = new Set(bundles.map(({ namespace }) => namespace));
   return [
-    ...(settings.healthChecks ? [healthChecksManifest(settings)] : []),
+    ...(settings.healthChecks ? [healthChecksManifest(settings.argoNamespace)] : []),
     ...[...namespaces].map((namespace) => projectManifest(settings, namespace)),
     ...bundles.map((bundle) => applicationManifest(settings, bundle, includePattern(app, bundle))),
     ...settings.teams.flatMap((team) => teamManifests(settings, team)),

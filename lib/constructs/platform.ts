@@ -1,3 +1,4 @@
+import type { V1EnvVar } from '@kubernetes/client-node';
 import { ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { version } from 'howdah/package.json';
@@ -8,7 +9,7 @@ import { CONTROLLER_NAME, LEADER_LEASE_NAME } from '../api/names';
 import { fieldSchemaOf, fillDefaults } from '../api/openapi';
 import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../api/platform';
 import { tenantKind } from '../api/tenant';
-import { SYNC_OPTIONS, SYNC_WAVE } from '../gitops/annotations';
+import { foundationAnnotations } from '../gitops/annotations';
 import { clusterControllerRules } from '../platform/cluster-access';
 import { addControllerAccess } from '../platform/controller-access';
 import { addControllerNamespace, addDefinition } from '../platform/controller-base';
@@ -16,6 +17,7 @@ import { addControllerDeployment } from '../platform/controller-deployment';
 import { platformPropsSchema } from '../platform/props';
 import { tenantControllerRules } from '../platform/tenant-access';
 import { tenantGuards } from '../platform/tenant-guards';
+import { tracingVariables } from '../platform/tracing';
 import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/marks';
 import type { PlatformProps } from './props.generated';
@@ -31,7 +33,7 @@ export class Platform extends Chart {
     this.node.addValidation({ validate: () => faults });
     if (faults.length > 0) return;
 
-    const { trustedUsers, ...given } = platformPropsSchema.parse(
+    const { trustedUsers, tracing, ...given } = platformPropsSchema.parse(
       fillDefaults(fieldSchemaOf(platformPropsSchema), props),
     );
     const controllerImage = given.controllerImage ?? `${given.registry}/controller:${version}`;
@@ -39,10 +41,10 @@ export class Platform extends Chart {
     addControllerNamespace(this, settings.namespace);
     for (const kind of [clusterKind, backupKind, tenantKind]) addDefinition(this, kind.crd());
     this.addGuards(settings, trustedUsers);
-    this.addController(settings);
+    this.addController(settings, tracingVariables(tracing));
   }
 
-  private addController(settings: PlatformSettings): void {
+  private addController(settings: PlatformSettings, moreEnv: readonly V1EnvVar[]): void {
     const identity = { name: CONTROLLER_NAME, namespace: settings.namespace };
     const clusterRules = [...tenantControllerRules, ...clusterControllerRules];
     addControllerAccess(this, { ...identity, leaseName: LEADER_LEASE_NAME, clusterRules });
@@ -52,16 +54,16 @@ export class Platform extends Chart {
       imagePullSecrets: settings.imagePullSecrets,
       command: ['howdah-controller'],
       env: { [PLATFORM_SETTINGS_VARIABLE]: JSON.stringify(settings) },
+      moreEnv,
     });
   }
 
   private addGuards({ namespace, registry, controllerImage, catalog }: PlatformSettings, trustedUsers: string[]): void {
     const images = [controllerImage, ...Object.values(catalog)];
     for (const manifest of tenantGuards({ namespace, registry, images, trustedUsers })) {
-      const guard = new ApiObject(this, `${manifest.kind}-${manifest.metadata.name}`, { ...manifest });
-      // In force before the controller makes a tenant, and for as long as tenants' namespaces outlive the Application.
-      guard.metadata.addAnnotation(SYNC_WAVE, '-1');
-      guard.metadata.addAnnotation(SYNC_OPTIONS, 'Delete=false');
+      // In force before the controller makes a tenant, and for as long as tenants' namespaces outlive the platform.
+      const metadata = { ...manifest.metadata, annotations: foundationAnnotations() };
+      new ApiObject(this, `${manifest.kind}-${metadata.name}`, { ...manifest, metadata });
     }
   }
 }

@@ -1,5 +1,8 @@
 import { clusterKind } from '../api/cluster';
 import { tenantKind } from '../api/tenant';
+import { foundationAnnotations } from './annotations';
+
+export const ARGO_CONFIG_MAP = 'argocd-cm';
 
 // Argo CD runs this without Lua's string library.
 const SCRIPT = `local status = obj.status or {}
@@ -47,4 +50,23 @@ export function argoHealthChecks(): Record<string, string> {
   return Object.fromEntries(
     [clusterKind, tenantKind].map(({ group, kind }) => [`resource.customizations.health.${group}_${kind}`, SCRIPT]),
   );
+}
+
+/** Our keys alone, to be applied server-side over Argo CD's own ConfigMap. */
+export function healthChecksManifest(argoNamespace: string): object {
+  return {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: {
+      name: ARGO_CONFIG_MAP,
+      namespace: argoNamespace,
+      annotations: {
+        ...foundationAnnotations('ServerSideApply=true'),
+        // The kubectl inside Argo CD has a migration of its own, which no option turns off: it takes over, and then
+        // drops, every key and label of whoever owns this annotation. Owning it ourselves leaves it nobody to find.
+        'kubectl.kubernetes.io/last-applied-configuration': '',
+      },
+    },
+    data: argoHealthChecks(),
+  };
 }

@@ -1,12 +1,11 @@
 import type { Bundle } from '../synth/bundles';
 import { isMarked } from '../synth/marks';
-import { NEVER_REMOVED, SYNC_OPTIONS, SYNC_WAVE } from './annotations';
-import { argoHealthChecks } from './health';
+import { SYNC_WAVE } from './annotations';
 import { IN_CLUSTER, type GitOpsSettings, type Team } from './props';
 import { ARGO_KINDS, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
 import { namespacesOf } from './teams';
 
-const ARGO_API = 'argoproj.io/v1alpha1';
+export const ARGO_API = 'argoproj.io/v1alpha1';
 
 /** On an Application, deleting it deletes what it deployed. On a project, it outlives its Applications. */
 const FINALIZER = 'resources-finalizer.argocd.argoproj.io';
@@ -42,25 +41,6 @@ export function rootManifests(settings: GitOpsSettings, include: string): object
       },
     },
   ];
-}
-
-export function healthChecksManifest({ argoNamespace }: GitOpsSettings): object {
-  return {
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    metadata: {
-      name: 'argocd-cm',
-      namespace: argoNamespace,
-      annotations: {
-        [SYNC_WAVE]: '-1',
-        [SYNC_OPTIONS]: `${NEVER_REMOVED},ServerSideApply=true`,
-        // The kubectl inside Argo CD has a migration of its own, which no option turns off: it takes over, and then
-        // drops, every key and label of whoever owns this annotation. Owning it ourselves leaves it nobody to find.
-        'kubectl.kubernetes.io/last-applied-configuration': '',
-      },
-    },
-    data: argoHealthChecks(),
-  };
 }
 
 /** The platform's project may deploy anything. A team's is confined to its namespace. */

@@ -1,14 +1,6 @@
 import { DATABASE_GROUP } from '../api/names';
+import { APPLY, RBAC_GROUP, READ, type Rule } from './rbac';
 
-interface Rule {
-  readonly apiGroups: string[];
-  readonly resources: string[];
-  readonly resourceNames?: string[];
-  readonly verbs: string[];
-}
-
-const READ = ['get', 'list', 'watch'];
-const APPLY = [...READ, 'create', 'patch'];
 const MONITORS = ['servicemonitors', 'prometheusrules'];
 
 /**
@@ -27,7 +19,7 @@ export const clusterControllerRules: Rule[] = [
   { apiGroups: [''], resources: ['services', 'configmaps', 'serviceaccounts', 'secrets'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['apps'], resources: ['statefulsets', 'deployments'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: [...APPLY, 'delete'] },
-  { apiGroups: ['rbac.authorization.k8s.io'], resources: ['roles', 'rolebindings'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: [RBAC_GROUP], resources: ['roles', 'rolebindings'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: [...APPLY, 'delete'] },
   // The only pod and claim that it creates itself are those that verify backups.
   { apiGroups: [''], resources: ['pods'], verbs: [...APPLY, 'delete'] },

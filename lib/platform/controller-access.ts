@@ -1,7 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
-
-const RBAC_GROUP = 'rbac.authorization.k8s.io';
+import { RBAC_GROUP } from './rbac';
 
 const eventRules = [{ apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] }];
 

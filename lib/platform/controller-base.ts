@@ -1,7 +1,7 @@
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { CustomResourceDefinition } from '../api/kind';
-import { NEVER_REMOVED, SYNC_OPTIONS, SYNC_WAVE } from '../gitops/annotations';
+import { foundationAnnotations } from '../gitops/annotations';
 
 // What is synced before a controller, and stays when it is removed.
 
@@ -12,13 +12,13 @@ export function addControllerNamespace(scope: Construct, name: string): void {
     metadata: {
       name,
       labels: { 'pod-security.kubernetes.io/enforce': 'restricted' },
-      annotations: { [SYNC_WAVE]: '-1', [SYNC_OPTIONS]: NEVER_REMOVED },
+      annotations: foundationAnnotations(),
     },
   });
 }
 
 export function addDefinition(scope: Construct, crd: CustomResourceDefinition): void {
   // Deleting a CRD deletes every object of its kind, and a large one does not fit a client-side apply.
-  const annotations = { [SYNC_WAVE]: '-1', [SYNC_OPTIONS]: `${NEVER_REMOVED},ServerSideApply=true` };
+  const annotations = foundationAnnotations('ServerSideApply=true');
   new ApiObject(scope, crd.metadata.name, { ...crd, metadata: { ...crd.metadata, annotations } });
 }

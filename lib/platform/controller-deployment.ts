@@ -23,6 +23,8 @@ export interface ControllerWorkload {
   /** @default the image's entrypoint */
   readonly command?: string[];
   readonly env: Readonly<Record<string, string>>;
+  /** Variables that may take their value from elsewhere, such as a Secret. */
+  readonly moreEnv?: readonly V1EnvVar[];
   /** The Service of its conversion webhook, if it has one. */
   readonly webhook?: WebhookService;
 }
@@ -93,7 +95,7 @@ export function addControllerDeployment(scope: Construct, workload: ControllerWo
   } satisfies V1Service);
 }
 
-function container({ image, command, env, webhook }: ControllerWorkload): V1Container {
+function container({ image, command, env, moreEnv = [], webhook }: ControllerWorkload): V1Container {
   const fromPod = (name: string, fieldPath: string): V1EnvVar => ({ name, valueFrom: { fieldRef: { fieldPath } } });
   const get = (path: string): V1HTTPGetAction => ({ path, port: 'probes' });
   return {
@@ -112,6 +114,7 @@ function container({ image, command, env, webhook }: ControllerWorkload): V1Cont
       fromPod('POD_IP', 'status.podIP'),
       { name: 'HOWDAH_SERVICE_ACCOUNT_DIR', value: '/var/run/secrets/kubernetes.io/serviceaccount' },
       ...Object.entries(env).map(([name, value]) => ({ name, value })),
+      ...moreEnv,
     ],
     ports: [
       { name: 'metrics', containerPort: METRICS_PORT, protocol: 'TCP' },

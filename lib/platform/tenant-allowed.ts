@@ -1,3 +1,4 @@
+import { DATABASE_GROUP } from '../api/names';
 import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION } from '../api/tenant-names';
 import { admissionPolicy, literal, type Manifest } from './tenant-admission';
 
@@ -56,7 +57,7 @@ export function allowedPolicies(platform: PlatformImages): Manifest[] {
     }),
     ...allowListPolicy(platform, {
       name: 'howdah-allowed-databases',
-      resources: { 'database.company.com': ['postgresqlclusters'] },
+      resources: { [DATABASE_GROUP]: ['postgresqlclusters'] },
       uses: {
         // An exporter's bare name is taken from the platform's registry.
         registries: (object) =>

@@ -1,7 +1,9 @@
+import { CONTROLLER_NAME, MANAGED_BY, MANAGED_BY_LABEL } from '../api/names';
 import { BREAK_GLASS_GROUP } from '../api/tenant-names';
-import { tenantRoles } from './tenant-access';
+import { RBAC_GROUP } from './rbac';
 import { admissionPolicy, literal, type Manifest } from './tenant-admission';
 import { allowedPolicies, type PlatformImages } from './tenant-allowed';
+import { tenantRoles } from './tenant-roles';
 
 export interface TenantGuardOptions extends PlatformImages {
   /** Where the service account `howdah-controller` lives. */
@@ -27,7 +29,7 @@ export function tenantGuards(options: TenantGuardOptions): Manifest[] {
  * Status subresources are not matched, so quota accounting goes on.
  */
 function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Manifest[] {
-  const users = [`system:serviceaccount:${namespace}:howdah-controller`, ...KUBERNETES_CONTROLLERS, ...trustedUsers];
+  const users = [`system:serviceaccount:${namespace}:${CONTROLLER_NAME}`, ...KUBERNETES_CONTROLLERS, ...trustedUsers];
   const trusted =
     `request.userInfo.username in ${literal(users)} || ` +
     `${literal(BREAK_GLASS_GROUP)} in request.userInfo.?groups.orValue([])`;
@@ -58,7 +60,7 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
         'cilium.io': ['ciliumnetworkpolicies'],
         'projectcalico.org': ['networkpolicies'],
         'crd.projectcalico.org': ['networkpolicies'],
-        'rbac.authorization.k8s.io': ['rolebindings', 'roles'],
+        [RBAC_GROUP]: ['rolebindings', 'roles'],
       },
       operations,
       labelOn: 'namespace',
@@ -67,7 +69,7 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
         // A team's own Role grants nothing unbound, but one of ours is bound to a database's pods.
         teamRole:
           `request.kind.kind == 'Role' && [dyn(object), dyn(oldObject)].all(role, role == null || ` +
-          `role.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') != 'howdah')`,
+          `role.metadata.?labels[?'${MANAGED_BY_LABEL}'].orValue('') != '${MANAGED_BY}')`,
       },
       validations: [
         {

@@ -24,6 +24,13 @@ test.each(appClasses)('in %s, neither a prune nor a deletion removes the CRDs or
   }
 });
 
+test('only the controller itself can be pruned or deleted', () => {
+  const removable = synthManifests((app) => new Platform(app, 'platform', required)).filter(
+    ({ metadata }) => !metadata.annotations?.['argocd.argoproj.io/sync-options']?.includes('Prune=false,Delete=false'),
+  );
+  expect([...new Set(removable.map(({ metadata }) => metadata.name))]).toEqual(['howdah-controller']);
+});
+
 test('the controller gets the settings in a form that it reads', () => {
   const props = { namespace: 'ops', imagePullSecrets: ['pull'], catalog: { '14.5': 'example.com/pg:14.5' } };
   const [{ metadata, spec }] = platform({ ...props, trustedUsers: ['operator'] })('Deployment');
