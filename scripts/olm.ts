@@ -1,0 +1,34 @@
+// `npm run olm`: writes a bundle for Operator Lifecycle Manager, and what installs it on one cluster.
+import fs from 'node:fs';
+import path from 'node:path';
+import { Command } from 'commander';
+import { readSynthesized } from '../cli/synthesized';
+import { messageOf } from '../kube/errors';
+import { MAJOR_VERSIONS } from './image-builds';
+import { olmFiles } from './olm/files';
+import type { Release } from './olm/release';
+
+const OUTPUT = path.join(__dirname, '../build/olm');
+
+async function write(folder: string, release: Release): Promise<void> {
+  const files = olmFiles(await readSynthesized(folder), release);
+  fs.rmSync(OUTPUT, { recursive: true, force: true });
+  for (const [name, content] of Object.entries(files)) {
+    const file = path.join(OUTPUT, name);
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, content);
+    console.log(path.relative('.', file));
+  }
+}
+
+new Command('npm run olm --')
+  .argument('[folder]', "the synthesized folder that has your Platform's props", 'dist')
+  .option('--postgresql <versions...>', 'the versions whose images you have built', MAJOR_VERSIONS)
+  .option('--channel <name>', 'the channel to publish in', 'alpha')
+  .option('--provider <name>', 'who publishes the bundle', 'Howdah')
+  .action(write)
+  .parseAsync()
+  .catch((error: unknown) => {
+    console.error(`Error: ${messageOf(error)}`);
+    process.exitCode = 1;
+  });

@@ -1,0 +1,63 @@
+import { App } from 'cdk8s';
+import { Platform } from '../../lib';
+import { CONTROLLER_NAME } from '../../lib/api/names';
+import { platformSettingsSchema, type PlatformSettings } from '../../lib/api/platform';
+import type { Manifest } from '../../lib/checks';
+import { toYaml } from '../../lib/synth/yaml';
+import { PACKAGE, type Release } from './release';
+import { serviceVersion } from './service-version';
+
+/** How each kind of `Platform` reaches a cluster. OLM refuses a bundle that holds a kind which it does not know. */
+const ROUTES: Record<string, 'file' | 'service-version' | 'beside'> = {
+  CustomResourceDefinition: 'file',
+  ClusterRole: 'file',
+  Service: 'file',
+  PodDisruptionBudget: 'file',
+  Deployment: 'service-version',
+  ServiceAccount: 'service-version',
+  ClusterRoleBinding: 'service-version',
+  Role: 'service-version',
+  RoleBinding: 'service-version',
+  Namespace: 'beside',
+  ValidatingAdmissionPolicy: 'beside',
+  ValidatingAdmissionPolicyBinding: 'beside',
+};
+
+export function routeOf({ kind, metadata }: Manifest): (typeof ROUTES)[string] {
+  const route = kind === 'ClusterRole' && metadata.name === CONTROLLER_NAME ? 'service-version' : ROUTES[kind];
+  if (route) return route;
+  throw new Error(`Platform holds the ${kind} ${metadata.name}, which has no place in a bundle. Move it to a chart.`);
+}
+
+/** A bundle in the format registry+v1, by path. It can be published, so of the settings it takes only the images. */
+export function bundleFiles(site: PlatformSettings, release: Release): Record<string, string> {
+  const { registry, namespace, controllerImage, imagePullSecrets, catalog } = site;
+  const props = { clusterName: 'default', registry, namespace, controllerImage, imagePullSecrets, catalog };
+  const platform = new Platform(new App(), 'platform', props).toJson() as Manifest[];
+  const annotations = {
+    'operators.operatorframework.io.bundle.mediatype.v1': 'registry+v1',
+    'operators.operatorframework.io.bundle.manifests.v1': 'manifests/',
+    'operators.operatorframework.io.bundle.metadata.v1': 'metadata/',
+    'operators.operatorframework.io.bundle.package.v1': PACKAGE,
+    'operators.operatorframework.io.bundle.channels.v1': release.channel,
+    'operators.operatorframework.io.bundle.channel.default.v1': release.channel,
+  };
+  const csv = serviceVersion(platform, platformSettingsSchema.parse(props), release);
+  return {
+    [`bundle/manifests/${PACKAGE}.clusterserviceversion.yaml`]: toYaml(csv),
+    ...Object.fromEntries(platform.filter((manifest) => routeOf(manifest) === 'file').map(fileOf)),
+    'bundle/metadata/annotations.yaml': toYaml({ annotations }),
+    'bundle.Dockerfile': [
+      'FROM scratch',
+      ...Object.entries(annotations).map(([name, value]) => `LABEL ${name}=${value}`),
+      'COPY bundle/manifests /manifests/',
+      'COPY bundle/metadata /metadata/\n',
+    ].join('\n'),
+  };
+}
+
+/** Without the namespace, which OLM sets, and the annotations, which are for Argo CD. */
+function fileOf({ metadata: { name, labels }, apiVersion, kind, ...rest }: Manifest): [string, string] {
+  const file = `bundle/manifests/${name.replace(':', '-')}.${kind.toLowerCase()}.yaml`;
+  return [file, toYaml({ apiVersion, kind, metadata: { name, labels }, ...rest })];
+}

@@ -1,0 +1,95 @@
+import type { Deployment, Role } from '../../kube/resources';
+import { backupKind } from '../../lib/api/backup';
+import { clusterKind } from '../../lib/api/cluster';
+import { KINDS } from '../../lib/api/kinds';
+import { CONTROLLER_NAME } from '../../lib/api/names';
+import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
+import { tenantKind } from '../../lib/api/tenant';
+import type { Manifest } from '../../lib/checks';
+import { MIN_KUBERNETES } from '../../lib/platform/requirements';
+import { description, version } from '../../package.json';
+import { controllerIn, IMAGE_VARIABLE, portableVariables, type Release, RELEASE_NAME } from './release';
+
+const EXAMPLES = [
+  { kind: tenantKind, name: 'billing', spec: { quota: { cpu: '16', memory: '64Gi' } } },
+  { kind: clusterKind, name: 'billing-db', spec: { instances: 3, version: '16', storage: { size: '10Gi' } } },
+  { kind: backupKind, name: 'before-migration', spec: { cluster: 'billing-db' } },
+].map(({ kind: { apiVersion, kind }, name, spec }) => ({ apiVersion, kind, metadata: { name }, spec }));
+
+const ABOUT = `${description}.
+
+A bundle cannot hold admission policies, so **tenants are not guarded until you apply them**. They are in
+\`install/guards.yaml\`, which is generated with this bundle. The platform's settings, such as the default backup store,
+come from the Subscription in \`install/subscription.yaml\`.
+`;
+
+/** Takes over the controller's Deployment and its two roles. OLM makes the service account and the bindings. */
+export function serviceVersion(platform: readonly Manifest[], settings: PlatformSettings, release: Release): object {
+  const permissionsOf = (roleKind: string): object[] =>
+    platform
+      .filter(({ kind, metadata }) => kind === roleKind && metadata.name === CONTROLLER_NAME)
+      .map((role) => ({ serviceAccountName: CONTROLLER_NAME, rules: (role as Role).rules }));
+  return {
+    apiVersion: 'operators.coreos.com/v1alpha1',
+    kind: 'ClusterServiceVersion',
+    metadata: {
+      name: RELEASE_NAME,
+      annotations: {
+        'alm-examples': JSON.stringify(EXAMPLES),
+        capabilities: 'Full Lifecycle',
+        categories: 'Database',
+        containerImage: settings.controllerImage,
+        description,
+        'operatorframework.io/suggested-namespace': settings.namespace,
+      },
+    },
+    spec: {
+      displayName: 'Howdah',
+      description: ABOUT,
+      version,
+      minKubeVersion: `${MIN_KUBERNETES}.0`,
+      provider: { name: release.provider },
+      keywords: ['postgresql', 'database', 'gitops', 'multi-tenancy'],
+      // The controller watches every namespace, and creates those of tenants.
+      installModes: ['OwnNamespace', 'SingleNamespace', 'MultiNamespace', 'AllNamespaces'].map((type) => ({
+        type,
+        supported: type === 'AllNamespaces',
+      })),
+      customresourcedefinitions: {
+        owned: KINDS.map(({ definition: { plural, group, version, kind, description } }) => ({
+          name: `${plural}.${group}`,
+          version,
+          kind,
+          displayName: kind,
+          description,
+        })),
+      },
+      install: {
+        strategy: 'deployment',
+        spec: {
+          clusterPermissions: permissionsOf('ClusterRole'),
+          permissions: permissionsOf('Role'),
+          deployments: [deploymentEntry(controllerIn(platform), settings)],
+        },
+      },
+      relatedImages: relatedImages(settings, release),
+    },
+  };
+}
+
+function deploymentEntry(controller: Deployment, settings: PlatformSettings): object {
+  const { metadata, spec } = structuredClone(controller);
+  const [container] = spec?.template.spec?.containers ?? [];
+  // A variable can refer only to earlier ones, and OLM keeps this order when a Subscription overrides one.
+  const image = { name: IMAGE_VARIABLE, value: settings.controllerImage };
+  if (container) container.env = [image, ...portableVariables(controller, settings)];
+  return { name: metadata.name, label: metadata.labels, spec };
+}
+
+function relatedImages(settings: PlatformSettings, { postgresql }: Release): object[] {
+  const versions = [...new Set([...postgresql, ...Object.keys(settings.catalog)])].sort();
+  return [
+    { name: 'controller', image: settings.controllerImage },
+    ...versions.map((each) => ({ name: `postgresql-${each}`, image: catalogImage(settings, each) })),
+  ];
+}

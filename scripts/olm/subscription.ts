@@ -1,0 +1,51 @@
+import type { Deployment } from '../../kube/resources';
+import type { PlatformSettings } from '../../lib/api/platform';
+import { version } from '../../package.json';
+import { PACKAGE, portableVariables, type Release, RELEASE_NAME } from './release';
+
+/** The start of a file-based catalog. `opm render` adds the bundle to it. */
+export function catalogEntries({ channel }: Release): object[] {
+  return [
+    { schema: 'olm.package', name: PACKAGE, defaultChannel: channel },
+    {
+      schema: 'olm.channel',
+      package: PACKAGE,
+      name: channel,
+      entries: [{ name: RELEASE_NAME, skipRange: `<${version}` }],
+    },
+  ];
+}
+
+/** What has OLM install the bundle, with the settings of this cluster's controller. */
+export function subscription(controller: Deployment, settings: PlatformSettings, { channel }: Release): object[] {
+  const { namespace, registry, imagePullSecrets } = settings;
+  const metadata = { name: PACKAGE, namespace };
+  return [
+    {
+      apiVersion: 'operators.coreos.com/v1alpha1',
+      kind: 'CatalogSource',
+      metadata,
+      spec: {
+        sourceType: 'grpc',
+        image: `${registry}/catalog:${version}`,
+        ...(imagePullSecrets.length > 0 && { secrets: imagePullSecrets }),
+        // Its pod runs in our namespace, which enforces that level.
+        grpcPodConfig: { securityContextConfig: 'restricted' },
+      },
+    },
+    // With no target namespaces, it covers all.
+    { apiVersion: 'operators.coreos.com/v1', kind: 'OperatorGroup', metadata, spec: {} },
+    {
+      apiVersion: 'operators.coreos.com/v1alpha1',
+      kind: 'Subscription',
+      metadata,
+      spec: {
+        name: PACKAGE,
+        channel,
+        source: PACKAGE,
+        sourceNamespace: namespace,
+        config: { env: portableVariables(controller, settings) },
+      },
+    },
+  ];
+}
