@@ -10,6 +10,9 @@ export const EXTENSION_SCHEMA = 'extensions';
 /** On a PostgreSQLCluster. Each new value rotates the generated passwords once. */
 export const ROTATE_ANNOTATION = `${DATABASE_GROUP}/rotate-passwords`;
 
+/** On a role's Secret: the name of that role. */
+export const ROLE_ANNOTATION = `${DATABASE_GROUP}/login-role`;
+
 const ALTERNATE_SUFFIX = '.alt';
 
 /** PostgreSQL cuts names at 63 bytes, and the name of a role's second login must fit. */

@@ -938,6 +938,25 @@ export interface PlatformProps {
    * @default none
    */
   readonly trustedUsers?: readonly string[];
+  /**
+   * Where the controller's OpenTelemetry traces go.
+   * @default no traces
+   */
+  readonly tracing?: {
+    /** The base URL of an OTLP/HTTP receiver. Spans are sent to `v1/traces` below it. */
+    readonly endpoint: string;
+    /**
+     * How many of a hundred reconciles are traced.
+     * @default 100
+     */
+    readonly samplePercent?: number;
+    /**
+     * A Secret in the platform's namespace, whose key `headers` holds request headers as
+     * `name=value,name=value`.
+     * @default none
+     */
+    readonly headersSecret?: string;
+  };
 }
 
 export interface GitOpsProps {
