@@ -1,5 +1,7 @@
 import type { ClientConfig } from 'pg';
-import { Session, SESSION_OPTIONS } from '../postgres/session';
+import type { Instance } from '../postgres/instance';
+import { Session } from '../postgres/session';
+import { superuserOptions } from '../postgres/superuser-options';
 import { Refusal } from './problems';
 
 /** A database's owner can set these for everybody who connects. The last keeps ordinary event triggers from firing. */
@@ -22,14 +24,17 @@ export interface Server {
   address(): ClientConfig;
 }
 
+/** The server that the protocol has started. */
+export function liveServer({ configuration, server }: Instance): Server {
+  return {
+    major: configuration.major,
+    address: () => ({ host: configuration.placement.socketDir, port: server.port, ssl: false }),
+  };
+}
+
 /** For the superuser's sessions in a database that is somebody else's. */
 export function guestOptions(major: number): string {
-  const settings = Object.entries({
-    ...GUEST_SETTINGS,
-    ...(major >= 14 && { idle_session_timeout: '0' }),
-    ...(major >= 17 && { event_triggers: 'off', transaction_timeout: '0' }),
-  });
-  return [SESSION_OPTIONS, ...settings.map(([name, value]) => `-c ${name}=${value}`)].join(' ');
+  return superuserOptions(major, { ...GUEST_SETTINGS, ...(major >= 17 && { event_triggers: 'off' }) });
 }
 
 export async function visit<T>(server: Server, database: string, work: (session: Session) => Promise<T>): Promise<T> {

@@ -1,7 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../../kube/backoff';
 import type { AccessReport } from '../../lib/api/instance-access';
 import { sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';
+import { liveServer } from './guest';
 import { AccessPass } from './pass';
 
 const INTERVAL_MS = 5000;
@@ -21,9 +22,7 @@ export class AccessKeeper {
     private readonly instance: Instance,
     private readonly onReport: () => void,
   ) {
-    const { configuration, server } = instance;
-    const address = (): object => ({ host: configuration.placement.socketDir, port: server.port, ssl: false });
-    this.pass = new AccessPass({ major: configuration.major, address });
+    this.pass = new AccessPass(liveServer(instance));
     void this.loop();
   }
 
@@ -36,7 +35,7 @@ export class AccessKeeper {
     const warn = sparingWarner(this.instance.log);
     for (let settled = false; ;) {
       const waitMs = !settled && performance.now() < this.eagerUntil ? EAGER.intervalMs : INTERVAL_MS;
-      await sleep(waitMs, undefined, { signal: this.wake.signal }).catch(() => undefined);
+      await pause(waitMs, this.wake.signal);
       this.wake = new AbortController();
       settled = await this.keep().catch((error: unknown) => {
         if (this.instance.server.ready) warn('Could not keep the roles and databases', error);

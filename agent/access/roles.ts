@@ -18,7 +18,7 @@ const ROLES = `
 
 /** The declared roles and their logins, in one server. */
 export class Roles {
-  /** By a login's id, the verifier that was last found to fit. Checking one takes milliseconds. */
+  /** By a login's id, the verifier and password that were last found to fit. Checking one takes milliseconds. */
   private verified = new Map<string, string>();
 
   constructor(private readonly session: Session) {}

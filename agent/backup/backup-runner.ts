@@ -5,7 +5,7 @@ import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
 import type { BackupStatus } from '../../lib/api/cluster-backup';
 import type { BackupReport, RequestedBackup, Verdict } from '../../lib/api/instance-backup';
-import { SESSION_OPTIONS } from '../postgres/session';
+import { superuserOptions } from '../postgres/superuser-options';
 import type { ArchiveView } from './archive';
 import type { Archiver } from './archiver';
 import { isoTime, summaryOf, type Backup } from './catalog';
@@ -54,12 +54,13 @@ export class BackupRunner {
   /** A request of the agent's own. It resolves when the backup is in the store. */
   async demand(cause: string, signal: AbortSignal): Promise<void> {
     const uid = randomUUID();
+    const either = AbortSignal.any([signal, this.office.signal]);
     this.demanded = { uid, type: 'Incremental', rotateKey: false, cause };
     try {
       while (!this.answers.get(uid)?.backup) {
         const { error } = this.answers.get(uid) ?? {};
         if (error !== undefined) throw new Error(error);
-        await sleep(50, undefined, { signal: AbortSignal.any([signal, this.office.signal]) });
+        await sleep(50, undefined, { signal: either });
       }
     } finally {
       this.demanded = undefined;
@@ -144,9 +145,9 @@ export class BackupRunner {
     const args = [`--type=${full ? 'full' : 'incr'}`, `--process-max=${WORKERS}`];
     if (request) args.push(`--annotation=request=${request.uid}`);
     // Its session is idle while it copies, and no time-out among the spec's parameters may end it.
-    const idle = instance.configuration.major >= 14 ? ' -c idle_session_timeout=0' : '';
+    const env = { PGOPTIONS: superuserOptions(instance.configuration.major) };
     await this.recordTimeline();
-    await archive.backUp(current.repository, args, { onProgress, env: { PGOPTIONS: SESSION_OPTIONS + idle } });
+    await archive.backUp(current.repository, args, { onProgress, env });
     await this.archiver.reach(Math.floor(Date.now() / 1000 + 1) * 1000);
 
     const known = new Set(current.backups.map(({ id }) => id));

@@ -156,7 +156,13 @@ export class Backups {
       end.signal,
     );
     const office: Office = {
-      ...{ instance, archive, tally, log, config, line: { history, segmentBytes }, signal: end.signal },
+      instance,
+      archive,
+      tally,
+      log,
+      config,
+      line: { history, segmentBytes },
+      signal: end.signal,
       positions: () => positionsOf(world.state(), recordOf(stored)?.term),
       event: (reason, message) => world.event(reason, message),
     };

@@ -3,6 +3,7 @@ import type { BackupSummary } from '../../lib/api/cluster-backup';
 import type { Fork } from '../../lib/api/record';
 import { parseLsn } from '../postgres/lsn';
 import type { Repository } from './repository';
+import { timelineOf } from './wal-queue';
 
 export interface Backup {
   /** `<repository>/<label>` */
@@ -82,7 +83,7 @@ export function parseInfo(repository: Repository, json: string): Contents | { re
         full: type === 'full',
         startedAt: timestamp.start * 1000,
         finishedAt: (timestamp.stop + 1) * 1000,
-        timeline: parseInt(stop.slice(0, 8), 16),
+        timeline: timelineOf(stop),
         stopLsn: parseLsn(lsn.stop),
         stopSegment: stop,
         databaseBytes: info.size,
@@ -95,7 +96,7 @@ export function parseInfo(repository: Repository, json: string): Contents | { re
 }
 
 /** Whether WAL along that history leads on from the backup. One that a failover left on a dead branch does not. */
-export function isOnHistory({ timeline, stopLsn }: Backup, history: readonly Fork[]): boolean {
+function isOnHistory({ timeline, stopLsn }: Backup, history: readonly Fork[]): boolean {
   const index = history.findIndex((entry) => entry.timeline === timeline);
   return index >= 0 && stopLsn <= (history[index + 1]?.fork ?? Infinity);
 }

@@ -7,10 +7,11 @@ import { hex8 } from '../postgres/lsn';
 import { parseHistory } from '../postgres/timelines';
 import { parseInfo, type Contents } from './catalog';
 import { runPgBackRest, type CallOptions } from './pgbackrest';
-import { fingerprint, parseRepository, type Repository } from './repository';
+import { fingerprint, parseRepository, refuseNewerRepositories, type Repository } from './repository';
 import { formatOptions, repositoryOptions, STANZA } from './repository-options';
 import type { StoreAccess } from './store-access';
 import { explainFailure, StoreError } from './store-error';
+import { timelineOf } from './wal-queue';
 
 /** pgBackRest tries again until this has passed, so it is how long a store that is down takes to show. */
 const LOOKUP = '--io-timeout=5';
@@ -74,6 +75,7 @@ export class Destination {
       throw error;
     });
     const names = [...files.keys()].sort();
+    refuseNewerRepositories(names);
     return {
       repositories: names.flatMap((name) => parseRepository(name) ?? []),
       foreign: names.some((name) => OTHER_ARCHIVES.includes(name)),
@@ -96,7 +98,7 @@ export class Destination {
 
   /** The way to the timeline of the last segment, which is the one that a restore should follow. */
   async history({ repository, archiveId, lastSegment }: Contents, signal?: AbortSignal): Promise<Fork[]> {
-    const timeline = lastSegment ? parseInt(lastSegment.slice(0, 8), 16) : 1;
+    const timeline = lastSegment ? timelineOf(lastSegment) : 1;
     if (timeline === 1) return parseHistory(1, '');
     const file = `archive/${STANZA}/${archiveId}/${hex8(timeline)}.history`;
     return parseHistory(timeline, await this.run([repository], [LOOKUP, 'repo-get', file], { signal }));

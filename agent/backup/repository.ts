@@ -1,4 +1,6 @@
 import { createHash, hkdfSync } from 'node:crypto';
+import { NewerFormatError } from '../../lib/api/formats';
+import { StoreError } from './store-error';
 
 /**
  * A pgBackRest repository, in a folder of its own below a destination. Its passphrase cannot change, so each rotation
@@ -28,6 +30,18 @@ export function parseRepository(name: string): Repository | undefined {
   const [, year, month, day, hour, minute, second, owner, lineage, aes] = NAME.exec(name) ?? [];
   const createdAt = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`);
   return owner && lineage && createdAt ? { name, createdAt, owner, lineage, encrypted: aes !== undefined } : undefined;
+}
+
+/**
+ * A repository of a later format has a name that ends in `-v<format>`. If it were passed over, a new cluster would start
+ * empty beside it, and a restore would take an older one.
+ */
+export function refuseNewerRepositories(names: readonly string[]): void {
+  for (const name of names) {
+    const format = /^\d{8}T\d{6}Z-.*-v(\d+)$/.exec(name)?.[1];
+    if (format === undefined) continue;
+    throw new StoreError('FormatTooNew', new NewerFormatError(`The backup repository ${name}`, Number(format)).message);
+  }
 }
 
 /** It sorts after `newest`, whatever the clock says. */

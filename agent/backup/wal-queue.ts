@@ -7,6 +7,10 @@ export interface WalLine {
   readonly segmentBytes: number;
 }
 
+export function timelineOf(segment: string): number {
+  return parseInt(segment.slice(0, 8), 16);
+}
+
 export function startOfSegment(lsn: number, segmentBytes: number): number {
   return lsn - (lsn % segmentBytes);
 }
@@ -18,7 +22,7 @@ export function segmentAt(start: number, { history, segmentBytes }: WalLine): st
 }
 
 /** Where the files among these begin that are segments of this line, in rising order. */
-export function startsOnLine(names: readonly string[], line: WalLine): number[] {
+function startsOnLine(names: readonly string[], line: WalLine): number[] {
   const starts = names.flatMap((name) => {
     const start = segmentStart(name, line.segmentBytes);
     return start !== undefined && segmentAt(start, line) === name ? [start] : [];
@@ -27,8 +31,8 @@ export function startsOnLine(names: readonly string[], line: WalLine): number[] 
 }
 
 /** The first segment of this line that an archive which ends in `last` lacks. `undefined` if that is on another. */
-export function resumeAfter(last: string, { history, segmentBytes }: WalLine): number | undefined {
-  const index = history.findIndex(({ timeline }) => timeline === parseInt(last.slice(0, 8), 16));
+function resumeAfter(last: string, { history, segmentBytes }: WalLine): number | undefined {
+  const index = history.findIndex(({ timeline }) => timeline === timelineOf(last));
   const start = segmentStart(last, segmentBytes);
   if (index < 0 || start === undefined) return undefined;
   const fork = history[index + 1]?.fork;

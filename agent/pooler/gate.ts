@@ -5,7 +5,7 @@ import { answerSchema, LINK_BEAT_MS, LINK_PROTOCOL, type Offer } from '../../lib
 import { receive, send } from './wire';
 
 /** How long a handover waits for the poolers' transactions. Their other clients wait for as long. */
-export const DRAIN_LIMIT_MS = 5000;
+const DRAIN_LIMIT_MS = 5000;
 
 /** The instance's end of the poolers' links. It tells them whether to send queries here. */
 export class Gate {

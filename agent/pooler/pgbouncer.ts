@@ -17,7 +17,7 @@ const LOG_LINE = /^\S+ \S+ \S+ \[\d+\] ([A-Z]+) (.*)$/;
 export class PgBouncer {
   held = false;
   private files: Record<string, string> | undefined;
-  private running: { child: ChildProcess; console: Client } | undefined;
+  private running: { child: ChildProcess; admin: Client } | undefined;
 
   constructor(
     private readonly place: Place,
@@ -69,7 +69,7 @@ export class PgBouncer {
   }
 
   private async ask(command: string): Promise<Record<string, unknown>[]> {
-    return (await this.running?.console.query<Record<string, unknown>>(command))?.rows ?? [];
+    return (await this.running?.admin.query<Record<string, unknown>>(command))?.rows ?? [];
   }
 
   private async start(): Promise<void> {
@@ -87,14 +87,14 @@ export class PgBouncer {
     const giveUpAt = performance.now() + CONSOLE_LIMIT_MS;
     while (!this.running) {
       const address = { host: folder, port: POOLER_PORT, user: 'pgbouncer', database: 'pgbouncer', ssl: false };
-      const console = new Client({
+      const admin = new Client({
         ...address,
         query_timeout: CONSOLE_LIMIT_MS,
         connectionTimeoutMillis: CONSOLE_LIMIT_MS,
       });
       try {
-        await console.connect();
-        this.running = { child, console };
+        await admin.connect();
+        this.running = { child, admin };
       } catch (error) {
         if (performance.now() > giveUpAt) throw error;
         await sleep(20);

@@ -4,6 +4,7 @@ import { pause } from '../../kube/backoff';
 import { KubeClient } from '../../kube/client';
 import { Lease, Secret } from '../../kube/resources';
 import { recordOf } from '../../lib/api/cluster-instances';
+import { parseStored } from '../../lib/api/formats';
 import { STATUS_PORT } from '../../lib/api/instance';
 import {
   linkPath,
@@ -92,13 +93,8 @@ function keepLinks(links: Map<string, Link>, record: ClusterRecord | undefined, 
 }
 
 function configOf({ data, metadata }: Secret, log: Log): PoolerConfig {
-  let config: PoolerConfig;
-  try {
-    config = poolerConfigSchema.parse(JSON.parse(Buffer.from(data?.[POOLER_CONFIG_KEY] ?? '', 'base64').toString()));
-  } catch {
-    // The parser's own message would quote the text, passwords and all.
-    throw new Error(`The Secret ${metadata.name} is damaged, or was written by a newer Howdah.`);
-  }
+  const text = Buffer.from(data?.[POOLER_CONFIG_KEY] ?? '', 'base64').toString();
+  const config = parseStored(`The Secret ${metadata.name}`, poolerConfigSchema, text);
   const logins = config.logins.filter((login) => !fitsPgBouncer(login)).map(({ name }) => name);
   if (logins.length > 0) log.error({ logins }, 'These cannot log in here: PgBouncer takes no password so long');
   return config;

@@ -60,6 +60,7 @@ export function poolerFiles(
     log_connections: 0,
     log_disconnections: 0,
   };
+  const route = `* = host=${target.host} port=${target.port}`;
   const lines = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
   const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
   const logins = config.logins
@@ -70,8 +71,6 @@ export function poolerFiles(
     'tls.key': config.tls.key,
     'ca.crt': config.tls.ca,
     'logins.txt': logins.join(''),
-    [SETTINGS_FILE]: ['[databases]', `* = host=${target.host} port=${target.port}`, '[pgbouncer]', ...lines, ''].join(
-      '\n',
-    ),
+    [SETTINGS_FILE]: ['[databases]', route, '[pgbouncer]', ...lines, ''].join('\n'),
   };
 }

@@ -1,6 +1,7 @@
 import type { InstanceReport } from '../../lib/api/instance';
 import type { Log } from '../log';
-import type { Obstacle, Progress } from './obstacle';
+import type { Obstacle } from './obstacle';
+import type { Progress } from './progress';
 
 /** A report is a write to the API server, so progress is shown no more often. */
 const PROGRESS_INTERVAL_MS = 2000;

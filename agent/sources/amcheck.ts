@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../../kube/errors';
 import type { Session } from '../postgres/session';
-import { Obstacle, type Progress } from './obstacle';
+import { inEachDatabase } from '../upgrade/databases';
+import { Obstacle } from './obstacle';
 import type { PrivateServer } from './private-server';
+import type { Progress } from './progress';
 
 interface Relation {
   readonly oid: number;
@@ -32,34 +34,29 @@ export async function amcheck(
   progress: Progress,
   signal: AbortSignal,
 ): Promise<Checked> {
-  const list = 'select datname as name from pg_database where datallowconn and datconnlimit <> -2 order by 1';
-  const databases = await server.within('postgres', (session) => session.query<{ name: string }>(list, signal));
-  const checked = { databases: databases.length, tables: 0, indexes: 0 };
-  for (const { name: database } of databases) {
-    await server.within(database, async (session) => {
-      const schema = await install(session, signal);
-      const relations = await session.query<Relation>(RELATIONS, signal);
-      for (const [done, relation] of relations.entries()) {
-        progress(`Checking ${database} with amcheck: ${done} of ${relations.length} tables and indexes.`);
-        const [fault] = await session
-          .query<{ msg: string }>(checkOf(relation, schema, major), signal)
-          .catch((error: unknown) => [{ msg: messageOf(error) }]);
-        signal.throwIfAborted();
-        if (fault) {
-          const message = `The restored ${relation.name} in the database ${database} is damaged: ${fault.msg}.`;
-          throw new Obstacle('CorruptionFound', `${message} The live database may have the same damage.`);
-        }
-        checked[relation.index ? 'indexes' : 'tables']++;
+  const checked = { databases: 0, tables: 0, indexes: 0 };
+  await inEachDatabase(server.within, signal, async (session, database) => {
+    const schema = await install(session, signal);
+    const relations = await session.query<Relation>(RELATIONS, signal);
+    for (const [done, relation] of relations.entries()) {
+      progress(`Checking ${database} with amcheck: ${done} of ${relations.length} tables and indexes.`);
+      const [fault] = await session
+        .query<{ msg: string }>(checkOf(relation, schema, major), signal)
+        .catch((error: unknown) => [{ msg: messageOf(error) }]);
+      signal.throwIfAborted();
+      if (fault) {
+        const message = `The restored ${relation.name} in the database ${database} is damaged: ${fault.msg}.`;
+        throw new Obstacle('CorruptionFound', `${message} The live database may have the same damage.`);
       }
-    });
-  }
+      checked[relation.index ? 'indexes' : 'tables']++;
+    }
+    checked.databases++;
+  });
   return checked;
 }
 
 /** Gives the extension's schema. A new one has a name that no role can have prepared. */
 async function install(session: Session, signal: AbortSignal): Promise<string> {
-  // The database's owner may have set another role for all its sessions.
-  await session.query('set role none', signal);
   const find = "select extnamespace::regnamespace::text as schema from pg_extension where extname = 'amcheck'";
   const [found] = await session.query<{ schema: string }>(find, signal);
   const schema = found?.schema ?? `amcheck_${randomBytes(8).toString('hex')}`;

@@ -3,6 +3,7 @@ import { isoTime, usableBackups, type Backup, type Contents } from '../backup/ca
 import type { Destination } from '../backup/destination';
 import type { Repository } from '../backup/repository';
 import { STANZA } from '../backup/repository-options';
+import { timelineOf } from '../backup/wal-queue';
 import { Obstacle, obstacleOf } from './obstacle';
 import { listSegments, tailOf } from './wal-listing';
 
@@ -74,7 +75,7 @@ async function endBeforeHole(destination: Destination, lineage: Lineage, signal:
   const hole = tail.findIndex((name) => !present.includes(name));
   const end = tail[hole - 1];
   if (end === undefined) return lineage;
-  const reached = history.filter(({ timeline }) => timeline <= parseInt(end.slice(0, 8), 16));
+  const reached = history.filter(({ timeline }) => timeline <= timelineOf(end));
   return { ...lineage, history: reached, lastSegment: end, hole: tail[hole] };
 }
 
@@ -88,19 +89,24 @@ export interface RestorePoint {
   readonly backup: Backup;
 }
 
-/** The last backup before the target, and the lineage whose WAL leads on from it. With no target, the last of all. */
+/**
+ * The last backup before the target, and the lineage whose WAL leads on from it. With no target, the last of all. It is
+ * `superseded` if a later lineage has backups too.
+ */
 export async function findRestorePoint(
   lineages: AsyncIterable<Lineage> | Iterable<Lineage>,
   where: string,
   target = Infinity,
-): Promise<RestorePoint> {
+): Promise<RestorePoint & { readonly superseded: boolean }> {
   const windows: string[] = [];
   let passed = false;
   for await (const lineage of lineages) {
     const backup = lineage.backups.findLast(({ finishedAt }) => finishedAt <= target);
     const end = Math.max(lineage.archivedAt, lastBackupEnd(lineage));
     // From a lineage's first backup on, any older one is a past that was given up.
-    if (backup && !passed && (target === Infinity || target <= end)) return { lineage, backup };
+    if (backup && !passed && (target === Infinity || target <= end)) {
+      return { lineage, backup, superseded: windows.length > 0 };
+    }
     passed ||= backup !== undefined;
     windows.unshift(describeWindow(lineage, end));
   }

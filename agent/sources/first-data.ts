@@ -1,21 +1,19 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseTargetTime } from '../../lib/api/cluster-sources';
+import { tryParseStored } from '../../lib/api/formats';
 import type { InstanceReport } from '../../lib/api/instance';
-import { type ArchiveSource, describeSource } from '../../lib/api/source-config';
+import { describeSource } from '../../lib/api/source-config';
 import { type BootstrapStatus, bootstrapStatusSchema } from '../../lib/api/source-status';
 import { isoTime } from '../backup/catalog';
+import { cancellable } from '../cancellable';
 import { readIfPresent, writeDurably } from '../files';
 import { createEmptyDatabase } from '../postgres/halt';
 import type { Instance } from '../postgres/instance';
-import { adoptRoles } from '../postgres/roles';
-import type { Session } from '../postgres/session';
 import { Activity } from './activity';
-import { findRestorePoint, newestLineage, readLineages, requireMajor } from './archive';
-import { chooseSource, isOwnDestination } from './existing-archive';
+import { chooseSource } from './existing-archive';
+import { planRestore, restoreArchive } from './first-restore';
 import { importServer, planImport } from './import';
 import { Obstacle, obstacleOf } from './obstacle';
-import { recover, restoreFiles } from './restore';
 import type { Sources } from './sources';
 
 /** Looking at a source is cheap. Copying it is not, so that is repeated ever more seldom. */
@@ -43,7 +41,7 @@ export class FirstData {
   static async open(instance: Instance, sources: Sources): Promise<FirstData> {
     const opened = new FirstData(instance, sources);
     const text = await readIfPresent(opened.resultFile);
-    opened.result = bootstrapStatusSchema.safeParse(JSON.parse(text ?? 'null')).data;
+    opened.result = tryParseStored("The volume's bootstrap.json", bootstrapStatusSchema, text);
     return opened;
   }
 
@@ -54,27 +52,35 @@ export class FirstData {
   /** Tries until it has left a whole, stopped data directory. An edit of the source starts it over. */
   async create(cancelled: AbortSignal): Promise<void> {
     try {
-      for (let copies = 0; ;) {
-        const edited = new AbortController();
-        const [signal, asked] = [AbortSignal.any([cancelled, edited.signal]), this.asked()];
-        const watch = setInterval(() => this.asked() !== asked && edited.abort(), 200);
-        let pauseMs = LOOK_AGAIN_MS;
-        try {
-          const job = await this.prepare(signal);
-          pauseMs = Math.min(COPY_AGAIN_MS.most, COPY_AGAIN_MS.first * 2 ** copies++);
-          return await this.carryOut(job);
-        } catch (error) {
-          cancelled.throwIfAborted();
-          if (!edited.signal.aborted) await this.wait(obstacleOf(error, 'BootstrapFailed'), pauseMs, signal);
-          if (edited.signal.aborted) copies = 0;
-        } finally {
-          clearInterval(watch);
-        }
+      for (let made = false; !made;) {
+        const asked = this.asked();
+        made = await cancellable(
+          cancelled,
+          () => this.asked() !== asked,
+          (signal) => this.persist(signal),
+        );
+        if (!made) cancelled.throwIfAborted();
       }
     } finally {
       this.activity.end();
       this.sources.close();
     }
+  }
+
+  /** Tries one source again and again. Resolves to false once the signal has aborted. */
+  private async persist(signal: AbortSignal): Promise<boolean> {
+    for (let copies = 0; !signal.aborted;) {
+      let pauseMs = LOOK_AGAIN_MS;
+      try {
+        const job = await this.prepare(signal);
+        pauseMs = Math.min(COPY_AGAIN_MS.most, COPY_AGAIN_MS.first * 2 ** copies++);
+        await this.carryOut(job);
+        return true;
+      } catch (error) {
+        if (!signal.aborted) await this.wait(obstacleOf(error, 'BootstrapFailed'), pauseMs, signal);
+      }
+    }
+    return false;
   }
 
   private asked(): string {
@@ -85,8 +91,9 @@ export class FirstData {
   private async wait(obstacle: Obstacle, pauseMs: number, signal: AbortSignal): Promise<void> {
     this.activity.blockedBy(obstacle);
     const [until, { secretChanges }] = [performance.now() + pauseMs, this.sources];
-    while (!signal.aborted && performance.now() < until && this.sources.secretChanges === secretChanges)
+    while (!signal.aborted && performance.now() < until && this.sources.secretChanges === secretChanges) {
       await sleep(200);
+    }
   }
 
   private async carryOut(job: Job): Promise<void> {
@@ -94,7 +101,7 @@ export class FirstData {
     const result = await job();
     const seconds = Math.round((Date.now() - startedAt) / 1000);
     const status = result ? { ...result, completedAt: isoTime(Date.now()), seconds } : undefined;
-    await writeDurably(this.resultFile, JSON.stringify(status ?? null));
+    await writeDurably(this.resultFile, JSON.stringify({ format: 1, ...status }));
     this.result = status;
   }
 
@@ -106,8 +113,10 @@ export class FirstData {
     }
     const source = await chooseSource(sources, asked, signal);
     switch (source.kind) {
-      case 'restore':
-        return this.prepareRestore(source.archive, source.targetTime, signal);
+      case 'restore': {
+        const plan = await planRestore(sources, source, instance.configuration.major, signal);
+        return () => restoreArchive(instance, plan, this.activity.progress('Restoring'), signal);
+      }
       case 'import': {
         const server = await sources.server(source.server);
         const plan = await planImport(server, source.databases, instance.configuration.major, signal);
@@ -122,52 +131,4 @@ export class FirstData {
         return () => createEmptyDatabase(instance, signal);
     }
   }
-
-  private async prepareRestore(
-    archive: ArchiveSource,
-    targetTime: string | undefined,
-    signal: AbortSignal,
-  ): Promise<Job> {
-    const { dataDir, volume, configuration, log } = this.instance;
-    const [source, destination] = [describeSource(archive), await this.sources.destination(archive)];
-    const target = targetTime === undefined ? undefined : parseTargetTime(targetTime);
-    const point = await findRestorePoint(readLineages(destination, signal), source, target);
-    requireMajor(point.lineage, configuration.major, source);
-    const own = isOwnDestination(this.sources, archive);
-    if (own && target !== undefined && point.lineage.id !== (await newestLineage(destination, signal)).id) {
-      throw new Obstacle(
-        'ArchiveExists',
-        `${source} holds backups from after this cluster was last restored, which targetTime would give up. ` +
-          'Remove targetTime to restore them. To go back all the same, set another spec.backup.destination.',
-      );
-    }
-    return async () => {
-      const progress = this.activity.progress('Restoring');
-      await volume.wipeData();
-      await restoreFiles(destination, point.backup, dataDir, progress, signal);
-      const options = { dataDir, runDir: configuration.placement.socketDir, parameters: configuration.parameters, log };
-      return recover({ ...point, destination, targetTime }, options, progress, signal, async (server, lastCommit) => {
-        await server.within('postgres', (session) =>
-          adoptRoles(session, configuration.credentials.appPassword, signal),
-        );
-        const lastCommitAt = lastCommit === undefined ? undefined : isoTime(lastCommit);
-        const { hole } = point.lineage;
-        const notes = [
-          ...(hole && target === undefined
-            ? [`The archive lacks the segment ${hole}, so the few after it are left out.`]
-            : []),
-          ...(own ? [] : await server.within('postgres', (session) => disableSubscriptions(session, signal))),
-        ];
-        return { method: 'Restore', source, backup: point.backup.id, lastCommitAt, notes };
-      });
-    };
-  }
-}
-
-/** A copy would take changes from the publisher's slot, which the original then never gets. Returns notes. */
-async function disableSubscriptions(session: Session, signal: AbortSignal): Promise<string[]> {
-  const disable = 'update pg_subscription set subenabled = false where subenabled returning subname as name';
-  return (await session.query<{ name: string }>(disable, signal)).map(
-    ({ name }) => `The subscription ${name} is disabled.`,
-  );
 }

@@ -7,8 +7,9 @@ import type { Session } from '../postgres/session';
 import { hasTables, importDatabase, importedName, makeWritable, type SourceDatabase } from './import-database';
 import { handOverToApp } from './import-owners';
 import { readRoles, roleStatements, type SourceRoles } from './import-roles';
-import { Obstacle, type Progress } from './obstacle';
+import { Obstacle } from './obstacle';
 import { withPrivateServer } from './private-server';
+import type { Progress } from './progress';
 import type { SourceServer } from './source-server';
 
 export type Imported = Pick<BootstrapStatus, 'databases' | 'tables' | 'rows' | 'notes'>;
@@ -86,13 +87,14 @@ export async function importServer(
     const names = databases.map(({ name }) => importedName(name));
     for (const name of names) {
       const handed = await target.within(name, (session) => handOverToApp(session, signal));
-      if (await target.within(name, (session) => makeWritable(session, signal)))
-        notes.push(`${name} is read-only no longer.`);
+      const wasReadOnly = await target.within(name, (session) => makeWritable(session, signal));
+      if (wasReadOnly) notes.push(`${name} is read-only no longer.`);
       if (handed) notes.push(`What the role postgres owned in ${name} now belongs to app.`);
     }
     const demoted = await target.within('postgres', (session) => demoteForeignRoles(session, signal));
-    if (demoted.length > 0)
+    if (demoted.length > 0) {
       notes.push(`These roles lost rights, such as CREATEROLE, that lead to the superuser's: ${demoted.join(', ')}.`);
+    }
     return {
       databases: names,
       tables: counts.length,

@@ -5,7 +5,8 @@ import { parseLsn } from '../postgres/lsn';
 import { run } from '../postgres/programs';
 import type { Parameters } from '../postgres/settings';
 import type { Leader } from './leader';
-import { mebibytes, Obstacle } from './obstacle';
+import { Obstacle } from './obstacle';
+import { mebibytes } from './progress';
 import type { SourceServer } from './source-server';
 
 /** A slot that outlived this cluster would fill the source's disk. */

@@ -1,4 +1,4 @@
-import type { Progress } from './obstacle';
+import type { Progress } from './progress';
 
 /** What a standby has of its source's WAL. */
 export interface Replay {

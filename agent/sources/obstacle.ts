@@ -16,10 +16,3 @@ export function obstacleOf(error: unknown, reason: string): Obstacle {
   const named = error instanceof Obstacle || error instanceof StoreError;
   return new Obstacle(named ? error.reason : reason, messageOf(error));
 }
-
-export function mebibytes(bytes: number): string {
-  return `${Math.ceil(bytes / 2 ** 20)} MiB`;
-}
-
-/** Tells what long work is doing now, in a sentence. */
-export type Progress = (message: string) => void;

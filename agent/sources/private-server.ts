@@ -5,12 +5,14 @@ import { chmod, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { visit } from '../access/guest';
 import { replaceFile } from '../files';
 import type { Log } from '../log';
 import { redactText } from '../logs/redact';
 import { programEnvironment } from '../postgres/programs';
-import { Session } from '../postgres/session';
 import { formatParameters, SUPERUSER, type Parameters } from '../postgres/settings';
+import type { Within } from '../upgrade/databases';
+import { formatConninfo } from './conninfo';
 
 const PORT = 5432;
 
@@ -28,14 +30,7 @@ export interface PrivateServerOptions {
 export interface PrivateServer {
   /** For `--dbname`. */
   conninfo(database: string): string;
-  /** Runs work on a connection of its own to that database. */
-  within<T>(database: string, work: (session: Session) => Promise<T>): Promise<T>;
-}
-
-export function formatConninfo(options: Readonly<Record<string, string | number>>): string {
-  return Object.entries(options)
-    .map(([name, value]) => `${name}='${String(value).replace(/['\\]/g, '\\$&')}'`)
-    .join(' ');
+  readonly within: Within;
 }
 
 /**
@@ -49,7 +44,8 @@ export async function withPrivateServer<T>(
 ): Promise<T> {
   const { dataDir, log, onLine } = options;
   const folder = path.join(options.runDir, 'private');
-  const args = ['-D', dataDir, `--config-file=${await prepare(options, folder)}`];
+  const major = Number(readFileSync(path.join(dataDir, 'PG_VERSION'), 'utf8'));
+  const args = ['-D', dataDir, `--config-file=${await prepare(options, folder, major)}`];
   signal.throwIfAborted();
   const child = spawn(path.join(options.bin ?? '', 'postgres'), args, {
     env: programEnvironment(),
@@ -69,7 +65,7 @@ export async function withPrivateServer<T>(
   try {
     while (running() && !isReady(dataDir)) await Promise.race([closed, sleep(20)]);
     if (running()) {
-      const result = await work(privateServer(folder));
+      const result = await work(privateServer(folder, major));
       child.kill('SIGINT');
       await closed;
       signal.throwIfAborted();
@@ -84,7 +80,7 @@ export async function withPrivateServer<T>(
   }
 }
 
-async function prepare({ dataDir, parameters }: PrivateServerOptions, folder: string): Promise<string> {
+async function prepare({ dataDir, parameters }: PrivateServerOptions, folder: string, major: number): Promise<string> {
   await rm(folder, { recursive: true, force: true });
   mkdirSync(folder, { mode: 0o700 });
   const file = (name: string, text: string): string => {
@@ -95,7 +91,6 @@ async function prepare({ dataDir, parameters }: PrivateServerOptions, folder: st
   await chmod(dataDir, 0o700);
   // It is read last, and a backup brings its source's.
   await writeFile(path.join(dataDir, 'postgresql.auto.conf'), '');
-  const major = Number(readFileSync(path.join(dataDir, 'PG_VERSION'), 'utf8'));
   const owned = {
     // A login trigger would run as the superuser.
     ...(major >= 17 && { event_triggers: 'off' }),
@@ -137,16 +132,10 @@ function isReady(dataDir: string): boolean {
   }
 }
 
-function privateServer(host: string): PrivateServer {
+/** @param host The folder of its socket. */
+export function privateServer(host: string, major: number): PrivateServer {
   return {
     conninfo: (dbname) => formatConninfo({ host, port: PORT, user: SUPERUSER, dbname }),
-    async within(database, work) {
-      const session = new Session(() => ({ host, port: PORT, database, ssl: false }));
-      try {
-        return await work(session);
-      } finally {
-        session.close();
-      }
-    },
+    within: (database, work) => visit({ major, address: () => ({ host, port: PORT, ssl: false }) }, database, work),
   };
 }

@@ -4,8 +4,9 @@ import { isoTime, type Backup } from '../backup/catalog';
 import type { Destination } from '../backup/destination';
 import { explainFailure } from '../backup/store-error';
 import { describeWindow, lastBackupEnd, outsideWindow, type RestorePoint } from './archive';
-import { mebibytes, Obstacle, type Progress } from './obstacle';
+import { Obstacle } from './obstacle';
 import { withPrivateServer, type PrivateServer, type PrivateServerOptions } from './private-server';
+import { mebibytes, type Progress } from './progress';
 import { WalFetcher } from './wal-fetcher';
 
 /** The WAL may hold more prepared transactions than the spec allows now. */
@@ -33,7 +34,7 @@ export async function restoreFiles(
 }
 
 /** What the server's log has told of its recovery. */
-export class ReplayLog {
+class ReplayLog {
   stoppedAtTarget = false;
   endedBeforeTarget = false;
   /** To the microsecond, as a `targetTime`. */

@@ -7,8 +7,8 @@ import type { ServerSource } from '../../lib/api/source-config';
 import { replaceFile } from '../files';
 import { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';
+import { formatConninfo } from './conninfo';
 import { Obstacle } from './obstacle';
-import { formatConninfo } from './private-server';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 

@@ -5,6 +5,7 @@ import { podNames, viewInstance } from '../../lib/api/cluster-instances';
 import type { InstanceReport } from '../../lib/api/instance';
 import type { ClusterRecord } from '../../lib/api/record';
 import { describeSource, type StandbyConfig } from '../../lib/api/source-config';
+import { cancellable } from '../cancellable';
 import type { Environment } from '../environment';
 import type { Events } from '../events';
 import { RecordStore } from '../lease';
@@ -89,13 +90,10 @@ export class Standby {
     if (record) await instance.volume.saveRecord(record);
     await instance.volume.markForeignRoles(true);
     while (this.wanted && !ending.aborted) {
-      const [wanted, edited] = [this.wanted, new AbortController()];
-      const follows = JSON.stringify(wanted.follows);
-      const watch = setInterval(() => JSON.stringify(this.wanted?.follows) !== follows && edited.abort(), 200);
-      const signal = AbortSignal.any([ending, edited.signal]);
+      const follows = JSON.stringify(this.wanted.follows);
+      const edited = (): boolean => JSON.stringify(this.wanted?.follows) !== follows;
       this.follower.lookSoon();
-      const leads = await this.follow(signal, onReady).finally(() => clearInterval(watch));
-      if (leads) break;
+      if (await cancellable(ending, edited, (signal) => this.follow(signal, onReady))) break;
     }
     await this.follower.stop(new AbortController().signal);
     sources.close();

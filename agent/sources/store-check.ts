@@ -2,7 +2,7 @@ import type { Fork } from '../../lib/api/record';
 import type { Destination } from '../backup/destination';
 import { segmentStart } from '../postgres/lsn';
 import type { Lineage } from './archive';
-import type { Progress } from './obstacle';
+import type { Progress } from './progress';
 import { listSegments, segmentsAlong } from './wal-listing';
 
 /** What is damaged or missing among all the objects of a lineage, also those that the latest backup does not need. */

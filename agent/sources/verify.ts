@@ -19,7 +19,8 @@ import { findOldPrograms, usePrograms } from '../upgrade/old-programs';
 import { Activity } from './activity';
 import { amcheck } from './amcheck';
 import { findRestorePoint, newestLineage, type Lineage } from './archive';
-import { Obstacle, obstacleOf, type Progress } from './obstacle';
+import { Obstacle, obstacleOf } from './obstacle';
+import type { Progress } from './progress';
 import { recover, restoreFiles } from './restore';
 import { Sources } from './sources';
 import { findDamage } from './store-check';
@@ -40,7 +41,7 @@ export async function runVerification(environment: Environment, log: Log): Promi
 
   for (let written = ''; ; await sleep(REPORT_INTERVAL_MS)) {
     const report: VerificationReport = { progress: activity.doing?.message ?? 'Reading the store.', outcome };
-    const text = JSON.stringify(report);
+    const text = JSON.stringify({ format: 1, ...report });
     if (text === written) continue;
     try {
       await client.patch(

@@ -3,6 +3,7 @@ import { SIDE_BY_SIDE } from '../backup/archiver';
 import type { Backup, Contents } from '../backup/catalog';
 import type { Destination } from '../backup/destination';
 import { STANZA } from '../backup/repository-options';
+import { segmentAt } from '../backup/wal-queue';
 import { segmentName, segmentStart } from '../postgres/lsn';
 
 const MIB = 2 ** 20;
@@ -12,10 +13,7 @@ const SEGMENT_SIZES = [16, 1, 2, 4, 8, 32, 64, 128, 256, 512, 1024].map((size) =
 /** The segments from `first` to `last` that recovery along the history asks for. */
 export function segmentsAlong(history: readonly Fork[], first: number, last: number, segmentBytes: number): string[] {
   const names: string[] = [];
-  for (let start = first; start <= last; start += segmentBytes) {
-    const timeline = history.findLast(({ fork }) => fork < start + segmentBytes)?.timeline ?? 1;
-    names.push(segmentName(timeline, start, segmentBytes));
-  }
+  for (let start = first; start <= last; start += segmentBytes) names.push(segmentAt(start, { history, segmentBytes }));
   return names;
 }
 

@@ -3,11 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../kube/errors';
 import { podOf } from '../../lib/api/record';
 import type { UpgradeOrder } from '../../lib/api/upgrade';
+import { Refusal } from '../access/problems';
 import { readControl } from '../postgres/control';
 import { withPrivateServer } from '../sources/private-server';
 import { systemIn } from './data-folders';
 import { withinLive } from './databases';
-import { Refusal, runUpgrade, type Job } from './pg-upgrade';
+import { runUpgrade, type Job } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
 import { giveUp, isRunningBy, renew, switchOver, UPGRADE_TIMEOUT_MS } from './record-steps';
 import type { Surroundings } from './surroundings';
@@ -43,9 +44,7 @@ export async function attemptUpgrade(
     // Again, now that no client can add to the schema. This start also undoes ALTER SYSTEM, which could mislead pg_upgrade.
     const parameters = { ...job.traits.settings, max_replication_slots: 32 };
     const options = { dataDir: job.old.dataDir, runDir: job.runDir, parameters, log: world.log };
-    await withPrivateServer(options, signal, (server) =>
-      refusePlantedCode((name, work) => server.within(name, work), signal),
-    );
+    await withPrivateServer(options, signal, (server) => refusePlantedCode(server.within, signal));
 
     say(`Running pg_upgrade from PostgreSQL ${order.from} to ${order.to}.`);
     await runUpgrade(job, Math.min(4, availableParallelism()), signal);

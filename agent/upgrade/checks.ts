@@ -1,14 +1,15 @@
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import type { UpgradeOrder } from '../../lib/api/upgrade';
+import { Refusal } from '../access/problems';
 import { run } from '../postgres/programs';
 import { derivedParameters, type Parameters } from '../postgres/settings';
-import { mebibytes } from '../sources/obstacle';
 import { withPrivateServer } from '../sources/private-server';
+import { mebibytes } from '../sources/progress';
 import { bytesIn } from './data-folders';
 import { inEachDatabase, withinLive } from './databases';
 import { imagePrograms } from './old-programs';
-import { checkUpgrade, createNewDirectory, Refusal, type Job, type Traits } from './pg-upgrade';
+import { checkUpgrade, createNewDirectory, type Job, type Traits } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
 import type { Surroundings } from './surroundings';
 
@@ -69,8 +70,10 @@ export async function checkLive(world: Surroundings, order: UpgradeOrder, signal
   };
   const trial = { dataDir: folders.made, runDir, parameters, log, bin: next.bin };
   const complaints: string[] = [];
-  const onLine = (line: string): void =>
-    void complaints.push(...(/LOG: +((unrecognized|invalid).*?)( in file ".*)?$/.exec(line)?.slice(1, 2) ?? []));
+  const onLine = (line: string): void => {
+    const complaint = /LOG: +((?:unrecognized|invalid).*?)(?: in file ".*)?$/.exec(line)?.[1];
+    if (complaint) complaints.push(complaint);
+  };
   await withPrivateServer({ ...trial, onLine }, signal, () => Promise.resolve()).catch((error: unknown) => {
     const why = complaints.join('; ') || messageOf(error);
     throw new Refusal(`PostgreSQL ${order.to} does not start with spec.parameters: ${why}. Correct or remove them.`);

@@ -1,15 +1,13 @@
-import type { ClientConfig } from 'pg';
-import { visit } from '../access/guest';
+import { liveServer, visit } from '../access/guest';
 import type { Instance } from '../postgres/instance';
 import type { Session } from '../postgres/session';
-import type { PrivateServer } from '../sources/private-server';
 
-export type Within = PrivateServer['within'];
+/** Runs work on a connection of its own to that database. */
+export type Within = <T>(database: string, work: (session: Session) => Promise<T>) => Promise<T>;
 
 /** Runs work in a database of the server that the protocol has started. */
-export function withinLive({ configuration, server }: Instance): Within {
-  const address = (): ClientConfig => ({ host: configuration.placement.socketDir, port: server.port, ssl: false });
-  return (database, work) => visit({ major: configuration.major, address }, database, work);
+export function withinLive(instance: Instance): Within {
+  return (database, work) => visit(liveServer(instance), database, work);
 }
 
 export async function inEachDatabase<T>(

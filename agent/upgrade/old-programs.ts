@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
+import { parseStored } from '../../lib/api/formats';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/upgrade';
 import { readIfPresent, replaceFile } from '../files';
 import { run } from '../postgres/programs';
@@ -76,7 +77,7 @@ export function copyTree(source: string, target: string): void {
 export async function findOldPrograms(folder = process.env[OLD_PROGRAMS_VARIABLE]): Promise<OldPrograms | undefined> {
   const text = folder && (await readIfPresent(path.join(folder, MANIFEST)));
   if (!folder || !text) return undefined;
-  const { major, bin, modules } = manifestSchema.parse(JSON.parse(text));
+  const { major, bin, modules } = parseStored(MANIFEST, manifestSchema, text);
   return { major, bin: path.join(folder, bin), modules: path.join(folder, modules) };
 }
 

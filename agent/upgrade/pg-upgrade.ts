@@ -1,10 +1,12 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { guestOptions } from '../access/guest';
+import { Refusal } from '../access/problems';
 import { readIfPresent } from '../files';
 import { ProgramError, run } from '../postgres/programs';
 import { formatParameters, SUPERUSER, type Parameters } from '../postgres/settings';
 import type { Programs } from './old-programs';
+import { explainFailure } from './pg-upgrade-output';
 
 /** What the new data directory must share with the old one, and what either server needs to load the schema. */
 export interface Traits {
@@ -42,7 +44,7 @@ export function initdbArguments({ next, traits }: Pick<Job, 'next' | 'traits'>):
  * For both servers that pg_upgrade starts. Nothing else of the live configuration is in it: 17.0 to 17.5 fail with
  * `max_slot_wal_keep_size` set, and either would wait for synchronous standbys.
  */
-export function upgradeParameters({ settings, segmentMegabytes }: Traits, hbaFile: string): Parameters {
+function upgradeParameters({ settings, segmentMegabytes }: Traits, hbaFile: string): Parameters {
   return {
     ...settings,
     hba_file: hbaFile,
@@ -77,9 +79,7 @@ export function runUpgrade(job: Job, jobs: number, signal: AbortSignal): Promise
   return pgUpgrade(job, [`--jobs=${jobs}`], 'postgresql.conf', signal);
 }
 
-/** PostgreSQL has looked at the data and refuses it, so another attempt would end the same way. */
-export class Refusal extends Error {}
-
+/** @throws Refusal if it has looked at the data and refuses it, so that another attempt would end the same way. */
 async function pgUpgrade(job: Job, more: string[], oldConfig: string, signal: AbortSignal): Promise<void> {
   const { old, next } = job;
   const folder = path.join(job.runDir, 'upgrade');
@@ -91,13 +91,16 @@ async function pgUpgrade(job: Job, more: string[], oldConfig: string, signal: Ab
   await writeFile(hba, `local all ${SUPERUSER} trust\n`);
   await writeFile(config, formatParameters(upgradeParameters(job.traits, hba)));
   const args = [
-    ...['--link', `--username=${SUPERUSER}`, `--socketdir=${folder}`, ...more],
-    ...[
-      `--old-bindir=${old.bin}`,
-      `--old-datadir=${old.dataDir}`,
-      `--old-options=-c config_file=${path.join(folder, oldConfig)}`,
-    ],
-    ...[`--new-bindir=${next.bin}`, `--new-datadir=${next.dataDir}`, `--new-options=-c config_file=${config}`],
+    '--link',
+    `--username=${SUPERUSER}`,
+    `--socketdir=${folder}`,
+    ...more,
+    `--old-bindir=${old.bin}`,
+    `--old-datadir=${old.dataDir}`,
+    `--old-options=-c config_file=${path.join(folder, oldConfig)}`,
+    `--new-bindir=${next.bin}`,
+    `--new-datadir=${next.dataDir}`,
+    `--new-options=-c config_file=${config}`,
   ];
   try {
     await run(path.join(next.bin, 'pg_upgrade'), args, { signal, cwd, env: { PGOPTIONS: guestOptions(old.major) } });
@@ -106,27 +109,4 @@ async function pgUpgrade(job: Job, more: string[], oldConfig: string, signal: Ab
     throw new Refusal(await explainFailure(error.output, (file) => readIfPresent(path.resolve(cwd, file))));
   }
   await rm(cwd, { recursive: true });
-}
-
-const MOST_LINES = 5;
-const MOST_CHARACTERS = 1500;
-
-/** pg_upgrade names the file that says why. Of a log only the errors are told, since its statements hold passwords. */
-export async function explainFailure(
-  output: string,
-  read: (file: string) => Promise<string | undefined>,
-): Promise<string> {
-  const lines = output.split('\n').map((line) => line.trim());
-  const from = lines.findLastIndex((line) => /(\s|^)ok$|^-+$/.test(line)) + 1;
-  const said = lines.slice(from).join(' ');
-  const [log, list] = [/Consult the last few lines of "([^"]+)"/.exec(said)?.[1], /(\S+\.txt)\b/.exec(said)?.[1]];
-  const file = log ?? list;
-  const text = ((file && (await read(file))) ?? '').split('\n');
-  const details = log
-    ? text.filter((line) => /\b(ERROR|FATAL):|: error: |^pg_restore: from TOC/.test(line)).slice(-MOST_LINES)
-    : text.slice(0, 2 * MOST_LINES);
-  const summary = said
-    .replace(/Consult the last few lines.*|Failure, exiting|\*failure\*|\bfatal\b/g, '')
-    .replace(/( is)? in (the )?file:? +\S+\.txt/, ':');
-  return [summary, ...details].join(' ').replace(/\s+/g, ' ').trim().slice(0, MOST_CHARACTERS);
 }

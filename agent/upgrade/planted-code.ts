@@ -1,8 +1,9 @@
+import { Refusal } from '../access/problems';
 import { inEachDatabase, type Within } from './databases';
-import { Refusal } from './pg-upgrade';
 
 // pg_upgrade creates every table as the superuser. PostgreSQL then evaluates what is constant in a generated column, a
-// partition key or the check of a child table, and checks constants against their domains. Indexes, by contrast, are made with their owner's rights.
+// partition key or the check of a child table, and checks constants against their domains.
+// Indexes, by contrast, are made with their owner's rights.
 const QUERY = `
   with used as (
     select refclassid, refobjid from pg_depend

@@ -1,5 +1,4 @@
-import type { ClusterRecord } from '../../lib/api/record';
-import { servingPrimary } from '../../lib/api/record';
+import { servingPrimary, type ClusterRecord } from '../../lib/api/record';
 import { upgradeOutcome, type UpgradeOrder } from '../../lib/api/upgrade';
 
 // The writes of an upgrade. Each gives the next record, or `undefined` if it is done already or may not be done.

@@ -3,6 +3,7 @@ import { messageOf } from '../../kube/errors';
 import type { InstanceReport } from '../../lib/api/instance';
 import { podOf, servingPrimary, type ClusterRecord } from '../../lib/api/record';
 import { upgradeOutcome, type UpgradeOrder, type UpgradeReport } from '../../lib/api/upgrade';
+import { cancellable } from '../cancellable';
 import { sparingWarner } from '../log';
 import { recordOf } from '../protocol/view';
 import { attemptUpgrade } from './attempt';
@@ -67,7 +68,8 @@ export class Upgrades {
     const rightMajor = !old || runsOld === runsOldMajor(old.major, await volume.dataVersion(), record);
     this.seenRevision = record.revision;
     if ((step === 'none' || step === 'dropKept') && rightMajor) return;
-    this.ending = `Restarting as PostgreSQL ${record.systemId === record.upgrade?.switched?.systemId ? record.upgrade.to : record.upgrade?.from}.`;
+    const { switched, from, to } = record.upgrade ?? {};
+    this.ending = `Restarting as PostgreSQL ${record.systemId === switched?.systemId ? to : from}.`;
     this.world.restart();
   }
 
@@ -115,10 +117,8 @@ export class Upgrades {
           if (signal.aborted) return;
           const count = this.blocked?.count ?? 0;
           const until = performance.now() + Math.min(RETRY_MS.most, RETRY_MS.first * 2 ** count);
-          [this.blocked, this.progress] = [
-            { key, count: count + 1, until },
-            { id, stage: 'Blocked', message: messageOf(error) },
-          ];
+          this.blocked = { key, count: count + 1, until };
+          this.progress = { id, stage: 'Blocked', message: messageOf(error) };
         } finally {
           if (!this.inDowntime) await world.folders.discardMade();
         }
@@ -163,9 +163,7 @@ export class Upgrades {
     );
   }
 
-  private async cancellable(isOff: () => boolean, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
-    const off = new AbortController();
-    const watch = setInterval(() => isOff() && off.abort(new Error('The upgrade was called off.')), POLL_MS);
-    await work(AbortSignal.any([off.signal, this.stopping.signal])).finally(() => clearInterval(watch));
+  private cancellable(isOff: () => boolean, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    return cancellable(this.stopping.signal, isOff, work, new Error('The upgrade was called off.'));
   }
 }

@@ -4,6 +4,7 @@ import type { ClusterStatus } from '../../lib/api/cluster';
 import type { VerificationStatus } from '../../lib/api/cluster-backup';
 import { viewInstance } from '../../lib/api/cluster-instances';
 import { nextCronTime } from '../../lib/api/cron';
+import { NewerFormatError, tryParseStored } from '../../lib/api/formats';
 import {
   STORE_DAMAGED,
   VERIFICATION_ANNOTATION,
@@ -164,8 +165,10 @@ function notStarted(why: string): VerificationOutcome {
 
 function parseReport(json: string | undefined): VerificationReport | undefined {
   try {
-    return verificationReportSchema.safeParse(JSON.parse(json ?? 'null')).data;
-  } catch {
-    return undefined;
+    return tryParseStored("The verification's report", verificationReportSchema, json);
+  } catch (error) {
+    // The cluster's status is made from it, which must not fail.
+    if (!(error instanceof NewerFormatError)) throw error;
+    return { progress: '', outcome: { ok: false, reason: 'FormatTooNew', message: error.message } };
   }
 }

@@ -101,6 +101,14 @@ export function ensureDebianPostgreSQL(major: string): Promise<string> {
   });
 }
 
+async function fileOf(tool: Tool): Promise<string> {
+  return path.join(await ensureTool(tool), tool.files[0]);
+}
+
+export function ensurePgBackRest(): Promise<string> {
+  return fileOf(pgBackRest);
+}
+
 /** This Node.js, or a copy of it when it lives where pods cannot reach, as under a version manager in /root. */
 function nodeForPods(): string {
   if (reachableByPods(process.execPath)) return process.execPath;
@@ -116,7 +124,6 @@ function nodeForPods(): string {
 export async function ensureTools(needs: { argocd: boolean; isolation: boolean }): Promise<Tools> {
   if (process.platform !== 'linux') throw new Error('The sandbox runs on Linux only. Use a Linux machine or VM.');
   if (!which('git')) throw new Error('The sandbox needs git. Install it, for example with `apt-get install git`.');
-  const fileOf = async (tool: Tool): Promise<string> => path.join(await ensureTool(tool), tool.files[0]);
   const kubernetesFolder = await ensureTool(kubernetes);
   return {
     apiServer: path.join(kubernetesFolder, 'kube-apiserver'),
@@ -129,7 +136,7 @@ export async function ensureTools(needs: { argocd: boolean; isolation: boolean }
     tini: await fileOf(tini),
     nssWrapper: await fileOf(nssWrapper()),
     minio: await fileOf(minio),
-    pgBackRest: await fileOf(pgBackRest),
+    pgBackRest: await ensurePgBackRest(),
     pgBouncer: await fileOf(pgBouncer),
     rsyslog: await fileOf(rsyslog),
     gitOps: needs.argocd ? { argocd: await fileOf(argocd), redis: await fileOf(redis) } : undefined,

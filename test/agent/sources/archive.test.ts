@@ -1,4 +1,5 @@
 import { findRestorePoint, type Lineage } from '../../../agent/sources/archive';
+import { refuseStaleTarget } from '../../../agent/sources/first-restore';
 
 const at = (hour: number): number => Date.UTC(2026, 2, 1, hour);
 
@@ -34,6 +35,22 @@ test('a past that was given up is not restored in place of the present', async (
   const overlapping = [lineage('new', [8], 9), lineage('old', [1], 11)];
   await expect(findRestorePoint(overlapping, 's3://b/p', at(10))).rejects.toMatchObject({
     reason: 'TargetOutsideWindow',
+  });
+});
+
+describe("in a cluster's own destination", () => {
+  const restore = async (hour?: number) =>
+    refuseStaleTarget(await findRestorePoint(lineages, 's3://b/p', hour && at(hour)), 's3://b/p');
+
+  test('a target that is left from the last restore is refused', async () => {
+    await expect(restore(5)).rejects.toMatchObject({
+      reason: 'ArchiveExists',
+      message: expect.stringContaining('Remove targetTime'),
+    });
+  });
+
+  test.each([undefined, 9])('the target %s is not', async (hour) => {
+    await expect(restore(hour)).resolves.toBeUndefined();
   });
 });
 

@@ -1,5 +1,6 @@
 import { pgBackRestFault } from '../../../agent/upgrade/checks';
-import { explainFailure, initdbArguments, type Traits } from '../../../agent/upgrade/pg-upgrade';
+import { initdbArguments, type Traits } from '../../../agent/upgrade/pg-upgrade';
+import { explainFailure } from '../../../agent/upgrade/pg-upgrade-output';
 
 const traits: Traits = {
   encoding: 'LATIN1',

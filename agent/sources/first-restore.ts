@@ -1,0 +1,77 @@
+import { parseTargetTime } from '../../lib/api/cluster-sources';
+import { describeSource, type SourceConfig } from '../../lib/api/source-config';
+import type { BootstrapStatus } from '../../lib/api/source-status';
+import { isoTime } from '../backup/catalog';
+import type { Instance } from '../postgres/instance';
+import { adoptRoles } from '../postgres/roles';
+import type { Session } from '../postgres/session';
+import { findRestorePoint, readLineages, requireMajor } from './archive';
+import { isOwnDestination } from './existing-archive';
+import { Obstacle } from './obstacle';
+import type { Progress } from './progress';
+import { recover, restoreFiles, type Recovery } from './restore';
+import type { Sources } from './sources';
+
+export interface RestorePlan extends Recovery {
+  /** The archive, in words. */
+  readonly source: string;
+  /** Whether that is where this cluster backs up, so that it takes the original's place and is no copy. */
+  readonly own: boolean;
+}
+
+/** What there is to restore. Finding it changes nothing. */
+export async function planRestore(
+  sources: Sources,
+  { archive, targetTime }: Extract<SourceConfig, { kind: 'restore' }>,
+  major: number,
+  signal: AbortSignal,
+): Promise<RestorePlan> {
+  const [source, destination] = [describeSource(archive), await sources.destination(archive)];
+  const target = targetTime === undefined ? undefined : parseTargetTime(targetTime);
+  const point = await findRestorePoint(readLineages(destination, signal), source, target);
+  requireMajor(point.lineage, major, source);
+  const own = isOwnDestination(sources, archive);
+  if (own) refuseStaleTarget(point, source);
+  return { lineage: point.lineage, backup: point.backup, destination, targetTime, source, own };
+}
+
+/** A `targetTime` that has stayed in Git from an earlier restore would undo all that was written since. */
+export function refuseStaleTarget({ superseded }: { readonly superseded: boolean }, source: string): void {
+  if (!superseded) return;
+  throw new Obstacle(
+    'ArchiveExists',
+    `${source} holds backups from after this cluster was last restored, which targetTime would give up. ` +
+      'Remove targetTime to restore them. To go back all the same, set another spec.backup.destination.',
+  );
+}
+
+/** Fills the data directory, and leaves it stopped. */
+export async function restoreArchive(
+  { dataDir, volume, configuration, log }: Instance,
+  plan: RestorePlan,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<Omit<BootstrapStatus, 'completedAt' | 'seconds'>> {
+  const { destination, backup, lineage, targetTime, source, own } = plan;
+  await volume.wipeData();
+  await restoreFiles(destination, backup, dataDir, progress, signal);
+  const options = { dataDir, runDir: configuration.placement.socketDir, parameters: configuration.parameters, log };
+  return recover(plan, options, progress, signal, (server, lastCommit) =>
+    server.within('postgres', async (session) => {
+      await adoptRoles(session, configuration.credentials.appPassword, signal);
+      const notes = own ? [] : await disableSubscriptions(session, signal);
+      if (lineage.hole && targetTime === undefined) {
+        notes.unshift(`The archive lacks the segment ${lineage.hole}, so the few after it are left out.`);
+      }
+      const lastCommitAt = lastCommit === undefined ? undefined : isoTime(lastCommit);
+      return { method: 'Restore', source, backup: backup.id, lastCommitAt, notes };
+    }),
+  );
+}
+
+/** A copy would take changes from the publisher's slot, which the original then never gets. Returns notes. */
+export async function disableSubscriptions(session: Session, signal: AbortSignal): Promise<string[]> {
+  const disable = 'update pg_subscription set subenabled = false where subenabled returning subname as name';
+  const disabled = await session.query<{ name: string }>(disable, signal);
+  return disabled.map(({ name }) => `The subscription ${name} is disabled.`);
+}
