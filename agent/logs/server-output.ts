@@ -29,6 +29,8 @@ const isOwnLogin = ({ event, remote_host, application_name }: AuditRecord): bool
 export class ServerOutput {
   /** Set while an audit log is kept. */
   audit: ((record: AuditRecord) => void) | undefined;
+  /** Also gets what was logged, to look for signs of a failing disk. */
+  observer: ((record: ServerRecord) => void) | undefined;
   private listening = false;
 
   /** @param onRecord gets what was logged. */
@@ -66,5 +68,6 @@ export class ServerOutput {
     const { message, ...fields } = record;
     this.log[levelOf(record)]({ logger: 'postgres', ...fields }, '%s', message);
     this.onRecord(record);
+    this.observer?.(record);
   }
 }
