@@ -1,0 +1,30 @@
+import { PersistentVolumeClaim } from '../../kube/resources';
+import { DATABASE_GROUP } from '../../lib/api/names';
+import type { Plan } from '../cluster/decide/plan';
+import { claimOrdinal } from '../cluster/names';
+import type { Observed } from '../cluster/observed';
+import type { Run } from '../cluster/reconcile/run';
+
+/** On the claim of an added replica, which goes with it whatever the deletion policy. */
+const AUTOSCALED_ANNOTATION = `${DATABASE_GROUP}/autoscaled`;
+
+export function isAutoscaled({ metadata }: Pick<PersistentVolumeClaim, 'metadata'>): boolean {
+  return metadata.annotations?.[AUTOSCALED_ANNOTATION] === 'true';
+}
+
+/** The claims in use whose mark is wrong. One that the spec has come to cover is the user's again. */
+export function mismarkedClaims({ claims }: Observed, { name, spec, instances }: Plan): PersistentVolumeClaim[] {
+  return claims.filter((claim) => {
+    const ordinal = claimOrdinal(name, claim.metadata.name) ?? instances;
+    const added = ordinal >= spec.instances;
+    return ordinal < instances && !claim.metadata.deletionTimestamp && isAutoscaled(claim) !== added;
+  });
+}
+
+export async function markAutoscaledClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
+  for (const claim of mismarkedClaims(observed, plan)) {
+    const annotations = { [AUTOSCALED_ANNOTATION]: isAutoscaled(claim) ? null : 'true' };
+    const patch = { metadata: { uid: claim.metadata.uid, annotations } };
+    await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
+  }
+}

@@ -1,0 +1,156 @@
+import type { Policy } from './policy';
+import type { Pressure } from './pressure';
+import { isFresh, staysHigh, staysLow, type Trend } from './trend';
+
+export interface Member {
+  readonly name: string;
+  readonly primary: boolean;
+  readonly ready: boolean;
+  /** What it waits for. */
+  readonly message: string;
+  /** Whether its agent has never run in this pod, or there is no pod. */
+  readonly unstarted: boolean;
+  /** Whether it is an added replica that has been down for too long to be waited for. */
+  readonly givenUp: boolean;
+}
+
+export interface Situation {
+  readonly policy: Policy;
+  /** The instances that should run now, by ordinal. */
+  readonly members: readonly Member[];
+  /** Pods beyond those. */
+  readonly leaving: readonly string[];
+  readonly suspended?: 'Paused' | 'Hibernated' | 'StandbyCluster';
+  readonly underWay?: 'rollout' | 'upgrade';
+  /** While the maintenance window is closed: a sentence on when it opens. */
+  readonly windowWait?: string;
+  /** What another replica would pass of the namespace's quotas. `undefined` if those could not be read. */
+  readonly exceeded: readonly string[] | undefined;
+  readonly trend: Trend | undefined;
+  /** On the trend's clock. */
+  readonly now: number;
+}
+
+/** Why the count stays: all is as it should be, something passes by itself, or something may need a person. */
+export const HOLDS = {
+  Steady: 'following',
+  Measuring: 'following',
+  CoolingDown: 'following',
+  AddingReplica: 'following',
+  RemovingReplica: 'following',
+  Paused: 'waiting',
+  Hibernated: 'waiting',
+  StandbyCluster: 'waiting',
+  RolloutUnderWay: 'waiting',
+  UpgradeUnderWay: 'waiting',
+  InstanceNotReady: 'waiting',
+  PrimaryOnAddedReplica: 'waiting',
+  AtMaximum: 'refused',
+  QuotaExceeded: 'refused',
+  MetricsMissing: 'refused',
+  AgentOutdated: 'refused',
+  ReplicaLagging: 'refused',
+  ReplicaNotReady: 'refused',
+  LoadUneven: 'refused',
+  ReadsOnPrimary: 'refused',
+} as const;
+
+export type HoldReason = keyof typeof HOLDS;
+
+/** The message of a hold has no measured figure in it, so that status stands still for as long as the cause does. */
+export type Decision =
+  | { readonly kind: 'add' | 'remove'; readonly why: string }
+  | { readonly kind: 'hold'; readonly reason: HoldReason; readonly message: string };
+
+const hold = (reason: HoldReason, message: string): Decision => ({ kind: 'hold', reason, message });
+
+const SUSPENDED = {
+  Paused: 'Nothing is added or removed while the cluster is paused.',
+  Hibernated: 'The cluster wakes with as many instances as it had.',
+  StandbyCluster: 'A standby cluster is scaled once it is promoted.',
+};
+
+/** One replica at a time, and each change starts the trend anew, so every step rests on what the one before did. */
+export function decideScaling(situation: Situation): Decision {
+  const obstacle = obstacleOf(situation);
+  if (obstacle) return obstacle;
+  const { policy, members, trend, now } = situation;
+  if (trend && !isFresh(trend, now, policy)) {
+    return hold('MetricsMissing', 'The last sample is too old, so no replica is added or removed.');
+  }
+  const pressure = trend?.latest ?? { kind: 'measuring' };
+  if (trend && pressure.kind === 'low' && staysLow(trend, policy)) return removal(situation, pressure.load);
+
+  const coming = members.slice(policy.min).find(({ ready }) => !ready);
+  if (coming?.givenUp) return hold('ReplicaNotReady', `${coming.name} does not serve. ${coming.message}`);
+  if (coming) return hold('AddingReplica', `Waiting for ${coming.name}. ${coming.message}`);
+  if (!trend || pressure.kind !== 'high') return explain(pressure, members.length);
+  if (staysHigh(trend, policy)) return addition(situation, pressure.load);
+  return hold('CoolingDown', 'The load is high. It calls for a replica if it stays so for scaleUpCooldown.');
+}
+
+function obstacleOf({ members, leaving, suspended, underWay }: Situation): Decision | undefined {
+  if (suspended) return hold(suspended, SUSPENDED[suspended]);
+  if (leaving.length > 0) return hold('RemovingReplica', `Waiting for ${leaving.join(', ')} to hand over and stop.`);
+  if (underWay === 'upgrade') {
+    // An upgrade waits for every instance.
+    const last = members.at(-1);
+    if (last?.givenUp && last.unstarted) return { kind: 'remove', why: 'it has not started, and an upgrade waits' };
+    return hold('UpgradeUnderWay', 'Nothing is added or removed during a major upgrade.');
+  }
+  if (underWay) return hold('RolloutUnderWay', 'Nothing is added or removed during a rolling restart.');
+  if (members.some(({ primary, ready }) => primary && ready)) return undefined;
+  return hold('InstanceNotReady', 'Nothing is added or removed while no primary serves.');
+}
+
+function addition({ policy, members, exceeded }: Situation, load: string): Decision {
+  if (members.length >= policy.max) {
+    return hold('AtMaximum', 'The load calls for another replica. Raise spec.autoscaling.maxInstances.');
+  }
+  // A pod that is being made anew takes no quota, and a replica could take what it needs.
+  const unstarted = members.find((member) => member.unstarted);
+  if (unstarted) return hold('InstanceNotReady', `No replica is added before ${unstarted.name} has started.`);
+  if (!exceeded) return hold('MetricsMissing', "No replica is added, since the namespace's quota cannot be read.");
+  if (exceeded.length === 0) return { kind: 'add', why: load };
+  const limits = exceeded.join(', and ');
+  return hold('QuotaExceeded', `The load calls for another replica, but ${limits}. Raise the tenant's quota.`);
+}
+
+function removal({ policy, members, windowWait }: Situation, load: string): Decision {
+  const down = members.slice(0, policy.min).find(({ ready }) => !ready);
+  if (down) return hold('InstanceNotReady', `No replica is removed before ${down.name} is ready.`);
+  const last = members.at(-1);
+  if (!last?.primary || windowWait === undefined) return { kind: 'remove', why: load };
+  const message = `${last.name} is the primary, so removing it takes a switchover. ${windowWait} To go on sooner, run howdah switchover.`;
+  return hold('PrimaryOnAddedReplica', message);
+}
+
+function explain(pressure: Pressure, count: number): Decision {
+  switch (pressure.kind) {
+    case 'low':
+      return hold('CoolingDown', 'The load is low. A replica is removed if it stays so for scaleDownCooldown.');
+    case 'measuring':
+      return hold('Measuring', 'Waiting for samples of the load.');
+    case 'missing':
+      return hold('MetricsMissing', `No replica is removed while the load of ${pressure.who} is unknown.`);
+    case 'outdated':
+      return hold('AgentOutdated', `The agent of ${pressure.who} is too old to measure load. A rollout renews it.`);
+    case 'lagging':
+      return hold(
+        'ReplicaLagging',
+        `${pressure.who} is behind by more than maxLag. No replica is removed, and another would not help.`,
+      );
+    case 'uneven':
+      return hold(
+        'LoadUneven',
+        `No replica is added while ${pressure.who} has room. Connections stay where they are: have clients renew them.`,
+      );
+    case 'primary':
+      return hold(
+        'ReadsOnPrimary',
+        `${pressure.who}, the primary, is above the target while the standbys have room. Send reads to the read-only Service.`,
+      );
+    default:
+      return hold('Steady', count === 1 ? 'One instance suits the load.' : `${count} instances suit the load.`);
+  }
+}

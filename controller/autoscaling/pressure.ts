@@ -1,0 +1,99 @@
+import type { Policy } from './policy';
+import type { Load, Reading } from './readings';
+
+/**
+ * The share of a target from which an instance counts as busy. A replica goes only if the rest would stay below it,
+ * and that distance to the target keeps a steady load from adding and removing in turn.
+ */
+const BUSY = 0.5;
+
+export interface Sampled {
+  readonly name: string;
+  readonly primary: boolean;
+  /** Whether autoscaling added it. */
+  readonly added: boolean;
+  /** Whether a Service sends it clients. */
+  readonly ready: boolean;
+  readonly reading: Reading;
+}
+
+/** What one sample of all instances calls for. */
+export type Pressure =
+  /** Another replica would help, or one fewer would do. `load` gives the figures. */
+  | { readonly kind: 'high' | 'low'; readonly load: string }
+  /** Neither. `measuring`: that cannot be told before the next sample. */
+  | { readonly kind: 'steady' | 'measuring' }
+  /**
+   * - `missing`, `outdated`: those instances did not answer, or have an agent that cannot.
+   * - `lagging`: they are behind, and another replica would be too.
+   * - `uneven`: they have room, while others are above the target.
+   * - `primary`: it takes the reads that the standbys have room for.
+   */
+  | { readonly kind: 'missing' | 'outdated' | 'lagging' | 'uneven' | 'primary'; readonly who: string };
+
+type Measured = Sampled & Load;
+
+const namesOf = (instances: readonly Sampled[]): string => instances.map(({ name }) => name).join(', ');
+
+export function pressureOf(sample: readonly Sampled[], policy: Policy): Pressure {
+  const outdated = sample.filter(({ reading }) => reading.kind === 'outdated');
+  if (outdated.length > 0) return { kind: 'outdated', who: namesOf(outdated) };
+
+  const measured = sample.flatMap((each) => (each.reading.kind === 'load' ? [{ ...each, ...each.reading }] : []));
+  // The read-only Service leads to the standbys. While there is none, reads can only be on the primary.
+  const takesReads = ({ primary, ready }: Sampled): boolean => ready && (!primary || sample.length === 1);
+  const readers = measured.filter(takesReads);
+  // One that did not answer counts as idle here, so that the average is never too high.
+  const count = sample.filter(takesReads).length;
+  const share = count > 0 ? shareOf(readers, policy) / count : 0;
+  const lagging = measured.filter(({ ready, lagBytes = 0 }) => ready && lagBytes > policy.maxLagBytes);
+
+  // Readers slow down the replay of a busy standby. On one that is not busy, lag comes from writes.
+  if (share > 1 || (share >= BUSY && lagging.length > 0)) {
+    if (lagging.some(({ added }) => added)) return { kind: 'lagging', who: namesOf(lagging) };
+    const spare = readers.filter((each) => isComplete(each, policy) && shareOf([each], policy) < BUSY);
+    if (spare.length > 0) return { kind: 'uneven', who: namesOf(spare) };
+    const lag = lagging.length > 0 ? `, and ${namesOf(lagging)} behind by more than maxLag` : '';
+    return { kind: 'high', load: `${describe(readers, count, policy)}${lag}` };
+  }
+
+  const missing = sample.flatMap(({ name, reading }) =>
+    reading.kind === 'missing' ? `${name} (${reading.error})` : [],
+  );
+  if (missing.length > 0) return { kind: 'missing', who: missing.join(', ') };
+  if (lagging.length > 0) return { kind: 'lagging', who: namesOf(lagging) };
+  if (!measured.every((each) => isComplete(each, policy))) return { kind: 'measuring' };
+
+  // With the last standby gone, the primary would have its reads and its own.
+  const standbys = measured.filter(({ primary }) => !primary);
+  const borne = standbys.length === 1 ? measured : standbys;
+  const left = Math.max(1, standbys.length - 1);
+  if (sample.length > policy.min && shareOf(borne, policy) / left < BUSY) {
+    return { kind: 'low', load: describe(borne, borne.length, policy) };
+  }
+  const overloaded = measured.filter((each) => each.primary && shareOf([each], policy) > 1);
+  return overloaded.length > 0 && share < BUSY ? { kind: 'primary', who: namesOf(overloaded) } : { kind: 'steady' };
+}
+
+function isComplete({ ready, readsPerSecond, lagBytes }: Measured, policy: Policy): boolean {
+  return (readsPerSecond !== undefined || policy.readsPerSecond === Infinity) && (lagBytes !== undefined || !ready);
+}
+
+function totalOf(loads: readonly Load[], measure: 'activeConnections' | 'readsPerSecond'): number {
+  return loads.reduce((sum, load) => sum + (load[measure] ?? 0), 0);
+}
+
+/** How many instances these loads would fill, by the target that they come nearest to. */
+function shareOf(loads: readonly Load[], policy: Policy): number {
+  return Math.max(
+    totalOf(loads, 'activeConnections') / policy.activeConnections,
+    totalOf(loads, 'readsPerSecond') / policy.readsPerSecond,
+  );
+}
+
+function describe(loads: readonly Load[], count: number, policy: Policy): string {
+  const active = (totalOf(loads, 'activeConnections') / count).toFixed(1);
+  const reads = Math.round(totalOf(loads, 'readsPerSecond') / count);
+  const target = policy.readsPerSecond === Infinity ? '' : ` (target ${policy.readsPerSecond})`;
+  return `${active} active connections (target ${policy.activeConnections}) and ${reads} reads a second${target} per instance`;
+}
