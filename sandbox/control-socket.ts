@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
-import { messageOf } from './report';
+import { messageOf } from '../kube/errors';
 
 type Operations<Api> = { [Name in keyof Api]: (...args: never[]) => unknown };
 

@@ -1,9 +1,10 @@
 import { Command } from 'commander';
+import { messageOf } from '../kube/errors';
 import { layoutOf } from './layout';
 import { isRunning, removeSandbox } from './lifecycle';
 import { CLIENTS, onHost } from './network/namespaces';
 import { runAttached } from './process/run';
-import { messageOf, progress } from './report';
+import { progress } from './report';
 import { openSandbox, type Sandbox } from './settings';
 import { environmentOf, shellExports } from './shell';
 import { up } from './up';

@@ -8,6 +8,4 @@ export function log(message: string): void {
   progress(`${new Date().toISOString()} ${message}`);
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
+export { messageOf } from '../kube/errors';

@@ -8,7 +8,7 @@ import { ports } from './network/addresses';
 import type { Sandbox } from './settings';
 
 /** The platform's default bucket, and the one that the example trading-database names. */
-export const BUCKETS = ['howdah-backups', 'db-backups'] as const;
+const BUCKETS = ['howdah-backups', 'db-backups'] as const;
 export const STORE_REGION = 'us-east-1';
 const ACCESS_KEY_ID = 'howdah-sandbox';
 
@@ -57,10 +57,8 @@ export async function prepareStore({ layout, addresses }: Sandbox): Promise<void
   // MinIO takes each folder of its one drive for a bucket.
   for (const bucket of BUCKETS) mkdirSync(path.join(files.data, bucket), { recursive: true });
   mkdirSync(files.certificates, { recursive: true });
-  const [certificate, key] = [
-    path.join(files.certificates, 'public.crt'),
-    path.join(files.certificates, 'private.key'),
-  ];
+  const certificate = path.join(files.certificates, 'public.crt');
+  const key = path.join(files.certificates, 'private.key');
   // Tests put a proxy in front of the store, at their own address.
   await writeCertificates({ authority: files.authority, certificate, key }, addresses.controlPlane, addresses.clients);
   writeAtomically(files.secret, randomBytes(20).toString('hex'), 0o600);

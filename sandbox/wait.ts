@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from './report';
+import { messageOf } from '../kube/errors';
 
 export interface Patience {
   readonly timeoutMs?: number;

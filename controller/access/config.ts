@@ -1,6 +1,7 @@
 import { APP_DATABASE, APP_ROLE } from '../../lib/api/access-names';
 import type { ResolvedClusterSpec } from '../../lib/api/cluster';
 import type { RoleSpec } from '../../lib/api/cluster-access';
+import { rotationMs } from '../../lib/api/cluster-backup';
 import type { AccessConfig } from '../../lib/api/instance-access';
 
 /** The spec's roles, and `app` if it is not among them. */
@@ -12,6 +13,11 @@ export function declaredRoles({ roles }: ResolvedClusterSpec): RoleSpec[] {
 export function homeDatabase({ databases }: ResolvedClusterSpec, { name, grants }: RoleSpec): string {
   if (name === APP_ROLE) return APP_DATABASE;
   return databases.find(({ owner }) => owner === name)?.name ?? grants[0]?.database ?? APP_DATABASE;
+}
+
+/** How long a certificate's key may be used, if the spec limits that. */
+export function tlsKeyAgeMs({ security: { encryption } }: ResolvedClusterSpec): number | undefined {
+  return encryption.enabled ? rotationMs(encryption.keyRotation) : undefined;
 }
 
 export function accessConfigOf(spec: ResolvedClusterSpec): AccessConfig {

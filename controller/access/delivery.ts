@@ -34,7 +34,10 @@ export class Deliveries {
     this.clusters = manager.cache<Cluster>(clusterKind);
     this.secrets = manager.managed(Secret);
     this.providersOf = this.clusters.index((cluster) => clientsOf(cluster).map(({ name }) => name));
-    this.copiesOf = this.secrets.index((secret) => [ownerKeyOf(secret, tenantKind.kind)?.name ?? []].flat());
+    this.copiesOf = this.secrets.index((secret) => {
+      const tenant = ownerKeyOf(secret, tenantKind.kind);
+      return tenant ? [tenant.name] : [];
+    });
   }
 
   wake(tenants: Controller<Tenant>): void {

@@ -1,4 +1,3 @@
-import { rotationMs } from '../../lib/api/cluster-backup';
 import type { Plan } from '../cluster/decide/plan';
 import {
   certificateNames,
@@ -6,6 +5,7 @@ import {
   ensureServerCertificate,
   type KeyPair,
 } from '../cluster/manifests/certificates';
+import { tlsKeyAgeMs } from './config';
 import { changesAuthority, type Identity, nextIdentity, nextStepAt, type Pace } from './trust';
 
 export interface Signers {
@@ -29,9 +29,9 @@ export async function nextIdentities(
   { authority, issued }: Signers,
   pace: Pace,
 ): Promise<Identities> {
-  const { networking, security } = plan.spec;
+  const { networking } = plan.spec;
   const names = certificateNames(plan, networking.dnsNames);
-  const maxAgeMs = security.encryption.enabled ? rotationMs(security.encryption.keyRotation) : undefined;
+  const maxAgeMs = tlsKeyAgeMs(plan.spec);
   const own = async (ensure: typeof ensureInstanceCertificate, existing: Partial<KeyPair> = {}): Promise<Identity> => ({
     ...(await ensure(authority, names, existing, pace.now, maxAgeMs)),
     authorities: [authority.certificate],

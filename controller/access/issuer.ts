@@ -5,7 +5,6 @@ import { isNotFound, messageOf } from '../../kube/errors';
 import type { KubeObject } from '../../kube/objects';
 import { namespacedResource, type Secret } from '../../kube/resources';
 import { primaryHost } from '../../lib/api/access-names';
-import { rotationMs } from '../../lib/api/cluster-backup';
 import type { AccessProblem } from '../../lib/api/instance-access';
 import { clusterLabels, MANAGED_BY } from '../../lib/api/names';
 import type { Plan } from '../cluster/decide/plan';
@@ -14,6 +13,7 @@ import { childMetadata } from '../cluster/names';
 import { fetchOne, type Run } from '../cluster/reconcile/run';
 import { isUpToDate, withDigest } from '../runtime/drift';
 import { asChildOf, belongsTo, nameConflict } from '../runtime/ownership';
+import { tlsKeyAgeMs } from './config';
 import { identityIn } from './instance-secret';
 import type { NamedObjects } from './named-objects';
 import { type Identity, isUsable } from './trust';
@@ -28,9 +28,9 @@ export const Certificate = namespacedResource<Certificate>('cert-manager.io/v1',
 /** The Certificate, and the Secret that cert-manager fills for it. */
 export const issuedName = (cluster: string): string => `${cluster}.server`;
 
-export function buildCertificate(plan: Plan): Certificate {
-  const { networking, security } = plan.spec;
-  const maxAgeMs = security.encryption.enabled ? rotationMs(security.encryption.keyRotation) : undefined;
+function buildCertificate(plan: Plan): Certificate {
+  const { networking } = plan.spec;
+  const maxAgeMs = tlsKeyAgeMs(plan.spec);
   return {
     metadata: childMetadata(plan, issuedName(plan.name)),
     spec: {

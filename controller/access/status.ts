@@ -87,25 +87,31 @@ function accessApplied(
   const primary = instances.find(({ role, ready }) => role === 'primary' && ready);
   const report = primary?.report?.access?.generation === generation ? primary.report.access : undefined;
   const problems = [...ownProblems, ...(report?.problems ?? [])];
-  const unsettled = ledger.roles
-    .filter(
-      ({ current, next }) => next ?? !everywhere(instances, ({ access }) => access?.logins.includes(current?.id ?? '')),
-    )
-    .map(({ role }) => role);
+  const wait = problems.length === 0 && accessWait(instances, ledger, primary, report !== undefined);
+  return verdict(APPLIED, wait ? [wait] : problems, 'Applied', 'Every role, database and extension is as declared.');
+}
+
+/** @param reported Whether the primary has reported on this generation of the spec. */
+function accessWait(
+  instances: readonly InstanceView[],
+  ledger: Ledger,
+  primary: InstanceView | undefined,
+  reported: boolean,
+): AccessProblem | undefined {
   // Every agent that keeps roles tells of its certificates along with its version.
-  const outdated = instances.find(({ ready, report: said }) => ready && said?.version && !said.certificates);
-  if (problems.length === 0 && outdated) {
+  const outdated = instances.find(({ ready, report }) => ready && report?.version && !report.certificates);
+  if (outdated) {
     const message = `${outdated.name} keeps only the role app until the rolling restart brings it the new agent.`;
-    problems.push({ reason: 'AgentOutdated', message });
-  } else if (problems.length === 0 && !primary) {
-    problems.push({ reason: 'WaitingForPrimary', message: 'Roles and databases are made once a primary serves.' });
-  } else if (problems.length === 0 && !report) {
-    problems.push({ reason: 'ApplyingAccess', message: `Waiting for ${primary?.name} to apply roles and databases.` });
-  } else if (problems.length === 0 && unsettled.length > 0) {
-    const message = `Waiting for every instance that serves to take the password of ${unsettled.join(', ')}.`;
-    problems.push({ reason: 'ApplyingAccess', message });
+    return { reason: 'AgentOutdated', message };
   }
-  return verdict(APPLIED, problems, 'Applied', 'Every role, database and extension is as declared.');
+  if (!primary) return { reason: 'WaitingForPrimary', message: 'Roles and databases are made once a primary serves.' };
+  if (!reported)
+    return { reason: 'ApplyingAccess', message: `Waiting for ${primary.name} to apply roles and databases.` };
+  const works = (id = ''): boolean => everywhere(instances, ({ access }) => access?.logins.includes(id));
+  const unsettled = ledger.roles.filter(({ current, next }) => next ?? !works(current?.id)).map(({ role }) => role);
+  if (unsettled.length === 0) return undefined;
+  const message = `Waiting for every instance that serves to take the password of ${unsettled.join(', ')}.`;
+  return { reason: 'ApplyingAccess', message };
 }
 
 function certificateCurrent({ switchAt }: Credentials, problem: AccessProblem | undefined): Observation {

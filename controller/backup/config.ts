@@ -26,7 +26,11 @@ export function backupConfigOf(
     keyRotationMs: rotationMs(encryption.keyRotation),
     schedule: backup.schedule,
     fullEveryMs: parseDuration(backup.fullEvery),
-    retentionMs: Math.max(...[backup.retention, status?.backup?.retention ?? backup.retention].map(parseDuration)),
+    // Status keeps the longer one for a while after the spec has shortened it.
+    retentionMs: Math.max(
+      parseDuration(backup.retention),
+      parseDuration(status?.backup?.retention ?? backup.retention),
+    ),
     archiveTimeoutMs: parseDuration(backup.archiveTimeout),
     requests: requests
       .filter((request) => !isFinished(request) && (encryption.enabled || !request.spec.rotateKey))

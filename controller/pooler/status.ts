@@ -2,7 +2,8 @@ import type { PoolerStatus } from '../../lib/api/cluster-pooler';
 import { describeWindowWait, windowAt } from '../../lib/api/maintenance-window';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observation } from '../runtime';
-import { type ObservedPooler, obstacleOf } from './deployment';
+import type { ObservedPooler } from './deployment';
+import { obstacleOf } from './pod-obstacle';
 
 export const POOLER_READY = 'PoolerReady';
 

@@ -56,9 +56,12 @@ export function sourceTransitions(before: ClusterStatus | undefined, after: Clus
   }
   const [was, now] = [findCondition(before?.conditions, 'Following'), findCondition(after.conditions, 'Following')];
   if (now && now.reason !== was?.reason && now.reason !== 'NoInstanceReady') {
-    const [type, reason] =
-      now.status === 'True' ? (['Normal', 'Following'] as const) : (['Warning', 'NotFollowing'] as const);
-    events.push({ type, reason, message: now.message });
+    const { status, message } = now;
+    events.push(
+      status === 'True'
+        ? { type: 'Normal', reason: 'Following', message }
+        : { type: 'Warning', reason: 'NotFollowing', message },
+    );
   }
   return events;
 }

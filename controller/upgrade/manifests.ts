@@ -1,10 +1,10 @@
 import type { Container, Pod, PodSpec, StatefulSet } from '../../kube/resources';
-import { clusterKind } from '../../lib/api/cluster';
 import { verificationRequests } from '../../lib/api/cluster-footprint';
 import { DATABASE_CONTAINER } from '../../lib/api/cluster-instances';
-import { CLUSTER_LABEL, DATABASE_GROUP, MANAGED_LABELS } from '../../lib/api/names';
+import { DATABASE_GROUP } from '../../lib/api/names';
 import { OLD_PROGRAMS_VARIABLE, preflightName, type UpgradeStatus } from '../../lib/api/upgrade';
 import type { Plan } from '../cluster/decide/plan';
+import { throwawayMetadata } from '../cluster/manifests/throwaway';
 import { CLAIM_TEMPLATE } from '../cluster/names';
 
 const OLD_PROGRAMS = { name: 'old-programs', mountPath: '/howdah/old' };
@@ -51,12 +51,11 @@ export function pairingOf(statefulSet: StatefulSet): Pairing | undefined {
 
 /** @param template An instance's, with both images. This pod has no data and no credentials, and ends by itself. */
 export function buildPreflightPod(
-  { name, namespace, uid, spec }: Plan,
+  plan: Plan,
   template: Partial<Pick<Pod, 'spec'>> & { readonly metadata?: Partial<Pod['metadata']> },
   { id, to }: Pick<UpgradeStatus, 'id' | 'to'>,
 ): Pod {
-  const { apiVersion, kind } = clusterKind;
-  const { cluster: _, ...labels } = template.metadata?.labels ?? {};
+  const { name, spec } = plan;
   const resources = { requests: verificationRequests(spec), limits: { ...spec.resources.limits, memory: '256Mi' } };
   const once = (container: Container, command = container.command): Container => ({
     name: container.name,
@@ -68,14 +67,12 @@ export function buildPreflightPod(
     resources,
     terminationMessagePolicy: 'FallbackToLogsOnError',
   });
+  const surveying = (word: string): string => (word === 'keep-programs' ? 'survey-image' : word);
   const { initContainers = [], containers = [] } = template.spec ?? {};
   return {
     metadata: {
-      name: preflightName(name),
-      namespace,
-      labels: { ...labels, app: 'postgresql-upgrade', [CLUSTER_LABEL]: name, ...MANAGED_LABELS },
+      ...throwawayMetadata(plan, preflightName(name), 'postgresql-upgrade', template.metadata?.labels),
       annotations: { ...template.metadata?.annotations, [UPGRADE_ANNOTATION]: id },
-      ownerReferences: [{ apiVersion, kind, name, uid, controller: true }],
     },
     spec: {
       ...template.spec,
@@ -83,12 +80,7 @@ export function buildPreflightPod(
       restartPolicy: 'Never',
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,
-      initContainers: initContainers.map((each) =>
-        once(
-          each,
-          each.command?.map((word) => (word === 'keep-programs' ? 'survey-image' : word)),
-        ),
-      ),
+      initContainers: initContainers.map((each) => once(each, each.command?.map(surveying))),
       containers: containers
         .filter((each) => each.name === DATABASE_CONTAINER)
         .map((each) => once(each, [...(each.command ?? []).slice(0, -1), 'try-image', String(to)])),

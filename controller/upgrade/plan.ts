@@ -110,11 +110,8 @@ function committedUpgrade(
 /** The instances that do not serve the new major yet. */
 export function notUpgraded({ cluster, pods, record }: Observed, to: number): string[] {
   return podNames(cluster.metadata.name, cluster.spec.instances).filter((name) => {
-    const { ready, report } = viewInstance(
-      name,
-      pods.find(({ metadata }) => metadata.name === name),
-      record,
-    );
+    const pod = pods.find(({ metadata }) => metadata.name === name);
+    const { ready, report } = viewInstance(name, pod, record);
     return !ready || majorOf(report?.version ?? '') !== to;
   });
 }

@@ -1,12 +1,11 @@
-import { isAlreadyExists, isForbidden, isPermanent, messageOf } from '../../kube/errors';
+import { isForbidden, isPermanent, messageOf } from '../../kube/errors';
 import { Pod } from '../../kube/resources';
-import { preflightName } from '../../lib/api/upgrade';
 import type { Plan } from '../cluster/decide/plan';
 import { buildStatefulSet, type Images } from '../cluster/manifests/stateful-set';
 import type { Observed } from '../cluster/observed';
-import { fetchOne, type Run } from '../cluster/reconcile/run';
+import type { Run } from '../cluster/reconcile/run';
+import { createThrowaway, removeThrowaway } from '../cluster/reconcile/throwaway';
 import { ReconcileError } from '../runtime';
-import { isOwnedBy } from '../sources/verifier';
 import { buildPreflightPod, pairingOf } from './manifests';
 import { preflightOf } from './plan';
 
@@ -16,25 +15,17 @@ export async function reconcilePreflight(run: Run, plan: Plan, observed: Observe
   const { preflight, statefulSet } = observed;
   if (preflight) {
     const staged = statefulSet && pairingOf(statefulSet)?.image === upgrade?.target.image;
-    if ((upgrade && !staged && preflightOf(observed, upgrade.target.id)) || preflight.metadata.deletionTimestamp)
-      return;
-    const preconditions = { uid: preflight.metadata.uid };
-    return void (await run.client.delete(Pod, preflight.metadata, { preconditions, signal: run.signal }));
+    const needed = upgrade && !staged && preflightOf(observed, upgrade.target.id);
+    return needed ? undefined : removeThrowaway(run, Pod, preflight);
   }
   if (upgrade?.step !== 'preflight') return;
   const paired = { ...plan, upgrade: { ...upgrade, pairing: upgrade.target } };
   const template = buildStatefulSet(paired, plan.spec.storage, images).spec?.template ?? {};
-  const name = preflightName(plan.name);
-  try {
-    await run.client.create(Pod, buildPreflightPod(plan, template, upgrade.target), { signal: run.signal });
-  } catch (error) {
-    if (isAlreadyExists(error)) {
-      const existing = await fetchOne(run, Pod, name);
-      if (!existing || isOwnedBy(existing, run.object)) return;
-      throw new ReconcileError('NameConflict', `The Pod ${name} belongs to someone else, and is left alone.`);
-    }
+  const pod = buildPreflightPod(plan, template, upgrade.target);
+  const stranger = await createThrowaway(run, Pod, pod).catch((error: unknown) => {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
-    const message = `The upgrade needs room for one small pod, ${name}, which tries the new image: ${messageOf(error)}`;
-    throw new ReconcileError('UpgradeBlocked', message);
-  }
+    const needs = `The upgrade needs room for one small pod, ${pod.metadata.name}, which tries the new image`;
+    throw new ReconcileError('UpgradeBlocked', `${needs}: ${messageOf(error)}`);
+  });
+  if (stranger) throw new ReconcileError('NameConflict', `${stranger} belongs to someone else, and is left alone.`);
 }

@@ -26,7 +26,7 @@ export interface Addresses {
   readonly serviceRange: string;
 }
 
-export function addressesUnder(prefix: string): Addresses {
+function addressesUnder(prefix: string): Addresses {
   return { prefix, controlPlane: `${prefix}.0.1`, clients: `${prefix}.0.2`, serviceRange: `${prefix}.128.0/17` };
 }
 

@@ -1,20 +1,16 @@
+import type { ObjectKey } from '../../kube/objects';
 import { connect, type Remote } from '../control-socket';
 import type { Layout } from '../layout';
 
-/** Names a pod or a claim. An object's `metadata` will do. */
-export interface Key {
-  readonly namespace?: string;
-  readonly name: string;
-}
-
 /** A pod, and one of its containers. */
-export interface ContainerKey extends Key {
+export interface ContainerKey extends ObjectKey {
   /** @default the pod's first */
   readonly container?: string;
 }
 
 /** One end of a link. A node stands for its pods and for its own connection to the API server. */
-export type Party = Key | { readonly node: string } | { readonly address: string } | 'api' | 'clients' | 'everything';
+export type Party =
+  ObjectKey | { readonly node: string } | { readonly address: string } | 'api' | 'clients' | 'everything';
 
 /** Packets from one party to the other vanish. */
 export interface Cut {
@@ -39,7 +35,7 @@ export interface NodeApi {
   /** Thaws a frozen node. A dead one boots, and starts its pods again from their init containers. */
   reviveNode(name: string): Promise<void>;
   /** Deletes what a claim's volume holds. Running containers that use it are killed first, and restart. */
-  wipeVolume(claim: Key): Promise<void>;
+  wipeVolume(claim: ObjectKey): Promise<void>;
   /** Adds to the cuts in force. It needs an isolated network. */
   cut(...cuts: Cut[]): Promise<void>;
   /** Ends these cuts, or with no argument all of them. */

@@ -1,4 +1,5 @@
-import { log, messageOf } from '../report';
+import { messageOf } from '../../kube/errors';
+import { log } from '../report';
 
 const RETRY_MS = 1000;
 

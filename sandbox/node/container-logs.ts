@@ -5,7 +5,7 @@ import type { PodRunner } from './pod-runner';
 
 const FOLLOW_INTERVAL_MS = 200;
 
-export function lastLines(text: string, count: number): string {
+function lastLines(text: string, count: number): string {
   return count === 0 ? '' : (text.match(/[^\n]*\n|[^\n]+/g) ?? []).slice(-count).join('');
 }
 

@@ -6,7 +6,7 @@ import { freezeTree, signal, thawTree, treeOf } from '../process/tree';
 import type { Launch } from './launch';
 import type { PodSite } from './pod-site';
 
-export const KILLED = 137;
+const KILLED = 137;
 
 /**
  * Reports the command's pid, then its exit status, on descriptor 3, and then stays. That keeps tini, the subreaper

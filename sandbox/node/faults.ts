@@ -1,8 +1,8 @@
 import { isIPv4 } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
-import { formatKey } from '../../kube/objects';
+import { formatKey, type ObjectKey } from '../../kube/objects';
 import { isolationTools } from '../network/namespaces';
-import type { ContainerKey, Cut, Key, NodeApi, Party } from './api';
+import type { ContainerKey, Cut, NodeApi, Party } from './api';
 import { emptyVolume } from './claims';
 import type { ContainerProcess } from './container-process';
 import type { Context } from './context';
@@ -71,7 +71,7 @@ export function faultsOf(context: Context, fleet: Fleet, traffic: Traffic): Node
     fleet.sync();
   }
 
-  async function wipeVolume(claim: Key): Promise<void> {
+  async function wipeVolume(claim: ObjectKey): Promise<void> {
     const volume = context.claims.get(claim)?.spec?.volumeName;
     if (!volume) throw new Error(`There is no bound claim ${formatKey(claim)}.`);
     const users = fleet.list().filter(({ site }) => {

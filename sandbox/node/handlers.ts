@@ -24,7 +24,7 @@ function portNumber({ ports = [] }: Container, port: number | string): number {
 }
 
 async function exec(command: readonly string[], launch: Launch, signal: AbortSignal): Promise<void> {
-  const [program = '', ...args] = launch.inside(command.map(launch.resolve));
+  const [program, ...args] = launch.inside(command.map(launch.resolve));
   const child = spawn(program, args, { cwd: launch.cwd, env: launch.env, stdio: 'ignore', detached: true });
   try {
     const [status] = (await once(child, 'exit', { signal })) as [number | null];

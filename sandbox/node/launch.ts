@@ -2,6 +2,7 @@ import { chownSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import type { Container } from '../../kube/resources';
 import { ports } from '../network/addresses';
 import { onHost } from '../network/namespaces';
+import type { Command } from '../process/run';
 import { containerVariables, expand, translator } from './container-environment';
 import { hostsFile } from './host-names';
 import type { Image } from './images';
@@ -15,7 +16,7 @@ export interface Launch {
   readonly cwd: string;
   readonly identity: Identity;
   /** The line for this machine that runs `command` with the container's network, user and environment. */
-  readonly inside: (command: readonly string[]) => string[];
+  readonly inside: (command: readonly string[]) => Command;
   /** Variables for that line. They reach only the container's command, not the programs that lead up to it. */
   readonly env: Readonly<Record<string, string>>;
   /** Rewrites a word of a probe's or hook's command. */
@@ -42,11 +43,9 @@ function disguise(variables: ReadonlyMap<string, string>): { env: Record<string,
 
 /** The user database that libnss-wrapper shows the container, since its user id is not in this machine's. */
 function userFiles(site: PodSite, container: string, name: string, { uid, gid }: Identity): Record<string, string> {
-  const [home, passwd, group] = [
-    site.file(container, 'home'),
-    site.file(container, 'passwd'),
-    site.file(container, 'group'),
-  ];
+  const home = site.file(container, 'home');
+  const passwd = site.file(container, 'passwd');
+  const group = site.file(container, 'group');
   if (!existsSync(home)) mkdirSync(home);
   chownSync(home, uid, gid);
   writeFileSync(passwd, `${name}:x:${uid}:${gid}::${home}:/bin/sh\n`);
@@ -82,7 +81,7 @@ export function prepareLaunch(site: PodSite, volumes: PodVolumes, container: Con
     // A folder of the image, as opposed to one in a volume, does not exist here.
     cwd: workingDir && workingDir !== container.workingDir ? workingDir : site.file(container.name, 'home'),
     identity,
-    inside: (command) => [...onHost(sandbox, site.id, ['env', ...identity.prefix, ...restore, ...command])],
+    inside: (command) => onHost(sandbox, site.id, ['env', ...identity.prefix, ...restore, ...command]),
     env,
     resolve,
   };

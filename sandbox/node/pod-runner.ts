@@ -1,11 +1,10 @@
 import { rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { pause } from '../../kube/backoff';
-import { isConflict } from '../../kube/errors';
+import { isConflict, messageOf } from '../../kube/errors';
 import { formatKey, timestamp } from '../../kube/objects';
 import { type Container, Pod } from '../../kube/resources';
 import { addHost, removeHost } from '../network/namespaces';
-import { messageOf } from '../report';
 import { CannotStart } from './cannot-start';
 import { Chore } from './chore';
 import { ContainerRunner } from './container-runner';

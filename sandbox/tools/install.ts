@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { messageOf } from '../../kube/errors';
 import { homeFolder, makeOwnFolder, reachableByPods } from '../layout';
 import { withLock } from '../lock';
 import { run } from '../process/run';
-import { messageOf, progress } from '../report';
+import { progress } from '../report';
 import { condaClient, installFromConda } from './conda';
 import { unpackFromDebian } from './debian';
 import { searchPath, which } from './search-path';

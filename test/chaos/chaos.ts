@@ -51,13 +51,9 @@ export async function runChaos(db: Database, { seed, faults: wanted, log }: Chao
       for (const [index, fault] of round.entries()) {
         if (index > 0) await sleep(random.between(0, 5000));
         const scene = scenes[index]!;
-        // The first fault may have scaled the second one's victim away.
-        if (index > 0 && round[0]!.name === 'scaled' && !(await scene.victim.pod().catch(() => undefined))) break;
         const undo = await fault.inject(scene).catch((error: Error) => {
-          // Or it has just ended a pod that the second one names, whose object may still be there.
-          const endsPods = ['scaled', 'pod deleted'].includes(round[0]!.name);
-          if (index > 0 && endsPods && /^No (node runs|container \S+ is running in) the pod/.test(error.message))
-            return null;
+          // The first fault may have ended a pod that the second one cuts off.
+          if (index > 0 && round[0]!.endsPods && error.message.startsWith('No node runs the pod')) return null;
           throw error;
         });
         if (undo === null) break;

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, type ClientConfig } from 'pg';
 import type { Database } from '../support/database';
@@ -78,7 +79,7 @@ export class Writers {
       query_timeout: lane.patienceMs,
     });
     connection.on('error', () => undefined);
-    const socket = connection.connection.stream as import('node:net').Socket;
+    const socket = connection.connection.stream as Socket;
     const drop = () => void connection.connection.stream.destroy();
     const timer = setTimeout(() => socket.connecting && drop(), SYN_TIMEOUT_MS);
     signal.addEventListener('abort', drop);

@@ -130,3 +130,8 @@ test.each([
   const verification = { pod: pod('new', undefined, { phase: 'Pending' }), claim };
   expect(verificationStep({ ...seen, verification }, plan, NOW).kind).toBe(kind);
 });
+
+test('a report of a later format fails the verification, and says why', () => {
+  const { conditions } = verificationFindings(...scene({ pod: pod('new', { format: 2 }) }), undefined, NOW);
+  expect(conditions).toEqual([expect.objectContaining({ status: false, reason: 'FormatTooNew' })]);
+});

@@ -1,0 +1,39 @@
+import { isAlreadyExists } from '../../../kube/errors';
+import type { KubeObject, Resource } from '../../../kube/objects';
+import { fetchOne, type Run } from './run';
+
+// The pods and claims of a single run. Each is created once and never updated, so none goes through `run.children`.
+
+/** Returns the name of someone else's object that is in the way. */
+export async function createThrowaway<T extends KubeObject>(
+  run: Run,
+  resource: Resource<T>,
+  object: T,
+): Promise<string | undefined> {
+  try {
+    await run.client.create(resource, object, { signal: run.signal });
+    return undefined;
+  } catch (error) {
+    if (!isAlreadyExists(error)) throw error;
+    const { name } = object.metadata;
+    const existing = await fetchOne(run, resource, name);
+    return !existing || isOwnedBy(existing, run.object) ? undefined : `The ${resource.kind} ${name}`;
+  }
+}
+
+export async function removeThrowaway<T extends KubeObject>(
+  run: Run,
+  resource: Resource<T>,
+  object: T | undefined,
+): Promise<void> {
+  if (!object || object.metadata.deletionTimestamp) return;
+  const { metadata } = object;
+  await run.client.delete(resource, metadata, { preconditions: { uid: metadata.uid }, signal: run.signal });
+}
+
+/** By name, so that what a deleted cluster of that name left behind counts too. */
+export function isOwnedBy({ metadata }: KubeObject, cluster: KubeObject): boolean {
+  return (
+    metadata.ownerReferences?.some(({ kind, name }) => kind === cluster.kind && name === cluster.metadata.name) ?? false
+  );
+}
