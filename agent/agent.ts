@@ -5,6 +5,7 @@ import { Lease, Pod } from '../kube/resources';
 import type { InstanceReport } from '../lib/api/instance';
 import { linkPath } from '../lib/api/pooler';
 import { memberId, PAUSED_ANNOTATION, type ClusterRecord } from '../lib/api/record';
+import { LoadMeter } from './autoscaling/load';
 import { Backups } from './backup/backups';
 import { SecretWatch } from './backup/secret-watch';
 import type { Environment } from './environment';
@@ -42,10 +43,12 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   const { cluster, namespace, pod, address, listenAddress } = environment;
   let report = (): InstanceReport => startingReport('Waiting for its ConfigMap, Secret and Lease from the API server.');
   const metrics = new Metrics(() => report(), log);
+  const load = new LoadMeter(`${namespace}/${pod}`, () => report().lagBytes);
   const statusServer = await serveStatus(
     listenAddress,
     () => report(),
     () => metrics.scrape(),
+    () => load.read(),
   );
 
   const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
@@ -89,6 +92,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   const audit = new AuditTrail(database.instance, environment, log);
   audit.configure(config.value.audit);
   config.onChange(() => audit.configure(config.value.audit));
+  load.instance = database.instance;
   const upkeep = new Upkeep(database, () => protocolState(), log);
   const { port } = database.instance.configuration.placement;
   const me = { id: memberId(pod, volume.id), address, port, boot: randomBytes(6).toString('hex') };

@@ -2,12 +2,14 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { messageOf } from '../kube/errors';
 import { STATUS_PORT, type InstanceReport } from '../lib/api/instance';
+import { type InstanceLoad, LOAD_PATH } from '../lib/api/instance-load';
 
 /** Liveness asks only whether the agent runs: what to do about a failing database is the protocol's decision. */
 export async function serveStatus(
   host: string | undefined,
   report: () => InstanceReport,
   metrics: () => Promise<string>,
+  load: () => Promise<InstanceLoad>,
 ): Promise<Server> {
   const server = createServer((request, response) => {
     if (request.url === '/livez') return void response.end('ok\n');
@@ -19,6 +21,12 @@ export async function serveStatus(
       return void metrics().then(
         (text) => response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4' }).end(text),
         (error: unknown) => response.writeHead(500).end(`${messageOf(error)}\n`),
+      );
+    }
+    if (request.url === LOAD_PATH) {
+      return void load().then(
+        (found) => response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(found)),
+        (error: unknown) => response.writeHead(503).end(`${messageOf(error)}\n`),
       );
     }
     if (request.url !== '/status') return void response.writeHead(404).end();

@@ -3,6 +3,7 @@ import type { ClusterInstanceStatus } from '../lib/api/cluster-status';
 import type { Condition } from '../lib/api/conditions';
 import { podOf } from '../lib/api/record';
 import { describeBootstrap } from '../lib/api/source-status';
+import { autoscalingOverview, type AutoscalingOverview, autoscalingSection } from './autoscaling-report';
 import { backupOverview, type BackupOverview, backupSections } from './backup-report';
 import { formatPosition, formatSize, formatTable } from './format';
 import { servingInstance, type Survey } from './survey';
@@ -30,6 +31,8 @@ export interface StatusReport {
   /** A commit waits for `required` of `standbys`. Null while the record is lost. */
   quorum: { required: number; standbys: string[] } | null;
   instances: InstanceSummary[];
+  /** Left out unless the spec asks for it. */
+  autoscaling?: AutoscalingOverview;
   /** Null if none are taken. */
   backup: BackupOverview | null;
   /** What a standby cluster follows, and how far. */
@@ -62,6 +65,7 @@ export function statusReport(survey: Survey): StatusReport {
       node: pod?.spec?.nodeName,
       pendingRestart: report?.pendingRestart ?? [],
     })),
+    autoscaling: autoscalingOverview(cluster),
     backup: backupOverview(survey),
     standby: cluster.status?.standby,
     bootstrap: cluster.status?.bootstrap,
@@ -134,8 +138,10 @@ export function renderStatus(report: StatusReport): string {
       )
       .flatMap(({ message }) => message.split('\n')),
   ];
-  const backups = backupSections(report.backup, conditions).flatMap(([title, lines]) => section(title, lines));
-  return [summary, table, ...backups, ...section('Waiting for', waitingFor), ...section('Notes', notes)].join('\n\n');
+  const topics = [...autoscalingSection(report.autoscaling), ...backupSections(report.backup, conditions)].flatMap(
+    ([title, lines]) => section(title, lines),
+  );
+  return [summary, table, ...topics, ...section('Waiting for', waitingFor), ...section('Notes', notes)].join('\n\n');
 }
 
 /** A fault is told among the notes. */

@@ -73,6 +73,61 @@ spec:
             spec:
               description: The database that is wanted.
               properties:
+                autoscaling:
+                  description: "Adds read replicas to `instances` under load, and removes them with their volumes afterwards. Default: no replica is added."
+                  properties:
+                    maxInstances:
+                      description: The most instances that may run, from `instances` to 20.
+                      maximum: 20
+                      minimum: 1
+                      type: integer
+                      x-kubernetes-validations:
+                        - message: must be from 1 to 20. Count the primary and all standbys, such as 5.
+                          rule: self >= 1 && self <= 20
+                    maxLag:
+                      description: "The WAL that a standby may be behind. Above it no replica is removed, and busy standbys get another. Default: 64MB."
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a whole number of kB, MB, GB or TB (or Ki to Ti). Write it like 100MB.
+                          rule: self.matches("^(0|\\d{1,9}(kB|[MGT]B|[KMGT]i))$")
+                    scaleDownCooldown:
+                      description: "For how long since the last change it must be low before one is removed, from 5s to 1440m. Default: 10m."
+                      maxLength: 16
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a whole number of ms, s or m. Write it like 10m.
+                          rule: self.matches("^\\d{1,6}(ms|s|m)$")
+                        - message: must be from 5s to 1440m. Write it like 10m.
+                          rule: "!self.matches(\"^\\\\d{1,6}(ms|s|m)$\") || (duration(self) >= duration('5s') && duration(self) <= duration('1440m'))"
+                    scaleUpCooldown:
+                      description: "For how long since the last change the load must be high before a replica is added, from 5s to 60m. Default: 1m."
+                      maxLength: 16
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a whole number of ms, s or m. Write it like 1m.
+                          rule: self.matches("^\\d{1,6}(ms|s|m)$")
+                        - message: must be from 5s to 60m. Write it like 1m.
+                          rule: "!self.matches(\"^\\\\d{1,6}(ms|s|m)$\") || (duration(self) >= duration('5s') && duration(self) <= duration('60m'))"
+                    targetActiveConnections:
+                      description: "How many connections may be running a read on the average standby, from 1 to 10000. Default: 4 for each requested CPU, and at least 2."
+                      maximum: 10000
+                      minimum: 1
+                      type: integer
+                      x-kubernetes-validations:
+                        - message: must be from 1 to 10000. Use about as many as a standby can run at once without slowing down.
+                          rule: self >= 1 && self <= 10000
+                    targetReadsPerSecond:
+                      description: "How many transactions a second the average standby may serve, from 1 to 10000000. Default: no limit."
+                      maximum: 10000000
+                      minimum: 1
+                      type: integer
+                      x-kubernetes-validations:
+                        - message: must be from 1 to 10000000. Use what one standby serves with room to spare, or leave it out.
+                          rule: self >= 1 && self <= 10000000
+                  required:
+                    - maxInstances
+                  type: object
                 backup:
                   description: "Backups and continuous WAL archiving to S3. Default: no backups."
                   properties:
@@ -1048,6 +1103,9 @@ spec:
                 - fieldPath: .clients
                   message: names a role that is not declared. Add that role to spec.roles.
                   rule: "!has(self.clients) || self.clients.all(c, !has(c.role) || c.role == 'app' || (has(self.roles) && self.roles.exists(r, r.name == c.role)))"
+                - fieldPath: .autoscaling.maxInstances
+                  message: must be at least spec.instances. Raise it, or lower spec.instances.
+                  rule: "!has(self.autoscaling) || self.autoscaling.maxInstances >= self.instances"
                 - fieldPath: .highAvailability.synchronousReplication
                   message: needs a standby to confirm commits. Raise spec.instances to 2 or more, or remove this field.
                   rule: self.instances != 1 || !(has(self.highAvailability) && has(self.highAvailability.synchronousReplication)) || !self.highAvailability.synchronousReplication
@@ -1075,6 +1133,21 @@ spec:
                     statements:
                       description: "Which statements are recorded: the value of pgaudit.log, or of log_statement."
                       type: string
+                  type: object
+                autoscaling:
+                  description: What autoscaling has decided. The condition Autoscaling says what it waits for.
+                  properties:
+                    instances:
+                      description: "How many instances should run: the spec's, and the replicas that were added."
+                      type: integer
+                    lastScaleMessage:
+                      description: Which, and on what load.
+                      type: string
+                    lastScaleTime:
+                      description: When a replica was last added or removed.
+                      type: string
+                  required:
+                    - instances
                   type: object
                 backup:
                   description: The backups, and the times that they can restore.

@@ -15,6 +15,7 @@ import {
 import { type Cluster, clusterKind } from '../../lib/api/cluster';
 import type { PlatformSettings } from '../../lib/api/platform';
 import { Access } from '../access';
+import { Sampler } from '../autoscaling/sampler';
 import { clusterOfRequest } from '../backup/requests';
 import { registerClusterMetrics } from '../monitoring/cluster-metrics';
 import { registerPlatformMonitors } from '../monitoring/monitors';
@@ -27,7 +28,8 @@ export function registerClusters(manager: Manager, settings: PlatformSettings): 
   const resource: Resource<Cluster> = clusterKind;
   const observer = new Observer(manager);
   const access = new Access(manager);
-  const reconciler = new ClusterReconciler(observer, access, settings);
+  const sampler = new Sampler(manager);
+  const reconciler = new ClusterReconciler(observer, access, settings, sampler);
   observer.backupRequests.register(observer.pods, settings);
   registerClusterMetrics(manager, observer.clusters);
   registerPlatformMonitors(manager, observer.monitoringKinds, settings);
@@ -48,7 +50,10 @@ export function registerClusters(manager: Manager, settings: PlatformSettings): 
         PodDisruptionBudget,
       ],
       reconcile: (run) => reconciler.reconcile(run),
-      onGone: (key) => access.forget(key),
+      onGone: (key) => {
+        access.forget(key);
+        sampler.forget(key);
+      },
     })
     .ownIfInstalled(observer.monitoringKinds.serviceMonitors)
     .ownIfInstalled(observer.monitoringKinds.rules)
@@ -63,4 +68,5 @@ export function registerClusters(manager: Manager, settings: PlatformSettings): 
     )
     .watch(observer.nodes, (node) => observer.podsOnNode(node.metadata.name).flatMap((pod) => clusterKeyOf(pod) ?? []));
   access.wake(controller);
+  sampler.onSample = (key) => controller.enqueue(key);
 }

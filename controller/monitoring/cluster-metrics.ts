@@ -1,4 +1,5 @@
 import type { Cluster } from '../../lib/api/cluster';
+import { wantedInstances } from '../../lib/api/cluster-autoscaling';
 import type { Cache, Manager } from '../runtime';
 
 type Sample = [Record<string, string>, number];
@@ -12,8 +13,8 @@ export function registerClusterMetrics({ metrics }: Manager, clusters: Cache<Clu
         return read(object).map(([labels, value]): Sample => [{ namespace, cluster, ...labels }, value]);
       }),
     );
-  gauge('cluster_instances', 'The instances that should run.', [], ({ spec }) => [
-    [{}, spec.hibernated ? 0 : spec.instances],
+  gauge('cluster_instances', 'The instances that should run.', [], (cluster) => [
+    [{}, cluster.spec.hibernated ? 0 : wantedInstances(cluster)],
   ]);
   gauge('cluster_monitored', '1 if its instances should be scraped.', [], ({ spec }) => [
     [{}, Number(spec.monitoring?.enabled === true && !spec.hibernated)],

@@ -96,8 +96,20 @@ type Rule = (from: Spec, to: Spec, field: string) => Consequence;
 const RULES: Record<string, Rule> = {
   'spec.instances': (from, to) => {
     if (to.instances > from.instances) return reload('New standbys copy the primary.');
+    if (to.autoscaling && to.autoscaling.maxInstances > to.instances) {
+      return reload('Autoscaling removes the last instances as the load allows, with their volumes of copies.');
+    }
     const volumes = to.deletionPolicy === 'Delete' ? 'are deleted' : 'stay';
     return reload(`The last instances hand over and stop. Their volumes, which hold only copies, ${volumes}.`);
+  },
+  'spec.autoscaling': (from, to) => {
+    const [was, is] = [from, to].map(({ autoscaling, instances }) => autoscaling?.maxInstances ?? instances);
+    if (from.autoscaling && (is ?? 0) < (was ?? 0)) {
+      return reload(`Added replicas beyond ${is} instances stop at once. Their volumes, which hold only copies, go.`);
+    }
+    return to.autoscaling
+      ? reload(`Read replicas follow the load, up to ${is} instances and within the tenant's quota.`)
+      : nothing('No more replicas are added.');
   },
   'spec.version': (from, to) => {
     const change = versionChange(from.version, to.version);

@@ -35,11 +35,13 @@ export function footprintOf(spec: ResolvedClusterSpec): Footprint {
   return sumOf([
     ...atRest,
     ...times(spec.pooler?.enabled ? spec.pooler.instances : 0, pod(POOLER_REQUESTS)),
-    ...times(
-      spec.instances,
-      pod(spec.resources.requests, ...(spec.monitoring.exporterImage ? [EXPORTER_REQUESTS] : [])),
-    ),
+    ...times(spec.instances, instancePodFootprintOf(spec)),
   ]);
+}
+
+/** One instance without its volume. Autoscaling asks the quota before each that it adds, so none is counted ahead. */
+export function instancePodFootprintOf({ resources, monitoring }: ResolvedClusterSpec): Footprint {
+  return pod(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
 }
 
 /** The pod that verifies a backup asks for little, so that it fits a quota beside the instances. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { accessStatusFields } from './access-status';
 import { auditStatusSchema } from './cluster-audit';
+import { autoscalingStatusSchema } from './cluster-autoscaling';
 import { backupStatusSchema, verificationStatusSchema } from './cluster-backup';
 import { poolerStatusSchema } from './cluster-pooler';
 import { conditionsSchema } from './conditions';
@@ -51,6 +52,7 @@ export const clusterStatusSchema = z
     term: z.int().describe('The number of the latest election.'),
     timeline: z.int().describe("The primary's PostgreSQL timeline."),
     instances: z.array(instanceStatus).describe('The state of each instance.'),
+    autoscaling: autoscalingStatusSchema,
     backup: backupStatusSchema,
     verification: verificationStatusSchema,
     pooler: poolerStatusSchema,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { accessFields, accessRules, caOverlapField, issuerRefField } from './cluster-access';
+import { autoscalingField, autoscalingRule } from './cluster-autoscaling';
 import { operationFields } from './cluster-operations';
 import { parametersSchema } from './cluster-parameters';
 import { podFields } from './cluster-pods';
@@ -70,6 +71,7 @@ const fields = z.strictObject({
     }),
     'Replication and failover.',
   ),
+  autoscaling: autoscalingField,
   ...podFields,
   ...operationFields,
   ...sourceFields,
@@ -84,6 +86,7 @@ const spec = withRules(
   fields,
   oneSourceRule,
   ...accessRules,
+  autoscalingRule,
   {
     holds: (self) => self.instances !== 1 || self.highAvailability.synchronousReplication !== true,
     cel: `self.instances != 1 || !${celHas('self.highAvailability.synchronousReplication')} || !self.highAvailability.synchronousReplication`,

@@ -77,8 +77,10 @@ export const instanceConfigSchema = z.object({
   clusterUid: z.string(),
   /** The `metadata.generation` that this was made from. */
   generation: z.int(),
-  /** `spec.instances`. Members from this ordinal up hand over and leave the record. */
+  /** How many should run. Members from this ordinal up hand over and leave the record. */
   instances: z.int(),
+  /** `spec.instances`, while autoscaling has added to it. The quorum goes by this. */
+  declaredInstances: z.int().optional(),
   /** The pods that run, which is more than `instances` while some are leaving. */
   pods: z.int(),
   /** The pods on cordoned nodes. None of them should be the primary. */

@@ -189,6 +189,39 @@ export interface PostgreSQLClusterProps {
     readonly failoverTimeout?: string | Duration;
   };
   /**
+   * Adds read replicas to `instances` under load, and removes them with their volumes afterwards.
+   * @default no replica is added
+   */
+  readonly autoscaling?: {
+    /** The most instances that may run, from `instances` to 20. */
+    readonly maxInstances: number;
+    /**
+     * How many connections may be running a read on the average standby, from 1 to 10000.
+     * @default 4 for each requested CPU, and at least 2
+     */
+    readonly targetActiveConnections?: number;
+    /**
+     * How many transactions a second the average standby may serve, from 1 to 10000000.
+     * @default no limit
+     */
+    readonly targetReadsPerSecond?: number;
+    /**
+     * The WAL that a standby may be behind. Above it no replica is removed, and busy standbys get another.
+     * @default 64MB
+     */
+    readonly maxLag?: string | Size;
+    /**
+     * For how long since the last change the load must be high before a replica is added, from 5s to 60m.
+     * @default 1m
+     */
+    readonly scaleUpCooldown?: string | Duration;
+    /**
+     * For how long since the last change it must be low before one is removed, from 5s to 1440m.
+     * @default 10m
+     */
+    readonly scaleDownCooldown?: string | Duration;
+  };
+  /**
    * The CPU and memory of each instance. PostgreSQL's memory settings are derived from them.
    * @default the defaults of its fields
    */

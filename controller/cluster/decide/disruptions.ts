@@ -8,8 +8,13 @@ export const DRAIN_PATIENCE_MS = 30 * 60_000;
 /** How many pods may be down at once: one, beside those that have been down for too long to be waited for. */
 export function allowedDisruptions({ cluster, pods }: Observed, count: number, now: Date): number {
   const progressing = findCondition(cluster.status?.conditions, 'Progressing');
-  const downSince = (name: string): string | undefined => {
+  const downSince = (name: string, ordinal: number): string | undefined => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
+    // A missing replica that autoscaling added leaves Progressing alone.
+    if (!pod && ordinal >= cluster.spec.instances && cluster.status?.autoscaling) {
+      const refused = cluster.status.instances?.[ordinal]?.state === 'PodNotCreated';
+      return refused ? cluster.status.autoscaling.lastScaleTime : undefined;
+    }
     if (!pod) return progressing?.status === 'True' ? progressing.lastTransitionTime : undefined;
     const ready = pod.status?.conditions?.find(({ type }) => type === 'Ready');
     return ready?.status === 'True' ? undefined : (ready?.lastTransitionTime ?? pod.metadata.creationTimestamp);

@@ -20,6 +20,12 @@ export function viewInstances(observed: Observed, plan: Plan, creationFailure?: 
   });
 }
 
+/** All but the added replicas that are down, without which the cluster is as whole as it was declared. */
+export function countedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
+  const optional = ({ ready, role }: InstanceView): boolean => !ready && role !== 'primary' && role !== 'candidate';
+  return instances.filter((instance, ordinal) => !spec.autoscaling || ordinal < spec.instances || !optional(instance));
+}
+
 /** Ready means that a client of the read-write Service reaches a primary that commits. */
 export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): Verdict {
   const standby = standbyReadiness(plan, instances);
@@ -53,7 +59,8 @@ export function progress(
   if (instances.length < spec.instances) {
     return { status: true, reason: 'ScalingUp', message: `${instances.length} of ${spec.instances} instances run.` };
   }
-  const wanted = podNames(plan.name, spec.instances);
+  // The condition Autoscaling tells of the replicas that come and go with the load.
+  const wanted = podNames(plan.name, spec.autoscaling?.maxInstances ?? spec.instances);
   const present = new Set([...instances.map(({ name }) => name), ...observed.pods.map((pod) => pod.metadata.name)]);
   const leaving = [...present].filter((name) => !wanted.includes(name));
   if (leaving.length > 0) {

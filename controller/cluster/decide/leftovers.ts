@@ -1,6 +1,8 @@
 import type { PersistentVolumeClaim, Pod } from '../../../kube/resources';
+import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
 import { databaseHasStarted, reportOf } from '../../../lib/api/cluster-instances';
 import { podsInUse, servingPrimary } from '../../../lib/api/record';
+import { isAutoscaled } from '../../autoscaling/claims';
 import { claimOrdinal } from '../names';
 import type { Observed } from '../observed';
 
@@ -33,16 +35,20 @@ export function replaceablePods(observed: Observed): Pod[] {
   return outdatedPods(observed).filter((pod) => idle || (pod.status?.phase === 'Pending' && !databaseHasStarted(pod)));
 }
 
-/** The claims of instances that were scaled away, if the policy gives them up and a primary serves without them. */
+/**
+ * The claims of instances that were scaled away, once a primary serves without them: those of added replicas, and the
+ * others if the policy gives them up.
+ */
 export function expendableClaims({ cluster, record, statefulSet, pods, claims }: Observed): PersistentVolumeClaim[] {
   const { name } = cluster.metadata;
   const replicas = statefulSet?.spec?.replicas;
-  if (cluster.spec.deletionPolicy !== 'Delete' || replicas === undefined) return [];
+  if (replicas === undefined) return [];
   if (!record || servingPrimary(record) === null) return [];
-  const needed = Math.max(cluster.spec.instances, replicas, podsInUse(record));
+  const needed = Math.max(wantedInstances(cluster), replicas, podsInUse(record));
   return claims.filter(({ metadata }) => {
     const ordinal = claimOrdinal(name, metadata.name) ?? 0;
     const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);
-    return ordinal >= needed && !mounted && !metadata.deletionTimestamp;
+    const givenUp = cluster.spec.deletionPolicy === 'Delete' || isAutoscaled({ metadata });
+    return givenUp && ordinal >= needed && !mounted && !metadata.deletionTimestamp;
   });
 }

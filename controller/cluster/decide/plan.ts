@@ -1,6 +1,7 @@
 import type { PersistentVolumeClaim, StatefulSet } from '../../../kube/resources';
 import { resolveClusterSpec, type ResolvedClusterSpec } from '../../../lib/api/cluster';
 import type { AuditConfig } from '../../../lib/api/cluster-audit';
+import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
 import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/cluster-instances';
 import type { BackupConfig } from '../../../lib/api/instance-backup';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
@@ -26,6 +27,8 @@ export interface Plan extends ClusterKey {
   readonly uid: string;
   readonly generation: number;
   readonly spec: ResolvedClusterSpec;
+  /** Those of the spec, and the replicas that autoscaling has added. */
+  readonly instances: number;
   /** The StatefulSet's replicas. */
   readonly pods: number;
   readonly image: string;
@@ -64,6 +67,7 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
     uid,
     generation,
     spec,
+    instances: instanceCount(observed),
     pods: count,
     image: upgradedImage(upgrade, spec, reachedVersion) ?? images.image,
     exporterImage: exporterImageOf(spec, settings.registry),
@@ -80,9 +84,16 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
   };
 }
 
+export function instanceCount({ cluster, record, statefulSet, configMap }: Observed): number {
+  if (!cluster.spec.autoscaling || cluster.status?.autoscaling) return wantedInstances(cluster);
+  const told = readInstanceConfig(configMap)?.instances;
+  return wantedInstances(cluster, told ?? (record ? podsInUse(record) : statefulSet?.spec?.replicas));
+}
+
 /** A pod goes only once the record has let go of it. While that is lost, any volume may hold its newest copy. */
-export function podCount({ cluster, record, statefulSet, configMap, claims }: Observed): number {
-  const { instances } = cluster.spec;
+export function podCount(observed: Observed): number {
+  const { cluster, record, statefulSet, configMap, claims } = observed;
+  const instances = instanceCount(observed);
   if (record) return Math.max(instances, podsInUse(record));
   const known = [statefulSet?.spec?.replicas, readInstanceConfig(configMap)?.pods].filter((n) => n !== undefined);
   const claimed = claims.map((claim) => (claimOrdinal(cluster.metadata.name, claim.metadata.name) ?? 0) + 1);

@@ -24,6 +24,8 @@ export interface Rollout {
   readonly generation: number;
   /** The standbys that may not confirm commits yet, although there is room for them. */
   readonly outsideQuorum: readonly string[];
+  /** The added replicas that have been down for too long to be waited for. */
+  readonly givenUp?: readonly string[];
   /** Left out while the window is open. */
   readonly opensAt?: Date;
 }
@@ -62,7 +64,7 @@ export function nextRolloutStep(rollout: Rollout): RolloutStep {
     ({ report, ready, state, name }) => report && !ready && !BUSY.includes(state) && name !== primary?.name,
   );
   if (idle && primary?.ready) return { kind: 'replace', instance: idle.name };
-  for (const member of members) {
+  for (const member of members.filter(({ name }) => !rollout.givenUp?.includes(name))) {
     const until = awaited(member, rollout);
     if (until) return { kind: 'wait', instance: member.name, until };
   }

@@ -3,6 +3,7 @@ import { podNames, primaryPodOf, viewInstance } from '../../../lib/api/cluster-i
 import type { RestartRequest } from '../../../lib/api/instance';
 import { windowAt } from '../../../lib/api/maintenance-window';
 import { podOf } from '../../../lib/api/record';
+import { addedReplicas, membersOf } from '../../autoscaling/members';
 import { reshapedFields } from '../manifests/shape';
 import type { Observed } from '../observed';
 import { imageOf } from './image';
@@ -34,13 +35,17 @@ export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollo
   const primary = members.find(({ name }) => name === primaryPodOf(record));
   const { k = 0, standbys = [] } = record?.quorum ?? {};
   const outside = members.filter((member) => member !== primary && !standbys.map(podOf).includes(member.name));
+  const added = addedReplicas(plan);
   const window = windowAt(plan.spec.maintenance.window, now);
   return {
     members,
     primary,
     standbyCluster: plan.source?.kind === 'standby',
     generation: plan.generation,
-    outsideQuorum: k > 0 && standbys.length <= k ? outside.map(({ name }) => name) : [],
+    outsideQuorum:
+      k > 0 && standbys.length <= k ? outside.flatMap(({ name }) => (added.includes(name) ? [] : name)) : [],
+    givenUp:
+      added.length > 0 ? membersOf(observed, plan, now).flatMap(({ name, givenUp }) => (givenUp ? name : [])) : [],
     ...(!window.open && { opensAt: window.opensAt }),
   };
 }
@@ -55,7 +60,7 @@ function whatChanged(pod: Pod, plan: Plan): string[] {
 export function rolloutStep(observed: Observed, plan: Plan, now: Date): RolloutStep {
   if (heldBack(observed, plan)) return { kind: 'done' };
   const step = nextRolloutStep(observeRollout(observed, plan, now));
-  const leaving = observed.pods.length > plan.spec.instances ? observed.pods.at(-1) : undefined;
+  const leaving = observed.pods.length > plan.instances ? observed.pods.at(-1) : undefined;
   if (!('instance' in step) || step.kind === 'stopped' || 'broken' in step || !leaving) return step;
   return { kind: 'wait', instance: leaving.metadata.name, until: 'is scaled away' };
 }

@@ -4,6 +4,8 @@ import { clusterChildNames } from '../../../lib/api/names';
 import { compareQuantities } from '../../../lib/api/quantity';
 import { auditFindings } from '../../audit/status';
 import { accessFindings, type AccessOutcome } from '../../access/status';
+import type { Samples } from '../../autoscaling/sampler';
+import { autoscalingFindings } from '../../autoscaling/status';
 import { backupFindings } from '../../backup/status';
 import { poolerFindings } from '../../pooler/status';
 import { monitoringConditions } from '../../monitoring/status';
@@ -13,7 +15,7 @@ import { verificationFindings } from '../../sources/verification';
 import { upgradeFindings } from '../../upgrade/status';
 import { serviceHost } from '../names';
 import type { Observed } from '../observed';
-import { progress, readiness, viewInstances } from './health';
+import { countedInstances, progress, readiness, viewInstances } from './health';
 import { hibernation } from './hibernation';
 import { catalogEntry } from './image';
 import { boundClaims, type Plan, sizeOf } from './plan';
@@ -30,23 +32,25 @@ export interface Findings {
   /** Why the pod that verifies backups could not be created. */
   readonly verificationRefusal?: string;
   readonly access?: AccessOutcome;
+  readonly samples?: Samples;
 }
 
 export function clusterStatus(observed: Observed, plan: Plan, findings: Findings, now: Date): ClusterStatus {
   const { cluster, record } = observed;
   const instances = viewInstances(observed, plan, findings.creationFailure);
+  const counted = countedInstances(plan, instances);
   const upgrade = upgradeFindings(observed, plan, now);
   const failures = [...findings.failures, ...upgrade.failures, ...refusedConfiguration(instances)];
   const pause = paused(observed, plan);
   const sleep = hibernation(observed, plan, pause.status === true);
   const rollout = rolloutFindings(observed, plan, now);
   const changes = [upgrade, storageFindings(observed, plan), rollout];
-  const ready = { type: 'Ready', ...(sleep?.ready ?? readiness(observed, plan, instances)) };
+  const ready = { type: 'Ready', ...(sleep?.ready ?? readiness(observed, plan, counted)) };
   const progressing = findings.deleting
     ? { status: true, reason: 'Deleting', message: findings.deleting }
     : pause.status
       ? { ...pause, status: false }
-      : (sleep?.progressing ?? progress(observed, plan, instances, changes));
+      : (sleep?.progressing ?? progress(observed, plan, counted, changes));
   const primary = instances.find(({ name }) => name === primaryPodOf(record));
   const backups = backupFindings(plan, primary?.report?.backup, cluster.status?.backup, now);
   const sources = sourceFindings(plan, instances, cluster.status);
@@ -54,12 +58,15 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
   const pooler = poolerFindings(plan, observed.pooler, now);
   const audit = auditFindings(plan, instances);
   const access = accessFindings(plan, instances, findings.access ?? {}, cluster.status);
+  const underWay = upgrade.underWay ? 'upgrade' : rollout.underWay && rollout.status ? 'rollout' : undefined;
+  const autoscaling = autoscalingFindings(observed, plan, { ...findings, underWay }, now);
   const conditions = [
     ready,
     { ...(progressing.status ? progressing : (access.progress ?? progressing)), type: 'Progressing' },
     reconciliationFailed(failures),
     pause,
     changesPending(changes),
+    ...autoscaling.conditions,
     ...backups.conditions,
     ...verification.conditions,
     ...sources.conditions,
@@ -68,7 +75,7 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     ...access.conditions,
     ...monitoringConditions(observed, plan),
   ];
-  const needsPerson = instances.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
+  const needsPerson = counted.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
   return {
     phase: sleep?.asleep ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending',
     observedGeneration: plan.generation,
@@ -84,6 +91,7 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     term: record?.term,
     timeline: record?.primary ? (record.history.at(-1)?.timeline ?? 1) : undefined,
     instances: instances.map(({ report, stuck, ...instance }) => instance),
+    autoscaling: autoscaling.status,
     backup: backups.status,
     verification: verification.status,
     pooler: pooler.status,
@@ -94,12 +102,12 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
   };
 }
 
-function endpoints({ name, namespace, spec }: Plan): ClusterStatus['endpoints'] {
+function endpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['endpoints'] {
   const { readWriteService, readOnlyService, poolerService } = clusterChildNames(name);
   const address = (service: string): string => `${serviceHost(service, namespace)}:${spec.networking.port}`;
   return {
     primary: address(readWriteService),
-    replicas: spec.instances > 1 ? [address(readOnlyService)] : [],
+    replicas: instances > 1 ? [address(readOnlyService)] : [],
     pooler: spec.pooler?.enabled ? address(poolerService) : undefined,
   };
 }

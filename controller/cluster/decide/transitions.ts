@@ -2,6 +2,7 @@ import type { ClusterStatus } from '../../../lib/api/cluster';
 import { type Condition, findCondition } from '../../../lib/api/conditions';
 import { AUDITING } from '../../audit/status';
 import { accessTransitions } from '../../access/status';
+import { autoscalingTransitions } from '../../autoscaling/status';
 import { backupTransitions } from '../../backup/status';
 import { POOLER_READY } from '../../pooler/status';
 import { EXPORTER_FAILING } from '../../monitoring/status';
@@ -55,6 +56,7 @@ export function transitions(before: ClusterStatus | undefined, after: ClusterSta
   return [
     ...events,
     ...accessTransitions(before, after),
+    ...autoscalingTransitions(before, after),
     ...backupTransitions(before, after),
     ...verificationTransitions(before, after),
     ...sourceTransitions(before, after),

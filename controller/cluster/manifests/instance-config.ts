@@ -18,11 +18,13 @@ export function buildInstanceConfig(plan: Plan): InstanceConfig {
     format: 1,
     clusterUid: plan.uid,
     generation: plan.generation,
-    instances: spec.instances,
+    instances: plan.instances,
+    declaredInstances: plan.instances > spec.instances ? spec.instances : undefined,
     pods: plan.pods,
     draining: plan.draining,
     synchronous: synchronousReplication,
-    autoFailover,
+    // A lone instance loses no commit, and a replica that was added to it must not change that.
+    autoFailover: autoFailover && !(spec.autoscaling && spec.instances === 1 && plan.pods > 1),
     // Agents read `howdah pause` from the Lease themselves, so that `howdah resume` works with the controller down.
     paused: spec.paused || plan.keepsPrimary,
     hibernation: plan.keepsPrimary || undefined,

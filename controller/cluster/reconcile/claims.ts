@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../../kube/objects';
 import { PersistentVolumeClaim } from '../../../kube/resources';
 import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/names';
+import { isAutoscaled } from '../../autoscaling/claims';
 import { ReconcileError } from '../../runtime';
 import { expendableClaims } from '../decide/leftovers';
 import { foreignClaims } from '../decide/origin';
@@ -28,6 +29,7 @@ export async function removeScaledAwayClaims(run: Run, observer: Observer): Prom
 export async function deleteClaim(run: Run, { metadata }: KubeObject): Promise<void> {
   const options = { preconditions: { uid: metadata.uid }, signal: run.signal };
   if (await run.client.delete(PersistentVolumeClaim, metadata, options)) {
-    run.event('Normal', 'ClaimDeleted', `Deleted the claim ${metadata.name}, as spec.deletionPolicy is Delete.`);
+    const why = isAutoscaled({ metadata }) ? 'it was that of an added replica' : 'spec.deletionPolicy is Delete';
+    run.event('Normal', 'ClaimDeleted', `Deleted the claim ${metadata.name}, as ${why}.`);
   }
 }

@@ -2,6 +2,8 @@ import { messageOf } from '../../../kube/errors';
 import { PodDisruptionBudget, Service } from '../../../kube/resources';
 import type { PlatformSettings } from '../../../lib/api/platform';
 import type { Access } from '../../access';
+import { markAutoscaledClaims } from '../../autoscaling/claims';
+import type { Sampler } from '../../autoscaling/sampler';
 import { reconcileBackupKey } from '../../backup/key';
 import { reconcilePooler } from '../../pooler/reconcile';
 import { buildDatabaseMonitors } from '../../monitoring/manifests';
@@ -39,6 +41,7 @@ export class ClusterReconciler {
     private readonly observer: Observer,
     private readonly access: Access,
     private readonly settings: PlatformSettings,
+    private readonly sampler: Sampler,
   ) {}
 
   async reconcile(run: Run): Promise<Outcome> {
@@ -97,6 +100,7 @@ export class ClusterReconciler {
       'claim-template': () => renewClaimTemplate(run, plan, this.observer.observe(run)),
       rollout: () => reconcileRollout(run, plan, this.observer),
       upgrade: () => reconcilePreflight(run, plan, observed, this.settings),
+      'autoscaled-claims': () => markAutoscaledClaims(run, plan, observed),
       'scaled-away-claims': () => removeScaledAwayClaims(run, this.observer),
       ...monitorConcerns(
         run.children,
@@ -142,7 +146,9 @@ export class ClusterReconciler {
 
   private async report(run: Run, observed: Observed, findings: Findings): Promise<void> {
     const before = run.object.status;
-    const status = clusterStatus(observed, planCluster(observed, this.settings), findings, new Date());
+    const plan = planCluster(observed, this.settings);
+    const samples = this.sampler.follow(observed, plan);
+    const status = clusterStatus(observed, plan, { ...findings, samples }, new Date());
     await run.writeStatus(status);
     if (findings.deleting) return;
     for (const { type, reason, message } of transitions(before, status)) run.event(type, reason, message);

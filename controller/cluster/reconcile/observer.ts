@@ -134,10 +134,10 @@ function byOrdinal<T extends KubeObject>(objects: T[], ordinalOf: (name: string)
 
 function trimPod({ metadata: { managedFields, ...metadata }, spec, status }: Pod): Pod {
   const containers = spec?.containers.map(({ name, image, ports }) => ({ name, image, ports })) ?? [];
-  const { phase, conditions, initContainerStatuses, containerStatuses } = status ?? {};
+  const { phase, podIP, conditions, initContainerStatuses, containerStatuses } = status ?? {};
   return {
     metadata,
     spec: { nodeName: spec?.nodeName, containers },
-    status: { phase, conditions, initContainerStatuses, containerStatuses },
+    status: { phase, podIP, conditions, initContainerStatuses, containerStatuses },
   };
 }
