@@ -2,12 +2,13 @@
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { messageOf } from '../kube/errors';
 import { cloneRoot, script } from '../sandbox/clone';
 import { homeFolder, layoutOf, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
 import { CLIENTS, onHost } from '../sandbox/network/namespaces';
 import { type Command, run, runAttached } from '../sandbox/process/run';
-import { messageOf, progress } from '../sandbox/report';
+import { progress } from '../sandbox/report';
 import { findSandbox, openSandbox, type Sandbox } from '../sandbox/settings';
 import { environmentOf } from '../sandbox/shell';
 import { type JestReport, Tally } from './test-tally';

@@ -1,10 +1,10 @@
 // `npm run bench -- NAME [--json]`: runs one benchmark, inside the network of a sandbox of its own if it needs one.
+import { messageOf } from '../../kube/errors';
 import { script } from '../../sandbox/clone';
 import { runningAsRoot } from '../../sandbox/layout';
 import { removeSandbox } from '../../sandbox/lifecycle';
 import { CLIENTS, onHost } from '../../sandbox/network/namespaces';
 import { runAttached } from '../../sandbox/process/run';
-import { messageOf } from '../../sandbox/report';
 import { openSandbox } from '../../sandbox/settings';
 import { environmentOf } from '../../sandbox/shell';
 import { up } from '../../sandbox/up';

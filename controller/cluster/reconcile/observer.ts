@@ -23,10 +23,10 @@ import { BackupRequests } from '../../backup/requests';
 import { type MonitoringKinds, watchMonitoringKinds } from '../../monitoring/kinds';
 import { observeMonitors } from '../../monitoring/monitors';
 import type { Cache, Index, Manager } from '../../runtime';
-import { isOwnedBy } from '../../sources/verifier';
 import { claimOrdinal, clusterKeyOf, podOrdinal } from '../names';
 import type { Observed } from '../observed';
 import { child, fetchOne, type Run } from './run';
+import { isOwnedBy } from './throwaway';
 
 /** Gathers what the caches know of a cluster. */
 export class Observer {
