@@ -34,15 +34,31 @@ export function isOfKind({ apiVersion, kind }: Manifest, wanted: Pick<Manifest, 
   return apiVersion === wanted.apiVersion && kind === wanted.kind;
 }
 
+const judged = new WeakMap<Manifest, { kind: Kind; faults: readonly Fault[] }>();
+
+/** `kind.validate`, remembered for a manifest that no longer changes. It is the dearest step, and several need it. */
+export function schemaFaultsOf(manifest: Manifest, kind: Kind): readonly Fault[] {
+  const known = judged.get(manifest);
+  if (known?.kind === kind) return known.faults;
+  const faults = kind.validate(manifest);
+  judged.set(manifest, { kind, faults });
+  return faults;
+}
+
 /** An invalid object has faults of its own, and nothing can be concluded from it. */
 export function validOfKind<K extends Kind>(declared: readonly Declared[], kind: K): Declared<ObjectOf<K>>[] {
   return declared.filter(
     (entry): entry is Declared<ObjectOf<K>> =>
-      isOfKind(entry.manifest, kind) && kind.validate(entry.manifest).length === 0,
+      isOfKind(entry.manifest, kind) && schemaFaultsOf(entry.manifest, kind).length === 0,
   );
 }
 
 /** Empty for Kubernetes' core group. */
 export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** `<group>/<kind>`, such as `apps/Deployment` or `/Secret`. */
+export function typeOf(manifest: Pick<Manifest, 'apiVersion' | 'kind'>): string {
+  return `${groupOf(manifest)}/${manifest.kind}`;
 }

@@ -1,6 +1,7 @@
-import { clusterKind, type Cluster } from '../api/cluster';
+import type { Cluster } from '../api/cluster';
 import { resolveStore, serviceOf, type StoreDefaults } from '../api/store';
 import type { Declared, Finding } from './declared';
+import { resolvedSpecOf } from './resolved-specs';
 
 interface Archive {
   readonly database: Declared<Cluster>;
@@ -11,11 +12,26 @@ interface Archive {
 }
 
 /**
- * Finds databases that would back up to one place, or one below the other. Without the platform's settings, only the
- * destinations that are written out can be compared.
+ * Finds databases that ask for backups and would get none, or would back up to one place, or one below the other.
+ * Without the platform's settings, only the destinations that are written out can be compared.
  */
-export function findSharedDestinations(databases: readonly Declared<Cluster>[], platform?: StoreDefaults): Finding[] {
-  const archives = databases.flatMap((database) => archiveOf(database, platform));
+export function findBadDestinations(databases: readonly Declared<Cluster>[], platform?: StoreDefaults): Finding[] {
+  const archives: Archive[] = [];
+  const missing: Finding[] = [];
+  for (const database of databases) {
+    const { name, namespace = '' } = database.manifest.metadata;
+    const { backup } = resolvedSpecOf(database.manifest);
+    if (!backup?.enabled) continue;
+    const store = resolveStore(backup, platform ?? { clusterName: '' }, { name, namespace });
+    if (store) {
+      const isDefault = backup.destination === undefined;
+      archives.push({ database, destination: store.destination, service: serviceOf(store.endpoint), isDefault });
+    } else if (platform) missing.push(noDestination(database));
+  }
+  return [...missing, ...findOverlaps(archives)];
+}
+
+function findOverlaps(archives: readonly Archive[]): Finding[] {
   const keyOf = (service: string, destination: string): string => `${service} ${destination}`;
   const firsts = new Map(archives.toReversed().map((each) => [keyOf(each.service, each.destination), each]));
   const blamed = new Map<Archive, Finding>();
@@ -31,29 +47,15 @@ export function findSharedDestinations(databases: readonly Declared<Cluster>[], 
   return [...blamed.values()];
 }
 
-/** Finds databases that ask for backups and would get none. Only the platform's settings can tell. */
-export function findMissingDestinations(databases: readonly Declared<Cluster>[], platform?: StoreDefaults): Finding[] {
-  if (!platform) return [];
-  return databases
-    .filter((each) => clusterKind.withDefaults(each.manifest.spec).backup?.enabled)
-    .filter((each) => archiveOf(each, platform).length === 0)
-    .map((at) => ({
-      severity: 'error',
-      at,
-      field: 'spec.backup.destination',
-      value: undefined,
-      problem: 'is required, since the Platform has no backup.destination, so no backup would be taken',
-      fix: 'Set one of the two, like s3://bucket/path.',
-    }));
-}
-
-function archiveOf(database: Declared<Cluster>, platform: StoreDefaults = { clusterName: '' }): Archive[] {
-  const { name, namespace = '' } = database.manifest.metadata;
-  const { backup } = clusterKind.withDefaults(database.manifest.spec);
-  const store = backup?.enabled ? resolveStore(backup, platform, { name, namespace }) : undefined;
-  if (!store) return [];
-  const service = serviceOf(store.endpoint);
-  return [{ database, destination: store.destination, service, isDefault: backup?.destination === undefined }];
+function noDestination(at: Declared): Finding {
+  return {
+    severity: 'error',
+    at,
+    field: 'spec.backup.destination',
+    value: undefined,
+    problem: 'is required, since the Platform has no backup.destination, so no backup would be taken',
+    fix: 'Set one of the two, like s3://bucket/path.',
+  };
 }
 
 /** The bucket, and each folder on the way to the destination, which comes last. */

@@ -1,13 +1,14 @@
 import { clusterKind } from '../api/cluster';
 import { tenantKind } from '../api/tenant';
 import { isOfKind, validOfKind, type Declared, type Finding, type Manifest } from './declared';
-import { findMissingDestinations, findSharedDestinations } from './destinations';
+import { findBadDestinations } from './destinations';
 import { findEndOfLife } from './end-of-life';
 import { findDuplicates, findLongNames, findTakenNames } from './names';
 import { findUnsafeNamespaces } from './namespaces';
 import { isPlatformController, platformSettingsIn } from './platform-settings';
 import { findBreaches, type NamedPolicy } from './policy';
 import { findOverQuota } from './quota';
+import { resolveSpecs } from './resolved-specs';
 
 export type { Declared, Finding, Manifest, Severity } from './declared';
 
@@ -23,6 +24,7 @@ export function checkTogether(declared: readonly Declared[], { now, policies = [
   const repeated = new Set(duplicates.map(({ at }) => at));
   const distinct = declared.filter((entry) => !repeated.has(entry));
   const databases = validOfKind(distinct, clusterKind);
+  resolveSpecs(databases);
   const tenants = validOfKind(distinct, tenantKind);
   const platform = platformSettingsIn(distinct);
   const valid = new Set<Declared>([...databases, ...tenants]);
@@ -33,8 +35,7 @@ export function checkTogether(declared: readonly Declared[], { now, policies = [
     ...findTakenNames(databases, distinct),
     ...findUnsafeNamespaces(distinct),
     ...findOverQuota(databases, tenants),
-    ...findMissingDestinations(databases, platform),
-    ...findSharedDestinations(databases, platform),
+    ...findBadDestinations(databases, platform),
     ...findEndOfLife(databases, now),
     ...policies.flatMap((policy) => findBreaches(policy, sound)),
   ];

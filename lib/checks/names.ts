@@ -1,7 +1,7 @@
 import type { Cluster } from '../api/cluster';
 import { childrenOf } from '../api/cluster-children';
 import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/names';
-import { groupOf, type Declared, type Finding, type Manifest } from './declared';
+import { groupOf, typeOf, type Declared, type Finding, type Manifest } from './declared';
 
 /** By `<group>/<kind>`. Those below 63 leave room for what Kubernetes appends in a label. */
 const LONGEST_NAMES = new Map([
@@ -20,7 +20,7 @@ function namespaceOf(manifest: Manifest): string | undefined {
 }
 
 function identityOf(manifest: Manifest): string {
-  return [groupOf(manifest), manifest.kind, namespaceOf(manifest), manifest.metadata.name].join('/');
+  return `${typeOf(manifest)}/${namespaceOf(manifest) ?? ''}/${manifest.metadata.name}`;
 }
 
 function ofName(at: Declared, problem: string, fix: string): Finding {
@@ -32,9 +32,10 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
   const firsts = new Map<string, Declared>();
   return declared.flatMap((entry) => {
     const { manifest } = entry;
-    const first = firsts.get(identityOf(manifest));
+    const identity = identityOf(manifest);
+    const first = firsts.get(identity);
     if (!first) {
-      firsts.set(identityOf(manifest), entry);
+      firsts.set(identity, entry);
       return [];
     }
     const namespace = namespaceOf(manifest);
@@ -47,7 +48,7 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
 export function findLongNames(declared: readonly Declared[]): Finding[] {
   return declared.flatMap((entry) => {
     const { kind, metadata } = entry.manifest;
-    const longest = LONGEST_NAMES.get(`${groupOf(entry.manifest)}/${kind}`) ?? Infinity;
+    const longest = LONGEST_NAMES.get(typeOf(entry.manifest)) ?? Infinity;
     if (metadata.name.length <= longest) return [];
     const problem = `has ${metadata.name.length} characters, and a ${kind}'s name may have ${longest}`;
     return ofName(entry, problem, 'Choose a shorter name.');
@@ -59,9 +60,12 @@ export function findTakenNames(databases: readonly Declared<Cluster>[], declared
   const holders = new Map(declared.map(({ manifest, source }) => [identityOf(manifest), `is declared at ${source}`]));
   return databases.flatMap((database) =>
     childrenOf(database.manifest).flatMap((child) => {
-      const holder = holders.get(identityOf(child));
-      holders.set(identityOf(child), holder ?? `the database at ${database.source} needs too`);
-      if (!holder) return [];
+      const identity = identityOf(child);
+      const holder = holders.get(identity);
+      if (!holder) {
+        holders.set(identity, `the database at ${database.source} needs too`);
+        return [];
+      }
       const problem = `needs the ${child.kind} ${child.metadata.name}, which ${holder}`;
       return ofName(database, problem, 'Rename the one that is not deployed yet.');
     }),

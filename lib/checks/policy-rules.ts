@@ -1,4 +1,4 @@
-import { clusterKind, resolveClusterSpec, type ClusterSpec, type ResolvedClusterSpec } from '../api/cluster';
+import { clusterKind, type ResolvedClusterSpec } from '../api/cluster';
 import { describeFault, findFaults } from '../api/faults';
 import { integer } from '../api/fields';
 import { celHas } from '../api/rules';
@@ -6,6 +6,7 @@ import { days, parseDuration } from '../api/time';
 import { majorOf } from '../api/versions';
 import type { Manifest } from './declared';
 import type { PolicyRule } from './policy';
+import { resolvedSpecOf } from './resolved-specs';
 
 export interface DatabaseRule extends Omit<PolicyRule, 'kind' | 'holds'> {
   /** Whether the database complies. Its spec is valid, and has the defaults filled in. */
@@ -16,7 +17,7 @@ function database({ holds, ...rule }: DatabaseRule): PolicyRule {
   return {
     ...rule,
     kind: clusterKind.kind,
-    holds: ({ spec, metadata }) => holds(resolveClusterSpec(spec as ClusterSpec), metadata),
+    holds: (manifest) => holds(resolvedSpecOf(manifest), manifest.metadata),
   };
 }
 

@@ -1,8 +1,10 @@
-import { resolveClusterSpec, type Cluster } from '../api/cluster';
-import { footprintOf, millicores, sumOf, verificationFootprintOf, type Footprint } from '../api/cluster-footprint';
-import { formatBytes, parseQuantity } from '../api/quantity';
+import type { Cluster } from '../api/cluster';
+import { footprintOf, millicores, verificationFootprintOf, type Footprint } from '../api/cluster-footprint';
+import { formatBytes, parseQuantity, type Quantity } from '../api/quantity';
 import { tenantKind, type Tenant } from '../api/tenant';
 import type { Declared, Finding } from './declared';
+import { groupBy } from './group-by';
+import { resolvedSpecOf } from './resolved-specs';
 
 type Amount = keyof Footprint;
 
@@ -10,7 +12,7 @@ interface Measure {
   /** The field of a database that mostly decides it. */
   readonly field: string;
   readonly noun: string;
-  readonly parse: (quantity: string | number) => number;
+  readonly parse: (quantity: Quantity) => number;
   readonly format: (amount: number) => string;
 }
 
@@ -34,14 +36,14 @@ export function findOverQuota(
   databases: readonly Declared<Cluster>[],
   tenants: readonly Declared<Tenant>[],
 ): Finding[] {
+  const byNamespace = groupBy(databases, ({ manifest }) => manifest.metadata.namespace);
   return tenants.flatMap((tenant) => {
-    const members = databases
-      .filter(({ manifest }) => manifest.metadata.namespace === tenant.manifest.metadata.name)
-      .map((at) => {
-        const spec = resolveClusterSpec(at.manifest.spec);
-        return { at, running: footprintOf(spec), verifying: verificationFootprintOf(spec) };
-      });
-    return (Object.keys(MEASURES) as Amount[]).flatMap((amount) => checkAmount(amount, tenant, members));
+    const members = (byNamespace.get(tenant.manifest.metadata.name) ?? []).map((at) => {
+      const spec = resolvedSpecOf(at.manifest);
+      return { at, running: footprintOf(spec), verifying: verificationFootprintOf(spec) };
+    });
+    const { quota } = tenantKind.withDefaults(tenant.manifest.spec);
+    return (Object.keys(MEASURES) as Amount[]).flatMap((amount) => checkAmount(amount, quota[amount], tenant, members));
   });
 }
 
@@ -51,15 +53,15 @@ interface Member {
   readonly verifying: Footprint;
 }
 
-function checkAmount(amount: Amount, tenant: Declared<Tenant>, members: readonly Member[]): Finding[] {
+function checkAmount(amount: Amount, quota: Quantity, tenant: Declared, members: readonly Member[]): Finding[] {
   const { field, noun, parse, format } = MEASURES[amount];
-  const quota = tenantKind.withDefaults(tenant.manifest.spec).quota[amount];
-  const total = sumOf(members.map(({ running }) => running))[amount];
+  const allowed = parse(quota);
+  const total = members.reduce((sum, { running }) => sum + running[amount], 0);
   const limit = `the quota of ${quota} of the tenant at ${tenant.source}`;
   const raise = (to: number): string => `Raise the tenant's quota.${amount} to at least ${format(to)}`;
 
   let used = 0;
-  const straw = members.find(({ running }) => (used += running[amount]) > parse(quota));
+  const straw = members.find(({ running }) => (used += running[amount]) > allowed);
   if (straw) {
     const largest = members.toSorted((a, b) => b.running[amount] - a.running[amount]).slice(0, 5);
     const shares = largest.map(({ at, running }) => `${at.manifest.metadata.name} ${format(running[amount])}`);
@@ -71,7 +73,7 @@ function checkAmount(amount: Amount, tenant: Declared<Tenant>, members: readonly
 
   const [hungriest] = members.toSorted((a, b) => b.verifying[amount] - a.verifying[amount]);
   const peak = total + (hungriest?.verifying[amount] ?? 0);
-  if (!hungriest || peak <= parse(quota)) return [];
+  if (!hungriest || peak <= allowed) return [];
   const problem = `could never run, since it would bring the namespace's ${noun} to ${format(peak)}, above ${limit}`;
   const fix = `${raise(peak)}, or set backup.verification.enabled to false.`;
   return [{ severity: 'warning', at: hungriest.at, field: 'spec.backup.verification', value: undefined, problem, fix }];

@@ -1,8 +1,11 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { APP_ROLE } from '../api/access-names';
-import { clusterKind, type Cluster } from '../api/cluster';
+import { clusterKind, type ClusterSpec } from '../api/cluster';
 import { describeFault, findFaults, type Fault } from '../api/faults';
+import { schemaFaultsOf } from '../checks/declared';
+import { manifestOf } from '../synth/api-objects';
+import { validateOnce } from '../synth/once';
 import { warnAtSynth } from '../synth/warnings';
 import { findMissingGrant, findSpecFaults } from './checks';
 import { connectOptionsSchema, type Connection, type ConnectOptions, type Workload } from './options';
@@ -31,7 +34,7 @@ const NO_PODS: Fault = {
 export function connect(target: Target, workload: Workload, options: ConnectOptions): void {
   const object = apiObjectOf(workload, target);
   const describe = (fault: Fault): string => `connect to ${target.name}: ${describeFault(fault)}`;
-  const report = (find: () => Fault[]): void => workload.node.addValidation({ validate: () => find().map(describe) });
+  const report = (find: () => Fault[]): void => validateOnce(workload, () => find().map(describe));
   const optionFaults = findFaults(connectOptionsSchema, options);
   if (optionFaults.length > 0) return report(() => optionFaults);
 
@@ -82,6 +85,7 @@ function connectionOf({ name, namespace }: Target, { metadata }: ApiObject, opti
 
 /** An invalid cluster reports its own faults, and nothing can be concluded from it. */
 function validSpecOf(cluster: ApiObject | undefined): ReturnType<typeof clusterKind.withDefaults> | undefined {
-  const manifest = cluster?.toJson() as Cluster | undefined;
-  return manifest && clusterKind.validate(manifest).length === 0 ? clusterKind.withDefaults(manifest.spec) : undefined;
+  const manifest = cluster && manifestOf(cluster);
+  if (!manifest || schemaFaultsOf(manifest, clusterKind).length > 0) return undefined;
+  return clusterKind.withDefaults(manifest.spec as ClusterSpec);
 }

@@ -1,14 +1,16 @@
-import { Chart } from 'cdk8s';
-import type { Construct } from 'constructs';
+import { Chart, type ApiObject } from 'cdk8s';
+import type { Construct, IConstruct } from 'constructs';
 import { z } from 'zod';
 import { clusterKind } from '../api/cluster';
 import { describeFault, findFaults } from '../api/faults';
 import { dnsLabel } from '../api/fields';
 import { clusterChildNames } from '../api/names';
 import { withRules } from '../api/rules';
+import { groupBy } from '../checks/group-by';
 import { connect, type Target } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';
 import { apiObjectsIn } from '../synth/api-objects';
+import { oncePerConstruct } from '../synth/once';
 
 /** A database, whether this app declares it or only refers to it. */
 export interface IPostgreSQLCluster {
@@ -34,6 +36,12 @@ const referenceSchema = z.strictObject({
   namespace: dnsLabel.optional(),
 });
 
+/** An app's databases, by `<namespace>/<name>`. */
+const databasesIn = oncePerConstruct((app: IConstruct): Map<string, ApiObject[]> => {
+  const databases = apiObjectsIn(app).filter(({ kind }) => kind === clusterKind.kind);
+  return groupBy(databases, ({ name, metadata }) => `${metadata.namespace ?? ''}/${name}`);
+});
+
 export function referToCluster(scope: Construct, name: string, options: FromNameOptions): IPostgreSQLCluster {
   const faults = findFaults(referenceSchema, { ...options, name });
   scope.node.addValidation({ validate: () => faults.map((fault) => `fromName: ${describeFault(fault)}`) });
@@ -41,10 +49,7 @@ export function referToCluster(scope: Construct, name: string, options: FromName
   const target: Target = {
     name,
     namespace,
-    declaration: () =>
-      apiObjectsIn(scope.node.root).find(
-        (object) => object.kind === clusterKind.kind && object.name === name && object.metadata.namespace === namespace,
-      ),
+    declaration: () => databasesIn(scope.node.root).get(`${namespace ?? ''}/${name}`)?.[0],
   };
   const { readWriteService, readOnlyService } = clusterChildNames(name);
   return { name, readWriteService, readOnlyService, connect: (workload, how = {}) => connect(target, workload, how) };

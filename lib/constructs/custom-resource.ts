@@ -4,8 +4,10 @@ import { z } from 'zod';
 import { describeFault, findFaults } from '../api/faults';
 import { annotations, dnsLabel, labels } from '../api/fields';
 import type { Kind, SpecOf } from '../api/kind';
+import { schemaFaultsOf } from '../checks/declared';
+import { manifestOf } from '../synth/api-objects';
 import { checkWholeApp } from '../synth/app-checks';
-import { warnAtSynth } from '../synth/warnings';
+import { validateOnce } from '../synth/once';
 import { withSafeQuoting } from '../synth/yaml';
 import { withoutEmptySections } from './empty-sections';
 import { unitsToText } from './units';
@@ -45,11 +47,10 @@ export abstract class CustomResource extends ApiObject {
     });
     this.#kind = kind;
     checkWholeApp(this);
-    this.node.addValidation({
-      validate: () => {
-        const manifest = this.toJson();
-        return [...findFaults(commonMetadata, manifest), ...kind.validate(manifest)].map(describeFault);
-      },
+    validateOnce(this, () => {
+      const manifest = manifestOf(this);
+      const { metadata } = manifest;
+      return [...findFaults(commonMetadata, { metadata }), ...schemaFaultsOf(manifest, kind)].map(describeFault);
     });
   }
 
@@ -59,9 +60,5 @@ export abstract class CustomResource extends ApiObject {
     // cdk8s gives every object its chart's namespace.
     if (!this.#kind.namespaced) delete manifest.metadata.namespace;
     return withSafeQuoting({ ...manifest, ...(spec !== undefined && { spec }) });
-  }
-
-  protected warnIf(applies: () => boolean, warning: string): void {
-    warnAtSynth(this, () => (applies() ? [warning] : []));
   }
 }

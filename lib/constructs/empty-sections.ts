@@ -8,10 +8,15 @@ import { isRecord, type FieldSchema } from '../api/openapi';
  */
 export function withoutEmptySections(value: unknown, field: FieldSchema | undefined): unknown {
   if (!field || !isRecord(value)) return value;
-  const entries = Object.entries(value)
-    .map(([name, child]) => [name, withoutEmptySections(child, field.properties?.[name])] as const)
-    .filter(([, child]) => child !== undefined);
-  if (entries.length > 0) return Object.fromEntries(entries);
+  let result = value;
+  for (const name of Object.keys(value)) {
+    const child = withoutEmptySections(value[name], field.properties?.[name]);
+    if (child === value[name] && child !== undefined) continue;
+    // Most specs have none, and are not copied.
+    result = { ...result, [name]: child };
+    if (child === undefined) delete result[name];
+  }
+  if (Object.keys(result).length > 0) return result;
   if (isDeepStrictEqual(field.default, {})) return undefined;
   // Its presence means something, as that of `backup` does, so it states one of its defaults.
   const stated = Object.entries(field.properties ?? {}).find(

@@ -10,7 +10,7 @@ import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/marks';
 import { writeOutput } from '../synth/output';
 import { SynthError } from '../synth/synth-error';
-import { toYaml } from '../synth/yaml';
+import { YamlWriter } from '../synth/yaml-writer';
 
 export interface PlatformAppProps extends Pick<AppProps, 'outdir' | 'resolvers'> {
   /**
@@ -77,9 +77,8 @@ export class PlatformApp extends App {
     // A set, since GitOps reports the same faults for the sake of a plain App.
     const faults = new Set([...this.validateAll(), ...findBundleFaults(bundles), ...ungranted]);
     if (faults.size > 0) throw new SynthError([...faults]);
-    return new Map(
-      bundles.map(({ name, charts }) => [`${name}.yaml`, charts.flatMap(manifestsOf).map(toYaml).join('---\n')]),
-    );
+    const writer = new YamlWriter();
+    return new Map(bundles.map(({ name, charts }) => [`${name}.yaml`, writer.write(charts.flatMap(manifestsOf))]));
   }
 
   private validateAll(): string[] {

@@ -1,11 +1,17 @@
 import type { Construct } from 'constructs';
 import { clusterKind } from '../api/cluster';
+import { valueAt } from '../api/field-path';
 import { clusterChildNames } from '../api/names';
 import { connect } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';
+import { manifestOf } from '../synth/api-objects';
+import { warnAtSynth } from '../synth/warnings';
 import { referToCluster, type FromNameOptions, type IPostgreSQLCluster } from './cluster-reference';
 import { CustomResource } from './custom-resource';
 import type { PostgreSQLClusterProps } from './props.generated';
+
+const NO_BACKUPS =
+  'spec.backup is not set, so this database has no backups. If that is intended, say so with backup: { enabled: false }.';
 
 /** A PostgreSQL primary and its standbys. The id is the resource's name, so moving code never renames a database. */
 export class PostgreSQLCluster extends CustomResource implements IPostgreSQLCluster {
@@ -27,10 +33,7 @@ export class PostgreSQLCluster extends CustomResource implements IPostgreSQLClus
     this.readWriteService = children.readWriteService;
     this.readOnlyService = children.readOnlyService;
     this.appSecret = children.appSecret;
-    this.warnIf(
-      () => this.toJson().spec?.backup === undefined,
-      'spec.backup is not set, so this database has no backups. If that is intended, say so with backup: { enabled: false }.',
-    );
+    warnAtSynth(this, () => (valueAt(manifestOf(this), ['spec', 'backup']) === undefined ? [NO_BACKUPS] : []));
   }
 
   /** Gives the workload's containers the address, the credentials and the authority, as variables and files. */

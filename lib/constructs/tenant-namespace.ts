@@ -1,6 +1,7 @@
 import type { Construct } from 'constructs';
 import { tenantKind } from '../api/tenant';
 import { isReservedNamespace } from '../api/tenant-names';
+import { warnAtSynth } from '../synth/warnings';
 import { CustomResource } from './custom-resource';
 import type { TenantNamespaceProps } from './props.generated';
 
@@ -8,9 +9,9 @@ import type { TenantNamespaceProps } from './props.generated';
 export class TenantNamespace extends CustomResource {
   constructor(scope: Construct, id: string, props: TenantNamespaceProps = {}) {
     super(scope, id, tenantKind, props);
-    this.warnIf(
-      () => isReservedNamespace(this.name),
+    if (!isReservedNamespace(this.name)) return;
+    warnAtSynth(this, () => [
       `${this.name} is a system namespace, so the controller will refuse this tenant. Choose another name.`,
-    );
+    ]);
   }
 }

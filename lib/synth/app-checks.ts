@@ -1,10 +1,12 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct, IConstruct } from 'constructs';
 import { describeFault } from '../api/faults';
-import { checkTogether, isReadWhole, type Declared, type Manifest } from '../checks';
+import { checkTogether, isReadWhole, type Declared } from '../checks';
 import type { NamedPolicy } from '../checks/policy';
-import { apiObjectsIn } from './api-objects';
+import { apiObjectsIn, manifestOf } from './api-objects';
 import { isMarked, mark } from './marks';
+import { trackSynths, validateOnce } from './once';
+import { warner } from './warnings';
 
 /** A construct that is marked as a `Policy`. */
 export interface PolicyHolder extends IConstruct {
@@ -16,21 +18,18 @@ export function checkWholeApp(scope: Construct): void {
   const app = scope.node.root;
   if (isMarked(app, 'Checked')) return;
   mark(app, 'Checked');
-  // A plain App validates once more for each of its charts.
-  const warned = new Set<string>();
-  app.node.addValidation({
-    validate: () => {
-      const holders = app.node.findAll().filter((each): each is PolicyHolder => isMarked(each, 'Policy'));
-      const policies = holders.map(({ definition }) => definition);
-      const declared = apiObjectsIn(app).map((object) => declarationOf(object, policies));
-      return checkTogether(declared, { now: new Date(), policies }).flatMap((finding) => {
-        const text = `[${finding.at.source}] ${describeFault(finding)}`;
-        if (finding.severity === 'error') return [text];
-        if (!warned.has(text)) console.warn(`Warning: ${text}`);
-        warned.add(text);
-        return [];
-      });
-    },
+  trackSynths(app);
+  const warn = warner();
+  validateOnce(app, () => {
+    const holders = app.node.findAll().filter((each): each is PolicyHolder => isMarked(each, 'Policy'));
+    const policies = holders.map(({ definition }) => definition);
+    const declared = apiObjectsIn(app).map((object) => declarationOf(object, policies));
+    return checkTogether(declared, { now: new Date(), policies }).flatMap((finding) => {
+      const text = `[${finding.at.source}] ${describeFault(finding)}`;
+      if (finding.severity === 'error') return [text];
+      warn(text);
+      return [];
+    });
   });
 }
 
@@ -39,7 +38,8 @@ function declarationOf(object: ApiObject, policies: readonly NamedPolicy[]): Dec
   const { apiVersion, kind, name, metadata, node } = object;
   const identity = { apiVersion, kind, metadata: { name, namespace: metadata.namespace } };
   if (!isReadWhole(identity, policies)) return { source: node.path, manifest: identity };
-  const whole = object.toJson() as Manifest;
+  const whole = manifestOf(object);
   // A JSON patch may have removed the name, which the object's own validation reports.
-  return { source: node.path, manifest: { ...whole, metadata: { ...identity.metadata, ...whole.metadata } } };
+  const manifest = whole.metadata?.name ? whole : { ...whole, metadata: { ...identity.metadata, ...whole.metadata } };
+  return { source: node.path, manifest };
 }

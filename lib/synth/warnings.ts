@@ -1,15 +1,20 @@
 import type { IConstruct } from 'constructs';
+import { validateOnce } from './once';
 
 /** Prints each warning once. Validation is the one hook that every kind of App calls, and it may call it many times. */
-export function warnAtSynth({ node }: IConstruct, find: () => readonly string[]): void {
-  const warned = new Set<string>();
-  node.addValidation({
-    validate: () => {
-      for (const warning of find()) {
-        if (!warned.has(warning)) console.warn(`Warning: [${node.path}] ${warning}`);
-        warned.add(warning);
-      }
-      return [];
-    },
+export function warnAtSynth(scope: IConstruct, find: () => readonly string[]): void {
+  const warn = warner();
+  validateOnce(scope, () => {
+    for (const warning of find()) warn(`[${scope.node.path}] ${warning}`);
+    return [];
   });
+}
+
+/** Returns a function that prints a warning, unless it has printed the same before. */
+export function warner(): (text: string) => void {
+  const warned = new Set<string>();
+  return (text) => {
+    if (!warned.has(text)) console.warn(`Warning: ${text}`);
+    warned.add(text);
+  };
 }

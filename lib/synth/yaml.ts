@@ -4,9 +4,12 @@ import { isRecord } from '../api/openapi';
 /** Strings that cdk8s leaves bare, though YAML 1.2 or Kubernetes' parser reads them as something else: `0o7`, `=`. */
 const AMBIGUOUS = /^([-+]?\.?\d[\da-fox_.+-]*|=|<<)$/i;
 
+/** Used again and again, since making its schema costs more than writing a small value. */
+const document: Document = new Document(null, { version: '1.1', compat: 'core' });
+
 /** YAML in which every string is still that string, under YAML 1.1 and 1.2 alike. */
-export function toYaml(manifest: unknown): string {
-  const document = new Document(manifest, { version: '1.1', compat: 'core', aliasDuplicateObjects: false });
+export function toYaml(value: unknown): string {
+  document.contents = document.createNode(value, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar: (_, node) => {
       if (typeof node.value === 'string' && AMBIGUOUS.test(node.value)) node.type = Scalar.QUOTE_DOUBLE;

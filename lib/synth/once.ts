@@ -1,0 +1,54 @@
+import type { App } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+
+// cdk8s validates the whole app again for each chart, and several checks read the same object. Within one synth they
+// share their results. Outside of one nothing is kept, since a construct may change at any time.
+
+/** Registered, so that two copies of this package agree on it. */
+const CURRENT = Symbol.for('howdah.CurrentSynth');
+
+type Root = IConstruct & Partial<Pick<App, 'synth' | 'synthYaml'>> & { [CURRENT]?: symbol };
+
+/** cdk8s has no hook for the start and the end of a synth, so this wraps the app's own methods. */
+export function trackSynths(app: Root): void {
+  const tracked =
+    <T>(synth: () => T) =>
+    (): T => {
+      const outer = app[CURRENT];
+      app[CURRENT] = Symbol();
+      try {
+        return synth.call(app);
+      } finally {
+        app[CURRENT] = outer;
+      }
+    };
+  app.synth &&= tracked(app.synth);
+  app.synthYaml &&= tracked(app.synthYaml);
+}
+
+/** The same function, which runs only once during each synth of the scope's app. */
+export function oncePerSynth<T>(scope: IConstruct, compute: () => T): () => T {
+  const app: Root = scope.node.root;
+  let last: { synth: symbol; value: T } | undefined;
+  return () => {
+    const synth = app[CURRENT];
+    if (!synth) return compute();
+    if (last?.synth !== synth) last = { synth, value: compute() };
+    return last.value;
+  };
+}
+
+/** The same for a function of a construct: it runs once for each. */
+export function oncePerConstruct<C extends IConstruct, T>(compute: (construct: C) => T): (construct: C) => T {
+  const known = new WeakMap<C, () => T>();
+  return (construct) => {
+    let result = known.get(construct);
+    if (!result) known.set(construct, (result = oncePerSynth(construct, () => compute(construct))));
+    return result();
+  };
+}
+
+/** Adds a validation that is too costly to repeat for each chart. */
+export function validateOnce(scope: IConstruct, validate: () => string[]): void {
+  scope.node.addValidation({ validate: oncePerSynth(scope, validate) });
+}
