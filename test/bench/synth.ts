@@ -1,0 +1,118 @@
+// Synth of a whole fleet, beside bare cdk8s ApiObjects that give the same YAML.
+import fs from 'node:fs';
+import path from 'node:path';
+import { isDeepStrictEqual, parseArgs } from 'node:util';
+import { cloneRoot } from '../../sandbox/clone';
+import { run as execute } from '../../sandbox/process/run';
+import { parseManifests, readFolder } from '../support/synth';
+import { markdownTable, median, progress, type Report } from './benchmark';
+import { teamsWith, type Fleet } from './synth/fleet';
+import type { Sample, Side } from './synth/once';
+
+const TARGET = 1.2;
+/** A plain App takes time by the square of its charts, whatever is in them. */
+const MOST_IN_A_PLAIN_APP = 1000;
+const GENERATED = ['platform', 'gitops', 'root'];
+
+interface Comparison {
+  readonly databases: number;
+  readonly tenants: number;
+  readonly plainApp: boolean;
+  readonly howdah: Sample[];
+  readonly bare: Sample[];
+  readonly sameYaml: boolean;
+}
+
+export async function run(args: string[]): Promise<Report> {
+  const { values } = parseArgs({
+    args,
+    options: { sizes: { type: 'string', default: '100,1000,10000' }, runs: { type: 'string', default: '5' } },
+  });
+  const [sizes, runs] = [values.sizes.split(',').map(Number), Number(values.runs)];
+  if (![...sizes, runs].every((count) => Number.isInteger(count) && count > 0)) {
+    throw new Error('--sizes and --runs take whole numbers above zero, like --sizes 100,1000 --runs 3.');
+  }
+  // Inside the clone, where the compiled files find their libraries.
+  const folder = path.join(cloneRoot, 'build', `bench-synth-${process.pid}`);
+  try {
+    progress('Compiling as for the package');
+    const project = path.join(__dirname, 'synth');
+    await execute([process.execPath, require.resolve('typescript/bin/tsc'), '-p', project, '--outDir', folder]);
+    const comparisons: Comparison[] = [];
+    for (const size of sizes) comparisons.push(await compare(folder, size, runs, false));
+    for (const size of sizes.filter((each) => each <= MOST_IN_A_PLAIN_APP)) {
+      comparisons.push(await compare(folder, size, runs, true));
+    }
+    const sound = comparisons.every(({ sameYaml }) => sameYaml);
+    return { figures: { target: TARGET, comparisons }, text: describe(comparisons, runs), sound };
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function compare(folder: string, databases: number, runs: number, plainApp: boolean): Promise<Comparison> {
+  progress(`${databases} databases${plainApp ? ' in a plain App' : ''}`);
+  const [input, outdir] = [path.join(folder, 'fleet.json'), path.join(folder, 'out')];
+  const once = async (side: Side, fleet: Fleet): Promise<{ sample: Sample; files: Record<string, string> }> => {
+    fs.rmSync(outdir, { recursive: true, force: true });
+    fs.writeFileSync(input, JSON.stringify(fleet));
+    const program = path.join(folder, 'test/bench/synth/once.js');
+    const printed = await execute([process.execPath, program, side, input, outdir, ...(plainApp ? ['plain'] : [])]);
+    return { sample: JSON.parse(printed), files: readFolder(outdir) };
+  };
+
+  // A first run of each side, which is not timed, gives the YAML to compare and warms the file cache.
+  const teams = teamsWith(databases);
+  const ours = (await once('with-howdah', { teams, generated: {} })).files;
+  const documents = documentsOf(ours);
+  const fleet = { teams, generated: Object.fromEntries(GENERATED.map((name) => [name, documents[name]!])) };
+  const expected = { 'with-howdah': ours, bare: (await once('bare', fleet)).files };
+  let sameYaml = isDeepStrictEqual(documents, documentsOf(expected.bare));
+
+  const samples: Record<Side, Sample[]> = { 'with-howdah': [], bare: [] };
+  for (let turn = 0; turn < runs; turn++) {
+    for (const side of ['with-howdah', 'bare'] as const) {
+      const { sample, files } = await once(side, fleet);
+      samples[side].push(sample);
+      sameYaml &&= isDeepStrictEqual(files, expected[side]);
+    }
+  }
+  return { databases, tenants: teams.length, plainApp, howdah: samples['with-howdah'], bare: samples.bare, sameYaml };
+}
+
+/** By the file's name without its ending, parsed as Kubernetes would. */
+function documentsOf(files: Record<string, string>): Fleet['generated'] {
+  return Object.fromEntries(
+    Object.entries(files).map(([name, yaml]) => [name.split('.')[0], parseManifests(yaml, '1.1')]),
+  );
+}
+
+function describe(comparisons: readonly Comparison[], runs: number): string {
+  const head = ['Databases', 'Tenants', 'Howdah', 'Bare', 'Ratio', 'Loading', 'Ratio with loading', 'Per database'];
+  const table = (plainApp: boolean): string =>
+    markdownTable([[...head, 'Same YAML'], ...comparisons.filter((each) => each.plainApp === plainApp).map(rowOf)]);
+  return [
+    `Medians of ${runs} runs. Loading is that of the modules: Howdah / bare. The target is a ratio of at most ${TARGET}.`,
+    'PlatformApp, beside objects that are written straight to their files:',
+    table(false),
+    ...(comparisons.some(({ plainApp }) => plainApp) ? ["Both sides through a plain App's synth():", table(true)] : []),
+  ].join('\n\n');
+}
+
+function rowOf({ databases, tenants, howdah, bare, sameYaml }: Comparison): string[] {
+  const medians = (pick: (sample: Sample) => number) =>
+    [howdah, bare].map((samples) => median(samples.map(pick))) as [number, number];
+  const ratio = ([ours, theirs]: [number, number]): string => (ours / theirs).toFixed(2);
+  const synth = medians((sample) => sample.synth);
+  const loading = medians((sample) => sample.load).map((seconds) => seconds.toFixed(2));
+  return [
+    databases.toLocaleString('en-US'),
+    tenants.toLocaleString('en-US'),
+    ...synth.map((seconds) => `${seconds.toFixed(2)} s`),
+    ratio(synth),
+    `${loading.join(' / ')} s`,
+    ratio(medians((sample) => sample.load + sample.synth)),
+    `${((synth[0] / databases) * 1000).toFixed(2)} ms`,
+    sameYaml ? 'yes' : 'NO',
+  ];
+}
