@@ -46,5 +46,3 @@ export async function reconcileVerification(
     refused(`${messageOf(error)}.`);
   }
 }
-
-export { isOwnedBy } from '../cluster/reconcile/throwaway';
