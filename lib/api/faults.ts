@@ -19,7 +19,9 @@ export function describeFault(fault: Fault): string {
 /** Every fault of `input`, at most one for each field. */
 export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
   const root = fieldSchemaOf(schema);
-  const value = withoutNulls(input, root);
+  const value = hasGaps(input) ? withoutNulls(input, root) : input;
+  const issues = schema.safeParse(value).error?.issues;
+  if (!issues) return [];
   const faults = new Map<string, Fault>();
   const malformed = new Set<string>();
   const misnamed = new Set<string>();
@@ -28,7 +30,7 @@ export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
     if (faults.has(field) || lineage(path).some((parent) => malformed.has(parent))) return;
     faults.set(field, { field, value: valueAt(value, path), ...advice });
   };
-  for (const issue of schema.safeParse(value).error?.issues ?? []) {
+  for (const issue of issues) {
     if (issue.code !== 'unrecognized_keys') {
       add(issue.path, advise(issue, valueAt(value, issue.path), schemaAt(root, issue.path)));
       if (issue.code === 'invalid_type') malformed.add(fieldName(issue.path));
@@ -90,6 +92,13 @@ function fixType(value: unknown, { type = 'string', description = '' }: FieldSch
   const lacksQuotes = type === 'string' && (typeof value === 'number' || typeof value === 'boolean');
   const hasQuotes = typeof value === 'string' && quotedForms[type]?.test(value);
   return `${lacksQuotes ? 'Put it in quotes.' : hasQuotes ? 'Remove the quotes.' : 'Rewrite it.'} ${description}`.trim();
+}
+
+/** Whether `withoutNulls` has anything to do. Most inputs are spared its copy. */
+function hasGaps(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return value === undefined || value === null;
+  const isPlain = Array.isArray(value) || value.constructor === Object;
+  return !isPlain || Object.values(value).some(hasGaps);
 }
 
 /** The API server reads a null field as an absent one, if it knows the field. */

@@ -93,12 +93,24 @@ export function crdSchemaOf(field: FieldSchema, { stateDefaults }: { stateDefaul
 
 /** Fills in defaults without judging the value, so that an object stored under an older rule still reconciles. */
 export function fillDefaults(field: FieldSchema, given: unknown): unknown {
-  const value = given ?? structuredClone(field.default);
+  const value = given ?? copyOf(field.default);
   const { items, properties } = field;
   if (items && Array.isArray(value)) return value.map((item) => fillDefaults(items, item));
   if (!properties || !isRecord(value)) return value;
-  const filled = Object.entries(properties).map(([name, child]) => [name, fillDefaults(child, value[name])] as const);
-  return Object.fromEntries(filled.filter(([, child]) => child !== undefined));
+  // A loop, since synth and the controller run this for every database.
+  const filled: Record<string, unknown> = {};
+  for (const name in properties) {
+    const child = fillDefaults(properties[name] ?? {}, value[name]);
+    if (child !== undefined) filled[name] = child;
+  }
+  return filled;
+}
+
+/** Nearly every default is a scalar or empty, for which `structuredClone` is far too slow. */
+function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (!isRecord(value)) return value;
+  return Object.keys(value).length === 0 ? {} : structuredClone(value);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
