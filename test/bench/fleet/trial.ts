@@ -1,0 +1,160 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Mirror } from '../../../kube/mirror';
+import { formatKey, type ObjectKey } from '../../../kube/objects';
+import { Service } from '../../../kube/resources';
+import type { Cluster } from '../../../lib/api/cluster';
+import { clusterChildNames, LEADER_LEASE_NAME } from '../../../lib/api/names';
+import type { Tenant } from '../../../lib/api/tenant';
+import type { ControlPlane } from '../../fleet/control-plane';
+import { CONTROLLER_USER, ControllerProcess, type Launch } from '../../fleet/controller-process';
+import {
+  Clusters,
+  createAll,
+  type Fleet,
+  hasWorkMem,
+  inParallel,
+  isFailing,
+  isObserved,
+  setWorkMem,
+  Tenants,
+} from '../../fleet/members';
+import { recordWrites } from '../../support/audit';
+import { Inventory } from './inventory';
+
+const PATIENCE_MS = 15 * 60_000;
+const EDIT_PATIENCE_MS = 60_000;
+
+/** What a stretch of time cost. */
+export interface Cost {
+  readonly seconds: number;
+  readonly cpuSeconds: number;
+  readonly serverCpuSeconds: number;
+  /** Those of the controller that the API server's audit log has, refused ones too, but for the leader's Lease. */
+  readonly writes: number;
+}
+
+/** The steps of the benchmark, on one fleet and its controller. */
+export class Trial {
+  private readonly clusters: Mirror<Cluster>;
+  private readonly tenants: Mirror<Tenant>;
+  private edits = 0;
+
+  constructor(
+    private readonly plane: ControlPlane,
+    private readonly fleet: Fleet,
+    public controller: ControllerProcess,
+  ) {
+    this.clusters = new Mirror(plane.admin, Clusters);
+    this.tenants = new Mirror(plane.admin, Tenants);
+  }
+
+  close(): void {
+    this.clusters.stop();
+    this.tenants.stop();
+  }
+
+  /** Until the last child exists and the last status is current. The cost goes on until the controller has settled. */
+  async create(): Promise<Cost & { inventory: Inventory }> {
+    const { admin } = this.plane;
+    await Promise.all([this.clusters.start(), this.tenants.start()]);
+    const stop = this.meter();
+    const startedAt = Date.now();
+    await createAll(admin, Tenants, this.fleet.tenants);
+    await this.untilObserved(this.tenants, this.fleet.tenants);
+    await createAll(admin, Clusters, this.fleet.clusters);
+    await this.untilObserved(this.clusters, this.fleet.clusters);
+    const observedAt = Date.now();
+    await this.settle();
+    const cost = stop();
+    const inventory = await Inventory.take(admin, this.fleet);
+    inventory.assertComplete();
+    return { ...cost, seconds: (Math.max(observedAt, inventory.completedAt) - startedAt) / 1000, inventory };
+  }
+
+  async idle(seconds: number): Promise<Cost> {
+    const stop = this.meter();
+    await sleep(seconds * 1000);
+    this.controller.assertRunning();
+    return stop();
+  }
+
+  /** From SIGTERM until a new process has reconciled every object. */
+  async restart(launch: Launch): Promise<Cost> {
+    const stop = this.meter(0);
+    await this.controller.stop();
+    this.controller = await ControllerProcess.start(this.plane, launch);
+    const members = this.fleet.tenants.length + this.fleet.clusters.length;
+    const runs = (): Promise<number> => this.controller.metric('howdah_reconcile_total');
+    await this.controller.until('every object has been reconciled', async () => (await runs()) >= members, PATIENCE_MS);
+    await this.settle();
+    return stop();
+  }
+
+  /** Edits these clusters in turn. Resolves with the milliseconds from sending each edit to seeing its status. */
+  async edit(clusters: readonly Cluster[], count: number): Promise<number[]> {
+    const samples: number[] = [];
+    for (let index = 0; index < count; index++) {
+      const key = clusters[index % clusters.length]!.metadata;
+      const kilobytes = 5000 + this.edits++;
+      const sentAt = performance.now();
+      const { metadata } = await setWorkMem(this.plane.admin, key, kilobytes);
+      await this.untilGeneration(key, metadata.generation!);
+      samples.push(performance.now() - sentAt);
+      if (!(await hasWorkMem(this.plane.admin, key, kilobytes))) {
+        throw new Error(`The status of ${formatKey(key)} is current, but its ConfigMap lacks the edit.`);
+      }
+    }
+    return samples;
+  }
+
+  /** Gives a Service of each to another owner. That is a `NameConflict`, which the controller retries without end. */
+  async spoil(clusters: readonly Cluster[]): Promise<void> {
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'other', uid: 'other', controller: true }];
+    await inParallel(clusters, ({ metadata: { name, namespace } }) => {
+      const key = { name: clusterChildNames(name).readOnlyService, namespace };
+      return this.plane.admin.patch(Service, key, { metadata: { ownerReferences } });
+    });
+  }
+
+  get failing(): number {
+    return this.clusters.list().filter(isFailing).length;
+  }
+
+  private untilObserved<T extends Cluster | Tenant>(mirror: Mirror<T>, members: readonly T[]): Promise<void> {
+    const isDone = ({ metadata }: T): boolean => isObserved(mirror.get(metadata)) && !isFailing(mirror.get(metadata));
+    return this.controller.until(`all ${mirror.resource.plural} are current`, () => members.every(isDone), PATIENCE_MS);
+  }
+
+  private untilGeneration(key: ObjectKey, generation: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => reject(new Error(`An edit of ${formatKey(key)} was missed.`)), EDIT_PATIENCE_MS);
+      const check = (): void => {
+        if ((this.clusters.get(key)?.status?.observedGeneration ?? 0) < generation) return;
+        clearTimeout(timer);
+        unsubscribe();
+        resolve();
+      };
+      const unsubscribe = this.clusters.onChange(check);
+      check();
+    });
+  }
+
+  /** Until nothing is queued, and the controller has written nothing for two seconds. */
+  private settle(): Promise<void> {
+    const isQuiet = async (): Promise<boolean> =>
+      (await this.controller.metric('howdah_workqueue_depth')) === 0 && (await this.idle(2)).writes === 0;
+    return this.controller.until('it has settled', isQuiet, PATIENCE_MS);
+  }
+
+  private meter(cpuBefore = this.controller.cpuSeconds()): () => Cost {
+    const writes = recordWrites(this.plane.sandbox);
+    const startedAt = performance.now();
+    const serverCpuBefore = this.plane.cpuSeconds();
+    return () => ({
+      seconds: (performance.now() - startedAt) / 1000,
+      cpuSeconds: this.controller.cpuSeconds() - cpuBefore,
+      serverCpuSeconds: this.plane.cpuSeconds() - serverCpuBefore,
+      writes: writes().filter(({ user, name }) => user === CONTROLLER_USER && name !== LEADER_LEASE_NAME).length,
+    });
+  }
+}

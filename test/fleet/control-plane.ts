@@ -1,0 +1,92 @@
+import path from 'node:path';
+import { KubeClient } from '../../kube/client';
+import { ensureCredentials } from '../../sandbox/credentials';
+import { createSubfolders, homeFolder, layoutOf } from '../../sandbox/layout';
+import { defineSandbox, removeSandbox } from '../../sandbox/lifecycle';
+import { applyObjects } from '../../sandbox/kubectl';
+import { ProcessRecords } from '../../sandbox/process/records';
+import type { Sandbox } from '../../sandbox/settings';
+import { apiServerDaemon, etcdDaemon } from '../../sandbox/supervisor/control-plane';
+import { Daemon } from '../../sandbox/supervisor/daemon';
+import { waitFor } from '../../sandbox/wait';
+import { clusterKind } from '../../lib/api/cluster';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { tenantKind } from '../../lib/api/tenant';
+import { Platform, PlatformApp } from '../../lib';
+import { cpuSecondsOf } from './usage';
+
+/** etcd and kube-apiserver on loopback, with what `Platform` installs. Nothing there starts a pod or collects garbage. */
+export class ControlPlane {
+  readonly admin: KubeClient;
+  private readonly etcd: Daemon;
+  private readonly apiServer: Daemon;
+
+  private constructor(readonly sandbox: Sandbox) {
+    this.admin = KubeClient.fromKubeconfig({ kubeconfig: sandbox.layout.kubeconfig, timeoutMs: 60_000 });
+    this.etcd = new Daemon(sandbox, etcdDaemon(sandbox));
+    this.apiServer = new Daemon(sandbox, apiServerDaemon(sandbox));
+  }
+
+  /** Lends a new one to `work`, and then removes it with every process that it has a record of, also on a signal. */
+  static async during<T>(work: (plane: ControlPlane) => Promise<T>): Promise<T> {
+    const layout = layoutOf(path.join(homeFolder(), `fleet-${process.pid}`));
+    const sandbox = await defineSandbox(layout, { network: 'loopback', argocd: false });
+    createSubfolders(layout);
+    await ensureCredentials(sandbox);
+    const plane = new ControlPlane(sandbox);
+    let removal: Promise<void> | undefined;
+    const remove = (): Promise<void> => (removal ??= plane.remove());
+    const interrupt = (): void => void remove().finally(() => process.exit(130));
+    process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+    try {
+      plane.etcd.start();
+      await plane.startApiServer();
+      await plane.installPlatform();
+      return await work(plane);
+    } finally {
+      await remove();
+      process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+    }
+  }
+
+  killApiServer(): Promise<void> {
+    return this.apiServer.stop();
+  }
+
+  async startApiServer(): Promise<void> {
+    this.apiServer.start();
+    await waitFor('the API server', () => this.admin.transport.text({ method: 'GET', path: '/readyz' }));
+  }
+
+  /** That of etcd and the API server together. */
+  cpuSeconds(): number {
+    const records = new ProcessRecords(this.sandbox.layout.processes);
+    return cpuSecondsOf(records.pidOf('etcd')!) + cpuSecondsOf(records.pidOf('api-server')!);
+  }
+
+  /** A token of the controller's service account. */
+  async controllerToken(): Promise<string> {
+    const { status } = await this.admin.request<{ status: { token: string } }>({
+      method: 'POST',
+      path: `/api/v1/namespaces/${DEFAULT_PLATFORM_NAMESPACE}/serviceaccounts/${CONTROLLER_NAME}/token`,
+      body: { spec: { expirationSeconds: 30 * 86_400 } },
+    });
+    return status.token;
+  }
+
+  private async installPlatform(): Promise<void> {
+    const platform = new Platform(new PlatformApp(), 'platform', {
+      clusterName: 'fleet',
+      registry: 'registry.example.com/howdah',
+      backup: { destination: 's3://howdah-backups', endpoint: 'https://s3.example.com' },
+    });
+    await applyObjects(this.sandbox, platform.toJson());
+    await waitFor('the CRDs', () => Promise.all([clusterKind, tenantKind].map((kind) => this.admin.list(kind))));
+  }
+
+  private async remove(): Promise<void> {
+    this.admin.close();
+    await Promise.all([this.apiServer.stop(), this.etcd.stop()]);
+    await removeSandbox(this.sandbox.layout);
+  }
+}
