@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request, type Server } from 'node:https';
-import { json } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { createSecureContext, type TLSSocket } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../kube/errors';
+import { parseStored, tryParseStored } from '../lib/api/formats';
 import {
   commandSchema,
   INSTANCE_COMMON_NAME,
@@ -18,9 +19,16 @@ import { messageSchema, type Message } from './protocol/messages';
 
 const MAX_BODY_BYTES = 256 * 1024;
 
+const UNKNOWN_COMMAND: CommandResult = {
+  accepted: false,
+  message: 'Its agent does not know this command. Use the howdah of its version, or replace its pod.',
+};
+
 export interface PeerHandlers {
   message(message: Message): void;
   command(command: Command): CommandResult;
+  /** A request could not be read, or was of a newer format. */
+  refused?(error: unknown): void;
 }
 
 /** Messages to and from the other agents, and commands from the CLI, over mutual TLS and by IP address. */
@@ -34,7 +42,10 @@ export class Peers {
   ) {
     const options = { ...tls, requestCert: true, rejectUnauthorized: true, keepAliveTimeout: 60_000 };
     this.server = createServer(options, (incoming, response) => {
-      serve(incoming, response, handlers).catch((error: unknown) => response.writeHead(400).end(messageOf(error)));
+      serve(incoming, response, handlers).catch((error: unknown) => {
+        handlers.refused?.(error);
+        response.writeHead(400).end(messageOf(error));
+      });
     });
     this.agent = clientAgent(tls);
   }
@@ -87,11 +98,12 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, handle
   if (Number(incoming.headers['content-length']) > MAX_BODY_BYTES) return void response.writeHead(413).end();
 
   if (incoming.method === 'POST' && incoming.url === '/message') {
-    handlers.message(messageSchema.parse(await json(incoming)));
+    handlers.message(parseStored("A peer's message", messageSchema, await text(incoming)));
     response.writeHead(204).end();
   } else if (incoming.method === 'POST' && incoming.url === '/command') {
-    const result = handlers.command(commandSchema.parse(await json(incoming)));
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(result));
+    const command = tryParseStored('The command', commandSchema, await text(incoming));
+    const result = command ? handlers.command(command) : UNKNOWN_COMMAND;
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ format: 1, ...result }));
   } else {
     response.writeHead(404).end();
   }

@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, open, rm } from 'node:fs/promises';
+import { mkdir, open, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
+import { newerFormatOf, parseStored } from '../lib/api/formats';
 import { isLost, parseLeaseContent, type ClusterRecord } from '../lib/api/record';
 import { readIfPresent, removeDurably, writeDurably } from './files';
 
+/** Its format is also that of all on the volume that is not JSON: the names of the folders, and the marks. */
 const identitySchema = z.object({ format: z.literal(1), id: z.string() });
 const parameterSet = z.record(z.string(), z.string());
 const parametersSchema = z.object({
@@ -30,9 +32,14 @@ export class Volume {
     private readonly dataDir: string,
   ) {}
 
+  /** @throws a `NewerFormatError`, before anything is changed, if a later release has written any of its files. */
   static async open(volumeDir: string, dataDir: string): Promise<Volume> {
     const folder = path.join(volumeDir, 'howdah');
     await mkdir(folder, { recursive: true });
+    for (const name of (await readdir(folder)).filter((each) => each.endsWith('.json'))) {
+      const refusal = newerFormatOf(`The volume's ${name}`, await readIfPresent(path.join(folder, name)));
+      if (refusal) throw refusal;
+    }
     const file = path.join(folder, 'volume.json');
     let text = await readIfPresent(file);
     if (text === undefined) {
@@ -40,7 +47,7 @@ export class Volume {
       await writeDurably(file, text);
       await writeDurably(path.join(folder, 'probe'), '0');
     }
-    return new Volume(identitySchema.parse(JSON.parse(text)).id, folder, dataDir);
+    return new Volume(parseStored("The volume's volume.json", identitySchema, text).id, folder, dataDir);
   }
 
   async readRecord(): Promise<ClusterRecord | null> {
@@ -55,7 +62,7 @@ export class Volume {
   async readParameters(): Promise<ProvenParameters> {
     const text = await readIfPresent(this.file('parameters.json'));
     if (text === undefined) return { started: {}, reloaded: {} };
-    const { parameters, reloaded = parameters } = parametersSchema.parse(JSON.parse(text));
+    const { parameters, reloaded = parameters } = parseStored("The volume's parameters.json", parametersSchema, text);
     return { started: parameters, reloaded };
   }
 

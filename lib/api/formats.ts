@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 
-// Whatever one release of Howdah writes for another to read is a JSON object with a `format`. The number stays as it is
-// while fields are only added and are optional, and rises with any other change. An object with none has format 1.
+// Whatever one release of Howdah writes for another to read is a JSON object with a `format`, or a list that begins
+// with one. The number stays while fields are only added and are optional, and rises with any other change. With no
+// number, the format is 1.
 
 /** The highest that this release reads, and the one that it writes. */
 const FORMAT = 1;
@@ -16,10 +17,9 @@ export class NewerFormatError extends Error {
   }
 }
 
-/** @throws a `NewerFormatError` if a later release wrote this value. */
-export function refuseNewer(what: string, json: unknown): void {
-  const format: unknown = (json as { format?: unknown } | null | undefined)?.format;
-  if (typeof format === 'number' && format > FORMAT) throw new NewerFormatError(what, format);
+/** The refusal to give, if a later release wrote this text. */
+export function newerFormatOf(what: string, text: string | undefined): NewerFormatError | undefined {
+  return refusalOf(what, jsonOf(text));
 }
 
 /**
@@ -28,13 +28,9 @@ export function refuseNewer(what: string, json: unknown): void {
  * @throws a `NewerFormatError` if a later release wrote it.
  */
 export function tryParseStored<T>(what: string, schema: z.ZodType<T>, text: string | undefined): T | undefined {
-  let json: unknown;
-  try {
-    json = JSON.parse(text ?? '');
-  } catch {
-    return undefined;
-  }
-  refuseNewer(what, json);
+  const json = jsonOf(text);
+  const refusal = refusalOf(what, json);
+  if (refusal) throw refusal;
   return schema.safeParse(json).data;
 }
 
@@ -43,4 +39,18 @@ export function parseStored<T>(what: string, schema: z.ZodType<T>, text: string 
   const value = tryParseStored(what, schema, text);
   if (value === undefined) throw new Error(`${what} is damaged.`);
   return value;
+}
+
+function jsonOf(text: string | undefined): unknown {
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function refusalOf(what: string, json: unknown): NewerFormatError | undefined {
+  const head: unknown = Array.isArray(json) ? json[0] : json;
+  const format = (head as { format?: unknown } | null | undefined)?.format;
+  return typeof format === 'number' && format > FORMAT ? new NewerFormatError(what, format) : undefined;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { tryParseStored } from './formats';
 import { DATABASE_GROUP } from './names';
 
 /** On a cluster's Lease, which has the cluster's name: the record, as JSON. Without it the record is lost. */
@@ -143,15 +144,7 @@ export function isLost(content: LeaseContent): content is LostRecord {
  * @throws if a newer Howdah wrote it, since treating that as lost would overwrite it.
  */
 export function parseLeaseContent(annotation: string | undefined): LeaseContent {
-  let json: unknown;
-  try {
-    json = JSON.parse(annotation ?? 'null');
-  } catch {
-    return lostRecord();
-  }
-  const format = z.object({ format: z.int() }).safeParse(json).data?.format ?? 1;
-  if (format > 1) throw new Error(`The Lease's record has format ${format}, which needs a newer version of Howdah.`);
-  return leaseContentSchema.safeParse(json).data ?? lostRecord();
+  return tryParseStored("The Lease's record", leaseContentSchema, annotation) ?? lostRecord();
 }
 
 export function memberId(pod: string, volume: string): string {
