@@ -61,7 +61,8 @@ function promise(turn: Turn, record: ClusterRecord, data: Data | null): Pledge {
     kind: 'promise',
     position: data?.kind === 'present' ? data.position : null,
     warm: data?.kind === 'present' && data.warm,
-    reluctant: state.terminating || troubled || turn.isLeaving(turn.id) || turn.isDraining(turn.id),
+    reluctant:
+      state.terminating || troubled || turn.isLeaving(turn.id) || turn.isDraining(turn.id) || turn.isAdded(turn.id),
     heard: state.heard,
   };
   state.promises = { ...state.promises, [turn.id]: { ...own, at: now } };

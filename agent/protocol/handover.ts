@@ -10,7 +10,8 @@ const MAX_REPLAY_LAG_BYTES = 64 * 2 ** 20;
 /** The standbys that could take over at once, the best first. */
 export function successors(turn: Turn, duty: Leading, replication?: Replication): string[] {
   if (!replication) return [];
-  const unfit = (id: string): number => (turn.isLeaving(id) ? 2 : 0) + (turn.isDraining(id) ? 1 : 0);
+  const unfit = (id: string): number =>
+    (turn.isLeaving(id) ? 4 : 0) + (turn.isDraining(id) ? 2 : 0) + (turn.isAdded(id) ? 1 : 0);
   return [...replication.senders]
     .filter(([, { streaming, replayed }]) => streaming && replication.position - replayed <= MAX_REPLAY_LAG_BYTES)
     .filter(([id]) => turn.now - (duty.answered[id] ?? -Infinity) < turn.timing.timeout / 2)

@@ -6,7 +6,15 @@ import type { Message, Position, Stored } from './messages';
 
 export type Settings = Pick<
   InstanceConfig,
-  'instances' | 'pods' | 'draining' | 'synchronous' | 'autoFailover' | 'paused' | 'maxLagBytes' | 'failoverTimeoutMs'
+  | 'instances'
+  | 'declaredInstances'
+  | 'pods'
+  | 'draining'
+  | 'synchronous'
+  | 'autoFailover'
+  | 'paused'
+  | 'maxLagBytes'
+  | 'failoverTimeoutMs'
 >;
 
 export type Data =

@@ -4,7 +4,9 @@ import type { Settings } from './io';
 /** More would only make elections need more promises. */
 export const MAX_SYNCHRONOUS_STANDBYS = 4;
 
-export function wantedK({ synchronous, instances }: Pick<Settings, 'synchronous' | 'instances'>): number {
+/** It goes by the spec alone, however many replicas autoscaling has added. */
+export function wantedK(settings: Pick<Settings, 'synchronous' | 'instances' | 'declaredInstances'>): number {
+  const { synchronous, declaredInstances: instances = settings.instances } = settings;
   if (!synchronous || instances < 2) return 0;
   return instances < 4 ? 1 : 2;
 }
@@ -16,6 +18,8 @@ export interface Standby {
   readonly streaming: boolean;
   /** It is being scaled away, or has not streamed for long. */
   readonly unwanted: boolean;
+  /** Autoscaling added it. Each standby in the quorum is one more promise that an election needs, so it only stands in. */
+  readonly reserve?: boolean;
 }
 
 export interface QuorumView {
@@ -36,7 +40,9 @@ function targetQuorum({ recorded, wantedK, standbys }: QuorumView): Quorum {
   const wanted = standbys.filter((standby) => !standby.unwanted);
   const kept = wanted.filter(({ id }) => recorded.standbys.includes(id));
   const added = wanted.filter(({ id, streaming }) => streaming && !recorded.standbys.includes(id));
-  const chosen = [...kept, ...added].slice(0, MAX_SYNCHRONOUS_STANDBYS);
+  const regular = [...kept, ...added].filter(({ reserve }) => !reserve).slice(0, MAX_SYNCHRONOUS_STANDBYS);
+  const standIns = [...kept, ...added].filter(({ reserve }) => reserve).slice(0, Math.max(0, wantedK - regular.length));
+  const chosen = [...regular, ...standIns];
 
   // k rises only as far as standbys stream, and falls only as far as the spec says.
   const streaming = chosen.filter((standby) => standby.streaming).length;

@@ -37,6 +37,7 @@ export function serve(turn: Turn, record: ClusterRecord, replication?: Replicati
       flushed: sender?.flushed,
       streaming: sender?.streaming ?? false,
       unwanted: away || turn.isLeaving(id),
+      reserve: turn.isAdded(id),
     };
   });
   const view = { recorded: record.quorum, enforced: duty.enforced, wantedK: wantedK(state.settings), standbys };

@@ -116,9 +116,14 @@ export class Turn {
     });
   }
 
-  /** Whether the spec no longer has room for that member. */
+  /** Whether that member is being scaled away. */
   isLeaving(member: string): boolean {
     return ordinalOf(podOf(member)) >= this.state.settings.instances;
+  }
+
+  /** Whether that member is there only for as long as the load is. It leads when no other can. */
+  isAdded(member: string): boolean {
+    return ordinalOf(podOf(member)) >= (this.state.settings.declaredInstances ?? Infinity);
   }
 
   isDraining(member: string): boolean {

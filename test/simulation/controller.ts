@@ -4,7 +4,9 @@ import { Pod } from './pod';
 import { Volume } from './volume';
 import type { World } from './world';
 
-export type Spec = Omit<Settings, 'pods'>;
+export type Spec = Omit<Settings, 'pods' | 'declaredInstances'>;
+
+export const MAX_PODS = 7;
 
 const ADDRESSES = Array.from({ length: 12 }, (_, index) => `10.0.0.${index + 1}`);
 
@@ -16,7 +18,9 @@ export class Controller {
   /** The volume that each ordinal's claim is bound to. */
   readonly claims = new Map<number, Volume>();
   /** By ordinal: the pod's node is down, and there is no other for it. */
-  readonly unschedulableUntil = new Array<number>(5).fill(0);
+  readonly unschedulableUntil = new Array<number>(MAX_PODS).fill(0);
+  /** The count that autoscaling has decided on. */
+  private decided = 0;
   private publishedSpec: Spec;
   private awake = false;
 
@@ -32,6 +36,21 @@ export class Controller {
     this.world.trace?.(`spec ${JSON.stringify(changes)}`);
     this.spec = { ...this.spec, ...changes };
     this.wake();
+  }
+
+  /** How many should run. */
+  get instances(): number {
+    return Math.max(this.spec.instances, this.decided);
+  }
+
+  /** It decides at any moment, and so more rashly than the real one. */
+  autoscale(instances: number): void {
+    this.world.trace?.(`autoscale to ${instances}`);
+    const before = this.instances;
+    this.decided = instances;
+    if (this.instances !== before)
+      this.world.count(`times replicas were ${this.instances > before ? 'added' : 'removed'}`);
+    this.change({});
   }
 
   heal(): void {
@@ -60,7 +79,7 @@ export class Controller {
     time.after(delay, () => {
       this.awake = false;
       if (time.now < Math.max(this.downUntil, api.downUntil)) return this.wake(700);
-      this.publish(Math.max(this.spec.instances, record ? podsInUse(record) : this.published.pods));
+      this.publish(Math.max(this.instances, record ? podsInUse(record) : this.published.pods));
       this.scale();
       if (seen !== api.stored) this.wake();
     });
@@ -69,7 +88,9 @@ export class Controller {
   private publish(pods: number): void {
     if (this.spec === this.publishedSpec && pods === this.published.pods) return;
     this.publishedSpec = this.spec;
-    const settings = (this.published = { ...this.spec, pods });
+    const { instances, spec } = this;
+    const declaredInstances = instances > spec.instances ? spec.instances : undefined;
+    const settings = (this.published = { ...spec, instances, declaredInstances, pods });
     const generation = ++this.generation;
     for (const { agent } of this.world.pods) {
       if (!agent) continue;
@@ -83,7 +104,7 @@ export class Controller {
 
   private scale(): void {
     const { world } = this;
-    for (let ordinal = 0; ordinal < 5; ordinal++) {
+    for (let ordinal = 0; ordinal < MAX_PODS; ordinal++) {
       const pod = this.podOf(ordinal);
       if (ordinal >= this.published.pods) {
         if (pod) pod.terminate();

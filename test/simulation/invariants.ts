@@ -1,5 +1,5 @@
 import type { Message } from '../../agent/protocol/messages';
-import type { ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, ordinalOf, podOf } from '../../lib/api/record';
 import type { Agent } from './agent';
 import type { Server } from './server';
 import { holds, lastShared, type Volume, type Wal } from './volume';
@@ -124,6 +124,9 @@ export class Invariants {
     this.expect(wal.systemId === this.systemId, 'I3', `${volume.member} became the primary with other data.`);
     this.expect(record.term > (reign?.term ?? 0), 'order', `Term ${record.term} began after term ${reign?.term}.`);
     if (reign) world.count(reign.volume === volume ? 'elections of the same primary' : 'elections of another primary');
+    const { instances, declaredInstances = instances } = world.controller.published;
+    const ordinal = ordinalOf(podOf(volume.member));
+    if (ordinal >= declaredInstances && ordinal < instances) world.count('elections of an added replica');
 
     if (reign && owed && !holds(wal, owed)) {
       const allowed = this.waived || reign.record.quorum.k === 0;

@@ -76,4 +76,16 @@ export const SABOTAGES: readonly Sabotage[] = [
     breaks: 'liveness',
     from: 778,
   },
+  {
+    name: 'taking k from the declared instances',
+    mutations: [{ file: 'quorum.ts', from: 'declaredInstances: instances = settings.instances', to: 'instances' }],
+    breaks: 'liveness',
+    from: 1,
+  },
+  {
+    name: 'keeping added replicas out of the quorum',
+    mutations: [{ file: 'serving.ts', from: 'reserve: turn.isAdded(id)', to: 'reserve: false' }],
+    breaks: 'liveness',
+    from: 1,
+  },
 ];

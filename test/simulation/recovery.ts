@@ -18,7 +18,8 @@ function shortfall(world: World): string | null {
   if (!primary?.server?.quorum) return 'no primary is open';
   if (time.now - invariants.acknowledgedAt > 2000) return 'no commit is acknowledged';
   if (api.route?.ordinal !== primary.ordinal) return 'the Service does not name the primary';
-  if (pods.length !== instances || record.members.length !== instances) return 'it has not the size of the spec';
+  if (pods.length !== controller.instances || record.members.length !== pods.length)
+    return 'it has not the size of the spec';
   const idle = pods.find((pod) => pod !== primary && pod.server?.receiver?.from !== primary.server);
   if (idle) return `${idle.name} does not stream`;
   const behind = pods.find((pod) => lastShared(primary.volume.wal!, pod.volume.wal!) !== pod.volume.wal);
@@ -27,8 +28,12 @@ function shortfall(world: World): string | null {
   if (unready) return `${unready.name} does not report itself ready`;
   const k = synchronous ? [0, 0, 1, 1, 2, 2][instances] : 0;
   const { quorum } = record;
-  if (quorum.k !== k || primary.server.quorum.k !== k || quorum.standbys.length !== (k && instances - 1)) {
-    return 'the quorum is not that of the spec';
+  if (quorum.k !== k || primary.server.quorum.k !== k) return 'the quorum is not that of the spec';
+  // A primary on an added replica has every declared instance for a standby.
+  const declared = pods.filter((pod) => pod !== primary && pod.ordinal < instances).map(({ name }) => name);
+  const confirming = k === 0 ? 0 : Math.min(4, declared.length);
+  if (quorum.standbys.length !== confirming || !quorum.standbys.every((member) => declared.includes(member))) {
+    return 'the synchronous standbys are not those of the spec';
   }
   return time.now - api.writtenAt < 2 * failoverTimeoutMs ? 'it keeps writing to the API server' : null;
 }

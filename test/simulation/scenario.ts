@@ -16,6 +16,8 @@ export interface Scenario {
   readonly drill: DrillName | null;
   /** Whether the volume of a pod that was scaled away is still there when it returns. */
   readonly keepsClaims: boolean;
+  /** Whether read replicas come and go between the faults. */
+  readonly autoscaled: boolean;
 }
 
 export const FAILOVER_TIMEOUTS = [1000, 2000, 4000, 4000, 4000, 10_000, 10_000];
@@ -27,7 +29,7 @@ const HARMLESS: FaultName[][] = [
 const ONLY_HARMLESS: FaultName[] = ['crashStandby', 'scaleAbovePrimary'];
 const RARE: FaultName[] = ['force', 'deleteLease', 'foreignVolume', 'loseVolume', 'orphan'];
 
-export function drawScenario(random: Random): Scenario {
+export function drawScenario(random: Random, autoscaled: boolean): Scenario {
   const harmless = random.chance(0.06);
   const drill = !harmless && random.chance(0.08) ? random.pick(Object.keys(DRILLS) as DrillName[]) : null;
   const wildClocks = !harmless && !drill && random.chance(0.2);
@@ -51,5 +53,6 @@ export function drawScenario(random: Random): Scenario {
     harmless,
     drill,
     keepsClaims: random.chance(0.6),
+    autoscaled,
   };
 }

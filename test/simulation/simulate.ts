@@ -1,3 +1,5 @@
+import { ordinalOf, podOf } from '../../lib/api/record';
+import { MAX_PODS } from './controller';
 import { runDrill } from './drills';
 import { endFaults, injectFault } from './faults';
 import { Violation, type Rule } from './invariants';
@@ -29,12 +31,20 @@ export function simulate(seed: number, counts: Counts, print?: (line: string) =>
   }
 }
 
+/** Removing the primary takes a switchover, for which a harmless run gives no cause. */
+function autoscale({ controller, random, scenario, api }: World): void {
+  const least = scenario.harmless ? ordinalOf(podOf(api.record!.primary!)) + 1 : 0;
+  controller.autoscale(Math.max(least, Math.min(MAX_PODS, controller.spec.instances + random.pick([0, 1, 1, 2]))));
+}
+
 function injectFaults(world: World): void {
   const { time, random, scenario, api } = world;
   // Some runs are struck while the cluster is still being created.
   if (scenario.harmless || random.chance(0.85)) time.run(30_000, () => world.invariants.owed !== null);
+  if (scenario.autoscaled) autoscale(world);
   time.run(random.spread(100, 4000));
   for (let count = 0; count < scenario.faultCount; count++) {
+    if (scenario.autoscaled && random.chance(0.4)) autoscale(world);
     injectFault(world);
     const timeout = world.controller.spec.failoverTimeoutMs;
     if (random.chance(0.5)) {

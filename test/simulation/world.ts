@@ -38,7 +38,7 @@ export class World {
   ) {
     this.trace = print && ((line) => print(`${(this.time.now / 1000).toFixed(3).padStart(8)} ${line}`));
     this.random = new Random(seed);
-    this.scenario = drawScenario(this.random);
+    this.scenario = drawScenario(this.random, seed % 5 === 4);
     this.wildClocks = this.scenario.wildClocks;
     this.controller = new Controller(this, this.scenario.spec);
     this.controller.wake();
