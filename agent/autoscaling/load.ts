@@ -50,7 +50,7 @@ export class LoadMeter {
 
   private async measure(): Promise<InstanceLoad> {
     const identity = { format: 1, instance: this.name } as const;
-    if (!this.instance?.server.running) return identity;
+    if (!this.instance?.server.running || !this.instance.server.ready) return identity;
     const session = this.instance.newSession();
     const signal = AbortSignal.timeout(LIMIT_MS);
     try {

@@ -8,7 +8,7 @@ export interface Member {
   readonly ready: boolean;
   /** What it waits for. */
   readonly message: string;
-  /** Whether its agent has never run in this pod, or there is no pod. */
+  /** Whether its agent has never reported from this pod, or there is no pod. */
   readonly unstarted: boolean;
   /** Whether it is an added replica that has been down for too long to be waited for. */
   readonly givenUp: boolean;
@@ -83,7 +83,8 @@ export function decideScaling(situation: Situation): Decision {
 
   const coming = members.slice(policy.min).find(({ ready }) => !ready);
   if (coming?.givenUp) return hold('ReplicaNotReady', `${coming.name} does not serve. ${coming.message}`);
-  if (coming) return hold('AddingReplica', `Waiting for ${coming.name}. ${coming.message}`);
+  if (coming && pressure.kind !== 'missing')
+    return hold('AddingReplica', `Waiting for ${coming.name}. ${coming.message}`);
   if (!trend || pressure.kind !== 'high') return explain(pressure, members.length);
   if (staysHigh(trend, policy)) return addition(situation, pressure.load);
   return hold('CoolingDown', 'The load is high. It calls for a replica if it stays so for scaleUpCooldown.');

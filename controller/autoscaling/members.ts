@@ -1,4 +1,5 @@
 import { databaseHasStarted, podNames, primaryPodOf, viewInstance } from '../../lib/api/cluster-instances';
+import { REPORT_ANNOTATION } from '../../lib/api/instance';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observed } from '../cluster/observed';
 import type { Member } from './decide';
@@ -28,7 +29,7 @@ export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: 
       primary,
       ready,
       message: !pod && refusal ? `Its pod cannot be created: ${refusal}` : message,
-      unstarted: !pod || !databaseHasStarted(pod),
+      unstarted: !pod || !databaseHasStarted(pod) || pod.metadata.annotations?.[REPORT_ANNOTATION] === undefined,
       givenUp:
         ordinal >= plan.spec.instances && !primary && !ready && overdue && (pod !== undefined || refused === true),
     };

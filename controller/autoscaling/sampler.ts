@@ -108,7 +108,7 @@ export class Sampler {
   }
 }
 
-/** Where no agent has started, no server runs, so that is known to have no load. */
+/** No Service leads to a pod whose agent has never reported, so that is known to have no load. */
 function ask({ unstarted, address }: Subject['members'][number], instance: string): Promise<Answer> {
   if (unstarted) return Promise.resolve({ kind: 'answered', server: undefined });
   if (address === undefined) return Promise.resolve({ kind: 'missing', error: 'its pod has no address' });

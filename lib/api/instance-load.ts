@@ -10,7 +10,7 @@ export const instanceLoadSchema = z.object({
   format: z.literal(1),
   /** `<namespace>/<pod>`, since an address may have passed to another pod. */
   instance: z.string(),
-  /** Left out while PostgreSQL does not run. */
+  /** Left out while PostgreSQL takes no connections. */
   server: z
     .object({
       /** Counters and times compare only between answers that have the same one. */
