@@ -7,6 +7,9 @@ import type { z } from 'zod';
 /** The highest that this release reads, and the one that it writes. */
 const FORMAT = 1;
 
+/** The reason of a condition, and the state of an instance, that a newer format holds up. */
+export const FORMAT_TOO_NEW = 'FormatTooNew';
+
 /** Unlike damage, this is never mended by starting afresh: a later release still needs what it wrote. */
 export class NewerFormatError extends Error {
   /** @param what is the subject of a sentence, such as "The Lease's record". */

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../report';
+import { messageOf } from '../../kube/errors';
 import type { Sandbox } from '../settings';
 import { supervisorOf } from '../supervisor/api';
 import { CannotStart } from './cannot-start';

@@ -1,14 +1,18 @@
 import { Lease, Secret } from '../../../kube/resources';
+import { FORMAT_TOO_NEW } from '../../../lib/api/formats';
 import { instanceSecretName } from '../../../lib/api/instance';
-import { ReconcileError } from '../../runtime';
+import type { Failure } from '../../runtime';
 import { findNewerFormat } from '../decide/formats';
 import type { Observed } from '../observed';
 import { child, type Run } from './run';
 
-/** A controller that was rolled back too far would overwrite what it cannot read, and give pods an agent that cannot. */
-export function refuseNewerFormats(run: Run, { configMap, pods }: Observed): Promise<void> {
+/**
+ * Why the cluster must be left alone, if it must. A controller that was rolled back too far would overwrite what it
+ * cannot read, and give new pods an agent that cannot read it either.
+ */
+export function newerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
   const { name } = run.key;
   const [lease, secret] = [child(run, Lease, name), child(run, Secret, instanceSecretName(name))];
-  const refusal = findNewerFormat({ lease, configMap, secret, pods });
-  return refusal ? Promise.reject(new ReconcileError('FormatTooNew', refusal, { terminal: true })) : Promise.resolve();
+  const message = findNewerFormat({ lease, configMap, secret, pods });
+  return message === undefined ? undefined : { concern: 'formats', reason: FORMAT_TOO_NEW, message };
 }
