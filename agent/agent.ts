@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeClient } from '../kube/client';
 import { Lease, Pod } from '../kube/resources';
+import { NewerFormatError } from '../lib/api/formats';
 import type { InstanceReport } from '../lib/api/instance';
 import { linkPath } from '../lib/api/pooler';
 import { memberId, PAUSED_ANNOTATION, type ClusterRecord } from '../lib/api/record';
@@ -13,7 +14,7 @@ import { Events } from './events';
 import { Host } from './host';
 import { Inputs } from './inputs';
 import { RecordStore, storedOf } from './lease';
-import type { Log } from './log';
+import { sparingWarner, type Log } from './log';
 import { AuditTrail } from './logs/audit-trail';
 import { Metrics } from './monitoring/metrics';
 import { Peers } from './peers';
@@ -24,7 +25,7 @@ import { Upkeep } from './postgres/upkeep';
 import type { Settings } from './protocol/io';
 import { initialState, type State } from './protocol/state';
 import { recordOf } from './protocol/view';
-import { reportOf, startingReport } from './report';
+import { refusingReport, reportOf, startingReport } from './report';
 import { routeWrites } from './routing';
 import { FirstData } from './sources/first-data';
 import { Sources } from './sources/sources';
@@ -35,8 +36,6 @@ import { settleVolume } from './upgrade/startup';
 import { Upgrades } from './upgrade/upgrades';
 import { Volume } from './volume';
 import { Watchdog } from './watchdog';
-
-const MARK_INTERVAL_MS = 500;
 
 /** Wires the agent's parts together, and resolves when its pod may end. */
 export async function runAgent(environment: Environment, log: Log): Promise<void> {
@@ -52,11 +51,26 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   );
 
   const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
-  const inputs = new Inputs(client, environment, log);
+  let refuse = ({ message }: NewerFormatError): void => void (report = () => refusingReport(message));
+  const inputs = new Inputs(client, environment, log, (error) => refuse(error));
   const ownPod = inputs.mirror(Pod, pod);
   void ownPod.start();
+  let protocolState = (): State | undefined => undefined;
+  const ended = new AbortController();
+  const marks = new PodMarks(client, ownPod, { namespace, name: pod }, log);
+  const marking = marks.keep(
+    () => report(),
+    () => protocolState(),
+    ended.signal,
+  );
   const [volume, config, credentials, lease] = await Promise.all([
-    Volume.open(environment.volumeDir, environment.dataDir),
+    Volume.open(environment.volumeDir, environment.dataDir).catch((error: unknown) => {
+      if (!(error instanceof NewerFormatError)) throw error;
+      log.error(error.message);
+      refuse(error);
+      // Only a pod with a later agent helps. Until then it says why, which a container that has ended could not.
+      return new Promise<never>(() => undefined);
+    }),
     inputs.config(),
     inputs.credentials(),
     inputs.watch(Lease, cluster, (object) => ({
@@ -64,20 +78,14 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
       paused: object.metadata.annotations?.[PAUSED_ANNOTATION] === 'true',
     })),
   ]);
+  // From here on it goes by the last that it could read.
+  refuse = () => undefined;
+  report = () => startingReport('Reading the volume.');
   const settings = (): Settings => ({ ...config.value, paused: config.value.paused || lease.value.paused });
 
-  let protocolState = (): State | undefined => undefined;
   const events = new Events(client, environment, () => config.value.clusterUid, log);
-  const ended = new AbortController();
   let terminate = (): void => ended.abort();
   process.on('SIGTERM', () => terminate());
-  const marks = new PodMarks(client, ownPod, { namespace, name: pod }, log);
-  const marking = (async (): Promise<void> => {
-    while (!ended.signal.aborted) {
-      await marks.update(report(), protocolState());
-      await sleep(MARK_INTERVAL_MS, undefined, { signal: ended.signal }).catch(() => undefined);
-    }
-  })();
   const site = await openSite(client, environment, {
     ...{ volume, log, config: () => config.value, record: () => recordOf(lease.value.stored) },
     event: (reason, message) => events.record(reason, message),
@@ -125,9 +133,11 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
       `${pod} hands over while ${busy} of the poolers may still have a transaction open.`,
     );
   };
+  const warn = sparingWarner(log);
   const peers = new Peers(credentials.value.tls, {
     message: (message) => host.dispatch({ kind: 'message', message }),
     command: (command) => host.command(command),
+    refused: (error) => warn('Refused a request on the peer port', error),
   });
   const watchdog = new Watchdog(environment.dataDir, (why) => {
     throw new Error(`The watchdog is gone: ${why}`);
@@ -150,6 +160,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
       if (explanation.message !== previous.explanation.message) {
         log.info({ state: explanation.state, term: termOf(state) }, explanation.message);
       }
+      if (explanation.ready && !previous.explanation.ready) marks.soon();
       if (explanation.state !== previous.explanation.state || membersOf(state) !== membersOf(previous)) upkeep.soon();
     },
     exit: () => ended.abort(),

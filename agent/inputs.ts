@@ -2,6 +2,7 @@ import type { KubeClient } from '../kube/client';
 import { Mirror } from '../kube/mirror';
 import type { KubeObject, Resource } from '../kube/objects';
 import { ConfigMap, Secret } from '../kube/resources';
+import { NewerFormatError, parseStored } from '../lib/api/formats';
 import {
   INSTANCE_CONFIG_KEY,
   instanceConfigName,
@@ -25,11 +26,13 @@ export class Inputs {
     private readonly client: KubeClient,
     private readonly environment: Pick<Environment, 'namespace' | 'cluster'>,
     private readonly log: Log,
+    /** Told of each object that a later release has written, which is logged and passed over. */
+    private readonly onNewer: (error: NewerFormatError) => void = () => undefined,
   ) {}
 
   config(): Promise<Watched<InstanceConfig>> {
-    return this.watch(ConfigMap, instanceConfigName(this.environment.cluster), ({ data }) =>
-      instanceConfigSchema.parse(JSON.parse(data?.[INSTANCE_CONFIG_KEY] ?? 'null')),
+    return this.watch(ConfigMap, instanceConfigName(this.environment.cluster), ({ metadata, data }) =>
+      parseStored(`The ConfigMap ${metadata.name}`, instanceConfigSchema, data?.[INSTANCE_CONFIG_KEY]),
     );
   }
 
@@ -40,7 +43,10 @@ export class Inputs {
   /** Not yet started. */
   mirror<T extends KubeObject>(resource: Resource<T>, name: string): Mirror<T> {
     const warn = sparingWarner(this.log);
-    const onError = (error: unknown): void => warn(`Cannot watch the ${resource.kind} ${name}`, error);
+    const onError = (error: unknown): void => {
+      warn(`Cannot watch the ${resource.kind} ${name}`, error);
+      if (error instanceof NewerFormatError) this.onNewer(error);
+    };
     const key = { namespace: this.environment.namespace, name };
     return Mirror.ofObject(this.client, resource, key, { maxBackoffMs: 3000, onError });
   }

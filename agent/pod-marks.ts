@@ -1,3 +1,4 @@
+import { pause } from '../kube/backoff';
 import type { KubeClient } from '../kube/client';
 import { messageOf } from '../kube/errors';
 import type { Mirror } from '../kube/mirror';
@@ -10,6 +11,7 @@ import type { State } from './protocol/state';
 import { timeoutInForce } from './protocol/timing';
 import { recordOf } from './protocol/view';
 
+const INTERVAL_MS = 500;
 const MIB = 2 ** 20;
 const LAG_REFRESH_MS = 30_000;
 /** An election interrupts the stream for about a second, which should not empty the read-only Service. */
@@ -20,6 +22,7 @@ export class PodMarks {
   private lag: { bytes: number | undefined; at: number } = { bytes: undefined, at: 0 };
   private streamedAt = -Infinity;
   private writtenOn: string | undefined;
+  private wake = new AbortController();
   private readonly unmarked = new Set<string>();
 
   constructor(
@@ -29,8 +32,22 @@ export class PodMarks {
     private readonly log: Log,
   ) {}
 
-  /** Writes only what differs. The caller repeats it, which also retries what failed. */
-  async update(report: InstanceReport, state: State | undefined): Promise<void> {
+  /** Resolves when the signal has aborted. Each round also retries what failed in the last. */
+  async keep(report: () => InstanceReport, state: () => State | undefined, signal: AbortSignal): Promise<void> {
+    signal.addEventListener('abort', () => this.soon());
+    while (!signal.aborted) {
+      if (this.wake.signal.aborted) this.wake = new AbortController();
+      await this.update(report(), state());
+      await pause(INTERVAL_MS, this.wake.signal);
+    }
+  }
+
+  soon(): void {
+    this.wake.abort();
+  }
+
+  /** Writes only what differs. */
+  private async update(report: InstanceReport, state: State | undefined): Promise<void> {
     try {
       await this.markSelf(report);
       if (state) await this.unmarkSilent(state);

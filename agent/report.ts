@@ -1,3 +1,4 @@
+import { FORMAT_TOO_NEW } from '../lib/api/formats';
 import type { InstanceReport } from '../lib/api/instance';
 import type { State } from './protocol/state';
 import { recordOf } from './protocol/view';
@@ -18,6 +19,11 @@ export type ServerFacts = Pick<
 export function startingReport(message: string): InstanceReport {
   const idle = { role: 'none', ready: false, stuck: false, term: 0, generation: 0 } as const;
   return { format: 1, ...idle, state: 'Starting', message, pendingRestart: [] };
+}
+
+/** For an agent that does not start, since a later release has written what it needs. */
+export function refusingReport(message: string): InstanceReport {
+  return { ...startingReport(message), state: FORMAT_TOO_NEW, stuck: true };
 }
 
 /** @param received is how far this member's own server has got as a standby. */

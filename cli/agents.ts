@@ -5,6 +5,7 @@ import { connect } from 'node:tls';
 import { ApiError, messageOf } from '../kube/errors';
 import { portForward } from '../kube/port-forward';
 import { parseReport } from '../lib/api/cluster-instances';
+import { parseStored } from '../lib/api/formats';
 import {
   type Command,
   type CommandResult,
@@ -40,8 +41,11 @@ export async function sendCommand(target: Target, pod: string, command: Command)
   try {
     const socket = await portForward(target.client, { name: pod, namespace: target.namespace }, PEER_PORT);
     const secure = connect({ socket, servername: PEER_SERVER_NAME, ...identity });
-    const answer = await exchange(secure, '/command', AbortSignal.timeout(COMMAND_TIMEOUT_MS), command);
-    result = commandResultSchema.parse(JSON.parse(answer));
+    const answer = await exchange(secure, '/command', AbortSignal.timeout(COMMAND_TIMEOUT_MS), {
+      format: 1,
+      ...command,
+    });
+    result = parseStored('Its answer', commandResultSchema, answer);
   } catch (error) {
     if (error instanceof ApiError) throw error;
     throw new Error(`The agent of ${pod} did not confirm the command: ${messageOf(error)}`, { cause: error });

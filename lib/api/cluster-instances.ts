@@ -1,4 +1,5 @@
 import type { ClusterInstanceStatus } from './cluster-status';
+import { FORMAT_TOO_NEW, newerFormatOf } from './formats';
 import { type InstanceReport, instanceReportSchema, REPORT_ANNOTATION, ROLE_LABEL } from './instance';
 import {
   type ClusterRecord,
@@ -114,7 +115,10 @@ export function viewInstance(
   const obstacle = live ? undefined : obstacleOf(pod);
   if (obstacle) return waiting(obstacle.state, obstacle.message, obstacle.stuck);
   const report = live ?? reportOf(pod);
-  if (!report) return waiting('Starting', 'Its agent has not reported yet.');
+  if (!report) {
+    const refusal = newerFormatOf('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
+    return refusal ? waiting(FORMAT_TOO_NEW, refusal.message) : waiting('Starting', 'Its agent has not reported yet.');
+  }
   if (report.ready && !live && conditionOf(pod, 'Ready')?.status !== 'True' && !onlySidecarUnready(pod)) {
     return waiting('PodNotReady', 'Its pod is not Ready.');
   }

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { describeFault, type Fault } from './faults';
+import { newerFormatOf } from './formats';
 import type { PrinterColumn } from './kind';
 import { isRecord } from './openapi';
 import type { CelValidation } from './rules';
@@ -57,7 +58,8 @@ export function convertObject(versions: Versions, object: Versioned, apiVersion:
     kept = missingFrom(to.toCurrent(structuredClone(older)), spec, []);
     spec = older;
   }
-  const all = kept.length > 0 ? { ...annotations, [KEPT_ANNOTATION]: JSON.stringify(kept) } : annotations;
+  const all =
+    kept.length > 0 ? { ...annotations, [KEPT_ANNOTATION]: JSON.stringify([{ format: 1 }, ...kept]) } : annotations;
   const metadata = { ...object.metadata, annotations: Object.keys(all).length > 0 ? all : undefined };
   return { ...object, apiVersion, metadata, spec };
 }
@@ -96,6 +98,8 @@ function restore(spec: unknown, keptText: string | undefined, versions: Versions
 }
 
 function parseKept(text: string): Kept {
+  const refusal = newerFormatOf(`The annotation ${KEPT_ANNOTATION}`, text);
+  if (refusal) throw refusal;
   const isEntry = (entry: unknown): boolean =>
     Array.isArray(entry) && Array.isArray(entry[0]) && entry[0].every((name) => typeof name === 'string');
   try {

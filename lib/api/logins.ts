@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseStored } from './formats';
 
 // The passwords of a cluster, as the controller keeps them in the instance Secret.
 
@@ -34,13 +35,9 @@ export interface LoginInUse extends Login {
   readonly role: string;
 }
 
-/** @throws if it is damaged, with a message that quotes none of it. */
+/** @throws if it is damaged or newer, with a message that quotes none of it. */
 export function parseLedger(text: string): Ledger {
-  try {
-    return ledgerSchema.parse(JSON.parse(text));
-  } catch {
-    throw new Error('The logins in the instance Secret are damaged, or were written by a newer Howdah.');
-  }
+  return parseStored("The instance Secret's logins.json", ledgerSchema, text);
 }
 
 /** Every login that must work, once each. */

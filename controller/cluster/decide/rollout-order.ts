@@ -1,11 +1,12 @@
 import type { InstanceView } from '../../../lib/api/cluster-instances';
+import { FORMAT_TOO_NEW } from '../../../lib/api/formats';
 
 /** A primary hands over to no standby that is further behind. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
 /** Work that a new pod would have to begin again. */
 const BUSY = ['Copying', 'Rewinding'];
-/** PostgreSQL does not start, which the image or the memory may be to blame for. */
-const CANNOT_START = ['Failing', 'VolumeUnreadable', 'CannotStart'];
+/** PostgreSQL does not start, which the image, the memory or the agent may be to blame for. */
+const CANNOT_START = ['Failing', 'VolumeUnreadable', 'CannotStart', FORMAT_TOO_NEW];
 
 export interface Member extends InstanceView {
   /** What has changed since its pod was made. Empty if that is up to date. */

@@ -24,6 +24,7 @@ import type { Observed } from '../observed';
 import { reconcileAccess } from './access';
 import { removeScaledAwayClaims } from './claims';
 import { deleteData, reconcileFinalizer } from './deletion';
+import { newerFormatFailure } from './formats';
 import { passOnPause, reconcileInstanceConfig } from './instance-config';
 import { reconcileLease } from './lease';
 import type { Observer } from './observer';
@@ -47,7 +48,10 @@ export class ClusterReconciler {
   async reconcile(run: Run): Promise<Outcome> {
     const cluster = { name: run.key.name, namespace: run.key.namespace ?? '' };
     if (run.object.metadata.deletionTimestamp) return this.finalize(run, cluster);
-    const paused = run.object.spec.paused === true || this.observer.observe(run).pausedByCommand;
+    const found = this.observer.observe(run);
+    const refusal = newerFormatFailure(run, found);
+    if (refusal) return this.report(run, found, { failures: [refusal] }).then(done);
+    const paused = run.object.spec.paused === true || found.pausedByCommand;
     const reports = paused ? [await this.hold(run)] : await this.converge(run, cluster);
     let verificationRefusal: string | undefined;
     if (!paused) reports.push(await this.verify(run, (why) => (verificationRefusal = why)));

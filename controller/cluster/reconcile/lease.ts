@@ -1,9 +1,7 @@
-import { messageOf } from '../../../kube/errors';
 import { Lease, PersistentVolumeClaim, StatefulSet } from '../../../kube/resources';
-import { recordOf } from '../../../lib/api/cluster-instances';
 import { clusterChildNames } from '../../../lib/api/names';
 import { initialRecord } from '../../../lib/api/record';
-import { again, type Outcome, ReconcileError } from '../../runtime';
+import { again, type Outcome } from '../../runtime';
 import { buildLease } from '../manifests/lease';
 import { originOf } from '../decide/origin';
 import type { ClusterKey } from '../names';
@@ -14,12 +12,7 @@ import { child, fetchAll, fetchOne, type Run } from './run';
 export async function reconcileLease(run: Run, cluster: ClusterKey): Promise<Outcome | void> {
   const existing = child(run, Lease, cluster.name) ?? (await fetchOne(run, Lease, cluster.name));
   if (!existing) return createLease(run, cluster);
-  const lease = await run.children.ensure(Lease, buildLease(cluster), { retain: true });
-  try {
-    recordOf(lease);
-  } catch (error) {
-    throw new ReconcileError('RecordTooNew', messageOf(error), { terminal: true });
-  }
+  await run.children.ensure(Lease, buildLease(cluster), { retain: true });
 }
 
 async function createLease(run: Run, cluster: ClusterKey): Promise<Outcome | void> {
