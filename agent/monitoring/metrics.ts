@@ -6,6 +6,7 @@ import { type Collected, Collector, collectorMetrics } from './collector';
 import { exposition, type Families } from './families';
 import { certificateMetrics, instanceMetrics } from './instance-metrics';
 import { type AuditSource, logMetrics } from './log-metrics';
+import { predictiveMetrics, type PredictiveSource } from './predictive-metrics';
 import { activityMetrics, sizeMetrics } from './server-metrics';
 import { volumeMetrics } from './volume-metrics';
 
@@ -19,6 +20,7 @@ type Collectors = Record<'volume' | 'certificates' | 'activity' | 'sizes', Colle
 export class Metrics {
   backups: BackupSource | undefined;
   audit: AuditSource | undefined;
+  lookout: PredictiveSource | undefined;
   private attached: { instance: Instance; collectors: Collectors } | undefined;
 
   constructor(
@@ -54,6 +56,7 @@ export class Metrics {
       ...instanceMetrics(this.report(), source?.kind === 'standby'),
       ...collectorMetrics(results),
       ...(backup && this.backups && backupMetrics(backup, this.backups)),
+      ...predictiveMetrics(this.lookout),
       ...logMetrics(unwritten.lines, audit && this.audit),
     });
   }

@@ -1,5 +1,6 @@
 import type { PersistentVolumeClaim as Claim } from '../../../kube/resources';
 import { DATABASE_GROUP } from '../../../lib/api/names';
+import { largestQuantity } from '../../../lib/api/predictive';
 import { compareQuantities, formatBytes, parseQuantity } from '../../../lib/api/quantity';
 import type { Observed } from '../observed';
 import { boundClaims, claimsInUse, type Plan, sizeOf, templateStorage } from './plan';
@@ -8,28 +9,47 @@ import type { ChangeFindings } from './unapplied';
 /** On a claim: the size that the controller last asked for. It takes back no request of anybody else's. */
 export const REQUESTED_ANNOTATION = `${DATABASE_GROUP}/requested-size`;
 
-const requestOf = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
+export const requestOf = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
 const namesOf = (claims: readonly Claim[]): string => claims.map(({ metadata }) => metadata.name).join(', ');
 
-function canExpand({ storageClasses }: Observed, claim: Claim): boolean {
+export function canExpand({ storageClasses }: Observed, claim: Claim): boolean {
   return storageClasses.get(claim.spec?.storageClassName ?? '')?.allowVolumeExpansion === true;
 }
+
+export const hasFailedToGrow = ({ status }: Claim): boolean =>
+  /Infeasible|Failed/.test(status?.allocatedResourceStatuses?.storage ?? '');
+
+/** What the provider last said of the first of them. */
+export const said = (claims: readonly Claim[]): string =>
+  claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
 
 function smallClaims(observed: Observed, { pods, spec }: Plan): Claim[] {
   return boundClaims(observed, pods).filter((claim) => compareQuantities(sizeOf(claim), spec.storage.size) < 0);
 }
 
-/** The claims whose request should change: up to the spec's size, or back from a mistyped one that was not met. */
-export function resizes(observed: Observed, { pods, spec }: Plan): { claim: Claim; size: string }[] {
-  return boundClaims(observed, pods).flatMap((claim) => {
+/** The size of a step of growth that some claim has been asked to take, and that the spec still allows. */
+function growthUnderWay(claims: readonly Claim[], { spec: { storage } }: Plan): string[] {
+  const { autoGrow } = storage;
+  return autoGrow ? claims.map(requestOf).filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
+}
+
+/**
+ * The claims whose request should change: up to the plan's size, or back from a mistyped one that was not met.
+ *
+ * @param step is the size to grow to ahead of need.
+ */
+export function resizes(observed: Observed, plan: Plan, step?: string): { claim: Claim; size: string }[] {
+  const claims = boundClaims(observed, plan.pods);
+  const wanted = largestQuantity(plan.spec.storage.size, step, ...growthUnderWay(claims, plan));
+  return claims.flatMap((claim) => {
     if (!canExpand(observed, claim) || claim.metadata.deletionTimestamp) return [];
     const asked = requestOf(claim);
-    if (compareQuantities(asked, spec.storage.size) < 0) return [{ claim, size: spec.storage.size }];
+    if (compareQuantities(asked, wanted) < 0) return [{ claim, size: wanted }];
     const ours = claim.metadata.annotations?.[REQUESTED_ANNOTATION];
     if (ours === undefined || compareQuantities(ours, asked) !== 0) return [];
     // Kubernetes lets a request fall only to above what the volume has.
     const least = parseQuantity(claim.status?.capacity?.storage ?? asked) + 2 ** 20;
-    const size = parseQuantity(spec.storage.size) >= least ? spec.storage.size : formatBytes(Math.ceil(least));
+    const size = parseQuantity(wanted) >= least ? wanted : formatBytes(Math.ceil(least));
     return compareQuantities(size, asked) < 0 ? [{ claim, size }] : [];
   });
 }
@@ -72,11 +92,7 @@ export function storageFindings(observed: Observed, plan: Plan): ChangeFindings 
       'does not allow expansion. Revert spec.storage.size, have allowVolumeExpansion set, or move to another class.';
     return { pending: { reason: 'StorageClassCannotExpand', message } };
   }
-  const failed = small.filter(({ status }) =>
-    /Infeasible|Failed/.test(status?.allocatedResourceStatuses?.storage ?? ''),
-  );
-  const said = (claims: Claim[]): string =>
-    claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
+  const failed = small.filter(hasFailedToGrow);
   if (failed.length > 0) {
     const message = `${namesOf(failed)} could not grow to ${size}. Correct or revert spec.storage.size. ${said(failed)}`;
     return { pending: { reason: 'VolumeResizeFailed', message: message.trim() } };

@@ -1,5 +1,7 @@
 import { isForbidden, isPermanent, messageOf } from '../../../kube/errors';
 import { PersistentVolumeClaim, Pod, StatefulSet } from '../../../kube/resources';
+import { compareQuantities } from '../../../lib/api/quantity';
+import { plannedGrowth } from '../../predictive/volumes';
 import { ReconcileError } from '../../runtime';
 import type { Plan } from '../decide/plan';
 import { misfitClaims, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from '../decide/storage';
@@ -7,7 +9,8 @@ import type { Observed } from '../observed';
 import type { Run } from './run';
 
 export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
-  for (const { claim, size } of resizes(observed, plan)) {
+  const growth = plannedGrowth(observed, plan, new Date());
+  for (const { claim, size } of resizes(observed, plan, growth?.size)) {
     const { name, resourceVersion } = claim.metadata;
     const patch = {
       metadata: { resourceVersion, annotations: { [REQUESTED_ANNOTATION]: size } },
@@ -17,10 +20,16 @@ export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Pr
       await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
     } catch (error) {
       if (!isForbidden(error) && !isPermanent(error)) throw error;
-      const message = `${name} cannot be resized to ${size}: ${messageOf(error)}. Remove the cause, or revert spec.storage.size.`;
+      const declared = compareQuantities(size, run.object.spec.storage.size) === 0;
+      const advice = `Remove the cause${declared ? ', or revert spec.storage.size' : ''}.`;
+      const message = `${name} cannot be resized to ${size}: ${messageOf(error)}. ${advice}`;
       throw new ReconcileError('VolumeResizeRefused', message);
     }
-    run.event('Normal', 'ResizingVolume', `Asked for ${size} for ${name}.`);
+    run.event(
+      'Normal',
+      'ResizingVolume',
+      `Asked for ${size} for ${name}${size === growth?.size ? ', ahead of need' : ''}.`,
+    );
   }
 }
 

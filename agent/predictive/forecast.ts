@@ -1,0 +1,71 @@
+import { type History, slopeOf, steadyRise, type Timed } from './trend';
+
+const HORIZON_SECONDS = 365 * 86_400;
+/** Of the capacity. Less growth than this within a window is noise. */
+const LEAST_GROWTH = 0.005;
+/** PostgreSQL refuses new IDs this far from wraparound: 3 million from version 14, and 1 million before. */
+const LAST_AGE = 2 ** 31 - 3_000_000;
+
+export interface DiskSample extends Timed {
+  /** With the WAL. */
+  readonly usedBytes: number;
+  readonly walBytes: number;
+  readonly capacityBytes: number;
+}
+
+export interface WalBounds {
+  /** Where WAL levels off under load: `max_wal_size` and what is kept for `pg_rewind`. */
+  readonly plateauBytes: number;
+  readonly segmentBytes: number;
+}
+
+export interface DiskForecast {
+  readonly seconds: number;
+  readonly bytesPerSecond: number;
+}
+
+/**
+ * WAL is fitted apart from the rest, since it grows only up to its bounds and checkpoints make it rise and fall there.
+ * What lies well beyond them is held by the archive or a slot, and counts as growth.
+ */
+export function forecastDisk(history: History<DiskSample>, bounds: WalBounds): DiskForecast | undefined {
+  const { latest } = history;
+  if (!latest) return undefined;
+  const overshoot = 1.25 * bounds.plateauBytes + 2 * bounds.segmentBytes;
+  const bounded = ({ walBytes }: DiskSample): number => Math.min(walBytes, overshoot);
+  const growing = (sample: DiskSample): number => sample.usedBytes - bounded(sample);
+  const trend = steadyRise(history, growing, LEAST_GROWTH * latest.capacityBytes);
+  if (!trend) return undefined;
+
+  // The volume is full at the top of a tooth.
+  const wal = Math.max(...[...trend.samples, latest].map(bounded));
+  const room = latest.capacityBytes - growing(latest) - wal;
+  const whileWalGrows = room / (trend.perSecond + Math.max(0, slopeOf(trend.samples, bounded)));
+  const onceWalIsLevel = (room - Math.max(0, bounds.plateauBytes - wal)) / trend.perSecond;
+  const seconds = Math.max(0, whileWalGrows, onceWalIsLevel);
+  return seconds > HORIZON_SECONDS ? undefined : { seconds, bytesPerSecond: trend.perSecond };
+}
+
+export interface IdSample extends Timed {
+  /** How many IDs have been used since some moment. Unlike the age, it does not fall when rows are frozen. */
+  readonly used: number;
+  readonly age: number;
+}
+
+/** Goes on counting where the 32 bits of `next` start over. */
+export function countIds(previous: IdSample | undefined, next: number): number {
+  return previous ? previous.used + ((next - previous.used) | 0) : next;
+}
+
+/** The seconds until writes are refused, if nothing is frozen meanwhile. */
+export function forecastWraparound(history: History<IdSample>): number | undefined {
+  const trend = steadyRise(history, ({ used }) => used, 1000);
+  if (!trend || !history.latest) return undefined;
+  const seconds = Math.max(0, LAST_AGE - history.latest.age) / trend.perSecond;
+  return seconds > HORIZON_SECONDS ? undefined : seconds;
+}
+
+/** Autovacuum starts at `freezeAge` whatever its other settings, and gets half as long again to finish. */
+export function isFreezeOverdue(age: number, freezeAge: number): boolean {
+  return age > Math.min(1.5 * freezeAge, 1e9);
+}

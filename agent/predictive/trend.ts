@@ -1,0 +1,70 @@
+const MINUTE = 60;
+/** A burst shows in the shortest within a minute, and a nightly batch in the longest. */
+const WINDOW_SECONDS = [MINUTE, 10 * MINUTE, 120 * MINUTE, 1440 * MINUTE, 7 * 1440 * MINUTE];
+const SAMPLES_PER_WINDOW = 48;
+const LEAST_SAMPLES = 8;
+
+export interface Timed {
+  /** Seconds on a monotonic clock. */
+  readonly at: number;
+}
+
+/** The past at several resolutions, in a bounded number of samples. */
+export class History<Sample extends Timed> {
+  latest: Sample | undefined;
+  private kept = WINDOW_SECONDS.map((span) => ({ span, samples: [] as Sample[] }));
+
+  add(sample: Sample): void {
+    this.latest = sample;
+    this.kept = this.kept.map(({ span, samples }) => {
+      const due = sample.at - (samples.at(-1)?.at ?? -Infinity) >= span / SAMPLES_PER_WINDOW;
+      return { span, samples: due ? [...samples.filter(({ at }) => sample.at - at <= span), sample] : samples };
+    });
+  }
+
+  /** Those with enough samples for a fit, each from its oldest. */
+  get windows(): readonly (readonly Sample[])[] {
+    return this.kept.map(({ samples }) => samples).filter(({ length }) => length >= LEAST_SAMPLES);
+  }
+}
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
+}
+
+/** Theil and Sen's estimate, per second: the median slope of all pairs, which spikes and saw teeth do not move. */
+export function slopeOf<Sample extends Timed>(samples: readonly Sample[], value: (sample: Sample) => number): number {
+  return median(
+    samples.flatMap((from, index) =>
+      samples.slice(index + 1).map((to) => (value(to) - value(from)) / (to.at - from.at)),
+    ),
+  );
+}
+
+export interface Trend<Sample> {
+  readonly perSecond: number;
+  readonly samples: readonly Sample[];
+}
+
+/**
+ * The fastest rise that lasts through a window. One step, or a rise that has ended, leaves a half of the window flat.
+ *
+ * @param least is the rise within a window that is more than noise.
+ */
+export function steadyRise<Sample extends Timed>(
+  { windows }: Pick<History<Sample>, 'windows'>,
+  value: (sample: Sample) => number,
+  least: number,
+): Trend<Sample> | undefined {
+  const steady = windows.flatMap((samples) => {
+    const perSecond = slopeOf(samples, value);
+    const seconds = (samples.at(-1)?.at ?? 0) - (samples[0]?.at ?? 0);
+    const middle = Math.floor(samples.length / 2);
+    const lasts = (half: readonly Sample[]): boolean => slopeOf(half, value) >= perSecond / 4;
+    const rises = perSecond > 0 && perSecond * seconds >= least;
+    return rises && lasts(samples.slice(0, middle)) && lasts(samples.slice(middle)) ? [{ perSecond, samples }] : [];
+  });
+  return steady.sort((a, b) => b.perSecond - a.perSecond)[0];
+}

@@ -1,0 +1,55 @@
+import { type DiskOutlook, largestQuantity } from '../../lib/api/predictive';
+import { compareQuantities, parseQuantity } from '../../lib/api/quantity';
+import { boundClaims, claimsInUse, type Plan, sizeOf } from '../cluster/decide/plan';
+import { canExpand, hasFailedToGrow, requestOf, said } from '../cluster/decide/storage';
+import type { Observed } from '../cluster/observed';
+import { QUOTA_KEYS } from '../tenant/quota';
+import { type Growth, needsRoom, nextGrowth } from './growth';
+import { witnesses } from './suspects';
+
+export type FullestVolume = DiskOutlook & { readonly instance: string };
+
+/**
+ * One that needs room, else the one that is full first, else the one that holds most. A report from before the last
+ * growth is left out: it would ask for that step again, or for ever if its node is dead.
+ */
+export function fullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
+  const needy = (disk: DiskOutlook): number => Number(needsRoom(disk, now.getTime()));
+  const fullAt = (disk: DiskOutlook): number => Date.parse(disk.fullAt ?? '') || Number.MAX_SAFE_INTEGER;
+  return witnesses(observed, plan.pods)
+    .flatMap(({ name, said }) =>
+      said?.disk && said.disk.claimedBytes >= plan.storageBytes ? [{ instance: name, ...said.disk }] : [],
+    )
+    .sort((a, b) => needy(b) - needy(a) || fullAt(a) - fullAt(b) || b.usedBytes - a.usedBytes)[0];
+}
+
+/** `undefined` while no volume needs room. */
+export function plannedGrowth(
+  observed: Observed,
+  plan: Plan,
+  now: Date,
+): (Growth & { disk: FullestVolume }) | undefined {
+  const disk = fullestVolume(observed, plan, now);
+  if (!disk || !needsRoom(disk, now.getTime())) return undefined;
+  const { size, autoGrow } = plan.spec.storage;
+  const claims = boundClaims(observed, plan.pods);
+  const waiting = claims.filter(
+    (claim) => compareQuantities(sizeOf(claim), largestQuantity(size, requestOf(claim))) < 0,
+  );
+  const failed = waiting.filter(hasFailedToGrow);
+  const fixed = claims.find((claim) => !canExpand(observed, claim));
+  const { hard, used } = observed.quota?.status ?? {};
+  const [limit, taken = 0] = [hard?.[QUOTA_KEYS.storage], used?.[QUOTA_KEYS.storage]];
+  const growth = nextGrowth({
+    disk,
+    bytes: Math.floor(parseQuantity(size)),
+    count: Math.max(1, claimsInUse(observed, plan.pods).length),
+    maxBytes: autoGrow && Math.floor(parseQuantity(autoGrow.maxSize)),
+    fixedClass: fixed && (fixed.spec?.storageClassName ?? '(none)'),
+    resizing: waiting.length > 0,
+    refusal: failed.length > 0 ? said(failed) : undefined,
+    quotaLeftBytes: limit === undefined ? Infinity : parseQuantity(limit) - parseQuantity(taken),
+    paused: plan.spec.paused || observed.pausedByCommand,
+  });
+  return { ...growth, disk };
+}
