@@ -19,6 +19,11 @@ const KUBERNETES_CONTROLLERS = [
   'system:serviceaccount:kube-system:generic-garbage-collector',
 ];
 
+/** How the API server knows the controller. */
+export function controllerUser(namespace: string): string {
+  return `system:serviceaccount:${namespace}:${CONTROLLER_NAME}`;
+}
+
 /** The cluster-scoped objects that tenants rest on: roles, admission policies and their bindings. */
 export function tenantGuards(options: TenantGuardOptions): Manifest[] {
   return [...tenantRoles(), ...writeGuards(options), ...allowedPolicies(options)];
@@ -29,7 +34,7 @@ export function tenantGuards(options: TenantGuardOptions): Manifest[] {
  * Status subresources are not matched, so quota accounting goes on.
  */
 function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Manifest[] {
-  const users = [`system:serviceaccount:${namespace}:${CONTROLLER_NAME}`, ...KUBERNETES_CONTROLLERS, ...trustedUsers];
+  const users = [controllerUser(namespace), ...KUBERNETES_CONTROLLERS, ...trustedUsers];
   const trusted =
     `request.userInfo.username in ${literal(users)} || ` +
     `${literal(BREAK_GLASS_GROUP)} in request.userInfo.?groups.orValue([])`;

@@ -1,0 +1,107 @@
+import { ConfigMap, Deployment, StatefulSet } from '../../kube/resources';
+import { ARGO_CONFIG_MAP, argoHealthChecks } from '../../lib/gitops/health';
+import { gitOpsPropsSchema } from '../../lib/gitops/props';
+import { MIN_ARGO_CD } from '../../lib/platform/requirements';
+import { Application, applicationsIn, deploysElsewhere, rootsIn } from './applications';
+import { fail, pass, skipped, some, unknown, type Verdict, warn } from './finding';
+import type { Subject } from './subject';
+import { isAtLeast } from './version';
+
+const TRACKING_ANNOTATION = 'argocd.argoproj.io/tracking-id';
+const INSTALL = `Install Argo CD ${MIN_ARGO_CD} or later, or correct argoNamespace of GitOps.`;
+
+/** Argo CD's namespace and settings, or why there are none to check. */
+async function findArgo({ client, discover, manifests }: Subject): Promise<ConfigMap | Verdict> {
+  const applications = applicationsIn(manifests);
+  if (manifests.length > 0 && applications.length === 0) return skipped('The folder holds no Application.');
+  const namespace = applications[0]?.metadata.namespace ?? gitOpsPropsSchema.shape.argoNamespace.parse(undefined);
+  const served = await discover(Application);
+  const settings = served && (await client.get(ConfigMap, { namespace, name: ARGO_CONFIG_MAP }));
+  if (settings) return settings;
+  const message = served ? `The namespace ${namespace} has no ${ARGO_CONFIG_MAP}.` : 'Argo CD is not installed.';
+  if (applications.some(deploysElsewhere)) {
+    return unknown(
+      `${message} The folder deploys to another cluster than Argo CD's.`,
+      "Run it with that one's --context.",
+    );
+  }
+  return applications.length > 0
+    ? fail(message, INSTALL)
+    : warn(message, `${INSTALL} Or apply the manifests yourself.`);
+}
+
+export async function checkArgo(subject: Subject): Promise<Verdict[]> {
+  const settings = await findArgo(subject);
+  if (!('metadata' in settings)) return [settings];
+  const { client, manifests } = subject;
+  const declared = applicationsIn(manifests).map(({ metadata }) => metadata.name);
+  const all = declared.length > 0 ? await client.list(Application, { namespace: settings.metadata.namespace }) : [];
+  const applications = all.filter(({ metadata }) => declared.includes(metadata.name));
+  const adds = manifests.some(({ kind, metadata }) => kind === ConfigMap.kind && metadata.name === ARGO_CONFIG_MAP);
+  const root = adds ? rootsIn(manifests)[0]?.metadata.name : undefined;
+  const applied = applications.some(({ metadata }) => metadata.name === root);
+  return [
+    judgeHealthChecks(settings, root === undefined ? undefined : { name: root, applied }),
+    ...judgeApplications(applications),
+  ];
+}
+
+/** @param writer The root Application, if it adds the health checks. */
+export function judgeHealthChecks(settings: ConfigMap, writer?: { name: string; applied: boolean }): Verdict {
+  const byHand = `put the keys that argoHealthChecks() returns into ${ARGO_CONFIG_MAP}`;
+  const owner = settings.metadata.annotations?.[TRACKING_ANNOTATION]?.split(':')[0];
+  if (writer && owner !== undefined && owner !== writer.name) {
+    const message = `The Application ${owner} writes ${ARGO_CONFIG_MAP}, and ${writer.name} would fight it for that.`;
+    return fail(message, `Set healthChecks: false on GitOps, and have ${owner} ${byHand}.`);
+  }
+  const checks = Object.entries(argoHealthChecks());
+  if (checks.every(([key, script]) => settings.data?.[key]?.trim() === script.trim())) {
+    return pass("Argo CD has Howdah's health checks.");
+  }
+  if (writer && !writer.applied) return pass(`${writer.name} will add Howdah's health checks to Argo CD.`);
+  const fix = writer
+    ? `Sync the Application ${writer.name}.`
+    : `Apply the root Application of a GitOps with healthChecks on, or ${byHand}.`;
+  return checks.every(([key]) => settings.data?.[key])
+    ? warn("Argo CD's health checks for Howdah are not this version's.", fix)
+    : fail("Argo CD lacks Howdah's health checks, so it shows a failed database as healthy.", fix);
+}
+
+export function judgeApplications(applications: readonly Application[]): Verdict[] {
+  const faults = applications.flatMap(({ metadata: { name, namespace }, status }) => {
+    const { sync, health, conditions = [], operationState } = status ?? {};
+    if (sync?.status === 'Synced' && ['Healthy', 'Suspended'].includes(health?.status ?? '')) return [];
+    const reason = conditions[0]?.message ?? (operationState?.phase === 'Succeeded' ? '' : operationState?.message);
+    const state = sync?.status ? `is ${sync.status} and ${health?.status}` : 'has not been compared with Git yet';
+    // Argo CD says Unknown when it cannot read the repository.
+    const judge = sync?.status === 'Unknown' || health?.status === 'Degraded' ? fail : warn;
+    const fix = `If it lasts, read its status: kubectl describe application ${name} -n ${namespace}`;
+    return judge(`The Application ${name} ${state}${reason ? `: ${reason}` : '.'}`, fix);
+  });
+  if (faults.length > 0 || applications.length === 0) return faults;
+  return [pass(`Synced and healthy: ${some(applications.map(({ metadata }) => metadata.name))}.`)];
+}
+
+export async function checkArgoController(subject: Subject): Promise<Verdict[]> {
+  const settings = await findArgo(subject);
+  if (!('metadata' in settings)) return [settings.status === 'unknown' ? settings : skipped(settings.message)];
+  const { namespace = '' } = settings.metadata;
+  const selection = { namespace, labelSelector: 'app.kubernetes.io/component=application-controller' };
+  const { client } = subject;
+  const workloads = [...(await client.list(StatefulSet, selection)), ...(await client.list(Deployment, selection))];
+  // Where it is a Deployment, the StatefulSet stays with no replicas.
+  return [judgeArgoController(workloads.find(({ spec }) => spec?.replicas !== 0) ?? workloads[0], namespace)];
+}
+
+export function judgeArgoController(workload: StatefulSet | Deployment | undefined, namespace: string): Verdict {
+  const byHand = `Make sure that Argo CD runs, in version ${MIN_ARGO_CD} or later, and pass --skip argocd-controller.`;
+  if (!workload) return unknown(`No workload in ${namespace} is Argo CD's controller. It may run elsewhere.`, byHand);
+  const image = workload.spec?.template.spec?.containers[0]?.image ?? '';
+  const tag = /:([^:/]+)$/.exec(image.replace(/@.*/, ''))?.[1] ?? '';
+  const enough = isAtLeast(tag, MIN_ARGO_CD);
+  if (enough === false) return fail(`Argo CD is ${tag}, which is too old.`, `Upgrade it to ${MIN_ARGO_CD} or later.`);
+  if (!workload.status?.readyReplicas) {
+    return fail("Argo CD's controller has no ready pod.", `See why: kubectl describe pods -n ${namespace}`);
+  }
+  return enough ? pass(`Argo CD ${tag} runs.`) : unknown(`Argo CD's image ${image} names no version.`, byHand);
+}

@@ -1,0 +1,51 @@
+import type { KubeClient } from '../../kube/client';
+import { Deployment } from '../../kube/resources';
+import { type Cluster, clusterKind } from '../../lib/api/cluster';
+import { CONTROLLER_NAME } from '../../lib/api/names';
+import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
+import type { Manifest } from '../../lib/checks';
+import { isOfKind } from '../../lib/checks/declared';
+import { isPlatformController } from '../../lib/checks/platform-settings';
+import { type Discover, discoverer } from '../discovery';
+
+/**
+ * What the checks are about: what the folder declares, and else what is installed. The functions read the cluster once,
+ * and if that is refused, only the checks that call them are lost.
+ */
+export interface Subject {
+  readonly client: KubeClient;
+  readonly discover: Discover;
+  /** Empty when no folder was given. */
+  readonly manifests: readonly Manifest[];
+  /** More than one is a fault. */
+  readonly controllers: () => Promise<Deployment[]>;
+  readonly settings: () => Promise<PlatformSettings | undefined>;
+  readonly databases: () => Promise<Cluster[]>;
+}
+
+export function subjectOf(client: KubeClient, manifests: readonly Manifest[]): Subject {
+  const discover = discoverer(client);
+  const controllers = once(() => client.list(Deployment, { fieldSelector: `metadata.name=${CONTROLLER_NAME}` }));
+  const settings = once(async () => {
+    const controller = (manifests.find(isPlatformController) as Deployment | undefined) ?? (await controllers())[0];
+    return controller && settingsOf(controller);
+  });
+  const databases = once(async () => {
+    if (manifests.length > 0) return manifests.filter((manifest) => isOfKind(manifest, clusterKind)) as Cluster[];
+    return (await discover(clusterKind)) ? client.list<Cluster>(clusterKind) : [];
+  });
+  return { client, discover, manifests, controllers, settings, databases };
+}
+
+/** As the controller reads them, after the kubelet has filled in `$(NAME)`, which an installation by OLM uses. */
+export function settingsOf({ metadata, spec }: Deployment): PlatformSettings {
+  const env = spec?.template.spec?.containers[0]?.env ?? [];
+  const values = new Map(env.map(({ name, value }) => [name, value])).set('POD_NAMESPACE', metadata.namespace);
+  const json = values.get(PLATFORM_SETTINGS_VARIABLE);
+  return parsePlatformSettings(json?.replace(/\$\((\w+)\)/g, (whole, name: string) => values.get(name) ?? whole));
+}
+
+function once<T>(read: () => Promise<T>): () => Promise<T> {
+  let reading: Promise<T> | undefined;
+  return () => (reading ??= read());
+}

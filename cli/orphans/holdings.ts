@@ -1,0 +1,83 @@
+import type { KubeClient } from '../../kube/client';
+import { isForbidden } from '../../kube/errors';
+import type { KubeObject, Resource } from '../../kube/objects';
+import { Lease, Namespace, PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
+import { type Cluster, clusterKind } from '../../lib/api/cluster';
+import { BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
+import { CLUSTER_LABEL } from '../../lib/api/names';
+import { tenantKind } from '../../lib/api/tenant';
+import { TENANT_LABEL } from '../../lib/api/tenant-names';
+import { discoverer } from '../discovery';
+
+/** What Howdah retains, and what could still declare it. */
+export interface Holdings {
+  /** All claims, since a retained namespace takes those of other workloads along too. */
+  readonly claims: readonly PersistentVolumeClaim[];
+  readonly credentials: readonly Secret[];
+  readonly backupKeys: readonly Secret[];
+  readonly leases: readonly Lease[];
+  /** Those that a tenant has had. */
+  readonly namespaces: readonly Namespace[];
+  /** The pods of databases. */
+  readonly pods: readonly Pod[];
+  readonly databases: readonly Cluster[];
+  /** `undefined` if they cannot be known. */
+  readonly tenants: readonly KubeObject[] | undefined;
+}
+
+interface Reading {
+  readonly holdings: Holdings;
+  /** Set when only this one was searched. */
+  readonly namespace: string | undefined;
+  /** What the caller may not see, as sentences. */
+  readonly unchecked: string[];
+}
+
+/** Reads one namespace or all. A caller who may not see all gets the context's. */
+export async function readHoldings(client: KubeClient, asked: string | undefined): Promise<Reading> {
+  const unchecked: string[] = [];
+  const unless = async <T>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
+    try {
+      return await reading;
+    } catch (error) {
+      if (!isForbidden(error)) throw error;
+      const sentence = `${unseen}: you may not ${right}.`;
+      if (!unchecked.includes(sentence)) unchecked.push(sentence);
+      return undefined;
+    }
+  };
+
+  const everywhere =
+    asked === undefined
+      ? await unless(client.list(PersistentVolumeClaim), 'Other namespaces', 'list claims in all of them')
+      : undefined;
+  const namespace = everywhere ? undefined : (asked ?? client.namespace);
+  const labelled = async <T extends KubeObject>(kind: Resource<T>, label: string, unseen: string): Promise<T[]> =>
+    (await unless(client.list(kind, { namespace, labelSelector: label }), unseen, `list ${kind.plural}`)) ?? [];
+  const claims = everywhere ?? (await client.list(PersistentVolumeClaim, { namespace }));
+  const credentials = await labelled(Secret, CLUSTER_LABEL, 'Credentials and backup keys');
+  const backupKeys = await labelled(Secret, BACKUP_KEY_LABEL, 'Credentials and backup keys');
+  const leases = await labelled(Lease, CLUSTER_LABEL, 'Leases, and the volumes of instances that were scaled away');
+  const pods = await labelled(Pod, CLUSTER_LABEL, 'Whether a pod still uses a volume');
+  const namespaces =
+    namespace === undefined
+      ? await labelled(Namespace, TENANT_LABEL, 'Retained namespaces')
+      : ((await unless(tenantNamespace(client, namespace), 'Retained namespaces', 'get namespaces')) ?? []);
+
+  // Read last, so that what is created meanwhile is not taken for an orphan. Discovery comes first, since the API
+  // server answers 403 and not 404 for a CRD that is gone, when the role for it is gone too.
+  const discover = discoverer(client);
+  const databases = (await discover(clusterKind)) ? await client.list<Cluster>(clusterKind, { namespace }) : [];
+  const tenants =
+    namespaces.length > 0 && (await discover(tenantKind))
+      ? await unless(client.list(tenantKind), 'Retained namespaces', `list ${tenantKind.plural}`)
+      : [];
+  const holdings = { claims, credentials, backupKeys, leases, namespaces, pods, databases, tenants };
+  return { holdings, namespace, unchecked };
+}
+
+async function tenantNamespace(client: KubeClient, name: string): Promise<Namespace[]> {
+  const namespace = await client.get(Namespace, { name });
+  if (!namespace) throw new Error(`The namespace ${name} does not exist. Correct -n, or leave it out to search all.`);
+  return namespace.metadata.labels?.[TENANT_LABEL] ? [namespace] : [];
+}
