@@ -10,6 +10,7 @@ import { findTeamFaults, findUnguardedNamespaces } from '../gitops/teams';
 import { bundlesOf, findBundleFaults, type Bundle } from '../synth/bundles';
 import { checkWholeApp } from '../synth/app-checks';
 import { isMarked, mark } from '../synth/marks';
+import { validateOnce } from '../synth/once';
 import { warnAtSynth } from '../synth/warnings';
 import { withSafeQuoting } from '../synth/yaml';
 import type { PlatformApp } from './platform-app';
@@ -47,9 +48,9 @@ export class GitOps extends LateChart {
       mark(new LateChart(app, 'root', () => rootManifests(settings, include())), 'Root');
     }
     const propFaults = findFaults(gitOpsPropsSchema, props ?? {}).map(describeFault);
-    this.node.addValidation({ validate: () => [...propFaults, ...findLayoutFaults(app)] });
+    validateOnce(this, () => [...propFaults, ...findLayoutFaults(app)]);
     if (propFaults.length > 0) return;
-    this.node.addValidation({ validate: () => findTeamFaults(settings, bundlesOf(app)) });
+    validateOnce(this, () => findTeamFaults(settings, bundlesOf(app)));
     warnAtSynth(this, () => findUnguardedNamespaces(settings, app));
   }
 }

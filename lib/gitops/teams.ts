@@ -1,10 +1,11 @@
-import type { ApiObject } from 'cdk8s';
+import type { ApiObject, Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { clusterKind } from '../api/cluster';
 import { describeFault, type Fault } from '../api/faults';
 import type { Advice } from '../api/rules';
 import { tenantKind } from '../api/tenant';
 import { isReservedNamespace } from '../api/tenant-names';
+import { groupBy } from '../checks/group-by';
 import type { Bundle } from '../synth/bundles';
 import { apiObjectsIn } from '../synth/api-objects';
 import { isMarked } from '../synth/marks';
@@ -16,12 +17,16 @@ export function namespacesOf({ name, namespaces }: Team): string[] {
 
 /** Finds the entries of `teams` that would hand a team what is not its own. */
 export function findTeamFaults({ teams, argoNamespace }: GitOpsSettings, bundles: readonly Bundle[]): string[] {
+  if (teams.length === 0) return [];
   const charts = bundles.flatMap((bundle) => bundle.charts);
   const platformNamespaces = charts
     .filter((chart) => isMarked(chart, 'Platform') || isMarked(chart, 'CustomController'))
     .flatMap(apiObjectsIn)
     .map(({ kind, name, metadata }) => (kind === 'Namespace' ? name : metadata.namespace));
   const databases = charts.flatMap(apiObjectsIn).filter(({ kind }) => kind === clusterKind.kind);
+  const databasesIn = groupBy(databases, ({ metadata }) => metadata.namespace);
+  const bundlesNamed = groupBy(bundles, ({ name }) => name);
+  const bundlesIn = groupBy(bundles, ({ namespace }) => namespace);
   const isReserved = (name: string): boolean =>
     isReservedNamespace(name) || name === argoNamespace || platformNamespaces.includes(name);
 
@@ -35,7 +40,7 @@ export function findTeamFaults({ teams, argoNamespace }: GitOpsSettings, bundles
       continue;
     }
     names.add(team.name);
-    const chart = bundles.find((bundle) => bundle.name === `team-${team.name}`)?.charts[0];
+    const chart = bundlesNamed.get(`team-${team.name}`)?.[0]?.charts[0];
     if (chart) {
       const problem = `would share its Application with the chart ${chart.node.path}`;
       faults.push({ ...name, problem, fix: `Move that chart to the team's repository. ${BESIDE_A_TEAM}` });
@@ -52,7 +57,7 @@ export function findTeamFaults({ teams, argoNamespace }: GitOpsSettings, bundles
         const problem = `is already a namespace of the team ${owner.name}`;
         faults.push({ ...at, problem, fix: 'List each namespace once.' });
       } else if (value !== team.name) {
-        const advice = adviceIfTaken(value, bundles, databases);
+        const advice = adviceIfTaken(value, bundlesIn.get(value)?.[0]?.charts[0], databasesIn.get(value)?.[0]);
         if (advice) faults.push({ ...at, ...advice });
       }
     }
@@ -65,17 +70,15 @@ const BESIDE_A_TEAM = "To put objects into a team's tenant, set their metadata.n
 /** A chart with a namespace is a team of this repository, and whoever deploys beside a database can read it. */
 function adviceIfTaken(
   namespace: string,
-  bundles: readonly Bundle[],
-  databases: readonly ApiObject[],
+  chart: Chart | undefined,
+  database: ApiObject | undefined,
 ): Advice | undefined {
-  const chart = bundles.find((bundle) => bundle.namespace === namespace)?.charts[0];
   if (chart) {
     return {
       problem: `is the namespace of the chart ${chart.node.path}, which is a team of this repository`,
       fix: `Remove it, or move that chart to the team's repository. ${BESIDE_A_TEAM}`,
     };
   }
-  const database = databases.find(({ metadata }) => metadata.namespace === namespace);
   return (
     database && {
       problem: `holds the database at ${database.node.path}, which the team could read and delete`,
