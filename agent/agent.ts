@@ -22,6 +22,7 @@ import { PodMarks } from './pod-marks';
 import { Gate } from './pooler/gate';
 import { Database } from './postgres/database';
 import { Upkeep } from './postgres/upkeep';
+import { Lookout } from './predictive/lookout';
 import type { Settings } from './protocol/io';
 import { initialState, type State } from './protocol/state';
 import { recordOf } from './protocol/view';
@@ -111,6 +112,8 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   const { instance } = database;
   metrics.attach(instance);
   metrics.audit = audit;
+  const lookout = await Lookout.start(instance, pod, () => report());
+  metrics.lookout = lookout;
   const sources = new Sources(inputs, config, environment.runDir);
   const firstData = await FirstData.open(instance, sources);
   database.creation = (signal) => firstData.create(signal);
@@ -118,7 +121,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   const record = (): ClusterRecord | undefined => recordOf(lease.value.stored) ?? saved ?? undefined;
   const standby = new Standby({ instance, sources, client, environment, events, record });
   if (standby.wanted) {
-    report = () => ({ ...standby.report(upkeep.facts), audit: audit.report() });
+    report = () => ({ ...standby.report(upkeep.facts), audit: audit.report(), predictive: lookout.report });
     await standby.run(ended.signal, () => upkeep.soon());
     if (ended.signal.aborted) return audit.close();
   }
@@ -181,10 +184,12 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   });
   void upgrades.run();
   metrics.backups = backups;
+  lookout.host = host;
   report = () => ({
     ...reportOf(host.state, upkeep.facts, database.instance.reached?.received),
     ...firstData.report,
     ...upgrades.report,
+    predictive: lookout.report,
     backup: backups.report(),
     audit: audit.report(),
   });

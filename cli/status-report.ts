@@ -6,6 +6,7 @@ import { describeBootstrap } from '../lib/api/source-status';
 import { autoscalingOverview, type AutoscalingOverview, autoscalingSection } from './autoscaling-report';
 import { backupOverview, type BackupOverview, backupSections } from './backup-report';
 import { formatPosition, formatSize, formatTable } from './format';
+import { type Outlook, outlookOf, outlookSections } from './predictive-report';
 import { servingInstance, type Survey } from './survey';
 
 interface InstanceSummary extends ClusterInstanceStatus {
@@ -19,7 +20,7 @@ interface InstanceSummary extends ClusterInstanceStatus {
 }
 
 /** What `howdah status -o json` prints. */
-export interface StatusReport {
+export interface StatusReport extends Outlook {
   name: string;
   namespace?: string;
   /** Whether a client of the read-write Service can commit. */
@@ -70,6 +71,7 @@ export function statusReport(survey: Survey): StatusReport {
     standby: cluster.status?.standby,
     bootstrap: cluster.status?.bootstrap,
     upgrade: cluster.status?.upgrade,
+    ...outlookOf(cluster.status),
     waitingFor: waits(survey),
     reconciled: cluster.status?.observedGeneration === cluster.metadata.generation,
     conditions: cluster.status?.conditions ?? [],
@@ -138,9 +140,11 @@ export function renderStatus(report: StatusReport): string {
       )
       .flatMap(({ message }) => message.split('\n')),
   ];
-  const topics = [...autoscalingSection(report.autoscaling), ...backupSections(report.backup, conditions)].flatMap(
-    ([title, lines]) => section(title, lines),
-  );
+  const topics = [
+    ...autoscalingSection(report.autoscaling),
+    ...backupSections(report.backup, conditions),
+    ...outlookSections(report, conditions),
+  ].flatMap(([title, lines]) => section(title, lines));
   return [summary, table, ...topics, ...section('Waiting for', waitingFor), ...section('Notes', notes)].join('\n\n');
 }
 

@@ -484,11 +484,21 @@ spec:
                     - message: must be from 1 to 20. Use 1 for a lone primary, or 3 for high availability.
                       rule: self >= 1 && self <= 20
                 maintenance:
-                  description: "Planned restarts and upgrades. Default: the defaults of its fields."
+                  description: "Planned restarts and upgrades, and what is done about failing storage. Default: the defaults of its fields."
                   properties:
                     autoUpgrade:
                       description: "Whether to follow, in the window, when the platform moves the version to another image. Default: false."
                       type: boolean
+                    predictive:
+                      description: "Whether to move the primary off a suspect instance, and to rebuild a standby that has damaged pages. Default: false."
+                      type: boolean
+                    scrubSchedule:
+                      description: 'When each instance reads all its pages, slowly, to check their checksums: five fields of cron, in UTC. Default: "0 1 * * 0" with predictive, else never.'
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                        - message: 'must be a cron schedule of five fields: minute, hour, day, month and weekday. Write it like "0 2 * * *".'
+                          rule: self.matches("(?i)^((\\*|([0-5]?\\d)-([0-5]?\\d))(\\/[1-9]\\d?)?|[0-5]?\\d)(,((\\*|([0-5]?\\d)-([0-5]?\\d))(\\/[1-9]\\d?)?|[0-5]?\\d))* +((\\*|([01]?\\d|2[0-3])-([01]?\\d|2[0-3]))(\\/[1-9]\\d?)?|[01]?\\d|2[0-3])(,((\\*|([01]?\\d|2[0-3])-([01]?\\d|2[0-3]))(\\/[1-9]\\d?)?|[01]?\\d|2[0-3]))* +((\\*|(0?[1-9]|[12]\\d|3[01])-(0?[1-9]|[12]\\d|3[01]))(\\/[1-9]\\d?)?|0?[1-9]|[12]\\d|3[01])(,((\\*|(0?[1-9]|[12]\\d|3[01])-(0?[1-9]|[12]\\d|3[01]))(\\/[1-9]\\d?)?|0?[1-9]|[12]\\d|3[01]))* +((\\*|(0?[1-9]|1[0-2]|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)-(0?[1-9]|1[0-2]|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))(\\/[1-9]\\d?)?|0?[1-9]|1[0-2]|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(,((\\*|(0?[1-9]|1[0-2]|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)-(0?[1-9]|1[0-2]|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))(\\/[1-9]\\d?)?|0?[1-9]|1[0-2]|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))* +((\\*|([0-7]|Sun|Mon|Tue|Wed|Thu|Fri|Sat)-([0-7]|Sun|Mon|Tue|Wed|Thu|Fri|Sat))(\\/[1-9]\\d?)?|[0-7]|Sun|Mon|Tue|Wed|Thu|Fri|Sat)(,((\\*|([0-7]|Sun|Mon|Tue|Wed|Thu|Fri|Sat)-([0-7]|Sun|Mon|Tue|Wed|Thu|Fri|Sat))(\\/[1-9]\\d?)?|[0-7]|Sun|Mon|Tue|Wed|Thu|Fri|Sat))*$")
                     window:
                       description: "When instances may be restarted, in UTC: Sun:03:00-Sun:04:00. Default: any time."
                       maxLength: 32
@@ -1061,6 +1071,19 @@ spec:
                 storage:
                   description: The volume of each instance.
                   properties:
+                    autoGrow:
+                      description: "Grows the volumes before they are full, within the tenant's quota. The spec's size stays as it is. Default: none."
+                      properties:
+                        maxSize:
+                          description: The size that no volume grows beyond by itself. At least size.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                            - message: must be a size above zero in Ki, Mi, Gi or Ti. Write it like 10Gi.
+                              rule: self.matches("^([1-9]\\d{0,9}(\\.\\d{1,3})?|0\\.\\d{0,2}[1-9])[KMGT]i$")
+                      required:
+                        - maxSize
+                      type: object
                     size:
                       description: The size of each volume, in Ki to Ti, such as 10Gi. It cannot shrink.
                       maxLength: 32
@@ -1078,6 +1101,10 @@ spec:
                   required:
                     - size
                   type: object
+                  x-kubernetes-validations:
+                    - fieldPath: .autoGrow.maxSize
+                      message: must be at least spec.storage.size. Raise it, or remove autoGrow.
+                      rule: "!has(self.autoGrow) || !isQuantity(self.size) || !isQuantity(self.autoGrow.maxSize) || !quantity(self.autoGrow.maxSize).isLessThan(quantity(self.size))"
                 version:
                   description: A major version, "12" to "18", or a pinned minor such as "14.5". It cannot go below the major that runs.
                   maxLength: 32
@@ -1381,6 +1408,54 @@ spec:
                         type: string
                       type: array
                   type: object
+                forecast:
+                  description: What runs out, and when.
+                  properties:
+                    disk:
+                      description: The volume that needs room first, of those that fill steadily or are half full.
+                      properties:
+                        bytesPerSecond:
+                          description: How fast it fills, apart from WAL that is within its bounds.
+                          type: integer
+                        capacityBytes:
+                          description: "What it can hold: the less of the claim's size and the file system's."
+                          type: integer
+                        fullAt:
+                          description: When it is full at that rate. Left out while it does not fill steadily.
+                          type: string
+                        instance:
+                          description: The pod's name.
+                          type: string
+                        usedBytes:
+                          description: What the volume holds.
+                          type: integer
+                      required:
+                        - instance
+                        - usedBytes
+                        - capacityBytes
+                      type: object
+                    wraparound:
+                      description: The end of transaction or multixact IDs, if it is within a year.
+                      properties:
+                        at:
+                          description: When PostgreSQL refuses writes, at the present rate and if nothing is frozen until then.
+                          type: string
+                        counter:
+                          description: "Which IDs run out first: transaction or multixact."
+                          type: string
+                        overdue:
+                          description: Whether autovacuum should have frozen the oldest of them by now.
+                          type: boolean
+                      required:
+                        - counter
+                        - at
+                        - overdue
+                      type: object
+                  type: object
+                grownSize:
+                  description: The size that autoGrow has brought the volumes to. New volumes get it too.
+                  maxLength: 32
+                  type: string
                 image:
                   description: The image for that major version. It stays while the spec names another major.
                   type: string
@@ -1419,6 +1494,23 @@ spec:
                       - state
                     type: object
                   type: array
+                lastMove:
+                  description: The last time that the primary was moved off a suspect instance.
+                  properties:
+                    at:
+                      description: When it was asked to hand over.
+                      type: string
+                    from:
+                      description: The pod's name.
+                      type: string
+                    term:
+                      description: The term in which it was the primary.
+                      type: integer
+                  required:
+                    - from
+                    - term
+                    - at
+                  type: object
                 observedGeneration:
                   description: The generation of the spec that this status answers.
                   type: integer
@@ -1496,6 +1588,9 @@ spec:
                       - secret
                     type: object
                   type: array
+                scrubbedAt:
+                  description: Every instance has finished a check of all its pages since this time.
+                  type: string
                 standby:
                   description: How far a standby cluster has followed its source.
                   properties:
@@ -1515,6 +1610,28 @@ spec:
                   description: The last size that was provisioned. The spec cannot go below it.
                   maxLength: 32
                   type: string
+                suspects:
+                  description: The instances whose storage shows signs of failing.
+                  items:
+                    properties:
+                      instance:
+                        description: The pod's name.
+                        type: string
+                      message:
+                        description: What was seen.
+                        type: string
+                      reason:
+                        description: DamagedPages, IoErrors or SlowDisk.
+                        type: string
+                      since:
+                        description: When it was first seen, for damage and errors.
+                        type: string
+                    required:
+                      - instance
+                      - reason
+                      - message
+                    type: object
+                  type: array
                 term:
                   description: The number of the latest election.
                   type: integer

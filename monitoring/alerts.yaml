@@ -105,12 +105,36 @@ groups:
           summary: The volume of {{ $labels.namespace }}/{{ $labels.pod }} has under a twentieth left.
           runbook_url: docs/runbook.md#howdahvolumealmostfull
       - alert: HowdahPageDamaged
-        expr: sum by (namespace, cluster, pod) (increase(howdah_checksum_failures_total[1h])) > 0
+        expr: sum by (namespace, cluster, pod) (increase(howdah_checksum_failures_total[1h])) > 0 or max by (namespace, cluster, pod) (howdah_damaged_pages) > 0
         labels:
           severity: critical
         annotations:
           summary: '{{ $labels.namespace }}/{{ $labels.pod }} has read a damaged page.'
           runbook_url: docs/runbook.md#howdahpagedamaged
+      - alert: HowdahVolumeFullSoon
+        expr: min by (namespace, cluster, pod) (howdah_volume_full_in_seconds) < 6 * 3600 and max by (namespace, cluster, pod) (howdah_volume_used_bytes / howdah_volume_capacity_bytes) > 0.5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: At its present rate, the volume of {{ $labels.namespace }}/{{ $labels.pod }} is full within six hours.
+          runbook_url: docs/runbook.md#howdahvolumefullsoon
+      - alert: HowdahWraparoundAhead
+        expr: min by (namespace, cluster) (howdah_wraparound_in_seconds and howdah_freeze_overdue == 1) < 7 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Freezing is late in {{ $labels.namespace }}/{{ $labels.cluster }}, and at its present rate it refuses writes within a week.
+          runbook_url: docs/runbook.md#howdahwraparoundahead
+      - alert: HowdahInstanceSuspect
+        expr: max by (namespace, cluster) (howdah_cluster_condition{condition="InstanceSuspect"}) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The storage of an instance of {{ $labels.namespace }}/{{ $labels.cluster }} shows signs of failing.
+          runbook_url: docs/runbook.md#howdahinstancesuspect
       - alert: HowdahWalNotArchived
         expr: max by (namespace, cluster) (howdah_wal_unarchived_age_seconds) > 300
         for: 1m

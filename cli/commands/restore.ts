@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/cluster';
 import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../lib/api/cluster-sources';
 import { describeFault } from '../../lib/api/faults';
+import { largestQuantity } from '../../lib/api/predictive';
 import type { Resource } from '../../kube/objects';
 import { findCluster } from '../survey';
 import type { Result, Target } from '../target';
@@ -29,6 +30,13 @@ export async function restore(target: Target, options: RestoreOptions): Promise<
   return { text: options.construct ? construct : stringify(copy, { version: '1.1' }).trimEnd(), data: copy };
 }
 
+/** The data may no longer fit the size in the source's spec. */
+function storageFor({ spec: { storage }, status }: Cluster): ClusterSpec['storage'] {
+  const size = largestQuantity(storage.size, status?.grownSize);
+  const { autoGrow } = storage;
+  return { ...storage, size, ...(autoGrow && { autoGrow: { maxSize: largestQuantity(autoGrow.maxSize, size) } }) };
+}
+
 /** A cluster like the source, restored from its backups, that shares nothing with it which it could write to. */
 export function copyOf(source: Cluster, { as, at }: RestoreOptions): Cluster {
   const { name, namespace } = source.metadata;
@@ -52,6 +60,7 @@ export function copyOf(source: Cluster, { as, at }: RestoreOptions): Cluster {
   const { keySecret, ...encryption } = kept.security?.encryption ?? {};
   const spec: ClusterSpec = {
     ...kept,
+    storage: storageFor(source),
     ...(Object.keys(network).length > 0 && { networking: network }),
     ...(keySecret !== undefined && { security: { ...kept.security, encryption } }),
     bootstrap: { restore: { cluster: name, ...(at !== undefined && { targetTime: at }) } },

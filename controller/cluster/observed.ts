@@ -1,4 +1,12 @@
-import type { ConfigMap, PersistentVolumeClaim, Pod, Service, StatefulSet, StorageClass } from '../../kube/resources';
+import type {
+  ConfigMap,
+  PersistentVolumeClaim,
+  Pod,
+  ResourceQuota,
+  Service,
+  StatefulSet,
+  StorageClass,
+} from '../../kube/resources';
 import type { BackupRequest } from '../../lib/api/backup';
 import type { Cluster } from '../../lib/api/cluster';
 import type { ClusterRecord } from '../../lib/api/record';
@@ -21,6 +29,8 @@ export interface Observed {
   readonly claims: readonly PersistentVolumeClaim[];
   /** By name. */
   readonly storageClasses: ReadonlyMap<string, StorageClass>;
+  /** Its tenant's, if it is in one. */
+  readonly quota?: ResourceQuota;
   readonly cordonedNodes: ReadonlySet<string>;
   readonly pooler: ObservedPooler;
   readonly monitors?: ObservedMonitors;

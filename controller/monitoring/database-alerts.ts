@@ -110,8 +110,31 @@ const load: Alert[] = [
   {
     name: 'PageDamaged',
     severity: 'critical',
-    expr: `sum ${BY_POD} (increase(howdah_checksum_failures_total{}[1h])) > 0`,
+    expr: `sum ${BY_POD} (increase(howdah_checksum_failures_total{}[1h])) > 0 or max ${BY_POD} (howdah_damaged_pages{}) > 0`,
     summary: `${POD} has read a damaged page.`,
+  },
+  {
+    name: 'VolumeFullSoon',
+    severity: 'warning',
+    // autoGrow has acted well before this, if it can.
+    expr: `min ${BY_POD} (howdah_volume_full_in_seconds{}) < 6 * 3600
+      and max ${BY_POD} (howdah_volume_used_bytes{} / howdah_volume_capacity_bytes{}) > 0.5`,
+    for: '15m',
+    summary: `At its present rate, the volume of ${POD} is full within six hours.`,
+  },
+  {
+    name: 'WraparoundAhead',
+    severity: 'warning',
+    expr: `min ${BY_CLUSTER} (howdah_wraparound_in_seconds{} and howdah_freeze_overdue{} == 1) < 7 * 86400`,
+    for: '15m',
+    summary: `Freezing is late in ${CLUSTER}, and at its present rate it refuses writes within a week.`,
+  },
+  {
+    name: 'InstanceSuspect',
+    severity: 'warning',
+    expr: `max ${BY_CLUSTER} (howdah_cluster_condition{@, condition="InstanceSuspect"}) == 1`,
+    for: '15m',
+    summary: `The storage of an instance of ${CLUSTER} shows signs of failing.`,
   },
 ];
 

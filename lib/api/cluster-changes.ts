@@ -122,6 +122,10 @@ const RULES: Record<string, Rule> = {
     compareQuantities(to.storage.size, from.storage.size) < 0
       ? { effect: 'Refused', reason: 'Volumes cannot shrink. It is accepted only if none has reached the larger size.' }
       : reload('The volumes grow in place, if their class can expand.'),
+  'spec.storage.autoGrow': (_, { storage: { autoGrow } }) =>
+    autoGrow
+      ? reload(`The volumes grow when they need to, up to ${autoGrow.maxSize}. None shrinks.`)
+      : nothing('The volumes keep the size that they have grown to.'),
   'spec.storage.storageClass': () => nothing('Only new volumes get the class. Those that exist keep theirs.'),
   'spec.parameters': (from, to, field) => {
     const name = field.slice('spec.parameters.'.length);
@@ -180,6 +184,11 @@ const RULES: Record<string, Rule> = {
     to.maintenance.autoUpgrade && !to.image
       ? rolling("The cluster takes the catalog's image, if that has moved on.", to)
       : nothing('The cluster keeps its image.'),
+  'spec.maintenance.predictive': (_, to) =>
+    to.maintenance.predictive
+      ? reload('Pages are scrubbed. A suspect primary hands over, and a damaged standby is rebuilt.')
+      : nothing('Suspect instances are still marked, and left alone.'),
+  'spec.maintenance.scrubSchedule': () => nothing('It says when pages are checked.'),
   'spec.bootstrap': () => nothing('It is ignored once the cluster has data.'),
   'spec.standby': (from, to) => {
     if (!from.standby) return nothing('It is ignored once the cluster has data.');
@@ -211,7 +220,7 @@ function consequenceOf(field: string, from: Spec, to: Spec): Consequence {
   return RULES[longest ?? '']?.(from, to, field) ?? reload(AT_ONCE);
 }
 
-const QUANTITY = /^(storage\.size|resources\.\w+\.\w+)$/;
+const QUANTITY = /^(storage\.(size|autoGrow\.maxSize)|resources\.\w+\.\w+)$/;
 
 /** The deepest fields that differ. A list is one value. */
 export function differences(

@@ -4,6 +4,7 @@ import { backupField, encryptionField, rotation } from './cluster-backup';
 import { poolerField } from './cluster-pooler';
 import { optional, section } from './fields';
 import { monitoringField } from './monitoring';
+import { predictiveFields } from './predictive';
 import { weeklyWindow } from './time';
 
 /** The fields of a PostgreSQLCluster for its care over time. */
@@ -18,8 +19,9 @@ export const operationFields = {
         .boolean()
         .default(false)
         .describe('Whether to follow, in the window, when the platform moves the version to another image.'),
+      ...predictiveFields,
     }),
-    'Planned restarts and upgrades.',
+    'Planned restarts and upgrades, and what is done about failing storage.',
   ),
   security: section(
     z.strictObject({

@@ -9,6 +9,7 @@ import { clusterStatusSchema } from './cluster-status';
 import { deletionPolicy, hostName, imageReference, integer, objectName, optional, section } from './fields';
 import { defineKind, type DefaultedSpecOf, type ObjectOf, type SpecOf, type StatusOf } from './kind';
 import { AGENT_PORTS, DATABASE_GROUP, MAX_CLUSTER_NAME_LENGTH } from './names';
+import { autoGrowField, autoGrowRule } from './predictive';
 import { compareQuantities, volumeSize, walSize } from './quantity';
 import { celHas, matches, withRules, type CelValidation } from './rules';
 import { durationBetween } from './time';
@@ -31,12 +32,14 @@ const fields = z.strictObject({
     'A major version, "12" to "18", or a pinned minor such as "14.5". It cannot go below the major that runs.',
   ),
   image: optional(imageReference, 'The image to run, for PostGIS and the like.', "the one in the platform's catalog"),
-  storage: z
-    .strictObject({
+  storage: withRules(
+    z.strictObject({
       size: volumeSize.describe('The size of each volume, in Ki to Ti, such as 10Gi. It cannot shrink.'),
       storageClass: optional(objectName, 'The storage class of the volumes.', "the Kubernetes cluster's default"),
-    })
-    .describe('The volume of each instance.'),
+      autoGrow: autoGrowField,
+    }),
+    autoGrowRule,
+  ).describe('The volume of each instance.'),
   parameters: parametersSchema
     .default({})
     .describe('PostgreSQL settings. Those that Howdah manages, or that run a command or name a file, are refused.'),

@@ -3,6 +3,7 @@ import { accessConfigSchema, accessReportSchema } from './instance-access';
 import { auditConfigSchema, auditReportSchema } from './cluster-audit';
 import { backupConfigSchema, backupReportSchema } from './instance-backup';
 import { AGENT_PORTS, DATABASE_GROUP } from './names';
+import { predictiveConfigSchema, predictiveReportSchema } from './predictive';
 import { sourceConfigSchema } from './source-config';
 import { sourceReportFields } from './source-status';
 import { upgradeOrderSchema, upgradeReportSchema } from './upgrade';
@@ -83,7 +84,7 @@ export const instanceConfigSchema = z.object({
   declaredInstances: z.int().optional(),
   /** The pods that run, which is more than `instances` while some are leaving. */
   pods: z.int(),
-  /** The pods on cordoned nodes. None of them should be the primary. */
+  /** The pods on cordoned nodes, and suspect standbys. None of them should be the primary. */
   draining: z.array(z.string()),
   synchronous: z.boolean(),
   autoFailover: z.boolean(),
@@ -102,6 +103,8 @@ export const instanceConfigSchema = z.object({
   access: accessConfigSchema.optional(),
   /** Left out while no audit log is kept. */
   audit: auditConfigSchema.optional(),
+  /** Left out while pages are not scrubbed. */
+  predictive: predictiveConfigSchema.optional(),
   /** Whether the exporter is to have a role. */
   exporter: z.boolean().optional(),
   /** Left out while no backups are taken. */
@@ -155,6 +158,7 @@ export const instanceReportSchema = z.object({
   /** The `certificatesDigest` of what it serves and trusts. */
   certificates: z.string().optional(),
   backup: backupReportSchema.optional(),
+  predictive: predictiveReportSchema.optional(),
   audit: auditReportSchema.optional(),
   upgrade: upgradeReportSchema.optional(),
   ...sourceReportFields,

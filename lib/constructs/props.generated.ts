@@ -23,6 +23,14 @@ export interface PostgreSQLClusterProps {
      * @default the Kubernetes cluster's default
      */
     readonly storageClass?: string;
+    /**
+     * Grows the volumes before they are full, within the tenant's quota. The spec's size stays as it is.
+     * @default none
+     */
+    readonly autoGrow?: {
+      /** The size that no volume grows beyond by itself. At least size. */
+      readonly maxSize: string | Size;
+    };
   };
   /**
    * PostgreSQL settings. Those that Howdah manages, or that run a command or name a file, are refused.
@@ -459,7 +467,7 @@ export interface PostgreSQLClusterProps {
     readonly exporterImage?: string;
   };
   /**
-   * Planned restarts and upgrades.
+   * Planned restarts and upgrades, and what is done about failing storage.
    * @default the defaults of its fields
    */
   readonly maintenance?: {
@@ -473,6 +481,17 @@ export interface PostgreSQLClusterProps {
      * @default false
      */
     readonly autoUpgrade?: boolean;
+    /**
+     * Whether to move the primary off a suspect instance, and to rebuild a standby that has damaged pages.
+     * @default false
+     */
+    readonly predictive?: boolean;
+    /**
+     * When each instance reads all its pages, slowly, to check their checksums: five fields of cron, in
+     * UTC.
+     * @default "0 1 * * 0" with predictive, else never
+     */
+    readonly scrubSchedule?: string | Cron;
   };
   /**
    * Encryption, authentication and auditing.

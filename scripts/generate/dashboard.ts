@@ -72,6 +72,9 @@ const ROWS: readonly Row[] = [
         'percentunit',
         perPod('1 - howdah_filesystem_available_bytes{} / howdah_filesystem_size_bytes{}'),
       ),
+      panel('Volume full in', 's', perPod('howdah_volume_full_in_seconds{}')),
+      panel('Time of a sync', 's', perPod('howdah_volume_sync_seconds{}')),
+      panel('Damaged pages', 'short', perPod('howdah_damaged_pages{}')),
       panel('Databases', 'bytes', { '{{database}}': 'max by (database) (howdah_database_size_bytes{})' }),
       panel('Temporary files', 'Bps', { '{{pod}}': rate('pod', 'howdah_temporary_file_bytes_total') }),
       panel('WAL on the volume', 'bytes', {

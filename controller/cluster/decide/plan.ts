@@ -12,6 +12,7 @@ import { majorOf } from '../../../lib/api/versions';
 import { auditConfigOf } from '../../audit/config';
 import { backupConfigOf } from '../../backup/config';
 import { exporterImageOf } from '../../monitoring/exporter';
+import { grownSize } from '../../predictive/grown-size';
 import { sourceConfigOf } from '../../sources/config';
 import { planUpgrade, upgradedImage, type UpgradePlan } from '../../upgrade/plan';
 import { readInstanceConfig } from '../manifests/instance-config';
@@ -26,6 +27,7 @@ export type Storage = ResolvedClusterSpec['storage'];
 export interface Plan extends ClusterKey {
   readonly uid: string;
   readonly generation: number;
+  /** Its `storage.size` is what the volumes have grown to, if that is more. */
   readonly spec: ResolvedClusterSpec;
   /** Those of the spec, and the replicas that autoscaling has added. */
   readonly instances: number;
@@ -54,8 +56,10 @@ export interface Plan extends ClusterKey {
 export function planCluster(observed: Observed, settings: PlatformSettings): Plan {
   const { cluster, statefulSet, pods, cordonedNodes } = observed;
   const { name, namespace = '', uid = '', generation = 0 } = cluster.metadata;
-  const spec = resolveClusterSpec(cluster.spec);
+  const declared = resolveClusterSpec(cluster.spec);
   const count = podCount(observed);
+  const size = grownSize(observed, declared.storage, boundClaims(observed, count).map(sizeOf));
+  const spec = { ...declared, storage: { ...declared.storage, size } };
   const reachedVersion = versionOnData(observed);
   const sizes = boundClaims(observed, count).map((claim) => parseQuantity(sizeOf(claim)));
   const backup = backupConfigOf(cluster, spec, settings, observed.backupRequests);

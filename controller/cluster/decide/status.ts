@@ -9,6 +9,8 @@ import { autoscalingFindings } from '../../autoscaling/status';
 import { backupFindings } from '../../backup/status';
 import { poolerFindings } from '../../pooler/status';
 import { monitoringConditions } from '../../monitoring/status';
+import { grownSizeStatus } from '../../predictive/grown-size';
+import { predictiveFindings } from '../../predictive/status';
 import { type Failure, nextConditions, type Observation, reconciliationFailed } from '../../runtime';
 import { sourceFindings } from '../../sources/status';
 import { verificationFindings } from '../../sources/verification';
@@ -56,6 +58,8 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
   const sources = sourceFindings(plan, instances, cluster.status);
   const verification = verificationFindings(observed, plan, findings.verificationRefusal, now.getTime());
   const pooler = poolerFindings(plan, observed.pooler, now);
+  const predictive = predictiveFindings(observed, plan, now);
+  const storageSize = reachedSize(observed, plan);
   const audit = auditFindings(plan, instances);
   const access = accessFindings(plan, instances, findings.access ?? {}, cluster.status);
   const underWay = upgrade.underWay ? 'upgrade' : rollout.underWay && rollout.status ? 'rollout' : undefined;
@@ -71,6 +75,7 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     ...verification.conditions,
     ...sources.conditions,
     ...pooler.conditions,
+    ...predictive.conditions,
     ...audit.conditions,
     ...access.conditions,
     ...monitoringConditions(observed, plan),
@@ -87,7 +92,9 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     image: plan.reachedVersion === undefined ? undefined : pause.status ? cluster.status?.image : plan.image,
     catalogEntry: catalogEntry(observed, plan),
     pendingRestart: rollout.status,
-    storageSize: reachedSize(observed, plan),
+    storageSize,
+    grownSize: grownSizeStatus(cluster, plan.spec.storage.size, storageSize),
+    ...predictive.status,
     term: record?.term,
     timeline: record?.primary ? (record.history.at(-1)?.timeline ?? 1) : undefined,
     instances: instances.map(({ report, stuck, ...instance }) => instance),
@@ -115,9 +122,12 @@ function endpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['e
 /** The API server refuses a spec below this, so a size counts only once a volume has it. */
 function reachedSize(observed: Observed, plan: Plan): string | undefined {
   const sizes = boundClaims(observed, plan.pods).map(sizeOf).sort(compareQuantities);
-  const { size } = plan.spec.storage;
+  const { spec, status } = observed.cluster;
+  const { size } = spec.storage;
   if (sizes.some((reached) => compareQuantities(reached, size) === 0)) return size;
-  return observed.cluster.status?.storageSize ?? sizes[0];
+  // What autoGrow has added is no bound on the spec.
+  const grown = sizes.length > 0 && compareQuantities(plan.spec.storage.size, size) > 0;
+  return status?.storageSize ?? (grown ? size : sizes[0]);
 }
 
 function refusedConfiguration(instances: readonly InstanceView[]): Failure[] {

@@ -6,6 +6,7 @@ import { autoscalingTransitions } from '../../autoscaling/status';
 import { backupTransitions } from '../../backup/status';
 import { POOLER_READY } from '../../pooler/status';
 import { EXPORTER_FAILING } from '../../monitoring/status';
+import { predictiveTransitions } from '../../predictive/status';
 import { sourceTransitions } from '../../sources/status';
 import { verificationTransitions } from '../../sources/verification';
 import { upgradeTransitions } from '../../upgrade/status';
@@ -59,6 +60,7 @@ export function transitions(before: ClusterStatus | undefined, after: ClusterSta
     ...autoscalingTransitions(before, after),
     ...backupTransitions(before, after),
     ...verificationTransitions(before, after),
+    ...predictiveTransitions(before, after),
     ...sourceTransitions(before, after),
     ...upgradeTransitions(before, after),
   ];

@@ -6,6 +6,7 @@ import { markAutoscaledClaims } from '../../autoscaling/claims';
 import type { Sampler } from '../../autoscaling/sampler';
 import { reconcileBackupKey } from '../../backup/key';
 import { reconcilePooler } from '../../pooler/reconcile';
+import { predictiveOutcome } from '../../predictive/status';
 import { buildDatabaseMonitors } from '../../monitoring/manifests';
 import { monitorConcerns } from '../../monitoring/monitors';
 import { again, type Concern, type ConcernsReport, done, type Outcome } from '../../runtime';
@@ -101,6 +102,7 @@ export class ClusterReconciler {
       pooler: () => reconcilePooler(run, plan, observed.pooler, this.settings),
       'unstarted-pods': () => replaceUnstartedPods(run, this.observer.observe(run)),
       volumes: () => resizeClaims(run, plan, observed),
+      outlook: () => Promise.resolve(predictiveOutcome(observed)),
       'claim-template': () => renewClaimTemplate(run, plan, this.observer.observe(run)),
       rollout: () => reconcileRollout(run, plan, this.observer),
       upgrade: () => reconcilePreflight(run, plan, observed, this.settings),

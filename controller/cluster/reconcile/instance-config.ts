@@ -1,5 +1,6 @@
 import { ConfigMap } from '../../../kube/resources';
 import { instanceConfigName } from '../../../lib/api/instance';
+import { predictiveConfigOf } from '../../predictive/config';
 import { buildInstanceConfig, buildInstanceConfigMap, readInstanceConfig } from '../manifests/instance-config';
 import type { Plan } from '../decide/plan';
 import { restartRequest } from '../decide/rollout';
@@ -9,7 +10,8 @@ import type { Run } from './run';
 
 export async function reconcileInstanceConfig(run: Run, plan: Plan, observed: Observed): Promise<void> {
   const restart = restartRequest(observed, plan, new Date());
-  await run.children.apply(ConfigMap, buildInstanceConfigMap(plan, { ...buildInstanceConfig(plan), restart }));
+  const config = { ...buildInstanceConfig(plan), ...predictiveConfigOf(observed, plan, new Date()), restart };
+  await run.children.apply(ConfigMap, buildInstanceConfigMap(plan, config));
   announceRestart(run, readInstanceConfig(observed.configMap)?.restart, restart);
 }
 
@@ -20,6 +22,7 @@ export async function passOnPause(run: Run, plan: Plan): Promise<void> {
     const config = readInstanceConfig(existing) ?? buildInstanceConfig(plan);
     const backup = config.backup && { ...config.backup, requests: plan.backup?.requests ?? [] };
     const paused = plan.spec.paused || config.hibernation === true;
-    return buildInstanceConfigMap(plan, { ...config, paused, restart: undefined, backup });
+    const predictive = config.predictive && { scrubSchedule: config.predictive.scrubSchedule };
+    return buildInstanceConfigMap(plan, { ...config, paused, restart: undefined, predictive, backup });
   });
 }

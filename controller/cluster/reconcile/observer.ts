@@ -6,6 +6,7 @@ import {
   Node,
   PersistentVolumeClaim,
   Pod,
+  ResourceQuota,
   Secret,
   Service,
   StatefulSet,
@@ -17,6 +18,7 @@ import { instanceConfigName } from '../../../lib/api/instance';
 import { clusterChildNames } from '../../../lib/api/names';
 import { poolerLabels } from '../../../lib/api/pooler';
 import type { ClusterRecord } from '../../../lib/api/record';
+import { TENANT_CHILD_NAME } from '../../../lib/api/tenant-names';
 import { preflightName } from '../../../lib/api/upgrade';
 import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/verification';
 import { BackupRequests } from '../../backup/requests';
@@ -42,6 +44,7 @@ export class Observer {
   readonly monitoringKinds: MonitoringKinds;
   /** The clusters that restore the one with this key. */
   readonly copiesOf: Index<Cluster>;
+  private readonly quotas: Cache<ResourceQuota>;
   private readonly podsOf: Index<Pod>;
   private readonly claimsOf: Index<PersistentVolumeClaim>;
 
@@ -54,6 +57,7 @@ export class Observer {
       transform: ({ metadata: { name, uid, resourceVersion } }) => ({ metadata: { name, uid, resourceVersion } }),
     });
     this.monitoringKinds = watchMonitoringKinds(manager);
+    this.quotas = manager.managed(ResourceQuota);
     this.secrets = manager.managed(Secret);
     this.backupRequests = new BackupRequests(manager);
     this.clusters = manager.cache<Cluster>(clusterKind);
@@ -81,6 +85,7 @@ export class Observer {
       pods: byOrdinal(this.podsOf(formatKey(run.key)), (pod) => podOrdinal(name, pod)),
       claims: byOrdinal(this.claimsOf(formatKey(run.key)), (claim) => claimOrdinal(name, claim)),
       storageClasses: new Map(this.storageClasses.list().map((each) => [each.metadata.name, each])),
+      quota: this.quotas.get({ ...run.key, name: TENANT_CHILD_NAME }),
       cordonedNodes: new Set(this.nodes.list().map(({ metadata }) => metadata.name)),
       monitors: observeMonitors(run.children, this.monitoringKinds, run.key),
       backupRequests: this.backupRequests.open(formatKey(run.key)),
