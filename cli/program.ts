@@ -13,6 +13,7 @@ import { status } from './commands/status';
 import { switchover, type SwitchoverOptions } from './commands/switchover';
 import { verify } from './commands/verify';
 import { addFileCommands } from './file-commands';
+import { addInstallationCommands } from './installation-commands';
 import type { Result, Target } from './target';
 import type { WaitOptions } from './waiting';
 
@@ -37,10 +38,13 @@ export function createProgram(): Command {
     )
     .configureHelp({ showGlobalOptions: true });
 
+  const connect = (): KubeClient => {
+    const { context, kubeconfig } = program.opts<GlobalOptions>();
+    return KubeClient.fromKubeconfig({ kubeconfig, context, userAgent: `howdah/${version}` });
+  };
   const targetOf = (name: string): Target => {
-    const { namespace, context, kubeconfig } = program.opts<GlobalOptions>();
-    const client = KubeClient.fromKubeconfig({ kubeconfig, context, userAgent: `howdah/${version}` });
-    return { client, name, namespace: namespace ?? client.namespace };
+    const client = connect();
+    return { client, name, namespace: program.opts<GlobalOptions>().namespace ?? client.namespace };
   };
   const command = (name: string, description: string): Command =>
     program.command(name).description(description).argument('<cluster>', "the PostgreSQLCluster's name");
@@ -107,6 +111,7 @@ export function createProgram(): Command {
     .option('--construct', 'print TypeScript instead of YAML')
     .action(printing<RestoreOptions>(restore));
 
+  addInstallationCommands(program, connect, timeout('5m'));
   addFileCommands(program);
 
   return program;
