@@ -1,31 +1,53 @@
+import { copyFileSync } from 'node:fs';
 import path from 'node:path';
-import { build } from 'esbuild';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
 
 const root = path.join(__dirname, '..');
+const PARSER = 'libpg-query.wasm';
+const OPTIONAL = ['pg-native', 'bufferutil', 'utf-8-validate'];
 
-const programs: Record<string, string> = {
-  controller: 'controller/main.ts',
-  agent: 'agent/main.ts',
-  howdah: 'cli/main.ts',
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup: (plugin) =>
+    plugin.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js"',
+    })),
 };
 
-/** Bundles each program into one file, `<folder>/<program>.js`, that needs only Node.js. */
+/** V8 keeps a program's source in memory, at two bytes a character if one comment is not ASCII. Names stay, for stack traces. */
+const inEveryPod: BuildOptions = {
+  // Only a kubeconfig needs client-node, and a pod has none.
+  external: [...OPTIONAL, '@kubernetes/client-node'],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'eof',
+  // An uncaught error prints its line.
+  lineLimit: 200,
+  plugins: [englishOnly],
+};
+
+/** Bundles each program into one file, `<folder>/<program>.js`, that needs only Node.js. The analyst also needs its parser. */
 async function bundle(folder: string): Promise<void> {
-  await build({
+  const common: BuildOptions = {
     absWorkingDir: root,
-    entryPoints: programs,
     outdir: folder,
     bundle: true,
     platform: 'node',
     format: 'cjs',
     target: 'node20',
     banner: { js: '#!/usr/bin/env node' },
-    external: ['pg-native', 'bufferutil', 'utf-8-validate'],
+    external: OPTIONAL,
     logLevel: 'warning',
-  });
+  };
+  await Promise.all([
+    build({ ...common, entryPoints: { controller: 'controller/main.ts', howdah: 'cli/main.ts' } }),
+    build({ ...common, ...inEveryPod, entryPoints: { agent: 'agent/main.ts', analyst: 'agent/advisor/analyst.ts' } }),
+  ]);
+  copyFileSync(path.join(path.dirname(require.resolve('libpg-query')), PARSER), path.resolve(root, folder, PARSER));
 }
 
-bundle(process.argv[2] ?? 'build/bin').catch(() => {
-  // esbuild has printed the faults.
+bundle(process.argv[2] ?? 'build/bin').catch((error: unknown) => {
+  // esbuild has printed its own faults.
+  if (!(error instanceof Error && 'errors' in error)) console.error(error);
   process.exitCode = 1;
 });

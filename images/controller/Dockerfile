@@ -1,7 +1,7 @@
 # The controller, and the agent that an init container copies into each database pod. Build it from the repository's root.
 ARG NODE_IMAGE=node:lts-bookworm-slim
 
-# The bundles are plain JavaScript, so one build serves every architecture.
+# The bundles are plain JavaScript and WebAssembly, so one build serves every architecture.
 FROM --platform=$BUILDPLATFORM ${NODE_IMAGE} AS build
 WORKDIR /source
 COPY .npmrc package.json package-lock.json ./
@@ -17,7 +17,7 @@ COPY lib lib
 RUN npx tsx scripts/bundle.ts /bundles && chmod 755 /bundles/*.js
 
 FROM ${NODE_IMAGE}
-COPY --from=build /bundles/controller.js /bundles/agent.js /opt/howdah/
+COPY --from=build /bundles/controller.js /bundles/agent.js /bundles/analyst.js /bundles/libpg-query.wasm /opt/howdah/
 RUN ln -s /opt/howdah/controller.js /usr/local/bin/howdah-controller \
     && ln -s /opt/howdah/agent.js /usr/local/bin/howdah-agent
 USER 1000:1000
