@@ -3,9 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeClient } from '../kube/client';
 import { Lease, Pod } from '../kube/resources';
 import { NewerFormatError } from '../lib/api/formats';
+import { ADVISE_REQUEST_ANNOTATION } from '../lib/api/index-advisor';
 import type { InstanceReport } from '../lib/api/instance';
 import { linkPath } from '../lib/api/pooler';
 import { memberId, PAUSED_ANNOTATION, type ClusterRecord } from '../lib/api/record';
+import { Advisor } from './advisor/advisor';
 import { LoadMeter } from './autoscaling/load';
 import { Backups } from './backup/backups';
 import { SecretWatch } from './backup/secret-watch';
@@ -76,6 +78,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
     inputs.credentials(),
     inputs.watch(Lease, cluster, (object) => ({
       stored: storedOf(object),
+      adviseRequest: object.metadata.annotations?.[ADVISE_REQUEST_ANNOTATION],
       paused: object.metadata.annotations?.[PAUSED_ANNOTATION] === 'true',
     })),
   ]);
@@ -177,6 +180,14 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
     event: (reason, message) => events.record(reason, message),
   });
   void backups.run();
+  const advisor = new Advisor({
+    instance,
+    state: () => host.state,
+    config: () => config.value.advisor,
+    request: () => lease.value.adviseRequest,
+    event: (reason, message) => events.record(reason, message),
+  });
+  void advisor.run();
   const upgrades = new Upgrades({
     ...{ ...site, database, host, watchdog, backups },
     restart: () => terminate(),
@@ -190,6 +201,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
     ...firstData.report,
     ...upgrades.report,
     predictive: lookout.report,
+    advisor: advisor.report(),
     backup: backups.report(),
     audit: audit.report(),
   });

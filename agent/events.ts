@@ -5,13 +5,14 @@ import { messageOf } from '../kube/errors';
 import { timestamp } from '../kube/objects';
 import { Event } from '../kube/resources';
 import { DATABASE_GROUP } from '../lib/api/names';
+import type { AdvisorEvent } from './advisor/builder';
 import type { BackupEvent } from './backup/office';
 import type { Environment } from './environment';
 import type { Log } from './log';
 import type { EventReason as ProtocolEvent } from './protocol/io';
 import type { UpgradeEvent } from './upgrade/surroundings';
 
-type EventReason = ProtocolEvent | BackupEvent | UpgradeEvent | 'StandbyPromoted' | 'PoolerNotDrained';
+type EventReason = ProtocolEvent | BackupEvent | AdvisorEvent | UpgradeEvent | 'StandbyPromoted' | 'PoolerNotDrained';
 
 const WARNINGS: readonly EventReason[] = [
   'ConnectionFailed',
@@ -20,6 +21,7 @@ const WARNINGS: readonly EventReason[] = [
   'RecordRebuilt',
   'BackupFailed',
   'DamagedPages',
+  'IndexBuildFailed',
   'WalGap',
   'UpgradeRolledBack',
   'PoolerNotDrained',

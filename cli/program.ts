@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { KubeClient } from '../kube/client';
 import { parseDuration } from '../lib/api/time';
 import { version } from '../package.json';
+import { advise, type AdviseOptions } from './commands/advise';
 import { backup, type BackupOptions } from './commands/backup';
 import { failover, type FailoverOptions } from './commands/failover';
 import { pause, resume } from './commands/pause';
@@ -104,6 +105,11 @@ export function createProgram(): Command {
   command('verify', 'Prove the backups now, by restoring the latest in a throwaway pod')
     .addOption(timeout('12h'))
     .action(printing<WaitOptions>(verify));
+
+  command('advise', 'Show the indexes that are worth building, and those that are unused or duplicates')
+    .option('--refresh', 'analyse now, and wait for the result')
+    .addOption(timeout('5m'))
+    .action(printing<AdviseOptions>(advise));
 
   command('restore', "Print the declaration of a copy, restored from the cluster's backups")
     .requiredOption('--as <name>', "the copy's name")

@@ -475,6 +475,45 @@ spec:
                   x-kubernetes-validations:
                     - message: is not an image reference. Write it like registry.example.com/team/image:1.2.
                       rule: self.matches("^[A-Za-z0-9][A-Za-z0-9._:/@-]*$")
+                indexAdvisor:
+                  description: "Finds the indexes that the costliest statements lack. It needs an image with HypoPG. Default: the defaults of its fields."
+                  properties:
+                    diskBudget:
+                      description: "The most that the indexes which Apply has built may take together, in Ki to Ti. Default: a tenth of the volume's size."
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a size above zero in Ki, Mi, Gi or Ti. Write it like 10Gi.
+                          rule: self.matches("^([1-9]\\d{0,9}(\\.\\d{1,3})?|0\\.\\d{0,2}[1-9])[KMGT]i$")
+                    interval:
+                      description: "The time between two analyses. Default: 1h."
+                      maxLength: 16
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a whole number of s, m, h or d, above zero. Write it like 1h.
+                          rule: self.matches("^[1-9]\\d{0,7}[smhd]$")
+                    mode:
+                      description: "Recommend lists indexes in the status. Apply also builds them, in the maintenance window. Default: Disabled."
+                      enum:
+                        - Disabled
+                        - Recommend
+                        - Apply
+                      type: string
+                    trialPeriod:
+                      description: "The least time for which a built index is measured before it is judged. Default: 1h."
+                      maxLength: 16
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a whole number of s, m, h or d, above zero. Write it like 1h.
+                          rule: self.matches("^[1-9]\\d{0,7}[smhd]$")
+                    unusedAfter:
+                      description: "For how long no instance must have scanned an index to list it as unused. Default: 7d."
+                      maxLength: 16
+                      type: string
+                      x-kubernetes-validations:
+                        - message: must be a whole number of s, m, h or d, above zero. Write it like 7d.
+                          rule: self.matches("^[1-9]\\d{0,7}[smhd]$")
+                  type: object
                 instances:
                   description: "How many PostgreSQL servers run, from 1 to 20: one primary, and the rest standbys."
                   maximum: 20
@@ -1459,6 +1498,166 @@ spec:
                 image:
                   description: The image for that major version. It stays while the spec names another major.
                   type: string
+                indexAdvisor:
+                  description: What the index advisor has found and done. Each list has at most 20 entries.
+                  properties:
+                    analyzedAt:
+                      description: When statements were last analysed. While none runs, there is no new analysis.
+                      type: string
+                    analyzedStatements:
+                      description: How many of the costliest statements were planned.
+                      type: integer
+                    built:
+                      description: The indexes that Apply has built or tried, the latest first.
+                      items:
+                        properties:
+                          columns:
+                            description: The index's columns, in order.
+                            items:
+                              type: string
+                            type: array
+                          database:
+                            description: The database.
+                            type: string
+                          measuredGainPercent:
+                            description: By how much the time of the statements that it is for fell.
+                            type: number
+                          message:
+                            description: Why it is in that state.
+                            type: string
+                          name:
+                            description: The index's name. On a partitioned table, that of the first partition's.
+                            type: string
+                          since:
+                            description: When it reached that state.
+                            type: string
+                          sizeBytes:
+                            description: Its size when it was built.
+                            type: integer
+                          state:
+                            description: Building, OnTrial, Kept, Dropping, Dropped or Failed.
+                            type: string
+                          table:
+                            description: The table, with its schema, quoted as in SQL.
+                            type: string
+                        required:
+                          - database
+                          - table
+                          - columns
+                          - name
+                          - state
+                          - since
+                        type: object
+                      type: array
+                    duplicates:
+                      description: The largest indexes that another covers. They are never dropped.
+                      items:
+                        properties:
+                          coveredBy:
+                            description: The index that does all it does.
+                            type: string
+                          database:
+                            description: The database.
+                            type: string
+                          index:
+                            description: The index, with its schema, quoted as in SQL.
+                            type: string
+                          sizeBytes:
+                            description: Its size at the last VACUUM or ANALYZE.
+                            type: integer
+                          table:
+                            description: The table, with its schema, quoted as in SQL.
+                            type: string
+                        required:
+                          - database
+                          - table
+                          - index
+                          - sizeBytes
+                          - coveredBy
+                        type: object
+                      type: array
+                    recommendations:
+                      description: The indexes that are worth building, the best first.
+                      items:
+                        properties:
+                          columns:
+                            description: The index's columns, in order.
+                            items:
+                              type: string
+                            type: array
+                          database:
+                            description: The database.
+                            type: string
+                          ddl:
+                            description: The statement that builds it.
+                            type: string
+                          estimatedGainPercent:
+                            description: The share of the database's analysed statement time that it would save.
+                            type: number
+                          estimatedSizeBytes:
+                            description: HypoPG's estimate of its size.
+                            type: integer
+                          statements:
+                            description: Up to two statements that gain the most.
+                            items:
+                              properties:
+                                queryId:
+                                  description: Its queryid in pg_stat_statements.
+                                  type: string
+                                text:
+                                  description: How it begins, with no literal and no comment.
+                                  type: string
+                              required:
+                                - queryId
+                                - text
+                              type: object
+                            type: array
+                          table:
+                            description: The table, with its schema, quoted as in SQL.
+                            type: string
+                          waiting:
+                            description: Why Apply does not build it now.
+                            type: string
+                        required:
+                          - database
+                          - table
+                          - columns
+                          - ddl
+                          - estimatedGainPercent
+                          - estimatedSizeBytes
+                          - statements
+                        type: object
+                      type: array
+                    request:
+                      description: The last request of `howdah advise --refresh` that was served.
+                      type: string
+                    skippedStatements:
+                      description: How many of them could not be parsed or planned.
+                      type: integer
+                    unused:
+                      description: The largest indexes that no instance has scanned. They are never dropped.
+                      items:
+                        properties:
+                          database:
+                            description: The database.
+                            type: string
+                          index:
+                            description: The index, with its schema, quoted as in SQL.
+                            type: string
+                          sizeBytes:
+                            description: Its size at the last VACUUM or ANALYZE.
+                            type: integer
+                          table:
+                            description: The table, with its schema, quoted as in SQL.
+                            type: string
+                        required:
+                          - database
+                          - table
+                          - index
+                          - sizeBytes
+                        type: object
+                      type: array
+                  type: object
                 instances:
                   description: The state of each instance.
                   items:

@@ -139,7 +139,11 @@ const RULES: Record<string, Rule> = {
   'spec.databases': (from, to) => {
     const kept = [APP_DATABASE, ...to.databases.map(({ name }) => name)];
     const left = from.databases.map(({ name }) => name).filter((name) => !kept.includes(name));
-    const [was, is] = [preloadedExtensions(from.databases), preloadedExtensions(to.databases)];
+    const loaded = ({ databases }: Spec): string[] =>
+      preloadedExtensions(databases).filter(
+        (name) => name !== 'pg_stat_statements' || to.indexAdvisor.mode === 'Disabled',
+      );
+    const [was, is] = [loaded(from), loaded(to)];
     const libraries = [...was, ...is].filter((name) => was.includes(name) !== is.includes(name)).join(', ');
     const restart = libraries ? rolling(`PostgreSQL loads or unloads ${libraries} only at its start.`, to) : undefined;
     if (left.length === 0) return restart ?? reload('Databases and extensions are created as needed.');
@@ -179,6 +183,19 @@ const RULES: Record<string, Rule> = {
   },
   'spec.security.audit.enabled': (_, to) =>
     rolling("If the image has pgaudit, that is loaded or unloaded only at PostgreSQL's start.", to),
+  'spec.indexAdvisor': (_, to) =>
+    to.indexAdvisor.mode === 'Disabled' ? nothing('The index advisor is off.') : reload(AT_ONCE),
+  'spec.indexAdvisor.mode': (from, to) => {
+    const does = {
+      Disabled: 'The index advisor stops. The indexes that it has built stay.',
+      Recommend: 'Indexes are recommended, and none is built or dropped.',
+      Apply: 'Recommended indexes are built in the maintenance window.',
+    }[to.indexAdvisor.mode];
+    const loads = ({ indexAdvisor, databases }: Spec): boolean =>
+      indexAdvisor.mode !== 'Disabled' || preloadedExtensions(databases).includes('pg_stat_statements');
+    if (loads(from) === loads(to)) return reload(does);
+    return rolling(`${does} PostgreSQL loads or unloads pg_stat_statements only at its start.`, to);
+  },
   'spec.maintenance': () => nothing('It says when restarts happen, and which.'),
   'spec.maintenance.autoUpgrade': (_, to) =>
     to.maintenance.autoUpgrade && !to.image
@@ -220,7 +237,7 @@ function consequenceOf(field: string, from: Spec, to: Spec): Consequence {
   return RULES[longest ?? '']?.(from, to, field) ?? reload(AT_ONCE);
 }
 
-const QUANTITY = /^(storage\.(size|autoGrow\.maxSize)|resources\.\w+\.\w+)$/;
+const QUANTITY = /^(indexAdvisor\.diskBudget|storage\.(size|autoGrow\.maxSize)|resources\.\w+\.\w+)$/;
 
 /** The deepest fields that differ. A list is one value. */
 export function differences(

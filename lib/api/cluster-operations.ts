@@ -3,6 +3,7 @@ import { auditField } from './cluster-audit';
 import { backupField, encryptionField, rotation } from './cluster-backup';
 import { poolerField } from './cluster-pooler';
 import { optional, section } from './fields';
+import { indexAdvisorField } from './index-advisor';
 import { monitoringField } from './monitoring';
 import { predictiveFields } from './predictive';
 import { weeklyWindow } from './time';
@@ -12,6 +13,7 @@ export const operationFields = {
   backup: backupField,
   pooler: poolerField,
   monitoring: monitoringField,
+  indexAdvisor: indexAdvisorField,
   maintenance: section(
     z.strictObject({
       window: optional(weeklyWindow, 'When instances may be restarted, in UTC: Sun:03:00-Sun:04:00.', 'any time'),

@@ -5,6 +5,7 @@ import { autoscalingStatusSchema } from './cluster-autoscaling';
 import { backupStatusSchema, verificationStatusSchema } from './cluster-backup';
 import { poolerStatusSchema } from './cluster-pooler';
 import { conditionsSchema } from './conditions';
+import { advisorStatusSchema } from './index-advisor';
 import { predictiveStatusFields } from './predictive';
 import { sourceStatusFields } from './source-status';
 import { upgradeStatusSchema } from './upgrade';
@@ -58,6 +59,7 @@ export const clusterStatusSchema = z
     verification: verificationStatusSchema,
     pooler: poolerStatusSchema,
     audit: auditStatusSchema,
+    indexAdvisor: advisorStatusSchema,
     upgrade: upgradeStatusSchema,
     ...predictiveStatusFields,
     ...sourceStatusFields,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { accessConfigSchema, accessReportSchema } from './instance-access';
 import { auditConfigSchema, auditReportSchema } from './cluster-audit';
+import { advisorConfigSchema, advisorReportSchema } from './index-advisor';
 import { backupConfigSchema, backupReportSchema } from './instance-backup';
 import { AGENT_PORTS, DATABASE_GROUP } from './names';
 import { predictiveConfigSchema, predictiveReportSchema } from './predictive';
@@ -105,6 +106,8 @@ export const instanceConfigSchema = z.object({
   audit: auditConfigSchema.optional(),
   /** Left out while pages are not scrubbed. */
   predictive: predictiveConfigSchema.optional(),
+  /** Left out while the index advisor is off. */
+  advisor: advisorConfigSchema.optional(),
   /** Whether the exporter is to have a role. */
   exporter: z.boolean().optional(),
   /** Left out while no backups are taken. */
@@ -160,6 +163,7 @@ export const instanceReportSchema = z.object({
   backup: backupReportSchema.optional(),
   predictive: predictiveReportSchema.optional(),
   audit: auditReportSchema.optional(),
+  advisor: advisorReportSchema.optional(),
   upgrade: upgradeReportSchema.optional(),
   ...sourceReportFields,
 });

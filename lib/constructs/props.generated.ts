@@ -467,6 +467,37 @@ export interface PostgreSQLClusterProps {
     readonly exporterImage?: string;
   };
   /**
+   * Finds the indexes that the costliest statements lack. It needs an image with HypoPG.
+   * @default the defaults of its fields
+   */
+  readonly indexAdvisor?: {
+    /**
+     * Recommend lists indexes in the status. Apply also builds them, in the maintenance window.
+     * @default Disabled
+     */
+    readonly mode?: 'Disabled' | 'Recommend' | 'Apply';
+    /**
+     * The time between two analyses.
+     * @default 1h
+     */
+    readonly interval?: string | Duration;
+    /**
+     * The most that the indexes which Apply has built may take together, in Ki to Ti.
+     * @default a tenth of the volume's size
+     */
+    readonly diskBudget?: string | Size;
+    /**
+     * The least time for which a built index is measured before it is judged.
+     * @default 1h
+     */
+    readonly trialPeriod?: string | Duration;
+    /**
+     * For how long no instance must have scanned an index to list it as unused.
+     * @default 7d
+     */
+    readonly unusedAfter?: string | Duration;
+  };
+  /**
    * Planned restarts and upgrades, and what is done about failing storage.
    * @default the defaults of its fields
    */

@@ -6,6 +6,7 @@ import { auditFindings } from '../../audit/status';
 import { accessFindings, type AccessOutcome } from '../../access/status';
 import type { Samples } from '../../autoscaling/sampler';
 import { autoscalingFindings } from '../../autoscaling/status';
+import { advisorFindings } from '../../advisor/status';
 import { backupFindings } from '../../backup/status';
 import { poolerFindings } from '../../pooler/status';
 import { monitoringConditions } from '../../monitoring/status';
@@ -61,6 +62,7 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
   const predictive = predictiveFindings(observed, plan, now);
   const storageSize = reachedSize(observed, plan);
   const audit = auditFindings(plan, instances);
+  const advisor = advisorFindings(plan, instances, primary);
   const access = accessFindings(plan, instances, findings.access ?? {}, cluster.status);
   const underWay = upgrade.underWay ? 'upgrade' : rollout.underWay && rollout.status ? 'rollout' : undefined;
   const autoscaling = autoscalingFindings(observed, plan, { ...findings, underWay }, now);
@@ -77,6 +79,7 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     ...pooler.conditions,
     ...predictive.conditions,
     ...audit.conditions,
+    ...advisor.conditions,
     ...access.conditions,
     ...monitoringConditions(observed, plan),
   ];
@@ -103,6 +106,7 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     verification: verification.status,
     pooler: pooler.status,
     audit: audit.status,
+    indexAdvisor: advisor.status,
     upgrade: upgrade.status,
     ...sources.status,
     ...access.status,

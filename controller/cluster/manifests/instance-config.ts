@@ -8,6 +8,7 @@ import {
 import { parseWalSize } from '../../../lib/api/quantity';
 import { parseDuration } from '../../../lib/api/time';
 import { accessConfigOf } from '../../access/config';
+import { advisorConfigOf } from '../../advisor/config';
 import type { Plan } from '../decide/plan';
 import { childMetadata, type ClusterKey } from '../names';
 
@@ -35,6 +36,7 @@ export function buildInstanceConfig(plan: Plan): InstanceConfig {
     storageBytes: plan.storageBytes,
     parameters: spec.parameters,
     audit: plan.audit,
+    advisor: advisorConfigOf(plan),
     access: accessConfigOf(spec),
     exporter: plan.exporterImage === undefined ? undefined : true,
     backup: plan.backup,
