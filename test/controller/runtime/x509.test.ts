@@ -1,0 +1,109 @@
+import { KeyObject, webcrypto, X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import tls from 'node:tls';
+import * as x509 from '@peculiar/x509';
+import { factsOf, haveSameKey, isKeyOf, isSignedBy } from '../../../controller/runtime/x509/inspect';
+import { type KeyPair, newAuthority, newLeaf, renewAuthority } from '../../../controller/runtime/x509/issue';
+
+const validity = { notBefore: new Date('2020-02-03T04:05:06Z'), notAfter: new Date('2090-01-01T00:00:00Z') };
+const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: ['serverAuth', 'clientAuth'] } as const;
+const anAuthority = () => newAuthority({ OU: 'billing', CN: 'db CA' }, validity);
+
+/** As earlier versions of the controller made one. */
+async function libraryAuthority(): Promise<KeyPair> {
+  const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+  const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
+  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
+    name: [{ OU: ['billing'] }, { CN: ['db CA'] }],
+    ...validity,
+    keys,
+    signingAlgorithm: algorithm,
+    extensions: [
+      new x509.BasicConstraintsExtension(true, 0, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
+      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
+    ],
+  });
+  const key = KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString();
+  return { certificate: certificate.toString('pem'), key };
+}
+
+/** Both ends show the leaf and verify the other's. */
+async function handshake({ certificate: cert, key }: KeyPair, ca: string): Promise<void> {
+  const server = tls.createServer({ cert, key, ca, requestCert: true }, (socket) => socket.end('hello'));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
+  const socket = tls.connect({ host: '127.0.0.1', port, servername: 'db.test', cert, key, ca });
+  await once(socket, 'data').finally(() => (socket.destroy(), server.close()));
+}
+
+const extensionsOf = (pem: string) =>
+  new x509.X509Certificate(pem).extensions.map(({ rawData }) => Buffer.from(rawData).toString('hex'));
+
+test.each([
+  ['of ours', anAuthority],
+  ["of a library's", libraryAuthority],
+])('a leaf of an authority %s serves mutual TLS, also after a renewal, and under no other', async (_name, make) => {
+  const authority = await make();
+  const leaf = await newLeaf(request, authority);
+  const renewed = renewAuthority(authority, { ...validity, notAfter: new Date('2091-01-01') });
+  await handshake(leaf, authority.certificate);
+  await handshake(leaf, renewed.certificate);
+  expect(extensionsOf(renewed.certificate)).toEqual(extensionsOf(authority.certificate));
+  await expect(handshake(leaf, (await make()).certificate)).rejects.toThrow(/verify/);
+});
+
+test('a leaf with no authority is trusted by itself', async () => {
+  const leaf = await newLeaf(request);
+  await expect(handshake(leaf, leaf.certificate)).resolves.toBeUndefined();
+});
+
+test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are those that a library writes', async (count) => {
+  const dnsNames = Array.from(
+    { length: count },
+    (_, index) => `*.${'n'.repeat(index % 7 === 6 ? 130 : 5)}${index}.test`,
+  );
+  const authority = await anAuthority();
+  const { certificate } = await newLeaf({ ...request, dnsNames }, authority);
+  const keyIn = (pem: string) => new x509.X509Certificate(pem).publicKey;
+  const expected = [
+    new x509.BasicConstraintsExtension(false, undefined, true),
+    new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+    new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
+    new x509.SubjectAlternativeNameExtension(dnsNames.map((value) => ({ type: 'dns', value }))),
+    await x509.SubjectKeyIdentifierExtension.create(keyIn(certificate)),
+    await x509.AuthorityKeyIdentifierExtension.create(keyIn(authority.certificate)),
+  ];
+  expect(extensionsOf(certificate)).toEqual(expected.map(({ rawData }) => Buffer.from(rawData).toString('hex')));
+  expect(new X509Certificate(certificate).toString()).toBe(certificate);
+});
+
+test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z'])('it can end at %s', async (end) => {
+  const { certificate } = await newLeaf({ ...request, notAfter: new Date(end) }, await anAuthority());
+  expect(factsOf(certificate)).toEqual({
+    subject: 'CN=db',
+    issuer: 'OU=billing\nCN=db CA',
+    ca: false,
+    subjectAltName: 'DNS:db.test',
+    notBefore: validity.notBefore.getTime(),
+    notAfter: Date.parse(end),
+    curve: 'prime256v1',
+  });
+});
+
+test('a remembered answer is given to no other question', async () => {
+  const [authority, other] = [await anAuthority(), await anAuthority()];
+  const leaf = await newLeaf(request, authority);
+  const renewed = renewAuthority(authority, validity);
+  for (let round = 0; round < 2; round++) {
+    expect([authority, other, leaf].map((each) => isSignedBy(leaf.certificate, each.certificate))).toEqual([
+      true,
+      false,
+      false,
+    ]);
+    expect([leaf, other].map(({ key }) => isKeyOf(key, leaf.certificate))).toEqual([true, false]);
+    expect([renewed, other].map((each) => haveSameKey(each.certificate, authority.certificate))).toEqual([true, false]);
+    expect(() => factsOf('nonsense')).toThrow();
+  }
+});
