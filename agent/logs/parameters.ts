@@ -1,6 +1,8 @@
 import path from 'node:path';
 import type { AuditReport } from '../../lib/api/cluster-audit';
 import type { InstanceConfig } from '../../lib/api/instance';
+import { preloadedExtensions } from '../../lib/api/restart-parameters';
+import { libraryFinder } from '../postgres/libraries';
 import type { Parameters } from '../postgres/settings';
 
 type Wish = Pick<InstanceConfig, 'audit'>;
@@ -26,6 +28,7 @@ const SILENCERS: [name: string, harmful: RegExp, instead: string][] = [
 export class LogParameters {
   readonly folder: string;
   private pgauditLoaded = false;
+  private readonly hasLibrary = libraryFinder();
   private pgauditInstalled: boolean | undefined;
 
   constructor(
@@ -70,9 +73,11 @@ export class LogParameters {
     };
   }
 
-  /** What the next start must preload. */
-  libraries(config: Wish): string[] {
-    return this.wantsPgaudit(config) ? ['pgaudit'] : [];
+  /** What the next start must preload, beside the extensions that a database declares. */
+  libraries(config: Pick<InstanceConfig, 'audit' | 'advisor' | 'access'>): string[] {
+    const declared = preloadedExtensions(config.access?.databases ?? []);
+    const forAdvisor = config.advisor ? ['pg_stat_statements'].filter((name) => !declared.includes(name)) : [];
+    return [...(this.wantsPgaudit(config) ? ['pgaudit'] : []), ...forAdvisor.filter(this.hasLibrary)];
   }
 
   /** @param parameters are the spec's, as far as they are in force. */
