@@ -20,6 +20,9 @@ const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 /** Room for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
 const GRACE_SECONDS = 300;
 
+/** By default V8 lets garbage pile up, and each of its threads keeps memory of its own: some 15 MB in an idle agent. */
+const NODE_FLAGS = ['--optimize-for-size', '--max-semi-space-size=1', '--v8-pool-size=1'];
+
 const CONTAINER_SECURITY = {
   allowPrivilegeEscalation: false,
   readOnlyRootFilesystem: true,
@@ -137,7 +140,7 @@ function databaseContainer(plan: Plan): Container {
   return {
     name: DATABASE_CONTAINER,
     image: plan.image,
-    command: ['tini', '-s', '--', 'node', '--max-semi-space-size=2', `${AGENT_DIR}/agent.js`, 'run'],
+    command: ['tini', '-s', '--', 'node', ...NODE_FLAGS, `${AGENT_DIR}/agent.js`, 'run'],
     env: environment(plan),
     ports: [
       { name: DATABASE_PORT_NAME, containerPort: plan.spec.networking.port, protocol: 'TCP' },
