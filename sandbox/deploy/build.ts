@@ -16,11 +16,11 @@ export interface Build {
   readonly manifests: Files;
 }
 
-async function outputOf(file: string, env?: NodeJS.ProcessEnv): Promise<Files> {
+async function outputOf(root: string, file: string, env?: NodeJS.ProcessEnv): Promise<Files> {
   const staging = mkdtempSync(path.join(tmpdir(), 'howdah-'));
   const folder = path.join(staging, 'output');
   try {
-    await run(script(file, folder), { cwd: cloneRoot, env });
+    await run(script(path.relative(cloneRoot, path.join(root, file)), folder), { cwd: root, env });
     const names = existsSync(folder) ? readdirSync(folder) : [];
     return new Map(names.map((name) => [name, readFileSync(path.join(folder, name))]));
   } finally {
@@ -28,12 +28,16 @@ async function outputOf(file: string, env?: NodeJS.ProcessEnv): Promise<Files> {
   }
 }
 
-/** Changes neither the checkout nor the sandbox, so code that does not compile harms nothing that runs. */
-export async function buildPlatform(sandbox: Sandbox, examples: boolean): Promise<Build> {
+/**
+ * Changes neither the checkout nor the sandbox, so code that does not compile harms nothing that runs.
+ *
+ * @param root is the checkout to build, which may be of another version.
+ */
+export async function buildPlatform(sandbox: Sandbox, examples: boolean, root: string = cloneRoot): Promise<Build> {
   const syslog = syslogEndpoint(sandbox);
   const [programs, manifests] = await Promise.all([
-    outputOf('scripts/bundle.ts'),
-    outputOf('scripts/synth.ts', {
+    outputOf(root, 'scripts/bundle.ts'),
+    outputOf(root, 'scripts/synth.ts', {
       HOWDAH_REPO_URL: repositoryUrl(sandbox),
       HOWDAH_EXAMPLES: String(examples),
       HOWDAH_API_SERVER_RANGES: `${sandbox.addresses.controlPlane}/32`,

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { KubeObject, ObjectMeta } from '../../kube/objects';
+import type { Deployment } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import { applyObjects, kubectl } from '../kubectl';
 import { progress } from '../report';
@@ -15,9 +16,13 @@ import { handOutStoreCredentials } from './store-credentials';
 
 const ROOT_FILE = 'root.yaml';
 const GITOPS_FILE = 'gitops.yaml';
-const CONTROLLER = { namespace: 'howdah-system', name: 'howdah-controller' };
+const PLATFORM_NAMESPACE = 'howdah-system';
+const CONTROLLER_NAME = 'howdah-controller';
+const CONTROLLER = `deployment/${CONTROLLER_NAME}`;
 
-function objectsIn(manifests: Files, wanted: (file: string) => boolean): KubeObject[] {
+const namesOf = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
+
+function objectsIn(manifests: Files, wanted: (file: string) => boolean = () => true): KubeObject[] {
   return [...manifests]
     .filter(([file]) => wanted(file))
     .flatMap(([, content]) => parseAllDocuments(content.toString()))
@@ -37,7 +42,7 @@ function installPrograms({ layout }: Sandbox, programs: Files): string[] {
   return replaced;
 }
 
-async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files): Promise<void> {
+async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files, applications: readonly string[]): Promise<void> {
   const revision = await commit(sandbox.layout, 'Synthesize the platform', (repository) => {
     const dist = path.join(repository, 'dist');
     rmSync(dist, { recursive: true, force: true });
@@ -47,10 +52,7 @@ async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files): Promise<vo
   progress(`Argo CD is syncing commit ${revision.slice(0, 7)}`);
   const root = objectsIn(manifests, (file) => file === ROOT_FILE);
   await applyObjects(sandbox, root);
-  const applications = objectsIn(manifests, () => true).filter(({ kind }) => kind === 'Application');
-  await waitForApplications(sandbox, new Set(applications.map(({ metadata }) => metadata.name)), () =>
-    git(sandbox.layout, 'rev-parse', 'HEAD'),
-  );
+  await waitForApplications(sandbox, new Set(applications), () => git(sandbox.layout, 'rev-parse', 'HEAD'));
 }
 
 async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> {
@@ -60,29 +62,39 @@ async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> 
   await waitFor('the manifests to apply', () => applyObjects(sandbox, objects), { intervalMs: 1000 });
 }
 
+function inPlatformNamespace(sandbox: Sandbox, ...args: string[]): Promise<string> {
+  return kubectl(sandbox, ['-n', PLATFORM_NAMESPACE, ...args]);
+}
+
+/** A new image rolls the Deployment, as on a real cluster. New code under the same name would go unnoticed. */
+async function restartUnlessNewImage(sandbox: Sandbox, controller: Deployment | undefined): Promise<void> {
+  const image = 'jsonpath={.spec.template.spec.containers[0].image}';
+  const running = await inPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
+  if (running !== controller?.spec?.template.spec?.containers[0]?.image) return;
+  progress('Restarting the controller, whose code has changed');
+  // `rollout restart` would edit the Deployment, which Git owns.
+  await inPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
+}
+
 /** Resolves, with the databases that the manifests declare, when they and the platform are ready. */
 export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: Build): Promise<ObjectMeta[]> {
-  const inNamespace = (...args: string[]): Promise<string> => kubectl(sandbox, ['-n', CONTROLLER.namespace, ...args]);
+  const objects = objectsIn(manifests);
+  const ofKind = (wanted: string): KubeObject[] => objects.filter(({ kind }) => kind === wanted);
   const replaced = installPrograms(sandbox, programs);
   if (replaced.includes('controller.js')) {
-    progress('Restarting the controller, whose code has changed');
-    // `rollout restart` would edit the Deployment, which Git owns.
-    await inNamespace('delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER.name}`);
+    const controller = ofKind('Deployment').find(({ metadata }) => metadata.name === CONTROLLER_NAME);
+    await restartUnlessNewImage(sandbox, controller);
   }
   if (replaced.includes('agent.js')) progress("The agent's code has changed. A database pod takes it when re-created.");
-  const tenants = objectsIn(manifests, () => true).filter(({ kind }) => kind === 'TenantNamespace');
   // Side by side, since an Application is not healthy before its databases have reached their store.
   await Promise.all([
-    sandbox.argocd ? syncThroughArgoCd(sandbox, manifests) : applyDirectly(sandbox, manifests),
-    handOutStoreCredentials(
-      sandbox,
-      tenants.map(({ metadata }) => metadata.name),
-    ),
+    sandbox.argocd
+      ? syncThroughArgoCd(sandbox, manifests, namesOf(ofKind('Application')))
+      : applyDirectly(sandbox, manifests),
+    handOutStoreCredentials(sandbox, namesOf(ofKind('TenantNamespace'))),
   ]);
-  await inNamespace('rollout', 'status', `deployment/${CONTROLLER.name}`, '--timeout=120s');
-  const databases = objectsIn(manifests, () => true)
-    .filter(({ kind }) => kind === 'PostgreSQLCluster')
-    .map(({ metadata }) => metadata);
+  await inPlatformNamespace(sandbox, 'rollout', 'status', CONTROLLER, '--timeout=120s');
+  const databases = ofKind('PostgreSQLCluster').map(({ metadata }) => metadata);
   await waitForDatabases(sandbox, databases);
   return databases;
 }
