@@ -21,6 +21,8 @@ import { releaseArchivedWal } from './standby-wal';
 import { heldPosition } from './wal-queue';
 
 const POLL_MS = 250;
+/** For a cluster with no backups. Waking up is most of what an idle agent costs. */
+const IDLE_POLL_MS = 1000;
 const RELEASE_MS = 5000;
 
 export interface BackupSurroundings {
@@ -56,7 +58,7 @@ export class Backups {
     const warn = sparingWarner(this.world.log);
     for (;;) {
       await this.pass().catch((error: unknown) => warn('Could not look after the WAL archive', error));
-      await sleep(POLL_MS);
+      await sleep(this.config ? POLL_MS : IDLE_POLL_MS);
     }
   }
 

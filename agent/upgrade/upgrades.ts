@@ -17,6 +17,8 @@ import type { Surroundings } from './surroundings';
 import { runsOldMajor, volumeStep } from './volume-step';
 
 const POLL_MS = 250;
+/** Waking up is most of what an idle agent costs. */
+const IDLE_POLL_MS = 1000;
 const RETRY_MS = { first: 10_000, most: 10 * 60_000 };
 
 /** An instance's part in major upgrades while the failover protocol runs. */
@@ -46,8 +48,14 @@ export class Upgrades {
     const warn = sparingWarner(this.world.log);
     while (this.ending === undefined && !this.stopping.signal.aborted) {
       await this.pass().catch((error: unknown) => warn('Could not go on with the upgrade', error));
-      await sleep(POLL_MS);
+      await sleep(this.isIdle() ? IDLE_POLL_MS : POLL_MS);
     }
+  }
+
+  private isIdle(): boolean {
+    const record = recordOf(this.world.host.state.stored);
+    const outcome = record && upgradeOutcome(record);
+    return !this.world.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
   }
 
   private async pass(): Promise<void> {

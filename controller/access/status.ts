@@ -1,4 +1,3 @@
-import { X509Certificate } from 'node:crypto';
 import { timestamp } from '../../kube/objects';
 import { roleSecretName } from '../../lib/api/access-names';
 import type { CertificateStatus, RoleStatus } from '../../lib/api/access-status';
@@ -12,6 +11,7 @@ import type { Ledger } from '../../lib/api/logins';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { Observation } from '../runtime';
+import { factsOf } from '../runtime/x509/inspect';
 import type { Credentials } from './credentials';
 import { previousEndsAt, rotatesAt } from './rotation';
 
@@ -138,8 +138,8 @@ function roleStatuses({ name, spec }: Plan, { roles }: Ledger): RoleStatus[] {
 }
 
 function certificateStatus({ server, switchAt }: Credentials): CertificateStatus {
-  const { issuer, validTo } = new X509Certificate(server.certificate);
-  return { issuer: issuer.replaceAll('\n', ', '), notAfter: timestamp(new Date(validTo)), switchAt: timeOf(switchAt) };
+  const { issuer, notAfter } = factsOf(server.certificate);
+  return { issuer: issuer.replaceAll('\n', ', '), notAfter: timestamp(new Date(notAfter)), switchAt: timeOf(switchAt) };
 }
 
 function timeOf(ms: number | undefined): string | undefined {

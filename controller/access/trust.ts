@@ -1,5 +1,5 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { KeyPair } from '../cluster/manifests/certificates';
+import { factsOf, haveSameKey, isKeyOf, isSignedBy } from '../runtime/x509/inspect';
 
 /** A certificate that is about to expire does not wait for the overlap. */
 const LAST_CALL_MS = 60 * 60_000;
@@ -19,17 +19,6 @@ export interface Pace {
   readonly published: boolean;
   /** How long clients get to learn of a change. */
   readonly overlapMs: number;
-}
-
-const MOST_PARSED = 2000;
-const parsed = new Map<string, X509Certificate>();
-
-/** Every run of every cluster looks at the same few, and OpenSSL is slow to read one. */
-function parse(pem: string): X509Certificate {
-  if (parsed.size > MOST_PARSED) parsed.clear();
-  const certificate = parsed.get(pem) ?? new X509Certificate(pem);
-  parsed.set(pem, certificate);
-  return certificate;
 }
 
 export function splitPem(pem: string | undefined): string[] {
@@ -61,19 +50,17 @@ export function changesAuthority(stored: Identity, offered: Identity): boolean {
 }
 
 export function nextStepAt({ certificate, changedAt }: Identity, overlapMs: number): number {
-  const lastCall = Date.parse(parse(certificate).validTo) - LAST_CALL_MS;
+  const lastCall = factsOf(certificate).notAfter - LAST_CALL_MS;
   return Math.min(lastCall, changedAt === undefined ? Infinity : Date.parse(changedAt) + overlapMs);
 }
 
 /** Whether its parts parse and belong together, and it has not expired. */
 export function isUsable(identity: Identity, now: Date): boolean {
   try {
-    const leaf = parse(identity.certificate);
+    const { certificate, key } = identity;
     const anchor = anchorOf(identity);
-    const alive = ({ validTo }: X509Certificate): boolean => Date.parse(validTo) > now.getTime();
-    return (
-      anchor !== undefined && [leaf, parse(anchor)].every(alive) && leaf.checkPrivateKey(createPrivateKey(identity.key))
-    );
+    const alive = (pem: string): boolean => factsOf(pem).notAfter > now.getTime();
+    return anchor !== undefined && [certificate, anchor].every(alive) && isKeyOf(key, certificate);
   } catch {
     return false;
   }
@@ -81,20 +68,18 @@ export function isUsable(identity: Identity, now: Date): boolean {
 
 /** The root that its chain ends in. */
 export function anchorOf({ certificate, authorities }: Identity): string | undefined {
-  const chain = splitPem(certificate).map((pem) => parse(pem));
-  const trusted = authorities.map((pem) => parse(pem));
-  const signs = (issuer: X509Certificate, link: X509Certificate): boolean =>
-    link.issuer === issuer.subject && link.verify(issuer.publicKey);
+  const chain = splitPem(certificate);
+  // It throws on one that does not parse, wherever that stands.
+  for (const pem of [...chain, ...authorities]) factsOf(pem);
+  const signs = (issuer: string, link: string): boolean =>
+    factsOf(link).issuer === factsOf(issuer).subject && isSignedBy(link, issuer);
   // An intermediate authority may be in the bundle and not in the chain.
-  const links = [...chain, ...trusted.filter((issuer) => chain.some((link) => signs(issuer, link)))];
-  return authorities[trusted.findIndex((root) => signs(root, root) && links.some((link) => signs(root, link)))];
+  const links = [...chain, ...authorities.filter((issuer) => chain.some((link) => signs(issuer, link)))];
+  return authorities.find((root) => signs(root, root) && links.some((link) => signs(root, link)));
 }
 
 /** A renewed authority has the same name and key, and verifies the same certificates. */
 function includes(authorities: readonly string[], pem: string | undefined): boolean {
   if (pem === undefined) return false;
-  const { subject, publicKey } = parse(pem);
-  return authorities
-    .map((each) => parse(each))
-    .some((other) => other.subject === subject && other.publicKey.equals(publicKey));
+  return authorities.some((other) => factsOf(other).subject === factsOf(pem).subject && haveSameKey(other, pem));
 }
