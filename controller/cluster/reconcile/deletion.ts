@@ -1,7 +1,7 @@
 import { Lease, PersistentVolumeClaim, Secret, StatefulSet } from '../../../kube/resources';
+import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
 import { instanceSecretName } from '../../../lib/api/instance';
 import { CLUSTER_LABEL, clusterChildNames } from '../../../lib/api/names';
-import { ROLE_ANNOTATION } from '../../access/role-secret';
 import { isOwnClaim } from '../decide/origin';
 import { authorityName, type ClusterKey, FINALIZER } from '../names';
 import { deleteClaim } from './claims';
