@@ -7,5 +7,3 @@ export function progress(message: string): void {
 export function log(message: string): void {
   progress(`${new Date().toISOString()} ${message}`);
 }
-
-export { messageOf } from '../kube/errors';

@@ -1,15 +1,11 @@
 import type { Secret } from '../../kube/resources';
-import { alternateLogin, primaryHost, roleSecretName } from '../../lib/api/access-names';
+import { alternateLogin, primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../lib/api/access-names';
 import type { RoleSpec } from '../../lib/api/cluster-access';
 import type { Login } from '../../lib/api/logins';
-import { DATABASE_GROUP } from '../../lib/api/names';
 import type { Plan } from '../cluster/decide/plan';
 import { childMetadata } from '../cluster/names';
 import { homeDatabase } from './config';
 import { checksumAnnotation, readIntact, readSecret } from './passwords';
-
-/** On a role's Secret: the name of that role. */
-export const ROLE_ANNOTATION = `${DATABASE_GROUP}/login-role`;
 
 /** A primary that dies with its node closes no connection. With these, libpq notices in about ten seconds. */
 const LIBPQ_TIMEOUTS = {
