@@ -6,13 +6,14 @@ export function isMissing(error: unknown): boolean {
   return (error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT';
 }
 
-export async function readIfPresent(file: string): Promise<string | undefined> {
-  try {
-    return await readFile(file, 'utf8');
-  } catch (error) {
-    if (isMissing(error)) return undefined;
-    throw error;
-  }
+/** For `catch`: a file that is not there is `undefined`, and any other fault is thrown on. */
+export function unlessMissing(error: unknown): undefined {
+  if (isMissing(error)) return undefined;
+  throw error;
+}
+
+export function readIfPresent(file: string): Promise<string | undefined> {
+  return readFile(file, 'utf8').catch(unlessMissing);
 }
 
 /** For the memory volume: a reader sees the old text or the new one. */

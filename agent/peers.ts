@@ -28,7 +28,7 @@ export interface PeerHandlers {
   message(message: Message): void;
   command(command: Command): CommandResult;
   /** A request could not be read, or was of a newer format. */
-  refused?(error: unknown): void;
+  refused(error: unknown): void;
 }
 
 /** Messages to and from the other agents, and commands from the CLI, over mutual TLS and by IP address. */
@@ -43,7 +43,7 @@ export class Peers {
     const options = { ...tls, requestCert: true, rejectUnauthorized: true, keepAliveTimeout: 60_000 };
     this.server = createServer(options, (incoming, response) => {
       serve(incoming, response, handlers).catch((error: unknown) => {
-        handlers.refused?.(error);
+        handlers.refused(error);
         response.writeHead(400).end(messageOf(error));
       });
     });

@@ -1,6 +1,5 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { primaryHost } from '../../lib/api/access-names';
 import type { InstanceConfig } from '../../lib/api/instance';
 import { preloadedExtensions } from '../../lib/api/restart-parameters';
@@ -10,14 +9,12 @@ import { replaceFile } from '../files';
 import { LogParameters } from '../logs/parameters';
 import { exporterPassword, shareExporterPassword } from '../monitoring/exporter-login';
 import type { Upstream } from '../protocol/io';
-import type { ProvenParameters, Volume } from '../volume';
+import type { Volume } from '../volume';
+import { formatHba, IDENT_MAP } from './hba';
 import { libraryFinder } from './libraries';
-import { ProgramError, run } from './programs';
 import {
   derivedParameters,
-  formatHba,
   formatParameters,
-  IDENT_MAP,
   NO_STANDBY,
   ownedParameters,
   SUPERUSER,
@@ -25,6 +22,7 @@ import {
   type Placement,
 } from './settings';
 import { slotName } from './slots';
+import { SpecParameters } from './spec-parameters';
 
 /** Whom the server lets in, and who must confirm a commit. */
 export interface Access {
@@ -41,25 +39,18 @@ export class Configuration {
   readonly serviceFile: string;
   readonly placement: Placement;
   readonly logging: LogParameters;
-  /** Why the spec's `parameters` are not in force. */
-  refusal: string | undefined;
+  readonly spec: SpecParameters;
   /** What holds for this start of the server only. It stays in the file, or each reload would complain of it. */
   private overrides: Parameters = {};
-  private startedWith: Record<string, string> = {};
   /** Every setting of the file, as it is and as it was at the server's start. */
   private written: Parameters = {};
   private writtenAtStart: Parameters = {};
-  /** The spec's parameters that are in force. */
-  private accepted: Record<string, string> = {};
-  private proven: ProvenParameters | undefined;
-  /** The spec's parameters that were last tried, with whatever result. */
-  private tried: Record<string, string> | undefined;
   private readonly hasLibrary = libraryFinder();
   private currentAccess = STANDBY_ACCESS;
 
   constructor(
     private readonly environment: Environment,
-    private readonly volume: Volume,
+    volume: Volume,
     readonly major: number,
     public config: InstanceConfig,
     public credentials: Credentials,
@@ -70,6 +61,7 @@ export class Configuration {
     this.file = file('postgresql.conf');
     this.serviceFile = file('leader.conf');
     this.logging = new LogParameters(environment.runDir, major, () => this.hasLibrary('pgaudit'));
+    this.spec = new SpecParameters(volume, folder);
     this.placement = {
       listenAddress: environment.listenAddress,
       port: environment.port ?? config.port,
@@ -99,22 +91,12 @@ export class Configuration {
 
   /** The spec's parameters over the derived ones. */
   get parameters(): Parameters {
-    return { ...derivedParameters(this.config, this.environment.memoryBytes, this.major), ...this.accepted };
+    return { ...derivedParameters(this.config, this.environment.memoryBytes, this.major), ...this.spec.inForce };
   }
 
   /** Writes the files anew. The caller reloads the server. */
   async update(config: InstanceConfig, credentials: Credentials): Promise<void> {
-    if (!this.proven) {
-      this.proven = await this.volume.readParameters();
-      this.accepted = this.proven.reloaded;
-    }
-    if (!isDeepStrictEqual(config.parameters, this.tried)) {
-      this.refusal = isDeepStrictEqual(config.parameters, this.proven.started)
-        ? undefined
-        : await this.check(config.parameters);
-      this.tried = config.parameters;
-      if (this.refusal === undefined) this.accepted = config.parameters;
-    }
+    await this.spec.offer(config.parameters);
     [this.config, this.credentials] = [config, credentials];
     const { files } = this.placement;
     for (const part of ['cert', 'key', 'ca'] as const) replaceFile(files[part], credentials.tls[part]);
@@ -129,7 +111,8 @@ export class Configuration {
 
   /** Writes the files for a start of the server. */
   prepareStart(access: Access, overrides: Parameters): void {
-    [this.overrides, this.startedWith] = [overrides, this.accepted];
+    this.overrides = overrides;
+    this.spec.starting();
     this.logging.starting(this.config);
     this.setAccess(access);
     this.writtenAtStart = this.written;
@@ -137,23 +120,6 @@ export class Configuration {
 
   changedSinceStart(name: string): boolean {
     return this.written[name]?.toString() !== this.writtenAtStart[name]?.toString();
-  }
-
-  /** The server is up, so what it started with is good to fall back on, and so is a reload that needs no restart. */
-  async prove(restartPending: boolean): Promise<void> {
-    const reloaded = restartPending ? (this.proven?.reloaded ?? {}) : this.accepted;
-    const proven = { started: this.startedWith, reloaded };
-    if (isDeepStrictEqual(proven, this.proven)) return;
-    await this.volume.saveParameters(proven);
-    this.proven = proven;
-  }
-
-  /** Some values, such as more shared memory than there is, fail only when the server starts. */
-  fallBack(why: string): void {
-    if (!this.proven || isDeepStrictEqual(this.accepted, this.proven.started)) return;
-    const { started, reloaded } = this.proven;
-    this.accepted = isDeepStrictEqual(this.accepted, reloaded) ? started : reloaded;
-    this.refusal = `PostgreSQL cannot start with spec.parameters, so the earlier ones stay in force: ${why}`;
   }
 
   setAccess(access: Access): void {
@@ -202,21 +168,5 @@ export class Configuration {
       keepalives_count: 5,
       tcp_user_timeout: 15_000,
     };
-  }
-
-  /** A file that PostgreSQL refuses would keep every instance from its next start, so it is tried first. */
-  private async check(parameters: Record<string, string>): Promise<string | undefined> {
-    const trial = `${this.file}.trial`;
-    replaceFile(trial, formatParameters(parameters));
-    try {
-      await run('postgres', ['-C', 'work_mem', '-D', this.environment.runDir, `--config-file=${trial}`]);
-    } catch (error) {
-      if (!(error instanceof ProgramError) || !error.exited) throw error;
-      const faults = [...error.output.matchAll(/(?:LOG|HINT|DETAIL): +(.*?)(?: in file ".*)?$/gm)].map(
-        ([, text]) => text,
-      );
-      return `PostgreSQL refuses spec.parameters, so the earlier ones stay in force: ${faults.join('; ') || error.message}`;
-    }
-    return undefined;
   }
 }

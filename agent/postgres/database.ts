@@ -9,10 +9,11 @@ import type { Data, Operation, Outcome, Probe } from '../protocol/io';
 import type { Position } from '../protocol/messages';
 import type { Volume } from '../volume';
 import { Configuration } from './configuration';
-import { halt, initialize, prepareShutdown, type Creation } from './halt';
+import { initialize, type Creation } from './creation';
+import { halt, prepareShutdown } from './halt';
 import { Instance } from './instance';
 import { Prober } from './prober';
-import { run } from './programs';
+import { majorOf } from './programs';
 import { enforce, promote } from './promotion';
 import { copy, follow, rewind } from './rejoin';
 
@@ -39,7 +40,7 @@ export class Database {
     credentials: Credentials,
     log: Log,
   ): Promise<Database> {
-    const major = parseInt((await run('postgres', ['--version'])).replace(/^\D+/, ''), 10);
+    const major = await majorOf('postgres');
     const configuration = new Configuration(environment, volume, major, config, credentials);
     await configuration.update(config, credentials);
     const dataDir = path.join(await realpath(environment.volumeDir), path.basename(environment.dataDir));
@@ -82,7 +83,8 @@ export class Database {
       case 'halt':
         return { kind: 'halted', data: (this.data = await halt(instance, operation.stop, signal)) };
       case 'initialize':
-        return { kind: 'halted', data: (this.data = await initialize(instance, signal, this.creation)) };
+        await initialize(instance, signal, this.creation);
+        return this.perform({ kind: 'halt', stop: 'keep' }, signal);
       case 'follow':
         return follow(instance, operation.upstream, this.position(), signal).then(() => DONE);
       case 'rewind':

@@ -56,6 +56,11 @@ export function run(program: string, args: readonly string[], options: RunOption
   });
 }
 
+/** The major version of one of PostgreSQL's programs. */
+export async function majorOf(program: string): Promise<number> {
+  return parseInt((await run(program, ['--version'])).replace(/^\D+/, ''), 10);
+}
+
 /** A process that has ended meanwhile is no error. */
 export function signalProcess(pid: number, signal: NodeJS.Signals): void {
   try {

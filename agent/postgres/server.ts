@@ -135,7 +135,7 @@ export class Server {
     [this.complaint, this.recovering] = ['', false];
     if (child.stderr) this.output.readPlain(child.stderr);
     // It failed before it looked at the data, so its settings are at fault.
-    child.on('close', (code) => code === 1 && !this.recovering && this.configuration.fallBack(this.complaint));
+    child.on('close', (code) => code === 1 && !this.recovering && this.configuration.spec.fallBack(this.complaint));
     const ended = (how: string): void => {
       if (this.child !== child) return;
       this.child = undefined;

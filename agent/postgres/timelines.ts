@@ -21,7 +21,7 @@ export function parseHistory(timeline: number, text: string): Fork[] {
   return [...history, { timeline, fork }];
 }
 
-export function formatHistory(history: readonly Fork[]): string {
+function formatHistory(history: readonly Fork[]): string {
   return history
     .slice(1)
     .map(({ fork }, index) => `${history[index]?.timeline}\t${formatLsn(fork)}\tno recovery target specified\n`)

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/instance';
 import { podOf } from '../../lib/api/record';
@@ -73,7 +73,7 @@ export class Upkeep {
 
   private async loop(): Promise<never> {
     for (;;) {
-      await sleep(INTERVAL_MS, undefined, { signal: this.wake.signal }).catch(() => undefined);
+      await pause(INTERVAL_MS, this.wake.signal);
       this.wake = new AbortController();
       await this.attempt('configure PostgreSQL', () => this.applyConfiguration());
       if (this.instance.server.ready) await this.attempt('look after PostgreSQL', (signal) => this.lookAfter(signal));
@@ -104,19 +104,21 @@ export class Upkeep {
     const { configuration } = this.instance;
     const server = await session.row<ServerRow>(SERVER_QUERY, signal);
     await this.attempt('keep the slots', () => this.keepSlots(server, signal));
-    if (!server.standby) await this.keepRoles(signal);
-    if (!server.standby) await this.attempt("keep the exporter's role", () => this.keepExporterRole(signal));
+    if (!server.standby) {
+      await this.keepRoles(signal);
+      await this.attempt("keep the exporter's role", () => this.keepExporterRole(signal));
+    }
     // Replay pauses when the primary has raised a setting that standbys must match. Going on ends the server, which
     // then starts with the higher value.
     if (server.paused) await session.query('select pg_wal_replay_resume()', signal);
     const pending = await findPendingRestart(this.instance, session, signal);
-    await configuration.prove(pending.pendingRestart.length > 0);
+    await configuration.spec.prove(pending.pendingRestart.length > 0);
     this.facts = {
       version: server.version,
       startedAt: server.startedAt,
       generation: configuration.config.generation,
       ...pending,
-      configurationError: configuration.refusal,
+      configurationError: configuration.spec.refusal,
       access: this.access.report,
       certificates: configuration.credentials.certificatesDigest,
     };

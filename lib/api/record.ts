@@ -52,7 +52,7 @@ const upgradeSchema = z.object({
     .optional(),
 });
 
-export const clusterRecordSchema = z.object({
+const clusterRecordSchema = z.object({
   format: z.literal(1),
   /** Rises with every write but a renewal, and tells which copy is the newest. */
   revision: z.int(),

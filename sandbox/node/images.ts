@@ -36,7 +36,7 @@ export function linkPrograms(sandbox: Sandbox): void {
 }
 
 /** The last part of the repository, and the tag: the registry makes no difference here. */
-export function parseImage(reference: string): { name: string; tag: string } {
+function parseImage(reference: string): { name: string; tag: string } {
   const [name = '', tag = 'latest'] = path.posix.basename(reference.replace(/@.*/, '')).split(':');
   return { name, tag };
 }

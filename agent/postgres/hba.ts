@@ -1,0 +1,23 @@
+import { INSTANCE_COMMON_NAME, type InstanceConfig } from '../../lib/api/instance';
+import { EXPORTER_ROLE } from '../../lib/api/monitoring';
+import { SUPERUSER } from './settings';
+
+/** The superuser has no password: it logs in only on the pod's own socket, or as a peer with its certificate. */
+export function formatHba(
+  { requireTls, access }: Pick<InstanceConfig, 'requireTls' | 'access'>,
+  admitsClients: boolean,
+): string {
+  return [
+    `local all ${SUPERUSER} trust`,
+    `hostssl replication ${SUPERUSER} all cert map=peers`,
+    `hostssl postgres ${SUPERUSER} all cert map=peers`,
+    `host all ${SUPERUSER} all reject`,
+    // The exporter logs in from its own pod only, and only where no application can have put anything.
+    ...(admitsClients ? [`hostssl postgres ${EXPORTER_ROLE} samehost scram-sha-256`] : []),
+    `host all ${EXPORTER_ROLE} all reject`,
+    ...(admitsClients ? [`${requireTls ? 'hostssl' : 'host'} all all all ${access?.method ?? 'scram-sha-256'}`] : []),
+    '',
+  ].join('\n');
+}
+
+export const IDENT_MAP = `peers ${INSTANCE_COMMON_NAME} ${SUPERUSER}\n`;
