@@ -54,7 +54,7 @@ export function judgeStorage(classes: readonly StorageClass[], databases: readon
 function judgeClass(title: string, storageClass: StorageClass, users: readonly Cluster[]): Verdict[] {
   const verdicts: Verdict[] = [];
   if (!storageClass.allowVolumeExpansion) {
-    const growing = users.filter(({ spec }) => 'autoGrow' in spec.storage);
+    const growing = users.filter(({ spec }) => spec.storage.autoGrow);
     const fix = 'Set allowVolumeExpansion: true on it if its driver can, or choose another class.';
     verdicts.push(
       growing.length > 0
