@@ -1,6 +1,6 @@
 import { readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { isMissing } from '../files';
+import { unlessMissing } from '../files';
 import type { Parameters } from '../postgres/settings';
 
 /**
@@ -43,7 +43,4 @@ export async function restorePartialSegments(walDir: string): Promise<void> {
   }
 }
 
-export function unlessMissing(error: unknown): undefined {
-  if (isMissing(error)) return undefined;
-  throw error;
-}
+export { unlessMissing };

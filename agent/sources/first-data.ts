@@ -7,7 +7,7 @@ import { type BootstrapStatus, bootstrapStatusSchema } from '../../lib/api/sourc
 import { isoTime } from '../backup/catalog';
 import { cancellable } from '../cancellable';
 import { readIfPresent, writeDurably } from '../files';
-import { createEmptyDatabase } from '../postgres/halt';
+import { createEmptyDatabase } from '../postgres/creation';
 import type { Instance } from '../postgres/instance';
 import { Activity } from './activity';
 import { chooseSource } from './existing-archive';

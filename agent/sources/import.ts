@@ -1,6 +1,6 @@
 import type { BootstrapStatus } from '../../lib/api/source-status';
+import { createDataDirectory } from '../postgres/creation';
 import { demoteForeignRoles } from '../postgres/foreign-roles';
-import { createDataDirectory } from '../postgres/halt';
 import type { Instance } from '../postgres/instance';
 import { adoptRoles } from '../postgres/roles';
 import type { Session } from '../postgres/session';

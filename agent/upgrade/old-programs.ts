@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { parseStored } from '../../lib/api/formats';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/upgrade';
 import { readIfPresent, replaceFile } from '../files';
-import { run } from '../postgres/programs';
+import { majorOf, run } from '../postgres/programs';
 
 // pg_upgrade needs the programs of both majors in one container. An init container with the old image copies them into
 // a volume of the pod. PostgreSQL finds its modules and shared files relative to its executable, so the copy works.
@@ -42,11 +42,7 @@ export async function imagePrograms(): Promise<Programs> {
     .find((file) => existsSync(file));
   if (!postgres) throw new Error('The image has no postgres on its PATH.');
   const bin = path.dirname(realpathSync(postgres));
-  return { major: await majorIn(bin), bin };
-}
-
-export async function majorIn(bin: string): Promise<number> {
-  return parseInt((await run(path.join(bin, 'postgres'), ['--version'])).replace(/^\D+/, ''), 10);
+  return { major: await majorOf(path.join(bin, 'postgres')), bin };
 }
 
 /** Copies this image's PostgreSQL into the folder, under its own paths. */

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/upgrade';
 import { isMissing, replaceFile } from '../files';
-import { ProgramError, run } from '../postgres/programs';
-import { findOldPrograms, imagePrograms, keepPrograms, majorIn, type OldPrograms } from './old-programs';
+import { majorOf, ProgramError, run } from '../postgres/programs';
+import { findOldPrograms, imagePrograms, keepPrograms, type OldPrograms } from './old-programs';
 
 // The two containers of the pod that tries an upgrade's images, before any instance is restarted into them.
 
@@ -32,7 +32,7 @@ async function tryNewImage(wanted: number): Promise<void> {
   const before = JSON.parse(readFileSync(path.join(folder, LACKING), 'utf8')) as string[];
   const lacking = (await lackingLibraries(old)).filter((name) => !before.includes(name));
   if (lacking.length > 0) throw new Error(`It lacks ${lacking.join(', ')}, which PostgreSQL ${old.major} needs.`);
-  await majorIn(old.bin).catch((error: unknown) => {
+  await majorOf(path.join(old.bin, 'postgres')).catch((error: unknown) => {
     throw new Error(`PostgreSQL ${old.major} does not run in it: ${messageOf(error)}`);
   });
 }
