@@ -1,6 +1,6 @@
 import { timestamp } from '../../kube/objects';
 import type { ClusterStatus } from '../../lib/api/cluster';
-import { primaryPodOf } from '../../lib/api/cluster-instances';
+import { primaryPodOf, reportOf } from '../../lib/api/cluster-instances';
 import { findCondition } from '../../lib/api/conditions';
 import {
   PREDICTIVE_CONDITIONS,
@@ -89,9 +89,9 @@ function pagesUnchecked(all: readonly Witness[]): Verdict | undefined {
 
 /** Lead times and cool-downs pass, and a quota gets room, with no change of the cluster's own objects. */
 export function predictiveOutcome(observed: Observed): Outcome {
-  const telling = witnesses(observed, observed.pods.length).some(
-    ({ said }) => said?.disk ?? said?.wraparound ?? said?.syncMs ?? said?.damage,
-  );
+  const telling = observed.pods
+    .map((pod) => reportOf(pod)?.predictive)
+    .some((said) => said?.disk ?? said?.wraparound ?? said?.syncMs ?? said?.damage);
   return telling ? again(LOOK_AGAIN_MS) : done();
 }
 

@@ -28,6 +28,8 @@ const both = (series: Series): Series => ({ ...instance(0, series), ...instance(
 
 const EXPIRY = 'certificate_expiry_timestamp_seconds{certificate="server"}';
 const LIFETIME = 'certificate_lifetime_seconds{certificate="server"}';
+const RUNS_OUT = 'wraparound_in_seconds{counter="transaction"}';
+const OVERDUE = 'freeze_overdue{counter="transaction"}';
 const PRIMARY = 'instance_role{role="primary"}';
 const condition = (type: string): string => `cluster_condition{condition="${type}"}`;
 
@@ -55,6 +57,11 @@ export const HEALTHY: Series = {
     filesystem_available_bytes: 2 * GIB,
     'checksum_failures_total{database="app"}': 3,
     volume_capacity_bytes: 10 * GIB,
+    volume_used_bytes: 8 * GIB,
+    volume_full_in_seconds: 6 * 3600,
+    damaged_pages: 0,
+    [RUNS_OUT]: DAY,
+    [OVERDUE]: 0,
     wal_unarchived_bytes: GIB,
     wal_unarchived_age_seconds: 300,
     backup_verified: 1,
@@ -101,6 +108,12 @@ export const CASES: readonly Case[] = [
   }),
   quiet(30, 'a certificate of a week has two days left', both({ [EXPIRY]: 2 * DAY, [LIFETIME]: 7 * DAY })),
   quiet(30, 'a verification has failed, and the next passed', both({ backup_verified: '0x4 1x30' })),
+  quiet(
+    30,
+    'a burst would fill a volume that is half empty',
+    both({ volume_full_in_seconds: 3600, volume_used_bytes: 5 * GIB }),
+  ),
+  quiet(30, 'freezing is late, with a week to go', both({ [OVERDUE]: 1, [RUNS_OUT]: 7 * DAY })),
 
   fires('NoPrimary', 11, 'the primary cannot commit', { '0:instance_ready': from(1, 0) }),
   fires('NoPrimary', 11, 'the primary is gone, and nothing is promoted', vanishing(/^0:/)),
@@ -131,6 +144,10 @@ export const CASES: readonly Case[] = [
   fires('VolumeFilling', 15, 'a tenth is left', { '1:filesystem_available_bytes': from(2 * GIB, GIB) }, second),
   fires('VolumeAlmostFull', 11, 'nothing is left', { '1:filesystem_available_bytes': from(2 * GIB, 0) }, second),
   fires('PageDamaged', 10, 'a checksum fails', { '0:checksum_failures_total{database="app"}': from(3, 4) }, first),
+  fires('PageDamaged', 10, 'a scrub finds one', { '1:damaged_pages': from(0, 1) }, second),
+  fires('VolumeFullSoon', 25, 'it fills faster', { '0:volume_full_in_seconds': from(DAY, 5 * 3600) }, first),
+  fires('WraparoundAhead', 25, 'freezing falls behind', both({ [OVERDUE]: from(0, 1) })),
+  fires('InstanceSuspect', 25, 'one stays suspect', { [condition('InstanceSuspect')]: '_x10 1x30' }),
 
   fires('WalNotArchived', 17, 'the store is down', { '0:wal_unarchived_age_seconds': '0x9 0+60x30' }),
   // The volume would be full at 650 minutes.

@@ -8,6 +8,7 @@ import { collectorMetrics } from '../../agent/monitoring/collector';
 import { exposition, type Families } from '../../agent/monitoring/families';
 import { certificateMetrics, instanceMetrics } from '../../agent/monitoring/instance-metrics';
 import { logMetrics } from '../../agent/monitoring/log-metrics';
+import { predictiveMetrics } from '../../agent/monitoring/predictive-metrics';
 import { activityMetrics, sizeMetrics } from '../../agent/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/monitoring/volume-metrics';
 import { Session } from '../../agent/postgres/session';
@@ -51,6 +52,7 @@ async function agentFamilies(): Promise<Families> {
     ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
     ...(await volumeMetrics(volume, { storageBytes: 1, backup })),
     ...backupMetrics(backup, { tally, report: () => undefined }),
+    ...predictiveMetrics(undefined),
     ...logMetrics(0, undefined),
   };
 }

@@ -1,0 +1,5 @@
+import { describePages } from './page-cases';
+
+jest.setTimeout(120_000);
+
+describePages(16);
