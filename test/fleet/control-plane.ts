@@ -12,7 +12,7 @@ import { waitFor } from '../../sandbox/wait';
 import { clusterKind } from '../../lib/api/cluster';
 import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
 import { tenantKind } from '../../lib/api/tenant';
-import { Platform, PlatformApp } from '../../lib';
+import { Platform, PlatformApp, type PlatformProps } from '../../lib';
 import { cpuSecondsOf } from './usage';
 
 /** etcd and kube-apiserver on loopback, with what `Platform` installs. Nothing there starts a pod or collects garbage. */
@@ -28,7 +28,7 @@ export class ControlPlane {
   }
 
   /** Lends a new one to `work`, and then removes it with every process that it has a record of, also on a signal. */
-  static async during<T>(work: (plane: ControlPlane) => Promise<T>): Promise<T> {
+  static async during<T>(work: (plane: ControlPlane) => Promise<T>, props: Partial<PlatformProps> = {}): Promise<T> {
     const layout = layoutOf(path.join(homeFolder(), `fleet-${process.pid}`));
     const sandbox = await defineSandbox(layout, { network: 'loopback', argocd: false });
     createSubfolders(layout);
@@ -41,7 +41,7 @@ export class ControlPlane {
     try {
       plane.etcd.start();
       await plane.startApiServer();
-      await plane.installPlatform();
+      await plane.installPlatform(props);
       return await work(plane);
     } finally {
       await remove();
@@ -74,14 +74,15 @@ export class ControlPlane {
     return status.token;
   }
 
-  private async installPlatform(): Promise<void> {
+  private async installPlatform(props: Partial<PlatformProps>): Promise<void> {
     const platform = new Platform(new PlatformApp(), 'platform', {
       clusterName: 'fleet',
       registry: 'registry.example.com/howdah',
       backup: { destination: 's3://howdah-backups', endpoint: 'https://s3.example.com' },
+      ...props,
     });
     await applyObjects(this.sandbox, platform.toJson());
-    await waitFor('the CRDs', () => Promise.all([clusterKind, tenantKind].map((kind) => this.admin.list(kind))));
+    await waitFor('the CRDs', () => Promise.all([this.admin.list(clusterKind), this.admin.list(tenantKind)]));
   }
 
   private async remove(): Promise<void> {

@@ -125,7 +125,11 @@ export class ControllerProcess {
     await once(this.child, 'exit');
   }
 
+  log(): string {
+    return readFileSync(this.logFile, 'utf8');
+  }
+
   private logTail(): string {
-    return readFileSync(this.logFile, 'utf8').split('\n').slice(-10).join('\n');
+    return this.log().split('\n').slice(-10).join('\n');
   }
 }
