@@ -6,15 +6,13 @@ import { Manager } from './runtime';
 import { managerOptions, runProgram } from './runtime/program';
 import { registerTenants } from './tenant';
 
-const program = { name: CONTROLLER_NAME, version };
-
-runProgram(program, async (flags, log, signal) => {
+runProgram({ name: CONTROLLER_NAME, version }, async (start) => {
   const settings = parsePlatformSettings(process.env[PLATFORM_SETTINGS_VARIABLE]);
   const lease = { name: LEADER_LEASE_NAME, namespace: process.env.POD_NAMESPACE ?? settings.namespace };
-  const manager = new Manager({ ...managerOptions(program, flags, lease), log });
+  const manager = new Manager(managerOptions(start, lease));
   manager.metrics.includeProcess();
   registerTenants(manager, settings);
   registerClusters(manager, settings);
-  log.info({ version, clusterName: settings.clusterName }, 'Starting');
-  await manager.run(signal);
+  start.log.info({ version, clusterName: settings.clusterName }, 'Starting');
+  await manager.run(start.signal);
 });

@@ -18,6 +18,15 @@ export interface Call extends CallOptions {
   readonly contentType?: string;
 }
 
+/** What is told of a request when it is over. */
+export interface Exchange {
+  /** With no query. */
+  readonly path: string;
+  readonly watch: boolean;
+  /** As `performance.now()` counts. */
+  readonly startedAt: number;
+}
+
 export interface TransportOptions {
   /** @default 15000 */
   readonly timeoutMs?: number;
@@ -25,7 +34,7 @@ export interface TransportOptions {
   readonly userAgent?: string;
   readonly impersonate?: { readonly user: string; readonly groups?: readonly string[] };
   /** Told of each exchange. `code` is 0 when no answer came. */
-  readonly onResponse?: (method: string, code: number) => void;
+  readonly onResponse?: (method: string, code: number, exchange: Exchange) => void;
 }
 
 /** Well under the API server's 90 s, so that it is never the one to close a connection that we are about to use. */
@@ -93,6 +102,7 @@ export class Transport {
     const timer = setTimeout(() => {
       ending.abort(new ConnectionError(`${label}: no answer from the API server within ${timeoutMs} ms`, true));
     }, timeoutMs);
+    const startedAt = performance.now();
     let code = 0;
     try {
       let response = await this.send(call, ending.signal);
@@ -118,7 +128,7 @@ export class Transport {
     } finally {
       clearTimeout(timer);
       call.signal?.removeEventListener('abort', abort);
-      this.options.onResponse?.(call.method, code);
+      this.options.onResponse?.(call.method, code, { path: call.path, watch: stream !== undefined, startedAt });
     }
   }
 

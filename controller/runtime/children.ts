@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { DeleteOptions, KubeClient } from '../../kube/client';
+import { ApiError } from '../../kube/errors';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { Cache } from './cache';
 import { claimStrays, isUpToDate, withDigest } from './drift';
@@ -20,6 +21,8 @@ export interface ChildOptions<T> {
 export interface ChildrenScope {
   readonly client: KubeClient;
   readonly owner: KubeObject;
+  /** Whether this is the first attempt at the owner's children. */
+  readonly ownerIsNew?: boolean;
   readonly managedBy: string;
   readonly log: Logger;
   readonly signal: AbortSignal;
@@ -30,7 +33,7 @@ export interface ChildrenScope {
 const ONLY_CREATE = { resourceVersion: '1' };
 
 /**
- * The objects that one owner keeps. The cache is trusted only to say that there is nothing to do: each write is decided
+ * The objects that one owner keeps. The cache is trusted only to say that there is nothing to do: each change is decided
  * on a fresh read, which also finds the strangers that a label-filtered cache cannot hold.
  */
 export class Children {
@@ -70,8 +73,11 @@ export class Children {
     const cached = this.get(resource, initial.metadata);
     if (cached?.metadata.annotations?.[OWNER_ANNOTATION]) return cached;
     const child = asChildOf(initial, owner, managedBy, options.retain ?? false);
+    const create = (): Promise<T> => client.create(resource, child, { signal });
+    const created = !cached && (await this.createUnread(create));
+    if (created) return this.wrote('created', resource, created);
     const stored = await this.read(resource, initial.metadata, options);
-    if (!stored) return this.wrote('created', resource, await client.create(resource, child, { signal }));
+    if (!stored) return this.wrote('created', resource, await create());
     const { labels, annotations, resourceVersion } = stored.metadata;
     const mark = child.metadata.annotations?.[OWNER_ANNOTATION];
     if (labels?.[MANAGED_BY_LABEL] === managedBy && annotations?.[OWNER_ANNOTATION] === mark) return stored;
@@ -103,8 +109,13 @@ export class Children {
     const desiredFor = async (existing: T | undefined): Promise<T> =>
       withDigest(asChildOf(withoutStringData(await build(existing)), owner, managedBy, retain));
 
+    const write = (desired: T, precondition: object): Promise<T> =>
+      client.apply(resource, { ...desired, metadata: { ...desired.metadata, ...precondition } }, { signal });
+
     const cached = this.get(resource, key);
     if (cached && isUpToDate(cached, await desiredFor(cached), client.fieldManager, exclusive)) return cached;
+    const created = !cached && (await this.createUnread(async () => write(await desiredFor(undefined), ONLY_CREATE)));
+    if (created) return this.wrote('created', resource, created);
 
     let stored = await this.read(resource, key, options);
     const desired = await desiredFor(stored);
@@ -117,8 +128,22 @@ export class Children {
     }
     const { uid, resourceVersion } = stored?.metadata ?? {};
     const precondition = !stored ? ONLY_CREATE : sameVersion ? { uid, resourceVersion } : { uid };
-    const body = { ...desired, metadata: { ...desired.metadata, ...precondition } };
-    return this.wrote(stored ? 'updated' : 'created', resource, await client.apply(resource, body, { signal }));
+    return this.wrote(stored ? 'updated' : 'created', resource, await write(desired, precondition));
+  }
+
+  /**
+   * The names of a new owner's children are nearly always free, and reading first would double its requests. `create`
+   * must be a write that can only create. After a refusal, a read tells what is the matter.
+   */
+  private async createUnread<T>(create: () => Promise<T>): Promise<T | undefined> {
+    if (!this.scope.ownerIsNew) return undefined;
+    try {
+      return await create();
+    } catch (error) {
+      // 429 and 5xx ask for fewer requests, not for two more.
+      if (error instanceof ApiError && error.code < 429) return undefined;
+      throw error;
+    }
   }
 
   private async read<T extends KubeObject>(

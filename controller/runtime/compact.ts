@@ -1,14 +1,18 @@
 import type { KubeObject } from '../../kube/objects';
 import type { FieldSet } from './field-sets';
+import { Memo } from './memo';
 
-const MOST_SHAPES = 2000;
-const shapes = new Map<string, unknown>();
+const shapes = new Memo<FieldSet>({ entries: 500 });
 
-function shared(shape: unknown): unknown {
-  const text = JSON.stringify(shape);
-  if (shapes.size >= MOST_SHAPES) shapes.clear();
-  if (!shapes.has(text)) shapes.set(text, shape);
-  return shapes.get(text);
+/** Owner references are keyed by UID, so those and what holds them differ from one owner to the next. */
+function shared(fields: FieldSet): FieldSet {
+  if (!('f:ownerReferences' in (fields['f:metadata'] ?? fields)))
+    return shapes.get(JSON.stringify(fields), () => fields);
+  const parts = Object.entries(fields).map(([step, part]) => [
+    step,
+    step === 'f:ownerReferences' ? part : shared(part),
+  ]);
+  return Object.fromEntries(parts) as FieldSet;
 }
 
 /**
@@ -18,12 +22,11 @@ function shared(shape: unknown): unknown {
 export function compact<T extends KubeObject>(object: T): T {
   const managedFields = object.metadata.managedFields
     ?.filter(({ subresource }) => subresource !== 'status')
-    .map(({ manager, operation, subresource, fieldsV1 = {} }) => {
-      const parts = Object.entries(fieldsV1 as FieldSet).map(([step, fields]): [string, unknown] => [
-        step,
-        step === 'f:metadata' ? fields : shared(fields),
-      ]);
-      return { manager, operation, subresource, fieldsV1: Object.fromEntries(parts) };
-    });
+    .map(({ manager, operation, subresource, fieldsV1 = {} }) => ({
+      manager,
+      operation,
+      subresource,
+      fieldsV1: shared(fieldsV1 as FieldSet),
+    }));
   return { ...object, metadata: { ...object.metadata, managedFields } };
 }

@@ -16,6 +16,7 @@ import { done, explain, type Outcome, outcomeOf } from './outcome';
 import { ownerKeyOf } from './ownership';
 import { WorkQueue } from './queue';
 import { Reconciliation } from './reconciliation';
+import type { Trace, Tracer } from './tracing';
 
 export interface ControllerDefinition<T extends KubeObject> {
   readonly resource: Resource<T>;
@@ -51,6 +52,12 @@ const RESYNC_MS = 10 * 60_000;
 /** The circuit of the reconciler as a whole, which counts what it throws. */
 const WHOLE = 'reconcile';
 
+/** Where one run tells what happens. */
+interface Reporting {
+  readonly log: Logger;
+  readonly trace?: Trace;
+}
+
 /** Keeps the objects of one kind reconciled. */
 export class Controller<T extends KubeObject> {
   readonly cache: Cache<T>;
@@ -62,6 +69,7 @@ export class Controller<T extends KubeObject> {
   constructor(
     private readonly definition: ControllerDefinition<T>,
     private readonly services: ControllerServices,
+    private readonly tracer?: Tracer,
   ) {
     const { resource, owns = [], concurrency = 8, backoff = { initialMs: 200, maxMs: 30_000 } } = definition;
     this.queue = new WorkQueue((key) => this.work(key), { concurrency, backoff });
@@ -110,12 +118,14 @@ export class Controller<T extends KubeObject> {
 
   private objectChanged({ type, object, previous }: Change<T>): void {
     const key = formatKey(object.metadata);
-    if (type !== 'modified' || !previous || intentOf(previous) !== intentOf(object)) {
+    const edited = type === 'modified' && previous !== undefined && intentOf(previous) !== intentOf(object);
+    if (edited || type !== 'modified') {
       this.breaker.reset(key);
       this.queue.forget(key);
     }
+    if (type === 'deleted') this.services.events.forget(object);
     // A failing run may write a new status each time, and that must not cut its own backoff short.
-    if (!this.queue.isRetrying(key)) this.queue.add(key);
+    if (!this.queue.isRetrying(key)) this.queue.add(key, { urgent: edited });
   }
 
   private async work(key: string): Promise<void> {
@@ -125,7 +135,10 @@ export class Controller<T extends KubeObject> {
     if (resting) return this.queue.addAfter(key, resting.remainingMs);
 
     const stopTimer = this.services.metrics.reconcileSeconds.startTimer({ controller: kind });
-    const outcome = await this.reconcile(key, log);
+    const object = this.cache.get(parseKey(key));
+    const run = (trace?: Trace): Promise<Outcome> =>
+      this.reconcile(key, object, { log: trace ? log.child({ trace_id: trace.id }) : log, trace });
+    const outcome = await (object && this.tracer ? this.tracer.reconcile(object, run) : run());
     stopTimer();
     this.services.metrics.reconciles.inc({ controller: kind, outcome: outcome.kind });
     log.debug({ outcome: outcome.kind }, 'Reconciled');
@@ -138,8 +151,8 @@ export class Controller<T extends KubeObject> {
     if (this.cache.get(parseKey(key))) this.queue.addAfter(key, RESYNC_MS * (1 - Math.random() / 4));
   }
 
-  private async reconcile(key: string, log: Logger): Promise<Outcome> {
-    const object = this.cache.get(parseKey(key));
+  private async reconcile(key: string, object: T | undefined, reporting: Reporting): Promise<Outcome> {
+    const { log } = reporting;
     const run = new AbortController();
     setMaxListeners(0, run.signal);
     const timer = setTimeout(() => run.abort(new Error(`The run took more than ${RUN_TIMEOUT_MS} ms`)), RUN_TIMEOUT_MS);
@@ -150,7 +163,7 @@ export class Controller<T extends KubeObject> {
         this.breaker.reset(key);
         return done();
       }
-      const outcome = await this.definition.reconcile(this.begin(key, object, log, run.signal));
+      const outcome = await this.definition.reconcile(this.begin(key, object, reporting, run.signal));
       this.breaker.succeeded(key, WHOLE);
       if (outcome && 'error' in outcome) log.debug({ err: outcome.error }, 'The reconciler reported a failure');
       return outcome ?? done();
@@ -160,7 +173,7 @@ export class Controller<T extends KubeObject> {
       if (outcome.kind === 'retry') this.breaker.failed(key, WHOLE, error);
       const failure = { concern: WHOLE, ...explain(error) };
       if (failure.reason === 'InternalError') log.error({ err: error }, 'The reconciler threw');
-      if (object) this.report(object, failure, log);
+      if (object) this.report(object, failure, reporting);
       return outcome;
     } finally {
       clearTimeout(timer);
@@ -168,18 +181,19 @@ export class Controller<T extends KubeObject> {
     }
   }
 
-  private begin(key: string, object: T, log: Logger, signal: AbortSignal): Reconciliation<T> {
+  private begin(key: string, object: T, reporting: Reporting, signal: AbortSignal): Reconciliation<T> {
     const { client, events, managedBy } = this.services;
     return new Reconciliation(object, {
       client,
       events,
       managedBy,
-      log,
+      log: reporting.log,
       signal,
+      ownerIsNew: !('status' in object) && !this.queue.isRetrying(key),
       cache: this.cache,
       breaker: this.breaker,
       cacheOf: (resource) => this.cacheOf(resource),
-      onFailure: (failure) => this.report(object, failure, log),
+      onFailure: (failure) => this.report(object, failure, reporting),
       wakeAfter: (ms) => this.queue.addAfter(key, ms),
     });
   }
@@ -190,8 +204,9 @@ export class Controller<T extends KubeObject> {
     return cache as unknown as Cache<U>;
   }
 
-  private report(object: T, { concern, reason, message }: Failure, log: Logger): void {
+  private report(object: T, { concern, reason, message }: Failure, { log, trace }: Reporting): void {
     log.warn({ concern, reason }, message);
+    trace?.failed({ concern, reason });
     this.services.metrics.failures.inc({ controller: this.definition.resource.kind, concern, reason });
     if (reason !== 'ApiUnreachable') this.services.events.record(object, 'Warning', reason, message);
   }

@@ -36,6 +36,10 @@ export class EventFilter {
     setNewest(history.sent, event, { at: now, count }, BURST);
     return count;
   }
+
+  forget(uid: string): void {
+    this.histories.delete(uid);
+  }
 }
 
 function setNewest<V>(map: Map<string, V>, key: string, value: V, limit: number): void {
@@ -81,6 +85,11 @@ export class EventRecorder {
       )
       .finally(() => this.pending.delete(write));
     this.pending.add(write);
+  }
+
+  /** The object is gone. */
+  forget({ metadata }: KubeObject): void {
+    this.filter.forget(metadata.uid ?? '');
   }
 
   async flush(): Promise<void> {

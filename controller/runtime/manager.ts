@@ -14,11 +14,13 @@ import { createLogger } from './log';
 import { Metrics } from './metrics';
 import { definitionName, OptionalKind, trimDefinition } from './optional-kind';
 import { MANAGED_BY_LABEL } from './ownership';
+import type { Tracer } from './tracing';
 
 export interface ManagerOptions {
   /** Its field manager is the one that owns the children's fields. */
   readonly client: KubeClient;
   readonly log?: Logger;
+  readonly tracer?: Tracer;
   /** The value of `app.kubernetes.io/managed-by` on children. @default 'howdah' */
   readonly managedBy?: string;
   /** Limits the caches of namespaced kinds to one namespace. By default all. */
@@ -64,7 +66,12 @@ export class Manager {
   constructor(private readonly options: ManagerOptions) {
     this.log = options.log ?? createLogger();
     this.managedBy = options.managedBy ?? 'howdah';
-    this.client = options.client.with({ onResponse: (method, code) => this.metrics.requests.inc({ method, code }) });
+    this.client = options.client.with({
+      onResponse: (method, code, exchange) => {
+        this.metrics.requests.inc({ method, code });
+        options.tracer?.request(method, code, exchange);
+      },
+    });
     this.events = new EventRecorder(this.client, this.log);
     this.registerGauges();
   }
@@ -102,7 +109,7 @@ export class Manager {
 
   controller<T extends KubeObject>(definition: ControllerDefinition<T>): Controller<T> {
     this.refuseOnceStarted(`A controller for ${definition.resource.plural}`);
-    const controller = new Controller(definition, this);
+    const controller = new Controller(definition, this, this.options.tracer);
     this.controllers.push(controller as unknown as Controller<KubeObject>);
     return controller;
   }

@@ -6,16 +6,31 @@ import type { ObjectKey } from '../../kube/objects';
 import { type Flags, parseFlags, type Program } from './flags';
 import { createLogger, type Logger } from './log';
 import type { ManagerOptions } from './manager';
+import { startTracing, type Tracer } from './tracing';
 
-/** Is the whole process: reads its flags, runs `main` with a signal that aborts on SIGTERM, and exits. */
-export function runProgram(
-  program: Program,
-  main: (flags: Flags, log: Logger, signal: AbortSignal) => Promise<void>,
-): void {
+/** What a program is started with. */
+export interface Start {
+  readonly program: Program;
+  readonly flags: Flags;
+  readonly log: Logger;
+  readonly tracer: Tracer | undefined;
+  /** Aborts on SIGTERM. */
+  readonly signal: AbortSignal;
+}
+
+/** Is the whole process: reads its flags, runs `main`, and exits. */
+export function runProgram(program: Program, main: (start: Start) => Promise<void>): void {
   const flags = parseFlags(program, process.argv.slice(2));
   const log = createLogger(flags.logLevel);
+  const signal = shutdownSignal(log);
+  const run = async (): Promise<void> => {
+    const tracer = startTracing(program, log);
+    await main({ program, flags, log, tracer, signal });
+    // Not after a failure: a process that has lost its leadership must end at once.
+    await tracer?.stop();
+  };
   // The exit is explicit, so that no reconciler that is still running writes after leadership has ended.
-  main(flags, log, shutdownSignal(log)).then(
+  run().then(
     () => process.exit(0),
     (error: unknown) => {
       log.fatal(messageOf(error));
@@ -26,7 +41,8 @@ export function runProgram(
 }
 
 /** What the flags ask of a manager. The Lease is in the client's namespace, unless it names one. */
-export function managerOptions({ name, version }: Program, flags: Flags, lease: ObjectKey): ManagerOptions {
+export function managerOptions({ program, flags, log, tracer }: Start, lease: ObjectKey): ManagerOptions {
+  const { name, version } = program;
   const { kubeconfig, context, leaderElect, metricsAddress, probeAddress } = flags;
   const options = { fieldManager: name, userAgent: `${name}/${version}` };
   const inPod = process.env.KUBERNETES_SERVICE_HOST && !kubeconfig && !context;
@@ -35,7 +51,7 @@ export function managerOptions({ name, version }: Program, flags: Flags, lease: 
     lease: { name: lease.name, namespace: lease.namespace ?? client.namespace },
     identity: `${process.env.POD_NAME ?? hostname()}_${randomUUID()}`,
   };
-  return { client, election: leaderElect ? election : undefined, metricsAddress, probeAddress };
+  return { client, log, tracer, election: leaderElect ? election : undefined, metricsAddress, probeAddress };
 }
 
 /** The first signal starts a graceful shutdown. A second one finds no handler, and ends the process. */

@@ -5,13 +5,22 @@ export interface QueueOptions {
   readonly backoff: Backoff;
 }
 
-/** Keys to work on, oldest first. A key waits at most once, and is never worked on twice at the same time. */
+/** After this many urgent keys in a row the oldest one has its turn, so that no key waits for ever. */
+const MOST_URGENT_IN_A_ROW = 3;
+
+/**
+ * Keys to work on: the urgent ones, then the oldest. A key waits at most once, and is never worked on twice at the same
+ * time. Keys that are being retried get at most half of the workers, since each may hold one until a time-out.
+ */
 export class WorkQueue {
   private readonly waiting = new Set<string>();
-  private readonly running = new Map<string, { startedAt: number; finished: Promise<void> }>();
+  /** Those of the waiting keys that go first. */
+  private readonly urgent = new Set<string>();
+  private readonly running = new Map<string, { startedAt: number; retried: boolean; finished: Promise<void> }>();
   private readonly timers = new Map<string, { dueAt: number; timer: NodeJS.Timeout }>();
   private readonly failures = new Map<string, number>();
   private state: 'new' | 'started' | 'stopped' = 'new';
+  private urgentInARow = 0;
 
   /** `work` must not reject. */
   constructor(
@@ -28,9 +37,10 @@ export class WorkQueue {
     return Math.max(0, ...[...this.running.values()].map(({ startedAt }) => now - startedAt));
   }
 
-  add(key: string): void {
-    if (this.state === 'stopped' || this.waiting.has(key)) return;
+  add(key: string, { urgent = false } = {}): void {
+    if (this.state === 'stopped' || (this.waiting.has(key) && !urgent)) return;
     this.waiting.add(key);
+    if (urgent) this.urgent.add(key);
     // Not at once: the changes that arrived in the same read then cost one run.
     queueMicrotask(() => this.dispatch());
   }
@@ -77,10 +87,9 @@ export class WorkQueue {
   }
 
   private dispatch(): void {
-    for (const key of this.waiting) {
-      if (this.state !== 'started' || this.running.size >= this.options.concurrency) return;
-      if (this.running.has(key)) continue;
-      this.waiting.delete(key);
+    while (this.state === 'started' && this.running.size < this.options.concurrency) {
+      const key = this.takeNext();
+      if (key === undefined) return;
       this.cancelTimer(key);
       // Each run begins in a turn of its own. Runs that only read caches would otherwise starve the Lease's renewal.
       const finished = new Promise((resolve) => setImmediate(resolve))
@@ -89,8 +98,23 @@ export class WorkQueue {
           this.running.delete(key);
           this.dispatch();
         });
-      this.running.set(key, { startedAt: performance.now(), finished });
+      this.running.set(key, { startedAt: performance.now(), retried: this.isRetrying(key), finished });
     }
+  }
+
+  private takeNext(): string | undefined {
+    const mayRetry = [...this.running.values()].filter(({ retried }) => retried).length < this.options.concurrency / 2;
+    const firstOf = (keys: Set<string>): string | undefined => {
+      for (const key of keys) if (!this.running.has(key) && (mayRetry || !this.isRetrying(key))) return key;
+      return undefined;
+    };
+    const urgent = this.urgentInARow < MOST_URGENT_IN_A_ROW ? firstOf(this.urgent) : undefined;
+    const key = urgent ?? firstOf(this.waiting);
+    if (key === undefined) return undefined;
+    this.urgentInARow = urgent === undefined ? 0 : this.urgentInARow + 1;
+    this.waiting.delete(key);
+    this.urgent.delete(key);
+    return key;
   }
 
   private cancelTimer(key: string): void {

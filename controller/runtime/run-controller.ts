@@ -22,13 +22,14 @@ export function runController(
 ): void {
   const converted = kinds.filter(({ olderVersions }) => olderVersions.length > 0);
   const program = { name, version, converts: converted.length > 0 };
-  runProgram(program, async (flags, log, signal) => {
-    const options = managerOptions(program, flags, { name });
+  runProgram(program, async (start) => {
+    const { flags, log, signal } = start;
+    const options = managerOptions(start, { name });
     const { client } = options;
     const service = { name: `${name}-webhook`, namespace: client.namespace };
     const address = flags.webhookAddress;
     const webhook = address && new ConversionWebhook({ client, log, kinds: converted, address, service });
-    const manager = new Manager({ ...options, log, managedBy: name, unready: webhook && (() => webhook.unready) });
+    const manager = new Manager({ ...options, managedBy: name, unready: webhook && (() => webhook.unready) });
     manager.metrics.includeProcess();
     await register(manager);
     log.info({ version }, 'Starting');

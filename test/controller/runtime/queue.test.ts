@@ -82,3 +82,27 @@ test('a drain waits for what runs, and starts nothing', async () => {
   await finish('a');
   expect([drained, started, jest.getTimerCount()]).toEqual([true, ['a'], 0]);
 });
+
+test('urgent keys go first, also one that was waiting, but every fourth turn goes to the oldest', async () => {
+  const { queue, started, finish } = queueOf(1);
+  for (const key of 'abc') queue.add(key);
+  for (const key of 'cWXYZ') queue.add(key, { urgent: true });
+  queue.start();
+  await pass();
+  for (let turn = 0; turn < 7; turn++) await finish(started.at(-1)!);
+  expect(started.join('')).toBe('cWXaYZb');
+});
+
+test('keys that are being retried leave half of the workers to the others', async () => {
+  const { queue, started, finish } = queueOf(4);
+  queue.start();
+  for (const key of 'abcd') queue.retry(key);
+  await pass(1010);
+  expect(started).toHaveLength(2);
+  queue.add('healthy');
+  await pass();
+  expect(started.slice(2)).toEqual(['healthy']);
+  await finish(started[0]!);
+  await finish(started[1]!);
+  expect(started.toSorted()).toEqual([...'abcd', 'healthy']);
+});

@@ -1,0 +1,55 @@
+import type { Logger } from 'pino';
+import type { KubeObject } from '../../kube/objects';
+import type { Exchange } from '../../kube/transport';
+import type { Failure } from './concerns';
+import type { Outcome } from './outcome';
+
+/** The trace of one run of a reconciler. */
+export interface Trace {
+  readonly id: string;
+  /** It takes no message, since one may quote what was sent, such as a Secret. */
+  failed(failure: Omit<Failure, 'message'>): void;
+}
+
+export interface Tracer {
+  /** `run` gets no trace when the sampler has passed this run over. */
+  reconcile(object: KubeObject, run: (trace: Trace | undefined) => Promise<Outcome>): Promise<Outcome>;
+  /** Adds a finished request to the trace of the run that made it, if one did. */
+  request(method: string, code: number, exchange: Exchange): void;
+  /** Sends what is left, or gives up within seconds. */
+  stop(): Promise<void>;
+}
+
+export type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
+
+/** Traces go only to an endpoint that is named: for a missing or bad one, the SDK would fall back on localhost. */
+export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {
+  const read = (...names: string[]): { name: string; value: string } | undefined =>
+    names.map((name) => ({ name, value: env[name]?.trim() ?? '' })).find(({ value }) => value !== '');
+  const endpoint = read('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'OTEL_EXPORTER_OTLP_ENDPOINT');
+  const protocol = read('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL', 'OTEL_EXPORTER_OTLP_PROTOCOL');
+  const exporters = (read('OTEL_TRACES_EXPORTER')?.value ?? 'otlp').split(/\s*,\s*/);
+  const disabled = read('OTEL_SDK_DISABLED')?.value.toLowerCase() === 'true' || exporters.includes('none');
+  if (!endpoint || disabled) return { on: false };
+  if (!exporters.includes('otlp')) return { on: false, problem: 'OTEL_TRACES_EXPORTER must be otlp or none.' };
+  if (!/^https?:$/.test(URL.parse(endpoint.value)?.protocol ?? '')) {
+    return { on: false, problem: `${endpoint.name} must be a URL, such as http://collector.monitoring:4318.` };
+  }
+  if (protocol && !protocol.value.startsWith('http/')) {
+    return { on: false, problem: `${protocol.name} must be http/json. Use the receiver's HTTP port, as a rule 4318.` };
+  }
+  return { on: true };
+}
+
+/** Unless the environment asks for traces, OpenTelemetry is never loaded. A bad setting costs only the traces. */
+export function startTracing(program: { name: string; version: string }, log: Logger): Tracer | undefined {
+  const choice = chooseTracing(process.env);
+  if (!choice.on) {
+    if (choice.problem) log.warn(`Tracing is off: ${choice.problem}`);
+    return undefined;
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { OtlpTracer } = require('./otlp-tracer') as typeof import('./otlp-tracer');
+  log.info('Tracing is on');
+  return new OtlpTracer(program, log);
+}
