@@ -33,7 +33,7 @@ beforeAll(async () => {
 afterEach(() => caches.splice(0).forEach((cache) => cache.mirror.stop()));
 
 /** What a controller that has just started has: a full cache, fed through the proxy, and no memory. */
-async function startController(resource: Resource<any>, childrenOf: KubeObject = owner) {
+async function startController(resource: Resource<any>, childrenOf: KubeObject = owner, ownerIsNew = false) {
   const requests: string[] = [];
   const cache = new Cache(proxy().client(), resource, {
     namespace,
@@ -45,6 +45,7 @@ async function startController(resource: Resource<any>, childrenOf: KubeObject =
   const children = new Children({
     client: client.with({ fieldManager: 'under-test', onResponse: (method) => requests.push(method) }),
     owner: childrenOf,
+    ownerIsNew,
     managedBy: 'test',
     log: createLogger('silent'),
     signal: new AbortController().signal,
@@ -177,6 +178,32 @@ test('what others add beside our fields stays, and what we stop declaring goes',
   expect(requests).toEqual([]);
   const stored = await children.apply(ConfigMap, { metadata: key('shared'), data: { a: '1' } });
   expect([stored.data, stored.metadata.labels?.theirs]).toEqual([{ a: '1', c: '3' }, 'x']);
+});
+
+test("a new owner's child costs one request, and a stranger's object of its name is still left alone", async () => {
+  const { children, requests } = await startController(Secret, owner, true);
+  await children.apply(Secret, { metadata: key('unread-applied'), stringData: { a: '1' } });
+  await children.ensure(Secret, { metadata: key('unread-ensured') });
+  expect(requests).toEqual(['PATCH', 'POST']);
+
+  const theirs = await client.create(Secret, { metadata: key('unread-taken'), stringData: { a: '1' } });
+  const desired = { metadata: key('unread-taken'), stringData: { a: '1' } };
+  const refused = { reason: 'NameConflict' };
+  await expect(children.apply(Secret, desired)).rejects.toMatchObject(refused);
+  await expect(children.update(Secret, desired.metadata, () => desired)).rejects.toMatchObject(refused);
+  await expect(children.ensure(Secret, desired)).rejects.toMatchObject(refused);
+  expect(await client.get(Secret, desired.metadata)).toEqual(theirs);
+});
+
+test("a new owner's child that the cache lacks keeps what it holds", async () => {
+  const build = (existing?: Secret) => ({
+    metadata: key('unlabelled'),
+    data: existing?.data ?? { a: btoa(`${Math.random()}`) },
+  });
+  const { data } = await (await startController(Secret)).children.update(Secret, key('unlabelled'), build);
+  await client.patch(Secret, key('unlabelled'), { metadata: { labels: null } });
+  const { children } = await startController(Secret, owner, true);
+  expect((await children.update(Secret, key('unlabelled'), build)).data).toEqual(data);
 });
 
 describe('an object of that name', () => {
