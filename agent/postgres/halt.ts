@@ -1,8 +1,6 @@
 import type { Data, StopMode } from '../protocol/io';
 import type { Instance } from './instance';
 
-export { createDataDirectory, createEmptyDatabase } from './creation';
-
 export async function halt(instance: Instance, stop: StopMode, signal: AbortSignal): Promise<Data> {
   const { server, configuration, volume } = instance;
   // The gate closes first, so that no receiver can start and connect after the last one was seen to end.
