@@ -18,7 +18,7 @@ import { addInstallationCommands } from './installation-commands';
 import type { Result, Target } from './target';
 import type { WaitOptions } from './waiting';
 
-interface GlobalOptions {
+export interface GlobalOptions {
   readonly namespace?: string;
   readonly context?: string;
   readonly kubeconfig?: string;

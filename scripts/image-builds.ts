@@ -18,10 +18,7 @@ export function imageCommands({ registry, postgresql, push, engine, platform }: 
   if (!platformSettingsSchema.shape.registry.safeParse(registry).success) {
     throw new Error(`--registry "${registry}" must have no scheme, tag or final slash: registry.example.com/howdah.`);
   }
-  const unknown = postgresql.find((version) => !VERSION_PATTERN.test(version));
-  if (unknown !== undefined) {
-    throw new Error(`--postgresql "${unknown}" is not supported. Use a major from 12 to 18, or a minor such as 14.5.`);
-  }
+  checkVersions(postgresql);
   const images = [
     { folder: 'controller', tag: `${registry}/controller:${packageVersion}`, args: [] },
     ...postgresql.map((version) => ({
@@ -36,4 +33,12 @@ export function imageCommands({ registry, postgresql, push, engine, platform }: 
     [engine, 'build', '--pull', '--file', `images/${folder}/Dockerfile`, '--tag', tag, ...args, ...target, '.'],
     ...(push ? [[engine, 'push', tag]] : []),
   ]);
+}
+
+/** Refuses a value of `--postgresql` that can have no image. */
+export function checkVersions(postgresql: readonly string[]): void {
+  const unknown = postgresql.find((version) => !VERSION_PATTERN.test(version));
+  if (unknown !== undefined) {
+    throw new Error(`--postgresql "${unknown}" is not supported. Use a major from 12 to 18, or a minor such as 14.5.`);
+  }
 }

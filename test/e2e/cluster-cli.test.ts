@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Pod } from '../../kube/resources';
@@ -8,7 +8,7 @@ import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { kubectl } from '../support/kubectl';
+import { actAs } from '../support/kubeconfig';
 import { uniqueName } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 import { discardTenants, readyTenant } from '../support/tenants';
@@ -29,20 +29,11 @@ const roles = async () => {
 const startTimes = () =>
   Promise.all(PODS.map(async (pod) => (await db.query('select pg_postmaster_start_time()::text t', { pod }))[0].t));
 
-async function writeKubeconfig(role: string): Promise<void> {
-  await kubectl(['create', 'serviceaccount', role, '-n', namespace]);
-  const token = (await kubectl(['create', 'token', role, '-n', namespace])).trim();
-  const config = JSON.parse(await kubectl(['config', 'view', '--minify', '--flatten', '-o', 'json']));
-  config.users = [{ name: role, user: { token } }];
-  Object.assign(config.contexts[0].context, { user: role, namespace });
-  writeFileSync(path.join(folder, role), JSON.stringify(config));
-}
-
 beforeAll(async () => {
   const access = (['edit', 'view'] as const).map((role) => ({ role, serviceAccount: role }));
   await readyTenant(namespace, { access });
   await db.declare({ instances: 3 });
-  await Promise.all(['edit', 'view'].map(writeKubeconfig));
+  await Promise.all(['edit', 'view'].map((role) => actAs(role, namespace, folder)));
   await db.settled();
   await db.query(`create table t as select 'kept' as v`);
 });
