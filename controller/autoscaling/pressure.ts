@@ -49,9 +49,13 @@ export function pressureOf(sample: readonly Sampled[], policy: Policy): Pressure
   const lagging = measured.filter(({ ready, lagBytes = 0 }) => ready && lagBytes > policy.maxLagBytes);
 
   // Readers slow down the replay of a busy standby. On one that is not busy, lag comes from writes.
-  if (share > 1 || (share >= BUSY && lagging.length > 0)) {
+  const above = share > 1 || (share >= BUSY && lagging.length > 0);
+  // Until the added replicas are seen to take their share, the load of the others says nothing for one more.
+  const tried = sample.every(({ added, ready, reading }) => !added || (ready && reading.kind === 'load'));
+  if (above && tried) {
     if (lagging.some(({ added }) => added)) return { kind: 'lagging', who: namesOf(lagging) };
-    const spare = readers.filter((each) => isComplete(each, policy) && shareOf([each], policy) < BUSY);
+    const spare = readers.filter((each) => shareOf([each], policy) < BUSY);
+    if (spare.some((each) => !isComplete(each, policy))) return { kind: 'measuring' };
     if (spare.length > 0) return { kind: 'uneven', who: namesOf(spare) };
     const lag = lagging.length > 0 ? `, and ${namesOf(lagging)} behind by more than maxLag` : '';
     return { kind: 'high', load: `${describe(readers, count, policy)}${lag}` };
