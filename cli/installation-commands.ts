@@ -5,13 +5,7 @@ import { orphans } from './commands/orphans';
 import { CHECKS } from './doctor/finding';
 import { describeDiagnosis, exitCodeOf } from './doctor/report';
 import { describeInventory } from './orphans/report';
-
-interface GlobalOptions {
-  readonly namespace?: string;
-  readonly context?: string;
-  readonly kubeconfig?: string;
-  readonly output: 'text' | 'json';
-}
+import type { GlobalOptions } from './program';
 
 /** Adds the commands that look at a whole Kubernetes cluster, and need neither the controller nor the CRDs. */
 export function addInstallationCommands(program: Command, connect: () => KubeClient, timeout: Option): void {

@@ -1,4 +1,5 @@
 import { ConfigMap, Deployment, StatefulSet } from '../../kube/resources';
+import { clusterKind } from '../../lib/api/cluster';
 import { ARGO_CONFIG_MAP, argoHealthChecks } from '../../lib/gitops/health';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { MIN_ARGO_CD } from '../../lib/platform/requirements';
@@ -33,7 +34,14 @@ async function findArgo({ client, discover, manifests }: Subject): Promise<Confi
 export async function checkArgo(subject: Subject): Promise<Verdict[]> {
   const settings = await findArgo(subject);
   if (!('metadata' in settings)) return [settings];
-  const { client, manifests } = subject;
+  const { client, discover, manifests } = subject;
+  if (manifests.length === 0 && !(await discover(clusterKind))) {
+    const verdict = judgeHealthChecks(settings);
+    // Nothing is installed, and only the folder could say whether the installation will add them.
+    return [
+      verdict.status === 'fail' ? warn("Argo CD does not have Howdah's health checks yet.", verdict.fix) : verdict,
+    ];
+  }
   const declared = applicationsIn(manifests).map(({ metadata }) => metadata.name);
   const all = declared.length > 0 ? await client.list(Application, { namespace: settings.metadata.namespace }) : [];
   const applications = all.filter(({ metadata }) => declared.includes(metadata.name));

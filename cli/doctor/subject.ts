@@ -1,8 +1,9 @@
 import type { KubeClient } from '../../kube/client';
-import { Deployment } from '../../kube/resources';
+import { Deployment, Namespace } from '../../kube/resources';
 import { type Cluster, clusterKind } from '../../lib/api/cluster';
 import { CONTROLLER_NAME } from '../../lib/api/names';
 import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
+import { TENANT_LABEL } from '../../lib/api/tenant-names';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
 import { isPlatformController } from '../../lib/checks/platform-settings';
@@ -25,9 +26,11 @@ export interface Subject {
 
 export function subjectOf(client: KubeClient, manifests: readonly Manifest[]): Subject {
   const discover = discoverer(client);
-  const controllers = once(() => client.list(Deployment, { fieldSelector: `metadata.name=${CONTROLLER_NAME}` }));
+  const controllers = once(() => installedControllers(client));
   const settings = once(async () => {
-    const controller = (manifests.find(isPlatformController) as Deployment | undefined) ?? (await controllers())[0];
+    const declared = manifests.filter(isPlatformController) as Deployment[];
+    const [controller, another] = declared.length > 0 ? declared : await controllers();
+    if (another) throw new Error('There is more than one controller, so their settings may differ.');
     return controller && settingsOf(controller);
   });
   const databases = once(async () => {
@@ -35,6 +38,16 @@ export function subjectOf(client: KubeClient, manifests: readonly Manifest[]): S
     return (await discover(clusterKind)) ? client.list<Cluster>(clusterKind) : [];
   });
   return { client, discover, manifests, controllers, settings, databases };
+}
+
+/** A tenant may give a Deployment that name too, and must not thereby choose the images that are run. */
+async function installedControllers(client: KubeClient): Promise<Deployment[]> {
+  const found: Deployment[] = [];
+  for (const each of await client.list(Deployment, { fieldSelector: `metadata.name=${CONTROLLER_NAME}` })) {
+    const namespace = await client.get(Namespace, { name: each.metadata.namespace ?? '' });
+    if (!namespace?.metadata.labels?.[TENANT_LABEL]) found.push(each);
+  }
+  return found;
 }
 
 /** As the controller reads them, after the kubelet has filled in `$(NAME)`, which an installation by OLM uses. */

@@ -4,7 +4,7 @@ import { RBAC_GROUP } from './rbac';
 
 const eventRules = [{ apiGroups: [''], resources: ['events'], verbs: ['create', 'patch'] }];
 
-export interface ControllerAccess {
+interface ControllerAccess {
   readonly name: string;
   readonly namespace: string;
   /** That of its leader election. */

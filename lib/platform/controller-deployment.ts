@@ -15,7 +15,7 @@ const PROBE_PORT = 8081;
 /** The user `node` of the Node.js images. */
 const USER_ID = 1000;
 
-export interface ControllerWorkload {
+interface ControllerWorkload {
   readonly name: string;
   readonly namespace: string;
   readonly image: string;

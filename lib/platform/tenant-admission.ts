@@ -12,7 +12,7 @@ export interface Validation {
   readonly messageExpression: string;
 }
 
-export interface AdmissionPolicy {
+interface AdmissionPolicy {
   readonly name: string;
   /** Resources by API group. */
   readonly resources: Record<string, string[]>;

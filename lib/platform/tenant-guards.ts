@@ -5,7 +5,7 @@ import { admissionPolicy, literal, type Manifest } from './tenant-admission';
 import { allowedPolicies, type PlatformImages } from './tenant-allowed';
 import { tenantRoles } from './tenant-roles';
 
-export interface TenantGuardOptions extends PlatformImages {
+interface TenantGuardOptions extends PlatformImages {
   /** Where the service account `howdah-controller` lives. */
   readonly namespace: string;
   /** More users who pass the guards, such as an operator that makes RoleBindings. Never Argo CD. */

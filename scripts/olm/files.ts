@@ -1,7 +1,7 @@
-import { VERSION_PATTERN } from '../../lib/api/versions';
 import type { Manifest } from '../../lib/checks';
 import { platformSettingsIn } from '../../lib/checks/platform-settings';
 import { toYaml } from '../../lib/synth/yaml';
+import { checkVersions } from '../image-builds';
 import { bundleFiles, routeOf } from './bundle';
 import { controllerIn, type Release } from './release';
 import { catalogEntries, subscription } from './subscription';
@@ -23,10 +23,7 @@ export function olmFiles(manifests: readonly Manifest[], release: Release): Reco
 }
 
 function check({ postgresql, channel, provider }: Release): void {
-  const unknown = postgresql.find((version) => !VERSION_PATTERN.test(version));
-  if (unknown !== undefined) {
-    throw new Error(`--postgresql "${unknown}" is not supported. Use a major from 12 to 18, or a minor such as 14.5.`);
-  }
+  checkVersions(postgresql);
   if (!/^[a-z0-9][a-z0-9.-]*$/.test(channel)) {
     throw new Error(`--channel "${channel}" must be one name in lower case, such as alpha or stable-v1.`);
   }

@@ -6,18 +6,20 @@ import path from 'node:path';
 import { ApiObject, type App, Chart } from 'cdk8s';
 import { doctor } from '../../cli/commands/doctor';
 import { CHECKS, type CheckName } from '../../cli/doctor/finding';
+import { subjectOf } from '../../cli/doctor/subject';
 import { trialPod } from '../../cli/doctor/trial-pod';
-import { ConfigMap, Pod, Secret } from '../../kube/resources';
+import { ConfigMap, Deployment, Pod, Secret } from '../../kube/resources';
 import { GitOps, Platform, PostgreSQLCluster } from '../../lib';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
 import { actAs } from '../support/kubeconfig';
 import { kubectl } from '../support/kubectl';
-import { useNamespace } from '../support/namespaces';
+import { uniqueName, useNamespace } from '../support/namespaces';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { smallDatabase, synthFiles } from '../support/synth';
+import { discardTenants, readyTenant } from '../support/tenants';
 import { withoutCrds } from '../support/without-crds';
 
 describeSandboxOnly('howdah doctor', () => {
@@ -135,6 +137,21 @@ describeSandboxOnly('howdah doctor', () => {
     expect(of('permissions')).toEqual(['pass You may apply the folder.']);
     expect(of('apis')).toEqual(like(/^pass/));
     expect(of('platform')).toContainEqual(expect.stringMatching(/^fail These CRDs are missing: PostgreSQLCluster/));
+  });
+
+  test("a tenant's Deployment is not taken for the controller, whatever its name", async () => {
+    const tenant = uniqueName('doctor');
+    await readyTenant(tenant);
+    try {
+      const labels = { app: 'namesake' };
+      const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'busybox' }] } };
+      const spec = { replicas: 0, selector: { matchLabels: labels }, template };
+      await client.create(Deployment, { metadata: { name: 'howdah-controller', namespace: tenant }, spec });
+      const found = await subjectOf(client, []).controllers();
+      expect(found.map(({ metadata }) => metadata.namespace)).toEqual(['howdah-system']);
+    } finally {
+      await discardTenants(tenant);
+    }
   });
 
   test('for a caller with no rights, what cannot be read is unknown, and never passes', async () => {

@@ -1,0 +1,31 @@
+import { Names, YamlOutputType, type App } from 'cdk8s';
+import type { PlatformApp } from '../constructs/platform-app';
+import { bundlesOf, findBundleFaults, type Bundle } from '../synth/bundles';
+import { isMarked } from '../synth/marks';
+import { findMisplaced } from './placement';
+
+// Where synth writes each chart, and so where its Application must look.
+
+export function defaultPathOf(app: App): string {
+  const environment = isMarked(app, 'PlatformApp') ? (app as PlatformApp).environment : undefined;
+  return environment === undefined ? 'dist' : `dist/${environment}`;
+}
+
+/** The glob for a bundle's files. A plain App writes one for each chart, and numbers them once any depends on another. */
+export function includePattern(app: App, { name, charts }: Bundle): string {
+  if (isMarked(app, 'PlatformApp')) return `${name}.yaml`;
+  const files = charts.map((chart) => `${Names.toDnsLabel(chart)}${app.outputFileExtension}`);
+  return `{${files.flatMap((file) => [file, `[0-9][0-9][0-9][0-9]-${file}`]).join(',')}}`;
+}
+
+export function findLayoutFaults(app: App): string[] {
+  const bundles = bundlesOf(app);
+  const faults = [...findBundleFaults(bundles), ...findMisplaced(bundles)];
+  if (!isMarked(app.node.findChild('root'), 'Root')) {
+    faults.push('needs the id "root" for the root Application. Rename the construct that has it.');
+  }
+  if (app.yamlOutputType !== YamlOutputType.FILE_PER_CHART) {
+    faults.push('needs one file for each chart. Remove yamlOutputType from the App, or use PlatformApp.');
+  }
+  return faults;
+}
