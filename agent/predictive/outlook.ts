@@ -1,4 +1,4 @@
-import { type DiskOutlook, FAST_SYNC_MS, type PredictiveReport } from '../../lib/api/predictive';
+import { CROWDED_SHARE, type DiskOutlook, FAST_SYNC_MS, type PredictiveReport } from '../../lib/api/predictive';
 
 /** The figures of a report, which move a little all the time. */
 export type Outlook = Pick<PredictiveReport, 'disk' | 'wraparound' | 'syncMs'>;
@@ -13,7 +13,8 @@ const LEAST_INTERVAL_MS = 30_000;
 
 /**
  * What the report is to say. Each change is a write to the API, so figures are left out while they are of no concern,
- * and are renewed only when they have moved, at most twice a minute. A volume that has grown is told of at once.
+ * and are renewed only when they have moved, at most twice a minute. A volume that has grown, or has become
+ * crowded, is told of at once.
  */
 export function publish(last: Published, measured: Outlook, now: number): Published {
   const told = last.outlook;
@@ -28,7 +29,12 @@ export function publish(last: Published, measured: Outlook, now: number): Publis
     differs(told.disk, outlook.disk, (a, b) => diskMoved(a, b, now)) ||
     differs(told.wraparound, wraparound, (a, b) => a.overdue !== b.overdue || timeMoved(a.at, b.at, now)) ||
     differs(told.syncMs, outlook.syncMs, (a, b) => a > 2 * b || b > 2 * a);
-  return resized || (moved && Math.abs(now - last.at) >= LEAST_INTERVAL_MS) ? { outlook, at: now } : last;
+  const urgent = resized || (isCrowded(disk) && !isCrowded(told.disk));
+  return urgent || (moved && Math.abs(now - last.at) >= LEAST_INTERVAL_MS) ? { outlook, at: now } : last;
+}
+
+function isCrowded(disk: DiskOutlook | undefined): boolean {
+  return disk !== undefined && disk.usedBytes >= CROWDED_SHARE * disk.capacityBytes;
 }
 
 function differs<T>(a: T | undefined, b: T | undefined, moved: (a: T, b: T) => boolean): boolean {

@@ -45,8 +45,9 @@ export class Scrubber {
   tend(able: boolean): void {
     if (this.verified !== this.order) this.verified = undefined;
     const job = able ? this.wanted() : undefined;
-    if (this.running) return void (this.running.job === job || this.running.cancel.abort());
-    if (!job || (this.failure && performance.now() - this.failure.at < RETRY_MS)) return;
+    if (able && !job) this.failure = undefined;
+    if (this.running && this.running.job !== job) this.running.cancel.abort();
+    if (this.running || !job || (this.failure && performance.now() - this.failure.at < RETRY_MS)) return;
     const cancel = new AbortController();
     this.running = { job, cancel };
     void this.attempt(job, cancel.signal).finally(() => (this.running = undefined));

@@ -1,4 +1,4 @@
-import type { DiskOutlook } from '../../lib/api/predictive';
+import { CROWDED_SHARE, type DiskOutlook } from '../../lib/api/predictive';
 import { formatBytes } from '../../lib/api/quantity';
 
 const [MIB, GIB] = [2 ** 20, 2 ** 30];
@@ -7,13 +7,12 @@ const HOUR_MS = 3600_000;
 const LEAD_MS = 12 * HOUR_MS;
 /** A resize takes minutes. */
 const URGENT_MS = HOUR_MS / 6;
-const CROWDED = 0.8;
 
 /** Whether it needs room now. A volume never shrinks, so a burst on one that is half empty counts only when urgent. */
 export function needsRoom({ usedBytes, capacityBytes, fullAt }: DiskOutlook, now: number): boolean {
   const leftMs = fullAt === undefined ? Infinity : Date.parse(fullAt) - now;
   const share = usedBytes / Math.max(1, capacityBytes);
-  return share >= CROWDED || leftMs <= (share >= 0.5 ? LEAD_MS : URGENT_MS);
+  return share >= CROWDED_SHARE || leftMs <= (share >= 0.5 ? LEAD_MS : URGENT_MS);
 }
 
 export interface Volumes {
@@ -68,7 +67,7 @@ export function nextGrowth(volumes: Volumes): Growth {
     return { reason: 'FileSystemSmaller', message };
   }
 
-  const lasting = (disk.usedBytes + ((disk.bytesPerSecond ?? 0) * LEAD_MS) / 1000) / CROWDED;
+  const lasting = (disk.usedBytes + ((disk.bytesPerSecond ?? 0) * LEAD_MS) / 1000) / CROWDED_SHARE;
   const unit = bytes >= GIB ? GIB : MIB;
   const wanted = Math.min(maxBytes, Math.ceil(Math.min(3 * bytes, Math.max(1.5 * bytes, lasting)) / unit) * unit);
   const affordable = bytes + quotaLeftBytes / count;

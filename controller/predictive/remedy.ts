@@ -1,8 +1,10 @@
+import { timestamp } from '../../kube/objects';
 import type { ClusterStatus } from '../../lib/api/cluster';
 import type { InstanceView } from '../../lib/api/cluster-instances';
 import type { PredictiveConfig, Suspect } from '../../lib/api/predictive';
 
 const DAY_MS = 86_400_000;
+const RETRY_MOVE_MS = 10 * 60_000;
 /** A primary hands over to no standby that is further behind. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
 const REJOINING = ['Copying', 'Rewinding'];
@@ -60,9 +62,11 @@ export function nextRemedy(situation: Situation): Remedy {
 
 function move(situation: Situation, primary: InstanceView, onlySlow: boolean): Remedy {
   const { suspects, members, leaving, lastMove, term, now } = situation;
-  // A primary syncs more than a standby, so the slowness may follow the role.
-  if (onlySlow && lastMove && lastMove.term !== term && now - Date.parse(lastMove.at) < DAY_MS) {
-    return wait('MovedRecently', `The primary was moved at ${lastMove.at}, and stays for a day unless its disk fails.`);
+  // A primary syncs more than a standby, so slowness may follow the role. And a successor may fail, and give it back.
+  const notBefore = Date.parse(lastMove?.at ?? '') + (onlySlow ? DAY_MS : RETRY_MOVE_MS);
+  if (lastMove?.term !== term && now < notBefore) {
+    const message = `The primary was moved at ${lastMove?.at}, and stays until ${timestamp(new Date(notBefore))}.`;
+    return wait('MovedRecently', message);
   }
   const fit = ({ name, state, lagBytes = Infinity }: InstanceView): boolean =>
     state === 'Streaming' &&

@@ -30,7 +30,7 @@ export function findSuspects(all: readonly Witness[], before: readonly Suspect[]
     const { name: instance, report, said } = witness;
     const earlier = before.filter((suspect) => suspect.instance === instance);
     // A new pod clears nothing until its agent has looked.
-    if (!said) return !report || report.state === 'Starting' ? earlier : [];
+    if (!said) return !report || ['Starting', 'Upgrading'].includes(report.state) ? earlier : [];
     const { damage, ioErrors } = said;
     const wasSlow = earlier.some(({ reason }) => reason === 'SlowDisk');
     const slow = slowness(witness, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);

@@ -92,6 +92,9 @@ export const predictiveReportSchema = z.object({
 export type PredictiveReport = z.output<typeof predictiveReportSchema>;
 export type DiskOutlook = NonNullable<PredictiveReport['disk']>;
 
+/** A volume that is this full needs room, however slowly it fills. */
+export const CROWDED_SHARE = 0.8;
+
 /** Disks that sync within this time all count as equally fast. */
 export const FAST_SYNC_MS = 20;
 

@@ -113,6 +113,8 @@ describe('what a report says', () => {
     ['but too soon', disk(0.1, HOUR), disk(0.2, 0.5 * HOUR), 29, false],
     ['one that has ended', disk(0.1, HOUR), disk(0.1), 30, true],
     ['a volume that has grown', disk(0.9), disk(0.9, undefined, 2 * CAPACITY), 1, true],
+    ['one that has become crowded', disk(0.79), disk(0.8), 1, true],
+    ['and then a little less so', disk(0.8), disk(0.79), HOUR, false],
     ['a slow disk', {}, { syncMs: 200 }, HOUR, true],
     ['that stays about as slow', { syncMs: 200 }, { syncMs: 320 }, HOUR, false],
     ['and recovers', { syncMs: 200 }, { syncMs: 3 }, HOUR, true],

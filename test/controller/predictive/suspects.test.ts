@@ -85,6 +85,7 @@ test.each<[string, Said[], Changes, string, string?]>([
   ['the slowness has followed the role', [SLOW, SOUND, SOUND], moved(23), 'MovedRecently'],
   ['that was a day ago', [SLOW, SOUND, SOUND], moved(25), 'MovingPrimary', 'db-1'],
   ['that move is the one under way', [SLOW, SOUND, SOUND], moved(0, 2), 'MovingPrimary', 'db-1'],
+  ['a damaged primary has got the role back', [DAMAGED, SOUND, SOUND], moved(0.1), 'MovedRecently'],
   ['the new primary is damaged', [DAMAGED, SOUND, SOUND], moved(1), 'MovingPrimary', 'db-1'],
 
   ['a standby is slow or fails', [SOUND, SLOW, FAILING], {}, 'Watching'],
