@@ -3,43 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Consequence } from '../../lib/api/cluster-changes';
 import { valueAt } from '../../lib/api/field-path';
 import type { Manifest } from '../../lib/checks';
-import { groupOf } from '../../lib/checks/declared';
+import type { Filed, Layout } from './layout';
 import type { Pair } from './outcome';
-
-/** An object, and the file that declares it. */
-export interface Filed {
-  readonly manifest: Manifest;
-  /** As messages name it. */
-  readonly file: string;
-  /** Its path within the side. It is `.` if the side is that one file. */
-  readonly below: string;
-}
-
-/** Which Argo CD Application syncs what, among the objects of one side and one environment. */
-export interface Layout {
-  /** The Applications whose files lie beside their own. */
-  readonly local: readonly Filed[];
-  readonly applications: readonly Filed[];
-}
-
-export function isApplication(manifest: Manifest): boolean {
-  return groupOf(manifest) === 'argoproj.io' && manifest.kind === 'Application';
-}
-
-export function layoutOf(objects: readonly Filed[]): Layout {
-  const applications = objects.filter(({ manifest }) => isApplication(manifest));
-  const files = [...new Set(objects.map(({ file }) => file))];
-  return { applications, local: applications.filter((each) => files.some((file) => syncs(each, file))) };
-}
-
-/** It knows the patterns that `GitOps` writes for its own files. One with `*` is for another repository. */
-function syncs({ manifest, file: own }: Filed, file: string): boolean {
-  if (path.dirname(own) !== path.dirname(file)) return false;
-  const include = valueAt(manifest.spec, ['source', 'directory', 'include']);
-  const names = typeof include === 'string' ? include.replace(/^\{(.*)\}$/, '$1').split(',') : [];
-  const name = path.basename(file);
-  return names.includes(name) || names.includes(name.replace(/^\d{4}-/, '[0-9][0-9][0-9][0-9]-'));
-}
 
 function find(among: readonly Filed[], { metadata: { name, namespace } }: Manifest): Filed | undefined {
   return among.find(({ manifest: { metadata } }) => metadata.name === name && metadata.namespace === namespace);
@@ -61,8 +26,8 @@ export function displacementOf(
   layouts: Required<Pair<Layout>>,
 ): Displacement | undefined {
   if (layouts.before.local.length === 0) return outOfReach(before.below, after.below);
-  const old = layouts.before.local.find((each) => syncs(each, before.file))?.manifest;
-  const next = layouts.after.local.filter((each) => syncs(each, after.file));
+  const old = layouts.before.readersOf(before.file)[0]?.manifest;
+  const next = layouts.after.readersOf(after.file);
   if (!old || find(next, old)) return undefined;
   const remains = find(layouts.after.applications, old) !== undefined;
   if (!remains && !cascades(old)) return undefined;

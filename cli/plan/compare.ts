@@ -4,11 +4,11 @@ import { clusterKind } from '../../lib/api/cluster';
 import { EFFECTS, gravestEffect, type Effect, type FieldChange } from '../../lib/api/cluster-changes';
 import { tenantKind } from '../../lib/api/tenant';
 import { groupOf } from '../../lib/checks/declared';
-import { isPlatformController, platformSettingsIn } from '../../lib/checks/platform-settings';
+import { isPlatformController, platformSettingsIn, platformSettingsOf } from '../../lib/checks/platform-settings';
 import { environmentsOf } from '../manifests/environments';
 import { describeFinding } from '../manifests/read';
 import { inspect, isError, type ReadOptions } from '../validate/inspect';
-import { layoutOf } from './applications';
+import { layoutOf } from './layout';
 import type { Outcome, Pair, Surroundings, Warning } from './outcome';
 import { findRenames } from './renames';
 import { planResource, type Named } from './resource';
@@ -98,9 +98,7 @@ function identityOf({ environment, manifest }: Named): string {
 }
 
 function surroundingsOf(before: readonly Named[], after: readonly Named[]): Surroundings {
-  const [from, to] = [before, after].map((side) =>
-    platformSettingsIn(side.map(({ manifest }) => ({ source: '', manifest }))),
-  );
+  const [from, to] = [before, after].map((side) => platformSettingsIn(side));
   return {
     before: before.map(({ manifest }) => manifest),
     platform: from && to && { before: from, after: to },
@@ -137,7 +135,7 @@ function summarize({ before, after, changes, warnings = [] }: Planned, rename?: 
       ...(environment && { environment }),
       kind: isPlatform ? 'Platform' : manifest.kind,
       namespace: isPlatform ? undefined : manifest.metadata.namespace,
-      name: platformSettingsIn([{ source: '', manifest }])?.clusterName ?? manifest.metadata.name,
+      name: platformSettingsOf(manifest)?.clusterName ?? manifest.metadata.name,
       action: !before ? 'Create' : !after ? 'Remove' : isSame ? 'Keep' : 'Update',
       effect: gravestEffect(changes),
       file,

@@ -1,7 +1,7 @@
 import { valueAt } from '../../lib/api/field-path';
 import type { Manifest } from '../../lib/checks';
-import { groupOf } from '../../lib/checks/declared';
-import { SYNC_OPTIONS } from '../../lib/gitops/annotations';
+import { groupOf, typeOf } from '../../lib/checks/declared';
+import { hasSyncOptions } from '../../lib/checks/sync-options';
 
 /** By `<group>/<kind>`, the fields that the API server lets no update change. */
 const IMMUTABLE: Record<string, RegExp> = {
@@ -15,10 +15,6 @@ const IMMUTABLE: Record<string, RegExp> = {
   'rbac.authorization.k8s.io/ClusterRoleBinding': /^roleRef\.(kind|name)$/,
 };
 
-export function typeOf(manifest: Manifest): string {
-  return `${groupOf(manifest)}/${manifest.kind}`;
-}
-
 export function isImmutable(field: string, before: Manifest): boolean {
   const isSealed = groupOf(before) === '' && valueAt(before, ['immutable']) === true;
   return (isSealed ? /^(data|binaryData|stringData|immutable)\b/ : IMMUTABLE[typeOf(before)])?.test(field) ?? false;
@@ -27,10 +23,8 @@ export function isImmutable(field: string, before: Manifest): boolean {
 export const RECREATED = 'Force=true,Replace=true';
 
 /** Whether Argo CD deletes the object and creates it anew, where it would otherwise update it. */
-export function isRecreated({ metadata: { annotations } }: Manifest): boolean {
-  if (['argocd.argoproj.io/hook', 'helm.sh/hook'].some((key) => annotations?.[key] !== undefined)) return true;
-  const options = String(annotations?.[SYNC_OPTIONS])
-    .split(',')
-    .map((option) => option.trim());
-  return RECREATED.split(',').every((option) => options.includes(option));
+export function isRecreated(manifest: Manifest): boolean {
+  const { annotations } = manifest.metadata;
+  const isHook = ['argocd.argoproj.io/hook', 'helm.sh/hook'].some((key) => annotations?.[key] !== undefined);
+  return isHook || hasSyncOptions(manifest, RECREATED);
 }

@@ -1,20 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
-import { backupKind } from '../../lib/api/backup';
 import { differences, type Consequence, type FieldChange } from '../../lib/api/cluster-changes';
 import { fieldName, valueAt } from '../../lib/api/field-path';
 import type { Manifest } from '../../lib/checks';
-import { groupOf } from '../../lib/checks/declared';
-import { applicationRemoval, applicationUpdate, isApplication } from './applications';
+import { groupOf, typeOf } from '../../lib/checks/declared';
+import { applicationRemoval, applicationUpdate } from './applications';
 import { backupKeyIn, isBackupKey } from './backup-keys';
-import { isImmutable, isRecreated, RECREATED, typeOf } from './immutable';
+import { isImmutable, isRecreated, RECREATED } from './immutable';
+import { isApplication } from './layout';
 import { wholly, type Outcome, type Pair, type Surroundings } from './outcome';
-
-export function planBackupRequest({ before, after }: Pair<Manifest>): Outcome {
-  if (!before) return wholly('Nothing', 'One backup is taken.');
-  if (!after) return wholly('Nothing', 'The request goes. Its backup stays in the store.');
-  if (isDeepStrictEqual(before.spec, after.spec)) return { changes: [] };
-  return wholly('Refused', `The spec ${backupKind.definition.changeRules?.[0]?.message}`);
-}
 
 /** By `<group>/<kind>`. */
 const REMOVALS: Record<string, Consequence> = {
@@ -103,11 +95,4 @@ function removal(manifest: Manifest, { before, layouts }: Surroundings): Consequ
   return HOLDS_NO_DATA.some((kinds) => kinds.test(type))
     ? { effect: 'Reload', reason: 'It is deleted.' }
     : REMOVALS[type];
-}
-
-/** The changes of labels and annotations, which no kind's controller acts on here. */
-export function metadataChanges(before: Manifest, after: Manifest): FieldChange[] {
-  return (['labels', 'annotations'] as const)
-    .filter((part) => !isDeepStrictEqual(before.metadata[part] ?? {}, after.metadata[part] ?? {}))
-    .map((part) => ({ field: `metadata.${part}`, effect: 'Nothing', reason: 'Only the object itself takes them.' }));
 }

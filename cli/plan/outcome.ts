@@ -1,7 +1,7 @@
 import type { Effect, FieldChange } from '../../lib/api/cluster-changes';
 import type { PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
-import type { Layout } from './applications';
+import type { Layout } from './layout';
 
 /** What a person should know before the merge, whatever the effect. */
 export interface Warning {

@@ -11,7 +11,7 @@ import { fieldName } from '../../lib/api/field-path';
 import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { serviceOf, type Store } from '../../lib/api/store';
 import type { Manifest } from '../../lib/checks';
-import { platformSettingsIn } from '../../lib/checks/platform-settings';
+import { platformSettingsOf } from '../../lib/checks/platform-settings';
 import { wholly, type Outcome, type Pair } from './outcome';
 
 const EVERY_POD = 'The instances of every database restart one at a time, each database in its window.';
@@ -37,7 +37,7 @@ const REASONS: Record<string, string> = {
 export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
   if (!before) return wholly('Nothing', 'The controller starts.');
   if (!after) return wholly('Downtime', 'The controller stops. Databases keep serving, but take no more changes.');
-  const [from, to] = [before, after].map((manifest) => platformSettingsIn([{ source: '', manifest }]));
+  const [from, to] = [before, after].map(platformSettingsOf);
   const changes = (from && to ? differences(from, to, []) : []).map(({ path, ...values }): FieldChange => {
     const field = fieldName(path);
     const prefixOf = (settings?: PlatformSettings): string | undefined =>

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { backupKind } from '../../lib/api/backup';
 import { clusterKind, type Cluster } from '../../lib/api/cluster';
 import type { FieldChange } from '../../lib/api/cluster-changes';
@@ -6,14 +7,16 @@ import type { Kind } from '../../lib/api/kind';
 import { isRecord } from '../../lib/api/openapi';
 import { tenantKind, type Tenant } from '../../lib/api/tenant';
 import type { Manifest } from '../../lib/checks';
-import { isNeverRemoved } from '../../lib/checks/namespaces';
 import { isPlatformController } from '../../lib/checks/platform-settings';
+import { isNeverRemoved } from '../../lib/checks/sync-options';
 import { NEVER_REMOVED } from '../../lib/gitops/annotations';
 import type { Finding } from '../manifests/read';
 import { isError, type Inspected } from '../validate/inspect';
-import { displacementOf, type Filed } from './applications';
+import { displacementOf } from './applications';
+import { planBackupRequest } from './backup-requests';
 import { planDatabase } from './databases';
-import { metadataChanges, planBackupRequest, planOtherKind } from './other-kinds';
+import type { Filed } from './layout';
+import { planOtherKind } from './other-kinds';
 import { wholly, type Outcome, type Pair, type Surroundings, type Warning } from './outcome';
 import { planPlatform } from './platform';
 import { planTenant } from './tenants';
@@ -68,6 +71,13 @@ function byKind(kind: Kind | undefined, pair: Pair<Manifest>, surroundings: Surr
   if (kind === backupKind) return planBackupRequest(pair);
   const isPlatform = [pair.before, pair.after].some((each) => each && isPlatformController(each));
   return isPlatform ? planPlatform(pair) : planOtherKind(pair, surroundings);
+}
+
+/** The changes of labels and annotations, which no kind's controller acts on here. */
+function metadataChanges(before: Manifest, after: Manifest): FieldChange[] {
+  return (['labels', 'annotations'] as const)
+    .filter((part) => !isDeepStrictEqual(before.metadata[part] ?? {}, after.metadata[part] ?? {}))
+    .map((part) => ({ field: `metadata.${part}`, effect: 'Nothing', reason: 'Only the object itself takes them.' }));
 }
 
 function refusal({ field = '', message }: Finding): FieldChange {

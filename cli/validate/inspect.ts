@@ -3,7 +3,8 @@ import type { Kind } from '../../lib/api/kind';
 import { KINDS } from '../../lib/api/kinds';
 import { isRecord } from '../../lib/api/openapi';
 import { checkTogether, type Declared, type Manifest } from '../../lib/checks';
-import { groupOf } from '../../lib/checks/declared';
+import { typeOf } from '../../lib/checks/declared';
+import { groupBy } from '../../lib/checks/group-by';
 import type { EnvironmentOf } from '../manifests/environments';
 import { readManifests, type Finding, type SourceFile, type Written } from '../manifests/read';
 import { faultsOf, locate } from './object';
@@ -46,7 +47,7 @@ export function inspect(files: readonly SourceFile[], environmentOf: Environment
   const ownKinds = kindsDefinedBy(all);
   const objects = all.map((written): Inspected => {
     const { object } = written;
-    const isOwn = ownKinds.has(`${groupOf({ apiVersion: String(object.apiVersion) })}/${String(object.kind)}`);
+    const isOwn = ownKinds.has(typeOf({ apiVersion: String(object.apiVersion), kind: String(object.kind) }));
     const { kind, faults } = isOwn ? { kind: undefined, faults: [] } : recognize(object);
     const findings = [
       ...written.slips,
@@ -56,12 +57,7 @@ export function inspect(files: readonly SourceFile[], environmentOf: Environment
     const environment = environmentOf(written.placeOf('').file);
     return { written, environment, kind, manifest: manifestOf(object, kind, namespace), findings, clashes: [] };
   });
-  for (const environment of new Set(objects.map((each) => each.environment))) {
-    addClashes(
-      objects.filter((each) => each.environment === environment),
-      now,
-    );
-  }
+  for (const together of groupBy(objects, ({ environment }) => environment).values()) addClashes(together, now);
   return { objects, failures: readings.flatMap(({ failures }) => failures) };
 }
 
@@ -86,7 +82,7 @@ function kindsDefinedBy(all: readonly Written[]): Set<string> {
   const defined = all
     .filter(({ object }) => object.kind === 'CustomResourceDefinition')
     .map(({ object: { spec } }) => `${String(valueAt(spec, ['group']))}/${String(valueAt(spec, ['names', 'kind']))}`);
-  return new Set(defined.filter((name) => !KINDS.some(({ group, kind }) => name === `${group}/${kind}`)));
+  return new Set(defined.filter((name) => !KINDS.some((kind) => name === typeOf(kind))));
 }
 
 function manifestOf(object: Written['object'], ours: Kind | undefined, byDefault?: string): Manifest | undefined {

@@ -1,5 +1,6 @@
 import { clusterKind } from '../../lib/api/cluster';
 import { tenantKind } from '../../lib/api/tenant';
+import { groupBy } from '../../lib/checks/group-by';
 import type { Finding } from '../manifests/read';
 import type { Inspected } from './inspect';
 import { locate } from './object';
@@ -7,15 +8,15 @@ import { locate } from './object';
 /** Finds the namespaces whose quota goes unchecked, since the tenants that were given lie in another environment. */
 export function findUnmatchedTenants(objects: readonly Inspected[]): Finding[] {
   const tenants = objects.filter(({ kind }) => kind === tenantKind);
+  const byName = groupBy(tenants, ({ manifest }) => manifest?.metadata.name);
   const seen = new Set<string>();
   return objects.flatMap(({ kind, environment, manifest, written }) => {
     const namespace = manifest?.metadata.namespace;
     const place = JSON.stringify([environment, namespace]);
     if (kind !== clusterKind || seen.has(place)) return [];
     seen.add(place);
-    const named = tenants.filter((each) => each.manifest?.metadata.name === namespace);
     // Beside other tenants, a namespace that is nowhere a tenant is a plain one.
-    const candidates = named.length > 0 ? named : tenants;
+    const candidates = byName.get(namespace) ?? tenants;
     const [other] = candidates;
     if (!other || candidates.some((each) => each.environment === environment)) return [];
     const problem = `has no tenant in its environment, so no quota is checked: ${other.written.placeOf('').file} is of another`;

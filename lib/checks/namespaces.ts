@@ -3,6 +3,7 @@ import type { Advice } from '../api/rules';
 import { tenantKind } from '../api/tenant';
 import { NEVER_REMOVED, SYNC_OPTIONS } from '../gitops/annotations';
 import { isOfKind, type Declared, type Finding, type Manifest } from './declared';
+import { isNeverRemoved } from './sync-options';
 
 /** Finds the plain Namespaces that would delete a database's volumes when removed from Git, or that a tenant owns. */
 export function findUnsafeNamespaces(declared: readonly Declared[]): Finding[] {
@@ -29,10 +30,4 @@ function adviceFor(namespace: Manifest, tenant?: Declared, database?: Declared):
     problem: `holds the database at ${database.source}, whose volumes Argo CD would delete along with this Namespace`,
     fix: `Give it the annotation ${SYNC_OPTIONS}: ${NEVER_REMOVED}.`,
   };
-}
-
-export function isNeverRemoved({ metadata }: Manifest): boolean {
-  // Hand-written YAML may hold anything here.
-  const options = String(metadata.annotations?.[SYNC_OPTIONS]).split(/\s*,\s*/);
-  return NEVER_REMOVED.split(',').every((option) => options.some((given) => given.trim() === option));
 }

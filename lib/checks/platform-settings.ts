@@ -11,9 +11,15 @@ export function isPlatformController({ kind, metadata }: Manifest): boolean {
 }
 
 /** The settings that the controller will run with, if it is among these objects. A team's repository lacks it. */
-export function platformSettingsIn(declared: readonly Declared[]): PlatformSettings | undefined {
-  const spec = declared.find(({ manifest }) => isPlatformController(manifest))?.manifest.spec;
-  const variables = deployment.safeParse(spec).data?.template.spec.containers.flatMap(({ env }) => env);
+export function platformSettingsIn(declared: readonly Pick<Declared, 'manifest'>[]): PlatformSettings | undefined {
+  const controller = declared.find(({ manifest }) => isPlatformController(manifest));
+  return controller && platformSettingsOf(controller.manifest);
+}
+
+/** `undefined` for any other object than the controller's Deployment, and for settings that cannot be read. */
+export function platformSettingsOf(manifest: Manifest): PlatformSettings | undefined {
+  if (!isPlatformController(manifest)) return undefined;
+  const variables = deployment.safeParse(manifest.spec).data?.template.spec.containers.flatMap(({ env }) => env);
   try {
     return parsePlatformSettings(variables?.find(({ name }) => name === PLATFORM_SETTINGS_VARIABLE)?.value);
   } catch {

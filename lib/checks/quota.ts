@@ -1,5 +1,11 @@
-import type { Cluster } from '../api/cluster';
-import { footprintOf, millicores, verificationFootprintOf, type Footprint } from '../api/cluster-footprint';
+import type { Cluster, ResolvedClusterSpec } from '../api/cluster';
+import {
+  footprintOf,
+  instancePodFootprintOf,
+  millicores,
+  verificationFootprintOf,
+  type Footprint,
+} from '../api/cluster-footprint';
 import { formatBytes, parseQuantity, type Quantity } from '../api/quantity';
 import { tenantKind, type Tenant } from '../api/tenant';
 import type { Declared, Finding } from './declared';
@@ -40,7 +46,7 @@ export function findOverQuota(
   return tenants.flatMap((tenant) => {
     const members = (byNamespace.get(tenant.manifest.metadata.name) ?? []).map((at) => {
       const spec = resolvedSpecOf(at.manifest);
-      return { at, running: footprintOf(spec), verifying: verificationFootprintOf(spec) };
+      return { at, running: footprintOf(spec), verifying: verificationFootprintOf(spec), scaled: growthOf(spec) };
     });
     const { quota } = tenantKind.withDefaults(tenant.manifest.spec);
     return (Object.keys(MEASURES) as Amount[]).flatMap((amount) => checkAmount(amount, quota[amount], tenant, members));
@@ -51,6 +57,20 @@ interface Member {
   readonly at: Declared<Cluster>;
   readonly running: Footprint;
   readonly verifying: Footprint;
+  readonly scaled: Partial<Footprint>;
+}
+
+/** What the replicas that autoscaling may add would take. */
+function growthOf(spec: ResolvedClusterSpec): Partial<Footprint> {
+  if (!spec.autoscaling || spec.hibernated) return {};
+  const added = spec.autoscaling.maxInstances - spec.instances;
+  const { cpu, memory, pods } = instancePodFootprintOf(spec);
+  return {
+    cpu: cpu * added,
+    memory: memory * added,
+    pods: pods * added,
+    storage: parseQuantity(spec.storage.size) * added,
+  };
 }
 
 function checkAmount(amount: Amount, quota: Quantity, tenant: Declared, members: readonly Member[]): Finding[] {
@@ -71,10 +91,22 @@ function checkAmount(amount: Amount, quota: Quantity, tenant: Declared, members:
     return [{ severity: 'error', at: straw.at, field, value: undefined, problem, fix }];
   }
 
-  const [hungriest] = members.toSorted((a, b) => b.verifying[amount] - a.verifying[amount]);
-  const peak = total + (hungriest?.verifying[amount] ?? 0);
-  if (!hungriest || peak <= allowed) return [];
-  const problem = `could never run, since it would bring the namespace's ${noun} to ${format(peak)}, above ${limit}`;
-  const fix = `${raise(peak)}, or set backup.verification.enabled to false.`;
-  return [{ severity: 'warning', at: hungriest.at, field: 'spec.backup.verification', value: undefined, problem, fix }];
+  // Each is taken alone, since databases seldom verify or grow all at once.
+  const noRoomFor = (need: 'verifying' | 'scaled', field: string, lead: string, otherwise: string): Finding[] => {
+    const [hungriest] = members.toSorted((a, b) => (b[need][amount] ?? 0) - (a[need][amount] ?? 0));
+    const peak = total + (hungriest?.[need][amount] ?? 0);
+    if (!hungriest || peak <= allowed) return [];
+    const problem = `${lead}, since it would bring the namespace's ${noun} to ${format(peak)}, above ${limit}`;
+    const fix = `${raise(peak)}, or ${otherwise}.`;
+    return [{ severity: 'warning', at: hungriest.at, field, value: undefined, problem, fix }];
+  };
+  return [
+    ...noRoomFor(
+      'verifying',
+      'spec.backup.verification',
+      'could never run',
+      'set backup.verification.enabled to false',
+    ),
+    ...noRoomFor('scaled', 'spec.autoscaling.maxInstances', 'could never be reached', 'lower it'),
+  ];
 }

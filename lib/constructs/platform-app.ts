@@ -8,6 +8,7 @@ import { teamGrantSchema } from '../gitops/props';
 import { bundlesOf, findBundleFaults } from '../synth/bundles';
 import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/marks';
+import { asOneSynth } from '../synth/once';
 import { writeOutput } from '../synth/output';
 import { SynthError } from '../synth/synth-error';
 import { YamlWriter } from '../synth/yaml-writer';
@@ -64,11 +65,13 @@ export class PlatformApp extends App {
   }
 
   override synth(): void {
-    writeOutput(this.outdir, this.render());
+    const files = asOneSynth(this, () => this.render());
+    writeOutput(this.outdir, files);
   }
 
   override synthYaml(): string {
-    return [...this.render().values()].filter(Boolean).join('---\n');
+    const files = asOneSynth(this, () => this.render());
+    return [...files.values()].filter(Boolean).join('---\n');
   }
 
   private render(): Map<string, string> {

@@ -6,7 +6,7 @@ import { describeFault, findFaults, type Fault } from '../api/faults';
 import { dnsLabel, text } from '../api/fields';
 import type { NamedPolicy, PolicyDefinition, PolicyRule } from '../checks/policy';
 import { admissionManifests } from '../checks/policy-admission';
-import { checkWholeApp, type PolicyHolder } from '../synth/app-checks';
+import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/marks';
 
 export interface PolicyProps extends PolicyDefinition {
@@ -41,8 +41,11 @@ const propsSchema = z.strictObject({
 });
 
 /** Rules that synth holds the whole app to, wherever in it this is declared. The id names the policy in messages. */
-export class Policy extends Construct implements PolicyHolder {
-  /** The rules in force: none while the props have faults. */
+export class Policy extends Construct {
+  /**
+   * The rules in force: none while the props have faults.
+   * @internal
+   */
   readonly definition: NamedPolicy;
 
   constructor(scope: Construct, id: string, props: PolicyProps) {

@@ -9,7 +9,7 @@ import { trackSynths, validateOnce } from './once';
 import { warner } from './warnings';
 
 /** A construct that is marked as a `Policy`. */
-export interface PolicyHolder extends IConstruct {
+interface PolicyHolder extends IConstruct {
   readonly definition: NamedPolicy;
 }
 
@@ -18,7 +18,7 @@ export function checkWholeApp(scope: Construct): void {
   const app = scope.node.root;
   if (isMarked(app, 'Checked')) return;
   mark(app, 'Checked');
-  trackSynths(app);
+  if (!isMarked(app, 'PlatformApp')) trackSynths(app);
   const warn = warner();
   validateOnce(app, () => {
     const holders = app.node.findAll().filter((each): each is PolicyHolder => isMarked(each, 'Policy'));

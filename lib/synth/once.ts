@@ -9,21 +9,22 @@ const CURRENT = Symbol.for('howdah.CurrentSynth');
 
 type Root = IConstruct & Partial<Pick<App, 'synth' | 'synthYaml'>> & { [CURRENT]?: symbol };
 
-/** cdk8s has no hook for the start and the end of a synth, so this wraps the app's own methods. */
+/** Runs `action` as one synth of the app. */
+export function asOneSynth<T>(app: Root, action: () => T): T {
+  const outer = app[CURRENT];
+  app[CURRENT] = Symbol();
+  try {
+    return action();
+  } finally {
+    app[CURRENT] = outer;
+  }
+}
+
+/** For a plain `App`. It has no hook for the start and the end of a synth, so this wraps its methods. */
 export function trackSynths(app: Root): void {
-  const tracked =
-    <T>(synth: () => T) =>
-    (): T => {
-      const outer = app[CURRENT];
-      app[CURRENT] = Symbol();
-      try {
-        return synth.call(app);
-      } finally {
-        app[CURRENT] = outer;
-      }
-    };
-  app.synth &&= tracked(app.synth);
-  app.synthYaml &&= tracked(app.synthYaml);
+  const [synth, synthYaml] = [app.synth?.bind(app), app.synthYaml?.bind(app)];
+  if (synth) app.synth = (...args) => asOneSynth(app, () => synth(...args));
+  if (synthYaml) app.synthYaml = (...args) => asOneSynth(app, () => synthYaml(...args));
 }
 
 /** The same function, which runs only once during each synth of the scope's app. */

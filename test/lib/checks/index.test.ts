@@ -72,6 +72,14 @@ describe('quota', () => {
     expect(check([quota, database('a', { backup: { verification: { enabled: false } } })])).toEqual([]);
   });
 
+  test('no room for the most replicas is a warning', () => {
+    const growing = database('a', { instances: 2, autoscaling: { maxInstances: 5 } });
+    expect(check([tenant({ pods: 4, storage: '4Gi' }), growing])).toEqual(
+      like(/^warning #1: spec.autoscaling.maxInstances: could never be reached.*storage to 5Gi/, /pods to 5/),
+    );
+    expect(check([tenant({ pods: 5, storage: '5Gi' }), growing])).toEqual([]);
+  });
+
   test('an invalid database is left to its own faults', () => {
     expect(check([tenant({ pods: 1 }), database('a', { instances: 99, storage: { size: 'big' } })])).toEqual([]);
   });

@@ -4,19 +4,9 @@ import { ConfigMap, Deployment } from '../../../kube/resources';
 import { CustomController, CustomResource } from '../../../lib';
 import { defineKind, integer, withOlderVersion, z } from '../../../lib/schema';
 import { appClasses, synthManifests } from '../../support/synth';
+import { queueKind as plain } from './queue-kind';
 
-const definition = {
-  group: 'test.example.com',
-  version: 'v1',
-  kind: 'Queue',
-  plural: 'queues',
-  namespaced: true,
-  description: 'A queue.',
-  spec: z.strictObject({ topic: z.string(), workers: integer(1, 5, 'Use fewer.').default(1) }),
-  status: z.object({}),
-  columns: [],
-};
-const plain = defineKind(definition);
+const { definition } = plain;
 const older = { version: 'v1alpha1', spec: definition.spec, toCurrent: Object, fromCurrent: Object };
 const versioned = withOlderVersion(plain, older);
 

@@ -12,8 +12,8 @@ import {
   type GitOpsProps,
   type PlatformAppProps,
 } from '../../../lib';
-import { defineKind, z } from '../../../lib/schema';
 import { appClasses, parseManifests, readFolder, smallDatabase, synthManifests } from '../../support/synth';
+import { queueKind } from './queue-kind';
 
 type Teams = NonNullable<GitOpsProps['teams']>;
 
@@ -104,19 +104,8 @@ describe('beside what the platform declares', () => {
     ['caches', undefined],
     ['invoices', 'invoices'],
   ])('a team does not get %s, where a custom controller runs', (name, namespace) => {
-    const kind = defineKind({
-      group: 'test.example.com',
-      version: 'v1',
-      kind: 'Queue',
-      plural: 'queues',
-      namespaced: true,
-      description: 'A queue.',
-      spec: z.strictObject({ topic: z.string() }),
-      status: z.object({}),
-      columns: [],
-    });
     const controller = (app: App) =>
-      new CustomController(app, 'caches', { image: 'a.test/a:1', kinds: [kind], namespace });
+      new CustomController(app, 'caches', { image: 'a.test/a:1', kinds: [queueKind], namespace });
     const warn = jest.spyOn(console, 'warn').mockImplementation(() => undefined);
     expect(synth([name], controller)).toThrow(`"${name}": is a namespace of Kubernetes, Argo CD or the platform`);
     warn.mockRestore();
