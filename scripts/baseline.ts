@@ -1,0 +1,16 @@
+// `npm run baseline [-- --accept-breaks]`: records what the project promises as it is now.
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+import { messageOf } from '../kube/errors';
+import { BASELINE, renewBaseline } from './compatibility/baseline';
+import { currentSurface } from './compatibility/surface';
+
+try {
+  const { values } = parseArgs({ options: { 'accept-breaks': { type: 'boolean', default: false } } });
+  const breaks = renewBaseline(BASELINE, currentSurface(), { acceptBreaks: values['accept-breaks'] });
+  for (const each of breaks) console.log(`Recorded a break: ${each}`);
+  console.log(`Wrote ${path.relative('.', BASELINE)}.`);
+} catch (error) {
+  console.error(messageOf(error));
+  process.exitCode = 1;
+}

@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { FieldSchema } from '../../lib/api/openapi';
+import { canRefuseMore } from './cel';
+
+/** Any change of these is a break. */
+const FIXED = ['type', 'x-kubernetes-int-or-string', 'x-kubernetes-list-type', 'x-kubernetes-list-map-keys'];
+/** These may go, but neither come nor change. */
+const CONSTRAINTS = [
+  ...['pattern', 'format', 'multipleOf', 'uniqueItems', 'exclusiveMinimum', 'exclusiveMaximum'],
+  ...['allOf', 'anyOf', 'oneOf', 'not'],
+];
+/** These may come, but not go. */
+const PERMISSIONS = ['nullable', 'x-kubernetes-preserve-unknown-fields'];
+const LOWER_BOUNDS = ['minimum', 'minLength', 'minItems', 'minProperties'];
+const UPPER_BOUNDS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];
+
+/**
+ * The ways in which a value that `old` took could be refused by `now`, or mean something else.
+ *
+ * @param separator Goes before the name of each field.
+ */
+export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema, separator = '.'): string[] {
+  const child = (suffix: string, from?: FieldSchema, to?: FieldSchema): string[] => {
+    if (!from) return [];
+    return to ? compareSchemas(path + suffix, from, to, separator) : [`${path}${suffix}: was removed`];
+  };
+  const own = [
+    ...keywordChanges(old, now),
+    ...defaultChanges(old, now),
+    ...enumChanges(old, now),
+    ...ruleChanges(old, now),
+  ];
+  const required = (now.required ?? [])
+    .filter((name) => !old.required?.includes(name))
+    .map(
+      (name) => `${path}${separator}${name}: ${old.properties?.[name] ? 'is now required' : 'is new, and required'}`,
+    );
+  return [
+    ...own.map((problem) => `${path}: ${problem}`),
+    ...required,
+    ...Object.entries(old.properties ?? {}).flatMap(([name, from]) =>
+      child(separator + name, from, now.properties?.[name]),
+    ),
+    ...child('[]', old.items, now.items),
+    ...child('[*]', old.additionalProperties, now.additionalProperties),
+  ];
+}
+
+function keywordChanges(old: FieldSchema, now: FieldSchema): string[] {
+  const differs = (keyword: string): boolean => !isDeepStrictEqual(old[keyword], now[keyword]);
+  const bound = (field: FieldSchema, keyword: string, open: number): number => Number(field[keyword] ?? open);
+  const broken = [
+    ...FIXED.filter(differs),
+    ...CONSTRAINTS.filter((keyword) => differs(keyword) && now[keyword] !== undefined),
+    ...PERMISSIONS.filter((keyword) => old[keyword] && !now[keyword]),
+    ...LOWER_BOUNDS.filter((keyword) => bound(now, keyword, -Infinity) > bound(old, keyword, -Infinity)),
+    ...UPPER_BOUNDS.filter((keyword) => bound(now, keyword, Infinity) < bound(old, keyword, Infinity)),
+  ];
+  return broken.map((keyword) => `the ${keyword} changed from ${show(old[keyword])} to ${show(now[keyword])}`);
+}
+
+/** A field that was required has had none, and may get one. */
+function defaultChanges(old: FieldSchema, now: FieldSchema): string[] {
+  if (old.default === undefined || show(old.default) === show(now.default)) return [];
+  return [`the default changed from ${show(old.default)} to ${show(now.default)}`];
+}
+
+function show(value: unknown): string {
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none');
+}
+
+function enumChanges(old: FieldSchema, now: FieldSchema): string[] {
+  if (!now.enum) return [];
+  if (!old.enum) return [`now takes only ${now.enum.join(', ')}`];
+  return old.enum.filter((value) => !now.enum?.includes(value)).map((value) => `the value ${value} was removed`);
+}
+
+function ruleChanges(old: FieldSchema, now: FieldSchema): string[] {
+  const known = rulesOf(old);
+  // `integer()` and `map()` repeat their bounds as rules, for a better message.
+  const restated = [
+    `self >= ${String(now.minimum)} && self <= ${String(now.maximum)}`,
+    `size(self) <= ${String(now.maxProperties)}`,
+  ];
+  const isNewField = (path: readonly string[]): boolean => hasField(now, path) && !hasField(old, path);
+  return rulesOf(now)
+    .filter((rule) => !restated.includes(rule) && canRefuseMore(rule, known, isNewField))
+    .map((rule) => `has a new or changed rule: ${rule}`);
+}
+
+/** As `withoutProse` leaves them. */
+function rulesOf({ rules = [] }: FieldSchema): readonly string[] {
+  return rules as string[];
+}
+
+function hasField(field: FieldSchema | undefined, [name, ...rest]: readonly string[]): boolean {
+  return field !== undefined && (name === undefined || hasField(field.properties?.[name], rest));
+}

@@ -1,0 +1,73 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { Command } from 'commander';
+import ts from 'typescript';
+import { createProgram } from '../../cli/program';
+import { parseFlags } from '../../controller/runtime/flags';
+import { KINDS } from '../../lib/api/kinds';
+import { crdSchemaOf, type FieldSchema } from '../../lib/api/openapi';
+import manifest from '../../package.json';
+import { constructs } from '../generate/sources';
+import { schemaOfCommand } from './commands';
+import { compareExports } from './compare-exports';
+import { compareSchemas } from './compare-schemas';
+import { compareCrds, readCrds, withoutProse, type Definition } from './crds';
+import { metricNamesIn } from './metrics';
+import { readExports } from './read-exports';
+import { removedFrom } from './removals';
+import type { Exports } from './shapes';
+
+/** All that a release promises to keep. */
+export interface Surface {
+  readonly crds: Record<string, Definition>;
+  readonly exports: Exports;
+  /** What synth checks of the constructs that have no CRD. Their types say nothing of bounds and patterns. */
+  readonly props: Record<string, FieldSchema>;
+  readonly commands: Record<string, FieldSchema>;
+  readonly metrics: readonly string[];
+}
+
+const root = path.join(__dirname, '../..');
+
+export function currentSurface(): Surface {
+  const controller = new Command();
+  parseFlags({ name: 'howdah-controller', version: manifest.version, converts: true }, [], controller);
+  const pages = ['docs/monitoring.md', 'docs/controller.md'].map((page) => path.join(root, page));
+  const props = constructs
+    .filter(({ apiVersion }) => apiVersion === undefined)
+    .map(({ name, schema }) => [name, withoutProse(crdSchemaOf(schema, { stateDefaults: true }))] as const);
+  return {
+    crds: readCrds(KINDS.map((kind) => kind.crd())),
+    exports: packageExports(),
+    props: Object.fromEntries(props),
+    commands: { howdah: schemaOfCommand(createProgram()), [controller.name()]: schemaOfCommand(controller) },
+    metrics: pages.flatMap((page) => metricNamesIn(fs.readFileSync(page, 'utf8'))).sort(),
+  };
+}
+
+/** package.json says which entry points there are, and tsconfig.json where their sources lie. */
+function packageExports(): Exports {
+  const file = ts.readConfigFile(path.join(root, 'tsconfig.json'), (name) => ts.sys.readFile(name));
+  const { options } = ts.parseJsonConfigFileContent(file.config, ts.sys, root);
+  const names = Object.keys(manifest.exports)
+    .filter((subpath) => !subpath.endsWith('.json'))
+    .map((subpath) => path.posix.join(manifest.name, subpath));
+  const entries = Object.fromEntries(names.map((name) => [name, path.join(root, options.paths?.[name]?.[0] ?? name)]));
+  return readExports(ts.createProgram(Object.values(entries), options), entries);
+}
+
+/** A line for each change that breaks a promise of `before`. */
+export function findBreaks(before: Surface, after: Surface): string[] {
+  const ofSchemas = (part: 'props' | 'commands'): string[] =>
+    Object.entries(before[part]).flatMap(([name, old]) => {
+      const now = after[part][name];
+      return now ? compareSchemas(name, old, now, part === 'commands' ? ' ' : '.') : [`${name}: was removed`];
+    });
+  return [
+    ...compareCrds(before.crds, after.crds),
+    ...compareExports(before.exports, after.exports),
+    ...ofSchemas('props'),
+    ...ofSchemas('commands'),
+    ...removedFrom('metrics', before.metrics, after.metrics),
+  ];
+}
