@@ -1,0 +1,192 @@
+import { Pod } from '../../kube/resources';
+import { checkHistory } from '../chaos/history';
+import { startWorkload, type Workload } from '../chaos/workload';
+import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
+import { archiveRow, backedUp, backupStatus, holesIn, storedRepositories } from '../support/backups';
+import { closedWindow, openWindow, startTimes } from '../support/changes';
+import { client } from '../support/client';
+import { Database } from '../support/database';
+import { eventually } from '../support/eventually';
+import { faults } from '../support/faults';
+import { Instance, POSTMASTER, replacementOf, whole } from '../support/instances';
+import { useNamespace } from '../support/namespaces';
+import { PooledWriters, poolerPods, poolerSettled } from '../support/pooler';
+import {
+  buildCheckout,
+  buildCommit,
+  EARLIER_COMMIT,
+  howdahOf,
+  install,
+  type Release,
+  runsAgentOf,
+} from '../support/releases';
+import { describeSandboxOnly } from '../support/sandbox-only';
+import { giveStoreCredentials } from '../support/store';
+
+// This file changes the platform, so nothing may run beside it. Its tests are the steps of one story.
+
+describeSandboxOnly('upgrading the platform from an earlier commit, under load', () => {
+  const namespace = useNamespace('platform');
+  const [trio, single] = [new Database(namespace, 'trio'), new Database(namespace, 'single')];
+  const both = <T>(each: (db: Database) => Promise<T>): Promise<T[]> => Promise.all([trio, single].map(each));
+  let earlier: Release;
+  let current: Release | undefined;
+  let workload: Workload | undefined;
+  let writers: Writers | undefined;
+  let pooled: PooledWriters | undefined;
+
+  beforeAll(async () => {
+    [earlier, current] = await Promise.all([buildCommit(EARLIER_COMMIT), buildCheckout()]);
+    await install(earlier);
+    await giveStoreCredentials(namespace);
+    const maintenance = { window: closedWindow() };
+    await Promise.all([
+      trio.create({ instances: 3, pooler: { enabled: true, instances: 1 }, maintenance }),
+      single.create(backedUp({}, { security: { encryption: { enabled: true } }, maintenance })),
+    ]);
+    await Promise.all([whole(trio), poolerSettled(trio), backupStatus(single), single.query(CREATE_LEDGER)]);
+    const address = await single.address();
+    writers = new Writers(await loginOf(single), [{ address: () => address, patienceMs: 20_000, pauseMs: 50 }]);
+    workload = await startWorkload(trio);
+    pooled = await PooledWriters.start(trio);
+  }, 600_000);
+
+  afterAll(async () => {
+    try {
+      await Promise.all([workload?.stop(), writers?.stop(), pooled?.stop()]);
+    } finally {
+      if (current) await install(current);
+    }
+  });
+
+  /** All that a restart of a pod, a container or a server would change, or an election. */
+  async function lives(): Promise<object> {
+    const pods = await client.list(Pod, { namespace });
+    return {
+      pods: pods.map(({ metadata, status }) => [
+        metadata.uid,
+        metadata.deletionTimestamp,
+        status?.containerStatuses?.[0]?.restartCount,
+      ]),
+      servers: await both(startTimes),
+      terms: await both(async (db) => (await db.record()).term),
+    };
+  }
+
+  async function allCommit(): Promise<void> {
+    await Promise.all([workload!.writers.nextCommit(), writers!.nextCommit(), pooled!.progress()]);
+  }
+
+  async function agentsOf(release: Release, instances: readonly Instance[]): Promise<boolean[]> {
+    return Promise.all(instances.map((instance) => runsAgentOf(instance, release)));
+  }
+
+  async function expectEveryPodOf(release: Release): Promise<void> {
+    const instances = (await both((db) => whole(db))).flatMap(({ primary, standbys }) => [primary, ...standbys]);
+    expect(await agentsOf(release, instances)).toEqual([true, true, true, true]);
+    const installers = (await poolerPods(trio)).map(({ spec }) => spec?.initContainers?.[0]?.image);
+    expect(installers).toEqual([expect.stringMatching(`:${release.version}$`)]);
+  }
+
+  async function expectNoRestartFrom(release: Release): Promise<void> {
+    const [before, credentials] = [await lives(), await both((db) => db.credentials())];
+    const seen = [pooled!.errors.length, writers!.failures.length];
+    await install(release);
+    const waits = { reason: 'OutsideMaintenanceWindow' };
+    await both((db) => db.condition('ChangesPending', { ...waits, status: 'True' }));
+    await trio.condition('PoolerReady', { ...waits, status: 'True' });
+
+    // The pods that it found still take orders from this controller, and it still reads their reports.
+    const workMem = release === current ? '5MB' : '6MB';
+    await both(async (db) => {
+      await db.change({ parameters: { work_mem: workMem } });
+      await db.settled();
+      expect(await db.query('show work_mem')).toEqual([{ work_mem: workMem }]);
+    });
+    await archiveRow(single);
+    await allCommit();
+    expect(await lives()).toEqual(before);
+    expect(await both((db) => db.credentials())).toEqual(credentials);
+    expect([pooled!.errors.slice(seen[0]), writers!.failures.slice(seen[1])]).toEqual([[], []]);
+  }
+
+  async function expectRollTo(release: Release): Promise<void> {
+    const { term } = await whole(trio);
+    await both((db) => db.change({ maintenance: { window: openWindow() } }));
+    await eventually(() => expectEveryPodOf(release), { timeoutMs: 240_000, intervalMs: 1000 });
+    await both((db) => db.settled());
+    await allCommit();
+    expect((await whole(trio)).term).toBe(term + 1);
+    await both((db) => db.change({ maintenance: { window: closedWindow() } }));
+    await both((db) => db.settled());
+  }
+
+  /** A pod that is made anew takes the new agent, whatever the window says. */
+  async function renew(instance: Instance): Promise<void> {
+    const { uid } = (await instance.pod()).metadata;
+    await client.delete(Pod, instance.key);
+    await eventually(async () => expect((await instance.pod()).metadata.uid).not.toBe(uid));
+    await whole(trio);
+    expect(await runsAgentOf(instance, current!)).toBe(true);
+  }
+
+  async function expectPrimaryOf(release: Release): Promise<void> {
+    expect(await runsAgentOf((await whole(trio)).primary, release)).toBe(true);
+    await allCommit();
+  }
+
+  async function standbyOf(release: Release): Promise<Instance> {
+    const { standbys } = await whole(trio);
+    return standbys[(await agentsOf(release, standbys)).indexOf(true)]!;
+  }
+
+  test('while the window is closed, no pod and no server restarts, and no client notices', async () => {
+    await expectEveryPodOf(earlier);
+    await expectNoRestartFrom(current!);
+    await expectEveryPodOf(earlier);
+  });
+
+  test('an old primary hands over to a new standby, at the word of the new command line', async () => {
+    const standby = await standbyOf(earlier);
+    await renew(standby);
+    await howdahOf(current!, 'switchover', trio.name, '-n', namespace, '--to', standby.name);
+    await expectPrimaryOf(current!);
+  });
+
+  test('old standbys replace a new primary that has gone silent, and it rejoins them', async () => {
+    const { primary } = await whole(trio);
+    await faults().freezeContainer(primary.key);
+    await replacementOf(primary).finally(() => faults().thawContainer(primary.key));
+    await expectPrimaryOf(earlier);
+  });
+
+  test('new standbys replace an old primary that has crashed, and it rejoins them', async () => {
+    await renew(await standbyOf(earlier));
+    const { primary } = await whole(trio);
+    await primary.signal(POSTMASTER, 'SIGKILL');
+    await replacementOf(primary);
+    await expectPrimaryOf(current!);
+  });
+
+  test('a new primary hands over to an old standby, at the word of the old command line', async () => {
+    await howdahOf(earlier, 'switchover', trio.name, '-n', namespace, '--to', (await standbyOf(earlier)).name);
+    await expectPrimaryOf(earlier);
+  });
+
+  test('when the window opens, the other pods follow, with one switchover', () => expectRollTo(current!));
+
+  test('going back restarts nothing while the window is closed', () => expectNoRestartFrom(earlier));
+
+  test('when it opens, the old agents take over what the new ones have written', () => expectRollTo(earlier));
+
+  test('no acknowledged commit was lost, and the archive is one and whole', async () => {
+    await pooled!.finish();
+    expect(await workload!.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+    await writers!.stop();
+    expect(checkHistory(writers!.acknowledgements, await storedIds((sql) => single.query(sql))).lost).toEqual([]);
+
+    await archiveRow(single);
+    const repositories = await storedRepositories((await backupStatus(single)).destination);
+    expect(repositories.map(({ segments }) => holesIn(segments))).toEqual([[]]);
+  });
+});
