@@ -62,6 +62,7 @@ export interface Kind<Spec extends z.ZodType = z.ZodType, Status extends z.ZodTy
   withDefaults(spec: z.input<Spec>): z.output<Spec>;
   /** The object in another of the kind's versions, as its webhook answers. */
   convert(object: Versioned, apiVersion: string): Versioned;
+  /** @internal */
   specSchema(): FieldSchema;
   /** A kind with older versions needs the `webhook`. */
   crd(webhook?: WebhookService): CustomResourceDefinition;
