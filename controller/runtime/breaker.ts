@@ -7,7 +7,7 @@ export interface BreakerSettings {
   readonly restMs: number;
 }
 
-export const DEFAULT_BREAKER: BreakerSettings = { failures: 5, spanMs: 30_000, restMs: 60_000 };
+const DEFAULT_BREAKER: BreakerSettings = { failures: 5, spanMs: 30_000, restMs: 60_000 };
 
 interface Circuit {
   failures: number;

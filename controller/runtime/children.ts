@@ -108,7 +108,6 @@ export class Children {
     const { retain = false, exclusive = false } = options;
     const desiredFor = async (existing: T | undefined): Promise<T> =>
       withDigest(asChildOf(withoutStringData(await build(existing)), owner, managedBy, retain));
-
     const write = (desired: T, precondition: object): Promise<T> =>
       client.apply(resource, { ...desired, metadata: { ...desired.metadata, ...precondition } }, { signal });
 

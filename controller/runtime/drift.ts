@@ -8,7 +8,7 @@ import { covers, type FieldSet, isEmpty, splitStrays, union } from './field-sets
  * changes or removes a field takes it from us. Both are on the object, so the answer survives a restart.
  */
 
-export const APPLIED_ANNOTATION = 'platform.example.com/applied';
+const APPLIED_ANNOTATION = 'platform.example.com/applied';
 
 export function withDigest<T extends KubeObject>(object: T): T {
   const annotations = { ...object.metadata.annotations, [APPLIED_ANNOTATION]: digest(object) };

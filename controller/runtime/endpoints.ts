@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type Server, type ServerResponse } from 'node:http';
 import { messageOf } from '../../kube/errors';
 
 export interface BindAddress {
@@ -24,6 +24,10 @@ export function parseBindAddress(text: string): BindAddress | undefined {
   return { host: host || undefined, port: Number(port) };
 }
 
+export function send(response: ServerResponse, { code, body, contentType = 'text/plain' }: Answer): void {
+  response.writeHead(code, { 'Content-Type': contentType }).end(body);
+}
+
 export async function serve(
   address: BindAddress,
   routes: Record<string, () => Answer | Promise<Answer>>,
@@ -34,9 +38,7 @@ export async function serve(
   const server = createServer((request, response) => {
     void answer(request.url?.split('?')[0] ?? '')
       .catch((error): Answer => ({ code: 500, body: messageOf(error) }))
-      .then(({ code, body, contentType = 'text/plain' }) =>
-        response.writeHead(code, { 'Content-Type': contentType }).end(body),
-      );
+      .then((each) => send(response, each));
   });
   await once(server.listen(address), 'listening');
   return server;

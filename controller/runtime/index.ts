@@ -7,6 +7,6 @@ export type { Controller, ControllerDefinition } from './controller';
 export type { Logger } from './log';
 export { Manager, type ManagerOptions } from './manager';
 export type { OptionalKind } from './optional-kind';
-export { again, done, type Outcome, ReconcileError, retry, terminal } from './outcome';
+export { again, combine, done, explain, type Outcome, ReconcileError, retry, terminal } from './outcome';
 export { MANAGED_BY_LABEL, OWNER_ANNOTATION, ownerKeyOf } from './ownership';
 export type { Reconciliation } from './reconciliation';

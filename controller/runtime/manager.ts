@@ -9,11 +9,13 @@ import { Cache } from './cache';
 import { Controller, type ControllerDefinition, resourceId } from './controller';
 import { type Answer, type BindAddress, serve } from './endpoints';
 import { EventRecorder } from './events';
+import { registerGauges } from './gauges';
 import { type ElectionOptions, LeaderElection } from './leader';
 import { createLogger } from './log';
 import { Metrics } from './metrics';
 import { definitionName, OptionalKind, trimDefinition } from './optional-kind';
 import { MANAGED_BY_LABEL } from './ownership';
+import { probeAnswer, whyUnhealthy, whyUnready } from './probes';
 import type { Tracer } from './tracing';
 
 export interface ManagerOptions {
@@ -45,11 +47,6 @@ export interface CacheOptions<T> extends Selection {
   readonly transform?: (object: T) => T;
 }
 
-/** A run that outlasts this has ignored its signal, and only a restart frees its key. */
-const STUCK_MS = 10 * 60_000;
-
-const OK: Answer = { code: 200, body: 'ok\n' };
-
 /** Runs controllers: probes first, then caches, then, as the leader, their work. Register everything before `run`. */
 export class Manager {
   readonly client: KubeClient;
@@ -57,7 +54,7 @@ export class Manager {
   readonly metrics = new Metrics();
   readonly events: EventRecorder;
   readonly managedBy: string;
-  private readonly caches: { id: string; transform: unknown; cache: Cache<KubeObject> }[] = [];
+  private readonly cacheEntries: { id: string; transform: unknown; cache: Cache<KubeObject> }[] = [];
   private readonly controllers: Controller<KubeObject>[] = [];
   private readonly optionalKinds: Pick<OptionalKind<KubeObject>, 'stop'>[] = [];
   private started = false;
@@ -73,7 +70,7 @@ export class Manager {
       },
     });
     this.events = new EventRecorder(this.client, this.log);
-    this.registerGauges();
+    registerGauges(this.metrics, () => ({ leading: this.leads, controllers: this.controllers, caches: this.caches }));
   }
 
   get leading(): boolean {
@@ -84,24 +81,24 @@ export class Manager {
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<T> = {}): Cache<T> {
     const { namespace = this.options.namespace, labelSelector, fieldSelector, transform } = options;
     const id = JSON.stringify([resourceId(resource), namespace, labelSelector, fieldSelector]);
-    const known = this.caches.find((entry) => entry.id === id && entry.transform === transform);
+    const known = this.cacheEntries.find((entry) => entry.id === id && entry.transform === transform);
     if (known) return known.cache as unknown as Cache<T>;
     this.refuseOnceStarted(`A cache of ${resource.plural}`);
     const cache = this.newCache(resource, { ...options, namespace });
-    this.caches.push({ id, transform, cache: cache as unknown as Cache<KubeObject> });
+    this.cacheEntries.push({ id, transform, cache: cache as unknown as Cache<KubeObject> });
     return cache;
   }
 
   /** A cache of the objects that carry our `managed-by` label. With no `transform`, it is the one behind `owns`. */
   managed<T extends KubeObject>(resource: Resource<T>, options: Pick<CacheOptions<T>, 'transform'> = {}): Cache<T> {
-    return this.cache(resource, { ...options, labelSelector: `${MANAGED_BY_LABEL}=${this.managedBy}` });
+    return this.cache(resource, { ...options, labelSelector: this.childSelector });
   }
 
   /** A kind that need not be installed. It takes the right to list and watch its CRD, which RBAC may grant by name. */
   optional<T extends KubeObject>(resource: Resource<T>): OptionalKind<T> {
     const fieldSelector = `metadata.name=${definitionName(resource)}`;
     const definitions = this.cache(CustomResourceDefinition, { fieldSelector, transform: trimDefinition });
-    const children = { namespace: this.options.namespace, labelSelector: `${MANAGED_BY_LABEL}=${this.managedBy}` };
+    const children = { namespace: this.options.namespace, labelSelector: this.childSelector };
     const kind = new OptionalKind(resource, definitions, () => this.newCache(resource, children));
     this.optionalKinds.push(kind);
     return kind;
@@ -128,7 +125,7 @@ export class Manager {
         if (signal.aborted) resolve();
         signal.addEventListener('abort', () => resolve());
       });
-      await Promise.race([stopped, Promise.all(this.caches.map(({ cache }) => cache.mirror.start()))]);
+      await Promise.race([stopped, Promise.all(this.caches.map(({ mirror }) => mirror.start()))]);
       if (signal.aborted) return;
       this.log.info({ caches: this.caches.length }, 'The caches are filled');
       await this.lead(signal, stopped);
@@ -136,11 +133,19 @@ export class Manager {
       this.leads = false;
       for (const { queue } of this.controllers) void queue.drain();
       for (const controller of this.controllers) controller.abortRuns(new Error('The controller is stopping'));
-      for (const { cache } of this.caches) cache.mirror.stop();
+      for (const { mirror } of this.caches) mirror.stop();
       for (const kind of this.optionalKinds) kind.stop();
       for (const server of servers) server.close().closeAllConnections();
       this.client.close();
     }
+  }
+
+  private get caches(): Cache<KubeObject>[] {
+    return this.cacheEntries.map(({ cache }) => cache);
+  }
+
+  private get childSelector(): string {
+    return `${MANAGED_BY_LABEL}=${this.managedBy}`;
   }
 
   private newCache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<T>): Cache<T> {
@@ -178,60 +183,22 @@ export class Manager {
   }
 
   private async listen(servers: Server[]): Promise<void> {
-    const { probeAddress, metricsAddress } = this.options;
+    const { probeAddress, metricsAddress, unready = () => whyUnready(this.caches) } = this.options;
     const { registry } = this.metrics;
     const scrape = async (): Promise<Answer> => ({
       code: 200,
       body: await registry.metrics(),
       contentType: registry.contentType,
     });
-    if (probeAddress)
-      servers.push(await serve(probeAddress, { '/healthz': () => this.health(), '/readyz': () => this.readiness() }));
+    const probes = {
+      '/healthz': () => probeAnswer(whyUnhealthy(this.controllers)),
+      '/readyz': () => probeAnswer(unready()),
+    };
+    if (probeAddress) servers.push(await serve(probeAddress, probes));
     if (metricsAddress) servers.push(await serve(metricsAddress, { '/metrics': scrape }));
-  }
-
-  /** An API outage fails neither probe: a restart would not help, and would throw the caches away. */
-  private health(): Answer {
-    const stuck = this.controllers.filter(({ queue }) => queue.longestRunningMs > STUCK_MS);
-    return verdict(
-      'A reconciler is stuck on',
-      stuck.map(({ cache }) => cache.resource.plural),
-    );
-  }
-
-  private readiness(): Answer {
-    if (this.options.unready) {
-      const problem = this.options.unready();
-      return problem ? { code: 503, body: `${problem}\n` } : OK;
-    }
-    const empty = this.caches.filter(({ cache }) => !cache.mirror.synced);
-    return verdict(
-      'Waiting for the first list of',
-      empty.map(({ cache }) => cache.resource.plural),
-    );
-  }
-
-  private registerGauges(): void {
-    const perController = (name: string, help: string, read: (controller: Controller<KubeObject>) => number): void =>
-      this.metrics.gauge(name, help, ['controller'], () =>
-        this.controllers.map((controller) => [{ controller: controller.cache.resource.kind }, read(controller)]),
-      );
-    const perCache = (name: string, help: string, read: (cache: Cache<KubeObject>) => number): void =>
-      this.metrics.gauge(name, help, ['kind'], () =>
-        this.caches.map(({ cache }) => [{ kind: cache.resource.kind }, read(cache)]),
-      );
-    this.metrics.gauge('leader', '1 on the replica that reconciles.', [], () => [[{}, Number(this.leads)]]);
-    perController('workqueue_depth', 'Objects that wait for a worker.', ({ queue }) => (this.leads ? queue.depth : 0));
-    perController('circuits_open', 'Objects with an open circuit breaker.', ({ breaker }) => breaker.openCount);
-    perCache('cache_objects', 'Objects held in caches.', ({ mirror }) => mirror.size);
-    perCache('cache_disconnected', 'Caches whose watch is down.', ({ mirror }) => Number(!mirror.connected));
   }
 
   private refuseOnceStarted(what: string): void {
     if (this.started) throw new Error(`${what} cannot be added once the manager runs.`);
   }
-}
-
-function verdict(problem: string, subjects: string[]): Answer {
-  return subjects.length === 0 ? OK : { code: 503, body: `${problem} ${subjects.join(', ')}\n` };
 }

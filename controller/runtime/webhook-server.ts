@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import type { Answer, BindAddress } from './endpoints';
+import { type Answer, type BindAddress, send } from './endpoints';
 import type { ServingPair } from './webhook-certificate';
 
 /** The API server sends a whole list in one request. */
@@ -21,8 +21,7 @@ export async function serveWebhook(
   };
   const server = createServer(pair, (request, response) => {
     respond(request).then(
-      ({ code, body, contentType = 'text/plain' }) =>
-        response.writeHead(code, { 'Content-Type': contentType }).end(body),
+      (each) => send(response, each),
       // The caller has hung up.
       () => response.destroy(),
     );

@@ -1,0 +1,53 @@
+import type { ObjectKey } from '../../kube/objects';
+import type { StorageClass } from '../../kube/resources';
+import type { PlatformSettings } from '../../lib/api/platform';
+import type { Tenant } from '../../lib/api/tenant';
+import type { Deliveries } from '../access/delivery';
+import { again, type Cache, combine, type Outcome, type Reconciliation } from '../runtime';
+import { defaultStorageClassOf } from './namespace';
+import { provision } from './provision';
+import { remove } from './removal';
+import { differsOnlyInUsage, nextStatus, type Report } from './status';
+
+/** Usage changes with every pod, so on its own it is copied into the status at most this often. */
+const USAGE_REFRESH_MS = 5_000;
+
+export class TenantReconciler {
+  private readonly usageWrittenAt = new Map<string, number>();
+
+  constructor(
+    private readonly settings: PlatformSettings,
+    private readonly storageClasses: Cache<StorageClass>,
+    private readonly deliveries: Deliveries,
+  ) {}
+
+  async reconcile(run: Reconciliation<Tenant>): Promise<Outcome | undefined> {
+    const { settings, storageClasses, deliveries } = this;
+    // First, so that a tenant which is being deleted has lost them before it is let go.
+    const delivery = await run.runConcerns({ 'client-secrets': () => deliveries.reconcile(run) });
+    const report = run.object.metadata.deletionTimestamp
+      ? await remove(run, settings.namespace)
+      : await provision(run, { settings, defaultStorageClass: defaultStorageClassOf(storageClasses.list()) });
+    return report && combine([await this.publish(run, report), delivery.outcome]);
+  }
+
+  forget({ name }: ObjectKey): void {
+    this.usageWrittenAt.delete(name);
+  }
+
+  private async publish(run: Reconciliation<Tenant>, report: Report): Promise<Outcome> {
+    const { outcome, failures } = report;
+    // A lost race is no failure, but the run is incomplete: the retry will say how things stand.
+    if (outcome.kind === 'retry' && failures.length === 0) return outcome;
+    const status = nextStatus(run.object, report);
+    if (outcome.kind === 'done' && differsOnlyInUsage(run.object.status, status)) {
+      const earlyMs = (this.usageWrittenAt.get(run.key.name) ?? -Infinity) + USAGE_REFRESH_MS - performance.now();
+      if (earlyMs > 0) return again(earlyMs);
+      this.usageWrittenAt.set(run.key.name, performance.now());
+    }
+    const becomesReady = status.ready && !run.object.status?.ready;
+    await run.writeStatus(status);
+    if (becomesReady) run.event('Normal', 'Provisioned', 'The namespace, its guards and its access are in place.');
+    return outcome;
+  }
+}
