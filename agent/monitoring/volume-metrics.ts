@@ -1,7 +1,8 @@
 import { readdir, stat, statfs } from 'node:fs/promises';
 import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/instance';
-import { markOf, unlessMissing, waitingFiles } from '../backup/wal-marks';
+import { markOf, waitingFiles } from '../backup/wal-marks';
+import { unlessMissing } from '../files';
 import type { Instance } from '../postgres/instance';
 import { segmentStart } from '../postgres/lsn';
 import type { Families } from './families';

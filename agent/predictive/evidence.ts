@@ -2,9 +2,9 @@ import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { timestamp } from '../../kube/objects';
+import { tryParseStored } from '../../lib/api/formats';
 import type { PredictiveReport } from '../../lib/api/predictive';
-import { unlessMissing } from '../backup/wal-marks';
-import { readIfPresent, writeDurably } from '../files';
+import { readIfPresent, unlessMissing, writeDurably } from '../files';
 import { digestOf, type Page } from './pages';
 
 export const MOST_PAGES = 16;
@@ -45,10 +45,9 @@ export class Evidence {
 
   /** A file that cannot be read is no reason to keep the database from starting. */
   static async open(dataDir: string): Promise<Evidence> {
-    const saved = await readIfPresent(fileOf(dataDir))
-      .then((text) => savedSchema.parse(JSON.parse(text ?? 'null')))
-      .catch((): Saved => ({ format: 1, pages: [] }));
-    return new Evidence(dataDir, saved);
+    const text = await readIfPresent(fileOf(dataDir)).catch(() => undefined);
+    const saved = tryParseStored("The volume's evidence.json", savedSchema, text);
+    return new Evidence(dataDir, saved ?? { format: 1, pages: [] });
   }
 
   get facts(): Readonly<Saved> {

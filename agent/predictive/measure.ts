@@ -1,6 +1,6 @@
 import { readdir, statfs } from 'node:fs/promises';
 import path from 'node:path';
-import { unlessMissing } from '../backup/wal-marks';
+import { unlessMissing } from '../files';
 import type { Instance } from '../postgres/instance';
 import { segmentStart } from '../postgres/lsn';
 import { ProgramError, run } from '../postgres/programs';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { open, readdir } from 'node:fs/promises';
 import { endianness } from 'node:os';
 import path from 'node:path';
-import { unlessMissing } from '../backup/wal-marks';
+import { unlessMissing } from '../files';
 import type { Session } from '../postgres/session';
 
 export const PAGE_BYTES = 8192;

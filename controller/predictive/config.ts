@@ -29,6 +29,7 @@ export function assess(observed: Observed, plan: Plan, now: Date): Assessment {
     term: record?.term ?? 0,
     k: record?.quorum.k ?? 0,
     leaving: [...plan.draining, ...members.slice(plan.instances).map(({ name }) => name)],
+    added: members.slice(plan.spec.instances).map(({ name }) => name),
     lastMove: cluster.status?.lastMove,
     underWay: standbyOf(readInstanceConfig(configMap)?.predictive ?? {}),
     now: now.getTime(),

@@ -21,6 +21,8 @@ export interface Situation {
   readonly k: number;
   /** Those that are on a cordoned node, or are being scaled away. */
   readonly leaving: readonly string[];
+  /** The replicas beyond those of the spec. The cluster is whole without them. */
+  readonly added: readonly string[];
   readonly lastMove: ClusterStatus['lastMove'];
   /** The standby that the agents' orders are about. It stays the one until its damage is gone. */
   readonly underWay: string | undefined;
@@ -97,7 +99,7 @@ function mend(situation: Situation, primary: InstanceView): Remedy | undefined {
 }
 
 function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
-  const { suspects, members, k, term, now } = situation;
+  const { suspects, members, added, k, term, now } = situation;
   const { name, report } = damaged;
   if (!report?.predictive) return wait('WaitingForInstances', `Waiting for the agent of ${name}.`);
   const rebuiltAt = Date.parse(report.predictive.rebuiltAt ?? '');
@@ -110,7 +112,7 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
   const isDamaged = (other: InstanceView): boolean =>
     suspects.some(({ instance, reason }) => instance === other.name && reason === 'DamagedPages');
   const awaited = others.find((other) =>
-    isDamaged(other) ? REJOINING.includes(other.state) : other.state !== 'Streaming',
+    isDamaged(other) || added.includes(other.name) ? REJOINING.includes(other.state) : other.state !== 'Streaming',
   );
   if (awaited) return wait('WaitingForInstances', `${name} is rebuilt once ${awaited.name} streams.`);
   const confirms = ({ synchronous, state }: InstanceView): boolean => synchronous === true && state === 'Streaming';

@@ -19,6 +19,7 @@ import { clusterKind } from '../../lib/api/cluster';
 import type { BackupConfig } from '../../lib/api/instance-backup';
 import { run } from '../../sandbox/process/run';
 import { ensurePromtool } from '../../sandbox/tools/monitoring';
+import { metricNamesIn as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/access/scratch-server';
 import { report } from '../controller/cluster/fixtures';
 import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
@@ -156,10 +157,9 @@ describe('only metrics that exist are named by', () => {
     expect(metricNamesIn(text).filter((name) => !served.includes(name))).toEqual([]);
   });
 
-  test('the table of metrics', () => {
-    const table = /^## Metrics$([^]*?)^## /m.exec(read('docs/monitoring.md'))![1]!;
-    const firstCells = table.match(/^\| `[^|]+/gm)!.join('');
-    const names = [...firstCells.matchAll(/`(\w+)`/g)].map(([, name]) => `howdah_${name}`);
+  test.each(['docs/monitoring.md', 'docs/controller.md'])('the table of metrics in %s', (page) => {
+    const names = tableNamesIn(read(page));
+    expect(names).not.toEqual([]);
     expect(names.filter((name) => !served.includes(name))).toEqual([]);
   });
 });
