@@ -42,5 +42,3 @@ export async function restorePartialSegments(walDir: string): Promise<void> {
     await rm(markOf(walDir, partial), { force: true });
   }
 }
-
-export { unlessMissing };
