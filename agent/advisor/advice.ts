@@ -10,6 +10,9 @@ export const ANALYST_FILES = ['analyst.js', 'libpg-query.wasm'] as const;
 /** SQL for whether the image has it. */
 export const HAS_HYPOPG = `exists (select from pg_available_extensions where name = 'hypopg')`;
 
+/** Past its limit, an analysis has this long to finish with what it has found. */
+export const GRACE_MS = 30_000;
+
 export interface Assignment {
   readonly major: number;
   readonly address: ClientConfig;

@@ -1,7 +1,7 @@
 import { loadModule } from 'libpg-query';
 import { MAX_ADVICE } from '../../lib/api/index-advisor';
 import { type Server, visit } from '../access/guest';
-import type { Advice, Assignment, Proposal } from './advice';
+import { type Advice, type Assignment, GRACE_MS, type Proposal } from './advice';
 import { type Candidate, candidatesOf, definitionOf, tableOf, upkeepMs } from './candidates';
 import { type Choice, choose, type Option } from './choose';
 import { Counters } from './counters';
@@ -28,7 +28,7 @@ export async function analyse(assignment: Assignment): Promise<Advice> {
   await loadModule();
   const server: Server = { major: assignment.major, address: () => assignment.address };
   const deadline = performance.now() + assignment.limitMs;
-  const signal = AbortSignal.timeout(2 * assignment.limitMs);
+  const signal = AbortSignal.timeout(assignment.limitMs + GRACE_MS);
   const [proposals, gaps]: [Ranked[], string[]] = [[], []];
   const totals = { analyzedStatements: 0, skippedStatements: 0 };
 

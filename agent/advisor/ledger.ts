@@ -7,7 +7,7 @@ const countersSchema = z.array(
   z.object({ role: z.string(), queryId: z.string(), calls: z.number(), totalMs: z.number() }),
 );
 
-const entrySchema = z.object({
+export const entrySchema = z.object({
   format: z.literal(1),
   /** Random, and the end of each index's name. */
   id: z.string(),

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { programEnvironment } from '../postgres/programs';
-import { type Advice, ANALYST_FILES, type Assignment } from './advice';
+import { type Advice, ANALYST_FILES, type Assignment, GRACE_MS } from './advice';
 
 /** It shares the pod's memory limit with PostgreSQL. */
 const NODE_OPTIONS = ['--max-old-space-size=128', '--max-semi-space-size=2'];
@@ -9,7 +9,7 @@ const NODE_OPTIONS = ['--max-old-space-size=128', '--max-semi-space-size=2'];
 /** Analyses in a process of its own. */
 export function runAnalyst(assignment: Assignment, signal: AbortSignal): Promise<Advice> {
   const args = [...NODE_OPTIONS, path.join(__dirname, ANALYST_FILES[0]), JSON.stringify(assignment)];
-  const options = { signal, env: programEnvironment(), timeout: 2 * assignment.limitMs, maxBuffer: 2 ** 23 };
+  const options = { signal, env: programEnvironment(), timeout: assignment.limitMs + 2 * GRACE_MS, maxBuffer: 2 ** 23 };
   return new Promise<string>((resolve, reject) => {
     execFile(process.execPath, args, options, (error, output, complaint) => {
       if (!error) return resolve(output);

@@ -1,0 +1,73 @@
+import { choose } from '../../../agent/advisor/choose';
+
+/** A statement's cost by the indexes that it takes together, such as `a+b`. With none it costs 10,000. */
+type Costs = Record<string, number>;
+type Indexes = Record<string, { bytes?: number; upkeepMs?: number }>;
+
+async function chosen(statements: [timeMs: number, Costs][], indexes: Indexes, most = 20): Promise<string[]> {
+  const demands = statements.map(([timeMs, costs]) => ({ timeMs, cost: 10_000, costs }));
+  const options = Object.entries(indexes).map(([name, more]) => ({ name, bytes: 1, upkeepMs: 0, demands, ...more }));
+  const choices = await choose({
+    ...{ demands, options, most, outOfTime: () => false },
+    cost: async ({ costs }: (typeof demands)[number], given: readonly (typeof options)[number][]) => {
+      const has = (name: string) => given.some((option) => option.name === name);
+      return Math.min(...Object.entries(costs).map(([needs, cost]) => (needs.split('+').every(has) ? cost : Infinity)));
+    },
+  });
+  return choices.map(({ option }) => option.name);
+}
+
+test.each<[string, Parameters<typeof chosen>, string[]]>([
+  [
+    'the best first',
+    [
+      [
+        [1, { a: 10 }],
+        [9, { b: 10 }],
+      ],
+      { a: {}, b: {} },
+    ],
+    ['b', 'a'],
+  ],
+  [
+    'no more than asked for',
+    [
+      [
+        [1, { a: 10 }],
+        [9, { b: 10 }],
+      ],
+      { a: {}, b: {} },
+      1,
+    ],
+    ['b'],
+  ],
+  ['the smaller of two that do the same', [[[1, { a: 10, b: 12 }]], { a: { bytes: 2 }, b: {} }], ['b']],
+  ['one that helps only beside another', [[[1, { a: 5000, 'a+b': 10 }]], { b: {}, a: {} }], ['a', 'b']],
+  ['not one that a later one replaces', [[[1, { a: 300, ab: 10 }]], { a: {}, ab: { bytes: 2 } }], ['ab']],
+  [
+    'one that a far costlier statement would hide',
+    [
+      [
+        [1000, { a: 10 }],
+        [1, { b: 10 }],
+      ],
+      { a: {}, b: {} },
+    ],
+    ['a', 'b'],
+  ],
+  [
+    'not for a statement that hardly runs',
+    [
+      [
+        [1000, {}],
+        [1, { b: 10 }],
+      ],
+      { b: {} },
+    ],
+    [],
+  ],
+  ['not for a slight fall', [[[1, { a: 9000 }]], { a: {} }], []],
+  ['not where writes would lose more', [[[100, { a: 10 }]], { a: { upkeepMs: 100 } }], []],
+])('chooses %s', async (_, problem, expected) => {
+  expect(await chosen(...problem)).toEqual(expected);
+});
