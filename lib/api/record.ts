@@ -99,7 +99,8 @@ const lostRecordSchema = z.object({
   systemIds: z.array(z.string()),
 });
 
-export const leaseContentSchema = z.union([lostRecordSchema, clusterRecordSchema]);
+/** The usual one first, since every heartbeat carries it and a failed match is costly. */
+export const leaseContentSchema = z.union([clusterRecordSchema, lostRecordSchema]);
 
 export type Fork = z.output<typeof forkSchema>;
 export type Member = z.output<typeof memberSchema>;
