@@ -37,6 +37,8 @@ const SETTINGS = {
   // Costs are to measure work, and not how it is spread.
   max_parallel_workers_per_gather: '0',
   jit: 'off',
+  // An index is to earn its place by narrowing a search. What sparing the table gains lasts only until the next writes.
+  enable_indexonlyscan: 'off',
   // The parameters are null, which would prune every partition from what EXPLAIN shows.
   enable_partition_pruning: 'off',
 };

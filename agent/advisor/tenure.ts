@@ -92,7 +92,7 @@ export class Tenure {
       this.choresAt = performance.now() + (config?.apply ? Math.min(CHORE_MS, config.trialMs) : Infinity);
     } catch (error) {
       this.fault = { reason: 'Failed', message: `The advisor failed, and tries again: ${describeFault(error)}.` };
-      this.found = { ...this.found, request };
+      this.found = { ...this.found, request, unscanned: undefined };
       this.choresAt = performance.now() + RETRY_MS;
       this.roundAt = Math.max(this.roundAt, this.choresAt);
       throw error;
