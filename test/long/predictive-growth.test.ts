@@ -1,0 +1,183 @@
+import { execFile } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PersistentVolumeClaim, StatefulSet } from '../../kube/resources';
+import { STATUS_PORT } from '../../lib/api/instance';
+import { parseQuantity } from '../../lib/api/quantity';
+import { recordWrites } from '../support/audit';
+import { client } from '../support/client';
+import { Database } from '../support/database';
+import { eventually } from '../support/eventually';
+import { runHowdah } from '../support/howdah';
+import { eventsOf, Instance } from '../support/instances';
+import { uniqueName } from '../support/namespaces';
+import { describeSandboxOnly } from '../support/sandbox-only';
+import { declareTenant, discardTenants, readyTenant } from '../support/tenants';
+
+const PATIENT = { timeoutMs: 240_000 };
+const SIZE = '320Mi';
+const BATCH_MS = 250;
+const ROWS_PER_BATCH = 280;
+
+const namespace = uniqueName('growth');
+const [fixed, growing] = [new Database(namespace, 'fixed'), new Database(namespace, 'growing')];
+const storage = { size: SIZE, autoGrow: { maxSize: '1Gi' } };
+const first = (db: Database) => new Instance(db, `${db.name}-0`);
+
+/** By the test's own count of the volume's files. `du` fails when one goes meanwhile, and prints its sum all the same. */
+function bytesIn(folder: string): Promise<number> {
+  return new Promise((resolve) => execFile('du', ['-sB1', folder], (_, output) => resolve(parseInt(output, 10))));
+}
+
+async function claimOf(db: Database, ordinal = 0): Promise<string | undefined> {
+  const claim = await client.get(PersistentVolumeClaim, { name: `data-${db.name}-${ordinal}`, namespace });
+  return claim?.status?.capacity?.storage;
+}
+
+/** Rows of a kilobyte, each with a transaction ID of its own, by the clock: a batch that is late is made up for. */
+async function insertSteadily(db: Database, signal: AbortSignal): Promise<void> {
+  const connection = await db.connect();
+  await connection.query('create table readings (at timestamptz default now(), value text)');
+  const batch = `do $$ begin for n in 1..${ROWS_PER_BATCH} loop
+    begin insert into readings (value) values (repeat(md5(n::text), 32)); exception when others then raise; end;
+  end loop; end $$`;
+  for (let dueAt = Date.now(); !signal.aborted; dueAt += BATCH_MS) {
+    await sleep(Math.max(0, dueAt - Date.now()));
+    await connection.query(batch);
+  }
+  await connection.end();
+}
+
+interface Filling {
+  /** When its files were first seen to take up the size in its spec. */
+  readonly fullAt: number;
+  /** Each forecast that the status gave before then, and when it was first seen. */
+  readonly forecasts: { at: number; fullAt: number }[];
+  /** The most of its claim that it ever used, and when that claim was first seen to be larger. */
+  readonly peak: number;
+  readonly grownAt: number | undefined;
+}
+
+/** The sandbox enforces no size, so the moment at which a volume is full can be watched, and outlived. */
+async function watchFilling(db: Database): Promise<Filling> {
+  const folder = await first(db).volumeFolder();
+  const forecasts: Filling['forecasts'] = [];
+  let [peak, grownAt] = [0, undefined as number | undefined];
+  for (;;) {
+    const [used, claim, { status }] = await Promise.all([bytesIn(folder), claimOf(db), db.get()]);
+    const at = Date.now();
+    peak = Math.max(peak, used / parseQuantity(claim!));
+    if (claim !== SIZE) grownAt ??= at;
+    if (used >= parseQuantity(SIZE)) return { fullAt: at, forecasts, peak, grownAt };
+    const fullAt = Date.parse(status?.forecast?.disk?.fullAt ?? '');
+    if (fullAt && fullAt !== forecasts.at(-1)?.fullAt) forecasts.push({ at, fullAt });
+    await sleep(500);
+  }
+}
+
+// These follow two clusters, in order.
+describeSandboxOnly('under steady inserts', () => {
+  const stop = new AbortController();
+  let inserting: Promise<unknown>;
+  let watched: { fixed: Filling; growing: Filling };
+
+  beforeAll(async () => {
+    // Room for both, and for 256Mi more.
+    await readyTenant(namespace, { quota: { storage: '896Mi' } });
+    await fixed.declare({ storage: { size: SIZE }, deletionPolicy: 'Delete' });
+    await growing.declare({ storage, deletionPolicy: 'Delete' });
+    await Promise.all([fixed.settled(PATIENT), growing.settled(PATIENT)]);
+    inserting = Promise.all([fixed, growing].map((db) => insertSteadily(db, stop.signal)));
+    const watching = Promise.all([watchFilling(fixed), watchFilling(growing)]);
+    await Promise.race([watching, inserting]);
+    watched = { fixed: (await watching)[0], growing: (await watching)[1] };
+  }, 900_000);
+  afterAll(async () => {
+    stop.abort();
+    await inserting;
+    await discardTenants(namespace);
+  });
+
+  test('each forecast is within 25% of the real time to full', () => {
+    const { fullAt, forecasts } = watched.fixed;
+    // With under half a minute to go, one segment of WAL is half of what is left.
+    const judged = forecasts
+      .filter(({ at }) => fullAt - at >= 30_000)
+      .map(({ at, fullAt: forecast }) => ({ real: (fullAt - at) / 1000, forecast: (forecast - at) / 1000 }))
+      .map((each) => ({ ...each, error: (each.forecast - each.real) / each.real }));
+    const lines = judged.map(
+      ({ real, forecast, error }) =>
+        `Forecast ${forecast.toFixed(1)} s to full, observed ${real.toFixed(1)} s: error ${(100 * error).toFixed(1)}%\n`,
+    );
+    process.stdout.write(lines.join(''));
+    expect(judged.length).toBeGreaterThan(0);
+    expect(judged.filter(({ error }) => Math.abs(error) > 0.25)).toEqual([]);
+  });
+
+  test('the volume with autoGrow grows before then, as far as the quota allows, and its spec is not written', async () => {
+    const { fullAt, grownAt, peak } = watched.growing;
+    process.stdout.write(
+      `The volume grew ${((fullAt - grownAt!) / 1000).toFixed(1)} s before it would have been full\n`,
+    );
+    expect(grownAt).toBeLessThan(fullAt);
+    expect(peak).toBeLessThan(1);
+    expect([await claimOf(growing), await claimOf(fixed)]).toEqual(['576Mi', SIZE]);
+    const { metadata, spec, status } = await growing.get();
+    expect([metadata.generation, spec.storage]).toEqual([1, storage]);
+    expect(status).toMatchObject({ storageSize: SIZE, grownSize: '576Mi' });
+    expect(await eventsOf(growing, 'ResizingVolume')).toEqual(['Asked for 576Mi for data-growing-0, ahead of need.']);
+  });
+
+  test('conditions, the command line and metrics say what runs out, and why nothing more grows', async () => {
+    await fixed.condition('VolumeFilling', { status: 'True', reason: 'AutoGrowOff' });
+    await growing.condition('VolumeFilling', { status: 'True', reason: 'QuotaExceeded' });
+    const { stdout } = await runHowdah(['status', 'growing', '-n', namespace]);
+    expect(stdout).toMatch(/of 576 MiB, and at .* is full at 20[^]*Raise its quota.storage/);
+
+    // A row takes one ID, and its batch another.
+    const seconds = 2 ** 31 / (((ROWS_PER_BATCH + 1) * 1000) / BATCH_MS);
+    const { wraparound } = (await growing.get()).status!.forecast!;
+    expect(wraparound).toMatchObject({ counter: 'transaction', overdue: false });
+    expect(Math.abs((Date.parse(wraparound!.at) - Date.now()) / 1000 / seconds - 1)).toBeLessThan(0.25);
+    const { host } = await growing.address({ pod: 'growing-0' });
+    const metrics = await (await fetch(`http://${host}:${STATUS_PORT}/metrics`)).text();
+    for (const series of ['volume_full_in_seconds', 'wraparound_in_seconds{counter="transaction"}']) {
+      expect(metrics).toContain(`\nhowdah_${series} `);
+    }
+    expect(metrics).toContain('\nhowdah_data_checksums_enabled 1\n');
+  });
+
+  test('with more quota it grows to its maximum, and no further', async () => {
+    await growing.declare({ storage: { size: SIZE, autoGrow: { maxSize: '600Mi' } }, deletionPolicy: 'Delete' });
+    await declareTenant(namespace, { quota: { storage: '4Gi' } });
+    await eventually(async () => expect(await claimOf(growing)).toBe('600Mi'), PATIENT);
+    await growing.condition('VolumeFilling', { reason: 'MaxSizeReached' });
+    stop.abort();
+    await inserting;
+  });
+
+  test('a smaller size in Git and the removal of autoGrow are harmless, and a new instance gets the grown size', async () => {
+    await growing.settled(PATIENT);
+    const writes = recordWrites();
+    const autoGrow = { maxSize: '600Mi' };
+    for (const declared of [{ size: '400Mi', autoGrow }, { size: SIZE, autoGrow }, { size: SIZE }]) {
+      expect((await growing.declare({ storage: declared, deletionPolicy: 'Delete' })).spec.storage).toEqual(declared);
+      expect((await growing.settled(PATIENT)).status).toMatchObject({ storageSize: SIZE, grownSize: '600Mi' });
+    }
+    const touched = writes().filter(
+      (write) => write.namespace === namespace && write.user.includes('howdah-controller'),
+    );
+    expect(touched.filter(({ resource }) => /statefulsets|pods|claims/.test(resource))).toEqual([]);
+
+    await growing.change({ instances: 2 });
+    const template = (await client.get(StatefulSet, growing.key))?.spec?.volumeClaimTemplates?.[0];
+    expect(template?.spec?.resources?.requests?.storage).toBe('600Mi');
+    await growing.settled(PATIENT);
+    expect([await claimOf(growing), await claimOf(growing, 1)]).toEqual(['600Mi', '600Mi']);
+  });
+
+  test('a maximum below the size is refused', async () => {
+    await expect(fixed.change({ storage: { autoGrow: { maxSize: '100Mi' } } })).rejects.toThrow(
+      /spec.storage.autoGrow.maxSize.*must be at least spec.storage.size/,
+    );
+  });
+});

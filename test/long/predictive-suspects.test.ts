@@ -1,0 +1,109 @@
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Pod } from '../../kube/resources';
+import { startWorkload, type Workload } from '../chaos/workload';
+import { recordWrites } from '../support/audit';
+import { client } from '../support/client';
+import { damagePage } from '../support/damage';
+import { Database } from '../support/database';
+import { eventually } from '../support/eventually';
+import { howdah, runHowdah } from '../support/howdah';
+import { eventsOf, type Instance, whole } from '../support/instances';
+import { useNamespace } from '../support/namespaces';
+import { describeSandboxOnly } from '../support/sandbox-only';
+
+const db = new Database(useNamespace('suspects'), 'db');
+const PATIENT = { timeoutMs: 240_000 };
+/** Two turns of an agent's loop, in which it would have acted. */
+const TURNS_MS = 11_000;
+
+const suspects = async () => (await db.get()).status?.suspects?.map(({ instance, reason }) => `${instance} ${reason}`);
+const remedy = (reason: string) => eventually(() => db.condition('InstanceSuspect', { reason }), PATIENT);
+const rebuilds = async () =>
+  (await eventsOf(db, 'Copying')).filter((message) => message.includes('a rebuild was asked for'));
+
+/** Damages a page of a new table, and reads it once the buffers have been emptied by a restart. */
+async function readDamagedPage(instance: Instance, table: string): Promise<void> {
+  await db.query(`create table ${table} as select n from generate_series(1, 2000) as n`);
+  await db.query(`vacuum (freeze, analyze) ${table}`);
+  const [{ file }] = await db.query(`select pg_relation_filepath('${table}') as file`);
+  await (await whole(db)).primary.superuser('checkpoint');
+  await eventually(() => db.query(`select from ${table} limit 1`, { pod: instance.name }));
+  await howdah('restart', db, '--instance', instance.name);
+  await whole(db);
+  await instance.superuser('checkpoint');
+  damagePage(path.join(await instance.volumeFolder(), 'pgdata'), file, 2);
+  await expect(db.query(`select sum(n) from ${table}`, { pod: instance.name })).rejects.toThrow('invalid page');
+}
+
+// These follow one cluster, in order.
+describeSandboxOnly('three instances', () => {
+  let workload: Workload | undefined;
+  let ailing: Instance;
+
+  beforeAll(async () => {
+    await db.declare({ instances: 3, deletionPolicy: 'Delete' });
+    await db.settled(PATIENT);
+    ailing = (await whole(db)).primary;
+  }, 600_000);
+  afterAll(() => workload?.stop());
+
+  test('a primary that reads a damaged page is marked, and left alone without maintenance.predictive', async () => {
+    await readDamagedPage(ailing, 'one');
+    await remedy('PredictiveOff');
+    expect(await suspects()).toEqual([`${ailing.name} DamagedPages`]);
+    expect((await runHowdah(['status', 'db', '-n', db.namespace])).stdout).toContain(
+      `${ailing.name}: Block 2 of base/`,
+    );
+
+    await db.settled(PATIENT);
+    const writes = recordWrites();
+    await sleep(TURNS_MS);
+    expect(writes().filter(({ namespace }) => namespace === db.namespace)).toEqual([]);
+    expect((await whole(db)).primary).toEqual(ailing);
+  });
+
+  test('nothing is done while the cluster is paused', async () => {
+    await howdah('pause', db);
+    await db.change({ maintenance: { predictive: true } });
+    await remedy('Paused');
+    await sleep(TURNS_MS);
+    expect([(await whole(db)).primary, await rebuilds()]).toEqual([ailing, []]);
+  });
+
+  test('once resumed, the primary moves and is rebuilt as a standby, and no commit is lost', async () => {
+    workload = await startWorkload(db);
+    await howdah('resume', db);
+    await eventually(async () => expect(await eventsOf(db, 'SuspicionCleared')).toHaveLength(1), PATIENT);
+    const { primary } = await whole(db);
+    expect(primary).not.toEqual(ailing);
+    expect(await eventsOf(db, 'MovingPrimary')).toEqual([`${ailing.name} hands over to ${primary.name}.`]);
+    expect(await db.query('select sum(n)::int from one', { pod: ailing.name })).toEqual([{ sum: 2_001_000 }]);
+    expect([await suspects(), (await db.get()).status?.lastMove?.from]).toEqual([undefined, ailing.name]);
+
+    // Each instance has scrubbed its pages by then, under writes, and has found nothing.
+    await eventually(async () => expect((await db.get()).status?.scrubbedAt).toBeDefined(), PATIENT);
+    await workload.writers.nextCommit();
+    const { acknowledged, ...findings } = await workload.finish();
+    expect(acknowledged).toBeGreaterThan(0);
+    expect(findings).toEqual({ lost: [], rivalled: [], differing: [] });
+    expect([await eventsOf(db, 'InstanceSuspect'), await rebuilds()]).toEqual([
+      [expect.any(String)],
+      [expect.any(String)],
+    ]);
+  }, 600_000);
+
+  test('one that is damaged again is not rebuilt again, stays suspect in a new pod, and clears with its cause', async () => {
+    await readDamagedPage(ailing, 'two');
+    await remedy('DamagedAgain');
+    await client.delete(Pod, ailing.key);
+    await eventually(async () => expect((await ailing.pod()).metadata.deletionTimestamp).toBeUndefined(), PATIENT);
+    await whole(db);
+    await sleep(TURNS_MS);
+    await remedy('DamagedAgain');
+    expect([await rebuilds(), await eventsOf(db, 'SuspicionCleared')].map(({ length }) => length)).toEqual([1, 1]);
+
+    await db.query('drop table two');
+    await eventually(async () => expect(await suspects()).toBeUndefined(), PATIENT);
+  }, 600_000);
+});
