@@ -17,7 +17,7 @@ const PATIENCE = '10min';
 // A name is not enough once the index is built: whoever drops it and makes another of that name owns that one. Until
 // then, the name is a random one that was recorded before anybody could have seen it.
 const FIND = `
-  select nspname as schema, p.table, p.name, i.oid::float8 as oid, indisvalid as valid,
+  select nspname as schema, p.table, p.name, i.oid, indisvalid as valid,
     i.relpages::float8 * current_setting('block_size')::int as bytes, pg_stat_get_numscans(i.oid)::float8 as scans
   from jsonb_to_recordset($1) p(schema name, "table" name, name name, oid oid)
   join pg_class i on i.relname = p.name and not i.relispartition join pg_index on indexrelid = i.oid

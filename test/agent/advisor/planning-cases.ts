@@ -65,7 +65,7 @@ export function planningCases(server: AdvisedServer): void {
       `select * from t where a = (select max(b) from u) order by note desc limit 3`,
       ['t.a equal', 't.note order', 'u.b order'],
     ],
-    [`select * from t where b = 1 and a not in (select a from u)`, ['t.b equal']],
+    [`select * from t where b = 1 and -a not in (select a from u)`, ['t.b equal']],
     [
       `with c as (delete from u where id = -1 returning a) update t set b = 1 from c where t.id = c.a`,
       ['t.id join', 'u.id equal'],
