@@ -22,6 +22,9 @@ import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/marks';
 import type { PlatformProps } from './props.generated';
 
+/** Fits the heap to the memory limit of 1Gi. Where Node.js cannot see that limit, it lets the heap grow far more. */
+const NODE_OPTIONS = '--max-old-space-size=768 --max-semi-space-size=8';
+
 /** Howdah itself: the CRDs, the controller with its permissions, and the policies that guard tenants. */
 export class Platform extends Chart {
   constructor(scope: Construct, id: string, props: PlatformProps) {
@@ -53,7 +56,7 @@ export class Platform extends Chart {
       image: settings.controllerImage,
       imagePullSecrets: settings.imagePullSecrets,
       command: ['howdah-controller'],
-      env: { [PLATFORM_SETTINGS_VARIABLE]: JSON.stringify(settings) },
+      env: { NODE_OPTIONS, [PLATFORM_SETTINGS_VARIABLE]: JSON.stringify(settings) },
       moreEnv,
     });
   }
