@@ -3497,6 +3497,8 @@ spec:
                   fieldPath: status.podIP
             - name: HOWDAH_SERVICE_ACCOUNT_DIR
               value: /var/run/secrets/kubernetes.io/serviceaccount
+            - name: NODE_OPTIONS
+              value: --max-old-space-size=768 --max-semi-space-size=8
             - name: HOWDAH_PLATFORM
               value: '{"clusterName":"example","registry":"registry.example.com/howdah","namespace":"howdah-system","imagePullSecrets":[],"catalog":{},"apiServerRanges":[],"storeRanges":[],"backup":{"destination":"s3://howdah-backups","endpoint":"https://s3.example.com","region":"us-east-1","auth":"Secret","credentialsSecret":"backup-credentials","onExistingArchive":"Wait"},"controllerImage":"registry.example.com/howdah/controller:0.1.0"}'
           image: registry.example.com/howdah/controller:0.1.0
