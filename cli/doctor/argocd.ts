@@ -35,13 +35,7 @@ export async function checkArgo(subject: Subject): Promise<Verdict[]> {
   const settings = await findArgo(subject);
   if (!('metadata' in settings)) return [settings];
   const { client, discover, manifests } = subject;
-  if (manifests.length === 0 && !(await discover(clusterKind))) {
-    const verdict = judgeHealthChecks(settings);
-    // Nothing is installed, and only the folder could say whether the installation will add them.
-    return [
-      verdict.status === 'fail' ? warn("Argo CD does not have Howdah's health checks yet.", verdict.fix) : verdict,
-    ];
-  }
+  if (manifests.length === 0 && !(await discover(clusterKind))) return [judgeBeforeInstalling(settings)];
   const declared = applicationsIn(manifests).map(({ metadata }) => metadata.name);
   const all = declared.length > 0 ? await client.list(Application, { namespace: settings.metadata.namespace }) : [];
   const applications = all.filter(({ metadata }) => declared.includes(metadata.name));
@@ -73,6 +67,12 @@ export function judgeHealthChecks(settings: ConfigMap, writer?: { name: string; 
   return checks.every(([key]) => settings.data?.[key])
     ? warn("Argo CD's health checks for Howdah are not this version's.", fix)
     : fail("Argo CD lacks Howdah's health checks, so it shows a failed database as healthy.", fix);
+}
+
+/** With no folder, nothing says whether the installation will add the health checks. */
+export function judgeBeforeInstalling(settings: ConfigMap): Verdict {
+  const verdict = judgeHealthChecks(settings);
+  return verdict.status === 'fail' ? warn("Argo CD does not have Howdah's health checks yet.", verdict.fix) : verdict;
 }
 
 export function judgeApplications(applications: readonly Application[]): Verdict[] {

@@ -1,9 +1,10 @@
 import { App } from 'cdk8s';
 import { Platform } from '../../lib';
 import { CONTROLLER_NAME } from '../../lib/api/names';
-import { platformSettingsSchema, type PlatformSettings } from '../../lib/api/platform';
+import type { PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
+import { type Installation, installationOf } from './installation';
 import { PACKAGE, type Release } from './release';
 import { serviceVersion } from './service-version';
 
@@ -29,11 +30,15 @@ export function routeOf({ kind, metadata }: Manifest): (typeof ROUTES)[string] {
   throw new Error(`Platform holds the ${kind} ${metadata.name}, which has no place in a bundle. Move it to a chart.`);
 }
 
-/** A bundle in the format registry+v1, by path. It can be published, so of the settings it takes only the images. */
-export function bundleFiles(site: PlatformSettings, release: Release): Record<string, string> {
+/** A bundle can be published, so of one cluster's settings it takes only the images. */
+export function publishedPlatform(site: PlatformSettings): Installation {
   const { registry, namespace, controllerImage, imagePullSecrets, catalog } = site;
   const props = { clusterName: 'default', registry, namespace, controllerImage, imagePullSecrets, catalog };
-  const platform = new Platform(new App(), 'platform', props).toJson() as Manifest[];
+  return installationOf(new Platform(new App(), 'platform', props).toJson() as Manifest[]);
+}
+
+/** A bundle in the format registry+v1, by path. */
+export function bundleFiles(platform: Installation, release: Release): Record<string, string> {
   const annotations = {
     'operators.operatorframework.io.bundle.mediatype.v1': 'registry+v1',
     'operators.operatorframework.io.bundle.manifests.v1': 'manifests/',
@@ -42,10 +47,10 @@ export function bundleFiles(site: PlatformSettings, release: Release): Record<st
     'operators.operatorframework.io.bundle.channels.v1': release.channel,
     'operators.operatorframework.io.bundle.channel.default.v1': release.channel,
   };
-  const csv = serviceVersion(platform, platformSettingsSchema.parse(props), release);
+  const csv = serviceVersion(platform, release);
   return {
     [`bundle/manifests/${PACKAGE}.clusterserviceversion.yaml`]: toYaml(csv),
-    ...Object.fromEntries(platform.filter((manifest) => routeOf(manifest) === 'file').map(fileOf)),
+    ...Object.fromEntries(platform.manifests.filter((manifest) => routeOf(manifest) === 'file').map(fileOf)),
     'bundle/metadata/annotations.yaml': toYaml({ annotations }),
     'bundle.Dockerfile': [
       'FROM scratch',

@@ -1,34 +1,11 @@
-import type { Deployment, EnvVar } from '../../kube/resources';
-import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
-import type { Manifest } from '../../lib/checks';
-import { isPlatformController } from '../../lib/checks/platform-settings';
 import { version } from '../../package.json';
 
 export const PACKAGE = 'howdah';
 export const RELEASE_NAME = `${PACKAGE}.v${version}`;
-
-/** Tools that pin or mirror a bundle's images rewrite the variables with this prefix. */
-export const IMAGE_VARIABLE = 'RELATED_IMAGE_CONTROLLER';
 
 export interface Release {
   /** The versions of PostgreSQL that have an image, beside those of the catalog. */
   readonly postgresql: readonly string[];
   readonly channel: string;
   readonly provider: string;
-}
-
-export function controllerIn(manifests: readonly Manifest[]): Deployment {
-  const controller = manifests.find(isPlatformController);
-  if (!controller) throw new Error("The controller's Deployment is missing. Synthesize an app that has a Platform.");
-  return controller as Deployment;
-}
-
-/**
- * The controller's variables, with two settings that the kubelet fills in. OLM chooses the namespace. And a
- * Subscription outlives an upgrade, so with the image written out, databases would keep the old agent for ever.
- */
-export function portableVariables(controller: Deployment, settings: PlatformSettings): EnvVar[] {
-  const value = JSON.stringify({ ...settings, namespace: '$(POD_NAMESPACE)', controllerImage: `$(${IMAGE_VARIABLE})` });
-  const variables = controller.spec?.template.spec?.containers[0]?.env ?? [];
-  return variables.map((each) => (each.name === PLATFORM_SETTINGS_VARIABLE ? { ...each, value } : each));
 }

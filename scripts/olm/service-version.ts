@@ -1,14 +1,14 @@
-import type { Deployment, Role } from '../../kube/resources';
+import type { Role } from '../../kube/resources';
 import { backupKind } from '../../lib/api/backup';
 import { clusterKind } from '../../lib/api/cluster';
 import { KINDS } from '../../lib/api/kinds';
 import { CONTROLLER_NAME } from '../../lib/api/names';
 import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { tenantKind } from '../../lib/api/tenant';
-import type { Manifest } from '../../lib/checks';
 import { MIN_KUBERNETES } from '../../lib/platform/requirements';
 import { description, version } from '../../package.json';
-import { controllerIn, IMAGE_VARIABLE, portableVariables, type Release, RELEASE_NAME } from './release';
+import { IMAGE_VARIABLE, type Installation, portableVariables } from './installation';
+import { type Release, RELEASE_NAME } from './release';
 
 const EXAMPLES = [
   { kind: tenantKind, name: 'billing', spec: { quota: { cpu: '16', memory: '64Gi' } } },
@@ -24,9 +24,10 @@ come from the Subscription in \`install/subscription.yaml\`.
 `;
 
 /** Takes over the controller's Deployment and its two roles. OLM makes the service account and the bindings. */
-export function serviceVersion(platform: readonly Manifest[], settings: PlatformSettings, release: Release): object {
+export function serviceVersion(platform: Installation, release: Release): object {
+  const { manifests, settings } = platform;
   const permissionsOf = (roleKind: string): object[] =>
-    platform
+    manifests
       .filter(({ kind, metadata }) => kind === roleKind && metadata.name === CONTROLLER_NAME)
       .map((role) => ({ serviceAccountName: CONTROLLER_NAME, rules: (role as Role).rules }));
   return {
@@ -69,7 +70,7 @@ export function serviceVersion(platform: readonly Manifest[], settings: Platform
         spec: {
           clusterPermissions: permissionsOf('ClusterRole'),
           permissions: permissionsOf('Role'),
-          deployments: [deploymentEntry(controllerIn(platform), settings)],
+          deployments: [deploymentEntry(platform)],
         },
       },
       relatedImages: relatedImages(settings, release),
@@ -77,12 +78,12 @@ export function serviceVersion(platform: readonly Manifest[], settings: Platform
   };
 }
 
-function deploymentEntry(controller: Deployment, settings: PlatformSettings): object {
-  const { metadata, spec } = structuredClone(controller);
+function deploymentEntry(platform: Installation): object {
+  const { metadata, spec } = structuredClone(platform.controller);
   const [container] = spec?.template.spec?.containers ?? [];
   // A variable can refer only to earlier ones, and OLM keeps this order when a Subscription overrides one.
-  const image = { name: IMAGE_VARIABLE, value: settings.controllerImage };
-  if (container) container.env = [image, ...portableVariables(controller, settings)];
+  const image = { name: IMAGE_VARIABLE, value: platform.settings.controllerImage };
+  if (container) container.env = [image, ...portableVariables(platform)];
   return { name: metadata.name, label: metadata.labels, spec };
 }
 

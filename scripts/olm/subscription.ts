@@ -1,7 +1,7 @@
-import type { Deployment } from '../../kube/resources';
-import type { PlatformSettings } from '../../lib/api/platform';
+import { isDeepStrictEqual } from 'node:util';
 import { version } from '../../package.json';
-import { PACKAGE, portableVariables, type Release, RELEASE_NAME } from './release';
+import { type Installation, portableVariables } from './installation';
+import { PACKAGE, type Release, RELEASE_NAME } from './release';
 
 /** The start of a file-based catalog. `opm render` adds the bundle to it. */
 export function catalogEntries({ channel }: Release): object[] {
@@ -17,8 +17,11 @@ export function catalogEntries({ channel }: Release): object[] {
 }
 
 /** What has OLM install the bundle, with the settings of this cluster's controller. */
-export function subscription(controller: Deployment, settings: PlatformSettings, { channel }: Release): object[] {
-  const { namespace, registry, imagePullSecrets } = settings;
+export function subscription(site: Installation, published: Installation, { channel }: Release): object[] {
+  const { namespace, registry, imagePullSecrets } = site.settings;
+  // Only what differs, so that a later bundle can change the rest.
+  const given = portableVariables(published);
+  const env = portableVariables(site).filter((ours) => !given.some((theirs) => isDeepStrictEqual(ours, theirs)));
   const metadata = { name: PACKAGE, namespace };
   return [
     {
@@ -44,7 +47,7 @@ export function subscription(controller: Deployment, settings: PlatformSettings,
         channel,
         source: PACKAGE,
         sourceNamespace: namespace,
-        config: { env: portableVariables(controller, settings) },
+        config: { env },
       },
     },
   ];

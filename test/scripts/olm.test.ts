@@ -77,6 +77,12 @@ test("an old Subscription takes a new bundle's agent", () => {
   });
 });
 
+test("the Subscription overrides only this cluster's own variables", () => {
+  const [{ spec }] = ofKind(parseManifests(files['install/subscription.yaml']!), 'Subscription');
+  const names = spec.config.env.map(({ name }: any) => name);
+  expect(names.filter((name: string) => !name.startsWith('OTEL_'))).toEqual(['HOWDAH_PLATFORM']);
+});
+
 test('the CSV owns each CRD, has a valid example of each, and lists the images', () => {
   const crds = ofKind(inBundle.flat(), 'CustomResourceDefinition');
   expect(csv.spec.customresourcedefinitions.owned).toMatchObject(

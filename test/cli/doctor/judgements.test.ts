@@ -1,4 +1,9 @@
-import { judgeApplications, judgeArgoController, judgeHealthChecks } from '../../../cli/doctor/argocd';
+import {
+  judgeApplications,
+  judgeArgoController,
+  judgeBeforeInstalling,
+  judgeHealthChecks,
+} from '../../../cli/doctor/argocd';
 import type { Verdict } from '../../../cli/doctor/finding';
 import { imageNeeds } from '../../../cli/doctor/image-needs';
 import { judgeController, judgeGuards } from '../../../cli/doctor/platform';
@@ -71,6 +76,11 @@ describe('Argo CD', () => {
       ? { 'argocd.argoproj.io/tracking-id': `${owner}:/ConfigMap:argocd/argocd-cm` }
       : undefined;
     expect(said(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(expected);
+  });
+
+  test('with no folder and nothing installed, missing health checks are no failure', () => {
+    const statuses = [{}, ours].map((data) => judgeBeforeInstalling({ metadata: { name: 'argocd-cm' }, data }).status);
+    expect(statuses).toEqual(['warn', 'pass']);
   });
 
   test.each([

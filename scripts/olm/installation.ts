@@ -1,0 +1,33 @@
+import type { Deployment, EnvVar } from '../../kube/resources';
+import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
+import type { Manifest } from '../../lib/checks';
+import { isPlatformController, platformSettingsIn } from '../../lib/checks/platform-settings';
+
+/** Tools that pin or mirror a bundle's images rewrite the variables with this prefix. */
+export const IMAGE_VARIABLE = 'RELATED_IMAGE_CONTROLLER';
+
+/** What one `Platform` has synthesized. */
+export interface Installation {
+  readonly manifests: readonly Manifest[];
+  readonly controller: Deployment;
+  readonly settings: PlatformSettings;
+}
+
+export function installationOf(all: readonly Manifest[]): Installation {
+  const manifests = all.filter(({ metadata }) => metadata.labels?.['app.kubernetes.io/part-of'] === 'howdah');
+  const controller = manifests.find(isPlatformController);
+  if (!controller) throw new Error("The controller's Deployment is missing. Synthesize an app that has a Platform.");
+  const settings = platformSettingsIn([{ manifest: controller }]);
+  if (!settings) throw new Error("The controller's settings cannot be read. Synthesize again with this version.");
+  return { manifests, controller: controller as Deployment, settings };
+}
+
+/**
+ * The controller's variables, with two settings that the kubelet fills in. OLM chooses the namespace. And a
+ * Subscription outlives an upgrade, so with the image written out, databases would keep the old agent for ever.
+ */
+export function portableVariables({ controller, settings }: Installation): EnvVar[] {
+  const value = JSON.stringify({ ...settings, namespace: '$(POD_NAMESPACE)', controllerImage: `$(${IMAGE_VARIABLE})` });
+  const variables = controller.spec?.template.spec?.containers[0]?.env ?? [];
+  return variables.map((each) => (each.name === PLATFORM_SETTINGS_VARIABLE ? { ...each, value } : each));
+}
