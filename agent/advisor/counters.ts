@@ -1,5 +1,6 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { ensureExtension } from '../access/extensions';
+import { refusePlantedTriggers } from '../access/guest';
 import { Refusal } from '../access/problems';
 import type { Session } from '../postgres/session';
 
@@ -28,6 +29,7 @@ export class Counters {
   ) {}
 
   static async open(session: Session, signal: AbortSignal): Promise<Counters> {
+    await refusePlantedTriggers(session, signal);
     const { schema, bySuperuser } = await ensureExtension(session, 'pg_stat_statements', signal);
     if (!bySuperuser) {
       throw new Refusal('pg_stat_statements in the database postgres belongs to an ordinary role. Drop it there.');

@@ -1,5 +1,5 @@
 import { type AdvisorConfig, type AdvisorReport, type BuiltIndex, MAX_ADVICE } from '../../lib/api/index-advisor';
-import type { Server } from '../access/guest';
+import { guestOptions, type Server } from '../access/guest';
 import { Session } from '../postgres/session';
 import { type Advice, type Assignment, HAS_HYPOPG, type Proposal } from './advice';
 import { type AdvisorEvent, Builder } from './builder';
@@ -54,7 +54,8 @@ export class Tenure {
     private readonly primary: boolean,
     private readonly signal: AbortSignal,
   ) {
-    this.session = new Session(() => world.server.address());
+    // In data that came from another server, even the database postgres may hold a role's code.
+    this.session = new Session(() => ({ ...world.server.address(), options: guestOptions(world.server.major) }));
     this.builder = new Builder(world.server, this.session, signal, (reason, message) => world.event(reason, message));
     this.existing = new ExistingIndexes(world.server);
   }
