@@ -81,7 +81,8 @@ class TypeReader {
     if (alias && isLibrary(alias)) return { ref: alias.name, library: true };
     const flags = objectFlagsOf(type);
     const symbol = type.getSymbol();
-    if (!symbol || !(symbol.flags & NAMED) || flags & ts.ObjectFlags.Anonymous || flags === 0) return undefined;
+    if (!symbol || !(symbol.flags & NAMED) || flags & ts.ObjectFlags.Anonymous || flags === ts.ObjectFlags.None)
+      return undefined;
     const declared = this.checker.getDeclaredTypeOfSymbol(symbol) as ts.InterfaceType;
     const given = flags & ts.ObjectFlags.Reference ? this.checker.getTypeArguments(type as ts.TypeReference) : [];
     const args = given.slice(0, declared.typeParameters?.length ?? 0).map((each) => this.read(each));
@@ -123,7 +124,7 @@ class TypeReader {
     }
     if (isKubernetesModel(type)) return { ref: KUBERNETES_MODEL, library: true };
     const parts = type.isIntersection() ? type.types : [type];
-    const shape = parts.every((part) => objectFlagsOf(part) !== 0) ? this.shapeOf(type) : {};
+    const shape = parts.every((part) => objectFlagsOf(part) !== ts.ObjectFlags.None) ? this.shapeOf(type) : {};
     if (Object.keys(shape).length > 0) return shape;
     // What depends on a type parameter, such as `Partial<T>` or a conditional type, has no members yet.
     const isOurAlias = type.aliasSymbol && !isLibrary(type.aliasSymbol);

@@ -2,7 +2,7 @@ import { Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { ConfigMap, Deployment } from '../../../kube/resources';
 import { CustomController, CustomResource } from '../../../lib';
-import { defineKind, integer, withOlderVersion, z } from '../../../lib/schema';
+import { defineKind, withOlderVersion } from '../../../lib/schema';
 import { appClasses, synthManifests } from '../../support/synth';
 import { queueKind as plain } from './queue-kind';
 
