@@ -76,9 +76,11 @@ const PATCH_TYPES = {
 
 /** Plain JSON to and from the Kubernetes API. It throws `ApiError` or `ConnectionError`, and repeats no write. */
 export class KubeClient {
+  /** @internal */
   readonly transport: Transport;
   readonly fieldManager: string;
 
+  /** @internal */
   constructor(
     private readonly credentials: Credentials,
     private readonly options: ClientOptions = {},
@@ -87,10 +89,12 @@ export class KubeClient {
     this.fieldManager = options.fieldManager ?? 'howdah';
   }
 
+  /** @internal */
   static inCluster(options: ClientOptions = {}, env: NodeJS.ProcessEnv = process.env): KubeClient {
     return new KubeClient(serviceAccountCredentials(env), options);
   }
 
+  /** @internal */
   static fromKubeconfig(options: KubeconfigChoice & ClientOptions = {}): KubeClient {
     return new KubeClient(kubeconfigCredentials(options), options);
   }
@@ -100,7 +104,10 @@ export class KubeClient {
     return this.credentials.namespace;
   }
 
-  /** A client with the same credentials, other options and connections of its own. */
+  /**
+   * A client with the same credentials, other options and connections of its own.
+   * @internal
+   */
   with(options: ClientOptions): KubeClient {
     return new KubeClient(this.credentials, { ...this.options, ...options });
   }
@@ -244,7 +251,10 @@ export class KubeClient {
     return JSON.parse(await this.transport.text(call)) as T;
   }
 
-  /** Closes every connection, those of running requests too. */
+  /**
+   * Closes every connection, those of running requests too.
+   * @internal
+   */
   close(): void {
     this.transport.close();
   }

@@ -8,7 +8,10 @@ export type Index<T> = (value: string) => T[];
 
 /** The reconcilers' view of one kind. Objects are shared: never change one, or send one back with `replace`. */
 export class Cache<T extends KubeObject> {
-  /** Owned by the manager, which starts and stops it. */
+  /**
+   * Owned by the manager, which starts and stops it.
+   * @internal
+   */
   readonly mirror: Mirror<T>;
   /** What we have written and the watch has not yet shown. */
   private readonly ahead = new Map<string, T>();
@@ -16,6 +19,7 @@ export class Cache<T extends KubeObject> {
   private readonly transform: (object: T) => T;
   private reached = 0;
 
+  /** @internal */
   constructor(
     client: KubeClient,
     readonly resource: Resource<T>,
@@ -68,7 +72,10 @@ export class Cache<T extends KubeObject> {
     this.mirror.onChange(listener);
   }
 
-  /** Lets reads see a write's answer before the watch brings it. The object must match the cache's selectors. */
+  /**
+   * Lets reads see a write's answer before the watch brings it. The object must match the cache's selectors.
+   * @internal
+   */
   remember(written: T): void {
     const version = versionOf(written);
     const known = this.get(written.metadata);

@@ -31,12 +31,15 @@ export interface ChildrenScope {
 
 /** No stored object has this version, and a creation ignores it: an apply that carries it can only create. */
 const ONLY_CREATE = { resourceVersion: '1' };
+/** Nobody reads them, and the API server parses an apply twice to find them. It refuses an unknown field all the same. */
+const NO_WARNINGS = { fieldValidation: 'Ignore' } as const;
 
 /**
  * The objects that one owner keeps. The cache is trusted only to say that there is nothing to do: each change is decided
  * on a fresh read, which also finds the strangers that a label-filtered cache cannot hold.
  */
 export class Children {
+  /** @internal */
   constructor(private readonly scope: ChildrenScope) {}
 
   /** The owner's child of this name, from the cache. */
@@ -108,8 +111,10 @@ export class Children {
     const { retain = false, exclusive = false } = options;
     const desiredFor = async (existing: T | undefined): Promise<T> =>
       withDigest(asChildOf(withoutStringData(await build(existing)), owner, managedBy, retain));
-    const write = (desired: T, precondition: object): Promise<T> =>
-      client.apply(resource, { ...desired, metadata: { ...desired.metadata, ...precondition } }, { signal });
+    const write = (desired: T, precondition: object): Promise<T> => {
+      const body = { ...desired, metadata: { ...desired.metadata, ...precondition } };
+      return client.apply(resource, body, { signal, ...NO_WARNINGS });
+    };
 
     const cached = this.get(resource, key);
     if (cached && isUpToDate(cached, await desiredFor(cached), client.fieldManager, exclusive)) return cached;

@@ -61,11 +61,14 @@ interface Reporting {
 /** Keeps the objects of one kind reconciled. */
 export class Controller<T extends KubeObject> {
   readonly cache: Cache<T>;
+  /** @internal */
   readonly queue: WorkQueue;
+  /** @internal */
   readonly breaker: CircuitBreaker;
   private readonly owned = new Map<string, Cache<KubeObject>>();
   private readonly runs = new Set<AbortController>();
 
+  /** @internal */
   constructor(
     private readonly definition: ControllerDefinition<T>,
     private readonly services: ControllerServices,
@@ -107,6 +110,7 @@ export class Controller<T extends KubeObject> {
     if (object) this.queue.add(formatKey(object.metadata));
   }
 
+  /** @internal */
   abortRuns(reason: Error): void {
     for (const run of this.runs) run.abort(reason);
   }

@@ -52,6 +52,7 @@ export class Manager {
   readonly client: KubeClient;
   readonly log: Logger;
   readonly metrics = new Metrics();
+  /** @internal */
   readonly events: EventRecorder;
   readonly managedBy: string;
   private readonly cacheEntries: { id: string; transform: unknown; cache: Cache<KubeObject> }[] = [];
@@ -60,6 +61,7 @@ export class Manager {
   private started = false;
   private leads = false;
 
+  /** @internal */
   constructor(private readonly options: ManagerOptions) {
     this.log = options.log ?? createLogger();
     this.managedBy = options.managedBy ?? 'howdah';
@@ -114,6 +116,7 @@ export class Manager {
   /**
    * Resolves after the signal aborts and the work has drained. Rejects when leadership is lost: the process must then
    * exit, since that alone is sure to stop every write.
+   * @internal
    */
   async run(signal: AbortSignal): Promise<void> {
     this.refuseOnceStarted('A second run');

@@ -4,17 +4,22 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 export class Metrics {
   readonly registry = new Registry();
 
+  /** @internal */
   readonly reconciles = this.counter('reconcile_total', 'Runs of a reconciler.', ['controller', 'outcome']);
+  /** @internal */
   readonly failures = this.counter('reconcile_failures_total', 'Failures, by concern.', [
     'controller',
     'concern',
     'reason',
   ]);
+  /** @internal */
   readonly requests = this.counter('api_requests_total', 'Requests to the API server. Code 0: no answer.', [
     'method',
     'code',
   ]);
+  /** @internal */
   readonly watchErrors = this.counter('watch_errors_total', 'Lists and watches that failed.', ['kind']);
+  /** @internal */
   readonly reconcileSeconds = new Histogram({
     name: 'howdah_reconcile_duration_seconds',
     help: 'How long a run of a reconciler took.',
@@ -46,7 +51,10 @@ export class Metrics {
     return new Counter({ name: `howdah_${name}`, help, labelNames, registers: [this.registry] });
   }
 
-  /** Memory, CPU and event loop lag. */
+  /**
+   * Memory, CPU and event loop lag.
+   * @internal
+   */
   includeProcess(): void {
     collectDefaultMetrics({ register: this.registry, prefix: 'howdah_' });
   }

@@ -30,6 +30,7 @@ export class OptionalKind<T extends KubeObject> {
   private starting: Cache<T> | undefined;
   private readonly listeners: (() => void)[] = [];
 
+  /** @internal */
   constructor(
     readonly resource: Resource<T>,
     definitions: Cache<CustomResourceDefinition>,
@@ -46,6 +47,7 @@ export class OptionalKind<T extends KubeObject> {
     this.listeners.push(listener);
   }
 
+  /** @internal */
   stop(): void {
     this.starting?.mirror.stop();
     this.starting = undefined;

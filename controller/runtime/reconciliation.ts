@@ -30,6 +30,7 @@ export class Reconciliation<T extends KubeObject> {
   /** Aborts when the run has taken too long, or leadership is lost. */
   readonly signal: AbortSignal;
 
+  /** @internal */
   constructor(
     private current: T,
     private readonly scope: ReconciliationScope<T>,

@@ -30,7 +30,7 @@ export async function createPlainly(plane: ControlPlane, fleet: Fleet, inventory
   ): Promise<void> =>
     inParallel(await createAll(plane.admin, resource, members), async (owner) => {
       for (const child of childrenOf(owner.metadata)) {
-        await client.create(child.resource, asNew(inventory.get(child), owner));
+        await client.create(child.resource, asNew(inventory.get(child), owner), { fieldValidation: 'Ignore' });
       }
     });
   const writes = recordWrites(plane.sandbox);
