@@ -78,13 +78,6 @@ export const Deployment = namespacedResource<Deployment>('apps/v1', 'Deployment'
 export type ReplicaSet = WireObject<models.V1ReplicaSet>;
 export const ReplicaSet = namespacedResource<ReplicaSet>('apps/v1', 'ReplicaSet', 'replicasets');
 
-export type ControllerRevision = WireObject<models.V1ControllerRevision>;
-export const ControllerRevision = namespacedResource<ControllerRevision>(
-  'apps/v1',
-  'ControllerRevision',
-  'controllerrevisions',
-);
-
 export type Job = WireObject<models.V1Job>;
 export const Job = namespacedResource<Job>('batch/v1', 'Job', 'jobs');
 
@@ -159,9 +152,7 @@ export const CustomResourceDefinition = clusterResource<CustomResourceDefinition
   'customresourcedefinitions',
 );
 
-export type Affinity = Wire<models.V1Affinity>;
 export type Container = Wire<models.V1Container>;
-export type ContainerPort = Wire<models.V1ContainerPort>;
 export type ContainerStatus = Wire<models.V1ContainerStatus>;
 export type EnvVar = Wire<models.V1EnvVar>;
 export type LabelSelector = Wire<models.V1LabelSelector>;
@@ -172,9 +163,6 @@ export type NetworkPolicyPort = Wire<models.V1NetworkPolicyPort>;
 export type PodSpec = Wire<models.V1PodSpec>;
 export type PolicyRule = Wire<models.V1PolicyRule>;
 export type Probe = Wire<models.V1Probe>;
-export type ResourceRequirements = Wire<models.V1ResourceRequirements>;
 export type ServicePort = Wire<models.V1ServicePort>;
-export type Toleration = Wire<models.V1Toleration>;
 export type Volume = Wire<models.V1Volume>;
-export type VolumeMount = Wire<models.V1VolumeMount>;
 export type Subject = Wire<models.RbacV1Subject>;
