@@ -1,0 +1,128 @@
+import type { Server } from 'node:http';
+import { KubeClient } from '../kube/client';
+import { Lease, Pod } from '../kube/resources';
+import { NewerFormatError } from '../lib/api/formats';
+import { ADVISE_REQUEST_ANNOTATION } from '../lib/api/index-advisor';
+import type { InstanceConfig, InstanceReport } from '../lib/api/instance';
+import { PAUSED_ANNOTATION } from '../lib/api/record';
+import { LoadMeter } from './autoscaling/load';
+import type { Credentials } from './credentials';
+import type { Environment } from './environment';
+import { Events } from './events';
+import { Inputs, type Watched } from './inputs';
+import { storedOf } from './lease';
+import type { Log } from './log';
+import { Metrics } from './monitoring/metrics';
+import { PodMarks } from './pod-marks';
+import type { State } from './protocol/state';
+import { refusingReport, startingReport } from './report';
+import { serveStatus } from './status-server';
+import { Volume } from './volume';
+
+/** What the agent is at the moment. Each phase of its start puts its own in place. */
+interface Phase {
+  report: () => InstanceReport;
+  protocolState: () => State | undefined;
+  terminate: () => void;
+}
+
+interface LeaseFacts {
+  readonly stored: ReturnType<typeof storedOf>;
+  readonly adviseRequest: string | undefined;
+  readonly paused: boolean;
+}
+
+/** The agent's ties to Kubernetes and to its volume, which last as long as it runs. */
+export interface AgentPod {
+  readonly environment: Environment;
+  readonly log: Log;
+  readonly phase: Phase;
+  /** Aborted when the pod may end. */
+  readonly ended: AbortController;
+  readonly statusServer: Server;
+  readonly metrics: Metrics;
+  readonly load: LoadMeter;
+  readonly client: KubeClient;
+  readonly marks: PodMarks;
+  /** Resolves after `ended`, when the pod is marked no more. */
+  readonly marking: Promise<void>;
+  readonly events: Events;
+  readonly volume: Volume;
+  readonly inputs: Inputs;
+  readonly config: Watched<InstanceConfig>;
+  readonly credentials: Watched<Credentials>;
+  readonly lease: Watched<LeaseFacts>;
+}
+
+/** Answers probes and reports at once, and resolves when the volume and every input have been read. */
+export async function openPod(environment: Environment, log: Log): Promise<AgentPod> {
+  const { cluster, namespace, pod, listenAddress } = environment;
+  const ended = new AbortController();
+  const phase: Phase = {
+    report: () => startingReport('Waiting for its ConfigMap, Secret and Lease from the API server.'),
+    protocolState: () => undefined,
+    terminate: () => ended.abort(),
+  };
+  const report = (): InstanceReport => phase.report();
+  const metrics = new Metrics(report, log);
+  const load = new LoadMeter(`${namespace}/${pod}`, () => report().lagBytes);
+  const statusServer = await serveStatus(
+    listenAddress,
+    report,
+    () => metrics.scrape(),
+    () => load.read(),
+  );
+
+  const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
+  let refuse = ({ message }: NewerFormatError): void => void (phase.report = () => refusingReport(message));
+  const inputs = new Inputs(client, environment, log, (error) => refuse(error));
+  const ownPod = inputs.mirror(Pod, pod);
+  void ownPod.start();
+  const marks = new PodMarks(client, ownPod, { namespace, name: pod }, log);
+  const marking = marks.keep(report, () => phase.protocolState(), ended.signal);
+  const [volume, config, credentials, lease] = await Promise.all([
+    Volume.open(environment.volumeDir, environment.dataDir).catch((error: unknown) => {
+      if (!(error instanceof NewerFormatError)) throw error;
+      log.error(error.message);
+      refuse(error);
+      // Only a pod with a later agent helps. Until then it says why, which a container that has ended could not.
+      return new Promise<never>(() => undefined);
+    }),
+    inputs.config(),
+    inputs.credentials(),
+    inputs.watch(Lease, cluster, leaseFacts),
+  ]);
+  // From here on it goes by the last that it could read.
+  refuse = () => undefined;
+  phase.report = () => startingReport('Reading the volume.');
+
+  const events = new Events(client, environment, () => config.value.clusterUid, log);
+  process.on('SIGTERM', () => phase.terminate());
+  return {
+    environment,
+    log,
+    phase,
+    ended,
+    statusServer,
+    metrics,
+    load,
+    client,
+    marks,
+    marking,
+    events,
+    volume,
+    inputs,
+    config,
+    credentials,
+    lease,
+  };
+}
+
+function leaseFacts(lease: Lease): LeaseFacts {
+  const { annotations } = lease.metadata;
+  return {
+    stored: storedOf(lease),
+    adviseRequest: annotations?.[ADVISE_REQUEST_ANNOTATION],
+    paused: annotations?.[PAUSED_ANNOTATION] === 'true',
+  };
+}
