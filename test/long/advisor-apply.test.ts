@@ -1,0 +1,208 @@
+// Apply on one plain server. A new Tenure stands for an agent that has started again, or for a new primary.
+import { analyse } from '../../agent/advisor/analysis';
+import { Tenure } from '../../agent/advisor/tenure';
+import type { AdvisorConfig } from '../../lib/api/index-advisor';
+import { ensureDebianPostgreSQL } from '../../sandbox/tools/catalog';
+import { AdvisedServer, SEARCH_PATH, table, times } from '../agent/advisor/advised-server';
+import { eventually } from '../support/eventually';
+
+const server = new AdvisedServer(15);
+/** For one minute, three days from now. */
+const closedWindow = (): string => {
+  const day = new Date(Date.now() + 72 * 3_600_000).toUTCString().slice(0, 3);
+  return `${day}:00:00-${day}:00:01`;
+};
+const LOOKUP = `select * from t where note = 'hush'`;
+const asApp = (...sql: string[]) => server.run('app', 'shop', ...sql);
+const asSuperuser = (...sql: string[]) => server.run('postgres', 'postgres', ...sql);
+const indexes = () =>
+  asApp(`select relname as name, indisvalid as valid from pg_index join pg_class c on c.oid = indexrelid
+    where relnamespace = 'public'::regnamespace order by 1`);
+const OWN = { name: expect.stringMatching(/^howdah_t_note_[0-9a-f]{12}$/), valid: true };
+
+let config: AdvisorConfig | undefined;
+let paused: boolean;
+let events: string[];
+let requests = 0;
+let end: AbortController;
+let tenure: Tenure;
+
+function takeOffice(): void {
+  end = new AbortController();
+  const world = {
+    ...{ server, analyse, config: () => config, paused: () => paused, searchPath: () => SEARCH_PATH },
+    request: () => String(requests),
+    disk: async () => ({ freeBytes: 2 ** 30, volumeBytes: 2 ** 30 }),
+    event: (reason: string, message: string) => void events.push(`${reason}: ${message}`),
+  };
+  tenure = new Tenure(world, true, end.signal);
+}
+
+async function pass() {
+  requests += 1;
+  await tenure.pass();
+  return tenure.report()!;
+}
+
+/** Starts a pass whose build stands still behind an open transaction, with its index there and invalid. */
+async function stalledBuild() {
+  const writer = await server.connect('app', 'shop');
+  await writer.query('begin; lock t in row exclusive mode');
+  const passing = pass().catch((error: unknown) => error);
+  await eventually(async () => expect(await indexes()).toEqual([{ ...OWN, valid: false }]));
+  return { passing, release: () => writer.end() };
+}
+
+beforeAll(async () => server.start(await ensureDebianPostgreSQL('15')));
+afterAll(() => server.stop());
+beforeEach(async () => {
+  await asSuperuser('drop database if exists shop with (force)', 'drop schema if exists howdah cascade');
+  await server.createDatabase('shop');
+  await asApp(table('t', 100_000), ...times(5, LOOKUP));
+  config = { apply: true, intervalMs: 3_600_000, budgetBytes: 2 ** 30, trialMs: 1, unusedAfterMs: 1 };
+  [paused, events] = [false, []];
+  takeOffice();
+});
+afterEach(() => expect(JSON.stringify([events, tenure.report()])).not.toContain('hush'));
+
+test('builds an index, measures its gain under another agent, and keeps it', async () => {
+  expect(await pass()).toMatchObject({ recommendations: [], built: [{ state: 'OnTrial', columns: ['note'] }] });
+  takeOffice();
+  await asApp(...times(20, LOOKUP));
+  await eventually(async () => expect((await pass()).built).toMatchObject([{ state: 'Kept' }]));
+  expect(tenure.report()!.built![0]!.measuredGainPercent).toBeGreaterThan(10);
+  expect(await indexes()).toEqual([OWN]);
+  expect(events.map((event) => event.split(':')[0])).toEqual(['IndexRecommended', 'IndexBuilt', 'IndexKept']);
+});
+
+/** Its calls are then slower than before, whatever the index does. */
+async function slowCalls(): Promise<void> {
+  const [holder, ...callers] = await Promise.all(times(6, '').map(() => server.connect('app', 'shop')));
+  await holder!.query('select pg_advisory_lock(1)');
+  const calls = callers.map((caller) => caller.query(WAITING).then(() => caller.end()));
+  await holder!.query('select pg_sleep(2)');
+  await Promise.all([holder!.end(), ...calls]);
+}
+const WAITING = `select pg_advisory_xact_lock_shared(1), (select id from t where note = 'hush')`;
+
+async function buildForWaiting(): Promise<string> {
+  await asApp('drop table t', table('t', 100_000), ...times(5, WAITING));
+  const [built] = (await pass()).built!;
+  expect(built).toMatchObject({ state: 'OnTrial' });
+  return built!.name;
+}
+
+test('drops its index when there is no gain, not while paused, and does not build it again', async () => {
+  await buildForWaiting();
+  await asApp('create index howdah_t_b_0123456789ab on t (b)');
+  await slowCalls();
+  paused = true;
+  expect((await pass()).built).toMatchObject([{ state: 'OnTrial' }]);
+  paused = false;
+  expect((await pass()).built).toMatchObject([{ state: 'Dropped', message: expect.stringContaining('more time') }]);
+  takeOffice();
+  await asApp(...times(5, LOOKUP));
+  expect(await pass()).toMatchObject({ recommendations: [], built: [{ state: 'Dropped' }] });
+  expect(await indexes()).toEqual([{ name: 'howdah_t_b_0123456789ab', valid: true }]);
+});
+
+test("leaves an index that has taken its own one's name", async () => {
+  const name = await buildForWaiting();
+  await asApp(`drop index ${name}; create index ${name} on t (note)`);
+  await slowCalls();
+  expect((await pass()).built).toMatchObject([{ state: 'Dropped', message: expect.stringContaining('Somebody else') }]);
+  expect(await indexes()).toEqual([OWN]);
+});
+
+test.each<[string, () => void, RegExp]>([
+  ['outside the window', () => (config = { ...config!, window: closedWindow() }), /window .* opens at/],
+  ['while paused', () => (paused = true), /paused/],
+  ['beyond its budget', () => (config = { ...config!, budgetBytes: 2 ** 20 }), /diskBudget/],
+])('builds nothing %s, and says why', async (_, arrange, why) => {
+  arrange();
+  expect(await pass()).toMatchObject({ recommendations: [{ waiting: expect.stringMatching(why) }], built: [] });
+  expect(await indexes()).toEqual([]);
+});
+
+test('gives up a build when the window closes, leaves no invalid index, and waits before it tries again', async () => {
+  const { passing, release } = await stalledBuild();
+  config = { ...config!, window: closedWindow() };
+  await eventually(() => expect(tenure.report()!.built).toMatchObject([{ state: 'Dropping' }]));
+  await release();
+  await passing;
+  config = { ...config, window: undefined };
+  expect(await pass()).toMatchObject({
+    built: [{ state: 'Failed', message: 'Its build was given up: the maintenance window closed.' }],
+    recommendations: [{ waiting: expect.stringContaining('waits until') }],
+  });
+  expect(await indexes()).toEqual([]);
+});
+
+test('removes the invalid index of an agent that was killed, even with the advisor turned off since', async () => {
+  const { passing, release } = await stalledBuild();
+  end.abort();
+  expect(await passing).toMatchObject({ name: 'AbortError' });
+  config = undefined;
+  takeOffice();
+  const recovery = pass();
+  const state = `select entry->>'state' as state from howdah.advisor_indexes`;
+  await eventually(async () => expect(await asSuperuser(state)).toEqual([{ state: 'Dropping' }]));
+  await release();
+  await recovery;
+  expect([await indexes(), await asSuperuser(state)]).toEqual([[], [{ state: 'Failed' }]]);
+});
+
+test('leaves no index when a value is too long for it', async () => {
+  await asApp(
+    'alter table t alter note type text; analyze t',
+    `insert into t (note) select string_agg(md5(n::text), '') from generate_series(1, 200) n`,
+  );
+  expect((await pass()).built).toMatchObject([{ state: 'Failed', message: expect.stringContaining('too long') }]);
+  expect(await indexes()).toEqual([]);
+});
+
+test('builds on each partition of a partitioned table', async () => {
+  await asApp(
+    'create table p (like t) partition by hash (id)',
+    ...[0, 1].map((n) => `create table p${n} partition of p for values with (modulus 2, remainder ${n})`),
+    'insert into p table t; drop table t; analyze p',
+  );
+  // Or the load would count among the table's writes, and outweigh the lookups.
+  await server.run('postgres', 'shop', 'create extension pg_stat_statements', 'select pg_stat_statements_reset()');
+  await asApp(...times(5, LOOKUP.replace('from t', 'from p')));
+  expect((await pass()).built).toMatchObject([{ table: 'public.p', state: 'OnTrial' }]);
+  expect(await indexes()).toEqual([0, 1].map((n) => ({ name: expect.stringContaining(`howdah_p${n}_`), valid: true })));
+  expect((await pass()).recommendations).toEqual([]);
+});
+
+test('touches nothing that a later release has recorded', async () => {
+  await pass();
+  await asSuperuser(`update howdah.advisor_indexes set entry = entry || '{"format": 2, "state": "Dropping"}'`);
+  await expect(pass()).rejects.toThrow('newer version');
+  expect(tenure.report()!.obstacle).toMatchObject({ reason: 'Failed', message: expect.stringContaining('format 2') });
+  expect(await indexes()).toEqual([OWN]);
+});
+
+test('reports nothing new while no statement runs', async () => {
+  config = { ...config!, apply: false, intervalMs: 0 };
+  const first = await pass();
+  await tenure.pass();
+  expect(tenure.report()).toEqual(first);
+  await asApp(LOOKUP);
+  await tenure.pass();
+  expect(tenure.report()!.analyzedAt).not.toBe(first.analyzedAt);
+});
+
+test('skips a statement whose planning takes too long, and ends a session that will not be cancelled', async () => {
+  config = { ...config!, apply: false };
+  const define = (body: string) =>
+    asApp(`create or replace function f() returns int immutable language plpgsql as $$ begin ${body}; end $$`);
+  await define('return 1');
+  await asApp('select f()');
+  await define('perform pg_sleep(600)');
+  expect(await pass()).toMatchObject({ skippedStatements: 1, recommendations: [{ columns: ['note'] }] });
+  await define('loop begin perform pg_sleep(600); exception when query_canceled then null; end; end loop');
+  expect((await pass()).obstacle).toMatchObject({ reason: 'Incomplete', message: expect.stringContaining('of shop') });
+  const sleeping = `select from pg_stat_activity where wait_event = 'PgSleep'`;
+  await eventually(async () => expect(await asSuperuser(sleeping)).toEqual([]));
+});
