@@ -3,8 +3,8 @@ import { toYaml } from './yaml';
 /** The library has rules of its own for a key that is very long, or that looks like a marker of a document. */
 const UNUSUAL_KEY = /^(%|---|\.\.\.|[^]{150})/m;
 
-/** Needs no quotes: it is too long for a boolean or a null, and no number starts with two letters. */
-const NAME = /^[a-z]{2}[\w./:-]{3,}\w$/i;
+/** Needs no quotes: it is too long for a boolean or a null, and the only letter that starts a number is the `e` of `e3`. */
+const NAME = /^(?!e[-\d])[a-z][\w./:-]{4,}\w$/i;
 
 /**
  * Writes exactly what `toYaml` would, several times as fast. A fleet repeats few words many times, so the library spells

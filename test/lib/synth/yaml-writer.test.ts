@@ -8,7 +8,8 @@ const signs = [...'aenE01 -:.#%"\'\\\t\n\r/_{[,&*!|>?@\u0085\u2028é', 'true', '
 const text = fc.oneof(
   fc.constantFrom(...Object.values(trickyStrings), 'false', 'False', 'e12345', 'falsey', '__proto__', 'constructor'),
   fc.string({ unit: fc.constantFrom(...signs), maxLength: 8 }),
-  fc.stringMatching(/^[a-z]{2}[\w./:-]{0,8}$/),
+  fc.stringMatching(/^[a-z][\w./:-]{0,8}$/),
+  fc.stringMatching(/^[eE][-+_.]?\d{0,6}$/),
   fc.constantFrom('k'.repeat(1100), '\0'.repeat(149), `${'long text '.repeat(20)}"`),
 );
 const { value } = fc.letrec((tie) => ({
