@@ -3641,11 +3641,6 @@ exports:
                   library: true
                   args:
                     - T
-        mirror:
-          type:
-            ref: Mirror
-            args:
-              - T
         onChange:
           type:
             calls:
@@ -3660,13 +3655,6 @@ exports:
                                 args:
                                   - T
                           returns: void
-                returns: void
-        remember:
-          type:
-            calls:
-              - parameters:
-                  - name: written
-                    type: T
                 returns: void
         resource:
           type:
@@ -3931,96 +3919,6 @@ exports:
                   library: true
                   args:
                     - T
-    CircuitBreaker:
-      extends: []
-      members:
-        failed:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                  - name: concern
-                    type: string
-                  - name: error
-                    type: unknown
-                returns: void
-        openCount:
-          type: number
-        reset:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                returns: void
-        resting:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                  - name: concern
-                    type: string
-                returns:
-                  anyOf:
-                    - undefined
-                    - members:
-                        error:
-                          type: unknown
-                          writable: true
-                        remainingMs:
-                          type: number
-                          writable: true
-        succeeded:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                  - name: concern
-                    type: string
-                returns: void
-    ClientOptions:
-      members:
-        fieldManager:
-          type: string
-          optional: true
-          default: "'howdah'"
-        impersonate:
-          type:
-            members:
-              groups:
-                type:
-                  ref: ReadonlyArray
-                  library: true
-                  args:
-                    - string
-                optional: true
-              user:
-                type: string
-          optional: true
-        onResponse:
-          type:
-            calls:
-              - parameters:
-                  - name: method
-                    type: string
-                  - name: code
-                    type: number
-                  - name: exchange
-                    type:
-                      ref: Exchange
-                returns: void
-          optional: true
-        timeoutMs:
-          type: number
-          optional: true
-          default: "15000"
-        userAgent:
-          type: string
-          optional: true
-          default: "'howdah'"
     ConcernsReport:
       members:
         failures:
@@ -4112,18 +4010,6 @@ exports:
             ref: KubeObject
       extends: []
       members:
-        abortRuns:
-          type:
-            calls:
-              - parameters:
-                  - name: reason
-                    type:
-                      ref: Error
-                      library: true
-                returns: void
-        breaker:
-          type:
-            ref: CircuitBreaker
         cache:
           type:
             ref: Cache
@@ -4154,9 +4040,6 @@ exports:
                   ref: Controller
                   args:
                     - T
-        queue:
-          type:
-            ref: WorkQueue
         watch:
           type:
             calls:
@@ -4307,27 +4190,6 @@ exports:
             args:
               - unknown
         plural:
-          type: string
-    Credentials:
-      members:
-        namespace:
-          type: string
-        refresh:
-          type:
-            calls:
-              - parameters: []
-                returns: void
-        requestOptions:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - ref: RequestOptions
-                      library: true
-        server:
           type: string
     CustomController:
       extends:
@@ -4523,51 +4385,6 @@ exports:
         timeoutMs:
           type: number
           optional: true
-    EventRecorder:
-      extends: []
-      members:
-        flush:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - void
-        forget:
-          type:
-            calls:
-              - parameters:
-                  - name: argument 1
-                    type:
-                      ref: KubeObject
-                returns: void
-        record:
-          type:
-            calls:
-              - parameters:
-                  - name: object
-                    type:
-                      ref: KubeObject
-                  - name: type
-                    type:
-                      anyOf:
-                        - '"Normal"'
-                        - '"Warning"'
-                  - name: reason
-                    type: string
-                  - name: message
-                    type: string
-                returns: void
-    Exchange:
-      members:
-        path:
-          type: string
-        startedAt:
-          type: number
-        watch:
-          type: boolean
     Failure:
       members:
         concern:
@@ -4586,83 +4403,6 @@ exports:
           type: string
         value:
           type: unknown
-    FieldSchema:
-      members:
-        "[string]":
-          type: unknown
-          optional: true
-        additionalProperties:
-          type:
-            ref: FieldSchema
-          optional: true
-          writable: true
-        default:
-          type: unknown
-          optional: true
-          writable: true
-        description:
-          type: string
-          optional: true
-          writable: true
-        enum:
-          type:
-            ref: Array
-            library: true
-            args:
-              - string
-          optional: true
-          writable: true
-        items:
-          type:
-            ref: FieldSchema
-          optional: true
-          writable: true
-        properties:
-          type:
-            members:
-              "[string]":
-                type:
-                  ref: FieldSchema
-                optional: true
-          optional: true
-          writable: true
-        required:
-          type:
-            ref: Array
-            library: true
-            args:
-              - string
-          optional: true
-          writable: true
-        type:
-          type: string
-          optional: true
-          writable: true
-        unit:
-          type:
-            anyOf:
-              - '"cron"'
-              - '"days"'
-              - '"duration"'
-              - '"size"'
-          optional: true
-          writable: true
-        whenUnset:
-          type: string
-          optional: true
-          writable: true
-        x-kubernetes-int-or-string:
-          type: boolean
-          optional: true
-          writable: true
-        x-kubernetes-validations:
-          type:
-            ref: Array
-            library: true
-            args:
-              - ref: CelValidation
-          optional: true
-          writable: true
     FromNameOptions:
       members:
         namespace:
@@ -4923,12 +4663,6 @@ exports:
                           - unknown
         plural:
           type: string
-        specSchema:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: FieldSchema
         validate:
           type:
             calls:
@@ -5077,11 +4811,6 @@ exports:
                   library: true
                   args:
                     - T
-        close:
-          type:
-            calls:
-              - parameters: []
-                returns: void
         create:
           type:
             calls:
@@ -5326,9 +5055,6 @@ exports:
                   library: true
                   args:
                     - T
-        transport:
-          type:
-            ref: Transport
         watch:
           type:
             calls:
@@ -5360,15 +5086,6 @@ exports:
                   library: true
                   args:
                     - void
-        with:
-          type:
-            calls:
-              - parameters:
-                  - name: options
-                    type:
-                      ref: ClientOptions
-                returns:
-                  ref: KubeClient
     KubeObject:
       members:
         apiVersion:
@@ -5482,9 +5199,6 @@ exports:
                   ref: Controller
                   args:
                     - T
-        events:
-          type:
-            ref: EventRecorder
         leading:
           type: boolean
         log:
@@ -5542,19 +5256,6 @@ exports:
                   ref: OptionalKind
                   args:
                     - T
-        run:
-          type:
-            calls:
-              - parameters:
-                  - name: signal
-                    type:
-                      ref: AbortSignal
-                      library: true
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - void
     Manifest:
       members:
         apiVersion:
@@ -5608,12 +5309,6 @@ exports:
                   library: true
                   args:
                     - string
-        failures:
-          type:
-            ref: Counter
-            library: true
-            args:
-              - string
         gauge:
           type:
             calls:
@@ -5647,111 +5342,12 @@ exports:
                               - any
                               - any
                 returns: void
-        includeProcess:
-          type:
-            calls:
-              - parameters: []
-                returns: void
-        reconcileSeconds:
-          type:
-            ref: Histogram
-            library: true
-            args:
-              - '"controller"'
-        reconciles:
-          type:
-            ref: Counter
-            library: true
-            args:
-              - string
         registry:
           type:
             ref: Registry
             library: true
             args:
               - '"text/plain; version=0.0.4; charset=utf-8"'
-        requests:
-          type:
-            ref: Counter
-            library: true
-            args:
-              - string
-        watchErrors:
-          type:
-            ref: Counter
-            library: true
-            args:
-              - string
-    Mirror:
-      typeParameters:
-        - name: T
-          type:
-            ref: KubeObject
-      extends: []
-      members:
-        connected:
-          type: boolean
-        get:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type:
-                      ref: ObjectKey
-                returns:
-                  anyOf:
-                    - T
-                    - undefined
-        list:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: Array
-                  library: true
-                  args:
-                    - T
-        onChange:
-          type:
-            calls:
-              - parameters:
-                  - name: listener
-                    type:
-                      calls:
-                        - parameters:
-                            - name: change
-                              type:
-                                ref: Change
-                                args:
-                                  - T
-                          returns: void
-                returns:
-                  calls:
-                    - parameters: []
-                      returns: void
-        resource:
-          type:
-            ref: Resource
-            args:
-              - T
-        size:
-          type: number
-        start:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - void
-        stop:
-          type:
-            calls:
-              - parameters: []
-                returns: void
-        synced:
-          type: boolean
     ObjectKey:
       members:
         name:
@@ -5994,11 +5590,6 @@ exports:
             ref: Resource
             args:
               - T
-        stop:
-          type:
-            calls:
-              - parameters: []
-                returns: void
     OwnerReference:
       members:
         apiVersion:
@@ -8128,520 +7719,6 @@ exports:
                 default: 500Gi
           optional: true
           default: the defaults of its fields
-    Transport:
-      extends: []
-      members:
-        close:
-          type:
-            calls:
-              - parameters: []
-                returns: void
-        credentials:
-          type:
-            ref: Credentials
-        lines:
-          type:
-            calls:
-              - parameters:
-                  - name: call
-                    type:
-                      ref: Call
-                  - name: onLine
-                    type:
-                      calls:
-                        - parameters:
-                            - name: line
-                              type: string
-                          returns: void
-                  - name: onOpen
-                    type:
-                      calls:
-                        - parameters: []
-                          returns: void
-                    optional: true
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - void
-        requestOptions:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - members:
-                        ALPNCallback:
-                          type:
-                            calls:
-                              - parameters:
-                                  - name: arg
-                                    type:
-                                      members:
-                                        protocols:
-                                          type:
-                                            ref: Array
-                                            library: true
-                                            args:
-                                              - string
-                                          writable: true
-                                        servername:
-                                          type: string
-                                          writable: true
-                                returns:
-                                  anyOf:
-                                    - string
-                                    - undefined
-                          optional: true
-                        _defaultAgent:
-                          type:
-                            ref: Agent
-                            library: true
-                          optional: true
-                        agent:
-                          type:
-                            anyOf:
-                              - boolean
-                              - ref: Agent
-                                library: true
-                          optional: true
-                        allowPartialTrustChain:
-                          type: boolean
-                          optional: true
-                        auth:
-                          type:
-                            anyOf:
-                              - "null"
-                              - string
-                          optional: true
-                        ca:
-                          type:
-                            anyOf:
-                              - string
-                              - ref: Array
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - string
-                                      - ref: Buffer
-                                        library: true
-                                        args:
-                                          - anyOf:
-                                              - ref: ArrayBuffer
-                                                library: true
-                                              - ref: SharedArrayBuffer
-                                                library: true
-                              - ref: Buffer
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - ref: ArrayBuffer
-                                        library: true
-                                      - ref: SharedArrayBuffer
-                                        library: true
-                          optional: true
-                        cert:
-                          type:
-                            anyOf:
-                              - string
-                              - ref: Array
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - string
-                                      - ref: Buffer
-                                        library: true
-                                        args:
-                                          - anyOf:
-                                              - ref: ArrayBuffer
-                                                library: true
-                                              - ref: SharedArrayBuffer
-                                                library: true
-                              - ref: Buffer
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - ref: ArrayBuffer
-                                        library: true
-                                      - ref: SharedArrayBuffer
-                                        library: true
-                          optional: true
-                        checkServerIdentity:
-                          type:
-                            calls:
-                              - parameters:
-                                  - name: hostname
-                                    type: string
-                                  - name: cert
-                                    type:
-                                      ref: PeerCertificate
-                                      library: true
-                                returns:
-                                  anyOf:
-                                    - undefined
-                                    - ref: Error
-                                      library: true
-                          optional: true
-                        ciphers:
-                          type: string
-                          optional: true
-                        clientCertEngine:
-                          type: string
-                          optional: true
-                        createConnection:
-                          type:
-                            calls:
-                              - parameters:
-                                  - name: options
-                                    type:
-                                      ref: ClientRequestArgs
-                                      library: true
-                                  - name: oncreate
-                                    type:
-                                      calls:
-                                        - parameters:
-                                            - name: err
-                                              type:
-                                                anyOf:
-                                                  - "null"
-                                                  - ref: Error
-                                                    library: true
-                                            - name: socket
-                                              type:
-                                                ref: Duplex
-                                                library: true
-                                          returns: void
-                                returns:
-                                  anyOf:
-                                    - "null"
-                                    - undefined
-                                    - ref: Duplex
-                                      library: true
-                          optional: true
-                        crl:
-                          type:
-                            anyOf:
-                              - string
-                              - ref: Array
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - string
-                                      - ref: Buffer
-                                        library: true
-                                        args:
-                                          - anyOf:
-                                              - ref: ArrayBuffer
-                                                library: true
-                                              - ref: SharedArrayBuffer
-                                                library: true
-                              - ref: Buffer
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - ref: ArrayBuffer
-                                        library: true
-                                      - ref: SharedArrayBuffer
-                                        library: true
-                          optional: true
-                        defaultPort:
-                          type:
-                            anyOf:
-                              - number
-                              - string
-                          optional: true
-                        dhparam:
-                          type:
-                            anyOf:
-                              - string
-                              - ref: Buffer
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - ref: ArrayBuffer
-                                        library: true
-                                      - ref: SharedArrayBuffer
-                                        library: true
-                          optional: true
-                        ecdhCurve:
-                          type: string
-                          optional: true
-                        family:
-                          type: number
-                          optional: true
-                        headers:
-                          type:
-                            ref: OutgoingHttpHeaders
-                            library: true
-                          writable: true
-                        hints:
-                          type: number
-                          optional: true
-                        honorCipherOrder:
-                          type: boolean
-                          optional: true
-                        host:
-                          type:
-                            anyOf:
-                              - "null"
-                              - string
-                          optional: true
-                        hostname:
-                          type:
-                            anyOf:
-                              - "null"
-                              - string
-                          optional: true
-                        insecureHTTPParser:
-                          type: boolean
-                          optional: true
-                        joinDuplicateHeaders:
-                          type: boolean
-                          optional: true
-                        key:
-                          type:
-                            anyOf:
-                              - string
-                              - ref: Array
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - string
-                                      - ref: Buffer
-                                        library: true
-                                        args:
-                                          - anyOf:
-                                              - ref: ArrayBuffer
-                                                library: true
-                                              - ref: SharedArrayBuffer
-                                                library: true
-                                      - ref: KeyObject
-                                        library: true
-                              - ref: Buffer
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - ref: ArrayBuffer
-                                        library: true
-                                      - ref: SharedArrayBuffer
-                                        library: true
-                          optional: true
-                        localAddress:
-                          type: string
-                          optional: true
-                        localPort:
-                          type: number
-                          optional: true
-                        lookup:
-                          type:
-                            calls:
-                              - parameters:
-                                  - name: hostname
-                                    type: string
-                                  - name: options
-                                    type:
-                                      ref: LookupOptions
-                                      library: true
-                                  - name: callback
-                                    type:
-                                      calls:
-                                        - parameters:
-                                            - name: err
-                                              type:
-                                                anyOf:
-                                                  - "null"
-                                                  - ref: ErrnoException
-                                                    library: true
-                                            - name: address
-                                              type:
-                                                anyOf:
-                                                  - string
-                                                  - ref: Array
-                                                    library: true
-                                                    args:
-                                                      - ref: LookupAddress
-                                                        library: true
-                                            - name: family
-                                              type: number
-                                              optional: true
-                                          returns: void
-                                returns: void
-                          optional: true
-                        maxHeaderSize:
-                          type: number
-                          optional: true
-                          default: "16384"
-                        maxVersion:
-                          type:
-                            anyOf:
-                              - '"TLSv1.1"'
-                              - '"TLSv1.2"'
-                              - '"TLSv1.3"'
-                              - '"TLSv1"'
-                          optional: true
-                        method:
-                          type: string
-                          optional: true
-                        minVersion:
-                          type:
-                            anyOf:
-                              - '"TLSv1.1"'
-                              - '"TLSv1.2"'
-                              - '"TLSv1.3"'
-                              - '"TLSv1"'
-                          optional: true
-                        passphrase:
-                          type: string
-                          optional: true
-                        path:
-                          type:
-                            anyOf:
-                              - "null"
-                              - string
-                          optional: true
-                        pfx:
-                          type:
-                            anyOf:
-                              - string
-                              - ref: Array
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - string
-                                      - ref: Buffer
-                                        library: true
-                                        args:
-                                          - anyOf:
-                                              - ref: ArrayBuffer
-                                                library: true
-                                              - ref: SharedArrayBuffer
-                                                library: true
-                                      - ref: PxfObject
-                                        library: true
-                              - ref: Buffer
-                                library: true
-                                args:
-                                  - anyOf:
-                                      - ref: ArrayBuffer
-                                        library: true
-                                      - ref: SharedArrayBuffer
-                                        library: true
-                          optional: true
-                        port:
-                          type:
-                            anyOf:
-                              - "null"
-                              - number
-                              - string
-                          optional: true
-                        privateKeyEngine:
-                          type: string
-                          optional: true
-                        privateKeyIdentifier:
-                          type: string
-                          optional: true
-                        protocol:
-                          type:
-                            anyOf:
-                              - "null"
-                              - string
-                          optional: true
-                        rejectUnauthorized:
-                          type: boolean
-                          optional: true
-                        secureOptions:
-                          type: number
-                          optional: true
-                        secureProtocol:
-                          type: string
-                          optional: true
-                        servername:
-                          type: string
-                          optional: true
-                        sessionIdContext:
-                          type: string
-                          optional: true
-                        sessionTimeout:
-                          type: number
-                          optional: true
-                        setHost:
-                          type: boolean
-                          optional: true
-                        sigalgs:
-                          type: string
-                          optional: true
-                        signal:
-                          type:
-                            ref: AbortSignal
-                            library: true
-                          optional: true
-                        socketPath:
-                          type: string
-                          optional: true
-                        ticketKeys:
-                          type:
-                            ref: Buffer
-                            library: true
-                            args:
-                              - anyOf:
-                                  - ref: ArrayBuffer
-                                    library: true
-                                  - ref: SharedArrayBuffer
-                                    library: true
-                          optional: true
-                        timeout:
-                          type: number
-                          optional: true
-                        uniqueHeaders:
-                          type:
-                            ref: Array
-                            library: true
-                            args:
-                              - anyOf:
-                                  - string
-                                  - ref: Array
-                                    library: true
-                                    args:
-                                      - string
-                          optional: true
-        text:
-          type:
-            calls:
-              - parameters:
-                  - name: call
-                    type:
-                      ref: Call
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - string
-        url:
-          type:
-            calls:
-              - parameters:
-                  - name: argument 1
-                    type:
-                      members:
-                        path:
-                          type: string
-                        query:
-                          type:
-                            members:
-                              "[string]":
-                                type:
-                                  anyOf:
-                                    - boolean
-                                    - number
-                                    - string
-                                    - undefined
-                                optional: true
-                          optional: true
-                returns:
-                  ref: URL
-                  library: true
     Versioned:
       members:
         apiVersion:
@@ -8712,74 +7789,6 @@ exports:
           type: string
         port:
           type: number
-    WorkQueue:
-      extends: []
-      members:
-        add:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                  - name: argument 2
-                    type:
-                      members:
-                        urgent:
-                          type: boolean
-                          optional: true
-                    optional: true
-                returns: void
-        addAfter:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                  - name: delayMs
-                    type: number
-                returns: void
-        depth:
-          type: number
-        drain:
-          type:
-            calls:
-              - parameters: []
-                returns:
-                  ref: Promise
-                  library: true
-                  args:
-                    - void
-        forget:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                returns: void
-        isRetrying:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                returns: boolean
-        longestRunningMs:
-          type: number
-        retry:
-          type:
-            calls:
-              - parameters:
-                  - name: key
-                    type: string
-                  - name: atLeastMs
-                    type: number
-                    optional: true
-                returns: void
-        start:
-          type:
-            calls:
-              - parameters: []
-                returns: void
     WriteOptions:
       members:
         dryRun:
