@@ -1,5 +1,6 @@
 import type { Cluster } from '../../lib/api/cluster';
 import { hasPooler } from '../../lib/api/cluster-pooler';
+import { exporterImageOf } from '../../lib/api/monitoring';
 import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { majorOf } from '../../lib/api/versions';
 
@@ -37,8 +38,8 @@ export function imageNeeds(settings: PlatformSettings, databases: readonly Clust
     const reads = spec.bootstrap?.restore ?? spec.standby?.destination;
     add(image, [...postgresTests(spec.version), ...(archives || reads ? [onPath('pgbackrest')] : [])]);
     if (hasPooler(spec)) add(spec.pooler?.image ?? image, [...FOR_THE_AGENT, runs('pgbouncer')]);
-    const exporter = spec.monitoring?.exporterImage;
-    if (exporter) add(exporter.includes('/') ? exporter : `${settings.registry}/${exporter}`, []);
+    const exporter = exporterImageOf(spec.monitoring, settings.registry);
+    if (exporter) add(exporter, []);
   }
   return [...needs].map(([image, tests]) => ({ image, tests: [...tests.values()] }));
 }

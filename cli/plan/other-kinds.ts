@@ -1,4 +1,5 @@
-import { differences, type Consequence, type FieldChange } from '../../lib/api/cluster-changes';
+import type { Consequence, FieldChange } from '../../lib/api/cluster-changes';
+import { differences } from '../../lib/api/differences';
 import { fieldName, valueAt } from '../../lib/api/field-path';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, typeOf } from '../../lib/checks/declared';

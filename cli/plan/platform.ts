@@ -1,12 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ResolvedClusterSpec as Spec } from '../../lib/api/cluster';
-import {
-  differences,
-  endpointChange,
-  rolling,
-  type Consequence,
-  type FieldChange,
-} from '../../lib/api/cluster-changes';
+import { endpointChange, rolling, type Consequence, type FieldChange } from '../../lib/api/cluster-changes';
+import { differences } from '../../lib/api/differences';
 import { fieldName } from '../../lib/api/field-path';
 import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { serviceOf, type Store } from '../../lib/api/store';

@@ -1,5 +1,6 @@
 import { clusterKind, type Cluster } from '../../lib/api/cluster';
-import { differences, type Consequence, type FieldChange } from '../../lib/api/cluster-changes';
+import type { Consequence, FieldChange } from '../../lib/api/cluster-changes';
+import { differences } from '../../lib/api/differences';
 import { fieldName, valueAt } from '../../lib/api/field-path';
 import { compareQuantities, type Quantity } from '../../lib/api/quantity';
 import { tenantKind, type Tenant } from '../../lib/api/tenant';

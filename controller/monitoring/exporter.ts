@@ -11,13 +11,6 @@ const USUAL_PORT = 9187;
 /** The pod's annotation that keeps the AWS role, and with it the backups, from the exporter. */
 export const EXPORTER_ANNOTATIONS = { 'eks.amazonaws.com/skip-containers': EXPORTER_CONTAINER };
 
-export function exporterImageOf(
-  { monitoring: { exporterImage } }: ResolvedClusterSpec,
-  registry: string,
-): string | undefined {
-  return exporterImage === undefined || exporterImage.includes('/') ? exporterImage : `${registry}/${exporterImage}`;
-}
-
 function exporterPort({ networking }: ResolvedClusterSpec): number {
   return networking.port === USUAL_PORT ? USUAL_PORT + 1 : USUAL_PORT;
 }

@@ -75,7 +75,7 @@ export const backupSummarySchema = z.object({
 
 export type BackupSummary = z.output<typeof backupSummarySchema>;
 
-export const runningBackupSchema = z.object({
+const runningBackupSchema = z.object({
   type: backupSummarySchema.shape.type,
   startedAt: time('When it began'),
   percent: z.int().describe('How much of it is copied.'),

@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
 import { APP_DATABASE } from './access-names';
 import { type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec as Spec } from './cluster';
+import { differences } from './differences';
 import { compareQuantities, parseQuantity, type Quantity } from './quantity';
 import { isMatched, MATCHED_DEFAULTS, needsRestart, preloadedExtensions } from './restart-parameters';
 import { serviceOf } from './store';
@@ -50,7 +50,7 @@ export function gravestEffect(changes: readonly Pick<Consequence, 'effect'>[]): 
   return EFFECTS.findLast((effect) => changes.some((change) => change.effect === effect)) ?? 'Nothing';
 }
 
-export function versionChange(from: string, to: string): 'Same' | 'Minor' | 'Major' | 'Downgrade' {
+function versionChange(from: string, to: string): 'Same' | 'Minor' | 'Major' | 'Downgrade' {
   if (majorOf(from) === majorOf(to)) return from === to ? 'Same' : 'Minor';
   return majorOf(to) > majorOf(from) ? 'Major' : 'Downgrade';
 }
@@ -235,25 +235,4 @@ function consequenceOf(field: string, from: Spec, to: Spec): Consequence {
     .filter(covers)
     .sort((a, b) => b.length - a.length);
   return RULES[longest ?? '']?.(from, to, field) ?? reload(AT_ONCE);
-}
-
-const QUANTITY = /^(indexAdvisor\.diskBudget|storage\.(size|autoGrow\.maxSize)|resources\.\w+\.\w+)$/;
-
-/** The deepest fields that differ. A list is one value. */
-export function differences(
-  before: unknown,
-  after: unknown,
-  path: string[],
-): { path: string[]; before: unknown; after: unknown }[] {
-  if (isSection(before) && isSection(after)) {
-    const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
-    return keys.flatMap((key) => differences(before[key], after[key], [...path, key]));
-  }
-  const amounts = typeof before === 'string' && typeof after === 'string' && QUANTITY.test(path.join('.'));
-  const same = amounts ? compareQuantities(before, after) === 0 : isDeepStrictEqual(before, after);
-  return same ? [] : [{ path, before, after }];
-}
-
-function isSection(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

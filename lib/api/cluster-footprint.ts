@@ -10,7 +10,7 @@ type Requests = Readonly<Record<'cpu' | 'memory', string>>;
 
 const NOTHING: Footprint = { cpu: 0, memory: 0, storage: 0, pods: 0, databases: 0 };
 
-export function sumOf(parts: readonly Partial<Footprint>[]): Footprint {
+function sumOf(parts: readonly Partial<Footprint>[]): Footprint {
   const sum = (key: keyof Footprint): number => parts.reduce((total, part) => total + (part[key] ?? 0), 0);
   return Object.fromEntries(Object.keys(NOTHING).map((key) => [key, sum(key as keyof Footprint)])) as Footprint;
 }

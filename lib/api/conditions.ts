@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const conditionSchema = z.object({
+const conditionSchema = z.object({
   type: z.string().describe('What the condition is about, such as Ready.'),
   status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
   reason: z.string().describe('Why, as one word for programs.'),

@@ -35,3 +35,12 @@ export const EXPORTER_ROLE = 'howdah_exporter';
 export const EXPORTER_REQUESTS = { cpu: '10m', memory: '32Mi' } as const;
 /** In the folder that the agent shares with the exporter, in the format of `.pgpass`. */
 export const EXPORTER_PASSWORD_FILE = 'pgpass';
+
+/** The exporter's image with its registry, or `undefined` if none is asked for. */
+export function exporterImageOf(
+  monitoring: { exporterImage?: string } | undefined,
+  registry: string,
+): string | undefined {
+  const image = monitoring?.exporterImage;
+  return image === undefined || image.includes('/') ? image : `${registry}/${image}`;
+}

@@ -15,7 +15,7 @@ export const bootstrapStatusSchema = z.object({
 
 export type BootstrapStatus = z.output<typeof bootstrapStatusSchema>;
 
-export const standbyStatusSchema = z.object({
+const standbyStatusSchema = z.object({
   source: z.string().describe('The destination or the server that is followed.'),
   lastCommitAt: z.string().optional().describe('The time of the last commit that was replayed.'),
   position: z.string().optional().describe('How far the WAL is replayed, as PostgreSQL writes it.'),

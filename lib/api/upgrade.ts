@@ -10,7 +10,7 @@ export const preflightName = (cluster: string): string => `${cluster}.upgrade`;
 export const OLD_PROGRAMS_VARIABLE = 'HOWDAH_OLD_PROGRAMS_DIR';
 
 /** How often an upgrade is begun that a kill cuts short each time. One that PostgreSQL refuses is not begun again. */
-export const MOST_UPGRADE_ATTEMPTS = 3;
+const MOST_UPGRADE_ATTEMPTS = 3;
 
 /** In the instances' configuration, once every pod has the programs of both majors. */
 export const upgradeOrderSchema = z.object({

@@ -28,7 +28,7 @@ export function trackSynths(app: Root): void {
 }
 
 /** The same function, which runs only once during each synth of the scope's app. */
-export function oncePerSynth<T>(scope: IConstruct, compute: () => T): () => T {
+function oncePerSynth<T>(scope: IConstruct, compute: () => T): () => T {
   const app: Root = scope.node.root;
   let last: { synth: symbol; value: T } | undefined;
   return () => {

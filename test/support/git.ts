@@ -14,7 +14,7 @@ export function readCommitted(file: string): string {
 }
 
 /** Lets `edit` change the work tree in `folder`, commits, and returns the revision. */
-export function commitEdit(message: string, edit: (folder: string) => unknown): Promise<string> {
+function commitEdit(message: string, edit: (folder: string) => unknown): Promise<string> {
   return commit(sandboxUnderTest().layout, message, edit);
 }
 

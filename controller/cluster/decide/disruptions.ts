@@ -3,7 +3,7 @@ import { podNames } from '../../../lib/api/cluster-instances';
 import type { Observed } from '../observed';
 
 /** How long an instance that is down may hold up the drain of another's node. */
-export const DRAIN_PATIENCE_MS = 30 * 60_000;
+const DRAIN_PATIENCE_MS = 30 * 60_000;
 
 /** How many pods may be down at once: one, beside those that have been down for too long to be waited for. */
 export function allowedDisruptions({ cluster, pods }: Observed, count: number, now: Date): number {

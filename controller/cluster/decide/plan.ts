@@ -4,6 +4,7 @@ import type { AuditConfig } from '../../../lib/api/cluster-audit';
 import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
 import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/cluster-instances';
 import type { BackupConfig } from '../../../lib/api/instance-backup';
+import { exporterImageOf } from '../../../lib/api/monitoring';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
 import { parseQuantity } from '../../../lib/api/quantity';
 import { podsInUse } from '../../../lib/api/record';
@@ -11,7 +12,6 @@ import type { SourceConfig } from '../../../lib/api/source-config';
 import { majorOf } from '../../../lib/api/versions';
 import { auditConfigOf } from '../../audit/config';
 import { backupConfigOf } from '../../backup/config';
-import { exporterImageOf } from '../../monitoring/exporter';
 import { grownSize } from '../../predictive/grown-size';
 import { sourceConfigOf } from '../../sources/config';
 import { planUpgrade, upgradedImage, type UpgradePlan } from '../../upgrade/plan';
@@ -74,7 +74,7 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
     instances: instanceCount(observed),
     pods: count,
     image: upgradedImage(upgrade, spec, reachedVersion) ?? images.image,
-    exporterImage: exporterImageOf(spec, settings.registry),
+    exporterImage: exporterImageOf(spec.monitoring, settings.registry),
     reachedVersion,
     keepsPrimary: keepsPrimary(observed),
     storageBytes: Math.floor(
@@ -88,7 +88,7 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
   };
 }
 
-export function instanceCount({ cluster, record, statefulSet, configMap }: Observed): number {
+function instanceCount({ cluster, record, statefulSet, configMap }: Observed): number {
   if (!cluster.spec.autoscaling || cluster.status?.autoscaling) return wantedInstances(cluster);
   const told = readInstanceConfig(configMap)?.instances;
   return wantedInstances(cluster, told ?? (record ? podsInUse(record) : statefulSet?.spec?.replicas));

@@ -5,7 +5,7 @@ import { clusterLabels } from '../../../lib/api/names';
 import { type ClusterRecord, podOf } from '../../../lib/api/record';
 
 /** Every pod's name ends in an ordinal, so this selects none. */
-export const NO_POD = 'none';
+const NO_POD = 'none';
 
 export interface Route {
   readonly selector: Record<string, string>;
