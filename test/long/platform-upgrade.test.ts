@@ -140,6 +140,15 @@ describeSandboxOnly('upgrading the platform from an earlier commit, under load',
     return standbys[(await agentsOf(release, standbys)).indexOf(true)]!;
   }
 
+  /** The pooler is of the earlier release throughout, and hides it all the same. */
+  async function expectHandover(standby: Instance, release: Release): Promise<void> {
+    await allCommit();
+    const seen = pooled!.errors.length;
+    await howdahOf(release, 'switchover', trio.name, '-n', namespace, '--to', standby.name);
+    await expectPrimaryOf(release);
+    expect(pooled!.errors.slice(seen)).toEqual([]);
+  }
+
   test('while the window is closed, no pod and no server restarts, and no client notices', async () => {
     await expectEveryPodOf(earlier);
     await expectNoRestartFrom(current!);
@@ -149,8 +158,7 @@ describeSandboxOnly('upgrading the platform from an earlier commit, under load',
   test('an old primary hands over to a new standby, at the word of the new command line', async () => {
     const standby = await standbyOf(earlier);
     await renew(standby);
-    await howdahOf(current!, 'switchover', trio.name, '-n', namespace, '--to', standby.name);
-    await expectPrimaryOf(current!);
+    await expectHandover(standby, current!);
   });
 
   test('old standbys replace a new primary that has gone silent, and it rejoins them', async () => {
@@ -169,8 +177,7 @@ describeSandboxOnly('upgrading the platform from an earlier commit, under load',
   });
 
   test('a new primary hands over to an old standby, at the word of the old command line', async () => {
-    await howdahOf(earlier, 'switchover', trio.name, '-n', namespace, '--to', (await standbyOf(earlier)).name);
-    await expectPrimaryOf(earlier);
+    await expectHandover(await standbyOf(earlier), earlier);
   });
 
   test('when the window opens, the other pods follow, with one switchover', () => expectRollTo(current!));
