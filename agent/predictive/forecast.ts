@@ -22,6 +22,7 @@ export interface WalBounds {
 export interface DiskForecast {
   readonly seconds: number;
   readonly bytesPerSecond: number;
+  readonly steadySeconds: number;
 }
 
 /**
@@ -43,7 +44,9 @@ export function forecastDisk(history: History<DiskSample>, bounds: WalBounds): D
   const whileWalGrows = room / (trend.perSecond + Math.max(0, slopeOf(trend.samples, bounded)));
   const onceWalIsLevel = (room - Math.max(0, bounds.plateauBytes - wal)) / trend.perSecond;
   const seconds = Math.max(0, whileWalGrows, onceWalIsLevel);
-  return seconds > HORIZON_SECONDS ? undefined : { seconds, bytesPerSecond: trend.perSecond };
+  return seconds > HORIZON_SECONDS
+    ? undefined
+    : { seconds, bytesPerSecond: trend.perSecond, steadySeconds: trend.steadySeconds };
 }
 
 export interface IdSample extends Timed {

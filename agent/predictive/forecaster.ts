@@ -50,8 +50,11 @@ export class Forecaster {
     this.outlook = { ...this.outlook, wraparound };
   }
 
-  /** @param whole is false during a copy or a restore, which fills the volume fast and ends by itself. */
-  async sampleDisk(whole: boolean): Promise<void> {
+  /**
+   * @param whole is false during a copy or a restore, which fills the volume fast and ends by itself.
+   * @param restoringBytes is where it ends, if that is known.
+   */
+  async sampleDisk(whole: boolean, restoringBytes: number | undefined): Promise<void> {
     const { instance } = this;
     const claimedBytes = instance.configuration.config.storageBytes;
     const sample = { ...(await measureDisk(instance, claimedBytes)), at: performance.now() / 1000 };
@@ -62,9 +65,11 @@ export class Forecaster {
     const { usedBytes, capacityBytes } = sample;
     const rise = forecast && {
       bytesPerSecond: Math.ceil(forecast.bytesPerSecond),
+      steadySeconds: Math.round(forecast.steadySeconds),
       fullAt: inSeconds(forecast.seconds),
     };
     this.disk = { ...sample, ...forecast };
-    this.outlook = { ...this.outlook, disk: { usedBytes, capacityBytes, claimedBytes, ...rise } };
+    const disk = { usedBytes, capacityBytes, claimedBytes, ...(whole ? rise : { restoringBytes }) };
+    this.outlook = { ...this.outlook, disk };
   }
 }

@@ -31,6 +31,7 @@ const CHECKSUMS_OFF = {
 export class Lookout {
   /** There is none in a standby cluster. */
   host: Pick<Host, 'command' | 'state'> | undefined;
+  sources: { readonly restoringBytes: number | undefined } | undefined;
   readonly forecaster: Forecaster;
   private readonly scrubber: Scrubber;
   private readonly warn: (message: string, error: unknown) => void;
@@ -123,9 +124,10 @@ export class Lookout {
     if (at - sampled.at < Math.max(idle ? IDLE_SAMPLE_MS : 0, sampled.tookMs / SAMPLING_SHARE)) return;
     if (ready && instance.server.ready) await this.attempt('read the ages of IDs', () => forecaster.sampleServer());
     const diskAt = performance.now();
-    await this.attempt('measure the volume', async () =>
-      forecaster.sampleDisk(state !== 'Upgrading' && (await instance.volume.dataVersion()) !== undefined),
-    );
+    await this.attempt('measure the volume', async () => {
+      const whole = state !== 'Upgrading' && (await instance.volume.dataVersion()) !== undefined;
+      await forecaster.sampleDisk(whole, this.sources?.restoringBytes);
+    });
     this.sampled = { at, tookMs: performance.now() - diskAt, position };
   }
 

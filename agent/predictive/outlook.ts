@@ -1,4 +1,4 @@
-import { CROWDED_SHARE, type DiskOutlook, FAST_SYNC_MS, type PredictiveReport } from '../../lib/api/predictive';
+import { type DiskOutlook, FAST_SYNC_MS, isCrowded, type PredictiveReport } from '../../lib/api/predictive';
 
 /** The figures of a report, which move a little all the time. */
 export type Outlook = Pick<PredictiveReport, 'disk' | 'wraparound' | 'syncMs'>;
@@ -19,8 +19,9 @@ const LEAST_INTERVAL_MS = 30_000;
 export function publish(last: Published, measured: Outlook, now: number): Published {
   const told = last.outlook;
   const { disk, wraparound, syncMs = 0 } = measured;
+  const crowded = disk !== undefined && isCrowded(disk);
   const filling =
-    disk && (disk.fullAt !== undefined || disk.usedBytes >= (told.disk ? 0.45 : 0.5) * disk.capacityBytes);
+    disk && (crowded || disk.fullAt !== undefined || disk.usedBytes >= (told.disk ? 0.45 : 0.5) * disk.capacityBytes);
   const slow = syncMs > (told.syncMs === undefined ? 2 : 1) * FAST_SYNC_MS;
   const outlook = { disk: filling ? disk : undefined, wraparound, syncMs: slow ? Math.round(syncMs) : undefined };
 
@@ -28,23 +29,25 @@ export function publish(last: Published, measured: Outlook, now: number): Publis
   const moved =
     differs(told.disk, outlook.disk, (a, b) => diskMoved(a, b, now)) ||
     differs(told.wraparound, wraparound, (a, b) => a.overdue !== b.overdue || timeMoved(a.at, b.at, now)) ||
-    differs(told.syncMs, outlook.syncMs, (a, b) => a > 2 * b || b > 2 * a);
-  const urgent = resized || (isCrowded(disk) && !isCrowded(told.disk));
+    differs(told.syncMs, outlook.syncMs, doubledOrHalved);
+  const urgent = resized || (crowded && !(told.disk && isCrowded(told.disk)));
   return urgent || (moved && Math.abs(now - last.at) >= LEAST_INTERVAL_MS) ? { outlook, at: now } : last;
-}
-
-function isCrowded(disk: DiskOutlook | undefined): boolean {
-  return disk !== undefined && disk.usedBytes >= CROWDED_SHARE * disk.capacityBytes;
 }
 
 function differs<T>(a: T | undefined, b: T | undefined, moved: (a: T, b: T) => boolean): boolean {
   return a === undefined || b === undefined ? a !== b : moved(a, b);
 }
 
+function doubledOrHalved(a: number, b: number): boolean {
+  return a > 2 * b || b > 2 * a;
+}
+
 function diskMoved(a: DiskOutlook, b: DiskOutlook, now: number): boolean {
   return (
     Math.abs(a.usedBytes - b.usedBytes) > 0.02 * b.capacityBytes ||
     Math.abs(a.capacityBytes - b.capacityBytes) > 0.05 * b.capacityBytes ||
+    a.restoringBytes !== b.restoringBytes ||
+    differs(a.steadySeconds, b.steadySeconds, doubledOrHalved) ||
     differs(a.fullAt, b.fullAt, (first, second) => timeMoved(first, second, now))
   );
 }

@@ -11,7 +11,7 @@ const NOTE_PROGRESS_BYTES = 2 ** 30;
 
 export interface Scrubbing {
   readonly dataDir: string;
-  readonly checker: Pick<PageChecker, 'check'>;
+  readonly checker: Pick<PageChecker, 'check' | 'awaitsFlush'>;
   readonly evidence: Evidence;
   readonly signal: AbortSignal;
 }
@@ -52,7 +52,11 @@ export async function scrub(work: Scrubbing, bytesPerSecond: number, from: Page 
 
 /** A read that meets a write sees half of each version. So a page is damaged only if it fails while it stands still. */
 async function confirm({ dataDir, checker, evidence, signal }: Scrubbing, failing: readonly Page[]): Promise<void> {
-  const fresh = failing.filter((page) => !evidence.has(page)).slice(0, MOST_PAGES);
+  const fresh: Page[] = [];
+  for (const page of failing) {
+    if (fresh.length < MOST_PAGES && !evidence.has(page) && !(await checker.awaitsFlush(page, signal)))
+      fresh.push(page);
+  }
   if (fresh.length === 0) return;
   const digests = await Promise.all(fresh.map((page) => digestOf(dataDir, page)));
   await sleep(SETTLE_MS, undefined, { signal });

@@ -46,6 +46,8 @@ export function slopeOf<Sample extends Timed>(samples: readonly Sample[], value:
 export interface Trend<Sample> {
   readonly perSecond: number;
   readonly samples: readonly Sample[];
+  /** The longest window that rises at least half as fast. */
+  readonly steadySeconds: number;
 }
 
 /**
@@ -64,7 +66,12 @@ export function steadyRise<Sample extends Timed>(
     const middle = Math.floor(samples.length / 2);
     const lasts = (half: readonly Sample[]): boolean => slopeOf(half, value) >= perSecond / 4;
     const rises = perSecond > 0 && perSecond * seconds >= least;
-    return rises && lasts(samples.slice(0, middle)) && lasts(samples.slice(middle)) ? [{ perSecond, samples }] : [];
+    return rises && lasts(samples.slice(0, middle)) && lasts(samples.slice(middle))
+      ? [{ perSecond, samples, seconds }]
+      : [];
   });
-  return steady.sort((a, b) => b.perSecond - a.perSecond)[0];
+  const [fastest] = steady.sort((a, b) => b.perSecond - a.perSecond);
+  if (!fastest) return undefined;
+  const alike = steady.filter(({ perSecond }) => perSecond >= fastest.perSecond / 2);
+  return { ...fastest, steadySeconds: Math.max(...alike.map(({ seconds }) => seconds)) };
 }

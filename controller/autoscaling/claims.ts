@@ -12,6 +12,15 @@ export function isAutoscaled({ metadata }: Pick<PersistentVolumeClaim, 'metadata
   return metadata.annotations?.[AUTOSCALED_ANNOTATION] === 'true';
 }
 
+/**
+ * Whether the spec has one instance, and replicas that were added run beside it. Their claims still tell so while they
+ * leave, after `autoscaling` has gone from the spec.
+ */
+export function isLoneWithReplicas({ cluster: { metadata, spec }, claims }: Observed, pods: number): boolean {
+  const inUse = claims.filter((claim) => (claimOrdinal(metadata.name, claim.metadata.name) ?? pods) < pods);
+  return spec.instances === 1 && pods > 1 && (spec.autoscaling !== undefined || inUse.some(isAutoscaled));
+}
+
 /** The claims in use whose mark is wrong. One that the spec has come to cover is the user's again. */
 export function mismarkedClaims({ claims }: Observed, { name, spec, instances }: Plan): PersistentVolumeClaim[] {
   return claims.filter((claim) => {

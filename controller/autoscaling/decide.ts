@@ -20,6 +20,8 @@ export interface Situation {
   readonly members: readonly Member[];
   /** Pods beyond those. */
   readonly leaving: readonly string[];
+  /** The instances that have damaged pages or I/O errors. */
+  readonly unsound: readonly string[];
   readonly suspended?: 'Paused' | 'Hibernated' | 'StandbyCluster';
   readonly underWay?: 'rollout' | 'upgrade';
   /** While the maintenance window is closed: a sentence on when it opens. */
@@ -51,6 +53,7 @@ export const HOLDS = {
   AgentOutdated: 'refused',
   ReplicaLagging: 'refused',
   ReplicaNotReady: 'refused',
+  InstanceSuspect: 'refused',
   LoadUneven: 'refused',
   ReadsOnPrimary: 'refused',
 } as const;
@@ -104,10 +107,13 @@ function obstacleOf({ members, leaving, suspended, underWay }: Situation): Decis
   return hold('InstanceNotReady', 'Nothing is added or removed while no primary serves.');
 }
 
-function addition({ policy, members, exceeded }: Situation, load: string): Decision {
+function addition({ policy, members, unsound, exceeded }: Situation, load: string): Decision {
   if (members.length >= policy.max) {
     return hold('AtMaximum', 'The load calls for another replica. Raise spec.autoscaling.maxInstances.');
   }
+  // Its copy would fail at the first damaged page, and begin again without end.
+  const source = members.find(({ name, primary }) => primary && unsound.includes(name));
+  if (source) return hold('InstanceSuspect', `No replica is added while ${source.name}, the primary, is suspect.`);
   // A pod that is being made anew takes no quota, and a replica could take what it needs.
   const unstarted = members.find((member) => member.unstarted);
   if (unstarted) return hold('InstanceNotReady', `No replica is added before ${unstarted.name} has started.`);
@@ -117,9 +123,13 @@ function addition({ policy, members, exceeded }: Situation, load: string): Decis
   return hold('QuotaExceeded', `The load calls for another replica, but ${limits}. Raise the tenant's quota.`);
 }
 
-function removal({ policy, members, windowWait }: Situation, load: string): Decision {
-  const down = members.slice(0, policy.min).find(({ ready }) => !ready);
+function removal({ policy, members, unsound, windowWait }: Situation, load: string): Decision {
+  const declared = members.slice(0, policy.min);
+  const down = declared.find(({ ready }) => !ready);
   if (down) return hold('InstanceNotReady', `No replica is removed before ${down.name} is ready.`);
+  // The replica may hold the only sound copy.
+  const suspect = declared.find(({ name }) => unsound.includes(name));
+  if (suspect) return hold('InstanceSuspect', `No replica is removed while ${suspect.name} is suspect.`);
   const last = members.at(-1);
   if (!last?.primary || windowWait === undefined) return { kind: 'remove', why: load };
   const message = `${last.name} is the primary, so removing it takes a switchover. ${windowWait} To go on sooner, run howdah switchover.`;

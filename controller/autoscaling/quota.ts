@@ -6,19 +6,20 @@ import { parseQuantity } from '../../lib/api/quantity';
 /** By the keys of a ResourceQuota, in cores, bytes and numbers of objects. */
 export type Demand = Readonly<Record<string, number>>;
 
-/** @param claim is the one that would be created with the pod, if any. */
-export function replicaDemand(spec: ResolvedClusterSpec, claim?: { bytes: number; storageClass?: string }): Demand {
+interface VolumeDemand {
+  readonly claims: number;
+  readonly bytes: number;
+  readonly storageClass: string | undefined;
+}
+
+export function replicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storageClass }: VolumeDemand): Demand {
   const { cpu, memory } = instancePodFootprintOf(spec);
   const { limits } = spec.resources;
-  const prefixes = ['', ...(claim?.storageClass ? [`${claim.storageClass}.storageclass.storage.k8s.io/`] : [])];
-  const storage = prefixes.flatMap((prefix): [string, number][] =>
-    claim
-      ? [
-          [`${prefix}requests.storage`, claim.bytes],
-          [`${prefix}persistentvolumeclaims`, 1],
-        ]
-      : [],
-  );
+  const prefixes = ['', ...(storageClass ? [`${storageClass}.storageclass.storage.k8s.io/`] : [])];
+  const storage = prefixes.flatMap((prefix): [string, number][] => [
+    [`${prefix}requests.storage`, bytes],
+    [`${prefix}persistentvolumeclaims`, claims],
+  ]);
   return {
     pods: 1,
     'count/pods': 1,
@@ -37,7 +38,7 @@ export function exceededLimits(quotas: readonly ResourceQuota[], demand: Demand)
   return quotas.filter(coversInstances).flatMap(({ metadata, spec, status }) =>
     Object.entries(spec?.hard ?? {}).flatMap(([key, hard]) => {
       const [needed, used] = [demand[key], status?.used?.[key]];
-      if (needed === undefined) return [];
+      if (!needed) return [];
       // Admission refuses whatever adds to an amount that is not counted yet.
       if (used === undefined) return `${key} in ${metadata.name} is not counted yet`;
       // In thousandths, since tenths of a core do not add up exactly.

@@ -6,9 +6,11 @@ import { findCondition } from '../../lib/api/conditions';
 import { describeWindowWait, windowAt } from '../../lib/api/maintenance-window';
 import { parseQuantity } from '../../lib/api/quantity';
 import { claimsInUse, type Plan, templateStorage } from '../cluster/decide/plan';
+import { requestOf } from '../cluster/decide/storage';
 import type { Transition } from '../cluster/decide/transitions';
 import { claimOrdinal } from '../cluster/names';
 import type { Observed } from '../cluster/observed';
+import { unsoundInstances } from '../predictive/suspects';
 import type { Observation } from '../runtime';
 import { type Decision, decideScaling, type HoldReason, HOLDS, type Situation } from './decide';
 import { membersOf } from './members';
@@ -38,6 +40,7 @@ export function autoscalingFindings(
     policy: policyOf(spec, spec.autoscaling),
     members: membersOf(observed, plan, now, creationFailure),
     leaving: [...present].filter((pod) => !podNames(name, instances).includes(pod)),
+    unsound: unsoundInstances(observed, instances),
     suspended: suspension(observed, plan),
     underWay,
     windowWait: window.open ? undefined : describeWindowWait(spec.maintenance.window, window.opensAt),
@@ -65,16 +68,18 @@ function suspension({ pausedByCommand }: Observed, { spec, source }: Plan): Situ
   return source?.kind === 'standby' ? 'StandbyCluster' : undefined;
 }
 
-/** A new volume ends up as large as the others, which may have grown past the template. */
+/** Its volume ends up as large as the others, which may have grown past the template, or past one that was retained. */
 function nextDemand(observed: Observed, { name, spec, instances }: Plan): Demand {
-  if (observed.claims.some(({ metadata }) => claimOrdinal(name, metadata.name) === instances)) {
-    return replicaDemand(spec);
-  }
   const claims = claimsInUse(observed, instances);
-  const { size, storageClass } = templateStorage(observed.statefulSet, spec.storage);
-  const sizes = [size, spec.storage.size, ...claims.map((claim) => claim.spec?.resources?.requests?.storage ?? '0')];
-  const bytes = Math.max(...sizes.map(parseQuantity));
-  return replicaDemand(spec, { bytes, storageClass: storageClass ?? claims.at(-1)?.spec?.storageClassName });
+  const template = templateStorage(observed.statefulSet, spec.storage);
+  const bytes = Math.max(...[spec.storage.size, ...claims.map(requestOf)].map(parseQuantity));
+  const retained = observed.claims.find(({ metadata }) => claimOrdinal(name, metadata.name) === instances);
+  if (retained) {
+    const lacking = Math.max(0, bytes - parseQuantity(requestOf(retained)));
+    return replicaDemand(spec, { claims: 0, bytes: lacking, storageClass: retained.spec?.storageClassName });
+  }
+  const storageClass = template.storageClass ?? claims.at(-1)?.spec?.storageClassName;
+  return replicaDemand(spec, { claims: 1, bytes: Math.max(bytes, parseQuantity(template.size)), storageClass });
 }
 
 /** A controller that has just started leaves a steady cluster's status alone, until its samples say otherwise. */

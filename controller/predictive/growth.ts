@@ -1,4 +1,4 @@
-import { CROWDED_SHARE, type DiskOutlook } from '../../lib/api/predictive';
+import { CROWDED_SHARE, type DiskOutlook, isCrowded } from '../../lib/api/predictive';
 import { formatBytes } from '../../lib/api/quantity';
 
 const [MIB, GIB] = [2 ** 20, 2 ** 30];
@@ -7,12 +7,18 @@ const HOUR_MS = 3600_000;
 const LEAD_MS = 12 * HOUR_MS;
 /** A resize takes minutes. */
 const URGENT_MS = HOUR_MS / 6;
+/** A rise is trusted to go on for this many times as long as it has lasted. */
+const TRUST = 20;
 
-/** Whether it needs room now. A volume never shrinks, so a burst on one that is half empty counts only when urgent. */
-export function needsRoom({ usedBytes, capacityBytes, fullAt }: DiskOutlook, now: number): boolean {
-  const leftMs = fullAt === undefined ? Infinity : Date.parse(fullAt) - now;
-  const share = usedBytes / Math.max(1, capacityBytes);
-  return share >= CROWDED_SHARE || leftMs <= (share >= 0.5 ? LEAD_MS : URGENT_MS);
+/** How far ahead its rate counts. A volume never shrinks, so a load of a minute is not taken for one of 12 hours. */
+function horizonMs({ steadySeconds = 0 }: DiskOutlook): number {
+  return Math.min(LEAD_MS, Math.max(URGENT_MS, TRUST * steadySeconds * 1000));
+}
+
+/** Whether it needs room now. On a volume that is half empty, a rise counts only when urgent. */
+export function needsRoom(disk: DiskOutlook, now: number): boolean {
+  const leftMs = disk.fullAt === undefined ? Infinity : Date.parse(disk.fullAt) - now;
+  return isCrowded(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
 }
 
 export interface Volumes {
@@ -68,8 +74,10 @@ export function nextGrowth(volumes: Volumes): Growth {
   }
 
   const lasting = (disk.usedBytes + ((disk.bytesPerSecond ?? 0) * LEAD_MS) / 1000) / CROWDED_SHARE;
+  // A backup's size leaves out its WAL, and what was written since.
+  const step = Math.max(1.5 * bytes, Math.min(3 * bytes, lasting), 1.5 * (disk.restoringBytes ?? 0));
   const unit = bytes >= GIB ? GIB : MIB;
-  const wanted = Math.min(maxBytes, Math.ceil(Math.min(3 * bytes, Math.max(1.5 * bytes, lasting)) / unit) * unit);
+  const wanted = Math.min(maxBytes, Math.ceil(step / unit) * unit);
   const affordable = bytes + quotaLeftBytes / count;
   const target = wanted <= affordable ? wanted : Math.floor(affordable / unit) * unit;
   // A tiny step would use up the provider's turn for nothing.

@@ -42,6 +42,9 @@ const HELD = {
   Busy: 'Waiting for a restart, an upgrade or a hibernation to end.',
 };
 
+const isCaughtUp = ({ state, lagBytes = Infinity }: InstanceView): boolean =>
+  state === 'Streaming' && lagBytes <= MAX_LAG_BYTES;
+
 const wait = (reason: string, message: string): Remedy => ({ reason, message });
 
 const WATCHING = wait(
@@ -70,11 +73,8 @@ function move(situation: Situation, primary: InstanceView, onlySlow: boolean): R
     const message = `The primary was moved at ${lastMove?.at}, and stays until ${timestamp(new Date(notBefore))}.`;
     return wait('MovedRecently', message);
   }
-  const fit = ({ name, state, lagBytes = Infinity }: InstanceView): boolean =>
-    state === 'Streaming' &&
-    lagBytes <= MAX_LAG_BYTES &&
-    !leaving.includes(name) &&
-    !suspects.some(({ instance }) => instance === name);
+  const fit = (member: InstanceView): boolean =>
+    isCaughtUp(member) && !leaving.includes(member.name) && !suspects.some(({ instance }) => instance === member.name);
   const to = members.find(fit)?.name;
   if (!to) {
     const message = `${primary.name} stays the primary, and is not copied: no standby is caught up and beyond suspicion.`;
@@ -112,11 +112,12 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
   const isDamaged = (other: InstanceView): boolean =>
     suspects.some(({ instance, reason }) => instance === other.name && reason === 'DamagedPages');
   const awaited = others.find((other) =>
-    isDamaged(other) || added.includes(other.name) ? REJOINING.includes(other.state) : other.state !== 'Streaming',
+    isDamaged(other) || added.includes(other.name) ? REJOINING.includes(other.state) : !isCaughtUp(other),
   );
-  if (awaited) return wait('WaitingForInstances', `${name} is rebuilt once ${awaited.name} streams.`);
-  const confirms = ({ synchronous, state }: InstanceView): boolean => synchronous === true && state === 'Streaming';
-  if (confirms(damaged) && others.filter(confirms).length < k) {
+  if (awaited) return wait('WaitingForInstances', `${name} is rebuilt once ${awaited.name} has caught up.`);
+  // One that is far behind lacks the commits which the damaged one has confirmed, and would hold up the next.
+  const confirming = others.filter((other) => other.synchronous && isCaughtUp(other));
+  if (damaged.synchronous && damaged.state === 'Streaming' && confirming.length < k) {
     const advice = `Add an instance, or run \`howdah rebuild --instance ${name}\` when writes can wait.`;
     return wait('WouldStallCommits', `${name} is not rebuilt, since commits would wait for its copy. ${advice}`);
   }

@@ -59,17 +59,19 @@ export function predictiveFindings(observed: Observed, plan: Plan, now: Date): P
   };
 }
 
-function forecastOf({ claimedBytes: _, ...forecast }: FullestVolume): Omit<FullestVolume, 'claimedBytes'> {
-  return forecast;
+function forecastOf(volume: FullestVolume): NonNullable<ClusterStatus['forecast']>['disk'] {
+  const { instance, usedBytes, capacityBytes, bytesPerSecond, fullAt } = volume;
+  return { instance, usedBytes, capacityBytes, bytesPerSecond, fullAt };
 }
 
 function volumeFilling(observed: Observed, plan: Plan, now: Date): Verdict | undefined {
   const planned = plannedGrowth(observed, plan, now);
   if (!planned) return undefined;
-  const { instance, usedBytes, capacityBytes, fullAt } = planned.disk;
+  const { instance, usedBytes, capacityBytes, fullAt, restoringBytes } = planned.disk;
   const share = `The volume of ${instance} is ${Math.round((100 * usedBytes) / Math.max(1, capacityBytes))}% full`;
-  const message = `${share}${fullAt ? `, and at this rate is full at ${fullAt}` : ''}. ${planned.message}`;
-  return { reason: planned.reason, message };
+  const pace = fullAt ? `, and at this rate is full at ${fullAt}` : '';
+  const restore = restoringBytes ? `, and its backup takes ${Math.ceil(restoringBytes / 2 ** 20)}Mi` : '';
+  return { reason: planned.reason, message: `${share}${pace}${restore}. ${planned.message}` };
 }
 
 /** A busy database is always days from wraparound if nothing is frozen. That is news only once freezing is late. */

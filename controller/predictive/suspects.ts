@@ -24,24 +24,37 @@ export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>,
   });
 }
 
+/** Those of the first `count` instances whose data cannot be trusted. A slow disk holds sound data. */
+export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
+  const before = observed.cluster.status?.suspects ?? [];
+  return witnesses(observed, count)
+    .filter((witness) => faultsOf(witness, before).some(({ reason }) => reason !== 'SlowDisk'))
+    .map(({ name }) => name);
+}
+
 /** By instance, and the gravest reason of each first. */
 export function findSuspects(all: readonly Witness[], before: readonly Suspect[], now: Date): Suspect[] {
   return all.flatMap((witness): Suspect[] => {
-    const { name: instance, report, said } = witness;
-    const earlier = before.filter((suspect) => suspect.instance === instance);
-    // A new pod clears nothing until its agent has looked.
-    if (!said) return !report || ['Starting', 'Upgrading'].includes(report.state) ? earlier : [];
-    const { damage, ioErrors } = said;
-    const wasSlow = earlier.some(({ reason }) => reason === 'SlowDisk');
+    const { name: instance } = witness;
+    const wasSlow = before.some((suspect) => suspect.instance === instance && suspect.reason === 'SlowDisk');
     const slow = slowness(witness, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
-    return [
-      ...(damage ? [{ instance, reason: 'DamagedPages', ...damage }] : []),
-      ...(ioErrors
-        ? [{ instance, reason: 'IoErrors', ...ioErrors, message: `Its disk fails: ${ioErrors.message}.` }]
-        : []),
-      ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : []),
-    ];
+    return [...faultsOf(witness, before), ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : [])];
   });
+}
+
+/** What its agent has found. A new pod clears nothing until that has looked. */
+function faultsOf({ name: instance, report, said }: Witness, before: readonly Suspect[]): Suspect[] {
+  if (!said) {
+    const looking = !report || ['Starting', 'Upgrading'].includes(report.state);
+    return looking ? before.filter((suspect) => suspect.instance === instance) : [];
+  }
+  const { damage, ioErrors } = said;
+  return [
+    ...(damage ? [{ instance, reason: 'DamagedPages', ...damage }] : []),
+    ...(ioErrors
+      ? [{ instance, reason: 'IoErrors', ...ioErrors, message: `Its disk fails: ${ioErrors.message}.` }]
+      : []),
+  ];
 }
 
 /** Against the middle one of its peers, or the faster of the two in the middle. */

@@ -72,8 +72,18 @@ const findingSchema = z.object({ since: z.string(), message: z.string() });
 
 /** It is empty while all is well, so that it can stand still. */
 export const predictiveReportSchema = z.object({
-  /** While the volume fills steadily, or is half full. `claimedBytes` is the `storageBytes` that it went by. */
-  disk: z.object({ ...diskFields, claimedBytes: z.int() }).optional(),
+  /** While the volume fills steadily, or is half full. */
+  disk: z
+    .object({
+      ...diskFields,
+      /** The `storageBytes` that it went by. */
+      claimedBytes: z.int(),
+      /** For how long it has filled at half that rate or more. */
+      steadySeconds: z.int().optional(),
+      /** The size of the backup that is being restored onto it. */
+      restoringBytes: z.int().optional(),
+    })
+    .optional(),
   /** From the primary, if that is within a year. */
   wraparound: wraparoundSchema.optional(),
   damage: findingSchema.optional(),
@@ -94,6 +104,11 @@ export type DiskOutlook = NonNullable<PredictiveReport['disk']>;
 
 /** A volume that is this full needs room, however slowly it fills. */
 export const CROWDED_SHARE = 0.8;
+
+/** Whether it is that full, or will be once its backup is restored. */
+export function isCrowded({ usedBytes, restoringBytes = 0, capacityBytes }: DiskOutlook): boolean {
+  return Math.max(usedBytes, restoringBytes) >= CROWDED_SHARE * capacityBytes;
+}
 
 /** Disks that sync within this time all count as equally fast. */
 export const FAST_SYNC_MS = 20;

@@ -8,6 +8,8 @@ import type { ChangeFindings } from './unapplied';
 
 /** On a claim: the size that the controller last asked for. It takes back no request of anybody else's. */
 export const REQUESTED_ANNOTATION = `${DATABASE_GROUP}/requested-size`;
+/** Beside that, while the size is more than the spec's, and so comes from `autoGrow`. */
+export const GROWN_ANNOTATION = `${DATABASE_GROUP}/auto-grown`;
 
 export const requestOf = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
 const namesOf = (claims: readonly Claim[]): string => claims.map(({ metadata }) => metadata.name).join(', ');
@@ -30,7 +32,8 @@ function smallClaims(observed: Observed, { pods, spec }: Plan): Claim[] {
 /** The size of a step of growth that some claim has been asked to take, and that the spec still allows. */
 function growthUnderWay(claims: readonly Claim[], { spec: { storage } }: Plan): string[] {
   const { autoGrow } = storage;
-  return autoGrow ? claims.map(requestOf).filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
+  const steps = claims.filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true').map(requestOf);
+  return autoGrow ? steps.filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
 }
 
 /**

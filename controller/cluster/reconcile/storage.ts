@@ -4,7 +4,7 @@ import { compareQuantities } from '../../../lib/api/quantity';
 import { plannedGrowth } from '../../predictive/volumes';
 import { ReconcileError } from '../../runtime';
 import type { Plan } from '../decide/plan';
-import { misfitClaims, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from '../decide/storage';
+import { GROWN_ANNOTATION, misfitClaims, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from '../decide/storage';
 import type { Observed } from '../observed';
 import type { Run } from './run';
 
@@ -12,15 +12,16 @@ export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Pr
   const growth = plannedGrowth(observed, plan, new Date());
   for (const { claim, size } of resizes(observed, plan, growth?.size)) {
     const { name, resourceVersion } = claim.metadata;
+    const declared = compareQuantities(size, run.object.spec.storage.size) === 0;
+    const grown = run.object.spec.storage.autoGrow && !declared ? 'true' : null;
     const patch = {
-      metadata: { resourceVersion, annotations: { [REQUESTED_ANNOTATION]: size } },
+      metadata: { resourceVersion, annotations: { [REQUESTED_ANNOTATION]: size, [GROWN_ANNOTATION]: grown } },
       spec: { resources: { requests: { storage: size } } },
     };
     try {
       await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
     } catch (error) {
       if (!isForbidden(error) && !isPermanent(error)) throw error;
-      const declared = compareQuantities(size, run.object.spec.storage.size) === 0;
       const advice = `Remove the cause${declared ? ', or revert spec.storage.size' : ''}.`;
       const message = `${name} cannot be resized to ${size}: ${messageOf(error)}. ${advice}`;
       throw new ReconcileError('VolumeResizeRefused', message);

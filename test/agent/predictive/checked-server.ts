@@ -39,6 +39,14 @@ export class CheckedServer {
     this.run('pg_ctl', '-l', 'log', '-w', 'restart');
   }
 
+  /** Kills it, and starts it as a standby that keeps all that it replays in its buffers. */
+  crashAndStandBy(meanwhile: () => void): void {
+    this.run('pg_ctl', '-m', 'immediate', 'stop');
+    meanwhile();
+    writeFileSync(path.join(this.dataDir, 'standby.signal'), '');
+    this.run('pg_ctl', '-l', 'log', '-o', '-c shared_buffers=32MB -c bgwriter_lru_maxpages=0', '-w', 'start');
+  }
+
   stop(): void {
     this.run('pg_ctl', '-m', 'immediate', 'stop');
     rmSync(this.folder, { recursive: true });

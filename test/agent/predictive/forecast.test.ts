@@ -1,5 +1,6 @@
 import {
   countIds,
+  type DiskForecast,
   type DiskSample,
   forecastDisk,
   forecastWraparound,
@@ -20,12 +21,12 @@ const tooth = (t: number, period: number): number => (t % period) / period;
 const flat = (): number => 64 * MIB;
 const steady: Curve = (t) => GIB + 4 * MIB * t;
 
-function forecastAt(now: number, data: Curve, wal: Curve, step = 5): number | undefined {
+function forecastAt(now: number, data: Curve, wal: Curve, step = 5): DiskForecast | undefined {
   const history = new History<DiskSample>();
   for (let at = 0; at <= now; at += step) {
     history.add({ at, usedBytes: data(at) + wal(at), walBytes: wal(at), capacityBytes: CAPACITY });
   }
-  return forecastDisk(history, bounds)?.seconds;
+  return forecastDisk(history, bounds);
 }
 
 describe('the time until a volume is full', () => {
@@ -43,7 +44,7 @@ describe('the time until a volume is full', () => {
     let full = now;
     // A spike does not count as full.
     while ([full, full + step].some((t) => data(t) + wal(t) < CAPACITY)) full += step;
-    expect(Math.abs(forecastAt(now, data, wal, step)! / (full - now) - 1)).toBeLessThan(0.1);
+    expect(Math.abs(forecastAt(now, data, wal, step)!.seconds / (full - now) - 1)).toBeLessThan(0.1);
   });
 
   test.each<[string, number, Curve, Curve]>([
@@ -55,6 +56,12 @@ describe('the time until a volume is full', () => {
     ['it shrinks', 300, (t) => 5 * GIB - MIB * t, flat],
     ['it grows by next to nothing', HOUR, (t) => GIB + 100 * t, flat],
   ])('is unknown when %s', (_, now, data, wal) => expect(forecastAt(now, data, wal)).toBeUndefined());
+
+  test('tells a load of a minute from one that has lasted', () => {
+    const burst: Curve = (t) => GIB + 50_000 * t + 4 * MIB * Math.max(0, t - 7100);
+    expect(forecastAt(7200, burst, flat)?.steadySeconds).toBe(60);
+    expect(forecastAt(1800, steady, flat)?.steadySeconds).toBe(1800);
+  });
 
   test('a month of samples takes no more room than a week', () => {
     const history = new History<{ at: number }>();
@@ -103,6 +110,9 @@ describe('what a report says', () => {
     },
   });
 
+  const also = ({ disk }: Outlook, more: object): Outlook => ({ disk: { ...disk!, ...more } });
+  const lasted = (steadySeconds: number): Outlook => also(disk(0.6, HOUR), { steadySeconds });
+
   test.each<[string, Outlook, Outlook, number, boolean]>([
     ['an idle instance', {}, { ...disk(0.3), syncMs: 35 }, HOUR, false],
     ['a volume that is half full', {}, disk(0.5), HOUR, true],
@@ -115,6 +125,10 @@ describe('what a report says', () => {
     ['a volume that has grown', disk(0.9), disk(0.9, undefined, 2 * CAPACITY), 1, true],
     ['one that has become crowded', disk(0.79), disk(0.8), 1, true],
     ['and then a little less so', disk(0.8), disk(0.79), HOUR, false],
+    ['a rise that has lasted much longer', lasted(60), lasted(130), 30, true],
+    ['or a little', lasted(60), lasted(100), HOUR, false],
+    ['a restore that fits', {}, also(disk(0), { restoringBytes: GIB }), HOUR, false],
+    ['one that does not', {}, also(disk(0), { restoringBytes: CAPACITY }), 1, true],
     ['a slow disk', {}, { syncMs: 200 }, HOUR, true],
     ['that stays about as slow', { syncMs: 200 }, { syncMs: 320 }, HOUR, false],
     ['and recovers', { syncMs: 200 }, { syncMs: 3 }, HOUR, true],

@@ -58,7 +58,9 @@ export function describePages(major: number): void {
         return result;
       };
 
-      expect(await scrub({ ...work, checker: { check } }, Infinity, undefined)).toBe(true);
+      const awaitsFlush = work.checker.awaitsFlush.bind(work.checker);
+
+      expect(await scrub({ ...work, checker: { check, awaitsFlush } }, Infinity, undefined)).toBe(true);
       expect(pageOf(file, 7)).toEqual(sound);
       expect(found()).toEqual([1, 2, 3, 260].map((block) => [file, block]));
       await work.evidence.save();
@@ -147,6 +149,38 @@ export function describePages(major: number): void {
       const whole = await measureDisk(volume, 2 ** 60);
       expect(whole.capacityBytes).toBeLessThanOrEqual(Number(size));
       expect(whole.usedBytes).toBeGreaterThan(statSync(path.join(server.folder, 'more')).size);
+    });
+
+    test('a function that was planted beside that of pageinspect is not called', async () => {
+      await server.ask('alter extension pageinspect set schema public');
+      const takes = major >= 14 ? ['int', 'numeric'] : ['bigint', 'numeric'];
+      for (const type of takes) {
+        await server.ask(`create function page_checksum(bytea, ${type}) returns smallint
+          language plpgsql as $$ begin raise 'planted'; end $$`);
+      }
+      const checker = (await PageChecker.open(session, signal))!;
+      work = { ...work, checker };
+      expect(await checker.check({ file: 'global/1262', block: 0 }, 1, signal)).toEqual({ pages: 1, failing: [] });
+    });
+
+    // Last, since the server stays a standby.
+    test('a torn page that replay has mended in the buffers is no damage, and an older one is', async () => {
+      const file = await table('torn');
+      const written: Buffer = await server.ask(
+        'set synchronous_commit = on',
+        'update torn set n = 0 where n = 1',
+        "select get_raw_page('torn', 0)",
+      );
+      session.close();
+      server.crashAndStandBy(() => {
+        damagePage(dataDir, file, 0, 0, Buffer.concat([written.subarray(0, 4096), Buffer.alloc(4096, 1)]));
+        damagePage(dataDir, file, 9);
+      });
+      expect(await server.ask("select n from torn where ctid = '(0,2)'")).toBe(2);
+      expect((await work.checker.check({ file, block: 0 }, 1, signal)).failing).toHaveLength(1);
+
+      await scrub(work, Infinity, { file, block: 0 });
+      expect(found()).toEqual([[file, 9]]);
     });
   });
 }

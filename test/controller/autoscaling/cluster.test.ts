@@ -20,6 +20,7 @@ import { HIGH, LOW, STEADY, times, trendOf } from './fixtures';
 
 const autoscaling = { maxInstances: 5 };
 const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
+const DAMAGED = { predictive: { damage: { since: ago(5), message: 'Block 1 is damaged.' } } };
 const planOf = (seen: Observed) => planCluster(seen, settings);
 
 function marked(ordinal: number) {
@@ -99,6 +100,14 @@ describe('the count', () => {
     const config = buildInstanceConfig(planOf(scaled({ spec: { instances } })));
     expect(config).toMatchObject({ instances: 4, declaredInstances: instances, ...expected });
   });
+
+  test.each([
+    ['an added replica does not take over while it leaves', marked(1), false],
+    ['a declared one may', claim(1), true],
+  ])('with one instance and no autoscaling left in the spec, %s', (_, second, autoFailover) => {
+    const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), claims: [claim(0), second] });
+    expect(buildInstanceConfig(planOf(seen))).toMatchObject({ instances: 1, pods: 2, autoFailover });
+  });
 });
 
 describe('status', () => {
@@ -142,6 +151,8 @@ describe('status', () => {
   test.each<[string, Changes, ResourceQuota, number]>([
     ['a volume is as large as its peers', { claims: [claim(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
     ['a volume that is there is not counted again', { claims: [claim(4)] }, quota('requests.storage', '1', '1'), 5],
+    ['what it has to grow by is', { claims: [claim(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
+    ['and no more', { claims: [claim(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
     ["another scope's is not ours", {}, quota('pods', '0', '0', { scopes: ['BestEffort'] }), 5],
   ])('in a quota, %s', (_, changes, limit, instances) => {
     expect(statusOf(scaled(changes), times(7, HIGH), [limit]).autoscaling?.instances).toBe(instances);
@@ -158,7 +169,15 @@ describe('status', () => {
     expect(status.autoscaling?.instances).toBe(4);
   });
 
-  test('a rollout that waits for its window does not', () => {
+  test.each([
+    ['damage', DAMAGED, 4],
+    ['no slowness', { predictive: { syncMs: 900 } }, 3],
+  ])('%s of a declared instance keeps the replica', (_, said, instances) => {
+    const seen = scaled({ pods: [pod(0, said), pod(1), pod(2), pod(3)] });
+    expect(statusOf(seen, times(61, LOW)).autoscaling?.instances).toBe(instances);
+  });
+
+  test('a rollout that waits for its window does not hold it', () => {
     const waiting = scaled({ revision: 'two', spec: { maintenance: { window: 'Sun:03:00-Sun:04:00' } } });
     expect(statusOf(waiting, times(7, HIGH)).autoscaling?.instances).toBe(5);
   });
@@ -222,6 +241,9 @@ describe('claims', () => {
     ['goes with its replica, while one from before is retained', {}, ['data-db-3']],
     ['stays while the replica is wanted', { status: { autoscaling: { instances: 4 } } }, []],
     ['stays while the record names it', { record: record({}, [0, 1, 2, 3]) }, []],
+    ['stays while an instance is damaged', { pods: [pod(0, DAMAGED), pod(1), pod(2)] }, []],
+    ['stays while the record is lost', { record: undefined }, []],
+    ['stays once instances covers it', { spec: { instances: 4 } }, []],
     ['stays while there is no primary', { record: record({ term: 3 }) }, []],
   ])('a marked one %s', (_, changes, expected) => {
     const removed = observed({ spec: { autoscaling }, claims: [claim(2), marked(3), claim(4)], ...changes });

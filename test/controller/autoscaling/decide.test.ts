@@ -21,7 +21,16 @@ function decide(pressures: Pressure[], { count = 4, but = {}, ...changes }: Chan
     ...but[ordinal],
   }));
   const trend = trendOf(pressures);
-  const decision = decideScaling({ policy, members, leaving: [], exceeded: [], trend, now: 0, ...changes });
+  const decision = decideScaling({
+    policy,
+    members,
+    leaving: [],
+    unsound: [],
+    exceeded: [],
+    trend,
+    now: 0,
+    ...changes,
+  });
   return decision.kind === 'hold' ? decision.reason : decision.kind;
 }
 
@@ -51,6 +60,10 @@ test.each<[string, Pressure[], Changes, string]>([
   ['lag', times(99, { kind: 'lagging', who: 'db-1' }), {}, 'ReplicaLagging'],
   ['a replica that never came is taken back', IDLE, { but: { 3: NEVER_STARTED } }, 'remove'],
   ['none goes while a declared standby is down', IDLE, { but: { 1: DOWN } }, 'InstanceNotReady'],
+  ['or suspect', IDLE, { unsound: ['db-1'] }, 'InstanceSuspect'],
+  ['a suspect replica goes', IDLE, { unsound: ['db-3'] }, 'remove'],
+  ['none copies a suspect primary', BUSY, { unsound: ['db-0'] }, 'InstanceSuspect'],
+  ['a suspect standby holds up no addition', BUSY, { unsound: ['db-1'] }, 'add'],
   ['a closed window holds up no standby', IDLE, { windowWait: 'Closed.' }, 'remove'],
   ['it holds up a switchover', IDLE, { but: onAdded, windowWait: 'Closed.' }, 'PrimaryOnAddedReplica'],
   ['an open one does not', IDLE, { but: onAdded }, 'remove'],

@@ -1,7 +1,12 @@
 import { copyOf } from '../../../cli/commands/restore';
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
-import { needsNewTemplate, REQUESTED_ANNOTATION, resizes } from '../../../controller/cluster/decide/storage';
+import {
+  GROWN_ANNOTATION,
+  needsNewTemplate,
+  REQUESTED_ANNOTATION,
+  resizes,
+} from '../../../controller/cluster/decide/storage';
 import { plannedGrowth } from '../../../controller/predictive/volumes';
 import { buildVerificationClaim } from '../../../controller/sources/verification-pod';
 import { clusterKind } from '../../../lib/api/cluster';
@@ -20,13 +25,14 @@ const quota = (hard: string): Changes => ({
 });
 
 /** It has 10Gi, and the controller has asked for 15Gi. */
-function asking(status: object = {}) {
+function asking(status: object = {}, why: object = { [GROWN_ANNOTATION]: 'true' }) {
   const made = claim(0, '15Gi', { capacity: { storage: '10Gi' }, ...status });
-  return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: '15Gi' } } };
+  return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: '15Gi', ...why } } };
 }
 
 function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskOutlook {
   const pace = hoursLeft && {
+    steadySeconds: 7200,
     bytesPerSecond: Math.round(((capacityGiB - usedGiB) * GIB) / hoursLeft / 3600),
     fullAt: new Date(NOW.getTime() + hoursLeft * 3600_000).toISOString(),
   };
@@ -35,6 +41,9 @@ function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskOutloo
 
 const fixedClass = { storageClasses: new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]) };
 const infeasible = asking({ allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } });
+const mistyped = asking(infeasible.status, {});
+const lasted = (steadySeconds: number, outlook: DiskOutlook): DiskOutlook => ({ ...outlook, steadySeconds });
+const restoring = (sizeGiB: number): DiskOutlook => ({ ...disk(0), restoringBytes: sizeGiB * GIB });
 const all = (size: string): string[] => [size, size, size];
 
 test.each<[string, DiskOutlook, Changes, string | undefined, string[]]>([
@@ -44,6 +53,12 @@ test.each<[string, DiskOutlook, Changes, string | undefined, string[]]>([
   ['it is four fifths full', disk(8), {}, 'Growing', all('15Gi')],
   ['it is full in six hours', disk(6, 6), {}, 'Growing', all('18Gi')],
   ['it is full in minutes', disk(2, 0.1), {}, 'Growing', all('30Gi')],
+  ['a load of one minute would fill it in an hour', lasted(60, disk(6, 1)), {}, undefined, []],
+  ['that load has lasted five', lasted(300, disk(6, 1)), {}, 'Growing', all('30Gi')],
+  ['a load of one minute would fill it in six', lasted(60, disk(2, 0.1)), {}, 'Growing', all('30Gi')],
+  ['a backup that fits is restored', restoring(7), {}, undefined, []],
+  ['one of five times its size', restoring(50), {}, 'Growing', all('75Gi')],
+  ['one that is near the maximum', restoring(90), {}, 'Growing', all('100Gi')],
   ['the maximum is near', disk(8), upTo('10.25Gi'), 'Growing', all('10496Mi')],
   ['the maximum is reached', disk(8), upTo('10Gi'), 'MaxSizeReached', []],
   ['the quota allows a part', disk(8), quota('37Gi'), 'Growing', all('12Gi')],
@@ -57,6 +72,8 @@ test.each<[string, DiskOutlook, Changes, string | undefined, string[]]>([
   ['all have, and the report is from before', disk(9, 0.1), claims(...all('15Gi')), undefined, []],
   ['the provider refuses', disk(9), { claims: [infeasible] }, 'VolumeResizeFailed', []],
   ['and the maximum is lowered', disk(9), { claims: [infeasible], ...upTo('12Gi') }, 'VolumeResizeFailed', ['10241Mi']],
+  ['a size in Git that it refused is reverted', disk(1), { claims: [mistyped] }, undefined, ['10241Mi']],
+  ['a new replica has the size from before', disk(9), claims('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
 ])('when %s', (_, outlook, changes, reason, requests) => {
   const pods = [pod(0), pod(1, { predictive: { disk: outlook } }), pod(2)];
   const seen = observed({ pods, ...upTo('100Gi'), ...changes });

@@ -96,6 +96,8 @@ test.each<[string, Said[], Changes, string, string?]>([
   ['two are damaged', [READY, DAMAGED, DAMAGED], {}, 'RebuildingStandby', 'db-1'],
   ['one of them is down', [verifiedFor('db-2'), DAMAGED, doing('Failing', DAMAGED)], {}, 'RebuildingStandby', 'db-2'],
   ['another is copying', [READY, DAMAGED, doing('Copying')], {}, 'WaitingForInstances'],
+  ['another is far behind', [READY, DAMAGED, { report: { lagBytes: 2 ** 30 } }], {}, 'WaitingForInstances'],
+  ['that one is damaged too', [READY, DAMAGED, { damage, report: { lagBytes: 2 ** 30 } }], {}, 'VerifyingPrimary'],
   ['another is down', [READY, DAMAGED, doing('Failing')], {}, 'WaitingForInstances'],
   [
     'that is an added replica',
