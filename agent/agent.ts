@@ -53,6 +53,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   metrics.lookout = lookout;
 
   const sources = new Sources(pod.inputs, config, environment.runDir);
+  lookout.sources = sources;
   const firstData = await FirstData.open(instance, sources);
   database.creation = (signal) => firstData.create(signal);
   const saved = await volume.readRecord();

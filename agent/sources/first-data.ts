@@ -107,6 +107,7 @@ export class FirstData {
 
   private async prepare(signal: AbortSignal): Promise<Job> {
     const { instance, sources } = this;
+    sources.restoringBytes = undefined;
     const asked = sources.config.source ?? { kind: 'empty', onExistingArchive: 'Wait' };
     if (asked.kind === 'standby') {
       throw new Obstacle('NoData', `No instance holds a copy of ${describeSource(asked.follows)} yet.`);
@@ -115,6 +116,7 @@ export class FirstData {
     switch (source.kind) {
       case 'restore': {
         const plan = await planRestore(sources, source, instance.configuration.major, signal);
+        sources.restoringBytes = plan.backup.databaseBytes;
         return () => restoreArchive(instance, plan, this.activity.progress('Restoring'), signal);
       }
       case 'import': {

@@ -23,6 +23,7 @@ export async function lookAtStore(
   return {
     systemId: lineage.systemId,
     line: lineage.id,
+    copyBytes: backup.databaseBytes,
     async copy(progress, copying) {
       await restoreFiles(destination, backup, dataDir, progress, copying);
       await rm(path.join(dataDir, 'recovery.signal'), { force: true });

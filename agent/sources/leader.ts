@@ -12,6 +12,8 @@ export interface Leader {
   readonly systemId: string | undefined;
   /** A store's lineage. A copy that was made from another one cannot follow it. */
   readonly line?: string;
+  /** The size of a copy, if that is known ahead. */
+  readonly copyBytes?: number;
   /** Fills the empty data directory. */
   copy(progress: Progress, signal: AbortSignal): Promise<void>;
   /** Lets the server fetch from it, from now on. */

@@ -13,6 +13,8 @@ export class Sources {
   private readonly watched = new Set<string>();
   /** Rises whenever one of those Secrets changes. */
   secretChanges = 0;
+  /** The size of the backup that is being restored, so that the volume can grow to it at once. */
+  restoringBytes: number | undefined;
 
   constructor(
     inputs: Pick<Inputs, 'mirror'>,
@@ -45,6 +47,7 @@ export class Sources {
   close(): void {
     this.secrets.forget([...this.watched]);
     this.watched.clear();
+    this.restoringBytes = undefined;
   }
 
   /** Notes the Secrets about to be read, and lets go of those that the spec has stopped naming. */

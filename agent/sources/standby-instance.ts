@@ -139,6 +139,7 @@ export class StandbyInstance {
     try {
       await this.stop(signal);
       await instance.volume.wipeData();
+      this.sources.restoringBytes = leader.copyBytes;
       await leader.copy(this.activity.progress('Copying'), signal);
       if (leader.line !== undefined) await writeDurably(this.lineFile, leader.line);
       await leader.connect();

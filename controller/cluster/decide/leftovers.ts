@@ -3,6 +3,7 @@ import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
 import { databaseHasStarted, reportOf } from '../../../lib/api/cluster-instances';
 import { podsInUse, servingPrimary } from '../../../lib/api/record';
 import { isAutoscaled } from '../../autoscaling/claims';
+import { unsoundInstances } from '../../predictive/suspects';
 import { claimOrdinal } from '../names';
 import type { Observed } from '../observed';
 
@@ -37,18 +38,20 @@ export function replaceablePods(observed: Observed): Pod[] {
 
 /**
  * The claims of instances that were scaled away, once a primary serves without them: those of added replicas, and the
- * others if the policy gives them up.
+ * others if the policy gives them up. While an instance that stays is suspect, they may hold the only sound copy.
  */
-export function expendableClaims({ cluster, record, statefulSet, pods, claims }: Observed): PersistentVolumeClaim[] {
+export function expendableClaims(observed: Observed): PersistentVolumeClaim[] {
+  const { cluster, record, statefulSet, pods, claims } = observed;
   const { name } = cluster.metadata;
   const replicas = statefulSet?.spec?.replicas;
   if (replicas === undefined) return [];
   if (!record || servingPrimary(record) === null) return [];
   const needed = Math.max(wantedInstances(cluster), replicas, podsInUse(record));
-  return claims.filter(({ metadata }) => {
+  const spare = claims.filter(({ metadata }) => {
     const ordinal = claimOrdinal(name, metadata.name) ?? 0;
     const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);
     const givenUp = cluster.spec.deletionPolicy === 'Delete' || isAutoscaled({ metadata });
     return givenUp && ordinal >= needed && !mounted && !metadata.deletionTimestamp;
   });
+  return spare.length > 0 && unsoundInstances(observed, needed).length > 0 ? [] : spare;
 }

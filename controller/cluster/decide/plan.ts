@@ -11,6 +11,7 @@ import { podsInUse } from '../../../lib/api/record';
 import type { SourceConfig } from '../../../lib/api/source-config';
 import { majorOf } from '../../../lib/api/versions';
 import { auditConfigOf } from '../../audit/config';
+import { isLoneWithReplicas } from '../../autoscaling/claims';
 import { backupConfigOf } from '../../backup/config';
 import { grownSize } from '../../predictive/grown-size';
 import { sourceConfigOf } from '../../sources/config';
@@ -33,6 +34,8 @@ export interface Plan extends ClusterKey {
   readonly instances: number;
   /** The StatefulSet's replicas. */
   readonly pods: number;
+  /** Whether the spec has one instance, and added replicas run beside it. */
+  readonly loneWithReplicas: boolean;
   readonly image: string;
   /** With its registry. */
   readonly exporterImage: string | undefined;
@@ -73,6 +76,7 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
     spec,
     instances: instanceCount(observed),
     pods: count,
+    loneWithReplicas: isLoneWithReplicas(observed, count),
     image: upgradedImage(upgrade, spec, reachedVersion) ?? images.image,
     exporterImage: exporterImageOf(spec.monitoring, settings.registry),
     reachedVersion,

@@ -25,7 +25,7 @@ export function buildInstanceConfig(plan: Plan): InstanceConfig {
     draining: plan.draining,
     synchronous: synchronousReplication,
     // A lone instance loses no commit, and a replica that was added to it must not change that.
-    autoFailover: autoFailover && !(spec.autoscaling && spec.instances === 1 && plan.pods > 1),
+    autoFailover: autoFailover && !plan.loneWithReplicas,
     // Agents read `howdah pause` from the Lease themselves, so that `howdah resume` works with the controller down.
     paused: spec.paused || plan.keepsPrimary,
     hibernation: plan.keepsPrimary || undefined,
