@@ -28,6 +28,8 @@ export interface Proposal extends Omit<Recommendation, 'waiting'> {
   readonly targets: readonly { readonly schema: string; readonly table: string }[];
   /** The statements that it is for, as counted before it exists. */
   readonly baseline: readonly Counter[];
+  /** Why it is left to the user, whatever the budget and the hour. */
+  readonly withheld?: string;
 }
 
 export interface Advice {

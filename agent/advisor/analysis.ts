@@ -2,9 +2,10 @@ import { loadModule } from 'libpg-query';
 import { MAX_ADVICE } from '../../lib/api/index-advisor';
 import { type Server, visit } from '../access/guest';
 import { type Advice, type Assignment, GRACE_MS, type Proposal } from './advice';
-import { type Candidate, candidatesOf, definitionOf, tableOf, upkeepMs } from './candidates';
+import { type Candidate, candidatesOf, definitionOf, tableOf, takesEveryRow, upkeepMs } from './candidates';
 import { type Choice, choose, type Option } from './choose';
 import { Counters } from './counters';
+import { isBarred } from './decisions';
 import { describeFault } from './faults';
 import { USES } from './plan-uses';
 import { type Planned, Planner } from './planner';
@@ -16,12 +17,22 @@ interface Sized extends Candidate, Option<PlannedStatement> {
   readonly leafBytes: readonly number[];
 }
 
+interface Outcome {
+  readonly cost: number;
+  readonly used: readonly string[];
+}
+
 type Ranked = Proposal & { readonly gainMs: number };
 
 const MOST_DATABASES = 20;
 const MOST_CANDIDATES = 500;
 /** The statements by which an index is later judged. */
 const MOST_WATCHED = 20;
+
+const MAY_REFUSE_WRITES =
+  'The types of its columns allow values of over 2,600 bytes, whose writes it could make fail. ' +
+  'Build it yourself if there will be none, or limit their length.';
+const NEEDS_WITHHELD = 'It helps only beside another index, which is left to you.';
 
 /** Finds the indexes that are worth building, in the busiest databases. */
 export async function analyse(assignment: Assignment): Promise<Advice> {
@@ -49,7 +60,8 @@ export async function analyse(assignment: Assignment): Promise<Advice> {
           const workload = await planWorkload(site, counted);
           totals.analyzedStatements += workload.statements.length;
           totals.skippedStatements += workload.skipped;
-          const barred = assignment.barred.filter((each) => each.database === database);
+          const barred = ({ table, columns }: Candidate): boolean =>
+            isBarred({ database, table: table.sql, columns }, assignment.barred);
           proposals.push(...(await propose(site, database, workload, await optionsFor(site, workload, barred))));
         });
         if (outOfTime()) gaps.push(`The analysis of ${database} ran out of time.`);
@@ -70,14 +82,14 @@ const ddlOf = (candidate: Candidate): string[] => candidate.leaves.map((leaf) =>
 async function optionsFor(
   site: Site,
   { statements, writes }: Workload,
-  barred: Assignment['barred'],
+  barred: (candidate: Candidate) => boolean,
 ): Promise<Sized[]> {
   const scans = statements.flatMap((statement) => statement.scans);
   const tables = await readTables(site.session, scans, site.signal);
   const scanned = new Map(scans.map((scan) => [scan, tableOf(scan, tables)]));
   const found = [...scanned].flatMap(([scan, table]) => (table ? candidatesOf(scan, table) : []));
   const candidates = [...new Map(found.map((candidate) => [definitionOf(candidate), candidate])).values()]
-    .filter(({ table, columns }) => !barred.some((each) => each.table === table.sql && each.column === columns[0]))
+    .filter((candidate) => !barred(candidate))
     .slice(0, MOST_CANDIDATES);
 
   const options: Sized[] = [];
@@ -97,17 +109,15 @@ async function optionsFor(
       bytes: sum(leafBytes),
       demands,
       upkeepMs: upkeepMs(candidate, writes),
+      safe: takesEveryRow(candidate),
     });
   }
   return options;
 }
 
 async function propose(site: Site, database: string, { statements }: Workload, options: Sized[]): Promise<Ranked[]> {
-  const known = new Map<string, { cost: number; used: readonly string[] }>();
-  const outcome = async (
-    statement: PlannedStatement,
-    given: readonly Sized[],
-  ): Promise<{ cost: number; used: readonly string[] }> => {
+  const known = new Map<string, Outcome>();
+  const outcome = async (statement: PlannedStatement, given: readonly Sized[]): Promise<Outcome> => {
     const relevant = given.filter(({ demands }) => demands.includes(statement)).sort((a, b) => a.id - b.id);
     const key = [statements.indexOf(statement), ...relevant.map(({ id }) => id)].join();
     const result = known.get(key) ?? summarize(await site.planner.plan(statement.query, relevant.flatMap(ddlOf)));
@@ -119,6 +129,7 @@ async function propose(site: Site, database: string, { statements }: Workload, o
     options,
     most: MAX_ADVICE,
     cost: async (statement, given) => (await outcome(statement, given)).cost,
+    narrows: (a, b) => a.table === b.table && a.columns.every((column, at) => b.columns[at] === column),
     outOfTime: () => site.outOfTime(),
   });
 
@@ -133,17 +144,17 @@ async function propose(site: Site, database: string, { statements }: Workload, o
     .filter(({ targets }) => targets.length > 0);
 }
 
-function summarize(planned: Planned): { cost: number; used: readonly string[] } {
+function summarize(planned: Planned): Outcome {
   return 'plan' in planned ? { cost: planned.plan['Total Cost'], used: planned.used } : { cost: Infinity, used: [] };
 }
 
 function proposalOf(
   database: string,
-  { option, gainMs, helps }: Choice<PlannedStatement, Sized>,
+  { option, gainMs, helps, helpsAmongSafe }: Choice<PlannedStatement, Sized>,
   used: ReadonlySet<string>,
   totalMs: number,
 ): Ranked {
-  const { table, columns, leaves, leafBytes } = option;
+  const { table, columns, leaves, leafBytes, safe } = option;
   const wanted = leaves.map((leaf) => used.has(ddlOn(option, leaf)));
   return {
     database,
@@ -156,7 +167,9 @@ function proposalOf(
     estimatedSizeBytes: sum(leafBytes.filter((_, at) => wanted[at])),
     statements: helps.slice(0, 2).map(({ counted, shown }) => ({ queryId: counted.queryId, text: shown })),
     targets: leaves.filter((_, at) => wanted[at]).map(({ schema, name }) => ({ schema, table: name })),
-    baseline: helps.slice(0, MOST_WATCHED).map(({ counted: { sql, rows, ...counter } }) => counter),
+    baseline: helpsAmongSafe.slice(0, MOST_WATCHED).map(({ counted: { sql, rows, ...counter } }) => counter),
+    ...(helpsAmongSafe.length === 0 && { withheld: NEEDS_WITHHELD }),
+    ...(!safe && { withheld: MAY_REFUSE_WRITES }),
   };
 }
 

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Server } from '../access/guest';
 import type { Session } from '../postgres/session';
 import type { Proposal } from './advice';
@@ -6,9 +7,11 @@ import type { Counters } from './counters';
 import { isExpired, isSameIndex, judge, type Measurement, OVER_BUDGET } from './decisions';
 import { describeFault } from './faults';
 import { type Entry, Ledger } from './ledger';
-import { buildPart, dropPart, endWork, findParts, type FoundPart, indexName } from './own-index';
+import { buildPart, dropPart, endWork, findParts, type FoundPart, indexName, isInTheWay } from './own-index';
 
 export type AdvisorEvent = 'IndexRecommended' | 'IndexBuilt' | 'IndexBuildFailed' | 'IndexKept' | 'IndexDropped';
+
+const STOP_POLL_MS = 500;
 
 const total = (parts: readonly FoundPart[], figure: 'bytes' | 'scans'): number =>
   parts.reduce((sum, part) => sum + part[figure], 0);
@@ -22,7 +25,7 @@ export class Builder {
   /** @param signal aborts when this instance stops being the primary. */
   constructor(
     private readonly server: Server,
-    session: Session,
+    private readonly session: Session,
     private readonly signal: AbortSignal,
     private readonly event: (reason: AdvisorEvent, message: string) => void,
   ) {
@@ -51,8 +54,8 @@ export class Builder {
     return bytes;
   }
 
-  /** @param stop ends the build early. Its reason is a clause that says why. */
-  async build(proposal: Proposal, budgetLeft: number, stop: AbortSignal): Promise<void> {
+  /** @param reasonToStop is asked while the build runs, and ends it with a clause that says why. */
+  async build(proposal: Proposal, budgetLeft: number, reasonToStop: () => string | undefined): Promise<void> {
     const { database, table, columns, targets, baseline } = proposal;
     const id = randomBytes(6).toString('hex');
     const failed = this.entries.find((entry) => entry.state === 'Failed' && isSameIndex(entry, proposal));
@@ -63,12 +66,24 @@ export class Builder {
     const draft = { format: 1, id, database, table, columns, parts } as const;
     const entry = await this.move({ ...draft, failures: failed?.failures ?? 0, baseline: [...baseline] }, 'Building');
     if (failed) await this.forget(failed);
-    let fault = 'its index has disappeared';
-    try {
-      for (const part of parts) await buildPart(this.server, entry, part, AbortSignal.any([this.signal, stop]));
-    } catch (error) {
-      fault = stop.aborted ? String(stop.reason) : describeFault(error);
-    }
+    const over = new AbortController();
+    const signal = AbortSignal.any([this.signal, over.signal]);
+    const work = async (): Promise<string> => {
+      for (const part of parts) await buildPart(this.server, entry, part, signal);
+      return 'its index has disappeared';
+    };
+    const watch = async (): Promise<string> => {
+      for (;;) {
+        await sleep(STOP_POLL_MS, undefined, { signal });
+        const reason = reasonToStop();
+        if (reason) return reason;
+        if (await isInTheWay(this.session, entry, signal)) return 'it held up a statement that locks the table';
+      }
+    };
+    const both = [work(), watch()];
+    const fault = await Promise.race(both).catch(describeFault);
+    over.abort();
+    await Promise.allSettled(both);
     await this.conclude(entry, fault, budgetLeft);
   }
 

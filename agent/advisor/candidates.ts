@@ -1,6 +1,6 @@
 import type { Scan } from './plan-uses';
 import type { Write } from './statement';
-import type { Leaf, Table } from './tables';
+import type { Column, Leaf, Table } from './tables';
 
 /** An index that might help. */
 export interface Candidate {
@@ -17,6 +17,11 @@ const MOST_KEYS = 3;
 const MOST_LEAVES = 200;
 /** What adding one entry to a B-tree takes, with its WAL. */
 const ENTRY_MS = 0.01;
+/** A B-tree refuses an entry of over 2,704 bytes, with its header and padding. */
+const LONGEST_KEY = 2600;
+
+const columnOf = (table: Table, column: string): Column | undefined =>
+  table.columns.find(({ name }) => name === column);
 
 export function tableOf({ schema, table }: Scan, tables: readonly Table[]): Table | undefined {
   return tables.find(({ leaves }) => leaves.some((leaf) => leaf.schema === schema && leaf.name === table));
@@ -25,7 +30,7 @@ export function tableOf({ schema, table }: Scan, tables: readonly Table[]): Tabl
 /** Each column alone, and those compared for equality followed by one that is ranged over, sorted by or joined. */
 export function candidatesOf(scan: Scan, table: Table): Candidate[] {
   const usable = (columns: string[]): string[] =>
-    columns.filter((column) => table.columns.some(([name]) => name === column)).slice(0, MOST_COLUMNS);
+    columns.filter((column) => columnOf(table, column)).slice(0, MOST_COLUMNS);
   const [equal, range, join, order] = [usable(scan.equal), usable(scan.range), usable(scan.join), usable(scan.order)];
   const heads = [...[...equal, ...join].map((column) => [column]), equal, join];
   const tails = [...[...equal, ...join, ...range].map((column) => [column]), order.slice(0, 1), order];
@@ -36,13 +41,18 @@ export function candidatesOf(scan: Scan, table: Table): Candidate[] {
     .filter(({ leaves }) => leaves.length > 0 && leaves.length <= MOST_LEAVES);
 }
 
-function covers({ indexes }: Leaf, columns: readonly string[]): boolean {
+/** Whether every row that the table can take fits into an index on these columns. If not, the index fails its write. */
+export function takesEveryRow({ table, columns }: Pick<Candidate, 'table' | 'columns'>): boolean {
+  return columns.reduce((sum, column) => sum + (columnOf(table, column)?.mostBytes ?? Infinity), 0) <= LONGEST_KEY;
+}
+
+export function covers({ indexes }: Leaf, columns: readonly string[]): boolean {
   return indexes.some((index) => columns.every((column, at) => index[at] === column));
 }
 
 /** Such as `public.orders (customer_id, "Placed")`. */
 export function definitionOf({ table, columns }: Candidate, on: Pick<Leaf, 'sql'> = table): string {
-  return `${on.sql} (${columns.map((column) => new Map(table.columns).get(column)).join(', ')})`;
+  return `${on.sql} (${columns.map((column) => columnOf(table, column)?.sql).join(', ')})`;
 }
 
 /** The time that the index would have added to these writes. */

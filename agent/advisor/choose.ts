@@ -7,6 +7,8 @@ export interface Demand {
 export interface Option<D extends Demand> {
   readonly bytes: number;
   readonly upkeepMs: number;
+  /** Whether it may be built with nobody asked. */
+  readonly safe: boolean;
   /** The statements whose plan it could change. */
   readonly demands: readonly D[];
 }
@@ -17,7 +19,11 @@ export interface Choice<D extends Demand, O> {
   readonly gainMs: number;
   /** The statements that it speeds up, beside all the others that were chosen. Those that gain the most come first. */
   readonly helps: readonly D[];
+  /** The same, beside only those that are safe. */
+  readonly helpsAmongSafe: readonly D[];
 }
+
+type Weight<D extends Demand, O> = Omit<Choice<D, O>, 'helpsAmongSafe'>;
 
 export interface Problem<D extends Demand, O extends Option<D>> {
   readonly demands: readonly D[];
@@ -25,23 +31,25 @@ export interface Problem<D extends Demand, O extends Option<D>> {
   readonly most: number;
   /** The planner's cost of a statement with these indexes. */
   cost(demand: D, options: readonly O[]): Promise<number>;
+  /** Whether `a` is `b` without its last columns. */
+  narrows(a: O, b: O): boolean;
   outOfTime(): boolean;
 }
 
-/** A smaller fall of a statement's cost is within the planner's error, or too little to notice. */
-const LEAST_FALL = { share: 0.2, cost: 50 };
+/** A smaller fall of a statement's cost is too little to notice. The share is the one that a trial asks for. */
+const LEAST_FALL = { share: 0.1, cost: 50 };
 /** Of the time that the statements would still take. So one statement that dwarfs the rest hides no other for long. */
 const LEAST_GAIN = 0.01;
 /** Of options that gain about the same, the smallest is taken. */
 const ABOUT_THE_SAME = 0.95;
 
-/** Adds the best index, given those before it, until none is worth it. One that later ones have made idle goes again. */
+/** Adds the best index, given those before it, until none is worth it. What later ones have made idle goes again. */
 export async function choose<D extends Demand, O extends Option<D>>(problem: Problem<D, O>): Promise<Choice<D, O>[]> {
   const costOf = async (demand: D, options: readonly O[]): Promise<number> => {
     const relevant = options.filter(({ demands }) => demands.includes(demand));
     return relevant.length > 0 ? Math.min(demand.cost, await problem.cost(demand, relevant)) : demand.cost;
   };
-  const weigh = async (option: O, beside: readonly O[]): Promise<Choice<D, O>> => {
+  const weigh = async (option: O, beside: readonly O[]): Promise<Weight<D, O>> => {
     const savings: [D, number][] = [];
     for (const demand of option.demands) {
       const before = await costOf(demand, beside);
@@ -65,7 +73,7 @@ export async function choose<D extends Demand, O extends Option<D>>(problem: Pro
   const left = new Set(problem.options);
   while (chosen.length < problem.most && !problem.outOfTime()) {
     const least = await threshold(chosen);
-    const worthy: Choice<D, O>[] = [];
+    const worthy: Weight<D, O>[] = [];
     for (const option of left) {
       if (problem.outOfTime()) break;
       const choice = await weigh(option, chosen);
@@ -83,10 +91,24 @@ export async function choose<D extends Demand, O extends Option<D>>(problem: Pro
     }
   }
 
+  // An index may have been widened for a statement that has since got one of its own.
+  for (const [at, wide] of [...chosen].entries()) {
+    const beside = others(wide);
+    const { gainMs, helps } = await weigh(wide, beside);
+    for (const narrow of [...left]
+      .filter((option) => problem.narrows(option, wide))
+      .sort((a, b) => b.bytes - a.bytes)) {
+      const instead = await weigh(narrow, beside);
+      if (instead.gainMs < gainMs * ABOUT_THE_SAME || !helps.every((each) => instead.helps.includes(each))) continue;
+      chosen[at] = narrow;
+    }
+  }
+
   const choices: Choice<D, O>[] = [];
   for (const [at, option] of chosen.entries()) {
     const [inTurn, atLast] = [await weigh(option, chosen.slice(0, at)), await weigh(option, others(option))];
-    choices.push({ ...atLast, gainMs: Math.max(inTurn.gainMs, 0) });
+    const safe = others(option).filter((other) => other.safe);
+    choices.push({ ...atLast, helpsAmongSafe: (await weigh(option, safe)).helps, gainMs: Math.max(inTurn.gainMs, 0) });
   }
   return choices;
 }

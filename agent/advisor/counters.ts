@@ -69,14 +69,18 @@ export class Counters {
     return (await this.session.row<{ epoch: string }>(query, signal)).epoch;
   }
 
-  /** A superuser's statements are left out, since planning one would run as the superuser whatever it refers to. */
+  /**
+   * A superuser's statements are left out, since planning one would run as the superuser whatever it refers to. So are
+   * those inside functions, which have a `search_path` and often a role of their own.
+   */
   private source(withText: boolean): string {
     // The time's column was renamed in 13, and an upgraded cluster may still have the older extension.
     return `(select datname::text as database, rolname::text as role, queryid::text as "queryId", query,
         calls::float8, rows::float8, coalesce(j->>'total_exec_time', j->>'total_time')::float8 as "totalMs"
       from ${this.schema}.pg_stat_statements(${withText}) s cross join to_jsonb(s) j
       join pg_database d on d.oid = dbid join pg_roles r on r.oid = userid
-      where not rolsuper and queryid is not null and calls > 0 and ${USERS_DATABASE}) counted`;
+      where not rolsuper and queryid is not null and calls > 0 and j->>'toplevel' is distinct from 'false'
+        and ${USERS_DATABASE}) counted`;
   }
 }
 

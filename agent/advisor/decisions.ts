@@ -17,6 +17,12 @@ const LEAST_GAIN_PERCENT = 10;
 const ROOM_FACTOR = 3;
 const RESERVED_SHARE = 0.1;
 
+interface Definition {
+  readonly database: string;
+  readonly table: string;
+  readonly columns: readonly string[];
+}
+
 const age = (time: string, now: Date): number => now.getTime() - Date.parse(time);
 
 export function isExpired({ state, since }: Entry, now: Date): boolean {
@@ -29,7 +35,11 @@ export function barredBy(entries: readonly Entry[]): Assignment['barred'] {
     .map(({ database, table, columns: [column = ''] }) => ({ database, table, column }));
 }
 
-export function isSameIndex(a: Pick<Entry, 'database' | 'table' | 'columns'>, b: typeof a): boolean {
+export function isBarred({ database, table, columns }: Definition, barred: Assignment['barred']): boolean {
+  return barred.some((each) => each.database === database && each.table === table && each.column === columns[0]);
+}
+
+export function isSameIndex(a: Definition, b: Definition): boolean {
   return a.database === b.database && a.table === b.table && a.columns.join('\0') === b.columns.join('\0');
 }
 
@@ -63,6 +73,9 @@ export function reasonToWait(
   { usedBytes, freeBytes, volumeBytes }: Room,
   circumstances: Circumstances,
 ): string | undefined {
+  if (proposal.withheld) return proposal.withheld;
+  // The drop came after the analysis, or was noticed after it.
+  if (isBarred(proposal, barredBy(entries))) return 'An index with the same first column has just been dropped.';
   const bytes = proposal.estimatedSizeBytes;
   if (usedBytes + bytes > circumstances.config.budgetBytes) return OVER_BUDGET;
   if (freeBytes - ROOM_FACTOR * bytes < RESERVED_SHARE * volumeBytes) return 'The volume has too little free space.';

@@ -16,6 +16,8 @@ export interface Query {
   readonly role: string;
   readonly searchPath: string;
   readonly sql: string;
+  /** The names in it that the path resolves. */
+  readonly unqualified: readonly string[];
   /** Of its parameters. PostgreSQL infers those that are `unknown`. */
   readonly types: readonly string[];
 }
@@ -49,10 +51,29 @@ const HYPOPG = {
   hypopg_relation_size: '(oid) returns bigint',
 };
 
+// The session that ran a statement may have set a path of its own, as pg_dump does. Under another path, a name that has
+// two meanings could lead to the code of a role with fewer rights. Comparisons can be implied, as by USING and BETWEEN.
+const CONTESTED = `
+  with named(kind, name, space, owner) as (
+    select 'r', relname, relnamespace, relowner from pg_class where relname = any(names)
+    union all select 'f', proname, pronamespace, proowner from pg_proc where proname = any(names)
+    union all select 't', typname, typnamespace, typowner from pg_type where typname = any(names)
+    union all select 'o', oprname, oprnamespace, oprowner from pg_operator where oprname = any(names || '{=,<,<=,>,>=}')
+  ), foreign_made as materialized (
+    select named.* from named join pg_namespace n on n.oid = space
+    where nspname = any(schemas) and not pg_has_role(owner, current_user, 'member'))
+  select from foreign_made a join named b using (kind, name) join pg_namespace n on n.oid = b.space
+  where a.space <> b.space and a.owner <> b.owner and has_schema_privilege(n.oid, 'usage') and nspname <> 'information_schema'`;
+
 // EXPLAIN with no ANALYZE starts no plan. The statement is prepared anew each time, or its first plan would be kept.
-const PLAN_FUNCTION = `(path text, preparation text, explanation text) returns json language plpgsql security definer as $$
-  declare result json;
+const PLAN_FUNCTION = `(path text, names name[], preparation text, explanation text)
+  returns json language plpgsql security definer as $$
+  declare result json; schemas name[];
   begin
+    perform pg_catalog.set_config('search_path', path, true);
+    schemas := pg_catalog.current_schemas(true);
+    perform pg_catalog.set_config('search_path', 'pg_catalog', true);
+    if exists (${CONTESTED}) then raise ambiguous_alias; end if;
     perform pg_catalog.set_config('search_path', path, true);
     execute preparation;
     execute explanation into result;
@@ -117,18 +138,19 @@ export class Planner {
   }
 
   /** @param indexes are statements that would create them. */
-  async plan({ role, searchPath, sql, types }: Query, indexes: readonly string[] = []): Promise<Planned> {
+  async plan({ role, searchPath, sql, unqualified, types }: Query, indexes: readonly string[] = []): Promise<Planned> {
     const list = (items: readonly string[]): string => (items.length > 0 ? `(${items.join(', ')})` : '');
     const args = [
-      searchPath,
-      `prepare costed${list(types)} as ${sql}`,
-      `explain (verbose, format json) execute costed${list(types.map(() => 'null'))}`,
+      literal(searchPath),
+      `array[${unqualified.map(literal).join(', ')}]::name[]`,
+      literal(`prepare costed${list(types)} as ${sql}`),
+      literal(`explain (verbose, format json) execute costed${list(types.map(() => 'null'))}`),
     ];
     const rows = await this.attempt<{ ddl?: string; indexname?: string; result?: Planned }>([
       'deallocate all',
       ...this.suppose(indexes, 'ddl, indexname'),
       `set local session authorization ${quoted(role)}`,
-      `select ${this.schema}.plan_${this.roles.indexOf(role)}(${args.map(literal).join(', ')}) as result`,
+      `select ${this.schema}.plan_${this.roles.indexOf(role)}(${args.join(', ')}) as result`,
     ]);
     const result = rows?.at(-1)?.result ?? { error: 'XX000' };
     if ('error' in result) return result;

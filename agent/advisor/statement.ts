@@ -14,7 +14,7 @@ export interface Statement {
   readonly sql?: string;
   /** For each parameter, whether it stands where a number is the likeliest. */
   readonly numeric: readonly boolean[];
-  /** The tables that it names with no schema. */
+  /** The tables, functions, types and operators that it names with no schema. */
   readonly unqualified: readonly string[];
   readonly writes: readonly Write[];
   /** Safe to show. */
@@ -54,12 +54,11 @@ export function readStatement(text: string, rowsPerCall: number): Statement | un
       if (start === limit) return String(Math.max(1, Math.ceil(rowsPerCall)));
       return `$${order.includes(word) ? order.indexOf(word) + 1 : order.push(word)}`;
     });
-    const tables = [...findAll('RangeVar', tree), ...targetsOf(tree)];
     return {
       ...common,
       sql: renumbered.join(' '),
       numeric: order.map((word) => numbers.has(Number(word.slice(1)))),
-      unqualified: tables.flatMap(({ schemaname, relname }) => (schemaname || !relname ? [] : [relname])),
+      unqualified: unqualifiedIn(tree),
     };
   } catch {
     // The parser's message quotes the text.
@@ -115,6 +114,19 @@ function numericParameters(tree: Node): Set<number | undefined> {
     return [defresult, ...branches.map((branch) => as('CaseWhen', branch)?.result)];
   });
   return new Set(results.map((node) => as('ParamRef', node)?.number));
+}
+
+function unqualifiedIn(tree: Node): string[] {
+  const tables = [...findAll('RangeVar', tree), ...targetsOf(tree)];
+  const others = [
+    ...findAll('FuncCall', tree).map(({ funcname }) => funcname),
+    ...findAll('TypeCast', tree).map(({ typeName }) => typeName?.names),
+    ...findAll('A_Expr', tree).map(({ name }) => name),
+  ].map(namesOf);
+  return [
+    ...tables.flatMap(({ schemaname, relname }) => (schemaname || !relname ? [] : [relname])),
+    ...others.filter(({ length }) => length === 1).flat(),
+  ];
 }
 
 function targetsOf(tree: Node): RangeVar[] {

@@ -11,6 +11,13 @@ export interface Leaf {
   readonly indexCount: number;
 }
 
+export interface Column {
+  readonly name: string;
+  readonly sql: string;
+  /** The most that a value can take, if its type sets a limit. */
+  readonly mostBytes: number | null;
+}
+
 export interface Table {
   readonly schema: string;
   readonly name: string;
@@ -18,14 +25,22 @@ export interface Table {
   readonly partitioned: boolean;
   /** Itself, or its partitions. */
   readonly leaves: readonly Leaf[];
-  /** Those that may be indexed, each with its name as quoted in SQL. */
-  readonly columns: readonly (readonly [name: string, sql: string])[];
+  /** Those that may be indexed. */
+  readonly columns: readonly Column[];
   /** The share of its updates that have had to touch its indexes. */
   readonly coldUpdates: number;
 }
 
 /** A B-tree refuses a row whose entry is over about 2,700 bytes, so columns that tend to be long are left alone. */
 const WIDEST_COLUMN = 128;
+
+// A type's modifier is its length plus 4, and for numeric, has the precision in its upper half.
+const MOST_BYTES = `case when typlen > 0 then typlen
+  when base in ('inet'::regtype, 'cidr'::regtype) then 24
+  when modifier < 4 then null
+  when base = 'numeric'::regtype then 12 + (modifier >> 16) / 2
+  when base in ('varchar'::regtype, 'bpchar'::regtype)
+    then 4 + (modifier - 4) * pg_encoding_max_length(pg_char_to_encoding(getdatabaseencoding())) end`;
 
 // It takes no lock on a table, unlike pg_partition_tree.
 const TABLES = `
@@ -36,8 +51,9 @@ const TABLES = `
   ), wanted as (select distinct root from family join unnest($1::name[], $2::name[]) s(nspname, relname) using (nspname, relname))
   select t.nspname as schema, t.relname as name, format('%I.%I', t.nspname, t.relname) as sql,
     t.relkind = 'p' as partitioned, leaves, "coldUpdates",
-    (select coalesce(json_agg(array[attname::text, quote_ident(attname)]), '[]')
-      from pg_attribute a join pg_type y on y.oid = atttypid
+    (select coalesce(json_agg(json_build_object('name', attname, 'sql', quote_ident(attname), 'mostBytes', ${MOST_BYTES})), '[]')
+      from pg_attribute a join pg_type y on y.oid = atttypid,
+        lateral (select coalesce(nullif(typbasetype, 0), y.oid) as base, greatest(atttypmod, typtypmod) as modifier) declared
       where attrelid = t.oid and attnum > 0 and not attisdropped and attgenerated <> 'v'
         and typcategory <> 'A' and typname not in ('jsonb', 'tsvector')
         and not exists (select from pg_statistic where starelid = t.oid and staattnum = attnum and stawidth > ${WIDEST_COLUMN})

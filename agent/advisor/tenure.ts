@@ -8,6 +8,7 @@ import { barredBy, type Circumstances, isSameIndex, reasonToWait, type Room, sta
 import { ExistingIndexes } from './existing-indexes';
 import { describeFault } from './faults';
 import type { Entry } from './ledger';
+import { isStillFit } from './own-index';
 
 export interface Surroundings {
   readonly server: Server;
@@ -27,7 +28,6 @@ const ANALYSIS_LIMIT_MS = 120_000;
 /** How often trials and waiting builds are looked at. */
 const CHORE_MS = 60_000;
 const RETRY_MS = 60_000;
-const STOP_POLL_MS = 500;
 
 const EQUIPMENT = `
   select ${HAS_HYPOPG} as hypopg, current_setting('shared_preload_libraries') ~ 'pg_stat_statements' as loaded,
@@ -65,11 +65,17 @@ export class Tenure {
     if (!config) return undefined;
     if (!this.primary) return this.found;
     const recommendations = this.proposals.map((proposal) => {
-      const { targets, baseline, ...shown } = proposal;
+      const { targets, baseline, withheld, ...shown } = proposal;
       return { ...shown, waiting: config.apply ? this.waits.get(proposal) : undefined };
     });
-    const built = this.builder.entries.slice(0, MAX_ADVICE).map(builtIndexOf);
-    return { ...this.found, recommendations, built, obstacle: this.fault ?? this.found.obstacle };
+    const { entries } = this.builder;
+    const built = entries.slice(0, MAX_ADVICE).map(builtIndexOf);
+    // Whoever dropped an index for one that is on trial could be left with neither.
+    const unproven = entries.filter(({ state }) => state !== 'Kept').flatMap(({ parts }) => parts);
+    const duplicates = this.found.duplicates?.filter(
+      ({ coveredBy }) => !unproven.some(({ name }) => coveredBy.endsWith(`.${name}`)),
+    );
+    return { ...this.found, recommendations, built, duplicates, obstacle: this.fault ?? this.found.obstacle };
   }
 
   /** Does what is due. When nothing is, it asks nothing of PostgreSQL. */
@@ -169,16 +175,15 @@ export class Tenure {
   }
 
   private async build(proposal: Proposal, budgetLeft: number): Promise<void> {
-    const stop = new AbortController();
-    const watch = setInterval(() => {
-      const config = this.world.config();
-      if (!config?.apply) stop.abort('the mode was changed');
-      else if (this.world.paused()) stop.abort('the cluster was paused');
-      else if (standstill(this.circumstances(config))) stop.abort('the maintenance window closed');
-    }, STOP_POLL_MS);
-    // The next analysis proposes it again if it fails, and sees it if it does not.
+    // The next analysis proposes it again if it is not built, and sees it if it is.
     [this.proposals, this.analysed] = [this.proposals.filter((other) => other !== proposal), ''];
-    await this.builder.build(proposal, budgetLeft, stop.signal).finally(() => clearInterval(watch));
+    if (!(await isStillFit(this.world.server, proposal, this.signal))) return;
+    await this.builder.build(proposal, budgetLeft, () => {
+      const config = this.world.config();
+      if (!config?.apply) return 'the mode was changed';
+      if (this.world.paused()) return 'the cluster was paused';
+      return standstill(this.circumstances(config)) && 'the maintenance window closed';
+    });
   }
 }
 

@@ -48,8 +48,9 @@ export async function planWorkload(site: Site, counted: readonly CountedStatemen
   for (const { each, statement } of costliest) {
     if (!statement?.sql || site.outOfTime()) continue;
     const { role } = each;
-    const searchPath = await searchPathOf(session, { role, tables: statement.unqualified, serverPath }, signal);
-    const found = await planGuessingTypes(planner, { role, searchPath, sql: statement.sql }, statement);
+    const { sql, unqualified } = statement;
+    const searchPath = await searchPathOf(session, { role, tables: unqualified, serverPath }, signal);
+    const found = await planGuessingTypes(planner, { role, searchPath, sql, unqualified }, statement);
     if (!found) continue;
     const cost = Math.max(0.01, found.plan['Total Cost']);
     const timeMs = Math.min(each.totalMs, each.calls * cost * MOST_MS_PER_COST);

@@ -19,6 +19,7 @@ const indexes = () =>
   asApp(`select relname as name, indisvalid as valid from pg_index join pg_class c on c.oid = indexrelid
     where relnamespace = 'public'::regnamespace order by 1`);
 const OWN = { name: expect.stringMatching(/^howdah_t_note_[0-9a-f]{12}$/), valid: true };
+const DOOMED = /^howdah_dropping_\d+$/;
 
 let config: AdvisorConfig | undefined;
 let paused: boolean;
@@ -27,10 +28,10 @@ let requests = 0;
 let end: AbortController;
 let tenure: Tenure;
 
-function takeOffice(): void {
+function takeOffice(analyst = analyse): void {
   end = new AbortController();
   const world = {
-    ...{ server, analyse, config: () => config, paused: () => paused, searchPath: () => SEARCH_PATH },
+    ...{ server, analyse: analyst, config: () => config, paused: () => paused, searchPath: () => SEARCH_PATH },
     request: () => String(requests),
     disk: async () => ({ freeBytes: 2 ** 30, volumeBytes: 2 ** 30 }),
     event: (reason: string, message: string) => void events.push(`${reason}: ${message}`),
@@ -114,6 +115,54 @@ test("leaves an index that has taken its own one's name", async () => {
   expect(await indexes()).toEqual([OWN]);
 });
 
+test("leaves an index that takes its own one's name while the drop waits", async () => {
+  const name = await buildForWaiting();
+  await slowCalls();
+  const migration = await server.connect('app', 'shop');
+  await migration.query(`begin; drop index ${name}; create index ${name} on t (b)`);
+  const passing = pass();
+  const waiting = `select from pg_stat_activity where wait_event_type = 'Lock' and query ~ '(alter|drop) index'`;
+  await eventually(async () => expect(await asSuperuser(waiting)).toHaveLength(1));
+  await migration.query('commit').finally(() => migration.end());
+  await passing;
+  expect(await indexes()).toEqual([OWN]);
+});
+
+test('does not build again what the user has dropped', async () => {
+  await asApp(`drop index ${(await pass()).built![0]!.name}`);
+  expect((await pass()).built).toMatchObject([{ state: 'Dropped' }]);
+  expect(await indexes()).toEqual([]);
+});
+
+test('leaves an index that has taken the name of a build which was interrupted', async () => {
+  const name = await buildForWaiting();
+  await asApp(`drop index ${name}; create table u (x int); create index ${name} on u (x)`);
+  await asSuperuser(`update howdah.advisor_indexes set entry = entry #- '{parts,0,oid}' || '{"state": "Building"}'`);
+  config = { ...config!, apply: false };
+  expect((await pass()).built).toMatchObject([{ state: 'Failed' }]);
+  expect(await indexes()).toEqual([OWN]);
+});
+
+test('finishes a drop that was interrupted', async () => {
+  await buildForWaiting();
+  await slowCalls();
+  const reader = await server.connect('app', 'shop');
+  await reader.query('begin; lock t in access share mode');
+  const passing = pass().catch(() => undefined);
+  await eventually(async () =>
+    expect(await indexes()).toEqual([{ name: expect.stringMatching(DOOMED), valid: false }]),
+  );
+  end.abort();
+  await passing;
+  await asSuperuser(
+    `select pg_terminate_backend(pid) from pg_stat_activity where application_name ~ '^howdah-advisor'`,
+  );
+  await reader.end();
+  takeOffice();
+  expect((await pass()).built).toMatchObject([{ state: 'Dropped' }]);
+  expect(await indexes()).toEqual([]);
+});
+
 test.each<[string, () => void, RegExp]>([
   ['outside the window', () => (config = { ...config!, window: closedWindow() }), /window .* opens at/],
   ['while paused', () => (paused = true), /paused/],
@@ -152,13 +201,54 @@ test('removes the invalid index of an agent that was killed, even with the advis
   expect([await indexes(), await asSuperuser(state)]).toEqual([[], [{ state: 'Failed' }]]);
 });
 
-test('leaves no index when a value is too long for it', async () => {
-  await asApp(
-    'alter table t alter note type text; analyze t',
-    `insert into t (note) select string_agg(md5(n::text), '') from generate_series(1, 200) n`,
+test('ends its build when the mode is turned off, also where statements are not tracked', async () => {
+  await asSuperuser('alter database shop set track_activities = off');
+  const { passing, release } = await stalledBuild();
+  config = undefined;
+  await eventually(async () =>
+    expect(await indexes()).toEqual([{ name: expect.stringMatching(DOOMED), valid: false }]),
   );
-  expect((await pass()).built).toMatchObject([{ state: 'Failed', message: expect.stringContaining('too long') }]);
+  await release();
+  await passing;
   expect(await indexes()).toEqual([]);
+  expect(events.at(-1)).toMatch(/^IndexBuildFailed.*the mode was changed/);
+});
+
+test('gives way to a migration, behind which every query would wait', async () => {
+  // A build waits for an older snapshot, which holds no lock on the table.
+  const reader = await server.connect('app', 'shop');
+  await reader.query('begin isolation level repeatable read; select 1');
+  const passing = pass();
+  await eventually(async () => expect(await indexes()).toEqual([{ ...OWN, valid: false }]));
+  await asApp(`set lock_timeout = '20s'`, 'alter table t add extra int');
+  await reader.end();
+  expect((await passing).built).toMatchObject([{ state: 'Failed', message: expect.stringContaining('held up') }]);
+  expect(await indexes()).toEqual([]);
+});
+
+test('leaves an index that could refuse a write to the user, and says why', async () => {
+  await asApp('alter table t alter note type text; analyze t');
+  const waiting = expect.stringContaining('whose writes it could make fail');
+  expect(await pass()).toMatchObject({ built: [], recommendations: [{ columns: ['note'], waiting }] });
+  await asApp(`insert into t (note) select string_agg(md5(n::text), '') from generate_series(1, 200) n`);
+});
+
+test.each([
+  ['its column was widened', 'alter table t alter note type text', []],
+  ['the user has built it', 'create index theirs on t (note)', [{ name: 'theirs', valid: true }]],
+  ['its table is gone', 'drop table t', []],
+])('builds nothing if since the analysis %s', async (_, sql, expected) => {
+  takeOffice(async (assignment) => analyse(assignment).finally(() => asApp(sql)));
+  expect(await pass()).toMatchObject({ built: [], recommendations: [], obstacle: undefined });
+  expect(await indexes()).toEqual(expected);
+});
+
+test("does not call a user's index a duplicate of one that is still on trial", async () => {
+  await pass();
+  await asApp('create index theirs on t (note)');
+  expect(await pass()).toMatchObject({ built: [{ state: 'OnTrial' }], duplicates: [] });
+  await asSuperuser(`update howdah.advisor_indexes set entry = entry || '{"state": "Kept"}'`);
+  expect((await pass()).duplicates).toMatchObject([{ index: 'public.theirs' }]);
 });
 
 test('builds on each partition of a partitioned table', async () => {

@@ -56,6 +56,15 @@ describe('the analysis', () => {
     expect(ddlOf(await adviceOn(...statements))).toEqual(expected);
   });
 
+  test('indexes a wide join, of which no one table is a fifth', async () => {
+    const names = [1, 2, 3, 4, 5, 6, 7].map((n) => `wide${n}`);
+    await asApp(...names.map((name) => table(name, 5000)));
+    const advice = await adviceOn(
+      `select * from ${names.reduce((all, name) => `${all} join ${name} using (id)`)} where id = 1`,
+    );
+    expect(ddlOf(advice)).toEqual(names.map((name) => `${name} (id)`));
+  });
+
   test('weighs an index against the writes to its table', async () => {
     await asApp(table('log', 10_000));
     const read = 'select * from log where id = 1';
@@ -86,9 +95,11 @@ describe('the analysis', () => {
     ]);
   });
 
-  test("leaves out the superuser's statements, and an index that is barred", async () => {
+  test("leaves out the superuser's statements, nested ones, and an index that is barred", async () => {
     await adviceOn('select * from t where id = 1');
     await server.run('postgres', 'shop', 'select * from u where id = 1');
+    const nested = `do $$ begin perform * from u where id = 1; end $$`;
+    await server.run('postgres', 'shop', `set pg_stat_statements.track = 'all'`, 'set role app', nested);
     const advice = await analyse({ ...assignment, barred: [{ database: 'shop', table: 'public.t', column: 'id' }] });
     expect(advice).toMatchObject({ analyzedStatements: 1, proposals: [] });
   });

@@ -47,7 +47,9 @@ test.each<[object, RegExp]>([
   [{ entries: [entry({ state: 'Failed', failures: 1 })] }, /^go$/],
   [{ entries: [entry({ state: 'Failed', failures: 2 })] }, /waits until 2026-06-01T14:00/],
   [{ entries: [entry({ state: 'Failed', failures: 2, columns: ['a'] })] }, /^go$/],
-  [{ entries: [entry({ state: 'Dropping' })] }, /still being removed/],
+  [{ entries: [entry({ state: 'Dropping', failures: 1 })] }, /still being removed/],
+  [{ entries: [entry({ state: 'Dropped', columns: ['a'] })] }, /just been dropped/],
+  [{ entries: [entry({ state: 'Dropped', columns: ['b', 'a'] })] }, /^go$/],
 ])('a build with %j: %s', (given, expected) => {
   const config = { apply: true, intervalMs: 1, budgetBytes: 1000, trialMs: 1, unusedAfterMs: 1, ...given };
   const all = { usedBytes: 0, freeBytes: 5000, volumeBytes: 10_000, entries: [], paused: false, now, config, ...given };

@@ -1,5 +1,6 @@
 import { loadModule } from 'libpg-query';
 import { visit } from '../../../agent/access/guest';
+import { takesEveryRow } from '../../../agent/advisor/candidates';
 import { Counters } from '../../../agent/advisor/counters';
 import { ExistingIndexes } from '../../../agent/advisor/existing-indexes';
 import { Planner } from '../../../agent/advisor/planner';
@@ -16,11 +17,12 @@ export function planningCases(server: AdvisedServer): void {
   const asApp = (...sql: string[]) => server.run('app', DATABASE, ...sql);
 
   /** Runs the statements, and plans them as pg_stat_statements has recorded them. */
-  async function plan(...statements: string[]): Promise<Workload> {
+  const plan = (...statements: string[]) => planAs('app', ...statements);
+  async function planAs(role: string, ...statements: string[]): Promise<Workload> {
     const counted = await visit(server, 'postgres', async (own) => {
       const counters = await Counters.open(own, signal);
       await own.query('select extensions.pg_stat_statements_reset()', signal);
-      await asApp(...statements);
+      await server.run(role, DATABASE, ...statements);
       expect(await counters.epoch(signal)).toMatch(server.major >= 14 ? /^[\d.]+\/[\d.]+$/ : /^[\d.]+\/$/);
       return counters.statements(DATABASE, signal);
     });
@@ -88,6 +90,44 @@ export function planningCases(server: AdvisedServer): void {
     ]);
   });
 
+  test('knows which indexes take every row that their table does', async () => {
+    const fitting = ['int8', 'uuid', 'timestamptz', 'inet', 'numeric(1000)', 'varchar(649)', 'char(3)', 'code'];
+    const types = [...fitting, 'text', 'varchar', 'varchar(700)', 'bytea', 'numeric', 'prose', 't'];
+    await asApp(
+      'create domain code as varchar(9); create domain prose as text',
+      `create table kinds (${types.map((type) => `"${type}" ${type}`).join()})`,
+    );
+    const named = [{ schema: 'public', table: 'kinds' }];
+    const [kinds] = await visit(server, DATABASE, (session) => readTables(session, named, signal));
+    const fits = (...columns: string[]) => takesEveryRow({ table: kinds!, columns });
+    expect(types.filter((type) => fits(type))).toEqual(fitting);
+    expect([fits('uuid', 'code'), fits('uuid', 'text'), fits('varchar(649)', 'uuid')]).toEqual([true, false, false]);
+
+    // Characters of four bytes each, in an order that does not compress.
+    const longest = (column: string, length: number) =>
+      asApp(
+        `create index on kinds ("${column}")`,
+        `insert into kinds ("${column}") select string_agg(chr(65536 + (random() * 900000)::int), '') from generate_series(1, ${length})`,
+      );
+    await longest('varchar(649)', 649);
+    await expect(longest('varchar(700)', 700)).rejects.toMatchObject({ code: '54000' });
+    await asApp('drop table kinds');
+  });
+
+  test("skips a statement whose names could lead to another role's code than they did", async () => {
+    await asApp(`create function shared() returns int immutable language plpgsql as 'begin return 1; end';
+      create table open (note varchar); grant select on open to other;
+      create function lower(int) returns text immutable language sql as 'select current_user'`);
+    const { statements, skipped } = await planAs(
+      'other',
+      'select shared() from open',
+      'set search_path = pg_catalog',
+      'select lower(note) from public.open',
+    );
+    expect([statements.map(({ shown }) => shown), skipped]).toEqual([['select shared() from open'], 1]);
+    expect(await plan('select lower(note) from t')).toMatchObject({ skipped: 0 });
+  });
+
   test('skips what can no longer be planned, and runs nothing', async () => {
     const workload = await plan(
       'create temp table gone (x int)',
@@ -111,8 +151,9 @@ export function planningCases(server: AdvisedServer): void {
           attempt('select from pg_authid'), current_user, session_user) $$`);
     const planner = await Planner.connect(server, DATABASE, signal);
     await planner.begin(['app', 'other']);
-    const planned = await planner.plan({ role: 'app', searchPath: 'public', sql: 'select probe()', types: [] });
-    const refused = await planner.plan({ role: 'other', searchPath: 'public', sql: 'select from t', types: [] });
+    const plain = { unqualified: [], types: [] };
+    const planned = await planner.plan({ role: 'app', searchPath: 'public', sql: 'select probe()', ...plain });
+    const refused = await planner.plan({ role: 'other', searchPath: 'public', sql: 'select from t', ...plain });
     await planner.close();
     expect(planned).toMatchObject({ plan: { Output: [`'42501 42501 42501 25006 42501 app app'::text`] } });
     expect(refused).toMatchObject({ error: '42501' });
