@@ -16,6 +16,12 @@ export interface ChildOptions<T> {
    * items added to a list that we declare are removed. @default false
    */
   readonly exclusive?: boolean;
+  /**
+   * Adds fields to the write that creates the child, for others to take over. They are not kept so, and a later apply
+   * removes those that nobody has changed. Not with `exclusive`.
+   * @internal
+   */
+  readonly seed?: (desired: T) => T;
 }
 
 export interface ChildrenScope {
@@ -108,31 +114,32 @@ export class Children {
     sameVersion: boolean,
   ): Promise<T> {
     const { client, owner, managedBy, signal } = this.scope;
-    const { retain = false, exclusive = false } = options;
+    const { retain = false, exclusive = false, seed = (desired: T): T => desired } = options;
     const desiredFor = async (existing: T | undefined): Promise<T> =>
       withDigest(asChildOf(withoutStringData(await build(existing)), owner, managedBy, retain));
     const write = (desired: T, precondition: object): Promise<T> => {
       const body = { ...desired, metadata: { ...desired.metadata, ...precondition } };
       return client.apply(resource, body, { signal, ...NO_WARNINGS });
     };
+    const create = (desired: T): Promise<T> => write(seed(desired), ONLY_CREATE);
 
     const cached = this.get(resource, key);
     if (cached && isUpToDate(cached, await desiredFor(cached), client.fieldManager, exclusive)) return cached;
-    const created = !cached && (await this.createUnread(async () => write(await desiredFor(undefined), ONLY_CREATE)));
+    const created = !cached && (await this.createUnread(async () => create(await desiredFor(undefined))));
     if (created) return this.wrote('created', resource, created);
 
     let stored = await this.read(resource, key, options);
     const desired = await desiredFor(stored);
-    if (stored && isUpToDate(stored, desired, client.fieldManager, exclusive)) return stored;
+    if (!stored) return this.wrote('created', resource, await create(desired));
+    if (isUpToDate(stored, desired, client.fieldManager, exclusive)) return stored;
 
-    const managedFields = stored && claimStrays(stored, desired, client.fieldManager, exclusive);
-    if (stored && managedFields) {
+    const managedFields = claimStrays(stored, desired, client.fieldManager, exclusive);
+    if (managedFields) {
       const metadata = { resourceVersion: stored.metadata.resourceVersion, managedFields };
       stored = await client.patch(resource, key, { metadata }, { signal });
     }
-    const { uid, resourceVersion } = stored?.metadata ?? {};
-    const precondition = !stored ? ONLY_CREATE : sameVersion ? { uid, resourceVersion } : { uid };
-    return this.wrote(stored ? 'updated' : 'created', resource, await write(desired, precondition));
+    const { uid, resourceVersion } = stored.metadata;
+    return this.wrote('updated', resource, await write(desired, sameVersion ? { uid, resourceVersion } : { uid }));
   }
 
   /**
