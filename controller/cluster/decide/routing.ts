@@ -12,6 +12,14 @@ export interface Route {
   readonly term: number;
 }
 
+/** As a read-write Service is created: it selects no pod, at a term that every primary's is above. */
+export function unrouted(cluster: string, { metadata, spec }: Service): Service {
+  return {
+    metadata: { ...metadata, annotations: { ...metadata.annotations, [TERM_ANNOTATION]: '0' } },
+    spec: { ...spec, selector: { ...clusterLabels(cluster), [POD_NAME_LABEL]: NO_POD } },
+  };
+}
+
 /**
  * How to mend the read-write Service, or `undefined` to leave it. Its pod is the primary's agent's to choose: a term
  * above the record's means that the agent knows more than we do.

@@ -4,7 +4,7 @@ import { POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/instance';
 import type { ClusterRecord } from '../../../lib/api/record';
 import { buildReadWriteService } from '../manifests/services';
 import type { Plan } from '../decide/plan';
-import { mendedRoute } from '../decide/routing';
+import { mendedRoute, unrouted } from '../decide/routing';
 import { fetchOne, type Run } from './run';
 
 export async function reconcileReadWriteService(
@@ -12,7 +12,8 @@ export async function reconcileReadWriteService(
   plan: Plan,
   cached: ClusterRecord | undefined,
 ): Promise<void> {
-  const service = await run.children.apply(Service, buildReadWriteService(plan));
+  const seed = (desired: Service): Service => unrouted(plan.name, desired);
+  const service = await run.children.apply(Service, buildReadWriteService(plan), { seed });
   if (!mendedRoute(plan.name, service, cached)) return;
   // Read after the Service, the record is at least as new as any term that the Service has ever had.
   const route = mendedRoute(plan.name, service, recordOf(await fetchOne(run, Lease, plan.name)));

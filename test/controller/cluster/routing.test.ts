@@ -1,6 +1,7 @@
 import fc from 'fast-check';
-import { mendedRoute } from '../../../controller/cluster/decide/routing';
+import { mendedRoute, unrouted } from '../../../controller/cluster/decide/routing';
 import { POD_NAME_LABEL } from '../../../lib/api/instance';
+import { initialRecord } from '../../../lib/api/record';
 import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
 import { record, service } from './fixtures';
 
@@ -34,4 +35,10 @@ test('mending never lowers the term, and is needed only once', () => {
     expect(mendedRoute('db', service(route.selector[POD_NAME_LABEL], String(route.term)), given)).toBeUndefined();
   });
   fc.assert(property, { seed: 1 });
+});
+
+test("a new cluster's Service selects no pod as it is created, and needs no second write", () => {
+  const created = unrouted('db', { metadata: { name: 'db-rw' } });
+  expect(created.spec?.selector?.[POD_NAME_LABEL]).toBe('none');
+  expect(mendedRoute('db', created, initialRecord())).toBeUndefined();
 });
