@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { mendedRoute, unrouted } from '../../../controller/cluster/decide/routing';
 import { POD_NAME_LABEL } from '../../../lib/api/instance';
-import { initialRecord } from '../../../lib/api/record';
 import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
 import { record, service } from './fixtures';
 
