@@ -4,22 +4,25 @@ import { APP_ROLE, ROLE_ANNOTATION } from '../../lib/api/access-names';
 import type { Cluster } from '../../lib/api/cluster';
 import { BACKUP_KEY_LABEL, keySecretName } from '../../lib/api/cluster-backup';
 import { recordOf } from '../../lib/api/cluster-instances';
+import { findCondition } from '../../lib/api/conditions';
 import { podsInUse } from '../../lib/api/record';
 import { BREAK_GLASS_GROUP } from '../../lib/api/tenant-names';
 import { groupBy } from '../../lib/checks/group-by';
+import { some } from '../some';
 import type { Holdings } from './holdings';
 import {
   capacityOf,
   clusterOf,
   described,
+  instanceClaimsOf,
   isRetained,
   ofClaim,
   ofSecret,
   ordinalOf,
   retainedFor,
   type RetainedObject,
-  usersOf,
 } from './objects';
+import { theDatabase, thePod, usersOf } from './users';
 
 /** Objects that are adopted, or deleted, together. */
 export interface Orphan {
@@ -29,13 +32,16 @@ export interface Orphan {
   readonly name: string;
   readonly objects: readonly RetainedObject[];
   readonly adopt: string;
-  /** A command for a shell. */
-  readonly delete: string;
-  /** What that command would cost. */
+  /** A command for a shell. There is none while something needs the objects. */
+  readonly delete?: string;
+  /** What that command would cost, or why there is none. */
   readonly caution: string;
 }
 
-type Found = Omit<Orphan, 'namespace' | 'delete'>;
+interface Found extends Omit<Orphan, 'namespace' | 'delete'> {
+  /** What needs them without naming them. */
+  readonly users?: readonly string[];
+}
 
 /** @param kubectl What the printed commands start with. */
 export function findOrphans(holdings: Holdings, kubectl: string): Orphan[] {
@@ -46,9 +52,18 @@ export function findOrphans(holdings: Holdings, kubectl: string): Orphan[] {
       ...removedDatabases(held),
       ...held.databases.flatMap((database) => [...spareVolumes(database, held), ...withdrawnRoles(database, held)]),
       ...unusedKeys(held),
-    ].map((orphan) => ({ ...orphan, namespace, delete: remove(orphan.objects) }));
+    ].map(({ users = [], ...orphan }) =>
+      unlessUsed({ ...orphan, namespace, delete: remove(orphan.objects) }, [
+        ...users,
+        ...usersOf(orphan.objects, held),
+      ]),
+    );
     return [...held.namespaces.flatMap((each) => retainedNamespace(each, held, kubectl)), ...inside];
   });
+}
+
+function unlessUsed(orphan: Orphan, users: readonly string[]): Orphan {
+  return users.length > 0 ? { ...orphan, delete: undefined, caution: `Still in use by ${some(users)}.` } : orphan;
 }
 
 /** Leaves out the namespaces that are being deleted. */
@@ -71,16 +86,16 @@ function removedDatabases(held: Holdings): Found[] {
   const names = new Set([...held.claims, ...held.credentials, ...held.leases].flatMap((each) => clusterOf(each) ?? []));
   for (const { metadata } of held.databases) names.delete(metadata.name);
   return [...names].sort().flatMap((name): Found[] => {
-    const claims = retainedFor(name, held.claims);
+    const claims = instanceClaimsOf(name, held.claims);
     // A key is listed by itself, so that no command deletes it in passing.
     const secrets = retainedFor(name, held.credentials).filter(({ metadata }) => !metadata.labels?.[BACKUP_KEY_LABEL]);
     const leases = retainedFor(name, held.leases);
     const objects = [...claims.map(ofClaim), ...leases.map((lease) => described(lease)), ...secrets.map(ofSecret)];
     if (objects.length === 0) return [];
-    const users = claims.flatMap((claim) => usersOf(claim, held.pods));
-    const loss = claims.length > 0 ? 'Its data is then only in its backups, if it had any.' : 'It has no volume left.';
-    const caution = users.length > 0 ? `Still in use by ${users.join(', ')}. ${loss}` : loss;
-    return [{ type: 'Database', name, objects, adopt: adoption(name, claims), caution }];
+    const users = held.pods.filter((pod) => clusterOf(pod) === name).map(thePod);
+    const caution =
+      claims.length > 0 ? 'Its data is then only in its backups, if it had any.' : 'It has no volume left.';
+    return [{ type: 'Database', name, objects, adopt: adoption(name, claims), caution, users }];
   });
 }
 
@@ -95,12 +110,17 @@ function adoption(name: string, claims: readonly PersistentVolumeClaim[]): strin
   return `${declare} with the major version that it ran, and ${spec}.`;
 }
 
-/** Only the record shows that an instance has handed over and left. Without it, no volume is called spare. */
-function spareVolumes({ metadata: { name }, spec }: Cluster, held: Holdings): Found[] {
+/**
+ * Only the record shows that an instance has handed over and left. Without it, no volume is called spare. Nor is one
+ * while an instance is suspect, since it may then hold the only sound copy.
+ */
+function spareVolumes({ metadata: { name }, spec, status }: Cluster, held: Holdings): Found[] {
   const inUse = instancesInRecord(retainedFor(name, held.leases)[0]);
-  if (inUse === undefined) return [];
-  return retainedFor(name, held.claims)
-    .filter((claim) => ordinalOf(claim) >= Math.max(spec.instances, inUse) && usersOf(claim, held.pods).length === 0)
+  if (inUse === undefined || findCondition(status?.conditions, 'InstanceSuspect')?.status === 'True') return [];
+  return instanceClaimsOf(name, held.claims)
+    .filter(
+      (claim) => ordinalOf(claim) >= Math.max(spec.instances, inUse) && usersOf([ofClaim(claim)], held).length === 0,
+    )
     .map((claim) => ({
       type: 'SpareVolume',
       name: claim.metadata.name,
@@ -126,7 +146,7 @@ function withdrawnRoles({ metadata: { name }, spec }: Cluster, held: Holdings): 
     const role = secret.metadata.annotations?.[ROLE_ANNOTATION];
     if (role === undefined || declared.includes(role)) return [];
     const adopt = `Add the role ${JSON.stringify(role)} to spec.roles of ${name}.`;
-    const caution = 'A pod that still refers to it can no longer start.';
+    const caution = 'A workload that still refers to it can no longer start a pod.';
     return [{ type: 'RoleSecret', name: secret.metadata.name, objects: [ofSecret(secret)], adopt, caution }];
   });
 }
@@ -153,16 +173,14 @@ function retainedNamespace(namespace: Namespace, held: Holdings, kubectl: string
   const { name } = namespace.metadata;
   if (!held.tenants || held.tenants.some(({ metadata }) => metadata.name === name)) return [];
   const bytes = held.claims.reduce((sum, claim) => sum + capacityOf(claim), 0);
-  const databases = held.databases.map(({ metadata }) => metadata.name).join(', ');
-  return [
-    {
-      type: 'Namespace',
-      namespace: name,
-      name,
-      objects: [described(namespace, bytes)],
-      adopt: `Declare the TenantNamespace ${name}.`,
-      delete: `${kubectl} --as="$USER" --as-group=system:masters --as-group=${BREAK_GLASS_GROUP} delete namespace ${name}`,
-      caution: `Every workload, volume and backup key in it goes too.${databases && ` It still declares ${databases}.`}`,
-    },
-  ];
+  const orphan: Orphan = {
+    type: 'Namespace',
+    namespace: name,
+    name,
+    objects: [described(namespace, bytes)],
+    adopt: `Declare the TenantNamespace ${name}.`,
+    delete: `${kubectl} --as="$USER" --as-group=system:masters --as-group=${BREAK_GLASS_GROUP} delete namespace ${name}`,
+    caution: 'Every workload, volume and backup key in it goes too.',
+  };
+  return [unlessUsed(orphan, [...held.databases.map(theDatabase), ...held.pods.map(thePod)])];
 }

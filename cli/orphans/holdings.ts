@@ -18,7 +18,7 @@ export interface Holdings {
   readonly leases: readonly Lease[];
   /** Those that a tenant has had. */
   readonly namespaces: readonly Namespace[];
-  /** The pods of databases. */
+  /** All pods, since any may use what a database has left. */
   readonly pods: readonly Pod[];
   readonly databases: readonly Cluster[];
   /** `undefined` if they cannot be known. */
@@ -58,7 +58,7 @@ export async function readHoldings(client: KubeClient, asked: string | undefined
   const credentials = await labelled(Secret, CLUSTER_LABEL, 'Credentials and backup keys');
   const backupKeys = await labelled(Secret, BACKUP_KEY_LABEL, 'Credentials and backup keys');
   const leases = await labelled(Lease, CLUSTER_LABEL, 'Leases, and the volumes of instances that were scaled away');
-  const pods = await labelled(Pod, CLUSTER_LABEL, 'Whether a pod still uses a volume');
+  const pods = (await unless(client.list(Pod, { namespace }), 'Whether a pod still uses any of it', 'list pods')) ?? [];
   const namespaces =
     namespace === undefined
       ? await labelled(Namespace, TENANT_LABEL, 'Retained namespaces')

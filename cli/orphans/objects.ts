@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../kube/objects';
-import type { PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
+import type { PersistentVolumeClaim, Secret } from '../../kube/resources';
 import { CLUSTER_LABEL } from '../../lib/api/names';
 import { parseQuantity } from '../../lib/api/quantity';
 
@@ -24,10 +24,9 @@ export function retainedFor<T extends KubeObject>(cluster: string, objects: read
   return objects.filter((object) => clusterOf(object) === cluster && isRetained(object));
 }
 
-export function usersOf(claim: PersistentVolumeClaim, pods: readonly Pod[]): string[] {
-  return pods
-    .filter(({ spec }) => spec?.volumes?.some((each) => each.persistentVolumeClaim?.claimName === claim.metadata.name))
-    .map(({ metadata }) => `the pod ${metadata.name}`);
+/** A copy that a person has made of one may have its labels, but not its name. */
+export function instanceClaimsOf(cluster: string, claims: readonly PersistentVolumeClaim[]): PersistentVolumeClaim[] {
+  return retainedFor(cluster, claims).filter((claim) => claim.metadata.name === `data-${cluster}-${ordinalOf(claim)}`);
 }
 
 export function ordinalOf({ metadata }: PersistentVolumeClaim): number {

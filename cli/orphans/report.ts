@@ -39,7 +39,7 @@ function describeOrphan(orphan: Orphan, now: Date): string {
     `${type === 'Namespace' ? name : `${namespace}/${name}`}: ${TITLES[type]}`,
     formatTable(rows),
     `  Adopt:   ${orphan.adopt}`,
-    `  Delete:  ${orphan.delete}`,
+    `  Delete:  ${orphan.delete ?? 'Not yet.'}`,
     `           ${orphan.caution}`,
   ].join('\n');
 }

@@ -61,6 +61,7 @@ test('with the CRDs gone all of it is, also for a team whose role for them is go
       const { orphans: found, unchecked } = await orphans(each, { namespace });
       expect(titles(found)).toEqual([`Namespace ${namespace}`, 'Database db', 'BackupKey db.backup-key']);
       expect(found[1]?.caution).toContain('Still in use by the pod db-0, the pod db-1.');
+      expect(found.slice(0, 2).map((orphan) => orphan.delete)).toEqual([undefined, undefined]);
       expect(unchecked).toEqual([]);
     }
   } finally {

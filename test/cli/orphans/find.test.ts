@@ -2,6 +2,7 @@ import { kubectlFor } from '../../../cli/kubectl';
 import { findOrphans } from '../../../cli/orphans/find';
 import type { Holdings } from '../../../cli/orphans/holdings';
 import { describeInventory } from '../../../cli/orphans/report';
+import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
 import { BACKUP_KEY_LABEL } from '../../../lib/api/cluster-backup';
 import { CLUSTER_LABEL } from '../../../lib/api/names';
 import { RECORD_ANNOTATION } from '../../../lib/api/record';
@@ -32,6 +33,7 @@ const ofThree = lease(JSON.stringify(record()));
 const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 const scaledDown = { databases: [database()], claims: [claim(2), claim(3)] };
 const mounting = { spec: { volumes: [{ persistentVolumeClaim: { claimName: 'data-db-3' } }] } };
+const suspect = { type: 'InstanceSuspect', status: 'True' };
 const keyed = (name: string, spec: object): Partial<Holdings> => ({
   backupKeys: [key(name)],
   databases: [database(spec)],
@@ -49,6 +51,13 @@ test.each<[string, Partial<Holdings>, string[]]>([
     { ...scaledDown, leases: [ofThree], pods: [{ ...object('Pod', 'db-3'), ...mounting }] },
     [],
   ],
+  [
+    'a spare claim while an instance is damaged',
+    { ...scaledDown, leases: [ofThree], databases: [{ ...database(), status: { conditions: [suspect] } }] },
+    [],
+  ],
+  ["a person's copy of a claim", { ...scaledDown, leases: [ofThree], claims: [claim(0, { name: 'rescue-7' })] }, []],
+  ["such a copy of a removed database's", { claims: [claim(0, { name: 'rescue-7' })] }, []],
   ['claims with no record', scaledDown, []],
   ['claims with a newer record', { ...scaledDown, leases: [lease('{"format":99}')] }, []],
   ['the default key', keyed('db.backup-key', {}), []],
@@ -74,8 +83,49 @@ test("a database's command never deletes a key, whatever its labels", () => {
   ]);
 });
 
-test('a retained namespace names the databases that would go with it', () => {
-  expect(find({ namespaces: [shop()], databases: [database()] })[0]?.caution).toContain('It still declares db.');
+const pod = (spec: object, labels = {}): any => ({ ...object('Pod', 'p', { labels }), spec });
+const other = (spec: object, status?: object): any => ({ ...database(spec, { name: 'other' }), status });
+const removed = { claims: [claim(3)], credentials: [object('Secret', 'db-app')] };
+const reading = (spec: object): Partial<Holdings> => ({ ...removed, pods: [pod(spec)] });
+const name = 'db-app';
+const withdrawn = object('Secret', 'db-reports', { annotations: { [ROLE_ANNOTATION]: 'reports' } });
+
+test.each<[string, Partial<Holdings>, string]>([
+  ['a namespace with a hibernated database', { namespaces: [shop()], databases: [other({})] }, 'the database other'],
+  ['a namespace with a pod', { namespaces: [shop()], pods: [pod({})] }, 'the pod p'],
+  ['a Lease whose instances run on', { leases: [ofThree], pods: [pod({}, { [CLUSTER_LABEL]: 'db' })] }, 'the pod p'],
+  ['a claim that any pod mounts', reading(mounting.spec), 'the pod p'],
+  ['a mounted Secret', reading({ volumes: [{ secret: { secretName: name } }] }), 'the pod p'],
+  ['a projected one', reading({ volumes: [{ projected: { sources: [{ secret: { name } }] } }] }), 'the pod p'],
+  ['one in a variable', reading({ containers: [{ env: [{ valueFrom: { secretKeyRef: { name } } }] }] }), 'the pod p'],
+  [
+    "a removed role's Secret",
+    {
+      databases: [database()],
+      credentials: [withdrawn],
+      pods: [pod({ initContainers: [{ envFrom: [{ secretRef: { name: 'db-reports' } }] }] })],
+    },
+    'the pod p',
+  ],
+  [
+    'a Secret that holds the password of another database',
+    { ...removed, databases: [other({ roles: [{ name: 'r', passwordSecret: { name } }] })] },
+    'the database other',
+  ],
+  [
+    "a key in the store's Secret",
+    { backupKeys: [key('s3')], databases: [other({}, { backup: { credentialsSecret: 's3' } })] },
+    'the database other',
+  ],
+])('there is no command to delete %s', (_, held, user) => {
+  const orphans = find(held);
+  expect(orphans.map((orphan) => [orphan.delete, orphan.caution])).toEqual([[undefined, `Still in use by ${user}.`]]);
+  expect(describeInventory({ version: 1, orphans, unchecked: [] })).toContain('Delete:  Not yet.');
+});
+
+test('a pod that uses something else holds nothing back', () => {
+  const [orphan] = find(reading({ volumes: [{ secret: { secretName: 'data-db-3' } }] }));
+  expect(orphan?.delete).toBe('kubectl delete -n shop persistentvolumeclaim/data-db-3 secret/db-app');
 });
 
 test('the report gives size, age and both ways out', () => {
