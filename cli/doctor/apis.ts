@@ -4,7 +4,8 @@ import type { Cluster } from '../../lib/api/cluster';
 import { KINDS } from '../../lib/api/kinds';
 import { groupOf, isOfKind } from '../../lib/checks/declared';
 import { ARGO_API } from '../../lib/gitops/manifests';
-import { fail, pass, some, type Verdict, warn } from './finding';
+import { some } from '../some';
+import { fail, pass, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
 
 type Type = Pick<Resource, 'apiVersion' | 'kind'>;

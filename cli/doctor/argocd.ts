@@ -3,8 +3,9 @@ import { clusterKind } from '../../lib/api/cluster';
 import { ARGO_CONFIG_MAP, argoHealthChecks } from '../../lib/gitops/health';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { MIN_ARGO_CD } from '../../lib/platform/requirements';
+import { some } from '../some';
 import { Application, applicationsIn, deploysElsewhere, rootsIn } from './applications';
-import { fail, pass, skipped, some, unknown, type Verdict, warn } from './finding';
+import { fail, pass, skipped, unknown, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
 import { isAtLeast } from './version';
 
@@ -45,6 +46,7 @@ export async function checkArgo(subject: Subject): Promise<Verdict[]> {
   return [
     judgeHealthChecks(settings, root === undefined ? undefined : { name: root, applied }),
     ...judgeApplications(applications),
+    ...judgeAbsent(declared, applications),
   ];
 }
 
@@ -88,6 +90,14 @@ export function judgeApplications(applications: readonly Application[]): Verdict
   });
   if (faults.length > 0 || applications.length === 0) return faults;
   return [pass(`Synced and healthy: ${some(applications.map(({ metadata }) => metadata.name))}.`)];
+}
+
+/** Before the root Application is applied none exists, and that is no fault. */
+export function judgeAbsent(declared: readonly string[], applications: readonly Application[]): Verdict[] {
+  const absent = declared.filter((name) => !applications.some(({ metadata }) => metadata.name === name));
+  if (absent.length === 0 || applications.length === 0) return [];
+  const message = `Argo CD lacks these Applications of the folder: ${some(absent)}.`;
+  return [warn(message, 'Commit and push the folder, and wait for the root Application to sync.')];
 }
 
 export async function checkArgoController(subject: Subject): Promise<Verdict[]> {

@@ -31,9 +31,3 @@ export function couldNotCheck(error: unknown, what = 'This'): Verdict {
   const fix = isForbidden(error) ? 'Run it as a user who may.' : 'Put that right, and run it again.';
   return unknown(`${what} could not be checked: ${messageOf(error)}`, fix);
 }
-
-/** A few of many names. */
-export function some(names: Iterable<string>): string {
-  const all = [...new Set(names)];
-  return all.length > 5 ? `${all.slice(0, 4).join(', ')} and ${all.length - 4} more` : all.join(', ');
-}

@@ -5,8 +5,9 @@ import { KINDS } from '../../lib/api/kinds';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, isOfKind } from '../../lib/checks/declared';
 import { RBAC_GROUP } from '../../lib/platform/rbac';
+import { some } from '../some';
 import { rootsIn } from './applications';
-import { fail, pass, some, unknown, type Verdict } from './finding';
+import { fail, pass, unknown, type Verdict } from './finding';
 import type { Subject } from './subject';
 
 interface Right {

@@ -3,7 +3,8 @@ import { KINDS } from '../../lib/api/kinds';
 import { CONTROLLER_NAME } from '../../lib/api/names';
 import { isPlatformController } from '../../lib/checks/platform-settings';
 import { controllerUser, tenantGuards } from '../../lib/platform/tenant-guards';
-import { fail, pass, skipped, some, type Verdict, warn } from './finding';
+import { some } from '../some';
+import { fail, pass, skipped, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
 
 const APPLY_AGAIN = "Sync the platform's Application, or apply platform.yaml.";

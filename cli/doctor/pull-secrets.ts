@@ -1,5 +1,6 @@
 import { Namespace, Secret } from '../../kube/resources';
-import { fail, pass, skipped, some, type Verdict, warn } from './finding';
+import { some } from '../some';
+import { fail, pass, skipped, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
 
 const TYPES = ['kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg'];

@@ -1,7 +1,8 @@
 import { formatKey } from '../../kube/objects';
 import { StorageClass } from '../../kube/resources';
 import type { Cluster } from '../../lib/api/cluster';
-import { fail, pass, some, type Verdict, warn } from './finding';
+import { some } from '../some';
+import { fail, pass, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
 
 const DEFAULT_MARK = 'storageclass.kubernetes.io/is-default-class';

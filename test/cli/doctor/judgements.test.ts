@@ -1,4 +1,5 @@
 import {
+  judgeAbsent,
   judgeApplications,
   judgeArgoController,
   judgeBeforeInstalling,
@@ -104,6 +105,15 @@ describe('Argo CD', () => {
     const conditions = [{ message: 'repository not found' }];
     const status = { sync: { status: sync }, health: { status: health }, conditions };
     expect(said(...judgeApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
+  });
+
+  test.each([
+    [[], ''],
+    [['root'], 'warn: Argo CD lacks these Applications of the folder: team.'],
+    [['root', 'team'], ''],
+  ])('a folder with two Applications, of which %j exist', (names, expected) => {
+    const existing = names.map((name) => ({ metadata: { name } }));
+    expect(said(...judgeAbsent(['root', 'team'], existing))).toBe(expected);
   });
 });
 
