@@ -96,7 +96,7 @@ class Comparison {
   private signatures(path: string, old: Shape['calls'] = [], now: readonly Signature[] = [], flow: Flow): void {
     for (const [index, from] of old.entries()) {
       const to = now[index];
-      if (!to || (to.protected && !from.protected)) {
+      if (!to || (to.protected && !from.protected) || (to.abstract && !from.abstract)) {
         this.report(`${path}()`, old.length > 1 ? `overload ${index + 1} was removed` : 'can no longer be called');
         continue;
       }

@@ -35,9 +35,16 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
     .map(
       (name) => `${path}${separator}${name}: ${old.properties?.[name] ? 'is now required' : 'is new, and required'}`,
     );
+  // A field that was required may get a default. Leaving out an optional one has had a meaning already.
+  const defaulted = Object.entries(old.properties ?? {}).flatMap(([name, from]) => {
+    const given = now.properties?.[name]?.default;
+    if (given === undefined || from.default !== undefined || old.required?.includes(name)) return [];
+    return `${path}${separator}${name}: the default changed from none to ${show(given)}`;
+  });
   return [
     ...own.map((problem) => `${path}: ${problem}`),
     ...required,
+    ...defaulted,
     ...Object.entries(old.properties ?? {}).flatMap(([name, from]) =>
       child(separator + name, from, now.properties?.[name]),
     ),
@@ -59,7 +66,6 @@ function keywordChanges(old: FieldSchema, now: FieldSchema): string[] {
   return broken.map((keyword) => `the ${keyword} changed from ${show(old[keyword])} to ${show(now[keyword])}`);
 }
 
-/** A field that was required has had none, and may get one. */
 function defaultChanges(old: FieldSchema, now: FieldSchema): string[] {
   if (old.default === undefined || show(old.default) === show(now.default)) return [];
   return [`the default changed from ${show(old.default)} to ${show(now.default)}`];

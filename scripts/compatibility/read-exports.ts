@@ -148,8 +148,9 @@ class TypeReader {
     const [calls = [], constructors = []] = [type.getCallSignatures(), type.getConstructSignatures()].map((all) =>
       all.filter(({ declaration }) => !has(declaration, ts.ModifierFlags.Private)).map((each) => this.signature(each)),
     );
+    const abstract = has(type.getSymbol()?.valueDeclaration, ts.ModifierFlags.Abstract) && { abstract: true as const };
     return {
-      ...(constructors.length > 0 && { constructors }),
+      ...(constructors.length > 0 && { constructors: constructors.map((each) => ({ ...each, ...abstract })) }),
       ...(calls.length > 0 && { calls }),
       ...(members.length > 0 && { members: sorted(members) }),
     };

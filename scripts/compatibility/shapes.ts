@@ -44,6 +44,8 @@ export interface Signature {
   readonly typeParameters?: readonly Parameter[];
   readonly parameters: readonly Parameter[];
   readonly returns: Type;
+  /** For the constructor of an abstract class. */
+  readonly abstract?: true;
   readonly protected?: true;
 }
 

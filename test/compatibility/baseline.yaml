@@ -2050,7 +2050,8 @@ exports:
       CustomResource:
         value:
           constructors:
-            - parameters:
+            - abstract: true
+              parameters:
                 - name: scope
                   type:
                     ref: Construct

@@ -96,6 +96,11 @@ test.each<[string, Change, ...string[]]>([
     specWith({ limit: optional(z.int(), '', 'the size') }),
     '/v1.spec.limit: the default changed from twice the size to the size',
   ],
+  [
+    'a default for a field that had none',
+    specWith({ name: z.string().default('a') }),
+    '/v1.spec.name: the default changed from none to a',
+  ],
   ['a new rule', ...withRule('self.size != 7')],
   ['a rule that asks for a new field', ...withRule('has(self.extra) || self.size < 5')],
   ['a rule that an old field guards', ...withRule('!has(self.name) || has(self.extra)')],

@@ -71,6 +71,7 @@ const CASES: [string, string, string, ...string[]][] = [
   ['a protected member', 'readonly host', 'protected readonly host', 'Database.host: is now protected'],
   ['a read-only member', '  label:', '  readonly label:', 'Database.label: is now read-only'],
   ['a protected constructor', '  constructor', '  protected constructor', 'new Database(): can no longer be called'],
+  ['an abstract class', 'export class', 'export abstract class', 'new Database(): can no longer be called'],
   ['another base class', 'extends Base', 'extends Other', 'Database: no longer extends Base'],
   ['a required parameter', 'extra?', 'extra', 'new Database(extra): is now required'],
   ['a new parameter', 'role: string', 'role: string, at: 1', 'Database.connect(at): is new, and required'],
