@@ -1,8 +1,10 @@
 import type { KeyPair } from '../cluster/manifests/certificates';
-import { factsOf, haveSameKey, isKeyOf, isSignedBy } from '../runtime/x509/inspect';
+import { type CertificateFacts, factsOf, haveSameKey, isKeyOf, isSignedBy } from '../runtime/x509/inspect';
 
 /** A certificate that is about to expire does not wait for the overlap. */
 const LAST_CALL_MS = 60 * 60_000;
+/** A real chain takes a handful. A Secret full of certificates of one name would hold up every tenant for minutes. */
+const MOST_SIGNATURE_CHECKS = 100;
 
 /** A certificate with its chain and key, and the authorities that those who check it trust. */
 export interface Identity extends KeyPair {
@@ -66,16 +68,20 @@ export function isUsable(identity: Identity, now: Date): boolean {
   }
 }
 
+type Link = CertificateFacts & { readonly pem: string };
+
 /** The root that its chain ends in. */
 export function anchorOf({ certificate, authorities }: Identity): string | undefined {
-  const chain = splitPem(certificate);
   // It throws on one that does not parse, wherever that stands.
-  for (const pem of [...chain, ...authorities]) factsOf(pem);
-  const signs = (issuer: string, link: string): boolean =>
-    factsOf(link).issuer === factsOf(issuer).subject && isSignedBy(link, issuer);
+  const read = (pem: string): Link => ({ pem, ...factsOf(pem) });
+  const chain = splitPem(certificate).map(read);
+  const trusted = authorities.map(read);
+  let checks = 0;
+  const signs = (issuer: Link, link: Link): boolean =>
+    link.issuer === issuer.subject && ++checks <= MOST_SIGNATURE_CHECKS && isSignedBy(link.pem, issuer.pem);
   // An intermediate authority may be in the bundle and not in the chain.
-  const links = [...chain, ...authorities.filter((issuer) => chain.some((link) => signs(issuer, link)))];
-  return authorities.find((root) => signs(root, root) && links.some((link) => signs(root, link)));
+  const links = [...chain, ...trusted.filter((issuer) => chain.some((link) => signs(issuer, link)))];
+  return trusted.find((root) => links.some((link) => signs(root, link)) && signs(root, root))?.pem;
 }
 
 /** A renewed authority has the same name and key, and verifies the same certificates. */

@@ -23,8 +23,10 @@ export interface CertificateFacts {
 
 const certificates = new Memo<X509Certificate>({ entries: 32 });
 const keys = new Memo<KeyObject>({ entries: 32 });
-/** A little longer than an object can go without a run. */
-const answers = new Memo<unknown>({ unusedMs: 11 * 60_000 });
+/** A little longer than an object can go without a run. Tenants write what is asked about, so the number is capped too. */
+const answers = new Memo<unknown>({ unusedMs: 11 * 60_000, entries: 50_000 });
+/** Facts quote the certificate, so those of an outsize one are not kept. */
+const LONGEST_REMEMBERED = 16_384;
 
 export function parseCertificate(pem: string): X509Certificate {
   return certificates.get(pem, () => new X509Certificate(pem));
@@ -36,6 +38,7 @@ export function parseKey(pem: string): KeyObject {
 
 function answer<T>(question: readonly string[], compute: () => T): T {
   const text = question.map((part) => `${part.length}:${part}`).join('');
+  if (text.length > LONGEST_REMEMBERED) return compute();
   return answers.get(hash('sha256', text, 'base64'), compute) as T;
 }
 

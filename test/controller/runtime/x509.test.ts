@@ -92,6 +92,14 @@ test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z
   });
 });
 
+test('the facts of an outsize certificate are right, and are not remembered', async () => {
+  const dnsNames = Array.from({ length: 1000 }, (_, index) => `name-${index}.example.test`);
+  const [usual, outsize] = [await newLeaf(request), await newLeaf({ ...request, dnsNames })];
+  expect(factsOf(usual.certificate)).toBe(factsOf(usual.certificate));
+  expect(factsOf(outsize.certificate)).not.toBe(factsOf(outsize.certificate));
+  expect(factsOf(outsize.certificate).subjectAltName?.split(', ')).toHaveLength(1000);
+});
+
 test('a remembered answer is given to no other question', async () => {
   const [authority, other] = [await anAuthority(), await anAuthority()];
   const leaf = await newLeaf(request, authority);
