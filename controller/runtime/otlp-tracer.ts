@@ -22,7 +22,7 @@ const LAST_EXPORT_MS = 3000;
 export class OtlpTracer implements Tracer {
   private readonly provider: BasicTracerProvider;
   private readonly tracer: otel.Tracer;
-  private readonly currentRun = new AsyncLocalStorage<otel.Span>();
+  private readonly currentRun = new AsyncLocalStorage<{ readonly span: otel.Span; endedAt: number }>();
 
   constructor({ name, version }: Program, log: Logger) {
     const identity = {
@@ -55,19 +55,22 @@ export class OtlpTracer implements Tracer {
         span.setAttribute('error.type', reason).setStatus({ code: otel.SpanStatusCode.ERROR });
       },
     };
+    const current = { span, endedAt: Infinity };
     try {
-      const outcome = await this.currentRun.run(span, run, span.isRecording() ? trace : undefined);
+      const outcome = await this.currentRun.run(current, run, span.isRecording() ? trace : undefined);
       span.setAttribute('howdah.outcome', outcome.kind);
       return outcome;
     } finally {
+      current.endedAt = performance.now();
       span.end();
     }
   }
 
   request(method: string, code: number, { path, watch, startedAt }: Exchange): void {
-    const parent = this.currentRun.getStore();
-    // A watch that a run has started outlasts it.
-    if (!parent || watch) return;
+    const run = this.currentRun.getStore();
+    // A watch or a timer that a run has started outlasts it, and what that sends later is not the run's.
+    if (!run || watch || startedAt > run.endedAt) return;
+    const parent = run.span;
     const template = pathTemplate(path);
     const attributes = {
       'http.request.method': method,

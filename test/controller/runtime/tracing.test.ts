@@ -100,6 +100,22 @@ describe('with a receiver', () => {
     );
   });
 
+  test('a request that a run began is its own though it ends later, and one that its timer begins later is not', async () => {
+    const tracer = await start();
+    let later: Promise<void> | undefined;
+    await tracer.reconcile(widget('a'), async () => {
+      const event = exchange('/api/v1/events');
+      later = sleep(5).then(() => {
+        tracer.request('POST', 201, event);
+        tracer.request('GET', 200, { path: '/api/v1/secrets', watch: false, startedAt: performance.now() });
+      });
+      return done();
+    });
+    await later;
+    await tracer.stop();
+    expect(receiver.spans.map(({ name }) => name)).toEqual(['reconcile Widget', 'POST /api/v1/events']);
+  });
+
   test('a run that the sampler passes over sends nothing', async () => {
     const tracer = await start({ OTEL_TRACES_SAMPLER: 'parentbased_traceidratio', OTEL_TRACES_SAMPLER_ARG: '0' });
     await tracer.reconcile(widget('a'), async (trace) => {
