@@ -19,7 +19,8 @@ async function measureController(plane: ControlPlane, fleet: Fleet, launch: Laun
   try {
     progress(`Creating ${size} clusters in ${fleet.tenants.length} tenants`);
     const { inventory, ...creation } = await trial.create();
-    progress(`That took ${creation.seconds.toFixed(1)} s. Idling`);
+    progress(`That took ${creation.seconds.toFixed(1)} s, with these writes: ${JSON.stringify(creation.writesByKind)}`);
+    progress('Idling');
     const idle = await trial.idle(Math.min(IDLE_SECONDS, size / 10));
     const first = trial.controller.memory();
     progress('Restarting the controller');

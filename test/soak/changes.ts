@@ -49,8 +49,10 @@ export async function isWhole(client: KubeClient, key: ObjectKey): Promise<boole
 }
 
 async function deleteChild(client: KubeClient, { resource, key }: Child): Promise<Check> {
+  const before = (await client.get(resource, key))?.metadata.uid;
   await client.delete(resource, key);
-  return async () => (await client.get(resource, key)) !== undefined;
+  // One that lingers behind a finalizer is no answer.
+  return async () => ![undefined, before].includes((await client.get(resource, key))?.metadata.uid);
 }
 
 /** Merges `patch` into the child, whose `field` must then become what it was. */

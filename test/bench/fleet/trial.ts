@@ -18,7 +18,7 @@ import {
   setWorkMem,
   Tenants,
 } from '../../fleet/members';
-import { recordWrites } from '../../support/audit';
+import { recordWrites, type Write } from '../../support/audit';
 import { Inventory } from './inventory';
 
 const PATIENCE_MS = 15 * 60_000;
@@ -31,6 +31,17 @@ export interface Cost {
   readonly serverCpuSeconds: number;
   /** Those of the controller that the API server's audit log has, refused ones too, but for the leader's Lease. */
   readonly writes: number;
+  /** The same by verb, resource and answer, such as `patch services 201`. */
+  readonly writesByKind?: Readonly<Record<string, number>>;
+}
+
+function countByKind(writes: readonly Write[]): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const { verb, resource, subresource, code } of writes) {
+    const kind = `${verb} ${resource}${subresource ? `/${subresource}` : ''} ${code}`;
+    counts[kind] = (counts[kind] ?? 0) + 1;
+  }
+  return counts;
 }
 
 /** The steps of the benchmark, on one fleet and its controller. */
@@ -150,11 +161,14 @@ export class Trial {
     const writes = recordWrites(this.plane.sandbox);
     const startedAt = performance.now();
     const serverCpuBefore = this.plane.cpuSeconds();
-    return () => ({
-      seconds: (performance.now() - startedAt) / 1000,
-      cpuSeconds: this.controller.cpuSeconds() - cpuBefore,
-      serverCpuSeconds: this.plane.cpuSeconds() - serverCpuBefore,
-      writes: writes().filter(({ user, name }) => user === CONTROLLER_USER && name !== LEADER_LEASE_NAME).length,
-    });
+    return () => {
+      const times = {
+        seconds: (performance.now() - startedAt) / 1000,
+        cpuSeconds: this.controller.cpuSeconds() - cpuBefore,
+        serverCpuSeconds: this.plane.cpuSeconds() - serverCpuBefore,
+      };
+      const own = writes().filter(({ user, name }) => user === CONTROLLER_USER && name !== LEADER_LEASE_NAME);
+      return { ...times, writes: own.length, writesByKind: countByKind(own) };
+    };
   }
 }
