@@ -17,6 +17,8 @@ const PATIENT = { timeoutMs: 240_000 };
 const SIZE = '320Mi';
 const BATCH_MS = 250;
 const ROWS_PER_BATCH = 280;
+/** Whether a checkpoint frees one more segment of WAL cannot be foreseen. That is 13 s of these inserts, and a sample is 5. */
+const RESOLUTION_SECONDS = 18;
 
 const namespace = uniqueName('growth');
 const [fixed, growing] = [new Database(namespace, 'fixed'), new Database(namespace, 'growing')];
@@ -97,11 +99,9 @@ describeSandboxOnly('under steady inserts', () => {
     await discardTenants(namespace);
   });
 
-  test('each forecast is within 25% of the real time to full', () => {
+  test('each forecast is within 25% of the real time to full, and near the end within a segment of WAL', () => {
     const { fullAt, forecasts } = watched.fixed;
-    // With under half a minute to go, one segment of WAL is half of what is left.
     const judged = forecasts
-      .filter(({ at }) => fullAt - at >= 30_000)
       .map(({ at, fullAt: forecast }) => ({ real: (fullAt - at) / 1000, forecast: (forecast - at) / 1000 }))
       .map((each) => ({ ...each, error: (each.forecast - each.real) / each.real }));
     const lines = judged.map(
@@ -109,8 +109,11 @@ describeSandboxOnly('under steady inserts', () => {
         `Forecast ${forecast.toFixed(1)} s to full, observed ${real.toFixed(1)} s: error ${(100 * error).toFixed(1)}%\n`,
     );
     process.stdout.write(lines.join(''));
-    expect(judged.length).toBeGreaterThan(0);
-    expect(judged.filter(({ error }) => Math.abs(error) > 0.25)).toEqual([]);
+    expect(judged[0]?.real).toBeGreaterThan(4 * RESOLUTION_SECONDS);
+    const off = judged.filter(
+      ({ real, forecast }) => Math.abs(forecast - real) > Math.max(0.25 * real, RESOLUTION_SECONDS),
+    );
+    expect(off).toEqual([]);
   });
 
   test('the volume with autoGrow grows before then, as far as the quota allows, and its spec is not written', async () => {
