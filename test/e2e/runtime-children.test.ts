@@ -261,6 +261,23 @@ test('a child that is only ensured keeps what others write, and gets its label b
   expect(requests).toEqual(['GET', 'PATCH']);
 });
 
+test.each([true, false])('a seed costs no write of its own, and is not kept so (new owner: %s)', async (isNew) => {
+  const at = key(`seeded-${isNew}`);
+  const desired = (port: number) => ({ metadata: at, spec: { ports: [{ name: 'sql', port }] } });
+  const seed = (each: Service) => ({ ...each, spec: { ...each.spec, selector: { pod: 'none' } } });
+  const first = await startController(Service, owner, isNew);
+  expect((await first.children.apply(Service, desired(1), { seed })).spec?.selector).toEqual({ pod: 'none' });
+  await first.children.apply(Service, desired(1), { seed });
+  expect(first.requests).toEqual(isNew ? ['PATCH'] : ['GET', 'PATCH']);
+
+  await client.patch(Service, at, { spec: { selector: { pod: 'db-0' } } });
+  const { children, requests } = await startController(Service);
+  await children.apply(Service, desired(1), { seed });
+  expect(requests).toEqual([]);
+  const { spec } = await children.apply(Service, desired(2), { seed });
+  expect([spec?.ports?.map(({ port }) => port), spec?.selector]).toEqual([[2], { pod: 'db-0' }]);
+});
+
 describe('with a cache that lags', () => {
   test('a change and its reversal are both written', async () => {
     const version = (a: string) => ({ metadata: key('flipped'), data: { a } });
