@@ -3,6 +3,7 @@ import path from 'node:path';
 import { parseArgs, promisify } from 'node:util';
 import type { Client } from 'pg';
 import type { AdviceReport } from '../../cli/advice-report';
+import { MAX_ADVICE } from '../../lib/api/index-advisor';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';
@@ -12,8 +13,10 @@ import { withDatabase } from './databases';
 
 const TARGET_PERCENT = 90;
 /** The advisor sees one run, and is measured on another, with other values. */
-const SEEDS = { warmUp: 1, seen: 3, measured: 2 };
+const SEEDS = { warmUp: 1, seen: 3, measured: 10 };
 const WARM_UP = 3;
+/** The two indexed ways take so many turns, so that a change in the machine's speed falls on both. */
+const TURNS = 10;
 
 interface Workload {
   readonly name: string;
@@ -70,7 +73,11 @@ export async function run(args: string[]): Promise<Report> {
 
 /** Each workload has two databases, so that the advisor sees the indexed one with no history of having been slow. */
 async function measure(db: Database, workloads: readonly Workload[]) {
-  const time = async (workload: Workload, database: string, indexes: readonly string[], seed: number): Promise<Way> => {
+  const prepare = async (
+    workload: Workload,
+    database: string,
+    indexes: readonly string[],
+  ): Promise<Omit<Way, 'ms'>> => {
     const bytes = async (): Promise<number> => {
       const sql = `select coalesce(sum(pg_relation_size(indexrelid)), 0) as bytes from pg_stat_user_indexes`;
       return Number((await db.query(sql, 'rw', { database }))[0].bytes);
@@ -79,31 +86,46 @@ async function measure(db: Database, workloads: readonly Workload[]) {
     await execute(db, database, [...indexes, 'vacuum']);
     const added = (await bytes()) - before;
     await workload.run(db, database, WARM_UP, SEEDS.warmUp);
-    // The faster ways run for longer, or their time would be mostly noise.
-    const ms = await workload.run(db, database, workload.count * (indexes.length > 0 ? 10 : 1), seed);
-    progress(`${database}, with ${indexes.length} indexes added: ${ms.toFixed(2)} ms ${workload.unit}`);
-    return { ms, indexes: indexes.length, bytes: added };
+    progress(`${database} has ${indexes.length} indexes added.`);
+    return { indexes: indexes.length, bytes: added };
   };
 
   const baselines = [];
   for (const workload of workloads) {
     const [bare, indexed] = [workload.name, `${workload.name}_indexed`];
     await Promise.all([bare, indexed].map((database) => workload.load(db, database)));
-    const none = await time(workload, bare, [], SEEDS.seen);
-    baselines.push({ workload, none, wellChosen: await time(workload, indexed, workload.wellChosen, SEEDS.measured) });
+    const none = {
+      ...(await prepare(workload, bare, [])),
+      ms: await workload.run(db, bare, workload.count, SEEDS.seen),
+    };
+    baselines.push({ workload, none, reference: await prepare(workload, indexed, workload.wellChosen) });
+    await workload.run(db, indexed, workload.count, SEEDS.seen);
   }
 
   const since = performance.now();
   const advice: AdviceReport = await howdah('advise', db, '--refresh');
   const analysisSeconds = (performance.now() - since) / 1000;
   if (!advice.ready) throw new Error(`The advisor has no advice: ${advice.message}`);
+  // Either would make "no recommendation" for the indexed databases say nothing.
+  if (advice.skippedStatements !== 0) throw new Error(`The advisor skipped ${advice.skippedStatements} statements.`);
+  if (advice.recommendations?.length === MAX_ADVICE) throw new Error('The list of recommendations may be cut short.');
   const ddlFor = (name: string): string[] =>
     (advice.recommendations ?? []).filter(({ database }) => database === name).map(({ ddl }) => ddl);
 
   const results = [];
-  for (const { workload, none, wellChosen } of baselines) {
+  for (const { workload, none, reference } of baselines) {
     const { name, unit } = workload;
-    const advised = await time(workload, name, ddlFor(name), SEEDS.measured);
+    const advised = { ...(await prepare(workload, name, ddlFor(name))), ms: 0 };
+    const wellChosen = { ...reference, ms: 0 };
+    const ways: [string, { ms: number }][] = [
+      [name, advised],
+      [`${name}_indexed`, wellChosen],
+    ];
+    for (let turn = 0; turn < TURNS; turn += 1) {
+      for (const [database, way] of ways.reverse()) {
+        way.ms += (await workload.run(db, database, workload.count, SEEDS.measured + turn)) / TURNS;
+      }
+    }
     results.push({
       ...{ name, unit, none, advised, wellChosen, analysisSeconds },
       gainPercent: (100 * (none.ms - advised.ms)) / (none.ms - wellChosen.ms),
