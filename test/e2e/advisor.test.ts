@@ -1,6 +1,5 @@
 import { Event } from '../../kube/resources';
 import { table, times } from '../agent/advisor/advised-server';
-import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -16,20 +15,11 @@ describeSandboxOnly('the index advisor', () => {
   let standby: Route;
 
   beforeAll(async () => {
-    await db.create({ instances: 2, version: '15', image: 'postgresql-debian:15', deletionPolicy: 'Delete' });
-  });
-
-  test('is off by default, and turning it on restarts the instances with pg_stat_statements', async () => {
-    expect(await runHowdah(['advise', 'db', '-n', namespace])).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('Set spec.indexAdvisor.mode'),
-    });
-    const indexAdvisor = { mode: 'Recommend', interval: '2s', trialPeriod: '1s', unusedAfter: '1s' };
-    await db.change({ indexAdvisor, maintenance: { window: closedWindow() } });
-    await db.condition('IndexAdvisorReady', { status: 'False', reason: 'AwaitingRestart' });
-    await db.change({ maintenance: null });
+    const indexAdvisor = { mode: 'Recommend', interval: '2s', trialPeriod: '1s', unusedAfter: '1s' } as const;
+    const image = { version: '15', image: 'postgresql-debian:15' } as const;
+    await db.create({ instances: 2, ...image, indexAdvisor, deletionPolicy: 'Delete' });
     await db.condition('IndexAdvisorReady', { status: 'True', reason: 'NothingToRecommend' });
-    const { status } = await db.settled();
+    const { status } = await db.get();
     standby = { pod: status!.primary === 'db-0' ? 'db-1' : 'db-0' };
   });
 

@@ -117,7 +117,7 @@ export function planningCases(server: AdvisedServer): void {
   test("skips a statement whose names could lead to another role's code than they did", async () => {
     await asApp(`create function shared() returns int immutable language plpgsql as 'begin return 1; end';
       create table open (note varchar); grant select on open to other;
-      create function lower(int) returns text immutable language sql as 'select current_user'`);
+      create function lower(int) returns text immutable language sql as 'select current_user::text'`);
     const { statements, skipped } = await planAs(
       'other',
       'select shared() from open',
