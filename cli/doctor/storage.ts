@@ -2,11 +2,9 @@ import { formatKey } from '../../kube/objects';
 import { StorageClass } from '../../kube/resources';
 import type { Cluster } from '../../lib/api/cluster';
 import { some } from '../some';
+import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../lib/api/storage-classes';
 import { fail, pass, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
-
-const DEFAULT_MARK = 'storageclass.kubernetes.io/is-default-class';
-const OLD_DEFAULT_MARK = 'storageclass.beta.kubernetes.io/is-default-class';
 
 export async function checkStorage({ client, databases }: Subject): Promise<Verdict[]> {
   return judgeStorage(await client.list(StorageClass), await databases());
@@ -17,11 +15,7 @@ export function judgeStorage(classes: readonly StorageClass[], databases: readon
   if (classes.length === 0) {
     return [fail('There is no storage class.', "Install your provider's CSI driver, and create a class for it.")];
   }
-  const defaults = classes
-    .filter(({ metadata }) => [DEFAULT_MARK, OLD_DEFAULT_MARK].some((mark) => metadata.annotations?.[mark] === 'true'))
-    .map(({ metadata }) => metadata)
-    .sort((a, b) => (b.creationTimestamp ?? '').localeCompare(a.creationTimestamp ?? '') || (a.name < b.name ? -1 : 1))
-    .map(({ name }) => name);
+  const defaults = defaultStorageClasses(classes);
   const [chosen] = defaults;
   const classOf = ({ spec }: Cluster): string | undefined => spec.storage.storageClass ?? chosen;
   const existing = some(classes.map(({ metadata }) => metadata.name));
@@ -29,7 +23,7 @@ export function judgeStorage(classes: readonly StorageClass[], databases: readon
   const verdicts: Verdict[] = [];
   if (chosen === undefined) {
     const stranded = databases.filter((database) => classOf(database) === undefined);
-    const fix = `Annotate one of ${existing} with ${DEFAULT_MARK}=true, or set spec.storage.storageClass.`;
+    const fix = `Annotate one of ${existing} with ${DEFAULT_CLASS_ANNOTATION}=true, or set spec.storage.storageClass.`;
     verdicts.push(
       stranded.length > 0
         ? fail(`No storage class is the default, and none is named by ${namesOf(stranded)}.`, fix)
@@ -37,7 +31,7 @@ export function judgeStorage(classes: readonly StorageClass[], databases: readon
     );
   } else if (defaults.length > 1) {
     const message = `The storage classes ${some(defaults)} are each the default. Kubernetes takes ${chosen}.`;
-    verdicts.push(warn(message, `Remove the annotation ${DEFAULT_MARK} from all but one.`));
+    verdicts.push(warn(message, `Remove the annotation ${DEFAULT_CLASS_ANNOTATION} from all but one.`));
   }
   for (const name of new Set([chosen, ...databases.map(classOf)])) {
     if (name === undefined) continue;

@@ -1,12 +1,11 @@
 import type { AuditReport, AuditStatus } from '../../lib/api/cluster-audit';
 import type { InstanceView } from '../../lib/api/cluster-instances';
 import type { Plan } from '../cluster/decide/plan';
-import type { Observation } from '../runtime';
+import type { ConditionState, Observation } from '../runtime';
 
 export const AUDITING = 'Auditing';
 
 type AuditPlan = Pick<Plan, 'spec' | 'audit'>;
-type Verdict = Omit<Observation, 'type'>;
 
 const PGAUDIT_CLASSES = ['read', 'write', 'function', 'role', 'ddl', 'misc', 'misc_set'];
 const PGAUDIT_CLASS = new RegExp(`^\\s*(-?(${PGAUDIT_CLASSES.join('|')}|all|none))?\\s*$`, 'i');
@@ -30,7 +29,7 @@ export function auditFindings(
   return { status, conditions: [{ type: AUDITING, ...verdict }] };
 }
 
-function misaddressed({ spec, audit }: AuditPlan): Verdict | undefined {
+function misaddressed({ spec, audit }: AuditPlan): ConditionState | undefined {
   const { logDestination, syslogAddress } = spec.security.audit;
   if (logDestination === 'syslog' && !audit?.syslogAddress) {
     const message =
@@ -45,7 +44,10 @@ function misaddressed({ spec, audit }: AuditPlan): Verdict | undefined {
   return undefined;
 }
 
-function undelivered({ spec, audit }: AuditPlan, reports: (AuditReport & { name: string })[]): Verdict | undefined {
+function undelivered(
+  { spec, audit }: AuditPlan,
+  reports: (AuditReport & { name: string })[],
+): ConditionState | undefined {
   const failing = reports.find(({ error }) => error !== undefined);
   if (!failing) return undefined;
   const policy = spec.security.audit.syslogAddress
@@ -57,7 +59,7 @@ function undelivered({ spec, audit }: AuditPlan, reports: (AuditReport & { name:
   return { status: false, reason: 'SyslogUnreachable', message };
 }
 
-function recording(report: AuditReport | undefined, destination: string): Verdict {
+function recording(report: AuditReport | undefined, destination: string): ConditionState {
   if (!report) return { status: false, reason: 'Starting', message: 'No instance has reported on its audit log yet.' };
   const { method, statements, awaitsRestart } = report;
   const classes = statements.split(',');

@@ -3,12 +3,10 @@ import { STATUS_PORT } from '../../lib/api/instance';
 import { EXPORTER_CONTAINER } from '../../lib/api/monitoring';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observed } from '../cluster/observed';
-import type { Observation } from '../runtime';
+import type { ConditionState, Observation } from '../runtime';
 import type { ObservedMonitors } from './monitors';
 
 export const EXPORTER_FAILING = 'ExporterFailing';
-
-type Verdict = Omit<Observation, 'type'>;
 
 /** Neither has a part in `Ready`: the database serves whatever becomes of its monitoring. */
 export function monitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
@@ -19,7 +17,7 @@ export function monitoringConditions({ monitors, pods }: Observed, plan: Plan): 
   ];
 }
 
-function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): Verdict {
+function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): ConditionState {
   const kinds = {
     ServiceMonitor: monitors?.serviceMonitor ?? 'kindMissing',
     PrometheusRule: monitors?.rule ?? 'kindMissing',
@@ -44,7 +42,7 @@ function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): Verd
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 
-function exporterFailing(pods: readonly Pod[], plan: Plan): Verdict {
+function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
   const sidecars = pods.map((pod) => ({
     pod,
     status: pod.status?.containerStatuses?.find(({ name }) => name === EXPORTER_CONTAINER),

@@ -18,6 +18,9 @@ export interface Observation {
   readonly message: string;
 }
 
+/** An observation, for the caller to name. */
+export type ConditionState = Omit<Observation, 'type'>;
+
 const LONGEST_MESSAGE = 4096;
 
 /**

@@ -2,7 +2,13 @@ export type { Cache, Index } from './cache';
 export { digest } from './canonical';
 export type { ChildOptions, Children } from './children';
 export type { Concern, ConcernsReport, Failure } from './concerns';
-export { type Condition, nextConditions, type Observation, reconciliationFailed } from './conditions';
+export {
+  type Condition,
+  type ConditionState,
+  nextConditions,
+  type Observation,
+  reconciliationFailed,
+} from './conditions';
 export type { Controller, ControllerDefinition } from './controller';
 export type { Logger } from './log';
 export { Manager, type ManagerOptions } from './manager';

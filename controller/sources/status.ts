@@ -4,9 +4,7 @@ import { findCondition } from '../../lib/api/conditions';
 import { describeBootstrap } from '../../lib/api/source-status';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
-import type { Observation } from '../runtime';
-
-type Verdict = Omit<Observation, 'type'>;
+import type { ConditionState, Observation } from '../runtime';
 
 export interface SourceFindings {
   readonly status: Pick<ClusterStatus, 'bootstrap' | 'standby'>;
@@ -19,7 +17,7 @@ export function sourceFindings(
   before: ClusterStatus | undefined,
 ): SourceFindings {
   const bootstrap = instances.find(({ report }) => report?.bootstrap)?.report?.bootstrap ?? before?.bootstrap;
-  const following = (verdict: Verdict): Observation[] => [{ type: 'Following', ...verdict }];
+  const following = (verdict: ConditionState): Observation[] => [{ type: 'Following', ...verdict }];
   if (source?.kind !== 'standby') {
     const message = 'spec.standby is ignored, since this cluster has taken writes. Declare a new cluster to follow.';
     const conditions = spec.standby ? following({ status: false, reason: 'AlreadyPrimary', message }) : [];
@@ -39,7 +37,7 @@ export function sourceFindings(
 export function standbyReadiness(
   { source }: Pick<Plan, 'source'>,
   instances: readonly InstanceView[],
-): Verdict | undefined {
+): ConditionState | undefined {
   if (source?.kind !== 'standby' || !instances.some(({ ready, report }) => ready && report?.following))
     return undefined;
   return source.promote

@@ -1,4 +1,4 @@
-import type { Namespace, StorageClass } from '../../kube/resources';
+import type { Namespace } from '../../kube/resources';
 import type { ResolvedTenantSpec } from '../../lib/api/tenant';
 import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION } from '../../lib/api/tenant-names';
 import { tenantLabels } from './metadata';
@@ -23,14 +23,4 @@ export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultSt
     annotations[DEFAULT_STORAGE_CLASS_ANNOTATION] = defaultStorageClass;
   }
   return { metadata: { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) } };
-}
-
-/** Of several default classes Kubernetes takes the newest, and then the first by name. */
-export function defaultStorageClassOf(classes: readonly StorageClass[]): string | undefined {
-  const markers = ['storageclass.kubernetes.io/is-default-class', 'storageclass.beta.kubernetes.io/is-default-class'];
-  const [chosen] = classes
-    .map(({ metadata }) => metadata)
-    .filter(({ annotations }) => markers.some((marker) => annotations?.[marker] === 'true'))
-    .sort((a, b) => (b.creationTimestamp ?? '').localeCompare(a.creationTimestamp ?? '') || (a.name < b.name ? -1 : 1));
-  return chosen?.name;
 }

@@ -1,10 +1,10 @@
 import type { ObjectKey } from '../../kube/objects';
 import type { StorageClass } from '../../kube/resources';
 import type { PlatformSettings } from '../../lib/api/platform';
+import { defaultStorageClasses } from '../../lib/api/storage-classes';
 import type { Tenant } from '../../lib/api/tenant';
 import type { Deliveries } from '../access/delivery';
 import { again, type Cache, combine, type Outcome, type Reconciliation } from '../runtime';
-import { defaultStorageClassOf } from './namespace';
 import { provision } from './provision';
 import { remove } from './removal';
 import { differsOnlyInUsage, nextStatus, type Report } from './status';
@@ -27,7 +27,7 @@ export class TenantReconciler {
     const delivery = await run.runConcerns({ 'client-secrets': () => deliveries.reconcile(run) });
     const report = run.object.metadata.deletionTimestamp
       ? await remove(run, settings.namespace)
-      : await provision(run, { settings, defaultStorageClass: defaultStorageClassOf(storageClasses.list()) });
+      : await provision(run, { settings, defaultStorageClass: defaultStorageClasses(storageClasses.list())[0] });
     return report && combine([await this.publish(run, report), delivery.outcome]);
   }
 

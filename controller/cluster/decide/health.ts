@@ -1,13 +1,11 @@
 import { type InstanceView, podNames, primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
 import { POD_NAME_LABEL } from '../../../lib/api/instance';
 import { clusterChildNames } from '../../../lib/api/names';
-import type { Observation } from '../../runtime';
+import type { ConditionState } from '../../runtime';
 import { standbyReadiness } from '../../sources/status';
 import type { Observed } from '../observed';
 import type { Plan } from './plan';
 import type { ChangeFindings } from './unapplied';
-
-type Verdict = Omit<Observation, 'type'>;
 
 /** @param creationFailure Why the StatefulSet could not create a pod or a claim. */
 export function viewInstances(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
@@ -27,7 +25,7 @@ export function countedInstances({ spec }: Plan, instances: readonly InstanceVie
 }
 
 /** Ready means that a client of the read-write Service reaches a primary that commits. */
-export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): Verdict {
+export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
   const standby = standbyReadiness(plan, instances);
   if (standby) return standby;
   const primary = instances.find(({ name }) => name === primaryPodOf(observed.record));
@@ -49,7 +47,7 @@ export function progress(
   plan: Plan,
   instances: readonly InstanceView[],
   changes: readonly ChangeFindings[],
-): Verdict {
+): ConditionState {
   const { spec, generation } = plan;
   const waiting = instances.slice(0, spec.instances).filter(({ ready }) => !ready);
   const culprit = mostTelling(waiting);

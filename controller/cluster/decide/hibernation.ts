@@ -1,10 +1,8 @@
 import { primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
-import type { Observation } from '../../runtime';
+import type { ConditionState } from '../../runtime';
 import { readInstanceConfig } from '../manifests/instance-config';
 import type { Observed } from '../observed';
 import type { Plan } from './plan';
-
-type Verdict = Omit<Observation, 'type'>;
 
 /**
  * Pods stop and start in no order. With no synchronous standby, one that stopped first and started first could take
@@ -31,7 +29,7 @@ export function hibernation(
   { statefulSet, pods }: Observed,
   { spec }: Plan,
   paused: boolean,
-): { asleep: boolean; ready?: Verdict; progressing: Verdict } | undefined {
+): { asleep: boolean; ready?: ConditionState; progressing: ConditionState } | undefined {
   const stopped = statefulSet?.spec?.replicas === 0;
   if (paused ? !stopped : !spec.hibernated) return undefined;
   if (stopped && pods.length === 0) {

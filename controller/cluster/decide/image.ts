@@ -2,6 +2,7 @@ import type { Pod } from '../../../kube/resources';
 import type { Cluster, ClusterStatus } from '../../../lib/api/cluster';
 import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/cluster-instances';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
+import { majorOf } from '../../../lib/api/versions';
 import type { Observed } from '../observed';
 import type { Plan } from './plan';
 
@@ -15,8 +16,10 @@ export function wantedImage({ spec, status }: Cluster, settings: PlatformSetting
 /** An entry counts only once every pod has run on it, so that reverting a commit leads back to the image before. */
 export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
   const { image, spec } = plan;
-  const major = (version: string | undefined): string | undefined => version?.split('.')[0];
-  const runsIt = (pod: Pod): boolean => imageOf(pod) === image && major(reportOf(pod)?.version) === major(spec.version);
+  const runsIt = (pod: Pod): boolean => {
+    const version = reportOf(pod)?.version;
+    return imageOf(pod) === image && version !== undefined && majorOf(version) === majorOf(spec.version);
+  };
   if (pods.length === 0 || !pods.every(runsIt)) return cluster.status?.catalogEntry;
   return spec.image === undefined ? { version: spec.version, image } : undefined;
 }
