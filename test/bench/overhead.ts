@@ -72,7 +72,9 @@ function sizeOf(args: string[]): Size {
     if (!/^[1-9]\d*$/.test(String(text))) throw new Error(`--${name} takes a whole number above 0.`);
     return [name, Number(text)];
   });
-  return { ...DEFAULTS, ...Object.fromEntries(given) };
+  const size: Size = { ...DEFAULTS, ...Object.fromEntries(given) };
+  if (size.rounds < 3) throw new Error('--rounds takes at least 3, since fewer give no standard error.');
+  return size;
 }
 
 /** Straight to the primary, since a Service of the sandbox may be a proxy that the plain servers do not have. */

@@ -13,6 +13,7 @@ const PLACEMENT =
 /** The primary's file still holds what it was promoted with. */
 const AS_STANDBY = '--hot-standby=on --recovery-target-timeline=latest';
 const SETTINGS = "select name || '=' || setting as line from pg_settings order by name";
+const STREAMING = "select count(*) from pg_stat_replication where state = 'streaming'";
 
 export interface Twin {
   readonly address: { readonly host: string; readonly port: number };
@@ -50,13 +51,16 @@ export async function startTwin(primary: Instance, shell: Shell, folder: string)
     rm -f primary/standby.signal
     ${start('primary', address.port)}
     until pg_isready -h ${HOST} -p ${address.port}; do ((SECONDS < 120)); sleep 0.1; done`);
-  for (const [, name = ''] of String(names).matchAll(/"(\w+)"/g)) {
+  const standbys = [...String(names).matchAll(/"(\w+)"/g)].map(([, name = '']) => name);
+  for (const name of standbys) {
     await shell(`
       pg_basebackup -D ${name} -d '${peer(address)} application_name=${name}' -R -C -S ${name} --checkpoint=fast
       ${start(name, await freePort(HOST), AS_STANDBY)}`);
   }
+  const ask = (sql: string): string => `psql -XAt '${peer(address)} dbname=postgres' -c "${sql}"`;
+  await shell(`until [ "$(${ask(STREAMING)})" = ${standbys.length} ]; do ((SECONDS < 120)); sleep 0.1; done`);
 
-  const theirs = (await shell(`psql -XAt '${peer(address)} dbname=postgres' -c "${SETTINGS}"`)).split('\n');
+  const theirs = (await shell(ask(SETTINGS))).split('\n');
   const ours: string[] = (await primary.superuser(SETTINGS)).map(({ line }) => line);
   const differences = ours.filter((line) => !theirs.includes(line) && !PLACEMENT.test(line.split('=')[0] ?? ''));
   return { address, differences };
