@@ -2050,8 +2050,7 @@ exports:
       CustomResource:
         value:
           constructors:
-            - abstract: true
-              parameters:
+            - parameters:
                 - name: scope
                   type:
                     ref: Construct
@@ -2093,6 +2092,7 @@ exports:
               returns:
                 ref: CustomResource
               protected: true
+              abstract: true
         type:
           ref: CustomResource
       DatabaseRule:
