@@ -14,15 +14,15 @@ import { describeSandboxOnly } from '../support/sandbox-only';
 import { declareTenant, discardTenants, readyTenant } from '../support/tenants';
 
 const PATIENT = { timeoutMs: 240_000 };
-const SIZE = '320Mi';
+const SIZE = '1280Mi';
 const BATCH_MS = 250;
-const ROWS_PER_BATCH = 280;
-/** Whether a checkpoint frees one more segment of WAL cannot be foreseen. That is 13 s of these inserts, and a sample is 5. */
-const RESOLUTION_SECONDS = 18;
+const ROWS_PER_BATCH = 1120;
+/** 25% of the last 30 s. A sample is taken every 5 s, and WAL comes and goes in segments that are 3 s of these inserts. */
+const RESOLUTION_SECONDS = 7.5;
 
 const namespace = uniqueName('growth');
 const [fixed, growing] = [new Database(namespace, 'fixed'), new Database(namespace, 'growing')];
-const storage = { size: SIZE, autoGrow: { maxSize: '1Gi' } };
+const storage = { size: SIZE, autoGrow: { maxSize: '4Gi' } };
 const first = (db: Database) => new Instance(db, `${db.name}-0`);
 
 /** By the test's own count of the volume's files. `du` fails when one goes meanwhile, and prints its sum all the same. */
@@ -83,8 +83,8 @@ describeSandboxOnly('under steady inserts', () => {
   let watched: { fixed: Filling; growing: Filling };
 
   beforeAll(async () => {
-    // Room for both, and for 256Mi more.
-    await readyTenant(namespace, { quota: { storage: '896Mi' } });
+    // Room for both, and for 1Gi more. A step ends on a whole number of Gi.
+    await readyTenant(namespace, { quota: { storage: '3584Mi' } });
     await fixed.declare({ storage: { size: SIZE }, deletionPolicy: 'Delete' });
     await growing.declare({ storage, deletionPolicy: 'Delete' });
     await Promise.all([fixed.settled(PATIENT), growing.settled(PATIENT)]);
@@ -99,7 +99,7 @@ describeSandboxOnly('under steady inserts', () => {
     await discardTenants(namespace);
   });
 
-  test('each forecast is within 25% of the real time to full, and near the end within a segment of WAL', () => {
+  test('each forecast is within 25% of the real time to full, and in the last 30 s within 7.5 s', () => {
     const { fullAt, forecasts } = watched.fixed;
     const judged = forecasts
       .map(({ at, fullAt: forecast }) => ({ real: (fullAt - at) / 1000, forecast: (forecast - at) / 1000 }))
@@ -109,7 +109,7 @@ describeSandboxOnly('under steady inserts', () => {
         `Forecast ${forecast.toFixed(1)} s to full, observed ${real.toFixed(1)} s: error ${(100 * error).toFixed(1)}%\n`,
     );
     process.stdout.write(lines.join(''));
-    expect(judged[0]?.real).toBeGreaterThan(4 * RESOLUTION_SECONDS);
+    expect(judged[0]?.real).toBeGreaterThan(60);
     const off = judged.filter(
       ({ real, forecast }) => Math.abs(forecast - real) > Math.max(0.25 * real, RESOLUTION_SECONDS),
     );
@@ -123,18 +123,18 @@ describeSandboxOnly('under steady inserts', () => {
     );
     expect(grownAt).toBeLessThan(fullAt);
     expect(peak).toBeLessThan(1);
-    expect([await claimOf(growing), await claimOf(fixed)]).toEqual(['576Mi', SIZE]);
+    expect([await claimOf(growing), await claimOf(fixed)]).toEqual(['2Gi', SIZE]);
     const { metadata, spec, status } = await growing.get();
     expect([metadata.generation, spec.storage]).toEqual([1, storage]);
-    expect(status).toMatchObject({ storageSize: SIZE, grownSize: '576Mi' });
-    expect(await eventsOf(growing, 'ResizingVolume')).toEqual(['Asked for 576Mi for data-growing-0, ahead of need.']);
+    expect(status).toMatchObject({ storageSize: SIZE, grownSize: '2Gi' });
+    expect(await eventsOf(growing, 'ResizingVolume')).toEqual(['Asked for 2Gi for data-growing-0, ahead of need.']);
   });
 
   test('conditions, the command line and metrics say what runs out, and why nothing more grows', async () => {
     await fixed.condition('VolumeFilling', { status: 'True', reason: 'AutoGrowOff' });
     await growing.condition('VolumeFilling', { status: 'True', reason: 'QuotaExceeded' });
     const { stdout } = await runHowdah(['status', 'growing', '-n', namespace]);
-    expect(stdout).toMatch(/of 576 MiB, and at .* is full at 20[^]*Raise its quota.storage/);
+    expect(stdout).toMatch(/of 2 GiB, and at .* is full at 20[^]*Raise its quota.storage/);
 
     // A row takes one ID, and its batch another.
     const seconds = 2 ** 31 / (((ROWS_PER_BATCH + 1) * 1000) / BATCH_MS);
@@ -150,9 +150,9 @@ describeSandboxOnly('under steady inserts', () => {
   });
 
   test('with more quota it grows to its maximum, and no further', async () => {
-    await growing.declare({ storage: { size: SIZE, autoGrow: { maxSize: '600Mi' } }, deletionPolicy: 'Delete' });
-    await declareTenant(namespace, { quota: { storage: '4Gi' } });
-    await eventually(async () => expect(await claimOf(growing)).toBe('600Mi'), PATIENT);
+    await growing.declare({ storage: { size: SIZE, autoGrow: { maxSize: '2400Mi' } }, deletionPolicy: 'Delete' });
+    await declareTenant(namespace, { quota: { storage: '16Gi' } });
+    await eventually(async () => expect(await claimOf(growing)).toBe('2400Mi'), PATIENT);
     await growing.condition('VolumeFilling', { reason: 'MaxSizeReached' });
     stop.abort();
     await inserting;
@@ -161,10 +161,10 @@ describeSandboxOnly('under steady inserts', () => {
   test('a smaller size in Git and the removal of autoGrow are harmless, and a new instance gets the grown size', async () => {
     await growing.settled(PATIENT);
     const writes = recordWrites();
-    const autoGrow = { maxSize: '600Mi' };
-    for (const declared of [{ size: '400Mi', autoGrow }, { size: SIZE, autoGrow }, { size: SIZE }]) {
+    const autoGrow = { maxSize: '2400Mi' };
+    for (const declared of [{ size: '1600Mi', autoGrow }, { size: SIZE, autoGrow }, { size: SIZE }]) {
       expect((await growing.declare({ storage: declared, deletionPolicy: 'Delete' })).spec.storage).toEqual(declared);
-      expect((await growing.settled(PATIENT)).status).toMatchObject({ storageSize: SIZE, grownSize: '600Mi' });
+      expect((await growing.settled(PATIENT)).status).toMatchObject({ storageSize: SIZE, grownSize: '2400Mi' });
     }
     const touched = writes().filter(
       (write) => write.namespace === namespace && write.user.includes('howdah-controller'),
@@ -173,9 +173,9 @@ describeSandboxOnly('under steady inserts', () => {
 
     await growing.change({ instances: 2 });
     const template = (await client.get(StatefulSet, growing.key))?.spec?.volumeClaimTemplates?.[0];
-    expect(template?.spec?.resources?.requests?.storage).toBe('600Mi');
+    expect(template?.spec?.resources?.requests?.storage).toBe('2400Mi');
     await growing.settled(PATIENT);
-    expect([await claimOf(growing), await claimOf(growing, 1)]).toEqual(['600Mi', '600Mi']);
+    expect([await claimOf(growing), await claimOf(growing, 1)]).toEqual(['2400Mi', '2400Mi']);
   });
 
   test('a maximum below the size is refused', async () => {
