@@ -72,6 +72,7 @@ describeSandboxOnly('howdah doctor', () => {
         /^pass storage The default storage class standard can expand/,
         /^pass argocd Argo CD has Howdah's health checks/,
         /^(pass|warn) argocd .*howdah-(root|platform)/,
+        /^warn argocd Argo CD lacks these Applications of the folder: howdah-team-doctor-/,
         /^skipped argocd-controller Left out/,
         /^pass permissions You may apply the root Application/,
         /^pass platform The controller in howdah-system has 2 of 2/,
