@@ -41,10 +41,10 @@ function plausible(kind: Kind, field: FieldSchema, path: Path): fc.Arbitrary<unk
       return [name, required.includes(name) ? value : fc.option(value, { nil: undefined, freq: path.length ? 3 : 2 })];
     });
     const any = fc.record(Object.fromEntries(children));
-    if (path.length === 0 || !field['x-kubernetes-validations']) return any;
-    // Fields that exclude each other seldom do so by chance.
+    if (!field['x-kubernetes-validations']) return any;
+    // Fields that exclude each other seldom do so by chance, and each rule on the whole spec makes a valid one rarer.
     const valid = any.filter((value) => isValidAt(kind, path, JSON.parse(JSON.stringify(value))));
-    return fc.oneof({ arbitrary: valid, weight: 5 }, any);
+    return fc.oneof({ arbitrary: valid, weight: path.length > 0 ? 5 : 1 }, any);
   }
   if (items) return fc.array(plausible(kind, items, [...path, 0]), { maxLength: 1 });
   if (additionalProperties) {
