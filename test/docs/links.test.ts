@@ -1,0 +1,40 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { cloneRoot } from '../../sandbox/clone';
+
+const docs = readdirSync(path.join(cloneRoot, 'docs')).map((name) => `docs/${name}`);
+
+function prose(page: string): string {
+  return readFileSync(path.join(cloneRoot, page), 'utf8').replace(/^```[^]*?^```/gm, '');
+}
+
+/** The links within the repository, with their files named from its root. */
+function linksOf(page: string): { file: string; anchor?: string }[] {
+  return [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
+    file: file ? path.join(path.dirname(page), file) : page,
+    anchor,
+  }));
+}
+
+/** As GitHub makes them. */
+function anchorsOf(page: string): string[] {
+  return [...prose(page).matchAll(/^#+ (.*)$/gm)].map(([, title = '']) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+}
+
+test('every link leads to a file, and to a heading of it', () => {
+  const leads = ({ file, anchor }: { file: string; anchor?: string }): boolean =>
+    existsSync(path.join(cloneRoot, file)) && (anchor === undefined || anchorsOf(file).includes(anchor));
+  const links = ['README.md', ...docs].flatMap((page) => linksOf(page).map((link) => ({ page, ...link })));
+  expect(links.length).toBeGreaterThan(docs.length);
+  expect(links.filter((link) => !leads(link))).toEqual([]);
+});
+
+test('the README lists every page', () => {
+  const listed = linksOf('README.md').map(({ file }) => file);
+  expect(docs.filter((page) => !listed.includes(page))).toEqual([]);
+});
