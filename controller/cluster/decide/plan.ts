@@ -61,10 +61,10 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
   const { name, namespace = '', uid = '', generation = 0 } = cluster.metadata;
   const declared = resolveClusterSpec(cluster.spec);
   const count = podCount(observed);
-  const size = grownSize(observed, declared.storage, boundClaims(observed, count).map(sizeOf));
+  const sizes = boundClaims(observed, count).map(sizeOf);
+  const size = grownSize(observed, declared.storage, sizes);
   const spec = { ...declared, storage: { ...declared.storage, size } };
   const reachedVersion = versionOnData(observed);
-  const sizes = boundClaims(observed, count).map((claim) => parseQuantity(sizeOf(claim)));
   const backup = backupConfigOf(cluster, spec, settings, observed.backupRequests);
   const images = { image: imageFor(observed, reachedVersion, settings), wantedImage: wantedImage(cluster, settings) };
   const upgrade = planUpgrade(observed, { spec, reachedVersion, ...images, backedUp: backup !== undefined });
@@ -82,7 +82,9 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
     reachedVersion,
     keepsPrimary: keepsPrimary(observed),
     storageBytes: Math.floor(
-      sizes.length > 0 ? Math.min(...sizes) : parseQuantity(templateStorage(statefulSet, spec.storage).size),
+      sizes.length > 0
+        ? Math.min(...sizes.map(parseQuantity))
+        : parseQuantity(templateStorage(statefulSet, spec.storage).size),
     ),
     draining: pods.filter((pod) => cordonedNodes.has(pod.spec?.nodeName ?? '')).map((pod) => pod.metadata.name),
     audit: auditConfigOf(spec, settings),
