@@ -1,45 +1,14 @@
-import { execFileSync } from 'node:child_process';
-import { chownSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import path from 'node:path';
 import { Client, escapeIdentifier } from 'pg';
-import { formatParameters } from '../../../agent/postgres/settings';
-import { runningAsRoot } from '../../../sandbox/layout';
+import { SocketServer } from '../../support/socket-server';
 
-const NOBODY = 65534;
 export const SEARCH_PATH = '"$user", public';
 
 /** A PostgreSQL on a socket of its own, which counts statements. It has the roles `app` and `other`. */
-export class AdvisedServer {
-  private readonly folder = mkdtempSync('/tmp/howdah-advisor-');
-  private readonly data = path.join(this.folder, 'data');
-  private bin = '';
-
-  constructor(readonly major: number) {}
-
-  address() {
-    return { host: this.folder, port: 5432 };
-  }
-
+export class AdvisedServer extends SocketServer {
   async start(bin: string): Promise<void> {
-    this.bin = bin;
-    if (runningAsRoot) chownSync(this.folder, NOBODY, NOBODY);
-    this.program('initdb', ['-U', 'postgres', '--no-sync', '--locale=C', '-E', 'UTF8', '--auth=trust']);
-    const settings = {
-      ...{ listen_addresses: '', unix_socket_directories: this.folder, fsync: 'off', autovacuum: 'off' },
-      ...{ shared_preload_libraries: 'pg_stat_statements', search_path: SEARCH_PATH },
-    };
-    writeFileSync(path.join(this.data, 'postgresql.conf'), formatParameters(settings));
-    this.program('pg_ctl', ['-l', 'log', '-w', 'start']);
+    this.create(bin, { autovacuum: 'off', shared_preload_libraries: 'pg_stat_statements', search_path: SEARCH_PATH });
+    this.launch();
     await this.run('postgres', 'postgres', 'create role app login', 'create role other login');
-  }
-
-  stop(): void {
-    this.program('pg_ctl', ['-m', 'immediate', 'stop']);
-    rmSync(this.folder, { recursive: true });
-  }
-
-  log(): string {
-    return readFileSync(path.join(this.folder, 'log'), 'utf8');
   }
 
   /** A database of the role `app`'s. */
@@ -64,12 +33,6 @@ export class AdvisedServer {
     } finally {
       await client.end();
     }
-  }
-
-  private program(name: string, args: string[]): void {
-    const user = runningAsRoot ? { uid: NOBODY, gid: NOBODY } : {};
-    const env = { ...process.env, PGDATA: this.data };
-    execFileSync(path.join(this.bin, name), args, { cwd: this.folder, env, stdio: 'ignore', ...user });
   }
 }
 
