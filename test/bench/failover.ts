@@ -59,7 +59,7 @@ export async function run(args: string[]): Promise<Report> {
     }
     // It comes last, because it leaves the timeout widened.
     if (parts.includes('flapping')) {
-      await measureAll(await howdahContender(db, OURS_FLAPPING, { remembers: true }), ['cut']);
+      await measureAll(await howdahContender(db, OURS_FLAPPING, { widens: true }), ['cut']);
     }
     return certificateOf(db);
   });

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../kube/errors';
-import { Lease } from '../../kube/resources';
-import { podOf, RECORD_ANNOTATION } from '../../lib/api/record';
-import { client } from '../support/client';
+import { podOf } from '../../lib/api/record';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
+import { DEFAULT_TIMEOUT_MS, narrowTimeout } from '../support/failover-timeout';
 import { faults } from '../support/faults';
 import { type Instance, type Roles, whole } from '../support/instances';
 import type { Acknowledgement } from './history';
@@ -14,8 +13,6 @@ import { Random } from './random';
 import { type Findings, startWorkload } from './workload';
 
 const TARGET_GONE = /^No node runs the pod|has no process like/;
-/** The default of `failoverTimeout`. */
-const TIMEOUT_MS = 4000;
 
 export interface ChaosOptions {
   readonly seed: number;
@@ -87,7 +84,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
         if (operation) during[operation.name] = (during[operation.name] ?? 0) + 1;
         count++;
       }
-      await sleep(random.between(1000, 2 * TIMEOUT_MS));
+      await sleep(random.between(1000, 2 * DEFAULT_TIMEOUT_MS));
       for (const undo of undos.reverse()) await undo();
 
       const healedAt = performance.now();
@@ -105,6 +102,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
       // An operation takes its own time.
       if (!operation) slowestReturnMs = Math.max(slowestReturnMs, tookMs);
       log?.(`${count}: ${story}; whole after ${(tookMs / 1000).toFixed(1)} s, in term ${roles.term}`);
+      // Otherwise the timeout would widen until no cut or pause outlasts it.
       await narrowTimeout(db);
     }
     const { acknowledgements } = workload.writers;
@@ -120,22 +118,6 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
     await workload.stop();
     await faults().restoreAll();
   }
-}
-
-/**
- * Faults this close together widen the timeout, until no cut or pause would outlast it. So once every member is back,
- * the factor is dropped from the record, as an agent of the first release drops it, and the primary returns to the spec's.
- */
-async function narrowTimeout(db: Database): Promise<void> {
-  await eventually(async () => {
-    const { metadata } = (await client.get(Lease, db.key))!;
-    const { timeoutFactor, ...record } = JSON.parse(metadata.annotations![RECORD_ANNOTATION]!);
-    if (timeoutFactor !== undefined) {
-      const annotations = { [RECORD_ANNOTATION]: JSON.stringify(record) };
-      await client.patch(Lease, db.key, { metadata: { resourceVersion: metadata.resourceVersion, annotations } });
-    }
-    if (record.failoverTimeoutMs > TIMEOUT_MS) throw new Error(`The timeout is still ${record.failoverTimeoutMs} ms.`);
-  });
 }
 
 /** While an operation moves the primary, the cluster is not whole. */

@@ -4,16 +4,17 @@ import { loginOf } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';
 import { eventually } from '../../support/eventually';
+import { narrowTimeout } from '../../support/failover-timeout';
 import { between, faults } from '../../support/faults';
 import { howdah } from '../../support/howdah';
 import { POSTMASTER, whole } from '../../support/instances';
 import type { Contender } from './contender';
 
 /**
- * An agent remembers for two minutes that it was cut off, and a second such loss widens the timeout. Unless `remembers`
- * is set, it is restarted after each cut, so that every run is an incident of its own.
+ * A second cut within two minutes widens the timeout. Unless `widens` is set, the timeout is put back before each run,
+ * so that every run measures a single incident.
  */
-export async function howdahContender(db: Database, name: string, { remembers = false } = {}): Promise<Contender> {
+export async function howdahContender(db: Database, name: string, { widens = false } = {}): Promise<Contender> {
   return {
     name,
     login: await loginOf(db),
@@ -21,7 +22,10 @@ export async function howdahContender(db: Database, name: string, { remembers = 
     cycleMs: 800,
     timeout: `failoverTimeout ${(await db.record()).failoverTimeoutMs! / 1000} s`,
     query: (sql) => db.query(sql),
-    whole: () => whole(db),
+    async whole() {
+      await whole(db);
+      if (!widens) await narrowTimeout(db);
+    },
     aftermath: () => whole(db),
     async strike(scenario) {
       const { primary } = await whole(db);
@@ -38,12 +42,7 @@ export async function howdahContender(db: Database, name: string, { remembers = 
           return () => faults().reviveNode(node);
         case 'cut':
           await faults().cut(...between({ node }, 'everything'));
-          return async () => {
-            await faults().heal(...between({ node }, 'everything'));
-            if (remembers) return;
-            await whole(db);
-            await primary.crash();
-          };
+          return () => faults().heal(...between({ node }, 'everything'));
       }
     },
   };

@@ -1,0 +1,25 @@
+import { Lease } from '../../kube/resources';
+import { RECORD_ANNOTATION } from '../../lib/api/record';
+import { client } from './client';
+import type { Database } from './database';
+import { eventually } from './eventually';
+
+export const DEFAULT_TIMEOUT_MS = 4000;
+
+/**
+ * Puts the timeout back to its default, after faults in a row have widened it. The factor is dropped from the record,
+ * as an agent of the first release drops it, and the primary then returns to the spec's timeout.
+ */
+export async function narrowTimeout(db: Database): Promise<void> {
+  await eventually(async () => {
+    const { metadata } = (await client.get(Lease, db.key))!;
+    const { timeoutFactor, ...record } = JSON.parse(metadata.annotations![RECORD_ANNOTATION]!);
+    if (timeoutFactor !== undefined) {
+      const annotations = { [RECORD_ANNOTATION]: JSON.stringify(record) };
+      await client.patch(Lease, db.key, { metadata: { resourceVersion: metadata.resourceVersion, annotations } });
+    }
+    if (record.failoverTimeoutMs > DEFAULT_TIMEOUT_MS) {
+      throw new Error(`The timeout is still ${record.failoverTimeoutMs} ms.`);
+    }
+  });
+}
