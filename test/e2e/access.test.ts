@@ -20,7 +20,6 @@ import { startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { isDeclared } from '../support/fresh-start';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { hostOf, idlePod, reaches } from '../support/packets';
@@ -84,7 +83,7 @@ describeSandboxOnly('access to a cluster', () => {
   });
   // One test deletes the database.
   beforeEach(async () => {
-    if (await isDeclared(db)) return;
+    if (await db.isDeclared()) return;
     await db.create({ instances: 2, networking: { caOverlap: '3s' }, deletionPolicy: 'Delete' });
   });
   afterAll(() => discardTenants(provider, guest));

@@ -2,9 +2,10 @@ import { Event } from '../../kube/resources';
 import { table, times } from '../agent/advisor/advised-server';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah, runHowdah } from '../support/howdah';
-import { eventsOf, whole } from '../support/instances';
+import { whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 

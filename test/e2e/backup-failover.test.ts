@@ -12,10 +12,11 @@ import {
 } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { eventsOf, type Instance, replacementOf, signalAll, whole } from '../support/instances';
+import { type Instance, replacementOf, signalAll, whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';

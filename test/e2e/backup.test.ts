@@ -14,10 +14,11 @@ import {
 import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { eventsOf, Instance, replacementOf, whole } from '../support/instances';
+import { Instance, replacementOf, whole } from '../support/instances';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { addOrders, ordersOf, upTo } from '../support/restores';

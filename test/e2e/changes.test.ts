@@ -1,10 +1,11 @@
 import { PersistentVolumeClaim, StatefulSet } from '../../kube/resources';
-import { startWorkload, type Workload } from '../chaos/workload';
+import type { Workload } from '../chaos/workload';
 import { closedWindow, onEach, openWindow, podUids, startTimes } from '../support/changes';
 import { client } from '../support/client';
+import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
+import { recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
-import { recordEvents } from '../support/fresh-start';
 import { whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
@@ -25,18 +26,10 @@ describeSandboxOnly('changes to a cluster under writing clients', () => {
   beforeEach(async () => {
     await db.change({ hibernated: null });
     await db.settled();
-    workload = await startWorkload(db);
-    await eventually(() => expect(workload.writers.acknowledgements.length).toBeGreaterThan(100));
+    workload = await startWorkloadWithCommits(db);
   });
   afterEach(() => workload?.stop());
   afterAll(() => db.remove());
-
-  async function expectEveryCommitKept(): Promise<void> {
-    await workload.writers.nextCommit();
-    const { acknowledged, ...findings } = await workload.finish();
-    expect(acknowledged).toBeGreaterThan(100);
-    expect(findings).toEqual({ lost: [], rivalled: [], differing: [] });
-  }
 
   /** Outside the window, a reload and larger volumes take effect, and the rest waits. */
   async function changeOutsideWindow(): Promise<void> {
@@ -84,7 +77,7 @@ describeSandboxOnly('changes to a cluster under writing clients', () => {
   test('what needs a restart waits for the window, and then rolls out with every commit kept', async () => {
     await changeOutsideWindow();
     await rollOutInWindow();
-    await expectEveryCommitKept();
+    await expectNoCommitLost(workload);
   }, 600_000);
 
   test('it hibernates, and wakes with every commit that was acknowledged', async () => {
@@ -93,6 +86,6 @@ describeSandboxOnly('changes to a cluster under writing clients', () => {
     expect([(await db.get()).status?.phase, await db.pods()]).toEqual(['Succeeded', []]);
     await db.change({ hibernated: null });
     await db.settled();
-    await expectEveryCommitKept();
+    await expectNoCommitLost(workload);
   });
 });

@@ -5,7 +5,6 @@ import { Lease, PersistentVolume, PersistentVolumeClaim, Secret } from '../../ku
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { isDeclared } from '../support/fresh-start';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
@@ -31,7 +30,7 @@ async function children(): Promise<string[]> {
 
 // Each test begins with a database that runs, has a row, and retains its data.
 beforeEach(async () => {
-  if (await isDeclared(db)) await db.change({ deletionPolicy: null });
+  if (await db.isDeclared()) await db.change({ deletionPolicy: null });
   await db.create(spec);
   await eventually(async () => expect((await db.get()).metadata.finalizers ?? []).toEqual([]));
   await eventually(() => db.query(`create table if not exists t as select 'kept' as v`));

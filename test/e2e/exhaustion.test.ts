@@ -1,14 +1,14 @@
 // What a database does when its volume or its memory runs out. The sandbox's volumes are folders, so the claim's size
 // is the limit here. A file system that really fills, and the kernel's own kills, are tested on a real node.
 import { execFile } from 'node:child_process';
-import { access, readFile, rm, writeFile } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import type { Client } from 'pg';
 import { findCondition } from '../../lib/api/conditions';
 import { Database, type Route } from '../support/database';
+import { type NewEvents, recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
-import { type NewEvents, recordEvents } from '../support/fresh-start';
 import { runHowdah } from '../support/howdah';
 import { type Instance, POSTMASTER, signalAll, whole } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
@@ -62,8 +62,7 @@ describeSandboxOnly('a database that runs out', () => {
   beforeEach(async () => {
     ({ primary, term } = await whole(db));
     ballast = path.join(await primary.volumeFolder(), 'ballast');
-    // A folder is held to its claim only once the agent has counted it and seen it fit, some seconds after its start.
-    await eventually(() => access(path.join(path.dirname(ballast), 'howdah/fits-claim')));
+    await primary.heldToClaim();
     newEvents = await recordEvents(db);
   });
   afterEach(async () => {

@@ -2,10 +2,12 @@ import { Lease } from '../../kube/resources';
 import { RECORD_ANNOTATION } from '../../lib/api/record';
 import { startWorkload } from '../chaos/workload';
 import { client } from '../support/client';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { eventsOf, replacementOf, whole } from '../support/instances';
+import { replacementOf, whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 
@@ -31,8 +33,7 @@ sandboxOnly('an old Lease loses no commit, even after a stale primary has made i
     for (const { key } of standbys) await faults().killContainer(key);
 
     await whole(db);
-    await workload.writers.nextCommit();
-    expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+    await expectNoCommitLost(workload);
     expect(await eventsOf(db, 'RecordRebuilt')).not.toEqual([]);
   } finally {
     await workload.stop();

@@ -5,7 +5,6 @@ import { run } from '../../sandbox/process/run';
 import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { isDeclared } from '../support/fresh-start';
 import { howdah, runHowdah } from '../support/howdah';
 import { Instance, replacementOf, type Roles, whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
@@ -57,7 +56,7 @@ describeSandboxOnly('a cluster of three', () => {
   let damaged = false;
 
   beforeEach(async () => {
-    if (await isDeclared(db)) return;
+    if (await db.isDeclared()) return;
     await db.create({ instances: 3, highAvailability: QUICK, deletionPolicy: 'Delete' });
     await db.query('create table t (v text)');
   });

@@ -7,11 +7,12 @@ import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { loginOf, Writers } from '../chaos/writers';
 import { client } from '../support/client';
+import { newFindingsFilter } from '../support/commits';
 import { Database } from '../support/database';
+import { eventsOf, type NewEvents, recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
 import { between, faults, stopApiServer } from '../support/faults';
-import { type NewEvents, newFindingsFilter, recordEvents } from '../support/fresh-start';
-import { AGENT, ANY_POSTGRES, eventsOf, type Instance, POSTMASTER, replacementOf, whole } from '../support/instances';
+import { AGENT, ANY_POSTGRES, type Instance, POSTMASTER, replacementOf, whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 

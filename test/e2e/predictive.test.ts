@@ -2,8 +2,9 @@ import path from 'node:path';
 import { findCondition } from '../../lib/api/conditions';
 import { damagePage } from '../support/damage';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
-import { eventsOf, whole } from '../support/instances';
+import { whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 

@@ -6,10 +6,11 @@ import { archiveRow, backedUp, backupStatus, fillSegments, metricsOf, storedRepo
 import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { eventsOf, Instance, replacementOf, whole } from '../support/instances';
+import { Instance, replacementOf, whole } from '../support/instances';
 import { kubectlApply } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { addOrders, ENCRYPTED, ordersOf, upTo } from '../support/restores';

@@ -1,6 +1,7 @@
 import { PersistentVolumeClaim } from '../../kube/resources';
 import { startWorkload } from '../chaos/workload';
 import { client } from '../support/client';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { whole } from '../support/instances';
@@ -22,8 +23,7 @@ async function whileInUse(db: Database, change: () => Promise<void>): Promise<vo
   const workload = await startWorkload(db);
   try {
     await change();
-    await workload.writers.nextCommit();
-    expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+    await expectNoCommitLost(workload);
   } finally {
     await workload.stop();
   }

@@ -21,7 +21,6 @@ import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { isDeclared } from '../support/fresh-start';
 import { holdCreation } from '../support/held-writes';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
@@ -86,7 +85,7 @@ async function renewals(count: number): Promise<void> {
 
 /** Removes the database, if there is one, with all its children and its data. */
 async function ensureNoDatabase(): Promise<void> {
-  if (!(await isDeclared(database))) return;
+  if (!(await database.isDeclared())) return;
   await database.change({ deletionPolicy: 'Delete' });
   await eventually(async () => expect((await database.get()).metadata.finalizers).toHaveLength(1));
   await database.remove();

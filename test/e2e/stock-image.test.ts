@@ -1,9 +1,11 @@
 import { startWorkload } from '../chaos/workload';
 import { backedUp, backupStatus } from '../support/backups';
+import { expectNoCommitLost } from '../support/commits';
+import { eventsOf } from '../support/events';
 import { assignUserIds, ownerOfData } from '../support/user-ids';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { eventsOf, whole } from '../support/instances';
+import { whole } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { poolerSettled } from '../support/pooler';
@@ -33,8 +35,7 @@ sandboxOnly(
     const workload = await startWorkload(db);
     try {
       await kubectl(['delete', 'pod', primary.name, '-n', db.namespace]);
-      await workload.writers.nextCommit();
-      expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+      await expectNoCommitLost(workload);
     } finally {
       await workload.stop();
     }

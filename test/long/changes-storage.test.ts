@@ -6,6 +6,7 @@ import { recordWrites } from '../support/audit';
 import { backedUp } from '../support/backups';
 import { killController, onEach, podUids, startTimes } from '../support/changes';
 import { client } from '../support/client';
+import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
@@ -45,13 +46,7 @@ describeSandboxOnly('a database under writing clients', () => {
   async function start(name: string, spec: Partial<ClusterSpec> = {}): Promise<void> {
     await declare(name, spec);
     await db.settled(PATIENT);
-    workload = await startWorkload(db);
-    await eventually(() => expect(workload.writers.acknowledgements.length).toBeGreaterThan(100));
-  }
-
-  async function expectNoCommitLost(): Promise<void> {
-    await workload.writers.nextCommit();
-    expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+    workload = await startWorkloadWithCommits(db);
   }
 
   beforeAll(async () => {
@@ -78,7 +73,7 @@ describeSandboxOnly('a database under writing clients', () => {
     await db.settled(PATIENT);
     expect(await sizes()).toEqual(['1Gi', '1Gi', '1Gi']);
     workload = await startWorkload(db);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('a class that cannot expand is reported, nothing is made again, and the size can be reverted', async () => {
@@ -96,7 +91,7 @@ describeSandboxOnly('a database under writing clients', () => {
     );
     expect(touched.map(({ resource }) => resource)).toContain('postgresqlclusters');
     expect(touched.filter(({ resource }) => /statefulsets|pods|claims/.test(resource))).toEqual([]);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('once the class can, the volume grows with no restart, across a killed controller', async () => {
@@ -111,7 +106,7 @@ describeSandboxOnly('a database under writing clients', () => {
     await db.settled(PATIENT);
     expect(await Promise.all([podUids(db), startTimes(db)])).toEqual(before);
     await expect(db.change({ storage: { size: '1Gi' } })).rejects.toThrow(/cannot shrink/);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('a size beyond the quota is reported, and can be reverted', async () => {
@@ -129,7 +124,7 @@ describeSandboxOnly('a database under writing clients', () => {
     await db.change({ storage: { size: '1Gi' } });
     await db.settled(PATIENT);
     expect(await sizes()).toEqual(['1Gi', '1Gi', '1Gi']);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('adding backups and lowering a setting restart it in its pod', async () => {
@@ -139,7 +134,7 @@ describeSandboxOnly('a database under writing clients', () => {
     await db.settled(PATIENT);
     await eventually(() => db.condition('Archiving', { status: 'True' }), PATIENT);
     expect([await onEach(db, 'show max_connections'), await podUids(db)]).toEqual([['50'], before]);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('a value that it cannot start with leaves it serving', async () => {
@@ -154,7 +149,7 @@ describeSandboxOnly('a database under writing clients', () => {
     await workload.writers.nextCommit();
     await db.change({ parameters: { max_connections: 50 } });
     await db.settled(PATIENT);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('more memory gives it a new pod, and a standby can join it', async () => {
@@ -165,7 +160,7 @@ describeSandboxOnly('a database under writing clients', () => {
     expect(await onEach(db, 'show shared_buffers')).toEqual(['128MB']);
     await db.change({ instances: 2 });
     await db.settled(PATIENT);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
   });
 
   test('an asynchronous cluster wakes with the same primary and every commit, across kills, and then fails over again', async () => {
@@ -188,7 +183,7 @@ describeSandboxOnly('a database under writing clients', () => {
     await db.settled(PATIENT);
     expect((await whole(db)).primary).toEqual(primary);
 
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload);
 
     await client.delete(Pod, primary.key);
     await eventually(async () => expect((await db.get()).status?.primary).toBe(standbys[0]!.name), PATIENT);

@@ -1,8 +1,9 @@
 import { Pod } from '../../kube/resources';
 import { databasePortOf } from '../../lib/api/cluster-instances';
-import { startWorkload, type Workload } from '../chaos/workload';
+import type { Workload } from '../chaos/workload';
 import { closedWindow, killController, onEach, podUids, startTimes } from '../support/changes';
 import { client } from '../support/client';
+import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
@@ -49,13 +50,9 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
   });
   beforeEach(async () => {
     await revertChanges();
-    workload = await startWorkload(db);
-    await eventually(() => expect(workload.writers.acknowledgements.length).toBeGreaterThan(100));
+    workload = await startWorkloadWithCommits(db);
   });
-  afterEach(async () => {
-    await workload.writers.nextCommit().finally(() => workload.stop());
-    expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
-  });
+  afterEach(() => expectNoCommitLost(workload));
   afterAll(() => db.remove());
 
   test('max_connections is raised on the standbys first, in their pods, across a killed controller', async () => {

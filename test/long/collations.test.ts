@@ -2,9 +2,10 @@ import { Pod } from '../../kube/resources';
 import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { eventsOf, whole } from '../support/instances';
+import { whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 

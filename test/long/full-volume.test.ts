@@ -1,12 +1,12 @@
 // The ways out of a volume that is nearly full, beside dropping a table. The claim's size is the limit in the sandbox.
-import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { ClusterSpec } from '../../lib/api/cluster';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { eventsOf, type Instance, whole } from '../support/instances';
+import { type Instance, whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { PATIENCE } from '../support/upgrades';
@@ -23,8 +23,7 @@ describeSandboxOnly('a volume of 256Mi', () => {
     await db.create({ storage: { size: '256Mi' }, deletionPolicy: 'Delete', ...spec });
     await db.query('create table kept as select generate_series(1, 1000) as n');
     const { primary } = await whole(db);
-    const mark = path.join(await primary.volumeFolder(), 'howdah/fits-claim');
-    await eventually(async () => expect(existsSync(mark)).toBe(true));
+    await primary.heldToClaim();
     return primary;
   }
 

@@ -6,11 +6,13 @@ import { verificationName } from '../../lib/api/verification';
 import { folderOfVolume } from '../../sandbox/node/claims';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { eventsOf, Instance, replacementOf, whole } from '../support/instances';
+import { Instance, replacementOf, whole } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
 import { poolerSettled } from '../support/pooler';
@@ -22,12 +24,6 @@ const PATIENT = { timeoutMs: 120_000 };
 function evict({ name, namespace }: { name: string; namespace?: string }): Promise<unknown> {
   const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
   return client.request({ method: 'POST', path: `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, body });
-}
-
-async function expectNoCommitLost(workload: Workload): Promise<void> {
-  const { acknowledged, ...findings } = await workload.finish();
-  expect(acknowledged).toBeGreaterThan(0);
-  expect(findings).toEqual({ lost: [], rivalled: [], differing: [] });
 }
 
 describeSandboxOnly('a node that an autoscaler removes', () => {

@@ -1,9 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import { backedUp, backupStatus } from '../support/backups';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
-import { eventsOf } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';

@@ -4,11 +4,13 @@ import { Pod } from '../../kube/resources';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { recordWrites } from '../support/audit';
 import { client } from '../support/client';
+import { expectNoCommitLost } from '../support/commits';
 import { damagePage } from '../support/damage';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah, runHowdah } from '../support/howdah';
-import { eventsOf, type Instance, whole } from '../support/instances';
+import { type Instance, whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -85,10 +87,7 @@ describeSandboxOnly('three instances', () => {
 
     // Each instance has scrubbed its pages by then, under writes, and has found nothing.
     await eventually(async () => expect((await db.get()).status?.scrubbedAt).toBeDefined(), PATIENT);
-    await workload.writers.nextCommit();
-    const { acknowledged, ...findings } = await workload.finish();
-    expect(acknowledged).toBeGreaterThan(0);
-    expect(findings).toEqual({ lost: [], rivalled: [], differing: [] });
+    await expectNoCommitLost(workload);
     expect([await eventsOf(db, 'InstanceSuspect'), await rebuilds()]).toEqual([
       [expect.any(String)],
       [expect.any(String)],

@@ -2,9 +2,10 @@
 import { archiveRow, backedUp, backupStatus, metricsOf } from '../support/backups';
 import { onEach, startTimes } from '../support/changes';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { eventsOf, Instance, signalAll, whole } from '../support/instances';
+import { Instance, signalAll, whole } from '../support/instances';
 import { logOf } from '../support/logs';
 import { useNamespace } from '../support/namespaces';
 import { addOrders, ordersOf, upTo } from '../support/restores';

@@ -9,11 +9,13 @@ import { findCondition } from '../../lib/api/conditions';
 import { STATUS_PORT } from '../../lib/api/instance';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
 import { delayWrites, failUpdates, type Hold } from '../support/held-writes';
-import { eventsOf, Instance, POSTMASTER, replacementOf, signalAll, whole } from '../support/instances';
+import { Instance, POSTMASTER, replacementOf, signalAll, whole } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
@@ -40,12 +42,6 @@ function untilConditionIsGone(type: string): Promise<void> {
   );
 }
 
-async function expectNoCommitLost(): Promise<void> {
-  const { acknowledged, ...faulty } = await workload!.finish();
-  expect(faulty).toEqual({ lost: [], rivalled: [], differing: [] });
-  expect(acknowledged).toBeGreaterThan(0);
-}
-
 afterEach(async () => {
   await hold?.release();
   await workload?.stop();
@@ -69,7 +65,7 @@ describeSandboxOnly('a database', () => {
       expect(await eventsOf(db, 'FailoverDone')).not.toEqual([]);
       expect((await db.get()).status).toMatchObject({ primary: next.name, readyInstances: 3 });
     }, PATIENCE);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload!);
   });
 
   test('says so when writes of its Lease keep failing, and recovers when they pass', async () => {
@@ -108,7 +104,7 @@ describeSandboxOnly('a database', () => {
     const stalled = await primary.signal(/./, 'SIGSTOP');
     await sleep(5000).finally(() => signalAll(stalled, 'SIGCONT'));
     expect((await whole(db)).term).toBe(term);
-    await expectNoCommitLost();
+    await expectNoCommitLost(workload!);
 
     await untilConditionIsGone('FailoverTimeoutWidened');
     expect(await db.record()).toMatchObject({ term, failoverTimeoutMs: 4000 });

@@ -1,6 +1,7 @@
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
-import { eventsOf, whole } from '../support/instances';
+import { whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { PlainServer } from '../support/plain-server';
 import { addOrders, ordersOf, upTo } from '../support/restores';

@@ -1,4 +1,5 @@
 import { startWorkload } from '../chaos/workload';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { whole } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
@@ -20,8 +21,7 @@ sandboxOnly(
       await upgraded.change({ version: '18' });
       await upgradeStatus(upgraded, { from: 15, to: 18, stage: 'Completed' });
       await ordinaryPods(upgraded, 18);
-      await workload.writers.nextCommit();
-      expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+      await expectNoCommitLost(workload);
     } finally {
       await workload.stop();
     }

@@ -1,9 +1,10 @@
 import { podOf } from '../../lib/api/record';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { eventsOf, signalAll, whole } from '../support/instances';
+import { signalAll, whole } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';

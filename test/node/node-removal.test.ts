@@ -1,7 +1,7 @@
 import { GUEST } from '../../sandbox/guest/guest';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { eventsOf } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { whileWriting } from './ledger';
 import { guest, SLOW, TOLERATE_GUEST, untilGuestReady, useGuestDatabase, useNodeLifecycle } from './real-node';

@@ -1,4 +1,4 @@
-import { eventsOf } from '../support/instances';
+import { eventsOf } from '../support/events';
 import { queryFromGuest } from './client-pod';
 import { whileWriting } from './ledger';
 import { guest, SLOW, untilGuestReady, useGuestDatabase, useNodeLifecycle } from './real-node';

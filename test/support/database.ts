@@ -63,6 +63,14 @@ export class Database {
     });
   }
 
+  /** If it is being deleted, this waits until it is gone. */
+  async isDeclared(): Promise<boolean> {
+    const cluster = await client.get(Clusters, this.key);
+    if (!cluster?.metadata.deletionTimestamp) return cluster !== undefined;
+    await this.remove();
+    return false;
+  }
+
   async get(): Promise<Cluster> {
     return existing(await client.get(Clusters, this.key), `The cluster ${this.name}`);
   }

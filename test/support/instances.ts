@@ -1,7 +1,8 @@
-import { readFileSync, readlinkSync } from 'node:fs';
+import { accessSync, readFileSync, readlinkSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
+import path from 'node:path';
 import { Client } from 'pg';
-import { Event, PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
+import { PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
 import { primaryHost } from '../../lib/api/access-names';
 import { podNames, primaryPodOf } from '../../lib/api/cluster-instances';
 import { type InstanceReport, instanceSecretName, STATUS_PORT } from '../../lib/api/instance';
@@ -70,6 +71,12 @@ export class Instance {
   async volumeFolder(): Promise<string> {
     const claim = await client.get(PersistentVolumeClaim, this.claim);
     return folderOfVolume(sandboxUnderTest().layout, claim!.spec!.volumeName!);
+  }
+
+  /** A folder is held to its claim only once the agent has counted it and seen it fit, some seconds after its start. */
+  async heldToClaim(): Promise<void> {
+    const mark = path.join(await this.volumeFolder(), 'howdah/fits-claim');
+    await eventually(() => accessSync(mark));
   }
 
   /** Runs a statement as the superuser, who logs in with the certificate that instances show each other. */
@@ -154,12 +161,6 @@ export function whole(db: Database, timeoutMs = 120_000): Promise<Roles> {
     },
     { timeoutMs, intervalMs: 250 },
   );
-}
-
-/** The messages of a database's events with that reason. */
-export async function eventsOf(db: Database, reason: string): Promise<string[]> {
-  const fieldSelector = `involvedObject.name=${db.name},reason=${reason}`;
-  return (await client.list(Event, { namespace: db.namespace, fieldSelector })).map(({ message }) => message ?? '');
 }
 
 /** Waits until another instance is the primary, and returns it. */
