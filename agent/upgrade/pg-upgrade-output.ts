@@ -1,11 +1,20 @@
 const MOST_LINES = 5;
 const MOST_CHARACTERS = 1500;
 
+export interface Failure {
+  readonly message: string;
+  /**
+   * Whether it named objects that it cannot upgrade, or PostgreSQL refused a statement. pg_upgrade exits with the same
+   * status when one of its servers or programs is killed, and then another attempt can succeed.
+   */
+  readonly refused: boolean;
+}
+
 /** pg_upgrade names the file that says why. Of a log only the errors are told, since its statements hold passwords. */
 export async function explainFailure(
   output: string,
   read: (file: string) => Promise<string | undefined>,
-): Promise<string> {
+): Promise<Failure> {
   const lines = output.split('\n').map((line) => line.trim());
   const from = lines.findLastIndex((line) => /(\s|^)ok$|^-+$/.test(line)) + 1;
   const said = lines.slice(from).join(' ');
@@ -18,5 +27,9 @@ export async function explainFailure(
   const summary = said
     .replace(/Consult the last few lines.*|Failure, exiting|\*failure\*|\bfatal\b/g, '')
     .replace(/( is)? in (the )?file:? +\S+\.txt/, ':');
-  return [summary, ...details].join(' ').replace(/\s+/g, ' ').trim().slice(0, MOST_CHARACTERS);
+  const message = [summary, ...details].join(' ').replace(/\s+/g, ' ').trim();
+  return {
+    message: message.slice(0, MOST_CHARACTERS) || 'A server or a program that pg_upgrade had started has ended early.',
+    refused: list !== undefined || /\bERROR:/.test(message),
+  };
 }

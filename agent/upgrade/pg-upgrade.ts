@@ -107,7 +107,8 @@ async function pgUpgrade(job: Job, more: string[], oldConfig: string, signal: Ab
     await run(path.join(next.bin, 'pg_upgrade'), args, { signal, cwd, env: { PGOPTIONS: guestOptions(old.major) } });
   } catch (error) {
     if (!(error instanceof ProgramError) || !error.exited) throw error;
-    throw new Refusal(await explainFailure(error.output, (file) => readIfPresent(path.resolve(cwd, file))));
+    const { message, refused } = await explainFailure(error.output, (file) => readIfPresent(path.resolve(cwd, file)));
+    throw refused ? new Refusal(message) : new Error(message);
   }
   await rm(cwd, { recursive: true });
 }

@@ -83,7 +83,8 @@ export class Operations {
       if ((await db.record()).upgrade?.to !== to) throw new Error('pg_upgrade has not begun.');
     }, PATIENCE);
     return async () => {
-      await upgradeStatus(db, { to, stage: 'Completed' });
+      const { stage, message } = await upgradeStatus(db, { to, stage: expect.stringMatching(/Completed|Failed/) });
+      if (stage === 'Failed') throw new Error(message);
       await ordinaryPods(db, to);
       await this.openWindow();
     };

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { killController } from '../support/changes';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
@@ -36,6 +37,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
     workload = await startWorkload(db);
   });
   afterAll(() => workload?.stop());
+  afterAll(() => db.remove());
 
   /** It comes back as the old version when it is killed after pg_upgrade has linked the files. */
   async function killAfterLinking(): Promise<void> {
@@ -89,4 +91,34 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
     await killAllAfterSwitch();
     await expectNothingLostOrLeft();
   }, 2_400_000);
+});
+
+describeSandboxOnly('an upgrade of one instance under writing clients', () => {
+  const single = new Database(db.namespace, 'single');
+  let workload: Workload;
+
+  afterAll(() => workload?.stop());
+
+  /** Only pg_upgrade starts a server with `-b`. */
+  async function killServerOfPgUpgrade(attempt: number, dataDir: string): Promise<void> {
+    const primary = await upgrader(single, 15, attempt);
+    const server = new RegExp(`^\\S*postgres -D \\S*/${dataDir} .* -b `);
+    await eventually(() => primary.signal(server, 'SIGKILL'), { intervalMs: 5 });
+    await workload.writers.nextCommit();
+    expect((await single.record()).upgrade).not.toMatchObject({ stage: 'failed' });
+  }
+
+  test('is begun again when a server that pg_upgrade has started is killed', async () => {
+    await single.create({ version: '14' });
+    workload = await startWorkload(single);
+    await single.change({ version: '15' });
+    await killServerOfPgUpgrade(1, 'pgdata');
+    await killServerOfPgUpgrade(2, 'pgdata.new');
+    await upgradeStatus(single, { stage: 'Completed' });
+    await ordinaryPods(single, 15);
+    await expectNoCommitLost(workload);
+    expect(await eventsOf(single, 'UpgradeRolledBack')).toEqual(
+      Array(2).fill(expect.stringMatching(/14 starts again/)),
+    );
+  }, 1_200_000);
 });

@@ -32,7 +32,28 @@ Consult the last few lines of "utility.log" for
 the probable cause of the failure.
 Failure, exiting`;
   const log = `ALTER ROLE "app" WITH PASSWORD 'SCRAM-SHA-256$4096:secret';\npsql:globals.sql:20: ERROR:  role "x" is reserved\n`;
-  expect(await explainFailure(output, (file) => Promise.resolve(file === 'utility.log' ? log : undefined))).toBe(
-    'Restoring global objects in the new cluster psql:globals.sql:20: ERROR: role "x" is reserved',
-  );
+  expect(await explainFailure(output, (file) => Promise.resolve(file === 'utility.log' ? log : undefined))).toEqual({
+    message: 'Restoring global objects in the new cluster psql:globals.sql:20: ERROR: role "x" is reserved',
+    refused: true,
+  });
+});
+
+test('a list of objects that cannot be upgraded is a refusal', async () => {
+  const output = 'Checking for reg* data types\nfatal\nA list of the problem columns is in the file:\n  reg.txt\n';
+  expect(await explainFailure(output, () => Promise.resolve('public.procs.p'))).toEqual({
+    message: expect.stringContaining('public.procs.p'),
+    refused: true,
+  });
+});
+
+test.each([
+  ['its server', 'pg_restore: error: FATAL:  terminating connection due to unexpected postmaster exit', /postmaster/],
+  ['a backend', 'pg_dump: error: query failed: server closed the connection unexpectedly', /closed the connection/],
+  ['pg_dump', 'Killed', /has ended early/],
+])('a kill of %s is no refusal, and is explained', async (_, log, message) => {
+  const output = '*failure*\n\nConsult the last few lines of "dump.log" for\nthe probable cause of the failure.\n';
+  expect(await explainFailure(output, () => Promise.resolve(log))).toEqual({
+    message: expect.stringMatching(message),
+    refused: false,
+  });
 });
