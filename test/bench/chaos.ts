@@ -102,7 +102,8 @@ export async function run(args: string[]): Promise<Report> {
     ...restored.flatMap(({ missing, early }) => [missing, early]),
     ...[chaos, unsynced, control].flatMap(({ rivalled, differing }) => [rivalled, differing]),
   ];
-  const banked = bank.transactions > 0 && [bank, ...restored].every(({ balanced }) => balanced);
+  // With less than a second of full load for each fault, pgbench has stood still.
+  const banked = bank.transactions > 100 * faults && [bank, ...restored].every(({ balanced }) => balanced);
   const sound = broken.flat().length === 0 && control.lost.length > 0 && banked;
   const [synchronous, asynchronous] = [chaos, unsynced].map((each) => ({ ...each, acknowledgements: undefined }));
   return { figures: { seed, synchronous, asynchronous, control, bank, restored }, text, sound };

@@ -7,7 +7,9 @@ import { pgbenchFor } from '../support/pgbench';
 
 const MEGABYTES_PER_SCALE = 15;
 /** It leaves most of two cores to the faults. */
-const LOAD = ['--no-vacuum', '--client=4', '--rate=100', '--time=86400'];
+const LOAD = ['--no-vacuum', '--client=4', '--rate=100', '--time=5'];
+/** pgbench would wait for ever on a pooler whose node has died. */
+const RUN_LIMIT_MS = 7000;
 
 const SUMS = `select
   (select sum(abalance) from pgbench_accounts) as accounts, (select sum(tbalance) from pgbench_tellers) as tellers,
@@ -18,14 +20,14 @@ export async function fillBank(db: Database, megabytes: number): Promise<void> {
   await run([program, '--initialize', `--scale=${Math.ceil(megabytes / MEGABYTES_PER_SCALE)}`], { env });
 }
 
-/** Runs pgbench through the pooler until the returned function is called. It starts again when a fault has ended it. */
+/** Runs pgbench through the pooler until the returned function is called. Its runs are short, so that no fault ends the load. */
 export function startBanking(db: Database): () => Promise<void> {
   const stopping = new AbortController();
   const { signal } = stopping;
   const running = (async () => {
     while (!signal.aborted) {
       await pgbenchFor(db, 'pooler')
-        .then(({ program, env }) => promisify(execFile)(program, LOAD, { env, signal }))
+        .then(({ program, env }) => promisify(execFile)(program, LOAD, { env, signal, timeout: RUN_LIMIT_MS }))
         .catch(() => sleep(500));
     }
   })();
