@@ -45,8 +45,14 @@ interface Program {
  */
 const OPENSSL = 'OPENSSL_CONF=/dev/null SSL_CERT_FILE="${SSL_CERT_FILE:-$howdah_toolkit/share/ca-certificates.crt}"';
 
+/**
+ * Node.js 24 can hang for ever in `process.exit`: it waits for a thread that compiles, which waits for a garbage
+ * collection on the main thread. The pod would then stay until its grace period ends. So no other thread compiles.
+ */
+const COMPILE_ON_MAIN_THREAD = '--no-concurrent-sparkplug --no-concurrent-recompilation';
+
 const PROGRAMS: Record<string, Program> = {
-  node: { package: 'nodejs', file: 'bin/node', args: '--openssl-config=/dev/null' },
+  node: { package: 'nodejs', file: 'bin/node', args: `--openssl-config=/dev/null ${COMPILE_ON_MAIN_THREAD}` },
   tini: { package: 'tini', file: 'usr/bin/tini' },
   pgbackrest: { package: 'pgbackrest', file: 'usr/bin/pgbackrest', exports: OPENSSL },
   pgbouncer: { package: 'pgbouncer', file: 'usr/sbin/pgbouncer', exports: OPENSSL },
