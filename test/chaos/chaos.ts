@@ -12,7 +12,7 @@ import type { Operations } from './operations';
 import { Random } from './random';
 import { type Findings, startWorkload } from './workload';
 
-const TARGET_GONE = /^No node runs the pod|has no process like/;
+const TARGET_GONE = /^No node runs the pod|^No container \S+ is running|has no process like/;
 
 export interface ChaosOptions {
   readonly seed: number;
@@ -74,7 +74,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
         const scene = scenes[index]!;
         const undo = await fault.inject(scene).catch((error: Error) => {
           // An operation or the first fault may have ended what this one aims at. It is then not counted.
-          if ((operation || (index > 0 && round[0]!.endsPods)) && TARGET_GONE.test(error.message)) return null;
+          if ((operation || index > 0) && TARGET_GONE.test(error.message)) return null;
           throw error;
         });
         if (undo === null) break;

@@ -23,8 +23,6 @@ export interface Fault {
   readonly name: string;
   /** Whether it does without the API server and the victim's processes, and so can follow any other fault. */
   readonly overlaps?: true;
-  /** Whether pods go away, which a fault that follows then cannot name. */
-  readonly endsPods?: true;
   inject(scene: Scene): Promise<Undo | void>;
 }
 
@@ -56,7 +54,7 @@ export const FAULTS: readonly Fault[] = [
   { name: 'node paused', overlaps: true, inject: ({ node }) => failNode('freezeNode', node) },
   { name: 'agent paused', inject: ({ victim }) => freeze(victim, AGENT) },
   { name: 'PostgreSQL paused', inject: ({ victim }) => freeze(victim, ANY_POSTGRES) },
-  { name: 'pod deleted', endsPods: true, inject: async ({ victim }) => void (await client.delete(Pod, victim.key)) },
+  { name: 'pod deleted', inject: async ({ victim }) => void (await client.delete(Pod, victim.key)) },
   { name: 'volume lost', inject: ({ victim }) => faults().wipeVolume(victim.claim) },
   {
     name: 'cut off from everything',
@@ -94,7 +92,6 @@ export const FAULTS: readonly Fault[] = [
   { name: 'Lease deleted', inject: async ({ db }) => void (await client.delete(Lease, db.key)) },
   {
     name: 'scaled',
-    endsPods: true,
     async inject({ db, others, random }) {
       const sizes = [3, 4, MOST_INSTANCES].filter((size) => size !== others.length + 1);
       await db.change({ instances: sizes.includes(3) ? 3 : random.pick(sizes) });
