@@ -1,18 +1,10 @@
-import { Event, ResourceQuota } from '../../kube/resources';
+import { ResourceQuota } from '../../kube/resources';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { untilWarning } from '../support/events';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
-
-function untilWarning(db: Database, reason: string, text: string): Promise<void> {
-  const fieldSelector = `involvedObject.name=${db.name},type=Warning,reason=${reason}`;
-  return eventually(async () =>
-    expect(await client.list(Event, { namespace: db.namespace, fieldSelector })).toContainEqual(
-      expect.objectContaining({ message: expect.stringContaining(text) }),
-    ),
-  );
-}
 
 describe('a storage class that does not exist', () => {
   const db = new Database(useNamespace('no-class'), 'db');

@@ -5,7 +5,7 @@ import { Chart } from 'cdk8s';
 import type { Client } from 'pg';
 import { askAgent } from '../../controller/autoscaling/readings';
 import { readInstanceConfig } from '../../controller/cluster/manifests/instance-config';
-import { ConfigMap, Event, PersistentVolumeClaim } from '../../kube/resources';
+import { ConfigMap, PersistentVolumeClaim } from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
 import { instanceConfigName, STATUS_PORT } from '../../lib/api/instance';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
@@ -14,7 +14,7 @@ import { recordWrites } from '../support/audit';
 import { closedWindow, killController } from '../support/changes';
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { countEvents, eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
@@ -39,13 +39,6 @@ function until(db: Database, reason: string, instances: number): Promise<void> {
     expect(status?.autoscaling?.instances).toBe(instances);
     expect(await db.pods()).toHaveLength(instances);
   }, PATIENCE);
-}
-
-/** How often it happened: a repeat raises an event's count. */
-async function timesOf(db: Database, reason: string): Promise<number> {
-  const fieldSelector = `involvedObject.name=${db.name},reason=${reason}`;
-  const events = await client.list(Event, { namespace: db.namespace, fieldSelector });
-  return events.reduce((sum, { count = 1 }) => sum + count, 0);
 }
 
 function untilClaims({ namespace }: Database, ...names: string[]): Promise<void> {
@@ -194,7 +187,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     await expectNoLostWrite(db, writers!);
     await expectAsDeclared();
     const reasons = ['AddingReplica', 'ScaledUp', 'RemovingReplica', 'ScaledDown'];
-    expect(await Promise.all(reasons.map((reason) => timesOf(db, reason)))).toEqual([1, 1, 1, 1]);
+    expect(await Promise.all(reasons.map((reason) => countEvents(db, reason)))).toEqual([1, 1, 1, 1]);
   }
 
   /** An idle cluster is sampled with no write to its status. */

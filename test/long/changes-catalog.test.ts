@@ -1,6 +1,7 @@
 import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { closedWindow, onEach, podUids, windowFrom } from '../support/changes';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { useNamespace } from '../support/namespaces';
@@ -41,8 +42,7 @@ sandboxOnly(
       await eventually(async () => expect(await onEach(follows, 'show server_version')).toEqual(['13.8']), PATIENT);
       const [pod] = await follows.pods();
       expect(Date.parse(pod!.metadata.creationTimestamp!)).toBeGreaterThanOrEqual(opensAt);
-      await workload.writers.nextCommit();
-      expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [] });
+      await expectNoCommitLost(workload);
 
       expect((await stays.settled()).status).toMatchObject({
         version: '13.5',

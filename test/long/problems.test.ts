@@ -1,22 +1,14 @@
-import { Event, Node, Secret } from '../../kube/resources';
+import { Node, Secret } from '../../kube/resources';
 import { backedUp, backupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
+import { untilWarning } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
-
-function untilWarning(db: Database, reason: string, text: string): Promise<void> {
-  const fieldSelector = `involvedObject.name=${db.name},type=Warning,reason=${reason}`;
-  return eventually(async () =>
-    expect(await client.list(Event, { namespace: db.namespace, fieldSelector })).toContainEqual(
-      expect.objectContaining({ message: expect.stringContaining(text) }),
-    ),
-  );
-}
 
 const row = (db: Database) => kubectl(['get', 'pgc', db.name, '-n', db.namespace, '--no-headers']);
 const status = async (db: Database) => (await runHowdah(['status', db.name, '-n', db.namespace])).stdout;

@@ -111,6 +111,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     await upgradeStatus(db, { stage: 'Completed' });
     await workload.writers.nextCommit();
     await ordinaryPods(db, 15);
+    // The new version starts again on timeline 1, so timelines cannot tell here whether there was a second primary.
     expect(await workload.finish()).toMatchObject({ lost: [], differing: [] });
   }
 

@@ -76,7 +76,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
 
   /** It has lost no commit, and left no folder behind. */
   async function expectNothingLostOrLeft(): Promise<void> {
-    expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+    await expectNoCommitLost(workload);
     const { primary, standbys } = await whole(db);
     for (const instance of [primary, ...standbys]) {
       expect(readdirSync(await instance.volumeFolder()).filter((name) => name.startsWith('pgdata'))).toEqual([

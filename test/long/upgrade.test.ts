@@ -1,6 +1,7 @@
 import { longestGap } from '../chaos/history';
 import { startWorkload } from '../chaos/workload';
 import { archiveRow, backedUp, backupStatus, storedRepositories } from '../support/backups';
+import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';
 import { runHowdah } from '../support/howdah';
@@ -32,7 +33,7 @@ sandboxOnly(
       await newer.declare({ version: '15', bootstrap: { restore: { cluster: db.name } } });
       await older.declare({ version: '14', bootstrap: { restore: { cluster: db.name, targetTime } } });
       await ordinaryPods(db, 15);
-      expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
+      await expectNoCommitLost(workload);
       await Promise.all([newer.settled(PATIENCE), older.settled(PATIENCE)]);
       for (const [each, major] of [
         [db, 15],
