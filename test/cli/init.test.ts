@@ -149,7 +149,10 @@ describe('--platform', () => {
       metadata: { namespace: 'openshift-gitops' },
       spec: { source: { repoURL: repoUrl, path: 'dist' } },
     });
-    expect(manifests.find(({ kind }) => kind === 'TenantNamespace').metadata.name).toBe('example');
+    expect(manifests.find(({ kind }) => kind === 'TenantNamespace')).toMatchObject({
+      metadata: { name: 'example' },
+      spec: { strict: true },
+    });
     expect(manifests.find(({ kind }) => kind === 'PostgreSQLCluster').metadata.namespace).toBe('example');
     expect(JSON.parse(read('package.json')).scripts.images).toBe(`howdah images --registry ${platform.registry}`);
     expect(text).toContain('kubectl apply -f dist/root.yaml');
