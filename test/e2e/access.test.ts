@@ -23,8 +23,7 @@ import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { hostOf, idlePod, reaches } from '../support/packets';
-import { sandboxUnderTest } from '../support/sandbox';
-import { describeSandboxOnly } from '../support/sandbox-only';
+import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 import { declareTenant, discardTenants, readyTenant, untilGone } from '../support/tenants';
 
 const [provider, guest] = [uniqueName('provider'), uniqueName('guest')];
@@ -163,22 +162,27 @@ describeSandboxOnly('access to a cluster', () => {
       }
     });
 
-    test('another tenant gets the path and a Secret once both sides agree', async () => {
+    test('another tenant gets a Secret once both sides agree', async () => {
       await withdrawGuest();
-      const pods = [idlePod(guest, { app: 'reports' }), idlePod(guest, { app: 'other' })] as const;
-      const [reports, other] = await Promise.all(pods);
-      const instance = hostOf((await db.pods())[0]!);
-      // Only an isolated sandbox enforces the policies.
-      const isolated = sandboxUnderTest().network === 'isolated';
       await db.change({ clients });
       await db.condition('ClientsAdmitted', { status: 'False', reason: 'NotAllowedByTenant' });
       expect(await client.list(Secret, { namespace: guest })).toEqual([]);
-      if (isolated) expect(await reaches(reports, instance, 5432)).toBe(false);
 
       await declareTenant(guest, { network: { allowTo: [provider] } });
       await db.condition('ClientsAdmitted', { status: 'True' });
       expect(await ask(db, await secretData(guest, COPY), 'select v from orders')).toBe(1);
-      if (!isolated) return;
+    });
+
+    isolatedOnly("another tenant's chosen pods reach the database's port once both sides agree", async () => {
+      await withdrawGuest();
+      const pods = [idlePod(guest, { app: 'reports' }), idlePod(guest, { app: 'other' })] as const;
+      const [reports, other] = await Promise.all(pods);
+      const instance = hostOf((await db.pods())[0]!);
+      await db.change({ clients });
+      await db.condition('ClientsAdmitted', { status: 'False', reason: 'NotAllowedByTenant' });
+      expect(await reaches(reports, instance, 5432)).toBe(false);
+
+      await admitGuest();
       await eventually(async () => expect(await reaches(reports, instance, 5432)).toBe(true));
       const others = [
         reaches(other, instance, 5432),

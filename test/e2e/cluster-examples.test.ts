@@ -47,12 +47,13 @@ async function expectFieldsInEffect(trading: Database): Promise<void> {
   await trading.query('create table audited ()');
   await eventually(() => expect(JSON.stringify(received(trading))).toContain('create table audited'));
 
-  // In the window's one hour a week there is no wait to see.
-  if (windowAt('Sun:02:55-Sun:04:00', new Date()).open) return;
+  // In the example's one hour a week there is no wait to see, so then the window moves to Wednesday.
+  const isOpen = windowAt('Sun:02:55-Sun:04:00', new Date()).open;
+  if (isOpen) await trading.change({ maintenance: { window: 'Wed:03:00-Wed:04:00' } });
   await trading.change({ parameters: { max_connections: 123 } });
   await trading.condition('ChangesPending', { reason: 'OutsideMaintenanceWindow' });
   const notBefore = new Date((await trading.get()).status!.pendingRestart!.notBefore!);
-  expect([notBefore.getUTCDay(), notBefore.getUTCHours()]).toEqual([0, 3]);
+  expect([notBefore.getUTCDay(), notBefore.getUTCHours()]).toEqual([isOpen ? 3 : 0, 3]);
 }
 
 // They ask for more CPU and memory than a test machine has, and for the storage class fast-ssd.
