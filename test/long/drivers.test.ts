@@ -1,4 +1,4 @@
-// Each real driver runs in a pod, and is given nothing but a URI.
+// Each real driver runs in a pod: once with all that `connect` injects, and then with nothing but a URI.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { ApiObject, Chart } from 'cdk8s';
@@ -54,14 +54,18 @@ describeSandboxOnly('a driver', () => {
   }, 900_000);
   afterAll(() => db.remove());
 
-  /** What the program prints for `DATABASE_URL`, for the Secret's URI, and for the first with an address as its host. */
+  /**
+   * What the program prints for `DATABASE_URL` beside the other variables. Then, without those: for `DATABASE_URL`, for
+   * the Secret's URI, and for the first with an address as its host.
+   */
   async function outputsOf(options: ConnectOptions, image: string, program: string, key: string): Promise<string[]> {
     const route = options.endpoint === 'Pooled' ? 'pooler' : 'rw';
     const { data } = (await client.get(Secret, { name: `db-${ROLE}`, namespace }))!;
     const script = [
       'by_address="${DATABASE_URL%%$PGHOST*}$ADDRESS${DATABASE_URL#*$PGHOST}"',
-      'unset PGHOST PGPORT PGDATABASE PGUSER PGPASSWORD PGSSLMODE PGSSLROOTCERT PGCONNECT_TIMEOUT',
       'export LC_ALL=C.UTF-8',
+      `${program} "$DATABASE_URL" 2>&1; echo ---`,
+      'unset PGHOST PGPORT PGDATABASE PGUSER PGPASSWORD PGSSLMODE PGSSLROOTCERT PGCONNECT_TIMEOUT',
       `for uri in "$DATABASE_URL" "$SECRET_URI" "$by_address"; do ${program} "$uri" 2>&1; echo ---; done`,
       'echo finished',
     ].join('\n');
@@ -92,7 +96,7 @@ describeSandboxOnly('a driver', () => {
     return eventually(async () => {
       const log = await kubectl(['logs', '-n', namespace, name]);
       expect(log).toMatch(/finished\n$/);
-      return log.split('\n---\n').slice(0, 3);
+      return log.split('\n---\n').slice(0, 4);
     });
   }
 
@@ -106,6 +110,7 @@ describeSandboxOnly('a driver', () => {
       `gets in by DATABASE_URL, which verifies the server, and by ${key}, with %j`,
       async (options) => {
         expect(await outputsOf({ ...options, driver }, image, program(), key)).toEqual([
+          `${ROLE}|${DATABASE}`,
           `${ROLE}|${DATABASE}`,
           `${ROLE}|${DATABASE}`,
           expect.stringMatching(/does not match|could not be verified/),

@@ -134,6 +134,20 @@ describe('a source that differs from the image', () => {
     expect(copiesOf(source)).toBe(0);
   });
 
+  test('has what will change named while it is still being copied', async () => {
+    const source = await startSource(16, { max_wal_senders: '60' });
+    await source.query('create unlogged table cache ()');
+    const agent = await startAgent(source);
+    // The copy does not start as a server while this file is there, so the notes cannot come from a check of the copy.
+    const gate = path.join(agent.folder, 'slow-start');
+    writeFileSync(gate, '');
+    const copying = agent.call('step');
+    const message = expect.stringMatching(/unlogged.*: public.cache in postgres\..*max_wal_senders is 60/);
+    await eventually(async () => expect(await agent.call('doing')).toMatchObject({ state: 'Copying', message }));
+    rmSync(gate);
+    await copying;
+  });
+
   test.each(['shop', 'postgres'])(
     'is checked after the copy of %s, if the login may only replicate',
     async (database) => {

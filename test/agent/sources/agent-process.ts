@@ -75,6 +75,7 @@ async function open({ environment, config, credentials, source, username }: Setu
         return { obstacle: { reason, message } };
       }
     },
+    doing: () => activity.doing,
     async import() {
       const plan = await planImport(server, undefined, instance.configuration.major, signal);
       const imported = await importServer(instance, server, plan, () => undefined, signal);
