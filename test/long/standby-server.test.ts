@@ -1,5 +1,5 @@
 // An instance of a standby cluster against a real source. These tests use nothing of the sandbox.
-import { chownSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import { type Agent, type Source, useFixtures } from '../agent/sources/fixtures';
@@ -30,15 +30,14 @@ describe('a busy source', () => {
     const source = await startSource(major);
     await source.churn();
     const agent = await startAgent(source);
-    const gate = path.join(agent.folder, 'slow-start');
-    writeFileSync(gate, '');
+    const allowStart = agent.holdStart();
     const copying = agent.call('step');
     await eventually(async () => {
       expect(existsSync(path.join(agent.folder, 'pgdata/global/pg_control'))).toBe(true);
       expect(await source.query("select from pg_stat_activity where application_name = 'pg_basebackup'")).toEqual([]);
     });
     await source.churn();
-    rmSync(gate);
+    allowStart();
     await copying;
     await catchUp(agent, source);
 
@@ -138,13 +137,12 @@ describe('a source that differs from the image', () => {
     const source = await startSource(16, { max_wal_senders: '60' });
     await source.query('create unlogged table cache ()');
     const agent = await startAgent(source);
-    // The copy does not start as a server while this file is there, so the notes cannot come from a check of the copy.
-    const gate = path.join(agent.folder, 'slow-start');
-    writeFileSync(gate, '');
+    // While its start is held, the notes cannot come from a check of the copy.
+    const allowStart = agent.holdStart();
     const copying = agent.call('step');
     const message = expect.stringMatching(/unlogged.*: public.cache in postgres\..*max_wal_senders is 60/);
     await eventually(async () => expect(await agent.call('doing')).toMatchObject({ state: 'Copying', message }));
-    rmSync(gate);
+    allowStart();
     await copying;
   });
 

@@ -1,4 +1,4 @@
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client } from 'pg';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
@@ -78,6 +78,13 @@ export class Agent extends AgentChild<Calls> {
   queryAs(user: string, statements: string | string[], database = 'postgres'): Promise<any[]> {
     const address = { host: HOST, port: this.port, ssl: { rejectUnauthorized: false } };
     return query({ ...address, user, password: user }, database, statements);
+  }
+
+  /** Keeps a finished copy from starting as a server, until the function that it returns is called. */
+  holdStart(): () => void {
+    const gate = path.join(this.folder, 'slow-start');
+    writeFileSync(gate, '');
+    return () => rmSync(gate);
   }
 
   /** As when its pod is lost: the agent gets no chance to tidy up its source. */
