@@ -168,6 +168,8 @@ export const instanceReportSchema = z.object({
   configurationError: z.string().optional(),
   /** The latest error, while its writes of the Lease keep failing. */
   leaseWriteError: z.string().optional(),
+  /** The agent's features that have failed and are being restarted. Left out while there is none. */
+  failedFeatures: z.array(z.object({ name: z.string(), message: z.string() })).optional(),
   access: accessReportSchema.optional(),
   collations: collationReportSchema.optional(),
   /** The `certificatesDigest` of what it serves and trusts. */
