@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClusterRecord } from '../lib/api/record';
+import type { ClusterRecord } from '../lib/api/wire/record';
 import type { Environment } from './environment';
 import type { Log } from './log';
 import { AuditTrail } from './logs/audit-trail';

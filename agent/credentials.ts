@@ -1,8 +1,8 @@
 import { createSecureContext } from 'node:tls';
 import type { Secret } from '../kube/resources';
-import { INSTANCE_SECRET_KEYS as KEYS } from '../lib/api/instance';
-import { certificatesDigest } from '../lib/api/instance-access';
-import { type LoginInUse, loginsInUse, parseLedger } from '../lib/api/logins';
+import { certificatesDigest } from '../lib/api/wire/access';
+import { INSTANCE_SECRET_KEYS as KEYS } from '../lib/api/wire/instance';
+import { type LoginInUse, loginsInUse, parseLedger } from '../lib/api/wire/logins';
 
 interface Identity {
   readonly cert: string;

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { AgentEnvironment } from '../lib/api/instance';
+import type { AgentEnvironment } from '../lib/api/wire/instance';
 
 export interface Environment {
   readonly pod: string;

@@ -6,7 +6,7 @@ import { isAlreadyExists, isTransient, messageOf } from '../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../kube/hedge';
 import { timestamp } from '../kube/objects';
 import { Event } from '../kube/resources';
-import { DATABASE_GROUP } from '../lib/api/names';
+import { DATABASE_GROUP } from '../lib/api/v1/names';
 import type { AdvisorEvent } from './advisor/builder';
 import type { BackupEvent } from './backup/office';
 import type { Environment } from './environment';

@@ -3,13 +3,13 @@ import { microTime, type ObjectKey } from '../kube/objects';
 import { Lease } from '../kube/resources';
 import {
   isLost,
+  type LeaseContent,
   parseLeaseContent,
   podOf,
   RECORD_ANNOTATION,
   servingPrimary,
-  type LeaseContent,
-} from '../lib/api/record';
-import { UNKNOWN_VERSION, type Stored } from './protocol/messages';
+} from '../lib/api/wire/record';
+import { type Stored, UNKNOWN_VERSION } from './protocol/messages';
 
 export function storedOf({ metadata }: Lease): Stored {
   return {

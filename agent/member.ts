@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { linkPath } from '../lib/api/pooler';
-import { memberId } from '../lib/api/record';
+import { linkPath } from '../lib/api/wire/pooler';
+import { memberId } from '../lib/api/wire/record';
 import { Advisor } from './advisor/advisor';
 import { Backups } from './backup/backups';
 import { SecretWatch } from './backup/secret-watch';

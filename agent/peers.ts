@@ -5,17 +5,17 @@ import { text } from 'node:stream/consumers';
 import { createSecureContext, type TLSSocket } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../kube/errors';
-import { parseStored, tryParseStored } from '../lib/api/formats';
+import { parseStored, tryParseStored } from '../lib/api/schema/stored-format';
 import {
+  type Command,
+  type CommandResult,
   commandSchema,
   INSTANCE_COMMON_NAME,
   PEER_PORT,
   PEER_SERVER_NAME,
-  type Command,
-  type CommandResult,
-} from '../lib/api/instance';
+} from '../lib/api/wire/instance';
 import type { Credentials } from './credentials';
-import { decodeMessage, encodeMessage, messageSchema, type Message } from './protocol/messages';
+import { decodeMessage, encodeMessage, type Message, messageSchema } from './protocol/messages';
 
 const MAX_BODY_BYTES = 256 * 1024;
 

@@ -1,10 +1,10 @@
 import type { Server } from 'node:http';
 import { KubeClient } from '../kube/client';
 import { Lease, Pod } from '../kube/resources';
-import { NewerFormatError } from '../lib/api/formats';
-import { ADVISE_REQUEST_ANNOTATION } from '../lib/api/index-advisor';
-import type { InstanceConfig, InstanceReport } from '../lib/api/instance';
-import { PAUSED_ANNOTATION } from '../lib/api/record';
+import { NewerFormatError } from '../lib/api/schema/stored-format';
+import { ADVISE_REQUEST_ANNOTATION } from '../lib/api/v1/cluster/advisor';
+import type { InstanceConfig, InstanceReport } from '../lib/api/wire/instance';
+import { PAUSED_ANNOTATION } from '../lib/api/wire/record';
 import { ApiReachability } from './api-contact';
 import { LoadMeter } from './autoscaling/load';
 import type { Credentials } from './credentials';

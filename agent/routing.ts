@@ -4,10 +4,10 @@ import type { KubeClient } from '../kube/client';
 import { isConflict } from '../kube/errors';
 import { hedged, PATIENT_TIMEOUT_MS } from '../kube/hedge';
 import { Service } from '../kube/resources';
-import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../lib/api/instance';
-import { clusterChildNames } from '../lib/api/names';
+import { clusterChildNames } from '../lib/api/v1/names';
+import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../lib/api/wire/instance';
 import type { Environment } from './environment';
-import { sparingWarner, type Log } from './log';
+import { type Log, sparingWarner } from './log';
 
 /**
  * A candidate turns clients away by pg_hba.conf, and the former primary comes back read-only. Drivers take the errors

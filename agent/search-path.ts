@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { POSTGRESQL_FOLDERS } from '../lib/api/postgresql-image';
+import { POSTGRESQL_FOLDERS } from '../lib/api/derive/postgresql-image';
 
 // The agent runs programs by name. This file decides which folders those names are looked up in.
 

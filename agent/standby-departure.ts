@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { InstanceReport } from '../lib/api/instance';
-import { SERVICE_LAG_MS } from '../lib/api/service-lag';
+import { SERVICE_LAG_MS } from '../lib/api/derive/pod-termination';
+import type { InstanceReport } from '../lib/api/wire/instance';
 
 const POLL_MS = 50;
 

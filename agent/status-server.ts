@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { messageOf } from '../kube/errors';
-import { API_CONTACT_PATH, type ApiContact } from '../lib/api/api-contact';
-import { STATUS_PORT, type InstanceReport } from '../lib/api/instance';
-import { type InstanceLoad, LOAD_PATH } from '../lib/api/instance-load';
+import { type InstanceReport, STATUS_PORT } from '../lib/api/wire/instance';
+import { API_CONTACT_PATH, type ApiContact, type InstanceLoad, LOAD_PATH } from '../lib/api/wire/status-port';
 
 /** Liveness asks only whether the agent runs: what to do about a failing database is the protocol's decision. */
 export async function serveStatus(

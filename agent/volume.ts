@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, open, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { newerFormatOf, parseStored } from '../lib/api/formats';
-import { isLost, parseLeaseContent, type ClusterRecord } from '../lib/api/record';
+import { newerFormatOf, parseStored } from '../lib/api/schema/stored-format';
+import { type ClusterRecord, isLost, parseLeaseContent } from '../lib/api/wire/record';
 import { takeOverDataDirectory } from './data-owner';
 import { readIfPresent, removeDurably, writeDurably } from './files';
 

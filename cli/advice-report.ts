@@ -1,4 +1,4 @@
-import type { AdvisorStatus } from '../lib/api/index-advisor';
+import type { AdvisorStatus } from '../lib/api/v1/cluster/advisor';
 import { counted, formatSize, formatTable } from './format';
 
 /** What `howdah advise` prints: the status, after the gist of its condition. */

@@ -4,8 +4,8 @@ import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
 import { ApiError, messageOf } from '../kube/errors';
 import { portForward } from '../kube/port-forward';
-import { parseReport } from '../lib/api/cluster-instances';
-import { parseStored } from '../lib/api/formats';
+import { parseReport } from '../lib/api/derive/instances';
+import { parseStored } from '../lib/api/schema/stored-format';
 import {
   type Command,
   type CommandResult,
@@ -16,7 +16,7 @@ import {
   PEER_PORT,
   PEER_SERVER_NAME,
   STATUS_PORT,
-} from '../lib/api/instance';
+} from '../lib/api/wire/instance';
 import { openSecret, type Target } from './target';
 
 /** Short, since the instance that does not answer is often the reason for asking. */

@@ -1,6 +1,6 @@
-import type { Cluster } from '../lib/api/cluster';
-import { AUTOSCALING, type AutoscalingStatus, wantedInstances } from '../lib/api/cluster-autoscaling';
-import { findCondition } from '../lib/api/conditions';
+import { findCondition } from '../lib/api/schema/conditions';
+import { AUTOSCALING, type AutoscalingStatus, wantedInstances } from '../lib/api/v1/cluster/autoscaling';
+import type { Cluster } from '../lib/api/v1/cluster/kind';
 
 export interface AutoscalingOverview extends AutoscalingStatus {
   minInstances: number;

@@ -1,6 +1,6 @@
-import type { BackupStatus, BackupSummary } from '../lib/api/cluster-backup';
-import { type Condition, findCondition } from '../lib/api/conditions';
-import type { Verdict } from '../lib/api/instance-backup';
+import { type Condition, findCondition } from '../lib/api/schema/conditions';
+import type { BackupStatus, BackupSummary } from '../lib/api/v1/cluster/backup';
+import type { Verdict } from '../lib/api/wire/backup';
 import { formatSize, formatTable } from './format';
 import type { Survey } from './survey';
 

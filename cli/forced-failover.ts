@@ -1,5 +1,5 @@
-import { resolveClusterSpec } from '../lib/api/cluster';
-import { podOf, RIVALS_STATE } from '../lib/api/record';
+import { resolveClusterSpec } from '../lib/api/v1/cluster/kind';
+import { podOf, RIVALS_STATE } from '../lib/api/wire/record';
 import { formatPosition, formatSize } from './format';
 import { findInstance, type Instance, type Survey } from './survey';
 

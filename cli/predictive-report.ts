@@ -1,6 +1,6 @@
-import type { ClusterStatus } from '../lib/api/cluster';
-import type { Condition } from '../lib/api/conditions';
-import { PREDICTIVE_CONDITIONS } from '../lib/api/predictive';
+import type { Condition } from '../lib/api/schema/conditions';
+import type { ClusterStatus } from '../lib/api/v1/cluster/kind';
+import { PREDICTIVE_CONDITIONS } from '../lib/api/v1/cluster/predictive';
 import { formatSize } from './format';
 
 export type Outlook = Pick<ClusterStatus, 'forecast' | 'grownSize' | 'suspects' | 'scrubbedAt'>;

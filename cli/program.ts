@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { KubeClient } from '../kube/client';
-import { parseDuration } from '../lib/api/time';
+import { parseDuration } from '../lib/api/schema/time';
 import { version } from '../package.json';
 import { advise, type AdviseOptions } from './commands/advise';
 import { backup, type BackupOptions } from './commands/backup';
@@ -51,7 +51,7 @@ export function createProgram(): Command {
   const command = (name: string, description: string): Command =>
     program.command(name).description(description).argument('<cluster>', "the PostgreSQLCluster's name");
   const printing =
-    <Options>(run: (target: Target, options: Options) => Promise<Result>) =>
+    <Options,>(run: (target: Target, options: Options) => Promise<Result>) =>
     async (name: string, options: Options): Promise<void> => {
       const { text, data } = await run(targetOf(name), options);
       console.log(program.opts<GlobalOptions>().output === 'json' ? JSON.stringify(data, null, 2) : text);

@@ -1,7 +1,6 @@
 import { isForbidden, messageOf } from '../kube/errors';
 import type { Resource } from '../kube/objects';
 import { Lease, Pod, Service } from '../kube/resources';
-import { type Cluster, clusterKind } from '../lib/api/cluster';
 import {
   databaseHasStarted,
   type InstanceView,
@@ -10,11 +9,12 @@ import {
   primaryPodOf,
   recordOf,
   viewInstance,
-} from '../lib/api/cluster-instances';
-import { POD_NAME_LABEL } from '../lib/api/instance';
-import { CLUSTER_LABEL, clusterChildNames, MANAGED_BY, MANAGED_BY_LABEL } from '../lib/api/names';
-import { type ClusterRecord, ordinalOf } from '../lib/api/record';
-import { NODE_NOT_READY, STUCK_POD_STATES } from '../lib/api/stuck-pods';
+} from '../lib/api/derive/instances';
+import { NODE_NOT_READY, STUCK_POD_STATES } from '../lib/api/derive/pod-termination';
+import { type Cluster, clusterKind } from '../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL, clusterChildNames, MANAGED_BY, MANAGED_BY_LABEL } from '../lib/api/v1/names';
+import { POD_NAME_LABEL } from '../lib/api/wire/instance';
+import { type ClusterRecord, ordinalOf } from '../lib/api/wire/record';
 import { fetchReport } from './agents';
 import type { Target } from './target';
 

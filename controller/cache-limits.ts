@@ -10,11 +10,11 @@ import {
   RoleBinding,
   Secret,
 } from '../kube/resources';
-import { backupKind, type BackupRequest, isFinished } from '../lib/api/backup';
-import { type Cluster, clusterKind } from '../lib/api/cluster';
-import { BACKUP_KEY_LABEL } from '../lib/api/cluster-backup';
-import { CLUSTER_LABEL } from '../lib/api/names';
-import { tenantKind } from '../lib/api/tenant';
+import { backupKind, type BackupRequest, isFinished } from '../lib/api/v1/backup';
+import { BACKUP_KEY_LABEL } from '../lib/api/v1/cluster/backup';
+import { type Cluster, clusterKind } from '../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL } from '../lib/api/v1/names';
+import { tenantKind } from '../lib/api/v1/tenant/kind';
 import { type Manager, OWNER_ANNOTATION } from './runtime';
 import { CacheBudget } from './runtime/budget';
 import { isApplyBy } from './runtime/drift';

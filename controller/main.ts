@@ -1,5 +1,5 @@
-import { CONTROLLER_NAME, LEADER_LEASE_NAME } from '../lib/api/names';
-import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE } from '../lib/api/platform';
+import { CONTROLLER_NAME, LEADER_LEASE_NAME } from '../lib/api/v1/names';
+import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE } from '../lib/api/v1/platform/settings';
 import { version } from '../package.json';
 import { limitCaches } from './cache-limits';
 import { registerClusters } from './cluster';

@@ -1,9 +1,9 @@
 // `howdah/schema`: what defines a kind. It loads neither cdk8s nor the Kubernetes client, so that an app and a
 // controller can share a definition.
 export { z } from 'zod';
-export { conditionsSchema } from './api/conditions';
-export type { OlderVersion } from './api/conversion';
-export { integer, map, optional, section, text } from './api/fields';
+export { conditionsSchema } from './api/schema/conditions';
+export type { OlderVersion } from './api/schema/conversion';
+export { integer, map, optional, section, text } from './api/schema/fields';
 export {
   defineKind,
   withOlderVersion,
@@ -12,5 +12,5 @@ export {
   type ObjectOf,
   type SpecOf,
   type StatusOf,
-} from './api/kind';
-export { matches, withRules, type Rule } from './api/rules';
+} from './api/schema/kind';
+export { matches, withRules, type Rule } from './api/schema/rules';

@@ -1,6 +1,6 @@
 import { machineArchitecture } from '../cli/images/toolkit';
-import { catalogImage, platformSettingsSchema } from '../lib/api/platform';
-import { VERSION_PATTERN } from '../lib/api/versions';
+import { catalogImage, platformSettingsSchema } from '../lib/api/v1/platform/settings';
+import { VERSION_PATTERN } from '../lib/api/v1/versions';
 import { version as packageVersion } from '../package.json';
 
 export interface ImageOptions {

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { Command, Option } from 'commander';
 import { messageOf } from '../kube/errors';
-import { MAJOR_VERSIONS } from '../lib/api/versions';
+import { MAJOR_VERSIONS } from '../lib/api/v1/versions';
 import { imageCommands, type ImageOptions } from './image-builds';
 
 const options = new Command('npm run images --')

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Command } from 'commander';
 import { readSynthesized } from '../cli/synthesized';
 import { messageOf } from '../kube/errors';
-import { MAJOR_VERSIONS } from '../lib/api/versions';
+import { MAJOR_VERSIONS } from '../lib/api/v1/versions';
 import { olmFiles } from './olm/files';
 import type { Release } from './olm/release';
 

@@ -4,8 +4,8 @@ import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { parametersSchema } from '../lib/api/cluster-parameters';
-import { MAJOR_VERSIONS } from '../lib/api/versions';
+import { parametersSchema } from '../lib/api/v1/cluster/parameters';
+import { MAJOR_VERSIONS } from '../lib/api/v1/versions';
 import { runningAsRoot } from '../sandbox/layout';
 import { ensurePostgreSQL } from '../sandbox/tools/catalog';
 

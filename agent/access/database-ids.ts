@@ -1,4 +1,4 @@
-import type { AccessConfig, DatabaseId } from '../../lib/api/instance-access';
+import type { AccessConfig, DatabaseId } from '../../lib/api/wire/access';
 import type { Session } from '../postgres/session';
 
 const DATABASE_IDS = `

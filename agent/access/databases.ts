@@ -1,6 +1,6 @@
 import { escapeIdentifier as quoted } from 'pg';
-import { APP_ROLE } from '../../lib/api/access-names';
-import type { AccessConfig } from '../../lib/api/instance-access';
+import { APP_ROLE } from '../../lib/api/v1/cluster/access-names';
+import type { AccessConfig } from '../../lib/api/wire/access';
 import type { Session } from '../postgres/session';
 import type { Problems } from './problems';
 

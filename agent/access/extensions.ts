@@ -1,5 +1,5 @@
 import { escapeIdentifier as quoted } from 'pg';
-import { EXTENSION_SCHEMA } from '../../lib/api/access-names';
+import { EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
 import type { Session } from '../postgres/session';
 import { refusePlantedTriggers } from './guest';
 import { Refusal } from './problems';

@@ -1,4 +1,4 @@
-import type { Grant } from '../../lib/api/cluster-access';
+import type { Grant } from '../../lib/api/v1/cluster/access';
 import type { Session } from '../postgres/session';
 import { groupOf } from './role-steps';
 

@@ -1,5 +1,5 @@
 import { pause } from '../../kube/backoff';
-import type { AccessReport } from '../../lib/api/instance-access';
+import type { AccessReport } from '../../lib/api/wire/access';
 import { sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';
 import { liveServer } from './guest';

@@ -1,11 +1,11 @@
-import type { AccessConfig, AccessProblem, AccessReport } from '../../lib/api/instance-access';
-import type { LoginInUse } from '../../lib/api/logins';
+import type { AccessConfig, AccessProblem, AccessReport } from '../../lib/api/wire/access';
+import type { LoginInUse } from '../../lib/api/wire/logins';
 import { Session } from '../postgres/session';
 import { maintenanceOptions } from '../postgres/superuser-options';
 import { keepContents } from './contents';
-import type { Server } from './guest';
 import { readDatabaseIds } from './database-ids';
 import { keepDatabases } from './databases';
+import type { Server } from './guest';
 import { Problems } from './problems';
 import { Roles } from './roles';
 

@@ -1,5 +1,5 @@
 import { DatabaseError } from 'pg';
-import type { AccessProblem } from '../../lib/api/instance-access';
+import type { AccessProblem } from '../../lib/api/wire/access';
 
 /** Something that the agent will not do. The message says why, and what to do instead. */
 export class Refusal extends Error {}

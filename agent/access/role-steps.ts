@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
-import { alternateLogin } from '../../lib/api/access-names';
-import type { Grant } from '../../lib/api/cluster-access';
-import type { AccessConfig } from '../../lib/api/instance-access';
-import type { LoginInUse } from '../../lib/api/logins';
+import type { Grant } from '../../lib/api/v1/cluster/access';
+import { alternateLogin } from '../../lib/api/v1/cluster/access-names';
+import type { AccessConfig } from '../../lib/api/wire/access';
+import type { LoginInUse } from '../../lib/api/wire/logins';
 import { scramVerifier } from '../postgres/roles';
 
 /** Its members are the logins that Howdah has opened, and so the ones that it closes when they leave the spec. */

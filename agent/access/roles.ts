@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { alternateLogin } from '../../lib/api/access-names';
-import type { AccessConfig } from '../../lib/api/instance-access';
-import type { LoginInUse } from '../../lib/api/logins';
+import { alternateLogin } from '../../lib/api/v1/cluster/access-names';
+import type { AccessConfig } from '../../lib/api/wire/access';
+import type { LoginInUse } from '../../lib/api/wire/logins';
 import { verifies } from '../postgres/roles';
 import type { Session } from '../postgres/session';
 import { type Problems, Refusal } from './problems';

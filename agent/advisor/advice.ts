@@ -1,5 +1,5 @@
 import type { ClientConfig } from 'pg';
-import type { Recommendation } from '../../lib/api/index-advisor';
+import type { Recommendation } from '../../lib/api/v1/cluster/advisor';
 import type { Counter } from './counters';
 
 // What the agent and the process that analyses for it say to each other. Both come from the same release.

@@ -1,7 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AdvisorReport } from '../../lib/api/index-advisor';
-import { servingPrimary } from '../../lib/api/record';
+import type { AdvisorReport } from '../../lib/api/v1/cluster/advisor';
+import { servingPrimary } from '../../lib/api/wire/record';
 import { liveServer } from '../access/guest';
 import type { Instance } from '../postgres/instance';
 import type { State } from '../protocol/state';

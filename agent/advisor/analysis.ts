@@ -1,5 +1,5 @@
 import { loadModule } from 'libpg-query';
-import { MAX_ADVICE } from '../../lib/api/index-advisor';
+import { MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
 import { type Server, visit } from '../access/guest';
 import { type Advice, type Assignment, GRACE_MS, type Proposal } from './advice';
 import { type Candidate, candidatesOf, definitionOf, tableOf, takesEveryRow, upkeepMs } from './candidates';

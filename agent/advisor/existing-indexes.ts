@@ -1,4 +1,4 @@
-import { type AdvisorReport, MAX_ADVICE } from '../../lib/api/index-advisor';
+import { type AdvisorReport, MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
 import { type Server, visit } from '../access/guest';
 import { USERS_DATABASE } from './counters';
 

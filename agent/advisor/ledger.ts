@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseStored } from '../../lib/api/formats';
+import { parseStored } from '../../lib/api/schema/stored-format';
 import { Refusal } from '../access/problems';
 import type { Session } from '../postgres/session';
 

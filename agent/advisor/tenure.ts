@@ -1,4 +1,4 @@
-import { type AdvisorConfig, type AdvisorReport, type BuiltIndex, MAX_ADVICE } from '../../lib/api/index-advisor';
+import { type AdvisorConfig, type AdvisorReport, type BuiltIndex, MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
 import { guestOptions, type Server } from '../access/guest';
 import { Session } from '../postgres/session';
 import { type Advice, type Assignment, HAS_HYPOPG, type Proposal } from './advice';

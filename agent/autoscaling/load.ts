@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { InstanceLoad } from '../../lib/api/instance-load';
-import { EXPORTER_ROLE } from '../../lib/api/monitoring';
+import { EXPORTER_ROLE } from '../../lib/api/v1/cluster/monitoring';
+import type { InstanceLoad } from '../../lib/api/wire/status-port';
 import type { Instance } from '../postgres/instance';
 import type { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';

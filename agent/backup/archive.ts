@@ -1,10 +1,10 @@
 import path from 'node:path';
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import { hex8 } from '../postgres/lsn';
 import { knownTimelines } from '../postgres/timelines';
-import { usableBackups, type Backup, type Contents } from './catalog';
+import { type Backup, type Contents, usableBackups } from './catalog';
 import type { Destination } from './destination';
-import { isCurrent, refuseByContents, refuseByName, type KeyPolicy, type Writer } from './ownership';
+import { isCurrent, type KeyPolicy, refuseByContents, refuseByName, type Writer } from './ownership';
 import type { CallOptions } from './pgbackrest';
 import { nextRepository, type Repository } from './repository';
 import { STANZA } from './repository-options';

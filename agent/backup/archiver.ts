@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pause } from '../../kube/backoff';
-import type { Verdict } from '../../lib/api/instance-backup';
+import type { Verdict } from '../../lib/api/wire/backup';
 import { segmentStart } from '../postgres/lsn';
 import type { Session } from '../postgres/session';
 import { failureOf, isEnding, type Office } from './office';

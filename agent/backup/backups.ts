@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { BackupConfig, BackupReport } from '../../lib/api/instance-backup';
-import { servingPrimary } from '../../lib/api/record';
-import { sparingWarner, type Log } from '../log';
+import type { BackupConfig, BackupReport } from '../../lib/api/wire/backup';
+import { servingPrimary } from '../../lib/api/wire/record';
+import { type Log, sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';
 import { SUPERUSER } from '../postgres/settings';
 import { newestHistory } from '../postgres/timelines';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { BackupSummary } from '../../lib/api/cluster-backup';
-import type { Fork } from '../../lib/api/record';
+import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
+import type { Fork } from '../../lib/api/wire/record';
 import { parseLsn } from '../postgres/lsn';
 import type { Repository } from './repository';
 import { timelineOf } from './wal-queue';

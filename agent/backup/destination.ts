@@ -1,12 +1,12 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import { replaceFile } from '../files';
 import { hex8 } from '../postgres/lsn';
 import { parseHistory } from '../postgres/timelines';
-import { parseInfo, type Contents } from './catalog';
-import { runPgBackRest, type CallOptions } from './pgbackrest';
+import { type Contents, parseInfo } from './catalog';
+import { type CallOptions, runPgBackRest } from './pgbackrest';
 import { fingerprint, parseRepository, refuseNewerRepositories, type Repository } from './repository';
 import { formatOptions, repositoryOptions, STANZA } from './repository-options';
 import type { StoreAccess } from './store-access';

@@ -1,5 +1,5 @@
-import { nextCronTime } from '../../lib/api/cron';
-import type { BackupReport } from '../../lib/api/instance-backup';
+import { nextCronTime } from '../../lib/api/derive/cron';
+import type { BackupReport } from '../../lib/api/wire/backup';
 import type { ArchiveView } from './archive';
 import { isoTime, summaryOf } from './catalog';
 

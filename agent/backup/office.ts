@@ -1,6 +1,6 @@
 import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
-import type { BackupConfig, Verdict } from '../../lib/api/instance-backup';
+import type { BackupConfig, Verdict } from '../../lib/api/wire/backup';
 import type { Log } from '../log';
 import type { Instance } from '../postgres/instance';
 import type { Archive } from './archive';

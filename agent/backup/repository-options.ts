@@ -1,5 +1,5 @@
-import { BACKUP_KEY } from '../../lib/api/cluster-backup';
-import { isUsableUrl } from '../../lib/api/store';
+import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
+import { isUsableUrl } from '../../lib/api/v1/store';
 import { passphraseOf, type Repository } from './repository';
 import type { StoreAccess, StoreKeys } from './store-access';
 import { StoreError } from './store-error';

@@ -1,5 +1,5 @@
 import { createHash, hkdfSync } from 'node:crypto';
-import { NewerFormatError } from '../../lib/api/formats';
+import { NewerFormatError } from '../../lib/api/schema/stored-format';
 import { StoreError } from './store-error';
 
 /**

@@ -1,5 +1,5 @@
-import { nextCronTime } from '../../lib/api/cron';
-import type { BackupConfig, RequestedBackup } from '../../lib/api/instance-backup';
+import { nextCronTime } from '../../lib/api/derive/cron';
+import type { BackupConfig, RequestedBackup } from '../../lib/api/wire/backup';
 import type { Backup } from './catalog';
 
 /** The repository in use is the only memory, so a new primary decides as the old one would have. */

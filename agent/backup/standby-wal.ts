@@ -1,4 +1,4 @@
-import { servingPrimary, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, servingPrimary } from '../../lib/api/wire/record';
 import type { Instance } from '../postgres/instance';
 import { segmentStart } from '../postgres/lsn';
 import { withLeader } from '../postgres/rejoin';

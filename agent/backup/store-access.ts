@@ -1,6 +1,6 @@
 import { rootCertificates } from 'node:tls';
-import { BACKUP_KEY } from '../../lib/api/cluster-backup';
-import { STORE_SECRET_KEYS, type Store } from '../../lib/api/store';
+import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
+import { type Store, STORE_SECRET_KEYS } from '../../lib/api/v1/store';
 import type { PodIdentity } from './pod-identity';
 import { StoreError } from './store-error';
 

@@ -1,4 +1,4 @@
-import type { Fork, Quorum } from '../../lib/api/record';
+import type { Fork, Quorum } from '../../lib/api/wire/record';
 import { segmentName, segmentStart } from '../postgres/lsn';
 
 /** The WAL of one server: the way to its timeline, and the size of its segments. */

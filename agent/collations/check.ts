@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { escapeIdentifier } from 'pg';
 import { messageOf } from '../../kube/errors';
-import { type CollationReport, MOST_NAMED } from '../../lib/api/collations';
+import { type CollationReport, MOST_NAMED } from '../../lib/api/wire/collations';
 import { refusePlantedTriggers, type Server, visit } from '../access/guest';
 import type { Session } from '../postgres/session';
 import { assessCollations, type Verdict } from './assess';

@@ -1,4 +1,4 @@
-import type { CollationReport } from '../../lib/api/collations';
+import type { CollationReport } from '../../lib/api/wire/collations';
 import { liveServer } from '../access/guest';
 import { sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';

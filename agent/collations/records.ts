@@ -1,4 +1,4 @@
-import { parseStored } from '../../lib/api/formats';
+import { parseStored } from '../../lib/api/schema/stored-format';
 import type { Session } from '../postgres/session';
 import { type CollationRecord, collationRecordSchema } from './assess';
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
-import type { AuditReport } from '../../lib/api/cluster-audit';
-import type { InstanceConfig } from '../../lib/api/instance';
-import { preloadedExtensions } from '../../lib/api/restart-parameters';
+import { preloadedExtensions } from '../../lib/api/derive/parameters';
+import type { AuditReport } from '../../lib/api/v1/cluster/audit';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
 import { libraryFinder } from '../postgres/libraries';
 import type { Parameters } from '../postgres/settings';
 

@@ -1,7 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import { backoffDelay } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
-import { splitAddress } from '../../lib/api/cluster-audit';
+import { splitAddress } from '../../lib/api/v1/cluster/audit';
 
 export interface SyslogOptions {
   /** The HOSTNAME of each message. */

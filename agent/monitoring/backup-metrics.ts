@@ -1,4 +1,4 @@
-import type { BackupConfig } from '../../lib/api/instance-backup';
+import type { BackupConfig } from '../../lib/api/wire/backup';
 import type { Backups } from '../backup/backups';
 import { epochSeconds, type Families } from './families';
 

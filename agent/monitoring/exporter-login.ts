@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import path from 'node:path';
-import { EXPORTER_PASSWORD_FILE, EXPORTER_ROLE } from '../../lib/api/monitoring';
+import { EXPORTER_PASSWORD_FILE, EXPORTER_ROLE } from '../../lib/api/v1/cluster/monitoring';
 import type { Credentials } from '../credentials';
 import { replaceFile } from '../files';
 import { scramVerifier, verifies } from '../postgres/roles';

@@ -8,7 +8,7 @@ import {
   type Offer,
   type PoolerPeer,
   poolerPeerSchema,
-} from '../../lib/api/pooler';
+} from '../../lib/api/wire/pooler';
 import { receive, send } from './wire';
 
 /** How long a handover waits for the poolers' transactions. Their other clients wait for as long. */

@@ -1,4 +1,4 @@
-import { SERVICE_LAG_MS } from '../../lib/api/service-lag';
+import { SERVICE_LAG_MS } from '../../lib/api/derive/pod-termination';
 
 /** With no other pod ready, the Service goes on sending clients to an ending one. This much silence shows that it does not. */
 const QUIET_MS = 5000;

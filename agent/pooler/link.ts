@@ -2,7 +2,7 @@ import { request } from 'node:http';
 import type { Socket } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import { backoffDelay } from '../../kube/backoff';
-import { type Answer, LINK_PROTOCOL, type Offer, offerSchema, type PoolerPeer } from '../../lib/api/pooler';
+import { type Answer, LINK_PROTOCOL, type Offer, offerSchema, type PoolerPeer } from '../../lib/api/wire/pooler';
 import { receive, send } from './wire';
 
 const CONNECT_MS = 2000;

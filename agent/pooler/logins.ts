@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { PoolerConfig } from '../../lib/api/pooler';
+import type { PoolerConfig } from '../../lib/api/wire/pooler';
 
 type Login = PoolerConfig['logins'][number];
 

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { MAX_PEER_ID, type PoolerPeer } from '../../lib/api/pooler';
+import { MAX_PEER_ID, type PoolerPeer } from '../../lib/api/wire/pooler';
 
 /** What PgBouncer needs to forward a cancel request to the pod that has the client. */
 export interface Peering {

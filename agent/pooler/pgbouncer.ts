@@ -1,14 +1,14 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Client, DatabaseError } from 'pg';
-import { POOLER_PORT, type PoolerConfig } from '../../lib/api/pooler';
+import { POOLER_PORT, type PoolerConfig } from '../../lib/api/wire/pooler';
 import { replaceFile } from '../files';
 import type { Log } from '../log';
 import { readLines } from '../logs/lines';
 import { AuthFile } from './logins';
-import { AUTH_FILE, poolerFiles, SETTINGS_FILE, type Place, type Wish } from './settings';
+import { AUTH_FILE, type Place, poolerFiles, SETTINGS_FILE, type Wish } from './settings';
 import type { Target } from './target';
 
 const CONSOLE_LIMIT_MS = 15_000;

@@ -3,23 +3,23 @@ import { createServer } from 'node:http';
 import { pause } from '../../kube/backoff';
 import { KubeClient } from '../../kube/client';
 import { Lease, Secret } from '../../kube/resources';
-import { recordOf } from '../../lib/api/cluster-instances';
-import { parseStored } from '../../lib/api/formats';
-import { STATUS_PORT } from '../../lib/api/instance';
+import { recordOf } from '../../lib/api/derive/instances';
+import { parseStored } from '../../lib/api/schema/stored-format';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 import {
   linkPath,
   POOLER_CONFIG_KEY,
   type PoolerConfig,
   poolerConfigSchema,
   poolerObjectName,
-} from '../../lib/api/pooler';
-import type { ClusterRecord } from '../../lib/api/record';
+} from '../../lib/api/wire/pooler';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { PoolerEnvironment } from '../environment';
 import { Inputs } from '../inputs';
 import type { Log } from '../log';
 import { onTermination } from '../termination';
 import { DeadServerDetector } from './dead-servers';
-import { departureStep, type DepartureStep } from './leaving';
+import { type DepartureStep, departureStep } from './leaving';
 import { Link } from './link';
 import { fitsPgBouncer } from './logins';
 import { nextPeering, type Peering } from './peering';

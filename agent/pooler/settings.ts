@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { POOLER_PORT, type PoolerConfig } from '../../lib/api/pooler';
+import { POOLER_PORT, type PoolerConfig } from '../../lib/api/wire/pooler';
 import type { Peering } from './peering';
 import type { Target } from './target';
 import type { Features } from './version';

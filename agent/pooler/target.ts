@@ -1,5 +1,5 @@
-import type { Offer } from '../../lib/api/pooler';
-import { type ClusterRecord, servingPrimary } from '../../lib/api/record';
+import type { Offer } from '../../lib/api/wire/pooler';
+import { type ClusterRecord, servingPrimary } from '../../lib/api/wire/record';
 
 /** Longer than a failover takes, so that clients are not sent to a primary that is being replaced. */
 const UNASKED_AFTER_MS = 15_000;

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { z } from 'zod';
-import { LINK_SILENCE_MS } from '../../lib/api/pooler';
+import { LINK_SILENCE_MS } from '../../lib/api/wire/pooler';
 import { readLines } from '../logs/lines';
 
 /** Reads one end of a link. It ends the link at anything that it cannot read, and at silence. */

@@ -1,9 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import { primaryHost } from '../../lib/api/access-names';
-import type { InstanceConfig } from '../../lib/api/instance';
-import { overridesFor } from '../../lib/api/overridden-parameters';
-import { isMatched, preloadedExtensions } from '../../lib/api/restart-parameters';
+import { isMatched, overridesFor, preloadedExtensions } from '../../lib/api/derive/parameters';
+import { primaryHost } from '../../lib/api/v1/cluster/access-names';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
 import type { Credentials } from '../credentials';
 import type { Environment } from '../environment';
 import { replaceFile } from '../files';
@@ -18,10 +17,10 @@ import {
   formatParameters,
   NO_STANDBY,
   ownedParameters,
-  shortageParameters,
-  SUPERUSER,
   type Parameters,
   type Placement,
+  shortageParameters,
+  SUPERUSER,
 } from './settings';
 import { slotName } from './slots';
 import { SpecParameters } from './spec-parameters';

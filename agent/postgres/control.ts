@@ -1,4 +1,4 @@
-import type { MatchedSetting } from '../../lib/api/restart-parameters';
+import type { MatchedSetting } from '../../lib/api/derive/parameters';
 import { parseLsn } from './lsn';
 import { run } from './programs';
 

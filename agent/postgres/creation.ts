@@ -1,4 +1,4 @@
-import { APP_DATABASE, APP_ROLE } from '../../lib/api/instance';
+import { APP_DATABASE, APP_ROLE } from '../../lib/api/wire/instance';
 import { runInitdb } from './initdb';
 import type { Instance } from './instance';
 import { run } from './programs';

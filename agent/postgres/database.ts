@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import type { InstanceConfig } from '../../lib/api/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
 import type { Credentials } from '../credentials';
 import type { Environment } from '../environment';
 import type { Log } from '../log';
@@ -10,7 +10,7 @@ import type { Position } from '../protocol/messages';
 import type { SpaceGuard } from '../storage/space-guard';
 import type { Volume } from '../volume';
 import { Configuration } from './configuration';
-import { initialize, type Creation } from './creation';
+import { type Creation, initialize } from './creation';
 import { halt, prepareShutdown } from './halt';
 import { Instance } from './instance';
 import { Prober } from './prober';

@@ -1,5 +1,5 @@
-import type { InstanceReport } from '../../lib/api/instance';
-import { isMatched } from '../../lib/api/restart-parameters';
+import { isMatched } from '../../lib/api/derive/parameters';
+import type { InstanceReport } from '../../lib/api/wire/instance';
 import { readControl } from './control';
 import type { Instance } from './instance';
 import type { Session } from './session';

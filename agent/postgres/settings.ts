@@ -1,6 +1,6 @@
-import { EXTENSION_SCHEMA } from '../../lib/api/access-names';
-import type { InstanceConfig } from '../../lib/api/instance';
-import { MATCHED_DEFAULTS } from '../../lib/api/restart-parameters';
+import { MATCHED_DEFAULTS } from '../../lib/api/derive/parameters';
+import { EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
 import { archiveParameters } from '../backup/wal-marks';
 
 const MIB = 2 ** 20;

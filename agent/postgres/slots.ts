@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ordinalOf } from '../../lib/api/record';
+import { ordinalOf } from '../../lib/api/wire/record';
 import { formatLsn } from './lsn';
 import type { Session } from './session';
 

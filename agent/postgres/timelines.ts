@@ -1,6 +1,6 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import { writeDurably } from '../files';
 import { formatLsn, hex8, parseLsn } from './lsn';
 

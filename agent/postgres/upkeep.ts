@@ -1,7 +1,7 @@
 import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
-import type { InstanceConfig, RestartRequest } from '../../lib/api/instance';
-import { podOf } from '../../lib/api/record';
+import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance';
+import { podOf } from '../../lib/api/wire/record';
 import { keepInheritedLogins } from '../access/inherited-logins';
 import { AccessKeeper } from '../access/keeper';
 import { CollationMonitor } from '../collations/monitor';

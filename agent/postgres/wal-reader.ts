@@ -1,6 +1,6 @@
 import { open, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import { isMissing } from '../files';
 import type { Position } from '../protocol/messages';
 import type { Control } from './control';

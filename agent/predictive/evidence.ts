@@ -2,8 +2,8 @@ import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { timestamp } from '../../kube/objects';
-import { tryParseStored } from '../../lib/api/formats';
-import type { PredictiveReport } from '../../lib/api/predictive';
+import { tryParseStored } from '../../lib/api/schema/stored-format';
+import type { PredictiveReport } from '../../lib/api/v1/cluster/predictive';
 import { readIfPresent, unlessMissing, writeDurably } from '../files';
 import { digestOf, type Page } from './pages';
 

@@ -1,7 +1,7 @@
 import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
-import type { InstanceReport } from '../../lib/api/instance';
-import type { PredictiveReport } from '../../lib/api/predictive';
+import type { PredictiveReport } from '../../lib/api/v1/cluster/predictive';
+import type { InstanceReport } from '../../lib/api/wire/instance';
 import type { Events } from '../events';
 import type { Host } from '../host';
 import { sparingWarner } from '../log';

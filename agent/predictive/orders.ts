@@ -1,5 +1,5 @@
-import type { Command, InstanceReport } from '../../lib/api/instance';
-import type { PredictiveConfig, PredictiveReport } from '../../lib/api/predictive';
+import type { PredictiveConfig, PredictiveReport } from '../../lib/api/v1/cluster/predictive';
+import type { Command, InstanceReport } from '../../lib/api/wire/instance';
 
 export interface Standing extends Pick<InstanceReport, 'role' | 'state' | 'term'>, Pick<PredictiveReport, 'damage'> {
   readonly pod: string;

@@ -1,6 +1,6 @@
-import { servingPrimary, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, servingPrimary } from '../../lib/api/wire/record';
 import { wantedK } from './quorum';
-import { NEVER, type Leading } from './state';
+import { type Leading, NEVER } from './state';
 import type { Turn } from './turn';
 
 /** How many standbys the leader needs: to open as a candidate, or to commit as the primary. */

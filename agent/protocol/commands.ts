@@ -1,5 +1,5 @@
-import type { Command, CommandResult } from '../../lib/api/instance';
-import { podOf, type ClusterRecord } from '../../lib/api/record';
+import type { Command, CommandResult } from '../../lib/api/wire/instance';
+import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
 import { startHandover, successors } from './handover';
 import { isForeign } from './membership';
 import type { Turn } from './turn';

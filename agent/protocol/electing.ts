@@ -1,5 +1,5 @@
-import { ordinalOf, podOf, type ClusterRecord } from '../../lib/api/record';
-import { upgradeOutcome } from '../../lib/api/upgrade';
+import { type ClusterRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
+import { upgradeOutcome } from '../../lib/api/wire/upgrade';
 import { byPreference, isSafe, promisesNeeded } from './election';
 import type { Data } from './io';
 import type { Pledge } from './messages';

@@ -1,4 +1,4 @@
-import type { ClusterRecord } from '../../lib/api/record';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { Pledge, Position } from './messages';
 import { comparePositions, sharedWith } from './wal';
 

@@ -1,4 +1,4 @@
-import { podOf, servingPrimary, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, podOf, servingPrimary } from '../../lib/api/wire/record';
 import { NO_DATA } from './electing';
 import type { Data, Upstream } from './io';
 import type { Source } from './messages';

@@ -1,4 +1,4 @@
-import { podOf, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
 import { changeDuty, writeAsLeader } from './office';
 import type { Handover, Leading } from './state';
 import type { Turn } from './turn';

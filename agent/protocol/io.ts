@@ -1,6 +1,6 @@
-import type { Command, CommandResult, InstanceConfig } from '../../lib/api/instance';
-import type { Shortage } from '../../lib/api/predictive';
-import type { ClusterRecord, Fork, LeaseContent } from '../../lib/api/record';
+import type { Shortage } from '../../lib/api/v1/cluster/predictive';
+import type { Command, CommandResult, InstanceConfig } from '../../lib/api/wire/instance';
+import type { ClusterRecord, Fork, LeaseContent } from '../../lib/api/wire/record';
 import type { Message, Position, Stored } from './messages';
 
 // All that passes between the state machine and its host, which is the agent or the simulation.

@@ -1,12 +1,12 @@
-import { podOf, servingPrimary, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, podOf, servingPrimary } from '../../lib/api/wire/record';
 import { allAnsweredAt, answeredAt, authorityEnd, neededStandbys } from './authority';
 import type { Source } from './messages';
 import { changeDuty, writeAsLeader } from './office';
 import { MAX_SYNCHRONOUS_STANDBYS } from './quorum';
 import { serve } from './serving';
-import { NEVER, type Leading } from './state';
+import { type Leading, NEVER } from './state';
 import type { Turn } from './turn';
-import { replicationOf, type Replication } from './view';
+import { type Replication, replicationOf } from './view';
 import { noteMiss } from './widening';
 
 /** A member further behind than this many timelines is rewound or copied instead of being compared. */

@@ -1,4 +1,4 @@
-import type { ClusterRecord, Lineage } from '../../lib/api/record';
+import type { ClusterRecord, Lineage } from '../../lib/api/wire/record';
 
 // An old Lease that is put back gets new writes, and its revision catches up with the copies on the volumes. A member
 // never writes on a record that lacks its own earlier writes. So each member's last write tells the two lines apart.

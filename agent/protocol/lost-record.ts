@@ -1,4 +1,11 @@
-import { lostRecord, ordinalOf, podOf, RIVALS_STATE, type ClusterRecord, type LostRecord } from '../../lib/api/record';
+import {
+  type ClusterRecord,
+  type LostRecord,
+  lostRecord,
+  ordinalOf,
+  podOf,
+  RIVALS_STATE,
+} from '../../lib/api/wire/record';
 import { areRivals, betterInformed, descendsFrom } from './lineage';
 import { withMember } from './membership';
 import type { Turn } from './turn';

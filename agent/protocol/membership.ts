@@ -1,4 +1,4 @@
-import { podOf, type ClusterRecord, type Member } from '../../lib/api/record';
+import { type ClusterRecord, type Member, podOf } from '../../lib/api/wire/record';
 import type { Identity, State } from './state';
 import type { Turn } from './turn';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { forkSchema, leaseContentSchema, type LeaseContent } from '../../lib/api/record';
+import { forkSchema, type LeaseContent, leaseContentSchema } from '../../lib/api/wire/record';
 
 /** One version of the Lease. Versions rise with every write, also from one Lease to its replacement. */
 export interface Stored {

@@ -1,4 +1,4 @@
-import type { ClusterRecord } from '../../lib/api/record';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { Leading } from './state';
 import type { Turn } from './turn';
 

@@ -1,4 +1,4 @@
-import type { Quorum } from '../../lib/api/record';
+import type { Quorum } from '../../lib/api/wire/record';
 import type { Settings } from './io';
 
 /** More would only make elections need more promises. */

@@ -1,7 +1,7 @@
-import { podOf, type ClusterRecord, type Quorum } from '../../lib/api/record';
+import { type ClusterRecord, podOf, type Quorum } from '../../lib/api/wire/record';
 import { handOver } from './handover';
 import { changeDuty, writeAsLeader } from './office';
-import { nextQuorumStep, wantedK, type Standby } from './quorum';
+import { nextQuorumStep, type Standby, wantedK } from './quorum';
 import type { Leading } from './state';
 import { QUORUM_GRACE_MS } from './timing';
 import { podList, type Turn } from './turn';

@@ -1,5 +1,5 @@
-import type { InstanceReport } from '../../lib/api/instance';
-import type { ClusterRecord, Fork, Member, Quorum } from '../../lib/api/record';
+import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { ClusterRecord, Fork, Member, Quorum } from '../../lib/api/wire/record';
 import type { Data, Operation, Probe, Settings, StopMode } from './io';
 import type { Pledge, Source, Stored } from './messages';
 

@@ -1,5 +1,5 @@
-import { isLost, podOf, type ClusterRecord } from '../../lib/api/record';
-import { isSuperseded } from '../../lib/api/upgrade';
+import { type ClusterRecord, isLost, podOf } from '../../lib/api/wire/record';
+import { isSuperseded } from '../../lib/api/wire/upgrade';
 import { absorb } from './absorb';
 import { authorityEnd } from './authority';
 import { abstain, elect } from './electing';

@@ -1,9 +1,16 @@
-import { isLost, ordinalOf, podOf, type ClusterRecord, type LeaseContent, type Member } from '../../lib/api/record';
+import {
+  type ClusterRecord,
+  isLost,
+  type LeaseContent,
+  type Member,
+  ordinalOf,
+  podOf,
+} from '../../lib/api/wire/record';
 import type { Effect, EventReason, Operation, StopMode } from './io';
 import { revise } from './lineage';
 import type { Message } from './messages';
 import type { Explanation, State } from './state';
-import { FAILURE_MEMORY_MS, timeoutInForce, timingOf, type Timing } from './timing';
+import { FAILURE_MEMORY_MS, timeoutInForce, type Timing, timingOf } from './timing';
 
 /** One step in the making. `state` is a shallow copy: rules assign its fields, and never change what those hold. */
 export class Turn {

@@ -1,4 +1,4 @@
-import { isLost, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, isLost } from '../../lib/api/wire/record';
 import type { Sender } from './io';
 import type { Stored } from './messages';
 import type { Turn } from './turn';

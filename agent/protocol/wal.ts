@@ -1,4 +1,4 @@
-import { ordinalOf, podOf, type Fork } from '../../lib/api/record';
+import { type Fork, ordinalOf, podOf } from '../../lib/api/wire/record';
 import type { Position } from './messages';
 
 /**

@@ -1,4 +1,4 @@
-import { podOf, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
 import type { Settings } from './io';
 import { changeDuty } from './office';
 import type { Leading } from './state';

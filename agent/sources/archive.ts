@@ -1,5 +1,5 @@
-import type { Fork } from '../../lib/api/record';
-import { isoTime, usableBackups, type Backup, type Contents } from '../backup/catalog';
+import type { Fork } from '../../lib/api/wire/record';
+import { type Backup, type Contents, isoTime, usableBackups } from '../backup/catalog';
 import type { Destination } from '../backup/destination';
 import type { Repository } from '../backup/repository';
 import { STANZA } from '../backup/repository-options';

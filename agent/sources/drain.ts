@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import type { Position } from '../protocol/messages';
 
 /** How long a promotion waits for a source that does not answer. A server that was shut down is the usual end of a migration. */

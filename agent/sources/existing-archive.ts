@@ -1,4 +1,4 @@
-import type { ArchiveSource, SourceConfig } from '../../lib/api/source-config';
+import type { ArchiveSource, SourceConfig } from '../../lib/api/wire/sources';
 import { fingerprint } from '../backup/repository';
 import { Obstacle, obstacleOf } from './obstacle';
 import type { Sources } from './sources';

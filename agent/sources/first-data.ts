@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tryParseStored } from '../../lib/api/formats';
-import type { InstanceReport } from '../../lib/api/instance';
-import { describeSource } from '../../lib/api/source-config';
-import { type BootstrapStatus, bootstrapStatusSchema } from '../../lib/api/source-status';
+import { tryParseStored } from '../../lib/api/schema/stored-format';
+import { type BootstrapStatus, bootstrapStatusSchema } from '../../lib/api/v1/cluster/sources';
+import type { InstanceReport } from '../../lib/api/wire/instance';
+import { describeSource } from '../../lib/api/wire/sources';
 import { isoTime } from '../backup/catalog';
 import { cancellable } from '../cancellable';
 import { readIfPresent, writeDurably } from '../files';

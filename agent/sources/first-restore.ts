@@ -1,7 +1,6 @@
-import { parseTargetTime } from '../../lib/api/cluster-sources';
-import type { InstanceConfig } from '../../lib/api/instance';
-import { describeSource, type SourceConfig } from '../../lib/api/source-config';
-import type { BootstrapStatus } from '../../lib/api/source-status';
+import { type BootstrapStatus, parseTargetTime } from '../../lib/api/v1/cluster/sources';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
+import { describeSource, type SourceConfig } from '../../lib/api/wire/sources';
 import { findUndeclaredLogins, keepInheritedLogins } from '../access/inherited-logins';
 import { isoTime } from '../backup/catalog';
 import type { Instance } from '../postgres/instance';
@@ -13,7 +12,7 @@ import { checkDatabaseLocales, readDatabaseLocales } from './locales';
 import { noteOn } from './notes';
 import { Obstacle } from './obstacle';
 import type { Progress } from './progress';
-import { recover, restoreFiles, type Recovery } from './restore';
+import { recover, type Recovery, restoreFiles } from './restore';
 import type { Sources } from './sources';
 
 export interface RestorePlan extends Recovery {

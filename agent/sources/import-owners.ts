@@ -1,4 +1,4 @@
-import { APP_ROLE, EXTENSION_SCHEMA } from '../../lib/api/access-names';
+import { APP_ROLE, EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
 import type { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';
 

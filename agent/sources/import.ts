@@ -1,4 +1,4 @@
-import type { BootstrapStatus } from '../../lib/api/source-status';
+import type { BootstrapStatus } from '../../lib/api/v1/cluster/sources';
 import { keepInheritedLogins } from '../access/inherited-logins';
 import { createDataDirectory } from '../postgres/creation';
 import { demoteForeignRoles } from '../postgres/foreign-roles';

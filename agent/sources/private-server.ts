@@ -5,13 +5,13 @@ import { chmod, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { overridesFor } from '../../lib/api/overridden-parameters';
+import { overridesFor } from '../../lib/api/derive/parameters';
 import { visit } from '../access/guest';
 import { replaceFile } from '../files';
 import { type Log, unfilteredLog } from '../log';
 import { redactText } from '../logs/redact';
 import { programEnvironment } from '../postgres/programs';
-import { formatParameters, SUPERUSER, type Parameters } from '../postgres/settings';
+import { formatParameters, type Parameters, SUPERUSER } from '../postgres/settings';
 import type { Within } from '../upgrade/databases';
 import { formatConninfo } from './conninfo';
 

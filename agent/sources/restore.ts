@@ -1,11 +1,11 @@
 import { availableParallelism } from 'node:os';
-import { parseTargetTime } from '../../lib/api/cluster-sources';
-import { isoTime, type Backup } from '../backup/catalog';
+import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
+import { type Backup, isoTime } from '../backup/catalog';
 import type { Destination } from '../backup/destination';
 import { explainFailure } from '../backup/store-error';
 import { describeWindow, lastBackupEnd, outsideWindow, type RestorePoint } from './archive';
 import { Obstacle } from './obstacle';
-import { withPrivateServer, type PrivateServer, type PrivateServerOptions } from './private-server';
+import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from './private-server';
 import { mebibytes, type Progress } from './progress';
 import { WalFetcher } from './wal-fetcher';
 

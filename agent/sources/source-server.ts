@@ -4,7 +4,7 @@ import path from 'node:path';
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { Client, type ClientConfig } from 'pg';
 import { messageOf } from '../../kube/errors';
-import type { ServerSource } from '../../lib/api/source-config';
+import type { ServerSource } from '../../lib/api/wire/sources';
 import { replaceFile } from '../files';
 import { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import type { InstanceConfig } from '../../lib/api/instance';
-import { sourceSecrets, type ArchiveSource, type ServerSource } from '../../lib/api/source-config';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
+import { type ArchiveSource, type ServerSource, sourceSecrets } from '../../lib/api/wire/sources';
 import { Destination } from '../backup/destination';
 import { SecretWatch } from '../backup/secret-watch';
 import type { Inputs, Watched } from '../inputs';

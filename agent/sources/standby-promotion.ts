@@ -1,5 +1,5 @@
-import type { InstanceReport } from '../../lib/api/instance';
-import { ordinalOf } from '../../lib/api/record';
+import type { InstanceReport } from '../../lib/api/wire/instance';
+import { ordinalOf } from '../../lib/api/wire/record';
 import type { Position } from '../protocol/messages';
 import { comparePositions } from '../protocol/wal';
 

@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import type { Destination } from '../backup/destination';
 import { segmentStart } from '../postgres/lsn';
 import type { Lineage } from './archive';

@@ -2,23 +2,23 @@ import { rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeClient } from '../../kube/client';
 import { Pod } from '../../kube/resources';
-import type { InstanceConfig } from '../../lib/api/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
 import {
   STORE_DAMAGED,
   VERIFICATION_ANNOTATION,
   type VerificationOutcome,
   type VerificationReport,
-} from '../../lib/api/verification';
+} from '../../lib/api/wire/verification';
 import type { Destination } from '../backup/destination';
 import type { Environment } from '../environment';
 import { Inputs } from '../inputs';
-import { sparingWarner, type Log } from '../log';
+import { type Log, sparingWarner } from '../log';
 import { readControl } from '../postgres/control';
 import { derivedParameters } from '../postgres/settings';
 import { findOldPrograms, usePrograms } from '../upgrade/old-programs';
 import { Activity } from './activity';
 import { amcheck } from './amcheck';
-import { findRestorePoint, newestLineage, type Lineage } from './archive';
+import { findRestorePoint, type Lineage, newestLineage } from './archive';
 import { Obstacle, obstacleOf } from './obstacle';
 import type { Progress } from './progress';
 import { recover, restoreFiles } from './restore';

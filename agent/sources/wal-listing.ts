@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/record';
+import type { Fork } from '../../lib/api/wire/record';
 import { SIDE_BY_SIDE } from '../backup/archiver';
 import type { Backup, Contents } from '../backup/catalog';
 import type { Destination } from '../backup/destination';

@@ -1,14 +1,14 @@
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../kube/errors';
-import { podOf } from '../../lib/api/record';
-import type { UpgradeOrder } from '../../lib/api/upgrade';
+import { podOf } from '../../lib/api/wire/record';
+import type { UpgradeOrder } from '../../lib/api/wire/upgrade';
 import { Refusal } from '../access/problems';
 import { readControl } from '../postgres/control';
 import { withPrivateServer } from '../sources/private-server';
 import { systemIn } from './data-folders';
 import { withinLive } from './databases';
-import { runUpgrade, type Job } from './pg-upgrade';
+import { type Job, runUpgrade } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
 import { giveUp, isRunningBy, renew, switchOver, UPGRADE_TIMEOUT_MS } from './record-steps';
 import type { Surroundings } from './surroundings';

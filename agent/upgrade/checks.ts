@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import type { UpgradeOrder } from '../../lib/api/upgrade';
+import type { UpgradeOrder } from '../../lib/api/wire/upgrade';
 import { Refusal } from '../access/problems';
 import { nameInstallUser } from '../postgres/install-user';
 import { derivedParameters, type Parameters } from '../postgres/settings';

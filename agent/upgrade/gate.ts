@@ -1,5 +1,5 @@
-import { describeWindowWait, windowAt } from '../../lib/api/maintenance-window';
-import { podOf, type ClusterRecord } from '../../lib/api/record';
+import { describeWindowWait, windowAt } from '../../lib/api/derive/maintenance-window';
+import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
 import type { State } from '../protocol/state';
 import { senderName } from '../protocol/wal';
 

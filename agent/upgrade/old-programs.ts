@@ -11,8 +11,8 @@ import {
 } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { parseStored } from '../../lib/api/formats';
-import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/upgrade';
+import { parseStored } from '../../lib/api/schema/stored-format';
+import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
 import { readIfPresent, replaceFile } from '../files';
 import { majorOf, run } from '../postgres/programs';
 import { findPostgreSQL, usePostgreSQL } from '../search-path';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/upgrade';
+import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
 import { isMissing, replaceFile } from '../files';
 import { majorOf, ProgramError, run } from '../postgres/programs';
 import { findInImage } from '../search-path';

@@ -1,5 +1,5 @@
-import { servingPrimary, type ClusterRecord } from '../../lib/api/record';
-import { upgradeOutcome, type UpgradeOrder } from '../../lib/api/upgrade';
+import { type ClusterRecord, servingPrimary } from '../../lib/api/wire/record';
+import { type UpgradeOrder, upgradeOutcome } from '../../lib/api/wire/upgrade';
 
 // The writes of an upgrade. Each gives the next record, or `undefined` if it is done already or may not be done.
 // All are compare-and-swaps, so the switch and an election exclude each other, and so do the opening and the way back.

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { KubeClient } from '../../kube/client';
-import { memberId } from '../../lib/api/record';
+import { memberId } from '../../lib/api/wire/record';
 import type { Environment } from '../environment';
 import { RecordStore } from '../lease';
 import { recordAmender } from './amend-record';

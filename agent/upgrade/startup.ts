@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { podOf, type ClusterRecord } from '../../lib/api/record';
-import { upgradeOutcome } from '../../lib/api/upgrade';
+import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
+import { upgradeOutcome } from '../../lib/api/wire/upgrade';
 import { readControl } from '../postgres/control';
 import { findWalEnd } from '../postgres/wal-reader';
 import { trustedRecord } from '../protocol/lost-record';

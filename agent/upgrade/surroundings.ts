@@ -1,5 +1,5 @@
-import type { InstanceConfig } from '../../lib/api/instance';
-import type { ClusterRecord } from '../../lib/api/record';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { Backups } from '../backup/backups';
 import type { Host } from '../host';
 import type { Log } from '../log';

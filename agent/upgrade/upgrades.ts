@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../kube/errors';
-import type { InstanceReport } from '../../lib/api/instance';
-import { podOf, servingPrimary, type ClusterRecord } from '../../lib/api/record';
-import { upgradeOutcome, type UpgradeOrder, type UpgradeReport } from '../../lib/api/upgrade';
+import type { InstanceReport } from '../../lib/api/wire/instance';
+import { type ClusterRecord, podOf, servingPrimary } from '../../lib/api/wire/record';
+import { type UpgradeOrder, upgradeOutcome, type UpgradeReport } from '../../lib/api/wire/upgrade';
 import { cancellable } from '../cancellable';
 import { sparingWarner } from '../log';
 import { recordOf } from '../protocol/view';

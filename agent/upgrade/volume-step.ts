@@ -1,5 +1,5 @@
-import type { ClusterRecord } from '../../lib/api/record';
-import { hasSwitched, isSuperseded, upgradeOutcome } from '../../lib/api/upgrade';
+import type { ClusterRecord } from '../../lib/api/wire/record';
+import { hasSwitched, isSuperseded, upgradeOutcome } from '../../lib/api/wire/upgrade';
 import { isRunningBy } from './record-steps';
 
 /** The system in each of a volume's data folders. `undefined` where there is none that is whole. */

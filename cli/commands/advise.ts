@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Lease } from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
-import { findCondition } from '../../lib/api/conditions';
-import { ADVISE_REQUEST_ANNOTATION, ADVISING } from '../../lib/api/index-advisor';
+import { findCondition } from '../../lib/api/schema/conditions';
+import { ADVISE_REQUEST_ANNOTATION, ADVISING } from '../../lib/api/v1/cluster/advisor';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
 import { renderAdvice } from '../advice-report';
 import { findCluster, requirePrimary, takeSurvey } from '../survey';
 import type { Result, Target } from '../target';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient, messageOf } from '../../kube/errors';
 import type { Resource } from '../../kube/objects';
-import { backupKind, type BackupRequest, isFinished } from '../../lib/api/backup';
+import { backupKind, type BackupRequest, isFinished } from '../../lib/api/v1/backup';
 import { describeBackup } from '../backup-report';
 import { findCluster } from '../survey';
 import type { Result, Target } from '../target';

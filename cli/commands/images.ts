@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { platformSettingsSchema } from '../../lib/api/platform';
+import { platformSettingsSchema } from '../../lib/api/v1/platform/settings';
 import { version } from '../../package.json';
 import { RENEW_COMMAND } from '../images/download';
 import { replaceFile } from '../images/files';

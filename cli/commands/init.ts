@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describeFault } from '../../lib/api/faults';
+import { describeFault } from '../../lib/api/schema/validation';
 import { appFiles, type TeamRepository } from '../init/app-files';
 import { DEFAULT_ARGO_NAMESPACE, findOptionFaults, type InitOptions } from '../init/options';
 import { findPackageSource, parsePackageSource } from '../init/package-source';

@@ -1,7 +1,7 @@
 import { Lease } from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
-import { CLUSTER_LABEL } from '../../lib/api/names';
-import { PAUSED_ANNOTATION } from '../../lib/api/record';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL } from '../../lib/api/v1/names';
+import { PAUSED_ANNOTATION } from '../../lib/api/wire/record';
 import { findCluster } from '../survey';
 import type { Result, Target } from '../target';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Lease } from '../../kube/resources';
-import type { VerificationStatus } from '../../lib/api/cluster-backup';
-import { findCondition } from '../../lib/api/conditions';
-import { VERIFY_REQUEST_ANNOTATION } from '../../lib/api/verification';
+import { findCondition } from '../../lib/api/schema/conditions';
+import type { VerificationStatus } from '../../lib/api/v1/cluster/backup';
+import { VERIFY_REQUEST_ANNOTATION } from '../../lib/api/wire/verification';
 import { findCluster } from '../survey';
 import type { Result, Target } from '../target';
 import { waitFor, type WaitOptions } from '../waiting';

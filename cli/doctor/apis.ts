@@ -1,7 +1,7 @@
 import { formatKey, type Resource } from '../../kube/objects';
 import * as kube from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
-import { KINDS } from '../../lib/api/kinds';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { groupOf, isOfKind } from '../../lib/checks/declared';
 import { ARGO_API } from '../../lib/gitops/manifests';
 import { some } from '../some';

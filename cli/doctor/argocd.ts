@@ -1,8 +1,8 @@
 import type { KubeClient } from '../../kube/client';
 import { isForbidden } from '../../kube/errors';
 import { ConfigMap, Deployment, Namespace, StatefulSet } from '../../kube/resources';
-import { clusterKind } from '../../lib/api/cluster';
-import { TENANT_LABEL } from '../../lib/api/tenant-names';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import { ARGO_CONFIG_MAP, argoHealthChecks } from '../../lib/gitops/health';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { MIN_ARGO_CD } from '../../lib/platform/requirements';

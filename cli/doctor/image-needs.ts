@@ -1,9 +1,9 @@
-import type { Cluster } from '../../lib/api/cluster';
-import { hasPooler } from '../../lib/api/cluster-pooler';
-import { exporterImageOf } from '../../lib/api/monitoring';
-import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
-import { POSTGRESQL_FOLDERS } from '../../lib/api/postgresql-image';
-import { majorOf } from '../../lib/api/versions';
+import { POSTGRESQL_FOLDERS } from '../../lib/api/derive/postgresql-image';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { exporterImageOf } from '../../lib/api/v1/cluster/monitoring';
+import { hasPooler } from '../../lib/api/v1/cluster/pooler';
+import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { majorOf } from '../../lib/api/v1/versions';
 
 /** An image, and how it is shown to work. */
 export interface ImageNeed {

@@ -4,7 +4,7 @@ import type { KubeClient } from '../../kube/client';
 import { ApiError, messageOf } from '../../kube/errors';
 import { formatKey } from '../../kube/objects';
 import { Namespace, Pod } from '../../kube/resources';
-import { assignedPodUser, type PodUser } from '../../lib/api/postgresql-image';
+import { assignedPodUser, type PodUser } from '../../lib/api/derive/postgresql-image';
 import { counted } from '../format';
 import { couldNotCheck, fail, unknown, type Verdict } from './finding';
 import { type ImageNeed, imageNeeds } from './image-needs';

@@ -1,7 +1,7 @@
 import type { KubeClient } from '../../kube/client';
 import * as kube from '../../kube/resources';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
-import { KINDS } from '../../lib/api/kinds';
+import { KINDS } from '../../lib/api/v1/kinds';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, isOfKind } from '../../lib/checks/declared';
 import { RBAC_GROUP } from '../../lib/platform/rbac';

@@ -1,6 +1,6 @@
 import { type Deployment, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from '../../kube/resources';
-import { KINDS } from '../../lib/api/kinds';
-import { CONTROLLER_NAME } from '../../lib/api/names';
+import { KINDS } from '../../lib/api/v1/kinds';
+import { CONTROLLER_NAME } from '../../lib/api/v1/names';
 import { isPlatformController } from '../../lib/checks/platform-settings';
 import { controllerUser, tenantGuards } from '../../lib/platform/tenant-guards';
 import { some } from '../some';

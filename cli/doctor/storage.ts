@@ -1,8 +1,8 @@
 import { formatKey } from '../../kube/objects';
 import { StorageClass } from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
+import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../lib/api/derive/storage-classes';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
 import { some } from '../some';
-import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../lib/api/storage-classes';
 import { fail, pass, type Verdict, warn } from './finding';
 import type { Subject } from './subject';
 

@@ -1,9 +1,13 @@
 import type { KubeClient } from '../../kube/client';
 import { Deployment, Namespace } from '../../kube/resources';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { CONTROLLER_NAME } from '../../lib/api/names';
-import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
-import { TENANT_LABEL } from '../../lib/api/tenant-names';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import { CONTROLLER_NAME } from '../../lib/api/v1/names';
+import {
+  parsePlatformSettings,
+  PLATFORM_SETTINGS_VARIABLE,
+  type PlatformSettings,
+} from '../../lib/api/v1/platform/settings';
+import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
 import { isPlatformController } from '../../lib/checks/platform-settings';

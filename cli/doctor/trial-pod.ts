@@ -1,7 +1,7 @@
 import type { ObjectKey } from '../../kube/objects';
 import type { Pod } from '../../kube/resources';
-import { PLATFORM_GROUP } from '../../lib/api/names';
-import { DEFAULT_POD_USER, type PodUser } from '../../lib/api/postgresql-image';
+import { DEFAULT_POD_USER, type PodUser } from '../../lib/api/derive/postgresql-image';
+import { PLATFORM_GROUP } from '../../lib/api/v1/names';
 import { fail, pass, unknown, type Verdict } from './finding';
 import type { ImageNeed } from './image-needs';
 

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { type Fault, findFaults } from '../../lib/api/faults';
-import { dnsLabel } from '../../lib/api/fields';
-import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
-import { platformSettingsSchema } from '../../lib/api/platform';
-import { isReservedNamespace } from '../../lib/api/tenant-names';
+import { dnsLabel } from '../../lib/api/schema/fields';
+import { type Fault, findFaults } from '../../lib/api/schema/validation';
+import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
+import { platformSettingsSchema } from '../../lib/api/v1/platform/settings';
+import { isReservedNamespace } from '../../lib/api/v1/tenant/names';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { clusterNameFor } from './platform-files';
 

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { KINDS } from '../../lib/api/kinds';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { decode, refuseControlCharacters } from './encoding';
 import { Unreadable } from './limits';
 import type { SourceFile } from './read';

@@ -1,10 +1,10 @@
 import { LineCounter } from 'yaml';
-import { fieldPath } from '../../lib/api/field-path';
-import { isRecord } from '../../lib/api/openapi';
+import { fieldPath } from '../../lib/api/schema/field-path';
+import { isRecord } from '../../lib/api/schema/openapi';
 import { decode, refuseControlCharacters } from './encoding';
 import { LIMITS, TOO_MANY_LINES, Unreadable } from './limits';
 import { findSyntaxFault, parseDocuments, refuseLooseJson } from './syntax';
-import { ValueReader, type Located, type Slip } from './values';
+import { type Located, type Slip, ValueReader } from './values';
 
 export interface SourceFile {
   readonly name: string;

@@ -1,6 +1,6 @@
-import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import { fieldName } from '../../lib/api/field-path';
-import { isRecord } from '../../lib/api/openapi';
+import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
+import { fieldName } from '../../lib/api/schema/field-path';
+import { isRecord } from '../../lib/api/schema/openapi';
 import { LIMITS, TOO_ALIASED, TOO_DEEP, Unreadable } from './limits';
 import { describeScalar, resolveScalar } from './scalars';
 

@@ -2,11 +2,11 @@ import type { KubeClient } from '../../kube/client';
 import { isForbidden } from '../../kube/errors';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { Lease, Namespace, PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
-import { CLUSTER_LABEL } from '../../lib/api/names';
-import { tenantKind } from '../../lib/api/tenant';
-import { TENANT_LABEL } from '../../lib/api/tenant-names';
+import { BACKUP_KEY_LABEL } from '../../lib/api/v1/cluster/backup';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL } from '../../lib/api/v1/names';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
+import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import { discoverer } from '../discovery';
 
 /** What Howdah retains, and what could still declare it. */
@@ -36,7 +36,7 @@ interface Reading {
 /** Reads one namespace or all. A caller who may not see all gets the context's. */
 export async function readHoldings(client: KubeClient, asked: string | undefined): Promise<Reading> {
   const unchecked: string[] = [];
-  const unless = async <T>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
+  const unless = async <T,>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
     try {
       return await reading;
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../kube/objects';
 import type { PersistentVolumeClaim, Secret } from '../../kube/resources';
-import { CLUSTER_LABEL } from '../../lib/api/names';
-import { parseQuantity } from '../../lib/api/quantity';
+import { parseQuantity } from '../../lib/api/schema/quantity';
+import { CLUSTER_LABEL } from '../../lib/api/v1/names';
 
 export interface RetainedObject {
   readonly kind: string;

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../kube/objects';
 import { PersistentVolumeClaim, type Pod, Secret } from '../../kube/resources';
-import { isRecord } from '../../lib/api/openapi';
+import { isRecord } from '../../lib/api/schema/openapi';
 import type { Holdings } from './holdings';
 import type { RetainedObject } from './objects';
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Consequence } from '../../lib/api/cluster-changes';
-import { valueAt } from '../../lib/api/field-path';
+import type { Consequence } from '../../lib/api/derive/changes';
+import { valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import type { Filed, Layout } from './layout';
 import type { Pair } from './outcome';

@@ -1,6 +1,6 @@
-import { clusterKind } from '../../lib/api/cluster';
-import { BACKUP_KEY, BACKUP_KEY_LABEL, keySecretName } from '../../lib/api/cluster-backup';
-import { valueAt } from '../../lib/api/field-path';
+import { valueAt } from '../../lib/api/schema/field-path';
+import { BACKUP_KEY, BACKUP_KEY_LABEL, keySecretName } from '../../lib/api/v1/cluster/backup';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { backupKind } from '../../lib/api/backup';
+import { backupKind } from '../../lib/api/v1/backup';
 import type { Manifest } from '../../lib/checks';
-import { wholly, type Outcome, type Pair } from './outcome';
+import { type Outcome, type Pair, wholly } from './outcome';
 
 export function planBackupRequest({ before, after }: Pair<Manifest>): Outcome {
   if (!before) return wholly('Nothing', 'One backup is taken.');

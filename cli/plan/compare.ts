@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { clusterKind } from '../../lib/api/cluster';
-import { EFFECTS, gravestEffect, type Effect, type FieldChange } from '../../lib/api/cluster-changes';
-import { tenantKind } from '../../lib/api/tenant';
+import { type Effect, EFFECTS, type FieldChange, gravestEffect } from '../../lib/api/derive/changes';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { groupOf } from '../../lib/checks/declared';
 import { isPlatformController, platformSettingsIn, platformSettingsOf } from '../../lib/checks/platform-settings';
 import { withRestCounted } from '../manifests/cap';
@@ -13,7 +13,7 @@ import { withoutKustomize } from './kustomize';
 import { layoutOf } from './layout';
 import type { Outcome, Pair, Surroundings, Warning } from './outcome';
 import { findRenames } from './renames';
-import { planResource, type Named } from './resource';
+import { type Named, planResource } from './resource';
 import type { SideFile, Sides } from './sides';
 
 export interface ResourcePlan {

@@ -1,7 +1,7 @@
-import { APP_DATABASE } from '../../lib/api/access-names';
-import { resolveClusterSpec, type Cluster, type ResolvedClusterSpec as Spec } from '../../lib/api/cluster';
-import { backupKeyChange, clusterChanges } from '../../lib/api/cluster-changes';
-import { resolveStore, serviceOf, type Store, type StoreDefaults } from '../../lib/api/store';
+import { backupKeyChange, clusterChanges } from '../../lib/api/derive/changes';
+import { APP_DATABASE } from '../../lib/api/v1/cluster/access-names';
+import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec as Spec } from '../../lib/api/v1/cluster/kind';
+import { resolveStore, serviceOf, type Store, type StoreDefaults } from '../../lib/api/v1/store';
 import type { Outcome, Pair, Surroundings, Warning } from './outcome';
 import { changesByPlatform } from './platform';
 

@@ -1,4 +1,4 @@
-import { valueAt } from '../../lib/api/field-path';
+import { valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, typeOf } from '../../lib/checks/declared';
 import { hasSyncOptions } from '../../lib/checks/sync-options';

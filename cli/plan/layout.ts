@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { valueAt } from '../../lib/api/field-path';
+import { valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import { typeOf } from '../../lib/checks/declared';
 import { groupBy } from '../../lib/checks/group-by';

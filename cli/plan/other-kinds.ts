@@ -1,13 +1,13 @@
-import type { Consequence, FieldChange } from '../../lib/api/cluster-changes';
-import { differences } from '../../lib/api/differences';
-import { fieldName, valueAt } from '../../lib/api/field-path';
+import type { Consequence, FieldChange } from '../../lib/api/derive/changes';
+import { differences } from '../../lib/api/derive/changes/differences';
+import { fieldName, valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, typeOf } from '../../lib/checks/declared';
 import { applicationRemoval, applicationUpdate } from './applications';
 import { backupKeyIn, isBackupKey } from './backup-keys';
 import { isImmutable, isRecreated, RECREATED } from './immutable';
 import { isApplication } from './layout';
-import { wholly, type Outcome, type Pair, type Surroundings } from './outcome';
+import { type Outcome, type Pair, type Surroundings, wholly } from './outcome';
 
 /** By `<group>/<kind>`. */
 const REMOVALS: Record<string, Consequence> = {

@@ -1,5 +1,5 @@
-import type { Effect, FieldChange } from '../../lib/api/cluster-changes';
-import type { PlatformSettings } from '../../lib/api/platform';
+import type { Effect, FieldChange } from '../../lib/api/derive/changes';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Manifest } from '../../lib/checks';
 import type { Layout } from './layout';
 

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ResolvedClusterSpec as Spec } from '../../lib/api/cluster';
-import { endpointChange, rolling, type Consequence, type FieldChange } from '../../lib/api/cluster-changes';
-import { differences } from '../../lib/api/differences';
-import { fieldName } from '../../lib/api/field-path';
-import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
-import { authOf, serviceOf, type Store } from '../../lib/api/store';
+import { type Consequence, endpointChange, type FieldChange, rolling } from '../../lib/api/derive/changes';
+import { differences } from '../../lib/api/derive/changes/differences';
+import { fieldName } from '../../lib/api/schema/field-path';
+import type { ResolvedClusterSpec as Spec } from '../../lib/api/v1/cluster/kind';
+import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { authOf, serviceOf, type Store } from '../../lib/api/v1/store';
 import type { Manifest } from '../../lib/checks';
 import { platformSettingsOf } from '../../lib/checks/platform-settings';
-import { wholly, type Outcome, type Pair } from './outcome';
+import { type Outcome, type Pair, wholly } from './outcome';
 
 const EVERY_POD = 'The instances of every database restart one at a time, each database in its window.';
 const NEW_IMAGES = 'A database takes the image with maintenance.autoUpgrade, or else when its version next changes.';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { clusterKind } from '../../lib/api/cluster';
-import { valueAt } from '../../lib/api/field-path';
-import { clusterChildNames } from '../../lib/api/names';
-import { tenantKind } from '../../lib/api/tenant';
+import { valueAt } from '../../lib/api/schema/field-path';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { clusterChildNames } from '../../lib/api/v1/names';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
 import type { Warning } from './outcome';

@@ -1,5 +1,5 @@
-import { EFFECTS, type Effect, type FieldChange } from '../../lib/api/cluster-changes';
-import { preview } from '../../lib/api/faults';
+import { type Effect, EFFECTS, type FieldChange } from '../../lib/api/derive/changes';
+import { preview } from '../../lib/api/schema/validation';
 import { counted } from '../format';
 import { shorten } from '../manifests/cap';
 import type { Plan, ResourcePlan } from './compare';

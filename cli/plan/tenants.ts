@@ -1,12 +1,12 @@
-import { clusterKind, type Cluster } from '../../lib/api/cluster';
-import type { Consequence, FieldChange } from '../../lib/api/cluster-changes';
-import { differences } from '../../lib/api/differences';
-import { fieldName, valueAt } from '../../lib/api/field-path';
-import { compareQuantities, type Quantity } from '../../lib/api/quantity';
-import { tenantKind, type Tenant } from '../../lib/api/tenant';
+import type { Consequence, FieldChange } from '../../lib/api/derive/changes';
+import { differences } from '../../lib/api/derive/changes/differences';
+import { fieldName, valueAt } from '../../lib/api/schema/field-path';
+import { compareQuantities, type Quantity } from '../../lib/api/schema/quantity';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
-import { wholly, type Outcome, type Pair, type Surroundings } from './outcome';
+import { type Outcome, type Pair, type Surroundings, wholly } from './outcome';
 
 const NEW_PODS = 'Running pods stay as they are. It applies to each new one.';
 

@@ -1,12 +1,12 @@
-import { valueAt } from '../../lib/api/field-path';
-import type { Kind } from '../../lib/api/kind';
-import { KINDS } from '../../lib/api/kinds';
-import { isRecord } from '../../lib/api/openapi';
+import { valueAt } from '../../lib/api/schema/field-path';
+import type { Kind } from '../../lib/api/schema/kind';
+import { isRecord } from '../../lib/api/schema/openapi';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { checkTogether, type Declared, type Manifest } from '../../lib/checks';
 import { typeOf } from '../../lib/checks/declared';
 import { groupBy } from '../../lib/checks/group-by';
 import type { EnvironmentOf } from '../manifests/environments';
-import { readManifests, type Finding, type SourceFile, type Written } from '../manifests/read';
+import { type Finding, readManifests, type SourceFile, type Written } from '../manifests/read';
 import { faultsOf, locate } from './object';
 import { recognize } from './recognize';
 

@@ -1,10 +1,10 @@
-import { describeFault, findFaults, preview, type Fault } from '../../lib/api/faults';
-import { valueAt } from '../../lib/api/field-path';
-import type { Kind } from '../../lib/api/kind';
-import { manifestSchemaOf } from '../../lib/api/manifest-schema';
-import { isRecord } from '../../lib/api/openapi';
-import { tenantKind } from '../../lib/api/tenant';
-import { isReservedNamespace } from '../../lib/api/tenant-names';
+import { valueAt } from '../../lib/api/schema/field-path';
+import type { Kind } from '../../lib/api/schema/kind';
+import { manifestSchemaOf } from '../../lib/api/schema/manifest';
+import { isRecord } from '../../lib/api/schema/openapi';
+import { describeFault, type Fault, findFaults, preview } from '../../lib/api/schema/validation';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
+import { isReservedNamespace } from '../../lib/api/v1/tenant/names';
 import type { Severity } from '../../lib/checks';
 import type { Finding, Written } from '../manifests/read';
 import { describeScalar } from '../manifests/scalars';

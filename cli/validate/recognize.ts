@@ -1,7 +1,7 @@
-import type { Fault } from '../../lib/api/faults';
-import type { Kind } from '../../lib/api/kind';
-import { KINDS } from '../../lib/api/kinds';
-import { closestNames } from '../../lib/api/suggestions';
+import type { Kind } from '../../lib/api/schema/kind';
+import { closestNames } from '../../lib/api/schema/suggestions';
+import type { Fault } from '../../lib/api/schema/validation';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { groupOf, type Severity } from '../../lib/checks/declared';
 
 /** What other operators and habit call our kinds. */

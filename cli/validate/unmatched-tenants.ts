@@ -1,5 +1,5 @@
-import { clusterKind } from '../../lib/api/cluster';
-import { tenantKind } from '../../lib/api/tenant';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { groupBy } from '../../lib/checks/group-by';
 import type { Finding } from '../manifests/read';
 import type { Inspected } from './inspect';

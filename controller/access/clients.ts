@@ -1,9 +1,9 @@
 import type { Secret } from '../../kube/resources';
-import { clientSecretName, roleSecretName } from '../../lib/api/access-names';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import type { ClientSpec } from '../../lib/api/cluster-access';
-import type { AccessProblem } from '../../lib/api/instance-access';
-import type { Tenant } from '../../lib/api/tenant';
+import type { ClientSpec } from '../../lib/api/v1/cluster/access';
+import { clientSecretName, roleSecretName } from '../../lib/api/v1/cluster/access-names';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import type { Tenant } from '../../lib/api/v1/tenant/kind';
+import type { AccessProblem } from '../../lib/api/wire/access';
 import { type Cache, ownerKeyOf } from '../runtime';
 import { childMetadata as tenantChildMetadata } from '../tenant/metadata';
 import { publishedLogin } from './role-secret';

@@ -1,8 +1,8 @@
-import { APP_DATABASE, APP_ROLE } from '../../lib/api/access-names';
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import type { RoleSpec } from '../../lib/api/cluster-access';
-import { rotationMs } from '../../lib/api/cluster-backup';
-import type { AccessConfig } from '../../lib/api/instance-access';
+import type { RoleSpec } from '../../lib/api/v1/cluster/access';
+import { APP_DATABASE, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
+import { rotationMs } from '../../lib/api/v1/cluster/backup';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import type { AccessConfig } from '../../lib/api/wire/access';
 
 /** The spec's roles, and `app` if it is not among them. */
 export function declaredRoles({ roles }: ResolvedClusterSpec): RoleSpec[] {

@@ -1,8 +1,8 @@
 import type { ObjectKey } from '../../kube/objects';
 import { Namespace, Secret } from '../../kube/resources';
-import { APP_ROLE, clientSecretName } from '../../lib/api/access-names';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { type Tenant, tenantKind } from '../../lib/api/tenant';
+import { APP_ROLE, clientSecretName } from '../../lib/api/v1/cluster/access-names';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import {
   again,
   type Cache,

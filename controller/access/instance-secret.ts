@@ -1,8 +1,8 @@
 import type { Secret } from '../../kube/resources';
-import { APP_ROLE } from '../../lib/api/access-names';
-import { INSTANCE_SECRET_KEYS as KEYS, instanceSecretName } from '../../lib/api/instance';
-import { type Ledger, type Login, parseLedger } from '../../lib/api/logins';
-import { DATABASE_GROUP } from '../../lib/api/names';
+import { APP_ROLE } from '../../lib/api/v1/cluster/access-names';
+import { DATABASE_GROUP } from '../../lib/api/v1/names';
+import { INSTANCE_SECRET_KEYS as KEYS, instanceSecretName } from '../../lib/api/wire/instance';
+import { type Ledger, type Login, parseLedger } from '../../lib/api/wire/logins';
 import { childMetadata, type ClusterKey } from '../cluster/names';
 import { checksumAnnotation, readIntact, readSecret } from './passwords';
 import { type Identity, isUsable, splitPem } from './trust';

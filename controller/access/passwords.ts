@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash, randomBytes } from 'node:crypto';
 import type { Secret } from '../../kube/resources';
-import { roleSecretName } from '../../lib/api/access-names';
-import type { RoleSpec } from '../../lib/api/cluster-access';
-import type { AccessProblem } from '../../lib/api/instance-access';
-import type { Login } from '../../lib/api/logins';
-import { DATABASE_GROUP } from '../../lib/api/names';
+import type { RoleSpec } from '../../lib/api/v1/cluster/access';
+import { roleSecretName } from '../../lib/api/v1/cluster/access-names';
+import { DATABASE_GROUP } from '../../lib/api/v1/names';
+import type { AccessProblem } from '../../lib/api/wire/access';
+import type { Login } from '../../lib/api/wire/logins';
 
 /** On each Secret that holds passwords. It tells a copy that was edited from one that was not. */
 const CHECKSUM_ANNOTATION = `${DATABASE_GROUP}/password-checksum`;

@@ -1,8 +1,15 @@
 import type { Secret } from '../../kube/resources';
-import { alternateLogin, primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../lib/api/access-names';
-import type { RoleSpec } from '../../lib/api/cluster-access';
-import { type Driver, DRIVERS, encodeDbname, encodeUserinfo, formatUri, URI_KEYS } from '../../lib/api/connection';
-import type { Login } from '../../lib/api/logins';
+import {
+  type Driver,
+  DRIVERS,
+  encodeDbname,
+  encodeUserinfo,
+  formatUri,
+  URI_KEYS,
+} from '../../lib/api/derive/connection';
+import type { RoleSpec } from '../../lib/api/v1/cluster/access';
+import { alternateLogin, primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../lib/api/v1/cluster/access-names';
+import type { Login } from '../../lib/api/wire/logins';
 import type { Plan } from '../cluster/decide/plan';
 import { childMetadata } from '../cluster/names';
 import { homeDatabase } from './config';

@@ -1,5 +1,5 @@
-import { alternateLogin, APP_ROLE } from '../../lib/api/access-names';
-import type { Login, RoleLogins } from '../../lib/api/logins';
+import { alternateLogin, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
+import type { Login, RoleLogins } from '../../lib/api/wire/logins';
 
 /** How long the previous credentials work where no period is set. */
 const GRACE_MS = 7 * 24 * 60 * 60_000;

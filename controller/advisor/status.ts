@@ -1,5 +1,5 @@
-import type { InstanceView } from '../../lib/api/cluster-instances';
-import { ADVISING, type AdvisorStatus, MAX_ADVICE } from '../../lib/api/index-advisor';
+import type { InstanceView } from '../../lib/api/derive/instances';
+import { ADVISING, type AdvisorStatus, MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observation } from '../runtime';
 

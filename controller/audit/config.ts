@@ -1,6 +1,6 @@
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import type { AuditConfig } from '../../lib/api/cluster-audit';
-import type { PlatformSettings } from '../../lib/api/platform';
+import type { AuditConfig } from '../../lib/api/v1/cluster/audit';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 
 /** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
 export function auditConfigOf(

@@ -1,5 +1,5 @@
-import type { AuditReport, AuditStatus } from '../../lib/api/cluster-audit';
-import type { InstanceView } from '../../lib/api/cluster-instances';
+import type { InstanceView } from '../../lib/api/derive/instances';
+import type { AuditReport, AuditStatus } from '../../lib/api/v1/cluster/audit';
 import type { Plan } from '../cluster/decide/plan';
 import type { ConditionState, Observation } from '../runtime';
 

@@ -1,5 +1,5 @@
 import { PersistentVolumeClaim } from '../../kube/resources';
-import { DATABASE_GROUP } from '../../lib/api/names';
+import { DATABASE_GROUP } from '../../lib/api/v1/names';
 import type { Plan } from '../cluster/decide/plan';
 import { claimOrdinal } from '../cluster/names';
 import type { Observed } from '../cluster/observed';

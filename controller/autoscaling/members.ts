@@ -1,5 +1,5 @@
-import { databaseHasStarted, podNames, primaryPodOf, viewInstance } from '../../lib/api/cluster-instances';
-import { REPORT_ANNOTATION } from '../../lib/api/instance';
+import { databaseHasStarted, podNames, primaryPodOf, viewInstance } from '../../lib/api/derive/instances';
+import { REPORT_ANNOTATION } from '../../lib/api/wire/instance';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observed } from '../cluster/observed';
 import type { Member } from './decide';

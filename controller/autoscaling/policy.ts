@@ -1,7 +1,7 @@
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import type { AutoscalingSpec } from '../../lib/api/cluster-autoscaling';
-import { parseQuantity, parseWalSize } from '../../lib/api/quantity';
-import { parseDuration } from '../../lib/api/time';
+import { parseQuantity, parseWalSize } from '../../lib/api/schema/quantity';
+import { parseDuration } from '../../lib/api/schema/time';
+import type { AutoscalingSpec } from '../../lib/api/v1/cluster/autoscaling';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
 
 /** `spec.autoscaling` in numbers. */
 export interface Policy {

@@ -1,7 +1,7 @@
 import type { ResourceQuota } from '../../kube/resources';
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import { instancePodFootprintOf, millicores } from '../../lib/api/cluster-footprint';
-import { parseQuantity } from '../../lib/api/quantity';
+import { instancePodFootprintOf, millicores } from '../../lib/api/derive/footprint';
+import { parseQuantity } from '../../lib/api/schema/quantity';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
 
 /** By the keys of a ResourceQuota, in cores, bytes and numbers of objects. */
 export type Demand = Readonly<Record<string, number>>;

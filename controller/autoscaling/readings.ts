@@ -1,6 +1,6 @@
 import { get } from 'node:http';
 import { messageOf } from '../../kube/errors';
-import { type InstanceLoad, instanceLoadSchema, LOAD_PATH } from '../../lib/api/instance-load';
+import { type InstanceLoad, instanceLoadSchema, LOAD_PATH } from '../../lib/api/wire/status-port';
 
 export const ANSWER_TIMEOUT_MS = 5000;
 const LONGEST_ANSWER = 16_384;

@@ -2,7 +2,7 @@ import type { KubeClient } from '../../kube/client';
 import { messageOf } from '../../kube/errors';
 import { formatKey, type ObjectKey } from '../../kube/objects';
 import { ResourceQuota } from '../../kube/resources';
-import { STATUS_PORT } from '../../lib/api/instance';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observed } from '../cluster/observed';
 import type { Manager } from '../runtime';

@@ -1,9 +1,9 @@
-import { backupKind, type BackupRequest, isFinished } from '../../lib/api/backup';
-import type { Cluster, ResolvedClusterSpec } from '../../lib/api/cluster';
-import { keySecretInUse, rotationMs, type VerificationStatus } from '../../lib/api/cluster-backup';
-import type { BackupConfig, Verdict } from '../../lib/api/instance-backup';
-import { resolveStore, type StoreDefaults } from '../../lib/api/store';
-import { parseDuration } from '../../lib/api/time';
+import { parseDuration } from '../../lib/api/schema/time';
+import { backupKind, type BackupRequest, isFinished } from '../../lib/api/v1/backup';
+import { keySecretInUse, rotationMs, type VerificationStatus } from '../../lib/api/v1/cluster/backup';
+import type { Cluster, ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { resolveStore, type StoreDefaults } from '../../lib/api/v1/store';
+import type { BackupConfig, Verdict } from '../../lib/api/wire/backup';
 
 /** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
 const MOST_REQUESTS = 10;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Secret } from '../../kube/resources';
-import { BACKUP_KEY, BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
-import { MANAGED_LABELS } from '../../lib/api/names';
+import { BACKUP_KEY, BACKUP_KEY_LABEL } from '../../lib/api/v1/cluster/backup';
+import { MANAGED_LABELS } from '../../lib/api/v1/names';
 import type { Plan } from '../cluster/decide/plan';
 import { fetchOne, type Run } from '../cluster/reconcile/run';
 import type { Cache } from '../runtime';

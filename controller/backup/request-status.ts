@@ -1,7 +1,7 @@
-import type { BackupRequest, BackupRequestStatus } from '../../lib/api/backup';
-import { type Cluster, resolveClusterSpec } from '../../lib/api/cluster';
-import type { BackupReport } from '../../lib/api/instance-backup';
-import type { StoreDefaults } from '../../lib/api/store';
+import type { BackupRequest, BackupRequestStatus } from '../../lib/api/v1/backup';
+import { type Cluster, resolveClusterSpec } from '../../lib/api/v1/cluster/kind';
+import type { StoreDefaults } from '../../lib/api/v1/store';
+import type { BackupReport } from '../../lib/api/wire/backup';
 import { backupConfigOf, backupConfigured } from './config';
 
 export type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &

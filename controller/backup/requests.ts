@@ -1,12 +1,12 @@
 import { formatKey, type ObjectKey, type Resource } from '../../kube/objects';
 import type { Pod } from '../../kube/resources';
-import { backupKind, type BackupRequest, isFinished } from '../../lib/api/backup';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { reportOf } from '../../lib/api/cluster-instances';
-import type { StoreDefaults } from '../../lib/api/store';
+import { reportOf } from '../../lib/api/derive/instances';
+import { backupKind, type BackupRequest, isFinished } from '../../lib/api/v1/backup';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import type { StoreDefaults } from '../../lib/api/v1/store';
 import { clusterKeyOf } from '../cluster/names';
 import { type Cache, done, type Index, type Manager, nextConditions, type Reconciliation } from '../runtime';
-import { requestProgress, type RequestProgress } from './request-status';
+import { type RequestProgress, requestProgress } from './request-status';
 
 const Requests: Resource<BackupRequest> = backupKind;
 const Clusters: Resource<Cluster> = clusterKind;

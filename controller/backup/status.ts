@@ -1,9 +1,9 @@
 import { timestamp } from '../../kube/objects';
-import type { ClusterStatus } from '../../lib/api/cluster';
-import type { BackupStatus } from '../../lib/api/cluster-backup';
-import { findCondition } from '../../lib/api/conditions';
-import type { BackupConfig, BackupReport, Verdict } from '../../lib/api/instance-backup';
-import { parseDuration } from '../../lib/api/time';
+import { findCondition } from '../../lib/api/schema/conditions';
+import { parseDuration } from '../../lib/api/schema/time';
+import type { BackupStatus } from '../../lib/api/v1/cluster/backup';
+import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
+import type { BackupConfig, BackupReport, Verdict } from '../../lib/api/wire/backup';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { Observation } from '../runtime';

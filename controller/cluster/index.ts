@@ -12,11 +12,11 @@ import {
   ServiceAccount,
   StatefulSet,
 } from '../../kube/resources';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { PROVISIONING_BLOCKED } from '../../lib/api/cluster-health';
-import { findCondition } from '../../lib/api/conditions';
-import type { PlatformSettings } from '../../lib/api/platform';
-import { assignedPodUser } from '../../lib/api/postgresql-image';
+import { PROVISIONING_BLOCKED } from '../../lib/api/derive/health';
+import { assignedPodUser } from '../../lib/api/derive/postgresql-image';
+import { findCondition } from '../../lib/api/schema/conditions';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import { Access } from '../access';
 import { Sampler } from '../autoscaling/sampler';
 import { clusterOfRequest } from '../backup/requests';

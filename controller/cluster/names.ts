@@ -1,5 +1,5 @@
 import type { ObjectKey, ObjectMeta } from '../../kube/objects';
-import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../lib/api/names';
+import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../lib/api/v1/names';
 
 export const FINALIZER = `${DATABASE_GROUP}/delete-data`;
 export const CLAIM_TEMPLATE = 'data';

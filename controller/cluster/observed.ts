@@ -8,12 +8,12 @@ import type {
   StatefulSet,
   StorageClass,
 } from '../../kube/resources';
-import type { BackupRequest } from '../../lib/api/backup';
-import type { Cluster } from '../../lib/api/cluster';
-import type { PodUser } from '../../lib/api/postgresql-image';
-import type { ClusterRecord } from '../../lib/api/record';
-import type { ObservedPooler } from '../pooler/deployment';
+import type { PodUser } from '../../lib/api/derive/postgresql-image';
+import type { BackupRequest } from '../../lib/api/v1/backup';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { ObservedMonitors } from '../monitoring/monitors';
+import type { ObservedPooler } from '../pooler/deployment';
 import type { NodeState } from './decide/nodes';
 
 /** A cluster and its children at one moment: all that the decisions go by. */

@@ -1,9 +1,9 @@
 import { get } from 'node:http';
 import { formatKey, type ObjectKey } from '../../kube/objects';
 import type { Pod } from '../../kube/resources';
-import { API_CONTACT_PATH, apiContactSchema } from '../../lib/api/api-contact';
-import { tryParseStored } from '../../lib/api/formats';
-import { STATUS_PORT } from '../../lib/api/instance';
+import { tryParseStored } from '../../lib/api/schema/stored-format';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
+import { API_CONTACT_PATH, apiContactSchema } from '../../lib/api/wire/status-port';
 
 const INTERVAL_MS = 30_000;
 const ANSWER_TIMEOUT_MS = 5000;

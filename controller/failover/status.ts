@@ -1,5 +1,5 @@
-import type { InstanceView } from '../../lib/api/cluster-instances';
-import { findCondition } from '../../lib/api/conditions';
+import type { InstanceView } from '../../lib/api/derive/instances';
+import { findCondition } from '../../lib/api/schema/conditions';
 import type { Observed } from '../cluster/observed';
 import type { Observation } from '../runtime';
 

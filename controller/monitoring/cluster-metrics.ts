@@ -1,5 +1,5 @@
-import type { Cluster } from '../../lib/api/cluster';
-import { wantedInstances } from '../../lib/api/cluster-autoscaling';
+import { wantedInstances } from '../../lib/api/v1/cluster/autoscaling';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
 import type { Cache, Manager } from '../runtime';
 
 type Sample = [Record<string, string>, number];

@@ -1,8 +1,13 @@
 import type { Container, PodSpec, ServicePort } from '../../kube/resources';
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import { DATABASE_CONTAINER } from '../../lib/api/cluster-instances';
-import { STATUS_PORT } from '../../lib/api/instance';
-import { EXPORTER_CONTAINER, EXPORTER_PASSWORD_FILE, EXPORTER_REQUESTS, EXPORTER_ROLE } from '../../lib/api/monitoring';
+import { DATABASE_CONTAINER } from '../../lib/api/derive/instances';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import {
+  EXPORTER_CONTAINER,
+  EXPORTER_PASSWORD_FILE,
+  EXPORTER_REQUESTS,
+  EXPORTER_ROLE,
+} from '../../lib/api/v1/cluster/monitoring';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 
 const SHARED_DIR = '/howdah/exporter';
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';

@@ -1,6 +1,6 @@
 import type { ObjectMeta } from '../../kube/objects';
-import { clusterLabels, CONTROLLER_NAME, CONTROLLER_POD_LABELS } from '../../lib/api/names';
-import type { PlatformSettings } from '../../lib/api/platform';
+import { clusterLabels, CONTROLLER_NAME, CONTROLLER_POD_LABELS } from '../../lib/api/v1/names';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Plan } from '../cluster/decide/plan';
 import { childMetadata } from '../cluster/names';
 import { DATABASE_ALERTS } from './database-alerts';

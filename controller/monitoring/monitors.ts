@@ -1,7 +1,7 @@
 import type { KubeObject, ObjectKey } from '../../kube/objects';
 import { Service } from '../../kube/resources';
-import { CONTROLLER_NAME } from '../../lib/api/names';
-import type { PlatformSettings } from '../../lib/api/platform';
+import { CONTROLLER_NAME } from '../../lib/api/v1/names';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Children, Concern, Manager, OptionalKind } from '../runtime';
 import type { MonitoringKinds } from './kinds';
 import { buildPlatformMonitors, type Monitors } from './manifests';

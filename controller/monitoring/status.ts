@@ -1,6 +1,6 @@
 import type { ContainerStatus, Pod } from '../../kube/resources';
-import { STATUS_PORT } from '../../lib/api/instance';
-import { EXPORTER_CONTAINER } from '../../lib/api/monitoring';
+import { EXPORTER_CONTAINER } from '../../lib/api/v1/cluster/monitoring';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observed } from '../cluster/observed';
 import type { ConditionState, Observation } from '../runtime';

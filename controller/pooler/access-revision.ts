@@ -1,8 +1,8 @@
 import type { Secret } from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
-import { findCondition } from '../../lib/api/conditions';
-import { tryParseStored } from '../../lib/api/formats';
-import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/pooler';
+import { findCondition } from '../../lib/api/schema/conditions';
+import { tryParseStored } from '../../lib/api/schema/stored-format';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/wire/pooler';
 import { readSecret } from '../access/passwords';
 import type { Plan } from '../cluster/decide/plan';
 import { digest } from '../runtime/canonical';

@@ -1,8 +1,8 @@
 import type { Deployment, Pod } from '../../kube/resources';
-import type { PoolerSpec } from '../../lib/api/cluster-pooler';
-import { windowAt } from '../../lib/api/maintenance-window';
-import { clusterChildNames, DATABASE_GROUP } from '../../lib/api/names';
-import { poolerLabels } from '../../lib/api/pooler';
+import { windowAt } from '../../lib/api/derive/maintenance-window';
+import type { PoolerSpec } from '../../lib/api/v1/cluster/pooler';
+import { clusterChildNames, DATABASE_GROUP } from '../../lib/api/v1/names';
+import { poolerLabels } from '../../lib/api/wire/pooler';
 import type { Plan } from '../cluster/decide/plan';
 import type { Images } from '../cluster/manifests/stateful-set';
 import { digest } from '../runtime/canonical';

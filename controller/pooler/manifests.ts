@@ -1,8 +1,8 @@
-import type { PodDisruptionBudget, Role, RoleBinding, Secret, Service, ServiceAccount } from '../../kube/resources';
 import type { ObjectMeta } from '../../kube/objects';
-import { DATABASE_PORT_NAME } from '../../lib/api/cluster-instances';
-import { clusterChildNames } from '../../lib/api/names';
-import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../lib/api/pooler';
+import type { PodDisruptionBudget, Role, RoleBinding, Secret, Service, ServiceAccount } from '../../kube/resources';
+import { DATABASE_PORT_NAME } from '../../lib/api/derive/instances';
+import { clusterChildNames } from '../../lib/api/v1/names';
+import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../lib/api/wire/pooler';
 import type { Plan } from '../cluster/decide/plan';
 import type { ClusterKey } from '../cluster/names';
 

@@ -1,8 +1,14 @@
 import type { PodSpec } from '../../kube/resources';
-import { DATABASE_PORT_NAME } from '../../lib/api/cluster-instances';
-import { STATUS_PORT } from '../../lib/api/instance';
-import { MANAGED_LABELS } from '../../lib/api/names';
-import { POOLER_CONTAINER, POOLER_PORT, POOLER_REQUESTS, poolerLabels, poolerObjectName } from '../../lib/api/pooler';
+import { DATABASE_PORT_NAME } from '../../lib/api/derive/instances';
+import { MANAGED_LABELS } from '../../lib/api/v1/names';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
+import {
+  POOLER_CONTAINER,
+  POOLER_PORT,
+  POOLER_REQUESTS,
+  poolerLabels,
+  poolerObjectName,
+} from '../../lib/api/wire/pooler';
 import type { Plan } from '../cluster/decide/plan';
 import { disposableVolumesAnnotation } from '../cluster/manifests/eviction';
 import { agentCommand, buildStatefulSet, type Images, startupProbe } from '../cluster/manifests/stateful-set';

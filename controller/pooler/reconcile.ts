@@ -8,12 +8,12 @@ import {
   Service,
   ServiceAccount,
 } from '../../kube/resources';
-import type { PoolerSpec } from '../../lib/api/cluster-pooler';
-import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../lib/api/instance';
-import { loginsInUse, parseLedger } from '../../lib/api/logins';
-import { windowAt } from '../../lib/api/maintenance-window';
-import { clusterChildNames } from '../../lib/api/names';
-import { type PoolerConfig, poolerObjectName } from '../../lib/api/pooler';
+import { windowAt } from '../../lib/api/derive/maintenance-window';
+import type { PoolerSpec } from '../../lib/api/v1/cluster/pooler';
+import { clusterChildNames } from '../../lib/api/v1/names';
+import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../lib/api/wire/instance';
+import { loginsInUse, parseLedger } from '../../lib/api/wire/logins';
+import { type PoolerConfig, poolerObjectName } from '../../lib/api/wire/pooler';
 import { readSecret } from '../access/passwords';
 import type { Plan } from '../cluster/decide/plan';
 import type { Images } from '../cluster/manifests/stateful-set';

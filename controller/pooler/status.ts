@@ -1,5 +1,5 @@
-import type { PoolerStatus } from '../../lib/api/cluster-pooler';
-import { describeWindowWait, windowAt } from '../../lib/api/maintenance-window';
+import { describeWindowWait, windowAt } from '../../lib/api/derive/maintenance-window';
+import type { PoolerStatus } from '../../lib/api/v1/cluster/pooler';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observation } from '../runtime';
 import type { ObservedPooler } from './deployment';

@@ -1,7 +1,7 @@
-import { primaryPodOf } from '../../lib/api/cluster-instances';
-import type { InstanceConfig } from '../../lib/api/instance';
-import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../lib/api/predictive';
-import { podOf } from '../../lib/api/record';
+import { primaryPodOf } from '../../lib/api/derive/instances';
+import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../lib/api/v1/cluster/predictive';
+import type { InstanceConfig } from '../../lib/api/wire/instance';
+import { podOf } from '../../lib/api/wire/record';
 import { viewInstances } from '../cluster/decide/health';
 import type { Plan } from '../cluster/decide/plan';
 import { heldBack, rolloutStep } from '../cluster/decide/rollout';

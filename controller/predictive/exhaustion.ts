@@ -1,5 +1,5 @@
 import type { Pod } from '../../kube/resources';
-import { primaryPodOf, reportOf } from '../../lib/api/cluster-instances';
+import { primaryPodOf, reportOf } from '../../lib/api/derive/instances';
 import type { Observed } from '../cluster/observed';
 import type { Observation } from '../runtime';
 import type { Witness } from './suspects';

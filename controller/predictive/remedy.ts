@@ -1,7 +1,7 @@
 import { timestamp } from '../../kube/objects';
-import type { ClusterStatus } from '../../lib/api/cluster';
-import type { InstanceView } from '../../lib/api/cluster-instances';
-import type { PredictiveConfig, Suspect } from '../../lib/api/predictive';
+import type { InstanceView } from '../../lib/api/derive/instances';
+import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
+import type { PredictiveConfig, Suspect } from '../../lib/api/v1/cluster/predictive';
 
 const DAY_MS = 86_400_000;
 const RETRY_MOVE_MS = 10 * 60_000;

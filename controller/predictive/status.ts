@@ -1,21 +1,21 @@
 import { timestamp } from '../../kube/objects';
-import type { ClusterStatus } from '../../lib/api/cluster';
-import { primaryPodOf, reportOf } from '../../lib/api/cluster-instances';
-import { findCondition } from '../../lib/api/conditions';
+import { primaryPodOf, reportOf } from '../../lib/api/derive/instances';
+import { findCondition } from '../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
 import {
   PREDICTIVE_CONDITIONS,
   type PredictiveReport,
   type predictiveStatusFields,
   type Suspect,
-} from '../../lib/api/predictive';
+} from '../../lib/api/v1/cluster/predictive';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { Observed } from '../cluster/observed';
 import { again, done, type Observation, type Outcome } from '../runtime';
 import { assess } from './config';
 import { outOfMemory, recentKills, volumeFull } from './exhaustion';
-import { type FullestVolume, fullestVolume, plannedGrowth } from './volumes';
 import { type Witness, witnesses } from './suspects';
+import { type FullestVolume, fullestVolume, plannedGrowth } from './volumes';
 
 const WRAPAROUND_WARNING_MS = 7 * 86_400_000;
 const LOOK_AGAIN_MS = 60_000;

@@ -1,6 +1,6 @@
-import { podNames, reportOf } from '../../lib/api/cluster-instances';
-import type { InstanceReport } from '../../lib/api/instance';
-import { FAST_SYNC_MS, type PredictiveReport, type Suspect } from '../../lib/api/predictive';
+import { podNames, reportOf } from '../../lib/api/derive/instances';
+import { FAST_SYNC_MS, type PredictiveReport, type Suspect } from '../../lib/api/v1/cluster/predictive';
+import type { InstanceReport } from '../../lib/api/wire/instance';
 import type { Observed } from '../cluster/observed';
 
 const SLOW_FACTOR = 5;

@@ -1,5 +1,5 @@
-import { type DiskOutlook, largestQuantity } from '../../lib/api/predictive';
-import { compareQuantities, parseQuantity } from '../../lib/api/quantity';
+import { compareQuantities, parseQuantity } from '../../lib/api/schema/quantity';
+import { type DiskOutlook, largestQuantity } from '../../lib/api/v1/cluster/predictive';
 import { boundClaims, claimsInUse, type Plan, sizeOf } from '../cluster/decide/plan';
 import { canExpand, hasFailedToGrow, requestOf, said } from '../cluster/decide/storage';
 import type { Observed } from '../cluster/observed';

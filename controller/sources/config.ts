@@ -1,8 +1,8 @@
-import { type Cluster, type ResolvedClusterSpec, resolveClusterSpec } from '../../lib/api/cluster';
-import { keySecretInUse, keySecretName } from '../../lib/api/cluster-backup';
-import type { PlatformSettings } from '../../lib/api/platform';
-import type { ArchiveSource, SourceConfig } from '../../lib/api/source-config';
-import { resolveStore, type GivenStore } from '../../lib/api/store';
+import { keySecretInUse, keySecretName } from '../../lib/api/v1/cluster/backup';
+import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { type GivenStore, resolveStore } from '../../lib/api/v1/store';
+import type { ArchiveSource, SourceConfig } from '../../lib/api/wire/sources';
 import { readInstanceConfig } from '../cluster/manifests/instance-config';
 import type { Observed } from '../cluster/observed';
 

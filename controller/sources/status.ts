@@ -1,7 +1,7 @@
-import type { ClusterStatus } from '../../lib/api/cluster';
-import type { InstanceView } from '../../lib/api/cluster-instances';
-import { findCondition } from '../../lib/api/conditions';
-import { describeBootstrap } from '../../lib/api/source-status';
+import type { InstanceView } from '../../lib/api/derive/instances';
+import { findCondition } from '../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
+import { describeBootstrap } from '../../lib/api/v1/cluster/sources';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { ConditionState, Observation } from '../runtime';

@@ -1,7 +1,7 @@
 import type { ObjectMeta } from '../../kube/objects';
 import type { PersistentVolumeClaim, Pod } from '../../kube/resources';
-import { verificationRequests } from '../../lib/api/cluster-footprint';
-import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../lib/api/verification';
+import { verificationRequests } from '../../lib/api/derive/footprint';
+import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../lib/api/wire/verification';
 import type { Plan } from '../cluster/decide/plan';
 import { SAFE_TO_EVICT } from '../cluster/manifests/eviction';
 import { agentCommand, buildStatefulSet, type Images } from '../cluster/manifests/stateful-set';

@@ -1,10 +1,10 @@
 import { timestamp } from '../../kube/objects';
 import type { Pod } from '../../kube/resources';
-import type { ClusterStatus } from '../../lib/api/cluster';
-import type { VerificationStatus } from '../../lib/api/cluster-backup';
-import { viewInstance } from '../../lib/api/cluster-instances';
-import { nextCronTime } from '../../lib/api/cron';
-import { NewerFormatError, tryParseStored } from '../../lib/api/formats';
+import { nextCronTime } from '../../lib/api/derive/cron';
+import { viewInstance } from '../../lib/api/derive/instances';
+import { NewerFormatError, tryParseStored } from '../../lib/api/schema/stored-format';
+import type { VerificationStatus } from '../../lib/api/v1/cluster/backup';
+import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
 import {
   STORE_DAMAGED,
   VERIFICATION_ANNOTATION,
@@ -12,7 +12,7 @@ import {
   type VerificationReport,
   verificationReportSchema,
   VERIFY_REQUEST_ANNOTATION,
-} from '../../lib/api/verification';
+} from '../../lib/api/wire/verification';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { Observed } from '../cluster/observed';

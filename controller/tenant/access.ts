@@ -1,6 +1,6 @@
 import type { RoleBinding, ServiceAccount, Subject } from '../../kube/resources';
-import type { ResolvedTenantSpec } from '../../lib/api/tenant';
-import { TENANT_CHILD_NAME, type TenantRole } from '../../lib/api/tenant-names';
+import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
+import { TENANT_CHILD_NAME, type TenantRole } from '../../lib/api/v1/tenant/names';
 import { childMetadata } from './metadata';
 
 const RBAC = 'rbac.authorization.k8s.io';

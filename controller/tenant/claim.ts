@@ -1,5 +1,5 @@
 import type { Namespace } from '../../kube/resources';
-import { ADOPT_LABEL, isReservedNamespace } from '../../lib/api/tenant-names';
+import { ADOPT_LABEL, isReservedNamespace } from '../../lib/api/v1/tenant/names';
 import { belongsTo } from './metadata';
 
 export interface ClaimFacts {

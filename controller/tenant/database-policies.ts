@@ -1,12 +1,12 @@
 // The network policies that depend on one database's spec. The rest belong to its tenant.
 import type { NetworkPolicy, Pod } from '../../kube/resources';
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import type { ClientSpec } from '../../lib/api/cluster-access';
-import { databasePortOf } from '../../lib/api/cluster-instances';
-import { EXPORTER_CONTAINER } from '../../lib/api/monitoring';
-import { CLUSTER_LABEL, clusterLabels } from '../../lib/api/names';
-import { POOLER_PORT, poolerLabels } from '../../lib/api/pooler';
-import type { Store } from '../../lib/api/store';
+import { databasePortOf } from '../../lib/api/derive/instances';
+import type { ClientSpec } from '../../lib/api/v1/cluster/access';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { EXPORTER_CONTAINER } from '../../lib/api/v1/cluster/monitoring';
+import { CLUSTER_LABEL, clusterLabels } from '../../lib/api/v1/names';
+import type { Store } from '../../lib/api/v1/store';
+import { POOLER_PORT, poolerLabels } from '../../lib/api/wire/pooler';
 import { childMetadata, type ClusterKey } from '../cluster/names';
 import { exporterPort } from '../monitoring/exporter';
 import { range, SCRAPERS, tcp } from './network-rules';

@@ -1,5 +1,5 @@
 import type { NetworkPolicyEgressRule, NetworkPolicyPeer } from '../../kube/resources';
-import type { DnsPeer } from '../../lib/api/platform-network';
+import type { DnsPeer } from '../../lib/api/v1/platform/network';
 import { namespaces, range, tcp } from './network-rules';
 
 const NODE_LOCAL_DNS = '169.254.20.10';

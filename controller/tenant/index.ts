@@ -10,9 +10,9 @@ import {
   ServiceAccount,
   StorageClass,
 } from '../../kube/resources';
-import type { PlatformSettings } from '../../lib/api/platform';
-import { type Tenant, tenantKind } from '../../lib/api/tenant';
-import { ADOPT_LABEL } from '../../lib/api/tenant-names';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
+import { ADOPT_LABEL } from '../../lib/api/v1/tenant/names';
 import { Deliveries } from '../access/delivery';
 import type { Cache, Manager } from '../runtime';
 import { TenantReconciler } from './reconciler';

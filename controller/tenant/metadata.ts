@@ -1,7 +1,7 @@
 import type { KubeObject, ObjectMeta } from '../../kube/objects';
-import { MANAGED_LABELS } from '../../lib/api/names';
-import { tenantKind } from '../../lib/api/tenant';
-import { TENANT_LABEL } from '../../lib/api/tenant-names';
+import { MANAGED_LABELS } from '../../lib/api/v1/names';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
+import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import { ownerKeyOf } from '../runtime';
 
 export function tenantLabels(tenant: string): Record<string, string> {

@@ -1,6 +1,6 @@
 import type { Namespace } from '../../kube/resources';
-import type { ResolvedTenantSpec } from '../../lib/api/tenant';
-import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION, STRICT_LABEL } from '../../lib/api/tenant-names';
+import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
+import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION, STRICT_LABEL } from '../../lib/api/v1/tenant/names';
 import { tenantLabels } from './metadata';
 
 export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultStorageClass?: string): Namespace {

@@ -1,7 +1,7 @@
 // The parts that the network policies of a tenant and of its databases are made of.
 import type { NetworkPolicyPeer, NetworkPolicyPort } from '../../kube/resources';
-import { asRange } from '../../lib/api/platform-network';
-import { MONITORING_LABEL } from '../../lib/api/tenant-names';
+import { asRange } from '../../lib/api/v1/platform/network';
+import { MONITORING_LABEL } from '../../lib/api/v1/tenant/names';
 
 /** By the one label that the API server sets itself. */
 export function namespaces(...names: string[]): NetworkPolicyPeer {

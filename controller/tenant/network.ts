@@ -7,11 +7,11 @@ import type {
   NetworkPolicyPort,
   Service,
 } from '../../kube/resources';
-import { splitAddress } from '../../lib/api/cluster-audit';
-import { PEER_PORT, STATUS_PORT } from '../../lib/api/instance';
-import { CLUSTER_LABEL, CONTROLLER_POD_LABELS } from '../../lib/api/names';
-import type { PlatformSettings } from '../../lib/api/platform';
-import type { ResolvedTenantSpec } from '../../lib/api/tenant';
+import { splitAddress } from '../../lib/api/v1/cluster/audit';
+import { CLUSTER_LABEL, CONTROLLER_POD_LABELS } from '../../lib/api/v1/names';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
+import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
+import { PEER_PORT, STATUS_PORT } from '../../lib/api/wire/instance';
 import { dnsPeerRule, usualDnsRules } from './dns';
 import { childMetadata } from './metadata';
 import { namespaces, range, SCRAPERS, tcp } from './network-rules';

@@ -8,9 +8,9 @@ import {
   RoleBinding,
   ServiceAccount,
 } from '../../kube/resources';
-import { clusterKind } from '../../lib/api/cluster';
-import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/tenant';
-import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/tenant-names';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
+import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/v1/tenant/names';
 import { again, type Reconciliation } from '../runtime';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
 import { type Claim, decideClaim } from './claim';

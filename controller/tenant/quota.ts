@@ -1,7 +1,7 @@
 import type { LimitRange, ResourceQuota } from '../../kube/resources';
-import { DATABASE_GROUP } from '../../lib/api/names';
-import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/api/tenant';
-import { TENANT_CHILD_NAME } from '../../lib/api/tenant-names';
+import { DATABASE_GROUP } from '../../lib/api/v1/names';
+import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/api/v1/tenant/kind';
+import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
 import { childMetadata } from './metadata';
 
 /** Requests and not limits: a quota on limits would refuse every pod without one, and databases have no CPU limit. */

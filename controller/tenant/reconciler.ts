@@ -1,8 +1,8 @@
 import type { ObjectKey } from '../../kube/objects';
 import type { StorageClass } from '../../kube/resources';
-import type { PlatformSettings } from '../../lib/api/platform';
-import { defaultStorageClasses } from '../../lib/api/storage-classes';
-import type { Tenant } from '../../lib/api/tenant';
+import { defaultStorageClasses } from '../../lib/api/derive/storage-classes';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
+import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import type { Deliveries } from '../access/delivery';
 import { again, type Cache, combine, type Outcome, type Reconciliation } from '../runtime';
 import type { SystemServices } from './network';

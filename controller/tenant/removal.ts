@@ -1,10 +1,10 @@
 import type { KubeObject, Resource } from '../../kube/objects';
 import { Namespace, PersistentVolumeClaim, RoleBinding, Secret } from '../../kube/resources';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
-import { CLUSTER_LABEL } from '../../lib/api/names';
-import { type Tenant, tenantKind } from '../../lib/api/tenant';
-import { TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/tenant-names';
+import { BACKUP_KEY_LABEL } from '../../lib/api/v1/cluster/backup';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL } from '../../lib/api/v1/names';
+import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
+import { TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/v1/tenant/names';
 import { again, done, type Reconciliation } from '../runtime';
 import { bindingName } from './access';
 import { isReserved } from './claim';

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../kube/objects';
-import type { Cluster } from '../../lib/api/cluster';
-import { CLUSTER_LABEL } from '../../lib/api/names';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL } from '../../lib/api/v1/names';
 
 /** What a namespace holds of databases. */
 export interface Holdings {

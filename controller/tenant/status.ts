@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { findCondition } from '../../lib/api/conditions';
-import type { Tenant, TenantStatus } from '../../lib/api/tenant';
+import { findCondition } from '../../lib/api/schema/conditions';
+import type { Tenant, TenantStatus } from '../../lib/api/v1/tenant/kind';
 import { type Failure, nextConditions, type Outcome, reconciliationFailed } from '../runtime';
 
 export interface Explanation {

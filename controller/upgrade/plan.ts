@@ -1,9 +1,9 @@
 import type { Pod } from '../../kube/resources';
-import type { ResolvedClusterSpec } from '../../lib/api/cluster';
-import { podNames, reportOf, viewInstance } from '../../lib/api/cluster-instances';
-import { podOf } from '../../lib/api/record';
-import { upgradeOutcome, type UpgradeOrder, type UpgradeStatus } from '../../lib/api/upgrade';
-import { majorOf } from '../../lib/api/versions';
+import { podNames, reportOf, viewInstance } from '../../lib/api/derive/instances';
+import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { majorOf } from '../../lib/api/v1/versions';
+import { podOf } from '../../lib/api/wire/record';
+import { type UpgradeOrder, upgradeOutcome, type UpgradeStatus } from '../../lib/api/wire/upgrade';
 import { imageOf } from '../cluster/decide/image';
 import { REVISION_LABEL } from '../cluster/decide/leftovers';
 import type { Observed } from '../cluster/observed';

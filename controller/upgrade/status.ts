@@ -1,10 +1,10 @@
 import type { Pod } from '../../kube/resources';
-import type { ClusterStatus } from '../../lib/api/cluster';
-import { primaryPodOf, reportOf, viewInstance } from '../../lib/api/cluster-instances';
-import { describeWindowWait, windowAt } from '../../lib/api/maintenance-window';
-import { podOf } from '../../lib/api/record';
-import { upgradeOutcome, type UpgradeReport, type UpgradeStatus } from '../../lib/api/upgrade';
-import { majorOf } from '../../lib/api/versions';
+import { primaryPodOf, reportOf, viewInstance } from '../../lib/api/derive/instances';
+import { describeWindowWait, windowAt } from '../../lib/api/derive/maintenance-window';
+import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
+import { majorOf } from '../../lib/api/v1/versions';
+import { podOf } from '../../lib/api/wire/record';
+import { upgradeOutcome, type UpgradeReport, type UpgradeStatus } from '../../lib/api/wire/upgrade';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { ChangeFindings } from '../cluster/decide/unapplied';

@@ -1,11 +1,11 @@
 // Values that the schemas take, and that cannot work. They are warnings, since what was a valid spec stays valid.
-import type { Cluster } from '../api/cluster';
-import type { Fault } from '../api/faults';
-import { fieldPath, valueAt } from '../api/field-path';
-import { compareQuantities } from '../api/quantity';
-import { findScheduleFaults } from '../api/schedules';
-import { isUsableUrl } from '../api/store';
-import type { Tenant } from '../api/tenant';
+import { findScheduleFaults } from '../api/derive/schedules';
+import { fieldPath, valueAt } from '../api/schema/field-path';
+import { compareQuantities } from '../api/schema/quantity';
+import type { Fault } from '../api/schema/validation';
+import type { Cluster } from '../api/v1/cluster/kind';
+import { isUsableUrl } from '../api/v1/store';
+import type { Tenant } from '../api/v1/tenant/kind';
 import type { Declared, Finding } from './declared';
 
 /** An empty database takes about 40Mi, and its WAL grows to 64Mi between two checkpoints. */

@@ -1,5 +1,5 @@
-import type { Fault } from '../api/faults';
-import type { Kind, ObjectOf } from '../api/kind';
+import type { Kind, ObjectOf } from '../api/schema/kind';
+import type { Fault } from '../api/schema/validation';
 
 /** An object as it is written. */
 export interface Manifest {

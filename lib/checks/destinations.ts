@@ -1,5 +1,5 @@
-import type { Cluster } from '../api/cluster';
-import { resolveStore, serviceOf, type StoreDefaults } from '../api/store';
+import type { Cluster } from '../api/v1/cluster/kind';
+import { resolveStore, serviceOf, type StoreDefaults } from '../api/v1/store';
 import type { Declared, Finding } from './declared';
 import { resolvedSpecOf } from './resolved-specs';
 

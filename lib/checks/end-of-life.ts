@@ -1,5 +1,5 @@
-import type { Cluster } from '../api/cluster';
-import { majorOf } from '../api/versions';
+import type { Cluster } from '../api/v1/cluster/kind';
+import { majorOf } from '../api/v1/versions';
 import type { Declared, Finding } from './declared';
 
 /** The day of each major's final release, from https://www.postgresql.org/support/versioning/. */

@@ -1,13 +1,13 @@
-import { clusterKind } from '../api/cluster';
-import { tenantKind } from '../api/tenant';
+import { clusterKind } from '../api/v1/cluster/kind';
+import { tenantKind } from '../api/v1/tenant/kind';
 import { findOutOfBounds } from './bounds';
-import { isOfKind, validOfKind, type Declared, type Finding, type Manifest } from './declared';
+import { type Declared, type Finding, isOfKind, type Manifest, validOfKind } from './declared';
 import { findBadDestinations } from './destinations';
 import { findEndOfLife } from './end-of-life';
 import { findDuplicates, findLongNames, findTakenNames } from './names';
 import { findUnsafeNamespaces } from './namespaces';
-import { findBadParameters } from './parameters';
 import { findParametersWithoutEffect } from './overridden-parameters';
+import { findBadParameters } from './parameters';
 import { isPlatformController, platformSettingsIn } from './platform-settings';
 import { findBreaches, type NamedPolicy } from './policy';
 import { findOverQuota } from './quota';

@@ -1,7 +1,7 @@
-import type { Cluster } from '../api/cluster';
-import { childrenOf } from '../api/cluster-children';
-import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/names';
-import { groupOf, typeOf, type Declared, type Finding, type Manifest } from './declared';
+import { childrenOf } from '../api/derive/children';
+import type { Cluster } from '../api/v1/cluster/kind';
+import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/v1/names';
+import { type Declared, type Finding, groupOf, type Manifest, typeOf } from './declared';
 
 /** By `<group>/<kind>`. Those below 63 leave room for what Kubernetes appends in a label. */
 const LONGEST_NAMES = new Map([

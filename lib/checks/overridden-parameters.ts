@@ -1,5 +1,5 @@
-import type { Cluster } from '../api/cluster';
-import { findOverriddenParameters } from '../api/overridden-parameters';
+import { findOverriddenParameters } from '../api/derive/parameters';
+import type { Cluster } from '../api/v1/cluster/kind';
 import type { Declared, Finding } from './declared';
 
 /** Only ever a warning, since such a spec is valid. */

@@ -1,8 +1,8 @@
-import type { Cluster } from '../api/cluster';
-import { fieldName } from '../api/field-path';
-import type { Advice } from '../api/rules';
-import { closestNames } from '../api/suggestions';
-import { MAJOR_VERSIONS, majorOf } from '../api/versions';
+import { fieldName } from '../api/schema/field-path';
+import type { Advice } from '../api/schema/rules';
+import { closestNames } from '../api/schema/suggestions';
+import type { Cluster } from '../api/v1/cluster/kind';
+import { MAJOR_VERSIONS, majorOf } from '../api/v1/versions';
 import type { Declared, Finding, Severity } from './declared';
 import { PARAMETER_NAMES } from './parameter-names.generated';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { CONTROLLER_NAME } from '../api/names';
-import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../api/platform';
+import { CONTROLLER_NAME } from '../api/v1/names';
+import { parsePlatformSettings, PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../api/v1/platform/settings';
 import type { Declared, Manifest } from './declared';
 
 const container = z.object({ env: z.array(z.object({ name: z.string(), value: z.string().optional() })).default([]) });

@@ -1,7 +1,7 @@
-import { clusterKind } from '../api/cluster';
-import { sentence } from '../api/rules';
+import { sentence } from '../api/schema/rules';
+import { clusterKind } from '../api/v1/cluster/kind';
 import { literal, type Manifest } from '../platform/tenant-admission';
-import { adviceOf, namespacePattern, type NamedPolicy, type PolicyRule } from './policy';
+import { adviceOf, type NamedPolicy, namespacePattern, type PolicyRule } from './policy';
 
 const SAME_SPEC = 'oldObject != null && object.spec == oldObject.spec';
 const same = (map: string): string => `object.metadata.?${map}.orValue({}) == oldObject.metadata.?${map}.orValue({})`;

@@ -1,9 +1,9 @@
-import { clusterKind, type ResolvedClusterSpec } from '../api/cluster';
-import { describeFault, findFaults } from '../api/faults';
-import { integer } from '../api/fields';
-import { celHas } from '../api/rules';
-import { days, parseDuration } from '../api/time';
-import { majorOf } from '../api/versions';
+import { integer } from '../api/schema/fields';
+import { celHas } from '../api/schema/rules';
+import { days, parseDuration } from '../api/schema/time';
+import { describeFault, findFaults } from '../api/schema/validation';
+import { clusterKind, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
+import { majorOf } from '../api/v1/versions';
 import type { Manifest } from './declared';
 import type { PolicyRule } from './policy';
 import { resolvedSpecOf } from './resolved-specs';

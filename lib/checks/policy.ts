@@ -1,5 +1,5 @@
-import { valueAt } from '../api/field-path';
-import type { Advice } from '../api/rules';
+import { valueAt } from '../api/schema/field-path';
+import type { Advice } from '../api/schema/rules';
 import type { Declared, Finding, Manifest, Severity } from './declared';
 
 /** One thing that a policy asks of every object of a kind. */

@@ -1,13 +1,13 @@
-import type { Cluster, ResolvedClusterSpec } from '../api/cluster';
 import {
+  type Footprint,
   footprintOf,
   instancePodFootprintOf,
   millicores,
   verificationFootprintOf,
-  type Footprint,
-} from '../api/cluster-footprint';
-import { formatBytes, parseQuantity, type Quantity } from '../api/quantity';
-import { tenantKind, type Tenant } from '../api/tenant';
+} from '../api/derive/footprint';
+import { formatBytes, parseQuantity, type Quantity } from '../api/schema/quantity';
+import type { Cluster, ResolvedClusterSpec } from '../api/v1/cluster/kind';
+import { type Tenant, tenantKind } from '../api/v1/tenant/kind';
 import type { Declared, Finding } from './declared';
 import { groupBy } from './group-by';
 import { resolvedSpecOf } from './resolved-specs';

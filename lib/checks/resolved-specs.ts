@@ -1,4 +1,4 @@
-import { resolveClusterSpec, type Cluster, type ClusterSpec, type ResolvedClusterSpec } from '../api/cluster';
+import { type Cluster, type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
 import type { Declared, Manifest } from './declared';
 
 const resolved = new WeakMap<Manifest, ResolvedClusterSpec>();

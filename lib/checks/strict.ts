@@ -1,8 +1,8 @@
-import type { Cluster } from '../api/cluster';
-import type { Fault } from '../api/faults';
-import type { StoreDefaults } from '../api/store';
-import type { Tenant } from '../api/tenant';
-import { reachesOtherTenants, STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX, tenantsFolder } from '../api/tenant-strict';
+import { reachesOtherTenants, STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX, tenantsFolder } from '../api/derive/strict-tenant';
+import type { Fault } from '../api/schema/validation';
+import type { Cluster } from '../api/v1/cluster/kind';
+import type { StoreDefaults } from '../api/v1/store';
+import type { Tenant } from '../api/v1/tenant/kind';
 import type { Declared, Finding } from './declared';
 
 /** Finds what admission will refuse of a database in a tenant with `strict`, or warn of in any other tenant. */

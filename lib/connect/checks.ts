@@ -1,8 +1,8 @@
-import { APP_DATABASE, APP_ROLE } from '../api/access-names';
-import type { clusterKind } from '../api/cluster';
-import { hasPooler } from '../api/cluster-pooler';
-import type { Fault } from '../api/faults';
-import type { DefaultedSpecOf } from '../api/kind';
+import type { DefaultedSpecOf } from '../api/schema/kind';
+import type { Fault } from '../api/schema/validation';
+import { APP_DATABASE, APP_ROLE } from '../api/v1/cluster/access-names';
+import type { clusterKind } from '../api/v1/cluster/kind';
+import { hasPooler } from '../api/v1/cluster/pooler';
 import type { Connection } from './options';
 
 type Spec = DefaultedSpecOf<typeof clusterKind>;

@@ -1,14 +1,14 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { APP_ROLE } from '../api/access-names';
-import { clusterKind, type ClusterSpec } from '../api/cluster';
-import { describeFault, findFaults, type Fault } from '../api/faults';
+import { describeFault, type Fault, findFaults } from '../api/schema/validation';
+import { APP_ROLE } from '../api/v1/cluster/access-names';
+import { clusterKind, type ClusterSpec } from '../api/v1/cluster/kind';
 import { schemaFaultsOf } from '../checks/declared';
 import { manifestOf } from '../synth/api-objects';
 import { validateOnce } from '../synth/once';
 import { warnAtSynth } from '../synth/warnings';
 import { findDriverFaults, findMissingGrant, findSpecFaults } from './checks';
-import { connectOptionsSchema, type Connection, type ConnectOptions, type Workload } from './options';
+import { type Connection, type ConnectOptions, connectOptionsSchema, type Workload } from './options';
 import { addConnection, findPodFaults, podTemplateOf } from './pod';
 
 /** The cluster to connect to. */

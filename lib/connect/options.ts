@@ -1,9 +1,9 @@
 import type { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { z } from 'zod';
-import { databaseName, roleName } from '../api/cluster-access';
-import { DRIVERS } from '../api/connection';
-import { text } from '../api/fields';
+import { DRIVERS } from '../api/derive/connection';
+import { text } from '../api/schema/fields';
+import { databaseName, roleName } from '../api/v1/cluster/access';
 
 /**
  * What runs pods: a Deployment, StatefulSet, DaemonSet, Job, CronJob or Pod of any version of cdk8s-plus, or a plain

@@ -1,5 +1,5 @@
-import type { Fault } from '../api/faults';
-import { isRecord } from '../api/openapi';
+import { isRecord } from '../api/schema/openapi';
+import type { Fault } from '../api/schema/validation';
 import type { Connection } from './options';
 import { settingsOf, type Variable } from './settings';
 

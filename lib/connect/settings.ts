@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { clientSecretName, roleSecretName } from '../api/access-names';
-import { encodeDbname, formatUri, LIBPQ_TIMEOUTS, URI_KEYS } from '../api/connection';
-import { clusterChildNames } from '../api/names';
+import { encodeDbname, formatUri, LIBPQ_TIMEOUTS, URI_KEYS } from '../api/derive/connection';
+import { clientSecretName, roleSecretName } from '../api/v1/cluster/access-names';
+import { clusterChildNames } from '../api/v1/names';
 import type { Connection } from './options';
 
 export interface Variable {

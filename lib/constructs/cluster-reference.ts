@@ -1,11 +1,11 @@
-import { Chart, type ApiObject } from 'cdk8s';
+import { type ApiObject, Chart } from 'cdk8s';
 import type { Construct, IConstruct } from 'constructs';
 import { z } from 'zod';
-import { clusterKind } from '../api/cluster';
-import { describeFault, findFaults } from '../api/faults';
-import { dnsLabel } from '../api/fields';
-import { clusterChildNames } from '../api/names';
-import { withRules } from '../api/rules';
+import { dnsLabel } from '../api/schema/fields';
+import { withRules } from '../api/schema/rules';
+import { describeFault, findFaults } from '../api/schema/validation';
+import { clusterKind } from '../api/v1/cluster/kind';
+import { clusterChildNames } from '../api/v1/names';
 import { groupBy } from '../checks/group-by';
 import { connect, type Target } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';

@@ -1,7 +1,7 @@
 import { ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { describeFault } from '../api/faults';
-import type { Kind } from '../api/kind';
+import type { Kind } from '../api/schema/kind';
+import { describeFault } from '../api/schema/validation';
 import { addControllerAccess, rulesForOne } from '../platform/controller-access';
 import { addControllerNamespace, addDefinition } from '../platform/controller-base';
 import { addControllerDeployment } from '../platform/controller-deployment';

@@ -1,10 +1,9 @@
 import { ApiObject, type ApiObjectMetadata } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { z } from 'zod';
-import { findCycle } from '../api/cycles';
-import { describeFault, findFaults } from '../api/faults';
-import { annotations, dnsLabel, labels } from '../api/fields';
-import type { Kind, SpecOf } from '../api/kind';
+import { annotations, dnsLabel, labels } from '../api/schema/fields';
+import type { Kind, SpecOf } from '../api/schema/kind';
+import { describeFault, findCycle, findFaults } from '../api/schema/validation';
 import { schemaFaultsOf } from '../checks/declared';
 import { manifestOf } from '../synth/api-objects';
 import { checkWholeApp } from '../synth/app-checks';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord, type FieldSchema } from '../api/openapi';
+import { type FieldSchema, isRecord } from '../api/schema/openapi';
 
 /**
  * The same value with no `{}` in it, as far as its schema has another way to say that. When a server-side apply takes

@@ -1,14 +1,14 @@
-import { Chart, type App } from 'cdk8s';
+import { type App, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { describeFault, findFaults } from '../api/faults';
-import { fieldSchemaOf, fillDefaults } from '../api/openapi';
+import { fieldSchemaOf, fillDefaults } from '../api/schema/openapi';
+import { describeFault, findFaults } from '../api/schema/validation';
 import { healthChecksManifest } from '../gitops/health';
 import { defaultPathOf, findLayoutFaults, includePattern } from '../gitops/layout';
 import { applicationManifest, projectManifest, rootManifests, teamManifests } from '../gitops/manifests';
 import { gitOpsPropsSchema, type GitOpsSettings } from '../gitops/props';
 import { findTeamFaults, findUnguardedNamespaces } from '../gitops/teams';
-import { bundlesOf } from '../synth/bundles';
 import { checkWholeApp } from '../synth/app-checks';
+import { bundlesOf } from '../synth/bundles';
 import { mark } from '../synth/marks';
 import { validateOnce } from '../synth/once';
 import { warnAtSynth } from '../synth/warnings';

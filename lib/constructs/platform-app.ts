@@ -1,14 +1,14 @@
 import path from 'node:path';
-import { ApiObject, App, Chart, DependencyGraph, type AppProps, type IResolver, type Lazy } from 'cdk8s';
+import { ApiObject, App, type AppProps, Chart, DependencyGraph, type IResolver, type Lazy } from 'cdk8s';
 import { z } from 'zod';
-import { describeFault, findFaults } from '../api/faults';
-import { dnsLabel } from '../api/fields';
+import { dnsLabel } from '../api/schema/fields';
+import { describeFault, findFaults } from '../api/schema/validation';
 import { findUngranted, type TeamGrant } from '../gitops/placement';
 import { teamGrantSchema } from '../gitops/props';
 import { apiObjectsIn, manifestOf } from '../synth/api-objects';
+import { checkWholeApp } from '../synth/app-checks';
 import { ESCAPED_SURROGATE, findBrokenText } from '../synth/broken-text';
 import { bundlesOf, findBundleFaults } from '../synth/bundles';
-import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/marks';
 import { asOneSynth } from '../synth/once';
 import { writeOutput } from '../synth/output';

@@ -1,9 +1,9 @@
 import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
 import { z } from 'zod';
-import { clusterKind } from '../api/cluster';
-import { describeFault, findFaults, type Fault } from '../api/faults';
-import { dnsLabel, text } from '../api/fields';
+import { dnsLabel, text } from '../api/schema/fields';
+import { describeFault, type Fault, findFaults } from '../api/schema/validation';
+import { clusterKind } from '../api/v1/cluster/kind';
 import type { NamedPolicy, PolicyDefinition, PolicyRule } from '../checks/policy';
 import { admissionManifests } from '../checks/policy-admission';
 import { checkWholeApp } from '../synth/app-checks';

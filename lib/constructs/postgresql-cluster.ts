@@ -1,12 +1,12 @@
 import type { Construct } from 'constructs';
-import { clusterKind } from '../api/cluster';
-import { valueAt } from '../api/field-path';
-import { clusterChildNames } from '../api/names';
+import { valueAt } from '../api/schema/field-path';
+import { clusterKind } from '../api/v1/cluster/kind';
+import { clusterChildNames } from '../api/v1/names';
 import { connect } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';
 import { manifestOf } from '../synth/api-objects';
 import { warnAtSynth } from '../synth/warnings';
-import { referToCluster, type FromNameOptions, type IPostgreSQLCluster } from './cluster-reference';
+import { type FromNameOptions, type IPostgreSQLCluster, referToCluster } from './cluster-reference';
 import { CustomResource } from './custom-resource';
 import type { PostgreSQLClusterProps } from './props.generated';
 

@@ -1,6 +1,6 @@
 import type { Construct } from 'constructs';
-import { tenantKind } from '../api/tenant';
-import { isReservedNamespace } from '../api/tenant-names';
+import { tenantKind } from '../api/v1/tenant/kind';
+import { isReservedNamespace } from '../api/v1/tenant/names';
 import { warnAtSynth } from '../synth/warnings';
 import { CustomResource } from './custom-resource';
 import type { TenantNamespaceProps } from './props.generated';

@@ -1,6 +1,6 @@
 import type { Cron, Duration, Size } from 'cdk8s';
-import { isRecord, type FieldSchema } from '../api/openapi';
-import { formatBytes } from '../api/quantity';
+import { type FieldSchema, isRecord } from '../api/schema/openapi';
+import { formatBytes } from '../api/schema/quantity';
 
 /**
  * Turns each `Size`, `Duration` and `Cron` in `value` into the text that the API takes. They are told by their shape,

@@ -1,6 +1,6 @@
-import { clusterKind } from '../api/cluster';
-import { IGNORED_BY_ARGO } from '../api/cluster-health';
-import { tenantKind } from '../api/tenant';
+import { IGNORED_BY_ARGO } from '../api/derive/health';
+import { clusterKind } from '../api/v1/cluster/kind';
+import { tenantKind } from '../api/v1/tenant/kind';
 import { foundationAnnotations } from './annotations';
 
 export const ARGO_CONFIG_MAP = 'argocd-cm';

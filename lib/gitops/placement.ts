@@ -1,10 +1,10 @@
-import { Chart, type ApiObject } from 'cdk8s';
-import { clusterKind } from '../api/cluster';
-import { describeFault, type Fault } from '../api/faults';
-import { tenantKind } from '../api/tenant';
-import type { Bundle } from '../synth/bundles';
+import { type ApiObject, Chart } from 'cdk8s';
+import { describeFault, type Fault } from '../api/schema/validation';
+import { clusterKind } from '../api/v1/cluster/kind';
+import { tenantKind } from '../api/v1/tenant/kind';
 import { apiObjectsIn } from '../synth/api-objects';
-import { ARGO_KINDS, isAmong, TEAM_KINDS, TENANT_GUARDS, type GroupKind } from './team-kinds';
+import type { Bundle } from '../synth/bundles';
+import { ARGO_KINDS, type GroupKind, isAmong, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
 
 /** The cluster-wide kinds that are most likely to stray into a team's chart. Argo CD refuses the others. */
 const CLUSTER_WIDE = [

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { dnsLabel, optional, section, text } from '../api/fields';
-import { avoids, withRules } from '../api/rules';
+import { dnsLabel, optional, section, text } from '../api/schema/fields';
+import { avoids, withRules } from '../api/schema/rules';
 import { ARGO_KINDS, isAmong, TENANT_GUARDS } from './team-kinds';
 
 export const IN_CLUSTER = 'https://kubernetes.default.svc';

@@ -1,4 +1,4 @@
-import { DATABASE_GROUP } from '../api/names';
+import { DATABASE_GROUP } from '../api/v1/names';
 
 /** As Argo CD names a kind: the core group is the empty string. */
 export interface GroupKind {

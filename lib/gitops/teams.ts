@@ -1,13 +1,13 @@
 import type { ApiObject, Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { clusterKind } from '../api/cluster';
-import { describeFault, type Fault } from '../api/faults';
-import type { Advice } from '../api/rules';
-import { tenantKind } from '../api/tenant';
-import { isReservedNamespace } from '../api/tenant-names';
+import type { Advice } from '../api/schema/rules';
+import { describeFault, type Fault } from '../api/schema/validation';
+import { clusterKind } from '../api/v1/cluster/kind';
+import { tenantKind } from '../api/v1/tenant/kind';
+import { isReservedNamespace } from '../api/v1/tenant/names';
 import { groupBy } from '../checks/group-by';
-import type { Bundle } from '../synth/bundles';
 import { apiObjectsIn } from '../synth/api-objects';
+import type { Bundle } from '../synth/bundles';
 import { isMarked } from '../synth/marks';
 import type { GitOpsSettings, Team } from './props';
 

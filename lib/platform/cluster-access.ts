@@ -1,4 +1,4 @@
-import { DATABASE_GROUP } from '../api/names';
+import { DATABASE_GROUP } from '../api/v1/names';
 import { APPLY, RBAC_GROUP, READ, type Rule } from './rbac';
 
 const MONITORS = ['servicemonitors', 'prometheusrules'];

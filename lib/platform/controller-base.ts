@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
-import type { CustomResourceDefinition } from '../api/kind';
+import type { CustomResourceDefinition } from '../api/schema/kind';
 import { foundationAnnotations } from '../gitops/annotations';
 
 // What is synced before a controller, and stays when it is removed.

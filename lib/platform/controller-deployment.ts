@@ -8,8 +8,8 @@ import type {
 } from '@kubernetes/client-node';
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
-import type { WebhookService } from '../api/kind';
-import { SERVICE_LAG_MS } from '../api/service-lag';
+import { SERVICE_LAG_MS } from '../api/derive/pod-termination';
+import type { WebhookService } from '../api/schema/kind';
 
 const METRICS_PORT = 8080;
 const PROBE_PORT = 8081;

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { findCycle } from '../api/cycles';
-import { findFaults, type Fault } from '../api/faults';
-import { dnsLabel, imageReference, objectName, text } from '../api/fields';
-import { isRecord } from '../api/openapi';
-import { avoids, withRules } from '../api/rules';
+import { dnsLabel, imageReference, objectName, text } from '../api/schema/fields';
+import { isRecord } from '../api/schema/openapi';
+import { avoids, withRules } from '../api/schema/rules';
+import { type Fault, findCycle, findFaults } from '../api/schema/validation';
 
 const name = withRules(
   text(/^[a-z]([-a-z0-9]*[a-z0-9])?$/, 55, {

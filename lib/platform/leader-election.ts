@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Fault } from '../api/faults';
-import { optional } from '../api/fields';
-import { durationBetween, parseDuration } from '../api/time';
+import { optional } from '../api/schema/fields';
+import { durationBetween, parseDuration } from '../api/schema/time';
+import type { Fault } from '../api/schema/validation';
 
 const leaderElectionSchema = z.strictObject({
   leaseDuration: optional(

@@ -1,7 +1,7 @@
 import type { V1FlowSchema, V1PriorityLevelConfiguration } from '@kubernetes/client-node';
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { CONTROLLER_NAME } from '../api/names';
+import { CONTROLLER_NAME } from '../api/v1/names';
 import { foundationAnnotations, NEWER_THAN_A_RELEASE } from '../gitops/annotations';
 
 const NAME = 'howdah-leases';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { optional } from '../api/fields';
-import { platformSettingsSchema } from '../api/platform';
-import { avoids, withRules } from '../api/rules';
+import { optional } from '../api/schema/fields';
+import { avoids, withRules } from '../api/schema/rules';
+import { platformSettingsSchema } from '../api/v1/platform/settings';
 import { leaderElectionField } from './leader-election';
 import { tracingField } from './tracing';
 

@@ -1,5 +1,5 @@
-import { DATABASE_GROUP, PLATFORM_GROUP } from '../api/names';
-import { TENANT_CHILD_NAME, TENANT_ROLES } from '../api/tenant-names';
+import { DATABASE_GROUP, PLATFORM_GROUP } from '../api/v1/names';
+import { TENANT_CHILD_NAME, TENANT_ROLES } from '../api/v1/tenant/names';
 import { APPLY, RBAC_GROUP, READ, type Rule } from './rbac';
 
 /** What the tenant reconciler needs, cluster-wide. */

@@ -1,4 +1,4 @@
-import { STRICT_LABEL, TENANT_LABEL } from '../api/tenant-names';
+import { STRICT_LABEL, TENANT_LABEL } from '../api/v1/tenant/names';
 
 export interface Manifest {
   readonly apiVersion: string;

@@ -1,6 +1,6 @@
-import { VERSION_PLACEHOLDER } from '../api/platform';
-import { DATABASE_GROUP } from '../api/names';
-import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION } from '../api/tenant-names';
+import { DATABASE_GROUP } from '../api/v1/names';
+import { VERSION_PLACEHOLDER } from '../api/v1/platform/settings';
+import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION } from '../api/v1/tenant/names';
 import { admissionPolicy, literal, type Manifest, podSpecOf } from './tenant-admission';
 
 /** What every tenant may run whatever its `allowed.registries`, or it could have no database. */

@@ -1,5 +1,5 @@
-import { CONTROLLER_NAME, MANAGED_BY, MANAGED_BY_LABEL } from '../api/names';
-import { BREAK_GLASS_GROUP, STRICT_LABEL, TENANT_LABEL } from '../api/tenant-names';
+import { CONTROLLER_NAME, MANAGED_BY, MANAGED_BY_LABEL } from '../api/v1/names';
+import { BREAK_GLASS_GROUP, STRICT_LABEL, TENANT_LABEL } from '../api/v1/tenant/names';
 import { RBAC_GROUP } from './rbac';
 import { admissionPolicy, literal, type Manifest } from './tenant-admission';
 import { allowedPolicies, type PlatformImages } from './tenant-allowed';

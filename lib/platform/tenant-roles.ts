@@ -1,4 +1,4 @@
-import { DATABASE_GROUP } from '../api/names';
+import { DATABASE_GROUP } from '../api/v1/names';
 import { RBAC_GROUP, READ, type Rule } from './rbac';
 import type { Manifest } from './tenant-admission';
 

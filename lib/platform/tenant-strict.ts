@@ -1,5 +1,5 @@
-import { DATABASE_GROUP } from '../api/names';
-import { STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX } from '../api/tenant-strict';
+import { STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX } from '../api/derive/strict-tenant';
+import { DATABASE_GROUP } from '../api/v1/names';
 import { NEWER_THAN_A_RELEASE } from '../gitops/annotations';
 import { admissionPolicy, literal, type Manifest, podSpecOf } from './tenant-admission';
 

@@ -1,6 +1,6 @@
 import type { V1EnvVar } from '@kubernetes/client-node';
 import { z } from 'zod';
-import { integer, objectName, optional, text } from '../api/fields';
+import { integer, objectName, optional, text } from '../api/schema/fields';
 
 const tracingSchema = z.strictObject({
   endpoint: text(/^https?:\/\/([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?(\/[\w.~-]+)*\/?$/, 300, {

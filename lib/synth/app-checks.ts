@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct, IConstruct } from 'constructs';
-import { describeFault } from '../api/faults';
-import { checkTogether, isReadWhole, type Declared } from '../checks';
+import { describeFault } from '../api/schema/validation';
+import { checkTogether, type Declared, isReadWhole } from '../checks';
 import type { NamedPolicy } from '../checks/policy';
 import { apiObjectsIn, manifestOf } from './api-objects';
 import { isMarked, mark } from './marks';

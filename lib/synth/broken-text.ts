@@ -1,5 +1,5 @@
-import type { Fault } from '../api/faults';
-import { fieldName, type FieldPath } from '../api/field-path';
+import { fieldName, type FieldPath } from '../api/schema/field-path';
+import type { Fault } from '../api/schema/validation';
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 

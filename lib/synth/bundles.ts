@@ -1,7 +1,7 @@
 import { Chart, Names } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { describeFault, findFaults } from '../api/faults';
-import { dnsLabel } from '../api/fields';
+import { dnsLabel } from '../api/schema/fields';
+import { describeFault, findFaults } from '../api/schema/validation';
 import { isMarked } from './marks';
 
 /** The charts that one Argo CD Application syncs, and that `PlatformApp` writes to one file. */

@@ -1,5 +1,5 @@
 import { Alias, Document, Scalar, visit } from 'yaml';
-import { isRecord } from '../api/openapi';
+import { isRecord } from '../api/schema/openapi';
 
 /** Strings that cdk8s leaves bare, though YAML 1.2 or Kubernetes' parser reads them as something else: `0o7`, `=`. */
 const AMBIGUOUS = /^(([-+]_*)?(\._*)?\d[\da-fox_.+-]*|=|<<)$/i;

@@ -1,5 +1,5 @@
 import type { Argument, Command, Option } from 'commander';
-import type { FieldSchema } from '../../lib/api/openapi';
+import type { FieldSchema } from '../../lib/api/schema/openapi';
 
 /** A command as a schema whose fields are its flags, its arguments by position, and its subcommands. */
 export function schemaOfCommand(command: Command): FieldSchema {

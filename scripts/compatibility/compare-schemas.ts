@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { FieldSchema } from '../../lib/api/openapi';
+import type { FieldSchema } from '../../lib/api/schema/openapi';
 import { canRefuseMore } from './cel';
 
 /** Any change of these is a break. */

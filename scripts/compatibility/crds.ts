@@ -1,5 +1,5 @@
-import type { CustomResourceDefinition } from '../../lib/api/kind';
-import type { FieldSchema } from '../../lib/api/openapi';
+import type { CustomResourceDefinition } from '../../lib/api/schema/kind';
+import type { FieldSchema } from '../../lib/api/schema/openapi';
 import { compareSchemas } from './compare-schemas';
 import { removedFrom } from './removals';
 

@@ -1,8 +1,8 @@
-import type { Kind } from '../../lib/api/kind';
-import { KINDS } from '../../lib/api/kinds';
-import { manifestSchemaOf } from '../../lib/api/manifest-schema';
-import { fieldSchemaOf, statedDefault, type FieldSchema } from '../../lib/api/openapi';
-import type { CelValidation } from '../../lib/api/rules';
+import type { Kind } from '../../lib/api/schema/kind';
+import { manifestSchemaOf } from '../../lib/api/schema/manifest';
+import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/schema/openapi';
+import type { CelValidation } from '../../lib/api/schema/rules';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { COMMAND } from './sources';
 
 type JsonSchema = Record<string, unknown>;

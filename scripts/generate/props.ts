@@ -1,4 +1,4 @@
-import { statedDefault, type FieldSchema } from '../../lib/api/openapi';
+import { type FieldSchema, statedDefault } from '../../lib/api/schema/openapi';
 import { COMMAND, constructs } from './sources';
 
 const unitTypes = { size: 'Size', duration: 'Duration', days: 'Duration', cron: 'Cron' };

@@ -1,6 +1,6 @@
-import type { Kind } from '../../lib/api/kind';
-import { KINDS } from '../../lib/api/kinds';
-import { fieldSchemaOf, statedDefault, type FieldSchema } from '../../lib/api/openapi';
+import type { Kind } from '../../lib/api/schema/kind';
+import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/schema/openapi';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { COMMAND, constructs } from './sources';
 
 export function reference(): string {

@@ -1,6 +1,6 @@
-import { clusterKind } from '../../lib/api/cluster';
-import { fieldSchemaOf, type FieldSchema } from '../../lib/api/openapi';
-import { tenantKind } from '../../lib/api/tenant';
+import { type FieldSchema, fieldSchemaOf } from '../../lib/api/schema/openapi';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { platformPropsSchema } from '../../lib/platform/props';
 

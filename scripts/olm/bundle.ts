@@ -1,7 +1,7 @@
 import { App } from 'cdk8s';
 import { Platform } from '../../lib';
-import { CONTROLLER_NAME } from '../../lib/api/names';
-import type { PlatformSettings } from '../../lib/api/platform';
+import { CONTROLLER_NAME } from '../../lib/api/v1/names';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
 import { type Installation, installationOf } from './installation';

@@ -1,5 +1,5 @@
 import type { Deployment, EnvVar } from '../../kube/resources';
-import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
+import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Manifest } from '../../lib/checks';
 import { isPlatformController, platformSettingsIn } from '../../lib/checks/platform-settings';
 

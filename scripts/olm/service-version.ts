@@ -1,10 +1,10 @@
 import type { Role } from '../../kube/resources';
-import { backupKind } from '../../lib/api/backup';
-import { clusterKind } from '../../lib/api/cluster';
-import { KINDS } from '../../lib/api/kinds';
-import { CONTROLLER_NAME } from '../../lib/api/names';
-import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
-import { tenantKind } from '../../lib/api/tenant';
+import { backupKind } from '../../lib/api/v1/backup';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { KINDS } from '../../lib/api/v1/kinds';
+import { CONTROLLER_NAME } from '../../lib/api/v1/names';
+import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { MIN_KUBERNETES } from '../../lib/platform/requirements';
 import { description, version } from '../../package.json';
 import { IMAGE_VARIABLE, type Installation, portableVariables } from './installation';

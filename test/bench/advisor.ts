@@ -3,7 +3,7 @@ import path from 'node:path';
 import { parseArgs, promisify } from 'node:util';
 import type { Client } from 'pg';
 import type { AdviceReport } from '../../cli/advice-report';
-import { MAX_ADVICE } from '../../lib/api/index-advisor';
+import { MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';

@@ -1,5 +1,5 @@
 import { Namespace } from '../../kube/resources';
-import type { ClusterSpec } from '../../lib/api/cluster';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { whole } from '../support/instances';

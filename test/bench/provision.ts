@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { Mirror } from '../../kube/mirror';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { Lease, Namespace, Pod } from '../../kube/resources';
-import { databaseHasStarted, recordOf, reportOf } from '../../lib/api/cluster-instances';
+import { databaseHasStarted, recordOf, reportOf } from '../../lib/api/derive/instances';
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../kube/errors';
-import { podOf } from '../../lib/api/record';
+import { podOf } from '../../lib/api/wire/record';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { DEFAULT_TIMEOUT_MS, narrowTimeout } from '../support/failover-timeout';

@@ -1,7 +1,7 @@
 import { Mirror } from '../../kube/mirror';
 import { Pod } from '../../kube/resources';
-import { podNames } from '../../lib/api/cluster-instances';
-import { CLUSTER_LABEL } from '../../lib/api/names';
+import { podNames } from '../../lib/api/derive/instances';
+import { CLUSTER_LABEL } from '../../lib/api/v1/names';
 import { client } from '../support/client';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';

@@ -1,5 +1,5 @@
 import { renderStatus, statusReport } from '../../cli/status-report';
-import type { BackupReport } from '../../lib/api/instance-backup';
+import type { BackupReport } from '../../lib/api/wire/backup';
 import { destination, working } from '../controller/backup/fixtures';
 import { survey } from './fixtures';
 

@@ -1,7 +1,7 @@
 import type { Survey } from '../../cli/survey';
-import { primaryPodOf, viewInstance } from '../../lib/api/cluster-instances';
-import type { InstanceReport } from '../../lib/api/instance';
-import type { ClusterRecord } from '../../lib/api/record';
+import { primaryPodOf, viewInstance } from '../../lib/api/derive/instances';
+import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import { observed, pod, record, report } from '../controller/cluster/fixtures';
 
 /** One answer for each instance. With null it does not answer, and its annotation says that all is well. */

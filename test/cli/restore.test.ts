@@ -1,5 +1,5 @@
 import { copyOf } from '../../cli/commands/restore';
-import type { Cluster } from '../../lib/api/cluster';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
 
 const kept = { instances: 3, version: '15', storage: { size: '1Gi' }, parameters: { work_mem: '8MB' } };
 const source: Cluster = {

@@ -1,5 +1,5 @@
 import { Pod } from '../../kube/resources';
-import { CONTROLLER_POD_LABELS, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { CONTROLLER_POD_LABELS, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import {
   archiveRow,
   backedUp,

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { Namespace, PersistentVolumeClaim } from '../../kube/resources';
-import { windowAt } from '../../lib/api/maintenance-window';
+import { windowAt } from '../../lib/api/derive/maintenance-window';
 import { backupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';

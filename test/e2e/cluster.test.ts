@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
-import { connect } from 'node:net';
 import { once } from 'node:events';
+import { connect } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import type { Resource } from '../../kube/objects';
 import {
@@ -15,8 +15,8 @@ import {
   ServiceAccount,
   StatefulSet,
 } from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
-import { podOf } from '../../lib/api/record';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { podOf } from '../../lib/api/wire/record';
 import { run } from '../../sandbox/process/run';
 import { recordWrites } from '../support/audit';
 import { closedWindow, podUids } from '../support/changes';

@@ -5,7 +5,7 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import type { Client } from 'pg';
-import { findCondition } from '../../lib/api/conditions';
+import { findCondition } from '../../lib/api/schema/conditions';
 import { Database, type Route } from '../support/database';
 import { type NewEvents, recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';

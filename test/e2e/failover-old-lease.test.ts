@@ -1,5 +1,5 @@
 import { Lease } from '../../kube/resources';
-import { RECORD_ANNOTATION } from '../../lib/api/record';
+import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { startWorkload } from '../chaos/workload';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';

@@ -1,5 +1,5 @@
 import { Node, Pod } from '../../kube/resources';
-import { ROLE_LABEL } from '../../lib/api/instance';
+import { ROLE_LABEL } from '../../lib/api/wire/instance';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
 import { newFindingsFilter } from '../support/commits';

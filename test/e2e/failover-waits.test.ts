@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import { primaryPodOf } from '../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../lib/api/derive/instances';
 import { run } from '../../sandbox/process/run';
 import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';

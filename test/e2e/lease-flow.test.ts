@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { FlowSchema } from '../../kube/resources';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import { client } from '../support/client';
 
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces';

@@ -1,7 +1,7 @@
 import { PrometheusRule, ServiceMonitor } from '../../controller/monitoring/kinds';
 import type { Resource } from '../../kube/objects';
 import { CustomResourceDefinition, Pod, Service } from '../../kube/resources';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

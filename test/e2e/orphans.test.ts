@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { orphans } from '../../cli/commands/orphans';
 import { Namespace, PersistentVolumeClaim, Secret } from '../../kube/resources';
-import { BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
+import { BACKUP_KEY_LABEL } from '../../lib/api/v1/cluster/backup';
 import { run } from '../../sandbox/process/run';
 import { client } from '../support/client';
 import { Database } from '../support/database';

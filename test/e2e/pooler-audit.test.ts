@@ -1,7 +1,7 @@
 import { Event, Pod, Secret } from '../../kube/resources';
-import { roleSecretName } from '../../lib/api/access-names';
-import { STATUS_PORT } from '../../lib/api/instance';
-import { POOLER_PORT } from '../../lib/api/pooler';
+import { roleSecretName } from '../../lib/api/v1/cluster/access-names';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
+import { POOLER_PORT } from '../../lib/api/wire/pooler';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';

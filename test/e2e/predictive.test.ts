@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { findCondition } from '../../lib/api/conditions';
+import { findCondition } from '../../lib/api/schema/conditions';
 import { damagePage } from '../support/damage';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';

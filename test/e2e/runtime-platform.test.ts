@@ -15,7 +15,7 @@ import {
   CONTROLLER_NAME,
   DEFAULT_PLATFORM_NAMESPACE as PLATFORM,
   LEADER_LEASE_NAME,
-} from '../../lib/api/names';
+} from '../../lib/api/v1/names';
 import { recordWrites, type Write } from '../support/audit';
 import { client } from '../support/client';
 import { Database } from '../support/database';

@@ -1,3 +1,4 @@
+import type { Resource } from '../../kube/objects';
 import {
   LimitRange,
   Namespace,
@@ -10,8 +11,7 @@ import {
   ValidatingAdmissionPolicy,
   ValidatingAdmissionPolicyBinding,
 } from '../../kube/resources';
-import type { Resource } from '../../kube/objects';
-import { findCondition } from '../../lib/api/conditions';
+import { findCondition } from '../../lib/api/schema/conditions';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';

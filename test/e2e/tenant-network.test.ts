@@ -1,7 +1,7 @@
 import { NetworkPolicy, Pod, Service } from '../../kube/resources';
-import { PEER_PORT, STATUS_PORT } from '../../lib/api/instance';
-import { clusterLabels, CONTROLLER_POD_LABELS } from '../../lib/api/names';
-import { poolerLabels } from '../../lib/api/pooler';
+import { clusterLabels, CONTROLLER_POD_LABELS } from '../../lib/api/v1/names';
+import { PEER_PORT, STATUS_PORT } from '../../lib/api/wire/instance';
+import { poolerLabels } from '../../lib/api/wire/pooler';
 import { ports } from '../../sandbox/network/addresses';
 import { addHost, removeHost } from '../../sandbox/network/namespaces';
 import { client } from '../support/client';

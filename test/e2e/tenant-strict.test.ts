@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { Deployment, namespacedResource, Pod, type PodSpec } from '../../kube/resources';
-import type { ClusterSpec } from '../../lib/api/cluster';
-import { tenantsFolder } from '../../lib/api/tenant-strict';
+import { tenantsFolder } from '../../lib/api/derive/strict-tenant';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';

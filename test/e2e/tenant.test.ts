@@ -11,7 +11,7 @@ import {
   RoleBinding,
   ServiceAccount,
 } from '../../kube/resources';
-import { type Tenant, tenantKind, type TenantSpec } from '../../lib/api/tenant';
+import { type Tenant, tenantKind, type TenantSpec } from '../../lib/api/v1/tenant/kind';
 import { recordWrites } from '../support/audit';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { ConfigMap, Deployment, Service } from '../../kube/resources';
-import { KEPT_ANNOTATION } from '../../lib/api/conversion';
+import { KEPT_ANNOTATION } from '../../lib/api/schema/conversion';
 import { cloneRoot, script } from '../../sandbox/clone';
 import { run } from '../../sandbox/process/run';
 import { client } from '../support/client';

@@ -1,19 +1,19 @@
 import path from 'node:path';
 import { KubeClient } from '../../kube/client';
+import { Platform, PlatformApp, type PlatformProps } from '../../lib';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { ensureCredentials } from '../../sandbox/credentials';
+import { applyObjects } from '../../sandbox/kubectl';
 import { createSubfolders, homeFolder, layoutOf } from '../../sandbox/layout';
 import { defineSandbox, removeSandbox } from '../../sandbox/lifecycle';
-import { applyObjects } from '../../sandbox/kubectl';
 import { ProcessRecords } from '../../sandbox/process/records';
 import type { Sandbox } from '../../sandbox/settings';
 import { apiServerDaemon, etcdDaemon } from '../../sandbox/supervisor/control-plane';
 import { Daemon } from '../../sandbox/supervisor/daemon';
 import { ensureEtcdData } from '../../sandbox/supervisor/etcd-data';
 import { waitFor } from '../../sandbox/wait';
-import { clusterKind } from '../../lib/api/cluster';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
-import { tenantKind } from '../../lib/api/tenant';
-import { Platform, PlatformApp, type PlatformProps } from '../../lib';
 import { cpuSecondsOf } from './usage';
 
 /** etcd and kube-apiserver on loopback, with what `Platform` installs. Nothing there starts a pod or collects garbage. */

@@ -4,7 +4,7 @@ import { closeSync, copyFileSync, existsSync, mkdirSync, openSync, readFileSync,
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Deployment } from '../../kube/resources';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import { cloneRoot, script } from '../../sandbox/clone';
 import { credentialFiles } from '../../sandbox/credentials';
 import { podAddress, ports } from '../../sandbox/network/addresses';

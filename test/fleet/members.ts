@@ -4,12 +4,12 @@ import { bindingName } from '../../controller/tenant/access';
 import type { KubeClient } from '../../kube/client';
 import type { KubeObject, ObjectKey, Resource } from '../../kube/objects';
 import * as kinds from '../../kube/resources';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { findCondition } from '../../lib/api/conditions';
-import { INSTANCE_CONFIG_KEY, instanceConfigName, instanceSecretName } from '../../lib/api/instance';
-import { clusterChildNames } from '../../lib/api/names';
-import { type Tenant, tenantKind } from '../../lib/api/tenant';
-import { TENANT_CHILD_NAME } from '../../lib/api/tenant-names';
+import { findCondition } from '../../lib/api/schema/conditions';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import { clusterChildNames } from '../../lib/api/v1/names';
+import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
+import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
+import { INSTANCE_CONFIG_KEY, instanceConfigName, instanceSecretName } from '../../lib/api/wire/instance';
 
 export const Clusters: Resource<Cluster> = clusterKind;
 export const Tenants: Resource<Tenant> = tenantKind;

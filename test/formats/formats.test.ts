@@ -10,16 +10,16 @@ import { findOldPrograms } from '../../agent/upgrade/old-programs';
 import { Volume } from '../../agent/volume';
 import { findNewerFormat, type Written } from '../../controller/cluster/decide/formats';
 import { readInstanceConfig } from '../../controller/cluster/manifests/instance-config';
-import { parseReport, viewInstance } from '../../lib/api/cluster-instances';
-import { convertObject, KEPT_ANNOTATION } from '../../lib/api/conversion';
-import { NewerFormatError, parseStored, tryParseStored } from '../../lib/api/formats';
-import { commandResultSchema, commandSchema, REPORT_ANNOTATION } from '../../lib/api/instance';
-import { instanceLoadSchema } from '../../lib/api/instance-load';
-import { parseLedger } from '../../lib/api/logins';
-import { answerSchema, offerSchema, poolerConfigSchema } from '../../lib/api/pooler';
-import { lostRecord, parseLeaseContent, RECORD_ANNOTATION } from '../../lib/api/record';
-import { bootstrapStatusSchema } from '../../lib/api/source-status';
-import { verificationReportSchema } from '../../lib/api/verification';
+import { parseReport, viewInstance } from '../../lib/api/derive/instances';
+import { convertObject, KEPT_ANNOTATION } from '../../lib/api/schema/conversion';
+import { NewerFormatError, parseStored, tryParseStored } from '../../lib/api/schema/stored-format';
+import { bootstrapStatusSchema } from '../../lib/api/v1/cluster/sources';
+import { commandResultSchema, commandSchema, REPORT_ANNOTATION } from '../../lib/api/wire/instance';
+import { parseLedger } from '../../lib/api/wire/logins';
+import { answerSchema, offerSchema, poolerConfigSchema } from '../../lib/api/wire/pooler';
+import { lostRecord, parseLeaseContent, RECORD_ANNOTATION } from '../../lib/api/wire/record';
+import { instanceLoadSchema } from '../../lib/api/wire/status-port';
+import { verificationReportSchema } from '../../lib/api/wire/verification';
 
 // A sample is what some release has written, so it is never edited. Code that fails here needs a new format.
 

@@ -12,18 +12,18 @@ import { derivedParameters, formatParameters, ownedParameters } from '../../agen
 import { type Plan, planCluster } from '../../controller/cluster/decide/plan';
 import { withinSizeLimit } from '../../controller/cluster/manifests/config-size';
 import { buildInstanceConfig, buildInstanceConfigMap } from '../../controller/cluster/manifests/instance-config';
+import { buildStatefulSet } from '../../controller/cluster/manifests/stateful-set';
 import { buildPoolerSecret } from '../../controller/pooler/manifests';
 import { poolerConfigOf } from '../../controller/pooler/reconcile';
 import { predictiveConfigOf } from '../../controller/predictive/config';
 import { buildVerificationPod } from '../../controller/sources/verification-pod';
-import { buildStatefulSet } from '../../controller/cluster/manifests/stateful-set';
 import type { Container } from '../../kube/resources';
-import { clusterKind, type ClusterSpec } from '../../lib/api/cluster';
-import { parseTargetTime } from '../../lib/api/cluster-sources';
-import { nextCronTime } from '../../lib/api/cron';
-import { parseStored } from '../../lib/api/formats';
-import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, instanceConfigSchema } from '../../lib/api/instance';
-import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/pooler';
+import { nextCronTime } from '../../lib/api/derive/cron';
+import { parseStored } from '../../lib/api/schema/stored-format';
+import { clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
+import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, instanceConfigSchema } from '../../lib/api/wire/instance';
+import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/wire/pooler';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import { NOW, observed, settings } from '../controller/cluster/fixtures';
 import { extremeSpecsOf, leavesOf } from '../support/spec-arbitraries';
@@ -72,7 +72,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,

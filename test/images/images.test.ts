@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { validate } from 'dockerfile-utils';
-import { catalogImage } from '../../lib/api/platform';
+import { catalogImage } from '../../lib/api/v1/platform/settings';
 import { version } from '../../package.json';
 import { imageCommands } from '../../scripts/image-builds';
 

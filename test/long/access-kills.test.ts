@@ -1,5 +1,5 @@
 import { NetworkPolicy, Secret } from '../../kube/resources';
-import { parseLedger } from '../../lib/api/logins';
+import { parseLedger } from '../../lib/api/wire/logins';
 import {
   type Application,
   ask,

@@ -7,7 +7,7 @@ import { askAgent } from '../../controller/autoscaling/readings';
 import { readInstanceConfig } from '../../controller/cluster/manifests/instance-config';
 import { ConfigMap, PersistentVolumeClaim } from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
-import { instanceConfigName, STATUS_PORT } from '../../lib/api/instance';
+import { instanceConfigName, STATUS_PORT } from '../../lib/api/wire/instance';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
 import { GitOpsRepository } from '../support/argocd';
 import { recordWrites } from '../support/audit';

@@ -1,8 +1,8 @@
 import type { Resource } from '../../kube/objects';
 import { ConfigMap, PersistentVolumeClaim, Pod, Secret, StatefulSet } from '../../kube/resources';
-import { backupKind, type BackupRequest } from '../../lib/api/backup';
-import { BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
-import { CLUSTER_LABEL, DEFAULT_PLATFORM_NAMESPACE, MANAGED_LABELS } from '../../lib/api/names';
+import { backupKind, type BackupRequest } from '../../lib/api/v1/backup';
+import { BACKUP_KEY_LABEL } from '../../lib/api/v1/cluster/backup';
+import { CLUSTER_LABEL, DEFAULT_PLATFORM_NAMESPACE, MANAGED_LABELS } from '../../lib/api/v1/names';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

@@ -1,4 +1,4 @@
-import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
+import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { closedWindow, onEach, podUids, windowFrom } from '../support/changes';
 import { expectNoCommitLost } from '../support/commits';

@@ -1,5 +1,5 @@
 import { PersistentVolumeClaim, Pod, StatefulSet, StorageClass } from '../../kube/resources';
-import type { ClusterSpec } from '../../lib/api/cluster';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { PROVISIONER } from '../../sandbox/node/claims';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { recordWrites } from '../support/audit';

@@ -1,5 +1,5 @@
 import { Pod } from '../../kube/resources';
-import { databasePortOf } from '../../lib/api/cluster-instances';
+import { databasePortOf } from '../../lib/api/derive/instances';
 import type { Workload } from '../chaos/workload';
 import { closedWindow, killController, onEach, podUids, startTimes } from '../support/changes';
 import { client } from '../support/client';

@@ -1,7 +1,7 @@
 // The ways out of a volume that is nearly full, beside dropping a table. The claim's size is the limit in the sandbox.
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import type { ClusterSpec } from '../../lib/api/cluster';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';

@@ -1,6 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { Client } from 'pg';
-import { POOLER_PORT } from '../../lib/api/pooler';
+import { POOLER_PORT } from '../../lib/api/wire/pooler';
 import { IP_FAMILY_ANNOTATION } from '../../sandbox/node/pod-site';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { EXPORTER_ROLE } from '../../lib/api/monitoring';
+import { EXPORTER_ROLE } from '../../lib/api/v1/cluster/monitoring';
 import { backedUp } from '../support/backups';
 import { metricNamesIn, MONITORING_FOLDER, panelQueries } from '../support/dashboard';
 import { Database } from '../support/database';

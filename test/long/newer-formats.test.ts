@@ -9,8 +9,8 @@ import {
   instanceSecretName,
   PEER_PORT,
   PEER_SERVER_NAME,
-} from '../../lib/api/instance';
-import { RECORD_ANNOTATION } from '../../lib/api/record';
+} from '../../lib/api/wire/instance';
+import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';

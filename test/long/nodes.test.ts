@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import { Node, PersistentVolume, PersistentVolumeClaim, Pod } from '../../kube/resources';
-import { clusterKind } from '../../lib/api/cluster';
-import { CLUSTER_LABEL, MANAGED_LABELS } from '../../lib/api/names';
-import { verificationName } from '../../lib/api/verification';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL, MANAGED_LABELS } from '../../lib/api/v1/names';
+import { verificationName } from '../../lib/api/wire/verification';
 import { folderOfVolume } from '../../sandbox/node/claims';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';

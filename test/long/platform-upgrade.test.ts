@@ -1,5 +1,5 @@
 import { Namespace, Pod } from '../../kube/resources';
-import type { ClusterSpec } from '../../lib/api/cluster';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { run } from '../../sandbox/process/run';
 import { checkHistory } from '../chaos/history';
 import { startWorkload, type Workload } from '../chaos/workload';
@@ -40,7 +40,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   const [trio, single] = [new Database(namespace, 'trio'), new Database(namespace, 'single')];
   /** It is removed before the upgrade, so the release alone has written its archive. */
   const retired = new Database(namespace, 'retired');
-  const both = <T>(each: (db: Database) => Promise<T>): Promise<T[]> => Promise.all([trio, single].map(each));
+  const both = <T,>(each: (db: Database) => Promise<T>): Promise<T[]> => Promise.all([trio, single].map(each));
   let earlier: Release;
   let current: Release | undefined;
   let workload: Workload | undefined;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { ApiError } from '../../kube/errors';
-import { Policy, policyRules, type PolicyProps } from '../../lib';
-import { clusterKind, type Cluster, type ClusterSpec } from '../../lib/api/cluster';
+import { Policy, type PolicyProps, policyRules } from '../../lib';
+import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { findBreaches } from '../../lib/checks/policy';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';

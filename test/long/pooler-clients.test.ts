@@ -4,7 +4,7 @@ import { createConnection } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'pg';
 import { Pod } from '../../kube/resources';
-import { POOLER_PORT } from '../../lib/api/pooler';
+import { POOLER_PORT } from '../../lib/api/wire/pooler';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PersistentVolumeClaim, StatefulSet } from '../../kube/resources';
-import type { Cluster } from '../../lib/api/cluster';
-import { STATUS_PORT } from '../../lib/api/instance';
-import { parseQuantity } from '../../lib/api/quantity';
+import { parseQuantity } from '../../lib/api/schema/quantity';
+import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { recordWrites } from '../support/audit';
 import { client } from '../support/client';
 import { Database } from '../support/database';

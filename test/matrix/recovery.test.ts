@@ -1,4 +1,4 @@
-import { MAJOR_VERSIONS } from '../../lib/api/versions';
+import { MAJOR_VERSIONS } from '../../lib/api/v1/versions';
 import { archiveRow, backedUp, backupStatus } from '../support/backups';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

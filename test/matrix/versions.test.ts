@@ -1,4 +1,4 @@
-import { podOf } from '../../lib/api/record';
+import { podOf } from '../../lib/api/wire/record';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import type { Client, ClientConfig } from 'pg';
 import { Node, PersistentVolumeClaim, Pod } from '../../kube/resources';
-import type { ClusterSpec } from '../../lib/api/cluster';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { GUEST, Guest } from '../../sandbox/guest/guest';
 import { logFile } from '../../sandbox/guest/hub';
 import { STOCK_IMAGE, STOCK_VERSION } from '../../sandbox/guest/images';

@@ -1,5 +1,5 @@
 import { Deployment, Pod } from '../../kube/resources';
-import { verificationName } from '../../lib/api/verification';
+import { verificationName } from '../../lib/api/wire/verification';
 import { GUEST } from '../../sandbox/guest/guest';
 import { STOCK_USER_ID } from '../../sandbox/guest/images';
 import { backupStatus } from '../support/backups';

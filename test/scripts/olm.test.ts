@@ -1,7 +1,7 @@
 import { validate } from 'dockerfile-utils';
 import { settingsOf } from '../../cli/doctor/subject';
 import { Platform } from '../../lib';
-import { KINDS } from '../../lib/api/kinds';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { version } from '../../package.json';
 import { olmFiles } from '../../scripts/olm/files';
 import { asOlmInstalls } from '../support/olm';

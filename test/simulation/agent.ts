@@ -3,7 +3,7 @@ import type { Stored } from '../../agent/protocol/messages';
 import { initialState, type State } from '../../agent/protocol/state';
 import { step } from '../../agent/protocol/step';
 import { probeLimit } from '../../agent/protocol/timing';
-import { isLost, type ClusterRecord } from '../../lib/api/record';
+import { type ClusterRecord, isLost } from '../../lib/api/wire/record';
 import { perform, type Work } from './operations';
 import type { Pod } from './pod';
 import { Server } from './server';

@@ -1,5 +1,5 @@
 import type { Stored } from '../../agent/protocol/messages';
-import { initialRecord, isLost, lostRecord, type ClusterRecord, type LeaseContent } from '../../lib/api/record';
+import { type ClusterRecord, initialRecord, isLost, type LeaseContent, lostRecord } from '../../lib/api/wire/record';
 import type { Agent } from './agent';
 import type { Pod } from './pod';
 import type { World } from './world';

@@ -1,5 +1,5 @@
 import type { Settings } from '../../agent/protocol/io';
-import { memberId, podsInUse } from '../../lib/api/record';
+import { memberId, podsInUse } from '../../lib/api/wire/record';
 import { Pod } from './pod';
 import { Volume } from './volume';
 import type { World } from './world';

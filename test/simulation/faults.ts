@@ -1,5 +1,5 @@
-import type { Command } from '../../lib/api/instance';
-import { initialRecord, ordinalOf, podOf } from '../../lib/api/record';
+import type { Command } from '../../lib/api/wire/instance';
+import { initialRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
 import type { Pod } from './pod';
 import { FAILOVER_TIMEOUTS } from './scenario';
 import { newSystem, type Volume } from './volume';

@@ -1,5 +1,5 @@
 import type { Message } from '../../agent/protocol/messages';
-import { type ClusterRecord, ordinalOf, podOf } from '../../lib/api/record';
+import { type ClusterRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
 import type { Agent } from './agent';
 import type { Pod } from './pod';
 import type { Server } from './server';

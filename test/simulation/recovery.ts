@@ -1,4 +1,4 @@
-import { RIVALS_STATE, servingPrimary } from '../../lib/api/record';
+import { RIVALS_STATE, servingPrimary } from '../../lib/api/wire/record';
 import { command } from './faults';
 import { Violation } from './invariants';
 import type { Pod } from './pod';

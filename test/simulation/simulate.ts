@@ -1,12 +1,12 @@
-import { ordinalOf, podOf } from '../../lib/api/record';
+import { ordinalOf, podOf } from '../../lib/api/wire/record';
 import { MAX_PODS } from './controller';
 import { runDrill } from './drills';
 import { endFaults, injectFault } from './faults';
-import { Violation, type Rule } from './invariants';
+import { type Rule, Violation } from './invariants';
 import { runOldLeaseDrill, runRivalDrill } from './old-lease';
 import { awaitRecovery } from './recovery';
 import { runSlowDrill } from './slowness';
-import { World, type Counts } from './world';
+import { type Counts, World } from './world';
 
 export interface Failure {
   readonly seed: number;

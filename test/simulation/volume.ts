@@ -1,4 +1,4 @@
-import type { ClusterRecord, Fork } from '../../lib/api/record';
+import type { ClusterRecord, Fork } from '../../lib/api/wire/record';
 
 /** One record of WAL, a byte long. It stands for all the WAL up to it, and equals no other record at its position. */
 export interface Wal {

@@ -1,14 +1,15 @@
 // What the soak does to a fleet, and how it tells that the controller has answered.
 import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { agentRoleName } from '../../controller/cluster/names';
 import type { KubeClient } from '../../kube/client';
 import { isAlreadyExists } from '../../kube/errors';
 import type { ObjectKey } from '../../kube/objects';
 import { ConfigMap, Lease, NetworkPolicy, ResourceQuota, Role, Secret, Service } from '../../kube/resources';
-import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/instance';
-import { clusterChildNames } from '../../lib/api/names';
-import { parseQuantity } from '../../lib/api/quantity';
-import { TENANT_CHILD_NAME } from '../../lib/api/tenant-names';
+import { parseQuantity } from '../../lib/api/schema/quantity';
+import { clusterChildNames } from '../../lib/api/v1/names';
+import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance';
 import {
   type Child,
   childrenOfCluster,
@@ -21,7 +22,6 @@ import {
   setWorkMem,
   Tenants,
 } from '../fleet/members';
-import { agentRoleName } from '../../controller/cluster/names';
 
 /** Whether the controller has answered. */
 export type Check = () => Promise<boolean>;

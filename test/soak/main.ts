@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../../kube/errors';
 import { formatKey, type ObjectKey } from '../../kube/objects';
-import { BREAK_GLASS_GROUP } from '../../lib/api/tenant-names';
+import { BREAK_GLASS_GROUP } from '../../lib/api/v1/tenant/names';
 import { markdownTable, progress } from '../bench/benchmark';
 import { ControlPlane } from '../fleet/control-plane';
 import { ControllerProcess } from '../fleet/controller-process';

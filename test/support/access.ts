@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TLSSocket } from 'node:tls';
 import { Client, type ClientConfig } from 'pg';
 import { Secret } from '../../kube/resources';
-import { roleSecretName, ROTATE_ANNOTATION } from '../../lib/api/access-names';
+import { roleSecretName, ROTATE_ANNOTATION } from '../../lib/api/v1/cluster/access-names';
 import { client } from './client';
 import { Clusters, type Database, type Route } from './database';
 import { eventually } from './eventually';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { Client } from 'pg';
 import type { Operation, StopMode, Upstream } from '../../agent/protocol/io';
-import { primaryHost } from '../../lib/api/access-names';
-import type { ClusterSpec } from '../../lib/api/cluster';
-import type { Fork } from '../../lib/api/record';
+import { primaryHost } from '../../lib/api/v1/cluster/access-names';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
+import type { Fork } from '../../lib/api/wire/record';
 import { AgentChild, buildConfig, HOST, instanceCredentials } from './agent-child';
 import { eventually } from './eventually';
 import type { Calls } from './instance-process';

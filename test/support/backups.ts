@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { Transform } from 'node:stream';
-import { STATUS_PORT } from '../../lib/api/instance';
-import type { ClusterSpec } from '../../lib/api/cluster';
-import type { BackupStatus } from '../../lib/api/cluster-backup';
+import type { BackupStatus } from '../../lib/api/v1/cluster/backup';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { storeEndpoint } from '../../sandbox/store';
 import type { Database } from './database';
 import { eventually, type Patience } from './eventually';

@@ -1,6 +1,6 @@
 import { Pod } from '../../kube/resources';
-import { podNames } from '../../lib/api/cluster-instances';
-import { CONTROLLER_POD_LABELS, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { podNames } from '../../lib/api/derive/instances';
+import { CONTROLLER_POD_LABELS, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import { client } from './client';
 import type { Database } from './database';
 import { faults } from './faults';

@@ -1,5 +1,5 @@
 import { Lease } from '../../kube/resources';
-import { RECORD_ANNOTATION } from '../../lib/api/record';
+import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { client } from './client';
 import type { Database } from './database';
 import { eventually } from './eventually';

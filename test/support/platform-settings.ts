@@ -1,6 +1,6 @@
-import type { PlatformSettings } from '../../lib/api/platform';
-import { commitFiles, readCommitted, refreshApplication } from './git';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import { eventually } from './eventually';
+import { commitFiles, readCommitted, refreshApplication } from './git';
 import { kubectl, kubectlGet } from './kubectl';
 import { sandboxUnderTest } from './sandbox';
 

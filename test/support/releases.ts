@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSy
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Pod } from '../../kube/resources';
-import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import { cloneRoot } from '../../sandbox/clone';
 import { type Build, buildPlatform } from '../../sandbox/deploy/build';
 import { deployPlatform } from '../../sandbox/deploy/platform';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { fieldPath, valueAt } from '../../lib/api/field-path';
-import type { Kind } from '../../lib/api/kind';
-import { isRecord, type FieldSchema } from '../../lib/api/openapi';
+import { fieldPath, valueAt } from '../../lib/api/schema/field-path';
+import type { Kind } from '../../lib/api/schema/kind';
+import { type FieldSchema, isRecord } from '../../lib/api/schema/openapi';
 
 /** Values on both sides of the schemas' limits. Every field is offered all of them. */
 const samples: unknown[] = [

@@ -1,6 +1,6 @@
 import { buildNetworkPolicies } from '../../controller/tenant/network';
 import { NetworkPolicy } from '../../kube/resources';
-import { tenantKind } from '../../lib/api/tenant';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { client } from './client';
 import { sandboxUnderTest } from './sandbox';
 import { deployedController } from './tenants';

@@ -1,11 +1,11 @@
 import type { KubeClient } from '../../kube/client';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { Deployment, Event, Namespace, ServiceAccount } from '../../kube/resources';
-import { clusterKind, type Cluster, type ClusterSpec } from '../../lib/api/cluster';
-import { findCondition, type Condition } from '../../lib/api/conditions';
-import { parsePlatformSettings, type PlatformSettings } from '../../lib/api/platform';
-import { tenantKind, type Tenant, type TenantSpec } from '../../lib/api/tenant';
-import { BREAK_GLASS_GROUP } from '../../lib/api/tenant-names';
+import { type Condition, findCondition } from '../../lib/api/schema/conditions';
+import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { parsePlatformSettings, type PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { type Tenant, tenantKind, type TenantSpec } from '../../lib/api/v1/tenant/kind';
+import { BREAK_GLASS_GROUP } from '../../lib/api/v1/tenant/names';
 import { client } from './client';
 import { eventually } from './eventually';
 

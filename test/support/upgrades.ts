@@ -1,5 +1,5 @@
-import { findCondition } from '../../lib/api/conditions';
-import type { UpgradeStatus } from '../../lib/api/upgrade';
+import { findCondition } from '../../lib/api/schema/conditions';
+import type { UpgradeStatus } from '../../lib/api/wire/upgrade';
 import type { Database } from './database';
 import { eventually } from './eventually';
 import { Instance } from './instances';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import { GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../lib/api/postgresql-image';
+import { GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../lib/api/derive/postgresql-image';
 import { runningAsRoot } from '../../sandbox/layout';
 import type { Instance } from './instances';
 import { kubectl } from './kubectl';

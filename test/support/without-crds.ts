@@ -1,5 +1,5 @@
 import type { KubeClient } from '../../kube/client';
-import { DATABASE_GROUP, PLATFORM_GROUP } from '../../lib/api/names';
+import { DATABASE_GROUP, PLATFORM_GROUP } from '../../lib/api/v1/names';
 
 /**
  * A client that asks for a group which was never installed whenever it means one of Howdah's. So the real API server

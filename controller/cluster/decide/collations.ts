@@ -1,7 +1,7 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import type { InstanceView } from '../../../lib/api/cluster-instances';
-import { COLLATION_MISMATCH, type CollationReport } from '../../../lib/api/collations';
-import { findCondition } from '../../../lib/api/conditions';
+import type { InstanceView } from '../../../lib/api/derive/instances';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { COLLATION_MISMATCH, type CollationReport } from '../../../lib/api/wire/collations';
 import type { Observation } from '../../runtime';
 import type { Transition } from './transitions';
 

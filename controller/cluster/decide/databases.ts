@@ -1,5 +1,5 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import type { InstanceView } from '../../../lib/api/cluster-instances';
+import type { InstanceView } from '../../../lib/api/derive/instances';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import type { Plan } from './plan';
 import type { Transition } from './transitions';
 

@@ -1,5 +1,5 @@
-import { findCondition } from '../../../lib/api/conditions';
-import { podNames } from '../../../lib/api/cluster-instances';
+import { podNames } from '../../../lib/api/derive/instances';
+import { findCondition } from '../../../lib/api/schema/conditions';
 import type { Observed } from '../observed';
 
 /** How long an instance that is down may hold up the drain of another's node. */

@@ -1,7 +1,7 @@
 import type { ConfigMap, Lease, Pod, Secret } from '../../../kube/resources';
-import { newerFormatOf } from '../../../lib/api/formats';
-import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, REPORT_ANNOTATION } from '../../../lib/api/instance';
-import { RECORD_ANNOTATION } from '../../../lib/api/record';
+import { newerFormatOf } from '../../../lib/api/schema/stored-format';
+import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, REPORT_ANNOTATION } from '../../../lib/api/wire/instance';
+import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { readSecret } from '../../access/passwords';
 
 export interface Written {

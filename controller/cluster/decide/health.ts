@@ -1,7 +1,7 @@
-import { type InstanceView, podNames, primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
-import { POD_NAME_LABEL } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
-import { STUCK_POD_STATES } from '../../../lib/api/stuck-pods';
+import { type InstanceView, podNames, primaryPodOf, viewInstance } from '../../../lib/api/derive/instances';
+import { STUCK_POD_STATES } from '../../../lib/api/derive/pod-termination';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { POD_NAME_LABEL } from '../../../lib/api/wire/instance';
 import type { ConditionState } from '../../runtime';
 import { standbyReadiness } from '../../sources/status';
 import type { Observed } from '../observed';

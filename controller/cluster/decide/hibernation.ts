@@ -1,4 +1,4 @@
-import { primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
+import { primaryPodOf, viewInstance } from '../../../lib/api/derive/instances';
 import type { ConditionState } from '../../runtime';
 import { readInstanceConfig } from '../manifests/instance-config';
 import type { Observed } from '../observed';

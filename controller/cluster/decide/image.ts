@@ -1,8 +1,8 @@
 import type { Pod } from '../../../kube/resources';
-import type { Cluster, ClusterStatus } from '../../../lib/api/cluster';
-import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/cluster-instances';
-import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
-import { majorOf } from '../../../lib/api/versions';
+import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/derive/instances';
+import type { Cluster, ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { majorOf } from '../../../lib/api/v1/versions';
 import type { Observed } from '../observed';
 import type { Plan } from './plan';
 

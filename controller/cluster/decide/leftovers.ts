@@ -1,7 +1,7 @@
 import type { PersistentVolumeClaim, Pod } from '../../../kube/resources';
-import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
-import { databaseHasStarted, reportOf } from '../../../lib/api/cluster-instances';
-import { podsInUse, servingPrimary } from '../../../lib/api/record';
+import { databaseHasStarted, reportOf } from '../../../lib/api/derive/instances';
+import { wantedInstances } from '../../../lib/api/v1/cluster/autoscaling';
+import { podsInUse, servingPrimary } from '../../../lib/api/wire/record';
 import { isAutoscaled } from '../../autoscaling/claims';
 import { unsoundInstances } from '../../predictive/suspects';
 import { claimOrdinal } from '../names';

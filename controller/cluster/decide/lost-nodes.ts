@@ -1,13 +1,13 @@
 import type { Pod } from '../../../kube/resources';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { type InstanceView, primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
+import { type InstanceView, primaryPodOf, viewInstance } from '../../../lib/api/derive/instances';
 import {
   isDeletionOverdue,
   NODE_LOST,
   NODE_NOT_READY,
   STUCK_POD_STATES,
   STUCK_TERMINATING,
-} from '../../../lib/api/stuck-pods';
+} from '../../../lib/api/derive/pod-termination';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { CLAIM_TEMPLATE } from '../names';
 import type { Observed } from '../observed';
 import { findVolumeNode, type NodeState } from './nodes';

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../../kube/objects';
-import type { Cluster } from '../../../lib/api/cluster';
-import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/names';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/v1/names';
 import { claimOrdinal } from '../names';
 
 /** What a new Lease may say: that the cluster is to be created, or that its record is lost. */

@@ -1,6 +1,6 @@
-import type { Cluster, ClusterStatus } from '../../../lib/api/cluster';
-import { DEGRADED } from '../../../lib/api/cluster-health';
-import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/names';
+import { DEGRADED } from '../../../lib/api/derive/health';
+import type { Cluster, ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/v1/names';
 import { type Failure, reconciliationFailed } from '../../runtime';
 import { summarize } from './summary';
 

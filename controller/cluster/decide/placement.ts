@@ -1,6 +1,6 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { ALL_ON_ONE_NODE, INSTANCES_COLOCATED } from '../../../lib/api/cluster-health';
-import { findCondition } from '../../../lib/api/conditions';
+import { ALL_ON_ONE_NODE, INSTANCES_COLOCATED } from '../../../lib/api/derive/health';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../runtime';
 import type { Observed } from '../observed';
 import type { Transition } from './transitions';

@@ -1,8 +1,8 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { PROVISIONING_BLOCKED } from '../../../lib/api/cluster-health';
-import type { InstanceView } from '../../../lib/api/cluster-instances';
-import { findCondition } from '../../../lib/api/conditions';
-import { defaultStorageClasses } from '../../../lib/api/storage-classes';
+import { PROVISIONING_BLOCKED } from '../../../lib/api/derive/health';
+import type { InstanceView } from '../../../lib/api/derive/instances';
+import { defaultStorageClasses } from '../../../lib/api/derive/storage-classes';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../runtime';
 import type { Observed } from '../observed';
 import { boundClaims, claimsInUse, type Plan } from './plan';

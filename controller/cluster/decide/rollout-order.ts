@@ -1,5 +1,5 @@
-import type { InstanceView } from '../../../lib/api/cluster-instances';
-import { FORMAT_TOO_NEW } from '../../../lib/api/formats';
+import type { InstanceView } from '../../../lib/api/derive/instances';
+import { FORMAT_TOO_NEW } from '../../../lib/api/schema/stored-format';
 
 /** A primary hands over to no standby that is further behind. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;

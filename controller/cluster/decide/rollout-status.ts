@@ -1,6 +1,6 @@
 import { timestamp } from '../../../kube/objects';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { describeWindowWait } from '../../../lib/api/maintenance-window';
+import { describeWindowWait } from '../../../lib/api/derive/maintenance-window';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import type { Observed } from '../observed';
 import { templateIsObserved } from './leftovers';
 import type { Plan } from './plan';

@@ -1,8 +1,8 @@
 import type { Pod } from '../../../kube/resources';
-import { podNames, primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
-import type { RestartRequest } from '../../../lib/api/instance';
-import { windowAt } from '../../../lib/api/maintenance-window';
-import { podOf } from '../../../lib/api/record';
+import { podNames, primaryPodOf, viewInstance } from '../../../lib/api/derive/instances';
+import { windowAt } from '../../../lib/api/derive/maintenance-window';
+import type { RestartRequest } from '../../../lib/api/wire/instance';
+import { podOf } from '../../../lib/api/wire/record';
 import { addedReplicas, membersOf } from '../../autoscaling/members';
 import { reshapedFields } from '../manifests/shape';
 import type { Observed } from '../observed';

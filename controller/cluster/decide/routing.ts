@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Service } from '../../../kube/resources';
-import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/instance';
-import { clusterLabels } from '../../../lib/api/names';
-import { type ClusterRecord, podOf } from '../../../lib/api/record';
+import { clusterLabels } from '../../../lib/api/v1/names';
+import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
+import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
 
 export interface Route {
   readonly selector: Record<string, string>;

@@ -1,7 +1,7 @@
 import type { PersistentVolumeClaim as Claim } from '../../../kube/resources';
-import { DATABASE_GROUP } from '../../../lib/api/names';
-import { largestQuantity } from '../../../lib/api/predictive';
-import { compareQuantities, formatBytes, parseQuantity } from '../../../lib/api/quantity';
+import { compareQuantities, formatBytes, parseQuantity } from '../../../lib/api/schema/quantity';
+import { largestQuantity } from '../../../lib/api/v1/cluster/predictive';
+import { DATABASE_GROUP } from '../../../lib/api/v1/names';
 import type { Observed } from '../observed';
 import { boundClaims, claimsInUse, type Plan, sizeOf, templateStorage } from './plan';
 import { findStorageClassProblem } from './provisioning';

@@ -1,6 +1,6 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { DEGRADED, findProblems } from '../../../lib/api/cluster-health';
-import { type Condition, findCondition } from '../../../lib/api/conditions';
+import { DEGRADED, findProblems } from '../../../lib/api/derive/health';
+import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { nextConditions, type Observation } from '../../runtime';
 
 /** The conditions to store, with `Degraded` derived from the others, and the one word that sums them up. */

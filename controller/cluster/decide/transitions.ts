@@ -1,13 +1,13 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { type Condition, findCondition } from '../../../lib/api/conditions';
-import { FORMAT_TOO_NEW } from '../../../lib/api/formats';
-import { AUDITING } from '../../audit/status';
+import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
+import { FORMAT_TOO_NEW } from '../../../lib/api/schema/stored-format';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { accessTransitions } from '../../access/status';
+import { AUDITING } from '../../audit/status';
 import { autoscalingTransitions } from '../../autoscaling/status';
 import { backupTransitions } from '../../backup/status';
 import { API_SERVER_UNREACHABLE } from '../../failover/status';
-import { POOLER_READY } from '../../pooler/status';
 import { EXPORTER_FAILING } from '../../monitoring/status';
+import { POOLER_READY } from '../../pooler/status';
 import { predictiveTransitions } from '../../predictive/status';
 import { sourceTransitions } from '../../sources/status';
 import { verificationTransitions } from '../../sources/verification';

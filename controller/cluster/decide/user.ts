@@ -1,4 +1,4 @@
-import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/postgresql-image';
+import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/derive/postgresql-image';
 import type { Observed } from '../observed';
 
 /**

@@ -1,6 +1,6 @@
 import type { PolicyRule, Role, RoleBinding, ServiceAccount } from '../../../kube/resources';
-import { clusterChildNames } from '../../../lib/api/names';
-import { sourceSecrets } from '../../../lib/api/source-config';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { sourceSecrets } from '../../../lib/api/wire/sources';
 import type { Plan } from '../decide/plan';
 import { agentRoleName, childMetadata, type ClusterKey } from '../names';
 

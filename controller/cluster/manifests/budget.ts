@@ -1,5 +1,5 @@
 import type { PodDisruptionBudget } from '../../../kube/resources';
-import { clusterLabels } from '../../../lib/api/names';
+import { clusterLabels } from '../../../lib/api/v1/names';
 import { childMetadata, type ClusterKey } from '../names';
 
 /** Any instance may be evicted, a lone one and the primary too: that one hands over as its pod ends. */

@@ -1,5 +1,5 @@
-import { INSTANCE_COMMON_NAME, PEER_SERVER_NAME } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { INSTANCE_COMMON_NAME, PEER_SERVER_NAME } from '../../../lib/api/wire/instance';
 import { factsOf, isKeyOf, isSignedBy } from '../../runtime/x509/inspect';
 import {
   CURVE,

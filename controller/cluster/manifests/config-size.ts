@@ -1,4 +1,4 @@
-import type { InstanceConfig } from '../../../lib/api/instance';
+import type { InstanceConfig } from '../../../lib/api/wire/instance';
 
 /** What Kubernetes lets a ConfigMap hold. */
 const MOST_BYTES = 2 ** 20;

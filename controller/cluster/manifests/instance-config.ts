@@ -1,12 +1,12 @@
 import type { ConfigMap } from '../../../kube/resources';
+import { parseWalSize } from '../../../lib/api/schema/quantity';
+import { parseDuration } from '../../../lib/api/schema/time';
 import {
   INSTANCE_CONFIG_KEY,
   type InstanceConfig,
   instanceConfigName,
   instanceConfigSchema,
-} from '../../../lib/api/instance';
-import { parseWalSize } from '../../../lib/api/quantity';
-import { parseDuration } from '../../../lib/api/time';
+} from '../../../lib/api/wire/instance';
 import { accessConfigOf } from '../../access/config';
 import { advisorConfigOf } from '../../advisor/config';
 import type { Plan } from '../decide/plan';

@@ -1,5 +1,5 @@
 import type { Lease } from '../../../kube/resources';
-import { type ClusterRecord, RECORD_ANNOTATION } from '../../../lib/api/record';
+import { type ClusterRecord, RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { childMetadata, type ClusterKey } from '../names';
 
 /** With no record, the agents rebuild it from the copies on their volumes. */

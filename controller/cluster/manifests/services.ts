@@ -1,7 +1,7 @@
 import type { Pod, Service, ServicePort } from '../../../kube/resources';
-import { DATABASE_PORT_NAME, onlySidecarUnready } from '../../../lib/api/cluster-instances';
-import { ROLE_LABEL } from '../../../lib/api/instance';
-import { clusterChildNames, clusterLabels } from '../../../lib/api/names';
+import { DATABASE_PORT_NAME, onlySidecarUnready } from '../../../lib/api/derive/instances';
+import { clusterChildNames, clusterLabels } from '../../../lib/api/v1/names';
+import { ROLE_LABEL } from '../../../lib/api/wire/instance';
 import { scrapePorts } from '../../monitoring/exporter';
 import type { Plan } from '../decide/plan';
 import { childMetadata } from '../names';

@@ -1,6 +1,6 @@
-import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
-import { podShapingFields } from '../../../lib/api/cluster-changes';
-import { DATABASE_GROUP } from '../../../lib/api/names';
+import { podShapingFields } from '../../../lib/api/derive/changes';
+import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { DATABASE_GROUP } from '../../../lib/api/v1/names';
 import { digest } from '../../runtime/canonical';
 
 const SHAPE_ANNOTATION = `${DATABASE_GROUP}/shape`;

@@ -1,11 +1,11 @@
 import type { Container, EnvVar, PodSpec, Probe, StatefulSet } from '../../../kube/resources';
-import { DATABASE_CONTAINER, DATABASE_PORT_NAME } from '../../../lib/api/cluster-instances';
-import { type AgentEnvironment, PEER_PORT, STATUS_PORT } from '../../../lib/api/instance';
-import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
-import type { PlatformSettings } from '../../../lib/api/platform';
-import { parseQuantity } from '../../../lib/api/quantity';
-import { withOldPrograms } from '../../upgrade/manifests';
+import { DATABASE_CONTAINER, DATABASE_PORT_NAME } from '../../../lib/api/derive/instances';
+import { parseQuantity } from '../../../lib/api/schema/quantity';
+import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
+import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { type AgentEnvironment, PEER_PORT, STATUS_PORT } from '../../../lib/api/wire/instance';
 import { EXPORTER_ANNOTATIONS, withExporter } from '../../monitoring/exporter';
+import { withOldPrograms } from '../../upgrade/manifests';
 import type { Plan, Storage } from '../decide/plan';
 import { childMetadata, CLAIM_TEMPLATE } from '../names';
 import { disposableVolumesAnnotation } from './eviction';

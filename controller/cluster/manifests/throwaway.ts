@@ -1,6 +1,6 @@
 import type { ObjectMeta } from '../../../kube/objects';
-import { clusterKind } from '../../../lib/api/cluster';
-import { CLUSTER_LABEL, MANAGED_LABELS } from '../../../lib/api/names';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL, MANAGED_LABELS } from '../../../lib/api/v1/names';
 import type { Plan } from '../decide/plan';
 
 /**

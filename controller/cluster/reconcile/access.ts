@@ -1,10 +1,10 @@
 import { ConfigMap, Lease, Role, RoleBinding, Secret, Service, ServiceAccount } from '../../../kube/resources';
-import { podNames } from '../../../lib/api/cluster-instances';
-import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
-import { verificationName } from '../../../lib/api/verification';
-import { buildAgentRole, buildAgentRoleBinding, buildServiceAccount, namedSecrets } from '../manifests/access';
+import { podNames } from '../../../lib/api/derive/instances';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { instanceConfigName, instanceSecretName } from '../../../lib/api/wire/instance';
+import { verificationName } from '../../../lib/api/wire/verification';
 import type { Plan } from '../decide/plan';
+import { buildAgentRole, buildAgentRoleBinding, buildServiceAccount, namedSecrets } from '../manifests/access';
 import type { Observed } from '../observed';
 import { child, type Run } from './run';
 

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../../kube/objects';
 import { PersistentVolumeClaim } from '../../../kube/resources';
-import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/names';
+import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/v1/names';
 import { isAutoscaled } from '../../autoscaling/claims';
 import { ReconcileError } from '../../runtime';
 import { expendableClaims } from '../decide/leftovers';

@@ -1,7 +1,7 @@
 import { Lease, Pod, Secret, StatefulSet } from '../../../kube/resources';
-import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
-import { instanceSecretName } from '../../../lib/api/instance';
-import { CLUSTER_LABEL, clusterChildNames } from '../../../lib/api/names';
+import { ROLE_ANNOTATION } from '../../../lib/api/v1/cluster/access-names';
+import { CLUSTER_LABEL, clusterChildNames } from '../../../lib/api/v1/names';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
 import { isOwnClaim } from '../decide/origin';
 import { authorityName, type ClusterKey, FINALIZER } from '../names';
 import { deleteClaim } from './claims';

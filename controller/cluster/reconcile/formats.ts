@@ -1,6 +1,6 @@
 import { Lease, Secret } from '../../../kube/resources';
-import { FORMAT_TOO_NEW } from '../../../lib/api/formats';
-import { instanceSecretName } from '../../../lib/api/instance';
+import { FORMAT_TOO_NEW } from '../../../lib/api/schema/stored-format';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
 import type { Failure } from '../../runtime';
 import { findNewerFormat } from '../decide/formats';
 import type { Observed } from '../observed';

@@ -1,12 +1,12 @@
 import { ConfigMap } from '../../../kube/resources';
-import { instanceConfigName } from '../../../lib/api/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance';
 import { predictiveConfigOf } from '../../predictive/config';
 import { isStorageFixed } from '../../predictive/volumes';
 import { ReconcileError } from '../../runtime';
-import { withinSizeLimit } from '../manifests/config-size';
-import { buildInstanceConfig, buildInstanceConfigMap, readInstanceConfig } from '../manifests/instance-config';
 import type { Plan } from '../decide/plan';
 import { restartRequest } from '../decide/rollout';
+import { withinSizeLimit } from '../manifests/config-size';
+import { buildInstanceConfig, buildInstanceConfigMap, readInstanceConfig } from '../manifests/instance-config';
 import type { Observed } from '../observed';
 import { announceRestart } from './rollout';
 import type { Run } from './run';

@@ -1,9 +1,9 @@
 import { Lease, StatefulSet } from '../../../kube/resources';
-import { clusterChildNames } from '../../../lib/api/names';
-import { initialRecord } from '../../../lib/api/record';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { initialRecord } from '../../../lib/api/wire/record';
 import { again, type Outcome } from '../../runtime';
-import { buildLease } from '../manifests/lease';
 import { originOf } from '../decide/origin';
+import { buildLease } from '../manifests/lease';
 import type { ClusterKey } from '../names';
 import { refuseForeignClaims } from './claims';
 import { child, fetchClaims, fetchOne, type Run } from './run';

@@ -12,16 +12,20 @@ import {
   StatefulSet,
   StorageClass,
 } from '../../../kube/resources';
-import { type Cluster, clusterKind } from '../../../lib/api/cluster';
-import { isPausedByCommand, recordOf } from '../../../lib/api/cluster-instances';
-import { instanceConfigName } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
-import { poolerLabels } from '../../../lib/api/pooler';
-import { assignedPodUser, GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../../lib/api/postgresql-image';
-import type { ClusterRecord } from '../../../lib/api/record';
-import { TENANT_CHILD_NAME } from '../../../lib/api/tenant-names';
-import { preflightName } from '../../../lib/api/upgrade';
-import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/verification';
+import { isPausedByCommand, recordOf } from '../../../lib/api/derive/instances';
+import {
+  assignedPodUser,
+  GROUP_RANGE_ANNOTATION,
+  USER_RANGE_ANNOTATION,
+} from '../../../lib/api/derive/postgresql-image';
+import { type Cluster, clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { TENANT_CHILD_NAME } from '../../../lib/api/v1/tenant/names';
+import { instanceConfigName } from '../../../lib/api/wire/instance';
+import { poolerLabels } from '../../../lib/api/wire/pooler';
+import type { ClusterRecord } from '../../../lib/api/wire/record';
+import { preflightName } from '../../../lib/api/wire/upgrade';
+import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/wire/verification';
 import { BackupRequests } from '../../backup/requests';
 import { type MonitoringKinds, watchMonitoringKinds } from '../../monitoring/kinds';
 import { observeMonitors } from '../../monitoring/monitors';

@@ -1,10 +1,10 @@
 import { Lease, Service } from '../../../kube/resources';
-import { type InstanceView, recordOf } from '../../../lib/api/cluster-instances';
-import { POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/instance';
-import type { ClusterRecord } from '../../../lib/api/record';
-import { buildReadWriteService } from '../manifests/services';
+import { type InstanceView, recordOf } from '../../../lib/api/derive/instances';
+import { POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
+import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Plan } from '../decide/plan';
 import { mendedRoute, unrouted } from '../decide/routing';
+import { buildReadWriteService } from '../manifests/services';
 import { fetchOne, type Run } from './run';
 
 export async function reconcileReadWriteService(

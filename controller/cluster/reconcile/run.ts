@@ -1,7 +1,7 @@
 import type { Selection } from '../../../kube/client';
 import type { KubeObject, Resource } from '../../../kube/objects';
 import { PersistentVolumeClaim } from '../../../kube/resources';
-import type { Cluster } from '../../../lib/api/cluster';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import type { Reconciliation } from '../../runtime';
 import { claimOrdinal } from '../names';
 

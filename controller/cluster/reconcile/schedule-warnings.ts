@@ -1,5 +1,5 @@
-import { describeFault } from '../../../lib/api/faults';
-import { findChangedSchedules } from '../../../lib/api/schedules';
+import { findChangedSchedules } from '../../../lib/api/derive/schedules';
+import { describeFault } from '../../../lib/api/schema/validation';
 import type { Run } from './run';
 
 const MOST_REMEMBERED = 10_000;

@@ -9,14 +9,14 @@ import {
   ServiceAccount,
   StatefulSet,
 } from '../../../kube/resources';
-import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
-import type { PlatformSettings } from '../../../lib/api/platform';
-import { readInstanceConfig } from '../manifests/instance-config';
-import { buildStatefulSet } from '../manifests/stateful-set';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { instanceConfigName, instanceSecretName } from '../../../lib/api/wire/instance';
 import { stopsPods } from '../decide/hibernation';
 import { replaceablePods } from '../decide/leftovers';
 import { type Plan, templateStorage } from '../decide/plan';
+import { readInstanceConfig } from '../manifests/instance-config';
+import { buildStatefulSet } from '../manifests/stateful-set';
 import { agentRoleName } from '../names';
 import type { Observed } from '../observed';
 import { refuseForeignClaims } from './claims';

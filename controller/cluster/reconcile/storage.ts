@@ -1,6 +1,6 @@
 import { isForbidden, isPermanent, messageOf } from '../../../kube/errors';
 import { PersistentVolumeClaim, Pod, StatefulSet } from '../../../kube/resources';
-import { compareQuantities } from '../../../lib/api/quantity';
+import { compareQuantities } from '../../../lib/api/schema/quantity';
 import { plannedGrowth } from '../../predictive/volumes';
 import { ReconcileError } from '../../runtime';
 import type { Plan } from '../decide/plan';

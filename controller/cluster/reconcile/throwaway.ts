@@ -1,6 +1,6 @@
 import { isAlreadyExists } from '../../../kube/errors';
 import type { KubeObject, Resource } from '../../../kube/objects';
-import { isDeletionOverdue } from '../../../lib/api/stuck-pods';
+import { isDeletionOverdue } from '../../../lib/api/derive/pod-termination';
 import { fetchOne, type Run } from './run';
 
 // The pods and claims of a single run. Each is created once and never updated, so none goes through `run.children`.

@@ -1,8 +1,8 @@
 import { visit } from '../../../agent/access/guest';
 import { keepInheritedLogins } from '../../../agent/access/inherited-logins';
 import { AccessPass } from '../../../agent/access/pass';
-import type { AccessConfig } from '../../../lib/api/instance-access';
-import type { LoginInUse } from '../../../lib/api/logins';
+import type { AccessConfig } from '../../../lib/api/wire/access';
+import type { LoginInUse } from '../../../lib/api/wire/logins';
 import { ScratchServer } from './scratch-server';
 
 jest.setTimeout(120_000);

@@ -2,8 +2,8 @@ import { escapeIdentifier } from 'pg';
 import { AccessPass } from '../../../agent/access/pass';
 import { adoptRoles } from '../../../agent/postgres/roles';
 import { Session } from '../../../agent/postgres/session';
-import type { AccessConfig, AccessReport } from '../../../lib/api/instance-access';
-import type { LoginInUse } from '../../../lib/api/logins';
+import type { AccessConfig, AccessReport } from '../../../lib/api/wire/access';
+import type { LoginInUse } from '../../../lib/api/wire/logins';
 import { ScratchServer, SUPERUSER, type Who } from './scratch-server';
 
 const login = (role: string, name = role, password = `secret of ${name}`): LoginInUse => {

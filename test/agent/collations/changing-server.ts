@@ -2,7 +2,7 @@ import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client } from 'pg';
 import { checkCollations } from '../../../agent/collations/check';
-import type { CollationReport } from '../../../lib/api/collations';
+import type { CollationReport } from '../../../lib/api/wire/collations';
 import { ensureToolkit } from '../../../sandbox/tools/toolkit';
 import { SocketServer } from '../../support/socket-server';
 

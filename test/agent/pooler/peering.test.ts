@@ -1,5 +1,5 @@
 import { nextPeering } from '../../../agent/pooler/peering';
-import { MAX_PEER_ID } from '../../../lib/api/pooler';
+import { MAX_PEER_ID } from '../../../lib/api/wire/pooler';
 
 const peer = (id: number) => ({ id, host: '127.0.0.1' });
 

@@ -9,7 +9,7 @@ import { AUTH_FILE, poolerFiles, SETTINGS_FILE } from '../../../agent/pooler/set
 import { parseFeatures } from '../../../agent/pooler/version';
 import { scramVerifier } from '../../../agent/postgres/roles';
 import { ensureAuthority, ensureServerCertificate } from '../../../controller/cluster/manifests/certificates';
-import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/pooler';
+import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/wire/pooler';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { ensureToolkit } from '../../../sandbox/tools/toolkit';

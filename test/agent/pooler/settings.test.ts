@@ -1,6 +1,6 @@
 import { poolerFiles, SETTINGS_FILE, type Wish } from '../../../agent/pooler/settings';
 import { parseFeatures } from '../../../agent/pooler/version';
-import type { PoolerConfig } from '../../../lib/api/pooler';
+import type { PoolerConfig } from '../../../lib/api/wire/pooler';
 
 const config: PoolerConfig = {
   format: 1,

@@ -1,6 +1,6 @@
 import { departureStep } from '../../../agent/pooler/leaving';
 import { chooseTarget, type Heard } from '../../../agent/pooler/target';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 const members = ['a', 'b'].map((address) => ({ id: `${address}/v`, address, boot: '', admitted: true }));
 const served: ClusterRecord = { ...initialRecord(), members, term: 2, primaryTerm: 2, primary: 'a/v' };

@@ -18,8 +18,8 @@ import { segmentName } from '../../../agent/postgres/lsn';
 import { scramVerifier, verifies } from '../../../agent/postgres/roles';
 import { formatParameters, integerOf } from '../../../agent/postgres/settings';
 import { findWalEnd, findWalStart } from '../../../agent/postgres/wal-reader';
-import { parametersSchema } from '../../../lib/api/cluster-parameters';
-import { needsRestart } from '../../../lib/api/restart-parameters';
+import { needsRestart } from '../../../lib/api/derive/parameters';
+import { parametersSchema } from '../../../lib/api/v1/cluster/parameters';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 

@@ -1,5 +1,5 @@
 // Parameters that a spec may set, and that would keep the agent from seeing or reaching its server.
-import { parametersSchema } from '../../../lib/api/cluster-parameters';
+import { parametersSchema } from '../../../lib/api/v1/cluster/parameters';
 import { AgentInstance, QUICKLY } from '../../support/agent-instance';
 import { eventually } from '../../support/eventually';
 

@@ -2,14 +2,14 @@
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { buildInstanceConfig } from '../../../controller/cluster/manifests/instance-config';
-import { planCluster } from '../../../controller/cluster/decide/plan';
 import { Configuration, STANDBY_ACCESS } from '../../../agent/postgres/configuration';
 import type { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { Session } from '../../../agent/postgres/session';
 import { Volume } from '../../../agent/volume';
-import type { ClusterSpec } from '../../../lib/api/cluster';
+import { planCluster } from '../../../controller/cluster/decide/plan';
+import { buildInstanceConfig } from '../../../controller/cluster/manifests/instance-config';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { observed, settings } from '../../controller/cluster/fixtures';

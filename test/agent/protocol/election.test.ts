@@ -1,6 +1,6 @@
 import { byPreference, isSafe, promisesNeeded } from '../../../agent/protocol/election';
 import type { Pledge } from '../../../agent/protocol/messages';
-import { initialRecord, type ClusterRecord } from '../../../lib/api/record';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 const MAX_LAG = 10;
 

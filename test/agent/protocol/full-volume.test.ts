@@ -1,7 +1,7 @@
 import type { Data, Input, Settings } from '../../../agent/protocol/io';
 import { initialState } from '../../../agent/protocol/state';
-import { step, type Step } from '../../../agent/protocol/step';
-import { initialRecord, type ClusterRecord } from '../../../lib/api/record';
+import { type Step, step } from '../../../agent/protocol/step';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 const roomy: Settings = {
   instances: 1,

@@ -5,7 +5,7 @@ import { trustedRecord } from '../../../agent/protocol/lost-record';
 import type { Pledge } from '../../../agent/protocol/messages';
 import { initialState } from '../../../agent/protocol/state';
 import { step } from '../../../agent/protocol/step';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
 const members = [A, B, C].map((id) => ({ id, address: id, boot: id, admitted: true }));

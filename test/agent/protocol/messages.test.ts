@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { decodeMessage, encodeMessage, messageSchema, type Message } from '../../../agent/protocol/messages';
+import { decodeMessage, encodeMessage, type Message, messageSchema } from '../../../agent/protocol/messages';
 import { isLaterVersion } from '../../../kube/versions';
-import { leaseContentSchema } from '../../../lib/api/record';
+import { leaseContentSchema } from '../../../lib/api/wire/record';
 
 const LONG = '1758568538175839001';
 const sample = path.join(__dirname, '../../formats/samples/message-promise.json');

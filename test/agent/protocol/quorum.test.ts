@@ -1,5 +1,5 @@
-import { nextQuorumStep, wantedK, type Standby } from '../../../agent/protocol/quorum';
-import type { Quorum } from '../../../lib/api/record';
+import { nextQuorumStep, type Standby, wantedK } from '../../../agent/protocol/quorum';
+import type { Quorum } from '../../../lib/api/wire/record';
 
 test.each([
   [true, 1, 0],

@@ -1,8 +1,8 @@
 import type { Data, Input, Settings } from '../../../agent/protocol/io';
 import { initialState } from '../../../agent/protocol/state';
-import { step, type Step } from '../../../agent/protocol/step';
-import { initialRecord, type ClusterRecord, type Member } from '../../../lib/api/record';
+import { type Step, step } from '../../../agent/protocol/step';
 import { switchBack } from '../../../agent/upgrade/record-steps';
+import { type ClusterRecord, initialRecord, type Member } from '../../../lib/api/wire/record';
 import { serving, switched } from '../upgrade/fixtures';
 
 const settings: Settings = {

@@ -1,7 +1,7 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
-import { findCondition } from '../../../lib/api/conditions';
-import { initialRecord } from '../../../lib/api/record';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import { initialRecord } from '../../../lib/api/wire/record';
 import { NOW, observed, pod, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';
 import { useFixtures } from './fixtures';

@@ -1,5 +1,5 @@
 import { begin, switchOver } from '../../../agent/upgrade/record-steps';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 export const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
 export const order = { id: 'one', from: 14, to: 15 };

@@ -1,8 +1,8 @@
 import { isSafe } from '../../../agent/protocol/election';
 import { isRolledBack } from '../../../agent/protocol/lost-record';
 import { begin, finish, giveUp, renew, switchBack, switchOver } from '../../../agent/upgrade/record-steps';
-import { parseLeaseContent } from '../../../lib/api/record';
-import { upgradeOutcome } from '../../../lib/api/upgrade';
+import { parseLeaseContent } from '../../../lib/api/wire/record';
+import { upgradeOutcome } from '../../../lib/api/wire/upgrade';
 import { A, B, C, elected, order, running, serving, switched, upgraded } from './fixtures';
 
 const promise = (position: { timeline: number; lsn: number } | null) =>

@@ -1,6 +1,6 @@
 import { switchBack } from '../../../agent/upgrade/record-steps';
 import { runsOldMajor, type Systems, volumeStep } from '../../../agent/upgrade/volume-step';
-import type { ClusterRecord } from '../../../lib/api/record';
+import type { ClusterRecord } from '../../../lib/api/wire/record';
 import { A, B, C, elected, running, serving, switched } from './fixtures';
 
 const opened = elected(switched, A);

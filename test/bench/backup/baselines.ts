@@ -13,7 +13,7 @@ import path from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Secret } from '../../../kube/resources';
-import { instanceSecretName } from '../../../lib/api/instance';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
 import { run } from '../../../sandbox/process/run';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { client } from '../../support/client';

@@ -1,5 +1,5 @@
 import { Deployment, Pod } from '../../../kube/resources';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/names';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/v1/names';
 import { loginOf } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';

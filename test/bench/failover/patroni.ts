@@ -4,7 +4,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'pg';
 import { Secret } from '../../../kube/resources';
-import { instanceSecretName, PEER_SERVER_NAME } from '../../../lib/api/instance';
+import { instanceSecretName, PEER_SERVER_NAME } from '../../../lib/api/wire/instance';
 import { addHost, onHost, removeHost } from '../../../sandbox/network/namespaces';
 import { ProcessRecords } from '../../../sandbox/process/records';
 import type { Command } from '../../../sandbox/process/run';

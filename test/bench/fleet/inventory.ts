@@ -1,6 +1,6 @@
 import type { KubeClient } from '../../../kube/client';
 import { formatKey, type KubeObject } from '../../../kube/objects';
-import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/names';
+import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/v1/names';
 import { type Child, childrenOfCluster, childrenOfTenant, type Fleet } from '../../fleet/members';
 
 const idOf = ({ resource, key }: Child): string => `${resource.kind} ${formatKey(key)}`;

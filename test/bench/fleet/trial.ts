@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Mirror } from '../../../kube/mirror';
 import { formatKey, type ObjectKey } from '../../../kube/objects';
 import { Service } from '../../../kube/resources';
-import type { Cluster } from '../../../lib/api/cluster';
-import { clusterChildNames, LEADER_LEASE_NAME } from '../../../lib/api/names';
-import type { Tenant } from '../../../lib/api/tenant';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
+import { clusterChildNames, LEADER_LEASE_NAME } from '../../../lib/api/v1/names';
+import type { Tenant } from '../../../lib/api/v1/tenant/kind';
 import type { ControlPlane } from '../../fleet/control-plane';
 import { CONTROLLER_USER, ControllerProcess, type Launch } from '../../fleet/controller-process';
 import {

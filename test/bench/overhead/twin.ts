@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { primaryHost } from '../../../lib/api/access-names';
+import { primaryHost } from '../../../lib/api/v1/cluster/access-names';
 import { freePort } from '../../support/free-port';
 import type { Instance } from '../../support/instances';
 import type { Shell } from '../plain-postgres';

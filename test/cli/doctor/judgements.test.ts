@@ -12,7 +12,7 @@ import { judgeController, judgeGuards } from '../../../cli/doctor/platform';
 import { judgeStorage } from '../../../cli/doctor/storage';
 import { judgeDelay, judgeTrial } from '../../../cli/doctor/trial-pod';
 import { judgeVersion } from '../../../cli/doctor/version';
-import { platformSettingsSchema } from '../../../lib/api/platform';
+import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { argoHealthChecks } from '../../../lib/gitops/health';
 import { tenantGuards } from '../../../lib/platform/tenant-guards';
 

@@ -2,10 +2,10 @@ import { kubectlFor } from '../../../cli/kubectl';
 import { findOrphans } from '../../../cli/orphans/find';
 import type { Holdings } from '../../../cli/orphans/holdings';
 import { describeInventory } from '../../../cli/orphans/report';
-import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
-import { BACKUP_KEY_LABEL } from '../../../lib/api/cluster-backup';
-import { CLUSTER_LABEL } from '../../../lib/api/names';
-import { RECORD_ANNOTATION } from '../../../lib/api/record';
+import { ROLE_ANNOTATION } from '../../../lib/api/v1/cluster/access-names';
+import { BACKUP_KEY_LABEL } from '../../../lib/api/v1/cluster/backup';
+import { CLUSTER_LABEL } from '../../../lib/api/v1/names';
+import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { record } from '../../controller/cluster/fixtures';
 
 const object = (kind: string, name: string, metadata: object = {}): any => ({

@@ -1,6 +1,6 @@
-import { planCluster, type Plan } from '../../../controller/cluster/decide/plan';
+import { type Plan, planCluster } from '../../../controller/cluster/decide/plan';
 import type { Secret } from '../../../kube/resources';
-import type { ClusterSpec } from '../../../lib/api/cluster';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { observed, settings } from '../cluster/fixtures';
 
 export const DAY_MS = 86_400_000;

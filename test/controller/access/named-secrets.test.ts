@@ -5,7 +5,7 @@ import { listNamedSecrets } from '../../../controller/access/named-secrets';
 import { externalPassword } from '../../../controller/access/passwords';
 import type { KubeClient } from '../../../kube/client';
 import type { Secret } from '../../../kube/resources';
-import type { ClusterSpec } from '../../../lib/api/cluster';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { outsideIssuer } from '../../support/issuer';
 import { planOf, stored } from './fixtures';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { type Moment, nextLogins, type RoleFacts } from '../../../controller/access/rotation';
-import { loginsInUse, type RoleLogins } from '../../../lib/api/logins';
+import { loginsInUse, type RoleLogins } from '../../../lib/api/wire/logins';
 import { DAY_MS } from './fixtures';
 
 const WEEK_MS = 7 * DAY_MS;

@@ -1,9 +1,9 @@
 import type { Credentials } from '../../../controller/access/credentials';
 import { nextIdentities } from '../../../controller/access/identities';
-import { type AccessOutcome, accessFindings } from '../../../controller/access/status';
+import { accessFindings, type AccessOutcome } from '../../../controller/access/status';
 import { viewInstances } from '../../../controller/cluster/decide/health';
 import { ensureAuthority } from '../../../controller/cluster/manifests/certificates';
-import type { InstanceReport } from '../../../lib/api/instance';
+import type { InstanceReport } from '../../../lib/api/wire/instance';
 import { NOW, observed, pod } from '../cluster/fixtures';
 import { planOf } from './fixtures';
 

@@ -1,10 +1,10 @@
 import { advisorConfigOf } from '../../../controller/advisor/config';
 import { advisorFindings } from '../../../controller/advisor/status';
 import { planCluster } from '../../../controller/cluster/decide/plan';
-import type { ClusterSpec } from '../../../lib/api/cluster';
-import { clusterChanges } from '../../../lib/api/cluster-changes';
-import { viewInstance } from '../../../lib/api/cluster-instances';
-import type { AdvisorReport } from '../../../lib/api/index-advisor';
+import { clusterChanges } from '../../../lib/api/derive/changes';
+import { viewInstance } from '../../../lib/api/derive/instances';
+import type { AdvisorReport } from '../../../lib/api/v1/cluster/advisor';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { observed, pod, record, settings } from '../cluster/fixtures';
 
 const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>

@@ -10,9 +10,9 @@ import { transitions } from '../../../controller/cluster/decide/transitions';
 import { buildInstanceConfig, buildInstanceConfigMap } from '../../../controller/cluster/manifests/instance-config';
 import type { Observed } from '../../../controller/cluster/observed';
 import type { ResourceQuota } from '../../../kube/resources';
-import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../lib/api/cluster';
-import { clusterChanges } from '../../../lib/api/cluster-changes';
-import { findCondition } from '../../../lib/api/conditions';
+import { clusterChanges } from '../../../lib/api/derive/changes';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { type Changes, claim, NOW, observed, pod, record, settings } from '../cluster/fixtures';
 import { HIGH, LOW, STEADY, times, trendOf } from './fixtures';
 

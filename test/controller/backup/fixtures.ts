@@ -1,5 +1,5 @@
-import type { BackupSummary } from '../../../lib/api/cluster-backup';
-import type { BackupReport } from '../../../lib/api/instance-backup';
+import type { BackupSummary } from '../../../lib/api/v1/cluster/backup';
+import type { BackupReport } from '../../../lib/api/wire/backup';
 
 export const destination = 's3://bucket/db';
 

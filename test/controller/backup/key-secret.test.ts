@@ -1,6 +1,6 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
-import type { ClusterStatus } from '../../../lib/api/cluster';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { NOW, observed, pod, settings } from '../cluster/fixtures';
 import { destination, working } from './fixtures';
 

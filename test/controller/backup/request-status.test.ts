@@ -1,5 +1,5 @@
 import { requestProgress } from '../../../controller/backup/request-status';
-import { backupKind } from '../../../lib/api/backup';
+import { backupKind } from '../../../lib/api/v1/backup';
 import { observed, settings } from '../cluster/fixtures';
 import { destination, summary, working } from './fixtures';
 

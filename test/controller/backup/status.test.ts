@@ -1,8 +1,8 @@
-import { clusterStatus } from '../../../controller/cluster/decide/status';
 import { planCluster } from '../../../controller/cluster/decide/plan';
+import { clusterStatus } from '../../../controller/cluster/decide/status';
 import { transitions } from '../../../controller/cluster/decide/transitions';
-import { findCondition } from '../../../lib/api/conditions';
-import type { BackupReport } from '../../../lib/api/instance-backup';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { BackupReport } from '../../../lib/api/wire/backup';
 import { type Changes, NOW, observed, pod, settings } from '../cluster/fixtures';
 import { destination, summary, working } from './fixtures';
 

@@ -1,9 +1,9 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
 import { transitions } from '../../../controller/cluster/decide/transitions';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import type { CollationReport } from '../../../lib/api/collations';
-import { findCondition } from '../../../lib/api/conditions';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import type { CollationReport } from '../../../lib/api/wire/collations';
 import { NOW, observed, pod, settings } from './fixtures';
 
 type Reports = (CollationReport | undefined)[];

@@ -1,13 +1,18 @@
-import { buildStatefulSet } from '../../../controller/cluster/manifests/stateful-set';
 import type { NodeState } from '../../../controller/cluster/decide/nodes';
 import { planCluster } from '../../../controller/cluster/decide/plan';
+import { buildStatefulSet } from '../../../controller/cluster/manifests/stateful-set';
 import type { Observed } from '../../../controller/cluster/observed';
 import type { PersistentVolumeClaim, Pod, Service } from '../../../kube/resources';
-import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/cluster';
-import { type InstanceReport, POD_NAME_LABEL, REPORT_ANNOTATION, TERM_ANNOTATION } from '../../../lib/api/instance';
-import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
-import { platformSettingsSchema } from '../../../lib/api/platform';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
+import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
+import {
+  type InstanceReport,
+  POD_NAME_LABEL,
+  REPORT_ANNOTATION,
+  TERM_ANNOTATION,
+} from '../../../lib/api/wire/instance';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 export const NOW = new Date('2026-06-01T12:00:00Z');
 

@@ -2,7 +2,7 @@ import { stopsPods } from '../../../controller/cluster/decide/hibernation';
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
 import { buildInstanceConfig, buildInstanceConfigMap } from '../../../controller/cluster/manifests/instance-config';
-import { findCondition } from '../../../lib/api/conditions';
+import { findCondition } from '../../../lib/api/schema/conditions';
 import { type Changes, NOW, observed, pod, record, settings } from './fixtures';
 
 const spec = { hibernated: true };

@@ -9,8 +9,8 @@ import { poolerTemplate } from '../../../controller/pooler/pod-template';
 import { buildVerificationPod } from '../../../controller/sources/verification-pod';
 import { buildPreflightPod } from '../../../controller/upgrade/manifests';
 import type { Node, PersistentVolume, Pod } from '../../../kube/resources';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { findCondition } from '../../../lib/api/conditions';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from './fixtures';
 
 const minutesAgo = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();

@@ -1,6 +1,6 @@
 import { foreignClaims, type Origin, originOf } from '../../../controller/cluster/decide/origin';
 import type { KubeObject } from '../../../kube/objects';
-import type { ClusterStatus } from '../../../lib/api/cluster';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { claim, observed } from './fixtures';
 
 const unlabelled = (name: string): KubeObject => ({ metadata: { name } });

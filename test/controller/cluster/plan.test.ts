@@ -1,10 +1,10 @@
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../../controller/cluster/manifests/instance-config';
 import { allowedDisruptions } from '../../../controller/cluster/decide/disruptions';
 import { expendableClaims, replaceablePods } from '../../../controller/cluster/decide/leftovers';
 import { planCluster, templateStorage } from '../../../controller/cluster/decide/plan';
-import { instanceConfigSchema } from '../../../lib/api/instance';
-import { initialRecord } from '../../../lib/api/record';
-import { type Changes, claim, NOW, nodes, observed, pod, record, settings } from './fixtures';
+import { buildInstanceConfig, buildInstanceConfigMap } from '../../../controller/cluster/manifests/instance-config';
+import { instanceConfigSchema } from '../../../lib/api/wire/instance';
+import { initialRecord } from '../../../lib/api/wire/record';
+import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from './fixtures';
 
 const plan = (changes: Changes = {}) => planCluster(observed(changes), settings);
 const names = (objects: { metadata: { name: string } }[]) => objects.map(({ metadata }) => metadata.name);

@@ -2,9 +2,9 @@ import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus, type Findings } from '../../../controller/cluster/decide/status';
 import { transitions } from '../../../controller/cluster/decide/transitions';
 import type { Pod } from '../../../kube/resources';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { findCondition } from '../../../lib/api/conditions';
-import { initialRecord } from '../../../lib/api/record';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { initialRecord } from '../../../lib/api/wire/record';
 import { destination, working } from '../backup/fixtures';
 import { type Changes, claim, NOW, observed, pod, settings } from './fixtures';
 

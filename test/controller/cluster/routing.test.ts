@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { mendedRoute, unrouted } from '../../../controller/cluster/decide/routing';
-import { POD_NAME_LABEL } from '../../../lib/api/instance';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { POD_NAME_LABEL } from '../../../lib/api/wire/instance';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 import { record, service } from './fixtures';
 
 test.each<[string, string | undefined, string | undefined, ClusterRecord | undefined, [string, number] | undefined]>([

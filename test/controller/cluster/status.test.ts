@@ -1,9 +1,9 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus, type Findings } from '../../../controller/cluster/decide/status';
 import { transitions } from '../../../controller/cluster/decide/transitions';
-import { clusterStatusSchema } from '../../../lib/api/cluster-status';
-import { findCondition } from '../../../lib/api/conditions';
-import { initialRecord } from '../../../lib/api/record';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import { clusterStatusSchema } from '../../../lib/api/v1/cluster/status';
+import { initialRecord } from '../../../lib/api/wire/record';
 import { type Changes, claim, NOW, observed, pod, record, service, settings } from './fixtures';
 
 function statusOf(changes: Changes = {}, findings: Partial<Findings> = {}, now = NOW) {

@@ -1,6 +1,10 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { buildStatefulSet } from '../../../controller/cluster/manifests/stateful-set';
-import { assignedPodUser, GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../../lib/api/postgresql-image';
+import {
+  assignedPodUser,
+  GROUP_RANGE_ANNOTATION,
+  USER_RANGE_ANNOTATION,
+} from '../../../lib/api/derive/postgresql-image';
 import { type Changes, observed, pod, settings } from './fixtures';
 
 test.each([

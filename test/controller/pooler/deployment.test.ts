@@ -2,7 +2,7 @@ import { planCluster } from '../../../controller/cluster/decide/plan';
 import { buildPoolerDeployment, type ObservedPooler } from '../../../controller/pooler/deployment';
 import { poolerFindings } from '../../../controller/pooler/status';
 import type { Deployment, Pod } from '../../../kube/resources';
-import type { ClusterSpec } from '../../../lib/api/cluster';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { NOW, observed, settings } from '../cluster/fixtures';
 
 const CLOSED = { maintenance: { window: 'Sun:03:00-Sun:04:00' } };

@@ -3,10 +3,10 @@ import { clusterStatus } from '../../../controller/cluster/decide/status';
 import { predictiveTransitions } from '../../../controller/predictive/status';
 import { isStorageFixed } from '../../../controller/predictive/volumes';
 import type { PersistentVolumeClaim, Pod } from '../../../kube/resources';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { findCondition } from '../../../lib/api/conditions';
-import type { InstanceReport } from '../../../lib/api/instance';
-import type { Shortage } from '../../../lib/api/predictive';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import type { Shortage } from '../../../lib/api/v1/cluster/predictive';
+import type { InstanceReport } from '../../../lib/api/wire/instance';
 import { claim, NOW, observed, pod, settings } from '../cluster/fixtures';
 
 const MIB = 2 ** 20;

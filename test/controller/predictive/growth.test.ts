@@ -9,9 +9,9 @@ import {
 } from '../../../controller/cluster/decide/storage';
 import { plannedGrowth } from '../../../controller/predictive/volumes';
 import { buildVerificationClaim } from '../../../controller/sources/verification-pod';
-import { clusterKind } from '../../../lib/api/cluster';
-import { clusterChanges } from '../../../lib/api/cluster-changes';
-import type { DiskOutlook } from '../../../lib/api/predictive';
+import { clusterChanges } from '../../../lib/api/derive/changes';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import type { DiskOutlook } from '../../../lib/api/v1/cluster/predictive';
 import { type Changes, claim, NOW, observed, pod, settings } from '../cluster/fixtures';
 
 const GIB = 2 ** 30;

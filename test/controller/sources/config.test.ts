@@ -1,7 +1,7 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { namedSecrets } from '../../../controller/cluster/manifests/access';
 import { buildInstanceConfig, buildInstanceConfigMap } from '../../../controller/cluster/manifests/instance-config';
-import { initialRecord } from '../../../lib/api/record';
+import { initialRecord } from '../../../lib/api/wire/record';
 import { type Changes, observed, record, settings } from '../cluster/fixtures';
 
 const platform = {

@@ -1,7 +1,7 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { sourceFindings } from '../../../controller/sources/status';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { viewInstance } from '../../../lib/api/cluster-instances';
+import { viewInstance } from '../../../lib/api/derive/instances';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { observed, pod, settings } from '../cluster/fixtures';
 
 const follows = { host: 'old', port: 5432, credentialsSecret: 'old' };

@@ -1,10 +1,10 @@
 import { planCluster } from '../../../controller/cluster/decide/plan';
-import { buildVerificationPod } from '../../../controller/sources/verification-pod';
 import { verificationFindings, verificationStep } from '../../../controller/sources/verification';
+import { buildVerificationPod } from '../../../controller/sources/verification-pod';
 import type { Pod } from '../../../kube/resources';
-import type { VerificationStatus } from '../../../lib/api/cluster-backup';
-import { clusterLabels } from '../../../lib/api/names';
-import { VERIFICATION_ANNOTATION } from '../../../lib/api/verification';
+import type { VerificationStatus } from '../../../lib/api/v1/cluster/backup';
+import { clusterLabels } from '../../../lib/api/v1/names';
+import { VERIFICATION_ANNOTATION } from '../../../lib/api/wire/verification';
 import { observed, settings } from '../cluster/fixtures';
 
 const destination = 's3://bucket/db';

@@ -1,12 +1,12 @@
 import { buildDatabasePolicies, type DatabaseNetwork } from '../../../controller/tenant/database-policies';
 import { buildNetworkPolicies } from '../../../controller/tenant/network';
 import type { Pod } from '../../../kube/resources';
-import { type ClusterSpec, resolveClusterSpec } from '../../../lib/api/cluster';
-import { EXPORTER_CONTAINER } from '../../../lib/api/monitoring';
-import { CLUSTER_LABEL, clusterLabels } from '../../../lib/api/names';
-import { poolerLabels } from '../../../lib/api/pooler';
-import { resolveStore } from '../../../lib/api/store';
-import { tenantKind } from '../../../lib/api/tenant';
+import { type ClusterSpec, resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { EXPORTER_CONTAINER } from '../../../lib/api/v1/cluster/monitoring';
+import { CLUSTER_LABEL, clusterLabels } from '../../../lib/api/v1/names';
+import { resolveStore } from '../../../lib/api/v1/store';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
+import { poolerLabels } from '../../../lib/api/wire/pooler';
 import { type Endpoint, permits } from '../../support/network-policy';
 
 const key = { name: 'db', namespace: 'billing' };

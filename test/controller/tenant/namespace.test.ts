@@ -1,5 +1,5 @@
 import { buildNamespace } from '../../../controller/tenant/namespace';
-import { tenantKind, type TenantSpec } from '../../../lib/api/tenant';
+import { tenantKind, type TenantSpec } from '../../../lib/api/v1/tenant/kind';
 
 const build = (spec: TenantSpec) => buildNamespace('billing', tenantKind.withDefaults(spec), 'standard').metadata;
 

@@ -1,7 +1,7 @@
 import { buildNetworkPolicies, type NetworkSettings } from '../../../controller/tenant/network';
-import { clusterLabels } from '../../../lib/api/names';
-import { parsePlatformSettings } from '../../../lib/api/platform';
-import { tenantKind } from '../../../lib/api/tenant';
+import { clusterLabels } from '../../../lib/api/v1/names';
+import { parsePlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { type Endpoint, permits } from '../../support/network-policy';
 
 // The end-to-end test checks each flow under the deployed settings. These are the other settings.

@@ -1,7 +1,7 @@
 import { buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS } from '../../../controller/tenant/quota';
-import { resolveClusterSpec } from '../../../lib/api/cluster';
-import { parseQuantity } from '../../../lib/api/quantity';
-import { tenantKind } from '../../../lib/api/tenant';
+import { parseQuantity } from '../../../lib/api/schema/quantity';
+import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 
 const defaults = tenantKind.withDefaults(undefined).quota;
 const quota = buildQuota('billing', defaults);

@@ -1,5 +1,5 @@
 import { describeRetainedData, type Holdings, retainedData } from '../../../controller/tenant/retained-data';
-import type { Cluster } from '../../../lib/api/cluster';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 
 const database = (name: string, deletionPolicy?: 'Retain' | 'Delete') =>
   ({ metadata: { name }, spec: { deletionPolicy } }) as Cluster;

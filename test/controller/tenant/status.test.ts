@@ -1,5 +1,5 @@
 import { differsOnlyInUsage, type Findings, nextStatus } from '../../../controller/tenant/status';
-import type { Tenant } from '../../../lib/api/tenant';
+import type { Tenant } from '../../../lib/api/v1/tenant/kind';
 
 const tenant = { metadata: { name: 'billing', generation: 3 } } as Tenant;
 const waitingFor = { reason: 'RetainedData', message: 'Delete it.' };

@@ -5,8 +5,8 @@ import { buildStatefulSet } from '../../../controller/cluster/manifests/stateful
 import type { Observed } from '../../../controller/cluster/observed';
 import { pairingOf, UPGRADE_ANNOTATION } from '../../../controller/upgrade/manifests';
 import type { Pod } from '../../../kube/resources';
-import { findCondition } from '../../../lib/api/conditions';
-import type { ClusterRecord } from '../../../lib/api/record';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterRecord } from '../../../lib/api/wire/record';
 import { type Changes, NOW, observed, pod, record, settings } from '../cluster/fixtures';
 
 const [OLD, NEW] = ['r.example.com/postgresql:16', 'r.example.com/postgresql:17'];

@@ -1,5 +1,5 @@
-import type { ClusterSpec } from '../../../lib/api/cluster';
-import { clusterChanges, type Effect, gravestEffect } from '../../../lib/api/cluster-changes';
+import { clusterChanges, type Effect, gravestEffect } from '../../../lib/api/derive/changes';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 
 const base: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 type Part = Partial<ClusterSpec>;

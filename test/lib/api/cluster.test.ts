@@ -1,5 +1,5 @@
-import { clusterKind, resolveClusterSpec, type ClusterSpec } from '../../../lib/api/cluster';
-import { describeFault } from '../../../lib/api/faults';
+import { describeFault } from '../../../lib/api/schema/validation';
+import { clusterKind, type ClusterSpec, resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 
 const minimal: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { KEPT_ANNOTATION } from '../../../lib/api/conversion';
+import { KEPT_ANNOTATION } from '../../../lib/api/schema/conversion';
 import { defineKind, integer, withOlderVersion, z } from '../../../lib/schema';
 
 const current = defineKind({

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import Ajv from 'ajv';
 import fc from 'fast-check';
-import { clusterKind } from '../../../lib/api/cluster';
-import { KINDS } from '../../../lib/api/kinds';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { KINDS } from '../../../lib/api/v1/kinds';
 import { jsonSchemas } from '../../../scripts/generate/json-schemas';
 import { specsOf } from '../../support/spec-arbitraries';
 import { exampleManifests, readFolder, smallDatabase } from '../../support/synth';

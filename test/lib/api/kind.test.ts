@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { clusterKind } from '../../../lib/api/cluster';
-import { fieldSchemaOf, type FieldSchema } from '../../../lib/api/openapi';
-import { parsePlatformSettings } from '../../../lib/api/platform';
-import { tenantKind } from '../../../lib/api/tenant';
+import { type FieldSchema, fieldSchemaOf } from '../../../lib/api/schema/openapi';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { parsePlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { exampleManifests } from '../../support/synth';
 
 function fieldsOf(schema: FieldSchema, path: string): { path: string; field: FieldSchema; required: boolean }[] {

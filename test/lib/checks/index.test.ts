@@ -1,6 +1,6 @@
-import { Chart, type App } from 'cdk8s';
-import { Platform, PostgreSQLCluster, TenantNamespace, type PostgreSQLClusterProps } from '../../../lib';
-import { describeFault } from '../../../lib/api/faults';
+import { type App, Chart } from 'cdk8s';
+import { Platform, PostgreSQLCluster, type PostgreSQLClusterProps, TenantNamespace } from '../../../lib';
+import { describeFault } from '../../../lib/api/schema/validation';
 import { checkTogether, type Manifest } from '../../../lib/checks';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 

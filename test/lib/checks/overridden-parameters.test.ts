@@ -1,4 +1,4 @@
-import type { Cluster } from '../../../lib/api/cluster';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import type { Declared } from '../../../lib/checks';
 import { findParametersWithoutEffect } from '../../../lib/checks/overridden-parameters';
 

@@ -1,5 +1,5 @@
-import type { Cluster, ClusterSpec } from '../../../lib/api/cluster';
-import { describeFault } from '../../../lib/api/faults';
+import { describeFault } from '../../../lib/api/schema/validation';
+import type { Cluster, ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { checkTogether } from '../../../lib/checks';
 import { findStrictBreaches } from '../../../lib/checks/strict';
 

@@ -1,8 +1,8 @@
 // Values that the schemas take, and that do not work or are seldom meant.
-import { Chart, Lazy, type App } from 'cdk8s';
+import { type App, Chart, Lazy } from 'cdk8s';
 import { validateFiles } from '../../../cli/commands/validate';
-import { GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace, CustomController } from '../../../lib';
-import { MAJOR_VERSIONS } from '../../../lib/api/versions';
+import { CustomController, GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from '../../../lib';
+import { MAJOR_VERSIONS } from '../../../lib/api/v1/versions';
 import { database, planOf, yamlOf } from '../../cli/plan/fixtures';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { KINDS } from '../../../lib/api/kinds';
-import { fieldSchemaOf, type FieldSchema } from '../../../lib/api/openapi';
+import { type FieldSchema, fieldSchemaOf } from '../../../lib/api/schema/openapi';
+import { KINDS } from '../../../lib/api/v1/kinds';
 import { withoutEmptySections } from '../../../lib/constructs/empty-sections';
 
 /** Every section and map that a valid spec may leave empty, each alone in its spec. */

@@ -1,7 +1,7 @@
 import { Platform, type PlatformProps } from '../../../lib';
-import { parsePlatformSettings } from '../../../lib/api/platform';
+import { parsePlatformSettings } from '../../../lib/api/v1/platform/settings';
 import { version } from '../../../package.json';
-import { appClasses, synthManifests, type AppClass } from '../../support/synth';
+import { type AppClass, appClasses, synthManifests } from '../../support/synth';
 
 const required = { clusterName: 'prod', registry: 'registry.example.com/howdah' };
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { clusterKind } from '../../../lib/api/cluster';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { toYaml } from '../../../lib/synth/yaml';
 import { YamlWriter } from '../../../lib/synth/yaml-writer';
 import { exampleManifests, trickyStrings } from '../../support/synth';

@@ -1,0 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isRecord } from '../../schema/openapi';
+import { compareQuantities } from '../../schema/quantity';
+
+const QUANTITY = /^(indexAdvisor\.diskBudget|storage\.(size|autoGrow\.maxSize)|resources\.\w+\.\w+)$/;
+
+/** The deepest fields that differ. A list is one value. */
+export function differences(
+  before: unknown,
+  after: unknown,
+  path: string[],
+): { path: string[]; before: unknown; after: unknown }[] {
+  if (isRecord(before) && isRecord(after)) {
+    const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
+    return keys.flatMap((key) => differences(before[key], after[key], [...path, key]));
+  }
+  const amounts = typeof before === 'string' && typeof after === 'string' && QUANTITY.test(path.join('.'));
+  const same = amounts ? compareQuantities(before, after) === 0 : isDeepStrictEqual(before, after);
+  return same ? [] : [{ path, before, after }];
+}

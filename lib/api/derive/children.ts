@@ -1,0 +1,31 @@
+import { APP_ROLE, roleSecretName } from '../v1/cluster/access-names';
+import type { Cluster } from '../v1/cluster/kind';
+import { hasPooler } from '../v1/cluster/pooler';
+import { clusterChildNames } from '../v1/names';
+
+export interface ChildIdentity {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+}
+
+/** The objects that the controller makes for a database under names that a person could choose too. */
+export function childrenOf({ metadata, spec }: Cluster): ChildIdentity[] {
+  const names = clusterChildNames(metadata.name);
+  const child = (apiVersion: string, kind: string, name: string, namespace = metadata.namespace): ChildIdentity => ({
+    apiVersion,
+    kind,
+    metadata: { name, namespace },
+  });
+  const services = [names.readWriteService, names.readOnlyService, names.headlessService];
+  const roles = new Set([APP_ROLE, ...(spec.roles ?? []).map(({ name }) => name)]);
+  return [
+    child('apps/v1', 'StatefulSet', names.statefulSet),
+    child('v1', 'ServiceAccount', names.serviceAccount),
+    ...services.map((name) => child('v1', 'Service', name)),
+    ...[...roles].map((role) => child('v1', 'Secret', roleSecretName(metadata.name, role))),
+    ...(hasPooler(spec)
+      ? [child('v1', 'Service', names.poolerService), child('apps/v1', 'Deployment', names.poolerService)]
+      : []),
+  ];
+}

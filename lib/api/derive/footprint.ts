@@ -1,0 +1,56 @@
+import { compareQuantities, parseQuantity } from '../schema/quantity';
+import type { ResolvedClusterSpec } from '../v1/cluster/kind';
+import { EXPORTER_REQUESTS } from '../v1/cluster/monitoring';
+import { POOLER_REQUESTS } from '../wire/pooler';
+
+/** Amounts as a ResourceQuota counts them: requests in thousandths of a core and in bytes, and numbers of objects. */
+export type Footprint = Readonly<Record<'cpu' | 'memory' | 'storage' | 'pods' | 'databases', number>>;
+
+type Requests = Readonly<Record<'cpu' | 'memory', string>>;
+
+const NOTHING: Footprint = { cpu: 0, memory: 0, storage: 0, pods: 0, databases: 0 };
+
+function sumOf(parts: readonly Partial<Footprint>[]): Footprint {
+  const sum = (key: keyof Footprint): number => parts.reduce((total, part) => total + (part[key] ?? 0), 0);
+  return Object.fromEntries(Object.keys(NOTHING).map((key) => [key, sum(key as keyof Footprint)])) as Footprint;
+}
+
+export function millicores(cpu: string | number): number {
+  return Math.round(parseQuantity(cpu) * 1000);
+}
+
+/** No init container of ours asks for more than its pod's containers together. */
+function pod(...containers: Requests[]): Footprint {
+  const requests = containers.map(({ cpu, memory }) => ({ cpu: millicores(cpu), memory: parseQuantity(memory) }));
+  return sumOf([{ pods: 1 }, ...requests]);
+}
+
+const times = (count: number, each: Partial<Footprint>): Partial<Footprint>[] =>
+  Array.from({ length: count }, () => each);
+
+/** What a database takes of its tenant's quota for as long as it is declared. Hibernated, it has no pods. */
+export function footprintOf(spec: ResolvedClusterSpec): Footprint {
+  const atRest = [{ databases: 1 }, ...times(spec.instances, { storage: parseQuantity(spec.storage.size) })];
+  if (spec.hibernated) return sumOf(atRest);
+  return sumOf([
+    ...atRest,
+    ...times(spec.pooler?.enabled ? spec.pooler.instances : 0, pod(POOLER_REQUESTS)),
+    ...times(spec.instances, instancePodFootprintOf(spec)),
+  ]);
+}
+
+/** One instance without its volume. Autoscaling asks the quota before each that it adds, so none is counted ahead. */
+export function instancePodFootprintOf({ resources, monitoring }: ResolvedClusterSpec): Footprint {
+  return pod(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
+}
+
+/** The pod that verifies a backup asks for little, so that it fits a quota beside the instances. */
+export function verificationRequests({ resources: { requests } }: ResolvedClusterSpec): Requests {
+  return { cpu: compareQuantities(requests.cpu, '100m') < 0 ? requests.cpu : '100m', memory: '256Mi' };
+}
+
+/** What it takes in addition while a backup is being verified. */
+export function verificationFootprintOf(spec: ResolvedClusterSpec): Footprint {
+  if (spec.hibernated || !spec.backup?.enabled || !spec.backup.verification.enabled) return NOTHING;
+  return sumOf([pod(verificationRequests(spec)), { storage: parseQuantity(spec.storage.size) }]);
+}

@@ -1,0 +1,87 @@
+import type { Condition } from '../schema/conditions';
+import { COLLATION_MISMATCH } from '../wire/collations';
+
+// Which conditions of a database call for a person. `kubectl get`, Argo CD and `howdah status` all go by this list.
+
+export const DEGRADED = 'Degraded';
+export const PROVISIONING_BLOCKED = 'ProvisioningBlocked';
+export const INSTANCES_COLOCATED = 'InstancesColocated';
+export const ALL_ON_ONE_NODE = 'AllOnOneNode';
+
+/** The reasons of the conditions of access that pass with nobody's help. */
+export const ACCESS_WAITS = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated', 'DeliveringSecret'];
+
+export interface Problem {
+  /** A `fault` makes the database degraded: its spec cannot be met, or its data is less safe than the spec says. */
+  readonly severity: 'fault' | 'warning';
+  /** The type of the condition that tells of it. */
+  readonly condition: string;
+  /** What is wrong, in one word. */
+  readonly reason: string;
+  readonly message: string;
+}
+
+export type ConditionFacts = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
+
+interface ProblemRule {
+  readonly type: string;
+  readonly status: Condition['status'];
+  /** @default the condition's reason */
+  readonly name?: string;
+  readonly only?: readonly string[];
+  readonly except?: readonly string[];
+}
+
+/** A verification that ends for one of these reasons says nothing of the backup. */
+const NO_VERDICT = ['PodNotStarted', 'PodFailed', 'TimedOut'];
+
+const BACKUP_FAULTS = [
+  { type: 'LastBackupSucceeded', status: 'False', name: 'BackupFailed' },
+  { type: 'BackupVerified', status: 'False', name: 'BackupNotRestorable', except: NO_VERDICT },
+] as const satisfies readonly ProblemRule[];
+
+/** The reasons of `Degraded` that Argo CD passes over. It would fail a team's syncs until the next good backup. */
+export const IGNORED_BY_ARGO: readonly string[] = BACKUP_FAULTS.map(({ name }) => name);
+
+const FAULTS: readonly ProblemRule[] = [
+  { type: 'ReconciliationFailed', status: 'True' },
+  { type: PROVISIONING_BLOCKED, status: 'True' },
+  { type: 'VolumeFull', status: 'True', name: 'VolumeFull' },
+  { type: 'Archiving', status: 'False', name: 'ArchivingFailed', except: ['RestartRequired'] },
+  { type: 'BackupConfigured', status: 'False', name: 'NoBackupDestination', only: ['NoDestination'] },
+  { type: 'Following', status: 'False', name: 'NotFollowing', except: ['NoInstanceReady', 'AlreadyPrimary'] },
+  { type: 'ApiServerUnreachable', status: 'True', name: 'ApiServerUnreachable' },
+  // `Degraded` has the reason of the first fault, so these come last, or they would hide another from Argo CD.
+  ...BACKUP_FAULTS,
+];
+
+const WARNINGS: readonly ProblemRule[] = [
+  { type: COLLATION_MISMATCH, status: 'True', name: COLLATION_MISMATCH },
+  { type: 'InstanceSuspect', status: 'True', name: 'InstanceSuspect' },
+  { type: 'WraparoundAhead', status: 'True', name: 'WraparoundAhead' },
+  { type: 'VolumeFilling', status: 'True', name: 'VolumeFilling', except: ['Growing'] },
+  { type: 'OutOfMemory', status: 'True', name: 'OutOfMemory' },
+  { type: 'BackupVerified', status: 'False', name: 'BackupNotVerified', only: NO_VERDICT },
+  { type: 'Archiving', status: 'False', name: 'ArchivingAwaitsRestart', only: ['RestartRequired'] },
+  { type: 'Following', status: 'False', name: 'StandbyIgnored', only: ['AlreadyPrimary'] },
+  { type: 'AccessApplied', status: 'False', except: ACCESS_WAITS },
+  { type: 'CertificateCurrent', status: 'False', except: [...ACCESS_WAITS, 'AuthorityOverlap'] },
+  { type: 'ClientsAdmitted', status: 'False', except: ACCESS_WAITS },
+  { type: 'PoolerReady', status: 'False', name: 'PoolerNotReady', except: ['Starting', 'Hibernated', 'NoPrimary'] },
+  { type: 'Auditing', status: 'False', name: 'AuditFailing', except: ['Starting'] },
+  { type: 'FailoverTimeoutWidened', status: 'True', name: 'FailoverTimeoutWidened' },
+  { type: 'ChangesPending', status: 'True', name: 'ChangesPending' },
+  { type: INSTANCES_COLOCATED, status: 'True', only: [ALL_ON_ONE_NODE] },
+  { type: 'ExporterFailing', status: 'True', name: 'ExporterFailing' },
+];
+
+/** What these conditions say is wrong, the worst first. Whether the database serves is left to `Ready`. */
+export function findProblems(conditions: readonly ConditionFacts[]): Problem[] {
+  const find = (severity: Problem['severity'], rules: readonly ProblemRule[]): Problem[] =>
+    rules.flatMap(({ type, status, name, only, except }) => {
+      const found = conditions.find((condition) => condition.type === type && condition.status === status);
+      if (!found || except?.includes(found.reason) || (only && !only.includes(found.reason))) return [];
+      return [{ severity, condition: type, reason: name ?? found.reason, message: found.message }];
+    });
+  return [...find('fault', FAULTS), ...find('warning', WARNINGS)];
+}

@@ -1,0 +1,118 @@
+/** The settings in which a standby must not be below its primary, with the values that hold while a spec has none. */
+export const MATCHED_DEFAULTS = {
+  max_connections: 100,
+  max_worker_processes: 8,
+  max_prepared_transactions: 0,
+  max_locks_per_transaction: 64,
+};
+
+export type MatchedSetting = keyof typeof MATCHED_DEFAULTS;
+
+export function isMatched(name: string): name is MatchedSetting {
+  return Object.hasOwn(MATCHED_DEFAULTS, name);
+}
+
+/** Those that a spec may set, and whose context is `postmaster` in every version that has them. */
+const READ_AT_START = new Set([
+  ...Object.keys(MATCHED_DEFAULTS),
+  'autovacuum_freeze_max_age',
+  'autovacuum_multixact_freeze_max_age',
+  'autovacuum_worker_slots',
+  'commit_timestamp_buffers',
+  'debug_io_direct',
+  'dynamic_shared_memory_type',
+  'huge_page_size',
+  'huge_pages',
+  'ignore_invalid_pages',
+  'io_max_combine_limit',
+  'io_max_concurrency',
+  'io_method',
+  'max_active_replication_origins',
+  'max_files_per_process',
+  'max_logical_replication_workers',
+  'max_notify_queue_pages',
+  'max_pred_locks_per_transaction',
+  'min_dynamic_shared_memory',
+  'multixact_member_buffers',
+  'multixact_offset_buffers',
+  'notify_buffers',
+  'old_snapshot_threshold',
+  'pg_stat_statements.max',
+  'reserved_connections',
+  'serializable_buffers',
+  'shared_buffers',
+  'shared_memory_type',
+  'subtransaction_buffers',
+  'track_activity_query_size',
+  'track_commit_timestamp',
+  'transaction_buffers',
+  'wal_buffers',
+  'wal_decode_buffer_size',
+]);
+
+/** For telling ahead. A running server says by itself which settings wait for a restart, and has the last word. */
+export function needsRestart(parameter: string, major: number): boolean {
+  return READ_AT_START.has(parameter) || (parameter === 'autovacuum_max_workers' && major < 18);
+}
+
+/** The extensions that work only if the server has loaded their library, of the same name, at its start. */
+const PRELOADED = ['pg_stat_statements'];
+
+export function preloadedExtensions(databases: readonly { readonly extensions: readonly string[] }[]): string[] {
+  return PRELOADED.filter((name) => databases.some(({ extensions }) => extensions.includes(name)));
+}
+
+/** A value in `spec.parameters` that would keep the agent from doing its work, and that is therefore not applied. */
+export interface OverriddenParameter {
+  readonly name: string;
+  readonly value: string;
+  /** The value that is in force. */
+  readonly instead: string;
+  /** What goes wrong otherwise, as a clause. */
+  readonly harm: string;
+}
+
+interface Rule extends Omit<OverriddenParameter, 'value'> {
+  readonly harmful: RegExp;
+  readonly onlyWithAdvisor?: true;
+}
+
+// PostgreSQL takes any start of `false`, `no`, `true` and `yes`.
+const OFF = /^(off?|0|f(a(l(se?)?)?)?|no?)$/i;
+const ON = /^(on|1|t(r(ue?)?)?|y(es?)?)$/i;
+const ADVISOR = { harm: 'the index advisor would see no statements', onlyWithAdvisor: true } as const;
+
+const RULES: readonly Rule[] = [
+  { name: 'track_activities', harmful: OFF, instead: 'on', harm: 'Howdah could not see what sessions do' },
+  { name: 'track_counts', harmful: OFF, instead: 'on', harm: 'Howdah could not count load or checksum failures' },
+  {
+    name: 'log_min_messages',
+    harmful: /^(error|log|fatal|panic)$/i,
+    instead: 'warning',
+    harm: "Howdah could not read of damaged pages and other faults in PostgreSQL's log",
+  },
+  { name: 'db_user_namespace', harmful: ON, instead: 'off', harm: 'Howdah could not log in' },
+  { name: 'pre_auth_delay', harmful: /[1-9a-f]/i, instead: '0', harm: "Howdah's probes would time out" },
+  { name: 'compute_query_id', harmful: OFF, instead: 'on', ...ADVISOR },
+  { name: 'pg_stat_statements.track', harmful: /^none$/i, instead: 'top', ...ADVISOR },
+];
+
+/** @param advisor Whether the index advisor is on. */
+export function findOverriddenParameters(
+  parameters: Readonly<Record<string, string | number>>,
+  advisor: boolean,
+): OverriddenParameter[] {
+  const values = new Map(Object.entries(parameters).map(([name, value]) => [name.toLowerCase(), String(value)]));
+  return RULES.flatMap(({ name, instead, harm, harmful, onlyWithAdvisor }) => {
+    const value = values.get(name) ?? '';
+    return (advisor || !onlyWithAdvisor) && harmful.test(value) ? [{ name, value, instead, harm }] : [];
+  });
+}
+
+/** The values that a server gets in their place. */
+export function overridesFor(
+  parameters: Readonly<Record<string, string | number>>,
+  advisor: boolean,
+): Record<string, string> {
+  return Object.fromEntries(findOverriddenParameters(parameters, advisor).map(({ name, instead }) => [name, instead]));
+}

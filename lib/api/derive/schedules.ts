@@ -1,0 +1,47 @@
+import type { Advice } from '../schema/rules';
+import type { Fault } from '../schema/validation';
+import type { ClusterSpec } from '../v1/cluster/kind';
+import { cronValues, needsBothDays, neverComes } from './cron-fields';
+
+type Schedules = Pick<ClusterSpec, 'backup' | 'maintenance'>;
+
+/** The schedules of a valid spec that do not run as they seem to. */
+export function findScheduleFaults(spec: Schedules): Fault[] {
+  return findFaultsBy(spec, (schedule) => (neverComes(schedule) ? NEVER : describeChange(schedule)));
+}
+
+/** Those that run less often than under Howdah 0.1, which took only a lone `*` for a star. */
+export function findChangedSchedules(spec: Schedules): Fault[] {
+  return findFaultsBy(spec, describeChange);
+}
+
+const NEVER: Advice = { problem: 'names a date that never comes', fix: 'Choose a day that the month has.' };
+
+function findFaultsBy({ backup, maintenance }: Schedules, judge: (schedule: string) => Advice | undefined): Fault[] {
+  const schedules = {
+    'spec.backup.schedule': backup?.schedule,
+    'spec.backup.verification.schedule': backup?.verification?.schedule,
+    'spec.maintenance.scrubSchedule': maintenance?.scrubSchedule,
+  };
+  return Object.entries(schedules).flatMap(([field, value]) => {
+    // Most run on every day of the month, and a large fleet has many.
+    const advice = value === undefined || /^\S+ +\S+ +\* /.test(value) ? undefined : judge(value);
+    return advice ? [{ field, value, ...advice }] : [];
+  });
+}
+
+function describeChange(schedule: string): Advice | undefined {
+  const [minute, hour, day = '*', month, weekday = '*'] = schedule.split(/ +/);
+  if (day === '*' || weekday === '*' || !needsBothDays(schedule)) return undefined;
+  const [, , days = [], , weekdays = []] = cronValues(schedule);
+  const [everyDay, everyWeekday] = [days.length === 31, weekdays.length === 7];
+  if (everyDay && everyWeekday) return undefined;
+  const spell = (dayField: string, weekdayField: string): string =>
+    `"${[minute, hour, dayField, month, weekdayField].join(' ')}"`;
+  const earlier = spell(day.replace(/^\*/, '1-31'), weekday.replace(/^\*/, '0-6'));
+  const plain = everyDay ? spell('*', weekday) : everyWeekday ? spell(day, '*') : undefined;
+  return {
+    problem: 'runs only on dates that match both its day and its weekday, as in cron. Howdah 0.1 ran it on either',
+    fix: `To run it as before, write ${earlier}.${plain ? ` If that is what you mean, write ${plain}.` : ''}`,
+  };
+}

@@ -1,0 +1,32 @@
+import type { StoreDefaults } from '../v1/store';
+
+// What a tenant's `strict` refuses. Admission and the checks at synth both go by these.
+
+/** Kubernetes reserves these names for the classes that preempt every other pod. */
+export const SYSTEM_PRIORITY_PREFIX = 'system-';
+
+export const STRICT_ADVICE = {
+  priority: {
+    problem: "is a system priority class, whose pods evict other tenants' pods",
+    fix: 'Use another class, or none.',
+  },
+  toleration: {
+    problem: 'has no key, so it tolerates every taint, also on nodes that are kept for others',
+    fix: "Name the taint's key.",
+  },
+  destination: {
+    problem: "lies in another tenant's part of the platform's backup store",
+    fix: "Use a folder below this tenant's own, or another bucket.",
+  },
+} as const;
+
+/** The folder of the platform's store that holds a folder for each namespace, with a final slash. */
+export function tenantsFolder({ clusterName, backup }: StoreDefaults): string | undefined {
+  return backup?.destination && `${backup.destination.replace(/\/$/, '')}/${clusterName}/`;
+}
+
+/** Whether a destination is below another namespace's folder, or holds them all. */
+export function reachesOtherTenants(destination: string, folder: string, namespace: string): boolean {
+  const path = `${destination.replace(/\/$/, '')}/`;
+  return folder.startsWith(path) || (path.startsWith(folder) && !path.startsWith(`${folder}${namespace}/`));
+}

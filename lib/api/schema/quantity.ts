@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { text } from './fields';
+import { type Advice, matches, withRules } from './rules';
+
+/** A Kubernetes quantity, such as `500m`, `10Gi` or 2. */
+export type Quantity = string | number;
+
+const multipliers: Record<string, number> = {
+  n: 1e-9,
+  u: 1e-6,
+  m: 1e-3,
+  '': 1,
+  k: 1e3,
+  M: 1e6,
+  G: 1e9,
+  T: 1e12,
+  P: 1e15,
+  E: 1e18,
+  Ki: 2 ** 10,
+  Mi: 2 ** 20,
+  Gi: 2 ** 30,
+  Ti: 2 ** 40,
+  Pi: 2 ** 50,
+  Ei: 2 ** 60,
+};
+
+/** The amount in bytes or cores. It reads every form that the API server may return. */
+export function parseQuantity(quantity: Quantity): number {
+  if (typeof quantity === 'number') return quantity;
+  const [, digits, suffix = ''] = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)([A-Za-z]*)$/.exec(quantity) ?? [];
+  const multiplier = multipliers[suffix];
+  if (digits === undefined || multiplier === undefined) throw new Error(`"${quantity}" is not a quantity.`);
+  // Rounding makes 700m equal 0.7, which the product alone does not.
+  return Number((Number(digits) * multiplier).toPrecision(15));
+}
+
+/** Negative, zero or positive, so that `1000m` equals `1` and `2048Mi` equals `2Gi`. */
+export function compareQuantities(left: Quantity, right: Quantity): number {
+  return Math.sign(parseQuantity(left) - parseQuantity(right));
+}
+
+/** Bytes in the largest binary unit that leaves a whole number. */
+export function formatBytes(bytes: number): string {
+  const unit = ['Ti', 'Gi', 'Mi', 'Ki'].find((name) => bytes > 0 && bytes % parseQuantity(`1${name}`) === 0) ?? '';
+  return `${bytes / parseQuantity(`1${unit}`)}${unit}`;
+}
+
+/** The bytes in an amount of WAL. As in PostgreSQL, `MB` means 1024 × 1024 bytes. */
+export function parseWalSize(size: string): number {
+  return parseQuantity(size.replace(/([kMGT])B$/, (_, unit: string) => `${unit.toUpperCase()}i`));
+}
+
+/** CEL for the quantity in an integer-or-string field. `string()` would make the rule's cost unbounded. */
+export function celQuantity(path: string): string {
+  return `(type(${path}) == int ? quantity('0').add(int(${path})) : quantity(${path}))`;
+}
+
+/** CEL that is true when `celQuantity` can read the field. */
+export function celIsQuantity(path: string): string {
+  return `(type(${path}) == int || isQuantity(${path}))`;
+}
+
+function quantityField(pattern: RegExp, advice: Advice): z.ZodUnion<[z.ZodInt, z.ZodString]> {
+  const asText = matches(pattern);
+  return withRules(z.union([z.int(), z.string()]), {
+    holds: (self) => (typeof self === 'number' ? self >= 0 : asText.holds(self)),
+    cel: `type(self) == int ? self >= 0 : ${asText.cel}`,
+    ...advice,
+  });
+}
+
+export const cpuQuantity = quantityField(/^\d{1,7}(m|\.\d{1,3})?$/, {
+  problem: 'is not an amount of CPU',
+  fix: 'Use cores or thousandths of one, such as "2", "0.5" or 500m.',
+});
+
+// `m` is left out: 512m is half a byte, and always a slip for 512Mi.
+export const byteQuantity = quantityField(/^\d{1,15}(\.\d{1,3})?([KMGTP]i|[kMGTP])?$/, {
+  problem: 'is not an amount of bytes',
+  fix: 'Use a number and a unit, such as 512Mi or 4Gi.',
+}).meta({ unit: 'size' });
+
+export const volumeSize = text(/^([1-9]\d{0,9}(\.\d{1,3})?|0\.\d{0,2}[1-9])[KMGT]i$/, 32, {
+  problem: 'must be a size above zero in Ki, Mi, Gi or Ti',
+  fix: 'Write it like 10Gi.',
+}).meta({ unit: 'size' });
+
+export const walSize = text(/^(0|\d{1,9}(kB|[MGT]B|[KMGT]i))$/, 32, {
+  problem: 'must be a whole number of kB, MB, GB or TB (or Ki to Ti)',
+  fix: 'Write it like 100MB.',
+}).meta({ unit: 'size' });

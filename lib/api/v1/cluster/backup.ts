@@ -1,0 +1,152 @@
+import { z } from 'zod';
+import { objectName, optional, section } from '../../schema/fields';
+import { cronSchedule, days, durationBetween, parseDuration } from '../../schema/time';
+import { DATABASE_GROUP } from '../names';
+import { storeFields } from '../store';
+
+/** On every Secret that backups are encrypted with. A tenant is not deleted while it holds one. */
+export const BACKUP_KEY_LABEL = `${DATABASE_GROUP}/backup-key`;
+/** The one key of such a Secret. */
+export const BACKUP_KEY = 'key';
+
+/** A cluster's name holds no dot, so the default collides with no role's Secret. */
+export function keySecretName(cluster: string, encryption?: { readonly keySecret?: string }): string {
+  return encryption?.keySecret ?? `${cluster}.backup-key`;
+}
+
+/**
+ * The Secret with the key of a cluster's archive. A spec that names none keeps the key that the archive was written
+ * with, since no other opens it.
+ */
+export function keySecretInUse(
+  cluster: string,
+  encryption: { readonly enabled: boolean; readonly keySecret?: string },
+  destination: string,
+  status: BackupStatus | undefined,
+): string {
+  const known = status?.destination === destination ? status : undefined;
+  // An older agent does not say which key it has used. If it may have used one, the last that was named is the best guess.
+  const used = !encryption.enabled || known?.keyCreatedAt !== undefined;
+  const kept = known?.archiveKeySecret ?? (used ? known?.keySecret : undefined);
+  return encryption.keySecret ?? kept ?? keySecretName(cluster);
+}
+
+export const rotation = z.enum(['weekly', 'monthly', 'quarterly', 'never']);
+
+/** How long a key stays in use. `undefined` means for ever. */
+export function rotationMs(period: z.output<typeof rotation>): number | undefined {
+  return period === 'never' ? undefined : parseDuration({ weekly: '7d', monthly: '30d', quarterly: '90d' }[period]);
+}
+
+export const backupField = optional(
+  z.strictObject({
+    enabled: z.boolean().default(true).describe('Whether to take backups and archive WAL.'),
+    schedule: cronSchedule.default('0 0 * * *').describe('When to take a backup, as a five-field cron in UTC.'),
+    fullEvery: days
+      .default('7d')
+      .describe('A scheduled backup is a full one when the last is this old. Those between are incremental.'),
+    retention: days
+      .default('30d')
+      .describe('How far back a restore can reach. A shorter one takes effect a day later.'),
+    archiveTimeout: durationBetween('1s', '60m', '60s')
+      .default('60s')
+      .describe('How long a commit may wait before its WAL is sent to the store, from 1s to 60m.'),
+    verification: section(
+      z.strictObject({
+        enabled: z.boolean().default(true).describe('Whether to prove the backups by restoring them.'),
+        schedule: cronSchedule
+          .default('0 4 * * 0')
+          .describe('When to do so after the first backup, as a five-field cron in UTC.'),
+      }),
+      'Restores into a throwaway pod.',
+    ),
+    ...storeFields,
+  }),
+  'Backups and continuous WAL archiving to S3.',
+  'no backups',
+);
+
+export const encryptionField = section(
+  z.strictObject({
+    enabled: z.boolean().default(false).describe('Whether TLS is required and backups are encrypted.'),
+    keyRotation: rotation.default('never').describe('How often the TLS key and the backup key are renewed.'),
+    keySecret: optional(
+      objectName,
+      'The Secret whose `key` every backup key derives from. It is generated if absent. Keep a copy elsewhere.',
+      '<name>.backup-key',
+    ),
+  }),
+  'Encryption in transit and of backups. Volumes are encrypted by their storage class.',
+);
+
+const time = (description: string): z.ZodString => z.string().describe(`${description}, in UTC.`);
+
+export const backupSummarySchema = z.object({
+  id: z.string().describe('The repository below the destination, and the label that pgBackRest knows it by.'),
+  type: z.enum(['Full', 'Incremental']).describe('Whether it stands alone, or builds on the one before.'),
+  startedAt: time('When it began'),
+  finishedAt: time('When it ended'),
+  databaseBytes: z.int().describe('The size of the database.'),
+  storedBytes: z.int().describe('What it added to the store.'),
+});
+
+export type BackupSummary = z.output<typeof backupSummarySchema>;
+
+const runningBackupSchema = z.object({
+  type: backupSummarySchema.shape.type,
+  startedAt: time('When it began'),
+  percent: z.int().describe('How much of it is copied.'),
+});
+
+/** What the primary's agent knows of the store. */
+export const backupFactsSchema = z
+  .object({
+    earliestRecoverableTime: time('The earliest time that a restore can reach'),
+    latestRecoverableTime: time('The latest time that a restore can reach'),
+    count: z.int().describe('How many backups the store holds.'),
+    last: backupSummarySchema.describe('The latest backup.'),
+    nextAt: time('When the schedule next asks for one'),
+    running: runningBackupSchema.describe('The backup that is being taken.'),
+    keyCreatedAt: time('When the backup key in use was derived'),
+    archiveKeySecret: z
+      .string()
+      .describe('The Secret whose key last opened the archive. It stays in use if the spec stops naming one.'),
+  })
+  .partial();
+
+export const backupStatusSchema = backupFactsSchema
+  .extend({
+    destination: z.string().describe('Where the backups are.'),
+    retention: z.string().optional().describe('The retention in force.'),
+    shorterRetention: z
+      .object({ retention: z.string().describe("The spec's."), from: time('When it takes effect') })
+      .optional()
+      .describe('A shorter retention waits for a day, so that a mistake can be reverted before it deletes backups.'),
+    endpoint: z.string().optional().describe('The S3 service, if it is not Amazon S3.'),
+    credentialsSecret: z.string().optional().describe('The Secret that opens the store. Keep a copy elsewhere.'),
+    keySecret: z.string().optional().describe('The Secret without which no backup can be read. Keep a copy elsewhere.'),
+  })
+  .describe('The backups, and the times that they can restore.');
+
+export type BackupStatus = z.output<typeof backupStatusSchema>;
+
+export const verificationStatusSchema = z
+  .object({
+    result: z.enum(['Succeeded', 'Failed']).describe('How the last verification ended.'),
+    reason: z.string().describe('The same in one word, which for a failure names its cause.'),
+    message: z.string().describe('What was checked, or what is wrong.'),
+    destination: z.string().describe('The destination that it read.'),
+    run: z.string().describe('The UID of the pod that did it.'),
+    request: z.string().describe('The last request by `howdah verify` that was served.'),
+    backup: z.string().describe('The id of the backup that it restored.'),
+    nextAt: time('When the next one is due'),
+    progress: z.string().describe('What the one under way is doing.'),
+    startedAt: time('When it began'),
+    finishedAt: time('When it ended'),
+    restoreSeconds: z.number().describe('How long its restore took, with the replay of WAL.'),
+    lastGoodBackup: z.string().describe('The id of the latest backup that has passed. It does not expire.'),
+  })
+  .partial()
+  .describe('The last restore into a throwaway pod.');
+
+export type VerificationStatus = z.output<typeof verificationStatusSchema>;

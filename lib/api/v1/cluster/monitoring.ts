@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { imageReference, labels, optional, section, text } from '../../schema/fields';
+
+export const logLevelSchema = z.enum(['debug', 'info', 'warn', 'error']);
+
+export const monitoringField = section(
+  z.strictObject({
+    enabled: z
+      .boolean()
+      .default(false)
+      .describe("Whether to keep a ServiceMonitor and a PrometheusRule, where Prometheus Operator's CRDs exist."),
+    exporterImage: optional(
+      imageReference,
+      "An image of postgres_exporter, to run beside each instance. A bare name is taken from the platform's registry.",
+    ),
+    logLevel: optional(
+      logLevelSchema,
+      "The least that the agents log. It takes effect at once, and filters neither PostgreSQL's log nor the audit log.",
+      'info',
+    ),
+  }),
+  'Metrics, alerts and logs.',
+);
+
+export const platformMonitoringField = optional(
+  z.strictObject({
+    labels: optional(labels, 'For every ServiceMonitor and PrometheusRule, so that your Prometheus selects them.'),
+    runbookUrl: optional(
+      text(/^https?:\/\/[^\s#{}]+$/, 512, {
+        problem: 'must be the URL of a page, with no fragment',
+        fix: 'Write it like https://git.example.com/howdah/docs/runbook.md.',
+      }),
+      'Where people on call read docs/runbook.md. Each alert links to a section of it.',
+      'the relative link docs/runbook.md',
+    ),
+  }),
+  'How Prometheus finds the databases, and where alerts lead.',
+);
+
+export const EXPORTER_CONTAINER = 'exporter';
+export const EXPORTER_ROLE = 'howdah_exporter';
+export const EXPORTER_REQUESTS = { cpu: '10m', memory: '32Mi' } as const;
+/** In the folder that the agent shares with the exporter, in the format of `.pgpass`. */
+export const EXPORTER_PASSWORD_FILE = 'pgpass';
+
+/** The exporter's image with its registry, or `undefined` if none is asked for. */
+export function exporterImageOf(
+  monitoring: { exporterImage?: string } | undefined,
+  registry: string,
+): string | undefined {
+  const image = monitoring?.exporterImage;
+  return image === undefined || image.includes('/') ? image : `${registry}/${image}`;
+}

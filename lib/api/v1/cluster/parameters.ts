@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { map } from '../../schema/fields';
+import { avoids, matches, withKeyRules } from '../../schema/rules';
+
+/** Connections, replication, durability and logging, on which failover and its promises rest. */
+const OWNED = [
+  'listen_addresses',
+  'port',
+  'unix_socket_.*',
+  'bonjour.*',
+  'ssl.*',
+  'password_encryption',
+  'cluster_name',
+  'archive_.*',
+  'primary_.*',
+  'recovery_.*',
+  'synchronous_(standby_names|commit)',
+  'synchronized_standby_slots',
+  'sync_replication_slots',
+  'hot_standby',
+  'wal_(level|log_hints|receiver_.*|sender_timeout|retrieve_retry_interval)',
+  'superuser_reserved_connections',
+  'max_(wal_senders|replication_slots|slot_wal_keep_size)',
+  'idle_replication_slot_timeout',
+  'fsync',
+  'full_page_writes',
+  'restart_after_crash',
+  'data_sync_retry',
+  'allow_(alter_system|system_table_mods|in_place_tablespaces)',
+  'logging_collector',
+  'log_(destination|filename|file_mode|rotation_.*|truncate_on_rotation|line_prefix|error_verbosity)',
+  'lc_messages',
+  'syslog_.*',
+  'event_source',
+];
+
+/** Those of them whose choice a field of the spec offers. */
+const FIELDS_INSTEAD = new Map([
+  ['port', 'networking.port'],
+  ['ssl', 'networking.ssl'],
+  ['archive_mode', 'backup'],
+  ['archive_timeout', 'backup.archiveTimeout'],
+  ['primary_conninfo', 'standby'],
+  ['recovery_target_time', 'bootstrap.restore.targetTime'],
+  ['synchronous_commit', 'highAvailability.synchronousReplication'],
+  ['synchronous_standby_names', 'highAvailability.synchronousReplication'],
+]);
+
+/** Whoever sets these runs code as the server, or reads its keys. */
+const UNSAFE = [
+  'include.*',
+  '.*_command',
+  '.*_(library|libraries)',
+  '.*_(file|directory|directories)',
+  'krb_server_keyfile',
+  '(dynamic_library|extension_control)_path',
+  'extension_destdir',
+  'jit_provider',
+  'plperl.*',
+  'pltcl.*',
+  'basebackup_to_shell\\..*',
+];
+
+const anyOf = (names: string[]): RegExp => new RegExp(`^(${names.join('|')})$`, 'i');
+
+export const parametersSchema = withKeyRules(
+  map(z.union([z.int(), z.string()]), 200),
+  {
+    ...matches(/^[A-Za-z_]\w{0,62}(\.[A-Za-z_]\w{0,62}){0,3}$/, 'key'),
+    problem: 'is not the name of a PostgreSQL setting',
+    fix: 'Use letters, digits and "_", with a "." after the name of an extension.',
+  },
+  {
+    ...avoids(anyOf(UNSAFE), 'key'),
+    problem: 'would run a command, load a library or name a file',
+    fix: 'Remove it from the parameters.',
+  },
+  {
+    ...avoids(anyOf(OWNED), 'key'),
+    problem: 'is managed by Howdah',
+    fix: 'Remove it.',
+    fixFor: (key) => {
+      const field = FIELDS_INSTEAD.get(key.toLowerCase());
+      return field && `Remove it, and set spec.${field}.`;
+    },
+  },
+);

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { annotations, labelKey, labels, labelValue, objectName, optional, section } from '../../schema/fields';
+import {
+  byteQuantity,
+  celIsQuantity,
+  celQuantity,
+  compareQuantities,
+  cpuQuantity,
+  type Quantity,
+} from '../../schema/quantity';
+import { avoids, celHas, type Rule, withKeyRules, withRules } from '../../schema/rules';
+
+function atLeast(minimum: string, fix: string): Rule<Quantity> {
+  return {
+    holds: (self) => compareQuantities(self, minimum) >= 0,
+    cel: `!${celIsQuantity('self')} || !${celQuantity('self')}.isLessThan(quantity('${minimum}'))`,
+    problem: `must be at least ${minimum}`,
+    fix,
+  };
+}
+
+const cpu = withRules(cpuQuantity, atLeast('1m', 'Raise it, or leave it out.'));
+const memory = withRules(byteQuantity, atLeast('128Mi', 'Raise it, and mind the unit: 512Mi, 4Gi.')).meta({
+  unit: 'size',
+});
+
+type Amounts = Partial<Record<'cpu' | 'memory', Quantity>>;
+
+function requestWithinLimit(resource: keyof Amounts): Rule<{ requests: Amounts; limits: Amounts }> {
+  const [request, limit] = [`self.requests.${resource}`, `self.limits.${resource}`];
+  return {
+    holds: ({ requests: { [resource]: asked }, limits: { [resource]: allowed } }) =>
+      asked === undefined || allowed === undefined || compareQuantities(asked, allowed) <= 0,
+    cel:
+      `!(${[celHas(request), celHas(limit), celIsQuantity(request), celIsQuantity(limit)].join(' && ')})` +
+      ` || !${celQuantity(request)}.isGreaterThan(${celQuantity(limit)})`,
+    field: `requests.${resource}`,
+    problem: `must not exceed limits.${resource}`,
+    fix: 'Lower the request, or raise the limit.',
+  };
+}
+
+const resources = z.strictObject({
+  requests: section(
+    z.strictObject({
+      cpu: optional(cpu, 'The CPU reserved for each instance.', '500m, or the limit if that is lower'),
+      memory: optional(memory, 'The memory reserved for each instance.', 'the limit, else 1Gi'),
+    }),
+    'What each instance is guaranteed.',
+  ),
+  limits: section(
+    z.strictObject({
+      cpu: optional(cpu, 'The CPU at which an instance is throttled.', 'no limit'),
+      memory: optional(memory, 'The memory at which an instance is killed.', 'the request, else 1Gi'),
+    }),
+    'What each instance may use at most.',
+  ),
+});
+
+const toleration = withRules(
+  z.strictObject({
+    key: optional(labelKey, "The taint's key.", 'every key, which needs the operator Exists'),
+    operator: z.enum(['Equal', 'Exists']).default('Equal').describe("Whether the taint's value must match."),
+    value: optional(labelValue, "The taint's value, for the operator Equal."),
+    effect: optional(z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']), "The taint's effect.", 'every effect'),
+    tolerationSeconds: optional(z.int(), 'How long a pod stays on a node with a NoExecute taint.', 'for ever'),
+  }),
+  {
+    holds: (self) => self.key !== undefined || self.operator === 'Exists',
+    cel: "has(self.key) || (has(self.operator) && self.operator == 'Exists')",
+    field: 'key',
+    problem: 'is required with the operator Equal',
+    fix: 'Name a key, or use the operator Exists.',
+  },
+  {
+    holds: (self) => self.operator !== 'Exists' || !self.value,
+    cel: "!has(self.operator) || self.operator != 'Exists' || !has(self.value) || self.value == ''",
+    field: 'value',
+    problem: 'cannot be set with the operator Exists',
+    fix: 'Remove it, or use the operator Equal.',
+  },
+  {
+    holds: (self) => self.tolerationSeconds === undefined || self.effect === 'NoExecute',
+    cel: "!has(self.tolerationSeconds) || (has(self.effect) && self.effect == 'NoExecute')",
+    field: 'tolerationSeconds',
+    problem: 'works only with the effect NoExecute',
+    fix: 'Remove it, or set that effect.',
+  },
+);
+
+const RESERVED_PREFIX = '(database\\.company\\.com|argocd\\.argoproj\\.io)/.*';
+const RESERVED_LABEL =
+  'app|cluster|controller-revision-hash|app\\.kubernetes\\.io/(managed-by|instance)|(statefulset|apps)\\.kubernetes\\.io/.*';
+const reserved = { problem: 'is reserved for Howdah, Kubernetes or Argo CD', fix: 'Choose another key.' };
+
+/** The fields of a PostgreSQLCluster that shape its pods. */
+export const podFields = {
+  resources: section(
+    withRules(resources, requestWithinLimit('cpu'), requestWithinLimit('memory')),
+    "The CPU and memory of each instance. PostgreSQL's memory settings are derived from them.",
+  ),
+  scheduling: section(
+    z.strictObject({
+      nodeSelector: labels.default({}).describe('The labels that a node must have.'),
+      tolerations: z.array(toleration).max(32).default([]).describe('The taints that the pods put up with.'),
+      priorityClassName: optional(objectName, "The pods' priority class.", "the Kubernetes cluster's default"),
+    }),
+    'Where the instances run. They prefer different nodes and zones, and share one if no other has room.',
+  ),
+  podMetadata: section(
+    z.strictObject({
+      labels: withKeyRules(labels, {
+        ...avoids(new RegExp(`^(${RESERVED_LABEL}|${RESERVED_PREFIX})$`), 'key'),
+        ...reserved,
+      })
+        .default({})
+        .describe('Labels to put on every pod.'),
+      annotations: withKeyRules(annotations, { ...avoids(new RegExp(`^${RESERVED_PREFIX}$`), 'key'), ...reserved })
+        .default({})
+        .describe('Annotations to put on every pod.'),
+    }),
+    'Labels and annotations for the pods.',
+  ),
+  serviceAccount: section(
+    z.strictObject({
+      annotations: withKeyRules(annotations, { ...avoids(new RegExp(`^${RESERVED_PREFIX}$`), 'key'), ...reserved })
+        .default({})
+        .describe('Annotations to put on it, such as those of a workload identity.'),
+    }),
+    "The pods' ServiceAccount.",
+  ),
+};

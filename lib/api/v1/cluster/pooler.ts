@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { imageReference, integer, optional } from '../../schema/fields';
+
+export const poolerField = optional(
+  z.strictObject({
+    enabled: z.boolean().default(true).describe('Whether PgBouncer runs.'),
+    instances: integer(1, 20, 'Use 2, so that one serves while the other is replaced.')
+      .default(2)
+      .describe('How many PgBouncer pods run, from 1 to 20.'),
+    mode: z
+      .enum(['transaction', 'session'])
+      .default('transaction')
+      .describe('For how long a client keeps a server connection. Only `transaction` hides a switchover from it.'),
+    poolSize: integer(1, 1000, 'Keep instances times poolSize below max_connections.')
+      .default(20)
+      .describe('The most server connections that one pod opens for one role in one database, from 1 to 1000.'),
+    maxClients: integer(1, 10_000, 'Raise pooler.instances for more.')
+      .default(1000)
+      .describe('The most client connections that one pod takes, from 1 to 10000.'),
+    image: optional(
+      imageReference,
+      "The pods' image: one of Howdah's for PostgreSQL, which has PgBouncer.",
+      "the database's when the pods were last replaced",
+    ),
+  }),
+  'PgBouncer in front of the primary, behind the Service <name>-pooler.',
+  'no pooler',
+);
+
+export type PoolerSpec = NonNullable<z.output<typeof poolerField>>;
+
+export const poolerStatusSchema = z
+  .object({
+    instances: z.int().describe('How many pods should run.'),
+    readyInstances: z.int().describe('How many take clients.'),
+    image: z.string().describe('The image that they run.'),
+  })
+  .partial()
+  .describe('PgBouncer.');
+
+export type PoolerStatus = z.output<typeof poolerStatusSchema>;
+
+/** Whether a spec, with or without its defaults, asks for a pooler. */
+export function hasPooler({ pooler }: { readonly pooler?: { readonly enabled?: boolean } }): boolean {
+  return pooler !== undefined && pooler.enabled !== false;
+}

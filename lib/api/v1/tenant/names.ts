@@ -1,0 +1,43 @@
+import { DEFAULT_PLATFORM_NAMESPACE, PLATFORM_GROUP } from '../names';
+
+/** Marks a tenant's namespace and children; its value is the tenant's name. Admission keeps others from setting it. */
+export const TENANT_LABEL = `${PLATFORM_GROUP}/tenant`;
+
+/** Set to "true" on an existing namespace to let the tenant of the same name take it over. */
+export const ADOPT_LABEL = `${PLATFORM_GROUP}/adopt`;
+
+/** Set to "true" on a namespace whose pods may scrape the databases of every tenant. */
+export const MONITORING_LABEL = `${PLATFORM_GROUP}/monitoring`;
+
+/** On the namespace of a tenant with `spec.strict`, where it selects the bindings that refuse. */
+export const STRICT_LABEL = `${PLATFORM_GROUP}/strict`;
+
+export const TENANT_FINALIZER = `${PLATFORM_GROUP}/tenant`;
+
+/** Members of this group pass the guards. Administrators reach it by impersonation. */
+export const BREAK_GLASS_GROUP = 'howdah:break-glass';
+
+/**
+ * Admission reads `spec.allowed` from these annotations of the namespace, as comma-separated lists. So one policy
+ * serves every tenant, the controller needs no right to write policies, and the limits outlive a retained tenant.
+ */
+export const ALLOWED_ANNOTATIONS = {
+  storageClasses: `${PLATFORM_GROUP}/allowed-storage-classes`,
+  priorityClasses: `${PLATFORM_GROUP}/allowed-priority-classes`,
+  registries: `${PLATFORM_GROUP}/allowed-registries`,
+} as const;
+
+/** The class that a claim gets when it names none. Admission policies cannot look that up themselves. */
+export const DEFAULT_STORAGE_CLASS_ANNOTATION = `${PLATFORM_GROUP}/default-storage-class`;
+
+/** Each is also the name of the Kubernetes ClusterRole that it binds. */
+export const TENANT_ROLES = ['admin', 'edit', 'view'] as const;
+export type TenantRole = (typeof TENANT_ROLES)[number];
+
+/** Namespaces that no tenant may take on any cluster. The controller adds its own, and Argo CD's if that differs. */
+export function isReservedNamespace(name: string): boolean {
+  return name.startsWith('kube-') || ['default', 'argocd', DEFAULT_PLATFORM_NAMESPACE].includes(name);
+}
+
+/** The name of a tenant's ResourceQuota, LimitRange and ServiceAccount. */
+export const TENANT_CHILD_NAME = 'howdah-tenant';

@@ -1,0 +1,15 @@
+import { text } from '../schema/fields';
+
+export const MAJOR_VERSIONS = ['12', '13', '14', '15', '16', '17', '18'];
+
+export const VERSION_PATTERN = /^1[2-8](\.(0|[1-9]\d?))?$/;
+
+export const postgresVersion = text(VERSION_PATTERN, 32, {
+  problem: 'is not a supported PostgreSQL version',
+  fix: 'Use a major from "12" to "18", or pin one of its minors, such as "14.5".',
+});
+
+/** 14 for both `14` and `14.5`. */
+export function majorOf(version: string): number {
+  return Number.parseInt(version, 10);
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { backupFactsSchema, backupSummarySchema } from '../v1/cluster/backup';
+import { storeSchema } from '../v1/store';
+
+// What the controller and the agent tell each other of backups.
+
+const requestSchema = z.object({ uid: z.string(), type: backupSummarySchema.shape.type, rotateKey: z.boolean() });
+
+export type RequestedBackup = z.output<typeof requestSchema>;
+
+export const backupConfigSchema = z.object({
+  store: storeSchema,
+  /** `<platform's clusterName>/<namespace>/<name>`. A copy shares its source's system identifier, but not this. */
+  owner: z.string(),
+  /** Named also with encryption off, since earlier backups may need it. */
+  keySecret: z.string(),
+  encrypted: z.boolean(),
+  keyRotationMs: z.int().optional(),
+  schedule: z.string(),
+  fullEveryMs: z.int(),
+  retentionMs: z.int(),
+  archiveTimeoutMs: z.int(),
+  /** The PostgreSQLBackups that are not finished, oldest first. */
+  requests: z.array(requestSchema),
+  /** The id of the latest backup that passed a verification. It does not expire. */
+  lastGoodBackup: z.string().optional(),
+  /** The last verification and the next, for the metrics. */
+  verification: z
+    .object({ passed: z.boolean(), finishedAt: z.string(), restoreSeconds: z.number(), nextAt: z.string() })
+    .partial()
+    .optional(),
+});
+
+export type BackupConfig = z.output<typeof backupConfigSchema>;
+
+const verdictSchema = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
+
+/** A condition in all but its type. */
+export type Verdict = z.output<typeof verdictSchema>;
+
+/** In the report of the primary only. */
+export const backupReportSchema = z.object({
+  /** The one that the rest is about. */
+  destination: z.string(),
+  archiving: verdictSchema.optional(),
+  /** Why the last attempt at a backup failed, if it did. */
+  backupFailure: verdictSchema.optional(),
+  /** Left out until the store has answered. */
+  facts: backupFactsSchema.optional(),
+  /** The requests that it has begun. One with neither `backup` nor `error` is the one that runs. */
+  requests: z.array(
+    z.object({ uid: z.string(), backup: backupSummarySchema.optional(), error: z.string().optional() }),
+  ),
+});
+
+export type BackupReport = z.output<typeof backupReportSchema>;

@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { parseStored } from '../schema/stored-format';
+
+// The passwords of a cluster, as the controller keeps them in the instance Secret.
+
+const loginSchema = z.object({
+  /** The role's own name, or its `alternateLogin`. */
+  name: z.string(),
+  password: z.string(),
+  /** Random, and new with each password. An agent reports it once the password works, and so gives nothing away. */
+  id: z.string(),
+  /** Whether the password came from the role's `passwordSecret`. */
+  external: z.boolean().optional(),
+});
+
+const roleLoginsSchema = z.object({
+  role: z.string(),
+  /** What the role's Secret holds. There is none until the first password works. */
+  current: loginSchema.extend({ since: z.iso.datetime() }).optional(),
+  /** Being set, and not published yet. */
+  next: loginSchema.optional(),
+  /** What the role's Secret held before. */
+  previous: loginSchema.extend({ until: z.iso.datetime() }).optional(),
+  /** The last request for a rotation that was taken up. */
+  request: z.string().optional(),
+});
+
+const ledgerSchema = z.object({ format: z.literal(1), roles: z.array(roleLoginsSchema) });
+
+export type Login = z.output<typeof loginSchema>;
+export type RoleLogins = z.output<typeof roleLoginsSchema>;
+export type Ledger = z.output<typeof ledgerSchema>;
+
+export interface LoginInUse extends Login {
+  readonly role: string;
+}
+
+/** @throws if it is damaged or newer, with a message that quotes none of it. */
+export function parseLedger(text: string): Ledger {
+  return parseStored("The instance Secret's logins.json", ledgerSchema, text);
+}
+
+/** Every login that must work, once each. */
+export function loginsInUse({ roles }: Ledger): LoginInUse[] {
+  return roles.flatMap(({ role, previous, current, next }) => {
+    const oldestFirst = [previous, current, next].filter((login) => login !== undefined);
+    return [...new Map(oldestFirst.map(({ name, password, id }) => [name, { role, name, password, id }])).values()];
+  });
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { CLUSTER_LABEL } from '../v1/names';
+
+// What the controller, the pooler's pods and the instances agree on.
+
+/** The Secret, ServiceAccount, Role and budget. A cluster's name holds no dot, so they collide with nothing. */
+export const poolerObjectName = (cluster: string): string => `${cluster}.pooler`;
+
+export function poolerLabels(cluster: string): Record<string, string> {
+  return { app: 'pgbouncer', cluster, [CLUSTER_LABEL]: cluster };
+}
+
+export const POOLER_CONTAINER = 'pgbouncer';
+export const POOLER_PORT = 6432;
+export const POOLER_REQUESTS = { cpu: '100m', memory: '128Mi' } as const;
+
+/** The one key of the pooler's Secret, which holds a `PoolerConfig` as JSON. */
+export const POOLER_CONFIG_KEY = 'pooler.json';
+
+export const poolerConfigSchema = z.object({
+  format: z.literal(1),
+  mode: z.enum(['transaction', 'session']),
+  poolSize: z.int(),
+  maxClients: z.int(),
+  requireTls: z.boolean(),
+  /** PostgreSQL's port, for a primary whose agent cannot be asked. */
+  port: z.int(),
+  /** What to show clients, and the authorities that verify PostgreSQL. The certificate logs nobody in. */
+  tls: z.object({ cert: z.string(), key: z.string(), ca: z.string() }),
+  logins: z.array(z.object({ name: z.string(), password: z.string() })),
+  /** Changes when PostgreSQL has applied a change of who may connect to which database. */
+  accessRevision: z.string().optional(),
+});
+
+export type PoolerConfig = z.output<typeof poolerConfigSchema>;
+
+/**
+ * A pooler keeps a link to each instance: this request to the status port, upgraded to lines of JSON in both
+ * directions. It names the cluster, since a pod's address may have passed to another cluster's pod.
+ */
+export const linkPath = (namespace: string, cluster: string): string => `/pooler/${namespace}/${cluster}`;
+export const LINK_PROTOCOL = 'howdah-pooler';
+export const LINK_BEAT_MS = 1000;
+/** Either side ends a link on which it hears nothing for this long. */
+export const LINK_SILENCE_MS = 5000;
+
+/** PgBouncer puts its ID into each client's cancel key, by which another pod knows where to forward a cancel request. */
+export const MAX_PEER_ID = 16_383;
+const peerIdSchema = z.int().min(1).max(MAX_PEER_ID);
+/** The host is an IP address, and goes into PgBouncer's settings. */
+export const poolerPeerSchema = z.object({ id: peerIdSchema, host: z.string().regex(/^[0-9a-f.:]{2,45}$/) });
+
+export type PoolerPeer = z.output<typeof poolerPeerSchema>;
+
+/** From the instance, at each change and each beat: whether it takes queries. `serial` rises with each change. */
+export const offerSchema = z.object({
+  format: z.literal(1),
+  serial: z.int(),
+  open: z.boolean(),
+  term: z.int(),
+  port: z.int(),
+  /** The poolers that have told it their ID. A change of these leaves `serial` alone. */
+  peers: z.array(poolerPeerSchema).optional(),
+});
+
+export type Offer = z.output<typeof offerSchema>;
+
+/** From the pooler: the latest offer at which it has held its clients, and had no transaction left. */
+export const answerSchema = z.object({
+  format: z.literal(1),
+  drainedAt: z.int().nullable(),
+  peerId: peerIdSchema.optional(),
+});
+
+export type Answer = z.output<typeof answerSchema>;

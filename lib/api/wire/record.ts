@@ -1,0 +1,193 @@
+import { z } from 'zod';
+import { tryParseStored } from '../schema/stored-format';
+import { DATABASE_GROUP } from '../v1/names';
+
+/** On a cluster's Lease, which has the cluster's name: the record, as JSON. Without it the record is lost. */
+export const RECORD_ANNOTATION = `${DATABASE_GROUP}/record`;
+/** On a cluster's Lease, as "true": `howdah pause` is in force. It acts like `spec.paused`. */
+export const PAUSED_ANNOTATION = `${DATABASE_GROUP}/paused`;
+
+/** The state that instances report while a person must choose between two primaries that an old Lease has led to. */
+export const RIVALS_STATE = 'RivalPrimaries';
+
+/** A place in the WAL, in bytes. A double holds 8 PiB of them exactly. */
+const lsn = z.int().nonnegative();
+
+/** A timeline, and where it left the one before. */
+export const forkSchema = z.object({ timeline: z.int(), fork: lsn });
+
+const memberSchema = z.object({
+  /** `<pod>/<volume ID>`, so that a wiped volume is a new member. */
+  id: z.string(),
+  /** The pod's IP address. */
+  address: z.string(),
+  /** PostgreSQL's port in that pod. Members differ in it while a new one is rolled out. */
+  port: z.int().optional(),
+  /** New with each start of the agent. Writing it voids whatever its predecessor still had in flight. */
+  boot: z.string(),
+  /** Whether a leader has seen this member. Only then may it depose a primary, which now knows to expect its answer. */
+  admitted: z.boolean(),
+});
+
+/** The latest attempt at a major upgrade. */
+const upgradeSchema = z.object({
+  id: z.string(),
+  from: z.int(),
+  to: z.int(),
+  attempt: z.int(),
+  stage: z.enum(['running', 'switched', 'done', 'interrupted', 'failed']),
+  /** The primary that runs pg_upgrade, and its term. The switch is only ever written in that term. */
+  by: z.string(),
+  term: z.int(),
+  /** Why it was given up, or what was left undone. */
+  note: z.string().optional(),
+  switched: z
+    .object({
+      at: z.string(),
+      /** The system that pg_upgrade made. */
+      systemId: z.string(),
+      /** Where the old system's last checkpoint begins. A copy that has it holds every commit. */
+      checkpoint: lsn,
+      history: z.array(forkSchema),
+      /** The standby that keeps its old data until the new version is open, even if it cannot copy meanwhile. */
+      keeper: z.string().nullable(),
+    })
+    .optional(),
+});
+
+/** Which writes a record descends from. */
+const lineageSchema = z.object({
+  /** Every write up to this revision counts as one of them, whoever made it. */
+  floor: z.int(),
+  /** The revision of each member's last write. */
+  writers: z.record(z.string(), z.int()),
+  /** The last write that said where commits go: it gave out a timeline, recorded a primary, or changed the quorum. */
+  decided: z.object({ by: z.string(), revision: z.int() }).optional(),
+});
+
+const clusterRecordSchema = z.object({
+  format: z.literal(1),
+  /** Rises with every write but a renewal. */
+  revision: z.int(),
+  lineage: lineageSchema.optional(),
+  /** Rises with every write by the leader. */
+  renewals: z.int(),
+  term: z.int(),
+  /** Who won this term. It takes no commit before it is the primary. */
+  candidate: z.string().nullable(),
+  /** The last member that was opened to clients. It stays during an election; null if there never was one. */
+  primary: z.string().nullable(),
+  /** The term in which `primary` was opened. It serves only while this is still the term. */
+  primaryTerm: z.int(),
+  /** Who should be the next primary, in a switchover or a forced failover. */
+  successor: z.string().nullable(),
+  /** Whether `successor` may win this term although commits may be lost. */
+  forced: z.boolean(),
+  /** Whether this record was pieced together from copies. The next election then needs every member. */
+  rebuilt: z.boolean(),
+  /** Members whose WAL may differ from the primary's under the same timeline numbers. They abstain until they have copied it. */
+  mustCopy: z.array(z.string()).optional(),
+  members: z.array(memberSchema),
+  systemId: z.string().nullable(),
+  /** The latest timelines that lead to the primary's, oldest first. */
+  history: z.array(forkSchema),
+  /** The highest timeline ever given to a candidate, so that no two branches share a number. */
+  lastTimeline: z.int(),
+  /** Every acknowledged commit is on the primary, and on `k` of the members in `standbys`. */
+  quorum: z.object({ standbys: z.array(z.string()), k: z.int() }),
+  /** The primary's WAL position when it last wrote this record. */
+  position: lsn,
+  /** The `failoverTimeout` that all members go by, since each learns of a new spec at its own time. */
+  failoverTimeoutMs: z.int().optional(),
+  /** Set while `failoverTimeoutMs` is longer than the spec's, because leaders kept missing it: by what factor, at most. */
+  timeoutFactor: z.int().optional(),
+  /** The systems that major upgrades have replaced, oldest first. Their data is stale, and not foreign. */
+  formerSystemIds: z.array(z.string()).optional(),
+  upgrade: upgradeSchema.optional(),
+});
+
+/** Stands in for a lost record while the members hand in the copies that their volumes hold. */
+const lostRecordSchema = z.object({
+  format: z.literal(1),
+  lost: z.literal(true),
+  members: z.array(memberSchema),
+  /** The best informed copy that was handed in, with the highest revision, term and timeline of any of them. */
+  newest: clusterRecordSchema.nullable(),
+  /** Whether two of the copies each hold a decision that the other knows nothing of. */
+  rivals: z.boolean().optional(),
+  /** The database systems that the copies speak of. More than one, and nobody can tell which is ours. */
+  systemIds: z.array(z.string()),
+});
+
+/** The usual one first, since every heartbeat carries it and a failed match is costly. */
+export const leaseContentSchema = z.union([clusterRecordSchema, lostRecordSchema]);
+
+export type Fork = z.output<typeof forkSchema>;
+export type Lineage = z.output<typeof lineageSchema>;
+export type Member = z.output<typeof memberSchema>;
+export type ClusterRecord = z.output<typeof clusterRecordSchema>;
+export type Quorum = ClusterRecord['quorum'];
+export type LostRecord = z.output<typeof lostRecordSchema>;
+export type LeaseContent = ClusterRecord | LostRecord;
+
+/** The record that permits a cluster to be created. The controller writes it once, before any claim exists. */
+export function initialRecord(): ClusterRecord {
+  return {
+    format: 1,
+    revision: 1,
+    renewals: 0,
+    term: 1,
+    candidate: null,
+    primary: null,
+    primaryTerm: 0,
+    successor: null,
+    forced: false,
+    rebuilt: false,
+    members: [],
+    systemId: null,
+    history: [],
+    lastTimeline: 1,
+    quorum: { standbys: [], k: 0 },
+    position: 0,
+  };
+}
+
+export function lostRecord(): LostRecord {
+  return { format: 1, lost: true, members: [], newest: null, systemIds: [] };
+}
+
+export function isLost(content: LeaseContent): content is LostRecord {
+  return 'lost' in content;
+}
+
+/**
+ * Reads a Lease's record annotation. One that is missing or damaged counts as lost.
+ *
+ * @throws if a newer Howdah wrote it, since treating that as lost would overwrite it.
+ */
+export function parseLeaseContent(annotation: string | undefined): LeaseContent {
+  return tryParseStored("The Lease's record", leaseContentSchema, annotation) ?? lostRecord();
+}
+
+export function memberId(pod: string, volume: string): string {
+  return `${pod}/${volume}`;
+}
+
+export function podOf(member: string): string {
+  return member.slice(0, member.indexOf('/'));
+}
+
+export function ordinalOf(pod: string): number {
+  return Number(pod.slice(pod.lastIndexOf('-') + 1));
+}
+
+/** The member that may take commits now, or null during an election. */
+export function servingPrimary(record: ClusterRecord): string | null {
+  return record.primaryTerm === record.term ? record.primary : null;
+}
+
+/** How many pods must run, counted from ordinal 0, before scaling down may remove the rest. */
+export function podsInUse(record: ClusterRecord): number {
+  const ids = [...record.members.map((member) => member.id), ...record.quorum.standbys, record.primary];
+  return Math.max(0, ...ids.map((id) => (id === null ? 0 : ordinalOf(podOf(id)) + 1)));
+}

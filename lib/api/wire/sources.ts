@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { storeSchema } from '../v1/store';
+
+// What the controller tells the agents of `bootstrap` and `standby`, with every default filled in.
+
+const archiveSourceSchema = z.object({ store: storeSchema, keySecret: z.string() });
+
+const serverSourceSchema = z.object({
+  host: z.string(),
+  port: z.int(),
+  credentialsSecret: z.string(),
+  sslMode: z.enum(['disable', 'require', 'verify-ca', 'verify-full']).optional(),
+});
+
+/** What to do if the cluster's own destination holds an archive. That comes before any other source. */
+const onExistingArchive = z.enum(['Wait', 'Restore']);
+
+export const sourceConfigSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('empty'), onExistingArchive }),
+  z.object({
+    kind: z.literal('restore'),
+    onExistingArchive,
+    archive: archiveSourceSchema,
+    targetTime: z.string().optional(),
+  }),
+  z.object({
+    kind: z.literal('import'),
+    onExistingArchive,
+    server: serverSourceSchema,
+    databases: z.array(z.string()).optional(),
+  }),
+  z.object({
+    kind: z.literal('standby'),
+    follows: z.union([archiveSourceSchema, serverSourceSchema]),
+    /** The field is gone from the spec. The source is still named, since what is left there must be replayed. */
+    promote: z.boolean(),
+  }),
+  /** The spec names a source that cannot be found. */
+  z.object({ kind: z.literal('unknown'), onExistingArchive, message: z.string() }),
+]);
+
+export type ArchiveSource = z.output<typeof archiveSourceSchema>;
+export type ServerSource = z.output<typeof serverSourceSchema>;
+export type SourceConfig = z.output<typeof sourceConfigSchema>;
+export type StandbyConfig = Extract<SourceConfig, { kind: 'standby' }>;
+
+export function describeSource(source: ArchiveSource | ServerSource): string {
+  return 'store' in source ? source.store.destination : `${source.host}:${source.port}`;
+}
+
+/** The Secrets that the agents must read to reach it. */
+export function sourceSecrets(config: SourceConfig | undefined): string[] {
+  if (!config || config.kind === 'empty' || config.kind === 'unknown') return [];
+  const source = config.kind === 'restore' ? config.archive : config.kind === 'import' ? config.server : config.follows;
+  return 'store' in source ? [source.store.credentialsSecret, source.keySecret] : [source.credentialsSecret];
+}

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { DATABASE_GROUP } from '../v1/names';
+
+// What the controller, the pod that verifies backups, and the CLI agree on.
+
+/** The pod and its claim. A cluster's name holds no dot, so no instance has this name. */
+export const verificationName = (cluster: string): string => `${cluster}.verify`;
+
+/** On that pod, kept by itself: a `VerificationReport` as JSON. */
+export const VERIFICATION_ANNOTATION = `${DATABASE_GROUP}/verification`;
+/** On a cluster's Lease, and then on the pod that serves it: each new value asks for one verification. */
+export const VERIFY_REQUEST_ANNOTATION = `${DATABASE_GROUP}/verify-request`;
+
+/** The reason when the latest backup has passed, and some other object in the store has not. */
+export const STORE_DAMAGED = 'StoreDamaged';
+
+const outcomeSchema = z.object({
+  ok: z.boolean(),
+  reason: z.string(),
+  message: z.string(),
+  /** The id of the backup that was restored. */
+  backup: z.string().optional(),
+  restoreSeconds: z.number().optional(),
+});
+
+export const verificationReportSchema = z.object({ progress: z.string(), outcome: outcomeSchema.optional() });
+
+export type VerificationOutcome = z.output<typeof outcomeSchema>;
+export type VerificationReport = z.output<typeof verificationReportSchema>;
