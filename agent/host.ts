@@ -1,6 +1,6 @@
 import { isConflict, messageOf } from '../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../kube/hedge';
-import type { Command, CommandResult } from '../lib/api/wire/instance';
+import type { Command, CommandResult } from '../lib/api/wire/commands';
 import { WriteFailures } from './api-contact';
 import type { Events } from './events';
 import type { RecordStore } from './lease';

@@ -3,13 +3,13 @@ import { Mirror } from '../kube/mirror';
 import type { KubeObject, Resource } from '../kube/objects';
 import { ConfigMap, Secret } from '../kube/resources';
 import { NewerFormatError, parseStored } from '../lib/api/schema/stored-format';
+import { instanceSecretName } from '../lib/api/wire/instance';
 import {
   INSTANCE_CONFIG_KEY,
   type InstanceConfig,
   instanceConfigName,
   instanceConfigSchema,
-  instanceSecretName,
-} from '../lib/api/wire/instance';
+} from '../lib/api/wire/instance-config';
 import { type Credentials, credentialsOf } from './credentials';
 import type { Environment } from './environment';
 import { type Log, sparingWarner } from './log';

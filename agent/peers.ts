@@ -6,14 +6,8 @@ import { createSecureContext, type TLSSocket } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../kube/errors';
 import { parseStored, tryParseStored } from '../lib/api/schema/stored-format';
-import {
-  type Command,
-  type CommandResult,
-  commandSchema,
-  INSTANCE_COMMON_NAME,
-  PEER_PORT,
-  PEER_SERVER_NAME,
-} from '../lib/api/wire/instance';
+import { type Command, type CommandResult, commandSchema } from '../lib/api/wire/commands';
+import { INSTANCE_COMMON_NAME, PEER_PORT, PEER_SERVER_NAME } from '../lib/api/wire/instance';
 import type { Credentials } from './credentials';
 import { decodeMessage, encodeMessage, type Message, messageSchema } from './protocol/messages';
 

@@ -1,5 +1,5 @@
 import { FORMAT_TOO_NEW } from '../lib/api/schema/stored-format';
-import type { InstanceReport } from '../lib/api/wire/instance';
+import type { InstanceReport } from '../lib/api/wire/instance-report';
 import type { State } from './protocol/state';
 import { recordOf } from './protocol/view';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICE_LAG_MS } from '../lib/api/derive/pod-termination';
-import type { InstanceReport } from '../lib/api/wire/instance';
+import type { InstanceReport } from '../lib/api/wire/instance-report';
 
 const POLL_MS = 50;
 

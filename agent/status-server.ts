@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { messageOf } from '../kube/errors';
-import { type InstanceReport, STATUS_PORT } from '../lib/api/wire/instance';
+import { STATUS_PORT } from '../lib/api/wire/instance';
+import type { InstanceReport } from '../lib/api/wire/instance-report';
 import { API_CONTACT_PATH, type ApiContact, type InstanceLoad, LOAD_PATH } from '../lib/api/wire/status-port';
 
 /** Liveness asks only whether the agent runs: what to do about a failing database is the protocol's decision. */

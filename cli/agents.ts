@@ -6,17 +6,15 @@ import { ApiError, messageOf } from '../kube/errors';
 import { portForward } from '../kube/port-forward';
 import { parseReport } from '../lib/api/derive/instances';
 import { parseStored } from '../lib/api/schema/stored-format';
+import { type Command, type CommandResult, commandResultSchema } from '../lib/api/wire/commands';
 import {
-  type Command,
-  type CommandResult,
-  commandResultSchema,
   INSTANCE_SECRET_KEYS,
-  type InstanceReport,
   instanceSecretName,
   PEER_PORT,
   PEER_SERVER_NAME,
   STATUS_PORT,
 } from '../lib/api/wire/instance';
+import type { InstanceReport } from '../lib/api/wire/instance-report';
 import { openSecret, type Target } from './target';
 
 /** Short, since the instance that does not answer is often the reason for asking. */

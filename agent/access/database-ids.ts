@@ -1,4 +1,5 @@
-import type { AccessConfig, DatabaseId } from '../../lib/api/wire/access';
+import type { DatabaseId } from '../../lib/api/v1/cluster/access';
+import type { AccessConfig } from '../../lib/api/wire/access';
 import type { Session } from '../postgres/session';
 
 const DATABASE_IDS = `

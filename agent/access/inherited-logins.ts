@@ -1,6 +1,6 @@
 import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
 import { alternateLogin, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Session } from '../postgres/session';
 import { LOGIN_MARK } from './role-steps';
 

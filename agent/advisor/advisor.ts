@@ -1,6 +1,6 @@
 import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AdvisorReport } from '../../lib/api/v1/cluster/advisor';
+import type { AdvisorReport } from '../../lib/api/wire/advisor';
 import { servingPrimary } from '../../lib/api/wire/record';
 import { liveServer } from '../access/guest';
 import type { Instance } from '../postgres/instance';

@@ -1,5 +1,5 @@
 import { describeWindowWait, windowAt } from '../../lib/api/derive/maintenance-window';
-import type { AdvisorConfig } from '../../lib/api/v1/cluster/advisor';
+import type { AdvisorConfig } from '../../lib/api/wire/advisor';
 import type { Assignment, Proposal } from './advice';
 import type { Counter } from './counters';
 import type { Entry } from './ledger';

@@ -1,4 +1,5 @@
-import { type AdvisorReport, MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
+import { MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
+import type { AdvisorReport } from '../../lib/api/wire/advisor';
 import { type Server, visit } from '../access/guest';
 import { USERS_DATABASE } from './counters';
 

@@ -1,4 +1,5 @@
-import { type AdvisorConfig, type AdvisorReport, type BuiltIndex, MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
+import { type BuiltIndex, MAX_ADVICE } from '../../lib/api/v1/cluster/advisor';
+import type { AdvisorConfig, AdvisorReport } from '../../lib/api/wire/advisor';
 import { guestOptions, type Server } from '../access/guest';
 import { Session } from '../postgres/session';
 import { type Advice, type Assignment, HAS_HYPOPG, type Proposal } from './advice';

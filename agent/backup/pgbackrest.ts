@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import type { Store } from '../../lib/api/v1/store';
+import type { Store } from '../../lib/api/wire/store';
 import { programEnvironment, signalProcess } from '../postgres/programs';
 import { findInImage } from '../search-path';
 import { explainFailure, StoreError } from './store-error';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Mirror } from '../../kube/mirror';
 import { Secret } from '../../kube/resources';
-import type { Store } from '../../lib/api/v1/store';
+import type { Store } from '../../lib/api/wire/store';
 import type { Inputs } from '../inputs';
 import { PodIdentity } from './pod-identity';
 import { type SecretValues, type StoreAccess, storeAccess } from './store-access';

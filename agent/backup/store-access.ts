@@ -1,6 +1,7 @@
 import { rootCertificates } from 'node:tls';
 import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
-import { type Store, STORE_SECRET_KEYS } from '../../lib/api/v1/store';
+import { STORE_SECRET_KEYS } from '../../lib/api/v1/store';
+import type { Store } from '../../lib/api/wire/store';
 import type { PodIdentity } from './pod-identity';
 import { StoreError } from './store-error';
 

@@ -1,4 +1,4 @@
-import type { Store } from '../../lib/api/v1/store';
+import type { Store } from '../../lib/api/wire/store';
 
 /** A fault with a reason for a condition. Its message names the cause and the fix, and is the same at each try. */
 export class StoreError extends Error {

@@ -1,4 +1,4 @@
-import type { AuditReport } from '../../lib/api/v1/cluster/audit';
+import type { AuditReport } from '../../lib/api/wire/audit';
 import { splitRow } from './csv';
 import type { ServerRecord } from './record';
 import { redact, splitStatement } from './redact';

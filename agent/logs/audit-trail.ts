@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AuditConfig, AuditReport } from '../../lib/api/v1/cluster/audit';
+import type { AuditConfig, AuditReport } from '../../lib/api/wire/audit';
 import type { Environment } from '../environment';
 import { type Log, unfilteredLog } from '../log';
 import type { Instance } from '../postgres/instance';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { preloadedExtensions } from '../../lib/api/derive/parameters';
-import type { AuditReport } from '../../lib/api/v1/cluster/audit';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { AuditReport } from '../../lib/api/wire/audit';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { libraryFinder } from '../postgres/libraries';
 import type { Parameters } from '../postgres/settings';
 

@@ -1,5 +1,5 @@
 import { timestamp } from '../../kube/objects';
-import type { PredictiveReport } from '../../lib/api/v1/cluster/predictive';
+import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import { readIfPresent } from '../files';
 import type { ServerRecord } from '../logs/record';
 

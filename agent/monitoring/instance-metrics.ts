@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { type InstanceReport, instanceReportSchema } from '../../lib/api/wire/instance';
+import { type InstanceReport, instanceReportSchema } from '../../lib/api/wire/instance-report';
 import type { Credentials } from '../credentials';
 import { epochSeconds, type Families } from './families';
 

@@ -1,4 +1,4 @@
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { type Log, sparingWarner, unwritten } from '../log';
 import type { Instance } from '../postgres/instance';
 import { backupMetrics, type BackupSource } from './backup-metrics';

@@ -1,6 +1,6 @@
 import { readdir, stat, statfs } from 'node:fs/promises';
 import path from 'node:path';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { markOf, waitingFiles } from '../backup/wal-marks';
 import { unlessMissing } from '../files';
 import type { Instance } from '../postgres/instance';

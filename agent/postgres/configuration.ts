@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { isMatched, overridesFor, preloadedExtensions } from '../../lib/api/derive/parameters';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Credentials } from '../credentials';
 import type { Environment } from '../environment';
 import { replaceFile } from '../files';

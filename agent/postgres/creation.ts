@@ -1,4 +1,4 @@
-import { APP_DATABASE, APP_ROLE } from '../../lib/api/wire/instance';
+import { APP_DATABASE, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
 import { runInitdb } from './initdb';
 import type { Instance } from './instance';
 import { run } from './programs';

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Credentials } from '../credentials';
 import type { Environment } from '../environment';
 import type { Log } from '../log';

@@ -1,5 +1,6 @@
 import { EXPORTER_ROLE } from '../../lib/api/v1/cluster/monitoring';
-import { INSTANCE_COMMON_NAME, type InstanceConfig } from '../../lib/api/wire/instance';
+import { INSTANCE_COMMON_NAME } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { SUPERUSER } from './settings';
 
 /** The superuser has no password: it logs in only on the pod's own socket, or as a peer with its certificate. */

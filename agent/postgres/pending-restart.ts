@@ -1,5 +1,5 @@
 import { isMatched } from '../../lib/api/derive/parameters';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { readControl } from './control';
 import type { Instance } from './instance';
 import type { Session } from './session';

@@ -1,6 +1,6 @@
 import { MATCHED_DEFAULTS } from '../../lib/api/derive/parameters';
 import { EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { archiveParameters } from '../backup/wal-marks';
 
 const MIB = 2 ** 20;

@@ -1,6 +1,6 @@
 import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
-import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance';
+import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
 import { podOf } from '../../lib/api/wire/record';
 import { keepInheritedLogins } from '../access/inherited-logins';
 import { AccessKeeper } from '../access/keeper';

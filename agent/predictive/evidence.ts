@@ -3,7 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { timestamp } from '../../kube/objects';
 import { tryParseStored } from '../../lib/api/schema/stored-format';
-import type { PredictiveReport } from '../../lib/api/v1/cluster/predictive';
+import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import { readIfPresent, unlessMissing, writeDurably } from '../files';
 import { digestOf, type Page } from './pages';
 

@@ -1,7 +1,7 @@
 import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
-import type { PredictiveReport } from '../../lib/api/v1/cluster/predictive';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import type { Events } from '../events';
 import type { Host } from '../host';
 import { sparingWarner } from '../log';

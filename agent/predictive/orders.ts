@@ -1,5 +1,6 @@
-import type { PredictiveConfig, PredictiveReport } from '../../lib/api/v1/cluster/predictive';
-import type { Command, InstanceReport } from '../../lib/api/wire/instance';
+import type { Command } from '../../lib/api/wire/commands';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import type { PredictiveConfig, PredictiveReport } from '../../lib/api/wire/predictive';
 
 export interface Standing extends Pick<InstanceReport, 'role' | 'state' | 'term'>, Pick<PredictiveReport, 'damage'> {
   readonly pod: string;

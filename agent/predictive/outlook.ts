@@ -1,4 +1,4 @@
-import { type DiskOutlook, FAST_SYNC_MS, isCrowded, type PredictiveReport } from '../../lib/api/v1/cluster/predictive';
+import { type DiskOutlook, FAST_SYNC_MS, isCrowded, type PredictiveReport } from '../../lib/api/wire/predictive';
 
 /** The figures of a report, which move a little all the time. */
 export type Outlook = Pick<PredictiveReport, 'disk' | 'shortage' | 'wraparound' | 'syncMs'>;

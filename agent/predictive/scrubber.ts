@@ -1,7 +1,7 @@
 import { messageOf } from '../../kube/errors';
 import { timestamp } from '../../kube/objects';
 import { nextCronTime } from '../../lib/api/derive/cron';
-import type { PredictiveReport } from '../../lib/api/v1/cluster/predictive';
+import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import { sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';
 import { type Evidence, MOST_PAGES } from './evidence';

@@ -1,4 +1,4 @@
-import type { Command, CommandResult } from '../../lib/api/wire/instance';
+import type { Command, CommandResult } from '../../lib/api/wire/commands';
 import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
 import { startHandover, successors } from './handover';
 import { isForeign } from './membership';

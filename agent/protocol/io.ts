@@ -1,5 +1,6 @@
-import type { Shortage } from '../../lib/api/v1/cluster/predictive';
-import type { Command, CommandResult, InstanceConfig } from '../../lib/api/wire/instance';
+import type { Command, CommandResult } from '../../lib/api/wire/commands';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import type { Shortage } from '../../lib/api/wire/predictive';
 import type { ClusterRecord, Fork, LeaseContent } from '../../lib/api/wire/record';
 import type { Message, Position, Stored } from './messages';
 

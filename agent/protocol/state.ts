@@ -1,4 +1,4 @@
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord, Fork, Member, Quorum } from '../../lib/api/wire/record';
 import type { Data, Operation, Probe, Settings, StopMode } from './io';
 import type { Pledge, Source, Stored } from './messages';

@@ -1,4 +1,4 @@
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Log } from '../log';
 import type { Obstacle } from './obstacle';
 import type { Progress } from './progress';

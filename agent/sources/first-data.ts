@@ -2,7 +2,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryParseStored } from '../../lib/api/schema/stored-format';
 import { type BootstrapStatus, bootstrapStatusSchema } from '../../lib/api/v1/cluster/sources';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { describeSource } from '../../lib/api/wire/sources';
 import { isoTime } from '../backup/catalog';
 import { cancellable } from '../cancellable';

@@ -1,5 +1,5 @@
 import { type BootstrapStatus, parseTargetTime } from '../../lib/api/v1/cluster/sources';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { describeSource, type SourceConfig } from '../../lib/api/wire/sources';
 import { findUndeclaredLogins, keepInheritedLogins } from '../access/inherited-logins';
 import { isoTime } from '../backup/catalog';

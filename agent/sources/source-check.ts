@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { DatabaseError } from 'pg';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
 import { MAX_WAL_SENDERS, SUPERUSER } from '../postgres/settings';

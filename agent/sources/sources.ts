@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { type ArchiveSource, type ServerSource, sourceSecrets } from '../../lib/api/wire/sources';
 import { Destination } from '../backup/destination';
 import { SecretWatch } from '../backup/secret-watch';

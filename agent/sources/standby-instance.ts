@@ -2,7 +2,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { DatabaseError } from 'pg';
 import { messageOf } from '../../kube/errors';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { readIfPresent, writeDurably } from '../files';
 import { readControl } from '../postgres/control';

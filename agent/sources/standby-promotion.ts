@@ -1,4 +1,4 @@
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { ordinalOf } from '../../lib/api/wire/record';
 import type { Position } from '../protocol/messages';
 import { comparePositions } from '../protocol/wal';

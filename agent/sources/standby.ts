@@ -3,7 +3,7 @@ import type { KubeClient } from '../../kube/client';
 import { PATIENT_TIMEOUT_MS } from '../../kube/hedge';
 import { Pod } from '../../kube/resources';
 import { podNames, viewInstance } from '../../lib/api/derive/instances';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { cancellable } from '../cancellable';

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeClient } from '../../kube/client';
 import { Pod } from '../../kube/resources';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import {
   STORE_DAMAGED,
   VERIFICATION_ANNOTATION,

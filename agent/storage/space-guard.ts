@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm, statfs, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Shortage } from '../../lib/api/v1/cluster/predictive';
+import type { Shortage } from '../../lib/api/wire/predictive';
 import { writeDurably } from '../files';
 import { sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';

@@ -1,4 +1,4 @@
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { Backups } from '../backup/backups';
 import type { Host } from '../host';

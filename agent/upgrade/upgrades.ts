@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../kube/errors';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { type ClusterRecord, podOf, servingPrimary } from '../../lib/api/wire/record';
 import { type UpgradeOrder, upgradeOutcome, type UpgradeReport } from '../../lib/api/wire/upgrade';
 import { cancellable } from '../cancellable';

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Lease } from '../../kube/resources';
 import { findCondition } from '../../lib/api/schema/conditions';
-import { ADVISE_REQUEST_ANNOTATION, ADVISING } from '../../lib/api/v1/cluster/advisor';
+import { ADVISING } from '../../lib/api/v1/cluster/advisor';
 import type { Cluster } from '../../lib/api/v1/cluster/kind';
+import { ADVISE_REQUEST_ANNOTATION } from '../../lib/api/wire/advisor';
 import { renderAdvice } from '../advice-report';
 import { findCluster, requirePrimary, takeSurvey } from '../survey';
 import type { Result, Target } from '../target';

@@ -1,8 +1,8 @@
 import { stringify } from 'yaml';
 import type { Resource } from '../../kube/objects';
+import { largestQuantity } from '../../lib/api/schema/quantity';
 import { describeFault } from '../../lib/api/schema/validation';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
-import { largestQuantity } from '../../lib/api/v1/cluster/predictive';
 import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../lib/api/v1/cluster/sources';
 import { findCluster } from '../survey';
 import type { Result, Target } from '../target';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Consequence } from '../../lib/api/derive/changes';
+import type { Consequence } from '../../lib/api/derive/changes/effects';
 import { valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import type { Filed, Layout } from './layout';

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { type Effect, EFFECTS, type FieldChange, gravestEffect } from '../../lib/api/derive/changes';
+import type { FieldChange } from '../../lib/api/derive/changes';
+import { type Effect, EFFECTS, gravestEffect } from '../../lib/api/derive/changes/effects';
 import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { groupOf } from '../../lib/checks/declared';

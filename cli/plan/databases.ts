@@ -1,7 +1,9 @@
-import { backupKeyChange, clusterChanges } from '../../lib/api/derive/changes';
+import { clusterChanges } from '../../lib/api/derive/changes';
+import { backupKeyChange } from '../../lib/api/derive/changes/backup';
 import { APP_DATABASE } from '../../lib/api/v1/cluster/access-names';
 import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec as Spec } from '../../lib/api/v1/cluster/kind';
-import { resolveStore, serviceOf, type Store, type StoreDefaults } from '../../lib/api/v1/store';
+import { serviceOf, type StoreDefaults } from '../../lib/api/v1/store';
+import { resolveStore, type Store } from '../../lib/api/wire/store';
 import type { Outcome, Pair, Surroundings, Warning } from './outcome';
 import { changesByPlatform } from './platform';
 

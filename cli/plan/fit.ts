@@ -1,4 +1,4 @@
-import type { Effect } from '../../lib/api/derive/changes';
+import type { Effect } from '../../lib/api/derive/changes/effects';
 import type { ResourcePlan } from './compare';
 
 /** A resource's lines in a report. */

@@ -1,5 +1,6 @@
-import type { Consequence, FieldChange } from '../../lib/api/derive/changes';
+import type { FieldChange } from '../../lib/api/derive/changes';
 import { differences } from '../../lib/api/derive/changes/differences';
+import type { Consequence } from '../../lib/api/derive/changes/effects';
 import { fieldName, valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, typeOf } from '../../lib/checks/declared';

@@ -1,4 +1,5 @@
-import type { Effect, FieldChange } from '../../lib/api/derive/changes';
+import type { FieldChange } from '../../lib/api/derive/changes';
+import type { Effect } from '../../lib/api/derive/changes/effects';
 import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Manifest } from '../../lib/checks';
 import type { Layout } from './layout';

@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Consequence, endpointChange, type FieldChange, rolling } from '../../lib/api/derive/changes';
+import type { FieldChange } from '../../lib/api/derive/changes';
+import { endpointChange } from '../../lib/api/derive/changes/backup';
 import { differences } from '../../lib/api/derive/changes/differences';
+import { type Consequence, rolling } from '../../lib/api/derive/changes/effects';
 import { fieldName } from '../../lib/api/schema/field-path';
 import type { ResolvedClusterSpec as Spec } from '../../lib/api/v1/cluster/kind';
 import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
-import { authOf, serviceOf, type Store } from '../../lib/api/v1/store';
+import { serviceOf } from '../../lib/api/v1/store';
+import { authOf, type Store } from '../../lib/api/wire/store';
 import type { Manifest } from '../../lib/checks';
 import { platformSettingsOf } from '../../lib/checks/platform-settings';
 import { type Outcome, type Pair, wholly } from './outcome';

@@ -1,4 +1,5 @@
-import { type Effect, EFFECTS, type FieldChange } from '../../lib/api/derive/changes';
+import type { FieldChange } from '../../lib/api/derive/changes';
+import { type Effect, EFFECTS } from '../../lib/api/derive/changes/effects';
 import { preview } from '../../lib/api/schema/validation';
 import { counted } from '../format';
 import { shorten } from '../manifests/cap';

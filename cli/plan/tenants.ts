@@ -1,5 +1,6 @@
-import type { Consequence, FieldChange } from '../../lib/api/derive/changes';
+import type { FieldChange } from '../../lib/api/derive/changes';
 import { differences } from '../../lib/api/derive/changes/differences';
+import type { Consequence } from '../../lib/api/derive/changes/effects';
 import { fieldName, valueAt } from '../../lib/api/schema/field-path';
 import { compareQuantities, type Quantity } from '../../lib/api/schema/quantity';
 import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';

@@ -1,8 +1,8 @@
 import { NetworkPolicy, type Pod, Secret } from '../../kube/resources';
 import type { ClientSpec } from '../../lib/api/v1/cluster/access';
-import type { Store } from '../../lib/api/v1/store';
 import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
+import type { Store } from '../../lib/api/wire/store';
 import type { Plan } from '../cluster/decide/plan';
 import type { Run } from '../cluster/reconcile/run';
 import { type Cache, ownerKeyOf } from '../runtime';

@@ -7,7 +7,7 @@ import { roleSecretName } from '../../lib/api/v1/cluster/access-names';
 import { rotationMs } from '../../lib/api/v1/cluster/backup';
 import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Ledger } from '../../lib/api/wire/logins';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';

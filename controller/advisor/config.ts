@@ -1,6 +1,6 @@
 import { parseQuantity } from '../../lib/api/schema/quantity';
 import { parseDuration } from '../../lib/api/schema/time';
-import type { AdvisorConfig } from '../../lib/api/v1/cluster/advisor';
+import type { AdvisorConfig } from '../../lib/api/wire/advisor';
 import type { Plan } from '../cluster/decide/plan';
 
 export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | undefined {

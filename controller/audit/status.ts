@@ -1,5 +1,6 @@
 import type { InstanceView } from '../../lib/api/derive/instances';
-import type { AuditReport, AuditStatus } from '../../lib/api/v1/cluster/audit';
+import type { AuditStatus } from '../../lib/api/v1/cluster/audit';
+import type { AuditReport } from '../../lib/api/wire/audit';
 import type { Plan } from '../cluster/decide/plan';
 import type { ConditionState, Observation } from '../runtime';
 

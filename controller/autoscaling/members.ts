@@ -1,5 +1,5 @@
 import { databaseHasStarted, podNames, primaryPodOf, viewInstance } from '../../lib/api/derive/instances';
-import { REPORT_ANNOTATION } from '../../lib/api/wire/instance';
+import { REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
 import type { Plan } from '../cluster/decide/plan';
 import type { Observed } from '../cluster/observed';
 import type { Member } from './decide';

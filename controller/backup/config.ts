@@ -2,8 +2,9 @@ import { parseDuration } from '../../lib/api/schema/time';
 import { backupKind, type BackupRequest, isFinished } from '../../lib/api/v1/backup';
 import { keySecretInUse, rotationMs, type VerificationStatus } from '../../lib/api/v1/cluster/backup';
 import type { Cluster, ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
-import { resolveStore, type StoreDefaults } from '../../lib/api/v1/store';
+import type { StoreDefaults } from '../../lib/api/v1/store';
 import type { BackupConfig, Verdict } from '../../lib/api/wire/backup';
+import { resolveStore } from '../../lib/api/wire/store';
 
 /** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
 const MOST_REQUESTS = 10;

@@ -1,6 +1,6 @@
 import { primaryPodOf } from '../../lib/api/derive/instances';
 import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../lib/api/v1/cluster/predictive';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { podOf } from '../../lib/api/wire/record';
 import { viewInstances } from '../cluster/decide/health';
 import type { Plan } from '../cluster/decide/plan';

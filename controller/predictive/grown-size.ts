@@ -1,6 +1,5 @@
-import { compareQuantities } from '../../lib/api/schema/quantity';
+import { compareQuantities, largestQuantity } from '../../lib/api/schema/quantity';
 import type { Cluster, ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
-import { largestQuantity } from '../../lib/api/v1/cluster/predictive';
 import type { Observed } from '../cluster/observed';
 
 const atMost = (size: string, limit: string): string => (compareQuantities(size, limit) > 0 ? limit : size);

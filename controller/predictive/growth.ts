@@ -1,5 +1,5 @@
 import { formatBytes } from '../../lib/api/schema/quantity';
-import { CROWDED_SHARE, type DiskOutlook, isCrowded } from '../../lib/api/v1/cluster/predictive';
+import { CROWDED_SHARE, type DiskOutlook, isCrowded } from '../../lib/api/wire/predictive';
 
 const [MIB, GIB] = [2 ** 20, 2 ** 30];
 const HOUR_MS = 3600_000;

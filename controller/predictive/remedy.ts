@@ -1,7 +1,8 @@
 import { timestamp } from '../../kube/objects';
 import type { InstanceView } from '../../lib/api/derive/instances';
 import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
-import type { PredictiveConfig, Suspect } from '../../lib/api/v1/cluster/predictive';
+import type { Suspect } from '../../lib/api/v1/cluster/predictive';
+import type { PredictiveConfig } from '../../lib/api/wire/predictive';
 
 const DAY_MS = 86_400_000;
 const RETRY_MOVE_MS = 10 * 60_000;

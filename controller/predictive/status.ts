@@ -2,12 +2,8 @@ import { timestamp } from '../../kube/objects';
 import { primaryPodOf, reportOf } from '../../lib/api/derive/instances';
 import { findCondition } from '../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../lib/api/v1/cluster/kind';
-import {
-  PREDICTIVE_CONDITIONS,
-  type PredictiveReport,
-  type predictiveStatusFields,
-  type Suspect,
-} from '../../lib/api/v1/cluster/predictive';
+import { PREDICTIVE_CONDITIONS, type predictiveStatusFields, type Suspect } from '../../lib/api/v1/cluster/predictive';
+import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import type { Plan } from '../cluster/decide/plan';
 import type { Transition } from '../cluster/decide/transitions';
 import type { Observed } from '../cluster/observed';

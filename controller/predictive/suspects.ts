@@ -1,6 +1,7 @@
 import { podNames, reportOf } from '../../lib/api/derive/instances';
-import { FAST_SYNC_MS, type PredictiveReport, type Suspect } from '../../lib/api/v1/cluster/predictive';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { Suspect } from '../../lib/api/v1/cluster/predictive';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import { FAST_SYNC_MS, type PredictiveReport } from '../../lib/api/wire/predictive';
 import type { Observed } from '../cluster/observed';
 
 const SLOW_FACTOR = 5;

@@ -1,5 +1,5 @@
-import { compareQuantities, parseQuantity } from '../../lib/api/schema/quantity';
-import { type DiskOutlook, largestQuantity } from '../../lib/api/v1/cluster/predictive';
+import { compareQuantities, largestQuantity, parseQuantity } from '../../lib/api/schema/quantity';
+import type { DiskOutlook } from '../../lib/api/wire/predictive';
 import { boundClaims, claimsInUse, type Plan, sizeOf } from '../cluster/decide/plan';
 import { canExpand, hasFailedToGrow, requestOf, said } from '../cluster/decide/storage';
 import type { Observed } from '../cluster/observed';

@@ -1,8 +1,9 @@
 import { keySecretInUse, keySecretName } from '../../lib/api/v1/cluster/backup';
 import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
 import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
-import { type GivenStore, resolveStore } from '../../lib/api/v1/store';
+import type { GivenStore } from '../../lib/api/v1/store';
 import type { ArchiveSource, SourceConfig } from '../../lib/api/wire/sources';
+import { resolveStore } from '../../lib/api/wire/store';
 import { readInstanceConfig } from '../cluster/manifests/instance-config';
 import type { Observed } from '../cluster/observed';
 

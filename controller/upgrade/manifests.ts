@@ -1,8 +1,9 @@
 import type { Container, Pod, PodSpec, StatefulSet } from '../../kube/resources';
 import { verificationRequests } from '../../lib/api/derive/footprint';
 import { DATABASE_CONTAINER } from '../../lib/api/derive/instances';
+import type { UpgradeStatus } from '../../lib/api/v1/cluster/upgrade';
 import { DATABASE_GROUP } from '../../lib/api/v1/names';
-import { OLD_PROGRAMS_VARIABLE, preflightName, type UpgradeStatus } from '../../lib/api/wire/upgrade';
+import { OLD_PROGRAMS_VARIABLE, preflightName } from '../../lib/api/wire/upgrade';
 import type { Plan } from '../cluster/decide/plan';
 import { SAFE_TO_EVICT } from '../cluster/manifests/eviction';
 import { agentCommand } from '../cluster/manifests/stateful-set';

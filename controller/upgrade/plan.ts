@@ -1,9 +1,10 @@
 import type { Pod } from '../../kube/resources';
 import { podNames, reportOf, viewInstance } from '../../lib/api/derive/instances';
 import type { ResolvedClusterSpec } from '../../lib/api/v1/cluster/kind';
+import type { UpgradeStatus } from '../../lib/api/v1/cluster/upgrade';
 import { majorOf } from '../../lib/api/v1/versions';
 import { podOf } from '../../lib/api/wire/record';
-import { type UpgradeOrder, upgradeOutcome, type UpgradeStatus } from '../../lib/api/wire/upgrade';
+import { type UpgradeOrder, upgradeOutcome } from '../../lib/api/wire/upgrade';
 import { imageOf } from '../cluster/decide/image';
 import { REVISION_LABEL } from '../cluster/decide/leftovers';
 import type { Observed } from '../cluster/observed';

@@ -1,5 +1,6 @@
 import type { Cluster } from '../api/v1/cluster/kind';
-import { resolveStore, serviceOf, type StoreDefaults } from '../api/v1/store';
+import { serviceOf, type StoreDefaults } from '../api/v1/store';
+import { resolveStore } from '../api/wire/store';
 import type { Declared, Finding } from './declared';
 import { resolvedSpecOf } from './resolved-specs';
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { pgBackRestFor } from '../../agent/backup/pgbackrest';
 import { findPostgreSQL } from '../../agent/search-path';
-import type { Store } from '../../lib/api/v1/store';
+import type { Store } from '../../lib/api/wire/store';
 
 const root = realpathSync(mkdtempSync(path.join(tmpdir(), 'howdah-image-')));
 const at = (...folders: string[]) => folders.map((folder) => path.join(root, folder));

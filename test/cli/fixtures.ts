@@ -1,6 +1,6 @@
 import type { Survey } from '../../cli/survey';
 import { primaryPodOf, viewInstance } from '../../lib/api/derive/instances';
-import type { InstanceReport } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { observed, pod, record, report } from '../controller/cluster/fixtures';
 

@@ -1,5 +1,5 @@
 import { ConfigMap, Secret } from '../../kube/resources';
-import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import { recordWrites } from '../support/audit';
 import {
   archiveRow,

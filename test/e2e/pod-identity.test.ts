@@ -5,7 +5,7 @@ import { Destination } from '../../agent/backup/destination';
 import { runPgBackRest } from '../../agent/backup/pgbackrest';
 import { PodIdentity } from '../../agent/backup/pod-identity';
 import { storeAccess as accessTo } from '../../agent/backup/store-access';
-import { resolveStore } from '../../lib/api/v1/store';
+import { resolveStore } from '../../lib/api/wire/store';
 import { storeAccess } from '../../sandbox/store';
 import { ensureToolkit } from '../../sandbox/tools/toolkit';
 import { eventually } from '../support/eventually';

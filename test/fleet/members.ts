@@ -9,7 +9,8 @@ import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../lib/api/v1/names';
 import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
-import { INSTANCE_CONFIG_KEY, instanceConfigName, instanceSecretName } from '../../lib/api/wire/instance';
+import { instanceSecretName } from '../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 
 export const Clusters: Resource<Cluster> = clusterKind;
 export const Tenants: Resource<Tenant> = tenantKind;

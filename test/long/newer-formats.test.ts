@@ -3,13 +3,8 @@ import { request } from 'node:https';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { ConfigMap, Lease, Pod, Secret } from '../../kube/resources';
-import {
-  INSTANCE_CONFIG_KEY,
-  instanceConfigName,
-  instanceSecretName,
-  PEER_PORT,
-  PEER_SERVER_NAME,
-} from '../../lib/api/wire/instance';
+import { instanceSecretName, PEER_PORT, PEER_SERVER_NAME } from '../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { startTimes } from '../support/changes';
 import { client } from '../support/client';

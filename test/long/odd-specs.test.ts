@@ -1,7 +1,7 @@
 // Specs that the API server takes, and that the controller has something to say about. No pod runs.
 import { readInstanceConfig } from '../../controller/cluster/manifests/instance-config';
 import { ConfigMap, Event } from '../../kube/resources';
-import { instanceConfigName } from '../../lib/api/wire/instance';
+import { instanceConfigName } from '../../lib/api/wire/instance-config';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
 import type { Plan } from '../../cli/plan/compare';
 import { PersistentVolumeClaim } from '../../kube/resources';
-import type { Effect } from '../../lib/api/derive/changes';
+import type { Effect } from '../../lib/api/derive/changes/effects';
 import { parseQuantity } from '../../lib/api/schema/quantity';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { backedUp, backupStatus, storedRepositories } from '../support/backups';

@@ -1,4 +1,4 @@
-import type { Command } from '../../lib/api/wire/instance';
+import type { Command } from '../../lib/api/wire/commands';
 import { initialRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
 import type { Pod } from './pod';
 import { FAILOVER_TIMEOUTS } from './scenario';

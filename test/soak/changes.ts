@@ -9,7 +9,7 @@ import { ConfigMap, Lease, NetworkPolicy, ResourceQuota, Role, Secret, Service }
 import { parseQuantity } from '../../lib/api/schema/quantity';
 import { clusterChildNames } from '../../lib/api/v1/names';
 import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
-import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import {
   type Child,
   childrenOfCluster,

@@ -6,7 +6,7 @@ import { Database } from '../../agent/postgres/database';
 import { Upkeep } from '../../agent/postgres/upkeep';
 import type { Operation } from '../../agent/protocol/io';
 import { Volume } from '../../agent/volume';
-import type { InstanceConfig } from '../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
 
 const log = pino({ base: null }, { write: sendLine });

@@ -1,5 +1,5 @@
 import { findCondition } from '../../lib/api/schema/conditions';
-import type { UpgradeStatus } from '../../lib/api/wire/upgrade';
+import type { UpgradeStatus } from '../../lib/api/v1/cluster/upgrade';
 import type { Database } from './database';
 import { eventually } from './eventually';
 import { Instance } from './instances';

@@ -1,6 +1,8 @@
 import type { ConfigMap, Lease, Pod, Secret } from '../../../kube/resources';
 import { newerFormatOf } from '../../../lib/api/schema/stored-format';
-import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, REPORT_ANNOTATION } from '../../../lib/api/wire/instance';
+import { INSTANCE_SECRET_KEYS } from '../../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY } from '../../../lib/api/wire/instance-config';
+import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { readSecret } from '../../access/passwords';
 

@@ -2,12 +2,12 @@ import type { PersistentVolumeClaim, Pod, StatefulSet } from '../../../kube/reso
 import { DATABASE_CONTAINER, primaryPodOf, reportOf } from '../../../lib/api/derive/instances';
 import type { PodUser } from '../../../lib/api/derive/postgresql-image';
 import { parseQuantity } from '../../../lib/api/schema/quantity';
-import type { AuditConfig } from '../../../lib/api/v1/cluster/audit';
 import { wantedInstances } from '../../../lib/api/v1/cluster/autoscaling';
 import { resolveClusterSpec, type ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { exporterImageOf } from '../../../lib/api/v1/cluster/monitoring';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
 import { majorOf } from '../../../lib/api/v1/versions';
+import type { AuditConfig } from '../../../lib/api/wire/audit';
 import type { BackupConfig } from '../../../lib/api/wire/backup';
 import { podsInUse } from '../../../lib/api/wire/record';
 import type { SourceConfig } from '../../../lib/api/wire/sources';

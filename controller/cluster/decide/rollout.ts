@@ -1,7 +1,7 @@
 import type { Pod } from '../../../kube/resources';
 import { podNames, primaryPodOf, viewInstance } from '../../../lib/api/derive/instances';
 import { windowAt } from '../../../lib/api/derive/maintenance-window';
-import type { RestartRequest } from '../../../lib/api/wire/instance';
+import type { RestartRequest } from '../../../lib/api/wire/instance-config';
 import { podOf } from '../../../lib/api/wire/record';
 import { addedReplicas, membersOf } from '../../autoscaling/members';
 import { reshapedFields } from '../manifests/shape';

@@ -1,6 +1,5 @@
 import type { PersistentVolumeClaim as Claim } from '../../../kube/resources';
-import { compareQuantities, formatBytes, parseQuantity } from '../../../lib/api/schema/quantity';
-import { largestQuantity } from '../../../lib/api/v1/cluster/predictive';
+import { compareQuantities, formatBytes, largestQuantity, parseQuantity } from '../../../lib/api/schema/quantity';
 import { DATABASE_GROUP } from '../../../lib/api/v1/names';
 import type { Observed } from '../observed';
 import { boundClaims, claimsInUse, type Plan, sizeOf, templateStorage } from './plan';

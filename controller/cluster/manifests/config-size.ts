@@ -1,4 +1,4 @@
-import type { InstanceConfig } from '../../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 
 /** What Kubernetes lets a ConfigMap hold. */
 const MOST_BYTES = 2 ** 20;

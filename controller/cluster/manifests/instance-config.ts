@@ -6,7 +6,7 @@ import {
   type InstanceConfig,
   instanceConfigName,
   instanceConfigSchema,
-} from '../../../lib/api/wire/instance';
+} from '../../../lib/api/wire/instance-config';
 import { accessConfigOf } from '../../access/config';
 import { advisorConfigOf } from '../../advisor/config';
 import type { Plan } from '../decide/plan';

@@ -1,7 +1,8 @@
 import { ConfigMap, Lease, Role, RoleBinding, Secret, Service, ServiceAccount } from '../../../kube/resources';
 import { podNames } from '../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../lib/api/v1/names';
-import { instanceConfigName, instanceSecretName } from '../../../lib/api/wire/instance';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { verificationName } from '../../../lib/api/wire/verification';
 import type { Plan } from '../decide/plan';
 import { buildAgentRole, buildAgentRoleBinding, buildServiceAccount, namedSecrets } from '../manifests/access';

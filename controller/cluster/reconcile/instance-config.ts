@@ -1,5 +1,5 @@
 import { ConfigMap } from '../../../kube/resources';
-import { instanceConfigName } from '../../../lib/api/wire/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { predictiveConfigOf } from '../../predictive/config';
 import { isStorageFixed } from '../../predictive/volumes';
 import { ReconcileError } from '../../runtime';

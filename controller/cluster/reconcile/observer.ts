@@ -21,7 +21,7 @@ import {
 import { type Cluster, clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { TENANT_CHILD_NAME } from '../../../lib/api/v1/tenant/names';
-import { instanceConfigName } from '../../../lib/api/wire/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { poolerLabels } from '../../../lib/api/wire/pooler';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import { preflightName } from '../../../lib/api/wire/upgrade';

@@ -1,5 +1,5 @@
 import { Pod } from '../../../kube/resources';
-import type { RestartRequest } from '../../../lib/api/wire/instance';
+import type { RestartRequest } from '../../../lib/api/wire/instance-config';
 import { again, type Outcome } from '../../runtime';
 import type { Plan } from '../decide/plan';
 import { observeRollout, rolloutStep } from '../decide/rollout';

@@ -11,7 +11,8 @@ import {
 } from '../../../kube/resources';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import { instanceConfigName, instanceSecretName } from '../../../lib/api/wire/instance';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { stopsPods } from '../decide/hibernation';
 import { replaceablePods } from '../decide/leftovers';
 import { type Plan, templateStorage } from '../decide/plan';

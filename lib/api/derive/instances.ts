@@ -1,6 +1,7 @@
 import { FORMAT_TOO_NEW, newerFormatOf } from '../schema/stored-format';
 import type { ClusterInstanceStatus } from '../v1/cluster/status';
-import { type InstanceReport, instanceReportSchema, REPORT_ANNOTATION, ROLE_LABEL } from '../wire/instance';
+import { ROLE_LABEL } from '../wire/instance';
+import { type InstanceReport, instanceReportSchema, REPORT_ANNOTATION } from '../wire/instance-report';
 import {
   type ClusterRecord,
   isLost,

@@ -1,6 +1,5 @@
 import type { z } from 'zod';
-import type { PrinterColumn } from './kind';
-import { isRecord } from './openapi';
+import { isRecord, type PrinterColumn } from './openapi';
 import type { CelValidation } from './rules';
 import { newerFormatOf } from './stored-format';
 import { describeFault, type Fault } from './validation';

@@ -1,16 +1,8 @@
 import { z } from 'zod';
 import { convertObject, type OlderVersion, type Versioned } from './conversion';
-import { crdSchemaOf, type FieldSchema, fieldSchemaOf, fillDefaults } from './openapi';
+import { crdSchemaOf, type FieldSchema, fieldSchemaOf, fillDefaults, type PrinterColumn } from './openapi';
 import { type CelValidation, type Rule, withRules } from './rules';
 import { type Fault, findFaults } from './validation';
-
-export interface PrinterColumn {
-  readonly name: string;
-  readonly type: 'string' | 'integer' | 'boolean' | 'date';
-  readonly jsonPath: string;
-  /** 1 shows the column only with `-o wide`. */
-  readonly priority?: number;
-}
 
 export interface KindDefinition<Spec extends z.ZodType, Status extends z.ZodType> {
   readonly group: string;

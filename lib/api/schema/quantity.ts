@@ -89,3 +89,8 @@ export const walSize = text(/^(0|\d{1,9}(kB|[MGT]B|[KMGT]i))$/, 32, {
   problem: 'must be a whole number of kB, MB, GB or TB (or Ki to Ti)',
   fix: 'Write it like 100MB.',
 }).meta({ unit: 'size' });
+
+/** Of equal ones the first, as it is written. */
+export function largestQuantity(first: string, ...rest: (string | undefined)[]): string {
+  return rest.reduce<string>((most, size) => (size && compareQuantities(size, most) > 0 ? size : most), first);
+}

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { objectName, optional, text } from '../schema/fields';
 
-const destination = text(/^s3:\/\/[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](\/[\w-][\w.=-]*)*\/?$/, 1024, {
+export const destination = text(/^s3:\/\/[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](\/[\w-][\w.=-]*)*\/?$/, 1024, {
   problem: 'must be an S3 bucket and an optional path',
   fix: 'Write it like s3://bucket/path.',
 });
@@ -15,7 +15,7 @@ const region = text(/^[A-Za-z0-9][\w-]*$/, 63, { problem: 'is not a region', fix
 
 const auth = z.enum(['Secret', 'WebIdentity', 'PodIdentity']);
 
-type StoreAuth = z.output<typeof auth>;
+export type StoreAuth = z.output<typeof auth>;
 
 /** Where backups are kept. What a cluster leaves unset comes from the platform. */
 export const storeFields = {
@@ -34,30 +34,6 @@ export const storeFields = {
   ),
 };
 
-/** A store with nothing left unset. No `endpoint` means Amazon S3. */
-export const storeSchema = z.object({
-  destination: z.string(),
-  endpoint: z.string().optional(),
-  region: z.string(),
-  auth: z.enum(['Secret', 'WebIdentity']),
-  /**
-   * `PodIdentity` is written as `WebIdentity` with this flag. An agent of an earlier release, which would refuse its
-   * whole configuration for an unknown `auth`, then keeps its database running.
-   */
-  podIdentity: z.literal(true).optional(),
-  credentialsSecret: z.string(),
-});
-
-export type Store = z.output<typeof storeSchema>;
-
-/** A store as a spec or the platform gives it. */
-export type GivenStore = Partial<Omit<Store, 'auth' | 'podIdentity'>> & { readonly auth?: StoreAuth };
-
-/** A store's `auth`, as a spec writes it. */
-export function authOf(store: Store): StoreAuth {
-  return store.podIdentity ? 'PodIdentity' : store.auth;
-}
-
 /** The keys of a store's `credentialsSecret`. The last two are optional. */
 export const STORE_SECRET_KEYS = {
   accessKey: 'AWS_ACCESS_KEY_ID',
@@ -66,34 +42,29 @@ export const STORE_SECRET_KEYS = {
   authority: 'ca.crt',
 } as const;
 
+/** The platform's store, which has the defaults for every cluster. */
+export const platformStoreFields = {
+  destination: optional(destination, 'The prefix of every default destination.'),
+  endpoint: optional(endpoint, 'The URL of an S3-compatible service.', 'Amazon S3'),
+  region: optional(region, "The bucket's region.", 'us-east-1'),
+  auth: auth.default('Secret').describe('How to log in to the store.'),
+  credentialsSecret: objectName
+    .default('backup-credentials')
+    .describe("The Secret with the store's credentials, in each database's own namespace."),
+};
+
+/** A store that a cluster restores from or follows. Its destination has no default. */
+export const sourceStoreFields = {
+  ...storeFields,
+  destination: optional(destination, 'The bucket and path of the archive, as s3://bucket/path.'),
+};
+
+/** A store as a spec or the platform gives it. */
+export type GivenStore = { readonly [Field in keyof typeof storeFields]?: z.output<(typeof storeFields)[Field]> };
+
 export interface StoreDefaults {
   readonly clusterName: string;
   readonly backup?: GivenStore;
-}
-
-/**
- * Fills in a store from the platform. `undefined` if neither names a destination.
- *
- * @param database The one whose default destination is meant.
- */
-export function resolveStore(
-  given: GivenStore,
-  { clusterName, backup = {} }: StoreDefaults,
-  database: { readonly namespace: string; readonly name: string },
-): Store | undefined {
-  const trim = (url: string | undefined): string | undefined => url?.replace(/\/$/, '');
-  const prefix = trim(backup.destination);
-  const destination =
-    trim(given.destination) ?? (prefix && `${prefix}/${clusterName}/${database.namespace}/${database.name}`);
-  if (!destination) return undefined;
-  const login = given.auth ?? backup.auth ?? 'Secret';
-  return {
-    destination,
-    endpoint: trim(given.endpoint ?? backup.endpoint),
-    region: given.region ?? backup.region ?? 'us-east-1',
-    ...(login === 'PodIdentity' ? { auth: 'WebIdentity', podIdentity: true } : { auth: login }),
-    credentialsSecret: given.credentialsSecret ?? backup.credentialsSecret ?? 'backup-credentials',
-  };
 }
 
 /** An endpoint in one spelling. It is empty where there is none. */

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { databaseIdSchema } from '../v1/cluster/access';
 
 // What the controller tells agents of roles and databases, and what they answer. Passwords travel apart: see logins.ts.
 
@@ -22,14 +23,6 @@ const problemSchema = z.object({ reason: z.string(), message: z.string() });
 
 /** Something that the spec asks for and that cannot be done, as a condition tells it. */
 export type AccessProblem = z.output<typeof problemSchema>;
-
-export const databaseIdSchema = z.object({
-  name: z.string().describe('The name of the database.'),
-  oid: z.int().describe('Its OID, which changes when it is dropped and created again.'),
-  major: z.int().describe('The major version that gave this OID, since an upgrade may give another.'),
-});
-
-export type DatabaseId = z.output<typeof databaseIdSchema>;
 
 export const accessReportSchema = z.object({
   /** The ids of the logins that this server would let in. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { backupFactsSchema, backupSummarySchema } from '../v1/cluster/backup';
-import { storeSchema } from '../v1/store';
+import { storeSchema } from './store';
 
 // What the controller and the agent tell each other of backups.
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { storeSchema } from '../v1/store';
+import { bootstrapStatusSchema, standbyStatusSchema } from '../v1/cluster/sources';
+import { storeSchema } from './store';
 
 // What the controller tells the agents of `bootstrap` and `standby`, with every default filled in.
 
@@ -54,3 +55,12 @@ export function sourceSecrets(config: SourceConfig | undefined): string[] {
   const source = config.kind === 'restore' ? config.archive : config.kind === 'import' ? config.server : config.follows;
   return 'store' in source ? [source.store.credentialsSecret, source.keySecret] : [source.credentialsSecret];
 }
+
+/** The parts of an instance's report that tell of its source. */
+export const sourceReportFields = {
+  bootstrap: bootstrapStatusSchema.optional(),
+  /** While the cluster is a standby. Any reason but `Following` says why it does not keep up. */
+  following: standbyStatusSchema.extend({ reason: z.string(), message: z.string() }).optional(),
+  /** While a standby cluster is being promoted: all the WAL that this instance could get. */
+  drained: z.object({ timeline: z.int(), lsn: z.int() }).optional(),
+};

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { upgradeStageSchema } from '../v1/cluster/upgrade';
 import type { ClusterRecord } from './record';
 
 // What the controller, the agent and the CLI agree on for a major upgrade. Its part of the record is in `record.ts`.
@@ -22,37 +23,10 @@ export const upgradeOrderSchema = z.object({
 
 export type UpgradeOrder = z.output<typeof upgradeOrderSchema>;
 
-const stage = z.enum([
-  'Preparing',
-  'Waiting',
-  'Checking',
-  'BackingUp',
-  'Upgrading',
-  'Finishing',
-  'Completed',
-  'Blocked',
-  'Failed',
-]);
-
 /** In the report of the instance that works on an upgrade. */
-export const upgradeReportSchema = z.object({ id: z.string(), stage, message: z.string() });
+export const upgradeReportSchema = z.object({ id: z.string(), stage: upgradeStageSchema, message: z.string() });
 
 export type UpgradeReport = z.output<typeof upgradeReportSchema>;
-
-export const upgradeStatusSchema = z
-  .object({
-    id: z.string().describe('Tells this upgrade from an earlier one between the same versions.'),
-    from: z.int().describe('The major version before.'),
-    to: z.int().describe('The major version after.'),
-    fromImage: z.string().describe('The image before.'),
-    image: z.string().describe('The image after.'),
-    prepared: z.boolean().describe('Whether the pod template has the programs of both versions.'),
-    stage: stage.describe('How far it has come. While it is Blocked, and once it has Failed, the old version serves.'),
-    message: z.string().describe('What it is doing, or what is wrong and what to do.'),
-  })
-  .describe('The major upgrade under way, or the last one that was completed.');
-
-export type UpgradeStatus = z.output<typeof upgradeStatusSchema>;
 
 /**
  * - `running`: the old version is stopped, and still is the cluster.

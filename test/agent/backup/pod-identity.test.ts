@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { PodIdentity } from '../../../agent/backup/pod-identity';
-import { authOf, resolveStore, storeSchema } from '../../../lib/api/v1/store';
+import { authOf, resolveStore, storeSchema } from '../../../lib/api/wire/store';
 import { eventually } from '../../support/eventually';
 import { PodIdentityAgent } from '../../support/pod-identity-agent';
 

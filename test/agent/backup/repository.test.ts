@@ -4,7 +4,7 @@ import { nextRepository, parseRepository, passphraseOf } from '../../../agent/ba
 import { formatOptions, repositoryOptions } from '../../../agent/backup/repository-options';
 import { storeAccess } from '../../../agent/backup/store-access';
 import { explainFailure } from '../../../agent/backup/store-error';
-import type { Store } from '../../../lib/api/v1/store';
+import type { Store } from '../../../lib/api/wire/store';
 import { backup, contents, DAY, me, repository } from './fixtures';
 
 const store: Store = { destination: 's3://bucket/a/b', region: 'eu-west-1', auth: 'Secret', credentialsSecret: 'keys' };

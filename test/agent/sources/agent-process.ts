@@ -22,7 +22,7 @@ import { withinLive } from '../../../agent/upgrade/databases';
 import type { Programs } from '../../../agent/upgrade/old-programs';
 import { checkUpgrade, createNewDirectory } from '../../../agent/upgrade/pg-upgrade';
 import { Volume } from '../../../agent/volume';
-import type { InstanceConfig } from '../../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
 import { LOCAL_STORE, LocalDestination } from '../backup/local-destination';

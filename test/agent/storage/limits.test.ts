@@ -13,7 +13,7 @@ import {
   wantedReserveBytes,
 } from '../../../agent/storage/limits';
 import { Reserve } from '../../../agent/storage/reserve';
-import { CROWDED_SHARE } from '../../../lib/api/v1/cluster/predictive';
+import { CROWDED_SHARE } from '../../../lib/api/wire/predictive';
 
 const [MIB, GIB] = [2 ** 20, 1024];
 

@@ -3,7 +3,7 @@ import { nextIdentities } from '../../../controller/access/identities';
 import { accessFindings, type AccessOutcome } from '../../../controller/access/status';
 import { viewInstances } from '../../../controller/cluster/decide/health';
 import { ensureAuthority } from '../../../controller/cluster/manifests/certificates';
-import type { InstanceReport } from '../../../lib/api/wire/instance';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { NOW, observed, pod } from '../cluster/fixtures';
 import { planOf } from './fixtures';
 

@@ -3,8 +3,8 @@ import { advisorFindings } from '../../../controller/advisor/status';
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterChanges } from '../../../lib/api/derive/changes';
 import { viewInstance } from '../../../lib/api/derive/instances';
-import type { AdvisorReport } from '../../../lib/api/v1/cluster/advisor';
 import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import type { AdvisorReport } from '../../../lib/api/wire/advisor';
 import { observed, pod, record, settings } from '../cluster/fixtures';
 
 const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>

@@ -1,7 +1,7 @@
 import { auditFindings } from '../../../controller/audit/status';
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { viewInstance } from '../../../lib/api/derive/instances';
-import type { AuditReport } from '../../../lib/api/v1/cluster/audit';
+import type { AuditReport } from '../../../lib/api/wire/audit';
 import { observed, pod, record, settings } from '../cluster/fixtures';
 
 const SYSLOG = { logDestination: 'syslog' } as const;

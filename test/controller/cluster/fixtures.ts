@@ -6,12 +6,8 @@ import type { PersistentVolumeClaim, Pod, Service } from '../../../kube/resource
 import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
 import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
-import {
-  type InstanceReport,
-  POD_NAME_LABEL,
-  REPORT_ANNOTATION,
-  TERM_ANNOTATION,
-} from '../../../lib/api/wire/instance';
+import { POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
+import { type InstanceReport, REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 
 export const NOW = new Date('2026-06-01T12:00:00Z');

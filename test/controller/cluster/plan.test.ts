@@ -2,7 +2,7 @@ import { allowedDisruptions } from '../../../controller/cluster/decide/disruptio
 import { expendableClaims, replaceablePods } from '../../../controller/cluster/decide/leftovers';
 import { planCluster, templateStorage } from '../../../controller/cluster/decide/plan';
 import { buildInstanceConfig, buildInstanceConfigMap } from '../../../controller/cluster/manifests/instance-config';
-import { instanceConfigSchema } from '../../../lib/api/wire/instance';
+import { instanceConfigSchema } from '../../../lib/api/wire/instance-config';
 import { initialRecord } from '../../../lib/api/wire/record';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from './fixtures';
 

@@ -4,9 +4,10 @@ import { restartRequest, rolloutStep } from '../../../controller/cluster/decide/
 import { rolloutFindings } from '../../../controller/cluster/decide/rollout-status';
 import { buildStatefulSet } from '../../../controller/cluster/manifests/stateful-set';
 import type { Pod } from '../../../kube/resources';
-import { clusterChanges, gravestEffect } from '../../../lib/api/derive/changes';
+import { clusterChanges } from '../../../lib/api/derive/changes';
+import { gravestEffect } from '../../../lib/api/derive/changes/effects';
 import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
-import type { InstanceReport } from '../../../lib/api/wire/instance';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { initialRecord } from '../../../lib/api/wire/record';
 import { type Changes, NOW, observed, pod, record, settings } from './fixtures';
 

@@ -5,8 +5,8 @@ import { isStorageFixed } from '../../../controller/predictive/volumes';
 import type { PersistentVolumeClaim, Pod } from '../../../kube/resources';
 import { findCondition } from '../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
-import type { Shortage } from '../../../lib/api/v1/cluster/predictive';
-import type { InstanceReport } from '../../../lib/api/wire/instance';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import type { Shortage } from '../../../lib/api/wire/predictive';
 import { claim, NOW, observed, pod, settings } from '../cluster/fixtures';
 
 const MIB = 2 ** 20;

@@ -11,7 +11,7 @@ import { plannedGrowth } from '../../../controller/predictive/volumes';
 import { buildVerificationClaim } from '../../../controller/sources/verification-pod';
 import { clusterChanges } from '../../../lib/api/derive/changes';
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
-import type { DiskOutlook } from '../../../lib/api/v1/cluster/predictive';
+import type { DiskOutlook } from '../../../lib/api/wire/predictive';
 import { type Changes, claim, NOW, observed, pod, settings } from '../cluster/fixtures';
 
 const GIB = 2 ** 30;

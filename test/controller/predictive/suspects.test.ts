@@ -2,8 +2,8 @@ import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
 import { assess, predictiveConfigOf } from '../../../controller/predictive/config';
 import { predictiveTransitions } from '../../../controller/predictive/status';
-import type { PredictiveReport } from '../../../lib/api/v1/cluster/predictive';
-import type { InstanceReport } from '../../../lib/api/wire/instance';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import { type Changes, nodes, NOW, observed, pod, record, settings } from '../cluster/fixtures';
 
 const ago = (hours: number): string => new Date(NOW.getTime() - hours * 3600_000).toISOString();

@@ -4,9 +4,9 @@ import type { Pod } from '../../../kube/resources';
 import { type ClusterSpec, resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { EXPORTER_CONTAINER } from '../../../lib/api/v1/cluster/monitoring';
 import { CLUSTER_LABEL, clusterLabels } from '../../../lib/api/v1/names';
-import { resolveStore } from '../../../lib/api/v1/store';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { poolerLabels } from '../../../lib/api/wire/pooler';
+import { resolveStore } from '../../../lib/api/wire/store';
 import { type Endpoint, permits } from '../../support/network-policy';
 
 const key = { name: 'db', namespace: 'billing' };

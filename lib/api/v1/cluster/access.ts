@@ -105,26 +105,6 @@ export const accessFields = {
   clients: z.array(client).max(32).default([]).describe('Other tenants that may connect, each as one role.'),
 };
 
-export const issuerRefField = optional(
-  z.strictObject({
-    name: objectName.describe('The name of the issuer.'),
-    kind: text(/^[A-Z][A-Za-z0-9]*$/, 63, { problem: 'is not a kind', fix: 'Write it like ClusterIssuer.' })
-      .default('Issuer')
-      .describe('Issuer, ClusterIssuer, or the kind of an external issuer.'),
-    group: objectName.default('cert-manager.io').describe('The API group of that kind.'),
-  }),
-  'The cert-manager issuer of the certificate that clients see. It must be a private authority that fills in `ca.crt`.',
-  "the cluster's own authority",
-);
-
-export const caOverlapField = text(/^\d{1,8}[smhd]$/, 16, {
-  problem: 'must be a whole number of s, m, h or d',
-  fix: 'Write it like 24h.',
-})
-  .meta({ unit: 'duration' })
-  .default('24h')
-  .describe('For how long a new authority is in `ca.crt` before the server shows a certificate that it signed.');
-
 export type DatabaseSpec = z.output<typeof database>;
 export type RoleSpec = z.output<typeof role>;
 export type ClientSpec = z.output<typeof client>;
@@ -195,3 +175,11 @@ export const accessStatusFields = {
 
 export type RoleStatus = z.output<typeof roleStatus>;
 export type CertificateStatus = z.output<typeof certificateStatus>;
+
+export const databaseIdSchema = z.object({
+  name: z.string().describe('The name of the database.'),
+  oid: z.int().describe('Its OID, which changes when it is dropped and created again.'),
+  major: z.int().describe('The major version that gave this OID, since an upgrade may give another.'),
+});
+
+export type DatabaseId = z.output<typeof databaseIdSchema>;

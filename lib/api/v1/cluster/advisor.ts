@@ -1,10 +1,6 @@
 import { z } from 'zod';
 import { optional, section, text } from '../../schema/fields';
 import { volumeSize } from '../../schema/quantity';
-import { DATABASE_GROUP } from '../names';
-
-/** On a cluster's Lease: each new value asks for one analysis. */
-export const ADVISE_REQUEST_ANNOTATION = `${DATABASE_GROUP}/advise-request`;
 
 /** The condition that says whether there is advice, and if not, why. */
 export const ADVISING = 'IndexAdvisorReady';
@@ -37,18 +33,6 @@ export const indexAdvisorField = section(
   }),
   'Finds the indexes that the costliest statements lack. It needs an image with HypoPG.',
 );
-
-/** What an agent is told. */
-export const advisorConfigSchema = z.object({
-  apply: z.boolean(),
-  intervalMs: z.number(),
-  budgetBytes: z.number(),
-  trialMs: z.number(),
-  unusedAfterMs: z.number(),
-  window: z.string().optional(),
-});
-
-export type AdvisorConfig = z.output<typeof advisorConfigSchema>;
 
 const place = {
   database: z.string().describe('The database.'),
@@ -89,10 +73,10 @@ const builtSchema = z.object({
   message: z.string().optional().describe('Why it is in that state.'),
 });
 
-const unusedSchema = z.object(existing);
+export const unusedSchema = z.object(existing);
 const duplicateSchema = z.object({ ...existing, coveredBy: z.string().describe('The index that does all it does.') });
 
-const findings = {
+export const findings = {
   analyzedAt: z.string().describe('When statements were last analysed. While none runs, there is no new analysis.'),
   request: z.string().describe('The last request of `howdah advise --refresh` that was served.'),
   analyzedStatements: z.int().describe('How many of the costliest statements were planned.'),
@@ -109,21 +93,6 @@ export const advisorStatusSchema = z
   })
   .partial()
   .describe(`What the index advisor has found and done. Each list has at most ${MAX_ADVICE} entries.`);
-
-/** A standby tells only of `unscanned`. */
-export const advisorReportSchema = z
-  .object({
-    ...findings,
-    /** Why there is no advice, or only a part of it. */
-    obstacle: z.object({ reason: z.string(), message: z.string() }),
-    /** The primary's, each with the key by which standbys name it. */
-    unused: z.array(unusedSchema.extend({ key: z.string() })),
-    /** The keys of the largest indexes that this instance has not scanned for `unusedAfterMs`. */
-    unscanned: z.array(z.string()),
-  })
-  .partial();
-
-export type AdvisorReport = z.output<typeof advisorReportSchema>;
 export type AdvisorStatus = z.output<typeof advisorStatusSchema>;
 export type Recommendation = z.output<typeof recommendationSchema>;
 export type BuiltIndex = z.output<typeof builtSchema>;

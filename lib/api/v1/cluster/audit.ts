@@ -13,28 +13,11 @@ export const auditField = section(
   "The audit log: by pgaudit where the image has it, else by PostgreSQL's statement log.",
 );
 
-/** What an agent is told. With no address, records go to its standard output. */
-export const auditConfigSchema = z.object({ syslogAddress: z.string().optional() });
-
-export type AuditConfig = z.output<typeof auditConfigSchema>;
-
-const method = z.enum(['pgaudit', 'log_statement']);
-
-export const auditReportSchema = z.object({
-  method,
-  statements: z.string(),
-  /** Whether the image has pgaudit, which the next start of PostgreSQL loads. */
-  awaitsRestart: z.boolean(),
-  /** Why records do not reach the syslog receiver. */
-  error: z.string().optional(),
-  dropped: z.int(),
-});
-
-export type AuditReport = z.output<typeof auditReportSchema>;
+export const auditMethod = z.enum(['pgaudit', 'log_statement']);
 
 export const auditStatusSchema = z
   .object({
-    method: method.describe("What records statements on the primary: pgaudit, or PostgreSQL's own statement log."),
+    method: auditMethod.describe("What records statements on the primary: pgaudit, or PostgreSQL's own statement log."),
     statements: z.string().describe('Which statements are recorded: the value of pgaudit.log, or of log_statement.'),
     destination: z.string().describe('stdout, or the address of the syslog receiver.'),
     dropped: z.int().describe('The records that the running agents could not send, and wrote to stdout instead.'),

@@ -1,29 +1,27 @@
 import { z } from 'zod';
-import { deletionPolicy, hostName, imageReference, integer, objectName, optional, section } from '../../schema/fields';
+import { deletionPolicy, imageReference, integer, optional } from '../../schema/fields';
 import { type DefaultedSpecOf, defineKind, type ObjectOf, type SpecOf, type StatusOf } from '../../schema/kind';
-import { compareQuantities, volumeSize, walSize } from '../../schema/quantity';
+import { compareQuantities } from '../../schema/quantity';
 import { celHas, type CelValidation, matches, withRules } from '../../schema/rules';
-import { durationBetween } from '../../schema/time';
-import { AGENT_PORTS, DATABASE_GROUP, MAX_CLUSTER_NAME_LENGTH } from '../names';
+import { DATABASE_GROUP, MAX_CLUSTER_NAME_LENGTH } from '../names';
 import { postgresVersion } from '../versions';
-import { accessFields, accessRules, caOverlapField, issuerRefField } from './access';
+import { accessFields, accessRules } from './access';
+import { indexAdvisorField } from './advisor';
 import { autoscalingField, autoscalingRule } from './autoscaling';
+import { backupField } from './backup';
+import { highAvailabilityField } from './high-availability';
+import { maintenanceField } from './maintenance';
+import { monitoringField } from './monitoring';
+import { networkingField } from './networking';
 import { parametersSchema } from './parameters';
 import { podFields } from './pods';
-import { autoGrowField, autoGrowRule } from './predictive';
-import { operationFields } from './security';
+import { poolerField } from './pooler';
+import { securityField } from './security';
 import { oneSourceRule, sourceFields } from './sources';
 import { clusterStatusSchema } from './status';
+import { storageField } from './storage';
 
-export type { ClusterInstanceStatus } from './status';
-
-const port = withRules(integer(1024, 65535, 'PostgreSQL does not run as root: use a port such as 5432.'), {
-  holds: (self) => !AGENT_PORTS.some((taken) => taken === self),
-  cel: `!(self in [${AGENT_PORTS.join(', ')}])`,
-  problem: `must not be ${AGENT_PORTS.join(' or ')}, on which Howdah's agent listens`,
-  fix: 'Use another port, such as 5432.',
-}).meta({ minimum: 1024, maximum: 65535 });
-
+/** The spec, with a line for each feature. The order is that of the CRD and the reference page. */
 const fields = z.strictObject({
   instances: integer(1, 20, 'Use 1 for a lone primary, or 3 for high availability.').describe(
     'How many PostgreSQL servers run, from 1 to 20: one primary, and the rest standbys.',
@@ -32,51 +30,21 @@ const fields = z.strictObject({
     'A major version, "12" to "18", or a pinned minor such as "14.5". It cannot go below the major that runs.',
   ),
   image: optional(imageReference, 'The image to run, for PostGIS and the like.', "the one in the platform's catalog"),
-  storage: withRules(
-    z.strictObject({
-      size: volumeSize.describe('The size of each volume, in Ki to Ti, such as 10Gi. It cannot shrink.'),
-      storageClass: optional(objectName, 'The storage class of the volumes.', "the Kubernetes cluster's default"),
-      autoGrow: autoGrowField,
-    }),
-    autoGrowRule,
-  ).describe('The volume of each instance.'),
+  storage: storageField,
   parameters: parametersSchema
     .default({})
     .describe('PostgreSQL settings. Those that Howdah manages, or that run a command or name a file, are refused.'),
   ...accessFields,
-  networking: section(
-    z.strictObject({
-      ssl: z.boolean().default(true).describe('Whether clients must use TLS.'),
-      port: port.default(5432).describe('The port that PostgreSQL listens on, from 1024 to 65535.'),
-      serviceType: z
-        .enum(['ClusterIP', 'NodePort', 'LoadBalancer'])
-        .default('ClusterIP')
-        .describe('The type of the read-write and read-only Services.'),
-      dnsNames: z.array(hostName).max(32).default([]).describe("More names for the server's certificate."),
-      issuerRef: issuerRefField,
-      caOverlap: caOverlapField,
-    }),
-    'How clients reach the database.',
-  ),
-  highAvailability: section(
-    z.strictObject({
-      enabled: z.boolean().default(true).describe('Whether a standby may replace a failed primary by itself.'),
-      autoFailover: z.boolean().default(true).describe('Set to false to leave each failover to a person.'),
-      synchronousReplication: optional(
-        z.boolean(),
-        'Whether a commit waits for a standby, so that no failover loses it.',
-        'true from 3 instances',
-      ),
-      maxLag: walSize.default('100MB').describe('The most WAL that an asynchronous failover may lose.'),
-      failoverTimeout: durationBetween('1s', '10m', '4s')
-        .default('4s')
-        .describe('How long the primary may be silent before it is replaced, from 1s to 10m.'),
-    }),
-    'Replication and failover.',
-  ),
+  networking: networkingField,
+  highAvailability: highAvailabilityField,
   autoscaling: autoscalingField,
   ...podFields,
-  ...operationFields,
+  backup: backupField,
+  pooler: poolerField,
+  monitoring: monitoringField,
+  indexAdvisor: indexAdvisorField,
+  maintenance: maintenanceField,
+  security: securityField,
   ...sourceFields,
   paused: z.boolean().default(false).describe('Stops all changes and failovers. The database keeps serving.'),
   hibernated: z.boolean().default(false).describe('Stops every instance, and keeps the volumes.'),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { imageReference, labels, optional, section, text } from '../../schema/fields';
+import { imageReference, optional, section } from '../../schema/fields';
 
 export const logLevelSchema = z.enum(['debug', 'info', 'warn', 'error']);
 
@@ -20,21 +20,6 @@ export const monitoringField = section(
     ),
   }),
   'Metrics, alerts and logs.',
-);
-
-export const platformMonitoringField = optional(
-  z.strictObject({
-    labels: optional(labels, 'For every ServiceMonitor and PrometheusRule, so that your Prometheus selects them.'),
-    runbookUrl: optional(
-      text(/^https?:\/\/[^\s#{}]+$/, 512, {
-        problem: 'must be the URL of a page, with no fragment',
-        fix: 'Write it like https://git.example.com/howdah/docs/runbook.md.',
-      }),
-      'Where people on call read docs/runbook.md. Each alert links to a section of it.',
-      'the relative link docs/runbook.md',
-    ),
-  }),
-  'How Prometheus finds the databases, and where alerts lead.',
 );
 
 export const EXPORTER_CONTAINER = 'exporter';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { dnsLabel, integer, objectName, optional, text } from '../../schema/fields';
 import { matches, type Rule, withRules } from '../../schema/rules';
-import { storeFields } from '../store';
+import { sourceStoreFields } from '../store';
 
 // Where a cluster's data comes from, when it does not start empty.
 
@@ -38,8 +38,7 @@ const SSL_MODE = ['How the server is checked.', 'verify-full if the Secret has c
 const SERVER_SECRET = 'username and password, or tls.crt and tls.key; and ca.crt, to verify the server';
 
 const archiveFields = {
-  ...storeFields,
-  destination: optional(storeFields.destination.unwrap(), 'The bucket and path of the archive, as s3://bucket/path.'),
+  ...sourceStoreFields,
   keySecret: optional(objectName, "The Secret with the archive's key, if it is encrypted.", "this cluster's own key"),
 };
 
@@ -170,7 +169,7 @@ export const bootstrapStatusSchema = z.object({
 
 export type BootstrapStatus = z.output<typeof bootstrapStatusSchema>;
 
-const standbyStatusSchema = z.object({
+export const standbyStatusSchema = z.object({
   source: z.string().describe('The destination or the server that is followed.'),
   lastCommitAt: z.string().optional().describe('The time of the last commit that was replayed.'),
   position: z.string().optional().describe('How far the WAL is replayed, as PostgreSQL writes it.'),
@@ -188,15 +187,6 @@ const standbyStatusSchema = z.object({
 export const sourceStatusFields = {
   bootstrap: bootstrapStatusSchema.describe('The restore or import that the cluster began with.'),
   standby: standbyStatusSchema.describe('How far a standby cluster has followed its source.'),
-};
-
-/** The parts of an instance's report that tell of its source. */
-export const sourceReportFields = {
-  bootstrap: bootstrapStatusSchema.optional(),
-  /** While the cluster is a standby. Any reason but `Following` says why it does not keep up. */
-  following: standbyStatusSchema.extend({ reason: z.string(), message: z.string() }).optional(),
-  /** While a standby cluster is being promoted: all the WAL that this instance could get. */
-  drained: z.object({ timeline: z.int(), lsn: z.int() }).optional(),
 };
 
 export function describeBootstrap(status: BootstrapStatus): string {

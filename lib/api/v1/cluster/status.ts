@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import { conditionsSchema } from '../../schema/conditions';
-import { databaseIdSchema } from '../../wire/access';
-import { upgradeStatusSchema } from '../../wire/upgrade';
-import { accessStatusFields } from './access';
+import { accessStatusFields, databaseIdSchema } from './access';
 import { advisorStatusSchema } from './advisor';
 import { auditStatusSchema } from './audit';
 import { autoscalingStatusSchema } from './autoscaling';
@@ -10,6 +8,7 @@ import { backupStatusSchema, verificationStatusSchema } from './backup';
 import { poolerStatusSchema } from './pooler';
 import { predictiveStatusFields } from './predictive';
 import { sourceStatusFields } from './sources';
+import { upgradeStatusSchema } from './upgrade';
 
 const instanceStatus = z.object({
   name: z.string().describe("The pod's name."),

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { dnsLabel, hostAndPort, imageReference, map, objectName, optional, text } from '../../schema/fields';
+import { dnsLabel, hostAndPort, imageReference, labels, map, objectName, optional, text } from '../../schema/fields';
 import { matches, withKeyRules, withRules } from '../../schema/rules';
 import { describeFault, findFaults } from '../../schema/validation';
-import { platformMonitoringField } from '../cluster/monitoring';
 import { DEFAULT_PLATFORM_NAMESPACE } from '../names';
-import { storeFields } from '../store';
+import { platformStoreFields } from '../store';
 import { VERSION_PATTERN } from '../versions';
 import { dnsPeersField, stsRangesField } from './network';
 
@@ -31,6 +30,21 @@ const imageTemplate = text(/^[A-Za-z0-9][A-Za-z0-9._:/-]*([{]version[}][A-Za-z0-
   problem: `must be an image's name with ${VERSION_PLACEHOLDER} in it, and no digest`,
   fix: 'Write it like postgres:{version}-bookworm. To name one image for one version, use catalog.',
 });
+
+const platformMonitoringField = optional(
+  z.strictObject({
+    labels: optional(labels, 'For every ServiceMonitor and PrometheusRule, so that your Prometheus selects them.'),
+    runbookUrl: optional(
+      text(/^https?:\/\/[^\s#{}]+$/, 512, {
+        problem: 'must be the URL of a page, with no fragment',
+        fix: 'Write it like https://git.example.com/howdah/docs/runbook.md.',
+      }),
+      'Where people on call read docs/runbook.md. Each alert links to a section of it.',
+      'the relative link docs/runbook.md',
+    ),
+  }),
+  'How Prometheus finds the databases, and where alerts lead.',
+);
 
 export const platformSettingsSchema = z.strictObject({
   clusterName: dnsLabel.describe("This Kubernetes cluster's name. It keeps the backups of several clusters apart."),
@@ -64,13 +78,7 @@ export const platformSettingsSchema = z.strictObject({
   dnsPeers: dnsPeersField,
   backup: optional(
     z.strictObject({
-      destination: optional(storeFields.destination.unwrap(), 'The prefix of every default destination.'),
-      endpoint: optional(storeFields.endpoint.unwrap(), 'The URL of an S3-compatible service.', 'Amazon S3'),
-      region: optional(storeFields.region.unwrap(), "The bucket's region.", 'us-east-1'),
-      auth: storeFields.auth.unwrap().default('Secret').describe('How to log in to the store.'),
-      credentialsSecret: objectName
-        .default('backup-credentials')
-        .describe("The Secret with the store's credentials, in each database's own namespace."),
+      ...platformStoreFields,
       onExistingArchive: z
         .enum(['Wait', 'Restore'])
         .default('Wait')

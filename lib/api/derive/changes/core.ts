@@ -1,0 +1,91 @@
+import { compareQuantities } from '../../schema/quantity';
+import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
+import { majorOf } from '../../v1/versions';
+import { isMatched, MATCHED_DEFAULTS, needsRestart } from '../parameters';
+import { type ChangeRules, nothing, reload, rolling, UNLOGGED, unloggedNote } from './effects';
+
+export const scalingChangeRules: ChangeRules = {
+  'spec.instances': (from, to) => {
+    if (to.instances > from.instances) return reload('New standbys copy the primary.');
+    if (to.autoscaling && to.autoscaling.maxInstances > to.instances) {
+      return reload('Autoscaling removes the last instances as the load allows, with their volumes of copies.');
+    }
+    const volumes = to.deletionPolicy === 'Delete' ? 'are deleted' : 'stay';
+    return reload(
+      `The last instances hand over and stop. Their volumes, which hold only copies, ${volumes}. ${UNLOGGED}`,
+    );
+  },
+  'spec.autoscaling': (from, to) => {
+    const [was, is] = [from, to].map(({ autoscaling, instances }) => autoscaling?.maxInstances ?? instances);
+    if (from.autoscaling && (is ?? 0) < (was ?? 0)) {
+      return reload(`Added replicas beyond ${is} instances stop at once. Their volumes, which hold only copies, go.`);
+    }
+    return to.autoscaling
+      ? reload(`Read replicas follow the load, up to ${is} instances and within the tenant's quota.`)
+      : nothing('No more replicas are added.');
+  },
+};
+
+function versionChange(from: string, to: string): 'Same' | 'Minor' | 'Major' | 'Downgrade' {
+  if (majorOf(from) === majorOf(to)) return from === to ? 'Same' : 'Minor';
+  return majorOf(to) > majorOf(from) ? 'Major' : 'Downgrade';
+}
+
+export const versionChangeRules: ChangeRules = {
+  'spec.version': (from, to) => {
+    const change = versionChange(from.version, to.version);
+    if (change === 'Downgrade') return { effect: 'Refused', reason: 'A lower major version cannot read the data.' };
+    if (change === 'Major') {
+      const note = unloggedNote(to) && ' Any unlogged tables are emptied first, by a switchover.';
+      return { effect: 'Downtime', reason: `The cluster stops for pg_upgrade.${note}` };
+    }
+    return to.image ? nothing('spec.image says what runs.') : rolling('Another minor version is another image.', to);
+  },
+  'spec.image': (_, to) => rolling('Another image needs new pods.', to),
+};
+
+export const storageChangeRules: ChangeRules = {
+  'spec.storage.size': (from, to) =>
+    compareQuantities(to.storage.size, from.storage.size) < 0
+      ? { effect: 'Refused', reason: 'Volumes cannot shrink. It is accepted only if none has reached the larger size.' }
+      : reload('The volumes grow in place, if their class can expand.'),
+  'spec.storage.autoGrow': (_, { storage: { autoGrow } }) =>
+    autoGrow
+      ? reload(`The volumes grow when they need to, up to ${autoGrow.maxSize}. None shrinks.`)
+      : nothing('The volumes keep the size that they have grown to.'),
+  'spec.storage.storageClass': () => nothing('Only new volumes get the class. Those that exist keep theirs.'),
+};
+
+export const parameterChangeRules: ChangeRules = {
+  'spec.parameters': (from, to, field) => {
+    const name = field.slice('spec.parameters.'.length);
+    const value = ({ parameters }: Spec): string | undefined =>
+      parameters[name] ?? (isMatched(name) ? String(MATCHED_DEFAULTS[name]) : undefined);
+    if (value(from) === value(to)) return nothing('That is the default.');
+    return needsRestart(name, majorOf(to.version))
+      ? rolling('PostgreSQL reads it only at its start.', to)
+      : reload('PostgreSQL reloads it.');
+  },
+};
+
+export const maintenanceChangeRules: ChangeRules = {
+  'spec.maintenance': () => nothing('It says when restarts happen, and which.'),
+  'spec.maintenance.autoUpgrade': (_, to) =>
+    to.maintenance.autoUpgrade && !to.image
+      ? rolling("The cluster takes the catalog's image, if that has moved on.", to)
+      : nothing('The cluster keeps its image.'),
+};
+
+const WAKES_ELSEWHERE = ' If a standby wakes as the primary, any unlogged tables are empty.';
+
+export const lifecycleChangeRules: ChangeRules = {
+  'spec.paused': (_, to) => nothing(to.paused ? 'Changes and failovers stop.' : 'Changes and failovers go on.'),
+  'spec.hibernated': (_, to) =>
+    to.hibernated
+      ? {
+          effect: 'Downtime',
+          reason: `Every instance stops, at once. The volumes stay.${unloggedNote(to) && WAKES_ELSEWHERE}`,
+        }
+      : reload('The instances start on their volumes.'),
+  'spec.deletionPolicy': () => nothing('It says what happens to the volumes when the cluster is removed.'),
+};

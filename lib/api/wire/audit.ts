@@ -1,0 +1,19 @@
+import { z } from 'zod';
+import { auditMethod } from '../v1/cluster/audit';
+
+/** What an agent is told. With no address, records go to its standard output. */
+export const auditConfigSchema = z.object({ syslogAddress: z.string().optional() });
+
+export type AuditConfig = z.output<typeof auditConfigSchema>;
+
+export const auditReportSchema = z.object({
+  method: auditMethod,
+  statements: z.string(),
+  /** Whether the image has pgaudit, which the next start of PostgreSQL loads. */
+  awaitsRestart: z.boolean(),
+  /** Why records do not reach the syslog receiver. */
+  error: z.string().optional(),
+  dropped: z.int(),
+});
+
+export type AuditReport = z.output<typeof auditReportSchema>;

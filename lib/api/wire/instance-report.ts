@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { DATABASE_GROUP } from '../v1/names';
+import { accessReportSchema } from './access';
+import { advisorReportSchema } from './advisor';
+import { auditReportSchema } from './audit';
+import { backupReportSchema } from './backup';
+import { collationReportSchema } from './collations';
+import { predictiveReportSchema } from './predictive';
+import { sourceReportFields } from './sources';
+import { upgradeReportSchema } from './upgrade';
+
+/** On each pod, kept by its agent: an `InstanceReport` as JSON. */
+export const REPORT_ANNOTATION = `${DATABASE_GROUP}/report`;
+
+export const instanceReportSchema = z.object({
+  format: z.literal(1),
+  role: z.enum(['primary', 'candidate', 'standby', 'none']),
+  /** Whether it serves: commits as the primary, or reads as a standby that streams. */
+  ready: z.boolean(),
+  /** What it is doing, in one word that also does as a condition's reason: `Serving`, `WaitingForPromises`. */
+  state: z.string(),
+  /** The same as a sentence. If it waits, it says for what, and what a person can do. */
+  message: z.string(),
+  /** Whether the wait may need a person: a foreign volume, no safe candidate, a server that cannot start. */
+  stuck: z.boolean(),
+  term: z.int(),
+  timeline: z.int().optional(),
+  /** Its WAL position. Only the live report has it, so that the annotation can stand still. */
+  position: z.int().optional(),
+  /** How far a standby's replay is behind the primary. The annotation has it in whole MiB, at most twice a minute. */
+  lagBytes: z.int().optional(),
+  /** The version of the running server, such as `16.4`. */
+  version: z.string().optional(),
+  /** The `generation` of the configuration that is in force. */
+  generation: z.int(),
+  /** When the running server started, as an ISO time. */
+  startedAt: z.string().optional(),
+  /** The settings that wait for a restart. */
+  pendingRestart: z.array(z.string()),
+  /** Those of them that are lowered, and that a standby cannot lower before it has replayed its primary doing so. */
+  primaryFirst: z.array(z.string()).optional(),
+  /** Whether the spec's `default_transaction_read_only` is on. */
+  readOnly: z.boolean().optional(),
+  /** Why the configuration is not in force, if it is not. */
+  configurationError: z.string().optional(),
+  /** The latest error, while its writes of the Lease keep failing. */
+  leaseWriteError: z.string().optional(),
+  /** The agent's features that have failed and are being restarted. Left out while there is none. */
+  failedFeatures: z.array(z.object({ name: z.string(), message: z.string() })).optional(),
+  access: accessReportSchema.optional(),
+  collations: collationReportSchema.optional(),
+  /** The `certificatesDigest` of what it serves and trusts. */
+  certificates: z.string().optional(),
+  backup: backupReportSchema.optional(),
+  predictive: predictiveReportSchema.optional(),
+  audit: auditReportSchema.optional(),
+  advisor: advisorReportSchema.optional(),
+  upgrade: upgradeReportSchema.optional(),
+  ...sourceReportFields,
+});
+
+export type InstanceReport = z.output<typeof instanceReportSchema>;
