@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { objectName, optional, text } from '../schema/fields';
 
-export const destination = text(/^s3:\/\/[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](\/[\w-][\w.=-]*)*\/?$/, 1024, {
+const destination = text(/^s3:\/\/[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](\/[\w-][\w.=-]*)*\/?$/, 1024, {
   problem: 'must be an S3 bucket and an optional path',
   fix: 'Write it like s3://bucket/path.',
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { destination, type GivenStore, type StoreAuth, type StoreDefaults } from '../v1/store';
+import type { GivenStore, StoreAuth, StoreDefaults } from '../v1/store';
 
 /** A store with nothing left unset. No `endpoint` means Amazon S3. */
 export const storeSchema = z.object({

@@ -116,7 +116,8 @@ test('the claim template follows once every volume has grown', () => {
 });
 
 test('howdah restore declares the grown size', () => {
-  const status = { ...GROWN.status, backup: { earliestRecoverableTime: NOW.toISOString() } };
+  const backup = { destination: 's3://backups/db', earliestRecoverableTime: NOW.toISOString() };
+  const status = { ...GROWN.status, backup };
   const { spec } = copyOf(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
   expect(spec.storage).toEqual({ size: '15Gi', autoGrow: { maxSize: '15Gi' } });
 });
