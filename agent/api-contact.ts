@@ -1,5 +1,5 @@
 import { messageOf } from '../kube/errors';
-import { PATIENT_TIMEOUT_MS } from '../kube/hedge';
+import { PATIENT_TIMEOUT_MS } from '../kube/retry';
 import type { Log } from './log';
 
 /** An API server that restarts, or a write that fails once, is no fault to report. */

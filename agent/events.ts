@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffDelay } from '../kube/backoff';
 import type { KubeClient } from '../kube/client';
 import { isAlreadyExists, isTransient, messageOf } from '../kube/errors';
-import { PATIENT_TIMEOUT_MS } from '../kube/hedge';
 import { timestamp } from '../kube/objects';
 import { Event } from '../kube/resources';
+import { backoffDelay, PATIENT_TIMEOUT_MS } from '../kube/retry';
 import { DATABASE_GROUP } from '../lib/api/names';
 import type { AdvisorEvent } from './advisor/builder';
 import type { BackupEvent } from './backup/office';

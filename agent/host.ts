@@ -1,10 +1,10 @@
 import { isConflict, messageOf } from '../kube/errors';
-import { PATIENT_TIMEOUT_MS } from '../kube/hedge';
+import { PATIENT_TIMEOUT_MS } from '../kube/retry';
 import type { Command, CommandResult } from '../lib/api/instance';
 import { WriteFailures } from './api-contact';
 import type { Events } from './events';
 import type { RecordStore } from './lease';
-import { sparingWarner, type Log } from './log';
+import { type Log, sparingWarner } from './log';
 import type { Database } from './postgres/database';
 import type { Effect, Input } from './protocol/io';
 import type { Message, Stored } from './protocol/messages';

@@ -1,18 +1,18 @@
 import type { KubeClient } from '../kube/client';
-import { Mirror } from '../kube/mirror';
+import { Mirror } from '../kube/informer';
 import type { KubeObject, Resource } from '../kube/objects';
 import { ConfigMap, Secret } from '../kube/resources';
 import { NewerFormatError, parseStored } from '../lib/api/formats';
 import {
   INSTANCE_CONFIG_KEY,
+  type InstanceConfig,
   instanceConfigName,
   instanceConfigSchema,
   instanceSecretName,
-  type InstanceConfig,
 } from '../lib/api/instance';
-import { credentialsOf, type Credentials } from './credentials';
+import { type Credentials, credentialsOf } from './credentials';
 import type { Environment } from './environment';
-import { sparingWarner, type Log } from './log';
+import { type Log, sparingWarner } from './log';
 
 /** The last good value made from a watched object. It outlasts the object's deletion, and any damage to it. */
 export interface Watched<V> {

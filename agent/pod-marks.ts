@@ -1,13 +1,12 @@
-import { pause } from '../kube/backoff';
 import type { KubeClient } from '../kube/client';
 import { isNotFound } from '../kube/errors';
-import { hedged, PATIENT_TIMEOUT_MS } from '../kube/hedge';
-import type { Mirror } from '../kube/mirror';
+import type { Mirror } from '../kube/informer';
 import type { ObjectKey } from '../kube/objects';
 import { Pod } from '../kube/resources';
-import { REPORT_ANNOTATION, ROLE_LABEL, type InstanceReport } from '../lib/api/instance';
+import { hedged, PATIENT_TIMEOUT_MS, pause } from '../kube/retry';
+import { type InstanceReport, REPORT_ANNOTATION, ROLE_LABEL } from '../lib/api/instance';
 import { podOf } from '../lib/api/record';
-import { sparingWarner, type Log } from './log';
+import { type Log, sparingWarner } from './log';
 import type { State } from './protocol/state';
 import { timeoutInForce } from './protocol/timing';
 import { recordOf } from './protocol/view';

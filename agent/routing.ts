@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffDelay } from '../kube/backoff';
 import type { KubeClient } from '../kube/client';
 import { isConflict } from '../kube/errors';
-import { hedged, PATIENT_TIMEOUT_MS } from '../kube/hedge';
 import { Service } from '../kube/resources';
+import { backoffDelay, hedged, PATIENT_TIMEOUT_MS } from '../kube/retry';
 import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../lib/api/instance';
 import { clusterChildNames } from '../lib/api/names';
 import type { Environment } from './environment';
-import { sparingWarner, type Log } from './log';
+import { type Log, sparingWarner } from './log';
 
 /**
  * A candidate turns clients away by pg_hba.conf, and the former primary comes back read-only. Drivers take the errors

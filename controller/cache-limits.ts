@@ -16,7 +16,7 @@ import { BACKUP_KEY_LABEL } from '../lib/api/cluster-backup';
 import { CLUSTER_LABEL } from '../lib/api/names';
 import { tenantKind } from '../lib/api/tenant';
 import { type Manager, OWNER_ANNOTATION } from './runtime';
-import { CacheBudget } from './runtime/budget';
+import { CacheBudget } from './runtime/cache-budget';
 import { isApplyBy } from './runtime/drift';
 
 const NAMESPACE_BYTES = 16 * 2 ** 20;

@@ -5,8 +5,7 @@ import {
   serviceAccountCredentials,
 } from './credentials';
 import { AnswerTooLongError, ApiError, isNotFound, type Status } from './errors';
-import type { KubeObject, ObjectKey, Resource } from './objects';
-import { collectionPath, objectPath } from './paths';
+import { collectionPath, type KubeObject, type ObjectKey, objectPath, type Resource } from './objects';
 import { type Call, type CallOptions, Transport, type TransportOptions } from './transport';
 
 export interface ClientOptions extends TransportOptions {

@@ -74,3 +74,33 @@ export function microTime(date: Date = new Date()): string {
 export function timestamp(date: Date = new Date()): string {
   return date.toISOString().replace(/\.\d+Z$/, 'Z');
 }
+
+const DECIMAL = /^[1-9]\d*$/;
+
+/**
+ * Whether one `resourceVersion` is later than another of the same kind of resource. Versions are decimal integers of
+ * any length, so they are never turned into numbers. A version of another form is neither later nor earlier.
+ */
+export function isLaterVersion(version: string | undefined, than: string | undefined): boolean {
+  if (version === undefined || than === undefined || !DECIMAL.test(version) || !DECIMAL.test(than)) return false;
+  return version.length === than.length ? version > than : version.length > than.length;
+}
+
+/** Names can come from users, and must never change which object a path means. */
+function segment(what: string, value: string): string {
+  if (!value || value === '.' || value === '..') throw new Error(`"${value}" is not a valid ${what}.`);
+  return encodeURIComponent(value);
+}
+
+/** With no namespace, a namespaced resource's path covers all namespaces. */
+export function collectionPath({ apiVersion, plural, namespaced }: Resource, namespace?: string): string {
+  const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+  if (!namespaced || namespace === undefined) return `${root}/${plural}`;
+  return `${root}/namespaces/${segment('namespace', namespace)}/${plural}`;
+}
+
+export function objectPath(resource: Resource, { name, namespace }: ObjectKey, subresource?: string): string {
+  if (resource.namespaced && !namespace) throw new Error(`${resource.kind} "${name}" needs a namespace.`);
+  const path = `${collectionPath(resource, namespace)}/${segment(`${resource.kind} name`, name)}`;
+  return subresource ? `${path}/${subresource}` : path;
+}

@@ -2,8 +2,7 @@ import { Duplex } from 'node:stream';
 import { type ClientOptions, WebSocket } from 'ws';
 import type { KubeClient } from './client';
 import { ApiError, ConnectionError } from './errors';
-import { formatKey, type ObjectKey } from './objects';
-import { objectPath } from './paths';
+import { formatKey, type ObjectKey, objectPath } from './objects';
 import { Pod } from './resources';
 import { readStatus } from './transport';
 

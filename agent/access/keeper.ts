@@ -1,4 +1,4 @@
-import { pause } from '../../kube/backoff';
+import { pause } from '../../kube/retry';
 import type { AccessReport } from '../../lib/api/instance-access';
 import { sparingWarner } from '../log';
 import type { Instance } from '../postgres/instance';

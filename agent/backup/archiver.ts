@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pause } from '../../kube/backoff';
+import { pause } from '../../kube/retry';
 import type { Verdict } from '../../lib/api/instance-backup';
 import { segmentStart } from '../postgres/lsn';
 import type { Session } from '../postgres/session';

@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { pause } from '../../kube/retry';
 import type { BackupStatus } from '../../lib/api/cluster-backup';
 import type { BackupReport, RequestedBackup, Verdict } from '../../lib/api/instance-backup';
 import { maintenanceOptions } from '../postgres/superuser-options';
 import type { ArchiveView } from './archive';
 import type { Archiver } from './archiver';
-import { isoTime, summaryOf, type Backup } from './catalog';
+import { type Backup, isoTime, summaryOf } from './catalog';
 import { failureOf, isEnding, type Office } from './office';
-import { planExpiry, type Expiry } from './retention';
-import { dueBackup, type DueBackup } from './schedule';
+import { type Expiry, planExpiry } from './retention';
+import { type DueBackup, dueBackup } from './schedule';
 
 const POLL_MS = 250;
 const PROGRESS_MS = 2000;

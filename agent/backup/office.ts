@@ -1,5 +1,5 @@
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { pause } from '../../kube/retry';
 import type { BackupConfig, Verdict } from '../../lib/api/instance-backup';
 import type { Log } from '../log';
 import type { Instance } from '../postgres/instance';

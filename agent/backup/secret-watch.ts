@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Mirror } from '../../kube/mirror';
+import type { Mirror } from '../../kube/informer';
 import { Secret } from '../../kube/resources';
 import type { Store } from '../../lib/api/store';
 import type { Inputs } from '../inputs';
 import { PodIdentity } from './pod-identity';
-import { storeAccess, type SecretValues, type StoreAccess } from './store-access';
+import { type SecretValues, type StoreAccess, storeAccess } from './store-access';
 import { StoreError } from './store-error';
 
 const FIRST_ANSWER_MS = 10_000;

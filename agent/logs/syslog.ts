@@ -1,6 +1,6 @@
 import { connect, type Socket } from 'node:net';
-import { backoffDelay } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { backoffDelay } from '../../kube/retry';
 import { splitAddress } from '../../lib/api/cluster-audit';
 
 export interface SyslogOptions {

@@ -1,6 +1,6 @@
 import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
-import { pause } from '../../kube/backoff';
+import { pause } from '../../kube/retry';
 import {
   answerSchema,
   LINK_BEAT_MS,

@@ -1,7 +1,7 @@
 import { request } from 'node:http';
 import type { Socket } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
-import { backoffDelay } from '../../kube/backoff';
+import { backoffDelay } from '../../kube/retry';
 import { type Answer, LINK_PROTOCOL, type Offer, offerSchema, type PoolerPeer } from '../../lib/api/pooler';
 import { receive, send } from './wire';
 

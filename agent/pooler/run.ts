@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { pause } from '../../kube/backoff';
 import { KubeClient } from '../../kube/client';
 import { Lease, Secret } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { recordOf } from '../../lib/api/cluster-instances';
 import { parseStored } from '../../lib/api/formats';
 import { STATUS_PORT } from '../../lib/api/instance';
@@ -19,7 +19,7 @@ import { Inputs } from '../inputs';
 import type { Log } from '../log';
 import { onTermination } from '../termination';
 import { DeadServerDetector } from './dead-servers';
-import { departureStep, type DepartureStep } from './leaving';
+import { type DepartureStep, departureStep } from './leaving';
 import { Link } from './link';
 import { fitsPgBouncer } from './logins';
 import { nextPeering, type Peering } from './peering';

@@ -1,5 +1,5 @@
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { pause } from '../../kube/retry';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/instance';
 import { podOf } from '../../lib/api/record';
 import { keepInheritedLogins } from '../access/inherited-logins';

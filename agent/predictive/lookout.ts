@@ -1,5 +1,5 @@
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { pause } from '../../kube/retry';
 import type { InstanceReport } from '../../lib/api/instance';
 import type { PredictiveReport } from '../../lib/api/predictive';
 import type { Events } from '../events';

@@ -1,5 +1,5 @@
-import { isLaterVersion } from '../../kube/versions';
-import { podOf, servingPrimary, type ClusterRecord } from '../../lib/api/record';
+import { isLaterVersion } from '../../kube/objects';
+import { type ClusterRecord, podOf, servingPrimary } from '../../lib/api/record';
 import { answerCommand } from './commands';
 import type { Input, Outcome, Probe } from './io';
 import type { Heartbeat, Message, Stored } from './messages';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client';
-import { PATIENT_TIMEOUT_MS } from '../../kube/hedge';
 import { Pod } from '../../kube/resources';
+import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import { podNames, viewInstance } from '../../lib/api/cluster-instances';
 import type { InstanceReport } from '../../lib/api/instance';
 import type { ClusterRecord } from '../../lib/api/record';
@@ -14,13 +14,13 @@ import type { Instance } from '../postgres/instance';
 import { formatLsn } from '../postgres/lsn';
 import type { Position } from '../protocol/messages';
 import { recordOf } from '../protocol/view';
-import { startingReport, type ServerFacts } from '../report';
+import { type ServerFacts, startingReport } from '../report';
 import { Activity } from './activity';
 import { obstacleOf } from './obstacle';
 import type { Sources } from './sources';
-import { StandbyDrain, type Drained } from './standby-drain';
+import { type Drained, StandbyDrain } from './standby-drain';
 import { StandbyInstance } from './standby-instance';
-import { promotionTurn, type Peer } from './standby-promotion';
+import { type Peer, promotionTurn } from './standby-promotion';
 
 const ROUND_MS = 500;
 /** How long a promotion waits for instances that are down. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isConflict } from '../../kube/errors';
-import { PATIENT_TIMEOUT_MS } from '../../kube/hedge';
+import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { ClusterRecord } from '../../lib/api/record';
 import type { RecordStore } from '../lease';
-import { sparingWarner, type Log } from '../log';
+import { type Log, sparingWarner } from '../log';
 import { recordOf } from '../protocol/view';
 
 const FIRST_REQUEST_MS = 5000;

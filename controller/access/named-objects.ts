@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '../../kube/client';
-import { Mirror } from '../../kube/mirror';
+import { Mirror } from '../../kube/informer';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import { Secret } from '../../kube/resources';
 import { excerptSecret, type KeyLimits } from './secret-excerpt';

@@ -24,7 +24,7 @@ import { ContactPoller } from '../failover/contact-poller';
 import { registerClusterMetrics } from '../monitoring/cluster-metrics';
 import { registerPlatformMonitors } from '../monitoring/monitors';
 import type { Manager } from '../runtime';
-import type { CacheBudget } from '../runtime/budget';
+import type { CacheBudget } from '../runtime/cache-budget';
 import { clusterKeyOf } from './names';
 import { ClusterReconciler } from './reconcile/cluster';
 import { Observer } from './reconcile/observer';

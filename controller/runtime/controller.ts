@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
-import type { Backoff } from '../../kube/backoff';
 import type { KubeClient, Selection } from '../../kube/client';
 import { ApiError, isConflict } from '../../kube/errors';
-import type { Change } from '../../kube/mirror';
+import type { Change } from '../../kube/informer';
 import { formatKey, type KubeObject, type ObjectKey, parseKey, type Resource } from '../../kube/objects';
+import type { Backoff } from '../../kube/retry';
 import { type BreakerSettings, CircuitBreaker } from './breaker';
 import type { Cache } from './cache';
 import { canonicalJson } from './canonical';

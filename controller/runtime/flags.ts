@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../kube/errors';
-import { type ElectionTimes, findElectionTimeFault } from './election-times';
-import { type BindAddress, parseBindAddress } from './endpoints';
+import { type BindAddress, parseBindAddress } from './http-server';
+import { type ElectionTimes, findElectionTimeFault } from './leader-election';
 
 export interface Program {
   readonly name: string;

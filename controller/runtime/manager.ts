@@ -1,22 +1,21 @@
 import type { Server } from 'node:http';
 import type { Logger } from 'pino';
-import { pause } from '../../kube/backoff';
 import type { KubeClient, Selection } from '../../kube/client';
 import { isExpired, messageOf } from '../../kube/errors';
-import type { MirrorOptions } from '../../kube/mirror';
+import type { MirrorOptions } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { CustomResourceDefinition } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { Cache } from './cache';
 import { Controller, type ControllerDefinition, resourceId } from './controller';
-import { type Answer, type BindAddress, serve } from './endpoints';
 import { EventRecorder } from './events';
-import { registerGauges } from './gauges';
-import { type ElectionOptions, LeaderElection } from './leader';
+import { type Answer, type BindAddress, serve } from './http-server';
+import { type ElectionOptions, LeaderElection } from './leader-election';
 import { createLogger } from './log';
+import { probeAnswer, registerGauges, whyUnhealthy, whyUnready } from './manager-health';
 import { Metrics } from './metrics';
 import { definitionName, OptionalKind, trimDefinition } from './optional-kind';
 import { MANAGED_BY_LABEL } from './ownership';
-import { probeAnswer, whyUnhealthy, whyUnready } from './probes';
 import type { Tracer } from './tracing';
 
 export interface ManagerOptions {

@@ -1,4 +1,4 @@
-import { type Backoff, backoffDelay } from '../../kube/backoff';
+import { type Backoff, backoffDelay } from '../../kube/retry';
 
 export interface QueueOptions {
   readonly concurrency: number;

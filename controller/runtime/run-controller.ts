@@ -1,5 +1,5 @@
-import type { Convertible } from './conversion-review';
-import { ConversionWebhook } from './conversion-webhook';
+import type { Convertible } from './conversion/review';
+import { ConversionWebhook } from './conversion/webhook';
 import { Manager } from './manager';
 import { managerOptions, runProgram } from './program';
 

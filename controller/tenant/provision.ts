@@ -13,9 +13,8 @@ import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/
 import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/tenant-names';
 import { again, type Reconciliation } from '../runtime';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
-import { type Claim, decideClaim } from './claim';
 import { belongsTo } from './metadata';
-import { buildNamespace } from './namespace';
+import { buildNamespace, type Claim, decideClaim } from './namespace';
 import { buildNetworkPolicies, type NetworkSettings, type SystemServices } from './network';
 import { buildLimitRange, buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS, quotaStatusOf } from './quota';
 import { type Explanation, isReported, type Report } from './status';

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { existsSync, readFileSync, renameSync } from 'node:fs';
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
 import { timestamp } from '../../kube/objects';
 import type { Container, ContainerStatus, Probe } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { CannotStart } from './cannot-start';
 import { ContainerProcess } from './container-process';
 import { warn } from './events';

@@ -1,5 +1,5 @@
 import { KubeClient } from '../../kube/client';
-import { Mirror } from '../../kube/mirror';
+import { Mirror } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import {
   ConfigMap,

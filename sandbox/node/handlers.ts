@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
-import { pause } from '../../kube/backoff';
 import type { Container, Probe } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { signal as sendSignal } from '../process/tree';
 import type { Launch } from './launch';
 

@@ -1,16 +1,16 @@
 import { rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { pause } from '../../kube/backoff';
 import { isConflict, isTransient, messageOf } from '../../kube/errors';
 import { formatKey, timestamp } from '../../kube/objects';
 import { type Container, Pod } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { addHost, addIpv6, removeHost } from '../network/namespaces';
 import { CannotStart } from './cannot-start';
 import { Chore } from './chore';
 import { ContainerRunner } from './container-runner';
 import { warn } from './events';
 import type { PodSite } from './pod-site';
-import { isTerminal, podStatus, showsSameState, type PodStatus } from './pod-status';
+import { isTerminal, type PodStatus, podStatus, showsSameState } from './pod-status';
 import { unsupportedFields } from './pod-support';
 import { PodVolumes } from './pod-volumes';
 import { Turns } from './turns';

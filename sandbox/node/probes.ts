@@ -1,6 +1,6 @@
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
 import type { Probe } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { type HandlerTarget, runHandler } from './handlers';
 import type { Machine } from './machine';
 

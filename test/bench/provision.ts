@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { Mirror } from '../../kube/mirror';
+import { Mirror } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { Lease, Namespace, Pod } from '../../kube/resources';
 import { databaseHasStarted, recordOf, reportOf } from '../../lib/api/cluster-instances';

@@ -1,4 +1,4 @@
-import { Mirror } from '../../kube/mirror';
+import { Mirror } from '../../kube/informer';
 import { Pod } from '../../kube/resources';
 import { podNames } from '../../lib/api/cluster-instances';
 import { CLUSTER_LABEL } from '../../lib/api/names';

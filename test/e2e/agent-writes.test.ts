@@ -5,7 +5,7 @@ import { Events } from '../../agent/events';
 import { PodMarks } from '../../agent/pod-marks';
 import type { State } from '../../agent/protocol/state';
 import { startingReport } from '../../agent/report';
-import { Mirror } from '../../kube/mirror';
+import { Mirror } from '../../kube/informer';
 import { Event, Pod } from '../../kube/resources';
 import { ROLE_LABEL } from '../../lib/api/instance';
 import { memberId } from '../../lib/api/record';

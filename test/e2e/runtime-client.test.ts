@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { KubeClient } from '../../kube/client';
 import { type ApiError, isAlreadyExists, isConflict, isExpired, isPermanent, isTransient } from '../../kube/errors';
-import { Mirror, type MirrorOptions } from '../../kube/mirror';
+import { Mirror, type MirrorOptions } from '../../kube/informer';
 import { type KubeObject, microTime, type Resource } from '../../kube/objects';
 import { ConfigMap, CustomResourceDefinition, Lease, LimitRange, NetworkPolicy, Secret } from '../../kube/resources';
 import { useApiProxy } from '../support/api-proxy';

@@ -9,7 +9,7 @@ import {
   type Reconciliation,
   reconciliationFailed,
 } from '../../controller/runtime';
-import { LeaderElection } from '../../controller/runtime/leader';
+import { LeaderElection } from '../../controller/runtime/leader-election';
 import { createLogger } from '../../controller/runtime/log';
 import { ConfigMap, Event, Lease, Service } from '../../kube/resources';
 import { useApiProxy } from '../support/api-proxy';

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LeaderElection } from '../../controller/runtime/leader';
+import { LeaderElection } from '../../controller/runtime/leader-election';
 import { createLogger } from '../../controller/runtime/log';
 import { Event, Lease, Pod, Service } from '../../kube/resources';
 import { findCondition } from '../../lib/api/conditions';

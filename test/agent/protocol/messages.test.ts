@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { decodeMessage, encodeMessage, messageSchema, type Message } from '../../../agent/protocol/messages';
-import { isLaterVersion } from '../../../kube/versions';
+import { decodeMessage, encodeMessage, type Message, messageSchema } from '../../../agent/protocol/messages';
+import { isLaterVersion } from '../../../kube/objects';
 import { leaseContentSchema } from '../../../lib/api/record';
 
 const LONG = '1758568538175839001';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Mirror } from '../../../kube/mirror';
+import { Mirror } from '../../../kube/informer';
 import { formatKey, type ObjectKey } from '../../../kube/objects';
 import { Service } from '../../../kube/resources';
 import type { Cluster } from '../../../lib/api/cluster';

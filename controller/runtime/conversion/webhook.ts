@@ -1,16 +1,15 @@
 import type { Server } from 'node:https';
 import type { Logger } from 'pino';
-import type { KubeClient } from '../../kube/client';
-import { isAlreadyExists, isConflict, messageOf } from '../../kube/errors';
-import { Mirror } from '../../kube/mirror';
-import type { KubeObject, ObjectKey, Resource } from '../../kube/objects';
-import { CustomResourceDefinition, Secret } from '../../kube/resources';
-import { answerReview, type Convertible } from './conversion-review';
-import type { BindAddress } from './endpoints';
-import { definitionName, trimDefinition } from './optional-kind';
-import { WorkQueue } from './queue';
-import { canServe, selfSigned, type ServingPair } from './webhook-certificate';
-import { serveWebhook, stopWebhook } from './webhook-server';
+import type { KubeClient } from '../../../kube/client';
+import { isAlreadyExists, isConflict, messageOf } from '../../../kube/errors';
+import { Mirror } from '../../../kube/informer';
+import type { KubeObject, ObjectKey, Resource } from '../../../kube/objects';
+import { CustomResourceDefinition, Secret } from '../../../kube/resources';
+import type { BindAddress } from '../http-server';
+import { definitionName, trimDefinition } from '../optional-kind';
+import { WorkQueue } from '../queue';
+import { answerReview, type Convertible } from './review';
+import { canServe, selfSigned, serveWebhook, type ServingPair, stopWebhook } from './tls-server';
 
 export interface ConversionWebhookOptions {
   readonly client: KubeClient;

@@ -1,7 +1,7 @@
-import { messageOf } from '../../kube/errors';
-import type { Resource } from '../../kube/objects';
-import { isRecord } from './canonical';
-import type { Answer } from './endpoints';
+import { messageOf } from '../../../kube/errors';
+import type { Resource } from '../../../kube/objects';
+import { isRecord } from '../canonical';
+import type { Answer } from '../http-server';
 
 /** A kind that may have several versions, as `defineKind` and `withOlderVersion` return it. */
 export interface Convertible extends Omit<Resource, 'objectType'> {

@@ -1,6 +1,6 @@
-import { CacheBudget } from '../../../controller/runtime/budget';
+import { CacheBudget } from '../../../controller/runtime/cache-budget';
 import type { KubeClient, WatchEvent } from '../../../kube/client';
-import { Mirror } from '../../../kube/mirror';
+import { Mirror } from '../../../kube/informer';
 import type { KubeObject } from '../../../kube/objects';
 import { ConfigMap } from '../../../kube/resources';
 

@@ -1,4 +1,4 @@
-import { describeRetainedData, type Holdings, retainedData } from '../../../controller/tenant/retained-data';
+import { describeRetainedData, type Holdings, retainedData } from '../../../controller/tenant/removal';
 import type { Cluster } from '../../../lib/api/cluster';
 
 const database = (name: string, deletionPolicy?: 'Retain' | 'Delete') =>

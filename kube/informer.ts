@@ -1,7 +1,7 @@
-import { backoffDelay, pause } from './backoff';
 import type { KubeClient, Selection, WatchEvent } from './client';
 import { ApiError, ConnectionError } from './errors';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from './objects';
+import { backoffDelay, pause } from './retry';
 
 export interface Change<T> {
   readonly type: 'added' | 'modified' | 'deleted';

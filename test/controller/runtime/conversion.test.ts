@@ -3,9 +3,14 @@ import type { ClientRequest } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { answerReview, type Convertible } from '../../../controller/runtime/conversion-review';
-import { canServe, selfSigned, type ServingPair } from '../../../controller/runtime/webhook-certificate';
-import { serveWebhook, stopWebhook } from '../../../controller/runtime/webhook-server';
+import { answerReview, type Convertible } from '../../../controller/runtime/conversion/review';
+import {
+  canServe,
+  selfSigned,
+  serveWebhook,
+  type ServingPair,
+  stopWebhook,
+} from '../../../controller/runtime/conversion/tls-server';
 import { eventually } from '../../support/eventually';
 
 const HOST = 'queues-webhook.ops.svc';

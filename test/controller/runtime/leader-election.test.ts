@@ -1,4 +1,4 @@
-import { claim } from '../../../controller/runtime/leader';
+import { claim } from '../../../controller/runtime/leader-election';
 
 const NOW = '2026-01-01T00:00:00.000000Z';
 const THEN = '1999-01-01T00:00:00.000000Z';

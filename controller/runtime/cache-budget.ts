@@ -1,4 +1,4 @@
-import type { Gate } from '../../kube/mirror';
+import type { Gate } from '../../kube/informer';
 import { formatKey, type KubeObject } from '../../kube/objects';
 
 /** What an object costs beside its JSON: its places in maps, indexes and queues. */
