@@ -1,4 +1,4 @@
-# Written by `npx tsx scripts/generate.ts` from controller/monitoring/. Do not edit it.
+# Written by `npx tsx scripts/generate.ts` from controller/cluster/features/monitoring/. Do not edit it.
 groups:
   - name: howdah-databases
     rules:

@@ -17,17 +17,17 @@ import { PROVISIONING_BLOCKED } from '../../lib/api/cluster-health';
 import { findCondition } from '../../lib/api/conditions';
 import type { PlatformSettings } from '../../lib/api/platform';
 import { assignedPodUser } from '../../lib/api/postgresql-image';
-import { Access } from '../access';
-import { Sampler } from '../autoscaling/sampler';
-import { clusterOfRequest } from '../backup/requests';
-import { ContactPoller } from '../failover/contact-poller';
-import { registerClusterMetrics } from '../monitoring/cluster-metrics';
-import { registerPlatformMonitors } from '../monitoring/monitors';
 import type { Manager } from '../runtime';
 import type { CacheBudget } from '../runtime/cache-budget';
-import { clusterKeyOf } from './names';
-import { ClusterReconciler } from './reconcile/cluster';
-import { Observer } from './reconcile/observer';
+import { Observer } from './core/observer';
+import { ClusterReconciler } from './core/reconciler';
+import { Access } from './features/access';
+import { Sampler } from './features/autoscaling/sampler';
+import { clusterOfRequest } from './features/backup/requests';
+import { ContactPoller } from './features/failover-contact/contact-poller';
+import { registerClusterMetrics } from './features/monitoring/cluster-metrics';
+import { registerPlatformMonitors } from './features/monitoring/monitors';
+import { clusterKeyOf } from './model/names';
 
 export function registerClusters(manager: Manager, settings: PlatformSettings, budget: CacheBudget): void {
   const resource: Resource<Cluster> = clusterKind;

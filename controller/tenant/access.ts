@@ -1,7 +1,7 @@
 import type { RoleBinding, ServiceAccount, Subject } from '../../kube/resources';
 import type { ResolvedTenantSpec } from '../../lib/api/tenant';
 import { TENANT_CHILD_NAME, type TenantRole } from '../../lib/api/tenant-names';
-import { childMetadata } from './metadata';
+import { childMetadata } from '../shared/tenant-metadata';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -13,8 +13,8 @@ import {
 import type { PlatformSettings } from '../../lib/api/platform';
 import { type Tenant, tenantKind } from '../../lib/api/tenant';
 import { ADOPT_LABEL } from '../../lib/api/tenant-names';
-import { Deliveries } from '../access/delivery';
 import type { Cache, Manager } from '../runtime';
+import { Deliveries } from './delivery';
 import { TenantReconciler } from './reconciler';
 
 const API_SERVICE = { namespace: 'default', name: 'kubernetes' };

@@ -7,7 +7,7 @@ import {
   isReservedNamespace,
   STRICT_LABEL,
 } from '../../lib/api/tenant-names';
-import { belongsTo, tenantLabels } from './metadata';
+import { belongsTo, tenantLabels } from '../shared/tenant-metadata';
 
 export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultStorageClass?: string): Namespace {
   const labels = {

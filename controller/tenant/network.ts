@@ -12,8 +12,8 @@ import { PEER_PORT, STATUS_PORT } from '../../lib/api/instance';
 import { CLUSTER_LABEL, CONTROLLER_POD_LABELS } from '../../lib/api/names';
 import type { PlatformSettings } from '../../lib/api/platform';
 import type { ResolvedTenantSpec } from '../../lib/api/tenant';
-import { childMetadata } from './metadata';
-import { dnsPeerRule, namespaces, range, SCRAPERS, tcp, usualDnsRules } from './network-rules';
+import { dnsPeerRule, namespaces, range, SCRAPERS, tcp, usualDnsRules } from '../shared/network-rules';
+import { childMetadata } from '../shared/tenant-metadata';
 
 export type NetworkSettings = Pick<
   PlatformSettings,

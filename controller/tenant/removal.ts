@@ -6,8 +6,8 @@ import { CLUSTER_LABEL } from '../../lib/api/names';
 import { type Tenant, tenantKind } from '../../lib/api/tenant';
 import { TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/tenant-names';
 import { again, done, type Reconciliation } from '../runtime';
+import { belongsTo } from '../shared/tenant-metadata';
 import { bindingName } from './access';
-import { belongsTo } from './metadata';
 import { isReserved } from './namespace';
 import { type Explanation, isReported, type Report } from './status';
 

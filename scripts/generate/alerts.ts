@@ -1,11 +1,10 @@
 import { stringify } from 'yaml';
-import { DATABASE_ALERTS } from '../../controller/monitoring/database-alerts';
-import { PLATFORM_ALERTS } from '../../controller/monitoring/platform-alerts';
-import { ruleGroup } from '../../controller/monitoring/rules';
+import { PLATFORM_ALERTS, ruleGroup } from '../../controller/cluster/features/monitoring/alerts';
+import { DATABASE_ALERTS } from '../../controller/cluster/features/monitoring/database-alerts';
 import { COMMAND } from './sources';
 
 /** The controller's alerts as one rule file for every database, for a Prometheus that has no operator. */
 export function alerts(): string {
   const groups = [ruleGroup('howdah-databases', DATABASE_ALERTS), ruleGroup('howdah-platform', PLATFORM_ALERTS)];
-  return `# Written by \`${COMMAND}\` from controller/monitoring/. Do not edit it.\n${stringify({ groups }, { lineWidth: 0 })}`;
+  return `# Written by \`${COMMAND}\` from controller/cluster/features/monitoring/. Do not edit it.\n${stringify({ groups }, { lineWidth: 0 })}`;
 }

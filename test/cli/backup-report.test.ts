@@ -1,6 +1,6 @@
 import { renderStatus, statusReport } from '../../cli/status-report';
 import type { BackupReport } from '../../lib/api/instance-backup';
-import { destination, working } from '../controller/backup/fixtures';
+import { destination, working } from '../controller/cluster/features/backup/fixtures';
 import { survey } from './fixtures';
 
 function render(live: BackupReport): string {

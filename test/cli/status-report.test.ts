@@ -1,7 +1,7 @@
 import { formatPosition, formatSize } from '../../cli/format';
 import { renderStatus, statusReport } from '../../cli/status-report';
 import type { Survey } from '../../cli/survey';
-import { destination, working } from '../controller/backup/fixtures';
+import { destination, working } from '../controller/cluster/features/backup/fixtures';
 import { observed, record } from '../controller/cluster/fixtures';
 import { survey } from './fixtures';
 

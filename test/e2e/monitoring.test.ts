@@ -1,4 +1,4 @@
-import { PrometheusRule, ServiceMonitor } from '../../controller/monitoring/kinds';
+import { PrometheusRule, ServiceMonitor } from '../../controller/cluster/features/monitoring/kinds';
 import type { Resource } from '../../kube/objects';
 import { CustomResourceDefinition, Pod, Service } from '../../kube/resources';
 import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';

@@ -1,5 +1,5 @@
 // The tenants and clusters of a fleet, and the children that each must get.
-import { agentRoleName, authorityName } from '../../controller/cluster/names';
+import { agentRoleName, authorityName } from '../../controller/cluster/model/names';
 import { bindingName } from '../../controller/tenant/access';
 import type { KubeClient } from '../../kube/client';
 import type { KubeObject, ObjectKey, Resource } from '../../kube/objects';

@@ -9,14 +9,17 @@ import { StoreError } from '../../agent/backup/store-error';
 import { readEnvironment } from '../../agent/environment';
 import { poolerFiles } from '../../agent/pooler/settings';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
-import { type Plan, planCluster } from '../../controller/cluster/decide/plan';
-import { withinSizeLimit } from '../../controller/cluster/manifests/config-size';
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../controller/cluster/manifests/instance-config';
-import { buildPoolerSecret } from '../../controller/pooler/manifests';
-import { poolerConfigOf } from '../../controller/pooler/reconcile';
-import { predictiveConfigOf } from '../../controller/predictive/config';
-import { buildVerificationPod } from '../../controller/sources/verification-pod';
-import { buildStatefulSet } from '../../controller/cluster/manifests/stateful-set';
+import {
+  buildInstanceConfig,
+  buildInstanceConfigMap,
+  withinSizeLimit,
+} from '../../controller/cluster/core/instance-config';
+import { type Plan, planCluster } from '../../controller/cluster/core/plan';
+import { buildStatefulSet } from '../../controller/cluster/core/pod-template';
+import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
+import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
+import { predictiveConfigOf } from '../../controller/cluster/features/predictive/config';
+import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
 import type { Container } from '../../kube/resources';
 import { clusterKind, type ClusterSpec } from '../../lib/api/cluster';
 import { parseTargetTime } from '../../lib/api/cluster-sources';
@@ -72,7 +75,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,

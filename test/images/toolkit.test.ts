@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import { agentCommand } from '../../controller/cluster/manifests/stateful-set';
+import { agentCommand } from '../../controller/cluster/core/pod-template';
 import { ensureToolkit } from '../../sandbox/tools/toolkit';
 
 /** It gives the compiler much to do, fills the heap, and exits at once. */

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExtendedKeyUsage } from '@peculiar/x509';
-import { Certificate } from '../../controller/access/issuer';
+import { Certificate } from '../../controller/cluster/features/access/issuer';
 import { CustomResourceDefinition } from '../../kube/resources';
 import {
   type Application,

@@ -1,11 +1,11 @@
 import { createHash, X509Certificate } from 'node:crypto';
-import { buildInstanceSecret, identitiesOf, ledgerOf } from '../../controller/access/instance-secret';
 import {
   certificateNames,
   ensureAuthority,
   ensureInstanceCertificate,
   ensureServerCertificate,
-} from '../../controller/cluster/manifests/certificates';
+} from '../../controller/cluster/features/access/certificates';
+import { buildInstanceSecret, identitiesOf, ledgerOf } from '../../controller/cluster/features/access/instance-secret';
 import { Secret } from '../../kube/resources';
 import {
   type Application,

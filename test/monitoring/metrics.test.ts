@@ -12,7 +12,7 @@ import { predictiveMetrics } from '../../agent/monitoring/predictive-metrics';
 import { activityMetrics, sizeMetrics } from '../../agent/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/monitoring/volume-metrics';
 import { Session } from '../../agent/postgres/session';
-import { registerClusterMetrics } from '../../controller/monitoring/cluster-metrics';
+import { registerClusterMetrics } from '../../controller/cluster/features/monitoring/cluster-metrics';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
 import { clusterKind } from '../../lib/api/cluster';

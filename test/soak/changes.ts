@@ -1,6 +1,7 @@
 // What the soak does to a fleet, and how it tells that the controller has answered.
 import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { agentRoleName } from '../../controller/cluster/model/names';
 import type { KubeClient } from '../../kube/client';
 import { isAlreadyExists } from '../../kube/errors';
 import type { ObjectKey } from '../../kube/objects';
@@ -21,7 +22,6 @@ import {
   setWorkMem,
   Tenants,
 } from '../fleet/members';
-import { agentRoleName } from '../../controller/cluster/names';
 
 /** Whether the controller has answered. */
 export type Check = () => Promise<boolean>;

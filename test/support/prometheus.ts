@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
-import type { RuleGroup } from '../../controller/monitoring/kinds';
+import type { RuleGroup } from '../../controller/cluster/features/monitoring/kinds';
 import { supervisorOf } from '../../sandbox/supervisor/api';
 import { MONITORING_FOLDER } from './dashboard';
 import { eventually } from './eventually';

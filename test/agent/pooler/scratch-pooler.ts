@@ -8,7 +8,7 @@ import { AuthFile } from '../../../agent/pooler/logins';
 import { AUTH_FILE, poolerFiles, SETTINGS_FILE } from '../../../agent/pooler/settings';
 import { parseFeatures } from '../../../agent/pooler/version';
 import { scramVerifier } from '../../../agent/postgres/roles';
-import { ensureAuthority, ensureServerCertificate } from '../../../controller/cluster/manifests/certificates';
+import { ensureAuthority, ensureServerCertificate } from '../../../controller/cluster/features/access/certificates';
 import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/pooler';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';

@@ -2,13 +2,13 @@
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { buildInstanceConfig } from '../../../controller/cluster/manifests/instance-config';
-import { planCluster } from '../../../controller/cluster/decide/plan';
 import { Configuration, STANDBY_ACCESS } from '../../../agent/postgres/configuration';
 import type { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { Session } from '../../../agent/postgres/session';
 import { Volume } from '../../../agent/volume';
+import { buildInstanceConfig } from '../../../controller/cluster/core/instance-config';
+import { planCluster } from '../../../controller/cluster/core/plan';
 import type { ClusterSpec } from '../../../lib/api/cluster';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';

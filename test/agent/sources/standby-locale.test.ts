@@ -1,5 +1,5 @@
-import { planCluster } from '../../../controller/cluster/decide/plan';
-import { clusterStatus } from '../../../controller/cluster/decide/status';
+import { planCluster } from '../../../controller/cluster/core/plan';
+import { clusterStatus } from '../../../controller/cluster/core/status';
 import { findCondition } from '../../../lib/api/conditions';
 import { initialRecord } from '../../../lib/api/record';
 import { NOW, observed, pod, settings } from '../../controller/cluster/fixtures';

@@ -1,7 +1,7 @@
-import { buildStatefulSet } from '../../../controller/cluster/manifests/stateful-set';
-import type { NodeState } from '../../../controller/cluster/decide/nodes';
-import { planCluster } from '../../../controller/cluster/decide/plan';
-import type { Observed } from '../../../controller/cluster/observed';
+import { planCluster } from '../../../controller/cluster/core/plan';
+import { buildStatefulSet } from '../../../controller/cluster/core/pod-template';
+import type { NodeState } from '../../../controller/cluster/model/nodes';
+import type { Observed } from '../../../controller/cluster/model/observed';
 import type { PersistentVolumeClaim, Pod, Service } from '../../../kube/resources';
 import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/cluster';
 import { type InstanceReport, POD_NAME_LABEL, REPORT_ANNOTATION, TERM_ANNOTATION } from '../../../lib/api/instance';

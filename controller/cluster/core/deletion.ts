@@ -1,0 +1,54 @@
+import { Lease, Pod, Secret, StatefulSet } from '../../../kube/resources';
+import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
+import { instanceSecretName } from '../../../lib/api/instance';
+import { CLUSTER_LABEL, clusterChildNames } from '../../../lib/api/names';
+import { authorityName, type ClusterKey, FINALIZER } from '../model/names';
+import { fetchClaims, fetchEach, type Run } from '../model/run';
+import { isOwnClaim } from './lease';
+import { deleteClaim } from './storage/pvcs';
+
+/** Retaining takes no action, so only `Delete` has a finalizer, and nothing else waits for the controller. */
+export async function reconcileFinalizer(run: Run): Promise<void> {
+  if (run.object.spec.deletionPolicy === 'Delete') await run.addFinalizer(FINALIZER);
+  else await run.removeFinalizer(FINALIZER);
+}
+
+/**
+ * Growing the volumes replaces the StatefulSet, and makes the cluster an owner of its pods. The garbage collector keeps
+ * those pods while the cluster is there, and the cluster's finalizer waits for the claims that they hold.
+ */
+async function deleteOwnedPods(run: Run, cluster: string): Promise<void> {
+  for await (const { metadata } of fetchEach(run, Pod, { labelSelector: `${CLUSTER_LABEL}=${cluster}` })) {
+    const owned = metadata.ownerReferences?.some(({ uid }) => uid === run.object.metadata.uid);
+    if (owned && !metadata.deletionTimestamp) {
+      await run.client.delete(Pod, metadata, { preconditions: { uid: metadata.uid }, signal: run.signal });
+    }
+  }
+}
+
+/**
+ * Deletes what has no owner reference. The Lease goes last, since it is what marks the volumes as a cluster.
+ *
+ * @returns What it waits for, or `undefined` when all is gone.
+ */
+export async function deleteData(run: Run, { name, namespace }: ClusterKey): Promise<string | undefined> {
+  const { statefulSet, appSecret } = clusterChildNames(name);
+  // A claim stays while a pod mounts it, and the garbage collector may not start until the finalizer is gone.
+  await run.children.remove(StatefulSet, { name: statefulSet, namespace }, { propagationPolicy: 'Background' });
+  await deleteOwnedPods(run, name);
+  const claims = (await fetchClaims(run)).filter((claim) => isOwnClaim(name, claim));
+  for (const claim of claims) if (!claim.metadata.deletionTimestamp) await deleteClaim(run, claim);
+  if (claims.length > 0) {
+    const held = claims.map(({ metadata }) => `${metadata.name} (${metadata.finalizers?.join(', ') ?? 'going'})`);
+    return `Waiting for these claims to go, which their finalizers hold: ${held.join(', ')}.`;
+  }
+  for await (const { metadata } of fetchEach(run, Secret, { labelSelector: `${CLUSTER_LABEL}=${name}` })) {
+    const isOfRole = metadata.annotations?.[ROLE_ANNOTATION] && metadata.name !== appSecret;
+    if (isOfRole) await run.children.remove(Secret, { name: metadata.name, namespace });
+  }
+  for (const secret of [appSecret, instanceSecretName(name), authorityName(name)]) {
+    await run.children.remove(Secret, { name: secret, namespace });
+  }
+  await run.children.remove(Lease, { name, namespace });
+  return undefined;
+}

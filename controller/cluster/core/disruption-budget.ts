@@ -1,0 +1,44 @@
+import type { PodDisruptionBudget } from '../../../kube/resources';
+import { podNames } from '../../../lib/api/cluster-instances';
+import { findCondition } from '../../../lib/api/conditions';
+import { clusterLabels } from '../../../lib/api/names';
+import { childMetadata, type ClusterKey } from '../model/names';
+import type { Observed } from '../model/observed';
+
+/** Any instance may be evicted, a lone one and the primary too: that one hands over as its pod ends. */
+export function buildDisruptionBudget(cluster: ClusterKey, maxUnavailable: number): PodDisruptionBudget {
+  return {
+    metadata: childMetadata(cluster, cluster.name),
+    spec: {
+      selector: { matchLabels: clusterLabels(cluster.name) },
+      maxUnavailable,
+      unhealthyPodEvictionPolicy: 'AlwaysAllow',
+    },
+  };
+}
+
+/** How long an instance that is down may hold up the drain of another's node. */
+const DRAIN_PATIENCE_MS = 30 * 60_000;
+
+/** How many pods may be down at once: one, beside those that have been down for too long to be waited for. */
+export function allowedDisruptions({ cluster, pods }: Observed, count: number, now: Date): number {
+  const progressing = findCondition(cluster.status?.conditions, 'Progressing');
+  const downSince = (name: string, ordinal: number): string | undefined => {
+    const pod = pods.find(({ metadata }) => metadata.name === name);
+    // A missing replica that autoscaling added leaves Progressing alone.
+    if (!pod && ordinal >= cluster.spec.instances && cluster.status?.autoscaling) {
+      const refused = cluster.status.instances?.[ordinal]?.state === 'PodNotCreated';
+      return refused ? cluster.status.autoscaling.lastScaleTime : undefined;
+    }
+    if (!pod) return progressing?.status === 'True' ? progressing.lastTransitionTime : undefined;
+    const ready = pod.status?.conditions?.find(({ type }) => type === 'Ready');
+    // The budget counts a pod that is being deleted as down, even if its node never said that it stopped.
+    return ready?.status === 'True'
+      ? pod.metadata.deletionTimestamp
+      : (ready?.lastTransitionTime ?? pod.metadata.creationTimestamp);
+  };
+  const givenUp = podNames(cluster.metadata.name, count)
+    .map(downSince)
+    .filter((since) => since !== undefined && now.getTime() - Date.parse(since) > DRAIN_PATIENCE_MS);
+  return 1 + givenUp.length;
+}

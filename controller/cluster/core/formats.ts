@@ -1,0 +1,43 @@
+import { type ConfigMap, Lease, type Pod, Secret } from '../../../kube/resources';
+import { FORMAT_TOO_NEW, newerFormatOf } from '../../../lib/api/formats';
+import {
+  INSTANCE_CONFIG_KEY,
+  INSTANCE_SECRET_KEYS,
+  instanceSecretName,
+  REPORT_ANNOTATION,
+} from '../../../lib/api/instance';
+import { RECORD_ANNOTATION } from '../../../lib/api/record';
+import type { Failure } from '../../runtime';
+import { readSecret } from '../features/access/passwords';
+import type { Observed } from '../model/observed';
+import { child, type Run } from '../model/run';
+
+export interface Written {
+  readonly lease?: Lease;
+  readonly configMap?: ConfigMap;
+  readonly secret?: Secret;
+  readonly pods: readonly Pod[];
+}
+
+/** Says which of a cluster's objects a later release has written, if any. */
+export function findNewerFormat({ lease, configMap, secret, pods }: Written): string | undefined {
+  return [
+    newerFormatOf("The Lease's record", lease?.metadata.annotations?.[RECORD_ANNOTATION]),
+    newerFormatOf(`The ConfigMap ${configMap?.metadata.name}`, configMap?.data?.[INSTANCE_CONFIG_KEY]),
+    newerFormatOf(`The Secret ${secret?.metadata.name}`, readSecret(secret, INSTANCE_SECRET_KEYS.logins)),
+    ...pods.map(({ metadata }) =>
+      newerFormatOf(`The report of ${metadata.name}`, metadata.annotations?.[REPORT_ANNOTATION]),
+    ),
+  ].find((refusal) => refusal !== undefined)?.message;
+}
+
+/**
+ * Why the cluster must be left alone, if it must. A controller that was rolled back too far would overwrite what it
+ * cannot read, and give new pods an agent that cannot read it either.
+ */
+export function newerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
+  const { name } = run.key;
+  const [lease, secret] = [child(run, Lease, name), child(run, Secret, instanceSecretName(name))];
+  const message = findNewerFormat({ lease, configMap, secret, pods });
+  return message === undefined ? undefined : { concern: 'formats', reason: FORMAT_TOO_NEW, message };
+}

@@ -1,0 +1,42 @@
+import { primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
+import type { ConditionState } from '../../runtime';
+import type { Observed } from '../model/observed';
+import { readInstanceConfig } from './instance-config';
+import type { Plan } from './plan';
+
+/**
+ * Pods stop and start in no order. With no synchronous standby, one that stopped first and started first could take
+ * over without the last commits. So there is no failover from before they stop until the primary serves again.
+ */
+export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
+  if (cluster.spec.hibernated) return true;
+  if (!readInstanceConfig(configMap)?.hibernation || !record?.primary || record.quorum.k > 0) return false;
+  const primary = pods.find(({ metadata }) => metadata.name === primaryPodOf(record));
+  return statefulSet?.spec?.replicas === 0 || !primary || !viewInstance(primary.metadata.name, primary, record).ready;
+}
+
+/** Whether the pods should stop now, which is once those that serve have learnt not to fail over. */
+export function stopsPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
+  if (!spec.hibernated) return false;
+  const views = pods.map((pod) => viewInstance(pod.metadata.name, pod, record));
+  return (
+    statefulSet?.spec?.replicas === 0 || views.every(({ ready, report }) => !ready || report?.generation === generation)
+  );
+}
+
+/** `undefined` unless the cluster sleeps, or is on its way there. */
+export function hibernation(
+  { statefulSet, pods }: Observed,
+  { spec }: Plan,
+  paused: boolean,
+): { asleep: boolean; ready?: ConditionState; progressing: ConditionState } | undefined {
+  const stopped = statefulSet?.spec?.replicas === 0;
+  if (paused ? !stopped : !spec.hibernated) return undefined;
+  if (stopped && pods.length === 0) {
+    const message = 'No instance runs, and the volumes are kept. To wake it, remove spec.hibernated.';
+    const verdict = { status: false, reason: 'Hibernated', message };
+    return { asleep: true, ready: verdict, progressing: verdict };
+  }
+  const progressing = { status: true, reason: 'Hibernating', message: 'Waiting for the instances to stop.' };
+  return { asleep: false, ready: stopped ? { ...progressing, status: false } : undefined, progressing };
+}

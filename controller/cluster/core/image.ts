@@ -1,0 +1,29 @@
+import type { Pod } from '../../../kube/resources';
+import type { Cluster, ClusterStatus } from '../../../lib/api/cluster';
+import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/cluster-instances';
+import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
+import { majorOf } from '../../../lib/api/versions';
+import type { Observed } from '../model/observed';
+import type { Plan } from './plan';
+
+/** The image that the spec stands for. Without `autoUpgrade`, the catalog is asked once for each `version`. */
+export function wantedImage({ spec, status }: Cluster, settings: PlatformSettings): string {
+  const taken = status?.catalogEntry;
+  const keeps = !spec.maintenance?.autoUpgrade && taken?.version === spec.version;
+  return spec.image ?? (keeps ? taken.image : catalogImage(settings, spec.version));
+}
+
+/** An entry counts only once every pod has run on it, so that reverting a commit leads back to the image before. */
+export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
+  const { image, spec } = plan;
+  const runsIt = (pod: Pod): boolean => {
+    const version = reportOf(pod)?.version;
+    return imageOf(pod) === image && version !== undefined && majorOf(version) === majorOf(spec.version);
+  };
+  if (pods.length === 0 || !pods.every(runsIt)) return cluster.status?.catalogEntry;
+  return spec.image === undefined ? { version: spec.version, image } : undefined;
+}
+
+export function imageOf({ spec }: Pick<Pod, 'spec'>): string | undefined {
+  return spec?.containers.find(({ name }) => name === DATABASE_CONTAINER)?.image;
+}

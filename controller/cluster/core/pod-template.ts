@@ -1,0 +1,219 @@
+import type { Container, EnvVar, PodSpec, Probe, StatefulSet } from '../../../kube/resources';
+import { DATABASE_CONTAINER, DATABASE_PORT_NAME } from '../../../lib/api/cluster-instances';
+import { type AgentEnvironment, PEER_PORT, STATUS_PORT } from '../../../lib/api/instance';
+import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
+import type { PlatformSettings } from '../../../lib/api/platform';
+import { parseQuantity } from '../../../lib/api/quantity';
+import { EXPORTER_ANNOTATIONS, withExporter } from '../features/monitoring/exporter';
+import { withOldPrograms } from '../features/upgrade/manifests';
+import { childMetadata, CLAIM_TEMPLATE } from '../model/names';
+import type { Plan, Storage } from './plan';
+import { shapeAnnotation } from './rollout/shape';
+
+const AGENT_DIR = '/howdah/agent';
+const TOOLKIT_BIN = `${AGENT_DIR}/toolkit/bin`;
+const RUN_DIR = '/howdah/run';
+// Not below /var/lib/postgresql, where images that derive from the official one declare a volume of their own.
+const VOLUME_DIR = '/howdah/volume';
+const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** Room for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
+const GRACE_SECONDS = 300;
+
+/** By default V8 lets garbage pile up, and each of its threads keeps memory of its own: some 15 MB in an idle agent. */
+const NODE_FLAGS = ['--optimize-for-size', '--max-semi-space-size=1', '--v8-pool-size=1'];
+
+const CONTAINER_SECURITY = {
+  allowPrivilegeEscalation: false,
+  readOnlyRootFilesystem: true,
+  capabilities: { drop: ['ALL'] },
+};
+
+type VolumeMount = NonNullable<Container['volumeMounts']>[number];
+
+/** The volume that the init container has filled: the agent, its toolkit, and a name for the pod's user ID. */
+const AGENT_MOUNTS: readonly VolumeMount[] = [
+  { name: 'agent', mountPath: AGENT_DIR, readOnly: true },
+  { name: 'agent', mountPath: '/etc/passwd', subPath: 'passwd', readOnly: true },
+];
+
+/** Runs the agent in an image that has none of Howdah's tools. */
+export function agentCommand(...args: string[]): string[] {
+  return [`${TOOLKIT_BIN}/tini`, '-s', '--', `${TOOLKIT_BIN}/node`, ...NODE_FLAGS, `${AGENT_DIR}/agent.js`, ...args];
+}
+
+/** Holds back the liveness probe for up to ten minutes, since Node.js may take long to start on a busy node. */
+export function startupProbe(port: string): Probe {
+  return { httpGet: { path: '/livez', port }, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 600 };
+}
+
+export type Images = Pick<PlatformSettings, 'controllerImage' | 'imagePullSecrets'>;
+
+export function buildStatefulSet(plan: Plan, storage: Storage, images: Images): StatefulSet {
+  const names = clusterChildNames(plan.name);
+  const selected = clusterLabels(plan.name);
+  const labels = { ...selected, ...MANAGED_LABELS };
+  const { podMetadata } = plan.spec;
+  const pod = withExporter(
+    withOldPrograms(podSpec(plan, images), plan.upgrade?.pairing),
+    plan.spec,
+    plan.exporterImage,
+  );
+  return {
+    metadata: childMetadata(plan, names.statefulSet),
+    spec: {
+      serviceName: names.headlessService,
+      replicas: plan.pods,
+      // Kubernetes knows nothing of roles, so it neither orders the pods nor restarts them.
+      podManagementPolicy: 'Parallel',
+      updateStrategy: { type: 'OnDelete' },
+      persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain', whenScaled: 'Retain' },
+      selector: { matchLabels: selected },
+      template: {
+        metadata: {
+          // A mesh's proxy would sit in the path of heartbeats, and may stop before the primary has handed over.
+          labels: {
+            'sidecar.istio.io/inject': 'false',
+            'istio.io/dataplane-mode': 'none',
+            ...podMetadata.labels,
+            ...labels,
+          },
+          annotations: {
+            'linkerd.io/inject': 'disabled',
+            ...(plan.exporterImage && EXPORTER_ANNOTATIONS),
+            ...disposableVolumesAnnotation(pod.volumes),
+            ...podMetadata.annotations,
+            ...shapeAnnotation(plan.spec),
+          },
+        },
+        spec: pod,
+      },
+      volumeClaimTemplates: [
+        {
+          metadata: { name: CLAIM_TEMPLATE, labels },
+          spec: {
+            accessModes: ['ReadWriteOnce'],
+            storageClassName: storage.storageClass,
+            resources: { requests: { storage: storage.size } },
+          },
+        },
+      ],
+    },
+  };
+}
+
+function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): PodSpec {
+  const { nodeSelector, tolerations, priorityClassName } = plan.spec.scheduling;
+  return {
+    serviceAccountName: clusterChildNames(plan.name).serviceAccount,
+    automountServiceAccountToken: true,
+    enableServiceLinks: false,
+    terminationGracePeriodSeconds: GRACE_SECONDS,
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: plan.user.uid,
+      runAsGroup: plan.user.gid,
+      fsGroup: plan.user.gid,
+      fsGroupChangePolicy: 'OnRootMismatch',
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+    ...(imagePullSecrets.length > 0 && { imagePullSecrets: imagePullSecrets.map((name) => ({ name })) }),
+    ...(Object.keys(nodeSelector).length > 0 && { nodeSelector }),
+    ...(tolerations.length > 0 && { tolerations }),
+    priorityClassName,
+    affinity: {
+      podAntiAffinity: {
+        // Not a spread constraint, which the scheduler skips on nodes that lack one of its keys.
+        preferredDuringSchedulingIgnoredDuringExecution: [
+          { weight: 100, topologyKey: 'kubernetes.io/hostname' },
+          { weight: 50, topologyKey: 'topology.kubernetes.io/zone' },
+        ].map(({ weight, topologyKey }) => ({
+          weight,
+          podAffinityTerm: { topologyKey, labelSelector: { matchLabels: clusterLabels(plan.name) } },
+        })),
+      },
+    },
+    initContainers: [
+      {
+        name: 'install-agent',
+        image: controllerImage,
+        command: ['howdah-agent', 'install', AGENT_DIR],
+        // The same as the database's, so that it adds nothing to the pod's share of a quota.
+        resources: plan.spec.resources,
+        securityContext: CONTAINER_SECURITY,
+        volumeMounts: [{ name: 'agent', mountPath: AGENT_DIR }],
+      },
+    ],
+    containers: [databaseContainer(plan)],
+    volumes: [
+      { name: 'agent', emptyDir: {} },
+      { name: 'run', emptyDir: { medium: 'Memory' } },
+      // A container's own /dev/shm has 64 MB, too little for a parallel query.
+      { name: 'shm', emptyDir: { medium: 'Memory' } },
+      { name: 'tmp', emptyDir: {} },
+    ],
+  };
+}
+
+function databaseContainer(plan: Plan): Container {
+  const probe = (path: string, timing: Probe): Probe => ({ httpGet: { path, port: 'status' }, ...timing });
+  return {
+    name: DATABASE_CONTAINER,
+    image: plan.image,
+    command: agentCommand('run'),
+    env: environment(plan),
+    ports: [
+      { name: DATABASE_PORT_NAME, containerPort: plan.spec.networking.port, protocol: 'TCP' },
+      { name: 'peer', containerPort: PEER_PORT, protocol: 'TCP' },
+      { name: 'status', containerPort: STATUS_PORT, protocol: 'TCP' },
+    ],
+    resources: plan.spec.resources,
+    securityContext: CONTAINER_SECURITY,
+    startupProbe: startupProbe('status'),
+    // Patient, since a restart kills PostgreSQL too. Failover does not wait for either probe.
+    livenessProbe: probe('/livez', { periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 }),
+    readinessProbe: probe('/readyz', { periodSeconds: 1, timeoutSeconds: 3, failureThreshold: 3 }),
+    volumeMounts: [
+      { name: CLAIM_TEMPLATE, mountPath: VOLUME_DIR },
+      ...AGENT_MOUNTS,
+      { name: 'run', mountPath: RUN_DIR },
+      { name: 'shm', mountPath: '/dev/shm' },
+      { name: 'tmp', mountPath: '/tmp' },
+    ],
+  };
+}
+
+function environment(plan: Plan): EnvVar[] {
+  const field = (fieldPath: string): Omit<EnvVar, 'name'> => ({ valueFrom: { fieldRef: { fieldPath } } });
+  const variables: Record<keyof AgentEnvironment | 'HOWDAH_SERVICE_ACCOUNT_DIR', Omit<EnvVar, 'name'>> = {
+    POD_NAME: field('metadata.name'),
+    POD_NAMESPACE: field('metadata.namespace'),
+    POD_IP: field('status.podIP'),
+    HOWDAH_CLUSTER: { value: plan.name },
+    HOWDAH_LISTEN_ADDRESS: { value: '0.0.0.0' },
+    HOWDAH_VOLUME_DIR: { value: VOLUME_DIR },
+    HOWDAH_RUN_DIR: { value: RUN_DIR },
+    HOWDAH_MEMORY_BYTES: { value: String(Math.floor(parseQuantity(plan.spec.resources.limits.memory))) },
+    HOWDAH_PORT: { value: String(plan.spec.networking.port) },
+    HOWDAH_SERVICE_ACCOUNT_DIR: { value: SERVICE_ACCOUNT_DIR },
+  };
+  return Object.entries(variables).map(([name, source]) => ({ name, ...source }));
+}
+
+const AUTOSCALER = 'cluster-autoscaler.kubernetes.io';
+
+/**
+ * The cluster autoscaler removes no node that has a pod with an `emptyDir`, unless the pod lists that volume as
+ * disposable. Ours hold only programs, sockets and scratch files. The blanket `safe-to-evict` annotation is not used
+ * here, since it would also make the autoscaler choose a node without looking at the disruption budget.
+ */
+export function disposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): Record<string, string> {
+  const names = volumes.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
+  return { [`${AUTOSCALER}/safe-to-evict-local-volumes`]: names.join(',') };
+}
+
+/**
+ * For the pod of a verification or of an upgrade's trial. The autoscaler does not know that our controller creates
+ * such a pod again, so without this annotation it would keep the pod's node.
+ */
+export const SAFE_TO_EVICT = { [`${AUTOSCALER}/safe-to-evict`]: 'true' };

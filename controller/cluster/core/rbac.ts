@@ -1,0 +1,94 @@
+import {
+  ConfigMap,
+  Lease,
+  type PolicyRule,
+  Role,
+  RoleBinding,
+  Secret,
+  Service,
+  ServiceAccount,
+} from '../../../kube/resources';
+import { podNames } from '../../../lib/api/cluster-instances';
+import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
+import { clusterChildNames } from '../../../lib/api/names';
+import { sourceSecrets } from '../../../lib/api/source-config';
+import { verificationName } from '../../../lib/api/verification';
+import { agentRoleName, childMetadata, type ClusterKey } from '../model/names';
+import type { Observed } from '../model/observed';
+import { child, type Run } from '../model/run';
+import type { Plan } from './plan';
+
+/** The names that agents may touch. One that belongs to someone else is left out. */
+export interface AgentObjects {
+  readonly configMap?: string;
+  readonly secret?: string;
+  /** Those that the spec names. */
+  readonly namedSecrets?: readonly string[];
+  readonly lease?: string;
+  readonly service?: string;
+  readonly pods: string[];
+}
+
+export function buildServiceAccount(plan: Plan): ServiceAccount {
+  const metadata = childMetadata(plan, clusterChildNames(plan.name).serviceAccount);
+  return { metadata: { ...metadata, annotations: plan.spec.serviceAccount.annotations } };
+}
+
+/** Agents read these themselves, so that a change reaches them also while the controller is down. */
+export function namedSecrets({ backup, source }: Plan): string[] {
+  return [
+    ...new Set([...(backup ? [backup.store.credentialsSecret, backup.keySecret] : []), ...sourceSecrets(source)]),
+  ];
+}
+
+export function buildAgentRole(cluster: ClusterKey, objects: AgentObjects): Role {
+  const read = ['get', 'list', 'watch'];
+  return {
+    metadata: childMetadata(cluster, agentRoleName(cluster.name)),
+    rules: [
+      ...named('', 'configmaps', [objects.configMap], read),
+      ...named('', 'secrets', [objects.secret, ...(objects.namedSecrets ?? [])], read),
+      ...named('coordination.k8s.io', 'leases', [objects.lease], [...read, 'patch']),
+      ...named('', 'pods', objects.pods, [...read, 'patch']),
+      ...named('', 'services', [objects.service], ['get', 'patch']),
+      { apiGroups: [''], resources: ['events'], verbs: ['create'] },
+    ],
+  };
+}
+
+/** A rule with no names would cover every object of the kind. */
+function named(group: string, resource: string, names: (string | undefined)[], verbs: string[]): PolicyRule[] {
+  const resourceNames = names.filter((name) => name !== undefined);
+  return resourceNames.length > 0 ? [{ apiGroups: [group], resources: [resource], resourceNames, verbs }] : [];
+}
+
+export function buildAgentRoleBinding(cluster: ClusterKey): RoleBinding {
+  const { name, namespace } = cluster;
+  return {
+    metadata: childMetadata(cluster, agentRoleName(name)),
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: agentRoleName(name) },
+    subjects: [{ kind: 'ServiceAccount', name: clusterChildNames(name).serviceAccount, namespace }],
+  };
+}
+
+/** Each step needs the one before it, so that nothing is granted to, or through, an object of someone else's. */
+export async function reconcileAccess(run: Run, plan: Plan, { pods }: Observed): Promise<void> {
+  const role = buildAgentRole(plan, {
+    configMap: child(run, ConfigMap, instanceConfigName(plan.name))?.metadata.name,
+    secret: child(run, Secret, instanceSecretName(plan.name))?.metadata.name,
+    namedSecrets: namedSecrets(plan),
+    lease: child(run, Lease, plan.name)?.metadata.name,
+    service: child(run, Service, clusterChildNames(plan.name).readWriteService)?.metadata.name,
+    // A pod that is being scaled away still reports.
+    pods: [
+      ...new Set([
+        ...podNames(plan.name, plan.pods),
+        ...pods.map(({ metadata }) => metadata.name),
+        ...(plan.backup ? [verificationName(plan.name)] : []),
+      ]),
+    ],
+  });
+  await run.children.apply(ServiceAccount, buildServiceAccount(plan));
+  await run.children.apply(Role, role, { exclusive: true });
+  await run.children.apply(RoleBinding, buildAgentRoleBinding(plan), { exclusive: true });
+}

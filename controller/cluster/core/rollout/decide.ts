@@ -1,0 +1,75 @@
+import type { Pod } from '../../../../kube/resources';
+import { podNames, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import type { RestartRequest } from '../../../../lib/api/instance';
+import { windowAt } from '../../../../lib/api/maintenance-window';
+import { podOf } from '../../../../lib/api/record';
+import { addedReplicas, membersOf } from '../../features/autoscaling/members';
+import type { Observed } from '../../model/observed';
+import { imageOf } from '../image';
+import type { Plan } from '../plan';
+import { type Member, nextRolloutStep, type Rollout, type RolloutStep } from './order';
+import { outdatedPods } from './outdated-pods';
+import { reshapedFields } from './shape';
+
+/** Whether something else decides when the instances stop. */
+export function heldBack({ pausedByCommand }: Observed, { spec, reachedVersion, source, upgrade }: Plan): boolean {
+  return (
+    spec.paused ||
+    pausedByCommand ||
+    spec.hibernated ||
+    reachedVersion === undefined ||
+    upgrade?.holdsRestarts === true ||
+    (source?.kind === 'standby' && source.promote)
+  );
+}
+
+export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollout {
+  const { record, pods } = observed;
+  const outdated = outdatedPods(observed);
+  const members = podNames(plan.name, plan.pods).map((name): Member => {
+    const pod = pods.find(({ metadata }) => metadata.name === name);
+    const view = viewInstance(name, pod, record);
+    const { pendingRestart: settings = [], primaryFirst = [] } = view.report ?? {};
+    return { ...view, outdated: pod && outdated.includes(pod) ? whatChanged(pod, plan) : [], settings, primaryFirst };
+  });
+  const primary = members.find(({ name }) => name === primaryPodOf(record));
+  const { k = 0, standbys = [] } = record?.quorum ?? {};
+  const outside = members.filter((member) => member !== primary && !standbys.map(podOf).includes(member.name));
+  const added = addedReplicas(plan);
+  const window = windowAt(plan.spec.maintenance.window, now);
+  return {
+    members,
+    primary,
+    standbyCluster: plan.source?.kind === 'standby',
+    generation: plan.generation,
+    outsideQuorum:
+      k > 0 && standbys.length <= k ? outside.flatMap(({ name }) => (added.includes(name) ? [] : name)) : [],
+    givenUp:
+      added.length > 0 ? membersOf(observed, plan, now).flatMap(({ name, givenUp }) => (givenUp ? name : [])) : [],
+    ...(!window.open && { opensAt: window.opensAt }),
+  };
+}
+
+function whatChanged(pod: Pod, plan: Plan): string[] {
+  const changes = reshapedFields(plan.spec, pod.metadata.annotations);
+  const image = plan.upgrade?.pairing?.image ?? plan.image;
+  if (imageOf(pod) !== image) changes.unshift(`the image ${image}`);
+  return changes.length > 0 ? changes : ["the platform's pod template"];
+}
+
+export function rolloutStep(observed: Observed, plan: Plan, now: Date): RolloutStep {
+  if (heldBack(observed, plan)) return { kind: 'done' };
+  const step = nextRolloutStep(observeRollout(observed, plan, now));
+  const leaving = observed.pods.length > plan.instances ? observed.pods.at(-1) : undefined;
+  if (!('instance' in step) || step.kind === 'stopped' || 'broken' in step || !leaving) return step;
+  return { kind: 'wait', instance: leaving.metadata.name, until: 'is scaled away' };
+}
+
+/** What the agents are asked to do. It names one start of one server, so it is done once however often it is read. */
+export function restartRequest(observed: Observed, plan: Plan, now: Date): RestartRequest | undefined {
+  const step = rolloutStep(observed, plan, now);
+  if (step.kind !== 'restart' && step.kind !== 'switchover') return undefined;
+  const pod = observed.pods.find(({ metadata }) => metadata.name === step.instance);
+  const startedAt = viewInstance(step.instance, pod, observed.record).report?.startedAt;
+  return startedAt === undefined ? undefined : { kind: step.kind, pod: step.instance, startedAt };
+}

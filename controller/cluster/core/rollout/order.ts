@@ -1,0 +1,103 @@
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import { FORMAT_TOO_NEW } from '../../../../lib/api/formats';
+
+/** A primary hands over to no standby that is further behind. */
+const MAX_LAG_BYTES = 64 * 2 ** 20;
+/** Work that a new pod would have to begin again. */
+const BUSY = ['Copying', 'Rewinding'];
+/** PostgreSQL does not start, which the image, the memory or the agent may be to blame for. */
+const CANNOT_START = ['Failing', 'VolumeUnreadable', 'CannotStart', FORMAT_TOO_NEW];
+
+export interface Member extends InstanceView {
+  /** What has changed since its pod was made. Empty if that is up to date. */
+  readonly outdated: readonly string[];
+  /** The settings that wait for a restart. */
+  readonly settings: readonly string[];
+  /** Those of them that it cannot lower before its primary has. */
+  readonly primaryFirst: readonly string[];
+}
+
+export interface Rollout {
+  readonly members: readonly Member[];
+  /** None during an election, and in a standby cluster. */
+  readonly primary: Member | undefined;
+  readonly standbyCluster: boolean;
+  readonly generation: number;
+  /** The standbys that may not confirm commits yet, although there is room for them. */
+  readonly outsideQuorum: readonly string[];
+  /** The added replicas that have been down for too long to be waited for. */
+  readonly givenUp?: readonly string[];
+  /** Left out while the window is open. */
+  readonly opensAt?: Date;
+}
+
+export type RolloutStep =
+  | { readonly kind: 'done' }
+  | { readonly kind: 'wait-for-window'; readonly opensAt: Date }
+  | { readonly kind: 'wait'; readonly instance: string; readonly until: string }
+  /** PostgreSQL refuses the spec on that instance, so no other is given it. */
+  | { readonly kind: 'stopped'; readonly instance: string }
+  /** Only settings are left that the source of a standby cluster must lower first. */
+  | { readonly kind: 'wait-for-source' }
+  /** Delete the pod. A primary hands over as its pod ends. */
+  | { readonly kind: 'replace'; readonly instance: string; readonly broken?: true }
+  /** In the pod that it has. After a switchover, the old primary starts again as a standby. */
+  | { readonly kind: 'restart' | 'switchover'; readonly instance: string };
+
+export const isStale = ({ outdated, settings }: Member): boolean => outdated.length + settings.length > 0;
+
+/** Standbys go first, one at a time, so that a rollout costs one switchover and a fault stops it at the first. */
+export function nextRolloutStep(rollout: Rollout): RolloutStep {
+  const { members, primary, opensAt } = rollout;
+  const outdated = members.filter((member) => member.outdated.length > 0);
+  // It serves nobody, so it waits for nothing. This is how a reverted commit heals.
+  const broken = outdated.find(({ stuck, report, state }) => stuck && (!report || CANNOT_START.includes(state)));
+  if (broken) return { kind: 'replace', instance: broken.name, broken: true };
+
+  const next = nextInOrder(rollout);
+  if (!next) return members.some(isStale) ? { kind: 'wait-for-source' } : { kind: 'done' };
+  // A newer pod may accept what an outdated one refuses.
+  const refusing = members.find((member) => member.report?.configurationError && !outdated.includes(member));
+  if (refusing) return { kind: 'stopped', instance: refusing.name };
+  if (opensAt) return { kind: 'wait-for-window', opensAt };
+
+  const idle = outdated.find(
+    ({ report, ready, state, name }) => report && !ready && !BUSY.includes(state) && name !== primary?.name,
+  );
+  if (idle && primary?.ready) return { kind: 'replace', instance: idle.name };
+  for (const member of members.filter(({ name }) => !rollout.givenUp?.includes(name))) {
+    const until = awaited(member, rollout);
+    if (until) return { kind: 'wait', instance: member.name, until };
+  }
+  return next;
+}
+
+function nextInOrder({ members, primary, standbyCluster }: Rollout): RolloutStep | undefined {
+  const standbys = members.filter((member) => member !== primary);
+  const gains = (member: Member): boolean =>
+    member.outdated.length > 0 || member.settings.length > member.primaryFirst.length;
+  const standby = standbys.find(gains);
+  if (standby) {
+    return { kind: standby.outdated.length > 0 || standbyCluster ? 'replace' : 'restart', instance: standby.name };
+  }
+  if (primary && isStale(primary)) {
+    const instance = primary.name;
+    // A switchover would keep the higher value, which the successor has had to match.
+    if (primary.primaryFirst.length > 0 && standbys.length > 0) return { kind: 'restart', instance };
+    if (primary.outdated.length > 0) return { kind: 'replace', instance };
+    return { kind: standbys.length > 0 ? 'switchover' : 'restart', instance };
+  }
+  const behind = standbyCluster ? undefined : standbys.find(isStale);
+  return behind && { kind: 'wait', instance: behind.name, until: "has replayed the primary's lower settings" };
+}
+
+/** What must be so of every instance before one of them is taken away. */
+function awaited(member: Member, { primary, standbyCluster, generation, outsideQuorum }: Rollout): string | undefined {
+  const { ready, state, report, lagBytes = Infinity } = member;
+  if (!ready) return 'is ready';
+  if (report?.generation !== generation) return 'has the latest spec';
+  if (standbyCluster) return undefined;
+  if (member === primary) return state === 'Serving' ? undefined : 'has handed over';
+  if (!primary || state !== 'Streaming' || lagBytes > MAX_LAG_BYTES) return 'has caught up';
+  return outsideQuorum.includes(member.name) ? 'confirms commits' : undefined;
+}

@@ -1,0 +1,48 @@
+import { Pod } from '../../../../kube/resources';
+import type { RestartRequest } from '../../../../lib/api/instance';
+import { again, type Outcome } from '../../../runtime';
+import type { Observed } from '../../model/observed';
+import type { Run } from '../../model/run';
+import type { Observer } from '../observer';
+import type { Plan } from '../plan';
+import { observeRollout, rolloutStep } from './decide';
+
+/** A timer does not count the time that its machine sleeps, nor follow a clock that is set. */
+const LONGEST_WAIT_MS = 10 * 60_000;
+/** An agent whose server does not start may wait for that until it is killed. */
+const BROKEN_GRACE_SECONDS = 10;
+
+/** Deletes the next pod that is due. Restarts within a pod are asked for in the agents' configuration. */
+export async function reconcileRollout(run: Run, plan: Plan, observer: Observer): Promise<Outcome | void> {
+  const cached = rolloutStep(observer.observe(run), plan, new Date());
+  if (cached.kind === 'wait-for-window') return again(Math.min(LONGEST_WAIT_MS, cached.opensAt.getTime() - Date.now()));
+  if (cached.kind !== 'replace') return;
+  const observed = await observer.observeAfresh(run);
+  const step = rolloutStep(observed, plan, new Date());
+  if (step.kind === 'replace') await replace(run, plan, observed, step);
+}
+
+async function replace(
+  run: Run,
+  plan: Plan,
+  observed: Observed,
+  step: { instance: string; broken?: true },
+): Promise<void> {
+  const metadata = observed.pods.find((pod) => pod.metadata.name === step.instance)?.metadata;
+  if (!metadata) return;
+  const deleted = await run.client.delete(Pod, metadata, {
+    // The version spares a pod that has changed its role, or has recovered, since the cache saw it.
+    preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion },
+    gracePeriodSeconds: step.broken && BROKEN_GRACE_SECONDS,
+    signal: run.signal,
+  });
+  const member = observeRollout(observed, plan, new Date()).members.find(({ name }) => name === step.instance);
+  if (deleted)
+    run.event('Normal', 'PodReplaced', `${step.instance} is made again, for ${member?.outdated.join(', ')}.`);
+}
+
+export function announceRestart(run: Run, before: RestartRequest | undefined, after: RestartRequest | undefined): void {
+  if (!after || after.startedAt === before?.startedAt) return;
+  const how = after.kind === 'switchover' ? 'hands over and restarts' : 'restarts';
+  run.event('Normal', 'Restarting', `${after.pod} ${how}, for settings that PostgreSQL reads only at its start.`);
+}

@@ -1,0 +1,55 @@
+import { timestamp } from '../../../../kube/objects';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { describeWindowWait } from '../../../../lib/api/maintenance-window';
+import type { Observed } from '../../model/observed';
+import type { ChangeFindings } from '../../model/status';
+import type { Plan } from '../plan';
+import { heldBack, observeRollout, rolloutStep } from './decide';
+import { isStale } from './order';
+import { templateIsObserved } from './outdated-pods';
+
+export interface RolloutFindings extends ChangeFindings {
+  readonly status?: ClusterStatus['pendingRestart'];
+}
+
+const DOING = { replace: 'Replacing the pod', restart: 'Restarting', switchover: 'Switching over from' };
+
+export function rolloutFindings(observed: Observed, plan: Plan, now: Date): RolloutFindings {
+  if (heldBack(observed, plan)) return {};
+  if (!templateIsObserved(observed)) {
+    const underWay = { reason: 'ApplyingConfiguration', message: 'Waiting for the StatefulSet to be up to date.' };
+    return { underWay, status: observed.cluster.status?.pendingRestart };
+  }
+  const step = rolloutStep(observed, plan, now);
+  if (step.kind === 'done') return {};
+  const stale = observeRollout(observed, plan, now).members.filter(isStale);
+  const instances = stale.map(({ name }) => name);
+  const changes = [...new Set(stale.flatMap(({ outdated, settings }) => [...outdated, ...settings]))];
+  const status = { instances, changes };
+  const what = `${instances.join(', ')} must restart for ${changes.join(', ')}.`;
+  switch (step.kind) {
+    case 'wait-for-window': {
+      const message = `${what} ${describeWindowWait(plan.spec.maintenance.window, step.opensAt)} To go on sooner, change spec.maintenance.window.`;
+      const notBefore = timestamp(step.opensAt);
+      return { status: { ...status, notBefore }, pending: { reason: 'OutsideMaintenanceWindow', message } };
+    }
+    case 'stopped': {
+      const message = `${what} None does while ${step.instance} refuses spec.parameters. Correct or revert them.`;
+      return { status, pending: { reason: 'RolloutStopped', message } };
+    }
+    case 'wait-for-source': {
+      const message = `A standby cluster cannot have less of ${changes.join(', ')} than its source. Lower it there, or raise it in spec.parameters.`;
+      return { status, pending: { reason: 'SourceHasHigherSettings', message } };
+    }
+    case 'wait':
+      return {
+        status,
+        underWay: { reason: 'RollingRestart', message: `${what} Waiting until ${step.instance} ${step.until}.` },
+      };
+    default:
+      return {
+        status,
+        underWay: { reason: 'RollingRestart', message: `${what} ${DOING[step.kind]} ${step.instance}.` },
+      };
+  }
+}

@@ -1,0 +1,102 @@
+import {
+  ConfigMap,
+  Event,
+  Lease,
+  Pod,
+  RoleBinding,
+  Secret,
+  Service,
+  ServiceAccount,
+  StatefulSet,
+} from '../../../kube/resources';
+import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
+import { clusterChildNames } from '../../../lib/api/names';
+import type { PlatformSettings } from '../../../lib/api/platform';
+import { agentRoleName } from '../model/names';
+import type { Observed } from '../model/observed';
+import { child, fetchClaims, fetchEach, type Run } from '../model/run';
+import { stopsPods } from './hibernation';
+import { readInstanceConfig } from './instance-config';
+import { type Plan, templateStorage } from './plan';
+import { buildStatefulSet } from './pod-template';
+import { replaceablePods } from './rollout/outdated-pods';
+import { refuseForeignClaims } from './storage/pvcs';
+
+/** It goes into the status of each instance, and anybody in the namespace can write an event. */
+const LONGEST_FAILURE = 2048;
+
+export async function reconcileStatefulSet(
+  run: Run,
+  plan: Plan,
+  observed: Observed,
+  settings: PlatformSettings,
+): Promise<void> {
+  const { statefulSet, claims, record } = observed;
+  if (statefulSet?.metadata.deletionTimestamp) return;
+  // What is missing has a concern of its own, which says why.
+  if (!statefulSet && !canStart(run, plan)) return;
+  const before = statefulSet?.spec?.replicas ?? 0;
+  const asleep = stopsPods(observed, plan);
+  if (plan.pods > before && !asleep) refuseForeignClaims(plan, plan.pods, await fetchClaims(run));
+  // Until the agents are told, an instance that has left the record would join it again.
+  const told = readInstanceConfig(child(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
+  const pods = asleep ? 0 : plan.pods < before && told > plan.pods ? before : plan.pods;
+  const key = { name: clusterChildNames(plan.name).statefulSet, namespace: plan.namespace };
+  await run.children.update(StatefulSet, key, (existing) =>
+    buildStatefulSet({ ...plan, pods }, templateStorage(existing, plan.spec.storage), settings),
+  );
+  if (statefulSet && pods !== before && (pods === 0 || before === 0)) {
+    run.event(
+      'Normal',
+      asleep ? 'Hibernating' : 'Waking',
+      asleep ? 'Stopping every instance.' : 'Starting the instances.',
+    );
+  } else if (statefulSet && pods !== before) {
+    run.event('Normal', pods > before ? 'ScaledUp' : 'ScaledDown', `Scaled from ${before} to ${pods} instances.`);
+  } else if (!statefulSet && !asleep && observed.pods.length === 0 && claims.length > 0 && record?.primary !== null) {
+    const names = claims.map(({ metadata }) => metadata.name);
+    run.event('Normal', 'DataAdopted', `Starting on the data in ${names.join(', ')}.`);
+  }
+}
+
+/** No claim may exist before the Lease does, and no agent should start on objects that are someone else's. */
+function canStart(run: Run, { name }: Plan): boolean {
+  const names = clusterChildNames(name);
+  return [
+    child(run, Lease, name),
+    child(run, ConfigMap, instanceConfigName(name)),
+    child(run, Secret, instanceSecretName(name)),
+    child(run, Service, names.readWriteService),
+    child(run, ServiceAccount, names.serviceAccount),
+    child(run, RoleBinding, agentRoleName(name)),
+  ].every((object) => object && !object.metadata.deletionTimestamp);
+}
+
+export async function replaceUnstartedPods(run: Run, observed: Observed): Promise<void> {
+  for (const { metadata } of replaceablePods(observed)) {
+    // The version keeps a pod that has started meanwhile from being deleted.
+    const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
+    if (await run.client.delete(Pod, metadata, { preconditions, signal: run.signal })) {
+      run.event('Normal', 'PodReplaced', `${metadata.name} had not started, and is made again from the latest spec.`);
+    }
+  }
+}
+
+/** No pod has been refused before Kubernetes has looked at the StatefulSet, and the watch shows when it has. */
+export function lacksPods({ statefulSet, pods }: Observed): boolean {
+  return statefulSet?.status?.observedGeneration !== undefined && pods.length < (statefulSet.spec?.replicas ?? 0);
+}
+
+/** Kubernetes tells of a quota or a policy that refuses a pod only in an event of the StatefulSet. */
+export async function findCreationFailure(run: Run, observed: Observed): Promise<string | undefined> {
+  if (!lacksPods(observed)) return undefined;
+  const fieldSelector = `involvedObject.uid=${observed.statefulSet?.metadata.uid}`;
+  const timeOf = (event: Event | undefined): number => Date.parse(event?.lastTimestamp ?? '') || 0;
+  let failure: Event | undefined;
+  let createdAt = 0;
+  for await (const event of fetchEach(run, Event, { fieldSelector })) {
+    if (event.reason === 'SuccessfulCreate') createdAt = Math.max(createdAt, timeOf(event));
+    if (event.reason === 'FailedCreate' && (!failure || timeOf(event) > timeOf(failure))) failure = event;
+  }
+  return timeOf(failure) >= createdAt ? failure?.message?.slice(0, LONGEST_FAILURE) : undefined;
+}

@@ -1,0 +1,133 @@
+import { type InstanceView, podNames, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { POD_NAME_LABEL } from '../../../../lib/api/instance';
+import { clusterChildNames } from '../../../../lib/api/names';
+import { STUCK_POD_STATES } from '../../../../lib/api/stuck-pods';
+import type { ConditionState } from '../../../runtime';
+import { standbyReadiness } from '../../features/bootstrap';
+import type { Observed } from '../../model/observed';
+import type { ChangeFindings } from '../../model/status';
+import type { Plan } from '../plan';
+import { findPodProblem } from './lost-nodes';
+import { findStorageClassProblem } from './provisioning';
+
+/** @param creationFailure Why the StatefulSet could not create a pod or a claim. */
+export function viewInstances(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
+  const count = observed.statefulSet?.spec?.replicas ?? plan.pods;
+  const storageProblem = findStorageClassProblem(observed, plan);
+  return podNames(plan.name, count).map((name) => {
+    const pod = observed.pods.find(({ metadata }) => metadata.name === name);
+    const view = viewInstance(name, pod, observed.record);
+    // The scheduler speaks only of an unbound claim.
+    if (storageProblem && view.state === 'Unschedulable') {
+      return { ...view, message: `${view.message} ${storageProblem.message}` };
+    }
+    if (pod || !creationFailure) return view;
+    return { ...view, state: 'PodNotCreated', message: `Its pod cannot be created: ${creationFailure}` };
+  });
+}
+
+/** Replaces what an instance last reported by what holds up its pod, if its node does. */
+export function withPodProblems(observed: Observed, instances: readonly InstanceView[], now: Date): InstanceView[] {
+  return instances.map((instance) => {
+    const pod = observed.pods.find(({ metadata }) => metadata.name === instance.name);
+    const problem = pod && findPodProblem(observed, pod, now);
+    if (!problem) return instance;
+    const { name, role, synchronous } = instance;
+    return { name, role: role === 'primary' ? role : 'none', ready: false, synchronous, ...problem };
+  });
+}
+
+/** All but the added replicas that are down, without which the cluster is as whole as it was declared. */
+export function countedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
+  const optional = ({ ready, role }: InstanceView): boolean => !ready && role !== 'primary' && role !== 'candidate';
+  return instances.filter((instance, ordinal) => !spec.autoscaling || ordinal < spec.instances || !optional(instance));
+}
+
+/** Ready means that a client of the read-write Service reaches the primary. The reason says whether it takes writes. */
+export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
+  const standby = standbyReadiness(plan, instances);
+  if (standby) return standby;
+  const primary = instances.find(({ name }) => name === primaryPodOf(observed.record));
+  if (primary?.ready && primary.report?.role === 'primary') {
+    if (observed.readWriteService?.spec?.selector?.[POD_NAME_LABEL] === primary.name) {
+      return { status: true, ...describeService(primary) };
+    }
+    const message = `The Service ${clusterChildNames(plan.name).readWriteService} does not lead to ${primary.name}.`;
+    return { status: false, reason: 'ServiceNotRouted', message };
+  }
+  const waiting = instances.filter(({ ready }) => !ready);
+  const culprit = primary && !primary.ready ? primary : mostTelling(waiting);
+  if (!culprit) return { status: false, reason: 'NoPrimary', message: 'No instance is recorded as the primary.' };
+  return { status: false, ...explainWaits(culprit, waiting) };
+}
+
+function describeService({ name, report }: InstanceView): { reason: string; message: string } {
+  if (report?.predictive?.shortage) {
+    return { reason: 'WritesRefused', message: `${name} serves reads only, since its volume is nearly full.` };
+  }
+  if (report?.readOnly) {
+    return { reason: 'PrimaryReadOnly', message: `${name} serves reads, since default_transaction_read_only is on.` };
+  }
+  return { reason: 'PrimaryServing', message: `${name} takes writes.` };
+}
+
+export function progress(
+  observed: Observed,
+  plan: Plan,
+  instances: readonly InstanceView[],
+  changes: readonly ChangeFindings[],
+): ConditionState {
+  const { spec, generation } = plan;
+  const waiting = instances.slice(0, spec.instances).filter(({ ready }) => !ready);
+  const culprit = mostTelling(waiting);
+  if (culprit) return { status: true, ...explainWaits(culprit, waiting) };
+  const standby = standbyReadiness(plan, instances);
+  if (standby?.status === false) return { ...standby, status: true };
+  if (instances.length < spec.instances) {
+    return { status: true, reason: 'ScalingUp', message: `${instances.length} of ${spec.instances} instances run.` };
+  }
+  // The condition Autoscaling tells of the replicas that come and go with the load.
+  const wanted = podNames(plan.name, spec.autoscaling?.maxInstances ?? spec.instances);
+  const present = new Set([...instances.map(({ name }) => name), ...observed.pods.map((pod) => pod.metadata.name)]);
+  const leaving = [...present].filter((name) => !wanted.includes(name));
+  if (leaving.length > 0) {
+    return { status: true, reason: 'ScalingDown', message: `Waiting for ${leaving.join(', ')} to hand over and stop.` };
+  }
+  const behind = instances.filter(({ report }) => report?.generation !== generation).map(({ name }) => name);
+  if (behind.length > 0) {
+    const message = `Waiting for ${behind.join(', ')} to apply generation ${generation} of the spec.`;
+    return { status: true, reason: 'ApplyingConfiguration', message };
+  }
+  const underWay = changes.find((change) => change.underWay)?.underWay;
+  if (underWay) return { status: true, ...underWay };
+  return { status: false, reason: 'Settled', message: 'Every instance is ready, and has the latest configuration.' };
+}
+
+/** A stuck pod holds up whatever waits for it, such as scaling down or hibernation, so its remedy is added to that wait. */
+export function withStuckPods(observed: Observed, progressing: ConditionState, now: Date): ConditionState {
+  if (progressing.status !== true || STUCK_POD_STATES.includes(progressing.reason)) return progressing;
+  const stuck = observed.pods.flatMap((pod) => {
+    const problem = findPodProblem(observed, pod, now);
+    return problem?.stuck ? [{ reason: problem.state, line: `${pod.metadata.name}: ${problem.message}` }] : [];
+  });
+  const untold = stuck.map(({ line }) => line).filter((line) => !progressing.message.includes(line));
+  if (!stuck[0] || untold.length === 0) return progressing;
+  return { status: true, reason: stuck[0].reason, message: [...untold, progressing.message].join('\n') };
+}
+
+const SAYS_LITTLE = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
+
+/** One that needs a person, else one that waits on Kubernetes, for which the other agents are likely waiting. */
+function mostTelling(waiting: readonly InstanceView[]): InstanceView | undefined {
+  const telling = waiting.filter(({ state }) => !SAYS_LITTLE.includes(state));
+  return waiting.find(({ stuck }) => stuck) ?? telling.find(({ report }) => !report) ?? telling[0] ?? waiting[0];
+}
+
+function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): { reason: string; message: string } {
+  const namesByMessage = new Map<string, string[]>();
+  for (const { name, state, message = state } of [culprit, ...waiting.filter((other) => other !== culprit)]) {
+    namesByMessage.set(message, [...(namesByMessage.get(message) ?? []), name]);
+  }
+  const lines = [...namesByMessage].map(([message, names]) => `${names.join(', ')}: ${message}`);
+  return { reason: culprit.state, message: lines.join('\n') };
+}

@@ -1,0 +1,109 @@
+import type { Pod } from '../../../../kube/resources';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { type InstanceView, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import {
+  isDeletionOverdue,
+  NODE_LOST,
+  NODE_NOT_READY,
+  STUCK_POD_STATES,
+  STUCK_TERMINATING,
+} from '../../../../lib/api/stuck-pods';
+import { CLAIM_TEMPLATE } from '../../model/names';
+import { findVolumeNode, type NodeState } from '../../model/nodes';
+import type { Observed } from '../../model/observed';
+import type { Transition } from './events';
+
+/** By default, Kubernetes too waits this long before it evicts the pods of a node that is not Ready. */
+const NODE_PATIENCE_MS = 5 * 60_000;
+const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
+
+export type PodProblem = Required<Pick<InstanceView, 'state' | 'message' | 'stuck'>>;
+
+/** Whether an instance's pod is held up by its node, and what to do about it. */
+export function findPodProblem(observed: Observed, pod: Pod, now: Date): PodProblem | undefined {
+  const absent = findAbsentNode(observed, pod);
+  if (!absent) return isDeletionOverdue(pod.metadata, now) ? stuckTerminating(observed, pod) : undefined;
+  const { name, notReadySince } = absent;
+  const subject = pod.spec?.nodeName ? `Its node ${name}` : `Its volume is on the node ${name}, which`;
+  const fact = `${subject} ${notReadySince ? `has not been Ready since ${notReadySince}` : 'no longer exists'}.`;
+  const recent = notReadySince !== undefined && now.getTime() - Date.parse(notReadySince) < NODE_PATIENCE_MS;
+  if (recent && !pod.metadata.deletionTimestamp) return { state: NODE_NOT_READY, message: fact, stuck: false };
+  return { state: NODE_LOST, message: `${fact} The pod is stuck. ${describeRemedy(observed, pod)}`, stuck: true };
+}
+
+/** Whether the mere passing of time may turn a pod into a stuck one, which no watch would show. */
+export function mayBecomeStuck(observed: Observed): boolean {
+  const { pods, preflight, verification } = observed;
+  const ending = [...pods, preflight, verification.pod].some((pod) => pod?.metadata.deletionTimestamp);
+  return ending || pods.some((pod) => findAbsentNode(observed, pod));
+}
+
+export function stuckPodTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  return (after.instances ?? [])
+    .filter(({ state }) => STUCK_POD_STATES.includes(state))
+    .filter(({ name, state }) => !before?.instances?.some((known) => known.name === name && known.state === state))
+    .map(({ name, state, message }) => ({ type: 'Warning', reason: state, message: `${name}: ${message}` }));
+}
+
+/** The node that the pod is on, or that its volume ties it to, if that node is not Ready or does not exist. */
+function findAbsentNode(observed: Observed, pod: Pod): Pick<NodeState, 'name' | 'notReadySince'> | undefined {
+  const { nodes } = observed;
+  const name = pod.spec?.nodeName ?? findLocalVolumeNode(observed, pod);
+  if (name === undefined) return undefined;
+  const node = nodes.get(name);
+  if (node) return node.notReadySince ? node : undefined;
+  // A pod that is bound to a deleted node is removed by Kubernetes itself, and the cache may just lack a new node.
+  return pod.spec?.nodeName ? undefined : { name };
+}
+
+function findLocalVolumeNode({ claims, volumes }: Observed, pod: Pod): string | undefined {
+  const claim = claims.find(({ metadata }) => metadata.name === claimName(pod));
+  const volume = volumes.get(claim?.spec?.volumeName ?? '');
+  return volume && findVolumeNode(volume, claim?.metadata.annotations?.[SELECTED_NODE]);
+}
+
+function claimName({ metadata }: Pod): string {
+  return `${CLAIM_TEMPLATE}-${metadata.name}`;
+}
+
+function forceDeleteCommand({ cluster }: Observed, pod: Pod): string {
+  return `\`kubectl delete pod ${pod.metadata.name} -n ${cluster.metadata.namespace} --force --grace-period=0\``;
+}
+
+function stuckTerminating(observed: Observed, pod: Pod): PodProblem {
+  const { finalizers = [], deletionTimestamp } = pod.metadata;
+  const remedy =
+    finalizers.length > 0
+      ? `It waits for the finalizer ${finalizers.join(', ')}: see the controller that added it.`
+      : `Look at the kubelet on ${pod.spec?.nodeName}. If that machine is off, run ${forceDeleteCommand(observed, pod)}, which keeps the volume.`;
+  const message = `Its pod is stuck in Terminating, and should have been gone at ${deletionTimestamp}. ${remedy}`;
+  return { state: STUCK_TERMINATING, message, stuck: true };
+}
+
+function describeRemedy(observed: Observed, pod: Pod): string {
+  const forceDelete = forceDeleteCommand(observed, pod);
+  if (findLocalVolumeNode(observed, pod) === undefined) {
+    return `If that machine is off and will not return, run ${forceDelete}. The new pod takes the volume to another node, so keep its claim.`;
+  }
+  const holder = findCompleteCopy(observed, pod);
+  if (holder === undefined) {
+    return `Its volume cannot move, and may hold the only copy of some commits, so do not delete the claim ${claimName(pod)}. Bring the node back. If that is impossible, see "A node that is gone" in the runbook.`;
+  }
+  const deleteClaim = `\`kubectl delete pvc ${claimName(pod)} -n ${observed.cluster.metadata.namespace} --wait=false\``;
+  return `Its volume cannot move, but ${holder} has the data. If that machine is off and will not return, run ${deleteClaim}, and then ${forceDelete}. The new pod copies the data to a new volume.`;
+}
+
+/** Another instance that runs, and has every commit that the cluster goes on with. */
+function findCompleteCopy(observed: Observed, lost: Pod): string | undefined {
+  const { cluster, record, pods } = observed;
+  if (!record) return undefined;
+  const running = pods
+    .filter((pod) => pod !== lost && !findAbsentNode(observed, pod))
+    .map((pod) => viewInstance(pod.metadata.name, pod, record))
+    .filter(({ report }) => report !== undefined && report.term >= record.term);
+  if (cluster.spec.standby && record.primary === null) return running.find(({ ready }) => ready)?.name;
+  const primary = running.find(({ name, report }) => name === primaryPodOf(record) && report?.role === 'primary');
+  // Of two synchronous instances each has every commit, but the one that is left cannot be elected without a standby.
+  const isPair = record.members.length === 2 && record.quorum.k > 0;
+  return (primary ?? running.find(({ state }) => isPair && state === 'WaitingForStandbys'))?.name;
+}

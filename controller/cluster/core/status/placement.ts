@@ -1,0 +1,33 @@
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { ALL_ON_ONE_NODE, INSTANCES_COLOCATED } from '../../../../lib/api/cluster-health';
+import { findCondition } from '../../../../lib/api/conditions';
+import type { Observation } from '../../../runtime';
+import type { Observed } from '../../model/observed';
+import type { Transition } from './events';
+
+const REMEDY =
+  'The scheduler only prefers other nodes. Make room on more nodes that spec.scheduling allows, and then delete a ' +
+  "standby's pod, with its claim if the volume is tied to the node.";
+
+/** `InstancesColocated`, which is there only while instances share a node. */
+export function placementConditions({ pods }: Observed): Observation[] {
+  const podsByNode = new Map<string, string[]>();
+  for (const { metadata, spec } of pods) {
+    if (spec?.nodeName) podsByNode.set(spec.nodeName, [...(podsByNode.get(spec.nodeName) ?? []), metadata.name]);
+  }
+  const shared = [...podsByNode].filter(([, names]) => names.length > 1);
+  if (shared.length === 0) return [];
+  const where = shared.map(([node, names]) => `${names.join(', ')} run on the node ${node}.`).join(' ');
+  const [reason, risk] =
+    podsByNode.size === 1
+      ? [ALL_ON_ONE_NODE, 'If it fails, no instance is left to take over.']
+      : ['SomeShareNode', 'The failure of one node takes several instances with it.'];
+  return [{ type: INSTANCES_COLOCATED, status: true, reason, message: `${where} ${risk} ${REMEDY}` }];
+}
+
+export function placementTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  const now = findCondition(after.conditions, INSTANCES_COLOCATED);
+  const was = findCondition(before?.conditions, INSTANCES_COLOCATED);
+  if (now?.reason !== ALL_ON_ONE_NODE || was?.reason === ALL_ON_ONE_NODE) return [];
+  return [{ type: 'Warning', reason: ALL_ON_ONE_NODE, message: now.message }];
+}

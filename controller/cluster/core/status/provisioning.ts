@@ -1,0 +1,69 @@
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { PROVISIONING_BLOCKED } from '../../../../lib/api/cluster-health';
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import { findCondition } from '../../../../lib/api/conditions';
+import { defaultStorageClasses } from '../../../../lib/api/storage-classes';
+import type { Observation } from '../../../runtime';
+import type { Observed } from '../../model/observed';
+import { boundClaims, claimsInUse, type Plan } from '../plan';
+import type { Transition } from './events';
+
+type Cause = Pick<Observation, 'reason' | 'message'>;
+
+const MOST_CLASSES_NAMED = 10;
+
+/** Kubernetes refuses a pod for a moment while a new quota is counted, or a new service account gets about. */
+const PASSING_REFUSAL = /status unknown for quota|serviceaccount "[^"]*" not found|Operation cannot be fulfilled/;
+
+/**
+ * `ProvisioningBlocked`, which is there only while Kubernetes cannot give an instance its volume or its pod.
+ *
+ * @param instances Those that the cluster cannot do without.
+ */
+export function provisioningConditions(
+  observed: Observed,
+  plan: Plan,
+  instances: readonly InstanceView[],
+): Observation[] {
+  const causes = [findStorageClassProblem(observed, plan), findRefusal(instances)].filter((each) => each !== undefined);
+  if (!causes[0]) return [];
+  const message = causes.map((cause) => cause.message).join('\n');
+  return [{ type: PROVISIONING_BLOCKED, status: true, reason: causes[0].reason, message }];
+}
+
+/** Volumes that were made by hand need no StorageClass object, so a name that a bound claim has is no fault. */
+export function findStorageClassProblem(observed: Observed, plan: Plan): Cause | undefined {
+  const { storageClasses } = observed;
+  const unbound = claimsInUse(observed, plan.pods)
+    .filter(
+      ({ metadata, spec, status }) => status?.phase === 'Pending' && !spec?.volumeName && !metadata.deletionTimestamp,
+    )
+    .map(({ spec }) => spec?.storageClassName);
+  const wanted = plan.spec.storage.storageClass;
+  const inUse = boundClaims(observed, plan.pods).some(({ spec }) => spec?.storageClassName === wanted);
+  const missing = [inUse ? undefined : wanted, ...unbound].find((name) => name && !storageClasses.has(name));
+  const names = [...storageClasses.keys()].sort().slice(0, MOST_CLASSES_NAMED).join(', ');
+  const choice = names ? `, or set spec.storage.storageClass to one that exists, such as: ${names}` : '';
+  if (missing) {
+    const message = `The storage class "${missing}" does not exist, so no volume can be made. Create it${choice}.`;
+    return { reason: 'StorageClassNotFound', message };
+  }
+  const hasDefault = defaultStorageClasses([...storageClasses.values()]).length > 0;
+  if (wanted !== undefined || hasDefault || !unbound.includes(undefined)) return undefined;
+  const message = `No storage class is the default, so no volume can be made. Mark one as the default${choice}.`;
+  return { reason: 'NoDefaultStorageClass', message };
+}
+
+function findRefusal(instances: readonly InstanceView[]): Cause | undefined {
+  const { name, message } = instances.find(({ state }) => state === 'PodNotCreated') ?? {};
+  if (message === undefined || PASSING_REFUSAL.test(message)) return undefined;
+  if (!message.includes('exceeded quota')) return { reason: 'PodRefused', message: `${name}: ${message}` };
+  const remedy = "Raise the quota, which in a tenant is the TenantNamespace's spec.quota, or ask for less.";
+  return { reason: 'QuotaExceeded', message: `${name}: ${message}. ${remedy}` };
+}
+
+export function provisioningTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  const now = findCondition(after.conditions, PROVISIONING_BLOCKED);
+  const isNews = now && now.reason !== findCondition(before?.conditions, PROVISIONING_BLOCKED)?.reason;
+  return isNews ? [{ type: 'Warning', reason: now.reason, message: now.message }] : [];
+}

@@ -1,0 +1,60 @@
+import type { Cluster, ClusterStatus } from '../../../../lib/api/cluster';
+import { DEGRADED, findProblems } from '../../../../lib/api/cluster-health';
+import { type Condition, findCondition } from '../../../../lib/api/conditions';
+import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/names';
+import { type Failure, nextConditions, type Observation, reconciliationFailed } from '../../../runtime';
+
+/** The conditions to store, with `Degraded` derived from the others, and the one word that sums them up. */
+export function summarize(
+  previous: readonly Condition[] | undefined,
+  observations: readonly Observation[],
+  generation: number,
+  now: Date,
+): Pick<ClusterStatus, 'conditions' | 'health'> {
+  const others = nextConditions(previous, observations, generation, now);
+  const conditions = [...others, ...nextConditions(previous, [degraded(others)], generation, now)];
+  return { conditions, health: describeHealth(conditions) };
+}
+
+function degraded(conditions: readonly Condition[]): Observation {
+  const faults = findProblems(conditions).filter(({ severity }) => severity === 'fault');
+  const [worst] = faults;
+  if (!worst) return { type: DEGRADED, status: false, reason: 'NoFault', message: 'No condition reports a fault.' };
+  const message = faults.map((fault) => fault.message).join('\n');
+  return { type: DEGRADED, status: true, reason: worst.reason, message };
+}
+
+function describeHealth(conditions: readonly Condition[]): string {
+  const reasonIf = (type: string, status: Condition['status']): string | undefined => {
+    const condition = findCondition(conditions, type);
+    return condition?.status === status ? condition.reason : undefined;
+  };
+  return (
+    reasonIf(DEGRADED, 'True') ??
+    reasonIf('Ready', 'False') ??
+    reasonIf('Paused', 'True') ??
+    reasonIf('Progressing', 'True') ??
+    findProblems(conditions)[0]?.reason ??
+    'Healthy'
+  );
+}
+
+/** Why a cluster is left alone while the caches lack objects of its namespace. */
+export function overflowFailure(namespace: string): Failure {
+  const message =
+    `The namespace ${namespace} holds far more objects with Howdah's marks than its databases need, so the controller ` +
+    'cannot follow them. It changes nothing of this database, and the rest of this status may be old. Serving, ' +
+    'failover and scheduled backups go on. Delete the PostgreSQLBackups that wait in vain, and of the objects ' +
+    `labelled ${MANAGED_BY_LABEL}=${MANAGED_BY} those that Howdah did not make.`;
+  return { concern: 'cache', reason: 'TooManyObjects', message };
+}
+
+/** The status as it was, with this failure. What the caches show may lack any child, and so is not used. */
+export function statusWithFailure({ metadata, status }: Cluster, failure: Failure, now: Date): ClusterStatus {
+  const { generation = 0 } = metadata;
+  const failed = reconciliationFailed([failure]);
+  const kept = (status?.conditions ?? []).filter(({ type }) => type !== failed.type && type !== DEGRADED);
+  const { conditions = [], health } = summarize(status?.conditions, [failed], generation, now);
+  const phase = status?.phase ?? 'Pending';
+  return { ...status, phase, health, observedGeneration: generation, conditions: [...kept, ...conditions] };
+}

@@ -1,0 +1,64 @@
+import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
+import { PersistentVolumeClaim, Pod, StatefulSet } from '../../../../kube/resources';
+import { compareQuantities } from '../../../../lib/api/quantity';
+import { ReconcileError } from '../../../runtime';
+import { plannedGrowth } from '../../features/predictive/volumes';
+import type { Observed } from '../../model/observed';
+import type { Run } from '../../model/run';
+import type { Plan } from '../plan';
+import { GROWN_ANNOTATION, misfitClaims, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from './resize';
+
+export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
+  const growth = plannedGrowth(observed, plan, new Date());
+  for (const { claim, size } of resizes(observed, plan, growth?.size)) {
+    const { name, resourceVersion } = claim.metadata;
+    const declared = compareQuantities(size, run.object.spec.storage.size) === 0;
+    const grown = run.object.spec.storage.autoGrow && !declared ? 'true' : null;
+    const patch = {
+      metadata: { resourceVersion, annotations: { [REQUESTED_ANNOTATION]: size, [GROWN_ANNOTATION]: grown } },
+      spec: { resources: { requests: { storage: size } } },
+    };
+    try {
+      await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
+    } catch (error) {
+      if (!isForbidden(error) && !isPermanent(error)) throw error;
+      const advice = `Remove the cause${declared ? ', or revert spec.storage.size' : ''}.`;
+      const message = `${name} cannot be resized to ${size}: ${messageOf(error)}. ${advice}`;
+      throw new ReconcileError('VolumeResizeRefused', message);
+    }
+    run.event(
+      'Normal',
+      'ResizingVolume',
+      `Asked for ${size} for ${name}${size === growth?.size ? ', ahead of need' : ''}.`,
+    );
+  }
+}
+
+/** Deletes the StatefulSet and leaves its pods. The next run makes it anew, and it adopts them as they are. */
+export async function renewClaimTemplate(run: Run, plan: Plan, observed: Observed): Promise<void> {
+  const { signal } = run;
+  for (const { metadata } of misfitClaims(observed, plan)) {
+    // The version keeps a claim that has got a volume meanwhile from being deleted.
+    const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
+    if (await run.client.delete(PersistentVolumeClaim, metadata, { preconditions, signal })) {
+      run.event('Normal', 'ClaimReplaced', `${metadata.name} had no volume, and is made again from the latest spec.`);
+    }
+  }
+  const metadata = observed.statefulSet?.metadata;
+  if (!metadata || metadata.deletionTimestamp || !needsNewTemplate(observed, plan)) return;
+  for (const pod of observed.pods) await alsoOwn(run, pod);
+  const options = { preconditions: { uid: metadata.uid }, propagationPolicy: 'Orphan', signal } as const;
+  if (await run.client.delete(StatefulSet, metadata, options)) {
+    run.event('Normal', 'ClaimTemplateChanged', 'The StatefulSet is made anew for spec.storage. No pod restarts.');
+  }
+}
+
+/** Or a cluster that is deleted while it has no StatefulSet would leave its pods running. */
+async function alsoOwn(run: Run, { metadata }: Pod): Promise<void> {
+  const { apiVersion, kind, metadata: cluster } = run.object;
+  const { ownerReferences = [], resourceVersion } = metadata;
+  if (ownerReferences.some(({ uid }) => uid === cluster.uid)) return;
+  const owners = [...ownerReferences, { apiVersion, kind, name: cluster.name, uid: cluster.uid }];
+  const patch = { metadata: { resourceVersion, ownerReferences: owners } };
+  await run.client.patch(Pod, metadata, patch, { signal: run.signal });
+}

@@ -1,0 +1,119 @@
+import type { PersistentVolumeClaim as Claim } from '../../../../kube/resources';
+import { DATABASE_GROUP } from '../../../../lib/api/names';
+import { largestQuantity } from '../../../../lib/api/predictive';
+import { compareQuantities, formatBytes, parseQuantity } from '../../../../lib/api/quantity';
+import type { Observed } from '../../model/observed';
+import type { ChangeFindings } from '../../model/status';
+import { boundClaims, claimsInUse, type Plan, sizeOf, templateStorage } from '../plan';
+import { findStorageClassProblem } from '../status/provisioning';
+
+/** On a claim: the size that the controller last asked for. It takes back no request of anybody else's. */
+export const REQUESTED_ANNOTATION = `${DATABASE_GROUP}/requested-size`;
+/** Beside that, while the size is more than the spec's, and so comes from `autoGrow`. */
+export const GROWN_ANNOTATION = `${DATABASE_GROUP}/auto-grown`;
+
+export const requestOf = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
+const namesOf = (claims: readonly Claim[]): string => claims.map(({ metadata }) => metadata.name).join(', ');
+
+export function canExpand({ storageClasses }: Observed, claim: Claim): boolean {
+  return storageClasses.get(claim.spec?.storageClassName ?? '')?.allowVolumeExpansion === true;
+}
+
+export const hasFailedToGrow = ({ status }: Claim): boolean =>
+  /Infeasible|Failed/.test(status?.allocatedResourceStatuses?.storage ?? '');
+
+/** What the provider last said of the first of them. */
+export const said = (claims: readonly Claim[]): string =>
+  claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
+
+function smallClaims(observed: Observed, { pods, spec }: Plan): Claim[] {
+  return boundClaims(observed, pods).filter((claim) => compareQuantities(sizeOf(claim), spec.storage.size) < 0);
+}
+
+/** The size of a step of growth that some claim has been asked to take, and that the spec still allows. */
+function growthUnderWay(claims: readonly Claim[], { spec: { storage } }: Plan): string[] {
+  const { autoGrow } = storage;
+  const steps = claims.filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true').map(requestOf);
+  return autoGrow ? steps.filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
+}
+
+/**
+ * The claims whose request should change: up to the plan's size, or back from a mistyped one that was not met.
+ *
+ * @param step is the size to grow to ahead of need.
+ */
+export function resizes(observed: Observed, plan: Plan, step?: string): { claim: Claim; size: string }[] {
+  const claims = boundClaims(observed, plan.pods);
+  const wanted = largestQuantity(plan.spec.storage.size, step, ...growthUnderWay(claims, plan));
+  return claims.flatMap((claim) => {
+    if (!canExpand(observed, claim) || claim.metadata.deletionTimestamp) return [];
+    const asked = requestOf(claim);
+    if (compareQuantities(asked, wanted) < 0) return [{ claim, size: wanted }];
+    const ours = claim.metadata.annotations?.[REQUESTED_ANNOTATION];
+    if (ours === undefined || compareQuantities(ours, asked) !== 0) return [];
+    // Kubernetes lets a request fall only to above what the volume has.
+    const least = parseQuantity(claim.status?.capacity?.storage ?? asked) + 2 ** 20;
+    const size = parseQuantity(wanted) >= least ? wanted : formatBytes(Math.ceil(least));
+    return compareQuantities(size, asked) < 0 ? [{ claim, size }] : [];
+  });
+}
+
+function templateDiffers({ statefulSet }: Observed, { spec: { storage } }: Plan): { size: boolean; class: boolean } {
+  const template = templateStorage(statefulSet, storage);
+  return { size: template.size !== storage.size, class: template.storageClass !== storage.storageClass };
+}
+
+/** A claim template changes only with its StatefulSet. A size goes into it once the volumes have shown it possible. */
+export function needsNewTemplate(observed: Observed, plan: Plan): boolean {
+  const differs = templateDiffers(observed, plan);
+  return differs.class || (differs.size && smallClaims(observed, plan).length === 0);
+}
+
+/** Claims from an earlier template that never got a volume. They hold nothing, and cannot be edited. */
+export function misfitClaims(observed: Observed, plan: Plan): Claim[] {
+  const { statefulSet, storageClasses } = observed;
+  const { size, storageClass } = plan.spec.storage;
+  if (Object.values(templateDiffers(observed, plan)).includes(true)) return [];
+  return claimsInUse(observed, plan.pods).filter((claim) => {
+    const { metadata, spec, status } = claim;
+    // These times are whole seconds. A later claim that a webhook has changed is made again only within that second.
+    const earlier = (metadata.creationTimestamp ?? '') <= (statefulSet?.metadata.creationTimestamp ?? '');
+    const empty = status?.phase === 'Pending' && !(spec?.volumeName ?? spec?.dataSourceRef ?? spec?.selector);
+    const has = spec?.storageClassName;
+    const wrongClass =
+      storageClass === undefined ? has !== undefined && !storageClasses.has(has) : has !== storageClass;
+    const wrong = wrongClass || compareQuantities(requestOf(claim), size) !== 0;
+    return earlier && empty && wrong && !metadata.deletionTimestamp;
+  });
+}
+
+export function storageFindings(observed: Observed, plan: Plan): ChangeFindings {
+  const { size, storageClass } = plan.spec.storage;
+  const small = smallClaims(observed, plan);
+  const fixed = small.filter((claim) => !canExpand(observed, claim));
+  if (fixed[0]) {
+    const message =
+      `${namesOf(fixed)} cannot grow to ${size}, since the storage class ${fixed[0].spec?.storageClassName ?? '(none)'} ` +
+      'does not allow expansion. Revert spec.storage.size, have allowVolumeExpansion set, or move to another class.';
+    return { pending: { reason: 'StorageClassCannotExpand', message } };
+  }
+  const failed = small.filter(hasFailedToGrow);
+  if (failed.length > 0) {
+    const message = `${namesOf(failed)} could not grow to ${size}. Correct or revert spec.storage.size. ${said(failed)}`;
+    return { pending: { reason: 'VolumeResizeFailed', message: message.trim() } };
+  }
+  if (small.length > 0) {
+    const message = `Waiting for ${namesOf(small)} to grow to ${size}. ${said(small)}`.trim();
+    return { underWay: { reason: 'GrowingVolumes', message } };
+  }
+  if (needsNewTemplate(observed, plan)) {
+    return { underWay: { reason: 'UpdatingClaimTemplate', message: 'The StatefulSet is made anew, around its pods.' } };
+  }
+  const others = boundClaims(observed, plan.pods).filter(({ spec }) => spec?.storageClassName !== storageClass);
+  // A volume must not be given up for a class that cannot replace it. `ProvisioningBlocked` tells of that.
+  if (storageClass === undefined || others.length === 0 || findStorageClassProblem(observed, plan)) return {};
+  const message =
+    `Only new volumes get the storage class ${storageClass}, and not ${namesOf(others)}. To move a standby, delete ` +
+    'its claim and then its pod, and wait until it is ready. Switch over to move the primary. Never do so with one instance.';
+  return { pending: { reason: 'VolumesKeepClass', message } };
+}

@@ -1,0 +1,71 @@
+import { isAlreadyExists } from '../../../kube/errors';
+import type { KubeObject, ObjectMeta, Resource } from '../../../kube/objects';
+import { clusterKind } from '../../../lib/api/cluster';
+import { CLUSTER_LABEL, MANAGED_LABELS } from '../../../lib/api/names';
+import { isDeletionOverdue } from '../../../lib/api/stuck-pods';
+import { fetchOne, type Run } from '../model/run';
+import type { Plan } from './plan';
+
+/**
+ * For what a single run needs, such as a verification's pod. It has the label that the tenant's network policy lets
+ * reach the store, and none that a Service or a budget selects.
+ *
+ * @param inherited The labels of an instance's pod.
+ */
+export function throwawayMetadata(
+  { name: cluster, namespace, uid }: Plan,
+  name: string,
+  app: string,
+  inherited: Readonly<Record<string, string>> = {},
+): ObjectMeta {
+  const { apiVersion, kind } = clusterKind;
+  const { cluster: _, ...labels } = inherited;
+  return {
+    name,
+    namespace,
+    labels: { ...labels, app, [CLUSTER_LABEL]: cluster, ...MANAGED_LABELS },
+    ownerReferences: [{ apiVersion, kind, name: cluster, uid, controller: true }],
+  };
+}
+
+// The pods and claims of a single run. Each is created once and never updated, so none goes through `run.children`.
+
+/** Returns the name of someone else's object that is in the way. */
+export async function createThrowaway<T extends KubeObject>(
+  run: Run,
+  resource: Resource<T>,
+  object: T,
+): Promise<string | undefined> {
+  try {
+    await run.client.create(resource, object, { signal: run.signal });
+    return undefined;
+  } catch (error) {
+    if (!isAlreadyExists(error)) throw error;
+    const { name } = object.metadata;
+    const existing = await fetchOne(run, resource, name);
+    return !existing || isOwnedBy(existing, run.object) ? undefined : `The ${resource.kind} ${name}`;
+  }
+}
+
+export async function removeThrowaway<T extends KubeObject>(
+  run: Run,
+  resource: Resource<T>,
+  object: T | undefined,
+): Promise<void> {
+  if (!object) return;
+  const { metadata } = object;
+  const options = { preconditions: { uid: metadata.uid }, signal: run.signal };
+  if (!metadata.deletionTimestamp) {
+    await run.client.delete(resource, metadata, options);
+  } else if (metadata.deletionGracePeriodSeconds && isDeletionOverdue(metadata, new Date())) {
+    // Its node is gone. The pod holds nothing of value, and would keep the next run from starting.
+    await run.client.delete(resource, metadata, { ...options, gracePeriodSeconds: 0 });
+  }
+}
+
+/** By name, so that what a deleted cluster of that name left behind counts too. */
+export function isOwnedBy({ metadata }: KubeObject, cluster: KubeObject): boolean {
+  return (
+    metadata.ownerReferences?.some(({ kind, name }) => kind === cluster.kind && name === cluster.metadata.name) ?? false
+  );
+}

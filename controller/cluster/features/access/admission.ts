@@ -1,0 +1,65 @@
+import { NetworkPolicy, type Pod, Secret } from '../../../../kube/resources';
+import type { ClientSpec } from '../../../../lib/api/cluster-access';
+import type { AccessProblem } from '../../../../lib/api/instance-access';
+import type { Store } from '../../../../lib/api/store';
+import { type Tenant, tenantKind } from '../../../../lib/api/tenant';
+import { type Cache, ownerKeyOf } from '../../../runtime';
+import { buildClientSecret, objection } from '../../../shared/client-secrets';
+import { DEFAULT_POLICY_NAME } from '../../../tenant/network';
+import type { Plan } from '../../core/plan';
+import type { Run } from '../../model/run';
+import { buildDatabasePolicies } from './network-policies';
+
+export interface ClientCaches {
+  readonly tenants: Cache<Tenant>;
+  readonly secrets: Cache<Secret>;
+  readonly policies: Cache<NetworkPolicy>;
+}
+
+/** Keeps the cluster's own network policies, which are its side of `clients`. Returns what keeps a client out. */
+export async function admitClients(
+  run: Run,
+  plan: Plan,
+  pods: readonly Pod[],
+  caches: ClientCaches,
+): Promise<AccessProblem[]> {
+  const { namespace, spec } = plan;
+  const objections = spec.clients.map(({ namespace: name }) =>
+    objection(caches.tenants.get({ name }), name, namespace),
+  );
+  const agreed = spec.clients.filter((_, index) => !objections[index]);
+  // In a namespace that denies nothing, a policy would shut out everybody that it does not name.
+  const denies = caches.policies.get({ name: DEFAULT_POLICY_NAME, namespace }) !== undefined;
+  for (const policy of buildDatabasePolicies({
+    name: plan.name,
+    namespace,
+    spec,
+    clients: agreed,
+    stores: storesOf(plan),
+    pods,
+  })) {
+    if (denies && policy.spec) await run.children.apply(NetworkPolicy, policy, { exclusive: true });
+    else await run.children.remove(NetworkPolicy, policy.metadata);
+  }
+  const deliveries = await Promise.all(agreed.map((client) => undelivered(run, client, caches.secrets)));
+  return [...objections, ...deliveries].filter((problem) => problem !== undefined);
+}
+
+function storesOf({ backup, source }: Plan): Store[] {
+  const origin = source?.kind === 'restore' ? source.archive : source?.kind === 'standby' ? source.follows : undefined;
+  return [backup, origin].flatMap((each) => (each && 'store' in each ? [each.store] : []));
+}
+
+async function undelivered(run: Run, client: ClientSpec, secrets: Cache<Secret>): Promise<AccessProblem | undefined> {
+  const { role, namespace } = client;
+  const waiting = { reason: 'DeliveringSecret', message: `The Secret of ${role} has not reached ${namespace} yet.` };
+  const wanted = buildClientSecret(run.object, client, secrets);
+  if (!wanted) return waiting;
+  const stored =
+    secrets.get(wanted.metadata) ?? (await run.client.get(Secret, wanted.metadata, { signal: run.signal }));
+  if (stored && ownerKeyOf(stored, tenantKind.kind)?.name !== namespace) {
+    const message = `The Secret ${wanted.metadata.name} in ${namespace} is somebody else's, and is left alone. Remove it.`;
+    return { reason: 'NameConflict', message };
+  }
+  return Object.entries(wanted.data ?? {}).every(([key, value]) => stored?.data?.[key] === value) ? undefined : waiting;
+}

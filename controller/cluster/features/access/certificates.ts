@@ -1,0 +1,95 @@
+import { INSTANCE_COMMON_NAME, PEER_SERVER_NAME } from '../../../../lib/api/instance';
+import { clusterChildNames } from '../../../../lib/api/names';
+import { factsOf, isKeyOf, isSignedBy } from '../../../runtime/x509/inspect';
+import {
+  CURVE,
+  type KeyPair,
+  type LeafRequest,
+  newAuthority,
+  newLeaf,
+  renewAuthority,
+  type Validity,
+} from '../../../runtime/x509/issue';
+import type { ClusterKey } from '../../model/names';
+
+export type { KeyPair };
+
+const DAY_MS = 24 * 60 * 60_000;
+const AUTHORITY_LIFE_MS = 3650 * DAY_MS;
+const INSTANCE_LIFE_MS = 365 * DAY_MS;
+/** Nodes' clocks differ. */
+const BACKDATE_MS = 60 * 60_000;
+
+export function certificateNames(cluster: ClusterKey, dnsNames: readonly string[]): string[] {
+  return [...new Set([PEER_SERVER_NAME, 'localhost', ...serviceNames(cluster, dnsNames)])];
+}
+
+/** The names that are this cluster's alone, and so all that an outside issuer is asked for. */
+export function serviceNames({ name, namespace }: ClusterKey, dnsNames: readonly string[]): string[] {
+  const { readWriteService, readOnlyService, poolerService, headlessService } = clusterChildNames(name);
+  const hosts = [readWriteService, readOnlyService, poolerService, headlessService, `*.${headlessService}`];
+  const forms = hosts.flatMap((host) => [
+    host,
+    `${host}.${namespace}`,
+    `${host}.${namespace}.svc`,
+    `${host}.${namespace}.svc.cluster.local`,
+  ]);
+  return [...new Set([...forms, ...dnsNames])];
+}
+
+/** The same pair while it is sound. A renewal keeps the key, so that clients which saved `ca.crt` go on verifying. */
+export async function ensureAuthority(cluster: ClusterKey, existing: Partial<KeyPair>, now: Date): Promise<KeyPair> {
+  const sound = soundPair(existing);
+  const period = validity(AUTHORITY_LIFE_MS, now);
+  if (!sound || !factsOf(sound.certificate).ca || !isSignedBy(sound.certificate, sound.certificate)) {
+    return newAuthority({ OU: cluster.namespace, CN: `${cluster.name} CA` }, period);
+  }
+  return isFresh(sound, AUTHORITY_LIFE_MS, now) ? sound : renewAuthority(sound, period);
+}
+
+/** What instances show each other. Whoever has it is the superuser. */
+export const ensureInstanceCertificate = ensureCertificate.bind(null, INSTANCE_COMMON_NAME, [
+  'serverAuth',
+  'clientAuth',
+]);
+/** What clients see. It logs nobody in. */
+export const ensureServerCertificate = ensureCertificate.bind(null, 'howdah-server', ['serverAuth']);
+
+/** The same pair while it is sound, signed by this authority, for exactly these names, and younger than `maxAgeMs`. */
+async function ensureCertificate(
+  commonName: string,
+  usages: LeafRequest['usages'],
+  authority: KeyPair,
+  dnsNames: readonly string[],
+  existing: Partial<KeyPair>,
+  now: Date,
+  maxAgeMs = Infinity,
+): Promise<KeyPair> {
+  const sound = soundPair(existing);
+  if (sound && isSignedBy(sound.certificate, authority.certificate) && isFresh(sound, INSTANCE_LIFE_MS, now)) {
+    const { subject, subjectAltName, notBefore } = factsOf(sound.certificate);
+    const named = subject === `CN=${commonName}` && subjectAltName === dnsNames.map((name) => `DNS:${name}`).join(', ');
+    if (named && now.getTime() - notBefore - BACKDATE_MS < maxAgeMs) return sound;
+  }
+  return newLeaf({ commonName, dnsNames, usages, ...validity(INSTANCE_LIFE_MS, now) }, authority);
+}
+
+/** `undefined` unless both parse and belong together, on the curve that we sign with. */
+function soundPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined {
+  if (!certificate || !key) return undefined;
+  try {
+    return factsOf(certificate).curve === CURVE && isKeyOf(key, certificate) ? { certificate, key } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The last third of a life is the margin for a controller that is down, or a cluster that is paused. */
+function isFresh({ certificate }: KeyPair, lifeMs: number, now: Date): boolean {
+  const { notBefore, notAfter } = factsOf(certificate);
+  return notBefore <= now.getTime() && notAfter - now.getTime() > lifeMs / 3;
+}
+
+function validity(lifeMs: number, now: Date): Validity {
+  return { notBefore: new Date(now.getTime() - BACKDATE_MS), notAfter: new Date(now.getTime() + lifeMs) };
+}

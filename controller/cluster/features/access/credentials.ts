@@ -1,0 +1,121 @@
+import { Secret } from '../../../../kube/resources';
+import { roleSecretName, ROTATE_ANNOTATION } from '../../../../lib/api/access-names';
+import type { RoleSpec } from '../../../../lib/api/cluster-access';
+import { rotationMs } from '../../../../lib/api/cluster-backup';
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/instance';
+import { certificatesDigest } from '../../../../lib/api/instance-access';
+import type { Ledger } from '../../../../lib/api/logins';
+import { parseDuration } from '../../../../lib/api/time';
+import type { Plan } from '../../core/plan';
+import { authorityName, childMetadata } from '../../model/names';
+import { child, type Run } from '../../model/run';
+import { ensureAuthority, type KeyPair } from './certificates';
+import { declaredRoles } from './config';
+import { type Identities, nextIdentities } from './identities';
+import { buildInstanceSecret, identitiesOf, ledgerOf, loginBeforeLedger } from './instance-secret';
+import { randomLogin, readSecret } from './passwords';
+import { buildRoleSecret, publishedLogin } from './role-secret';
+import { type Moment, nextLogins, type RoleFacts } from './rotation';
+import { everywhere } from './status';
+import type { Identity } from './trust';
+
+const RETAINED = { retain: true };
+
+/** What others maintain. */
+export interface Supplied {
+  /** By role, for those with a `passwordSecret`. */
+  readonly passwords: ReadonlyMap<string, RoleFacts['external']>;
+  readonly issued: Identity | undefined;
+}
+
+export interface Credentials extends Identities {
+  readonly ledger: Ledger;
+}
+
+/** The authority, and the Secret that agents read. Each step is one write, over the version that it was decided on. */
+export async function reconcileInstanceSecret(
+  run: Run,
+  plan: Plan,
+  instances: readonly InstanceView[],
+  { passwords, issued }: Supplied,
+): Promise<Credentials | undefined> {
+  const authority = await reconcileAuthority(run, plan);
+  const moment: Moment = {
+    now: new Date(),
+    periodMs: rotationMs(plan.spec.security.authentication.passwordRotation),
+    request: run.object.metadata.annotations?.[ROTATE_ANNOTATION],
+    works: (id) => everywhere(instances, ({ access }) => access?.logins.includes(id)),
+    random: randomLogin,
+  };
+  const served = plan.reachedVersion !== undefined;
+  const roleSecrets = new Map(
+    declaredRoles(plan.spec).map(({ name }) => [name, child(run, Secret, roleSecretName(plan.name, name))]),
+  );
+  let step: { before: Partial<Credentials>; after: Credentials } | undefined;
+  const build = async (existing: Secret | undefined): Promise<Secret> => {
+    const before = { ...identitiesOf(existing, moment.now), ledger: ledgerOf(existing) };
+    const digest = certificatesDigest(existing?.data ?? {});
+    const serving = instances.filter(({ ready }) => ready);
+    const authorities = readSecret(existing, INSTANCE_SECRET_KEYS.serverAuthority);
+    const pace = {
+      now: moment.now,
+      confirmed: (serving.length > 0 || !served) && serving.every(({ report }) => report?.certificates === digest),
+      published: [...roleSecrets.values()].every((secret) => !secret || readSecret(secret, 'ca.crt') === authorities),
+      overlapMs: served ? parseDuration(plan.spec.networking.caOverlap) : 0,
+    };
+    const roles = [...roleSecrets].map(([role, secret]) => {
+      const published = publishedLogin(secret, role) ?? loginBeforeLedger(existing, role);
+      const stored = before.ledger?.roles.find((logins) => logins.role === role);
+      return nextLogins(stored, { role, external: passwords.get(role), published }, moment);
+    });
+    const identities = await nextIdentities(plan, before, { authority, issued }, pace);
+    step = { before, after: { ...identities, ledger: { format: 1, roles } } };
+    return buildInstanceSecret(plan, step.after);
+  };
+  await run.children.update(Secret, { ...run.key, name: instanceSecretName(plan.name) }, build, RETAINED);
+  if (step) announce(run, step.before, step.after);
+  return step?.after;
+}
+
+function announce(run: Run, before: Partial<Credentials>, after: Credentials): void {
+  const note = (reason: string, message: string): void => run.event('Normal', reason, message);
+  if (after.server.certificate !== before.server?.certificate) {
+    note('CertificateIssued', `The server has a new certificate, in ${instanceSecretName(run.key.name)}.`);
+  }
+  for (const { role, current } of after.ledger.roles) {
+    const was = before.ledger?.roles.find((logins) => logins.role === role)?.current;
+    if (!current || current.id === was?.id) continue;
+    const message = `The Secret ${roleSecretName(run.key.name, role)} holds the login ${current.name}`;
+    note(was ? 'PasswordChanged' : 'PasswordPublished', `${message}${was ? ', with a new password' : ''}.`);
+  }
+  for (const { role } of before.ledger?.roles ?? []) {
+    if (after.ledger.roles.some((logins) => logins.role === role)) continue;
+    note('RoleWithdrawn', `The role ${role} loses its login. What it owns stays, and so does its Secret.`);
+  }
+}
+
+async function reconcileAuthority(run: Run, plan: Plan): Promise<KeyPair> {
+  const name = authorityName(plan.name);
+  const { certificate, key } = INSTANCE_SECRET_KEYS;
+  let replaced = false;
+  const build = async (existing: Secret | undefined): Promise<Secret> => {
+    const stored = { certificate: readSecret(existing, certificate), key: readSecret(existing, key) };
+    const pair = await ensureAuthority(plan, stored, new Date());
+    replaced = pair.key !== stored.key;
+    return { metadata: childMetadata(plan, name), stringData: { [certificate]: pair.certificate, [key]: pair.key } };
+  };
+  const stored = await run.children.update(Secret, { name, namespace: plan.namespace }, build, RETAINED);
+  if (replaced && child(run, Secret, instanceSecretName(plan.name))) {
+    run.event('Warning', 'AuthorityReplaced', `${name} was gone or damaged. Clients that verify need the new ca.crt.`);
+  }
+  return { certificate: readSecret(stored, certificate) ?? '', key: readSecret(stored, key) ?? '' };
+}
+
+/** It follows the instance Secret, and waits while that is missing or edited: it may hold the only good password. */
+export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec): Promise<void> {
+  const instance = child(run, Secret, instanceSecretName(plan.name));
+  const login = ledgerOf(instance)?.roles.find((logins) => logins.role === role.name)?.current;
+  const authorities = readSecret(instance, INSTANCE_SECRET_KEYS.serverAuthority);
+  if (login && authorities) await run.children.apply(Secret, buildRoleSecret(plan, role, login, authorities), RETAINED);
+}

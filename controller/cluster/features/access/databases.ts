@@ -1,0 +1,31 @@
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import type { Plan } from '../../core/plan';
+import type { Transition } from '../../core/status/events';
+
+/** Remembers which database each declared name stands for, also while no primary reports or the database is missing. */
+export function databaseStatuses(
+  { spec }: Plan,
+  primary: InstanceView | undefined,
+  before: ClusterStatus | undefined,
+): ClusterStatus['databases'] {
+  const reported = primary?.ready ? (primary.report?.access?.databases ?? []) : [];
+  const known = [...reported, ...(before?.databases ?? [])];
+  const statuses = spec.databases.flatMap((declared) => known.find(({ name }) => name === declared.name) ?? []);
+  return statuses.length > 0 ? statuses : undefined;
+}
+
+/** A database with another OID is another database, unless a major upgrade has renumbered it. */
+export function databaseTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  return (after.databases ?? []).flatMap(({ name, oid, major }): Transition[] => {
+    const was = before?.databases?.find((database) => database.name === name);
+    if (was?.major !== major || was.oid === oid) return [];
+    const remedy = after.backup
+      ? 'To get its data back, restore a copy to a moment before that with `howdah restore`.'
+      : 'This cluster takes no backups to get its data back from.';
+    const message =
+      `The database ${name} was dropped or renamed, and a new one has its name. Howdah creates a declared database ` +
+      `anew, empty, so take it off spec.databases before you drop it. ${remedy}`;
+    return [{ type: 'Warning', reason: 'DatabaseRecreated', message }];
+  });
+}

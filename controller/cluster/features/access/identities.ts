@@ -1,0 +1,46 @@
+import type { Plan } from '../../core/plan';
+import { certificateNames, ensureInstanceCertificate, ensureServerCertificate, type KeyPair } from './certificates';
+import { tlsKeyAgeMs } from './config';
+import { changesAuthority, type Identity, nextIdentity, nextStepAt, type Pace } from './trust';
+
+export interface Signers {
+  /** The cluster's own. */
+  readonly authority: KeyPair;
+  /** What `issuerRef` has yielded, if that can be served. */
+  readonly issued: Identity | undefined;
+}
+
+export interface Identities {
+  readonly peer: Identity;
+  readonly server: Identity;
+  /** When the server moves to another authority, if one waits. */
+  readonly switchAt: number | undefined;
+}
+
+/** What peers trust in each other comes from the cluster's own authority alone, whatever an issuer offers. */
+export async function nextIdentities(
+  plan: Plan,
+  stored: { readonly peer?: Identity; readonly server?: Identity },
+  { authority, issued }: Signers,
+  pace: Pace,
+): Promise<Identities> {
+  const { networking } = plan.spec;
+  const names = certificateNames(plan, networking.dnsNames);
+  const maxAgeMs = tlsKeyAgeMs(plan.spec);
+  const own = async (ensure: typeof ensureInstanceCertificate, existing: Partial<KeyPair> = {}): Promise<Identity> => ({
+    ...(await ensure(authority, names, existing, pace.now, maxAgeMs)),
+    authorities: [authority.certificate],
+  });
+  // Agents say when they have an authority, so peers need no overlap.
+  const atOnce = { ...pace, published: true, overlapMs: 0 };
+  const peer = nextIdentity(stored.peer, await own(ensureInstanceCertificate, stored.peer), atOnce);
+
+  const offered = issued ?? (await own(ensureServerCertificate, stored.server));
+  // An issuer that fails for a while is no reason to leave it.
+  if (networking.issuerRef && !issued && stored.server && changesAuthority(stored.server, offered)) {
+    return { peer, server: stored.server, switchAt: undefined };
+  }
+  const server = nextIdentity(stored.server, offered, pace);
+  const earliest = nextStepAt({ ...server, changedAt: server.changedAt ?? pace.now.toISOString() }, pace.overlapMs);
+  return { peer, server, switchAt: changesAuthority(server, offered) ? earliest : undefined };
+}

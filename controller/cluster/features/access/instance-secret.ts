@@ -1,0 +1,79 @@
+import type { Secret } from '../../../../kube/resources';
+import { APP_ROLE } from '../../../../lib/api/access-names';
+import { INSTANCE_SECRET_KEYS as KEYS, instanceSecretName } from '../../../../lib/api/instance';
+import { type Ledger, type Login, parseLedger } from '../../../../lib/api/logins';
+import { DATABASE_GROUP } from '../../../../lib/api/names';
+import { childMetadata, type ClusterKey } from '../../model/names';
+import { checksumAnnotation, readIntact, readSecret } from './passwords';
+import { type Identity, isUsable, splitPem } from './trust';
+
+const TRUST_CHANGED_ANNOTATION = `${DATABASE_GROUP}/trust-changed`;
+
+export interface InstanceCredentials {
+  readonly peer: Identity;
+  readonly server: Identity;
+  readonly ledger: Ledger;
+}
+
+export function buildInstanceSecret(cluster: ClusterKey, { peer, server, ledger }: InstanceCredentials): Secret {
+  // The checksum is of this text, so its keys must not come in the order in which a step happened to set them.
+  const logins = JSON.stringify(parseLedger(JSON.stringify(ledger)));
+  // An agent that knows no ledger sets this password at once, so it must be the one that clients have.
+  const { current, previous, next } = ledger.roles.find(({ role }) => role === APP_ROLE) ?? {};
+  const app = [current, previous, next].find((login) => login?.name === APP_ROLE) ?? current;
+  return {
+    metadata: {
+      ...childMetadata(cluster, instanceSecretName(cluster.name)),
+      annotations: {
+        ...checksumAnnotation(logins),
+        ...(server.changedAt && { [TRUST_CHANGED_ANNOTATION]: server.changedAt }),
+      },
+    },
+    stringData: {
+      [KEYS.certificate]: peer.certificate,
+      [KEYS.key]: peer.key,
+      [KEYS.authority]: peer.authorities.join(''),
+      [KEYS.serverCertificate]: server.certificate,
+      [KEYS.serverKey]: server.key,
+      [KEYS.serverAuthority]: server.authorities.join(''),
+      [KEYS.logins]: logins,
+      [KEYS.appPassword]: app?.password ?? '',
+    },
+  };
+}
+
+/** `undefined` if it is missing or edited. It throws if a newer Howdah wrote it. */
+export function ledgerOf(secret: Secret | undefined): Ledger | undefined {
+  const text = readIntact(secret, KEYS.logins);
+  return text === undefined ? undefined : parseLedger(text);
+}
+
+/** An instance Secret from before there was a ledger holds the password of `app` alone, with the checksum of that. */
+export function loginBeforeLedger(
+  secret: Secret | undefined,
+  role: string,
+): Pick<Login, 'name' | 'password'> | undefined {
+  const password = role === APP_ROLE ? readIntact(secret, KEYS.appPassword) : undefined;
+  return password === undefined ? undefined : { name: role, password };
+}
+
+/** Each is left out if it is damaged or has expired. */
+export function identitiesOf(secret: Secret | undefined, now: Date): { peer?: Identity; server?: Identity } {
+  const changedAt = secret?.metadata.annotations?.[TRUST_CHANGED_ANNOTATION] ?? '';
+  const [peer, server] = [
+    identityIn(secret, KEYS.certificate, KEYS.key, KEYS.authority),
+    {
+      ...identityIn(secret, KEYS.serverCertificate, KEYS.serverKey, KEYS.serverAuthority),
+      ...(Date.parse(changedAt) > 0 && { changedAt }),
+    },
+  ].map((identity) => (isUsable(identity, now) ? identity : undefined));
+  return { peer, server };
+}
+
+export function identityIn(secret: Secret | undefined, certificate: string, key: string, authority: string): Identity {
+  return {
+    certificate: splitPem(readSecret(secret, certificate)).join(''),
+    key: readSecret(secret, key) ?? '',
+    authorities: splitPem(readSecret(secret, authority)),
+  };
+}

@@ -1,0 +1,133 @@
+import { once } from 'node:events';
+import { duplexPair } from 'node:stream';
+import { connect, createSecureContext, TLSSocket } from 'node:tls';
+import { isNotFound, messageOf } from '../../../../kube/errors';
+import type { KubeObject } from '../../../../kube/objects';
+import { namespacedResource, type Secret } from '../../../../kube/resources';
+import { primaryHost } from '../../../../lib/api/access-names';
+import type { AccessProblem } from '../../../../lib/api/instance-access';
+import { clusterLabels, MANAGED_BY } from '../../../../lib/api/names';
+import { isUpToDate, withDigest } from '../../../runtime/drift';
+import { asChildOf, belongsTo, nameConflict } from '../../../runtime/ownership';
+import type { Plan } from '../../core/plan';
+import { childMetadata } from '../../model/names';
+import { fetchOne, type Run } from '../../model/run';
+import { serviceNames } from './certificates';
+import { tlsKeyAgeMs } from './config';
+import { identityIn } from './instance-secret';
+import type { KeyLimits, NamedObjects } from './named-objects';
+import { type Identity, isUsable } from './trust';
+
+export interface Certificate extends KubeObject {
+  spec: object;
+  status?: { conditions?: { type: string; status: string; message?: string }[] };
+}
+
+export const Certificate = namespacedResource<Certificate>('cert-manager.io/v1', 'Certificate', 'certificates');
+
+/** The Certificate, and the Secret that cert-manager fills for it. */
+export const issuedName = (cluster: string): string => `${cluster}.server`;
+
+const KIB = 1024;
+
+/** A certificate takes about 2 KiB, an RSA key of 8192 bits 7 KiB, and a bundle of all public CAs about 220 KiB. */
+export const ISSUED_KEYS: KeyLimits = new Map([
+  ['tls.crt', 64 * KIB],
+  ['tls.key', 16 * KIB],
+  ['ca.crt', 512 * KIB],
+]);
+
+function buildCertificate(plan: Plan): Certificate {
+  const { networking } = plan.spec;
+  const maxAgeMs = tlsKeyAgeMs(plan.spec);
+  return {
+    metadata: childMetadata(plan, issuedName(plan.name)),
+    spec: {
+      secretName: issuedName(plan.name),
+      secretTemplate: { labels: clusterLabels(plan.name) },
+      issuerRef: networking.issuerRef,
+      dnsNames: serviceNames(plan, networking.dnsNames),
+      usages: ['digital signature', 'server auth'],
+      privateKey: { algorithm: 'ECDSA', size: 256, rotationPolicy: 'Always' },
+      // cert-manager renews when a third of the life is left.
+      ...(maxAgeMs !== undefined && { duration: `${(maxAgeMs * 1.5) / 3_600_000}h` }),
+    },
+  };
+}
+
+/** Keeps the Certificate. Returns what stands in the way of its being issued. */
+export async function requestCertificate(
+  run: Run,
+  plan: Plan,
+  named: NamedObjects,
+): Promise<AccessProblem | undefined> {
+  const { client, object, signal } = run;
+  const name = issuedName(plan.name);
+  let stored: Certificate | undefined;
+  try {
+    stored = await named.read(run.key, Certificate, name, signal);
+  } catch (error) {
+    if (!isNotFound(error)) throw error;
+    const message = 'spec.networking.issuerRef needs cert-manager, which is not installed. Install it, or remove that.';
+    return { reason: 'CertManagerMissing', message };
+  }
+  if (stored && !belongsTo(stored, object, client.fieldManager)) throw nameConflict(stored, object);
+  const desired = withDigest(asChildOf(buildCertificate(plan), object, MANAGED_BY, false));
+  if (!stored || !isUpToDate(stored, desired, client.fieldManager, false)) {
+    await client.apply(Certificate, desired, { signal });
+  }
+  const ready = stored?.status?.conditions?.find(({ type }) => type === 'Ready');
+  if (ready?.status !== 'False') return undefined;
+  const message = `The Certificate ${name} is not ready: ${ready.message ?? 'cert-manager gives no reason.'}`;
+  return { reason: 'WaitingForIssuer', message };
+}
+
+export async function withdrawRequest(run: Run): Promise<void> {
+  const { client, object, signal } = run;
+  const stored = await fetchOne(run, Certificate, issuedName(run.key.name));
+  if (!stored || !belongsTo(stored, object, client.fieldManager)) return;
+  await client.delete(Certificate, stored.metadata, { preconditions: { uid: stored.metadata.uid }, signal });
+}
+
+/** What cert-manager has put into its Secret. Standbys verify it too, so one that they would refuse is never served. */
+export async function issuedIdentity(
+  plan: Pick<Plan, 'name' | 'namespace'>,
+  secret: Secret | undefined,
+  now: Date,
+): Promise<{ identity?: Identity; problem?: AccessProblem }> {
+  const name = issuedName(plan.name);
+  for (const [key, limit] of ISSUED_KEYS) {
+    if (Buffer.byteLength(secret?.data?.[key] ?? '', 'base64') <= limit) continue;
+    const why = `its ${key} is longer than ${limit / KIB} KiB. Have the issuer put less into it`;
+    const message = `The certificate in the Secret ${name} is not used, since ${why}.`;
+    return { problem: { reason: 'CertificateUnusable', message } };
+  }
+  const identity = identityIn(secret, 'tls.crt', 'tls.key', 'ca.crt');
+  if (!identity.certificate) {
+    const message = `Waiting for cert-manager to fill the Secret ${name}. See kubectl describe certificate ${name}.`;
+    return { problem: { reason: 'WaitingForIssuer', message } };
+  }
+  const fault = isUsable(identity, now)
+    ? await handshake(identity, primaryHost(plan.name, plan.namespace)).catch(messageOf)
+    : 'it has expired, its key is another, or ca.crt lacks the root of its chain';
+  if (fault === undefined) return { identity };
+  const message = `The certificate in the Secret ${name} is not used, since clients would refuse it: ${fault}.`;
+  return { problem: { reason: 'CertificateUnusable', message } };
+}
+
+/** In memory. OpenSSL checks names, uses and constraints here as it will in libpq. */
+async function handshake({ certificate, key, authorities }: Identity, servername: string): Promise<undefined> {
+  const [near, far] = duplexPair();
+  const secureContext = createSecureContext({ cert: certificate, key });
+  const server = new TLSSocket(far, { isServer: true, secureContext });
+  const client = connect({ socket: near, ca: [...authorities], servername });
+  server.on('error', (error: Error) => client.destroy(error));
+  client.on('error', () => undefined);
+  try {
+    await once(client, 'secureConnect', { signal: AbortSignal.timeout(10_000) });
+    return undefined;
+  } finally {
+    client.destroy();
+    server.destroy();
+  }
+}

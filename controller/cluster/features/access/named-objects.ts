@@ -1,0 +1,94 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { KubeClient } from '../../../../kube/client';
+import { Mirror } from '../../../../kube/informer';
+import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../../../kube/objects';
+import { Secret } from '../../../../kube/resources';
+
+/** The keys of a Secret that are read, each with the most bytes that its value may have. */
+export type KeyLimits = ReadonlyMap<string, number>;
+
+/**
+ * What is worth holding of a Secret that somebody else writes. Annotations go too, since `kubectl apply` copies the
+ * data into one. A value over its limit is cut to one byte more, so that its reader still finds it too long.
+ */
+export function excerptSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secret {
+  const { name, namespace, uid, resourceVersion } = metadata;
+  const kept = Object.entries(data).flatMap(([key, encoded]) => {
+    const limit = limits.get(key);
+    return limit === undefined ? [] : [[key, Buffer.from(encoded, 'base64').toString('base64', 0, limit + 1)] as const];
+  });
+  return { metadata: { name, namespace, uid, resourceVersion }, data: Object.fromEntries(kept) };
+}
+
+interface Watch {
+  readonly mirror: Mirror<KubeObject>;
+  /** Of a Secret, the keys that the mirror holds. */
+  readonly limits: KeyLimits | undefined;
+}
+
+/**
+ * Objects that a cluster's spec names and that no cache holds, since they lack our label or their kind may not exist.
+ * Each has a watch of its own, so the controller never holds every Secret.
+ */
+export class NamedObjects {
+  private readonly watches = new Map<string, Map<string, Watch>>();
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly onChange: (cluster: ObjectKey) => void,
+  ) {}
+
+  /** Watches it from now on. While that watch is down it asks the API server, and throws if the kind is not served. */
+  async read<T extends KubeObject>(
+    cluster: ObjectKey,
+    resource: Resource<T>,
+    name: string,
+    signal: AbortSignal,
+  ): Promise<T | undefined> {
+    return (await this.lookUp(this.mirrorOf(cluster, resource, name), cluster, name, signal)) as T | undefined;
+  }
+
+  /** Like `read`, but the watch holds only these keys. */
+  readSecret(cluster: ObjectKey, name: string, limits: KeyLimits, signal: AbortSignal): Promise<Secret | undefined> {
+    return this.lookUp(this.mirrorOf(cluster, Secret, name, limits), cluster, name, signal);
+  }
+
+  /** Ends the cluster's other watches. */
+  keepOnly(cluster: ObjectKey, names: readonly string[]): void {
+    const own = this.watches.get(formatKey(cluster));
+    for (const [id, { mirror }] of own ?? []) {
+      if (names.includes(id.slice(id.indexOf('/') + 1))) continue;
+      mirror.stop();
+      own?.delete(id);
+    }
+    if (own?.size === 0) this.watches.delete(formatKey(cluster));
+  }
+
+  private async lookUp(
+    mirror: Mirror<KubeObject>,
+    { namespace }: ObjectKey,
+    name: string,
+    signal: AbortSignal,
+  ): Promise<KubeObject | undefined> {
+    if (mirror.connected) return mirror.get({ name, namespace });
+    return (await this.client.list(mirror.resource, { namespace, fieldSelector: `metadata.name=${name}`, signal }))[0];
+  }
+
+  private mirrorOf(cluster: ObjectKey, resource: Resource, name: string, limits?: KeyLimits): Mirror<KubeObject> {
+    const own = this.watches.get(formatKey(cluster)) ?? new Map<string, Watch>();
+    const id = `${resource.kind}/${name}`;
+    const known = own.get(id);
+    if (known && isDeepStrictEqual(known.limits, limits)) return known.mirror;
+    // It has dropped the keys that the spec did not name before.
+    known?.mirror.stop();
+    // A kind that arrives late shows only as a list that succeeds at last.
+    const onProgress = (_: string, source: string): void => void (source === 'list' && this.onChange(cluster));
+    const transform = limits && ((secret: KubeObject): KubeObject => excerptSecret(secret, limits));
+    const key = { name, namespace: cluster.namespace };
+    const mirror = Mirror.ofObject(this.client, resource, key, { onProgress, transform });
+    mirror.onChange(() => this.onChange(cluster));
+    void mirror.start();
+    this.watches.set(formatKey(cluster), own.set(id, { mirror, limits }));
+    return mirror;
+  }
+}

@@ -1,0 +1,71 @@
+// The network policies that depend on one database's spec. The rest belong to its tenant.
+import type { NetworkPolicy, Pod } from '../../../../kube/resources';
+import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import type { ClientSpec } from '../../../../lib/api/cluster-access';
+import { databasePortOf } from '../../../../lib/api/cluster-instances';
+import { EXPORTER_CONTAINER } from '../../../../lib/api/monitoring';
+import { CLUSTER_LABEL, clusterLabels } from '../../../../lib/api/names';
+import { POOLER_PORT, poolerLabels } from '../../../../lib/api/pooler';
+import type { Store } from '../../../../lib/api/store';
+import { range, SCRAPERS, tcp } from '../../../shared/network-rules';
+import { childMetadata, type ClusterKey } from '../../model/names';
+import { exporterPort } from '../monitoring/exporter';
+
+type PolicySpec = NetworkPolicy['spec'];
+type Peers = typeof SCRAPERS;
+
+/** The addresses at which the EKS Pod Identity Agent listens on every node. */
+const POD_IDENTITY_AGENT = [range('169.254.170.23'), range('fd00:ec2::23')];
+
+export interface DatabaseNetwork extends ClusterKey {
+  readonly spec: ResolvedClusterSpec;
+  /** The clients whose tenants have agreed. */
+  readonly clients: readonly ClientSpec[];
+  /** The stores that it writes to or reads from. */
+  readonly stores: readonly Store[];
+  /** Its instances' pods. While a new port is rolled out, some of them still listen on the old one. */
+  readonly pods: readonly Pod[];
+}
+
+/** Each policy that a database can have. One with no `spec` is not needed, and must not exist. */
+export function buildDatabasePolicies(database: DatabaseNetwork): NetworkPolicy[] {
+  const { name, spec, pods } = database;
+  const clients = database.clients.map(({ namespace, podSelector: { matchLabels } }) => ({
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+    podSelector: Object.keys(matchLabels).length > 0 ? { matchLabels } : {},
+  }));
+  const databasePorts = [spec.networking.port, ...pods.flatMap((pod) => databasePortOf(pod) ?? [])];
+  const exporterPorts = [...(spec.monitoring.exporterImage ? [exporterPort(spec)] : []), ...exporterPortsOf(pods)];
+  // During a rollout, one pod's exporter may have the port of another's PostgreSQL, which scrapers must not reach.
+  const metricsPorts = exporterPorts.filter((port) => !databasePorts.includes(port));
+  const policies: Record<string, PolicySpec> = {
+    clients: admit(clusterLabels(name), clients, databasePorts),
+    'pooler-clients': admit(poolerLabels(name), clients, spec.pooler ? [POOLER_PORT] : []),
+    exporter: admit(clusterLabels(name), SCRAPERS, metricsPorts),
+    'pod-identity': podIdentity(database),
+  };
+  return Object.entries(policies).map(([suffix, policy]) => ({
+    metadata: childMetadata(database, `${name}.${suffix}`),
+    spec: policy,
+  }));
+}
+
+function exporterPortsOf(pods: readonly Pod[]): number[] {
+  const containers = pods.flatMap(({ spec }) => spec?.containers ?? []);
+  const exporters = containers.filter(({ name }) => name === EXPORTER_CONTAINER);
+  return exporters.flatMap(({ ports = [] }) => ports.map(({ containerPort }) => containerPort));
+}
+
+/** A rule with no peer or no port would let everything in, so there is no policy then. */
+function admit(matchLabels: Record<string, string>, from: Peers, ports: number[]): PolicySpec {
+  if (from.length === 0 || ports.length === 0) return undefined;
+  const ingress = [{ from, ports: tcp(...ports.toSorted((a, b) => a - b)) }];
+  return { podSelector: { matchLabels }, policyTypes: ['Ingress'], ingress };
+}
+
+/** It selects the pods that verify backups too. */
+function podIdentity({ name, stores }: DatabaseNetwork): PolicySpec {
+  if (!stores.some((store) => store.podIdentity)) return undefined;
+  const podSelector = { matchLabels: { [CLUSTER_LABEL]: name } };
+  return { podSelector, policyTypes: ['Egress'], egress: [{ to: POD_IDENTITY_AGENT, ports: tcp(80) }] };
+}

@@ -1,0 +1,64 @@
+import { isUtf8 } from 'node:buffer';
+import { createHash, randomBytes } from 'node:crypto';
+import type { Secret } from '../../../../kube/resources';
+import { roleSecretName } from '../../../../lib/api/access-names';
+import type { RoleSpec } from '../../../../lib/api/cluster-access';
+import type { AccessProblem } from '../../../../lib/api/instance-access';
+import type { Login } from '../../../../lib/api/logins';
+import { DATABASE_GROUP } from '../../../../lib/api/names';
+
+/** On each Secret that holds passwords. It tells a copy that was edited from one that was not. */
+const CHECKSUM_ANNOTATION = `${DATABASE_GROUP}/password-checksum`;
+
+export const MAX_PASSWORD_BYTES = 512;
+/** What SASLprep (RFC 4013) drops or turns into a space. Some drivers apply it and some do not. */
+const MAPPED = /[^\P{Zs} ]|\u1806|\p{Default_Ignorable_Code_Point}/u;
+
+export function checksumAnnotation(text: string): Record<string, string> {
+  return { [CHECKSUM_ANNOTATION]: createHash('sha256').update(text).digest('hex').slice(0, 16) };
+}
+
+export function readSecret(secret: Secret | undefined, key: string): string | undefined {
+  const encoded = secret?.data?.[key];
+  return encoded ? Buffer.from(encoded, 'base64').toString() : undefined;
+}
+
+/** `undefined` unless it is as the controller wrote it. */
+export function readIntact(secret: Secret | undefined, key: string): string | undefined {
+  const text = readSecret(secret, key);
+  const checksum = secret?.metadata.annotations?.[CHECKSUM_ANNOTATION];
+  return text && checksum === checksumAnnotation(text)[CHECKSUM_ANNOTATION] ? text : undefined;
+}
+
+/** Hexadecimal, so that the password needs no quoting in a URI, a shell or a properties file. */
+export function randomLogin(): Pick<Login, 'id' | 'password'> {
+  return { id: randomBytes(6).toString('hex'), password: randomBytes(24).toString('hex') };
+}
+
+/** The password in a role's `passwordSecret`, or why there is none. */
+export function externalPassword(
+  cluster: string,
+  role: string,
+  { name, key }: NonNullable<RoleSpec['passwordSecret']>,
+  secret: Secret | undefined,
+): { password?: string; problem?: AccessProblem } {
+  const refuse = (reason: string, why: string): { problem: AccessProblem } => ({
+    problem: { reason, message: `The role ${role} takes its password from the Secret ${name}, ${why}` },
+  });
+  if (name === roleSecretName(cluster, role)) {
+    return refuse('NameConflict', 'which is the name of the one that Howdah writes for it. Give yours another name.');
+  }
+  if (!secret) return refuse('PasswordSecretMissing', 'which does not exist. Create it, or correct passwordSecret.');
+  const encoded = Object.hasOwn(secret.data ?? {}, key) ? secret.data?.[key] : undefined;
+  if (!encoded) return refuse('PasswordSecretMissing', `which has nothing under ${key}. Correct passwordSecret.key.`);
+  const bytes = Buffer.from(encoded, 'base64');
+  const password = bytes.toString();
+  if (!isUtf8(bytes) || bytes.includes(0) || bytes.length > MAX_PASSWORD_BYTES) {
+    return refuse('PasswordUnusable', `whose ${key} must be UTF-8 text of at most ${MAX_PASSWORD_BYTES} bytes.`);
+  }
+  if (password !== password.normalize('NFKC') || MAPPED.test(password)) {
+    const why = 'has a character that drivers encode in different ways, such as a no-break space or a ligature';
+    return refuse('PasswordUnusable', `whose ${key} ${why}. Choose another.`);
+  }
+  return { password };
+}

@@ -1,0 +1,64 @@
+import type { Secret } from '../../../../kube/resources';
+import { alternateLogin, primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../../../lib/api/access-names';
+import type { RoleSpec } from '../../../../lib/api/cluster-access';
+import {
+  type Driver,
+  DRIVERS,
+  encodeDbname,
+  encodeUserinfo,
+  formatUri,
+  URI_KEYS,
+} from '../../../../lib/api/connection';
+import type { Login } from '../../../../lib/api/logins';
+import type { Plan } from '../../core/plan';
+import { childMetadata } from '../../model/names';
+import { homeDatabase } from './config';
+import { checksumAnnotation, readIntact, readSecret } from './passwords';
+
+type Published = Pick<Login, 'name' | 'password'>;
+
+/** @param authorities are those that verify the server, as PEM. */
+export function buildRoleSecret(plan: Plan, role: RoleSpec, login: Published, authorities: string): Secret {
+  const { port, ssl } = plan.spec.networking;
+  const host = primaryHost(plan.name, plan.namespace);
+  const dbname = homeDatabase(plan.spec, role);
+  const uris = DRIVERS.flatMap((driver): [string, string][] => {
+    const userinfo = encodeUserinfo(driver, login.name, login.password);
+    const encodedDbname = encodeDbname(driver, dbname);
+    const tls = `sslmode=${unverifiedSslMode(driver, ssl)}`;
+    const keys = URI_KEYS[driver];
+    return [
+      [keys.uri, formatUri(driver, { userinfo, host, port: String(port), dbname: encodedDbname, tls })],
+      [keys.userinfo, userinfo],
+      [keys.dbname, encodedDbname],
+    ];
+  });
+  return {
+    metadata: {
+      ...childMetadata(plan, roleSecretName(plan.name, role.name)),
+      annotations: { [ROLE_ANNOTATION]: role.name, ...checksumAnnotation(login.password) },
+    },
+    stringData: {
+      host,
+      port: String(port),
+      dbname,
+      username: login.name,
+      password: login.password,
+      'ca.crt': authorities,
+      ...Object.fromEntries(uris),
+    },
+  };
+}
+
+/** verify-full needs ca.crt as a file, and only the client knows where it has put that. */
+function unverifiedSslMode(driver: Driver, requireTls: boolean): string {
+  // It takes require and prefer for verify-full. The server always offers TLS.
+  if (driver === 'node-postgres') return 'no-verify';
+  return requireTls ? 'require' : 'prefer';
+}
+
+/** `undefined` if the Secret is gone, edited, or that of another role whose name yields the same. */
+export function publishedLogin(secret: Secret | undefined, role: string): Published | undefined {
+  const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
+  return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
+}

@@ -1,0 +1,107 @@
+import { alternateLogin, APP_ROLE } from '../../../../lib/api/access-names';
+import type { Login, RoleLogins } from '../../../../lib/api/logins';
+
+/** How long the previous credentials work where no period is set. */
+const GRACE_MS = 7 * 24 * 60 * 60_000;
+
+export interface RoleFacts {
+  readonly role: string;
+  /** Set if the role has a `passwordSecret`. It has no password while that cannot be read. */
+  readonly external?: { readonly password?: string };
+  /** What the role's Secret holds, unless that is gone or edited. */
+  readonly published?: Pick<Login, 'name' | 'password'>;
+}
+
+export interface Moment {
+  readonly now: Date;
+  /** `undefined` means never. */
+  readonly periodMs: number | undefined;
+  /** Each new value asks for one rotation. */
+  readonly request: string | undefined;
+  /** Whether every instance that serves lets this login in. */
+  works(id: string): boolean;
+  random(): Pick<Login, 'id' | 'password'>;
+}
+
+/**
+ * One step of a role's passwords. A generated one is set on the login that the role's Secret does not name, and takes
+ * its place only once it works, so the Secret always holds credentials that work.
+ */
+export function nextLogins(stored: RoleLogins | undefined, facts: RoleFacts, moment: Moment): RoleLogins {
+  const logins = expire(promote(stored ?? first(facts, moment), moment), facts, moment);
+  return facts.external ? follow(logins, facts.external.password, moment) : rotate(logins, facts, moment);
+}
+
+export function rotatesAt({ current }: RoleLogins, periodMs: number | undefined): number | undefined {
+  return current && !current.external && periodMs !== undefined ? Date.parse(current.since) + periodMs : undefined;
+}
+
+/** A shorter period breaks no promise that was made, and a longer one extends it. */
+export function previousEndsAt({ current, previous }: RoleLogins, periodMs: number | undefined): number | undefined {
+  return previous && Math.max(Date.parse(previous.until), current ? Date.parse(current.since) + (periodMs ?? 0) : 0);
+}
+
+/** What is published stays in force, also for a role that is put back. New data is made with the password of `app`. */
+function first({ role, external, published }: RoleFacts, moment: Moment): RoleLogins {
+  const { now, request } = moment;
+  if (!published && role !== APP_ROLE) return { role, request };
+  const fresh = moment.random();
+  const login = published ?? { name: role, password: external?.password ?? fresh.password };
+  return { role, request, current: { ...login, id: fresh.id, since: now.toISOString() } };
+}
+
+function promote(logins: RoleLogins, moment: Moment): RoleLogins {
+  const { role, request, current, next, previous } = logins;
+  if (!next || !moment.works(next.id)) return logins;
+  const until = endOfPeriod(moment);
+  const replaced = current && current.name !== next.name ? current : undefined;
+  return {
+    role,
+    request,
+    current: { ...next, since: moment.now.toISOString() },
+    previous: replaced ? { name: replaced.name, password: replaced.password, id: replaced.id, until } : previous,
+  };
+}
+
+function expire(logins: RoleLogins, { published }: RoleFacts, moment: Moment): RoleLogins {
+  const { current, previous } = logins;
+  if (!previous || (previousEndsAt(logins, moment.periodMs) ?? 0) > moment.now.getTime()) return logins;
+  if (!current || published?.name !== previous.name) return { ...logins, previous: undefined };
+  // The role's Secret was never brought up to date, so its readers have not had their period.
+  const since = moment.now.toISOString();
+  return { ...logins, current: { ...current, since }, previous: { ...previous, until: endOfPeriod(moment) } };
+}
+
+function endOfPeriod({ now, periodMs = GRACE_MS }: Moment): string {
+  return new Date(now.getTime() + periodMs).toISOString();
+}
+
+/** Always on the role's own login, since applications may read the same Secret and know no other name. */
+function follow(given: RoleLogins, password: string | undefined, moment: Moment): RoleLogins {
+  const logins = { ...given, request: moment.request };
+  const { role, current, next } = logins;
+  const fits = (login: Login): boolean => login.name === role && login.password === password;
+  if (password === undefined || (next && fits(next))) return logins;
+  if (current && fits(current)) return { ...logins, current: { ...current, external: true }, next: undefined };
+  return begin(logins, { name: role, password, id: moment.random().id, external: true });
+}
+
+function rotate(logins: RoleLogins, { published }: RoleFacts, moment: Moment): RoleLogins {
+  const { role, current, next } = logins;
+  const { request = logins.request } = moment;
+  if (next) return next.external ? { ...logins, next: undefined } : logins;
+  if (!current) return begin({ ...logins, request }, { name: role, ...moment.random() });
+  const due = (rotatesAt(logins, moment.periodMs) ?? Infinity) <= moment.now.getTime();
+  // Until the role's Secret has caught up, its readers hold the login that would be given the new password.
+  if (!(due || current.external || request !== logins.request) || published?.password !== current.password) {
+    return logins;
+  }
+  return begin(
+    { ...logins, request },
+    { name: current.name === role ? alternateLogin(role) : role, ...moment.random() },
+  );
+}
+
+function begin(logins: RoleLogins, next: Login): RoleLogins {
+  return { ...logins, next, previous: logins.previous?.name === next.name ? undefined : logins.previous };
+}

@@ -1,0 +1,49 @@
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import { ADVISING, type AdvisorConfig, type AdvisorStatus, MAX_ADVICE } from '../../../../lib/api/index-advisor';
+import { parseQuantity } from '../../../../lib/api/quantity';
+import { parseDuration } from '../../../../lib/api/time';
+import type { Observation } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+
+export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
+  const { mode, interval, diskBudget, trialPeriod, unusedAfter } = spec.indexAdvisor;
+  if (mode === 'Disabled') return undefined;
+  return {
+    apply: mode === 'Apply',
+    intervalMs: parseDuration(interval),
+    budgetBytes: Math.floor(diskBudget === undefined ? storageBytes / 10 : parseQuantity(diskBudget)),
+    trialMs: parseDuration(trialPeriod),
+    unusedAfterMs: parseDuration(unusedAfter),
+    window: spec.maintenance.window,
+  };
+}
+
+const NO_REPORT =
+  'No primary has reported yet. A standby cluster has none, and a pod with an older agent reports once it has restarted.';
+
+export function advisorFindings(
+  { spec }: Pick<Plan, 'spec'>,
+  instances: readonly InstanceView[],
+  primary: InstanceView | undefined,
+): { status?: AdvisorStatus; conditions: Observation[] } {
+  if (spec.indexAdvisor.mode === 'Disabled') return { conditions: [] };
+  const { obstacle, unused: candidates = [], unscanned: _, ...found } = primary?.report?.advisor ?? {};
+  if (!obstacle && !found.analyzedAt) {
+    return { conditions: [{ type: ADVISING, status: false, reason: 'Starting', message: NO_REPORT }] };
+  }
+  // Each instance counts only its own scans, so one that has not reported may be the one that needs the index.
+  const standbys = instances.filter((instance) => instance !== primary);
+  const unused = candidates
+    .filter(({ key }) => standbys.every(({ report }) => report?.advisor?.unscanned?.includes(key)))
+    .slice(0, MAX_ADVICE)
+    .map(({ key, ...index }) => index);
+  const count = found.recommendations?.length ?? 0;
+  const verdict = obstacle ?? {
+    reason: count > 0 ? 'IndexesRecommended' : 'NothingToRecommend',
+    message:
+      count > 0
+        ? `${count} ${count === 1 ? 'index is' : 'indexes are'} recommended. See status.indexAdvisor, or \`howdah advise\`.`
+        : 'No index would help the statements that were analysed.',
+  };
+  return { status: { ...found, unused }, conditions: [{ type: ADVISING, status: !obstacle, ...verdict }] };
+}

@@ -1,0 +1,109 @@
+import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import type { AuditConfig, AuditReport, AuditStatus } from '../../../../lib/api/cluster-audit';
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import type { PlatformSettings } from '../../../../lib/api/platform';
+import type { ConditionState, Observation } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+
+/** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
+export function auditConfigOf(
+  { security: { audit } }: ResolvedClusterSpec,
+  platform: Pick<PlatformSettings, 'syslogAddress'>,
+): AuditConfig | undefined {
+  if (!audit.enabled) return undefined;
+  return audit.logDestination === 'syslog' ? { syslogAddress: audit.syslogAddress ?? platform.syslogAddress } : {};
+}
+
+export const AUDITING = 'Auditing';
+
+type AuditPlan = Pick<Plan, 'spec' | 'audit'>;
+
+const PGAUDIT_CLASSES = ['read', 'write', 'function', 'role', 'ddl', 'misc', 'misc_set'];
+const PGAUDIT_CLASS = new RegExp(`^\\s*(-?(${PGAUDIT_CLASSES.join('|')}|all|none))?\\s*$`, 'i');
+
+export function auditFindings(
+  plan: AuditPlan,
+  instances: readonly InstanceView[],
+): { status?: AuditStatus; conditions: Observation[] } {
+  if (!plan.audit) return { conditions: [] };
+  const reporting = instances.flatMap(({ name, role, report }) =>
+    report?.audit ? [{ name, role, ...report.audit }] : [],
+  );
+  const leading = reporting.find(({ role }) => role === 'primary') ?? reporting[0];
+  const status = {
+    method: leading?.method,
+    statements: leading?.statements,
+    destination: plan.audit.syslogAddress ?? 'stdout',
+    dropped: reporting.reduce((sum, { dropped }) => sum + dropped, 0),
+  };
+  const verdict = misaddressed(plan) ?? undelivered(plan, reporting) ?? recording(leading, status.destination);
+  return { status, conditions: [{ type: AUDITING, ...verdict }] };
+}
+
+function misaddressed({ spec, audit }: AuditPlan): ConditionState | undefined {
+  const { logDestination, syslogAddress } = spec.security.audit;
+  if (logDestination === 'syslog' && !audit?.syslogAddress) {
+    const message =
+      'Records go to stdout, since the platform has no syslog receiver. Set spec.security.audit.syslogAddress.';
+    return { status: false, reason: 'NoSyslogAddress', message };
+  }
+  if (logDestination === 'stdout' && syslogAddress !== undefined) {
+    const message =
+      'Records go to stdout, and not to spec.security.audit.syslogAddress. Set logDestination to syslog, or remove the address.';
+    return { status: false, reason: 'SyslogAddressUnused', message };
+  }
+  return undefined;
+}
+
+function undelivered(
+  { spec, audit }: AuditPlan,
+  reports: (AuditReport & { name: string })[],
+): ConditionState | undefined {
+  const failing = reports.find(({ error }) => error !== undefined);
+  if (!failing) return undefined;
+  const policy = spec.security.audit.syslogAddress
+    ? ", and that the tenant's network.allowTo or network.egress allows it"
+    : '';
+  const message =
+    `${failing.name} cannot send to ${audit?.syslogAddress}: ${failing.error}. Records wait in a buffer, and go to ` +
+    `stdout once that is full. Check that the receiver takes syslog over TCP${policy}.`;
+  return { status: false, reason: 'SyslogUnreachable', message };
+}
+
+function recording(report: AuditReport | undefined, destination: string): ConditionState {
+  if (!report) return { status: false, reason: 'Starting', message: 'No instance has reported on its audit log yet.' };
+  const { method, statements, awaitsRestart } = report;
+  const classes = statements.split(',');
+  if (method === 'pgaudit' && !classes.every((name) => PGAUDIT_CLASS.test(name))) {
+    const message = `pgaudit refuses "${statements}". Set pgaudit.log in spec.parameters to classes such as "read, write, ddl".`;
+    return { status: false, reason: 'UnknownClass', message };
+  }
+  if (selectsNothing(classes)) {
+    const setting = method === 'pgaudit' ? 'pgaudit.log' : 'log_statement';
+    return {
+      status: false,
+      reason: 'NoStatements',
+      message: `No statement is recorded. Remove ${setting} from spec.parameters.`,
+    };
+  }
+  if (method === 'pgaudit') return { status: true, reason: 'Pgaudit', message: `pgaudit records to ${destination}.` };
+  const why = awaitsRestart ? 'until a restart loads pgaudit' : 'since the image has no pgaudit';
+  return {
+    status: true,
+    reason: 'StatementLog',
+    message: `PostgreSQL's statement log records to ${destination}, ${why}.`,
+  };
+}
+
+/** A class with a minus takes away from those before it. */
+function selectsNothing(classes: readonly string[]): boolean {
+  const selected = new Set<string>();
+  for (const entry of classes.map((name) => name.trim().toLowerCase())) {
+    const name = entry.replace(/^-/, '');
+    for (const each of name === 'all' ? PGAUDIT_CLASSES : [name]) {
+      if (name !== entry) selected.delete(each);
+      else if (!['', 'none'].includes(each)) selected.add(each);
+    }
+  }
+  return selected.size === 0;
+}

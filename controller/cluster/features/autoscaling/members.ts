@@ -1,0 +1,37 @@
+import { databaseHasStarted, podNames, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { REPORT_ANNOTATION } from '../../../../lib/api/instance';
+import type { Plan } from '../../core/plan';
+import type { Observed } from '../../model/observed';
+import type { Member } from './decide';
+
+/** How long an added replica that is down may hold up a rollout or an upgrade. */
+export const REPLICA_PATIENCE_MS = 10 * 60_000;
+
+export function addedReplicas({ name, spec, instances }: Plan): string[] {
+  return podNames(name, instances).slice(spec.instances);
+}
+
+/** The instances that should run, as autoscaling sees them. */
+export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: Date, refusal?: string): Member[] {
+  return podNames(plan.name, plan.instances).map((name, ordinal) => {
+    const pod = pods.find(({ metadata }) => metadata.name === name);
+    const { ready, state, message = state } = viewInstance(name, pod, record);
+    const primary = name === primaryPodOf(record);
+    const readiness = pod?.status?.conditions?.find(({ type }) => type === 'Ready');
+    const downSince = pod
+      ? readiness?.status !== 'True' && (readiness?.lastTransitionTime ?? pod.metadata.creationTimestamp)
+      : cluster.status?.autoscaling?.lastScaleTime;
+    // A pod that a rollout has just deleted is missing too, but nothing has refused it.
+    const refused = cluster.status?.instances?.some((known) => known.name === name && known.state === 'PodNotCreated');
+    const overdue = !downSince ? !pod : now.getTime() - Date.parse(downSince) > REPLICA_PATIENCE_MS;
+    return {
+      name,
+      primary,
+      ready,
+      message: !pod && refusal ? `Its pod cannot be created: ${refusal}` : message,
+      unstarted: !pod || !databaseHasStarted(pod) || pod.metadata.annotations?.[REPORT_ANNOTATION] === undefined,
+      givenUp:
+        ordinal >= plan.spec.instances && !primary && !ready && overdue && (pod !== undefined || refused === true),
+    };
+  });
+}

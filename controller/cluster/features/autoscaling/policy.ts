@@ -1,0 +1,33 @@
+import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import type { AutoscalingSpec } from '../../../../lib/api/cluster-autoscaling';
+import { parseQuantity, parseWalSize } from '../../../../lib/api/quantity';
+import { parseDuration } from '../../../../lib/api/time';
+
+/** `spec.autoscaling` in numbers. */
+export interface Policy {
+  readonly min: number;
+  readonly max: number;
+  readonly activeConnections: number;
+  /** Infinite if there is no such target. */
+  readonly readsPerSecond: number;
+  readonly maxLagBytes: number;
+  readonly upMs: number;
+  readonly downMs: number;
+  /** The pause between two samples. */
+  readonly intervalMs: number;
+}
+
+export function policyOf({ instances, resources }: ResolvedClusterSpec, autoscaling: AutoscalingSpec): Policy {
+  const [upMs, downMs] = [parseDuration(autoscaling.scaleUpCooldown), parseDuration(autoscaling.scaleDownCooldown)];
+  return {
+    min: instances,
+    max: autoscaling.maxInstances,
+    activeConnections:
+      autoscaling.targetActiveConnections ?? Math.max(2, Math.round(4 * parseQuantity(resources.requests.cpu))),
+    readsPerSecond: autoscaling.targetReadsPerSecond ?? Infinity,
+    maxLagBytes: parseWalSize(autoscaling.maxLag),
+    upMs,
+    downMs,
+    intervalMs: Math.min(10_000, upMs / 5, downMs / 5),
+  };
+}

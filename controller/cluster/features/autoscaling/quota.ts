@@ -1,0 +1,54 @@
+import type { ResourceQuota } from '../../../../kube/resources';
+import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import { instancePodFootprintOf, millicores } from '../../../../lib/api/cluster-footprint';
+import { parseQuantity } from '../../../../lib/api/quantity';
+
+/** By the keys of a ResourceQuota, in cores, bytes and numbers of objects. */
+export type Demand = Readonly<Record<string, number>>;
+
+interface VolumeDemand {
+  readonly claims: number;
+  readonly bytes: number;
+  readonly storageClass: string | undefined;
+}
+
+export function replicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storageClass }: VolumeDemand): Demand {
+  const { cpu, memory } = instancePodFootprintOf(spec);
+  const { limits } = spec.resources;
+  const prefixes = ['', ...(storageClass ? [`${storageClass}.storageclass.storage.k8s.io/`] : [])];
+  const storage = prefixes.flatMap((prefix): [string, number][] => [
+    [`${prefix}requests.storage`, bytes],
+    [`${prefix}persistentvolumeclaims`, claims],
+  ]);
+  return {
+    pods: 1,
+    'count/pods': 1,
+    cpu: cpu / 1000,
+    'requests.cpu': cpu / 1000,
+    memory,
+    'requests.memory': memory,
+    'limits.memory': parseQuantity(limits.memory),
+    ...(limits.cpu !== undefined && { 'limits.cpu': parseQuantity(limits.cpu) }),
+    ...Object.fromEntries(storage),
+  };
+}
+
+/** The limits that the demand would pass, each as `requests.cpu in <quota> is limited to 4`. */
+export function exceededLimits(quotas: readonly ResourceQuota[], demand: Demand): string[] {
+  return quotas.filter(coversInstances).flatMap(({ metadata, spec, status }) =>
+    Object.entries(spec?.hard ?? {}).flatMap(([key, hard]) => {
+      const [needed, used] = [demand[key], status?.used?.[key]];
+      if (!needed) return [];
+      // Admission refuses whatever adds to an amount that is not counted yet.
+      if (used === undefined) return `${key} in ${metadata.name} is not counted yet`;
+      // In thousandths, since tenths of a core do not add up exactly.
+      const fits = millicores(used) + Math.round(needed * 1000) <= millicores(hard);
+      return fits ? [] : `${key} in ${metadata.name} is limited to ${hard}`;
+    }),
+  );
+}
+
+/** One with a selector is left to admission. */
+function coversInstances({ spec }: ResourceQuota): boolean {
+  return !spec?.scopeSelector && (spec?.scopes ?? []).every((scope) => /^Not(Terminating|BestEffort)$/.test(scope));
+}

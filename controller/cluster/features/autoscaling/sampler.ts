@@ -1,0 +1,121 @@
+import type { KubeClient } from '../../../../kube/client';
+import { messageOf } from '../../../../kube/errors';
+import { formatKey, type ObjectKey } from '../../../../kube/objects';
+import { ResourceQuota } from '../../../../kube/resources';
+import { STATUS_PORT } from '../../../../lib/api/instance';
+import type { Manager } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+import type { Observed } from '../../model/observed';
+import type { Member } from './decide';
+import { membersOf } from './members';
+import { type Policy, policyOf } from './policy';
+import { pressureOf, type Sampled } from './pressure';
+import { type Answer, askAgent, readingOf } from './readings';
+import { extendTrend, type Trend } from './trend';
+
+/** What has been found out about a cluster, beside the caches. */
+export interface Samples {
+  readonly trend: Trend | undefined;
+  /** Read with each sample that is high. */
+  readonly quotas: readonly ResourceQuota[] | undefined;
+  /** On the trend's clock. */
+  readonly now: number;
+}
+
+interface Subject {
+  /** Samples say nothing about another spec, or another number of instances. */
+  readonly shape: string;
+  readonly policy: Policy;
+  readonly members: readonly (Member & { readonly address?: string })[];
+}
+
+interface Watch {
+  subject: Subject;
+  scheduled: boolean;
+  answers: ReadonlyMap<string, Answer>;
+  trend?: Trend;
+  quotas?: readonly ResourceQuota[];
+}
+
+/**
+ * Asks the agents of autoscaled clusters for their load, outside any reconciliation, so that a silent pod holds up
+ * nothing. Each sample causes a reconciliation, which orders the next, so only the leader asks. It is all in memory:
+ * a new controller waits for a whole cool-down.
+ */
+export class Sampler {
+  /** Asks for a reconciliation. */
+  onSample: (key: ObjectKey) => void = () => undefined;
+  private readonly watches = new Map<string, Watch>();
+
+  constructor(private readonly manager: Pick<Manager, 'client' | 'log'>) {}
+
+  /** Gives what is known, and sees to it that another sample follows. */
+  follow(observed: Observed, plan: Plan): Samples | undefined {
+    const key = { name: plan.name, namespace: plan.namespace };
+    const { autoscaling, hibernated } = plan.spec;
+    if (!autoscaling || hibernated || observed.cluster.metadata.deletionTimestamp) return void this.forget(key);
+    const subject = {
+      shape: `${plan.uid} ${plan.generation} ${plan.instances}`,
+      policy: policyOf(plan.spec, autoscaling),
+      members: membersOf(observed, plan, new Date()).map((member) => ({
+        ...member,
+        address: observed.pods.find(({ metadata }) => metadata.name === member.name)?.status?.podIP,
+      })),
+    };
+    const known = this.watches.get(formatKey(key));
+    const watch: Watch =
+      known?.subject.shape === subject.shape ? known : { subject, scheduled: false, answers: new Map() };
+    this.watches.set(formatKey(key), watch);
+    watch.subject = subject;
+    if (!watch.scheduled) this.schedule(key, watch);
+    return { trend: watch.trend, quotas: watch.quotas, now: performance.now() };
+  }
+
+  forget(key: ObjectKey): void {
+    this.watches.delete(formatKey(key));
+  }
+
+  private schedule(key: ObjectKey, watch: Watch): void {
+    watch.scheduled = true;
+    const sample = (): void => {
+      if (this.watches.get(formatKey(key)) !== watch) return;
+      void this.sample(key, watch)
+        .catch((error: unknown) =>
+          this.manager.log.warn({ object: formatKey(key), error: messageOf(error) }, 'A sample of the load failed'),
+        )
+        .finally(() => {
+          watch.scheduled = false;
+          this.onSample(key);
+        });
+    };
+    setTimeout(sample, watch.subject.policy.intervalMs).unref();
+  }
+
+  private async sample({ namespace }: ObjectKey, watch: Watch): Promise<void> {
+    const { members, policy } = watch.subject;
+    const asked = await Promise.all(
+      members.map(async (member) => ({ ...member, answer: await ask(member, `${namespace}/${member.name}`) })),
+    );
+    const sample = asked.map(({ name, primary, ready, answer }, ordinal): Sampled => {
+      const reading = readingOf(answer, watch.answers.get(name));
+      return { name, primary, ready, added: ordinal >= policy.min, reading };
+    });
+    const [pressure, at] = [pressureOf(sample, policy), performance.now()];
+    const roomy = pressure.kind === 'high' && members.length < policy.max;
+    watch.quotas = roomy ? await readQuotas(this.manager.client, namespace) : undefined;
+    watch.answers = new Map(asked.map(({ name, answer }) => [name, answer]));
+    watch.trend = extendTrend(watch.trend, pressure, at, policy);
+  }
+}
+
+/** No Service leads to a pod whose agent has never reported, so that is known to have no load. */
+function ask({ unstarted, address }: Subject['members'][number], instance: string): Promise<Answer> {
+  if (unstarted) return Promise.resolve({ kind: 'answered', server: undefined });
+  if (address === undefined) return Promise.resolve({ kind: 'missing', error: 'its pod has no address' });
+  return askAgent(address, STATUS_PORT, instance);
+}
+
+/** Not from a cache, which holds only the quotas of tenants. A failure is told in the condition. */
+function readQuotas(client: KubeClient, namespace: string | undefined): Promise<ResourceQuota[] | undefined> {
+  return client.list(ResourceQuota, { namespace, timeoutMs: 5000 }).catch(() => undefined);
+}

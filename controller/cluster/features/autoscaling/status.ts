@@ -1,0 +1,108 @@
+import { timestamp } from '../../../../kube/objects';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { AUTOSCALING, type AutoscalingStatus } from '../../../../lib/api/cluster-autoscaling';
+import { podNames } from '../../../../lib/api/cluster-instances';
+import { findCondition } from '../../../../lib/api/conditions';
+import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
+import { parseQuantity } from '../../../../lib/api/quantity';
+import type { Observation } from '../../../runtime';
+import { claimsInUse, type Plan, templateStorage } from '../../core/plan';
+import type { Transition } from '../../core/status/events';
+import { requestOf } from '../../core/storage/resize';
+import { claimOrdinal } from '../../model/names';
+import type { Observed } from '../../model/observed';
+import { unsoundInstances } from '../predictive/suspects';
+import { decideScaling, type Decision, type HoldReason, HOLDS, type Situation } from './decide';
+import { membersOf } from './members';
+import { policyOf } from './policy';
+import { type Demand, exceededLimits, replicaDemand } from './quota';
+import type { Samples } from './sampler';
+
+export interface Circumstances {
+  readonly samples?: Samples;
+  readonly underWay?: Situation['underWay'];
+  /** Why the StatefulSet could not create a pod or a claim. */
+  readonly creationFailure?: string;
+}
+
+/** The status is the decision: the next reconciliation plans by it, so nothing is done that is not stored. */
+export function autoscalingFindings(
+  observed: Observed,
+  plan: Plan,
+  { samples, underWay, creationFailure }: Circumstances,
+  now: Date,
+): { status?: AutoscalingStatus; conditions: Observation[] } {
+  const { spec, name, instances } = plan;
+  if (!spec.autoscaling) return { conditions: [] };
+  const window = windowAt(spec.maintenance.window, now);
+  const present = new Set([...podNames(name, plan.pods), ...observed.pods.map(({ metadata }) => metadata.name)]);
+  const decision = decideScaling({
+    policy: policyOf(spec, spec.autoscaling),
+    members: membersOf(observed, plan, now, creationFailure),
+    leaving: [...present].filter((pod) => !podNames(name, instances).includes(pod)),
+    unsound: unsoundInstances(observed, instances),
+    suspended: suspension(observed, plan),
+    underWay,
+    windowWait: window.open ? undefined : describeWindowWait(spec.maintenance.window, window.opensAt),
+    exceeded: samples?.quotas && exceededLimits(samples.quotas, nextDemand(observed, plan)),
+    trend: samples?.trend,
+    now: samples?.now ?? 0,
+  });
+  if (decision.kind === 'hold') {
+    const status = { ...observed.cluster.status?.autoscaling, instances };
+    return { status, conditions: [holdCondition(observed, plan, decision)] };
+  }
+  const [count, reason, message] =
+    decision.kind === 'add'
+      ? [instances + 1, 'AddingReplica', `Adding ${name}-${instances}: ${decision.why}.`]
+      : [instances - 1, 'RemovingReplica', `Removing ${name}-${instances - 1}: ${decision.why}.`];
+  return {
+    status: { instances: count, lastScaleTime: timestamp(now), lastScaleMessage: message },
+    conditions: [{ type: AUTOSCALING, status: true, reason, message }],
+  };
+}
+
+function suspension({ pausedByCommand }: Observed, { spec, source }: Plan): Situation['suspended'] {
+  if (spec.paused || pausedByCommand) return 'Paused';
+  if (spec.hibernated) return 'Hibernated';
+  return source?.kind === 'standby' ? 'StandbyCluster' : undefined;
+}
+
+/** Its volume ends up as large as the others, which may have grown past the template, or past one that was retained. */
+function nextDemand(observed: Observed, { name, spec, instances }: Plan): Demand {
+  const claims = claimsInUse(observed, instances);
+  const template = templateStorage(observed.statefulSet, spec.storage);
+  const bytes = Math.max(...[spec.storage.size, ...claims.map(requestOf)].map(parseQuantity));
+  const retained = observed.claims.find(({ metadata }) => claimOrdinal(name, metadata.name) === instances);
+  if (retained) {
+    const lacking = Math.max(0, bytes - parseQuantity(requestOf(retained)));
+    return replicaDemand(spec, { claims: 0, bytes: lacking, storageClass: retained.spec?.storageClassName });
+  }
+  const storageClass = template.storageClass ?? claims.at(-1)?.spec?.storageClassName;
+  return replicaDemand(spec, { claims: 1, bytes: Math.max(bytes, parseQuantity(template.size)), storageClass });
+}
+
+/** A controller that has just started leaves a steady cluster's status alone, until its samples say otherwise. */
+function holdCondition({ cluster }: Observed, plan: Plan, decision: Decision & { kind: 'hold' }): Observation {
+  const before = findCondition(cluster.status?.conditions, AUTOSCALING);
+  const unchanged = before?.reason === 'Steady' && before.observedGeneration === plan.generation;
+  if (decision.reason === 'Measuring' && unchanged) {
+    return { type: AUTOSCALING, status: true, reason: 'Steady', message: before.message };
+  }
+  const { reason, message } = decision;
+  return { type: AUTOSCALING, status: HOLDS[reason] === 'following', reason, message };
+}
+
+/** They say no more than the event of the decision before them, or that nothing is to be done. */
+const UNEVENTFUL: readonly string[] = ['Steady', 'Measuring', 'AddingReplica', 'RemovingReplica'];
+
+export function autoscalingTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  const [was, is] = [before?.autoscaling, after.autoscaling];
+  const condition = findCondition(after.conditions, AUTOSCALING);
+  if (!is || !condition) return [];
+  const { reason, message } = condition;
+  if (is.lastScaleTime !== was?.lastScaleTime) return [{ type: 'Normal', reason, message }];
+  if (reason === findCondition(before?.conditions, AUTOSCALING)?.reason || UNEVENTFUL.includes(reason)) return [];
+  const type = HOLDS[reason as HoldReason] === 'refused' ? 'Warning' : 'Normal';
+  return [{ type, reason: 'AutoscalingHeld', message: `${reason}: ${message}` }];
+}

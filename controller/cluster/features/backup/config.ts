@@ -1,0 +1,60 @@
+import { backupKind, type BackupRequest, isFinished } from '../../../../lib/api/backup';
+import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import { keySecretInUse, rotationMs, type VerificationStatus } from '../../../../lib/api/cluster-backup';
+import type { BackupConfig, Verdict } from '../../../../lib/api/instance-backup';
+import { resolveStore, type StoreDefaults } from '../../../../lib/api/store';
+import { parseDuration } from '../../../../lib/api/time';
+
+/** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
+const MOST_REQUESTS = 10;
+
+/** What the agents are told of backups. `undefined` if none are asked for, or there is nowhere to put them. */
+export function backupConfigOf(
+  { metadata: { name, namespace = '' }, status }: Cluster,
+  { backup, security: { encryption } }: ResolvedClusterSpec,
+  settings: StoreDefaults,
+  requests: readonly BackupRequest[],
+): BackupConfig | undefined {
+  const store = backup?.enabled ? resolveStore(backup, settings, { name, namespace }) : undefined;
+  if (!backup || !store) return undefined;
+  const order = ({ metadata }: BackupRequest): string => `${metadata.creationTimestamp} ${metadata.name}`;
+  return {
+    store,
+    owner: `${settings.clusterName}/${namespace}/${name}`,
+    keySecret: keySecretInUse(name, encryption, store.destination, status?.backup),
+    encrypted: encryption.enabled,
+    keyRotationMs: rotationMs(encryption.keyRotation),
+    schedule: backup.schedule,
+    fullEveryMs: parseDuration(backup.fullEvery),
+    // Status keeps the longer one for a while after the spec has shortened it.
+    retentionMs: Math.max(
+      parseDuration(backup.retention),
+      parseDuration(status?.backup?.retention ?? backup.retention),
+    ),
+    archiveTimeoutMs: parseDuration(backup.archiveTimeout),
+    requests: requests
+      .filter((request) => !isFinished(request) && (encryption.enabled || !request.spec.rotateKey))
+      .sort((a, b) => order(a).localeCompare(order(b)))
+      .slice(0, MOST_REQUESTS)
+      .map(({ metadata, spec }) => {
+        const { type, rotateKey } = backupKind.withDefaults(spec);
+        return { uid: metadata.uid ?? '', type, rotateKey };
+      }),
+    lastGoodBackup: backup.verification.enabled ? status?.verification?.lastGoodBackup : undefined,
+    verification: backup.verification.enabled ? verificationFacts(status?.verification) : undefined,
+  };
+}
+
+function verificationFacts(status: VerificationStatus | undefined): BackupConfig['verification'] {
+  const { result, finishedAt, restoreSeconds, nextAt } = status ?? {};
+  return result && { passed: result === 'Succeeded', finishedAt, restoreSeconds, nextAt };
+}
+
+export function backupConfigured({ backup }: ResolvedClusterSpec, config: BackupConfig | undefined): Verdict {
+  if (config) return { ok: true, reason: 'Configured', message: `Backups go to ${config.store.destination}.` };
+  if (!backup?.enabled) {
+    return { ok: false, reason: 'NoBackup', message: 'No backups are asked for, or taken. Set spec.backup.' };
+  }
+  const message = "No backups are taken, since they have no place. Set spec.backup.destination, or the platform's.";
+  return { ok: false, reason: 'NoDestination', message };
+}

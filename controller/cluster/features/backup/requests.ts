@@ -1,0 +1,94 @@
+import { formatKey, type ObjectKey, type Resource } from '../../../../kube/objects';
+import type { Pod } from '../../../../kube/resources';
+import { backupKind, type BackupRequest, type BackupRequestStatus, isFinished } from '../../../../lib/api/backup';
+import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/api/cluster';
+import { reportOf } from '../../../../lib/api/cluster-instances';
+import type { BackupReport } from '../../../../lib/api/instance-backup';
+import type { StoreDefaults } from '../../../../lib/api/store';
+import { type Cache, done, type Index, type Manager, nextConditions, type Reconciliation } from '../../../runtime';
+import { clusterKeyOf } from '../../model/names';
+import { backupConfigOf, backupConfigured } from './config';
+
+export type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
+  Required<Pick<BackupRequestStatus, 'phase' | 'message'>> & { readonly reason: string };
+
+/** @param report That of the cluster's primary, if there is one. */
+export function requestProgress(
+  { metadata, spec }: BackupRequest,
+  cluster: Cluster | undefined,
+  report: BackupReport | undefined,
+  settings: StoreDefaults,
+): RequestProgress {
+  const pending = (reason: string, message: string): RequestProgress => ({ phase: 'Pending', reason, message });
+  const failed = (reason: string, message: string): RequestProgress => ({ phase: 'Failed', reason, message });
+  // It may be on its way in the same commit.
+  if (!cluster) return pending('ClusterMissing', `There is no PostgreSQLCluster ${spec.cluster} in this namespace.`);
+
+  const { backup, error, uid } = report?.requests.find((answer) => answer.uid === metadata.uid) ?? {};
+  if (backup) {
+    return { phase: 'Succeeded', reason: 'BackupCompleted', message: 'It is in the store.', percent: 100, backup };
+  }
+  if (error) return failed('BackupFailed', error);
+
+  const resolved = resolveClusterSpec(cluster.spec);
+  const configured = backupConfigured(resolved, backupConfigOf(cluster, resolved, settings, []));
+  if (!configured.ok) return failed(configured.reason, configured.message);
+  if (spec.rotateKey && !resolved.security.encryption.enabled) {
+    return failed('NotEncrypted', `${spec.cluster} has no key to rotate. Set its spec.security.encryption.enabled.`);
+  }
+  if (uid) {
+    const percent = report?.facts?.running?.percent ?? 0;
+    return { phase: 'Running', reason: 'Copying', message: 'The primary is copying its data.', percent };
+  }
+  if (!report) return pending('WaitingForPrimary', `${spec.cluster} has no primary that archives.`);
+  if (report.facts?.running) return pending('WaitingForBackup', 'Another backup is being taken.');
+  return pending('Requested', 'Waiting for the primary to begin.');
+}
+
+const Requests: Resource<BackupRequest> = backupKind;
+const Clusters: Resource<Cluster> = clusterKind;
+
+export function clusterOfRequest({ metadata, spec }: BackupRequest): ObjectKey {
+  return { name: spec.cluster, namespace: metadata.namespace };
+}
+
+/** The PostgreSQLBackups. A cluster's reconciler hands the open ones to its agents, and this one tells how they fare. */
+export class BackupRequests {
+  readonly cache: Cache<BackupRequest>;
+  /** By their cluster's key. */
+  readonly open: Index<BackupRequest>;
+
+  constructor(private readonly manager: Manager) {
+    this.cache = manager.cache(Requests);
+    this.open = this.cache.index((request) => (isFinished(request) ? [] : [formatKey(clusterOfRequest(request))]));
+  }
+
+  register(pods: Cache<Pod>, settings: StoreDefaults): void {
+    const clusters = this.manager.cache(Clusters);
+    const openFor = (cluster: ObjectKey | undefined): ObjectKey[] =>
+      cluster ? this.open(formatKey(cluster)).map(({ metadata }) => metadata) : [];
+    this.manager
+      .controller({
+        resource: Requests,
+        reconcile: async (run) => {
+          if (isFinished(run.object)) return done();
+          const key = clusterOfRequest(run.object);
+          const cluster = clusters.get(key);
+          const primary = pods.get({ ...key, name: cluster?.status?.primary ?? '' });
+          await report(run, requestProgress(run.object, cluster, reportOf(primary)?.backup, settings));
+          return done();
+        },
+      })
+      .watch(clusters, ({ metadata }) => openFor(metadata))
+      .watch(pods, (pod) => openFor(clusterKeyOf(pod)));
+  }
+}
+
+async function report(run: Reconciliation<BackupRequest>, { reason, ...progress }: RequestProgress): Promise<void> {
+  const { metadata, status } = run.object;
+  const { phase, message } = progress;
+  const completed = { type: 'Completed', status: phase === 'Succeeded', reason, message };
+  const conditions = nextConditions(status?.conditions, [completed], metadata.generation);
+  await run.writeStatus({ ...progress, conditions, observedGeneration: metadata.generation });
+  if (isFinished(run.object)) run.event(phase === 'Failed' ? 'Warning' : 'Normal', reason, message);
+}

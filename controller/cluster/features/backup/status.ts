@@ -1,0 +1,96 @@
+import { timestamp } from '../../../../kube/objects';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import type { BackupStatus } from '../../../../lib/api/cluster-backup';
+import { findCondition } from '../../../../lib/api/conditions';
+import type { BackupConfig, BackupReport, Verdict } from '../../../../lib/api/instance-backup';
+import { parseDuration } from '../../../../lib/api/time';
+import type { Observation } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+import type { Transition } from '../../core/status/events';
+import { backupConfigured } from './config';
+
+const SHORTENING_DELAY_MS = parseDuration('1d');
+
+export interface BackupFindings {
+  readonly status: BackupStatus | undefined;
+  readonly conditions: Observation[];
+}
+
+/** @param report The primary's, if there is one. */
+export function backupFindings(
+  { spec, backup: config }: Pick<Plan, 'spec' | 'backup'>,
+  report: BackupReport | undefined,
+  before: BackupStatus | undefined,
+  now: Date,
+): BackupFindings {
+  const configured = condition('BackupConfigured', backupConfigured(spec, config));
+  if (!config || !spec.backup) return { status: undefined, conditions: [configured] };
+  const { destination } = config.store;
+  const current = report?.destination === destination ? report : undefined;
+  const known = before?.destination === destination ? before : undefined;
+  const status = { ...statusOf(config, current?.facts, known), ...retentionOf(spec.backup.retention, known, now) };
+  const archiving = current?.archiving
+    ? condition('Archiving', current.archiving)
+    : unknown('Archiving', 'WaitingForPrimary', 'No primary has begun to archive.');
+  return { status, conditions: [configured, archiving, lastBackup(status, current?.backupFailure)] };
+}
+
+/** What the store holds does not change with a failover or an outage, so what was last known stays. */
+function statusOf(config: BackupConfig, facts: BackupReport['facts'], before: BackupStatus | undefined): BackupStatus {
+  const { destination, endpoint, auth, credentialsSecret } = config.store;
+  const known = facts ?? { ...before, running: undefined };
+  const latest = known.latestRecoverableTime ?? (known.last && before?.latestRecoverableTime);
+  return {
+    ...known,
+    latestRecoverableTime: latest,
+    archiveKeySecret: known.archiveKeySecret ?? before?.archiveKeySecret,
+    destination,
+    endpoint,
+    credentialsSecret: auth === 'Secret' ? credentialsSecret : undefined,
+    // It stays named after encryption is turned off, since the earlier backups still need it.
+    keySecret: config.encrypted || before?.keySecret ? config.keySecret : undefined,
+  };
+}
+
+function retentionOf(
+  wanted: string,
+  before: BackupStatus | undefined,
+  now: Date,
+): Pick<BackupStatus, 'retention' | 'shorterRetention'> {
+  const { retention = wanted, shorterRetention: waiting } = before ?? {};
+  const from = waiting?.retention === wanted ? waiting.from : timestamp(new Date(now.getTime() + SHORTENING_DELAY_MS));
+  return parseDuration(wanted) >= parseDuration(retention) || now.getTime() >= Date.parse(from)
+    ? { retention: wanted, shorterRetention: undefined }
+    : { retention, shorterRetention: { retention: wanted, from } };
+}
+
+function lastBackup({ last }: BackupStatus, failure: Verdict | undefined): Observation {
+  const type = 'LastBackupSucceeded';
+  if (failure) return condition(type, failure);
+  if (!last) return unknown(type, 'NoBackupYet', 'The first backup is not finished.');
+  return { type, status: true, reason: 'BackupCompleted', message: `The last backup ended at ${last.finishedAt}.` };
+}
+
+function condition(type: string, { ok, reason, message }: Verdict): Observation {
+  return { type, status: ok, reason, message };
+}
+
+function unknown(type: string, reason: string, message: string): Observation {
+  return { type, status: 'Unknown', reason, message };
+}
+
+/** The agent records the backups themselves. */
+export function backupTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  const [was, now] = [before?.backup?.shorterRetention, after.backup?.shorterRetention];
+  if (!now || now.from === was?.from) return archivingTransitions(before, after);
+  const message = `From ${now.from}, backups are kept for ${now.retention}, not ${after.backup?.retention}. To keep them, revert spec.backup.retention.`;
+  return [{ type: 'Warning', reason: 'RetentionShortened', message }, ...archivingTransitions(before, after)];
+}
+
+function archivingTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  const [was, now] = [findCondition(before?.conditions, 'Archiving'), findCondition(after.conditions, 'Archiving')];
+  if (!now || now.reason === was?.reason) return [];
+  if (now.status === 'False') return [{ type: 'Warning', reason: 'ArchivingFailed', message: now.message }];
+  const resumed = now.status === 'True' && was?.status === 'False';
+  return resumed ? [{ type: 'Normal', reason: 'ArchivingResumed', message: now.message }] : [];
+}

@@ -1,0 +1,66 @@
+import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import { keySecretInUse, keySecretName } from '../../../../lib/api/cluster-backup';
+import type { PlatformSettings } from '../../../../lib/api/platform';
+import type { ArchiveSource, SourceConfig } from '../../../../lib/api/source-config';
+import { type GivenStore, resolveStore } from '../../../../lib/api/store';
+import { readInstanceConfig } from '../../core/instance-config';
+import type { Observed } from '../../model/observed';
+
+type Settings = Pick<PlatformSettings, 'clusterName' | 'backup'>;
+type Given = GivenStore & { readonly keySecret?: string };
+
+/** Where the agents get their first data. `undefined` once the cluster has served, whatever the spec says then. */
+export function sourceConfigOf(
+  { cluster, record, configMap, sourceCluster }: Pick<Observed, 'cluster' | 'record' | 'configMap' | 'sourceCluster'>,
+  { bootstrap, standby, security }: ResolvedClusterSpec,
+  settings: Settings,
+): SourceConfig | undefined {
+  const previous = readInstanceConfig(configMap)?.source;
+  const served = record ? record.primary !== null : previous === undefined && cluster.status?.version !== undefined;
+  if (served) return undefined;
+
+  const { name, namespace = '' } = cluster.metadata;
+  const archive = ({
+    keySecret = keySecretName(name, security.encryption),
+    ...given
+  }: Given): ArchiveSource | undefined => {
+    const store = resolveStore(given, settings, { name, namespace });
+    return store && { store, keySecret };
+  };
+  if (standby) {
+    const { host, port = 5432, sslMode, credentialsSecret = '' } = standby;
+    const follows = host === undefined ? archive(standby) : { host, port, sslMode, credentialsSecret };
+    return follows && { kind: 'standby', follows, promote: false };
+  }
+  const onExistingArchive = settings.backup?.onExistingArchive ?? 'Wait';
+  if (bootstrap?.import) {
+    const { databases, ...server } = bootstrap.import;
+    return { kind: 'import', onExistingArchive, server, databases };
+  }
+  if (bootstrap?.restore) {
+    const { cluster: other, targetTime, ...given } = bootstrap.restore;
+    const found = other === undefined ? archive(given) : archiveOf(other, sourceCluster, namespace, settings);
+    if (found) return { kind: 'restore', onExistingArchive, archive: found, targetTime };
+    const fault = sourceCluster ? `${other} has no backup destination` : `There is no cluster ${other} in ${namespace}`;
+    return {
+      kind: 'unknown',
+      onExistingArchive,
+      message: `${fault}. Correct spec.bootstrap.restore.cluster, or name a destination.`,
+    };
+  }
+  if (previous?.kind === 'standby') return { ...previous, promote: true };
+  return { kind: 'empty', onExistingArchive };
+}
+
+/** A cluster that has been deleted is looked for where the defaults would have put its backups. */
+function archiveOf(
+  name: string,
+  cluster: Cluster | undefined,
+  namespace: string,
+  settings: Settings,
+): ArchiveSource | undefined {
+  const spec = cluster && resolveClusterSpec(cluster.spec);
+  const store = resolveStore(spec?.backup ?? {}, settings, { name, namespace });
+  const encryption = spec?.security.encryption ?? { enabled: false };
+  return store && { store, keySecret: keySecretInUse(name, encryption, store.destination, cluster?.status?.backup) };
+}

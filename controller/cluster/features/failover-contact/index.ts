@@ -1,0 +1,53 @@
+import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import { findCondition } from '../../../../lib/api/conditions';
+import type { Observation } from '../../../runtime';
+import type { Observed } from '../../model/observed';
+
+export const API_SERVER_UNREACHABLE = 'ApiServerUnreachable';
+const CUT_OFF = 'AgentCutOff';
+
+/**
+ * What stands in the way of a timely failover. Each condition is there only while it is true, and neither has a part in
+ * `Ready`, since the database serves meanwhile.
+ *
+ * @param cutOff The pods whose agents say that they cannot reach the API server. Undefined until they have been asked.
+ */
+export function failoverConditions(
+  observed: Observed,
+  instances: readonly InstanceView[],
+  cutOff: readonly string[] | undefined,
+): Observation[] {
+  const conditions = [agentsCutOff(observed, cutOff) ?? leaseWriteFailing(instances), timeoutWidened(observed)];
+  return conditions.filter((condition) => condition !== undefined);
+}
+
+function agentsCutOff({ cluster }: Observed, cutOff: readonly string[] | undefined): Observation | undefined {
+  const condition = { type: API_SERVER_UNREACHABLE, status: true, reason: CUT_OFF };
+  if (cutOff === undefined) {
+    // A controller that has just started goes by what its predecessor found.
+    const last = findCondition(cluster.status?.conditions, API_SERVER_UNREACHABLE);
+    return last?.reason === CUT_OFF ? { ...condition, message: last.message } : undefined;
+  }
+  if (cutOff.length === 0) return undefined;
+  const message =
+    `${cutOff.join(', ')} cannot reach the API server, which a failover and a restart both need. ` +
+    "Check the namespace's network policies, and the platform's apiServerRanges. The pod's log has the error.";
+  return { ...condition, message };
+}
+
+function leaseWriteFailing(instances: readonly InstanceView[]): Observation | undefined {
+  const lines = instances.flatMap(({ name, report }) =>
+    report?.leaseWriteError ? [`${name} keeps failing to write the Lease: ${report.leaseWriteError}`] : [],
+  );
+  if (lines.length === 0) return undefined;
+  return { type: API_SERVER_UNREACHABLE, status: true, reason: 'LeaseWriteFailing', message: lines.join('\n') };
+}
+
+function timeoutWidened({ record }: Observed): Observation | undefined {
+  if (!record?.timeoutFactor || !record.failoverTimeoutMs) return undefined;
+  const message =
+    `One primary after another missed the failover timeout, so it is ${record.failoverTimeoutMs / 1000}s for now. ` +
+    'It narrows again once the primary keeps up. If this recurs, look for starved nodes, slow volumes or a slow API ' +
+    'server, or raise spec.highAvailability.failoverTimeout.';
+  return { type: 'FailoverTimeoutWidened', status: true, reason: 'RepeatedElections', message };
+}

@@ -1,0 +1,78 @@
+import type { Container, PodSpec, ServicePort } from '../../../../kube/resources';
+import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import { DATABASE_CONTAINER } from '../../../../lib/api/cluster-instances';
+import { STATUS_PORT } from '../../../../lib/api/instance';
+import {
+  EXPORTER_CONTAINER,
+  EXPORTER_PASSWORD_FILE,
+  EXPORTER_REQUESTS,
+  EXPORTER_ROLE,
+} from '../../../../lib/api/monitoring';
+
+const SHARED_DIR = '/howdah/exporter';
+const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
+const USUAL_PORT = 9187;
+
+/** The pod's annotation that keeps the AWS role, and with it the backups, from the exporter. */
+export const EXPORTER_ANNOTATIONS = { 'eks.amazonaws.com/skip-containers': EXPORTER_CONTAINER };
+
+export function exporterPort({ networking }: ResolvedClusterSpec): number {
+  return networking.port === USUAL_PORT ? USUAL_PORT + 1 : USUAL_PORT;
+}
+
+/** For the headless Service, which is the one that a ServiceMonitor selects. */
+export function scrapePorts(spec: ResolvedClusterSpec): ServicePort[] {
+  const ports = { status: STATUS_PORT, ...(spec.monitoring.exporterImage && { metrics: exporterPort(spec) }) };
+  return Object.entries(ports).map(([name, port]) => ({ name, protocol: 'TCP', port, targetPort: name }));
+}
+
+/**
+ * The exporter is an ordinary container that starts after the database's and has no probe, so it can hold up nothing.
+ * As a sidecar among the init containers it would.
+ */
+export function withExporter(pod: PodSpec, spec: ResolvedClusterSpec, image: string | undefined): PodSpec {
+  if (image === undefined) return pod;
+  const shared = { name: 'exporter', mountPath: SHARED_DIR };
+  const containers = pod.containers.map((container) =>
+    container.name === DATABASE_CONTAINER
+      ? {
+          ...container,
+          env: [...(container.env ?? []), { name: 'HOWDAH_EXPORTER_DIR', value: SHARED_DIR }],
+          volumeMounts: [...(container.volumeMounts ?? []), shared],
+        }
+      : container,
+  );
+  const login = `user=${EXPORTER_ROLE} dbname=postgres sslmode=require connect_timeout=5 application_name=postgres_exporter`;
+  const exporter: Container = {
+    name: EXPORTER_CONTAINER,
+    image,
+    args: [`--web.listen-address=0.0.0.0:${exporterPort(spec)}`],
+    env: [
+      { name: 'POD_IP', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } },
+      { name: 'DATA_SOURCE_NAME', value: `host=$(POD_IP) port=${spec.networking.port} ${login}` },
+      { name: 'PGPASSFILE', value: `${SHARED_DIR}/${EXPORTER_PASSWORD_FILE}` },
+    ],
+    ports: [{ name: 'metrics', containerPort: exporterPort(spec), protocol: 'TCP' }],
+    resources: exporterResources(spec),
+    securityContext: containers[0]?.securityContext,
+    volumeMounts: [
+      { ...shared, readOnly: true },
+      // Kubernetes mounts no token over this. The agent's would open the Secret that makes its holder the superuser.
+      { name: 'no-token', mountPath: SERVICE_ACCOUNT_DIR, readOnly: true },
+    ],
+  };
+  return {
+    ...pod,
+    containers: [...containers, exporter],
+    volumes: [
+      ...(pod.volumes ?? []),
+      { name: 'exporter', emptyDir: { medium: 'Memory' } },
+      { name: 'no-token', emptyDir: {} },
+    ],
+  };
+}
+
+/** A database with a CPU limit may be under a quota that demands one of every container. */
+function exporterResources({ resources }: ResolvedClusterSpec): Container['resources'] {
+  return { requests: EXPORTER_REQUESTS, limits: { memory: '128Mi', ...(resources.limits.cpu && { cpu: '250m' }) } };
+}

@@ -1,0 +1,55 @@
+import type { ObjectMeta } from '../../../../kube/objects';
+import { clusterLabels, CONTROLLER_NAME, CONTROLLER_POD_LABELS } from '../../../../lib/api/names';
+import type { PlatformSettings } from '../../../../lib/api/platform';
+import type { Plan } from '../../core/plan';
+import { childMetadata } from '../../model/names';
+import { PLATFORM_ALERTS, ruleGroup } from './alerts';
+import { DATABASE_ALERTS } from './database-alerts';
+import type { PrometheusRule, ServiceMonitor } from './kinds';
+
+type Settings = Pick<PlatformSettings, 'namespace' | 'monitoring'>;
+
+export interface Monitors {
+  readonly serviceMonitor: ServiceMonitor;
+  readonly rule: PrometheusRule;
+}
+
+function selectable(metadata: ObjectMeta, { monitoring }: Settings): ObjectMeta {
+  return { ...metadata, labels: { ...monitoring?.labels, ...metadata.labels } };
+}
+
+/** Of a cluster's Services, only the headless one has these ports. */
+export function buildDatabaseMonitors(plan: Plan, settings: Settings): Monitors {
+  const metadata = selectable(childMetadata(plan, plan.name), settings);
+  const ports = plan.spec.monitoring.exporterImage ? ['status', 'metrics'] : ['status'];
+  const options = { database: plan, runbookUrl: settings.monitoring?.runbookUrl };
+  return {
+    serviceMonitor: {
+      metadata,
+      spec: {
+        selector: { matchLabels: clusterLabels(plan.name) },
+        targetLabels: ['cluster'],
+        // A tenant chooses its images, so what they serve must not be able to pass for another namespace's.
+        endpoints: ports.map((port) => ({ port, path: '/metrics', honorLabels: false })),
+      },
+    },
+    rule: { metadata, spec: { groups: [ruleGroup('howdah-databases', DATABASE_ALERTS, options)] } },
+  };
+}
+
+export function buildPlatformMonitors(settings: Settings): Monitors {
+  const labels = { ...CONTROLLER_POD_LABELS };
+  const metadata = selectable({ name: CONTROLLER_NAME, namespace: settings.namespace, labels }, settings);
+  const options = { runbookUrl: settings.monitoring?.runbookUrl };
+  return {
+    serviceMonitor: {
+      metadata,
+      // Its metrics of a database name that database's namespace.
+      spec: {
+        selector: { matchLabels: labels },
+        endpoints: [{ port: 'metrics', path: '/metrics', honorLabels: true }],
+      },
+    },
+    rule: { metadata, spec: { groups: [ruleGroup('howdah-platform', PLATFORM_ALERTS, options)] } },
+  };
+}

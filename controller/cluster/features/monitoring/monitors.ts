@@ -1,0 +1,53 @@
+import type { KubeObject, ObjectKey } from '../../../../kube/objects';
+import { Service } from '../../../../kube/resources';
+import { CONTROLLER_NAME } from '../../../../lib/api/names';
+import type { PlatformSettings } from '../../../../lib/api/platform';
+import type { Children, Concern, Manager, OptionalKind } from '../../../runtime';
+import type { MonitoringKinds } from './kinds';
+import { buildPlatformMonitors, type Monitors } from './manifests';
+
+/** Whether an object is there, or why not. */
+export type Presence = 'present' | 'absent' | 'kindMissing';
+
+export type ObservedMonitors = Record<keyof Monitors, Presence>;
+
+export function observeMonitors(children: Children, kinds: MonitoringKinds, key: ObjectKey): ObservedMonitors {
+  const presence = <T extends KubeObject>({ cache, resource }: OptionalKind<T>): Presence =>
+    !cache ? 'kindMissing' : children.get(resource, key) ? 'present' : 'absent';
+  return { serviceMonitor: presence(kinds.serviceMonitors), rule: presence(kinds.rules) };
+}
+
+/** Keeps each of the two whose kind is installed, or removes it if it is not wanted. */
+export function monitorConcerns(
+  children: Children,
+  kinds: MonitoringKinds,
+  monitors: Monitors,
+  wanted: boolean,
+): Record<string, Concern> {
+  const keep = async <T extends KubeObject>({ cache, resource }: OptionalKind<T>, object: T): Promise<void> => {
+    if (cache) await (wanted ? children.apply(resource, object) : children.remove(resource, object.metadata));
+  };
+  return {
+    'service-monitor': () => keep(kinds.serviceMonitors, monitors.serviceMonitor),
+    'prometheus-rule': () => keep(kinds.rules, monitors.rule),
+  };
+}
+
+/**
+ * The controller's own cannot be in Git, where a missing CRD would fail the platform's sync. They belong to its Service,
+ * and so go when the platform does.
+ */
+export function registerPlatformMonitors(manager: Manager, kinds: MonitoringKinds, settings: PlatformSettings): void {
+  const monitors = buildPlatformMonitors(settings);
+  manager
+    .controller({
+      resource: Service,
+      selection: { namespace: settings.namespace, fieldSelector: `metadata.name=${CONTROLLER_NAME}` },
+      async reconcile(run) {
+        if (run.object.metadata.deletionTimestamp) return;
+        return (await run.runConcerns(monitorConcerns(run.children, kinds, monitors, true))).outcome;
+      },
+    })
+    .ownIfInstalled(kinds.serviceMonitors)
+    .ownIfInstalled(kinds.rules);
+}

@@ -1,0 +1,81 @@
+import type { ContainerStatus, Pod } from '../../../../kube/resources';
+import { STATUS_PORT } from '../../../../lib/api/instance';
+import { EXPORTER_CONTAINER } from '../../../../lib/api/monitoring';
+import type { ConditionState, Observation } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+import type { Observed } from '../../model/observed';
+import type { ObservedMonitors } from './monitors';
+
+export const EXPORTER_FAILING = 'ExporterFailing';
+
+/** Neither has a part in `Ready`: the database serves whatever becomes of its monitoring. */
+export function monitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
+  const { enabled, exporterImage } = plan.spec.monitoring;
+  return [
+    ...(enabled ? [{ type: 'Monitored', ...monitored(monitors, plan) }] : []),
+    ...(exporterImage ? [{ type: EXPORTER_FAILING, ...exporterFailing(pods, plan) }] : []),
+  ];
+}
+
+function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): ConditionState {
+  const kinds = {
+    ServiceMonitor: monitors?.serviceMonitor ?? 'kindMissing',
+    PrometheusRule: monitors?.rule ?? 'kindMissing',
+  };
+  const those = (presence: string): string =>
+    Object.entries(kinds)
+      .flatMap(([kind, found]) => (found === presence ? [kind] : []))
+      .join(' and ');
+  if (those('kindMissing')) {
+    const message =
+      `The ${those('kindMissing')} will be made once Prometheus Operator's CRDs are installed. ` +
+      `Any Prometheus can scrape /metrics on port ${STATUS_PORT} of each instance.`;
+    return { status: false, reason: 'OperatorNotInstalled', message };
+  }
+  if (those('absent')) {
+    const message = `The ${those('absent')} ${name} is not made yet. The conditions ReconciliationFailed and Paused say why.`;
+    return { status: false, reason: 'NotCreated', message };
+  }
+  return { status: true, reason: 'MonitorsCreated', message: `The ServiceMonitor and PrometheusRule ${name} exist.` };
+}
+
+const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
+const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
+
+function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
+  const sidecars = pods.map((pod) => ({
+    pod,
+    status: pod.status?.containerStatuses?.find(({ name }) => name === EXPORTER_CONTAINER),
+  }));
+  for (const { pod, status } of sidecars) {
+    const failure = status && !pod.metadata.deletionTimestamp ? failureOf(pod, status, plan) : undefined;
+    if (failure) return { status: true, ...failure, message: `${failure.message} The database serves without it.` };
+  }
+  if (plan.source?.kind === 'standby') {
+    const message = 'The exporter has no role to log in as until this standby cluster is promoted.';
+    return { status: true, reason: 'ReadOnlyCluster', message };
+  }
+  const without = sidecars.filter(({ status }) => !status?.state?.running).map(({ pod }) => pod.metadata.name);
+  if (pods.length > 0 && without.length === 0) {
+    return { status: false, reason: 'Running', message: 'The exporter runs beside every instance.' };
+  }
+  const message = `The exporter starts with the next pod of ${without.join(', ') || 'each instance'}.`;
+  return { status: false, reason: 'NotStarted', message };
+}
+
+/** In words that stay the same while the kubelet goes back and forth between trying and backing off. */
+function failureOf(pod: Pod, { state }: ContainerStatus, plan: Plan): { reason: string; message: string } | undefined {
+  const { name } = pod.metadata;
+  const { reason = '', message = reason } = state?.waiting ?? {};
+  if (PULL_FAILURES.includes(reason)) {
+    const image = pod.spec?.containers.find((container) => container.name === EXPORTER_CONTAINER)?.image;
+    const remedy = 'Push it there, or correct spec.monitoring.exporterImage.';
+    return { reason: 'ImageNotPulled', message: `${name} cannot pull the exporter's image ${image}. ${remedy}` };
+  }
+  if (reason === 'CrashLoopBackOff' || state?.terminated) {
+    const logs = `kubectl logs ${name} -n ${plan.namespace} -c ${EXPORTER_CONTAINER}`;
+    return { reason: 'Exits', message: `The exporter of ${name} exits. See \`${logs}\`.` };
+  }
+  if (reason === '' || ORDINARY_WAITS.includes(reason)) return undefined;
+  return { reason, message: `The exporter of ${name} cannot start: ${message}.` };
+}

@@ -1,0 +1,83 @@
+import type { Deployment, Pod } from '../../../../kube/resources';
+import type { PoolerSpec } from '../../../../lib/api/cluster-pooler';
+import { windowAt } from '../../../../lib/api/maintenance-window';
+import { clusterChildNames, DATABASE_GROUP } from '../../../../lib/api/names';
+import { poolerLabels } from '../../../../lib/api/pooler';
+import { digest } from '../../../runtime/canonical';
+import type { Plan } from '../../core/plan';
+import type { Images } from '../../core/pod-template';
+import { poolerMetadata } from './manifests';
+import { poolerTemplate } from './pod-template';
+
+const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
+
+export interface PodObstacle {
+  readonly reason: string;
+  readonly message: string;
+  /** False if one more start of the container may cure it. */
+  readonly lasting: boolean;
+}
+
+/** Why a pod does not run. */
+export function obstacleOf({ metadata, status }: Pod): PodObstacle | undefined {
+  const { conditions, initContainerStatuses = [], containerStatuses = [] } = status ?? {};
+  const scheduled = conditions?.find(({ type }) => type === 'PodScheduled');
+  if (scheduled?.status === 'False') {
+    const message = `${metadata.name} is not scheduled: ${scheduled.message}`;
+    return { reason: 'Unschedulable', message, lasting: true };
+  }
+  for (const { state, restartCount } of [...initContainerStatuses, ...containerStatuses]) {
+    const { reason, message = reason } = state?.waiting ?? {};
+    if (!reason || ORDINARY_WAITS.includes(reason)) continue;
+    const lasting = reason !== 'CrashLoopBackOff' || restartCount >= 3;
+    return { reason, message: `${metadata.name} cannot run (${message}). See its logs.`, lasting };
+  }
+  return undefined;
+}
+
+/** On each pod: a digest of its template, less the image that it takes from the database. */
+const REVISION_ANNOTATION = `${DATABASE_GROUP}/pooler-revision`;
+
+export interface ObservedPooler {
+  readonly deployment: Deployment | undefined;
+  /** Those that are not ending. */
+  readonly pods: readonly Pod[];
+}
+
+/**
+ * A new pod has none of the old one's clients. So the pods keep their image through an upgrade of the database, which
+ * they are there to hide, and any other change of theirs waits for the window. If no pod works, nothing waits.
+ */
+export function buildPoolerDeployment(
+  plan: Plan,
+  pooler: PoolerSpec,
+  { deployment, pods }: ObservedPooler,
+  images: Images,
+  now: Date,
+): Deployment {
+  const revision = digest(poolerTemplate(plan, images, pooler.image ?? ''));
+  const before = deployment?.spec?.template;
+  const works = (pod: Pod): boolean => !obstacleOf(pod)?.lasting;
+  const working = pods.some(works);
+  const current = pods.filter((pod) => pod.metadata.annotations?.[REVISION_ANNOTATION] === revision);
+  const outdated = current.length === 0;
+  const unchanged = before?.metadata?.annotations?.[REVISION_ANNOTATION] === revision;
+  // An image that no new pod can run is given up, although the old pods serve on.
+  const kept = unchanged && (outdated ? working : current.some(works)) ? before?.spec?.containers[0]?.image : undefined;
+  const { metadata, spec } = poolerTemplate(plan, images, pooler.image ?? kept ?? plan.image);
+  const waits = working && outdated && !plan.spec.hibernated && !windowAt(plan.spec.maintenance.window, now).open;
+  return {
+    metadata: poolerMetadata(plan, clusterChildNames(plan.name).poolerService),
+    spec: {
+      replicas: plan.spec.hibernated ? 0 : pooler.instances,
+      ...(waits && { paused: true }),
+      revisionHistoryLimit: 1,
+      strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
+      selector: { matchLabels: poolerLabels(plan.name) },
+      template: {
+        metadata: { ...metadata, annotations: { ...metadata.annotations, [REVISION_ANNOTATION]: revision } },
+        spec,
+      },
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { ObjectMeta } from '../../../../kube/objects';
+import type {
+  PodDisruptionBudget,
+  Role,
+  RoleBinding,
+  Secret,
+  Service,
+  ServiceAccount,
+} from '../../../../kube/resources';
+import { DATABASE_PORT_NAME } from '../../../../lib/api/cluster-instances';
+import { clusterChildNames } from '../../../../lib/api/names';
+import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../../../lib/api/pooler';
+import type { Plan } from '../../core/plan';
+import type { ClusterKey } from '../../model/names';
+
+export function poolerMetadata({ name: cluster, namespace }: ClusterKey, name = poolerObjectName(cluster)): ObjectMeta {
+  return { name, namespace, labels: poolerLabels(cluster) };
+}
+
+export function buildPoolerSecret(cluster: ClusterKey, config: PoolerConfig): Secret {
+  return { metadata: poolerMetadata(cluster), stringData: { [POOLER_CONFIG_KEY]: JSON.stringify(config) } };
+}
+
+export function buildPoolerService(plan: Plan): Service {
+  const { serviceType, port } = plan.spec.networking;
+  return {
+    metadata: poolerMetadata(plan, clusterChildNames(plan.name).poolerService),
+    spec: {
+      type: serviceType,
+      selector: poolerLabels(plan.name),
+      ports: [{ name: DATABASE_PORT_NAME, protocol: 'TCP', port, targetPort: DATABASE_PORT_NAME }],
+    },
+  };
+}
+
+/** Not the instances' account, which reads the superuser's key and writes the record. */
+export function buildPoolerAccess(cluster: ClusterKey): [ServiceAccount, Role, RoleBinding] {
+  const metadata = poolerMetadata(cluster);
+  const { name, namespace } = metadata;
+  const verbs = ['get', 'list', 'watch'];
+  const rules = [
+    { apiGroups: [''], resources: ['secrets'], resourceNames: [name], verbs },
+    { apiGroups: ['coordination.k8s.io'], resources: ['leases'], resourceNames: [cluster.name], verbs },
+  ];
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name };
+  return [
+    { metadata },
+    { metadata, rules },
+    { metadata, roleRef, subjects: [{ kind: 'ServiceAccount', name, namespace }] },
+  ];
+}
+
+export function buildPoolerBudget(cluster: ClusterKey): PodDisruptionBudget {
+  const selector = { matchLabels: poolerLabels(cluster.name) };
+  return {
+    metadata: poolerMetadata(cluster),
+    spec: { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' },
+  };
+}

@@ -1,0 +1,103 @@
+import type { PodSpec } from '../../../../kube/resources';
+import { DATABASE_PORT_NAME } from '../../../../lib/api/cluster-instances';
+import { STATUS_PORT } from '../../../../lib/api/instance';
+import { MANAGED_LABELS } from '../../../../lib/api/names';
+import {
+  POOLER_CONTAINER,
+  POOLER_PORT,
+  POOLER_REQUESTS,
+  poolerLabels,
+  poolerObjectName,
+} from '../../../../lib/api/pooler';
+import type { Plan } from '../../core/plan';
+import {
+  agentCommand,
+  buildStatefulSet,
+  disposableVolumesAnnotation,
+  type Images,
+  startupProbe,
+} from '../../core/pod-template';
+
+const GRACE_SECONDS = 60;
+/** Enough for ten thousand clients with TLS. */
+const MEMORY_LIMIT = '1Gi';
+/** PgBouncer has one thread, so this hardly throttles it. */
+const CPU_LIMIT = '1';
+const VOLUMES = ['agent', 'run'];
+/** Nothing that follows the database's size or version, or a change of that would replace these pods too. */
+const ENVIRONMENT = [
+  'POD_NAMESPACE',
+  'HOWDAH_CLUSTER',
+  'HOWDAH_LISTEN_ADDRESS',
+  'HOWDAH_RUN_DIR',
+  'HOWDAH_SERVICE_ACCOUNT_DIR',
+];
+
+interface Template {
+  readonly metadata: Record<'labels' | 'annotations', Record<string, string>>;
+  readonly spec: PodSpec;
+}
+
+/** An instance's pod in its placement and its restrictions, with neither its volume nor its identity. */
+export function poolerTemplate(plan: Plan, images: Images, image: string): Template {
+  const { metadata, spec } = buildStatefulSet(plan, plan.spec.storage, images).spec?.template ?? {};
+  const { securityContext, imagePullSecrets, nodeSelector, tolerations, priorityClassName } = spec ?? {};
+  const [database] = spec?.containers ?? [];
+  const labelSelector = { matchLabels: poolerLabels(plan.name) };
+  // A database with a CPU limit may be under a quota that demands one of every container.
+  const limits = { memory: MEMORY_LIMIT, ...(plan.spec.resources.limits.cpu && { cpu: CPU_LIMIT }) };
+  const resources = { requests: POOLER_REQUESTS, limits };
+  const spread = spec?.affinity?.podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution?.map((term) => ({
+    ...term,
+    podAffinityTerm: { ...term.podAffinityTerm, labelSelector },
+  }));
+  const volumes = spec?.volumes?.filter(({ name }) => VOLUMES.includes(name));
+  const ownPgBouncer = plan.spec.pooler?.image ? [{ name: 'HOWDAH_PGBOUNCER', value: 'image' }] : [];
+  return {
+    metadata: {
+      labels: { ...metadata?.labels, ...poolerLabels(plan.name), ...MANAGED_LABELS },
+      annotations: {
+        'linkerd.io/inject': 'disabled',
+        ...disposableVolumesAnnotation(volumes),
+        ...plan.spec.podMetadata.annotations,
+      },
+    },
+    spec: {
+      securityContext,
+      imagePullSecrets,
+      nodeSelector,
+      tolerations,
+      priorityClassName,
+      serviceAccountName: poolerObjectName(plan.name),
+      automountServiceAccountToken: true,
+      enableServiceLinks: false,
+      terminationGracePeriodSeconds: GRACE_SECONDS,
+      affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: spread } },
+      initContainers: spec?.initContainers?.slice(0, 1).map((container) => ({ ...container, resources })),
+      containers: [
+        {
+          name: POOLER_CONTAINER,
+          image,
+          command: agentCommand('pool'),
+          env: [...(database?.env ?? []).filter(({ name }) => ENVIRONMENT.includes(name)), ...ownPgBouncer],
+          ports: [
+            { name: DATABASE_PORT_NAME, containerPort: POOLER_PORT, protocol: 'TCP' },
+            { name: 'probes', containerPort: STATUS_PORT, protocol: 'TCP' },
+          ],
+          resources,
+          securityContext: database?.securityContext,
+          startupProbe: startupProbe('probes'),
+          livenessProbe: {
+            httpGet: { path: '/livez', port: 'probes' },
+            periodSeconds: 5,
+            timeoutSeconds: 5,
+            failureThreshold: 4,
+          },
+          readinessProbe: { httpGet: { path: '/readyz', port: 'probes' }, periodSeconds: 1, timeoutSeconds: 3 },
+          volumeMounts: database?.volumeMounts?.filter(({ name }) => VOLUMES.includes(name)),
+        },
+      ],
+      volumes,
+    },
+  };
+}

@@ -1,0 +1,115 @@
+import {
+  Deployment,
+  Lease,
+  PodDisruptionBudget,
+  Role,
+  RoleBinding,
+  Secret,
+  Service,
+  ServiceAccount,
+} from '../../../../kube/resources';
+import type { Cluster } from '../../../../lib/api/cluster';
+import type { PoolerSpec } from '../../../../lib/api/cluster-pooler';
+import { findCondition } from '../../../../lib/api/conditions';
+import { tryParseStored } from '../../../../lib/api/formats';
+import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/instance';
+import { loginsInUse, parseLedger } from '../../../../lib/api/logins';
+import { windowAt } from '../../../../lib/api/maintenance-window';
+import { clusterChildNames } from '../../../../lib/api/names';
+import { POOLER_CONFIG_KEY, type PoolerConfig, poolerConfigSchema, poolerObjectName } from '../../../../lib/api/pooler';
+import { again, done, type Outcome } from '../../../runtime';
+import { digest } from '../../../runtime/canonical';
+import type { Plan } from '../../core/plan';
+import type { Images } from '../../core/pod-template';
+import { child, type Run } from '../../model/run';
+import { readSecret } from '../access/passwords';
+import { buildPoolerDeployment, type ObservedPooler } from './deployment';
+import { buildPoolerAccess, buildPoolerBudget, buildPoolerSecret, buildPoolerService } from './manifests';
+
+/** A timer does not follow a clock that is set. */
+const LONGEST_WAIT_MS = 10 * 60_000;
+
+/** Each step needs the one before it, so that nothing is granted to, or through, an object of someone else's. */
+export async function reconcilePooler(
+  run: Run,
+  plan: Plan,
+  observed: ObservedPooler,
+  images: Images,
+): Promise<Outcome> {
+  const { pooler, maintenance } = plan.spec;
+  if (!pooler?.enabled) return removePooler(run, plan);
+  // What is missing has a concern of its own, which says why.
+  const config = poolerConfigOf(plan, pooler, child(run, Secret, instanceSecretName(plan.name)));
+  if (!config || !child(run, Lease, plan.name)) return done();
+
+  const accessRevision = appliedAccessRevision(run.object, plan, child(run, Secret, poolerObjectName(plan.name)));
+  const [account, role, binding] = buildPoolerAccess(plan);
+  await run.children.apply(Secret, buildPoolerSecret(plan, { ...config, accessRevision }));
+  await run.children.apply(ServiceAccount, account);
+  await run.children.apply(Role, role, { exclusive: true });
+  await run.children.apply(RoleBinding, binding, { exclusive: true });
+  await run.children.apply(Service, buildPoolerService(plan));
+  await run.children.apply(PodDisruptionBudget, buildPoolerBudget(plan), { exclusive: true });
+  const now = new Date();
+  const { spec } = await run.children.apply(Deployment, buildPoolerDeployment(plan, pooler, observed, images, now));
+  const window = windowAt(maintenance.window, now);
+  return spec?.paused && !window.open
+    ? again(Math.min(LONGEST_WAIT_MS, window.opensAt.getTime() - now.getTime()))
+    : done();
+}
+
+/** Of the instance Secret, the logins and the certificate for clients. Its peer key is the superuser's, and stays there. */
+export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret | undefined): PoolerConfig | undefined {
+  const { serverCertificate, serverKey, serverAuthority, logins } = INSTANCE_SECRET_KEYS;
+  const [cert, key, ca, ledger] = [serverCertificate, serverKey, serverAuthority, logins].map((name) =>
+    readSecret(instance, name),
+  );
+  if (!cert || !key || !ca || !ledger) return undefined;
+  return {
+    format: 1,
+    mode: pooler.mode,
+    poolSize: pooler.poolSize,
+    maxClients: pooler.maxClients,
+    requireTls: plan.spec.networking.ssl,
+    port: plan.spec.networking.port,
+    tls: { cert, key, ca },
+    logins: loginsInUse(parseLedger(ledger)).map(({ name, password }) => ({ name, password })),
+  };
+}
+
+async function removePooler(run: Run, { name, namespace }: Plan): Promise<Outcome> {
+  for (const resource of [Service, Deployment]) {
+    await run.children.remove(
+      resource,
+      { name: clusterChildNames(name).poolerService, namespace },
+      { propagationPolicy: 'Background' },
+    );
+  }
+  for (const resource of [PodDisruptionBudget, RoleBinding, Role, ServiceAccount, Secret]) {
+    await run.children.remove(resource, { name: poolerObjectName(name), namespace });
+  }
+  return done();
+}
+
+/** The reasons of `AccessApplied` with which the primary has not been through the spec's roles and databases yet. */
+const NOT_APPLIED = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated'];
+
+/**
+ * A digest of who may connect to which database. The poolers open their server connections again when it changes, so it
+ * changes only once PostgreSQL has the new rights. Connections that were opened any earlier would keep the old ones.
+ *
+ * @param published The pooler's Secret as it is now.
+ */
+export function appliedAccessRevision(
+  { status }: Cluster,
+  { spec, generation }: Plan,
+  published: Secret | undefined,
+): string | undefined {
+  const applied = findCondition(status?.conditions, 'AccessApplied');
+  if (published && (applied?.observedGeneration !== generation || NOT_APPLIED.includes(applied.reason))) {
+    const text = readSecret(published, POOLER_CONFIG_KEY);
+    return tryParseStored("The pooler's Secret", poolerConfigSchema, text)?.accessRevision;
+  }
+  const roles = spec.roles.map(({ name, grants }) => ({ name, grants }));
+  return digest({ roles, databases: spec.databases.map(({ name, owner }) => ({ name, owner })) });
+}

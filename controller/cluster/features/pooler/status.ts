@@ -1,0 +1,49 @@
+import type { PoolerStatus } from '../../../../lib/api/cluster-pooler';
+import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
+import type { Observation } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+import { type ObservedPooler, obstacleOf } from './deployment';
+
+export const POOLER_READY = 'PoolerReady';
+
+export function poolerFindings(
+  { spec }: Pick<Plan, 'spec'>,
+  observed: ObservedPooler,
+  now: Date,
+): { status?: PoolerStatus; conditions: Observation[] } {
+  if (!spec.pooler?.enabled) return { conditions: [] };
+  const ready = observed.pods.filter(({ status }) =>
+    status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True'),
+  );
+  const instances = spec.hibernated ? 0 : spec.pooler.instances;
+  const status = { instances, readyInstances: ready.length, image: ready[0]?.spec?.containers[0]?.image };
+  const verdict = explain(spec, observed, status, now);
+  const message = `${ready.length} of ${instances} pooler pods are ready. ${verdict.message}`.trim();
+  return { status, conditions: [{ type: POOLER_READY, status: ready.length > 0, reason: verdict.reason, message }] };
+}
+
+function explain(
+  { hibernated, standby, maintenance }: Plan['spec'],
+  { deployment, pods }: ObservedPooler,
+  { instances, readyInstances }: { instances: number; readyInstances: number },
+  now: Date,
+): { reason: string; message: string } {
+  if (hibernated) return { reason: 'Hibernated', message: 'They start when spec.hibernated is removed.' };
+  const refusal = deployment?.status?.conditions?.find(
+    ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
+  );
+  if (refusal) return { reason: 'PodRefused', message: `A pod cannot be created: ${refusal.message}` };
+  const obstacle = pods.map(obstacleOf).find((found) => found !== undefined);
+  if (obstacle) return obstacle;
+  if (readyInstances < instances) {
+    return standby && readyInstances === 0
+      ? { reason: 'NoPrimary', message: 'A standby cluster has no primary. They serve once spec.standby is removed.' }
+      : { reason: 'Starting', message: 'A pod is ready once it has found the primary.' };
+  }
+  const window = windowAt(maintenance.window, now);
+  if (deployment?.spec?.paused && !window.open) {
+    const wait = describeWindowWait(maintenance.window, window.opensAt);
+    return { reason: 'OutsideMaintenanceWindow', message: `They wait to be replaced. ${wait}` };
+  }
+  return { reason: 'Serving', message: '' };
+}

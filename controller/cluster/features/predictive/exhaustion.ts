@@ -1,0 +1,84 @@
+import type { Pod } from '../../../../kube/resources';
+import { primaryPodOf, reportOf } from '../../../../lib/api/cluster-instances';
+import type { Observation } from '../../../runtime';
+import type { Observed } from '../../model/observed';
+import type { Witness } from './suspects';
+
+// The conditions for what has run out: the space on a volume, and a container's memory.
+
+type Verdict = Pick<Observation, 'reason' | 'message'>;
+
+/** How long a kill stays in the status. */
+const KILL_SHOWN_MS = 3600_000;
+
+const MAKE_ROOM =
+  'To make room, grow the volume, or run SET default_transaction_read_only = off and then DROP or TRUNCATE a table. ' +
+  'Writes come back by themselves.';
+
+export function volumeFull(observed: Pick<Observed, 'record'>, all: readonly Witness[]): Verdict | undefined {
+  const primary = primaryPodOf(observed.record);
+  const short = all.filter(({ said }) => said?.shortage);
+  if (short.length === 0) return undefined;
+  const lines = short.map(({ name, said }) => {
+    const { disk, shortage } = said ?? {};
+    const mebibytes = (bytes: number): number => Math.round(bytes / 2 ** 20);
+    const usage = disk ? ` (${mebibytes(disk.usedBytes)}Mi of ${mebibytes(disk.capacityBytes)}Mi)` : '';
+    if (shortage === 'Full') return `The volume of ${name} is full${usage}, so it cannot become the primary.`;
+    return `The volume of ${name} is nearly full${usage}${name === primary ? ', so writes are refused' : ''}.`;
+  });
+  if (short.some(({ name }) => name === primary)) {
+    return { reason: 'WritesRefused', message: [...lines, MAKE_ROOM].join('\n') };
+  }
+  const reason = short.some(({ said }) => said?.shortage === 'Full') ? 'NoSpaceLeft' : 'NearlyFull';
+  return { reason, message: [...lines, 'Grow the volume, or free space on the disk that it shares.'].join('\n') };
+}
+
+interface Kill extends Verdict {
+  readonly at: string;
+}
+
+/** The kills of the last hour, the latest first: of whole containers, by Kubernetes' word, and of single processes. */
+export function recentKills(pods: readonly Pod[], now: Date): Kill[] {
+  return pods
+    .flatMap((pod) => [...containerKills(pod), ...processKills(pod)])
+    .filter(({ at }) => now.getTime() - Date.parse(at) < KILL_SHOWN_MS)
+    .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+}
+
+export function outOfMemory(pods: readonly Pod[], now: Date): Verdict | undefined {
+  const kills = recentKills(pods, now);
+  if (!kills[0]) return undefined;
+  const advice = 'Raise the memory limit, or lower work_mem or the number of sessions that run at once.';
+  return { reason: kills[0].reason, message: [...kills.map(({ message }) => message), advice].join('\n') };
+}
+
+function containerKills({ metadata, status }: Pod): Kill[] {
+  return (status?.containerStatuses ?? []).flatMap(({ name, state, lastState }) => {
+    const at = [state?.terminated, lastState?.terminated].find((end) => end?.reason === 'OOMKilled')?.finishedAt;
+    if (!at) return [];
+    const message = `The container ${name} of ${metadata.name} ran out of memory and was OOMKilled at ${at}.`;
+    return [{ at, reason: 'OOMKilled', message }];
+  });
+}
+
+function processKills(pod: Pod): Kill[] {
+  const killed = reportOf(pod)?.predictive?.killed;
+  if (!killed) return [];
+  const { at, process, outOfMemory: certain } = killed;
+  const subject = `${process ? `PostgreSQL's ${process}` : 'A process'} in ${pod.metadata.name}`;
+  return certain
+    ? [
+        {
+          at,
+          reason: 'OOMKilled',
+          message: `${subject} was OOMKilled at ${at}, since its container ran out of memory.`,
+        },
+      ]
+    : [
+        {
+          at,
+          reason: 'ProcessKilled',
+          message: `${subject} was killed by signal 9 at ${at}, most likely for lack of memory.`,
+        },
+      ];
+}

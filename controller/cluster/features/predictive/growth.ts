@@ -1,0 +1,90 @@
+import { CROWDED_SHARE, type DiskOutlook, isCrowded } from '../../../../lib/api/predictive';
+import { formatBytes } from '../../../../lib/api/quantity';
+
+const [MIB, GIB] = [2 ** 20, 2 ** 30];
+const HOUR_MS = 3600_000;
+/** Clouds let a volume be resized once in six hours, so growth starts twice that ahead, and a step is to last as long. */
+const LEAD_MS = 12 * HOUR_MS;
+/** A resize takes minutes. */
+const URGENT_MS = HOUR_MS / 6;
+/** A rise is trusted to go on for this many times as long as it has lasted. */
+const TRUST = 20;
+
+/** How far ahead its rate counts. A volume never shrinks, so a load of a minute is not taken for one of 12 hours. */
+function horizonMs({ steadySeconds = 0 }: DiskOutlook): number {
+  return Math.min(LEAD_MS, Math.max(URGENT_MS, TRUST * steadySeconds * 1000));
+}
+
+/** Whether it needs room now. On a volume that is half empty, a rise counts only when urgent. */
+export function needsRoom(disk: DiskOutlook, now: number): boolean {
+  const leftMs = disk.fullAt === undefined ? Infinity : Date.parse(disk.fullAt) - now;
+  return isCrowded(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
+}
+
+export interface Volumes {
+  /** Of the volume that needs room. */
+  readonly disk: DiskOutlook;
+  /** What each claim has. */
+  readonly bytes: number;
+  readonly count: number;
+  readonly maxBytes: number | undefined;
+  /** The storage class that does not allow expansion, if there is one. */
+  readonly fixedClass: string | undefined;
+  /** Whether a claim has yet to get what it has asked for. */
+  readonly resizing: boolean;
+  /** What the provider has said in refusing that. */
+  readonly refusal: string | undefined;
+  /** The storage that the tenant's quota has left. */
+  readonly quotaLeftBytes: number;
+  readonly paused: boolean;
+}
+
+export interface Growth {
+  readonly reason: string;
+  readonly message: string;
+  /** What every claim is to ask for now. */
+  readonly size?: string;
+}
+
+const GROWING = { reason: 'Growing', message: 'The volumes are growing.' };
+
+/** The next step for volumes that need room, or why there is none. All grow alike, as each holds the same data. */
+export function nextGrowth(volumes: Volumes): Growth {
+  const { disk, bytes, count, maxBytes, fixedClass, resizing, refusal, quotaLeftBytes, paused } = volumes;
+  if (paused) return { reason: 'Paused', message: 'No volume grows while the cluster is paused.' };
+  if (fixedClass !== undefined) {
+    const message = `The storage class ${fixedClass} does not allow expansion. Have allowVolumeExpansion set, or move to another class.`;
+    return { reason: 'StorageClassCannotExpand', message };
+  }
+  if (refusal !== undefined) {
+    return {
+      reason: 'VolumeResizeFailed',
+      message: `The provider has not given the size that was asked for. ${refusal}`.trim(),
+    };
+  }
+  if (resizing) return GROWING;
+  if (maxBytes === undefined)
+    return { reason: 'AutoGrowOff', message: 'Raise spec.storage.size, or set spec.storage.autoGrow.' };
+  if (bytes >= maxBytes) return { reason: 'MaxSizeReached', message: 'Raise spec.storage.autoGrow.maxSize.' };
+  if (disk.capacityBytes < 0.75 * bytes) {
+    const message =
+      'Its file system has far less room than its claim, so a larger claim would not help. It may share a disk that ' +
+      'is full, or grow only when its pod is made again.';
+    return { reason: 'FileSystemSmaller', message };
+  }
+
+  const lasting = (disk.usedBytes + ((disk.bytesPerSecond ?? 0) * LEAD_MS) / 1000) / CROWDED_SHARE;
+  // A backup's size leaves out its WAL, and what was written since.
+  const step = Math.max(1.5 * bytes, Math.min(3 * bytes, lasting), 1.5 * (disk.restoringBytes ?? 0));
+  const unit = bytes >= GIB ? GIB : MIB;
+  const wanted = Math.min(maxBytes, Math.ceil(step / unit) * unit);
+  const affordable = bytes + quotaLeftBytes / count;
+  const target = wanted <= affordable ? wanted : Math.floor(affordable / unit) * unit;
+  // A tiny step would use up the provider's turn for nothing.
+  if (target < Math.min(wanted, 1.05 * bytes)) {
+    const lacking = formatBytes(Math.ceil(((wanted - bytes) * count) / unit) * unit);
+    const message = `The tenant's quota has no room for the next step, which takes ${lacking}. Raise its quota.storage.`;
+    return { reason: 'QuotaExceeded', message };
+  }
+  return { ...GROWING, size: formatBytes(Math.floor(target)) };
+}

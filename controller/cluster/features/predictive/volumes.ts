@@ -1,0 +1,99 @@
+import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import { type DiskOutlook, largestQuantity } from '../../../../lib/api/predictive';
+import { compareQuantities, parseQuantity } from '../../../../lib/api/quantity';
+import { QUOTA_KEYS } from '../../../tenant/quota';
+import { boundClaims, claimsInUse, type Plan, sizeOf } from '../../core/plan';
+import { canExpand, hasFailedToGrow, requestOf, said } from '../../core/storage/resize';
+import type { Observed } from '../../model/observed';
+import { type Growth, needsRoom, nextGrowth } from './growth';
+import { witnesses } from './suspects';
+
+export type FullestVolume = DiskOutlook & { readonly instance: string };
+
+/**
+ * One that needs room, else the one that is full first, else the one that holds most. A report from before the last
+ * growth is left out: it would ask for that step again, or for ever if its node is dead.
+ */
+export function fullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
+  const needy = (disk: DiskOutlook): number => Number(needsRoom(disk, now.getTime()));
+  const fullAt = (disk: DiskOutlook): number => Date.parse(disk.fullAt ?? '') || Number.MAX_SAFE_INTEGER;
+  return witnesses(observed, plan.pods)
+    .flatMap(({ name, said }) =>
+      said?.disk && said.disk.claimedBytes >= plan.storageBytes ? [{ instance: name, ...said.disk }] : [],
+    )
+    .sort((a, b) => needy(b) - needy(a) || fullAt(a) - fullAt(b) || b.usedBytes - a.usedBytes)[0];
+}
+
+/**
+ * Whether the plan's size is no limit to hold an instance to. It is none if a claim cannot be raised, since there would
+ * be no way out. Nor is it while a claim has asked for more or got more, since that is the size of the smallest volume.
+ */
+export function isStorageFixed(observed: Observed, plan: Plan): boolean {
+  return boundClaims(observed, plan.pods).some((claim) => {
+    const largest = largestQuantity(requestOf(claim), claim.status?.capacity?.storage ?? '0');
+    return !canExpand(observed, claim) || Math.floor(parseQuantity(largest)) > plan.storageBytes;
+  });
+}
+
+/** `undefined` while no volume needs room. */
+export function plannedGrowth(
+  observed: Observed,
+  plan: Plan,
+  now: Date,
+): (Growth & { disk: FullestVolume }) | undefined {
+  const disk = fullestVolume(observed, plan, now);
+  if (!disk || !needsRoom(disk, now.getTime())) return undefined;
+  const { size, autoGrow } = plan.spec.storage;
+  const claims = boundClaims(observed, plan.pods);
+  const waiting = claims.filter(
+    (claim) => compareQuantities(sizeOf(claim), largestQuantity(size, requestOf(claim))) < 0,
+  );
+  const failed = waiting.filter(hasFailedToGrow);
+  const fixed = claims.find((claim) => !canExpand(observed, claim));
+  const { hard, used } = observed.quota?.status ?? {};
+  const [limit, taken = 0] = [hard?.[QUOTA_KEYS.storage], used?.[QUOTA_KEYS.storage]];
+  const growth = nextGrowth({
+    disk,
+    bytes: Math.floor(parseQuantity(size)),
+    count: Math.max(1, claimsInUse(observed, plan.pods).length),
+    maxBytes: autoGrow && Math.floor(parseQuantity(autoGrow.maxSize)),
+    fixedClass: fixed && (fixed.spec?.storageClassName ?? '(none)'),
+    resizing: waiting.length > 0,
+    refusal: failed.length > 0 ? said(failed) : undefined,
+    quotaLeftBytes: limit === undefined ? Infinity : parseQuantity(limit) - parseQuantity(taken),
+    paused: plan.spec.paused || observed.pausedByCommand,
+  });
+  return { ...growth, disk };
+}
+
+const atMost = (size: string, limit: string): string => (compareQuantities(size, limit) > 0 ? limit : size);
+
+/**
+ * The size that every volume is to have: the spec's, or what one has grown to. The claims tell that while `autoGrow` is
+ * set, and the status remembers it. A copy with `autoGrow` starts at the size that its source has grown to.
+ *
+ * @param reached are the sizes of the volumes that exist.
+ */
+export function grownSize(
+  { cluster, sourceCluster }: Pick<Observed, 'cluster' | 'sourceCluster'>,
+  { size, autoGrow }: ResolvedClusterSpec['storage'],
+  reached: readonly string[],
+): string {
+  const inherited = reached.length === 0 && !cluster.status?.storageSize ? sourceCluster?.status?.grownSize : undefined;
+  const seen = autoGrow && atMost(largestQuantity(size, inherited, ...reached), autoGrow.maxSize);
+  return largestQuantity(size, cluster.status?.grownSize, seen);
+}
+
+/**
+ * What the status is to remember of that. It forgets once the volumes have reached a size in the spec that is no less.
+ *
+ * @param provisioned is the last size of the spec that a volume has reached. There is none before the first volume.
+ */
+export function grownSizeStatus(
+  { spec, status }: Cluster,
+  planned: string,
+  provisioned: string | undefined,
+): string | undefined {
+  const grown = compareQuantities(planned, spec.storage.size) > 0 ? planned : status?.grownSize;
+  return grown && provisioned && compareQuantities(grown, provisioned) > 0 ? grown : undefined;
+}

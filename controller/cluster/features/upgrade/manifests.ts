@@ -1,0 +1,89 @@
+import type { Container, Pod, PodSpec, StatefulSet } from '../../../../kube/resources';
+import { verificationRequests } from '../../../../lib/api/cluster-footprint';
+import { DATABASE_CONTAINER } from '../../../../lib/api/cluster-instances';
+import { DATABASE_GROUP } from '../../../../lib/api/names';
+import { OLD_PROGRAMS_VARIABLE, preflightName, type UpgradeStatus } from '../../../../lib/api/upgrade';
+import type { Plan } from '../../core/plan';
+import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
+import { throwawayMetadata } from '../../core/temporary-objects';
+import { CLAIM_TEMPLATE } from '../../model/names';
+
+const OLD_PROGRAMS = { name: 'old-programs', mountPath: '/howdah/old' };
+const INIT_PREFIX = 'keep-postgresql-';
+/** On the pod that tries the images: the upgrade that it does so for. */
+export const UPGRADE_ANNOTATION = `${DATABASE_GROUP}/upgrade`;
+
+/** What a pod needs to run either major. */
+export type Pairing = Pick<UpgradeStatus, 'from' | 'fromImage' | 'image'>;
+
+/** The database gets the new image, and an init container with the old one brings its programs. */
+export function withOldPrograms(spec: PodSpec, pairing: Pairing | undefined): PodSpec {
+  const [installer] = spec.initContainers ?? [];
+  if (!pairing || !installer) return spec;
+  const keeper: Container = {
+    ...installer,
+    name: `${INIT_PREFIX}${pairing.from}`,
+    image: pairing.fromImage,
+    command: agentCommand('keep-programs', OLD_PROGRAMS.mountPath),
+    volumeMounts: [...(installer.volumeMounts ?? []), OLD_PROGRAMS],
+  };
+  const paired = (container: Container): Container => ({
+    ...container,
+    image: pairing.image,
+    env: [...(container.env ?? []), { name: OLD_PROGRAMS_VARIABLE, value: OLD_PROGRAMS.mountPath }],
+    volumeMounts: [...(container.volumeMounts ?? []), { ...OLD_PROGRAMS, readOnly: true }],
+  });
+  return {
+    ...spec,
+    initContainers: [...(spec.initContainers ?? []), keeper],
+    containers: spec.containers.map((each) => (each.name === DATABASE_CONTAINER ? paired(each) : each)),
+    volumes: [...(spec.volumes ?? []), { name: OLD_PROGRAMS.name, emptyDir: {} }],
+  };
+}
+
+export function pairingOf(statefulSet: StatefulSet): Pairing | undefined {
+  const { initContainers, containers } = statefulSet.spec?.template.spec ?? {};
+  const keeper = initContainers?.find(({ name }) => name.startsWith(INIT_PREFIX));
+  const image = containers?.find(({ name }) => name === DATABASE_CONTAINER)?.image;
+  if (!keeper?.image || !image) return undefined;
+  return { from: Number(keeper.name.slice(INIT_PREFIX.length)), fromImage: keeper.image, image };
+}
+
+/** @param template An instance's, with both images. This pod has no data and no credentials, and ends by itself. */
+export function buildPreflightPod(
+  plan: Plan,
+  template: Partial<Pick<Pod, 'spec'>> & { readonly metadata?: Partial<Pod['metadata']> },
+  { id, to }: Pick<UpgradeStatus, 'id' | 'to'>,
+): Pod {
+  const { name, spec } = plan;
+  const resources = { requests: verificationRequests(spec), limits: { ...spec.resources.limits, memory: '256Mi' } };
+  const once = (container: Container, command = container.command): Container => ({
+    name: container.name,
+    image: container.image,
+    command,
+    env: container.env?.filter((variable) => variable.name === OLD_PROGRAMS_VARIABLE),
+    securityContext: container.securityContext,
+    volumeMounts: container.volumeMounts?.filter((mount) => mount.name !== CLAIM_TEMPLATE),
+    resources,
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+  });
+  const surveying = (word: string): string => (word === 'keep-programs' ? 'survey-image' : word);
+  const { initContainers = [], containers = [] } = template.spec ?? {};
+  return {
+    metadata: {
+      ...throwawayMetadata(plan, preflightName(name), 'postgresql-upgrade', template.metadata?.labels),
+      annotations: { ...SAFE_TO_EVICT, ...template.metadata?.annotations, [UPGRADE_ANNOTATION]: id },
+    },
+    spec: {
+      ...template.spec,
+      hostname: `${name}-upgrade`,
+      restartPolicy: 'Never',
+      terminationGracePeriodSeconds: 1,
+      automountServiceAccountToken: false,
+      initContainers: initContainers.map((each) => once(each, each.command?.map(surveying))),
+      containers: containers
+        .filter((each) => each.name === DATABASE_CONTAINER)
+        .map((each) => once(each, agentCommand('try-image', String(to)))),
+    },
+  };
+}

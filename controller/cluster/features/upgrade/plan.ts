@@ -1,0 +1,147 @@
+import type { Pod } from '../../../../kube/resources';
+import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
+import { podNames, reportOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { podOf } from '../../../../lib/api/record';
+import { type UpgradeOrder, upgradeOutcome, type UpgradeStatus } from '../../../../lib/api/upgrade';
+import { majorOf } from '../../../../lib/api/versions';
+import { imageOf } from '../../core/image';
+import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
+import type { Observed } from '../../model/observed';
+import { type Pairing, pairingOf, UPGRADE_ANNOTATION } from './manifests';
+
+export type Target = Omit<UpgradeStatus, 'stage' | 'message' | 'prepared'>;
+
+export interface UpgradePlan {
+  readonly target: Target;
+  /**
+   * - `held`: the cluster is in no state to begin.
+   * - `preflight`: a throwaway pod tries the images.
+   * - `prepared`: the instances get both, by an ordinary rolling restart, and then the primary gets its order.
+   * - `committed`: the agents have begun, so the pods keep both images whatever the spec says.
+   */
+  readonly step: 'held' | 'preflight' | 'prepared' | 'committed' | 'completed';
+  /** For the pod template. */
+  readonly pairing?: Pairing;
+  readonly order?: UpgradeOrder;
+  /** Whether ordinary rolling restarts stand still. */
+  readonly holdsRestarts?: boolean;
+}
+
+export interface UpgradeFacts {
+  readonly spec: ResolvedClusterSpec;
+  readonly reachedVersion: string | undefined;
+  /** The image of the major that the data has, and the one that the spec stands for. */
+  readonly image: string;
+  readonly wantedImage: string;
+  readonly backedUp: boolean;
+}
+
+export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePlan | undefined {
+  const { cluster, record, statefulSet } = observed;
+  const known = cluster.status?.upgrade;
+  const staged = statefulSet ? pairingOf(statefulSet) : known?.prepared ? pairingIn(known) : undefined;
+  const committed = committedUpgrade(observed, facts, staged);
+  if (committed) return committed;
+
+  const [from, to] = [majorOf(facts.reachedVersion ?? facts.spec.version), majorOf(facts.spec.version)];
+  if (to <= from) {
+    const ended = known && known.to === from && (known.stage === 'Completed' || record?.upgrade?.id === known.id);
+    return ended ? { target: targetIn(known), step: 'completed' } : undefined;
+  }
+  const { uid = '', generation } = cluster.metadata;
+  const same = known?.from === from && known.to === to && known.image === facts.wantedImage;
+  const id = same ? known.id : `${uid.slice(0, 8)}-${generation}`;
+  const target = { id, from, to, fromImage: facts.image, image: facts.wantedImage };
+
+  const tried = staged?.from === from && staged.image === target.image;
+  if (!tried && preflightOf(observed, id)?.status?.phase !== 'Succeeded') {
+    const { paused, hibernated } = facts.spec;
+    const held = paused || hibernated || observed.pausedByCommand || record?.primary === null;
+    return { target, step: held ? 'held' : 'preflight', pairing: staged?.from === from ? staged : undefined };
+  }
+  const order = tried && podsAreCurrent(observed) ? orderOf(target, facts) : undefined;
+  return { target, step: 'prepared', pairing: pairingIn(target), order };
+}
+
+/** The image for data that has just been upgraded, if the spec has gone on to another major meanwhile. */
+export function upgradedImage(
+  upgrade: UpgradePlan | undefined,
+  { version }: ResolvedClusterSpec,
+  reachedVersion = '',
+): string | undefined {
+  const { to, image } = upgrade?.target ?? {};
+  return to === majorOf(reachedVersion) && to !== majorOf(version) ? image : undefined;
+}
+
+function committedUpgrade(
+  observed: Observed,
+  facts: UpgradeFacts,
+  staged: Pairing | undefined,
+): UpgradePlan | undefined {
+  const { cluster, record } = observed;
+  const known = cluster.status?.upgrade;
+  // With the record lost, nobody can tell which major the data has.
+  if (!record && staged && known)
+    return { target: targetIn(known), step: 'committed', pairing: staged, holdsRestarts: true };
+  if (!record?.upgrade) return undefined;
+  const { id, from, to, by } = record.upgrade;
+  const outcome = upgradeOutcome(record);
+  if (outcome === 'failed' || outcome === 'interrupted') return undefined;
+  if (outcome === 'done' && (staged?.from !== from || (known?.id === id && known.stage === 'Completed')))
+    return undefined;
+
+  // A revert may have reached the template just as the primary began.
+  const upgrader = observed.pods.find(({ metadata }) => metadata.name === podOf(by));
+  const image = (upgrader && imageOf(upgrader)) ?? facts.wantedImage;
+  const pairing = staged ?? (known?.id === id ? pairingIn(known) : { from, fromImage: facts.image, image });
+  const target = { ...pairing, id, from, to };
+  if (outcome === 'done' && isWholeAgain(observed, facts, to)) return { target, step: 'completed' };
+  // Without its order, the primary calls off an upgrade that has not switched.
+  const wanted = outcome === 'running' && majorOf(facts.spec.version) === to;
+  return {
+    target,
+    step: 'committed',
+    pairing,
+    order: wanted ? orderOf(target, facts) : undefined,
+    holdsRestarts: outcome !== 'done',
+  };
+}
+
+/** The instances that do not serve the new major yet. */
+export function notUpgraded({ cluster, pods, record }: Observed, to: number): string[] {
+  return podNames(cluster.metadata.name, cluster.spec.instances).filter((name) => {
+    const pod = pods.find(({ metadata }) => metadata.name === name);
+    const { ready, report } = viewInstance(name, pod, record);
+    return !ready || majorOf(report?.version ?? '') !== to;
+  });
+}
+
+function isWholeAgain(observed: Observed, { backedUp }: UpgradeFacts, to: number): boolean {
+  const switchedAt = Date.parse(observed.record?.upgrade?.switched?.at ?? '');
+  const lastBackupAt = Date.parse(observed.cluster.status?.backup?.last?.startedAt ?? '');
+  // A backup's time is in whole seconds.
+  return notUpgraded(observed, to).length === 0 && (!backedUp || lastBackupAt + 1000 > switchedAt);
+}
+
+/** Whether every pod is made from the template as it is, and no rolling restart is left to do. */
+function podsAreCurrent({ statefulSet, pods }: Observed): boolean {
+  const { updateRevision, observedGeneration } = statefulSet?.status ?? {};
+  const isCurrent = (pod: Pod): boolean =>
+    pod.metadata.labels?.[REVISION_LABEL] === updateRevision &&
+    !pod.metadata.deletionTimestamp &&
+    reportOf(pod)?.pendingRestart.length === 0;
+  const seen = observedGeneration === statefulSet?.metadata.generation;
+  return seen && pods.length > 0 && pods.length === statefulSet?.spec?.replicas && pods.every(isCurrent);
+}
+
+export function preflightOf({ preflight }: Observed, id: string): Pod | undefined {
+  const current = preflight?.metadata.annotations?.[UPGRADE_ANNOTATION] === id && !preflight.metadata.deletionTimestamp;
+  return current ? preflight : undefined;
+}
+
+const pairingIn = ({ from, fromImage, image }: Pairing): Pairing => ({ from, fromImage, image });
+const targetIn = (known: Target): Target => ({ ...pairingIn(known), id: known.id, to: known.to });
+
+function orderOf({ id, from, to }: Target, { spec }: UpgradeFacts): UpgradeOrder | undefined {
+  return spec.hibernated ? undefined : { id, from, to, window: spec.maintenance.window };
+}

@@ -1,0 +1,175 @@
+import type { Pod } from '../../../../kube/resources';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { primaryPodOf, reportOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
+import { podOf } from '../../../../lib/api/record';
+import { upgradeOutcome, type UpgradeReport, type UpgradeStatus } from '../../../../lib/api/upgrade';
+import { majorOf } from '../../../../lib/api/versions';
+import type { Failure } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+import type { Transition } from '../../core/status/events';
+import type { Observed } from '../../model/observed';
+import type { ChangeFindings } from '../../model/status';
+import { notUpgraded, preflightOf, type Target, type UpgradePlan } from './plan';
+
+type Stage = Pick<UpgradeStatus, 'stage' | 'message'>;
+
+export interface UpgradeFindings extends ChangeFindings {
+  readonly status?: UpgradeStatus;
+  readonly failures: Failure[];
+}
+
+export function upgradeFindings(observed: Observed, plan: Plan, now: Date): UpgradeFindings {
+  const { upgrade, reachedVersion, spec } = plan;
+  const failure = (reason: string, message: string): Failure[] => [{ concern: 'upgrade', reason, message }];
+  const status = upgrade && {
+    ...upgrade.target,
+    ...warnOfUnloggedTables(stageOf(observed, plan, upgrade, now), plan),
+    prepared: isPrepared(upgrade),
+  };
+  // The CRD accepts a revert until the status has the new version, which is a moment after the switch.
+  if (reachedVersion !== undefined && majorOf(spec.version) < majorOf(reachedVersion)) {
+    const major = majorOf(reachedVersion);
+    const message = `spec.version is ${spec.version}, but the data is of PostgreSQL ${major}, which keeps running. Set spec.version to "${major}".`;
+    return { status, failures: failure('VersionBelowData', message) };
+  }
+  if (!status || status.stage === 'Completed') return { status, failures: [] };
+  const { stage, from, to } = status;
+  const change = {
+    reason: stage === 'Upgrading' ? stage : `Upgrade${stage}`,
+    message: `Upgrade from PostgreSQL ${from} to ${to}: ${status.message}`,
+  };
+  if (stage === 'Blocked' || stage === 'Failed') return { status, failures: failure(change.reason, change.message) };
+  return stage === 'Waiting' ? { status, pending: change, failures: [] } : { status, underWay: change, failures: [] };
+}
+
+function warnOfUnloggedTables({ stage, message }: Stage, { instances }: Plan): Stage {
+  const ahead = instances > 1 && (stage === 'Preparing' || stage === 'Waiting');
+  return { stage, message: ahead ? `${message} The upgrade's switchovers empty any unlogged tables.` : message };
+}
+
+function isPrepared({ pairing, target }: UpgradePlan): boolean {
+  return pairing?.image === target.image;
+}
+
+function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date): Stage {
+  const { record, cluster } = observed;
+  const { target, step } = upgrade;
+  const recorded = record?.upgrade?.id === target.id ? record.upgrade : undefined;
+  const known = cluster.status?.upgrade?.id === target.id ? cluster.status.upgrade : undefined;
+  if (step === 'completed') {
+    const message = [`PostgreSQL ${target.to} serves, with the data of ${target.from}.`, recorded?.note]
+      .join(' ')
+      .trim();
+    return { stage: 'Completed', message: known?.stage === 'Completed' ? known.message : message };
+  }
+  if (step === 'committed')
+    return committedStage(observed, target) ?? { stage: known?.stage ?? 'Upgrading', message: known?.message ?? '' };
+  if (record && recorded && upgradeOutcome(record) === 'failed') {
+    const why =
+      recorded.stage === 'failed'
+        ? recorded.note
+        : `It was cut short ${recorded.attempt} times. ${recorded.note ?? ''}`.trim();
+    const advice = `PostgreSQL ${target.from} keeps running with all its data, and the upgrade is not tried again. Revert spec.version, remove the cause, and raise it again.`;
+    return { stage: 'Failed', message: `${why} ${advice}` };
+  }
+  const held = whyHeld(observed, plan);
+  if (held) return held;
+  if (step !== 'prepared') return preflightStage(preflightOf(observed, target.id), target);
+
+  const said = upgrade.order && reportOn(observed, primaryPodOf(record), target);
+  if (said?.stage === 'Blocked') {
+    const advice = `PostgreSQL ${target.from} keeps running, and the checks are repeated. To give up, revert spec.version.`;
+    return { stage: 'Blocked', message: `${said.message} ${advice}` };
+  }
+  const { window } = plan.spec.maintenance;
+  const state = windowAt(window, now);
+  if (!state.open) return { stage: 'Waiting', message: describeWindowWait(window, state.opensAt) };
+  // With the window open, the primary waits only for its standbys, which is no wait for a person.
+  if (said) return { stage: said.stage === 'Waiting' ? 'Preparing' : said.stage, message: said.message };
+  const message = upgrade.order
+    ? 'Waiting for the primary to begin.'
+    : `Restarting the instances, one at a time, into pods that can run both versions.`;
+  return { stage: 'Preparing', message };
+}
+
+function whyHeld({ pausedByCommand }: Observed, { spec, source }: Plan): Stage | undefined {
+  if (source?.kind === 'standby') {
+    const message =
+      'A standby cluster has the major version of its source. Revert spec.version, or remove spec.standby to promote it, and then it is upgraded.';
+    return source.promote
+      ? { stage: 'Waiting', message: 'It begins once the cluster is promoted.' }
+      : { stage: 'Blocked', message };
+  }
+  if (spec.paused || pausedByCommand) return { stage: 'Waiting', message: 'It begins once the cluster is resumed.' };
+  return spec.hibernated ? { stage: 'Waiting', message: 'It begins once the cluster is woken.' } : undefined;
+}
+
+function preflightStage(pod: Pod | undefined, { image, to }: Target): Stage {
+  const blocked = (why: string): Stage => ({
+    stage: 'Blocked',
+    message: `The image ${image} cannot be used, and no instance was touched. ${why} Correct spec.image or the platform's catalog for ${to}, or revert spec.version. If the image was pushed anew, delete the pod ${pod?.metadata.name}.`,
+  });
+  const { phase, initContainerStatuses = [], containerStatuses = [] } = pod?.status ?? {};
+  if (phase === 'Failed') {
+    const failed = [...initContainerStatuses, ...containerStatuses].find(({ state }) => state?.terminated?.exitCode);
+    const { message, reason = 'Its pod was evicted.' } = failed?.state?.terminated ?? {};
+    return blocked(message?.trim().slice(-500) || reason);
+  }
+  const view = pod && viewInstance(pod.metadata.name, pod, undefined);
+  if (view?.stuck) return blocked(view.message ?? view.state);
+  const wait = view && view.state !== 'Starting' ? ` ${view.message}` : '';
+  return { stage: 'Preparing', message: `Trying the image ${image} in a throwaway pod.${wait}` };
+}
+
+function committedStage(observed: Observed, target: Target): Stage | undefined {
+  const { record } = observed;
+  if (!record?.upgrade) return undefined;
+  const upgrader = podOf(record.upgrade.by);
+  const outcome = upgradeOutcome(record);
+  if (outcome === 'running') {
+    const said = reportOn(observed, upgrader, target);
+    return { stage: 'Upgrading', message: `${upgrader}: ${said?.stage === 'Upgrading' ? said.message : 'Stopping.'}` };
+  }
+  if (outcome === 'switched') {
+    const { k } = record.quorum;
+    const copies = k > 0 ? ` It opens to clients once ${k} of its standbys ${k === 1 ? 'has' : 'have'} copied it.` : '';
+    return { stage: 'Upgrading', message: `${upgrader} starts PostgreSQL ${target.to}.${copies}` };
+  }
+  const behind = notUpgraded(observed, target.to);
+  const chore =
+    outcome === 'opened'
+      ? (reportOn(observed, primaryPodOf(record), target)?.message ?? 'Gathering statistics.')
+      : undefined;
+  const rest = behind.length > 0 ? `Waiting for ${behind.join(', ')}.` : 'Waiting for its first full backup.';
+  return { stage: 'Finishing', message: `The new version is open to clients. ${chore ?? rest}` };
+}
+
+function reportOn({ pods }: Observed, name: string | undefined, { id }: Target): UpgradeReport | undefined {
+  const said = reportOf(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
+  return said?.id === id ? said : undefined;
+}
+
+/** The agents record the downtime's beginning and end themselves. */
+export function upgradeTransitions(before: ClusterStatus | undefined, { upgrade }: ClusterStatus): Transition[] {
+  const was = before?.upgrade;
+  if (!upgrade) {
+    if (!was || was.stage === 'Completed') return [];
+    return [
+      { type: 'Normal', reason: 'UpgradeWithdrawn', message: `The spec asks for PostgreSQL ${was.to} no longer.` },
+    ];
+  }
+  const { id, from, to, stage, message } = upgrade;
+  const events: Transition[] = [];
+  if (id !== was?.id && stage !== 'Completed') {
+    events.push({
+      type: 'Normal',
+      reason: 'UpgradePlanned',
+      message: `PostgreSQL ${from} is to be upgraded to ${to}. With more than one instance, that empties any unlogged tables.`,
+    });
+  }
+  if ((id !== was?.id || stage !== was.stage) && ['Blocked', 'Failed', 'Completed'].includes(stage)) {
+    events.push({ type: stage === 'Completed' ? 'Normal' : 'Warning', reason: `Upgrade${stage}`, message });
+  }
+  return events;
+}

@@ -1,0 +1,174 @@
+import { timestamp } from '../../../../kube/objects';
+import type { Pod } from '../../../../kube/resources';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import type { VerificationStatus } from '../../../../lib/api/cluster-backup';
+import { viewInstance } from '../../../../lib/api/cluster-instances';
+import { nextCronTime } from '../../../../lib/api/cron';
+import { NewerFormatError, tryParseStored } from '../../../../lib/api/formats';
+import {
+  STORE_DAMAGED,
+  VERIFICATION_ANNOTATION,
+  type VerificationOutcome,
+  type VerificationReport,
+  verificationReportSchema,
+  VERIFY_REQUEST_ANNOTATION,
+} from '../../../../lib/api/verification';
+import type { Observation } from '../../../runtime';
+import type { Plan } from '../../core/plan';
+import type { Transition } from '../../core/status/events';
+import type { Observed } from '../../model/observed';
+
+/** A failure may have been the store's or a node's, so it does not stand until the next week. */
+const RETRY_MS = 3600_000;
+/** How long the pod may wait for a node or a volume. */
+const START_LIMIT_MS = 3600_000;
+/** A pod that hangs, or whose node is lost, must not leave the last verdict standing for ever. */
+const RUN_LIMIT_MS = 24 * 3600_000;
+
+type Seen = Pick<Observed, 'cluster' | 'verification'>;
+type Wanted = Pick<Plan, 'spec' | 'backup'>;
+
+export type VerificationStep =
+  | { kind: 'start' }
+  /** It runs, or its outcome is not in the status yet. */
+  | { kind: 'watch' }
+  /** Nothing of a run should be left. */
+  | { kind: 'rest'; until?: number };
+
+export function verificationStep(seen: Seen, plan: Wanted, now: number): VerificationStep {
+  const { pod, claim, request } = seen.verification;
+  const last = lastOf(seen, plan);
+  if (!isEnabled(plan)) return { kind: 'rest' };
+  // The cache may have shown the last run's claim after its deletion. A pod that was made for that would never start.
+  if (pod?.status?.phase === 'Pending' && (!claim || claim.metadata.deletionTimestamp)) return { kind: 'rest' };
+  if (pod)
+    return pod.metadata.uid === last?.run || pod.metadata.deletionTimestamp ? { kind: 'rest' } : { kind: 'watch' };
+  const backups = seen.cluster.status?.backup;
+  if (plan.spec.hibernated || !backups?.last || backups.destination !== plan.backup?.store.destination)
+    return { kind: 'rest' };
+  const mended =
+    last?.result === 'Failed' && Date.parse(backups.last.finishedAt) > Date.parse(last.startedAt ?? '') + 1000;
+  const until = !last || mended || (request !== undefined && request !== last.request) ? now : nextTime(last, plan);
+  return until <= now ? { kind: 'start' } : { kind: 'rest', until };
+}
+
+export interface VerificationFindings {
+  readonly status: VerificationStatus | undefined;
+  readonly conditions: Observation[];
+}
+
+/** @param refusal Why the pod or its claim could not be created just now. */
+export function verificationFindings(
+  seen: Seen,
+  plan: Wanted,
+  refusal: string | undefined,
+  now: number,
+): VerificationFindings {
+  if (!plan.backup) return { status: undefined, conditions: [] };
+  const condition = (verdict: Omit<Observation, 'type'>): Observation[] => [{ type: 'BackupVerified', ...verdict }];
+  if (!isEnabled(plan)) {
+    const message = 'No backup is tried by restoring it, since spec.backup.verification.enabled is false.';
+    return { status: undefined, conditions: condition({ status: 'Unknown', reason: 'Disabled', message }) };
+  }
+  const { pod, request } = seen.verification;
+  const { destination } = plan.backup.store;
+  let last = lastOf(seen, plan);
+  const current = pod && pod.metadata.uid !== last?.run && !pod.metadata.deletionTimestamp ? pod : undefined;
+  const report = current && reportOfPod(current, now);
+  const outcome = refusal === undefined ? report?.outcome : notStarted(refusal);
+  if (outcome) {
+    const { ok, ...facts } = outcome;
+    last = {
+      ...facts,
+      result: ok ? 'Succeeded' : 'Failed',
+      destination,
+      run: current?.metadata.uid,
+      request: current ? current.metadata.annotations?.[VERIFY_REQUEST_ANNOTATION] : request,
+      startedAt: current?.metadata.creationTimestamp ?? timestamp(new Date(now)),
+      finishedAt: timestamp(new Date(now)),
+      // Or retention, which keeps the last good backup and all after it, would keep the damaged object for ever.
+      lastGoodBackup: ok || outcome.reason === STORE_DAMAGED ? outcome.backup : last?.lastGoodBackup,
+    };
+  }
+  const progress = outcome ? undefined : report?.progress;
+  if (!last) {
+    const [reason, message] = progress
+      ? ['Verifying', 'The first backup is being restored in a throwaway pod.']
+      : ['NotVerifiedYet', 'The first backup is verified once it is finished.'];
+    return {
+      status: progress ? { progress } : undefined,
+      conditions: condition({ status: 'Unknown', reason, message }),
+    };
+  }
+  const next = nextTime(last, plan);
+  const { result, reason = 'Verified', message = '' } = last;
+  return {
+    status: { ...last, progress, nextAt: next === Infinity ? undefined : timestamp(new Date(next)) },
+    conditions: condition({ status: result === 'Succeeded', reason, message }),
+  };
+}
+
+export function verificationTransitions(
+  before: ClusterStatus | undefined,
+  { verification }: ClusterStatus,
+): Transition[] {
+  if (!verification?.result || verification.finishedAt === before?.verification?.finishedAt) return [];
+  const { result, message = '' } = verification;
+  return [
+    result === 'Succeeded'
+      ? { type: 'Normal', reason: 'BackupVerified', message }
+      : { type: 'Warning', reason: 'VerificationFailed', message },
+  ];
+}
+
+function isEnabled({ spec, backup }: Wanted): boolean {
+  return backup !== undefined && spec.backup?.verification.enabled === true;
+}
+
+/** A result says nothing of another destination. */
+function lastOf({ cluster }: Seen, { backup }: Wanted): VerificationStatus | undefined {
+  const last = cluster.status?.verification;
+  return last?.result && last.destination === backup?.store.destination ? last : undefined;
+}
+
+/** However many times of the schedule have passed since the last run, one run serves them. */
+function nextTime({ result, finishedAt = '' }: VerificationStatus, { spec }: Wanted): number {
+  const since = new Date(finishedAt);
+  const scheduled = nextCronTime(spec.backup?.verification.schedule ?? '', since.getTime()) ?? Infinity;
+  return result === 'Failed' ? Math.min(scheduled, since.getTime() + RETRY_MS) : scheduled;
+}
+
+function reportOfPod(pod: Pod, now: number): VerificationReport {
+  const report = parseReport(pod.metadata.annotations?.[VERIFICATION_ANNOTATION]);
+  if (report?.outcome) return report;
+  const { phase, containerStatuses } = pod.status ?? {};
+  if (phase === 'Failed' || phase === 'Succeeded') {
+    const { reason = 'evicted', message = '' } = containerStatuses?.[0]?.state?.terminated ?? {};
+    const text = `The pod ${pod.metadata.name} ended with no result (${reason}). ${message.slice(-500)}`.trim();
+    return { progress: '', outcome: { ok: false, reason: 'PodFailed', message: text } };
+  }
+  const age = now - Date.parse(pod.metadata.creationTimestamp ?? '');
+  if (report && age > RUN_LIMIT_MS) {
+    const message = `The verification did not end within a day. Its last word: ${report.progress}`;
+    return { progress: '', outcome: { ok: false, reason: 'TimedOut', message } };
+  }
+  if (report) return report;
+  const { state, message = state } = viewInstance(pod.metadata.name, pod, undefined);
+  const progress = state === 'Starting' ? 'Starting its pod.' : message;
+  return { progress, outcome: age > START_LIMIT_MS ? notStarted(progress) : undefined };
+}
+
+function notStarted(why: string): VerificationOutcome {
+  const needs = 'It needs room for one more pod, and one more volume of the size of an instance.';
+  return { ok: false, reason: 'PodNotStarted', message: `The verification could not start: ${why} ${needs}` };
+}
+
+function parseReport(json: string | undefined): VerificationReport | undefined {
+  try {
+    return tryParseStored("The verification's report", verificationReportSchema, json);
+  } catch (error) {
+    // The cluster's status is made from it, which must not fail.
+    if (!(error instanceof NewerFormatError)) throw error;
+    return { progress: '', outcome: { ok: false, reason: 'FormatTooNew', message: error.message } };
+  }
+}

@@ -1,0 +1,45 @@
+import type { ObjectKey, ObjectMeta } from '../../../kube/objects';
+import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/names';
+
+export const FINALIZER = `${DATABASE_GROUP}/delete-data`;
+export const CLAIM_TEMPLATE = 'data';
+
+// A cluster's name holds no dot, so these collide with nothing that another cluster or a role derives.
+export const authorityName = (cluster: string): string => `${cluster}.ca`;
+export const agentRoleName = (cluster: string): string => `${cluster}.instance`;
+
+/** A cluster's name and namespace. */
+export interface ClusterKey {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** Nothing is copied from the cluster's own metadata, so Argo CD's tracking never reaches a child. */
+export function childMetadata(cluster: ClusterKey, name: string): ObjectMeta {
+  return { name, namespace: cluster.namespace, labels: clusterLabels(cluster.name) };
+}
+
+/** The cluster that a pod or a claim is labelled for. */
+export function clusterKeyOf({ metadata }: { metadata: ObjectMeta }): ObjectKey | undefined {
+  const name = metadata.labels?.[CLUSTER_LABEL];
+  return name === undefined ? undefined : { name, namespace: metadata.namespace };
+}
+
+/** The ordinal of the instance that would mount a claim of this name, if any would. */
+export function claimOrdinal(cluster: string, claim: string): number | undefined {
+  return ordinalAfter(`${CLAIM_TEMPLATE}-${cluster}-`, claim);
+}
+
+export function podOrdinal(cluster: string, pod: string): number | undefined {
+  return ordinalAfter(`${cluster}-`, pod);
+}
+
+function ordinalAfter(prefix: string, name: string): number | undefined {
+  const rest = name.startsWith(prefix) ? name.slice(prefix.length) : '';
+  return /^(0|[1-9]\d?)$/.test(rest) ? Number(rest) : undefined;
+}
+
+/** It resolves from every namespace, whatever the Kubernetes cluster's domain. */
+export function serviceHost(service: string, namespace: string): string {
+  return `${service}.${namespace}.svc`;
+}

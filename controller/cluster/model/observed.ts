@@ -1,0 +1,53 @@
+import type {
+  ConfigMap,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  ResourceQuota,
+  Service,
+  StatefulSet,
+  StorageClass,
+} from '../../../kube/resources';
+import type { BackupRequest } from '../../../lib/api/backup';
+import type { Cluster } from '../../../lib/api/cluster';
+import type { PodUser } from '../../../lib/api/postgresql-image';
+import type { ClusterRecord } from '../../../lib/api/record';
+import type { ObservedMonitors } from '../features/monitoring/monitors';
+import type { ObservedPooler } from '../features/pooler/deployment';
+import type { NodeState } from './nodes';
+
+/** A cluster and its children at one moment: all that the decisions go by. */
+export interface Observed {
+  readonly cluster: Cluster;
+  /** `undefined` while the record is lost, or there is no Lease. */
+  readonly record: ClusterRecord | undefined;
+  /** Whether `howdah pause` is in force. */
+  readonly pausedByCommand: boolean;
+  readonly statefulSet: StatefulSet | undefined;
+  readonly configMap: ConfigMap | undefined;
+  readonly readWriteService: Service | undefined;
+  /** By ordinal. */
+  readonly pods: readonly Pod[];
+  /** By ordinal, those of instances that were scaled away included. */
+  readonly claims: readonly PersistentVolumeClaim[];
+  /** By name. */
+  readonly storageClasses: ReadonlyMap<string, StorageClass>;
+  /** The IDs that its namespace was given, as on OpenShift. */
+  readonly assignedUser?: PodUser;
+  /** Its tenant's, if it is in one. */
+  readonly quota?: ResourceQuota;
+  /** By name or host name. */
+  readonly nodes: Pick<ReadonlyMap<string, NodeState>, 'get'>;
+  /** Those of the claims, by name. */
+  readonly volumes: ReadonlyMap<string, PersistentVolume>;
+  readonly pooler: ObservedPooler;
+  readonly monitors?: ObservedMonitors;
+  /** Those that are not finished. */
+  readonly backupRequests: readonly BackupRequest[];
+  /** The one that `bootstrap.restore.cluster` names. */
+  readonly sourceCluster?: Cluster;
+  /** The pod that tries the images of a major upgrade. */
+  readonly preflight?: Pod;
+  /** The throwaway pod and its claim, and the latest request by `howdah verify`. */
+  readonly verification: { readonly pod?: Pod; readonly claim?: PersistentVolumeClaim; readonly request?: string };
+}

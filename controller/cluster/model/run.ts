@@ -1,0 +1,37 @@
+import type { Selection } from '../../../kube/client';
+import type { KubeObject, Resource } from '../../../kube/objects';
+import { PersistentVolumeClaim } from '../../../kube/resources';
+import type { Cluster } from '../../../lib/api/cluster';
+import type { Reconciliation } from '../../runtime';
+import { claimOrdinal } from './names';
+
+export type Run = Reconciliation<Cluster>;
+
+/** The cluster's own child of this name, from the cache. */
+export function child<T extends KubeObject>(run: Run, resource: Resource<T>, name: string): T | undefined {
+  return run.children.get(resource, { name, namespace: run.key.namespace });
+}
+
+/** The object of this name, whoever's it is, from the API server. For decisions that a lagging cache must not make. */
+export function fetchOne<T extends KubeObject>(run: Run, resource: Resource<T>, name: string): Promise<T | undefined> {
+  return run.client.get(resource, { name, namespace: run.key.namespace }, { signal: run.signal });
+}
+
+/** The selected objects of the namespace, one by one, since a tenant can make more of them than fit into memory. */
+export async function* fetchEach<T extends KubeObject>(
+  run: Run,
+  resource: Resource<T>,
+  selection: Omit<Selection, 'namespace'> = {},
+): AsyncGenerator<T> {
+  const options = { ...selection, namespace: run.key.namespace, signal: run.signal };
+  for await (const page of run.client.pages(resource, options)) yield* page.items;
+}
+
+/** The claims that an instance of this cluster would mount, whoever's they are, from the API server. */
+export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
+  const claims: PersistentVolumeClaim[] = [];
+  for await (const claim of fetchEach(run, PersistentVolumeClaim)) {
+    if (claimOrdinal(run.key.name, claim.metadata.name) !== undefined) claims.push(claim);
+  }
+  return claims;
+}

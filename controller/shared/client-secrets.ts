@@ -1,0 +1,32 @@
+import type { Secret } from '../../kube/resources';
+import { clientSecretName, roleSecretName } from '../../lib/api/access-names';
+import { type Cluster, clusterKind } from '../../lib/api/cluster';
+import type { ClientSpec } from '../../lib/api/cluster-access';
+import type { AccessProblem } from '../../lib/api/instance-access';
+import type { Tenant } from '../../lib/api/tenant';
+import { publishedLogin } from '../cluster/features/access/role-secret';
+import { type Cache, ownerKeyOf } from '../runtime';
+import { childMetadata as tenantChildMetadata } from './tenant-metadata';
+
+/** Why the client's side does not agree, if it does not. */
+export function objection(tenant: Tenant | undefined, client: string, provider: string): AccessProblem | undefined {
+  if (!tenant || tenant.metadata.deletionTimestamp) {
+    return { reason: 'NoSuchTenant', message: `${client} is not a tenant. Declare it, or correct spec.clients.` };
+  }
+  if (tenant.spec?.network?.allowTo?.includes(provider)) return undefined;
+  const message = `The tenant ${client} has not agreed. Add ${provider} to its spec.network.allowTo.`;
+  return { reason: 'NotAllowedByTenant', message };
+}
+
+/** The copy for a client. There is none while the role's Secret is missing or edited, or is somebody else's. */
+export function buildClientSecret(
+  { metadata: { name, namespace = '' } }: Pick<Cluster, 'metadata'>,
+  client: Pick<ClientSpec, 'namespace' | 'role'>,
+  secrets: Pick<Cache<Secret>, 'get'>,
+): Secret | undefined {
+  const source = secrets.get({ name: roleSecretName(name, client.role), namespace });
+  const owner = source && ownerKeyOf(source, clusterKind.kind);
+  if (owner?.name !== name || !publishedLogin(source, client.role)) return undefined;
+  const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
+  return { metadata, data: source?.data };
+}

@@ -1,0 +1,43 @@
+import { stopsPods } from '../../../../controller/cluster/core/hibernation';
+import { buildInstanceConfig, buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
+import { planCluster } from '../../../../controller/cluster/core/plan';
+import { clusterStatus } from '../../../../controller/cluster/core/status';
+import { findCondition } from '../../../../lib/api/conditions';
+import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
+
+const spec = { hibernated: true };
+const sleeping = planCluster(observed({ spec }), settings);
+const woken: Changes = {
+  configMap: buildInstanceConfigMap(sleeping, buildInstanceConfig(sleeping)),
+  record: record({ quorum: { standbys: [], k: 0 } }),
+};
+
+test.each<[string, Changes, boolean, boolean, string, string]>([
+  ['the agents are told first', { spec, pods: [pod(0, { generation: 0 })] }, true, false, 'Running', 'Hibernating'],
+  ['then the pods stop', { spec }, true, true, 'Running', 'Hibernating'],
+  ['they are stopping', { spec, replicas: 0 }, true, true, 'Pending', 'Hibernating'],
+  ['it sleeps', { spec, replicas: 0, pods: [] }, true, true, 'Succeeded', 'Hibernated'],
+  [
+    'waking waits for an asynchronous primary',
+    { ...woken, pods: [pod(1), pod(2)] },
+    true,
+    false,
+    'Pending',
+    'PodMissing',
+  ],
+  ['until it serves', woken, false, false, 'Running', 'Settled'],
+  [
+    'but not for a synchronous one',
+    { ...woken, record: record(), pods: [pod(1)] },
+    false,
+    false,
+    'Pending',
+    'PodMissing',
+  ],
+])('%s', (_, changes, noFailover, stops, phase, progressing) => {
+  const seen = observed(changes);
+  const plan = planCluster(seen, settings);
+  const status = clusterStatus(seen, plan, { failures: [] }, NOW);
+  expect([buildInstanceConfig(plan).paused, stopsPods(seen, plan)]).toEqual([noFailover, stops]);
+  expect([status.phase, findCondition(status.conditions, 'Progressing')?.reason]).toEqual([phase, progressing]);
+});

@@ -1,0 +1,28 @@
+import { foreignClaims, type Origin, originOf } from '../../../../controller/cluster/core/lease';
+import type { KubeObject } from '../../../../kube/objects';
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { claim, observed } from '../fixtures';
+
+const unlabelled = (name: string): KubeObject => ({ metadata: { name } });
+const going = { metadata: { ...claim(0).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' } };
+const ownedBy = (uid: string): KubeObject => ({
+  metadata: { name: 'db', ownerReferences: [{ apiVersion: '', kind: '', name: 'db', uid }] },
+});
+
+test.each<[string, ClusterStatus, KubeObject[], KubeObject | undefined, Origin]>([
+  ['nothing exists', { phase: 'Pending' }, [], undefined, 'new'],
+  ["only another cluster's claims exist", {}, [unlabelled('data-db-1-0')], undefined, 'new'],
+  ["a former owner's StatefulSet is being collected", {}, [], ownedBy('former'), 'new'],
+  ['a claim exists, even of an instance that was scaled away', {}, [claim(7)], undefined, 'existed'],
+  ['its StatefulSet may be making claims', {}, [], ownedBy('uid'), 'existed'],
+  ['it has run, and all its claims are gone', { version: '16.4' }, [], undefined, 'existed'],
+  ['one claim is going, and one stays', {}, [going, claim(1)], undefined, 'existed'],
+  ['the claims were deleted to start afresh', {}, [going], undefined, 'claims-going'],
+])('when %s', (_, status, claims, statefulSet, origin) => {
+  expect(originOf(observed({ status }).cluster, claims, statefulSet)).toBe(origin);
+});
+
+test('a claim is foreign if a pod would mount it, and it lacks our labels', () => {
+  const claims = [claim(0), ...['data-db-1', 'data-db-3', 'data-db-01', 'data-db-1-0'].map(unlabelled)];
+  expect(foreignClaims('db', 3, claims)).toEqual([unlabelled('data-db-1')]);
+});

@@ -1,0 +1,168 @@
+import { catalogEntry } from '../../../../controller/cluster/core/image';
+import { planCluster } from '../../../../controller/cluster/core/plan';
+import { buildStatefulSet } from '../../../../controller/cluster/core/pod-template';
+import { restartRequest, rolloutStep } from '../../../../controller/cluster/core/rollout/decide';
+import { rolloutFindings } from '../../../../controller/cluster/core/rollout/status';
+import type { Pod } from '../../../../kube/resources';
+import type { ClusterSpec } from '../../../../lib/api/cluster';
+import { clusterChanges, gravestEffect } from '../../../../lib/api/cluster-changes';
+import type { InstanceReport } from '../../../../lib/api/instance';
+import { initialRecord } from '../../../../lib/api/record';
+import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
+
+type Said = Partial<InstanceReport>;
+
+const fresh = (ordinal: number, said: Said = {}): Pod =>
+  pod(ordinal, { lagBytes: 0, startedAt: `t${ordinal}`, ...said });
+const aged = (made: Pod): Pod => ({
+  ...made,
+  metadata: { ...made.metadata, labels: { 'controller-revision-hash': 'zero' } },
+});
+const old = (ordinal: number, said: Said = {}): Pod => aged(fresh(ordinal, said));
+const all = (make: typeof fresh, said: Said = {}): Pod[] => [0, 1, 2].map((ordinal) => make(ordinal, said));
+
+const raised: Said = { pendingRestart: ['max_connections'] };
+const lowered: Said = { ...raised, primaryFirst: ['max_connections'] };
+const mixed: Said = { ...lowered, pendingRestart: ['max_connections', 'shared_buffers'] };
+const refusing: Said = { configurationError: 'It cannot start.' };
+const crashing = pod(1, null, {
+  containerStatuses: [{ name: 'postgresql', state: { waiting: { reason: 'CrashLoopBackOff' } } }],
+} as Pod['status']);
+const closed: Partial<ClusterSpec> = { maintenance: { window: 'Sun:03:00-Sun:04:00' } };
+const lone: Changes = { spec: { instances: 1 }, replicas: 1, record: record({ quorum: { standbys: [], k: 0 } }, [0]) };
+const standby: Changes = { spec: { standby: { host: 'old', credentialsSecret: 's' } }, record: initialRecord() };
+
+function given(changes: Changes) {
+  const seen = observed(changes);
+  return [seen, planCluster(seen, settings), NOW] as const;
+}
+
+test.each<[string, Changes, string]>([
+  ['nothing is due', { pods: all(fresh), spec: closed }, 'done'],
+  ['a standby goes first', { pods: all(old) }, 'replace db-1'],
+  ['then the next', { pods: [old(0), fresh(1), old(2)] }, 'replace db-2'],
+  ['the primary goes last', { pods: [old(0), fresh(1), fresh(2)] }, 'replace db-0'],
+  ['a missing pod is waited for', { pods: [old(0), old(2)] }, 'wait db-1'],
+  ['so is one that lags', { pods: [old(0), fresh(1, { lagBytes: 2 ** 30 }), old(2)] }, 'wait db-1'],
+  ['one that has lost its stream', { pods: [old(0), fresh(1, { state: 'NotStreaming' }), old(2)] }, 'wait db-1'],
+  ['one with an earlier spec', { pods: [old(0), old(1), old(2, { generation: 0 })] }, 'wait db-2'],
+  ['one that is copying', { pods: [old(0), old(1), old(2, { ready: false, state: 'Copying' })] }, 'wait db-2'],
+  [
+    'one outside the quorum',
+    { pods: [old(0), fresh(1), old(2)], record: record({ quorum: { standbys: ['db-2/v'], k: 1 } }) },
+    'wait db-1',
+  ],
+  ['one that is leaving', { pods: all(old), spec: { instances: 2 } }, 'wait db-2'],
+  ['an election', { pods: all(old), record: record({ term: 3 }) }, 'wait db-0'],
+  ['a lost record', { pods: all(old), record: undefined }, 'wait db-0'],
+  ['an outdated standby that is down goes first', { pods: [old(0), old(1), old(2, { ready: false })] }, 'replace db-2'],
+  ['the window is closed', { pods: all(old), spec: closed }, 'wait-for-window'],
+  ['it closes half-way', { pods: [old(0), fresh(1), fresh(2)], spec: closed }, 'wait-for-window'],
+  ['a new pod that crashes stops it', { pods: [old(0), crashing, old(2)] }, 'wait db-1'],
+  [
+    'the revert replaces that pod, window or not',
+    { pods: [fresh(0), aged(crashing), fresh(2)], spec: closed },
+    'replace db-1',
+  ],
+  ['a setting restarts a standby in its pod', { pods: all(fresh, raised) }, 'restart db-1'],
+  ['and the primary by a switchover', { pods: [fresh(0, raised), fresh(1), fresh(2)] }, 'switchover db-0'],
+  ['a lowered one begins with the primary', { pods: all(fresh, lowered) }, 'restart db-0'],
+  ['standbys then replay that', { pods: [fresh(0), fresh(1, lowered), fresh(2, lowered)] }, 'wait db-1'],
+  ['what else changes is tried on standbys before', { pods: all(fresh, mixed) }, 'restart db-1'],
+  [
+    'an outdated primary lowers before it hands over',
+    { pods: [old(0, lowered), fresh(1, lowered), fresh(2, lowered)] },
+    'restart db-0',
+  ],
+  ['a refused setting stops it', { pods: [fresh(0, raised), fresh(1, refusing), fresh(2, raised)] }, 'stopped db-1'],
+  ['a new pod may accept what old ones refuse', { pods: all(old, refusing) }, 'replace db-1'],
+  ['one instance restarts in its pod', { ...lone, pods: [fresh(0, raised)] }, 'restart db-0'],
+  ['or gets a new one, which also lowers', { ...lone, pods: [old(0, lowered)] }, 'replace db-0'],
+  ['a standby cluster restarts by its pods', { ...standby, pods: all(fresh, raised) }, 'replace db-0'],
+  ['and never for what its source keeps high', { ...standby, pods: all(fresh, lowered) }, 'wait-for-source'],
+  ['paused', { pods: all(old), spec: { paused: true } }, 'done'],
+  ['paused by command', { pods: all(old), pausedByCommand: true }, 'done'],
+  ['hibernating', { pods: all(old), spec: { hibernated: true } }, 'done'],
+])('%s', (_, changes, expected) => {
+  const step = rolloutStep(...given(changes));
+  expect('instance' in step ? `${step.kind} ${step.instance}` : step.kind).toBe(expected);
+});
+
+test('a request to restart names one start of one server', () => {
+  expect(restartRequest(...given({ pods: all(fresh, raised) }))).toEqual({
+    kind: 'restart',
+    pod: 'db-1',
+    startedAt: 't1',
+  });
+  expect(restartRequest(...given({ pods: all(fresh, raised), spec: closed }))).toBeUndefined();
+});
+
+function templateFor(spec: Partial<ClusterSpec>, platform = settings) {
+  const plan = planCluster(observed({ spec }), platform);
+  return buildStatefulSet(plan, plan.spec.storage, platform).spec!.template;
+}
+
+test('the wait names the instances, the changes and the time', () => {
+  const { image } = given({})[1];
+  const made = (ordinal: number): Pod => {
+    const { metadata, status } = old(ordinal, raised);
+    const annotations = { ...metadata.annotations, ...templateFor({}).metadata?.annotations };
+    return { metadata: { ...metadata, annotations }, spec: { containers: [{ name: 'postgresql', image }] }, status };
+  };
+  const spec = { ...closed, resources: { limits: { cpu: 2 } } };
+  expect(rolloutFindings(...given({ pods: all(made), spec }))).toEqual({
+    status: {
+      instances: ['db-0', 'db-1', 'db-2'],
+      changes: ['spec.resources', 'max_connections'],
+      notBefore: '2026-06-07T03:00:00Z',
+    },
+    pending: { reason: 'OutsideMaintenanceWindow', message: expect.stringContaining('opens at 2026-06-07T03:00:00Z') },
+  });
+});
+
+test.each<Partial<ClusterSpec>>([
+  { instances: 5 },
+  { version: '16.5' },
+  { image: 'postgis:16' },
+  { storage: { size: '20Gi' } },
+  { resources: { requests: { memory: '2Gi' } } },
+  { parameters: { work_mem: '8MB' } },
+  { roles: [{ name: 'reader' }], databases: [{ name: 'orders' }] },
+  { networking: { port: 6543 } },
+  { networking: { ssl: false, dnsNames: ['db.example.com'], serviceType: 'NodePort', issuerRef: { name: 'ca' } } },
+  { highAvailability: { failoverTimeout: '9s' } },
+  { scheduling: { priorityClassName: 'high' } },
+  { podMetadata: { labels: { team: 'blue' } } },
+  { serviceAccount: { annotations: { role: 'backups' } } },
+  { pooler: {} },
+  { monitoring: { enabled: true } },
+  { monitoring: { enabled: true, exporterImage: 'exporter:1' } },
+  { security: { encryption: { enabled: true } } },
+  closed,
+])('the pod template changes for %j exactly if a rolling restart is foretold', (spec) => {
+  const before = observed().cluster.spec;
+  const foretold = gravestEffect(clusterChanges(before, { ...before, ...spec })) === 'RollingRestart';
+  expect(JSON.stringify(templateFor(spec)) !== JSON.stringify(templateFor({}))).toBe(foretold);
+});
+
+describe('the catalog', () => {
+  const moved = { ...settings, catalog: { '16': 'pg:16.9', '16.2': 'pg:16.2' } };
+  const status = { catalogEntry: { version: '16', image: 'running:16' } };
+
+  test.each<[string, Partial<ClusterSpec>, string]>([
+    ['moves no cluster by itself', {}, 'running:16'],
+    ['is followed with autoUpgrade', { maintenance: { autoUpgrade: true } }, 'pg:16.9'],
+    ['is asked for another version', { version: '16.2' }, 'pg:16.2'],
+    ['yields to spec.image', { image: 'postgis', maintenance: { autoUpgrade: true } }, 'postgis'],
+  ])('%s', (_, spec, image) => expect(planCluster(observed({ spec, status }), moved).image).toBe(image));
+
+  test.each<[string, Changes, object | undefined]>([
+    ['is noted once every pod runs it', {}, status.catalogEntry],
+    ['stays while another is rolled out', { status, spec: { version: '16.2' } }, status.catalogEntry],
+    ['stays while another major is asked for', { status, spec: { version: '17' } }, status.catalogEntry],
+    ['is forgotten under spec.image', { status, spec: { image: 'running:16' } }, undefined],
+  ])('its entry %s', (_, changes, expected) => {
+    const seen = observed(changes);
+    expect(catalogEntry(seen, planCluster(seen, { ...settings, catalog: { '16': 'running:16' } }))).toEqual(expected);
+  });
+});

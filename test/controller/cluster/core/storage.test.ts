@@ -1,0 +1,80 @@
+import { planCluster } from '../../../../controller/cluster/core/plan';
+import {
+  misfitClaims,
+  needsNewTemplate,
+  REQUESTED_ANNOTATION,
+  resizes,
+  storageFindings,
+} from '../../../../controller/cluster/core/storage/resize';
+import type { PersistentVolumeClaim } from '../../../../kube/resources';
+import { type Changes, claim, observed, settings } from '../fixtures';
+
+const sized = (size: string, storageClass?: string): Changes => ({ spec: { storage: { size, storageClass } } });
+const fixed = new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]);
+
+/** It has 10Gi, and the controller has asked for more. */
+function growing(size: string, status: object = {}): PersistentVolumeClaim {
+  const made = claim(0, size, { capacity: { storage: '10Gi' }, ...status });
+  return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: size } } };
+}
+
+test.each<[string, Changes, string[], boolean, string | undefined]>([
+  ['the same size in other units', sized('10240Mi'), [], false, undefined],
+  ['claims grow first', sized('20Gi'), ['20Gi'], false, 'GrowingVolumes'],
+  ['and are asked once', { ...sized('20Gi'), claims: [growing('20Gi')] }, [], false, 'GrowingVolumes'],
+  ['then the template follows', { ...sized('20Gi'), claims: [claim(0, '20Gi')] }, [], true, 'UpdatingClaimTemplate'],
+  ['a class that cannot expand', { ...sized('20Gi'), storageClasses: fixed }, [], false, 'StorageClassCannotExpand'],
+  [
+    'a size that the provider refuses',
+    {
+      ...sized('10Ti'),
+      claims: [growing('10Ti', { allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } })],
+    },
+    [],
+    false,
+    'VolumeResizeFailed',
+  ],
+  ['is corrected', { ...sized('20Gi'), claims: [growing('10Ti')] }, ['20Gi'], false, 'GrowingVolumes'],
+  ['or reverted as far as Kubernetes allows', { claims: [growing('10Ti')] }, ['10241Mi'], false, undefined],
+  ['which is done once', { claims: [growing('10241Mi')] }, [], false, undefined],
+  [
+    "a person's own request stands",
+    { claims: [claim(0, '1Ti', { capacity: { storage: '10Gi' } })] },
+    [],
+    false,
+    undefined,
+  ],
+  ['a claim that was scaled away is left', { claims: [claim(0), claim(7, '1Gi')] }, [], false, undefined],
+  ['another class goes into the template', sized('10Gi', 'fast'), [], true, 'UpdatingClaimTemplate'],
+])('%s', (_, changes, requests, remade, reason) => {
+  const seen = observed({ claims: [claim(0)], ...changes });
+  const plan = planCluster(seen, settings);
+  const { pending, underWay } = storageFindings(seen, plan);
+  expect(resizes(seen, plan).map(({ size }) => size)).toEqual(requests);
+  expect([needsNewTemplate(seen, plan), (pending ?? underWay)?.reason]).toEqual([remade, reason]);
+});
+
+test.each<[string, PersistentVolumeClaim['spec'], string, string, boolean]>([
+  ['a mistyped size', { resources: { requests: { storage: '10Ti' } } }, 'Pending', '1', true],
+  ['a mistyped class', { storageClassName: 'fsat' }, 'Pending', '1', true],
+  ['a class that was corrected within the second', { storageClassName: 'fsat' }, 'Pending', '2', true],
+  ['nothing wrong', {}, 'Pending', '1', false],
+  ['a volume', { storageClassName: 'fsat' }, 'Bound', '1', false],
+  ['a volume that is lost', { storageClassName: 'fsat' }, 'Lost', '1', false],
+  ['a volume on its way', { storageClassName: 'fsat', volumeName: 'v' }, 'Pending', '1', false],
+  [
+    'a snapshot',
+    { storageClassName: 'fsat', dataSourceRef: { kind: 'VolumeSnapshot', name: 's' } },
+    'Pending',
+    '1',
+    false,
+  ],
+  ['what a webhook made of the latest template', { storageClassName: 'fsat' }, 'Pending', '3', false],
+])('whether a claim with %s is made again', (_, spec, phase, creationTimestamp, replaced) => {
+  const made = claim(0, '10Gi', { phase });
+  const seen = observed({
+    claims: [{ ...made, metadata: { ...made.metadata, creationTimestamp }, spec: { ...made.spec, ...spec } }],
+  });
+  const statefulSet = { ...seen.statefulSet, metadata: { name: 'db', creationTimestamp: '2' } };
+  expect(misfitClaims({ ...seen, statefulSet }, planCluster(seen, settings))).toHaveLength(replaced ? 1 : 0);
+});

@@ -1,0 +1,84 @@
+import { X509Certificate } from 'node:crypto';
+import { buildAgentRole } from '../../../../../controller/cluster/core/rbac';
+import {
+  certificateNames,
+  ensureAuthority,
+  ensureInstanceCertificate,
+  type KeyPair,
+} from '../../../../../controller/cluster/features/access/certificates';
+import { clusterControllerRules } from '../../../../../lib/platform/cluster-access';
+import { NOW } from '../../fixtures';
+
+const cluster = { name: 'db', namespace: 'team' };
+const names = certificateNames(cluster, ['db.example.com']);
+const after = (days: number) => new Date(NOW.getTime() + days * 86_400_000);
+
+describe('certificates', () => {
+  let authority: KeyPair;
+  let pair: KeyPair;
+  beforeAll(async () => {
+    authority = await ensureAuthority(cluster, {}, NOW);
+    pair = await ensureInstanceCertificate(authority, names, {}, NOW);
+  });
+
+  test("an instance's serves every name, for servers and clients", () => {
+    const certificate = new X509Certificate(pair.certificate);
+    const hosts = ['instance.howdah.internal', 'localhost', 'db-rw', 'db-ro.team', 'db-rw.team.svc.cluster.local'];
+    for (const host of [...hosts, 'db-2.db-pods.team.svc', 'db.example.com']) {
+      expect([host, certificate.checkHost(host) !== undefined]).toEqual([host, true]);
+    }
+    expect(certificate.checkHost('other-rw.team.svc')).toBeUndefined();
+    expect(certificate).toMatchObject({ subject: 'CN=howdah-instance', ca: false });
+    expect(certificate.keyUsage).toEqual(['1.3.6.1.5.5.7.3.1', '1.3.6.1.5.5.7.3.2']);
+    expect(certificate.checkIssued(new X509Certificate(authority.certificate))).toBe(true);
+  });
+
+  test('sound ones are kept', async () => {
+    expect(await ensureAuthority(cluster, authority, after(2000))).toEqual(authority);
+    expect(await ensureInstanceCertificate(authority, names, pair, after(240))).toEqual(pair);
+    expect(await ensureInstanceCertificate(authority, names, pair, after(6.99), 7 * 86_400_000)).toEqual(pair);
+  });
+
+  test.each<[string, () => Promise<KeyPair>]>([
+    ['it nears expiry', () => ensureInstanceCertificate(authority, names, pair, after(250))],
+    ['its key is due for rotation', () => ensureInstanceCertificate(authority, names, pair, after(7), 7 * 86_400_000)],
+    ['a name is added', () => ensureInstanceCertificate(authority, [...names, 'new.example.com'], pair, NOW)],
+    ['a name is removed', () => ensureInstanceCertificate(authority, names.slice(0, -1), pair, NOW)],
+    ['it is damaged', () => ensureInstanceCertificate(authority, names, { ...pair, certificate: 'x' }, NOW)],
+    ['its key is another', () => ensureInstanceCertificate(authority, names, { ...pair, key: authority.key }, NOW)],
+    [
+      'the authority is new',
+      async () => ensureInstanceCertificate(await ensureAuthority(cluster, {}, NOW), names, pair, NOW),
+    ],
+  ])("an instance's is issued again when %s", async (_, ensure) => {
+    const issued = await ensure();
+    expect([pair.key, authority.key]).not.toContain(issued.key);
+  });
+
+  test('a client that saved the authority verifies what its renewal signs', async () => {
+    const renewed = await ensureAuthority(cluster, authority, after(3000));
+    expect(renewed.certificate).not.toBe(authority.certificate);
+    const issued = new X509Certificate((await ensureInstanceCertificate(renewed, names, {}, after(3000))).certificate);
+    const saved = new X509Certificate(authority.certificate);
+    expect([issued.checkIssued(saved), issued.verify(saved.publicKey)]).toEqual([true, true]);
+  });
+
+  test('a certificate that is no authority is not used as one', async () => {
+    expect((await ensureAuthority(cluster, pair, NOW)).key).not.toBe(pair.key);
+  });
+});
+
+describe("an agent's Role", () => {
+  test('grants nothing that the controller lacks', () => {
+    const { rules } = buildAgentRole(cluster, { configMap: 'a', secret: 'b', lease: 'c', service: 'd', pods: ['e'] });
+    expect(rules).toHaveLength(6);
+    for (const { resources, verbs } of rules!) {
+      const held = clusterControllerRules.find((rule) => rule.resources.includes(resources![0]!));
+      expect(held?.verbs).toEqual(expect.arrayContaining(verbs));
+    }
+  });
+
+  test('has no rule at all for an object that is not ours, since one without names covers them all', () => {
+    expect(buildAgentRole(cluster, { pods: [] }).rules!.map(({ resources }) => resources)).toEqual([['events']]);
+  });
+});

@@ -1,0 +1,14 @@
+import { type Plan, planCluster } from '../../../../../controller/cluster/core/plan';
+import type { Secret } from '../../../../../kube/resources';
+import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import { observed, settings } from '../../fixtures';
+
+export const DAY_MS = 86_400_000;
+
+export const planOf = (spec: Partial<ClusterSpec> = {}): Plan => planCluster(observed({ spec }), settings);
+
+/** As the API server stores it. */
+export function stored({ metadata = { name: 'any' }, stringData = {} }: Partial<Secret>): Secret {
+  const entries = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(text).toString('base64')] as const);
+  return { metadata, data: Object.fromEntries(entries) };
+}

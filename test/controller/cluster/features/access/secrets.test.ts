@@ -1,0 +1,82 @@
+import { externalPassword } from '../../../../../controller/cluster/features/access/passwords';
+import { buildRoleSecret, publishedLogin } from '../../../../../controller/cluster/features/access/role-secret';
+import { planOf, stored } from './fixtures';
+
+describe("a role's Secret", () => {
+  const name = `o'dd/ @:?`;
+  const login = { name: `${name}.alt`, password: 'a/b@c&d=%\n' };
+  const plan = planOf({ networking: { port: 6000 }, roles: [{ name }], databases: [{ name: 'a/b?', owner: name }] });
+  const secret = buildRoleSecret(plan, { name, grants: [] }, login, 'ca');
+
+  test('keeps names and the password as text in both URIs', () => {
+    const data = secret.stringData!;
+    expect(data.uri).toContain(`//${data['uri-userinfo']}@${data.host}:${data.port}/${data['uri-dbname']}?`);
+    const uri = new URL(data.uri!);
+    const parts = [uri.host, uri.username, uri.password, uri.pathname].map(decodeURIComponent);
+    expect(parts).toEqual(['db-rw.team.svc:6000', login.name, login.password, '/a/b?']);
+    expect(uri.searchParams.get('sslmode')).toBe('require');
+    const jdbc = new URL(data['jdbc-uri']!.slice('jdbc:'.length)).searchParams;
+    expect([jdbc.get('user'), jdbc.get('password')]).toEqual([login.name, login.password]);
+  });
+
+  test('has the time-outs of libpq and pgJDBC in their URIs', () => {
+    const { stringData } = buildRoleSecret(planOf(), { name: 'app', grants: [] }, { name: 'app', password: 'p' }, 'ca');
+    expect(stringData).toMatchObject({
+      uri:
+        'postgresql://app:p@db-rw.team.svc:5432/app?sslmode=require&connect_timeout=5&tcp_user_timeout=10000' +
+        '&keepalives_idle=4&keepalives_interval=2&keepalives_count=3',
+      'jdbc-uri':
+        'jdbc:postgresql://db-rw.team.svc:5432/app?user=app&password=p&sslmode=require&connectTimeout=5&tcpKeepAlive=true',
+    });
+  });
+
+  test('has URIs that do not insist on a writable server', () => {
+    const { uri, 'jdbc-uri': jdbc } = secret.stringData!;
+    expect(`${uri} ${jdbc}`).not.toMatch(/target_session_attrs|targetServerType/);
+  });
+
+  test('is believed only while it is intact, and only for its own role', () => {
+    const edited = (change: object) => stored({ ...secret, stringData: { ...secret.stringData, ...change } });
+    expect(publishedLogin(edited({}), name)).toEqual(login);
+    expect(publishedLogin(edited({}), 'other')).toBeUndefined();
+    expect(publishedLogin(edited({ password: 'edited' }), name)).toBeUndefined();
+    expect(publishedLogin(edited({ username: 'postgres' }), name)).toBeUndefined();
+  });
+});
+
+describe('an external password', () => {
+  const read = (value: string | Buffer, key = 'password') => {
+    const data = { password: Buffer.from(value).toString('base64') };
+    return externalPassword('db', 'r', { name: 's', key }, { metadata: { name: 's' }, data });
+  };
+
+  test.each([`it's "x"; \\\n`, 'pässwörd 密码'])('%j is taken as it is', (password) => {
+    expect(read(password)).toEqual({ password });
+  });
+
+  test.each([
+    ['hunter2\0'],
+    ['hunter2\u00a0'],
+    ['hunter2\u00ad'],
+    ['hunter2ﬁ'],
+    ['hunter2'.repeat(80)],
+    [Buffer.from([255])],
+  ])('one that drivers would disagree on is refused, and not quoted (%#)', (value) => {
+    expect(read(value)).toEqual({
+      problem: { reason: 'PasswordUnusable', message: expect.not.stringContaining('hunter2') },
+    });
+  });
+
+  test("one in the role's own Secret is refused", () => {
+    expect(externalPassword('db', 'r', { name: 'db-r', key: 'password' }, undefined).problem).toEqual({
+      reason: 'NameConflict',
+      message: expect.stringContaining('Give yours another name'),
+    });
+  });
+
+  test.each([
+    ['', 'password'],
+    ['x', 'other'],
+    ['x', 'constructor'],
+  ])('%j under %s is missing', (value, key) => expect(read(value, key).problem?.reason).toBe('PasswordSecretMissing'));
+});

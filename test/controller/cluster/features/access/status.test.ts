@@ -1,0 +1,60 @@
+import { viewInstances } from '../../../../../controller/cluster/core/status/health';
+import { ensureAuthority } from '../../../../../controller/cluster/features/access/certificates';
+import type { Credentials } from '../../../../../controller/cluster/features/access/credentials';
+import { nextIdentities } from '../../../../../controller/cluster/features/access/identities';
+import { accessFindings, type AccessOutcome } from '../../../../../controller/cluster/features/access/status';
+import type { InstanceReport } from '../../../../../lib/api/instance';
+import { NOW, observed, pod } from '../../fixtures';
+import { planOf } from './fixtures';
+
+const plan = planOf({ roles: [{ name: 'app' }], security: { authentication: { passwordRotation: 'weekly' } } });
+const current = { name: 'app', password: 'hunter2', id: 'a', since: NOW.toISOString() };
+const has = { access: { logins: ['a'], generation: 1, problems: [] } };
+const lacks = { access: { ...has.access, logins: [] } };
+const failure = { reason: 'ExtensionFailed', message: 'No.' };
+let credentials: Credentials;
+
+beforeAll(async () => {
+  const signers = { authority: await ensureAuthority(plan, {}, NOW), issued: undefined };
+  const identities = await nextIdentities(plan, {}, signers, {
+    now: NOW,
+    confirmed: true,
+    published: true,
+    overlapMs: 0,
+  });
+  credentials = { ...identities, ledger: { format: 1, roles: [{ role: 'app', current }] } };
+});
+
+function findings(reports: Partial<InstanceReport>[], outcome: AccessOutcome = {}) {
+  const pods = reports.map((said, ordinal) => pod(ordinal, { certificates: 'digest', ...said }));
+  const instances = viewInstances(observed({ pods }), plan);
+  return accessFindings(plan, instances, { credentials, ...outcome }, undefined);
+}
+
+test.each<[string, Partial<InstanceReport>[], string]>([
+  ['every instance has the login', [has, has, has], 'Applied'],
+  ['only one that does not serve lacks it', [has, has, { ...lacks, ready: false }], 'Applied'],
+  ['a standby that serves lacks it', [has, has, lacks], 'ApplyingAccess'],
+  ['the primary is a generation behind', [{ access: { ...has.access, generation: 0 } }, has], 'ApplyingAccess'],
+  ['an agent is from before roles were kept', [has, { certificates: undefined }], 'AgentOutdated'],
+  ['no primary serves', [{ ...has, ready: false }, has], 'WaitingForPrimary'],
+  ['the primary has met a failure', [{ access: { ...has.access, problems: [failure] } }, lacks], 'ExtensionFailed'],
+])('when %s', (_, reports, reason) => {
+  const { conditions, progress } = findings(reports);
+  expect(conditions[0]).toMatchObject({ type: 'AccessApplied', status: reason === 'Applied', reason });
+  expect(progress !== undefined).toBe(reason === 'ApplyingAccess');
+});
+
+test('the status tells when a password is due, and not what it is', () => {
+  const all = findings([has]);
+  expect(all.status.roles).toEqual([
+    {
+      name: 'app',
+      secret: 'db-app',
+      login: 'app',
+      passwordSince: '2026-06-01T12:00:00Z',
+      nextRotation: '2026-06-08T12:00:00Z',
+    },
+  ]);
+  expect(JSON.stringify(all)).not.toContain('hunter2');
+});

@@ -1,0 +1,60 @@
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { advisorConfigOf, advisorFindings } from '../../../../../controller/cluster/features/advisor';
+import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import { clusterChanges } from '../../../../../lib/api/cluster-changes';
+import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import type { AdvisorReport } from '../../../../../lib/api/index-advisor';
+import { observed, pod, record, settings } from '../../fixtures';
+
+const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>
+  planCluster(observed({ spec: { indexAdvisor } }), settings);
+
+function findings(...reports: (AdvisorReport | undefined)[]) {
+  const views = reports.map((advisor, n) => viewInstance(`db-${n}`, pod(n, { advisor }), record()));
+  return advisorFindings(planOf({ mode: 'Recommend' }), views, views[0]);
+}
+
+const analyzedAt = '2026-06-01T12:00:00Z';
+
+test('an advisor that is off has no configuration, status or condition', () => {
+  expect(advisorConfigOf(planOf(undefined))).toBeUndefined();
+  expect(advisorFindings(planOf(undefined), [], undefined)).toEqual({ conditions: [] });
+});
+
+test('the budget is a tenth of the volume, unless one is given', () => {
+  expect(advisorConfigOf(planOf({ mode: 'Apply' }))).toMatchObject({ apply: true, budgetBytes: 2 ** 30 });
+  expect(advisorConfigOf(planOf({ mode: 'Apply', diskBudget: '1Mi' }))).toMatchObject({ budgetBytes: 2 ** 20 });
+});
+
+test.each<[AdvisorReport | undefined, boolean, string]>([
+  [undefined, false, 'Starting'],
+  [{ recommendations: [] }, false, 'Starting'],
+  [{ obstacle: { reason: 'HypoPGMissing', message: '' } }, false, 'HypoPGMissing'],
+  [{ analyzedAt, recommendations: [] }, true, 'NothingToRecommend'],
+])('%j gives %s, %s', (report, status, reason) => {
+  expect(findings(report).conditions).toMatchObject([{ type: 'IndexAdvisorReady', status, reason }]);
+});
+
+test.each<[(AdvisorReport | undefined)[], string[]]>([
+  [[], ['a', 'b']],
+  [[{ unscanned: ['a', 'b'] }, { unscanned: ['b', 'c'] }], ['b']],
+  [[{ unscanned: ['a', 'b'] }, undefined], []],
+])('with standbys that report %j, %j are unused', (standbys, expected) => {
+  const unused = ['a', 'b'].map((key) => ({ key, index: key, database: 'app', table: 't', sizeBytes: 1 }));
+  expect(findings({ analyzedAt, unused }, ...standbys).status?.unused?.map(({ index }) => index)).toEqual(expected);
+});
+
+const declared = { databases: [{ name: 'app', extensions: ['pg_stat_statements'] }] };
+const on = { indexAdvisor: { mode: 'Recommend' } } as const;
+
+test.each<[Partial<ClusterSpec>, Partial<ClusterSpec>, string]>([
+  [{}, on, 'RollingRestart'],
+  [on, {}, 'RollingRestart'],
+  [declared, { ...declared, ...on }, 'Reload'],
+  [on, { ...declared, ...on }, 'Reload'],
+  [on, { indexAdvisor: { mode: 'Apply' } }, 'Reload'],
+  [{}, { indexAdvisor: { interval: '5m' } }, 'Nothing'],
+])('the plan from %j to %j is %s', (before, after, effect) => {
+  const base = { instances: 3, version: '16', storage: { size: '10Gi' } };
+  expect(clusterChanges({ ...base, ...before }, { ...base, ...after })).toMatchObject([{ effect }]);
+});

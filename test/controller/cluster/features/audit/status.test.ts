@@ -1,0 +1,52 @@
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { auditFindings } from '../../../../../controller/cluster/features/audit';
+import type { AuditReport } from '../../../../../lib/api/cluster-audit';
+import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import { observed, pod, record, settings } from '../../fixtures';
+
+const SYSLOG = { logDestination: 'syslog' } as const;
+
+function findings(audit: object, reports: Partial<AuditReport>[], syslogAddress?: string) {
+  const plan = planCluster(observed({ spec: { security: { audit: { enabled: true, ...audit } } } }), {
+    ...settings,
+    syslogAddress,
+  });
+  const usual = { method: 'pgaudit', statements: 'ddl, write', awaitsRestart: false, dropped: 0 } as const;
+  const views = reports.map((said, n) => viewInstance(`db-${n}`, pod(n, { audit: { ...usual, ...said } }), record()));
+  return auditFindings(plan, views);
+}
+
+test.each<[string, boolean, RegExp, Parameters<typeof findings>]>([
+  ['Pgaudit', true, /to stdout/, [{}, [{}], 'platform:514']],
+  ['Pgaudit', true, /to platform:514/, [SYSLOG, [{}], 'platform:514']],
+  ['Pgaudit', true, /to own:514/, [{ ...SYSLOG, syslogAddress: 'own:514' }, [{}], 'platform:514']],
+  ['StatementLog', true, /has no pgaudit/, [{}, [{ method: 'log_statement' }]]],
+  ['StatementLog', true, /until a restart/, [{}, [{ method: 'log_statement', awaitsRestart: true }, {}]]],
+  ['Starting', false, /No instance/, [{}, []]],
+  ['NoSyslogAddress', false, /Set spec.security.audit.syslogAddress/, [SYSLOG, [{}]]],
+  ['SyslogAddressUnused', false, /Set logDestination/, [{ syslogAddress: 'own:514' }, [{}]]],
+  [
+    'SyslogUnreachable',
+    false,
+    /db-1 cannot send to platform:514: no route/,
+    [SYSLOG, [{}, { error: 'no route' }], 'platform:514'],
+  ],
+  ['UnknownClass', false, /"writes"/, [{}, [{ statements: 'writes' }]]],
+  ['NoStatements', false, /Remove pgaudit.log/, [{}, [{ statements: '-read' }]]],
+  ['NoStatements', false, /Remove pgaudit.log/, [{}, [{ statements: 'write, -ALL' }]]],
+  ['Pgaudit', true, /to stdout/, [{}, [{ statements: 'all, -misc' }]]],
+  ['NoStatements', false, /Remove log_statement/, [{}, [{ method: 'log_statement', statements: 'none' }]]],
+])('%s (%s): %s', (reason, status, message, given) => {
+  expect(findings(...given).conditions).toEqual([
+    { type: 'Auditing', status, reason, message: expect.stringMatching(message) },
+  ]);
+});
+
+test("drops are summed, and the method is the primary's", () => {
+  const { status } = findings(SYSLOG, [{ dropped: 2 }, { dropped: 3, method: 'log_statement' }], 'platform:514');
+  expect(status).toEqual({ method: 'pgaudit', statements: 'ddl, write', destination: 'platform:514', dropped: 5 });
+});
+
+test('with no audit log, status says nothing of one', () => {
+  expect(findings({ enabled: false }, [{}])).toEqual({ conditions: [] });
+});

@@ -1,0 +1,252 @@
+import { allowedDisruptions } from '../../../../../controller/cluster/core/disruption-budget';
+import { buildInstanceConfig, buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { rolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
+import { expendableClaims } from '../../../../../controller/cluster/core/rollout/outdated-pods';
+import { clusterStatus } from '../../../../../controller/cluster/core/status';
+import { transitions } from '../../../../../controller/cluster/core/status/events';
+import { mismarkedClaims } from '../../../../../controller/cluster/features/autoscaling/claims';
+import { policyOf } from '../../../../../controller/cluster/features/autoscaling/policy';
+import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
+import type { Observed } from '../../../../../controller/cluster/model/observed';
+import type { ResourceQuota } from '../../../../../kube/resources';
+import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/cluster';
+import { clusterChanges } from '../../../../../lib/api/cluster-changes';
+import { findCondition } from '../../../../../lib/api/conditions';
+import { type Changes, claim, NOW, observed, pod, record, settings } from '../../fixtures';
+import { HIGH, LOW, STEADY, times, trendOf } from './fixtures';
+
+// How autoscaling bears on the rest of a cluster's decisions.
+
+const autoscaling = { maxInstances: 5 };
+const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
+const DAMAGED = { predictive: { damage: { since: ago(5), message: 'Block 1 is damaged.' } } };
+const planOf = (seen: Observed) => planCluster(seen, settings);
+
+function marked(ordinal: number) {
+  const { metadata, ...rest } = claim(ordinal);
+  return { ...rest, metadata: { ...metadata, annotations: { 'database.company.com/autoscaled': 'true' } } };
+}
+
+/** Three declared instances, and db-3. */
+function scaled({ spec, ...changes }: Changes = {}): Observed {
+  return observed({
+    spec: { autoscaling, ...spec },
+    status: { autoscaling: { instances: 4, lastScaleTime: ago(60) } },
+    replicas: 4,
+    record: record({ quorum: record().quorum }, [0, 1, 2, 3]),
+    pods: [0, 1, 2, 3].map((ordinal) => pod(ordinal)),
+    claims: [claim(0), claim(1), claim(2), marked(3)],
+    ...changes,
+  });
+}
+
+function statusOf(seen: Observed, pressures: Pressure[] = [], quotas: ResourceQuota[] = []): ClusterStatus {
+  const samples = { trend: trendOf(pressures), quotas, now: 0 };
+  return clusterStatus(seen, planOf(seen), { failures: [], samples }, NOW);
+}
+
+const conditionOf = (status: ClusterStatus, type = 'Autoscaling') => findCondition(status.conditions, type);
+
+describe('the spec', () => {
+  const spec = { instances: 3, version: '16', storage: { size: '1Gi' } };
+
+  test('a maximum below instances is refused', () => {
+    const faults = (maxInstances: number) =>
+      clusterKind.validate({ metadata: { name: 'db' }, spec: { ...spec, autoscaling: { maxInstances } } });
+    expect(faults(3)).toEqual([]);
+    expect(faults(2)).toMatchObject([{ field: 'spec.autoscaling.maxInstances' }]);
+  });
+
+  test.each([
+    ['100m', 2],
+    ['2', 8],
+  ])('%s of CPU has a target of %i active connections', (cpu, activeConnections) => {
+    const resolved = resolveClusterSpec({ ...spec, autoscaling, resources: { requests: { cpu } } });
+    expect(policyOf(resolved, resolved.autoscaling!)).toMatchObject({ activeConnections, intervalMs: 10_000 });
+  });
+
+  test('a plan says what comes and goes', () => {
+    const on = { ...spec, autoscaling };
+    expect(clusterChanges(spec, on)).toMatchObject([{ effect: 'Reload', reason: expect.stringMatching(/up to 5/) }]);
+    expect(clusterChanges(on, spec)).toMatchObject([{ effect: 'Reload', reason: expect.stringMatching(/beyond 3/) }]);
+  });
+});
+
+describe('the count', () => {
+  const told = buildInstanceConfigMap(planOf(scaled()), buildInstanceConfig(planOf(scaled())));
+
+  test.each<[string, Changes, number]>([
+    ['is the one in status', {}, 4],
+    ['is what the agents were told, when status is lost', { status: undefined, configMap: told, record: record() }, 4],
+    ['is that of the record, when both are', { status: undefined }, 4],
+    ['is that of the StatefulSet, when all three are', { status: undefined, record: undefined }, 4],
+    ['rises with instances', { spec: { instances: 5 } }, 5],
+    ['falls with the maximum', { spec: { autoscaling: { maxInstances: 3 } } }, 3],
+    ['is that of the spec without autoscaling', { spec: { autoscaling: undefined } }, 3],
+  ])('%s', (_, changes, instances) => {
+    expect(planOf(scaled(changes)).instances).toBe(instances);
+  });
+
+  test('a pod stays until the record has let go of it', () => {
+    expect(planOf(scaled({ status: { autoscaling: { instances: 3 } } }))).toMatchObject({ instances: 3, pods: 4 });
+  });
+
+  test.each([
+    [3, { synchronous: true, autoFailover: true }],
+    [2, { synchronous: false, autoFailover: true }],
+    [1, { synchronous: false, autoFailover: false }],
+  ])('replication is that of %i declared instances', (instances, expected) => {
+    const config = buildInstanceConfig(planOf(scaled({ spec: { instances } })));
+    expect(config).toMatchObject({ instances: 4, declaredInstances: instances, ...expected });
+  });
+
+  test.each([
+    ['an added replica does not take over while it leaves', marked(1), false],
+    ['a declared one may', claim(1), true],
+  ])('with one instance and no autoscaling left in the spec, %s', (_, second, autoFailover) => {
+    const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), claims: [claim(0), second] });
+    expect(buildInstanceConfig(planOf(seen))).toMatchObject({ instances: 1, pods: 2, autoFailover });
+  });
+});
+
+describe('status', () => {
+  test.each([
+    [times(7, HIGH), 5, 'AddingReplica', 'Adding db-4: much.'],
+    [times(61, LOW), 3, 'RemovingReplica', 'Removing db-3: little.'],
+  ])('holds a decision, which is an event', (pressures, instances, reason, message) => {
+    const [before, after] = [statusOf(scaled(), [STEADY]), statusOf(scaled(), pressures)];
+    expect(after.autoscaling).toMatchObject({ instances, lastScaleMessage: message });
+    expect(transitions(before, after)).toEqual([{ type: 'Normal', reason, message }]);
+  });
+
+  test('stands still under a new controller, which has no samples', () => {
+    const status = statusOf(scaled(), [STEADY]);
+    expect(statusOf(scaled({ status }))).toEqual(status);
+  });
+
+  const quota = (key: string, hard: string, used?: string, more: object = {}): ResourceQuota => ({
+    metadata: { name: 'q' },
+    spec: { hard: { [key]: hard }, ...more },
+    status: { used: used === undefined ? {} : { [key]: used } },
+  });
+
+  test.each([
+    ['pods', '5', '4', '5'],
+    ['requests.cpu', '1200m', '700m', '701m'],
+    ['requests.memory', '5Gi', '4Gi', '4097Mi'],
+    ['limits.memory', '5Gi', '4Gi', '4097Mi'],
+    ['requests.storage', '50Gi', '40Gi', '41Gi'],
+    ['standard.storageclass.storage.k8s.io/persistentvolumeclaims', '5', '4', '5'],
+    ['count/pods', '5', '0', undefined],
+  ])('a quota on %s of %s has room beside %s, and not beside %s', (key, hard, fits, full) => {
+    const decide = (used?: string) => statusOf(scaled(), times(7, HIGH), [quota(key, hard, used)]);
+    expect(decide(fits).autoscaling?.instances).toBe(5);
+    expect(decide(full).autoscaling?.instances).toBe(4);
+    expect(transitions(statusOf(scaled(), [STEADY]), decide(full))).toEqual([
+      { type: 'Warning', reason: 'AutoscalingHeld', message: expect.stringContaining(`${key} in q is`) },
+    ]);
+  });
+
+  test.each<[string, Changes, ResourceQuota, number]>([
+    ['a volume is as large as its peers', { claims: [claim(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
+    ['a volume that is there is not counted again', { claims: [claim(4)] }, quota('requests.storage', '1', '1'), 5],
+    ['what it has to grow by is', { claims: [claim(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
+    ['and no more', { claims: [claim(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
+    ["another scope's is not ours", {}, quota('pods', '0', '0', { scopes: ['BestEffort'] }), 5],
+  ])('in a quota, %s', (_, changes, limit, instances) => {
+    expect(statusOf(scaled(changes), times(7, HIGH), [limit]).autoscaling?.instances).toBe(instances);
+  });
+
+  test.each<[Changes, string]>([
+    [{ pausedByCommand: true }, 'Paused'],
+    [{ spec: { hibernated: true } }, 'Hibernated'],
+    [{ revision: 'two' }, 'RolloutUnderWay'],
+    [{ spec: { version: '17' } }, 'UpgradeUnderWay'],
+  ])('%j holds it', (changes, reason) => {
+    const status = statusOf(scaled(changes), times(61, LOW));
+    expect(conditionOf(status)).toMatchObject({ status: 'False', reason });
+    expect(status.autoscaling?.instances).toBe(4);
+  });
+
+  test.each([
+    ['damage', DAMAGED, 4],
+    ['no slowness', { predictive: { syncMs: 900 } }, 3],
+  ])('%s of a declared instance keeps the replica', (_, said, instances) => {
+    const seen = scaled({ pods: [pod(0, said), pod(1), pod(2), pod(3)] });
+    expect(statusOf(seen, times(61, LOW)).autoscaling?.instances).toBe(instances);
+  });
+
+  test('a rollout that waits for its window does not hold it', () => {
+    const waiting = scaled({ revision: 'two', spec: { maintenance: { window: 'Sun:03:00-Sun:04:00' } } });
+    expect(statusOf(waiting, times(7, HIGH)).autoscaling?.instances).toBe(5);
+  });
+});
+
+describe('an added replica that is down', () => {
+  function down(minutes: number, changes: Changes = {}): Observed {
+    const conditions = [{ type: 'Ready', status: 'False', lastTransitionTime: ago(minutes) }];
+    const copying = pod(3, { ready: false, state: 'Copying', stuck: true, generation: 0 }, { conditions });
+    return scaled({ pods: [pod(0), pod(1, { lagBytes: 0 }), pod(2, { lagBytes: 0 }), copying], ...changes });
+  }
+
+  test('leaves the cluster settled', () => {
+    const status = statusOf(down(1));
+    expect(conditionOf(status, 'Progressing')).toMatchObject({ status: 'False' });
+    expect(conditionOf(status)).toMatchObject({ status: 'True', reason: 'AddingReplica' });
+    expect(conditionOf(statusOf(down(11)))).toMatchObject({ status: 'False', reason: 'ReplicaNotReady' });
+  });
+
+  test('does not make an election look like a failure', () => {
+    expect(statusOf(down(1, { record: record({ term: 3 }) })).phase).toBe('Pending');
+  });
+
+  test('holds up a rollout for ten minutes', () => {
+    const step = (seen: Observed) => rolloutStep(seen, planOf(seen), NOW);
+    expect(step(down(9, { revision: 'two' }))).toMatchObject({ kind: 'wait', instance: 'db-3' });
+    expect(step(down(11, { revision: 'two' }))).toMatchObject({ kind: 'replace', instance: 'db-1' });
+  });
+
+  test('holds up neither a rollout nor a drain for ever, if its pod is refused', () => {
+    const absent = scaled({ revision: 'two', pods: down(0).pods.slice(0, 3) });
+    const status = clusterStatus(absent, planOf(absent), { failures: [], creationFailure: 'forbidden' }, NOW);
+    const refused = { ...absent, cluster: { ...absent.cluster, status } };
+    expect([absent, refused].map((seen) => rolloutStep(seen, planOf(seen), NOW).kind)).toEqual(['wait', 'replace']);
+    expect([absent, refused].map((seen) => allowedDisruptions(seen, 4, NOW))).toEqual([1, 2]);
+  });
+});
+
+test('a rollout does not wait for an added replica to confirm commits', () => {
+  const pair = scaled({
+    spec: { instances: 2, highAvailability: { synchronousReplication: true } },
+    record: record({ quorum: { k: 1, standbys: ['db-1/v'] } }, [0, 1, 2, 3]),
+    pods: [0, 1, 2, 3].map((ordinal) => pod(ordinal, { lagBytes: 0 })),
+    revision: 'two',
+  });
+  expect(rolloutStep(pair, planOf(pair), NOW)).toMatchObject({ kind: 'replace' });
+});
+
+describe('claims', () => {
+  const names = (claims: { metadata: { name: string } }[]) => claims.map(({ metadata }) => metadata.name);
+
+  test.each<[string, Changes, string[]]>([
+    ["an added replica's is marked, and no other", { claims: [claim(2), claim(3), claim(4)] }, ['data-db-3']],
+    ['it is marked once', {}, []],
+    ['it loses the mark when the spec covers it', { spec: { instances: 4 } }, ['data-db-3']],
+  ])('%s', (_, changes, expected) => {
+    expect(names(mismarkedClaims(scaled(changes), planOf(scaled(changes))))).toEqual(expected);
+  });
+
+  test.each<[string, Changes, string[]]>([
+    ['goes with its replica, while one from before is retained', {}, ['data-db-3']],
+    ['stays while the replica is wanted', { status: { autoscaling: { instances: 4 } } }, []],
+    ['stays while the record names it', { record: record({}, [0, 1, 2, 3]) }, []],
+    ['stays while an instance is damaged', { pods: [pod(0, DAMAGED), pod(1), pod(2)] }, []],
+    ['stays while the record is lost', { record: undefined }, []],
+    ['stays once instances covers it', { spec: { instances: 4 } }, []],
+    ['stays while there is no primary', { record: record({ term: 3 }) }, []],
+  ])('a marked one %s', (_, changes, expected) => {
+    const removed = observed({ spec: { autoscaling }, claims: [claim(2), marked(3), claim(4)], ...changes });
+    expect(names(expendableClaims(removed))).toEqual(expected);
+  });
+});

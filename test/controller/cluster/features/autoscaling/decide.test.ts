@@ -1,0 +1,100 @@
+import {
+  decideScaling,
+  type Member,
+  type Situation,
+} from '../../../../../controller/cluster/features/autoscaling/decide';
+import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
+import { extendTrend } from '../../../../../controller/cluster/features/autoscaling/trend';
+import { HIGH, LOW, policy, STEADY, times, trendOf } from './fixtures';
+
+const BUSY = times(7, HIGH);
+const IDLE = times(61, LOW);
+const MISSING: Pressure = { kind: 'missing', who: 'db-3' };
+const DOWN = { ready: false };
+const NEVER_STARTED = { ready: false, unstarted: true, givenUp: true };
+
+interface Changes extends Partial<Situation> {
+  readonly count?: number;
+  readonly but?: Record<number, Partial<Member>>;
+}
+
+/** Four instances, of which db-3 was added. */
+function decide(pressures: Pressure[], { count = 4, but = {}, ...changes }: Changes = {}): string {
+  const members = Array.from({ length: count }, (_, ordinal) => ({
+    ...{ name: `db-${ordinal}`, primary: ordinal === 0, ready: true, message: '', unstarted: false, givenUp: false },
+    ...but[ordinal],
+  }));
+  const trend = trendOf(pressures);
+  const decision = decideScaling({
+    policy,
+    members,
+    leaving: [],
+    unsound: [],
+    exceeded: [],
+    trend,
+    now: 0,
+    ...changes,
+  });
+  return decision.kind === 'hold' ? decision.reason : decision.kind;
+}
+
+const onAdded = { 0: { primary: false }, 3: { primary: true } };
+
+test.each<[string, Pressure[], Changes, string]>([
+  ['no sample yet', [], {}, 'Measuring'],
+  ['a load that suits', times(99, STEADY), {}, 'Steady'],
+  ['high for the cool-down', BUSY, {}, 'add'],
+  ['high for less', BUSY.slice(1), {}, 'CoolingDown'],
+  ['a spike', [...times(20, STEADY), HIGH, HIGH], {}, 'CoolingDown'],
+  ['a dip', [...BUSY, STEADY, HIGH], {}, 'add'],
+  ['high no longer', [...BUSY, STEADY], {}, 'Steady'],
+  ['at the maximum', BUSY, { count: 5 }, 'AtMaximum'],
+  ['no room in the quota', BUSY, { exceeded: ['pods'] }, 'QuotaExceeded'],
+  ['a quota that cannot be read', BUSY, { exceeded: undefined }, 'MetricsMissing'],
+  ['the last replica is still coming', BUSY, { but: { 3: DOWN } }, 'AddingReplica'],
+  ['it never came', BUSY, { but: { 3: NEVER_STARTED } }, 'ReplicaNotReady'],
+  ['a declared standby is down', BUSY, { but: { 1: DOWN } }, 'add'],
+  ['its pod still needs its quota', BUSY, { but: { 1: { ...DOWN, unstarted: true } } }, 'InstanceNotReady'],
+  ['low for the cool-down', IDLE, {}, 'remove'],
+  ['low for less', IDLE.slice(1), {}, 'CoolingDown'],
+  ['one busy sample starts it again', [...IDLE, STEADY, ...IDLE.slice(1)], {}, 'CoolingDown'],
+  ['so does one that is missing', [...IDLE, MISSING, ...IDLE.slice(1)], {}, 'CoolingDown'],
+  ['a silent replica', times(99, MISSING), { but: { 3: DOWN } }, 'MetricsMissing'],
+  ['an old agent', times(99, { kind: 'outdated', who: 'db-0' }), {}, 'AgentOutdated'],
+  ['lag', times(99, { kind: 'lagging', who: 'db-1' }), {}, 'ReplicaLagging'],
+  ['a replica that never came is taken back', IDLE, { but: { 3: NEVER_STARTED } }, 'remove'],
+  ['none goes while a declared standby is down', IDLE, { but: { 1: DOWN } }, 'InstanceNotReady'],
+  ['or suspect', IDLE, { unsound: ['db-1'] }, 'InstanceSuspect'],
+  ['a suspect replica goes', IDLE, { unsound: ['db-3'] }, 'remove'],
+  ['none copies a suspect primary', BUSY, { unsound: ['db-0'] }, 'InstanceSuspect'],
+  ['a suspect standby holds up no addition', BUSY, { unsound: ['db-1'] }, 'add'],
+  ['a closed window holds up no standby', IDLE, { windowWait: 'Closed.' }, 'remove'],
+  ['it holds up a switchover', IDLE, { but: onAdded, windowWait: 'Closed.' }, 'PrimaryOnAddedReplica'],
+  ['an open one does not', IDLE, { but: onAdded }, 'remove'],
+  [
+    'an upgrade is rid of a replica that never came',
+    BUSY,
+    { underWay: 'upgrade', but: { 3: NEVER_STARTED } },
+    'remove',
+  ],
+])('%s', (_, pressures, changes, expected) => {
+  expect(decide(pressures, changes)).toBe(expected);
+});
+
+test.each<[Changes, string]>([
+  [{ suspended: 'Paused' }, 'Paused'],
+  [{ suspended: 'Hibernated' }, 'Hibernated'],
+  [{ suspended: 'StandbyCluster' }, 'StandbyCluster'],
+  [{ underWay: 'rollout' }, 'RolloutUnderWay'],
+  [{ underWay: 'upgrade' }, 'UpgradeUnderWay'],
+  [{ leaving: ['db-4'] }, 'RemovingReplica'],
+  [{ but: { 0: DOWN } }, 'InstanceNotReady'],
+  [{ now: 31_000 }, 'MetricsMissing'],
+])('%j stops both ways', (changes, reason) => {
+  expect([decide(BUSY, changes), decide(IDLE, changes)]).toEqual([reason, reason]);
+});
+
+test('a gap between samples starts the cool-down again', () => {
+  const after = (gap: number) => decide([], { trend: extendTrend(trendOf(IDLE), LOW, gap, policy), now: gap });
+  expect([after(10_000), after(31_000)]).toEqual(['remove', 'CoolingDown']);
+});

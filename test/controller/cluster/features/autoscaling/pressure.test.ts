@@ -1,0 +1,60 @@
+import { pressureOf } from '../../../../../controller/cluster/features/autoscaling/pressure';
+import { type Given, policy, sampleOf } from './fixtures';
+
+const behind = (activeConnections: number): Given => ({ activeConnections, lagBytes: 101 });
+
+test.each<[string, Given[], string]>([
+  ['idle at the minimum', [0, 0, 0], 'steady'],
+  ['at the target', [0, 4, 4], 'steady'],
+  ['above it', [0, 5, 4], 'high'],
+  ['above it in reads', [0, { readsPerSecond: 1500 }, { readsPerSecond: 600 }], 'high'],
+  ['one standby has it all', [0, 20, 1], 'uneven'],
+  ['the new replica has no clients yet', [0, 9, 9, 0], 'uneven'],
+  ['it is still copying', [0, 9, 9, { ready: false }], 'steady'],
+  ['its rate is not known yet', [0, 9, 9, { readsPerSecond: undefined }], 'measuring'],
+  ['it does not answer', [0, 9, 9, 'missing'], 'missing'],
+  ['a standby that is down takes no share', [0, 5, { ready: false }], 'high'],
+  ['reads on the primary', [9, 0, 0], 'primary'],
+  ['reads on the primary keep no replica', [9, 0, 0, 0], 'low'],
+  ['the rest would be below half', [0, 1, 1, 1], 'low'],
+  ['the rest would be at half', [0, 2, 1, 1], 'steady'],
+  ['the rest would be at half in reads', [0, 0, 0, { readsPerSecond: 1000 }], 'steady'],
+  ['sessions on a replica that does not stream count', [0, 0, 0, { ready: false, activeConnections: 4 }], 'steady'],
+  ['a silent standby is not taken for idle', [0, 0, 0, 'missing'], 'missing'],
+  ['nor is a silent primary', ['missing', 0, 0, 0], 'missing'],
+  ['nor is it taken for busy', [0, 7, 'missing'], 'missing'],
+  ['the others may be enough to tell', [0, 9, 'missing'], 'high'],
+  ['an old agent stops both ways', ['outdated', 9, 9], 'outdated'],
+  ['a rate that is not known yet', [0, 0, 0, { readsPerSecond: undefined }], 'measuring'],
+  ['a lag that is not known', [0, 0, 0, { lagBytes: undefined }], 'measuring'],
+  ['busy standbys that fall behind', [0, behind(3), 2], 'high'],
+  ['idle standbys that writes leave behind', [0, behind(0), behind(0), 0], 'lagging'],
+  ['an added replica that is behind itself', [0, 9, 9, behind(9)], 'lagging'],
+])('%s', (_, given, kind) => {
+  expect(pressureOf(sampleOf(given), policy).kind).toBe(kind);
+});
+
+test.each<[string, Given[], string]>([
+  ['its own reads count', [5], 'high'],
+  ['the replica stays while the primary could not take its reads back', [1, 1], 'steady'],
+  ['no second one comes while the reads stay on the primary', [9, 0], 'primary'],
+  ['a second one comes for the first', [0, 5], 'high'],
+  ['the replica goes when both are idle', [1, 0], 'low'],
+])('a lone instance: %s', (_, given, kind) => {
+  expect(pressureOf(sampleOf(given, 1), { ...policy, min: 1 }).kind).toBe(kind);
+});
+
+test('no steady load calls for a replica and then for its removal', () => {
+  const spread = (total: number, standbys: number) =>
+    pressureOf(sampleOf([0, ...Array<number>(standbys).fill(total / standbys)], 2), { ...policy, min: 2 }).kind;
+  let additions = 0;
+  for (let standbys = 1; standbys < 19; standbys++) {
+    for (let total = 0; total < 100; total += 0.25) {
+      if (spread(total, standbys) !== 'high') continue;
+      additions += 1;
+      // Also when statements queue less, so that fewer are active.
+      expect(spread(total * 0.51, standbys + 1)).not.toBe('low');
+    }
+  }
+  expect(additions).toBeGreaterThan(1000);
+});

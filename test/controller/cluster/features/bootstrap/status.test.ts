@@ -1,0 +1,22 @@
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { sourceFindings } from '../../../../../controller/cluster/features/bootstrap';
+import type { ClusterStatus } from '../../../../../lib/api/cluster';
+import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import { observed, pod, settings } from '../../fixtures';
+
+const follows = { host: 'old', port: 5432, credentialsSecret: 'old' };
+const plan = { ...planCluster(observed({}), settings), source: { kind: 'standby' as const, follows, promote: false } };
+
+function behindBy(lagBytes: number, ordinal: number) {
+  const following = { source: 'old:5432', lagBytes, reason: 'Following', message: 'Following.' };
+  return viewInstance(`db-${ordinal}`, pod(ordinal, { role: 'standby', following }), undefined);
+}
+
+test("a standby cluster's lag is that of its slowest instance", () => {
+  expect(sourceFindings(plan, [0, 4096, 8].map(behindBy), undefined).status.standby?.lagBytes).toBe(4096);
+});
+
+test('with no instance running, the last position stays and the lag is unknown', () => {
+  const before = { standby: { source: 'old:5432', position: '0/3000000', lagBytes: 0 } } as ClusterStatus;
+  expect(sourceFindings(plan, [], before).status.standby).toEqual({ source: 'old:5432', position: '0/3000000' });
+});

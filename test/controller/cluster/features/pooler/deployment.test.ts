@@ -1,0 +1,107 @@
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import {
+  buildPoolerDeployment,
+  type ObservedPooler,
+} from '../../../../../controller/cluster/features/pooler/deployment';
+import { poolerFindings } from '../../../../../controller/cluster/features/pooler/status';
+import type { Deployment, Pod } from '../../../../../kube/resources';
+import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import { NOW, observed, settings } from '../../fixtures';
+
+const CLOSED = { maintenance: { window: 'Sun:03:00-Sun:04:00' } };
+const MOVED = { scheduling: { nodeSelector: { pool: 'fast' } } };
+const NONE: ObservedPooler = { deployment: undefined, pods: [] };
+
+const planOf = (spec: Partial<ClusterSpec>) => planCluster(observed({ spec: { pooler: {}, ...spec } }), settings);
+
+function build(spec: Partial<ClusterSpec>, pooler: ObservedPooler, image = 'pg:16.1'): Deployment {
+  const plan = { ...planOf(spec), image };
+  return buildPoolerDeployment(plan, plan.spec.pooler!, pooler, settings, NOW);
+}
+
+function running(deployment = build({}, NONE), waiting?: string, restartCount = 0): ObservedPooler {
+  const { metadata, spec } = deployment.spec!.template;
+  const container = {
+    name: 'pgbouncer',
+    image: '',
+    imageID: '',
+    ready: !waiting,
+    restartCount,
+    state: { waiting: { reason: waiting } },
+  };
+  const status = {
+    conditions: [{ type: 'Ready', status: waiting ? 'False' : 'True' }],
+    containerStatuses: [container],
+  };
+  return { deployment, pods: ['a', 'b'].map((name): Pod => ({ metadata: { ...metadata, name }, spec, status })) };
+}
+
+/** The two pods that serve, and one of `deployment` that fits no node. */
+function withStuckPod(deployment = build({}, NONE)): ObservedPooler {
+  const status = { conditions: [{ type: 'PodScheduled', status: 'False' }] };
+  return { deployment, pods: [...running().pods, { ...running(deployment).pods[0]!, status }] };
+}
+
+test.each<[string, Partial<ClusterSpec>]>([
+  ['a minor upgrade', {}],
+  ['more memory', { resources: { requests: { memory: '8Gi' } } }],
+  ['another port', { networking: { port: 6000 } }],
+  ['an exporter', { monitoring: { enabled: true, exporterImage: 'exporter:1' } }],
+  ['other settings of the pooler', { pooler: { mode: 'session', poolSize: 5, instances: 3 } }],
+])('%s replaces no pod of the pooler', (_, spec) => {
+  const before = running();
+  expect(build(spec, before, 'pg:16.2').spec?.template).toEqual(before.deployment?.spec?.template);
+});
+
+test.each<[string, Partial<ClusterSpec>, ObservedPooler, string, boolean]>([
+  ['new pods take the image of the database', MOVED, running(), 'pg:16.2', false],
+  ['they wait for the window', { ...MOVED, ...CLOSED }, running(), 'pg:16.2', true],
+  ['an image of their own', { pooler: { image: 'own:1' } }, running(), 'own:1', false],
+  ['that is taken back', {}, running(build({ pooler: { image: 'own:1' } }, NONE)), 'pg:16.2', false],
+  ['the first pods wait for nothing', CLOSED, NONE, 'pg:16.2', false],
+  ['nor do broken ones', { ...MOVED, ...CLOSED }, running(undefined, 'ErrImagePull'), 'pg:16.2', false],
+  ['one stuck pod does not replace those that serve', CLOSED, withStuckPod(), 'pg:16.1', false],
+  ['nor does it open the window', { ...MOVED, ...CLOSED }, withStuckPod(), 'pg:16.2', true],
+  ['an image that no new pod runs is not kept', MOVED, withStuckPod(build(MOVED, NONE, 'pg:typo')), 'pg:16.2', false],
+  ['one crash is not broken', CLOSED, running(undefined, 'CrashLoopBackOff', 1), 'pg:16.1', false],
+])('%s', (_, spec, pooler, image, paused) => {
+  const { spec: made } = build(spec, pooler, 'pg:16.2');
+  expect([made?.template.spec?.containers[0]?.image, made?.paused ?? false]).toEqual([image, paused]);
+});
+
+test('every container has a CPU limit if the database has one, and none otherwise', () => {
+  const limitsOf = (spec: Partial<ClusterSpec>) => {
+    const { initContainers = [], containers } = build(spec, NONE).spec!.template.spec!;
+    return [...initContainers, ...containers].map(({ resources }) => resources?.limits?.cpu);
+  };
+  expect(limitsOf({ resources: { limits: { cpu: '50m' } } })).toEqual(['1', '1']);
+  expect(limitsOf({})).toEqual([undefined, undefined]);
+});
+
+test('a hibernated cluster has no pooler pods', () => {
+  expect(build({ hibernated: true }, running()).spec?.replicas).toBe(0);
+});
+
+const refused = {
+  metadata: { name: '' },
+  status: { conditions: [{ type: 'ReplicaFailure', status: 'True', message: 'exceeded quota' }] },
+};
+
+test.each<[string, Partial<ClusterSpec>, ObservedPooler, boolean, RegExp]>([
+  ['Serving', {}, running(), true, /^2 of 2 /],
+  ['Starting', { pooler: { instances: 3 } }, running(), true, /^2 of 3 /],
+  ['PodRefused', {}, { deployment: refused, pods: [] }, false, /exceeded quota/],
+  ['ErrImagePull', {}, running(undefined, 'ErrImagePull'), false, /a cannot run/],
+  [
+    'OutsideMaintenanceWindow',
+    CLOSED,
+    running(build({ ...MOVED, ...CLOSED }, running())),
+    true,
+    /opens at 2026-06-07T03:00/,
+  ],
+  ['Hibernated', { hibernated: true }, NONE, false, /^0 of 0 /],
+])('PoolerReady says %s', (reason, spec, pooler, status, message) => {
+  expect(poolerFindings(planOf(spec), pooler, NOW).conditions).toEqual([
+    { type: 'PoolerReady', status, reason, message: expect.stringMatching(message) },
+  ]);
+});

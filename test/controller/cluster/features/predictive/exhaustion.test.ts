@@ -1,0 +1,86 @@
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { clusterStatus } from '../../../../../controller/cluster/core/status';
+import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
+import { isStorageFixed } from '../../../../../controller/cluster/features/predictive/volumes';
+import type { PersistentVolumeClaim, Pod } from '../../../../../kube/resources';
+import type { ClusterStatus } from '../../../../../lib/api/cluster';
+import { findCondition } from '../../../../../lib/api/conditions';
+import type { InstanceReport } from '../../../../../lib/api/instance';
+import type { Shortage } from '../../../../../lib/api/predictive';
+import { claim, NOW, observed, pod, settings } from '../../fixtures';
+
+const MIB = 2 ** 20;
+const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
+
+function statusOf(pods: Pod[], poolers: Pod[] = []): ClusterStatus {
+  const seen = { ...observed({ pods }), pooler: { ...observed({}).pooler, pods: poolers } };
+  return clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
+}
+
+const reporting = (...reports: Partial<InstanceReport>[]): Pod[] => [0, 1, 2].map((n) => pod(n, reports[n]));
+
+function short(shortage: Shortage): Partial<InstanceReport> {
+  const disk = { usedBytes: 1000 * MIB, capacityBytes: 1024 * MIB, claimedBytes: 1024 * MIB };
+  return { predictive: { shortage, disk } };
+}
+
+function oomKilled(of: Pod, container: string, finishedAt: string): Pod {
+  const lastState = { terminated: { reason: 'OOMKilled', exitCode: 137, finishedAt } };
+  const status = { name: container, ready: true, restartCount: 1, image: '', imageID: '', lastState };
+  return { ...of, status: { ...of.status, containerStatuses: [status] } };
+}
+
+test.each<[string, Partial<InstanceReport>[], string, string | undefined]>([
+  ['all have room', [], 'PrimaryServing', undefined],
+  ['the spec makes it read-only', [{ readOnly: true }], 'PrimaryReadOnly', undefined],
+  ['the primary is nearly full', [short('WritesRefused')], 'WritesRefused', 'WritesRefused'],
+  ['a standby is nearly full', [{}, short('WritesRefused')], 'PrimaryServing', 'NearlyFull'],
+  ['a standby is full', [{}, short('Full')], 'PrimaryServing', 'NoSpaceLeft'],
+])('the reasons of Ready and VolumeFull when %s', (_, reports, ready, full) => {
+  const { conditions } = statusOf(reporting(...reports));
+  expect(findCondition(conditions, 'Ready')).toMatchObject({ status: 'True', reason: ready });
+  expect(findCondition(conditions, 'Ready')?.message.includes('takes writes')).toBe(ready === 'PrimaryServing');
+  expect(findCondition(conditions, 'VolumeFull')?.reason).toBe(full);
+});
+
+test('a volume that fills is a warning with its usage, and room again is an event too', () => {
+  const [roomy, full] = [statusOf(reporting()), statusOf(reporting(short('WritesRefused')))];
+  const message = expect.stringContaining('db-0 is nearly full (1000Mi of 1024Mi), so writes are refused');
+  expect(predictiveTransitions(roomy, full)).toContainEqual({ type: 'Warning', reason: 'VolumeFull', message });
+  expect(predictiveTransitions(full, full)).toEqual([]);
+  expect(predictiveTransitions(full, roomy)).toMatchObject([{ type: 'Normal', reason: 'VolumeHasRoom' }]);
+});
+
+test('each kill of a database or a pooler is one warning, and is shown for an hour', () => {
+  const pods = (minutes: number): Pod[] => [oomKilled(pod(0), 'postgresql', ago(minutes)), pod(1), pod(2)];
+  const pooler = oomKilled({ metadata: { name: 'db-pooler-x' } }, 'pgbouncer', ago(1));
+  const [none, one, two] = [statusOf(pods(61)), statusOf(pods(5)), statusOf(pods(5), [pooler])];
+  const warning = (text: string) => [{ type: 'Warning', reason: 'OutOfMemory', message: expect.stringMatching(text) }];
+  expect(findCondition(none.conditions, 'OutOfMemory')).toBeUndefined();
+  expect(findCondition(one.conditions, 'OutOfMemory')).toMatchObject({ status: 'True', reason: 'OOMKilled' });
+  expect(predictiveTransitions(none, one)).toEqual(warning('postgresql of db-0 ran out of memory.*OOMKilled'));
+  expect(predictiveTransitions(one, two)).toEqual(warning('pgbouncer of db-pooler-x ran out of memory'));
+  expect(predictiveTransitions(two, one)).toEqual([]);
+});
+
+test('a process that the kernel has killed alone is named', () => {
+  const killed = { at: ago(1), process: 'server process (PID 7)', outOfMemory: true };
+  expect(findCondition(statusOf(reporting({ predictive: { killed } })).conditions, 'OutOfMemory')).toMatchObject({
+    reason: 'OOMKilled',
+    message: expect.stringContaining("PostgreSQL's server process (PID 7) in db-0 was OOMKilled"),
+  });
+});
+
+test.each<[string, PersistentVolumeClaim[], boolean]>([
+  ['all are alike', [claim(0), claim(1), claim(2)], false],
+  [
+    'one has not grown with the others',
+    [claim(0, '15Gi'), claim(1, '15Gi'), claim(2, '15Gi', { capacity: { storage: '10Gi' } })],
+    true,
+  ],
+  ['the provider has rounded them up', [0, 1, 2].map((n) => claim(n, '10Gi', { capacity: { storage: '20Gi' } })), true],
+])("whether the claims' size is waived as a limit when %s", (_, claims, expected) => {
+  const standard = { metadata: { name: 'standard' }, provisioner: 'any', allowVolumeExpansion: true };
+  const seen = observed({ claims, storageClasses: new Map([['standard', standard]]) });
+  expect(isStorageFixed(seen, planCluster(seen, settings))).toBe(expected);
+});

@@ -1,0 +1,139 @@
+import { copyOf } from '../../../../../cli/commands/restore';
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { clusterStatus } from '../../../../../controller/cluster/core/status';
+import {
+  GROWN_ANNOTATION,
+  needsNewTemplate,
+  REQUESTED_ANNOTATION,
+  resizes,
+} from '../../../../../controller/cluster/core/storage/resize';
+import { plannedGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
+import { buildVerificationClaim } from '../../../../../controller/cluster/features/verification/pod';
+import { clusterKind } from '../../../../../lib/api/cluster';
+import { clusterChanges } from '../../../../../lib/api/cluster-changes';
+import type { DiskOutlook } from '../../../../../lib/api/predictive';
+import { type Changes, claim, NOW, observed, pod, settings } from '../../fixtures';
+
+const GIB = 2 ** 30;
+const upTo = (maxSize: string, size = '10Gi'): Changes => ({ spec: { storage: { size, autoGrow: { maxSize } } } });
+const claims = (...sizes: string[]): Changes => ({ claims: sizes.map((size, ordinal) => claim(ordinal, size)) });
+const quota = (hard: string): Changes => ({
+  quota: {
+    metadata: { name: 'tenant' },
+    status: { hard: { 'requests.storage': hard }, used: { 'requests.storage': '30Gi' } },
+  },
+});
+
+/** It has 10Gi, and the controller has asked for 15Gi. */
+function asking(status: object = {}, why: object = { [GROWN_ANNOTATION]: 'true' }) {
+  const made = claim(0, '15Gi', { capacity: { storage: '10Gi' }, ...status });
+  return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: '15Gi', ...why } } };
+}
+
+function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskOutlook {
+  const pace = hoursLeft && {
+    steadySeconds: 7200,
+    bytesPerSecond: Math.round(((capacityGiB - usedGiB) * GIB) / hoursLeft / 3600),
+    fullAt: new Date(NOW.getTime() + hoursLeft * 3600_000).toISOString(),
+  };
+  return { usedBytes: usedGiB * GIB, capacityBytes: capacityGiB * GIB, claimedBytes: 10 * GIB, ...pace };
+}
+
+const fixedClass = { storageClasses: new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]) };
+const infeasible = asking({ allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } });
+const mistyped = asking(infeasible.status, {});
+const lasted = (steadySeconds: number, outlook: DiskOutlook): DiskOutlook => ({ ...outlook, steadySeconds });
+const restoring = (sizeGiB: number): DiskOutlook => ({ ...disk(0), restoringBytes: sizeGiB * GIB });
+const all = (size: string): string[] => [size, size, size];
+
+test.each<[string, DiskOutlook, Changes, string | undefined, string[]]>([
+  ['there is room', disk(7), {}, undefined, []],
+  ['there is time', disk(7, 13), {}, undefined, []],
+  ['a burst meets a volume that is half empty', disk(2, 1), {}, undefined, []],
+  ['it is four fifths full', disk(8), {}, 'Growing', all('15Gi')],
+  ['it is full in six hours', disk(6, 6), {}, 'Growing', all('18Gi')],
+  ['it is full in minutes', disk(2, 0.1), {}, 'Growing', all('30Gi')],
+  ['a load of one minute would fill it in an hour', lasted(60, disk(6, 1)), {}, undefined, []],
+  ['that load has lasted five', lasted(300, disk(6, 1)), {}, 'Growing', all('30Gi')],
+  ['a load of one minute would fill it in six', lasted(60, disk(2, 0.1)), {}, 'Growing', all('30Gi')],
+  ['a backup that fits is restored', restoring(7), {}, undefined, []],
+  ['one of five times its size', restoring(50), {}, 'Growing', all('75Gi')],
+  ['one that is near the maximum', restoring(90), {}, 'Growing', all('100Gi')],
+  ['the maximum is near', disk(8), upTo('10.25Gi'), 'Growing', all('10496Mi')],
+  ['the maximum is reached', disk(8), upTo('10Gi'), 'MaxSizeReached', []],
+  ['the quota allows a part', disk(8), quota('37Gi'), 'Growing', all('12Gi')],
+  ['the quota allows nothing for each', disk(8), quota('32Gi'), 'QuotaExceeded', []],
+  ['the class cannot expand', disk(8), fixedClass, 'StorageClassCannotExpand', []],
+  ['autoGrow is not set', disk(8), { spec: {} }, 'AutoGrowOff', []],
+  ['it is paused', disk(8), { pausedByCommand: true }, 'Paused', []],
+  ['the file system has not followed', disk(6, undefined, 6.5), {}, 'FileSystemSmaller', []],
+  ['one claim has been asked', disk(9, 0.1), { claims: [asking(), claim(1), claim(2)] }, 'Growing', ['15Gi', '15Gi']],
+  ['one has grown', disk(9, 0.1), claims('15Gi', '10Gi', '10Gi'), 'Growing', ['15Gi', '15Gi']],
+  ['all have, and the report is from before', disk(9, 0.1), claims(...all('15Gi')), undefined, []],
+  ['the provider refuses', disk(9), { claims: [infeasible] }, 'VolumeResizeFailed', []],
+  ['and the maximum is lowered', disk(9), { claims: [infeasible], ...upTo('12Gi') }, 'VolumeResizeFailed', ['10241Mi']],
+  ['a size in Git that it refused is reverted', disk(1), { claims: [mistyped] }, undefined, ['10241Mi']],
+  ['a new replica has the size from before', disk(9), claims('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
+])('when %s', (_, outlook, changes, reason, requests) => {
+  const pods = [pod(0), pod(1, { predictive: { disk: outlook } }), pod(2)];
+  const seen = observed({ pods, ...upTo('100Gi'), ...changes });
+  const plan = planCluster(seen, settings);
+  const growth = plannedGrowth(seen, plan, NOW);
+  expect([growth?.reason, resizes(seen, plan, growth?.size).map(({ size }) => size)]).toEqual([reason, requests]);
+});
+
+const GROWN: Changes = { ...claims(...all('15Gi')), status: { storageSize: '10Gi', grownSize: '15Gi' } };
+const sized = (size: string): Changes => ({ spec: { storage: { size } } });
+const source = { sourceCluster: observed(GROWN).cluster, claims: [] };
+
+test.each<[string, Changes, string, string | undefined, string | undefined]>([
+  ['they have just grown', { ...GROWN, ...upTo('20Gi'), status: { storageSize: '10Gi' } }, '15Gi', '10Gi', '15Gi'],
+  ['autoGrow is removed', GROWN, '15Gi', '10Gi', '15Gi'],
+  ['its maximum is lowered', { ...GROWN, ...upTo('12Gi') }, '15Gi', '10Gi', '15Gi'],
+  ['the size is raised to less', { ...GROWN, ...sized('12Gi') }, '15Gi', '10Gi', '15Gi'],
+  ['the size is raised to more', { ...GROWN, ...sized('20Gi') }, '20Gi', '10Gi', '15Gi'],
+  ['and is reached', { ...GROWN, ...sized('20Gi'), ...claims(...all('20Gi')) }, '20Gi', '20Gi', undefined],
+  ['every claim is lost', { ...GROWN, claims: [] }, '15Gi', '10Gi', '15Gi'],
+  ['retained volumes are adopted', { ...GROWN, ...upTo('20Gi'), status: undefined }, '15Gi', '10Gi', '15Gi'],
+  ['it is a copy of a cluster that has grown', { ...source, ...upTo('20Gi') }, '15Gi', undefined, undefined],
+  ['with a lower maximum', { ...source, ...upTo('12Gi') }, '12Gi', undefined, undefined],
+  ['with no autoGrow', source, '10Gi', undefined, undefined],
+])('the size of new volumes, and the status, when %s', (_, changes, size, storageSize, grownSize) => {
+  const seen = observed(changes);
+  const plan = planCluster(seen, settings);
+  const status = clusterStatus(seen, plan, { failures: [] }, NOW);
+  expect(buildVerificationClaim(plan).spec?.resources?.requests?.storage).toBe(size);
+  expect([status.storageSize, status.grownSize]).toEqual([storageSize, grownSize]);
+  expect(resizes(seen, plan).filter((resize) => resize.size !== size)).toEqual([]);
+});
+
+test('the claim template follows once every volume has grown', () => {
+  const renewed = (...sizes: string[]) => {
+    const seen = observed({ ...upTo('20Gi'), ...claims(...sizes) });
+    return needsNewTemplate(seen, planCluster(seen, settings));
+  };
+  expect([renewed('15Gi', '15Gi', '10Gi'), renewed(...all('15Gi'))]).toEqual([false, true]);
+});
+
+test('howdah restore declares the grown size', () => {
+  const status = { ...GROWN.status, backup: { earliestRecoverableTime: NOW.toISOString() } };
+  const { spec } = copyOf(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
+  expect(spec.storage).toEqual({ size: '15Gi', autoGrow: { maxSize: '15Gi' } });
+});
+
+test('a maximum below the size is a fault that names the field', () => {
+  expect(clusterKind.validate(observed(upTo('10240Mi')).cluster)).toEqual([]);
+  expect(clusterKind.validate(observed(upTo('9Gi')).cluster)).toMatchObject([
+    { field: 'spec.storage.autoGrow.maxSize' },
+  ]);
+});
+
+test('a plan shows that no change of autoGrow restarts or refuses anything', () => {
+  const effects = (from: Changes, to: Changes) =>
+    clusterChanges(observed(from).cluster.spec, observed(to).cluster.spec).map(({ effect }) => effect);
+  expect([effects({}, upTo('1Ti')), effects(upTo('1Ti'), upTo('1024Gi')), effects(upTo('1Ti'), {})]).toEqual([
+    ['Reload'],
+    [],
+    ['Nothing'],
+  ]);
+});

@@ -1,0 +1,137 @@
+import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { buildVerificationPod } from '../../../../../controller/cluster/features/verification/pod';
+import { verificationFindings, verificationStep } from '../../../../../controller/cluster/features/verification/status';
+import type { Pod } from '../../../../../kube/resources';
+import type { VerificationStatus } from '../../../../../lib/api/cluster-backup';
+import { clusterLabels } from '../../../../../lib/api/names';
+import { VERIFICATION_ANNOTATION } from '../../../../../lib/api/verification';
+import { observed, settings } from '../../fixtures';
+
+const destination = 's3://bucket/db';
+const at = (time: string): string => `2026-06-01T${time}:00Z`;
+const NOW = Date.parse(at('12:00'));
+
+interface Scene {
+  last?: VerificationStatus;
+  backupAt?: string | null;
+  pod?: Pod;
+  request?: string;
+  enabled?: boolean;
+}
+
+function scene({ last, backupAt = at('01:00'), pod, request, enabled = true }: Scene) {
+  const seen = observed({
+    spec: { backup: { destination, verification: { enabled, schedule: '0 */6 * * *' } } },
+    status: {
+      verification: last,
+      backup: { destination, last: backupAt ? ({ finishedAt: backupAt } as any) : undefined },
+    },
+    verification: { pod, request },
+  });
+  return [seen, planCluster(seen, settings)] as const;
+}
+
+function ran(result: 'Succeeded' | 'Failed', time: string, more: VerificationStatus = {}): VerificationStatus {
+  return {
+    result,
+    destination,
+    run: 'earlier',
+    startedAt: at(time),
+    finishedAt: at(time),
+    lastGoodBackup: 'good',
+    ...more,
+  };
+}
+
+function pod(uid: string, report?: object, status: Pod['status'] = {}, created = '11:59'): Pod {
+  const annotations = report && { [VERIFICATION_ANNOTATION]: JSON.stringify({ progress: 'Replaying.', ...report }) };
+  return { metadata: { name: 'db.verify', uid, annotations, creationTimestamp: at(created) }, status };
+}
+
+test.each<[string, Scene, object]>([
+  ['before the first backup', { backupAt: null }, { kind: 'rest' }],
+  ['after it', {}, { kind: 'start' }],
+  ['when switched off', { enabled: false, pod: pod('new') }, { kind: 'rest' }],
+  [
+    'between two times of the schedule',
+    { last: ran('Succeeded', '12:00') },
+    { kind: 'rest', until: Date.parse(at('18:00')) },
+  ],
+  ['when times were missed', { last: ran('Succeeded', '00:00') }, { kind: 'start' }],
+  ['for a new destination', { last: ran('Succeeded', '12:00', { destination: 's3://other' }) }, { kind: 'start' }],
+  ['on request', { last: ran('Succeeded', '12:00'), request: 'a' }, { kind: 'start' }],
+  [
+    'once the request is served',
+    { last: ran('Succeeded', '12:00', { request: 'a' }), request: 'a' },
+    { kind: 'rest', until: Date.parse(at('18:00')) },
+  ],
+  ['after a failure', { last: ran('Failed', '12:00') }, { kind: 'rest', until: Date.parse(at('13:00')) }],
+  [
+    'after a failure and a new backup',
+    { last: ran('Failed', '12:00', { startedAt: at('11:00') }), backupAt: at('11:30') },
+    { kind: 'start' },
+  ],
+  [
+    'until the outcome is in the status',
+    { last: ran('Succeeded', '00:00'), pod: pod('new', { outcome: {} }) },
+    { kind: 'watch' },
+  ],
+  ['once it is', { last: ran('Succeeded', '12:00'), pod: pod('earlier') }, { kind: 'rest' }],
+])('the step %s', (_, given, step) => {
+  expect(verificationStep(...scene(given), NOW)).toEqual(step);
+});
+
+const ended = (ok: boolean, reason: string) => pod('new', { outcome: { ok, reason, message: '', backup: 'latest' } });
+
+test.each<[string, Pod | undefined, string | undefined, boolean, string, string]>([
+  ['a pass', ended(true, 'Verified'), undefined, true, 'Verified', 'latest'],
+  ['a failed restore', ended(false, 'WalMissing'), undefined, false, 'WalMissing', 'good'],
+  [
+    'damage elsewhere, which must be let expire',
+    ended(false, 'StoreDamaged'),
+    undefined,
+    false,
+    'StoreDamaged',
+    'latest',
+  ],
+  ['a pod that died', pod('new', {}, { phase: 'Failed' }), undefined, false, 'PodFailed', 'good'],
+  ['a pod that never started', pod('new', undefined, {}, '10:00'), undefined, false, 'PodNotStarted', 'good'],
+  [
+    'a pod that hangs',
+    { metadata: { ...pod('new', {}).metadata, creationTimestamp: '2026-05-30T00:00:00Z' } },
+    undefined,
+    false,
+    'TimedOut',
+    'good',
+  ],
+  ['a full quota', undefined, 'exceeded quota.', false, 'PodNotStarted', 'good'],
+  ['a run under way', pod('new', {}), undefined, true, 'Before', 'good'],
+])('the findings after %s', (_, running, refusal, status, reason, lastGoodBackup) => {
+  const last = ran('Succeeded', '06:00', { reason: 'Before' });
+  const findings = verificationFindings(...scene({ last, pod: running }), refusal, NOW);
+  expect(findings).toMatchObject({
+    conditions: [{ type: 'BackupVerified', status, reason }],
+    status: { lastGoodBackup },
+  });
+});
+
+test("no Service selects the pod, and it mounts no instance's volume", () => {
+  const { metadata, spec } = buildVerificationPod(scene({})[1], settings, undefined);
+  expect(metadata.labels).not.toMatchObject(clusterLabels('db'));
+  expect(spec?.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? [])).toEqual(['db.verify']);
+});
+
+test.each([
+  [undefined, 'rest'],
+  [{ metadata: { name: 'db.verify', deletionTimestamp: at('11:59') } }, 'rest'],
+  [{ metadata: { name: 'db.verify' } }, 'watch'],
+])('a pod that waits for the claim %j: %s', (claim, kind) => {
+  const [seen, plan] = scene({});
+  const verification = { pod: pod('new', undefined, { phase: 'Pending' }), claim };
+  expect(verificationStep({ ...seen, verification }, plan, NOW).kind).toBe(kind);
+});
+
+test('a report of a later format fails the verification, and says why', () => {
+  const { conditions } = verificationFindings(...scene({ pod: pod('new', { format: 2 }) }), undefined, NOW);
+  expect(conditions).toEqual([expect.objectContaining({ status: false, reason: 'FormatTooNew' })]);
+});
