@@ -19,7 +19,7 @@ const userNames = {
 export type User = keyof typeof userNames;
 
 export interface CredentialFiles {
-  readonly authority: string;
+  readonly ca: string;
   /** Serves etcd, the API server and the nodes, which share an address, and identifies them to each other. */
   readonly certificate: string;
   readonly key: string;
@@ -31,7 +31,7 @@ export interface CredentialFiles {
 export function credentialFiles(layout: Layout): CredentialFiles {
   const at = (name: string): string => path.join(layout.private, name);
   return {
-    authority: at('ca.crt'),
+    ca: at('ca.crt'),
     certificate: at('tls.crt'),
     key: at('tls.key'),
     serviceAccountKey: at('service-accounts.key'),
@@ -40,7 +40,7 @@ export function credentialFiles(layout: Layout): CredentialFiles {
   };
 }
 
-export function kubeconfigOf(layout: Layout, user: User): string {
+export function kubeconfigPath(layout: Layout, user: User): string {
   return user === 'admin' ? layout.kubeconfig : path.join(layout.private, `${user}.kubeconfig`);
 }
 
@@ -51,24 +51,24 @@ const pemOf = (keys: webcrypto.CryptoKeyPair): string | Buffer =>
   KeyObject.from(keys.privateKey).export({ type: 'sec1', format: 'pem' });
 const randomSecret = (): string => randomBytes(24).toString('hex');
 
-/** A new authority, and a certificate from it for that address. */
+/** Writes a new CA, and a certificate that it has signed for these addresses. */
 export async function writeCertificates(
-  files: Pick<CredentialFiles, 'authority' | 'certificate' | 'key'>,
+  files: Pick<CredentialFiles, 'ca' | 'certificate' | 'key'>,
   ...addresses: string[]
 ): Promise<void> {
-  const [authorityKeys, keys] = [await generateKeys(), await generateKeys()];
+  const [caKeys, keys] = [await generateKeys(), await generateKeys()];
   const day = 86_400_000;
   const common = {
     issuer: 'CN=howdah-sandbox-ca',
-    signingKey: authorityKeys.privateKey,
+    signingKey: caKeys.privateKey,
     signingAlgorithm: algorithm,
     notBefore: new Date(Date.now() - day),
     notAfter: new Date(Date.now() + 3650 * day),
   };
-  const authority = await x509.X509CertificateGenerator.create({
+  const ca = await x509.X509CertificateGenerator.create({
     ...common,
     subject: common.issuer,
-    publicKey: authorityKeys.publicKey,
+    publicKey: caKeys.publicKey,
     extensions: [
       new x509.BasicConstraintsExtension(true, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
@@ -86,17 +86,17 @@ export async function writeCertificates(
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
     ],
   });
-  writeAtomically(files.authority, `${authority.toString('pem')}\n`);
+  writeAtomically(files.ca, `${ca.toString('pem')}\n`);
   writeAtomically(files.certificate, `${certificate.toString('pem')}\n`);
   writeAtomically(files.key, pemOf(keys), 0o600);
 }
 
-function kubeconfig(server: string, authority: Buffer, token: string): string {
+function kubeconfig(server: string, ca: Buffer, token: string): string {
   const name = 'howdah-sandbox';
   return stringify({
     apiVersion: 'v1',
     kind: 'Config',
-    clusters: [{ name, cluster: { server, 'certificate-authority-data': authority.toString('base64') } }],
+    clusters: [{ name, cluster: { server, 'certificate-authority-data': ca.toString('base64') } }],
     users: [{ name, user: { token } }],
     contexts: [{ name, context: { cluster: name, user: name } }],
     'current-context': name,
@@ -111,8 +111,8 @@ export async function ensureCredentials({ layout, addresses }: Sandbox): Promise
   writeAtomically(files.redisPassword, randomSecret(), 0o600);
   const lines = (Object.keys(userNames) as User[]).map((user) => {
     const token = randomSecret();
-    const config = kubeconfig(apiServerUrl(addresses), readFileSync(files.authority), token);
-    writeAtomically(kubeconfigOf(layout, user), config, 0o600);
+    const config = kubeconfig(apiServerUrl(addresses), readFileSync(files.ca), token);
+    writeAtomically(kubeconfigPath(layout, user), config, 0o600);
     return `${token},${userNames[user]},${user},system:masters\n`;
   });
   writeAtomically(files.tokens, lines.join(''), 0o600);

@@ -37,7 +37,7 @@ export function homeFolder(): string {
   return path.resolve(process.env.HOWDAH_HOME || `/var/tmp/howdah-${process.getuid?.()}`);
 }
 
-export function layoutOf(folder = process.env.HOWDAH_SANDBOX || path.join(homeFolder(), 'default')): Layout {
+export function buildLayout(folder = process.env.HOWDAH_SANDBOX || path.join(homeFolder(), 'default')): Layout {
   const at = (...parts: string[]): string => path.resolve(folder, ...parts);
   return {
     folder: at(),

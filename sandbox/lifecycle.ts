@@ -7,17 +7,17 @@ import { ensureCredentials } from './credentials';
 import { startArgoCd } from './deploy/argocd';
 import { getObject, kubectl } from './kubectl';
 import { createFolders, createSubfolders, type Layout, runningAsRoot } from './layout';
-import { freeLoopbackAddresses, isolatedAddresses } from './network/addresses';
+import { findFreeLoopbackAddresses, isolatedAddresses } from './network/addresses';
 import { createNetwork, removeNetwork } from './network/namespaces';
-import { nodeOf } from './node/api';
+import { connectToNodes } from './node/api';
 import { ProcessRecords } from './process/records';
 import { type ProcessInfo, whenReaped } from './process/tree';
 import { progress } from './report';
 import { findSandbox, type NetworkMode, type Sandbox, sandboxId, saveSettings } from './settings';
 import { writeCommands } from './shell';
-import { ensureEtcdData } from './supervisor/etcd-data';
 import { prepareStore } from './store';
-import { SUPERVISOR, supervisorOf } from './supervisor/api';
+import { connectToSupervisor, SUPERVISOR } from './supervisor/api';
+import { ensureEtcdData } from './supervisor/etcd-data';
 import { ensureTools } from './tools/catalog';
 import { waitFor } from './wait';
 
@@ -34,7 +34,7 @@ export interface ClusterOptions {
 
 export function isRunning({ layout }: Sandbox): boolean {
   const records = new ProcessRecords(layout.processes);
-  return [REAPER, SUPERVISOR].some((name) => records.pidOf(name) !== undefined);
+  return [REAPER, SUPERVISOR].some((name) => records.findPid(name) !== undefined);
 }
 
 /** Gets the tools, and settles what kind of sandbox this is and which addresses it has. */
@@ -54,7 +54,7 @@ export async function defineSandbox(layout: Layout, options: ClusterOptions): Pr
   createFolders(layout);
   const tools = await ensureTools({ argocd, isolation });
   const addresses =
-    existing?.addresses ?? (isolation ? isolatedAddresses : await freeLoopbackAddresses(sandboxId(layout)));
+    existing?.addresses ?? (isolation ? isolatedAddresses : await findFreeLoopbackAddresses(sandboxId(layout)));
   return saveSettings(layout, { network, argocd, addresses, tools });
 }
 
@@ -104,10 +104,14 @@ async function launchSupervisor(sandbox: Sandbox): Promise<void> {
 
 export async function startApiServer(sandbox: Sandbox): Promise<void> {
   const { layout } = sandbox;
-  await waitFor(`the supervisor (logs are in ${layout.logs})`, () => supervisorOf(layout).start('etcd', 'api-server'), {
-    timeoutMs: 30_000,
-    intervalMs: 50,
-  });
+  await waitFor(
+    `the supervisor (logs are in ${layout.logs})`,
+    () => connectToSupervisor(layout).start('etcd', 'api-server'),
+    {
+      timeoutMs: 30_000,
+      intervalMs: 50,
+    },
+  );
   await waitFor(`the API server (logs are in ${layout.logs})`, () => kubectl(sandbox, ['get', '--raw', '/readyz']), {
     intervalMs: 500,
   });
@@ -122,9 +126,9 @@ export async function startCluster(sandbox: Sandbox): Promise<void> {
     await launchSupervisor(sandbox);
   }
   await startApiServer(sandbox);
-  await supervisorOf(layout).start('controller-manager', 'scheduler', 'node', 'store', 'syslog');
+  await connectToSupervisor(layout).start('controller-manager', 'scheduler', 'node', 'store', 'syslog');
   if (sandbox.argocd) await startArgoCd(sandbox);
-  await waitFor(`the nodes (logs are in ${layout.logs})`, () => nodeOf(layout).ping());
+  await waitFor(`the nodes (logs are in ${layout.logs})`, () => connectToNodes(layout).ping());
   await waitFor(`the controller manager (logs are in ${layout.logs})`, () =>
     getObject(sandbox, '/api/v1/namespaces/default/serviceaccounts/default'),
   );

@@ -1,15 +1,15 @@
 import { Command } from 'commander';
 import { messageOf } from '../kube/errors';
-import { layoutOf } from './layout';
+import { buildLayout } from './layout';
 import { isRunning, removeSandbox } from './lifecycle';
 import { CLIENTS, onHost } from './network/namespaces';
 import { runAttached } from './process/run';
 import { progress } from './report';
 import { openSandbox, type Sandbox } from './settings';
-import { environmentOf, shellExports } from './shell';
+import { buildSandboxEnvironment, shellExports } from './shell';
 import { up } from './up';
 
-const layout = layoutOf();
+const layout = buildLayout();
 
 function runningSandbox(): Sandbox {
   const sandbox = openSandbox(layout);
@@ -58,7 +58,10 @@ program
   .passThroughOptions()
   .action(async (command: string, args: string[]) => {
     const sandbox = runningSandbox();
-    process.exitCode = await runAttached(onHost(sandbox, CLIENTS, [command, ...args]), environmentOf(sandbox));
+    process.exitCode = await runAttached(
+      onHost(sandbox, CLIENTS, [command, ...args]),
+      buildSandboxEnvironment(sandbox),
+    );
   });
 
 program.parseAsync().catch((error: unknown) => {

@@ -20,7 +20,7 @@ export function writeCommands(sandbox: Sandbox): void {
   }
 }
 
-export function environmentOf({ layout }: Sandbox): Record<string, string> {
+export function buildSandboxEnvironment({ layout }: Sandbox): Record<string, string> {
   const rest = (process.env.PATH ?? '').split(':').filter((folder) => folder !== layout.bin);
   return { HOWDAH_SANDBOX: layout.folder, KUBECONFIG: layout.kubeconfig, PATH: [layout.bin, ...rest].join(':') };
 }

@@ -17,37 +17,37 @@ export interface StoreAccess {
   readonly endpoint: string;
   readonly accessKeyId: string;
   readonly secretAccessKey: string;
-  /** The certificate of the authority that signed the store's. */
-  readonly authority: string;
+  /** The certificate of the CA that signed the store's certificate. */
+  readonly ca: string;
 }
 
-export function storeFiles(layout: Layout): Record<'data' | 'certificates' | 'authority' | 'secret', string> {
+export function storeFiles(layout: Layout): Record<'data' | 'certificates' | 'ca' | 'secret', string> {
   const at = (name: string): string => path.join(layout.private, 'store', name);
-  return { data: at('data'), certificates: at('certs'), authority: at('ca.crt'), secret: at('secret-key') };
+  return { data: at('data'), certificates: at('certs'), ca: at('ca.crt'), secret: at('secret-key') };
 }
 
 export function storeEndpoint({ addresses }: Sandbox): string {
   return `https://${addresses.controlPlane}:${ports.store}`;
 }
 
-export function storeAccess(sandbox: Sandbox): StoreAccess {
+export function readStoreAccess(sandbox: Sandbox): StoreAccess {
   const files = storeFiles(sandbox.layout);
   return {
     endpoint: storeEndpoint(sandbox),
     accessKeyId: ACCESS_KEY_ID,
     secretAccessKey: readFileSync(files.secret, 'utf8'),
-    authority: readFileSync(files.authority, 'utf8'),
+    ca: readFileSync(files.ca, 'utf8'),
   };
 }
 
 /** The Secret that an administrator would hand to a team. It is no part of Git. */
 export function storeCredentialsSecret(sandbox: Sandbox, namespace: string): object {
-  const { accessKeyId, secretAccessKey, authority } = storeAccess(sandbox);
+  const { accessKeyId, secretAccessKey, ca } = readStoreAccess(sandbox);
   return {
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: { namespace, name: 'backup-credentials' },
-    stringData: { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, 'ca.crt': authority },
+    stringData: { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, 'ca.crt': ca },
   };
 }
 
@@ -60,6 +60,6 @@ export async function prepareStore({ layout, addresses }: Sandbox): Promise<void
   const certificate = path.join(files.certificates, 'public.crt');
   const key = path.join(files.certificates, 'private.key');
   // Tests put a proxy in front of the store, at their own address.
-  await writeCertificates({ authority: files.authority, certificate, key }, addresses.controlPlane, addresses.clients);
+  await writeCertificates({ ca: files.ca, certificate, key }, addresses.controlPlane, addresses.clients);
   writeAtomically(files.secret, randomBytes(20).toString('hex'), 0o600);
 }

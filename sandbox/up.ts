@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { buildPlatform } from './deploy/build';
 import { deployPlatform } from './deploy/platform';
-import { summary } from './deploy/summary';
+import { formatSummary } from './deploy/summary';
 import type { Layout } from './layout';
 import { type ClusterOptions, defineSandbox, startCluster } from './lifecycle';
 import { withLock } from './lock';
@@ -26,6 +26,6 @@ export function up(layout: Layout, options: UpOptions = {}): Promise<string> {
     building.catch(() => undefined);
     await startCluster(sandbox);
     const databases = await deployPlatform(sandbox, await building);
-    return summary(sandbox, databases);
+    return formatSummary(sandbox, databases);
   });
 }

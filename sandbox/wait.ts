@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../kube/errors';
 
-export interface Patience {
+export interface WaitOptions {
   readonly timeoutMs?: number;
   readonly intervalMs?: number;
   /** Ends the wait early, with the signal's reason. */
@@ -30,7 +30,7 @@ async function within<T>(timeoutMs: number, work: () => T | Promise<T>): Promise
 export async function waitFor<T>(
   what: string,
   attempt: () => T | Promise<T>,
-  { timeoutMs = 120_000, intervalMs = 250, signal, diagnose }: Patience = {},
+  { timeoutMs = 120_000, intervalMs = 250, signal, diagnose }: WaitOptions = {},
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   let lastError: unknown = 'the first try never ended';

@@ -3,11 +3,11 @@ import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../kube/errors';
 import { BASELINE, renewBaseline } from './compatibility/baseline';
-import { currentSurface } from './compatibility/surface';
+import { readCurrentSurface } from './compatibility/surface';
 
 try {
   const { values } = parseArgs({ options: { 'accept-breaks': { type: 'boolean', default: false } } });
-  const breaks = renewBaseline(BASELINE, currentSurface(), { acceptBreaks: values['accept-breaks'] });
+  const breaks = renewBaseline(BASELINE, readCurrentSurface(), { acceptBreaks: values['accept-breaks'] });
   for (const each of breaks) console.log(`Recorded a break: ${each}`);
   console.log(`Wrote ${path.relative('.', BASELINE)}.`);
 } catch (error) {

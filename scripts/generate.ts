@@ -4,22 +4,22 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { format, resolveConfig } from 'prettier';
-import { alerts } from './generate/alerts';
-import { dashboard } from './generate/dashboard';
-import { jsonSchemas } from './generate/json-schemas';
-import { props } from './generate/props';
-import { reference } from './generate/reference';
+import { generateAlerts } from './generate/alerts';
+import { generateDashboard } from './generate/dashboard';
+import { generateJsonSchemas } from './generate/json-schemas';
+import { generateProps } from './generate/props';
+import { generateReference } from './generate/reference';
 import { COMMAND } from './generate/sources';
 
 const SCHEMAS = 'schemas';
 
 async function generate(root: string, check: boolean): Promise<void> {
   const files = new Map([
-    ['lib/constructs/props.generated.ts', props()],
-    ['docs/reference.md', reference()],
-    ['monitoring/alerts.yaml', alerts()],
-    ['monitoring/dashboard.json', dashboard()],
-    ...Object.entries(jsonSchemas()).map(([name, json]) => [`${SCHEMAS}/${name}`, json] as const),
+    ['lib/constructs/props.generated.ts', generateProps()],
+    ['docs/reference.md', generateReference()],
+    ['monitoring/alerts.yaml', generateAlerts()],
+    ['monitoring/dashboard.json', generateDashboard()],
+    ...Object.entries(generateJsonSchemas()).map(([name, json]) => [`${SCHEMAS}/${name}`, json] as const),
   ]);
   const stale = (name: string): void => {
     console.error(`${name} is stale. Run \`${COMMAND}\` and commit the result.`);

@@ -25,7 +25,7 @@ function chooseDockerfile(version: string): string {
 }
 
 /** The commands that build and push the images, under the names that the Platform construct expects by default. */
-export function imageCommands({ registry, postgresql, push, engine, platform }: ImageOptions): string[][] {
+export function buildImageCommands({ registry, postgresql, push, engine, platform }: ImageOptions): string[][] {
   if (!platformSettingsSchema.shape.registry.safeParse(registry).success) {
     throw new Error(`--registry "${registry}" must have no scheme, tag or final slash: registry.example.com/howdah.`);
   }

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Command, Option } from 'commander';
 import { messageOf } from '../kube/errors';
 import { MAJOR_VERSIONS } from '../lib/api/versions';
-import { imageCommands, type ImageOptions } from './image-builds';
+import { buildImageCommands, type ImageOptions } from './image-builds';
 
 const options = new Command('npm run images --')
   .requiredOption('--registry <registry>', "the Platform construct's registry, such as registry.example.com/howdah")
@@ -24,7 +24,7 @@ function execute([program = '', ...args]: string[]): void {
 }
 
 try {
-  for (const command of imageCommands(options)) {
+  for (const command of buildImageCommands(options)) {
     console.log(command.join(' '));
     if (!options.dryRun) execute(command);
   }

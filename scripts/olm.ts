@@ -5,13 +5,13 @@ import { Command } from 'commander';
 import { readSynthesized } from '../cli/synthesized';
 import { messageOf } from '../kube/errors';
 import { MAJOR_VERSIONS } from '../lib/api/versions';
-import { olmFiles } from './olm/files';
+import { buildOlmFiles } from './olm/files';
 import type { Release } from './olm/release';
 
 const OUTPUT = path.join(__dirname, '../build/olm');
 
 async function write(folder: string, release: Release): Promise<void> {
-  const files = olmFiles(await readSynthesized(folder), release);
+  const files = buildOlmFiles(await readSynthesized(folder), release);
   fs.rmSync(OUTPUT, { recursive: true, force: true });
   for (const [name, content] of Object.entries(files)) {
     const file = path.join(OUTPUT, name);

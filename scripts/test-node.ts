@@ -11,16 +11,16 @@ import { ensurePauseImage, ensureStockImage, PAUSE_IMAGE, STOCK_IMAGE, STOCK_VER
 import { ensureDnsServer } from '../sandbox/guest/network';
 import { ensureGuestSystem } from '../sandbox/guest/system';
 import { getObject } from '../sandbox/kubectl';
-import { homeFolder, layoutOf, runningAsRoot } from '../sandbox/layout';
+import { buildLayout, homeFolder, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
 import { CLIENTS, onHost } from '../sandbox/network/namespaces';
 import { type Command, run, runAttached } from '../sandbox/process/run';
 import { progress } from '../sandbox/report';
 import { findSandbox, openSandbox, type Sandbox } from '../sandbox/settings';
-import { environmentOf } from '../sandbox/shell';
+import { buildSandboxEnvironment } from '../sandbox/shell';
 import { ensureDebianPostgreSQL } from '../sandbox/tools/catalog';
 
-const ownLayout = layoutOf(path.join(homeFolder(), `test-${process.pid}`));
+const ownLayout = buildLayout(path.join(homeFolder(), `test-${process.pid}`));
 const keptLogs = path.join(cloneRoot, 'build', 'test-logs', 'node');
 const interruption = new AbortController();
 
@@ -28,7 +28,7 @@ const interruption = new AbortController();
 function findRunningSandbox(): Sandbox | undefined {
   const { KUBECONFIG } = process.env;
   if (!KUBECONFIG) return undefined;
-  const sandbox = findSandbox(layoutOf(path.dirname(KUBECONFIG)));
+  const sandbox = findSandbox(buildLayout(path.dirname(KUBECONFIG)));
   if (sandbox?.network === 'isolated') return sandbox;
   throw new Error(`${KUBECONFIG} is not that of an isolated sandbox. Unset KUBECONFIG to test on a fresh one.`);
 }
@@ -72,7 +72,7 @@ async function runTests(scratch: string): Promise<boolean> {
   // The project comes last, because that option would take a path that follows it for another project.
   const options = [...process.argv.slice(2), '--runInBand', '--forceExit', '--verbose', '--selectProjects', 'node'];
   const jest: Command = [process.execPath, require.resolve('jest/bin/jest'), ...options];
-  return (await runAttached(onHost(sandbox, CLIENTS, jest), environmentOf(sandbox))) === 0;
+  return (await runAttached(onHost(sandbox, CLIENTS, jest), buildSandboxEnvironment(sandbox))) === 0;
 }
 
 async function main(): Promise<void> {

@@ -4,19 +4,19 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../kube/errors';
 import { cloneRoot, script } from '../sandbox/clone';
-import { homeFolder, layoutOf, runningAsRoot } from '../sandbox/layout';
+import { buildLayout, homeFolder, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
 import { CLIENTS, onHost } from '../sandbox/network/namespaces';
 import { type Command, run, runAttached } from '../sandbox/process/run';
 import { progress } from '../sandbox/report';
 import { findSandbox, openSandbox, type Sandbox } from '../sandbox/settings';
-import { environmentOf } from '../sandbox/shell';
+import { buildSandboxEnvironment } from '../sandbox/shell';
 import { type JestReport, Tally } from './test-tally';
 
 /** A test that fails half-way may leave a connection open, which would keep jest from ever exiting. */
 const ON_CLUSTER = ['--runInBand', '--forceExit'];
 
-const layout = layoutOf(path.join(homeFolder(), `test-${process.pid}`));
+const layout = buildLayout(path.join(homeFolder(), `test-${process.pid}`));
 const keptLogs = path.join(cloneRoot, 'build', 'test-logs');
 const { KUBECONFIG } = process.env;
 const tally = new Tally();
@@ -40,7 +40,7 @@ async function runProject(project: string, args: string[], env?: NodeJS.ProcessE
   const command = jest(project, ...args, '--json', `--outputFile=${file}`);
   const status = await runAttached(
     sandbox ? onHost(sandbox, CLIENTS, command) : command,
-    sandbox ? environmentOf(sandbox) : env,
+    sandbox ? buildSandboxEnvironment(sandbox) : env,
   );
   tally.add(status, existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as JestReport) : undefined);
   rmSync(folder, { recursive: true });
@@ -50,7 +50,7 @@ async function runProject(project: string, args: string[], env?: NodeJS.ProcessE
 async function endToEnd(): Promise<void> {
   if (KUBECONFIG) {
     progress(`Using the cluster in ${KUBECONFIG}. Unset KUBECONFIG to test on a fresh sandbox.`);
-    return runProject('e2e', ON_CLUSTER, {}, findSandbox(layoutOf(path.dirname(KUBECONFIG))));
+    return runProject('e2e', ON_CLUSTER, {}, findSandbox(buildLayout(path.dirname(KUBECONFIG))));
   }
   const up = script('sandbox/main.ts', 'up', ...(runningAsRoot ? ['--isolated'] : []));
   if ((await runAttached(up, { HOWDAH_SANDBOX: layout.folder })) !== 0) throw new Error('The sandbox did not start.');

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { credentialFiles } from '../credentials';
 import { applyObjects, kubectl } from '../kubectl';
 import type { Sandbox } from '../settings';
-import { supervisorOf } from '../supervisor/api';
+import { connectToSupervisor } from '../supervisor/api';
 import { waitFor } from '../wait';
 import { ensureRepository } from './repository';
 
@@ -84,7 +84,7 @@ const defaultProject = {
 };
 
 export async function startArgoCd(sandbox: Sandbox): Promise<void> {
-  const supervisor = supervisorOf(sandbox.layout);
+  const supervisor = connectToSupervisor(sandbox.layout);
   await ensureRepository(sandbox.layout);
   await supervisor.start('git', 'redis', 'argocd-repo-server');
   await waitFor("Argo CD's settings to apply", () => applyObjects(sandbox, installation(sandbox)));

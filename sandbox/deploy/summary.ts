@@ -18,10 +18,10 @@ async function psqlLine(sandbox: Sandbox, { namespace, name }: ObjectMeta): Prom
   const value = (key: string): string => Buffer.from(secret.data?.[key] ?? '', 'base64').toString();
 
   const folder = path.join(layout.private, 'logins');
-  const [passfile, authority] = [`${folder}/${namespace}.${name}`, `${folder}/${namespace}.${name}.crt`];
+  const [passfile, ca] = [`${folder}/${namespace}.${name}`, `${folder}/${namespace}.${name}.crt`];
   mkdirSync(folder, { recursive: true });
   writeAtomically(passfile, `*:*:*:*:${value('password').replace(/[:\\]/g, '\\$&')}\n`, 0o600);
-  writeAtomically(authority, value('ca.crt'));
+  writeAtomically(ca, value('ca.crt'));
   const connection = Object.entries({
     host: value('host'),
     hostaddr: service.spec?.clusterIP,
@@ -30,13 +30,13 @@ async function psqlLine(sandbox: Sandbox, { namespace, name }: ObjectMeta): Prom
     user: value('username'),
     passfile,
     sslmode: 'verify-full',
-    sslrootcert: authority,
+    sslrootcert: ca,
   }).map((setting) => setting.join('='));
   return [path.join(layout.bin, 'psql'), connection.join(' ')].map(shellQuote).join(' ');
 }
 
 /** What to do next with a sandbox that is up. */
-export async function summary(sandbox: Sandbox, databases: readonly ObjectMeta[]): Promise<string> {
+export async function formatSummary(sandbox: Sandbox, databases: readonly ObjectMeta[]): Promise<string> {
   const connections = await Promise.all(
     databases.map(async (database) => `Connect to ${database.name}:\n  ${await psqlLine(sandbox, database)}`),
   );

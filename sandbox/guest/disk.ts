@@ -80,7 +80,7 @@ async function importImages(
   await startEmulator(sandbox, system, { name: IMPORT, task: 'import', settings, disks: [disk.file, ...archives] });
   const records = new ProcessRecords(sandbox.layout.processes);
   const hasEnded = (): void => {
-    if (!signal?.aborted && records.pidOf(IMPORT) !== undefined) throw new Error(`Its console is in ${log}.`);
+    if (!signal?.aborted && records.findPid(IMPORT) !== undefined) throw new Error(`Its console is in ${log}.`);
   };
   try {
     await waitFor('the emulated machine to import the images', hasEnded, { timeoutMs: IMPORT_TIMEOUT_MS });

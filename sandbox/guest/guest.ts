@@ -38,7 +38,7 @@ export class Guest {
   }
 
   get hasPower(): boolean {
-    return this.records.pidOf(GUEST) !== undefined;
+    return this.records.findPid(GUEST) !== undefined;
   }
 
   /** Replaces the machine with a new one that has these images, unless it has them already. */

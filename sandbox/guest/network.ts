@@ -5,7 +5,7 @@ import { HUB, isolationTools, onHost } from '../network/namespaces';
 import { ProcessRecords } from '../process/records';
 import { run } from '../process/run';
 import type { Sandbox } from '../settings';
-import { flags } from '../supervisor/daemon';
+import { formatFlags } from '../supervisor/daemon';
 import { ensureTool } from '../tools/install';
 import { MAC_ADDRESS } from './emulator';
 import { startInHub } from './hub';
@@ -41,8 +41,8 @@ async function addLink(sandbox: Sandbox): Promise<void> {
 
 /** It answers from the hosts files that the stand-in keeps for its own pods, and asks no other server. */
 async function startDns(sandbox: Sandbox): Promise<void> {
-  if (new ProcessRecords(sandbox.layout.processes).pidOf(DNS) !== undefined) return;
-  const options = flags({
+  if (new ProcessRecords(sandbox.layout.processes).findPid(DNS) !== undefined) return;
+  const options = formatFlags({
     'conf-file': '/dev/null',
     hostsdir: sandbox.layout.hosts,
     'listen-address': DNS_ADDRESS,

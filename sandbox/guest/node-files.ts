@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { credentialFiles, kubeconfigOf } from '../credentials';
+import { credentialFiles, kubeconfigPath } from '../credentials';
 import { guestAddresses } from '../network/addresses';
 import type { Sandbox } from '../settings';
 
@@ -35,7 +35,7 @@ const kubelet = {
 /** The configuration and credentials of the guest's kubelet, kube-proxy and pod network, by their path in /etc/guest. */
 export function nodeFiles({ layout, addresses }: Sandbox): Record<string, string | Buffer> {
   const { podRange } = guestAddresses(addresses);
-  const { authority, certificate, key } = credentialFiles(layout);
+  const { ca, certificate, key } = credentialFiles(layout);
   const kubeProxy = {
     apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
     kind: 'KubeProxyConfiguration',
@@ -55,8 +55,8 @@ export function nodeFiles({ layout, addresses }: Sandbox): Record<string, string
     'kubelet.json': JSON.stringify(kubelet),
     'kube-proxy.json': JSON.stringify(kubeProxy),
     'cni/pods.conflist': JSON.stringify(podNetwork),
-    kubeconfig: readFileSync(kubeconfigOf(layout, 'node')),
-    'ca.crt': readFileSync(authority),
+    kubeconfig: readFileSync(kubeconfigPath(layout, 'node')),
+    'ca.crt': readFileSync(ca),
     'tls.crt': readFileSync(certificate),
     'tls.key': readFileSync(key),
   };

@@ -1,11 +1,11 @@
 import type { KubeClient } from '../../kube/client';
 import { messageOf } from '../../kube/errors';
 import { Lease, Node } from '../../kube/resources';
-import { kubeconfigOf } from '../credentials';
+import { kubeconfigPath } from '../credentials';
 import { ProcessRecords } from '../process/records';
 import { log } from '../report';
 import type { Sandbox } from '../settings';
-import { flags } from '../supervisor/daemon';
+import { formatFlags } from '../supervisor/daemon';
 import { GUEST } from './guest';
 import { startInHub } from './hub';
 
@@ -32,8 +32,8 @@ export async function startNodeLifecycle(sandbox: Sandbox, client: KubeClient): 
   await records.kill(NAME);
   await renew();
   const timer = setInterval(() => void renew().catch((error: unknown) => log(messageOf(error))), HEARTBEAT_MS);
-  const options = flags({
-    kubeconfig: kubeconfigOf(sandbox.layout, 'controller-manager'),
+  const options = formatFlags({
+    kubeconfig: kubeconfigPath(sandbox.layout, 'controller-manager'),
     controllers: NAME,
     'leader-elect': false,
     'secure-port': 0,

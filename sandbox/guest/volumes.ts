@@ -1,6 +1,6 @@
+import type { KubeClient } from '../../kube/client';
 import type { ObjectKey } from '../../kube/objects';
 import { PersistentVolume, PersistentVolumeClaim } from '../../kube/resources';
-import type { KubeClient } from '../../kube/client';
 import { HOSTNAME_LABEL } from '../node/machine';
 import { GUEST, type Guest } from './guest';
 
@@ -16,9 +16,9 @@ export class GuestVolume {
   constructor(
     private readonly guest: Guest,
     private readonly client: KubeClient,
-    readonly claim: ObjectKey,
+    readonly pvc: ObjectKey,
   ) {
-    this.name = `${claim.namespace}-${claim.name}`;
+    this.name = `${pvc.namespace}-${pvc.name}`;
     this.folder = `/volumes/${this.name}`;
   }
 
@@ -37,7 +37,7 @@ export class GuestVolume {
         accessModes: ['ReadWriteOnce'],
         storageClassName: 'standard',
         capacity: { storage: `${mebibytes}Mi` },
-        claimRef: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', ...this.claim },
+        claimRef: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', ...this.pvc },
         local: { path: folder },
         nodeAffinity: { required: { nodeSelectorTerms: [onGuest] } },
       },
@@ -52,7 +52,7 @@ export class GuestVolume {
       losetup --set-capacity $device
       resize2fs $device`);
     const capacity = { storage: `${mebibytes}Mi` };
-    await this.client.patchStatus(PersistentVolumeClaim, this.claim, { status: { capacity } });
+    await this.client.patchStatus(PersistentVolumeClaim, this.pvc, { status: { capacity } });
     await this.client.patch(PersistentVolume, { name: this.name }, { spec: { capacity } });
   }
 

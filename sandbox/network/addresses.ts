@@ -76,7 +76,7 @@ async function isFree(host: string, port: number): Promise<boolean> {
 }
 
 /** A part of 127.0.0.0/8 that no other sandbox listens in. The search starts at a place that the id picks. */
-export async function freeLoopbackAddresses(sandboxId: string): Promise<Addresses> {
+export async function findFreeLoopbackAddresses(sandboxId: string): Promise<Addresses> {
   const [first, count] = [64, 128];
   for (let step = 0; step < count; step++) {
     const addresses = addressesUnder(`127.${first + ((parseInt(sandboxId, 16) + step) % count)}`);

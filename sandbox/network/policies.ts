@@ -1,6 +1,6 @@
 import { isIPv4 } from 'node:net';
 import type { LabelSelector, NetworkPolicy, NetworkPolicyPeer, NetworkPolicyPort } from '../../kube/resources';
-import { chain } from './ruleset';
+import { formatChain } from './ruleset';
 
 type Labels = Readonly<Record<string, string>>;
 type Direction = 'Ingress' | 'Egress';
@@ -151,7 +151,7 @@ function directionRules(direction: Direction, { policies, pods, podRanges }: Pol
  * translated it. Replies pass, and so does a connection that was open before a policy changed. What the hub itself
  * sends, such as probes and port-forwards, comes from the pod's own node and is not filtered.
  */
-export function policyRuleset(network: PolicyNetwork): string {
+export function buildPolicyRuleset(network: PolicyNetwork): string {
   const replies = 'ct state established,related accept';
   const flow = 'ip saddr . ip daddr . meta l4proto . th dport';
   return [
@@ -161,16 +161,16 @@ export function policyRuleset(network: PolicyNetwork): string {
     `  set ${REFUSED_SET} {`,
     '    type ipv4_addr . ipv4_addr . inet_proto . inet_service; flags dynamic, timeout; timeout 1h; size 65535;',
     '  }',
-    ...chain('refuse', undefined, [`ct state new update @${REFUSED_SET} { ${flow} }`, 'drop']),
-    ...chain('leaving', undefined, directionRules('Egress', network)),
-    ...chain('entering', undefined, directionRules('Ingress', network)),
-    ...chain('routed', 'filter hook forward priority 10', [
+    ...formatChain('refuse', undefined, [`ct state new update @${REFUSED_SET} { ${flow} }`, 'drop']),
+    ...formatChain('leaving', undefined, directionRules('Egress', network)),
+    ...formatChain('entering', undefined, directionRules('Ingress', network)),
+    ...formatChain('routed', 'filter hook forward priority 10', [
       replies,
       `ip saddr ${network.clients} accept`,
       'jump leaving',
       'jump entering',
     ]),
-    ...chain('to_hub', 'filter hook input priority 10', [replies, 'jump leaving']),
+    ...formatChain('to_hub', 'filter hook input priority 10', [replies, 'jump leaving']),
     '}',
     '',
   ].join('\n');

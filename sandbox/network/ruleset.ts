@@ -41,7 +41,7 @@ function translate({ host, port, endpoints }: Route): string {
 }
 
 /** A chain with no hook runs only when another one jumps to it. */
-export function chain(name: string, hook: string | undefined, rules: readonly string[]): string[] {
+export function formatChain(name: string, hook: string | undefined, rules: readonly string[]): string[] {
   const lines = hook ? [`type ${hook};`, ...rules] : rules;
   return [`  chain ${name} {`, ...lines.map((line) => `    ${line}`), '  }'];
 }
@@ -50,7 +50,11 @@ export function chain(name: string, hook: string | undefined, rules: readonly st
  * The hub's nftables rules for Services and cut links, as one transaction. Connections keep the endpoint that they were given,
  * because the kernel tracks them apart from the rules.
  */
-export function ruleset({ serviceRange }: Addresses, routes: readonly Route[], drops: readonly Drop[]): string {
+export function buildServiceRuleset(
+  { serviceRange }: Addresses,
+  routes: readonly Route[],
+  drops: readonly Drop[],
+): string {
   const served = routes.filter(({ endpoints }) => endpoints.length > 0);
   const backends = new Set(served.flatMap(({ endpoints }) => endpoints.map(({ host }) => host)));
   // A pod that reaches itself through a Service would otherwise answer itself directly.
@@ -64,12 +68,12 @@ export function ruleset({ serviceRange }: Addresses, routes: readonly Route[], d
     'add table ip sandbox',
     'flush table ip sandbox',
     'table ip sandbox {',
-    ...chain('services', 'nat hook prerouting priority -100', served.map(translate)),
-    ...chain('unserved', 'filter hook prerouting priority 0', [refusal]),
-    ...chain('hairpins', 'nat hook postrouting priority 100', hairpins),
-    ...chain('between', 'filter hook forward priority 0', between),
-    ...chain('to_api', 'filter hook input priority 0', toApi),
-    ...chain('from_api', 'filter hook output priority 0', fromApi),
+    ...formatChain('services', 'nat hook prerouting priority -100', served.map(translate)),
+    ...formatChain('unserved', 'filter hook prerouting priority 0', [refusal]),
+    ...formatChain('hairpins', 'nat hook postrouting priority 100', hairpins),
+    ...formatChain('between', 'filter hook forward priority 0', between),
+    ...formatChain('to_api', 'filter hook input priority 0', toApi),
+    ...formatChain('from_api', 'filter hook output priority 0', fromApi),
     '}',
     '',
   ].join('\n');

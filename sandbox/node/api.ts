@@ -44,6 +44,6 @@ export interface NodeApi {
   restoreAll(): Promise<void>;
 }
 
-export function nodeOf(layout: Layout): Remote<NodeApi> {
+export function connectToNodes(layout: Layout): Remote<NodeApi> {
   return connect<NodeApi>(layout.nodeSocket);
 }

@@ -12,12 +12,12 @@ export const PROVISIONER = 'howdah.local/folder';
 
 const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 
-export function folderOfVolume(layout: Layout, name: string): string {
+export function volumeFolder(layout: Layout, name: string): string {
   return path.join(layout.volumes, name.replace(/^pvc-/, '').replaceAll('-', '').slice(0, 12));
 }
 
 export function emptyVolume(layout: Layout, name: string): void {
-  const folder = folderOfVolume(layout, name);
+  const folder = volumeFolder(layout, name);
   for (const entry of readdirSync(folder)) rmSync(path.join(folder, entry), { recursive: true, maxRetries: 5 });
 }
 
@@ -39,7 +39,7 @@ async function provision({ client, sandbox, volumes }: Context, claim: Persisten
   if (annotations['volume.kubernetes.io/storage-provisioner'] !== PROVISIONER) return;
   if (!node || volumes.get({ name: volumeName })) return;
 
-  const folder = folderOfVolume(sandbox.layout, volumeName);
+  const folder = volumeFolder(sandbox.layout, volumeName);
   mkdirSync(folder, { recursive: true });
   chmodSync(folder, 0o777);
   const onNode = { matchExpressions: [{ key: HOSTNAME_LABEL, operator: 'In', values: [node] }] };
@@ -73,7 +73,7 @@ async function grow({ client, volumes }: Context, claim: PersistentVolumeClaim):
 async function reclaim({ client, sandbox }: Context, { metadata, spec, status }: PersistentVolume): Promise<void> {
   if (metadata.annotations?.[PROVISIONED_BY] !== PROVISIONER || metadata.deletionTimestamp) return;
   if (status?.phase !== 'Released' || spec?.persistentVolumeReclaimPolicy !== 'Delete') return;
-  rmSync(folderOfVolume(sandbox.layout, metadata.name), { recursive: true, force: true });
+  rmSync(volumeFolder(sandbox.layout, metadata.name), { recursive: true, force: true });
   await client.delete(PersistentVolume, metadata);
 }
 

@@ -17,7 +17,7 @@ export type Translate = (text: string) => string;
  * Replaces each mount path with its folder, wherever it stands as a whole path or the start of one. Given
  * `ownAddress`, it also replaces 0.0.0.0, on which a pod without a network of its own would listen for all the others.
  */
-export function translator(mounts: ReadonlyMap<string, string>, ownAddress?: string): Translate {
+export function createTranslator(mounts: ReadonlyMap<string, string>, ownAddress?: string): Translate {
   const folders = new Map([...mounts].map(([mountPath, folder]) => [mountPath.replace(/\/+$/, ''), folder]));
   const paths = [...folders.keys()]
     .sort((a, b) => b.length - a.length)
@@ -49,7 +49,7 @@ function referencedValue(from: NonNullable<EnvVar['valueFrom']>, sources: ValueS
 }
 
 /** A container's own variables. What comes from a Secret or ConfigMap is data, and is never translated. */
-export function containerVariables(
+export function resolveVariables(
   container: Container,
   sources: ValueSources,
   translate: Translate,

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, fchownSync, openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { freezeTree, signal, thawTree, treeOf } from '../process/tree';
+import { freezeTree, readProcessTree, signal, thawTree } from '../process/tree';
 import type { Launch } from './launch';
 import type { PodSite } from './pod-site';
 
@@ -75,7 +75,7 @@ export class ContainerProcess {
   async pids(): Promise<number[]> {
     const main = await this.mainPid;
     if (main === undefined || this.signal.aborted) return [];
-    const [, ...tree] = treeOf(this.keeper.pid ?? main);
+    const [, ...tree] = readProcessTree(this.keeper.pid ?? main);
     const shell = tree.find(({ pid }) => pid === main)?.parent;
     return [main, ...tree.map(({ pid }) => pid).filter((pid) => pid !== main && pid !== shell)];
   }

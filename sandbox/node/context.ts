@@ -12,7 +12,7 @@ import {
   Secret,
   Service,
 } from '../../kube/resources';
-import { kubeconfigOf } from '../credentials';
+import { kubeconfigPath } from '../credentials';
 import { ProcessRecords } from '../process/records';
 import type { Sandbox } from '../settings';
 
@@ -34,7 +34,7 @@ export interface Context {
 
 /** Resolves when every mirror has its first list. */
 export async function openContext(sandbox: Sandbox): Promise<Context> {
-  const kubeconfig = kubeconfigOf(sandbox.layout, 'node');
+  const kubeconfig = kubeconfigPath(sandbox.layout, 'node');
   const client = KubeClient.fromKubeconfig({ kubeconfig, fieldManager: 'sandbox-node' });
   const mirror = <T extends KubeObject>(resource: Resource<T>): Mirror<T> =>
     new Mirror(client, resource, { maxBackoffMs: 1000, silenceMs: 600_000 });

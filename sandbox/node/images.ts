@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import type { Sandbox } from '../settings';
-import { supervisorOf } from '../supervisor/api';
+import { connectToSupervisor } from '../supervisor/api';
 import { which } from '../tools/search-path';
 import { CannotStart } from './cannot-start';
 
@@ -70,7 +70,7 @@ export async function pullImage(sandbox: Sandbox, reference: string): Promise<Im
   if (name.endsWith('-controller') && existsSync(bundle)) {
     return { path: base, entrypoint: ['node', bundle], user: 'node' };
   }
-  const supervisor = supervisorOf(sandbox.layout);
+  const supervisor = connectToSupervisor(sandbox.layout);
   // The official tags name a distribution after the version, as in 16-bookworm.
   const version = tag.replace(/-.*/, '');
   switch (name) {

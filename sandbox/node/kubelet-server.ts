@@ -57,8 +57,8 @@ export async function serveKubelet(sandbox: Sandbox, fleet: Fleet, machine: Mach
     }
   }
 
-  const { authority, certificate, key } = credentialFiles(sandbox.layout);
-  const tls = { ca: readFileSync(authority), cert: readFileSync(certificate), key: readFileSync(key) };
+  const { ca, certificate, key } = credentialFiles(sandbox.layout);
+  const tls = { ca: readFileSync(ca), cert: readFileSync(certificate), key: readFileSync(key) };
   const server = https.createServer(
     { ...tls, requestCert: true },
     (request, response) => void answer(request, response),

@@ -3,7 +3,7 @@ import type { Container } from '../../kube/resources';
 import { ports } from '../network/addresses';
 import { onHost } from '../network/namespaces';
 import type { Command } from '../process/run';
-import { containerVariables, expand, translator } from './container-environment';
+import { createTranslator, expand, resolveVariables } from './container-environment';
 import { hostsFile } from './host-names';
 import type { Image } from './images';
 import { type Identity, identityOf } from './pod-identity';
@@ -66,7 +66,7 @@ export function prepareLaunch(site: PodSite, volumes: PodVolumes, container: Con
   const identity = identityOf(site.spec, container);
   const mounts = volumes.mountsOf(container);
   const mountedPasswd = mounts.get('/etc/passwd');
-  const translate = translator(mounts, sandbox.network === 'loopback' ? site.address : undefined);
+  const translate = createTranslator(mounts, sandbox.network === 'loopback' ? site.address : undefined);
   const hostname = site.spec.hostname ?? site.pod.metadata.name;
   const provided = {
     PATH: image.path.join(':'),
@@ -83,7 +83,7 @@ export function prepareLaunch(site: PodSite, volumes: PodVolumes, container: Con
     // A container's own tini is not process 1 here, and needs this to adopt orphans.
     TINI_SUBREAPER: '1',
   };
-  const variables = new Map([...Object.entries(provided), ...containerVariables(container, site, translate)]);
+  const variables = new Map([...Object.entries(provided), ...resolveVariables(container, site, translate)]);
   const { env, restore } = disguise(variables);
   const resolve = (word: string): string => expand(translate(word), variables);
   const workingDir = container.workingDir && translate(container.workingDir);

@@ -2,7 +2,7 @@
 // sandbox's folder.
 import { Node } from '../../kube/resources';
 import { serve } from '../control-socket';
-import { layoutOf } from '../layout';
+import { buildLayout } from '../layout';
 import { log } from '../report';
 import { openSandbox } from '../settings';
 import { Chore } from './chore';
@@ -19,7 +19,7 @@ import { Traffic } from './traffic';
 const TOKEN_CHECK_INTERVAL_MS = 60_000;
 
 async function main(): Promise<void> {
-  const sandbox = openSandbox(layoutOf(process.argv[2]));
+  const sandbox = openSandbox(buildLayout(process.argv[2]));
   const context = await openContext(sandbox);
   const { client, records } = context;
   // To its pods, a restart of the stand-in is a reboot of their nodes.

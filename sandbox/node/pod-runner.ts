@@ -10,8 +10,8 @@ import { Chore } from './chore';
 import { ContainerRunner } from './container-runner';
 import { warn } from './events';
 import type { PodSite } from './pod-site';
-import { isTerminal, podStatus, showsSameState, type PodStatus } from './pod-status';
-import { unsupportedFields } from './pod-support';
+import { isTerminal, type PodStatus, podStatus, showsSameState } from './pod-status';
+import { findUnsupportedFields } from './pod-support';
 import { PodVolumes } from './pod-volumes';
 import { Turns } from './turns';
 
@@ -114,7 +114,7 @@ export class PodRunner {
     let lastFault: string | undefined;
     while (!signal.aborted && !this.prepared) {
       try {
-        const unsupported = unsupportedFields(spec).join(', ');
+        const unsupported = findUnsupportedFields(spec).join(', ');
         if (unsupported)
           throw new CannotStart('UnsupportedBySandbox', `The sandbox does not implement ${unsupported}.`);
         await this.volumes.prepare();

@@ -49,7 +49,7 @@ function inVolume(path: string, volume: Volume): string[] {
 }
 
 /** The paths of the fields that this pod sets and the stand-in does not implement. */
-export function unsupportedFields(spec: PodSpec): string[] {
+export function findUnsupportedFields(spec: PodSpec): string[] {
   return [
     ...others('spec', spec, podFields),
     ...(spec.securityContext?.sysctls?.length ? ['spec.securityContext.sysctls'] : []),

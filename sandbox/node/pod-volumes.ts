@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Container, Volume } from '../../kube/resources';
 import { runningAsRoot } from '../layout';
 import { run } from '../process/run';
-import { folderOfVolume } from './claims';
+import { volumeFolder } from './claims';
 import type { PodSite } from './pod-site';
 import { ProjectedVolume } from './projected-volume';
 
@@ -69,7 +69,7 @@ export class PodVolumes {
     const { context, namespace } = this.site;
     const volume = context.volumes.get({ name: context.claims.get({ namespace, name })?.spec?.volumeName ?? '' });
     if (!volume) throw new Error(`claim "${name}" is not bound`);
-    const folder = folderOfVolume(context.sandbox.layout, volume.metadata.name);
+    const folder = volumeFolder(context.sandbox.layout, volume.metadata.name);
     if (!existsSync(folder)) throw new Error(`claim "${name}" is bound to a volume that the sandbox did not provision`);
     return folder;
   }

@@ -32,7 +32,7 @@ function endpointOf(pod: Pod, { port, targetPort = port }: ServicePort): Endpoin
 }
 
 /** Where new TCP connections to each of a Service's ports go. */
-export function routesOf(service: Service, pods: readonly Pod[]): Route[] {
+export function buildRoutes(service: Service, pods: readonly Pod[]): Route[] {
   const host = clusterAddress(service);
   if (!host || !service.spec?.selector) return [];
   // Every Service of the sandbox has the family IPv4.

@@ -1,8 +1,8 @@
 import { formatKey } from '../../kube/objects';
 import { Forwarders } from '../network/forwarders';
 import { HUB, isolationTools, onHost } from '../network/namespaces';
-import { policyRuleset } from '../network/policies';
-import { type Drop, type Route, ruleset, type Side } from '../network/ruleset';
+import { buildPolicyRuleset } from '../network/policies';
+import { buildServiceRuleset, type Drop, type Route, type Side } from '../network/ruleset';
 import { run } from '../process/run';
 import type { Cut, Party } from './api';
 import { Chore } from './chore';
@@ -11,7 +11,7 @@ import { warn } from './events';
 import type { Fleet } from './fleet';
 import { HostNames } from './host-names';
 import { observePolicyNetwork } from './policy-network';
-import { clusterAddress, routesOf } from './service-routes';
+import { buildRoutes, clusterAddress } from './service-routes';
 
 /** Does the work of kube-proxy, cluster DNS and a NetworkPolicy engine, and cuts links. */
 export class Traffic {
@@ -31,13 +31,13 @@ export class Traffic {
   private async update(): Promise<void> {
     const { sandbox } = this.context;
     const [services, pods] = [this.context.services.list(), this.context.pods.list()];
-    const routes = services.flatMap((service) => routesOf(service, pods));
+    const routes = services.flatMap((service) => buildRoutes(service, pods));
     this.names.update(services, pods);
     if (sandbox.network === 'loopback') return this.forwarders.update(routes);
 
     const tables = [
-      ruleset(sandbox.addresses, routes, this.drops()),
-      policyRuleset(observePolicyNetwork(this.context, this.fleet)),
+      buildServiceRuleset(sandbox.addresses, routes, this.drops()),
+      buildPolicyRuleset(observePolicyNetwork(this.context, this.fleet)),
     ];
     const rules = tables.filter((table) => !this.appliedTables.includes(table)).join('');
     if (rules === '') return;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { writeAtomically } from '../atomic-file';
 import { releaseSharedMemory, sharedMemoryOf } from './shared-memory';
-import { freezeTree, inspect, isAlive, killAll, type ProcessInfo } from './tree';
+import { freezeTree, isAlive, killAll, type ProcessInfo, readProcess } from './tree';
 
 interface ProcessRecord {
   readonly pid: number;
@@ -20,14 +20,14 @@ export class ProcessRecords {
   constructor(private readonly folder: string) {}
 
   add(name: string, pid: number): void {
-    const started = inspect(pid);
+    const started = readProcess(pid);
     if (!started) return;
     const record: ProcessRecord = { pid, startedAt: started.startedAt, boot: currentBoot() };
     writeAtomically(this.fileOf(name), JSON.stringify(record));
   }
 
   /** Undefined unless the recorded process still runs. */
-  pidOf(name: string): number | undefined {
+  findPid(name: string): number | undefined {
     if (!existsSync(this.fileOf(name))) return undefined;
     const record = JSON.parse(readFileSync(this.fileOf(name), 'utf8')) as ProcessRecord;
     return record.boot === currentBoot() && isAlive(record) ? record.pid : undefined;
@@ -40,7 +40,7 @@ export class ProcessRecords {
 
   /** Kills the process and all its descendants at once, and returns them. */
   async kill(name: string): Promise<ProcessInfo[]> {
-    const pid = this.pidOf(name);
+    const pid = this.findPid(name);
     const tree = pid === undefined ? [] : freezeTree(pid);
     const memory = sharedMemoryOf(tree.map((member) => member.pid));
     const killed = killAll(tree);

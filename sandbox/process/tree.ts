@@ -12,7 +12,7 @@ export interface ProcessInfo {
 }
 
 /** Undefined when the process has ended, also when nobody has reaped it yet. */
-export function inspect(pid: number): ProcessInfo | undefined {
+export function readProcess(pid: number): ProcessInfo | undefined {
   let stat: string;
   try {
     stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
@@ -28,12 +28,12 @@ export function inspect(pid: number): ProcessInfo | undefined {
 }
 
 export function isAlive({ pid, startedAt }: Pick<ProcessInfo, 'pid' | 'startedAt'>): boolean {
-  return inspect(pid)?.startedAt === startedAt;
+  return readProcess(pid)?.startedAt === startedAt;
 }
 
 /** `root` and its descendants, parents first. */
-export function treeOf(root: number): ProcessInfo[] {
-  const all = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? (inspect(Number(name)) ?? []) : []));
+export function readProcessTree(root: number): ProcessInfo[] {
+  const all = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? (readProcess(Number(name)) ?? []) : []));
   const tree = all.filter(({ pid }) => pid === root);
   for (const member of tree) tree.push(...all.filter(({ parent }) => parent === member.pid));
   return tree;
@@ -51,7 +51,7 @@ export function signal(pid: number, name: NodeJS.Signals): void {
 export function freezeTree(root: number): ProcessInfo[] {
   const frozen = new Map<number, ProcessInfo>();
   for (;;) {
-    const running = treeOf(root).filter(({ pid }) => !frozen.has(pid));
+    const running = readProcessTree(root).filter(({ pid }) => !frozen.has(pid));
     if (running.length === 0) return [...frozen.values()];
     for (const member of running) {
       signal(member.pid, 'SIGSTOP');
@@ -61,7 +61,7 @@ export function freezeTree(root: number): ProcessInfo[] {
 }
 
 export function thawTree(root: number): void {
-  for (const { pid } of treeOf(root)) signal(pid, 'SIGCONT');
+  for (const { pid } of readProcessTree(root)) signal(pid, 'SIGCONT');
 }
 
 export async function killAll(processes: readonly ProcessInfo[]): Promise<void> {

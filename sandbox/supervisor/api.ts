@@ -17,6 +17,6 @@ export interface SupervisorApi {
   ensurePrometheus(): Promise<string>;
 }
 
-export function supervisorOf(layout: Layout): Remote<SupervisorApi> {
+export function connectToSupervisor(layout: Layout): Remote<SupervisorApi> {
   return connect<SupervisorApi>(layout.supervisorSocket);
 }

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { credentialFiles, kubeconfigOf } from '../credentials';
+import { credentialFiles, kubeconfigPath } from '../credentials';
 import { ports } from '../network/addresses';
 import type { Sandbox } from '../settings';
-import { type DaemonSpec, flags } from './daemon';
+import { type DaemonSpec, formatFlags } from './daemon';
 
 const auditPolicy = {
   apiVersion: 'audit.k8s.io/v1',
@@ -49,9 +49,9 @@ export function etcdMember({ layout, addresses }: Sandbox): EtcdMember {
 
 export function etcdDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, tools } = sandbox;
-  const { authority, certificate, key } = credentialFiles(layout);
+  const { ca, certificate, key } = credentialFiles(layout);
   const member = etcdMember(sandbox);
-  const options = flags({
+  const options = formatFlags({
     ...member,
     'unsafe-no-fsync': true,
     'listen-client-urls': etcdUrl(sandbox),
@@ -59,11 +59,11 @@ export function etcdDaemon(sandbox: Sandbox): DaemonSpec {
     'listen-peer-urls': member['initial-advertise-peer-urls'],
     // Every user of the machine can reach a loopback address.
     'client-cert-auth': true,
-    'trusted-ca-file': authority,
+    'trusted-ca-file': ca,
     'cert-file': certificate,
     'key-file': key,
     'peer-client-cert-auth': true,
-    'peer-trusted-ca-file': authority,
+    'peer-trusted-ca-file': ca,
     'peer-cert-file': certificate,
     'peer-key-file': key,
   });
@@ -72,20 +72,20 @@ export function etcdDaemon(sandbox: Sandbox): DaemonSpec {
 
 export function apiServerDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, addresses, tools } = sandbox;
-  const { authority, certificate, key, serviceAccountKey, tokens } = credentialFiles(layout);
+  const { ca, certificate, key, serviceAccountKey, tokens } = credentialFiles(layout);
   const policyFile = path.join(layout.private, 'audit-policy.json');
   writeFileSync(policyFile, JSON.stringify(auditPolicy));
-  const options = flags({
+  const options = formatFlags({
     'bind-address': addresses.controlPlane,
     'advertise-address': addresses.controlPlane,
     'secure-port': ports.apiServer,
     'tls-cert-file': certificate,
     'tls-private-key-file': key,
     'etcd-servers': etcdUrl(sandbox),
-    'etcd-cafile': authority,
+    'etcd-cafile': ca,
     'etcd-certfile': certificate,
     'etcd-keyfile': key,
-    'kubelet-certificate-authority': authority,
+    'kubelet-certificate-authority': ca,
     'kubelet-client-certificate': certificate,
     'kubelet-client-key': key,
     'kubelet-preferred-address-types': 'InternalIP',
@@ -114,12 +114,12 @@ const unelected = { 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200
 function controllerManagerDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, tools } = sandbox;
   const disabled = [...disabledControllers, ...(usesEndpointSlices(sandbox) ? [] : ['endpointslice-controller'])];
-  const { authority, serviceAccountKey } = credentialFiles(layout);
-  const options = flags({
+  const { ca, serviceAccountKey } = credentialFiles(layout);
+  const options = formatFlags({
     ...unelected,
-    kubeconfig: kubeconfigOf(layout, 'controller-manager'),
+    kubeconfig: kubeconfigPath(layout, 'controller-manager'),
     controllers: ['*', ...disabled.map((name) => `-${name}`)].join(','),
-    'root-ca-file': authority,
+    'root-ca-file': ca,
     'service-account-private-key-file': serviceAccountKey,
     'flex-volume-plugin-dir': path.join(layout.private, 'flex-volumes'),
   });
@@ -127,7 +127,7 @@ function controllerManagerDaemon(sandbox: Sandbox): DaemonSpec {
 }
 
 function schedulerDaemon({ layout, tools }: Sandbox): DaemonSpec {
-  const options = flags({ ...unelected, kubeconfig: kubeconfigOf(layout, 'scheduler') });
+  const options = formatFlags({ ...unelected, kubeconfig: kubeconfigPath(layout, 'scheduler') });
   return { name: 'scheduler', command: [tools.scheduler, ...options], env };
 }
 

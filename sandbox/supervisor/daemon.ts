@@ -29,7 +29,7 @@ export interface DaemonSpec {
 }
 
 /** Turns `{ name: 'value' }` into `--name=value`. */
-export function flags(values: Readonly<Record<string, string | number | boolean>>): string[] {
+export function formatFlags(values: Readonly<Record<string, string | number | boolean>>): string[] {
   return Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 }
 

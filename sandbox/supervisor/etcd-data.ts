@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { run } from '../process/run';
 import type { Sandbox } from '../settings';
 import { etcdMember } from './control-plane';
-import { flags } from './daemon';
+import { formatFlags } from './daemon';
 
 /** GKE issues resource versions of 19 digits, which a JavaScript number cannot hold. The sandbox starts at such a one. */
 export const FIRST_REVISION = '1758568538175839001';
@@ -22,7 +22,7 @@ export async function ensureEtcdData(sandbox: Sandbox): Promise<void> {
   mkdirSync(work, { mode: 0o700 });
   const emptyStore = await createEmptyStore(sandbox.tools.etcd, work);
   const restored = path.join(work, 'restored');
-  const options = flags({
+  const options = formatFlags({
     ...member,
     'data-dir': restored,
     'skip-hash-check': true,
@@ -36,7 +36,7 @@ export async function ensureEtcdData(sandbox: Sandbox): Promise<void> {
 
 /** Runs etcd in the folder until it has written its database, and returns that file. It listens on Unix sockets only. */
 async function createEmptyStore(etcd: string, folder: string): Promise<string> {
-  const options = flags({
+  const options = formatFlags({
     'data-dir': 'empty',
     'listen-client-urls': 'unix://client:0',
     'advertise-client-urls': 'unix://client:0',

@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { writeAtomically } from '../atomic-file';
-import { credentialFiles, kubeconfigOf } from '../credentials';
+import { credentialFiles, kubeconfigPath } from '../credentials';
 import { ports } from '../network/addresses';
 import type { Sandbox } from '../settings';
-import { type DaemonSpec, flags } from './daemon';
+import { type DaemonSpec, formatFlags } from './daemon';
 
 /** Argo CD, its cache, and the Git server that it reads from. */
 export function gitOpsDaemons({ layout, addresses, tools }: Sandbox): DaemonSpec[] {
@@ -22,7 +22,7 @@ export function gitOpsDaemons({ layout, addresses, tools }: Sandbox): DaemonSpec
   writeAtomically(redisConfig, `bind ${host}\nport ${ports.redis}\nsave ""\nhz 1\nrequirepass ${password}\n`, 0o600);
 
   const env = {
-    KUBECONFIG: kubeconfigOf(layout, 'argocd'),
+    KUBECONFIG: kubeconfigPath(layout, 'argocd'),
     REDIS_PASSWORD: password,
     TMPDIR: folder('tmp'),
     ARGOCD_FAKE_IN_CLUSTER: 'true',
@@ -32,15 +32,15 @@ export function gitOpsDaemons({ layout, addresses, tools }: Sandbox): DaemonSpec
     ARGOCD_PLUGINSOCKFILEPATH: folder('plugins'),
     GOGC: '200',
   };
-  const gitOptions = flags({ listen: host, port: ports.git, 'base-path': path.dirname(layout.repository) });
-  const repoServerOptions = flags({
+  const gitOptions = formatFlags({ listen: host, port: ports.git, 'base-path': path.dirname(layout.repository) });
+  const repoServerOptions = formatFlags({
     address: host,
     port: ports.repoServer,
     'metrics-address': host,
     'metrics-port': ports.repoServerMetrics,
     redis: `${host}:${ports.redis}`,
   });
-  const controllerOptions = flags({
+  const controllerOptions = formatFlags({
     namespace: 'argocd',
     // It has no option for the address of its metrics, so a fixed port would collide with another sandbox's.
     'metrics-port': 0,

@@ -1,6 +1,6 @@
 // The background process that keeps a sandbox's daemons running. Its argument is the sandbox's folder.
 import { serve } from '../control-socket';
-import { layoutOf } from '../layout';
+import { buildLayout } from '../layout';
 import { ProcessRecords } from '../process/records';
 import { openSandbox } from '../settings';
 import { ensureDebianPostgreSQL, ensurePostgreSQL } from '../tools/catalog';
@@ -12,7 +12,7 @@ import { gitOpsDaemons } from './gitops';
 import { storeDaemon } from './store';
 import { syslogDaemon } from './syslog';
 
-const sandbox = openSandbox(layoutOf(process.argv[2]));
+const sandbox = openSandbox(buildLayout(process.argv[2]));
 new ProcessRecords(sandbox.layout.processes).add(SUPERVISOR, process.pid);
 
 const specs = [...controlPlaneDaemons(sandbox), storeDaemon(sandbox), syslogDaemon(sandbox), ...gitOpsDaemons(sandbox)];

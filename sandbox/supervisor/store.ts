@@ -1,14 +1,14 @@
 import { ports } from '../network/addresses';
 import type { Sandbox } from '../settings';
-import { storeAccess, storeFiles } from '../store';
-import { type DaemonSpec, flags } from './daemon';
+import { readStoreAccess, storeFiles } from '../store';
+import { type DaemonSpec, formatFlags } from './daemon';
 
 /** MinIO, as the S3 store for backups. */
 export function storeDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, addresses, tools } = sandbox;
   const files = storeFiles(layout);
-  const { accessKeyId, secretAccessKey } = storeAccess(sandbox);
-  const options = flags({ address: `${addresses.controlPlane}:${ports.store}`, 'certs-dir': files.certificates });
+  const { accessKeyId, secretAccessKey } = readStoreAccess(sandbox);
+  const options = formatFlags({ address: `${addresses.controlPlane}:${ports.store}`, 'certs-dir': files.certificates });
   return {
     name: 'store',
     command: [tools.minio, 'server', '--quiet', ...options, files.data],

@@ -2,13 +2,13 @@ import type { Argument, Command, Option } from 'commander';
 import type { FieldSchema } from '../../lib/api/openapi';
 
 /** A command as a schema whose fields are its flags, its arguments by position, and its subcommands. */
-export function schemaOfCommand(command: Command): FieldSchema {
+export function buildCommandSchema(command: Command): FieldSchema {
   const flags = command.options.flatMap((option) =>
     [option.long, option.short].flatMap((name) => (name ? [[name, schemaOfOption(option)] as const] : [])),
   );
   const positions = command.registeredArguments.map((each, index) => [`<argument ${index + 1}>`, each] as const);
   const subcommands = command.commands.flatMap((each) =>
-    [each.name(), ...each.aliases()].map((name) => [name, schemaOfCommand(each)] as const),
+    [each.name(), ...each.aliases()].map((name) => [name, buildCommandSchema(each)] as const),
   );
   const required = [
     ...command.options.filter(({ mandatory }) => mandatory).map(({ long, flags }) => long ?? flags),

@@ -8,11 +8,11 @@ import { KINDS } from '../../lib/api/kinds';
 import { crdSchemaOf, type FieldSchema } from '../../lib/api/openapi';
 import manifest from '../../package.json';
 import { constructs } from '../generate/sources';
-import { schemaOfCommand } from './commands';
+import { buildCommandSchema } from './commands';
 import { compareExports } from './compare-exports';
 import { compareSchemas } from './compare-schemas';
-import { compareCrds, readCrds, withoutProse, type Definition } from './crds';
-import { metricNamesIn } from './metrics';
+import { compareCrds, type Definition, readCrds, withoutProse } from './crds';
+import { parseMetricNames } from './metrics';
 import { readExports } from './read-exports';
 import { removedFrom } from './removals';
 import type { Exports } from './shapes';
@@ -29,7 +29,7 @@ export interface Surface {
 
 const root = path.join(__dirname, '../..');
 
-export function currentSurface(): Surface {
+export function readCurrentSurface(): Surface {
   const controller = new Command();
   parseFlags({ name: 'howdah-controller', version: manifest.version, converts: true }, [], controller);
   const pages = ['docs/monitoring.md', 'docs/controller.md'].map((page) => path.join(root, page));
@@ -40,8 +40,8 @@ export function currentSurface(): Surface {
     crds: readCrds(KINDS.map((kind) => kind.crd())),
     exports: packageExports(),
     props: Object.fromEntries(props),
-    commands: { howdah: schemaOfCommand(createProgram()), [controller.name()]: schemaOfCommand(controller) },
-    metrics: pages.flatMap((page) => metricNamesIn(fs.readFileSync(page, 'utf8'))).sort(),
+    commands: { howdah: buildCommandSchema(createProgram()), [controller.name()]: buildCommandSchema(controller) },
+    metrics: pages.flatMap((page) => parseMetricNames(fs.readFileSync(page, 'utf8'))).sort(),
   };
 }
 

@@ -5,7 +5,7 @@ import { ruleGroup } from '../../controller/monitoring/rules';
 import { COMMAND } from './sources';
 
 /** The controller's alerts as one rule file for every database, for a Prometheus that has no operator. */
-export function alerts(): string {
+export function generateAlerts(): string {
   const groups = [ruleGroup('howdah-databases', DATABASE_ALERTS), ruleGroup('howdah-platform', PLATFORM_ALERTS)];
   return `# Written by \`${COMMAND}\` from controller/monitoring/. Do not edit it.\n${stringify({ groups }, { lineWidth: 0 })}`;
 }

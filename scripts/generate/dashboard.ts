@@ -138,7 +138,7 @@ function layOut(rows: readonly Row[]): object[] {
 }
 
 /** Grafana's dashboard of one database. */
-export function dashboard(): string {
+export function generateDashboard(): string {
   const choice = (name: string, query: string): object => ({
     name,
     type: 'query',

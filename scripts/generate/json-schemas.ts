@@ -1,7 +1,7 @@
 import type { Kind } from '../../lib/api/kind';
 import { KINDS } from '../../lib/api/kinds';
 import { manifestSchemaOf } from '../../lib/api/manifest-schema';
-import { fieldSchemaOf, statedDefault, type FieldSchema } from '../../lib/api/openapi';
+import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/openapi';
 import type { CelValidation } from '../../lib/api/rules';
 import { COMMAND } from './sources';
 
@@ -19,7 +19,7 @@ const SHARED_KEYWORDS = [
 ];
 
 /** By file name: one for each kind, and one that picks among them and lets other kinds pass. */
-export function jsonSchemas(): Record<string, string> {
+export function generateJsonSchemas(): Record<string, string> {
   const fileOf = ({ kind }: Kind): string => `${kind.toLowerCase()}.json`;
   const choices = KINDS.map((kind) => ({
     if: {

@@ -1,4 +1,4 @@
-import { statedDefault, type FieldSchema } from '../../lib/api/openapi';
+import { type FieldSchema, statedDefault } from '../../lib/api/openapi';
 import { COMMAND, constructs } from './sources';
 
 const unitTypes = { size: 'Size', duration: 'Duration', days: 'Duration', cron: 'Cron' };
@@ -31,7 +31,7 @@ function comment(lines: string[]): string {
   return safe.length === 1 ? `/** ${safe.join('')} */` : ['/**', ...safe.map((line) => ` * ${line}`), ' */'].join('\n');
 }
 
-export function props(): string {
+export function generateProps(): string {
   const about = ["The object's labels, annotations and the like.", "@default the construct's id as the name"];
   const metadata = `${comment(about)}\nreadonly metadata?: ApiObjectMetadata;\n`;
   return [

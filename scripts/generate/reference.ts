@@ -1,9 +1,9 @@
 import type { Kind } from '../../lib/api/kind';
 import { KINDS } from '../../lib/api/kinds';
-import { fieldSchemaOf, statedDefault, type FieldSchema } from '../../lib/api/openapi';
+import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/openapi';
 import { COMMAND, constructs } from './sources';
 
-export function reference(): string {
+export function generateReference(): string {
   const others = constructs.filter(({ apiVersion }) => apiVersion === undefined);
   const names = [...KINDS.map(({ kind }) => kind), ...others.map(({ name }) => name)];
   return [

@@ -4,7 +4,7 @@ import { CONTROLLER_NAME } from '../../lib/api/names';
 import type { PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
-import { type Installation, installationOf } from './installation';
+import { findInstallation, type Installation } from './installation';
 import { PACKAGE, type Release } from './release';
 import { serviceVersion } from './service-version';
 
@@ -26,7 +26,7 @@ const ROUTES: Record<string, 'file' | 'service-version' | 'beside'> = {
   PriorityLevelConfiguration: 'beside',
 };
 
-export function routeOf({ kind, metadata }: Manifest): (typeof ROUTES)[string] {
+export function getRoute({ kind, metadata }: Manifest): (typeof ROUTES)[string] {
   const route = kind === 'ClusterRole' && metadata.name === CONTROLLER_NAME ? 'service-version' : ROUTES[kind];
   if (route) return route;
   throw new Error(`Platform holds the ${kind} ${metadata.name}, which has no place in a bundle. Move it to a chart.`);
@@ -44,7 +44,7 @@ export function publishedPlatform(site: PlatformSettings): Installation {
     postgresqlImage,
     catalog,
   };
-  return installationOf(new Platform(new App(), 'platform', props).toJson() as Manifest[]);
+  return findInstallation(new Platform(new App(), 'platform', props).toJson() as Manifest[]);
 }
 
 /** A bundle in the format registry+v1, by path. */
@@ -60,7 +60,7 @@ export function bundleFiles(platform: Installation, release: Release): Record<st
   const csv = serviceVersion(platform, release);
   return {
     [`bundle/manifests/${PACKAGE}.clusterserviceversion.yaml`]: toYaml(csv),
-    ...Object.fromEntries(platform.manifests.filter((manifest) => routeOf(manifest) === 'file').map(fileOf)),
+    ...Object.fromEntries(platform.manifests.filter((manifest) => getRoute(manifest) === 'file').map(fileOf)),
     'bundle/metadata/annotations.yaml': toYaml({ annotations }),
     'bundle.Dockerfile': [
       'FROM scratch',

@@ -1,21 +1,21 @@
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
 import { checkVersions } from '../image-builds';
-import { bundleFiles, publishedPlatform, routeOf } from './bundle';
-import { installationOf } from './installation';
+import { bundleFiles, getRoute, publishedPlatform } from './bundle';
+import { findInstallation } from './installation';
 import type { Release } from './release';
 import { catalogEntries, subscription } from './subscription';
 
 /** All that `npm run olm` writes, by path, for the `Platform` among these synthesized objects. */
-export function olmFiles(manifests: readonly Manifest[], release: Release): Record<string, string> {
+export function buildOlmFiles(manifests: readonly Manifest[], release: Release): Record<string, string> {
   check(release);
-  const site = installationOf(manifests);
+  const site = findInstallation(manifests);
   const published = publishedPlatform(site.settings);
   const documents = (objects: readonly object[]): string => objects.map(toYaml).join('---\n');
   return {
     ...bundleFiles(published, release),
     'catalog/index.yaml': documents(catalogEntries(release)),
-    'install/guards.yaml': documents(site.manifests.filter((manifest) => routeOf(manifest) === 'beside')),
+    'install/guards.yaml': documents(site.manifests.filter((manifest) => getRoute(manifest) === 'beside')),
     'install/subscription.yaml': documents(subscription(site, published, release)),
   };
 }

@@ -13,7 +13,7 @@ export interface Installation {
   readonly settings: PlatformSettings;
 }
 
-export function installationOf(all: readonly Manifest[]): Installation {
+export function findInstallation(all: readonly Manifest[]): Installation {
   const manifests = all.filter(({ metadata }) => metadata.labels?.['app.kubernetes.io/part-of'] === 'howdah');
   const controller = manifests.find(isPlatformController);
   if (!controller) throw new Error("The controller's Deployment is missing. Synthesize an app that has a Platform.");

@@ -6,7 +6,7 @@ import { removeSandbox } from '../../sandbox/lifecycle';
 import { CLIENTS, onHost } from '../../sandbox/network/namespaces';
 import { runAttached } from '../../sandbox/process/run';
 import { openSandbox } from '../../sandbox/settings';
-import { environmentOf } from '../../sandbox/shell';
+import { buildSandboxEnvironment } from '../../sandbox/shell';
 import { up } from '../../sandbox/up';
 import { ownLayout } from '../support/own-sandbox';
 import { findSandboxUnderTest } from '../support/sandbox';
@@ -51,7 +51,7 @@ async function main([name = '', ...args]: string[]): Promise<number> {
     if (given) progress(`Using the sandbox in ${layout.folder}. Unset KUBECONFIG for a fresh one.`);
     else await up(layout, { examples: false, argocd: false, network: isolated ? 'isolated' : undefined });
     const sandbox = openSandbox(layout);
-    return await runAttached(onHost(sandbox, CLIENTS, command), environmentOf(sandbox));
+    return await runAttached(onHost(sandbox, CLIENTS, command), buildSandboxEnvironment(sandbox));
   } finally {
     if (!given) await removeSandbox(layout);
   }

@@ -2,7 +2,7 @@ import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { runningAsRoot } from '../../sandbox/layout';
 import { type Command, run } from '../../sandbox/process/run';
-import { supervisorOf } from '../../sandbox/supervisor/api';
+import { connectToSupervisor } from '../../sandbox/supervisor/api';
 import { sandboxUnderTest } from '../support/sandbox';
 
 const NOBODY = 65534;
@@ -16,7 +16,7 @@ export async function withPlainPostgres<T>(
   work: (shell: Shell, folder: string) => Promise<T>,
 ): Promise<T> {
   const { layout } = sandboxUnderTest();
-  const programs = await supervisorOf(layout).ensurePostgreSQL(version);
+  const programs = await connectToSupervisor(layout).ensurePostgreSQL(version);
   const folder = mkdtempSync(path.join(layout.folder, 'plain-'));
   // PostgreSQL refuses to run as root.
   if (runningAsRoot) chownSync(folder, NOBODY, NOBODY);

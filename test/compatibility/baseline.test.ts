@@ -2,10 +2,10 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { BASELINE, readBaseline, renewBaseline } from '../../scripts/compatibility/baseline';
-import { currentSurface, findBreaks, type Surface } from '../../scripts/compatibility/surface';
+import { findBreaks, readCurrentSurface, type Surface } from '../../scripts/compatibility/surface';
 
 let surface: Surface;
-beforeAll(() => void (surface = currentSurface()), 300_000);
+beforeAll(() => void (surface = readCurrentSurface()), 300_000);
 
 test('nothing that the baseline promises is broken (see docs/compatibility.md)', () => {
   expect(findBreaks(readBaseline(BASELINE), surface)).toEqual([]);

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { schemaOfCommand } from '../../scripts/compatibility/commands';
+import { buildCommandSchema } from '../../scripts/compatibility/commands';
 import { compareSchemas } from '../../scripts/compatibility/compare-schemas';
 
 const output = (flags = '-o, --output <format>', choices = ['text', 'json'], byDefault = 'text'): Option =>
@@ -22,6 +22,6 @@ test.each<[string, Command, string[]]>([
   ['a renamed command with an alias', plan(undefined, undefined, 'diff').alias('plan'), []],
   ['a new flag and a new choice', plan(long(['text', 'json', 'yaml'])).option('--strict'), []],
 ])('%s', (_, changed, breaks) => {
-  const schemaWith = (command: Command) => schemaOfCommand(new Command().addCommand(command));
+  const schemaWith = (command: Command) => buildCommandSchema(new Command().addCommand(command));
   expect(compareSchemas('it', schemaWith(plan()), schemaWith(changed), ' ')).toEqual(breaks);
 });

@@ -6,7 +6,7 @@ import { runPgBackRest } from '../../agent/backup/pgbackrest';
 import { PodIdentity } from '../../agent/backup/pod-identity';
 import { storeAccess as accessTo } from '../../agent/backup/store-access';
 import { resolveStore } from '../../lib/api/store';
-import { storeAccess } from '../../sandbox/store';
+import { readStoreAccess } from '../../sandbox/store';
 import { ensureToolkit } from '../../sandbox/tools/toolkit';
 import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';
@@ -22,7 +22,7 @@ sandboxOnly(
     const { PATH } = process.env;
     const agent = new PodIdentityAgent();
     const podIdentity = new PodIdentity(await agent.start(folder), 200);
-    const { endpoint, authority } = storeAccess(sandboxUnderTest());
+    const { endpoint, ca: authority } = readStoreAccess(sandboxUnderTest());
     const given = { destination: `s3://db-backups/${uniqueName('identity')}`, endpoint, auth: 'PodIdentity' } as const;
     const store = resolveStore(given, { clusterName: 'test' }, { namespace: 'test', name: 'db' })!;
     try {

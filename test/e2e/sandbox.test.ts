@@ -3,7 +3,7 @@ import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { portForward } from '../../kube/port-forward';
 import { ConfigMap, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service } from '../../kube/resources';
-import { inspect } from '../../sandbox/process/tree';
+import { readProcess } from '../../sandbox/process/tree';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
@@ -101,14 +101,14 @@ describeSandboxOnly('the node stand-in', () => {
     await create('tree', shell('(setsid sleep 600 &); exec sleep 600'));
     const pids = await eventually(async () => {
       const found = await faults().pids(key('tree'));
-      expect(found.map((pid) => inspect(pid)?.parent)).not.toContain(found[0]);
+      expect(found.map((pid) => readProcess(pid)?.parent)).not.toContain(found[0]);
       expect(found).toHaveLength(2);
       return found;
     });
     process.kill(pids[0]!, 'SIGKILL');
     const restarted = { restartCount: 1, ready: true, lastState: { terminated: { exitCode: 137 } } };
     await until('tree', { containerStatuses: [restarted] });
-    expect(pids.map(inspect)).toEqual([undefined, undefined]);
+    expect(pids.map(readProcess)).toEqual([undefined, undefined]);
   });
 
   test('restarts a container that fails its liveness probe, after SIGTERM', async () => {
@@ -128,7 +128,7 @@ describeSandboxOnly('the node stand-in', () => {
     const pids = await faults().pids(key('deaf'));
     await client.delete(Pod, key('deaf'));
     await eventually(async () => expect(await client.get(Pod, key('deaf'))).toBeUndefined());
-    expect(pids.filter(inspect)).toEqual([]);
+    expect(pids.filter(readProcess)).toEqual([]);
   });
 
   test('says what it does not implement', async () => {
@@ -266,7 +266,7 @@ describeSandboxOnly('the node stand-in', () => {
         await ask(open);
         const pids = await faults().pids(key('right'));
         await faults().killNode('node-2');
-        expect(pids.filter(inspect)).toEqual([]);
+        expect(pids.filter(readProcess)).toEqual([]);
         await expect(ask(open)).rejects.toThrow('aborted');
         open.destroy();
         expect((await client.get(Pod, key('right')))?.status).toMatchObject(ready);

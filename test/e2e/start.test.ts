@@ -7,7 +7,7 @@ import { getObject } from '../../sandbox/kubectl';
 import { removeSandbox } from '../../sandbox/lifecycle';
 import { ProcessRecords } from '../../sandbox/process/records';
 import { run, shellQuote } from '../../sandbox/process/run';
-import { isAlive, treeOf } from '../../sandbox/process/tree';
+import { isAlive, readProcessTree } from '../../sandbox/process/tree';
 import { openSandbox } from '../../sandbox/settings';
 import { eventually } from '../support/eventually';
 import { ownLayout } from '../support/own-sandbox';
@@ -71,7 +71,7 @@ beforeAll(async () => {
 // One test takes the sandbox down.
 beforeEach(async () => {
   const records = new ProcessRecords(layout.processes);
-  if (records.pidOf('reaper') && records.pidOf('supervisor')) return;
+  if (records.findPid('reaper') && records.findPid('supervisor')) return;
   await removeSandbox(layout);
   psql = await start();
 });
@@ -140,10 +140,10 @@ test('running it again commits nothing, restarts nothing and loses nothing', asy
 
 test('down leaves no process and no file, even after the supervisor and its parent were killed', async () => {
   const records = new ProcessRecords(layout.processes);
-  const processes = treeOf(records.pidOf('reaper')!);
+  const processes = readProcessTree(records.findPid('reaper')!);
   for (const name of ['reaper', 'supervisor']) {
-    process.kill(records.pidOf(name)!, 'SIGKILL');
-    await eventually(() => expect(records.pidOf(name)).toBeUndefined());
+    process.kill(records.findPid(name)!, 'SIGKILL');
+    await eventually(() => expect(records.findPid(name)).toBeUndefined());
   }
   expect(processesInFolder().length).toBeGreaterThan(20);
 

@@ -1,19 +1,19 @@
 import path from 'node:path';
 import { KubeClient } from '../../kube/client';
+import { Platform, PlatformApp, type PlatformProps } from '../../lib';
+import { clusterKind } from '../../lib/api/cluster';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
+import { tenantKind } from '../../lib/api/tenant';
 import { ensureCredentials } from '../../sandbox/credentials';
-import { createSubfolders, homeFolder, layoutOf } from '../../sandbox/layout';
-import { defineSandbox, removeSandbox } from '../../sandbox/lifecycle';
 import { applyObjects } from '../../sandbox/kubectl';
+import { buildLayout, createSubfolders, homeFolder } from '../../sandbox/layout';
+import { defineSandbox, removeSandbox } from '../../sandbox/lifecycle';
 import { ProcessRecords } from '../../sandbox/process/records';
 import type { Sandbox } from '../../sandbox/settings';
 import { apiServerDaemon, etcdDaemon } from '../../sandbox/supervisor/control-plane';
 import { Daemon } from '../../sandbox/supervisor/daemon';
 import { ensureEtcdData } from '../../sandbox/supervisor/etcd-data';
 import { waitFor } from '../../sandbox/wait';
-import { clusterKind } from '../../lib/api/cluster';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
-import { tenantKind } from '../../lib/api/tenant';
-import { Platform, PlatformApp, type PlatformProps } from '../../lib';
 import { cpuSecondsOf } from './usage';
 
 /** etcd and kube-apiserver on loopback, with what `Platform` installs. Nothing there starts a pod or collects garbage. */
@@ -30,7 +30,7 @@ export class ControlPlane {
 
   /** Lends a new one to `work`, and then removes it with every process that it has a record of, also on a signal. */
   static async during<T>(work: (plane: ControlPlane) => Promise<T>, props: Partial<PlatformProps> = {}): Promise<T> {
-    const layout = layoutOf(path.join(homeFolder(), `fleet-${process.pid}`));
+    const layout = buildLayout(path.join(homeFolder(), `fleet-${process.pid}`));
     const sandbox = await defineSandbox(layout, { network: 'loopback', argocd: false });
     createSubfolders(layout);
     await ensureCredentials(sandbox);
@@ -63,7 +63,7 @@ export class ControlPlane {
   /** That of etcd and the API server together. */
   cpuSeconds(): number {
     const records = new ProcessRecords(this.sandbox.layout.processes);
-    return cpuSecondsOf(records.pidOf('etcd')!) + cpuSecondsOf(records.pidOf('api-server')!);
+    return cpuSecondsOf(records.findPid('etcd')!) + cpuSecondsOf(records.findPid('api-server')!);
   }
 
   /** A token of the controller's service account. */

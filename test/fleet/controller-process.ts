@@ -8,7 +8,7 @@ import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names
 import { cloneRoot, script } from '../../sandbox/clone';
 import { credentialFiles } from '../../sandbox/credentials';
 import { podAddress, ports } from '../../sandbox/network/addresses';
-import { containerVariables, expand, translator } from '../../sandbox/node/container-environment';
+import { createTranslator, expand, resolveVariables } from '../../sandbox/node/container-environment';
 import { ProcessRecords } from '../../sandbox/process/records';
 import { run } from '../../sandbox/process/run';
 import type { ControlPlane } from './control-plane';
@@ -30,7 +30,7 @@ export async function serviceAccountEnvironment(plane: ControlPlane): Promise<Re
   const folder = path.join(layout.private, 'service-account');
   mkdirSync(folder, { recursive: true });
   writeFileSync(path.join(folder, 'token'), await plane.controllerToken());
-  copyFileSync(credentialFiles(layout).authority, path.join(folder, 'ca.crt'));
+  copyFileSync(credentialFiles(layout).ca, path.join(folder, 'ca.crt'));
   return {
     KUBERNETES_SERVICE_HOST: addresses.controlPlane,
     KUBERNETES_SERVICE_PORT: String(ports.apiServer),
@@ -60,7 +60,7 @@ export class ControllerProcess {
     const fields = { 'metadata.name': key.name, 'metadata.namespace': key.namespace, 'status.podIP': address };
     const none = (): undefined => undefined;
     const sources = { secret: none, configMap: none, field: (name: string) => fields[name as keyof typeof fields] };
-    const variables = containerVariables(container, sources, translator(new Map()));
+    const variables = resolveVariables(container, sources, createTranslator(new Map()));
     const args = [...container.args!.map((arg) => expand(arg, variables)), ...(launch.args ?? [])];
     const env = { ...Object.fromEntries(variables), ...(await serviceAccountEnvironment(plane)) };
 

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { validate } from 'dockerfile-utils';
 import { catalogImage } from '../../lib/api/platform';
 import { version } from '../../package.json';
-import { imageCommands } from '../../scripts/image-builds';
+import { buildImageCommands } from '../../scripts/image-builds';
 
 // No Dockerfile is built here. These tests hold them to the repository, and `npm run images` to the Platform's defaults.
 
@@ -14,7 +14,7 @@ const registry = 'registry.example.com/howdah';
 const options = { registry, postgresql: ['16', '14.5'], push: true, engine: 'docker' };
 
 function dockerfileFor(postgresql: string): string {
-  const build = imageCommands({ ...options, postgresql: [postgresql] }).find(([, verb]) => verb === 'build')!;
+  const build = buildImageCommands({ ...options, postgresql: [postgresql] }).find(([, verb]) => verb === 'build')!;
   return read(build[build.indexOf('--file') + 1]!);
 }
 
@@ -49,13 +49,13 @@ test.each([
 });
 
 test('the images that are pushed are the ones that a Platform names by default', () => {
-  const pushed = imageCommands(options).flatMap(([, verb, image]) => (verb === 'push' ? [image] : []));
+  const pushed = buildImageCommands(options).flatMap(([, verb, image]) => (verb === 'push' ? [image] : []));
   const databases = options.postgresql.map((each) => catalogImage({ registry, catalog: {} }, each));
   expect(pushed).toEqual([`${registry}/controller:${version}`, ...databases]);
 });
 
 test('with --no-push the engine gets every image, and a major is built afresh', () => {
-  const commands = imageCommands({ ...options, push: false, engine: 'podman', platform: 'linux/arm64/v8' }).map(
+  const commands = buildImageCommands({ ...options, push: false, engine: 'podman', platform: 'linux/arm64/v8' }).map(
     (command) => command.join(' '),
   );
   expect(commands).toContainEqual(
@@ -72,5 +72,5 @@ test.each([
   [{ registry: 'https://registry.example.com/' }, /--registry .* no scheme/],
   [{ postgresql: ['11'] }, /--postgresql "11" is not supported/],
 ])('%j is refused', (given, message) => {
-  expect(() => imageCommands({ ...options, ...given })).toThrow(message);
+  expect(() => buildImageCommands({ ...options, ...given })).toThrow(message);
 });

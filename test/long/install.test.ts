@@ -1,15 +1,15 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { version } from '../../package.json';
 import { listApplications, waitForApplications } from '../../sandbox/deploy/applications';
 import { installPrograms } from '../../sandbox/deploy/platform';
 import { repositoryUrl } from '../../sandbox/deploy/repository';
 import { applyObjects, getObject, kubectl } from '../../sandbox/kubectl';
-import { homeFolder, layoutOf } from '../../sandbox/layout';
+import { buildLayout, homeFolder } from '../../sandbox/layout';
 import { defineSandbox, removeSandbox, startCluster } from '../../sandbox/lifecycle';
 import type { Sandbox } from '../../sandbox/settings';
-import { environmentOf } from '../../sandbox/shell';
-import { version } from '../../package.json';
+import { buildSandboxEnvironment } from '../../sandbox/shell';
 import { eventually } from '../support/eventually';
 import { installHowdah, packHowdah, Project } from '../support/package';
 import { runWorkflowStep } from '../support/team-repository';
@@ -19,14 +19,15 @@ import { runWorkflowStep } from '../support/team-repository';
 const REGISTRY = 'registry.example.com/fresh';
 const APPLICATIONS = new Set(['howdah-platform', 'howdah-root', 'howdah-team-example', 'howdah-tenants']);
 
-const layout = layoutOf(path.join(homeFolder(), `install-${process.pid}`));
+const layout = buildLayout(path.join(homeFolder(), `install-${process.pid}`));
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'howdah-package-'));
 let sandbox: Sandbox;
 let repository: Project;
 let diagnosisBefore: string;
 
 /** Runs a command in the platform's repository, with the new cluster as kubectl's context. */
-const asUser = (...command: [string, ...string[]]): Promise<string> => repository.run(command, environmentOf(sandbox));
+const asUser = (...command: [string, ...string[]]): Promise<string> =>
+  repository.run(command, buildSandboxEnvironment(sandbox));
 const psql = (sql: string): Promise<string> =>
   asUser('npm', 'run', '-s', 'howdah', '--', 'psql', 'db', '-n', 'example', '--', '-XAtqc', sql);
 /** The sandbox's Argo CD runs outside its cluster, where doctor cannot see it. */

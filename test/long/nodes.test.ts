@@ -3,7 +3,7 @@ import { Node, PersistentVolume, PersistentVolumeClaim, Pod } from '../../kube/r
 import { clusterKind } from '../../lib/api/cluster';
 import { CLUSTER_LABEL, MANAGED_LABELS } from '../../lib/api/names';
 import { verificationName } from '../../lib/api/verification';
-import { folderOfVolume } from '../../sandbox/node/claims';
+import { volumeFolder } from '../../sandbox/node/claims';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
@@ -78,7 +78,7 @@ describeSandboxOnly('a node that never returns', () => {
 
   /** Like a cloud disk, it is tied to no node. */
   async function createMovableVolume(): Promise<void> {
-    const path = folderOfVolume(sandboxUnderTest().layout, volumeName);
+    const path = volumeFolder(sandboxUnderTest().layout, volumeName);
     mkdirSync(path);
     chmodSync(path, 0o777);
     await client.create(PersistentVolume, {
@@ -162,7 +162,7 @@ describeSandboxOnly('a node that never returns', () => {
   afterAll(() => Promise.all([trio, pair, movable, lone].map((db) => db.remove())));
   afterAll(async () => {
     await client.delete(PersistentVolume, { name: volumeName });
-    rmSync(folderOfVolume(sandboxUnderTest().layout, volumeName), { recursive: true, force: true });
+    rmSync(volumeFolder(sandboxUnderTest().layout, volumeName), { recursive: true, force: true });
   });
 
   test('holds up a rollout, which ends once the local volume is replaced', async () => {

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { json } from 'node:stream/consumers';
 import { NetworkPolicy, Pod, Secret } from '../../kube/resources';
-import { storeAccess, storeFiles } from '../../sandbox/store';
+import { readStoreAccess, storeFiles } from '../../sandbox/store';
 import { archiveRow, backedUp, backupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
@@ -69,7 +69,7 @@ async function associate(url: string): Promise<void> {
         name: 'identity.example.com',
         clientConfig: {
           url: `https://${sandbox.addresses.clients}:${(webhook.address() as AddressInfo).port}`,
-          caBundle: btoa(storeAccess(sandbox).authority),
+          caBundle: btoa(readStoreAccess(sandbox).ca),
         },
         namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
         rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['pods'], operations: ['CREATE'] }],
@@ -98,7 +98,7 @@ isolatedOnly(
     const sandbox = sandboxUnderTest();
     const { clients } = sandbox.addresses;
     await readyTenant(namespace, { network: { egress: [{ cidr: `${clients}/32` }] } });
-    const stringData = { 'ca.crt': storeAccess(sandbox).authority };
+    const stringData = { 'ca.crt': readStoreAccess(sandbox).ca };
     await client.create(Secret, { metadata: { name: 'backup-credentials', namespace }, stringData });
     const db = new Database(namespace, 'db');
     await db.create({ version: '16' });

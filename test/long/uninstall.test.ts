@@ -3,7 +3,7 @@ import type { KubeObject, Resource } from '../../kube/objects';
 import * as kube from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
 import { toYaml } from '../../lib/synth/yaml';
-import { olmFiles } from '../../scripts/olm/files';
+import { buildOlmFiles } from '../../scripts/olm/files';
 import { applicationStatus, GitOpsRepository } from '../support/argocd';
 import { client } from '../support/client';
 import { Database } from '../support/database';
@@ -202,7 +202,11 @@ describeSandboxOnly('Platform is removed from Git', () => {
     await removePlatform();
     const template = async (): Promise<unknown> => (await client.get(kube.StatefulSet, db.key))?.spec?.template;
     const was = await template();
-    const files = olmFiles(parseManifests(committed[PLATFORM]!), { postgresql: [], channel: 'alpha', provider: 'x' });
+    const files = buildOlmFiles(parseManifests(committed[PLATFORM]!), {
+      postgresql: [],
+      channel: 'alpha',
+      provider: 'x',
+    });
     const objects = asOlmInstalls(files);
     await kubectlApply(files['install/guards.yaml']!, '--dry-run=server');
     await kubectlApply(objects, '--dry-run=server');

@@ -19,7 +19,7 @@ import { clusterKind } from '../../lib/api/cluster';
 import type { BackupConfig } from '../../lib/api/instance-backup';
 import { run } from '../../sandbox/process/run';
 import { ensurePromtool } from '../../sandbox/tools/monitoring';
-import { metricNamesIn as tableNamesIn } from '../../scripts/compatibility/metrics';
+import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/access/scratch-server';
 import { report } from '../controller/cluster/fixtures';
 import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';

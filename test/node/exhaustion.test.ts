@@ -95,7 +95,7 @@ describe('a real volume', () => {
 
       await db.change({ storage: { size: '1Gi' } });
       await eventually(async () => {
-        const claim = await client.get(PersistentVolumeClaim, db.volume.claim);
+        const claim = await client.get(PersistentVolumeClaim, db.volume.pvc);
         expect(claim?.spec?.resources?.requests?.storage).toBe('1Gi');
       });
       await db.volume.grow(1024);

@@ -3,7 +3,7 @@ import { settingsOf } from '../../cli/doctor/subject';
 import { Platform } from '../../lib';
 import { KINDS } from '../../lib/api/kinds';
 import { version } from '../../package.json';
-import { olmFiles } from '../../scripts/olm/files';
+import { buildOlmFiles } from '../../scripts/olm/files';
 import { asOlmInstalls } from '../support/olm';
 import { parseManifests, synthManifests } from '../support/synth';
 
@@ -21,7 +21,7 @@ const platform = synthManifests(
       tracing: { endpoint: 'http://site-collector:4318' },
     }),
 );
-const files = olmFiles(platform, release);
+const files = buildOlmFiles(platform, release);
 const inBundle = Object.keys(files)
   .filter((name) => name.startsWith('bundle/manifests/'))
   .map((name) => parseManifests(files[name]!));
@@ -103,7 +103,7 @@ test("the bundle lists the images that the platform's postgresqlImage names", ()
     registry: 'registry.example.com/howdah',
     postgresqlImage: 'postgres:{version}-bookworm',
   };
-  const official = olmFiles(
+  const official = buildOlmFiles(
     synthManifests((app) => new Platform(app, 'platform', props)),
     release,
   );
@@ -134,5 +134,5 @@ test.each<[any[], object, string]>([
   [platform, { channel: 'a,b' }, '--channel "a,b" must be one name'],
   [[...platform, { ...ofKind(platform, 'Service')[0], kind: 'Ingress' }], {}, 'has no place in a bundle'],
 ])('fault %# is refused', (manifests, options, message) => {
-  expect(() => olmFiles(manifests, { ...release, ...options })).toThrow(message);
+  expect(() => buildOlmFiles(manifests, { ...release, ...options })).toThrow(message);
 });

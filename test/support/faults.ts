@@ -1,13 +1,13 @@
 import type { Remote } from '../../sandbox/control-socket';
 import { startApiServer } from '../../sandbox/lifecycle';
-import { type Cut, type NodeApi, nodeOf, type Party } from '../../sandbox/node/api';
+import { connectToNodes, type Cut, type NodeApi, type Party } from '../../sandbox/node/api';
 import type { Sandbox } from '../../sandbox/settings';
-import { supervisorOf } from '../../sandbox/supervisor/api';
+import { connectToSupervisor } from '../../sandbox/supervisor/api';
 import { sandboxUnderTest } from './sandbox';
 
 /** The faults of containers, nodes, volumes and links. `NodeApi` describes each. */
 export function faults(sandbox: Sandbox = sandboxUnderTest()): Remote<NodeApi> {
-  return nodeOf(sandbox.layout);
+  return connectToNodes(sandbox.layout);
 }
 
 /** The cuts that part two parties in both directions: `faults().cut(...between(pod, 'api'))`. */
@@ -20,6 +20,6 @@ export function between(one: Party, other: Party): Cut[] {
 
 /** Kills the API server. The returned function starts it again, and resolves when it is ready. */
 export async function stopApiServer(sandbox: Sandbox = sandboxUnderTest()): Promise<() => Promise<void>> {
-  await supervisorOf(sandbox.layout).stop('api-server');
+  await connectToSupervisor(sandbox.layout).stop('api-server');
   return () => startApiServer(sandbox);
 }

@@ -1,5 +1,5 @@
 import { openSandbox } from '../../sandbox/settings';
-import { environmentOf } from '../../sandbox/shell';
+import { buildSandboxEnvironment } from '../../sandbox/shell';
 import { ownLayout, sandboxCommand } from './own-sandbox';
 import { findSandboxUnderTest } from './sandbox';
 
@@ -7,7 +7,7 @@ import { findSandboxUnderTest } from './sandbox';
 export default async function globalSetup(): Promise<void> {
   if (process.env.KUBECONFIG) {
     const sandbox = findSandboxUnderTest();
-    if (sandbox) Object.assign(process.env, environmentOf(sandbox));
+    if (sandbox) Object.assign(process.env, buildSandboxEnvironment(sandbox));
     return;
   }
   const layout = ownLayout();
@@ -18,5 +18,5 @@ export default async function globalSetup(): Promise<void> {
     await sandboxCommand(layout, 'down');
     throw error;
   }
-  Object.assign(process.env, environmentOf(openSandbox(layout)));
+  Object.assign(process.env, buildSandboxEnvironment(openSandbox(layout)));
 }

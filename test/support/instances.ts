@@ -6,7 +6,7 @@ import { PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
 import { primaryHost } from '../../lib/api/access-names';
 import { podNames, primaryPodOf } from '../../lib/api/cluster-instances';
 import { type InstanceReport, instanceSecretName, STATUS_PORT } from '../../lib/api/instance';
-import { folderOfVolume } from '../../sandbox/node/claims';
+import { volumeFolder } from '../../sandbox/node/claims';
 import { client } from './client';
 import type { Database } from './database';
 import { eventually } from './eventually';
@@ -70,7 +70,7 @@ export class Instance {
 
   async volumeFolder(): Promise<string> {
     const claim = await client.get(PersistentVolumeClaim, this.claim);
-    return folderOfVolume(sandboxUnderTest().layout, claim!.spec!.volumeName!);
+    return volumeFolder(sandboxUnderTest().layout, claim!.spec!.volumeName!);
   }
 
   /** A folder is held to its claim only once the agent has counted it and seen it fit, some seconds after its start. */

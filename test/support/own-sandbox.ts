@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { script } from '../../sandbox/clone';
-import { homeFolder, type Layout, layoutOf } from '../../sandbox/layout';
+import { buildLayout, homeFolder, type Layout } from '../../sandbox/layout';
 import { runAttached } from '../../sandbox/process/run';
 
 /** A sandbox apart from the one that a developer keeps running. `npm test` names it, to remove it whatever happens. */
 export function ownLayout(): Layout {
-  return layoutOf(process.env.HOWDAH_TEST_SANDBOX ?? path.join(homeFolder(), `test-${process.pid}`));
+  return buildLayout(process.env.HOWDAH_TEST_SANDBOX ?? path.join(homeFolder(), `test-${process.pid}`));
 }
 
 /** Runs the sandbox's command line on this terminal, and throws if it fails. */

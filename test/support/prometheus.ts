@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
 import type { RuleGroup } from '../../controller/monitoring/kinds';
-import { supervisorOf } from '../../sandbox/supervisor/api';
+import { connectToSupervisor } from '../../sandbox/supervisor/api';
 import { MONITORING_FOLDER } from './dashboard';
 import { eventually } from './eventually';
 import { freePort } from './free-port';
@@ -24,7 +24,7 @@ export class Prometheus {
 
   /** @param groups take the place of the rule file. */
   async start(namespace: string, groups?: RuleGroup[]): Promise<void> {
-    const program = await supervisorOf(sandboxUnderTest().layout).ensurePrometheus();
+    const program = await connectToSupervisor(sandboxUnderTest().layout).ensurePrometheus();
     const folder = (this.folder = mkdtempSync(path.join(tmpdir(), 'howdah-prometheus-')));
     const shipped = (name: string): string => readFileSync(path.join(MONITORING_FOLDER, name), 'utf8');
     const config = {

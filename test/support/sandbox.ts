@@ -1,11 +1,11 @@
 import path from 'node:path';
-import { layoutOf } from '../../sandbox/layout';
+import { buildLayout } from '../../sandbox/layout';
 import { findSandbox, type Sandbox } from '../../sandbox/settings';
 
 /** The sandbox that KUBECONFIG points into, if it does. */
 export function findSandboxUnderTest(): Sandbox | undefined {
   const { KUBECONFIG } = process.env;
-  return KUBECONFIG ? findSandbox(layoutOf(path.dirname(KUBECONFIG))) : undefined;
+  return KUBECONFIG ? findSandbox(buildLayout(path.dirname(KUBECONFIG))) : undefined;
 }
 
 export function sandboxUnderTest(): Sandbox {

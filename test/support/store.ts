@@ -5,8 +5,8 @@ import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { sign } from 'aws4';
 import type { Sandbox } from '../../sandbox/settings';
-import { STORE_REGION, storeAccess, storeCredentialsSecret } from '../../sandbox/store';
-import { supervisorOf } from '../../sandbox/supervisor/api';
+import { readStoreAccess, STORE_REGION, storeCredentialsSecret } from '../../sandbox/store';
+import { connectToSupervisor } from '../../sandbox/supervisor/api';
 import { waitFor } from '../../sandbox/wait';
 import { kubectlApply } from './kubectl';
 import { sandboxUnderTest } from './sandbox';
@@ -60,7 +60,7 @@ export class Store {
 
   /** Kills the store. The returned function starts it again, and resolves when it answers. */
   async stop(): Promise<() => Promise<void>> {
-    const supervisor = supervisorOf(this.sandbox.layout);
+    const supervisor = connectToSupervisor(this.sandbox.layout);
     await supervisor.stop('store');
     return async () => {
       await supervisor.start('store');
@@ -73,7 +73,7 @@ export class Store {
   }
 
   private async open(method: string, url: string, body: Readable = Readable.from([]), bytes = 0): Promise<Readable> {
-    const { endpoint, authority, accessKeyId, secretAccessKey } = storeAccess(this.sandbox);
+    const { endpoint, ca: authority, accessKeyId, secretAccessKey } = readStoreAccess(this.sandbox);
     const path = url.slice('s3:/'.length);
     const unsigned = { 'X-Amz-Content-Sha256': 'UNSIGNED-PAYLOAD', ...(bytes > 0 && { 'Content-Length': bytes }) };
     const { headers } = sign(
@@ -94,7 +94,7 @@ export async function giveStoreCredentials(namespace: string): Promise<void> {
 
 /** Temporary keys from the sandbox's store, which work only together with their session token. */
 export async function temporaryKeys(): Promise<[id: string, secret: string, token: string]> {
-  const { endpoint, authority, accessKeyId, secretAccessKey } = storeAccess(sandboxUnderTest());
+  const { endpoint, ca: authority, accessKeyId, secretAccessKey } = readStoreAccess(sandboxUnderTest());
   const body = 'Action=AssumeRole&Version=2011-06-15';
   const unsigned = {
     method: 'POST',

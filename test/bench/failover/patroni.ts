@@ -141,10 +141,10 @@ export class Patroni implements Contender {
         return;
       }
       case 'deleted':
-        process.kill(this.processes.pidOf(leader.name)!, 'SIGTERM');
+        process.kill(this.processes.findPid(leader.name)!, 'SIGTERM');
         return async () => {
           await eventually(() => {
-            if (this.processes.pidOf(leader.name)) throw new Error(`${leader.name} still runs.`);
+            if (this.processes.findPid(leader.name)) throw new Error(`${leader.name} still runs.`);
           });
           this.boot(leader);
         };

@@ -3,7 +3,7 @@ import Ajv from 'ajv';
 import fc from 'fast-check';
 import { clusterKind } from '../../../lib/api/cluster';
 import { KINDS } from '../../../lib/api/kinds';
-import { jsonSchemas } from '../../../scripts/generate/json-schemas';
+import { generateJsonSchemas } from '../../../scripts/generate/json-schemas';
 import { specsOf } from '../../support/spec-arbitraries';
 import { exampleManifests, readFolder, smallDatabase } from '../../support/synth';
 
@@ -27,7 +27,7 @@ const objectOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }, sp
 });
 
 test('the shipped schemas are current', () => {
-  expect(shipped).toEqual(parsed(jsonSchemas()));
+  expect(shipped).toEqual(parsed(generateJsonSchemas()));
 });
 
 test('the examples pass, and so do other kinds', () => {

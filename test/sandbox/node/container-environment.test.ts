@@ -1,4 +1,9 @@
-import { containerVariables, expand, translator, type ValueSources } from '../../../sandbox/node/container-environment';
+import {
+  createTranslator,
+  expand,
+  resolveVariables,
+  type ValueSources,
+} from '../../../sandbox/node/container-environment';
 
 describe('translator', () => {
   const mounts = new Map([
@@ -22,11 +27,11 @@ describe('translator', () => {
     ['0.0.0.0/0', '0.0.0.0/0'],
     ['10.0.0.0', '10.0.0.0'],
   ])('%s becomes %s', (text, expected) => {
-    expect(translator(mounts, '127.70.1.1')(text)).toBe(expected);
+    expect(createTranslator(mounts, '127.70.1.1')(text)).toBe(expected);
   });
 
   test('changes nothing for a pod with no mounts and a network of its own', () => {
-    expect(translator(new Map())('/data 0.0.0.0')).toBe('/data 0.0.0.0');
+    expect(createTranslator(new Map())('/data 0.0.0.0')).toBe('/data 0.0.0.0');
   });
 });
 
@@ -48,7 +53,7 @@ describe('containerVariables', () => {
   };
   const variables = (container: object) =>
     Object.fromEntries(
-      containerVariables({ name: 'c', ...container }, sources, translator(new Map([['/data', '/v']]))),
+      resolveVariables({ name: 'c', ...container }, sources, createTranslator(new Map([['/data', '/v']]))),
     );
 
   test('translates literal values, expands earlier variables only, and leaves data alone', () => {

@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { layoutOf } from '../../../sandbox/layout';
+import { buildLayout } from '../../../sandbox/layout';
 import { HostNames, hostsFile } from '../../../sandbox/node/host-names';
 
 test("a headless Service's pod is on one line, with short names only in its own namespace", () => {
-  const layout = layoutOf(mkdtempSync('/tmp/hosts-'));
+  const layout = buildLayout(mkdtempSync('/tmp/hosts-'));
   mkdirSync(layout.hosts);
   const spec = { clusterIP: 'None', selector: { app: 'db' }, publishNotReadyAddresses: true };
   const member = {

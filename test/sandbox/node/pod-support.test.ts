@@ -1,4 +1,4 @@
-import { unsupportedFields } from '../../../sandbox/node/pod-support';
+import { findUnsupportedFields } from '../../../sandbox/node/pod-support';
 
 test.each<[object, object, string[]]>([
   [{ hostNetwork: false, tolerations: [] }, { resources: {} }, []],
@@ -11,5 +11,5 @@ test.each<[object, object, string[]]>([
   [{}, { lifecycle: { postStart: {}, preStop: { exec: {} } } }, ['spec.containers[0].lifecycle.postStart']],
   [{}, { env: [{ valueFrom: { resourceFieldRef: {} } }] }, ['spec.containers[0].env[0].valueFrom.resourceFieldRef']],
 ])('a pod with %j and a container with %j is refused for %j', (pod, container, fields) => {
-  expect(unsupportedFields({ ...pod, containers: [{ name: 'c', ...container }] })).toEqual(fields);
+  expect(findUnsupportedFields({ ...pod, containers: [{ name: 'c', ...container }] })).toEqual(fields);
 });

@@ -1,5 +1,5 @@
 import type { Pod } from '../../../kube/resources';
-import { routesOf } from '../../../sandbox/node/service-routes';
+import { buildRoutes } from '../../../sandbox/node/service-routes';
 
 function pod(podIP: string, { ready = true, phase = 'Running', ...metadata }: any = {}): Pod {
   return {
@@ -24,7 +24,7 @@ test.each<[string, object, Pod[], string[]]>([
   ],
 ])('a Service leads to %s', (_, extra, pods, hosts) => {
   const spec = { clusterIP: 'ip', selector: { app: 'db' }, ports: [{ port: 5432, targetPort: 'sql' }], ...extra };
-  expect(routesOf({ metadata: { name: 's', namespace: 'a' }, spec }, pods)).toEqual([
+  expect(buildRoutes({ metadata: { name: 's', namespace: 'a' }, spec }, pods)).toEqual([
     { host: 'ip', port: 5432, endpoints: hosts.map((host) => ({ host, port: 6000 })) },
   ]);
 });

@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ProcessRecords } from '../../../sandbox/process/records';
-import { isAlive, treeOf } from '../../../sandbox/process/tree';
+import { isAlive, readProcessTree } from '../../../sandbox/process/tree';
 import { eventually } from '../../support/eventually';
 
 const folder = mkdtempSync(path.join(tmpdir(), 'records-'));
@@ -13,8 +13,8 @@ afterAll(() => rmSync(folder, { recursive: true }));
 test('kills a recorded process with its descendants, also those in another session', async () => {
   const { pid } = spawn('sh', ['-c', 'setsid sleep 60 & sleep 60 & wait']);
   records.add('tree', pid!);
-  await eventually(() => expect(treeOf(pid!)).toHaveLength(3));
-  const tree = treeOf(pid!);
+  await eventually(() => expect(readProcessTree(pid!)).toHaveLength(3));
+  const tree = readProcessTree(pid!);
   await records.kill('tree');
   expect(tree.filter(isAlive)).toEqual([]);
   expect(records.names()).toEqual([]);
@@ -26,6 +26,6 @@ test.each(['startedAt', 'boot'])('spares a process that has the recorded pid but
   const file = path.join(folder, 'stale.json');
   writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), [field]: '1' }));
   await records.kill('stale');
-  expect(treeOf(child.pid!)).toHaveLength(1);
+  expect(readProcessTree(child.pid!)).toHaveLength(1);
   child.kill();
 });
