@@ -6,6 +6,7 @@ import { writeCertificates } from './credentials';
 import type { Layout } from './layout';
 import { ports } from './network/addresses';
 import type { Sandbox } from './settings';
+import { type DaemonSpec, formatFlags } from './supervisor/daemon';
 
 /** The platform's default bucket, and the one that the example trading-database names. */
 const BUCKETS = ['howdah-backups', 'db-backups'] as const;
@@ -62,4 +63,25 @@ export async function prepareStore({ layout, addresses }: Sandbox): Promise<void
   // Tests put a proxy in front of the store, at their own address.
   await writeCertificates({ ca: files.ca, certificate, key }, addresses.controlPlane, addresses.clients);
   writeAtomically(files.secret, randomBytes(20).toString('hex'), 0o600);
+}
+
+/** MinIO, as the S3 store for backups. */
+export function storeDaemon(sandbox: Sandbox): DaemonSpec {
+  const { layout, addresses, tools } = sandbox;
+  const files = storeFiles(layout);
+  const { accessKeyId, secretAccessKey } = readStoreAccess(sandbox);
+  const options = formatFlags({ address: `${addresses.controlPlane}:${ports.store}`, 'certs-dir': files.certificates });
+  return {
+    name: 'store',
+    command: [tools.minio, 'server', '--quiet', ...options, files.data],
+    env: {
+      MINIO_ROOT_USER: accessKeyId,
+      MINIO_ROOT_PASSWORD: secretAccessKey,
+      // The console would listen on every address, and the check for updates would go online.
+      MINIO_BROWSER: 'off',
+      MINIO_UPDATE: 'off',
+      // Without this, it refuses a folder on the machine's root file system.
+      MINIO_CI_CD: 'on',
+    },
+  };
 }

@@ -4,6 +4,7 @@ import { ports } from './network/addresses';
 import type { Endpoint } from './network/ruleset';
 import type { Command } from './process/run';
 import type { Sandbox } from './settings';
+import type { DaemonSpec } from './supervisor/daemon';
 import { libraryFolders } from './tools/debian';
 
 /** Where the platform's audit logs go. */
@@ -35,4 +36,10 @@ export function rsyslogCommand(rsyslogd: string, { host, port }: Endpoint, file:
   // An unpacked copy does not find its modules by itself.
   const unpacked = libraryFolders(path.join(rsyslogd, '../../root')).map((folder) => path.join(folder, 'rsyslog'));
   return [rsyslogd, '-n', '-iNONE', '-f', configuration, ...(unpacked.length > 0 ? ['-M', unpacked.join(':')] : [])];
+}
+
+/** rsyslog, as the platform's receiver of audit logs. */
+export function syslogDaemon(sandbox: Sandbox): DaemonSpec {
+  const command = rsyslogCommand(sandbox.tools.rsyslog, syslogEndpoint(sandbox), syslogFile(sandbox));
+  return { name: 'syslog', command };
 }

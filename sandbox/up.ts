@@ -6,7 +6,7 @@ import { formatSummary } from './deploy/summary';
 import type { Layout } from './layout';
 import { type ClusterOptions, defineSandbox, startCluster } from './lifecycle';
 import { withLock } from './lock';
-import { progress } from './report';
+import { progress } from './log';
 
 export interface UpOptions extends ClusterOptions {
   /** Adds the example teams. Once there, they stay. */

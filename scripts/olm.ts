@@ -6,7 +6,7 @@ import { readSynthesized } from '../cli/synthesized';
 import { messageOf } from '../kube/errors';
 import { MAJOR_VERSIONS } from '../lib/api/versions';
 import { buildOlmFiles } from './olm/files';
-import type { Release } from './olm/release';
+import type { Release } from './olm/installation';
 
 const OUTPUT = path.join(__dirname, '../build/olm');
 

@@ -1,9 +1,9 @@
 import { getObject, kubectl } from '../kubectl';
-import { progress } from '../report';
+import { progress } from '../log';
 import type { Sandbox } from '../settings';
 import { waitFor } from '../wait';
 import { ARGOCD_NAMESPACE } from './argocd';
-import { describeUnready } from './unready';
+import { describeUnready } from './readiness';
 
 const REFRESH = 'argocd.argoproj.io/refresh';
 const SETTLED = 'Synced, Healthy';

@@ -5,15 +5,14 @@ import type { KubeObject, ObjectMeta } from '../../kube/objects';
 import type { Deployment } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import { applyObjects, kubectl } from '../kubectl';
-import { progress } from '../report';
+import { progress } from '../log';
 import type { Sandbox } from '../settings';
+import { storeCredentialsSecret } from '../store';
 import { waitFor } from '../wait';
 import { waitForApplications } from './applications';
 import type { Build, Files } from './build';
-import { waitForDatabases } from './databases';
+import { describeUnready, waitForDatabases } from './readiness';
 import { commit, git } from './repository';
-import { handOutStoreCredentials } from './store-credentials';
-import { describeUnready } from './unready';
 
 const ROOT_FILE = 'root.yaml';
 const GITOPS_FILE = 'gitops.yaml';
@@ -107,4 +106,19 @@ export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: 
   const databases = ofKind('PostgreSQLCluster').map(({ metadata }) => metadata);
   await waitForDatabases(sandbox, databases);
   return databases;
+}
+
+/** Puts the store's credentials into each namespace, as soon as the controller has made it. */
+export async function handOutStoreCredentials(
+  sandbox: Sandbox,
+  namespaces: readonly string[],
+  signal: AbortSignal,
+): Promise<void> {
+  if (namespaces.length === 0) return;
+  const secrets = namespaces.map((namespace) => storeCredentialsSecret(sandbox, namespace));
+  await waitFor(`the namespaces ${namespaces.join(', ')}`, () => applyObjects(sandbox, secrets), {
+    timeoutMs: 300_000,
+    intervalMs: 1000,
+    signal,
+  });
 }

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../lock';
+import { progress } from '../log';
 import { run } from '../process/run';
-import { progress } from '../report';
 import { apt, updatePackageLists } from '../tools/debian';
 import { cacheFolder } from '../tools/install';
 

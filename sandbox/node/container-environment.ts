@@ -1,5 +1,5 @@
 import type { Container, EnvVar } from '../../kube/resources';
-import { CannotStart } from './cannot-start';
+import { CannotStart } from './pod-status';
 
 export type Data = ReadonlyMap<string, Buffer>;
 

@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { freezeTree, readProcessTree, signal, thawTree } from '../process/tree';
 import type { Launch } from './launch';
-import type { PodSite } from './pod-site';
+import type { PodSite } from './local-pod';
 
 const KILLED = 137;
 

@@ -4,15 +4,14 @@ import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
 import { timestamp } from '../../kube/objects';
 import type { Container, ContainerStatus, Probe } from '../../kube/resources';
-import { CannotStart } from './cannot-start';
 import { ContainerProcess } from './container-process';
 import { warn } from './events';
-import { type HandlerTarget, runHandler } from './handlers';
 import { pullImage } from './images';
 import { prepareLaunch } from './launch';
-import type { PodSite } from './pod-site';
+import type { PodSite } from './local-pod';
+import { CannotStart } from './pod-status';
 import type { PodVolumes } from './pod-volumes';
-import { type Verdict, verdicts } from './probes';
+import { type HandlerTarget, runHandler, type Verdict, verdicts } from './prober';
 
 /** Shorter than a kubelet's, which doubles from ten seconds to five minutes, so that faults can follow each other. */
 const BACKOFF = { initialMs: 1000, maxMs: 30_000, resetAfterMs: 10_000 };

@@ -3,8 +3,8 @@ import type { KubeClient } from '../../kube/client';
 import { isAlreadyExists, isTransient } from '../../kube/errors';
 import { formatKey, type KubeObject, timestamp } from '../../kube/objects';
 import { Event } from '../../kube/resources';
-import { log } from '../report';
-import { Chore } from './chore';
+import { log } from '../log';
+import { Chore } from './sync-loop';
 
 /** Says what is wrong with an object, in the stand-in's log and in `kubectl describe`. */
 export function warn(client: KubeClient, object: KubeObject, reason: string, message: string): void {

@@ -3,13 +3,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { formatKey, type ObjectKey } from '../../kube/objects';
 import { isolationTools } from '../network/namespaces';
 import type { ContainerKey, Cut, NodeApi, Party } from './api';
-import { emptyVolume } from './claims';
 import type { ContainerProcess } from './container-process';
 import type { Context } from './context';
-import type { Fleet } from './fleet';
-import type { PodRunner } from './pod-runner';
-import type { Traffic } from './traffic';
-import { Turns } from './turns';
+import type { Traffic } from './network-controller';
+import type { Fleet } from './pod-manager';
+import type { PodRunner } from './pod-worker';
+import { emptyVolume } from './provisioner';
+import { Turns } from './sync-loop';
 
 const processesOf = (pods: readonly PodRunner[]): ContainerProcess[] =>
   pods.flatMap((pod) => pod.allContainers).flatMap((container) => container.process ?? []);

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import type { Sandbox } from '../settings';
 import { connectToSupervisor } from '../supervisor/api';
-import { which } from '../tools/search-path';
-import { CannotStart } from './cannot-start';
+import { which } from '../tools/tool';
+import { CannotStart } from './pod-status';
 
 /** The local programs that stand for an image. */
 export interface Image {

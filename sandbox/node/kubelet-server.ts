@@ -1,17 +1,18 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
+import net from 'node:net';
 import type { Duplex } from 'node:stream';
-import { WebSocketServer } from 'ws';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type WebSocket, WebSocketServer } from 'ws';
 import { messageOf } from '../../kube/errors';
 import { credentialFiles } from '../credentials';
 import type { Sandbox } from '../settings';
-import { sendLog } from './container-logs';
-import type { Fleet } from './fleet';
 import type { Machine } from './machine';
-import type { PodRunner } from './pod-runner';
-import { forwardPort } from './port-forward';
+import type { Fleet } from './pod-manager';
+import type { PodRunner } from './pod-worker';
 
 const REFUSAL =
   'The sandbox implements logs, and port-forward to one port over plain WebSocket, but not exec, attach or SPDY. ' +
@@ -64,4 +65,67 @@ export async function serveKubelet(sandbox: Sandbox, fleet: Fleet, machine: Mach
     (request, response) => void answer(request, response),
   );
   await once(server.on('upgrade', upgrade).listen(machine.kubeletPort, sandbox.addresses.controlPlane), 'listening');
+}
+
+const [DATA, ERRORS] = [0, 1];
+
+/** Kubernetes' channel protocol: each message starts with its channel, and each channel with the port's number. */
+export function forwardPort(webSocket: WebSocket, host: string, port: number): void {
+  const send = (channel: number, payload: Buffer, done?: () => void): void =>
+    webSocket.send(Buffer.concat([Buffer.of(channel), payload]), done);
+  for (const channel of [DATA, ERRORS]) send(channel, Buffer.of(port & 0xff, port >> 8));
+
+  const socket = net.connect({ host, port, noDelay: true });
+  socket.on('data', (chunk) => {
+    socket.pause();
+    send(DATA, chunk, () => socket.resume());
+  });
+  socket.on('drain', () => webSocket.resume());
+  socket.on('error', (error) => send(ERRORS, Buffer.from(`error forwarding port ${port}: ${error.message}`)));
+  socket.on('close', () => {
+    webSocket.resume();
+    webSocket.close();
+  });
+  webSocket.on('message', (message: Buffer) => {
+    if (message[0] === DATA && socket.writable && !socket.write(message.subarray(1))) webSocket.pause();
+  });
+  webSocket.on('error', () => socket.destroy());
+  webSocket.on('close', () => socket.destroySoon());
+}
+
+const FOLLOW_INTERVAL_MS = 200;
+
+function lastLines(text: string, count: number): string {
+  return count === 0 ? '' : (text.match(/[^\n]*\n|[^\n]+/g) ?? []).slice(-count).join('');
+}
+
+/** Answers `kubectl logs`. Containers write straight to their files, so no line has a time. */
+export async function sendLog(
+  pod: PodRunner,
+  name: string,
+  query: URLSearchParams,
+  response: ServerResponse,
+): Promise<void> {
+  const unsupported = ['timestamps', 'sinceSeconds', 'sinceTime', 'limitBytes'].filter((option) => query.has(option));
+  if (unsupported.length > 0) throw new Error(`The sandbox's logs do not implement ${unsupported.join(', ')}.`);
+
+  const runner = pod.allContainers.find(({ container }) => container.name === name);
+  const previous = query.get('previous') === 'true';
+  // While a container waits to restart, its last run counts as the previous one too.
+  const kind = previous && !runner?.status.state?.waiting ? 'previous.log' : 'log';
+  const file = await open(pod.site.file(name, kind)).catch(() => {
+    throw new Error(`Container "${name}" has no ${previous ? 'previous ' : ''}run.`);
+  });
+  try {
+    const process = previous || query.get('follow') !== 'true' ? undefined : runner?.process;
+    const text = await file.readFile('utf8');
+    response.write(query.has('tailLines') ? lastLines(text, Number(query.get('tailLines'))) : text);
+    while (process && !process.signal.aborted && !response.closed) {
+      await sleep(FOLLOW_INTERVAL_MS);
+      response.write(await file.readFile());
+    }
+    response.end();
+  } finally {
+    await file.close();
+  }
 }

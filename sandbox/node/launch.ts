@@ -4,10 +4,10 @@ import { ports } from '../network/addresses';
 import { onHost } from '../network/namespaces';
 import type { Command } from '../process/run';
 import { createTranslator, expand, resolveVariables } from './container-environment';
-import { hostsFile } from './host-names';
+import { hostsFile } from './hosts-files';
 import type { Image } from './images';
+import type { PodSite } from './local-pod';
 import { type Identity, identityOf } from './pod-identity';
-import type { PodSite } from './pod-site';
 import type { PodVolumes } from './pod-volumes';
 
 /** How to run a container's command, or any other "inside" that container. */

@@ -3,18 +3,18 @@
 import { Node } from '../../kube/resources';
 import { serve } from '../control-socket';
 import { buildLayout } from '../layout';
-import { log } from '../report';
+import { log } from '../log';
 import { openSandbox } from '../settings';
-import { Chore } from './chore';
-import { serveClaims } from './claims';
 import { CONTAINER_RECORD_PREFIX } from './container-process';
 import { openContext } from './context';
 import { faultsOf } from './faults';
-import { Fleet } from './fleet';
 import { linkPrograms } from './images';
 import { serveKubelet } from './kubelet-server';
+import { Traffic } from './network-controller';
 import { closePodFolders } from './pod-identity';
-import { Traffic } from './traffic';
+import { Fleet } from './pod-manager';
+import { serveClaims } from './provisioner';
+import { Chore } from './sync-loop';
 
 const TOKEN_CHECK_INTERVAL_MS = 60_000;
 

@@ -1,8 +1,8 @@
 import { chmodSync, chownSync } from 'node:fs';
-import type { Owner } from '../atomic-file';
 import type { Container, PodSpec } from '../../kube/resources';
+import type { Owner } from '../atomic-file';
 import { type Layout, runningAsRoot } from '../layout';
-import { CannotStart } from './cannot-start';
+import { CannotStart } from './pod-status';
 
 /** Stands for an image's own user. */
 const DEFAULT_ID = 65532;

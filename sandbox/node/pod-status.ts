@@ -72,3 +72,13 @@ export function podStatus(observed: PodObservation, previous: PodStatus, now: st
     containerStatuses: containers,
   };
 }
+
+/** Keeps a container waiting, with this reason in its status. */
+export class CannotStart extends Error {
+  constructor(
+    readonly reason: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -3,9 +3,9 @@ import path from 'node:path';
 import type { Container, Volume } from '../../kube/resources';
 import { runningAsRoot } from '../layout';
 import { run } from '../process/run';
-import { volumeFolder } from './claims';
-import type { PodSite } from './pod-site';
+import type { PodSite } from './local-pod';
 import { ProjectedVolume } from './projected-volume';
+import { volumeFolder } from './provisioner';
 
 function makeOpenFolder(folder: string): void {
   if (existsSync(folder)) return;

@@ -4,7 +4,7 @@ import type { Volume } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import { runningAsRoot } from '../layout';
 import type { Data } from './container-environment';
-import type { PodSite } from './pod-site';
+import type { PodSite } from './local-pod';
 
 type Source = NonNullable<NonNullable<Volume['projected']>['sources']>[number];
 

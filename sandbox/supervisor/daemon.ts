@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import path from 'node:path';
+import { log } from '../log';
 import { HUB, onHost } from '../network/namespaces';
 import { ProcessRecords } from '../process/records';
 import type { Command } from '../process/run';
-import { log } from '../report';
 import type { Sandbox } from '../settings';
 
 const RESTART_DELAY_MS = 1000;

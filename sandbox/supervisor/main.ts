@@ -3,14 +3,13 @@ import { serve } from '../control-socket';
 import { buildLayout } from '../layout';
 import { ProcessRecords } from '../process/records';
 import { openSandbox } from '../settings';
-import { ensureDebianPostgreSQL, ensurePostgreSQL } from '../tools/catalog';
-import { ensurePostgresExporter, ensurePrometheus } from '../tools/monitoring';
+import { storeDaemon } from '../store';
+import { syslogDaemon } from '../syslog';
+import { ensureDebianPostgreSQL, ensurePostgresExporter, ensurePostgreSQL, ensurePrometheus } from '../tools/catalog';
 import { SUPERVISOR, type SupervisorApi } from './api';
 import { controlPlaneDaemons } from './control-plane';
 import { Daemon, type DaemonName } from './daemon';
 import { gitOpsDaemons } from './gitops';
-import { storeDaemon } from './store';
-import { syslogDaemon } from './syslog';
 
 const sandbox = openSandbox(buildLayout(process.argv[2]));
 new ProcessRecords(sandbox.layout.processes).add(SUPERVISOR, process.pid);

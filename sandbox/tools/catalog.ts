@@ -1,11 +1,12 @@
-import { copyFileSync, existsSync, mkdirSync, renameSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { assembleToolkit, machineArchitecture, toolkitId } from '../../cli/images/toolkit';
 import { reachableByPods } from '../layout';
+import { withLock } from '../lock';
+import { progress } from '../log';
 import { libraryFolders } from './debian';
 import { cacheFolder, ensureTool } from './install';
-import { which } from './search-path';
-import type { Tool } from './tool';
-import { ensureToolkit } from './toolkit';
+import { type Tool, which } from './tool';
 
 /** The paths of the programs that a sandbox runs. */
 export interface Tools {
@@ -144,4 +145,66 @@ export async function ensureTools(needs: { argocd: boolean; isolation: boolean }
     gitOps: needs.argocd ? { argocd: await fileOf(argocd), redis: await fileOf(redis) } : undefined,
     isolation: needs.isolation ? { ip: await fileOf(iproute), nft: await fileOf(nftables) } : undefined,
   };
+}
+
+/** The folder of the toolkit that Howdah's image holds, assembled for this machine. Any user can run its `bin/`. */
+export async function ensureToolkit(): Promise<string> {
+  const architecture = machineArchitecture();
+  const options = { cache: cacheFolder('packages'), renewCommand: 'npm run pins' };
+  const folder = cacheFolder(`toolkit-${toolkitId(architecture, options)}`);
+  if (existsSync(folder)) return folder;
+
+  await withLock(folder, async () => {
+    if (existsSync(folder)) return;
+    progress(`Assembling the toolkit into ${folder}`);
+    // The folder gets its name last, so that an interrupted assembly starts over.
+    const unfinished = `${folder}.unfinished`;
+    rmSync(unfinished, { recursive: true, force: true });
+    await assembleToolkit(architecture, unfinished, options);
+    renameSync(unfinished, folder);
+  });
+  return folder;
+}
+
+/** The path of postgres_exporter, under the name that Debian gives it. */
+export async function ensurePostgresExporter(): Promise<string> {
+  const program = 'prometheus-postgres-exporter';
+  return path.join(await ensureTool({ name: 'postgres-exporter', files: [program], debian: [program] }), program);
+}
+
+/** The path of Prometheus, which only tests run. Debian's build would not do, since it cannot discover pods. */
+export async function ensurePrometheus(): Promise<string> {
+  const folder = await ensureTool({
+    name: 'prometheus-2.34.0',
+    files: ['prometheus'],
+    version: { args: ['--version'], pattern: /^prometheus, version (?!\S*\+ds)/ },
+    conda: ['prometheus=2.34.0'],
+  });
+  return path.join(folder, 'prometheus');
+}
+
+/** The path of promtool, which conda-forge's Prometheus lacks. */
+export async function ensurePromtool(): Promise<string> {
+  return path.join(await ensureTool({ name: 'promtool', files: ['promtool'], debian: ['prometheus'] }), 'promtool');
+}
+
+/** The command that runs a Java source file with pgJDBC, which only tests do. */
+export async function ensureJavaWithJdbc(): Promise<string[]> {
+  const java = await ensureTool({
+    name: 'openjdk',
+    // Only a JDK runs a source file.
+    files: ['java', 'javac'],
+    version: { args: ['--version'], pattern: /^\w+ (1[1-9]|[2-9]\d)\b/ },
+    conda: ['openjdk=17'],
+  });
+  const jar = 'postgresql.jar';
+  const driver = await ensureTool({
+    name: 'pgjdbc',
+    files: [jar],
+    debian: ['libpostgresql-jdbc-java'],
+    packagedIn: ['usr/share/java'],
+  });
+  // The libraries that it needs for SCRAM lie beside it.
+  const classPath = path.join(path.dirname(realpathSync(path.join(driver, jar))), '*');
+  return [path.join(java, 'java'), '-cp', classPath];
 }

@@ -3,12 +3,10 @@ import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import { homeFolder, makeOwnFolder, reachableByPods } from '../layout';
 import { withLock } from '../lock';
+import { progress } from '../log';
 import { run } from '../process/run';
-import { progress } from '../report';
-import { condaClient, installFromConda } from './conda';
 import { unpackFromDebian } from './debian';
-import { searchPath, which } from './search-path';
-import type { Tool } from './tool';
+import { searchPath, type Tool, which } from './tool';
 
 interface Source {
   readonly name: string;
@@ -88,4 +86,16 @@ export async function ensureTool(tool: Tool): Promise<string> {
     writeFileSync(marker, '');
   });
   return bin;
+}
+
+export function condaClient(): string | undefined {
+  return process.env.MAMBA_EXE || (which('micromamba') ?? which('mamba') ?? which('conda'));
+}
+
+export async function installFromConda(client: string, packages: readonly string[], prefix: string): Promise<void> {
+  const cache = path.join(homeFolder(), 'mamba');
+  await run(
+    [client, 'create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge', ...packages],
+    { env: { MAMBA_ROOT_PREFIX: cache, CONDA_PKGS_DIRS: path.join(cache, 'pkgs') } },
+  );
 }

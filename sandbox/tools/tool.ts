@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+
 /** Programs that come together, and where to get them. */
 export interface Tool {
   /** Names its folder in the cache. */
@@ -17,4 +20,15 @@ export interface Tool {
   /** The folders of Debian's packages that hold the files, if not the usual ones. */
   readonly packagedIn?: readonly string[];
   readonly conda?: readonly string[];
+}
+
+/** PATH, and the folders of system programs, which an ordinary user's PATH leaves out. */
+export function searchPath(): string[] {
+  return [...(process.env.PATH ?? '').split(':').filter((folder) => path.isAbsolute(folder)), '/usr/sbin', '/sbin'];
+}
+
+export function which(program: string): string | undefined {
+  return searchPath()
+    .map((folder) => path.join(folder, program))
+    .find((file) => existsSync(file));
 }

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FieldSchema } from '../../lib/api/openapi';
-import { canRefuseMore } from './cel';
 
 /** Any change of these is a break. */
 const FIXED = ['type', 'x-kubernetes-int-or-string', 'x-kubernetes-list-type', 'x-kubernetes-list-map-keys'];
@@ -101,4 +100,45 @@ function rulesOf({ rules = [] }: FieldSchema): readonly string[] {
 
 function hasField(field: FieldSchema | undefined, [name, ...rest]: readonly string[]): boolean {
   return field !== undefined && (name === undefined || hasField(field.properties?.[name], rest));
+}
+
+/**
+ * Whether a rule might refuse an object that the `known` rules took. It cannot if it is one of them with more
+ * alternatives, or if one of its alternatives is that a new field is absent. In any other case it is taken to.
+ */
+export function canRefuseMore(
+  rule: string,
+  known: readonly string[],
+  isNewField: (path: readonly string[]) => boolean,
+): boolean {
+  const alternatives = alternativesOf(rule);
+  if (known.some((old) => alternativesOf(old).every((each) => alternatives.includes(each)))) return false;
+  return !alternatives.some((each) => absentFields(each).some(isNewField));
+}
+
+/** The operands of the outermost `||`. A conditional binds looser still, and so is one alternative. */
+function alternativesOf(rule: string): string[] {
+  const starts = [0];
+  let depth = 0;
+  for (const { 0: token, index } of rule.matchAll(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\|\||(?<![.[])\?|[()[\]{}]/g)) {
+    if ('([{'.includes(token)) depth++;
+    else if (')]}'.includes(token)) depth--;
+    else if (depth === 0 && token === '?') return [rule];
+    else if (depth === 0 && token === '||') starts.push(index + token.length);
+  }
+  return starts.map((start, at) => rule.slice(start, (starts[at + 1] ?? Infinity) - '||'.length).trim());
+}
+
+const HAS = String.raw`has\((?:self|oldSelf)((?:\.\w+)+)\)`;
+const ABSENCE = new RegExp(String.raw`^!(${HAS}|\(${HAS}( && ${HAS})*\))$`);
+
+/** The fields of which any one's absence makes this true: `!has(self.a)`, or `!(has(self.a) && has(self.a.b))`. */
+function absentFields(expression: string): string[][] {
+  if (!ABSENCE.test(expression)) return [];
+  return [...expression.matchAll(new RegExp(HAS, 'g'))].map(([, path = '']) => path.slice(1).split('.'));
+}
+
+/** For lists to which anything may be added. */
+export function removedFrom(path: string, before: readonly string[], after: readonly string[]): string[] {
+  return before.filter((each) => !after.includes(each)).map((each) => `${path}: ${each} was removed`);
 }

@@ -1,7 +1,6 @@
 import type { CustomResourceDefinition } from '../../lib/api/kind';
 import type { FieldSchema } from '../../lib/api/openapi';
-import { compareSchemas } from './compare-schemas';
-import { removedFrom } from './removals';
+import { compareSchemas, removedFrom } from './compare-schemas';
 
 /** What users of a CRD rely on. */
 export interface Definition {

@@ -10,11 +10,10 @@ import manifest from '../../package.json';
 import { constructs } from '../generate/sources';
 import { buildCommandSchema } from './commands';
 import { compareExports } from './compare-exports';
-import { compareSchemas } from './compare-schemas';
+import { compareSchemas, removedFrom } from './compare-schemas';
 import { compareCrds, type Definition, readCrds, withoutProse } from './crds';
 import { parseMetricNames } from './metrics';
 import { readExports } from './read-exports';
-import { removedFrom } from './removals';
 import type { Exports } from './shapes';
 
 /** All that a release promises to keep. */

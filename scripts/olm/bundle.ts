@@ -4,8 +4,7 @@ import { CONTROLLER_NAME } from '../../lib/api/names';
 import type { PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
-import { findInstallation, type Installation } from './installation';
-import { PACKAGE, type Release } from './release';
+import { findInstallation, type Installation, PACKAGE, type Release } from './installation';
 import { serviceVersion } from './service-version';
 
 /** How each kind of `Platform` reaches a cluster. OLM refuses a bundle that holds a kind which it does not know. */

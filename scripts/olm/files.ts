@@ -2,8 +2,7 @@ import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
 import { checkVersions } from '../image-builds';
 import { bundleFiles, getRoute, publishedPlatform } from './bundle';
-import { findInstallation } from './installation';
-import type { Release } from './release';
+import { findInstallation, type Release } from './installation';
 import { catalogEntries, subscription } from './subscription';
 
 /** All that `npm run olm` writes, by path, for the `Platform` among these synthesized objects. */

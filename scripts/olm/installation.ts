@@ -2,6 +2,7 @@ import type { Deployment, EnvVar } from '../../kube/resources';
 import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
 import { isPlatformController, platformSettingsIn } from '../../lib/checks/platform-settings';
+import { version } from '../../package.json';
 
 /** Tools that pin or mirror a bundle's images rewrite the variables with this prefix. */
 export const IMAGE_VARIABLE = 'RELATED_IMAGE_CONTROLLER';
@@ -30,4 +31,14 @@ export function portableVariables({ controller, settings }: Installation): EnvVa
   const value = JSON.stringify({ ...settings, namespace: '$(POD_NAMESPACE)', controllerImage: `$(${IMAGE_VARIABLE})` });
   const variables = controller.spec?.template.spec?.containers[0]?.env ?? [];
   return variables.map((each) => (each.name === PLATFORM_SETTINGS_VARIABLE ? { ...each, value } : each));
+}
+
+export const PACKAGE = 'howdah';
+export const RELEASE_NAME = `${PACKAGE}.v${version}`;
+
+export interface Release {
+  /** The versions of PostgreSQL that have an image, beside those of the catalog. */
+  readonly postgresql: readonly string[];
+  readonly channel: string;
+  readonly provider: string;
 }

@@ -7,8 +7,7 @@ import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { tenantKind } from '../../lib/api/tenant';
 import { MIN_KUBERNETES } from '../../lib/platform/requirements';
 import { description, version } from '../../package.json';
-import { IMAGE_VARIABLE, type Installation, portableVariables } from './installation';
-import { type Release, RELEASE_NAME } from './release';
+import { IMAGE_VARIABLE, type Installation, portableVariables, type Release, RELEASE_NAME } from './installation';
 
 const EXAMPLES = [
   { kind: tenantKind, name: 'billing', spec: { quota: { cpu: '16', memory: '64Gi' } } },

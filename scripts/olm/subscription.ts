@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { version } from '../../package.json';
-import { type Installation, portableVariables } from './installation';
-import { PACKAGE, type Release, RELEASE_NAME } from './release';
+import { type Installation, PACKAGE, portableVariables, type Release, RELEASE_NAME } from './installation';
 
 /** The start of a file-based catalog. `opm render` adds the bundle to it. */
 export function catalogEntries({ channel }: Release): object[] {

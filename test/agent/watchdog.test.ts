@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { which } from '../../sandbox/tools/search-path';
+import { which } from '../../sandbox/tools/tool';
 
 jest.setTimeout(60_000);
 

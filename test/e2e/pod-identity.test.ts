@@ -7,7 +7,7 @@ import { PodIdentity } from '../../agent/backup/pod-identity';
 import { storeAccess as accessTo } from '../../agent/backup/store-access';
 import { resolveStore } from '../../lib/api/store';
 import { readStoreAccess } from '../../sandbox/store';
-import { ensureToolkit } from '../../sandbox/tools/toolkit';
+import { ensureToolkit } from '../../sandbox/tools/catalog';
 import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';
 import { PodIdentityAgent } from '../support/pod-identity-agent';

@@ -4,14 +4,14 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { imageNeeds } from '../../cli/doctor/image-needs';
-import { machineArchitecture } from '../../cli/images/toolkit';
 import { shippedPins } from '../../cli/images/pins';
+import { machineArchitecture } from '../../cli/images/toolkit';
 import { parsePlatformSettings } from '../../lib/api/platform';
 import { version } from '../../package.json';
 import { cloneRoot, script } from '../../sandbox/clone';
 import { run } from '../../sandbox/process/run';
+import { ensureToolkit } from '../../sandbox/tools/catalog';
 import { cacheFolder } from '../../sandbox/tools/install';
-import { ensureToolkit } from '../../sandbox/tools/toolkit';
 import { installHowdah, packHowdah, type Project } from '../support/package';
 import { LOGIN, RegistryServer, skopeo, storedLogin, writeCertificate, writePasswordFile } from './registry-server';
 

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { agentCommand } from '../../controller/cluster/manifests/stateful-set';
-import { ensureToolkit } from '../../sandbox/tools/toolkit';
+import { ensureToolkit } from '../../sandbox/tools/catalog';
 
 /** It gives the compiler much to do, fills the heap, and exits at once. */
 const BUSY_PROGRAM = `

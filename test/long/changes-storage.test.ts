@@ -1,6 +1,6 @@
 import { PersistentVolumeClaim, Pod, StatefulSet, StorageClass } from '../../kube/resources';
 import type { ClusterSpec } from '../../lib/api/cluster';
-import { PROVISIONER } from '../../sandbox/node/claims';
+import { PROVISIONER } from '../../sandbox/node/provisioner';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { recordWrites } from '../support/audit';
 import { backedUp } from '../support/backups';

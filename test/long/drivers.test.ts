@@ -6,7 +6,7 @@ import { buildSync } from 'esbuild';
 import { ConfigMap, Secret } from '../../kube/resources';
 import { type ConnectOptions, PostgreSQLCluster } from '../../lib';
 import { shellQuote } from '../../sandbox/process/run';
-import { ensureJavaWithJdbc } from '../../sandbox/tools/java';
+import { ensureJavaWithJdbc } from '../../sandbox/tools/catalog';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

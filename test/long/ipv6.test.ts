@@ -1,7 +1,7 @@
 import { isIPv6 } from 'node:net';
 import { Client } from 'pg';
 import { POOLER_PORT } from '../../lib/api/pooler';
-import { IP_FAMILY_ANNOTATION } from '../../sandbox/node/pod-site';
+import { IP_FAMILY_ANNOTATION } from '../../sandbox/node/local-pod';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';

@@ -3,7 +3,7 @@ import { Node, PersistentVolume, PersistentVolumeClaim, Pod } from '../../kube/r
 import { clusterKind } from '../../lib/api/cluster';
 import { CLUSTER_LABEL, MANAGED_LABELS } from '../../lib/api/names';
 import { verificationName } from '../../lib/api/verification';
-import { volumeFolder } from '../../sandbox/node/claims';
+import { volumeFolder } from '../../sandbox/node/provisioner';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';

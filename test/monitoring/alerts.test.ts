@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { planCluster } from '../../controller/cluster/decide/plan';
 import { buildDatabaseMonitors, buildPlatformMonitors } from '../../controller/monitoring/manifests';
 import { run } from '../../sandbox/process/run';
-import { ensurePromtool } from '../../sandbox/tools/monitoring';
+import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { observed, settings } from '../controller/cluster/fixtures';
 import { type Case, CASES, HEALTHY, HEALTHY_PLATFORM, type Series } from './alert-cases';
 

@@ -18,7 +18,7 @@ import { KubeClient } from '../../kube/client';
 import { clusterKind } from '../../lib/api/cluster';
 import type { BackupConfig } from '../../lib/api/instance-backup';
 import { run } from '../../sandbox/process/run';
-import { ensurePromtool } from '../../sandbox/tools/monitoring';
+import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/access/scratch-server';
 import { report } from '../controller/cluster/fixtures';

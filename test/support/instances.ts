@@ -6,7 +6,7 @@ import { PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
 import { primaryHost } from '../../lib/api/access-names';
 import { podNames, primaryPodOf } from '../../lib/api/cluster-instances';
 import { type InstanceReport, instanceSecretName, STATUS_PORT } from '../../lib/api/instance';
-import { volumeFolder } from '../../sandbox/node/claims';
+import { volumeFolder } from '../../sandbox/node/provisioner';
 import { client } from './client';
 import type { Database } from './database';
 import { eventually } from './eventually';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { Pod } from '../../kube/resources';
 import { HUB, isolationTools, onHost } from '../../sandbox/network/namespaces';
 import { POLICY_TABLE, REFUSED_SET } from '../../sandbox/network/policies';
-import { podId } from '../../sandbox/node/pod-site';
+import { podId } from '../../sandbox/node/local-pod';
 import { run } from '../../sandbox/process/run';
 import { client } from './client';
 import { eventually } from './eventually';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Repository } from '../../../agent/backup/repository';
 import { newestLineage } from '../../../agent/sources/archive';
-import { ensureToolkit } from '../../../sandbox/tools/toolkit';
+import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { ScratchServer } from '../access/scratch-server';
 import { backUp, openArchive } from './local-archive';
 import { LocalDestination } from './local-destination';

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { Client } from 'pg';
 import { checkCollations } from '../../../agent/collations/check';
 import type { CollationReport } from '../../../lib/api/collations';
-import { ensureToolkit } from '../../../sandbox/tools/toolkit';
+import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { SocketServer } from '../../support/socket-server';
 
 /** The name under which these servers find a locale of the C library. Few machines that run tests have any installed. */

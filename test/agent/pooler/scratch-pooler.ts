@@ -11,8 +11,7 @@ import { scramVerifier } from '../../../agent/postgres/roles';
 import { ensureAuthority, ensureServerCertificate } from '../../../controller/cluster/manifests/certificates';
 import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/pooler';
 import { runningAsRoot } from '../../../sandbox/layout';
-import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
-import { ensureToolkit } from '../../../sandbox/tools/toolkit';
+import { ensurePostgreSQL, ensureToolkit } from '../../../sandbox/tools/catalog';
 import { eventually } from '../../support/eventually';
 import { SocketServer } from '../../support/socket-server';
 

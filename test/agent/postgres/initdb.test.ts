@@ -4,8 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { buildSync } from 'esbuild';
 import { runningAsRoot } from '../../../sandbox/layout';
-import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
-import { ensureToolkit } from '../../../sandbox/tools/toolkit';
+import { ensurePostgreSQL, ensureToolkit } from '../../../sandbox/tools/catalog';
 
 const NOBODY = 65534;
 const PROGRAM = `require('./agent/postgres/initdb').runInitdb(

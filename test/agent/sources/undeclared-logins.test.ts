@@ -4,7 +4,7 @@ import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import type { Server } from '../../../agent/access/guest';
 import { AccessPass } from '../../../agent/access/pass';
-import { ensureToolkit } from '../../../sandbox/tools/toolkit';
+import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { ScratchServer } from '../access/scratch-server';
 import { backUp } from '../backup/local-archive';
 import { LOCAL_STORE, LocalDestination } from '../backup/local-destination';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../kube/errors';
-import { log } from '../report';
+import { log } from '../log';
 
 const RETRY_MS = 1000;
 
@@ -44,5 +44,16 @@ export class Chore {
       this.retry = setTimeout(this.request, RETRY_MS);
       throw error;
     }
+  }
+}
+
+/** Runs actions one at a time, in the order in which they were given. */
+export class Turns {
+  private last: Promise<unknown> = Promise.resolve();
+
+  take<T>(action: () => Promise<T>): Promise<T> {
+    const result = this.last.then(action);
+    this.last = result.catch(() => undefined);
+    return result;
   }
 }

@@ -5,15 +5,13 @@ import { isConflict, isTransient, messageOf } from '../../kube/errors';
 import { formatKey, timestamp } from '../../kube/objects';
 import { type Container, Pod } from '../../kube/resources';
 import { addHost, addIpv6, removeHost } from '../network/namespaces';
-import { CannotStart } from './cannot-start';
-import { Chore } from './chore';
 import { ContainerRunner } from './container-runner';
 import { warn } from './events';
-import type { PodSite } from './pod-site';
-import { isTerminal, type PodStatus, podStatus, showsSameState } from './pod-status';
-import { findUnsupportedFields } from './pod-support';
+import type { PodSite } from './local-pod';
+import { findUnsupportedFields } from './pod-admission';
+import { CannotStart, isTerminal, type PodStatus, podStatus, showsSameState } from './pod-status';
 import { PodVolumes } from './pod-volumes';
-import { Turns } from './turns';
+import { Chore, Turns } from './sync-loop';
 
 const RETRY_MS = 300;
 /** What a pod gets that has vanished from the API, as after a forced deletion. */

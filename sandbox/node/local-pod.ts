@@ -3,7 +3,6 @@ import type { Pod, PodSpec } from '../../kube/resources';
 import { ipv6Address } from '../network/addresses';
 import type { Data, ValueSources } from './container-environment';
 import type { Context } from './context';
-import { podField } from './downward-api';
 import type { Machine } from './machine';
 
 /** With the value `IPv6`, a pod of an isolated sandbox is known by an IPv6 address alone. */
@@ -69,4 +68,38 @@ export class PodSite implements ValueSources {
   field(fieldPath: string): string {
     return podField(this.pod, { pod: this.podIP, host: this.context.sandbox.addresses.controlPlane }, fieldPath);
   }
+}
+
+export interface PodAddresses {
+  readonly pod: string;
+  readonly host: string;
+}
+
+function formatMap(map: Record<string, string> = {}): string {
+  return Object.keys(map)
+    .sort()
+    .map((key) => `${key}=${JSON.stringify(map[key])}`)
+    .join('\n');
+}
+
+/** The value of a `fieldRef`. */
+export function podField({ metadata, spec }: Pod, addresses: PodAddresses, fieldPath: string): string {
+  const [, map, key] = /^metadata\.(labels|annotations)\['(.+)'\]$/.exec(fieldPath) ?? [];
+  if (key) return metadata[map as 'labels' | 'annotations']?.[key] ?? '';
+  const fields: Record<string, string | undefined> = {
+    'metadata.name': metadata.name,
+    'metadata.namespace': metadata.namespace,
+    'metadata.uid': metadata.uid,
+    'metadata.labels': formatMap(metadata.labels),
+    'metadata.annotations': formatMap(metadata.annotations),
+    'spec.nodeName': spec?.nodeName,
+    'spec.serviceAccountName': spec?.serviceAccountName,
+    'status.podIP': addresses.pod,
+    'status.podIPs': addresses.pod,
+    'status.hostIP': addresses.host,
+    'status.hostIPs': addresses.host,
+  };
+  const value = fields[fieldPath];
+  if (value === undefined) throw new Error(`The sandbox does not implement the field ${fieldPath}.`);
+  return value;
 }

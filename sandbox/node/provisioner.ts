@@ -3,9 +3,9 @@ import path from 'node:path';
 import { isAlreadyExists } from '../../kube/errors';
 import { PersistentVolume, PersistentVolumeClaim, StorageClass } from '../../kube/resources';
 import type { Layout } from '../layout';
-import { Chore } from './chore';
 import type { Context } from './context';
 import { HOSTNAME_LABEL } from './machine';
+import { Chore } from './sync-loop';
 
 /** A storage class with this provisioner gets folders for volumes. */
 export const PROVISIONER = 'howdah.local/folder';

@@ -1,4 +1,4 @@
-import { findUnsupportedFields } from '../../../sandbox/node/pod-support';
+import { findUnsupportedFields } from '../../../sandbox/node/pod-admission';
 
 test.each<[object, object, string[]]>([
   [{ hostNetwork: false, tolerations: [] }, { resources: {} }, []],

@@ -5,9 +5,9 @@ import { formatKey, type ObjectKey } from '../../kube/objects';
 import type { Pod } from '../../kube/resources';
 import { POD_ADDRESS_COUNT, podAddress } from '../network/addresses';
 import type { Context } from './context';
+import { podId, PodSite } from './local-pod';
 import { Machine } from './machine';
-import { PodRunner } from './pod-runner';
-import { podId, PodSite } from './pod-site';
+import { PodRunner } from './pod-worker';
 
 const NODE_COUNT = 3;
 
