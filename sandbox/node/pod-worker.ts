@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { pause } from '../../kube/backoff';
 import { isConflict, isTransient, messageOf } from '../../kube/errors';
 import { formatKey, timestamp } from '../../kube/objects';
 import { type Container, Pod } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { addHost, addIpv6, removeHost } from '../network/namespaces';
 import { ContainerRunner } from './container-runner';
 import { warn } from './events';
