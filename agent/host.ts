@@ -1,5 +1,5 @@
 import { isConflict, messageOf } from '../kube/errors';
-import { PATIENT_TIMEOUT_MS } from '../kube/hedge';
+import { PATIENT_TIMEOUT_MS } from '../kube/retry';
 import type { Command, CommandResult } from '../lib/api/wire/commands';
 import { WriteFailures } from './api-contact';
 import type { Events } from './events';

@@ -1,10 +1,9 @@
-import { pause } from '../kube/backoff';
 import type { KubeClient } from '../kube/client';
 import { isNotFound } from '../kube/errors';
-import { hedged, PATIENT_TIMEOUT_MS } from '../kube/hedge';
-import type { Mirror } from '../kube/mirror';
+import type { Mirror } from '../kube/informer';
 import type { ObjectKey } from '../kube/objects';
 import { Pod } from '../kube/resources';
+import { hedged, PATIENT_TIMEOUT_MS, pause } from '../kube/retry';
 import { ROLE_LABEL } from '../lib/api/wire/instance';
 import { type InstanceReport, REPORT_ANNOTATION } from '../lib/api/wire/instance-report';
 import { podOf } from '../lib/api/wire/record';

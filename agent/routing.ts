@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffDelay } from '../kube/backoff';
 import type { KubeClient } from '../kube/client';
 import { isConflict } from '../kube/errors';
-import { hedged, PATIENT_TIMEOUT_MS } from '../kube/hedge';
 import { Service } from '../kube/resources';
+import { backoffDelay, hedged, PATIENT_TIMEOUT_MS } from '../kube/retry';
 import { clusterChildNames } from '../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../lib/api/wire/instance';
 import type { Environment } from './environment';

@@ -16,7 +16,7 @@ import { type Cluster, clusterKind } from '../lib/api/v1/cluster/kind';
 import { CLUSTER_LABEL } from '../lib/api/v1/names';
 import { tenantKind } from '../lib/api/v1/tenant/kind';
 import { type Manager, OWNER_ANNOTATION } from './runtime';
-import { CacheBudget } from './runtime/budget';
+import { CacheBudget } from './runtime/cache-budget';
 import { isApplyBy } from './runtime/drift';
 
 const NAMESPACE_BYTES = 16 * 2 ** 20;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { pause } from '../../kube/retry';
 import type { BackupStatus } from '../../lib/api/v1/cluster/backup';
 import type { BackupReport, RequestedBackup, Verdict } from '../../lib/api/wire/backup';
 import { maintenanceOptions } from '../postgres/superuser-options';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Mirror } from '../../kube/mirror';
+import type { Mirror } from '../../kube/informer';
 import { Secret } from '../../kube/resources';
 import type { Store } from '../../lib/api/wire/store';
 import type { Inputs } from '../inputs';

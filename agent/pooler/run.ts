@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { pause } from '../../kube/backoff';
 import { KubeClient } from '../../kube/client';
 import { Lease, Secret } from '../../kube/resources';
+import { pause } from '../../kube/retry';
 import { recordOf } from '../../lib/api/derive/instances';
 import { parseStored } from '../../lib/api/schema/stored-format';
 import { STATUS_PORT } from '../../lib/api/wire/instance';

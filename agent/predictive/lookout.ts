@@ -1,5 +1,5 @@
-import { pause } from '../../kube/backoff';
 import { messageOf } from '../../kube/errors';
+import { pause } from '../../kube/retry';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import type { Events } from '../events';

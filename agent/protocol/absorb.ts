@@ -1,4 +1,4 @@
-import { isLaterVersion } from '../../kube/versions';
+import { isLaterVersion } from '../../kube/objects';
 import { type ClusterRecord, podOf, servingPrimary } from '../../lib/api/wire/record';
 import { answerCommand } from './commands';
 import type { Input, Outcome, Probe } from './io';

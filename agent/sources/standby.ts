@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client';
-import { PATIENT_TIMEOUT_MS } from '../../kube/hedge';
 import { Pod } from '../../kube/resources';
+import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import { podNames, viewInstance } from '../../lib/api/derive/instances';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isConflict } from '../../kube/errors';
-import { PATIENT_TIMEOUT_MS } from '../../kube/hedge';
+import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { RecordStore } from '../lease';
 import { type Log, sparingWarner } from '../log';

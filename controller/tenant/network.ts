@@ -12,9 +12,8 @@ import { CLUSTER_LABEL, CONTROLLER_POD_LABELS } from '../../lib/api/v1/names';
 import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import { PEER_PORT, STATUS_PORT } from '../../lib/api/wire/instance';
-import { dnsPeerRule, usualDnsRules } from './dns';
-import { childMetadata } from './metadata';
-import { namespaces, range, SCRAPERS, tcp } from './network-rules';
+import { dnsPeerRule, namespaces, range, SCRAPERS, tcp, usualDnsRules } from '../shared/network-rules';
+import { childMetadata } from '../shared/tenant-metadata';
 
 export type NetworkSettings = Pick<
   PlatformSettings,

@@ -2,24 +2,24 @@
 // sandbox's folder.
 import { Node } from '../../kube/resources';
 import { serve } from '../control-socket';
-import { layoutOf } from '../layout';
-import { log } from '../report';
+import { buildLayout } from '../layout';
+import { log } from '../log';
 import { openSandbox } from '../settings';
-import { Chore } from './chore';
-import { serveClaims } from './claims';
 import { CONTAINER_RECORD_PREFIX } from './container-process';
 import { openContext } from './context';
 import { faultsOf } from './faults';
-import { Fleet } from './fleet';
 import { linkPrograms } from './images';
 import { serveKubelet } from './kubelet-server';
+import { Traffic } from './network-controller';
 import { closePodFolders } from './pod-identity';
-import { Traffic } from './traffic';
+import { Fleet } from './pod-manager';
+import { serveClaims } from './provisioner';
+import { Chore } from './sync-loop';
 
 const TOKEN_CHECK_INTERVAL_MS = 60_000;
 
 async function main(): Promise<void> {
-  const sandbox = openSandbox(layoutOf(process.argv[2]));
+  const sandbox = openSandbox(buildLayout(process.argv[2]));
   const context = await openContext(sandbox);
   const { client, records } = context;
   // To its pods, a restart of the stand-in is a reboot of their nodes.

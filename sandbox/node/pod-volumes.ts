@@ -3,9 +3,9 @@ import path from 'node:path';
 import type { Container, Volume } from '../../kube/resources';
 import { runningAsRoot } from '../layout';
 import { run } from '../process/run';
-import { folderOfVolume } from './claims';
-import type { PodSite } from './pod-site';
+import type { PodSite } from './local-pod';
 import { ProjectedVolume } from './projected-volume';
+import { volumeFolder } from './provisioner';
 
 function makeOpenFolder(folder: string): void {
   if (existsSync(folder)) return;
@@ -69,7 +69,7 @@ export class PodVolumes {
     const { context, namespace } = this.site;
     const volume = context.volumes.get({ name: context.claims.get({ namespace, name })?.spec?.volumeName ?? '' });
     if (!volume) throw new Error(`claim "${name}" is not bound`);
-    const folder = folderOfVolume(context.sandbox.layout, volume.metadata.name);
+    const folder = volumeFolder(context.sandbox.layout, volume.metadata.name);
     if (!existsSync(folder)) throw new Error(`claim "${name}" is bound to a volume that the sandbox did not provision`);
     return folder;
   }

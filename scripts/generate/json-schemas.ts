@@ -19,7 +19,7 @@ const SHARED_KEYWORDS = [
 ];
 
 /** By file name: one for each kind, and one that picks among them and lets other kinds pass. */
-export function jsonSchemas(): Record<string, string> {
+export function generateJsonSchemas(): Record<string, string> {
   const fileOf = ({ kind }: Kind): string => `${kind.toLowerCase()}.json`;
   const choices = KINDS.map((kind) => ({
     if: {

@@ -31,7 +31,7 @@ function comment(lines: string[]): string {
   return safe.length === 1 ? `/** ${safe.join('')} */` : ['/**', ...safe.map((line) => ` * ${line}`), ' */'].join('\n');
 }
 
-export function props(): string {
+export function generateProps(): string {
   const about = ["The object's labels, annotations and the like.", "@default the construct's id as the name"];
   const metadata = `${comment(about)}\nreadonly metadata?: ApiObjectMetadata;\n`;
   return [

@@ -3,7 +3,7 @@ import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/sc
 import { KINDS } from '../../lib/api/v1/kinds';
 import { COMMAND, constructs } from './sources';
 
-export function reference(): string {
+export function generateReference(): string {
   const others = constructs.filter(({ apiVersion }) => apiVersion === undefined);
   const names = [...KINDS.map(({ kind }) => kind), ...others.map(({ name }) => name)];
   return [

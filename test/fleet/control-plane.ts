@@ -6,7 +6,7 @@ import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/na
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { ensureCredentials } from '../../sandbox/credentials';
 import { applyObjects } from '../../sandbox/kubectl';
-import { createSubfolders, homeFolder, layoutOf } from '../../sandbox/layout';
+import { buildLayout, createSubfolders, homeFolder } from '../../sandbox/layout';
 import { defineSandbox, removeSandbox } from '../../sandbox/lifecycle';
 import { ProcessRecords } from '../../sandbox/process/records';
 import type { Sandbox } from '../../sandbox/settings';
@@ -30,7 +30,7 @@ export class ControlPlane {
 
   /** Lends a new one to `work`, and then removes it with every process that it has a record of, also on a signal. */
   static async during<T>(work: (plane: ControlPlane) => Promise<T>, props: Partial<PlatformProps> = {}): Promise<T> {
-    const layout = layoutOf(path.join(homeFolder(), `fleet-${process.pid}`));
+    const layout = buildLayout(path.join(homeFolder(), `fleet-${process.pid}`));
     const sandbox = await defineSandbox(layout, { network: 'loopback', argocd: false });
     createSubfolders(layout);
     await ensureCredentials(sandbox);
@@ -63,7 +63,7 @@ export class ControlPlane {
   /** That of etcd and the API server together. */
   cpuSeconds(): number {
     const records = new ProcessRecords(this.sandbox.layout.processes);
-    return cpuSecondsOf(records.pidOf('etcd')!) + cpuSecondsOf(records.pidOf('api-server')!);
+    return cpuSecondsOf(records.findPid('etcd')!) + cpuSecondsOf(records.findPid('api-server')!);
   }
 
   /** A token of the controller's service account. */

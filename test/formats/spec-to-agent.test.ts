@@ -9,14 +9,17 @@ import { StoreError } from '../../agent/backup/store-error';
 import { readEnvironment } from '../../agent/environment';
 import { poolerFiles } from '../../agent/pooler/settings';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
-import { type Plan, planCluster } from '../../controller/cluster/decide/plan';
-import { withinSizeLimit } from '../../controller/cluster/manifests/config-size';
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../controller/cluster/manifests/instance-config';
-import { buildStatefulSet } from '../../controller/cluster/manifests/stateful-set';
-import { buildPoolerSecret } from '../../controller/pooler/manifests';
-import { poolerConfigOf } from '../../controller/pooler/reconcile';
-import { predictiveConfigOf } from '../../controller/predictive/config';
-import { buildVerificationPod } from '../../controller/sources/verification-pod';
+import {
+  buildInstanceConfig,
+  buildInstanceConfigMap,
+  withinSizeLimit,
+} from '../../controller/cluster/core/instance-config';
+import { type Plan, planCluster } from '../../controller/cluster/core/plan';
+import { buildStatefulSet } from '../../controller/cluster/core/pod-template';
+import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
+import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
+import { predictiveConfigOf } from '../../controller/cluster/features/predictive/config';
+import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
 import type { Container } from '../../kube/resources';
 import { nextCronTime } from '../../lib/api/derive/cron';
 import { parseStored } from '../../lib/api/schema/stored-format';

@@ -1,7 +1,7 @@
 // What the soak does to a fleet, and how it tells that the controller has answered.
 import { randomInt } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { agentRoleName } from '../../controller/cluster/names';
+import { agentRoleName } from '../../controller/cluster/model/names';
 import type { KubeClient } from '../../kube/client';
 import { isAlreadyExists } from '../../kube/errors';
 import type { ObjectKey } from '../../kube/objects';

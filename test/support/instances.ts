@@ -7,7 +7,7 @@ import { podNames, primaryPodOf } from '../../lib/api/derive/instances';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import { instanceSecretName, STATUS_PORT } from '../../lib/api/wire/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import { folderOfVolume } from '../../sandbox/node/claims';
+import { volumeFolder } from '../../sandbox/node/provisioner';
 import { client } from './client';
 import type { Database } from './database';
 import { eventually } from './eventually';
@@ -71,7 +71,7 @@ export class Instance {
 
   async volumeFolder(): Promise<string> {
     const claim = await client.get(PersistentVolumeClaim, this.claim);
-    return folderOfVolume(sandboxUnderTest().layout, claim!.spec!.volumeName!);
+    return volumeFolder(sandboxUnderTest().layout, claim!.spec!.volumeName!);
   }
 
   /** A folder is held to its claim only once the agent has counted it and seen it fit, some seconds after its start. */

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { decodeMessage, encodeMessage, type Message, messageSchema } from '../../../agent/protocol/messages';
-import { isLaterVersion } from '../../../kube/versions';
+import { isLaterVersion } from '../../../kube/objects';
 import { leaseContentSchema } from '../../../lib/api/wire/record';
 
 const LONG = '1758568538175839001';
