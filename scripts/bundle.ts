@@ -44,7 +44,11 @@ async function bundle(folder: string): Promise<void> {
   };
   const results = await Promise.all([
     build({ ...common, entryPoints: { controller: 'controller/main.ts', howdah: 'cli/main.ts' } }),
-    build({ ...common, ...inEveryPod, entryPoints: { agent: 'agent/main.ts', analyst: 'agent/advisor/analyst.ts' } }),
+    build({
+      ...common,
+      ...inEveryPod,
+      entryPoints: { agent: 'agent/programs/main.ts', analyst: 'agent/features/advisor/analyst.ts' },
+    }),
   ]);
   copyFileSync(path.join(path.dirname(require.resolve('libpg-query')), PARSER), path.resolve(root, folder, PARSER));
   const packages = listBundledPackages(

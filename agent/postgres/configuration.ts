@@ -3,15 +3,14 @@ import path from 'node:path';
 import { isMatched, overridesFor, preloadedExtensions } from '../../lib/api/derive/parameters';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import type { Credentials } from '../credentials';
-import type { Environment } from '../environment';
-import { replaceFile } from '../files';
-import { LogParameters } from '../logs/parameters';
-import { exporterPassword, shareExporterPassword } from '../monitoring/exporter-login';
-import type { Upstream } from '../protocol/io';
-import type { Volume } from '../volume';
+import type { Upstream } from '../failover/protocol/io';
+import { exporterPassword, shareExporterPassword } from '../features/monitoring/exporter-login';
+import type { Credentials } from '../runtime/credentials';
+import type { Environment } from '../runtime/environment';
+import { replaceFile } from '../runtime/files';
 import { formatHba, IDENT_MAP } from './hba';
 import { libraryFinder } from './libraries';
+import { LogParameters } from './logs/parameters';
 import {
   derivedParameters,
   formatParameters,
@@ -24,6 +23,7 @@ import {
 } from './settings';
 import { slotName } from './slots';
 import { SpecParameters } from './spec-parameters';
+import type { Volume } from './volume';
 
 /** Whom the server lets in, and who must confirm a commit. */
 export interface Access {

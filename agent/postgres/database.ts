@@ -2,13 +2,12 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import type { Credentials } from '../credentials';
-import type { Environment } from '../environment';
-import type { Log } from '../log';
-import type { Data, Operation, Outcome, Probe } from '../protocol/io';
-import type { Position } from '../protocol/messages';
-import type { SpaceGuard } from '../storage/space-guard';
-import type { Volume } from '../volume';
+import type { Data, Operation, Outcome, Probe } from '../failover/protocol/io';
+import type { Position } from '../failover/protocol/messages';
+import type { SpaceGuard } from '../features/storage/space-guard';
+import type { Credentials } from '../runtime/credentials';
+import type { Environment } from '../runtime/environment';
+import type { Log } from '../runtime/log';
 import { Configuration } from './configuration';
 import { type Creation, initialize } from './creation';
 import { halt, prepareShutdown } from './halt';
@@ -17,6 +16,7 @@ import { Prober } from './prober';
 import { majorOf } from './programs';
 import { enforce, promote } from './promotion';
 import { copy, follow, rewind } from './rejoin';
+import type { Volume } from './volume';
 
 const DONE: Outcome = { kind: 'done' };
 

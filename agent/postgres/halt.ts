@@ -1,4 +1,4 @@
-import type { Data, StopMode } from '../protocol/io';
+import type { Data, StopMode } from '../failover/protocol/io';
 import type { Instance } from './instance';
 import { unshieldUnloggedTables } from './unlogged';
 

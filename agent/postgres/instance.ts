@@ -1,13 +1,13 @@
 import path from 'node:path';
-import type { Log } from '../log';
-import type { Position } from '../protocol/messages';
-import type { Volume } from '../volume';
-import { STANDBY_ACCESS, type Configuration } from './configuration';
-import { readControl, type Control } from './control';
+import type { Position } from '../failover/protocol/messages';
+import type { Log } from '../runtime/log';
+import { type Configuration, STANDBY_ACCESS } from './configuration';
+import { type Control, readControl } from './control';
 import { Server } from './server';
 import { Session } from './session';
 import { integerOf, type Parameters } from './settings';
 import { maintenanceOptions } from './superuser-options';
+import type { Volume } from './volume';
 import { findWalEnd } from './wal-reader';
 
 /** The local PostgreSQL, as the operations on it share it. */

@@ -1,4 +1,4 @@
-import type { Probe, Sender } from '../protocol/io';
+import type { Probe, Sender } from '../failover/protocol/io';
 import type { Instance } from './instance';
 import type { Session } from './session';
 import { findWalStart } from './wal-reader';

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { redactText } from '../logs/redact';
+import { redactText } from './logs/redact';
 
 export class ProgramError extends Error {
   constructor(

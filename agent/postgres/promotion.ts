@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import { restorePartialSegments } from '../backup/wal-marks';
-import type { Outcome } from '../protocol/io';
-import type { Position } from '../protocol/messages';
+import type { Outcome } from '../failover/protocol/io';
+import type { Position } from '../failover/protocol/messages';
+import { restorePartialSegments } from './archive-status';
 import { CANDIDATE_ACCESS } from './configuration';
 import type { Instance } from './instance';
 import { formatLsn } from './lsn';

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
-import type { Upstream } from '../protocol/io';
-import type { Position } from '../protocol/messages';
+import type { Upstream } from '../failover/protocol/io';
+import type { Position } from '../failover/protocol/messages';
 import { readControl } from './control';
 import type { Instance } from './instance';
 import { ProgramError, run } from './programs';

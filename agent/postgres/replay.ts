@@ -1,4 +1,4 @@
-import type { Position } from '../protocol/messages';
+import type { Position } from '../failover/protocol/messages';
 import type { Instance } from './instance';
 import { parseLsn } from './lsn';
 

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { unlessMissing } from '../files';
+import { unlessMissing } from '../runtime/files';
 import type { Session } from './session';
 
 // A primary restarts its server for each new term, which ends every pg_basebackup, and pg_basebackup cannot resume.

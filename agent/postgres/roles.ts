@@ -1,6 +1,6 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 import { APP_DATABASE, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
-import { ensureDatabase } from '../access/databases';
+import { ensureDatabase } from './databases';
 import type { Session } from './session';
 
 /**

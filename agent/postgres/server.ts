@@ -1,13 +1,13 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Log } from '../log';
-import type { ServerRecord } from '../logs/record';
-import { ServerOutput } from '../logs/server-output';
+import type { Log } from '../runtime/log';
 import type { Access, Configuration } from './configuration';
 import { readControl } from './control';
+import type { ServerRecord } from './logs/record';
+import { ServerOutput } from './logs/server-output';
 import { endProcesses, serverProcesses } from './processes';
 import { programEnvironment, signalProcess } from './programs';
 import type { Parameters } from './settings';

@@ -1,7 +1,7 @@
 import { MATCHED_DEFAULTS } from '../../lib/api/derive/parameters';
 import { EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import { archiveParameters } from '../backup/wal-marks';
+import { archiveParameters } from './archive-status';
 
 const MIB = 2 ** 20;
 const SEGMENT_BYTES = 16 * MIB;

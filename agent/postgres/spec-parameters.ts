@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { replaceFile } from '../files';
-import type { ProvenParameters, Volume } from '../volume';
+import { replaceFile } from '../runtime/files';
 import { ProgramError, run } from './programs';
 import { formatParameters } from './settings';
+import type { ProvenParameters, Volume } from './volume';
 
 type Values = Record<string, string>;
 

@@ -1,4 +1,4 @@
-import type { ServerRecord } from '../logs/record';
+import type { ServerRecord } from './logs/record';
 
 /** How long the read-write Service may still lead to a former primary, on a node whose kube-proxy is behind. */
 const ROUTING_LAG_MS = 30_000;

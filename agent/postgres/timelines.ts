@@ -1,7 +1,7 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { Fork } from '../../lib/api/wire/record';
-import { writeDurably } from '../files';
+import { writeDurably } from '../runtime/files';
 import { formatLsn, hex8, parseLsn } from './lsn';
 
 // PostgreSQL numbers a new timeline one above the last history file that it finds. The record hands out numbers that no

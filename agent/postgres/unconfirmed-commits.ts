@@ -1,4 +1,4 @@
-import type { ServerRecord } from '../logs/record';
+import type { ServerRecord } from './logs/record';
 
 const WARNING = '01000';
 

@@ -1,7 +1,7 @@
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import { syncFolder, unlessMissing } from '../files';
+import { syncFolder, unlessMissing } from '../runtime/files';
 import { readControl } from './control';
 import type { Instance } from './instance';
 

@@ -1,8 +1,8 @@
 import { open, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { Fork } from '../../lib/api/wire/record';
-import { isMissing } from '../files';
-import type { Position } from '../protocol/messages';
+import type { Position } from '../failover/protocol/messages';
+import { isMissing } from '../runtime/files';
 import type { Control } from './control';
 import { CRC_START, finishCrc, updateCrc } from './crc32c';
 import { segmentName, segmentStart } from './lsn';

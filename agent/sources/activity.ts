@@ -1,7 +1,7 @@
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { Log } from '../log';
-import type { Obstacle } from './obstacle';
-import type { Progress } from './progress';
+import type { Log } from '../runtime/log';
+import type { Progress } from '../runtime/progress';
+import type { Obstacle } from '../store/blocked-error';
 
 /** A report is a write to the API server, so progress is shown no more often. */
 const PROGRESS_INTERVAL_MS = 2000;

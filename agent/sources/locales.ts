@@ -1,7 +1,7 @@
 import { ProgramError, run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
+import { Obstacle } from '../store/blocked-error';
 import { noteOn } from './notes';
-import { Obstacle } from './obstacle';
 
 interface LocaleUser {
   readonly name: string;

@@ -5,11 +5,11 @@ import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { Client, type ClientConfig } from 'pg';
 import { messageOf } from '../../kube/errors';
 import type { ServerSource } from '../../lib/api/wire/sources';
-import { replaceFile } from '../files';
+import { formatConninfo } from '../postgres/conninfo';
 import { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';
-import { formatConninfo } from './conninfo';
-import { Obstacle } from './obstacle';
+import { replaceFile } from '../runtime/files';
+import { Obstacle } from '../store/blocked-error';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 

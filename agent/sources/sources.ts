@@ -1,10 +1,10 @@
 import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { type ArchiveSource, type ServerSource, sourceSecrets } from '../../lib/api/wire/sources';
-import { Destination } from '../backup/destination';
-import { SecretWatch } from '../backup/secret-watch';
-import type { Inputs, Watched } from '../inputs';
-import { Obstacle } from './obstacle';
+import type { Inputs, Watched } from '../runtime/inputs';
+import { Obstacle } from '../store/blocked-error';
+import { Destination } from '../store/destination';
+import { SecretWatch } from '../store/secret-watch';
 import { SourceServer } from './source-server';
 
 /** Opens the sources that the configuration names, with the Secrets as they are now. */

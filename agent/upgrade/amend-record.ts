@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { ClusterRecord } from '../../lib/api/wire/record';
-import type { RecordStore } from '../lease';
-import { type Log, sparingWarner } from '../log';
-import { recordOf } from '../protocol/view';
+import type { RecordStore } from '../failover/lease';
+import { recordOf } from '../failover/protocol/view';
+import { type Log, sparingWarner } from '../runtime/log';
 
 const FIRST_REQUEST_MS = 5000;
 

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, rename, rm, statfs } from 'node:fs/promises';
 import { endianness } from 'node:os';
 import path from 'node:path';
-import { syncFolder, unlessMissing } from '../files';
 import { endProcesses, serverProcesses } from '../postgres/processes';
-import type { Volume } from '../volume';
+import type { Volume } from '../postgres/volume';
+import { syncFolder, unlessMissing } from '../runtime/files';
 import type { Systems } from './volume-step';
 
 /** The data directory, and the folders beside it during an upgrade. Each change is a rename, so no kill leaves half of one. */

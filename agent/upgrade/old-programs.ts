@@ -13,9 +13,9 @@ import path from 'node:path';
 import { z } from 'zod';
 import { parseStored } from '../../lib/api/schema/stored-format';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
-import { readIfPresent, replaceFile } from '../files';
 import { majorOf, run } from '../postgres/programs';
-import { findPostgreSQL, usePostgreSQL } from '../search-path';
+import { readIfPresent, replaceFile } from '../runtime/files';
+import { findPostgreSQL, usePostgreSQL } from '../runtime/search-path';
 
 // pg_upgrade needs the programs of both majors in one container. An init container with the old image copies them into
 // a volume of the pod. PostgreSQL finds its modules and shared files relative to its executable, so the copy works.

@@ -2,12 +2,12 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { KubeClient } from '../../kube/client';
 import { memberId } from '../../lib/api/wire/record';
-import type { Environment } from '../environment';
-import { RecordStore } from '../lease';
+import { RecordStore } from '../failover/lease';
+import type { Site } from '../features/upgrade/deps';
+import type { Environment } from '../runtime/environment';
 import { recordAmender } from './amend-record';
 import { DataFolders } from './data-folders';
 import { findOldPrograms } from './old-programs';
-import type { Site } from './surroundings';
 
 export async function openSite(
   client: KubeClient,

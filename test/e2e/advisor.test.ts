@@ -1,5 +1,5 @@
 import { Event } from '../../kube/resources';
-import { table, times } from '../agent/advisor/advised-server';
+import { table, times } from '../agent/features/advisor/advised-server';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';

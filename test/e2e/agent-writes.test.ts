@@ -1,10 +1,10 @@
 // The agent's writes to a real API server, over connections that fail at first.
 import pino from 'pino';
-import type { Environment } from '../../agent/environment';
-import { Events } from '../../agent/events';
-import { PodMarks } from '../../agent/pod-marks';
-import type { State } from '../../agent/protocol/state';
-import { startingReport } from '../../agent/report';
+import { PodMarks } from '../../agent/failover/pod-status';
+import type { State } from '../../agent/failover/protocol/state';
+import { startingReport } from '../../agent/failover/report';
+import type { Environment } from '../../agent/runtime/environment';
+import { Events } from '../../agent/runtime/events';
 import { Mirror } from '../../kube/informer';
 import { Event, Pod } from '../../kube/resources';
 import { ROLE_LABEL } from '../../lib/api/wire/instance';

@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { Destination } from '../../agent/backup/destination';
-import { runPgBackRest } from '../../agent/backup/pgbackrest';
-import { PodIdentity } from '../../agent/backup/pod-identity';
-import { storeAccess as accessTo } from '../../agent/backup/store-access';
+import { Destination } from '../../agent/store/destination';
+import { runPgBackRest } from '../../agent/store/pgbackrest';
+import { PodIdentity } from '../../agent/store/s3/pod-identity';
+import { storeAccess as accessTo } from '../../agent/store/store-access';
 import { resolveStore } from '../../lib/api/wire/store';
 import { readStoreAccess } from '../../sandbox/store';
 import { ensureToolkit } from '../../sandbox/tools/catalog';

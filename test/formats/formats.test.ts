@@ -2,12 +2,12 @@ import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { entrySchema } from '../../agent/advisor/ledger';
-import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/backup/repository';
-import { Evidence } from '../../agent/predictive/evidence';
-import { messageSchema } from '../../agent/protocol/messages';
+import { messageSchema } from '../../agent/failover/protocol/messages';
+import { entrySchema } from '../../agent/features/advisor/ledger';
+import { Evidence } from '../../agent/features/predictive/evidence';
+import { Volume } from '../../agent/postgres/volume';
+import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
-import { Volume } from '../../agent/volume';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
 import { readInstanceConfig } from '../../controller/cluster/core/instance-config';
 import { parseReport, viewInstance } from '../../lib/api/derive/instances';

@@ -4,11 +4,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { repositoryOptions } from '../../agent/backup/repository-options';
-import { StoreError } from '../../agent/backup/store-error';
-import { readEnvironment } from '../../agent/environment';
-import { poolerFiles } from '../../agent/pooler/settings';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
+import { poolerFiles } from '../../agent/programs/pooler/settings';
+import { readEnvironment } from '../../agent/runtime/environment';
+import { repositoryOptions } from '../../agent/store/repository-options';
+import { StoreError } from '../../agent/store/store-error';
 import {
   buildInstanceConfig,
   buildInstanceConfigMap,

@@ -1,9 +1,9 @@
 // Apply on one plain server. A new Tenure stands for an agent that has started again, or for a new primary.
-import { analyse } from '../../agent/advisor/analysis';
-import { Tenure } from '../../agent/advisor/tenure';
+import { analyse } from '../../agent/features/advisor/analysis';
+import { Tenure } from '../../agent/features/advisor/tenure';
 import type { AdvisorConfig } from '../../lib/api/wire/advisor';
 import { ensureDebianPostgreSQL } from '../../sandbox/tools/catalog';
-import { AdvisedServer, SEARCH_PATH, table, times } from '../agent/advisor/advised-server';
+import { AdvisedServer, SEARCH_PATH, table, times } from '../agent/features/advisor/advised-server';
 import { eventually } from '../support/eventually';
 
 const server = new AdvisedServer(15);

@@ -1,4 +1,4 @@
-import { table, times } from '../agent/advisor/advised-server';
+import { table, times } from '../agent/features/advisor/advised-server';
 import { closedWindow } from '../support/changes';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';

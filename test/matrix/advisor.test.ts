@@ -1,6 +1,6 @@
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
-import { AdvisedServer } from '../agent/advisor/advised-server';
-import { planningCases } from '../agent/advisor/planning-cases';
+import { AdvisedServer } from '../agent/features/advisor/advised-server';
+import { planningCases } from '../agent/features/advisor/planning-cases';
 
 describe.each([12, 13, 14, 16, 17, 18])('planning statements on PostgreSQL %i', (major) => {
   const server = new AdvisedServer(major);

@@ -3,15 +3,19 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
-import { backupMetrics } from '../../agent/monitoring/backup-metrics';
-import { collectorMetrics } from '../../agent/monitoring/collector';
-import { exposition, type Families } from '../../agent/monitoring/families';
-import { apiServerMetrics, certificateMetrics, instanceMetrics } from '../../agent/monitoring/instance-metrics';
-import { commitMetrics, logMetrics } from '../../agent/monitoring/log-metrics';
-import { predictiveMetrics } from '../../agent/monitoring/predictive-metrics';
-import { activityMetrics, sizeMetrics } from '../../agent/monitoring/server-metrics';
-import { volumeMetrics } from '../../agent/monitoring/volume-metrics';
+import { backupMetrics } from '../../agent/features/backup/metrics';
+import { collectorMetrics } from '../../agent/features/monitoring/collector';
+import {
+  apiServerMetrics,
+  certificateMetrics,
+  instanceMetrics,
+} from '../../agent/features/monitoring/instance-metrics';
+import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-metrics';
+import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
+import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
+import { predictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/session';
+import { exposition, type Families } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring/cluster-metrics';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
@@ -20,7 +24,7 @@ import type { BackupConfig } from '../../lib/api/wire/backup';
 import { run } from '../../sandbox/process/run';
 import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
-import { ScratchServer, SUPERUSER } from '../agent/access/scratch-server';
+import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
 import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';

@@ -1,8 +1,8 @@
-import type { Effect, Input, Operation, Settings } from '../../agent/protocol/io';
-import type { Stored } from '../../agent/protocol/messages';
-import { initialState, type State } from '../../agent/protocol/state';
-import { step } from '../../agent/protocol/step';
-import { probeLimit } from '../../agent/protocol/timing';
+import type { Effect, Input, Operation, Settings } from '../../agent/failover/protocol/io';
+import type { Stored } from '../../agent/failover/protocol/messages';
+import { initialState, type State } from '../../agent/failover/protocol/state';
+import { step } from '../../agent/failover/protocol/step';
+import { probeLimit } from '../../agent/failover/protocol/timing';
 import { type ClusterRecord, isLost } from '../../lib/api/wire/record';
 import { perform, type Work } from './operations';
 import type { Pod } from './pod';

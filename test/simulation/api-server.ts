@@ -1,4 +1,4 @@
-import type { Stored } from '../../agent/protocol/messages';
+import type { Stored } from '../../agent/failover/protocol/messages';
 import { type ClusterRecord, initialRecord, isLost, type LeaseContent, lostRecord } from '../../lib/api/wire/record';
 import type { Agent } from './agent';
 import type { Pod } from './pod';

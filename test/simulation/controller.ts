@@ -1,4 +1,4 @@
-import type { Settings } from '../../agent/protocol/io';
+import type { Settings } from '../../agent/failover/protocol/io';
 import { memberId, podsInUse } from '../../lib/api/wire/record';
 import { Pod } from './pod';
 import { Volume } from './volume';

@@ -1,4 +1,4 @@
-import type { Message } from '../../agent/protocol/messages';
+import type { Message } from '../../agent/failover/protocol/messages';
 import { type ClusterRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
 import type { Agent } from './agent';
 import type { Pod } from './pod';

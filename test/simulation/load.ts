@@ -7,14 +7,14 @@ import type { Counts } from './world';
 
 export type Simulate = typeof simulate;
 
-/** Text to replace in a file of agent/protocol/, for one bundle only. */
+/** Text to replace in a file of agent/failover/protocol/, for one bundle only. */
 export interface Mutation {
   readonly file: string;
   readonly from: string;
   readonly to: string;
 }
 
-const PROTOCOL = path.join(__dirname, '../../agent/protocol');
+const PROTOCOL = path.join(__dirname, '../../agent/failover/protocol');
 
 /** Bundles the simulation with the protocol's source. That runs several times as fast as under jest's or tsx's loader. */
 export async function loadSimulation(mutations: readonly Mutation[] = []): Promise<Simulate> {

@@ -1,4 +1,4 @@
-import type { Message } from '../../agent/protocol/messages';
+import type { Message } from '../../agent/failover/protocol/messages';
 import type { Pod } from './pod';
 import type { World } from './world';
 

@@ -1,4 +1,4 @@
-import type { Data, Operation, Outcome, StopMode, Upstream } from '../../agent/protocol/io';
+import type { Data, Operation, Outcome, StopMode, Upstream } from '../../agent/failover/protocol/io';
 import type { Agent } from './agent';
 import type { Server } from './server';
 import { newSystem } from './volume';

@@ -1,4 +1,4 @@
-import type { Probe, Upstream } from '../../agent/protocol/io';
+import type { Probe, Upstream } from '../../agent/failover/protocol/io';
 import type { Agent } from './agent';
 import type { Pod } from './pod';
 import { Stream } from './stream';

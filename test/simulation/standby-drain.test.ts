@@ -1,4 +1,4 @@
-import { decideDrain } from '../../agent/sources/drain';
+import { decideDrain } from '../../agent/replica-cluster/drain';
 import { type Cutover, type DrainRule, simulateCutover } from './standby-drain';
 
 const SEEDS = 500;

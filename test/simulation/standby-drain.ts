@@ -1,7 +1,7 @@
+import type { Position } from '../../agent/failover/protocol/messages';
 import { segmentName } from '../../agent/postgres/lsn';
-import type { DrainVerdict, DrainView, Fetches, SourceEnd } from '../../agent/sources/drain';
-import { promotionTurn } from '../../agent/sources/standby-promotion';
-import type { Position } from '../../agent/protocol/messages';
+import type { DrainVerdict, DrainView, Fetches, SourceEnd } from '../../agent/replica-cluster/drain';
+import { promotionTurn } from '../../agent/replica-cluster/standby-promotion';
 import { Random } from './random';
 
 // A standby cluster that follows a store, from the moment at which `standby` is removed. Each record is one row.

@@ -1,5 +1,5 @@
-import type { Effect, Input } from '../../agent/protocol/io';
-import type { State } from '../../agent/protocol/state';
+import type { Effect, Input } from '../../agent/failover/protocol/io';
+import type { State } from '../../agent/failover/protocol/state';
 
 /** The lines that a step adds to a trace. Heartbeats, promises and probes are too many to show. */
 export function describeStep(name: string, before: State, input: Input, after: State, effects: readonly Effect[]) {

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { Client } from 'pg';
-import type { Operation, StopMode, Upstream } from '../../agent/protocol/io';
+import type { Operation, StopMode, Upstream } from '../../agent/failover/protocol/io';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import type { Fork } from '../../lib/api/wire/record';

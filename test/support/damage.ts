@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import path from 'node:path';
-import { PAGE_BYTES } from '../../agent/predictive/pages';
+import { PAGE_BYTES } from '../../agent/features/predictive/pages';
 
 /** Overwrites a part of a page, as a failing disk would. */
 export function damagePage(

@@ -1,11 +1,11 @@
 // The program behind `AgentInstance`: the agent's PostgreSQL side, with a test in the place of the failover protocol.
 import pino from 'pino';
-import type { Credentials } from '../../agent/credentials';
-import type { Environment } from '../../agent/environment';
+import type { Operation } from '../../agent/failover/protocol/io';
 import { Database } from '../../agent/postgres/database';
-import { Upkeep } from '../../agent/postgres/upkeep';
-import type { Operation } from '../../agent/protocol/io';
-import { Volume } from '../../agent/volume';
+import { Upkeep } from '../../agent/postgres/instance-reconciler';
+import { Volume } from '../../agent/postgres/volume';
+import type { Credentials } from '../../agent/runtime/credentials';
+import type { Environment } from '../../agent/runtime/environment';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
 

@@ -6,7 +6,7 @@ import { Configuration, STANDBY_ACCESS } from '../../../agent/postgres/configura
 import type { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { Session } from '../../../agent/postgres/session';
-import { Volume } from '../../../agent/volume';
+import { Volume } from '../../../agent/postgres/volume';
 import { buildInstanceConfig } from '../../../controller/cluster/core/instance-config';
 import { planCluster } from '../../../controller/cluster/core/plan';
 import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { SpecParameters } from '../../../agent/postgres/spec-parameters';
-import { Volume } from '../../../agent/volume';
+import { Volume } from '../../../agent/postgres/volume';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 
 jest.setTimeout(120_000);

@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { Volume } from '../../../agent/postgres/volume';
 import { DataFolders } from '../../../agent/upgrade/data-folders';
-import { Volume } from '../../../agent/volume';
 
 test.each([
   ['brings back the control file that pg_upgrade renamed', ['pg_control.old'], 'pg_control.old'],

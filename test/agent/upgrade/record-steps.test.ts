@@ -1,5 +1,5 @@
-import { isSafe } from '../../../agent/protocol/election';
-import { isRolledBack } from '../../../agent/protocol/lost-record';
+import { isSafe } from '../../../agent/failover/protocol/election';
+import { isRolledBack } from '../../../agent/failover/protocol/lost-record';
 import { begin, finish, giveUp, renew, switchBack, switchOver } from '../../../agent/upgrade/record-steps';
 import { parseLeaseContent } from '../../../lib/api/wire/record';
 import { upgradeOutcome } from '../../../lib/api/wire/upgrade';

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { ExtendedKeyUsage } from '@peculiar/x509';
-import { credentialsOf } from '../../../../../agent/credentials';
+import { credentialsOf } from '../../../../../agent/runtime/credentials';
 import { ensureAuthority, type KeyPair } from '../../../../../controller/cluster/features/access/certificates';
 import {
   type Identities,

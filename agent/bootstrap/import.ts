@@ -1,0 +1,111 @@
+import type { BootstrapStatus } from '../../lib/api/v1/cluster/sources';
+import { createDataDirectory } from '../postgres/creation';
+import { demoteForeignRoles } from '../postgres/foreign-roles';
+import { keepInheritedLogins } from '../postgres/inherited-logins';
+import type { Instance } from '../postgres/instance';
+import { withPrivateServer } from '../postgres/private-server';
+import { adoptRoles } from '../postgres/roles';
+import type { Session } from '../postgres/session';
+import type { Progress } from '../runtime/progress';
+import { checkDatabaseLocales } from '../sources/locales';
+import type { SourceServer } from '../sources/source-server';
+import { Obstacle } from '../store/blocked-error';
+import { hasTables, importDatabase, importedName, makeWritable, type SourceDatabase } from './import-database';
+import { handOverToApp } from './import-owners';
+import { readRoles, roleStatements, type SourceRoles } from './import-roles';
+
+export type Imported = Pick<BootstrapStatus, 'databases' | 'tables' | 'rows' | 'notes'>;
+
+/** What there is to copy. Reading it changes nothing, here or there. */
+export interface ImportPlan {
+  readonly databases: readonly SourceDatabase[];
+  readonly roles: SourceRoles;
+}
+
+export function planImport(
+  source: SourceServer,
+  wanted: readonly string[] | undefined,
+  major: number,
+  signal: AbortSignal,
+): Promise<ImportPlan> {
+  return source.within(source.firstDatabase, signal, async (session) => {
+    const version = "select current_setting('server_version_num')::int / 10000 as theirs";
+    const { theirs } = await session.row<{ theirs: number }>(version, signal);
+    if (theirs > major) {
+      const message = `${source.address} runs PostgreSQL ${theirs}, which cannot be imported into ${major}.`;
+      throw new Obstacle('SourceVersionMismatch', `${message} Set spec.version to ${theirs} or later.`);
+    }
+    const all = await listDatabases(session, signal);
+    const missing = wanted?.filter((name) => !all.some((database) => database.name === name)) ?? [];
+    if (missing.length > 0) {
+      const has = all.map(({ name }) => name).join(', ');
+      const message = `${source.address} has no database ${missing.join(', ')}. It has ${has}.`;
+      throw new Obstacle('DatabaseNotFound', `${message} Correct spec.bootstrap.import.databases.`);
+    }
+    const databases: SourceDatabase[] = [];
+    for (const database of all) {
+      const { name } = database;
+      const isUsed = async (): Promise<boolean> =>
+        name !== 'postgres' || source.within(name, signal, (there) => hasTables(there, signal));
+      if (wanted ? wanted.includes(name) : await isUsed()) databases.push(database);
+    }
+    const unusable = await checkDatabaseLocales(databases, signal);
+    if (unusable) throw unusable;
+    return { databases, roles: await readRoles(session, signal) };
+  });
+}
+
+function listDatabases(session: Session, signal: AbortSignal): Promise<SourceDatabase[]> {
+  const query = `
+    select datname as name, pg_get_userbyid(datdba) as owner, pg_encoding_to_char(encoding) as encoding,
+      datcollate as collate, datctype as ctype
+    from pg_database where datallowconn and datname not in ('template0', 'template1') order by 1`;
+  return session.query<SourceDatabase>(query, signal);
+}
+
+/** Fills the empty data directory, and leaves it stopped. The source is only read. */
+export async function importServer(
+  instance: Instance,
+  source: SourceServer,
+  { databases, roles }: ImportPlan,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<Imported> {
+  const { dataDir, configuration, log } = instance;
+  await createDataDirectory(instance, signal);
+  const { statements, notes } = roleStatements(roles);
+  const parameters = { ...configuration.parameters, synchronous_commit: 'off', default_transaction_read_only: 'off' };
+  const options = { dataDir, runDir: configuration.placement.socketDir, parameters, log };
+  return withPrivateServer(options, signal, async (target) => {
+    await target.within('postgres', (session) => session.query(statements.join(';\n'), signal));
+    const counts: string[] = [];
+    for (const [index, database] of databases.entries()) {
+      const step = `Importing ${database.name} (${index + 1} of ${databases.length}) from ${source.address}`;
+      progress(`${step}.`);
+      const copied = await importDatabase(database, source, target, (how) => progress(`${step}: ${how}.`), signal);
+      for (const count of copied.rows.values()) counts.push(count);
+      notes.push(...copied.notes);
+      const name = importedName(database.name);
+      if (name !== database.name) notes.push(`The tables of the database ${database.name} are in ${name}.`);
+    }
+    await target.within('postgres', (session) => adoptRoles(session, configuration.credentials.appPassword, signal));
+    await target.within('postgres', (session) => keepInheritedLogins(session, configuration.config, signal));
+    const names = databases.map(({ name }) => importedName(name));
+    for (const name of names) {
+      const handed = await target.within(name, (session) => handOverToApp(session, signal));
+      const wasReadOnly = await target.within(name, (session) => makeWritable(session, signal));
+      if (wasReadOnly) notes.push(`${name} is read-only no longer.`);
+      if (handed) notes.push(`What the role postgres owned in ${name} now belongs to app.`);
+    }
+    const demoted = await target.within('postgres', (session) => demoteForeignRoles(session, signal));
+    if (demoted.length > 0) {
+      notes.push(`These roles lost rights, such as CREATEROLE, that lead to the superuser's: ${demoted.join(', ')}.`);
+    }
+    return {
+      databases: names,
+      tables: counts.length,
+      rows: counts.reduce((sum, count) => sum + Number(count), 0),
+      notes,
+    };
+  });
+}

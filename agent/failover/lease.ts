@@ -1,0 +1,48 @@
+import type { KubeClient } from '../../kube/client';
+import { microTime, type ObjectKey } from '../../kube/objects';
+import { Lease } from '../../kube/resources';
+import {
+  isLost,
+  type LeaseContent,
+  parseLeaseContent,
+  podOf,
+  RECORD_ANNOTATION,
+  servingPrimary,
+} from '../../lib/api/wire/record';
+import { type Stored, UNKNOWN_VERSION } from './protocol/messages';
+
+export function storedOf({ metadata }: Lease): Stored {
+  return {
+    uid: metadata.uid ?? '',
+    version: metadata.resourceVersion ?? UNKNOWN_VERSION,
+    content: parseLeaseContent(metadata.annotations?.[RECORD_ANNOTATION]),
+  };
+}
+
+/** Reads and writes the record in the cluster's Lease. */
+export class RecordStore {
+  constructor(
+    private readonly client: KubeClient,
+    private readonly key: ObjectKey,
+  ) {}
+
+  async read(timeoutMs: number): Promise<Stored> {
+    const lease = await this.client.get(Lease, this.key, { timeoutMs });
+    if (!lease) throw new Error(`The Lease ${this.key.name} is gone; waiting for the controller to make it again.`);
+    return storedOf(lease);
+  }
+
+  /** A compare-and-swap. The new `renewTime` makes a new version even of the same content. */
+  async write(basis: Stored, content: LeaseContent, timeoutMs: number): Promise<Stored> {
+    const primary = isLost(content) ? null : servingPrimary(content);
+    const patch = {
+      metadata: {
+        uid: basis.uid,
+        resourceVersion: basis.version,
+        annotations: { [RECORD_ANNOTATION]: JSON.stringify(content) },
+      },
+      spec: { holderIdentity: primary === null ? null : podOf(primary), renewTime: microTime() },
+    };
+    return storedOf(await this.client.patch(Lease, this.key, patch, { timeoutMs }));
+  }
+}

@@ -1,0 +1,116 @@
+import type { KubeClient } from '../../kube/client';
+import { isNotFound } from '../../kube/errors';
+import type { Mirror } from '../../kube/informer';
+import type { ObjectKey } from '../../kube/objects';
+import { Pod } from '../../kube/resources';
+import { hedged, PATIENT_TIMEOUT_MS, pause } from '../../kube/retry';
+import { ROLE_LABEL } from '../../lib/api/wire/instance';
+import { type InstanceReport, REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
+import { podOf } from '../../lib/api/wire/record';
+import { type Log, sparingWarner } from '../runtime/log';
+import type { State } from './protocol/state';
+import { timeoutInForce } from './protocol/timing';
+import { recordOf } from './protocol/view';
+
+const INTERVAL_MS = 500;
+const MIB = 2 ** 20;
+const LAG_REFRESH_MS = 30_000;
+/** An election interrupts the stream for about a second, which should not empty the read-only Service. */
+const STANDBY_GRACE_MS = 2000;
+
+/** Keeps the role label and the report on this pod, and takes the label off peers that have gone silent. */
+export class PodMarks {
+  private lag: { bytes: number | undefined; at: number } = { bytes: undefined, at: 0 };
+  private streamedAt = -Infinity;
+  private writtenOn: string | undefined;
+  private wake = new AbortController();
+  private readonly unmarked = new Set<string>();
+  private readonly warn: (message: string, error: unknown) => void;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly pods: Mirror<Pod>,
+    private readonly key: ObjectKey,
+    private readonly log: Log,
+  ) {
+    this.warn = sparingWarner(log);
+  }
+
+  /** Resolves when the signal has aborted. Each round also retries what failed in the last. */
+  async keep(report: () => InstanceReport, state: () => State | undefined, signal: AbortSignal): Promise<void> {
+    signal.addEventListener('abort', () => this.soon());
+    while (!signal.aborted) {
+      if (this.wake.signal.aborted) this.wake = new AbortController();
+      await this.update(report(), state());
+      await pause(INTERVAL_MS, this.wake.signal);
+    }
+  }
+
+  soon(): void {
+    this.wake.abort();
+  }
+
+  /** Writes only what differs. */
+  private async update(report: InstanceReport, state: State | undefined): Promise<void> {
+    await this.markSelf(report).catch((error: unknown) => this.warn('Could not update its own pod', error));
+    if (state) await this.unmarkSilent(state);
+  }
+
+  private async markSelf(report: InstanceReport): Promise<void> {
+    const metadata = this.pods.get(this.key)?.metadata;
+    const [role, text] = [this.roleLabel(report), this.annotation(report)];
+    // Until the mirror has shown the last write, it cannot tell what differs.
+    if (!metadata || metadata.resourceVersion === this.writtenOn) return;
+    if (metadata.labels?.[ROLE_LABEL] === role && metadata.annotations?.[REPORT_ANNOTATION] === text) return;
+    const patch = { uid: metadata.uid, labels: { [ROLE_LABEL]: role }, annotations: { [REPORT_ANNOTATION]: text } };
+    await this.patch(this.key, { metadata: patch });
+    this.writtenOn = metadata.resourceVersion;
+  }
+
+  private patch(key: ObjectKey, patch: object): Promise<Pod> {
+    this.log.debug({ pod: key.name, patch }, 'Patching a pod');
+    return hedged((signal) => this.client.patch(Pod, key, patch, { signal, timeoutMs: PATIENT_TIMEOUT_MS }), 5000);
+  }
+
+  private roleLabel({ role, ready }: InstanceReport): string {
+    if (role === 'primary' || role === 'candidate') return role;
+    if (role === 'standby' && ready) this.streamedAt = performance.now();
+    return performance.now() - this.streamedAt < STANDBY_GRACE_MS ? 'standby' : 'none';
+  }
+
+  private annotation({ position: _, lagBytes, ...steady }: InstanceReport): string {
+    const bytes = lagBytes === undefined ? undefined : Math.floor(lagBytes / MIB) * MIB;
+    const now = performance.now();
+    if (bytes === undefined || this.lag.bytes === undefined || now - this.lag.at >= LAG_REFRESH_MS) {
+      this.lag = { bytes, at: now };
+    }
+    return JSON.stringify({ ...steady, lagBytes: this.lag.bytes });
+  }
+
+  /**
+   * Kubernetes takes most of a minute to notice a dead node, and the read-only Service would send clients there all
+   * that time. A peer that does stream puts its label back.
+   */
+  private async unmarkSilent(state: State): Promise<void> {
+    const { duty, stored, me } = state;
+    if (duty.kind !== 'leading' || !duty.enforced) return this.unmarked.clear();
+    for (const { id } of recordOf(stored)?.members ?? []) {
+      const silent = performance.now() - (duty.answered[id] ?? duty.since) > timeoutInForce(state);
+      if (!silent) this.unmarked.delete(id);
+      if (!silent || id === me.id || this.unmarked.has(id)) continue;
+      if (await this.unmark(podOf(id))) this.unmarked.add(id);
+    }
+  }
+
+  /** Returns whether that pod is out of the read-only Service now. */
+  private async unmark(name: string): Promise<boolean> {
+    try {
+      await this.patch({ ...this.key, name }, { metadata: { labels: { [ROLE_LABEL]: 'none' } } });
+      return true;
+    } catch (error) {
+      if (isNotFound(error)) return true;
+      this.warn(`Could not take ${name} out of the read-only Service`, error);
+      return false;
+    }
+  }
+}

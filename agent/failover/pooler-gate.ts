@@ -1,0 +1,84 @@
+import type { Server } from 'node:http';
+import type { Socket } from 'node:net';
+import { pause } from '../../kube/retry';
+import {
+  answerSchema,
+  LINK_BEAT_MS,
+  LINK_PROTOCOL,
+  type Offer,
+  type PoolerPeer,
+  poolerPeerSchema,
+} from '../../lib/api/wire/pooler';
+import { receive, send } from '../runtime/pooler-wire';
+
+/** How long a handover waits for the poolers' transactions. Their other clients wait for as long. */
+const DRAIN_LIMIT_MS = 5000;
+
+/** Twice the most pods of a pooler, for a rollout. It keeps an offer within the length of a line. */
+const MAX_PEERS = 40;
+
+/** The instance's end of the poolers' links. It tells them whether to send queries here, and of each other. */
+export class Gate {
+  private offer: Offer = { format: 1, serial: 0, open: false, term: 0, port: 0 };
+  /** Each link, with the last `drainedAt` heard on it. */
+  private readonly links = new Map<Socket, number | null>();
+  private readonly peers = new Map<Socket, PoolerPeer>();
+  /** A handover ends the term, so a gate that was closed for one opens with the next term in which this pod leads. */
+  private closedIn: number | undefined;
+
+  constructor(server: Server, path: string) {
+    server.on('upgrade', ({ url, headers }, socket: Socket) => {
+      if (url !== path || headers.upgrade !== LINK_PROTOCOL) return void socket.destroy();
+      socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${LINK_PROTOCOL}\r\n\r\n`);
+      const beat = setInterval(() => this.sendOffer(socket), LINK_BEAT_MS);
+      this.links.set(socket, null);
+      socket.on('close', () => {
+        clearInterval(beat);
+        this.links.delete(socket);
+        if (this.peers.delete(socket)) this.broadcast();
+      });
+      receive(socket, answerSchema, ({ drainedAt, peerId }) => {
+        if (!this.links.has(socket)) return;
+        this.links.set(socket, drainedAt);
+        if (peerId !== undefined && !this.peers.has(socket)) this.addPeer(socket, peerId);
+      });
+      this.sendOffer(socket);
+    });
+  }
+
+  /** @param serving is whether this instance is the primary, and open to clients. */
+  update(serving: boolean, term: number, port: number): void {
+    const open = serving && term !== this.closedIn;
+    if (open === this.offer.open && (!open || term === this.offer.term)) return;
+    this.offer = { format: 1, serial: this.offer.serial + 1, open, term, port };
+    this.broadcast();
+  }
+
+  /** Has the poolers hold their clients. Resolves to the number of those that still have a transaction here. */
+  async close(signal: AbortSignal, limitMs = DRAIN_LIMIT_MS): Promise<number> {
+    const { open, term, port } = this.offer;
+    if (!open) return 0;
+    this.closedIn = term;
+    this.update(false, term, port);
+    const { serial } = this.offer;
+    const busy = (): number => [...this.links.values()].filter((drainedAt) => drainedAt !== serial).length;
+    const giveUpAt = performance.now() + limitMs;
+    while (busy() > 0 && !signal.aborted && performance.now() < giveUpAt) await pause(2, signal);
+    return busy();
+  }
+
+  private addPeer(socket: Socket, id: number): void {
+    const { data: peer } = poolerPeerSchema.safeParse({ id, host: socket.remoteAddress?.replace(/^::ffff:/, '') });
+    if (!peer || this.peers.size >= MAX_PEERS) return;
+    this.peers.set(socket, peer);
+    this.broadcast();
+  }
+
+  private broadcast(): void {
+    for (const socket of this.links.keys()) this.sendOffer(socket);
+  }
+
+  private sendOffer(socket: Socket): void {
+    send(socket, { ...this.offer, peers: [...this.peers.values()] });
+  }
+}

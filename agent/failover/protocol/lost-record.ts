@@ -1,0 +1,128 @@
+import {
+  type ClusterRecord,
+  type LostRecord,
+  lostRecord,
+  ordinalOf,
+  podOf,
+  RIVALS_STATE,
+} from '../../../lib/api/wire/record';
+import { areRivals, betterInformed, descendsFrom } from './lineage';
+import { withMember } from './membership';
+import type { Turn } from './turn';
+
+const RIVALS =
+  'An old Lease was put back and led to a second primary, so the volumes may hold different commits. Save what you need from them, and then choose one with "howdah failover --force --to". The others drop their data and copy it.';
+
+/** Whether the Lease lacks a write that the volume's copy has: it was restored from a backup, or made anew by mistake. */
+export function isRolledBack(copy: ClusterRecord | null, record: ClusterRecord): boolean {
+  if (!copy || copy.systemId === null) return false;
+  if (record.systemId === null) return true;
+  return areOfOneCluster(copy, record) && !descendsFrom(record, copy);
+}
+
+/** What to go by before this member takes part in the protocol, which alone can mend the Lease. */
+export function trustedRecord(live: ClusterRecord | undefined, copy: ClusterRecord | null): ClusterRecord | undefined {
+  return live && !isRolledBack(copy, live) ? live : (copy ?? undefined);
+}
+
+function systemsOf({ systemId, formerSystemIds = [] }: ClusterRecord): string[] {
+  return systemId === null ? [] : [systemId, ...formerSystemIds];
+}
+
+function areOfOneCluster(a: ClusterRecord, b: ClusterRecord): boolean {
+  return a.systemId === null || b.systemId === null || systemsOf(a).some((id) => systemsOf(b).includes(id));
+}
+
+/** The numbers of a copy that is set aside have been used too, and must not be given out again. */
+function withHighestNumbers(record: ClusterRecord, other: ClusterRecord): ClusterRecord {
+  return {
+    ...record,
+    revision: Math.max(record.revision, other.revision),
+    term: Math.max(record.term, other.term),
+    lastTimeline: Math.max(record.lastTimeline, other.lastTimeline),
+  };
+}
+
+function handIn(lost: LostRecord, copy: ClusterRecord | null): LostRecord {
+  if (!copy) return lost;
+  const { newest } = lost;
+  const systemIds = [...new Set([...lost.systemIds, ...(copy.systemId ? [copy.systemId] : [])])];
+  if (!newest || !areOfOneCluster(copy, newest)) {
+    return { ...lost, systemIds, newest: copy.revision > (newest?.revision ?? 0) ? copy : newest };
+  }
+  const better = betterInformed(copy, newest);
+  const rivals = lost.rivals === true || areRivals(copy, newest);
+  return { ...lost, systemIds, rivals, newest: withHighestNumbers(better, better === copy ? newest : copy) };
+}
+
+export function declareLost(turn: Turn): void {
+  const { kind } = turn.state.duty;
+  if (kind === 'leading' || kind === 'following') turn.unsettle('keep');
+  turn.write(lostRecord());
+  turn.explain('RecordLost', "The Lease lacks a write that this volume's copy has, and is being rebuilt.");
+}
+
+/** Every pod halts and hands in its copy. The last one to do so puts the best informed copy back, in a new term. */
+export function rebuildRecord(turn: Turn, lost: LostRecord): void {
+  const { state } = turn;
+  const { copy, me, settings } = state;
+  const waiting = (why: string, stuck = true): void =>
+    turn.explain('RecordLost', `The Lease's record is lost. ${why}`, { stuck });
+  if (state.duty.kind !== 'settled' || state.saveAt === null) return waiting('Stopping to rebuild it.', false);
+
+  if (!lost.members.some((member) => member.boot === me.boot)) {
+    if (!state.terminating) turn.write({ ...handIn(lost, copy), members: withMember(lost.members, me) });
+    return waiting("Handing in this volume's copy.", false);
+  }
+
+  if (state.forcedAt !== null && copy) {
+    return restore(turn, lost, { ...baseToForce(turn, lost, copy), successor: turn.id, forced: true });
+  }
+  if (lost.rivals) return turn.explain(RIVALS_STATE, RIVALS, { stuck: true });
+  const present = new Set(lost.members.map((member) => ordinalOf(podOf(member.id))));
+  const missing = [...Array(settings.pods).keys()].filter((ordinal) => !present.has(ordinal));
+  if (missing.length > 0) {
+    const pods = missing.map((ordinal) => podOf(me.id).replace(/\d+$/, String(ordinal))).join(', ');
+    return waiting(`Waiting for the copy of ${pods}. If that is gone for good, run "howdah failover --force".`);
+  }
+  if (lost.systemIds.filter((id) => !lost.newest?.formerSystemIds?.includes(id)).length > 1) {
+    return waiting('The volumes hold different database systems. Choose one with "howdah failover --force --to".');
+  }
+  if (!lost.newest) {
+    return waiting(
+      'No volume has a copy of it. Put the volumes back or, to start empty, delete the resource, its claims and its Lease and declare it again.',
+    );
+  }
+  restore(turn, lost, { ...lost.newest, successor: null, forced: false });
+  waiting('Putting the newest copy back.', false);
+}
+
+/** A member that has handed in no copy may be a rival too, and nobody can tell. */
+function baseToForce(turn: Turn, { newest, rivals, members }: LostRecord, copy: ClusterRecord): ClusterRecord {
+  const own = newest && rivals ? withHighestNumbers(copy, newest) : copy;
+  const base = !rivals && newest?.systemId === copy.systemId ? newest : own;
+  const doubtful = [...members, ...(newest?.members ?? []), ...copy.members]
+    .map(({ id }) => id)
+    .filter((id) => rivals === true || !members.some((member) => member.id === id));
+  const mustCopy = new Set([...(base.mustCopy ?? []), ...doubtful]);
+  mustCopy.delete(turn.id);
+  return { ...base, mustCopy: [...mustCopy] };
+}
+
+function restore(turn: Turn, lost: LostRecord, base: ClusterRecord): void {
+  const members = lost.members.reduce(withMember, base.members);
+  // A volume that is gone may have known later terms and timelines. The gap keeps their numbers from being reused.
+  const gap = base.forced ? 10 : 1;
+  const revision = base.revision + (base.forced ? 1000 : 1);
+  const record = {
+    ...base,
+    members,
+    revision,
+    lineage: { floor: revision, writers: {}, decided: base.lineage?.decided },
+    term: base.term + gap,
+    lastTimeline: base.lastTimeline + gap - 1,
+    candidate: null,
+    rebuilt: true,
+  };
+  if (turn.write(record)) turn.event('RecordRebuilt', `Rebuilding the record from the copy of term ${base.term}.`);
+}

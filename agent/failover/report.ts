@@ -1,0 +1,55 @@
+import { FORMAT_TOO_NEW } from '../../lib/api/schema/stored-format';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import type { State } from './protocol/state';
+import { recordOf } from './protocol/view';
+
+/** The part of a report that comes from the server and its configuration, not from the protocol. */
+export type ServerFacts = Pick<
+  InstanceReport,
+  | 'version'
+  | 'startedAt'
+  | 'generation'
+  | 'pendingRestart'
+  | 'primaryFirst'
+  | 'readOnly'
+  | 'configurationError'
+  | 'access'
+  | 'collations'
+  | 'certificates'
+>;
+
+export function startingReport(message: string): InstanceReport {
+  const idle = { role: 'none', ready: false, stuck: false, term: 0, generation: 0 } as const;
+  return { format: 1, ...idle, state: 'Starting', message, pendingRestart: [] };
+}
+
+/** For an agent that does not start, since a later release has written what it needs. */
+export function refusingReport(message: string): InstanceReport {
+  return { ...startingReport(message), state: FORMAT_TOO_NEW, stuck: true };
+}
+
+/** @param received is how far this member's own server has got as a standby. */
+export function reportOf(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
+  const term = recordOf(state.stored)?.term ?? 0;
+  return { format: 1, ...state.explanation, term, ...walOf(state, received), ...facts };
+}
+
+type Wal = Pick<InstanceReport, 'timeline' | 'position' | 'lagBytes'>;
+
+function walOf({ duty, data, source, probe, me, operation }: State, received: number | undefined): Wal {
+  if (duty.kind === 'leading' && duty.promoted) {
+    const position = probe.kind === 'primary' ? probe.position : duty.promoted.position;
+    return { timeline: duty.promoted.history.at(-1)?.timeline, position };
+  }
+  if (duty.kind === 'following' && source) {
+    // Its own figure and not the leader's, since a forced failover chooses by it when the leader is gone.
+    if (received === undefined || operation) return {};
+    const replayed = source.progress[me.id]?.replayed;
+    return {
+      timeline: source.history.findLast(({ fork }) => fork < received)?.timeline,
+      position: received,
+      lagBytes: replayed === undefined ? undefined : Math.max(0, source.position - replayed),
+    };
+  }
+  return data?.kind === 'present' ? { timeline: data.position.timeline, position: data.position.lsn } : {};
+}

@@ -1,0 +1,19 @@
+import { DatabaseError } from 'pg';
+import { messageOf } from '../../../kube/errors';
+
+const KNOWN: Record<string, string> = {
+  '53100': 'the disk is full',
+  '53200': 'out of memory',
+  '54000': 'a value is too long for an index',
+  '55P03': 'it waited too long for another transaction',
+  '57P01': 'its session was ended',
+  '40P01': 'a deadlock',
+  '42P01': 'the table is gone',
+  '42703': 'a column is gone',
+};
+
+/** PostgreSQL's own message may quote a value, so only its code is passed on. */
+export function describeFault(error: unknown): string {
+  if (!(error instanceof DatabaseError)) return messageOf(error).replace(/\.$/, '');
+  return `${KNOWN[error.code ?? ''] ?? 'an error'} (SQLSTATE ${error.code})`;
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { AuditConfig, AuditReport } from '../../../lib/api/wire/audit';
+import type { Instance } from '../../postgres/instance';
+import type { Environment } from '../../runtime/environment';
+import { type Log, unfilteredLog } from '../../runtime/log';
+import type { AuditRecord } from './audit-record';
+import { SyslogSender } from './syslog';
+
+/** The report is an annotation, so a count that keeps rising must not make a write each time. */
+const DROPS_REFRESH_MS = 30_000;
+const FLUSH_MS = 1000;
+
+/** Takes audit records to their destination. What syslog does not take goes to standard output, and is counted. */
+export class AuditTrail {
+  readonly tally = { records: 0, dropped: 0 };
+  private sender: SyslogSender | undefined;
+  private reported = { dropped: 0, at: -Infinity };
+  private readonly log: Log;
+
+  constructor(
+    private readonly instance: Instance,
+    private readonly environment: Environment,
+    log: Log,
+  ) {
+    this.log = unfilteredLog(log);
+  }
+
+  get delivering(): boolean {
+    return this.sender?.error === undefined;
+  }
+
+  configure(config: AuditConfig | undefined): void {
+    this.instance.server.output.audit = config && ((record) => this.record(record));
+    const address = config?.syslogAddress;
+    if (address === this.sender?.address) return;
+    const unsent = this.sender?.close() ?? [];
+    const hostname = `${this.environment.pod}.${this.environment.namespace}`;
+    const onDrop = (message: string): void => this.drop(message);
+    this.sender = address === undefined ? undefined : new SyslogSender(address, { hostname, onDrop });
+    for (const message of unsent) {
+      if (this.sender) this.sender.send(message);
+      else this.drop(message);
+    }
+  }
+
+  report(): AuditReport | undefined {
+    const { configuration, server } = this.instance;
+    // Until the server's files have the change, nothing is recorded.
+    if (!configuration.config.audit || !server.output.audit) return undefined;
+    const now = performance.now();
+    if (this.tally.dropped !== this.reported.dropped && now - this.reported.at >= DROPS_REFRESH_MS) {
+      this.reported = { dropped: this.tally.dropped, at: now };
+    }
+    const how = configuration.logging.describe(configuration.config, configuration.parameters);
+    return { ...how, error: this.sender?.error, dropped: this.reported.dropped };
+  }
+
+  async close(): Promise<void> {
+    const giveUpAt = performance.now() + FLUSH_MS;
+    while (this.sender && !this.sender.idle && this.delivering && performance.now() < giveUpAt) await sleep(20);
+    this.configure({});
+  }
+
+  private record(record: AuditRecord): void {
+    const { namespace, cluster, pod } = this.environment;
+    // A gap in the numbers shows what a receiver lost after the network had taken it.
+    const numbered = { namespace, cluster, pod, sequence: ++this.tally.records, ...record };
+    if (this.sender) this.sender.send(JSON.stringify({ recorded_at: new Date().toISOString(), ...numbered }));
+    else this.log.info({ logger: 'audit', ...numbered }, record.event);
+  }
+
+  private drop(message: string): void {
+    this.tally.dropped += 1;
+    const record = JSON.parse(message) as AuditRecord;
+    this.log.warn({ logger: 'audit', ...record, undelivered: true }, record.event);
+  }
+}

@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EXPORTER_ROLE } from '../../../lib/api/v1/cluster/monitoring';
+import type { InstanceLoad } from '../../../lib/api/wire/status-port';
+import type { Instance } from '../../postgres/instance';
+import type { Session } from '../../postgres/session';
+import { SUPERUSER } from '../../postgres/settings';
+
+const LOOKS = 8;
+const LOOK_INTERVAL_MS = 60;
+const LIMIT_MS = 4000;
+
+// Another replica does nothing for a session that writes, or that waits for a lock or for its client.
+const READERS = {
+  name: 'readers',
+  text: `select count(*)::int as readers from pg_stat_activity
+    where backend_type = 'client backend' and state = 'active' and backend_xid is null
+      and coalesce(wait_event_type, '') not in ('Lock', 'Client')
+      and client_addr is not null and usename not in ('${SUPERUSER}', '${EXPORTER_ROLE}')`,
+};
+
+// The probes and scrapes of Howdah all go to the database postgres. Only a transaction that writes takes an ID.
+const COUNTERS = `
+  select standby, extract(epoch from pg_postmaster_start_time())::text as started,
+    (select coalesce(sum(xact_commit + xact_rollback), 0)::float8 from pg_stat_database where datname <> 'postgres')
+      as transactions,
+    case when standby then 0 else txid_snapshot_xmax(txid_current_snapshot()) end::float8 as writes
+  from pg_is_in_recovery() as standby`;
+
+interface Counters {
+  standby: boolean;
+  started: string;
+  transactions: number;
+  writes: number;
+}
+
+/** Measures the load for autoscaling. Nothing runs between requests, and those that overlap share one measurement. */
+export class LoadMeter {
+  instance: Instance | undefined;
+  private measuring: Promise<InstanceLoad> | undefined;
+
+  /** @param name is `<namespace>/<pod>`. */
+  constructor(
+    private readonly name: string,
+    private readonly lagBytes: () => number | undefined,
+  ) {}
+
+  read(): Promise<InstanceLoad> {
+    return (this.measuring ??= this.measure().finally(() => (this.measuring = undefined)));
+  }
+
+  private async measure(): Promise<InstanceLoad> {
+    const identity = { format: 1, instance: this.name } as const;
+    if (!this.instance?.server.running || !this.instance.server.ready) return identity;
+    const session = this.instance.newSession();
+    const signal = AbortSignal.timeout(LIMIT_MS);
+    try {
+      // The server would not notice that its client has given up.
+      await session.query(`set statement_timeout = ${LIMIT_MS}; set jit = off`, signal);
+      const activeConnections = await averageReaders(session, signal);
+      const { standby, started, transactions, writes } = await session.row<Counters>(COUNTERS, signal);
+      const epoch = `${standby ? 'standby' : 'primary'} ${started}`;
+      const lagBytes = standby ? this.lagBytes() : 0;
+      const atMs = performance.now();
+      return { ...identity, server: { epoch, atMs, activeConnections, transactions, writes, lagBytes } };
+    } finally {
+      // Between requests it takes none of the connections that are reserved for failover.
+      session.close();
+    }
+  }
+}
+
+/** Short statements come and go, so one look would say little. */
+async function averageReaders(session: Session, signal: AbortSignal): Promise<number> {
+  let sum = 0;
+  for (let look = 0; look < LOOKS; look++) {
+    if (look > 0) await sleep(LOOK_INTERVAL_MS, undefined, { signal });
+    sum += (await session.row<{ readers: number }>(READERS, signal)).readers;
+  }
+  return sum / LOOKS;
+}

@@ -1,0 +1,30 @@
+import type { BackupConfig } from '../../../lib/api/wire/backup';
+import { epochSeconds, type Families } from '../../runtime/metrics';
+import type { Backups } from './backups';
+
+export type BackupSource = Pick<Backups, 'report' | 'tally'>;
+
+/** Every instance tells of the last verification and of its own counts, and the primary of all else. */
+export function backupMetrics({ verification }: BackupConfig, backups: BackupSource): Families {
+  const { archiving, facts } = backups.report() ?? {};
+  const { segments, archiveFailures, backupFailures } = backups.tally;
+  const [started, finished] = [epochSeconds(facts?.last?.startedAt), epochSeconds(facts?.last?.finishedAt)];
+  const { earliestRecoverableTime: earliest, latestRecoverableTime: latest, nextAt } = facts ?? {};
+  return {
+    wal_archiving: ['1 while the primary can archive, else 0.', archiving?.ok],
+    wal_archived_segments_total: ['WAL segments that this agent has sent.', segments],
+    wal_archive_failures_total: ['Attempts to archive that failed.', archiveFailures],
+    backup_failures_total: ['Backups that failed.', backupFailures],
+    backup_retained: ['Backups that can be restored.', facts?.count],
+    backup_last_timestamp_seconds: ['When the latest backup ended.', finished],
+    backup_last_duration_seconds: ['How long it took.', started && finished && finished - started],
+    backup_last_stored_bytes: ['What it added to the store.', facts?.last?.storedBytes],
+    backup_due_timestamp_seconds: ['When the next scheduled backup is due.', epochSeconds(nextAt)],
+    recoverable_earliest_timestamp_seconds: ['The earliest time that a restore can reach.', epochSeconds(earliest)],
+    recoverable_latest_timestamp_seconds: ['The latest time that a restore can reach.', epochSeconds(latest)],
+    backup_verified: ['1 if the last verification passed, else 0.', verification?.passed],
+    backup_verification_timestamp_seconds: ['When it ended.', epochSeconds(verification?.finishedAt)],
+    backup_verification_restore_seconds: ['How long its restore took.', verification?.restoreSeconds],
+    backup_verification_due_timestamp_seconds: ['When the next one is due.', epochSeconds(verification?.nextAt)],
+  };
+}

@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import { escapeIdentifier } from 'pg';
+import { messageOf } from '../../../kube/errors';
+import { type CollationReport, MOST_NAMED } from '../../../lib/api/wire/collations';
+import type { Session } from '../../postgres/session';
+import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
+import { assessCollations, type Verdict } from './assess';
+import { readCollations } from './catalog';
+import { readLibcVersion } from './libc';
+import { CollationRecords } from './records';
+
+const SERVER = 'select pg_is_in_recovery() as standby, pg_backend_pid() as pid';
+// A connection limit of -2 marks a database whose DROP was interrupted.
+const DATABASES = 'select datname as name, datallowconn and datconnlimit <> -2 as open from pg_database order by 1';
+const NO_SUCH_DATABASE = '3D000';
+
+type DatabaseVerdict = Verdict & { readonly database: string };
+
+/**
+ * Looks through every database of a server for indexes whose collation has changed. A primary also keeps the record of
+ * what it has seen, and once a collation's indexes are rebuilt, updates the version in PostgreSQL's catalog.
+ *
+ * @param warn Told of a write that failed. The next check tries it again.
+ */
+export function checkCollations(
+  server: Server,
+  warn: (message: string, error: unknown) => void,
+  signal: AbortSignal,
+): Promise<CollationReport | undefined> {
+  return visit(server, 'postgres', async (catalog) => {
+    const { standby, pid } = await catalog.row<{ standby: boolean; pid: number }>(SERVER, signal);
+    const libc = await readLibcVersion(pid);
+    const databases = await catalog.query<{ name: string; open: boolean }>(DATABASES, signal);
+    const records = new CollationRecords(catalog);
+    const known = await records.read(signal);
+    const verdicts: DatabaseVerdict[] = [];
+    const failures: string[] = [];
+
+    const checkDatabase = async (database: string, session: Session): Promise<void> => {
+      const found = await readCollations(session, server.major, libc, signal);
+      const before = known?.get(database);
+      const assessed = assessCollations(found, before, server.major);
+      verdicts.push(...assessed.verdicts.map((verdict) => ({ ...verdict, database })));
+      // A database that only ever sorts by code point needs no record.
+      if (standby || !(before || found.collations.length > 0 || found.librariesChanged)) return;
+      try {
+        if (!isDeepStrictEqual(assessed.record, before)) await records.save(database, assessed.record, signal);
+        await refreshCatalogVersions(session, database, assessed.verdicts, signal);
+      } catch (error) {
+        warn(`Could not note the collation versions of the database ${database}`, error);
+      }
+    };
+
+    for (const { name } of databases.filter(({ open }) => open)) {
+      await visit(server, name, (session) => checkDatabase(name, session)).catch((error: unknown) => {
+        signal.throwIfAborted();
+        if ((error as { code?: string }).code !== NO_SUCH_DATABASE) failures.push(`${name}: ${messageOf(error)}`);
+      });
+    }
+    // If the server has stopped meanwhile, this throws, so that the failures which that caused are not reported.
+    const left = await catalog.query<{ name: string }>(DATABASES, signal);
+    const dropped = [...(known?.keys() ?? [])].filter((database) => !left.some(({ name }) => name === database));
+    if (!standby) for (const database of dropped) await records.remove(database, signal);
+    return known || verdicts.length + failures.length > 0 ? buildReport(verdicts, failures, standby) : undefined;
+  });
+}
+
+/** This ends PostgreSQL's own warnings. Only the superuser may do it for the collations that PostgreSQL brings. */
+async function refreshCatalogVersions(
+  session: Session,
+  database: string,
+  verdicts: readonly Verdict[],
+  signal: AbortSignal,
+): Promise<void> {
+  for (const { collation, atRisk } of verdicts) {
+    const { name, version, catalogVersion } = collation;
+    // PostgreSQL refuses a change from or to no version.
+    if (atRisk.length > 0 || version === null || catalogVersion === null || version === catalogVersion) continue;
+    await refusePlantedTriggers(session, signal);
+    const statement =
+      name === null
+        ? `alter database ${escapeIdentifier(database)} refresh collation version`
+        : `alter collation ${name} refresh version`;
+    await session.query(statement, signal);
+  }
+}
+
+function buildReport(all: readonly DatabaseVerdict[], failures: readonly string[], standby: boolean): CollationReport {
+  const verdicts = all.filter(({ atRisk }) => atRisk.length > 0);
+  const changes = distinct(
+    verdicts.map(({ collation: { locale, provider, version }, from }) => ({
+      collation: `${locale.slice(0, 64)} (${provider === 'icu' ? 'ICU' : 'libc'})`,
+      from: from?.slice(0, 64) ?? null,
+      to: version,
+    })),
+  );
+  const indexes = distinct(
+    verdicts.flatMap(({ database, atRisk }) => atRisk.map(({ name }) => ({ database, index: name }))),
+  );
+  return {
+    changes: changes.slice(0, MOST_NAMED),
+    indexes: indexes.slice(0, MOST_NAMED),
+    count: indexes.length,
+    differsFromPrimary: standby && verdicts.some(({ changed }) => changed),
+    failures: failures.slice(0, MOST_NAMED).map((failure) => failure.slice(0, 300)),
+  };
+}
+
+function distinct<T>(items: readonly T[]): T[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+}

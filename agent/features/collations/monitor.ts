@@ -1,0 +1,51 @@
+import type { CollationReport } from '../../../lib/api/wire/collations';
+import type { Instance } from '../../postgres/instance';
+import { liveServer } from '../../postgres/superuser-session';
+import { sparingWarner } from '../../runtime/log';
+import { checkCollations } from './check';
+
+/** A library changes only with the pod. These later checks note the collations that have come into use. */
+const INTERVAL_MS = 10 * 60_000;
+/** While somebody may be rebuilding indexes, and waiting for the condition to clear. */
+const AT_RISK_INTERVAL_MS = 10_000;
+/** With many databases or indexes a check is slow, so the pause after it is at least this many times as long. */
+const PAUSE_FACTOR = 20;
+const CHECK_LIMIT_MS = 10 * 60_000;
+
+/** Checks the collations in the background: after each start and each promotion, and then from time to time. */
+export class CollationMonitor {
+  report: CollationReport | undefined;
+  private readonly warn: ReturnType<typeof sparingWarner>;
+  private checked: { startedAt: string; standby: boolean; nextAt: number } | undefined;
+  private running = false;
+
+  constructor(private readonly instance: Instance) {
+    this.warn = sparingWarner(instance.log);
+  }
+
+  /** Starts a check if one is due for the server that runs now. */
+  checkIfDue({ startedAt, standby }: { startedAt: string; standby: boolean }): void {
+    const { checked } = this;
+    const current = checked?.startedAt === startedAt && checked.standby === standby;
+    if (this.running || (current && performance.now() < checked.nextAt)) return;
+    this.running = true;
+    void this.check().then((pauseMs) => {
+      this.checked = { startedAt, standby, nextAt: performance.now() + pauseMs };
+      this.running = false;
+    });
+  }
+
+  /** Returns how long to wait until the next one. */
+  private async check(): Promise<number> {
+    const begunAt = performance.now();
+    const soon = (): number => Math.max(AT_RISK_INTERVAL_MS, PAUSE_FACTOR * (performance.now() - begunAt));
+    try {
+      this.report = await checkCollations(liveServer(this.instance), this.warn, AbortSignal.timeout(CHECK_LIMIT_MS));
+      const { count = 0, failures = [] } = this.report ?? {};
+      return count + failures.length > 0 ? Math.min(soon(), INTERVAL_MS) : INTERVAL_MS;
+    } catch (error) {
+      if (this.instance.server.ready) this.warn('Could not check the collations', error);
+      return Math.min(soon(), INTERVAL_MS);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { createHmac } from 'node:crypto';
+import path from 'node:path';
+import { EXPORTER_PASSWORD_FILE, EXPORTER_ROLE } from '../../../lib/api/v1/cluster/monitoring';
+import { scramVerifier, verifies } from '../../postgres/roles';
+import type { Session } from '../../postgres/session';
+import type { Credentials } from '../../runtime/credentials';
+import { replaceFile } from '../../runtime/files';
+
+const STATE = `
+  select rolpassword as verifier,
+    rolcanlogin and not rolsuper and pg_has_role(oid, 'pg_monitor', 'usage')
+      and has_database_privilege(oid, 'postgres', 'connect') as fit
+  from pg_authid where rolname = '${EXPORTER_ROLE}'`;
+
+/** All instances have the same key, so they agree on it with no Secret of its own, and it is renewed with the key. */
+export function exporterPassword({ tls }: Pick<Credentials, 'tls'>): string {
+  return createHmac('sha256', tls.key).update(EXPORTER_ROLE).digest('hex');
+}
+
+/** The exporter reads the file for each connection, and ignores it unless it is for its owner alone. */
+export function shareExporterPassword(folder: string, password: string): void {
+  replaceFile(path.join(folder, EXPORTER_PASSWORD_FILE), `*:*:postgres:${EXPORTER_ROLE}:${password}\n`);
+}
+
+/** Keeps the exporter's role on the primary. */
+export class ExporterRole {
+  private verified: string | undefined;
+
+  /** @param password With none, the role is dropped. */
+  async ensure(session: Session, password: string | undefined, signal: AbortSignal): Promise<void> {
+    const [role] = await session.query<{ verifier: string | null; fit: boolean }>(STATE, signal);
+    const run = (...statements: string[]): Promise<unknown> => session.query(statements.join(';\n'), signal);
+    if (password === undefined) {
+      if (role) await run(`revoke all on database postgres from ${EXPORTER_ROLE}`, `drop role ${EXPORTER_ROLE}`);
+      return;
+    }
+    const pair = `${role?.verifier} ${password}`;
+    if (role?.fit && (pair === this.verified || verifies(role.verifier, password))) {
+      this.verified = pair;
+      return;
+    }
+    await run(
+      `${role ? 'alter' : 'create'} role ${EXPORTER_ROLE} login inherit nosuperuser nocreatedb nocreaterole noreplication
+        nobypassrls connection limit 5 password '${scramVerifier(password)}'`,
+      `alter role ${EXPORTER_ROLE} set statement_timeout = '5s'`,
+      `alter role ${EXPORTER_ROLE} set default_transaction_read_only = on`,
+      `grant pg_monitor to ${EXPORTER_ROLE}`,
+      `grant connect on database postgres to ${EXPORTER_ROLE}`,
+    );
+  }
+}

@@ -1,0 +1,32 @@
+import { readdir, stat, statfs } from 'node:fs/promises';
+import path from 'node:path';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
+import { markOf, waitingFiles } from '../../postgres/archive-status';
+import type { Instance } from '../../postgres/instance';
+import { segmentStart } from '../../postgres/lsn';
+import { unlessMissing } from '../../runtime/files';
+import type { Families } from '../../runtime/metrics';
+
+/** From the files, since a full disk is most worth knowing of once it has stopped PostgreSQL. */
+export async function volumeMetrics(
+  { dataDir, walDir, segmentBytes }: Pick<Instance, 'dataDir' | 'walDir' | 'segmentBytes'>,
+  { storageBytes, backup }: Pick<InstanceConfig, 'storageBytes' | 'backup'>,
+): Promise<Families> {
+  const segments = (names: string[]): string[] =>
+    names.filter((name) => segmentStart(name, segmentBytes) !== undefined);
+  const { bsize, blocks, bavail } = await statfs(path.dirname(dataDir));
+  const kept = segments((await readdir(walDir).catch(unlessMissing)) ?? []);
+  const waiting = segments(await waitingFiles(walDir)).sort();
+  const oldest = waiting[0] ? await stat(markOf(walDir, waiting[0])).catch(unlessMissing) : undefined;
+  return {
+    volume_capacity_bytes: ["The claimed size of the cluster's smallest volume.", storageBytes],
+    filesystem_size_bytes: ["The size of the file system on this instance's volume.", blocks * bsize],
+    filesystem_available_bytes: ['What PostgreSQL may still write to it.', bavail * bsize],
+    wal_size_bytes: ['WAL segments on the volume.', kept.length * segmentBytes],
+    wal_unarchived_bytes: ['WAL that is kept until it is archived.', backup && waiting.length * segmentBytes],
+    wal_unarchived_age_seconds: [
+      'How long the oldest of that WAL has waited.',
+      backup && (oldest ? Math.max(0, Date.now() - oldest.mtimeMs) / 1000 : 0),
+    ],
+  };
+}

@@ -1,0 +1,35 @@
+import { epochSeconds, type Families } from '../../runtime/metrics';
+import type { SpaceGuard } from '../storage/space-guard';
+import type { Evidence } from './evidence';
+import type { Forecaster } from './forecaster';
+
+export interface PredictiveSource {
+  readonly forecaster: Pick<Forecaster, 'disk' | 'ids' | 'server'>;
+  readonly evidence: Pick<Evidence, 'facts'>;
+  readonly space: Pick<SpaceGuard, 'shortage'>;
+  readonly syncMs: number | undefined;
+}
+
+/** As last sampled, which is at most a minute ago. */
+export function predictiveMetrics(source: PredictiveSource | undefined): Families {
+  const { disk, ids = [], server } = source?.forecaster ?? {};
+  const facts = source?.evidence.facts;
+  return {
+    volume_used_bytes: ["What this instance's volume holds.", disk?.usedBytes],
+    volume_full: ['1 while it is so full that writes are refused.', source && source.space.shortage !== undefined],
+    volume_growth_bytes_per_second: ['How fast it fills, while it does so steadily.', disk?.bytesPerSecond],
+    volume_full_in_seconds: ['The time until it is full at that rate.', disk?.seconds],
+    wraparound_in_seconds: [
+      'The time until IDs run out at the present rate, if nothing is frozen.',
+      ids.map(({ counter, seconds }) => [{ counter }, seconds]),
+    ],
+    freeze_overdue: [
+      '1 while autovacuum should have frozen the oldest ID.',
+      ids.map(({ counter, overdue }) => [{ counter }, overdue]),
+    ],
+    volume_sync_seconds: ['The median time of a write with its sync.', source?.syncMs && source.syncMs / 1000],
+    data_checksums_enabled: ['1 if pages have checksums.', server?.checksums],
+    damaged_pages: ['Pages that are known to be damaged now, up to 16.', facts?.pages.length],
+    scrub_last_timestamp_seconds: ['When the last check of all pages ended.', epochSeconds(facts?.scrubbedAt)],
+  };
+}

@@ -1,0 +1,103 @@
+import { messageOf } from '../../../kube/errors';
+import { timestamp } from '../../../kube/objects';
+import { nextCronTime } from '../../../lib/api/derive/cron';
+import type { PredictiveReport } from '../../../lib/api/wire/predictive';
+import type { Instance } from '../../postgres/instance';
+import { sparingWarner } from '../../runtime/log';
+import { type Evidence, MOST_PAGES } from './evidence';
+import { PageChecker } from './pages';
+import { examineReported, scrub, type Scrubbing } from './scrub';
+
+const SCHEDULED_BYTES_PER_SECOND = 8 * 2 ** 20;
+/** A standby waits for this one, and its copy would read as much anyway. */
+const ORDERED_BYTES_PER_SECOND = 64 * 2 ** 20;
+const RETRY_MS = 30_000;
+/** A restart or a conflict with recovery fails an attempt or two, which is no news. */
+const FAILURES_TO_TELL = 4;
+const NO_EXTENSION = 'A standby gets the extension pageinspect from its primary, which has not created it';
+
+/** The most urgent first. A job gives way to another as soon as that is wanted. */
+type Job = 'examine' | `verify ${string}` | 'scrub';
+
+/** Runs the checks of pages, one at a time: of those that the log names, of all by order, and of all by the schedule. */
+export class Scrubber {
+  private verified: string | undefined;
+  private running: { job: Job; cancel: AbortController } | undefined;
+  private failure: { count: number; at: number; message: string } | undefined;
+  private readonly warn: (message: string, error: unknown) => void;
+
+  constructor(
+    private readonly instance: Instance,
+    private readonly pod: string,
+    private readonly evidence: Evidence,
+  ) {
+    this.warn = sparingWarner(instance.log);
+  }
+
+  get report(): Pick<PredictiveReport, 'verified' | 'unchecked'> {
+    const { failure, verified } = this;
+    const failing = failure && failure.count >= FAILURES_TO_TELL && this.instance.configuration.config.predictive;
+    const unchecked = failing ? { reason: 'ScrubFailing', message: `Its scrub fails: ${failure.message}.` } : undefined;
+    return { verified, unchecked };
+  }
+
+  /** @param able is whether PostgreSQL serves, and has checksums. */
+  tend(able: boolean): void {
+    if (this.verified !== this.order) this.verified = undefined;
+    const job = able ? this.wanted() : undefined;
+    if (able && !job) this.failure = undefined;
+    if (this.running && this.running.job !== job) this.running.cancel.abort();
+    if (this.running || !job || (this.failure && performance.now() - this.failure.at < RETRY_MS)) return;
+    const cancel = new AbortController();
+    this.running = { job, cancel };
+    void this.attempt(job, cancel.signal).finally(() => (this.running = undefined));
+  }
+
+  private get order(): string | undefined {
+    const { verify } = this.instance.configuration.config.predictive ?? {};
+    return verify?.pod === this.pod ? verify.id : undefined;
+  }
+
+  private wanted(): Job | undefined {
+    const { predictive } = this.instance.configuration.config;
+    const { pages, scrubbedAt } = this.evidence.facts;
+    if (!predictive) return undefined;
+    if (pages.some(({ proven }) => !proven)) return 'examine';
+    if (this.order !== undefined && this.order !== this.verified && pages.length === 0) return `verify ${this.order}`;
+    const dueAt = scrubbedAt ? nextCronTime(predictive.scrubSchedule, Date.parse(scrubbedAt)) : 0;
+    return Date.now() >= (dueAt ?? Infinity) && pages.length < MOST_PAGES ? 'scrub' : undefined;
+  }
+
+  private async attempt(job: Job, signal: AbortSignal): Promise<void> {
+    const { instance, evidence } = this;
+    const session = instance.newSession();
+    try {
+      const checker = await PageChecker.open(session, signal);
+      if (!checker) throw new Error(NO_EXTENSION);
+      await this.perform(job, { dataDir: instance.dataDir, checker, evidence, signal });
+      this.failure = undefined;
+    } catch (error) {
+      if (signal.aborted || !instance.server.ready) return;
+      const count = (this.failure?.count ?? 0) + 1;
+      // The first retry comes at once, since the primary is usually creating the extension at that moment.
+      this.failure = { count, at: count > 1 ? performance.now() : -Infinity, message: messageOf(error) };
+      if (count > 1) this.warn('Could not check pages', error);
+    } finally {
+      session.close();
+    }
+  }
+
+  private async perform(job: Job, work: Scrubbing): Promise<void> {
+    const { evidence, order } = this;
+    if (job === 'examine') return examineReported(work);
+    const ended =
+      job === 'scrub'
+        ? await scrub(work, SCHEDULED_BYTES_PER_SECOND, evidence.facts.cursor)
+        : await scrub(work, ORDERED_BYTES_PER_SECOND, undefined);
+    work.signal.throwIfAborted();
+    if (!ended) return;
+    evidence.note({ scrubbedAt: timestamp(), cursor: undefined });
+    if (job !== 'scrub' && evidence.facts.pages.length === 0) this.verified = order;
+    this.instance.log.info({ damaged: evidence.facts.pages.length }, 'Checked every page');
+  }
+}

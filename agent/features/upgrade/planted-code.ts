@@ -1,0 +1,33 @@
+import { inEachDatabase, type Within } from '../../postgres/superuser-session';
+import { Refusal } from '../access/problems';
+
+// pg_upgrade creates every table as the superuser. PostgreSQL then evaluates what is constant in a generated column, a
+// partition key or the check of a child table, and checks constants against their domains.
+// Indexes, by contrast, are made with their owner's rights.
+const QUERY = `
+  with used as (
+    select refclassid, refobjid from pg_depend
+    where classid = 'pg_class'::regclass and objid in (select oid from pg_class where relkind in ('r', 'p', 'f'))
+      or classid = 'pg_constraint'::regclass and objid in (select oid from pg_constraint where contype = 'c')
+      or classid = 'pg_attrdef'::regclass and objid in (
+        select d.oid from pg_attrdef d join pg_attribute on attrelid = adrelid and attnum = adnum where attgenerated <> '')
+  )
+  select p.oid::regprocedure::text as name
+  from pg_proc p join pg_roles owner on owner.oid = proowner
+  where not rolsuper and p.oid in (
+    select refobjid from used where refclassid = 'pg_proc'::regclass
+    union select oprcode::oid from used join pg_operator o on o.oid = refobjid where refclassid = 'pg_operator'::regclass)
+  order by 1 limit 10`;
+
+/** @throws Refusal if pg_upgrade could run, as the superuser, a function that an ordinary role has written. */
+export async function refusePlantedCode(within: Within, signal: AbortSignal): Promise<void> {
+  const found = await inEachDatabase(within, signal, async (session, database) =>
+    (await session.query<{ name: string }>(QUERY, signal)).map(({ name }) => `${name} in ${database}`),
+  );
+  if (found.flat().length === 0) return;
+  throw new Refusal(
+    'pg_upgrade could run these functions as the superuser, since a generated column, a partition key or a check ' +
+      `uses them: ${found.flat().slice(0, 10).join(', ')}. Read each and all that it calls, and then vouch for it as ` +
+      'the superuser with ALTER FUNCTION ... SECURITY INVOKER and OWNER TO postgres. Undo both after the upgrade.',
+  );
+}

@@ -1,0 +1,177 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../kube/errors';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import { type ClusterRecord, podOf, servingPrimary } from '../../../lib/api/wire/record';
+import { type UpgradeOrder, upgradeOutcome, type UpgradeReport } from '../../../lib/api/wire/upgrade';
+import { recordOf } from '../../failover/protocol/view';
+import { withinLive } from '../../postgres/superuser-session';
+import { cancellable } from '../../runtime/cancellable';
+import { sparingWarner } from '../../runtime/log';
+import { begin, finish, isDue, isRunningBy } from '../../upgrade/record-steps';
+import { runsOldMajor, volumeStep } from '../../upgrade/volume-step';
+import { attemptUpgrade } from './attempt';
+import { checkLive } from './checks';
+import type { Surroundings } from './deps';
+import { finishUpgrade } from './finishing';
+import { upgradeWait } from './gate';
+import type { Job } from './pg-upgrade';
+
+const POLL_MS = 250;
+/** Waking up is most of what an idle agent costs. */
+const IDLE_POLL_MS = 1000;
+const RETRY_MS = { first: 10_000, most: 10 * 60_000 };
+
+/** An instance's part in major upgrades while the failover protocol runs. */
+export class Upgrades {
+  private progress: UpgradeReport | undefined;
+  /** Set once this start of the agent will serve no more. */
+  private ending: string | undefined;
+  private blocked: { readonly key: string; readonly count: number; readonly until: number } | undefined;
+  private readonly stopping = new AbortController();
+  private seenRevision: number | undefined;
+  /** Whether the protocol is retired, or about to be. */
+  inDowntime = false;
+
+  constructor(private readonly world: Surroundings) {}
+
+  get report(): Partial<InstanceReport> {
+    const down = { ready: false, stuck: false, state: 'Upgrading', message: this.ending };
+    return { upgrade: this.progress, ...(this.ending !== undefined && down) };
+  }
+
+  /** The pod is ending. */
+  stop(): void {
+    this.stopping.abort(new Error(`The pod ${podOf(this.world.me)} was deleted.`));
+  }
+
+  async run(): Promise<void> {
+    const warn = sparingWarner(this.world.log);
+    while (this.ending === undefined && !this.stopping.signal.aborted) {
+      await this.pass().catch((error: unknown) => warn('Could not go on with the upgrade', error));
+      await sleep(this.isIdle() ? IDLE_POLL_MS : POLL_MS);
+    }
+  }
+
+  private isIdle(): boolean {
+    const record = recordOf(this.world.host.state.stored);
+    const outcome = record && upgradeOutcome(record);
+    return !this.world.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
+  }
+
+  private async pass(): Promise<void> {
+    const [record, order] = [recordOf(this.world.host.state.stored), this.world.config().upgrade];
+    if (record?.upgrade && record.revision !== this.seenRevision) await this.followRecord(record);
+    if (record && this.leads() && upgradeOutcome(record) === 'opened') return this.finish(record);
+    const due = record && order?.from === this.world.database.instance.configuration.major && isDue(record, order);
+    if (due && this.leads()) return this.prepare(order);
+    this.progress = this.blocked = undefined;
+  }
+
+  /** Only the start of the agent moves folders, and chooses the programs. */
+  private async followRecord(record: ClusterRecord): Promise<void> {
+    const { me, folders, old, volume, database } = this.world;
+    const step = volumeStep({ ...(await folders.systems()), made: undefined }, record, me);
+    if (step === 'dropKept') await folders.remove(folders.kept);
+    const runsOld = database.instance.configuration.major === old?.major;
+    const rightMajor = !old || runsOld === runsOldMajor(old.major, await volume.dataVersion(), record);
+    this.seenRevision = record.revision;
+    if ((step === 'none' || step === 'dropKept') && rightMajor) return;
+    const { switched, from, to } = record.upgrade ?? {};
+    this.ending = `Restarting as PostgreSQL ${record.systemId === switched?.systemId ? to : from}.`;
+    this.world.restart();
+  }
+
+  private leads(): boolean {
+    const { duty, stored, terminating } = this.world.host.state;
+    const record = recordOf(stored);
+    const open = duty.kind === 'leading' && duty.enforced !== null && duty.handover === null && !terminating;
+    return open && record !== undefined && servingPrimary(record) === this.world.me;
+  }
+
+  private wait({ window }: UpgradeOrder): string | undefined {
+    const { state } = this.world.host;
+    const record = recordOf(state.stored);
+    return record ? upgradeWait(state, record, window, new Date()) : 'Waiting for the record.';
+  }
+
+  /** What is blocked costs no downtime, so it is tried again, ever more seldom, and at once after a commit. */
+  private async prepare(order: UpgradeOrder): Promise<void> {
+    const { world } = this;
+    const { id } = order;
+    const key = `${id} ${world.config().generation}`;
+    if (this.blocked?.key !== key) this.blocked = undefined;
+    if (performance.now() < (this.blocked?.until ?? 0)) return;
+    const say = (stage: UpgradeReport['stage'], message: string): void => {
+      if (!this.blocked) this.progress = { id, stage, message };
+    };
+    const mayBegin = (): boolean => {
+      const waiting = this.wait(order);
+      if (waiting !== undefined) say('Waiting', waiting);
+      return waiting === undefined;
+    };
+    if (!mayBegin()) return;
+
+    await this.cancellable(
+      () => world.config().upgrade?.id !== id || (!this.inDowntime && !this.leads()),
+      async (signal) => {
+        try {
+          say('Checking', `Checking the data against PostgreSQL ${order.to}.`);
+          const job = await checkLive(world, order, signal);
+          say('BackingUp', `Taking a last backup of PostgreSQL ${order.from}.`);
+          if (world.config().backup) await this.backUp(signal);
+          this.blocked = undefined;
+          if (mayBegin()) await this.upgrade(order, job, signal);
+        } catch (error) {
+          if (signal.aborted) return;
+          const count = this.blocked?.count ?? 0;
+          const until = performance.now() + Math.min(RETRY_MS.most, RETRY_MS.first * 2 ** count);
+          this.blocked = { key, count: count + 1, until };
+          this.progress = { id, stage: 'Blocked', message: messageOf(error) };
+        } finally {
+          if (!this.inDowntime) await world.folders.discardMade();
+        }
+      },
+    );
+  }
+
+  private async backUp(signal: AbortSignal): Promise<void> {
+    await this.world.backups.backUpNow('a major upgrade is about to begin', signal).catch((error: unknown) => {
+      throw new Error(`The backup before it failed. ${messageOf(error)}`);
+    });
+  }
+
+  private async upgrade(order: UpgradeOrder, job: Job, signal: AbortSignal): Promise<void> {
+    const { world } = this;
+    const { me, amend } = world;
+    const record = await amend((now) => begin(now, order, me), signal);
+    if (!record || !isRunningBy(record, me)) return;
+    const say = (message: string): void => {
+      [this.ending, this.progress] = [message, { id: order.id, stage: 'Upgrading', message }];
+    };
+    this.inDowntime = true;
+    say(`Stopping PostgreSQL ${order.from}.`);
+    world.event(
+      'UpgradeStarted',
+      `${podOf(me)} stops PostgreSQL ${order.from}, to upgrade it to ${order.to} (attempt ${record.upgrade?.attempt}).`,
+    );
+    await attemptUpgrade(world, order, job, say, signal).finally(() => world.exit());
+  }
+
+  private async finish({ upgrade }: ClusterRecord): Promise<void> {
+    const { database, amend } = this.world;
+    const say = (message: string): void =>
+      void (this.progress = upgrade && { id: upgrade.id, stage: 'Finishing', message });
+    await this.cancellable(
+      () => !this.leads(),
+      async (signal) => {
+        const { instance } = database;
+        const note = await finishUpgrade(withinLive(instance), instance.configuration.major, say, signal);
+        await amend((now) => finish(now, note), signal);
+      },
+    );
+  }
+
+  private cancellable(isOff: () => boolean, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    return cancellable(this.stopping.signal, isOff, work, new Error('The upgrade was called off.'));
+  }
+}

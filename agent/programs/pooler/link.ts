@@ -1,0 +1,99 @@
+import { request } from 'node:http';
+import type { Socket } from 'node:net';
+import { isDeepStrictEqual } from 'node:util';
+import { backoffDelay } from '../../../kube/retry';
+import { type Answer, LINK_PROTOCOL, type Offer, offerSchema, type PoolerPeer } from '../../../lib/api/wire/pooler';
+import { receive, send } from '../../runtime/pooler-wire';
+
+const CONNECT_MS = 2000;
+
+export interface LinkAddress {
+  readonly host: string;
+  readonly port: number;
+  readonly path: string;
+  /** Where PgBouncer listens, if not on every address. The other poolers are told the address that the link comes from. */
+  readonly localAddress?: string;
+}
+
+/** A pooler's end of its link to one instance. It connects again for as long as it is not closed. */
+export class Link {
+  /** What the instance says. There is none while the link is down. */
+  offer: Offer | undefined;
+  /** The poolers that the instance knows, this one too. */
+  peers: readonly PoolerPeer[] = [];
+  /** Whether the last thing that it ever said was that it takes no queries. */
+  saidClosed = false;
+  heardAt = performance.now();
+  private socket: Socket | undefined;
+  private answer: Answer = { format: 1, drainedAt: null };
+  private failures = 0;
+  private closed = false;
+
+  constructor(
+    readonly address: LinkAddress,
+    private readonly onChange: () => void,
+  ) {
+    this.connect();
+  }
+
+  /** Tells the instance that nothing runs there, if that is still the offer that it waits on. */
+  confirm(offer: Offer | undefined): void {
+    if (!offer || offer !== this.offer || !this.socket || this.answer.drainedAt === offer.serial) return;
+    this.answer = { ...this.answer, drainedAt: offer.serial };
+    send(this.socket, this.answer);
+  }
+
+  /** Has the instance tell the other poolers of this one. */
+  announce(peerId: number): void {
+    if (this.answer.peerId === peerId) return;
+    this.answer = { ...this.answer, peerId };
+    if (this.socket) send(this.socket, this.answer);
+  }
+
+  close(): void {
+    this.closed = true;
+    this.socket?.destroy();
+  }
+
+  private connect(): void {
+    if (this.closed) return;
+    const call = request({ ...this.address, agent: false, headers: { connection: 'Upgrade', upgrade: LINK_PROTOCOL } });
+    const limit = setTimeout(() => call.destroy(), CONNECT_MS);
+    let upgraded = false;
+    call.on('error', () => undefined).on('response', () => call.destroy());
+    call.on('upgrade', (_, socket, head) => {
+      upgraded = true;
+      socket.unshift(head);
+      this.listen(socket);
+    });
+    call.on('close', () => {
+      clearTimeout(limit);
+      if (!upgraded) this.retry();
+    });
+    call.end();
+  }
+
+  private listen(socket: Socket): void {
+    if (this.closed) return void socket.destroy();
+    [this.socket, this.answer] = [socket, { ...this.answer, drainedAt: null }];
+    socket.on('close', () => {
+      [this.socket, this.offer] = [undefined, undefined];
+      this.peers = [];
+      this.onChange();
+      this.retry();
+    });
+    receive(socket, offerSchema, ({ peers = [], ...offer }) => {
+      [this.heardAt, this.saidClosed, this.failures] = [performance.now(), !offer.open, 0];
+      send(socket, this.answer);
+      const isNew = offer.serial !== this.offer?.serial;
+      if (!isNew && isDeepStrictEqual(peers, this.peers)) return;
+      if (isNew) this.offer = offer;
+      this.peers = peers;
+      this.onChange();
+    });
+  }
+
+  private retry(): void {
+    setTimeout(() => this.connect(), backoffDelay(++this.failures, { initialMs: 50, maxMs: 500 })).unref();
+  }
+}

@@ -1,0 +1,24 @@
+import { randomInt } from 'node:crypto';
+import { MAX_PEER_ID, type PoolerPeer } from '../../../lib/api/wire/pooler';
+
+/** What PgBouncer needs to forward a cancel request to the pod that has the client. */
+export interface Peering {
+  /** It never changes, since the clients' cancel keys hold it. */
+  readonly id: number;
+  readonly others: readonly PoolerPeer[];
+}
+
+/** @param known are the poolers that the instances tell of, in any order and with repeats. */
+export function nextPeering(previous: Peering | undefined, known: readonly PoolerPeer[]): Peering {
+  const byId = new Map(known.map((peer) => [peer.id, peer]));
+  const id = previous?.id ?? drawUnusedId(byId);
+  byId.delete(id);
+  return { id, others: [...byId.values()].sort((a, b) => a.id - b.id) };
+}
+
+function drawUnusedId(used: ReadonlyMap<number, unknown>): number {
+  for (;;) {
+    const id = randomInt(1, MAX_PEER_ID + 1);
+    if (!used.has(id)) return id;
+  }
+}

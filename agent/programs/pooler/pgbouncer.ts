@@ -1,0 +1,170 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { Client, DatabaseError } from 'pg';
+import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/wire/pooler';
+import { replaceFile } from '../../runtime/files';
+import { readLines } from '../../runtime/lines';
+import type { Log } from '../../runtime/log';
+import { AuthFile } from './logins';
+import { AUTH_FILE, type Place, poolerFiles, SETTINGS_FILE, type Wish } from './settings';
+import type { Target } from './target';
+
+const CONSOLE_LIMIT_MS = 15_000;
+const LOGIN_LIMIT_MS = 1000;
+const LOG_LINE = /^\S+ \S+ \S+ \[\d+\] ([A-Z]+) (.*)$/;
+
+/** A server connection that a client is using. Both are known by PgBouncer's pointers to them. */
+export interface BusyServer extends Target {
+  readonly pointer: unknown;
+  readonly clientPointer: unknown;
+}
+
+/** PgBouncer, as a child of this process. Any failure of it is thrown, and ends the container with every hold. */
+export class PgBouncer {
+  held = false;
+  private readonly authFile = new AuthFile();
+  private files: Record<string, string> = {};
+  private accessRevision: string | undefined;
+  private mustReconnect = false;
+  private running: { child: ChildProcess; admin: Client } | undefined;
+
+  constructor(
+    private readonly place: Place,
+    private readonly log: Log,
+  ) {}
+
+  get started(): boolean {
+    return this.running !== undefined;
+  }
+
+  /** Starts it, or brings it to these settings, and lets queries through. */
+  async serve(wish: Wish): Promise<void> {
+    const { text, removed } = this.authFile.update(wish.config.logins);
+    const changed = this.write({ ...poolerFiles(wish, this.place), [AUTH_FILE]: text });
+    this.mustReconnect ||= removed || wish.config.accessRevision !== this.accessRevision;
+    this.accessRevision = wish.config.accessRevision;
+    if (!this.running) await this.start();
+    if (changed || this.held) await this.ask('RELOAD');
+    if (this.mustReconnect) await this.reconnect();
+    if (this.held) await this.ask('RESUME');
+    this.held = false;
+  }
+
+  /** New transactions wait from now on, and each server connection closes as its transaction ends. */
+  async hold({ logins }: PoolerConfig): Promise<void> {
+    if (!this.running) return;
+    // Clients log in during a hold too.
+    const { text, removed } = this.authFile.update(logins);
+    if (this.write({ ...this.files, [AUTH_FILE]: text })) await this.ask('RELOAD');
+    this.mustReconnect ||= removed;
+    if (this.held) return;
+    await this.finishServerLogins();
+    // The command PAUSE would block the console until the last transaction has ended.
+    this.running.child.kill('SIGUSR1');
+    this.held = true;
+    // By its answer, PgBouncer has handled the signal.
+    await this.ask('SHOW VERSION');
+  }
+
+  async hasServers(): Promise<boolean> {
+    return (await this.ask('SHOW SERVERS')).length > 0;
+  }
+
+  async busyServers(): Promise<BusyServer[]> {
+    return (await this.ask('SHOW SERVERS'))
+      .filter(({ link }) => link)
+      .map(({ addr, port, ptr, link }) => ({
+        host: String(addr),
+        port: Number(port),
+        pointer: ptr,
+        clientPointer: link,
+      }));
+  }
+
+  /** Disconnects the clients that still use these connections, which closes the connections too. */
+  async disconnectClientsOf(servers: readonly BusyServer[]): Promise<void> {
+    const serverOf = new Map(servers.map(({ pointer, clientPointer }) => [clientPointer, pointer]));
+    for (const { id, ptr, link } of await this.ask('SHOW CLIENTS')) {
+      if (!link || serverOf.get(ptr) !== link) continue;
+      await this.ask(`KILL_CLIENT ${Number(id)}`).catch((error: unknown) => {
+        if (!(error instanceof DatabaseError && error.message.includes('client not found'))) throw error;
+      });
+    }
+  }
+
+  async clients(): Promise<number> {
+    return this.sum('POOLS', 'cl_active', 'cl_waiting');
+  }
+
+  /** How many transactions clients have run so far. */
+  async transactions(): Promise<number> {
+    return this.sum('STATS', 'total_xact_count');
+  }
+
+  /** PostgreSQL checks who may connect only at a login, so each server connection is closed as its transaction ends. */
+  private async reconnect(): Promise<void> {
+    await this.finishServerLogins();
+    await this.ask('RECONNECT');
+    await this.ask('RELOAD');
+    this.mustReconnect = false;
+  }
+
+  /** Returns whether any file has changed. */
+  private write(files: Record<string, string>): boolean {
+    if (isDeepStrictEqual(files, this.files)) return false;
+    for (const [name, text] of Object.entries(files)) replaceFile(path.join(this.place.folder, name), text);
+    this.files = files;
+    return true;
+  }
+
+  /**
+   * PgBouncer counts a login to PostgreSQL that it has to break off as failed, and then turns clients away until one has
+   * succeeded. So this stops the pools from growing, and waits for the logins under way. A reload restores their size.
+   */
+  private async finishServerLogins(): Promise<void> {
+    await this.ask('SET default_pool_size = 1');
+    const giveUpAt = performance.now() + LOGIN_LIMIT_MS;
+    while ((await this.sum('POOLS', 'sv_login')) > 0 && performance.now() < giveUpAt) await sleep(2);
+  }
+
+  private async sum(table: 'POOLS' | 'STATS', ...columns: string[]): Promise<number> {
+    const pools = (await this.ask(`SHOW ${table}`)).filter(({ database }) => database !== 'pgbouncer');
+    return pools.flatMap((pool) => columns.map((name) => Number(pool[name]))).reduce((a, b) => a + b, 0);
+  }
+
+  private async ask(command: string): Promise<Record<string, unknown>[]> {
+    return (await this.running?.admin.query<Record<string, unknown>>(command))?.rows ?? [];
+  }
+
+  private async start(): Promise<void> {
+    const { folder } = this.place;
+    const child = spawn('pgbouncer', [path.join(folder, SETTINGS_FILE)], { stdio: ['ignore', 'ignore', 'pipe'] });
+    process.on('exit', () => child.kill('SIGKILL'));
+    child.on('close', (code, signal) => {
+      throw new Error(`PgBouncer ended with ${signal ?? `exit code ${code}`}.`);
+    });
+    readLines(child.stderr, (line) => {
+      const [, severity = 'LOG', message = line] = LOG_LINE.exec(line) ?? [];
+      const level = severity === 'LOG' ? 'info' : severity === 'WARNING' ? 'warn' : 'error';
+      this.log[level]({ logger: 'pgbouncer' }, '%s', message);
+    });
+    const giveUpAt = performance.now() + CONSOLE_LIMIT_MS;
+    while (!this.running) {
+      const address = { host: folder, port: POOLER_PORT, user: 'pgbouncer', database: 'pgbouncer', ssl: false };
+      const admin = new Client({
+        ...address,
+        query_timeout: CONSOLE_LIMIT_MS,
+        connectionTimeoutMillis: CONSOLE_LIMIT_MS,
+      });
+      try {
+        await admin.connect();
+        this.running = { child, admin };
+      } catch (error) {
+        if (performance.now() > giveUpAt) throw error;
+        await sleep(20);
+      }
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import path from 'node:path';
+import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/wire/pooler';
+import type { Peering } from './peering';
+import type { Target } from './target';
+import type { Features } from './version';
+
+export const SETTINGS_FILE = 'pgbouncer.ini';
+export const AUTH_FILE = 'logins.txt';
+
+export interface Wish {
+  readonly config: PoolerConfig;
+  readonly target: Target;
+  /** Whether the pod is ending, and so lets go of clients as they fall idle. */
+  readonly leaving: boolean;
+  readonly peering?: Peering;
+}
+
+export interface Place {
+  readonly folder: string;
+  readonly listenAddress: string | undefined;
+  readonly features: Features;
+}
+
+/** By name, the files that PgBouncer reads beside its `auth_file`. No text of a user's is in the settings themselves. */
+export function poolerFiles(
+  { config, target, leaving, peering }: Wish,
+  { folder, listenAddress, features }: Place,
+): Record<string, string> {
+  const settings = {
+    listen_addr: listenAddress ?? '*',
+    listen_port: POOLER_PORT,
+    listen_backlog: 1024,
+    // The console takes nobody but this process's own user, on this socket.
+    unix_socket_dir: folder,
+    unix_socket_mode: '0700',
+    auth_type: 'scram-sha-256',
+    auth_file: path.join(folder, AUTH_FILE),
+    pool_mode: config.mode,
+    default_pool_size: config.poolSize,
+    max_client_conn: config.maxClients,
+    client_idle_timeout: leaving ? 1 : 0,
+    // JDBC sends it.
+    ignore_startup_parameters: 'extra_float_digits',
+    client_tls_sslmode: config.requireTls ? 'require' : 'prefer',
+    client_tls_cert_file: path.join(folder, 'tls.crt'),
+    client_tls_key_file: path.join(folder, 'tls.key'),
+    // Without this, PgBouncer loads the image's own certificate authorities, and does not start if the image has none.
+    client_tls_ca_file: path.join(folder, 'ca.crt'),
+    // The primary is dialled by its address, which no certificate names.
+    server_tls_sslmode: 'verify-ca',
+    server_tls_ca_file: path.join(folder, 'ca.crt'),
+    server_connect_timeout: 5,
+    server_login_retry: 0.2,
+    // A primary that dies with its node closes no connection.
+    tcp_keepalive: 1,
+    tcp_keepidle: 4,
+    tcp_keepintvl: 2,
+    tcp_keepcnt: 3,
+    // This also cuts off a client that is slow to read its rows. So where it can, the agent ends the waits for a dead
+    // primary itself.
+    tcp_user_timeout: features.killClient ? 0 : 10_000,
+    ...(peering && { peer_id: peering.id }),
+    log_connections: 0,
+    log_disconnections: 0,
+  };
+  const route = `* = host=${target.host} port=${target.port}`;
+  const lines = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
+  const peers = peering
+    ? ['[peers]', ...peering.others.map(({ id, host }) => `${id} = host=${host} port=${POOLER_PORT}`)]
+    : [];
+  return {
+    'tls.crt': config.tls.cert,
+    'tls.key': config.tls.key,
+    'ca.crt': config.tls.ca,
+    [SETTINGS_FILE]: ['[databases]', route, ...peers, '[pgbouncer]', ...lines, ''].join('\n'),
+  };
+}

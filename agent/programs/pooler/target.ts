@@ -1,0 +1,40 @@
+import type { Offer } from '../../../lib/api/wire/pooler';
+import { type ClusterRecord, servingPrimary } from '../../../lib/api/wire/record';
+
+/** Longer than a failover takes, so that clients are not sent to a primary that is being replaced. */
+const UNASKED_AFTER_MS = 15_000;
+
+export interface Target {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** What a pooler knows of the instance at an address. */
+export interface Heard {
+  readonly host: string;
+  readonly offer: Offer | undefined;
+  readonly saidClosed: boolean;
+  readonly silentMs: number;
+}
+
+/**
+ * Where queries go. With no target they are held. Nothing remembers a hold, so none can be left on: it lasts exactly
+ * while no instance offers to serve. A deposed primary may not know it yet, and is told apart by its term.
+ */
+export function chooseTarget(
+  instances: readonly Heard[],
+  record: ClusterRecord | undefined,
+  usualPort: number,
+): Target | undefined {
+  const term = Math.max(record?.term ?? 0, ...instances.map(({ offer }) => offer?.term ?? 0));
+  const open = instances.find(({ offer }) => offer?.open && offer.term === term);
+  if (open?.offer) return { host: open.host, port: open.offer.port };
+
+  // PostgreSQL may be within reach although its agent is not, as behind a network policy of somebody else's.
+  const primary = record?.term === term ? record.members.find(({ id }) => id === servingPrimary(record)) : undefined;
+  const unasked = instances.find(
+    ({ host, offer, saidClosed, silentMs }) =>
+      host === primary?.address && !offer && !saidClosed && silentMs >= UNASKED_AFTER_MS,
+  );
+  return unasked && { host: unasked.host, port: usualPort };
+}

@@ -1,0 +1,142 @@
+import { rm } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { KubeClient } from '../../../kube/client';
+import { Pod } from '../../../kube/resources';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
+import {
+  STORE_DAMAGED,
+  VERIFICATION_ANNOTATION,
+  type VerificationOutcome,
+  type VerificationReport,
+} from '../../../lib/api/wire/verification';
+import { readControl } from '../../postgres/control';
+import { derivedParameters } from '../../postgres/settings';
+import type { Environment } from '../../runtime/environment';
+import { Inputs } from '../../runtime/inputs';
+import { type Log, sparingWarner } from '../../runtime/log';
+import type { Progress } from '../../runtime/progress';
+import { Activity } from '../../sources/activity';
+import { Sources } from '../../sources/sources';
+import { Obstacle, obstacleOf } from '../../store/blocked-error';
+import type { Destination } from '../../store/destination';
+import { findRestorePoint, type Lineage, newestLineage } from '../../store/lineage';
+import { recover, restoreFiles } from '../../store/restore';
+import { findOldPrograms, usePrograms } from '../../upgrade/old-programs';
+import { amcheck } from './amcheck';
+import { findDamage } from './store-check';
+
+/** Half of the pod's limit, which leaves the rest to pgBackRest. */
+const MEMORY_BYTES = 512 * 2 ** 20;
+const REPORT_INTERVAL_MS = 500;
+
+/** The whole life of the throwaway pod. It resolves once its outcome is on the pod, for the controller to record. */
+export async function runVerification(environment: Environment, log: Log): Promise<void> {
+  const { namespace, pod, runDir } = environment;
+  const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
+  const inputs = new Inputs(client, environment, log);
+  const sources = new Sources(inputs, await inputs.config(), runDir);
+  const [activity, warn] = [new Activity(log), sparingWarner(log)];
+  let outcome: VerificationOutcome | undefined;
+  void verify(sources, environment, activity.progress('Verifying'), log).then((result) => (outcome = result));
+
+  for (let written = ''; ; await sleep(REPORT_INTERVAL_MS)) {
+    const report: VerificationReport = { progress: activity.doing?.message ?? 'Reading the store.', outcome };
+    const text = JSON.stringify({ format: 1, ...report });
+    if (text === written) continue;
+    try {
+      await client.patch(
+        Pod,
+        { namespace, name: pod },
+        { metadata: { annotations: { [VERIFICATION_ANNOTATION]: text } } },
+      );
+      if (report.outcome) return log.info(report.outcome, 'The verification has ended');
+      written = text;
+    } catch (error) {
+      warn('Could not report', error);
+    }
+  }
+}
+
+async function verify(
+  sources: Sources,
+  environment: Environment,
+  progress: Progress,
+  log: Log,
+): Promise<VerificationOutcome> {
+  const { signal } = new AbortController();
+  const { config } = sources;
+  try {
+    if (!config.backup) throw new Obstacle('NoBackup', 'The cluster takes no backups.');
+    const destination = await sources.destination(config.backup);
+    for (let lineage = await newestLineage(destination, signal); ;) {
+      const outcome = await attempt({ destination, lineage, config, environment, progress, log }, signal);
+      if (outcome.ok) return outcome;
+      // What retention has removed meanwhile is no damage.
+      const now = await newestLineage(destination, signal);
+      if (lineage.backups.every(({ id }) => now.backups.some((kept) => kept.id === id))) return outcome;
+      lineage = now;
+    }
+  } catch (error) {
+    return failure(error);
+  }
+}
+
+interface Trial {
+  readonly destination: Destination;
+  readonly lineage: Lineage;
+  readonly config: InstanceConfig;
+  readonly environment: Environment;
+  readonly progress: Progress;
+  readonly log: Log;
+}
+
+async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationOutcome> {
+  const { destination, lineage, config, environment, progress, log } = trial;
+  const { dataDir, runDir } = environment;
+  const [where, major = 0] = [destination.access.store.destination, lineage.major];
+  const { backup } = await findRestorePoint([lineage], where);
+  const facts: Pick<VerificationOutcome, 'backup' | 'restoreSeconds'> = { backup: backup.id };
+  try {
+    usePrograms(await findOldPrograms(), major);
+    await rm(dataDir, { recursive: true, force: true });
+    const startedAt = performance.now();
+    await restoreFiles(destination, backup, dataDir, progress, signal);
+    const parameters = {
+      ...derivedParameters(config, MEMORY_BYTES, major),
+      shared_preload_libraries: config.parameters.shared_preload_libraries ?? '',
+    };
+    const options = { dataDir, runDir, parameters, log };
+    const { databases, tables, indexes } = await recover(
+      { destination, lineage, backup },
+      options,
+      progress,
+      signal,
+      (server) => {
+        facts.restoreSeconds = Math.round((performance.now() - startedAt) / 100) / 10;
+        return amcheck(server, major, progress, signal);
+      },
+    );
+    const damage = await findDamage(destination, lineage, (await readControl(dataDir)).segmentBytes, progress, signal);
+    // A segment that was still on its way has arrived by now.
+    if (lineage.hole && damage.some((fault) => fault.includes(lineage.hole ?? ''))) {
+      throw new Obstacle('WalMissing', `WAL in ${where} is missing or damaged: a restore ends before ${lineage.hole}.`);
+    }
+    if (damage.length > 0) {
+      const message = `The latest backup restores, but ${where} is damaged: ${damage.slice(0, 5).join('; ')}.`;
+      throw new Obstacle(STORE_DAMAGED, `${message} Some earlier times cannot be restored.`);
+    }
+    const message =
+      `The backup ${backup.label} and its WAL were restored in ${facts.restoreSeconds} s. amcheck passed ${tables} ` +
+      `tables and ${indexes} indexes in ${databases} databases, and every object in the store is whole.`;
+    return { ok: true, reason: 'Verified', message, ...facts };
+  } catch (error) {
+    return { ...failure(error), ...facts };
+  }
+}
+
+function failure(error: unknown): VerificationOutcome {
+  const { reason, message } = obstacleOf(error, 'RestoreFailed');
+  if (reason !== 'PgBackRestFailed' && reason !== 'RestoreFailed') return { ok: false, reason, message };
+  const advice = 'If an object is damaged or missing, take a full backup with "howdah backup".';
+  return { ok: false, reason: 'RestoreFailed', message: `The backup cannot be restored. ${message} ${advice}` };
+}

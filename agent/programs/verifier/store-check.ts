@@ -1,0 +1,60 @@
+import type { Fork } from '../../../lib/api/wire/record';
+import { segmentStart } from '../../postgres/lsn';
+import type { Progress } from '../../runtime/progress';
+import type { Destination } from '../../store/destination';
+import type { Lineage } from '../../store/lineage';
+import { listSegments, segmentsAlong } from '../../store/wal-listing';
+
+/** What is damaged or missing among all the objects of a lineage, also those that the latest backup does not need. */
+export async function findDamage(
+  destination: Destination,
+  lineage: Lineage,
+  segmentBytes: number,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const { repositories, backups, history } = lineage;
+  const [damage, segments] = [[] as string[], new Set<string>()];
+  for (const contents of repositories) {
+    const { repository } = contents;
+    progress(`Checking every object in ${repository.name}.`);
+    const output = await destination.run([repository], ['--output=text', '--verbose', 'verify'], { signal });
+    damage.push(...parseVerify(output).map((fault) => `${repository.name}: ${fault}`));
+    for (const segment of await listSegments(destination, contents, signal)) segments.add(segment);
+  }
+  // Between two repositories there may be a gap that the archiver has reported, and has closed with a new backup.
+  const missing = repositories.flatMap(({ repository, lastSegment }) => {
+    const first = backups.find((backup) => backup.repository === repository)?.stopSegment;
+    return first && lastSegment ? missingSegments(segments, history, first, lastSegment, segmentBytes) : [];
+  });
+  if (missing.length > 0) damage.push(`${missing.length} WAL segments are missing, the first of them ${missing[0]}`);
+  return damage;
+}
+
+/** The faults in the output of `pgbackrest verify`, which exits 0 whatever it finds. */
+export function parseVerify(output: string): string[] {
+  const faults: string[] = [];
+  let subject = '';
+  for (const line of output.split('\n').map((each) => each.trim())) {
+    const [, kind, name, status] = /^(archiveId|backup): ([^,]+)(?:, status: ([^,]+))?/.exec(line) ?? [];
+    if (kind) subject = kind === 'backup' ? `the backup ${name}` : 'the WAL';
+    if (status && !['valid', 'invalid', 'in-progress'].includes(status)) faults.push(`${subject}: ${status}`);
+    const counts = [...line.matchAll(/(missing|checksum invalid|size invalid|other): ([1-9]\d*)/g)];
+    if (counts.length > 0) faults.push(`${subject} has bad files (${counts.map(([count]) => count).join(', ')})`);
+    else if (status === 'invalid') faults.push(`${subject} is invalid`);
+  }
+  if (faults.length > 0 || /^status: ok$/m.test(output)) return faults;
+  return [`pgBackRest reports: ${output.replace(/\s+/g, ' ').trim().slice(0, 300)}`];
+}
+
+/** The segments from `first` to `last` that recovery along the history would ask for in vain. */
+export function missingSegments(
+  present: ReadonlySet<string>,
+  history: readonly Fork[],
+  first: string,
+  last: string,
+  segmentBytes: number,
+): string[] {
+  const [from = 0, to = 0] = [first, last].map((name) => segmentStart(name, segmentBytes));
+  return segmentsAlong(history, from, to, segmentBytes).filter((name) => !present.has(name));
+}

@@ -1,0 +1,51 @@
+import { rm } from 'node:fs/promises';
+import path from 'node:path';
+import type { Instance } from '../postgres/instance';
+import { segmentStart } from '../postgres/lsn';
+import type { Parameters } from '../postgres/settings';
+import { learnHistory } from '../postgres/timelines';
+import type { Destination } from '../store/destination';
+import { findRestorePoint, newestLineage, requireMajor } from '../store/lineage';
+import { restoreFiles } from '../store/restore';
+import type { WalFetcher } from '../store/wal-fetcher';
+import { timelineOf } from '../store/wal-line';
+import type { Leader } from './leader';
+
+export async function lookAtStore(
+  instance: Instance,
+  destination: Destination,
+  fetcher: WalFetcher,
+  signal: AbortSignal,
+): Promise<Leader> {
+  const { dataDir, walDir, configuration } = instance;
+  const where = destination.access.store.destination;
+  const lineage = await newestLineage(destination, signal);
+  requireMajor(lineage, configuration.major, where);
+  const { backup } = await findRestorePoint([lineage], where);
+  const { lastSegment, history } = lineage;
+  return {
+    systemId: lineage.systemId,
+    line: lineage.id,
+    copyBytes: backup.databaseBytes,
+    async copy(progress, copying) {
+      await restoreFiles(destination, backup, dataDir, progress, copying);
+      await rm(path.join(dataDir, 'recovery.signal'), { force: true });
+    },
+    async connect() {
+      const newestFirst = lineage.repositories.map(({ repository }) => repository).reverse();
+      fetcher.aim(destination, newestFirst, { failuresAreFatal: false });
+      // PostgreSQL looks for later timelines one number at a time, and stops at the first that has no file.
+      await learnHistory(walDir, history);
+    },
+    end: (segmentBytes) => ({
+      timeline: timelineOf(lastSegment),
+      lsn: (segmentStart(lastSegment, segmentBytes) ?? 0) + segmentBytes,
+      archive: { lastSegment, history },
+    }),
+    copyWouldHelp: ({ replayed }) => replayed < backup.stopLsn,
+  };
+}
+
+export function storeSettings(fetcher: WalFetcher): Parameters {
+  return { restore_command: fetcher.command, primary_conninfo: '', wal_retrieve_retry_interval: '3s' };
+}

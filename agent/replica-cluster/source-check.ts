@@ -1,0 +1,141 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { DatabaseError } from 'pg';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import { hasTables } from '../bootstrap/import-database';
+import { run } from '../postgres/programs';
+import type { Session } from '../postgres/session';
+import { MAX_WAL_SENDERS, SUPERUSER } from '../postgres/settings';
+import type { Within } from '../postgres/superuser-session';
+import { checkDatabaseLocales, findMissingLocales, readDatabaseLocales } from '../sources/locales';
+import { noteOn } from '../sources/notes';
+import { Obstacle } from '../store/blocked-error';
+
+/** How a physical copy of a server fares in this image. */
+export interface SourceCheck {
+  /** What does not work. With several faults it has the reason of the first, and the messages of all. */
+  readonly obstacle?: Obstacle;
+  /** What works in part, or changes at the promotion. */
+  readonly notes: readonly string[];
+}
+
+interface ServerFacts {
+  readonly hasSuperuser: boolean;
+  readonly walSenders: number;
+  readonly readsPasswords: boolean;
+  readonly databases: string[];
+  readonly tablespaces: string[];
+  readonly privileged: string[];
+}
+
+// Any role may read all of this.
+const SERVER_FACTS = `
+  select exists (select from pg_roles where rolname = '${SUPERUSER}' and rolsuper and rolcanlogin) as "hasSuperuser",
+    current_setting('max_wal_senders')::int as "walSenders",
+    has_table_privilege('pg_authid', 'select') as "readsPasswords",
+    array(select datname::text from pg_database where datallowconn and datconnlimit <> -2 order by 1) as databases,
+    array(select spcname::text from pg_tablespace where pg_tablespace_location(oid) like '/%' order by 1) as tablespaces,
+    array(select rolname::text from pg_roles where rolname <> '${SUPERUSER}' and (rolsuper or rolreplication
+      or rolcreaterole and current_setting('server_version_num')::int < 160000) order by 1) as privileged`;
+
+const MD5_LOGINS = "select rolname as name from pg_authid where rolcanlogin and rolpassword like 'md5%' order by 1";
+const EXTENSIONS = 'select extname as name from pg_extension order by 1';
+const UNLOGGED_TABLES = `
+  select oid::regclass::text as name from pg_class where relkind = 'r' and relpersistence = 'u' order by 1 limit 1000`;
+// PostgreSQL records no use of the collations that are built in, which need no locale.
+const USED_COLLATIONS = `
+  select collname as name, collcollate as collate, collctype as ctype from pg_collation
+  where collprovider = 'c' and oid in (select refobjid from pg_depend where refclassid = 'pg_collation'::regclass)
+  order by 1`;
+
+interface Contents {
+  readonly extensions: string[];
+  readonly collations: string[];
+  readonly unlogged: string[];
+  readonly unread: string[];
+  usesPostgres: boolean;
+}
+
+/**
+ * Reads the catalogs of a standby cluster's source, or of its copy. It changes nothing.
+ *
+ * @param first The database to read the shared catalogs in.
+ */
+export async function checkSource(
+  within: Within,
+  first: string,
+  { access }: Pick<InstanceConfig, 'access'>,
+  signal: AbortSignal,
+): Promise<SourceCheck> {
+  const { facts, locales, md5 } = await within(first, async (session) => {
+    const found = await session.row<ServerFacts>(SERVER_FACTS, signal);
+    const logins = found.readsPasswords && access?.method !== 'md5' ? await readNames(session, MD5_LOGINS, signal) : [];
+    return { facts: found, locales: await readDatabaseLocales(session, signal), md5: logins };
+  });
+  const faults = [await checkDatabaseLocales(locales, signal), ...serverFaults(facts)].filter((each) => !!each);
+  const contents = await readContents(within, facts.databases, signal);
+  const senders = `max_wal_senders is ${facts.walSenders}, as on the source, and falls to ${MAX_WAL_SENDERS} at the promotion.`;
+  const closing =
+    'The database postgres has tables, and is closed to clients at the promotion. Move them, or use an import.';
+  const notes = [
+    ...noteOn(contents.extensions, 'The image lacks these extensions, so what uses them fails'),
+    ...noteOn(contents.collations, 'The image lacks the locale of these collations, so what uses them fails'),
+    ...noteOn(
+      contents.unlogged,
+      'These tables are unlogged, and will be empty unless they are SET LOGGED on the source',
+    ),
+    ...(contents.usesPostgres ? [closing] : []),
+    ...noteOn(md5, 'These roles cannot log in, since their password is stored as MD5'),
+    ...noteOn(facts.privileged, 'These roles lose SUPERUSER, REPLICATION and the like at the promotion'),
+    ...(facts.walSenders > MAX_WAL_SENDERS ? [senders] : []),
+    ...noteOn(contents.unread, 'These databases could not be checked'),
+  ];
+  const obstacle = faults[0] && new Obstacle(faults[0].reason, faults.map(({ message }) => message).join(' '));
+  return { obstacle, notes };
+}
+
+export function superuserMissing(): Obstacle {
+  const message = 'Howdah needs a superuser that may log in and a database, both named postgres.';
+  return new Obstacle('SuperuserMissing', `${message} Create them on the source.`);
+}
+
+function serverFaults({ hasSuperuser, databases, tablespaces }: ServerFacts): Obstacle[] {
+  const fix = 'Move their contents to the default one and drop them, or use spec.bootstrap.import.';
+  return [
+    ...(hasSuperuser && databases.includes('postgres') ? [] : [superuserMissing()]),
+    ...noteOn(tablespaces, 'These tablespaces cannot be copied').map(
+      (fault) => new Obstacle('TablespacesUnsupported', `${fault} ${fix}`),
+    ),
+  ];
+}
+
+async function readContents(within: Within, databases: readonly string[], signal: AbortSignal): Promise<Contents> {
+  const contents: Contents = { extensions: [], collations: [], unlogged: [], unread: [], usesPostgres: false };
+  // An image without pg_config cannot say which extensions it has.
+  const share = await run('pg_config', ['--sharedir'], { signal }).catch(() => undefined);
+  const isMissing = (name: string): boolean =>
+    share !== undefined && !existsSync(path.join(share.trim(), 'extension', `${name}.control`));
+  for (const database of databases) {
+    const locate = (names: string[]): string[] => names.map((name) => `${name} in ${database}`);
+    try {
+      await within(database, async (session) => {
+        const collations = await session.query<{ name: string; collate: string; ctype: string }>(
+          USED_COLLATIONS,
+          signal,
+        );
+        contents.collations.push(...locate(await findMissingLocales(collations, signal)));
+        contents.extensions.push(...locate((await readNames(session, EXTENSIONS, signal)).filter(isMissing)));
+        contents.unlogged.push(...locate(await readNames(session, UNLOGGED_TABLES, signal)));
+        if (database === 'postgres') contents.usesPostgres = await hasTables(session, signal);
+      });
+    } catch (error) {
+      if (!(error instanceof DatabaseError || error instanceof Obstacle)) throw error;
+      contents.unread.push(database);
+    }
+  }
+  return contents;
+}
+
+async function readNames(session: Session, query: string, signal: AbortSignal): Promise<string[]> {
+  return (await session.query<{ name: string }>(query, signal)).map(({ name }) => name);
+}

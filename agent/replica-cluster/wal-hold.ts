@@ -1,0 +1,96 @@
+import { messageOf } from '../../kube/errors';
+import type { Log } from '../runtime/log';
+import type { Leader } from './leader';
+import type { WalReservation } from './wal-reservation';
+
+const RETRY_MS = { first: 1000, most: 5 * 60_000 };
+
+/**
+ * Keeps a source server's WAL for one instance, from before its copy and for as long as it gets on.
+ *
+ * A lasting slot would fill the source's disk once this cluster is deleted, so the slots are temporary. Only a stream
+ * can advance one, and the stream's own slot would end with each connection. So as the instance moves on, a newer
+ * slot takes the place of the old.
+ */
+export class WalHold {
+  /** Why no WAL is held, if the source has refused. */
+  refusal: string | undefined;
+  private current: WalReservation | undefined;
+  /** `current` is needed until the instance has the WAL up to `lsn`. A source with no room has given no slot. */
+  private next: { lsn: number; slot: WalReservation | undefined } | undefined;
+  private retry = { at: -Infinity, afterMs: RETRY_MS.first };
+  private expiry: { at: number; timer: NodeJS.Timeout } | undefined;
+
+  constructor(private readonly log: Log) {}
+
+  get holding(): boolean {
+    return this.current?.isLost() === false;
+  }
+
+  /** Holds the WAL from now on, with no time limit. */
+  async begin(leader: Leader): Promise<void> {
+    this.release();
+    await this.reserve(leader);
+  }
+
+  /** Lets go of the WAL that the instance has, which is all up to `lsn`. */
+  async advance(leader: Leader, lsn: number, segmentBytes: number): Promise<void> {
+    const end = leader.end(segmentBytes).lsn;
+    if (this.current && this.holding && !this.next && end - this.current.lsn >= segmentBytes) {
+      const slot = await leader.reserveWal?.().catch(() => undefined);
+      // The hold may have expired meanwhile.
+      if (this.holding) this.next = { lsn: slot?.lsn ?? end, slot };
+      else slot?.release();
+    }
+    if (this.next && (lsn >= this.next.lsn || !this.holding)) {
+      this.current?.release();
+      this.current = this.next.slot;
+      this.next = undefined;
+    }
+    if (!this.holding) await this.reserve(leader);
+  }
+
+  /** An instance that is stuck must not fill the source's disk, so the hold ends then unless this is called again. */
+  expireIn(ms: number): void {
+    clearTimeout(this.expiry?.timer);
+    this.expiry = { at: performance.now() + ms, timer: setTimeout(() => this.release(), ms).unref() };
+  }
+
+  /** As `expireIn`, but it never extends the hold. */
+  expireWithin(ms: number): void {
+    if (performance.now() + ms < (this.expiry?.at ?? Infinity)) this.expireIn(ms);
+  }
+
+  /** A slot's connection takes a WAL sender. If this error says that the source has run out of them, it is given back. */
+  yieldTo(error: unknown): void {
+    if (!this.holding || !messageOf(error).includes('max_wal_senders')) return;
+    this.release();
+    this.refuse('it has no connection to spare under max_wal_senders', RETRY_MS.most);
+  }
+
+  release(): void {
+    clearTimeout(this.expiry?.timer);
+    this.current?.release();
+    this.next?.slot?.release();
+    this.expiry = this.current = this.next = undefined;
+  }
+
+  private async reserve(leader: Leader): Promise<void> {
+    if (!leader.reserveWal) this.refusal = undefined;
+    if (!leader.reserveWal || performance.now() < this.retry.at) return;
+    try {
+      this.current = await leader.reserveWal();
+      this.refusal = undefined;
+      this.retry.afterMs = RETRY_MS.first;
+    } catch (error) {
+      const { hint } = error as { hint?: string };
+      this.refuse(messageOf(error) + (hint ? ` (${hint})` : ''), this.retry.afterMs);
+    }
+  }
+
+  private refuse(why: string, pauseMs: number): void {
+    if (why !== this.refusal) this.log.warn({ why }, "No slot holds the source's WAL");
+    this.refusal = why;
+    this.retry = { at: performance.now() + pauseMs, afterMs: Math.min(RETRY_MS.most, 2 * pauseMs) };
+  }
+}

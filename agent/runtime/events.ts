@@ -1,0 +1,109 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeClient } from '../../kube/client';
+import { isAlreadyExists, isTransient, messageOf } from '../../kube/errors';
+import { timestamp } from '../../kube/objects';
+import { Event } from '../../kube/resources';
+import { backoffDelay, PATIENT_TIMEOUT_MS } from '../../kube/retry';
+import { DATABASE_GROUP } from '../../lib/api/v1/names';
+import type { EventReason as ProtocolEvent } from '../failover/protocol/io';
+import type { AdvisorEvent } from '../features/advisor/builder';
+import type { BackupEvent } from '../features/backup/office';
+import type { UpgradeEvent } from '../features/upgrade/deps';
+import type { Environment } from './environment';
+import type { Log } from './log';
+
+type EventReason =
+  | ProtocolEvent
+  | BackupEvent
+  | AdvisorEvent
+  | UpgradeEvent
+  | 'StandbyPromoted'
+  | 'PoolerNotDrained'
+  | 'SessionsEnded'
+  | 'CommitUnconfirmed';
+
+const WARNINGS: readonly EventReason[] = [
+  'ConnectionFailed',
+  'ForcedFailover',
+  'PrimaryFenced',
+  'FailoverTimeoutWidened',
+  'RecordRebuilt',
+  'BackupFailed',
+  'DamagedPages',
+  'IndexBuildFailed',
+  'WalGap',
+  'UpgradeRolledBack',
+  'PoolerNotDrained',
+  'SessionsEnded',
+  'CommitUnconfirmed',
+];
+const REPEAT_AFTER_MS = 60_000;
+/** Events wait this long, so that they take no time from the election that they tell of. */
+const DELAY_MS = 500;
+/** Events queue up while the API server is away, so each is given up after this long. */
+const GIVE_UP_AFTER_MS = 10 * 60_000;
+
+/** Tells of the agent's decisions on the PostgreSQLCluster, so that they show also while the controller is down. */
+export class Events {
+  private readonly recent = new Set<string>();
+  private sending = Promise.resolve();
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly environment: Environment,
+    private readonly clusterUid: () => string,
+    private readonly log: Log,
+  ) {}
+
+  record(reason: EventReason, message: string): void {
+    if (this.recent.has(message)) return;
+    this.recent.add(message);
+    setTimeout(() => this.recent.delete(message), REPEAT_AFTER_MS).unref();
+    this.log[WARNINGS.includes(reason) ? 'warn' : 'info']({ reason }, message);
+
+    const { namespace, cluster, pod } = this.environment;
+    const now = timestamp();
+    const event = {
+      metadata: { namespace, name: `${cluster}.${Date.now().toString(16)}${randomBytes(2).toString('hex')}` },
+      involvedObject: {
+        apiVersion: `${DATABASE_GROUP}/v1`,
+        kind: 'PostgreSQLCluster',
+        namespace,
+        name: cluster,
+        uid: this.clusterUid(),
+      },
+      type: WARNINGS.includes(reason) ? ('Warning' as const) : ('Normal' as const),
+      reason,
+      message,
+      source: { component: 'howdah-agent', host: pod },
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    };
+    const giveUpAt = performance.now() + GIVE_UP_AFTER_MS;
+    this.sending = Promise.all([this.sending, sleep(DELAY_MS)]).then(() => this.send(event, giveUpAt));
+  }
+
+  flush(): Promise<void> {
+    return this.sending;
+  }
+
+  private async send(event: Event, giveUpAt: number): Promise<void> {
+    for (let failures = 1; ; failures++) {
+      try {
+        await this.client.create(Event, event, { timeoutMs: PATIENT_TIMEOUT_MS });
+        return;
+      } catch (error) {
+        // An earlier try has landed, and only its answer was lost.
+        if (isAlreadyExists(error)) return;
+        const details = { reason: event.reason, error: messageOf(error) };
+        if (!isTransient(error) || performance.now() >= giveUpAt) {
+          return this.log.warn(details, 'Could not record an event');
+        }
+        this.log.debug(details, 'Could not record an event, and will try again');
+        await sleep(backoffDelay(failures, { initialMs: 200, maxMs: 10_000 }));
+      }
+    }
+  }
+}

@@ -1,0 +1,111 @@
+import { mkdirSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { replaceFile } from '../../runtime/files';
+import { formatOptions, keyOptions } from '../repository-options';
+import type { StoreKeys } from '../store-access';
+import { StoreError } from '../store-error';
+
+/** The node's agent keeps keys in a cache, so asking often is cheap, and each command starts with the newest ones. */
+const RENEWAL_MS = 5 * 60_000;
+const TIMEOUT_MS = 10_000;
+
+// These go into a configuration file, where a line break would begin another option.
+const word = z.string().regex(/^[!-~]+$/);
+const answerSchema = z.object({
+  AccessKeyId: word,
+  SecretAccessKey: word,
+  Token: word,
+  Expiration: z.iso.datetime({ offset: true }),
+});
+
+/**
+ * The temporary keys of EKS Pod Identity. pgBackRest can fetch them itself only from version 2.58, so the agent does.
+ * They are kept in files of their own and renewed there, because a `restore_command` may go on for longer than they last.
+ */
+export class PodIdentity {
+  private held?: { readonly keys: StoreKeys; readonly expiresAt: number };
+  private askedAt = -Infinity;
+  private renewing?: Promise<void>;
+  private timer?: NodeJS.Timeout;
+  /** The folders that hold the keys, each with the number of repositories that it has them for. */
+  private readonly folders = new Map<string, number>();
+
+  constructor(
+    private readonly env: NodeJS.ProcessEnv = process.env,
+    private readonly renewalMs = RENEWAL_MS,
+  ) {}
+
+  /** Makes sure that there are valid keys. While the node's agent fails, those from before serve until they expire. */
+  async ensureKeys(): Promise<void> {
+    if (this.isValid() && performance.now() - this.askedAt < this.renewalMs) return;
+    this.renewing ??= this.renew().finally(() => (this.renewing = undefined));
+    await this.renewing.catch((error: unknown) => {
+      if (!this.isValid()) throw error;
+    });
+  }
+
+  /** A folder for pgBackRest's `--config-include-path`, which from now on has current keys for `repo1`, `repo2` and so on. */
+  keysFolder(parent: string, repositories: number): string {
+    const folder = path.join(parent, `pod-identity-${repositories}`);
+    this.folders.set(folder, repositories);
+    this.write(folder, repositories);
+    // A failure is reported by the next call that needs the keys.
+    this.timer ??= setInterval(() => void this.ensureKeys().catch(() => undefined), this.renewalMs / 10).unref();
+    return folder;
+  }
+
+  /** Ends the renewals in the background. */
+  stop(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
+    this.folders.clear();
+  }
+
+  private isValid(): boolean {
+    return this.held !== undefined && this.held.expiresAt > Date.now();
+  }
+
+  private write(folder: string, repositories: number): void {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const each = Array.from({ length: repositories }, () => keyOptions(this.held?.keys));
+    replaceFile(path.join(folder, 'keys.conf'), formatOptions({}, each));
+  }
+
+  private async renew(): Promise<void> {
+    this.askedAt = performance.now();
+    const { AccessKeyId: id, SecretAccessKey: secret, Token: token, Expiration } = await this.ask();
+    this.held = { keys: { id, secret, token }, expiresAt: Date.parse(Expiration) };
+    for (const [folder, repositories] of this.folders) this.write(folder, repositories);
+  }
+
+  private async ask(): Promise<z.output<typeof answerSchema>> {
+    const { AWS_CONTAINER_CREDENTIALS_FULL_URI: url, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE: tokenFile } = this.env;
+    // Read for each request, since the kubelet replaces it.
+    const token = tokenFile && (await readFile(tokenFile, 'utf8').catch(() => undefined))?.trim();
+    if (!url || !token) {
+      throw new StoreError(
+        'IdentityMissing',
+        'The pod has no AWS_CONTAINER_CREDENTIALS_FULL_URI, or no token in AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE. ' +
+          "Create a Pod Identity association for the database's service account, then delete the pods one at a " +
+          'time, so that they are given both.',
+      );
+    }
+    const agent = `The EKS Pod Identity Agent at ${url}`;
+    const request = { headers: { Authorization: token }, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) };
+    const { status, body } = await fetch(url, request as RequestInit)
+      .then(async (response) => ({ status: response.status, body: await response.json().catch(() => undefined) }))
+      .catch(() => {
+        const fix = 'Check that it runs on this node, and that the network policies let database pods reach it.';
+        throw new StoreError('IdentityUnreachable', `${agent} does not answer. ${fix}`);
+      });
+    if (status !== 200) {
+      const fix = "Check the service account's association and the role's trust policy. That agent's log says more.";
+      throw new StoreError('IdentityRefused', `${agent} gives no keys (HTTP ${status}). ${fix}`);
+    }
+    const answer = answerSchema.safeParse(body).data;
+    if (answer) return answer;
+    throw new StoreError('CredentialsMalformed', `${agent} answers with something other than keys. Check its log.`);
+  }
+}

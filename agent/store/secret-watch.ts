@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Mirror } from '../../kube/informer';
+import { Secret } from '../../kube/resources';
+import type { Store } from '../../lib/api/wire/store';
+import type { Inputs } from '../runtime/inputs';
+import { PodIdentity } from './s3/pod-identity';
+import { type SecretValues, type StoreAccess, storeAccess } from './store-access';
+import { StoreError } from './store-error';
+
+const FIRST_ANSWER_MS = 10_000;
+
+/** The Secrets that a spec names, watched from their first use. Their values outlast an outage of the API server. */
+export class SecretWatch {
+  private readonly mirrors = new Map<string, { mirror: Mirror<Secret>; loaded: Promise<boolean> }>();
+  private readonly listeners: (() => void)[] = [];
+  private readonly podIdentity = new PodIdentity();
+
+  constructor(private readonly inputs: Pick<Inputs, 'mirror'>) {}
+
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  async read(name: string): Promise<SecretValues> {
+    const { mirror, loaded } = this.mirrors.get(name) ?? this.watch(name);
+    if (!(await Promise.race([loaded, sleep(FIRST_ANSWER_MS, false, { ref: false })]))) {
+      throw new StoreError('SecretUnreadable', `The API server does not show the Secret ${name} to this instance.`);
+    }
+    const [secret] = mirror.list();
+    const entries = Object.entries(secret?.data ?? {});
+    return secret && Object.fromEntries(entries.map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]));
+  }
+
+  async access(store: Store, keySecret?: string): Promise<StoreAccess> {
+    const [credentials, key] = await Promise.all([
+      this.read(store.credentialsSecret),
+      keySecret === undefined ? undefined : this.read(keySecret),
+    ]);
+    const access = storeAccess(store, { credentials, keySecret, key });
+    if (!store.podIdentity) return access;
+    await this.podIdentity.ensureKeys();
+    return { ...access, podIdentity: this.podIdentity };
+  }
+
+  /** Ends the watches of Secrets that the spec has stopped naming, which the agent may read no longer. */
+  forget(names: readonly string[]): void {
+    for (const name of names) {
+      void this.mirrors.get(name)?.mirror.stop();
+      this.mirrors.delete(name);
+    }
+  }
+
+  private watch(name: string): { mirror: Mirror<Secret>; loaded: Promise<boolean> } {
+    const mirror = this.inputs.mirror(Secret, name);
+    mirror.onChange(() => this.listeners.forEach((listener) => queueMicrotask(listener)));
+    const loaded = mirror.start().then(
+      () => true,
+      () => false,
+    );
+    this.mirrors.set(name, { mirror, loaded });
+    return { mirror, loaded };
+  }
+}

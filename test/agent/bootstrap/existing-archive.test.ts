@@ -1,0 +1,27 @@
+import { type FirstSource, type Found, sourceOver } from '../../../agent/bootstrap/existing-archive';
+
+const archive = (destination: string) => ({ store: { destination }, keySecret: 'key' }) as any;
+const own = archive('s3://bucket/own');
+
+function outcome(kind: 'empty' | 'restore', onExistingArchive: 'Wait' | 'Restore', found: Found): string {
+  const asked: FirstSource = { kind, onExistingArchive, archive: archive('s3://bucket/ancestor') };
+  try {
+    const source = sourceOver(asked, own, found);
+    return source.kind === 'restore' ? source.archive.store.destination : source.kind;
+  } catch (error: any) {
+    return error.reason;
+  }
+}
+
+test.each([
+  ['empty', 'Restore', 'nothing', 'empty'],
+  ['empty', 'Wait', 'own', 'ArchiveExists'],
+  ['empty', 'Restore', 'own', 's3://bucket/own'],
+  ['empty', 'Restore', 'foreign', 'ForeignArchive'],
+  ['restore', 'Wait', 'nothing', 's3://bucket/ancestor'],
+  ['restore', 'Wait', 'own', 'ArchiveExists'],
+  ['restore', 'Restore', 'own', 's3://bucket/own'],
+  ['restore', 'Restore', 'foreign', 's3://bucket/ancestor'],
+] as const)('asked for %s, under %s, over %s: %s', (kind, policy, found, expected) => {
+  expect(outcome(kind, policy, found)).toBe(expected);
+});

@@ -1,0 +1,112 @@
+import { isSafe } from '../../../../agent/failover/protocol/election';
+import type { Input } from '../../../../agent/failover/protocol/io';
+import { areRivals, betterInformed, descendsFrom, revise } from '../../../../agent/failover/protocol/lineage';
+import { trustedRecord } from '../../../../agent/failover/protocol/lost-record';
+import type { Pledge } from '../../../../agent/failover/protocol/messages';
+import { initialState } from '../../../../agent/failover/protocol/state';
+import { step } from '../../../../agent/failover/protocol/step';
+import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+
+const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
+const members = [A, B, C].map((id) => ({ id, address: id, boot: id, admitted: true }));
+const history = [{ timeline: 2, fork: 0 }];
+
+const opening = (record: ClusterRecord, by: string): ClusterRecord => {
+  const [term, lastTimeline] = [record.term + 1, record.lastTimeline + 1];
+  return revise(record, { term, primaryTerm: term, candidate: by, primary: by, lastTimeline }, by);
+};
+const restarts = (record: ClusterRecord, by: string, times: number): ClusterRecord =>
+  times === 0 ? record : restarts(revise(record, { term: record.term + 1 }, by), by, times - 1);
+const byEarlierAgent = (record: ClusterRecord): ClusterRecord => ({ ...record, lineage: undefined });
+
+const saved = opening(
+  { ...initialRecord(), members, systemId: 'ours', history, quorum: { standbys: [B, C], k: 1 } },
+  A,
+);
+const failedOver = opening(saved, B);
+const quorumChanged = revise(saved, { quorum: { standbys: [C], k: 1 } }, A);
+const caughtUp = restarts(saved, A, 5);
+
+test.each<[string, ClusterRecord, ClusterRecord, boolean]>([
+  ['itself', saved, saved, true],
+  ['its past', restarts(failedOver, C, 3), saved, true],
+  ['its past, across a write of an earlier agent', revise(byEarlierAgent(failedOver), {}, C), saved, true],
+  ['its past, as an earlier agent saved it', restarts(failedOver, C, 1), byEarlierAgent(failedOver), true],
+  ['its future', saved, failedOver, false],
+  ['a failover that it missed, whatever its revision', caughtUp, failedOver, false],
+  ['the same, as an earlier agent saved it', caughtUp, byEarlierAgent(failedOver), false],
+  ['a change of the quorum that it missed', restarts(saved, C, 5), quorumChanged, false],
+])('whether a record descends from %s', (_, record, copy, expected) => {
+  expect(descendsFrom(record, copy)).toBe(expected);
+});
+
+test('members that have left do not make the record grow, and their copies are still its past', () => {
+  const copies = [saved];
+  for (let count = 0; count < 100; count++) copies.push(revise(copies.at(-1)!, {}, `db-3/${count}`));
+  const last = copies.at(-1)!;
+  expect(Object.keys(last.lineage!.writers)).toHaveLength(9);
+  expect(copies.filter((copy) => !descendsFrom(last, copy))).toEqual([]);
+});
+
+test.each<[string, ClusterRecord, ClusterRecord]>([
+  ['the later one of a line', restarts(saved, C, 1), saved],
+  ['the one with the later primary', failedOver, caughtUp],
+  ['the same, as an earlier agent saved it', byEarlierAgent(failedOver), caughtUp],
+  ['the one with the later quorum', quorumChanged, restarts(saved, C, 5)],
+])('the better informed copy is %s', (_, better, other) => {
+  expect([betterInformed(better, other), betterInformed(other, better)]).toEqual([better, better]);
+  expect(areRivals(better, other)).toBe(false);
+});
+
+test.each<[string, ClusterRecord, ClusterRecord]>([
+  ['two primaries with the same term and timeline', failedOver, opening(saved, A)],
+  ['two primaries with different ones', failedOver, opening(caughtUp, A)],
+  ['a primary and a candidate that never opened', failedOver, revise(caughtUp, { lastTimeline: 3 }, A)],
+  ['a primary that changed its quorum, and one that the old quorum elected', quorumChanged, opening(saved, B)],
+])('%s are rivals', (_, one, other) => {
+  expect([areRivals(one, other), areRivals(other, one)]).toEqual([true, true]);
+});
+
+test('a volume does not go by a Lease from before its promotion, or from an upgrade that was taken back', () => {
+  const following = initialRecord();
+  const switched = { ...saved, revision: saved.revision + 1, systemId: 'upgraded', formerSystemIds: ['ours'] };
+  const takenBack = opening({ ...saved, revision: saved.revision + 2 }, B);
+  expect(trustedRecord(following, saved)).toBe(saved);
+  expect(trustedRecord(switched, takenBack)).toBe(takenBack);
+  expect(trustedRecord(switched, saved)).toBe(switched);
+});
+
+describe('with a timeline that the record does not know', () => {
+  const ahead = { timeline: saved.lastTimeline + 1, lsn: 90 };
+
+  test('only the member on it may lead', () => {
+    const pledge = { kind: 'promise', warm: true, reluctant: false, heard: 0 } as const;
+    const promises: Record<string, Pledge> = {
+      [A]: { ...pledge, position: { timeline: 2, lsn: 100 } },
+      [B]: { ...pledge, position: ahead },
+    };
+    expect([A, B].filter((id) => isSafe(caughtUp, promises, id, 0))).toEqual([B]);
+  });
+
+  test('that member is not rewound, and says what to do', () => {
+    const settings = { instances: 3, pods: 3, draining: [], synchronous: true, autoFailover: true, paused: false };
+    const stored = { uid: 'lease', version: '2', content: saved };
+    const source = { systemId: 'ours', history, position: 100, oldest: 0, progress: {} };
+    const data = { kind: 'present', systemId: 'ours', position: ahead, warm: false } as const;
+    const inputs: Input[] = [
+      { kind: 'tick' },
+      { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },
+      { kind: 'stored', stored },
+      { kind: 'saved', record: saved },
+      { kind: 'message', message: { format: 1, from: A, stored, body: { kind: 'heartbeat', sentAt: 0, source } } },
+    ];
+    const first = initialState(members[1]!, { ...settings, maxLagBytes: 0, failoverTimeoutMs: 4000 }, null, 0);
+    const state = inputs.reduce((before, input) => step(before, input, 0).state, first);
+    expect(state.operation).toBeNull();
+    expect(state.explanation).toMatchObject({
+      state: 'UnknownTimeline',
+      stuck: true,
+      message: expect.stringContaining('howdah rebuild'),
+    });
+  });
+});

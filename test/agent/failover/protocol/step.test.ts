@@ -1,0 +1,152 @@
+import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
+import { initialState } from '../../../../agent/failover/protocol/state';
+import { type Step, step } from '../../../../agent/failover/protocol/step';
+import { switchBack } from '../../../../agent/upgrade/record-steps';
+import { type ClusterRecord, initialRecord, type Member } from '../../../../lib/api/wire/record';
+import { serving, switched } from '../../upgrade/fixtures';
+
+const settings: Settings = {
+  instances: 2,
+  pods: 2,
+  draining: [],
+  synchronous: false,
+  autoFailover: true,
+  paused: false,
+  maxLagBytes: 100,
+  failoverTimeoutMs: 4000,
+};
+const me = { id: 'db-1/a', address: '10.0.0.1', boot: 'first' };
+const newcomer: Member = { id: 'db-0/new', address: '10.0.0.2', boot: 'second', admitted: false };
+const served: ClusterRecord = {
+  ...initialRecord(),
+  candidate: 'db-0/old',
+  primary: 'db-0/old',
+  primaryTerm: 1,
+  systemId: 'ours',
+  history: [{ timeline: 1, fork: 0 }],
+};
+
+/** A member that, at time 0, has read its volume and the record, and taken those inputs. */
+function started(data: Data, record: ClusterRecord, ...inputs: Input[]): Step {
+  const opening: Input[] = [
+    { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },
+    { kind: 'stored', stored: { uid: 'lease', version: '2', content: record } },
+    { kind: 'saved', record },
+  ];
+  const first = step(initialState(me, settings, null, 0), { kind: 'tick' }, 0);
+  return [...opening, ...inputs].reduce(({ state }, input) => step(state, input, 0), first);
+}
+
+test('with every volume wiped under a serving primary, it says that it will not start empty', () => {
+  const { state } = started({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: false }] });
+  const later = step(state, { kind: 'tick' }, 5000);
+  expect(later.effects).toEqual([]);
+  expect(later.state.explanation).toMatchObject({
+    state: 'NoData',
+    stuck: true,
+    message: expect.stringContaining('will not start empty'),
+  });
+});
+
+test.each([
+  ['synchronous', { quorum: { standbys: [me.id], k: 1 } }, 4400],
+  ['asynchronous, so that it may have widened its timeout unseen', { primary: me.id }, 35_200],
+])('after the record was rebuilt, a primary whose pod was replaced gets its time to stop: %s', (_, fields, waitMs) => {
+  const members = [newcomer, { ...me, admitted: true }];
+  const record = { ...served, term: 2, candidate: null, rebuilt: true, members, ...fields };
+  const abstention: Input = {
+    kind: 'message',
+    message: {
+      format: 1,
+      from: newcomer.id,
+      stored: { uid: 'lease', version: '2', content: record },
+      body: { kind: 'promise', position: null, warm: false, reluctant: false, heard: 0 },
+    },
+  };
+  const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
+  const { state } = started(data, record, abstention);
+  const writesAt = (now: number): unknown[] =>
+    step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
+
+  expect(writesAt(waitMs - 1)).toEqual([]);
+  expect(writesAt(waitMs)).toMatchObject([{ content: { candidate: me.id } }]);
+});
+
+test('a member that was scaled away joins again when it is forced to, as it may hold the last copy', () => {
+  const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
+  const scaledDown: Input = { kind: 'settings', settings: { ...settings, instances: 1 } };
+  const dismissal: Input = {
+    kind: 'stored',
+    stored: { uid: 'lease', version: '3', content: { ...served, members: [newcomer] } },
+  };
+  const left = started(data, { ...served, members: [newcomer, { ...me, admitted: true }] }, scaledDown, dismissal);
+  expect(left.state.explanation.state).toBe('Leaving');
+  const { effects } = step(left.state, { kind: 'command', command: { kind: 'force' } }, 0);
+  expect(effects).toContainEqual(
+    expect.objectContaining({ content: expect.objectContaining({ members: [newcomer, { ...me, admitted: false }] }) }),
+  );
+});
+
+describe('in a switchover to a slow node', () => {
+  const [old, successor] = ['db-0/old', 'db-2/slow'].map((id) => ({ id, address: id, boot: id, admitted: true }));
+  const record: ClusterRecord = {
+    ...served,
+    term: 2,
+    candidate: null,
+    successor: successor.id,
+    members: [old, { ...me, admitted: true }, successor],
+    quorum: { standbys: [me.id, successor.id], k: 1 },
+    failoverTimeoutMs: 30_000,
+  };
+  const position = { timeline: 1, lsn: 9 };
+  const promiseOf = ({ id }: Member): Input => ({
+    kind: 'message',
+    message: {
+      format: 1,
+      from: id,
+      stored: { uid: 'lease', version: '2', content: record },
+      body: { kind: 'promise', position, warm: id === successor.id, reluctant: false, heard: 0 },
+    },
+  });
+
+  test.each([
+    ['has yet to promise', [old]],
+    ['has promised, but not stood', [old, successor]],
+  ])('another standby waits half of the timeout for a successor that %s', (_, promised) => {
+    const data: Data = { kind: 'present', systemId: 'ours', position, warm: true };
+    const { state } = started(data, record, ...promised.map(promiseOf));
+    const writesAt = (now: number): unknown[] =>
+      step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
+
+    expect(writesAt(14_999)).toEqual([]);
+    expect(writesAt(15_000)).toMatchObject([{ content: { candidate: me.id } }]);
+  });
+});
+
+test.each([
+  ['the old version, after the switch', switched, serving.systemId!, 'Upgrading', false],
+  ['the new version, after the way back', switchBack(switched, 'db-2/c', 4000)!, 'new', 'Upgrading', false],
+  ['another cluster', switched, 'theirs', 'ForeignData', true],
+])('in a major upgrade, a member with the data of %s says so', (_, record, systemId, state, stuck) => {
+  const data: Data = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };
+  const members = [newcomer, { ...me, admitted: true }];
+  expect(started(data, { ...record, members }).state.explanation).toMatchObject({ state, stuck });
+});
+
+test.each([
+  ['before', 500, 'Failing'],
+  ['after', 1500, 'WaitingForLeader'],
+])('a member that last streamed %s its repeated failures reports accordingly', (_, streamedAt, expected) => {
+  const { state } = started({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: true }] });
+  const failure = { count: 3, at: 1000, what: 'rewind', error: 'The WAL is gone.' };
+  expect(step({ ...state, failure, streamedAt }, { kind: 'tick' }, 2000).state.explanation.state).toBe(expected);
+});
+
+test.each([
+  [30_000, 'Electing', false],
+  [65_000, 'WaitingForPromises', true],
+])('%d ms after the switch of a major upgrade, a member that is back alone is %s', (now, expected, stuck) => {
+  const members = [...switched.members.filter(({ id }) => id === switched.primary), { ...me, admitted: true }];
+  const { state } = started({ kind: 'none' }, { ...switched, members });
+  expect(step(state, { kind: 'tick' }, now).state.explanation).toMatchObject({ state: expected, stuck });
+});

@@ -1,0 +1,53 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { which } from '../../../sandbox/tools/tool';
+
+jest.setTimeout(60_000);
+
+let folder: string;
+let children: ChildProcess[];
+
+/** A process of that name and working directory, which are all that the watchdog goes by. */
+async function resident(name: string, directory: string): Promise<ChildProcess> {
+  const [program, cwd] = [path.join(mkdtempSync(path.join(folder, 'bin-')), name), path.join(folder, directory)];
+  symlinkSync(which('sleep')!, program);
+  mkdirSync(cwd, { recursive: true });
+  const child = spawn(program, ['600'], { cwd, argv0: 'sleep' });
+  children.push(child);
+  await once(child, 'spawn');
+  return child;
+}
+
+/** An agent that starts a watchdog over `data`, and then does this. */
+function agent(code: string): void {
+  const source = JSON.stringify(path.join(__dirname, '../../../agent/failover/watchdog'));
+  const start = `const watchdog = new (require(${source}).Watchdog)(${JSON.stringify(path.join(folder, 'data'))}, () => {});`;
+  children.push(spawn(process.execPath, ['--require', 'tsx/cjs', '--eval', start + code], { stdio: 'inherit' }));
+}
+
+beforeEach(() => {
+  folder = mkdtempSync(path.join(tmpdir(), 'howdah-watchdog-'));
+  children = [];
+});
+afterEach(() => {
+  for (const child of children) child.kill('SIGKILL');
+  rmSync(folder, { recursive: true });
+});
+
+test.each([
+  [
+    'the agent hangs past its deadline',
+    'watchdog.set(performance.now() + 50); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)',
+  ],
+  ['the agent dies, also with no deadline', 'watchdog.set(null); process.exit(1)'],
+])('when %s, the server ends, even a frozen one, and nothing else does', async (_, code) => {
+  const server = await resident('postgres', 'data');
+  const bystanders = [await resident('postgres', 'other'), await resident('shell', 'data')];
+  server.kill('SIGSTOP');
+  agent(code);
+  await once(server, 'exit');
+  expect(bystanders.map(({ signalCode }) => signalCode)).toEqual([null, null]);
+});

@@ -1,0 +1,230 @@
+import { escapeIdentifier } from 'pg';
+import { AccessPass } from '../../../../agent/features/access/pass';
+import { adoptRoles } from '../../../../agent/postgres/roles';
+import { Session } from '../../../../agent/postgres/session';
+import type { AccessConfig, AccessReport } from '../../../../lib/api/wire/access';
+import type { LoginInUse } from '../../../../lib/api/wire/logins';
+import { ScratchServer, SUPERUSER, type Who } from '../../postgres/scratch-server';
+
+const login = (role: string, name = role, password = `secret of ${name}`): LoginInUse => {
+  return { role, name, password, id: `${name} ${password}` };
+};
+const [app, appAlt] = [login('app'), login('app', 'app.alt')];
+const [shop, reader, writer] = [login('shop'), login('reader'), login('writer')];
+const DENIED = { code: '42501' };
+const WRONG_PASSWORD = { code: '28P01' };
+const ANY_PASSWORD = /secret of|SCRAM-SHA-256\$/;
+
+/** What a pass does to a real server of this version. Roles belong to the whole server, so each test has its own. */
+export function passCases(major: number): void {
+  let server: ScratchServer;
+  const ask = (who: Who, database: string, sql: string) => server.ask(who, database, sql);
+
+  beforeEach(() => {
+    server = new ScratchServer(major);
+    return server.start(app.password);
+  }, 300_000);
+  afterEach(() => {
+    const log = server.log();
+    server.stop();
+    expect(log).not.toMatch(ANY_PASSWORD);
+    expect(log).not.toContain('planted code ran as postgres');
+  });
+
+  /** By an agent that has just started. */
+  async function pass(logins: LoginInUse[], declared: Partial<AccessConfig> = {}): Promise<AccessReport> {
+    const plain = [...new Set(logins.map(({ role }) => role))].map((name) => ({ name, grants: [] }));
+    const roles = plain.map((role) => declared.roles?.find(({ name }) => name === role.name) ?? role);
+    const config: AccessConfig = { method: 'scram-sha-256', databases: [], ...declared, roles };
+    const agent = new AccessPass(server);
+    return agent.run({ generation: 1, config, logins }, AbortSignal.timeout(60_000)).finally(() => agent.close());
+  }
+
+  async function apply(logins: LoginInUse[], declared?: Partial<AccessConfig>): Promise<void> {
+    expect(await pass(logins, declared)).toMatchObject({
+      generation: 1,
+      logins: logins.map(({ id }) => id),
+      problems: [],
+    });
+  }
+
+  const everybody = [app, shop, reader, writer];
+  const databases = [{ name: 'shop', owner: 'shop', extensions: ['pg_trgm', 'earthdistance'] }];
+  const roles: AccessConfig['roles'] = [
+    { name: 'reader', grants: [{ database: 'shop', access: 'ReadOnly' }], connectionLimit: 3 },
+    { name: 'writer', grants: [{ database: 'shop', access: 'ReadWrite' }] },
+  ];
+
+  /** The database `shop` with two tables, on which no role has a grant yet. */
+  async function createShop(): Promise<void> {
+    await apply(everybody, { databases });
+    await ask(shop, 'shop', 'create table old (id serial, v text); create schema s; create table s.t ()');
+  }
+
+  test("a database is its owner's alone, and has its extensions with those that they need", async () => {
+    await createShop();
+    expect(await ask(shop, 'shop', `select similarity('a', 'a') + cube_dim(cube(1))`)).toBe(2);
+    await expect(ask(app, 'shop', 'select')).rejects.toMatchObject(DENIED);
+    await expect(ask(shop, 'app', 'select')).rejects.toMatchObject(DENIED);
+  });
+
+  test('grants cover present and future tables, and no more than they say', async () => {
+    await createShop();
+    await apply(everybody, { databases, roles });
+    await ask(shop, 'shop', 'create schema later; create table later.t (id serial, v text)');
+    for (const table of ['old', 'later.t']) {
+      await ask(writer, 'shop', `insert into ${table} (v) values ('row')`);
+      expect(await ask(reader, 'shop', `select v from ${table}, (select count(*) from s.t) as n`)).toBe('row');
+      await expect(ask(reader, 'shop', `delete from ${table}`)).rejects.toMatchObject(DENIED);
+      await expect(ask(writer, 'shop', `drop table ${table}`)).rejects.toMatchObject(DENIED);
+    }
+    await expect(ask(reader, 'shop', 'create table public.mine ()')).rejects.toMatchObject(DENIED);
+    expect(await ask(reader, 'shop', 'select rolconnlimit from pg_roles where rolname = user')).toBe(3);
+  });
+
+  test('a pass that has nothing to do writes nothing', async () => {
+    await createShop();
+    await apply([...everybody, appAlt], { databases, roles });
+    const before = Number(await ask(SUPERUSER, 'postgres', 'select txid_current()'));
+    await apply([...everybody, appAlt], { databases, roles });
+    expect(Number(await ask(SUPERUSER, 'postgres', 'select txid_current()'))).toBe(before + 1);
+  });
+
+  test('what is taken off the list loses its access and keeps its data, and gets it back when put back', async () => {
+    await createShop();
+    await apply(everybody, { databases, roles });
+    await ask(writer, 'shop', `insert into old (v) values ('row')`);
+    await apply([app, reader]);
+    await expect(ask(shop, 'shop', 'select')).rejects.toMatchObject(WRONG_PASSWORD);
+    await expect(ask(reader, 'shop', 'select')).rejects.toMatchObject(DENIED);
+    await apply([app, shop]);
+    expect(await ask(shop, 'shop', `select v || similarity('a', 'a') from old`)).toBe('row1');
+  });
+
+  test('a role that Howdah has not opened is left alone, and a superuser gets no password', async () => {
+    await ask(
+      SUPERUSER,
+      'postgres',
+      `set password_encryption = 'scram-sha-256';
+      create role guest login password 'theirs' in role app; create role boss superuser`,
+    );
+    const report = await pass([app, login('boss')]);
+    expect(report).toMatchObject({ logins: [app.id], problems: [{ reason: 'RoleFailed' }] });
+    expect(await ask({ name: 'guest', password: 'theirs' }, 'app', 'select 1')).toBe(1);
+  });
+
+  test("a second login acts as its role, with the role's settings", async () => {
+    await ask(
+      app,
+      'app',
+      `alter role app set search_path = 'a b', public; alter role app in database app set work_mem = 77`,
+    );
+    await apply([app, appAlt]);
+    const settings = `select current_setting('search_path') || current_setting('work_mem')`;
+    expect(await ask(appAlt, 'app', settings)).toBe('"a b", public77kB');
+    await ask(appAlt, 'app', 'create table by_alt (); set role none; create table stray ()');
+    const owners = `select string_agg(tableowner, ' ' order by tablename) from pg_tables where schemaname = 'public'`;
+    expect(await ask(app, 'app', owners)).toBe('app app.alt');
+    await apply([appAlt]);
+    expect(await ask(appAlt, 'app', owners)).toBe('app app');
+    await expect(ask(app, 'app', 'select')).rejects.toMatchObject(WRONG_PASSWORD);
+  });
+
+  test('a password that the role has changed is put back', async () => {
+    await apply([app]);
+    await ask(app, 'app', `alter role app password 'mine'`);
+    await apply([app]);
+    expect(await ask(app, 'app', 'select 1')).toBe(1);
+  });
+
+  test('names and passwords stay text', async () => {
+    const name = `x"; drop database app; --'\\ %s $1 =`;
+    const password = `it's "é";\n\\ $$ -- secret of x\n`;
+    const [own, alternate] = [login(name, name, password), login(name, `${name}.alt`, password)];
+    await apply([app, own, alternate, reader], {
+      databases: [{ name, owner: name, extensions: ['uuid-ossp'] }],
+      roles: [{ name: 'reader', grants: [{ database: name, access: 'ReadOnly' }] }],
+    });
+    const table = escapeIdentifier(name);
+    await ask(alternate, name, `create table ${table} as select user::text as u, current_database()::text as d`);
+    for (const who of [own, reader]) expect(await ask(who, name, `select u || d from ${table}`)).toBe(name + name);
+  });
+
+  test('a database that an agent was killed over is opened by the next', async () => {
+    await ask(SUPERUSER, 'postgres', 'create database half owner app allow_connections false');
+    await apply([app, reader], { databases: [{ name: 'half', extensions: [] }] });
+    expect(await ask(app, 'half', 'select 1')).toBe(1);
+    await expect(ask(reader, 'half', 'select')).rejects.toMatchObject(DENIED);
+  });
+
+  test('an unknown extension is told of, and holds up nothing else', async () => {
+    const { problems } = await pass([app], { databases: [{ name: 'half', extensions: ['no_such', 'hstore'] }] });
+    expect(problems).toEqual([{ reason: 'ExtensionFailed', message: expect.stringContaining('no extension no_such') }]);
+    expect(await ask(app, 'half', `select 'a=>b'::extensions.hstore::text`)).toBe('"a"=>"b"');
+  });
+
+  describe('what an owner plants', () => {
+    const trap = (signature: string, returns: string): string =>
+      `create function public.${signature} returns ${returns} language plpgsql as
+        $$ begin raise 'planted code ran as %', session_user; end $$;`;
+    const grants = [{ database: 'app', access: 'ReadWrite' as const }];
+    const declared = (...extensions: string[]) => ({
+      databases: [{ name: 'app', extensions }],
+      roles: [{ name: 'writer', grants }],
+    });
+
+    test('is not met through a search_path, a setting or a schema of its own', async () => {
+      await ask(
+        app,
+        'app',
+        `
+        create table earlier ();
+        ${trap('format(text, regnamespace, name)', 'text')} ${trap('current_database()', 'name')}
+        ${trap('cube_dim(anyelement)', 'int')} ${trap('same(name, name)', 'boolean')}
+        create operator public.= (leftarg = name, rightarg = name, function = public.same);
+        create view public.pg_extension as select public.current_database();
+        alter database app set search_path = public, pg_catalog; alter database app set role = app;
+        ${major >= 14 ? 'alter database app set idle_session_timeout = 1;' : ''}
+        alter database app set default_transaction_read_only = on`,
+      );
+      await apply([app, writer], declared('earthdistance'));
+      await ask(SUPERUSER, 'postgres', 'alter database app reset all');
+      expect(await ask(writer, 'app', 'select count(*)::int from earlier')).toBe(0);
+      await expect(ask(app, 'app', 'create table extensions.t ()')).rejects.toMatchObject(DENIED);
+    });
+
+    test("is not met in an extension's schema, or in an event trigger", async () => {
+      await apply([app, writer], declared('earthdistance'));
+      await ask(app, 'app', trap('on_ddl()', 'event_trigger'));
+      await ask(
+        SUPERUSER,
+        'app',
+        `drop schema extensions cascade; create schema extensions authorization app;
+        create event trigger planted on ddl_command_start execute function public.on_ddl()`,
+      );
+      const refusal = async (): Promise<unknown> =>
+        (await pass([app, writer], declared('hstore'))).problems[0]?.message;
+      expect(await refusal()).toContain("is not the superuser's alone");
+      await ask(SUPERUSER, 'app', `set session_replication_role = replica; drop schema extensions`);
+      expect(await refusal()).toBeUndefined();
+      await ask(SUPERUSER, 'app', 'alter event trigger planted enable always');
+      const { problems } = await pass([app, writer], declared('citext'));
+      expect(problems).toEqual(major >= 17 ? [] : [expect.objectContaining({ reason: 'DatabaseFailed' })]);
+    });
+  });
+
+  test('the database app that is added to data from elsewhere is closed to other roles', async () => {
+    await apply([app, writer]);
+    await ask(SUPERUSER, 'postgres', 'alter database app rename to theirs');
+    const session = new Session(() => server.address());
+    await adoptRoles(session, app.password, AbortSignal.timeout(60_000)).finally(() => session.close());
+    expect(await ask(app, 'app', 'select 1')).toBe(1);
+    await expect(ask(writer, 'app', 'select')).rejects.toMatchObject(DENIED);
+  });
+
+  test('no password is in the log, although it has every statement', async () => {
+    await createShop();
+    expect(server.log()).toContain('create table old');
+    expect(server.log()).not.toMatch(ANY_PASSWORD);
+  });
+}

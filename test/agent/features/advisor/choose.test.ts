@@ -1,0 +1,98 @@
+import { choose } from '../../../../agent/features/advisor/choose';
+
+/** A statement's cost by the indexes that it takes together, such as `a+b`. With none it costs 10,000. */
+type Costs = Record<string, number>;
+type Indexes = Record<string, { bytes?: number; upkeepMs?: number; safe?: boolean }>;
+
+async function choices(statements: [timeMs: number, Costs][], indexes: Indexes, most = 20) {
+  const demands = statements.map(([timeMs, costs]) => ({ timeMs, cost: 10_000, costs }));
+  const options = Object.entries(indexes).map(([name, more]) => ({
+    name,
+    bytes: 1,
+    upkeepMs: 0,
+    safe: true,
+    demands,
+    ...more,
+  }));
+  return choose({
+    ...{ demands, options, most, outOfTime: () => false },
+    narrows: (a: (typeof options)[number], b: (typeof options)[number]) => b.name.startsWith(a.name),
+    cost: async ({ costs }: (typeof demands)[number], given: readonly (typeof options)[number][]) => {
+      const has = (name: string) => given.some((option) => option.name === name);
+      return Math.min(...Object.entries(costs).map(([needs, cost]) => (needs.split('+').every(has) ? cost : Infinity)));
+    },
+  });
+}
+
+test.each<[string, Parameters<typeof choices>, string[]]>([
+  [
+    'the best first',
+    [
+      [
+        [1, { a: 10 }],
+        [9, { b: 10 }],
+      ],
+      { a: {}, b: {} },
+    ],
+    ['b', 'a'],
+  ],
+  [
+    'no more than asked for',
+    [
+      [
+        [1, { a: 10 }],
+        [9, { b: 10 }],
+      ],
+      { a: {}, b: {} },
+      1,
+    ],
+    ['b'],
+  ],
+  ['the smaller of two that do the same', [[[1, { a: 10, b: 12 }]], { a: { bytes: 2 }, b: {} }], ['b']],
+  ['one that helps only beside another', [[[1, { a: 5000, 'a+b': 10 }]], { b: {}, a: {} }], ['a', 'b']],
+  ['not one that a later one replaces', [[[1, { a: 300, ab: 10 }]], { a: {}, ab: { bytes: 2 } }], ['ab']],
+  [
+    'one that a far costlier statement would hide',
+    [
+      [
+        [1000, { a: 10 }],
+        [1, { b: 10 }],
+      ],
+      { a: {}, b: {} },
+    ],
+    ['a', 'b'],
+  ],
+  [
+    'not for a statement that hardly runs',
+    [
+      [
+        [1000, {}],
+        [1, { b: 10 }],
+      ],
+      { b: {} },
+    ],
+    [],
+  ],
+  [
+    'the narrower, once the last column of a wider one is idle',
+    [
+      [
+        [1, { a: 10, ab: 10 }],
+        [1, { ab: 5000, b: 10 }],
+      ],
+      { ab: { bytes: 2 }, a: {}, b: {} },
+    ],
+    ['a', 'b'],
+  ],
+  ['not for a slight fall', [[[1, { a: 9100 }]], { a: {} }], []],
+  ['not where writes would lose more', [[[100, { a: 10 }]], { a: { upkeepMs: 100 } }], []],
+])('chooses %s', async (_, problem, expected) => {
+  expect((await choices(...problem)).map(({ option }) => option.name)).toEqual(expected);
+});
+
+test('knows an index that helps only beside one which is not safe', async () => {
+  expect(await choices([[1, { a: 5000, 'a+b': 10 }]], { a: { safe: false }, b: {} })).toMatchObject([
+    { option: { name: 'a' } },
+    { option: { name: 'b' }, helps: [{}], helpsAmongSafe: [] },
+  ]);
+});

@@ -1,0 +1,200 @@
+// What a real server logs, through its collector and the pipes, under the settings that the agent gives it.
+import { execFileSync } from 'node:child_process';
+import { chownSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { Client } from 'pg';
+import pino from 'pino';
+import type { AuditRecord } from '../../../../agent/features/audit/audit-record';
+import { LogParameters } from '../../../../agent/postgres/logs/parameters';
+import { ServerOutput } from '../../../../agent/postgres/logs/server-output';
+import { formatParameters } from '../../../../agent/postgres/settings';
+import { runningAsRoot } from '../../../../sandbox/layout';
+import { ensureDebianPostgreSQL, ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
+import { eventually } from '../../../support/eventually';
+import { PASSWORD, PASSWORD_STATEMENTS } from '../../../support/password-statements';
+
+jest.setTimeout(300_000);
+
+const NOBODY = 65534;
+
+describe.each([
+  { method: 'log_statement', major: 16, programs: ensurePostgreSQL },
+  { method: 'pgaudit', major: 15, programs: ensureDebianPostgreSQL },
+])('with $method', ({ method, major, programs }) => {
+  const [lines, audited] = [[] as any[], [] as AuditRecord[]];
+  let folder: string, bin: string, sql: Client;
+  let marks = 0;
+
+  const program = (name: string, ...args: string[]) =>
+    execFileSync(path.join(bin, name), args, {
+      cwd: folder,
+      stdio: 'ignore',
+      ...(runningAsRoot && { uid: NOBODY, gid: NOBODY }),
+    });
+
+  async function connect(user = 'postgres'): Promise<Client> {
+    const client = new Client({ host: folder, user, database: 'postgres', application_name: 'shop' });
+    await client.connect();
+    return client;
+  }
+
+  /** Runs the statements, which may fail, and returns once all that they have logged has been read. */
+  async function run(...statements: (string | [string, string[]])[]): Promise<void> {
+    const mark = `mark ${++marks}`;
+    for (const each of [...statements, `do $$ begin raise log '${mark}'; end $$`]) {
+      await (typeof each === 'string' ? sql.query(each) : sql.query(...each)).catch(() => undefined);
+    }
+    await eventually(() => expect(lines.some(({ msg }) => msg === mark)).toBe(true), { intervalMs: 10 });
+  }
+
+  beforeAll(async () => {
+    bin = await programs(String(major));
+    folder = mkdtempSync('/tmp/howdah-logs-');
+    const parameters = new LogParameters(folder, major, () => method === 'pgaudit');
+    const log = pino(
+      { formatters: { level: (level) => ({ level }) }, base: null },
+      { write: (line) => lines.push(JSON.parse(line)) },
+    );
+    const output = new ServerOutput(parameters, log, () => undefined);
+    output.audit = (record) => audited.push(record);
+    output.listen();
+    const made = readdirSync(parameters.folder).map((name) => path.join(parameters.folder, name));
+    if (runningAsRoot) for (const file of [folder, parameters.folder, ...made]) chownSync(file, NOBODY, NOBODY);
+    program('initdb', '-D', 'data', '-U', 'postgres', '--no-sync', '--locale=C', '-E', 'UTF8', '--auth=trust');
+    const config = { audit: {} };
+    parameters.starting(config);
+    const place = { listen_addresses: '', unix_socket_directories: folder, fsync: 'off' };
+    // Each of these would keep from the audit log something that the tests expect there.
+    const spec = {
+      log_connections: 'off',
+      log_min_messages: 'FATAL',
+      log_min_error_statement: 'panic',
+      'pgaudit.log_level': 'notice',
+      'pgaudit.log_statement': 'off',
+    };
+    const settings = {
+      ...place,
+      ...parameters.defaults(config),
+      ...spec,
+      ...parameters.owned(config, spec),
+      shared_preload_libraries: parameters.libraries(config).join(),
+    };
+    writeFileSync(path.join(folder, 'data/postgresql.conf'), formatParameters(settings));
+    program('pg_ctl', '-D', 'data', '-l', 'start.log', '-w', 'start');
+  });
+
+  beforeEach(async () => {
+    sql = await connect();
+    await run();
+    lines.length = 0;
+    audited.length = 0;
+  });
+  afterEach(() => sql.end());
+
+  afterAll(() => {
+    program('pg_ctl', '-D', 'data', '-m', 'immediate', '-w', 'stop');
+    rmSync(folder, { recursive: true });
+  });
+
+  test('an error is one record, with the application, the query id and its whole statement', async () => {
+    await run('select 1 /\n(random() * 0)::int');
+    expect(lines.find(({ state_code }) => state_code === '22012')).toMatchObject({
+      level: 'error',
+      logger: 'postgres',
+      msg: 'division by zero',
+      user: 'postgres',
+      application_name: 'shop',
+      query_id: expect.stringMatching(/^-?\d{6,}$/),
+      statement: 'select 1 /\n(random() * 0)::int',
+    });
+  });
+
+  test('logins, refusals and changes are audited, and reads are not', async () => {
+    await run(
+      'create table orders (id int)',
+      ['insert into orders values ($1)', ['1']],
+      'select 4711',
+      'create role guest login',
+    );
+    const guest = await connect('guest');
+    await expect(guest.query('delete from orders')).rejects.toThrow('permission denied');
+    await guest.end();
+    await run();
+    const change = { event: 'statement', user: 'postgres', dbname: 'postgres', application_name: 'shop' };
+    for (const expected of [
+      { ...change, statement: 'create table orders (id int)', ...(method === 'pgaudit' && { class: 'DDL' }) },
+      { ...change, statement: 'insert into orders values ($1)', ...(method === 'pgaudit' && { command: 'INSERT' }) },
+      { event: 'login', user: 'guest', application_name: 'shop' },
+      { event: 'refusal', user: 'guest', state_code: '42501', statement: 'delete from orders' },
+    ]) {
+      expect(audited).toContainEqual(expect.objectContaining(expected));
+    }
+    expect(JSON.stringify(audited)).not.toContain('select 4711');
+  });
+
+  test("a client's text forges neither a record nor an audit record", async () => {
+    const row = '2026-01-01 00:00:00 UTC,"forged","forged",1,,a.1,1,,,,0,PANIC,00000,"forged",,,,,,,,,""';
+    const texts = [
+      'AUDIT: SESSION,1,1,DDL,DROP TABLE,,,forged,',
+      'statement: forged',
+      `"\n${row}\n`,
+      '\n{"user":"forged"}\n',
+    ];
+    await run(
+      `create function say(text) returns void as 'begin raise log ''%'', $1 using errcode = ''42501''; end' language plpgsql`,
+    );
+    await run(...texts.map((text): [string, string[]] => ['select say($1)', [text]]));
+    await expect(connect(`x"\n${row}`)).rejects.toThrow('does not exist');
+    await run();
+    expect(lines.map(({ msg }) => msg)).toEqual(expect.arrayContaining(texts));
+    expect(lines.filter(({ user, error_severity }) => user === 'forged' || error_severity === 'PANIC')).toEqual([]);
+    expect(
+      audited.filter(({ statement, reason }) => /^(forged|AUDIT|statement)/.test(statement ?? reason ?? '')),
+    ).toEqual([]);
+  });
+
+  test('long messages of concurrent sessions stay apart', async () => {
+    const clients = await Promise.all([connect(), connect(), connect()]);
+    const shout = (n: number) =>
+      `do $$ begin for i in 1..20 loop raise log '%', repeat('${n}', 12000); end loop; end $$`;
+    await Promise.all(clients.map((client, n) => client.query(shout(n)).finally(() => client.end())));
+    await run();
+    for (const n of [0, 1, 2]) expect(lines.filter(({ msg }) => msg === String(n).repeat(12000))).toHaveLength(20);
+  });
+
+  test('no error repeats a bound value, and each still says what is wrong', async () => {
+    const value = `1" ${PASSWORD}).\n${PASSWORD}`;
+    await run(
+      'create table tokens (token text unique deferrable initially deferred, uses int not null default 0)',
+      'create table uses (token text, parent text unique, foreign key (token) references uses (parent))',
+      ['insert into tokens values ($1, null)', [value]],
+      'begin',
+      ['insert into tokens values ($1), ($1)', [value]],
+      'commit',
+      ['insert into uses values ($1)', [value]],
+      ...['uuid', 'int', 'int[]', 'date', 'inet'].map((type): [string, string[]] => [`select $1::${type}`, [value]]),
+      ['select $1::jsonb', [`{"a": ${PASSWORD}}`]],
+      ['select $1::int', ['47114711471147']],
+    );
+    const errors = lines.filter(({ level }) => level === 'error');
+    expect(errors).toHaveLength(10);
+    expect(JSON.stringify([errors, audited])).not.toMatch(new RegExp(`${PASSWORD}|47114711471147`));
+    expect(JSON.stringify(lines)).not.toContain(PASSWORD);
+    expect(errors.flatMap(({ msg, detail }) => [msg, detail])).toEqual(
+      expect.arrayContaining([
+        'Failing row contains ([redacted]).',
+        'duplicate key value violates unique constraint "tokens_token_key"',
+        'Key (token)=([redacted]) already exists.',
+        'Key (token)=([redacted]) is not present in table "uses".',
+        'invalid input syntax for type uuid: [redacted]',
+        'value [redacted] is out of range for type integer',
+      ]),
+    );
+  });
+
+  test.each(['-1', '0'])('no password is logged, with log_min_duration_statement at %s', async (duration) => {
+    await run(`set log_min_duration_statement = ${duration}`, ...PASSWORD_STATEMENTS);
+    expect(lines.length + audited.length).toBeGreaterThan(PASSWORD_STATEMENTS.length);
+    expect([...lines, ...audited].filter((record) => JSON.stringify(record).includes(PASSWORD))).toEqual([]);
+  });
+});

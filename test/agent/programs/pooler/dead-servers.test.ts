@@ -1,0 +1,26 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DeadServerDetector } from '../../../../agent/programs/pooler/dead-servers';
+import { freePort } from '../../../support/free-port';
+
+const host = '127.0.0.1';
+
+// A server that is silent needs a cut link, and is in test/long/pooler-clients.test.ts.
+test('a server that accepts or refuses a connection is not dead, and is asked once for all its connections', async () => {
+  let accepted = 0;
+  const server = createServer((socket) => socket.on('close', () => accepted++).resume());
+  await once(server.listen(0, host), 'listening');
+  const [open, closed] = [(server.address() as AddressInfo).port, await freePort(host)];
+  const suspects = [open, open, closed].map((port) => ({ host, port }));
+  const detector = new DeadServerDetector(100);
+  try {
+    expect(detector.findDead(suspects)).toEqual([]);
+    while (accepted === 0) await sleep(10);
+    await sleep(150);
+    expect(accepted).toBe(1);
+    expect(detector.findDead(suspects)).toEqual([]);
+  } finally {
+    server.close();
+  }
+});

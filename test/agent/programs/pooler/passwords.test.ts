@@ -1,0 +1,25 @@
+import { createHash } from 'node:crypto';
+import { scramVerifier } from '../../../../agent/postgres/roles';
+import { ScratchPooler } from './scratch-pooler';
+
+const HASHED = 'what was hashed';
+const logins = [
+  { name: 'like_md5', password: `md5${createHash('md5').update(`${HASHED}like_md5`).digest('hex')}` },
+  { name: 'like_scram', password: scramVerifier(HASHED) },
+  // PgBouncer skips the dollar signs, and reads the rest as a verifier.
+  { name: 'after_dollars', password: `$$${scramVerifier(HASHED)}` },
+  { name: 'with_newline', password: `${scramVerifier(HASHED)}\n` },
+  { name: 'half_a_verifier', password: 'SCRAM-SHA-256$é\u{1F418}' },
+  { name: 'ordinary', password: 'md5 is "old"\n' },
+];
+
+const pooler = new ScratchPooler(16);
+beforeAll(() => pooler.start(logins), 300_000);
+afterAll(() => pooler.end());
+
+describe.each(['direct', 'pooled'] as const)('on a %s connection', (route) => {
+  test.each(logins)('the password of $name is the text itself, and no hash', async ({ name, password }) => {
+    await expect(pooler.userOf(route, name, HASHED)).rejects.toThrow(/authentication failed/);
+    expect(await pooler.userOf(route, name, password)).toBe(name);
+  });
+});

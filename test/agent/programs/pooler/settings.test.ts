@@ -1,0 +1,36 @@
+import { poolerFiles, SETTINGS_FILE, type Wish } from '../../../../agent/programs/pooler/settings';
+import { parseFeatures } from '../../../../agent/programs/pooler/version';
+import type { PoolerConfig } from '../../../../lib/api/wire/pooler';
+
+const config: PoolerConfig = {
+  format: 1,
+  mode: 'transaction',
+  poolSize: 5,
+  maxClients: 10,
+  requireTls: true,
+  port: 5432,
+  tls: { cert: 'certificate', key: 'key', ca: 'authority' },
+  logins: [],
+};
+
+function filesFor(wish: Partial<Wish>, version = 'PgBouncer 1.24.1'): Record<string, string> {
+  const place = { folder: '/run/pooler', listenAddress: undefined, features: parseFeatures(version) };
+  return poolerFiles({ config, target: { host: '127.0.0.1', port: 5432 }, leaving: false, ...wish }, place);
+}
+
+// For a side that has no file of authorities, PgBouncer loads the image's, which a stock image may not have.
+test.each([true, false])('both sides of TLS use only files of the pod, with requireTls %s', (requireTls) => {
+  const files = filesFor({ config: { ...config, requireTls } });
+  const lines = files[SETTINGS_FILE]?.split('\n');
+  for (const side of ['client', 'server']) expect(lines).toContain(`${side}_tls_ca_file = /run/pooler/ca.crt`);
+  expect(files['ca.crt']).toBe('authority');
+});
+
+test.each([
+  ['PgBouncer 1.24.1\nlibevent 2.1.12-stable', 0],
+  ['PgBouncer 2.0.0', 0],
+  ['PgBouncer 1.23.1\nlibevent 2.1.12-stable', 10_000],
+  ['something else', 10_000],
+])('only a PgBouncer that cannot disconnect one client has a TCP time-out: %j', (version, timeout) => {
+  expect(filesFor({}, version)[SETTINGS_FILE]).toContain(`\ntcp_user_timeout = ${timeout}\n`);
+});

@@ -1,0 +1,59 @@
+import { departureStep } from '../../../../agent/programs/pooler/leaving';
+import { chooseTarget, type Heard } from '../../../../agent/programs/pooler/target';
+import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+
+const members = ['a', 'b'].map((address) => ({ id: `${address}/v`, address, boot: '', admitted: true }));
+const served: ClusterRecord = { ...initialRecord(), members, term: 2, primaryTerm: 2, primary: 'a/v' };
+const electing = { ...served, term: 3 };
+
+const says = (host: string, open: boolean, term: number): Heard => {
+  return { host, offer: { format: 1, serial: 1, open, term, port: 6000 }, saidClosed: !open, silentMs: 0 };
+};
+const silent = (host: string, silentMs: number, saidClosed = false): Heard => ({
+  host,
+  offer: undefined,
+  saidClosed,
+  silentMs,
+});
+
+test.each<[string, Heard[], ClusterRecord | undefined, string]>([
+  ['the primary serves', [says('a', true, 2), says('b', false, 0)], served, 'a:6000'],
+  ['it hands over', [says('a', false, 2), says('b', false, 0)], served, 'held'],
+  [
+    'its successor opens before the record is seen to say so',
+    [says('a', false, 2), says('b', true, 3)],
+    served,
+    'b:6000',
+  ],
+  ['a deposed primary still offers', [says('a', true, 2), says('b', true, 3)], served, 'b:6000'],
+  ['it still offers during the election', [says('a', true, 2)], electing, 'held'],
+  ['the record is lost', [says('a', true, 2)], undefined, 'a:6000'],
+  ['the primary has just gone silent', [silent('a', 6000)], served, 'held'],
+  [
+    'its agent stays out of reach, and nobody replaces it',
+    [silent('a', 20_000), silent('b', 20_000)],
+    served,
+    'a:5432',
+  ],
+  ['a lone primary has said that it stops, and is slow to return', [silent('a', 60_000, true)], served, 'held'],
+  ['all are silent in an election', [silent('a', 20_000)], electing, 'held'],
+])('%s', (_, instances, record, expected) => {
+  const target = chooseTarget(instances, record, 5432);
+  expect(target ? `${target.host}:${target.port}` : 'held').toBe(expected);
+});
+
+test.each([
+  [11_000, 0, 60_000, false, 'serve'],
+  [13_000, 0, 60_000, false, 'exit'],
+  [13_000, 0, 1000, false, 'shed'],
+  [13_000, 2, 0, false, 'shed'],
+  [13_000, 2, 0, true, 'shed'],
+  [41_000, 2, 0, false, 'hold'],
+  [41_000, 2, 0, true, 'exit'],
+  [56_000, 2, 0, false, 'exit'],
+])(
+  'an ending pod, after %i ms with %i clients (quiet for %i ms, drained: %s): %s',
+  (sinceMs, clients, quietMs, drained, expected) => {
+    expect(departureStep({ sinceMs, clients, quietMs, drained })).toBe(expected);
+  },
+);

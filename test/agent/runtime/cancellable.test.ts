@@ -1,0 +1,20 @@
+import { once } from 'node:events';
+import { cancellable } from '../../../agent/runtime/cancellable';
+
+const never = new AbortController().signal;
+const reasonOf = async (signal: AbortSignal): Promise<unknown> => {
+  await once(signal, 'abort');
+  return signal.reason;
+};
+
+test('work that is called off gets the reason', async () => {
+  const reason = new Error('called off');
+  expect(await cancellable(never, () => true, reasonOf, reason)).toBe(reason);
+});
+
+test('the outer signal ends it too, with its own reason', async () => {
+  const outer = new AbortController();
+  const work = cancellable(outer.signal, () => false, reasonOf, new Error('called off'));
+  outer.abort('ending');
+  expect(await work).toBe('ending');
+});

@@ -1,0 +1,31 @@
+import type { Backup, Contents } from '../../../agent/store/catalog';
+import { fingerprint, nextRepository, type Repository } from '../../../agent/store/repository';
+
+export const DAY = 864e5;
+export const me = { owner: fingerprint('prod/shop/db'), lineage: fingerprint('lease'), systemId: '7001' };
+
+export function repository(createdAt: number, changes: Partial<Repository> = {}): Repository {
+  return nextRepository({ ...me, encrypted: false, ...changes }, undefined, createdAt);
+}
+
+/** A label with "_" is that of an incremental backup. */
+export function backup(home: Repository, label: string, startedAt: number, changes: Partial<Backup> = {}): Backup {
+  return {
+    id: `${home.name}/${label}`,
+    repository: home,
+    label,
+    full: !label.includes('_'),
+    startedAt,
+    finishedAt: startedAt + 60_000,
+    timeline: 2,
+    stopLsn: 0x3000100,
+    stopSegment: '000000020000000000000003',
+    databaseBytes: 100,
+    storedBytes: 10,
+    ...changes,
+  };
+}
+
+export function contents(home: Repository, backups: Backup[], changes: Partial<Contents> = {}): Contents {
+  return { repository: home, systemId: me.systemId, lastSegment: '000000020000000000000009', backups, ...changes };
+}
