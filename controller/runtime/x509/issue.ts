@@ -1,12 +1,8 @@
-import { generateKeyPair, hash, randomBytes, sign } from 'node:crypto';
+// Issues X.509 certificates, each with an ECDSA key on the curve P-256.
+import { generateKeyPair, randomBytes, webcrypto } from 'node:crypto';
 import { promisify } from 'node:util';
-import { contentOf, element, membersOf, objectId, sequence, TAG, time } from './der';
+import type * as X509 from '@peculiar/x509';
 import { parseCertificate, parseKey } from './inspect';
-
-/*
- * Certificates of RFC 5280, on P-256. Keys and signatures are OpenSSL's, and only the encoding is done here: with
- * @peculiar/x509 that took a third of the controller's time for a new cluster. The tests read the results with both.
- */
 
 /** A certificate and its private key, as PEM. */
 export interface KeyPair {
@@ -25,118 +21,99 @@ export interface LeafRequest extends Validity {
   readonly usages: readonly ('serverAuth' | 'clientAuth')[];
 }
 
-/** The one that every key here is on. */
+/** OpenSSL's name for P-256. */
 export const CURVE = 'prime256v1';
+const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
-/** Who a certificate is for, or is signed by. */
-interface Party {
-  /** As DER. */
-  readonly name: Buffer;
-  /** As DER. */
-  readonly publicKey: Buffer;
+/** The subject or the issuer of a certificate. */
+interface Identity {
+  readonly name: X509.Name;
+  readonly publicKey: X509.PublicKey;
+  /** The private key, as PEM. */
   readonly key: string;
 }
 
-const OID = {
-  ecdsaWithSha256: objectId('1.2.840.10045.4.3.2'),
-  CN: objectId('2.5.4.3'),
-  OU: objectId('2.5.4.11'),
-  subjectKeyIdentifier: objectId('2.5.29.14'),
-  keyUsage: objectId('2.5.29.15'),
-  subjectAltName: objectId('2.5.29.17'),
-  basicConstraints: objectId('2.5.29.19'),
-  authorityKeyIdentifier: objectId('2.5.29.35'),
-  extendedKeyUsage: objectId('2.5.29.37'),
-  serverAuth: objectId('1.3.6.1.5.5.7.3.1'),
-  clientAuth: objectId('1.3.6.1.5.5.7.3.2'),
-};
+/**
+ * The library is loaded on first use. It takes memory and adds a polyfill to the global `Reflect`, and many programs
+ * that import the runtime never issue a certificate.
+ */
+function loadX509(): typeof X509 {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return require('@peculiar/x509') as typeof X509;
+}
 
-const TRUE = element(TAG.boolean, Buffer.of(0xff));
-const VERSION_3 = element(TAG.explicit + 0, element(TAG.integer, Buffer.of(2)));
-/** A bit string starts with the number of unused bits at its end. */
-const DIGITAL_SIGNATURE = element(TAG.bitString, Buffer.of(7, 0b1000_0000));
-const SIGN_CERTIFICATES_AND_CRLS = element(TAG.bitString, Buffer.of(1, 0b0000_0110));
-const DNS_NAME = TAG.implicit + 2;
-
-/** An authority with a new key, which may sign leaves only. */
+/** Creates a self-signed CA with a new key. The CA may sign leaf certificates, but no other CA. */
 export async function newAuthority(name: { OU: string; CN: string }, validity: Validity): Promise<KeyPair> {
-  return signAuthority(await newParty(['OU', name.OU], ['CN', name.CN]), validity);
+  return signCa(await createIdentity({ OU: name.OU, CN: name.CN }), validity);
 }
 
-/** The same name and key with other dates, so that it verifies what the old one did. */
-export function renewAuthority(authority: KeyPair, validity: Validity): KeyPair {
-  return signAuthority(partyOf(authority), validity);
+/** Gives a CA new dates. Its name and key stay, so the certificates that it has signed remain valid. */
+export async function renewAuthority(ca: KeyPair, validity: Validity): Promise<KeyPair> {
+  return signCa(parseIdentity(ca), validity);
 }
 
-/** With no authority, it signs itself. */
-export async function newLeaf(request: LeafRequest, authority?: KeyPair): Promise<KeyPair> {
-  const subject = await newParty(['CN', request.commonName]);
-  const issuer = authority ? partyOf(authority) : subject;
-  return certify(subject, issuer, request, [
-    extension(OID.basicConstraints, sequence(), TRUE),
-    extension(OID.keyUsage, DIGITAL_SIGNATURE, TRUE),
-    extension(OID.extendedKeyUsage, sequence(...request.usages.map((usage) => OID[usage]))),
-    extension(OID.subjectAltName, sequence(...request.dnsNames.map((name) => element(DNS_NAME, Buffer.from(name))))),
-    extension(OID.subjectKeyIdentifier, element(TAG.octetString, keyIdOf(subject))),
-    extension(OID.authorityKeyIdentifier, sequence(element(TAG.implicit + 0, keyIdOf(issuer)))),
+/** Issues a server or client certificate with a new key. Without a CA, the certificate is self-signed. */
+export async function newLeaf(request: LeafRequest, ca?: KeyPair): Promise<KeyPair> {
+  const x509 = loadX509();
+  const subject = await createIdentity({ CN: request.commonName });
+  const issuer = ca ? parseIdentity(ca) : subject;
+  return signCertificate(subject, issuer, request, [
+    new x509.BasicConstraintsExtension(false, undefined, true),
+    new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+    new x509.ExtendedKeyUsageExtension(request.usages.map((usage) => x509.ExtendedKeyUsage[usage])),
+    new x509.SubjectAlternativeNameExtension(request.dnsNames.map((value) => ({ type: 'dns', value }))),
+    await x509.SubjectKeyIdentifierExtension.create(subject.publicKey),
+    await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
   ]);
 }
 
-function signAuthority(authority: Party, validity: Validity): KeyPair {
-  return certify(authority, authority, validity, [
-    extension(OID.basicConstraints, sequence(TRUE, element(TAG.integer, Buffer.of(0))), TRUE),
-    extension(OID.keyUsage, SIGN_CERTIFICATES_AND_CRLS, TRUE),
-    extension(OID.subjectKeyIdentifier, element(TAG.octetString, keyIdOf(authority))),
+async function signCa(ca: Identity, validity: Validity): Promise<KeyPair> {
+  const x509 = loadX509();
+  return signCertificate(ca, ca, validity, [
+    new x509.BasicConstraintsExtension(true, 0, true),
+    new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
+    await x509.SubjectKeyIdentifierExtension.create(ca.publicKey),
   ]);
 }
 
-function certify(subject: Party, issuer: Party, { notBefore, notAfter }: Validity, extensions: Buffer[]): KeyPair {
-  const algorithm = sequence(OID.ecdsaWithSha256);
-  const body = sequence(
-    VERSION_3,
+async function signCertificate(
+  subject: Identity,
+  issuer: Identity,
+  { notBefore, notAfter }: Validity,
+  extensions: X509.Extension[],
+): Promise<KeyPair> {
+  const pkcs8 = parseKey(issuer.key).export({ type: 'pkcs8', format: 'der' });
+  const certificate = await loadX509().X509CertificateGenerator.create({
     // The first byte keeps the serial number positive, and free of leading zeros.
-    element(TAG.integer, Buffer.of(1), randomBytes(16)),
-    algorithm,
-    issuer.name,
-    sequence(time(notBefore), time(notAfter)),
-    subject.name,
-    subject.publicKey,
-    element(TAG.explicit + 3, sequence(...extensions)),
-  );
-  const signature = element(TAG.bitString, Buffer.of(0), sign('sha256', body, parseKey(issuer.key)));
-  const lines = sequence(body, algorithm, signature)
-    .toString('base64')
-    .replace(/.{1,64}/g, '$&\n');
-  return { certificate: `-----BEGIN CERTIFICATE-----\n${lines}-----END CERTIFICATE-----\n`, key: subject.key };
+    serialNumber: `01${randomBytes(16).toString('hex')}`,
+    subject: subject.name,
+    issuer: issuer.name,
+    notBefore,
+    notAfter,
+    publicKey: subject.publicKey,
+    signingKey: await webcrypto.subtle.importKey('pkcs8', pkcs8, ALGORITHM, false, ['sign']),
+    signingAlgorithm: ALGORITHM,
+    extensions,
+  });
+  // Without the final newline, certificates could not be concatenated into a bundle.
+  return { certificate: `${certificate.toString('pem')}\n`, key: subject.key };
 }
 
-function extension(id: Buffer, value: Buffer, critical: Buffer = Buffer.of()): Buffer {
-  return sequence(id, critical, element(TAG.octetString, value));
-}
-
-async function newParty(...attributes: ['OU' | 'CN', string][]): Promise<Party> {
+async function createIdentity(attributes: Record<string, string>): Promise<Identity> {
+  const x509 = loadX509();
   const { publicKey, privateKey } = await promisify(generateKeyPair)('ec', { namedCurve: CURVE });
-  const parts = attributes.map(([type, value]) =>
-    element(TAG.set, sequence(OID[type], element(TAG.utf8String, Buffer.from(value)))),
-  );
+  // Given a plain string, the library would interpret quotes and backslashes, and choose the string type itself.
+  const name = Object.entries(attributes).map(([type, utf8String]) => ({ [type]: [{ utf8String }] }));
   return {
-    name: sequence(...parts),
-    publicKey: publicKey.export({ type: 'spki', format: 'der' }),
+    name: new x509.Name(name),
+    publicKey: new x509.PublicKey(publicKey.export({ type: 'spki', format: 'der' })),
     key: privateKey.export({ type: 'pkcs8', format: 'pem' }).toString(),
   };
 }
 
-/** Its name is taken byte for byte, since some verifiers compare names that way. */
-function partyOf({ certificate, key }: KeyPair): Party {
-  const [body = Buffer.of()] = membersOf(parseCertificate(certificate).raw);
-  const fields = membersOf(body).filter(([tag]) => tag !== TAG.explicit + 0);
-  const [, , , , name, publicKey] = fields;
-  if (!name || !publicKey) throw new Error("The authority's certificate has no subject.");
-  return { name, publicKey, key };
-}
-
-/** The first method of RFC 5280, 4.2.1.2. */
-function keyIdOf({ publicKey }: Party): Buffer {
-  const [, bits = Buffer.of()] = membersOf(publicKey);
-  return hash('sha1', contentOf(bits).subarray(1), 'buffer');
+/** The name keeps its encoding, because some verifiers compare an issuer with the CA's subject byte for byte. */
+function parseIdentity({ certificate, key }: KeyPair): Identity {
+  const x509 = loadX509();
+  const { subjectName, publicKey } = new x509.X509Certificate(parseCertificate(certificate).raw);
+  return { name: subjectName, publicKey, key };
 }

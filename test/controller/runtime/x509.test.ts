@@ -1,6 +1,8 @@
 import { KeyObject, webcrypto, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
+import path from 'node:path';
 import tls from 'node:tls';
 import * as x509 from '@peculiar/x509';
 import { factsOf, haveSameKey, isKeyOf, isSignedBy } from '../../../controller/runtime/x509/inspect';
@@ -10,7 +12,11 @@ const validity = { notBefore: new Date('2020-02-03T04:05:06Z'), notAfter: new Da
 const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: ['serverAuth', 'clientAuth'] } as const;
 const anAuthority = () => newAuthority({ OU: 'billing', CN: 'db CA' }, validity);
 
-/** As earlier versions of the controller made one. */
+const readSample = (file: string) => readFileSync(path.join(__dirname, 'samples', file), 'utf8');
+/** A CA as version 0.2.0 stores it, made with `validity` for this test alone. */
+const storedCa = { certificate: readSample('ca.crt'), key: readSample('ca.key') };
+
+/** Earlier versions of the controller made CAs like this one, whose name is encoded as PrintableString. */
 async function libraryAuthority(): Promise<KeyPair> {
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
@@ -38,28 +44,57 @@ async function handshake({ certificate: cert, key }: KeyPair, ca: string): Promi
   await once(socket, 'data').finally(() => (socket.destroy(), server.close()));
 }
 
+function encodedNames(pem: string) {
+  const { subjectName, issuerName } = new x509.X509Certificate(pem);
+  const hex = (name: x509.Name) => Buffer.from(name.toArrayBuffer()).toString('hex');
+  return { subject: hex(subjectName), issuer: hex(issuerName) };
+}
+
 const extensionsOf = (pem: string) =>
   new x509.X509Certificate(pem).extensions.map(({ rawData }) => Buffer.from(rawData).toString('hex'));
 
 test.each([
-  ['of ours', anAuthority],
-  ["of a library's", libraryAuthority],
-])('a leaf of an authority %s serves mutual TLS, also after a renewal, and under no other', async (_name, make) => {
+  ['that is new', anAuthority],
+  ['that version 0.2.0 stored', async () => storedCa],
+  ['with a printable name', libraryAuthority],
+])('a leaf of a CA %s serves mutual TLS, also after a renewal, and under no other', async (_name, make) => {
   const authority = await make();
   const leaf = await newLeaf(request, authority);
-  const renewed = renewAuthority(authority, { ...validity, notAfter: new Date('2091-01-01') });
+  const renewed = await renewAuthority(authority, { ...validity, notAfter: new Date('2091-01-01') });
   await handshake(leaf, authority.certificate);
   await handshake(leaf, renewed.certificate);
   expect(extensionsOf(renewed.certificate)).toEqual(extensionsOf(authority.certificate));
-  await expect(handshake(leaf, (await make()).certificate)).rejects.toThrow(/verify/);
+  await expect(handshake(leaf, (await anAuthority()).certificate)).rejects.toThrow(/verify/);
+  const { subject } = encodedNames(authority.certificate);
+  expect(encodedNames(leaf.certificate).issuer).toBe(subject);
+  expect(encodedNames(renewed.certificate)).toEqual({ subject, issuer: subject });
 });
 
-test('a leaf with no authority is trusted by itself', async () => {
+test('new certificates are encoded like those of version 0.2.0', async () => {
+  const dnsNames = ['db.test', '*.db.test', 'localhost', '10.0.0.1'];
+  const leaf = await newLeaf({ ...request, dnsNames }, storedCa);
+  const storedLeaf = readSample('leaf.crt');
+  const subjectKeyId = 4;
+  expect(extensionsOf(leaf.certificate).toSpliced(subjectKeyId, 1)).toEqual(
+    extensionsOf(storedLeaf).toSpliced(subjectKeyId, 1),
+  );
+  expect(encodedNames(leaf.certificate)).toEqual(encodedNames(storedLeaf));
+  expect(factsOf(leaf.certificate)).toEqual(factsOf(storedLeaf));
+  expect(new X509Certificate(leaf.certificate).serialNumber).toMatch(/^01[0-9A-F]{32}$/);
+  expect(encodedNames((await anAuthority()).certificate)).toEqual(encodedNames(storedCa.certificate));
+});
+
+test('dates are stored without fractions of a second, which RFC 5280 forbids', async () => {
+  const { certificate } = await newLeaf({ ...request, notAfter: new Date('2090-01-01T00:00:00.789Z') });
+  expect(new X509Certificate(certificate).validTo).toBe('Jan  1 00:00:00 2090 GMT');
+});
+
+test('a leaf with no CA is trusted by itself', async () => {
   const leaf = await newLeaf(request);
   await expect(handshake(leaf, leaf.certificate)).resolves.toBeUndefined();
 });
 
-test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are those that a library writes', async (count) => {
+test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are complete and in order', async (count) => {
   const dnsNames = Array.from(
     { length: count },
     (_, index) => `*.${'n'.repeat(index % 7 === 6 ? 130 : 5)}${index}.test`,
@@ -79,18 +114,21 @@ test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are those tha
   expect(new X509Certificate(certificate).toString()).toBe(certificate);
 });
 
-test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z'])('it can end at %s', async (end) => {
-  const { certificate } = await newLeaf({ ...request, notAfter: new Date(end) }, await anAuthority());
-  expect(factsOf(certificate)).toEqual({
-    subject: 'CN=db',
-    issuer: 'OU=billing\nCN=db CA',
-    ca: false,
-    subjectAltName: 'DNS:db.test',
-    notBefore: validity.notBefore.getTime(),
-    notAfter: Date.parse(end),
-    curve: 'prime256v1',
-  });
-});
+test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z'])(
+  'a certificate can expire at %s',
+  async (end) => {
+    const { certificate } = await newLeaf({ ...request, notAfter: new Date(end) }, await anAuthority());
+    expect(factsOf(certificate)).toEqual({
+      subject: 'CN=db',
+      issuer: 'OU=billing\nCN=db CA',
+      ca: false,
+      subjectAltName: 'DNS:db.test',
+      notBefore: validity.notBefore.getTime(),
+      notAfter: Date.parse(end),
+      curve: 'prime256v1',
+    });
+  },
+);
 
 test('the facts of an outsize certificate are right, and are not remembered', async () => {
   const dnsNames = Array.from({ length: 1000 }, (_, index) => `name-${index}.example.test`);
@@ -103,7 +141,7 @@ test('the facts of an outsize certificate are right, and are not remembered', as
 test('a remembered answer is given to no other question', async () => {
   const [authority, other] = [await anAuthority(), await anAuthority()];
   const leaf = await newLeaf(request, authority);
-  const renewed = renewAuthority(authority, validity);
+  const renewed = await renewAuthority(authority, validity);
   for (let round = 0; round < 2; round++) {
     expect([authority, other, leaf].map((each) => isSignedBy(leaf.certificate, each.certificate))).toEqual([
       true,
