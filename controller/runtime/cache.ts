@@ -1,8 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import type { KubeClient } from '../../kube/client';
 import { type Change, Mirror, type MirrorOptions } from '../../kube/informer';
 import { formatKey, isLaterVersion, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { FieldSet } from './field-sets';
-import { Memo } from './memo';
 
 /** Finds the objects that were filed under a value. */
 export type Index<T> = (value: string) => T[];
@@ -101,7 +101,7 @@ export class Cache<T extends KubeObject> {
   }
 }
 
-const shapes = new Memo<FieldSet>({ entries: 500 });
+const shapes = new LRUCache<string, FieldSet>({ max: 500 });
 /** Whoever writes an object chooses its shape, and the memo outlives the object. Ours are far below this. */
 const LONGEST_SHARED = 16_384;
 
@@ -109,7 +109,10 @@ const LONGEST_SHARED = 16_384;
 function shared(fields: FieldSet): FieldSet {
   if (!('f:ownerReferences' in (fields['f:metadata'] ?? fields))) {
     const shape = JSON.stringify(fields);
-    return shape.length > LONGEST_SHARED ? fields : shapes.get(shape, () => fields);
+    if (shape.length > LONGEST_SHARED) return fields;
+    const known = shapes.get(shape);
+    if (!known) shapes.set(shape, fields);
+    return known ?? fields;
   }
   const parts = Object.entries(fields).map(([step, part]) => [
     step,

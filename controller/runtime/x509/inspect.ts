@@ -1,5 +1,5 @@
 import { createPrivateKey, hash, type KeyObject, X509Certificate } from 'node:crypto';
-import { Memo } from '../memo';
+import { LRUCache } from 'lru-cache';
 
 /*
  * Every run for an object asks the same of the same certificates, and OpenSSL takes up to a millisecond for each answer.
@@ -21,29 +21,41 @@ export interface CertificateFacts {
   readonly curve: string | undefined;
 }
 
-const certificates = new Memo<X509Certificate>({ entries: 32 });
-const keys = new Memo<KeyObject>({ entries: 32 });
-/** A little longer than an object can go without a run. Tenants write what is asked about, so the number is capped too. */
-const answers = new Memo<unknown>({ unusedMs: 11 * 60_000, entries: 50_000 });
-/** Facts quote the certificate, so those of an outsize one are not kept. */
-const LONGEST_REMEMBERED = 16_384;
+const certificates = new LRUCache<string, X509Certificate>({ max: 32, memoMethod: (pem) => new X509Certificate(pem) });
+const keys = new LRUCache<string, KeyObject>({ max: 32, memoMethod: (pem) => createPrivateKey(pem) });
+const results = new LRUCache<string, CertificateFacts | boolean>({
+  // This is a little longer than an object can go without being reconciled.
+  ttl: 11 * 60_000,
+  ttlAutopurge: true,
+  updateAgeOnGet: true,
+  // Tenants can write certificates, so the number is limited too. `max` would allocate room for all entries at once.
+  maxSize: 50_000,
+  sizeCalculation: () => 1,
+});
+/** Facts quote their certificate, so results for oversized input are not cached. */
+const MAX_CACHED_INPUT_LENGTH = 16_384;
 
 export function parseCertificate(pem: string): X509Certificate {
-  return certificates.get(pem, () => new X509Certificate(pem));
+  return certificates.memo(pem);
 }
 
 export function parseKey(pem: string): KeyObject {
-  return keys.get(pem, () => createPrivateKey(pem));
+  return keys.memo(pem);
 }
 
-function answer<T>(question: readonly string[], compute: () => T): T {
-  const text = question.map((part) => `${part.length}:${part}`).join('');
-  if (text.length > LONGEST_REMEMBERED) return compute();
-  return answers.get(hash('sha256', text, 'base64'), compute) as T;
+function memoize<T extends CertificateFacts | boolean>(input: readonly string[], compute: () => T): T {
+  const text = input.map((part) => `${part.length}:${part}`).join('');
+  if (text.length > MAX_CACHED_INPUT_LENGTH) return compute();
+  const key = hash('sha256', text, 'base64');
+  const cached = results.get(key);
+  if (cached !== undefined) return cached as T;
+  const result = compute();
+  results.set(key, result);
+  return result;
 }
 
 export function factsOf(certificate: string): CertificateFacts {
-  return answer(['facts', certificate], () => {
+  return memoize(['facts', certificate], () => {
     const { subject, issuer, ca, subjectAltName, validFrom, validTo, publicKey } = parseCertificate(certificate);
     const curve = publicKey.asymmetricKeyDetails?.namedCurve;
     return {
@@ -60,17 +72,17 @@ export function factsOf(certificate: string): CertificateFacts {
 
 /** It goes by the signature alone, and not by names or dates. */
 export function isSignedBy(certificate: string, issuer: string): boolean {
-  return answer(['signed', certificate, issuer], () =>
+  return memoize(['signed', certificate, issuer], () =>
     parseCertificate(certificate).verify(parseCertificate(issuer).publicKey),
   );
 }
 
 export function isKeyOf(key: string, certificate: string): boolean {
-  return answer(['key', key, certificate], () => parseCertificate(certificate).checkPrivateKey(parseKey(key)));
+  return memoize(['key', key, certificate], () => parseCertificate(certificate).checkPrivateKey(parseKey(key)));
 }
 
 export function haveSameKey(certificate: string, other: string): boolean {
-  return answer(['same', certificate, other], () =>
+  return memoize(['same', certificate, other], () =>
     parseCertificate(certificate).publicKey.equals(parseCertificate(other).publicKey),
   );
 }

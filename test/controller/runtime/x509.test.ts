@@ -153,3 +153,26 @@ test('a remembered answer is given to no other question', async () => {
     expect(() => factsOf('nonsense')).toThrow();
   }
 });
+
+describe('with a fake clock', () => {
+  beforeEach(() => jest.useFakeTimers());
+  afterEach(() => jest.useRealTimers());
+
+  test('facts that are in use stay cached, and the rest expire', () => {
+    // The cache takes its clock when it is loaded, and treats an entry from the time 0 as one that never expires.
+    jest.advanceTimersByTime(1);
+    jest.isolateModules(() => {
+      const inspect = jest.requireActual<typeof import('../../../controller/runtime/x509/inspect')>(
+        '../../../controller/runtime/x509/inspect',
+      );
+      const read = inspect.factsOf;
+      const used = read(storedCa.certificate);
+      const unused = read(readSample('leaf.crt'));
+      for (let resync = 0; resync < 3; resync++) {
+        jest.advanceTimersByTime(10 * 60_000);
+        expect(read(storedCa.certificate)).toBe(used);
+      }
+      expect(read(readSample('leaf.crt'))).not.toBe(unused);
+    });
+  });
+});
