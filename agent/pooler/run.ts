@@ -3,17 +3,17 @@ import { createServer } from 'node:http';
 import { KubeClient } from '../../kube/client';
 import { Lease, Secret } from '../../kube/resources';
 import { pause } from '../../kube/retry';
-import { recordOf } from '../../lib/api/cluster-instances';
-import { parseStored } from '../../lib/api/formats';
-import { STATUS_PORT } from '../../lib/api/instance';
+import { recordOf } from '../../lib/api/derive/instances';
+import { parseStored } from '../../lib/api/schema/stored-format';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
 import {
   linkPath,
   POOLER_CONFIG_KEY,
   type PoolerConfig,
   poolerConfigSchema,
   poolerObjectName,
-} from '../../lib/api/pooler';
-import type { ClusterRecord } from '../../lib/api/record';
+} from '../../lib/api/wire/pooler';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { PoolerEnvironment } from '../environment';
 import { Inputs } from '../inputs';
 import type { Log } from '../log';

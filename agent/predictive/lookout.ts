@@ -1,7 +1,7 @@
 import { messageOf } from '../../kube/errors';
 import { pause } from '../../kube/retry';
-import type { InstanceReport } from '../../lib/api/instance';
-import type { PredictiveReport } from '../../lib/api/predictive';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import type { PredictiveReport } from '../../lib/api/wire/predictive';
 import type { Events } from '../events';
 import type { Host } from '../host';
 import { sparingWarner } from '../log';

@@ -1,13 +1,13 @@
 import type { Namespace } from '../../kube/resources';
-import type { ResolvedTenantSpec } from '../../lib/api/tenant';
+import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import {
   ADOPT_LABEL,
   ALLOWED_ANNOTATIONS,
   DEFAULT_STORAGE_CLASS_ANNOTATION,
   isReservedNamespace,
   STRICT_LABEL,
-} from '../../lib/api/tenant-names';
-import { belongsTo, tenantLabels } from './metadata';
+} from '../../lib/api/v1/tenant/names';
+import { belongsTo, tenantLabels } from '../shared/tenant-metadata';
 
 export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultStorageClass?: string): Namespace {
   const labels = {

@@ -3,14 +3,9 @@ import { request } from 'node:https';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { ConfigMap, Lease, Pod, Secret } from '../../kube/resources';
-import {
-  INSTANCE_CONFIG_KEY,
-  instanceConfigName,
-  instanceSecretName,
-  PEER_PORT,
-  PEER_SERVER_NAME,
-} from '../../lib/api/instance';
-import { RECORD_ANNOTATION } from '../../lib/api/record';
+import { instanceSecretName, PEER_PORT, PEER_SERVER_NAME } from '../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
+import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';

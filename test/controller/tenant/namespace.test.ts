@@ -1,6 +1,6 @@
 import { buildNamespace, decideClaim } from '../../../controller/tenant/namespace';
 import type { ObjectMeta } from '../../../kube/objects';
-import { tenantKind, type TenantSpec } from '../../../lib/api/tenant';
+import { tenantKind, type TenantSpec } from '../../../lib/api/v1/tenant/kind';
 
 const build = (spec: TenantSpec) => buildNamespace('billing', tenantKind.withDefaults(spec), 'standard').metadata;
 

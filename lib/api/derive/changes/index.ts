@@ -1,0 +1,91 @@
+import { parseQuantity, type Quantity } from '../../schema/quantity';
+import { type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
+import { accessChangeRules } from './access';
+import { advisorChangeRules } from './advisor';
+import { auditChangeRules } from './audit';
+import { backupChangeRules } from './backup';
+import {
+  lifecycleChangeRules,
+  maintenanceChangeRules,
+  parameterChangeRules,
+  scalingChangeRules,
+  storageChangeRules,
+  versionChangeRules,
+} from './core';
+import { differences } from './differences';
+import { AT_ONCE, type ChangeRules, type Consequence, nothing, reload, rolling } from './effects';
+import { poolerChangeRules } from './pooler';
+import { predictiveChangeRules } from './predictive';
+import { sourceChangeRules } from './sources';
+
+export interface FieldChange extends Consequence {
+  /** Such as `spec.parameters.work_mem`, or `spec` when the cluster comes or goes. */
+  readonly field: string;
+  /** With defaults filled in. `undefined` where the field is not set. */
+  readonly before?: unknown;
+  readonly after?: unknown;
+}
+
+/** What going from one valid spec to another does, field by field. A missing spec is a cluster that is not declared. */
+export function clusterChanges(before: ClusterSpec | undefined, after: ClusterSpec | undefined): FieldChange[] {
+  if (!before) return after ? [{ field: 'spec', ...nothing(CREATED) }] : [];
+  const from = resolveClusterSpec(before);
+  if (!after) return [{ field: 'spec', ...removal(from) }];
+  const to = resolveClusterSpec(after);
+  return differences(from, to, []).map(({ path, ...values }) => {
+    const field = ['spec', ...path].join('.');
+    return { field, ...values, ...consequenceOf(field, from, to) };
+  });
+}
+
+/**
+ * The fields, beside the image, that only a new pod takes. The controller marks pods with them, so a change here and
+ * a rolling restart are one and the same. Amounts are numbers, since `1000m` and `1` ask for the same pod.
+ */
+export function podShapingFields(spec: Spec): Record<string, unknown> {
+  const amounts = (given: Record<string, Quantity>): Record<string, number> =>
+    Object.fromEntries(Object.entries(given).map(([name, amount]) => [name, parseQuantity(amount)]));
+  return {
+    'spec.resources': { requests: amounts(spec.resources.requests), limits: amounts(spec.resources.limits) },
+    'spec.scheduling': spec.scheduling,
+    'spec.podMetadata': spec.podMetadata,
+    // A workload identity is put into a pod as it is created.
+    'spec.serviceAccount': spec.serviceAccount,
+    'spec.networking.port': spec.networking.port,
+    'spec.monitoring.exporterImage': spec.monitoring.exporterImage,
+  };
+}
+
+const CREATED = 'The cluster is created, on its retained data if there is any.';
+
+function removal({ deletionPolicy }: Spec): Consequence {
+  return deletionPolicy === 'Delete'
+    ? { effect: 'DataDeleted', reason: 'Its volumes and credentials are deleted, as spec.deletionPolicy is Delete.' }
+    : { effect: 'DataRetained', reason: 'It stops. Its volumes and credentials stay until it is declared again.' };
+}
+
+/** The rule of the longest matching field applies. A field with none takes effect at once. */
+const RULES: ChangeRules = {
+  ...scalingChangeRules,
+  ...versionChangeRules,
+  ...storageChangeRules,
+  ...parameterChangeRules,
+  ...accessChangeRules,
+  ...backupChangeRules,
+  ...poolerChangeRules,
+  ...auditChangeRules,
+  ...advisorChangeRules,
+  ...maintenanceChangeRules,
+  ...predictiveChangeRules,
+  ...sourceChangeRules,
+  ...lifecycleChangeRules,
+};
+
+function consequenceOf(field: string, from: Spec, to: Spec): Consequence {
+  const covers = (prefix: string): boolean => `${field}.`.startsWith(`${prefix}.`);
+  if (Object.keys(podShapingFields(to)).some(covers)) return rolling('Only a new pod takes it.', to);
+  const [longest] = Object.keys(RULES)
+    .filter(covers)
+    .sort((a, b) => b.length - a.length);
+  return RULES[longest ?? '']?.(from, to, field) ?? reload(AT_ONCE);
+}
