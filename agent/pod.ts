@@ -1,10 +1,11 @@
 import type { Server } from 'node:http';
 import { KubeClient } from '../kube/client';
 import { Lease, Pod } from '../kube/resources';
-import { NewerFormatError } from '../lib/api/formats';
-import { ADVISE_REQUEST_ANNOTATION } from '../lib/api/index-advisor';
-import type { InstanceConfig, InstanceReport } from '../lib/api/instance';
-import { PAUSED_ANNOTATION } from '../lib/api/record';
+import { NewerFormatError } from '../lib/api/schema/stored-format';
+import { ADVISE_REQUEST_ANNOTATION } from '../lib/api/wire/advisor';
+import type { InstanceConfig } from '../lib/api/wire/instance-config';
+import type { InstanceReport } from '../lib/api/wire/instance-report';
+import { PAUSED_ANNOTATION } from '../lib/api/wire/record';
 import { ApiReachability } from './api-contact';
 import { LoadMeter } from './autoscaling/load';
 import type { Credentials } from './credentials';

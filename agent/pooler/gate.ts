@@ -1,6 +1,6 @@
 import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
-import { pause } from '../../kube/backoff';
+import { pause } from '../../kube/retry';
 import {
   answerSchema,
   LINK_BEAT_MS,
@@ -8,7 +8,7 @@ import {
   type Offer,
   type PoolerPeer,
   poolerPeerSchema,
-} from '../../lib/api/pooler';
+} from '../../lib/api/wire/pooler';
 import { receive, send } from './wire';
 
 /** How long a handover waits for the poolers' transactions. Their other clients wait for as long. */

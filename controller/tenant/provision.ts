@@ -8,14 +8,13 @@ import {
   RoleBinding,
   ServiceAccount,
 } from '../../kube/resources';
-import { clusterKind } from '../../lib/api/cluster';
-import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/tenant';
-import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/tenant-names';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
+import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/v1/tenant/names';
 import { again, type Reconciliation } from '../runtime';
+import { belongsTo } from '../shared/tenant-metadata';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
-import { type Claim, decideClaim } from './claim';
-import { belongsTo } from './metadata';
-import { buildNamespace } from './namespace';
+import { buildNamespace, type Claim, decideClaim } from './namespace';
 import { buildNetworkPolicies, type NetworkSettings, type SystemServices } from './network';
 import { buildLimitRange, buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS, quotaStatusOf } from './quota';
 import { type Explanation, isReported, type Report } from './status';

@@ -1,8 +1,9 @@
 // A bare control plane starts no pod. This writes what Kubernetes and the agents of a healthy cluster would.
 import type { KubeClient } from '../../kube/client';
 import { Lease, Node, PersistentVolumeClaim, Pod, StatefulSet } from '../../kube/resources';
-import { type InstanceReport, REPORT_ANNOTATION, ROLE_LABEL } from '../../lib/api/instance';
-import { RECORD_ANNOTATION } from '../../lib/api/record';
+import { ROLE_LABEL } from '../../lib/api/wire/instance';
+import { type InstanceReport, REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
+import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { record, report } from '../controller/cluster/fixtures';
 import primaryReport from '../formats/samples/report-primary.json';
 

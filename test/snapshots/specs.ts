@@ -1,4 +1,4 @@
-import type { ClusterSpec } from '../../lib/api/cluster';
+import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 
 /** Each is added to a cluster of three instances of PostgreSQL 16. Between them they turn on every feature. */
 export const SPECS: Record<string, Partial<ClusterSpec>> = {

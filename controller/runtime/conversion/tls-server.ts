@@ -1,0 +1,94 @@
+import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { createServer, type Server } from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Answer, type BindAddress, send } from '../http-server';
+import { factsOf, isKeyOf, parseCertificate } from '../x509/inspect';
+import { newLeaf } from '../x509/issue';
+
+/** As PEM. */
+export interface ServingPair {
+  readonly cert: string;
+  readonly key: string;
+}
+
+/** Nodes' clocks differ. */
+const BACKDATE_MS = 60 * 60_000;
+/** RFC 5280's date for no expiry. Trust in it ends when the CRD stops naming it, so a date could only cause outages. */
+const NEVER = new Date('9999-12-31T23:59:59Z');
+
+/** A certificate for one host that is its own authority. */
+export async function selfSigned(host: string, now: Date): Promise<ServingPair> {
+  const { certificate, key } = await newLeaf({
+    commonName: 'conversion-webhook',
+    dnsNames: [host],
+    usages: ['serverAuth'],
+    notBefore: new Date(now.getTime() - BACKDATE_MS),
+    notAfter: NEVER,
+  });
+  return { cert: certificate, key };
+}
+
+/** Whether the two parse, belong together, and are good for this host now. */
+export function canServe({ cert, key }: ServingPair, host: string, now: Date): boolean {
+  try {
+    const current = factsOf(cert).notAfter > now.getTime();
+    return current && parseCertificate(cert).checkHost(host) !== undefined && isKeyOf(key, cert);
+  } catch {
+    return false;
+  }
+}
+
+/** The API server sends a whole list in one request. */
+const LARGEST_BODY_MIB = 64;
+/** A connection that carries no request for this long counts as idle. */
+const QUIET_MS = 1000;
+const LAST_ANSWER_MS = 5000;
+
+/** Answers each POST over TLS, whatever its path. */
+export async function serveWebhook(
+  address: BindAddress,
+  pair: ServingPair,
+  answer: (body: string) => Answer,
+): Promise<Server> {
+  const respond = async (request: IncomingMessage): Promise<Answer> => {
+    if (request.method !== 'POST') return { code: 405, body: 'Use POST.\n' };
+    const body = await readBody(request);
+    if (body !== undefined) return answer(body);
+    return { code: 413, body: `A request may have ${LARGEST_BODY_MIB} MiB. List fewer objects at a time.\n` };
+  };
+  const server = createServer(pair, (request, response) => {
+    respond(request).then(
+      (each) => send(response, each),
+      // The caller has hung up.
+      () => response.destroy(),
+    );
+  });
+  // Longer than the API server keeps an idle connection, so that it never sends on one that we are closing.
+  server.keepAliveTimeout = 120_000;
+  await once(server.listen(address), 'listening');
+  return server;
+}
+
+/**
+ * The API server keeps its connection to a pod that has left the Service, and does not repeat a request that a closing
+ * cuts off. So a busy connection is first told to end, with its next answer, and requests under way are answered.
+ */
+export async function stopWebhook(server: Server): Promise<void> {
+  server.prependListener('request', (_, response) => response.setHeader('Connection', 'close'));
+  await sleep(QUIET_MS);
+  const limit = setTimeout(() => server.closeAllConnections(), LAST_ANSWER_MS);
+  await once(server.close(), 'close');
+  clearTimeout(limit);
+}
+
+/** `undefined` when it is too large. */
+async function readBody(request: IncomingMessage): Promise<string | undefined> {
+  const chunks: Buffer[] = [];
+  let room = LARGEST_BODY_MIB * 2 ** 20;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    room -= chunk.length;
+    if (room >= 0) chunks.push(chunk);
+  }
+  return room >= 0 ? Buffer.concat(chunks).toString() : undefined;
+}
