@@ -1,5 +1,5 @@
 import type { AdvisorStatus } from '../lib/api/index-advisor';
-import { counted, formatSize, formatTable } from './format';
+import { formatCount, formatSize, formatTable } from './format';
 
 /** What `howdah advise` prints: the status, after the gist of its condition. */
 export interface AdviceReport extends AdvisorStatus {
@@ -8,14 +8,14 @@ export interface AdviceReport extends AdvisorStatus {
   readonly message: string;
 }
 
-export function renderAdvice(report: AdviceReport): string {
+export function formatAdvice(report: AdviceReport): string {
   const { analyzedAt, analyzedStatements = 0, skippedStatements = 0 } = report;
   const { recommendations = [], built = [], unused = [], duplicates = [] } = report;
   const skipped = skippedStatements > 0 ? `, and skipped ${skippedStatements} that could not be planned` : '';
   const table = (title: string, head: string[], rows: string[][]): string =>
     rows.length > 0 ? `${title}\n${formatTable([head, ...rows])}` : '';
   const paragraphs = [
-    analyzedAt ? `Analysed ${counted(analyzedStatements, 'statement')} at ${analyzedAt}${skipped}.` : '',
+    analyzedAt ? `Analysed ${formatCount(analyzedStatements, 'statement')} at ${analyzedAt}${skipped}.` : '',
     report.ready && recommendations.length > 0 ? '' : report.message,
     ...recommendations.map(({ ddl, database, estimatedGainPercent, estimatedSizeBytes, statements, waiting }) =>
       [

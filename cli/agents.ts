@@ -17,7 +17,7 @@ import {
   PEER_SERVER_NAME,
   STATUS_PORT,
 } from '../lib/api/instance';
-import { openSecret, type Target } from './target';
+import { readSecret, type Target } from './target';
 
 /** Short, since the instance that does not answer is often the reason for asking. */
 const REPORT_TIMEOUT_MS = 3000;
@@ -27,21 +27,21 @@ const COMMAND_TIMEOUT_MS = 15_000;
 export async function fetchReport({ client, namespace }: Target, pod: string): Promise<InstanceReport> {
   const signal = AbortSignal.timeout(REPORT_TIMEOUT_MS);
   const stream = await portForward(client, { name: pod, namespace }, STATUS_PORT, REPORT_TIMEOUT_MS);
-  const report = parseReport(await exchange(stream, '/status', signal));
+  const report = parseReport(await sendRequest(stream, '/status', signal));
   if (!report) throw new Error('Its report is not one that this version of howdah can read.');
   return report;
 }
 
 /** Returns the agent's answer if it has accepted the command, which is not yet carried out then. */
 export async function sendCommand(target: Target, pod: string, command: Command): Promise<string> {
-  const secret = await openSecret(target, instanceSecretName(target.name));
+  const secret = await readSecret(target, instanceSecretName(target.name));
   const { certificate, key, authority } = INSTANCE_SECRET_KEYS;
   const identity = { cert: secret(certificate), key: secret(key), ca: secret(authority) };
   let result: CommandResult;
   try {
     const socket = await portForward(target.client, { name: pod, namespace: target.namespace }, PEER_PORT);
     const secure = connect({ socket, servername: PEER_SERVER_NAME, ...identity });
-    const answer = await exchange(secure, '/command', AbortSignal.timeout(COMMAND_TIMEOUT_MS), {
+    const answer = await sendRequest(secure, '/command', AbortSignal.timeout(COMMAND_TIMEOUT_MS), {
       format: 1,
       ...command,
     });
@@ -55,7 +55,7 @@ export async function sendCommand(target: Target, pod: string, command: Command)
 }
 
 /** One HTTP request over a connection that is open already, and is closed afterwards. */
-async function exchange(connection: Duplex, path: string, signal: AbortSignal, body?: object): Promise<string> {
+async function sendRequest(connection: Duplex, path: string, signal: AbortSignal, body?: object): Promise<string> {
   const method = body ? 'POST' : 'GET';
   const headers = { 'Content-Type': 'application/json' };
   try {

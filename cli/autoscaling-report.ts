@@ -10,7 +10,7 @@ export interface AutoscalingOverview extends AutoscalingStatus {
   message?: string;
 }
 
-export function autoscalingOverview(cluster: Cluster): AutoscalingOverview | undefined {
+export function buildAutoscalingOverview(cluster: Cluster): AutoscalingOverview | undefined {
   const { spec, status } = cluster;
   if (!spec.autoscaling) return undefined;
   const { reason, message } = findCondition(status?.conditions, AUTOSCALING) ?? {};

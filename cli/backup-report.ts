@@ -17,19 +17,19 @@ export interface BackupOverview extends BackupStatus {
 }
 
 /** The primary's own word comes before the status, which stands still while the controller is down. */
-export function backupOverview({ cluster, instances, primary }: Survey): BackupOverview | null {
+export function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOverview | null {
   const { backup: status, conditions } = cluster.status ?? {};
   if (!status) return null;
   const report = instances.find(({ name }) => name === primary)?.report?.backup;
   const live = report?.destination === status.destination ? report : undefined;
   const { destination, credentialsSecret, keySecret } = status;
-  const attempt = verdictOf(findCondition(conditions, 'LastBackupSucceeded'));
+  const attempt = toVerdict(findCondition(conditions, 'LastBackupSucceeded'));
   return {
     ...status,
     ...(live?.facts && { running: undefined, ...live.facts }),
-    archiving: live?.archiving ?? verdictOf(findCondition(conditions, 'Archiving')),
+    archiving: live?.archiving ?? toVerdict(findCondition(conditions, 'Archiving')),
     failure: live ? (live.backupFailure ?? null) : attempt?.ok ? null : attempt,
-    verified: verdictOf(findCondition(conditions, 'BackupVerified')),
+    verified: toVerdict(findCondition(conditions, 'BackupVerified')),
     verifying: cluster.status?.verification?.progress,
     keepOutside: [
       'The Git repository that declares this database.',
@@ -40,12 +40,12 @@ export function backupOverview({ cluster, instances, primary }: Survey): BackupO
   };
 }
 
-function verdictOf(condition: Condition | undefined): Verdict | null {
+function toVerdict(condition: Condition | undefined): Verdict | null {
   if (!condition || condition.status === 'Unknown') return null;
   return { ok: condition.status === 'True', reason: condition.reason, message: condition.message };
 }
 
-export function describeBackup({ type, startedAt, finishedAt, databaseBytes, storedBytes }: BackupSummary): string {
+export function formatBackup({ type, startedAt, finishedAt, databaseBytes, storedBytes }: BackupSummary): string {
   const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
   const size = `${formatSize(databaseBytes)} (${formatSize(storedBytes)} stored)`;
   return `${type.toLowerCase()}, ended ${finishedAt} after ${seconds} s, ${size}`;
@@ -66,7 +66,7 @@ export function backupSections(
     Destination: overview.destination,
     Archiving: !archiving ? 'not yet' : archiving.ok ? 'working' : `FAILING. ${archiving.message}`,
     Recoverable: !from ? 'nothing yet' : to ? `from ${from} to ${to}` : `from ${from}`,
-    'Last backup': last ? describeBackup(last) : 'none',
+    'Last backup': last ? formatBackup(last) : 'none',
     'Last attempt': failure && `FAILED. ${failure.message}`,
     Running: running && `${running.type.toLowerCase()}, ${running.percent}% since ${running.startedAt}`,
     'Next backup': nextAt,

@@ -9,7 +9,7 @@ interface ResourceList {
 /** Finds where the API server keeps a kind, or `undefined` if it serves none. Every user who is logged in may ask. */
 export type Discover = (type: Pick<Resource, 'apiVersion' | 'kind'>) => Promise<Resource | undefined>;
 
-export function discoverer(client: KubeClient): Discover {
+export function createDiscovery(client: KubeClient): Discover {
   const lists = new Map<string, Promise<ResourceList>>();
   const fetch = (apiVersion: string): Promise<ResourceList> =>
     client

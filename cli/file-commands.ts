@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { describePlan, exitCodeOf, plan, type PlanOptions } from './commands/plan';
-import { describeValidation, validate } from './commands/validate';
-import type { ReadOptions } from './validate/inspect';
 import { init, type InitOptions } from './commands/init';
+import { formatPlan, getExitCode, plan, type PlanOptions } from './commands/plan';
+import { formatValidation, validate } from './commands/validate';
+import type { ReadOptions } from './validate/inspect';
 
 interface GlobalOptions {
   readonly namespace?: string;
@@ -53,7 +53,7 @@ export function addFileCommands(program: Command): void {
     .action(async (paths: string[], options: ReadOptions) => {
       const { namespace, output } = globalOptions('validate');
       const validation = await validate(paths, { ...options, namespace });
-      console.log(output === 'json' ? JSON.stringify(validation, null, 2) : describeValidation(validation));
+      console.log(output === 'json' ? JSON.stringify(validation, null, 2) : formatValidation(validation));
       process.exitCode = validation.valid ? 0 : 1;
     });
 
@@ -68,8 +68,8 @@ export function addFileCommands(program: Command): void {
     .action(async (before: string, after: string, options: PlanOptions) => {
       const { namespace, output } = globalOptions('plan');
       const result = await plan(before, after, { ...options, namespace });
-      console.log(describePlan(result, output));
-      process.exitCode = exitCodeOf(result, options);
+      console.log(formatPlan(result, output));
+      process.exitCode = getExitCode(result, options);
     });
 
   program.hook('preAction', (_, command) => {

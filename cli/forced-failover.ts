@@ -1,7 +1,7 @@
 import { resolveClusterSpec } from '../lib/api/cluster';
 import { podOf, RIVALS_STATE } from '../lib/api/record';
-import { formatPosition, formatSize } from './format';
-import { findInstance, type Instance, type Survey } from './survey';
+import { formatLsn, formatSize } from './format';
+import { getInstance, type Instance, type Survey } from './survey';
 
 export interface ForcedFailover {
   readonly target: string;
@@ -9,24 +9,24 @@ export interface ForcedFailover {
   readonly warnings: string[];
 }
 
-interface Placed {
+interface Candidate {
   readonly name: string;
   readonly timeline: number;
   readonly position: number;
 }
 
-function placed({ name, live, report }: Instance): Placed[] {
+function toCandidate({ name, live, report }: Instance): Candidate[] {
   const { timeline, position } = report ?? {};
   return live && timeline !== undefined && position !== undefined ? [{ name, timeline, position }] : [];
 }
 
 /** A later timeline wins over a longer one, whose tail was written by a primary that had been replaced. */
-function furthestFirst(a: Placed, b: Placed): number {
+function compareFurthestFirst(a: Candidate, b: Candidate): number {
   return b.timeline - a.timeline || b.position - a.position;
 }
 
-function place({ timeline, position }: Placed): string {
-  return `timeline ${timeline}, position ${formatPosition(position)}`;
+function formatProgress({ timeline, position }: Candidate): string {
+  return `timeline ${timeline}, position ${formatLsn(position)}`;
 }
 
 /** Chooses whom to promote, and works out what that may cost. It throws when there is nothing to force. */
@@ -37,22 +37,24 @@ export function planForcedFailover(survey: Survey, to: string | undefined): Forc
   if (serving) {
     throw new Error(`${serving.name} is serving. \`howdah switchover ${name} -n ${namespace}\` moves it with no loss.`);
   }
-  const candidates = instances.flatMap(placed).sort(furthestFirst);
+  const candidates = instances.flatMap(toCandidate).sort(compareFurthestFirst);
   const rivals = instances.some(({ report }) => report?.state === RIVALS_STATE);
   if (rivals && to === undefined) {
-    const places = candidates.map((each) => `  ${each.name}: ${place(each)}`);
+    const places = candidates.map((each) => `  ${each.name}: ${formatProgress(each)}`);
     const advice = 'There have been two primaries, and the further one need not be the right one. Choose with --to.';
     throw new Error([advice, ...places].join('\n'));
   }
-  const asked = to === undefined ? undefined : findInstance(survey, to);
-  const [target] = asked ? placed(asked) : candidates;
+  const asked = to === undefined ? undefined : getInstance(survey, to);
+  const [target] = asked ? toCandidate(asked) : candidates;
   if (!target) {
     const reasons = (asked ? [asked] : instances).map((each) => `  ${each.name}: ${each.unreachable ?? each.message}`);
     const subject = asked ? `${asked.name} does not answer` : 'No instance answers';
     throw new Error([`${subject} with data that could be promoted.`, ...reasons].join('\n'));
   }
 
-  const warnings = [`${target.name} (${place(target)}) will become the primary. Every commit that it lacks is lost.`];
+  const warnings = [
+    `${target.name} (${formatProgress(target)}) will become the primary. Every commit that it lacks is lost.`,
+  ];
   if (rivals)
     return { target: target.name, warnings: [...warnings, 'Every other instance drops its data, and copies it.'] };
   if (record?.primary && podOf(record.primary) !== target.name) {
@@ -64,10 +66,10 @@ export function planForcedFailover(survey: Survey, to: string | undefined): Forc
         : `${last}, may have acknowledged commits after that position.`,
     );
   }
-  for (const further of candidates.filter((other) => furthestFirst(other, target) < 0)) {
-    warnings.push(`${further.name} is further (${place(further)}), and will be rewound.`);
+  for (const further of candidates.filter((other) => compareFurthestFirst(other, target) < 0)) {
+    warnings.push(`${further.name} is further (${formatProgress(further)}), and will be rewound.`);
   }
-  const unknown = instances.filter((instance) => placed(instance).length === 0).map((instance) => instance.name);
+  const unknown = instances.filter((instance) => toCandidate(instance).length === 0).map((instance) => instance.name);
   if (unknown.length > 0) {
     warnings.push(`Could not be asked, or gave no position, and may hold later commits: ${unknown.join(', ')}.`);
     if (resolveClusterSpec(cluster.spec).highAvailability.synchronousReplication) {

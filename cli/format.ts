@@ -1,5 +1,5 @@
 /** A WAL position as PostgreSQL writes it. */
-export function formatPosition(bytes: number): string {
+export function formatLsn(bytes: number): string {
   const hex = (part: number): string => part.toString(16).toUpperCase();
   return `${hex(Math.floor(bytes / 2 ** 32))}/${hex(bytes % 2 ** 32)}`;
 }
@@ -17,6 +17,6 @@ export function formatTable(rows: readonly (readonly string[])[]): string {
 }
 
 /** Such as "1 file" or "2 files". */
-export function counted(count: number, noun: string): string {
+export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

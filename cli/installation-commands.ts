@@ -3,13 +3,13 @@ import type { KubeClient } from '../kube/client';
 import { doctor, type DoctorOptions } from './commands/doctor';
 import { orphans } from './commands/orphans';
 import { CHECKS } from './doctor/finding';
-import { describeDiagnosis, exitCodeOf } from './doctor/report';
-import { describeInventory } from './orphans/report';
+import { formatDiagnosis, getDiagnosisExitCode } from './doctor/report';
+import { formatInventory } from './orphans/report';
 import type { GlobalOptions } from './program';
 
 /** Adds the commands that look at a whole Kubernetes cluster, and need neither the controller nor the CRDs. */
 export function addInstallationCommands(program: Command, connect: () => KubeClient, timeout: Option): void {
-  const print = <T>(result: T, describe: (result: T) => string): void =>
+  const print = <T,>(result: T, describe: (result: T) => string): void =>
     console.log(program.opts<GlobalOptions>().output === 'json' ? JSON.stringify(result, null, 2) : describe(result));
 
   program
@@ -23,12 +23,12 @@ export function addInstallationCommands(program: Command, connect: () => KubeCli
     .addOption(timeout)
     .action(async (folder: string | undefined, options: DoctorOptions) => {
       const diagnosis = await doctor(connect(), folder, { ...options, ...program.opts<GlobalOptions>() });
-      print(diagnosis, describeDiagnosis);
-      process.exitCode = exitCodeOf(diagnosis);
+      print(diagnosis, formatDiagnosis);
+      process.exitCode = getDiagnosisExitCode(diagnosis);
     });
 
   program
     .command('orphans')
     .description('List retained data that nothing declares, in every namespace unless -n names one. Deletes nothing')
-    .action(async () => print(await orphans(connect(), program.opts<GlobalOptions>()), describeInventory));
+    .action(async () => print(await orphans(connect(), program.opts<GlobalOptions>()), formatInventory));
 }

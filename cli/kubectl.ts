@@ -1,13 +1,13 @@
 import type { KubeconfigChoice } from '../kube/credentials';
 
 /** The start of a command to print, which reaches the same Kubernetes cluster as this program did. */
-export function kubectlFor({ kubeconfig, context }: KubeconfigChoice): string {
+export function formatKubectlCommand({ kubeconfig, context }: KubeconfigChoice): string {
   const flags = Object.entries({ kubeconfig, context }).flatMap(([name, value]) =>
-    value === undefined ? [] : `--${name}=${quoted(value)}`,
+    value === undefined ? [] : `--${name}=${quoteForShell(value)}`,
   );
   return ['kubectl', ...flags].join(' ');
 }
 
-function quoted(word: string): string {
+function quoteForShell(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,7 +1,7 @@
 import { isForbidden, messageOf } from '../kube/errors';
 import { createProgram } from './program';
 
-function explain(error: unknown): string {
+function formatError(error: unknown): string {
   const advice = isForbidden(error) ? "\nThe namespace's edit or admin role has the rights for every command." : '';
   return `${messageOf(error)}${advice}`;
 }
@@ -9,7 +9,7 @@ function explain(error: unknown): string {
 createProgram()
   .parseAsync()
   .catch((error: unknown) => {
-    console.error(`Error: ${explain(error)}`);
+    console.error(`Error: ${formatError(error)}`);
     process.exitCode = 1;
   })
   // A port-forward to a dead node may still be connecting, and is not worth waiting for.

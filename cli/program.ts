@@ -16,7 +16,7 @@ import { switchover, type SwitchoverOptions } from './commands/switchover';
 import { verify } from './commands/verify';
 import { addFileCommands } from './file-commands';
 import { addInstallationCommands } from './installation-commands';
-import type { Result, Target } from './target';
+import type { CommandOutput, Target } from './target';
 import type { WaitOptions } from './waiting';
 
 export interface GlobalOptions {
@@ -51,7 +51,7 @@ export function createProgram(): Command {
   const command = (name: string, description: string): Command =>
     program.command(name).description(description).argument('<cluster>', "the PostgreSQLCluster's name");
   const printing =
-    <Options>(run: (target: Target, options: Options) => Promise<Result>) =>
+    <Options,>(run: (target: Target, options: Options) => Promise<CommandOutput>) =>
     async (name: string, options: Options): Promise<void> => {
       const { text, data } = await run(targetOf(name), options);
       console.log(program.opts<GlobalOptions>().output === 'json' ? JSON.stringify(data, null, 2) : text);

@@ -7,11 +7,11 @@ import { PREDICTIVE_CONDITIONS } from '../lib/api/predictive';
 import { podOf } from '../lib/api/record';
 import { describeBootstrap } from '../lib/api/source-status';
 import { majorOf } from '../lib/api/versions';
-import { autoscalingOverview, type AutoscalingOverview, autoscalingSection } from './autoscaling-report';
-import { backupOverview, type BackupOverview, backupSections } from './backup-report';
-import { formatPosition, formatSize, formatTable } from './format';
+import { type AutoscalingOverview, autoscalingSection, buildAutoscalingOverview } from './autoscaling-report';
+import { type BackupOverview, backupSections, buildBackupOverview } from './backup-report';
+import { formatLsn, formatSize, formatTable } from './format';
 import { type Outlook, outlookOf, outlookSections } from './predictive-report';
-import { servingInstance, type Survey } from './survey';
+import { findServingInstance, type Survey } from './survey';
 
 interface InstanceSummary extends ClusterInstanceStatus {
   /** Whether this comes from the agent itself, and not from its pod's annotation. */
@@ -57,13 +57,13 @@ export interface StatusReport extends Outlook {
   conditions: Condition[];
 }
 
-export function statusReport(survey: Survey): StatusReport {
+export function buildStatusReport(survey: Survey): StatusReport {
   const { cluster, record, primary, instances } = survey;
-  const backup = backupOverview(survey);
+  const backup = buildBackupOverview(survey);
   return {
     name: cluster.metadata.name,
     namespace: cluster.metadata.namespace,
-    serving: servingInstance(survey) !== undefined,
+    serving: findServingInstance(survey) !== undefined,
     paused: survey.pausedByCommand || cluster.spec.paused === true,
     problems: findProblems([...liveConditions(survey, backup), ...storedConditions(survey, backup)]),
     version: instances.find(({ name }) => name === primary)?.report?.version ?? cluster.status?.version ?? null,
@@ -74,18 +74,18 @@ export function statusReport(survey: Survey): StatusReport {
     quorum: record ? { required: record.quorum.k, standbys: record.quorum.standbys.map(podOf) } : null,
     instances: instances.map(({ pod, report, stuck, ...instance }) => ({
       ...instance,
-      position: report?.position === undefined ? undefined : formatPosition(report.position),
+      position: report?.position === undefined ? undefined : formatLsn(report.position),
       version: report?.version,
       node: pod?.spec?.nodeName,
       pendingRestart: report?.pendingRestart ?? [],
     })),
-    autoscaling: autoscalingOverview(cluster),
+    autoscaling: buildAutoscalingOverview(cluster),
     backup,
     standby: cluster.status?.standby,
     bootstrap: cluster.status?.bootstrap,
     upgrade: cluster.status?.upgrade,
     ...outlookOf(cluster.status),
-    waitingFor: waits(survey),
+    waitingFor: listWaits(survey),
     reconciled: cluster.status?.observedGeneration === cluster.metadata.generation,
     conditions: cluster.status?.conditions ?? [],
   };
@@ -110,7 +110,7 @@ function storedConditions({ cluster }: Survey, backup: BackupOverview | null): C
   return (cluster.status?.conditions ?? []).filter(({ type }) => !superseded.includes(type));
 }
 
-function waits({ cluster, instances, primary, routedTo }: Survey): string[] {
+function listWaits({ cluster, instances, primary, routedTo }: Survey): string[] {
   if (cluster.status?.phase === 'Succeeded') return ['It is hibernated. To wake it, remove spec.hibernated.'];
   // Only the controller knows why a pod was refused.
   const refusal = (name: string): string | undefined =>
@@ -122,7 +122,7 @@ function waits({ cluster, instances, primary, routedTo }: Survey): string[] {
   return [...unready, ...(unrouted ? [`The read-write Service does not lead to ${primary} yet.`] : [])];
 }
 
-export function renderStatus(report: StatusReport): string {
+export function formatStatus(report: StatusReport): string {
   const { problems, instances, waitingFor, conditions, standby, bootstrap, upgrade } = report;
   const ready = `${instances.filter((instance) => instance.ready).length} of ${instances.length} instances ready`;
   const state = [

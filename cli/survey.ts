@@ -40,11 +40,11 @@ export interface Survey {
 }
 
 /** `always` fails without the right to forward ports, where `if-allowed` makes do with the annotations. */
-export type Asking = 'always' | 'if-allowed' | 'never';
+export type AgentQuery = 'always' | 'if-allowed' | 'never';
 
 const Clusters: Resource<Cluster> = clusterKind;
 
-export async function findCluster({ client, name, namespace }: Target): Promise<Cluster> {
+export async function getCluster({ client, name, namespace }: Target): Promise<Cluster> {
   const cluster = await client.get(Clusters, { name, namespace });
   if (cluster) return cluster;
   const others = await client.list(Clusters, { namespace }).catch(() => []);
@@ -55,9 +55,9 @@ export async function findCluster({ client, name, namespace }: Target): Promise<
   );
 }
 
-export async function takeSurvey(target: Target, asking: Asking = 'always'): Promise<Survey> {
+export async function takeSurvey(target: Target, agentQuery: AgentQuery = 'always'): Promise<Survey> {
   const { client, name, namespace } = target;
-  const cluster = await findCluster(target);
+  const cluster = await getCluster(target);
   const [lease, service, pods] = await Promise.all([
     client.get(Lease, { name, namespace }),
     client.get(Service, { name: clusterChildNames(name).readWriteService, namespace }),
@@ -71,12 +71,12 @@ export async function takeSurvey(target: Target, asking: Asking = 'always'): Pro
   const inspect = async (instance: string): Promise<Instance> => {
     const pod = pods.find(({ metadata }) => metadata.name === instance);
     const fallback = { ...withNodeProblem(cluster, viewInstance(instance, pod, record)), pod, live: false };
-    if (asking === 'never' || !pod || !databaseHasStarted(pod)) return fallback;
+    if (agentQuery === 'never' || !pod || !databaseHasStarted(pod)) return fallback;
     try {
       const view = viewInstance(instance, pod, record, await fetchReport(target, instance));
       return { ...(view.report ? view : withNodeProblem(cluster, view)), pod, live: true };
     } catch (error) {
-      if (isForbidden(error) && asking === 'always') throw error;
+      if (isForbidden(error) && agentQuery === 'always') throw error;
       return { ...fallback, unreachable: isForbidden(error) ? 'You may not forward ports.' : messageOf(error) };
     }
   };
@@ -98,7 +98,7 @@ function withNodeProblem({ status }: Cluster, view: InstanceView): InstanceView 
 }
 
 /** By its pod's name, or its ordinal alone. */
-export function findInstance({ cluster, instances }: Survey, given: string): Instance {
+export function getInstance({ cluster, instances }: Survey, given: string): Instance {
   const found = instances.find(({ name }) => name === given || name === `${cluster.metadata.name}-${given}`);
   if (found) return found;
   const known = instances.map(({ name }) => name).join(', ');
@@ -106,14 +106,14 @@ export function findInstance({ cluster, instances }: Survey, given: string): Ins
 }
 
 /** The primary, if a client of the read-write Service can commit on it. */
-export function servingInstance({ primary, routedTo, instances }: Survey): Instance | undefined {
+export function findServingInstance({ primary, routedTo, instances }: Survey): Instance | undefined {
   return instances.find(({ name, ready }) => name === primary && name === routedTo && ready);
 }
 
 export function requirePrimary(survey: Survey): Instance {
   if (survey.cluster.status?.phase === 'Succeeded')
     throw new Error(`${survey.cluster.metadata.name} is hibernated. To wake it, remove spec.hibernated.`);
-  if (survey.primary) return findInstance(survey, survey.primary);
+  if (survey.primary) return getInstance(survey, survey.primary);
   const { name, namespace } = survey.cluster.metadata;
   throw new Error(`${name} has no primary now. \`howdah status ${name} -n ${namespace}\` says what it waits for.`);
 }

@@ -9,18 +9,18 @@ export interface Target {
 }
 
 /** What a command prints: `text`, or with `-o json`, `data`. */
-export interface Result {
+export interface CommandOutput {
   readonly text: string;
   readonly data: object;
 }
 
 /** Returns a function that gives the Secret's value for a key. */
-export async function openSecret({ client, namespace }: Target, name: string): Promise<(key: string) => string> {
+export async function readSecret({ client, namespace }: Target, name: string): Promise<(key: string) => string> {
   const secret = await client.get(Secret, { name, namespace });
   return (key) => {
     const encoded = secret?.data?.[key];
     if (encoded) return Buffer.from(encoded, 'base64').toString();
-    const fault = secret ? `has no key ${key}` : 'does not exist';
-    throw new Error(`The Secret ${namespace}/${name} ${fault}. The controller writes it: check that it runs.`);
+    const problem = secret ? `has no key ${key}` : 'does not exist';
+    throw new Error(`The Secret ${namespace}/${name} ${problem}. The controller writes it: check that it runs.`);
   };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient, messageOf } from '../kube/errors';
-import { findInstance, type Instance, servingInstance, type Survey, takeSurvey } from './survey';
+import { findServingInstance, getInstance, type Instance, type Survey, takeSurvey } from './survey';
 import type { Target } from './target';
 
 export interface WaitOptions {
@@ -14,7 +14,7 @@ export type Progress<T> = { readonly done: T } | { readonly waiting: string };
 const POLL_MS = 250;
 
 /** Progress goes to standard error, so that standard output holds the result alone. */
-export function say(message: string): void {
+export function printProgress(message: string): void {
   console.error(message);
 }
 
@@ -32,7 +32,7 @@ export async function waitFor<T>(
       throw error;
     });
     if ('done' in progress) return progress.done;
-    if (progress.waiting !== last) say(`  ${(last = progress.waiting)}`);
+    if (progress.waiting !== last) printProgress(`  ${(last = progress.waiting)}`);
     if (performance.now() > deadline) {
       throw new Error(
         `Gave up waiting for ${what} after ${timeout / 1000} s, but the cluster goes on with it. ` +
@@ -43,29 +43,29 @@ export async function waitFor<T>(
   }
 }
 
-function describe({ name, state, message = state, unreachable }: Instance): string {
+function describeInstance({ name, state, message = state, unreachable }: Instance): string {
   return unreachable ? `${name} does not answer.` : `${name}: ${message}`;
 }
 
 /** Done once a primary of a later term serves, whichever instance that is. */
-export function newPrimary(survey: Survey, afterTerm: number, expected: string): Progress<string> {
-  const serving = servingInstance(survey);
+export function checkNewPrimary(survey: Survey, afterTerm: number, expected: string): Progress<string> {
+  const serving = findServingInstance(survey);
   if (serving?.live && (survey.record?.term ?? 0) > afterTerm) return { done: serving.name };
-  return { waiting: describe(findInstance(survey, survey.primary ?? expected)) };
+  return { waiting: describeInstance(getInstance(survey, survey.primary ?? expected)) };
 }
 
 /** Done once the instance serves from a server other than the one that it had in `before`. */
-export function restarted(survey: Survey, before: Instance): Progress<Instance> {
-  const now = findInstance(survey, before.name);
+export function checkRestarted(survey: Survey, before: Instance): Progress<Instance> {
+  const now = getInstance(survey, before.name);
   const startedAt = now.report?.startedAt;
   const isNew = startedAt !== undefined && startedAt !== before.report?.startedAt;
-  return now.live && now.ready && isNew ? { done: now } : { waiting: describe(now) };
+  return now.live && now.ready && isNew ? { done: now } : { waiting: describeInstance(now) };
 }
 
 /** Done once the standby has replayed all that the primary had when it was seen. */
-export function caughtUp(survey: Survey, name: string, primary: Instance): Progress<Instance> {
-  const now = findInstance(survey, name);
+export function checkCaughtUp(survey: Survey, name: string, primary: Instance): Progress<Instance> {
+  const now = getInstance(survey, name);
   const { position = 0, lagBytes = 0 } = now.report ?? {};
   const replayed = position - lagBytes >= (primary.report?.position ?? 0);
-  return now.live && now.ready && replayed ? { done: now } : { waiting: describe(now) };
+  return now.live && now.ready && replayed ? { done: now } : { waiting: describeInstance(now) };
 }

@@ -1,4 +1,4 @@
-import { machineArchitecture } from '../cli/images/toolkit';
+import { getMachineArchitecture } from '../cli/images/toolkit';
 import { catalogImage, platformSettingsSchema } from '../lib/api/platform';
 import { VERSION_PATTERN } from '../lib/api/versions';
 import { version as packageVersion } from '../package.json';
@@ -33,7 +33,7 @@ export function imageCommands({ registry, postgresql, push, engine, platform }: 
   const pushing = (tag: string): string[][] => (push ? [[engine, 'push', tag]] : []);
 
   // The engine gets Howdah's image too, so that its logins and settings apply, and `--no-push` leaves the image in it.
-  const architectures = platform?.replaceAll(/\/v\d+\b/g, '') ?? machineArchitecture();
+  const architectures = platform?.replaceAll(/\/v\d+\b/g, '') ?? getMachineArchitecture();
   const controller = [
     ['npx', 'tsx', 'scripts/bundle.ts', BUNDLES],
     [

@@ -3,17 +3,17 @@ import { Lease } from '../../kube/resources';
 import type { Cluster } from '../../lib/api/cluster';
 import { findCondition } from '../../lib/api/conditions';
 import { ADVISE_REQUEST_ANNOTATION, ADVISING } from '../../lib/api/index-advisor';
-import { renderAdvice } from '../advice-report';
-import { findCluster, requirePrimary, takeSurvey } from '../survey';
-import type { Result, Target } from '../target';
+import { formatAdvice } from '../advice-report';
+import { getCluster, requirePrimary, takeSurvey } from '../survey';
+import type { CommandOutput, Target } from '../target';
 import { waitFor, type WaitOptions } from '../waiting';
 
 export interface AdviseOptions extends WaitOptions {
   readonly refresh?: boolean;
 }
 
-export async function advise(target: Target, options: AdviseOptions): Promise<Result> {
-  const cluster = await findCluster(target);
+export async function advise(target: Target, options: AdviseOptions): Promise<CommandOutput> {
+  const cluster = await getCluster(target);
   if ((cluster.spec.indexAdvisor?.mode ?? 'Disabled') === 'Disabled') {
     throw new Error(`The index advisor of ${target.name} is off. Set spec.indexAdvisor.mode to Recommend.`);
   }
@@ -21,7 +21,7 @@ export async function advise(target: Target, options: AdviseOptions): Promise<Re
   const condition = findCondition(status?.conditions, ADVISING);
   const { reason = 'Starting', message = 'The controller has not reported on the advisor yet.' } = condition ?? {};
   const data = { ready: condition?.status === 'True', reason, message, ...status?.indexAdvisor };
-  return { text: renderAdvice(data), data };
+  return { text: formatAdvice(data), data };
 }
 
 /** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */

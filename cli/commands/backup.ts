@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient, messageOf } from '../../kube/errors';
 import type { Resource } from '../../kube/objects';
 import { backupKind, type BackupRequest, isFinished } from '../../lib/api/backup';
-import { describeBackup } from '../backup-report';
-import { findCluster } from '../survey';
-import type { Result, Target } from '../target';
-import { say, type WaitOptions } from '../waiting';
+import { formatBackup } from '../backup-report';
+import { getCluster } from '../survey';
+import type { CommandOutput, Target } from '../target';
+import { printProgress, type WaitOptions } from '../waiting';
 
 export interface BackupOptions extends WaitOptions {
   readonly incremental?: boolean;
@@ -17,9 +17,9 @@ export interface BackupOptions extends WaitOptions {
 const Requests: Resource<BackupRequest> = backupKind;
 const POLL_MS = 250;
 
-export async function backup(target: Target, options: BackupOptions): Promise<Result> {
+export async function backup(target: Target, options: BackupOptions): Promise<CommandOutput> {
   const { client, name: cluster, namespace } = target;
-  await findCluster(target);
+  await getCluster(target);
   const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
   const name = `${cluster}-${stamp}-${randomBytes(2).toString('hex')}`;
   const type = options.incremental ? 'Incremental' : 'Full';
@@ -29,16 +29,20 @@ export async function backup(target: Target, options: BackupOptions): Promise<Re
   const follow = `Follow it with \`kubectl get postgresqlbackup ${name} -n ${namespace}\`.`;
   if (!options.wait) return { text: `Asked for a backup. ${follow}`, data: { request: name } };
 
-  say(`Created the PostgreSQLBackup ${name}.`);
-  const finished = await awaitEnd(target, name, options);
+  printProgress(`Created the PostgreSQLBackup ${name}.`);
+  const finished = await waitForBackup(target, name, options);
   if (!finished)
     throw new Error(`Gave up waiting after ${options.timeout / 1000} s, but the backup goes on. ${follow}`);
   const { backup: taken, message } = finished.status ?? {};
   if (!taken) throw new Error(`The backup failed. ${message}`);
-  return { text: `Backed up ${cluster}: ${describeBackup(taken)}.`, data: { request: name, ...taken } };
+  return { text: `Backed up ${cluster}: ${formatBackup(taken)}.`, data: { request: name, ...taken } };
 }
 
-async function awaitEnd(target: Target, name: string, { timeout }: WaitOptions): Promise<BackupRequest | undefined> {
+async function waitForBackup(
+  target: Target,
+  name: string,
+  { timeout }: WaitOptions,
+): Promise<BackupRequest | undefined> {
   let last: string | undefined;
   for (const deadline = performance.now() + timeout; performance.now() < deadline; await sleep(POLL_MS)) {
     let line: string;
@@ -52,7 +56,7 @@ async function awaitEnd(target: Target, name: string, { timeout }: WaitOptions):
       if (!isTransient(error)) throw error;
       line = messageOf(error);
     }
-    if (line !== last) say(`  ${(last = line)}`);
+    if (line !== last) printProgress(`  ${(last = line)}`);
   }
   return undefined;
 }

@@ -2,15 +2,15 @@ import { sendCommand } from '../agents';
 import { confirm, type ConfirmOptions } from '../confirm';
 import { planForcedFailover } from '../forced-failover';
 import { takeSurvey } from '../survey';
-import type { Result, Target } from '../target';
-import { newPrimary, say, waitFor, type WaitOptions } from '../waiting';
+import type { CommandOutput, Target } from '../target';
+import { checkNewPrimary, printProgress, waitFor, type WaitOptions } from '../waiting';
 
 export interface FailoverOptions extends WaitOptions, ConfirmOptions {
   readonly force?: boolean;
   readonly to?: string;
 }
 
-export async function failover(target: Target, options: FailoverOptions): Promise<Result> {
+export async function failover(target: Target, options: FailoverOptions): Promise<CommandOutput> {
   if (!options.force) {
     throw new Error(
       'A failover by hand may lose acknowledged commits, so it needs --force. ' +
@@ -18,7 +18,7 @@ export async function failover(target: Target, options: FailoverOptions): Promis
     );
   }
   const plan = planForcedFailover(await takeSurvey(target), options.to);
-  plan.warnings.forEach(say);
+  plan.warnings.forEach(printProgress);
   await confirm(`Promote ${plan.target}?`, options);
 
   // A person may think for minutes, and the cluster may recover meanwhile.
@@ -26,9 +26,9 @@ export async function failover(target: Target, options: FailoverOptions): Promis
   const again = planForcedFailover(survey, options.to);
   if (again.target !== plan.target) throw new Error(`${again.target} is now the furthest, so nothing was done.`);
 
-  say(await sendCommand(target, plan.target, { kind: 'force' }));
+  printProgress(await sendCommand(target, plan.target, { kind: 'force' }));
   const term = survey.record?.primaryTerm ?? 0;
-  const primary = await waitFor(target, 'the failover', options, (now) => newPrimary(now, term, plan.target));
+  const primary = await waitFor(target, 'the failover', options, (now) => checkNewPrimary(now, term, plan.target));
   if (primary !== plan.target) throw new Error(`${primary} became the primary before ${plan.target} could.`);
   return { text: `${primary} is the primary.`, data: { primary, warnings: plan.warnings } };
 }

@@ -8,10 +8,10 @@ import { buildHowdahImages } from '../images/howdah-image';
 import { checkLayoutFolder, writeArchive, writeLayout } from '../images/layout';
 import { Mirrors } from '../images/mirrors';
 import { buildRoot } from '../images/oci';
-import { type Architecture, ARCHITECTURES, listUnpinned, type Pins, readPins, shippedPins } from '../images/pins';
+import { type Architecture, ARCHITECTURES, getShippedPins, listUnpinned, type Pins, readPins } from '../images/pins';
 import { Registry } from '../images/registry';
 import { renewPins } from '../images/renew';
-import type { Result } from '../target';
+import type { CommandOutput } from '../target';
 
 export interface ImagesOptions {
   readonly registry?: string;
@@ -30,9 +30,9 @@ const LOCAL_PINS = 'howdah-pins.json';
 
 const progress = (message: string): void => console.error(message);
 
-async function renew(options: ImagesOptions): Promise<Result> {
+async function renewPinsFile(options: ImagesOptions): Promise<CommandOutput> {
   const file = options.pins ?? LOCAL_PINS;
-  const old = existsSync(file) ? readPins(file) : shippedPins();
+  const old = existsSync(file) ? readPins(file) : getShippedPins();
   const architectures = options.arch ?? ARCHITECTURES;
   const pins = await renewPins(old, architectures, new Mirrors(options.mirror), progress);
   replaceFile(file, `${JSON.stringify(pins, null, 2)}\n`);
@@ -73,13 +73,13 @@ function listPinnedArchitectures(pins: Pins): Architecture[] {
 }
 
 /** Assembles Howdah's image from the programs in the folder `bundles`, and pushes or writes it. */
-export async function images(options: ImagesOptions, bundles: string): Promise<Result> {
-  if (options.renewPins) return renew(options);
+export async function images(options: ImagesOptions, bundles: string): Promise<CommandOutput> {
+  if (options.renewPins) return renewPinsFile(options);
   checkDestination(options);
   const { output, archive, tag = version } = options;
   const mirrors = new Mirrors(options.mirror);
   const pinsFile = options.pins ?? (existsSync(LOCAL_PINS) ? LOCAL_PINS : undefined);
-  const pins = pinsFile === undefined ? shippedPins() : readPins(pinsFile);
+  const pins = pinsFile === undefined ? getShippedPins() : readPins(pinsFile);
   if (pinsFile) progress(`Using the pins in ${pinsFile}`);
   const repository = options.registry && `${options.registry}/controller`;
   const registry =

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describeFault } from '../../lib/api/faults';
-import { appFiles, type TeamRepository } from '../init/app-files';
-import { DEFAULT_ARGO_NAMESPACE, findOptionFaults, type InitOptions } from '../init/options';
+import { buildAppFiles, type TeamRepository } from '../init/app-files';
+import { DEFAULT_ARGO_NAMESPACE, findOptionProblems, type InitOptions } from '../init/options';
 import { findPackageSource, parsePackageSource } from '../init/package-source';
-import { installCommands, platformFiles } from '../init/platform-files';
-import { projectFiles } from '../init/project-files';
-import type { Result } from '../target';
+import { buildPlatformFiles, listInstallCommands } from '../init/platform-files';
+import { buildTeamFiles } from '../init/project-files';
+import type { CommandOutput } from '../target';
 
 export type { InitOptions };
 
@@ -20,24 +20,24 @@ interface Template {
   readonly nextSteps: string;
 }
 
-export function init(given: string, options: InitOptions): Result {
+export function init(given: string, options: InitOptions): CommandOutput {
   const folder = path.resolve(given);
   const {
     platform = false,
     namespace = platform ? EXAMPLE_TENANT : path.basename(folder),
     environments = [],
   } = options;
-  const faults = findOptionFaults(options, namespace);
-  if (faults.length > 0) throw new Error(faults.map(describeFault).join('\n'));
+  const problems = findOptionProblems(options, namespace);
+  if (problems.length > 0) throw new Error(problems.map(describeFault).join('\n'));
   const { dependency, vendored } =
     options.package === undefined ? findPackageSource(__filename) : parsePackageSource(options.package, '.');
 
   const repository = { namespace, environments, dependency };
-  const template = platform ? platformTemplate(repository, options) : teamTemplate(repository);
+  const template = platform ? buildPlatformTemplate(repository, options) : buildTeamTemplate(repository);
   const files = new Map<string, string | Buffer>(Object.entries(template.files));
   if (vendored && vendored.from !== path.join(folder, vendored.to))
     files.set(vendored.to, fs.readFileSync(vendored.from));
-  const kept = KEPT_IF_PRESENT.filter((name) => findObstacle(path.join(folder, name)));
+  const kept = KEPT_IF_PRESENT.filter((name) => findConflict(path.join(folder, name)));
   for (const name of kept) files.delete(name);
   writeAllOrNone(folder, files);
 
@@ -52,36 +52,39 @@ export function init(given: string, options: InitOptions): Result {
   return { text, data: { folder, platform, namespace, environments, package: dependency, written, kept } };
 }
 
-function teamTemplate(repository: TeamRepository): Template {
-  return { files: { ...projectFiles(repository), ...appFiles(repository) }, nextSteps: nextSteps(repository) };
+function buildTeamTemplate(repository: TeamRepository): Template {
+  return {
+    files: { ...buildTeamFiles(repository), ...buildAppFiles(repository) },
+    nextSteps: formatTeamSteps(repository),
+  };
 }
 
-function platformTemplate(common: TeamRepository, options: InitOptions): Template {
+function buildPlatformTemplate(common: TeamRepository, options: InitOptions): Template {
   const { clusterName = '', registry = '', repoUrl = '', argoNamespace = DEFAULT_ARGO_NAMESPACE } = options;
   const repository = { ...common, clusterName, registry, repoUrl, argoNamespace };
   const steps = [
     `In that folder, once it is a Git repository that pushes to the default branch of ${repoUrl}:`,
-    ...installCommands(repository).map((command) => `  ${command}`),
+    ...listInstallCommands(repository).map((command) => `  ${command}`),
     ...(common.environments.length > 1 ? ['Check and apply each other folder in dist/ on its own cluster.'] : []),
   ];
-  return { files: platformFiles(repository), nextSteps: steps.join('\n') };
+  return { files: buildPlatformFiles(repository), nextSteps: steps.join('\n') };
 }
 
 /** The file itself if it exists, even as a dangling link, or whatever stands where one of its folders should. */
-function findObstacle(file: string): string | undefined {
-  const isThere = (name: string): boolean => fs.lstatSync(name, { throwIfNoEntry: false }) !== undefined;
-  const inTheWayOf = (folder: string): string | undefined => {
-    const above = folder === path.dirname(folder) ? undefined : inTheWayOf(path.dirname(folder));
-    if (above !== undefined || !isThere(folder)) return above;
+function findConflict(file: string): string | undefined {
+  const exists = (name: string): boolean => fs.lstatSync(name, { throwIfNoEntry: false }) !== undefined;
+  const findNonFolder = (folder: string): string | undefined => {
+    const above = folder === path.dirname(folder) ? undefined : findNonFolder(path.dirname(folder));
+    if (above !== undefined || !exists(folder)) return above;
     return fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? undefined : folder;
   };
-  return inTheWayOf(path.dirname(file)) ?? (isThere(file) ? file : undefined);
+  return findNonFolder(path.dirname(file)) ?? (exists(file) ? file : undefined);
 }
 
 function writeAllOrNone(folder: string, files: ReadonlyMap<string, string | Buffer>): void {
-  const obstacles = new Set([...files.keys()].flatMap((name) => findObstacle(path.join(folder, name)) ?? []));
-  if (obstacles.size > 0) {
-    throw new Error(`Nothing was written, since these exist: ${[...obstacles].join(', ')}. Name a new folder.`);
+  const conflicts = new Set([...files.keys()].flatMap((name) => findConflict(path.join(folder, name)) ?? []));
+  if (conflicts.size > 0) {
+    throw new Error(`Nothing was written, since these exist: ${[...conflicts].join(', ')}. Name a new folder.`);
   }
   for (const [name, content] of files) {
     const file = path.join(folder, name);
@@ -90,7 +93,7 @@ function writeAllOrNone(folder: string, files: ReadonlyMap<string, string | Buff
   }
 }
 
-function nextSteps({ namespace, environments }: TeamRepository): string {
+function formatTeamSteps({ namespace, environments }: TeamRepository): string {
   // The platform's default path follows its own environments, which need not be the team's.
   const entry = (folder: string): string =>
     `  { name: '${namespace}', repoUrl: '<the URL of your repository>', path: '${folder}' }`;

@@ -1,8 +1,8 @@
 import type { KubeClient } from '../../kube/client';
 import type { KubeconfigChoice } from '../../kube/credentials';
-import { kubectlFor } from '../kubectl';
+import { formatKubectlCommand } from '../kubectl';
 import { findOrphans } from '../orphans/find';
-import { readHoldings } from '../orphans/holdings';
+import { readClusterObjects } from '../orphans/holdings';
 import type { Inventory } from '../orphans/report';
 
 interface OrphansOptions extends KubeconfigChoice {
@@ -10,6 +10,6 @@ interface OrphansOptions extends KubeconfigChoice {
 }
 
 export async function orphans(client: KubeClient, options: OrphansOptions): Promise<Inventory> {
-  const { holdings, namespace, unchecked } = await readHoldings(client, options.namespace);
-  return { version: 1, namespace, orphans: findOrphans(holdings, kubectlFor(options)), unchecked };
+  const { objects: holdings, namespace, unchecked } = await readClusterObjects(client, options.namespace);
+  return { version: 1, namespace, orphans: findOrphans(holdings, formatKubectlCommand(options)), unchecked };
 }

@@ -1,5 +1,5 @@
 import { compareSides, type Plan } from '../plan/compare';
-import { planAsMarkdown, planAsText } from '../plan/report';
+import { formatPlanAsMarkdown, formatPlanAsText } from '../plan/report';
 import { readSides } from '../plan/sides';
 import type { ReadOptions } from '../validate/inspect';
 
@@ -12,11 +12,11 @@ export async function plan(before: string, after: string, options: PlanOptions =
   return compareSides(await readSides([before, after], options.path), options);
 }
 
-export function describePlan(result: Plan, format: 'text' | 'json' | 'markdown'): string {
+export function formatPlan(result: Plan, format: 'text' | 'json' | 'markdown'): string {
   if (format === 'json') return JSON.stringify(result, null, 2);
-  return format === 'markdown' ? planAsMarkdown(result) : planAsText(result);
+  return format === 'markdown' ? formatPlanAsMarkdown(result) : formatPlanAsText(result);
 }
 
-export function exitCodeOf({ safe, resources }: Plan, { strict }: PlanOptions = {}): 0 | 2 {
+export function getExitCode({ safe, resources }: Plan, { strict }: PlanOptions = {}): 0 | 2 {
   return !safe || (strict && resources.some(({ warnings }) => warnings.length > 0)) ? 2 : 0;
 }

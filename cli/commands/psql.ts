@@ -9,9 +9,9 @@ import { messageOf } from '../../kube/errors';
 import { portForward } from '../../kube/port-forward';
 import { databasePortOf } from '../../lib/api/cluster-instances';
 import { clusterChildNames } from '../../lib/api/names';
-import { findInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../survey';
-import { openSecret, type Target } from '../target';
-import { say } from '../waiting';
+import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../survey';
+import { readSecret, type Target } from '../target';
+import { printProgress } from '../waiting';
 
 export interface PsqlOptions {
   readonly standby?: boolean;
@@ -21,7 +21,7 @@ export interface PsqlOptions {
 const LOOPBACK = '127.0.0.1';
 
 export function chooseInstance(survey: Survey, { standby, instance }: PsqlOptions): Instance {
-  if (instance !== undefined) return findInstance(survey, instance);
+  if (instance !== undefined) return getInstance(survey, instance);
   if (!standby) return requirePrimary(survey);
   const [best] = survey.instances
     .filter(({ role, ready }) => role === 'standby' && ready)
@@ -35,7 +35,7 @@ export async function psql(target: Target, args: readonly string[], options: Psq
   const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
   const port = databasePortOf(pod);
   if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);
-  const secret = await openSecret(target, clusterChildNames(target.name).appSecret);
+  const secret = await readSecret(target, clusterChildNames(target.name).appSecret);
   const open = (): Promise<Duplex> => portForward(target.client, pod.metadata, port);
   // Through psql, a refusal would only read as a connection that was closed.
   (await open()).on('error', () => undefined).destroy();
@@ -43,8 +43,8 @@ export async function psql(target: Target, args: readonly string[], options: Psq
   const server = await forwardLocally(open);
   const folder = await mkdtemp(path.join(tmpdir(), 'howdah-'));
   try {
-    const authority = path.join(folder, 'ca.crt');
-    await writeFile(authority, secret('ca.crt'));
+    const caFile = path.join(folder, 'ca.crt');
+    await writeFile(caFile, secret('ca.crt'));
     return await runPsql(args, {
       ...process.env,
       // A service file would overrule all that follows.
@@ -56,7 +56,7 @@ export async function psql(target: Target, args: readonly string[], options: Psq
       PGPASSWORD: secret('password'),
       PGDATABASE: secret('dbname'),
       PGSSLMODE: 'verify-full',
-      PGSSLROOTCERT: authority,
+      PGSSLROOTCERT: caFile,
       PGGSSENCMODE: 'disable',
     });
   } finally {
@@ -75,14 +75,14 @@ async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
         remote.once('data', () => (answered = true));
         remote.on('error', (error) => {
           // Once a session has begun, psql reports its end better. A kubelet also calls an ordinary close an error.
-          if (!answered) say(messageOf(error));
+          if (!answered) printProgress(messageOf(error));
           local.end();
         });
         local.on('close', () => remote.destroy());
         local.pipe(remote).pipe(local);
       },
       (error: unknown) => {
-        say(messageOf(error));
+        printProgress(messageOf(error));
         local.destroy();
       },
     );

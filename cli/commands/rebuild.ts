@@ -1,22 +1,22 @@
 import { sendCommand } from '../agents';
 import { confirm, type ConfirmOptions } from '../confirm';
-import { findInstance, requirePrimary, takeSurvey } from '../survey';
-import type { Result, Target } from '../target';
-import { restarted, say, waitFor, type WaitOptions } from '../waiting';
+import { getInstance, requirePrimary, takeSurvey } from '../survey';
+import type { CommandOutput, Target } from '../target';
+import { checkRestarted, printProgress, waitFor, type WaitOptions } from '../waiting';
 
 export interface RebuildOptions extends WaitOptions, ConfirmOptions {
   readonly instance: string;
 }
 
-export async function rebuild(target: Target, options: RebuildOptions): Promise<Result> {
+export async function rebuild(target: Target, options: RebuildOptions): Promise<CommandOutput> {
   const survey = await takeSurvey(target, 'never');
-  const { name } = findInstance(survey, options.instance);
+  const { name } = getInstance(survey, options.instance);
   const primary = requirePrimary(survey).name;
   if (name === primary) throw new Error(`${name} is the primary. Move that role first, with \`howdah switchover\`.`);
   await confirm(`This deletes the data of ${name}, and copies that of ${primary}.`, options);
 
-  const before = findInstance(await takeSurvey(target), name);
-  say(await sendCommand(target, name, { kind: 'rebuild' }));
-  await waitFor(target, `${name} to be rebuilt`, options, (now) => restarted(now, before));
+  const before = getInstance(await takeSurvey(target), name);
+  printProgress(await sendCommand(target, name, { kind: 'rebuild' }));
+  await waitFor(target, `${name} to be rebuilt`, options, (now) => checkRestarted(now, before));
   return { text: `${name} is rebuilt, and streams again.`, data: { rebuilt: name } };
 }

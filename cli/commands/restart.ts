@@ -1,27 +1,27 @@
 import { sendCommand } from '../agents';
-import { findInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../survey';
-import type { Result, Target } from '../target';
-import { caughtUp, restarted, say, waitFor, type WaitOptions } from '../waiting';
-import { handOver } from './switchover';
+import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../survey';
+import type { CommandOutput, Target } from '../target';
+import { checkCaughtUp, checkRestarted, printProgress, waitFor, type WaitOptions } from '../waiting';
+import { performSwitchover } from './switchover';
 
 export interface RestartOptions extends WaitOptions {
   readonly instance?: string;
 }
 
-export async function restart(target: Target, options: RestartOptions): Promise<Result> {
+export async function restart(target: Target, options: RestartOptions): Promise<CommandOutput> {
   const survey = await takeSurvey(target);
   const instances =
     options.instance === undefined
       ? await restartAll(target, survey, options)
-      : [await restartInPlace(target, findInstance(survey, options.instance), options)];
+      : [await restartInPlace(target, getInstance(survey, options.instance), options)];
   const names = instances.map(({ name }) => name);
-  const pendingRestart = [...new Set(instances.flatMap(pendingOf))];
+  const pendingRestart = [...new Set(instances.flatMap(getPendingRestart))];
   const note = pendingRestart.length > 0 ? ` Still waiting for a restart: ${pendingRestart.join(', ')}.` : '';
   return { text: `Restarted ${names.join(', ')}.${note}`, data: { restarted: names, pendingRestart } };
 }
 
 /** Standbys go first, so that it costs one switchover. It throws unless every instance can stand in for another. */
-export function restartOrder(survey: Survey): { standbys: Instance[]; primary: Instance } {
+export function planRestartOrder(survey: Survey): { standbys: Instance[]; primary: Instance } {
   const primary = requirePrimary(survey);
   const standbys = survey.instances.filter((instance) => instance !== primary);
   if (standbys.length > 0 && (survey.pausedByCommand || survey.cluster.spec.paused)) {
@@ -38,42 +38,44 @@ export function restartOrder(survey: Survey): { standbys: Instance[]; primary: I
 }
 
 async function restartAll(target: Target, survey: Survey, options: WaitOptions): Promise<Instance[]> {
-  const { standbys, primary } = restartOrder(survey);
+  const { standbys, primary } = planRestartOrder(survey);
   if (standbys.length === 0) return [await restartInPlace(target, primary, options)];
   const current = async ({ name }: Instance): Promise<Instance> =>
-    findInstance(await surveyUnder(target, primary), name);
+    getInstance(await surveyWithSamePrimary(target, primary), name);
   const done: Instance[] = [];
   for (const standby of standbys) done.push(await restartInPlace(target, await current(standby), options));
 
-  if (done.every((standby) => pendingOf(standby).length === 0)) {
+  if (done.every((standby) => getPendingRestart(standby).length === 0)) {
     const before = await current(primary);
-    await handOver(target, { timeout: options.timeout });
+    await performSwitchover(target, { timeout: options.timeout });
     // Handing over stops its server, which then starts again as a standby.
-    return [...done, await waitFor(target, `${primary.name} to rejoin`, options, (now) => restarted(now, before))];
+    return [...done, await waitFor(target, `${primary.name} to rejoin`, options, (now) => checkRestarted(now, before))];
   }
 
   // A standby cannot run with less of max_connections and its like than its primary, so a switchover would keep it.
-  say('A setting must be lowered on the primary first, so that restarts in place, and then the standbys again.');
+  printProgress(
+    'A setting must be lowered on the primary first, so that restarts in place, and then the standbys again.',
+  );
   const lowered = await restartInPlace(target, await current(primary), options);
   const again: Instance[] = [];
   for (const { name } of standbys) {
-    const standby = await waitFor(target, `${name} to catch up`, options, (now) => caughtUp(now, name, lowered));
+    const standby = await waitFor(target, `${name} to catch up`, options, (now) => checkCaughtUp(now, name, lowered));
     again.push(await restartInPlace(target, standby, options));
   }
   return [lowered, ...again];
 }
 
-function pendingOf({ report }: Instance): string[] {
+function getPendingRestart({ report }: Instance): string[] {
   return report?.pendingRestart ?? [];
 }
 
-async function surveyUnder(target: Target, primary: Instance): Promise<Survey> {
+async function surveyWithSamePrimary(target: Target, primary: Instance): Promise<Survey> {
   const survey = await takeSurvey(target);
   if (survey.primary === primary.name) return survey;
   throw new Error(`${primary.name} is no longer the primary, so the restart was stopped. Run it again.`);
 }
 
 async function restartInPlace(target: Target, instance: Instance, options: WaitOptions): Promise<Instance> {
-  say(await sendCommand(target, instance.name, { kind: 'restart' }));
-  return waitFor(target, `${instance.name} to restart`, options, (now) => restarted(now, instance));
+  printProgress(await sendCommand(target, instance.name, { kind: 'restart' }));
+  return waitFor(target, `${instance.name} to restart`, options, (now) => checkRestarted(now, instance));
 }

@@ -1,8 +1,8 @@
-import { renderStatus, statusReport } from '../status-report';
+import { buildStatusReport, formatStatus } from '../status-report';
 import { takeSurvey } from '../survey';
-import type { Result, Target } from '../target';
+import type { CommandOutput, Target } from '../target';
 
-export async function status(target: Target): Promise<Result> {
-  const data = statusReport(await takeSurvey(target, 'if-allowed'));
-  return { text: renderStatus(data), data };
+export async function status(target: Target): Promise<CommandOutput> {
+  const data = buildStatusReport(await takeSurvey(target, 'if-allowed'));
+  return { text: formatStatus(data), data };
 }

@@ -1,29 +1,29 @@
 import { sendCommand } from '../agents';
-import { findInstance, requirePrimary, takeSurvey } from '../survey';
-import type { Result, Target } from '../target';
-import { newPrimary, say, waitFor, type WaitOptions } from '../waiting';
+import { getInstance, requirePrimary, takeSurvey } from '../survey';
+import type { CommandOutput, Target } from '../target';
+import { checkNewPrimary, printProgress, waitFor, type WaitOptions } from '../waiting';
 
 export interface SwitchoverOptions extends WaitOptions {
   readonly to?: string;
 }
 
-export async function switchover(target: Target, options: SwitchoverOptions): Promise<Result> {
-  const data = await handOver(target, options);
+export async function switchover(target: Target, options: SwitchoverOptions): Promise<CommandOutput> {
+  const data = await performSwitchover(target, options);
   return { text: `${data.primary} is ${data.primary === data.previous ? 'already ' : ''}the primary.`, data };
 }
 
-export async function handOver(
+export async function performSwitchover(
   target: Target,
   options: SwitchoverOptions,
 ): Promise<{ previous: string; primary: string }> {
   const survey = await takeSurvey(target, 'never');
   const previous = requirePrimary(survey).name;
-  const to = options.to === undefined ? undefined : findInstance(survey, options.to).name;
+  const to = options.to === undefined ? undefined : getInstance(survey, options.to).name;
   if (to === previous) return { previous, primary: previous };
 
-  say(await sendCommand(target, previous, { kind: 'switchover', to }));
+  printProgress(await sendCommand(target, previous, { kind: 'switchover', to }));
   const term = survey.record?.term ?? 0;
-  const primary = await waitFor(target, 'the switchover', options, (now) => newPrimary(now, term, to ?? previous));
+  const primary = await waitFor(target, 'the switchover', options, (now) => checkNewPrimary(now, term, to ?? previous));
   if (primary === previous || (to !== undefined && primary !== to)) {
     throw new Error(`${to ?? 'A standby'} did not take over. The primary is ${primary}; its events say why.`);
   }

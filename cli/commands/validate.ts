@@ -1,11 +1,11 @@
 import path from 'node:path';
-import { counted } from '../format';
+import { formatCount } from '../format';
 import { capFindings, describeOmitted } from '../manifests/cap';
-import { environmentsAcross, type EnvironmentOf } from '../manifests/environments';
+import { type EnvironmentLookup, findEnvironmentsAcrossRepositories } from '../manifests/environments';
 import { readFiles } from '../manifests/files';
-import { separateKustomize, type Overlay } from '../manifests/kustomize';
-import { describeFinding, type Finding, type SourceFile } from '../manifests/read';
-import { inspect, isError, type ReadOptions } from '../validate/inspect';
+import { type Overlay, separateKustomize } from '../manifests/kustomize';
+import { type Finding, formatFinding, type SourceFile } from '../manifests/read';
+import { inspectFiles, isError, type ReadOptions } from '../validate/inspect';
 import { findUnmatchedTenants } from '../validate/unmatched-tenants';
 
 /** What `-o json` prints. */
@@ -33,14 +33,14 @@ export async function validate(paths: readonly string[], options: ReadOptions): 
 
 export function validateFiles(files: readonly SourceFile[], options: ReadOptions = {}): Validation {
   const { manifests, overlays } = separateKustomize(files, ({ name }) => path.resolve(name));
-  const environmentOf = apartByOverlay(environmentsAcross(files, options.perFolder), overlays);
-  const { objects, failures } = inspect(manifests, environmentOf, options);
+  const getEnvironment = separateByOverlay(findEnvironmentsAcrossRepositories(files, options.perFolder), overlays);
+  const { objects, failures } = inspectFiles(manifests, getEnvironment, options);
   const order = new Map(files.map(({ name }, index) => [name, index]));
   const rank = ({ file }: Finding): number => order.get(file) ?? 0;
   const findings = [
     ...failures,
-    ...overlays.map(unrendered),
-    ...objects.flatMap((each) => [...each.findings, ...each.clashes]),
+    ...overlays.map(buildOverlayWarning),
+    ...objects.flatMap((each) => [...each.findings, ...each.conflicts]),
     ...findUnmatchedTenants(objects),
   ].sort((a, b) => rank(a) - rank(b) || a.line - b.line || a.column - b.column);
   const checked = objects.filter(({ kind }) => kind).length;
@@ -57,12 +57,12 @@ export function validateFiles(files: readonly SourceFile[], options: ReadOptions
 }
 
 /** Two overlays may each declare an object of one name, and give it another namespace or go to another cluster. */
-function apartByOverlay(environmentOf: EnvironmentOf, overlays: readonly Overlay[]): EnvironmentOf {
+function separateByOverlay(getEnvironment: EnvironmentLookup, overlays: readonly Overlay[]): EnvironmentLookup {
   const folders = overlays.map(({ folder }) => folder + path.sep).sort((a, b) => b.length - a.length);
-  return (file) => (folders.find((folder) => path.resolve(file).startsWith(folder)) ?? '') + environmentOf(file);
+  return (file) => (folders.find((folder) => path.resolve(file).startsWith(folder)) ?? '') + getEnvironment(file);
 }
 
-function unrendered({ file }: Overlay): Finding {
+function buildOverlayWarning({ file }: Overlay): Finding {
   const command = `kubectl kustomize ${path.dirname(file)} | howdah validate -`;
   const message = `What this kustomization patches or changes is not checked. Render it first: ${command}`;
   return { file, line: 1, column: 1, severity: 'warning', message };
@@ -73,13 +73,13 @@ function countBySeverity(findings: readonly Finding[]): { errors: number; warnin
   return { errors, warnings: findings.length - errors };
 }
 
-export function describeValidation({ files, objects: { checked, other }, findings, omitted }: Validation): string {
+export function formatValidation({ files, objects: { checked, other }, findings, omitted }: Validation): string {
   const listed = countBySeverity(findings);
   const errors = listed.errors + (omitted?.errors ?? 0);
   const warned = listed.warnings + (omitted?.warnings ?? 0);
-  const warnings = warned > 0 ? `, ${counted(warned, 'warning')}` : '';
+  const warnings = warned > 0 ? `, ${formatCount(warned, 'warning')}` : '';
   const rest = omitted ? [describeOmitted(omitted.errors + omitted.warnings)] : [];
   const others = other > 0 ? `, beside ${other} of other kinds` : '';
-  const scope = `${counted(checked, 'object')} checked in ${counted(files, 'file')}${others}`;
-  return [...findings.map(describeFinding), ...rest, `${counted(errors, 'error')}${warnings}. ${scope}.`].join('\n');
+  const scope = `${formatCount(checked, 'object')} checked in ${formatCount(files, 'file')}${others}`;
+  return [...findings.map(formatFinding), ...rest, `${formatCount(errors, 'error')}${warnings}. ${scope}.`].join('\n');
 }

@@ -3,14 +3,14 @@ import { Lease } from '../../kube/resources';
 import type { VerificationStatus } from '../../lib/api/cluster-backup';
 import { findCondition } from '../../lib/api/conditions';
 import { VERIFY_REQUEST_ANNOTATION } from '../../lib/api/verification';
-import { findCluster } from '../survey';
-import type { Result, Target } from '../target';
+import { getCluster } from '../survey';
+import type { CommandOutput, Target } from '../target';
 import { waitFor, type WaitOptions } from '../waiting';
 
 /** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */
-export async function verify(target: Target, options: WaitOptions): Promise<Result> {
+export async function verify(target: Target, options: WaitOptions): Promise<CommandOutput> {
   const { client, name, namespace } = target;
-  const { status } = await findCluster(target);
+  const { status } = await getCluster(target);
   const verified = findCondition(status?.conditions, 'BackupVerified');
   if (verified?.reason === 'Disabled') throw new Error(verified.message);
   if (!status?.backup?.last)

@@ -4,9 +4,9 @@ import type { Cluster } from '../../lib/api/cluster';
 import { KINDS } from '../../lib/api/kinds';
 import { groupOf, isOfKind } from '../../lib/checks/declared';
 import { ARGO_API } from '../../lib/gitops/manifests';
-import { some } from '../some';
+import { formatNames } from '../some';
 import { fail, pass, type Verdict, warn } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 
 type Type = Pick<Resource, 'apiVersion' | 'kind'>;
 
@@ -24,7 +24,7 @@ const NEEDED: Type[] = [
   kube.StorageClass,
 ];
 
-export async function checkApis({ discover, manifests, databases }: Subject): Promise<Verdict[]> {
+export async function checkApis({ discover, manifests, databases }: CheckContext): Promise<Verdict[]> {
   // The folder brings some itself, and Argo CD's and Howdah's have checks of their own.
   const defined = manifests
     .filter((manifest) => isOfKind(manifest, kube.CustomResourceDefinition))
@@ -46,7 +46,7 @@ export async function checkApis({ discover, manifests, databases }: Subject): Pr
   const all = await databases();
   const lacking = async (type: Type, uses: (spec: Cluster['spec']) => unknown): Promise<string> => {
     const users = all.filter(({ spec }) => uses(spec)).map(({ metadata }) => formatKey(metadata));
-    return users.length > 0 && !(await discover(type)) ? some(users) : '';
+    return users.length > 0 && !(await discover(type)) ? formatNames(users) : '';
   };
   const certificate = { apiVersion: 'cert-manager.io/v1', kind: 'Certificate' };
   const issued = await lacking(certificate, ({ networking }) => networking?.issuerRef);

@@ -17,12 +17,12 @@ export interface Application extends KubeObject {
 
 export const Application = namespacedResource<Application>(ARGO_API, 'Application', 'applications');
 
-export function applicationsIn(manifests: readonly Manifest[]): Application[] {
+export function findApplications(manifests: readonly Manifest[]): Application[] {
   return manifests.filter((manifest) => isOfKind(manifest, Application)) as Application[];
 }
 
 /** The Application that is applied by hand, and its project. */
-export function rootsIn(manifests: readonly Manifest[]): Manifest[] {
+export function findRootObjects(manifests: readonly Manifest[]): Manifest[] {
   return manifests.filter(
     ({ apiVersion, metadata }) =>
       apiVersion === ARGO_API && metadata.name.endsWith('-root') && !('finalizers' in metadata),

@@ -6,19 +6,19 @@ import { TENANT_LABEL } from '../../lib/api/tenant-names';
 import { ARGO_CONFIG_MAP, argoHealthChecks } from '../../lib/gitops/health';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { MIN_ARGO_CD } from '../../lib/platform/requirements';
-import { some } from '../some';
-import { Application, applicationsIn, deploysElsewhere, rootsIn } from './applications';
+import { formatNames } from '../some';
+import { Application, deploysElsewhere, findApplications, findRootObjects } from './applications';
 import { describeManualSetup, findOperatorResource } from './argocd-manager';
 import { fail, pass, skipped, unknown, type Verdict, warn } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 import { isAtLeast } from './version';
 
 const TRACKING_ANNOTATION = 'argocd.argoproj.io/tracking-id';
 const INSTALL = `Install Argo CD ${MIN_ARGO_CD} or later, or correct argoNamespace of GitOps.`;
 
 /** Argo CD's namespace and settings, or why there are none to check. */
-async function findArgo({ client, discover, manifests }: Subject): Promise<ConfigMap | Verdict> {
-  const applications = applicationsIn(manifests);
+async function findArgo({ client, discover, manifests }: CheckContext): Promise<ConfigMap | Verdict> {
+  const applications = findApplications(manifests);
   if (manifests.length > 0 && applications.length === 0) return skipped('The folder holds no Application.');
   const namespace = applications[0]?.metadata.namespace ?? gitOpsPropsSchema.shape.argoNamespace.parse(undefined);
   const served = await discover(Application);
@@ -38,7 +38,7 @@ async function findArgo({ client, discover, manifests }: Subject): Promise<Confi
       : warn(message, `${INSTALL} Or apply the manifests yourself.`);
   }
   if (applications.length === 0 && more.length === 0) return other;
-  const found = `${message} Argo CD runs in ${some([other, ...more].map(({ metadata }) => metadata.namespace ?? ''))}.`;
+  const found = `${message} Argo CD runs in ${formatNames([other, ...more].map(({ metadata }) => metadata.namespace ?? ''))}.`;
   if (applications.length === 0) return unknown(found, 'Name the synthesized folder, which says which one to check.');
   const value = more.length === 0 ? `'${other.metadata.namespace}'` : 'one of those';
   return fail(found, `Set argoNamespace of GitOps to ${value}.`);
@@ -64,16 +64,16 @@ async function findInstallations(client: KubeClient): Promise<ConfigMap[]> {
   }
 }
 
-export async function checkArgo(subject: Subject): Promise<Verdict[]> {
+export async function checkArgo(subject: CheckContext): Promise<Verdict[]> {
   const settings = await findArgo(subject);
   if (!('metadata' in settings)) return [settings];
   const { client, discover, manifests } = subject;
   if (manifests.length === 0 && !(await discover(clusterKind))) return [judgeBeforeInstalling(settings)];
-  const declared = applicationsIn(manifests).map(({ metadata }) => metadata.name);
+  const declared = findApplications(manifests).map(({ metadata }) => metadata.name);
   const all = declared.length > 0 ? await client.list(Application, { namespace: settings.metadata.namespace }) : [];
   const applications = all.filter(({ metadata }) => declared.includes(metadata.name));
   const adds = manifests.some(({ kind, metadata }) => kind === ConfigMap.kind && metadata.name === ARGO_CONFIG_MAP);
-  const root = adds ? rootsIn(manifests)[0]?.metadata.name : undefined;
+  const root = adds ? findRootObjects(manifests)[0]?.metadata.name : undefined;
   const applied = applications.some(({ metadata }) => metadata.name === root);
   return [
     judgeHealthChecks(settings, root === undefined ? undefined : { name: root, applied }),
@@ -127,7 +127,7 @@ export function judgeBeforeInstalling(settings: ConfigMap): Verdict {
 }
 
 export function judgeApplications(applications: readonly Application[]): Verdict[] {
-  const faults = applications.flatMap(({ metadata: { name, namespace }, status }) => {
+  const problems = applications.flatMap(({ metadata: { name, namespace }, status }) => {
     const { sync, health, conditions = [], operationState } = status ?? {};
     if (sync?.status === 'Synced' && ['Healthy', 'Suspended'].includes(health?.status ?? '')) return [];
     const reason = conditions[0]?.message ?? (operationState?.phase === 'Succeeded' ? '' : operationState?.message);
@@ -137,19 +137,19 @@ export function judgeApplications(applications: readonly Application[]): Verdict
     const fix = `If it lasts, read its status: kubectl describe application ${name} -n ${namespace}`;
     return judge(`The Application ${name} ${state}${reason ? `: ${reason}` : '.'}`, fix);
   });
-  if (faults.length > 0 || applications.length === 0) return faults;
-  return [pass(`Synced and healthy: ${some(applications.map(({ metadata }) => metadata.name))}.`)];
+  if (problems.length > 0 || applications.length === 0) return problems;
+  return [pass(`Synced and healthy: ${formatNames(applications.map(({ metadata }) => metadata.name))}.`)];
 }
 
 /** Before the root Application is applied none exists, and that is no fault. */
 export function judgeAbsent(declared: readonly string[], applications: readonly Application[]): Verdict[] {
   const absent = declared.filter((name) => !applications.some(({ metadata }) => metadata.name === name));
   if (absent.length === 0 || applications.length === 0) return [];
-  const message = `Argo CD lacks these Applications of the folder: ${some(absent)}.`;
+  const message = `Argo CD lacks these Applications of the folder: ${formatNames(absent)}.`;
   return [warn(message, 'Commit and push the folder, and wait for the root Application to sync.')];
 }
 
-export async function checkArgoController(subject: Subject): Promise<Verdict[]> {
+export async function checkArgoController(subject: CheckContext): Promise<Verdict[]> {
   const settings = await findArgo(subject);
   if (!('metadata' in settings)) return [settings.status === 'unknown' ? settings : skipped(settings.message)];
   const { namespace = '' } = settings.metadata;

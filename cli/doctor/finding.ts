@@ -19,7 +19,7 @@ export type Verdict =
   | { readonly status: 'pass' | 'skipped'; readonly message: string; readonly fix?: undefined }
   | { readonly status: 'warn' | 'fail' | 'unknown'; readonly message: string; readonly fix: string };
 
-export type Finding = { readonly check: CheckName } & Verdict;
+export type CheckFinding = { readonly check: CheckName } & Verdict;
 
 export const pass = (message: string): Verdict => ({ status: 'pass', message });
 export const skipped = (message: string): Verdict => ({ status: 'skipped', message });

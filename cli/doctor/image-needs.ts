@@ -6,13 +6,13 @@ import { POSTGRESQL_FOLDERS } from '../../lib/api/postgresql-image';
 import { majorOf } from '../../lib/api/versions';
 
 /** An image, and how it is shown to work. */
-export interface ImageNeed {
+export interface ImageRequirement {
   readonly image: string;
   /** What it must have, each with the shell command that shows it. With none, its entrypoint is asked its version. */
   readonly tests: readonly { readonly what: string; readonly command: string }[];
 }
 
-type Test = ImageNeed['tests'][number];
+type Test = ImageRequirement['tests'][number];
 
 const SHELL: Test = { what: '/bin/sh', command: 'test -x /bin/sh' };
 /** The toolkit's pgBackRest speaks only TLS. */
@@ -27,7 +27,7 @@ const HOWDAH: readonly Test[] = [
   },
 ];
 
-function postgresTests(version: string): Test[] {
+function buildPostgresTests(version: string): Test[] {
   const major = majorOf(version);
   // Backquotes, since Kubernetes gives $(...) a meaning of its own.
   const printed = `\`PATH="$PATH:${POSTGRESQL_FOLDERS.join(':')}" postgres --version\``;
@@ -47,16 +47,16 @@ function usesStoreWithoutTls({ backup, bootstrap, standby }: Cluster['spec'], se
 }
 
 /** The controller's image, the catalog's, and those that these databases will run. */
-export function imageNeeds(settings: PlatformSettings, databases: readonly Cluster[]): ImageNeed[] {
+export function listImageRequirements(settings: PlatformSettings, databases: readonly Cluster[]): ImageRequirement[] {
   const needs = new Map<string, Map<string, Test>>();
   const add = (image: string, tests: readonly Test[]): void => {
     needs.set(image, new Map([...(needs.get(image) ?? []), ...tests.map((test) => [test.what, test] as const)]));
   };
   add(settings.controllerImage, HOWDAH);
-  for (const [version, image] of Object.entries(settings.catalog)) add(image, postgresTests(version));
+  for (const [version, image] of Object.entries(settings.catalog)) add(image, buildPostgresTests(version));
   for (const { spec } of databases) {
     const image = spec.image ?? catalogImage(settings, spec.version);
-    add(image, [...postgresTests(spec.version), ...(usesStoreWithoutTls(spec, settings) ? [OWN_PGBACKREST] : [])]);
+    add(image, [...buildPostgresTests(spec.version), ...(usesStoreWithoutTls(spec, settings) ? [OWN_PGBACKREST] : [])]);
     if (hasPooler(spec)) add(spec.pooler?.image ?? image, [SHELL]);
     const exporter = exporterImageOf(spec.monitoring, settings.registry);
     if (exporter) add(exporter, []);

@@ -5,11 +5,11 @@ import { ApiError, messageOf } from '../../kube/errors';
 import { formatKey } from '../../kube/objects';
 import { Namespace, Pod } from '../../kube/resources';
 import { assignedPodUser, type PodUser } from '../../lib/api/postgresql-image';
-import { counted } from '../format';
+import { formatCount } from '../format';
 import { couldNotCheck, fail, unknown, type Verdict } from './finding';
-import { type ImageNeed, imageNeeds } from './image-needs';
-import type { Subject } from './subject';
-import { judgeDelay, judgeTrial, TRIAL_LABEL, trialPod } from './trial-pod';
+import { type ImageRequirement, listImageRequirements } from './image-needs';
+import type { CheckContext } from './subject';
+import { buildTrialPod, judgeDelay, judgeTrial, TRIAL_LABEL } from './trial-pod';
 
 export interface TrialOptions {
   /** Where the pods run. By default the platform's, or until that exists the context's. */
@@ -34,19 +34,19 @@ const LEFTOVER_MARGIN_MS = 10 * 60_000;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Has the cluster itself pull and run each image. This is the only check that writes. */
-export async function checkImages(subject: Subject, options: TrialOptions): Promise<Verdict[]> {
+export async function checkImages(subject: CheckContext, options: TrialOptions): Promise<Verdict[]> {
   const { client } = subject;
   const settings = await subject.settings();
   if (!settings) {
     return [unknown('No Platform says where the images are.', "Name the platform's folder: howdah doctor dist")];
   }
-  const needs = imageNeeds(settings, await subject.databases());
+  const needs = listImageRequirements(settings, await subject.databases());
   const namespace =
     options.namespace ?? (await client.get(Namespace, { name: settings.namespace }))?.metadata.name ?? client.namespace;
   // Someone who may run pods in a namespace may still be forbidden to read it.
   const place = await client.get(Namespace, { name: namespace }).catch(() => undefined);
   console.error(
-    `Running ${counted(needs.length, 'pod')} in ${namespace}, and removing each. --skip images leaves that out.`,
+    `Running ${formatCount(needs.length, 'pod')} in ${namespace}, and removing each. --skip images leaves that out.`,
   );
 
   // A signal ends the waits and not the program, so that the pods are still removed.
@@ -80,14 +80,14 @@ async function removeLeftovers({ client, namespace }: Trials): Promise<void> {
   for (const { metadata } of await client.list(Pod, { namespace, labelSelector })) await client.delete(Pod, metadata);
 }
 
-async function tryImage(need: ImageNeed, trials: Trials): Promise<Verdict[]> {
+async function tryImage(need: ImageRequirement, trials: Trials): Promise<Verdict[]> {
   const { client, namespace, pullSecrets, timeout, signal } = trials;
   if (signal.aborted) return [couldNotCheck(signal.reason, need.image)];
   const key = { name: `howdah-doctor-${randomBytes(4).toString('hex')}`, namespace };
-  const pod = trialPod(key, need, pullSecrets, new Date(Date.now() + timeout + LEFTOVER_MARGIN_MS), trials.user);
+  const pod = buildTrialPod(key, need, pullSecrets, new Date(Date.now() + timeout + LEFTOVER_MARGIN_MS), trials.user);
   let verdict: Verdict;
   try {
-    verdict = await outcomeOf(need, await client.create(Pod, pod), trials);
+    verdict = await waitForVerdict(need, await client.create(Pod, pod), trials);
   } catch (error) {
     verdict = couldNotCheck(error, need.image);
     // After any other error the pod may exist, even if its creation seemed to fail.
@@ -104,7 +104,11 @@ async function tryImage(need: ImageNeed, trials: Trials): Promise<Verdict[]> {
   }
 }
 
-async function outcomeOf(need: ImageNeed, created: Pod, { client, timeout, signal }: Trials): Promise<Verdict> {
+async function waitForVerdict(
+  need: ImageRequirement,
+  created: Pod,
+  { client, timeout, signal }: Trials,
+): Promise<Verdict> {
   const deadline = performance.now() + timeout;
   for (let pod: Pod | undefined = created; pod; pod = await client.get(Pod, created.metadata, { signal })) {
     const verdict = judgeTrial(need, pod) ?? (performance.now() > deadline ? judgeDelay(need, pod) : undefined);

@@ -1,16 +1,16 @@
 import type { KubeClient } from '../../kube/client';
 import * as kube from '../../kube/resources';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
 import { KINDS } from '../../lib/api/kinds';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, isOfKind } from '../../lib/checks/declared';
 import { RBAC_GROUP } from '../../lib/platform/rbac';
-import { some } from '../some';
-import { rootsIn } from './applications';
+import { formatNames } from '../some';
+import { findRootObjects } from './applications';
 import { fail, pass, unknown, type Verdict } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 
-interface Right {
+interface Permission {
   readonly verb: string;
   readonly group: string;
   readonly resource: string;
@@ -38,46 +38,48 @@ const PLATFORM = [
 const REVIEWS_AT_ONCE = 16;
 
 /** With Argo CD a person applies only the root Application. Without it, they apply everything. */
-export async function checkPermissions(subject: Subject): Promise<Verdict[]> {
+export async function checkPermissions(subject: CheckContext): Promise<Verdict[]> {
   const { client, manifests } = subject;
-  const roots = rootsIn(manifests);
+  const roots = findRootObjects(manifests);
   const [task, objects] =
     roots.length > 0
       ? ['apply the root Application', roots]
       : manifests.length > 0
         ? ['apply the folder', manifests]
-        : ['install the platform yourself', await platformObjects(subject)];
-  const { rights, unserved } = await rightsToApply(objects, subject);
+        : ['install the platform yourself', await listPlatformObjects(subject)];
+  const { rights, unserved } = await listRequiredPermissions(objects, subject);
 
   const denied: string[] = [];
   for (let next = 0; next < rights.length; next += REVIEWS_AT_ONCE) {
     const batch = rights.slice(next, next + REVIEWS_AT_ONCE);
     const answers = await Promise.all(batch.map((right) => isAllowed(client, right)));
-    denied.push(...batch.filter((_, index) => !answers[index]).map(describeRight));
+    denied.push(...batch.filter((_, index) => !answers[index]).map(formatPermission));
   }
   if (denied.length > 0) {
     const fix = 'Ask for these rights, or have a cluster administrator do it.';
-    return [fail(`You may not ${task}, for lack of the right to ${some(denied)}.`, fix)];
+    return [fail(`You may not ${task}, for lack of the right to ${formatNames(denied)}.`, fix)];
   }
   if (unserved.length === 0) return [pass(`You may ${task}.`)];
-  return [unknown(`Your rights on ${some(unserved)} cannot be asked for.`, 'Install what serves those kinds first.')];
+  return [
+    unknown(`Your rights on ${formatNames(unserved)} cannot be asked for.`, 'Install what serves those kinds first.'),
+  ];
 }
 
-async function platformObjects({ settings }: Subject): Promise<Manifest[]> {
+async function listPlatformObjects({ settings }: CheckContext): Promise<Manifest[]> {
   // Whoever may not even read the settings is refused below, whatever the namespace.
   const { namespace = DEFAULT_PLATFORM_NAMESPACE } = (await settings().catch(() => undefined)) ?? {};
   return PLATFORM.map(({ apiVersion, kind }) => ({ apiVersion, kind, metadata: { name: CONTROLLER_NAME, namespace } }));
 }
 
-async function rightsToApply(
+async function listRequiredPermissions(
   objects: readonly Manifest[],
-  { client, discover, manifests }: Subject,
-): Promise<{ rights: Right[]; unserved: string[] }> {
+  { client, discover, manifests }: CheckContext,
+): Promise<{ rights: Permission[]; unserved: string[] }> {
   const defined = manifests
     .filter((manifest) => isOfKind(manifest, kube.CustomResourceDefinition))
     .map((crd) => (crd as kube.CustomResourceDefinition).spec)
     .map(({ group, names, scope }) => ({ group, ...names, namespaced: scope === 'Namespaced' }));
-  const rights = new Map<string, Right>();
+  const rights = new Map<string, Permission>();
   const unserved: string[] = [];
   for (const object of objects) {
     const group = groupOf(object);
@@ -93,18 +95,18 @@ async function rightsToApply(
     const grants = group === RBAC_GROUP && object.kind === kube.ClusterRole.kind ? ['escalate', 'bind'] : [];
     for (const verb of ['get', 'create', 'patch', ...grants]) {
       const right = { verb, group, resource: type.plural, namespace };
-      rights.set(describeRight(right), right);
+      rights.set(formatPermission(right), right);
     }
   }
   return { rights: [...rights.values()], unserved };
 }
 
-function describeRight({ verb, group, resource, namespace }: Right): string {
+function formatPermission({ verb, group, resource, namespace }: Permission): string {
   return `${verb} ${resource}${group && `.${group}`}${namespace ? ` in ${namespace}` : ''}`;
 }
 
 /** The API server stores nothing for this question. */
-async function isAllowed(client: KubeClient, resourceAttributes: Right): Promise<boolean> {
+async function isAllowed(client: KubeClient, resourceAttributes: Permission): Promise<boolean> {
   const { status } = await client.request<{ status: { allowed: boolean } }>({
     method: 'POST',
     path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',

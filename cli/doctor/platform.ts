@@ -3,14 +3,14 @@ import { KINDS } from '../../lib/api/kinds';
 import { CONTROLLER_NAME } from '../../lib/api/names';
 import { isPlatformController } from '../../lib/checks/platform-settings';
 import { controllerUser, tenantGuards } from '../../lib/platform/tenant-guards';
-import { some } from '../some';
+import { formatNames } from '../some';
 import { fail, pass, skipped, type Verdict, warn } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 
 const APPLY_AGAIN = "Sync the platform's Application, or apply platform.yaml.";
 
 /** What is installed: the controller, its CRDs and the tenants' guards. */
-export async function checkPlatform(subject: Subject): Promise<Verdict[]> {
+export async function checkPlatform(subject: CheckContext): Promise<Verdict[]> {
   const { discover, manifests } = subject;
   const controllers = await subject.controllers();
   const [controller] = controllers;
@@ -23,14 +23,14 @@ export async function checkPlatform(subject: Subject): Promise<Verdict[]> {
   }
   const crds =
     unserved.length > 0
-      ? fail(`These CRDs are missing: ${some(unserved)}.`, APPLY_AGAIN)
+      ? fail(`These CRDs are missing: ${formatNames(unserved)}.`, APPLY_AGAIN)
       : pass('The CRDs are served.');
   return [judgeControllers(controller, controllers), crds, await checkGuards(subject, controller)];
 }
 
 function judgeControllers(controller: Deployment, all: readonly Deployment[]): Verdict {
   if (all.length === 1) return judgeController(controller);
-  const namespaces = some(all.map(({ metadata }) => metadata.namespace ?? ''));
+  const namespaces = formatNames(all.map(({ metadata }) => metadata.namespace ?? ''));
   return fail(
     `There is a controller in each of ${namespaces}, and they undo each other's work.`,
     'Remove all but one.',
@@ -47,7 +47,7 @@ export function judgeController({ metadata: { namespace }, spec, status }: Deplo
   return availableReplicas < wanted ? warn(`${message}.`, fix) : pass(`${message}.`);
 }
 
-async function checkGuards({ client, discover }: Subject, { metadata }: Deployment): Promise<Verdict> {
+async function checkGuards({ client, discover }: CheckContext, { metadata }: Deployment): Promise<Verdict> {
   const served = await discover(ValidatingAdmissionPolicy);
   const policies = served ? await client.list(ValidatingAdmissionPolicy) : [];
   const bindings = served ? await client.list(ValidatingAdmissionPolicyBinding) : [];
@@ -69,7 +69,7 @@ export function judgeGuards(
       : undefined;
   const missing = wanted.map(({ metadata }) => metadata.name).filter((name) => !inForce(name));
   if (missing.length > 0) {
-    const message = `Tenants are not guarded: the admission policies ${some(missing)} are not in force.`;
+    const message = `Tenants are not guarded: the admission policies ${formatNames(missing)} are not in force.`;
     return fail(message, `${APPLY_AGAIN} With OLM, apply install/guards.yaml.`);
   }
   const trusts = (policy: object | undefined): boolean => JSON.stringify(policy).includes(controllerUser(namespace));

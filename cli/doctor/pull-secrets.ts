@@ -1,12 +1,12 @@
 import { Namespace, Secret } from '../../kube/resources';
-import { some } from '../some';
+import { formatNames } from '../some';
 import { fail, pass, skipped, type Verdict, warn } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 
 const TYPES = ['kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg'];
 
 /** Kubernetes looks for them in the pod's own namespace, and says nothing until a pull fails. */
-export async function checkPullSecrets({ client, settings, databases }: Subject): Promise<Verdict[]> {
+export async function checkPullSecrets({ client, settings, databases }: CheckContext): Promise<Verdict[]> {
   const { namespace: own = '', imagePullSecrets = [] } = (await settings()) ?? {};
   if (imagePullSecrets.length === 0) return [skipped('No Platform names any.')];
   const namespaces = new Set([own, ...(await databases()).flatMap(({ metadata }) => metadata.namespace ?? [])]);
@@ -21,12 +21,16 @@ export async function checkPullSecrets({ client, settings, databases }: Subject)
     }
     const command = `kubectl create secret docker-registry ${name} -n NAMESPACE`;
     if (lacking.length > 0) {
-      verdicts.push(fail(`There is no registry Secret ${name} in ${some(lacking)}.`, `Create it in each: ${command}`));
+      verdicts.push(
+        fail(`There is no registry Secret ${name} in ${formatNames(lacking)}.`, `Create it in each: ${command}`),
+      );
     }
     if (toCome.length > 0) {
-      const message = `The Secret ${name} will be needed in namespaces that do not exist yet: ${some(toCome)}.`;
+      const message = `The Secret ${name} will be needed in namespaces that do not exist yet: ${formatNames(toCome)}.`;
       verdicts.push(warn(message, `Create it in each once it does: ${command}`));
     }
   }
-  return verdicts.length > 0 ? verdicts : [pass(`Found ${some(imagePullSecrets)} in ${some(namespaces)}.`)];
+  return verdicts.length > 0
+    ? verdicts
+    : [pass(`Found ${formatNames(imagePullSecrets)} in ${formatNames(namespaces)}.`)];
 }

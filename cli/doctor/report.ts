@@ -1,5 +1,5 @@
 import { formatTable } from '../format';
-import type { Finding } from './finding';
+import type { CheckFinding } from './finding';
 
 /** What `-o json` prints. */
 export interface Diagnosis {
@@ -9,19 +9,19 @@ export interface Diagnosis {
   readonly folder?: string;
   /** `incomplete` when nothing failed, but a check could not be made. */
   readonly result: 'passed' | 'failed' | 'incomplete';
-  readonly findings: readonly Finding[];
+  readonly findings: readonly CheckFinding[];
 }
 
-export function resultOf(findings: readonly Finding[]): Diagnosis['result'] {
+export function summarizeFindings(findings: readonly CheckFinding[]): Diagnosis['result'] {
   if (findings.some(({ status }) => status === 'fail')) return 'failed';
   return findings.some(({ status }) => status === 'unknown') ? 'incomplete' : 'passed';
 }
 
-export function exitCodeOf({ result }: Diagnosis): number {
+export function getDiagnosisExitCode({ result }: Diagnosis): number {
   return { passed: 0, failed: 1, incomplete: 2 }[result];
 }
 
-const WORDS: Record<Finding['status'], [label: string, inSummary: string]> = {
+const WORDS: Record<CheckFinding['status'], [label: string, inSummary: string]> = {
   pass: ['ok', 'passed'],
   warn: ['WARN', 'with a warning'],
   fail: ['FAIL', 'failed'],
@@ -29,7 +29,7 @@ const WORDS: Record<Finding['status'], [label: string, inSummary: string]> = {
   skipped: ['skipped', 'skipped'],
 };
 
-export function describeDiagnosis({ server, folder, findings }: Diagnosis): string {
+export function formatDiagnosis({ server, folder, findings }: Diagnosis): string {
   const rows = findings.flatMap(({ status, check, message, fix }) => [
     [WORDS[status][0], check, message],
     ...(fix ? [['', '', `Fix: ${fix}`]] : []),

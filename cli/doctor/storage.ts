@@ -1,12 +1,12 @@
 import { formatKey } from '../../kube/objects';
 import { StorageClass } from '../../kube/resources';
 import type { Cluster } from '../../lib/api/cluster';
-import { some } from '../some';
 import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../lib/api/storage-classes';
+import { formatNames } from '../some';
 import { fail, pass, type Verdict, warn } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 
-export async function checkStorage({ client, databases }: Subject): Promise<Verdict[]> {
+export async function checkStorage({ client, databases }: CheckContext): Promise<Verdict[]> {
   return judgeStorage(await client.list(StorageClass), await databases());
 }
 
@@ -17,30 +17,32 @@ export function judgeStorage(classes: readonly StorageClass[], databases: readon
   }
   const defaults = defaultStorageClasses(classes);
   const [chosen] = defaults;
-  const classOf = ({ spec }: Cluster): string | undefined => spec.storage.storageClass ?? chosen;
-  const existing = some(classes.map(({ metadata }) => metadata.name));
+  const getClassName = ({ spec }: Cluster): string | undefined => spec.storage.storageClass ?? chosen;
+  const existing = formatNames(classes.map(({ metadata }) => metadata.name));
 
   const verdicts: Verdict[] = [];
   if (chosen === undefined) {
-    const stranded = databases.filter((database) => classOf(database) === undefined);
+    const stranded = databases.filter((database) => getClassName(database) === undefined);
     const fix = `Annotate one of ${existing} with ${DEFAULT_CLASS_ANNOTATION}=true, or set spec.storage.storageClass.`;
     verdicts.push(
       stranded.length > 0
-        ? fail(`No storage class is the default, and none is named by ${namesOf(stranded)}.`, fix)
+        ? fail(`No storage class is the default, and none is named by ${formatDatabaseNames(stranded)}.`, fix)
         : warn('No storage class is the default, so every database must name one.', fix),
     );
   } else if (defaults.length > 1) {
-    const message = `The storage classes ${some(defaults)} are each the default. Kubernetes takes ${chosen}.`;
+    const message = `The storage classes ${formatNames(defaults)} are each the default. Kubernetes takes ${chosen}.`;
     verdicts.push(warn(message, `Remove the annotation ${DEFAULT_CLASS_ANNOTATION} from all but one.`));
   }
-  for (const name of new Set([chosen, ...databases.map(classOf)])) {
+  for (const name of new Set([chosen, ...databases.map(getClassName)])) {
     if (name === undefined) continue;
-    const users = databases.filter((database) => classOf(database) === name);
+    const users = databases.filter((database) => getClassName(database) === name);
     const found = classes.find(({ metadata }) => metadata.name === name);
     const title = `The ${name === chosen ? 'default ' : ''}storage class ${name}`;
     const fix = `Create it, or set spec.storage.storageClass to one of ${existing}.`;
     verdicts.push(
-      ...(found ? judgeClass(title, found, users) : [fail(`${title} of ${namesOf(users)} is missing.`, fix)]),
+      ...(found
+        ? judgeClass(title, found, users)
+        : [fail(`${title} of ${formatDatabaseNames(users)} is missing.`, fix)]),
     );
   }
   return verdicts;
@@ -53,7 +55,7 @@ function judgeClass(title: string, storageClass: StorageClass, users: readonly C
     const fix = 'Set allowVolumeExpansion: true on it if its driver can, or choose another class.';
     verdicts.push(
       growing.length > 0
-        ? fail(`${title} cannot expand, as spec.storage.autoGrow of ${namesOf(growing)} needs.`, fix)
+        ? fail(`${title} cannot expand, as spec.storage.autoGrow of ${formatDatabaseNames(growing)} needs.`, fix)
         : warn(`${title} cannot expand, so a database keeps its first size.`, fix),
     );
   }
@@ -64,6 +66,6 @@ function judgeClass(title: string, storageClass: StorageClass, users: readonly C
   return verdicts.length > 0 ? verdicts : [pass(`${title} can expand, and binds a volume where its pod is placed.`)];
 }
 
-function namesOf(databases: readonly Cluster[]): string {
-  return some(databases.map(({ metadata }) => formatKey(metadata)));
+function formatDatabaseNames(databases: readonly Cluster[]): string {
+  return formatNames(databases.map(({ metadata }) => formatKey(metadata)));
 }

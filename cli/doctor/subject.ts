@@ -7,13 +7,13 @@ import { TENANT_LABEL } from '../../lib/api/tenant-names';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
 import { isPlatformController } from '../../lib/checks/platform-settings';
-import { type Discover, discoverer } from '../discovery';
+import { createDiscovery, type Discover } from '../discovery';
 
 /**
  * What the checks are about: what the folder declares, and else what is installed. The functions read the cluster once,
  * and if that is refused, only the checks that call them are lost.
  */
-export interface Subject {
+export interface CheckContext {
   readonly client: KubeClient;
   readonly discover: Discover;
   /** Empty when no folder was given. */
@@ -24,14 +24,14 @@ export interface Subject {
   readonly databases: () => Promise<Cluster[]>;
 }
 
-export function subjectOf(client: KubeClient, manifests: readonly Manifest[]): Subject {
-  const discover = discoverer(client);
-  const controllers = once(() => installedControllers(client));
+export function createCheckContext(client: KubeClient, manifests: readonly Manifest[]): CheckContext {
+  const discover = createDiscovery(client);
+  const controllers = once(() => listInstalledControllers(client));
   const settings = once(async () => {
     const declared = manifests.filter(isPlatformController) as Deployment[];
     const [controller, another] = declared.length > 0 ? declared : await controllers();
     if (another) throw new Error('There is more than one controller, so their settings may differ.');
-    return controller && settingsOf(controller);
+    return controller && parseControllerSettings(controller);
   });
   const databases = once(async () => {
     if (manifests.length > 0) return manifests.filter((manifest) => isOfKind(manifest, clusterKind)) as Cluster[];
@@ -41,7 +41,7 @@ export function subjectOf(client: KubeClient, manifests: readonly Manifest[]): S
 }
 
 /** A tenant may give a Deployment that name too, and must not thereby choose the images that are run. */
-async function installedControllers(client: KubeClient): Promise<Deployment[]> {
+async function listInstalledControllers(client: KubeClient): Promise<Deployment[]> {
   const found: Deployment[] = [];
   for (const each of await client.list(Deployment, { fieldSelector: `metadata.name=${CONTROLLER_NAME}` })) {
     const namespace = await client.get(Namespace, { name: each.metadata.namespace ?? '' });
@@ -51,7 +51,7 @@ async function installedControllers(client: KubeClient): Promise<Deployment[]> {
 }
 
 /** As the controller reads them, after the kubelet has filled in `$(NAME)`, which an installation by OLM uses. */
-export function settingsOf({ metadata, spec }: Deployment): PlatformSettings {
+export function parseControllerSettings({ metadata, spec }: Deployment): PlatformSettings {
   const env = spec?.template.spec?.containers[0]?.env ?? [];
   const values = new Map(env.map(({ name, value }) => [name, value])).set('POD_NAMESPACE', metadata.namespace);
   const json = values.get(PLATFORM_SETTINGS_VARIABLE);

@@ -3,7 +3,7 @@ import type { Pod } from '../../kube/resources';
 import { PLATFORM_GROUP } from '../../lib/api/names';
 import { DEFAULT_POD_USER, type PodUser } from '../../lib/api/postgresql-image';
 import { fail, pass, unknown, type Verdict } from './finding';
-import type { ImageNeed } from './image-needs';
+import type { ImageRequirement } from './image-needs';
 
 /** On each trial pod: the second after which it is a leftover, should its program have been killed. */
 export const TRIAL_LABEL = `${PLATFORM_GROUP}/doctor-until`;
@@ -14,9 +14,9 @@ const NO_PULL = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ImageI
 const NO_START = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
 
 /** As confined as a database's pod, and with no token, volume or network peer. */
-export function trialPod(
+export function buildTrialPod(
   key: ObjectKey,
-  need: ImageNeed,
+  need: ImageRequirement,
   pullSecrets: readonly string[],
   until: Date,
   user: PodUser = DEFAULT_POD_USER,
@@ -61,7 +61,7 @@ export function trialPod(
 }
 
 /** `undefined` while the pod has shown nothing yet. */
-export function judgeTrial({ image, tests }: ImageNeed, { metadata, status }: Pod): Verdict | undefined {
+export function judgeTrial({ image, tests }: ImageRequirement, { metadata, status }: Pod): Verdict | undefined {
   const { waiting, terminated } = status?.containerStatuses?.find(({ name }) => name === 'trial')?.state ?? {};
   const rebuild =
     "Howdah's own image comes from howdah images. Any other needs PostgreSQL and /bin/sh. Each must be built for the architecture of the nodes.";
@@ -83,7 +83,7 @@ export function judgeTrial({ image, tests }: ImageNeed, { metadata, status }: Po
 }
 
 /** For a pod that has shown nothing in time. */
-export function judgeDelay({ image }: ImageNeed, { status }: Pod): Verdict {
+export function judgeDelay({ image }: ImageRequirement, { status }: Pod): Verdict {
   const unplaced = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   return unplaced
     ? unknown(`No node takes the pod for ${image}: ${unplaced.message}`, 'Make room on a node that has no taint.')

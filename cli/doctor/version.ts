@@ -1,8 +1,8 @@
 import { MIN_KUBERNETES } from '../../lib/platform/requirements';
 import { fail, pass, unknown, type Verdict } from './finding';
-import type { Subject } from './subject';
+import type { CheckContext } from './subject';
 
-export async function checkVersion({ client }: Subject): Promise<Verdict[]> {
+export async function checkVersion({ client }: CheckContext): Promise<Verdict[]> {
   return [judgeVersion(await client.request<ServerVersion>({ method: 'GET', path: '/version' }))];
 }
 

@@ -1,4 +1,4 @@
-import { globFiles, readIfThere } from './files';
+import { listFilesBySuffix, readOptionalFile } from './files';
 
 /** Debian's own suites. Other people's repositories mostly add a word to these, or have no `main`. */
 const SUITE = /^(bullseye|bookworm|trixie|forky|duke|sid|(old)*stable|testing|unstable)(-security)?$/;
@@ -29,9 +29,9 @@ function parseStanzas(text: string): Source[] {
 }
 
 /** Debian's cloud images keep the addresses in a file of their own. */
-function expand(uri: string): string[] {
+function expandMirrorList(uri: string): string[] {
   const list = /^mirror\+file:(.*)/.exec(uri)?.[1];
-  return list ? (readIfThere(list).match(/^https?:\S+/gm) ?? []) : [uri];
+  return list ? (readOptionalFile(list).match(/^https?:\S+/gm) ?? []) : [uri];
 }
 
 /** Adds the login that `auth.conf` has for an address. As in apt, an entry with no scheme is only for HTTPS. */
@@ -52,16 +52,18 @@ function addLogin(address: string, logins: string): string {
 /** Lists the addresses of Debian's archive, or of its security archive, that apt is set up with. */
 export function findAptMirrors(security: boolean, folder = '/etc/apt'): string[] {
   const sources = [
-    ...[`${folder}/sources.list`, ...globFiles(`${folder}/sources.list.d`, '.list')]
-      .map(readIfThere)
+    ...[`${folder}/sources.list`, ...listFilesBySuffix(`${folder}/sources.list.d`, '.list')]
+      .map(readOptionalFile)
       .flatMap(parseLines),
-    ...globFiles(`${folder}/sources.list.d`, '.sources').map(readIfThere).flatMap(parseStanzas),
+    ...listFilesBySuffix(`${folder}/sources.list.d`, '.sources').map(readOptionalFile).flatMap(parseStanzas),
   ];
-  const logins = [`${folder}/auth.conf`, ...globFiles(`${folder}/auth.conf.d`, '.conf')].map(readIfThere).join('\n');
+  const logins = [`${folder}/auth.conf`, ...listFilesBySuffix(`${folder}/auth.conf.d`, '.conf')]
+    .map(readOptionalFile)
+    .join('\n');
   const addresses = sources
     .filter(({ components }) => components.includes('main'))
     .filter(({ suites }) => suites.some((suite) => SUITE.test(suite) && suite.endsWith('-security') === security))
-    .flatMap(({ uris }) => uris.flatMap(expand));
+    .flatMap(({ uris }) => uris.flatMap(expandMirrorList));
   // A vendor's repository can look like Debian's, so the addresses that have Debian's usual ending are asked first.
   const usual = addresses.filter((address) => /\/debian(-security)?\/?$/.test(address));
   return [...new Set([...usual, ...addresses])].map((address) => addLogin(address, logins));

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { readIfThere } from './files';
+import { readOptionalFile } from './files';
 
 const CHANNEL = 'conda-forge';
 
@@ -59,7 +59,7 @@ export function findCondaMirrors(): string[] {
   );
   const configured = [
     { channel_alias: MAMBA_CHANNEL_ALIAS ?? CONDA_CHANNEL_ALIAS },
-    ...files.map((name): unknown => parseDocument(readIfThere(name)).toJS()),
+    ...files.map((name): unknown => parseDocument(readOptionalFile(name)).toJS()),
   ].flatMap(listAddresses);
   return [
     ...new Set(

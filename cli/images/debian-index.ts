@@ -9,7 +9,7 @@ import { sha256 } from './files';
 import type { Mirror } from './mirror';
 import type { Mirrors } from './mirrors';
 import { type Architecture, DEBIAN_PACKAGES, DEBIAN_RELEASE, type Pin } from './pins';
-import { readFile } from './tree';
+import { readTreeFile } from './tree';
 import { decompress, unpackDebianPackage } from './unpack';
 
 /** The fingerprints of the keys with which Debian 13 signs its archive and its security archive. */
@@ -32,7 +32,7 @@ interface Index {
 async function fetchIndex(repository: DebianRepository, architecture: Architecture, mirrors: Mirrors): Promise<Index> {
   const folder = `dists/${SUITES[repository]}`;
   const listName = `main/binary-${architecture}/Packages.xz`;
-  const faults: string[] = [];
+  const errors: string[] = [];
   for (const mirror of mirrors.list(repository)) {
     try {
       const release = await mirror.get(`${folder}/InRelease`);
@@ -42,10 +42,10 @@ async function fetchIndex(repository: DebianRepository, architecture: Architectu
       const list = Buffer.from(await decompress(listName, packed)).toString();
       return { repository, mirror, release, listName, listChecksum: sha256(packed), list };
     } catch (error) {
-      faults.push(messageOf(error));
+      errors.push(messageOf(error));
     }
   }
-  throw new Error(`The list of packages of ${repository} could not be read. ${faults.join('\n')}`);
+  throw new Error(`The list of packages of ${repository} could not be read. ${errors.join('\n')}`);
 }
 
 function findPins({ repository, list }: Index, names: readonly string[]): Pin[] {
@@ -62,7 +62,7 @@ function findPins({ repository, list }: Index, names: readonly string[]): Pin[] 
 async function fetchKeyring(index: Index): Promise<Uint8Array> {
   const [pin] = findPins(index, [KEYRING.package]);
   const archive = pin && (await index.mirror.get(pin.file));
-  const keyring = archive && readFile(await unpackDebianPackage(archive), KEYRING.file);
+  const keyring = archive && readTreeFile(await unpackDebianPackage(archive), KEYRING.file);
   if (!keyring) throw new Error(`${index.mirror.toString()} has no ${KEYRING.package}, whose keys verify the lists.`);
   return keyring;
 }

@@ -18,13 +18,13 @@ export interface DownloadOptions {
 
 export const RENEW_COMMAND = 'howdah images --renew-pins';
 
-export function defaultCache(): string {
+export function getDefaultCacheFolder(): string {
   return path.join(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'howdah', 'packages');
 }
 
 /** Returns a pinned package from the cache or from the first mirror that has it. Either way its checksum is checked. */
-export async function download(pin: Pin, options: DownloadOptions): Promise<Buffer> {
-  const { mirrors = new Mirrors(), cache = defaultCache(), renewCommand = RENEW_COMMAND } = options;
+export async function downloadPackage(pin: Pin, options: DownloadOptions): Promise<Buffer> {
+  const { mirrors = new Mirrors(), cache = getDefaultCacheFolder(), renewCommand = RENEW_COMMAND } = options;
   const cached = path.join(cache, pin.sha256);
   const kept = existsSync(cached) ? readFileSync(cached) : undefined;
   if (kept && sha256(kept) === pin.sha256) return kept;
@@ -32,21 +32,21 @@ export async function download(pin: Pin, options: DownloadOptions): Promise<Buff
   const title = `${pin.name} ${pin.version}`;
   options.progress?.(`Downloading ${title}`);
   const candidates = mirrors.list(pin.repository);
-  const faults: string[] = [];
+  const errors: string[] = [];
   for (const mirror of candidates) {
-    const content = await mirror.get(pin.file).catch((error: unknown) => void faults.push(messageOf(error)));
+    const content = await mirror.get(pin.file).catch((error: unknown) => void errors.push(messageOf(error)));
     if (!content) continue;
     const checksum = sha256(content);
     if (checksum === pin.sha256) {
       replaceFile(cached, content);
       return content;
     }
-    faults.push(
+    errors.push(
       `What ${mirror.toString()} sent has the checksum ${checksum}, but ${pin.sha256} is pinned. ` +
         'The file was damaged or replaced, and was not used. Try again, or choose another --mirror.',
     );
   }
-  if (faults.length > 0) throw new Error(`${title} could not be downloaded. ${faults.join('\n')}`);
+  if (errors.length > 0) throw new Error(`${title} could not be downloaded. ${errors.join('\n')}`);
   throw new Error(
     `${title} is pinned, but ${candidates.join(' or ')} no longer has ${pin.file} in ${pin.repository}. ` +
       `A mirror drops a package when a newer version replaces it. Run \`${renewCommand}\` to pin the current versions.`,

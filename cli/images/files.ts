@@ -7,7 +7,7 @@ export function sha256(content: Uint8Array | string): string {
 }
 
 /** Reads a file of settings. One that is missing, or that only root may read, counts as empty. */
-export function readIfThere(file: string): string {
+export function readOptionalFile(file: string): string {
   try {
     return readFileSync(file, 'utf8');
   } catch {
@@ -16,7 +16,7 @@ export function readIfThere(file: string): string {
 }
 
 /** Lists the files of a folder that have an ending, in order. */
-export function globFiles(folder: string, ending: string): string[] {
+export function listFilesBySuffix(folder: string, ending: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names
     .filter((name) => name.endsWith(ending))

@@ -6,7 +6,7 @@ import { loadPackages, type Package, type PackageOptions, readPackagedFile, sele
 import type { Architecture } from './pins';
 import { buildSbom, collectBundledLicenses, collectLicenses, SBOM_PATH } from './sbom';
 import { buildToolkit } from './toolkit';
-import { file, symlink, type Tree, type TreeEntry, under } from './tree';
+import { file, moveUnder, symlink, type Tree, type TreeEntry } from './tree';
 
 const HOME = 'opt/howdah';
 const TOOLKIT = `${HOME}/toolkit`;
@@ -46,7 +46,7 @@ function buildSystemLayer(packages: readonly Package[]): Tree {
 function buildHowdahLayer(architecture: Architecture, packages: readonly Package[], bundles: Bundles): Tree {
   const pins = packages.map(({ pin }) => pin);
   return new Map<string, TreeEntry>([
-    ...under(HOME, bundles.files),
+    ...moveUnder(HOME, bundles.files),
     // The bundles start with `#!/usr/bin/env node`, which finds the toolkit's Node.js.
     ['usr/local/bin/howdah-controller', symlink(`../../../${HOME}/controller.js`)],
     ['usr/local/bin/howdah-agent', symlink(`../../../${HOME}/agent.js`)],
@@ -71,7 +71,7 @@ export async function buildHowdahImages(
     options.progress?.(`Assembling the image for ${architecture}`);
     const layers = [
       buildSystemLayer(packages),
-      under(TOOLKIT, buildToolkit(architecture, packages)),
+      moveUnder(TOOLKIT, buildToolkit(architecture, packages)),
       buildHowdahLayer(architecture, packages, bundles),
     ];
     images.push(await buildImage({ architecture, layers, config: IMAGE_CONFIG, compress: options.compress }));

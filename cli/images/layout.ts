@@ -19,7 +19,7 @@ const indexSchema = z.object({
 });
 type IndexEntry = z.infer<typeof indexSchema>['manifests'][number];
 
-function blobPath({ digest }: Blob): string {
+function getBlobPath({ digest }: Blob): string {
   return `blobs/${digest.replace(':', '/')}`;
 }
 
@@ -38,7 +38,7 @@ function listFiles(
   ];
   return new Map<string, Uint8Array | string>([
     ['oci-layout', JSON.stringify({ imageLayoutVersion: '1.0.0' })],
-    ...blobs.map((blob) => [blobPath(blob), blob.content] as const),
+    ...blobs.map((blob) => [getBlobPath(blob), blob.content] as const),
     ['index.json', JSON.stringify({ schemaVersion: 2, mediaType: INDEX_TYPE, manifests })],
   ]);
 }
@@ -63,9 +63,9 @@ export async function writeArchive(target: string, images: readonly Image[], nam
   const files = listFiles(images, name, []);
   // Docker's classic image store reads only this file, and keeps one architecture under a tag.
   const forDocker = images.slice(0, 1).map(({ config, layers }) => ({
-    Config: blobPath(config),
+    Config: getBlobPath(config),
     RepoTags: name.repository ? [`${name.repository}:${name.tag}`] : [],
-    Layers: layers.map(blobPath),
+    Layers: layers.map(getBlobPath),
   }));
   files.set('manifest.json', JSON.stringify(forDocker));
   replaceFile(target, await packTar(new Map([...files].map(([at, content]) => [at, file(content)]))));

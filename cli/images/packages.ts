@@ -1,7 +1,7 @@
-import { download, type DownloadOptions, RENEW_COMMAND } from './download';
+import { type DownloadOptions, downloadPackage, RENEW_COMMAND } from './download';
 import { Mirrors } from './mirrors';
-import { type Architecture, listUnpinned, NODE_MAJOR, type Pin, type Pins, shippedPins } from './pins';
-import { readFile, type Tree } from './tree';
+import { type Architecture, getShippedPins, listUnpinned, NODE_MAJOR, type Pin, type Pins } from './pins';
+import { readTreeFile, type Tree } from './tree';
 import { unpackCondaPackage, unpackDebianPackage } from './unpack';
 
 export interface PackageOptions extends DownloadOptions {
@@ -16,7 +16,7 @@ export interface Package {
 
 /** Returns an architecture's pins, and refuses if one that the image needs is missing. */
 export function selectPins(architecture: Architecture, options: PackageOptions): Pin[] {
-  const pins = (options.pins ?? shippedPins())[architecture];
+  const pins = (options.pins ?? getShippedPins())[architecture];
   const missing = listUnpinned(pins);
   if (missing.length === 0) return pins;
   const what = missing.includes('nodejs') ? `Node.js ${NODE_MAJOR}` : missing.join(', ');
@@ -32,7 +32,7 @@ export async function loadPackages(architecture: Architecture, options: PackageO
   const packages: Package[] = [];
   for (const pin of selectPins(architecture, options)) {
     const unpack = pin.repository === 'conda-forge' ? unpackCondaPackage : unpackDebianPackage;
-    packages.push({ pin, files: await unpack(await download(pin, withMirrors)) });
+    packages.push({ pin, files: await unpack(await downloadPackage(pin, withMirrors)) });
   }
   return packages;
 }
@@ -45,7 +45,7 @@ export function findPackage(packages: readonly Package[], name: string): Package
 
 export function readPackagedFile(packages: readonly Package[], name: string, file: string): Uint8Array {
   const { pin, files } = findPackage(packages, name);
-  const content = readFile(files, file);
+  const content = readTreeFile(files, file);
   if (!content) throw new Error(`The package ${pin.name} ${pin.version} has no ${file}.`);
   return content;
 }

@@ -47,7 +47,7 @@ export type Pin = z.infer<typeof pinSchema>;
 export type Pins = z.infer<typeof pinsSchema>;
 
 /** The pins that this version of Howdah comes with. */
-export function shippedPins(): Pins {
+export function getShippedPins(): Pins {
   return pinsSchema.parse(shipped);
 }
 

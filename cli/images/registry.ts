@@ -38,10 +38,10 @@ function speaksPlainHttp(url: URL): Promise<boolean> {
   );
 }
 
-function explainConnectionFault(fault: string): string {
-  if (NOT_TLS.test(fault)) return 'The registry has no TLS. If that is intended, add --plain-http.';
-  if (!/certificate/.test(fault)) return fault;
-  return `${fault}\nIf the registry's certificate is from a CA of your own, name the CA's file in NODE_EXTRA_CA_CERTS.`;
+function explainConnectionError(message: string): string {
+  if (NOT_TLS.test(message)) return 'The registry has no TLS. If that is intended, add --plain-http.';
+  if (!/certificate/.test(message)) return message;
+  return `${message}\nIf the registry's certificate is from a CA of your own, name the CA's file in NODE_EXTRA_CA_CERTS.`;
 }
 
 export class Registry {
@@ -63,7 +63,7 @@ export class Registry {
     const plain = plainHttp || (isLoopback(secure) && (await speaksPlainHttp(secure)));
     const registry = new Registry(address, new URL(`${plain ? 'http' : 'https'}://${address.host}`).origin);
     const answer = await registry.#request('/v2/', {}).catch((error: unknown) => {
-      throw new Error(explainConnectionFault(messageOf(error)));
+      throw new Error(explainConnectionError(messageOf(error)));
     });
     await registry.#expect(answer, 'a check that it is a registry');
     return registry;

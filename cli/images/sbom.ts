@@ -4,7 +4,7 @@ import { version as howdahVersion } from '../../package.json';
 import type { BundledPackage } from './bundles';
 import type { Package } from './packages';
 import { type Architecture, DEBIAN_RELEASE, type Pin } from './pins';
-import { file, readFile, type Tree } from './tree';
+import { file, readTreeFile, type Tree } from './tree';
 
 export const SBOM_PATH = 'usr/share/howdah/sbom.cdx.json';
 
@@ -81,7 +81,7 @@ export function collectLicenses(packages: readonly Package[]): Tree {
       // A Debian package may link its folder to that of another package from the same source.
       const debian = name === `${folder}/copyright` || name.startsWith('usr/share/common-licenses/') || name === folder;
       if (debian) licenses.set(name, entry);
-      const conda = name.startsWith('info/licenses/') ? readFile(files, name) : undefined;
+      const conda = name.startsWith('info/licenses/') ? readTreeFile(files, name) : undefined;
       if (conda) licenses.set(name.replace('info/licenses', folder), file(conda));
     }
   }

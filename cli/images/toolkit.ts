@@ -21,7 +21,7 @@ import { listNeededLibraries } from './elf';
 import { sha256 } from './files';
 import { findPackage, loadPackages, type Package, type PackageOptions, readPackagedFile, selectPins } from './packages';
 import type { Architecture } from './pins';
-import { file, readFile, symlink, type Tree, writeTree } from './tree';
+import { file, readTreeFile, symlink, type Tree, writeTree } from './tree';
 
 /** Raise this when the same pins and launchers come to give other files, so that cached toolkits are not used. */
 const LAYOUT_VERSION = 1;
@@ -84,14 +84,14 @@ function buildLauncher(name: string, { exports, args }: Program): string {
 function findLibrary(packages: readonly Package[], architecture: Architecture, name: string): Uint8Array | undefined {
   return packages
     .map(({ pin, files }) =>
-      readFile(files, `${pin.repository === 'conda-forge' ? 'lib' : PLATFORMS[architecture].libraries}/${name}`),
+      readTreeFile(files, `${pin.repository === 'conda-forge' ? 'lib' : PLATFORMS[architecture].libraries}/${name}`),
     )
     .find((content) => content !== undefined);
 }
 
 function joinCertificates({ files }: Package): Buffer {
   const names = [...files.keys()].filter((name) => /^usr\/share\/ca-certificates\/.*\.crt$/.test(name)).sort();
-  return Buffer.concat(names.flatMap((name) => readFile(files, name) ?? []));
+  return Buffer.concat(names.flatMap((name) => readTreeFile(files, name) ?? []));
 }
 
 /** Picks the toolkit's files out of unpacked packages. */
@@ -127,14 +127,14 @@ export async function assembleToolkit(
 }
 
 /** A name for the toolkit's contents, which changes with the pins and with the layout. It downloads nothing. */
-export function toolkitId(architecture: Architecture, options: PackageOptions = {}): string {
+export function computeToolkitId(architecture: Architecture, options: PackageOptions = {}): string {
   const checksums = selectPins(architecture, options).map((pin) => pin.sha256);
   const programs = Object.entries(PROGRAMS).map(([name, program]) => [program.file, buildLauncher(name, program)]);
   return sha256(JSON.stringify([LAYOUT_VERSION, architecture, checksums, programs])).slice(0, 12);
 }
 
 /** The architecture of the toolkit that runs on this machine. */
-export function machineArchitecture(): Architecture {
+export function getMachineArchitecture(): Architecture {
   if (process.arch === 'x64') return 'amd64';
   if (process.arch === 'arm64') return 'arm64';
   throw new Error(`Howdah's toolkit is made for amd64 and arm64, and this machine is ${process.arch}.`);

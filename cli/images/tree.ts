@@ -27,16 +27,16 @@ export function symlink(target: string): TreeEntry {
 }
 
 /** Moves every entry into a folder. */
-export function under(folder: string, tree: Tree): Tree {
+export function moveUnder(folder: string, tree: Tree): Tree {
   return new Map([...tree].map(([name, entry]) => [path.posix.join(folder, name), entry]));
 }
 
 /** Reads a file of the tree, following symbolic links. */
-export function readFile(tree: Tree, name: string, linksLeft = 8): Uint8Array | undefined {
+export function readTreeFile(tree: Tree, name: string, linksLeft = 8): Uint8Array | undefined {
   const entry = tree.get(name);
   if (entry?.type === 'file') return entry.content;
   if (entry?.type !== 'symlink' || linksLeft === 0) return undefined;
-  return readFile(tree, path.posix.resolve('/', name, '..', entry.target).slice(1), linksLeft - 1);
+  return readTreeFile(tree, path.posix.resolve('/', name, '..', entry.target).slice(1), linksLeft - 1);
 }
 
 /** Lists every entry and the folders above it. The order depends on nothing but the names, and parents come first. */
@@ -82,7 +82,7 @@ export function readTree(folder: string): Tree {
       tree.set(child.name, file(readFileSync(source), statSync(source).mode & 0o7777));
     } else if (child.isDirectory()) {
       tree.set(child.name, { type: 'directory', mode: statSync(source).mode & 0o7777 });
-      for (const [name, entry] of under(child.name, readTree(source))) tree.set(name, entry);
+      for (const [name, entry] of moveUnder(child.name, readTree(source))) tree.set(name, entry);
     }
   }
   return tree;

@@ -8,11 +8,11 @@ export interface TeamRepository {
 }
 
 /** The cdk8s app and its test, by path. */
-export function appFiles(repository: TeamRepository): Record<string, string> {
-  return { 'src/app.ts': app(repository), 'src/main.ts': MAIN, 'test/app.test.ts': TEST };
+export function buildAppFiles(repository: TeamRepository): Record<string, string> {
+  return { 'src/app.ts': buildAppSource(repository), 'src/main.ts': MAIN, 'test/app.test.ts': TEST };
 }
 
-function app({ namespace, environments }: TeamRepository): string {
+function buildAppSource({ namespace, environments }: TeamRepository): string {
   const entries = environments.map((name) => `{ name: '${name}', instances: ${name.startsWith('prod') ? 3 : 1} }`);
   return `import { Chart, Duration, Size } from 'cdk8s';
 import { Cpu, Deployment, Probe } from 'cdk8s-plus-34';

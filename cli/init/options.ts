@@ -5,7 +5,7 @@ import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
 import { platformSettingsSchema } from '../../lib/api/platform';
 import { isReservedNamespace } from '../../lib/api/tenant-names';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
-import { clusterNameFor } from './platform-files';
+import { buildClusterName } from './platform-files';
 
 export interface InitOptions {
   readonly namespace?: string;
@@ -53,30 +53,30 @@ const PLATFORM_OPTIONS: readonly PlatformOption[] = [
 ];
 
 /** @param namespace is the tenant: the one that `-n` names, or else the default. */
-export function findOptionFaults(options: InitOptions, namespace: string): Fault[] {
+export function findOptionProblems(options: InitOptions, namespace: string): Fault[] {
   const { environments = [] } = options;
   return [
-    ...findTenantFaults(options, namespace),
+    ...findTenantProblems(options, namespace),
     ...environments.flatMap((value, index) =>
       environments.indexOf(value) < index
         ? [{ field: '--environments', value, problem: 'is listed twice', fix: 'Remove one.' }]
-        : check('--environments', dnsLabel, value),
+        : checkValue('--environments', dnsLabel, value),
     ),
-    ...(options.platform ? findPlatformFaults(options) : findMisplacedOptions(options)),
+    ...(options.platform ? findPlatformProblems(options) : findMisplacedOptions(options)),
   ];
 }
 
-function check(field: string, schema: z.ZodType, value: string): Fault[] {
+function checkValue(field: string, schema: z.ZodType, value: string): Fault[] {
   return findFaults(schema, value).map((fault) => ({ ...fault, field }));
 }
 
-function findTenantFaults({ platform, argoNamespace }: InitOptions, namespace: string): Fault[] {
+function findTenantProblems({ platform, argoNamespace }: InitOptions, namespace: string): Fault[] {
   const isTaken = platform && [DEFAULT_PLATFORM_NAMESPACE, argoNamespace].includes(namespace);
   const reserved = { field: 'namespace', value: namespace, problem: "cannot be a tenant's", fix: '' };
   const advice = platform
     ? 'Name another example tenant with -n.'
     : "Name your tenant with -n; the default is the folder's name.";
-  return (isTaken || isReservedNamespace(namespace) ? [reserved] : check('namespace', dnsLabel, namespace)).map(
+  return (isTaken || isReservedNamespace(namespace) ? [reserved] : checkValue('namespace', dnsLabel, namespace)).map(
     (fault) => ({ ...fault, fix: `${fault.fix} ${advice}`.trim() }),
   );
 }
@@ -90,21 +90,21 @@ function findMisplacedOptions(options: InitOptions): Fault[] {
   }));
 }
 
-function findPlatformFaults(options: InitOptions): Fault[] {
-  const faults = PLATFORM_OPTIONS.flatMap(({ name, flag, schema, whenMissing }): Fault[] => {
+function findPlatformProblems(options: InitOptions): Fault[] {
+  const problems = PLATFORM_OPTIONS.flatMap(({ name, flag, schema, whenMissing }): Fault[] => {
     const value = options[name];
     if (value === undefined) {
       return whenMissing ? [{ field: flag, value, problem: 'is required with --platform', fix: whenMissing }] : [];
     }
     // A password must not end up in the terminal or a CI log either.
-    return check(flag, schema, value).map((fault) => ({
+    return checkValue(flag, schema, value).map((fault) => ({
       ...fault,
       value: value.replace(/((?::\/\/|^)[^/@:]*):[^/]*@/, '$1:***@'),
     }));
   });
-  if (faults.length > 0) return faults;
+  if (problems.length > 0) return problems;
   const { clusterName = '', environments = [] } = options;
   return environments
     .filter((name) => findFaults(dnsLabel, name).length === 0)
-    .flatMap((name) => check('--cluster-name with --environments', dnsLabel, clusterNameFor(clusterName, name)));
+    .flatMap((name) => checkValue('--cluster-name with --environments', dnsLabel, buildClusterName(clusterName, name)));
 }

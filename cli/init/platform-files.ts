@@ -1,5 +1,5 @@
 import { MAIN } from './app-files';
-import { CHECKS, commonFiles, type PackageManifest, TESTED } from './project-files';
+import { buildCommonFiles, type PackageManifest, README_CHECKS, TESTED_VERSIONS } from './project-files';
 
 /** What a new platform repository is made for. Every value has been checked against the props that it goes into. */
 export interface PlatformRepository {
@@ -16,23 +16,23 @@ export interface PlatformRepository {
 }
 
 /** Every file of a platform team's repository, by path. */
-export function platformFiles(repository: PlatformRepository): Record<string, string> {
+export function buildPlatformFiles(repository: PlatformRepository): Record<string, string> {
   return {
-    ...commonFiles(manifest(repository)),
-    'README.md': readme(repository),
-    'src/app.ts': app(repository),
+    ...buildCommonFiles(buildPackageManifest(repository)),
+    'README.md': buildReadme(repository),
+    'src/app.ts': buildAppSource(repository),
     'src/main.ts': MAIN,
     'test/app.test.ts': TEST,
   };
 }
 
 /** Each environment is a Kubernetes cluster of its own, and so has a name of its own. */
-export function clusterNameFor(clusterName: string, environment: string): string {
+export function buildClusterName(clusterName: string, environment: string): string {
   return `${clusterName}-${environment}`;
 }
 
 /** The commands that lead from a new repository to a running database, with the first environment if there are any. */
-export function installCommands({ environments: [environment] }: PlatformRepository): string[] {
+export function listInstallCommands({ environments: [environment] }: PlatformRepository): string[] {
   const dist = environment === undefined ? 'dist' : `dist/${environment}`;
   const steps: [command: string, comment?: string][] = [
     ['npm install && npm run synth && npm test'],
@@ -44,21 +44,28 @@ export function installCommands({ environments: [environment] }: PlatformReposit
   return steps.map(([command, comment]) => (comment ? `${command.padEnd(44)} # ${comment}` : command));
 }
 
-function manifest({ clusterName, registry, dependency }: PlatformRepository): PackageManifest {
+function buildPackageManifest({ clusterName, registry, dependency }: PlatformRepository): PackageManifest {
   return {
     name: `${clusterName}-platform`,
     scripts: { images: `howdah images --registry ${registry}`, doctor: 'howdah doctor', howdah: 'howdah' },
-    dependencies: { cdk8s: TESTED.cdk8s, constructs: TESTED.constructs, howdah: dependency },
+    dependencies: { cdk8s: TESTED_VERSIONS.cdk8s, constructs: TESTED_VERSIONS.constructs, howdah: dependency },
   };
 }
 
-function stringLiteral(value: string): string {
+function formatStringLiteral(value: string): string {
   return `'${value.replace(/['\\]/g, '\\$&')}'`;
 }
 
-function app({ clusterName, registry, repoUrl, argoNamespace, namespace, environments }: PlatformRepository): string {
+function buildAppSource({
+  clusterName,
+  registry,
+  repoUrl,
+  argoNamespace,
+  namespace,
+  environments,
+}: PlatformRepository): string {
   const entries = environments.map(
-    (name) => `{ name: '${name}', clusterName: '${clusterNameFor(clusterName, name)}' }`,
+    (name) => `{ name: '${name}', clusterName: '${buildClusterName(clusterName, name)}' }`,
   );
   return `import { Chart, Size } from 'cdk8s';
 import { GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from 'howdah';
@@ -106,7 +113,7 @@ export function buildApp({ name, clusterName }: Environment): PlatformApp {
   });
 
   new GitOps(app, 'gitops', {
-    repoUrl: ${stringLiteral(repoUrl)},
+    repoUrl: ${formatStringLiteral(repoUrl)},
     argoNamespace: '${argoNamespace}',
     // Teams with a repository of their own. \`howdah init\` writes one, and prints its entry.
     teams: [],
@@ -144,7 +151,7 @@ for (const environment of environments) {
 }
 `;
 
-function readme(repository: PlatformRepository): string {
+function buildReadme(repository: PlatformRepository): string {
   const { clusterName, repoUrl, argoNamespace, namespace, environments } = repository;
   const others =
     environments.length > 1
@@ -161,7 +168,7 @@ The cluster needs Argo CD in the namespace \`${argoNamespace}\`, with read acces
 and a default storage class.
 
 \`\`\`sh
-${installCommands(repository).join('\n')}
+${listInstallCommands(repository).join('\n')}
 \`\`\`
 ${others}
 Watch the platform arrive, and use the example database:
@@ -178,7 +185,7 @@ The example database has no backups yet, and synth warns of that. The comments i
 
 Edit \`src/app.ts\`, synthesize, and commit both.
 
-${CHECKS}
+${README_CHECKS}
 
 ## Upgrade Howdah
 

@@ -2,7 +2,7 @@ import { devDependencies, engines } from '../../package.json';
 import type { TeamRepository } from './app-files';
 
 /** The versions that Howdah is tested with. */
-export const TESTED = devDependencies;
+export const TESTED_VERSIONS = devDependencies;
 
 /** The parts of package.json in which a team's repository and a platform's differ. */
 export interface PackageManifest {
@@ -12,35 +12,35 @@ export interface PackageManifest {
 }
 
 /** What builds and checks a team's app, by path. */
-export function projectFiles(repository: TeamRepository): Record<string, string> {
+export function buildTeamFiles(repository: TeamRepository): Record<string, string> {
   const dependencies = {
-    cdk8s: TESTED.cdk8s,
-    'cdk8s-plus-34': TESTED['cdk8s-plus-34'],
-    constructs: TESTED.constructs,
+    cdk8s: TESTED_VERSIONS.cdk8s,
+    'cdk8s-plus-34': TESTED_VERSIONS['cdk8s-plus-34'],
+    constructs: TESTED_VERSIONS.constructs,
     howdah: repository.dependency,
   };
   return {
-    ...commonFiles({ name: `${repository.namespace}-deployment`, dependencies }),
-    'README.md': readme(repository),
+    ...buildCommonFiles({ name: `${repository.namespace}-deployment`, dependencies }),
+    'README.md': buildReadme(repository),
   };
 }
 
 /** What a team's repository and a platform's both have, by path. */
-export function commonFiles(own: PackageManifest): Record<string, string> {
+export function buildCommonFiles(own: PackageManifest): Record<string, string> {
   return {
-    'package.json': json(manifest(own)),
-    'tsconfig.json': json(TSCONFIG),
+    'package.json': formatJson(buildPackageJson(own)),
+    'tsconfig.json': formatJson(TSCONFIG),
     '.github/workflows/howdah.yml': WORKFLOW,
     '.gitignore': 'node_modules/\n',
   };
 }
 
-function json(value: object): string {
+function formatJson(value: object): string {
   return `${JSON.stringify(value, null, 2)}\n`;
 }
 
 /** `howdah` runs only through these scripts: `npx howdah` would ask the registry for it if it were not installed. */
-function manifest({ name, scripts, dependencies }: PackageManifest): object {
+function buildPackageJson({ name, scripts, dependencies }: PackageManifest): object {
   return {
     name,
     private: true,
@@ -54,7 +54,11 @@ function manifest({ name, scripts, dependencies }: PackageManifest): object {
       ...scripts,
     },
     dependencies,
-    devDependencies: { '@types/node': TESTED['@types/node'], tsx: TESTED.tsx, typescript: TESTED.typescript },
+    devDependencies: {
+      '@types/node': TESTED_VERSIONS['@types/node'],
+      tsx: TESTED_VERSIONS.tsx,
+      typescript: TESTED_VERSIONS.typescript,
+    },
   };
 }
 
@@ -132,7 +136,7 @@ jobs:
 `;
 
 /** The part of a README that says how a change is checked. */
-export const CHECKS = `\`\`\`sh
+export const README_CHECKS = `\`\`\`sh
 npm run synth                      # writes dist/
 npm test                           # checks the types, and runs test/
 npm run validate                   # checks dist/
@@ -142,12 +146,12 @@ npm run plan -- origin/main dist   # says what the change does to each database
 CI runs these on each pull request. A plan that deletes data or leaves it behind fails, until the pull request has the
 label \`accept-plan\`.`;
 
-function readme({ namespace, environments }: TeamRepository): string {
+function buildReadme({ namespace, environments }: TeamRepository): string {
   const folders = environments.length > 0 ? environments.map((name) => `\`dist/${name}/\``).join(', ') : '`dist/`';
   return `# ${namespace}
 
 What runs in the namespace \`${namespace}\`. After \`npm install\`, edit \`src/app.ts\`, synthesize, and commit both: Argo CD syncs ${folders}.
 
-${CHECKS}
+${README_CHECKS}
 `;
 }

@@ -2,7 +2,7 @@ import { groupBy } from '../../lib/checks/group-by';
 import { LIMITS } from './limits';
 import type { Finding } from './read';
 
-const LONGEST_TEXT = 2000;
+const MAX_TEXT_LENGTH = 2000;
 
 /** The findings to list, in their order: the first few of each file, errors before warnings, none of them endless. */
 export function capFindings(findings: readonly Finding[]): { listed: Finding[]; omitted: Finding[] } {
@@ -13,8 +13,8 @@ export function capFindings(findings: readonly Finding[]): { listed: Finding[]; 
   );
   const cut = ({ field, message, ...rest }: Finding): Finding => ({
     ...rest,
-    ...(field !== undefined && { field: shorten(field, LONGEST_TEXT) }),
-    message: shorten(message, LONGEST_TEXT),
+    ...(field !== undefined && { field: shorten(field, MAX_TEXT_LENGTH) }),
+    message: shorten(message, MAX_TEXT_LENGTH),
   });
   return {
     listed: findings.filter((each) => chosen.has(each)).map(cut),

@@ -1,12 +1,12 @@
-import { LIMITS, TOO_LARGE, Unreadable } from './limits';
+import { LIMITS, TOO_LARGE, UnreadableFileError } from './limits';
 
 /** The text as kubectl decodes it: UTF-8, or UTF-16 after a byte order mark. Every line ends in a line feed. */
-export function decode(bytes: Buffer): string {
-  if (bytes.length > LIMITS.bytes) throw new Unreadable(TOO_LARGE);
+export function decodeText(bytes: Buffer): string {
+  if (bytes.length > LIMITS.bytes) throw new UnreadableFileError(TOO_LARGE);
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
   const text = new TextDecoder(encoding).decode(bytes);
   if (text.includes('\0')) {
-    throw new Unreadable('The file is binary, UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8.');
+    throw new UnreadableFileError('The file is binary, UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8.');
   }
   // Files that were joined keep their marks at the start of each document.
   return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '');
@@ -16,10 +16,13 @@ export function decode(bytes: Buffer): string {
 export function refuseControlCharacters(text: string): void {
   const found = /[^\P{Cc}\t\n\x85]|[\uFFFE\uFFFF]/u.exec(text);
   if (!found) return;
-  throw new Unreadable(`Kubernetes refuses the control character ${codeOf(found[0])}. Remove it.`, found.index);
+  throw new UnreadableFileError(
+    `Kubernetes refuses the control character ${formatCodePoint(found[0])}. Remove it.`,
+    found.index,
+  );
 }
 
 /** Such as U+001B. */
-export function codeOf(character: string): string {
+export function formatCodePoint(character: string): string {
   return `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
 }

@@ -3,7 +3,7 @@ import { GENERATED_HEADER } from '../../lib/synth/output';
 import type { SourceFile } from './read';
 
 /** Names the Kubernetes cluster that a file goes to, given the file's path. It is empty where there is only one. */
-export type EnvironmentOf = (file: string) => string;
+export type EnvironmentLookup = (file: string) => string;
 
 type Files = readonly Pick<SourceFile, 'name' | 'bytes'>[];
 
@@ -11,8 +11,8 @@ type Files = readonly Pick<SourceFile, 'name' | 'bytes'>[];
  * Each environment is synthesized into a folder of its own, and may use the same names as the others. Hand-written
  * folders may as well be parts of one environment, so they are told apart only on request.
  */
-export function environmentsOf(files: Files, perFolder = false): EnvironmentOf {
-  const folders = generatedFolders(files);
+export function findEnvironments(files: Files, perFolder = false): EnvironmentLookup {
+  const folders = findGeneratedFolders(files);
   return (file) => {
     const folder = path.dirname(file);
     return perFolder || (folders.size > 1 && folders.has(folder)) ? folder : '';
@@ -23,8 +23,8 @@ export function environmentsOf(files: Files, perFolder = false): EnvironmentOf {
  * The same for files of several repositories, such as a team's and the platform's. Only folders that lie side by side
  * are told apart, and those of one name go to one Kubernetes cluster.
  */
-export function environmentsAcross(files: Files, perFolder = false): EnvironmentOf {
-  const folders = [...new Set([...generatedFolders(files)].map((folder) => path.resolve(folder)))];
+export function findEnvironmentsAcrossRepositories(files: Files, perFolder = false): EnvironmentLookup {
+  const folders = [...new Set([...findGeneratedFolders(files)].map((folder) => path.resolve(folder)))];
   const hasSibling = (folder: string): boolean =>
     folders.some((other) => other !== folder && path.dirname(other) === path.dirname(folder));
   const siblings = new Set(folders.filter(hasSibling));
@@ -34,7 +34,7 @@ export function environmentsAcross(files: Files, perFolder = false): Environment
   };
 }
 
-function generatedFolders(files: Files): Set<string> {
+function findGeneratedFolders(files: Files): Set<string> {
   const header = GENERATED_HEADER.trimEnd();
   const generated = files.filter(({ bytes }) => bytes.subarray(0, header.length + 3).includes(header));
   return new Set(generated.map(({ name }) => path.dirname(name)));

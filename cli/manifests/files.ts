@@ -6,10 +6,10 @@ import type { SourceFile } from './read';
 
 /** Whether a folder's walk takes this file, given by its path below the folder. */
 export function isManifestPath(parts: readonly string[]): boolean {
-  return /\.(ya?ml|json)$/i.test(parts.at(-1) ?? '') && !parts.some(isPassedOver);
+  return /\.(ya?ml|json)$/i.test(parts.at(-1) ?? '') && !parts.some(isIgnored);
 }
 
-function isPassedOver(name: string): boolean {
+function isIgnored(name: string): boolean {
   return name.startsWith('.') || name === 'node_modules';
 }
 
@@ -31,7 +31,7 @@ function walk(folder: string): string[] {
   const entries = fs.readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   return entries.flatMap((entry) => {
     const name = path.join(folder, entry.name);
-    if (entry.isDirectory()) return isPassedOver(entry.name) ? [] : walk(name);
+    if (entry.isDirectory()) return isIgnored(entry.name) ? [] : walk(name);
     return isManifestPath([entry.name]) && fs.statSync(name).isFile() ? [name] : [];
   });
 }

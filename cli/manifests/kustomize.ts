@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { KINDS } from '../../lib/api/kinds';
-import { decode, refuseControlCharacters } from './encoding';
-import { Unreadable } from './limits';
+import { decodeText, refuseControlCharacters } from './encoding';
+import { UnreadableFileError } from './limits';
 import type { SourceFile } from './read';
 import { parseDocuments } from './syntax';
 import { ValueReader } from './values';
@@ -46,12 +46,12 @@ const kustomizationSchema = z.looseObject({
   patchesJson6902: patchList,
 });
 
-/** @param pathOf gives each file a path that others can be relative to. */
+/** @param getPath gives each file a path that others can be relative to. */
 export function separateKustomize<F extends SourceFile>(
   files: readonly F[],
-  pathOf: (file: F) => string,
+  getPath: (file: F) => string,
 ): Separated<F> {
-  const byPath = new Map(files.map((file) => [path.normalize(pathOf(file)), file]));
+  const byPath = new Map(files.map((file) => [path.normalize(getPath(file)), file]));
   const contents = new Map<F, unknown>();
   const overlays: Overlay[] = [];
   for (const [where, file] of byPath) {
@@ -64,37 +64,37 @@ export function separateKustomize<F extends SourceFile>(
       return (name && byPath.get(path.join(folder, name))) || [];
     });
     contents.set(file, kustomization);
-    for (const patch of patches) contents.set(patch, textOf(patch));
+    for (const patch of patches) contents.set(patch, readAsciiText(patch));
     if (Object.keys(kustomization).every((key) => PLAIN_KEYS.includes(key))) continue;
     const patchesOurKinds = OUR_KINDS.test(JSON.stringify(entries)) || patches.some(namesOurKinds);
     overlays.push({ file: file.name, folder, patchesOurKinds });
   }
   const instructions = new Map(
-    [...contents].map(([file, content]) => [path.normalize(pathOf(file)), { file: file.name, content }]),
+    [...contents].map(([file, content]) => [path.normalize(getPath(file)), { file: file.name, content }]),
   );
   return { manifests: files.filter((file) => !contents.has(file)), overlays, instructions };
 }
 
 /** It goes by the text, so it also holds for a file that is no whole object. */
 export function namesOurKinds(file: SourceFile): boolean {
-  return OUR_KINDS.test(textOf(file));
+  return OUR_KINDS.test(readAsciiText(file));
 }
 
 /** Without its zero bytes, the ASCII in a file of UTF-16 reads as it does in UTF-8. */
-function textOf({ bytes }: SourceFile): string {
+function readAsciiText({ bytes }: SourceFile): string {
   return bytes.toString('latin1').replaceAll('\0', '').replaceAll('\r\n', '\n');
 }
 
 /** `undefined` if it is none, or is broken. It is then read like any file, which reports its faults. */
 function parseKustomization({ bytes }: SourceFile): z.output<typeof kustomizationSchema> | undefined {
   try {
-    const text = decode(bytes);
+    const text = decodeText(bytes);
     refuseControlCharacters(text);
     const [document] = parseDocuments(text);
     if (!document || document.errors.length > 0) return undefined;
     return kustomizationSchema.safeParse(new ValueReader(() => 0).read(document.contents).root.value).data;
   } catch (error) {
-    if (error instanceof Unreadable) return undefined;
+    if (error instanceof UnreadableFileError) return undefined;
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 // The `yaml` package keeps to YAML 1.2. Kubernetes' parser is older and more lenient, and this closes the gap.
 import { CST, Lexer } from 'yaml';
-import { codeOf } from './encoding';
-import { Unreadable } from './limits';
+import { formatCodePoint } from './encoding';
+import { UnreadableFileError } from './limits';
 
 /** What the package's lexer keeps private. The tests of the dialect fail if a later version renames it. */
 interface LexerState {
@@ -12,7 +12,7 @@ interface LexerState {
 }
 
 /** Within brackets and quotes, Kubernetes takes lines of any indentation. */
-function lenientLexer(): Lexer {
+function createLenientLexer(): Lexer {
   const lexer = new Lexer();
   const state = lexer as unknown as LexerState;
   for (const step of ['parseFlowCollection', 'parseQuotedScalar'] as const) {
@@ -37,11 +37,11 @@ const MISREAD_SIGNS = /\*(?=[\w-]+:(\s|$))|-(?=[,\]}])/g;
 const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
 
 /** The lexemes of a text, as Kubernetes divides it. Together they have the text's length, so every offset holds. */
-export function* lexemesOf(text: string): Generator<string> {
+export function* readLexemes(text: string): Generator<string> {
   let offset = 0;
   let isUnquoted = false;
   // The lexer sees a letter for each of those signs. What it finds is then cut from the real text.
-  for (const seen of lenientLexer().lex(text.replace(MISREAD_SIGNS, 'x'))) {
+  for (const seen of createLenientLexer().lex(text.replace(MISREAD_SIGNS, 'x'))) {
     if (MARKERS.includes(seen)) {
       isUnquoted = seen === CST.SCALAR;
       if (!isUnquoted) yield seen;
@@ -51,7 +51,10 @@ export function* lexemesOf(text: string): Generator<string> {
     const isQuoted = !isUnquoted && /^["']/.test(lexeme);
     if (!isQuoted) refuseLineSeparators(lexeme, offset);
     if (!isUnquoted && /^&.*[^\w-]/.test(lexeme)) {
-      throw new Unreadable('Kubernetes takes only letters, digits, "-" and "_" in an anchor. Rename it.', offset);
+      throw new UnreadableFileError(
+        'Kubernetes takes only letters, digits, "-" and "_" in an anchor. Rename it.',
+        offset,
+      );
     }
     const isAlias = lexeme !== seen && /^\*[\w-]+$/.test(lexeme);
     if (isUnquoted && !isAlias) yield CST.SCALAR;
@@ -72,5 +75,8 @@ function refuseLineSeparators(lexeme: string, offset: number): void {
   const found = /[\x85\u2028\u2029](?=\S)/.exec(lexeme);
   if (!found) return;
   const fix = 'Remove it, or write it as an escape in double quotes.';
-  throw new Unreadable(`Kubernetes takes ${codeOf(found[0])} for a line break. ${fix}`, offset + found.index);
+  throw new UnreadableFileError(
+    `Kubernetes takes ${formatCodePoint(found[0])} for a line break. ${fix}`,
+    offset + found.index,
+  );
 }

@@ -21,7 +21,7 @@ export const TOO_DEEP = `This is nested deeper than the limit of ${LIMITS.depth}
 export const TOO_ALIASED = `The aliases up to here stand for more than the limit of ${LIMITS.aliased / MIB} MiB. Use fewer, or split the file.`;
 
 /** Ends the reading of a file. */
-export class Unreadable extends Error {
+export class UnreadableFileError extends Error {
   constructor(
     message: string,
     readonly offset = 0,

@@ -1,10 +1,10 @@
 import { LineCounter } from 'yaml';
 import { fieldPath } from '../../lib/api/field-path';
 import { isRecord } from '../../lib/api/openapi';
-import { decode, refuseControlCharacters } from './encoding';
-import { LIMITS, TOO_MANY_LINES, Unreadable } from './limits';
-import { findSyntaxFault, parseDocuments, refuseLooseJson } from './syntax';
-import { ValueReader, type Located, type Slip } from './values';
+import { decodeText, refuseControlCharacters } from './encoding';
+import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './limits';
+import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './syntax';
+import { type LocatedValue, type ValueProblem, ValueReader } from './values';
 
 export interface SourceFile {
   readonly name: string;
@@ -14,37 +14,37 @@ export interface SourceFile {
   readonly found: boolean;
 }
 
-export interface Place {
+export interface SourceLocation {
   readonly file: string;
   readonly line: number;
   readonly column: number;
 }
 
-export interface Finding extends Place {
+export interface Finding extends SourceLocation {
   readonly severity: 'error' | 'warning';
   readonly field?: string;
   readonly message: string;
 }
 
 /** One Kubernetes object of any kind, as kubectl would send it. */
-export interface Written {
+export interface ParsedObject {
   readonly object: Record<string, unknown>;
   /** What was read, but probably not as it was meant. */
-  readonly slips: Finding[];
+  readonly findings: Finding[];
   /** Where a field is written, or else the nearest one above it. */
-  placeOf(field: string): Place;
+  locate(field: string): SourceLocation;
   /** How the field was written, if it is a scalar with no quotes. */
-  bareText(field: string): string | undefined;
+  getUnquotedText(field: string): string | undefined;
 }
 
 export interface Reading {
-  readonly manifests: Written[];
+  readonly manifests: ParsedObject[];
   /** Why objects may be missing from `manifests`. */
   readonly failures: Finding[];
 }
 
 /** In the form that editors and CI systems turn into a link. */
-export function describeFinding({ file, line, column, severity, message }: Finding): string {
+export function formatFinding({ file, line, column, severity, message }: Finding): string {
   return `${file}:${line}:${column}: ${severity}: ${message}`;
 }
 
@@ -55,7 +55,7 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
   const reading: Reading = { manifests: [], failures: [] };
   const lines = new LineCounter();
   lines.addNewLine(0);
-  const placeAt = (offset: number): Place => {
+  const placeAt = (offset: number): SourceLocation => {
     const { line, col } = lines.linePos(offset);
     return { file, line, column: col };
   };
@@ -63,16 +63,16 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
     reading.failures.push({ ...placeAt(offset), severity: 'error', message });
   };
   try {
-    const text = decode(bytes);
+    const text = decodeText(bytes);
     if (found && !/\b(apiVersion|kind)\b/i.test(text)) return reading;
     for (const { index } of text.matchAll(/\n/g)) {
-      if (lines.addNewLine(index + 1) > LIMITS.lines + 1) throw new Unreadable(TOO_MANY_LINES);
+      if (lines.addNewLine(index + 1) > LIMITS.lines + 1) throw new UnreadableFileError(TOO_MANY_LINES);
     }
     refuseControlCharacters(text);
     const values = new ValueReader((offset) => placeAt(offset).line);
     for (const document of parseDocuments(text)) {
       const { contents } = document;
-      const fault = findSyntaxFault(document, text);
+      const fault = findSyntaxProblem(document, text);
       if (fault) {
         fail(fault.offset, fault.message);
         continue;
@@ -81,14 +81,15 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
       if (root.value === null && slips.length === 0) continue;
       if (found && !holdsObjects(root.value)) continue;
       if (contents && /\.json$/i.test(file)) refuseLooseJson(text, contents.range);
-      for (const [item, held] of shareOut(slips, itemsOf(root))) {
+      for (const [item, held] of assignToItems(slips, listItems(root))) {
         const own = held.map(({ offset, ...slip }): Finding => ({ ...placeAt(offset), ...slip }));
-        if (isObject(item.value)) reading.manifests.push({ object: item.value, slips: own, ...finder(item, placeAt) });
+        if (isObject(item.value))
+          reading.manifests.push({ object: item.value, findings: own, ...createFieldLookup(item, placeAt) });
         else fail(item.offset, holdsObjects(item.value) ? BARE_LIST : (own[0]?.message ?? NO_OBJECT));
       }
     }
   } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
+    if (!(error instanceof UnreadableFileError)) throw error;
     fail(error.offset, error.message);
   }
   return reading;
@@ -107,28 +108,34 @@ function holdsObjects(value: unknown): boolean {
 }
 
 /** The items of a list, which take its type if they have none, as the API server's own lists leave it out. */
-function itemsOf(root: Located): Located[] {
+function listItems(root: LocatedValue): LocatedValue[] {
   const { apiVersion, kind, items } = isRecord(root.value) ? root.value : {};
   if (typeof kind !== 'string' || !kind.endsWith('List') || !(items === null || Array.isArray(items))) return [root];
   return [...(root.children?.get('items')?.children?.values() ?? [])].flatMap((item) => {
-    if (kind === 'List' || !isRecord(item.value)) return itemsOf(item);
+    if (kind === 'List' || !isRecord(item.value)) return listItems(item);
     return { ...item, value: { apiVersion, kind: kind.slice(0, -'List'.length), ...item.value } };
   });
 }
 
 /** Gives each slip to the item that it is written in, or else to the first. */
-function shareOut(slips: readonly Slip[], items: readonly Located[]): [Located, Slip[]][] {
-  const shares = items.map((item): [Located, Slip[]] => [item, []]);
+function assignToItems(
+  problems: readonly ValueProblem[],
+  items: readonly LocatedValue[],
+): [LocatedValue, ValueProblem[]][] {
+  const shares = items.map((item): [LocatedValue, ValueProblem[]] => [item, []]);
   let holder = 0;
-  for (const slip of slips.toSorted((a, b) => a.offset - b.offset)) {
+  for (const slip of problems.toSorted((a, b) => a.offset - b.offset)) {
     while ((items[holder + 1]?.offset ?? Infinity) <= slip.offset) holder++;
     shares[holder]?.[1].push(slip);
   }
   return shares;
 }
 
-function finder(root: Located, placeAt: (offset: number) => Place): Pick<Written, 'placeOf' | 'bareText'> {
-  const find = (field: string): { nearest: Located; exact: boolean } => {
+function createFieldLookup(
+  root: LocatedValue,
+  placeAt: (offset: number) => SourceLocation,
+): Pick<ParsedObject, 'placeOf' | 'bareText'> {
+  const find = (field: string): { nearest: LocatedValue; exact: boolean } => {
     let nearest = root;
     for (const part of fieldPath(field)) {
       const child = nearest.children?.get(part);
@@ -138,10 +145,10 @@ function finder(root: Located, placeAt: (offset: number) => Place): Pick<Written
     return { nearest, exact: true };
   };
   return {
-    placeOf: (field) => placeAt(find(field).nearest.offset),
-    bareText: (field) => {
+    locate: (field) => placeAt(find(field).nearest.offset),
+    getUnquotedText: (field) => {
       const { nearest, exact } = find(field);
-      return exact ? nearest.bare : undefined;
+      return exact ? nearest.unquoted : undefined;
     },
   };
 }

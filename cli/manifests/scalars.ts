@@ -1,6 +1,6 @@
-export type Scalar = string | number | boolean | null;
+export type ScalarValue = string | number | boolean | null;
 
-const WORDS = new Map<string, Scalar>(
+const WORDS = new Map<string, ScalarValue>(
   (
     [
       [true, 'y Y yes Yes YES on On ON true True TRUE'],
@@ -17,7 +17,7 @@ const WORDS = new Map<string, Scalar>(
  * What Kubernetes makes of a scalar with no quotes. Its parser is neither YAML 1.1 nor 1.2, so no schema of the `yaml`
  * package will do: `on` is true and `017` is 15, while dates and `1:30` stay text.
  */
-export function resolveScalar(source: string): Scalar {
+export function resolveScalar(source: string): ScalarValue {
   const word = WORDS.get(source);
   if (word !== undefined) return word;
   if (!/^[-+]|^\.?\d/.test(source)) return source;
@@ -29,6 +29,6 @@ export function resolveScalar(source: string): Scalar {
 }
 
 /** Such as "the number 14.1". */
-export function describeScalar(value: Scalar): string {
+export function describeScalar(value: ScalarValue): string {
   return value === null ? 'null' : `the ${typeof value} ${value}`;
 }

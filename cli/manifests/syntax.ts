@@ -1,17 +1,17 @@
 import {
   Composer,
   CST,
+  type Document,
+  type ErrorCode,
   isCollection,
   isScalar,
   Parser,
-  visit,
-  type Document,
-  type ErrorCode,
   type Range,
+  visit,
   type YAMLError,
 } from 'yaml';
-import { lexemesOf } from './lexer';
-import { LIMITS, TOO_DEEP, TOO_MANY_TOKENS, Unreadable } from './limits';
+import { readLexemes } from './lexer';
+import { LIMITS, TOO_DEEP, TOO_MANY_TOKENS, UnreadableFileError } from './limits';
 
 /** The documents of a YAML or JSON text, with their scalars left as text. */
 export function* parseDocuments(text: string): Generator<Document.Parsed> {
@@ -20,9 +20,12 @@ export function* parseDocuments(text: string): Generator<Document.Parsed> {
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, strict: false, resolveKnownTags: false });
   keepFirstErrors(composer);
   let ended = false;
-  for (const document of composer.compose(tokensOf(text), true, text.length)) {
+  for (const document of composer.compose(readTokens(text), true, text.length)) {
     if (ended && !document.directives.docStart) {
-      throw new Unreadable('Kubernetes drops what follows "...". Put "---" before this line.', document.range[0]);
+      throw new UnreadableFileError(
+        'Kubernetes drops what follows "...". Put "---" before this line.',
+        document.range[0],
+      );
     }
     ended = document.directives.docEnd;
     yield document;
@@ -49,18 +52,18 @@ function keepFirstErrors(composer: Composer): void {
 /** Counting is many times cheaper than parsing. */
 function refuseTooManyTokens(text: string): void {
   if (text.length < LIMITS.tokens / 2) return;
-  const lexemes = lexemesOf(text);
+  const lexemes = readLexemes(text);
   for (let count = 0; !lexemes.next().done; count++) {
-    if (count >= LIMITS.tokens) throw new Unreadable(TOO_MANY_TOKENS);
+    if (count >= LIMITS.tokens) throw new UnreadableFileError(TOO_MANY_TOKENS);
   }
 }
 
 /** It drives the parser by hand, to stop at the limit before anything recurses. */
-function* tokensOf(text: string): Generator<CST.Token> {
+function* readTokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
   const isJson = /^\s*\{/.test(text);
   let previous: CST.Token | undefined;
-  for (const lexeme of lexemesOf(text)) {
+  for (const lexeme of readLexemes(text)) {
     // As jq prints them, JSON objects follow each other with nothing between.
     if (isJson && lexeme === '{' && hasClosedRoot(parser)) {
       yield* parser.end();
@@ -68,14 +71,14 @@ function* tokensOf(text: string): Generator<CST.Token> {
     }
     for (const token of parser.next(lexeme)) {
       if (token.type === 'directive') {
-        throw new Unreadable('Kubernetes takes no YAML directive. Remove this line.', token.offset);
+        throw new UnreadableFileError('Kubernetes takes no YAML directive. Remove this line.', token.offset);
       }
       // Each stray sign is an error of its own.
       if (token.type !== 'error' || previous?.type !== 'error') yield token;
       previous = token;
     }
     // The stack also holds the document, and a scalar.
-    if (parser.stack.length > LIMITS.depth + 2) throw new Unreadable(TOO_DEEP, parser.offset - lexeme.length);
+    if (parser.stack.length > LIMITS.depth + 2) throw new UnreadableFileError(TOO_DEEP, parser.offset - lexeme.length);
   }
   yield* parser.end();
 }
@@ -96,13 +99,13 @@ const CAUSES: [RegExp, string][] = [
   [/^ *(- +)?\w+:[^\s/:][^:]*$/, 'This line has no space after its colon. Add one.'],
 ];
 
-interface SyntaxFault {
+interface SyntaxProblem {
   readonly offset: number;
   readonly message: string;
 }
 
 /** A document's first error. It names the usual causes, which the parser only knows by their effect. */
-export function findSyntaxFault(document: Document.Parsed, text: string): SyntaxFault | undefined {
+export function findSyntaxProblem(document: Document.Parsed, text: string): SyntaxProblem | undefined {
   const [error] = document.errors;
   if (!error) return undefined;
   const [offset] = error.pos;
@@ -122,8 +125,8 @@ function findUnclosed(
   text: string,
   lineStart: number,
   lineEnd: number,
-): SyntaxFault | undefined {
-  let found: SyntaxFault | undefined;
+): SyntaxProblem | undefined {
+  let found: SyntaxProblem | undefined;
   visit(document, {
     Value: (_, node) => {
       const [offset = 0, end = 0] = node.range ?? [];
@@ -150,6 +153,6 @@ export function refuseLooseJson(text: string, [start, end]: Range): void {
   } catch (error) {
     const offset = start + Number(/at position (\d+)/.exec(String(error))?.[1] ?? 0);
     const fix = 'Look for a comma after the last item, a comment or missing double quotes, or name the file .yaml.';
-    throw new Unreadable(`This is not valid JSON. ${fix}`, offset);
+    throw new UnreadableFileError(`This is not valid JSON. ${fix}`, offset);
   }
 }

@@ -1,24 +1,24 @@
-import { isAlias, isMap, isScalar, type Alias, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
+import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { fieldName } from '../../lib/api/field-path';
 import { isRecord } from '../../lib/api/openapi';
-import { LIMITS, TOO_ALIASED, TOO_DEEP, Unreadable } from './limits';
+import { LIMITS, TOO_ALIASED, TOO_DEEP, UnreadableFileError } from './limits';
 import { describeScalar, resolveScalar } from './scalars';
 
 /** A value, and where its parts were written. */
-export interface Located {
+export interface LocatedValue {
   readonly value: unknown;
   /** Of its key, if it has one. */
   readonly offset: number;
-  readonly children?: ReadonlyMap<PropertyKey, Located>;
+  readonly children?: ReadonlyMap<PropertyKey, LocatedValue>;
   /** How a scalar with no quotes was written. */
-  readonly bare?: string;
+  readonly unquoted?: string;
   /** About how many characters it has, and how many levels, with its aliases written out. */
   readonly size: number;
   readonly depth: number;
 }
 
 /** Something that Kubernetes reads otherwise than it was probably meant. */
-export interface Slip {
+export interface ValueProblem {
   readonly severity: 'error' | 'warning';
   readonly offset: number;
   readonly message: string;
@@ -28,29 +28,29 @@ export interface Slip {
 export class ValueReader {
   readonly #lineAt: (offset: number) => number;
   #aliased = 0;
-  #anchors = new Map<string, Located>();
-  #slips: Slip[] = [];
+  #anchors = new Map<string, LocatedValue>();
+  #slips: ValueProblem[] = [];
 
   constructor(lineAt: (offset: number) => number) {
     this.#lineAt = lineAt;
   }
 
-  read(contents: ParsedNode | null): { root: Located; slips: Slip[] } {
+  read(contents: ParsedNode | null): { root: LocatedValue; slips: ValueProblem[] } {
     this.#anchors = new Map();
     this.#slips = [];
     return { root: this.#node(contents), slips: this.#slips };
   }
 
-  #node(node: ParsedNode | null): Located {
+  #node(node: ParsedNode | null): LocatedValue {
     if (!node) return { value: null, offset: 0, size: 1, depth: 0 };
     if (isAlias(node)) return this.#alias(node);
     const [offset] = node.range;
-    let located: Located;
+    let located: LocatedValue;
     if (isScalar(node)) located = this.#scalar(node);
     else if (isMap(node)) located = this.#map(node);
     else {
       const items = node.items.map((item) => this.#node(item));
-      located = collection(
+      located = buildCollection(
         items.map(({ value }) => value),
         offset,
         new Map(items.entries()),
@@ -60,7 +60,7 @@ export class ValueReader {
     return located;
   }
 
-  #alias({ source, range: [offset] }: Alias.Parsed): Located {
+  #alias({ source, range: [offset] }: Alias.Parsed): LocatedValue {
     const anchor = this.#anchors.get(source);
     if (!anchor) {
       const fix = 'Define it earlier in the same document, or put the text in quotes.';
@@ -68,11 +68,11 @@ export class ValueReader {
       return { value: null, offset, size: 1, depth: 0 };
     }
     this.#aliased += anchor.size;
-    if (this.#aliased > LIMITS.aliased) throw new Unreadable(TOO_ALIASED, offset);
+    if (this.#aliased > LIMITS.aliased) throw new UnreadableFileError(TOO_ALIASED, offset);
     return { ...anchor, offset };
   }
 
-  #scalar({ source, type, tag, range: [offset] }: Scalar.Parsed): Located {
+  #scalar({ source, type, tag, range: [offset] }: Scalar.Parsed): LocatedValue {
     const resolves = tag === undefined ? type === 'PLAIN' : /:(int|float|bool|null)$/.test(tag);
     if (source.includes('\uFFFD')) {
       this.#slip('warning', offset, 'This text is not UTF-8, so Kubernetes garbles it. Save the file as UTF-8.');
@@ -83,16 +83,16 @@ export class ValueReader {
       offset,
       size,
       depth: 0,
-      ...(resolves && { bare: source }),
+      ...(resolves && { unquoted: source }),
     };
   }
 
-  #map({ items, range }: YAMLMap.Parsed): Located {
-    const children = new Map<string, Located>();
+  #map({ items, range }: YAMLMap.Parsed): LocatedValue {
+    const children = new Map<string, LocatedValue>();
     const written = new Map<string, number>();
     for (const pair of items) {
       const [key, child] = [this.#node(pair.key), this.#node(pair.value)];
-      if (key.bare === '<<') {
+      if (key.unquoted === '<<') {
         this.#merge(key.offset, child, children, written);
         continue;
       }
@@ -106,10 +106,14 @@ export class ValueReader {
       written.set(name, key.offset);
       children.set(name, { ...child, offset: key.offset, size: child.size + key.size });
     }
-    return collection(Object.fromEntries([...children].map(([name, { value }]) => [name, value])), range[0], children);
+    return buildCollection(
+      Object.fromEntries([...children].map(([name, { value }]) => [name, value])),
+      range[0],
+      children,
+    );
   }
 
-  #keyName({ value, bare, offset }: Located): string | undefined {
+  #keyName({ value, unquoted: bare, offset }: LocatedValue): string | undefined {
     if (typeof value === 'string') return value;
     if (typeof value !== 'number' && typeof value !== 'boolean') {
       this.#slip('error', offset, 'A key must be text. Put it in quotes, or render this file if it is a template.');
@@ -126,7 +130,12 @@ export class ValueReader {
   }
 
   /** Against the YAML specification, Kubernetes lets a merge overwrite the keys before it. */
-  #merge(offset: number, given: Located, into: Map<string, Located>, written: ReadonlyMap<string, number>): void {
+  #merge(
+    offset: number,
+    given: LocatedValue,
+    into: Map<string, LocatedValue>,
+    written: ReadonlyMap<string, number>,
+  ): void {
     const sources = Array.isArray(given.value) ? [...(given.children?.values() ?? [])] : [given];
     if (!sources.every(({ value }) => isRecord(value))) {
       this.#slip('error', offset, '"<<" merges only objects. Give it an alias of one, or a list of such.');
@@ -143,14 +152,18 @@ export class ValueReader {
     }
   }
 
-  #slip(severity: Slip['severity'], offset: number, message: string): void {
+  #slip(severity: ValueProblem['severity'], offset: number, message: string): void {
     this.#slips.push({ severity, offset, message });
   }
 }
 
-function collection(value: unknown, offset: number, children: ReadonlyMap<PropertyKey, Located>): Located {
+function buildCollection(
+  value: unknown,
+  offset: number,
+  children: ReadonlyMap<PropertyKey, LocatedValue>,
+): LocatedValue {
   let [size, depth] = [2, 1];
   for (const child of children.values()) [size, depth] = [size + child.size, Math.max(depth, child.depth + 1)];
-  if (depth > LIMITS.depth) throw new Unreadable(TOO_DEEP, offset);
+  if (depth > LIMITS.depth) throw new UnreadableFileError(TOO_DEEP, offset);
   return { value, offset, children, size, depth };
 }

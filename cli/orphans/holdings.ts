@@ -7,12 +7,12 @@ import { BACKUP_KEY_LABEL } from '../../lib/api/cluster-backup';
 import { CLUSTER_LABEL } from '../../lib/api/names';
 import { tenantKind } from '../../lib/api/tenant';
 import { TENANT_LABEL } from '../../lib/api/tenant-names';
-import { discoverer } from '../discovery';
+import { createDiscovery } from '../discovery';
 
 /** What Howdah retains, and what could still declare it. */
-export interface Holdings {
+export interface ClusterObjects {
   /** All claims, since a retained namespace takes those of other workloads along too. */
-  readonly claims: readonly PersistentVolumeClaim[];
+  readonly pvcs: readonly PersistentVolumeClaim[];
   readonly credentials: readonly Secret[];
   readonly backupKeys: readonly Secret[];
   readonly leases: readonly Lease[];
@@ -26,7 +26,7 @@ export interface Holdings {
 }
 
 interface Reading {
-  readonly holdings: Holdings;
+  readonly objects: ClusterObjects;
   /** Set when only this one was searched. */
   readonly namespace: string | undefined;
   /** What the caller may not see, as sentences. */
@@ -34,9 +34,9 @@ interface Reading {
 }
 
 /** Reads one namespace or all. A caller who may not see all gets the context's. */
-export async function readHoldings(client: KubeClient, asked: string | undefined): Promise<Reading> {
+export async function readClusterObjects(client: KubeClient, asked: string | undefined): Promise<Reading> {
   const unchecked: string[] = [];
-  const unless = async <T>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
+  const unlessForbidden = async <T,>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
     try {
       return await reading;
     } catch (error) {
@@ -49,34 +49,36 @@ export async function readHoldings(client: KubeClient, asked: string | undefined
 
   const everywhere =
     asked === undefined
-      ? await unless(client.list(PersistentVolumeClaim), 'Other namespaces', 'list claims in all of them')
+      ? await unlessForbidden(client.list(PersistentVolumeClaim), 'Other namespaces', 'list claims in all of them')
       : undefined;
   const namespace = everywhere ? undefined : (asked ?? client.namespace);
-  const labelled = async <T extends KubeObject>(kind: Resource<T>, label: string, unseen: string): Promise<T[]> =>
-    (await unless(client.list(kind, { namespace, labelSelector: label }), unseen, `list ${kind.plural}`)) ?? [];
-  const claims = everywhere ?? (await client.list(PersistentVolumeClaim, { namespace }));
-  const credentials = await labelled(Secret, CLUSTER_LABEL, 'Credentials and backup keys');
-  const backupKeys = await labelled(Secret, BACKUP_KEY_LABEL, 'Credentials and backup keys');
-  const leases = await labelled(Lease, CLUSTER_LABEL, 'Leases, and the volumes of instances that were scaled away');
-  const pods = (await unless(client.list(Pod, { namespace }), 'Whether a pod still uses any of it', 'list pods')) ?? [];
+  const listLabelled = async <T extends KubeObject>(kind: Resource<T>, label: string, unseen: string): Promise<T[]> =>
+    (await unlessForbidden(client.list(kind, { namespace, labelSelector: label }), unseen, `list ${kind.plural}`)) ??
+    [];
+  const pvcs = everywhere ?? (await client.list(PersistentVolumeClaim, { namespace }));
+  const credentials = await listLabelled(Secret, CLUSTER_LABEL, 'Credentials and backup keys');
+  const backupKeys = await listLabelled(Secret, BACKUP_KEY_LABEL, 'Credentials and backup keys');
+  const leases = await listLabelled(Lease, CLUSTER_LABEL, 'Leases, and the volumes of instances that were scaled away');
+  const pods =
+    (await unlessForbidden(client.list(Pod, { namespace }), 'Whether a pod still uses any of it', 'list pods')) ?? [];
   const namespaces =
     namespace === undefined
-      ? await labelled(Namespace, TENANT_LABEL, 'Retained namespaces')
-      : ((await unless(tenantNamespace(client, namespace), 'Retained namespaces', 'get namespaces')) ?? []);
+      ? await listLabelled(Namespace, TENANT_LABEL, 'Retained namespaces')
+      : ((await unlessForbidden(getTenantNamespace(client, namespace), 'Retained namespaces', 'get namespaces')) ?? []);
 
   // Read last, so that what is created meanwhile is not taken for an orphan. Discovery comes first, since the API
   // server answers 403 and not 404 for a CRD that is gone, when the role for it is gone too.
-  const discover = discoverer(client);
+  const discover = createDiscovery(client);
   const databases = (await discover(clusterKind)) ? await client.list<Cluster>(clusterKind, { namespace }) : [];
   const tenants =
     namespaces.length > 0 && (await discover(tenantKind))
-      ? await unless(client.list(tenantKind), 'Retained namespaces', `list ${tenantKind.plural}`)
+      ? await unlessForbidden(client.list(tenantKind), 'Retained namespaces', `list ${tenantKind.plural}`)
       : [];
-  const holdings = { claims, credentials, backupKeys, leases, namespaces, pods, databases, tenants };
-  return { holdings, namespace, unchecked };
+  const objects = { claims: pvcs, credentials, backupKeys, leases, namespaces, pods, databases, tenants };
+  return { holdings: objects, namespace, unchecked };
 }
 
-async function tenantNamespace(client: KubeClient, name: string): Promise<Namespace[]> {
+async function getTenantNamespace(client: KubeClient, name: string): Promise<Namespace[]> {
   const namespace = await client.get(Namespace, { name });
   if (!namespace) throw new Error(`The namespace ${name} does not exist. Correct -n, or leave it out to search all.`);
   return namespace.metadata.labels?.[TENANT_LABEL] ? [namespace] : [];

@@ -11,7 +11,7 @@ export interface RetainedObject {
   readonly createdAt?: string;
 }
 
-export function clusterOf({ metadata }: KubeObject): string | undefined {
+export function getClusterName({ metadata }: KubeObject): string | undefined {
   return metadata.labels?.[CLUSTER_LABEL];
 }
 
@@ -20,35 +20,35 @@ export function isRetained({ metadata }: KubeObject): boolean {
   return !metadata.ownerReferences?.length && !metadata.deletionTimestamp;
 }
 
-export function retainedFor<T extends KubeObject>(cluster: string, objects: readonly T[]): T[] {
-  return objects.filter((object) => clusterOf(object) === cluster && isRetained(object));
+export function filterRetained<T extends KubeObject>(cluster: string, objects: readonly T[]): T[] {
+  return objects.filter((object) => getClusterName(object) === cluster && isRetained(object));
 }
 
 /** A copy that a person has made of one may have its labels, but not its name. */
-export function instanceClaimsOf(cluster: string, claims: readonly PersistentVolumeClaim[]): PersistentVolumeClaim[] {
-  return retainedFor(cluster, claims).filter((claim) => claim.metadata.name === `data-${cluster}-${ordinalOf(claim)}`);
+export function findInstancePvcs(cluster: string, pvcs: readonly PersistentVolumeClaim[]): PersistentVolumeClaim[] {
+  return filterRetained(cluster, pvcs).filter((pvc) => pvc.metadata.name === `data-${cluster}-${parsePvcOrdinal(pvc)}`);
 }
 
-export function ordinalOf({ metadata }: PersistentVolumeClaim): number {
+export function parsePvcOrdinal({ metadata }: PersistentVolumeClaim): number {
   return Number(/-(\d+)$/.exec(metadata.name)?.[1] ?? 0);
 }
 
 /** A claim that was never bound takes no room. */
-export function capacityOf({ status }: PersistentVolumeClaim): number {
+export function getCapacity({ status }: PersistentVolumeClaim): number {
   return parseQuantity(status?.capacity?.storage ?? 0);
 }
 
-export function described({ kind = '', metadata }: KubeObject, bytes?: number): RetainedObject {
+export function describeObject({ kind = '', metadata }: KubeObject, bytes?: number): RetainedObject {
   return { kind, name: metadata.name, bytes, createdAt: metadata.creationTimestamp };
 }
 
-export function ofClaim(claim: PersistentVolumeClaim): RetainedObject {
-  return described(claim, capacityOf(claim));
+export function describePvc(pvc: PersistentVolumeClaim): RetainedObject {
+  return describeObject(pvc, getCapacity(pvc));
 }
 
-export function ofSecret(secret: Secret): RetainedObject {
+export function describeSecret(secret: Secret): RetainedObject {
   const sizes = Object.values(secret.data ?? {}).map((value) => Buffer.byteLength(value, 'base64'));
-  return described(
+  return describeObject(
     secret,
     sizes.reduce((sum, size) => sum + size, 0),
   );

@@ -1,4 +1,4 @@
-import { counted, formatSize, formatTable } from '../format';
+import { formatCount, formatSize, formatTable } from '../format';
 import type { Orphan } from './find';
 
 /** What `-o json` prints. */
@@ -19,15 +19,15 @@ const TITLES: Record<Orphan['type'], string> = {
   Namespace: 'the namespace of a tenant that was removed',
 };
 
-export function describeInventory({ namespace, orphans, unchecked }: Inventory, now = new Date()): string {
+export function formatInventory({ namespace, orphans, unchecked }: Inventory, now = new Date()): string {
   const summary = [
-    `Found ${counted(orphans.length, 'orphan')} in ${namespace ?? 'all namespaces'}. Nothing was changed.`,
+    `Found ${formatCount(orphans.length, 'orphan')} in ${namespace ?? 'all namespaces'}. Nothing was changed.`,
     ...(unchecked.length > 0 ? ['Not checked:', ...unchecked.map((sentence) => `  ${sentence}`)] : []),
   ];
-  return [...orphans.map((orphan) => describeOrphan(orphan, now)), summary.join('\n')].join('\n\n');
+  return [...orphans.map((orphan) => formatOrphan(orphan, now)), summary.join('\n')].join('\n\n');
 }
 
-function describeOrphan(orphan: Orphan, now: Date): string {
+function formatOrphan(orphan: Orphan, now: Date): string {
   const { type, namespace, name, objects } = orphan;
   const rows = objects.map(({ kind, name, bytes, createdAt }) => [
     `  ${kind}`,
@@ -46,6 +46,8 @@ function describeOrphan(orphan: Orphan, now: Date): string {
 
 function formatAge(ms: number): string {
   const minutes = Math.max(0, Math.floor(ms / 60_000));
-  if (minutes < 120) return counted(minutes, 'minute');
-  return minutes < 48 * 60 ? counted(Math.floor(minutes / 60), 'hour') : counted(Math.floor(minutes / 1440), 'day');
+  if (minutes < 120) return formatCount(minutes, 'minute');
+  return minutes < 48 * 60
+    ? formatCount(Math.floor(minutes / 60), 'hour')
+    : formatCount(Math.floor(minutes / 1440), 'day');
 }

@@ -1,32 +1,36 @@
 import type { KubeObject } from '../../kube/objects';
 import { PersistentVolumeClaim, type Pod, Secret } from '../../kube/resources';
 import { isRecord } from '../../lib/api/openapi';
-import type { Holdings } from './holdings';
+import type { ClusterObjects } from './holdings';
 import type { RetainedObject } from './objects';
 
 type Named = Pick<RetainedObject, 'kind' | 'name'>;
 
 /** The pods and databases that refer to any of these objects, in words. */
-export function usersOf(objects: readonly Named[], { pods, databases }: Holdings): string[] {
+export function findUsers(objects: readonly Named[], { pods, databases }: ClusterObjects): string[] {
   const wanted = (kind: string, names: readonly (string | undefined)[]): boolean =>
     objects.some((object) => object.kind === kind && names.includes(object.name));
   return [
     ...pods
-      .filter((pod) => wanted(PersistentVolumeClaim.kind, claimsOf(pod)) || wanted(Secret.kind, secretsOf(pod)))
-      .map(thePod),
+      .filter(
+        (pod) => wanted(PersistentVolumeClaim.kind, listPvcNames(pod)) || wanted(Secret.kind, listSecretNames(pod)),
+      )
+      .map(describePod),
     // The status has the name of the store's Secret also where it is the platform's default.
-    ...databases.filter(({ spec, status }) => wanted(Secret.kind, secretsIn([spec, status]))).map(theDatabase),
+    ...databases
+      .filter(({ spec, status }) => wanted(Secret.kind, findSecretNames([spec, status])))
+      .map(describeDatabase),
   ];
 }
 
-export const thePod = ({ metadata }: KubeObject): string => `the pod ${metadata.name}`;
-export const theDatabase = ({ metadata }: KubeObject): string => `the database ${metadata.name}`;
+export const describePod = ({ metadata }: KubeObject): string => `the pod ${metadata.name}`;
+export const describeDatabase = ({ metadata }: KubeObject): string => `the database ${metadata.name}`;
 
-function claimsOf({ spec }: Pod): (string | undefined)[] {
+function listPvcNames({ spec }: Pod): (string | undefined)[] {
   return (spec?.volumes ?? []).map(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName);
 }
 
-function secretsOf({ spec }: Pod): (string | undefined)[] {
+function listSecretNames({ spec }: Pod): (string | undefined)[] {
   const { volumes = [], initContainers = [], containers = [] } = spec ?? {};
   return [
     ...volumes.map(({ secret }) => secret?.secretName),
@@ -39,10 +43,10 @@ function secretsOf({ spec }: Pod): (string | undefined)[] {
 }
 
 /** A database's fields that name one end in `Secret`, and hold the name or `{ name }`. */
-function secretsIn(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap(secretsIn);
+function findSecretNames(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(findSecretNames);
   return Object.entries(isRecord(value) ? value : {}).flatMap(([field, child]) => {
     const name = isRecord(child) ? child.name : child;
-    return field.endsWith('Secret') && typeof name === 'string' ? [name] : secretsIn(child);
+    return field.endsWith('Secret') && typeof name === 'string' ? [name] : findSecretNames(child);
   });
 }

@@ -3,10 +3,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Consequence } from '../../lib/api/cluster-changes';
 import { valueAt } from '../../lib/api/field-path';
 import type { Manifest } from '../../lib/checks';
-import type { Filed, Layout } from './layout';
+import type { ObjectInFile, SyncLayout } from './layout';
 import type { Pair } from './outcome';
 
-function find(among: readonly Filed[], { metadata: { name, namespace } }: Manifest): Filed | undefined {
+function findByName(
+  among: readonly ObjectInFile[],
+  { metadata: { name, namespace } }: Manifest,
+): ObjectInFile | undefined {
   return among.find(({ manifest: { metadata } }) => metadata.name === name && metadata.namespace === namespace);
 }
 
@@ -21,15 +24,15 @@ export interface Displacement {
 }
 
 /** Why Argo CD would delete an object that both sides declare, if it would. */
-export function displacementOf(
-  { before, after }: Required<Pair<Filed>>,
-  layouts: Required<Pair<Layout>>,
+export function findDisplacement(
+  { before, after }: Required<Pair<ObjectInFile>>,
+  layouts: Required<Pair<SyncLayout>>,
 ): Displacement | undefined {
-  if (layouts.before.local.length === 0) return outOfReach(before.below, after.below);
-  const old = layouts.before.readersOf(before.file)[0]?.manifest;
-  const next = layouts.after.readersOf(after.file);
-  if (!old || find(next, old)) return undefined;
-  const remains = find(layouts.after.applications, old) !== undefined;
+  if (layouts.before.local.length === 0) return findMoveOutOfFolder(before.below, after.below);
+  const old = layouts.before.findApplicationsFor(before.file)[0]?.manifest;
+  const next = layouts.after.findApplicationsFor(after.file);
+  if (!old || findByName(next, old)) return undefined;
+  const remains = findByName(layouts.after.applications, old) !== undefined;
   if (!remains && !cascades(old)) return undefined;
   const what = remains ? 'no longer has its file, and prunes it' : 'is deleted, and deletes it';
   return {
@@ -39,15 +42,15 @@ export function displacementOf(
 }
 
 /** With no Application in sight, the files are taken for a team's. */
-function outOfReach(from: string, to: string): Displacement | undefined {
+function findMoveOutOfFolder(from: string, to: string): Displacement | undefined {
   const isRead = (file: string): boolean => /\.ya?ml$/.test(file);
   if (!isRead(from) || to === '.' || (isRead(to) && path.dirname(from) === path.dirname(to))) return undefined;
   const cause = `It moves from ${from} to ${to}. A team's Application reads only the .yaml and .yml files of one folder, and so prunes it.`;
   return { cause, isAdopted: false };
 }
 
-export function applicationRemoval(application: Manifest, layout: Layout): Consequence {
-  const isLocal = find(layout.local, application) !== undefined;
+export function planApplicationRemoval(application: Manifest, layout: SyncLayout): Consequence {
+  const isLocal = findByName(layout.local, application) !== undefined;
   if (!cascades(application)) {
     return isLocal
       ? { effect: 'Reload', reason: 'It is deleted. What it synced stays.' }
@@ -61,17 +64,17 @@ export function applicationRemoval(application: Manifest, layout: Layout): Conse
 const BY_POLICY = 'Each database follows its deletionPolicy.';
 
 /** `undefined` for a field that does not say what is synced, or where to. */
-export function applicationUpdate(
+export function planApplicationUpdate(
   field: string,
   pair: Required<Pair<Manifest>>,
-  layouts: Required<Pair<Layout>>,
+  layouts: Required<Pair<SyncLayout>>,
 ): Consequence | undefined {
   if (field === 'spec.destination') {
     const reason = `What it synced is left behind or pruned, and starts empty in the new place. ${BY_POLICY}`;
     return { effect: 'DataRetained', reason };
   }
   if (field !== 'spec.source' && field !== 'spec.sources') return undefined;
-  return followsThisSide(pair, layouts)
+  return syncsComparedFiles(pair, layouts)
     ? { effect: 'Reload', reason: 'It syncs files that are compared here.' }
     : {
         effect: 'DataRetained',
@@ -79,9 +82,9 @@ export function applicationUpdate(
       };
 }
 
-function followsThisSide({ before, after }: Required<Pair<Manifest>>, layouts: Required<Pair<Layout>>): boolean {
-  const now = find(layouts.after.local, after);
-  if (!now || !find(layouts.before.local, before)) return false;
+function syncsComparedFiles({ before, after }: Required<Pair<Manifest>>, layouts: Required<Pair<SyncLayout>>): boolean {
+  const now = findByName(layouts.after.local, after);
+  if (!now || !findByName(layouts.before.local, before)) return false;
   const keeps = (...field: string[]): boolean =>
     isDeepStrictEqual(valueAt(before.spec, field), valueAt(after.spec, field));
   const folder = path.join(path.sep, String(valueAt(after.spec, ['source', 'path'])), path.basename(now.file));

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { backupKind } from '../../lib/api/backup';
 import type { Manifest } from '../../lib/checks';
-import { wholly, type Outcome, type Pair } from './outcome';
+import { buildSpecOutcome, type Outcome, type Pair } from './outcome';
 
 export function planBackupRequest({ before, after }: Pair<Manifest>): Outcome {
-  if (!before) return wholly('Nothing', 'One backup is taken.');
-  if (!after) return wholly('Nothing', 'The request goes. Its backup stays in the store.');
+  if (!before) return buildSpecOutcome('Nothing', 'One backup is taken.');
+  if (!after) return buildSpecOutcome('Nothing', 'The request goes. Its backup stays in the store.');
   if (isDeepStrictEqual(before.spec, after.spec)) return { changes: [] };
-  return wholly('Refused', `The spec ${backupKind.definition.changeRules?.[0]?.message}`);
+  return buildSpecOutcome('Refused', `The spec ${backupKind.definition.changeRules?.[0]?.message}`);
 }

@@ -1,19 +1,19 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { clusterKind } from '../../lib/api/cluster';
-import { EFFECTS, gravestEffect, type Effect, type FieldChange } from '../../lib/api/cluster-changes';
+import { type Effect, EFFECTS, type FieldChange, gravestEffect } from '../../lib/api/cluster-changes';
 import { tenantKind } from '../../lib/api/tenant';
 import { groupOf } from '../../lib/checks/declared';
 import { isPlatformController, platformSettingsIn, platformSettingsOf } from '../../lib/checks/platform-settings';
 import { withRestCounted } from '../manifests/cap';
-import { environmentsOf } from '../manifests/environments';
-import { describeFinding } from '../manifests/read';
-import { inspect, isError, type ReadOptions } from '../validate/inspect';
+import { findEnvironments } from '../manifests/environments';
+import { formatFinding } from '../manifests/read';
+import { inspectFiles, isError, type ReadOptions } from '../validate/inspect';
 import { withoutKustomize } from './kustomize';
-import { layoutOf } from './layout';
-import type { Outcome, Pair, Surroundings, Warning } from './outcome';
+import { buildSyncLayout } from './layout';
+import type { Outcome, Pair, PlanContext, Warning } from './outcome';
 import { findRenames } from './renames';
-import { planResource, type Named } from './resource';
+import { type Declaration, planResource } from './resource';
 import type { SideFile, Sides } from './sides';
 
 export interface ResourcePlan {
@@ -45,21 +45,21 @@ export interface Plan {
   readonly notes: readonly string[];
 }
 
-const gravity = (effect: Effect): number => EFFECTS.indexOf(effect);
+const rankEffect = (effect: Effect): number => EFFECTS.indexOf(effect);
 
 export function compareSides(given: Sides, options: ReadOptions = {}): Plan {
   const { notes, ...sides } = withoutKustomize(given);
-  const { before, after } = declaredOn(sides, options);
-  const pairs = new Map<string, Pair<Named>>();
-  for (const each of before) pairs.set(identityOf(each), { before: each });
-  for (const each of after) pairs.set(identityOf(each), { ...pairs.get(identityOf(each)), after: each });
+  const { before, after } = readDeclarations(sides, options);
+  const pairs = new Map<string, Pair<Declaration>>();
+  for (const each of before) pairs.set(getIdentity(each), { before: each });
+  for (const each of after) pairs.set(getIdentity(each), { ...pairs.get(getIdentity(each)), after: each });
 
   const environments = new Set([...before, ...after].map(({ environment }) => environment));
   const planned = [...environments].flatMap((environment) => {
-    const within = (each: Named | undefined): boolean => each?.environment === environment;
-    const surroundings = surroundingsOf(before.filter(within), after.filter(within));
+    const within = (each: Declaration | undefined): boolean => each?.environment === environment;
+    const context = buildPlanContext(before.filter(within), after.filter(within));
     const own = [...pairs.values()].filter((pair) => within(pair.after ?? pair.before));
-    return withLostNamespaces(own.map((pair) => ({ ...pair, ...planResource(pair, surroundings) })));
+    return withLostNamespaces(own.map((pair) => ({ ...pair, ...planResource(pair, context) })));
   });
   const renames = findRenames(
     planned.flatMap((each) => (each.before && !each.after ? [each.before] : [])),
@@ -67,24 +67,24 @@ export function compareSides(given: Sides, options: ReadOptions = {}): Plan {
   );
   const resources = planned
     .flatMap((each) => summarize(each, each.after && renames.get(each.after)))
-    .sort((a, b) => gravity(b.effect) - gravity(a.effect) || b.warnings.length - a.warnings.length);
+    .sort((a, b) => rankEffect(b.effect) - rankEffect(a.effect) || b.warnings.length - a.warnings.length);
   const effect = gravestEffect(resources);
-  const safe = gravity(effect) < gravity('DataRetained');
+  const safe = rankEffect(effect) < rankEffect('DataRetained');
   return { version: 1, safe, effect, resources, unchanged: pairs.size - resources.length, notes };
 }
 
-function declaredOn(sides: Omit<Sides, 'notes'>, options: ReadOptions): Required<Pair<Named[]>> {
+function readDeclarations(sides: Omit<Sides, 'notes'>, options: ReadOptions): Required<Pair<Declaration[]>> {
   const relative = [...sides.before, ...sides.after].map(({ below, bytes }) => ({ name: below, bytes }));
-  const environmentAt = environmentsOf(relative, options.perFolder);
-  const read = (files: readonly SideFile[], isAfter: boolean): Named[] => {
+  const environmentAt = findEnvironments(relative, options.perFolder);
+  const read = (files: readonly SideFile[], isAfter: boolean): Declaration[] => {
     const paths = new Map(files.map(({ name, below }) => [name, below]));
-    const environmentOf = (file: string): string => environmentAt(paths.get(file) ?? '');
-    const { objects, failures } = inspect(files, environmentOf, options);
+    const getEnvironment = (file: string): string => environmentAt(paths.get(file) ?? '');
+    const { objects, failures } = inspectFiles(files, getEnvironment, options);
     const nameless = objects.filter(({ manifest }) => isAfter && !manifest).flatMap(({ findings }) => findings);
-    const unread = withRestCounted([...failures, ...nameless.filter(isError)]).map(describeFinding);
+    const unread = withRestCounted([...failures, ...nameless.filter(isError)]).map(formatFinding);
     if (unread.length === 0) {
       return objects.flatMap(({ manifest, ...rest }) => {
-        const { file } = rest.written.placeOf('');
+        const { file } = rest.written.locate('');
         return manifest ? [{ ...rest, manifest, file, below: path.normalize(paths.get(file) ?? '') }] : [];
       });
     }
@@ -94,22 +94,22 @@ function declaredOn(sides: Omit<Sides, 'notes'>, options: ReadOptions): Required
   return { before: read(sides.before, false), after: read(sides.after, true) };
 }
 
-function identityOf({ environment, manifest }: Named): string {
+function getIdentity({ environment, manifest }: Declaration): string {
   const { name, namespace } = manifest.metadata;
   const place = isPlatformController(manifest) ? [] : [namespace, name];
   return JSON.stringify([environment, groupOf(manifest), manifest.kind, ...place]);
 }
 
-function surroundingsOf(before: readonly Named[], after: readonly Named[]): Surroundings {
+function buildPlanContext(before: readonly Declaration[], after: readonly Declaration[]): PlanContext {
   const [from, to] = [before, after].map((side) => platformSettingsIn(side));
   return {
     before: before.map(({ manifest }) => manifest),
     platform: from && to && { before: from, after: to },
-    layouts: { before: layoutOf(before), after: layoutOf(after) },
+    layouts: { before: buildSyncLayout(before), after: buildSyncLayout(after) },
   };
 }
 
-type Planned = Pair<Named> & Outcome;
+type Planned = Pair<Declaration> & Outcome;
 
 /** A database goes with its namespace, whatever its own declaration says. */
 function withLostNamespaces(planned: readonly Planned[]): Planned[] {
@@ -131,7 +131,7 @@ function summarize({ before, after, changes, warnings = [] }: Planned, rename?: 
   const isSame = isDeepStrictEqual(before?.manifest, after?.manifest);
   if (!subject || (isSame && changes.length + warnings.length === 0)) return [];
   const { environment, manifest, written } = subject;
-  const { file, line } = written.placeOf('');
+  const { file, line } = written.locate('');
   const isPlatform = isPlatformController(manifest);
   return [
     {
@@ -143,7 +143,7 @@ function summarize({ before, after, changes, warnings = [] }: Planned, rename?: 
       effect: gravestEffect(changes),
       file,
       line,
-      changes: changes.toSorted((a, b) => gravity(b.effect) - gravity(a.effect)),
+      changes: changes.toSorted((a, b) => rankEffect(b.effect) - rankEffect(a.effect)),
       warnings: rename ? [rename, ...warnings] : warnings,
     },
   ];

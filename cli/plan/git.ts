@@ -12,7 +12,7 @@ export function findCommit(cwd: string, revision: string): string | undefined {
 
 /** Whether `target` lies in the work tree around `cwd`. */
 export function isInRepository(cwd: string, target: string): boolean {
-  const up = git(cwd, ['rev-parse', '--show-cdup']).toString().trim();
+  const up = runGit(cwd, ['rev-parse', '--show-cdup']).toString().trim();
   return path.relative(path.resolve(cwd, up), path.resolve(cwd, target)).split(path.sep)[0] !== '..';
 }
 
@@ -24,14 +24,14 @@ export interface CommittedFile {
 
 /** The manifests at `where`, which is relative to `cwd`. `undefined` if the commit has nothing there. */
 export function readCommitted(cwd: string, commit: string, where: string): CommittedFile[] | undefined {
-  const prefix = git(cwd, ['rev-parse', '--show-prefix']).toString().replace(/\n$/, '');
+  const prefix = runGit(cwd, ['rev-parse', '--show-prefix']).toString().replace(/\n$/, '');
   const top = path.posix.join(prefix, path.relative(cwd, path.resolve(cwd, where)).replaceAll(path.sep, '/'));
   const folder = top === '.' ? '' : top.replace(/\/$/, '');
-  const [found] = describe(cwd, [`${commit}:${folder}`]);
+  const [found] = lookUpObjects(cwd, [`${commit}:${folder}`]);
   if (!found) return undefined;
-  if (found.type === 'blob') return contentsOf(cwd, [{ ...found, below: '' }]);
+  if (found.type === 'blob') return readBlobs(cwd, [{ ...found, below: '' }]);
 
-  const entries = git(cwd, ['ls-tree', '-r', '-z', '--full-tree', found.id]).toString().split('\0').filter(Boolean);
+  const entries = runGit(cwd, ['ls-tree', '-r', '-z', '--full-tree', found.id]).toString().split('\0').filter(Boolean);
   const names = entries.flatMap((entry) => {
     const below = entry.slice(entry.indexOf('\t') + 1);
     if (entry.startsWith('160000')) {
@@ -39,7 +39,7 @@ export function readCommitted(cwd: string, commit: string, where: string): Commi
     }
     return isManifestPath(below.split('/')) ? [below] : [];
   });
-  const objects = describe(
+  const objects = lookUpObjects(
     cwd,
     names.map((below) => `${commit}:${path.posix.join(folder, below)}`),
   );
@@ -48,7 +48,7 @@ export function readCommitted(cwd: string, commit: string, where: string): Commi
     if (!object) throw new Error(`${path.join(where, below)} links to nothing in the commit ${commit.slice(0, 12)}.`);
     return object.type === 'blob' ? [{ ...object, below }] : [];
   });
-  return contentsOf(cwd, blobs);
+  return readBlobs(cwd, blobs);
 }
 
 interface GitObject {
@@ -57,8 +57,8 @@ interface GitObject {
   readonly size: number;
 }
 
-function describe(cwd: string, names: readonly string[]): (GitObject | undefined)[] {
-  const lines = git(cwd, ['cat-file', '--batch-check', '--follow-symlinks'], names).toString().split('\n');
+function lookUpObjects(cwd: string, names: readonly string[]): (GitObject | undefined)[] {
+  const lines = runGit(cwd, ['cat-file', '--batch-check', '--follow-symlinks'], names).toString().split('\n');
   return names.map(() => {
     const line = lines.shift() ?? '';
     // Git gives the target of a link that it cannot follow on a line of its own.
@@ -68,9 +68,9 @@ function describe(cwd: string, names: readonly string[]): (GitObject | undefined
   });
 }
 
-function contentsOf(cwd: string, blobs: readonly (GitObject & { below: string })[]): CommittedFile[] {
+function readBlobs(cwd: string, blobs: readonly (GitObject & { below: string })[]): CommittedFile[] {
   const ids = blobs.filter(({ size }) => size <= LIMITS.bytes).map(({ id }) => id);
-  const output = git(cwd, ['cat-file', '--batch'], ids);
+  const output = runGit(cwd, ['cat-file', '--batch'], ids);
   let end = -1;
   return blobs.map(({ below, size }) => {
     // The reader refuses it by its length alone.
@@ -81,7 +81,7 @@ function contentsOf(cwd: string, blobs: readonly (GitObject & { below: string })
   });
 }
 
-function git(cwd: string, args: readonly string[], lines: readonly string[] = []): Buffer {
+function runGit(cwd: string, args: readonly string[], lines: readonly string[] = []): Buffer {
   const input = lines.map((line) => `${line}\n`).join('');
   const { status, stdout, stderr, error } = spawnSync('git', args, { cwd, input, maxBuffer: Infinity });
   if (status !== 0) throw new Error(`git ${args[0]} failed: ${error?.message ?? stderr.toString().trim()}`);

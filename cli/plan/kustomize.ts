@@ -6,8 +6,8 @@ const RENDER = 'Render each side with "kubectl kustomize FOLDER > FILE.yaml", an
 
 /** @throws if Kustomize may change a database or a tenant, since a plan that missed it could call a loss safe. */
 export function withoutKustomize(sides: Sides): Sides {
-  const pathOf = ({ below }: SideFile): string => below;
-  const [before, after] = [separateKustomize(sides.before, pathOf), separateKustomize(sides.after, pathOf)];
+  const getPath = ({ below }: SideFile): string => below;
+  const [before, after] = [separateKustomize(sides.before, getPath), separateKustomize(sides.after, getPath)];
   const overlays = [...after.overlays, ...before.overlays];
   const patching = overlays.find(({ patchesOurKinds }) => patchesOurKinds);
   if (patching) throw new Error(`There is no plan, since ${patching.file} patches Howdah's resources. ${RENDER}`);

@@ -3,11 +3,11 @@ import { differences } from '../../lib/api/differences';
 import { fieldName, valueAt } from '../../lib/api/field-path';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, typeOf } from '../../lib/checks/declared';
-import { applicationRemoval, applicationUpdate } from './applications';
-import { backupKeyIn, isBackupKey } from './backup-keys';
+import { planApplicationRemoval, planApplicationUpdate } from './applications';
+import { isBackupKey, readBackupKey } from './backup-keys';
 import { isImmutable, isRecreated, RECREATED } from './immutable';
 import { isApplication } from './layout';
-import { wholly, type Outcome, type Pair, type Surroundings } from './outcome';
+import { buildSpecOutcome, type Outcome, type Pair, type PlanContext } from './outcome';
 
 /** By `<group>/<kind>`. */
 const REMOVALS: Record<string, Consequence> = {
@@ -32,31 +32,31 @@ const HOLDS_NO_DATA = [
 const KEY_LOST = 'No backup that was encrypted with its key can be read again, unless you keep a copy.';
 
 /** It names the fields of other people's kinds, but shows none of their values, which may be secrets. */
-export function planOtherKind({ before, after }: Pair<Manifest>, surroundings: Surroundings): Outcome {
-  if (!before) return wholly('Nothing', 'It is created.');
+export function planOtherKind({ before, after }: Pair<Manifest>, context: PlanContext): Outcome {
+  if (!before) return buildSpecOutcome('Nothing', 'It is created.');
   if (!after) {
-    const known = removal(before, surroundings);
-    if (known) return wholly(known.effect, known.reason);
+    const known = planRemoval(before, context);
+    if (known) return buildSpecOutcome(known.effect, known.reason);
     const message = `Howdah has no rule for what goes with a ${before.kind}. Check that no data does.`;
-    return { ...wholly('Reload', 'It is deleted.'), warnings: [{ code: 'UnknownRemoval', message }] };
+    return { ...buildSpecOutcome('Reload', 'It is deleted.'), warnings: [{ code: 'UnknownRemoval', message }] };
   }
   const body = (manifest: Manifest): object => ({ ...manifest, metadata: undefined, status: undefined });
   const fields = differences(body(before), body(after), []).map(({ path }) => fieldName(path.slice(0, 2)));
-  const consequenceOf = (field: string): Consequence =>
-    (isApplication(after) ? applicationUpdate(field, { before, after }, surroundings.layouts) : undefined) ??
-    (isImmutable(field, before) ? replacement(field, { before, after }, surroundings) : update(field, after));
-  const changes = [...new Set(fields)].map((field): FieldChange => ({ field, ...consequenceOf(field) }));
-  const key = backupKeyIn(before);
-  if (key !== undefined && key !== backupKeyIn(after) && isBackupKey(before, surroundings.before)) {
+  const planField = (field: string): Consequence =>
+    (isApplication(after) ? planApplicationUpdate(field, { before, after }, context.layouts) : undefined) ??
+    (isImmutable(field, before) ? planReplacement(field, { before, after }, context) : planUpdate(field, after));
+  const changes = [...new Set(fields)].map((field): FieldChange => ({ field, ...planField(field) }));
+  const key = readBackupKey(before);
+  if (key !== undefined && key !== readBackupKey(after) && isBackupKey(before, context.before)) {
     changes.push({ field: 'spec', effect: 'DataDeleted', reason: `The backup key is replaced. ${KEY_LOST}` });
   }
   return { changes };
 }
 
-function replacement(
+function planReplacement(
   field: string,
   { before, after }: Required<Pair<Manifest>>,
-  surroundings: Surroundings,
+  context: PlanContext,
 ): Consequence {
   if (!isRecreated(after)) {
     const fix =
@@ -67,13 +67,13 @@ function replacement(
   }
   const lead = 'Argo CD deletes it and creates it anew.';
   // A Secret that comes back has what its manifest says.
-  const gone = after.kind === 'Secret' ? undefined : removal(before, surroundings);
+  const gone = after.kind === 'Secret' ? undefined : planRemoval(before, context);
   if (!gone || gone.effect === 'Reload') return { effect: 'Reload', reason: lead };
   // The new StatefulSet takes over the claims that stay.
   return { effect: gone.effect === 'DataRetained' ? 'Downtime' : gone.effect, reason: `${lead} ${gone.reason}` };
 }
 
-function update(field: string, manifest: Manifest): Consequence {
+function planUpdate(field: string, manifest: Manifest): Consequence {
   if (groupOf(manifest) !== 'apps' || field !== 'spec.template') {
     return { effect: 'Reload', reason: 'It is applied. Howdah has no rule for what follows.' };
   }
@@ -86,11 +86,11 @@ function update(field: string, manifest: Manifest): Consequence {
 }
 
 /** `undefined` for a kind with no rule. */
-function removal(manifest: Manifest, { before, layouts }: Surroundings): Consequence | undefined {
+function planRemoval(manifest: Manifest, { before, layouts }: PlanContext): Consequence | undefined {
   if (valueAt(manifest.spec, ['persistentVolumeClaimRetentionPolicy', 'whenDeleted']) === 'Delete') {
     return { effect: 'DataDeleted', reason: 'Its pods stop, and their claims are deleted.' };
   }
-  if (isApplication(manifest)) return applicationRemoval(manifest, layouts.before);
+  if (isApplication(manifest)) return planApplicationRemoval(manifest, layouts.before);
   if (isBackupKey(manifest, before)) return { effect: 'DataDeleted', reason: KEY_LOST };
   const type = typeOf(manifest);
   return HOLDS_NO_DATA.some((kinds) => kinds.test(type))

@@ -1,7 +1,7 @@
 import type { Effect, FieldChange } from '../../lib/api/cluster-changes';
 import type { PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
-import type { Layout } from './layout';
+import type { SyncLayout } from './layout';
 
 /** What a person should know before the merge, whatever the effect. */
 export interface Warning {
@@ -32,14 +32,14 @@ export interface Pair<T> {
 }
 
 /** What else goes to the same Kubernetes cluster. */
-export interface Surroundings {
+export interface PlanContext {
   readonly before: readonly Manifest[];
   /** Left out unless both sides hold the platform. */
   readonly platform?: Required<Pair<PlatformSettings>>;
-  readonly layouts: Required<Pair<Layout>>;
+  readonly layouts: Required<Pair<SyncLayout>>;
 }
 
 /** The outcome for a resource that comes or goes as a whole. */
-export function wholly(effect: Effect, reason: string): Outcome {
+export function buildSpecOutcome(effect: Effect, reason: string): Outcome {
   return { changes: [{ field: 'spec', effect, reason }] };
 }

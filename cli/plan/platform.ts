@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ResolvedClusterSpec as Spec } from '../../lib/api/cluster';
-import { endpointChange, rolling, type Consequence, type FieldChange } from '../../lib/api/cluster-changes';
+import { type Consequence, endpointChange, type FieldChange, rolling } from '../../lib/api/cluster-changes';
 import { differences } from '../../lib/api/differences';
 import { fieldName } from '../../lib/api/field-path';
 import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { authOf, serviceOf, type Store } from '../../lib/api/store';
 import type { Manifest } from '../../lib/checks';
 import { platformSettingsOf } from '../../lib/checks/platform-settings';
-import { wholly, type Outcome, type Pair } from './outcome';
+import { buildSpecOutcome, type Outcome, type Pair } from './outcome';
 
 const EVERY_POD = 'The instances of every database restart one at a time, each database in its window.';
 const NEW_IMAGES = 'A database takes the image with maintenance.autoUpgrade, or else when its version next changes.';
@@ -32,21 +32,22 @@ const REASONS: Record<string, string> = {
 
 /** The controller's Deployment, which holds the props of `Platform`. Any change of them restarts the controller. */
 export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
-  if (!before) return wholly('Nothing', 'The controller starts.');
-  if (!after) return wholly('Downtime', 'The controller stops. Databases keep serving, but take no more changes.');
+  if (!before) return buildSpecOutcome('Nothing', 'The controller starts.');
+  if (!after)
+    return buildSpecOutcome('Downtime', 'The controller stops. Databases keep serving, but take no more changes.');
   const [from, to] = [before, after].map(platformSettingsOf);
   const changes = (from && to ? differences(from, to, []) : []).map(({ path, ...values }): FieldChange => {
     const field = fieldName(path);
-    const prefixOf = (settings?: PlatformSettings): string | undefined =>
+    const getPrefix = (settings?: PlatformSettings): string | undefined =>
       settings?.backup?.destination?.replace(/\/$/, '');
     const moves =
-      field === 'clusterName' || (/^backup(\.destination)?$/.test(field) && prefixOf(from) !== prefixOf(to));
+      field === 'clusterName' || (/^backup(\.destination)?$/.test(field) && getPrefix(from) !== getPrefix(to));
     const [was, is] = [from, to].map((settings) => serviceOf(settings?.backup?.endpoint));
-    if (/^backup(\.endpoint)?$/.test(field) && was !== is && !(moves && prefixOf(from))) {
+    if (/^backup(\.endpoint)?$/.test(field) && was !== is && !(moves && getPrefix(from))) {
       return { field, ...values, effect: 'DataRetained', reason: NEW_SERVICE };
     }
     const reason = REASONS[path[0] ?? ''] ?? '';
-    return moves && prefixOf(from)
+    return moves && getPrefix(from)
       ? {
           field,
           ...values,
@@ -56,11 +57,11 @@ export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
       : { field, ...values, effect: 'RollingRestart', reason: `The controller restarts. ${reason}`.trim() };
   });
   if (changes.length > 0 || isDeepStrictEqual(before.spec, after.spec)) return { changes };
-  return wholly('RollingRestart', "The controller's Deployment changes.");
+  return buildSpecOutcome('RollingRestart', "The controller's Deployment changes.");
 }
 
 /** What a change of the platform does to one database, beside what the database's own spec does. */
-export function changesByPlatform(
+export function listChangesByPlatform(
   from: Spec,
   to: Spec,
   { before, after }: Required<Pair<PlatformSettings>>,
@@ -95,7 +96,7 @@ export function changesByPlatform(
 
   if (!from.backup?.enabled || !to.backup?.enabled) return changes;
   if (from.backup.destination === to.backup.destination) {
-    add('backup.destination', stores.before?.destination, stores.after?.destination, moved(stores, to));
+    add('backup.destination', stores.before?.destination, stores.after?.destination, planDestinationChange(stores, to));
   }
   for (const part of ['endpoint', 'region', 'auth', 'credentialsSecret'] as const) {
     if (!stores.before || !stores.after || from.backup[part] !== to.backup[part]) continue;
@@ -105,7 +106,7 @@ export function changesByPlatform(
   return changes;
 }
 
-function moved({ before, after }: Pair<Store>, spec: Spec): Consequence {
+function planDestinationChange({ before, after }: Pair<Store>, spec: Spec): Consequence {
   if (!before) return rolling("Archiving is turned on only at PostgreSQL's start.", spec);
   const next = after ? 'Backups start anew.' : 'Backups stop.';
   return { effect: 'DataRetained', reason: `${next} The earlier ones stay where they are, and never expire.` };

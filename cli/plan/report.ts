@@ -1,6 +1,6 @@
-import { EFFECTS, type Effect, type FieldChange } from '../../lib/api/cluster-changes';
+import { type Effect, EFFECTS, type FieldChange } from '../../lib/api/cluster-changes';
 import { preview } from '../../lib/api/faults';
-import { counted } from '../format';
+import { formatCount } from '../format';
 import { shorten } from '../manifests/cap';
 import type { Plan, ResourcePlan } from './compare';
 import { fitBlocks } from './fit';
@@ -18,42 +18,45 @@ const WORDS: Record<Effect, string> = {
 const SIGNS = { Create: '+', Update: '~', Remove: '-', Keep: '=' };
 
 /** GitHub takes 65,536 characters in a comment. */
-const MOST_MARKDOWN = 60_000;
-const LONGEST_CODE = 500;
-const LONGEST_PROSE = 1500;
+const MAX_MARKDOWN_LENGTH = 60_000;
+const MAX_CODE_LENGTH = 500;
+const MAX_PROSE_LENGTH = 1500;
 
-export function planAsText(plan: Plan): string {
+export function formatPlanAsText(plan: Plan): string {
   const blocks = plan.resources.map((resource) =>
     [
-      `${SIGNS[resource.action]} ${titleOf(resource)}: ${verdictOf(resource)}`,
-      ...detailsOf(resource, { code: String, prose: String }).map((line) => `    ${line}`),
+      `${SIGNS[resource.action]} ${formatTitle(resource)}: ${formatVerdict(resource)}`,
+      ...formatDetails(resource, { code: String, prose: String }).map((line) => `    ${line}`),
       ...resource.warnings.map(({ message }) => `    Warning: ${message}`),
     ].join('\n'),
   );
-  return [...plan.notes, ...blocks, `${headlineOf(plan)} ${tallyOf(plan)}`].join('\n\n');
+  return [...plan.notes, ...blocks, `${formatHeadline(plan)} ${formatTotals(plan)}`].join('\n\n');
 }
 
 /** A list and no table, since reasons are long and a pull request is narrow. */
-export function planAsMarkdown(plan: Plan): string {
-  const head = ['### howdah plan', `**${headlineOf(plan)}** ${tallyOf(plan)}`, ...plan.notes.map(prose)].join('\n\n');
+export function formatPlanAsMarkdown(plan: Plan): string {
+  const head = ['### howdah plan', `**${formatHeadline(plan)}** ${formatTotals(plan)}`, ...plan.notes.map(prose)].join(
+    '\n\n',
+  );
   const blocks = plan.resources.map((resource) => ({
     resource,
-    title: `- ${resource.action} ${code(titleOf(resource))}: **${verdictOf(resource)}**`,
+    title: `- ${resource.action} ${code(formatTitle(resource))}: **${formatVerdict(resource)}**`,
     details: [
       ...resource.warnings.map(({ message }) => `  - **Warning:** ${prose(message)}`),
-      ...detailsOf(resource, { code, prose }).map((line) => `  - ${line}`),
+      ...formatDetails(resource, { code, prose }).map((line) => `  - ${line}`),
     ],
   }));
-  const { lines, omitted } = fitBlocks(blocks, MOST_MARKDOWN - head.length);
-  const more = omitted.length > 0 ? `The text output has ${omitted.length} more: ${countsOf(omitted).join(', ')}.` : '';
+  const { lines, omitted } = fitBlocks(blocks, MAX_MARKDOWN_LENGTH - head.length);
+  const more =
+    omitted.length > 0 ? `The text output has ${omitted.length} more: ${formatCounts(omitted).join(', ')}.` : '';
   return [head, lines.join('\n'), more].filter(Boolean).join('\n\n');
 }
 
-function titleOf({ environment, kind, namespace, name }: ResourcePlan): string {
+function formatTitle({ environment, kind, namespace, name }: ResourcePlan): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}${environment ? ` (${environment})` : ''}`;
 }
 
-function verdictOf({ effect, changes, action }: ResourcePlan): string {
+function formatVerdict({ effect, changes, action }: ResourcePlan): string {
   if (action === 'Create' && effect === 'Nothing') return 'created';
   const isUpgrade = changes.some((change) => change.field === 'spec.version' && change.effect === 'Downtime');
   return effect === 'Downtime' && isUpgrade ? 'upgrade with downtime' : WORDS[effect];
@@ -61,12 +64,12 @@ function verdictOf({ effect, changes, action }: ResourcePlan): string {
 
 type Style = Record<'code' | 'prose', (text: string) => string>;
 
-function detailsOf({ action, changes }: ResourcePlan, style: Style): string[] {
+function formatDetails({ action, changes }: ResourcePlan, style: Style): string[] {
   if (action === 'Update' && changes.length === 0) return ['It is written differently, and means the same.'];
-  return changes.map((change) => detailOf(change, style));
+  return changes.map((change) => formatDetail(change, style));
 }
 
-function detailOf({ field, before, after, reason }: FieldChange, style: Style): string {
+function formatDetail({ field, before, after, reason }: FieldChange, style: Style): string {
   const hasValues = before !== undefined || after !== undefined;
   if (!hasValues && (field === 'spec' || reason.startsWith(field))) return style.prose(reason);
   const show = (value: unknown): string => (value === undefined ? 'unset' : style.code(preview(value)));
@@ -85,37 +88,37 @@ function withoutCommonItems(before: unknown, after: unknown): [unknown, unknown]
   return JSON.stringify([before, after]).length <= 100 ? [before, after] : [only(before, after), only(after, before)];
 }
 
-function headlineOf({ safe, effect, resources }: Plan): string {
+function formatHeadline({ safe, effect, resources }: Plan): string {
   if (resources.length === 0) return 'No changes.';
   const unknown = resources.filter(({ warnings }) => warnings.some((each) => each.code === 'UnknownRemoval')).length;
-  if (safe && unknown > 0) return `Howdah cannot tell whether data is lost by ${counted(unknown, 'removal')}.`;
+  if (safe && unknown > 0) return `Howdah cannot tell whether data is lost by ${formatCount(unknown, 'removal')}.`;
   if (safe) return 'No data is known to be deleted or left behind.';
   if (effect === 'Refused') return 'This change would be refused.';
   return effect === 'DataDeleted' ? 'This change deletes data.' : 'This change leaves data behind.';
 }
 
-function countsOf(resources: readonly ResourcePlan[]): string[] {
+function formatCounts(resources: readonly ResourcePlan[]): string[] {
   const sorted = EFFECTS.toReversed().flatMap((effect) => resources.filter((each) => each.effect === effect));
-  const verdicts = sorted.map(verdictOf);
+  const verdicts = sorted.map(formatVerdict);
   return [...new Set(verdicts)].map((word) => `${word} ${verdicts.filter((each) => each === word).length}`);
 }
 
-function tallyOf({ resources, unchanged }: Plan): string {
+function formatTotals({ resources, unchanged }: Plan): string {
   const warnings = resources.flatMap((each) => each.warnings).length;
-  const tail = warnings > 0 ? ` ${counted(warnings, 'warning')}.` : '';
-  return `Resources: ${[...countsOf(resources), `unchanged ${unchanged}`].join(', ')}.${tail}`;
+  const tail = warnings > 0 ? ` ${formatCount(warnings, 'warning')}.` : '';
+  return `Resources: ${[...formatCounts(resources), `unchanged ${unchanged}`].join(', ')}.${tail}`;
 }
 
 /** Names and values come from the pull request, and must not become markup, links or mentions. */
 function code(given: string): string {
-  const text = shorten(given, LONGEST_CODE);
+  const text = shorten(given, MAX_CODE_LENGTH);
   const fence = '`'.repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
   const padding = fence.length > 1 ? ' ' : '';
   return `${fence}${padding}${text.replace(/[\r\n]/g, ' ')}${padding}${fence}`;
 }
 
 function prose(text: string): string {
-  return shorten(text, LONGEST_PROSE)
+  return shorten(text, MAX_PROSE_LENGTH)
     .replace(/[\r\n]/g, ' ')
     .replace(/[\\`*_[\]<>&~$|]/g, '\\$&')
     .replace(/@(?=\w)/g, '@\u200B');

@@ -1,37 +1,37 @@
 import { isDeepStrictEqual } from 'node:util';
 import { backupKind } from '../../lib/api/backup';
-import { clusterKind, type Cluster } from '../../lib/api/cluster';
+import { type Cluster, clusterKind } from '../../lib/api/cluster';
 import type { FieldChange } from '../../lib/api/cluster-changes';
 import { fieldPath, valueAt } from '../../lib/api/field-path';
 import type { Kind } from '../../lib/api/kind';
 import { isRecord } from '../../lib/api/openapi';
-import { tenantKind, type Tenant } from '../../lib/api/tenant';
+import { type Tenant, tenantKind } from '../../lib/api/tenant';
 import type { Manifest } from '../../lib/checks';
 import { isPlatformController } from '../../lib/checks/platform-settings';
 import { isNeverRemoved } from '../../lib/checks/sync-options';
 import { NEVER_REMOVED } from '../../lib/gitops/annotations';
 import { withRestCounted } from '../manifests/cap';
 import type { Finding } from '../manifests/read';
-import { isError, type Inspected } from '../validate/inspect';
-import { displacementOf } from './applications';
+import { type InspectedObject, isError } from '../validate/inspect';
+import { findDisplacement } from './applications';
 import { planBackupRequest } from './backup-requests';
 import { planDatabase } from './databases';
-import type { Filed } from './layout';
+import type { ObjectInFile } from './layout';
 import { planOtherKind } from './other-kinds';
-import { wholly, type Outcome, type Pair, type Surroundings, type Warning } from './outcome';
+import { buildSpecOutcome, type Outcome, type Pair, type PlanContext, type Warning } from './outcome';
 import { planPlatform } from './platform';
 import { planTenant } from './tenants';
 
-export type Named = Inspected & Filed;
+export type Declaration = InspectedObject & ObjectInFile;
 
 /** What becomes of one resource, of any kind, valid or not. */
-export function planResource({ before, after }: Pair<Named>, surroundings: Surroundings): Outcome {
-  const declared = planDeclaration({ before, after }, surroundings);
-  const displacement = before && after && displacementOf({ before, after }, surroundings.layouts);
+export function planResource({ before, after }: Pair<Declaration>, context: PlanContext): Outcome {
+  const declared = planDeclaration({ before, after }, context);
+  const displacement = before && after && findDisplacement({ before, after }, context.layouts);
   if (!displacement) return declared;
   const isKept = isNeverRemoved(before.manifest);
   if (isKept && displacement.isAdopted) return declared;
-  const { changes, warnings = [] } = planDeclaration({ before }, surroundings);
+  const { changes, warnings = [] } = planDeclaration({ before }, context);
   const cause = isKept ? 'No Application reads its new file.' : displacement.cause;
   return {
     changes: [...changes.map((change) => ({ ...change, reason: `${cause} ${change.reason}` })), ...declared.changes],
@@ -39,25 +39,28 @@ export function planResource({ before, after }: Pair<Named>, surroundings: Surro
   };
 }
 
-function planDeclaration({ before, after }: Pair<Named>, surroundings: Surroundings): Outcome {
+function planDeclaration({ before, after }: Pair<Declaration>, context: PlanContext): Outcome {
   const kind = (after ?? before)?.kind;
   if (kind && after?.findings.some(isError))
-    return { changes: withRestCounted(after.findings.filter(isError)).map(refusal) };
+    return { changes: withRestCounted(after.findings.filter(isError)).map(toRefusal) };
   if (before && !after && isNeverRemoved(before.manifest)) {
     const holdsData = kind === clusterKind || kind === tenantKind;
-    return wholly(holdsData ? 'DataRetained' : 'Nothing', `It stays as it is, since it says ${NEVER_REMOVED}.`);
+    return buildSpecOutcome(
+      holdsData ? 'DataRetained' : 'Nothing',
+      `It stays as it is, since it says ${NEVER_REMOVED}.`,
+    );
   }
 
   const isValid = !kind || !before || kind.validate(before.manifest).length === 0;
-  const from = isValid ? before?.manifest : repaired(kind, before.manifest, after?.manifest);
+  const from = isValid ? before?.manifest : repairManifest(kind, before.manifest, after?.manifest);
   const { changes, warnings = [] } =
-    from || after ? byKind(kind, { before: from, after: after?.manifest }, surroundings) : unknownRemoval(before);
-  const fresh = withRestCounted(newFindings(before, after));
+    from || after ? planByKind(kind, { before: from, after: after?.manifest }, context) : planInvalidRemoval(before);
+  const fresh = withRestCounted(listNewFindings(before, after));
   return {
     changes: [
-      ...fresh.filter(isError).map(refusal),
+      ...fresh.filter(isError).map(toRefusal),
       ...changes,
-      ...(from && after ? metadataChanges(from, after.manifest) : []),
+      ...(from && after ? listMetadataChanges(from, after.manifest) : []),
     ],
     warnings: [
       ...(isValid ? [] : [INVALID_BEFORE]),
@@ -67,28 +70,28 @@ function planDeclaration({ before, after }: Pair<Named>, surroundings: Surroundi
   };
 }
 
-function byKind(kind: Kind | undefined, pair: Pair<Manifest>, surroundings: Surroundings): Outcome {
-  if (kind === clusterKind) return planDatabase(pair as Pair<Cluster>, surroundings);
-  if (kind === tenantKind) return planTenant(pair as Pair<Tenant>, surroundings);
+function planByKind(kind: Kind | undefined, pair: Pair<Manifest>, context: PlanContext): Outcome {
+  if (kind === clusterKind) return planDatabase(pair as Pair<Cluster>, context);
+  if (kind === tenantKind) return planTenant(pair as Pair<Tenant>, context);
   if (kind === backupKind) return planBackupRequest(pair);
   const isPlatform = [pair.before, pair.after].some((each) => each && isPlatformController(each));
-  return isPlatform ? planPlatform(pair) : planOtherKind(pair, surroundings);
+  return isPlatform ? planPlatform(pair) : planOtherKind(pair, context);
 }
 
 /** The changes of labels and annotations, which no kind's controller acts on here. */
-function metadataChanges(before: Manifest, after: Manifest): FieldChange[] {
+function listMetadataChanges(before: Manifest, after: Manifest): FieldChange[] {
   return (['labels', 'annotations'] as const)
     .filter((part) => !isDeepStrictEqual(before.metadata[part] ?? {}, after.metadata[part] ?? {}))
     .map((part) => ({ field: `metadata.${part}`, effect: 'Nothing', reason: 'Only the object itself takes them.' }));
 }
 
-function refusal({ field = '', message }: Finding): FieldChange {
+function toRefusal({ field = '', message }: Finding): FieldChange {
   return { field, effect: 'Refused', reason: message };
 }
 
 /** What was wrong before, too, is no consequence of this change. */
-function newFindings(before: Named | undefined, after: Named | undefined): Finding[] {
-  const all = (side: Named | undefined): Finding[] => [...(side?.findings ?? []), ...(side?.clashes ?? [])];
+function listNewFindings(before: Declaration | undefined, after: Declaration | undefined): Finding[] {
+  const all = (side: Declaration | undefined): Finding[] => [...(side?.findings ?? []), ...(side?.conflicts ?? [])];
   // A message names the place of other objects, which differs between the sides.
   const gist = ({ message }: Finding): string => message.replace(/ at .+?:\d+\b| on line \d+/g, '');
   const known = new Set(all(before).map(gist));
@@ -102,7 +105,7 @@ const INVALID_BEFORE: Warning = {
 };
 
 /** The earlier object, with its faulty fields as they are afterwards. `undefined` if that does not make it valid. */
-function repaired(kind: Kind, before: Manifest, after: Manifest | undefined): Manifest | undefined {
+function repairManifest(kind: Kind, before: Manifest, after: Manifest | undefined): Manifest | undefined {
   const copy = structuredClone(before);
   for (const path of kind.validate(before).map(({ field }) => fieldPath(field))) {
     const [holder, key, value] = [valueAt(copy, path.slice(0, -1)), String(path.at(-1)), valueAt(after, path)];
@@ -113,9 +116,9 @@ function repaired(kind: Kind, before: Manifest, after: Manifest | undefined): Ma
   return kind.validate(copy).length === 0 ? copy : undefined;
 }
 
-function unknownRemoval(before: Named | undefined): Outcome {
+function planInvalidRemoval(before: Declaration | undefined): Outcome {
   if (before?.kind === backupKind) return planBackupRequest({ before: before.manifest });
   return valueAt(before?.manifest.spec, ['deletionPolicy']) === 'Delete'
-    ? wholly('DataDeleted', 'If it exists, its data is deleted, as spec.deletionPolicy is Delete.')
-    : wholly('DataRetained', 'If it exists, its data stays.');
+    ? buildSpecOutcome('DataDeleted', 'If it exists, its data is deleted, as spec.deletionPolicy is Delete.')
+    : buildSpecOutcome('DataRetained', 'If it exists, its data stays.');
 }

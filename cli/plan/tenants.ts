@@ -1,12 +1,12 @@
-import { clusterKind, type Cluster } from '../../lib/api/cluster';
+import { type Cluster, clusterKind } from '../../lib/api/cluster';
 import type { Consequence, FieldChange } from '../../lib/api/cluster-changes';
 import { differences } from '../../lib/api/differences';
 import { fieldName, valueAt } from '../../lib/api/field-path';
 import { compareQuantities, type Quantity } from '../../lib/api/quantity';
-import { tenantKind, type Tenant } from '../../lib/api/tenant';
+import { type Tenant, tenantKind } from '../../lib/api/tenant';
 import type { Manifest } from '../../lib/checks';
 import { isOfKind } from '../../lib/checks/declared';
-import { wholly, type Outcome, type Pair, type Surroundings } from './outcome';
+import { buildSpecOutcome, type Outcome, type Pair, type PlanContext } from './outcome';
 
 const NEW_PODS = 'Running pods stay as they are. It applies to each new one.';
 
@@ -19,19 +19,20 @@ const REASONS: Record<string, string> = {
   allowed: 'What exists stays. It applies to each new pod and claim.',
 };
 
-export function planTenant({ before, after }: Pair<Tenant>, { before: declared }: Surroundings): Outcome {
-  if (!before) return wholly('Nothing', 'The tenant is created, with its retained namespace if there is one.');
-  if (!after) return removal(before, declared);
+export function planTenant({ before, after }: Pair<Tenant>, { before: declared }: PlanContext): Outcome {
+  if (!before)
+    return buildSpecOutcome('Nothing', 'The tenant is created, with its retained namespace if there is one.');
+  if (!after) return planTenantRemoval(before, declared);
   const [from, to] = [tenantKind.withDefaults(before.spec), tenantKind.withDefaults(after.spec)];
   const changes = differences(from, to, []).map(({ path, ...values }): FieldChange => {
-    return { field: fieldName(['spec', ...path]), ...values, ...consequenceOf(path[0] ?? '', values) };
+    return { field: fieldName(['spec', ...path]), ...values, ...planSectionChange(path[0] ?? '', values) };
   });
   const allowsDeletion = from.deletionPolicy === 'Retain' && to.deletionPolicy === 'Delete';
   const message = 'From here on, removing or renaming this tenant deletes its namespace.';
   return { changes, warnings: allowsDeletion ? [{ code: 'DeletionAllowed', message }] : [] };
 }
 
-function consequenceOf(section: string, { before, after }: Pair<unknown>): Consequence {
+function planSectionChange(section: string, { before, after }: Pair<unknown>): Consequence {
   if (section === 'deletionPolicy') {
     return { effect: 'Nothing', reason: 'It says what happens to the namespace when the tenant is removed.' };
   }
@@ -42,16 +43,25 @@ function consequenceOf(section: string, { before, after }: Pair<unknown>): Conse
   return { effect: 'Reload', reason };
 }
 
-function removal({ metadata, spec }: Tenant, declared: readonly Manifest[]): Outcome {
+function planTenantRemoval({ metadata, spec }: Tenant, declared: readonly Manifest[]): Outcome {
   if (spec?.deletionPolicy !== 'Delete') {
-    return wholly('DataRetained', 'Access is revoked. The namespace stays, with its guards and all that it holds.');
+    return buildSpecOutcome(
+      'DataRetained',
+      'Access is revoked. The namespace stays, with its guards and all that it holds.',
+    );
   }
   const holders = declared.filter((each) => each.metadata.namespace === metadata.name && holdsRetainedData(each));
   if (holders.length === 0) {
-    return wholly('DataDeleted', 'The namespace is deleted with all that it holds, unless it holds retained data.');
+    return buildSpecOutcome(
+      'DataDeleted',
+      'The namespace is deleted with all that it holds, unless it holds retained data.',
+    );
   }
   const names = holders.map((each) => each.metadata.name).join(', ');
-  return wholly('DataRetained', `Access is revoked. The namespace's deletion waits for the retained data of ${names}.`);
+  return buildSpecOutcome(
+    'DataRetained',
+    `Access is revoked. The namespace's deletion waits for the retained data of ${names}.`,
+  );
 }
 
 /** The volumes of a database that does not say `Delete`, or a backup key. */

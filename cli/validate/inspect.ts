@@ -5,14 +5,14 @@ import { isRecord } from '../../lib/api/openapi';
 import { checkTogether, type Declared, type Manifest } from '../../lib/checks';
 import { typeOf } from '../../lib/checks/declared';
 import { groupBy } from '../../lib/checks/group-by';
-import type { EnvironmentOf } from '../manifests/environments';
-import { readManifests, type Finding, type SourceFile, type Written } from '../manifests/read';
-import { faultsOf, locate } from './object';
-import { recognize } from './recognize';
+import type { EnvironmentLookup } from '../manifests/environments';
+import { type Finding, type ParsedObject, readManifests, type SourceFile } from '../manifests/read';
+import { findObjectProblems, toFinding } from './object';
+import { recognizeKind } from './recognize';
 
 /** An object that was read, and what is wrong with it. */
-export interface Inspected {
-  readonly written: Written;
+export interface InspectedObject {
+  readonly written: ParsedObject;
   readonly environment: string;
   /** The kind of ours that it is, or was meant to be. */
   readonly kind?: Kind;
@@ -21,11 +21,11 @@ export interface Inspected {
   /** What is wrong with it by itself. */
   readonly findings: Finding[];
   /** What shows only beside the other objects of its environment. */
-  readonly clashes: Finding[];
+  readonly conflicts: Finding[];
 }
 
 export interface Inspection {
-  readonly objects: readonly Inspected[];
+  readonly objects: readonly InspectedObject[];
   /** Why objects may be missing. */
   readonly failures: readonly Finding[];
 }
@@ -40,24 +40,28 @@ export interface ReadOptions {
 }
 
 /** Reads files, and checks their objects one by one and together. */
-export function inspect(files: readonly SourceFile[], environmentOf: EnvironmentOf, options: ReadOptions): Inspection {
+export function inspectFiles(
+  files: readonly SourceFile[],
+  getEnvironment: EnvironmentLookup,
+  options: ReadOptions,
+): Inspection {
   const { namespace, now = new Date() } = options;
   const readings = files.map(readManifests);
   const all = readings.flatMap(({ manifests }) => manifests);
-  const ownKinds = kindsDefinedBy(all);
-  const objects = all.map((written): Inspected => {
+  const ownKinds = listDefinedKinds(all);
+  const objects = all.map((written): InspectedObject => {
     const { object } = written;
     const isOwn = ownKinds.has(typeOf({ apiVersion: String(object.apiVersion), kind: String(object.kind) }));
-    const { kind, faults } = isOwn ? { kind: undefined, faults: [] } : recognize(object);
+    const { kind, faults } = isOwn ? { kind: undefined, faults: [] } : recognizeKind(object);
     const findings = [
-      ...written.slips,
-      ...faults.map((fault) => locate(fault, fault.severity, written)),
-      ...(kind ? faultsOf(kind, object) : []).map((fault) => locate(fault, 'error', written)),
+      ...written.findings,
+      ...faults.map((fault) => toFinding(fault, fault.severity, written)),
+      ...(kind ? findObjectProblems(kind, object) : []).map((fault) => toFinding(fault, 'error', written)),
     ];
-    const environment = environmentOf(written.placeOf('').file);
-    return { written, environment, kind, manifest: manifestOf(object, kind, namespace), findings, clashes: [] };
+    const environment = getEnvironment(written.locate('').file);
+    return { written, environment, kind, manifest: toManifest(object, kind, namespace), findings, conflicts: [] };
   });
-  for (const together of groupBy(objects, ({ environment }) => environment).values()) addClashes(together, now);
+  for (const together of groupBy(objects, ({ environment }) => environment).values()) addConflicts(together, now);
   return { objects, failures: readings.flatMap(({ failures }) => failures) };
 }
 
@@ -65,35 +69,35 @@ export function isError({ severity }: Pick<Finding, 'severity'>): boolean {
   return severity === 'error';
 }
 
-function addClashes(objects: readonly Inspected[], now: Date): void {
-  const owners = new Map<Declared, Inspected>();
+function addConflicts(objects: readonly InspectedObject[], now: Date): void {
+  const owners = new Map<Declared, InspectedObject>();
   for (const each of objects) {
-    const { file, line } = each.written.placeOf('');
+    const { file, line } = each.written.locate('');
     if (each.manifest) owners.set({ source: `${file}:${line}`, manifest: each.manifest }, each);
   }
   for (const { at, severity, ...fault } of checkTogether([...owners.keys()], { now })) {
     const owner = owners.get(at);
-    owner?.clashes.push(locate(fault, severity, owner.written));
+    owner?.conflicts.push(toFinding(fault, severity, owner.written));
   }
 }
 
 /** A team's own kinds may share a group with ours, or resemble their names. */
-function kindsDefinedBy(all: readonly Written[]): Set<string> {
+function listDefinedKinds(all: readonly ParsedObject[]): Set<string> {
   const defined = all
     .filter(({ object }) => object.kind === 'CustomResourceDefinition')
     .map(({ object: { spec } }) => `${String(valueAt(spec, ['group']))}/${String(valueAt(spec, ['names', 'kind']))}`);
   return new Set(defined.filter((name) => !KINDS.some((kind) => name === typeOf(kind))));
 }
 
-function manifestOf(object: Written['object'], ours: Kind | undefined, byDefault?: string): Manifest | undefined {
+function toManifest(object: ParsedObject['object'], ours: Kind | undefined, byDefault?: string): Manifest | undefined {
   const { apiVersion, kind } = ours ?? object;
   const { metadata } = object;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string') return undefined;
   if (!isRecord(metadata) || typeof metadata.name !== 'string') return undefined;
   const given = typeof metadata.namespace === 'string' ? metadata.namespace : undefined;
   const namespace = !ours ? given : ours.namespaced ? (given ?? byDefault) : undefined;
-  const whole = { ...object, apiVersion, kind, metadata: { ...metadata, name: metadata.name, namespace } };
-  return ours ? (withoutNulls(whole) as Manifest) : whole;
+  const complete = { ...object, apiVersion, kind, metadata: { ...metadata, name: metadata.name, namespace } };
+  return ours ? (withoutNulls(complete) as Manifest) : complete;
 }
 
 /** The API server stores no null field, and the rules on specs expect none. */

@@ -1,4 +1,4 @@
-import { describeFault, findFaults, preview, type Fault } from '../../lib/api/faults';
+import { describeFault, type Fault, findFaults, preview } from '../../lib/api/faults';
 import { valueAt } from '../../lib/api/field-path';
 import type { Kind } from '../../lib/api/kind';
 import { manifestSchemaOf } from '../../lib/api/manifest-schema';
@@ -6,11 +6,11 @@ import { isRecord } from '../../lib/api/openapi';
 import { tenantKind } from '../../lib/api/tenant';
 import { isReservedNamespace } from '../../lib/api/tenant-names';
 import type { Severity } from '../../lib/checks';
-import type { Finding, Written } from '../manifests/read';
+import type { Finding, ParsedObject } from '../manifests/read';
 import { describeScalar } from '../manifests/scalars';
 
 /** What the API server or the controller would refuse in an object that is meant to be of this kind. */
-export function faultsOf(kind: Kind, object: Record<string, unknown>): Fault[] {
+export function findObjectProblems(kind: Kind, object: Record<string, unknown>): Fault[] {
   const { metadata } = object;
   // The API server adds five characters.
   const generated = isRecord(metadata) && !metadata.name && typeof metadata.generateName === 'string';
@@ -27,14 +27,14 @@ export function faultsOf(kind: Kind, object: Record<string, unknown>): Fault[] {
 }
 
 /** Puts a fault where its field is written. */
-export function locate(fault: Fault, severity: Severity, written: Written): Finding {
+export function toFinding(fault: Fault, severity: Severity, written: ParsedObject): Finding {
   const { field } = fault;
-  return { ...written.placeOf(field), severity, field, message: explainQuotes(fault, written) ?? describeFault(fault) };
+  return { ...written.locate(field), severity, field, message: explainQuotes(fault, written) ?? describeFault(fault) };
 }
 
 /** The value alone would mislead: nobody who wrote 14.10 knows what to do about 14.1. */
-function explainQuotes({ field, value, fix }: Fault, written: Written): string | undefined {
-  const bare = written.bareText(field);
+function explainQuotes({ field, value, fix }: Fault, written: ParsedObject): string | undefined {
+  const bare = written.getUnquotedText(field);
   if (bare === undefined) return undefined;
   const inCurlyQuotes = /^[“”„‘’](.*)[“”‘’]$/.exec(bare)?.[1];
   if (inCurlyQuotes !== undefined) {

@@ -24,7 +24,7 @@ export interface Recognition {
 }
 
 /** Tells our objects from other people's, also where the `kind` or the `apiVersion` is wrong. */
-export function recognize(object: Record<string, unknown>): Recognition {
+export function recognizeKind(object: Record<string, unknown>): Recognition {
   const [apiVersion = '', name = ''] = [object.apiVersion, object.kind].map((each) =>
     typeof each === 'string' ? each : undefined,
   );
@@ -33,7 +33,7 @@ export function recognize(object: Record<string, unknown>): Recognition {
 
   const group = apiVersion.includes('.') && !apiVersion.includes('/') ? apiVersion : groupOf({ apiVersion });
   const inOurGroup = KINDS.some((each) => closestNames(group, [each.group]).length > 0);
-  const meant = kindMeantBy(name);
+  const meant = findIntendedKind(name);
   const error = (field: string, problem: string, fix: string): Recognition['faults'][number] => {
     return { severity: 'error', field, value: object[field], problem, fix };
   };
@@ -63,8 +63,8 @@ export function recognize(object: Record<string, unknown>): Recognition {
   return { faults: [{ ...error('kind', "is another operator's, and is not checked", fix), severity: 'warning' }] };
 }
 
-function kindMeantBy(name: string): Kind | undefined {
-  const namesOf = ({ kind, plural }: Kind): string[] => [kind, plural, ...(FOREIGN_KINDS[kind] ?? [])];
-  const [closest = ''] = closestNames(name, KINDS.flatMap(namesOf));
-  return KINDS.find((kind) => namesOf(kind).includes(closest));
+function findIntendedKind(name: string): Kind | undefined {
+  const listNames = ({ kind, plural }: Kind): string[] => [kind, plural, ...(FOREIGN_KINDS[kind] ?? [])];
+  const [closest = ''] = closestNames(name, KINDS.flatMap(listNames));
+  return KINDS.find((kind) => listNames(kind).includes(closest));
 }

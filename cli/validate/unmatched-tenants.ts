@@ -2,11 +2,11 @@ import { clusterKind } from '../../lib/api/cluster';
 import { tenantKind } from '../../lib/api/tenant';
 import { groupBy } from '../../lib/checks/group-by';
 import type { Finding } from '../manifests/read';
-import type { Inspected } from './inspect';
-import { locate } from './object';
+import type { InspectedObject } from './inspect';
+import { toFinding } from './object';
 
 /** Finds the namespaces whose quota goes unchecked, since the tenants that were given lie in another environment. */
-export function findUnmatchedTenants(objects: readonly Inspected[]): Finding[] {
+export function findUnmatchedTenants(objects: readonly InspectedObject[]): Finding[] {
   const tenants = objects.filter(({ kind }) => kind === tenantKind);
   const byName = groupBy(tenants, ({ manifest }) => manifest?.metadata.name);
   const seen = new Set<string>();
@@ -19,8 +19,8 @@ export function findUnmatchedTenants(objects: readonly Inspected[]): Finding[] {
     const candidates = byName.get(namespace) ?? tenants;
     const [other] = candidates;
     if (!other || candidates.some((each) => each.environment === environment)) return [];
-    const problem = `has no tenant in its environment, so no quota is checked: ${other.written.placeOf('').file} is of another`;
+    const problem = `has no tenant in its environment, so no quota is checked: ${other.written.locate('').file} is of another`;
     const fix = "Name one folder of the team's files and one of the platform's, without --per-folder.";
-    return [locate({ field: 'metadata.namespace', value: namespace, problem, fix }, 'warning', written)];
+    return [toFinding({ field: 'metadata.namespace', value: namespace, problem, fix }, 'warning', written)];
   });
 }

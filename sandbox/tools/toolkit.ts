@@ -1,14 +1,14 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
-import { assembleToolkit, machineArchitecture, toolkitId } from '../../cli/images/toolkit';
+import { assembleToolkit, computeToolkitId, getMachineArchitecture } from '../../cli/images/toolkit';
 import { withLock } from '../lock';
 import { progress } from '../report';
 import { cacheFolder } from './install';
 
 /** The folder of the toolkit that Howdah's image holds, assembled for this machine. Any user can run its `bin/`. */
 export async function ensureToolkit(): Promise<string> {
-  const architecture = machineArchitecture();
+  const architecture = getMachineArchitecture();
   const options = { cache: cacheFolder('packages'), renewCommand: 'npm run pins' };
-  const folder = cacheFolder(`toolkit-${toolkitId(architecture, options)}`);
+  const folder = cacheFolder(`toolkit-${computeToolkitId(architecture, options)}`);
   if (existsSync(folder)) return folder;
 
   await withLock(folder, async () => {

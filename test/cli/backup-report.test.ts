@@ -1,4 +1,4 @@
-import { renderStatus, statusReport } from '../../cli/status-report';
+import { buildStatusReport, formatStatus } from '../../cli/status-report';
 import type { BackupReport } from '../../lib/api/instance-backup';
 import { destination, working } from '../controller/backup/fixtures';
 import { survey } from './fixtures';
@@ -6,8 +6,8 @@ import { survey } from './fixtures';
 function render(live: BackupReport): string {
   const seen = survey([{ backup: live }, {}, {}]);
   const backup = { destination, count: 0, credentialsSecret: 'keys', keySecret: 'db.backup-key' };
-  return renderStatus(
-    statusReport({ ...seen, cluster: { ...seen.cluster, status: { observedGeneration: 1, backup } } }),
+  return formatStatus(
+    buildStatusReport({ ...seen, cluster: { ...seen.cluster, status: { observedGeneration: 1, backup } } }),
   );
 }
 

@@ -1,6 +1,6 @@
 import { chooseInstance } from '../../cli/commands/psql';
-import { restartOrder } from '../../cli/commands/restart';
-import { newPrimary, restarted } from '../../cli/waiting';
+import { planRestartOrder } from '../../cli/commands/restart';
+import { checkNewPrimary, checkRestarted } from '../../cli/waiting';
 import { record } from '../controller/cluster/fixtures';
 import { survey } from './fixtures';
 
@@ -18,11 +18,11 @@ test('psql says when there is nothing to connect to', () => {
 });
 
 test('a restart takes the primary last, and starts only when it can finish', () => {
-  const { standbys, primary } = restartOrder(survey([{}, {}, {}], record({ primary: 'db-1/v' })));
+  const { standbys, primary } = planRestartOrder(survey([{}, {}, {}], record({ primary: 'db-1/v' })));
   expect([...standbys, primary].map(({ name }) => name)).toEqual(['db-0', 'db-2', 'db-1']);
-  expect(() => restartOrder(survey([{}, { ready: false }]))).toThrow('db-1 is not ready');
-  expect(() => restartOrder(survey([{}, null]))).toThrow('db-1 is not ready');
-  expect(() => restartOrder({ ...survey([{}, {}]), pausedByCommand: true })).toThrow('paused');
+  expect(() => planRestartOrder(survey([{}, { ready: false }]))).toThrow('db-1 is not ready');
+  expect(() => planRestartOrder(survey([{}, null]))).toThrow('db-1 is not ready');
+  expect(() => planRestartOrder({ ...survey([{}, {}]), pausedByCommand: true })).toThrow('paused');
 });
 
 test.each([
@@ -32,12 +32,12 @@ test.each([
   ['the new one is ready', { startedAt: 'after' }, true],
 ])('whether a restart is done when %s', (_, answer, done) => {
   const [before] = survey([{ startedAt: 'before' }]).instances;
-  expect('done' in restarted(survey([answer]), before!)).toBe(done);
+  expect('done' in checkRestarted(survey([answer]), before!)).toBe(done);
 });
 
 test('a new primary counts once its term is later, and the Service leads to it', () => {
   const switched = survey([{ term: 3 }, { term: 3 }], record({ term: 3, primaryTerm: 3, primary: 'db-1/v' }));
-  expect(newPrimary(survey([{}, {}]), 2, 'db-1')).toHaveProperty('waiting');
-  expect(newPrimary(switched, 2, 'db-1')).toHaveProperty('waiting');
-  expect(newPrimary({ ...switched, routedTo: 'db-1' }, 2, 'db-1')).toEqual({ done: 'db-1' });
+  expect(checkNewPrimary(survey([{}, {}]), 2, 'db-1')).toHaveProperty('waiting');
+  expect(checkNewPrimary(switched, 2, 'db-1')).toHaveProperty('waiting');
+  expect(checkNewPrimary({ ...switched, routedTo: 'db-1' }, 2, 'db-1')).toEqual({ done: 'db-1' });
 });

@@ -5,7 +5,7 @@ import { compileFunction } from 'node:vm';
 import { transformSync } from '@swc/core';
 import * as cdk8s from 'cdk8s';
 import { init, type InitOptions } from '../../cli/commands/init';
-import { settingsOf } from '../../cli/doctor/subject';
+import { parseControllerSettings } from '../../cli/doctor/subject';
 import { findPackageSource, parsePackageSource } from '../../cli/init/package-source';
 import * as howdah from '../../lib';
 import { version } from '../../package.json';
@@ -132,7 +132,8 @@ describe('--platform', () => {
     return app.environments.map((each: unknown) => parseManifests(app.buildApp(each).synthYaml()));
   }
 
-  const settingsIn = (manifests: any[]): unknown => settingsOf(manifests.find(({ kind }) => kind === 'Deployment'));
+  const settingsIn = (manifests: any[]): unknown =>
+    parseControllerSettings(manifests.find(({ kind }) => kind === 'Deployment'));
   const rootIn = (manifests: any[]): any =>
     manifests.find(({ kind, metadata }) => kind === 'Application' && metadata.name === 'howdah-root');
 

@@ -1,7 +1,7 @@
 import { validate } from '../../cli/commands/validate';
-import { describeFinding } from '../../cli/manifests/read';
+import { formatFinding } from '../../cli/manifests/read';
 import { DATABASE, now, useScratchFolder } from './files';
-import { planOf } from './plan/fixtures';
+import { buildPlan } from './plan/fixtures';
 
 const HEAD = 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n';
 const PATCH = `${DATABASE.slice(0, DATABASE.indexOf('spec:'))}spec: { paused: true }\n`;
@@ -12,7 +12,7 @@ const RENDER = 'kubectl kustomize live | howdah validate -';
 
 describe('validate', () => {
   const write = useScratchFolder();
-  const findings = async (...paths: string[]) => (await validate(paths, { now })).findings.map(describeFinding);
+  const findings = async (...paths: string[]) => (await validate(paths, { now })).findings.map(formatFinding);
 
   test.each([
     ['patches', patched],
@@ -65,7 +65,7 @@ describe('plan', () => {
       { ...base, 'live/kustomization.yaml': 'patches: [{ target: { kind: PostgreSQLCluster }, patch: "[]" }]\n' },
     ],
   ])('refuses to guess what a patch of a database does, by %s', (_, files) => {
-    expect(() => planOf(base, files)).toThrow(/There is no plan.*new\/live\/kustomization.yaml.*kubectl kustomize/s);
+    expect(() => buildPlan(base, files)).toThrow(/There is no plan.*new\/live\/kustomization.yaml.*kubectl kustomize/s);
   });
 
   const APP = 'apiVersion: apps/v1\nkind: Deployment\nmetadata: { name: a, namespace: billing }\n';
@@ -89,21 +89,21 @@ describe('plan', () => {
     ['only one side has a database', folder(BOTH), { 'kustomization.yaml': 'resources: []\n' }, 'kustomization'],
   ])('gives no plan when %s, in either direction', (_, one, other, file) => {
     const message = new RegExp(`There is no plan, since (old|new)/${file}.yaml differs.*kubectl kustomize`);
-    expect(() => planOf(one, other)).toThrow(message);
-    expect(() => planOf(other, one)).toThrow(message);
+    expect(() => buildPlan(one, other)).toThrow(message);
+    expect(() => buildPlan(other, one)).toThrow(message);
   });
 
   test('plans a change of a database while the kustomization means what it did', () => {
     const rewritten = folder(`# Ours\r\nresources:\r\n  - db.yaml\r\n  - app.yaml\r\n${HEAD}`);
     const after = { ...rewritten, 'db.yaml': DATABASE.replace(/instances: \d+/, 'instances: 5') };
-    expect(planOf(folder(BOTH), after)).toMatchObject({ resources: [{ action: 'Update' }], notes: [] });
+    expect(buildPlan(folder(BOTH), after)).toMatchObject({ resources: [{ action: 'Update' }], notes: [] });
   });
 
   test('notes what it does not see of an unchanged patch, and of other kinds', () => {
     const noted = { resources: [], notes: [expect.stringContaining('kubectl kustomize')] };
     const crlf = { ...withPatch(3), 'patch.yaml': withPatch(3)['patch.yaml'].replace('\n', '\r\n') };
-    expect(planOf(withPatch(3), crlf)).toMatchObject(noted);
+    expect(buildPlan(withPatch(3), crlf)).toMatchObject(noted);
     const listing = (names: string) => ({ 'app.yaml': APP, 'kustomization.yaml': `resources: [${names}]\n` });
-    expect(planOf(listing('app.yaml'), listing(''))).toMatchObject(noted);
+    expect(buildPlan(listing('app.yaml'), listing(''))).toMatchObject(noted);
   });
 });

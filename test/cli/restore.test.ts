@@ -1,4 +1,4 @@
-import { copyOf } from '../../cli/commands/restore';
+import { buildCopy } from '../../cli/commands/restore';
 import type { Cluster } from '../../lib/api/cluster';
 
 const kept = { instances: 3, version: '15', storage: { size: '1Gi' }, parameters: { work_mem: '8MB' } };
@@ -22,7 +22,7 @@ const source: Cluster = {
 
 test("a copy has its source's shape, and neither its destination nor its addresses", () => {
   const at = '2020-01-15 12:00:00.123456+01';
-  expect(copyOf(source, { as: 'copy', at })).toEqual({
+  expect(buildCopy(source, { as: 'copy', at })).toEqual({
     apiVersion: 'database.company.com/v1',
     kind: 'PostgreSQLCluster',
     metadata: { name: 'copy', namespace: 'team' },
@@ -37,9 +37,9 @@ test.each([
   [{ at: '2999-01-01T00:00:00Z' }, 'outside the window'],
   [{ as: 'Copy' }, 'metadata.name'],
 ])('%j is refused', (options, text) => {
-  expect(() => copyOf(source, { as: 'copy', ...options })).toThrow(text);
+  expect(() => buildCopy(source, { as: 'copy', ...options })).toThrow(text);
 });
 
 test('a database with no backup cannot be copied', () => {
-  expect(() => copyOf({ ...source, status: {} }, { as: 'copy' })).toThrow('live has no backup');
+  expect(() => buildCopy({ ...source, status: {} }, { as: 'copy' })).toThrow('live has no backup');
 });

@@ -1,5 +1,5 @@
-import { formatPosition, formatSize } from '../../cli/format';
-import { renderStatus, statusReport } from '../../cli/status-report';
+import { formatLsn, formatSize } from '../../cli/format';
+import { buildStatusReport, formatStatus } from '../../cli/status-report';
 import type { Survey } from '../../cli/survey';
 import { destination, working } from '../controller/backup/fixtures';
 import { observed, record } from '../controller/cluster/fixtures';
@@ -7,7 +7,7 @@ import { survey } from './fixtures';
 
 test('a cluster that serves, with one agent out of reach', () => {
   const answers = [{ position: 2 ** 32 + 4096 }, { position: 2 ** 32, lagBytes: 4096 }, null];
-  expect(renderStatus(statusReport(survey(answers)))).toBe(`Cluster:   team/db
+  expect(formatStatus(buildStatusReport(survey(answers)))).toBe(`Cluster:   team/db
 State:     Serving, 3 of 3 instances ready
 Version:   16.4
 Primary:   db-0
@@ -26,7 +26,7 @@ Notes:
 
 test("a cluster that waits says for what, and does not believe a dead primary's annotation", () => {
   const waiting = { ready: false, term: 3, message: 'Waiting for db-0.' };
-  expect(statusReport(survey([null, waiting], record({ term: 3 })))).toMatchObject({
+  expect(buildStatusReport(survey([null, waiting], record({ term: 3 })))).toMatchObject({
     serving: false,
     primary: null,
     waitingFor: ['db-0: Its last report is from term 2, and the term is 3.', 'db-1: Waiting for db-0.'],
@@ -35,7 +35,7 @@ test("a cluster that waits says for what, and does not believe a dead primary's 
 
 test('a standby cluster shows its lag and its notes', () => {
   const standby = { source: 'old:5432', lagBytes: 4096, notes: ['The image lacks these extensions: postgis in maps.'] };
-  const text = renderStatus({ ...statusReport(survey([{}])), standby });
+  const text = formatStatus({ ...buildStatusReport(survey([{}])), standby });
   expect(text).toMatch(/^Behind: +4 KiB of WAL$/m);
   expect(text).toContain(`  ${standby.notes[0]}`);
 });
@@ -45,11 +45,11 @@ test.each([
   [1536, '1.5 KiB', '0/600'],
   [2 ** 40 + 255, '1 TiB', '100/FF'],
 ])('%i is %s, or the position %s', (bytes, size, position) => {
-  expect([formatSize(bytes), formatPosition(bytes)]).toEqual([size, position]);
+  expect([formatSize(bytes), formatLsn(bytes)]).toEqual([size, position]);
 });
 
 describe('a fault comes first', () => {
-  const firstLines = (seen: Survey): string[] => renderStatus(statusReport(seen)).split('\n').slice(0, 2);
+  const firstLines = (seen: Survey): string[] => formatStatus(buildStatusReport(seen)).split('\n').slice(0, 2);
 
   test('a blocked upgrade, with the version that runs', () => {
     const seen = survey([{}, {}, {}]);
@@ -62,7 +62,7 @@ describe('a fault comes first', () => {
     const status = { observedGeneration: 1, conditions: [{ ...blocked, lastTransitionTime: '' }] };
     const upgrading = { ...seen, cluster: observed({ spec: { version: '17' }, status }).cluster };
     expect(firstLines(upgrading)).toEqual(['Problems:', '  UpgradeBlocked: No room.']);
-    expect(renderStatus(statusReport(upgrading))).toMatch(/Version: +16\.4 \(the spec asks for 17\)/);
+    expect(formatStatus(buildStatusReport(upgrading))).toMatch(/Version: +16\.4 \(the spec asks for 17\)/);
   });
 
   test('a refused parameter that the controller has not seen', () => {
@@ -79,6 +79,6 @@ describe('a fault comes first', () => {
     const seen = survey([{ backup: { ...working, archiving: { ok, reason: 'Any', message: 'Said.' } } }, {}, {}]);
     const conditions = [{ type: 'Archiving', status: stored, reason: 'Old', message: 'Old.', lastTransitionTime: '' }];
     const { cluster } = observed({ status: { backup: { destination }, conditions } });
-    expect(statusReport({ ...seen, cluster }).problems.map(({ reason }) => reason)).toEqual(reasons);
+    expect(buildStatusReport({ ...seen, cluster }).problems.map(({ reason }) => reason)).toEqual(reasons);
   });
 });

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describeValidation, validate, validateFiles } from '../../cli/commands/validate';
-import { describeFinding } from '../../cli/manifests/read';
+import { formatValidation, validate, validateFiles } from '../../cli/commands/validate';
+import { formatFinding } from '../../cli/manifests/read';
 import { GENERATED_HEADER } from '../../lib/synth/output';
 import { DATABASE, now, useScratchFolder } from './files';
 
 const check = (text: string) => validateFiles([{ name: 'db.yaml', bytes: Buffer.from(text), found: false }], { now });
-const findings = (text: string): string[] => check(text).findings.map(describeFinding);
+const findings = (text: string): string[] => check(text).findings.map(formatFinding);
 const tenant = (name: string, spec = '{}') =>
   `apiVersion: platform.example.com/v1\nkind: TenantNamespace\nmetadata: { name: ${name} }\nspec: ${spec}\n`;
 
@@ -76,7 +76,7 @@ test("other kinds pass, and another operator's database draws only a warning", (
   const other = (apiVersion: string, kind: string) =>
     `---\napiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: x }\nspec: { replicas: 1 }\n`;
   const text = DATABASE + other('apps/v1', 'Deployment') + other('postgresql.cnpg.io/v1', 'Cluster');
-  expect(describeValidation(check(text))).toBe('0 errors. 1 object checked in 1 file, beside 2 of other kinds.');
+  expect(formatValidation(check(text))).toBe('0 errors. 1 object checked in 1 file, beside 2 of other kinds.');
   expect(findings(other('acid.zalan.do/v1', 'postgresql'))).toEqual([
     expect.stringMatching(/warning.*another operator/),
   ]);
@@ -117,7 +117,7 @@ test('a file has at most 100 findings listed, errors first, and the rest are cou
   const result = check(`apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata:\n${slips}`);
   expect(result).toMatchObject({ valid: false, omitted: { errors: 5048, warnings: 150 } });
   expect(result.findings.map(({ severity }) => severity)).toEqual(Array(100).fill('error'));
-  expect(describeValidation(result)).toMatch(/\n5198 more are not listed.*\n5148 errors, 150 warnings/);
+  expect(formatValidation(result)).toMatch(/\n5198 more are not listed.*\n5148 errors, 150 warnings/);
 });
 
 test('a finding about a huge key is cut short, and keeps its fix', () => {
@@ -187,6 +187,6 @@ describe('the files', () => {
   test('are read no further than the limit', async () => {
     write({ 'huge.yaml': '' });
     fs.truncateSync('huge.yaml', 2 ** 33);
-    expect(describeValidation(await validate(['huge.yaml'], {}))).toContain('larger than the limit of 8 MiB');
+    expect(formatValidation(await validate(['huge.yaml'], {}))).toContain('larger than the limit of 8 MiB');
   });
 });

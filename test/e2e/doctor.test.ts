@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ApiObject, type App, Chart } from 'cdk8s';
 import { doctor } from '../../cli/commands/doctor';
-import { CHECKS, type CheckName } from '../../cli/doctor/finding';
-import { subjectOf } from '../../cli/doctor/subject';
-import { trialPod } from '../../cli/doctor/trial-pod';
+import { type CheckName, CHECKS } from '../../cli/doctor/finding';
+import { createCheckContext } from '../../cli/doctor/subject';
+import { buildTrialPod } from '../../cli/doctor/trial-pod';
 import { ConfigMap, Deployment, Pod, Secret } from '../../kube/resources';
 import { GitOps, Platform, PostgreSQLCluster } from '../../lib';
 import { client } from '../support/client';
@@ -67,7 +67,7 @@ describeSandboxOnly('howdah doctor', () => {
 
   test('passes a sound installation, and removes its pods and those that a killed run left', async () => {
     const need = { image: 'busybox', tests: [{ what: 'time', command: 'sleep 600' }] };
-    await client.create(Pod, trialPod({ name: 'left', namespace }, need, [], new Date(1000)));
+    await client.create(Pod, buildTrialPod({ name: 'left', namespace }, need, [], new Date(1000)));
     const { code, result, lines } = await examine(sound, '--skip', 'argocd-controller');
     expect(lines).toEqual(
       like(
@@ -160,7 +160,7 @@ describeSandboxOnly('howdah doctor', () => {
       const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'busybox' }] } };
       const spec = { replicas: 0, selector: { matchLabels: labels }, template };
       await client.create(Deployment, { metadata: { name: 'howdah-controller', namespace: tenant }, spec });
-      const found = await subjectOf(client, []).controllers();
+      const found = await createCheckContext(client, []).controllers();
       expect(found.map(({ metadata }) => metadata.namespace)).toEqual(['howdah-system']);
     } finally {
       await discardTenants(tenant);

@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { imageNeeds } from '../../cli/doctor/image-needs';
-import { machineArchitecture } from '../../cli/images/toolkit';
-import { shippedPins } from '../../cli/images/pins';
+import { listImageRequirements } from '../../cli/doctor/image-needs';
+import { getShippedPins } from '../../cli/images/pins';
+import { getMachineArchitecture } from '../../cli/images/toolkit';
 import { parsePlatformSettings } from '../../lib/api/platform';
 import { version } from '../../package.json';
 import { cloneRoot, script } from '../../sandbox/clone';
@@ -23,7 +23,7 @@ jest.setTimeout(600_000);
 const folder = fs.mkdtempSync(path.join(tmpdir(), 'howdah-images-'));
 const root = path.join(folder, 'an image');
 const toolkit = path.join(root, 'opt/howdah/toolkit');
-const architecture = machineArchitecture();
+const architecture = getMachineArchitecture();
 let project: Project;
 let server: RegistryServer;
 let environment: NodeJS.ProcessEnv;
@@ -67,10 +67,10 @@ beforeAll(async () => {
 
   const tls = await writeCertificate(folder);
   server = await RegistryServer.start({ tls, auth: writePasswordFile(folder) });
-  const authorities = [tls.certificate, process.env.NODE_EXTRA_CA_CERTS].flatMap((name) =>
+  const caCertificates = [tls.certificate, process.env.NODE_EXTRA_CA_CERTS].flatMap((name) =>
     name ? fs.readFileSync(name, 'utf8') : [],
   );
-  fs.writeFileSync(path.join(folder, 'authorities.pem'), authorities.join('\n'));
+  fs.writeFileSync(path.join(folder, 'authorities.pem'), caCertificates.join('\n'));
   fs.writeFileSync(path.join(folder, 'config.json'), JSON.stringify({ auths: { [server.host]: storedLogin() } }));
   environment = {
     XDG_CACHE_HOME: path.join(folder, 'cache'),
@@ -123,7 +123,7 @@ describe('the image', () => {
       ...parsePlatformSettings(containers[0].env.find(({ name }: any) => name === 'HOWDAH_PLATFORM').value),
       catalog: {},
     };
-    const [need] = imageNeeds(settings, []);
+    const [need] = listImageRequirements(settings, []);
     expect(need!.tests).toHaveLength(3);
     for (const { what, command } of need!.tests) {
       const { status } = spawnSync(path.join(root, 'bin/sh'), ['-c', command], {
@@ -164,7 +164,7 @@ describe('the image', () => {
   test('lists every pinned and bundled package in its SBOM, and has their licence files', () => {
     const { bomFormat, components } = readJson(root, 'usr/share/howdah/sbom.cdx.json');
     expect(bomFormat).toBe('CycloneDX');
-    for (const pin of shippedPins()[architecture]) {
+    for (const pin of getShippedPins()[architecture]) {
       const hashes = [{ alg: 'SHA-256', content: pin.sha256 }];
       expect(components).toContainEqual(expect.objectContaining({ name: pin.name, version: pin.version, hashes }));
       // SQLite is in the public domain, and its package has no such file.

@@ -10,13 +10,13 @@ import { findAptMirrors } from '../../cli/images/apt-sources';
 import { findCondaMirrors } from '../../cli/images/conda-setup';
 import { pinDebianPackages } from '../../cli/images/debian-index';
 import { compareDebianVersions } from '../../cli/images/debian-version';
-import { download } from '../../cli/images/download';
+import { downloadPackage } from '../../cli/images/download';
 import { sha256 } from '../../cli/images/files';
 import { Mirrors } from '../../cli/images/mirrors';
 import { packTar } from '../../cli/images/oci';
 import { selectPins } from '../../cli/images/packages';
-import { type Pin, readPins, shippedPins } from '../../cli/images/pins';
-import { toolkitId } from '../../cli/images/toolkit';
+import { getShippedPins, type Pin, readPins } from '../../cli/images/pins';
+import { computeToolkitId } from '../../cli/images/toolkit';
 import { file, writeTree } from '../../cli/images/tree';
 
 const CONTENT = 'the package';
@@ -37,7 +37,7 @@ const server = http.createServer((request, response) => {
   else response.writeHead(content ? 200 : 404).end(content);
 });
 const mirror = (at: string, password = 's3cret%2F%40') => `http://me:${password}@${host}/${at}`;
-const fetchFrom = (...values: string[]) => download(pin, { mirrors: new Mirrors(values), cache: folder });
+const fetchFrom = (...values: string[]) => downloadPackage(pin, { mirrors: new Mirrors(values), cache: folder });
 
 beforeAll(async () => {
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -79,7 +79,7 @@ describe('a pinned package', () => {
 });
 
 describe('pins', () => {
-  const pins = shippedPins();
+  const pins = getShippedPins();
 
   test('that lack a package say so', () => {
     const without = { ...pins, amd64: pins.amd64.filter(({ name }) => name !== 'nodejs') };
@@ -91,8 +91,8 @@ describe('pins', () => {
   test('name the toolkit', () => {
     const [first, ...rest] = pins.amd64;
     const changed = { ...pins, amd64: [{ ...first!, sha256: pin.sha256 }, ...rest] };
-    expect(toolkitId('amd64', { pins })).toBe(toolkitId('amd64'));
-    expect(toolkitId('amd64', { pins: changed })).not.toBe(toolkitId('amd64'));
+    expect(computeToolkitId('amd64', { pins })).toBe(computeToolkitId('amd64'));
+    expect(computeToolkitId('amd64', { pins: changed })).not.toBe(computeToolkitId('amd64'));
   });
 
   test.each(['http://example.com/tini.deb', 'pool/../../tini.deb'])(

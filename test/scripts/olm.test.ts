@@ -1,5 +1,5 @@
 import { validate } from 'dockerfile-utils';
-import { settingsOf } from '../../cli/doctor/subject';
+import { parseControllerSettings } from '../../cli/doctor/subject';
 import { Platform } from '../../lib';
 import { KINDS } from '../../lib/api/kinds';
 import { version } from '../../package.json';
@@ -47,7 +47,7 @@ test('with the files beside it, it installs all that Platform does', () => {
   expect(content(installed)).toEqual(content(platform));
 
   const [ours, theirs] = [platform, installed].map((objects) => ofKind(objects, 'Deployment')[0]);
-  expect(settingsOf(theirs)).toEqual(settingsOf(ours));
+  expect(parseControllerSettings(theirs)).toEqual(parseControllerSettings(ours));
   const rest = ({ spec }: any): unknown =>
     JSON.parse(JSON.stringify(spec), (key, value) =>
       key === 'env' ? value.filter(({ name }: any) => !/^(HOWDAH_PLATFORM|RELATED_IMAGE_.*)$/.test(name)) : value,
@@ -59,7 +59,7 @@ test("the bundle tells nothing of the cluster, and works with no Subscription's 
   const published = Object.entries(files).filter(([name]) => !name.startsWith('install/'));
   expect(published.filter(([, content]) => content.includes('site-')).map(([name]) => name)).toEqual([]);
   const [{ spec }] = csv.spec.install.spec.deployments;
-  expect(settingsOf({ metadata: { name: 'x', namespace: 'operators' }, spec })).toMatchObject({
+  expect(parseControllerSettings({ metadata: { name: 'x', namespace: 'operators' }, spec })).toMatchObject({
     clusterName: 'default',
     namespace: 'operators',
   });
@@ -71,7 +71,7 @@ test("an old Subscription takes a new bundle's agent", () => {
     ...files,
     [name]: files[name]!.replaceAll(`controller:${version}`, 'controller:9'),
   });
-  expect(settingsOf(ofKind(upgraded, 'Deployment')[0])).toMatchObject({
+  expect(parseControllerSettings(ofKind(upgraded, 'Deployment')[0])).toMatchObject({
     clusterName: 'site-prod',
     controllerImage: 'registry.example.com/howdah/controller:9',
   });

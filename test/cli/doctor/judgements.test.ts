@@ -7,7 +7,7 @@ import {
   judgeHealthChecks,
 } from '../../../cli/doctor/argocd';
 import type { Verdict } from '../../../cli/doctor/finding';
-import { imageNeeds } from '../../../cli/doctor/image-needs';
+import { listImageRequirements } from '../../../cli/doctor/image-needs';
 import { judgeController, judgeGuards } from '../../../cli/doctor/platform';
 import { judgeStorage } from '../../../cli/doctor/storage';
 import { judgeDelay, judgeTrial } from '../../../cli/doctor/trial-pod';
@@ -193,7 +193,7 @@ describe('images', () => {
       controllerImage: 'r.test/controller:1',
       catalog: { 17: 'r.test/pg:17.2' },
     });
-    const needs = imageNeeds(settings, [
+    const needs = listImageRequirements(settings, [
       database({ backup: {} }),
       database({ pooler: { enabled: true }, monitoring: { exporterImage: 'exporter:1' } }),
       database({ version: '18', backup: { endpoint: 'http://minio:9000' } }),

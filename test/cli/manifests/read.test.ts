@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import { LIMITS } from '../../../cli/manifests/limits';
-import { describeFinding, readManifests } from '../../../cli/manifests/read';
+import { formatFinding, readManifests } from '../../../cli/manifests/read';
 import { readByKubectl, refusedByKubectl } from '../../support/kubectl-dialect';
 import { DATABASE } from '../files';
 
@@ -11,7 +11,7 @@ const utf16 = Buffer.from(`\uFEFF${DATABASE.replaceAll('\n', '\r\n')}`, 'utf16le
 
 function read(content: string | Buffer, name = 'db.yaml', found = false) {
   const { manifests, failures } = readManifests({ name, bytes: Buffer.from(content), found });
-  const complaints = [...failures, ...manifests.flatMap(({ slips }) => slips)].map(describeFinding);
+  const complaints = [...failures, ...manifests.flatMap(({ findings: slips }) => slips)].map(formatFinding);
   return { objects: manifests.map(({ object }): any => object), complaints };
 }
 
@@ -110,7 +110,7 @@ test('a slip in a list belongs to its own item', () => {
   const item = (name: string, more = '') => `- { apiVersion: v1, kind: Secret, metadata: { name: ${name}${more} } }\n`;
   const bytes = Buffer.from(`kind: List\napiVersion: v1\nitems:\n${item('a')}${item('b', ', name: c')}${item('d')}`);
   const { manifests } = readManifests({ name: 'a.yaml', bytes, found: false });
-  expect(manifests.map(({ slips }) => slips.map(({ line }) => line))).toEqual([[], [5], []]);
+  expect(manifests.map(({ findings: slips }) => slips.map(({ line }) => line))).toEqual([[], [5], []]);
 });
 
 test.each(['{ "name": "app" }', 'apiVersion: v2\nname: chart\n', '{{ not: yaml', ''])(

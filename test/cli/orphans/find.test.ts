@@ -1,7 +1,7 @@
-import { kubectlFor } from '../../../cli/kubectl';
+import { formatKubectlCommand } from '../../../cli/kubectl';
 import { findOrphans } from '../../../cli/orphans/find';
-import type { Holdings } from '../../../cli/orphans/holdings';
-import { describeInventory } from '../../../cli/orphans/report';
+import type { ClusterObjects } from '../../../cli/orphans/holdings';
+import { formatInventory } from '../../../cli/orphans/report';
 import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
 import { BACKUP_KEY_LABEL } from '../../../lib/api/cluster-backup';
 import { CLUSTER_LABEL } from '../../../lib/api/names';
@@ -12,7 +12,7 @@ const object = (kind: string, name: string, metadata: object = {}): any => ({
   kind,
   metadata: { name, namespace: 'shop', labels: { [CLUSTER_LABEL]: 'db' }, ...metadata },
 });
-const claim = (ordinal: number, metadata?: object): any => ({
+const pvc = (ordinal: number, metadata?: object): any => ({
   ...object('PersistentVolumeClaim', `data-db-${ordinal}`, metadata),
   spec: { resources: { requests: { storage: '10Gi' } }, storageClassName: 'fast' },
   status: { capacity: { storage: '16Gi' } },
@@ -26,24 +26,24 @@ const database = (spec: object = {}, metadata?: object): any => ({
 });
 const shop = (metadata: object = {}): any => ({ kind: 'Namespace', metadata: { name: 'shop', ...metadata } });
 const NONE = { claims: [], credentials: [], backupKeys: [], leases: [], namespaces: [], pods: [], databases: [] };
-const find = (held: Partial<Holdings>) => findOrphans({ ...NONE, tenants: [], ...held }, 'kubectl');
+const find = (held: Partial<ClusterObjects>) => findOrphans({ ...NONE, tenants: [], ...held }, 'kubectl');
 
 /** Its members are db-0 to db-2. */
 const ofThree = lease(JSON.stringify(record()));
 const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
-const scaledDown = { databases: [database()], claims: [claim(2), claim(3)] };
+const scaledDown = { databases: [database()], claims: [pvc(2), pvc(3)] };
 const mounting = { spec: { volumes: [{ persistentVolumeClaim: { claimName: 'data-db-3' } }] } };
 const suspect = { type: 'InstanceSuspect', status: 'True' };
-const keyed = (name: string, spec: object): Partial<Holdings> => ({
+const keyed = (name: string, spec: object): Partial<ClusterObjects> => ({
   backupKeys: [key(name)],
   databases: [database(spec)],
 });
 
-test.each<[string, Partial<Holdings>, string[]]>([
-  ["another workload's claim", { claims: [claim(0, { labels: {} })] }, []],
-  ['a claim that has an owner', { claims: [claim(0, { ownerReferences: [{}] })] }, []],
-  ['a claim that is going', { claims: [claim(0, going)] }, []],
-  ['a namesake elsewhere', { claims: [claim(0)], databases: [database({}, { namespace: 'b' })] }, ['Database db']],
+test.each<[string, Partial<ClusterObjects>, string[]]>([
+  ["another workload's claim", { pvcs: [pvc(0, { labels: {} })] }, []],
+  ['a claim that has an owner', { pvcs: [pvc(0, { ownerReferences: [{}] })] }, []],
+  ['a claim that is going', { pvcs: [pvc(0, going)] }, []],
+  ['a namesake elsewhere', { pvcs: [pvc(0)], databases: [database({}, { namespace: 'b' })] }, ['Database db']],
   ['only a Lease', { leases: [ofThree] }, ['Database db']],
   ['a claim that is still a member', { ...scaledDown, leases: [ofThree] }, ['SpareVolume data-db-3']],
   [
@@ -56,8 +56,8 @@ test.each<[string, Partial<Holdings>, string[]]>([
     { ...scaledDown, leases: [ofThree], databases: [{ ...database(), status: { conditions: [suspect] } }] },
     [],
   ],
-  ["a person's copy of a claim", { ...scaledDown, leases: [ofThree], claims: [claim(0, { name: 'rescue-7' })] }, []],
-  ["such a copy of a removed database's", { claims: [claim(0, { name: 'rescue-7' })] }, []],
+  ["a person's copy of a claim", { ...scaledDown, leases: [ofThree], pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
+  ["such a copy of a removed database's", { pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
   ['claims with no record', scaledDown, []],
   ['claims with a newer record', { ...scaledDown, leases: [lease('{"format":99}')] }, []],
   ['the default key', keyed('db.backup-key', {}), []],
@@ -68,7 +68,7 @@ test.each<[string, Partial<Holdings>, string[]]>([
   ['a key that nothing names', keyed('k', {}), ['BackupKey k']],
   ["a tenant's namespace", { namespaces: [shop()], tenants: [shop()] }, []],
   ['a namespace while tenants are hidden', { namespaces: [shop()], tenants: undefined }, []],
-  ['a namespace that is going', { namespaces: [shop(going)], claims: [claim(0)] }, []],
+  ['a namespace that is going', { namespaces: [shop(going)], pvcs: [pvc(0)] }, []],
   ['a namespace with no tenant', { namespaces: [shop()] }, ['Namespace shop']],
 ])('%s', (_, held, expected) => {
   expect(find(held).map(({ type, name }) => `${type} ${name}`)).toEqual(expected);
@@ -76,7 +76,7 @@ test.each<[string, Partial<Holdings>, string[]]>([
 
 test("a database's command never deletes a key, whatever its labels", () => {
   const labelled = key('k', { [CLUSTER_LABEL]: 'db' });
-  const found = find({ claims: [claim(0)], credentials: [labelled], backupKeys: [labelled] });
+  const found = find({ pvcs: [pvc(0)], credentials: [labelled], backupKeys: [labelled] });
   expect(found.map((orphan) => orphan.delete)).toEqual([
     'kubectl delete -n shop persistentvolumeclaim/data-db-0',
     'kubectl delete -n shop secret/k',
@@ -85,12 +85,12 @@ test("a database's command never deletes a key, whatever its labels", () => {
 
 const pod = (spec: object, labels = {}): any => ({ ...object('Pod', 'p', { labels }), spec });
 const other = (spec: object, status?: object): any => ({ ...database(spec, { name: 'other' }), status });
-const removed = { claims: [claim(3)], credentials: [object('Secret', 'db-app')] };
-const reading = (spec: object): Partial<Holdings> => ({ ...removed, pods: [pod(spec)] });
+const removed = { claims: [pvc(3)], credentials: [object('Secret', 'db-app')] };
+const reading = (spec: object): Partial<ClusterObjects> => ({ ...removed, pods: [pod(spec)] });
 const name = 'db-app';
 const withdrawn = object('Secret', 'db-reports', { annotations: { [ROLE_ANNOTATION]: 'reports' } });
 
-test.each<[string, Partial<Holdings>, string]>([
+test.each<[string, Partial<ClusterObjects>, string]>([
   ['a namespace with a hibernated database', { namespaces: [shop()], databases: [other({})] }, 'the database other'],
   ['a namespace with a pod', { namespaces: [shop()], pods: [pod({})] }, 'the pod p'],
   ['a Lease whose instances run on', { leases: [ofThree], pods: [pod({}, { [CLUSTER_LABEL]: 'db' })] }, 'the pod p'],
@@ -120,7 +120,7 @@ test.each<[string, Partial<Holdings>, string]>([
 ])('there is no command to delete %s', (_, held, user) => {
   const orphans = find(held);
   expect(orphans.map((orphan) => [orphan.delete, orphan.caution])).toEqual([[undefined, `Still in use by ${user}.`]]);
-  expect(describeInventory({ version: 1, orphans, unchecked: [] })).toContain('Delete:  Not yet.');
+  expect(formatInventory({ version: 1, orphans, unchecked: [] })).toContain('Delete:  Not yet.');
 });
 
 test('a pod that uses something else holds nothing back', () => {
@@ -129,8 +129,8 @@ test('a pod that uses something else holds nothing back', () => {
 });
 
 test('the report gives size, age and both ways out', () => {
-  const orphans = find({ claims: [claim(2, { creationTimestamp: '2026-01-01T00:00:00Z' })] });
-  expect(describeInventory({ version: 1, orphans, unchecked: ['Leases: no.'] }, new Date('2026-02-01'))).toBe(
+  const orphans = find({ pvcs: [pvc(2, { creationTimestamp: '2026-01-01T00:00:00Z' })] });
+  expect(formatInventory({ version: 1, orphans, unchecked: ['Leases: no.'] }, new Date('2026-02-01'))).toBe(
     `shop/db: a database that was removed
   PersistentVolumeClaim  data-db-2  16 GiB  31 days old
   Adopt:   Declare the PostgreSQLCluster db with the major version that it ran, and instances: 3, storage: { size: 10Gi, storageClass: fast }.
@@ -144,7 +144,7 @@ Not checked:
 });
 
 test('a printed command goes to the cluster that was searched', () => {
-  expect(kubectlFor({ context: 'prod', kubeconfig: "/a b/it's" })).toBe(
+  expect(formatKubectlCommand({ context: 'prod', kubeconfig: "/a b/it's" })).toBe(
     `kubectl --kubeconfig='/a b/it'\\''s' --context=prod`,
   );
 });

@@ -1,8 +1,8 @@
 import { Chart } from 'cdk8s';
 import type { Plan } from '../../../cli/plan/compare';
-import { GitOps, PostgreSQLCluster, TenantNamespace, type GitOpsProps } from '../../../lib';
+import { GitOps, type GitOpsProps, PostgreSQLCluster, TenantNamespace } from '../../../lib';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
-import { database, planOf, yamlOf } from './fixtures';
+import { buildPlan, database, formatYaml } from './fixtures';
 
 const unsafe = ({ resources }: Plan): string[] =>
   resources
@@ -30,34 +30,34 @@ describe.each(appClasses)('with %s', (_, Class) => {
 
   test('an Application that is renamed takes its objects along, though they are still declared', () => {
     const all = [...lost, 'Keep shop DataRetained'];
-    expect(unsafe(planOf(files(), files({}, { renamed: ['billing', 'shop'] })))).toEqual(all);
-    expect(unsafe(planOf(files(), files({ prefix: 'other' })))).toEqual(all);
+    expect(unsafe(buildPlan(files(), files({}, { renamed: ['billing', 'shop'] })))).toEqual(all);
+    expect(unsafe(buildPlan(files(), files({ prefix: 'other' })))).toEqual(all);
   });
 
   test('an object that moves to another Application is pruned by the first', () => {
-    expect(unsafe(planOf(files(), files({}, { tenants: ['shop'], more: ['billing'] })))).toEqual(lost);
+    expect(unsafe(buildPlan(files(), files({}, { tenants: ['shop'], more: ['billing'] })))).toEqual(lost);
   });
 
   test('a new chart harms nothing', () => {
-    expect(unsafe(planOf(files(), files({}, { tenants: ['billing', 'shop'], more: ['bank'] })))).toEqual([]);
+    expect(unsafe(buildPlan(files(), files({}, { tenants: ['billing', 'shop'], more: ['bank'] })))).toEqual([]);
   });
 
   test('a new path is safe only if the files are there', () => {
     const moved = Object.entries(files({ path: 'new/prod' })).map(([name, text]) => [`prod/${name}`, text]);
     const plain = (side: Record<string, string>) =>
       Object.fromEntries(Object.entries(side).map(([name, text]) => [name, text.replace(/^#.*\n/, '')]));
-    expect(unsafe(planOf(plain(files()), plain(Object.fromEntries(moved))))).toEqual([]);
-    expect(unsafe(planOf(files(), files({ path: 'elsewhere' })))).toContain('Update howdah-tenants DataRetained');
+    expect(unsafe(buildPlan(plain(files()), plain(Object.fromEntries(moved))))).toEqual([]);
+    expect(unsafe(buildPlan(files(), files({ path: 'elsewhere' })))).toContain('Update howdah-tenants DataRetained');
   });
 
   test('a new destination leaves all behind', () => {
-    const plan = planOf(files(), files({ destination: { name: 'other' } }));
+    const plan = buildPlan(files(), files({ destination: { name: 'other' } }));
     expect(unsafe(plan)).toEqual(['Update howdah-team-billing DataRetained', 'Update howdah-tenants DataRetained']);
   });
 
   test("a new source of a team's repository may prune what this side does not show", () => {
     const team = { name: 'shop', repoUrl: 'https://git.example.com/shop.git' };
-    const plan = planOf(files({ teams: [{ ...team, path: 'dist/prod' }] }), files({ teams: [team] }));
+    const plan = buildPlan(files({ teams: [{ ...team, path: 'dist/prod' }] }), files({ teams: [team] }));
     expect(unsafe(plan)).toEqual(['Update howdah-team-shop DataRetained']);
   });
 });
@@ -71,6 +71,6 @@ test.each([
   ['db.json', 'db.yaml', []],
 ])("in a team's repository, a move from %s to %s", (from, to, expected) => {
   const db = database({ deletionPolicy: 'Delete' });
-  const side = (name: string) => ({ [name]: name.endsWith('.json') ? JSON.stringify(db) : yamlOf([db]) });
-  expect(unsafe(planOf(side(from), side(to)))).toEqual(expected);
+  const side = (name: string) => ({ [name]: name.endsWith('.json') ? JSON.stringify(db) : formatYaml([db]) });
+  expect(unsafe(buildPlan(side(from), side(to)))).toEqual(expected);
 });

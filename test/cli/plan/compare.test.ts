@@ -4,7 +4,7 @@ import { Platform, PostgreSQLCluster } from '../../../lib';
 import { GENERATED_HEADER } from '../../../lib/synth/output';
 import { smallDatabase, synthManifests } from '../../support/synth';
 import { DATABASE } from '../files';
-import { database, planOf, yamlOf } from './fixtures';
+import { buildPlan, database, formatYaml } from './fixtures';
 
 const summary = ({ resources }: Plan): string[] =>
   resources.map((each) => `${each.action} ${each.name} ${each.effect}`);
@@ -49,28 +49,28 @@ describe('a database', () => {
     [{ version: '14' }, { version: '14', instances: 4 }, 'Reload'],
     [{ instances: 0 }, { version: '17' }, 'Downtime', ['InvalidBefore']],
   ])('from %j to %j: %s', (before, after, effect, warnings = []) => {
-    const plan = planOf([database(before)], [database(after)]);
+    const plan = buildPlan([database(before)], [database(after)]);
     expect([summary(plan), codes(plan)]).toEqual([[`Update db ${effect}`], warnings]);
     expect(plan.safe).toBe(!/Data|Refused/.test(effect));
   });
 
   test('that is only saved otherwise, or moves to another file, does not change', () => {
     const saved = `\uFEFF# Billing\r\n${DATABASE.replaceAll('\n', '\r\n')}  backup:\r\n`;
-    expect(planOf([database()], { 'db.yml': saved })).toMatchObject({ safe: true, resources: [], unchanged: 1 });
+    expect(buildPlan([database()], { 'db.yml': saved })).toMatchObject({ safe: true, resources: [], unchanged: 1 });
   });
 
   test('comes safely, and goes by its deletionPolicy', () => {
     const kept = { annotations: { 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' } };
-    expect(summary(planOf([], [database()]))).toEqual(['Create db Nothing']);
-    expect(summary(planOf([database()], []))).toEqual(['Remove db DataRetained']);
-    expect(summary(planOf([database(DELETE)], []))).toEqual(['Remove db DataDeleted']);
-    expect(summary(planOf([database(DELETE, kept)], []))).toEqual(['Remove db DataRetained']);
-    expect(summary(planOf([database({ ...DELETE, instances: 0 })], []))).toEqual(['Remove db DataDeleted']);
+    expect(summary(buildPlan([], [database()]))).toEqual(['Create db Nothing']);
+    expect(summary(buildPlan([database()], []))).toEqual(['Remove db DataRetained']);
+    expect(summary(buildPlan([database(DELETE)], []))).toEqual(['Remove db DataDeleted']);
+    expect(summary(buildPlan([database(DELETE, kept)], []))).toEqual(['Remove db DataRetained']);
+    expect(summary(buildPlan([database({ ...DELETE, instances: 0 })], []))).toEqual(['Remove db DataDeleted']);
   });
 });
 
 describe('a rename', () => {
-  const warningsOf = ({ resources }: Plan) =>
+  const listWarnings = ({ resources }: Plan) =>
     resources.flatMap(({ name, warnings }) => warnings.map(({ message }) => `${name}: ${message}`));
 
   test.each<[object, object, RegExp]>([
@@ -79,8 +79,8 @@ describe('a rename', () => {
     [{}, { namespace: 'shop' }, /billing\/db, moved.*empty database/],
     [{ bootstrap: { restore: { cluster: 'db' } } }, { name: 'copy' }, /starts from its spec.bootstrap/],
   ])('with %j to %j is spotted, and is not safe', (spec, metadata, expected) => {
-    const plan = planOf([database()], [database(spec, metadata)]);
-    expect([plan.safe, warningsOf(plan)]).toEqual([false, [expect.stringMatching(expected)]]);
+    const plan = buildPlan([database()], [database(spec, metadata)]);
+    expect([plan.safe, listWarnings(plan)]).toEqual([false, [expect.stringMatching(expected)]]);
   });
 
   test.each<[string, object]>([
@@ -89,8 +89,8 @@ describe('a rename', () => {
     ['another server', { bootstrap: { import: { host: 'db.example.com', credentialsSecret: 'a' } } }],
     ['another leader', { standby: { host: 'db-rw.shop.svc', credentialsSecret: 'a' } }],
   ])('is not what a copy of %s is, beside a removal', (_, spec) => {
-    const plan = planOf([database()], [database(spec, { name: 'copy' })]);
-    expect([plan.safe, warningsOf(plan)]).toEqual([false, []]);
+    const plan = buildPlan([database()], [database(spec, { name: 'copy' })]);
+    expect([plan.safe, listWarnings(plan)]).toEqual([false, []]);
   });
 
   test.each<object>([
@@ -102,32 +102,34 @@ describe('a rename', () => {
   ])('is told from %j, a copy of the one that goes', (spec) => {
     const backup = JSON.stringify(spec).includes('s3://own') ? { destination: 's3://own' } : {};
     const before = [database({}, { name: 'a' }), database({ backup })];
-    expect(warningsOf(planOf(before, [database(spec, { name: 'copy' })]))).toEqual([
+    expect(listWarnings(buildPlan(before, [database(spec, { name: 'copy' })]))).toEqual([
       expect.stringMatching(/^copy: This is a copy of billing\/db, which the same change removes/),
     ]);
   });
 
   test('is not guessed where any of several could be meant', () => {
     const before = [database({}, { name: 'a' }), database({}, { name: 'b' })];
-    expect(warningsOf(planOf(before, [database({ instances: 1 }, { name: 'c' })]))).toEqual([]);
+    expect(listWarnings(buildPlan(before, [database({ instances: 1 }, { name: 'c' })]))).toEqual([]);
   });
 
   test('of two databases pairs each with its own', () => {
     const [large, small] = [{ instances: 5 }, { instances: 1 }];
     const before = [database(large, { name: 'a' }), database(small, { name: 'b' })];
     const after = [database(small, { name: 'c' }), database(large, { name: 'd' })];
-    expect(warningsOf(planOf(before, after))).toEqual([
+    expect(listWarnings(buildPlan(before, after))).toEqual([
       expect.stringMatching(/^c: .*billing\/b,/),
       expect.stringMatching(/^d: .*billing\/a,/),
     ]);
   });
 
   test('is not seen in unrelated databases', () => {
-    expect(codes(planOf([database()], [database({ instances: 1 }, { name: 'x', namespace: 'y' })]))).toEqual([]);
+    expect(codes(buildPlan([database()], [database({ instances: 1 }, { name: 'x', namespace: 'y' })]))).toEqual([]);
   });
 
   test('of a tenant is spotted', () => {
-    expect(warningsOf(planOf([tenant()], [tenant({}, 'shop')]))).toEqual([expect.stringMatching(/empty namespace/)]);
+    expect(listWarnings(buildPlan([tenant()], [tenant({}, 'shop')]))).toEqual([
+      expect.stringMatching(/empty namespace/),
+    ]);
   });
 });
 
@@ -174,12 +176,12 @@ test.each<[string, object[], object[], string[]]>([
     ['Update now Refused'],
   ],
 ])('%s', (_, before, after, expected) => {
-  expect(summary(planOf(before, after))).toEqual(expected);
+  expect(summary(buildPlan(before, after))).toEqual(expected);
 });
 
 test("no value of another kind is shown, since it may be a secret's", () => {
   const secret = (password: string) => object('v1', 'Secret', 'login', { stringData: { password } });
-  const plan = planOf([secret('first-secret')], [secret('second-secret')]);
+  const plan = buildPlan([secret('first-secret')], [secret('second-secret')]);
   expect(plan.resources[0]?.changes.map(({ field }) => field)).toEqual(['stringData.password']);
   expect(JSON.stringify(plan)).not.toContain('-secret');
 });
@@ -203,7 +205,7 @@ describe('a change of the platform reaches the databases that are declared besid
     [{ backup: { destination: 's3://backups/other' } }, undefined, 'DataRetained'],
     [{ backup: { destination: 's3://backups/all', endpoint: 'https://s3.test' } }, undefined, 'DataRetained'],
   ])('%j', (props, ...expected) => {
-    const { resources } = planOf(before, declared(props));
+    const { resources } = buildPlan(before, declared(props));
     expect(['plain', 'auto'].map((name) => resources.find((each) => each.name === name)?.effect)).toEqual(expected);
     expect(resources.filter(({ kind }) => kind === 'Platform')).toMatchObject([{ action: 'Update' }]);
   });
@@ -211,24 +213,24 @@ describe('a change of the platform reaches the databases that are declared besid
   test('another endpoint leaves behind the backups of other repositories too', () => {
     const at = (endpoint: string): object[] => declared({ backup: { endpoint, destination: 's3://all' } }).slice(0, 1);
     const first = at('https://a.test');
-    expect(summary(planOf(first, at('https://b.test')))).toEqual(['Update prod DataRetained']);
-    expect(planOf(first, at('https://a.test:443')).safe).toBe(true);
+    expect(summary(buildPlan(first, at('https://b.test')))).toEqual(['Update prod DataRetained']);
+    expect(buildPlan(first, at('https://a.test:443')).safe).toBe(true);
   });
 
   test("a database that spells out the platform's endpoint moves nothing", () => {
     const endpoint = 'https://a.test';
     const [platform = {}] = declared({ backup: { endpoint, destination: 's3://all' } });
-    const plan = planOf([platform, database({ backup: {} })], [platform, database({ backup: { endpoint } })]);
+    const plan = buildPlan([platform, database({ backup: {} })], [platform, database({ backup: { endpoint } })]);
     expect(summary(plan)).toEqual(['Update db Nothing']);
   });
 });
 
 describe('environments', () => {
-  const file = (spec?: object): string => GENERATED_HEADER + yamlOf([database(spec)]);
+  const file = (spec?: object): string => GENERATED_HEADER + formatYaml([database(spec)]);
 
   test('are compared each with itself', () => {
     const before = { 'prod/a.yaml': file(), 'staging/a.yaml': file() };
-    expect(planOf(before, { ...before, 'staging/a.yaml': file({ version: '17' }) })).toMatchObject({
+    expect(buildPlan(before, { ...before, 'staging/a.yaml': file({ version: '17' }) })).toMatchObject({
       resources: [{ environment: 'staging', effect: 'Downtime', file: 'new/staging/a.yaml' }],
       unchanged: 1,
     });
@@ -236,25 +238,27 @@ describe('environments', () => {
 
   test('can be added safely, but not renamed', () => {
     const before = { 'prod/a.yaml': file() };
-    expect(summary(planOf(before, { ...before, 'staging/a.yaml': file() }))).toEqual(['Create db Nothing']);
-    expect(codes(planOf(before, { 'live/a.yaml': file() }))).toEqual(['Renamed']);
+    expect(summary(buildPlan(before, { ...before, 'staging/a.yaml': file() }))).toEqual(['Create db Nothing']);
+    expect(codes(buildPlan(before, { 'live/a.yaml': file() }))).toEqual(['Renamed']);
   });
 });
 
 test('a file that cannot be read is an error, and never a removal', () => {
   const broken = { 'db.yaml': DATABASE.replace('  instances', '\tinstances') };
-  expect(() => planOf([database()], broken)).toThrow(/There is no plan.*\nnew\/db.yaml:7:1/);
-  expect(() => planOf(broken, [database()])).toThrow('Compare with the last revision that synced.');
-  expect(() => planOf([database()], { 'db.yaml': DATABASE.replace('name:', 'nmae:') })).toThrow('Did you mean name?');
+  expect(() => buildPlan([database()], broken)).toThrow(/There is no plan.*\nnew\/db.yaml:7:1/);
+  expect(() => buildPlan(broken, [database()])).toThrow('Compare with the last revision that synced.');
+  expect(() => buildPlan([database()], { 'db.yaml': DATABASE.replace('name:', 'nmae:') })).toThrow(
+    'Did you mean name?',
+  );
 });
 
 test('of hundreds of faults, a hundred are listed', () => {
-  const { resources } = planOf([database()], { 'db.yaml': DATABASE + '  paused: false\n'.repeat(301) });
+  const { resources } = buildPlan([database()], { 'db.yaml': DATABASE + '  paused: false\n'.repeat(301) });
   expect(resources[0]?.changes).toHaveLength(101);
   expect(resources[0]?.changes.at(-1)).toMatchObject({
     effect: 'Refused',
     reason: expect.stringMatching(/^200 more/),
   });
   const unreadable = { 'db.yaml': '---\nkind: ]\n'.repeat(300) };
-  expect(() => planOf([database()], unreadable)).toThrow(/^(.*\n){101}.*200 more.*$/);
+  expect(() => buildPlan([database()], unreadable)).toThrow(/^(.*\n){101}.*200 more.*$/);
 });

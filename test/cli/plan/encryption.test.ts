@@ -1,4 +1,4 @@
-import { database, planOf } from './fixtures';
+import { buildPlan, database } from './fixtures';
 
 const MINE = { enabled: true, keySecret: 'mine' };
 const encrypted = (encryption?: object) => database({ backup: {}, ...(encryption && { security: { encryption } }) });
@@ -14,11 +14,11 @@ test.each<[object | undefined, object | undefined, string[]]>([
   [{ ...MINE, keySecret: 'db.backup-key' }, undefined, []],
   [undefined, MINE, []],
 ])('encryption from %j to %j warns of %j', (before, after, codes) => {
-  const { resources } = planOf([encrypted(before)], [encrypted(after)]);
+  const { resources } = buildPlan([encrypted(before)], [encrypted(after)]);
   expect(resources.flatMap(({ warnings }) => warnings.map(({ code }) => code))).toEqual(codes);
 });
 
 test('deleting the section says that backups are no longer encrypted, and which Secret must be kept', () => {
-  const said = JSON.stringify(planOf([encrypted(MINE)], [encrypted()]).resources);
+  const said = JSON.stringify(buildPlan([encrypted(MINE)], [encrypted()]).resources);
   expect(said).toMatch(/New backups and WAL are not encrypted.*Keep the Secret mine/);
 });

@@ -12,15 +12,15 @@ export function database(spec: object = {}, metadata: object = {}): object {
   };
 }
 
-export function yamlOf(objects: object[]): string {
+export function formatYaml(objects: object[]): string {
   return objects.map((each) => stringify(each, { version: '1.1' })).join('---\n');
 }
 
 /** Each side is its objects, or its files by path. */
-export function planOf(...[before, after]: (object[] | Record<string, string>)[]): Plan {
-  const filesOf = (side: typeof before = [], folder: string): SideFile[] =>
-    Object.entries(Array.isArray(side) ? { 'app.yaml': yamlOf(side) } : side).map(([below, text]) => {
+export function buildPlan(...[before, after]: (object[] | Record<string, string>)[]): Plan {
+  const toFiles = (side: typeof before = [], folder: string): SideFile[] =>
+    Object.entries(Array.isArray(side) ? { 'app.yaml': formatYaml(side) } : side).map(([below, text]) => {
       return { name: `${folder}/${below}`, below, bytes: Buffer.from(text), found: true };
     });
-  return compareSides({ before: filesOf(before, 'old'), after: filesOf(after, 'new'), notes: [] }, { now });
+  return compareSides({ before: toFiles(before, 'old'), after: toFiles(after, 'new'), notes: [] }, { now });
 }

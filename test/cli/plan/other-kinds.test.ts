@@ -1,5 +1,5 @@
-import { planAsText } from '../../../cli/plan/report';
-import { database, planOf } from './fixtures';
+import { formatPlanAsText } from '../../../cli/plan/report';
+import { buildPlan, database } from './fixtures';
 
 function object(type: string, rest: object = {}, metadata: object = {}): object {
   const [apiVersion, kind] = type.split(' ');
@@ -26,18 +26,18 @@ describe('a field that Kubernetes lets nobody change', () => {
     ['v1 ConfigMap', {}, 'Reload', (value) => ({ data: { value } })],
   ])('of a %s with %j: %s', (type, annotations, effect, body) => {
     const [before, after] = ['a', 'b'].map((value) => [object(type, body(value), { annotations })]);
-    expect(planOf(before!, after!).effect).toBe(effect);
+    expect(buildPlan(before!, after!).effect).toBe(effect);
   });
 });
 
 test('each removal that has no rule draws a warning, and the headline says so', () => {
-  const plan = planOf([object('kafka.strimzi.io/v1 KafkaTopic'), object('v1 Secret'), object('v1 Service')], []);
+  const plan = buildPlan([object('kafka.strimzi.io/v1 KafkaTopic'), object('v1 Secret'), object('v1 Service')], []);
   expect(plan.resources.map(({ kind, warnings }) => [kind, ...warnings.map(({ code }) => code)])).toEqual([
     ['KafkaTopic', 'UnknownRemoval'],
     ['Secret', 'UnknownRemoval'],
     ['Service'],
   ]);
-  expect(planAsText(plan)).toContain('Howdah cannot tell whether data is lost by 2 removals.');
+  expect(formatPlanAsText(plan)).toContain('Howdah cannot tell whether data is lost by 2 removals.');
 });
 
 describe.each([
@@ -49,12 +49,12 @@ describe.each([
   const first = { stringData: { key: 'a' } };
 
   test('takes the backups with it when it goes or changes', () => {
-    expect(planOf([db, key(first)], [db]).effect).toBe('DataDeleted');
-    expect(planOf([db, key(first)], [db, key({ stringData: { key: 'b' } })]).effect).toBe('DataDeleted');
+    expect(buildPlan([db, key(first)], [db]).effect).toBe('DataDeleted');
+    expect(buildPlan([db, key(first)], [db, key({ stringData: { key: 'b' } })]).effect).toBe('DataDeleted');
   });
 
   test("may be written otherwise, and is not another namespace's Secret of that name", () => {
-    expect(planOf([db, key(first)], [db, key({ data: { key: btoa('a') } })]).safe).toBe(true);
-    expect(planOf([db, key(first, 'shop')], [db]).safe).toBe(true);
+    expect(buildPlan([db, key(first)], [db, key({ data: { key: btoa('a') } })]).safe).toBe(true);
+    expect(buildPlan([db, key(first, 'shop')], [db]).safe).toBe(true);
   });
 });

@@ -1,14 +1,14 @@
 import type { ResourcePlan } from '../../../cli/plan/compare';
-import { planAsMarkdown, planAsText } from '../../../cli/plan/report';
-import { database, planOf } from './fixtures';
+import { formatPlanAsMarkdown, formatPlanAsText } from '../../../cli/plan/report';
+import { buildPlan, database } from './fixtures';
 
-const plan = planOf(
+const plan = buildPlan(
   [database(), database({ deletionPolicy: 'Delete' }, { name: 'old' })],
   [database({ version: '17', highAvailability: { synchronousReplication: false } })],
 );
 
 test('text puts the gravest first', () => {
-  expect(planAsText(plan)).toBe(`- PostgreSQLCluster billing/old: data deleted
+  expect(formatPlanAsText(plan)).toBe(`- PostgreSQLCluster billing/old: data deleted
     Its volumes and credentials are deleted, as spec.deletionPolicy is Delete.
 
 ~ PostgreSQLCluster billing/db: upgrade with downtime
@@ -17,11 +17,11 @@ test('text puts the gravest first', () => {
     Warning: Synchronous replication is turned off, so a failure can lose acknowledged commits.
 
 This change deletes data. Resources: data deleted 1, upgrade with downtime 1, unchanged 0. 1 warning.`);
-  expect(planAsText(planOf([database()], [database()]))).toBe('No changes. Resources: unchanged 1.');
+  expect(formatPlanAsText(buildPlan([database()], [database()]))).toBe('No changes. Resources: unchanged 1.');
 });
 
 test('Markdown puts the verdict first', () => {
-  expect(planAsMarkdown(plan).split('\n').slice(0, 8)).toEqual([
+  expect(formatPlanAsMarkdown(plan).split('\n').slice(0, 8)).toEqual([
     '### howdah plan',
     '',
     '**This change deletes data.** Resources: data deleted 1, upgrade with downtime 1, unchanged 0. 1 warning.',
@@ -35,20 +35,22 @@ test('Markdown puts the verdict first', () => {
 
 test('values stay text in Markdown', () => {
   const text = '`<b>@team';
-  const markdownOf = (spec: object): string => planAsMarkdown(planOf([database()], [database(spec)]));
+  const markdownOf = (spec: object): string => formatPlanAsMarkdown(buildPlan([database()], [database(spec)]));
   expect(markdownOf({ parameters: { 'my.note': text } })).toContain('`` "`<b>@team" ``');
   expect(markdownOf({ version: text })).toContain('\\`\\<b\\>@\u200Bteam');
 });
 
 test('Markdown fits a comment, and says what it leaves out', () => {
-  const markdown = planAsMarkdown({ ...plan, resources: Array(2000).fill(plan.resources[0]) });
+  const markdown = formatPlanAsMarkdown({ ...plan, resources: Array(2000).fill(plan.resources[0]) });
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/The text output has \d+ more/);
 });
 
 test('of a long list, the entry that differs is shown', () => {
   const roles = Array.from({ length: 20 }, (_, index) => ({ name: `role${index}` }));
-  expect(planAsText(planOf([database({ roles })], [database({ roles: roles.slice(0, -1) })]))).toContain('role19');
+  expect(formatPlanAsText(buildPlan([database({ roles })], [database({ roles: roles.slice(0, -1) })]))).toContain(
+    'role19',
+  );
 });
 
 describe('Markdown that does not fit', () => {
@@ -58,7 +60,7 @@ describe('Markdown that does not fit', () => {
     return { ...updated, name, effect: 'Refused', changes };
   };
   const markdownOf = (...resources: ResourcePlan[]): string => {
-    const markdown = planAsMarkdown({ ...plan, resources });
+    const markdown = formatPlanAsMarkdown({ ...plan, resources });
     expect(markdown.length).toBeLessThan(65_536);
     return markdown;
   };

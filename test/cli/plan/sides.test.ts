@@ -22,17 +22,17 @@ beforeEach(() => git('init', '--initial-branch=main'));
 test('a side is a revision, a folder, a file, or a folder in a revision', async () => {
   commit({ 'dist/the 数据.yaml': DATABASE, 'dist/notes.txt': DATABASE, 'own/db.yaml': DATABASE });
   commit({ 'dist/the 数据.yaml': UPGRADED, 'own/db.yaml': UPGRADED.replace('"17"', '"15"') });
-  const effectOf = async (...args: Parameters<typeof plan>): Promise<string> => (await plan(...args)).effect;
-  expect(await effectOf('HEAD^', 'main')).toBe('Downtime');
-  expect(await effectOf('HEAD^', 'dist')).toBe('Downtime');
-  expect(await effectOf('HEAD^', 'own/')).toBe('Refused');
-  expect(await effectOf('HEAD^', 'own/db.yaml')).toBe('Refused');
-  expect(await effectOf('HEAD^', 'HEAD', { path: 'own' })).toBe('Refused');
-  expect(await effectOf('HEAD:own', 'dist')).toBe('Downtime');
-  expect(await effectOf('own', 'dist')).toBe('Downtime');
-  expect(await effectOf('HEAD', 'dist')).toBe('Nothing');
+  const planEffect = async (...args: Parameters<typeof plan>): Promise<string> => (await plan(...args)).effect;
+  expect(await planEffect('HEAD^', 'main')).toBe('Downtime');
+  expect(await planEffect('HEAD^', 'dist')).toBe('Downtime');
+  expect(await planEffect('HEAD^', 'own/')).toBe('Refused');
+  expect(await planEffect('HEAD^', 'own/db.yaml')).toBe('Refused');
+  expect(await planEffect('HEAD^', 'HEAD', { path: 'own' })).toBe('Refused');
+  expect(await planEffect('HEAD:own', 'dist')).toBe('Downtime');
+  expect(await planEffect('own', 'dist')).toBe('Downtime');
+  expect(await planEffect('HEAD', 'dist')).toBe('Nothing');
   process.chdir('dist');
-  expect(await effectOf('HEAD^', '.')).toBe('Downtime');
+  expect(await planEffect('HEAD^', '.')).toBe('Downtime');
 });
 
 test('a link in a revision is followed', async () => {

@@ -1,4 +1,4 @@
-import { copyOf } from '../../../cli/commands/restore';
+import { buildCopy } from '../../../cli/commands/restore';
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
 import {
@@ -117,7 +117,7 @@ test('the claim template follows once every volume has grown', () => {
 
 test('howdah restore declares the grown size', () => {
   const status = { ...GROWN.status, backup: { earliestRecoverableTime: NOW.toISOString() } };
-  const { spec } = copyOf(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
+  const { spec } = buildCopy(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
   expect(spec.storage).toEqual({ size: '15Gi', autoGrow: { maxSize: '15Gi' } });
 });
 

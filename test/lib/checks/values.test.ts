@@ -1,13 +1,13 @@
 // Values that the schemas take, and that do not work or are seldom meant.
-import { Chart, Lazy, type App } from 'cdk8s';
+import { type App, Chart, Lazy } from 'cdk8s';
 import { validateFiles } from '../../../cli/commands/validate';
-import { GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace, CustomController } from '../../../lib';
+import { CustomController, GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from '../../../lib';
 import { MAJOR_VERSIONS } from '../../../lib/api/versions';
-import { database, planOf, yamlOf } from '../../cli/plan/fixtures';
+import { buildPlan, database, formatYaml } from '../../cli/plan/fixtures';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 
 function findingsOf(...objects: object[]): string[] {
-  const files = [{ name: 'db.yaml', bytes: Buffer.from(yamlOf(objects)), found: false }];
+  const files = [{ name: 'db.yaml', bytes: Buffer.from(formatYaml(objects)), found: false }];
   const { findings } = validateFiles(files, { now: new Date('2020-01-01') });
   return findings.map(({ severity, message }) => `${severity}: ${message}`);
 }
@@ -50,10 +50,10 @@ describe('parameters', () => {
 
   test('plan warns of one that an upgrade leaves behind, and goes by the double that wins', () => {
     const parameters = { force_parallel_mode: 'off' };
-    const upgrade = planOf([database({ version: '15', parameters })], [database({ parameters })]);
+    const upgrade = buildPlan([database({ version: '15', parameters })], [database({ parameters })]);
     expect(upgrade.resources[0]?.warnings).toEqual([{ code: 'Check', message: expect.stringContaining('15 and') }]);
     const doubled = database({ parameters: { work_mem: '8MB', WORK_MEM: '1GB' } });
-    expect(planOf([database({ parameters: { work_mem: '8MB' } })], [doubled]).effect).toBe('Nothing');
+    expect(buildPlan([database({ parameters: { work_mem: '8MB' } })], [doubled]).effect).toBe('Nothing');
   });
 
   test('synth warns, and writes the database', () => {
