@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { init, type InitOptions } from './commands/init';
-import { formatPlan, getExitCode, plan, type PlanOptions } from './commands/plan';
-import { formatValidation, validate } from './commands/validate';
-import type { ReadOptions } from './validate/inspect';
+import { init, type InitOptions } from './commands/init/index';
+import { formatPlan, getExitCode, plan, type PlanOptions } from './commands/plan/index';
+import { formatValidation, validate } from './commands/validate/index';
+import type { ReadOptions } from './manifests/inspect';
 
 interface GlobalOptions {
   readonly namespace?: string;

@@ -1,10 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { KubeClient } from '../kube/client';
-import { doctor, type DoctorOptions } from './commands/doctor';
-import { orphans } from './commands/orphans';
-import { CHECKS } from './doctor/finding';
-import { formatDiagnosis, getDiagnosisExitCode } from './doctor/report';
-import { formatInventory } from './orphans/report';
+import { CHECKS, formatDiagnosis, getDiagnosisExitCode } from './commands/doctor/findings';
+import { doctor, type DoctorOptions } from './commands/doctor/index';
+import { orphans } from './commands/orphans/index';
+import { formatInventory } from './commands/orphans/report';
 import type { GlobalOptions } from './program';
 
 /** Adds the commands that look at a whole Kubernetes cluster, and need neither the controller nor the CRDs. */

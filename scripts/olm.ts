@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { Command } from 'commander';
-import { readSynthesized } from '../cli/synthesized';
+import { readSynthesized } from '../cli/manifests/inspect';
 import { messageOf } from '../kube/errors';
 import { MAJOR_VERSIONS } from '../lib/api/versions';
 import { olmFiles } from './olm/files';

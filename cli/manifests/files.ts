@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { LIMITS } from './limits';
 import type { SourceFile } from './read';
+import { LIMITS } from './yaml/limits';
 
 /** Whether a folder's walk takes this file, given by its path below the folder. */
 export function isManifestPath(parts: readonly string[]): boolean {

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { KINDS } from '../../lib/api/kinds';
-import { decodeText, refuseControlCharacters } from './encoding';
-import { UnreadableFileError } from './limits';
 import type { SourceFile } from './read';
-import { parseDocuments } from './syntax';
-import { ValueReader } from './values';
+import { decodeText, refuseControlCharacters } from './yaml/encoding';
+import { UnreadableFileError } from './yaml/limits';
+import { parseDocuments } from './yaml/syntax';
+import { ValueReader } from './yaml/values';
 
 /** A kustomization that does more than list files, so that what is applied differs from what is written. */
 export interface Overlay {

@@ -1,10 +1,10 @@
 import { LineCounter } from 'yaml';
 import { fieldPath } from '../../lib/api/field-path';
 import { isRecord } from '../../lib/api/openapi';
-import { decodeText, refuseControlCharacters } from './encoding';
-import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './limits';
-import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './syntax';
-import { type LocatedValue, type ValueProblem, ValueReader } from './values';
+import { decodeText, refuseControlCharacters } from './yaml/encoding';
+import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './yaml/limits';
+import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './yaml/syntax';
+import { type LocatedValue, type ValueProblem, ValueReader } from './yaml/values';
 
 export interface SourceFile {
   readonly name: string;

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { parseArgs, promisify } from 'node:util';
 import type { Client } from 'pg';
-import type { AdviceReport } from '../../cli/advice-report';
+import type { AdviceReport } from '../../cli/commands/advise/report';
 import { MAX_ADVICE } from '../../lib/api/index-advisor';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import type { Database } from '../support/database';

@@ -1,6 +1,6 @@
-import { chooseInstance } from '../../cli/commands/psql';
-import { planRestartOrder } from '../../cli/commands/restart';
-import { checkNewPrimary, checkRestarted } from '../../cli/waiting';
+import { checkNewPrimary, checkRestarted } from '../../cli/cluster/waiting';
+import { chooseInstance } from '../../cli/commands/psql/index';
+import { planRestartOrder } from '../../cli/commands/restart/index';
 import { record } from '../controller/cluster/fixtures';
 import { survey } from './fixtures';
 

@@ -1,4 +1,4 @@
-import type { Survey } from '../../cli/survey';
+import type { Survey } from '../../cli/cluster/survey';
 import { primaryPodOf, viewInstance } from '../../lib/api/cluster-instances';
 import type { InstanceReport } from '../../lib/api/instance';
 import type { ClusterRecord } from '../../lib/api/record';

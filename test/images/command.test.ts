@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { listImageRequirements } from '../../cli/doctor/image-needs';
+import { listImageRequirements } from '../../cli/commands/doctor/image-requirements';
 import { getShippedPins } from '../../cli/images/pins';
 import { getMachineArchitecture } from '../../cli/images/toolkit';
 import { parsePlatformSettings } from '../../lib/api/platform';

@@ -3,7 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
-import type { Plan } from '../../cli/plan/compare';
+import type { Plan } from '../../cli/commands/plan/compare';
 import { PersistentVolumeClaim } from '../../kube/resources';
 import type { ClusterSpec } from '../../lib/api/cluster';
 import type { Effect } from '../../lib/api/cluster-changes';

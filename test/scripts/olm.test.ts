@@ -1,5 +1,5 @@
 import { validate } from 'dockerfile-utils';
-import { parseControllerSettings } from '../../cli/doctor/subject';
+import { parseControllerSettings } from '../../cli/commands/doctor/context';
 import { Platform } from '../../lib';
 import { KINDS } from '../../lib/api/kinds';
 import { version } from '../../package.json';

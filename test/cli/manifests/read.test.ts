@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
-import { LIMITS } from '../../../cli/manifests/limits';
 import { formatFinding, readManifests } from '../../../cli/manifests/read';
+import { LIMITS } from '../../../cli/manifests/yaml/limits';
 import { readByKubectl, refusedByKubectl } from '../../support/kubectl-dialect';
 import { DATABASE } from '../files';
 

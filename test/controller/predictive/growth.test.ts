@@ -1,4 +1,4 @@
-import { buildCopy } from '../../../cli/commands/restore';
+import { buildCopy } from '../../../cli/commands/restore/index';
 import { planCluster } from '../../../controller/cluster/decide/plan';
 import { clusterStatus } from '../../../controller/cluster/decide/status';
 import {

@@ -1,9 +1,9 @@
 // Values that the schemas take, and that do not work or are seldom meant.
 import { type App, Chart, Lazy } from 'cdk8s';
-import { validateFiles } from '../../../cli/commands/validate';
+import { validateFiles } from '../../../cli/commands/validate/index';
 import { CustomController, GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from '../../../lib';
 import { MAJOR_VERSIONS } from '../../../lib/api/versions';
-import { buildPlan, database, formatYaml } from '../../cli/plan/fixtures';
+import { buildPlan, database, formatYaml } from '../../cli/commands/plan/fixtures';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 
 function findingsOf(...objects: object[]): string[] {

@@ -1,0 +1,78 @@
+import { request } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { connect } from 'node:tls';
+import { ApiError, messageOf } from '../../kube/errors';
+import { portForward } from '../../kube/port-forward';
+import { parseReport } from '../../lib/api/cluster-instances';
+import { parseStored } from '../../lib/api/formats';
+import {
+  type Command,
+  type CommandResult,
+  commandResultSchema,
+  INSTANCE_SECRET_KEYS,
+  type InstanceReport,
+  instanceSecretName,
+  PEER_PORT,
+  PEER_SERVER_NAME,
+  STATUS_PORT,
+} from '../../lib/api/instance';
+import { readSecret, type Target } from './target';
+
+/** Short, since the instance that does not answer is often the reason for asking. */
+const REPORT_TIMEOUT_MS = 3000;
+const COMMAND_TIMEOUT_MS = 15_000;
+
+/** Asks an agent what it is doing now. */
+export async function fetchReport({ client, namespace }: Target, pod: string): Promise<InstanceReport> {
+  const signal = AbortSignal.timeout(REPORT_TIMEOUT_MS);
+  const stream = await portForward(client, { name: pod, namespace }, STATUS_PORT, REPORT_TIMEOUT_MS);
+  const report = parseReport(await sendRequest(stream, '/status', signal));
+  if (!report) throw new Error('Its report is not one that this version of howdah can read.');
+  return report;
+}
+
+/** Returns the agent's answer if it has accepted the command, which is not yet carried out then. */
+export async function sendCommand(target: Target, pod: string, command: Command): Promise<string> {
+  const secret = await readSecret(target, instanceSecretName(target.name));
+  const { certificate, key, authority } = INSTANCE_SECRET_KEYS;
+  const identity = { cert: secret(certificate), key: secret(key), ca: secret(authority) };
+  let result: CommandResult;
+  try {
+    const socket = await portForward(target.client, { name: pod, namespace: target.namespace }, PEER_PORT);
+    const secure = connect({ socket, servername: PEER_SERVER_NAME, ...identity });
+    const answer = await sendRequest(secure, '/command', AbortSignal.timeout(COMMAND_TIMEOUT_MS), {
+      format: 1,
+      ...command,
+    });
+    result = parseStored('Its answer', commandResultSchema, answer);
+  } catch (error) {
+    if (error instanceof ApiError) throw error;
+    throw new Error(`The agent of ${pod} did not confirm the command: ${messageOf(error)}`, { cause: error });
+  }
+  if (!result.accepted) throw new Error(`${pod} refused: ${result.message}`);
+  return result.message;
+}
+
+/** One HTTP request over a connection that is open already, and is closed afterwards. */
+async function sendRequest(connection: Duplex, path: string, signal: AbortSignal, body?: object): Promise<string> {
+  const method = body ? 'POST' : 'GET';
+  const headers = { 'Content-Type': 'application/json' };
+  try {
+    return await new Promise((resolve, reject) => {
+      connection.on('error', reject);
+      request({ method, path, headers, signal, createConnection: () => connection }, (response) => {
+        text(response).then((answer) => {
+          if (response.statusCode === 200) resolve(answer);
+          else reject(new Error(`It answered with HTTP ${response.statusCode}: ${answer.trim()}`));
+        }, reject);
+      })
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+  } catch (error) {
+    throw signal.aborted ? new Error('It did not answer in time.') : error;
+  } finally {
+    connection.destroy();
+  }
+}

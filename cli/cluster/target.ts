@@ -1,0 +1,26 @@
+import type { KubeClient } from '../../kube/client';
+import { Secret } from '../../kube/resources';
+
+/** The cluster that a command is about. */
+export interface Target {
+  readonly client: KubeClient;
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** What a command prints: `text`, or with `-o json`, `data`. */
+export interface CommandOutput {
+  readonly text: string;
+  readonly data: object;
+}
+
+/** Returns a function that gives the Secret's value for a key. */
+export async function readSecret({ client, namespace }: Target, name: string): Promise<(key: string) => string> {
+  const secret = await client.get(Secret, { name, namespace });
+  return (key) => {
+    const encoded = secret?.data?.[key];
+    if (encoded) return Buffer.from(encoded, 'base64').toString();
+    const problem = secret ? `has no key ${key}` : 'does not exist';
+    throw new Error(`The Secret ${namespace}/${name} ${problem}. The controller writes it: check that it runs.`);
+  };
+}

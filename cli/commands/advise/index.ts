@@ -1,0 +1,42 @@
+import { randomUUID } from 'node:crypto';
+import { Lease } from '../../../kube/resources';
+import type { Cluster } from '../../../lib/api/cluster';
+import { findCondition } from '../../../lib/api/conditions';
+import { ADVISE_REQUEST_ANNOTATION, ADVISING } from '../../../lib/api/index-advisor';
+import { getCluster, requirePrimary, takeSurvey } from '../../cluster/survey';
+import type { CommandOutput, Target } from '../../cluster/target';
+import { waitFor, type WaitOptions } from '../../cluster/waiting';
+import { formatAdvice } from './report';
+
+export interface AdviseOptions extends WaitOptions {
+  readonly refresh?: boolean;
+}
+
+export async function advise(target: Target, options: AdviseOptions): Promise<CommandOutput> {
+  const cluster = await getCluster(target);
+  if ((cluster.spec.indexAdvisor?.mode ?? 'Disabled') === 'Disabled') {
+    throw new Error(`The index advisor of ${target.name} is off. Set spec.indexAdvisor.mode to Recommend.`);
+  }
+  const { status } = options.refresh ? await refresh(target, options) : cluster;
+  const condition = findCondition(status?.conditions, ADVISING);
+  const { reason = 'Starting', message = 'The controller has not reported on the advisor yet.' } = condition ?? {};
+  const data = { ready: condition?.status === 'True', reason, message, ...status?.indexAdvisor };
+  return { text: formatAdvice(data), data };
+}
+
+/** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */
+async function refresh(target: Target, options: WaitOptions): Promise<Cluster> {
+  const { client, name, namespace } = target;
+  requirePrimary(await takeSurvey(target, 'never'));
+  const request = randomUUID();
+  const metadata = { annotations: { [ADVISE_REQUEST_ANNOTATION]: request } };
+  await client.patch(Lease, { name, namespace }, { metadata });
+  return waitFor<Cluster>(target, 'the analysis', options, ({ cluster }) => {
+    const { request: served, built = [] } = cluster.status?.indexAdvisor ?? {};
+    if (served === request) return { done: cluster };
+    const busy = built.find(({ state }) => state === 'Building' || state === 'Dropping');
+    return {
+      waiting: busy ? `The primary is first ${busy.state.toLowerCase()} ${busy.name}.` : 'Waiting for the analysis.',
+    };
+  });
+}

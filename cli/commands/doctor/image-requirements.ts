@@ -1,0 +1,65 @@
+import type { Cluster } from '../../../lib/api/cluster';
+import { hasPooler } from '../../../lib/api/cluster-pooler';
+import { exporterImageOf } from '../../../lib/api/monitoring';
+import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
+import { POSTGRESQL_FOLDERS } from '../../../lib/api/postgresql-image';
+import { majorOf } from '../../../lib/api/versions';
+
+/** An image, and how it is shown to work. */
+export interface ImageRequirement {
+  readonly image: string;
+  /** What it must have, each with the shell command that shows it. With none, its entrypoint is asked its version. */
+  readonly tests: readonly { readonly what: string; readonly command: string }[];
+}
+
+type Test = ImageRequirement['tests'][number];
+
+const SHELL: Test = { what: '/bin/sh', command: 'test -x /bin/sh' };
+/** The toolkit's pgBackRest speaks only TLS. */
+const OWN_PGBACKREST: Test = { what: 'pgbackrest, for its http:// store', command: 'command -v pgbackrest' };
+const HOWDAH: readonly Test[] = [
+  { what: 'a working howdah-controller', command: 'howdah-controller --version' },
+  { what: 'howdah-agent', command: 'command -v howdah-agent' },
+  {
+    what: 'the toolkit',
+    command:
+      'agent=`command -v howdah-agent` && agent=`readlink -f "$agent"` && "${agent%/*}/toolkit/bin/pgbackrest" version',
+  },
+];
+
+function buildPostgresTests(version: string): Test[] {
+  const major = majorOf(version);
+  // Backquotes, since Kubernetes gives $(...) a meaning of its own.
+  const printed = `\`PATH="$PATH:${POSTGRESQL_FOLDERS.join(':')}" postgres --version\``;
+  return [
+    { what: `PostgreSQL ${major}`, command: `case ${printed} in *") ${major}"[!0-9]*) ;; *) false ;; esac` },
+    SHELL,
+  ];
+}
+
+function usesStoreWithoutTls({ backup, bootstrap, standby }: Cluster['spec'], settings: PlatformSettings): boolean {
+  const stores = [
+    backup?.enabled !== false && backup,
+    bootstrap?.restore,
+    standby?.destination !== undefined && standby,
+  ];
+  return stores.some((store) => store && (store.endpoint ?? settings.backup?.endpoint)?.startsWith('http://'));
+}
+
+/** The controller's image, the catalog's, and those that these databases will run. */
+export function listImageRequirements(settings: PlatformSettings, databases: readonly Cluster[]): ImageRequirement[] {
+  const needs = new Map<string, Map<string, Test>>();
+  const add = (image: string, tests: readonly Test[]): void => {
+    needs.set(image, new Map([...(needs.get(image) ?? []), ...tests.map((test) => [test.what, test] as const)]));
+  };
+  add(settings.controllerImage, HOWDAH);
+  for (const [version, image] of Object.entries(settings.catalog)) add(image, buildPostgresTests(version));
+  for (const { spec } of databases) {
+    const image = spec.image ?? catalogImage(settings, spec.version);
+    add(image, [...buildPostgresTests(spec.version), ...(usesStoreWithoutTls(spec, settings) ? [OWN_PGBACKREST] : [])]);
+    if (hasPooler(spec)) add(spec.pooler?.image ?? image, [SHELL]);
+    const exporter = exporterImageOf(spec.monitoring, settings.registry);
+    if (exporter) add(exporter, []);
+  }
+  return [...needs].map(([image, tests]) => ({ image, tests: [...tests.values()] }));
+}

@@ -1,0 +1,119 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeClient } from '../../../kube/client';
+import { ApiError, messageOf } from '../../../kube/errors';
+import { formatKey } from '../../../kube/objects';
+import { Namespace, Pod } from '../../../kube/resources';
+import { assignedPodUser, type PodUser } from '../../../lib/api/postgresql-image';
+import { formatCount } from '../../terminal/format';
+import type { CheckContext } from './context';
+import { couldNotCheck, fail, unknown, type Verdict } from './findings';
+import { type ImageRequirement, listImageRequirements } from './image-requirements';
+import { buildTrialPod, judgeDelay, judgeTrial, TRIAL_LABEL } from './trial-pod';
+
+export interface TrialOptions {
+  /** Where the pods run. By default the platform's, or until that exists the context's. */
+  readonly namespace?: string;
+  /** For each pod, in milliseconds. */
+  readonly timeout: number;
+}
+
+interface Trials {
+  readonly client: KubeClient;
+  readonly namespace: string;
+  readonly user: PodUser | undefined;
+  readonly pullSecrets: readonly string[];
+  readonly timeout: number;
+  readonly signal: AbortSignal;
+}
+
+const PODS_AT_ONCE = 4;
+const POLL_MS = 500;
+/** For clocks that differ, between two people who run this at once. */
+const LEFTOVER_MARGIN_MS = 10 * 60_000;
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Has the cluster itself pull and run each image. This is the only check that writes. */
+export async function checkImages(subject: CheckContext, options: TrialOptions): Promise<Verdict[]> {
+  const { client } = subject;
+  const settings = await subject.settings();
+  if (!settings) {
+    return [unknown('No Platform says where the images are.', "Name the platform's folder: howdah doctor dist")];
+  }
+  const needs = listImageRequirements(settings, await subject.databases());
+  const namespace =
+    options.namespace ?? (await client.get(Namespace, { name: settings.namespace }))?.metadata.name ?? client.namespace;
+  // Someone who may run pods in a namespace may still be forbidden to read it.
+  const place = await client.get(Namespace, { name: namespace }).catch(() => undefined);
+  console.error(
+    `Running ${formatCount(needs.length, 'pod')} in ${namespace}, and removing each. --skip images leaves that out.`,
+  );
+
+  // A signal ends the waits and not the program, so that the pods are still removed.
+  const interruption = new AbortController();
+  const interrupt = (): void => interruption.abort(new Error('It was interrupted.'));
+  for (const name of SIGNALS) process.on(name, interrupt);
+  try {
+    const trials = {
+      client,
+      namespace,
+      user: assignedPodUser(place?.metadata.annotations),
+      pullSecrets: settings.imagePullSecrets,
+      timeout: options.timeout,
+      signal: interruption.signal,
+    };
+    await removeLeftovers(trials);
+    const verdicts: Verdict[][] = [];
+    for (let next = 0; next < needs.length; next += PODS_AT_ONCE) {
+      verdicts.push(
+        ...(await Promise.all(needs.slice(next, next + PODS_AT_ONCE).map((need) => tryImage(need, trials)))),
+      );
+    }
+    return verdicts.flat();
+  } finally {
+    for (const name of SIGNALS) process.off(name, interrupt);
+  }
+}
+
+async function removeLeftovers({ client, namespace }: Trials): Promise<void> {
+  const labelSelector = `${TRIAL_LABEL}<${Math.floor(Date.now() / 1000)}`;
+  for (const { metadata } of await client.list(Pod, { namespace, labelSelector })) await client.delete(Pod, metadata);
+}
+
+async function tryImage(need: ImageRequirement, trials: Trials): Promise<Verdict[]> {
+  const { client, namespace, pullSecrets, timeout, signal } = trials;
+  if (signal.aborted) return [couldNotCheck(signal.reason, need.image)];
+  const key = { name: `howdah-doctor-${randomBytes(4).toString('hex')}`, namespace };
+  const pod = buildTrialPod(key, need, pullSecrets, new Date(Date.now() + timeout + LEFTOVER_MARGIN_MS), trials.user);
+  let verdict: Verdict;
+  try {
+    verdict = await waitForVerdict(need, await client.create(Pod, pod), trials);
+  } catch (error) {
+    verdict = couldNotCheck(error, need.image);
+    // After any other error the pod may exist, even if its creation seemed to fail.
+    if (error instanceof ApiError && error.request.startsWith('POST') && error.code < 500) {
+      return [unknown(verdict.message, 'Name a namespace in which you may run such a pod, with -n.')];
+    }
+  }
+  try {
+    await client.delete(Pod, key);
+    return [verdict];
+  } catch (error) {
+    const message = `The pod ${formatKey(key)} could not be removed: ${messageOf(error)}`;
+    return [verdict, fail(message, `kubectl delete pod ${key.name} -n ${namespace}`)];
+  }
+}
+
+async function waitForVerdict(
+  need: ImageRequirement,
+  created: Pod,
+  { client, timeout, signal }: Trials,
+): Promise<Verdict> {
+  const deadline = performance.now() + timeout;
+  for (let pod: Pod | undefined = created; pod; pod = await client.get(Pod, created.metadata, { signal })) {
+    const verdict = judgeTrial(need, pod) ?? (performance.now() > deadline ? judgeDelay(need, pod) : undefined);
+    if (verdict) return verdict;
+    await sleep(POLL_MS);
+  }
+  throw new Error('Its pod was deleted meanwhile.');
+}

@@ -1,0 +1,116 @@
+import type { KubeClient } from '../../../kube/client';
+import * as kube from '../../../kube/resources';
+import { KINDS } from '../../../lib/api/kinds';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/names';
+import type { Manifest } from '../../../lib/checks';
+import { groupOf, isOfKind } from '../../../lib/checks/declared';
+import { RBAC_GROUP } from '../../../lib/platform/rbac';
+import { formatNames } from '../../terminal/format';
+import { findRootObjects } from './applications';
+import type { CheckContext } from './context';
+import { fail, pass, unknown, type Verdict } from './findings';
+
+interface Permission {
+  readonly verb: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly namespace?: string;
+}
+
+/** The kinds that `Platform` is made of. */
+const PLATFORM = [
+  kube.Namespace,
+  kube.CustomResourceDefinition,
+  kube.ValidatingAdmissionPolicy,
+  kube.ValidatingAdmissionPolicyBinding,
+  kube.FlowSchema,
+  kube.PriorityLevelConfiguration,
+  kube.ClusterRole,
+  kube.ClusterRoleBinding,
+  kube.ServiceAccount,
+  kube.Role,
+  kube.RoleBinding,
+  kube.Deployment,
+  kube.Service,
+  kube.PodDisruptionBudget,
+];
+
+const REVIEWS_AT_ONCE = 16;
+
+/** With Argo CD a person applies only the root Application. Without it, they apply everything. */
+export async function checkPermissions(subject: CheckContext): Promise<Verdict[]> {
+  const { client, manifests } = subject;
+  const roots = findRootObjects(manifests);
+  const [task, objects] =
+    roots.length > 0
+      ? ['apply the root Application', roots]
+      : manifests.length > 0
+        ? ['apply the folder', manifests]
+        : ['install the platform yourself', await listPlatformObjects(subject)];
+  const { rights, unserved } = await listRequiredPermissions(objects, subject);
+
+  const denied: string[] = [];
+  for (let next = 0; next < rights.length; next += REVIEWS_AT_ONCE) {
+    const batch = rights.slice(next, next + REVIEWS_AT_ONCE);
+    const answers = await Promise.all(batch.map((right) => isAllowed(client, right)));
+    denied.push(...batch.filter((_, index) => !answers[index]).map(formatPermission));
+  }
+  if (denied.length > 0) {
+    const fix = 'Ask for these rights, or have a cluster administrator do it.';
+    return [fail(`You may not ${task}, for lack of the right to ${formatNames(denied)}.`, fix)];
+  }
+  if (unserved.length === 0) return [pass(`You may ${task}.`)];
+  return [
+    unknown(`Your rights on ${formatNames(unserved)} cannot be asked for.`, 'Install what serves those kinds first.'),
+  ];
+}
+
+async function listPlatformObjects({ settings }: CheckContext): Promise<Manifest[]> {
+  // Whoever may not even read the settings is refused below, whatever the namespace.
+  const { namespace = DEFAULT_PLATFORM_NAMESPACE } = (await settings().catch(() => undefined)) ?? {};
+  return PLATFORM.map(({ apiVersion, kind }) => ({ apiVersion, kind, metadata: { name: CONTROLLER_NAME, namespace } }));
+}
+
+async function listRequiredPermissions(
+  objects: readonly Manifest[],
+  { client, discover, manifests }: CheckContext,
+): Promise<{ rights: Permission[]; unserved: string[] }> {
+  const defined = manifests
+    .filter((manifest) => isOfKind(manifest, kube.CustomResourceDefinition))
+    .map((crd) => (crd as kube.CustomResourceDefinition).spec)
+    .map(({ group, names, scope }) => ({ group, ...names, namespaced: scope === 'Namespaced' }));
+  const rights = new Map<string, Permission>();
+  const unserved: string[] = [];
+  for (const object of objects) {
+    const group = groupOf(object);
+    const type =
+      [...KINDS, ...defined].find((each) => each.group === group && each.kind === object.kind) ??
+      (await discover(object));
+    if (!type) {
+      unserved.push(object.kind);
+      continue;
+    }
+    const namespace = type.namespaced ? (object.metadata.namespace ?? client.namespace) : undefined;
+    // Kubernetes lets nobody grant what they lack themselves, unless they have these two.
+    const grants = group === RBAC_GROUP && object.kind === kube.ClusterRole.kind ? ['escalate', 'bind'] : [];
+    for (const verb of ['get', 'create', 'patch', ...grants]) {
+      const right = { verb, group, resource: type.plural, namespace };
+      rights.set(formatPermission(right), right);
+    }
+  }
+  return { rights: [...rights.values()], unserved };
+}
+
+function formatPermission({ verb, group, resource, namespace }: Permission): string {
+  return `${verb} ${resource}${group && `.${group}`}${namespace ? ` in ${namespace}` : ''}`;
+}
+
+/** The API server stores nothing for this question. */
+async function isAllowed(client: KubeClient, resourceAttributes: Permission): Promise<boolean> {
+  const { status } = await client.request<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } },
+  });
+  return status.allowed;
+}

@@ -1,0 +1,35 @@
+import { MIN_KUBERNETES } from '../../../lib/platform/requirements';
+import type { CheckContext } from './context';
+import { fail, pass, unknown, type Verdict } from './findings';
+
+export async function checkVersion({ client }: CheckContext): Promise<Verdict[]> {
+  return [judgeVersion(await client.request<ServerVersion>({ method: 'GET', path: '/version' }))];
+}
+
+interface ServerVersion {
+  readonly gitVersion: string;
+  /** Set by an API server that can behave as an earlier version. */
+  readonly emulationMajor?: string;
+  readonly emulationMinor?: string;
+}
+
+export function judgeVersion({ gitVersion, emulationMajor, emulationMinor }: ServerVersion): Verdict {
+  const emulated = `${emulationMajor}.${emulationMinor}`;
+  if (isAtLeast(emulated, MIN_KUBERNETES) === false) {
+    return fail(`Kubernetes ${gitVersion} emulates ${emulated}.`, `Raise --emulated-version to ${MIN_KUBERNETES}.`);
+  }
+  const enough = isAtLeast(gitVersion, MIN_KUBERNETES);
+  if (enough) return pass(`Kubernetes is ${gitVersion}.`);
+  return enough === false
+    ? fail(`Kubernetes is ${gitVersion}, which is too old.`, `Upgrade it to ${MIN_KUBERNETES} or later.`)
+    : unknown(`"${gitVersion}" is no version.`, `Make sure that Kubernetes is ${MIN_KUBERNETES} or later.`);
+}
+
+/** Compares the major and the minor. `undefined` for a text that does not start with them, such as `latest`. */
+export function isAtLeast(version: string, minimum: string): boolean | undefined {
+  const [given, wanted] = [version, minimum].map((text) => {
+    const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(text) ?? [];
+    return Number(major) * 1000 + Number(minor);
+  });
+  return given === undefined || Number.isNaN(given) ? undefined : given >= (wanted ?? 0);
+}

@@ -1,0 +1,34 @@
+import { sendCommand } from '../../cluster/agents';
+import { takeSurvey } from '../../cluster/survey';
+import type { CommandOutput, Target } from '../../cluster/target';
+import { checkNewPrimary, printProgress, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { confirm, type ConfirmOptions } from '../../terminal/io';
+import { planForcedFailover } from './plan';
+
+export interface FailoverOptions extends WaitOptions, ConfirmOptions {
+  readonly force?: boolean;
+  readonly to?: string;
+}
+
+export async function failover(target: Target, options: FailoverOptions): Promise<CommandOutput> {
+  if (!options.force) {
+    throw new Error(
+      'A failover by hand may lose acknowledged commits, so it needs --force. ' +
+        'To move a primary that works, use `howdah switchover`.',
+    );
+  }
+  const plan = planForcedFailover(await takeSurvey(target), options.to);
+  plan.warnings.forEach(printProgress);
+  await confirm(`Promote ${plan.target}?`, options);
+
+  // A person may think for minutes, and the cluster may recover meanwhile.
+  const survey = await takeSurvey(target);
+  const again = planForcedFailover(survey, options.to);
+  if (again.target !== plan.target) throw new Error(`${again.target} is now the furthest, so nothing was done.`);
+
+  printProgress(await sendCommand(target, plan.target, { kind: 'force' }));
+  const term = survey.record?.primaryTerm ?? 0;
+  const primary = await waitFor(target, 'the failover', options, (now) => checkNewPrimary(now, term, plan.target));
+  if (primary !== plan.target) throw new Error(`${primary} became the primary before ${plan.target} could.`);
+  return { text: `${primary} is the primary.`, data: { primary, warnings: plan.warnings } };
+}

@@ -1,0 +1,111 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { describeFault } from '../../../lib/api/faults';
+import type { CommandOutput } from '../../cluster/target';
+import { buildTeamFiles } from './common-files';
+import { DEFAULT_ARGO_NAMESPACE, findOptionProblems, type InitOptions } from './options';
+import { findPackageSource, parsePackageSource } from './package-source';
+import { buildPlatformFiles, listInstallCommands } from './platform-files';
+import { buildAppFiles, type TeamRepository } from './team-files';
+
+export type { InitOptions };
+
+/** A Git host puts these into a new repository, and the app works with any version of them. */
+const KEPT_IF_PRESENT = ['README.md', '.gitignore'];
+
+const EXAMPLE_TENANT = 'example';
+
+interface Template {
+  readonly files: Record<string, string>;
+  readonly nextSteps: string;
+}
+
+export function init(given: string, options: InitOptions): CommandOutput {
+  const folder = path.resolve(given);
+  const {
+    platform = false,
+    namespace = platform ? EXAMPLE_TENANT : path.basename(folder),
+    environments = [],
+  } = options;
+  const problems = findOptionProblems(options, namespace);
+  if (problems.length > 0) throw new Error(problems.map(describeFault).join('\n'));
+  const { dependency, vendored } =
+    options.package === undefined ? findPackageSource(__filename) : parsePackageSource(options.package, '.');
+
+  const repository = { namespace, environments, dependency };
+  const template = platform ? buildPlatformTemplate(repository, options) : buildTeamTemplate(repository);
+  const files = new Map<string, string | Buffer>(Object.entries(template.files));
+  if (vendored && vendored.from !== path.join(folder, vendored.to))
+    files.set(vendored.to, fs.readFileSync(vendored.from));
+  const kept = KEPT_IF_PRESENT.filter((name) => findConflict(path.join(folder, name)));
+  for (const name of kept) files.delete(name);
+  writeAllOrNone(folder, files);
+
+  const written = [...files.keys()].sort();
+  const text = [
+    `Wrote ${written.join(', ')} in ${folder}.`,
+    ...(kept.length > 0 ? [`Kept your ${kept.join(' and ')}. Git must ignore node_modules/, and not dist/.`] : []),
+    `The package comes from ${dependency}.`,
+    '',
+    template.nextSteps,
+  ].join('\n');
+  return { text, data: { folder, platform, namespace, environments, package: dependency, written, kept } };
+}
+
+function buildTeamTemplate(repository: TeamRepository): Template {
+  return {
+    files: { ...buildTeamFiles(repository), ...buildAppFiles(repository) },
+    nextSteps: formatTeamSteps(repository),
+  };
+}
+
+function buildPlatformTemplate(common: TeamRepository, options: InitOptions): Template {
+  const { clusterName = '', registry = '', repoUrl = '', argoNamespace = DEFAULT_ARGO_NAMESPACE } = options;
+  const repository = { ...common, clusterName, registry, repoUrl, argoNamespace };
+  const steps = [
+    `In that folder, once it is a Git repository that pushes to the default branch of ${repoUrl}:`,
+    ...listInstallCommands(repository).map((command) => `  ${command}`),
+    ...(common.environments.length > 1 ? ['Check and apply each other folder in dist/ on its own cluster.'] : []),
+  ];
+  return { files: buildPlatformFiles(repository), nextSteps: steps.join('\n') };
+}
+
+/** The file itself if it exists, even as a dangling link, or whatever stands where one of its folders should. */
+function findConflict(file: string): string | undefined {
+  const exists = (name: string): boolean => fs.lstatSync(name, { throwIfNoEntry: false }) !== undefined;
+  const findNonFolder = (folder: string): string | undefined => {
+    const above = folder === path.dirname(folder) ? undefined : findNonFolder(path.dirname(folder));
+    if (above !== undefined || !exists(folder)) return above;
+    return fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? undefined : folder;
+  };
+  return findNonFolder(path.dirname(file)) ?? (exists(file) ? file : undefined);
+}
+
+function writeAllOrNone(folder: string, files: ReadonlyMap<string, string | Buffer>): void {
+  const conflicts = new Set([...files.keys()].flatMap((name) => findConflict(path.join(folder, name)) ?? []));
+  if (conflicts.size > 0) {
+    throw new Error(`Nothing was written, since these exist: ${[...conflicts].join(', ')}. Name a new folder.`);
+  }
+  for (const [name, content] of files) {
+    const file = path.join(folder, name);
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, content, { flag: 'wx' });
+  }
+}
+
+function formatTeamSteps({ namespace, environments }: TeamRepository): string {
+  // The platform's default path follows its own environments, which need not be the team's.
+  const entry = (folder: string): string =>
+    `  { name: '${namespace}', repoUrl: '<the URL of your repository>', path: '${folder}' }`;
+  const hasSeveral = environments.length > 1;
+  const which = hasSeveral
+    ? 'one of these entries in the teams of each GitOps'
+    : 'this entry in the teams of their GitOps';
+  return [
+    'In that folder:',
+    '  npm install && npm run synth && npm test',
+    'Commit all of it, with dist/ and package-lock.json, and push.',
+    `Then ask the platform team for the tenant ${namespace}, and for ${which}:`,
+    ...(environments.length > 0 ? environments.map((name) => `dist/${name}`) : ['dist']).map(entry),
+  ].join('\n');
+}

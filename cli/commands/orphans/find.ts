@@ -1,0 +1,199 @@
+import type { KubeObject } from '../../../kube/objects';
+import type { Lease, Namespace, PersistentVolumeClaim } from '../../../kube/resources';
+import { APP_ROLE, ROLE_ANNOTATION } from '../../../lib/api/access-names';
+import type { Cluster } from '../../../lib/api/cluster';
+import { BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/cluster-backup';
+import { recordOf } from '../../../lib/api/cluster-instances';
+import { findCondition } from '../../../lib/api/conditions';
+import { podsInUse } from '../../../lib/api/record';
+import { BREAK_GLASS_GROUP } from '../../../lib/api/tenant-names';
+import { groupBy } from '../../../lib/checks/group-by';
+import { formatNames } from '../../terminal/format';
+import {
+  describeObject,
+  describePvc,
+  describeSecret,
+  filterRetained,
+  findInstancePvcs,
+  getCapacity,
+  getClusterName,
+  isRetained,
+  parsePvcOrdinal,
+  type RetainedObject,
+} from './objects';
+import type { ClusterObjects } from './read';
+import { describeDatabase, describePod, findUsers } from './users';
+
+/** Objects that are adopted, or deleted, together. */
+export interface Orphan {
+  readonly type: 'Database' | 'SpareVolume' | 'RoleSecret' | 'BackupKey' | 'Namespace';
+  readonly namespace: string;
+  /** That of the database, or else of the object. */
+  readonly name: string;
+  readonly objects: readonly RetainedObject[];
+  readonly adopt: string;
+  /** A command for a shell. There is none while something needs the objects. */
+  readonly delete?: string;
+  /** What that command would cost, or why there is none. */
+  readonly caution: string;
+}
+
+interface Found extends Omit<Orphan, 'namespace' | 'delete'> {
+  /** What needs them without naming them. */
+  readonly users?: readonly string[];
+}
+
+/** @param kubectl What the printed commands start with. */
+export function findOrphans(holdings: ClusterObjects, kubectl: string): Orphan[] {
+  return [...groupByNamespace(holdings)].flatMap(([namespace, held]) => {
+    const remove = (objects: readonly RetainedObject[]): string =>
+      `${kubectl} delete -n ${namespace} ${objects.map(({ kind, name }) => `${kind.toLowerCase()}/${name}`).join(' ')}`;
+    const inside = [
+      ...findRemovedDatabases(held),
+      ...held.databases.flatMap((database) => [
+        ...findSpareVolumes(database, held),
+        ...findRemovedRoles(database, held),
+      ]),
+      ...findUnusedKeys(held),
+    ].map(({ users = [], ...orphan }) =>
+      unlessUsed({ ...orphan, namespace, delete: remove(orphan.objects) }, [
+        ...users,
+        ...findUsers(orphan.objects, held),
+      ]),
+    );
+    return [...held.namespaces.flatMap((each) => findRetainedNamespace(each, held, kubectl)), ...inside];
+  });
+}
+
+function unlessUsed(orphan: Orphan, users: readonly string[]): Orphan {
+  return users.length > 0
+    ? { ...orphan, delete: undefined, caution: `Still in use by ${formatNames(users)}.` }
+    : orphan;
+}
+
+/** Leaves out the namespaces that are being deleted. */
+function groupByNamespace(all: ClusterObjects): Map<string, ClusterObjects> {
+  const { tenants: _, ...lists } = all;
+  const getNamespace = ({ metadata: { name, namespace = name } }: KubeObject): string => namespace;
+  const groups = Object.entries(lists).map(
+    ([key, list]) => [key, groupBy<KubeObject, string>(list, getNamespace)] as const,
+  );
+  const names = new Set(groups.flatMap(([, group]) => [...group.keys()]));
+  for (const { metadata } of all.namespaces) if (metadata.deletionTimestamp) names.delete(metadata.name);
+  const within = (name: string): ClusterObjects => ({
+    ...all,
+    ...Object.fromEntries(groups.map(([key, group]) => [key, group.get(name) ?? []])),
+  });
+  return new Map([...names].sort().map((name) => [name, within(name)]));
+}
+
+function findRemovedDatabases(held: ClusterObjects): Found[] {
+  const names = new Set(
+    [...held.pvcs, ...held.credentials, ...held.leases].flatMap((each) => getClusterName(each) ?? []),
+  );
+  for (const { metadata } of held.databases) names.delete(metadata.name);
+  return [...names].sort().flatMap((name): Found[] => {
+    const pvcs = findInstancePvcs(name, held.pvcs);
+    // A key is listed by itself, so that no command deletes it in passing.
+    const secrets = filterRetained(name, held.credentials).filter(
+      ({ metadata }) => !metadata.labels?.[BACKUP_KEY_LABEL],
+    );
+    const leases = filterRetained(name, held.leases);
+    const objects = [
+      ...pvcs.map(describePvc),
+      ...leases.map((lease) => describeObject(lease)),
+      ...secrets.map(describeSecret),
+    ];
+    if (objects.length === 0) return [];
+    const users = held.pods.filter((pod) => getClusterName(pod) === name).map(describePod);
+    const caution = pvcs.length > 0 ? 'Its data is then only in its backups, if it had any.' : 'It has no volume left.';
+    return [{ type: 'Database', name, objects, adopt: describeAdoption(name, pvcs), caution, users }];
+  });
+}
+
+function describeAdoption(name: string, pvcs: readonly PersistentVolumeClaim[]): string {
+  const declare = `Declare the PostgreSQLCluster ${name}`;
+  const [largest] = pvcs.toSorted((a, b) => getCapacity(b) - getCapacity(a));
+  if (!largest) return `${declare}. It keeps these passwords.`;
+  const { resources, storageClassName } = largest.spec ?? {};
+  const storage = [`size: ${resources?.requests?.storage}`, storageClassName && `storageClass: ${storageClassName}`];
+  const instances = Math.max(...pvcs.map(parsePvcOrdinal)) + 1;
+  const spec = `instances: ${instances}, storage: { ${storage.filter(Boolean).join(', ')} }`;
+  return `${declare} with the major version that it ran, and ${spec}.`;
+}
+
+/**
+ * Only the record shows that an instance has handed over and left. Without it, no volume is called spare. Nor is one
+ * while an instance is suspect, since it may then hold the only sound copy.
+ */
+function findSpareVolumes({ metadata: { name }, spec, status }: Cluster, held: ClusterObjects): Found[] {
+  const inUse = countInstancesInRecord(filterRetained(name, held.leases)[0]);
+  if (inUse === undefined || findCondition(status?.conditions, 'InstanceSuspect')?.status === 'True') return [];
+  return findInstancePvcs(name, held.pvcs)
+    .filter(
+      (claim) =>
+        parsePvcOrdinal(claim) >= Math.max(spec.instances, inUse) && findUsers([describePvc(claim)], held).length === 0,
+    )
+    .map((claim) => ({
+      type: 'SpareVolume',
+      name: claim.metadata.name,
+      objects: [describePvc(claim)],
+      adopt: `Raise spec.instances of ${name} to ${parsePvcOrdinal(claim) + 1}.`,
+      caution: `It is an old copy of ${name}. A later instance would copy the primary afresh.`,
+    }));
+}
+
+function countInstancesInRecord(lease: Lease | undefined): number | undefined {
+  try {
+    const record = recordOf(lease);
+    return record?.primary ? podsInUse(record) : undefined;
+  } catch {
+    // A newer version of Howdah wrote it.
+    return undefined;
+  }
+}
+
+function findRemovedRoles({ metadata: { name }, spec }: Cluster, held: ClusterObjects): Found[] {
+  const declared = [APP_ROLE, ...(spec.roles ?? []).map((role) => role.name)];
+  return filterRetained(name, held.credentials).flatMap((secret): Found[] => {
+    const role = secret.metadata.annotations?.[ROLE_ANNOTATION];
+    if (role === undefined || declared.includes(role)) return [];
+    const adopt = `Add the role ${JSON.stringify(role)} to spec.roles of ${name}.`;
+    const caution = 'A workload that still refers to it can no longer start a pod.';
+    return [{ type: 'RoleSecret', name: secret.metadata.name, objects: [describeSecret(secret)], adopt, caution }];
+  });
+}
+
+function findUnusedKeys({ backupKeys, databases }: ClusterObjects): Found[] {
+  const used = databases.flatMap(({ metadata, spec: { security, bootstrap, standby }, status }) => [
+    keySecretName(metadata.name, security?.encryption),
+    status?.backup?.keySecret,
+    bootstrap?.restore?.cluster ? keySecretName(bootstrap.restore.cluster) : bootstrap?.restore?.keySecret,
+    standby?.keySecret,
+  ]);
+  return backupKeys
+    .filter((key) => isRetained(key) && !used.includes(key.metadata.name))
+    .map((key) => ({
+      type: 'BackupKey',
+      name: key.metadata.name,
+      objects: [describeSecret(key)],
+      adopt: `Declare its database again, or restore its backups with bootstrap.restore.keySecret: ${key.metadata.name}.`,
+      caution: 'The backups that it encrypts can never be read again. Save a copy first, or delete those too.',
+    }));
+}
+
+function findRetainedNamespace(namespace: Namespace, held: ClusterObjects, kubectl: string): Orphan[] {
+  const { name } = namespace.metadata;
+  if (!held.tenants || held.tenants.some(({ metadata }) => metadata.name === name)) return [];
+  const bytes = held.pvcs.reduce((sum, claim) => sum + getCapacity(claim), 0);
+  const orphan: Orphan = {
+    type: 'Namespace',
+    namespace: name,
+    name,
+    objects: [describeObject(namespace, bytes)],
+    adopt: `Declare the TenantNamespace ${name}.`,
+    delete: `${kubectl} --as="$USER" --as-group=system:masters --as-group=${BREAK_GLASS_GROUP} delete namespace ${name}`,
+    caution: 'Every workload, volume and backup key in it goes too.',
+  };
+  return [unlessUsed(orphan, [...held.databases.map(describeDatabase), ...held.pods.map(describePod)])];
+}

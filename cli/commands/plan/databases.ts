@@ -1,0 +1,87 @@
+import { APP_DATABASE } from '../../../lib/api/access-names';
+import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec as Spec } from '../../../lib/api/cluster';
+import { backupKeyChange, clusterChanges } from '../../../lib/api/cluster-changes';
+import { resolveStore, serviceOf, type Store, type StoreDefaults } from '../../../lib/api/store';
+import type { Outcome, Pair, PlanContext, Warning } from './outcome';
+import { listChangesByPlatform } from './platform';
+
+/** Stands in for a platform that another repository declares, and that is taken to have a default store. */
+const SOME_PLATFORM: StoreDefaults = { clusterName: '<clusterName>', backup: { destination: '<prefix>' } };
+
+export function planDatabase({ before, after }: Pair<Cluster>, { platform }: PlanContext): Outcome {
+  const changes = clusterChanges(before?.spec, after?.spec);
+  if (!before || !after) return { changes };
+  const [from, to] = [resolveClusterSpec(before.spec), resolveClusterSpec(after.spec)];
+  const { name, namespace = '' } = after.metadata;
+  const findStore = ({ backup }: Spec, settings = SOME_PLATFORM): Store | undefined =>
+    backup?.enabled ? resolveStore(backup, settings, { name, namespace }) : undefined;
+  const stores = { before: findStore(from, platform?.before), after: findStore(to, platform?.after) };
+  const isSame = (part: (store: Store) => string): boolean =>
+    stores.before !== undefined && stores.after !== undefined && part(stores.before) === part(stores.after);
+  const same: Record<string, boolean> = {
+    'spec.backup.destination': isSame(({ destination }) => destination),
+    'spec.backup.endpoint': isSame(({ endpoint }) => serviceOf(endpoint)),
+  };
+  const staysPut = Object.values(same).every(Boolean);
+
+  const all = [
+    ...changes.map((change) =>
+      same[change.field] ? { ...change, effect: 'Nothing' as const, reason: 'It is the same place.' } : change,
+    ),
+    ...(platform ? listChangesByPlatform(from, to, platform, stores) : []),
+  ];
+  const warnings: Warning[] = [];
+  const warn = (code: Warning['code'], message: string | false | undefined): void => {
+    if (message) warnings.push({ code, message });
+  };
+  warn('SynchronousReplicationOff', describeSynchronousOff(from, to, after));
+  warn('BackupsOff', stores.before && !stores.after && describeBackupsOff(to));
+  warn('BackupsOff', staysPut && describeLostArchive(platform));
+  const key = staysPut ? backupKeyChange(name, from, to) : undefined;
+  warn(key?.backupsStop ? 'BackupsOff' : 'BackupKeyUnnamed', key?.message);
+  warn('FailoverOff', failsOver(from) && !failsOver(to) && 'No standby will replace a failed primary by itself.');
+  warn('Renamed', describeRenamedDatabases(from, to));
+  warn('DeletionAllowed', from.deletionPolicy !== to.deletionPolicy && to.deletionPolicy === 'Delete' && ALLOWED);
+  warn('Paused', to.paused && all.some(({ effect }) => effect !== 'Nothing') && PAUSED);
+  return { changes: all, warnings };
+}
+
+const ALLOWED = 'From here on, removing or renaming this resource deletes its data.';
+const PAUSED = 'spec.paused is set, so all this waits until it is removed.';
+
+function describeSynchronousOff(from: Spec, to: Spec, { spec }: Cluster): string | undefined {
+  if (!from.highAvailability.synchronousReplication || to.highAvailability.synchronousReplication) return undefined;
+  const risk = 'Synchronous replication is turned off, so a failure can lose acknowledged commits.';
+  if (spec.highAvailability?.synchronousReplication === false) return risk;
+  const keep = to.instances > 1 ? 'set spec.highAvailability.synchronousReplication to true' : 'keep a standby';
+  return `${risk} It is on by default only from 3 instances. To keep it, ${keep}.`;
+}
+
+function describeBackupsOff({ backup }: Spec): string {
+  const cause = backup?.enabled ? ', since neither the database nor the platform names a destination' : '';
+  return `Backups and WAL archiving are turned off${cause}. What is written from then on cannot be restored.`;
+}
+
+/** Why the database would refuse the archive that it has written so far. */
+function describeLostArchive(platform: PlanContext['platform']): string | undefined {
+  const fix = 'Give it a new spec.backup.destination.';
+  if (platform && platform.before.clusterName !== platform.after.clusterName) {
+    return `Backups stop, since the destination holds the archive of another clusterName. ${fix}`;
+  }
+  return undefined;
+}
+
+function failsOver({ instances, highAvailability }: Spec): boolean {
+  return instances > 1 && highAvailability.autoFailover;
+}
+
+function describeRenamedDatabases(from: Spec, to: Spec): string | undefined {
+  const onlyIn = (one: Spec, other: Spec): string =>
+    one.databases
+      .map(({ name }) => name)
+      .filter((name) => name !== APP_DATABASE && !other.databases.some((database) => database.name === name))
+      .join(', ');
+  const [left, added] = [onlyIn(from, to), onlyIn(to, from)];
+  if (!left || !added) return undefined;
+  return `spec.databases has ${added} in place of ${left}. A new name is a new, empty database: nothing is renamed.`;
+}

@@ -1,0 +1,57 @@
+import path from 'node:path';
+import { valueAt } from '../../../lib/api/field-path';
+import type { Manifest } from '../../../lib/checks';
+import { typeOf } from '../../../lib/checks/declared';
+import { groupBy } from '../../../lib/checks/group-by';
+
+/** An object, and the file that declares it. */
+export interface ObjectInFile {
+  readonly manifest: Manifest;
+  /** As messages name it. */
+  readonly file: string;
+  /** Its path within the side. It is `.` if the side is that one file. */
+  readonly below: string;
+}
+
+/** Which Argo CD Application syncs what, among the objects of one side and one environment. */
+export interface SyncLayout {
+  readonly applications: readonly ObjectInFile[];
+  /** The Applications whose files lie beside their own. */
+  readonly local: readonly ObjectInFile[];
+  /** The Applications that sync a file. */
+  readonly findApplicationsFor: (file: string) => readonly ObjectInFile[];
+}
+
+export function isApplication(manifest: Manifest): boolean {
+  return typeOf(manifest) === 'argoproj.io/Application';
+}
+
+export function buildSyncLayout(objects: readonly ObjectInFile[]): SyncLayout {
+  const applications = objects.filter(({ manifest }) => isApplication(manifest));
+  const includes = applications.flatMap((application) =>
+    listIncludePatterns(application.manifest).map((name) => ({
+      application,
+      pattern: buildPatternKey(application.file, name),
+    })),
+  );
+  const byPattern = groupBy(includes, ({ pattern }) => pattern);
+  const findApplicationsFor = (file: string): ObjectInFile[] => {
+    const name = path.basename(file);
+    const patterns = new Set([name, name.replace(/^\d{4}-/, '[0-9][0-9][0-9][0-9]-')]);
+    return [...patterns]
+      .flatMap((each) => byPattern.get(buildPatternKey(file, each)) ?? [])
+      .map((each) => each.application);
+  };
+  const files = new Set(objects.map(({ file }) => file));
+  return { applications, local: [...new Set([...files].flatMap(findApplicationsFor))], readersOf: findApplicationsFor };
+}
+
+/** It knows the patterns that `GitOps` writes for its own files. One with `*` is for another repository. */
+function listIncludePatterns({ spec }: Manifest): string[] {
+  const include = valueAt(spec, ['source', 'directory', 'include']);
+  return typeof include === 'string' ? include.replace(/^\{(.*)\}$/, '$1').split(',') : [];
+}
+
+function buildPatternKey(file: string, name: string): string {
+  return JSON.stringify([path.dirname(file), name]);
+}

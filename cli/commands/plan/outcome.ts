@@ -1,0 +1,45 @@
+import type { Effect, FieldChange } from '../../../lib/api/cluster-changes';
+import type { PlatformSettings } from '../../../lib/api/platform';
+import type { Manifest } from '../../../lib/checks';
+import type { SyncLayout } from './layout';
+
+/** What a person should know before the merge, whatever the effect. */
+export interface Warning {
+  readonly code:
+    | 'Renamed'
+    | 'SynchronousReplicationOff'
+    | 'BackupsOff'
+    | 'BackupKeyUnnamed'
+    | 'FailoverOff'
+    | 'DeletionAllowed'
+    | 'Paused'
+    | 'UnknownRemoval'
+    | 'InvalidBefore'
+    | 'Check';
+  readonly message: string;
+}
+
+/** What becomes of one resource. */
+export interface Outcome {
+  readonly changes: readonly FieldChange[];
+  readonly warnings?: readonly Warning[];
+}
+
+/** Something before and after the change. A side is missing where it is not declared. */
+export interface Pair<T> {
+  readonly before?: T;
+  readonly after?: T;
+}
+
+/** What else goes to the same Kubernetes cluster. */
+export interface PlanContext {
+  readonly before: readonly Manifest[];
+  /** Left out unless both sides hold the platform. */
+  readonly platform?: Required<Pair<PlatformSettings>>;
+  readonly layouts: Required<Pair<SyncLayout>>;
+}
+
+/** The outcome for a resource that comes or goes as a whole. */
+export function buildSpecOutcome(effect: Effect, reason: string): Outcome {
+  return { changes: [{ field: 'spec', effect, reason }] };
+}

@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ResolvedClusterSpec as Spec } from '../../../lib/api/cluster';
+import { type Consequence, endpointChange, type FieldChange, rolling } from '../../../lib/api/cluster-changes';
+import { differences } from '../../../lib/api/differences';
+import { fieldName } from '../../../lib/api/field-path';
+import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
+import { authOf, serviceOf, type Store } from '../../../lib/api/store';
+import type { Manifest } from '../../../lib/checks';
+import { platformSettingsOf } from '../../../lib/checks/platform-settings';
+import { buildSpecOutcome, type Outcome, type Pair } from './outcome';
+
+const EVERY_POD = 'The instances of every database restart one at a time, each database in its window.';
+const NEW_IMAGES = 'A database takes the image with maintenance.autoUpgrade, or else when its version next changes.';
+const NEW_PLACE = 'Databases with the default destination leave their backups behind, where they never expire.';
+const NEW_SERVICE = 'Databases with no endpoint of their own leave their backups behind, unless it is the same store.';
+const NEW_POLICIES = "The tenants' network policies follow at once.";
+
+/** By the start of a prop's name. These speak for the databases of other repositories too. */
+const REASONS: Record<string, string> = {
+  catalog: NEW_IMAGES,
+  registry: NEW_IMAGES,
+  controllerImage: EVERY_POD,
+  imagePullSecrets: EVERY_POD,
+  apiServerRanges: NEW_POLICIES,
+  storeRanges: NEW_POLICIES,
+  stsRanges: NEW_POLICIES,
+  dnsPeers: NEW_POLICIES,
+  clusterName: 'A database with a destination of its own refuses its archive there, and needs a new one.',
+  backup: 'Databases that name none of their own follow at once.',
+  syslogAddress: 'Databases that name none of their own follow at once.',
+};
+
+/** The controller's Deployment, which holds the props of `Platform`. Any change of them restarts the controller. */
+export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
+  if (!before) return buildSpecOutcome('Nothing', 'The controller starts.');
+  if (!after)
+    return buildSpecOutcome('Downtime', 'The controller stops. Databases keep serving, but take no more changes.');
+  const [from, to] = [before, after].map(platformSettingsOf);
+  const changes = (from && to ? differences(from, to, []) : []).map(({ path, ...values }): FieldChange => {
+    const field = fieldName(path);
+    const getPrefix = (settings?: PlatformSettings): string | undefined =>
+      settings?.backup?.destination?.replace(/\/$/, '');
+    const moves =
+      field === 'clusterName' || (/^backup(\.destination)?$/.test(field) && getPrefix(from) !== getPrefix(to));
+    const [was, is] = [from, to].map((settings) => serviceOf(settings?.backup?.endpoint));
+    if (/^backup(\.endpoint)?$/.test(field) && was !== is && !(moves && getPrefix(from))) {
+      return { field, ...values, effect: 'DataRetained', reason: NEW_SERVICE };
+    }
+    const reason = REASONS[path[0] ?? ''] ?? '';
+    return moves && getPrefix(from)
+      ? {
+          field,
+          ...values,
+          effect: 'DataRetained',
+          reason: field === 'clusterName' ? `${NEW_PLACE} ${reason}` : NEW_PLACE,
+        }
+      : { field, ...values, effect: 'RollingRestart', reason: `The controller restarts. ${reason}`.trim() };
+  });
+  if (changes.length > 0 || isDeepStrictEqual(before.spec, after.spec)) return { changes };
+  return buildSpecOutcome('RollingRestart', "The controller's Deployment changes.");
+}
+
+/** What a change of the platform does to one database, beside what the database's own spec does. */
+export function listChangesByPlatform(
+  from: Spec,
+  to: Spec,
+  { before, after }: Required<Pair<PlatformSettings>>,
+  stores: Pair<Store>,
+): FieldChange[] {
+  const changes: FieldChange[] = [];
+  const add = (prop: string, was: unknown, is: unknown, consequence: Consequence): void => {
+    if (!isDeepStrictEqual(was, is))
+      changes.push({ field: `Platform ${prop}`, before: was, after: is, ...consequence });
+  };
+  const atOnce: Consequence = { effect: 'Reload', reason: 'It takes effect with no restart.' };
+
+  add('controllerImage', before.controllerImage, after.controllerImage, rolling('It brings the agent.', to));
+  add('imagePullSecrets', before.imagePullSecrets, after.imagePullSecrets, rolling('Only a new pod takes it.', to));
+  if (!to.image && from.version === to.version) {
+    const consequence: Consequence = to.maintenance.autoUpgrade
+      ? rolling('spec.maintenance.autoUpgrade follows the catalog.', to)
+      : { effect: 'Nothing', reason: 'The cluster keeps its image, since spec.maintenance.autoUpgrade is off.' };
+    const prop =
+      before.catalog[to.version] === after.catalog[to.version] && (before.postgresqlImage ?? after.postgresqlImage)
+        ? 'postgresqlImage'
+        : 'catalog';
+    add(prop, catalogImage(before, to.version), catalogImage(after, to.version), consequence);
+  }
+  if (to.monitoring.exporterImage?.includes('/') === false) {
+    add('registry', before.registry, after.registry, rolling("The exporter's image comes from there.", to));
+  }
+  const { audit } = to.security;
+  if (audit.enabled && audit.logDestination === 'syslog' && !audit.syslogAddress) {
+    add('syslogAddress', before.syslogAddress, after.syslogAddress, atOnce);
+  }
+
+  if (!from.backup?.enabled || !to.backup?.enabled) return changes;
+  if (from.backup.destination === to.backup.destination) {
+    add('backup.destination', stores.before?.destination, stores.after?.destination, planDestinationChange(stores, to));
+  }
+  for (const part of ['endpoint', 'region', 'auth', 'credentialsSecret'] as const) {
+    if (!stores.before || !stores.after || from.backup[part] !== to.backup[part]) continue;
+    const [was, is] = [stores.before, stores.after].map((store) => (part === 'auth' ? authOf(store) : store[part]));
+    add(`backup.${part}`, was, is, part === 'endpoint' ? endpointChange(was, is) : atOnce);
+  }
+  return changes;
+}
+
+function planDestinationChange({ before, after }: Pair<Store>, spec: Spec): Consequence {
+  if (!before) return rolling("Archiving is turned on only at PostgreSQL's start.", spec);
+  const next = after ? 'Backups start anew.' : 'Backups stop.';
+  return { effect: 'DataRetained', reason: `${next} The earlier ones stay where they are, and never expire.` };
+}

@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from 'node:util';
+import { clusterKind } from '../../../lib/api/cluster';
+import { valueAt } from '../../../lib/api/field-path';
+import { clusterChildNames } from '../../../lib/api/names';
+import { tenantKind } from '../../../lib/api/tenant';
+import type { Manifest } from '../../../lib/checks';
+import { isOfKind } from '../../../lib/checks/declared';
+import type { Warning } from './outcome';
+
+export interface ObjectInEnvironment {
+  readonly environment: string;
+  readonly manifest: Manifest;
+}
+
+type Matcher = (old: ObjectInEnvironment, fresh: ObjectInEnvironment) => boolean;
+
+const sameName: Matcher = (old, fresh) => old.manifest.metadata.name === fresh.manifest.metadata.name;
+const sameSpec: Matcher = (old, fresh) => isDeepStrictEqual(old.manifest.spec, fresh.manifest.spec);
+const sameEnvironment: Matcher = (old, fresh) => old.environment === fresh.environment;
+const sameNamespace: Matcher = (old, fresh) => old.manifest.metadata.namespace === fresh.manifest.metadata.namespace;
+
+/** A database that starts from another's data is no rename of an unrelated one. */
+const sameSource: Matcher = (old, fresh) =>
+  findSourceField(fresh) === undefined || isDeepStrictEqual(findSource(old), findSource(fresh));
+
+function findSourceField({ manifest }: ObjectInEnvironment): string | undefined {
+  return ['bootstrap', 'standby'].find((field) => valueAt(manifest.spec, [field]) !== undefined);
+}
+
+function findSource({ manifest: { spec } }: ObjectInEnvironment): unknown {
+  return (
+    valueAt(spec, ['bootstrap', 'restore']) ?? valueAt(spec, ['bootstrap', 'import']) ?? valueAt(spec, ['standby'])
+  );
+}
+
+/** Whether the new one's source is the old one: by its name, its archive or its Service. */
+const isCopy: Matcher = (old, fresh) => {
+  const { name, namespace = '' } = old.manifest.metadata;
+  const textAt = (holder: unknown, ...path: string[]): string | undefined => {
+    const value = valueAt(holder, path);
+    return typeof value === 'string' ? value.replace(/\/$/, '') : undefined;
+  };
+  const [cluster, destination, host] = ['cluster', 'destination', 'host'].map((key) => textAt(findSource(fresh), key));
+  if (cluster !== undefined) return cluster === name && sameNamespace(old, fresh);
+  if (destination !== undefined) {
+    const own = textAt(old.manifest.spec, 'backup', 'destination');
+    return own === undefined ? destination.endsWith(`/${namespace}/${name}`) : destination === own;
+  }
+  const [service, within = fresh.manifest.metadata.namespace ?? ''] = host?.split('.') ?? [];
+  const { readWriteService, readOnlyService } = clusterChildNames(name);
+  return within === namespace && (service === readWriteService || service === readOnlyService);
+};
+
+/** From the surest sign to the weakest. */
+const RENAME_SIGNS: readonly (readonly Matcher[])[] = [
+  [sameEnvironment, sameName, sameSpec],
+  [sameEnvironment, isCopy],
+  [sameEnvironment, sameNamespace, sameSpec],
+  [sameEnvironment, sameName],
+  [sameNamespace, sameName],
+  [sameEnvironment, sameNamespace, sameSource],
+  [sameEnvironment, sameSpec],
+];
+
+/** Pairs databases and tenants that go with those that come. Returns a warning for each one that comes. */
+export function findRenames<T extends ObjectInEnvironment>(
+  removed: readonly ObjectInEnvironment[],
+  created: readonly T[],
+): Map<T, Warning> {
+  const warnings = new Map<T, Warning>();
+  for (const kind of [clusterKind, tenantKind]) {
+    const unpaired = new Set(removed.filter(({ manifest }) => isOfKind(manifest, kind)));
+    for (const signs of RENAME_SIGNS) {
+      for (const fresh of created.filter((each) => isOfKind(each.manifest, kind) && !warnings.has(each))) {
+        const [old, another] = [...unpaired].filter((each) => signs.every((sign) => sign(each, fresh)));
+        // With nothing in common but their namespace, to name one of several would be a guess.
+        if (!old || (another && signs.includes(sameSource))) continue;
+        unpaired.delete(old);
+        warnings.set(fresh, { code: 'Renamed', message: describeRename(old, fresh) });
+      }
+    }
+  }
+  return warnings;
+}
+
+function describeRename(old: ObjectInEnvironment, fresh: ObjectInEnvironment): string {
+  const { name, namespace } = old.manifest.metadata;
+  const folder = sameEnvironment(old, fresh) ? '' : ` in the folder ${old.environment || '.'}`;
+  const title = `${namespace ? `${namespace}/` : ''}${name}${folder}`;
+  const lead = isCopy(old, fresh)
+    ? `This is a copy of ${title}, which the same change removes.`
+    : `This looks like ${title}, ${sameName(old, fresh) ? 'moved' : 'renamed'}.`;
+  if (isOfKind(fresh.manifest, tenantKind)) return `${lead} It gets a new, empty namespace, and nothing moves there.`;
+  const source = findSourceField(fresh);
+  if (!source) {
+    return (
+      `${lead} The data does not follow, so the application would find an empty database. ` +
+      'Undo that, or first copy the data with spec.bootstrap.'
+    );
+  }
+  return (
+    `${lead} It starts from its spec.${source} and not from the old volumes, so it lacks what that source lacks. ` +
+    (isCopy(old, fresh)
+      ? 'Remove the old one in a later change, once the copy serves.'
+      : 'Undo that, or first copy the old one with spec.bootstrap.')
+  );
+}

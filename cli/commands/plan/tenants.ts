@@ -1,0 +1,73 @@
+import { type Cluster, clusterKind } from '../../../lib/api/cluster';
+import type { Consequence, FieldChange } from '../../../lib/api/cluster-changes';
+import { differences } from '../../../lib/api/differences';
+import { fieldName, valueAt } from '../../../lib/api/field-path';
+import { compareQuantities, type Quantity } from '../../../lib/api/quantity';
+import { type Tenant, tenantKind } from '../../../lib/api/tenant';
+import type { Manifest } from '../../../lib/checks';
+import { isOfKind } from '../../../lib/checks/declared';
+import { buildSpecOutcome, type Outcome, type Pair, type PlanContext } from './outcome';
+
+const NEW_PODS = 'Running pods stay as they are. It applies to each new one.';
+
+const REASONS: Record<string, string> = {
+  access: 'Roles are granted and revoked at once.',
+  network: 'The network policies change at once.',
+  podSecurity: NEW_PODS,
+  mesh: NEW_PODS,
+  strict: 'What exists stays. It applies to each new pod, also one that replaces a pod of a database.',
+  allowed: 'What exists stays. It applies to each new pod and claim.',
+};
+
+export function planTenant({ before, after }: Pair<Tenant>, { before: declared }: PlanContext): Outcome {
+  if (!before)
+    return buildSpecOutcome('Nothing', 'The tenant is created, with its retained namespace if there is one.');
+  if (!after) return planTenantRemoval(before, declared);
+  const [from, to] = [tenantKind.withDefaults(before.spec), tenantKind.withDefaults(after.spec)];
+  const changes = differences(from, to, []).map(({ path, ...values }): FieldChange => {
+    return { field: fieldName(['spec', ...path]), ...values, ...planSectionChange(path[0] ?? '', values) };
+  });
+  const allowsDeletion = from.deletionPolicy === 'Retain' && to.deletionPolicy === 'Delete';
+  const message = 'From here on, removing or renaming this tenant deletes its namespace.';
+  return { changes, warnings: allowsDeletion ? [{ code: 'DeletionAllowed', message }] : [] };
+}
+
+function planSectionChange(section: string, { before, after }: Pair<unknown>): Consequence {
+  if (section === 'deletionPolicy') {
+    return { effect: 'Nothing', reason: 'It says what happens to the namespace when the tenant is removed.' };
+  }
+  if (section !== 'quota') return { effect: 'Reload', reason: REASONS[section] ?? 'The namespace takes it at once.' };
+  const growth = compareQuantities(after as Quantity, before as Quantity);
+  if (growth === 0) return { effect: 'Nothing', reason: 'It is the same amount.' };
+  const reason = growth > 0 ? 'The quota grows at once.' : 'What exists stays. Anything new beyond it is refused.';
+  return { effect: 'Reload', reason };
+}
+
+function planTenantRemoval({ metadata, spec }: Tenant, declared: readonly Manifest[]): Outcome {
+  if (spec?.deletionPolicy !== 'Delete') {
+    return buildSpecOutcome(
+      'DataRetained',
+      'Access is revoked. The namespace stays, with its guards and all that it holds.',
+    );
+  }
+  const holders = declared.filter((each) => each.metadata.namespace === metadata.name && holdsRetainedData(each));
+  if (holders.length === 0) {
+    return buildSpecOutcome(
+      'DataDeleted',
+      'The namespace is deleted with all that it holds, unless it holds retained data.',
+    );
+  }
+  const names = holders.map((each) => each.metadata.name).join(', ');
+  return buildSpecOutcome(
+    'DataRetained',
+    `Access is revoked. The namespace's deletion waits for the retained data of ${names}.`,
+  );
+}
+
+/** The volumes of a database that does not say `Delete`, or a backup key. */
+function holdsRetainedData(manifest: Manifest): boolean {
+  if (!isOfKind(manifest, clusterKind)) return false;
+  const spec = manifest.spec as Cluster['spec'] | undefined;
+  const hasKey = spec?.backup && spec.backup.enabled !== false && valueAt(spec, ['security', 'encryption', 'enabled']);
+  return spec?.deletionPolicy !== 'Delete' || hasKey === true;
+}

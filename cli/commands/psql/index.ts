@@ -1,0 +1,105 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { constants, tmpdir } from 'node:os';
+import path from 'node:path';
+import type { Duplex } from 'node:stream';
+import { messageOf } from '../../../kube/errors';
+import { portForward } from '../../../kube/port-forward';
+import { databasePortOf } from '../../../lib/api/cluster-instances';
+import { clusterChildNames } from '../../../lib/api/names';
+import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
+import { readSecret, type Target } from '../../cluster/target';
+import { printProgress } from '../../cluster/waiting';
+
+export interface PsqlOptions {
+  readonly standby?: boolean;
+  readonly instance?: string;
+}
+
+const LOOPBACK = '127.0.0.1';
+
+export function chooseInstance(survey: Survey, { standby, instance }: PsqlOptions): Instance {
+  if (instance !== undefined) return getInstance(survey, instance);
+  if (!standby) return requirePrimary(survey);
+  const [best] = survey.instances
+    .filter(({ role, ready }) => role === 'standby' && ready)
+    .sort((a, b) => (a.lagBytes ?? 0) - (b.lagBytes ?? 0));
+  if (!best) throw new Error(`${survey.cluster.metadata.name} has no standby that is ready.`);
+  return best;
+}
+
+/** Returns psql's exit code. */
+export async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
+  const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
+  const port = databasePortOf(pod);
+  if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);
+  const secret = await readSecret(target, clusterChildNames(target.name).appSecret);
+  const open = (): Promise<Duplex> => portForward(target.client, pod.metadata, port);
+  // Through psql, a refusal would only read as a connection that was closed.
+  (await open()).on('error', () => undefined).destroy();
+
+  const server = await forwardLocally(open);
+  const folder = await mkdtemp(path.join(tmpdir(), 'howdah-'));
+  try {
+    const caFile = path.join(folder, 'ca.crt');
+    await writeFile(caFile, secret('ca.crt'));
+    return await runPsql(args, {
+      ...process.env,
+      // A service file would overrule all that follows.
+      PGSERVICE: undefined,
+      PGHOST: secret('host'),
+      PGHOSTADDR: LOOPBACK,
+      PGPORT: String((server.address() as AddressInfo).port),
+      PGUSER: secret('username'),
+      PGPASSWORD: secret('password'),
+      PGDATABASE: secret('dbname'),
+      PGSSLMODE: 'verify-full',
+      PGSSLROOTCERT: caFile,
+      PGGSSENCMODE: 'disable',
+    });
+  } finally {
+    server.close();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+/** psql needs more than one connection: to cancel a query, and for `\connect`. */
+async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
+  const server = createServer({ noDelay: true }, (local) => {
+    local.on('error', () => local.destroy());
+    open().then(
+      (remote) => {
+        let answered = false;
+        remote.once('data', () => (answered = true));
+        remote.on('error', (error) => {
+          // Once a session has begun, psql reports its end better. A kubelet also calls an ordinary close an error.
+          if (!answered) printProgress(messageOf(error));
+          local.end();
+        });
+        local.on('close', () => remote.destroy());
+        local.pipe(remote).pipe(local);
+      },
+      (error: unknown) => {
+        printProgress(messageOf(error));
+        local.destroy();
+      },
+    );
+  });
+  await once(server.listen(0, LOOPBACK), 'listening');
+  return server;
+}
+
+function runPsql(args: readonly string[], env: NodeJS.ProcessEnv): Promise<number> {
+  return new Promise((resolve, reject) => {
+    const child = spawn('psql', args, { stdio: 'inherit', env });
+    // Ctrl-C reaches psql from the terminal, and must cancel its query without closing the forward.
+    process.on('SIGINT', () => undefined);
+    for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+    child.on('error', (error: NodeJS.ErrnoException) => {
+      reject(error.code === 'ENOENT' ? new Error("psql is not on the PATH. Install PostgreSQL's client.") : error);
+    });
+    child.on('close', (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)));
+  });
+}

@@ -1,0 +1,76 @@
+import { stringify } from 'yaml';
+import type { Resource } from '../../../kube/objects';
+import { type Cluster, clusterKind, type ClusterSpec } from '../../../lib/api/cluster';
+import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../../lib/api/cluster-sources';
+import { describeFault } from '../../../lib/api/faults';
+import { largestQuantity } from '../../../lib/api/predictive';
+import { getCluster } from '../../cluster/survey';
+import type { CommandOutput, Target } from '../../cluster/target';
+import { printProgress } from '../../cluster/waiting';
+
+export interface RestoreOptions {
+  readonly as: string;
+  readonly at?: string;
+  readonly construct?: boolean;
+}
+
+const Clusters: Resource<Cluster> = clusterKind;
+
+/** Prints a declaration, and creates nothing: Git owns every spec. */
+export async function restore(target: Target, options: RestoreOptions): Promise<CommandOutput> {
+  const { client, namespace } = target;
+  const copy = buildCopy(await getCluster(target), options);
+  if (await client.get(Clusters, { name: options.as, namespace })) {
+    throw new Error(
+      `${options.as} exists already, and a restore never overwrites data. Choose another name with --as.`,
+    );
+  }
+  printProgress(
+    `Commit this, or pass it to kubectl apply. \`howdah status ${options.as} -n ${namespace}\` shows the progress.`,
+  );
+  const construct = `new PostgreSQLCluster(chart, '${options.as}', ${JSON.stringify(copy.spec, null, 2)});`;
+  return { text: options.construct ? construct : stringify(copy, { version: '1.1' }).trimEnd(), data: copy };
+}
+
+/** The data may no longer fit the size in the source's spec. */
+function buildCopyStorage({ spec: { storage }, status }: Cluster): ClusterSpec['storage'] {
+  const size = largestQuantity(storage.size, status?.grownSize);
+  const { autoGrow } = storage;
+  return { ...storage, size, ...(autoGrow && { autoGrow: { maxSize: largestQuantity(autoGrow.maxSize, size) } }) };
+}
+
+/** A cluster like the source, restored from its backups, that shares nothing with it which it could write to. */
+export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster {
+  const { name, namespace } = source.metadata;
+  if (at !== undefined && !TARGET_TIME_PATTERN.test(at)) {
+    throw new Error(`--at ${TARGET_TIME_ADVICE.problem}. ${TARGET_TIME_ADVICE.fix}`);
+  }
+  const { earliestRecoverableTime: earliest, latestRecoverableTime: latest = earliest } = source.status?.backup ?? {};
+  if (!earliest || !latest)
+    throw new Error(`${name} has no backup. \`howdah status ${name} -n ${namespace}\` says why.`);
+  const window = `${name} can be restored from ${earliest} to ${latest}`;
+  if (at !== undefined && (parseTargetTime(at) < Date.parse(earliest) || parseTargetTime(at) > Date.now())) {
+    throw new Error(`${at} is outside the window: ${window}.`);
+  }
+  // The status follows the archive with some delay, so a moment ago is no error.
+  if (at !== undefined && parseTargetTime(at) > Date.parse(latest)) {
+    printProgress(
+      `So far, ${window}. The copy waits until the archive reaches ${at}; \`howdah backup ${name}\` gets it there.`,
+    );
+  }
+
+  const { backup, standby, paused, deletionPolicy, networking, ...kept } = source.spec;
+  const { dnsNames, serviceType, ...network } = networking ?? {};
+  const { keySecret, ...encryption } = kept.security?.encryption ?? {};
+  const spec: ClusterSpec = {
+    ...kept,
+    storage: buildCopyStorage(source),
+    ...(Object.keys(network).length > 0 && { networking: network }),
+    ...(keySecret !== undefined && { security: { ...kept.security, encryption } }),
+    bootstrap: { restore: { cluster: name, ...(at !== undefined && { targetTime: at }) } },
+  };
+  const copy = { apiVersion: clusterKind.apiVersion, kind: clusterKind.kind, metadata: { name: as, namespace }, spec };
+  const problems = clusterKind.validate(copy).map(describeFault);
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+  return copy;
+}

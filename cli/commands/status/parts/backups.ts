@@ -1,0 +1,82 @@
+import type { BackupStatus, BackupSummary } from '../../../../lib/api/cluster-backup';
+import { type Condition, findCondition } from '../../../../lib/api/conditions';
+import type { Verdict } from '../../../../lib/api/instance-backup';
+import type { Survey } from '../../../cluster/survey';
+import { formatSize, formatTable } from '../../../terminal/format';
+
+/** The part of `howdah status` on backups. */
+export interface BackupOverview extends BackupStatus {
+  archiving: Verdict | null;
+  /** Why the last attempt at a backup failed. */
+  failure: Verdict | null;
+  verified: Verdict | null;
+  /** What a verification that is under way is doing. */
+  verifying?: string;
+  /** What a recovery needs when this Kubernetes cluster is gone. */
+  keepOutside: string[];
+}
+
+/** The primary's own word comes before the status, which stands still while the controller is down. */
+export function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOverview | null {
+  const { backup: status, conditions } = cluster.status ?? {};
+  if (!status) return null;
+  const report = instances.find(({ name }) => name === primary)?.report?.backup;
+  const live = report?.destination === status.destination ? report : undefined;
+  const { destination, credentialsSecret, keySecret } = status;
+  const attempt = toVerdict(findCondition(conditions, 'LastBackupSucceeded'));
+  return {
+    ...status,
+    ...(live?.facts && { running: undefined, ...live.facts }),
+    archiving: live?.archiving ?? toVerdict(findCondition(conditions, 'Archiving')),
+    failure: live ? (live.backupFailure ?? null) : attempt?.ok ? null : attempt,
+    verified: toVerdict(findCondition(conditions, 'BackupVerified')),
+    verifying: cluster.status?.verification?.progress,
+    keepOutside: [
+      'The Git repository that declares this database.',
+      `The bucket: ${destination}.`,
+      ...(credentialsSecret ? [`The Secret ${credentialsSecret}, or other keys to that bucket.`] : []),
+      ...(keySecret ? [`The Secret ${keySecret}. No backup can be read without it. One copy outlasts rotations.`] : []),
+    ],
+  };
+}
+
+function toVerdict(condition: Condition | undefined): Verdict | null {
+  if (!condition || condition.status === 'Unknown') return null;
+  return { ok: condition.status === 'True', reason: condition.reason, message: condition.message };
+}
+
+export function formatBackup({ type, startedAt, finishedAt, databaseBytes, storedBytes }: BackupSummary): string {
+  const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
+  const size = `${formatSize(databaseBytes)} (${formatSize(storedBytes)} stored)`;
+  return `${type.toLowerCase()}, ended ${finishedAt} after ${seconds} s, ${size}`;
+}
+
+/** The titles and lines of its sections. */
+export function backupSections(
+  overview: BackupOverview | null,
+  conditions: readonly Condition[],
+): [string, string[]][] {
+  if (!overview) {
+    const why = findCondition(conditions, 'BackupConfigured')?.message;
+    return why ? [['Backups', [why]]] : [];
+  }
+  const { earliestRecoverableTime: from, latestRecoverableTime: to, archiving, failure, verified } = overview;
+  const { last, running, nextAt, keyCreatedAt } = overview;
+  const rows = {
+    Destination: overview.destination,
+    Archiving: !archiving ? 'not yet' : archiving.ok ? 'working' : `FAILING. ${archiving.message}`,
+    Recoverable: !from ? 'nothing yet' : to ? `from ${from} to ${to}` : `from ${from}`,
+    'Last backup': last ? formatBackup(last) : 'none',
+    'Last attempt': failure && `FAILED. ${failure.message}`,
+    Running: running && `${running.type.toLowerCase()}, ${running.percent}% since ${running.startedAt}`,
+    'Next backup': nextAt,
+    Verified: !verified ? 'no' : `${verified.ok ? 'yes' : 'FAILED'}. ${verified.message}`,
+    Verifying: overview.verifying,
+    Encrypted: last && (keyCreatedAt ? `yes, with a key from ${keyCreatedAt}` : 'no'),
+  };
+  const table = formatTable(Object.entries(rows).flatMap(([label, text]) => (text ? [[`${label}:`, text]] : [])));
+  return [
+    ['Backups', table.split('\n')],
+    ['Keep outside this Kubernetes cluster', overview.keepOutside],
+  ];
+}

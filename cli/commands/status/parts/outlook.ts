@@ -1,0 +1,27 @@
+import type { ClusterStatus } from '../../../../lib/api/cluster';
+import type { Condition } from '../../../../lib/api/conditions';
+import { PREDICTIVE_CONDITIONS } from '../../../../lib/api/predictive';
+import { formatSize } from '../../../terminal/format';
+
+export type Outlook = Pick<ClusterStatus, 'forecast' | 'grownSize' | 'suspects' | 'scrubbedAt'>;
+
+export function outlookOf({ forecast, grownSize, suspects, scrubbedAt }: ClusterStatus = {}): Outlook {
+  return { forecast, grownSize, suspects, scrubbedAt };
+}
+
+export function outlookSections(outlook: Outlook, conditions: readonly Condition[]): [string, string[]][] {
+  const { forecast, grownSize, scrubbedAt } = outlook;
+  const { disk, wraparound } = forecast ?? {};
+  const pace = disk?.fullAt ? `, and at ${formatSize(disk.bytesPerSecond ?? 0)}/s is full at ${disk.fullAt}` : '';
+  const lines = [
+    disk && `${disk.instance} uses ${formatSize(disk.usedBytes)} of ${formatSize(disk.capacityBytes)}${pace}.`,
+    grownSize && `The volumes have grown to ${grownSize}.`,
+    wraparound && `If nothing were frozen, ${wraparound.counter} IDs would run out at ${wraparound.at}.`,
+    scrubbedAt && `Every instance has checked its pages since ${scrubbedAt}.`,
+  ];
+  const warnings = conditions.filter(({ type }) => PREDICTIVE_CONDITIONS.some((each) => each === type));
+  return [
+    ['Outlook', lines.flatMap((line) => line ?? [])],
+    ['Warnings', warnings.flatMap(({ message }) => message.split('\n'))],
+  ];
+}

@@ -1,0 +1,221 @@
+import type { ClusterStatus } from '../../../lib/api/cluster';
+import { type ConditionFacts, findProblems, type Problem } from '../../../lib/api/cluster-health';
+import type { ClusterInstanceStatus } from '../../../lib/api/cluster-status';
+import { COLLATION_MISMATCH } from '../../../lib/api/collations';
+import { type Condition, findCondition } from '../../../lib/api/conditions';
+import { PREDICTIVE_CONDITIONS } from '../../../lib/api/predictive';
+import { podOf } from '../../../lib/api/record';
+import { describeBootstrap } from '../../../lib/api/source-status';
+import { majorOf } from '../../../lib/api/versions';
+import { findServingInstance, type Survey } from '../../cluster/survey';
+import { formatLsn, formatSize, formatTable } from '../../terminal/format';
+import { type AutoscalingOverview, autoscalingSection, buildAutoscalingOverview } from './parts/autoscaling';
+import { type BackupOverview, backupSections, buildBackupOverview } from './parts/backups';
+import { type Outlook, outlookOf, outlookSections } from './parts/outlook';
+
+interface InstanceSummary extends ClusterInstanceStatus {
+  /** Whether this comes from the agent itself, and not from its pod's annotation. */
+  live: boolean;
+  unreachable?: string;
+  position?: string;
+  version?: string;
+  node?: string;
+  pendingRestart: string[];
+}
+
+/** What `howdah status -o json` prints. */
+export interface StatusReport extends Outlook {
+  name: string;
+  namespace?: string;
+  /** Whether a client of the read-write Service can commit. */
+  serving: boolean;
+  paused: boolean;
+  /** What calls for a person, the worst first. */
+  problems: Problem[];
+  /** The version that runs, or null if none has yet. */
+  version: string | null;
+  wantedVersion: string;
+  primary: string | null;
+  term: number | null;
+  timeline: number | null;
+  /** A commit waits for `required` of `standbys`. Null while the record is lost. */
+  quorum: { required: number; standbys: string[] } | null;
+  instances: InstanceSummary[];
+  /** Left out unless the spec asks for it. */
+  autoscaling?: AutoscalingOverview;
+  /** Null if none are taken. */
+  backup: BackupOverview | null;
+  /** What a standby cluster follows, and how far. */
+  standby?: ClusterStatus['standby'];
+  /** The restore or import that the cluster began with. */
+  bootstrap?: ClusterStatus['bootstrap'];
+  /** The major upgrade under way, or the last one that was completed. */
+  upgrade?: ClusterStatus['upgrade'];
+  waitingFor: string[];
+  /** Whether the controller has seen the latest spec. */
+  reconciled: boolean;
+  conditions: Condition[];
+}
+
+export function buildStatusReport(survey: Survey): StatusReport {
+  const { cluster, record, primary, instances } = survey;
+  const backup = buildBackupOverview(survey);
+  return {
+    name: cluster.metadata.name,
+    namespace: cluster.metadata.namespace,
+    serving: findServingInstance(survey) !== undefined,
+    paused: survey.pausedByCommand || cluster.spec.paused === true,
+    problems: findProblems([...liveConditions(survey, backup), ...storedConditions(survey, backup)]),
+    version: instances.find(({ name }) => name === primary)?.report?.version ?? cluster.status?.version ?? null,
+    wantedVersion: cluster.spec.version,
+    primary: primary ?? null,
+    term: record?.term ?? null,
+    timeline: record?.primary ? (record.history.at(-1)?.timeline ?? 1) : null,
+    quorum: record ? { required: record.quorum.k, standbys: record.quorum.standbys.map(podOf) } : null,
+    instances: instances.map(({ pod, report, stuck, ...instance }) => ({
+      ...instance,
+      position: report?.position === undefined ? undefined : formatLsn(report.position),
+      version: report?.version,
+      node: pod?.spec?.nodeName,
+      pendingRestart: report?.pendingRestart ?? [],
+    })),
+    autoscaling: buildAutoscalingOverview(cluster),
+    backup,
+    standby: cluster.status?.standby,
+    bootstrap: cluster.status?.bootstrap,
+    upgrade: cluster.status?.upgrade,
+    ...outlookOf(cluster.status),
+    waitingFor: listWaits(survey),
+    reconciled: cluster.status?.observedGeneration === cluster.metadata.generation,
+    conditions: cluster.status?.conditions ?? [],
+  };
+}
+
+/** What the agents say now, in the form of conditions, since the status stands still while the controller is down. */
+function liveConditions({ cluster, instances }: Survey, backup: BackupOverview | null): ConditionFacts[] {
+  const conditions: ConditionFacts[] = [];
+  const { archiving, failure } = backup ?? {};
+  if (archiving?.ok === false) conditions.push({ ...archiving, type: 'Archiving', status: 'False' });
+  if (failure) conditions.push({ ...failure, type: 'LastBackupSucceeded', status: 'False' });
+  const refusing = instances.find(({ report }) => report?.configurationError);
+  if (refusing && findCondition(cluster.status?.conditions, 'ReconciliationFailed')?.status !== 'True') {
+    const message = `${refusing.name} cannot apply the spec: ${refusing.report?.configurationError}`;
+    conditions.push({ type: 'ReconciliationFailed', status: 'True', reason: 'ConfigurationRefused', message });
+  }
+  return conditions;
+}
+
+function storedConditions({ cluster }: Survey, backup: BackupOverview | null): Condition[] {
+  const superseded = backup ? ['Archiving', 'LastBackupSucceeded'] : [];
+  return (cluster.status?.conditions ?? []).filter(({ type }) => !superseded.includes(type));
+}
+
+function listWaits({ cluster, instances, primary, routedTo }: Survey): string[] {
+  if (cluster.status?.phase === 'Succeeded') return ['It is hibernated. To wake it, remove spec.hibernated.'];
+  // Only the controller knows why a pod was refused.
+  const refusal = (name: string): string | undefined =>
+    cluster.status?.instances?.find((known) => known.name === name && known.state === 'PodNotCreated')?.message;
+  const unready = instances
+    .filter(({ ready }) => !ready)
+    .map(({ name, pod, state, message = state }) => `${name}: ${(pod ? undefined : refusal(name)) ?? message}`);
+  const unrouted = primary !== undefined && primary !== routedTo;
+  return [...unready, ...(unrouted ? [`The read-write Service does not lead to ${primary} yet.`] : [])];
+}
+
+export function formatStatus(report: StatusReport): string {
+  const { problems, instances, waitingFor, conditions, standby, bootstrap, upgrade } = report;
+  const ready = `${instances.filter((instance) => instance.ready).length} of ${instances.length} instances ready`;
+  const state = [
+    report.serving ? 'Serving' : report.standby ? 'Standby (read-only)' : 'Not serving',
+    ready,
+    ...(report.paused ? ['paused (no failover)'] : []),
+  ];
+  const summary = formatTable([
+    ['Cluster:', `${report.namespace}/${report.name}`],
+    ['State:', state.join(', ')],
+    ['Version:', describeVersion(report)],
+    ['Primary:', report.primary ?? 'none'],
+    ['Term:', String(report.term ?? '-')],
+    ['Timeline:', String(report.timeline ?? '-')],
+    ['Quorum:', describeQuorum(report.quorum)],
+    ...(standby
+      ? [['Follows:', `${standby.source}, up to the commit of ${standby.lastCommitAt ?? '(none yet)'}`]]
+      : []),
+    ...(standby?.lagBytes === undefined ? [] : [['Behind:', `${formatSize(standby.lagBytes)} of WAL`]]),
+    ...(bootstrap ? [['Origin:', describeBootstrap(bootstrap)]] : []),
+    ...(upgrade ? [['Upgrade:', describeUpgrade(upgrade)]] : []),
+  ]);
+  const table = formatTable([
+    ['INSTANCE', 'ROLE', 'READY', 'STATE', 'TIMELINE', 'POSITION', 'LAG', 'VERSION', 'NODE'],
+    ...instances.map((instance) => [
+      instance.name,
+      instance.role,
+      instance.ready ? 'yes' : 'no',
+      instance.state,
+      String(instance.timeline ?? '-'),
+      instance.position ?? '-',
+      instance.lagBytes === undefined ? '-' : formatSize(instance.lagBytes),
+      instance.version ?? '-',
+      instance.node ?? '-',
+    ]),
+  ]);
+  const notes = [
+    ...instances
+      .filter(({ unreachable }) => unreachable)
+      .map(({ name, unreachable }) => `${name} could not be asked, so its row may be old. ${unreachable}`),
+    ...(standby?.notes ?? []),
+    ...(report.reconciled ? [] : ['The controller has not seen the latest spec.']),
+    ...conditions
+      .filter(
+        ({ type, status }) =>
+          (type === 'Following' && status === 'False') || (type === COLLATION_MISMATCH && status === 'Unknown'),
+      )
+      .filter(({ type }) => !problems.some(({ condition }) => condition === type))
+      .flatMap(({ message }) => message.split('\n')),
+  ];
+  const topics = [
+    ...autoscalingSection(report.autoscaling),
+    ...backupSections(report.backup, conditions),
+    ...outlookSections(report, conditions),
+  ].flatMap(([title, lines]) => section(title, lines));
+  // The warnings that come with the outlook are told beside its figures.
+  const told = problems.filter(({ severity, condition }) => severity === 'fault' || !isOutlook(condition));
+  const problemLines = told.flatMap(({ reason, message }) =>
+    `${reason}: ${message.replaceAll('\n', '\n  ')}`.split('\n'),
+  );
+  return [
+    ...section('Problems', problemLines),
+    summary,
+    table,
+    ...topics,
+    ...section('Waiting for', waitingFor),
+    ...section('Notes', notes),
+  ].join('\n\n');
+}
+
+function isOutlook(condition: string): boolean {
+  return PREDICTIVE_CONDITIONS.some((type) => type === condition);
+}
+
+function describeVersion({ version, wantedVersion }: StatusReport): string {
+  if (version === null) return `none has run yet (the spec asks for ${wantedVersion})`;
+  const asWanted = wantedVersion.includes('.')
+    ? version === wantedVersion
+    : majorOf(version) === majorOf(wantedVersion);
+  return asWanted ? version : `${version} (the spec asks for ${wantedVersion})`;
+}
+
+/** A fault is told among the problems. */
+function describeUpgrade({ from, to, stage, message }: NonNullable<ClusterStatus['upgrade']>): string {
+  return `${from} to ${to}, ${stage}. ${stage === 'Blocked' || stage === 'Failed' ? 'See the problems above.' : message}`;
+}
+
+function describeQuorum(quorum: StatusReport['quorum']): string {
+  if (!quorum) return 'unknown: the Lease holds no record';
+  if (quorum.required === 0) return 'none: commits wait for no standby';
+  return `each commit waits for ${quorum.required} of ${quorum.standbys.join(', ')}`;
+}
+
+function section(title: string, lines: readonly string[]): string[] {
+  return lines.length > 0 ? [[`${title}:`, ...lines.map((line) => `  ${line}`)].join('\n')] : [];
+}

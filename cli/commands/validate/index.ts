@@ -1,0 +1,108 @@
+import path from 'node:path';
+import { clusterKind } from '../../../lib/api/cluster';
+import { tenantKind } from '../../../lib/api/tenant';
+import { groupBy } from '../../../lib/checks/group-by';
+import { toFinding } from '../../manifests/check-object';
+import { type EnvironmentLookup, findEnvironmentsAcrossRepositories } from '../../manifests/environments';
+import { readFiles } from '../../manifests/files';
+import { capFindings, describeOmitted } from '../../manifests/findings';
+import { type InspectedObject, inspectFiles, isError, type ReadOptions } from '../../manifests/inspect';
+import { type Overlay, separateKustomize } from '../../manifests/kustomize';
+import { type Finding, formatFinding, type SourceFile } from '../../manifests/read';
+import { formatCount } from '../../terminal/format';
+
+/** What `-o json` prints. */
+export interface Validation {
+  readonly version: 1;
+  readonly valid: boolean;
+  readonly files: number;
+  /** How many objects are of our kinds, and how many of others. */
+  readonly objects: { readonly checked: number; readonly other: number };
+  readonly findings: readonly Finding[];
+  /** How many more there are, if a file has too many to list. */
+  readonly omitted?: { readonly errors: number; readonly warnings: number };
+}
+
+export async function validate(paths: readonly string[], options: ReadOptions): Promise<Validation> {
+  const files = new Map<string, SourceFile>();
+  for (const given of new Set(paths)) {
+    const found = await readFiles(given);
+    if (found.length === 0) throw new Error(`${given} holds no .yaml, .yml or .json file.`);
+    // A file that is named twice does not declare its objects twice.
+    for (const file of found) files.set(path.resolve(file.name), file);
+  }
+  return validateFiles([...files.values()], options);
+}
+
+export function validateFiles(files: readonly SourceFile[], options: ReadOptions = {}): Validation {
+  const { manifests, overlays } = separateKustomize(files, ({ name }) => path.resolve(name));
+  const getEnvironment = separateByOverlay(findEnvironmentsAcrossRepositories(files, options.perFolder), overlays);
+  const { objects, failures } = inspectFiles(manifests, getEnvironment, options);
+  const order = new Map(files.map(({ name }, index) => [name, index]));
+  const rank = ({ file }: Finding): number => order.get(file) ?? 0;
+  const findings = [
+    ...failures,
+    ...overlays.map(buildOverlayWarning),
+    ...objects.flatMap((each) => [...each.findings, ...each.conflicts]),
+    ...findUnmatchedTenants(objects),
+  ].sort((a, b) => rank(a) - rank(b) || a.line - b.line || a.column - b.column);
+  const checked = objects.filter(({ kind }) => kind).length;
+  const valid = !findings.some(isError);
+  const { listed, omitted } = capFindings(findings);
+  return {
+    version: 1,
+    valid,
+    files: files.length,
+    objects: { checked, other: objects.length - checked },
+    findings: listed,
+    ...(omitted.length > 0 && { omitted: countBySeverity(omitted) }),
+  };
+}
+
+/** Two overlays may each declare an object of one name, and give it another namespace or go to another cluster. */
+function separateByOverlay(getEnvironment: EnvironmentLookup, overlays: readonly Overlay[]): EnvironmentLookup {
+  const folders = overlays.map(({ folder }) => folder + path.sep).sort((a, b) => b.length - a.length);
+  return (file) => (folders.find((folder) => path.resolve(file).startsWith(folder)) ?? '') + getEnvironment(file);
+}
+
+function buildOverlayWarning({ file }: Overlay): Finding {
+  const command = `kubectl kustomize ${path.dirname(file)} | howdah validate -`;
+  const message = `What this kustomization patches or changes is not checked. Render it first: ${command}`;
+  return { file, line: 1, column: 1, severity: 'warning', message };
+}
+
+function countBySeverity(findings: readonly Finding[]): { errors: number; warnings: number } {
+  const errors = findings.filter(isError).length;
+  return { errors, warnings: findings.length - errors };
+}
+
+export function formatValidation({ files, objects: { checked, other }, findings, omitted }: Validation): string {
+  const listed = countBySeverity(findings);
+  const errors = listed.errors + (omitted?.errors ?? 0);
+  const warned = listed.warnings + (omitted?.warnings ?? 0);
+  const warnings = warned > 0 ? `, ${formatCount(warned, 'warning')}` : '';
+  const rest = omitted ? [describeOmitted(omitted.errors + omitted.warnings)] : [];
+  const others = other > 0 ? `, beside ${other} of other kinds` : '';
+  const scope = `${formatCount(checked, 'object')} checked in ${formatCount(files, 'file')}${others}`;
+  return [...findings.map(formatFinding), ...rest, `${formatCount(errors, 'error')}${warnings}. ${scope}.`].join('\n');
+}
+
+/** Finds the namespaces whose quota goes unchecked, since the tenants that were given lie in another environment. */
+export function findUnmatchedTenants(objects: readonly InspectedObject[]): Finding[] {
+  const tenants = objects.filter(({ kind }) => kind === tenantKind);
+  const byName = groupBy(tenants, ({ manifest }) => manifest?.metadata.name);
+  const seen = new Set<string>();
+  return objects.flatMap(({ kind, environment, manifest, written }) => {
+    const namespace = manifest?.metadata.namespace;
+    const place = JSON.stringify([environment, namespace]);
+    if (kind !== clusterKind || seen.has(place)) return [];
+    seen.add(place);
+    // Beside other tenants, a namespace that is nowhere a tenant is a plain one.
+    const candidates = byName.get(namespace) ?? tenants;
+    const [other] = candidates;
+    if (!other || candidates.some((each) => each.environment === environment)) return [];
+    const problem = `has no tenant in its environment, so no quota is checked: ${other.written.locate('').file} is of another`;
+    const fix = "Name one folder of the team's files and one of the platform's, without --per-folder.";
+    return [toFinding({ field: 'metadata.namespace', value: namespace, problem, fix }, 'warning', written)];
+  });
+}

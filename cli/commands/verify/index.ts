@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { Lease } from '../../../kube/resources';
+import type { VerificationStatus } from '../../../lib/api/cluster-backup';
+import { findCondition } from '../../../lib/api/conditions';
+import { VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/verification';
+import { getCluster } from '../../cluster/survey';
+import type { CommandOutput, Target } from '../../cluster/target';
+import { waitFor, type WaitOptions } from '../../cluster/waiting';
+
+/** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */
+export async function verify(target: Target, options: WaitOptions): Promise<CommandOutput> {
+  const { client, name, namespace } = target;
+  const { status } = await getCluster(target);
+  const verified = findCondition(status?.conditions, 'BackupVerified');
+  if (verified?.reason === 'Disabled') throw new Error(verified.message);
+  if (!status?.backup?.last)
+    throw new Error(`${name} has no backup. \`howdah status ${name} -n ${namespace}\` says why.`);
+
+  const request = randomUUID();
+  await client.patch(
+    Lease,
+    { name, namespace },
+    { metadata: { annotations: { [VERIFY_REQUEST_ANNOTATION]: request } } },
+  );
+  const done = await waitFor<VerificationStatus>(target, 'the verification', options, ({ cluster }) => {
+    const verification = cluster.status?.verification;
+    if (verification?.request === request) return { done: verification };
+    return { waiting: verification?.progress ?? 'Waiting for the controller.' };
+  });
+  if (done.result !== 'Succeeded') throw new Error(`The verification failed. ${done.message}`);
+  return { text: done.message ?? '', data: done };
+}

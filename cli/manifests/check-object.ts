@@ -1,0 +1,114 @@
+import { describeFault, type Fault, findFaults, preview } from '../../lib/api/faults';
+import { valueAt } from '../../lib/api/field-path';
+import type { Kind } from '../../lib/api/kind';
+import { KINDS } from '../../lib/api/kinds';
+import { manifestSchemaOf } from '../../lib/api/manifest-schema';
+import { isRecord } from '../../lib/api/openapi';
+import { closestNames } from '../../lib/api/suggestions';
+import { tenantKind } from '../../lib/api/tenant';
+import { isReservedNamespace } from '../../lib/api/tenant-names';
+import type { Severity } from '../../lib/checks';
+import { groupOf, type Severity } from '../../lib/checks/declared';
+import type { Finding, ParsedObject } from './read';
+import { describeScalar } from './yaml/values';
+
+/** What other operators and habit call our kinds. */
+const FOREIGN_KINDS: Readonly<Record<string, readonly string[]>> = {
+  PostgreSQLCluster: [
+    ...['PostgresqlDatabase', 'PostgresDatabase', 'PostgresCluster', 'PostgreSQLInstance', 'PostgresInstance'],
+    ...['PostgreSQL', 'Postgres', 'PGCluster', 'Cluster', 'Database', 'DatabaseCluster'],
+  ],
+  PostgreSQLBackup: ['PostgresBackup', 'PGBackup', 'Backup'],
+  TenantNamespace: ['Tenant', 'Namespace', 'TeamNamespace'],
+};
+
+/** The groups of tutorials, which no real operator serves. */
+const PLACEHOLDER_GROUP = /(^|\.)(example|company|mycompany)\.(com|org|io)$/;
+
+export interface Recognition {
+  /** The kind of ours that the object is, or was meant to be. */
+  readonly kind?: Kind;
+  readonly faults: readonly (Fault & { readonly severity: Severity })[];
+}
+
+/** Tells our objects from other people's, also where the `kind` or the `apiVersion` is wrong. */
+export function recognizeKind(object: Record<string, unknown>): Recognition {
+  const [apiVersion = '', name = ''] = [object.apiVersion, object.kind].map((each) =>
+    typeof each === 'string' ? each : undefined,
+  );
+  const exact = KINDS.find((each) => each.apiVersion === apiVersion && each.kind === name);
+  if (exact) return { kind: exact, faults: [] };
+
+  const group = apiVersion.includes('.') && !apiVersion.includes('/') ? apiVersion : groupOf({ apiVersion });
+  const inOurGroup = KINDS.some((each) => closestNames(group, [each.group]).length > 0);
+  const meant = findIntendedKind(name);
+  const error = (field: string, problem: string, fix: string): Recognition['faults'][number] => {
+    return { severity: 'error', field, value: object[field], problem, fix };
+  };
+  // A name such as Cluster or Namespace says nothing outside our groups.
+  const telling = /postgres|^pg|tenantnamespace/i.test(name);
+  if (meant && (inOurGroup || (telling && (!group.includes('.') || PLACEHOLDER_GROUP.test(group))))) {
+    const faults = (['apiVersion', 'kind'] as const)
+      .filter((field) => object[field] !== meant[field])
+      .map((field) =>
+        object[field] === undefined
+          ? error(field, 'is required', `Set it to ${meant[field]}.`)
+          : error(field, `is not a known ${field}`, `Did you mean ${meant[field]}?`),
+      );
+    return { kind: meant, faults };
+  }
+  if (!apiVersion || !name) {
+    const fix = 'Every Kubernetes object has an apiVersion and a kind, as text. Mind their spelling.';
+    return { faults: [error(apiVersion ? 'kind' : 'apiVersion', 'is required', fix)] };
+  }
+  const siblings = KINDS.filter((each) => each.group === group).map((each) => each.kind);
+  if (siblings.length > 0) {
+    const fix = `Use one of: ${[...new Set(siblings)].join(', ')}. For a kind of your own, pass its CRD too.`;
+    return { faults: [error('kind', `is not a kind of ${group}`, fix)] };
+  }
+  if (!meant || !telling) return { faults: [] };
+  const fix = `If it is meant for Howdah, write apiVersion: ${meant.apiVersion} and kind: ${meant.kind}.`;
+  return { faults: [{ ...error('kind', "is another operator's, and is not checked", fix), severity: 'warning' }] };
+}
+
+function findIntendedKind(name: string): Kind | undefined {
+  const listNames = ({ kind, plural }: Kind): string[] => [kind, plural, ...(FOREIGN_KINDS[kind] ?? [])];
+  const [closest = ''] = closestNames(name, KINDS.flatMap(listNames));
+  return KINDS.find((kind) => listNames(kind).includes(closest));
+}
+
+/** What the API server or the controller would refuse in an object that is meant to be of this kind. */
+export function findObjectProblems(kind: Kind, object: Record<string, unknown>): Fault[] {
+  const { metadata } = object;
+  // The API server adds five characters.
+  const generated = isRecord(metadata) && !metadata.name && typeof metadata.generateName === 'string';
+  const faults = findFaults(manifestSchemaOf(kind), {
+    ...object,
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    ...(generated && { metadata: { ...metadata, name: `${String(metadata.generateName)}xxxxx` } }),
+  });
+  const name = valueAt(object, ['metadata', 'name']);
+  if (kind !== tenantKind || typeof name !== 'string' || !isReservedNamespace(name)) return faults;
+  const problem = 'is a namespace of Kubernetes, Argo CD or the platform';
+  return [...faults, { field: 'metadata.name', value: name, problem, fix: 'Give the tenant another name.' }];
+}
+
+/** Puts a fault where its field is written. */
+export function toFinding(fault: Fault, severity: Severity, written: ParsedObject): Finding {
+  const { field } = fault;
+  return { ...written.locate(field), severity, field, message: explainQuotes(fault, written) ?? describeFault(fault) };
+}
+
+/** The value alone would mislead: nobody who wrote 14.10 knows what to do about 14.1. */
+function explainQuotes({ field, value, fix }: Fault, written: ParsedObject): string | undefined {
+  const bare = written.getUnquotedText(field);
+  if (bare === undefined) return undefined;
+  const inCurlyQuotes = /^[“”„‘’](.*)[“”‘’]$/.exec(bare)?.[1];
+  if (inCurlyQuotes !== undefined) {
+    return `${field} = ${preview(bare)}: has curly quotes, which are read as part of the text. Write ${preview(inCurlyQuotes)}.`;
+  }
+  if (!fix.startsWith('Put it in quotes.')) return undefined;
+  if (typeof value !== 'number' && typeof value !== 'boolean') return undefined;
+  return `${field} = ${bare}: has no quotes, so it is read as ${describeScalar(value)}. Write "${bare}".`;
+}

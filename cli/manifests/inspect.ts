@@ -1,0 +1,124 @@
+import { valueAt } from '../../lib/api/field-path';
+import type { Kind } from '../../lib/api/kind';
+import { KINDS } from '../../lib/api/kinds';
+import { isRecord } from '../../lib/api/openapi';
+import { checkTogether, type Declared, type Manifest } from '../../lib/checks';
+import { typeOf } from '../../lib/checks/declared';
+import { groupBy } from '../../lib/checks/group-by';
+import { findObjectProblems, recognizeKind, toFinding } from './check-object';
+import { type EnvironmentLookup, findEnvironments } from './environments';
+import { readFiles } from './files';
+import { type Finding, formatFinding, type ParsedObject, readManifests, type SourceFile } from './read';
+
+/** An object that was read, and what is wrong with it. */
+export interface InspectedObject {
+  readonly written: ParsedObject;
+  readonly environment: string;
+  /** The kind of ours that it is, or was meant to be. */
+  readonly kind?: Kind;
+  /** Left out if it has no type or no name. */
+  readonly manifest?: Manifest;
+  /** What is wrong with it by itself. */
+  readonly findings: Finding[];
+  /** What shows only beside the other objects of its environment. */
+  readonly conflicts: Finding[];
+}
+
+export interface Inspection {
+  readonly objects: readonly InspectedObject[];
+  /** Why objects may be missing. */
+  readonly failures: readonly Finding[];
+}
+
+export interface ReadOptions {
+  /** For our objects that name none. */
+  readonly namespace?: string;
+  /** Whether each folder is an environment, also where synth did not write it. */
+  readonly perFolder?: boolean;
+  /** Only warnings depend on it. */
+  readonly now?: Date;
+}
+
+/** Reads files, and checks their objects one by one and together. */
+export function inspectFiles(
+  files: readonly SourceFile[],
+  getEnvironment: EnvironmentLookup,
+  options: ReadOptions,
+): Inspection {
+  const { namespace, now = new Date() } = options;
+  const readings = files.map(readManifests);
+  const all = readings.flatMap(({ manifests }) => manifests);
+  const ownKinds = listDefinedKinds(all);
+  const objects = all.map((written): InspectedObject => {
+    const { object } = written;
+    const isOwn = ownKinds.has(typeOf({ apiVersion: String(object.apiVersion), kind: String(object.kind) }));
+    const { kind, faults } = isOwn ? { kind: undefined, faults: [] } : recognizeKind(object);
+    const findings = [
+      ...written.findings,
+      ...faults.map((fault) => toFinding(fault, fault.severity, written)),
+      ...(kind ? findObjectProblems(kind, object) : []).map((fault) => toFinding(fault, 'error', written)),
+    ];
+    const environment = getEnvironment(written.locate('').file);
+    return { written, environment, kind, manifest: toManifest(object, kind, namespace), findings, conflicts: [] };
+  });
+  for (const together of groupBy(objects, ({ environment }) => environment).values()) addConflicts(together, now);
+  return { objects, failures: readings.flatMap(({ failures }) => failures) };
+}
+
+export function isError({ severity }: Pick<Finding, 'severity'>): boolean {
+  return severity === 'error';
+}
+
+function addConflicts(objects: readonly InspectedObject[], now: Date): void {
+  const owners = new Map<Declared, InspectedObject>();
+  for (const each of objects) {
+    const { file, line } = each.written.locate('');
+    if (each.manifest) owners.set({ source: `${file}:${line}`, manifest: each.manifest }, each);
+  }
+  for (const { at, severity, ...fault } of checkTogether([...owners.keys()], { now })) {
+    const owner = owners.get(at);
+    owner?.conflicts.push(toFinding(fault, severity, owner.written));
+  }
+}
+
+/** A team's own kinds may share a group with ours, or resemble their names. */
+function listDefinedKinds(all: readonly ParsedObject[]): Set<string> {
+  const defined = all
+    .filter(({ object }) => object.kind === 'CustomResourceDefinition')
+    .map(({ object: { spec } }) => `${String(valueAt(spec, ['group']))}/${String(valueAt(spec, ['names', 'kind']))}`);
+  return new Set(defined.filter((name) => !KINDS.some((kind) => name === typeOf(kind))));
+}
+
+function toManifest(object: ParsedObject['object'], ours: Kind | undefined, byDefault?: string): Manifest | undefined {
+  const { apiVersion, kind } = ours ?? object;
+  const { metadata } = object;
+  if (typeof apiVersion !== 'string' || typeof kind !== 'string') return undefined;
+  if (!isRecord(metadata) || typeof metadata.name !== 'string') return undefined;
+  const given = typeof metadata.namespace === 'string' ? metadata.namespace : undefined;
+  const namespace = !ours ? given : ours.namespaced ? (given ?? byDefault) : undefined;
+  const complete = { ...object, apiVersion, kind, metadata: { ...metadata, name: metadata.name, namespace } };
+  return ours ? (withoutNulls(complete) as Manifest) : complete;
+}
+
+/** The API server stores no null field, and the rules on specs expect none. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).filter(([, child]) => child !== null);
+  return Object.fromEntries(entries.map(([key, child]) => [key, withoutNulls(child)]));
+}
+
+/** The objects of a folder or file that goes to one Kubernetes cluster. It refuses what `howdah validate` would. */
+export async function readSynthesized(folder: string): Promise<Manifest[]> {
+  const files = await readFiles(folder);
+  const { objects, failures } = inspectFiles(files, findEnvironments(files), {});
+  const environments = [...new Set(objects.map(({ environment }) => environment))].filter(Boolean);
+  if (environments.length > 1) {
+    throw new Error(`${folder} holds several environments. Name one of them: ${environments.join(', ')}.`);
+  }
+  const errors = [...failures, ...objects.flatMap(({ findings }) => findings)].filter(isError);
+  if (errors.length > 0) throw new Error([`${folder} has faults:`, ...errors.map(formatFinding)].join('\n'));
+  const manifests = objects.flatMap(({ manifest }) => manifest ?? []);
+  if (manifests.length === 0) throw new Error(`${folder} holds no manifest. Name the folder that synth wrote.`);
+  return manifests;
+}

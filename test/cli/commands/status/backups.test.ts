@@ -1,0 +1,35 @@
+import { buildStatusReport, formatStatus } from '../../../../cli/commands/status/report';
+import type { BackupReport } from '../../../../lib/api/instance-backup';
+import { destination, working } from '../../../controller/backup/fixtures';
+import { survey } from '../../fixtures';
+
+function render(live: BackupReport): string {
+  const seen = survey([{ backup: live }, {}, {}]);
+  const backup = { destination, count: 0, credentialsSecret: 'keys', keySecret: 'db.backup-key' };
+  return formatStatus(
+    buildStatusReport({ ...seen, cluster: { ...seen.cluster, status: { observedGeneration: 1, backup } } }),
+  );
+}
+
+test("the primary's word comes before an old status, and what to keep is named", () => {
+  expect(render({ ...working, facts: { ...working.facts, keyCreatedAt: '2026-06-01T01:59:00Z' } })).toContain(`Backups:
+  Destination:  s3://bucket/db
+  Archiving:    working
+  Recoverable:  from 2026-06-01T02:00:30Z to 2026-06-01T11:59:00Z
+  Last backup:  full, ended 2026-06-01T02:00:30Z after 30 s, 1 GiB (256 MiB stored)
+  Verified:     no
+  Encrypted:    yes, with a key from 2026-06-01T01:59:00Z
+
+Keep outside this Kubernetes cluster:
+  The Git repository that declares this database.
+  The bucket: s3://bucket/db.
+  The Secret keys, or other keys to that bucket.
+  The Secret db.backup-key. No backup can be read without it. One copy outlasts rotations.`);
+});
+
+test('faults stand out, with their cause', () => {
+  const fault = { ok: false, reason: 'StoreUnreachable', message: 'It is down.' };
+  const text = render({ ...working, archiving: fault, backupFailure: fault });
+  expect(text).toMatch(/Archiving: +FAILING\. It is down\./);
+  expect(text).toMatch(/Last attempt: +FAILED\. It is down\./);
+});
