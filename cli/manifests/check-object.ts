@@ -8,7 +8,7 @@ import { closestNames } from '../../lib/api/suggestions';
 import { tenantKind } from '../../lib/api/tenant';
 import { isReservedNamespace } from '../../lib/api/tenant-names';
 import type { Severity } from '../../lib/checks';
-import { groupOf, type Severity } from '../../lib/checks/declared';
+import { groupOf } from '../../lib/checks/declared';
 import type { Finding, ParsedObject } from './read';
 import { describeScalar } from './yaml/values';
 

@@ -55,12 +55,12 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
   const reading: Reading = { manifests: [], failures: [] };
   const lines = new LineCounter();
   lines.addNewLine(0);
-  const placeAt = (offset: number): SourceLocation => {
+  const locateOffset = (offset: number): SourceLocation => {
     const { line, col } = lines.linePos(offset);
     return { file, line, column: col };
   };
   const fail = (offset: number, message: string): void => {
-    reading.failures.push({ ...placeAt(offset), severity: 'error', message });
+    reading.failures.push({ ...locateOffset(offset), severity: 'error', message });
   };
   try {
     const text = decodeText(bytes);
@@ -69,7 +69,7 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
       if (lines.addNewLine(index + 1) > LIMITS.lines + 1) throw new UnreadableFileError(TOO_MANY_LINES);
     }
     refuseControlCharacters(text);
-    const values = new ValueReader((offset) => placeAt(offset).line);
+    const values = new ValueReader((offset) => locateOffset(offset).line);
     for (const document of parseDocuments(text)) {
       const { contents } = document;
       const fault = findSyntaxProblem(document, text);
@@ -77,14 +77,14 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
         fail(fault.offset, fault.message);
         continue;
       }
-      const { root, slips } = values.read(contents);
-      if (root.value === null && slips.length === 0) continue;
+      const { root, problems } = values.read(contents);
+      if (root.value === null && problems.length === 0) continue;
       if (found && !holdsObjects(root.value)) continue;
       if (contents && /\.json$/i.test(file)) refuseLooseJson(text, contents.range);
-      for (const [item, held] of assignToItems(slips, listItems(root))) {
-        const own = held.map(({ offset, ...slip }): Finding => ({ ...placeAt(offset), ...slip }));
+      for (const [item, held] of assignToItems(problems, listItems(root))) {
+        const own = held.map(({ offset, ...problem }): Finding => ({ ...locateOffset(offset), ...problem }));
         if (isObject(item.value))
-          reading.manifests.push({ object: item.value, findings: own, ...createFieldLookup(item, placeAt) });
+          reading.manifests.push({ object: item.value, findings: own, ...createFieldLookup(item, locateOffset) });
         else fail(item.offset, holdsObjects(item.value) ? BARE_LIST : (own[0]?.message ?? NO_OBJECT));
       }
     }
@@ -117,24 +117,24 @@ function listItems(root: LocatedValue): LocatedValue[] {
   });
 }
 
-/** Gives each slip to the item that it is written in, or else to the first. */
+/** Gives each problem to the item that it is written in, or else to the first. */
 function assignToItems(
   problems: readonly ValueProblem[],
   items: readonly LocatedValue[],
 ): [LocatedValue, ValueProblem[]][] {
   const shares = items.map((item): [LocatedValue, ValueProblem[]] => [item, []]);
   let holder = 0;
-  for (const slip of problems.toSorted((a, b) => a.offset - b.offset)) {
-    while ((items[holder + 1]?.offset ?? Infinity) <= slip.offset) holder++;
-    shares[holder]?.[1].push(slip);
+  for (const problem of problems.toSorted((a, b) => a.offset - b.offset)) {
+    while ((items[holder + 1]?.offset ?? Infinity) <= problem.offset) holder++;
+    shares[holder]?.[1].push(problem);
   }
   return shares;
 }
 
 function createFieldLookup(
   root: LocatedValue,
-  placeAt: (offset: number) => SourceLocation,
-): Pick<ParsedObject, 'placeOf' | 'bareText'> {
+  locateOffset: (offset: number) => SourceLocation,
+): Pick<ParsedObject, 'locate' | 'getUnquotedText'> {
   const find = (field: string): { nearest: LocatedValue; exact: boolean } => {
     let nearest = root;
     for (const part of fieldPath(field)) {
@@ -145,7 +145,7 @@ function createFieldLookup(
     return { nearest, exact: true };
   };
   return {
-    locate: (field) => placeAt(find(field).nearest.offset),
+    locate: (field) => locateOffset(find(field).nearest.offset),
     getUnquotedText: (field) => {
       const { nearest, exact } = find(field);
       return exact ? nearest.unquoted : undefined;

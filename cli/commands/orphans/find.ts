@@ -44,24 +44,24 @@ interface Found extends Omit<Orphan, 'namespace' | 'delete'> {
 }
 
 /** @param kubectl What the printed commands start with. */
-export function findOrphans(holdings: ClusterObjects, kubectl: string): Orphan[] {
-  return [...groupByNamespace(holdings)].flatMap(([namespace, held]) => {
+export function findOrphans(all: ClusterObjects, kubectl: string): Orphan[] {
+  return [...groupByNamespace(all)].flatMap(([namespace, existing]) => {
     const remove = (objects: readonly RetainedObject[]): string =>
       `${kubectl} delete -n ${namespace} ${objects.map(({ kind, name }) => `${kind.toLowerCase()}/${name}`).join(' ')}`;
     const inside = [
-      ...findRemovedDatabases(held),
-      ...held.databases.flatMap((database) => [
-        ...findSpareVolumes(database, held),
-        ...findRemovedRoles(database, held),
+      ...findRemovedDatabases(existing),
+      ...existing.databases.flatMap((database) => [
+        ...findSpareVolumes(database, existing),
+        ...findRemovedRoles(database, existing),
       ]),
-      ...findUnusedKeys(held),
+      ...findUnusedKeys(existing),
     ].map(({ users = [], ...orphan }) =>
       unlessUsed({ ...orphan, namespace, delete: remove(orphan.objects) }, [
         ...users,
-        ...findUsers(orphan.objects, held),
+        ...findUsers(orphan.objects, existing),
       ]),
     );
-    return [...held.namespaces.flatMap((each) => findRetainedNamespace(each, held, kubectl)), ...inside];
+    return [...existing.namespaces.flatMap((each) => findRetainedNamespace(each, existing, kubectl)), ...inside];
   });
 }
 
@@ -87,25 +87,25 @@ function groupByNamespace(all: ClusterObjects): Map<string, ClusterObjects> {
   return new Map([...names].sort().map((name) => [name, within(name)]));
 }
 
-function findRemovedDatabases(held: ClusterObjects): Found[] {
+function findRemovedDatabases(existing: ClusterObjects): Found[] {
   const names = new Set(
-    [...held.pvcs, ...held.credentials, ...held.leases].flatMap((each) => getClusterName(each) ?? []),
+    [...existing.pvcs, ...existing.credentials, ...existing.leases].flatMap((each) => getClusterName(each) ?? []),
   );
-  for (const { metadata } of held.databases) names.delete(metadata.name);
+  for (const { metadata } of existing.databases) names.delete(metadata.name);
   return [...names].sort().flatMap((name): Found[] => {
-    const pvcs = findInstancePvcs(name, held.pvcs);
+    const pvcs = findInstancePvcs(name, existing.pvcs);
     // A key is listed by itself, so that no command deletes it in passing.
-    const secrets = filterRetained(name, held.credentials).filter(
+    const secrets = filterRetained(name, existing.credentials).filter(
       ({ metadata }) => !metadata.labels?.[BACKUP_KEY_LABEL],
     );
-    const leases = filterRetained(name, held.leases);
+    const leases = filterRetained(name, existing.leases);
     const objects = [
       ...pvcs.map(describePvc),
       ...leases.map((lease) => describeObject(lease)),
       ...secrets.map(describeSecret),
     ];
     if (objects.length === 0) return [];
-    const users = held.pods.filter((pod) => getClusterName(pod) === name).map(describePod);
+    const users = existing.pods.filter((pod) => getClusterName(pod) === name).map(describePod);
     const caution = pvcs.length > 0 ? 'Its data is then only in its backups, if it had any.' : 'It has no volume left.';
     return [{ type: 'Database', name, objects, adopt: describeAdoption(name, pvcs), caution, users }];
   });
@@ -126,19 +126,19 @@ function describeAdoption(name: string, pvcs: readonly PersistentVolumeClaim[]):
  * Only the record shows that an instance has handed over and left. Without it, no volume is called spare. Nor is one
  * while an instance is suspect, since it may then hold the only sound copy.
  */
-function findSpareVolumes({ metadata: { name }, spec, status }: Cluster, held: ClusterObjects): Found[] {
-  const inUse = countInstancesInRecord(filterRetained(name, held.leases)[0]);
+function findSpareVolumes({ metadata: { name }, spec, status }: Cluster, existing: ClusterObjects): Found[] {
+  const inUse = countInstancesInRecord(filterRetained(name, existing.leases)[0]);
   if (inUse === undefined || findCondition(status?.conditions, 'InstanceSuspect')?.status === 'True') return [];
-  return findInstancePvcs(name, held.pvcs)
+  return findInstancePvcs(name, existing.pvcs)
     .filter(
-      (claim) =>
-        parsePvcOrdinal(claim) >= Math.max(spec.instances, inUse) && findUsers([describePvc(claim)], held).length === 0,
+      (pvc) =>
+        parsePvcOrdinal(pvc) >= Math.max(spec.instances, inUse) && findUsers([describePvc(pvc)], existing).length === 0,
     )
-    .map((claim) => ({
+    .map((pvc) => ({
       type: 'SpareVolume',
-      name: claim.metadata.name,
-      objects: [describePvc(claim)],
-      adopt: `Raise spec.instances of ${name} to ${parsePvcOrdinal(claim) + 1}.`,
+      name: pvc.metadata.name,
+      objects: [describePvc(pvc)],
+      adopt: `Raise spec.instances of ${name} to ${parsePvcOrdinal(pvc) + 1}.`,
       caution: `It is an old copy of ${name}. A later instance would copy the primary afresh.`,
     }));
 }
@@ -153,9 +153,9 @@ function countInstancesInRecord(lease: Lease | undefined): number | undefined {
   }
 }
 
-function findRemovedRoles({ metadata: { name }, spec }: Cluster, held: ClusterObjects): Found[] {
+function findRemovedRoles({ metadata: { name }, spec }: Cluster, existing: ClusterObjects): Found[] {
   const declared = [APP_ROLE, ...(spec.roles ?? []).map((role) => role.name)];
-  return filterRetained(name, held.credentials).flatMap((secret): Found[] => {
+  return filterRetained(name, existing.credentials).flatMap((secret): Found[] => {
     const role = secret.metadata.annotations?.[ROLE_ANNOTATION];
     if (role === undefined || declared.includes(role)) return [];
     const adopt = `Add the role ${JSON.stringify(role)} to spec.roles of ${name}.`;
@@ -182,10 +182,10 @@ function findUnusedKeys({ backupKeys, databases }: ClusterObjects): Found[] {
     }));
 }
 
-function findRetainedNamespace(namespace: Namespace, held: ClusterObjects, kubectl: string): Orphan[] {
+function findRetainedNamespace(namespace: Namespace, existing: ClusterObjects, kubectl: string): Orphan[] {
   const { name } = namespace.metadata;
-  if (!held.tenants || held.tenants.some(({ metadata }) => metadata.name === name)) return [];
-  const bytes = held.pvcs.reduce((sum, claim) => sum + getCapacity(claim), 0);
+  if (!existing.tenants || existing.tenants.some(({ metadata }) => metadata.name === name)) return [];
+  const bytes = existing.pvcs.reduce((sum, pvc) => sum + getCapacity(pvc), 0);
   const orphan: Orphan = {
     type: 'Namespace',
     namespace: name,
@@ -195,5 +195,5 @@ function findRetainedNamespace(namespace: Namespace, held: ClusterObjects, kubec
     delete: `${kubectl} --as="$USER" --as-group=system:masters --as-group=${BREAK_GLASS_GROUP} delete namespace ${name}`,
     caution: 'Every workload, volume and backup key in it goes too.',
   };
-  return [unlessUsed(orphan, [...held.databases.map(describeDatabase), ...held.pods.map(describePod)])];
+  return [unlessUsed(orphan, [...existing.databases.map(describeDatabase), ...existing.pods.map(describePod)])];
 }

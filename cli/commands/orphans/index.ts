@@ -9,8 +9,8 @@ interface OrphansOptions extends KubeconfigChoice {
 }
 
 export async function orphans(client: KubeClient, options: OrphansOptions): Promise<Inventory> {
-  const { objects: holdings, namespace, unchecked } = await readClusterObjects(client, options.namespace);
-  return { version: 1, namespace, orphans: findOrphans(holdings, formatKubectlCommand(options)), unchecked };
+  const { objects, namespace, unchecked } = await readClusterObjects(client, options.namespace);
+  return { version: 1, namespace, orphans: findOrphans(objects, formatKubectlCommand(options)), unchecked };
 }
 
 /** The start of a command to print, which reaches the same Kubernetes cluster as this program did. */

@@ -74,8 +74,8 @@ export async function readClusterObjects(client: KubeClient, asked: string | und
     namespaces.length > 0 && (await discover(tenantKind))
       ? await unlessForbidden(client.list(tenantKind), 'Retained namespaces', `list ${tenantKind.plural}`)
       : [];
-  const objects = { claims: pvcs, credentials, backupKeys, leases, namespaces, pods, databases, tenants };
-  return { holdings: objects, namespace, unchecked };
+  const objects = { pvcs, credentials, backupKeys, leases, namespaces, pods, databases, tenants };
+  return { objects, namespace, unchecked };
 }
 
 async function getTenantNamespace(client: KubeClient, name: string): Promise<Namespace[]> {

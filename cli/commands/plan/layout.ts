@@ -43,7 +43,7 @@ export function buildSyncLayout(objects: readonly ObjectInFile[]): SyncLayout {
       .map((each) => each.application);
   };
   const files = new Set(objects.map(({ file }) => file));
-  return { applications, local: [...new Set([...files].flatMap(findApplicationsFor))], readersOf: findApplicationsFor };
+  return { applications, local: [...new Set([...files].flatMap(findApplicationsFor))], findApplicationsFor };
 }
 
 /** It knows the patterns that `GitOps` writes for its own files. One with `*` is for another repository. */

@@ -28,16 +28,16 @@ export class ValueReader {
   readonly #lineAt: (offset: number) => number;
   #aliased = 0;
   #anchors = new Map<string, LocatedValue>();
-  #slips: ValueProblem[] = [];
+  #problems: ValueProblem[] = [];
 
   constructor(lineAt: (offset: number) => number) {
     this.#lineAt = lineAt;
   }
 
-  read(contents: ParsedNode | null): { root: LocatedValue; slips: ValueProblem[] } {
+  read(contents: ParsedNode | null): { root: LocatedValue; problems: ValueProblem[] } {
     this.#anchors = new Map();
-    this.#slips = [];
-    return { root: this.#node(contents), slips: this.#slips };
+    this.#problems = [];
+    return { root: this.#node(contents), problems: this.#problems };
   }
 
   #node(node: ParsedNode | null): LocatedValue {
@@ -63,7 +63,7 @@ export class ValueReader {
     const anchor = this.#anchors.get(source);
     if (!anchor) {
       const fix = 'Define it earlier in the same document, or put the text in quotes.';
-      this.#slip('error', offset, `*${source.slice(0, 100)} is an alias with no anchor before it. ${fix}`);
+      this.#addProblem('error', offset, `*${source.slice(0, 100)} is an alias with no anchor before it. ${fix}`);
       return { value: null, offset, size: 1, depth: 0 };
     }
     this.#aliased += anchor.size;
@@ -74,7 +74,7 @@ export class ValueReader {
   #scalar({ source, type, tag, range: [offset] }: Scalar.Parsed): LocatedValue {
     const resolves = tag === undefined ? type === 'PLAIN' : /:(int|float|bool|null)$/.test(tag);
     if (source.includes('\uFFFD')) {
-      this.#slip('warning', offset, 'This text is not UTF-8, so Kubernetes garbles it. Save the file as UTF-8.');
+      this.#addProblem('warning', offset, 'This text is not UTF-8, so Kubernetes garbles it. Save the file as UTF-8.');
     }
     const size = source.length + 2;
     return {
@@ -100,7 +100,7 @@ export class ValueReader {
       const first = written.get(name);
       if (first !== undefined) {
         const problem = `is also set on line ${this.#lineAt(first)}, and Kubernetes would keep only the last`;
-        this.#slip('error', key.offset, `${fieldName([name])}: ${problem}. Remove one, or put "---" between objects.`);
+        this.#addProblem('error', key.offset, `${fieldName([name])}: ${problem}. Remove one, or put "---" between objects.`);
       }
       written.set(name, key.offset);
       children.set(name, { ...child, offset: key.offset, size: child.size + key.size });
@@ -112,17 +112,17 @@ export class ValueReader {
     );
   }
 
-  #keyName({ value, unquoted: bare, offset }: LocatedValue): string | undefined {
+  #keyName({ value, unquoted, offset }: LocatedValue): string | undefined {
     if (typeof value === 'string') return value;
     if (typeof value !== 'number' && typeof value !== 'boolean') {
-      this.#slip('error', offset, 'A key must be text. Put it in quotes, or render this file if it is a template.');
+      this.#addProblem('error', offset, 'A key must be text. Put it in quotes, or render this file if it is a template.');
       return undefined;
     }
-    if (bare !== String(value)) {
-      this.#slip(
+    if (unquoted !== String(value)) {
+      this.#addProblem(
         'warning',
         offset,
-        `The key ${bare} has no quotes, so it is read as ${describeScalar(value)}. Write "${bare}".`,
+        `The key ${unquoted} has no quotes, so it is read as ${describeScalar(value)}. Write "${unquoted}".`,
       );
     }
     return String(value);
@@ -137,7 +137,7 @@ export class ValueReader {
   ): void {
     const sources = Array.isArray(given.value) ? [...(given.children?.values() ?? [])] : [given];
     if (!sources.every(({ value }) => isRecord(value))) {
-      this.#slip('error', offset, '"<<" merges only objects. Give it an alias of one, or a list of such.');
+      this.#addProblem('error', offset, '"<<" merges only objects. Give it an alias of one, or a list of such.');
       return;
     }
     for (const [key, child] of sources.toReversed().flatMap(({ children = [] }) => [...children])) {
@@ -145,14 +145,14 @@ export class ValueReader {
       const earlier = written.get(name);
       if (earlier !== undefined) {
         const problem = `Kubernetes would overwrite this with what "<<" merges on line ${this.#lineAt(offset)}`;
-        this.#slip('error', earlier, `${fieldName([name])}: ${problem}. Move the "<<" above it.`);
+        this.#addProblem('error', earlier, `${fieldName([name])}: ${problem}. Move the "<<" above it.`);
       }
       into.set(name, child);
     }
   }
 
-  #slip(severity: ValueProblem['severity'], offset: number, message: string): void {
-    this.#slips.push({ severity, offset, message });
+  #addProblem(severity: ValueProblem['severity'], offset: number, message: string): void {
+    this.#problems.push({ severity, offset, message });
   }
 }
 

@@ -113,8 +113,8 @@ test('objects are checked together', () => {
 });
 
 test('a file has at most 100 findings listed, errors first, and the rest are counted', () => {
-  const slips = `${'  on: 1\n'.repeat(150)}${'  a: 1\n'.repeat(5000)}`;
-  const result = check(`apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata:\n${slips}`);
+  const badLines = `${'  on: 1\n'.repeat(150)}${'  a: 1\n'.repeat(5000)}`;
+  const result = check(`apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata:\n${badLines}`);
   expect(result).toMatchObject({ valid: false, omitted: { errors: 5048, warnings: 150 } });
   expect(result.findings.map(({ severity }) => severity)).toEqual(Array(100).fill('error'));
   expect(formatValidation(result)).toMatch(/\n5198 more are not listed.*\n5148 errors, 150 warnings/);

@@ -1,0 +1,52 @@
+// An outage of the API server fails neither probe: a restart would not help, and would throw the caches away.
+import type { KubeObject } from '../../kube/objects';
+import type { Cache } from './cache';
+import type { Controller } from './controller';
+import type { Answer } from './http-server';
+import type { Metrics } from './metrics';
+
+/** A run that outlasts this has ignored its signal, and only a restart frees its key. */
+const STUCK_MS = 10 * 60_000;
+
+export function whyUnhealthy(controllers: readonly Controller<KubeObject>[]): string | undefined {
+  const stuck = controllers.filter(({ queue }) => queue.longestRunningMs > STUCK_MS).map(({ cache }) => cache);
+  return naming('A reconciler is stuck on', stuck);
+}
+
+export function whyUnready(caches: readonly Cache<KubeObject>[]): string | undefined {
+  const empty = caches.filter(({ mirror }) => !mirror.synced);
+  return naming('Waiting for the first list of', empty);
+}
+
+export function probeAnswer(problem: string | undefined): Answer {
+  return problem ? { code: 503, body: `${problem}\n` } : { code: 200, body: 'ok\n' };
+}
+
+function naming(problem: string, caches: readonly Cache<KubeObject>[]): string | undefined {
+  return caches.length > 0 ? `${problem} ${caches.map(({ resource }) => resource.plural).join(', ')}` : undefined;
+}
+
+export interface ManagerState {
+  readonly leading: boolean;
+  readonly controllers: readonly Controller<KubeObject>[];
+  readonly caches: readonly Cache<KubeObject>[];
+}
+
+/** The gauges of a manager's leadership, queues and caches. `state` is asked at each scrape. */
+export function registerGauges(metrics: Metrics, state: () => ManagerState): void {
+  const perController = (name: string, help: string, read: (controller: Controller<KubeObject>) => number): void =>
+    metrics.gauge(name, help, ['controller'], () =>
+      state().controllers.map((controller) => [{ controller: controller.cache.resource.kind }, read(controller)]),
+    );
+  const perCache = (name: string, help: string, read: (cache: Cache<KubeObject>) => number): void =>
+    metrics.gauge(name, help, ['kind'], () =>
+      state().caches.map((cache) => [{ kind: cache.resource.kind }, read(cache)]),
+    );
+  metrics.gauge('leader', '1 on the replica that reconciles.', [], () => [[{}, Number(state().leading)]]);
+  perController('workqueue_depth', 'Objects that wait for a worker.', ({ queue }) =>
+    state().leading ? queue.depth : 0,
+  );
+  perController('circuits_open', 'Objects with an open circuit breaker.', ({ breaker }) => breaker.openCount);
+  perCache('cache_objects', 'Objects held in caches.', ({ mirror }) => mirror.size);
+  perCache('cache_disconnected', 'Caches whose watch is down.', ({ mirror }) => Number(!mirror.connected));
+}
