@@ -16,14 +16,14 @@ interface Call {
   readonly args: never[];
 }
 
-interface Answer {
+interface Reply {
   readonly result?: unknown;
   readonly error?: string;
 }
 
 /** Offers the functions of `api` on a Unix socket: one JSON call and one JSON answer per connection. */
 export async function serve<Api extends Operations<Api>>(socketPath: string, api: Api): Promise<void> {
-  async function answer(request: string): Promise<Answer> {
+  async function handleRequest(request: string): Promise<Reply> {
     try {
       const { name, args } = JSON.parse(request) as Call;
       if (!Object.hasOwn(api, name)) throw new Error(`${socketPath} has no operation ${name}.`);
@@ -38,7 +38,7 @@ export async function serve<Api extends Operations<Api>>(socketPath: string, api
     let request = '';
     socket.setEncoding('utf8');
     socket.on('data', (chunk: string) => (request += chunk));
-    socket.on('end', () => void answer(request).then((reply) => socket.end(JSON.stringify(reply))));
+    socket.on('end', () => void handleRequest(request).then((reply) => socket.end(JSON.stringify(reply))));
     socket.on('error', () => socket.destroy());
   });
   await once(server.listen(socketPath), 'listening');
@@ -49,7 +49,7 @@ export function connect<Api extends Operations<Api>>(socketPath: string): Remote
     const socket = net.connect(socketPath).end(JSON.stringify({ name, args }));
     const reply = await text(socket);
     if (reply === '') throw new Error(`The process behind ${socketPath} ended before it answered.`);
-    const { result, error } = JSON.parse(reply) as Answer;
+    const { result, error } = JSON.parse(reply) as Reply;
     if (error !== undefined) throw new Error(error);
     return result;
   }

@@ -18,7 +18,7 @@ const userNames = {
 } as const;
 export type User = keyof typeof userNames;
 
-export interface CredentialFiles {
+interface CredentialFiles {
   readonly ca: string;
   /** Serves etcd, the API server and the nodes, which share an address, and identifies them to each other. */
   readonly certificate: string;
@@ -47,7 +47,7 @@ export function kubeconfigPath(layout: Layout, user: User): string {
 const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const generateKeys = (): Promise<webcrypto.CryptoKeyPair> =>
   webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
-const pemOf = (keys: webcrypto.CryptoKeyPair): string | Buffer =>
+const exportPrivateKey = (keys: webcrypto.CryptoKeyPair): string | Buffer =>
   KeyObject.from(keys.privateKey).export({ type: 'sec1', format: 'pem' });
 const randomSecret = (): string => randomBytes(24).toString('hex');
 
@@ -56,7 +56,8 @@ export async function writeCertificates(
   files: Pick<CredentialFiles, 'ca' | 'certificate' | 'key'>,
   ...addresses: string[]
 ): Promise<void> {
-  const [caKeys, keys] = [await generateKeys(), await generateKeys()];
+  const caKeys = await generateKeys();
+  const keys = await generateKeys();
   const day = 86_400_000;
   const common = {
     issuer: 'CN=howdah-sandbox-ca',
@@ -88,7 +89,7 @@ export async function writeCertificates(
   });
   writeAtomically(files.ca, `${ca.toString('pem')}\n`);
   writeAtomically(files.certificate, `${certificate.toString('pem')}\n`);
-  writeAtomically(files.key, pemOf(keys), 0o600);
+  writeAtomically(files.key, exportPrivateKey(keys), 0o600);
 }
 
 function kubeconfig(server: string, ca: Buffer, token: string): string {
@@ -107,7 +108,7 @@ export async function ensureCredentials({ layout, addresses }: Sandbox): Promise
   const files = credentialFiles(layout);
   if (existsSync(files.tokens)) return;
   await writeCertificates(files, addresses.controlPlane, apiServiceAddress(addresses), guestAddresses(addresses).node);
-  writeAtomically(files.serviceAccountKey, pemOf(await generateKeys()), 0o600);
+  writeAtomically(files.serviceAccountKey, exportPrivateKey(await generateKeys()), 0o600);
   writeAtomically(files.redisPassword, randomSecret(), 0o600);
   const lines = (Object.keys(userNames) as User[]).map((user) => {
     const token = randomSecret();

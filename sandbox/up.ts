@@ -8,7 +8,7 @@ import { type ClusterOptions, defineSandbox, startCluster } from './lifecycle';
 import { withLock } from './lock';
 import { progress } from './log';
 
-export interface UpOptions extends ClusterOptions {
+interface UpOptions extends ClusterOptions {
   /** Adds the example teams. Once there, they stay. */
   readonly examples?: boolean;
 }

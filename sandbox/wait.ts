@@ -14,7 +14,7 @@ const DIAGNOSIS_TIMEOUT_MS = 20_000;
 
 const TIMED_OUT = Symbol('timed out');
 
-async function within<T>(timeoutMs: number, work: () => T | Promise<T>): Promise<T | typeof TIMED_OUT> {
+async function withTimeout<T>(timeoutMs: number, work: () => T | Promise<T>): Promise<T | typeof TIMED_OUT> {
   const finished = new AbortController();
   try {
     return await Promise.race([work(), sleep(Math.max(timeoutMs, 0), TIMED_OUT, { signal: finished.signal })]);
@@ -36,7 +36,7 @@ export async function waitFor<T>(
   let lastError: unknown = 'the first try never ended';
   do {
     try {
-      const result = await within(deadline - performance.now(), attempt);
+      const result = await withTimeout(deadline - performance.now(), attempt);
       if (result === TIMED_OUT) break;
       return result;
     } catch (error) {
@@ -45,8 +45,8 @@ export async function waitFor<T>(
     await sleep(intervalMs, undefined, { signal });
   } while (performance.now() < deadline);
 
-  const diagnosis = diagnose && (await within(DIAGNOSIS_TIMEOUT_MS, diagnose).catch(() => undefined));
-  const fault = messageOf(lastError).trim().replace(/\.$/, '');
-  const message = `Waited ${timeoutMs / 1000} s for ${what}. The last fault: ${fault}. ${typeof diagnosis === 'string' ? diagnosis : ''}`;
+  const diagnosis = diagnose && (await withTimeout(DIAGNOSIS_TIMEOUT_MS, diagnose).catch(() => undefined));
+  const errorMessage = messageOf(lastError).trim().replace(/\.$/, '');
+  const message = `Waited ${timeoutMs / 1000} s for ${what}. The last fault: ${errorMessage}. ${typeof diagnosis === 'string' ? diagnosis : ''}`;
   throw new Error(message.replace(/\s*\n\s*/g, ' ').trim(), { cause: lastError });
 }

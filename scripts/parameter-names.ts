@@ -16,7 +16,7 @@ const QUERY = "select lower(name) as name from pg_settings where context <> 'int
 /** Old names that PostgreSQL may still take, and that `pg_settings` does not list. Each version is asked for them. */
 const UNLISTED = ['sort_mem', 'vacuum_mem', 'default_with_oids'];
 
-async function namesIn(major: string): Promise<string[]> {
+async function readParameterNames(major: string): Promise<string[]> {
   const bin = await ensurePostgreSQL(major);
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-parameters-'));
   // PostgreSQL refuses to run as root.
@@ -38,7 +38,8 @@ async function namesIn(major: string): Promise<string[]> {
 async function main(): Promise<void> {
   const majorsByName = new Map<string, string[]>();
   for (const major of MAJOR_VERSIONS) {
-    for (const name of await namesIn(major)) majorsByName.set(name, [...(majorsByName.get(name) ?? []), major]);
+    for (const name of await readParameterNames(major))
+      majorsByName.set(name, [...(majorsByName.get(name) ?? []), major]);
   }
   const groups = new Map<string, string[]>();
   for (const name of [...majorsByName.keys()].sort()) {

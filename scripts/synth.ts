@@ -8,7 +8,7 @@ const root = path.join(__dirname, '..');
 const dist = path.join(root, 'dist');
 
 /** A failure that its message explains in full. */
-class Refusal extends Error {}
+class SynthFailure extends Error {}
 
 function runCdk8s(outdir: string): void {
   const cli = path.join(root, 'node_modules/cdk8s-cli/bin/cdk8s');
@@ -20,39 +20,39 @@ function runCdk8s(outdir: string): void {
     maxBuffer: Infinity,
   });
   if (error) throw error;
-  if (status !== 0) throw new Refusal(explain(stderr));
+  if (status !== 0) throw new SynthFailure(extractError(stderr));
   process.stderr.write(stderr);
 }
 
 /** Keeps the app's faults, or its own error, and drops what Node.js and the CLI print around them. */
-function explain(stderr: string): string {
-  const faults = /SynthError: (.*?)\]?\n+Node\.js v/s.exec(stderr)?.[1];
-  return faults ?? stderr.replace(/\n+Node\.js v\d.*/s, '').trim();
+function extractError(stderr: string): string {
+  const problems = /SynthError: (.*?)\]?\n+Node\.js v/s.exec(stderr)?.[1];
+  return problems ?? stderr.replace(/\n+Node\.js v\d.*/s, '').trim();
 }
 
-function filesIn(folder: string): string[] {
+function listFiles(folder: string): string[] {
   if (!fs.existsSync(folder)) return [];
   const names = fs.readdirSync(folder, { recursive: true, encoding: 'utf8' });
   return names.filter((name) => !fs.lstatSync(path.join(folder, name)).isDirectory()).sort();
 }
 
-function staleFiles(fresh: string, target: string): string[] {
+function findStaleFiles(fresh: string, target: string): string[] {
   const read = (file: string): string | undefined => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : undefined);
-  const names = new Set([...filesIn(fresh), ...filesIn(target)]);
+  const names = new Set([...listFiles(fresh), ...listFiles(target)]);
   return [...names].filter((name) => read(path.join(fresh, name)) !== read(path.join(target, name)));
 }
 
 /** The folder is replaced as a whole, so a mistyped argument must not name one that holds anything else. */
 function assertReplaceable(target: string): void {
   if (target === dist || !fs.existsSync(target)) return;
-  if (!fs.statSync(target).isDirectory()) throw new Refusal(`${target} is a file. Name a new or empty folder.`);
+  if (!fs.statSync(target).isDirectory()) throw new SynthFailure(`${target} is a file. Name a new or empty folder.`);
   const foreign = fs
     .readdirSync(target, { withFileTypes: true })
     .find(
       (entry) => !entry.isFile() || !(entry.name.endsWith('.k8s.yaml') || isGenerated(path.join(target, entry.name))),
     );
   if (foreign)
-    throw new Refusal(`${target} holds ${foreign.name}, which synth did not write. Name a new or empty folder.`);
+    throw new SynthFailure(`${target} holds ${foreign.name}, which synth did not write. Name a new or empty folder.`);
 }
 
 function synth(target: string, check: boolean): void {
@@ -64,10 +64,10 @@ function synth(target: string, check: boolean): void {
   const shown = target === dist ? 'dist/' : target;
   try {
     runCdk8s(fresh);
-    const stale = staleFiles(fresh, target);
+    const stale = findStaleFiles(fresh, target);
     if (stale.length === 0) return console.log(`${shown} is up to date.`);
     if (check)
-      throw new Refusal(`${shown} is stale: ${stale.join(', ')}. Run \`npm run synth\` and commit the result.`);
+      throw new SynthFailure(`${shown} is stale: ${stale.join(', ')}. Run \`npm run synth\` and commit the result.`);
     if (fs.existsSync(target)) fs.renameSync(target, path.join(staging, 'previous'));
     fs.renameSync(fresh, target);
     console.log(`Updated ${shown}: ${stale.join(', ')}`);
@@ -84,7 +84,7 @@ new Command('npm run synth --')
     try {
       synth(folder === undefined ? dist : path.resolve(folder), check);
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof SynthFailure)) throw error;
       console.error(error.message);
       process.exitCode = 1;
     }

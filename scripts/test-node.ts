@@ -42,7 +42,8 @@ async function startSandbox(): Promise<Sandbox> {
 /** Bundles the checkout, and has its `howdah images` write an OCI layout. Returns the layout's folder. */
 async function buildHowdahImage(folder: string): Promise<string> {
   progress("Building Howdah's image");
-  const [programs, layout] = [path.join(folder, 'programs'), path.join(folder, 'image')];
+  const programs = path.join(folder, 'programs');
+  const layout = path.join(folder, 'image');
   await run(script('scripts/bundle.ts', programs), { cwd: cloneRoot });
   await run([process.execPath, path.join(programs, 'howdah.js'), 'images', '--arch', 'amd64', '--output', layout]);
   return layout;

@@ -22,7 +22,7 @@ const { KUBECONFIG } = process.env;
 const tally = new Tally();
 let interrupted = false;
 
-function jest(project: string, ...args: string[]): Command {
+function buildJestCommand(project: string, ...args: string[]): Command {
   // The project comes last, because that option would take a path that follows it for another project.
   return [
     process.execPath,
@@ -37,7 +37,7 @@ function jest(project: string, ...args: string[]): Command {
 async function runProject(project: string, args: string[], env?: NodeJS.ProcessEnv, sandbox?: Sandbox): Promise<void> {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-test-'));
   const file = path.join(folder, 'report.json');
-  const command = jest(project, ...args, '--json', `--outputFile=${file}`);
+  const command = buildJestCommand(project, ...args, '--json', `--outputFile=${file}`);
   const status = await runAttached(
     sandbox ? onHost(sandbox, CLIENTS, command) : command,
     sandbox ? buildSandboxEnvironment(sandbox) : env,
@@ -47,7 +47,7 @@ async function runProject(project: string, args: string[], env?: NodeJS.ProcessE
 }
 
 /** As root the suite gets an isolated network, for the tests that cut links. The start test covers loopback. */
-async function endToEnd(): Promise<void> {
+async function runEndToEnd(): Promise<void> {
   if (KUBECONFIG) {
     progress(`Using the cluster in ${KUBECONFIG}. Unset KUBECONFIG to test on a fresh sandbox.`);
     return runProject('e2e', ON_CLUSTER, {}, findSandbox(buildLayout(path.dirname(KUBECONFIG))));
@@ -68,11 +68,11 @@ function keepLogs(project: string): void {
 }
 
 /** Runs one jest project, unless the arguments select none of its tests, and leaves no sandbox behind. */
-async function stage(project: string, action: () => Promise<void>): Promise<void> {
+async function runStage(project: string, action: () => Promise<void>): Promise<void> {
   if (interrupted) return;
   const failedBefore = tally.failed;
   try {
-    if (/\.test\.ts$/m.test(await run(jest(project, '--listTests')))) await action();
+    if (/\.test\.ts$/m.test(await run(buildJestCommand(project, '--listTests')))) await action();
   } catch (error) {
     progress(messageOf(error));
     tally.add(1);
@@ -90,9 +90,9 @@ async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => (interrupted = true));
   rmSync(keptLogs, { recursive: true, force: true });
 
-  await stage('unit', () => runProject('unit', []));
-  if (!KUBECONFIG) await stage('start', () => runProject('start', [], { HOWDAH_TEST_SANDBOX: layout.folder }));
-  await stage('e2e', endToEnd);
+  await runStage('unit', () => runProject('unit', []));
+  if (!KUBECONFIG) await runStage('start', () => runProject('start', [], { HOWDAH_TEST_SANDBOX: layout.folder }));
+  await runStage('e2e', runEndToEnd);
 
   if (tally.passed + tally.failed === 0) progress('No test ran.');
   console.log(tally.toString());

@@ -37,15 +37,15 @@ export async function refreshApplications(sandbox: Sandbox, names: readonly stri
 }
 
 /** Undefined until Argo CD has compared the Application with this revision. */
-function stateAt(revision: string, { status }: Application): string | undefined {
+function getStateAt(revision: string, { status }: Application): string | undefined {
   return status?.sync?.revision === revision ? `${status.sync.status}, ${status.health?.status}` : undefined;
 }
 
-function explain(name: string, revision: string, application: Application | undefined): string {
+function describeApplication(name: string, revision: string, application: Application | undefined): string {
   if (!application) return `${name} does not exist`;
   const { sync, health, conditions = [], operationState, resources = [] } = application.status ?? {};
   const state =
-    stateAt(revision, application) === undefined
+    getStateAt(revision, application) === undefined
       ? `has not been compared with commit ${revision.slice(0, 7)}`
       : `is ${sync?.status} and ${health?.status}`;
   const unfinished = operationState?.phase === 'Succeeded' ? undefined : operationState;
@@ -70,7 +70,7 @@ export async function waitForApplications(
     const isDue = performance.now() > refreshAt;
     if (isDue) refreshAt = performance.now() + REFRESH_INTERVAL_MS;
     const stale = applications.filter((each) => {
-      const state = stateAt(revision, each);
+      const state = getStateAt(revision, each);
       if (!each.status || each.metadata.annotations?.[REFRESH]) return false;
       return state === undefined || (isDue && state !== SETTLED);
     });
@@ -78,17 +78,17 @@ export async function waitForApplications(
       sandbox,
       stale.map(({ metadata }) => metadata.name),
     );
-    const faults: string[] = [];
+    const problems: string[] = [];
     for (const name of names) {
       const application = applications.find(({ metadata }) => metadata.name === name);
-      if (!application || stateAt(revision, application) !== SETTLED) {
-        faults.push(explain(name, revision, application));
+      if (!application || getStateAt(revision, application) !== SETTLED) {
+        problems.push(describeApplication(name, revision, application));
       } else if (!settled.has(name)) {
         settled.add(name);
         progress(`  ${name}: ${SETTLED}`);
       }
     }
-    if (faults.length > 0) throw new Error(faults.join('; '));
+    if (problems.length > 0) throw new Error(problems.join('; '));
   }
   await waitFor("Argo CD's Applications to be Synced and Healthy", check, {
     timeoutMs,

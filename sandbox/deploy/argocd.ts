@@ -11,7 +11,7 @@ export const ARGOCD_NAMESPACE = 'argocd';
 const namespace = ARGOCD_NAMESPACE;
 
 /** Argo CD's program comes without its manifests, and it checks its objects itself. */
-function schemalessCrd(kind: string, shortName: string, columns: Record<string, string> = {}): object {
+function buildSchemalessCrd(kind: string, shortName: string, columns: Record<string, string> = {}): object {
   const plural = `${kind.toLowerCase()}s`;
   const version = {
     name: 'v1alpha1',
@@ -51,7 +51,7 @@ end
 return { status = "Progressing", message = "The CRD is being established or deleted" }
 `;
 
-function installation({ layout }: Sandbox): object[] {
+function buildInstallation({ layout }: Sandbox): object[] {
   const metadata = (name: string): object => ({ name, namespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } });
   // Derived, so that applying this again changes nothing.
   const secretKey = createHash('sha256')
@@ -59,8 +59,8 @@ function installation({ layout }: Sandbox): object[] {
     .digest('base64');
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
-    schemalessCrd('Application', 'app', { Sync: '.status.sync.status', Health: '.status.health.status' }),
-    schemalessCrd('AppProject', 'appproj'),
+    buildSchemalessCrd('Application', 'app', { Sync: '.status.sync.status', Health: '.status.health.status' }),
+    buildSchemalessCrd('AppProject', 'appproj'),
     {
       apiVersion: 'v1',
       kind: 'ConfigMap',
@@ -87,7 +87,7 @@ export async function startArgoCd(sandbox: Sandbox): Promise<void> {
   const supervisor = connectToSupervisor(sandbox.layout);
   await ensureRepository(sandbox.layout);
   await supervisor.start('git', 'redis', 'argocd-repo-server');
-  await waitFor("Argo CD's settings to apply", () => applyObjects(sandbox, installation(sandbox)));
+  await waitFor("Argo CD's settings to apply", () => applyObjects(sandbox, buildInstallation(sandbox)));
   await waitFor("Argo CD's CRDs", async () => {
     await applyObjects(sandbox, [defaultProject]);
     await kubectl(sandbox, ['get', 'applications.argoproj.io', '-n', namespace]);

@@ -16,7 +16,7 @@ export interface Build {
   readonly manifests: Files;
 }
 
-async function outputOf(root: string, file: string, env?: NodeJS.ProcessEnv): Promise<Files> {
+async function runBuildScript(root: string, file: string, env?: NodeJS.ProcessEnv): Promise<Files> {
   const staging = mkdtempSync(path.join(tmpdir(), 'howdah-'));
   const folder = path.join(staging, 'output');
   try {
@@ -36,8 +36,8 @@ async function outputOf(root: string, file: string, env?: NodeJS.ProcessEnv): Pr
 export async function buildPlatform(sandbox: Sandbox, examples: boolean, root: string = cloneRoot): Promise<Build> {
   const syslog = syslogEndpoint(sandbox);
   const [programs, manifests] = await Promise.all([
-    outputOf(root, 'scripts/bundle.ts'),
-    outputOf(root, 'scripts/synth.ts', {
+    runBuildScript(root, 'scripts/bundle.ts'),
+    runBuildScript(root, 'scripts/synth.ts', {
       HOWDAH_REPO_URL: repositoryUrl(sandbox),
       HOWDAH_EXAMPLES: String(examples),
       HOWDAH_API_SERVER_RANGES: `${sandbox.addresses.controlPlane}/32`,

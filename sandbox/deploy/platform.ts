@@ -20,9 +20,9 @@ const PLATFORM_NAMESPACE = 'howdah-system';
 const CONTROLLER_NAME = 'howdah-controller';
 const CONTROLLER = `deployment/${CONTROLLER_NAME}`;
 
-const namesOf = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
+const listNames = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
 
-function objectsIn(manifests: Files, wanted: (file: string) => boolean = () => true): KubeObject[] {
+function parseObjects(manifests: Files, wanted: (file: string) => boolean = () => true): KubeObject[] {
   return [...manifests]
     .filter(([file]) => wanted(file))
     .flatMap(([, content]) => parseAllDocuments(content.toString()))
@@ -50,14 +50,14 @@ async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files, application
     for (const [name, content] of manifests) writeFileSync(path.join(dist, name), content);
   });
   progress(`Argo CD is syncing commit ${revision.slice(0, 7)}`);
-  const root = objectsIn(manifests, (file) => file === ROOT_FILE);
+  const root = parseObjects(manifests, (file) => file === ROOT_FILE);
   await waitFor('the root Application to apply', () => applyObjects(sandbox, root));
   await waitForApplications(sandbox, new Set(applications), () => git(sandbox.layout, 'rev-parse', 'HEAD'));
 }
 
 async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> {
   progress('Applying the manifests');
-  const objects = objectsIn(manifests, (file) => file !== ROOT_FILE && file !== GITOPS_FILE);
+  const objects = parseObjects(manifests, (file) => file !== ROOT_FILE && file !== GITOPS_FILE);
   // Each round gets further: CRDs, then tenants, then what goes into the namespaces that the controller makes.
   await waitFor('the manifests to apply', () => applyObjects(sandbox, objects), {
     intervalMs: 1000,
@@ -65,27 +65,27 @@ async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> 
   });
 }
 
-function inPlatformNamespace(sandbox: Sandbox, ...args: string[]): Promise<string> {
+function kubectlInPlatformNamespace(sandbox: Sandbox, ...args: string[]): Promise<string> {
   return kubectl(sandbox, ['-n', PLATFORM_NAMESPACE, ...args]);
 }
 
 /** A new image rolls the Deployment, as on a real cluster. New code under the same name would go unnoticed. */
 async function restartUnlessNewImage(sandbox: Sandbox, controller: Deployment | undefined): Promise<void> {
   const image = 'jsonpath={.spec.template.spec.containers[0].image}';
-  const running = await inPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
+  const running = await kubectlInPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
   if (running !== controller?.spec?.template.spec?.containers[0]?.image) return;
   progress('Restarting the controller, whose code has changed');
   // `rollout restart` would edit the Deployment, which Git owns.
-  await inPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
+  await kubectlInPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
 }
 
 /** Resolves, with the databases that the manifests declare, when they and the platform are ready. */
 export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: Build): Promise<ObjectMeta[]> {
-  const objects = objectsIn(manifests);
-  const ofKind = (wanted: string): KubeObject[] => objects.filter(({ kind }) => kind === wanted);
+  const objects = parseObjects(manifests);
+  const filterByKind = (wanted: string): KubeObject[] => objects.filter(({ kind }) => kind === wanted);
   const replaced = installPrograms(sandbox, programs);
   if (replaced.includes('controller.js')) {
-    const controller = ofKind('Deployment').find(({ metadata }) => metadata.name === CONTROLLER_NAME);
+    const controller = filterByKind('Deployment').find(({ metadata }) => metadata.name === CONTROLLER_NAME);
     await restartUnlessNewImage(sandbox, controller);
   }
   if (replaced.includes('agent.js')) progress("The agent's code has changed. A database pod takes it when re-created.");
@@ -94,22 +94,22 @@ export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: 
   const finished = new AbortController();
   await Promise.all([
     sandbox.argocd
-      ? syncThroughArgoCd(sandbox, manifests, namesOf(ofKind('Application')))
+      ? syncThroughArgoCd(sandbox, manifests, listNames(filterByKind('Application')))
       : applyDirectly(sandbox, manifests),
-    handOutStoreCredentials(sandbox, namesOf(ofKind('TenantNamespace')), finished.signal),
+    distributeStoreCredentials(sandbox, listNames(filterByKind('TenantNamespace')), finished.signal),
   ]).finally(() => finished.abort());
   await waitFor(
     'the controller to roll out',
-    () => inPlatformNamespace(sandbox, 'rollout', 'status', CONTROLLER, '--timeout=20s'),
+    () => kubectlInPlatformNamespace(sandbox, 'rollout', 'status', CONTROLLER, '--timeout=20s'),
     { diagnose: () => describeUnready(sandbox) },
   );
-  const databases = ofKind('PostgreSQLCluster').map(({ metadata }) => metadata);
+  const databases = filterByKind('PostgreSQLCluster').map(({ metadata }) => metadata);
   await waitForDatabases(sandbox, databases);
   return databases;
 }
 
 /** Puts the store's credentials into each namespace, as soon as the controller has made it. */
-export async function handOutStoreCredentials(
+async function distributeStoreCredentials(
   sandbox: Sandbox,
   namespaces: readonly string[],
   signal: AbortSignal,

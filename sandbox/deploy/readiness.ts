@@ -21,42 +21,43 @@ const COLLECTIONS = {
   database: '/apis/database.company.com/v1/postgresqlclusters',
 };
 
-const reasonOf = ({ reason, message }: Pick<Condition, 'reason' | 'message'>): string =>
+const formatReason = ({ reason, message }: Pick<Condition, 'reason' | 'message'>): string =>
   [reason, message?.replace(/\.$/, '')].filter(Boolean).join(': ');
 
-function findResourceFault({ status }: WithConditions): string | undefined {
+function findResourceProblem({ status }: WithConditions): string | undefined {
   const find = (type: string, value: string): Condition | undefined =>
     status?.conditions?.find((condition) => condition.type === type && condition.status === value);
-  const fault = find('ReconciliationFailed', 'True') ?? find('Ready', 'False') ?? find('Progressing', 'True');
-  if (fault) return reasonOf(fault);
+  const problem = find('ReconciliationFailed', 'True') ?? find('Ready', 'False') ?? find('Progressing', 'True');
+  if (problem) return formatReason(problem);
   return find('Ready', 'True') ? undefined : 'the controller has not reported on it';
 }
 
-function findPodFault(pod: Pod): string | undefined {
+function findPodProblem(pod: Pod): string | undefined {
   if (isReady(pod) || isTerminal(pod)) return undefined;
   const { conditions = [], initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const unscheduled = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
-  if (unscheduled) return reasonOf(unscheduled);
+  if (unscheduled) return formatReason(unscheduled);
   const container = [...initContainerStatuses, ...containerStatuses].find(({ ready }) => !ready);
   if (!container) return 'its node has not reported it ready';
   const { waiting } = container.state ?? {};
-  return `the container ${container.name} ${waiting ? `waits with ${reasonOf(waiting)}` : 'runs, and is not ready'}`;
+  return `the container ${container.name} ${waiting ? `waits with ${formatReason(waiting)}` : 'runs, and is not ready'}`;
 }
 
 /** Names each tenant, database and pod that is not ready, with its own reason. Argo CD's status has none of these. */
 export async function describeUnready(sandbox: Sandbox): Promise<string> {
-  const faults: string[] = [];
-  const add = (kind: string, { metadata }: KubeObject, fault: string | undefined): void => {
-    if (fault !== undefined) faults.push(`the ${kind} ${formatKey(metadata)} (${fault})`);
+  const problems: string[] = [];
+  const add = (kind: string, { metadata }: KubeObject, problem: string | undefined): void => {
+    if (problem !== undefined) problems.push(`the ${kind} ${formatKey(metadata)} (${problem})`);
   };
   for (const [kind, collection] of Object.entries(COLLECTIONS)) {
     // The CRD itself may be what is missing, and the last fault says so.
     const list = await getObject<{ items: WithConditions[] }>(sandbox, collection).catch(() => undefined);
-    for (const item of list?.items ?? []) add(kind, item, findResourceFault(item));
+    for (const item of list?.items ?? []) add(kind, item, findResourceProblem(item));
   }
   const pods = await getObject<{ items: Pod[] }>(sandbox, '/api/v1/pods');
-  for (const pod of pods.items) add('pod', pod, findPodFault(pod));
-  const summary = faults.length > 0 ? `Not ready: ${faults.join('; ')}` : 'No tenant, database or pod reports a fault';
+  for (const pod of pods.items) add('pod', pod, findPodProblem(pod));
+  const summary =
+    problems.length > 0 ? `Not ready: ${problems.join('; ')}` : 'No tenant, database or pod reports a fault';
   return `${summary}. Logs are in ${sandbox.layout.logs}.`;
 }
 

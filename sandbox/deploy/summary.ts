@@ -11,14 +11,15 @@ import type { Sandbox } from '../settings';
  * A `psql` line that works as it stands. Cluster names resolve only in pods, so it gives the Service's address, and
  * its name for the certificate. The password is in a file, to keep it out of the terminal and the process list.
  */
-async function psqlLine(sandbox: Sandbox, { namespace, name }: ObjectMeta): Promise<string> {
+async function preparePsqlCommand(sandbox: Sandbox, { namespace, name }: ObjectMeta): Promise<string> {
   const { layout } = sandbox;
   const secret = await getObject<Secret>(sandbox, `/api/v1/namespaces/${namespace}/secrets/${name}-app`);
   const service = await getObject<Service>(sandbox, `/api/v1/namespaces/${namespace}/services/${name}-rw`);
   const value = (key: string): string => Buffer.from(secret.data?.[key] ?? '', 'base64').toString();
 
   const folder = path.join(layout.private, 'logins');
-  const [passfile, ca] = [`${folder}/${namespace}.${name}`, `${folder}/${namespace}.${name}.crt`];
+  const passfile = `${folder}/${namespace}.${name}`;
+  const ca = `${passfile}.crt`;
   mkdirSync(folder, { recursive: true });
   writeAtomically(passfile, `*:*:*:*:${value('password').replace(/[:\\]/g, '\\$&')}\n`, 0o600);
   writeAtomically(ca, value('ca.crt'));
@@ -38,7 +39,7 @@ async function psqlLine(sandbox: Sandbox, { namespace, name }: ObjectMeta): Prom
 /** What to do next with a sandbox that is up. */
 export async function formatSummary(sandbox: Sandbox, databases: readonly ObjectMeta[]): Promise<string> {
   const connections = await Promise.all(
-    databases.map(async (database) => `Connect to ${database.name}:\n  ${await psqlLine(sandbox, database)}`),
+    databases.map(async (database) => `Connect to ${database.name}:\n  ${await preparePsqlCommand(sandbox, database)}`),
   );
   const variable = process.env.HOWDAH_SANDBOX ? `HOWDAH_SANDBOX=${shellQuote(sandbox.layout.folder)} ` : '';
   return [

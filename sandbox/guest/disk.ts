@@ -35,7 +35,7 @@ export class Disk {
   /** The names of the images that it lacks, or has in another version. */
   missing(images: ImageLayouts): string[] {
     const present = this.images();
-    return Object.entries(images).flatMap(([name, layout]) => (present[name] === fingerprint(layout) ? [] : [name]));
+    return Object.entries(images).flatMap(([name, layout]) => (present[name] === digestLayout(layout) ? [] : [name]));
   }
 
   images(): Record<string, string> {
@@ -55,7 +55,7 @@ export class Disk {
 }
 
 /** The index holds the digest of everything else in the layout. */
-function fingerprint(layout: string): string {
+function digestLayout(layout: string): string {
   return createHash('sha256')
     .update(readFileSync(path.join(layout, 'index.json')))
     .digest('hex');
@@ -79,11 +79,11 @@ async function importImages(
   const settings = { IMAGES: Object.keys(images).join(' ') };
   await startEmulator(sandbox, system, { name: IMPORT, task: 'import', settings, disks: [disk.file, ...archives] });
   const records = new ProcessRecords(sandbox.layout.processes);
-  const hasEnded = (): void => {
+  const assertEnded = (): void => {
     if (!signal?.aborted && records.findPid(IMPORT) !== undefined) throw new Error(`Its console is in ${log}.`);
   };
   try {
-    await waitFor('the emulated machine to import the images', hasEnded, { timeoutMs: IMPORT_TIMEOUT_MS });
+    await waitFor('the emulated machine to import the images', assertEnded, { timeoutMs: IMPORT_TIMEOUT_MS });
   } finally {
     await records.kill(IMPORT);
   }
@@ -112,7 +112,7 @@ export function createDisk(
       const draft = new Disk(`${cached.folder}.draft`);
       await draft.copyFrom(cached.exists ? cached.file : system.disk);
       await importImages(sandbox, system, draft, Object.fromEntries(missing), signal);
-      const added = missing.map(([name, layout]): [string, string] => [name, fingerprint(layout)]);
+      const added = missing.map(([name, layout]): [string, string] => [name, digestLayout(layout)]);
       draft.complete({ ...cached.images(), ...Object.fromEntries(added) });
       rmSync(cached.folder, { recursive: true, force: true });
       renameSync(draft.folder, cached.folder);

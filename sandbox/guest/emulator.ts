@@ -18,7 +18,7 @@ const KERNEL_OPTIONS = [
 ];
 
 /** One start of the emulated machine. */
-export interface Boot {
+interface Boot {
   /** Names the record of its process, and the log of its console. */
   readonly name: string;
   /** The script of the folder `boot` that runs once containerd is up. */

@@ -13,7 +13,7 @@ import { createDisk, Disk, type ImageLayouts } from './disk';
 import { startEmulator } from './emulator';
 import { logFile } from './hub';
 import { connectGuest, TAP } from './network';
-import { nodeFiles } from './node-files';
+import { buildNodeFiles } from './node-files';
 import type { GuestSystem } from './system';
 
 /** The name of the guest's Node, of its process record and of its console's log. */
@@ -89,7 +89,7 @@ export class Guest {
         SERVICE_RANGE: sandbox.addresses.serviceRange,
         COMMAND_PORT,
       },
-      files: { ...nodeFiles(sandbox), token: readFileSync(this.tokenFile) },
+      files: { ...buildNodeFiles(sandbox), token: readFileSync(this.tokenFile) },
       disks: [this.disk.file],
       tap: TAP,
     });

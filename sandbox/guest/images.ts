@@ -3,7 +3,7 @@ import path from 'node:path';
 import { writeLayout } from '../../cli/images/layout';
 import { buildImage, type ImageSpec } from '../../cli/images/oci';
 import { file, readTree, type Tree } from '../../cli/images/tree';
-import { cachedFolder, unpackRoot, withDependencies } from './packages';
+import { ensureCachedFolder, unpackRoot, resolveDependencies } from './packages';
 import type { GuestSystem } from './system';
 
 /** The name is also in `boot/containerd.toml`. */
@@ -31,7 +31,7 @@ async function writeImage(folder: string, files: Tree, config: ImageSpec['config
 
 /** The layout of the image that holds a pod's namespaces open. */
 export function ensurePauseImage(system: GuestSystem): Promise<string> {
-  return cachedFolder('guest-image-pause', (folder) => {
+  return ensureCachedFolder('guest-image-pause', (folder) => {
     const files: Tree = new Map([['busybox', file(readFileSync(system.busybox), 0o755)]]);
     return writeImage(folder, files, { Entrypoint: ['/busybox', 'sleep', 'inf'] });
   });
@@ -42,9 +42,9 @@ export function ensurePauseImage(system: GuestSystem): Promise<string> {
  * harder to use than that one, since PostgreSQL is not on its PATH and it has no user with the pods' ID.
  */
 export function ensureStockImage(): Promise<string> {
-  return cachedFolder(`guest-image-postgresql-${STOCK_VERSION}`, async (folder) => {
+  return ensureCachedFolder(`guest-image-postgresql-${STOCK_VERSION}`, async (folder) => {
     const root = path.join(folder, 'root');
-    const packages = (await withDependencies(STOCK_PACKAGES)).filter((name) => !LEFT_OUT.test(name));
+    const packages = (await resolveDependencies(STOCK_PACKAGES)).filter((name) => !LEFT_OUT.test(name));
     await unpackRoot(packages, root);
     for (const name of ['llvmjit.so', 'bitcode']) {
       rmSync(path.join(root, 'usr/lib/postgresql', STOCK_VERSION, 'lib', name), { recursive: true });

@@ -33,7 +33,7 @@ const kubelet = {
 };
 
 /** The configuration and credentials of the guest's kubelet, kube-proxy and pod network, by their path in /etc/guest. */
-export function nodeFiles({ layout, addresses }: Sandbox): Record<string, string | Buffer> {
+export function buildNodeFiles({ layout, addresses }: Sandbox): Record<string, string | Buffer> {
   const { podRange } = guestAddresses(addresses);
   const { ca, certificate, key } = credentialFiles(layout);
   const kubeProxy = {

@@ -7,7 +7,7 @@ import { apt, updatePackageLists } from '../tools/debian';
 import { cacheFolder } from '../tools/install';
 
 /** A folder of the tool cache, which `fill` makes the first time that it is asked for. */
-export async function cachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
+export async function ensureCachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
   const folder = cacheFolder(name);
   // Written last, so that an interrupted attempt starts over.
   const marker = path.join(folder, '.installed');
@@ -23,7 +23,7 @@ export async function cachedFolder(name: string, fill: (folder: string) => Promi
 }
 
 /** These packages and all that they depend on, as for a system on which nothing is installed yet. */
-export async function withDependencies(packages: readonly string[]): Promise<string[]> {
+export async function resolveDependencies(packages: readonly string[]): Promise<string[]> {
   await updatePackageLists();
   const options = ['-o', 'Dir::State::status=/dev/null', '--simulate', '--no-install-recommends'];
   const plan = await run(apt('install', ...options, ...packages));

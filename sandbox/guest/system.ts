@@ -4,7 +4,7 @@ import path from 'node:path';
 import { run } from '../process/run';
 import { cacheFolder, ensureTool } from '../tools/install';
 import type { Tool } from '../tools/tool';
-import { cachedFolder, unpackRoot, withDependencies } from './packages';
+import { ensureCachedFolder, unpackRoot, resolveDependencies } from './packages';
 
 const PACKAGES = `containerd runc containernetworking-plugins iptables nftables iproute2 conntrack kmod util-linux mount
   e2fsprogs bash dash coreutils findutils grep sed busybox-static`.split(/\s+/);
@@ -38,7 +38,7 @@ export interface GuestSystem {
   readonly disk: string;
 }
 
-function systemIn(folder: string): GuestSystem {
+function locateSystem(folder: string): GuestSystem {
   const at = (name: string): string => path.join(folder, name);
   return { folder, kernel: at('vmlinuz'), modules: at('modules'), busybox: at('busybox'), disk: at('root.img') };
 }
@@ -60,12 +60,14 @@ async function extractKernel(root: string, system: GuestSystem): Promise<void> {
   }
 }
 
-async function build(folder: string): Promise<void> {
-  const system = systemIn(folder);
+async function buildSystem(folder: string): Promise<void> {
+  const system = locateSystem(folder);
   const root = path.join(folder, 'root');
   // The kernel's dependencies only serve to make an initramfs, and this machine gets one of its own.
-  const kernel = (await withDependencies(['linux-image-cloud-amd64'])).filter((name) => /^linux-image-\d/.test(name));
-  await unpackRoot([...(await withDependencies(PACKAGES)), ...kernel], root);
+  const kernel = (await resolveDependencies(['linux-image-cloud-amd64'])).filter((name) =>
+    /^linux-image-\d/.test(name),
+  );
+  await unpackRoot([...(await resolveDependencies(PACKAGES)), ...kernel], root);
   await extractKernel(root, system);
   copyFileSync(path.join(root, 'bin/busybox'), system.busybox);
 
@@ -89,11 +91,11 @@ const FOLDER_NAME = `guest-${createHash('sha256')
 
 /** Where the system is, once `ensureGuestSystem` has made it. */
 export function guestSystem(): GuestSystem {
-  return systemIn(cacheFolder(FOLDER_NAME));
+  return locateSystem(cacheFolder(FOLDER_NAME));
 }
 
 /** Fetches and unpacks the guest's packages the first time. That needs a network, so it cannot run in the sandbox's. */
 export async function ensureGuestSystem(): Promise<GuestSystem> {
   if (process.arch !== 'x64') throw new Error('The emulated node can only be made on an x86-64 machine.');
-  return systemIn(await cachedFolder(FOLDER_NAME, build));
+  return locateSystem(await ensureCachedFolder(FOLDER_NAME, buildSystem));
 }

@@ -26,12 +26,12 @@ export interface Addresses {
   readonly serviceRange: string;
 }
 
-function addressesUnder(prefix: string): Addresses {
+function buildAddresses(prefix: string): Addresses {
   return { prefix, controlPlane: `${prefix}.0.1`, clients: `${prefix}.0.2`, serviceRange: `${prefix}.128.0/17` };
 }
 
 /** No route leaves an isolated network, so they can all use the same addresses. */
-export const isolatedAddresses = addressesUnder('10.96');
+export const isolatedAddresses = buildAddresses('10.96');
 
 export const POD_ADDRESS_COUNT = 126 * 250;
 
@@ -77,9 +77,10 @@ async function isFree(host: string, port: number): Promise<boolean> {
 
 /** A part of 127.0.0.0/8 that no other sandbox listens in. The search starts at a place that the id picks. */
 export async function findFreeLoopbackAddresses(sandboxId: string): Promise<Addresses> {
-  const [first, count] = [64, 128];
+  const first = 64;
+  const count = 128;
   for (let step = 0; step < count; step++) {
-    const addresses = addressesUnder(`127.${first + ((parseInt(sandboxId, 16) + step) % count)}`);
+    const addresses = buildAddresses(`127.${first + ((parseInt(sandboxId, 16) + step) % count)}`);
     if (await isFree(addresses.controlPlane, ports.etcd)) return addresses;
   }
   throw new Error(`Port ${ports.etcd} is taken on every loopback address. Stop the program that listens on it.`);

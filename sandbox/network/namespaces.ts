@@ -23,7 +23,7 @@ export function isolationTools({ tools }: Sandbox): { ip: string; nft: string } 
   return tools.isolation;
 }
 
-async function configure(sandbox: Sandbox, host: string, lines: string[]): Promise<void> {
+async function runIpBatch(sandbox: Sandbox, host: string, lines: string[]): Promise<void> {
   await run(onHost(sandbox, host, [isolationTools(sandbox).ip, '-batch', '-']), { input: `${lines.join('\n')}\n` });
 }
 
@@ -37,12 +37,12 @@ export async function addHost(sandbox: Sandbox, host: string, address: string): 
   const link = linkName(address);
   await removeHost(sandbox, host, address);
   await run([isolationTools(sandbox).ip, 'netns', 'add', name]);
-  await configure(sandbox, HUB, [
+  await runIpBatch(sandbox, HUB, [
     `link add ${link} type veth peer name eth0 netns ${name}`,
     `link set ${link} up`,
     `route add ${address}/32 dev ${link} src ${gateway}`,
   ]);
-  await configure(sandbox, host, [
+  await runIpBatch(sandbox, host, [
     'link set lo up',
     `address add ${address}/32 dev eth0`,
     'link set eth0 up',
@@ -57,12 +57,12 @@ export async function addIpv6(sandbox: Sandbox, host: string, address: string): 
   const hosts = { [CLIENTS]: clients, [host]: address };
   await run(onHost(sandbox, HUB, ['sh', '-ec', 'echo 1 >/proc/sys/net/ipv6/conf/all/forwarding']));
   for (const [name, own] of Object.entries(hosts)) {
-    await configure(sandbox, HUB, [
+    await runIpBatch(sandbox, HUB, [
       `address replace ${hub}/128 dev lo nodad`,
       `address replace fe80::1/64 dev ${linkName(own)} nodad`,
       `route replace ${ipv6Address(own)}/128 dev ${linkName(own)}`,
     ]);
-    await configure(sandbox, name, [
+    await runIpBatch(sandbox, name, [
       `address replace ${ipv6Address(own)}/128 dev eth0 nodad`,
       'route replace ::/0 via fe80::1 dev eth0',
     ]);
@@ -73,14 +73,14 @@ export async function removeHost(sandbox: Sandbox, host: string, address: string
   const name = namespaceName(sandbox, host);
   if (!existsSync(`${NAMESPACES}/${name}`)) return;
   // The kernel would remove the link with the namespace, but only some time later. It may never have been made.
-  await configure(sandbox, HUB, [`link delete ${linkName(address)}`]).catch(() => undefined);
+  await runIpBatch(sandbox, HUB, [`link delete ${linkName(address)}`]).catch(() => undefined);
   await run([isolationTools(sandbox).ip, 'netns', 'delete', name]);
 }
 
 export async function createNetwork(sandbox: Sandbox): Promise<void> {
   const { controlPlane, clients, prefix } = sandbox.addresses;
   await run([isolationTools(sandbox).ip, 'netns', 'add', namespaceName(sandbox, HUB)]);
-  await configure(sandbox, HUB, [
+  await runIpBatch(sandbox, HUB, [
     'link set lo up',
     `address add ${controlPlane}/32 dev lo`,
     // Packets to a pod that is gone vanish, as they do on most real pod networks.

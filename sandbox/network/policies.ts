@@ -37,7 +37,7 @@ const FIELDS = {
   Egress: { own: 'saddr', peer: 'daddr' },
 } as const;
 
-function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Labels): boolean {
+function matchesSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Labels): boolean {
   return (
     Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
     matchExpressions.every(({ key, operator, values = [] }) => {
@@ -52,13 +52,18 @@ function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, lab
 // Each function below returns alternatives: a packet passes if it matches any. An empty string matches every packet,
 // and an empty list matches none.
 
-function among(field: string, elements: readonly string[]): string[] {
+function buildSetMatch(field: string, elements: readonly string[]): string[] {
   return elements.length > 0 ? [`${field} { ${[...new Set(elements)].sort().join(', ')} }`] : [];
 }
 
-const addressesOf = (pods: readonly PolicyPod[]): string[] => pods.map(({ address }) => address);
+const listAddresses = (pods: readonly PolicyPod[]): string[] => pods.map(({ address }) => address);
 
-function peerMatches(field: string, peer: NetworkPolicyPeer, namespace: string, pods: readonly PolicyPod[]): string[] {
+function buildPeerMatches(
+  field: string,
+  peer: NetworkPolicyPeer,
+  namespace: string,
+  pods: readonly PolicyPod[],
+): string[] {
   const { ipBlock, namespaceSelector, podSelector = {} } = peer;
   if (ipBlock) {
     if (!isIPv4(ipBlock.cidr.split('/')[0] ?? '')) return [];
@@ -67,14 +72,17 @@ function peerMatches(field: string, peer: NetworkPolicyPeer, namespace: string, 
   }
   const selected = pods.filter(
     (pod) =>
-      (namespaceSelector ? selects(namespaceSelector, pod.namespaceLabels) : pod.namespace === namespace) &&
-      selects(podSelector, pod.labels),
+      (namespaceSelector ? matchesSelector(namespaceSelector, pod.namespaceLabels) : pod.namespace === namespace) &&
+      matchesSelector(podSelector, pod.labels),
   );
-  return among(`ip ${field}`, addressesOf(selected));
+  return buildSetMatch(`ip ${field}`, listAddresses(selected));
 }
 
 /** A port's name means the number that each destination pod gives it. */
-function portMatches({ protocol = 'TCP', port, endPort }: NetworkPolicyPort, targets: readonly PolicyPod[]): string[] {
+function buildPortMatches(
+  { protocol = 'TCP', port, endPort }: NetworkPolicyPort,
+  targets: readonly PolicyPod[],
+): string[] {
   const transport = `meta l4proto ${protocol.toLowerCase()}`;
   if (port === undefined) return [transport];
   if (typeof port === 'number')
@@ -84,15 +92,15 @@ function portMatches({ protocol = 'TCP', port, endPort }: NetworkPolicyPort, tar
       .filter((declared) => declared.name === port && (declared.protocol ?? 'TCP') === protocol)
       .map(({ containerPort }) => `${address} . ${containerPort}`),
   );
-  return among(`${transport} ip daddr . th dport`, named);
+  return buildSetMatch(`${transport} ip daddr . th dport`, named);
 }
 
 /** In a NetworkPolicy's rule, a list that is missing or empty restricts nothing. */
-function anyOf<T>(items: readonly T[] | undefined, matches: (item: T) => string[]): string[] {
+function buildAlternatives<T>(items: readonly T[] | undefined, matches: (item: T) => string[]): string[] {
   return items?.length ? items.flatMap(matches) : [''];
 }
 
-function ruleMatches(
+function buildRuleMatches(
   direction: Direction,
   { metadata, spec }: NetworkPolicy,
   selected: readonly PolicyPod[],
@@ -103,17 +111,21 @@ function ruleMatches(
     direction === 'Ingress'
       ? spec?.ingress?.map(({ from, ports }) => ({ peers: from, ports }))
       : spec?.egress?.map(({ to, ports }) => ({ peers: to, ports }));
-  return among(`ip ${own}`, addressesOf(selected)).flatMap((subject) =>
+  return buildSetMatch(`ip ${own}`, listAddresses(selected)).flatMap((subject) =>
     (rules ?? []).flatMap((rule) => {
-      const peers = anyOf(rule.peers, (peer) => peerMatches(peerField, peer, metadata.namespace ?? '', pods));
-      const ports = anyOf(rule.ports, (port) => portMatches(port, direction === 'Ingress' ? selected : pods));
+      const peers = buildAlternatives(rule.peers, (peer) =>
+        buildPeerMatches(peerField, peer, metadata.namespace ?? '', pods),
+      );
+      const ports = buildAlternatives(rule.ports, (port) =>
+        buildPortMatches(port, direction === 'Ingress' ? selected : pods),
+      );
       return peers.flatMap((peer) => ports.map((port) => [subject, peer, port].filter(Boolean).join(' ')));
     }),
   );
 }
 
 /** No policy parts a pod from itself, which it may reach through a Service, or from its own node. */
-function exemptMatches(direction: Direction, pods: readonly PolicyPod[]): string[] {
+function buildExemptMatches(direction: Direction, pods: readonly PolicyPod[]): string[] {
   const { own, peer } = FIELDS[direction];
   const pairs = pods.map(({ address }) => `${address} . ${address}`);
   const kubelets: string[] = [];
@@ -121,11 +133,14 @@ function exemptMatches(direction: Direction, pods: readonly PolicyPod[]): string
     if (node && node.port === undefined) pairs.push(`${address} . ${node.address}`);
     else if (node && direction === 'Egress') kubelets.push(`${address} . ${node.address} . ${node.port}`);
   }
-  return [...among(`ip ${own} . ip ${peer}`, pairs), ...among('ip saddr . ip daddr . tcp dport', kubelets)];
+  return [
+    ...buildSetMatch(`ip ${own} . ip ${peer}`, pairs),
+    ...buildSetMatch('ip saddr . ip daddr . tcp dport', kubelets),
+  ];
 }
 
 /** The rules of a chain that returns if the pod at one end of a new connection allows it, and refuses it otherwise. */
-function directionRules(direction: Direction, { policies, pods, podRanges }: PolicyNetwork): string[] {
+function buildDirectionRules(direction: Direction, { policies, pods, podRanges }: PolicyNetwork): string[] {
   const field = `ip ${FIELDS[direction].own}`;
   const isolated = new Set<PolicyPod>();
   const allowed: string[] = [];
@@ -133,15 +148,18 @@ function directionRules(direction: Direction, { policies, pods, podRanges }: Pol
     const { metadata, spec } = policy;
     if (!spec?.policyTypes?.includes(direction)) continue;
     const selected = pods.filter(
-      ({ namespace, labels }) => namespace === metadata.namespace && selects(spec.podSelector ?? {}, labels),
+      ({ namespace, labels }) => namespace === metadata.namespace && matchesSelector(spec.podSelector ?? {}, labels),
     );
     for (const pod of selected) isolated.add(pod);
-    allowed.push(...ruleMatches(direction, policy, selected, pods));
+    allowed.push(...buildRuleMatches(direction, policy, selected, pods));
   }
-  const open = among(field, addressesOf(pods.filter((pod) => !isolated.has(pod))));
-  const closed = [...among(field, addressesOf([...isolated])), ...podRanges.map((range) => `${field} ${range}`)];
+  const open = buildSetMatch(field, listAddresses(pods.filter((pod) => !isolated.has(pod))));
+  const closed = [
+    ...buildSetMatch(field, listAddresses([...isolated])),
+    ...podRanges.map((range) => `${field} ${range}`),
+  ];
   return [
-    ...[...open, ...exemptMatches(direction, [...isolated]), ...allowed].map((match) => `${match} return`),
+    ...[...open, ...buildExemptMatches(direction, [...isolated]), ...allowed].map((match) => `${match} return`),
     ...closed.map((match) => `${match} ${REFUSE}`),
   ];
 }
@@ -162,8 +180,8 @@ export function buildPolicyRuleset(network: PolicyNetwork): string {
     '    type ipv4_addr . ipv4_addr . inet_proto . inet_service; flags dynamic, timeout; timeout 1h; size 65535;',
     '  }',
     ...formatChain('refuse', undefined, [`ct state new update @${REFUSED_SET} { ${flow} }`, 'drop']),
-    ...formatChain('leaving', undefined, directionRules('Egress', network)),
-    ...formatChain('entering', undefined, directionRules('Ingress', network)),
+    ...formatChain('leaving', undefined, buildDirectionRules('Egress', network)),
+    ...formatChain('entering', undefined, buildDirectionRules('Ingress', network)),
     ...formatChain('routed', 'filter hook forward priority 10', [
       replies,
       `ip saddr ${network.clients} accept`,

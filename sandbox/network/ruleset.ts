@@ -20,21 +20,21 @@ export interface Drop {
 }
 
 /** The match for a side's hosts, or undefined if it has none. */
-function hosts(field: 'saddr' | 'daddr', side: Side): string | undefined {
+function buildHostMatch(field: 'saddr' | 'daddr', side: Side): string | undefined {
   if (side === 'everything') return '';
   return side === 'api' || side.length === 0 ? undefined : `ip ${field} { ${side.join(', ')} }`;
 }
 
 /** Only the API server's port is cut in the hub, so probes, which a node sends to its own pods, always pass. */
-function api(field: 'sport' | 'dport', side: Side): string | undefined {
+function buildApiMatch(field: 'sport' | 'dport', side: Side): string | undefined {
   return side === 'api' || side === 'everything' ? `tcp ${field} ${ports.apiServer}` : undefined;
 }
 
-function drop(...matches: (string | undefined)[]): string[] {
+function buildDropRule(...matches: (string | undefined)[]): string[] {
   return matches.includes(undefined) ? [] : [[...matches, 'drop'].join(' ').trim()];
 }
 
-function translate({ host, port, endpoints }: Route): string {
+function buildDnatRule({ host, port, endpoints }: Route): string {
   const choices = endpoints.map((endpoint, index) => `${index} : ${endpoint.host} . ${endpoint.port}`);
   const choice = `numgen inc mod ${choices.length} map { ${choices.join(', ')} }`;
   return `ip daddr ${host} tcp dport ${port} dnat ip addr . port to ${choice}`;
@@ -59,16 +59,22 @@ export function buildServiceRuleset(
   const backends = new Set(served.flatMap(({ endpoints }) => endpoints.map(({ host }) => host)));
   // A pod that reaches itself through a Service would otherwise answer itself directly.
   const hairpins = [...backends].map((host) => `ip saddr ${host} ip daddr ${host} masquerade`);
-  const between = drops.flatMap(({ from, to }) => drop(hosts('saddr', from), hosts('daddr', to)));
-  const toApi = drops.flatMap(({ from, to }) => drop(hosts('saddr', from), api('dport', to)));
-  const fromApi = drops.flatMap(({ from, to }) => drop(api('sport', from), hosts('daddr', to)));
+  const between = drops.flatMap(({ from, to }) =>
+    buildDropRule(buildHostMatch('saddr', from), buildHostMatch('daddr', to)),
+  );
+  const toApi = drops.flatMap(({ from, to }) =>
+    buildDropRule(buildHostMatch('saddr', from), buildApiMatch('dport', to)),
+  );
+  const fromApi = drops.flatMap(({ from, to }) =>
+    buildDropRule(buildApiMatch('sport', from), buildHostMatch('daddr', to)),
+  );
   // Asking for the state also keeps connection tracking on while no Service has an endpoint.
   const refusal = `ip daddr ${serviceRange} ct state new meta l4proto tcp reject with tcp reset`;
   return [
     'add table ip sandbox',
     'flush table ip sandbox',
     'table ip sandbox {',
-    ...formatChain('services', 'nat hook prerouting priority -100', served.map(translate)),
+    ...formatChain('services', 'nat hook prerouting priority -100', served.map(buildDnatRule)),
     ...formatChain('unserved', 'filter hook prerouting priority 0', [refusal]),
     ...formatChain('hairpins', 'nat hook postrouting priority 100', hairpins),
     ...formatChain('between', 'filter hook forward priority 0', between),

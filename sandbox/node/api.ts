@@ -35,7 +35,7 @@ export interface NodeApi {
   /** Thaws a frozen node. A dead one boots, and starts its pods again from their init containers. */
   reviveNode(name: string): Promise<void>;
   /** Deletes what a claim's volume holds. Running containers that use it are killed first, and restart. */
-  wipeVolume(claim: ObjectKey): Promise<void>;
+  wipeVolume(pvc: ObjectKey): Promise<void>;
   /** Adds to the cuts in force. It needs an isolated network. */
   cut(...cuts: Cut[]): Promise<void>;
   /** Ends these cuts, or with no argument all of them. */

@@ -1,5 +1,5 @@
 import type { Container, EnvVar } from '../../kube/resources';
-import { CannotStart } from './pod-status';
+import { ContainerWaitingError } from './pod-status';
 
 export type Data = ReadonlyMap<string, Buffer>;
 
@@ -11,7 +11,7 @@ export interface ValueSources {
 }
 
 /** Turns text written for the inside of a container into text for this machine. */
-export type Translate = (text: string) => string;
+type Translate = (text: string) => string;
 
 /**
  * Replaces each mount path with its folder, wherever it stands as a whole path or the start of one. Given
@@ -24,28 +24,29 @@ export function createTranslator(mounts: ReadonlyMap<string, string>, ownAddress
     .map((mountPath) => mountPath.replace(/[^\w/]/g, '\\$&'));
   const mounted = new RegExp(`(?<![\\w./)-])(?:${paths.join('|')})(?![\\w.-])`, 'g');
   return (text) => {
-    const placed = paths.length > 0 ? text.replace(mounted, (mountPath) => folders.get(mountPath) ?? mountPath) : text;
-    return ownAddress ? placed.replace(/(?<![\w.])0\.0\.0\.0(?![\w./])/g, ownAddress) : placed;
+    const translated =
+      paths.length > 0 ? text.replace(mounted, (mountPath) => folders.get(mountPath) ?? mountPath) : text;
+    return ownAddress ? translated.replace(/(?<![\w.])0\.0\.0\.0(?![\w./])/g, ownAddress) : translated;
   };
 }
 
 /** Kubernetes' `$(NAME)`: an unknown name stays as it is, and `$$` is a dollar sign. */
-export function expand(text: string, variables: ReadonlyMap<string, string>): string {
-  return text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name?: string) =>
-    name === undefined ? '$' : (variables.get(name) ?? whole),
+export function expandVariables(text: string, variables: ReadonlyMap<string, string>): string {
+  return text.replace(/\$\$|\$\(([^)]*)\)/g, (reference, name?: string) =>
+    name === undefined ? '$' : (variables.get(name) ?? reference),
   );
 }
 
-function missing(what: string): never {
-  throw new CannotStart('CreateContainerConfigError', `${what} not found`);
+function throwNotFound(what: string): never {
+  throw new ContainerWaitingError('CreateContainerConfigError', `${what} not found`);
 }
 
-function referencedValue(from: NonNullable<EnvVar['valueFrom']>, sources: ValueSources): string | undefined {
+function resolveValueFrom(from: NonNullable<EnvVar['valueFrom']>, sources: ValueSources): string | undefined {
   if (from.fieldRef) return sources.field(from.fieldRef.fieldPath);
   const kind = from.secretKeyRef ? 'secret' : 'configMap';
   const { name = '', key = '', optional = false } = from.secretKeyRef ?? from.configMapKeyRef ?? {};
   const value = sources[kind](name)?.get(key)?.toString();
-  return value === undefined && !optional ? missing(`key "${key}" of ${kind} "${name}"`) : value;
+  return value === undefined && !optional ? throwNotFound(`key "${key}" of ${kind} "${name}"`) : value;
 }
 
 /** A container's own variables. What comes from a Secret or ConfigMap is data, and is never translated. */
@@ -58,11 +59,11 @@ export function resolveVariables(
   for (const { prefix = '', secretRef, configMapRef } of container.envFrom ?? []) {
     const kind = secretRef ? 'secret' : 'configMap';
     const { name = '', optional = false } = secretRef ?? configMapRef ?? {};
-    const data = sources[kind](name) ?? (optional ? [] : missing(`${kind} "${name}"`));
+    const data = sources[kind](name) ?? (optional ? [] : throwNotFound(`${kind} "${name}"`));
     for (const [key, value] of data) variables.set(prefix + key, value.toString());
   }
   for (const { name, value = '', valueFrom } of container.env ?? []) {
-    const resolved = valueFrom ? referencedValue(valueFrom, sources) : expand(translate(value), variables);
+    const resolved = valueFrom ? resolveValueFrom(valueFrom, sources) : expandVariables(translate(value), variables);
     if (resolved !== undefined) variables.set(name, resolved);
   }
   return variables;

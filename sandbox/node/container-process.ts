@@ -3,8 +3,8 @@ import { closeSync, fchownSync, openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { freezeTree, readProcessTree, signal, thawTree } from '../process/tree';
-import type { Launch } from './launch';
-import type { PodSite } from './local-pod';
+import type { LaunchSpec } from './launch';
+import type { LocalPod } from './local-pod';
 
 const KILLED = 137;
 
@@ -30,12 +30,12 @@ export class ContainerProcess {
   private killing?: Promise<unknown>;
 
   constructor(
-    private readonly site: PodSite,
+    private readonly localPod: LocalPod,
     name: string,
-    readonly launch: Launch,
+    readonly launch: LaunchSpec,
   ) {
-    const { sandbox, records } = site.context;
-    const output = openSync(site.file(name, 'log'), 'a', 0o600);
+    const { sandbox, records } = localPod.context;
+    const output = openSync(localPod.file(name, 'log'), 'a', 0o600);
     // A program that opens /dev/stdout opens this file anew.
     fchownSync(output, launch.identity.uid, launch.identity.gid);
     const args = ['-s', '--', 'sh', '-c', KEEPER, 'keeper', ...launch.inside(launch.command)];
@@ -51,7 +51,7 @@ export class ContainerProcess {
     }
     this.keeper.on('error', () => undefined);
     if (this.keeper.pid === undefined) throw new Error(`Cannot start a process in ${launch.cwd}`);
-    this.record = `${CONTAINER_RECORD_PREFIX}${site.id}-${name}`;
+    this.record = `${CONTAINER_RECORD_PREFIX}${localPod.id}-${name}`;
     records.add(this.record, this.keeper.pid);
 
     const reports = createInterface({ input: this.keeper.stdio[3] as Readable })[Symbol.asyncIterator]();
@@ -87,7 +87,7 @@ export class ContainerProcess {
 
   async kill(): Promise<void> {
     this.ended.abort();
-    await (this.killing ??= this.site.context.records.kill(this.record));
+    await (this.killing ??= this.localPod.context.records.kill(this.record));
   }
 
   freeze(): void {

@@ -5,13 +5,13 @@ import { timestamp } from '../../kube/objects';
 import type { Container, ContainerStatus, Probe } from '../../kube/resources';
 import { pause } from '../../kube/retry';
 import { ContainerProcess } from './container-process';
-import { warn } from './events';
+import { recordWarning } from './events';
 import { pullImage } from './images';
-import { prepareLaunch } from './launch';
-import type { PodSite } from './local-pod';
-import { CannotStart } from './pod-status';
+import { prepareLaunchSpec } from './launch';
+import type { LocalPod } from './local-pod';
+import { ContainerWaitingError } from './pod-status';
 import type { PodVolumes } from './pod-volumes';
-import { type HandlerTarget, runHandler, type Verdict, verdicts } from './prober';
+import { type HandlerTarget, runHandler, type ProbeResult, runProbe } from './prober';
 
 /** Shorter than a kubelet's, which doubles from ten seconds to five minutes, so that faults can follow each other. */
 const BACKOFF = { initialMs: 1000, maxMs: 30_000, resetAfterMs: 10_000 };
@@ -27,16 +27,16 @@ export class ContainerRunner {
   private hasRun: boolean;
 
   constructor(
-    private readonly site: PodSite,
+    private readonly localPod: LocalPod,
     private readonly volumes: PodVolumes,
     readonly container: Container,
     private readonly isInit: boolean,
     private readonly onChange: () => void,
   ) {
     const { name, image = '' } = container;
-    const { initContainerStatuses = [], containerStatuses = [] } = site.pod.status ?? {};
+    const { initContainerStatuses = [], containerStatuses = [] } = localPod.pod.status ?? {};
     const before = [...initContainerStatuses, ...containerStatuses].find((status) => status.name === name);
-    const reason = site.spec.initContainers?.length ? 'PodInitializing' : 'ContainerCreating';
+    const reason = localPod.spec.initContainers?.length ? 'PodInitializing' : 'ContainerCreating';
     const restartCount = before?.restartCount ?? 0;
     this.hasRun = before?.containerID !== undefined;
     this.status = {
@@ -53,17 +53,17 @@ export class ContainerRunner {
   /** Resolves, when the container is not to run again, with whether it succeeded. */
   async run(): Promise<boolean> {
     const { signal } = this.stopping;
-    const { restartPolicy } = this.site.spec;
+    const { restartPolicy } = this.localPod.spec;
     let delayMs = BACKOFF.initialMs;
     for (let process = await this.start(); process; process = await this.start()) {
       const startedAt = performance.now();
       const succeeded = (await this.watch(process)) === 0;
-      const again = succeeded ? restartPolicy === 'Always' && !this.isInit : restartPolicy !== 'Never';
-      if (!again || signal.aborted) return succeeded;
+      const shouldRestart = succeeded ? restartPolicy === 'Always' && !this.isInit : restartPolicy !== 'Never';
+      if (!shouldRestart || signal.aborted) return succeeded;
 
       if (performance.now() - startedAt > BACKOFF.resetAfterMs) delayMs = BACKOFF.initialMs;
       this.status = { ...this.status, lastState: this.status.state };
-      this.wait('CrashLoopBackOff', `back-off ${delayMs / 1000}s restarting failed container`);
+      this.setWaiting('CrashLoopBackOff', `back-off ${delayMs / 1000}s restarting failed container`);
       await pause(delayMs, signal);
       delayMs = Math.min(delayMs * 2, BACKOFF.maxMs);
     }
@@ -76,7 +76,7 @@ export class ContainerRunner {
     if (this.process) await this.shutDown(this.process, graceSeconds);
   }
 
-  wait(reason: string, message: string): void {
+  setWaiting(reason: string, message: string): void {
     if (this.status.state?.waiting?.message === message) return;
     this.update({ state: { waiting: { reason, message } } });
   }
@@ -87,22 +87,23 @@ export class ContainerRunner {
   }
 
   private async start(): Promise<ContainerProcess | undefined> {
-    const { site, container } = this;
+    const { localPod, container } = this;
     const { signal } = this.stopping;
     while (!signal.aborted) {
       try {
-        const image = await Promise.race([pullImage(site.context.sandbox, container.image ?? ''), this.stopped]);
-        await site.machine.whenRunning(signal);
+        const image = await Promise.race([pullImage(localPod.context.sandbox, container.image ?? ''), this.stopped]);
+        await localPod.machine.whenRunning(signal);
         if (!image || signal.aborted) break;
-        const launch = prepareLaunch(site, this.volumes, container, image);
-        const log = site.file(container.name, 'log');
-        if (existsSync(log)) renameSync(log, site.file(container.name, 'previous.log'));
-        return (this.process = new ContainerProcess(site, container.name, launch));
+        const launch = prepareLaunchSpec(localPod, this.volumes, container, image);
+        const log = localPod.file(container.name, 'log');
+        if (existsSync(log)) renameSync(log, localPod.file(container.name, 'previous.log'));
+        return (this.process = new ContainerProcess(localPod, container.name, launch));
       } catch (error) {
-        const reason = error instanceof CannotStart ? error.reason : 'RunContainerError';
+        const reason = error instanceof ContainerWaitingError ? error.reason : 'RunContainerError';
         const message = messageOf(error);
-        if (this.status.state?.waiting?.message !== message) warn(site.context.client, site.pod, reason, message);
-        this.wait(reason, message);
+        if (this.status.state?.waiting?.message !== message)
+          recordWarning(localPod.context.client, localPod.pod, reason, message);
+        this.setWaiting(reason, message);
         await pause(reason === 'ErrImagePull' ? RETRY_MS.image : RETRY_MS.config, signal);
       }
     }
@@ -111,7 +112,7 @@ export class ContainerRunner {
 
   private async watch(process: ContainerProcess): Promise<number> {
     const restartCount = this.status.restartCount + (this.hasRun ? 1 : 0);
-    const containerID = `sandbox://${this.site.id}-${this.container.name}-${restartCount}`;
+    const containerID = `sandbox://${this.localPod.id}-${this.container.name}-${restartCount}`;
     const startedAt = timestamp();
     this.hasRun = true;
     this.update({ restartCount, containerID, state: { running: { startedAt } } });
@@ -121,7 +122,7 @@ export class ContainerRunner {
     const failed = exitCode !== 0;
     const message =
       failed && this.container.terminationMessagePolicy === 'FallbackToLogsOnError'
-        ? readFileSync(this.site.file(this.container.name, 'log'), 'utf8').slice(-TERMINATION_MESSAGE_LENGTH)
+        ? readFileSync(this.localPod.file(this.container.name, 'log'), 'utf8').slice(-TERMINATION_MESSAGE_LENGTH)
         : undefined;
     const terminated = {
       exitCode,
@@ -135,18 +136,18 @@ export class ContainerRunner {
     return exitCode;
   }
 
-  private targetOf({ launch }: ContainerProcess): HandlerTarget {
-    return { address: this.site.podIP, container: this.container, launch };
+  private buildHandlerTarget({ launch }: ContainerProcess): HandlerTarget {
+    return { address: this.localPod.podIP, container: this.container, launch };
   }
 
   private async probe(process: ContainerProcess): Promise<void> {
     const { startupProbe, livenessProbe, readinessProbe } = this.container;
-    const follow = (probe: Probe): AsyncGenerator<Verdict> =>
-      verdicts(probe, this.targetOf(process), this.site.machine, process.signal);
+    const follow = (probe: Probe): AsyncGenerator<ProbeResult> =>
+      runProbe(probe, this.buildHandlerTarget(process), this.localPod.machine, process.signal);
 
-    for await (const verdict of startupProbe ? follow(startupProbe) : []) {
-      if (verdict.healthy) break;
-      return this.restartUnhealthy(process, `Startup probe failed: ${verdict.fault}`);
+    for await (const result of startupProbe ? follow(startupProbe) : []) {
+      if (result.healthy) break;
+      return this.restartUnhealthy(process, `Startup probe failed: ${result.error}`);
     }
     if (process.signal.aborted) return;
     this.update({ started: true, ready: !readinessProbe });
@@ -155,15 +156,15 @@ export class ContainerRunner {
       for await (const { healthy } of follow(probe)) this.update({ ready: healthy });
     };
     if (readinessProbe) void followReadiness(readinessProbe);
-    for await (const verdict of livenessProbe ? follow(livenessProbe) : []) {
-      if (!verdict.healthy) return this.restartUnhealthy(process, `Liveness probe failed: ${verdict.fault}`);
+    for await (const result of livenessProbe ? follow(livenessProbe) : []) {
+      if (!result.healthy) return this.restartUnhealthy(process, `Liveness probe failed: ${result.error}`);
     }
   }
 
   private async restartUnhealthy(process: ContainerProcess, message: string): Promise<void> {
     if (this.stopping.signal.aborted) return;
-    warn(this.site.context.client, this.site.pod, 'Unhealthy', message);
-    await this.shutDown(process, this.site.spec.terminationGracePeriodSeconds ?? 30);
+    recordWarning(this.localPod.context.client, this.localPod.pod, 'Unhealthy', message);
+    await this.shutDown(process, this.localPod.spec.terminationGracePeriodSeconds ?? 30);
   }
 
   /** The preStop hook, then the image's stop signal, and SIGKILL when the grace period is over. */
@@ -172,8 +173,8 @@ export class ContainerRunner {
     const deadline = setTimeout(() => void process.kill(), graceSeconds * 1000);
     const hook = this.container.lifecycle?.preStop;
     if (hook) {
-      await runHandler(hook, this.targetOf(process), process.signal).catch((error: unknown) =>
-        warn(this.site.context.client, this.site.pod, 'FailedPreStopHook', messageOf(error)),
+      await runHandler(hook, this.buildHandlerTarget(process), process.signal).catch((error: unknown) =>
+        recordWarning(this.localPod.context.client, this.localPod.pod, 'FailedPreStopHook', messageOf(error)),
       );
     }
     await process.terminate();

@@ -17,7 +17,7 @@ import { ProcessRecords } from '../process/records';
 import type { Sandbox } from '../settings';
 
 /** What every part of the stand-in works with. */
-export interface Context {
+export interface NodeContext {
   readonly sandbox: Sandbox;
   readonly client: KubeClient;
   readonly records: ProcessRecords;
@@ -28,27 +28,27 @@ export interface Context {
   readonly nodes: Mirror<Node>;
   readonly secrets: Mirror<Secret>;
   readonly configMaps: Mirror<ConfigMap>;
-  readonly claims: Mirror<PersistentVolumeClaim>;
+  readonly pvcs: Mirror<PersistentVolumeClaim>;
   readonly volumes: Mirror<PersistentVolume>;
 }
 
 /** Resolves when every mirror has its first list. */
-export async function openContext(sandbox: Sandbox): Promise<Context> {
+export async function createNodeContext(sandbox: Sandbox): Promise<NodeContext> {
   const kubeconfig = kubeconfigPath(sandbox.layout, 'node');
   const client = KubeClient.fromKubeconfig({ kubeconfig, fieldManager: 'sandbox-node' });
-  const mirror = <T extends KubeObject>(resource: Resource<T>): Mirror<T> =>
+  const informer = <T extends KubeObject>(resource: Resource<T>): Mirror<T> =>
     new Mirror(client, resource, { maxBackoffMs: 1000, silenceMs: 600_000 });
-  const mirrors = {
-    pods: mirror(Pod),
-    services: mirror(Service),
-    namespaces: mirror(Namespace),
-    networkPolicies: mirror(NetworkPolicy),
-    nodes: mirror(Node),
-    secrets: mirror(Secret),
-    configMaps: mirror(ConfigMap),
-    claims: mirror(PersistentVolumeClaim),
-    volumes: mirror(PersistentVolume),
+  const informers = {
+    pods: informer(Pod),
+    services: informer(Service),
+    namespaces: informer(Namespace),
+    networkPolicies: informer(NetworkPolicy),
+    nodes: informer(Node),
+    secrets: informer(Secret),
+    configMaps: informer(ConfigMap),
+    pvcs: informer(PersistentVolumeClaim),
+    volumes: informer(PersistentVolume),
   };
-  await Promise.all(Object.values(mirrors).map((each) => each.start()));
-  return { sandbox, client, records: new ProcessRecords(sandbox.layout.processes), ...mirrors };
+  await Promise.all(Object.values(informers).map((each) => each.start()));
+  return { sandbox, client, records: new ProcessRecords(sandbox.layout.processes), ...informers };
 }

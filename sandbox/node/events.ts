@@ -4,10 +4,10 @@ import { isAlreadyExists, isTransient } from '../../kube/errors';
 import { formatKey, type KubeObject, timestamp } from '../../kube/objects';
 import { Event } from '../../kube/resources';
 import { log } from '../log';
-import { Chore } from './sync-loop';
+import { SyncLoop } from './sync-loop';
 
 /** Says what is wrong with an object, in the stand-in's log and in `kubectl describe`. */
-export function warn(client: KubeClient, object: KubeObject, reason: string, message: string): void {
+export function recordWarning(client: KubeClient, object: KubeObject, reason: string, message: string): void {
   const { name, namespace, uid } = object.metadata;
   log(`${object.kind} ${formatKey(object.metadata)}: ${reason}: ${message}`);
   const event: Event = {
@@ -21,7 +21,7 @@ export function warn(client: KubeClient, object: KubeObject, reason: string, mes
     lastTimestamp: timestamp(),
   };
   // Callers warn of a fault only once, so a write that fails is repeated. One that is refused is left to the log.
-  new Chore(`Event for ${formatKey(object.metadata)}`, async () => {
+  new SyncLoop(`Event for ${formatKey(object.metadata)}`, async () => {
     await client.create(Event, event).catch((error: unknown) => {
       if (isTransient(error) && !isAlreadyExists(error)) throw error;
     });

@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { Pod, Service } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import type { Layout } from '../layout';
-import { clusterAddress, servingPods } from './service-routes';
+import { getClusterIp, selectServingPods } from './service-routes';
 
 interface HostEntry {
   readonly address: string;
@@ -14,38 +14,38 @@ export function hostsFile(layout: Layout, namespace: string): string {
   return path.join(layout.hosts, namespace);
 }
 
-function entriesOf(service: Service, pods: readonly Pod[]): HostEntry[] {
+function buildEntries(service: Service, pods: readonly Pod[]): HostEntry[] {
   const { name, namespace = '' } = service.metadata;
-  const address = clusterAddress(service);
+  const address = getClusterIp(service);
   if (address) return [{ address, name, namespace }];
-  return servingPods(service, pods).flatMap(({ spec, status }) => {
+  return selectServingPods(service, pods).flatMap(({ spec, status }) => {
     const names = spec?.hostname && spec.subdomain === name ? [name, `${spec.hostname}.${name}`] : [name];
     return names.map((each) => ({ address: status?.podIP ?? '', name: each, namespace }));
   });
 }
 
 /** The names that cluster DNS and its search path would answer for a pod of this namespace. */
-function render(entries: readonly HostEntry[], viewer: string): string {
+function formatHostsFile(entries: readonly HostEntry[], podNamespace: string): string {
   // One line for each address: libnss-wrapper resolves an address that is on two lines to itself twice.
   const namesAt = new Map<string, string[]>();
   for (const { address, name, namespace } of entries) {
     const names = ['.svc.cluster.local', '.svc', ''].map((suffix) => `${name}.${namespace}${suffix}`);
-    namesAt.set(address, [...(namesAt.get(address) ?? []), ...names, ...(namespace === viewer ? [name] : [])]);
+    namesAt.set(address, [...(namesAt.get(address) ?? []), ...names, ...(namespace === podNamespace ? [name] : [])]);
   }
   const lines = [...namesAt].map(([address, names]) => [address, ...names].join(' '));
   return ['127.0.0.1 localhost', ...lines, ''].join('\n');
 }
 
 /** Keeps a hosts file, for libnss-wrapper, for each namespace that has pods. */
-export class HostNames {
+export class HostsFiles {
   private readonly written = new Map<string, string>();
 
   constructor(private readonly layout: Layout) {}
 
   update(services: readonly Service[], pods: readonly Pod[]): void {
-    const entries = services.flatMap((service) => entriesOf(service, pods));
+    const entries = services.flatMap((service) => buildEntries(service, pods));
     for (const namespace of new Set(pods.map((pod) => pod.metadata.namespace ?? ''))) {
-      const content = render(entries, namespace);
+      const content = formatHostsFile(entries, namespace);
       if (this.written.get(namespace) !== content) writeAtomically(hostsFile(this.layout, namespace), content);
       this.written.set(namespace, content);
     }

@@ -4,7 +4,7 @@ import { messageOf } from '../../kube/errors';
 import type { Sandbox } from '../settings';
 import { connectToSupervisor } from '../supervisor/api';
 import { which } from '../tools/tool';
-import { CannotStart } from './pod-status';
+import { ContainerWaitingError } from './pod-status';
 
 /** The local programs that stand for an image. */
 export interface Image {
@@ -51,14 +51,14 @@ function parseImage(reference: string): { name: string; tag: string } {
 }
 
 /** Like an official image in its user and its stop signal. Beside PostgreSQL it has a shell, and none of our tools. */
-function stockImage(sandbox: Sandbox, programs: string): Image {
+function buildStockImage(sandbox: Sandbox, programs: string): Image {
   const folders = [programs, linkFolder(sandbox, 'stock')];
   return { path: folders, entrypoint: ['postgres'], user: 'postgres', userId: 999, stopSignal: 'SIGINT' };
 }
 
-function pulled(installing: Promise<string>): Promise<string> {
+function withPullError(installing: Promise<string>): Promise<string> {
   return installing.catch((error: unknown) => {
-    throw new CannotStart('ErrImagePull', messageOf(error));
+    throw new ContainerWaitingError('ErrImagePull', messageOf(error));
   });
 }
 
@@ -79,21 +79,29 @@ export async function pullImage(sandbox: Sandbox, reference: string): Promise<Im
       return { path: folders, entrypoint: ['howdah-controller'], user: 'howdah' };
     }
     case 'postgres':
-      return stockImage(sandbox, await pulled(supervisor.ensurePostgreSQL(version)));
+      return buildStockImage(sandbox, await withPullError(supervisor.ensurePostgreSQL(version)));
     case 'postgresql-debian':
-      return stockImage(sandbox, await pulled(supervisor.ensureDebianPostgreSQL(version)));
+      return buildStockImage(sandbox, await withPullError(supervisor.ensureDebianPostgreSQL(version)));
     case 'postgresql': {
-      const folders = [await pulled(supervisor.ensurePostgreSQL(version)), linkFolder(sandbox, 'postgresql'), ...base];
+      const folders = [
+        await withPullError(supervisor.ensurePostgreSQL(version)),
+        linkFolder(sandbox, 'postgresql'),
+        ...base,
+      ];
       return { path: folders, entrypoint: ['postgres'], user: 'postgres' };
     }
     case 'postgres-exporter':
-      return { path: SYSTEM_PATH, entrypoint: [await pulled(supervisor.ensurePostgresExporter())], user: 'nobody' };
+      return {
+        path: SYSTEM_PATH,
+        entrypoint: [await withPullError(supervisor.ensurePostgresExporter())],
+        user: 'nobody',
+      };
     case 'node':
       return { path: base, entrypoint: ['node'], user: 'node' };
     case 'busybox':
       return { path: SYSTEM_PATH, entrypoint: ['sh'], user: 'nobody' };
     default:
-      throw new CannotStart(
+      throw new ContainerWaitingError(
         'ErrImagePull',
         `The sandbox runs no images, and has no program for ${reference}. It has controller, postgres, postgresql, postgresql-debian, postgres-exporter, node and busybox.`,
       );

@@ -11,32 +11,37 @@ import { messageOf } from '../../kube/errors';
 import { credentialFiles } from '../credentials';
 import type { Sandbox } from '../settings';
 import type { Machine } from './machine';
-import type { Fleet } from './pod-manager';
-import type { PodRunner } from './pod-worker';
+import type { PodManager } from './pod-manager';
+import type { PodWorker } from './pod-worker';
 
-const REFUSAL =
+const UNSUPPORTED_MESSAGE =
   'The sandbox implements logs, and port-forward to one port over plain WebSocket, but not exec, attach or SPDY. ' +
   "Connect to the pod's or the Service's address instead.";
 
-interface Call {
-  readonly pod: PodRunner;
+const DATA = 0;
+const ERRORS = 1;
+
+const FOLLOW_INTERVAL_MS = 200;
+
+interface PodRequest {
+  readonly pod: PodWorker;
   readonly container: string;
   readonly query: URLSearchParams;
 }
 
 /** The part of a kubelet's API to which the API server passes logs and port-forward requests. */
-export async function serveKubelet(sandbox: Sandbox, fleet: Fleet, machine: Machine): Promise<void> {
-  function parse(request: IncomingMessage, operation: string): Call {
+export async function serveKubelet(sandbox: Sandbox, podManager: PodManager, machine: Machine): Promise<void> {
+  function parseRequest(request: IncomingMessage, operation: string): PodRequest {
     const { pathname, searchParams: query } = new URL(request.url ?? '', 'https://node');
     const [, requested, namespace, name = '', container = ''] = pathname.split('/');
-    if (requested !== operation) throw new Error(REFUSAL);
+    if (requested !== operation) throw new Error(UNSUPPORTED_MESSAGE);
     if (!machine.connected) throw new Error(`${machine.name} is not reachable.`);
-    return { pod: fleet.pod({ namespace, name }), container, query };
+    return { pod: podManager.pod({ namespace, name }), container, query };
   }
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function handleRequest(request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
-      const { pod, container, query } = parse(request, 'containerLogs');
+      const { pod, container, query } = parseRequest(request, 'containerLogs');
       await sendLog(pod, container, query, response);
     } catch (error) {
       if (!response.headersSent) response.writeHead(400, { 'content-type': 'text/plain' });
@@ -48,10 +53,10 @@ export async function serveKubelet(sandbox: Sandbox, fleet: Fleet, machine: Mach
   function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
     socket.on('error', () => socket.destroy());
     try {
-      const { pod, query } = parse(request, 'portForward');
+      const { pod, query } = parseRequest(request, 'portForward');
       const port = Number(query.getAll('port').join());
-      if (request.headers.upgrade?.toLowerCase() !== 'websocket' || !(port > 0)) throw new Error(REFUSAL);
-      webSockets.handleUpgrade(request, socket, head, (webSocket) => forwardPort(webSocket, pod.site.podIP, port));
+      if (request.headers.upgrade?.toLowerCase() !== 'websocket' || !(port > 0)) throw new Error(UNSUPPORTED_MESSAGE);
+      webSockets.handleUpgrade(request, socket, head, (webSocket) => forwardPort(webSocket, pod.localPod.podIP, port));
     } catch (error) {
       const body = messageOf(error);
       socket.end(`HTTP/1.1 400 Bad Request\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
@@ -62,15 +67,13 @@ export async function serveKubelet(sandbox: Sandbox, fleet: Fleet, machine: Mach
   const tls = { ca: readFileSync(ca), cert: readFileSync(certificate), key: readFileSync(key) };
   const server = https.createServer(
     { ...tls, requestCert: true },
-    (request, response) => void answer(request, response),
+    (request, response) => void handleRequest(request, response),
   );
   await once(server.on('upgrade', upgrade).listen(machine.kubeletPort, sandbox.addresses.controlPlane), 'listening');
 }
 
-const [DATA, ERRORS] = [0, 1];
-
 /** Kubernetes' channel protocol: each message starts with its channel, and each channel with the port's number. */
-export function forwardPort(webSocket: WebSocket, host: string, port: number): void {
+function forwardPort(webSocket: WebSocket, host: string, port: number): void {
   const send = (channel: number, payload: Buffer, done?: () => void): void =>
     webSocket.send(Buffer.concat([Buffer.of(channel), payload]), done);
   for (const channel of [DATA, ERRORS]) send(channel, Buffer.of(port & 0xff, port >> 8));
@@ -93,19 +96,12 @@ export function forwardPort(webSocket: WebSocket, host: string, port: number): v
   webSocket.on('close', () => socket.destroySoon());
 }
 
-const FOLLOW_INTERVAL_MS = 200;
-
 function lastLines(text: string, count: number): string {
   return count === 0 ? '' : (text.match(/[^\n]*\n|[^\n]+/g) ?? []).slice(-count).join('');
 }
 
 /** Answers `kubectl logs`. Containers write straight to their files, so no line has a time. */
-export async function sendLog(
-  pod: PodRunner,
-  name: string,
-  query: URLSearchParams,
-  response: ServerResponse,
-): Promise<void> {
+async function sendLog(pod: PodWorker, name: string, query: URLSearchParams, response: ServerResponse): Promise<void> {
   const unsupported = ['timestamps', 'sinceSeconds', 'sinceTime', 'limitBytes'].filter((option) => query.has(option));
   if (unsupported.length > 0) throw new Error(`The sandbox's logs do not implement ${unsupported.join(', ')}.`);
 
@@ -113,7 +109,7 @@ export async function sendLog(
   const previous = query.get('previous') === 'true';
   // While a container waits to restart, its last run counts as the previous one too.
   const kind = previous && !runner?.status.state?.waiting ? 'previous.log' : 'log';
-  const file = await open(pod.site.file(name, kind)).catch(() => {
+  const file = await open(pod.localPod.file(name, kind)).catch(() => {
     throw new Error(`Container "${name}" has no ${previous ? 'previous ' : ''}run.`);
   });
   try {

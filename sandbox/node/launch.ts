@@ -3,15 +3,15 @@ import type { Container } from '../../kube/resources';
 import { ports } from '../network/addresses';
 import { onHost } from '../network/namespaces';
 import type { Command } from '../process/run';
-import { createTranslator, expand, resolveVariables } from './container-environment';
+import { createTranslator, expandVariables, resolveVariables } from './container-environment';
 import { hostsFile } from './hosts-files';
 import type { Image } from './images';
-import type { PodSite } from './local-pod';
-import { type Identity, identityOf } from './pod-identity';
+import type { LocalPod } from './local-pod';
+import { type Identity, resolveIdentity } from './pod-identity';
 import type { PodVolumes } from './pod-volumes';
 
 /** How to run a container's command, or any other "inside" that container. */
-export interface Launch {
+export interface LaunchSpec {
   readonly command: readonly string[];
   readonly cwd: string;
   readonly identity: Identity;
@@ -29,7 +29,7 @@ export interface Launch {
  * them: LD_PRELOAD or PATH would have them run the pod's code. Nor may a value be an argument, which any user could
  * read. So the values travel under numbered names, and `env` gives them their own once the user has changed.
  */
-function disguise(variables: ReadonlyMap<string, string>): { env: Record<string, string>; restore: string[] } {
+function encodeVariables(variables: ReadonlyMap<string, string>): { env: Record<string, string>; restore: string[] } {
   const entries = [...variables];
   const quoted = (name: string): string => `'${name.replace(/['\\]/g, '\\$&')}'`;
   const assignments = entries.map(([name], index) => `${quoted(name)}=\${V${index}}`);
@@ -43,57 +43,62 @@ function disguise(variables: ReadonlyMap<string, string>): { env: Record<string,
 }
 
 /** The user database that libnss-wrapper shows the container, since its user id is not in this machine's. */
-function userFiles(
-  site: PodSite,
+function writeUserFiles(
+  localPod: LocalPod,
   container: string,
   image: Image,
-  { uid, gid, asked }: Identity,
+  { uid, gid, runAsUser }: Identity,
 ): Record<string, string> {
-  const home = site.file(container, 'home');
-  const passwd = site.file(container, 'passwd');
-  const group = site.file(container, 'group');
+  const home = localPod.file(container, 'home');
+  const passwd = localPod.file(container, 'passwd');
+  const group = localPod.file(container, 'group');
   if (!existsSync(home)) mkdirSync(home);
   chownSync(home, uid, gid);
   // As on a real node, an ID that the pod asks for and the image does not know has no name.
-  const named = asked === undefined || asked === (image.userId ?? asked);
+  const named = runAsUser === undefined || runAsUser === (image.userId ?? runAsUser);
   writeFileSync(passwd, named ? `${image.user}:x:${uid}:${gid}::${home}:/bin/sh\n` : '');
   writeFileSync(group, named ? `${image.user}:x:${gid}:\n` : '');
   return { HOME: home, NSS_WRAPPER_PASSWD: passwd, NSS_WRAPPER_GROUP: group };
 }
 
-export function prepareLaunch(site: PodSite, volumes: PodVolumes, container: Container, image: Image): Launch {
-  const { sandbox } = site.context;
-  const identity = identityOf(site.spec, container);
-  const mounts = volumes.mountsOf(container);
+export function prepareLaunchSpec(
+  localPod: LocalPod,
+  volumes: PodVolumes,
+  container: Container,
+  image: Image,
+): LaunchSpec {
+  const { sandbox } = localPod.context;
+  const identity = resolveIdentity(localPod.spec, container);
+  const mounts = volumes.prepareMounts(container);
   const mountedPasswd = mounts.get('/etc/passwd');
-  const translate = createTranslator(mounts, sandbox.network === 'loopback' ? site.address : undefined);
-  const hostname = site.spec.hostname ?? site.pod.metadata.name;
+  const translate = createTranslator(mounts, sandbox.network === 'loopback' ? localPod.address : undefined);
+  const hostname = localPod.spec.hostname ?? localPod.pod.metadata.name;
   const provided = {
     PATH: image.path.join(':'),
     HOSTNAME: hostname,
     KUBERNETES_SERVICE_HOST: sandbox.addresses.controlPlane,
     KUBERNETES_SERVICE_PORT: String(ports.apiServer),
     LD_PRELOAD: sandbox.tools.nssWrapper,
-    NSS_WRAPPER_HOSTS: hostsFile(sandbox.layout, site.namespace),
+    NSS_WRAPPER_HOSTS: hostsFile(sandbox.layout, localPod.namespace),
     NSS_WRAPPER_HOSTNAME: hostname,
     // Past its default of 100 names, which a few databases have, it resolves none at all.
     NSS_WRAPPER_MAX_HOSTENTS: '20000',
-    ...userFiles(site, container.name, image, identity),
+    ...writeUserFiles(localPod, container.name, image, identity),
     ...(mountedPasswd && { NSS_WRAPPER_PASSWD: mountedPasswd }),
     // A container's own tini is not process 1 here, and needs this to adopt orphans.
     TINI_SUBREAPER: '1',
   };
-  const variables = new Map([...Object.entries(provided), ...resolveVariables(container, site, translate)]);
-  const { env, restore } = disguise(variables);
-  const resolve = (word: string): string => expand(translate(word), variables);
+  const variables = new Map([...Object.entries(provided), ...resolveVariables(container, localPod, translate)]);
+  const { env, restore } = encodeVariables(variables);
+  const resolve = (word: string): string => expandVariables(translate(word), variables);
   const workingDir = container.workingDir && translate(container.workingDir);
   return {
     command: [...(container.command ?? image.entrypoint), ...(container.args ?? [])].map(resolve),
     // A folder of the image, as opposed to one in a volume, does not exist here.
-    cwd: workingDir && workingDir !== container.workingDir ? workingDir : site.file(container.name, 'home'),
+    cwd: workingDir && workingDir !== container.workingDir ? workingDir : localPod.file(container.name, 'home'),
     identity,
     stopSignal: image.stopSignal ?? 'SIGTERM',
-    inside: (command) => onHost(sandbox, site.id, ['env', ...identity.prefix, ...restore, ...command]),
+    inside: (command) => onHost(sandbox, localPod.id, ['env', ...identity.prefix, ...restore, ...command]),
     env,
     resolve,
   };

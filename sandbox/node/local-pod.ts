@@ -2,13 +2,13 @@ import path from 'node:path';
 import type { Pod, PodSpec } from '../../kube/resources';
 import { ipv6Address } from '../network/addresses';
 import type { Data, ValueSources } from './container-environment';
-import type { Context } from './context';
+import type { NodeContext } from './context';
 import type { Machine } from './machine';
 
 /** With the value `IPv6`, a pod of an isolated sandbox is known by an IPv6 address alone. */
 export const IP_FAMILY_ANNOTATION = 'sandbox.howdah/ip-family';
 
-function decode(binary: Record<string, string> = {}, text: Record<string, string> = {}): Data {
+function decodeData(binary: Record<string, string> = {}, text: Record<string, string> = {}): Data {
   return new Map([
     ...Object.entries(binary).map(([key, value]) => [key, Buffer.from(value, 'base64')] as const),
     ...Object.entries(text).map(([key, value]) => [key, Buffer.from(value)] as const),
@@ -21,12 +21,12 @@ export function podId({ metadata }: Pod): string {
 }
 
 /** A pod, as its node last saw it, and its place on this machine. */
-export class PodSite implements ValueSources {
+export class LocalPod implements ValueSources {
   readonly id: string;
   readonly folder: string;
 
   constructor(
-    readonly context: Context,
+    readonly context: NodeContext,
     readonly machine: Machine,
     readonly address: string,
     public pod: Pod,
@@ -57,20 +57,20 @@ export class PodSite implements ValueSources {
 
   secret(name: string): Data | undefined {
     const secret = this.context.secrets.get({ namespace: this.namespace, name });
-    return secret && decode(secret.data);
+    return secret && decodeData(secret.data);
   }
 
   configMap(name: string): Data | undefined {
     const configMap = this.context.configMaps.get({ namespace: this.namespace, name });
-    return configMap && decode(configMap.binaryData, configMap.data);
+    return configMap && decodeData(configMap.binaryData, configMap.data);
   }
 
   field(fieldPath: string): string {
-    return podField(this.pod, { pod: this.podIP, host: this.context.sandbox.addresses.controlPlane }, fieldPath);
+    return resolvePodField(this.pod, { pod: this.podIP, host: this.context.sandbox.addresses.controlPlane }, fieldPath);
   }
 }
 
-export interface PodAddresses {
+interface PodAddresses {
   readonly pod: string;
   readonly host: string;
 }
@@ -83,7 +83,7 @@ function formatMap(map: Record<string, string> = {}): string {
 }
 
 /** The value of a `fieldRef`. */
-export function podField({ metadata, spec }: Pod, addresses: PodAddresses, fieldPath: string): string {
+function resolvePodField({ metadata, spec }: Pod, addresses: PodAddresses, fieldPath: string): string {
   const [, map, key] = /^metadata\.(labels|annotations)\['(.+)'\]$/.exec(fieldPath) ?? [];
   if (key) return metadata[map as 'labels' | 'annotations']?.[key] ?? '';
   const fields: Record<string, string | undefined> = {

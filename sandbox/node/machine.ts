@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import type { Node } from '../../kube/resources';
 import { ports } from '../network/addresses';
 
-export type MachineState = 'running' | 'frozen' | 'dead';
+type MachineState = 'running' | 'frozen' | 'dead';
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 

@@ -8,39 +8,40 @@ import { buildPolicyRuleset, type PolicyNetwork, type PolicyPod } from '../netwo
 import { buildServiceRuleset, type Drop, type Route, type Side } from '../network/ruleset';
 import { run } from '../process/run';
 import type { Cut, Party } from './api';
-import type { Context } from './context';
-import { warn } from './events';
-import { HostNames } from './hosts-files';
-import type { Fleet } from './pod-manager';
+import type { NodeContext } from './context';
+import { recordWarning } from './events';
+import { HostsFiles } from './hosts-files';
+import type { PodManager } from './pod-manager';
 import { isTerminal } from './pod-status';
-import { buildRoutes, clusterAddress } from './service-routes';
-import { Chore } from './sync-loop';
+import { buildRoutes, getClusterIp } from './service-routes';
+import { SyncLoop } from './sync-loop';
 
 /** Does the work of kube-proxy, cluster DNS and a NetworkPolicy engine, and cuts links. */
-export class Traffic {
+export class NetworkController {
   cuts: Cut[] = [];
-  readonly updating = new Chore('Network', () => this.update());
-  private readonly names: HostNames;
+  readonly syncLoop = new SyncLoop('Network', () => this.update());
+  private readonly hostsFiles: HostsFiles;
   private readonly forwarders = new Forwarders((route, error) => this.reportUnserved(route, error));
   private appliedTables: string[] = [];
 
   constructor(
-    private readonly context: Context,
-    private readonly fleet: Fleet,
+    private readonly context: NodeContext,
+    private readonly podManager: PodManager,
   ) {
-    this.names = new HostNames(context.sandbox.layout);
+    this.hostsFiles = new HostsFiles(context.sandbox.layout);
   }
 
   private async update(): Promise<void> {
     const { sandbox } = this.context;
-    const [services, pods] = [this.context.services.list(), this.context.pods.list()];
+    const services = this.context.services.list();
+    const pods = this.context.pods.list();
     const routes = services.flatMap((service) => buildRoutes(service, pods));
-    this.names.update(services, pods);
+    this.hostsFiles.update(services, pods);
     if (sandbox.network === 'loopback') return this.forwarders.update(routes);
 
     const tables = [
-      buildServiceRuleset(sandbox.addresses, routes, this.drops()),
-      buildPolicyRuleset(observePolicyNetwork(this.context, this.fleet)),
+      buildServiceRuleset(sandbox.addresses, routes, this.buildDrops()),
+      buildPolicyRuleset(observePolicyNetwork(this.context, this.podManager)),
     ];
     const rules = tables.filter((table) => !this.appliedTables.includes(table)).join('');
     if (rules === '') return;
@@ -49,32 +50,36 @@ export class Traffic {
     this.appliedTables = tables;
   }
 
-  private drops(): Drop[] {
-    const down = this.fleet.machines.filter(({ state }) => state !== 'running');
-    const silences = down.flatMap(({ name: node }): Cut[] => [
+  private buildDrops(): Drop[] {
+    const down = this.podManager.machines.filter(({ state }) => state !== 'running');
+    const nodeCuts = down.flatMap(({ name: node }): Cut[] => [
       { from: { node }, to: 'everything' },
       { from: 'everything', to: { node } },
     ]);
-    return [...this.cuts, ...silences].map(({ from, to }) => ({ from: this.sideOf(from), to: this.sideOf(to) }));
+    return [...this.cuts, ...nodeCuts].map(({ from, to }) => ({
+      from: this.resolveSide(from),
+      to: this.resolveSide(to),
+    }));
   }
 
   /** Looked up at each update, so that a cut also holds for a pod that is created again under its name. */
-  private sideOf(party: Party): Side {
+  private resolveSide(party: Party): Side {
     if (party === 'clients') return [this.context.sandbox.addresses.clients];
     if (typeof party === 'string') return party;
     if ('address' in party) return [party.address];
-    return this.fleet
+    return this.podManager
       .list()
-      .filter(({ site }) =>
-        'node' in party ? site.machine.name === party.node : formatKey(site.pod.metadata) === formatKey(party),
+      .filter(({ localPod }) =>
+        'node' in party ? localPod.machine.name === party.node : formatKey(localPod.pod.metadata) === formatKey(party),
       )
-      .map(({ site }) => site.address);
+      .map(({ localPod }) => localPod.address);
   }
 
   private reportUnserved({ host, port }: Route, error: Error): void {
-    const service = this.context.services.list().find((each) => clusterAddress(each) === host);
+    const service = this.context.services.list().find((each) => getClusterIp(each) === host);
     const advice = 'A port below 1024 needs root, and no other program may listen on it on every address.';
-    if (service) warn(this.context.client, service, 'PortUnavailable', `Port ${port}: ${error.message}. ${advice}`);
+    if (service)
+      recordWarning(this.context.client, service, 'PortUnavailable', `Port ${port}: ${error.message}. ${advice}`);
   }
 }
 
@@ -82,21 +87,21 @@ export class Traffic {
  * Every pod by its address. The API has those of all nodes, a real kubelet's too. The stand-in also knows the address
  * of a pod that it has not yet reported, and of one that still runs after a forced deletion.
  */
-function podsByAddress({ pods }: Context, fleet: Fleet): Map<string, Pod> {
+function indexPodsByAddress({ pods }: NodeContext, podManager: PodManager): Map<string, Pod> {
   const found = new Map<string, Pod>();
   for (const pod of pods.list()) {
     const address = pod.status?.podIP ?? '';
     if (isIPv4(address) && !pod.spec?.hostNetwork && !isTerminal(pod)) found.set(address, pod);
   }
-  for (const { site } of fleet.list()) {
-    const stored = pods.get(site.pod.metadata);
-    found.set(site.address, stored && stored.metadata.uid === site.pod.metadata.uid ? stored : site.pod);
+  for (const { localPod } of podManager.list()) {
+    const stored = pods.get(localPod.pod.metadata);
+    found.set(localPod.address, stored && stored.metadata.uid === localPod.pod.metadata.uid ? stored : localPod.pod);
   }
   return found;
 }
 
 /** The stand-in's nodes share their address with the API server and the store, which policies must still guard. */
-function ownNode({ nodes, sandbox }: Context, { spec }: Pod): PolicyPod['node'] {
+function findPodNode({ nodes, sandbox }: NodeContext, { spec }: Pod): PolicyPod['node'] {
   const status = nodes.get({ name: spec?.nodeName ?? '' })?.status;
   const address = status?.addresses?.find((each) => each.type === 'InternalIP' && isIPv4(each.address))?.address;
   if (address !== sandbox.addresses.controlPlane) return address ? { address } : undefined;
@@ -104,14 +109,16 @@ function ownNode({ nodes, sandbox }: Context, { spec }: Pod): PolicyPod['node'] 
 }
 
 /** Gathers what the stored NetworkPolicies are applied to. */
-export function observePolicyNetwork(context: Context, fleet: Fleet): PolicyNetwork {
+function observePolicyNetwork(context: NodeContext, podManager: PodManager): PolicyNetwork {
   const { namespaces, networkPolicies, sandbox } = context;
-  const pods = [...podsByAddress(context, fleet)].flatMap(([address, pod]): PolicyPod[] => {
+  const pods = [...indexPodsByAddress(context, podManager)].flatMap(([address, pod]): PolicyPod[] => {
     const { namespace = '', labels = {} } = pod.metadata;
     // Without its namespace's labels a pod cannot be judged, so it stays closed.
     const namespaceLabels = namespaces.get({ name: namespace })?.metadata.labels;
     const ports = pod.spec?.containers.flatMap((container) => container.ports ?? []) ?? [];
-    return namespaceLabels ? [{ address, namespace, labels, namespaceLabels, ports, node: ownNode(context, pod) }] : [];
+    return namespaceLabels
+      ? [{ address, namespace, labels, namespaceLabels, ports, node: findPodNode(context, pod) }]
+      : [];
   });
   return {
     policies: networkPolicies.list(),

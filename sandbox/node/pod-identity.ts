@@ -2,7 +2,7 @@ import { chmodSync, chownSync } from 'node:fs';
 import type { Container, PodSpec } from '../../kube/resources';
 import type { Owner } from '../atomic-file';
 import { type Layout, runningAsRoot } from '../layout';
-import { CannotStart } from './pod-status';
+import { ContainerWaitingError } from './pod-status';
 
 /** Stands for an image's own user. */
 const DEFAULT_ID = 65532;
@@ -11,13 +11,13 @@ const PODS_GROUP = 65533;
 
 export interface Identity extends Owner {
   /** The pod's `runAsUser`. */
-  readonly asked: number | undefined;
+  readonly runAsUser: number | undefined;
   /** Goes before a command to run it as this user. */
   readonly prefix: readonly string[];
 }
 
 /** Tokens and data lie in these folders, with the open modes that they have inside a pod. */
-export function closePodFolders({ pods, volumes }: Layout): void {
+export function restrictPodFolders({ pods, volumes }: Layout): void {
   for (const folder of [pods, volumes]) {
     if (runningAsRoot) chownSync(folder, 0, PODS_GROUP);
     chmodSync(folder, runningAsRoot ? 0o750 : 0o700);
@@ -25,20 +25,23 @@ export function closePodFolders({ pods, volumes }: Layout): void {
 }
 
 /** Only root can change user, so anybody else's pods run as they do. No pod runs as root: nothing confines it. */
-export function identityOf(spec: PodSpec, container: Container): Identity {
-  const { runAsUser: asked, runAsGroup } = { ...spec.securityContext, ...container.securityContext };
-  const uid = asked ?? DEFAULT_ID;
+export function resolveIdentity(spec: PodSpec, container: Container): Identity {
+  const { runAsUser, runAsGroup } = { ...spec.securityContext, ...container.securityContext };
+  const uid = runAsUser ?? DEFAULT_ID;
   const gid = runAsGroup ?? uid;
   if (uid === 0 || gid === 0) {
-    throw new CannotStart('UnsupportedBySandbox', 'The sandbox runs no pod as root. Set runAsUser and runAsGroup.');
+    throw new ContainerWaitingError(
+      'UnsupportedBySandbox',
+      'The sandbox runs no pod as root. Set runAsUser and runAsGroup.',
+    );
   }
-  if (!runningAsRoot) return { uid: process.getuid?.() ?? uid, gid: process.getgid?.() ?? gid, asked, prefix: [] };
+  if (!runningAsRoot) return { uid: process.getuid?.() ?? uid, gid: process.getgid?.() ?? gid, runAsUser, prefix: [] };
   const { fsGroup = gid, supplementalGroups = [] } = spec.securityContext ?? {};
   const groups = [PODS_GROUP, fsGroup, ...supplementalGroups].filter((group) => group !== 0).join(',');
   return {
     uid,
     gid,
-    asked,
+    runAsUser,
     prefix: ['setpriv', `--reuid=${uid}`, `--regid=${gid}`, `--groups=${groups}`, '--nnp', '--'],
   };
 }

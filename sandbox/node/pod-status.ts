@@ -2,7 +2,7 @@ import type { ContainerStatus, Pod } from '../../kube/resources';
 
 export type PodStatus = NonNullable<Pod['status']>;
 
-export interface PodObservation {
+interface PodObservation {
   readonly address: string;
   readonly hostAddress: string;
   readonly initContainers: ContainerStatus[];
@@ -11,7 +11,7 @@ export interface PodObservation {
   readonly finished: boolean;
 }
 
-const succeeded = ({ state }: ContainerStatus): boolean => state?.terminated?.exitCode === 0;
+const hasSucceeded = ({ state }: ContainerStatus): boolean => state?.terminated?.exitCode === 0;
 
 export function isReady(pod: Pod): boolean {
   return pod.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
@@ -42,17 +42,17 @@ export function showsSameState(stored: PodStatus, wanted: PodStatus): boolean {
   return summarize(stored) === summarize(wanted);
 }
 
-function phaseOf({ containers, finished }: PodObservation): string {
-  if (finished) return containers.every(succeeded) ? 'Succeeded' : 'Failed';
+function derivePhase({ containers, finished }: PodObservation): string {
+  if (finished) return containers.every(hasSucceeded) ? 'Succeeded' : 'Failed';
   return containers.every(({ containerID }) => containerID !== undefined) ? 'Running' : 'Pending';
 }
 
 /** Times carry over from `previous`, so that a pod in which nothing has happened keeps an equal status. */
-export function podStatus(observed: PodObservation, previous: PodStatus, now: string): PodStatus {
+export function buildPodStatus(observed: PodObservation, previous: PodStatus, now: string): PodStatus {
   const { address, hostAddress, initContainers, containers, finished } = observed;
   const ready = !finished && containers.every((container) => container.ready);
   const conditions = Object.entries({
-    Initialized: initContainers.every(succeeded),
+    Initialized: initContainers.every(hasSucceeded),
     ContainersReady: ready,
     Ready: ready,
   }).map(([type, holds]) => {
@@ -61,7 +61,7 @@ export function podStatus(observed: PodObservation, previous: PodStatus, now: st
     return { type, status, lastTransitionTime: unchanged?.lastTransitionTime ?? now };
   });
   return {
-    phase: phaseOf(observed),
+    phase: derivePhase(observed),
     conditions,
     startTime: previous.startTime ?? now,
     hostIP: hostAddress,
@@ -74,7 +74,7 @@ export function podStatus(observed: PodObservation, previous: PodStatus, now: st
 }
 
 /** Keeps a container waiting, with this reason in its status. */
-export class CannotStart extends Error {
+export class ContainerWaitingError extends Error {
   constructor(
     readonly reason: string,
     message: string,

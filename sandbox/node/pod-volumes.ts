@@ -3,11 +3,11 @@ import path from 'node:path';
 import type { Container, Volume } from '../../kube/resources';
 import { runningAsRoot } from '../layout';
 import { run } from '../process/run';
-import type { PodSite } from './local-pod';
+import type { LocalPod } from './local-pod';
 import { ProjectedVolume } from './projected-volume';
 import { volumeFolder } from './provisioner';
 
-function makeOpenFolder(folder: string): void {
+function makeWorldWritableFolder(folder: string): void {
   if (existsSync(folder)) return;
   mkdirSync(folder, { recursive: true });
   chmodSync(folder, 0o777);
@@ -18,12 +18,12 @@ export class PodVolumes {
   private readonly folders = new Map<string, string>();
   private readonly projected: ProjectedVolume[] = [];
 
-  constructor(private readonly site: PodSite) {}
+  constructor(private readonly localPod: LocalPod) {}
 
   /** Throws while something that the pod names is missing. Called again, it goes on where it stopped. */
   async prepare(): Promise<void> {
-    mkdirSync(this.site.folder, { recursive: true });
-    for (const volume of this.site.spec.volumes ?? []) {
+    mkdirSync(this.localPod.folder, { recursive: true });
+    for (const volume of this.localPod.spec.volumes ?? []) {
       if (!this.folders.has(volume.name)) this.folders.set(volume.name, await this.create(volume));
     }
     await this.refresh();
@@ -34,40 +34,40 @@ export class PodVolumes {
   }
 
   /** The folder behind each of a container's mount paths. */
-  mountsOf({ volumeMounts = [] }: Container): Map<string, string> {
+  prepareMounts({ volumeMounts = [] }: Container): Map<string, string> {
     return new Map(
       volumeMounts.map(({ name, mountPath, subPath = '' }) => {
-        const folder = path.join(this.folders.get(name) ?? this.site.folder, subPath);
-        makeOpenFolder(folder);
+        const folder = path.join(this.folders.get(name) ?? this.localPod.folder, subPath);
+        makeWorldWritableFolder(folder);
         return [mountPath, folder];
       }),
     );
   }
 
   private async create(volume: Volume): Promise<string> {
-    const { fsGroupChangePolicy } = this.site.spec.securityContext ?? {};
+    const { fsGroupChangePolicy } = this.localPod.spec.securityContext ?? {};
     if (volume.persistentVolumeClaim) {
-      const folder = this.claimedFolder(volume.persistentVolumeClaim.claimName);
-      await this.giveToGroup(folder, fsGroupChangePolicy !== 'OnRootMismatch');
+      const folder = this.findPvcFolder(volume.persistentVolumeClaim.claimName);
+      await this.applyFsGroup(folder, fsGroupChangePolicy !== 'OnRootMismatch');
       return folder;
     }
-    const folder = path.join(this.site.folder, volume.name);
+    const folder = path.join(this.localPod.folder, volume.name);
     if (volume.emptyDir) {
       // The pod may have run before its node went down. Memory does not last through that; a disk does.
       if (volume.emptyDir.medium === 'Memory') rmSync(folder, { recursive: true, force: true });
-      makeOpenFolder(folder);
-      await this.giveToGroup(folder, false);
+      makeWorldWritableFolder(folder);
+      await this.applyFsGroup(folder, false);
     } else {
       rmSync(folder, { recursive: true, force: true });
       mkdirSync(folder);
-      this.projected.push(new ProjectedVolume(this.site, volume, folder));
+      this.projected.push(new ProjectedVolume(this.localPod, volume, folder));
     }
     return folder;
   }
 
-  private claimedFolder(name: string): string {
-    const { context, namespace } = this.site;
-    const volume = context.volumes.get({ name: context.claims.get({ namespace, name })?.spec?.volumeName ?? '' });
+  private findPvcFolder(name: string): string {
+    const { context, namespace } = this.localPod;
+    const volume = context.volumes.get({ name: context.pvcs.get({ namespace, name })?.spec?.volumeName ?? '' });
     if (!volume) throw new Error(`claim "${name}" is not bound`);
     const folder = volumeFolder(context.sandbox.layout, volume.metadata.name);
     if (!existsSync(folder)) throw new Error(`claim "${name}" is bound to a volume that the sandbox did not provision`);
@@ -75,8 +75,8 @@ export class PodVolumes {
   }
 
   /** What a kubelet does for `fsGroup`, to every file: programs that check their files' modes notice it. */
-  private async giveToGroup(folder: string, always: boolean): Promise<void> {
-    const group = this.site.spec.securityContext?.fsGroup;
+  private async applyFsGroup(folder: string, always: boolean): Promise<void> {
+    const group = this.localPod.spec.securityContext?.fsGroup;
     if (group === undefined || !runningAsRoot) return;
     if (!always && statSync(folder).gid === group) return;
     const steps = 'chgrp -hR "$0" "$1"; chmod -R ug+rwX "$1"; find "$1" -type d -exec chmod g+s {} +';

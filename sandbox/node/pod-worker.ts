@@ -6,28 +6,28 @@ import { type Container, Pod } from '../../kube/resources';
 import { pause } from '../../kube/retry';
 import { addHost, addIpv6, removeHost } from '../network/namespaces';
 import { ContainerRunner } from './container-runner';
-import { warn } from './events';
-import type { PodSite } from './local-pod';
+import { recordWarning } from './events';
+import type { LocalPod } from './local-pod';
 import { findUnsupportedFields } from './pod-admission';
-import { CannotStart, isTerminal, type PodStatus, podStatus, showsSameState } from './pod-status';
+import { ContainerWaitingError, isTerminal, type PodStatus, buildPodStatus, showsSameState } from './pod-status';
 import { PodVolumes } from './pod-volumes';
-import { Chore, Turns } from './sync-loop';
+import { SyncLoop, SerialQueue } from './sync-loop';
 
 const RETRY_MS = 300;
 /** What a pod gets that has vanished from the API, as after a forced deletion. */
 const MINIMUM_GRACE_SECONDS = 2;
 
 /** Takes one pod through its life on a node. */
-export class PodRunner {
+export class PodWorker {
   readonly containers: ContainerRunner[];
   readonly initContainers: ContainerRunner[];
   private readonly volumes: PodVolumes;
   private readonly stopping = new AbortController();
-  private readonly networkChanges = new Turns();
-  private readonly reporting: Chore;
-  private readonly refreshing: Chore;
-  private readonly removing: Chore;
-  private readonly life: Promise<void>;
+  private readonly networkChanges = new SerialQueue();
+  private readonly statusLoop: SyncLoop;
+  private readonly volumeLoop: SyncLoop;
+  private readonly removalLoop: SyncLoop;
+  private readonly lifecycleDone: Promise<void>;
   private reported: PodStatus;
   /** The pod's resource version after the last status write that was answered. */
   private reportedVersion = 0n;
@@ -38,23 +38,23 @@ export class PodRunner {
   private abandoned = false;
 
   constructor(
-    readonly site: PodSite,
+    readonly localPod: LocalPod,
     private readonly updateNetwork: () => Promise<void>,
     private readonly onRemoved: () => void,
   ) {
-    const key = formatKey(site.pod.metadata);
-    this.volumes = new PodVolumes(site);
-    this.reported = site.pod.status ?? {};
-    this.reporting = new Chore(`Status of ${key}`, () => this.report());
-    this.removing = new Chore(`Removal of ${key}`, () => this.remove());
-    this.refreshing = new Chore(`Volumes of ${key}`, async () => {
-      if (this.prepared && !this.finished && site.machine.connected) await this.volumes.refresh();
+    const key = formatKey(localPod.pod.metadata);
+    this.volumes = new PodVolumes(localPod);
+    this.reported = localPod.pod.status ?? {};
+    this.statusLoop = new SyncLoop(`Status of ${key}`, () => this.syncStatus());
+    this.removalLoop = new SyncLoop(`Removal of ${key}`, () => this.remove());
+    this.volumeLoop = new SyncLoop(`Volumes of ${key}`, async () => {
+      if (this.prepared && !this.finished && localPod.machine.connected) await this.volumes.refresh();
     });
-    const runner = (container: Container, isInit: boolean): ContainerRunner =>
-      new ContainerRunner(site, this.volumes, container, isInit, this.reporting.request);
-    this.initContainers = (site.spec.initContainers ?? []).map((container) => runner(container, true));
-    this.containers = site.spec.containers.map((container) => runner(container, false));
-    this.life = this.live();
+    const createRunner = (container: Container, isInit: boolean): ContainerRunner =>
+      new ContainerRunner(localPod, this.volumes, container, isInit, this.statusLoop.request);
+    this.initContainers = (localPod.spec.initContainers ?? []).map((container) => createRunner(container, true));
+    this.containers = localPod.spec.containers.map((container) => createRunner(container, false));
+    this.lifecycleDone = this.runLifecycle();
   }
 
   get allContainers(): ContainerRunner[] {
@@ -64,15 +64,15 @@ export class PodRunner {
   /** Takes the pod as the API now has it, or `undefined` if it is gone from there. */
   update(pod: Pod | undefined): void {
     this.vanished = !pod;
-    if (pod) this.site.pod = pod;
+    if (pod) this.localPod.pod = pod;
     const grace = pod ? pod.metadata.deletionGracePeriodSeconds : 0;
     if (grace !== undefined && grace < this.graceSeconds) {
       this.graceSeconds = grace;
       void this.stop(Math.max(grace, MINIMUM_GRACE_SECONDS));
     }
-    if (grace !== undefined) this.removing.request();
-    this.refreshing.request();
-    this.reporting.request();
+    if (grace !== undefined) this.removalLoop.request();
+    this.volumeLoop.request();
+    this.statusLoop.request();
   }
 
   /** Kills the pod and tells nobody, as when its node loses power. Its files stay. */
@@ -84,49 +84,49 @@ export class PodRunner {
 
   /** In turn, because a node may die while one of its pods is being removed. */
   private leaveNetwork(): Promise<void> {
-    const { context, id, address } = this.site;
-    return this.networkChanges.take(() => removeHost(context.sandbox, id, address));
+    const { context, id, address } = this.localPod;
+    return this.networkChanges.enqueue(() => removeHost(context.sandbox, id, address));
   }
 
   private async stop(graceSeconds: number): Promise<void> {
     this.stopping.abort();
     await Promise.all(this.allContainers.map((container) => container.stop(graceSeconds)));
-    await this.life;
+    await this.lifecycleDone;
   }
 
-  private async live(): Promise<void> {
-    const { pod } = this.site;
+  private async runLifecycle(): Promise<void> {
+    const { pod } = this.localPod;
     if (!isTerminal(pod) && !pod.metadata.deletionTimestamp && (await this.prepare())) {
       let initialized = true;
       for (const container of this.initContainers) initialized &&= await container.run();
       if (initialized) await Promise.all(this.containers.map((container) => container.run()));
     }
     this.finished = true;
-    this.reporting.request();
+    this.statusLoop.request();
   }
 
   /** Tries until the pod has its volumes and network, or is stopped. */
   private async prepare(): Promise<boolean> {
-    const { context, spec, id, address } = this.site;
+    const { context, spec, id, address } = this.localPod;
     const { signal } = this.stopping;
-    let lastFault: string | undefined;
+    let lastError: string | undefined;
     while (!signal.aborted && !this.prepared) {
       try {
         const unsupported = findUnsupportedFields(spec).join(', ');
         if (unsupported)
-          throw new CannotStart('UnsupportedBySandbox', `The sandbox does not implement ${unsupported}.`);
+          throw new ContainerWaitingError('UnsupportedBySandbox', `The sandbox does not implement ${unsupported}.`);
         await this.volumes.prepare();
         // The pod gets its link only once the NetworkPolicies' rules know its address.
         await this.updateNetwork();
         if (context.sandbox.network === 'isolated') await addHost(context.sandbox, id, address);
-        if (this.site.podIP !== address) await addIpv6(context.sandbox, id, address);
+        if (this.localPod.podIP !== address) await addIpv6(context.sandbox, id, address);
         this.prepared = true;
       } catch (error) {
-        const reason = error instanceof CannotStart ? error.reason : undefined;
-        if (messageOf(error) !== lastFault) {
-          lastFault = messageOf(error);
-          warn(context.client, this.site.pod, reason ?? 'FailedMount', lastFault);
-          for (const container of this.allContainers) container.wait(reason ?? 'ContainerCreating', lastFault);
+        const reason = error instanceof ContainerWaitingError ? error.reason : undefined;
+        if (messageOf(error) !== lastError) {
+          lastError = messageOf(error);
+          recordWarning(context.client, this.localPod.pod, reason ?? 'FailedMount', lastError);
+          for (const container of this.allContainers) container.setWaiting(reason ?? 'ContainerCreating', lastError);
         }
         await pause(RETRY_MS, signal);
       }
@@ -134,8 +134,8 @@ export class PodRunner {
     return !signal.aborted;
   }
 
-  private async report(): Promise<void> {
-    const { context, machine, podIP, pod } = this.site;
+  private async syncStatus(): Promise<void> {
+    const { context, machine, podIP, pod } = this.localPod;
     if (!machine.connected || this.abandoned || this.vanished || isTerminal(pod)) return;
     const observed = {
       address: podIP,
@@ -144,7 +144,7 @@ export class PodRunner {
       containers: this.containers.map(({ status }) => status),
       finished: this.finished,
     };
-    const status = podStatus(observed, this.reported, timestamp());
+    const status = buildPodStatus(observed, this.reported, timestamp());
     const { name, namespace, uid, resourceVersion = '0' } = pod.metadata;
     // A write that timed out may still take effect, even after a later one. Only the stored pod shows that.
     const isOverwritten = BigInt(resourceVersion) > this.reportedVersion && !showsSameState(pod.status ?? {}, status);
@@ -155,11 +155,11 @@ export class PodRunner {
   }
 
   private async remove(): Promise<void> {
-    await this.life;
-    const { context, machine, folder, pod } = this.site;
+    await this.lifecycleDone;
+    const { context, machine, folder, pod } = this.localPod;
     if (!machine.connected || this.abandoned) return;
     // A Job counts its pods by their last status, so the removal waits for it unless the API server refuses it.
-    await this.reporting.run().catch((error: unknown) => {
+    await this.statusLoop.run().catch((error: unknown) => {
       if (isTransient(error) && !isConflict(error)) throw error;
     });
     await this.leaveNetwork();

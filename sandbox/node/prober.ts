@@ -7,25 +7,28 @@ import { messageOf } from '../../kube/errors';
 import type { Container, Probe } from '../../kube/resources';
 import { pause } from '../../kube/retry';
 import { signal as sendSignal } from '../process/tree';
-import type { Launch } from './launch';
+import type { LaunchSpec } from './launch';
 import type { Machine } from './machine';
 
+/** Until a probe has passed once it runs this often, so that nobody waits out a period for a pod that is up. */
+const FIRST_PASS_INTERVAL_MS = 300;
+
 /** What a probe or a hook does. */
-export type Handler = Pick<Probe, 'exec' | 'httpGet' | 'tcpSocket'> & { sleep?: { seconds: number } };
+type Handler = Pick<Probe, 'exec' | 'httpGet' | 'tcpSocket'> & { sleep?: { seconds: number } };
 
 export interface HandlerTarget {
   readonly address: string;
   readonly container: Container;
-  readonly launch: Launch;
+  readonly launch: LaunchSpec;
 }
 
-function portNumber({ ports = [] }: Container, port: number | string): number {
+function resolvePort({ ports = [] }: Container, port: number | string): number {
   const number = typeof port === 'number' ? port : ports.find(({ name }) => name === port)?.containerPort;
   if (number === undefined) throw new Error(`the container has no port named ${port}`);
   return number;
 }
 
-async function exec(command: readonly string[], launch: Launch, signal: AbortSignal): Promise<void> {
+async function exec(command: readonly string[], launch: LaunchSpec, signal: AbortSignal): Promise<void> {
   const [program, ...args] = launch.inside(command.map(launch.resolve));
   const child = spawn(program, args, { cwd: launch.cwd, env: launch.env, stdio: 'ignore', detached: true });
   try {
@@ -43,7 +46,7 @@ async function httpGet(
 ): Promise<void> {
   const request = (action.scheme === 'HTTPS' ? https : http).get({
     host: target.address,
-    port: portNumber(target.container, action.port),
+    port: resolvePort(target.container, action.port),
     path: action.path,
     headers: Object.fromEntries((action.httpHeaders ?? []).map(({ name, value }) => [name, value])),
     // A kubelet checks no certificate either.
@@ -67,43 +70,47 @@ export async function runHandler(handler: Handler, target: HandlerTarget, signal
   const { address, container, launch } = target;
   if (handler.exec) await exec(handler.exec.command ?? [], launch, signal);
   if (handler.httpGet) await httpGet(handler.httpGet, target, signal);
-  if (handler.tcpSocket) await tcpConnect(address, portNumber(container, handler.tcpSocket.port), signal);
+  if (handler.tcpSocket) await tcpConnect(address, resolvePort(container, handler.tcpSocket.port), signal);
   if (handler.sleep) await pause(handler.sleep.seconds * 1000, signal);
 }
 
-/** Until a probe has passed once it runs this often, so that nobody waits out a period for a pod that is up. */
-const FIRST_PASS_INTERVAL_MS = 300;
-
-export type Verdict = { readonly healthy: true } | { readonly healthy: false; readonly fault: string };
+export type ProbeResult = { readonly healthy: true } | { readonly healthy: false; readonly error: string };
 
 /** Probes until the signal aborts. It yields the first verdict that meets its threshold, and then each change. */
-export async function* verdicts(
+export async function* runProbe(
   probe: Probe,
   target: HandlerTarget,
   machine: Machine,
   signal: AbortSignal,
-): AsyncGenerator<Verdict> {
+): AsyncGenerator<ProbeResult> {
   const { periodSeconds = 10, timeoutSeconds = 1, successThreshold = 1, failureThreshold = 3 } = probe;
   let healthy: boolean | undefined;
-  let [passes, failures, passedOnce, nextPeriodAt] = [0, 0, false, 0];
+  let passes = 0;
+  let failures = 0;
+  let passedOnce = false;
+  let nextPeriodAt = 0;
   await pause((probe.initialDelaySeconds ?? 0) * 1000, signal);
   while (!signal.aborted) {
     await machine.whenRunning(signal);
     const startedAt = performance.now();
-    const fault = await runHandler(probe, target, AbortSignal.timeout(timeoutSeconds * 1000)).then(
+    const error = await runHandler(probe, target, AbortSignal.timeout(timeoutSeconds * 1000)).then(
       () => undefined,
       messageOf,
     );
     if (signal.aborted) return;
     if (machine.state !== 'running') continue;
 
-    if (fault === undefined) {
-      [passes, failures, passedOnce] = [passes + 1, 0, true];
+    if (error === undefined) {
+      passes += 1;
+      failures = 0;
+      passedOnce = true;
       if (passes >= successThreshold && healthy !== true) yield { healthy: (healthy = true) };
     } else if (passedOnce || startedAt >= nextPeriodAt) {
       // The extra attempts before the first pass do not use up the threshold.
-      [passes, failures, nextPeriodAt] = [0, failures + 1, startedAt + periodSeconds * 1000];
-      if (failures >= failureThreshold && healthy !== false) yield { healthy: (healthy = false), fault };
+      passes = 0;
+      failures += 1;
+      nextPeriodAt = startedAt + periodSeconds * 1000;
+      if (failures >= failureThreshold && healthy !== false) yield { healthy: (healthy = false), error };
     }
     const intervalMs = passedOnce ? periodSeconds * 1000 : FIRST_PASS_INTERVAL_MS;
     await pause(Math.max(0, startedAt + intervalMs - performance.now()), signal);

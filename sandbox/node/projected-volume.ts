@@ -4,7 +4,7 @@ import type { Volume } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import { runningAsRoot } from '../layout';
 import type { Data } from './container-environment';
-import type { PodSite } from './local-pod';
+import type { LocalPod } from './local-pod';
 
 type Source = NonNullable<NonNullable<Volume['projected']>['sources']>[number];
 
@@ -17,7 +17,7 @@ interface File {
 /** The API server stretches the default token to a year, and expects it to be replaced within the hour asked for. */
 const TOKEN_RENEWAL_SHARE = 0.8;
 
-function select(what: string, data: Data | undefined, { items, optional }: NonNullable<Source['secret']>): File[] {
+function selectFiles(what: string, data: Data | undefined, { items, optional }: NonNullable<Source['secret']>): File[] {
   if (!data && !optional) throw new Error(`${what} not found`);
   if (!items) return [...(data ?? [])].map(([key, content]) => ({ path: key, content }));
   return items.flatMap((item) => {
@@ -35,7 +35,7 @@ export class ProjectedVolume {
   private written = new Map<string, Buffer>();
 
   constructor(
-    private readonly site: PodSite,
+    private readonly localPod: LocalPod,
     { secret, configMap, downwardAPI, projected }: Volume,
     private readonly folder: string,
   ) {
@@ -46,7 +46,7 @@ export class ProjectedVolume {
   }
 
   async refresh(): Promise<void> {
-    const files = (await Promise.all(this.sources.map((source) => this.filesOf(source)))).flat();
+    const files = (await Promise.all(this.sources.map((source) => this.readFiles(source)))).flat();
     const current = new Map(files.map((file) => [file.path, file.content]));
     for (const file of files) {
       if (!this.written.get(file.path)?.equals(file.content)) this.write(file);
@@ -59,7 +59,7 @@ export class ProjectedVolume {
 
   private write({ path: name, content, mode = this.defaultMode }: File): void {
     const file = path.join(this.folder, name);
-    const group = this.site.spec.securityContext?.fsGroup;
+    const group = this.localPod.spec.securityContext?.fsGroup;
     mkdirSync(path.dirname(file), { recursive: true });
     // Without root the pod owns the file, and programs refuse a key of their own that others may read.
     if (!runningAsRoot) writeAtomically(file, content, mode & 0o700);
@@ -67,15 +67,16 @@ export class ProjectedVolume {
     else writeAtomically(file, content, mode | 0o440, { uid: 0, gid: group });
   }
 
-  private async filesOf({ secret, configMap, downwardAPI, serviceAccountToken }: Source): Promise<File[]> {
-    if (secret) return select(`secret "${secret.name}"`, this.site.secret(secret.name ?? ''), secret);
-    if (configMap) return select(`configmap "${configMap.name}"`, this.site.configMap(configMap.name ?? ''), configMap);
+  private async readFiles({ secret, configMap, downwardAPI, serviceAccountToken }: Source): Promise<File[]> {
+    if (secret) return selectFiles(`secret "${secret.name}"`, this.localPod.secret(secret.name ?? ''), secret);
+    if (configMap)
+      return selectFiles(`configmap "${configMap.name}"`, this.localPod.configMap(configMap.name ?? ''), configMap);
     if (serviceAccountToken) {
       return [{ path: serviceAccountToken.path, content: Buffer.from(await this.token(serviceAccountToken)) }];
     }
     return (downwardAPI?.items ?? []).map((item) => ({
       ...item,
-      content: Buffer.from(this.site.field(item.fieldRef?.fieldPath ?? '')),
+      content: Buffer.from(this.localPod.field(item.fieldRef?.fieldPath ?? '')),
     }));
   }
 
@@ -84,7 +85,7 @@ export class ProjectedVolume {
     const known = this.tokens.get(projection.path);
     if (known && Date.now() < known.renewAt) return known.token;
 
-    const { context, namespace, spec, pod } = this.site;
+    const { context, namespace, spec, pod } = this.localPod;
     const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name: pod.metadata.name, uid: pod.metadata.uid };
     const { status } = await context.client.request<{ status: { token: string } }>({
       method: 'POST',

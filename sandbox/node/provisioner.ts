@@ -3,9 +3,9 @@ import path from 'node:path';
 import { isAlreadyExists } from '../../kube/errors';
 import { PersistentVolume, PersistentVolumeClaim, StorageClass } from '../../kube/resources';
 import type { Layout } from '../layout';
-import type { Context } from './context';
+import type { NodeContext } from './context';
 import { HOSTNAME_LABEL } from './machine';
-import { Chore } from './sync-loop';
+import { SyncLoop } from './sync-loop';
 
 /** A storage class with this provisioner gets folders for volumes. */
 export const PROVISIONER = 'howdah.local/folder';
@@ -21,7 +21,7 @@ export function emptyVolume(layout: Layout, name: string): void {
   for (const entry of readdirSync(folder)) rmSync(path.join(folder, entry), { recursive: true, maxRetries: 5 });
 }
 
-function storageClass(name: string, isDefault: boolean): StorageClass {
+function buildStorageClass(name: string, isDefault: boolean): StorageClass {
   return {
     metadata: { name, annotations: { 'storageclass.kubernetes.io/is-default-class': String(isDefault) } },
     provisioner: PROVISIONER,
@@ -31,9 +31,9 @@ function storageClass(name: string, isDefault: boolean): StorageClass {
 }
 
 /** The scheduler has chosen the node. The controller manager binds the claim once the volume exists. */
-async function provision({ client, sandbox, volumes }: Context, claim: PersistentVolumeClaim): Promise<void> {
-  const { name, namespace, uid, annotations = {} } = claim.metadata;
-  const { accessModes, resources, storageClassName = '' } = claim.spec ?? {};
+async function provision({ client, sandbox, volumes }: NodeContext, pvc: PersistentVolumeClaim): Promise<void> {
+  const { name, namespace, uid, annotations = {} } = pvc.metadata;
+  const { accessModes, resources, storageClassName = '' } = pvc.spec ?? {};
   const node = annotations['volume.kubernetes.io/selected-node'];
   const volumeName = `pvc-${uid}`;
   if (annotations['volume.kubernetes.io/storage-provisioner'] !== PROVISIONER) return;
@@ -61,16 +61,16 @@ async function provision({ client, sandbox, volumes }: Context, claim: Persisten
 }
 
 /** The API server has already refused a smaller size, and a class that cannot expand. */
-async function grow({ client, volumes }: Context, claim: PersistentVolumeClaim): Promise<void> {
-  const storage = claim.spec?.resources?.requests?.storage;
-  const volume = volumes.get({ name: claim.spec?.volumeName ?? '' });
+async function expandVolume({ client, volumes }: NodeContext, pvc: PersistentVolumeClaim): Promise<void> {
+  const storage = pvc.spec?.resources?.requests?.storage;
+  const volume = volumes.get({ name: pvc.spec?.volumeName ?? '' });
   if (volume?.metadata.annotations?.[PROVISIONED_BY] !== PROVISIONER) return;
-  if (claim.status?.phase !== 'Bound' || claim.status.capacity?.storage === storage) return;
+  if (pvc.status?.phase !== 'Bound' || pvc.status.capacity?.storage === storage) return;
   await client.patch(PersistentVolume, volume.metadata, { spec: { capacity: { storage } } });
-  await client.patchStatus(PersistentVolumeClaim, claim.metadata, { status: { capacity: { storage } } });
+  await client.patchStatus(PersistentVolumeClaim, pvc.metadata, { status: { capacity: { storage } } });
 }
 
-async function reclaim({ client, sandbox }: Context, { metadata, spec, status }: PersistentVolume): Promise<void> {
+async function reclaim({ client, sandbox }: NodeContext, { metadata, spec, status }: PersistentVolume): Promise<void> {
   if (metadata.annotations?.[PROVISIONED_BY] !== PROVISIONER || metadata.deletionTimestamp) return;
   if (status?.phase !== 'Released' || spec?.persistentVolumeReclaimPolicy !== 'Delete') return;
   rmSync(volumeFolder(sandbox.layout, metadata.name), { recursive: true, force: true });
@@ -78,18 +78,18 @@ async function reclaim({ client, sandbox }: Context, { metadata, spec, status }:
 }
 
 /** Provisions, grows and reclaims volumes from now on. */
-export async function serveClaims(context: Context): Promise<void> {
-  const { client, claims, volumes } = context;
-  await client.apply(StorageClass, storageClass('standard', true));
-  await client.apply(StorageClass, storageClass('fast-ssd', false));
-  const chore = new Chore('Volumes', async () => {
-    const wanted = claims.list().filter((claim) => !claim.metadata.deletionTimestamp);
+export async function startProvisioner(context: NodeContext): Promise<void> {
+  const { client, pvcs, volumes } = context;
+  await client.apply(StorageClass, buildStorageClass('standard', true));
+  await client.apply(StorageClass, buildStorageClass('fast-ssd', false));
+  const syncLoop = new SyncLoop('Volumes', async () => {
+    const wanted = pvcs.list().filter((pvc) => !pvc.metadata.deletionTimestamp);
     await Promise.all([
-      ...wanted.map((claim) => (claim.spec?.volumeName ? grow(context, claim) : provision(context, claim))),
+      ...wanted.map((pvc) => (pvc.spec?.volumeName ? expandVolume(context, pvc) : provision(context, pvc))),
       ...volumes.list().map((volume) => reclaim(context, volume)),
     ]);
   });
-  claims.onChange(chore.request);
-  volumes.onChange(chore.request);
-  chore.request();
+  pvcs.onChange(syncLoop.request);
+  volumes.onChange(syncLoop.request);
+  syncLoop.request();
 }

@@ -3,12 +3,12 @@ import type { Pod, Service, ServicePort } from '../../kube/resources';
 import type { Endpoint, Route } from '../network/ruleset';
 import { isReady, isTerminal } from './pod-status';
 
-export function clusterAddress({ spec }: Service): string | undefined {
+export function getClusterIp({ spec }: Service): string | undefined {
   return spec?.clusterIP === 'None' ? undefined : spec?.clusterIP;
 }
 
 /** As with kube-proxy, pods that are ending but still ready serve only when no other pod does. */
-export function servingPods({ metadata, spec }: Service, pods: readonly Pod[]): Pod[] {
+export function selectServingPods({ metadata, spec }: Service, pods: readonly Pod[]): Pod[] {
   const selector = Object.entries(spec?.selector ?? {});
   if (selector.length === 0) return [];
   const selected = pods.filter(
@@ -20,11 +20,11 @@ export function servingPods({ metadata, spec }: Service, pods: readonly Pod[]): 
   );
   if (spec?.publishNotReadyAddresses) return selected;
   const ready = selected.filter(isReady);
-  const staying = ready.filter((pod) => !pod.metadata.deletionTimestamp);
-  return staying.length > 0 ? staying : ready;
+  const notTerminating = ready.filter((pod) => !pod.metadata.deletionTimestamp);
+  return notTerminating.length > 0 ? notTerminating : ready;
 }
 
-function endpointOf(pod: Pod, { port, targetPort = port }: ServicePort): Endpoint[] {
+function findEndpoint(pod: Pod, { port, targetPort = port }: ServicePort): Endpoint[] {
   const declared = pod.spec?.containers.flatMap((container) => container.ports ?? []);
   const number =
     typeof targetPort === 'number' ? targetPort : declared?.find(({ name }) => name === targetPort)?.containerPort;
@@ -33,11 +33,11 @@ function endpointOf(pod: Pod, { port, targetPort = port }: ServicePort): Endpoin
 
 /** Where new TCP connections to each of a Service's ports go. */
 export function buildRoutes(service: Service, pods: readonly Pod[]): Route[] {
-  const host = clusterAddress(service);
+  const host = getClusterIp(service);
   if (!host || !service.spec?.selector) return [];
   // Every Service of the sandbox has the family IPv4.
-  const serving = servingPods(service, pods).filter(({ status }) => !isIPv6(status?.podIP ?? ''));
+  const serving = selectServingPods(service, pods).filter(({ status }) => !isIPv6(status?.podIP ?? ''));
   return (service.spec.ports ?? [])
     .filter(({ protocol = 'TCP' }) => protocol === 'TCP')
-    .map((port) => ({ host, port: port.port, endpoints: serving.flatMap((pod) => endpointOf(pod, port)) }));
+    .map((port) => ({ host, port: port.port, endpoints: serving.flatMap((pod) => findEndpoint(pod, port)) }));
 }

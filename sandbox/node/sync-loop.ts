@@ -7,11 +7,11 @@ const RETRY_MS = 1000;
  * Work that brings something up to date. A request starts it at once. Requests that come while it runs are served by
  * one more run, and a run that fails is repeated.
  */
-export class Chore {
+export class SyncLoop {
   private current: Promise<void> = Promise.resolve();
   private next?: Promise<void>;
   private retry?: NodeJS.Timeout;
-  private lastFault?: string;
+  private lastError?: string;
 
   constructor(
     private readonly name: string,
@@ -37,10 +37,10 @@ export class Chore {
     clearTimeout(this.retry);
     try {
       await this.work();
-      this.lastFault = undefined;
+      this.lastError = undefined;
     } catch (error) {
-      if (messageOf(error) !== this.lastFault) log(`${this.name}: ${messageOf(error)}`);
-      this.lastFault = messageOf(error);
+      if (messageOf(error) !== this.lastError) log(`${this.name}: ${messageOf(error)}`);
+      this.lastError = messageOf(error);
       this.retry = setTimeout(this.request, RETRY_MS);
       throw error;
     }
@@ -48,10 +48,10 @@ export class Chore {
 }
 
 /** Runs actions one at a time, in the order in which they were given. */
-export class Turns {
+export class SerialQueue {
   private last: Promise<unknown> = Promise.resolve();
 
-  take<T>(action: () => Promise<T>): Promise<T> {
+  enqueue<T>(action: () => Promise<T>): Promise<T> {
     const result = this.last.then(action);
     this.last = result.catch(() => undefined);
     return result;

@@ -10,7 +10,7 @@ interface ProcessRecord {
   readonly boot: string;
 }
 
-const currentBoot = (): string => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
+const readBootId = (): string => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
 
 /**
  * The processes that a sandbox started, noted on disk. They can be ended after whatever started them has crashed,
@@ -22,15 +22,15 @@ export class ProcessRecords {
   add(name: string, pid: number): void {
     const started = readProcess(pid);
     if (!started) return;
-    const record: ProcessRecord = { pid, startedAt: started.startedAt, boot: currentBoot() };
-    writeAtomically(this.fileOf(name), JSON.stringify(record));
+    const record: ProcessRecord = { pid, startedAt: started.startedAt, boot: readBootId() };
+    writeAtomically(this.recordPath(name), JSON.stringify(record));
   }
 
   /** Undefined unless the recorded process still runs. */
   findPid(name: string): number | undefined {
-    if (!existsSync(this.fileOf(name))) return undefined;
-    const record = JSON.parse(readFileSync(this.fileOf(name), 'utf8')) as ProcessRecord;
-    return record.boot === currentBoot() && isAlive(record) ? record.pid : undefined;
+    if (!existsSync(this.recordPath(name))) return undefined;
+    const record = JSON.parse(readFileSync(this.recordPath(name), 'utf8')) as ProcessRecord;
+    return record.boot === readBootId() && isAlive(record) ? record.pid : undefined;
   }
 
   names(): string[] {
@@ -42,25 +42,25 @@ export class ProcessRecords {
   async kill(name: string): Promise<ProcessInfo[]> {
     const pid = this.findPid(name);
     const tree = pid === undefined ? [] : freezeTree(pid);
-    const memory = sharedMemoryOf(tree.map((member) => member.pid));
+    const memory = findSharedMemory(tree.map((member) => member.pid));
     const killed = killAll(tree);
-    rmSync(this.fileOf(name), { force: true });
+    rmSync(this.recordPath(name), { force: true });
     await killed;
     await releaseSharedMemory(memory);
     return tree;
   }
 
-  private fileOf(name: string): string {
+  private recordPath(name: string): string {
     return path.join(this.folder, `${name}.json`);
   }
 }
 
-export interface SharedMemory {
+interface SharedMemory {
   readonly files: ReadonlySet<string>;
   readonly segments: ReadonlySet<string>;
 }
 
-function mapsOf(pid: number): string {
+function readMemoryMaps(pid: number): string {
   try {
     return readFileSync(`/proc/${pid}/maps`, 'utf8');
   } catch {
@@ -69,14 +69,14 @@ function mapsOf(pid: number): string {
 }
 
 /** The POSIX and System V shared memory that these processes have mapped. */
-export function sharedMemoryOf(pids: readonly number[]): SharedMemory {
-  const maps = pids.map(mapsOf).join('');
+function findSharedMemory(pids: readonly number[]): SharedMemory {
+  const maps = pids.map(readMemoryMaps).join('');
   const captured = (pattern: RegExp): Set<string> => new Set([...maps.matchAll(pattern)].flatMap((m) => m[1] ?? []));
   return { files: captured(/ rw-s .* (\/dev\/shm\/[^/\s]+)$/gm), segments: captured(/ (\d+) +\/SYSV[\da-f]{8} /g) };
 }
 
 /** A real pod's shared memory goes with its IPC namespace. Here it would stay until the machine restarts. */
-export async function releaseSharedMemory({ files, segments }: SharedMemory): Promise<void> {
+async function releaseSharedMemory({ files, segments }: SharedMemory): Promise<void> {
   for (const file of files) rmSync(file, { force: true });
   if (segments.size === 0) return;
   // It fails for a segment that its owner had already marked for removal.

@@ -109,14 +109,14 @@ export function apiServerDaemon(sandbox: Sandbox): DaemonSpec {
   return { name: 'api-server', command: [tools.apiServer, ...options], env };
 }
 
-const unelected = { 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200, 'kube-api-burst': 400 };
+const singleInstanceOptions = { 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200, 'kube-api-burst': 400 };
 
 function controllerManagerDaemon(sandbox: Sandbox): DaemonSpec {
   const { layout, tools } = sandbox;
   const disabled = [...disabledControllers, ...(usesEndpointSlices(sandbox) ? [] : ['endpointslice-controller'])];
   const { ca, serviceAccountKey } = credentialFiles(layout);
   const options = formatFlags({
-    ...unelected,
+    ...singleInstanceOptions,
     kubeconfig: kubeconfigPath(layout, 'controller-manager'),
     controllers: ['*', ...disabled.map((name) => `-${name}`)].join(','),
     'root-ca-file': ca,
@@ -127,7 +127,7 @@ function controllerManagerDaemon(sandbox: Sandbox): DaemonSpec {
 }
 
 function schedulerDaemon({ layout, tools }: Sandbox): DaemonSpec {
-  const options = formatFlags({ ...unelected, kubeconfig: kubeconfigPath(layout, 'scheduler') });
+  const options = formatFlags({ ...singleInstanceOptions, kubeconfig: kubeconfigPath(layout, 'scheduler') });
   return { name: 'scheduler', command: [tools.scheduler, ...options], env };
 }
 

@@ -9,7 +9,7 @@ import { etcdMember } from './control-plane';
 import { formatFlags } from './daemon';
 
 /** GKE issues resource versions of 19 digits, which a JavaScript number cannot hold. The sandbox starts at such a one. */
-export const FIRST_REVISION = '1758568538175839001';
+const FIRST_REVISION = '1758568538175839001';
 
 /** Creates etcd's data folder, unless it exists. Only a restore can set the revision, so it restores an empty store. */
 export async function ensureEtcdData(sandbox: Sandbox): Promise<void> {

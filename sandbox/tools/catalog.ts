@@ -107,12 +107,12 @@ export function ensureDebianPostgreSQL(major: string): Promise<string> {
   });
 }
 
-async function fileOf(tool: Tool): Promise<string> {
+async function ensureToolFile(tool: Tool): Promise<string> {
   return path.join(await ensureTool(tool), tool.files[0]);
 }
 
 /** This Node.js, or a copy of it when it lives where pods cannot reach, as under a version manager in /root. */
-function nodeForPods(): string {
+function ensureNodeForPods(): string {
   if (reachableByPods(process.execPath)) return process.execPath;
   const copy = path.join(cacheFolder(`node-${process.version}`), 'node');
   if (!existsSync(copy)) {
@@ -132,18 +132,18 @@ export async function ensureTools(needs: { argocd: boolean; isolation: boolean }
     controllerManager: path.join(kubernetesFolder, 'kube-controller-manager'),
     scheduler: path.join(kubernetesFolder, 'kube-scheduler'),
     kubectl: path.join(kubernetesFolder, 'kubectl'),
-    etcd: await fileOf(etcd),
+    etcd: await ensureToolFile(etcd),
     psql: path.join(await ensurePostgreSQL(DEFAULT_POSTGRESQL), 'psql'),
-    node: nodeForPods(),
-    tini: await fileOf(tini),
-    nssWrapper: await fileOf(nssWrapper()),
-    minio: await fileOf(minio),
+    node: ensureNodeForPods(),
+    tini: await ensureToolFile(tini),
+    nssWrapper: await ensureToolFile(nssWrapper()),
+    minio: await ensureToolFile(minio),
     toolkit: await ensureToolkit(),
-    pgBackRest: await fileOf(pgBackRest),
-    pgBouncer: await fileOf(pgBouncer),
-    rsyslog: await fileOf(rsyslog),
-    gitOps: needs.argocd ? { argocd: await fileOf(argocd), redis: await fileOf(redis) } : undefined,
-    isolation: needs.isolation ? { ip: await fileOf(iproute), nft: await fileOf(nftables) } : undefined,
+    pgBackRest: await ensureToolFile(pgBackRest),
+    pgBouncer: await ensureToolFile(pgBouncer),
+    rsyslog: await ensureToolFile(rsyslog),
+    gitOps: needs.argocd ? { argocd: await ensureToolFile(argocd), redis: await ensureToolFile(redis) } : undefined,
+    isolation: needs.isolation ? { ip: await ensureToolFile(iproute), nft: await ensureToolFile(nftables) } : undefined,
   };
 }
 

@@ -28,7 +28,7 @@ export function libraryFolders(root: string): string[] {
     .filter((folder) => folder.includes('-linux-'));
 }
 
-function expose(file: string, folders: readonly string[], root: string, bin: string): void {
+function exposeInBin(file: string, folders: readonly string[], root: string, bin: string): void {
   const libraries = libraryFolders(root);
   const unpacked = [...folders.map((folder) => path.join(root, folder)), ...libraries]
     .map((folder) => path.join(folder, file))
@@ -72,10 +72,12 @@ async function downloadFromRelease(release: string, packages: readonly string[],
 /** Unpacks packages, and the dependencies that the system lacks, without installing them: no service starts. */
 export async function unpackFromDebian(tool: Tool, packages: readonly string[], prefix: string): Promise<void> {
   await updatePackageLists();
-  const [downloads, root, bin] = [path.join(prefix, 'debs'), path.join(prefix, 'root'), path.join(prefix, 'bin')];
+  const downloads = path.join(prefix, 'debs');
+  const root = path.join(prefix, 'root');
+  const bin = path.join(prefix, 'bin');
   for (const folder of [downloads, root, bin]) mkdirSync(folder, { recursive: true });
   if (tool.debianRelease) await downloadFromRelease(tool.debianRelease, packages, downloads);
   else await download(packages, downloads);
   for (const archive of readdirSync(downloads)) await run(['dpkg', '-x', path.join(downloads, archive), root]);
-  for (const file of tool.files) expose(file, tool.packagedIn ?? ['usr/bin', 'usr/sbin'], root, bin);
+  for (const file of tool.files) exposeInBin(file, tool.packagedIn ?? ['usr/bin', 'usr/sbin'], root, bin);
 }

@@ -13,7 +13,7 @@ interface Source {
   install(prefix: string): Promise<void>;
 }
 
-async function provides(folder: string, { files, version }: Tool): Promise<boolean> {
+async function providesTool(folder: string, { files, version }: Tool): Promise<boolean> {
   const paths = files.map((file) => path.join(folder, file));
   if (!paths.every((file) => existsSync(file) && reachableByPods(realpathSync(file)))) return false;
   if (!reachableByPods(folder)) return false;
@@ -21,9 +21,9 @@ async function provides(folder: string, { files, version }: Tool): Promise<boole
   return version.pattern.test(await run([path.join(folder, files[0]), ...version.args]).catch(() => ''));
 }
 
-function sourcesOf(tool: Tool): Source[] {
+function findSources(tool: Tool): Source[] {
   const { debian, conda } = tool;
-  const client = condaClient();
+  const client = findCondaClient();
   const sources: Source[] = [];
   if (debian && which('apt-get')) {
     sources.push({ name: 'apt', install: (prefix) => unpackFromDebian(tool, debian, prefix) });
@@ -34,7 +34,7 @@ function sourcesOf(tool: Tool): Source[] {
   return sources;
 }
 
-function advice({ name, files, debian, conda }: Tool): string {
+function formatAdvice({ name, files, debian, conda }: Tool): string {
   const ways = [
     debian && `  apt-get install ${debian.join(' ')}`,
     conda && `  micromamba create -p <folder> -c conda-forge ${conda.join(' ')}`,
@@ -42,25 +42,27 @@ function advice({ name, files, debian, conda }: Tool): string {
   return [
     `The sandbox needs ${name}. Put ${files.join(', ')} on PATH, for example with:`,
     ...ways.filter((way) => way !== undefined),
-    ...(conda && !condaClient() ? ['Or install micromamba, mamba or conda, and the sandbox fetches it itself.'] : []),
+    ...(conda && !findCondaClient()
+      ? ['Or install micromamba, mamba or conda, and the sandbox fetches it itself.']
+      : []),
   ].join('\n');
 }
 
 async function install(tool: Tool, prefix: string): Promise<void> {
-  const faults: string[] = [];
-  for (const source of sourcesOf(tool)) {
+  const errors: string[] = [];
+  for (const source of findSources(tool)) {
     progress(`Installing ${tool.name} from ${source.name} into ${prefix}`);
     rmSync(prefix, { recursive: true, force: true });
     try {
       await source.install(prefix);
-      if (await provides(path.join(prefix, 'bin'), tool)) return;
-      faults.push(`What ${source.name} has does not run, or is of another version.`);
+      if (await providesTool(path.join(prefix, 'bin'), tool)) return;
+      errors.push(`What ${source.name} has does not run, or is of another version.`);
     } catch (error) {
-      faults.push(messageOf(error));
+      errors.push(messageOf(error));
     }
   }
   rmSync(prefix, { recursive: true, force: true });
-  throw new Error([...faults, advice(tool)].join('\n'));
+  throw new Error([...errors, formatAdvice(tool)].join('\n'));
 }
 
 export function cacheFolder(name: string): string {
@@ -78,7 +80,7 @@ export async function ensureTool(tool: Tool): Promise<string> {
   if (existsSync(marker)) return bin;
 
   for (const folder of [...searchPath(), ...(tool.folders ?? [])]) {
-    if (await provides(folder, tool)) return folder;
+    if (await providesTool(folder, tool)) return folder;
   }
   await withLock(prefix, async () => {
     if (existsSync(marker)) return;
@@ -88,11 +90,11 @@ export async function ensureTool(tool: Tool): Promise<string> {
   return bin;
 }
 
-export function condaClient(): string | undefined {
+function findCondaClient(): string | undefined {
   return process.env.MAMBA_EXE || (which('micromamba') ?? which('mamba') ?? which('conda'));
 }
 
-export async function installFromConda(client: string, packages: readonly string[], prefix: string): Promise<void> {
+async function installFromConda(client: string, packages: readonly string[], prefix: string): Promise<void> {
   const cache = path.join(homeFolder(), 'mamba');
   await run(
     [client, 'create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge', ...packages],

@@ -4,7 +4,7 @@ import type { FieldSchema } from '../../lib/api/openapi';
 /** A command as a schema whose fields are its flags, its arguments by position, and its subcommands. */
 export function buildCommandSchema(command: Command): FieldSchema {
   const flags = command.options.flatMap((option) =>
-    [option.long, option.short].flatMap((name) => (name ? [[name, schemaOfOption(option)] as const] : [])),
+    [option.long, option.short].flatMap((name) => (name ? [[name, buildOptionSchema(option)] as const] : [])),
   );
   const positions = command.registeredArguments.map((each, index) => [`<argument ${index + 1}>`, each] as const);
   const subcommands = command.commands.flatMap((each) =>
@@ -18,17 +18,20 @@ export function buildCommandSchema(command: Command): FieldSchema {
     ...(required.length > 0 && { required }),
     properties: Object.fromEntries([
       ...flags,
-      ...positions.map(([name, argument]) => [name, schemaOfValue(argument)] as const),
+      ...positions.map(([name, argument]) => [name, buildValueSchema(argument)] as const),
       ...subcommands,
     ]),
   };
 }
 
-function schemaOfOption(option: Option): FieldSchema {
-  return { type: option.required ? 'value' : option.optional ? 'optional value' : 'switch', ...schemaOfValue(option) };
+function buildOptionSchema(option: Option): FieldSchema {
+  return {
+    type: option.required ? 'value' : option.optional ? 'optional value' : 'switch',
+    ...buildValueSchema(option),
+  };
 }
 
-function schemaOfValue({ argChoices, defaultValue, variadic }: Argument | Option): FieldSchema {
+function buildValueSchema({ argChoices, defaultValue, variadic }: Argument | Option): FieldSchema {
   return {
     ...(!variadic && { maxItems: 1 }),
     ...(argChoices && { enum: argChoices }),

@@ -42,21 +42,21 @@ class Comparison {
   types(path: string, old: Type, now: Type, flow: Flow): void {
     if (flow !== 'taken' && (now === 'unknown' || now === 'any')) return;
     if (flow !== 'given' && (old === 'unknown' || old === 'void')) return;
-    const unpaired = [...alternativesOf(now)];
-    const lost = alternativesOf(old).filter((each) => {
-      const family = familyOf(each, this.before);
-      const at = unpaired.findIndex((other) => familyOf(other, this.after) === family);
+    const unpaired = [...listAlternatives(now)];
+    const lost = listAlternatives(old).filter((each) => {
+      const family = getFamily(each, this.before);
+      const at = unpaired.findIndex((other) => getFamily(other, this.after) === family);
       for (const other of at < 0 ? [] : unpaired.splice(at, 1)) this.alternatives(path, each, other, flow);
       if (at >= 0) return false;
-      return flow === 'taken' ? each !== 'undefined' : !alternativesOf(now).includes(primitiveOf(each) ?? each);
+      return flow === 'taken' ? each !== 'undefined' : !listAlternatives(now).includes(getLiteralKind(each) ?? each);
     });
     // A new value of an enum is an addition, in whichever direction it goes.
-    const isEnum = alternativesOf(old).some(primitiveOf);
-    const gained = flow === 'taken' ? unpaired.filter((each) => !(isEnum && primitiveOf(each))) : [];
-    if (gained.length === 0 && lost.every(primitiveOf) && alternativesOf(now).some(primitiveOf)) {
-      for (const value of lost) this.report(path, `the value ${describe(value)} was removed`);
+    const isEnum = listAlternatives(old).some(getLiteralKind);
+    const gained = flow === 'taken' ? unpaired.filter((each) => !(isEnum && getLiteralKind(each))) : [];
+    if (gained.length === 0 && lost.every(getLiteralKind) && listAlternatives(now).some(getLiteralKind)) {
+      for (const value of lost) this.report(path, `the value ${formatType(value)} was removed`);
     } else if (lost.length + gained.length > 0) {
-      this.report(path, `the type changed from ${describe(old)} to ${describe(now)}`);
+      this.report(path, `the type changed from ${formatType(old)} to ${formatType(now)}`);
     }
   }
 
@@ -65,13 +65,14 @@ class Comparison {
     if (isReference(old) && isReference(now)) {
       const narrowed = flow === 'given' ? ['ReadonlyArray', 'Array'] : flow === 'taken' && ['Array', 'ReadonlyArray'];
       if (narrowed && old.ref === narrowed[0] && now.ref === narrowed[1]) {
-        this.report(path, `the type changed from ${describe(old)} to ${describe(now)}`);
+        this.report(path, `the type changed from ${formatType(old)} to ${formatType(now)}`);
       }
       for (const [index, arg] of (old.args ?? []).entries()) {
         this.types(isList(old) ? `${path}[]` : path, arg, now.args?.[index] ?? 'never', flow);
       }
     }
-    const [from, to] = [shapeOf(old, this.before), shapeOf(now, this.after)];
+    const from = findShape(old, this.before);
+    const to = findShape(now, this.after);
     if (!from || !to) return;
     // Only the package makes the instances of its classes.
     const direction = from.extends ? 'taken' : flow;
@@ -107,21 +108,26 @@ class Comparison {
   }
 
   /** They are members that go by their position, and so may be renamed. */
-  private parameters(pathOf: PathOf, old: readonly Parameter[] = [], now: readonly Parameter[] = [], flow: Flow): void {
+  private parameters(
+    formatPath: FormatPath,
+    old: readonly Parameter[] = [],
+    now: readonly Parameter[] = [],
+    flow: Flow,
+  ): void {
     const byIndex = (all: readonly Parameter[]): Members => Object.fromEntries(all.entries());
     const nameAt = (index: string): string => (old[Number(index)] ?? now[Number(index)])?.name ?? index;
-    this.members((index) => pathOf(nameAt(index)), byIndex(old), byIndex(now), flow);
+    this.members((index) => formatPath(nameAt(index)), byIndex(old), byIndex(now), flow);
   }
 
-  private members(pathOf: PathOf, old: Members, now: Members, flow: Flow): void {
+  private members(formatPath: FormatPath, old: Members, now: Members, flow: Flow): void {
     for (const [name, member] of Object.entries(old)) {
       const present = Object.hasOwn(now, name) ? now[name] : undefined;
-      if (present) this.member(pathOf(name), member, present, flow);
-      else this.report(pathOf(name), 'was removed');
+      if (present) this.member(formatPath(name), member, present, flow);
+      else this.report(formatPath(name), 'was removed');
     }
     for (const [name, { optional, abstract }] of Object.entries(now)) {
       if (Object.hasOwn(old, name)) continue;
-      if (abstract || (flow === 'given' && !optional)) this.report(pathOf(name), 'is new, and required');
+      if (abstract || (flow === 'given' && !optional)) this.report(formatPath(name), 'is new, and required');
     }
   }
 
@@ -138,11 +144,11 @@ class Comparison {
   }
 }
 
-type PathOf = (name: string) => string;
+type FormatPath = (name: string) => string;
 
-function alternativesOf(type: Type): readonly Type[] {
+function listAlternatives(type: Type): readonly Type[] {
   if (type === 'boolean') return ['true', 'false'];
-  return typeof type === 'object' && 'anyOf' in type ? type.anyOf.flatMap(alternativesOf) : [type];
+  return typeof type === 'object' && 'anyOf' in type ? type.anyOf.flatMap(listAlternatives) : [type];
 }
 
 function isReference(type: Type): type is Reference {
@@ -153,32 +159,32 @@ function isList({ ref }: Reference): boolean {
   return ref === 'Array' || ref === 'ReadonlyArray';
 }
 
-function shapeOf(type: Type, { shapes }: Exports): Shape | undefined {
+function findShape(type: Type, { shapes }: Exports): Shape | undefined {
   if (typeof type === 'string' || 'anyOf' in type) return undefined;
   if (!isReference(type)) return type;
   return type.library ? undefined : shapes[type.ref];
 }
 
 /** For a string or a number that is a literal. */
-function primitiveOf(type: Type): 'string' | 'number' | undefined {
+function getLiteralKind(type: Type): 'string' | 'number' | undefined {
   if (typeof type !== 'string') return undefined;
   return /^".*"$/.test(type) ? 'string' : /^-?\d/.test(type) ? 'number' : undefined;
 }
 
 /** What pairs the alternatives of two unions. Objects are told apart by a `kind`, as in `Outcome`. */
-function familyOf(type: Type, exports: Exports): string {
+function getFamily(type: Type, exports: Exports): string {
   if (typeof type === 'string') return type;
   if (isReference(type) && type.library) return isList(type) ? 'a list' : `the library's ${type.ref}`;
-  const kind = shapeOf(type, exports)?.members?.kind?.type;
-  return typeof kind === 'string' && primitiveOf(kind) ? `{ kind: ${kind} }` : 'an object';
+  const kind = findShape(type, exports)?.members?.kind?.type;
+  return typeof kind === 'string' && getLiteralKind(kind) ? `{ kind: ${kind} }` : 'an object';
 }
 
-function describe(type: Type): string {
+function formatType(type: Type): string {
   if (typeof type === 'string') return type;
-  if ('anyOf' in type) return type.anyOf.map(describe).join(' | ');
-  if (isReference(type)) return type.args ? `${type.ref}<${type.args.map(describe).join(', ')}>` : type.ref;
+  if ('anyOf' in type) return type.anyOf.map(formatType).join(' | ');
+  if (isReference(type)) return type.args ? `${type.ref}<${type.args.map(formatType).join(', ')}>` : type.ref;
   if (type.calls) return 'a function';
   const members = Object.entries(type.members ?? {});
-  const named = members.map(([name, each]) => (primitiveOf(each.type) ? `${name}: ${describe(each.type)}` : name));
+  const named = members.map(([name, each]) => (getLiteralKind(each.type) ? `${name}: ${formatType(each.type)}` : name));
   return `{ ${named.join(', ')} }`;
 }

@@ -24,10 +24,10 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
     return to ? compareSchemas(path + suffix, from, to, separator) : [`${path}${suffix}: was removed`];
   };
   const own = [
-    ...keywordChanges(old, now),
-    ...defaultChanges(old, now),
-    ...enumChanges(old, now),
-    ...ruleChanges(old, now),
+    ...compareKeywords(old, now),
+    ...compareDefaults(old, now),
+    ...compareEnums(old, now),
+    ...compareRules(old, now),
   ];
   const required = (now.required ?? [])
     .filter((name) => !old.required?.includes(name))
@@ -38,7 +38,7 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
   const defaulted = Object.entries(old.properties ?? {}).flatMap(([name, from]) => {
     const given = now.properties?.[name]?.default;
     if (given === undefined || from.default !== undefined || old.required?.includes(name)) return [];
-    return `${path}${separator}${name}: the default changed from none to ${show(given)}`;
+    return `${path}${separator}${name}: the default changed from none to ${formatValue(given)}`;
   });
   return [
     ...own.map((problem) => `${path}: ${problem}`),
@@ -52,7 +52,7 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
   ];
 }
 
-function keywordChanges(old: FieldSchema, now: FieldSchema): string[] {
+function compareKeywords(old: FieldSchema, now: FieldSchema): string[] {
   const differs = (keyword: string): boolean => !isDeepStrictEqual(old[keyword], now[keyword]);
   const bound = (field: FieldSchema, keyword: string, open: number): number => Number(field[keyword] ?? open);
   const broken = [
@@ -62,39 +62,41 @@ function keywordChanges(old: FieldSchema, now: FieldSchema): string[] {
     ...LOWER_BOUNDS.filter((keyword) => bound(now, keyword, -Infinity) > bound(old, keyword, -Infinity)),
     ...UPPER_BOUNDS.filter((keyword) => bound(now, keyword, Infinity) < bound(old, keyword, Infinity)),
   ];
-  return broken.map((keyword) => `the ${keyword} changed from ${show(old[keyword])} to ${show(now[keyword])}`);
+  return broken.map(
+    (keyword) => `the ${keyword} changed from ${formatValue(old[keyword])} to ${formatValue(now[keyword])}`,
+  );
 }
 
-function defaultChanges(old: FieldSchema, now: FieldSchema): string[] {
-  if (old.default === undefined || show(old.default) === show(now.default)) return [];
-  return [`the default changed from ${show(old.default)} to ${show(now.default)}`];
+function compareDefaults(old: FieldSchema, now: FieldSchema): string[] {
+  if (old.default === undefined || formatValue(old.default) === formatValue(now.default)) return [];
+  return [`the default changed from ${formatValue(old.default)} to ${formatValue(now.default)}`];
 }
 
-function show(value: unknown): string {
+function formatValue(value: unknown): string {
   return typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none');
 }
 
-function enumChanges(old: FieldSchema, now: FieldSchema): string[] {
+function compareEnums(old: FieldSchema, now: FieldSchema): string[] {
   if (!now.enum) return [];
   if (!old.enum) return [`now takes only ${now.enum.join(', ')}`];
   return old.enum.filter((value) => !now.enum?.includes(value)).map((value) => `the value ${value} was removed`);
 }
 
-function ruleChanges(old: FieldSchema, now: FieldSchema): string[] {
-  const known = rulesOf(old);
+function compareRules(old: FieldSchema, now: FieldSchema): string[] {
+  const known = getRules(old);
   // `integer()` and `map()` repeat their bounds as rules, for a better message.
   const restated = [
     `self >= ${String(now.minimum)} && self <= ${String(now.maximum)}`,
     `size(self) <= ${String(now.maxProperties)}`,
   ];
   const isNewField = (path: readonly string[]): boolean => hasField(now, path) && !hasField(old, path);
-  return rulesOf(now)
+  return getRules(now)
     .filter((rule) => !restated.includes(rule) && canRefuseMore(rule, known, isNewField))
     .map((rule) => `has a new or changed rule: ${rule}`);
 }
 
 /** As `withoutProse` leaves them. */
-function rulesOf({ rules = [] }: FieldSchema): readonly string[] {
+function getRules({ rules = [] }: FieldSchema): readonly string[] {
   return rules as string[];
 }
 
@@ -106,18 +108,18 @@ function hasField(field: FieldSchema | undefined, [name, ...rest]: readonly stri
  * Whether a rule might refuse an object that the `known` rules took. It cannot if it is one of them with more
  * alternatives, or if one of its alternatives is that a new field is absent. In any other case it is taken to.
  */
-export function canRefuseMore(
+function canRefuseMore(
   rule: string,
   known: readonly string[],
   isNewField: (path: readonly string[]) => boolean,
 ): boolean {
-  const alternatives = alternativesOf(rule);
-  if (known.some((old) => alternativesOf(old).every((each) => alternatives.includes(each)))) return false;
-  return !alternatives.some((each) => absentFields(each).some(isNewField));
+  const alternatives = splitAlternatives(rule);
+  if (known.some((old) => splitAlternatives(old).every((each) => alternatives.includes(each)))) return false;
+  return !alternatives.some((each) => findAbsentFields(each).some(isNewField));
 }
 
 /** The operands of the outermost `||`. A conditional binds looser still, and so is one alternative. */
-function alternativesOf(rule: string): string[] {
+function splitAlternatives(rule: string): string[] {
   const starts = [0];
   let depth = 0;
   for (const { 0: token, index } of rule.matchAll(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\|\||(?<![.[])\?|[()[\]{}]/g)) {
@@ -133,12 +135,12 @@ const HAS = String.raw`has\((?:self|oldSelf)((?:\.\w+)+)\)`;
 const ABSENCE = new RegExp(String.raw`^!(${HAS}|\(${HAS}( && ${HAS})*\))$`);
 
 /** The fields of which any one's absence makes this true: `!has(self.a)`, or `!(has(self.a) && has(self.a.b))`. */
-function absentFields(expression: string): string[][] {
+function findAbsentFields(expression: string): string[][] {
   if (!ABSENCE.test(expression)) return [];
   return [...expression.matchAll(new RegExp(HAS, 'g'))].map(([, path = '']) => path.slice(1).split('.'));
 }
 
 /** For lists to which anything may be added. */
-export function removedFrom(path: string, before: readonly string[], after: readonly string[]): string[] {
+export function findRemovals(path: string, before: readonly string[], after: readonly string[]): string[] {
   return before.filter((each) => !after.includes(each)).map((each) => `${path}: ${each} was removed`);
 }

@@ -1,6 +1,6 @@
 import type { CustomResourceDefinition } from '../../lib/api/kind';
 import type { FieldSchema } from '../../lib/api/openapi';
-import { compareSchemas, removedFrom } from './compare-schemas';
+import { compareSchemas, findRemovals } from './compare-schemas';
 
 /** What users of a CRD rely on. */
 export interface Definition {
@@ -25,11 +25,11 @@ interface CrdSpec {
 /** By the CRD's name. */
 export function readCrds(crds: readonly CustomResourceDefinition[]): Record<string, Definition> {
   return Object.fromEntries(
-    crds.map(({ metadata, spec }) => [metadata.name, definitionOf(spec as unknown as CrdSpec)]),
+    crds.map(({ metadata, spec }) => [metadata.name, readDefinition(spec as unknown as CrdSpec)]),
   );
 }
 
-function definitionOf({ scope, names, versions }: CrdSpec): Definition {
+function readDefinition({ scope, names, versions }: CrdSpec): Definition {
   const served = versions
     .filter((version) => version.served)
     .map(({ name, subresources = {}, additionalPrinterColumns = [], schema }) => {
@@ -37,24 +37,28 @@ function definitionOf({ scope, names, versions }: CrdSpec): Definition {
         ...Object.keys(subresources).map((each) => `subresource ${each}`),
         ...additionalPrinterColumns.map((column) => `column ${column.name}`),
       ];
-      return [name, { traits, schema: withoutProse(schema.openAPIV3Schema) }] as const;
+      return [name, { traits, schema: stripDescriptions(schema.openAPIV3Schema) }] as const;
     });
   const named = Object.entries(names).flatMap(([key, value]) => [value].flat().map((each) => `${key} ${each}`));
   return { traits: [`scope ${scope}`, ...named], versions: Object.fromEntries(served) };
 }
 
 /** Descriptions and messages may be reworded. Our CRDs state a default at the end of a description, and that stays. */
-export function withoutProse({ description, 'x-kubernetes-validations': rules, ...field }: FieldSchema): FieldSchema {
+export function stripDescriptions({
+  description,
+  'x-kubernetes-validations': rules,
+  ...field
+}: FieldSchema): FieldSchema {
   const { properties, items, additionalProperties } = field;
   const stated = /^(?:.* )?Default: (.*)\.$/s.exec(description ?? '')?.[1];
-  const children = Object.entries(properties ?? {}).map(([name, child]) => [name, withoutProse(child)] as const);
+  const children = Object.entries(properties ?? {}).map(([name, child]) => [name, stripDescriptions(child)] as const);
   return {
     ...(stated !== undefined && { default: stated }),
     ...field,
     ...(rules && { rules: rules.map(({ rule }) => rule) }),
     ...(properties && { properties: Object.fromEntries(children) }),
-    ...(items && { items: withoutProse(items) }),
-    ...(additionalProperties && { additionalProperties: withoutProse(additionalProperties) }),
+    ...(items && { items: stripDescriptions(items) }),
+    ...(additionalProperties && { additionalProperties: stripDescriptions(additionalProperties) }),
   };
 }
 
@@ -62,11 +66,12 @@ export function compareCrds(before: Record<string, Definition>, after: Record<st
   return Object.entries(before).flatMap(([name, old]) => {
     const now = after[name];
     if (!now) return [`${name}: was removed`];
-    const ofVersions = Object.entries(old.versions).flatMap(([version, from]) => {
-      const [path, to] = [`${name}/${version}`, now.versions[version]];
+    const versionBreaks = Object.entries(old.versions).flatMap(([version, from]) => {
+      const path = `${name}/${version}`;
+      const to = now.versions[version];
       if (!to) return [`${path}: is no longer served`];
-      return [...removedFrom(path, from.traits, to.traits), ...compareSchemas(path, from.schema, to.schema)];
+      return [...findRemovals(path, from.traits, to.traits), ...compareSchemas(path, from.schema, to.schema)];
     });
-    return [...removedFrom(name, old.traits, now.traits), ...ofVersions];
+    return [...findRemovals(name, old.traits, now.traits), ...versionBreaks];
   });
 }

@@ -15,15 +15,15 @@ export function readExports(program: ts.Program, entries: Readonly<Record<string
     modules.flatMap(({ symbols }) => symbols),
   );
   const read = modules.map(({ name, symbols }) => {
-    return [name, sorted(symbols.map((symbol) => [symbol.name, reader.exportOf(symbol)]))] as const;
+    return [name, toSortedRecord(symbols.map((symbol) => [symbol.name, reader.readExport(symbol)]))] as const;
   });
-  return { entries: Object.fromEntries(read), shapes: sorted([...reader.shapes]) };
+  return { entries: Object.fromEntries(read), shapes: toSortedRecord([...reader.shapes]) };
 }
 
-const PRINTING = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
+const FORMAT_FLAGS = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
 /** The alias in kube/resources.ts. What it maps is Kubernetes' promise, and would be most of the baseline. */
 const KUBERNETES_MODEL = 'Wire';
-const DEEPEST = 30;
+const MAX_DEPTH = 30;
 const NAMED = ts.SymbolFlags.Class | ts.SymbolFlags.Interface;
 
 class TypeReader {
@@ -37,11 +37,11 @@ class TypeReader {
     private readonly checker: ts.TypeChecker,
     exported: readonly ts.Symbol[],
   ) {
-    this.exported = new Set(exported.map((symbol) => this.targetOf(symbol)));
+    this.exported = new Set(exported.map((symbol) => this.resolveAlias(symbol)));
   }
 
-  exportOf(exported: ts.Symbol): Export {
-    const symbol = this.targetOf(exported);
+  readExport(exported: ts.Symbol): Export {
+    const symbol = this.resolveAlias(exported);
     if (!symbol.declarations) throw new Error(`The export ${exported.name} leads nowhere. Run the type check.`);
     if (isLibrary(symbol)) return { value: { ref: exported.name, library: true } };
     const isValue = symbol.flags & ts.SymbolFlags.Value && !exported.declarations?.some(ts.isTypeOnlyExportDeclaration);
@@ -51,23 +51,23 @@ class TypeReader {
     };
   }
 
-  private targetOf(symbol: ts.Symbol): ts.Symbol {
+  private resolveAlias(symbol: ts.Symbol): ts.Symbol {
     return symbol.flags & ts.SymbolFlags.Alias ? this.checker.getAliasedSymbol(symbol) : symbol;
   }
 
   private read(type: ts.Type): Type {
-    if (this.open.has(type)) return this.checker.typeToString(type, undefined, PRINTING);
-    if (this.open.size > DEEPEST) {
+    if (this.open.has(type)) return this.checker.typeToString(type, undefined, FORMAT_FLAGS);
+    if (this.open.size > MAX_DEPTH) {
       const trail = [...this.open].slice(0, 8).map((each) => this.checker.typeToString(each));
       throw new Error(`An exported type unfolds without end. Give a part of it an interface:\n${trail.join('\n')}`);
     }
     this.open.add(type);
-    const result = type.isUnion() ? this.unionOf(type.types) : (this.referenceTo(type) ?? this.anonymous(type));
+    const result = type.isUnion() ? this.readUnion(type.types) : (this.readReference(type) ?? this.readAnonymous(type));
     this.open.delete(type);
     return result;
   }
 
-  private unionOf(types: readonly ts.Type[]): Type {
+  private readUnion(types: readonly ts.Type[]): Type {
     // The compiler's order depends on what it happened to meet first.
     const anyOf = types.map((each) => this.read(each)).sort((a, b) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1));
     const plain = anyOf.includes('true') && anyOf.includes('false') ? ['true', 'false'] : [];
@@ -75,23 +75,25 @@ class TypeReader {
     return all.length > 1 ? { anyOf: all } : (all[0] ?? 'never');
   }
 
-  private referenceTo(type: ts.Type): Reference | undefined {
+  private readReference(type: ts.Type): Reference | undefined {
     // Such as pino's `Logger`. Other aliases of libraries, such as `Omit`, only rearrange our own members.
     const alias = type.isIntersection() ? type.aliasSymbol : undefined;
     if (alias && isLibrary(alias)) return { ref: alias.name, library: true };
-    const flags = objectFlagsOf(type);
+    const flags = getObjectFlags(type);
     const symbol = type.getSymbol();
     if (!symbol || !(symbol.flags & NAMED) || flags & ts.ObjectFlags.Anonymous || flags === ts.ObjectFlags.None)
       return undefined;
     const declared = this.checker.getDeclaredTypeOfSymbol(symbol) as ts.InterfaceType;
     const given = flags & ts.ObjectFlags.Reference ? this.checker.getTypeArguments(type as ts.TypeReference) : [];
     const args = given.slice(0, declared.typeParameters?.length ?? 0).map((each) => this.read(each));
-    const target: Reference = isLibrary(symbol) ? { ref: symbol.name, library: true } : { ref: this.keyOf(declared) };
+    const target: Reference = isLibrary(symbol)
+      ? { ref: symbol.name, library: true }
+      : { ref: this.registerShape(declared) };
     return { ...target, ...(args.length > 0 && { args }) };
   }
 
   /** Reads one of our classes or interfaces into `shapes`, the first time that it is met. */
-  private keyOf(declared: ts.InterfaceType): string {
+  private registerShape(declared: ts.InterfaceType): string {
     const { symbol } = declared;
     let key = this.keys.get(symbol);
     if (key !== undefined) return key;
@@ -102,42 +104,42 @@ class TypeReader {
     const outer = this.open;
     this.open = new Set();
     this.shapes.set(key, {
-      ...this.typeParametersOf(declared.typeParameters),
-      ...(declared.isClass() && { extends: this.ancestorsOf(declared) }),
-      ...this.shapeOf(declared),
+      ...this.readTypeParameters(declared.typeParameters),
+      ...(declared.isClass() && { extends: this.listAncestors(declared) }),
+      ...this.readShape(declared),
     });
     this.open = outer;
     return key;
   }
 
-  private ancestorsOf(type: ts.Type): string[] {
+  private listAncestors(type: ts.Type): string[] {
     return (type.getBaseTypes() ?? []).flatMap(({ symbol }) => [
       ...(isLibrary(symbol) || this.exported.has(symbol) ? [symbol.name] : []),
-      ...this.ancestorsOf(this.checker.getDeclaredTypeOfSymbol(symbol)),
+      ...this.listAncestors(this.checker.getDeclaredTypeOfSymbol(symbol)),
     ]);
   }
 
-  private anonymous(type: ts.Type): Type {
+  private readAnonymous(type: ts.Type): Type {
     if (this.checker.isTupleType(type)) {
       const items = this.checker.getTypeArguments(type as ts.TypeReference).map((each) => this.read(each));
       return { ref: `Tuple${items.length}`, library: true, args: items };
     }
     if (isKubernetesModel(type)) return { ref: KUBERNETES_MODEL, library: true };
     const parts = type.isIntersection() ? type.types : [type];
-    const shape = parts.every((part) => objectFlagsOf(part) !== ts.ObjectFlags.None) ? this.shapeOf(type) : {};
+    const shape = parts.every((part) => getObjectFlags(part) !== ts.ObjectFlags.None) ? this.readShape(type) : {};
     if (Object.keys(shape).length > 0) return shape;
     // What depends on a type parameter, such as `Partial<T>` or a conditional type, has no members yet.
     const isOurAlias = type.aliasSymbol && !isLibrary(type.aliasSymbol);
-    return this.checker.typeToString(type, undefined, PRINTING | (isOurAlias ? ts.TypeFormatFlags.InTypeAlias : 0));
+    return this.checker.typeToString(type, undefined, FORMAT_FLAGS | (isOurAlias ? ts.TypeFormatFlags.InTypeAlias : 0));
   }
 
-  private shapeOf(type: ts.Type): Shape {
+  private readShape(type: ts.Type): Shape {
     const isClass = (type.getSymbol()?.flags ?? 0) & ts.SymbolFlags.Class;
     const properties = this.checker
       .getPropertiesOfType(type)
       .filter((each) => isPublic(each, this.checker) && !(isClass && this.isInherited(each, type)));
     const members = [
-      ...properties.map((each): [string, Member] => [each.name, this.memberOf(each)]),
+      ...properties.map((each): [string, Member] => [each.name, this.readMember(each)]),
       ...this.checker
         .getIndexInfosOfType(type)
         .map(({ keyType, type: value }): [string, Member] => [
@@ -152,7 +154,7 @@ class TypeReader {
     return {
       ...(constructors.length > 0 && { constructors: constructors.map((each) => ({ ...each, ...abstract })) }),
       ...(calls.length > 0 && { calls }),
-      ...(members.length > 0 && { members: sorted(members) }),
+      ...(members.length > 0 && { members: toSortedRecord(members) }),
     };
   }
 
@@ -165,7 +167,7 @@ class TypeReader {
     });
   }
 
-  private memberOf(symbol: ts.Symbol): Member {
+  private readMember(symbol: ts.Symbol): Member {
     const declaration = symbol.valueDeclaration;
     const optional =
       symbol.flags & ts.SymbolFlags.Optional ||
@@ -180,7 +182,7 @@ class TypeReader {
       (declaration && symbol.flags & ts.SymbolFlags.Property && isField(declaration));
     const stated = symbol.getJsDocTags(this.checker).find(({ name }) => name === 'default');
     return {
-      type: optional && defined ? this.unionOf(defined) : this.read(type),
+      type: optional && defined ? this.readUnion(defined) : this.read(type),
       ...(optional && { optional: true }),
       ...(writable && { writable: true }),
       ...(has(declaration, ts.ModifierFlags.Protected) && { protected: true }),
@@ -191,18 +193,18 @@ class TypeReader {
 
   private signature(signature: ts.Signature): Signature {
     return {
-      ...this.typeParametersOf(signature.typeParameters),
+      ...this.readTypeParameters(signature.typeParameters),
       parameters: signature.parameters.map((each, index) => ({
         // One that is destructured has no name.
         name: each.name.startsWith('__') ? `argument ${index + 1}` : each.name,
-        ...this.memberOf(each),
+        ...this.readMember(each),
       })),
       returns: this.read(signature.getReturnType()),
       ...(has(signature.declaration, ts.ModifierFlags.Protected) && { protected: true }),
     };
   }
 
-  private typeParametersOf(all: readonly ts.TypeParameter[] = []): Pick<Shape, 'typeParameters'> {
+  private readTypeParameters(all: readonly ts.TypeParameter[] = []): Pick<Shape, 'typeParameters'> {
     const typeParameters = all.map((each): Parameter => {
       const constraint = each.getConstraint();
       const type = constraint ? this.read(constraint) : 'unknown';
@@ -212,7 +214,7 @@ class TypeReader {
   }
 }
 
-function objectFlagsOf(type: ts.Type): ts.ObjectFlags {
+function getObjectFlags(type: ts.Type): ts.ObjectFlags {
   return type.flags & ts.TypeFlags.Object ? (type as ts.ObjectType).objectFlags : ts.ObjectFlags.None;
 }
 
@@ -239,6 +241,6 @@ function isPublic(symbol: ts.Symbol, checker: ts.TypeChecker): boolean {
   return !symbol.getJsDocTags(checker).some(({ name }) => name === 'internal');
 }
 
-function sorted<T>(entries: readonly (readonly [string, T])[]): Record<string, T> {
+function toSortedRecord<T>(entries: readonly (readonly [string, T])[]): Record<string, T> {
   return Object.fromEntries(entries.toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }

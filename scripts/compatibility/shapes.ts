@@ -3,7 +3,7 @@
 /** A text is a primitive, a literal, a type parameter, or a computed type as TypeScript prints it. */
 export type Type = string | Union | Reference | Shape;
 
-export interface Union {
+interface Union {
   readonly anyOf: readonly Type[];
 }
 

@@ -10,8 +10,8 @@ import manifest from '../../package.json';
 import { constructs } from '../generate/sources';
 import { buildCommandSchema } from './commands';
 import { compareExports } from './compare-exports';
-import { compareSchemas, removedFrom } from './compare-schemas';
-import { compareCrds, type Definition, readCrds, withoutProse } from './crds';
+import { compareSchemas, findRemovals } from './compare-schemas';
+import { compareCrds, type Definition, readCrds, stripDescriptions } from './crds';
 import { parseMetricNames } from './metrics';
 import { readExports } from './read-exports';
 import type { Exports } from './shapes';
@@ -34,10 +34,10 @@ export function readCurrentSurface(): Surface {
   const pages = ['docs/monitoring.md', 'docs/controller.md'].map((page) => path.join(root, page));
   const props = constructs
     .filter(({ apiVersion }) => apiVersion === undefined)
-    .map(({ name, schema }) => [name, withoutProse(crdSchemaOf(schema, { stateDefaults: true }))] as const);
+    .map(({ name, schema }) => [name, stripDescriptions(crdSchemaOf(schema, { stateDefaults: true }))] as const);
   return {
     crds: readCrds(KINDS.map((kind) => kind.crd())),
-    exports: packageExports(),
+    exports: readPackageExports(),
     props: Object.fromEntries(props),
     commands: { howdah: buildCommandSchema(createProgram()), [controller.name()]: buildCommandSchema(controller) },
     metrics: pages.flatMap((page) => parseMetricNames(fs.readFileSync(page, 'utf8'))).sort(),
@@ -45,7 +45,7 @@ export function readCurrentSurface(): Surface {
 }
 
 /** package.json says which entry points there are, and tsconfig.json where their sources lie. */
-function packageExports(): Exports {
+function readPackageExports(): Exports {
   const file = ts.readConfigFile(path.join(root, 'tsconfig.json'), (name) => ts.sys.readFile(name));
   const { options } = ts.parseJsonConfigFileContent(file.config, ts.sys, root);
   const names = Object.keys(manifest.exports)
@@ -57,7 +57,7 @@ function packageExports(): Exports {
 
 /** A line for each change that breaks a promise of `before`. */
 export function findBreaks(before: Surface, after: Surface): string[] {
-  const ofSchemas = (part: 'props' | 'commands'): string[] =>
+  const comparePart = (part: 'props' | 'commands'): string[] =>
     Object.entries(before[part]).flatMap(([name, old]) => {
       const now = after[part][name];
       return now ? compareSchemas(name, old, now, part === 'commands' ? ' ' : '.') : [`${name}: was removed`];
@@ -65,8 +65,8 @@ export function findBreaks(before: Surface, after: Surface): string[] {
   return [
     ...compareCrds(before.crds, after.crds),
     ...compareExports(before.exports, after.exports),
-    ...ofSchemas('props'),
-    ...ofSchemas('commands'),
-    ...removedFrom('metrics', before.metrics, after.metrics),
+    ...comparePart('props'),
+    ...comparePart('commands'),
+    ...findRemovals('metrics', before.metrics, after.metrics),
   ];
 }

@@ -110,7 +110,7 @@ const SIZES = { stat: { w: 4, h: 4 }, timeseries: { w: 8, h: 8 } };
 const SCOPE = 'namespace="$namespace", cluster="$cluster"';
 const datasource = { type: 'prometheus', uid: '${datasource}' };
 
-function grafanaPanel({ title, unit, queries }: Panel, type: Row['type'], gridPos: object): object {
+function buildGrafanaPanel({ title, unit, queries }: Panel, type: Row['type'], gridPos: object): object {
   const targets = Object.entries(queries).map(([legendFormat, expr], index) => ({
     refId: String.fromCharCode('A'.charCodeAt(0) + index),
     expr: expr.replaceAll('{}', `{${SCOPE}}`).replaceAll('{@', `{${SCOPE}`),
@@ -130,7 +130,9 @@ function layOut(rows: readonly Row[]): object[] {
     const perLine = GRID_COLUMNS / w;
     placed.push({ type: 'row', title, collapsed: false, gridPos: { x: 0, y: y++, w: GRID_COLUMNS, h: 1 } });
     for (const [index, each] of panels.entries()) {
-      placed.push(grafanaPanel(each, type, { x: (index % perLine) * w, y: y + Math.floor(index / perLine) * h, w, h }));
+      placed.push(
+        buildGrafanaPanel(each, type, { x: (index % perLine) * w, y: y + Math.floor(index / perLine) * h, w, h }),
+      );
     }
     y += Math.ceil(panels.length / perLine) * h;
   }

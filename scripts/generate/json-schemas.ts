@@ -20,53 +20,53 @@ const SHARED_KEYWORDS = [
 
 /** By file name: one for each kind, and one that picks among them and lets other kinds pass. */
 export function generateJsonSchemas(): Record<string, string> {
-  const fileOf = ({ kind }: Kind): string => `${kind.toLowerCase()}.json`;
+  const getFileName = ({ kind }: Kind): string => `${kind.toLowerCase()}.json`;
   const choices = KINDS.map((kind) => ({
     if: {
       type: 'object',
       required: ['apiVersion', 'kind'],
       properties: { apiVersion: { const: kind.apiVersion }, kind: { const: kind.kind } },
     },
-    then: { $ref: fileOf(kind) },
+    then: { $ref: getFileName(kind) },
   }));
   const files: [string, JsonSchema][] = [
     ['howdah.json', { title: "Any of Howdah's kinds", allOf: choices }],
-    ...KINDS.map((kind): [string, JsonSchema] => [fileOf(kind), schemaOf(kind)]),
+    ...KINDS.map((kind): [string, JsonSchema] => [getFileName(kind), buildKindSchema(kind)]),
   ];
   return Object.fromEntries(files.map(([name, schema]) => [name, JSON.stringify({ ...HEAD, ...schema })]));
 }
 
-function schemaOf(kind: Kind): JsonSchema {
+function buildKindSchema(kind: Kind): JsonSchema {
   const root = structuredClone(fieldSchemaOf(manifestSchemaOf(kind)));
   // A `generateName` may stand in for the name.
   delete root.properties?.metadata?.required;
-  return { title: kind.kind, ...convert(root) };
+  return { title: kind.kind, ...toJsonSchema(root) };
 }
 
-function convert(field: FieldSchema, isOptional = false): JsonSchema {
+function toJsonSchema(field: FieldSchema, isOptional = false): JsonSchema {
   const { description = '', properties, items, additionalProperties, required = [] } = field;
   const rules = field['x-kubernetes-validations'] ?? [];
   const unset = isOptional ? statedDefault(field) : 'none';
-  const keys = patternOf(rules, /^self\.all\(key, key\.matches\(("(?:[^"\\]|\\.)*")\)\)$/);
+  const keys = findPattern(rules, /^self\.all\(key, key\.matches\(("(?:[^"\\]|\\.)*")\)\)$/);
   const children = Object.entries(properties ?? {}).map(([name, child]): [string, JsonSchema] => [
     name,
-    convert(child, !required.includes(name)),
+    toJsonSchema(child, !required.includes(name)),
   ]);
   return {
     description: `${description}${unset === 'none' || field.properties ? '' : ` Default: ${unset}.`}` || undefined,
     ...Object.fromEntries(SHARED_KEYWORDS.map((keyword) => [keyword, field[keyword]])),
     ...(field['x-kubernetes-int-or-string'] && { type: ['integer', 'string'] }),
     ...(typeof field.default !== 'object' && { default: field.default }),
-    ...patternOf(rules, /^(?:type\(self\) == int \? self >= 0 : )?self\.matches\(("(?:[^"\\]|\\.)*")\)$/),
+    ...findPattern(rules, /^(?:type\(self\) == int \? self >= 0 : )?self\.matches\(("(?:[^"\\]|\\.)*")\)$/),
     ...(keys && { propertyNames: keys }),
     ...(properties && { properties: Object.fromEntries(children), additionalProperties: false }),
-    ...(additionalProperties && { additionalProperties: convert(additionalProperties) }),
-    ...(items && { items: convert(items) }),
+    ...(additionalProperties && { additionalProperties: toJsonSchema(additionalProperties) }),
+    ...(items && { items: toJsonSchema(items) }),
   };
 }
 
 /** The first rule that is no more than a pattern. JSON Schema has no way to ignore case. */
-function patternOf(rules: readonly CelValidation[], form: RegExp): JsonSchema | undefined {
+function findPattern(rules: readonly CelValidation[], form: RegExp): JsonSchema | undefined {
   for (const { rule, message } of rules) {
     const pattern = JSON.parse(form.exec(rule)?.[1] ?? '""') as string;
     // VS Code and the YAML language server show this message in place of the pattern.

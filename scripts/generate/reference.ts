@@ -10,60 +10,60 @@ export function generateReference(): string {
     '# Reference',
     `Every field of every kind and construct. \`${COMMAND}\` writes this page from the schemas.`,
     names.map((name) => `- [${name}](#${name.toLowerCase()})`).join('\n'),
-    ...KINDS.flatMap(kindSection),
-    ...others.flatMap(({ name, schema }) => [`## ${name}`, "The construct's props.", inputTable(schema)]),
+    ...KINDS.flatMap(formatKindSection),
+    ...others.flatMap(({ name, schema }) => [`## ${name}`, "The construct's props.", formatInputTable(schema)]),
   ].join('\n\n');
 }
 
-function kindSection(kind: Kind): string[] {
+function formatKindSection(kind: Kind): string[] {
   const { description, shortNames = [], status } = kind.definition;
   const scope = kind.namespaced ? 'namespaced' : 'cluster-scoped';
-  const names = [kind.plural, ...shortNames].map(code).join(', ');
+  const names = [kind.plural, ...shortNames].map(formatCode).join(', ');
   const isConstruct = constructs.some(({ name }) => name === kind.kind);
-  const statusRows = fieldsOf(fieldSchemaOf(status)).map(({ label, type, meaning }) => [label, type, meaning]);
+  const statusRows = listFields(fieldSchemaOf(status)).map(({ label, type, meaning }) => [label, type, meaning]);
   return [
     `## ${kind.kind}`,
-    `${description} It is ${code(kind.apiVersion)}, ${scope}, and known to kubectl as ${names}.`,
+    `${description} It is ${formatCode(kind.apiVersion)}, ${scope}, and known to kubectl as ${names}.`,
     `### ${kind.kind} spec`,
     ...(isConstruct ? ["These are also the construct's props, beside `metadata`."] : []),
-    inputTable(kind.specSchema()),
+    formatInputTable(kind.specSchema()),
     `### ${kind.kind} status`,
-    table(['Field', 'Type', 'Meaning'], statusRows),
+    formatTable(['Field', 'Type', 'Meaning'], statusRows),
   ];
 }
 
-function inputTable(schema: FieldSchema): string {
-  const rows = fieldsOf(schema).map(({ label, type, unset, meaning }) => [label, type, unset, meaning]);
-  return table(['Field', 'Type', 'Default', 'Meaning'], rows);
+function formatInputTable(schema: FieldSchema): string {
+  const rows = listFields(schema).map(({ label, type, unset, meaning }) => [label, type, unset, meaning]);
+  return formatTable(['Field', 'Type', 'Default', 'Meaning'], rows);
 }
 
 type Row = Record<'label' | 'type' | 'unset' | 'meaning', string>;
 
-function fieldsOf({ properties = {}, required = [] }: FieldSchema, prefix = ''): Row[] {
+function listFields({ properties = {}, required = [] }: FieldSchema, prefix = ''): Row[] {
   return Object.entries(properties).flatMap(([name, field]) => {
     const inner = field.items ?? field;
     const path = `${prefix}${name}${field.items ? '[]' : ''}`;
-    const choices = inner.enum ? ` One of ${inner.enum.map(code).join(', ')}.` : '';
+    const choices = inner.enum ? ` One of ${inner.enum.map(formatCode).join(', ')}.` : '';
     const isSection = field.properties && field.default;
     const row = {
-      label: code(path),
+      label: formatCode(path),
       type: inner.additionalProperties ? 'map' : (inner.type ?? 'string or integer'),
-      unset: required.includes(name) ? '**required**' : isSection ? '' : cell(statedDefault(field)),
-      meaning: `${cell(field.description ?? '')}${choices}`,
+      unset: required.includes(name) ? '**required**' : isSection ? '' : escapeCell(statedDefault(field)),
+      meaning: `${escapeCell(field.description ?? '')}${choices}`,
     };
-    return [row, ...fieldsOf(inner, `${path}.`), ...fieldsOf(inner.additionalProperties ?? {}, `${path}.*.`)];
+    return [row, ...listFields(inner, `${path}.`), ...listFields(inner.additionalProperties ?? {}, `${path}.*.`)];
   });
 }
 
-function table(head: string[], rows: string[][]): string {
+function formatTable(head: string[], rows: string[][]): string {
   return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
-function code(text: string): string {
+function formatCode(text: string): string {
   return `\`${text}\``;
 }
 
 /** Within backticks only the bar needs escaping, and any other backslash would show. */
-function cell(text: string): string {
+function escapeCell(text: string): string {
   return text.replace(/`[^`]*`|[|<*_]/g, (found) => (found.length > 1 ? found.replaceAll('|', '\\|') : `\\${found}`));
 }

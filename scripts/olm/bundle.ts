@@ -5,7 +5,7 @@ import type { PlatformSettings } from '../../lib/api/platform';
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
 import { findInstallation, type Installation, PACKAGE, type Release } from './installation';
-import { serviceVersion } from './service-version';
+import { buildServiceVersion } from './service-version';
 
 /** How each kind of `Platform` reaches a cluster. OLM refuses a bundle that holds a kind which it does not know. */
 const ROUTES: Record<string, 'file' | 'service-version' | 'beside'> = {
@@ -32,7 +32,7 @@ export function getRoute({ kind, metadata }: Manifest): (typeof ROUTES)[string] 
 }
 
 /** A bundle can be published, so of one cluster's settings it takes only the images. */
-export function publishedPlatform(site: PlatformSettings): Installation {
+export function buildPublishedPlatform(site: PlatformSettings): Installation {
   const { registry, namespace, controllerImage, imagePullSecrets, postgresqlImage, catalog } = site;
   const props = {
     clusterName: 'default',
@@ -47,7 +47,7 @@ export function publishedPlatform(site: PlatformSettings): Installation {
 }
 
 /** A bundle in the format registry+v1, by path. */
-export function bundleFiles(platform: Installation, release: Release): Record<string, string> {
+export function buildBundleFiles(platform: Installation, release: Release): Record<string, string> {
   const annotations = {
     'operators.operatorframework.io.bundle.mediatype.v1': 'registry+v1',
     'operators.operatorframework.io.bundle.manifests.v1': 'manifests/',
@@ -56,10 +56,12 @@ export function bundleFiles(platform: Installation, release: Release): Record<st
     'operators.operatorframework.io.bundle.channels.v1': release.channel,
     'operators.operatorframework.io.bundle.channel.default.v1': release.channel,
   };
-  const csv = serviceVersion(platform, release);
+  const csv = buildServiceVersion(platform, release);
   return {
     [`bundle/manifests/${PACKAGE}.clusterserviceversion.yaml`]: toYaml(csv),
-    ...Object.fromEntries(platform.manifests.filter((manifest) => getRoute(manifest) === 'file').map(fileOf)),
+    ...Object.fromEntries(
+      platform.manifests.filter((manifest) => getRoute(manifest) === 'file').map(buildManifestFile),
+    ),
     'bundle/metadata/annotations.yaml': toYaml({ annotations }),
     'bundle.Dockerfile': [
       'FROM scratch',
@@ -71,7 +73,7 @@ export function bundleFiles(platform: Installation, release: Release): Record<st
 }
 
 /** Without the namespace, which OLM sets, and the annotations, which are for Argo CD. */
-function fileOf({ metadata: { name, labels }, apiVersion, kind, ...rest }: Manifest): [string, string] {
+function buildManifestFile({ metadata: { name, labels }, apiVersion, kind, ...rest }: Manifest): [string, string] {
   const file = `bundle/manifests/${name.replace(':', '-')}.${kind.toLowerCase()}.yaml`;
   return [file, toYaml({ apiVersion, kind, metadata: { name, labels }, ...rest })];
 }

@@ -1,21 +1,21 @@
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
 import { checkVersions } from '../image-builds';
-import { bundleFiles, getRoute, publishedPlatform } from './bundle';
+import { buildBundleFiles, getRoute, buildPublishedPlatform } from './bundle';
 import { findInstallation, type Release } from './installation';
-import { catalogEntries, subscription } from './subscription';
+import { buildCatalogEntries, buildSubscription } from './subscription';
 
 /** All that `npm run olm` writes, by path, for the `Platform` among these synthesized objects. */
 export function buildOlmFiles(manifests: readonly Manifest[], release: Release): Record<string, string> {
   check(release);
   const site = findInstallation(manifests);
-  const published = publishedPlatform(site.settings);
+  const published = buildPublishedPlatform(site.settings);
   const documents = (objects: readonly object[]): string => objects.map(toYaml).join('---\n');
   return {
-    ...bundleFiles(published, release),
-    'catalog/index.yaml': documents(catalogEntries(release)),
+    ...buildBundleFiles(published, release),
+    'catalog/index.yaml': documents(buildCatalogEntries(release)),
     'install/guards.yaml': documents(site.manifests.filter((manifest) => getRoute(manifest) === 'beside')),
-    'install/subscription.yaml': documents(subscription(site, published, release)),
+    'install/subscription.yaml': documents(buildSubscription(site, published, release)),
   };
 }
 

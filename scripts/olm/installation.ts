@@ -27,7 +27,7 @@ export function findInstallation(all: readonly Manifest[]): Installation {
  * The controller's variables, with two settings that the kubelet fills in. OLM chooses the namespace. And a
  * Subscription outlives an upgrade, so with the image written out, databases would keep the old agent for ever.
  */
-export function portableVariables({ controller, settings }: Installation): EnvVar[] {
+export function buildPortableVariables({ controller, settings }: Installation): EnvVar[] {
   const value = JSON.stringify({ ...settings, namespace: '$(POD_NAMESPACE)', controllerImage: `$(${IMAGE_VARIABLE})` });
   const variables = controller.spec?.template.spec?.containers[0]?.env ?? [];
   return variables.map((each) => (each.name === PLATFORM_SETTINGS_VARIABLE ? { ...each, value } : each));

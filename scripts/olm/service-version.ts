@@ -7,7 +7,7 @@ import { catalogImage, type PlatformSettings } from '../../lib/api/platform';
 import { tenantKind } from '../../lib/api/tenant';
 import { MIN_KUBERNETES } from '../../lib/platform/requirements';
 import { description, version } from '../../package.json';
-import { IMAGE_VARIABLE, type Installation, portableVariables, type Release, RELEASE_NAME } from './installation';
+import { IMAGE_VARIABLE, type Installation, buildPortableVariables, type Release, RELEASE_NAME } from './installation';
 
 const EXAMPLES = [
   { kind: tenantKind, name: 'billing', spec: { quota: { cpu: '16', memory: '64Gi' } } },
@@ -23,9 +23,9 @@ come from the Subscription in \`install/subscription.yaml\`.
 `;
 
 /** Takes over the controller's Deployment and its two roles. OLM makes the service account and the bindings. */
-export function serviceVersion(platform: Installation, release: Release): object {
+export function buildServiceVersion(platform: Installation, release: Release): object {
   const { manifests, settings } = platform;
-  const permissionsOf = (roleKind: string): object[] =>
+  const buildPermissions = (roleKind: string): object[] =>
     manifests
       .filter(({ kind, metadata }) => kind === roleKind && metadata.name === CONTROLLER_NAME)
       .map((role) => ({ serviceAccountName: CONTROLLER_NAME, rules: (role as Role).rules }));
@@ -67,9 +67,9 @@ export function serviceVersion(platform: Installation, release: Release): object
       install: {
         strategy: 'deployment',
         spec: {
-          clusterPermissions: permissionsOf('ClusterRole'),
-          permissions: permissionsOf('Role'),
-          deployments: [deploymentEntry(platform)],
+          clusterPermissions: buildPermissions('ClusterRole'),
+          permissions: buildPermissions('Role'),
+          deployments: [buildDeploymentEntry(platform)],
         },
       },
       relatedImages: relatedImages(settings, release),
@@ -77,12 +77,12 @@ export function serviceVersion(platform: Installation, release: Release): object
   };
 }
 
-function deploymentEntry(platform: Installation): object {
+function buildDeploymentEntry(platform: Installation): object {
   const { metadata, spec } = structuredClone(platform.controller);
   const [container] = spec?.template.spec?.containers ?? [];
   // A variable can refer only to earlier ones, and OLM keeps this order when a Subscription overrides one.
   const image = { name: IMAGE_VARIABLE, value: platform.settings.controllerImage };
-  if (container) container.env = [image, ...portableVariables(platform)];
+  if (container) container.env = [image, ...buildPortableVariables(platform)];
   return { name: metadata.name, label: metadata.labels, spec };
 }
 

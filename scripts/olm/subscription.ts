@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { version } from '../../package.json';
-import { type Installation, PACKAGE, portableVariables, type Release, RELEASE_NAME } from './installation';
+import { type Installation, PACKAGE, buildPortableVariables, type Release, RELEASE_NAME } from './installation';
 
 /** The start of a file-based catalog. `opm render` adds the bundle to it. */
-export function catalogEntries({ channel }: Release): object[] {
+export function buildCatalogEntries({ channel }: Release): object[] {
   return [
     { schema: 'olm.package', name: PACKAGE, defaultChannel: channel },
     {
@@ -16,11 +16,11 @@ export function catalogEntries({ channel }: Release): object[] {
 }
 
 /** What has OLM install the bundle, with the settings of this cluster's controller. */
-export function subscription(site: Installation, published: Installation, { channel }: Release): object[] {
+export function buildSubscription(site: Installation, published: Installation, { channel }: Release): object[] {
   const { namespace, registry, imagePullSecrets } = site.settings;
   // Only what differs, so that a later bundle can change the rest.
-  const given = portableVariables(published);
-  const env = portableVariables(site).filter((ours) => !given.some((theirs) => isDeepStrictEqual(ours, theirs)));
+  const given = buildPortableVariables(published);
+  const env = buildPortableVariables(site).filter((ours) => !given.some((theirs) => isDeepStrictEqual(ours, theirs)));
   const metadata = { name: PACKAGE, namespace };
   return [
     {

@@ -31,7 +31,7 @@ function crdWith(change: Change) {
   }).crd();
 }
 
-const breaksOf = (crd: ReturnType<typeof crdWith>): string[] =>
+const findCrdBreaks = (crd: ReturnType<typeof crdWith>): string[] =>
   compareCrds(readCrds([crdWith({})]), readCrds([crd])).map((line) => line.replace('pools.example.org', ''));
 
 const extra = { extra: z.object({ on: z.boolean().optional() }).optional() };
@@ -123,13 +123,13 @@ test.each<[string, Change, ...string[]]>([
   ['a removed short name', { shortNames: [] }, ': shortNames pl was removed'],
   ['a removed column', { columns: [] }, '/v1: column Size was removed'],
 ])('%s is a break', (_, change, ...breaks) => {
-  expect(breaksOf(crdWith(change))).toEqual(breaks);
+  expect(findCrdBreaks(crdWith(change))).toEqual(breaks);
 });
 
 test('a version that is listed but not served is a break', () => {
   const crd: any = crdWith({});
   crd.spec.versions[0].served = false;
-  expect(breaksOf(crd)).toEqual(['/v1: is no longer served']);
+  expect(findCrdBreaks(crd)).toEqual(['/v1: is no longer served']);
 });
 
 test.each<[string, Change]>([
@@ -145,5 +145,5 @@ test.each<[string, Change]>([
   ['a rule on a new field further down', withRule('!(has(self.extra) && has(self.extra.on)) || self.size > 2')[0]],
   ['a new short name', { shortNames: ['pl', 'po'] }],
 ])('%s is none', (_, change) => {
-  expect(breaksOf(crdWith(change))).toEqual([]);
+  expect(findCrdBreaks(crdWith(change))).toEqual([]);
 });

@@ -127,17 +127,19 @@ beforeAll(() => {
   program = ts.createProgram([...files.keys()], options, host);
 }, 60_000);
 
-const exportsOf = (name: string | number) => readExports(program, { it: file(name) });
+const readTestExports = (name: string | number) => readExports(program, { it: file(name) });
 
 test.each(CASES.map(([name, old, , ...breaks], index) => ({ name, old, breaks, index })))(
   '$name',
   ({ old, breaks, index }) => {
     expect(SOURCE).toContain(old);
     expect(program.getSyntacticDiagnostics(program.getSourceFile(file(index)))).toEqual([]);
-    expect(compareExports(exportsOf('before'), exportsOf(index))).toEqual(breaks);
+    expect(compareExports(readTestExports('before'), readTestExports(index))).toEqual(breaks);
   },
 );
 
 test('a removed entry point', () => {
-  expect(compareExports(exportsOf('before'), { entries: {}, shapes: {} })).toEqual(['it: the entry point was removed']);
+  expect(compareExports(readTestExports('before'), { entries: {}, shapes: {} })).toEqual([
+    'it: the entry point was removed',
+  ]);
 });

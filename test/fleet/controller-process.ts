@@ -8,7 +8,7 @@ import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names
 import { cloneRoot, script } from '../../sandbox/clone';
 import { credentialFiles } from '../../sandbox/credentials';
 import { podAddress, ports } from '../../sandbox/network/addresses';
-import { createTranslator, expand, resolveVariables } from '../../sandbox/node/container-environment';
+import { createTranslator, expandVariables, resolveVariables } from '../../sandbox/node/container-environment';
 import { ProcessRecords } from '../../sandbox/process/records';
 import { run } from '../../sandbox/process/run';
 import type { ControlPlane } from './control-plane';
@@ -61,7 +61,7 @@ export class ControllerProcess {
     const none = (): undefined => undefined;
     const sources = { secret: none, configMap: none, field: (name: string) => fields[name as keyof typeof fields] };
     const variables = resolveVariables(container, sources, createTranslator(new Map()));
-    const args = [...container.args!.map((arg) => expand(arg, variables)), ...(launch.args ?? [])];
+    const args = [...container.args!.map((arg) => expandVariables(arg, variables)), ...(launch.args ?? [])];
     const env = { ...Object.fromEntries(variables), ...(await serviceAccountEnvironment(plane)) };
 
     const logFile = path.join(layout.logs, 'controller.log');

@@ -3,7 +3,7 @@ import * as plus27 from 'cdk8s-plus-27';
 import * as plus34 from 'cdk8s-plus-34';
 import { PostgreSQLCluster, type ConnectOptions, type PostgreSQLClusterProps, type Workload } from '../../../lib';
 import { podTemplateOf } from '../../../lib/connect/pod';
-import { expand } from '../../../sandbox/node/container-environment';
+import { expandVariables } from '../../../sandbox/node/container-environment';
 import { appClasses, smallDatabase, synthManifests, type AppClass } from '../../support/synth';
 
 const full: PostgreSQLClusterProps = {
@@ -34,7 +34,7 @@ function environmentOf({ env = [] }: any): Record<string, string> {
   const variables = new Map<string, string>();
   for (const { name, value, valueFrom } of env) {
     const from = valueFrom?.secretKeyRef;
-    variables.set(name, from ? `<${from.name}/${from.key}>` : expand(value, variables));
+    variables.set(name, from ? `<${from.name}/${from.key}>` : expandVariables(value, variables));
   }
   return Object.fromEntries(variables);
 }

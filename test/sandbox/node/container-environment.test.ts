@@ -1,6 +1,6 @@
 import {
   createTranslator,
-  expand,
+  expandVariables,
   resolveVariables,
   type ValueSources,
 } from '../../../sandbox/node/container-environment';
@@ -42,7 +42,7 @@ test.each([
   ['$$$(A)', '$1'],
   ['$A ${A} $(A', '$A ${A} $(A'],
 ])('expand turns %s into %s', (text, expected) => {
-  expect(expand(text, new Map([['A', '1']]))).toBe(expected);
+  expect(expandVariables(text, new Map([['A', '1']]))).toBe(expected);
 });
 
 describe('containerVariables', () => {

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { buildLayout } from '../../../sandbox/layout';
-import { HostNames, hostsFile } from '../../../sandbox/node/hosts-files';
+import { HostsFiles, hostsFile } from '../../../sandbox/node/hosts-files';
 
 test("a headless Service's pod is on one line, with short names only in its own namespace", () => {
   const layout = buildLayout(mkdtempSync('/tmp/hosts-'));
@@ -11,8 +11,8 @@ test("a headless Service's pod is on one line, with short names only in its own 
     spec: { containers: [], hostname: 'db-0', subdomain: 'all' },
     status: { podIP: '127.70.1.1' },
   };
-  const stranger = { metadata: { name: 'client', namespace: 'b' } };
-  new HostNames(layout).update([{ metadata: { name: 'all', namespace: 'a' }, spec }], [member, stranger]);
+  const otherPod = { metadata: { name: 'client', namespace: 'b' } };
+  new HostsFiles(layout).update([{ metadata: { name: 'all', namespace: 'a' }, spec }], [member, otherPod]);
 
   const namesIn = (namespace: string) =>
     readFileSync(hostsFile(layout, namespace), 'utf8').match(/(?<=^127\.70\.1\.1 ).*/gm);
