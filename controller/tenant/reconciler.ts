@@ -1,10 +1,10 @@
 import type { ObjectKey } from '../../kube/objects';
 import type { StorageClass } from '../../kube/resources';
-import type { PlatformSettings } from '../../lib/api/platform';
-import { defaultStorageClasses } from '../../lib/api/storage-classes';
-import type { Tenant } from '../../lib/api/tenant';
-import type { Deliveries } from '../access/delivery';
+import { defaultStorageClasses } from '../../lib/api/derive/storage-classes';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
+import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import { again, type Cache, combine, type Outcome, type Reconciliation } from '../runtime';
+import type { Deliveries } from './delivery';
 import type { SystemServices } from './network';
 import { provision } from './provision';
 import { remove } from './removal';

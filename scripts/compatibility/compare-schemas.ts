@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { FieldSchema } from '../../lib/api/openapi';
+import type { FieldSchema } from '../../lib/api/schema/openapi';
 
 /** Any change of these is a break. */
 const FIXED = ['type', 'x-kubernetes-int-or-string', 'x-kubernetes-list-type', 'x-kubernetes-list-map-keys'];

@@ -6,7 +6,7 @@ import { parseAllDocuments } from 'yaml';
 import { imageNeeds } from '../../cli/doctor/image-needs';
 import { shippedPins } from '../../cli/images/pins';
 import { machineArchitecture } from '../../cli/images/toolkit';
-import { parsePlatformSettings } from '../../lib/api/platform';
+import { parsePlatformSettings } from '../../lib/api/v1/platform/settings';
 import { version } from '../../package.json';
 import { cloneRoot, script } from '../../sandbox/clone';
 import { run } from '../../sandbox/process/run';

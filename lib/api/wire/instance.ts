@@ -1,0 +1,57 @@
+import { AGENT_PORTS, DATABASE_GROUP } from '../v1/names';
+
+// What the controller, the agent and the CLI agree on, beside the record.
+
+/** Mutual TLS: messages between agents, and the CLI's commands. */
+export const PEER_PORT = AGENT_PORTS[0];
+/** Plain HTTP: `/livez`, `/readyz`, and the live report at `/status`. */
+export const STATUS_PORT = AGENT_PORTS[1];
+
+/** The agent's environment, beside `HOWDAH_SERVICE_ACCOUNT_DIR`. */
+export interface AgentEnvironment {
+  POD_NAME: string;
+  POD_NAMESPACE: string;
+  POD_IP: string;
+  HOWDAH_CLUSTER: string;
+  /** `0.0.0.0` stands for every interface, IPv6 included. */
+  HOWDAH_LISTEN_ADDRESS: string;
+  /** The claim's mount. PostgreSQL's data directory is `pgdata` in it. */
+  HOWDAH_VOLUME_DIR: string;
+  /** A memory volume, for keys, generated settings and PostgreSQL's socket. */
+  HOWDAH_RUN_DIR: string;
+  /** This pod's memory limit, from which memory settings are derived. The spec's may be higher, for pods to come. */
+  HOWDAH_MEMORY_BYTES: string;
+  /** The port that PostgreSQL listens on in this pod. The spec's may be another, for pods to come. */
+  HOWDAH_PORT: string;
+}
+export const instanceSecretName = (cluster: string): string => `${cluster}.instance`;
+
+/** The keys of the instance Secret. */
+export const INSTANCE_SECRET_KEYS = {
+  /** What instances show each other. Only the cluster's own authority ever signs it, or is trusted for it. */
+  certificate: 'tls.crt',
+  key: 'tls.key',
+  authority: 'ca.crt',
+  /** What PostgreSQL shows to whoever connects, and the authorities to verify that with. It logs nobody in. */
+  serverCertificate: 'server.crt',
+  serverKey: 'server.key',
+  serverAuthority: 'server-ca.crt',
+  /** A `Ledger`, as JSON. */
+  logins: 'logins.json',
+  /** The password that new data gives the role `app`. */
+  appPassword: 'app.password',
+} as const;
+
+/** The common name of the instance certificate. Whoever presents it is a peer. */
+export const INSTANCE_COMMON_NAME = 'howdah-instance';
+/** The name that peers expect in each other's certificate, while they connect by IP address. */
+export const PEER_SERVER_NAME = 'instance.howdah.internal';
+
+/** On each pod, kept by its agent. The read-only Service selects `standby`, which only a streaming standby has. */
+export const ROLE_LABEL = `${DATABASE_GROUP}/role`;
+/** On the read-write Service: the term in which its selector was set. It never falls. */
+export const TERM_ANNOTATION = `${DATABASE_GROUP}/term`;
+/** The one key of the read-write Service's selector that names the primary. */
+export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
+/** Every pod's name ends in an ordinal, so as the value of that label this selects none. */
+export const NO_POD = 'none';
