@@ -3,8 +3,8 @@ import type { KubeClient } from '../kube/client';
 import { isConflict } from '../kube/errors';
 import { Service } from '../kube/resources';
 import { backoffDelay, hedged, PATIENT_TIMEOUT_MS } from '../kube/retry';
-import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../lib/api/instance';
-import { clusterChildNames } from '../lib/api/names';
+import { clusterChildNames } from '../lib/api/v1/names';
+import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../lib/api/wire/instance';
 import type { Environment } from './environment';
 import { type Log, sparingWarner } from './log';
 

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { KubeClient } from '../kube/client';
-import { parseDuration } from '../lib/api/time';
+import { parseDuration } from '../lib/api/schema/time';
 import { version } from '../package.json';
 import type { CommandOutput, Target } from './cluster/target';
 import type { WaitOptions } from './cluster/waiting';

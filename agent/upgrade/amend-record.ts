@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
-import type { ClusterRecord } from '../../lib/api/record';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { RecordStore } from '../lease';
 import { type Log, sparingWarner } from '../log';
 import { recordOf } from '../protocol/view';

@@ -1,6 +1,6 @@
 import { LineCounter } from 'yaml';
-import { fieldPath } from '../../lib/api/field-path';
-import { isRecord } from '../../lib/api/openapi';
+import { fieldPath } from '../../lib/api/schema/field-path';
+import { isRecord } from '../../lib/api/schema/openapi';
 import { decodeText, refuseControlCharacters } from './yaml/encoding';
 import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './yaml/limits';
 import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './yaml/syntax';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { KubeClient } from '../../kube/client';
 import { Platform, PlatformApp, type PlatformProps } from '../../lib';
-import { clusterKind } from '../../lib/api/cluster';
-import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/names';
-import { tenantKind } from '../../lib/api/tenant';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { ensureCredentials } from '../../sandbox/credentials';
 import { applyObjects } from '../../sandbox/kubectl';
 import { buildLayout, createSubfolders, homeFolder } from '../../sandbox/layout';

@@ -6,7 +6,7 @@ import { parseAllDocuments } from 'yaml';
 import { listImageRequirements } from '../../cli/commands/doctor/image-requirements';
 import { getShippedPins } from '../../cli/images/pins';
 import { getMachineArchitecture } from '../../cli/images/toolkit';
-import { parsePlatformSettings } from '../../lib/api/platform';
+import { parsePlatformSettings } from '../../lib/api/v1/platform/settings';
 import { version } from '../../package.json';
 import { cloneRoot, script } from '../../sandbox/clone';
 import { run } from '../../sandbox/process/run';

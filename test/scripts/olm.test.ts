@@ -1,7 +1,7 @@
 import { validate } from 'dockerfile-utils';
 import { parseControllerSettings } from '../../cli/commands/doctor/context';
 import { Platform } from '../../lib';
-import { KINDS } from '../../lib/api/kinds';
+import { KINDS } from '../../lib/api/v1/kinds';
 import { version } from '../../package.json';
 import { buildOlmFiles } from '../../scripts/olm/files';
 import { asOlmInstalls } from '../support/olm';

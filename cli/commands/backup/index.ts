@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient, messageOf } from '../../../kube/errors';
 import type { Resource } from '../../../kube/objects';
-import { backupKind, type BackupRequest, isFinished } from '../../../lib/api/backup';
+import { backupKind, type BackupRequest, isFinished } from '../../../lib/api/v1/backup';
 import { getCluster } from '../../cluster/survey';
 import type { CommandOutput, Target } from '../../cluster/target';
 import { printProgress, type WaitOptions } from '../../cluster/waiting';

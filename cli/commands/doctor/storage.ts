@@ -1,7 +1,7 @@
 import { formatKey } from '../../../kube/objects';
 import { StorageClass } from '../../../kube/resources';
-import type { Cluster } from '../../../lib/api/cluster';
-import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../../lib/api/storage-classes';
+import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../../lib/api/derive/storage-classes';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { formatNames } from '../../terminal/format';
 import type { CheckContext } from './context';
 import { fail, pass, type Verdict, warn } from './findings';

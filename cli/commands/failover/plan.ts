@@ -1,5 +1,5 @@
-import { resolveClusterSpec } from '../../../lib/api/cluster';
-import { podOf, RIVALS_STATE } from '../../../lib/api/record';
+import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { podOf, RIVALS_STATE } from '../../../lib/api/wire/record';
 import { getInstance, type Instance, type Survey } from '../../cluster/survey';
 import { formatLsn, formatSize } from '../../terminal/format';
 

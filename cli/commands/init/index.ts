@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describeFault } from '../../../lib/api/faults';
+import { describeFault } from '../../../lib/api/schema/validation';
 import type { CommandOutput } from '../../cluster/target';
 import { buildTeamFiles } from './common-files';
 import { DEFAULT_ARGO_NAMESPACE, findOptionProblems, type InitOptions } from './options';

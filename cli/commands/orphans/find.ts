@@ -1,12 +1,12 @@
 import type { KubeObject } from '../../../kube/objects';
 import type { Lease, Namespace, PersistentVolumeClaim } from '../../../kube/resources';
-import { APP_ROLE, ROLE_ANNOTATION } from '../../../lib/api/access-names';
-import type { Cluster } from '../../../lib/api/cluster';
-import { BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/cluster-backup';
-import { recordOf } from '../../../lib/api/cluster-instances';
-import { findCondition } from '../../../lib/api/conditions';
-import { podsInUse } from '../../../lib/api/record';
-import { BREAK_GLASS_GROUP } from '../../../lib/api/tenant-names';
+import { recordOf } from '../../../lib/api/derive/instances';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import { APP_ROLE, ROLE_ANNOTATION } from '../../../lib/api/v1/cluster/access-names';
+import { BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/v1/cluster/backup';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
+import { BREAK_GLASS_GROUP } from '../../../lib/api/v1/tenant/names';
+import { podsInUse } from '../../../lib/api/wire/record';
 import { groupBy } from '../../../lib/checks/group-by';
 import { formatNames } from '../../terminal/format';
 import {

@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { clusterKind } from '../../../lib/api/cluster';
-import { type Effect, EFFECTS, type FieldChange, gravestEffect } from '../../../lib/api/cluster-changes';
-import { tenantKind } from '../../../lib/api/tenant';
+import type { FieldChange } from '../../../lib/api/derive/changes';
+import { type Effect, EFFECTS, gravestEffect } from '../../../lib/api/derive/changes/effects';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { groupOf } from '../../../lib/checks/declared';
 import { isPlatformController, platformSettingsIn, platformSettingsOf } from '../../../lib/checks/platform-settings';
 import { findEnvironments } from '../../manifests/environments';

@@ -1,8 +1,9 @@
-import { clusterKind } from '../../../lib/api/cluster';
-import { BACKUP_KEY, BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/cluster-backup';
-import type { Consequence, FieldChange } from '../../../lib/api/cluster-changes';
-import { differences } from '../../../lib/api/differences';
-import { fieldName, valueAt } from '../../../lib/api/field-path';
+import type { FieldChange } from '../../../lib/api/derive/changes';
+import { differences } from '../../../lib/api/derive/changes/differences';
+import type { Consequence } from '../../../lib/api/derive/changes/effects';
+import { fieldName, valueAt } from '../../../lib/api/schema/field-path';
+import { BACKUP_KEY, BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/v1/cluster/backup';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import type { Manifest } from '../../../lib/checks';
 import { groupOf, isOfKind, typeOf } from '../../../lib/checks/declared';
 import { hasSyncOptions } from '../../../lib/checks/sync-options';

@@ -1,5 +1,6 @@
-import { type Effect, EFFECTS, type FieldChange } from '../../../lib/api/cluster-changes';
-import { preview } from '../../../lib/api/faults';
+import type { FieldChange } from '../../../lib/api/derive/changes';
+import { type Effect, EFFECTS } from '../../../lib/api/derive/changes/effects';
+import { preview } from '../../../lib/api/schema/validation';
 import { shorten } from '../../manifests/findings';
 import { formatCount } from '../../terminal/format';
 import type { Plan, ResourcePlan } from './compare';

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { backupKind } from '../../../lib/api/backup';
-import { type Cluster, clusterKind } from '../../../lib/api/cluster';
-import type { FieldChange } from '../../../lib/api/cluster-changes';
-import { fieldPath, valueAt } from '../../../lib/api/field-path';
-import type { Kind } from '../../../lib/api/kind';
-import { isRecord } from '../../../lib/api/openapi';
-import { type Tenant, tenantKind } from '../../../lib/api/tenant';
+import type { FieldChange } from '../../../lib/api/derive/changes';
+import { fieldPath, valueAt } from '../../../lib/api/schema/field-path';
+import type { Kind } from '../../../lib/api/schema/kind';
+import { isRecord } from '../../../lib/api/schema/openapi';
+import { backupKind } from '../../../lib/api/v1/backup';
+import { type Cluster, clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { type Tenant, tenantKind } from '../../../lib/api/v1/tenant/kind';
 import type { Manifest } from '../../../lib/checks';
 import { isPlatformController } from '../../../lib/checks/platform-settings';
 import { isNeverRemoved } from '../../../lib/checks/sync-options';

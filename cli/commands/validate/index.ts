@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { clusterKind } from '../../../lib/api/cluster';
-import { tenantKind } from '../../../lib/api/tenant';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { groupBy } from '../../../lib/checks/group-by';
 import { toFinding } from '../../manifests/check-object';
 import { type EnvironmentLookup, findEnvironmentsAcrossRepositories } from '../../manifests/environments';

@@ -1,6 +1,6 @@
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import { fieldName } from '../../../lib/api/field-path';
-import { isRecord } from '../../../lib/api/openapi';
+import { fieldName } from '../../../lib/api/schema/field-path';
+import { isRecord } from '../../../lib/api/schema/openapi';
 import { LIMITS, TOO_ALIASED, TOO_DEEP, UnreadableFileError } from './limits';
 
 /** A value, and where its parts were written. */
@@ -100,7 +100,11 @@ export class ValueReader {
       const first = written.get(name);
       if (first !== undefined) {
         const problem = `is also set on line ${this.#lineAt(first)}, and Kubernetes would keep only the last`;
-        this.#addProblem('error', key.offset, `${fieldName([name])}: ${problem}. Remove one, or put "---" between objects.`);
+        this.#addProblem(
+          'error',
+          key.offset,
+          `${fieldName([name])}: ${problem}. Remove one, or put "---" between objects.`,
+        );
       }
       written.set(name, key.offset);
       children.set(name, { ...child, offset: key.offset, size: child.size + key.size });
@@ -115,7 +119,11 @@ export class ValueReader {
   #keyName({ value, unquoted, offset }: LocatedValue): string | undefined {
     if (typeof value === 'string') return value;
     if (typeof value !== 'number' && typeof value !== 'boolean') {
-      this.#addProblem('error', offset, 'A key must be text. Put it in quotes, or render this file if it is a template.');
+      this.#addProblem(
+        'error',
+        offset,
+        'A key must be text. Put it in quotes, or render this file if it is a template.',
+      );
       return undefined;
     }
     if (unquoted !== String(value)) {

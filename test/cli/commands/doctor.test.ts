@@ -12,7 +12,7 @@ import { judgeController, judgeGuards } from '../../../cli/commands/doctor/platf
 import { judgeStorage } from '../../../cli/commands/doctor/storage';
 import { judgeDelay, judgeTrial } from '../../../cli/commands/doctor/trial-pod';
 import { judgeVersion } from '../../../cli/commands/doctor/version';
-import { platformSettingsSchema } from '../../../lib/api/platform';
+import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { argoHealthChecks } from '../../../lib/gitops/health';
 import { tenantGuards } from '../../../lib/platform/tenant-guards';
 

@@ -1,5 +1,6 @@
-import type { ClusterSpec } from '../../../lib/api/cluster';
-import { clusterChanges, type Effect, gravestEffect } from '../../../lib/api/cluster-changes';
+import { clusterChanges } from '../../../lib/api/derive/changes';
+import { type Effect, gravestEffect } from '../../../lib/api/derive/changes/effects';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 
 const base: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 type Part = Partial<ClusterSpec>;

@@ -2,7 +2,7 @@
 import { type App, Chart, Lazy } from 'cdk8s';
 import { validateFiles } from '../../../cli/commands/validate/index';
 import { CustomController, GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from '../../../lib';
-import { MAJOR_VERSIONS } from '../../../lib/api/versions';
+import { MAJOR_VERSIONS } from '../../../lib/api/v1/versions';
 import { buildPlan, database, formatYaml } from '../../cli/commands/plan/fixtures';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 

@@ -1,7 +1,7 @@
 import type { Survey } from '../../../../cli/cluster/survey';
 import { buildStatusReport, formatStatus } from '../../../../cli/commands/status/report';
 import { formatLsn, formatSize } from '../../../../cli/terminal/format';
-import { destination, working } from '../../../controller/backup/fixtures';
+import { destination, working } from '../../../controller/cluster/features/backup/fixtures';
 import { observed, record } from '../../../controller/cluster/fixtures';
 import { survey } from '../../fixtures';
 
