@@ -5,7 +5,7 @@ export interface Owner {
   readonly gid: number;
 }
 
-/** A reader sees the old content or the new, never a part. */
+/** Writes a file so that a reader sees either the old content or the new, never a partial write. */
 export function writeAtomically(file: string, content: string | Buffer, mode = 0o644, owner?: Owner): void {
   const draft = `${file}.${process.pid}.draft`;
   writeFileSync(draft, content, { mode });

@@ -21,7 +21,7 @@ interface Reply {
   readonly error?: string;
 }
 
-/** Offers the functions of `api` on a Unix socket: one JSON call and one JSON answer per connection. */
+/** Serves the functions of `api` on a Unix socket, with one JSON call and one JSON reply per connection. */
 export async function serve<Api extends Operations<Api>>(socketPath: string, api: Api): Promise<void> {
   async function handleRequest(request: string): Promise<Reply> {
     try {
@@ -44,6 +44,7 @@ export async function serve<Api extends Operations<Api>>(socketPath: string, api
   await once(server.listen(socketPath), 'listening');
 }
 
+/** Returns a client that sends each method call to the process that serves this socket. */
 export function connect<Api extends Operations<Api>>(socketPath: string): Remote<Api> {
   async function call(name: string, args: unknown[]): Promise<unknown> {
     const socket = net.connect(socketPath).end(JSON.stringify({ name, args }));
@@ -55,7 +56,7 @@ export function connect<Api extends Operations<Api>>(socketPath: string): Remote
   }
 
   return new Proxy({} as Remote<Api>, {
-    // Without the exception for `then`, the proxy would pass for a promise.
+    // The proxy must have no `then`, or `await` would treat it as a promise.
     get: (_, name) =>
       typeof name === 'string' && name !== 'then' ? (...args: unknown[]) => call(name, args) : undefined,
   });

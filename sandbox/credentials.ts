@@ -8,7 +8,7 @@ import type { Layout } from './layout';
 import { apiServerUrl, apiServiceAddress, guestAddresses } from './network/addresses';
 import type { Sandbox } from './settings';
 
-/** Each part has the name that it has on a real cluster, since admission policies and the audit log go by it. */
+/** Each component has the same user name as on a real cluster, since admission policies and the audit log use it. */
 const userNames = {
   admin: 'kubernetes-admin',
   'controller-manager': 'system:kube-controller-manager',
@@ -20,7 +20,7 @@ export type User = keyof typeof userNames;
 
 interface CredentialFiles {
   readonly ca: string;
-  /** Serves etcd, the API server and the nodes, which share an address, and identifies them to each other. */
+  /** etcd, the API server and the nodes share an address, and all use this as their server and client certificate. */
   readonly certificate: string;
   readonly key: string;
   readonly serviceAccountKey: string;
@@ -80,7 +80,7 @@ export async function writeCertificates(
     subject: 'CN=howdah-sandbox',
     publicKey: keys.publicKey,
     extensions: [
-      // Also as a name, which is all that pgBackRest 2.45 looks at.
+      // Each address is also listed as a DNS name, because pgBackRest 2.45 checks only those.
       new x509.SubjectAlternativeNameExtension(
         addresses.flatMap((value) => (['ip', 'dns'] as const).map((type) => ({ type, value }))),
       ),
@@ -104,6 +104,7 @@ function kubeconfig(server: string, ca: Buffer, token: string): string {
   });
 }
 
+/** Creates the control plane's certificates, tokens and kubeconfigs, unless they exist. */
 export async function ensureCredentials({ layout, addresses }: Sandbox): Promise<void> {
   const files = credentialFiles(layout);
   if (existsSync(files.tokens)) return;

@@ -3,7 +3,9 @@ import { CLIENTS, onHost } from './network/namespaces';
 import { run } from './process/run';
 import type { Sandbox } from './settings';
 
-/** Runs kubectl as the sandbox's administrator. Unlike a client in this process, it reaches an isolated network. */
+/**
+ * Runs kubectl as the sandbox's administrator. Unlike a client in this process, kubectl can enter an isolated network.
+ */
 export function kubectl(sandbox: Sandbox, args: readonly string[], input?: string): Promise<string> {
   const { tools, layout } = sandbox;
   const env = { KUBECONFIG: layout.kubeconfig, KUBECACHEDIR: path.join(layout.private, 'kubectl'), NO_PROXY: '*' };

@@ -1,12 +1,12 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 
-/** Leaves room, under the 107 bytes of a Unix socket's path, for a pod's volume and the socket's name. */
+/** A Unix socket's path has at most 107 bytes. This limit leaves room for a pod's volume and the socket's name. */
 const MAX_FOLDER_LENGTH = 50;
 
 export const runningAsRoot = process.getuid?.() === 0;
 
-/** Where one sandbox keeps what. All of it is under `folder`. */
+/** The paths of one sandbox's files, which are all under `folder`. */
 export interface Layout {
   readonly folder: string;
   readonly settings: string;
@@ -30,8 +30,8 @@ export interface Layout {
 }
 
 /**
- * Holds the tool cache and the default sandbox. It is not in the home folder or the clone, because pods run under
- * user ids of their own, which may enter neither.
+ * Returns the folder that holds the tool cache and the default sandbox. It is outside the user's home and the clone,
+ * because pods run under their own user IDs, which may enter neither.
  */
 export function homeFolder(): string {
   return path.resolve(process.env.HOWDAH_HOME || `/var/tmp/howdah-${process.getuid?.()}`);
@@ -66,7 +66,7 @@ export function reachableByPods(file: string): boolean {
   return (stats.mode & (stats.isDirectory() ? 0o001 : 0o004)) !== 0 && (parent === file || reachableByPods(parent));
 }
 
-/** Programs are run from these folders, so one that another user made first is not to be trusted. */
+/** Creates a folder, and refuses one that another user owns, because the sandbox runs programs from it. */
 export function makeOwnFolder(folder: string, variable: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o755 });
   if (lstatSync(folder).uid !== process.getuid?.()) {

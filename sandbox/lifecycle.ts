@@ -21,10 +21,10 @@ import { ensureEtcdData } from './supervisor/etcd-data';
 import { ensureTools } from './tools/catalog';
 import { waitFor } from './wait';
 
-/** The supervisor's parent. Either of the two can be killed without the other, so each has a record. */
+/** The record name of the supervisor's parent, tini. Either process can die without the other, so each has a record. */
 const REAPER = 'reaper';
 
-/** What is left unset stays as it is in a sandbox that exists. */
+/** In an existing sandbox, an option that is left unset keeps its value. */
 export interface ClusterOptions {
   /** @default 'loopback' */
   readonly network?: NetworkMode;
@@ -37,7 +37,7 @@ export function isRunning({ layout }: Sandbox): boolean {
   return [REAPER, SUPERVISOR].some((name) => records.findPid(name) !== undefined);
 }
 
-/** Gets the tools, and settles what kind of sandbox this is and which addresses it has. */
+/** Installs the tools, chooses the sandbox's network mode and addresses, and saves them as its settings. */
 export async function defineSandbox(layout: Layout, options: ClusterOptions): Promise<Sandbox> {
   // Pods must be able to read the tools and programs that are written from here on.
   process.umask(0o022);
@@ -61,7 +61,7 @@ export async function defineSandbox(layout: Layout, options: ClusterOptions): Pr
 async function stopEverything(sandbox: Sandbox): Promise<void> {
   const records = new ProcessRecords(sandbox.layout.processes);
   const killed: ProcessInfo[] = [];
-  // First those that would start the others again.
+  // These are killed first, because they would restart the others.
   for (const name of [REAPER, SUPERVISOR, 'node']) killed.push(...(await records.kill(name)));
   for (const name of records.names()) killed.push(...(await records.kill(name)));
   await removeNetwork(sandbox);
@@ -117,7 +117,7 @@ export async function startApiServer(sandbox: Sandbox): Promise<void> {
   });
 }
 
-/** Starts whatever of the cluster is not running. One whose supervisor has died starts again with its data. */
+/** Starts the components that are not running. A cluster whose supervisor has died restarts with its data. */
 export async function startCluster(sandbox: Sandbox): Promise<void> {
   const { layout } = sandbox;
   if (!isRunning(sandbox)) {

@@ -1,9 +1,9 @@
-/** Goes to standard error, so that standard output holds only a command's result. */
+/** Prints to standard error, so that standard output holds only a command's result. */
 export function progress(message: string): void {
   process.stderr.write(`${message}\n`);
 }
 
-/** A line in the log of a background process. */
+/** Writes a line with a timestamp to the log of a background process. */
 export function log(message: string): void {
   progress(`${new Date().toISOString()} ${message}`);
 }

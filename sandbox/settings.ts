@@ -7,7 +7,7 @@ import type { Tools } from './tools/catalog';
 
 export type NetworkMode = 'loopback' | 'isolated';
 
-/** What is fixed when a sandbox is created. */
+/** The settings that are fixed when a sandbox is created. */
 export interface Settings {
   readonly network: NetworkMode;
   readonly argocd: boolean;
@@ -18,7 +18,7 @@ export interface Settings {
 /** A sandbox that exists on disk, running or not. */
 export interface Sandbox extends Settings {
   readonly layout: Layout;
-  /** Tells this sandbox's network namespaces from those of another. */
+  /** Distinguishes this sandbox's network namespaces from those of other sandboxes. */
   readonly id: string;
 }
 

@@ -4,7 +4,7 @@ import { CLIENTS, onHost } from './network/namespaces';
 import { type Command, shellQuote } from './process/run';
 import type { Sandbox } from './settings';
 
-/** Writes the commands for the user's PATH. They enter an isolated network by themselves. */
+/** Writes the wrapper scripts for the user's PATH. On an isolated network, each script enters the network itself. */
 export function writeCommands(sandbox: Sandbox): void {
   const { layout, tools } = sandbox;
   const howdah: Command = [tools.node, path.join(layout.programs, 'howdah.js')];
@@ -25,7 +25,7 @@ export function buildSandboxEnvironment({ layout }: Sandbox): Record<string, str
   return { HOWDAH_SANDBOX: layout.folder, KUBECONFIG: layout.kubeconfig, PATH: [layout.bin, ...rest].join(':') };
 }
 
-/** `$PATH` is left for the shell to expand: under `npm run`, ours has npm's own folders in it. */
+/** `$PATH` is left for the shell to expand, because under `npm run` this process's PATH includes npm's own folders. */
 export function shellExports({ layout }: Sandbox): string {
   return [
     `export HOWDAH_SANDBOX=${shellQuote(layout.folder)}`,

@@ -41,7 +41,7 @@ export function readStoreAccess(sandbox: Sandbox): StoreAccess {
   };
 }
 
-/** The Secret that an administrator would hand to a team. It is no part of Git. */
+/** Builds the Secret that an administrator would give to a team. The Secret is not kept in Git. */
 export function storeCredentialsSecret(sandbox: Sandbox, namespace: string): object {
   const { accessKeyId, secretAccessKey, ca } = readStoreAccess(sandbox);
   return {
@@ -55,7 +55,7 @@ export function storeCredentialsSecret(sandbox: Sandbox, namespace: string): obj
 export async function prepareStore({ layout, addresses }: Sandbox): Promise<void> {
   const files = storeFiles(layout);
   if (existsSync(files.secret)) return;
-  // MinIO takes each folder of its one drive for a bucket.
+  // MinIO treats each folder of its single drive as a bucket.
   for (const bucket of BUCKETS) mkdirSync(path.join(files.data, bucket), { recursive: true });
   mkdirSync(files.certificates, { recursive: true });
   const certificate = path.join(files.certificates, 'public.crt');
@@ -80,7 +80,7 @@ export function storeDaemon(sandbox: Sandbox): DaemonSpec {
       // The console would listen on every address, and the check for updates would go online.
       MINIO_BROWSER: 'off',
       MINIO_UPDATE: 'off',
-      // Without this, it refuses a folder on the machine's root file system.
+      // Without this, MinIO refuses a folder on the machine's root file system.
       MINIO_CI_CD: 'on',
     },
   };

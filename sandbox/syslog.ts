@@ -12,12 +12,12 @@ export function syslogEndpoint({ addresses }: Sandbox): Endpoint {
   return { host: addresses.controlPlane, port: ports.syslog };
 }
 
-/** What that receiver has got. */
+/** The file in which the syslog receiver stores the messages that it gets. */
 export function syslogFile({ layout }: Sandbox): string {
   return path.join(layout.logs, 'syslog-received.log');
 }
 
-/** Runs rsyslog, which writes each message to `file` as a line of JSON with the parts that it has parsed. */
+/** Writes rsyslog's configuration and returns its command. rsyslog writes each parsed message to `file` as JSON. */
 export function rsyslogCommand(rsyslogd: string, { host, port }: Endpoint, file: string): Command {
   const parts = ['hostname', 'app-name', 'msgid', 'syslogfacility-text', 'msg'];
   const line = parts.map((part) => `\\"${part}\\":\\"%${part}:::json%\\"`).join(',');

@@ -9,7 +9,7 @@ import { withLock } from './lock';
 import { progress } from './log';
 
 interface UpOptions extends ClusterOptions {
-  /** Adds the example teams. Once there, they stay. */
+  /** Adds the example teams. Once added, they stay in later runs too. */
   readonly examples?: boolean;
 }
 
@@ -22,7 +22,8 @@ export function up(layout: Layout, options: UpOptions = {}): Promise<string> {
 
     progress('Bundling the programs and synthesizing the manifests');
     const building = buildPlatform(sandbox, existsSync(examplesMarker));
-    // It is awaited below. Should it fail early, the cluster still finishes starting, and is there for the next try.
+    // The build is awaited below. If it fails early, the cluster still finishes starting, and is there for the next
+    // try.
     building.catch(() => undefined);
     await startCluster(sandbox);
     const databases = await deployPlatform(sandbox, await building);

@@ -6,7 +6,7 @@ export interface WaitOptions {
   readonly intervalMs?: number;
   /** Ends the wait early, with the signal's reason. */
   readonly signal?: AbortSignal;
-  /** Called once after a time-out, to find the cause behind the last fault. */
+  /** This is called once after a timeout, to find the cause of the last error. */
   readonly diagnose?: () => Promise<string>;
 }
 
@@ -24,8 +24,8 @@ async function withTimeout<T>(timeoutMs: number, work: () => T | Promise<T>): Pr
 }
 
 /**
- * Calls `attempt` until it stops throwing. On time-out, the error is a single line that says what was awaited and what
- * was last wrong, so that it is complete as the last line of a log.
+ * Calls `attempt` until it stops throwing. On timeout, the error is a single line that says what was awaited and what
+ * the last error was, so that it is complete as the last line of a log.
  */
 export async function waitFor<T>(
   what: string,

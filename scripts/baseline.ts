@@ -1,4 +1,4 @@
-// `npm run baseline [-- --accept-breaks]`: records what the project promises as it is now.
+// `npm run baseline [-- --accept-breaks]`: records the current public surface as the compatibility baseline.
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../kube/errors';

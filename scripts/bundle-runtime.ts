@@ -1,4 +1,4 @@
-// Bundles `howdah/runtime` with its libraries, so that they are no dependencies of a team that imports only constructs.
+// Bundles `howdah/runtime` with its libraries, so that a team that imports only constructs does not depend on them.
 import path from 'node:path';
 import { build } from 'esbuild';
 
@@ -12,6 +12,6 @@ build({
   target: 'node20',
   logLevel: 'warning',
 }).catch(() => {
-  // esbuild has printed the faults.
+  // esbuild has already printed the errors.
   process.exitCode = 1;
 });

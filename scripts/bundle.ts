@@ -55,7 +55,7 @@ async function bundle(folder: string): Promise<void> {
 }
 
 bundle(process.argv[2] ?? 'build/bin').catch((error: unknown) => {
-  // esbuild has printed its own faults.
+  // esbuild has already printed its own errors.
   if (!(error instanceof Error && 'errors' in error)) console.error(error);
   process.exitCode = 1;
 });

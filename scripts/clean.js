@@ -1,4 +1,5 @@
-// Removes the folders of build/ that are packed. tsc only adds files, so those of deleted sources would be shipped.
+// Removes the folders of build/ that are packed. tsc only adds files, so the output of deleted sources would be
+// shipped.
 const { rmSync } = require('node:fs');
 const path = require('node:path');
 const { files } = require('../package.json');

@@ -32,7 +32,8 @@ export function buildImageCommands({ registry, postgresql, push, engine, platfor
   checkVersions(postgresql);
   const pushing = (tag: string): string[][] => (push ? [[engine, 'push', tag]] : []);
 
-  // The engine gets Howdah's image too, so that its logins and settings apply, and `--no-push` leaves the image in it.
+  // Howdah's image is loaded into the engine too, so that the engine's logins and settings apply to the push, and
+  // `--no-push` leaves the image there.
   const architectures = platform?.replaceAll(/\/v\d+\b/g, '') ?? machineArchitecture();
   const controller = [
     ['npx', 'tsx', 'scripts/bundle.ts', BUNDLES],

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Metafile } from 'esbuild';
 import type { BundledPackage } from '../cli/images/bundles';
 
-/** Lists the npm packages whose code is in the bundles of the image, for its SBOM. The image has no `howdah` command. */
+/** Lists the npm packages that are bundled into the image, for its SBOM. The image has no `howdah` command. */
 export function listBundledPackages(root: string, metafiles: readonly Metafile[]): BundledPackage[] {
   const folders = metafiles
     .flatMap(({ outputs }) => Object.values(outputs))

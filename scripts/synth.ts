@@ -24,7 +24,7 @@ function runCdk8s(outdir: string): void {
   process.stderr.write(stderr);
 }
 
-/** Keeps the app's faults, or its own error, and drops what Node.js and the CLI print around them. */
+/** Keeps the app's validation problems or its own error, and drops what Node.js and the CLI print around them. */
 function extractError(stderr: string): string {
   const problems = /SynthError: (.*?)\]?\n+Node\.js v/s.exec(stderr)?.[1];
   return problems ?? stderr.replace(/\n+Node\.js v\d.*/s, '').trim();
@@ -42,7 +42,7 @@ function findStaleFiles(fresh: string, target: string): string[] {
   return [...names].filter((name) => read(path.join(fresh, name)) !== read(path.join(target, name)));
 }
 
-/** The folder is replaced as a whole, so a mistyped argument must not name one that holds anything else. */
+/** The entire folder is replaced, so a mistyped argument must not name a folder that holds other files. */
 function assertReplaceable(target: string): void {
   if (target === dist || !fs.existsSync(target)) return;
   if (!fs.statSync(target).isDirectory()) throw new SynthFailure(`${target} is a file. Name a new or empty folder.`);
@@ -57,7 +57,8 @@ function assertReplaceable(target: string): void {
 
 function synth(target: string, check: boolean): void {
   if (!check) assertReplaceable(target);
-  // The CLI empties its output folder before it runs the app. A sibling is on the same file system, so it can be renamed.
+  // The CLI empties its output folder before it runs the app, so it writes to a staging folder. That folder is a
+  // sibling of the target, so it is on the same file system and can be renamed.
   fs.mkdirSync(path.dirname(target), { recursive: true });
   const staging = fs.mkdtempSync(path.join(path.dirname(target), '.dist-'));
   const fresh = path.join(staging, 'fresh');

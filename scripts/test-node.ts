@@ -39,7 +39,7 @@ async function startSandbox(): Promise<Sandbox> {
   return openSandbox(ownLayout);
 }
 
-/** Bundles the checkout, and has its `howdah images` write an OCI layout. Returns the layout's folder. */
+/** Bundles the checkout, runs its `howdah images` to write an OCI layout, and returns the layout's folder. */
 async function buildHowdahImage(folder: string): Promise<string> {
   progress("Building Howdah's image");
   const programs = path.join(folder, 'programs');
@@ -70,7 +70,7 @@ async function runTests(scratch: string): Promise<boolean> {
   await new Guest(sandbox, system).install({ ...images, [name]: howdahImage }, interruption.signal);
   interruption.signal.throwIfAborted();
 
-  // The project comes last, because that option would take a path that follows it for another project.
+  // `--selectProjects` comes last, because it would read a path that follows it as another project.
   const options = [...process.argv.slice(2), '--runInBand', '--forceExit', '--verbose', '--selectProjects', 'node'];
   const jest: Command = [process.execPath, require.resolve('jest/bin/jest'), ...options];
   return (await runAttached(onHost(sandbox, CLIENTS, jest), buildSandboxEnvironment(sandbox))) === 0;

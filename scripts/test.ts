@@ -23,7 +23,7 @@ const tally = new Tally();
 let interrupted = false;
 
 function buildJestCommand(project: string, ...args: string[]): Command {
-  // The project comes last, because that option would take a path that follows it for another project.
+  // `--selectProjects` comes last, because it would read a path that follows it as another project.
   return [
     process.execPath,
     require.resolve('jest/bin/jest'),

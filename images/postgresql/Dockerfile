@@ -1,13 +1,13 @@
-# The official image of PostgreSQL, with pgaudit, HypoPG, pgvector and PostGIS. Build it from the repository's root.
-# It stays on Debian 12: another C library or ICU may sort text differently, which corrupts indexes.
+# The official image of PostgreSQL, with pgaudit, HypoPG, pgvector and PostGIS. Build it from the repository's root. The
+# image stays on Debian 12, because another C library or ICU may sort text differently, which corrupts indexes.
 
-# A major such as 16, for its latest minor, or a pinned minor such as 16.4.
+# The version is a major such as 16, which stands for its latest minor, or a pinned minor such as 16.4.
 ARG POSTGRESQL_VERSION
 FROM postgres:${POSTGRESQL_VERSION}-bookworm
 
-# The hold keeps apt from raising a pinned minor. An extension's package asks for a server with a recent LLVM only
-# because of its JIT bitcode, so that is left out, and apt is told that the server's LLVM is recent enough.
-# pgBackRest is only for stores without TLS, which need a newer one than the toolkit's.
+# `apt-mark hold` keeps apt from upgrading a pinned minor. An extension's package requires a server with a recent LLVM
+# only for its JIT bitcode, so the bitcode is left out, and apt is told that the server's LLVM is recent enough.
+# pgBackRest is installed only for stores without TLS, which need a newer version than the toolkit has.
 RUN apt-mark hold "postgresql-$PG_MAJOR" "postgresql-client-$PG_MAJOR" \
     && sed -i -E '/^Provides:/ s/(-jit-llvm) \(= [0-9]+\)/\1 (= 999)/' /var/lib/dpkg/status \
     && apt-get update \
@@ -31,7 +31,7 @@ ENV PATH=/opt/postgresql/bin:${PATH} \
     LANG=C.UTF-8
 USER 999:999
 
-# A raised minor, or an extension that this minor cannot load, fails the build and not the first pod.
+# If apt has upgraded the minor, or this minor cannot load an extension, the build fails instead of the first pod.
 RUN test "$(dpkg-query --show --showformat '${Version}' "postgresql-$PG_MAJOR")" = "$PG_VERSION" \
     && initdb --no-sync --auth=trust /tmp/trial >/dev/null \
     && printf 'CREATE EXTENSION %s;\n' pgaudit hypopg vector postgis \

@@ -1,7 +1,7 @@
 # A minor that is older than Debian 12, such as 14.5, with pgaudit and HypoPG. Build it from the repository's root.
 #
-# The official image of such a minor is on an older Debian, which may sort text differently. So it is compiled here,
-# against the same C library and ICU as every other version.
+# The official image of such a minor is based on an older Debian, which may sort text differently. So PostgreSQL is
+# compiled here, against the same C library and ICU as every other version.
 FROM debian:bookworm-slim AS build
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
@@ -27,6 +27,6 @@ COPY --from=build /opt/postgresql /opt/postgresql
 ENV PATH=/opt/postgresql/bin:${PATH} \
     LANG=C.UTF-8
 USER 999:999
-# A missing program or library fails the build and not the first pod.
+# If a program or library is missing, the build fails instead of the first pod.
 RUN postgres --version && psql --version && pg_rewind --version && test -f "$(pg_config --pkglibdir)/pgaudit.so"
 CMD ["postgres", "--version"]

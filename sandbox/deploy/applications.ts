@@ -9,8 +9,9 @@ const REFRESH = 'argocd.argoproj.io/refresh';
 const SETTLED = 'Synced, Healthy';
 
 /**
- * Argo CD can miss a change, as when it looks for a new CRD's kind before the API server lists it, and so never watches
- * that kind. Its own next look can be over four minutes away.
+ * How often to ask Argo CD to refresh an Application that has not settled. Argo CD can miss a change: if it looks for a
+ * new CRD's kind before the API server lists the kind, it never watches that kind. Its own next refresh can be over
+ * four minutes away.
  */
 const REFRESH_INTERVAL_MS = 10_000;
 
@@ -30,13 +31,13 @@ export async function listApplications(sandbox: Sandbox): Promise<Application[]>
   return (await getObject<{ items: Application[] }>(sandbox, collection)).items;
 }
 
-/** Has Argo CD look at Git now, as a webhook would, and not at its next poll. */
+/** Makes Argo CD read Git at once, as a webhook would, instead of at its next poll. */
 export async function refreshApplications(sandbox: Sandbox, names: readonly string[]): Promise<void> {
   if (names.length === 0) return;
   await kubectl(sandbox, ['annotate', '--overwrite', '-n', ARGOCD_NAMESPACE, 'app', ...names, `${REFRESH}=normal`]);
 }
 
-/** Undefined until Argo CD has compared the Application with this revision. */
+/** Returns the sync and health status, or undefined until Argo CD has compared the Application with this revision. */
 function getStateAt(revision: string, { status }: Application): string | undefined {
   return status?.sync?.revision === revision ? `${status.sync.status}, ${status.health?.status}` : undefined;
 }

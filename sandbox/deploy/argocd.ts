@@ -10,7 +10,7 @@ import { ensureRepository } from './repository';
 export const ARGOCD_NAMESPACE = 'argocd';
 const namespace = ARGOCD_NAMESPACE;
 
-/** Argo CD's program comes without its manifests, and it checks its objects itself. */
+/** The Argo CD binary comes without manifests. Its CRDs need no schema, since Argo CD validates its own objects. */
 function buildSchemalessCrd(kind: string, shortName: string, columns: Record<string, string> = {}): object {
   const plural = `${kind.toLowerCase()}s`;
   const version = {
@@ -34,8 +34,8 @@ function buildSchemalessCrd(kind: string, shortName: string, columns: Record<str
 }
 
 /**
- * The check that comes with Argo CD 3.4 calls a CRD degraded in the moment before the API server has established it,
- * which fails the sync that created it. This one waits. A CRD that is really at fault is still degraded.
+ * The health check of Argo CD 3.4 reports a CRD as degraded just before the API server establishes it, which fails the
+ * sync that created the CRD. This check waits instead, and still reports an invalid CRD as degraded.
  */
 const CRD_HEALTH_CHECK = `local conditions = {}
 for _, condition in ipairs((obj.status or {}).conditions or {}) do
@@ -53,7 +53,7 @@ return { status = "Progressing", message = "The CRD is being established or dele
 
 function buildInstallation({ layout }: Sandbox): object[] {
   const metadata = (name: string): object => ({ name, namespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } });
-  // Derived, so that applying this again changes nothing.
+  // The key is derived instead of random, so that applying the Secret again changes nothing.
   const secretKey = createHash('sha256')
     .update(readFileSync(credentialFiles(layout).key))
     .digest('base64');
@@ -83,6 +83,7 @@ const defaultProject = {
   },
 };
 
+/** Installs Argo CD's CRDs and settings, and starts its daemons and the Git server. */
 export async function startArgoCd(sandbox: Sandbox): Promise<void> {
   const supervisor = connectToSupervisor(sandbox.layout);
   await ensureRepository(sandbox.layout);

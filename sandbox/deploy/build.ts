@@ -10,7 +10,7 @@ import { repositoryUrl } from './repository';
 
 export type Files = ReadonlyMap<string, Buffer>;
 
-/** What the checkout yields: the programs in place of images, and the manifests for this sandbox. */
+/** The output of a build: the bundled programs that stand in for images, and the manifests for this sandbox. */
 export interface Build {
   readonly programs: Files;
   readonly manifests: Files;

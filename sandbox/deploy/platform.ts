@@ -29,7 +29,7 @@ function parseObjects(manifests: Files, wanted: (file: string) => boolean = () =
     .map((document) => document.toJS() as KubeObject);
 }
 
-/** Returns the names of those that took the place of a different one. */
+/** Writes the programs into the sandbox, and returns the names of those that replaced a different version. */
 export function installPrograms({ layout }: Sandbox, programs: Files): string[] {
   const replaced: string[] = [];
   for (const [name, content] of programs) {
@@ -58,7 +58,8 @@ async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files, application
 async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> {
   progress('Applying the manifests');
   const objects = parseObjects(manifests, (file) => file !== ROOT_FILE && file !== GITOPS_FILE);
-  // Each round gets further: CRDs, then tenants, then what goes into the namespaces that the controller makes.
+  // Each attempt applies more: first CRDs, then tenants, then the objects in the namespaces that the controller
+  // creates.
   await waitFor('the manifests to apply', () => applyObjects(sandbox, objects), {
     intervalMs: 1000,
     diagnose: () => describeUnready(sandbox),
@@ -69,7 +70,7 @@ function kubectlInPlatformNamespace(sandbox: Sandbox, ...args: string[]): Promis
   return kubectl(sandbox, ['-n', PLATFORM_NAMESPACE, ...args]);
 }
 
-/** A new image rolls the Deployment, as on a real cluster. New code under the same name would go unnoticed. */
+/** A new image name rolls the Deployment, as on a real cluster. New code under the same name needs a restart. */
 async function restartUnlessNewImage(sandbox: Sandbox, controller: Deployment | undefined): Promise<void> {
   const image = 'jsonpath={.spec.template.spec.containers[0].image}';
   const running = await kubectlInPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
@@ -79,7 +80,7 @@ async function restartUnlessNewImage(sandbox: Sandbox, controller: Deployment | 
   await kubectlInPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
 }
 
-/** Resolves, with the databases that the manifests declare, when they and the platform are ready. */
+/** Deploys a build, waits until the platform and its databases are ready, and returns those databases. */
 export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: Build): Promise<ObjectMeta[]> {
   const objects = parseObjects(manifests);
   const filterByKind = (wanted: string): KubeObject[] => objects.filter(({ kind }) => kind === wanted);
@@ -89,8 +90,8 @@ export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: 
     await restartUnlessNewImage(sandbox, controller);
   }
   if (replaced.includes('agent.js')) progress("The agent's code has changed. A database pod takes it when re-created.");
-  // Side by side, since an Application is not healthy before its databases have reached their store. The wait for the
-  // namespaces is the longer one, so that a failure is reported by the sync, which knows its cause.
+  // These run concurrently, since an Application is not healthy until its databases can reach their store. The wait for
+  // the namespaces has the longer timeout, so that the sync, which knows the cause, is what reports a failure.
   const finished = new AbortController();
   await Promise.all([
     sandbox.argocd
@@ -108,7 +109,7 @@ export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: 
   return databases;
 }
 
-/** Puts the store's credentials into each namespace, as soon as the controller has made it. */
+/** Puts the store's credentials into each namespace as soon as the controller has created the namespace. */
 async function distributeStoreCredentials(
   sandbox: Sandbox,
   namespaces: readonly string[],

@@ -43,14 +43,14 @@ function findPodProblem(pod: Pod): string | undefined {
   return `the container ${container.name} ${waiting ? `waits with ${formatReason(waiting)}` : 'runs, and is not ready'}`;
 }
 
-/** Names each tenant, database and pod that is not ready, with its own reason. Argo CD's status has none of these. */
+/** Lists each tenant, database and pod that is not ready, with its reason. Argo CD's status lacks these reasons. */
 export async function describeUnready(sandbox: Sandbox): Promise<string> {
   const problems: string[] = [];
   const add = (kind: string, { metadata }: KubeObject, problem: string | undefined): void => {
     if (problem !== undefined) problems.push(`the ${kind} ${formatKey(metadata)} (${problem})`);
   };
   for (const [kind, collection] of Object.entries(COLLECTIONS)) {
-    // The CRD itself may be what is missing, and the last fault says so.
+    // The CRD itself may be missing. The error of the wait that timed out already says so.
     const list = await getObject<{ items: WithConditions[] }>(sandbox, collection).catch(() => undefined);
     for (const item of list?.items ?? []) add(kind, item, findResourceProblem(item));
   }
@@ -72,7 +72,7 @@ export async function waitForDatabases(sandbox: Sandbox, databases: readonly Obj
     const apiPath = `/apis/database.company.com/v1/namespaces/${namespace}/postgresqlclusters/${name}`;
     const { spec, status } = await getObject<Database>(sandbox, apiPath);
     const { phase = 'Pending' } = status ?? {};
-    // After a restart of the sandbox, the status is from before it until a controller leads again.
+    // After a restart of the sandbox, the status is stale until a controller is elected, so the pods are checked too.
     const podsPath = `/api/v1/namespaces/${namespace}/pods?labelSelector=database.company.com/cluster=${name}`;
     const readyPods = (await getObject<{ items: Pod[] }>(sandbox, podsPath)).items.filter(isReady);
     const readyInstances = Math.min(status?.readyInstances ?? 0, readyPods.length);

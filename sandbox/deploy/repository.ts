@@ -10,7 +10,7 @@ export function repositoryUrl({ layout, addresses }: Sandbox): string {
   return `git://${addresses.controlPlane}:${ports.git}/${path.basename(layout.repository)}`;
 }
 
-/** Runs git in the sandbox's repository, free of the user's hooks, signing keys and current repository. */
+/** Runs git in the sandbox's repository, unaffected by the user's hooks, signing keys and current repository. */
 export async function git({ repository }: Layout, ...args: string[]): Promise<string> {
   const inherited = Object.keys(process.env).filter((name) => name.startsWith('GIT_'));
   const env = {
@@ -29,7 +29,7 @@ export async function ensureRepository(layout: Layout): Promise<void> {
   await git(layout, 'commit', '--allow-empty', '--message=Start the repository');
 }
 
-/** Lets `edit` change the work tree, commits if it did, and returns the revision at the head. */
+/** Lets `edit` change the work tree, commits any change, and returns the revision of HEAD. */
 export function commit(layout: Layout, message: string, edit: (folder: string) => unknown): Promise<string> {
   return withLock(layout.repository, async () => {
     await edit(layout.repository);

@@ -8,8 +8,9 @@ import { shellQuote } from '../process/run';
 import type { Sandbox } from '../settings';
 
 /**
- * A `psql` line that works as it stands. Cluster names resolve only in pods, so it gives the Service's address, and
- * its name for the certificate. The password is in a file, to keep it out of the terminal and the process list.
+ * Returns a `psql` command that can be pasted into a shell. Cluster DNS names resolve only in pods, so the command
+ * connects to the Service's address, and uses the Service's name only to verify the certificate. The password is
+ * written to a file, to keep it out of the terminal and the process list.
  */
 async function preparePsqlCommand(sandbox: Sandbox, { namespace, name }: ObjectMeta): Promise<string> {
   const { layout } = sandbox;
@@ -36,7 +37,7 @@ async function preparePsqlCommand(sandbox: Sandbox, { namespace, name }: ObjectM
   return [path.join(layout.bin, 'psql'), connection.join(' ')].map(shellQuote).join(' ');
 }
 
-/** What to do next with a sandbox that is up. */
+/** Returns the text that tells the user how to use a sandbox that is up. */
 export async function formatSummary(sandbox: Sandbox, databases: readonly ObjectMeta[]): Promise<string> {
   const connections = await Promise.all(
     databases.map(async (database) => `Connect to ${database.name}:\n  ${await preparePsqlCommand(sandbox, database)}`),

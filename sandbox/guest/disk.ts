@@ -27,12 +27,12 @@ export class Disk {
     this.list = path.join(folder, 'images.json');
   }
 
-  /** Whether it is complete. The list is written last. */
+  /** Whether the disk is complete. The list of images is written last, so it marks a complete disk. */
   get exists(): boolean {
     return existsSync(this.list);
   }
 
-  /** The names of the images that it lacks, or has in another version. */
+  /** Returns the names of the images that the disk lacks, or has in another version. */
   missing(images: ImageLayouts): string[] {
     const present = this.images();
     return Object.entries(images).flatMap(([name, layout]) => (present[name] === digestLayout(layout) ? [] : [name]));
@@ -42,7 +42,7 @@ export class Disk {
     return this.exists ? (JSON.parse(readFileSync(this.list, 'utf8')) as Record<string, string>) : {};
   }
 
-  /** Replaces it with a copy of another disk's file. It is incomplete until `complete` is called. */
+  /** Replaces this disk with a copy of another disk's file. The copy is incomplete until `complete` is called. */
   async copyFrom(file: string): Promise<void> {
     rmSync(this.folder, { recursive: true, force: true });
     mkdirSync(this.folder);
@@ -94,8 +94,8 @@ async function importImages(
 }
 
 /**
- * Makes `target` a new disk that has these images. An import under emulation takes minutes, so the tool cache keeps
- * the disk from after the last one, and only the images that have changed since are imported.
+ * Creates `target` as a new disk that has these images. An import under emulation takes minutes, so the tool cache
+ * keeps the disk of the last import, and only the images that have changed since then are imported.
  */
 export function createDisk(
   sandbox: Sandbox,

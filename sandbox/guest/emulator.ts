@@ -10,7 +10,7 @@ export const MAC_ADDRESS = '52:54:00:12:34:56';
 
 const KERNEL_OPTIONS = [
   'console=ttyS0 quiet panic=-1 net.ifnames=0 tsc=reliable',
-  // QEMU translates a program anew for each address that it is loaded at.
+  // With address randomization, QEMU would translate a program again for each address that it is loaded at.
   'norandmaps',
   // Clearing memory, and the processor's string instructions, are very slow under emulation.
   'init_on_alloc=0 transparent_hugepage=never clearcpuid=rep_good',
@@ -23,23 +23,23 @@ interface Boot {
   readonly name: string;
   /** The script of the folder `boot` that runs once containerd is up. */
   readonly task: 'import' | 'node';
-  /** Variables for that script. */
+  /** Shell variables for the task's script. */
   readonly settings: Readonly<Record<string, string | number>>;
   /** More files for `/etc/guest`, by their path in it. */
   readonly files?: Readonly<Record<string, string | Buffer>>;
-  /** The first holds the root file system. */
+  /** The paths of the disk files. The first disk holds the root file system. */
   readonly disks: readonly string[];
   /** A tap device in the sandbox's hub. Without one, the machine has no network. */
   readonly tap?: string;
 }
 
-/** The path of QEMU. */
+/** Installs QEMU if needed, and returns its path. */
 export async function ensureEmulator(): Promise<string> {
   const program = 'qemu-system-x86_64';
   return path.join(await ensureTool({ name: 'qemu', files: [program], debian: ['qemu-system-x86'] }), program);
 }
 
-/** The initramfs brings the scripts and the credentials, so the cached disk holds nothing of one sandbox. */
+/** The initramfs carries the scripts and credentials, so that the cached disk is not specific to any sandbox. */
 async function writeInitramfs(file: string, system: GuestSystem, { task, settings, files }: Boot): Promise<void> {
   const root = mkdtempSync(`${file}-`);
   cpSync(system.busybox, path.join(root, 'busybox'));
@@ -58,11 +58,11 @@ async function writeInitramfs(file: string, system: GuestSystem, { task, setting
   rmSync(root, { recursive: true });
 }
 
-/** Switches the machine on, and returns at once. */
+/** Starts QEMU, and returns without waiting for the boot. */
 export async function startEmulator(sandbox: Sandbox, system: GuestSystem, boot: Boot): Promise<void> {
   const { name, disks, tap } = boot;
   const qemu = await ensureEmulator();
-  // Where an unpacked QEMU has its firmware and modules. One that is installed finds its own.
+  // An unpacked QEMU has its firmware and modules here. A QEMU that is installed on the system finds its own.
   const unpacked = path.join(qemu, '../../root/usr');
   const initramfs = path.join(sandbox.layout.private, `${name}.initramfs`);
   await writeInitramfs(initramfs, system, boot);
@@ -72,7 +72,7 @@ export async function startEmulator(sandbox: Sandbox, system: GuestSystem, boot:
     ['-L', `${unpacked}/share/qemu`, '-L', `${unpacked}/share/seabios`],
     ['-kernel', system.kernel, '-initrd', initramfs],
     ['-append', KERNEL_OPTIONS.join(' ')],
-    // A power cut ends QEMU and not this machine, so what the guest has written is safe without an fsync.
+    // A simulated power cut kills only QEMU and not the host, so the guest's writes are safe without an fsync.
     ...disks.map((file) => ['-drive', `file=${file.replaceAll(',', ',,')},format=raw,if=virtio,cache=unsafe`]),
     tap ? ['-netdev', `tap,id=hub,ifname=${tap},script=no,downscript=no`] : [],
     tap ? ['-device', `virtio-net-pci,netdev=hub,mac=${MAC_ADDRESS},romfile=`] : [],

@@ -22,7 +22,7 @@ export const GUEST = 'guest';
 const COMMAND_PORT = 2222;
 const BOOT_TIMEOUT_MS = 10 * 60_000;
 
-/** The emulated machine of a sandbox. All its state is in the sandbox's folder, so any process can make a handle. */
+/** The emulated machine of a sandbox. Its state is in the sandbox's folder, so any process can create a `Guest`. */
 export class Guest {
   private readonly disk: Disk;
   private readonly records: ProcessRecords;
@@ -50,7 +50,7 @@ export class Guest {
     writeFileSync(this.tokenFile, randomBytes(24).toString('hex'), { mode: 0o600 });
   }
 
-  /** Boots it if it is off, and waits until the kubelet of this boot has reported that the node is ready. */
+  /** Boots the guest if it is off, and waits until the kubelet of this boot has reported that the node is ready. */
   async powerOn(): Promise<void> {
     if (!this.disk.exists) throw new Error('This sandbox has no emulated machine. Run `npm run test:node`.');
     if (!this.hasPower) await this.boot();
@@ -60,7 +60,7 @@ export class Guest {
     if (!this.hasPower) throw new Error(`QEMU has exited:\n${readFileSync(logFile(this.sandbox, GUEST), 'utf8')}`);
   }
 
-  /** Ends QEMU at once. Whatever the guest's kernel had not written to its disk is lost. */
+  /** Kills QEMU. Whatever the guest's kernel has not written to its disk is lost. */
   async cutPower(): Promise<void> {
     await this.records.kill(GUEST);
   }

@@ -10,7 +10,7 @@ export function logFile({ layout }: Sandbox, name: string): string {
   return path.join(layout.logs, `${name}.log`);
 }
 
-/** Starts a program in the sandbox's hub. It outlives this process, and ends with the sandbox. */
+/** Starts a program in the hub's network namespace. The program outlives this process, and ends with the sandbox. */
 export function startInHub(sandbox: Sandbox, name: string, command: Command, env: NodeJS.ProcessEnv = {}): void {
   // This throws on a loopback network, where the program would run in the network of this machine.
   isolationTools(sandbox);

@@ -12,10 +12,10 @@ export const PAUSE_IMAGE = 'registry.example.com/guest/pause:1';
 /** The major version that Debian 12 has. */
 export const STOCK_VERSION = '15';
 
-/** By the last part of this name, the stand-in's nodes run the same build of PostgreSQL. */
+/** The stand-in nodes recognize the last part of this name, and run the same build of PostgreSQL for it. */
 export const STOCK_IMAGE = `registry.example.com/stock/postgresql-debian:${STOCK_VERSION}`;
 
-/** The image's user `postgres`. It is not the ID that Howdah's pods run under. */
+/** The ID of the image's user `postgres`, which differs from the ID that Howdah's pods run under. */
 export const STOCK_USER_ID = 70;
 
 const STOCK_PACKAGES = [`postgresql-${STOCK_VERSION}`, 'base-files', 'dash', 'coreutils', 'libc-bin'];
@@ -29,7 +29,7 @@ async function writeImage(folder: string, files: Tree, config: ImageSpec['config
   writeLayout(folder, [image], { tag: 'latest' });
 }
 
-/** The layout of the image that holds a pod's namespaces open. */
+/** Returns the OCI layout of the pause image, which holds a pod's namespaces open. */
 export function ensurePauseImage(system: GuestSystem): Promise<string> {
   return ensureCachedFolder('guest-image-pause', (folder) => {
     const files: Tree = new Map([['busybox', file(readFileSync(system.busybox), 0o755)]]);
@@ -38,8 +38,9 @@ export function ensurePauseImage(system: GuestSystem): Promise<string> {
 }
 
 /**
- * The layout of an image like the official one: Debian's PostgreSQL and a shell, and none of Howdah's tools. It is
- * harder to use than that one, since PostgreSQL is not on its PATH and it has no user with the pods' ID.
+ * Returns the OCI layout of an image like the official one: Debian's PostgreSQL and a shell, and none of Howdah's
+ * tools. This image is a harder test than the official one, since PostgreSQL is not on its PATH and it has no user with
+ * the pods' ID.
  */
 export function ensureStockImage(): Promise<string> {
   return ensureCachedFolder(`guest-image-postgresql-${STOCK_VERSION}`, async (folder) => {

@@ -16,7 +16,7 @@ export const TAP = 'guest';
 
 const DNS = 'guest-dns';
 
-/** The path of dnsmasq. */
+/** Installs dnsmasq if needed, and returns its path. */
 export async function ensureDnsServer(): Promise<string> {
   return path.join(await ensureTool({ name: 'dnsmasq', files: ['dnsmasq'], debian: ['dnsmasq-base'] }), 'dnsmasq');
 }
@@ -30,7 +30,7 @@ async function addLink(sandbox: Sandbox): Promise<void> {
   const lines = [
     `tuntap add ${TAP} mode tap`,
     `link set ${TAP} up`,
-    // An entry that never expires. With ARP, the hub would tell senders that a dead guest is unreachable.
+    // The entry is permanent, because with ARP the hub would tell senders that a dead guest is unreachable.
     `neighbour add ${node} lladdr ${MAC_ADDRESS} dev ${TAP} nud permanent`,
     `route add ${node}/32 dev ${TAP} src ${controlPlane}`,
     `route add ${podRange} via ${node} dev ${TAP} onlink src ${controlPlane}`,
@@ -39,7 +39,7 @@ async function addLink(sandbox: Sandbox): Promise<void> {
   await run(onHost(sandbox, HUB, [ip, '-batch', '-']), { input: `${lines.join('\n')}\n` });
 }
 
-/** It answers from the hosts files that the stand-in keeps for its own pods, and asks no other server. */
+/** Starts dnsmasq, which answers from the hosts files of the stand-in nodes and asks no other server. */
 async function startDns(sandbox: Sandbox): Promise<void> {
   if (new ProcessRecords(sandbox.layout.processes).findPid(DNS) !== undefined) return;
   const options = formatFlags({
@@ -65,7 +65,7 @@ function publishApiServer(sandbox: Sandbox): Promise<void> {
   return applyObjects(sandbox, [slice]);
 }
 
-/** Gives the guest and its pods a link to the hub, cluster DNS, and a way to the API server. It can be repeated. */
+/** Gives the guest and its pods a link to the hub, cluster DNS and a route to the API server. This is idempotent. */
 export async function connectGuest(sandbox: Sandbox): Promise<void> {
   await addLink(sandbox);
   await startDns(sandbox);

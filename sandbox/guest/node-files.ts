@@ -3,13 +3,13 @@ import { credentialFiles, kubeconfigPath } from '../credentials';
 import { guestAddresses } from '../network/addresses';
 import type { Sandbox } from '../settings';
 
-/** Keeps every pod off the guest that does not tolerate it. */
+/** Only pods that tolerate this taint are scheduled on the guest. */
 export const GUEST_TAINT = 'howdah.local/guest';
 
-/** No pod tolerates this one, so a pod that may run on the guest goes there only if it can go nowhere else. */
+/** No pod tolerates this taint, so the scheduler picks the guest only for a pod that fits nowhere else. */
 const LAST_CHOICE_TAINT = 'howdah.local/last-choice';
 
-/** The address of NodeLocal DNS, which tenants' NetworkPolicies allow. The sandbox's hub has it. */
+/** The address of NodeLocal DNSCache, which tenants' NetworkPolicies allow. The sandbox's hub holds this address. */
 export const DNS_ADDRESS = '169.254.20.10';
 
 const kubelet = {
@@ -32,7 +32,7 @@ const kubelet = {
   ],
 };
 
-/** The configuration and credentials of the guest's kubelet, kube-proxy and pod network, by their path in /etc/guest. */
+/** Builds the configuration and credentials of the guest's kubelet, kube-proxy and CNI, by their path in /etc/guest. */
 export function buildNodeFiles({ layout, addresses }: Sandbox): Record<string, string | Buffer> {
   const { podRange } = guestAddresses(addresses);
   const { ca, certificate, key } = credentialFiles(layout);
@@ -42,7 +42,7 @@ export function buildNodeFiles({ layout, addresses }: Sandbox): Record<string, s
     mode: 'iptables',
     clientConnection: { kubeconfig: '/etc/guest/kubeconfig' },
     clusterCIDR: podRange,
-    // GKE's setting, and the longest delay that Howdah allows for.
+    // This is GKE's setting, and the longest delay that Howdah allows for.
     iptables: { minSyncPeriod: '10s' },
   };
   const ipam = { type: 'host-local', subnet: podRange, routes: [{ dst: '0.0.0.0/0' }] };

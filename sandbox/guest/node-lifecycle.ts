@@ -38,7 +38,7 @@ export async function startNodeLifecycle(sandbox: Sandbox, client: KubeClient): 
     'leader-elect': false,
     'secure-port': 0,
   });
-  // Without the heartbeats it would declare every node lost, so it ends with this process whatever ends that.
+  // Without the heartbeats the controller would declare every node lost, so it is killed whenever this process dies.
   startInHub(sandbox, NAME, ['setpriv', '--pdeathsig', 'KILL', sandbox.tools.controllerManager, ...options]);
   return async () => {
     await records.kill(NAME);

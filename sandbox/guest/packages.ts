@@ -6,10 +6,10 @@ import { run } from '../process/run';
 import { apt, updatePackageLists } from '../tools/debian';
 import { cacheFolder } from '../tools/install';
 
-/** A folder of the tool cache, which `fill` makes the first time that it is asked for. */
+/** Returns a folder of the tool cache. On first use, `fill` creates the folder's content. */
 export async function ensureCachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
   const folder = cacheFolder(name);
-  // Written last, so that an interrupted attempt starts over.
+  // The marker is written last, so that an interrupted attempt starts over.
   const marker = path.join(folder, '.installed');
   await withLock(folder, async () => {
     if (existsSync(marker)) return;
@@ -22,7 +22,7 @@ export async function ensureCachedFolder(name: string, fill: (folder: string) =>
   return folder;
 }
 
-/** These packages and all that they depend on, as for a system on which nothing is installed yet. */
+/** Returns these packages and all their dependencies, as for a system on which nothing is installed yet. */
 export async function resolveDependencies(packages: readonly string[]): Promise<string[]> {
   await updatePackageLists();
   const options = ['-o', 'Dir::State::status=/dev/null', '--simulate', '--no-install-recommends'];

@@ -17,7 +17,7 @@ const kubernetesNode: Tool = {
 
 const e2fsprogs: Tool = { name: 'e2fsprogs', files: ['mke2fs'], debian: ['e2fsprogs'] };
 
-/** What the kernel needs to see a disk, in the order in which they must be loaded. */
+/** The modules that the kernel needs to see a disk, in the order in which they must be loaded. */
 export const DISK_MODULES = `virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci
   virtio_blk`.split(/\s+/);
 
@@ -33,7 +33,7 @@ export interface GuestSystem {
   readonly kernel: string;
   /** Holds the `DISK_MODULES`. */
   readonly modules: string;
-  /** Statically linked, so it runs in the initramfs, in an image, and on this machine. */
+  /** This busybox is statically linked, so it runs in the initramfs, in an image, and on the host. */
   readonly busybox: string;
   readonly disk: string;
 }
@@ -63,7 +63,7 @@ async function extractKernel(root: string, system: GuestSystem): Promise<void> {
 async function buildSystem(folder: string): Promise<void> {
   const system = locateSystem(folder);
   const root = path.join(folder, 'root');
-  // The kernel's dependencies only serve to make an initramfs, and this machine gets one of its own.
+  // The kernel's dependencies only serve to build an initramfs, and the guest gets its own from `writeInitramfs`.
   const kernel = (await resolveDependencies(['linux-image-cloud-amd64'])).filter((name) =>
     /^linux-image-\d/.test(name),
   );
@@ -89,12 +89,12 @@ const FOLDER_NAME = `guest-${createHash('sha256')
   .digest('hex')
   .slice(0, 8)}`;
 
-/** Where the system is, once `ensureGuestSystem` has made it. */
+/** Returns the paths of the system's files, which exist once `ensureGuestSystem` has run. */
 export function guestSystem(): GuestSystem {
   return locateSystem(cacheFolder(FOLDER_NAME));
 }
 
-/** Fetches and unpacks the guest's packages the first time. That needs a network, so it cannot run in the sandbox's. */
+/** Downloads and unpacks the guest's packages on first use. The download cannot run inside an isolated network. */
 export async function ensureGuestSystem(): Promise<GuestSystem> {
   if (process.arch !== 'x64') throw new Error('The emulated node can only be made on an x86-64 machine.');
   return locateSystem(await ensureCachedFolder(FOLDER_NAME, buildSystem));

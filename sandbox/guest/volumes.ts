@@ -5,12 +5,13 @@ import { HOSTNAME_LABEL } from '../node/machine';
 import { GUEST, type Guest } from './guest';
 
 /**
- * A volume of the guest: an ext4 file system of exactly its size, which `boot/node.sh` mounts again after a power cut.
- * It is made ahead of its claim and reserved for it, so the one pod that uses this claim must run on the guest.
+ * A volume of the guest: an ext4 file system of exactly the volume's size, which `boot/node.sh` mounts again after a
+ * power cut. The volume is created before its PVC and reserved for it, so the pod that uses the PVC must run on the
+ * guest.
  */
 export class GuestVolume {
   readonly name: string;
-  /** Where the guest mounts it. */
+  /** Where the guest mounts the volume. */
   readonly folder: string;
 
   constructor(
@@ -44,7 +45,7 @@ export class GuestVolume {
     });
   }
 
-  /** Does what a provider does once the claim asks for more: grows the file system while it is in use. */
+  /** Grows the file system while it is in use, as a storage provider does when the PVC requests more. */
   async grow(mebibytes: number): Promise<void> {
     await this.guest.run(`
       device=$(findmnt -n -o SOURCE ${this.folder})
@@ -56,7 +57,7 @@ export class GuestVolume {
     await this.client.patch(PersistentVolume, { name: this.name }, { spec: { capacity } });
   }
 
-  /** The file stays if the guest is off. It goes with the sandbox. */
+  /** If the guest is off, the volume's file stays until the sandbox is removed. */
   async remove(): Promise<void> {
     const { folder } = this;
     await this.client.delete(PersistentVolume, { name: this.name });

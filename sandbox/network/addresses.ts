@@ -5,7 +5,7 @@ export const ports = {
   apiServer: 16443,
   etcd: 12379,
   etcdPeer: 12380,
-  /** That of the first node; the others follow. */
+  /** The port of the first node's kubelet. The other nodes use the ports that follow. */
   kubelet: 20250,
   git: 19418,
   store: 19000,
@@ -21,7 +21,7 @@ export interface Addresses {
   readonly prefix: string;
   /** The control plane, the nodes and Argo CD listen here. */
   readonly controlPlane: string;
-  /** In an isolated network, where commands and tests connect from. */
+  /** In an isolated network, commands and tests connect from this address. */
   readonly clients: string;
   readonly serviceRange: string;
 }
@@ -30,7 +30,7 @@ function buildAddresses(prefix: string): Addresses {
   return { prefix, controlPlane: `${prefix}.0.1`, clients: `${prefix}.0.2`, serviceRange: `${prefix}.128.0/17` };
 }
 
-/** No route leaves an isolated network, so they can all use the same addresses. */
+/** No route leaves an isolated network, so all isolated sandboxes can use the same addresses. */
 export const isolatedAddresses = buildAddresses('10.96');
 
 export const POD_ADDRESS_COUNT = 126 * 250;
@@ -75,7 +75,7 @@ async function isFree(host: string, port: number): Promise<boolean> {
   }
 }
 
-/** A part of 127.0.0.0/8 that no other sandbox listens in. The search starts at a place that the id picks. */
+/** Finds a /16 of 127.0.0.0/8 in which no other sandbox listens. The sandbox's ID decides where the search starts. */
 export async function findFreeLoopbackAddresses(sandboxId: string): Promise<Addresses> {
   const first = 64;
   const count = 128;

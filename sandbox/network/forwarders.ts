@@ -13,7 +13,9 @@ function join(client: net.Socket, endpoint: Endpoint): void {
   upstream.on('error', () => client.resetAndDestroy());
 }
 
-/** Services on the loopback network: a listener for each port. A change of routes leaves open connections alone. */
+/**
+ * Implements Services on loopback, with a TCP proxy for each port. A change of routes leaves open connections alone.
+ */
 export class Forwarders {
   private readonly forwarders = new Map<string, Forwarder>();
 

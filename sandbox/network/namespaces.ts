@@ -5,14 +5,14 @@ import { ipv6Address } from './addresses';
 
 const NAMESPACES = '/run/netns';
 
-/** Routes between all the others, and holds the control plane. */
+/** The network namespace that routes between all the others, and in which the control plane runs. */
 export const HUB = 'hub';
-/** Where commands and tests run. */
+/** The network namespace in which commands and tests run. */
 export const CLIENTS = 'clients';
 
 const namespaceName = ({ id }: Sandbox, host: string): string => `howdah-${id}-${host}`;
 
-/** `command`, as run on one host of the sandbox's network. On loopback, every host is this machine. */
+/** Wraps `command` so that it runs on one host of the sandbox's network. On loopback, every host is this machine. */
 export function onHost(sandbox: Sandbox, host: string, command: Command): Command {
   if (sandbox.network === 'loopback') return command;
   return ['nsenter', `--net=${NAMESPACES}/${namespaceName(sandbox, host)}`, '--', ...command];
@@ -50,7 +50,10 @@ export async function addHost(sandbox: Sandbox, host: string, address: string): 
   ]);
 }
 
-/** Gives a host an IPv6 address, and the hub and the clients theirs. A machine without IPv6 runs all else. */
+/**
+ * Gives IPv6 addresses to a host, the hub and the clients. This is a separate step, so that everything else works on a
+ * machine without IPv6.
+ */
 export async function addIpv6(sandbox: Sandbox, host: string, address: string): Promise<void> {
   const { controlPlane, clients } = sandbox.addresses;
   const hub = ipv6Address(controlPlane);
@@ -72,7 +75,7 @@ export async function addIpv6(sandbox: Sandbox, host: string, address: string): 
 export async function removeHost(sandbox: Sandbox, host: string, address: string): Promise<void> {
   const name = namespaceName(sandbox, host);
   if (!existsSync(`${NAMESPACES}/${name}`)) return;
-  // The kernel would remove the link with the namespace, but only some time later. It may never have been made.
+  // The kernel would remove the link with the namespace, but only later. The link may never have been created.
   await runIpBatch(sandbox, HUB, [`link delete ${linkName(address)}`]).catch(() => undefined);
   await run([isolationTools(sandbox).ip, 'netns', 'delete', name]);
 }
@@ -86,7 +89,7 @@ export async function createNetwork(sandbox: Sandbox): Promise<void> {
     // Packets to a pod that is gone vanish, as they do on most real pod networks.
     `route add blackhole ${prefix}.0.0/16`,
   ]);
-  // Each namespace has these settings to itself. Some of them start as copies of the machine's.
+  // These sysctls are per namespace, but some of them start as copies of the machine's values.
   const settings = 'cd /proc/sys/net/ipv4; echo 1 >ip_forward; echo 0 | tee conf/*/arp_ignore conf/*/rp_filter';
   await run(onHost(sandbox, HUB, ['sh', '-ec', settings]));
   await addHost(sandbox, CLIENTS, clients);

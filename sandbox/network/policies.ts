@@ -5,21 +5,21 @@ import { formatChain } from './ruleset';
 type Labels = Readonly<Record<string, string>>;
 type Direction = 'Ingress' | 'Egress';
 
-/** What a NetworkPolicy can know of a pod. */
+/** The properties of a pod that a NetworkPolicy can select on. */
 export interface PolicyPod {
   readonly address: string;
   readonly namespace: string;
   readonly labels: Labels;
   readonly namespaceLabels: Labels;
   readonly ports: readonly { name?: string; containerPort: number; protocol?: string }[];
-  /** Its own node. With a port, the node shares its address with other machines, and only that port is the node's. */
+  /** The pod's node. If `port` is set, the node shares its address with others, and only that port belongs to it. */
   readonly node?: { readonly address: string; readonly port?: number };
 }
 
 export interface PolicyNetwork {
   readonly policies: readonly NetworkPolicy[];
   readonly pods: readonly PolicyPod[];
-  /** The ranges that pods take their addresses from. An address in them that is not in `pods` is closed. */
+  /** The ranges of pod addresses. Traffic is refused for an address in these ranges that is not in `pods`. */
   readonly podRanges: readonly string[];
   /** An address that may connect to any pod, as a port-forward can. */
   readonly clients: string;
@@ -78,7 +78,7 @@ function buildPeerMatches(
   return buildSetMatch(`ip ${field}`, listAddresses(selected));
 }
 
-/** A port's name means the number that each destination pod gives it. */
+/** A named port stands for the number that each destination pod declares under that name. */
 function buildPortMatches(
   { protocol = 'TCP', port, endPort }: NetworkPolicyPort,
   targets: readonly PolicyPod[],
@@ -124,7 +124,9 @@ function buildRuleMatches(
   );
 }
 
-/** No policy parts a pod from itself, which it may reach through a Service, or from its own node. */
+/**
+ * No policy blocks traffic between a pod and itself, which can pass through a Service, or between a pod and its node.
+ */
 function buildExemptMatches(direction: Direction, pods: readonly PolicyPod[]): string[] {
   const { own, peer } = FIELDS[direction];
   const pairs = pods.map(({ address }) => `${address} . ${address}`);
@@ -165,9 +167,10 @@ function buildDirectionRules(direction: Direction, { policies, pods, podRanges }
 }
 
 /**
- * The hub's nftables rules that enforce NetworkPolicies, as one transaction. They see a packet after a Service has
- * translated it. Replies pass, and so does a connection that was open before a policy changed. What the hub itself
- * sends, such as probes and port-forwards, comes from the pod's own node and is not filtered.
+ * Builds the hub's nftables rules that enforce NetworkPolicies, as one transaction. The rules see a packet after its
+ * Service address has been translated. Replies pass, and so does a connection that was open before a policy changed.
+ * Packets from the hub itself, such as probes and port-forwards, count as coming from the pod's node and are not
+ * filtered.
  */
 export function buildPolicyRuleset(network: PolicyNetwork): string {
   const replies = 'ct state established,related accept';

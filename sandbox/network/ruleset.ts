@@ -10,10 +10,10 @@ export interface Route extends Endpoint {
   readonly endpoints: readonly Endpoint[];
 }
 
-/** One end of a cut link: these hosts, the API server, or all there is. */
+/** One end of a cut link: a list of hosts, the API server, or everything. */
 export type Side = readonly string[] | 'api' | 'everything';
 
-/** Packets from one side to the other vanish. Those in the other direction pass. */
+/** Packets from one side to the other are dropped. Packets in the other direction pass. */
 export interface Drop {
   readonly from: Side;
   readonly to: Side;
@@ -47,8 +47,8 @@ export function formatChain(name: string, hook: string | undefined, rules: reado
 }
 
 /**
- * The hub's nftables rules for Services and cut links, as one transaction. Connections keep the endpoint that they were given,
- * because the kernel tracks them apart from the rules.
+ * Builds the hub's nftables rules for Services and cut links, as one transaction. An open connection keeps its
+ * endpoint, because the kernel tracks connections independently of the rules.
  */
 export function buildServiceRuleset(
   { serviceRange }: Addresses,
@@ -68,7 +68,7 @@ export function buildServiceRuleset(
   const fromApi = drops.flatMap(({ from, to }) =>
     buildDropRule(buildApiMatch('sport', from), buildHostMatch('daddr', to)),
   );
-  // Asking for the state also keeps connection tracking on while no Service has an endpoint.
+  // Matching on `ct state` also keeps connection tracking on while no Service has an endpoint.
   const refusal = `ip daddr ${serviceRange} ct state new meta l4proto tcp reject with tcp reset`;
   return [
     'add table ip sandbox',

@@ -12,33 +12,33 @@ export interface ContainerKey extends ObjectKey {
 export type Party =
   ObjectKey | { readonly node: string } | { readonly address: string } | 'api' | 'clients' | 'everything';
 
-/** Packets from one party to the other vanish. */
+/** Packets from one party to the other are dropped. */
 export interface Cut {
   readonly from: Party;
   readonly to: Party;
 }
 
-/** What the node stand-in can be asked. Each call returns once it has taken effect. */
+/** The calls with which tests inspect the stand-in nodes and inject faults. Each returns once it has taken effect. */
 export interface NodeApi {
   ping(): void;
-  /** A running container's processes, the main one first. */
+  /** Returns the PIDs of a running container, with the main process first. */
   pids(container: ContainerKey): Promise<number[]>;
-  /** SIGKILL for all its processes. It then restarts as its pod says. */
+  /** Sends SIGKILL to all of a container's processes. The container then restarts by its pod's restart policy. */
   killContainer(container: ContainerKey): Promise<void>;
-  /** SIGSTOP for all its processes. Probes go on, and fail. */
+  /** Sends SIGSTOP to all of a container's processes. Probes keep running, and fail. */
   freezeContainer(container: ContainerKey): void;
   thawContainer(container: ContainerKey): void;
-  /** Its processes vanish, and the API hears nothing of it. On an isolated network its connections go silent. */
+  /** Kills a node's processes without telling the API server. On an isolated network, peers get no connection reset. */
   killNode(name: string): Promise<void>;
-  /** Its processes stop where they are, and so do its probes. */
+  /** Suspends a node's processes and its probes. */
   freezeNode(name: string): Promise<void>;
-  /** Thaws a frozen node. A dead one boots, and starts its pods again from their init containers. */
+  /** Resumes a frozen node, or boots a dead node, which starts its pods again from their init containers. */
   reviveNode(name: string): Promise<void>;
-  /** Deletes what a claim's volume holds. Running containers that use it are killed first, and restart. */
+  /** Empties a PVC's volume. Running containers that use the volume are killed first, and restart. */
   wipeVolume(pvc: ObjectKey): Promise<void>;
-  /** Adds to the cuts in force. It needs an isolated network. */
+  /** Cuts these links, in addition to those already cut. This needs an isolated network. */
   cut(...cuts: Cut[]): Promise<void>;
-  /** Ends these cuts, or with no argument all of them. */
+  /** Restores these links, or all links if none is given. */
   heal(...cuts: Cut[]): Promise<void>;
   /** Ends every cut, revives every node and thaws every container. */
   restoreAll(): Promise<void>;

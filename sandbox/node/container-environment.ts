@@ -10,12 +10,13 @@ export interface ValueSources {
   field(fieldPath: string): string;
 }
 
-/** Turns text written for the inside of a container into text for this machine. */
+/** Rewrites the paths and addresses of a container into those of this machine. */
 type Translate = (text: string) => string;
 
 /**
- * Replaces each mount path with its folder, wherever it stands as a whole path or the start of one. Given
- * `ownAddress`, it also replaces 0.0.0.0, on which a pod without a network of its own would listen for all the others.
+ * Returns a function that replaces each mount path with its folder, where it is a complete path or the start of one.
+ * Given `ownAddress`, the function also replaces 0.0.0.0, because a pod that shares the machine's network would
+ * otherwise listen on the addresses of all other pods.
  */
 export function createTranslator(mounts: ReadonlyMap<string, string>, ownAddress?: string): Translate {
   const folders = new Map([...mounts].map(([mountPath, folder]) => [mountPath.replace(/\/+$/, ''), folder]));
@@ -30,7 +31,7 @@ export function createTranslator(mounts: ReadonlyMap<string, string>, ownAddress
   };
 }
 
-/** Kubernetes' `$(NAME)`: an unknown name stays as it is, and `$$` is a dollar sign. */
+/** Expands `$(NAME)` as Kubernetes does: an unknown name stays as it is, and `$$` is a dollar sign. */
 export function expandVariables(text: string, variables: ReadonlyMap<string, string>): string {
   return text.replace(/\$\$|\$\(([^)]*)\)/g, (reference, name?: string) =>
     name === undefined ? '$' : (variables.get(name) ?? reference),
@@ -49,7 +50,7 @@ function resolveValueFrom(from: NonNullable<EnvVar['valueFrom']>, sources: Value
   return value === undefined && !optional ? throwNotFound(`key "${key}" of ${kind} "${name}"`) : value;
 }
 
-/** A container's own variables. What comes from a Secret or ConfigMap is data, and is never translated. */
+/** Resolves a container's `env` and `envFrom`. Values from a Secret or ConfigMap are data, and are never translated. */
 export function resolveVariables(
   container: Container,
   sources: ValueSources,

@@ -9,8 +9,8 @@ import type { LocalPod } from './local-pod';
 const KILLED = 137;
 
 /**
- * Reports the command's pid, then its exit status, on descriptor 3, and then stays. That keeps tini, the subreaper
- * above it, alive, and with it the tree in which even children that called setsid are found.
+ * A shell script that writes the command's PID, and later its exit status, to descriptor 3, and then sleeps. The sleep
+ * keeps its parent tini alive. tini is a subreaper, so even children that called setsid stay in its process tree.
  */
 const KEEPER = `exec 4>&2 2>/dev/null
 sh -c 'echo $$ >&3; exec "$@" 2>&4 3>&- 4>&-' container "$@"
@@ -19,7 +19,7 @@ exec sleep infinity`;
 
 export const CONTAINER_RECORD_PREFIX = 'container-';
 
-/** One run of a container: its main process, and every other, which ends when that does. */
+/** One run of a container: its main process and all its other processes, which are killed when the main one exits. */
 export class ContainerProcess {
   /** The exit status, once no process of the container is left. */
   readonly exited: Promise<number>;
@@ -36,7 +36,7 @@ export class ContainerProcess {
   ) {
     const { sandbox, records } = localPod.context;
     const output = openSync(localPod.file(name, 'log'), 'a', 0o600);
-    // A program that opens /dev/stdout opens this file anew.
+    // A program that opens /dev/stdout reopens this file, so the container's user must own it.
     fchownSync(output, launch.identity.uid, launch.identity.gid);
     const args = ['-s', '--', 'sh', '-c', KEEPER, 'keeper', ...launch.inside(launch.command)];
     try {
@@ -71,7 +71,7 @@ export class ContainerProcess {
     return this.ended.signal;
   }
 
-  /** The main process comes first. */
+  /** Returns the container's PIDs, with the main process first. */
   async pids(): Promise<number[]> {
     const main = await this.mainPid;
     if (main === undefined || this.signal.aborted) return [];

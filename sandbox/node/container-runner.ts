@@ -13,12 +13,14 @@ import { ContainerWaitingError } from './pod-status';
 import type { PodVolumes } from './pod-volumes';
 import { type HandlerTarget, runHandler, type ProbeResult, runProbe } from './prober';
 
-/** Shorter than a kubelet's, which doubles from ten seconds to five minutes, so that faults can follow each other. */
+/**
+ * A kubelet's back-off doubles from ten seconds to five minutes. This one is shorter, so that tests can repeat faults.
+ */
 const BACKOFF = { initialMs: 1000, maxMs: 30_000, resetAfterMs: 10_000 };
 const RETRY_MS = { config: 500, image: 30_000 };
 const TERMINATION_MESSAGE_LENGTH = 2048;
 
-/** Runs one container of a pod, again and again if its restart policy says so, and keeps its status. */
+/** Runs one container of a pod, restarts it by the pod's restart policy, and keeps its status. */
 export class ContainerRunner {
   status: ContainerStatus;
   process?: ContainerProcess;
@@ -50,7 +52,7 @@ export class ContainerRunner {
     };
   }
 
-  /** Resolves, when the container is not to run again, with whether it succeeded. */
+  /** Runs the container until it is not to restart again, and returns whether it succeeded. */
   async run(): Promise<boolean> {
     const { signal } = this.stopping;
     const { restartPolicy } = this.localPod.spec;
@@ -70,7 +72,7 @@ export class ContainerRunner {
     return false;
   }
 
-  /** Ends the container for good. */
+  /** Stops the container, and keeps it from restarting. */
   async stop(graceSeconds: number): Promise<void> {
     this.stopping.abort();
     if (this.process) await this.shutDown(this.process, graceSeconds);
@@ -167,7 +169,7 @@ export class ContainerRunner {
     await this.shutDown(process, this.localPod.spec.terminationGracePeriodSeconds ?? 30);
   }
 
-  /** The preStop hook, then the image's stop signal, and SIGKILL when the grace period is over. */
+  /** Runs the preStop hook, sends the image's stop signal, and sends SIGKILL when the grace period is over. */
   private async shutDown(process: ContainerProcess, graceSeconds: number): Promise<void> {
     if (graceSeconds === 0) return process.kill();
     const deadline = setTimeout(() => void process.kill(), graceSeconds * 1000);

@@ -16,7 +16,7 @@ import { kubeconfigPath } from '../credentials';
 import { ProcessRecords } from '../process/records';
 import type { Sandbox } from '../settings';
 
-/** What every part of the stand-in works with. */
+/** The client and the informers that all parts of the stand-in nodes share. */
 export interface NodeContext {
   readonly sandbox: Sandbox;
   readonly client: KubeClient;
@@ -32,7 +32,7 @@ export interface NodeContext {
   readonly volumes: Mirror<PersistentVolume>;
 }
 
-/** Resolves when every mirror has its first list. */
+/** Resolves when every informer has synced. */
 export async function createNodeContext(sandbox: Sandbox): Promise<NodeContext> {
   const kubeconfig = kubeconfigPath(sandbox.layout, 'node');
   const client = KubeClient.fromKubeconfig({ kubeconfig, fieldManager: 'sandbox-node' });

@@ -6,7 +6,7 @@ import { Event } from '../../kube/resources';
 import { log } from '../log';
 import { SyncLoop } from './sync-loop';
 
-/** Says what is wrong with an object, in the stand-in's log and in `kubectl describe`. */
+/** Reports a problem with an object in the stand-in's log, and as a Warning event for `kubectl describe`. */
 export function recordWarning(client: KubeClient, object: KubeObject, reason: string, message: string): void {
   const { name, namespace, uid } = object.metadata;
   log(`${object.kind} ${formatKey(object.metadata)}: ${reason}: ${message}`);
@@ -20,7 +20,7 @@ export function recordWarning(client: KubeClient, object: KubeObject, reason: st
     firstTimestamp: timestamp(),
     lastTimestamp: timestamp(),
   };
-  // Callers warn of a fault only once, so a write that fails is repeated. One that is refused is left to the log.
+  // Callers report a problem only once, so a transient error is retried. If the event is refused, only the log has it.
   new SyncLoop(`Event for ${formatKey(object.metadata)}`, async () => {
     await client.create(Event, event).catch((error: unknown) => {
       if (isTransient(error) && !isAlreadyExists(error)) throw error;

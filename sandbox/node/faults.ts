@@ -21,6 +21,7 @@ function cutsOffNode({ from, to }: Cut, node: string): boolean {
   return (isNode(from) && isApi(to)) || (isApi(from) && isNode(to));
 }
 
+/** Implements the `NodeApi`, through which tests kill, freeze and partition containers and nodes. */
 export function createFaultApi(
   context: NodeContext,
   podManager: PodManager,
@@ -53,7 +54,7 @@ export function createFaultApi(
   async function killNode(name: string): Promise<void> {
     const machine = podManager.machine(name);
     machine.state = 'dead';
-    // Silence comes first, or the kernel would tell the peers that the connections have closed.
+    // The node's packets are dropped first, or the kernel would tell the peers that the connections have closed.
     await networkController.syncLoop.run();
     await podManager.abandon(machine);
   }

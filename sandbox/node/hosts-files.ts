@@ -24,9 +24,9 @@ function buildEntries(service: Service, pods: readonly Pod[]): HostEntry[] {
   });
 }
 
-/** The names that cluster DNS and its search path would answer for a pod of this namespace. */
+/** Formats a hosts file with the names that cluster DNS and its search path would resolve in this namespace. */
 function formatHostsFile(entries: readonly HostEntry[], podNamespace: string): string {
-  // One line for each address: libnss-wrapper resolves an address that is on two lines to itself twice.
+  // Each address gets one line, because libnss-wrapper returns an address twice if it is on two lines.
   const namesAt = new Map<string, string[]>();
   for (const { address, name, namespace } of entries) {
     const names = ['.svc.cluster.local', '.svc', ''].map((suffix) => `${name}.${namespace}${suffix}`);

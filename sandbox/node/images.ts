@@ -11,7 +11,7 @@ export interface Image {
   readonly path: readonly string[];
   readonly entrypoint: readonly string[];
   readonly user: string;
-  /** The ID that the image gives its user. With none, any ID has that user's name. */
+  /** The ID of the image's user. If it is unset, any ID has that user's name. */
   readonly userId?: number;
   /** @default 'SIGTERM' */
   readonly stopSignal?: NodeJS.Signals;
@@ -44,13 +44,13 @@ export function linkPrograms(sandbox: Sandbox): void {
   symlinkSync(tools.toolkit, linkFolder(sandbox, 'toolkit'));
 }
 
-/** The last part of the repository, and the tag: the registry makes no difference here. */
+/** Returns the last part of the repository, and the tag. The sandbox ignores the registry. */
 function parseImage(reference: string): { name: string; tag: string } {
   const [name = '', tag = 'latest'] = path.posix.basename(reference.replace(/@.*/, '')).split(':');
   return { name, tag };
 }
 
-/** Like an official image in its user and its stop signal. Beside PostgreSQL it has a shell, and none of our tools. */
+/** Has the user and stop signal of an official image. It holds PostgreSQL and a shell, and none of Howdah's tools. */
 function buildStockImage(sandbox: Sandbox, programs: string): Image {
   const folders = [programs, linkFolder(sandbox, 'stock')];
   return { path: folders, entrypoint: ['postgres'], user: 'postgres', userId: 999, stopSignal: 'SIGINT' };
@@ -62,10 +62,11 @@ function withPullError(installing: Promise<string>): Promise<string> {
   });
 }
 
+/** Maps an image reference to local programs, and installs them if needed. */
 export async function pullImage(sandbox: Sandbox, reference: string): Promise<Image> {
   const { name, tag } = parseImage(reference);
   const base = [linkFolder(sandbox, 'base'), ...SYSTEM_PATH];
-  // The controller of a kind of one's own: a bundle, which its image runs with Node.js.
+  // The image of a custom controller runs its bundle with Node.js.
   const bundle = path.join(sandbox.layout.programs, `${name}.js`);
   if (name.endsWith('-controller') && existsSync(bundle)) {
     return { path: base, entrypoint: ['node', bundle], user: 'node' };

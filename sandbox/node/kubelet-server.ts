@@ -29,7 +29,7 @@ interface PodRequest {
   readonly query: URLSearchParams;
 }
 
-/** The part of a kubelet's API to which the API server passes logs and port-forward requests. */
+/** Serves the part of the kubelet API to which the API server forwards requests for logs and port-forward. */
 export async function serveKubelet(sandbox: Sandbox, podManager: PodManager, machine: Machine): Promise<void> {
   function parseRequest(request: IncomingMessage, operation: string): PodRequest {
     const { pathname, searchParams: query } = new URL(request.url ?? '', 'https://node');
@@ -72,7 +72,7 @@ export async function serveKubelet(sandbox: Sandbox, podManager: PodManager, mac
   await once(server.on('upgrade', upgrade).listen(machine.kubeletPort, sandbox.addresses.controlPlane), 'listening');
 }
 
-/** Kubernetes' channel protocol: each message starts with its channel, and each channel with the port's number. */
+/** Forwards a port by Kubernetes' channel protocol: a message starts with its channel, and a channel with the port. */
 function forwardPort(webSocket: WebSocket, host: string, port: number): void {
   const send = (channel: number, payload: Buffer, done?: () => void): void =>
     webSocket.send(Buffer.concat([Buffer.of(channel), payload]), done);
@@ -100,7 +100,7 @@ function lastLines(text: string, count: number): string {
   return count === 0 ? '' : (text.match(/[^\n]*\n|[^\n]+/g) ?? []).slice(-count).join('');
 }
 
-/** Answers `kubectl logs`. Containers write straight to their files, so no line has a time. */
+/** Answers `kubectl logs`. Containers write straight to their log files, so the lines have no timestamps. */
 async function sendLog(pod: PodWorker, name: string, query: URLSearchParams, response: ServerResponse): Promise<void> {
   const unsupported = ['timestamps', 'sinceSeconds', 'sinceTime', 'limitBytes'].filter((option) => query.has(option));
   if (unsupported.length > 0) throw new Error(`The sandbox's logs do not implement ${unsupported.join(', ')}.`);

@@ -16,18 +16,21 @@ export interface LaunchSpec {
   readonly cwd: string;
   readonly identity: Identity;
   readonly stopSignal: NodeJS.Signals;
-  /** The line for this machine that runs `command` with the container's network, user and environment. */
+  /** Wraps `command` so that it runs with the container's network, user and environment. */
   readonly inside: (command: readonly string[]) => Command;
-  /** Variables for that line. They reach only the container's command, not the programs that lead up to it. */
+  /**
+   * The environment for `inside`. Only the container's command sees the real names, and the wrapping programs do not.
+   */
   readonly env: Readonly<Record<string, string>>;
   /** Rewrites a word of a probe's or hook's command. */
   readonly resolve: (word: string) => string;
 }
 
 /**
- * The programs that enter the pod's network and change user may run as root, so no variable of the pod may reach
- * them: LD_PRELOAD or PATH would have them run the pod's code. Nor may a value be an argument, which any user could
- * read. So the values travel under numbered names, and `env` gives them their own once the user has changed.
+ * The programs that enter the pod's network and change the user may run as root, so no variable of the pod may reach
+ * them: LD_PRELOAD or PATH would make them run the pod's code. A value cannot be passed as an argument either, since
+ * any user could read it. So the values are passed under numbered names, and `env` restores the real names after the
+ * user has changed.
  */
 function encodeVariables(variables: ReadonlyMap<string, string>): { env: Record<string, string>; restore: string[] } {
   const entries = [...variables];
@@ -42,7 +45,7 @@ function encodeVariables(variables: ReadonlyMap<string, string>): { env: Record<
   };
 }
 
-/** The user database that libnss-wrapper shows the container, since its user id is not in this machine's. */
+/** Writes the passwd and group files for libnss-wrapper, since this machine does not know the container's user ID. */
 function writeUserFiles(
   localPod: LocalPod,
   container: string,
@@ -81,7 +84,7 @@ export function prepareLaunchSpec(
     LD_PRELOAD: sandbox.tools.nssWrapper,
     NSS_WRAPPER_HOSTS: hostsFile(sandbox.layout, localPod.namespace),
     NSS_WRAPPER_HOSTNAME: hostname,
-    // Past its default of 100 names, which a few databases have, it resolves none at all.
+    // With more names than its default limit of 100, which a few databases reach, libnss-wrapper resolves none.
     NSS_WRAPPER_MAX_HOSTENTS: '20000',
     ...writeUserFiles(localPod, container.name, image, identity),
     ...(mountedPasswd && { NSS_WRAPPER_PASSWD: mountedPasswd }),
@@ -94,7 +97,7 @@ export function prepareLaunchSpec(
   const workingDir = container.workingDir && translate(container.workingDir);
   return {
     command: [...(container.command ?? image.entrypoint), ...(container.args ?? [])].map(resolve),
-    // A folder of the image, as opposed to one in a volume, does not exist here.
+    // A working directory that is in the image, and not in a volume, does not exist on this machine.
     cwd: workingDir && workingDir !== container.workingDir ? workingDir : localPod.file(container.name, 'home'),
     identity,
     stopSignal: image.stopSignal ?? 'SIGTERM',

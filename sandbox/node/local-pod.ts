@@ -15,12 +15,12 @@ function decodeData(binary: Record<string, string> = {}, text: Record<string, st
   ]);
 }
 
-/** Short, because the paths of Unix sockets in the pod's volumes start with it. */
+/** Returns a short ID. It must be short, because it is part of the paths of Unix sockets in the pod's volumes. */
 export function podId({ metadata }: Pod): string {
   return (metadata.uid ?? '').replaceAll('-', '').slice(0, 10);
 }
 
-/** A pod, as its node last saw it, and its place on this machine. */
+/** A pod as its node last saw it, with the address and the folder that the pod has on this machine. */
 export class LocalPod implements ValueSources {
   readonly id: string;
   readonly folder: string;
@@ -39,7 +39,7 @@ export class LocalPod implements ValueSources {
     return this.pod.spec ?? { containers: [] };
   }
 
-  /** The address in the pod's status. A pod with IPv6 keeps `address` only to call what has IPv4, as on EKS. */
+  /** The address in the pod's status. An IPv6 pod uses `address` only for outgoing IPv4 connections, as on EKS. */
   get podIP(): string {
     const isolated = this.context.sandbox.network === 'isolated';
     const ipv6 = isolated && this.pod.metadata.annotations?.[IP_FAMILY_ANNOTATION] === 'IPv6';
@@ -50,7 +50,7 @@ export class LocalPod implements ValueSources {
     return this.pod.metadata.namespace ?? '';
   }
 
-  /** A file of the stand-in's own. The dot keeps it apart from the volumes, whose names have none. */
+  /** The path of a file that the stand-in keeps for a container. Volume names have no dot, so they cannot collide. */
   file(container: string, kind: string): string {
     return path.join(this.folder, `${container}.${kind}`);
   }

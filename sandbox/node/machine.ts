@@ -6,11 +6,13 @@ type MachineState = 'running' | 'frozen' | 'dead';
 
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 
-/** One of the nodes that the stand-in plays. */
+/** One of the nodes that the stand-in simulates. */
 export class Machine {
   readonly name: string;
   readonly kubeletPort: number;
-  /** Its pods run on, but it neither hears from the API server nor reports to it. */
+  /**
+   * Whether the node is cut off from the API server. Its pods keep running, but it gets no updates and sends no status.
+   */
   cutOff = false;
   private readonly zone: string;
   private readonly changes = new EventEmitter().setMaxListeners(0);
@@ -35,12 +37,12 @@ export class Machine {
     return this.state === 'running' && !this.cutOff;
   }
 
-  /** Also returns when the signal aborts. */
+  /** Waits until the node is running, or the signal aborts. */
   async whenRunning(signal: AbortSignal): Promise<void> {
     if (this.state !== 'running') await once(this.changes, 'running', { signal }).catch(() => undefined);
   }
 
-  /** Resources are not limited, so the capacity is only there to let the scheduler place whatever is asked. */
+  /** The sandbox enforces no resource limits, so the capacity is large enough for the scheduler to place any pod. */
   toNode(address: string): Node {
     const capacity = { cpu: '256', memory: '1Ti', 'ephemeral-storage': '1Ti', pods: '250' };
     const labels = {

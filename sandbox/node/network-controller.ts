@@ -45,7 +45,7 @@ export class NetworkController {
     ];
     const rules = tables.filter((table) => !this.appliedTables.includes(table)).join('');
     if (rules === '') return;
-    // nft cannot read from the socket that a child of Node.js has for its input.
+    // Node.js gives a child a socket as standard input, which nft cannot read, so `cat` turns it into a pipe.
     await run(onHost(sandbox, HUB, ['sh', '-c', 'cat | "$0" -f -', isolationTools(sandbox).nft]), { input: rules });
     this.appliedTables = tables;
   }
@@ -62,7 +62,9 @@ export class NetworkController {
     }));
   }
 
-  /** Looked up at each update, so that a cut also holds for a pod that is created again under its name. */
+  /**
+   * Addresses are resolved at each update, so that a cut also applies to a pod that is recreated under the same name.
+   */
   private resolveSide(party: Party): Side {
     if (party === 'clients') return [this.context.sandbox.addresses.clients];
     if (typeof party === 'string') return party;
@@ -84,8 +86,8 @@ export class NetworkController {
 }
 
 /**
- * Every pod by its address. The API has those of all nodes, a real kubelet's too. The stand-in also knows the address
- * of a pod that it has not yet reported, and of one that still runs after a forced deletion.
+ * Indexes every pod by its address. The API server knows the pods of all nodes, including a real kubelet's. The pod
+ * manager adds pods whose address is not yet reported, and pods that still run after a forced deletion.
  */
 function indexPodsByAddress({ pods }: NodeContext, podManager: PodManager): Map<string, Pod> {
   const found = new Map<string, Pod>();
@@ -108,12 +110,13 @@ function findPodNode({ nodes, sandbox }: NodeContext, { spec }: Pod): PolicyPod[
   return { address, port: status?.daemonEndpoints?.kubeletEndpoint?.Port ?? 0 };
 }
 
-/** Gathers what the stored NetworkPolicies are applied to. */
+/** Collects the NetworkPolicies, and the pods and addresses that they apply to. */
 function observePolicyNetwork(context: NodeContext, podManager: PodManager): PolicyNetwork {
   const { namespaces, networkPolicies, sandbox } = context;
   const pods = [...indexPodsByAddress(context, podManager)].flatMap(([address, pod]): PolicyPod[] => {
     const { namespace = '', labels = {} } = pod.metadata;
-    // Without its namespace's labels a pod cannot be judged, so it stays closed.
+    // Policies cannot be evaluated without the namespace's labels, so such a pod is left out and its traffic is
+    // refused.
     const namespaceLabels = namespaces.get({ name: namespace })?.metadata.labels;
     const ports = pod.spec?.containers.flatMap((container) => container.ports ?? []) ?? [];
     return namespaceLabels

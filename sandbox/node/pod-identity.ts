@@ -4,7 +4,7 @@ import type { Owner } from '../atomic-file';
 import { type Layout, runningAsRoot } from '../layout';
 import { ContainerWaitingError } from './pod-status';
 
-/** Stands for an image's own user. */
+/** The user ID of a container that sets no `runAsUser`, in place of the image's own user. */
 const DEFAULT_ID = 65532;
 /** Every pod is in this group, and no user of the machine is. */
 const PODS_GROUP = 65533;
@@ -12,11 +12,11 @@ const PODS_GROUP = 65533;
 export interface Identity extends Owner {
   /** The pod's `runAsUser`. */
   readonly runAsUser: number | undefined;
-  /** Goes before a command to run it as this user. */
+  /** The words to put before a command to run it as this user. */
   readonly prefix: readonly string[];
 }
 
-/** Tokens and data lie in these folders, with the open modes that they have inside a pod. */
+/** Keeps other users of the machine out of the pods' tokens and data, whose modes are as open as inside a real pod. */
 export function restrictPodFolders({ pods, volumes }: Layout): void {
   for (const folder of [pods, volumes]) {
     if (runningAsRoot) chownSync(folder, 0, PODS_GROUP);
@@ -24,7 +24,10 @@ export function restrictPodFolders({ pods, volumes }: Layout): void {
   }
 }
 
-/** Only root can change user, so anybody else's pods run as they do. No pod runs as root: nothing confines it. */
+/**
+ * Chooses a container's user and groups. Only root can change the user, so any other user's pods run as that user. No
+ * pod may run as root, because nothing confines it.
+ */
 export function resolveIdentity(spec: PodSpec, container: Container): Identity {
   const { runAsUser, runAsGroup } = { ...spec.securityContext, ...container.securityContext };
   const uid = runAsUser ?? DEFAULT_ID;

@@ -11,7 +11,7 @@ import { PodWorker } from './pod-worker';
 
 const NODE_COUNT = 3;
 
-/** The three nodes, and the pods that run on them. */
+/** Holds the three stand-in nodes, and a pod worker for each pod that runs on them. */
 export class PodManager {
   readonly machines = Array.from({ length: NODE_COUNT }, (_, index) => new Machine(index));
   private readonly workers = new Map<string, PodWorker>();
@@ -30,7 +30,7 @@ export class PodManager {
     return this.list().filter(({ localPod }) => localPod.machine === machine);
   }
 
-  /** The newest pod of that name. */
+  /** Returns the worker of the newest pod with that name. */
   pod(key: ObjectKey): PodWorker {
     const worker = this.list().findLast(({ localPod }) => formatKey(localPod.pod.metadata) === formatKey(key));
     if (!worker) throw new Error(`No node runs the pod ${formatKey(key)}.`);
@@ -44,7 +44,7 @@ export class PodManager {
     return machine;
   }
 
-  /** Brings each node that can reach the API server in line with the pods that are bound to it. */
+  /** Starts and updates the pod workers of each node that can reach the API server. */
   sync(): void {
     const pods = new Map(this.context.pods.list().map((pod) => [podId(pod), pod]));
     for (const [id, worker] of this.workers) {
@@ -56,7 +56,7 @@ export class PodManager {
     }
   }
 
-  /** Kills a node's pods. Those still bound to it start afresh when it is back. */
+  /** Kills a node's pods. The pods that are still bound to the node start again when it is back. */
   async abandon(machine: Machine): Promise<void> {
     const workers = this.listOnMachine(machine);
     await Promise.all(workers.map((worker) => worker.abandon().finally(() => this.workers.delete(worker.localPod.id))));
@@ -72,11 +72,9 @@ export class PodManager {
   }
 
   private admit(machine: Machine, pod: Pod): void {
-    // After a forced deletion, the pod's predecessor may still be ending, on the same volume.
-    if (
-      this.listOnMachine(machine).some(({ localPod }) => formatKey(localPod.pod.metadata) === formatKey(pod.metadata))
-    )
-      return;
+    // After a forced deletion, the previous pod of this name may still be terminating on the same volume.
+    const key = formatKey(pod.metadata);
+    if (this.listOnMachine(machine).some(({ localPod }) => formatKey(localPod.pod.metadata) === key)) return;
     const reportedIP = pod.status?.podIP ?? '';
     const localPod = new LocalPod(this.context, machine, isIPv4(reportedIP) ? reportedIP : this.allocateAddress(), pod);
     const worker = new PodWorker(localPod, this.updateNetwork, () => {
@@ -86,7 +84,10 @@ export class PodManager {
     worker.update(pod);
   }
 
-  /** Addresses are taken in turn, so that a new pod does not get the connections meant for one that just went. */
+  /**
+   * Addresses are allocated round-robin, so that a new pod does not get connections meant for a pod that was just
+   * deleted.
+   */
   private allocateAddress(): string {
     const { pods, sandbox } = this.context;
     const used = new Set([

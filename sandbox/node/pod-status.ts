@@ -47,7 +47,7 @@ function derivePhase({ containers, finished }: PodObservation): string {
   return containers.every(({ containerID }) => containerID !== undefined) ? 'Running' : 'Pending';
 }
 
-/** Times carry over from `previous`, so that a pod in which nothing has happened keeps an equal status. */
+/** Builds a pod's status. Timestamps carry over from `previous`, so that an unchanged pod gets an equal status. */
 export function buildPodStatus(observed: PodObservation, previous: PodStatus, now: string): PodStatus {
   const { address, hostAddress, initContainers, containers, finished } = observed;
   const ready = !finished && containers.every((container) => container.ready);
@@ -73,7 +73,7 @@ export function buildPodStatus(observed: PodObservation, previous: PodStatus, no
   };
 }
 
-/** Keeps a container waiting, with this reason in its status. */
+/** An error that keeps a container in the state Waiting, with this reason in its status. */
 export class ContainerWaitingError extends Error {
   constructor(
     readonly reason: string,

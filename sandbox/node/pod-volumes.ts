@@ -20,7 +20,7 @@ export class PodVolumes {
 
   constructor(private readonly localPod: LocalPod) {}
 
-  /** Throws while something that the pod names is missing. Called again, it goes on where it stopped. */
+  /** Sets up the volumes, and throws if an object that they need is missing. A later call continues from there. */
   async prepare(): Promise<void> {
     mkdirSync(this.localPod.folder, { recursive: true });
     for (const volume of this.localPod.spec.volumes ?? []) {
@@ -53,7 +53,7 @@ export class PodVolumes {
     }
     const folder = path.join(this.localPod.folder, volume.name);
     if (volume.emptyDir) {
-      // The pod may have run before its node went down. Memory does not last through that; a disk does.
+      // The pod may have run before its node went down. An emptyDir on disk survives that, but one in memory does not.
       if (volume.emptyDir.medium === 'Memory') rmSync(folder, { recursive: true, force: true });
       makeWorldWritableFolder(folder);
       await this.applyFsGroup(folder, false);
@@ -74,7 +74,7 @@ export class PodVolumes {
     return folder;
   }
 
-  /** What a kubelet does for `fsGroup`, to every file: programs that check their files' modes notice it. */
+  /** Applies `fsGroup` to every file as a kubelet does, which matters to programs that check their files' modes. */
   private async applyFsGroup(folder: string, always: boolean): Promise<void> {
     const group = this.localPod.spec.securityContext?.fsGroup;
     if (group === undefined || !runningAsRoot) return;

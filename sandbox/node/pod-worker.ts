@@ -14,10 +14,13 @@ import { PodVolumes } from './pod-volumes';
 import { SyncLoop, SerialQueue } from './sync-loop';
 
 const RETRY_MS = 300;
-/** What a pod gets that has vanished from the API, as after a forced deletion. */
+/** The grace period of a pod that is already gone from the API server, as after a forced deletion. */
 const MINIMUM_GRACE_SECONDS = 2;
 
-/** Takes one pod through its life on a node. */
+/**
+ * Runs one pod on a node, like a kubelet's pod worker: prepares it, runs its containers, syncs its status and removes
+ * it.
+ */
 export class PodWorker {
   readonly containers: ContainerRunner[];
   readonly initContainers: ContainerRunner[];
@@ -61,7 +64,7 @@ export class PodWorker {
     return [...this.initContainers, ...this.containers];
   }
 
-  /** Takes the pod as the API now has it, or `undefined` if it is gone from there. */
+  /** Receives the pod's latest state from the API server, or `undefined` if the pod has been deleted. */
   update(pod: Pod | undefined): void {
     this.vanished = !pod;
     if (pod) this.localPod.pod = pod;
@@ -75,14 +78,14 @@ export class PodWorker {
     this.statusLoop.request();
   }
 
-  /** Kills the pod and tells nobody, as when its node loses power. Its files stay. */
+  /** Kills the pod without updating its status, as when its node loses power. The pod's files stay. */
   async abandon(): Promise<void> {
     this.abandoned = true;
     await this.stop(0);
     await this.leaveNetwork();
   }
 
-  /** In turn, because a node may die while one of its pods is being removed. */
+  /** Removals are queued, because a node may die while one of its pods is being removed. */
   private leaveNetwork(): Promise<void> {
     const { context, id, address } = this.localPod;
     return this.networkChanges.enqueue(() => removeHost(context.sandbox, id, address));
@@ -146,7 +149,7 @@ export class PodWorker {
     };
     const status = buildPodStatus(observed, this.reported, timestamp());
     const { name, namespace, uid, resourceVersion = '0' } = pod.metadata;
-    // A write that timed out may still take effect, even after a later one. Only the stored pod shows that.
+    // A write that timed out may still take effect, even after a later write. Only the stored pod shows whether it did.
     const isOverwritten = BigInt(resourceVersion) > this.reportedVersion && !showsSameState(pod.status ?? {}, status);
     if (isDeepStrictEqual(status, this.reported) && !isOverwritten) return;
     const stored = await context.client.applyStatus(Pod, { metadata: { name, namespace, uid }, status });
@@ -158,7 +161,7 @@ export class PodWorker {
     await this.lifecycleDone;
     const { context, machine, folder, pod } = this.localPod;
     if (!machine.connected || this.abandoned) return;
-    // A Job counts its pods by their last status, so the removal waits for it unless the API server refuses it.
+    // A Job counts its pods by their last status, so that status is written first, unless the API server refuses it.
     await this.statusLoop.run().catch((error: unknown) => {
       if (isTransient(error) && !isConflict(error)) throw error;
     });

@@ -10,7 +10,7 @@ import { signal as sendSignal } from '../process/tree';
 import type { LaunchSpec } from './launch';
 import type { Machine } from './machine';
 
-/** Until a probe has passed once it runs this often, so that nobody waits out a period for a pod that is up. */
+/** Until a probe has passed once, it runs at this interval, so that a pod is ready without waiting a full period. */
 const FIRST_PASS_INTERVAL_MS = 300;
 
 /** What a probe or a hook does. */
@@ -49,7 +49,7 @@ async function httpGet(
     port: resolvePort(target.container, action.port),
     path: action.path,
     headers: Object.fromEntries((action.httpHeaders ?? []).map(({ name, value }) => [name, value])),
-    // A kubelet checks no certificate either.
+    // A kubelet does not verify the certificate either.
     rejectUnauthorized: false,
     agent: false,
     signal,
@@ -76,7 +76,7 @@ export async function runHandler(handler: Handler, target: HandlerTarget, signal
 
 export type ProbeResult = { readonly healthy: true } | { readonly healthy: false; readonly error: string };
 
-/** Probes until the signal aborts. It yields the first verdict that meets its threshold, and then each change. */
+/** Runs a probe until the signal aborts. Yields the first result that meets its threshold, and then each change. */
 export async function* runProbe(
   probe: Probe,
   target: HandlerTarget,
@@ -106,7 +106,7 @@ export async function* runProbe(
       passedOnce = true;
       if (passes >= successThreshold && healthy !== true) yield { healthy: (healthy = true) };
     } else if (passedOnce || startedAt >= nextPeriodAt) {
-      // The extra attempts before the first pass do not use up the threshold.
+      // The extra attempts before the first pass do not count towards the failure threshold.
       passes = 0;
       failures += 1;
       nextPeriodAt = startedAt + periodSeconds * 1000;

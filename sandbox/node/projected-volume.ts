@@ -14,7 +14,7 @@ interface File {
   readonly mode?: number;
 }
 
-/** The API server stretches the default token to a year, and expects it to be replaced within the hour asked for. */
+/** The API server extends the default token to a year, but expects it to be replaced within the requested hour. */
 const TOKEN_RENEWAL_SHARE = 0.8;
 
 function selectFiles(what: string, data: Data | undefined, { items, optional }: NonNullable<Source['secret']>): File[] {
@@ -61,7 +61,7 @@ export class ProjectedVolume {
     const file = path.join(this.folder, name);
     const group = this.localPod.spec.securityContext?.fsGroup;
     mkdirSync(path.dirname(file), { recursive: true });
-    // Without root the pod owns the file, and programs refuse a key of their own that others may read.
+    // Without root, the pod's user owns the file, and programs refuse a key that they own if others may read it.
     if (!runningAsRoot) writeAtomically(file, content, mode & 0o700);
     else if (group === undefined) writeAtomically(file, content, mode);
     else writeAtomically(file, content, mode | 0o440, { uid: 0, gid: group });

@@ -7,7 +7,7 @@ import type { NodeContext } from './context';
 import { HOSTNAME_LABEL } from './machine';
 import { SyncLoop } from './sync-loop';
 
-/** A storage class with this provisioner gets folders for volumes. */
+/** The volumes of a StorageClass with this provisioner are folders. */
 export const PROVISIONER = 'howdah.local/folder';
 
 const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
@@ -30,7 +30,7 @@ function buildStorageClass(name: string, isDefault: boolean): StorageClass {
   };
 }
 
-/** The scheduler has chosen the node. The controller manager binds the claim once the volume exists. */
+/** Creates a PVC's volume on the node that the scheduler chose. The controller manager then binds the PVC. */
 async function provision({ client, sandbox, volumes }: NodeContext, pvc: PersistentVolumeClaim): Promise<void> {
   const { name, namespace, uid, annotations = {} } = pvc.metadata;
   const { accessModes, resources, storageClassName = '' } = pvc.spec ?? {};
@@ -60,7 +60,7 @@ async function provision({ client, sandbox, volumes }: NodeContext, pvc: Persist
   });
 }
 
-/** The API server has already refused a smaller size, and a class that cannot expand. */
+/** Records a PVC's new size. The API server has already refused a smaller size, or a class that cannot expand. */
 async function expandVolume({ client, volumes }: NodeContext, pvc: PersistentVolumeClaim): Promise<void> {
   const storage = pvc.spec?.resources?.requests?.storage;
   const volume = volumes.get({ name: pvc.spec?.volumeName ?? '' });
@@ -77,7 +77,7 @@ async function reclaim({ client, sandbox }: NodeContext, { metadata, spec, statu
   await client.delete(PersistentVolume, metadata);
 }
 
-/** Provisions, grows and reclaims volumes from now on. */
+/** Creates the StorageClasses, and starts the sync loop that provisions, expands and reclaims volumes. */
 export async function startProvisioner(context: NodeContext): Promise<void> {
   const { client, pvcs, volumes } = context;
   await client.apply(StorageClass, buildStorageClass('standard', true));

@@ -7,7 +7,7 @@ export function getClusterIp({ spec }: Service): string | undefined {
   return spec?.clusterIP === 'None' ? undefined : spec?.clusterIP;
 }
 
-/** As with kube-proxy, pods that are ending but still ready serve only when no other pod does. */
+/** As with kube-proxy, terminating pods that are still ready get connections only when no other pod is ready. */
 export function selectServingPods({ metadata, spec }: Service, pods: readonly Pod[]): Pod[] {
   const selector = Object.entries(spec?.selector ?? {});
   if (selector.length === 0) return [];

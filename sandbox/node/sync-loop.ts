@@ -4,8 +4,8 @@ import { log } from '../log';
 const RETRY_MS = 1000;
 
 /**
- * Work that brings something up to date. A request starts it at once. Requests that come while it runs are served by
- * one more run, and a run that fails is repeated.
+ * Runs a sync function on request, one run at a time. A request starts a run at once. All requests that arrive during a
+ * run are served by one more run, and a failed run is retried.
  */
 export class SyncLoop {
   private current: Promise<void> = Promise.resolve();
@@ -22,7 +22,7 @@ export class SyncLoop {
     this.run().catch(() => undefined);
   };
 
-  /** Settles with a run that starts after this call. */
+  /** Requests a run, and settles with the result of a run that starts after this call. */
   run(): Promise<void> {
     this.next ??= this.current.then(() => {
       this.next = undefined;

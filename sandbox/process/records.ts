@@ -13,8 +13,8 @@ interface ProcessRecord {
 const readBootId = (): string => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
 
 /**
- * The processes that a sandbox started, noted on disk. They can be ended after whatever started them has crashed,
- * and a pid that has passed to another process is never signalled.
+ * Records on disk the processes that a sandbox started, so that they can be killed after their parent has crashed. A
+ * PID that another process has reused is never signalled.
  */
 export class ProcessRecords {
   constructor(private readonly folder: string) {}
@@ -26,7 +26,7 @@ export class ProcessRecords {
     writeAtomically(this.recordPath(name), JSON.stringify(record));
   }
 
-  /** Undefined unless the recorded process still runs. */
+  /** Returns the recorded PID, or undefined if that process no longer runs. */
   findPid(name: string): number | undefined {
     if (!existsSync(this.recordPath(name))) return undefined;
     const record = JSON.parse(readFileSync(this.recordPath(name), 'utf8')) as ProcessRecord;
@@ -79,6 +79,6 @@ function findSharedMemory(pids: readonly number[]): SharedMemory {
 async function releaseSharedMemory({ files, segments }: SharedMemory): Promise<void> {
   for (const file of files) rmSync(file, { force: true });
   if (segments.size === 0) return;
-  // It fails for a segment that its owner had already marked for removal.
+  // ipcrm fails for a segment that its owner has already marked for removal.
   await run(['ipcrm', ...[...segments].flatMap((id) => ['-m', id])]).catch(() => undefined);
 }

@@ -7,11 +7,13 @@ const REAPING_MS = 5000;
 export interface ProcessInfo {
   readonly pid: number;
   readonly parent: number;
-  /** Clock ticks from boot to its start. With the pid, it names one process for good. */
+  /**
+   * The start time in clock ticks since boot. Together with the PID, it identifies a process even if the PID is reused.
+   */
   readonly startedAt: string;
 }
 
-/** Undefined when the process has ended, also when nobody has reaped it yet. */
+/** Reads a process from /proc. Returns undefined if the process has ended, even if it has not been reaped yet. */
 export function readProcess(pid: number): ProcessInfo | undefined {
   let stat: string;
   try {
@@ -47,7 +49,7 @@ export function signal(pid: number, name: NodeJS.Signals): void {
   }
 }
 
-/** Stops a whole tree, looking again until no process has forked in between. */
+/** Sends SIGSTOP to a process tree, and scans again until no process has forked in between. */
 export function freezeTree(root: number): ProcessInfo[] {
   const frozen = new Map<number, ProcessInfo>();
   for (;;) {
@@ -73,7 +75,7 @@ export async function killAll(processes: readonly ProcessInfo[]): Promise<void> 
   await waitFor('killed processes to end', allGone, { timeoutMs: 60_000, intervalMs: 5 });
 }
 
-/** Gives the machine's init, which may be slow or never do it, a moment to take ended processes off the list. */
+/** Waits briefly for the machine's init to reap these processes. Some inits are slow to do so, or never do. */
 export async function whenReaped(processes: readonly ProcessInfo[]): Promise<void> {
   const deadline = performance.now() + REAPING_MS;
   while (processes.some(({ pid }) => existsSync(`/proc/${pid}`)) && performance.now() < deadline) await sleep(50);

@@ -2,7 +2,7 @@ import { connect, type Remote } from '../control-socket';
 import type { Layout } from '../layout';
 import type { DaemonName } from './daemon';
 
-/** The name of its process record and its log. */
+/** The name of the supervisor's process record and log. */
 export const SUPERVISOR = 'supervisor';
 
 export interface SupervisorApi {
@@ -10,7 +10,9 @@ export interface SupervisorApi {
   start(...names: DaemonName[]): void;
   /** Kills a daemon, and leaves it stopped. */
   stop(name: DaemonName): Promise<void>;
-  /** The folder of a version's programs. The supervisor fetches it, since no route leaves an isolated network. */
+  /**
+   * Returns the folder of a version's programs. The supervisor installs tools, since an isolated network is offline.
+   */
   ensurePostgreSQL(version: string): Promise<string>;
   ensureDebianPostgreSQL(major: string): Promise<string>;
   ensurePostgresExporter(): Promise<string>;

@@ -10,23 +10,23 @@ const auditPolicy = {
   kind: 'Policy',
   omitStages: ['RequestReceived'],
   rules: [
-    // Questions, although they are sent as POST.
+    // Access and token reviews change nothing, although they are sent as POST.
     { level: 'None', resources: [{ group: 'authorization.k8s.io' }, { group: 'authentication.k8s.io' }] },
     { level: 'Metadata', verbs: ['create', 'update', 'patch', 'delete', 'deletecollection'] },
   ],
 };
 
 const disabledControllers = [
-  // It needs a heartbeat from each node, and an idle sandbox writes nothing.
+  // This controller needs a heartbeat from each node, and an idle sandbox should write nothing.
   'node-lifecycle-controller',
-  // The stand-in follows selectors itself.
+  // The stand-in evaluates the selectors of Services itself.
   'endpoints-controller',
   'endpointslice-mirroring-controller',
 ];
 
 /**
- * In an isolated network the API server has no route to the Services, so it calls a webhook at a pod that it finds in
- * an EndpointSlice. On loopback it reaches them, and refuses the pods' addresses as endpoints.
+ * In an isolated network the API server has no route to Services, so it calls a webhook at a pod address from an
+ * EndpointSlice. On loopback it can reach Services, and it refuses the pods' loopback addresses as endpoints.
  */
 const usesEndpointSlices = ({ network }: Sandbox): boolean => network === 'isolated';
 
@@ -98,9 +98,9 @@ export function apiServerDaemon(sandbox: Sandbox): DaemonSpec {
     'enable-aggregator-routing': usesEndpointSlices(sandbox),
     'endpoint-reconciler-type': 'none',
     'enable-admission-plugins': 'OwnerReferencesPermissionEnforcement',
-    // Only the node lifecycle controller would lift the taint that this one puts on a new node.
+    // This plugin taints each new node, and only the node lifecycle controller would remove the taint.
     'disable-admission-plugins': 'TaintNodesByCondition',
-    // The first needs a newer etcd than Debian's. The second renews a Lease every ten seconds.
+    // SizeBasedListCostEstimate needs a newer etcd than Debian's. APIServerIdentity renews a Lease every ten seconds.
     'feature-gates': 'SizeBasedListCostEstimate=false,APIServerIdentity=false',
     'audit-policy-file': policyFile,
     'audit-log-path': layout.auditLog,

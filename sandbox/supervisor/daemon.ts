@@ -36,7 +36,7 @@ export function formatFlags(values: Readonly<Record<string, string | number | bo
 /** A program of the sandbox that is started again whenever it exits, until it is stopped. */
 export class Daemon {
   private readonly records: ProcessRecords;
-  /** Stands for the current run; undefined while stopped. */
+  /** Identifies the current run, and is undefined while the daemon is stopped. */
   private run?: symbol;
 
   constructor(
@@ -63,7 +63,7 @@ export class Daemon {
     const output = openSync(path.join(layout.logs, `${name}.log`), 'a', 0o600);
     const child = spawn(program, args, {
       cwd: layout.private,
-      // Not the user's environment: a proxy or a Git setting in it would lead these programs astray.
+      // The user's environment is left out, since a proxy or Git setting in it would misdirect these programs.
       env: { PATH: process.env.PATH, HOME: layout.private, ...env },
       stdio: ['ignore', output, output],
     });

@@ -8,14 +8,14 @@ import type { Sandbox } from '../settings';
 import { etcdMember } from './control-plane';
 import { formatFlags } from './daemon';
 
-/** GKE issues resource versions of 19 digits, which a JavaScript number cannot hold. The sandbox starts at such a one. */
+/** GKE issues resource versions of 19 digits, which a JavaScript number cannot hold. The sandbox does the same. */
 const FIRST_REVISION = '1758568538175839001';
 
-/** Creates etcd's data folder, unless it exists. Only a restore can set the revision, so it restores an empty store. */
+/** Creates etcd's data folder, unless it exists. Only a restore can set the revision, so an empty store is restored. */
 export async function ensureEtcdData(sandbox: Sandbox): Promise<void> {
   const { 'data-dir': dataDir, ...member } = etcdMember(sandbox);
   if (existsSync(dataDir)) return;
-  // The last release elects no primary on long resource versions, so the test that upgrades from it asks for short ones.
+  // The last release cannot elect a primary with long resource versions, so the upgrade test asks for short ones.
   if (process.env.HOWDAH_SHORT_REVISIONS === 'true') return;
   const work = `${dataDir}.new`;
   rmSync(work, { recursive: true, force: true });
@@ -34,7 +34,7 @@ export async function ensureEtcdData(sandbox: Sandbox): Promise<void> {
   rmSync(work, { recursive: true });
 }
 
-/** Runs etcd in the folder until it has written its database, and returns that file. It listens on Unix sockets only. */
+/** Runs etcd, on Unix sockets only, until it has written its database in the folder, and returns that file. */
 async function createEmptyStore(etcd: string, folder: string): Promise<string> {
   const options = formatFlags({
     'data-dir': 'empty',

@@ -42,7 +42,7 @@ export function gitOpsDaemons({ layout, addresses, tools }: Sandbox): DaemonSpec
   });
   const controllerOptions = formatFlags({
     namespace: 'argocd',
-    // It has no option for the address of its metrics, so a fixed port would collide with another sandbox's.
+    // The controller has no option for its metrics address, so a fixed port would collide with another sandbox's.
     'metrics-port': 0,
     redis: `${host}:${ports.redis}`,
     'repo-server': `${host}:${ports.repoServer}`,

@@ -22,7 +22,7 @@ export interface Tools {
   readonly minio: string;
   /** The folder that Howdah's image holds, and that each pod copies. */
   readonly toolkit: string;
-  /** This and the next stand for those in the database images of the first release. */
+  /** `pgBackRest` and `pgBouncer` stand in for the programs in the database images of the first release. */
   readonly pgBackRest: string;
   readonly pgBouncer: string;
   readonly rsyslog: string;
@@ -95,7 +95,7 @@ export function ensurePostgreSQL(version: string): Promise<string> {
 const POSTGRESQL_PROGRAMS = `initdb pg_basebackup pg_checksums pg_config pg_controldata pg_ctl pg_dump pg_dumpall
   pg_isready pg_resetwal pg_restore pg_rewind pg_upgrade psql vacuumdb`.split(/\s+/);
 
-/** The same for Debian's build of a major version, with pgaudit and HypoPG, which conda-forge's builds lack. */
+/** Like `ensurePostgreSQL`, but installs Debian's build, with pgaudit and HypoPG, which conda-forge's builds lack. */
 export function ensureDebianPostgreSQL(major: string): Promise<string> {
   if (!/^\d+$/.test(major)) throw new Error(`"${major}" is not a major version of PostgreSQL, such as 15.`);
   const server = `postgresql-${major}`;
@@ -111,7 +111,7 @@ async function ensureToolFile(tool: Tool): Promise<string> {
   return path.join(await ensureTool(tool), tool.files[0]);
 }
 
-/** This Node.js, or a copy of it when it lives where pods cannot reach, as under a version manager in /root. */
+/** Returns the path of this Node.js, or of a copy if pods cannot reach it, as under a version manager in /root. */
 function ensureNodeForPods(): string {
   if (reachableByPods(process.execPath)) return process.execPath;
   const copy = path.join(cacheFolder(`node-${process.version}`), 'node');
@@ -123,6 +123,7 @@ function ensureNodeForPods(): string {
   return copy;
 }
 
+/** Installs the programs that a sandbox needs, unless they are present, and returns their paths. */
 export async function ensureTools(needs: { argocd: boolean; isolation: boolean }): Promise<Tools> {
   if (process.platform !== 'linux') throw new Error('The sandbox runs on Linux only. Use a Linux machine or VM.');
   if (!which('git')) throw new Error('The sandbox needs git. Install it, for example with `apt-get install git`.');
@@ -204,7 +205,7 @@ export async function ensureJavaWithJdbc(): Promise<string[]> {
     debian: ['libpostgresql-jdbc-java'],
     packagedIn: ['usr/share/java'],
   });
-  // The libraries that it needs for SCRAM lie beside it.
+  // The libraries that the driver needs for SCRAM are in the same folder.
   const classPath = path.join(path.dirname(realpathSync(path.join(driver, jar))), '*');
   return [path.join(java, 'java'), '-cp', classPath];
 }

@@ -7,7 +7,7 @@ import type { Tool } from './tool';
 
 let listsUpdated: Promise<unknown> | undefined;
 
-/** apt with package lists of our own, so that it needs no root and the system's lists may be stale. */
+/** Builds an apt-get command with private package lists, so that it needs no root and ignores stale system lists. */
 export function apt(...args: string[]): Command {
   const state = path.join(homeFolder(), 'apt');
   for (const folder of ['lists', 'archives']) mkdirSync(path.join(state, folder, 'partial'), { recursive: true });

@@ -75,7 +75,7 @@ export function cacheFolder(name: string): string {
 export async function ensureTool(tool: Tool): Promise<string> {
   const prefix = cacheFolder(tool.name);
   const bin = path.join(prefix, 'bin');
-  // Written last, so that an interrupted installation starts over.
+  // The marker is written last, so that an interrupted installation starts over.
   const marker = path.join(prefix, '.installed');
   if (existsSync(marker)) return bin;
 

@@ -3,11 +3,11 @@ import path from 'node:path';
 
 /** Programs that come together, and where to get them. */
 export interface Tool {
-  /** Names its folder in the cache. */
+  /** The name of the tool's folder in the cache. */
   readonly name: string;
-  /** The files that it must provide. The first one tells the version. */
+  /** The files that the tool must provide. The first file is run to check the version. */
   readonly files: readonly [string, ...string[]];
-  /** Where to look beside PATH. */
+  /** Folders to search in addition to PATH. */
   readonly folders?: readonly string[];
   /** What the first file must print when run with these arguments. */
   readonly version?: { readonly args: readonly string[]; readonly pattern: RegExp };

@@ -11,7 +11,7 @@ export function readBaseline(file: string): Surface {
   return parse(fs.readFileSync(file, 'utf8')) as Surface;
 }
 
-/** Writes the file, and returns the breaks that it recorded. Unless they are accepted, it throws and writes nothing. */
+/** Writes the baseline, and returns the breaking changes. Without `acceptBreaks`, any such change throws instead. */
 export function renewBaseline(file: string, surface: Surface, { acceptBreaks }: { acceptBreaks: boolean }): string[] {
   // Otherwise deleting the file would be a way to record anything.
   if (!fs.existsSync(file) && !acceptBreaks) {

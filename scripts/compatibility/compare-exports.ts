@@ -1,14 +1,15 @@
 import type { Exports, Member, Members, Parameter, Reference, Shape, Signature, Type } from './shapes';
 
 /**
- * Who makes a value. What a program gives may become wider, and what it takes may become narrower. `named` is a type
- * that is exported by itself: its uses say which of the two it is.
+ * The direction in which a value flows. A type that a user's program passes in (`given`) may become wider, and a type
+ * that it receives (`taken`) may become narrower. `named` is a type that is exported by itself, whose uses decide the
+ * direction.
  */
 type Flow = 'given' | 'taken' | 'named';
 
 const OPPOSITE = { given: 'taken', taken: 'given', named: 'named' } as const;
 
-/** What a program that compiled against `before` could trip over in `after`. */
+/** Lists the changes in `after` that could break a program that compiled against `before`. */
 export function compareExports(before: Exports, after: Exports): string[] {
   const comparison = new Comparison(before, after);
   for (const [entry, exports] of Object.entries(before.entries)) {
@@ -60,7 +61,7 @@ class Comparison {
     }
   }
 
-  /** Two of one family. The name of a type that is not exported is no promise, so only its shape counts. */
+  /** Compares two types of the same family. An unexported type may be renamed, so only its shape counts. */
   private alternatives(path: string, old: Type, now: Type, flow: Flow): void {
     if (isReference(old) && isReference(now)) {
       const narrowed = flow === 'given' ? ['ReadonlyArray', 'Array'] : flow === 'taken' && ['Array', 'ReadonlyArray'];
@@ -107,7 +108,7 @@ class Comparison {
     }
   }
 
-  /** They are members that go by their position, and so may be renamed. */
+  /** Parameters are compared as members that are identified by position, so they may be renamed. */
   private parameters(
     formatPath: FormatPath,
     old: readonly Parameter[] = [],
@@ -165,13 +166,13 @@ function findShape(type: Type, { shapes }: Exports): Shape | undefined {
   return type.library ? undefined : shapes[type.ref];
 }
 
-/** For a string or a number that is a literal. */
+/** Returns the primitive type of a string or number literal, and undefined for any other type. */
 function getLiteralKind(type: Type): 'string' | 'number' | undefined {
   if (typeof type !== 'string') return undefined;
   return /^".*"$/.test(type) ? 'string' : /^-?\d/.test(type) ? 'number' : undefined;
 }
 
-/** What pairs the alternatives of two unions. Objects are told apart by a `kind`, as in `Outcome`. */
+/** Returns the key that pairs the alternatives of two unions. Objects are told apart by their member `kind`. */
 function getFamily(type: Type, exports: Exports): string {
   if (typeof type === 'string') return type;
   if (isReference(type) && type.library) return isList(type) ? 'a list' : `the library's ${type.ref}`;

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FieldSchema } from '../../lib/api/schema/openapi';
 
-/** Any change of these is a break. */
+/** Any change of these keywords is a breaking change. */
 const FIXED = ['type', 'x-kubernetes-int-or-string', 'x-kubernetes-list-type', 'x-kubernetes-list-map-keys'];
-/** These may go, but neither come nor change. */
+/** These keywords may be removed, but not added or changed. */
 const CONSTRAINTS = [
   ...['pattern', 'format', 'multipleOf', 'uniqueItems', 'exclusiveMinimum', 'exclusiveMaximum'],
   ...['allOf', 'anyOf', 'oneOf', 'not'],
 ];
-/** These may come, but not go. */
+/** These keywords may be added, but not removed. */
 const PERMISSIONS = ['nullable', 'x-kubernetes-preserve-unknown-fields'];
 const LOWER_BOUNDS = ['minimum', 'minLength', 'minItems', 'minProperties'];
 const UPPER_BOUNDS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];
@@ -34,7 +34,7 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
     .map(
       (name) => `${path}${separator}${name}: ${old.properties?.[name] ? 'is now required' : 'is new, and required'}`,
     );
-  // A field that was required may get a default. Leaving out an optional one has had a meaning already.
+  // A required field may get a default. An optional field may not, since leaving it out already had a meaning.
   const defaulted = Object.entries(old.properties ?? {}).flatMap(([name, from]) => {
     const given = now.properties?.[name]?.default;
     if (given === undefined || from.default !== undefined || old.required?.includes(name)) return [];
@@ -95,7 +95,7 @@ function compareRules(old: FieldSchema, now: FieldSchema): string[] {
     .map((rule) => `has a new or changed rule: ${rule}`);
 }
 
-/** As `withoutProse` leaves them. */
+/** Returns the CEL rules of a schema, from where `stripDescriptions` puts them. */
 function getRules({ rules = [] }: FieldSchema): readonly string[] {
   return rules as string[];
 }
@@ -105,8 +105,9 @@ function hasField(field: FieldSchema | undefined, [name, ...rest]: readonly stri
 }
 
 /**
- * Whether a rule might refuse an object that the `known` rules took. It cannot if it is one of them with more
- * alternatives, or if one of its alternatives is that a new field is absent. In any other case it is taken to.
+ * Whether a CEL rule might refuse an object that the `known` rules accepted. A rule cannot if it is a known rule with
+ * more alternatives, or if one of its alternatives is that a new field is absent. Any other rule is assumed to refuse
+ * more.
  */
 function canRefuseMore(
   rule: string,
@@ -118,7 +119,7 @@ function canRefuseMore(
   return !alternatives.some((each) => findAbsentFields(each).some(isNewField));
 }
 
-/** The operands of the outermost `||`. A conditional binds looser still, and so is one alternative. */
+/** Returns the operands of the outermost `||`. A conditional has lower precedence, so it counts as one alternative. */
 function splitAlternatives(rule: string): string[] {
   const starts = [0];
   let depth = 0;
@@ -134,13 +135,15 @@ function splitAlternatives(rule: string): string[] {
 const HAS = String.raw`has\((?:self|oldSelf)((?:\.\w+)+)\)`;
 const ABSENCE = new RegExp(String.raw`^!(${HAS}|\(${HAS}( && ${HAS})*\))$`);
 
-/** The fields of which any one's absence makes this true: `!has(self.a)`, or `!(has(self.a) && has(self.a.b))`. */
+/**
+ * Returns the fields whose absence makes the expression true, as in `!has(self.a)` or `!(has(self.a) && has(self.b))`.
+ */
 function findAbsentFields(expression: string): string[][] {
   if (!ABSENCE.test(expression)) return [];
   return [...expression.matchAll(new RegExp(HAS, 'g'))].map(([, path = '']) => path.slice(1).split('.'));
 }
 
-/** For lists to which anything may be added. */
+/** Reports the removed items of a list to which anything may be added. */
 export function findRemovals(path: string, before: readonly string[], after: readonly string[]): string[] {
   return before.filter((each) => !after.includes(each)).map((each) => `${path}: ${each} was removed`);
 }

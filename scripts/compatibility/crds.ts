@@ -6,7 +6,7 @@ import { compareSchemas, findRemovals } from './compare-schemas';
 export interface Definition {
   /** Such as `scope Namespaced` and `shortNames pgc`. */
   readonly traits: readonly string[];
-  /** Those that are served. */
+  /** The versions that are served. */
   readonly versions: Readonly<Record<string, { readonly traits: readonly string[]; readonly schema: FieldSchema }>>;
 }
 
@@ -22,7 +22,7 @@ interface CrdSpec {
   }[];
 }
 
-/** By the CRD's name. */
+/** Returns the definition of each CRD, by the CRD's name. */
 export function readCrds(crds: readonly CustomResourceDefinition[]): Record<string, Definition> {
   return Object.fromEntries(
     crds.map(({ metadata, spec }) => [metadata.name, readDefinition(spec as unknown as CrdSpec)]),
@@ -43,7 +43,7 @@ function readDefinition({ scope, names, versions }: CrdSpec): Definition {
   return { traits: [`scope ${scope}`, ...named], versions: Object.fromEntries(served) };
 }
 
-/** Descriptions and messages may be reworded. Our CRDs state a default at the end of a description, and that stays. */
+/** Removes descriptions and messages, which may be reworded. A default that ends a description is kept. */
 export function stripDescriptions({
   description,
   'x-kubernetes-validations': rules,

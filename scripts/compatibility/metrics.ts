@@ -1,6 +1,6 @@
 /**
- * The names in the table of a page's section "Metrics". An agent's metrics exist only beside a running server, so it
- * is test/monitoring that holds the code to these tables.
+ * Returns the names in the table of a page's section "Metrics". An agent's metrics exist only with a running server, so
+ * the baseline reads the docs, and test/monitoring checks that the code matches these tables.
  */
 export function parseMetricNames(markdown: string): string[] {
   const section = /^## Metrics$([^]*?)(?=^#|$(?![^]))/m.exec(markdown)?.[1] ?? '';

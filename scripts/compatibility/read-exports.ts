@@ -21,7 +21,9 @@ export function readExports(program: ts.Program, entries: Readonly<Record<string
 }
 
 const FORMAT_FLAGS = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
-/** The alias in kube/resources.ts. What it maps is Kubernetes' promise, and would be most of the baseline. */
+/**
+ * The name of the alias for Kubernetes' own types. Kubernetes keeps them compatible, and they would swamp the baseline.
+ */
 const KUBERNETES_MODEL = 'Wire';
 const MAX_DEPTH = 30;
 const NAMED = ts.SymbolFlags.Class | ts.SymbolFlags.Interface;
@@ -29,7 +31,7 @@ const NAMED = ts.SymbolFlags.Class | ts.SymbolFlags.Interface;
 class TypeReader {
   readonly shapes = new Map<string, Shape>();
   private readonly keys = new Map<ts.Symbol, string>();
-  /** The types that are being read. One without a name may still contain itself. */
+  /** The types that are being read. An anonymous type may contain itself, and this set stops the recursion. */
   private open = new Set<ts.Type>();
   private readonly exported: ReadonlySet<ts.Symbol>;
 
@@ -68,7 +70,7 @@ class TypeReader {
   }
 
   private readUnion(types: readonly ts.Type[]): Type {
-    // The compiler's order depends on what it happened to meet first.
+    // The alternatives are sorted, because the compiler orders them by which type it met first.
     const anyOf = types.map((each) => this.read(each)).sort((a, b) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1));
     const plain = anyOf.includes('true') && anyOf.includes('false') ? ['true', 'false'] : [];
     const all = [...(plain.length > 0 ? ['boolean'] : []), ...anyOf.filter((each) => !plain.includes(each as string))];
@@ -76,7 +78,8 @@ class TypeReader {
   }
 
   private readReference(type: ts.Type): Reference | undefined {
-    // Such as pino's `Logger`. Other aliases of libraries, such as `Omit`, only rearrange our own members.
+    // A library's alias of an intersection, such as pino's `Logger`, is a reference. Other aliases of libraries, such
+    // as `Omit`, only rearrange our own members.
     const alias = type.isIntersection() ? type.aliasSymbol : undefined;
     if (alias && isLibrary(alias)) return { ref: alias.name, library: true };
     const flags = getObjectFlags(type);
@@ -158,7 +161,7 @@ class TypeReader {
     };
   }
 
-  /** What a class has from a library's is that library's promise, also where it overrides it. */
+  /** Whether a member comes from a library's class. The library answers for such a member, even if we override it. */
   private isInherited(member: ts.Symbol, type: ts.Type): boolean {
     if (member.flags & ts.SymbolFlags.Prototype || isLibrary(member)) return true;
     return (type.getBaseTypes() ?? []).some((base) => {
@@ -195,7 +198,7 @@ class TypeReader {
     return {
       ...this.readTypeParameters(signature.typeParameters),
       parameters: signature.parameters.map((each, index) => ({
-        // One that is destructured has no name.
+        // A destructured parameter has no name.
         name: each.name.startsWith('__') ? `argument ${index + 1}` : each.name,
         ...this.readMember(each),
       })),

@@ -1,6 +1,6 @@
 // The package's exports as plain data: what `read-exports.ts` writes, and `compare-exports.ts` reads.
 
-/** A text is a primitive, a literal, a type parameter, or a computed type as TypeScript prints it. */
+/** A string is a primitive, a literal, a type parameter, or a computed type as TypeScript prints it. */
 export type Type = string | Union | Reference | Shape;
 
 interface Union {
@@ -32,7 +32,7 @@ export interface Member {
   readonly writable?: true;
   readonly protected?: true;
   readonly abstract?: true;
-  /** Its `@default`. */
+  /** The text of the member's `@default` tag. */
   readonly default?: string;
 }
 
@@ -44,7 +44,7 @@ export interface Signature {
   readonly typeParameters?: readonly Parameter[];
   readonly parameters: readonly Parameter[];
   readonly returns: Type;
-  /** For the constructor of an abstract class. */
+  /** This is set for the constructor of an abstract class. */
   readonly abstract?: true;
   readonly protected?: true;
 }
@@ -56,7 +56,7 @@ export interface Export {
 }
 
 export interface Exports {
-  /** By the name that a program imports from, and then by the export's. */
+  /** The exports, by the module name that a program imports from, and then by their own name. */
   readonly entries: Readonly<Record<string, Readonly<Record<string, Export>>>>;
   /** Our classes and interfaces that the exports lead to, exported or not. */
   readonly shapes: Readonly<Record<string, Shape>>;

@@ -16,11 +16,11 @@ import { parseMetricNames } from './metrics';
 import { readExports } from './read-exports';
 import type { Exports } from './shapes';
 
-/** All that a release promises to keep. */
+/** The public surface, which later releases must keep compatible. */
 export interface Surface {
   readonly crds: Record<string, Definition>;
   readonly exports: Exports;
-  /** What synth checks of the constructs that have no CRD. Their types say nothing of bounds and patterns. */
+  /** The schemas of the constructs that have no CRD. Their TypeScript types do not show bounds and patterns. */
   readonly props: Record<string, FieldSchema>;
   readonly commands: Record<string, FieldSchema>;
   readonly metrics: readonly string[];
@@ -55,7 +55,7 @@ function readPackageExports(): Exports {
   return readExports(ts.createProgram(Object.values(entries), options), entries);
 }
 
-/** A line for each change that breaks a promise of `before`. */
+/** Returns a line for each breaking change from `before` to `after`. */
 export function findBreaks(before: Surface, after: Surface): string[] {
   const comparePart = (part: 'props' | 'commands'): string[] =>
     Object.entries(before[part]).flatMap(([name, old]) => {

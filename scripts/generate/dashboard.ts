@@ -2,7 +2,7 @@ interface Panel {
   readonly title: string;
   /** Grafana's name of the unit. */
   readonly unit: string;
-  /** By their legends. `{}` stands for the labels of the chosen database, and `{@, …}` for those and more. */
+  /** The queries by legend. `{}` stands for the labels of the chosen database, and `{@, …}` for those and more. */
   readonly queries: Record<string, string>;
 }
 

@@ -18,7 +18,7 @@ const SHARED_KEYWORDS = [
   ...['minLength', 'maxLength', 'minItems', 'maxItems', 'maxProperties'],
 ];
 
-/** By file name: one for each kind, and one that picks among them and lets other kinds pass. */
+/** Returns the schemas by file name: one for each kind, and one that picks among them and accepts any other kind. */
 export function generateJsonSchemas(): Record<string, string> {
   const getFileName = ({ kind }: Kind): string => `${kind.toLowerCase()}.json`;
   const choices = KINDS.map((kind) => ({
@@ -65,7 +65,7 @@ function toJsonSchema(field: FieldSchema, isOptional = false): JsonSchema {
   };
 }
 
-/** The first rule that is no more than a pattern. JSON Schema has no way to ignore case. */
+/** Finds the first rule that only matches a pattern. JSON Schema cannot ignore case, so such patterns are skipped. */
 function findPattern(rules: readonly CelValidation[], form: RegExp): JsonSchema | undefined {
   for (const { rule, message } of rules) {
     const pattern = JSON.parse(form.exec(rule)?.[1] ?? '""') as string;

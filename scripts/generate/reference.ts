@@ -63,7 +63,7 @@ function formatCode(text: string): string {
   return `\`${text}\``;
 }
 
-/** Within backticks only the bar needs escaping, and any other backslash would show. */
+/** Within backticks only `|` needs escaping, and any other backslash would be shown. */
 function escapeCell(text: string): string {
   return text.replace(/`[^`]*`|[|<*_]/g, (found) => (found.length > 1 ? found.replaceAll('|', '\\|') : `\\${found}`));
 }

@@ -6,7 +6,7 @@ import { platformPropsSchema } from '../../lib/platform/props';
 
 export const COMMAND = 'npx tsx scripts/generate.ts';
 
-/** A request for one backup is no lasting declaration, so PostgreSQLBackup has no construct. */
+/** The constructs whose props are generated. PostgreSQLBackup has none, since it is a one-time request. */
 export const constructs: { name: string; schema: FieldSchema; apiVersion?: string }[] = [
   ...[clusterKind, tenantKind].map((kind) => ({
     name: kind.kind,

@@ -7,7 +7,9 @@ import { toYaml } from '../../lib/synth/yaml';
 import { findInstallation, type Installation, PACKAGE, type Release } from './installation';
 import { buildServiceVersion } from './service-version';
 
-/** How each kind of `Platform` reaches a cluster. OLM refuses a bundle that holds a kind which it does not know. */
+/**
+ * How each kind that `Platform` synthesizes reaches a cluster. OLM refuses a bundle with a kind that it does not know.
+ */
 const ROUTES: Record<string, 'file' | 'service-version' | 'beside'> = {
   CustomResourceDefinition: 'file',
   ClusterRole: 'file',
@@ -31,7 +33,7 @@ export function getRoute({ kind, metadata }: Manifest): (typeof ROUTES)[string] 
   throw new Error(`Platform holds the ${kind} ${metadata.name}, which has no place in a bundle. Move it to a chart.`);
 }
 
-/** A bundle can be published, so of one cluster's settings it takes only the images. */
+/** A bundle can be published, so it takes only the image settings and the namespace from a cluster's settings. */
 export function buildPublishedPlatform(site: PlatformSettings): Installation {
   const { registry, namespace, controllerImage, imagePullSecrets, postgresqlImage, catalog } = site;
   const props = {
@@ -72,7 +74,7 @@ export function buildBundleFiles(platform: Installation, release: Release): Reco
   };
 }
 
-/** Without the namespace, which OLM sets, and the annotations, which are for Argo CD. */
+/** Builds a manifest's file, without the namespace, which OLM sets, and the annotations, which are for Argo CD. */
 function buildManifestFile({ metadata: { name, labels }, apiVersion, kind, ...rest }: Manifest): [string, string] {
   const file = `bundle/manifests/${name.replace(':', '-')}.${kind.toLowerCase()}.yaml`;
   return [file, toYaml({ apiVersion, kind, metadata: { name, labels }, ...rest })];

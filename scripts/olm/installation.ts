@@ -24,8 +24,9 @@ export function findInstallation(all: readonly Manifest[]): Installation {
 }
 
 /**
- * The controller's variables, with two settings that the kubelet fills in. OLM chooses the namespace. And a
- * Subscription outlives an upgrade, so with the image written out, databases would keep the old agent for ever.
+ * Returns the controller's variables, with two settings that the kubelet fills in. The namespace is one, because OLM
+ * chooses it. The image is the other, because a Subscription outlives an upgrade, so a literal image would leave
+ * databases on the old agent for ever.
  */
 export function buildPortableVariables({ controller, settings }: Installation): EnvVar[] {
   const value = JSON.stringify({ ...settings, namespace: '$(POD_NAMESPACE)', controllerImage: `$(${IMAGE_VARIABLE})` });

@@ -22,7 +22,10 @@ A bundle cannot hold admission policies, so **tenants are not guarded until you 
 come from the Subscription in \`install/subscription.yaml\`.
 `;
 
-/** Takes over the controller's Deployment and its two roles. OLM makes the service account and the bindings. */
+/**
+ * Builds the ClusterServiceVersion, which holds the controller's Deployment and its two roles. OLM creates the service
+ * account and the bindings.
+ */
 export function buildServiceVersion(platform: Installation, release: Release): object {
   const { manifests, settings } = platform;
   const buildPermissions = (roleKind: string): object[] =>

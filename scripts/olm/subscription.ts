@@ -15,10 +15,10 @@ export function buildCatalogEntries({ channel }: Release): object[] {
   ];
 }
 
-/** What has OLM install the bundle, with the settings of this cluster's controller. */
+/** Builds the objects that make OLM install the bundle, with the settings of this cluster's controller. */
 export function buildSubscription(site: Installation, published: Installation, { channel }: Release): object[] {
   const { namespace, registry, imagePullSecrets } = site.settings;
-  // Only what differs, so that a later bundle can change the rest.
+  // The Subscription sets only the variables that differ, so that a later bundle can change the rest.
   const given = buildPortableVariables(published);
   const env = buildPortableVariables(site).filter((ours) => !given.some((theirs) => isDeepStrictEqual(ours, theirs)));
   const metadata = { name: PACKAGE, namespace };
@@ -31,11 +31,11 @@ export function buildSubscription(site: Installation, published: Installation, {
         sourceType: 'grpc',
         image: `${registry}/catalog:${version}`,
         ...(imagePullSecrets.length > 0 && { secrets: imagePullSecrets }),
-        // Its pod runs in our namespace, which enforces that level.
+        // The catalog's pod runs in the platform's namespace, which enforces the restricted Pod Security level.
         grpcPodConfig: { securityContextConfig: 'restricted' },
       },
     },
-    // With no target namespaces, it covers all.
+    // An OperatorGroup with no target namespaces covers all namespaces.
     { apiVersion: 'operators.coreos.com/v1', kind: 'OperatorGroup', metadata, spec: {} },
     {
       apiVersion: 'operators.coreos.com/v1alpha1',

@@ -1,5 +1,5 @@
-# Serves one connection: a line with the sandbox's token, and a line with a script in base64.
-# It answers with the script's output, and a last line with its exit status.
+# Serves one connection. The request is a line with the sandbox's token and a line with a script in base64. The reply is
+# the script's output, followed by a line with its exit status.
 read -r token
 [ "$token" = "$(cat /etc/guest/token)" ] || exit
 read -r script

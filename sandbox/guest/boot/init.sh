@@ -3,7 +3,7 @@
 set -e
 export PATH=/usr/sbin:/usr/bin
 . /etc/guest/settings
-# The node's Go programs would otherwise spend much of the emulated processors on garbage and on waking threads.
+# The node's Go programs would otherwise spend much of the emulated CPUs on garbage collection and waking threads.
 export GOGC=400 GOMAXPROCS=1
 
 mkdir -p /proc /sys /dev /run /tmp /var/log

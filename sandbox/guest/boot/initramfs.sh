@@ -1,5 +1,5 @@
 #!/busybox sh
-# The first process of the emulated machine. It finds the disk, puts this boot's files on it, and hands over.
+# The first process of the emulated machine. It mounts the disk, copies this boot's files to it, and runs init.sh.
 set -e
 for module in $(/busybox cat /modules/order); do /busybox insmod "/modules/$module.ko"; done
 /busybox mkdir -p /dev /disk

@@ -8,7 +8,7 @@ echo 1 >/proc/sys/net/ipv4/ip_forward
 ip address add "$NODE_ADDRESS/32" dev eth0
 ip link set eth0 up
 ip route add default via "$GATEWAY" dev eth0 onlink
-# The sandbox would translate a Service's address too, and so hide a kube-proxy that does not.
+# Without this route, the sandbox would translate Service addresses too, which would hide a broken kube-proxy.
 ip route add unreachable "$SERVICE_RANGE"
 
 mkdir -p /volumes
@@ -18,9 +18,9 @@ done
 
 keep_running busybox nc -ll -p "$COMMAND_PORT" -e /bin/sh /etc/guest/command.sh
 keep_running kube-proxy --config /etc/guest/kube-proxy.json --hostname-override "$NODE_NAME"
-# Measuring the containers every ten seconds, as it does by default, takes much of an emulated processor.
+# By default the kubelet measures containers every ten seconds, which takes much of an emulated CPU.
 keep_running kubelet --config /etc/guest/kubelet.json --kubeconfig /etc/guest/kubeconfig --node-ip "$NODE_ADDRESS" \
   --node-labels topology.kubernetes.io/zone=guest --housekeeping-interval 60s
 
-# While it waits, the first process also collects the orphans.
+# This shell is process 1, so it also reaps orphaned processes while it waits.
 wait

@@ -5,7 +5,7 @@ import {
   type ValueSources,
 } from '../../../sandbox/node/container-environment';
 
-describe('translator', () => {
+describe('createTranslator', () => {
   const mounts = new Map([
     ['/tmp', '/var/tmp/pod/tmp'],
     ['/data/', '/volumes/a'],
@@ -41,11 +41,11 @@ test.each([
   ['$$(A)', '$(A)'],
   ['$$$(A)', '$1'],
   ['$A ${A} $(A', '$A ${A} $(A'],
-])('expand turns %s into %s', (text, expected) => {
+])('expandVariables turns %s into %s', (text, expected) => {
   expect(expandVariables(text, new Map([['A', '1']]))).toBe(expected);
 });
 
-describe('containerVariables', () => {
+describe('resolveVariables', () => {
   const sources: ValueSources = {
     secret: (name) => (name === 'login' ? new Map([['password', Buffer.from('/data$(A)')]]) : undefined),
     configMap: () => undefined,
@@ -70,7 +70,7 @@ describe('containerVariables', () => {
     });
   });
 
-  test('a missing key is a fault unless it is optional', () => {
+  test('a missing key is an error unless it is optional', () => {
     const env = (optional: boolean) => [
       { name: 'A', valueFrom: { secretKeyRef: { name: 'login', key: 'x', optional } } },
     ];
