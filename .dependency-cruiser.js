@@ -32,8 +32,13 @@ const folders = {
   agent: ['lib/api', 'kube', 'agent'],
 
   'cli/images': ['lib/api', 'kube'],
-  'cli/commands/*': ['lib', 'kube', 'cli/images', 'cli/manifests', 'cli/shared'],
-  cli: ['lib', 'kube', 'cli'],
+  'cli/terminal': ['lib/api'],
+  'cli/manifests/yaml': ['lib/api'],
+  'cli/manifests': ['lib', 'cli/manifests/yaml'],
+  'cli/cluster': ['lib/api', 'kube', 'cli/terminal'],
+  'cli/command-line': ['lib/api', 'kube', 'cli/terminal', 'cli/cluster'],
+  'cli/commands/*': ['lib', 'kube', 'cli/images', 'cli/terminal', 'cli/manifests', 'cli/cluster', 'cli/command-line'],
+  cli: ['kube', 'cli/command-line', 'cli/commands'],
 
   // These two show what a team writes, so they use the package's exports alone.
   apps: ['lib/index.ts'],

@@ -8,12 +8,6 @@ export interface Target {
   readonly namespace: string;
 }
 
-/** What a command prints: `text`, or with `-o json`, `data`. */
-export interface CommandOutput {
-  readonly text: string;
-  readonly data: object;
-}
-
 /** Returns a function that gives the Secret's value for a key. */
 export async function readSecret({ client, namespace }: Target, name: string): Promise<(key: string) => string> {
   const secret = await client.get(Secret, { name, namespace });

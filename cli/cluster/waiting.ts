@@ -1,3 +1,4 @@
+import { printProgress } from '../terminal/io';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient, messageOf } from '../../kube/errors';
 import { findServingInstance, getInstance, type Instance, type Survey, takeSurvey } from './survey';
@@ -12,11 +13,6 @@ export interface WaitOptions {
 export type Progress<T> = { readonly done: T } | { readonly waiting: string };
 
 const POLL_MS = 250;
-
-/** Progress goes to standard error, so that standard output holds the result alone. */
-export function printProgress(message: string): void {
-  console.error(message);
-}
 
 export async function waitFor<T>(
   target: Target,

@@ -9,7 +9,8 @@ import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { isReservedNamespace } from '../../lib/api/v1/tenant/names';
 import type { Severity } from '../../lib/checks';
 import { groupOf } from '../../lib/checks/declared';
-import type { Finding, ParsedObject } from './read';
+import type { Finding } from './findings';
+import type { ParsedObject } from './read';
 import { describeScalar } from './yaml/values';
 
 /** What other operators and habit call our kinds. */

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { GENERATED_HEADER } from '../../lib/synth/output';
-import type { SourceFile } from './read';
+import type { SourceFile } from './files';
 
 /** Names the Kubernetes cluster that a file goes to, given the file's path. It is empty where there is only one. */
 export type EnvironmentLookup = (file: string) => string;

@@ -1,8 +1,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import type { SourceFile } from './read';
 import { LIMITS } from './yaml/limits';
+
+export interface SourceFile {
+  readonly name: string;
+  /** One more than the limit is enough to refuse the file. */
+  readonly bytes: Buffer;
+  /** It was met in a folder, and so may be no manifest at all. */
+  readonly found: boolean;
+}
 
 /** Whether a folder's walk takes this file, given by its path below the folder. */
 export function isManifestPath(parts: readonly string[]): boolean {

@@ -1,6 +1,27 @@
 import { groupBy } from '../../lib/checks/group-by';
-import type { Finding } from './read';
 import { LIMITS } from './yaml/limits';
+
+export interface SourceLocation {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+/** An error or a warning about a manifest, with the place where it is written. */
+export interface Finding extends SourceLocation {
+  readonly severity: 'error' | 'warning';
+  readonly field?: string;
+  readonly message: string;
+}
+
+/** In the form that editors and CI systems turn into a link. */
+export function formatFinding({ file, line, column, severity, message }: Finding): string {
+  return `${file}:${line}:${column}: ${severity}: ${message}`;
+}
+
+export function isError({ severity }: Pick<Finding, 'severity'>): boolean {
+  return severity === 'error';
+}
 
 const MAX_TEXT_LENGTH = 2000;
 

@@ -7,8 +7,9 @@ import { typeOf } from '../../lib/checks/declared';
 import { groupBy } from '../../lib/checks/group-by';
 import { findObjectProblems, recognizeKind, toFinding } from './check-object';
 import { type EnvironmentLookup, findEnvironments } from './environments';
-import { readFiles } from './files';
-import { type Finding, formatFinding, type ParsedObject, readManifests, type SourceFile } from './read';
+import { readFiles, type SourceFile } from './files';
+import { type Finding, formatFinding, isError } from './findings';
+import { type ParsedObject, readManifests } from './read';
 
 /** An object that was read, and what is wrong with it. */
 export interface InspectedObject {
@@ -63,10 +64,6 @@ export function inspectFiles(
   });
   for (const together of groupBy(objects, ({ environment }) => environment).values()) addConflicts(together, now);
   return { objects, failures: readings.flatMap(({ failures }) => failures) };
-}
-
-export function isError({ severity }: Pick<Finding, 'severity'>): boolean {
-  return severity === 'error';
 }
 
 function addConflicts(objects: readonly InspectedObject[], now: Date): void {

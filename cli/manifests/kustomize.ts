@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { KINDS } from '../../lib/api/v1/kinds';
-import type { SourceFile } from './read';
+import type { SourceFile } from './files';
 import { decodeText, refuseControlCharacters } from './yaml/encoding';
 import { UnreadableFileError } from './yaml/limits';
 import { parseDocuments } from './yaml/syntax';

@@ -1,3 +1,5 @@
+import type { SourceFile } from './files';
+import type { Finding, SourceLocation } from './findings';
 import { LineCounter } from 'yaml';
 import { fieldPath } from '../../lib/api/schema/field-path';
 import { isRecord } from '../../lib/api/schema/openapi';
@@ -5,26 +7,6 @@ import { decodeText, refuseControlCharacters } from './yaml/encoding';
 import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './yaml/limits';
 import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './yaml/syntax';
 import { type LocatedValue, type ValueProblem, ValueReader } from './yaml/values';
-
-export interface SourceFile {
-  readonly name: string;
-  /** One more than the limit is enough to refuse the file. */
-  readonly bytes: Buffer;
-  /** It was met in a folder, and so may be no manifest at all. */
-  readonly found: boolean;
-}
-
-export interface SourceLocation {
-  readonly file: string;
-  readonly line: number;
-  readonly column: number;
-}
-
-export interface Finding extends SourceLocation {
-  readonly severity: 'error' | 'warning';
-  readonly field?: string;
-  readonly message: string;
-}
 
 /** One Kubernetes object of any kind, as kubectl would send it. */
 export interface ParsedObject {
@@ -41,11 +23,6 @@ export interface Reading {
   readonly manifests: ParsedObject[];
   /** Why objects may be missing from `manifests`. */
   readonly failures: Finding[];
-}
-
-/** In the form that editors and CI systems turn into a link. */
-export function formatFinding({ file, line, column, severity, message }: Finding): string {
-  return `${file}:${line}:${column}: ${severity}: ${message}`;
 }
 
 const BARE_LIST = 'Kubernetes takes no bare list. Put it under items, with apiVersion: v1 and kind: List.';

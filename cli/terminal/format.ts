@@ -1,3 +1,5 @@
+import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
+
 /** A WAL position as PostgreSQL writes it. */
 export function formatLsn(bytes: number): string {
   const hex = (part: number): string => part.toString(16).toUpperCase();
@@ -25,4 +27,10 @@ export function formatCount(count: number, noun: string): string {
 export function formatNames(names: Iterable<string>): string {
   const all = [...new Set(names)];
   return all.length > 5 ? `${all.slice(0, 4).join(', ')} and ${all.length - 4} more` : all.join(', ');
+}
+
+export function formatBackup({ type, startedAt, finishedAt, databaseBytes, storedBytes }: BackupSummary): string {
+  const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
+  const size = `${formatSize(databaseBytes)} (${formatSize(storedBytes)} stored)`;
+  return `${type.toLowerCase()}, ended ${finishedAt} after ${seconds} s, ${size}`;
 }

@@ -16,3 +16,18 @@ export async function confirm(question: string, { yes }: ConfirmOptions): Promis
   if (!process.stdin.isTTY) console.error();
   if (answer.trim().toLowerCase() !== 'yes') throw new Error('Nothing was done. To go on unasked, pass --yes.');
 }
+
+/** A command prints `text`, or with `-o json` it prints `data`. */
+export interface CommandOutput {
+  readonly text: string;
+  readonly data: object;
+}
+
+export function printOutput({ text, data }: CommandOutput, format: string): void {
+  console.log(format === 'json' ? JSON.stringify(data, null, 2) : text);
+}
+
+/** Progress goes to standard error, so that standard output holds the result alone. */
+export function printProgress(message: string): void {
+  console.error(message);
+}

@@ -1,19 +1,33 @@
 import { randomUUID } from 'node:crypto';
+import type { Command } from 'commander';
 import { Lease } from '../../../kube/resources';
 import { findCondition } from '../../../lib/api/schema/conditions';
 import { ADVISING } from '../../../lib/api/v1/cluster/advisor';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
 import { getCluster, requirePrimary, takeSurvey } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
+import type { Target } from '../../cluster/target';
 import { waitFor, type WaitOptions } from '../../cluster/waiting';
+import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
+import type { CommandOutput } from '../../terminal/io';
 import { formatAdvice } from './report';
 
-export interface AdviseOptions extends WaitOptions {
+interface AdviseOptions extends WaitOptions {
   readonly refresh?: boolean;
 }
 
-export async function advise(target: Target, options: AdviseOptions): Promise<CommandOutput> {
+export function registerAdvise(program: Command): void {
+  addClusterCommand(
+    program,
+    'advise',
+    'Show the indexes that are worth building, and those that are unused or duplicates',
+  )
+    .option('--refresh', 'analyse now, and wait for the result')
+    .addOption(buildTimeoutOption('5m'))
+    .action(buildClusterAction(program, advise));
+}
+
+async function advise(target: Target, options: AdviseOptions): Promise<CommandOutput> {
   const cluster = await getCluster(target);
   if ((cluster.spec.indexAdvisor?.mode ?? 'Disabled') === 'Disabled') {
     throw new Error(`The index advisor of ${target.name} is off. Set spec.indexAdvisor.mode to Recommend.`);

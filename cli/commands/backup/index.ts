@@ -1,14 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
 import { isTransient, messageOf } from '../../../kube/errors';
 import type { Resource } from '../../../kube/objects';
 import { backupKind, type BackupRequest, isFinished } from '../../../lib/api/v1/backup';
 import { getCluster } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
-import { printProgress, type WaitOptions } from '../../cluster/waiting';
-import { formatBackup } from '../status/parts/backups';
+import type { Target } from '../../cluster/target';
+import type { WaitOptions } from '../../cluster/waiting';
+import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
+import { formatBackup } from '../../terminal/format';
+import { type CommandOutput, printProgress } from '../../terminal/io';
 
-export interface BackupOptions extends WaitOptions {
+interface BackupOptions extends WaitOptions {
   readonly incremental?: boolean;
   readonly rotateKey?: boolean;
   readonly wait: boolean;
@@ -17,7 +20,16 @@ export interface BackupOptions extends WaitOptions {
 const Requests: Resource<BackupRequest> = backupKind;
 const POLL_MS = 250;
 
-export async function backup(target: Target, options: BackupOptions): Promise<CommandOutput> {
+export function registerBackup(program: Command): void {
+  addClusterCommand(program, 'backup', 'Take a backup now, and show its progress')
+    .addOption(new Option('--incremental', 'copy only the files that have changed').conflicts('rotateKey'))
+    .option('--rotate-key', 'renew the backup key first')
+    .option('--no-wait', 'return once it is asked for')
+    .addOption(buildTimeoutOption('12h'))
+    .action(buildClusterAction(program, backup));
+}
+
+async function backup(target: Target, options: BackupOptions): Promise<CommandOutput> {
   const { client, name: cluster, namespace } = target;
   await getCluster(target);
   const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');

@@ -1,3 +1,7 @@
+import { type Command, Option } from 'commander';
+import { buildTimeoutOption, createClient, type GlobalOptions } from '../../command-line/options';
+import { printOutput } from '../../terminal/io';
+import { formatDiagnosis, getDiagnosisExitCode } from './findings';
 import type { KubeClient } from '../../../kube/client';
 import { readSynthesized } from '../../manifests/inspect';
 import { checkApis } from './apis';
@@ -20,7 +24,7 @@ import { checkPullSecrets } from './pull-secrets';
 import { checkStorage } from './storage';
 import { checkVersion } from './version';
 
-export interface DoctorOptions extends TrialOptions {
+interface DoctorOptions extends TrialOptions {
   readonly skip?: readonly CheckName[];
 }
 
@@ -35,6 +39,24 @@ const CHECK_FUNCTIONS: Record<CheckName, (subject: CheckContext, options: Doctor
   'pull-secrets': checkPullSecrets,
   images: checkImages,
 };
+
+export function registerDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .description(
+      'Check a Kubernetes cluster before or after installing. It runs, and removes, one pod for each image. ' +
+        'Exits with 1 on a failure, and with 2 if a check could not be made',
+    )
+    .argument('[folder]', 'the synthesized folder (default: what is installed)')
+    .addOption(new Option('--skip <checks...>', 'leave these out; without images, nothing is written').choices(CHECKS))
+    .addOption(buildTimeoutOption('5m'))
+    .action(async (folder: string | undefined, options: DoctorOptions) => {
+      const globalOptions = program.opts<GlobalOptions>();
+      const diagnosis = await doctor(createClient(program), folder, { ...options, ...globalOptions });
+      printOutput({ text: formatDiagnosis(diagnosis), data: diagnosis }, globalOptions.output);
+      process.exitCode = getDiagnosisExitCode(diagnosis);
+    });
+}
 
 export async function doctor(
   client: KubeClient,

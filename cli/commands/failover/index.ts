@@ -1,16 +1,27 @@
+import type { Command } from 'commander';
 import { sendCommand } from '../../cluster/agents';
 import { takeSurvey } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
-import { checkNewPrimary, printProgress, waitFor, type WaitOptions } from '../../cluster/waiting';
-import { confirm, type ConfirmOptions } from '../../terminal/io';
+import type { Target } from '../../cluster/target';
+import { checkNewPrimary, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
+import { type CommandOutput, confirm, type ConfirmOptions, printProgress } from '../../terminal/io';
 import { planForcedFailover } from './plan';
 
-export interface FailoverOptions extends WaitOptions, ConfirmOptions {
+interface FailoverOptions extends WaitOptions, ConfirmOptions {
   readonly force?: boolean;
   readonly to?: string;
 }
 
-export async function failover(target: Target, options: FailoverOptions): Promise<CommandOutput> {
+export function registerFailover(program: Command): void {
+  addClusterCommand(program, 'failover', 'Promote an instance although acknowledged commits may be lost')
+    .option('--force', 'required: it overrides the rule that protects commits')
+    .option('--to <pod>', 'the new primary (default: the furthest that answers)')
+    .option('-y, --yes', 'do not ask first')
+    .addOption(buildTimeoutOption('2m'))
+    .action(buildClusterAction(program, failover));
+}
+
+async function failover(target: Target, options: FailoverOptions): Promise<CommandOutput> {
   if (!options.force) {
     throw new Error(
       'A failover by hand may lose acknowledged commits, so it needs --force. ' +

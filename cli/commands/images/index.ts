@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { version } from '../../../package.json';
-import type { CommandOutput } from '../../cluster/target';
+import type { GlobalOptions } from '../../command-line/options';
 import { replaceFile } from '../../images/files';
 import { buildHowdahImages } from '../../images/howdah-image';
 import { checkLayoutFolder, writeArchive, writeLayout } from '../../images/layout';
@@ -12,8 +12,9 @@ import { RENEW_COMMAND } from '../../images/packages';
 import { type Architecture, ARCHITECTURES, getShippedPins, listUnpinned, type Pins, readPins } from '../../images/pins';
 import { Registry } from '../../images/registry';
 import { renewPins } from '../../images/renew';
+import { type CommandOutput, printOutput, printProgress } from '../../terminal/io';
 
-export interface ImagesOptions {
+interface ImagesOptions {
   readonly registry?: string;
   readonly output?: string;
   readonly archive?: string;
@@ -28,13 +29,47 @@ export interface ImagesOptions {
 /** Where renewed pins go, and where later runs find them. */
 const LOCAL_PINS = 'howdah-pins.json';
 
-const progress = (message: string): void => console.error(message);
+export function registerImages(program: Command): void {
+  // For every other command `--output` is the global format, wherever it stands. After `images` it is a folder.
+  const parseOptions = program.parseOptions.bind(program);
+  program.parseOptions = (args) => {
+    program.enablePositionalOptions(findCommandName(args) === 'images');
+    return parseOptions(args);
+  };
+
+  program
+    .command('images')
+    .description("Assemble Howdah's image from pinned packages, and push it. Needs no container engine")
+    .option('--registry <registry>', "push to the Platform's registry, such as registry.example.com/howdah")
+    .option('--output <folder>', 'write an OCI layout, and push nothing')
+    .option('--archive <file>', 'write a tar file for docker load or ctr images import, and push nothing')
+    .option('--tag <tag>', "the image's tag (default: Howdah's version, which Platform expects)")
+    .option('--arch <architectures>', 'amd64, arm64, or amd64,arm64 (default: each that is pinned)', parseArchitectures)
+    .option('--mirror <[name=]url...>', "where debian, debian-security or conda-forge is (default: apt's and conda's)")
+    .option('--pins <file>', `the pinned packages (default: ${LOCAL_PINS} if it is here, else Howdah's own)`)
+    .addOption(
+      new Option('--renew-pins', 'pin the current packages, and build nothing').conflicts([
+        'registry',
+        'output',
+        'archive',
+        'tag',
+      ]),
+    )
+    .option('--plain-http', 'the registry has no TLS')
+    .addOption(new Option('-o <format>', 'how to print the result').choices(['text', 'json']))
+    .configureHelp({ showGlobalOptions: false })
+    .action(async (options: ImagesOptions & { o?: string }) => {
+      // In the package, the bundles lie beside this program.
+      const output = await images(options, __dirname);
+      printOutput(output, options.o ?? program.opts<GlobalOptions>().output);
+    });
+}
 
 async function renewPinsFile(options: ImagesOptions): Promise<CommandOutput> {
   const file = options.pins ?? LOCAL_PINS;
   const old = existsSync(file) ? readPins(file) : getShippedPins();
   const architectures = options.arch ?? ARCHITECTURES;
-  const pins = await renewPins(old, architectures, new Mirrors(options.mirror), progress);
+  const pins = await renewPins(old, architectures, new Mirrors(options.mirror), printProgress);
   replaceFile(file, `${JSON.stringify(pins, null, 2)}\n`);
 
   const changes = architectures.flatMap((architecture) =>
@@ -73,24 +108,24 @@ function listPinnedArchitectures(pins: Pins): Architecture[] {
 }
 
 /** Assembles Howdah's image from the programs in the folder `bundles`, and pushes or writes it. */
-export async function images(options: ImagesOptions, bundles: string): Promise<CommandOutput> {
+async function images(options: ImagesOptions, bundles: string): Promise<CommandOutput> {
   if (options.renewPins) return renewPinsFile(options);
   checkDestination(options);
   const { output, archive, tag = version } = options;
   const mirrors = new Mirrors(options.mirror);
   const pinsFile = options.pins ?? (existsSync(LOCAL_PINS) ? LOCAL_PINS : undefined);
   const pins = pinsFile === undefined ? getShippedPins() : readPins(pinsFile);
-  if (pinsFile) progress(`Using the pins in ${pinsFile}`);
+  if (pinsFile) printProgress(`Using the pins in ${pinsFile}`);
   const repository = options.registry && `${options.registry}/controller`;
   const registry =
     repository && !output && !archive ? await Registry.connect(repository, options.plainHttp) : undefined;
 
   const renewCommand = options.pins ? `${RENEW_COMMAND} --pins ${options.pins}` : RENEW_COMMAND;
   const wanted = options.arch ?? listPinnedArchitectures(pins);
-  const built = await buildHowdahImages(wanted, { bundles, pins, mirrors, renewCommand, progress });
+  const built = await buildHowdahImages(wanted, { bundles, pins, mirrors, renewCommand, progress: printProgress });
   if (output) writeLayout(output, built, { repository, tag });
   if (archive) await writeArchive(archive, built, { repository, tag });
-  await registry?.push(built, tag, progress);
+  await registry?.push(built, tag, printProgress);
 
   const { digest } = buildRoot(built);
   const architectures = built.map(({ architecture }) => architecture);
@@ -116,41 +151,4 @@ function findCommandName([first, ...rest]: readonly string[]): string | undefine
   if (!first?.startsWith('-')) return first;
   const holdsValue = /^(--.*=|-[^-].)/.test(first);
   return findCommandName(holdsValue ? rest : rest.slice(1));
-}
-
-export function addImagesCommand(program: Command): void {
-  // For every other command `--output` is the global format, wherever it stands. After `images` it is a folder.
-  const parseOptions = program.parseOptions.bind(program);
-  program.parseOptions = (args) => {
-    program.enablePositionalOptions(findCommandName(args) === 'images');
-    return parseOptions(args);
-  };
-
-  program
-    .command('images')
-    .description("Assemble Howdah's image from pinned packages, and push it. Needs no container engine")
-    .option('--registry <registry>', "push to the Platform's registry, such as registry.example.com/howdah")
-    .option('--output <folder>', 'write an OCI layout, and push nothing')
-    .option('--archive <file>', 'write a tar file for docker load or ctr images import, and push nothing')
-    .option('--tag <tag>', "the image's tag (default: Howdah's version, which Platform expects)")
-    .option('--arch <architectures>', 'amd64, arm64, or amd64,arm64 (default: each that is pinned)', parseArchitectures)
-    .option('--mirror <[name=]url...>', "where debian, debian-security or conda-forge is (default: apt's and conda's)")
-    .option('--pins <file>', `the pinned packages (default: ${LOCAL_PINS} if it is here, else Howdah's own)`)
-    .addOption(
-      new Option('--renew-pins', 'pin the current packages, and build nothing').conflicts([
-        'registry',
-        'output',
-        'archive',
-        'tag',
-      ]),
-    )
-    .option('--plain-http', 'the registry has no TLS')
-    .addOption(new Option('-o <format>', 'how to print the result').choices(['text', 'json']))
-    .configureHelp({ showGlobalOptions: false })
-    .action(async (options: ImagesOptions & { o?: string }) => {
-      // In the package, the bundles lie beside this program.
-      const { text, data } = await images(options, __dirname);
-      const format = options.o ?? program.opts<{ output: string }>().output;
-      console.log(format === 'json' ? JSON.stringify(data, null, 2) : text);
-    });
 }

@@ -1,5 +1,4 @@
 import { devDependencies, engines } from '../../../package.json';
-import type { TeamRepository } from './team-files';
 
 /** The versions that Howdah is tested with. */
 export const TESTED_VERSIONS = devDependencies;
@@ -9,20 +8,6 @@ export interface PackageManifest {
   readonly name: string;
   readonly scripts?: Readonly<Record<string, string>>;
   readonly dependencies: Readonly<Record<string, string>>;
-}
-
-/** What builds and checks a team's app, by path. */
-export function buildTeamFiles(repository: TeamRepository): Record<string, string> {
-  const dependencies = {
-    cdk8s: TESTED_VERSIONS.cdk8s,
-    'cdk8s-plus-34': TESTED_VERSIONS['cdk8s-plus-34'],
-    constructs: TESTED_VERSIONS.constructs,
-    howdah: repository.dependency,
-  };
-  return {
-    ...buildCommonFiles({ name: `${repository.namespace}-deployment`, dependencies }),
-    'README.md': buildReadme(repository),
-  };
 }
 
 /** What a team's repository and a platform's both have, by path. */
@@ -146,12 +131,10 @@ npm run plan -- origin/main dist   # says what the change does to each database
 CI runs these on each pull request. A plan that deletes data or leaves it behind fails, until the pull request has the
 label \`accept-plan\`.`;
 
-function buildReadme({ namespace, environments }: TeamRepository): string {
-  const folders = environments.length > 0 ? environments.map((name) => `\`dist/${name}/\``).join(', ') : '`dist/`';
-  return `# ${namespace}
+export const MAIN = `import { buildApp, environments } from './app.js';
 
-What runs in the namespace \`${namespace}\`. After \`npm install\`, edit \`src/app.ts\`, synthesize, and commit both: Argo CD syncs ${folders}.
-
-${README_CHECKS}
+const apps = environments.map(buildApp);
+// A fault in any environment stops the run before a file is written.
+for (const app of apps) app.synthYaml();
+for (const app of apps) app.synth();
 `;
-}

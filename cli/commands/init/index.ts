@@ -1,14 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import type { Command } from 'commander';
 import { describeFault } from '../../../lib/api/schema/validation';
-import type { CommandOutput } from '../../cluster/target';
-import { buildTeamFiles } from './common-files';
+import { getFileCommandOptions } from '../../command-line/options';
+import { type CommandOutput, printOutput } from '../../terminal/io';
 import { DEFAULT_ARGO_NAMESPACE, findOptionProblems, type InitOptions } from './options';
 import { findPackageSource, parsePackageSource } from './package-source';
 import { buildPlatformFiles, listInstallCommands } from './platform-files';
-import { buildAppFiles, type TeamRepository } from './team-files';
-
-export type { InitOptions };
+import { buildTeamFiles, type TeamRepository } from './team-files';
 
 /** A Git host puts these into a new repository, and the app works with any version of them. */
 const KEPT_IF_PRESENT = ['README.md', '.gitignore'];
@@ -18,6 +17,31 @@ const EXAMPLE_TENANT = 'example';
 interface Template {
   readonly files: Record<string, string>;
   readonly nextSteps: string;
+}
+
+export function registerInit(program: Command): void {
+  program
+    .command('init')
+    .description(
+      "Start a team's repository, for the tenant that -n or else the folder names, or a platform's. Overwrites nothing",
+    )
+    .argument('[folder]', 'where to write', '.')
+    .option('--environments <names>', 'a folder in dist/ for each, such as staging,production', (list) =>
+      list.split(','),
+    )
+    .option('--package <source>', "Howdah's packed file or Git URL (default: where this program came from)")
+    .option(
+      '--platform',
+      "write a platform team's repository, with the example tenant that -n names (default: example)",
+    )
+    .option('--cluster-name <name>', "with --platform: the Kubernetes cluster's name, such as prod")
+    .option('--registry <registry>', "with --platform: where to push Howdah's image")
+    .option('--repo-url <url>', 'with --platform: where Argo CD reads this repository')
+    .option('--argo-namespace <name>', 'with --platform: the namespace that Argo CD runs in (default: argocd)')
+    .action((folder: string, options: InitOptions) => {
+      const { namespace, output } = getFileCommandOptions(program, 'init');
+      printOutput(init(folder, { ...options, namespace }), output);
+    });
 }
 
 export function init(given: string, options: InitOptions): CommandOutput {
@@ -54,7 +78,7 @@ export function init(given: string, options: InitOptions): CommandOutput {
 
 function buildTeamTemplate(repository: TeamRepository): Template {
   return {
-    files: { ...buildTeamFiles(repository), ...buildAppFiles(repository) },
+    files: buildTeamFiles(repository),
     nextSteps: formatTeamSteps(repository),
   };
 }

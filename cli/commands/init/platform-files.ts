@@ -1,5 +1,4 @@
-import { buildCommonFiles, type PackageManifest, README_CHECKS, TESTED_VERSIONS } from './common-files';
-import { MAIN } from './team-files';
+import { buildCommonFiles, MAIN, type PackageManifest, README_CHECKS, TESTED_VERSIONS } from './common-files';
 
 /** What a new platform repository is made for. Every value has been checked against the props that it goes into. */
 export interface PlatformRepository {

@@ -1,3 +1,5 @@
+import { buildCommonFiles, MAIN, README_CHECKS, TESTED_VERSIONS } from './common-files';
+
 /** What a new team repository is made for. */
 export interface TeamRepository {
   readonly namespace: string;
@@ -7,9 +9,21 @@ export interface TeamRepository {
   readonly dependency: string;
 }
 
-/** The cdk8s app and its test, by path. */
-export function buildAppFiles(repository: TeamRepository): Record<string, string> {
-  return { 'src/app.ts': buildAppSource(repository), 'src/main.ts': MAIN, 'test/app.test.ts': TEST };
+/** What builds and checks a team's app, by path. */
+export function buildTeamFiles(repository: TeamRepository): Record<string, string> {
+  const dependencies = {
+    cdk8s: TESTED_VERSIONS.cdk8s,
+    'cdk8s-plus-34': TESTED_VERSIONS['cdk8s-plus-34'],
+    constructs: TESTED_VERSIONS.constructs,
+    howdah: repository.dependency,
+  };
+  return {
+    ...buildCommonFiles({ name: `${repository.namespace}-deployment`, dependencies }),
+    'README.md': buildReadme(repository),
+    'src/app.ts': buildAppSource(repository),
+    'src/main.ts': MAIN,
+    'test/app.test.ts': TEST,
+  };
 }
 
 function buildAppSource({ namespace, environments }: TeamRepository): string {
@@ -67,14 +81,6 @@ export function buildApp({ name, instances }: Environment): PlatformApp {
 `;
 }
 
-export const MAIN = `import { buildApp, environments } from './app.js';
-
-const apps = environments.map(buildApp);
-// A fault in any environment stops the run before a file is written.
-for (const app of apps) app.synthYaml();
-for (const app of apps) app.synth();
-`;
-
 const TEST = `import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { buildApp, environments } from '../src/app.js';
@@ -99,3 +105,13 @@ for (const environment of environments) {
   });
 }
 `;
+
+function buildReadme({ namespace, environments }: TeamRepository): string {
+  const folders = environments.length > 0 ? environments.map((name) => `\`dist/${name}/\``).join(', ') : '`dist/`';
+  return `# ${namespace}
+
+What runs in the namespace \`${namespace}\`. After \`npm install\`, edit \`src/app.ts\`, synthesize, and commit both: Argo CD syncs ${folders}.
+
+${README_CHECKS}
+`;
+}

@@ -1,3 +1,7 @@
+import type { Command } from 'commander';
+import { createClient, type GlobalOptions } from '../../command-line/options';
+import { printOutput } from '../../terminal/io';
+import { formatInventory } from './report';
 import type { KubeClient } from '../../../kube/client';
 import type { KubeconfigChoice } from '../../../kube/credentials';
 import { findOrphans } from './find';
@@ -6,6 +10,17 @@ import type { Inventory } from './report';
 
 interface OrphansOptions extends KubeconfigChoice {
   readonly namespace?: string;
+}
+
+export function registerOrphans(program: Command): void {
+  program
+    .command('orphans')
+    .description('List retained data that nothing declares, in every namespace unless -n names one. Deletes nothing')
+    .action(async () => {
+      const options = program.opts<GlobalOptions>();
+      const inventory = await orphans(createClient(program), options);
+      printOutput({ text: formatInventory(inventory), data: inventory }, options.output);
+    });
 }
 
 export async function orphans(client: KubeClient, options: OrphansOptions): Promise<Inventory> {

@@ -36,7 +36,7 @@ interface Reading {
 /** Reads one namespace or all. A caller who may not see all gets the context's. */
 export async function readClusterObjects(client: KubeClient, asked: string | undefined): Promise<Reading> {
   const unchecked: string[] = [];
-  const unlessForbidden = async <T,>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
+  const unlessForbidden = async <T>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
     try {
       return await reading;
     } catch (error) {

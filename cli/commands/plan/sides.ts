@@ -1,9 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { readFiles } from '../../manifests/files';
+import { readFiles, type SourceFile } from '../../manifests/files';
 import { namesOurKinds, separateKustomize } from '../../manifests/kustomize';
-import type { SourceFile } from '../../manifests/read';
 import { findCommit, isInRepository, readCommitted } from './git';
 
 export interface SideFile extends SourceFile {

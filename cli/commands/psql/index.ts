@@ -5,20 +5,35 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 import { constants, tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Duplex } from 'node:stream';
+import { type Command, Option } from 'commander';
 import { messageOf } from '../../../kube/errors';
 import { portForward } from '../../../kube/port-forward';
 import { databasePortOf } from '../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
 import { readSecret, type Target } from '../../cluster/target';
-import { printProgress } from '../../cluster/waiting';
+import { addClusterCommand, createTarget, type GlobalOptions } from '../../command-line/options';
+import { printProgress } from '../../terminal/io';
 
-export interface PsqlOptions {
+interface PsqlOptions {
   readonly standby?: boolean;
   readonly instance?: string;
 }
 
 const LOOPBACK = '127.0.0.1';
+
+export function registerPsql(program: Command): void {
+  addClusterCommand(program, 'psql', 'Open psql as the role app. What follows -- is passed on')
+    .argument('[psql-arguments...]')
+    .addOption(new Option('--standby', 'connect to the standby that lags least').conflicts('instance'))
+    .option('--instance <pod>', 'connect to this instance')
+    .action(async (name: string, args: string[], options: PsqlOptions) => {
+      if (program.opts<GlobalOptions>().output === 'json') {
+        throw new Error("psql prints its own output, so -o json does not apply. Pass psql's options after --.");
+      }
+      process.exitCode = await psql(createTarget(program, name), args, options);
+    });
+}
 
 export function chooseInstance(survey: Survey, { standby, instance }: PsqlOptions): Instance {
   if (instance !== undefined) return getInstance(survey, instance);
@@ -31,7 +46,7 @@ export function chooseInstance(survey: Survey, { standby, instance }: PsqlOption
 }
 
 /** Returns psql's exit code. */
-export async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
+async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
   const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
   const port = databasePortOf(pod);
   if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);

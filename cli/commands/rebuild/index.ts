@@ -1,14 +1,24 @@
+import type { Command } from 'commander';
 import { sendCommand } from '../../cluster/agents';
 import { getInstance, requirePrimary, takeSurvey } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
-import { checkRestarted, printProgress, waitFor, type WaitOptions } from '../../cluster/waiting';
-import { confirm, type ConfirmOptions } from '../../terminal/io';
+import type { Target } from '../../cluster/target';
+import { checkRestarted, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
+import { type CommandOutput, confirm, type ConfirmOptions, printProgress } from '../../terminal/io';
 
-export interface RebuildOptions extends WaitOptions, ConfirmOptions {
+interface RebuildOptions extends WaitOptions, ConfirmOptions {
   readonly instance: string;
 }
 
-export async function rebuild(target: Target, options: RebuildOptions): Promise<CommandOutput> {
+export function registerRebuild(program: Command): void {
+  addClusterCommand(program, 'rebuild', "Delete a standby's data, and copy the primary's")
+    .requiredOption('--instance <pod>', 'the instance to rebuild')
+    .option('-y, --yes', 'do not ask first')
+    .addOption(buildTimeoutOption('1h'))
+    .action(buildClusterAction(program, rebuild));
+}
+
+async function rebuild(target: Target, options: RebuildOptions): Promise<CommandOutput> {
   const survey = await takeSurvey(target, 'never');
   const { name } = getInstance(survey, options.instance);
   const primary = requirePrimary(survey).name;

@@ -1,14 +1,28 @@
+import type { Command } from 'commander';
 import { sendCommand } from '../../cluster/agents';
 import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
-import { checkCaughtUp, checkRestarted, printProgress, waitFor, type WaitOptions } from '../../cluster/waiting';
-import { performSwitchover } from '../switchover/index';
+import { performSwitchover } from '../../cluster/switchover';
+import type { Target } from '../../cluster/target';
+import { checkCaughtUp, checkRestarted, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
+import { type CommandOutput, printProgress } from '../../terminal/io';
 
-export interface RestartOptions extends WaitOptions {
+interface RestartOptions extends WaitOptions {
   readonly instance?: string;
 }
 
-export async function restart(target: Target, options: RestartOptions): Promise<CommandOutput> {
+export function registerRestart(program: Command): void {
+  addClusterCommand(
+    program,
+    'restart',
+    'Restart PostgreSQL: standbys one at a time, then the primary by one switchover',
+  )
+    .option('--instance <pod>', 'restart only this instance, in place')
+    .addOption(buildTimeoutOption('10m'))
+    .action(buildClusterAction(program, restart));
+}
+
+async function restart(target: Target, options: RestartOptions): Promise<CommandOutput> {
   const survey = await takeSurvey(target);
   const instances =
     options.instance === undefined

@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { stringify } from 'yaml';
 import type { Resource } from '../../../kube/objects';
 import { largestQuantity } from '../../../lib/api/schema/quantity';
@@ -5,10 +6,11 @@ import { describeFault } from '../../../lib/api/schema/validation';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../../lib/api/v1/cluster/sources';
 import { getCluster } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
-import { printProgress } from '../../cluster/waiting';
+import type { Target } from '../../cluster/target';
+import { addClusterCommand, buildClusterAction } from '../../command-line/options';
+import { type CommandOutput, printProgress } from '../../terminal/io';
 
-export interface RestoreOptions {
+interface RestoreOptions {
   readonly as: string;
   readonly at?: string;
   readonly construct?: boolean;
@@ -16,8 +18,16 @@ export interface RestoreOptions {
 
 const Clusters: Resource<Cluster> = clusterKind;
 
+export function registerRestore(program: Command): void {
+  addClusterCommand(program, 'restore', "Print the declaration of a copy, restored from the cluster's backups")
+    .requiredOption('--as <name>', "the copy's name")
+    .option('--at <time>', 'the moment to go back to, such as 2026-03-01T14:30:00Z (default: the latest)')
+    .option('--construct', 'print TypeScript instead of YAML')
+    .action(buildClusterAction(program, restore));
+}
+
 /** Prints a declaration, and creates nothing: Git owns every spec. */
-export async function restore(target: Target, options: RestoreOptions): Promise<CommandOutput> {
+async function restore(target: Target, options: RestoreOptions): Promise<CommandOutput> {
   const { client, namespace } = target;
   const copy = buildCopy(await getCluster(target), options);
   if (await client.get(Clusters, { name: options.as, namespace })) {

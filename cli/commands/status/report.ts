@@ -1,17 +1,12 @@
 import { type ConditionFacts, findProblems, type Problem } from '../../../lib/api/derive/health';
 import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
-import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
-import { PREDICTIVE_CONDITIONS } from '../../../lib/api/v1/cluster/predictive';
-import { describeBootstrap } from '../../../lib/api/v1/cluster/sources';
 import type { ClusterInstanceStatus } from '../../../lib/api/v1/cluster/status';
 import { majorOf } from '../../../lib/api/v1/versions';
 import { COLLATION_MISMATCH } from '../../../lib/api/wire/collations';
 import { podOf } from '../../../lib/api/wire/record';
 import { findServingInstance, type Survey } from '../../cluster/survey';
 import { formatLsn, formatSize, formatTable } from '../../terminal/format';
-import { type AutoscalingOverview, autoscalingSection, buildAutoscalingOverview } from './parts/autoscaling';
-import { type BackupOverview, backupSections, buildBackupOverview } from './parts/backups';
-import { type Outlook, outlookOf, outlookSections } from './parts/outlook';
+import { buildPartFields, type PartFields, STATUS_PARTS } from './parts';
 
 interface InstanceSummary extends ClusterInstanceStatus {
   /** Whether this comes from the agent itself, and not from its pod's annotation. */
@@ -24,7 +19,7 @@ interface InstanceSummary extends ClusterInstanceStatus {
 }
 
 /** What `howdah status -o json` prints. */
-export interface StatusReport extends Outlook {
+interface StatusReport extends PartFields {
   name: string;
   namespace?: string;
   /** Whether a client of the read-write Service can commit. */
@@ -41,16 +36,6 @@ export interface StatusReport extends Outlook {
   /** A commit waits for `required` of `standbys`. Null while the record is lost. */
   quorum: { required: number; standbys: string[] } | null;
   instances: InstanceSummary[];
-  /** Left out unless the spec asks for it. */
-  autoscaling?: AutoscalingOverview;
-  /** Null if none are taken. */
-  backup: BackupOverview | null;
-  /** What a standby cluster follows, and how far. */
-  standby?: ClusterStatus['standby'];
-  /** The restore or import that the cluster began with. */
-  bootstrap?: ClusterStatus['bootstrap'];
-  /** The major upgrade under way, or the last one that was completed. */
-  upgrade?: ClusterStatus['upgrade'];
   waitingFor: string[];
   /** Whether the controller has seen the latest spec. */
   reconciled: boolean;
@@ -59,13 +44,13 @@ export interface StatusReport extends Outlook {
 
 export function buildStatusReport(survey: Survey): StatusReport {
   const { cluster, record, primary, instances } = survey;
-  const backup = buildBackupOverview(survey);
+  const fields = buildPartFields(survey);
   return {
     name: cluster.metadata.name,
     namespace: cluster.metadata.namespace,
     serving: findServingInstance(survey) !== undefined,
     paused: survey.pausedByCommand || cluster.spec.paused === true,
-    problems: findProblems([...liveConditions(survey, backup), ...storedConditions(survey, backup)]),
+    problems: findProblems([...listLiveConditions(survey, fields), ...listStoredConditions(survey, fields)]),
     version: instances.find(({ name }) => name === primary)?.report?.version ?? cluster.status?.version ?? null,
     wantedVersion: cluster.spec.version,
     primary: primary ?? null,
@@ -79,12 +64,7 @@ export function buildStatusReport(survey: Survey): StatusReport {
       node: pod?.spec?.nodeName,
       pendingRestart: report?.pendingRestart ?? [],
     })),
-    autoscaling: buildAutoscalingOverview(cluster),
-    backup,
-    standby: cluster.status?.standby,
-    bootstrap: cluster.status?.bootstrap,
-    upgrade: cluster.status?.upgrade,
-    ...outlookOf(cluster.status),
+    ...fields,
     waitingFor: listWaits(survey),
     reconciled: cluster.status?.observedGeneration === cluster.metadata.generation,
     conditions: cluster.status?.conditions ?? [],
@@ -92,11 +72,8 @@ export function buildStatusReport(survey: Survey): StatusReport {
 }
 
 /** What the agents say now, in the form of conditions, since the status stands still while the controller is down. */
-function liveConditions({ cluster, instances }: Survey, backup: BackupOverview | null): ConditionFacts[] {
-  const conditions: ConditionFacts[] = [];
-  const { archiving, failure } = backup ?? {};
-  if (archiving?.ok === false) conditions.push({ ...archiving, type: 'Archiving', status: 'False' });
-  if (failure) conditions.push({ ...failure, type: 'LastBackupSucceeded', status: 'False' });
+function listLiveConditions({ cluster, instances }: Survey, fields: PartFields): ConditionFacts[] {
+  const conditions = STATUS_PARTS.flatMap((part) => part.listLiveConditions?.(fields) ?? []);
   const refusing = instances.find(({ report }) => report?.configurationError);
   if (refusing && findCondition(cluster.status?.conditions, 'ReconciliationFailed')?.status !== 'True') {
     const message = `${refusing.name} cannot apply the spec: ${refusing.report?.configurationError}`;
@@ -105,8 +82,8 @@ function liveConditions({ cluster, instances }: Survey, backup: BackupOverview |
   return conditions;
 }
 
-function storedConditions({ cluster }: Survey, backup: BackupOverview | null): Condition[] {
-  const superseded = backup ? ['Archiving', 'LastBackupSucceeded'] : [];
+function listStoredConditions({ cluster }: Survey, fields: PartFields): Condition[] {
+  const superseded = STATUS_PARTS.flatMap((part) => part.listReplacedConditions?.(fields) ?? []);
   return (cluster.status?.conditions ?? []).filter(({ type }) => !superseded.includes(type));
 }
 
@@ -123,7 +100,7 @@ function listWaits({ cluster, instances, primary, routedTo }: Survey): string[] 
 }
 
 export function formatStatus(report: StatusReport): string {
-  const { problems, instances, waitingFor, conditions, standby, bootstrap, upgrade } = report;
+  const { problems, instances, waitingFor, conditions } = report;
   const ready = `${instances.filter((instance) => instance.ready).length} of ${instances.length} instances ready`;
   const state = [
     report.serving ? 'Serving' : report.standby ? 'Standby (read-only)' : 'Not serving',
@@ -138,12 +115,7 @@ export function formatStatus(report: StatusReport): string {
     ['Term:', String(report.term ?? '-')],
     ['Timeline:', String(report.timeline ?? '-')],
     ['Quorum:', describeQuorum(report.quorum)],
-    ...(standby
-      ? [['Follows:', `${standby.source}, up to the commit of ${standby.lastCommitAt ?? '(none yet)'}`]]
-      : []),
-    ...(standby?.lagBytes === undefined ? [] : [['Behind:', `${formatSize(standby.lagBytes)} of WAL`]]),
-    ...(bootstrap ? [['Origin:', describeBootstrap(bootstrap)]] : []),
-    ...(upgrade ? [['Upgrade:', describeUpgrade(upgrade)]] : []),
+    ...STATUS_PARTS.flatMap((part) => part.formatSummaryRows?.(report) ?? []),
   ]);
   const table = formatTable([
     ['INSTANCE', 'ROLE', 'READY', 'STATE', 'TIMELINE', 'POSITION', 'LAG', 'VERSION', 'NODE'],
@@ -163,7 +135,7 @@ export function formatStatus(report: StatusReport): string {
     ...instances
       .filter(({ unreachable }) => unreachable)
       .map(({ name, unreachable }) => `${name} could not be asked, so its row may be old. ${unreachable}`),
-    ...(standby?.notes ?? []),
+    ...STATUS_PARTS.flatMap((part) => part.formatNotes?.(report) ?? []),
     ...(report.reconciled ? [] : ['The controller has not seen the latest spec.']),
     ...conditions
       .filter(
@@ -173,28 +145,21 @@ export function formatStatus(report: StatusReport): string {
       .filter(({ type }) => !problems.some(({ condition }) => condition === type))
       .flatMap(({ message }) => message.split('\n')),
   ];
-  const topics = [
-    ...autoscalingSection(report.autoscaling),
-    ...backupSections(report.backup, conditions),
-    ...outlookSections(report, conditions),
-  ].flatMap(([title, lines]) => section(title, lines));
-  // The warnings that come with the outlook are told beside its figures.
-  const told = problems.filter(({ severity, condition }) => severity === 'fault' || !isOutlook(condition));
-  const problemLines = told.flatMap(({ reason, message }) =>
+  const topics = STATUS_PARTS.flatMap((part) => part.formatSections?.(report, conditions) ?? []).flatMap(
+    ([title, lines]) => formatSection(title, lines),
+  );
+  const listed = problems.filter((problem) => !STATUS_PARTS.some((part) => part.showsProblem?.(problem)));
+  const problemLines = listed.flatMap(({ reason, message }) =>
     `${reason}: ${message.replaceAll('\n', '\n  ')}`.split('\n'),
   );
   return [
-    ...section('Problems', problemLines),
+    ...formatSection('Problems', problemLines),
     summary,
     table,
     ...topics,
-    ...section('Waiting for', waitingFor),
-    ...section('Notes', notes),
+    ...formatSection('Waiting for', waitingFor),
+    ...formatSection('Notes', notes),
   ].join('\n\n');
-}
-
-function isOutlook(condition: string): boolean {
-  return PREDICTIVE_CONDITIONS.some((type) => type === condition);
 }
 
 function describeVersion({ version, wantedVersion }: StatusReport): string {
@@ -205,17 +170,12 @@ function describeVersion({ version, wantedVersion }: StatusReport): string {
   return asWanted ? version : `${version} (the spec asks for ${wantedVersion})`;
 }
 
-/** A fault is told among the problems. */
-function describeUpgrade({ from, to, stage, message }: NonNullable<ClusterStatus['upgrade']>): string {
-  return `${from} to ${to}, ${stage}. ${stage === 'Blocked' || stage === 'Failed' ? 'See the problems above.' : message}`;
-}
-
 function describeQuorum(quorum: StatusReport['quorum']): string {
   if (!quorum) return 'unknown: the Lease holds no record';
   if (quorum.required === 0) return 'none: commits wait for no standby';
   return `each commit waits for ${quorum.required} of ${quorum.standbys.join(', ')}`;
 }
 
-function section(title: string, lines: readonly string[]): string[] {
+function formatSection(title: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? [[`${title}:`, ...lines.map((line) => `  ${line}`)].join('\n')] : [];
 }

@@ -1,15 +1,17 @@
 import path from 'node:path';
+import type { Command } from 'commander';
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 import { groupBy } from '../../../lib/checks/group-by';
+import { getFileCommandOptions, PER_FOLDER_OPTION } from '../../command-line/options';
 import { toFinding } from '../../manifests/check-object';
 import { type EnvironmentLookup, findEnvironmentsAcrossRepositories } from '../../manifests/environments';
-import { readFiles } from '../../manifests/files';
-import { capFindings, describeOmitted } from '../../manifests/findings';
-import { type InspectedObject, inspectFiles, isError, type ReadOptions } from '../../manifests/inspect';
+import { readFiles, type SourceFile } from '../../manifests/files';
+import { capFindings, describeOmitted, type Finding, formatFinding, isError } from '../../manifests/findings';
+import { type InspectedObject, inspectFiles, type ReadOptions } from '../../manifests/inspect';
 import { type Overlay, separateKustomize } from '../../manifests/kustomize';
-import { type Finding, formatFinding, type SourceFile } from '../../manifests/read';
 import { formatCount } from '../../terminal/format';
+import { printOutput } from '../../terminal/io';
 
 /** What `-o json` prints. */
 export interface Validation {
@@ -21,6 +23,20 @@ export interface Validation {
   readonly findings: readonly Finding[];
   /** How many more there are, if a file has too many to list. */
   readonly omitted?: { readonly errors: number; readonly warnings: number };
+}
+
+export function registerValidate(program: Command): void {
+  program
+    .command('validate')
+    .description('Check YAML and JSON manifests. Exits with 1 on any fault')
+    .argument('<path...>', 'files, folders, or - for standard input')
+    .option(...PER_FOLDER_OPTION)
+    .action(async (paths: string[], options: ReadOptions) => {
+      const { namespace, output } = getFileCommandOptions(program, 'validate');
+      const validation = await validate(paths, { ...options, namespace });
+      printOutput({ text: formatValidation(validation), data: validation }, output);
+      process.exitCode = validation.valid ? 0 : 1;
+    });
 }
 
 export async function validate(paths: readonly string[], options: ReadOptions): Promise<Validation> {

@@ -1,14 +1,23 @@
 import { randomUUID } from 'node:crypto';
+import type { Command } from 'commander';
 import { Lease } from '../../../kube/resources';
 import { findCondition } from '../../../lib/api/schema/conditions';
 import type { VerificationStatus } from '../../../lib/api/v1/cluster/backup';
 import { VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/wire/verification';
 import { getCluster } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
+import type { Target } from '../../cluster/target';
 import { waitFor, type WaitOptions } from '../../cluster/waiting';
+import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
+import type { CommandOutput } from '../../terminal/io';
+
+export function registerVerify(program: Command): void {
+  addClusterCommand(program, 'verify', 'Prove the backups now, by restoring the latest in a throwaway pod')
+    .addOption(buildTimeoutOption('12h'))
+    .action(buildClusterAction(program, verify));
+}
 
 /** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */
-export async function verify(target: Target, options: WaitOptions): Promise<CommandOutput> {
+async function verify(target: Target, options: WaitOptions): Promise<CommandOutput> {
   const { client, name, namespace } = target;
   const { status } = await getCluster(target);
   const verified = findCondition(status?.conditions, 'BackupVerified');

@@ -1,5 +1,5 @@
 import { validate } from '../../../cli/commands/validate/index';
-import { formatFinding } from '../../../cli/manifests/read';
+import { formatFinding } from '../../../cli/manifests/findings';
 import { buildPlan } from '../commands/plan/fixtures';
 import { DATABASE, now, useScratchFolder } from '../files';
 

@@ -1,5 +1,6 @@
 import { parse } from 'yaml';
-import { formatFinding, readManifests } from '../../../cli/manifests/read';
+import { formatFinding } from '../../../cli/manifests/findings';
+import { readManifests } from '../../../cli/manifests/read';
 import { LIMITS } from '../../../cli/manifests/yaml/limits';
 import { readByKubectl, refusedByKubectl } from '../../support/kubectl-dialect';
 import { DATABASE } from '../files';

@@ -1,8 +1,9 @@
+import type { Section, StatusPart } from '../part';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import { AUTOSCALING, type AutoscalingStatus, wantedInstances } from '../../../../lib/api/v1/cluster/autoscaling';
 import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
 
-export interface AutoscalingOverview extends AutoscalingStatus {
+interface AutoscalingOverview extends AutoscalingStatus {
   minInstances: number;
   maxInstances: number;
   /** Those of the condition Autoscaling. */
@@ -10,7 +11,7 @@ export interface AutoscalingOverview extends AutoscalingStatus {
   message?: string;
 }
 
-export function buildAutoscalingOverview(cluster: Cluster): AutoscalingOverview | undefined {
+function buildAutoscalingOverview(cluster: Cluster): AutoscalingOverview | undefined {
   const { spec, status } = cluster;
   if (!spec.autoscaling) return undefined;
   const { reason, message } = findCondition(status?.conditions, AUTOSCALING) ?? {};
@@ -19,7 +20,7 @@ export function buildAutoscalingOverview(cluster: Cluster): AutoscalingOverview 
 }
 
 /** A title and its lines, if the cluster is autoscaled. */
-export function autoscalingSection(overview: AutoscalingOverview | undefined): [string, string[]][] {
+function formatAutoscalingSections(overview: AutoscalingOverview | undefined): Section[] {
   if (!overview) return [];
   const { instances, minInstances, maxInstances, reason, message, lastScaleTime, lastScaleMessage } = overview;
   const lines = [
@@ -29,3 +30,9 @@ export function autoscalingSection(overview: AutoscalingOverview | undefined): [
   ];
   return [['Autoscaling', lines]];
 }
+
+/** The field is left out unless the spec asks for autoscaling. */
+export const autoscalingPart: StatusPart<{ autoscaling?: AutoscalingOverview }> = {
+  buildFields: ({ cluster }) => ({ autoscaling: buildAutoscalingOverview(cluster) }),
+  formatSections: ({ autoscaling }) => formatAutoscalingSections(autoscaling),
+};

@@ -1,11 +1,13 @@
+import type { ConditionFacts } from '../../../../lib/api/derive/health';
 import { type Condition, findCondition } from '../../../../lib/api/schema/conditions';
-import type { BackupStatus, BackupSummary } from '../../../../lib/api/v1/cluster/backup';
+import type { BackupStatus } from '../../../../lib/api/v1/cluster/backup';
 import type { Verdict } from '../../../../lib/api/wire/backup';
 import type { Survey } from '../../../cluster/survey';
-import { formatSize, formatTable } from '../../../terminal/format';
+import { formatBackup, formatTable } from '../../../terminal/format';
+import type { Section, StatusPart } from '../part';
 
 /** The part of `howdah status` on backups. */
-export interface BackupOverview extends BackupStatus {
+interface BackupOverview extends BackupStatus {
   archiving: Verdict | null;
   /** Why the last attempt at a backup failed. */
   failure: Verdict | null;
@@ -17,7 +19,7 @@ export interface BackupOverview extends BackupStatus {
 }
 
 /** The primary's own word comes before the status, which stands still while the controller is down. */
-export function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOverview | null {
+function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOverview | null {
   const { backup: status, conditions } = cluster.status ?? {};
   if (!status) return null;
   const report = instances.find(({ name }) => name === primary)?.report?.backup;
@@ -45,17 +47,8 @@ function toVerdict(condition: Condition | undefined): Verdict | null {
   return { ok: condition.status === 'True', reason: condition.reason, message: condition.message };
 }
 
-export function formatBackup({ type, startedAt, finishedAt, databaseBytes, storedBytes }: BackupSummary): string {
-  const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
-  const size = `${formatSize(databaseBytes)} (${formatSize(storedBytes)} stored)`;
-  return `${type.toLowerCase()}, ended ${finishedAt} after ${seconds} s, ${size}`;
-}
-
 /** The titles and lines of its sections. */
-export function backupSections(
-  overview: BackupOverview | null,
-  conditions: readonly Condition[],
-): [string, string[]][] {
+function formatBackupSections(overview: BackupOverview | null, conditions: readonly Condition[]): Section[] {
   if (!overview) {
     const why = findCondition(conditions, 'BackupConfigured')?.message;
     return why ? [['Backups', [why]]] : [];
@@ -80,3 +73,19 @@ export function backupSections(
     ['Keep outside this Kubernetes cluster', overview.keepOutside],
   ];
 }
+
+function listBackupFailures(backup: BackupOverview | null): ConditionFacts[] {
+  const conditions: ConditionFacts[] = [];
+  const { archiving, failure } = backup ?? {};
+  if (archiving?.ok === false) conditions.push({ ...archiving, type: 'Archiving', status: 'False' });
+  if (failure) conditions.push({ ...failure, type: 'LastBackupSucceeded', status: 'False' });
+  return conditions;
+}
+
+/** The field is null if no backups are taken. */
+export const backupsPart: StatusPart<{ backup: BackupOverview | null }> = {
+  buildFields: (survey) => ({ backup: buildBackupOverview(survey) }),
+  listLiveConditions: ({ backup }) => listBackupFailures(backup),
+  listReplacedConditions: ({ backup }) => (backup ? ['Archiving', 'LastBackupSucceeded'] : []),
+  formatSections: ({ backup }, conditions) => formatBackupSections(backup, conditions),
+};

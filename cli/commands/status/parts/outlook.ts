@@ -1,15 +1,16 @@
+import type { Section, StatusPart } from '../part';
 import type { Condition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { PREDICTIVE_CONDITIONS } from '../../../../lib/api/v1/cluster/predictive';
 import { formatSize } from '../../../terminal/format';
 
-export type Outlook = Pick<ClusterStatus, 'forecast' | 'grownSize' | 'suspects' | 'scrubbedAt'>;
+type Outlook = Pick<ClusterStatus, 'forecast' | 'grownSize' | 'suspects' | 'scrubbedAt'>;
 
-export function outlookOf({ forecast, grownSize, suspects, scrubbedAt }: ClusterStatus = {}): Outlook {
+function buildOutlook({ forecast, grownSize, suspects, scrubbedAt }: ClusterStatus = {}): Outlook {
   return { forecast, grownSize, suspects, scrubbedAt };
 }
 
-export function outlookSections(outlook: Outlook, conditions: readonly Condition[]): [string, string[]][] {
+function formatOutlookSections(outlook: Outlook, conditions: readonly Condition[]): Section[] {
   const { forecast, grownSize, scrubbedAt } = outlook;
   const { disk, wraparound } = forecast ?? {};
   const pace = disk?.fullAt ? `, and at ${formatSize(disk.bytesPerSecond ?? 0)}/s is full at ${disk.fullAt}` : '';
@@ -19,9 +20,20 @@ export function outlookSections(outlook: Outlook, conditions: readonly Condition
     wraparound && `If nothing were frozen, ${wraparound.counter} IDs would run out at ${wraparound.at}.`,
     scrubbedAt && `Every instance has checked its pages since ${scrubbedAt}.`,
   ];
-  const warnings = conditions.filter(({ type }) => PREDICTIVE_CONDITIONS.some((each) => each === type));
+  const warnings = conditions.filter(({ type }) => isPredictive(type));
   return [
     ['Outlook', lines.flatMap((line) => line ?? [])],
     ['Warnings', warnings.flatMap(({ message }) => message.split('\n'))],
   ];
 }
+
+function isPredictive(condition: string): boolean {
+  return PREDICTIVE_CONDITIONS.some((type) => type === condition);
+}
+
+/** The forecasts for the volumes and for wraparound. Their warnings are shown beside their figures. */
+export const outlookPart: StatusPart<Outlook> = {
+  buildFields: ({ cluster }) => buildOutlook(cluster.status),
+  formatSections: formatOutlookSections,
+  showsProblem: ({ severity, condition }) => severity !== 'fault' && isPredictive(condition),
+};

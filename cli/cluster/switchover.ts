@@ -1,0 +1,28 @@
+import { printProgress } from '../terminal/io';
+import { sendCommand } from './agents';
+import { getInstance, requirePrimary, takeSurvey } from './survey';
+import type { Target } from './target';
+import { checkNewPrimary, waitFor, type WaitOptions } from './waiting';
+
+export interface SwitchoverOptions extends WaitOptions {
+  readonly to?: string;
+}
+
+/** Asks the primary to hand its role to a standby, and waits until the new primary serves. */
+export async function performSwitchover(
+  target: Target,
+  options: SwitchoverOptions,
+): Promise<{ previous: string; primary: string }> {
+  const survey = await takeSurvey(target, 'never');
+  const previous = requirePrimary(survey).name;
+  const to = options.to === undefined ? undefined : getInstance(survey, options.to).name;
+  if (to === previous) return { previous, primary: previous };
+
+  printProgress(await sendCommand(target, previous, { kind: 'switchover', to }));
+  const term = survey.record?.term ?? 0;
+  const primary = await waitFor(target, 'the switchover', options, (now) => checkNewPrimary(now, term, to ?? previous));
+  if (primary === previous || (to !== undefined && primary !== to)) {
+    throw new Error(`${to ?? 'A standby'} did not take over. The primary is ${primary}; its events say why.`);
+  }
+  return { previous, primary };
+}
