@@ -22,7 +22,7 @@ interface Reply {
 }
 
 /** Serves the functions of `api` on a Unix socket, with one JSON call and one JSON reply per connection. */
-export async function serve<Api extends Operations<Api>>(socketPath: string, api: Api): Promise<void> {
+export async function serveControlSocket<Api extends Operations<Api>>(socketPath: string, api: Api): Promise<void> {
   async function handleRequest(request: string): Promise<Reply> {
     try {
       const { name, args } = JSON.parse(request) as Call;
@@ -45,7 +45,7 @@ export async function serve<Api extends Operations<Api>>(socketPath: string, api
 }
 
 /** Returns a client that sends each method call to the process that serves this socket. */
-export function connect<Api extends Operations<Api>>(socketPath: string): Remote<Api> {
+export function connectToControlSocket<Api extends Operations<Api>>(socketPath: string): Remote<Api> {
   async function call(name: string, args: unknown[]): Promise<unknown> {
     const socket = net.connect(socketPath).end(JSON.stringify({ name, args }));
     const reply = await text(socket);

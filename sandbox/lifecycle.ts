@@ -7,7 +7,7 @@ import { ensureCredentials } from './credentials';
 import { startArgoCd } from './deploy/argocd';
 import { getObject, kubectl } from './kubectl';
 import { createFolders, createSubfolders, type Layout, runningAsRoot } from './layout';
-import { progress } from './log';
+import { printProgress } from './log';
 import { findFreeLoopbackAddresses, isolatedAddresses } from './network/addresses';
 import { createNetwork, removeNetwork } from './network/namespaces';
 import { connectToNodes } from './node/api';
@@ -121,7 +121,7 @@ export async function startApiServer(sandbox: Sandbox): Promise<void> {
 export async function startCluster(sandbox: Sandbox): Promise<void> {
   const { layout } = sandbox;
   if (!isRunning(sandbox)) {
-    progress(`Starting Kubernetes in ${layout.folder}`);
+    printProgress(`Starting Kubernetes in ${layout.folder}`);
     await stopEverything(sandbox);
     await launchSupervisor(sandbox);
   }

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { messageOf } from '../kube/errors';
 import { buildLayout } from './layout';
 import { isRunning, removeSandbox } from './lifecycle';
-import { progress } from './log';
+import { printProgress } from './log';
 import { CLIENTS, onHost } from './network/namespaces';
 import { runAttached } from './process/run';
 import { openSandbox, type Sandbox } from './settings';
@@ -42,7 +42,7 @@ program
   .description('end every process of the sandbox, and delete its data')
   .action(async () => {
     const removed = await removeSandbox(layout);
-    progress(removed ? `Removed the sandbox in ${layout.folder}.` : `There is no sandbox in ${layout.folder}.`);
+    printProgress(removed ? `Removed the sandbox in ${layout.folder}.` : `There is no sandbox in ${layout.folder}.`);
   });
 
 program
@@ -65,6 +65,6 @@ program
   });
 
 program.parseAsync().catch((error: unknown) => {
-  progress(messageOf(error));
+  printProgress(messageOf(error));
   process.exitCode = 1;
 });

@@ -6,7 +6,7 @@ import { formatSummary } from './deploy/summary';
 import type { Layout } from './layout';
 import { type ClusterOptions, defineSandbox, startCluster } from './lifecycle';
 import { withLock } from './lock';
-import { progress } from './log';
+import { printProgress } from './log';
 
 interface UpOptions extends ClusterOptions {
   /** Adds the example teams. Once added, they stay in later runs too. */
@@ -20,7 +20,7 @@ export function up(layout: Layout, options: UpOptions = {}): Promise<string> {
     const examplesMarker = path.join(layout.folder, 'has-examples');
     if (options.examples) writeFileSync(examplesMarker, '');
 
-    progress('Bundling the programs and synthesizing the manifests');
+    printProgress('Bundling the programs and synthesizing the manifests');
     const building = buildPlatform(sandbox, existsSync(examplesMarker));
     // The build is awaited below. If it fails early, the cluster still finishes starting, and is there for the next
     // try.

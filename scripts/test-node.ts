@@ -13,7 +13,7 @@ import { ensureGuestSystem } from '../sandbox/guest/system';
 import { getObject } from '../sandbox/kubectl';
 import { buildLayout, homeFolder, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
-import { progress } from '../sandbox/log';
+import { printProgress } from '../sandbox/log';
 import { CLIENTS, onHost } from '../sandbox/network/namespaces';
 import { type Command, run, runAttached } from '../sandbox/process/run';
 import { findSandbox, openSandbox, type Sandbox } from '../sandbox/settings';
@@ -41,7 +41,7 @@ async function startSandbox(): Promise<Sandbox> {
 
 /** Bundles the checkout, runs its `howdah images` to write an OCI layout, and returns the layout's folder. */
 async function buildHowdahImage(folder: string): Promise<string> {
-  progress("Building Howdah's image");
+  printProgress("Building Howdah's image");
   const programs = path.join(folder, 'programs');
   const layout = path.join(folder, 'image');
   await run(script('scripts/bundle.ts', programs), { cwd: cloneRoot });
@@ -81,12 +81,12 @@ async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort(new Error('Interrupted.')));
   rmSync(keptLogs, { recursive: true, force: true });
   const scratch = mkdtempSync(path.join(tmpdir(), 'howdah-test-'));
-  const passed = await runTests(scratch).catch((error: unknown) => void progress(messageOf(error)));
+  const passed = await runTests(scratch).catch((error: unknown) => void printProgress(messageOf(error)));
   process.exitCode = passed ? 0 : 1;
   try {
     if (passed || !existsSync(ownLayout.logs)) return;
     cpSync(ownLayout.logs, keptLogs, { recursive: true });
-    progress(`The sandbox's logs are in ${keptLogs}`);
+    printProgress(`The sandbox's logs are in ${keptLogs}`);
   } finally {
     await removeSandbox(ownLayout);
     rmSync(scratch, { recursive: true });

@@ -6,7 +6,7 @@ import { messageOf } from '../kube/errors';
 import { cloneRoot, script } from '../sandbox/clone';
 import { buildLayout, homeFolder, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
-import { progress } from '../sandbox/log';
+import { printProgress } from '../sandbox/log';
 import { CLIENTS, onHost } from '../sandbox/network/namespaces';
 import { type Command, run, runAttached } from '../sandbox/process/run';
 import { findSandbox, openSandbox, type Sandbox } from '../sandbox/settings';
@@ -49,7 +49,7 @@ async function runProject(project: string, args: string[], env?: NodeJS.ProcessE
 /** As root the suite gets an isolated network, for the tests that cut links. The start test covers loopback. */
 async function runEndToEnd(): Promise<void> {
   if (KUBECONFIG) {
-    progress(`Using the cluster in ${KUBECONFIG}. Unset KUBECONFIG to test on a fresh sandbox.`);
+    printProgress(`Using the cluster in ${KUBECONFIG}. Unset KUBECONFIG to test on a fresh sandbox.`);
     return runProject('e2e', ON_CLUSTER, {}, findSandbox(buildLayout(path.dirname(KUBECONFIG))));
   }
   const up = script('sandbox/main.ts', 'up', ...(runningAsRoot ? ['--isolated'] : []));
@@ -64,7 +64,7 @@ function keepLogs(project: string): void {
   for (const folder of [layout.logs, layout.pods].filter((each) => existsSync(each))) {
     cpSync(folder, path.join(target, path.basename(folder)), { recursive: true, filter });
   }
-  if (existsSync(target)) progress(`The sandbox's logs are in ${target}`);
+  if (existsSync(target)) printProgress(`The sandbox's logs are in ${target}`);
 }
 
 /** Runs one jest project, unless the arguments select none of its tests, and leaves no sandbox behind. */
@@ -74,13 +74,13 @@ async function runStage(project: string, action: () => Promise<void>): Promise<v
   try {
     if (/\.test\.ts$/m.test(await run(buildJestCommand(project, '--listTests')))) await action();
   } catch (error) {
-    progress(messageOf(error));
+    printProgress(messageOf(error));
     tally.add(1);
   }
   try {
     if (tally.failed > failedBefore) keepLogs(project);
   } catch (error) {
-    progress(`The sandbox's logs could not be kept: ${messageOf(error)}`);
+    printProgress(`The sandbox's logs could not be kept: ${messageOf(error)}`);
   }
   await removeSandbox(layout);
 }
@@ -94,7 +94,7 @@ async function main(): Promise<void> {
   if (!KUBECONFIG) await runStage('start', () => runProject('start', [], { HOWDAH_TEST_SANDBOX: layout.folder }));
   await runStage('e2e', runEndToEnd);
 
-  if (tally.passed + tally.failed === 0) progress('No test ran.');
+  if (tally.passed + tally.failed === 0) printProgress('No test ran.');
   console.log(tally.toString());
   process.exitCode = tally.passed > 0 && tally.failed === 0 && !interrupted ? 0 : 1;
 }

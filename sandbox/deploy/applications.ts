@@ -1,5 +1,5 @@
 import { getObject, kubectl } from '../kubectl';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import type { Sandbox } from '../settings';
 import { waitFor } from '../wait';
 import { ARGOCD_NAMESPACE } from './argocd';
@@ -86,7 +86,7 @@ export async function waitForApplications(
         problems.push(describeApplication(name, revision, application));
       } else if (!settled.has(name)) {
         settled.add(name);
-        progress(`  ${name}: ${SETTLED}`);
+        printProgress(`  ${name}: ${SETTLED}`);
       }
     }
     if (problems.length > 0) throw new Error(problems.join('; '));

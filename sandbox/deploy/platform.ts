@@ -5,7 +5,7 @@ import type { KubeObject, ObjectMeta } from '../../kube/objects';
 import type { Deployment } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import { applyObjects, kubectl } from '../kubectl';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import type { Sandbox } from '../settings';
 import { storeCredentialsSecret } from '../store';
 import { waitFor } from '../wait';
@@ -49,14 +49,14 @@ async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files, application
     mkdirSync(dist);
     for (const [name, content] of manifests) writeFileSync(path.join(dist, name), content);
   });
-  progress(`Argo CD is syncing commit ${revision.slice(0, 7)}`);
+  printProgress(`Argo CD is syncing commit ${revision.slice(0, 7)}`);
   const root = parseObjects(manifests, (file) => file === ROOT_FILE);
   await waitFor('the root Application to apply', () => applyObjects(sandbox, root));
   await waitForApplications(sandbox, new Set(applications), () => git(sandbox.layout, 'rev-parse', 'HEAD'));
 }
 
 async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> {
-  progress('Applying the manifests');
+  printProgress('Applying the manifests');
   const objects = parseObjects(manifests, (file) => file !== ROOT_FILE && file !== GITOPS_FILE);
   // Each attempt applies more: first CRDs, then tenants, then the objects in the namespaces that the controller
   // creates.
@@ -75,7 +75,7 @@ async function restartUnlessNewImage(sandbox: Sandbox, controller: Deployment | 
   const image = 'jsonpath={.spec.template.spec.containers[0].image}';
   const running = await kubectlInPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
   if (running !== controller?.spec?.template.spec?.containers[0]?.image) return;
-  progress('Restarting the controller, whose code has changed');
+  printProgress('Restarting the controller, whose code has changed');
   // `rollout restart` would edit the Deployment, which Git owns.
   await kubectlInPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
 }
@@ -89,7 +89,8 @@ export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: 
     const controller = filterByKind('Deployment').find(({ metadata }) => metadata.name === CONTROLLER_NAME);
     await restartUnlessNewImage(sandbox, controller);
   }
-  if (replaced.includes('agent.js')) progress("The agent's code has changed. A database pod takes it when re-created.");
+  if (replaced.includes('agent.js'))
+    printProgress("The agent's code has changed. A database pod takes it when re-created.");
   // These run concurrently, since an Application is not healthy until its databases can reach their store. The wait for
   // the namespaces has the longer timeout, so that the sync, which knows the cause, is what reports a failure.
   const finished = new AbortController();

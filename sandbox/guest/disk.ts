@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { ProcessRecords } from '../process/records';
 import { run } from '../process/run';
 import type { Sandbox } from '../settings';
@@ -108,7 +108,7 @@ export function createDisk(
   return withLock(cached.folder, async () => {
     const missing = Object.entries(images).filter(([name]) => cached.missing(images).includes(name));
     if (missing.length > 0) {
-      progress(`Importing ${missing.map(([name]) => name).join(', ')} on the emulated machine`);
+      printProgress(`Importing ${missing.map(([name]) => name).join(', ')} on the emulated machine`);
       const draft = new Disk(`${cached.folder}.draft`);
       await draft.copyFrom(cached.exists ? cached.file : system.disk);
       await importImages(sandbox, system, draft, Object.fromEntries(missing), signal);

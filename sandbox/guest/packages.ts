@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { run } from '../process/run';
 import { apt, updatePackageLists } from '../tools/debian';
 import { cacheFolder } from '../tools/install';
@@ -13,7 +13,7 @@ export async function ensureCachedFolder(name: string, fill: (folder: string) =>
   const marker = path.join(folder, '.installed');
   await withLock(folder, async () => {
     if (existsSync(marker)) return;
-    progress(`Making ${folder}`);
+    printProgress(`Making ${folder}`);
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
     await fill(folder);

@@ -1,5 +1,5 @@
 import type { ObjectKey } from '../../kube/objects';
-import { connect, type Remote } from '../control-socket';
+import { connectToControlSocket, type Remote } from '../control-socket';
 import type { Layout } from '../layout';
 
 /** A pod, and one of its containers. */
@@ -45,5 +45,5 @@ export interface NodeApi {
 }
 
 export function connectToNodes(layout: Layout): Remote<NodeApi> {
-  return connect<NodeApi>(layout.nodeSocket);
+  return connectToControlSocket<NodeApi>(layout.nodeSocket);
 }

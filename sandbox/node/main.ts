@@ -1,7 +1,7 @@
 // The node stand-in: kubelet, kube-proxy, cluster DNS and volume provisioner for three nodes. Its argument is the
 // sandbox's folder.
 import { Node } from '../../kube/resources';
-import { serve } from '../control-socket';
+import { serveControlSocket } from '../control-socket';
 import { buildLayout } from '../layout';
 import { log } from '../log';
 import { openSandbox } from '../settings';
@@ -49,7 +49,7 @@ async function main(): Promise<void> {
   await networkController.syncLoop.run();
   await podSyncLoop.run();
 
-  await serve(sandbox.layout.nodeSocket, createFaultApi(context, podManager, networkController));
+  await serveControlSocket(sandbox.layout.nodeSocket, createFaultApi(context, podManager, networkController));
   log('The nodes are ready');
 }
 

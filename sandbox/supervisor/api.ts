@@ -1,4 +1,4 @@
-import { connect, type Remote } from '../control-socket';
+import { connectToControlSocket, type Remote } from '../control-socket';
 import type { Layout } from '../layout';
 import type { DaemonName } from './daemon';
 
@@ -20,5 +20,5 @@ export interface SupervisorApi {
 }
 
 export function connectToSupervisor(layout: Layout): Remote<SupervisorApi> {
-  return connect<SupervisorApi>(layout.supervisorSocket);
+  return connectToControlSocket<SupervisorApi>(layout.supervisorSocket);
 }

@@ -1,5 +1,5 @@
 // The background process that keeps a sandbox's daemons running. Its argument is the sandbox's folder.
-import { serve } from '../control-socket';
+import { serveControlSocket } from '../control-socket';
 import { buildLayout } from '../layout';
 import { ProcessRecords } from '../process/records';
 import { openSandbox } from '../settings';
@@ -23,7 +23,7 @@ function daemon(name: DaemonName): Daemon {
   return found;
 }
 
-void serve<SupervisorApi>(sandbox.layout.supervisorSocket, {
+void serveControlSocket<SupervisorApi>(sandbox.layout.supervisorSocket, {
   start: (...names) => names.forEach((name) => daemon(name).start()),
   stop: (name) => daemon(name).stop(),
   ensurePostgreSQL,

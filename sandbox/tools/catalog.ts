@@ -3,7 +3,7 @@ import path from 'node:path';
 import { assembleToolkit, machineArchitecture, toolkitId } from '../../cli/images/toolkit';
 import { reachableByPods } from '../layout';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { libraryFolders } from './debian';
 import { cacheFolder, ensureTool } from './install';
 import { type Tool, which } from './tool';
@@ -157,7 +157,7 @@ export async function ensureToolkit(): Promise<string> {
 
   await withLock(folder, async () => {
     if (existsSync(folder)) return;
-    progress(`Assembling the toolkit into ${folder}`);
+    printProgress(`Assembling the toolkit into ${folder}`);
     // The folder gets its name last, so that an interrupted assembly starts over.
     const unfinished = `${folder}.unfinished`;
     rmSync(unfinished, { recursive: true, force: true });

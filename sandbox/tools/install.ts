@@ -3,7 +3,7 @@ import path from 'node:path';
 import { messageOf } from '../../kube/errors';
 import { homeFolder, makeOwnFolder, reachableByPods } from '../layout';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { run } from '../process/run';
 import { unpackFromDebian } from './debian';
 import { searchPath, type Tool, which } from './tool';
@@ -51,7 +51,7 @@ function formatAdvice({ name, files, debian, conda }: Tool): string {
 async function install(tool: Tool, prefix: string): Promise<void> {
   const errors: string[] = [];
   for (const source of findSources(tool)) {
-    progress(`Installing ${tool.name} from ${source.name} into ${prefix}`);
+    printProgress(`Installing ${tool.name} from ${source.name} into ${prefix}`);
     rmSync(prefix, { recursive: true, force: true });
     try {
       await source.install(prefix);
