@@ -7,7 +7,7 @@ import { type Flags, parseFlags, type Program } from './flags';
 import { completeElectionTimes } from './leader-election';
 import { createLogger, type Logger } from './log';
 import type { ManagerOptions } from './manager';
-import { startTracing, type Tracer } from './tracing';
+import { chooseTracing, type Tracer } from './tracing';
 
 /** What a program is started with. */
 export interface Start {
@@ -69,4 +69,17 @@ function shutdownSignal(log: Logger): AbortSignal {
   };
   process.on('SIGTERM', begin).on('SIGINT', begin);
   return shutdown.signal;
+}
+
+/** Unless the environment asks for traces, OpenTelemetry is never loaded. A bad setting costs only the traces. */
+export function startTracing(program: Program, log: Logger): Tracer | undefined {
+  const choice = chooseTracing(process.env);
+  if (!choice.on) {
+    if (choice.problem) log.warn(`Tracing is off: ${choice.problem}`);
+    return undefined;
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { OtlpTracer } = require('./otlp-tracer') as typeof import('./otlp-tracer');
+  log.info('Tracing is on');
+  return new OtlpTracer(program, log);
 }

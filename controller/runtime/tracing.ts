@@ -1,4 +1,3 @@
-import type { Logger } from 'pino';
 import type { KubeObject } from '../../kube/objects';
 import type { Exchange } from '../../kube/transport';
 import type { Failure } from './concerns';
@@ -39,17 +38,4 @@ export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {
     return { on: false, problem: `${protocol.name} must be http/json. Use the receiver's HTTP port, as a rule 4318.` };
   }
   return { on: true };
-}
-
-/** Unless the environment asks for traces, OpenTelemetry is never loaded. A bad setting costs only the traces. */
-export function startTracing(program: { name: string; version: string }, log: Logger): Tracer | undefined {
-  const choice = chooseTracing(process.env);
-  if (!choice.on) {
-    if (choice.problem) log.warn(`Tracing is off: ${choice.problem}`);
-    return undefined;
-  }
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { OtlpTracer } = require('./otlp-tracer') as typeof import('./otlp-tracer');
-  log.info('Tracing is on');
-  return new OtlpTracer(program, log);
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { done, retry } from '../../../controller/runtime/outcome';
-import { chooseTracing, startTracing, type Tracer } from '../../../controller/runtime/tracing';
+import { startTracing } from '../../../controller/runtime/program';
+import { chooseTracing, type Tracer } from '../../../controller/runtime/tracing';
 import { eventually } from '../../support/eventually';
 import { OtlpReceiver } from '../../support/otlp-receiver';
 
