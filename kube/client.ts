@@ -68,7 +68,7 @@ export interface Page<T> {
 }
 
 /** The API server counts a page in objects, and each may be over a megabyte. */
-const LONGEST_PAGE = 8 * 2 ** 20;
+const MAX_PAGE_LENGTH = 8 * 2 ** 20;
 const PAGE_STEP = 8;
 
 const PATCH_TYPES = {
@@ -147,13 +147,13 @@ export class KubeClient {
       let text: string;
       try {
         const call: Call = { method: 'GET', path, query, signal, timeoutMs };
-        text = await this.transport.text(call, limit > 1 ? LONGEST_PAGE : Infinity);
+        text = await this.transport.text(call, limit > 1 ? MAX_PAGE_LENGTH : Infinity);
       } catch (error) {
         if (!(error instanceof AnswerTooLongError)) throw error;
         limit = Math.ceil(limit / PAGE_STEP);
         continue;
       }
-      if (text.length * PAGE_STEP < LONGEST_PAGE) limit = Math.min(pageSize, limit * PAGE_STEP);
+      if (text.length * PAGE_STEP < MAX_PAGE_LENGTH) limit = Math.min(pageSize, limit * PAGE_STEP);
       const { items, metadata } = JSON.parse(text) as {
         items: T[] | null;
         metadata: { resourceVersion: string; continue?: string };
@@ -193,13 +193,13 @@ export class KubeClient {
 
   async create<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
     const path = collectionPath(resource, object.metadata.namespace ?? '');
-    return this.write({ method: 'POST', path, body: typed(resource, object) }, options);
+    return this.write({ method: 'POST', path, body: withTypeMeta(resource, object) }, options);
   }
 
   /** Conflicts if the object carries a `resourceVersion` or `uid` that is no longer the stored one. */
   async replace<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
     const path = objectPath(resource, object.metadata, options?.subresource);
-    return this.write({ method: 'PUT', path, body: typed(resource, object) }, options);
+    return this.write({ method: 'PUT', path, body: withTypeMeta(resource, object) }, options);
   }
 
   /** A merge patch with `metadata.resourceVersion` in it is a compare-and-swap. */
@@ -223,7 +223,7 @@ export class KubeClient {
     const path = objectPath(resource, object.metadata, options?.subresource);
     const query = { force: options?.force ?? true };
     const contentType = 'application/apply-patch+yaml';
-    return this.write({ method: 'PATCH', path, query, contentType, body: typed(resource, object) }, options);
+    return this.write({ method: 'PATCH', path, query, contentType, body: withTypeMeta(resource, object) }, options);
   }
 
   replaceStatus<T extends KubeObject>(resource: Resource<T>, object: NoInfer<T>, options?: WriteOptions): Promise<T> {
@@ -281,6 +281,6 @@ export class KubeClient {
   }
 }
 
-function typed({ apiVersion, kind }: Resource, object: KubeObject): KubeObject {
+function withTypeMeta({ apiVersion, kind }: Resource, object: KubeObject): KubeObject {
   return { ...object, apiVersion, kind };
 }

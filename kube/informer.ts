@@ -44,7 +44,7 @@ export interface MirrorOptions<T> extends Selection {
 }
 
 /** A watch that ends sooner than this counts as failed, so that a server which hangs up at once is not flooded. */
-const SHORTEST_WATCH_MS = 900;
+const MIN_WATCH_MS = 900;
 
 /** A local copy of the selected objects that keeps itself right: it lists, watches, and recovers from any failure. */
 export class Mirror<T extends KubeObject> {
@@ -131,8 +131,8 @@ export class Mirror<T extends KubeObject> {
         this.watching = false;
         if (needsRelist(error)) this.resourceVersion = undefined;
         this.options.onError?.(error);
-        const asked = error instanceof ApiError ? Math.min(error.retryAfterMs ?? 0, backoff.maxMs) : 0;
-        await pause(Math.max(asked, backoffDelay(++failures, backoff)), signal);
+        const retryAfterMs = error instanceof ApiError ? Math.min(error.retryAfterMs ?? 0, backoff.maxMs) : 0;
+        await pause(Math.max(retryAfterMs, backoffDelay(++failures, backoff)), signal);
       }
     }
   }
@@ -148,7 +148,7 @@ export class Mirror<T extends KubeObject> {
       for (const item of page.items) {
         const key = formatKey(item.metadata);
         const known = this.objects.get(key);
-        const object = this.admit(item, known && sameVersion(known, item) ? known : undefined);
+        const object = this.admit(item, known && isSameVersion(known, item) ? known : undefined);
         if (object) found.set(key, object);
       }
     }
@@ -157,7 +157,7 @@ export class Mirror<T extends KubeObject> {
     for (const object of found.values()) changes.push(...this.put(object));
     this.options.gate?.endList();
     this.options.onProgress?.(resourceVersion, 'list');
-    this.announce(changes);
+    this.notify(changes);
     return resourceVersion;
   }
 
@@ -169,7 +169,7 @@ export class Mirror<T extends KubeObject> {
     const { namespace, labelSelector, fieldSelector, silenceMs = 45_000 } = this.options;
     const timeoutSeconds = Math.max(1, Math.floor((silenceMs / 1000) * (0.5 + Math.random() / 4)));
     let openedAt = Infinity;
-    const lasted = (): boolean => performance.now() - openedAt >= SHORTEST_WATCH_MS;
+    const lasted = (): boolean => performance.now() - openedAt >= MIN_WATCH_MS;
     const onOpen = (): void => {
       this.watching = true;
       openedAt = performance.now();
@@ -198,7 +198,7 @@ export class Mirror<T extends KubeObject> {
       changes = admitted ? this.put(admitted) : this.remove(formatKey(object.metadata));
     }
     this.options.onProgress?.(this.resourceVersion ?? '', 'watch');
-    this.announce(changes);
+    this.notify(changes);
   }
 
   /** The object as it is to be kept, if it is. */
@@ -215,7 +215,7 @@ export class Mirror<T extends KubeObject> {
   private put(object: T): Change<T>[] {
     const key = formatKey(object.metadata);
     const previous = this.objects.get(key);
-    if (previous && sameVersion(previous, object)) return [];
+    if (previous && isSameVersion(previous, object)) return [];
     this.objects.set(key, object);
     if (!previous) return [{ type: 'added', object }];
     if (previous.metadata.uid === object.metadata.uid) return [{ type: 'modified', object, previous }];
@@ -235,7 +235,7 @@ export class Mirror<T extends KubeObject> {
     return this.options.transform?.(object) ?? object;
   }
 
-  private announce(changes: Change<T>[]): void {
+  private notify(changes: Change<T>[]): void {
     for (const change of changes) {
       for (const listener of this.listeners) {
         try {
@@ -248,7 +248,7 @@ export class Mirror<T extends KubeObject> {
   }
 }
 
-function sameVersion({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
+function isSameVersion({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
   return a.uid === b.uid && a.resourceVersion === b.resourceVersion;
 }
 

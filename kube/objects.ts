@@ -87,7 +87,7 @@ export function isLaterVersion(version: string | undefined, than: string | undef
 }
 
 /** Names can come from users, and must never change which object a path means. */
-function segment(what: string, value: string): string {
+function encodeSegment(what: string, value: string): string {
   if (!value || value === '.' || value === '..') throw new Error(`"${value}" is not a valid ${what}.`);
   return encodeURIComponent(value);
 }
@@ -96,11 +96,11 @@ function segment(what: string, value: string): string {
 export function collectionPath({ apiVersion, plural, namespaced }: Resource, namespace?: string): string {
   const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
   if (!namespaced || namespace === undefined) return `${root}/${plural}`;
-  return `${root}/namespaces/${segment('namespace', namespace)}/${plural}`;
+  return `${root}/namespaces/${encodeSegment('namespace', namespace)}/${plural}`;
 }
 
 export function objectPath(resource: Resource, { name, namespace }: ObjectKey, subresource?: string): string {
   if (resource.namespaced && !namespace) throw new Error(`${resource.kind} "${name}" needs a namespace.`);
-  const path = `${collectionPath(resource, namespace)}/${segment(`${resource.kind} name`, name)}`;
+  const path = `${collectionPath(resource, namespace)}/${encodeSegment(`${resource.kind} name`, name)}`;
   return subresource ? `${path}/${subresource}` : path;
 }

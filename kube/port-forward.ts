@@ -27,7 +27,7 @@ export async function portForward(
   const options = (await client.transport.requestOptions()) as ClientOptions;
   const socket = new WebSocket(url, 'v4.channel.k8s.io', { ...options, handshakeTimeout: timeoutMs });
   return new Promise((resolve, reject) => {
-    socket.once('open', () => resolve(streamOf(socket, label)));
+    socket.once('open', () => resolve(toStream(socket, label)));
     socket.on('error', (error) => reject(new ConnectionError(`${label}: ${error.message}`, false, { cause: error })));
     socket.once('unexpected-response', (_request, response) => {
       void readStatus(response)
@@ -38,7 +38,7 @@ export async function portForward(
 }
 
 /** Each message starts with its channel: 0 for data, 1 for errors. Each channel starts with the port's number. */
-function streamOf(socket: WebSocket, label: string): Duplex {
+function toStream(socket: WebSocket, label: string): Duplex {
   const stream = new Duplex({
     allowHalfOpen: false,
     read: () => socket.resume(),

@@ -160,8 +160,8 @@ export class Transport {
       });
       request.on('error', (error: NodeJS.ErrnoException) => {
         // The other end may close a kept connection just as it is used. Only a read is safe to send twice.
-        const closedUnderUs = !answered && request.reusedSocket && error.code === 'ECONNRESET';
-        if (closedUnderUs && call.method === 'GET') resolve(this.send(call, signal));
+        const closedByPeer = !answered && request.reusedSocket && error.code === 'ECONNRESET';
+        if (closedByPeer && call.method === 'GET') resolve(this.send(call, signal));
         else reject(error);
       });
       request.end(body);

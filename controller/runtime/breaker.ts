@@ -29,14 +29,14 @@ export class CircuitBreaker {
   ) {}
 
   /** The last error and the rest that is left, or `undefined` when the concern may run. */
-  resting(key: string, concern: string): { error: unknown; remainingMs: number } | undefined {
+  findOpenCircuit(key: string, concern: string): { error: unknown; remainingMs: number } | undefined {
     const circuit = this.circuits.get(key)?.get(concern);
     if (circuit?.openedAt === undefined) return undefined;
     const remainingMs = circuit.openedAt + this.settings.restMs - this.now();
     return remainingMs > 0 ? { error: circuit.error, remainingMs } : undefined;
   }
 
-  failed(key: string, concern: string, error: unknown): void {
+  recordFailure(key: string, concern: string, error: unknown): void {
     const circuits = this.circuits.get(key) ?? new Map<string, Circuit>();
     const now = this.now();
     const { failures = 0, since = now } = circuits.get(concern) ?? {};
@@ -45,7 +45,7 @@ export class CircuitBreaker {
     this.circuits.set(key, circuits);
   }
 
-  succeeded(key: string, concern: string): void {
+  recordSuccess(key: string, concern: string): void {
     const circuits = this.circuits.get(key);
     circuits?.delete(concern);
     if (circuits?.size === 0) this.circuits.delete(key);
@@ -57,7 +57,8 @@ export class CircuitBreaker {
 
   /** How many objects have a circuit that is open. */
   get openCount(): number {
-    return [...this.circuits].filter(([key, circuits]) => [...circuits.keys()].some((name) => this.resting(key, name)))
-      .length;
+    return [...this.circuits].filter(([key, circuits]) =>
+      [...circuits.keys()].some((name) => this.findOpenCircuit(key, name)),
+    ).length;
   }
 }

@@ -4,9 +4,9 @@ import { formatKey, type KubeObject } from '../../kube/objects';
 /** What an object costs beside its JSON: its places in maps, indexes and queues. */
 const OVERHEAD_BYTES = 512;
 /** A list is dear, so it is repeated for a namespace only once that has fallen to this share of its allowance. */
-const ROOM_AGAIN = 0.75;
+const RELIST_THRESHOLD = 0.75;
 
-export interface Allowances {
+interface Allowances {
   /** How much of a namespace all caches together may hold, as the length of its objects' JSON. */
   bytesFor(namespace: string): number;
   /** Resolves once `bytesFor` has what it goes by. */
@@ -47,7 +47,7 @@ class Account implements Gate {
    * For each namespace, the last object that was turned away since a list began. While it does not fit, no list can
    * make the namespace complete. One is enough for that, and remembering all would take memory without bound.
    */
-  private readonly turnedAway = new Map<string, { readonly key: string; readonly bytes: number }>();
+  private readonly lastRejected = new Map<string, { readonly key: string; readonly bytes: number }>();
 
   constructor(
     private readonly budget: CacheBudget,
@@ -73,10 +73,10 @@ class Account implements Gate {
     const grows = bytes > (this.charges.get(key) ?? 0);
     this.release(object);
     if (grows && this.budget.usedBytes(namespace) + bytes > this.budget.allowances.bytesFor(namespace)) {
-      const isNews = !this.incomplete.has(namespace);
+      const wasComplete = !this.incomplete.has(namespace);
       this.incomplete.add(namespace);
-      this.turnedAway.set(namespace, { key, bytes });
-      if (isNews) this.budget.onExceeded(namespace);
+      this.lastRejected.set(namespace, { key, bytes });
+      if (wasComplete) this.budget.onExceeded(namespace);
       return false;
     }
     this.charges.set(key, bytes);
@@ -89,7 +89,7 @@ class Account implements Gate {
     const key = formatKey(metadata);
     const rest = this.usedBytes(namespace) - (this.charges.get(key) ?? 0);
     this.charges.delete(key);
-    if (this.turnedAway.get(namespace)?.key === key) this.turnedAway.delete(namespace);
+    if (this.lastRejected.get(namespace)?.key === key) this.lastRejected.delete(namespace);
     if (rest > 0) this.totals.set(namespace, rest);
     else this.totals.delete(namespace);
   }
@@ -97,12 +97,12 @@ class Account implements Gate {
   beginList(): void {
     this.charges.clear();
     this.totals.clear();
-    this.turnedAway.clear();
+    this.lastRejected.clear();
   }
 
   endList(): void {
     for (const namespace of this.incomplete) {
-      if (!this.turnedAway.has(namespace)) this.incomplete.delete(namespace);
+      if (!this.lastRejected.has(namespace)) this.incomplete.delete(namespace);
     }
   }
 
@@ -110,7 +110,7 @@ class Account implements Gate {
     return [...this.incomplete].some((namespace) => {
       const used = this.budget.usedBytes(namespace);
       const allowed = this.budget.allowances.bytesFor(namespace);
-      return used <= ROOM_AGAIN * allowed && used + (this.turnedAway.get(namespace)?.bytes ?? 0) <= allowed;
+      return used <= RELIST_THRESHOLD * allowed && used + (this.lastRejected.get(namespace)?.bytes ?? 0) <= allowed;
     });
   }
 }

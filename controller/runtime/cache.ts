@@ -15,11 +15,11 @@ export class Cache<T extends KubeObject> {
    */
   readonly mirror: Mirror<T>;
   /** What we have written and the watch has not yet shown. */
-  private readonly ahead = new Map<string, T>();
+  private readonly pendingWrites = new Map<string, T>();
   private readonly listeners: ((change: Change<T>) => void)[] = [];
   private readonly transform: (object: T) => T;
   /** The version up to which the watch has shown everything. */
-  private reached: string | undefined;
+  private watchedVersion: string | undefined;
 
   /** @internal */
   constructor(
@@ -36,32 +36,32 @@ export class Cache<T extends KubeObject> {
   }
 
   get(key: ObjectKey): T | undefined {
-    return this.ahead.get(this.resource.namespaced ? formatKey(key) : key.name) ?? this.mirror.get(key);
+    return this.pendingWrites.get(this.resource.namespaced ? formatKey(key) : key.name) ?? this.mirror.get(key);
   }
 
   list(): T[] {
-    const behind = this.mirror.list().filter(({ metadata }) => !this.ahead.has(formatKey(metadata)));
-    return [...behind, ...this.ahead.values()];
+    const watched = this.mirror.list().filter(({ metadata }) => !this.pendingWrites.has(formatKey(metadata)));
+    return [...watched, ...this.pendingWrites.values()];
   }
 
   /** Files each object under the values that `valuesOf` gives for it. */
   index(valuesOf: (object: T) => readonly string[]): Index<T> {
-    const filed = new Map<string, Map<string, T>>();
+    const byValue = new Map<string, Map<string, T>>();
     const update = ({ type, object, previous }: Change<T>): void => {
       const key = formatKey(object.metadata);
       for (const value of previous ? valuesOf(previous) : []) {
-        filed.get(value)?.delete(key);
-        if (filed.get(value)?.size === 0) filed.delete(value);
+        byValue.get(value)?.delete(key);
+        if (byValue.get(value)?.size === 0) byValue.delete(value);
       }
       for (const value of type === 'deleted' ? [] : valuesOf(object)) {
-        filed.set(value, (filed.get(value) ?? new Map<string, T>()).set(key, object));
+        byValue.set(value, (byValue.get(value) ?? new Map<string, T>()).set(key, object));
       }
     };
     for (const object of this.mirror.list()) update({ type: 'added', object });
     this.mirror.onChange(update);
     return (value) => {
-      const found = new Map(filed.get(value));
-      for (const [key, object] of this.ahead) {
+      const found = new Map(byValue.get(value));
+      for (const [key, object] of this.pendingWrites) {
         if (valuesOf(object).includes(value)) found.set(key, object);
         else found.delete(key);
       }
@@ -81,18 +81,18 @@ export class Cache<T extends KubeObject> {
   remember(written: T): void {
     const version = written.metadata.resourceVersion;
     const known = this.get(written.metadata);
-    const unseen = this.reached === undefined || isLaterVersion(version, this.reached);
+    const unseen = this.watchedVersion === undefined || isLaterVersion(version, this.watchedVersion);
     if (unseen && (!known || isLaterVersion(version, known.metadata.resourceVersion))) {
-      this.ahead.set(formatKey(written.metadata), this.transform(written));
+      this.pendingWrites.set(formatKey(written.metadata), this.transform(written));
     }
   }
 
   private catchUp(version: string, source: 'list' | 'watch'): void {
-    this.reached = version;
-    for (const [key, object] of this.ahead) {
+    this.watchedVersion = version;
+    for (const [key, object] of this.pendingWrites) {
       // A list overrules everything: versions go backwards when etcd is restored.
       if (source === 'watch' && isLaterVersion(object.metadata.resourceVersion, version)) continue;
-      this.ahead.delete(key);
+      this.pendingWrites.delete(key);
       // It came and went while the watch was down, so the mirror has nothing to announce.
       if (source === 'list' && !this.mirror.get(object.metadata)) {
         for (const listener of this.listeners) listener({ type: 'deleted', object, previous: object });
@@ -101,22 +101,22 @@ export class Cache<T extends KubeObject> {
   }
 }
 
-const shapes = new LRUCache<string, FieldSet>({ max: 500 });
+const sharedFieldSets = new LRUCache<string, FieldSet>({ max: 500 });
 /** Whoever writes an object chooses its shape, and the memo outlives the object. Ours are far below this. */
-const LONGEST_SHARED = 16_384;
+const MAX_SHARED_LENGTH = 16_384;
 
 /** Owner references are keyed by UID, so those and what holds them differ from one owner to the next. */
-function shared(fields: FieldSet): FieldSet {
+function shareFields(fields: FieldSet): FieldSet {
   if (!('f:ownerReferences' in (fields['f:metadata'] ?? fields))) {
     const shape = JSON.stringify(fields);
-    if (shape.length > LONGEST_SHARED) return fields;
-    const known = shapes.get(shape);
-    if (!known) shapes.set(shape, fields);
+    if (shape.length > MAX_SHARED_LENGTH) return fields;
+    const known = sharedFieldSets.get(shape);
+    if (!known) sharedFieldSets.set(shape, fields);
     return known ?? fields;
   }
   const parts = Object.entries(fields).map(([step, part]) => [
     step,
-    step === 'f:ownerReferences' ? part : shared(part),
+    step === 'f:ownerReferences' ? part : shareFields(part),
   ]);
   return Object.fromEntries(parts) as FieldSet;
 }
@@ -132,7 +132,7 @@ export function compact<T extends KubeObject>(object: T): T {
       manager,
       operation,
       subresource,
-      fieldsV1: shared(fieldsV1 as FieldSet),
+      fieldsV1: shareFields(fieldsV1 as FieldSet),
     }));
   return { ...object, metadata: { ...object.metadata, managedFields } };
 }

@@ -3,7 +3,7 @@ import type { DeleteOptions, KubeClient } from '../../kube/client';
 import { ApiError } from '../../kube/errors';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { Cache } from './cache';
-import { claimStrays, isUpToDate, withDigest } from './drift';
+import { takeOverExtraFields, isUpToDate, withDigest } from './drift';
 import { asChildOf, belongsTo, MANAGED_BY_LABEL, nameConflict, OWNER_ANNOTATION } from './ownership';
 
 export interface ChildOptions<T> {
@@ -32,7 +32,7 @@ export interface ChildrenScope {
   readonly managedBy: string;
   readonly log: Logger;
   readonly signal: AbortSignal;
-  cacheOf<T extends KubeObject>(resource: Resource<T>): Cache<T>;
+  getCache<T extends KubeObject>(resource: Resource<T>): Cache<T>;
 }
 
 /** No stored object has this version, and a creation ignores it: an apply that carries it can only create. */
@@ -50,7 +50,7 @@ export class Children {
 
   /** The owner's child of this name, from the cache. */
   get<T extends KubeObject>(resource: Resource<T>, key: ObjectKey): T | undefined {
-    const cached = this.scope.cacheOf(resource).get(key);
+    const cached = this.scope.getCache(resource).get(key);
     return cached && this.isOurs(cached) ? cached : undefined;
   }
 
@@ -83,16 +83,19 @@ export class Children {
     if (cached?.metadata.annotations?.[OWNER_ANNOTATION]) return cached;
     const child = asChildOf(initial, owner, managedBy, options.retain ?? false);
     const create = (): Promise<T> => client.create(resource, child, { signal });
-    const created = !cached && (await this.createUnread(create));
-    if (created) return this.wrote('created', resource, created);
+    const created = !cached && (await this.tryCreateWithoutRead(create));
+    if (created) return this.recordWrite('created', resource, created);
     const stored = await this.read(resource, initial.metadata, options);
-    if (!stored) return this.wrote('created', resource, await create());
+    if (!stored) return this.recordWrite('created', resource, await create());
     const { labels, annotations, resourceVersion } = stored.metadata;
-    const mark = child.metadata.annotations?.[OWNER_ANNOTATION];
-    if (labels?.[MANAGED_BY_LABEL] === managedBy && annotations?.[OWNER_ANNOTATION] === mark) return stored;
-    const marks = { labels: { [MANAGED_BY_LABEL]: managedBy }, annotations: { [OWNER_ANNOTATION]: mark } };
-    const patch = { metadata: { ...marks, resourceVersion } };
-    return this.wrote('adopted', resource, await client.patch(resource, stored.metadata, patch, { signal }));
+    const ownerAnnotation = child.metadata.annotations?.[OWNER_ANNOTATION];
+    if (labels?.[MANAGED_BY_LABEL] === managedBy && annotations?.[OWNER_ANNOTATION] === ownerAnnotation) return stored;
+    const ownership = {
+      labels: { [MANAGED_BY_LABEL]: managedBy },
+      annotations: { [OWNER_ANNOTATION]: ownerAnnotation },
+    };
+    const patch = { metadata: { ...ownership, resourceVersion } };
+    return this.recordWrite('adopted', resource, await client.patch(resource, stored.metadata, patch, { signal }));
   }
 
   /** Deletes the owner's child of this name. It costs no request when there is none, or it is already going. */
@@ -125,28 +128,32 @@ export class Children {
 
     const cached = this.get(resource, key);
     if (cached && isUpToDate(cached, await desiredFor(cached), client.fieldManager, exclusive)) return cached;
-    const created = !cached && (await this.createUnread(async () => create(await desiredFor(undefined))));
-    if (created) return this.wrote('created', resource, created);
+    const created = !cached && (await this.tryCreateWithoutRead(async () => create(await desiredFor(undefined))));
+    if (created) return this.recordWrite('created', resource, created);
 
     let stored = await this.read(resource, key, options);
     const desired = await desiredFor(stored);
-    if (!stored) return this.wrote('created', resource, await create(desired));
+    if (!stored) return this.recordWrite('created', resource, await create(desired));
     if (isUpToDate(stored, desired, client.fieldManager, exclusive)) return stored;
 
-    const managedFields = claimStrays(stored, desired, client.fieldManager, exclusive);
+    const managedFields = takeOverExtraFields(stored, desired, client.fieldManager, exclusive);
     if (managedFields) {
       const metadata = { resourceVersion: stored.metadata.resourceVersion, managedFields };
       stored = await client.patch(resource, key, { metadata }, { signal });
     }
     const { uid, resourceVersion } = stored.metadata;
-    return this.wrote('updated', resource, await write(desired, sameVersion ? { uid, resourceVersion } : { uid }));
+    return this.recordWrite(
+      'updated',
+      resource,
+      await write(desired, sameVersion ? { uid, resourceVersion } : { uid }),
+    );
   }
 
   /**
    * The names of a new owner's children are nearly always free, and reading first would double its requests. `create`
    * must be a write that can only create. After a refusal, a read tells what is the matter.
    */
-  private async createUnread<T>(create: () => Promise<T>): Promise<T | undefined> {
+  private async tryCreateWithoutRead<T>(create: () => Promise<T>): Promise<T | undefined> {
     if (!this.scope.ownerIsNew) return undefined;
     try {
       return await create();
@@ -172,8 +179,8 @@ export class Children {
     return belongsTo(child, this.scope.owner, this.scope.client.fieldManager);
   }
 
-  private wrote<T extends KubeObject>(verb: string, resource: Resource<T>, child: T): T {
-    this.scope.cacheOf(resource).remember(child);
+  private recordWrite<T extends KubeObject>(verb: string, resource: Resource<T>, child: T): T {
+    this.scope.getCache(resource).remember(child);
     this.scope.log.info({ kind: resource.kind, child: formatKey(child.metadata) }, `Child ${verb}`);
     return child;
   }

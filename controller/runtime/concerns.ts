@@ -1,6 +1,6 @@
 import { isConflict } from '../../kube/errors';
 import type { CircuitBreaker } from './breaker';
-import { again, combine, done, explain, type Outcome, outcomeOf } from './outcome';
+import { again, combine, done, explain, type Outcome, errorToOutcome } from './outcome';
 
 /** One part of an object's upkeep. Returning nothing means done; a thrown error is sorted into retry or terminal. */
 export type Concern = () => Promise<Outcome | void>;
@@ -18,11 +18,11 @@ export interface ConcernsReport {
   readonly failures: readonly Failure[];
 }
 
-export async function attempt(concern: Concern): Promise<Outcome> {
+async function attempt(concern: Concern): Promise<Outcome> {
   try {
     return (await concern()) ?? done();
   } catch (error) {
-    return outcomeOf(error);
+    return errorToOutcome(error);
   }
 }
 
@@ -35,18 +35,18 @@ export async function runConcerns(
   const outcomes: Outcome[] = [];
   const failures: Failure[] = [];
   for (const [concern, run] of Object.entries(concerns)) {
-    const resting = breaker.resting(key, concern);
-    if (resting) {
-      outcomes.push(again(resting.remainingMs));
-      failures.push({ concern, ...explain(resting.error) });
+    const openCircuit = breaker.findOpenCircuit(key, concern);
+    if (openCircuit) {
+      outcomes.push(again(openCircuit.remainingMs));
+      failures.push({ concern, ...explain(openCircuit.error) });
       continue;
     }
     const outcome = await attempt(run);
     outcomes.push(outcome);
     if (!('error' in outcome)) {
-      breaker.succeeded(key, concern);
+      breaker.recordSuccess(key, concern);
     } else if (!isConflict(outcome.error)) {
-      if (outcome.kind === 'retry') breaker.failed(key, concern, outcome.error);
+      if (outcome.kind === 'retry') breaker.recordFailure(key, concern, outcome.error);
       failures.push({ concern, ...explain(outcome.error) });
     }
   }

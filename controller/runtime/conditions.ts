@@ -21,7 +21,7 @@ export interface Observation {
 /** An observation, for the caller to name. */
 export type ConditionState = Omit<Observation, 'type'>;
 
-const LONGEST_MESSAGE = 4096;
+const MAX_MESSAGE_LENGTH = 4096;
 
 /**
  * The conditions to store: exactly those observed, each keeping its `lastTransitionTime` while its status is the same.
@@ -36,7 +36,14 @@ export function nextConditions(
     const status = given === true ? 'True' : given === false ? 'False' : given;
     const unchanged = previous?.find((condition) => condition.type === type && condition.status === status);
     const lastTransitionTime = unchanged?.lastTransitionTime ?? timestamp(now);
-    return { type, status, reason, message: message.slice(0, LONGEST_MESSAGE), lastTransitionTime, observedGeneration };
+    return {
+      type,
+      status,
+      reason,
+      message: message.slice(0, MAX_MESSAGE_LENGTH),
+      lastTransitionTime,
+      observedGeneration,
+    };
   });
 }
 

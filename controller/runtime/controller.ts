@@ -12,7 +12,7 @@ import type { Failure } from './concerns';
 import type { EventRecorder } from './events';
 import type { Metrics } from './metrics';
 import type { OptionalKind } from './optional-kind';
-import { done, explain, type Outcome, outcomeOf } from './outcome';
+import { done, explain, type Outcome, errorToOutcome } from './outcome';
 import { ownerKeyOf } from './ownership';
 import { WorkQueue } from './queue';
 import { Reconciliation } from './reconciliation';
@@ -36,7 +36,7 @@ export interface ControllerDefinition<T extends KubeObject> {
   readonly breaker?: BreakerSettings;
 }
 
-export interface ControllerServices {
+interface ControllerServices {
   readonly client: KubeClient;
   readonly log: Logger;
   readonly events: EventRecorder;
@@ -50,7 +50,7 @@ const RUN_TIMEOUT_MS = 2 * 60_000;
 /** A net under missed causes. A run that finds nothing to do makes no request. */
 const RESYNC_MS = 10 * 60_000;
 /** The circuit of the reconciler as a whole, which counts what it throws. */
-const WHOLE = 'reconcile';
+const RECONCILER_CIRCUIT = 'reconcile';
 
 /** Where one run tells what happens. */
 interface Reporting {
@@ -122,7 +122,8 @@ export class Controller<T extends KubeObject> {
 
   private objectChanged({ type, object, previous }: Change<T>): void {
     const key = formatKey(object.metadata);
-    const edited = type === 'modified' && previous !== undefined && intentOf(previous) !== intentOf(object);
+    const edited =
+      type === 'modified' && previous !== undefined && serializeIntent(previous) !== serializeIntent(object);
     if (edited || type !== 'modified') {
       this.breaker.reset(key);
       this.queue.forget(key);
@@ -135,8 +136,8 @@ export class Controller<T extends KubeObject> {
   private async work(key: string): Promise<void> {
     const { kind } = this.definition.resource;
     const log = this.services.log.child({ controller: kind, object: key });
-    const resting = this.breaker.resting(key, WHOLE);
-    if (resting) return this.queue.addAfter(key, resting.remainingMs);
+    const openCircuit = this.breaker.findOpenCircuit(key, RECONCILER_CIRCUIT);
+    if (openCircuit) return this.queue.addAfter(key, openCircuit.remainingMs);
 
     const stopTimer = this.services.metrics.reconcileSeconds.startTimer({ controller: kind });
     const object = this.cache.get(parseKey(key));
@@ -168,14 +169,14 @@ export class Controller<T extends KubeObject> {
         return done();
       }
       const outcome = await this.definition.reconcile(this.begin(key, object, reporting, run.signal));
-      this.breaker.succeeded(key, WHOLE);
+      this.breaker.recordSuccess(key, RECONCILER_CIRCUIT);
       if (outcome && 'error' in outcome) log.debug({ err: outcome.error }, 'The reconciler reported a failure');
       return outcome ?? done();
     } catch (error) {
-      const outcome = outcomeOf(error);
+      const outcome = errorToOutcome(error);
       if (isConflict(error)) return outcome;
-      if (outcome.kind === 'retry') this.breaker.failed(key, WHOLE, error);
-      const failure = { concern: WHOLE, ...explain(error) };
+      if (outcome.kind === 'retry') this.breaker.recordFailure(key, RECONCILER_CIRCUIT, error);
+      const failure = { concern: RECONCILER_CIRCUIT, ...explain(error) };
       if (failure.reason === 'InternalError') log.error({ err: error }, 'The reconciler threw');
       if (object) this.report(object, failure, reporting);
       return outcome;
@@ -196,13 +197,13 @@ export class Controller<T extends KubeObject> {
       ownerIsNew: !('status' in object) && !this.queue.isRetrying(key),
       cache: this.cache,
       breaker: this.breaker,
-      cacheOf: (resource) => this.cacheOf(resource),
+      getCache: (resource) => this.getCache(resource),
       onFailure: (failure) => this.report(object, failure, reporting),
       wakeAfter: (ms) => this.queue.addAfter(key, ms),
     });
   }
 
-  private cacheOf<U extends KubeObject>(resource: Resource<U>): Cache<U> {
+  private getCache<U extends KubeObject>(resource: Resource<U>): Cache<U> {
     const cache = this.owned.get(resourceId(resource));
     if (!cache) throw new Error(`Add ${resource.kind} to \`owns\` of the ${this.definition.resource.kind} controller.`);
     return cache as unknown as Cache<U>;
@@ -221,6 +222,6 @@ export function resourceId({ apiVersion, plural }: Resource): string {
 }
 
 /** What a person can change to ask for something new. */
-function intentOf({ metadata: { generation, deletionTimestamp, labels, annotations } }: KubeObject): string {
+function serializeIntent({ metadata: { generation, deletionTimestamp, labels, annotations } }: KubeObject): string {
   return canonicalJson([generation, deletionTimestamp, labels, annotations]);
 }

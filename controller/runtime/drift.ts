@@ -1,6 +1,6 @@
 import type { KubeObject, ManagedFields } from '../../kube/objects';
 import { digest } from './canonical';
-import { covers, type FieldSet, isEmpty, splitStrays, union } from './field-sets';
+import { covers, type FieldSet, isEmpty, splitExtraFields, union } from './field-sets';
 
 /*
  * Whether an apply would change anything is decided without comparing values, which the API server defaults and
@@ -26,17 +26,17 @@ export function isUpToDate(stored: KubeObject, desired: KubeObject, manager: str
   const ours = managedFields.find((entry) => isApplyBy(entry, manager));
   const theirs = managedFields
     .filter((entry) => entry !== ours)
-    .map(fieldsOf)
+    .map(getFields)
     .reduce(union, {});
-  if (!ours || !covers(fieldsOf(ours), theirs, ownable(desired))) return false;
-  return managedFields.every((entry) => isEmpty(split(entry, desired, exclusive).strays));
+  if (!ours || !covers(getFields(ours), theirs, pickOwnableFields(desired))) return false;
+  return managedFields.every((entry) => isEmpty(split(entry, desired, exclusive).extra));
 }
 
 /**
  * An apply removes only fields that its manager owns. These are the `managedFields` in which we own what others have
  * added and should not have, or `undefined` when they have added nothing of the sort.
  */
-export function claimStrays(
+export function takeOverExtraFields(
   stored: KubeObject,
   desired: KubeObject,
   manager: string,
@@ -46,30 +46,30 @@ export function claimStrays(
   const others = entries
     .filter((entry) => !isApplyBy(entry, manager))
     .map((entry) => ({ entry, ...split(entry, desired, exclusive) }));
-  if (others.every(({ strays }) => isEmpty(strays))) return undefined;
+  if (others.every(({ extra }) => isEmpty(extra))) return undefined;
   const blank = { manager, operation: 'Apply', apiVersion: stored.apiVersion, fieldsType: 'FieldsV1', fieldsV1: {} };
   const ours = entries.find((entry) => isApplyBy(entry, manager)) ?? blank;
   return [
-    { ...ours, fieldsV1: others.reduce((all, { strays }) => union(all, strays), fieldsOf(ours)) },
+    { ...ours, fieldsV1: others.reduce((all, { extra }) => union(all, extra), getFields(ours)) },
     ...others.filter(({ kept }) => !isEmpty(kept)).map(({ entry, kept }) => ({ ...entry, fieldsV1: kept })),
   ];
 }
 
-function fieldsOf(entry: ManagedFields): FieldSet {
+function getFields(entry: ManagedFields): FieldSet {
   return (entry.fieldsV1 ?? {}) as FieldSet;
 }
 
 /** Labels, annotations, finalizers and status are always shared with others. */
-function split(entry: ManagedFields, desired: KubeObject, exclusive: boolean): { kept: FieldSet; strays: FieldSet } {
-  const fields = fieldsOf(entry);
+function split(entry: ManagedFields, desired: KubeObject, exclusive: boolean): { kept: FieldSet; extra: FieldSet } {
+  const fields = getFields(entry);
   const { 'f:metadata': _metadata, 'f:status': _status, ...body } = fields;
   const shared = Object.fromEntries(Object.entries(fields).filter(([step]) => !(step in body)));
-  const { kept, strays } = splitStrays(body, desired, exclusive);
-  return { kept: { ...shared, ...kept }, strays };
+  const { kept, extra } = splitExtraFields(body, desired, exclusive);
+  return { kept: { ...shared, ...kept }, extra };
 }
 
 /** Nobody owns an object's identity, and an apply does not write status. */
-function ownable(object: KubeObject & { status?: unknown }): object {
+function pickOwnableFields(object: KubeObject & { status?: unknown }): object {
   const { apiVersion: _apiVersion, kind: _kind, status: _status, metadata, ...body } = object;
   const { labels, annotations, finalizers, ownerReferences } = metadata;
   return { ...body, metadata: { labels, annotations, finalizers, ownerReferences } };

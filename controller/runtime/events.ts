@@ -10,8 +10,8 @@ export type EventType = 'Normal' | 'Warning';
 const REPEAT_MS = 10 * 60_000;
 const BURST = 25;
 const REFILL_MS = 10_000;
-const MOST_OBJECTS = 4096;
-const LONGEST_MESSAGE = 1024;
+const MAX_OBJECTS = 4096;
+const MAX_MESSAGE_LENGTH = 1024;
 
 interface History {
   tokens: number;
@@ -26,7 +26,7 @@ export class EventFilter {
   /** How many times the event will then have been recorded, or `undefined` to drop it. */
   admit(uid: string, event: string, repeatMs: number, now: number): number | undefined {
     const history: History = this.histories.get(uid) ?? { tokens: BURST, refilledAt: now, sent: new Map() };
-    setNewest(this.histories, uid, history, MOST_OBJECTS);
+    setNewest(this.histories, uid, history, MAX_OBJECTS);
     history.tokens = Math.min(BURST, history.tokens + (now - history.refilledAt) / REFILL_MS);
     history.refilledAt = now;
     const last = history.sent.get(event);
@@ -72,7 +72,7 @@ export class EventRecorder {
       involvedObject: { apiVersion, kind, name, namespace, uid },
       type,
       reason,
-      message: message.slice(0, LONGEST_MESSAGE),
+      message: message.slice(0, MAX_MESSAGE_LENGTH),
       count,
       firstTimestamp: timestamp(),
       lastTimestamp: timestamp(),

@@ -13,7 +13,7 @@ export function isEmpty(value: object): boolean {
 }
 
 /** An item may leave out a key field that the API server defaults, as a port does its `protocol`. */
-function namesItem(step: string, item: unknown): boolean {
+function matchesItem(step: string, item: unknown): boolean {
   if (step.startsWith('v:')) return canonicalJson(JSON.parse(step.slice(2))) === canonicalJson(item);
   if (!step.startsWith('k:') || !isRecord(item)) return false;
   const key = Object.entries(JSON.parse(step.slice(2)) as Record<string, unknown>);
@@ -30,7 +30,7 @@ export function covers(ours: FieldSet | undefined, theirs: FieldSet | undefined,
     if (value.length === 0) return !theirs || !isEmpty(theirs);
     const steps = Object.keys(ours ?? {});
     return value.every((item) =>
-      steps.some((step) => namesItem(step, item) && covers(ours?.[step], theirs?.[step], item)),
+      steps.some((step) => matchesItem(step, item) && covers(ours?.[step], theirs?.[step], item)),
     );
   }
   const members = isRecord(value) ? Object.entries(value).filter(([, member]) => member !== undefined) : [];
@@ -43,30 +43,30 @@ export function covers(ours: FieldSet | undefined, theirs: FieldSet | undefined,
  * Splits off what should not be there: items of a list that the value declares without them and, if `exclusive`, any
  * field that the value does not declare.
  */
-export function splitStrays(
+export function splitExtraFields(
   fields: FieldSet,
   value: unknown,
   exclusive: boolean,
-): { kept: FieldSet; strays: FieldSet } {
+): { kept: FieldSet; extra: FieldSet } {
   const kept: Record<string, FieldSet> = {};
-  const strays: Record<string, FieldSet> = {};
+  const extra: Record<string, FieldSet> = {};
   for (const [step, inner] of Object.entries(fields)) {
-    const member = memberAt(value, step);
+    const member = findMember(value, step);
     if (step === '.') {
       kept[step] = inner;
     } else if (member === undefined) {
-      (exclusive || Array.isArray(value) ? strays : kept)[step] = inner;
+      (exclusive || Array.isArray(value) ? extra : kept)[step] = inner;
     } else {
-      const split = splitStrays(inner, member, exclusive);
-      if (!isEmpty(split.strays)) strays[step] = split.strays;
+      const split = splitExtraFields(inner, member, exclusive);
+      if (!isEmpty(split.extra)) extra[step] = split.extra;
       if (!isEmpty(split.kept) || isEmpty(inner)) kept[step] = split.kept;
     }
   }
-  return { kept, strays };
+  return { kept, extra };
 }
 
-function memberAt(value: unknown, step: string): unknown {
-  if (Array.isArray(value)) return value.find((item) => namesItem(step, item));
+function findMember(value: unknown, step: string): unknown {
+  if (Array.isArray(value)) return value.find((item) => matchesItem(step, item));
   return isRecord(value) && Object.hasOwn(value, step.slice(2)) ? value[step.slice(2)] : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../kube/errors';
 import { type BindAddress, parseBindAddress } from './http-server';
-import { type ElectionTimes, findElectionTimeFault } from './leader-election';
+import { type ElectionTimes, findElectionTimeProblem } from './leader-election';
 
 export interface Program {
   readonly name: string;
@@ -21,7 +21,7 @@ export interface Flags {
   readonly context?: string;
 }
 
-interface Given extends Omit<Flags, 'metricsAddress' | 'probeAddress' | 'webhookAddress' | 'electionTimes'> {
+interface ParsedOptions extends Omit<Flags, 'metricsAddress' | 'probeAddress' | 'webhookAddress' | 'electionTimes'> {
   readonly leaderElectLeaseDuration?: number;
   readonly leaderElectRenewDeadline?: number;
   readonly leaderElectRetryPeriod?: number;
@@ -95,7 +95,7 @@ export function parseFlags(program: Program, argv: readonly string[], command: C
     .option('--kubeconfig <file>', "use this file, not the pod's service account")
     .option('--context <name>', "the kubeconfig's context")
     .parse(argv, { from: 'user' })
-    .opts<Given>();
+    .opts<ParsedOptions>();
   const {
     metricsBindAddress,
     healthProbeBindAddress,
@@ -106,10 +106,10 @@ export function parseFlags(program: Program, argv: readonly string[], command: C
     ...rest
   } = given;
   const electionTimes = { leaseDurationMs, renewDeadlineMs, retryPeriodMs };
-  const fault = findElectionTimeFault(electionTimes);
-  if (fault) {
-    const flag = fault.time === 'renewDeadline' ? 'renew-deadline' : 'retry-period';
-    command.error(`error: --leader-elect-${flag} ${fault.problem}. Lower it, or leave it out.`);
+  const invalid = findElectionTimeProblem(electionTimes);
+  if (invalid) {
+    const flag = invalid.time === 'renewDeadline' ? 'renew-deadline' : 'retry-period';
+    command.error(`error: --leader-elect-${flag} ${invalid.problem}. Lower it, or leave it out.`);
   }
   return {
     ...rest,

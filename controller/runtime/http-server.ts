@@ -8,7 +8,7 @@ export interface BindAddress {
   readonly port: number;
 }
 
-export interface Answer {
+export interface HttpResponse {
   readonly code: number;
   readonly body: string;
   readonly contentType?: string;
@@ -24,21 +24,21 @@ export function parseBindAddress(text: string): BindAddress | undefined {
   return { host: host || undefined, port: Number(port) };
 }
 
-export function send(response: ServerResponse, { code, body, contentType = 'text/plain' }: Answer): void {
+export function sendResponse(response: ServerResponse, { code, body, contentType = 'text/plain' }: HttpResponse): void {
   response.writeHead(code, { 'Content-Type': contentType }).end(body);
 }
 
 export async function serve(
   address: BindAddress,
-  routes: Record<string, () => Answer | Promise<Answer>>,
+  routes: Record<string, () => HttpResponse | Promise<HttpResponse>>,
 ): Promise<Server> {
   const byPath = new Map(Object.entries(routes));
-  const answer = async (path: string): Promise<Answer> =>
+  const handle = async (path: string): Promise<HttpResponse> =>
     byPath.get(path)?.() ?? { code: 404, body: `Try ${[...byPath.keys()].join(' or ')}.\n` };
   const server = createServer((request, response) => {
-    void answer(request.url?.split('?')[0] ?? '')
-      .catch((error): Answer => ({ code: 500, body: messageOf(error) }))
-      .then((each) => send(response, each));
+    void handle(request.url?.split('?')[0] ?? '')
+      .catch((error): HttpResponse => ({ code: 500, body: messageOf(error) }))
+      .then((each) => sendResponse(response, each));
   });
   await once(server.listen(address), 'listening');
   return server;

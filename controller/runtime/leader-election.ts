@@ -22,13 +22,13 @@ export function completeElectionTimes(given: Partial<ElectionTimes>): ElectionTi
   return { leaseDurationMs, renewDeadlineMs, retryPeriodMs: given.retryPeriodMs ?? renewDeadlineMs / 5 };
 }
 
-export interface ElectionTimeFault {
+interface ElectionTimeProblem {
   readonly time: 'renewDeadline' | 'retryPeriod';
   readonly problem: string;
 }
 
 /** Finds the time that would let two replicas lead at once, or would make the leader give up before it renews. */
-export function findElectionTimeFault(given: Partial<ElectionTimes>): ElectionTimeFault | undefined {
+export function findElectionTimeProblem(given: Partial<ElectionTimes>): ElectionTimeProblem | undefined {
   const { leaseDurationMs, renewDeadlineMs, retryPeriodMs } = completeElectionTimes(given);
   const seconds = (ms: number): string => `${Math.round(ms) / 1000}s`;
   if (renewDeadlineMs >= leaseDurationMs) {
@@ -58,7 +58,7 @@ export interface ElectionOptions {
 type LeaseSpec = NonNullable<Lease['spec']>;
 
 /** The spec to write in order to hold the Lease, or `undefined` while somebody else does. */
-export function claim(
+export function nextLeaseSpec(
   spec: LeaseSpec | undefined,
   unchangedForMs: number,
   { identity, leaseSeconds }: { identity: string; leaseSeconds: number },
@@ -136,7 +136,7 @@ export class LeaderElection {
   private async attempt(timeoutMs: number): Promise<'held' | 'taken' | 'unknown'> {
     const endsAt = performance.now() + timeoutMs;
     try {
-      return await hedged((signal) => this.readAndClaim(endsAt, signal), this.deadlineMs / 4);
+      return await hedged((signal) => this.tryAcquireOrRenew(endsAt, signal), this.deadlineMs / 4);
     } catch (error) {
       if (!isConflict(error) && !isAlreadyExists(error))
         this.log.warn({ error: messageOf(error) }, 'The Lease is out of reach');
@@ -145,7 +145,7 @@ export class LeaderElection {
   }
 
   /** It always reads first, so a write that timed out but landed is simply found to be ours. */
-  private async readAndClaim(endsAt: number, signal: AbortSignal): Promise<'held' | 'taken'> {
+  private async tryAcquireOrRenew(endsAt: number, signal: AbortSignal): Promise<'held' | 'taken'> {
     const { lease: key, identity } = this.options;
     const startedAt = performance.now();
     const options = (): WriteOptions => ({ signal, timeoutMs: Math.ceil(Math.max(1, endsAt - performance.now())) });
@@ -153,7 +153,7 @@ export class LeaderElection {
     const unchangedForMs = this.observe(lease);
     // A holder does not know yet that its Lease was deleted, so the one seen last still counts.
     const last = this.seen?.lease?.spec;
-    const spec = claim(last, unchangedForMs, { identity, leaseSeconds: this.leaseSeconds }, new Date());
+    const spec = nextLeaseSpec(last, unchangedForMs, { identity, leaseSeconds: this.leaseSeconds }, new Date());
     if (!spec) return 'taken';
     this.observe(
       lease

@@ -2,31 +2,31 @@
 import type { KubeObject } from '../../kube/objects';
 import type { Cache } from './cache';
 import type { Controller } from './controller';
-import type { Answer } from './http-server';
+import type { HttpResponse } from './http-server';
 import type { Metrics } from './metrics';
 
 /** A run that outlasts this has ignored its signal, and only a restart frees its key. */
 const STUCK_MS = 10 * 60_000;
 
-export function whyUnhealthy(controllers: readonly Controller<KubeObject>[]): string | undefined {
+export function findLivenessProblem(controllers: readonly Controller<KubeObject>[]): string | undefined {
   const stuck = controllers.filter(({ queue }) => queue.longestRunningMs > STUCK_MS).map(({ cache }) => cache);
-  return naming('A reconciler is stuck on', stuck);
+  return describeProblem('A reconciler is stuck on', stuck);
 }
 
-export function whyUnready(caches: readonly Cache<KubeObject>[]): string | undefined {
-  const empty = caches.filter(({ mirror }) => !mirror.synced);
-  return naming('Waiting for the first list of', empty);
+export function findReadinessProblem(caches: readonly Cache<KubeObject>[]): string | undefined {
+  const empty = caches.filter((cache) => !cache.mirror.synced);
+  return describeProblem('Waiting for the first list of', empty);
 }
 
-export function probeAnswer(problem: string | undefined): Answer {
+export function buildProbeResponse(problem: string | undefined): HttpResponse {
   return problem ? { code: 503, body: `${problem}\n` } : { code: 200, body: 'ok\n' };
 }
 
-function naming(problem: string, caches: readonly Cache<KubeObject>[]): string | undefined {
+function describeProblem(problem: string, caches: readonly Cache<KubeObject>[]): string | undefined {
   return caches.length > 0 ? `${problem} ${caches.map(({ resource }) => resource.plural).join(', ')}` : undefined;
 }
 
-export interface ManagerState {
+interface ManagerState {
   readonly leading: boolean;
   readonly controllers: readonly Controller<KubeObject>[];
   readonly caches: readonly Cache<KubeObject>[];
@@ -47,6 +47,6 @@ export function registerGauges(metrics: Metrics, state: () => ManagerState): voi
     state().leading ? queue.depth : 0,
   );
   perController('circuits_open', 'Objects with an open circuit breaker.', ({ breaker }) => breaker.openCount);
-  perCache('cache_objects', 'Objects held in caches.', ({ mirror }) => mirror.size);
-  perCache('cache_disconnected', 'Caches whose watch is down.', ({ mirror }) => Number(!mirror.connected));
+  perCache('cache_objects', 'Objects held in caches.', (cache) => cache.mirror.size);
+  perCache('cache_disconnected', 'Caches whose watch is down.', (cache) => Number(!cache.mirror.connected));
 }

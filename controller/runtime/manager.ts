@@ -9,12 +9,12 @@ import { pause } from '../../kube/retry';
 import { Cache } from './cache';
 import { Controller, type ControllerDefinition, resourceId } from './controller';
 import { EventRecorder } from './events';
-import { type Answer, type BindAddress, serve } from './http-server';
+import { type HttpResponse, type BindAddress, serve } from './http-server';
 import { type ElectionOptions, LeaderElection } from './leader-election';
 import { createLogger } from './log';
-import { probeAnswer, registerGauges, whyUnhealthy, whyUnready } from './manager-health';
+import { buildProbeResponse, registerGauges, findLivenessProblem, findReadinessProblem } from './manager-health';
 import { Metrics } from './metrics';
-import { definitionName, OptionalKind, trimDefinition } from './optional-kind';
+import { formatCrdName, OptionalKind, trimCrd } from './optional-kind';
 import { MANAGED_BY_LABEL } from './ownership';
 import type { Tracer } from './tracing';
 
@@ -97,7 +97,7 @@ export class Manager {
     const id = JSON.stringify([resourceId(resource), namespace, labelSelector, fieldSelector]);
     const known = this.cacheEntries.find((entry) => entry.id === id && entry.transform === transform);
     if (known) return known.cache as unknown as Cache<T>;
-    this.refuseOnceStarted(`A cache of ${resource.plural}`);
+    this.assertNotStarted(`A cache of ${resource.plural}`);
     const cache = this.newCache(resource, { ...options, namespace });
     this.cacheEntries.push({ id, transform, cache: cache as unknown as Cache<KubeObject> });
     return cache;
@@ -110,16 +110,16 @@ export class Manager {
 
   /** A kind that need not be installed. It takes the right to list and watch its CRD, which RBAC may grant by name. */
   optional<T extends KubeObject>(resource: Resource<T>): OptionalKind<T> {
-    const fieldSelector = `metadata.name=${definitionName(resource)}`;
-    const definitions = this.cache(CustomResourceDefinition, { fieldSelector, transform: trimDefinition });
+    const fieldSelector = `metadata.name=${formatCrdName(resource)}`;
+    const crds = this.cache(CustomResourceDefinition, { fieldSelector, transform: trimCrd });
     const children = { namespace: this.options.namespace, labelSelector: this.childSelector };
-    const kind = new OptionalKind(resource, definitions, () => this.newCache(resource, children));
+    const kind = new OptionalKind(resource, crds, () => this.newCache(resource, children));
     this.optionalKinds.push(kind);
     return kind;
   }
 
   controller<T extends KubeObject>(definition: ControllerDefinition<T>): Controller<T> {
-    this.refuseOnceStarted(`A controller for ${definition.resource.plural}`);
+    this.assertNotStarted(`A controller for ${definition.resource.plural}`);
     const controller = new Controller(definition, this, this.options.tracer);
     this.controllers.push(controller as unknown as Controller<KubeObject>);
     return controller;
@@ -131,7 +131,7 @@ export class Manager {
    * @internal
    */
   async run(signal: AbortSignal): Promise<void> {
-    this.refuseOnceStarted('A second run');
+    this.assertNotStarted('A second run');
     this.started = true;
     const servers: Server[] = [];
     try {
@@ -140,7 +140,7 @@ export class Manager {
         if (signal.aborted) resolve();
         signal.addEventListener('abort', () => resolve());
       });
-      await Promise.race([stopped, Promise.all(this.caches.map(({ mirror }) => mirror.start()))]);
+      await Promise.race([stopped, Promise.all(this.caches.map((cache) => cache.mirror.start()))]);
       if (signal.aborted) return;
       this.log.info({ caches: this.caches.length }, 'The caches are filled');
       await this.lead(signal, stopped);
@@ -148,7 +148,7 @@ export class Manager {
       this.leads = false;
       for (const { queue } of this.controllers) void queue.drain();
       for (const controller of this.controllers) controller.abortRuns(new Error('The controller is stopping'));
-      for (const { mirror } of this.caches) mirror.stop();
+      for (const cache of this.caches) cache.mirror.stop();
       for (const kind of this.optionalKinds) kind.stop();
       for (const server of servers) server.close().closeAllConnections();
       this.client.close();
@@ -199,22 +199,22 @@ export class Manager {
   }
 
   private async listen(servers: Server[]): Promise<void> {
-    const { probeAddress, metricsAddress, unready = () => whyUnready(this.caches) } = this.options;
+    const { probeAddress, metricsAddress, unready = () => findReadinessProblem(this.caches) } = this.options;
     const { registry } = this.metrics;
-    const scrape = async (): Promise<Answer> => ({
+    const scrape = async (): Promise<HttpResponse> => ({
       code: 200,
       body: await registry.metrics(),
       contentType: registry.contentType,
     });
     const probes = {
-      '/healthz': () => probeAnswer(whyUnhealthy(this.controllers)),
-      '/readyz': () => probeAnswer(unready()),
+      '/healthz': () => buildProbeResponse(findLivenessProblem(this.controllers)),
+      '/readyz': () => buildProbeResponse(unready()),
     };
     if (probeAddress) servers.push(await serve(probeAddress, probes));
     if (metricsAddress) servers.push(await serve(metricsAddress, { '/metrics': scrape }));
   }
 
-  private refuseOnceStarted(what: string): void {
+  private assertNotStarted(what: string): void {
     if (this.started) throw new Error(`${what} cannot be added once the manager runs.`);
   }
 }

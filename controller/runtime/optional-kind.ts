@@ -3,20 +3,20 @@ import type { CustomResourceDefinition } from '../../kube/resources';
 import type { Cache } from './cache';
 
 /** The name of the kind's CustomResourceDefinition. */
-export function definitionName({ apiVersion, plural }: Resource): string {
+export function formatCrdName({ apiVersion, plural }: Resource): string {
   return `${plural}.${apiVersion.split('/')[0]}`;
 }
 
 /** Leaves out the schema, which is nearly all of it. */
-export function trimDefinition({ metadata, spec, status }: CustomResourceDefinition): CustomResourceDefinition {
+export function trimCrd({ metadata, spec, status }: CustomResourceDefinition): CustomResourceDefinition {
   const { name, uid, resourceVersion, deletionTimestamp } = metadata;
   const versions = spec.versions.map(({ name, served, storage }) => ({ name, served, storage }));
   return { metadata: { name, uid, resourceVersion, deletionTimestamp }, spec: { ...spec, versions }, status };
 }
 
-export function serves(definition: CustomResourceDefinition | undefined, { apiVersion }: Resource): boolean {
-  if (!definition || definition.metadata.deletionTimestamp) return false;
-  const { spec, status } = definition;
+function isServed(crd: CustomResourceDefinition | undefined, { apiVersion }: Resource): boolean {
+  if (!crd || crd.metadata.deletionTimestamp) return false;
+  const { spec, status } = crd;
   return (
     spec.versions.some(({ name, served }) => served && `${spec.group}/${name}` === apiVersion) &&
     (status?.conditions ?? []).some(({ type, status }) => type === 'Established' && status === 'True')
@@ -33,11 +33,11 @@ export class OptionalKind<T extends KubeObject> {
   /** @internal */
   constructor(
     readonly resource: Resource<T>,
-    definitions: Cache<CustomResourceDefinition>,
+    crds: Cache<CustomResourceDefinition>,
     private readonly newCache: () => Cache<T>,
   ) {
-    definitions.onChange(({ type, object }) => {
-      if (type !== 'deleted' && serves(object, resource)) void this.start();
+    crds.onChange(({ type, object }) => {
+      if (type !== 'deleted' && isServed(object, resource)) void this.start();
       else this.stop();
     });
   }
@@ -56,7 +56,8 @@ export class OptionalKind<T extends KubeObject> {
 
   private async start(): Promise<void> {
     if (this.starting) return;
-    const cache = (this.starting = this.newCache());
+    const cache = this.newCache();
+    this.starting = cache;
     await cache.mirror.start();
     if (this.starting === cache) this.publish(cache);
   }

@@ -13,7 +13,7 @@ import type { Outcome } from './outcome';
 import type { Trace, Tracer } from './tracing';
 
 /** With the 20 s of a drain, this fits in a pod's grace period of 30 s. */
-const LAST_EXPORT_MS = 3000;
+const FINAL_EXPORT_TIMEOUT_MS = 3000;
 
 /**
  * Sends spans as OTLP over HTTP, as the `OTEL_*` variables say. A span holds names, codes and reasons, and never a body,
@@ -34,7 +34,7 @@ export class OtlpTracer implements Tracer {
       resource: defaultResource()
         .merge(resourceFromAttributes(identity))
         .merge(detectResources({ detectors: [envDetector] })),
-      spanProcessors: [new BatchSpanProcessor(reportingFailures(new OTLPTraceExporter(), log))],
+      spanProcessors: [new BatchSpanProcessor(withFailureLogging(new OTLPTraceExporter(), log))],
     });
     this.tracer = this.provider.getTracer('howdah/runtime');
   }
@@ -96,7 +96,7 @@ export class OtlpTracer implements Tracer {
       () => sent.abort(),
       () => sent.abort(),
     );
-    await pause(LAST_EXPORT_MS, sent.signal);
+    await pause(FINAL_EXPORT_TIMEOUT_MS, sent.signal);
   }
 }
 
@@ -110,7 +110,7 @@ function pathTemplate(path: string): string {
 }
 
 /** The SDK drops what it cannot send without a word. This logs once for each outage. */
-function reportingFailures(exporter: SpanExporter, log: Logger): SpanExporter {
+function withFailureLogging(exporter: SpanExporter, log: Logger): SpanExporter {
   let failing = false;
   return {
     export: (spans, done) =>

@@ -41,9 +41,9 @@ export class ReconcileError extends Error {
 }
 
 /** What a thrown error amounts to. An unknown error is retried, since giving up wrongly costs more. */
-export function outcomeOf(error: unknown): Outcome {
-  const hopeless = error instanceof ReconcileError ? error.options.terminal : isPermanent(error);
-  return hopeless ? terminal(error) : retry(error);
+export function errorToOutcome(error: unknown): Outcome {
+  const isTerminal = error instanceof ReconcileError ? error.options.terminal : isPermanent(error);
+  return isTerminal ? terminal(error) : retry(error);
 }
 
 export function explain(error: unknown): { reason: string; message: string } {

@@ -10,14 +10,14 @@ export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
  */
 export const OWNER_ANNOTATION = 'platform.example.com/owner';
 
-function ownerMark(owner: KubeObject): string {
+function formatOwnerAnnotation(owner: KubeObject): string {
   return `${owner.kind}/${formatKey(owner.metadata)}`;
 }
 
 /** The key of the child's owner, if that is of this kind. */
 export function ownerKeyOf(child: KubeObject, kind: string): ObjectKey | undefined {
-  const mark = child.metadata.annotations?.[OWNER_ANNOTATION];
-  return mark?.startsWith(`${kind}/`) ? parseKey(mark.slice(kind.length + 1)) : undefined;
+  const annotation = child.metadata.annotations?.[OWNER_ANNOTATION];
+  return annotation?.startsWith(`${kind}/`) ? parseKey(annotation.slice(kind.length + 1)) : undefined;
 }
 
 export function asChildOf<T extends KubeObject>(child: T, owner: KubeObject, managedBy: string, retain: boolean): T {
@@ -28,7 +28,7 @@ export function asChildOf<T extends KubeObject>(child: T, owner: KubeObject, man
   const metadata = {
     ...child.metadata,
     labels: { ...child.metadata.labels, [MANAGED_BY_LABEL]: managedBy },
-    annotations: { ...child.metadata.annotations, [OWNER_ANNOTATION]: ownerMark(owner) },
+    annotations: { ...child.metadata.annotations, [OWNER_ANNOTATION]: formatOwnerAnnotation(owner) },
     ownerReferences: collected ? [{ apiVersion, kind, name, uid, controller: true }] : undefined,
   };
   return { ...child, metadata };
@@ -39,8 +39,8 @@ export function belongsTo(child: KubeObject, owner: KubeObject, fieldManager: st
   const { annotations, ownerReferences, managedFields = [] } = child.metadata;
   const controller = ownerReferences?.find((reference) => reference.controller);
   if (controller) return controller.kind === owner.kind && controller.name === owner.metadata.name;
-  const mark = annotations?.[OWNER_ANNOTATION];
-  if (mark !== undefined) return mark === ownerMark(owner);
+  const annotation = annotations?.[OWNER_ANNOTATION];
+  if (annotation !== undefined) return annotation === formatOwnerAnnotation(owner);
   return managedFields.some((entry) => isApplyBy(entry, fieldManager));
 }
 

@@ -10,7 +10,7 @@ import type { ManagerOptions } from './manager';
 import { chooseTracing, type Tracer } from './tracing';
 
 /** What a program is started with. */
-export interface Start {
+interface ProgramContext {
   readonly program: Program;
   readonly flags: Flags;
   readonly log: Logger;
@@ -20,7 +20,7 @@ export interface Start {
 }
 
 /** Is the whole process: reads its flags, runs `main`, and exits. */
-export function runProgram(program: Program, main: (start: Start) => Promise<void>): void {
+export function runProgram(program: Program, main: (start: ProgramContext) => Promise<void>): void {
   const flags = parseFlags(program, process.argv.slice(2));
   const log = createLogger(flags.logLevel);
   const signal = shutdownSignal(log);
@@ -42,7 +42,7 @@ export function runProgram(program: Program, main: (start: Start) => Promise<voi
 }
 
 /** What the flags ask of a manager. The Lease is in the client's namespace, unless it names one. */
-export function managerOptions({ program, flags, log, tracer }: Start, lease: ObjectKey): ManagerOptions {
+export function managerOptions({ program, flags, log, tracer }: ProgramContext, lease: ObjectKey): ManagerOptions {
   const { name, version } = program;
   const { kubeconfig, context, leaderElect, metricsAddress, probeAddress } = flags;
   const options = { fieldManager: name, userAgent: `${name}/${version}` };

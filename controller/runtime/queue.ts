@@ -1,12 +1,12 @@
 import { type Backoff, backoffDelay } from '../../kube/retry';
 
-export interface QueueOptions {
+interface QueueOptions {
   readonly concurrency: number;
   readonly backoff: Backoff;
 }
 
 /** After this many urgent keys in a row the oldest one has its turn, so that no key waits for ever. */
-const MOST_URGENT_IN_A_ROW = 3;
+const MAX_URGENT_IN_A_ROW = 3;
 
 /**
  * Keys to work on: the urgent ones, then the oldest. A key waits at most once, and is never worked on twice at the same
@@ -104,12 +104,12 @@ export class WorkQueue {
 
   private takeNext(): string | undefined {
     const mayRetry = [...this.running.values()].filter(({ retried }) => retried).length < this.options.concurrency / 2;
-    const firstOf = (keys: Set<string>): string | undefined => {
+    const findRunnable = (keys: Set<string>): string | undefined => {
       for (const key of keys) if (!this.running.has(key) && (mayRetry || !this.isRetrying(key))) return key;
       return undefined;
     };
-    const urgent = this.urgentInARow < MOST_URGENT_IN_A_ROW ? firstOf(this.urgent) : undefined;
-    const key = urgent ?? firstOf(this.waiting);
+    const urgent = this.urgentInARow < MAX_URGENT_IN_A_ROW ? findRunnable(this.urgent) : undefined;
+    const key = urgent ?? findRunnable(this.waiting);
     if (key === undefined) return undefined;
     this.urgentInARow = urgent === undefined ? 0 : this.urgentInARow + 1;
     this.waiting.delete(key);

@@ -11,7 +11,7 @@ import type { EventRecorder, EventType } from './events';
 
 export type StatusOf<T> = T extends { status?: infer Status } ? Status : never;
 
-export interface ReconciliationScope<T extends KubeObject> extends Omit<ChildrenScope, 'owner'> {
+interface ReconciliationScope<T extends KubeObject> extends Omit<ChildrenScope, 'owner'> {
   readonly cache: Cache<T>;
   readonly events: EventRecorder;
   readonly breaker: CircuitBreaker;

@@ -19,7 +19,7 @@ export interface Tracer {
   stop(): Promise<void>;
 }
 
-export type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
+type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
 
 /** Traces go only to an endpoint that is named: for a missing or bad one, the SDK would fall back on localhost. */
 export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {

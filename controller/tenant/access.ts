@@ -14,7 +14,7 @@ export function bindingName(role: TenantRole): string {
 
 /** `undefined` when nobody has the role. */
 export function buildBinding(tenant: string, role: TenantRole, access: readonly Grant[]): RoleBinding | undefined {
-  const subjects = access.filter((grant) => grant.role === role).flatMap((grant) => subjectsOf(tenant, grant));
+  const subjects = access.filter((grant) => grant.role === role).flatMap((grant) => buildSubjects(tenant, grant));
   if (subjects.length === 0) return undefined;
   return {
     metadata: childMetadata(tenant, bindingName(role)),
@@ -23,7 +23,7 @@ export function buildBinding(tenant: string, role: TenantRole, access: readonly 
   };
 }
 
-function subjectsOf(tenant: string, { group, user, serviceAccount }: Grant): Subject[] {
+function buildSubjects(tenant: string, { group, user, serviceAccount }: Grant): Subject[] {
   if (group) return [{ kind: 'Group', apiGroup: RBAC, name: group }];
   if (user) return [{ kind: 'User', apiGroup: RBAC, name: user }];
   if (!serviceAccount) return [];

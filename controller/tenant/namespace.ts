@@ -32,14 +32,14 @@ export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultSt
   return { metadata: { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) } };
 }
 
-export interface ClaimFacts {
+interface NamespaceFacts {
   readonly name: string;
   readonly platformNamespace: string;
   readonly namespace: Namespace | undefined;
   readonly holdsArgoCd: boolean;
 }
 
-export type Claim =
+export type NamespaceDecision =
   | { readonly kind: 'create' | 'adopt' | 'keep' }
   | { readonly kind: 'refuse' | 'wait'; readonly reason: string; readonly message: string };
 
@@ -48,7 +48,12 @@ export function isReserved(name: string, platformNamespace: string): boolean {
 }
 
 /** Whether a tenant may have the namespace of its name. No label opens a reserved one: default deny would stop it. */
-export function decideClaim({ name, platformNamespace, namespace, holdsArgoCd }: ClaimFacts): Claim {
+export function decideNamespace({
+  name,
+  platformNamespace,
+  namespace,
+  holdsArgoCd,
+}: NamespaceFacts): NamespaceDecision {
   if (isReserved(name, platformNamespace) || holdsArgoCd) {
     return {
       kind: 'refuse',

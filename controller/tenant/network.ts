@@ -63,7 +63,7 @@ export function buildNetworkPolicies(
 function defaultRules({ dns }: SystemServices): Rules {
   return {
     ingress: [{ from: [{ podSelector: {} }] }],
-    egress: [{ to: [{ podSelector: {} }] }, ...usualDnsRules(addressesOf(dns))],
+    egress: [{ to: [{ podSelector: {} }] }, ...usualDnsRules(getClusterIps(dns))],
   };
 }
 
@@ -87,7 +87,7 @@ function databaseRules(settings: NetworkSettings, services: SystemServices): Rul
     egress: [
       rangesOrPorts(apiServerRanges, USUAL_API_SERVER_PORTS),
       ...apiServiceRules(services.apiServer),
-      rangesOrPorts(storeRanges, [portOf(backup)]),
+      rangesOrPorts(storeRanges, [getStorePort(backup)]),
       ...serviceRules(URL.parse(backup?.endpoint ?? '')?.hostname ?? ''),
       ...stsRules(settings),
       ...syslogRules(syslogAddress),
@@ -95,13 +95,13 @@ function databaseRules(settings: NetworkSettings, services: SystemServices): Rul
   };
 }
 
-function addressesOf(service: Service | undefined): string[] {
+function getClusterIps(service: Service | undefined): string[] {
   return service?.spec?.clusterIPs?.filter((address) => isIP(address)) ?? [];
 }
 
 /** EKS's network plugin judges a packet before a Service has translated it, so it sees the Service's own address. */
 function apiServiceRules(service: Service | undefined): NetworkPolicyEgressRule[] {
-  const to = addressesOf(service).map((address) => range(address));
+  const to = getClusterIps(service).map((address) => range(address));
   const ports = tcp(...(service?.spec?.ports ?? []).map(({ port }) => port));
   return to.length > 0 && ports.length > 0 ? [{ to, ports }] : [];
 }
@@ -137,7 +137,7 @@ function rangesOrPorts(ranges: readonly string[], ports: number[]): NetworkPolic
   return ranges.length > 0 ? { to: ranges.map((cidr) => range(cidr)) } : { ports: tcp(...ports) };
 }
 
-function portOf(store: NetworkSettings['backup']): number {
+function getStorePort(store: NetworkSettings['backup']): number {
   if (!store?.endpoint || !URL.canParse(store.endpoint)) return 443;
   const { port, protocol } = new URL(store.endpoint);
   return Number(port || (protocol === 'http:' ? 80 : 443));
@@ -150,11 +150,11 @@ function declaredRules({ network, mesh }: ResolvedTenantSpec, { dnsPeers = [] }:
   return {
     ingress: [
       ...(allowFrom.length > 0 ? [{ from: [namespaces(...allowFrom)] }] : []),
-      ...ingress.map((rule) => ({ from: [range(rule.cidr, rule.except)], ...portsOf(rule) })),
+      ...ingress.map((rule) => ({ from: [range(rule.cidr, rule.except)], ...pickPorts(rule) })),
     ],
     egress: [
       ...(allowTo.length > 0 ? [{ to: [namespaces(...allowTo)] }] : []),
-      ...egress.map((rule) => ({ to: [range(rule.cidr, rule.except)], ...portsOf(rule) })),
+      ...egress.map((rule) => ({ to: [range(rule.cidr, rule.except)], ...pickPorts(rule) })),
       ...dnsPeers.map(dnsPeerRule),
     ],
   };
@@ -172,6 +172,6 @@ function policy(tenant: string, name: string, podSelector: LabelSelector, { ingr
   };
 }
 
-function portsOf({ ports }: AddressRule): { ports?: NetworkPolicyPort[] } {
+function pickPorts({ ports }: AddressRule): { ports?: NetworkPolicyPort[] } {
   return ports.length > 0 ? { ports } : {};
 }

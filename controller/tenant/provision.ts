@@ -14,12 +14,19 @@ import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api
 import { again, type Reconciliation } from '../runtime';
 import { belongsTo } from '../shared/tenant-metadata';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
-import { buildNamespace, type Claim, decideClaim } from './namespace';
+import { buildNamespace, type NamespaceDecision, decideNamespace } from './namespace';
 import { buildNetworkPolicies, type NetworkSettings, type SystemServices } from './network';
-import { buildLimitRange, buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS, quotaStatusOf } from './quota';
+import {
+  buildLimitRange,
+  buildQuota,
+  isQuotaEnforced,
+  lacksDatabaseCount,
+  QUOTA_KEYS,
+  buildQuotaStatus,
+} from './quota';
 import { type Explanation, isReported, type Report } from './status';
 
-export interface Surroundings {
+interface ProvisionDeps {
   readonly settings: NetworkSettings;
   readonly services: SystemServices;
   readonly defaultStorageClass: string | undefined;
@@ -37,11 +44,11 @@ const QUOTA_PENDING: Explanation = {
 };
 
 /** Brings about the namespace, then its guards, and only then lets anybody in. */
-export async function provision(run: Reconciliation<Tenant>, surroundings: Surroundings): Promise<Report> {
+export async function provision(run: Reconciliation<Tenant>, deps: ProvisionDeps): Promise<Report> {
   const { name } = run.key;
   const spec = tenantKind.withDefaults(run.object.spec);
-  const claim = await observeClaim(run, surroundings.settings.namespace);
-  if ('reason' in claim) return standBack(run, claim);
+  const decision = await observeNamespace(run, deps.settings.namespace);
+  if ('reason' in decision) return reportUnavailableNamespace(run, decision);
 
   const guardsInPlace = new Set<'quota' | 'network'>();
   const inNamespace = (work: () => Promise<unknown>) => async (): Promise<void> => {
@@ -49,54 +56,67 @@ export async function provision(run: Reconciliation<Tenant>, surroundings: Surro
   };
 
   const { outcome, failures } = await run.runConcerns({
-    namespace: () => keepNamespace(run, claim, buildNamespace(name, spec, surroundings.defaultStorageClass)),
+    namespace: () => reconcileNamespace(run, decision, buildNamespace(name, spec, deps.defaultStorageClass)),
     quota: inNamespace(async () => {
-      await keepQuota(run, spec);
+      await reconcileQuota(run, spec);
       guardsInPlace.add('quota');
     }),
     network: inNamespace(async () => {
-      for (const policy of buildNetworkPolicies(name, spec, surroundings.settings, surroundings.services)) {
+      for (const policy of buildNetworkPolicies(name, spec, deps.settings, deps.services)) {
         await run.children.apply(NetworkPolicy, policy, GUARD);
       }
       guardsInPlace.add('network');
     }),
     // Retained with the namespace, or the workloads that stay there could start no pod.
     serviceAccount: inNamespace(() => run.children.apply(ServiceAccount, buildServiceAccount(name), { retain: true })),
-    access: inNamespace(() => keepAccess(run, spec, guardsInPlace.size === 2)),
+    access: inNamespace(() => reconcileAccess(run, spec, guardsInPlace.size === 2)),
   });
 
   const quota = run.children.get(ResourceQuota, { namespace: name, name: TENANT_CHILD_NAME });
-  return { outcome, failures, waitingFor: isInForce(quota) ? undefined : QUOTA_PENDING, quota: quotaStatusOf(quota) };
+  return {
+    outcome,
+    failures,
+    waitingFor: isQuotaEnforced(quota) ? undefined : QUOTA_PENDING,
+    quota: buildQuotaStatus(quota),
+  };
 }
 
-function standBack(run: Reconciliation<Tenant>, { kind, reason, message }: Claim & Explanation): Report {
+function reportUnavailableNamespace(
+  run: Reconciliation<Tenant>,
+  { kind, reason, message }: NamespaceDecision & Explanation,
+): Report {
   const outcome = again(FOREIGN_NAMESPACE_POLL_MS);
   if (kind === 'wait') return { outcome, failures: [], waitingFor: { reason, message } };
   if (!isReported(run.object, reason)) run.event('Warning', reason, message);
   return { outcome, failures: [{ concern: 'namespace', reason, message }] };
 }
 
-async function observeClaim(run: Reconciliation<Tenant>, platformNamespace: string): Promise<Claim> {
+async function observeNamespace(run: Reconciliation<Tenant>, platformNamespace: string): Promise<NamespaceDecision> {
   const { client, key, signal } = run;
   const namespace = run.children.get(Namespace, key) ?? (await client.get(Namespace, key, { signal }));
   const isForeign = namespace !== undefined && !belongsTo(key.name, namespace);
   const argoSettings =
     isForeign && (await client.get(ConfigMap, { namespace: key.name, name: 'argocd-cm' }, { signal }));
-  return decideClaim({ name: key.name, platformNamespace, namespace, holdsArgoCd: Boolean(argoSettings) });
+  return decideNamespace({ name: key.name, platformNamespace, namespace, holdsArgoCd: Boolean(argoSettings) });
 }
 
-async function keepNamespace(run: Reconciliation<Tenant>, claim: Claim, desired: Namespace): Promise<void> {
+async function reconcileNamespace(
+  run: Reconciliation<Tenant>,
+  decision: NamespaceDecision,
+  desired: Namespace,
+): Promise<void> {
   const { name } = run.key;
   const isNew = !run.object.metadata.finalizers?.includes(TENANT_FINALIZER);
   await run.addFinalizer(TENANT_FINALIZER);
   // One that somebody made since the claim was decided is not taken.
-  const adopt = (existing: Namespace): boolean => claim.kind === 'adopt' || belongsTo(name, existing);
+  const adopt = (existing: Namespace): boolean => decision.kind === 'adopt' || belongsTo(name, existing);
   await run.children.apply(Namespace, desired, { retain: true, adopt });
-  if (claim.kind === 'create') run.event('Normal', 'NamespaceCreated', `Created the namespace ${name}.`);
-  else if (claim.kind === 'adopt' || isNew) run.event('Normal', 'NamespaceAdopted', `Adopted the namespace ${name}.`);
+  if (decision.kind === 'create') run.event('Normal', 'NamespaceCreated', `Created the namespace ${name}.`);
+  else if (decision.kind === 'adopt' || isNew)
+    run.event('Normal', 'NamespaceAdopted', `Adopted the namespace ${name}.`);
 }
 
-async function keepQuota(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec): Promise<void> {
+async function reconcileQuota(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec): Promise<void> {
   const { client, key, signal } = run;
   await run.children.apply(LimitRange, buildLimitRange(key.name), GUARD);
   const quota = await run.children.apply(ResourceQuota, buildQuota(key.name, spec.quota), GUARD);
@@ -108,7 +128,7 @@ async function keepQuota(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec):
 }
 
 /** A binding that exists follows the spec even while a guard fails, so that nothing holds up a revocation. */
-async function keepAccess(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec, guarded: boolean): Promise<void> {
+async function reconcileAccess(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec, guarded: boolean): Promise<void> {
   for (const role of TENANT_ROLES) {
     const key = { namespace: run.key.name, name: bindingName(role) };
     const before = run.children.get(RoleBinding, key);
@@ -116,12 +136,12 @@ async function keepAccess(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec,
     if (!before && !(binding && guarded)) continue;
     if (!binding) await run.children.remove(RoleBinding, key);
     const after = binding && (await run.children.apply(RoleBinding, binding, { exclusive: true }));
-    if (holders(before) !== holders(after)) {
-      run.event('Normal', 'AccessChanged', `The role ${role} is now held by ${holders(after)}.`);
+    if (formatSubjects(before) !== formatSubjects(after)) {
+      run.event('Normal', 'AccessChanged', `The role ${role} is now held by ${formatSubjects(after)}.`);
     }
   }
 }
 
-function holders(binding: RoleBinding | undefined): string {
+function formatSubjects(binding: RoleBinding | undefined): string {
   return binding?.subjects?.map((subject) => `${subject.kind} ${formatKey(subject)}`).join(', ') ?? 'nobody';
 }

@@ -28,18 +28,18 @@ export function buildLimitRange(tenant: string): LimitRange {
   };
 }
 
-export function quotaStatusOf(quota: ResourceQuota | undefined): TenantStatus['quota'] {
+export function buildQuotaStatus(quota: ResourceQuota | undefined): TenantStatus['quota'] {
   const { hard, used } = quota?.status ?? {};
-  return hard && used ? { hard: amountsOf(hard), used: amountsOf(used) } : undefined;
+  return hard && used ? { hard: toQuotaAmounts(hard), used: toQuotaAmounts(used) } : undefined;
 }
 
-function amountsOf(resources: Record<string, string>): QuotaAmounts {
+function toQuotaAmounts(resources: Record<string, string>): QuotaAmounts {
   const known = FIELDS.filter((field) => QUOTA_KEYS[field] in resources);
   return Object.fromEntries(known.map((field) => [field, resources[QUOTA_KEYS[field]]]));
 }
 
 /** Admission goes by a quota's status, and refuses whatever would add to an amount that is not counted there yet. */
-export function isInForce(quota: ResourceQuota | undefined): boolean {
+export function isQuotaEnforced(quota: ResourceQuota | undefined): boolean {
   const { hard, used } = quota?.status ?? {};
   return Object.values(QUOTA_KEYS).every(
     (key) => used?.[key] !== undefined && hard?.[key] === quota?.spec?.hard?.[key],

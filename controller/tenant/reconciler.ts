@@ -7,7 +7,7 @@ import { again, type Cache, combine, type Outcome, type Reconciliation } from '.
 import type { Deliveries } from './delivery';
 import type { SystemServices } from './network';
 import { provision } from './provision';
-import { remove } from './removal';
+import { removeTenant } from './removal';
 import { differsOnlyInUsage, nextStatus, type Report } from './status';
 
 /** Usage changes with every pod, so on its own it is copied into the status at most this often. */
@@ -28,7 +28,7 @@ export class TenantReconciler {
     // First, so that a tenant which is being deleted has lost them before it is let go.
     const delivery = await run.runConcerns({ 'client-secrets': () => deliveries.reconcile(run) });
     const report = run.object.metadata.deletionTimestamp
-      ? await remove(run, settings.namespace)
+      ? await removeTenant(run, settings.namespace)
       : await provision(run, {
           settings,
           services: this.systemServices(),

@@ -14,10 +14,13 @@ import { type Explanation, isReported, type Report } from './status';
 /** What is waited for need not carry the label that the caches filter on. */
 const POLL_MS = 5_000;
 /** One is enough to hold the namespace, and a tenant can make any number. */
-const MOST_HOLDINGS = 1000;
+const MAX_LISTED_OBJECTS = 1000;
 
 /** Revokes access and carries out the deletion policy. Returns nothing once the tenant has been let go. */
-export async function remove(run: Reconciliation<Tenant>, platformNamespace: string): Promise<Report | undefined> {
+export async function removeTenant(
+  run: Reconciliation<Tenant>,
+  platformNamespace: string,
+): Promise<Report | undefined> {
   const { name } = run.key;
   if (!run.object.metadata.finalizers?.includes(TENANT_FINALIZER)) return undefined;
   const deletes = run.object.spec?.deletionPolicy === 'Delete' && !isReserved(name, platformNamespace);
@@ -50,9 +53,9 @@ async function deleteNamespace(run: Reconciliation<Tenant>): Promise<Explanation
   const { client, key, signal } = run;
   const namespace = await client.get(Namespace, key, { signal });
   if (!namespace || !belongsTo(key.name, namespace)) return undefined;
-  if (namespace.metadata.deletionTimestamp) return terminating(namespace);
+  if (namespace.metadata.deletionTimestamp) return explainTermination(namespace);
 
-  const retained = retainedData(await holdings(run));
+  const retained = findRetainedData(await listNamespaceData(run));
   if (retained.length > 0) {
     const blocked = { reason: 'RetainedData', message: describeRetainedData(key.name, retained) };
     if (!isReported(run.object, blocked.reason)) run.event('Warning', blocked.reason, blocked.message);
@@ -64,10 +67,10 @@ async function deleteNamespace(run: Reconciliation<Tenant>): Promise<Explanation
 
   await client.delete(Namespace, key, { preconditions: { uid: namespace.metadata.uid }, signal });
   run.event('Normal', 'NamespaceDeleted', `Deleting the namespace ${key.name}, as spec.deletionPolicy says.`);
-  return terminating(namespace);
+  return explainTermination(namespace);
 }
 
-async function holdings({ client, key, signal }: Reconciliation<Tenant>): Promise<Holdings> {
+async function listNamespaceData({ client, key, signal }: Reconciliation<Tenant>): Promise<NamespaceData> {
   const within = { namespace: key.name, signal };
   const find = async (
     resource: Resource,
@@ -79,31 +82,31 @@ async function holdings({ client, key, signal }: Reconciliation<Tenant>): Promis
       for (const { metadata } of items.filter(counts)) {
         found.push({ metadata: { name: metadata.name, labels: { [label]: metadata.labels?.[label] ?? '' } } });
       }
-      if (found.length >= MOST_HOLDINGS) break;
+      if (found.length >= MAX_LISTED_OBJECTS) break;
     }
     return found;
   };
   const databases = await client.list<Cluster>(clusterKind, within);
   return {
     databases,
-    claims: await find(PersistentVolumeClaim, CLUSTER_LABEL, (claim) => isRetainedClaim(claim, databases)),
+    pvcs: await find(PersistentVolumeClaim, CLUSTER_LABEL, (pvc) => isRetainedPvc(pvc, databases)),
     backupKeys: await find(Secret, BACKUP_KEY_LABEL, () => true),
   };
 }
 
-function terminating({ metadata, status }: Namespace): Explanation {
-  const obstacles = (status?.conditions ?? []).filter((condition) => condition.status === 'True');
+function explainTermination({ metadata, status }: Namespace): Explanation {
+  const problems = (status?.conditions ?? []).filter((condition) => condition.status === 'True');
   const sentences = [
     `Waiting for Kubernetes to delete the namespace ${metadata.name}`,
-    ...obstacles.map(({ message }) => message),
+    ...problems.map(({ message }) => message),
   ];
   return { reason: 'NamespaceTerminating', message: `${sentences.join('. ')}.` };
 }
 
 /** What a namespace holds of databases. */
-export interface Holdings {
+export interface NamespaceData {
   readonly databases: readonly Cluster[];
-  readonly claims: readonly KubeObject[];
+  readonly pvcs: readonly KubeObject[];
   readonly backupKeys: readonly KubeObject[];
 }
 
@@ -111,28 +114,32 @@ export interface Holdings {
  * What would be lost with the namespace though nobody asked to delete it, as kubectl names it. Only a database that
  * itself says `Delete` gives up its volumes, and none gives up a backup key.
  */
-export function retainedData({ databases, claims, backupKeys }: Holdings): string[] {
+export function findRetainedData({ databases, pvcs, backupKeys }: NamespaceData): string[] {
   const retainedDatabases = databases.filter(({ spec }) => spec.deletionPolicy !== 'Delete');
-  const retainedClaims = claims.filter((claim) => isRetainedClaim(claim, databases));
-  return [...names('pgcluster', retainedDatabases), ...names('pvc', retainedClaims), ...names('secret', backupKeys)];
+  const retainedPvcs = pvcs.filter((pvc) => isRetainedPvc(pvc, databases));
+  return [
+    ...formatNames('pgcluster', retainedDatabases),
+    ...formatNames('pvc', retainedPvcs),
+    ...formatNames('secret', backupKeys),
+  ];
 }
 
-export function isRetainedClaim({ metadata: { labels } }: KubeObject, databases: readonly Cluster[]): boolean {
+function isRetainedPvc({ metadata: { labels } }: KubeObject, databases: readonly Cluster[]): boolean {
   return !databases.some(
     ({ metadata, spec }) => spec.deletionPolicy === 'Delete' && metadata.name === labels?.[CLUSTER_LABEL],
   );
 }
 
-function names(kind: string, objects: readonly KubeObject[]): string[] {
+function formatNames(kind: string, objects: readonly KubeObject[]): string[] {
   return objects.map(({ metadata }) => `${kind}/${metadata.name}`).sort();
 }
 
-const MOST_NAMED = 20;
+const MAX_NAMED_OBJECTS = 20;
 
 export function describeRetainedData(tenant: string, retained: readonly string[]): string {
-  const more = retained.length > MOST_NAMED ? ` and ${retained.length - MOST_NAMED} more` : '';
+  const more = retained.length > MAX_NAMED_OBJECTS ? ` and ${retained.length - MAX_NAMED_OBJECTS} more` : '';
   return (
-    `The namespace ${tenant} holds retained data: ${retained.slice(0, MOST_NAMED).join(' ')}${more}. ` +
+    `The namespace ${tenant} holds retained data: ${retained.slice(0, MAX_NAMED_OBJECTS).join(' ')}${more}. ` +
     'Save what you need and delete these, or set spec.deletionPolicy to Retain to keep the namespace.'
   );
 }

@@ -27,18 +27,18 @@ export function isReported({ status }: Tenant, reason: string): boolean {
 export function nextStatus({ metadata, status }: Tenant, findings: Findings, now = new Date()): TenantStatus {
   const { failures, waitingFor, quota } = findings;
   const failed = reconciliationFailed(failures);
-  const obstacle = failures.length > 0 ? failed : waitingFor;
-  const { reason, message } = obstacle ?? {
+  const problem = failures.length > 0 ? failed : waitingFor;
+  const { reason, message } = problem ?? {
     reason: 'Provisioned',
     message: `The namespace ${metadata.name}, its guards and its access are in place.`,
   };
   const observed = [
-    { type: 'Ready', status: !obstacle, reason, message },
+    { type: 'Ready', status: !problem, reason, message },
     { type: 'Progressing', status: failures.length === 0 && waitingFor !== undefined, reason, message },
     failed,
   ];
   return {
-    ready: !obstacle,
+    ready: !problem,
     observedGeneration: metadata.generation,
     conditions: nextConditions(status?.conditions, observed, metadata.generation, now),
     ...(quota && { quota }),

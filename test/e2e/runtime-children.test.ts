@@ -49,7 +49,7 @@ async function startController(resource: Resource<any>, childrenOf: KubeObject =
     managedBy: 'test',
     log: createLogger('silent'),
     signal: new AbortController().signal,
-    cacheOf: () => cache,
+    getCache: () => cache,
   });
   return { children, cache, requests };
 }

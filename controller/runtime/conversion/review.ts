@@ -1,7 +1,7 @@
 import { messageOf } from '../../../kube/errors';
 import type { Resource } from '../../../kube/objects';
 import { isRecord } from '../canonical';
-import type { Answer } from '../http-server';
+import type { HttpResponse } from '../http-server';
 
 /** A kind that may have several versions, as `defineKind` and `withOlderVersion` return it. */
 export interface Convertible extends Omit<Resource, 'objectType'> {
@@ -16,11 +16,11 @@ interface ConversionRequest {
 }
 
 /** Answers a ConversionReview. A failure is an answer too, and the API server passes its message on to the user. */
-export function answerReview(
+export function handleConversionReview(
   kinds: readonly Convertible[],
   body: string,
   onFailure: (message: string) => void,
-): Answer {
+): HttpResponse {
   const request = parseRequest(body);
   if (!request)
     return { code: 400, body: 'Send a ConversionReview with request.uid, desiredAPIVersion and objects.\n' };
@@ -38,8 +38,10 @@ export function answerReview(
 }
 
 function convert(kinds: readonly Convertible[], object: Record<string, unknown>, apiVersion: string): object {
-  const groupOf = (text: string): string | undefined => text.split('/')[0];
-  const kind = kinds.find((each) => each.kind === object.kind && groupOf(each.apiVersion) === groupOf(apiVersion));
+  const parseGroup = (text: string): string | undefined => text.split('/')[0];
+  const kind = kinds.find(
+    (each) => each.kind === object.kind && parseGroup(each.apiVersion) === parseGroup(apiVersion),
+  );
   if (!kind) throw new Error(`This controller does not convert ${String(object.kind)}. Add it to its \`kinds\`.`);
   try {
     return kind.convert(object, apiVersion);
@@ -53,8 +55,8 @@ function parseRequest(body: string): ConversionRequest | undefined {
   try {
     const { request } = JSON.parse(body) as { request: ConversionRequest };
     const { uid, desiredAPIVersion, objects } = request;
-    const sound = typeof uid === 'string' && typeof desiredAPIVersion === 'string' && objects.every(isRecord);
-    return sound ? request : undefined;
+    const isValid = typeof uid === 'string' && typeof desiredAPIVersion === 'string' && objects.every(isRecord);
+    return isValid ? request : undefined;
   } catch {
     return undefined;
   }

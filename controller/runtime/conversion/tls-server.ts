@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Answer, type BindAddress, send } from '../http-server';
+import { type HttpResponse, type BindAddress, sendResponse } from '../http-server';
 import { factsOf, isKeyOf, parseCertificate } from '../x509/inspect';
 import { newLeaf } from '../x509/issue';
 
@@ -18,7 +18,7 @@ const BACKDATE_MS = 60 * 60_000;
 const NEVER = new Date('9999-12-31T23:59:59Z');
 
 /** A certificate for one host that is its own authority. */
-export async function selfSigned(host: string, now: Date): Promise<ServingPair> {
+export async function createServingPair(host: string, now: Date): Promise<ServingPair> {
   const { certificate, key } = await newLeaf({
     commonName: 'conversion-webhook',
     dnsNames: [host],
@@ -40,26 +40,26 @@ export function canServe({ cert, key }: ServingPair, host: string, now: Date): b
 }
 
 /** The API server sends a whole list in one request. */
-const LARGEST_BODY_MIB = 64;
+const MAX_BODY_MIB = 64;
 /** A connection that carries no request for this long counts as idle. */
 const QUIET_MS = 1000;
-const LAST_ANSWER_MS = 5000;
+const SHUTDOWN_TIMEOUT_MS = 5000;
 
 /** Answers each POST over TLS, whatever its path. */
 export async function serveWebhook(
   address: BindAddress,
   pair: ServingPair,
-  answer: (body: string) => Answer,
+  handle: (body: string) => HttpResponse,
 ): Promise<Server> {
-  const respond = async (request: IncomingMessage): Promise<Answer> => {
+  const respond = async (request: IncomingMessage): Promise<HttpResponse> => {
     if (request.method !== 'POST') return { code: 405, body: 'Use POST.\n' };
     const body = await readBody(request);
-    if (body !== undefined) return answer(body);
-    return { code: 413, body: `A request may have ${LARGEST_BODY_MIB} MiB. List fewer objects at a time.\n` };
+    if (body !== undefined) return handle(body);
+    return { code: 413, body: `A request may have ${MAX_BODY_MIB} MiB. List fewer objects at a time.\n` };
   };
   const server = createServer(pair, (request, response) => {
     respond(request).then(
-      (each) => send(response, each),
+      (each) => sendResponse(response, each),
       // The caller has hung up.
       () => response.destroy(),
     );
@@ -77,7 +77,7 @@ export async function serveWebhook(
 export async function stopWebhook(server: Server): Promise<void> {
   server.prependListener('request', (_, response) => response.setHeader('Connection', 'close'));
   await sleep(QUIET_MS);
-  const limit = setTimeout(() => server.closeAllConnections(), LAST_ANSWER_MS);
+  const limit = setTimeout(() => server.closeAllConnections(), SHUTDOWN_TIMEOUT_MS);
   await once(server.close(), 'close');
   clearTimeout(limit);
 }
@@ -85,7 +85,7 @@ export async function stopWebhook(server: Server): Promise<void> {
 /** `undefined` when it is too large. */
 async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const chunks: Buffer[] = [];
-  let room = LARGEST_BODY_MIB * 2 ** 20;
+  let room = MAX_BODY_MIB * 2 ** 20;
   for await (const chunk of request as AsyncIterable<Buffer>) {
     room -= chunk.length;
     if (room >= 0) chunks.push(chunk);

@@ -6,12 +6,12 @@ import { Mirror } from '../../../kube/informer';
 import type { KubeObject, ObjectKey, Resource } from '../../../kube/objects';
 import { CustomResourceDefinition, Secret } from '../../../kube/resources';
 import type { BindAddress } from '../http-server';
-import { definitionName, trimDefinition } from '../optional-kind';
+import { formatCrdName, trimCrd } from '../optional-kind';
 import { WorkQueue } from '../queue';
-import { answerReview, type Convertible } from './review';
-import { canServe, selfSigned, serveWebhook, type ServingPair, stopWebhook } from './tls-server';
+import { handleConversionReview, type Convertible } from './review';
+import { canServe, createServingPair, serveWebhook, type ServingPair, stopWebhook } from './tls-server';
 
-export interface ConversionWebhookOptions {
+interface ConversionWebhookOptions {
   readonly client: KubeClient;
   readonly log: Logger;
   readonly kinds: readonly Convertible[];
@@ -34,15 +34,15 @@ export class ConversionWebhook {
     concurrency: 1,
     backoff: { initialMs: 200, maxMs: 15_000 },
   });
-  private readonly mirrors: Pick<Mirror<KubeObject>, 'start' | 'stop'>[];
+  private readonly informers: Pick<Mirror<KubeObject>, 'start' | 'stop'>[];
   private server: Server | undefined;
   private problem: string | undefined = 'The conversion webhook is starting';
 
   constructor(private readonly options: ConversionWebhookOptions) {
-    const definitions = options.kinds.map((kind) => ({ name: definitionName(kind) }));
-    this.mirrors = [
+    const crds = options.kinds.map((kind) => ({ name: formatCrdName(kind) }));
+    this.informers = [
       this.watch(Secret, options.service),
-      ...definitions.map((key) => this.watch(CustomResourceDefinition, key, trimDefinition)),
+      ...crds.map((key) => this.watch(CustomResourceDefinition, key, trimCrd)),
     ];
   }
 
@@ -52,13 +52,13 @@ export class ConversionWebhook {
   }
 
   start(): void {
-    for (const mirror of this.mirrors) void mirror.start();
+    for (const informer of this.informers) void informer.start();
     this.queue.start();
     this.queue.add(ONLY_KEY);
   }
 
   async stop(): Promise<void> {
-    for (const mirror of this.mirrors) mirror.stop();
+    for (const informer of this.informers) informer.stop();
     this.options.client.close();
     await this.queue.drain();
     if (this.server) await stopWebhook(this.server);
@@ -69,16 +69,16 @@ export class ConversionWebhook {
     const { client, log } = this.options;
     const onError = (error: unknown): void =>
       log.warn({ kind: resource.kind, error: messageOf(error) }, 'A watch failed, and will be retried');
-    const mirror = Mirror.ofObject(client, resource, key, { transform, onError });
-    mirror.onChange(() => this.queue.add(ONLY_KEY));
-    return mirror;
+    const informer = Mirror.ofObject(client, resource, key, { transform, onError });
+    informer.onChange(() => this.queue.add(ONLY_KEY));
+    return informer;
   }
 
   private async work(): Promise<void> {
     try {
       const pair = await this.ensurePair();
       await this.serve(pair);
-      for (const kind of this.options.kinds) await this.ensureTrust(kind, pair);
+      for (const kind of this.options.kinds) await this.ensureCaBundle(kind, pair);
       if (this.problem) this.options.log.info('The conversion webhook is ready');
       this.problem = undefined;
       this.queue.forget(ONLY_KEY);
@@ -98,7 +98,7 @@ export class ConversionWebhook {
     const stored = await client.get(Secret, service);
     const found = { cert: decode(stored?.data?.['tls.crt']), key: decode(stored?.data?.['tls.key']) };
     if (canServe(found, host, new Date())) return found;
-    const pair = await selfSigned(host, new Date());
+    const pair = await createServingPair(host, new Date());
     const data = { 'tls.crt': encode(pair.cert), 'tls.key': encode(pair.key) };
     if (stored) await client.replace(Secret, { ...stored, data: { ...stored.data, ...data } });
     else await client.create(Secret, { metadata: service, type: 'kubernetes.io/tls', data });
@@ -110,12 +110,12 @@ export class ConversionWebhook {
     const { address, kinds, log } = this.options;
     if (this.server) return this.server.setSecureContext(pair);
     const onFailure = (error: string): void => log.warn({ error }, 'A conversion failed');
-    this.server = await serveWebhook(address, pair, (body) => answerReview(kinds, body, onFailure));
+    this.server = await serveWebhook(address, pair, (body) => handleConversionReview(kinds, body, onFailure));
   }
 
-  private async ensureTrust(kind: Convertible, { cert }: ServingPair): Promise<void> {
+  private async ensureCaBundle(kind: Convertible, { cert }: ServingPair): Promise<void> {
     const { client, service } = this.options;
-    const name = definitionName(kind);
+    const name = formatCrdName(kind);
     const stored = await client.get(CustomResourceDefinition, { name });
     const config = stored?.spec.conversion?.webhook?.clientConfig;
     // Two installations would otherwise take the CRD from each other for ever.

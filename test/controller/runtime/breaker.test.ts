@@ -3,7 +3,7 @@ import { CircuitBreaker } from '../../../controller/runtime/breaker';
 function failedAt(times: number[]) {
   const clock = { now: 0 };
   const breaker = new CircuitBreaker({ failures: 3, spanMs: 100, restMs: 1000 }, () => clock.now);
-  for (clock.now of times) breaker.failed('key', 'concern', 'why');
+  for (clock.now of times) breaker.recordFailure('key', 'concern', 'why');
   return { breaker, clock };
 }
 
@@ -11,30 +11,33 @@ test.each([
   ['too few failures', [0, 500], false],
   ['a burst', [0, 1, 2, 3, 4, 5], false],
   ['enough failures for long enough', [0, 50, 100], true],
-  ['a failed trial after the rest', [0, 50, 100, 1200], true],
+  ['a failed trial after the pause', [0, 50, 100, 1200], true],
 ])('%s', (_name, times, open) => {
   const { breaker } = failedAt(times);
-  expect(breaker.resting('key', 'concern')).toEqual(open ? { error: 'why', remainingMs: 1000 } : undefined);
+  expect(breaker.findOpenCircuit('key', 'concern')).toEqual(open ? { error: 'why', remainingMs: 1000 } : undefined);
   expect(breaker.openCount).toBe(Number(open));
 });
 
 test('an open circuit holds back neither other concerns nor other objects', () => {
   const { breaker } = failedAt([0, 50, 100]);
-  expect([breaker.resting('key', 'other'), breaker.resting('other', 'concern')]).toEqual([undefined, undefined]);
+  expect([breaker.findOpenCircuit('key', 'other'), breaker.findOpenCircuit('other', 'concern')]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
-test('a rest ends by itself', () => {
+test('an open circuit allows another attempt after its pause', () => {
   const { breaker, clock } = failedAt([0, 50, 100]);
   clock.now = 1100;
-  expect(breaker.resting('key', 'concern')).toBeUndefined();
+  expect(breaker.findOpenCircuit('key', 'concern')).toBeUndefined();
 });
 
 test.each<[string, (breaker: CircuitBreaker) => void]>([
-  ['a success', (breaker) => breaker.succeeded('key', 'concern')],
+  ['a success', (breaker) => breaker.recordSuccess('key', 'concern')],
   ['a reset', (breaker) => breaker.reset('key')],
 ])('%s starts the count again', (_name, act) => {
   const { breaker } = failedAt([0, 50, 100]);
   act(breaker);
-  breaker.failed('key', 'concern', 'why');
-  expect(breaker.resting('key', 'concern')).toBeUndefined();
+  breaker.recordFailure('key', 'concern', 'why');
+  expect(breaker.findOpenCircuit('key', 'concern')).toBeUndefined();
 });

@@ -41,9 +41,10 @@ test('a new version takes the place of the old one, and a deletion or a stopped 
   expect(budget.usedBytes('a')).toBe(0);
 });
 
-test('a namespace is incomplete until a whole list has fitted', () => {
+test('a namespace is incomplete until a complete list has fitted', () => {
   const { budget, gate } = setUp();
-  const [kept, left] = [object('a', 'kept', 90_000), object('a', 'left', 90_000)];
+  const kept = object('a', 'kept', 90_000);
+  const left = object('a', 'left', 90_000);
   const list = (...objects: (typeof kept)[]) => {
     gate.beginList();
     for (const each of objects) gate.admit(each);
@@ -60,7 +61,8 @@ test('a namespace is incomplete until a whole list has fitted', () => {
 });
 
 describe('an object that does not fit into a namespace which is half empty', () => {
-  const [kept, large] = [object('a', 'kept', 50_000), object('a', 'large', 60_000)];
+  const kept = object('a', 'kept', 50_000);
+  const large = object('a', 'large', 60_000);
 
   test('is worth no other list until there is room for it', () => {
     const { gate, other } = setUp();
@@ -83,11 +85,11 @@ describe('an object that does not fit into a namespace which is half empty', () 
       watch: (_: unknown, __: unknown, onEvent: typeof send) => new Promise(() => (send = onEvent)),
     };
     const keep = ({ metadata }: KubeObject) => !metadata.labels;
-    const mirror = new Mirror(client as unknown as KubeClient, ConfigMap, { gate, keep });
-    await mirror.start();
-    expect([mirror.size, gate.hasRoomAgain()]).toEqual([1, false]);
+    const informer = new Mirror(client as unknown as KubeClient, ConfigMap, { gate, keep });
+    await informer.start();
+    expect([informer.size, gate.hasRoomAgain()]).toEqual([1, false]);
     send({ type, object: changed });
     expect(gate.hasRoomAgain()).toBe(listsAgain);
-    mirror.stop();
+    informer.stop();
   });
 });

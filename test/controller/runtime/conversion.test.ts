@@ -3,10 +3,10 @@ import type { ClientRequest } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { answerReview, type Convertible } from '../../../controller/runtime/conversion/review';
+import { handleConversionReview, type Convertible } from '../../../controller/runtime/conversion/review';
 import {
   canServe,
-  selfSigned,
+  createServingPair,
   serveWebhook,
   type ServingPair,
   stopWebhook,
@@ -29,8 +29,8 @@ let server: https.Server;
 let failures: string[];
 
 beforeAll(async () => {
-  pair = await selfSigned(HOST, new Date());
-  const answer = (body: string) => answerReview([kind], body, (message) => failures.push(message));
+  pair = await createServingPair(HOST, new Date());
+  const answer = (body: string) => handleConversionReview([kind], body, (message) => failures.push(message));
   server = await serveWebhook({ host: '127.0.0.1', port: 0 }, pair, answer);
 });
 beforeEach(() => (failures = []));
@@ -48,7 +48,7 @@ async function review(...objects: object[]): Promise<any> {
   return JSON.parse((await send(JSON.stringify({ request }))).body).response;
 }
 
-test('it converts for a caller that trusts its certificate alone', async () => {
+test('the webhook converts for a caller that trusts its certificate alone', async () => {
   const converted = { ...queue, apiVersion: kind.apiVersion, spec: { topic: 'é' } };
   expect(await review(queue, queue)).toEqual({
     uid: 'u1',
@@ -78,11 +78,11 @@ test('another method and an oversized body are refused', async () => {
   expect(await send(Buffer.alloc(64 * 2 ** 20 + 1))).toEqual({ code: 413, body: expect.stringContaining('64 MiB') });
 }, 60_000);
 
-test('a stored pair is kept only if it is whole, and for this host', async () => {
+test('a stored pair is kept only if it is complete, and for this host', async () => {
   const now = new Date();
   expect(canServe(pair, HOST, new Date('2100-01-01'))).toBe(true);
   expect(canServe(pair, 'other.ops.svc', now)).toBe(false);
-  expect(canServe({ ...pair, key: (await selfSigned(HOST, now)).key }, HOST, now)).toBe(false);
+  expect(canServe({ ...pair, key: (await createServingPair(HOST, now)).key }, HOST, now)).toBe(false);
   expect(canServe({ cert: '', key: '' }, HOST, now)).toBe(false);
 });
 

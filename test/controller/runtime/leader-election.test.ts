@@ -1,4 +1,4 @@
-import { claim } from '../../../controller/runtime/leader-election';
+import { nextLeaseSpec } from '../../../controller/runtime/leader-election';
 
 const NOW = '2026-01-01T00:00:00.000000Z';
 const THEN = '1999-01-01T00:00:00.000000Z';
@@ -21,8 +21,8 @@ test.each([
   ['no Lease', undefined, 0, ours(NOW, 0)],
   ['our own', held('us'), 0, ours(THEN, 4)],
   ['a released one', held(), 0, ours(NOW, 5)],
-  ["another's, whatever its clock said and however short our own term", held('them'), 29_999, undefined],
-  ["another's that has stood still for its whole term", held('them'), 30_000, ours(NOW, 5)],
+  ["another's, whatever its clock said and however short our own duration", held('them'), 29_999, undefined],
+  ["another's that has not changed for its full duration", held('them'), 30_000, ours(NOW, 5)],
 ])('%s', (_name, spec, unchangedForMs, expected) => {
-  expect(claim(spec, unchangedForMs, { identity: 'us', leaseSeconds: 15 }, new Date(NOW))).toEqual(expected);
+  expect(nextLeaseSpec(spec, unchangedForMs, { identity: 'us', leaseSeconds: 15 }, new Date(NOW))).toEqual(expected);
 });

@@ -3,7 +3,7 @@ import {
   combine,
   done,
   explain,
-  outcomeOf,
+  errorToOutcome,
   ReconcileError,
   retry,
   terminal,
@@ -19,7 +19,7 @@ test.each([
   [new ReconcileError('Reserved', 'x', { terminal: true }), 'terminal', 'Reserved'],
   [new TypeError('x'), 'retry', 'InternalError'],
 ])('%s is %s, with the reason %s', (error, kind, reason) => {
-  expect([outcomeOf(error).kind, explain(error).reason]).toEqual([kind, reason]);
+  expect([errorToOutcome(error).kind, explain(error).reason]).toEqual([kind, reason]);
 });
 
 test.each([

@@ -9,7 +9,7 @@ const owner = { apiVersion: 'x/v1', kind: 'Widget', metadata: { namespace: 'a', 
 const clusterOwner = { ...owner, metadata: { name: 'w', uid: '1' } };
 const child = (namespace: string) => ({ metadata: { namespace, name: 'child' } as ObjectMeta });
 
-test("a child carries our marks, and none of its owner's labels or annotations", () => {
+test("a child carries our label and annotation, and none of its owner's labels or annotations", () => {
   const marked = asChildOf(child('a'), owner, 'howdah', false);
   expect(marked.metadata.labels).toEqual({ 'app.kubernetes.io/managed-by': 'howdah' });
   expect(marked.metadata.annotations).toEqual({ [OWNER_ANNOTATION]: 'Widget/a/w' });
@@ -34,11 +34,11 @@ const appliedBy = (manager: string) => ({ managedFields: [{ manager, operation: 
 test.each<[string, Partial<ObjectMeta>, boolean]>([
   ['nothing', {}, false],
   ['only our label', { labels: { 'app.kubernetes.io/managed-by': 'howdah' } }, false],
-  ['our mark', markedFor('Widget/a/w'), true],
-  ["another owner's mark, though we applied it", { ...markedFor('Widget/b/w'), ...appliedBy('us') }, false],
+  ['our annotation', markedFor('Widget/a/w'), true],
+  ["another owner's annotation, though we applied it", { ...markedFor('Widget/b/w'), ...appliedBy('us') }, false],
   ['a reference to an earlier owner of this name', controlledBy('w'), true],
-  ['our mark, but another controller', { ...markedFor('Widget/a/w'), ...controlledBy('other') }, false],
-  ['no mark left, but our fields', appliedBy('us'), true],
+  ['our annotation, but another controller', { ...markedFor('Widget/a/w'), ...controlledBy('other') }, false],
+  ['no annotation left, but our fields', appliedBy('us'), true],
   ["somebody else's fields", appliedBy('them'), false],
 ])('an object with %s', (_name, metadata, ours) => {
   expect(belongsTo({ metadata: { ...child('a').metadata, ...metadata } }, owner, 'us')).toBe(ours);

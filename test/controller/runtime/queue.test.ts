@@ -5,7 +5,7 @@ afterEach(() => jest.useRealTimers());
 
 const pass = (ms = 1) => jest.advanceTimersByTimeAsync(ms);
 
-function queueOf(concurrency: number) {
+function createQueue(concurrency: number) {
   const started: string[] = [];
   const finishers = new Map<string, () => void>();
   const work = (key: string) => new Promise<void>((resolve) => (started.push(key), finishers.set(key, resolve)));
@@ -15,7 +15,7 @@ function queueOf(concurrency: number) {
 }
 
 test('keys wait once each, in order, for the start and for a free worker', async () => {
-  const { queue, started, finish } = queueOf(2);
+  const { queue, started, finish } = createQueue(2);
   for (const key of ['a', 'b', 'a', 'c', 'c']) queue.add(key);
   await pass();
   expect([started, queue.depth]).toEqual([[], 3]);
@@ -27,7 +27,7 @@ test('keys wait once each, in order, for the start and for a free worker', async
 });
 
 test('a key that is added while it runs runs once more, afterwards, and holds nobody up', async () => {
-  const { queue, started, finish } = queueOf(2);
+  const { queue, started, finish } = createQueue(2);
   queue.start();
   queue.add('a');
   await pass();
@@ -40,7 +40,7 @@ test('a key that is added while it runs runs once more, afterwards, and holds no
 });
 
 test('the soonest timer wins, and a very late one does not fire at once', async () => {
-  const { queue, started, finish } = queueOf(2);
+  const { queue, started, finish } = createQueue(2);
   queue.start();
   for (const delay of [5000, 1000, 3000]) queue.addAfter('a', delay);
   queue.addAfter('b', 2 ** 40);
@@ -52,7 +52,7 @@ test('the soonest timer wins, and a very late one does not fire at once', async 
 });
 
 test('retries wait longer each time, up to the ceiling, until they are forgotten', async () => {
-  const { queue, started, finish } = queueOf(1);
+  const { queue, started, finish } = createQueue(1);
   queue.start();
   const expectWaitOfUpTo = async (full: number) => {
     const before = started.length;
@@ -69,7 +69,7 @@ test('retries wait longer each time, up to the ceiling, until they are forgotten
 });
 
 test('a drain waits for what runs, and starts nothing', async () => {
-  const { queue, started, finish } = queueOf(1);
+  const { queue, started, finish } = createQueue(1);
   queue.start();
   queue.add('a');
   queue.add('b');
@@ -84,7 +84,7 @@ test('a drain waits for what runs, and starts nothing', async () => {
 });
 
 test('urgent keys go first, also one that was waiting, but every fourth turn goes to the oldest', async () => {
-  const { queue, started, finish } = queueOf(1);
+  const { queue, started, finish } = createQueue(1);
   for (const key of 'abc') queue.add(key);
   for (const key of 'cWXYZ') queue.add(key, { urgent: true });
   queue.start();
@@ -94,7 +94,7 @@ test('urgent keys go first, also one that was waiting, but every fourth turn goe
 });
 
 test('keys that are being retried leave half of the workers to the others', async () => {
-  const { queue, started, finish } = queueOf(4);
+  const { queue, started, finish } = createQueue(4);
   queue.start();
   for (const key of 'abcd') queue.retry(key);
   await pass(1010);

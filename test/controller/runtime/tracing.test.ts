@@ -30,7 +30,10 @@ describe('with a receiver', () => {
   let receiver: OtlpReceiver;
   let logged: string[];
 
-  beforeEach(() => void ([receiver, logged] = [new OtlpReceiver(), []]));
+  beforeEach(() => {
+    receiver = new OtlpReceiver();
+    logged = [];
+  });
   afterEach(() => {
     process.env = outside;
     receiver.stop();

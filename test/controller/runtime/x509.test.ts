@@ -10,14 +10,14 @@ import { type KeyPair, newAuthority, newLeaf, renewAuthority } from '../../../co
 
 const validity = { notBefore: new Date('2020-02-03T04:05:06Z'), notAfter: new Date('2090-01-01T00:00:00Z') };
 const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: ['serverAuth', 'clientAuth'] } as const;
-const anAuthority = () => newAuthority({ OU: 'billing', CN: 'db CA' }, validity);
+const createTestCa = () => newAuthority({ OU: 'billing', CN: 'db CA' }, validity);
 
 const readSample = (file: string) => readFileSync(path.join(__dirname, 'samples', file), 'utf8');
 /** A CA as version 0.2.0 stores it, made with `validity` for this test alone. */
 const storedCa = { certificate: readSample('ca.crt'), key: readSample('ca.key') };
 
 /** Earlier versions of the controller made CAs like this one, whose name is encoded as PrintableString. */
-async function libraryAuthority(): Promise<KeyPair> {
+async function createPrintableCa(): Promise<KeyPair> {
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
@@ -50,22 +50,22 @@ function encodedNames(pem: string) {
   return { subject: hex(subjectName), issuer: hex(issuerName) };
 }
 
-const extensionsOf = (pem: string) =>
+const readExtensions = (pem: string) =>
   new x509.X509Certificate(pem).extensions.map(({ rawData }) => Buffer.from(rawData).toString('hex'));
 
 test.each([
-  ['that is new', anAuthority],
+  ['that is new', createTestCa],
   ['that version 0.2.0 stored', async () => storedCa],
-  ['with a printable name', libraryAuthority],
+  ['with a printable name', createPrintableCa],
 ])('a leaf of a CA %s serves mutual TLS, also after a renewal, and under no other', async (_name, make) => {
-  const authority = await make();
-  const leaf = await newLeaf(request, authority);
-  const renewed = await renewAuthority(authority, { ...validity, notAfter: new Date('2091-01-01') });
-  await handshake(leaf, authority.certificate);
+  const ca = await make();
+  const leaf = await newLeaf(request, ca);
+  const renewed = await renewAuthority(ca, { ...validity, notAfter: new Date('2091-01-01') });
+  await handshake(leaf, ca.certificate);
   await handshake(leaf, renewed.certificate);
-  expect(extensionsOf(renewed.certificate)).toEqual(extensionsOf(authority.certificate));
-  await expect(handshake(leaf, (await anAuthority()).certificate)).rejects.toThrow(/verify/);
-  const { subject } = encodedNames(authority.certificate);
+  expect(readExtensions(renewed.certificate)).toEqual(readExtensions(ca.certificate));
+  await expect(handshake(leaf, (await createTestCa()).certificate)).rejects.toThrow(/verify/);
+  const { subject } = encodedNames(ca.certificate);
   expect(encodedNames(leaf.certificate).issuer).toBe(subject);
   expect(encodedNames(renewed.certificate)).toEqual({ subject, issuer: subject });
 });
@@ -75,13 +75,13 @@ test('new certificates are encoded like those of version 0.2.0', async () => {
   const leaf = await newLeaf({ ...request, dnsNames }, storedCa);
   const storedLeaf = readSample('leaf.crt');
   const subjectKeyId = 4;
-  expect(extensionsOf(leaf.certificate).toSpliced(subjectKeyId, 1)).toEqual(
-    extensionsOf(storedLeaf).toSpliced(subjectKeyId, 1),
+  expect(readExtensions(leaf.certificate).toSpliced(subjectKeyId, 1)).toEqual(
+    readExtensions(storedLeaf).toSpliced(subjectKeyId, 1),
   );
   expect(encodedNames(leaf.certificate)).toEqual(encodedNames(storedLeaf));
   expect(factsOf(leaf.certificate)).toEqual(factsOf(storedLeaf));
   expect(new X509Certificate(leaf.certificate).serialNumber).toMatch(/^01[0-9A-F]{32}$/);
-  expect(encodedNames((await anAuthority()).certificate)).toEqual(encodedNames(storedCa.certificate));
+  expect(encodedNames((await createTestCa()).certificate)).toEqual(encodedNames(storedCa.certificate));
 });
 
 test('dates are stored without fractions of a second, which RFC 5280 forbids', async () => {
@@ -99,8 +99,8 @@ test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are complete 
     { length: count },
     (_, index) => `*.${'n'.repeat(index % 7 === 6 ? 130 : 5)}${index}.test`,
   );
-  const authority = await anAuthority();
-  const { certificate } = await newLeaf({ ...request, dnsNames }, authority);
+  const ca = await createTestCa();
+  const { certificate } = await newLeaf({ ...request, dnsNames }, ca);
   const keyIn = (pem: string) => new x509.X509Certificate(pem).publicKey;
   const expected = [
     new x509.BasicConstraintsExtension(false, undefined, true),
@@ -108,16 +108,16 @@ test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are complete 
     new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
     new x509.SubjectAlternativeNameExtension(dnsNames.map((value) => ({ type: 'dns', value }))),
     await x509.SubjectKeyIdentifierExtension.create(keyIn(certificate)),
-    await x509.AuthorityKeyIdentifierExtension.create(keyIn(authority.certificate)),
+    await x509.AuthorityKeyIdentifierExtension.create(keyIn(ca.certificate)),
   ];
-  expect(extensionsOf(certificate)).toEqual(expected.map(({ rawData }) => Buffer.from(rawData).toString('hex')));
+  expect(readExtensions(certificate)).toEqual(expected.map(({ rawData }) => Buffer.from(rawData).toString('hex')));
   expect(new X509Certificate(certificate).toString()).toBe(certificate);
 });
 
 test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z'])(
   'a certificate can expire at %s',
   async (end) => {
-    const { certificate } = await newLeaf({ ...request, notAfter: new Date(end) }, await anAuthority());
+    const { certificate } = await newLeaf({ ...request, notAfter: new Date(end) }, await createTestCa());
     expect(factsOf(certificate)).toEqual({
       subject: 'CN=db',
       issuer: 'OU=billing\nCN=db CA',
@@ -130,26 +130,28 @@ test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z
   },
 );
 
-test('the facts of an outsize certificate are right, and are not remembered', async () => {
+test('the facts of an oversized certificate are right, and are not cached', async () => {
   const dnsNames = Array.from({ length: 1000 }, (_, index) => `name-${index}.example.test`);
-  const [usual, outsize] = [await newLeaf(request), await newLeaf({ ...request, dnsNames })];
+  const usual = await newLeaf(request);
+  const oversized = await newLeaf({ ...request, dnsNames });
   expect(factsOf(usual.certificate)).toBe(factsOf(usual.certificate));
-  expect(factsOf(outsize.certificate)).not.toBe(factsOf(outsize.certificate));
-  expect(factsOf(outsize.certificate).subjectAltName?.split(', ')).toHaveLength(1000);
+  expect(factsOf(oversized.certificate)).not.toBe(factsOf(oversized.certificate));
+  expect(factsOf(oversized.certificate).subjectAltName?.split(', ')).toHaveLength(1000);
 });
 
-test('a remembered answer is given to no other question', async () => {
-  const [authority, other] = [await anAuthority(), await anAuthority()];
-  const leaf = await newLeaf(request, authority);
-  const renewed = await renewAuthority(authority, validity);
+test('a cached result is returned for no other input', async () => {
+  const ca = await createTestCa();
+  const other = await createTestCa();
+  const leaf = await newLeaf(request, ca);
+  const renewed = await renewAuthority(ca, validity);
   for (let round = 0; round < 2; round++) {
-    expect([authority, other, leaf].map((each) => isSignedBy(leaf.certificate, each.certificate))).toEqual([
+    expect([ca, other, leaf].map((each) => isSignedBy(leaf.certificate, each.certificate))).toEqual([
       true,
       false,
       false,
     ]);
     expect([leaf, other].map(({ key }) => isKeyOf(key, leaf.certificate))).toEqual([true, false]);
-    expect([renewed, other].map((each) => haveSameKey(each.certificate, authority.certificate))).toEqual([true, false]);
+    expect([renewed, other].map((each) => haveSameKey(each.certificate, ca.certificate))).toEqual([true, false]);
     expect(() => factsOf('nonsense')).toThrow();
   }
 });

@@ -1,4 +1,4 @@
-import { buildNamespace, decideClaim } from '../../../controller/tenant/namespace';
+import { buildNamespace, decideNamespace } from '../../../controller/tenant/namespace';
 import type { ObjectMeta } from '../../../kube/objects';
 import { tenantKind, type TenantSpec } from '../../../lib/api/v1/tenant/kind';
 
@@ -32,7 +32,7 @@ const foreign = { kind: 'refuse', reason: 'NamespaceNotAdoptable' };
 
 function decide(name: string, metadata?: Partial<ObjectMeta>, holdsArgoCd = false) {
   const namespace = metadata && { metadata: { name, ...metadata } };
-  return decideClaim({ name, platformNamespace: 'platform', namespace, holdsArgoCd });
+  return decideNamespace({ name, platformNamespace: 'platform', namespace, holdsArgoCd });
 }
 
 test.each<[string, Partial<ObjectMeta> | undefined, object]>([

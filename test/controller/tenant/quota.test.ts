@@ -1,4 +1,4 @@
-import { buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS } from '../../../controller/tenant/quota';
+import { buildQuota, isQuotaEnforced, lacksDatabaseCount, QUOTA_KEYS } from '../../../controller/tenant/quota';
 import { parseQuantity } from '../../../lib/api/schema/quantity';
 import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';
@@ -25,6 +25,9 @@ test.each([
   ['counted', { hard, used: hard }, true, false],
   ['counted without databases', { hard, used: withoutDatabases }, false, true],
   ['counted for an earlier spec', { hard: { ...hard, pods: '1' }, used: hard }, false, false],
-])('a quota that is %s', (_, status, inForce, lacksCount) => {
-  expect([isInForce({ ...quota, status }), lacksDatabaseCount({ ...quota, status })]).toEqual([inForce, lacksCount]);
+])('a quota that is %s', (_, status, enforced, lacksCount) => {
+  expect([isQuotaEnforced({ ...quota, status }), lacksDatabaseCount({ ...quota, status })]).toEqual([
+    enforced,
+    lacksCount,
+  ]);
 });

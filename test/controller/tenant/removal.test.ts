@@ -1,31 +1,31 @@
-import { describeRetainedData, type Holdings, retainedData } from '../../../controller/tenant/removal';
+import { describeRetainedData, type NamespaceData, findRetainedData } from '../../../controller/tenant/removal';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 
 const database = (name: string, deletionPolicy?: 'Retain' | 'Delete') =>
   ({ metadata: { name }, spec: { deletionPolicy } }) as Cluster;
-const claim = (cluster: string) => ({
+const pvc = (cluster: string) => ({
   metadata: { name: `data-${cluster}-0`, labels: { 'database.company.com/cluster': cluster } },
 });
 const backupKeys = [{ metadata: { name: 'key' } }];
 
-test.each<[string, Partial<Holdings>, string[]]>([
+test.each<[string, Partial<NamespaceData>, string[]]>([
   ['nothing', {}, []],
-  ["a removed database's volume", { claims: [claim('a')] }, ['pvc/data-a-0']],
+  ["a removed database's volume", { claims: [pvc('a')] }, ['pvc/data-a-0']],
   [
     'a database that retains by default',
-    { databases: [database('a')], claims: [claim('a')] },
+    { databases: [database('a')], pvcs: [pvc('a')] },
     ['pgcluster/a', 'pvc/data-a-0'],
   ],
-  ['one that has no volume yet', { databases: [database('a', 'Retain')] }, ['pgcluster/a']],
-  ['one that says Delete', { databases: [database('a', 'Delete')], claims: [claim('a')] }, []],
+  ['a database that has no volume yet', { databases: [database('a', 'Retain')] }, ['pgcluster/a']],
+  ['a database that says Delete', { databases: [database('a', 'Delete')], pvcs: [pvc('a')] }, []],
   [
-    "that, and another's volume",
-    { databases: [database('a', 'Delete')], claims: [claim('a'), claim('b')] },
+    "such a database, and another's volume",
+    { databases: [database('a', 'Delete')], pvcs: [pvc('a'), pvc('b')] },
     ['pvc/data-b-0'],
   ],
-  ['that, and a backup key', { databases: [database('a', 'Delete')], backupKeys }, ['secret/key']],
-])('a namespace with %s', (_, holdings, expected) => {
-  expect(retainedData({ databases: [], claims: [], backupKeys: [], ...holdings })).toEqual(expected);
+  ['such a database, and a backup key', { databases: [database('a', 'Delete')], backupKeys }, ['secret/key']],
+])('a namespace with %s', (_, data, expected) => {
+  expect(findRetainedData({ databases: [], pvcs: [], backupKeys: [], ...data })).toEqual(expected);
 });
 
 test('a long list is cut short, and still says what to do', () => {
