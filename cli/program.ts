@@ -2,22 +2,22 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { KubeClient } from '../kube/client';
 import { parseDuration } from '../lib/api/schema/time';
 import { version } from '../package.json';
-import { advise, type AdviseOptions } from './commands/advise';
-import { backup, type BackupOptions } from './commands/backup';
-import { failover, type FailoverOptions } from './commands/failover';
-import { addImagesCommand } from './commands/images';
-import { pause, resume } from './commands/pause';
-import { psql, type PsqlOptions } from './commands/psql';
-import { rebuild, type RebuildOptions } from './commands/rebuild';
-import { restart, type RestartOptions } from './commands/restart';
-import { restore, type RestoreOptions } from './commands/restore';
-import { status } from './commands/status';
-import { switchover, type SwitchoverOptions } from './commands/switchover';
-import { verify } from './commands/verify';
+import type { CommandOutput, Target } from './cluster/target';
+import type { WaitOptions } from './cluster/waiting';
+import { advise, type AdviseOptions } from './commands/advise/index';
+import { backup, type BackupOptions } from './commands/backup/index';
+import { failover, type FailoverOptions } from './commands/failover/index';
+import { addImagesCommand } from './commands/images/index';
+import { pause, resume } from './commands/pause/index';
+import { psql, type PsqlOptions } from './commands/psql/index';
+import { rebuild, type RebuildOptions } from './commands/rebuild/index';
+import { restart, type RestartOptions } from './commands/restart/index';
+import { restore, type RestoreOptions } from './commands/restore/index';
+import { status } from './commands/status/index';
+import { switchover, type SwitchoverOptions } from './commands/switchover/index';
+import { verify } from './commands/verify/index';
 import { addFileCommands } from './file-commands';
 import { addInstallationCommands } from './installation-commands';
-import type { Result, Target } from './target';
-import type { WaitOptions } from './waiting';
 
 export interface GlobalOptions {
   readonly namespace?: string;
@@ -51,7 +51,7 @@ export function createProgram(): Command {
   const command = (name: string, description: string): Command =>
     program.command(name).description(description).argument('<cluster>', "the PostgreSQLCluster's name");
   const printing =
-    <Options,>(run: (target: Target, options: Options) => Promise<Result>) =>
+    <Options,>(run: (target: Target, options: Options) => Promise<CommandOutput>) =>
     async (name: string, options: Options): Promise<void> => {
       const { text, data } = await run(targetOf(name), options);
       console.log(program.opts<GlobalOptions>().output === 'json' ? JSON.stringify(data, null, 2) : text);

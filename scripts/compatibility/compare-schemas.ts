@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FieldSchema } from '../../lib/api/schema/openapi';
 
-/** Any change of these is a break. */
+/** Any change of these keywords is a breaking change. */
 const FIXED = ['type', 'x-kubernetes-int-or-string', 'x-kubernetes-list-type', 'x-kubernetes-list-map-keys'];
-/** These may go, but neither come nor change. */
+/** These keywords may be removed, but not added or changed. */
 const CONSTRAINTS = [
   ...['pattern', 'format', 'multipleOf', 'uniqueItems', 'exclusiveMinimum', 'exclusiveMaximum'],
   ...['allOf', 'anyOf', 'oneOf', 'not'],
 ];
-/** These may come, but not go. */
+/** These keywords may be added, but not removed. */
 const PERMISSIONS = ['nullable', 'x-kubernetes-preserve-unknown-fields'];
 const LOWER_BOUNDS = ['minimum', 'minLength', 'minItems', 'minProperties'];
 const UPPER_BOUNDS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'];
@@ -24,21 +24,21 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
     return to ? compareSchemas(path + suffix, from, to, separator) : [`${path}${suffix}: was removed`];
   };
   const own = [
-    ...keywordChanges(old, now),
-    ...defaultChanges(old, now),
-    ...enumChanges(old, now),
-    ...ruleChanges(old, now),
+    ...compareKeywords(old, now),
+    ...compareDefaults(old, now),
+    ...compareEnums(old, now),
+    ...compareRules(old, now),
   ];
   const required = (now.required ?? [])
     .filter((name) => !old.required?.includes(name))
     .map(
       (name) => `${path}${separator}${name}: ${old.properties?.[name] ? 'is now required' : 'is new, and required'}`,
     );
-  // A field that was required may get a default. Leaving out an optional one has had a meaning already.
+  // A required field may get a default. An optional field may not, since leaving it out already had a meaning.
   const defaulted = Object.entries(old.properties ?? {}).flatMap(([name, from]) => {
     const given = now.properties?.[name]?.default;
     if (given === undefined || from.default !== undefined || old.required?.includes(name)) return [];
-    return `${path}${separator}${name}: the default changed from none to ${show(given)}`;
+    return `${path}${separator}${name}: the default changed from none to ${formatValue(given)}`;
   });
   return [
     ...own.map((problem) => `${path}: ${problem}`),
@@ -52,7 +52,7 @@ export function compareSchemas(path: string, old: FieldSchema, now: FieldSchema,
   ];
 }
 
-function keywordChanges(old: FieldSchema, now: FieldSchema): string[] {
+function compareKeywords(old: FieldSchema, now: FieldSchema): string[] {
   const differs = (keyword: string): boolean => !isDeepStrictEqual(old[keyword], now[keyword]);
   const bound = (field: FieldSchema, keyword: string, open: number): number => Number(field[keyword] ?? open);
   const broken = [
@@ -62,39 +62,41 @@ function keywordChanges(old: FieldSchema, now: FieldSchema): string[] {
     ...LOWER_BOUNDS.filter((keyword) => bound(now, keyword, -Infinity) > bound(old, keyword, -Infinity)),
     ...UPPER_BOUNDS.filter((keyword) => bound(now, keyword, Infinity) < bound(old, keyword, Infinity)),
   ];
-  return broken.map((keyword) => `the ${keyword} changed from ${show(old[keyword])} to ${show(now[keyword])}`);
+  return broken.map(
+    (keyword) => `the ${keyword} changed from ${formatValue(old[keyword])} to ${formatValue(now[keyword])}`,
+  );
 }
 
-function defaultChanges(old: FieldSchema, now: FieldSchema): string[] {
-  if (old.default === undefined || show(old.default) === show(now.default)) return [];
-  return [`the default changed from ${show(old.default)} to ${show(now.default)}`];
+function compareDefaults(old: FieldSchema, now: FieldSchema): string[] {
+  if (old.default === undefined || formatValue(old.default) === formatValue(now.default)) return [];
+  return [`the default changed from ${formatValue(old.default)} to ${formatValue(now.default)}`];
 }
 
-function show(value: unknown): string {
+function formatValue(value: unknown): string {
   return typeof value === 'string' ? value : (JSON.stringify(value) ?? 'none');
 }
 
-function enumChanges(old: FieldSchema, now: FieldSchema): string[] {
+function compareEnums(old: FieldSchema, now: FieldSchema): string[] {
   if (!now.enum) return [];
   if (!old.enum) return [`now takes only ${now.enum.join(', ')}`];
   return old.enum.filter((value) => !now.enum?.includes(value)).map((value) => `the value ${value} was removed`);
 }
 
-function ruleChanges(old: FieldSchema, now: FieldSchema): string[] {
-  const known = rulesOf(old);
+function compareRules(old: FieldSchema, now: FieldSchema): string[] {
+  const known = getRules(old);
   // `integer()` and `map()` repeat their bounds as rules, for a better message.
   const restated = [
     `self >= ${String(now.minimum)} && self <= ${String(now.maximum)}`,
     `size(self) <= ${String(now.maxProperties)}`,
   ];
   const isNewField = (path: readonly string[]): boolean => hasField(now, path) && !hasField(old, path);
-  return rulesOf(now)
+  return getRules(now)
     .filter((rule) => !restated.includes(rule) && canRefuseMore(rule, known, isNewField))
     .map((rule) => `has a new or changed rule: ${rule}`);
 }
 
-/** As `withoutProse` leaves them. */
-function rulesOf({ rules = [] }: FieldSchema): readonly string[] {
+/** Returns the CEL rules of a schema, from where `stripDescriptions` puts them. */
+function getRules({ rules = [] }: FieldSchema): readonly string[] {
   return rules as string[];
 }
 
@@ -103,21 +105,22 @@ function hasField(field: FieldSchema | undefined, [name, ...rest]: readonly stri
 }
 
 /**
- * Whether a rule might refuse an object that the `known` rules took. It cannot if it is one of them with more
- * alternatives, or if one of its alternatives is that a new field is absent. In any other case it is taken to.
+ * Whether a CEL rule might refuse an object that the `known` rules accepted. A rule cannot if it is a known rule with
+ * more alternatives, or if one of its alternatives is that a new field is absent. Any other rule is assumed to refuse
+ * more.
  */
-export function canRefuseMore(
+function canRefuseMore(
   rule: string,
   known: readonly string[],
   isNewField: (path: readonly string[]) => boolean,
 ): boolean {
-  const alternatives = alternativesOf(rule);
-  if (known.some((old) => alternativesOf(old).every((each) => alternatives.includes(each)))) return false;
-  return !alternatives.some((each) => absentFields(each).some(isNewField));
+  const alternatives = splitAlternatives(rule);
+  if (known.some((old) => splitAlternatives(old).every((each) => alternatives.includes(each)))) return false;
+  return !alternatives.some((each) => findAbsentFields(each).some(isNewField));
 }
 
-/** The operands of the outermost `||`. A conditional binds looser still, and so is one alternative. */
-function alternativesOf(rule: string): string[] {
+/** Returns the operands of the outermost `||`. A conditional has lower precedence, so it counts as one alternative. */
+function splitAlternatives(rule: string): string[] {
   const starts = [0];
   let depth = 0;
   for (const { 0: token, index } of rule.matchAll(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\|\||(?<![.[])\?|[()[\]{}]/g)) {
@@ -132,13 +135,15 @@ function alternativesOf(rule: string): string[] {
 const HAS = String.raw`has\((?:self|oldSelf)((?:\.\w+)+)\)`;
 const ABSENCE = new RegExp(String.raw`^!(${HAS}|\(${HAS}( && ${HAS})*\))$`);
 
-/** The fields of which any one's absence makes this true: `!has(self.a)`, or `!(has(self.a) && has(self.a.b))`. */
-function absentFields(expression: string): string[][] {
+/**
+ * Returns the fields whose absence makes the expression true, as in `!has(self.a)` or `!(has(self.a) && has(self.b))`.
+ */
+function findAbsentFields(expression: string): string[][] {
   if (!ABSENCE.test(expression)) return [];
   return [...expression.matchAll(new RegExp(HAS, 'g'))].map(([, path = '']) => path.slice(1).split('.'));
 }
 
-/** For lists to which anything may be added. */
-export function removedFrom(path: string, before: readonly string[], after: readonly string[]): string[] {
+/** Reports the removed items of a list to which anything may be added. */
+export function findRemovals(path: string, before: readonly string[], after: readonly string[]): string[] {
   return before.filter((each) => !after.includes(each)).map((each) => `${path}: ${each} was removed`);
 }
