@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { assembleToolkit, machineArchitecture, toolkitId } from '../../cli/images/toolkit';
+import { assembleToolkit, getMachineArchitecture, computeToolkitId } from '../../cli/images/toolkit';
 import { reachableByPods } from '../layout';
 import { withLock } from '../lock';
 import { printProgress } from '../log';
@@ -150,9 +150,9 @@ export async function ensureTools(needs: { argocd: boolean; isolation: boolean }
 
 /** The folder of the toolkit that Howdah's image holds, assembled for this machine. Any user can run its `bin/`. */
 export async function ensureToolkit(): Promise<string> {
-  const architecture = machineArchitecture();
+  const architecture = getMachineArchitecture();
   const options = { cache: cacheFolder('packages'), renewCommand: 'npm run pins' };
-  const folder = cacheFolder(`toolkit-${toolkitId(architecture, options)}`);
+  const folder = cacheFolder(`toolkit-${computeToolkitId(architecture, options)}`);
   if (existsSync(folder)) return folder;
 
   await withLock(folder, async () => {

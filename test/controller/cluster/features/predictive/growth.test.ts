@@ -1,12 +1,7 @@
-import { copyOf } from '../../../../../cli/commands/restore';
+import { buildCopy } from '../../../../../cli/commands/restore';
 import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { clusterStatus } from '../../../../../controller/cluster/core/status';
-import {
-  GROWN_ANNOTATION,
-  needsNewTemplate,
-  REQUESTED_ANNOTATION,
-  resizes,
-} from '../../../../../controller/cluster/core/storage/resize';
+import { GROWN_ANNOTATION, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from '../../../../../controller/cluster/core/storage/resize';
 import { plannedGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
 import { buildVerificationClaim } from '../../../../../controller/cluster/features/verification/pod';
 import { clusterChanges } from '../../../../../lib/api/derive/changes';
@@ -118,7 +113,7 @@ test('the claim template follows once every volume has grown', () => {
 test('howdah restore declares the grown size', () => {
   const backup = { destination: 's3://backups/db', earliestRecoverableTime: NOW.toISOString() };
   const status = { ...GROWN.status, backup };
-  const { spec } = copyOf(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
+  const { spec } = buildCopy(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
   expect(spec.storage).toEqual({ size: '15Gi', autoGrow: { maxSize: '15Gi' } });
 });
 
