@@ -7,10 +7,10 @@ import { type Flags, parseFlags, type Program } from './flags';
 import { completeElectionTimes } from './leader-election';
 import { createLogger, type Logger } from './log';
 import type { ManagerOptions } from './manager';
-import { startTracing, type Tracer } from './tracing';
+import { chooseTracing, type Tracer } from './tracing';
 
 /** What a program is started with. */
-export interface Start {
+interface ProgramContext {
   readonly program: Program;
   readonly flags: Flags;
   readonly log: Logger;
@@ -20,7 +20,7 @@ export interface Start {
 }
 
 /** Is the whole process: reads its flags, runs `main`, and exits. */
-export function runProgram(program: Program, main: (start: Start) => Promise<void>): void {
+export function runProgram(program: Program, main: (start: ProgramContext) => Promise<void>): void {
   const flags = parseFlags(program, process.argv.slice(2));
   const log = createLogger(flags.logLevel);
   const signal = shutdownSignal(log);
@@ -42,7 +42,7 @@ export function runProgram(program: Program, main: (start: Start) => Promise<voi
 }
 
 /** What the flags ask of a manager. The Lease is in the client's namespace, unless it names one. */
-export function managerOptions({ program, flags, log, tracer }: Start, lease: ObjectKey): ManagerOptions {
+export function managerOptions({ program, flags, log, tracer }: ProgramContext, lease: ObjectKey): ManagerOptions {
   const { name, version } = program;
   const { kubeconfig, context, leaderElect, metricsAddress, probeAddress } = flags;
   const options = { fieldManager: name, userAgent: `${name}/${version}` };
@@ -69,4 +69,17 @@ function shutdownSignal(log: Logger): AbortSignal {
   };
   process.on('SIGTERM', begin).on('SIGINT', begin);
   return shutdown.signal;
+}
+
+/** Unless the environment asks for traces, OpenTelemetry is never loaded. A bad setting costs only the traces. */
+export function startTracing(program: Program, log: Logger): Tracer | undefined {
+  const choice = chooseTracing(process.env);
+  if (!choice.on) {
+    if (choice.problem) log.warn(`Tracing is off: ${choice.problem}`);
+    return undefined;
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { OtlpTracer } = require('./otlp-tracer') as typeof import('./otlp-tracer');
+  log.info('Tracing is on');
+  return new OtlpTracer(program, log);
 }
