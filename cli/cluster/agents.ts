@@ -17,7 +17,7 @@ import {
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { readSecret, type Target } from './target';
 
-/** Short, since the instance that does not answer is often the reason for asking. */
+/** The timeout is short, since an instance that does not answer is often the reason for asking. */
 const REPORT_TIMEOUT_MS = 3000;
 const COMMAND_TIMEOUT_MS = 15_000;
 
@@ -30,7 +30,7 @@ export async function fetchReport({ client, namespace }: Target, pod: string): P
   return report;
 }
 
-/** Returns the agent's answer if it has accepted the command, which is not yet carried out then. */
+/** Returns the agent's answer once it has accepted the command. The agent carries the command out afterwards. */
 export async function sendCommand(target: Target, pod: string, command: Command): Promise<string> {
   const secret = await readSecret(target, instanceSecretName(target.name));
   const { certificate, key, authority } = INSTANCE_SECRET_KEYS;
@@ -52,7 +52,7 @@ export async function sendCommand(target: Target, pod: string, command: Command)
   return result.message;
 }
 
-/** One HTTP request over a connection that is open already, and is closed afterwards. */
+/** Sends one HTTP request over a connection that is already open, and then closes the connection. */
 async function sendRequest(connection: Duplex, path: string, signal: AbortSignal, body?: object): Promise<string> {
   const method = body ? 'POST' : 'GET';
   const headers = { 'Content-Type': 'application/json' };

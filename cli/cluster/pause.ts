@@ -5,7 +5,10 @@ import { PAUSED_ANNOTATION } from '../../lib/api/wire/record';
 import { getCluster } from './survey';
 import type { Target } from './target';
 
-/** The mark is on the Lease, which no Git repository declares, so it causes no drift. */
+/**
+ * Sets or removes the annotation that pauses a cluster. It is on the Lease, which no Git repository declares, so it
+ * causes no drift.
+ */
 export async function setPausedAnnotation(target: Target, value: 'true' | null): Promise<Cluster> {
   const { client, name, namespace } = target;
   const cluster = await getCluster(target);

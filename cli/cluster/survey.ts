@@ -22,14 +22,14 @@ export interface Instance extends InstanceView {
   readonly pod?: Pod;
   /** Whether the agent itself has just answered. If not, the view comes from its pod's annotation. */
   readonly live: boolean;
-  /** Why it did not. */
+  /** Why the agent did not answer. */
   readonly unreachable?: string;
 }
 
-/** A cluster as its Lease, pods and agents show it. Nothing in it depends on the controller being up. */
+/** The state of a cluster as its Lease, pods and agents show it. None of this needs the controller to be running. */
 export interface Survey {
   readonly cluster: Cluster;
-  /** `undefined` while it is lost, or there is no Lease. */
+  /** This is `undefined` while the record is lost, or if there is no Lease. */
   readonly record: ClusterRecord | undefined;
   readonly pausedByCommand: boolean;
   /** The pod that the record lets take commits. */
@@ -39,7 +39,10 @@ export interface Survey {
   readonly instances: readonly Instance[];
 }
 
-/** `always` fails without the right to forward ports, where `if-allowed` makes do with the annotations. */
+/**
+ * Whether to ask the agents, which needs the permission to forward ports. Without that permission `always` fails, and
+ * `if-allowed` falls back to the pods' annotations.
+ */
 export type AgentQuery = 'always' | 'if-allowed' | 'never';
 
 const Clusters: Resource<Cluster> = clusterKind;
@@ -97,7 +100,7 @@ function withNodeProblem({ status }: Cluster, view: InstanceView): InstanceView 
   return { ...view, state: known.state, message: known.message, stuck: known.state !== NODE_NOT_READY };
 }
 
-/** By its pod's name, or its ordinal alone. */
+/** Looks an instance up by its pod's name or by its ordinal alone, and throws if there is none. */
 export function getInstance({ cluster, instances }: Survey, given: string): Instance {
   const found = instances.find(({ name }) => name === given || name === `${cluster.metadata.name}-${given}`);
   if (found) return found;
@@ -105,7 +108,7 @@ export function getInstance({ cluster, instances }: Survey, given: string): Inst
   throw new Error(`${cluster.metadata.name} has no instance "${given}". Choose one of ${known}.`);
 }
 
-/** The primary, if a client of the read-write Service can commit on it. */
+/** Returns the primary if a client of the read-write Service can commit on it. */
 export function findServingInstance({ primary, routedTo, instances }: Survey): Instance | undefined {
   return instances.find(({ name, ready }) => name === primary && name === routedTo && ready);
 }

@@ -5,15 +5,19 @@ import { findServingInstance, getInstance, type Instance, type Survey, takeSurve
 import type { Target } from './target';
 
 export interface WaitOptions {
-  /** In milliseconds. */
+  /** How long to wait for each step, in milliseconds. */
   readonly timeout: number;
 }
 
-/** The outcome, or a sentence on how things stand. */
+/** The outcome of a wait, or a sentence that says what is still awaited. */
 export type Progress<T> = { readonly done: T } | { readonly waiting: string };
 
 const POLL_MS = 250;
 
+/**
+ * Polls the cluster until `check` is done, and prints each change of progress. Transient API errors do not end the
+ * wait.
+ */
 export async function waitFor<T>(
   target: Target,
   what: string,
@@ -43,14 +47,14 @@ function describeInstance({ name, state, message = state, unreachable }: Instanc
   return unreachable ? `${name} does not answer.` : `${name}: ${message}`;
 }
 
-/** Done once a primary of a later term serves, whichever instance that is. */
+/** The wait is done once a primary of a later term serves, whichever instance that is. */
 export function checkNewPrimary(survey: Survey, afterTerm: number, expected: string): Progress<string> {
   const serving = findServingInstance(survey);
   if (serving?.live && (survey.record?.term ?? 0) > afterTerm) return { done: serving.name };
   return { waiting: describeInstance(getInstance(survey, survey.primary ?? expected)) };
 }
 
-/** Done once the instance serves from a server other than the one that it had in `before`. */
+/** The wait is done once the instance is ready, and its PostgreSQL has started again since `before` was seen. */
 export function checkRestarted(survey: Survey, before: Instance): Progress<Instance> {
   const now = getInstance(survey, before.name);
   const startedAt = now.report?.startedAt;
@@ -58,7 +62,7 @@ export function checkRestarted(survey: Survey, before: Instance): Progress<Insta
   return now.live && now.ready && isNew ? { done: now } : { waiting: describeInstance(now) };
 }
 
-/** Done once the standby has replayed all that the primary had when it was seen. */
+/** The wait is done once the standby has replayed up to the LSN that `primary` reported. */
 export function checkCaughtUp(survey: Survey, name: string, primary: Instance): Progress<Instance> {
   const now = getInstance(survey, name);
   const { position = 0, lagBytes = 0 } = now.report ?? {};

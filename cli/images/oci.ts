@@ -104,7 +104,7 @@ export async function buildImage({
   return { architecture, manifest, config, layers };
 }
 
-/** What a tag points at: the manifest of the only image, or an index of several. */
+/** Builds what a tag points at: the manifest of the only image, or an index of several images. */
 export function buildRoot(images: readonly Image[]): Blob {
   const [first, ...others] = images;
   if (first && others.length === 0) return first.manifest;

@@ -44,7 +44,7 @@ function describeLicense(license: string | undefined): object[] | undefined {
   return license ? [{ license: { name: license } }] : undefined;
 }
 
-/** It has no serial number and no time, either of which would change the image's digest. */
+/** Builds the SBOM. It has no serial number and no time, either of which would change the image's digest. */
 export function buildSbom(
   architecture: Architecture,
   pins: readonly Pin[],

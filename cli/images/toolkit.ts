@@ -5,11 +5,11 @@
 //   libexec/<program>          the program, exactly as it was packaged
 //   lib/                       the loader, and the libraries that the programs need
 //   lib/loader/<program>       a link to the loader, which gives the process the program's name in `ps`
-//   share/ca-certificates.crt  the public certificate authorities
+//   share/ca-certificates.crt  the public CA certificates
 //
 // What a caller must know:
 // - It needs to set no variable. The launchers of pgBackRest and PgBouncer set OpenSSL's variables themselves. The
-//   others set none, so nothing reaches PostgreSQL. Node.js has its certificate authorities and ICU's data built in.
+//   others set none, so nothing reaches PostgreSQL. Node.js has its CA certificates and ICU's data built in.
 // - Run a launcher by its own path or through PATH. A link to it from another folder does not find the toolkit.
 // - In the toolkit's Node.js, `process.execPath` is the loader. `process.argv0` is the launcher, and starts another.
 // - /proc/PID/cmdline begins with the loader and its options, and /proc/PID/exe is the loader.
@@ -41,7 +41,7 @@ interface Program {
 
 /**
  * The image's openssl.cnf was written for another OpenSSL, and may load providers that this one cannot. The image's
- * folder of certificates stays trusted beside the toolkit's file, so an authority that was added to the image counts.
+ * folder of certificates stays trusted beside the toolkit's file, so a CA that was added to the image counts.
  */
 const OPENSSL = 'OPENSSL_CONF=/dev/null SSL_CERT_FILE="${SSL_CERT_FILE:-$howdah_toolkit/share/ca-certificates.crt}"';
 

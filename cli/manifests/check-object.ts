@@ -13,7 +13,7 @@ import type { Finding } from './findings';
 import type { ParsedObject } from './read';
 import { describeScalar } from './yaml/values';
 
-/** What other operators and habit call our kinds. */
+/** The names that other operators, or people out of habit, use for Howdah's kinds. */
 const FOREIGN_KINDS: Readonly<Record<string, readonly string[]>> = {
   PostgreSQLCluster: [
     ...['PostgresqlDatabase', 'PostgresDatabase', 'PostgresCluster', 'PostgreSQLInstance', 'PostgresInstance'],
@@ -27,7 +27,7 @@ const FOREIGN_KINDS: Readonly<Record<string, readonly string[]>> = {
 const PLACEHOLDER_GROUP = /(^|\.)(example|company|mycompany)\.(com|org|io)$/;
 
 export interface Recognition {
-  /** The kind of ours that the object is, or was meant to be. */
+  /** The kind of Howdah's that the object is, or was meant to be. */
   readonly kind?: Kind;
   readonly faults: readonly (Fault & { readonly severity: Severity })[];
 }
@@ -78,10 +78,10 @@ function findIntendedKind(name: string): Kind | undefined {
   return KINDS.find((kind) => listNames(kind).includes(closest));
 }
 
-/** What the API server or the controller would refuse in an object that is meant to be of this kind. */
+/** Finds what the API server or the controller would refuse in an object that is meant to be of this kind. */
 export function findObjectProblems(kind: Kind, object: Record<string, unknown>): Fault[] {
   const { metadata } = object;
-  // The API server adds five characters.
+  // The API server adds five characters to a generateName.
   const generated = isRecord(metadata) && !metadata.name && typeof metadata.generateName === 'string';
   const faults = findFaults(manifestSchemaOf(kind), {
     ...object,
@@ -95,13 +95,16 @@ export function findObjectProblems(kind: Kind, object: Record<string, unknown>):
   return [...faults, { field: 'metadata.name', value: name, problem, fix: 'Give the tenant another name.' }];
 }
 
-/** Puts a fault where its field is written. */
+/** Turns a problem into a finding at the place where its field is written. */
 export function toFinding(fault: Fault, severity: Severity, written: ParsedObject): Finding {
   const { field } = fault;
   return { ...written.locate(field), severity, field, message: explainQuotes(fault, written) ?? describeFault(fault) };
 }
 
-/** The value alone would mislead: nobody who wrote 14.10 knows what to do about 14.1. */
+/**
+ * Explains a problem that quotes cause. The parsed value alone would mislead: someone who wrote 14.10 would be told
+ * about 14.1.
+ */
 function explainQuotes({ field, value, fix }: Fault, written: ParsedObject): string | undefined {
   const bare = written.getUnquotedText(field);
   if (bare === undefined) return undefined;

@@ -20,8 +20,8 @@ export function findEnvironments(files: Files, perFolder = false): EnvironmentLo
 }
 
 /**
- * The same for files of several repositories, such as a team's and the platform's. Only folders that lie side by side
- * are told apart, and those of one name go to one Kubernetes cluster.
+ * Like `findEnvironments`, but for the files of several repositories, such as a team's and the platform's. Only sibling
+ * folders are told apart, and folders of the same name go to the same Kubernetes cluster.
  */
 export function findEnvironmentsAcrossRepositories(files: Files, perFolder = false): EnvironmentLookup {
   const folders = [...new Set([...findGeneratedFolders(files)].map((folder) => path.resolve(folder)))];

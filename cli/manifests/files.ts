@@ -5,9 +5,9 @@ import { LIMITS } from './yaml/limits';
 
 export interface SourceFile {
   readonly name: string;
-  /** One more than the limit is enough to refuse the file. */
+  /** The content. Reading may stop one byte past the size limit, which is enough to refuse the file. */
   readonly bytes: Buffer;
-  /** It was met in a folder, and so may be no manifest at all. */
+  /** Whether the file was found by searching a folder, and so may not be a manifest at all. */
   readonly found: boolean;
 }
 
@@ -20,7 +20,7 @@ function isIgnored(name: string): boolean {
   return name.startsWith('.') || name === 'node_modules';
 }
 
-/** A file, the YAML and JSON files in and below a folder, or standard input for `-`. */
+/** Reads a file, the YAML and JSON files in and below a folder, or standard input for `-`. */
 export async function readFiles(given: string): Promise<SourceFile[]> {
   if (given === '-') return [{ name: '<stdin>', bytes: await readBounded(process.stdin), found: false }];
   const stats = fs.statSync(given, { throwIfNoEntry: false });
@@ -33,7 +33,7 @@ export async function readFiles(given: string): Promise<SourceFile[]> {
   return files;
 }
 
-/** It follows links to files, but not to folders, which may form a loop. */
+/** Lists a folder's manifests. It follows links to files, but not links to folders, which may form a loop. */
 function walk(folder: string): string[] {
   const entries = fs.readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   return entries.flatMap((entry) => {

@@ -14,7 +14,7 @@ export interface Finding extends SourceLocation {
   readonly message: string;
 }
 
-/** In the form that editors and CI systems turn into a link. */
+/** Formats a finding in the form that editors and CI systems turn into a link. */
 export function formatFinding({ file, line, column, severity, message }: Finding): string {
   return `${file}:${line}:${column}: ${severity}: ${message}`;
 }
@@ -25,7 +25,10 @@ export function isError({ severity }: Pick<Finding, 'severity'>): boolean {
 
 const MAX_TEXT_LENGTH = 2000;
 
-/** The findings to list, in their order: the first few of each file, errors before warnings, none of them endless. */
+/**
+ * Chooses the findings to list, up to a limit for each file and preferring errors. It keeps their order, and shortens
+ * long texts.
+ */
 export function capFindings(findings: readonly Finding[]): { listed: Finding[]; omitted: Finding[] } {
   const chosen = new Set(
     [...groupBy(findings, ({ file }) => file).values()].flatMap((own) =>
@@ -43,7 +46,7 @@ export function capFindings(findings: readonly Finding[]): { listed: Finding[]; 
   };
 }
 
-/** The same as one list, whose last entry stands for those that are left out. */
+/** Caps the findings like `capFindings`, and adds a last entry that counts those that are left out. */
 export function withRestCounted(findings: readonly Finding[]): Finding[] {
   const { listed, omitted } = capFindings(findings);
   const next = omitted.find(({ severity }) => severity === 'error') ?? omitted[0];

@@ -15,13 +15,13 @@ import { type ParsedObject, readManifests } from './read';
 export interface InspectedObject {
   readonly written: ParsedObject;
   readonly environment: string;
-  /** The kind of ours that it is, or was meant to be. */
+  /** The kind of Howdah's that the object is, or was meant to be. */
   readonly kind?: Kind;
-  /** Left out if it has no type or no name. */
+  /** This is left out if the object has no type or no name. */
   readonly manifest?: Manifest;
-  /** What is wrong with it by itself. */
+  /** What is wrong with the object by itself. */
   readonly findings: Finding[];
-  /** What shows only beside the other objects of its environment. */
+  /** What is wrong only in combination with the other objects of the environment. */
   readonly conflicts: Finding[];
 }
 
@@ -32,11 +32,11 @@ export interface Inspection {
 }
 
 export interface ReadOptions {
-  /** For our objects that name none. */
+  /** The namespace for those of Howdah's objects that name none. */
   readonly namespace?: string;
   /** Whether each folder is an environment, also where synth did not write it. */
   readonly perFolder?: boolean;
-  /** Only warnings depend on it. */
+  /** The current time, on which only warnings depend. */
   readonly now?: Date;
 }
 
@@ -105,7 +105,10 @@ function withoutNulls(value: unknown): unknown {
   return Object.fromEntries(entries.map(([key, child]) => [key, withoutNulls(child)]));
 }
 
-/** The objects of a folder or file that goes to one Kubernetes cluster. It refuses what `howdah validate` would. */
+/**
+ * Reads the objects of a folder or file that goes to one Kubernetes cluster. Throws if a file is unreadable or an
+ * object is invalid by itself.
+ */
 export async function readSynthesized(folder: string): Promise<Manifest[]> {
   const files = await readFiles(folder);
   const { objects, failures } = inspectFiles(files, findEnvironments(files), {});

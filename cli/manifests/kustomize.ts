@@ -9,7 +9,7 @@ import { ValueReader } from './yaml/values';
 
 /** A kustomization that does more than list files, so that what is applied differs from what is written. */
 export interface Overlay {
-  /** As messages name it. */
+  /** The file's name as messages give it. */
   readonly file: string;
   readonly folder: string;
   readonly patchesOurKinds: boolean;
@@ -17,17 +17,17 @@ export interface Overlay {
 
 /** A kustomization, or a file that one names as a patch. */
 export interface Instruction {
-  /** As messages name it. */
+  /** The file's name as messages give it. */
   readonly file: string;
   /** For comparison: a kustomization's value, or a patch's text with one kind of line ending. */
   readonly content: unknown;
 }
 
 export interface Separated<F> {
-  /** All but the kustomizations and their patches, which are no whole objects. */
+  /** All files but the kustomizations and their patches, which are not complete objects. */
   readonly manifests: F[];
   readonly overlays: Overlay[];
-  /** By path. */
+  /** The kustomizations and their patches, by path. */
   readonly instructions: ReadonlyMap<string, Instruction>;
 }
 
@@ -75,7 +75,7 @@ export function separateKustomize<F extends SourceFile>(
   return { manifests: files.filter((file) => !contents.has(file)), overlays, instructions };
 }
 
-/** It goes by the text, so it also holds for a file that is no whole object. */
+/** Searches the text, so that it also works for a file that is not a complete object. */
 export function namesOurKinds(file: SourceFile): boolean {
   return OUR_KINDS.test(readAsciiText(file));
 }
@@ -85,7 +85,10 @@ function readAsciiText({ bytes }: SourceFile): string {
   return bytes.toString('latin1').replaceAll('\0', '').replaceAll('\r\n', '\n');
 }
 
-/** `undefined` if it is none, or is broken. It is then read like any file, which reports its faults. */
+/**
+ * Returns `undefined` if the file is not a valid kustomization. The file is then read like any other, which reports its
+ * errors.
+ */
 function parseKustomization({ bytes }: SourceFile): z.output<typeof kustomizationSchema> | undefined {
   try {
     const text = decodeText(bytes);

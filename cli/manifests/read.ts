@@ -11,9 +11,9 @@ import { type LocatedValue, type ValueProblem, ValueReader } from './yaml/values
 /** One Kubernetes object of any kind, as kubectl would send it. */
 export interface ParsedObject {
   readonly object: Record<string, unknown>;
-  /** What was read, but probably not as it was meant. */
+  /** Findings about text that could be read, but probably not as it was meant. */
   readonly findings: Finding[];
-  /** Where a field is written, or else the nearest one above it. */
+  /** Returns where a field is written, or else where its nearest parent is. */
   locate(field: string): SourceLocation;
   /** How the field was written, if it is a scalar with no quotes. */
   getUnquotedText(field: string): string | undefined;
@@ -28,6 +28,7 @@ export interface Reading {
 const BARE_LIST = 'Kubernetes takes no bare list. Put it under items, with apiVersion: v1 and kind: List.';
 const NO_OBJECT = 'This is no Kubernetes object. Give it an apiVersion, a kind and metadata, or remove it.';
 
+/** Parses a YAML or JSON file as kubectl would, and keeps the place of every field for messages. */
 export function readManifests({ name: file, bytes, found }: SourceFile): Reading {
   const reading: Reading = { manifests: [], failures: [] };
   const lines = new LineCounter();
@@ -72,7 +73,7 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
   return reading;
 }
 
-/** Loose enough that an object with a misspelt or missing key is still one. */
+/** The test is loose, so that an object with a misspelt or missing key still counts as an object. */
 function isObject(value: unknown): value is Record<string, unknown> {
   if (!isRecord(value)) return false;
   const keys = Object.keys(value).map((key) => key.toLowerCase());
@@ -84,7 +85,9 @@ function holdsObjects(value: unknown): boolean {
   return Array.isArray(value) ? value.some(isObject) : isObject(value);
 }
 
-/** The items of a list, which take its type if they have none, as the API server's own lists leave it out. */
+/**
+ * Returns the items of a list. An item with no type takes the list's, since the API server's own lists leave it out.
+ */
 function listItems(root: LocatedValue): LocatedValue[] {
   const { apiVersion, kind, items } = isRecord(root.value) ? root.value : {};
   if (typeof kind !== 'string' || !kind.endsWith('List') || !(items === null || Array.isArray(items))) return [root];
@@ -94,7 +97,7 @@ function listItems(root: LocatedValue): LocatedValue[] {
   });
 }
 
-/** Gives each problem to the item that it is written in, or else to the first. */
+/** Assigns each problem to the item that it is written in, or else to the first item. */
 function assignToItems(
   problems: readonly ValueProblem[],
   items: readonly LocatedValue[],

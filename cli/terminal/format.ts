@@ -1,6 +1,6 @@
 import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
 
-/** A WAL position as PostgreSQL writes it. */
+/** Formats an LSN as PostgreSQL writes it. */
 export function formatLsn(bytes: number): string {
   const hex = (part: number): string => part.toString(16).toUpperCase();
   return `${hex(Math.floor(bytes / 2 ** 32))}/${hex(bytes % 2 ** 32)}`;
@@ -18,12 +18,12 @@ export function formatTable(rows: readonly (readonly string[])[]): string {
   return rows.map((row) => line(row).trimEnd()).join('\n');
 }
 
-/** Such as "1 file" or "2 files". */
+/** Formats a count with its noun, such as "1 file" or "2 files". */
 export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** A few of many names. */
+/** Lists distinct names. Of more than five, it lists four and counts the rest. */
 export function formatNames(names: Iterable<string>): string {
   const all = [...new Set(names)];
   return all.length > 5 ? `${all.slice(0, 4).join(', ')} and ${all.length - 4} more` : all.join(', ');

@@ -4,7 +4,7 @@ export interface ConfirmOptions {
   readonly yes?: boolean;
 }
 
-/** Returns only if the answer is yes. The end of the input counts as no. */
+/** Asks a question, and throws unless the answer is yes. The end of the input counts as no. */
 export async function confirm(question: string, { yes }: ConfirmOptions): Promise<void> {
   if (yes) return;
   const lines = createInterface({ input: process.stdin, output: process.stderr });

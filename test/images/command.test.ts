@@ -70,13 +70,13 @@ beforeAll(async () => {
   const caCertificates = [tls.certificate, process.env.NODE_EXTRA_CA_CERTS].flatMap((name) =>
     name ? fs.readFileSync(name, 'utf8') : [],
   );
-  fs.writeFileSync(path.join(folder, 'authorities.pem'), caCertificates.join('\n'));
+  fs.writeFileSync(path.join(folder, 'ca-bundle.pem'), caCertificates.join('\n'));
   fs.writeFileSync(path.join(folder, 'config.json'), JSON.stringify({ auths: { [server.host]: storedLogin() } }));
   environment = {
     XDG_CACHE_HOME: path.join(folder, 'cache'),
     DOCKER_CONFIG: folder,
     REGISTRY_AUTH_FILE: undefined,
-    NODE_EXTRA_CA_CERTS: path.join(folder, 'authorities.pem'),
+    NODE_EXTRA_CA_CERTS: path.join(folder, 'ca-bundle.pem'),
   };
   project = await installHowdah(path.join(folder, 'platform'), await packHowdah(folder));
   pushed = JSON.parse(

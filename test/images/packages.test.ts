@@ -69,7 +69,7 @@ describe('a pinned package', () => {
     [/HTTP 401. Check the mirror's user name and password/, () => mirror('t0ken', 's3cret-old')],
     [/take an http or https URL, or NAME=URL/, () => `ubuntu=${mirror('t0ken')}`],
   ])('that cannot be had says %s, with no credentials, and nothing is kept', async (message, address) => {
-    const error = await (async () => fetchFrom(address()))().catch((fault) => fault);
+    const error = await (async () => fetchFrom(address()))().catch((error) => error);
     expect(error.message).toMatch(message);
     expect(error.message).not.toMatch(/s3cret|t0ken/);
     expect(fs.readdirSync(folder)).toEqual([]);

@@ -109,7 +109,7 @@ describe('a registry with a password', () => {
     [/config.json is not a valid config file/, () => ({ auths: 'mistyped' })],
   ])('says %s, and no password', async (message, config) => {
     writeDockerConfig(config());
-    const error = await Registry.connect(`${host}/refused`).catch((fault) => fault);
+    const error = await Registry.connect(`${host}/refused`).catch((error) => error);
     expect(error.message).toMatch(message);
     expect(error.message).not.toContain('mistyped');
   });

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { agentCommand } from '../../controller/cluster/core/pod-template';
 import { ensureToolkit } from '../../sandbox/tools/catalog';
 
-/** It gives the compiler much to do, fills the heap, and exits at once. */
+/** This program gives the compiler much to do, fills the heap, and exits at once. */
 const BUSY_PROGRAM = `
   const body = 's += a * 3 | 0; if (s === -1) s = [s, a];'.repeat(300);
   const functions = Array.from({ length: 300 }, (_, n) => new Function('a', 'let s = ' + n + ';' + body + 'return s'));

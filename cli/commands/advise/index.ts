@@ -39,7 +39,10 @@ async function advise(target: Target, options: AdviseOptions): Promise<CommandOu
   return { text: formatAdvice(data), data };
 }
 
-/** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */
+/**
+ * Requests an analysis and waits for it. The request is an annotation on the Lease, which no Git repository declares,
+ * so it causes no drift.
+ */
 async function refresh(target: Target, options: WaitOptions): Promise<Cluster> {
   const { client, name, namespace } = target;
   requirePrimary(await takeSurvey(target, 'never'));

@@ -1,7 +1,7 @@
 import type { AdvisorStatus } from '../../../lib/api/v1/cluster/advisor';
 import { formatCount, formatSize, formatTable } from '../../terminal/format';
 
-/** What `howdah advise` prints: the status, after the gist of its condition. */
+/** What `howdah advise` prints: a summary of the advisor's condition, followed by the advisor's status. */
 export interface AdviceReport extends AdvisorStatus {
   readonly ready: boolean;
   readonly reason: string;
@@ -46,7 +46,7 @@ export function formatAdvice(report: AdviceReport): string {
       ]),
     ),
   ];
-  // Names are a role's to choose, and may hold what a terminal would obey.
+  // Any database role can choose these names, so they may hold control characters that a terminal would obey.
   return paragraphs
     .filter((paragraph) => paragraph !== '')
     .join('\n\n')

@@ -25,7 +25,7 @@ const NEEDED: Type[] = [
 ];
 
 export async function checkApis({ discover, manifests, databases }: CheckContext): Promise<Verdict[]> {
-  // The folder brings some itself, and Argo CD's and Howdah's have checks of their own.
+  // Leave out the API groups that the folder's own CRDs define. Those of Argo CD and Howdah have their own checks.
   const defined = manifests
     .filter((manifest) => isOfKind(manifest, kube.CustomResourceDefinition))
     .map((crd) => (crd as kube.CustomResourceDefinition).spec.group);
@@ -42,7 +42,8 @@ export async function checkApis({ discover, manifests, databases }: CheckContext
   }
   if (verdicts.length === 0) verdicts.push(pass(`The API server serves all ${types.size} kinds that are needed.`));
 
-  // With no folder these are read from the cluster, and if that is refused, the whole check says so.
+  // Without a folder the databases are read from the cluster. If that is forbidden, the entire check is reported as
+  // unknown.
   const all = await databases();
   const lacking = async (type: Type, uses: (spec: Cluster['spec']) => unknown): Promise<string> => {
     const users = all.filter(({ spec }) => uses(spec)).map(({ metadata }) => formatKey(metadata));

@@ -21,7 +21,7 @@ export function findApplications(manifests: readonly Manifest[]): Application[] 
   return manifests.filter((manifest) => isOfKind(manifest, Application)) as Application[];
 }
 
-/** The Application that is applied by hand, and its project. */
+/** Finds the root Application, which is applied by hand, and its AppProject. */
 export function findRootObjects(manifests: readonly Manifest[]): Manifest[] {
   return manifests.filter(
     ({ apiVersion, metadata }) =>

@@ -16,7 +16,7 @@ import { isAtLeast } from './version';
 const TRACKING_ANNOTATION = 'argocd.argoproj.io/tracking-id';
 const INSTALL = `Install Argo CD ${MIN_ARGO_CD} or later, or correct argoNamespace of GitOps.`;
 
-/** Argo CD's namespace and settings, or why there are none to check. */
+/** Returns Argo CD's ConfigMap, or a verdict that says why there is none to check. */
 async function findArgo({ client, discover, manifests }: CheckContext): Promise<ConfigMap | Verdict> {
   const applications = findApplications(manifests);
   if (manifests.length > 0 && applications.length === 0) return skipped('The folder holds no Application.');
@@ -44,7 +44,10 @@ async function findArgo({ client, discover, manifests }: CheckContext): Promise<
   return fail(found, `Set argoNamespace of GitOps to ${value}.`);
 }
 
-/** Argo CD's settings in any namespace, such as openshift-gitops. A tenant's ConfigMap of that name does not count. */
+/**
+ * Finds Argo CD's ConfigMap in any namespace, such as openshift-gitops. A tenant's ConfigMap of that name does not
+ * count.
+ */
 async function findInstallations(client: KubeClient): Promise<ConfigMap[]> {
   const selection = {
     fieldSelector: `metadata.name=${ARGO_CONFIG_MAP}`,
@@ -141,7 +144,10 @@ export function judgeApplications(applications: readonly Application[]): Verdict
   return [pass(`Synced and healthy: ${formatNames(applications.map(({ metadata }) => metadata.name))}.`)];
 }
 
-/** Before the root Application is applied none exists, and that is no fault. */
+/**
+ * Warns of declared Applications that Argo CD lacks. Before the root Application is applied none exists, which is not a
+ * problem.
+ */
 export function judgeAbsent(declared: readonly string[], applications: readonly Application[]): Verdict[] {
   const absent = declared.filter((name) => !applications.some(({ metadata }) => metadata.name === name));
   if (absent.length === 0 || applications.length === 0) return [];
@@ -156,7 +162,7 @@ export async function checkArgoController(subject: CheckContext): Promise<Verdic
   const selection = { namespace, labelSelector: 'app.kubernetes.io/component=application-controller' };
   const { client } = subject;
   const workloads = [...(await client.list(StatefulSet, selection)), ...(await client.list(Deployment, selection))];
-  // Where it is a Deployment, the StatefulSet stays with no replicas.
+  // Where Argo CD's controller runs as a Deployment, its StatefulSet remains with no replicas.
   return [judgeArgoController(workloads.find(({ spec }) => spec?.replicas !== 0) ?? workloads[0], namespace)];
 }
 
@@ -173,7 +179,7 @@ export function judgeArgoController(workload: StatefulSet | Deployment | undefin
   return enough ? pass(`Argo CD ${tag} runs.`) : unknown(`Argo CD's image ${image} names no version.`, byHand);
 }
 
-// Who else writes argocd-cm, and how to hand Howdah's health checks to them.
+// The functions below find out what else writes argocd-cm, and how to give Howdah's health checks to that writer.
 
 /**
  * The name of the `ArgoCD` resource from which the Argo CD operator, or OpenShift GitOps, makes this ConfigMap. The

@@ -14,15 +14,15 @@ import { isPlatformController } from '../../../lib/checks/platform-settings';
 import { createDiscovery, type Discover } from '../../cluster/discovery';
 
 /**
- * What the checks are about: what the folder declares, and else what is installed. The functions read the cluster once,
- * and if that is refused, only the checks that call them are lost.
+ * What the checks examine: the objects that the folder declares, or else those that are installed. Each function reads
+ * the cluster only once. If a read is forbidden, only the checks that need it are lost.
  */
 export interface CheckContext {
   readonly client: KubeClient;
   readonly discover: Discover;
-  /** Empty when no folder was given. */
+  /** The list is empty when no folder was given. */
   readonly manifests: readonly Manifest[];
-  /** More than one is a fault. */
+  /** Returns the installed controllers, of which there should be only one. */
   readonly controllers: () => Promise<Deployment[]>;
   readonly settings: () => Promise<PlatformSettings | undefined>;
   readonly databases: () => Promise<Cluster[]>;
@@ -44,7 +44,10 @@ export function createCheckContext(client: KubeClient, manifests: readonly Manif
   return { client, discover, manifests, controllers, settings, databases };
 }
 
-/** A tenant may give a Deployment that name too, and must not thereby choose the images that are run. */
+/**
+ * Skips tenants' namespaces. A tenant could give a Deployment the controller's name, and so choose the images that are
+ * run.
+ */
 async function listInstalledControllers(client: KubeClient): Promise<Deployment[]> {
   const found: Deployment[] = [];
   for (const each of await client.list(Deployment, { fieldSelector: `metadata.name=${CONTROLLER_NAME}` })) {
@@ -54,7 +57,10 @@ async function listInstalledControllers(client: KubeClient): Promise<Deployment[
   return found;
 }
 
-/** As the controller reads them, after the kubelet has filled in `$(NAME)`, which an installation by OLM uses. */
+/**
+ * Parses the settings as the controller sees them, after the kubelet has expanded `$(NAME)`. An installation by OLM
+ * uses such variables.
+ */
 export function parseControllerSettings({ metadata, spec }: Deployment): PlatformSettings {
   const env = spec?.template.spec?.containers[0]?.env ?? [];
   const values = new Map(env.map(({ name, value }) => [name, value])).set('POD_NAMESPACE', metadata.namespace);

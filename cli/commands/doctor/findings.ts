@@ -37,9 +37,9 @@ export function couldNotCheck(error: unknown, what = 'This'): Verdict {
 export interface Diagnosis {
   readonly version: 1;
   readonly server: string;
-  /** Left out when what is installed was checked. */
+  /** This is left out when the installation was checked, and not a folder. */
   readonly folder?: string;
-  /** `incomplete` when nothing failed, but a check could not be made. */
+  /** The result is `incomplete` when nothing failed, but a check could not be made. */
   readonly result: 'passed' | 'failed' | 'incomplete';
   readonly findings: readonly CheckFinding[];
 }

@@ -5,10 +5,13 @@ import { hasPooler } from '../../../lib/api/v1/cluster/pooler';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
 import { majorOf } from '../../../lib/api/v1/versions';
 
-/** An image, and how it is shown to work. */
+/** An image, and the tests that show that it works. */
 export interface ImageRequirement {
   readonly image: string;
-  /** What it must have, each with the shell command that shows it. With none, its entrypoint is asked its version. */
+  /**
+   * What the image must have, each with a shell command that tests it. With no tests, the entrypoint is run with
+   * `--version`.
+   */
   readonly tests: readonly { readonly what: string; readonly command: string }[];
 }
 
@@ -29,7 +32,7 @@ const HOWDAH: readonly Test[] = [
 
 function buildPostgresTests(version: string): Test[] {
   const major = majorOf(version);
-  // Backquotes, since Kubernetes gives $(...) a meaning of its own.
+  // This uses backquotes, since Kubernetes gives $(...) a meaning of its own.
   const printed = `\`PATH="$PATH:${POSTGRESQL_FOLDERS.join(':')}" postgres --version\``;
   return [
     { what: `PostgreSQL ${major}`, command: `case ${printed} in *") ${major}"[!0-9]*) ;; *) false ;; esac` },
@@ -46,7 +49,7 @@ function usesStoreWithoutTls({ backup, bootstrap, standby }: Cluster['spec'], se
   return stores.some((store) => store && (store.endpoint ?? settings.backup?.endpoint)?.startsWith('http://'));
 }
 
-/** The controller's image, the catalog's, and those that these databases will run. */
+/** Lists the controller's image, the catalog's images, and the images that these databases will run. */
 export function listImageRequirements(settings: PlatformSettings, databases: readonly Cluster[]): ImageRequirement[] {
   const needs = new Map<string, Map<string, Test>>();
   const add = (image: string, tests: readonly Test[]): void => {

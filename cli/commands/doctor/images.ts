@@ -12,9 +12,9 @@ import { type ImageRequirement, listImageRequirements } from './image-requiremen
 import { buildTrialPod, judgeDelay, judgeTrial, TRIAL_LABEL } from './trial-pod';
 
 export interface TrialOptions {
-  /** Where the pods run. By default the platform's, or until that exists the context's. */
+  /** Where the pods run. The default is the platform's namespace or, until that exists, the context's. */
   readonly namespace?: string;
-  /** For each pod, in milliseconds. */
+  /** How long to wait for each pod, in milliseconds. */
   readonly timeout: number;
 }
 
@@ -29,7 +29,7 @@ interface Trials {
 
 const PODS_AT_ONCE = 4;
 const POLL_MS = 500;
-/** For clocks that differ, between two people who run this at once. */
+/** This margin keeps two people who run the check at once, with different clocks, from deleting each other's pods. */
 const LEFTOVER_MARGIN_MS = 10 * 60_000;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 

@@ -64,7 +64,8 @@ export async function doctor(
   options: DoctorOptions,
 ): Promise<Diagnosis> {
   const subject = createCheckContext(client, folder === undefined ? [] : await readSynthesized(folder));
-  // An API server that is out of reach, or does not know the caller, is one error and not a finding of each check.
+  // Fail here if the API server is unreachable or does not know the caller. Otherwise every check would report that
+  // same error.
   await subject.discover({ apiVersion: 'v1', kind: 'Pod' });
   const findings: CheckFinding[] = [];
   for (const check of CHECKS) {

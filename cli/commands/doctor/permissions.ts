@@ -66,7 +66,7 @@ export async function checkPermissions(subject: CheckContext): Promise<Verdict[]
 }
 
 async function listPlatformObjects({ settings }: CheckContext): Promise<Manifest[]> {
-  // Whoever may not even read the settings is refused below, whatever the namespace.
+  // A user who may not read the settings fails the check in any namespace, so the default namespace will do.
   const { namespace = DEFAULT_PLATFORM_NAMESPACE } = (await settings().catch(() => undefined)) ?? {};
   return PLATFORM.map(({ apiVersion, kind }) => ({ apiVersion, kind, metadata: { name: CONTROLLER_NAME, namespace } }));
 }
@@ -91,7 +91,7 @@ async function listRequiredPermissions(
       continue;
     }
     const namespace = type.namespaced ? (object.metadata.namespace ?? client.namespace) : undefined;
-    // Kubernetes lets nobody grant what they lack themselves, unless they have these two.
+    // To grant a permission that they lack themselves, a user needs the verbs escalate and bind.
     const grants = group === RBAC_GROUP && object.kind === kube.ClusterRole.kind ? ['escalate', 'bind'] : [];
     for (const verb of ['get', 'create', 'patch', ...grants]) {
       const right = { verb, group, resource: type.plural, namespace };
@@ -105,7 +105,7 @@ function formatPermission({ verb, group, resource, namespace }: Permission): str
   return `${verb} ${resource}${group && `.${group}`}${namespace ? ` in ${namespace}` : ''}`;
 }
 
-/** The API server stores nothing for this question. */
+/** Asks with a SelfSubjectAccessReview, which the API server does not store. */
 async function isAllowed(client: KubeClient, resourceAttributes: Permission): Promise<boolean> {
   const { status } = await client.request<{ status: { allowed: boolean } }>({
     method: 'POST',

@@ -9,7 +9,7 @@ import { fail, pass, skipped, type Verdict, warn } from './findings';
 
 const APPLY_AGAIN = "Sync the platform's Application, or apply platform.yaml.";
 
-/** What is installed: the controller, its CRDs and the tenants' guards. */
+/** Checks what is installed: the controller, its CRDs and the admission policies that guard tenants. */
 export async function checkPlatform(subject: CheckContext): Promise<Verdict[]> {
   const { discover, manifests } = subject;
   const controllers = await subject.controllers();
@@ -54,7 +54,7 @@ async function checkGuards({ client, discover }: CheckContext, { metadata }: Dep
   return judgeGuards(metadata.namespace ?? '', policies, bindings);
 }
 
-/** @param namespace The controller's. */
+/** @param namespace The namespace that the controller runs in. */
 export function judgeGuards(
   namespace: string,
   policies: readonly ValidatingAdmissionPolicy[],

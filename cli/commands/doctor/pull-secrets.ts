@@ -5,7 +5,10 @@ import { fail, pass, skipped, type Verdict, warn } from './findings';
 
 const TYPES = ['kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg'];
 
-/** Kubernetes looks for them in the pod's own namespace, and says nothing until a pull fails. */
+/**
+ * Checks each namespace for the pull Secrets. Kubernetes looks only in a pod's own namespace, and says nothing until a
+ * pull fails.
+ */
 export async function checkPullSecrets({ client, settings, databases }: CheckContext): Promise<Verdict[]> {
   const { namespace: own = '', imagePullSecrets = [] } = (await settings()) ?? {};
   if (imagePullSecrets.length === 0) return [skipped('No Platform names any.')];

@@ -5,15 +5,20 @@ import { PLATFORM_GROUP } from '../../../lib/api/v1/names';
 import { fail, pass, unknown, type Verdict } from './findings';
 import type { ImageRequirement } from './image-requirements';
 
-/** On each trial pod: the second after which it is a leftover, should its program have been killed. */
+/**
+ * This label holds the Unix time after which a later run may delete the pod, in case the run that created it was
+ * killed.
+ */
 export const TRIAL_LABEL = `${PLATFORM_GROUP}/doctor-until`;
 
-/** A failed test exits with this plus its index, so that the outcome needs no right to read logs. */
+/** A failed test exits with this code plus its index, so that reading the outcome needs no permission to read logs. */
 const FIRST_CODE = 64;
 const NO_PULL = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ImageInspectError', 'RegistryUnavailable'];
 const NO_START = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
 
-/** As confined as a database's pod, and with no token, volume or network peer. */
+/**
+ * Builds a pod that tests an image. It is as confined as a database's pod, and has no token, volume or network peer.
+ */
 export function buildTrialPod(
   key: ObjectKey,
   need: ImageRequirement,
@@ -45,7 +50,7 @@ export function buildTrialPod(
         {
           name: 'trial',
           image: need.image,
-          // A copy on this one node would show nothing about the registry.
+          // An image that is cached on the node would prove nothing about the registry.
           imagePullPolicy: 'Always',
           ...(script ? { command: ['sh', '-c', script] } : { args: ['--version'] }),
           resources: { requests: resources, limits: { ...resources, cpu: '1' } },
@@ -60,7 +65,7 @@ export function buildTrialPod(
   };
 }
 
-/** `undefined` while the pod has shown nothing yet. */
+/** Judges an image by its pod. Returns `undefined` while the pod has no outcome yet. */
 export function judgeTrial({ image, tests }: ImageRequirement, { metadata, status }: Pod): Verdict | undefined {
   const { waiting, terminated } = status?.containerStatuses?.find(({ name }) => name === 'trial')?.state ?? {};
   const rebuild =
@@ -82,7 +87,7 @@ export function judgeTrial({ image, tests }: ImageRequirement, { metadata, statu
   return fail(lacking ? `${image} lacks ${lacking.what}.` : `${image} does not run: ${why}`, rebuild);
 }
 
-/** For a pod that has shown nothing in time. */
+/** Explains why a pod had no outcome before the timeout. */
 export function judgeDelay({ image }: ImageRequirement, { status }: Pod): Verdict {
   const unplaced = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   return unplaced

@@ -25,7 +25,10 @@ export function judgeVersion({ gitVersion, emulationMajor, emulationMinor }: Ser
     : unknown(`"${gitVersion}" is no version.`, `Make sure that Kubernetes is ${MIN_KUBERNETES} or later.`);
 }
 
-/** Compares the major and the minor. `undefined` for a text that does not start with them, such as `latest`. */
+/**
+ * Compares the major and minor versions. Returns `undefined` for a text that does not start with them, such as
+ * `latest`.
+ */
 export function isAtLeast(version: string, minimum: string): boolean | undefined {
   const [given, wanted] = [version, minimum].map((text) => {
     const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(text) ?? [];

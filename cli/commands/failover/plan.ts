@@ -5,7 +5,7 @@ import { formatLsn, formatSize } from '../../terminal/format';
 
 export interface ForcedFailover {
   readonly target: string;
-  /** What the person must know before saying yes. */
+  /** What the user must know before confirming. */
   readonly warnings: string[];
 }
 
@@ -20,7 +20,10 @@ function toCandidate({ name, live, report }: Instance): Candidate[] {
   return live && timeline !== undefined && position !== undefined ? [{ name, timeline, position }] : [];
 }
 
-/** A later timeline wins over a longer one, whose tail was written by a primary that had been replaced. */
+/**
+ * A later timeline wins over a higher LSN, because the end of the earlier timeline was written by a primary that had
+ * already been replaced.
+ */
 function compareFurthestFirst(a: Candidate, b: Candidate): number {
   return b.timeline - a.timeline || b.position - a.position;
 }
@@ -29,7 +32,7 @@ function formatProgress({ timeline, position }: Candidate): string {
   return `timeline ${timeline}, position ${formatLsn(position)}`;
 }
 
-/** Chooses whom to promote, and works out what that may cost. It throws when there is nothing to force. */
+/** Chooses the instance to promote, and works out what may be lost. Throws if there is nothing to force. */
 export function planForcedFailover(survey: Survey, to: string | undefined): ForcedFailover {
   const { cluster, record, instances } = survey;
   const { name, namespace } = cluster.metadata;

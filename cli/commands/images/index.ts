@@ -26,7 +26,7 @@ interface ImagesOptions {
   readonly plainHttp?: boolean;
 }
 
-/** Where renewed pins go, and where later runs find them. */
+/** The file that renewed pins are written to, and that later runs read. */
 const LOCAL_PINS = 'howdah-pins.json';
 
 export function registerImages(program: Command): void {
@@ -101,7 +101,10 @@ function checkDestination({ registry, output, archive, tag }: ImagesOptions): vo
   if (output) checkLayoutFolder(output);
 }
 
-/** The architectures that have all their pins. If none has, building the first one says what is missing. */
+/**
+ * Lists the architectures that are completely pinned. If there is none, it returns the first, whose build then says
+ * what is missing.
+ */
 function listPinnedArchitectures(pins: Pins): Architecture[] {
   const complete = ARCHITECTURES.filter((architecture) => listUnpinned(pins[architecture]).length === 0);
   return complete.length > 0 ? complete : [ARCHITECTURES[0]];
@@ -146,7 +149,7 @@ function parseArchitectures(list: string, earlier: readonly Architecture[] = [])
   return [...new Set([...earlier, ...chosen])];
 }
 
-/** The first argument that is neither a global option nor the value of one. */
+/** Returns the first argument that is neither a global option nor an option's value. */
 function findCommandName([first, ...rest]: readonly string[]): string | undefined {
   if (!first?.startsWith('-')) return first;
   const holdsValue = /^(--.*=|-[^-].)/.test(first);

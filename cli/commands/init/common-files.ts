@@ -10,7 +10,7 @@ export interface PackageManifest {
   readonly dependencies: Readonly<Record<string, string>>;
 }
 
-/** What a team's repository and a platform's both have, by path. */
+/** Builds the files that a team's repository and a platform's both have, by path. */
 export function buildCommonFiles(own: PackageManifest): Record<string, string> {
   return {
     'package.json': formatJson(buildPackageJson(own)),

@@ -9,7 +9,7 @@ import { findPackageSource, parsePackageSource } from './package-source';
 import { buildPlatformFiles, listInstallCommands } from './platform-files';
 import { buildTeamFiles, type TeamRepository } from './team-files';
 
-/** A Git host puts these into a new repository, and the app works with any version of them. */
+/** A Git host puts these files into a new repository, and the app works with any version of them. */
 const KEPT_IF_PRESENT = ['README.md', '.gitignore'];
 
 const EXAMPLE_TENANT = 'example';
@@ -94,7 +94,10 @@ function buildPlatformTemplate(common: TeamRepository, options: InitOptions): Te
   return { files: buildPlatformFiles(repository), nextSteps: steps.join('\n') };
 }
 
-/** The file itself if it exists, even as a dangling link, or whatever stands where one of its folders should. */
+/**
+ * Returns the path that prevents writing a file: the file itself if it exists, even as a dangling link, or a parent
+ * that is not a folder.
+ */
 function findConflict(file: string): string | undefined {
   const exists = (name: string): boolean => fs.lstatSync(name, { throwIfNoEntry: false }) !== undefined;
   const findNonFolder = (folder: string): string | undefined => {

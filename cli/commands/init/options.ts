@@ -11,7 +11,7 @@ export interface InitOptions {
   readonly namespace?: string;
   readonly package?: string;
   readonly environments?: readonly string[];
-  /** Writes a platform team's repository. The options below go only with this one. */
+  /** Whether to write a platform team's repository. The options below apply only then. */
   readonly platform?: boolean;
   readonly clusterName?: string;
   readonly registry?: string;
@@ -24,7 +24,7 @@ export const DEFAULT_ARGO_NAMESPACE = gitOpsPropsSchema.shape.argoNamespace.pars
 interface PlatformOption {
   readonly name: 'clusterName' | 'registry' | 'repoUrl' | 'argoNamespace';
   readonly flag: string;
-  /** That of the prop which takes the value, so that synth accepts whatever init does. */
+  /** The schema of the prop that takes the value, so that synth accepts whatever init accepts. */
   readonly schema: z.ZodType;
   /** What to tell somebody who left a required option out. */
   readonly whenMissing?: string;
@@ -96,7 +96,7 @@ function findPlatformProblems(options: InitOptions): Fault[] {
     if (value === undefined) {
       return whenMissing ? [{ field: flag, value, problem: 'is required with --platform', fix: whenMissing }] : [];
     }
-    // A password must not end up in the terminal or a CI log either.
+    // Mask a password in the value, so that it does not end up in the terminal or in a CI log.
     return checkValue(flag, schema, value).map((fault) => ({
       ...fault,
       value: value.replace(/((?::\/\/|^)[^/@:]*):[^/]*@/, '$1:***@'),

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
-/** How a team's package.json gets Howdah. Never by its bare name, which anybody may own in the public registry. */
+/** How a team's package.json gets Howdah. It never uses the bare name, which anybody may own in the public registry. */
 export interface PackageSource {
   readonly dependency: string;
   /** A file that is copied into the repository, since CI has no other way to reach it. */
@@ -33,7 +33,7 @@ interface Lockfile {
   readonly packages?: Record<string, { readonly resolved?: string } | undefined>;
 }
 
-/** Where npm or npx got the package that holds this program. For a Git URL, that names the very commit. */
+/** Finds where npm or npx got the package that holds this program. For a Git URL, the result names the exact commit. */
 export function findPackageSource(program: string): PackageSource {
   const [, project, location] = /^(.*)\/(node_modules\/(?:@[^/]+\/)?[^/]+)\//.exec(program.replaceAll('\\', '/')) ?? [];
   if (project !== undefined && location !== undefined) {

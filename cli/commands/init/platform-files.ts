@@ -8,13 +8,13 @@ export interface PlatformRepository {
   readonly argoNamespace: string;
   /** The example tenant. */
   readonly namespace: string;
-  /** With none, the one app is written to dist/ itself. */
+  /** With no environments, the only app is written to dist/ itself. */
   readonly environments: readonly string[];
   /** How package.json gets Howdah. */
   readonly dependency: string;
 }
 
-/** Every file of a platform team's repository, by path. */
+/** Builds every file of a platform team's repository, by path. */
 export function buildPlatformFiles(repository: PlatformRepository): Record<string, string> {
   return {
     ...buildCommonFiles(buildPackageManifest(repository)),

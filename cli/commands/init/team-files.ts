@@ -3,13 +3,13 @@ import { buildCommonFiles, MAIN, README_CHECKS, TESTED_VERSIONS } from './common
 /** What a new team repository is made for. */
 export interface TeamRepository {
   readonly namespace: string;
-  /** With none, the one app is written to dist/ itself. */
+  /** With no environments, the only app is written to dist/ itself. */
   readonly environments: readonly string[];
   /** How package.json gets Howdah. */
   readonly dependency: string;
 }
 
-/** What builds and checks a team's app, by path. */
+/** Builds every file of a team's repository, by path. */
 export function buildTeamFiles(repository: TeamRepository): Record<string, string> {
   const dependencies = {
     cdk8s: TESTED_VERSIONS.cdk8s,

@@ -28,7 +28,7 @@ import { describeDatabase, describePod, findUsers } from './users';
 export interface Orphan {
   readonly type: 'Database' | 'SpareVolume' | 'RoleSecret' | 'BackupKey' | 'Namespace';
   readonly namespace: string;
-  /** That of the database, or else of the object. */
+  /** The name of the database, or else of the object. */
   readonly name: string;
   readonly objects: readonly RetainedObject[];
   readonly adopt: string;
@@ -39,7 +39,7 @@ export interface Orphan {
 }
 
 interface Found extends Omit<Orphan, 'namespace' | 'delete'> {
-  /** What needs them without naming them. */
+  /** The pods that need the objects without referring to them by name. */
   readonly users?: readonly string[];
 }
 
@@ -71,7 +71,7 @@ function unlessUsed(orphan: Orphan, users: readonly string[]): Orphan {
     : orphan;
 }
 
-/** Leaves out the namespaces that are being deleted. */
+/** Groups the objects by namespace, and leaves out the namespaces that are being deleted. */
 function groupByNamespace(all: ClusterObjects): Map<string, ClusterObjects> {
   const { tenants: _, ...lists } = all;
   const getNamespace = ({ metadata: { name, namespace = name } }: KubeObject): string => namespace;
@@ -94,7 +94,7 @@ function findRemovedDatabases(existing: ClusterObjects): Found[] {
   for (const { metadata } of existing.databases) names.delete(metadata.name);
   return [...names].sort().flatMap((name): Found[] => {
     const pvcs = findInstancePvcs(name, existing.pvcs);
-    // A key is listed by itself, so that no command deletes it in passing.
+    // A backup key is listed as an orphan of its own, so that the command for a database never deletes it.
     const secrets = filterRetained(name, existing.credentials).filter(
       ({ metadata }) => !metadata.labels?.[BACKUP_KEY_LABEL],
     );
@@ -123,8 +123,9 @@ function describeAdoption(name: string, pvcs: readonly PersistentVolumeClaim[]):
 }
 
 /**
- * Only the record shows that an instance has handed over and left. Without it, no volume is called spare. Nor is one
- * while an instance is suspect, since it may then hold the only sound copy.
+ * Finds the PVCs of instances that were scaled away. Only the record shows that an instance has left, so without a
+ * record no PVC counts as spare. None does while an instance is suspect either, since the PVC may then hold the only
+ * intact copy.
  */
 function findSpareVolumes({ metadata: { name }, spec, status }: Cluster, existing: ClusterObjects): Found[] {
   const inUse = countInstancesInRecord(filterRetained(name, existing.leases)[0]);
@@ -148,7 +149,7 @@ function countInstancesInRecord(lease: Lease | undefined): number | undefined {
     const record = recordOf(lease);
     return record?.primary ? podsInUse(record) : undefined;
   } catch {
-    // A newer version of Howdah wrote it.
+    // A newer version of Howdah wrote the record.
     return undefined;
   }
 }

@@ -28,7 +28,7 @@ export async function orphans(client: KubeClient, options: OrphansOptions): Prom
   return { version: 1, namespace, orphans: findOrphans(objects, formatKubectlCommand(options)), unchecked };
 }
 
-/** The start of a command to print, which reaches the same Kubernetes cluster as this program did. */
+/** Formats the start of a kubectl command that reaches the same Kubernetes cluster as this program did. */
 export function formatKubectlCommand({ kubeconfig, context }: KubeconfigChoice): string {
   const flags = Object.entries({ kubeconfig, context }).flatMap(([name, value]) =>
     value === undefined ? [] : `--${name}=${quoteForShell(value)}`,

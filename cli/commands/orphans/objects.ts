@@ -6,7 +6,7 @@ import { CLUSTER_LABEL } from '../../../lib/api/v1/names';
 export interface RetainedObject {
   readonly kind: string;
   readonly name: string;
-  /** A claim's capacity, a Secret's data, or the capacity of all claims in a namespace. */
+  /** A PVC's capacity, the size of a Secret's data, or the capacity of all PVCs in a namespace. */
   readonly bytes?: number;
   readonly createdAt?: string;
 }
@@ -15,7 +15,7 @@ export function getClusterName({ metadata }: KubeObject): string | undefined {
   return metadata.labels?.[CLUSTER_LABEL];
 }
 
-/** What has an owner goes with it. */
+/** An object that has an owner is not retained, since Kubernetes deletes it with its owner. */
 export function isRetained({ metadata }: KubeObject): boolean {
   return !metadata.ownerReferences?.length && !metadata.deletionTimestamp;
 }
@@ -24,7 +24,7 @@ export function filterRetained<T extends KubeObject>(cluster: string, objects: r
   return objects.filter((object) => getClusterName(object) === cluster && isRetained(object));
 }
 
-/** A copy that a person has made of one may have its labels, but not its name. */
+/** Goes by the name as well as the label, since a copy that a person has made of a PVC may have the same labels. */
 export function findInstancePvcs(cluster: string, pvcs: readonly PersistentVolumeClaim[]): PersistentVolumeClaim[] {
   return filterRetained(cluster, pvcs).filter((pvc) => pvc.metadata.name === `data-${cluster}-${parsePvcOrdinal(pvc)}`);
 }
@@ -33,7 +33,7 @@ export function parsePvcOrdinal({ metadata }: PersistentVolumeClaim): number {
   return Number(/-(\d+)$/.exec(metadata.name)?.[1] ?? 0);
 }
 
-/** A claim that was never bound takes no room. */
+/** Returns bytes. A PVC that was never bound takes no space. */
 export function getCapacity({ status }: PersistentVolumeClaim): number {
   return parseQuantity(status?.capacity?.storage ?? 0);
 }

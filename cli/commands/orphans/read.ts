@@ -11,29 +11,29 @@ import { createDiscovery } from '../../cluster/discovery';
 
 /** What Howdah retains, and what could still declare it. */
 export interface ClusterObjects {
-  /** All claims, since a retained namespace takes those of other workloads along too. */
+  /** All PVCs, since deleting a retained namespace deletes those of other workloads too. */
   readonly pvcs: readonly PersistentVolumeClaim[];
   readonly credentials: readonly Secret[];
   readonly backupKeys: readonly Secret[];
   readonly leases: readonly Lease[];
-  /** Those that a tenant has had. */
+  /** The namespaces that belong, or once belonged, to a tenant. */
   readonly namespaces: readonly Namespace[];
   /** All pods, since any may use what a database has left. */
   readonly pods: readonly Pod[];
   readonly databases: readonly Cluster[];
-  /** `undefined` if they cannot be known. */
+  /** This is `undefined` if the user may not list tenants. */
   readonly tenants: readonly KubeObject[] | undefined;
 }
 
 interface Reading {
   readonly objects: ClusterObjects;
-  /** Set when only this one was searched. */
+  /** This is set when only one namespace was searched. */
   readonly namespace: string | undefined;
   /** What the caller may not see, as sentences. */
   readonly unchecked: string[];
 }
 
-/** Reads one namespace or all. A caller who may not see all gets the context's. */
+/** Reads one namespace or all of them. For a user who may not see all, it reads the context's namespace. */
 export async function readClusterObjects(client: KubeClient, asked: string | undefined): Promise<Reading> {
   const unchecked: string[] = [];
   const unlessForbidden = async <T>(reading: Promise<T>, unseen: string, right: string): Promise<T | undefined> => {
@@ -66,8 +66,8 @@ export async function readClusterObjects(client: KubeClient, asked: string | und
       ? await listLabelled(Namespace, TENANT_LABEL, 'Retained namespaces')
       : ((await unlessForbidden(getTenantNamespace(client, namespace), 'Retained namespaces', 'get namespaces')) ?? []);
 
-  // Read last, so that what is created meanwhile is not taken for an orphan. Discovery comes first, since the API
-  // server answers 403 and not 404 for a CRD that is gone, when the role for it is gone too.
+  // Read the databases and tenants last, so that what is created meanwhile is not taken for an orphan. Discovery comes
+  // first, since the API server answers 403 and not 404 for a deleted CRD whose role is gone too.
   const discover = createDiscovery(client);
   const databases = (await discover(clusterKind)) ? await client.list<Cluster>(clusterKind, { namespace }) : [];
   const tenants =

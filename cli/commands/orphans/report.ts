@@ -4,7 +4,7 @@ import type { Orphan } from './find';
 /** What `-o json` prints. */
 export interface Inventory {
   readonly version: 1;
-  /** Set when only this one was searched. */
+  /** This is set when only one namespace was searched. */
   readonly namespace?: string;
   readonly orphans: readonly Orphan[];
   /** What could not be searched, and why. */

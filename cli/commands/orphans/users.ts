@@ -6,7 +6,7 @@ import type { ClusterObjects } from './read';
 
 type Named = Pick<RetainedObject, 'kind' | 'name'>;
 
-/** The pods and databases that refer to any of these objects, in words. */
+/** Describes the pods and databases that refer to any of these objects. */
 export function findUsers(objects: readonly Named[], { pods, databases }: ClusterObjects): string[] {
   const wanted = (kind: string, names: readonly (string | undefined)[]): boolean =>
     objects.some((object) => object.kind === kind && names.includes(object.name));
@@ -42,7 +42,7 @@ function listSecretNames({ spec }: Pod): (string | undefined)[] {
   ];
 }
 
-/** A database's fields that name one end in `Secret`, and hold the name or `{ name }`. */
+/** A database's fields that name a Secret end in `Secret`, and hold the name or `{ name }`. */
 function findSecretNames(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(findSecretNames);
   return Object.entries(isRecord(value) ? value : {}).flatMap(([field, child]) => {

@@ -19,11 +19,11 @@ function cascades({ metadata }: Manifest): boolean {
 
 export interface Displacement {
   readonly cause: string;
-  /** Whether another Application syncs it from then on. */
+  /** Whether another Application syncs the object after the change. */
   readonly isAdopted: boolean;
 }
 
-/** Why Argo CD would delete an object that both sides declare, if it would. */
+/** Finds out whether, and why, Argo CD would delete an object that both sides declare. */
 export function findDisplacement(
   { before, after }: Required<Pair<ObjectInFile>>,
   layouts: Required<Pair<SyncLayout>>,
@@ -41,7 +41,7 @@ export function findDisplacement(
   };
 }
 
-/** With no Application in sight, the files are taken for a team's. */
+/** Where no Application is declared, the files are taken to be a team's, whose Application reads only one folder. */
 function findMoveOutOfFolder(from: string, to: string): Displacement | undefined {
   const isRead = (file: string): boolean => /\.ya?ml$/.test(file);
   if (!isRead(from) || to === '.' || (isRead(to) && path.dirname(from) === path.dirname(to))) return undefined;
@@ -63,7 +63,7 @@ export function planApplicationRemoval(application: Manifest, layout: SyncLayout
 
 const BY_POLICY = 'Each database follows its deletionPolicy.';
 
-/** `undefined` for a field that does not say what is synced, or where to. */
+/** Returns `undefined` for a field that does not say what is synced, or where to. */
 export function planApplicationUpdate(
   field: string,
   pair: Required<Pair<Manifest>>,

@@ -16,14 +16,14 @@ import { type Declaration, planResource } from './resource';
 import { type SideFile, type Sides, withoutKustomize } from './sides';
 
 export interface ResourcePlan {
-  /** Its folder, where there are several environments. */
+  /** The resource's folder, where there are several environments. */
   readonly environment?: string;
   readonly kind: string;
   readonly namespace?: string;
   readonly name: string;
-  /** `Keep` is a resource that is declared as it was, and that another's change reaches. */
+  /** `Keep` is for a resource whose declaration is unchanged, but which the change of another resource affects. */
   readonly action: 'Create' | 'Update' | 'Remove' | 'Keep';
-  /** The gravest of its changes. */
+  /** The most severe effect of the resource's changes. */
   readonly effect: Effect;
   readonly file: string;
   readonly line: number;
@@ -37,7 +37,7 @@ export interface Plan {
   /** False if data would be deleted or left behind, or anything refused. */
   readonly safe: boolean;
   readonly effect: Effect;
-  /** The gravest first. */
+  /** The resources with the most severe effects come first. */
   readonly resources: readonly ResourcePlan[];
   /** How many more resources are declared, to which nothing happens. */
   readonly unchanged: number;
@@ -46,6 +46,7 @@ export interface Plan {
 
 const rankEffect = (effect: Effect): number => EFFECTS.indexOf(effect);
 
+/** Pairs the objects before and after a change, and works out what happens to each. */
 export function compareSides(given: Sides, options: ReadOptions = {}): Plan {
   const { notes, ...sides } = withoutKustomize(given);
   const { before, after } = readDeclarations(sides, options);
@@ -110,7 +111,7 @@ function buildPlanContext(before: readonly Declaration[], after: readonly Declar
 
 type Planned = Pair<Declaration> & Outcome;
 
-/** A database goes with its namespace, whatever its own declaration says. */
+/** A database is deleted with its namespace, whatever its own declaration says. */
 function withLostNamespaces(planned: readonly Planned[]): Planned[] {
   const lost = planned
     .filter(({ before }) => before?.kind === tenantKind || before?.manifest.kind === 'Namespace')

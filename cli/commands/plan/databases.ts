@@ -64,7 +64,7 @@ function describeBackupsOff({ backup }: Spec): string {
   return `Backups and WAL archiving are turned off${cause}. What is written from then on cannot be restored.`;
 }
 
-/** Why the database would refuse the archive that it has written so far. */
+/** Says why the database would refuse the archive that it has written so far, if it would. */
 function describeLostArchive(platform: PlanContext['platform']): string | undefined {
   const fix = 'Give it a new spec.backup.destination.';
   if (platform && platform.before.clusterName !== platform.after.clusterName) {

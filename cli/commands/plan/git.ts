@@ -3,7 +3,7 @@ import path from 'node:path';
 import { isManifestPath } from '../../manifests/files';
 import { LIMITS } from '../../manifests/yaml/limits';
 
-/** The commit that a revision names in the repository around `cwd`, if there is one. */
+/** Finds the commit that a revision names in the repository around `cwd`. */
 export function findCommit(cwd: string, revision: string): string | undefined {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`];
   const { status, stdout } = spawnSync('git', args, { cwd, encoding: 'utf8' });
@@ -17,12 +17,12 @@ export function isInRepository(cwd: string, target: string): boolean {
 }
 
 export interface CommittedFile {
-  /** Below the folder that was asked for. It is empty if that is a file itself. */
+  /** The path below the folder that was asked for. It is empty if a single file was asked for. */
   readonly below: string;
   readonly bytes: Buffer;
 }
 
-/** The manifests at `where`, which is relative to `cwd`. `undefined` if the commit has nothing there. */
+/** Reads the manifests at `where`, which is relative to `cwd`. Returns `undefined` if the commit has nothing there. */
 export function readCommitted(cwd: string, commit: string, where: string): CommittedFile[] | undefined {
   const prefix = runGit(cwd, ['rev-parse', '--show-prefix']).toString().replace(/\n$/, '');
   const top = path.posix.join(prefix, path.relative(cwd, path.resolve(cwd, where)).replaceAll(path.sep, '/'));
@@ -73,7 +73,7 @@ function readBlobs(cwd: string, blobs: readonly (GitObject & { below: string })[
   const output = runGit(cwd, ['cat-file', '--batch'], ids);
   let end = -1;
   return blobs.map(({ below, size }) => {
-    // The reader refuses it by its length alone.
+    // The reader refuses such a file by its length alone, so the content is not needed.
     if (size > LIMITS.bytes) return { below, bytes: Buffer.alloc(LIMITS.bytes + 1) };
     const start = output.indexOf('\n', end + 1) + 1;
     end = start + size;

@@ -7,16 +7,16 @@ import { groupBy } from '../../../lib/checks/group-by';
 /** An object, and the file that declares it. */
 export interface ObjectInFile {
   readonly manifest: Manifest;
-  /** As messages name it. */
+  /** The file's name as messages give it. */
   readonly file: string;
-  /** Its path within the side. It is `.` if the side is that one file. */
+  /** The file's path within the side. It is `.` if the side is that one file. */
   readonly below: string;
 }
 
 /** Which Argo CD Application syncs what, among the objects of one side and one environment. */
 export interface SyncLayout {
   readonly applications: readonly ObjectInFile[];
-  /** The Applications whose files lie beside their own. */
+  /** The Applications that sync files from the folder in which they are declared themselves. */
   readonly local: readonly ObjectInFile[];
   /** The Applications that sync a file. */
   readonly findApplicationsFor: (file: string) => readonly ObjectInFile[];
@@ -46,7 +46,9 @@ export function buildSyncLayout(objects: readonly ObjectInFile[]): SyncLayout {
   return { applications, local: [...new Set([...files].flatMap(findApplicationsFor))], findApplicationsFor };
 }
 
-/** It knows the patterns that `GitOps` writes for its own files. One with `*` is for another repository. */
+/**
+ * Understands only the patterns that `GitOps` writes for its own files. A pattern with `*` is for another repository.
+ */
 function listIncludePatterns({ spec }: Manifest): string[] {
   const include = valueAt(spec, ['source', 'directory', 'include']);
   return typeof include === 'string' ? include.replace(/^\{(.*)\}$/, '$1').split(',') : [];

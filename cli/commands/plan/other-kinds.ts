@@ -11,7 +11,7 @@ import { planApplicationRemoval, planApplicationUpdate } from './applications';
 import { isApplication } from './layout';
 import { buildSpecOutcome, type Outcome, type Pair, type PlanContext } from './outcome';
 
-/** By `<group>/<kind>`. */
+/** What removing an object does, by `<group>/<kind>`. */
 const REMOVALS: Record<string, Consequence> = {
   '/Namespace': { effect: 'DataDeleted', reason: 'All that it holds is deleted, even retained volumes.' },
   '/PersistentVolumeClaim': { effect: 'DataDeleted', reason: 'Its volume is deleted, unless its class retains it.' },
@@ -33,7 +33,10 @@ const HOLDS_NO_DATA = [
 
 const KEY_LOST = 'No backup that was encrypted with its key can be read again, unless you keep a copy.';
 
-/** It names the fields of other people's kinds, but shows none of their values, which may be secrets. */
+/**
+ * Plans an object whose kind is not Howdah's. The plan names the changed fields, but shows no values, which may be
+ * secrets.
+ */
 export function planOtherKind({ before, after }: Pair<Manifest>, context: PlanContext): Outcome {
   if (!before) return buildSpecOutcome('Nothing', 'It is created.');
   if (!after) {
@@ -71,7 +74,7 @@ function planReplacement(
   // A Secret that comes back has what its manifest says.
   const gone = after.kind === 'Secret' ? undefined : planRemoval(before, context);
   if (!gone || gone.effect === 'Reload') return { effect: 'Reload', reason: lead };
-  // The new StatefulSet takes over the claims that stay.
+  // The new StatefulSet takes over the PVCs that stay.
   return { effect: gone.effect === 'DataRetained' ? 'Downtime' : gone.effect, reason: `${lead} ${gone.reason}` };
 }
 
@@ -87,7 +90,7 @@ function planUpdate(field: string, manifest: Manifest): Consequence {
     : { effect: 'RollingRestart', reason: 'Its pods are replaced.' };
 }
 
-/** `undefined` for a kind with no rule. */
+/** Returns `undefined` for a kind that has no rule. */
 function planRemoval(manifest: Manifest, { before, layouts }: PlanContext): Consequence | undefined {
   if (valueAt(manifest.spec, ['persistentVolumeClaimRetentionPolicy', 'whenDeleted']) === 'Delete') {
     return { effect: 'DataDeleted', reason: 'Its pods stop, and their claims are deleted.' };
@@ -138,7 +141,7 @@ export function isBackupKey(secret: Manifest, declared: readonly Manifest[]): bo
   );
 }
 
-/** In base64, however the Secret spells it. */
+/** Returns the key in base64, whether the Secret has it in `data` or in `stringData`. */
 export function readBackupKey(secret: Manifest): unknown {
   const plain = valueAt(secret, ['stringData', BACKUP_KEY]);
   return typeof plain === 'string' ? Buffer.from(plain).toString('base64') : valueAt(secret, ['data', BACKUP_KEY]);

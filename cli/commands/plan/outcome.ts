@@ -35,12 +35,12 @@ export interface Pair<T> {
 /** What else goes to the same Kubernetes cluster. */
 export interface PlanContext {
   readonly before: readonly Manifest[];
-  /** Left out unless both sides hold the platform. */
+  /** This is left out unless both sides declare the platform. */
   readonly platform?: Required<Pair<PlatformSettings>>;
   readonly layouts: Required<Pair<SyncLayout>>;
 }
 
-/** The outcome for a resource that comes or goes as a whole. */
+/** Builds an outcome that concerns the entire spec, as when a resource is created or removed. */
 export function buildSpecOutcome(effect: Effect, reason: string): Outcome {
   return { changes: [{ field: 'spec', effect, reason }] };
 }

@@ -18,7 +18,10 @@ const NEW_PLACE = 'Databases with the default destination leave their backups be
 const NEW_SERVICE = 'Databases with no endpoint of their own leave their backups behind, unless it is the same store.';
 const NEW_POLICIES = "The tenants' network policies follow at once.";
 
-/** By the start of a prop's name. These speak for the databases of other repositories too. */
+/**
+ * What a change does, by the first part of the prop's path. These reasons also cover the databases of other
+ * repositories.
+ */
 const REASONS: Record<string, string> = {
   catalog: NEW_IMAGES,
   registry: NEW_IMAGES,
@@ -33,7 +36,9 @@ const REASONS: Record<string, string> = {
   syslogAddress: 'Databases that name none of their own follow at once.',
 };
 
-/** The controller's Deployment, which holds the props of `Platform`. Any change of them restarts the controller. */
+/**
+ * Plans the controller's Deployment, which holds the props of `Platform`. Any change of a prop restarts the controller.
+ */
 export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
   if (!before) return buildSpecOutcome('Nothing', 'The controller starts.');
   if (!after)
@@ -63,7 +68,7 @@ export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
   return buildSpecOutcome('RollingRestart', "The controller's Deployment changes.");
 }
 
-/** What a change of the platform does to one database, beside what the database's own spec does. */
+/** Lists what a change of the platform does to one database, in addition to the changes of the database's own spec. */
 export function listChangesByPlatform(
   from: Spec,
   to: Spec,

@@ -33,7 +33,7 @@ function findSource({ manifest: { spec } }: ObjectInEnvironment): unknown {
   );
 }
 
-/** Whether the new one's source is the old one: by its name, its archive or its Service. */
+/** Whether the new database's source is the old database, given by its name, its archive or its Service. */
 const isCopy: Matcher = (old, fresh) => {
   const { name, namespace = '' } = old.manifest.metadata;
   const textAt = (holder: unknown, ...path: string[]): string | undefined => {
@@ -51,7 +51,7 @@ const isCopy: Matcher = (old, fresh) => {
   return within === namespace && (service === readWriteService || service === readOnlyService);
 };
 
-/** From the surest sign to the weakest. */
+/** Each entry is a set of matchers that together suggest a rename. The surest set comes first. */
 const RENAME_SIGNS: readonly (readonly Matcher[])[] = [
   [sameEnvironment, sameName, sameSpec],
   [sameEnvironment, isCopy],
@@ -62,7 +62,9 @@ const RENAME_SIGNS: readonly (readonly Matcher[])[] = [
   [sameEnvironment, sameSpec],
 ];
 
-/** Pairs databases and tenants that go with those that come. Returns a warning for each one that comes. */
+/**
+ * Pairs the removed databases and tenants with created ones. Returns a warning for each created object that has a pair.
+ */
 export function findRenames<T extends ObjectInEnvironment>(
   removed: readonly ObjectInEnvironment[],
   created: readonly T[],
@@ -73,7 +75,7 @@ export function findRenames<T extends ObjectInEnvironment>(
     for (const signs of RENAME_SIGNS) {
       for (const fresh of created.filter((each) => isOfKind(each.manifest, kind) && !warnings.has(each))) {
         const [old, another] = [...unpaired].filter((each) => signs.every((sign) => sign(each, fresh)));
-        // With nothing in common but their namespace, to name one of several would be a guess.
+        // If the objects share only their namespace, naming one of several would be a guess.
         if (!old || (another && signs.includes(sameSource))) continue;
         unpaired.delete(old);
         warnings.set(fresh, { code: 'Renamed', message: describeRename(old, fresh) });

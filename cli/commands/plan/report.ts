@@ -33,7 +33,7 @@ export function formatPlanAsText(plan: Plan): string {
   return [...plan.notes, ...blocks, `${formatHeadline(plan)} ${formatTotals(plan)}`].join('\n\n');
 }
 
-/** A list and no table, since reasons are long and a pull request is narrow. */
+/** The Markdown is a list and not a table, since reasons are long and a pull request is narrow. */
 export function formatPlanAsMarkdown(plan: Plan): string {
   const head = ['### howdah plan', `**${formatHeadline(plan)}** ${formatTotals(plan)}`, ...plan.notes.map(prose)].join(
     '\n\n',
@@ -131,13 +131,16 @@ export interface Block {
   readonly details: readonly string[];
 }
 
-/** A refusal is listed first, but only fails a sync. What cannot be undone is the last to be left out. */
+/**
+ * These effects get room first, in this order. A refusal is listed at the top, but it only fails a sync, so what cannot
+ * be undone is the last to be left out.
+ */
 const DANGEROUS: readonly Effect[] = ['DataDeleted', 'DataRetained', 'Refused'];
 
 const CUT = '  - The text output has more.';
 
 /**
- * The lines that fit in so many characters, in the blocks' order. Room goes first to the titles of the dangerous
+ * Returns the lines that fit in `room` characters, in the blocks' order. Room goes first to the titles of the dangerous
  * resources and of those with a warning, then to their first details, then to the other titles, and then to one more
  * detail of each in turn.
  */
@@ -155,7 +158,7 @@ export function fitBlocks(blocks: readonly Block[], room: number): { lines: stri
   const addTitles = (group: readonly Block[]): void => {
     for (const block of group) if (take(block.title.length + 1)) shown.set(block, 0);
   };
-  // A block's first detail also pays for the note that it was cut, and its last gets that back.
+  // A block's first detail also reserves room for the note that the block was cut, and its last detail frees that room.
   const addDetail = (block: Block): boolean => {
     const count = shown.get(block) ?? Infinity;
     const line = block.details[count];

@@ -22,7 +22,7 @@ import { planTenant } from './tenants';
 
 export type Declaration = InspectedObject & ObjectInFile;
 
-/** What becomes of one resource, of any kind, valid or not. */
+/** Works out what happens to one resource of any kind, whether or not it is valid. */
 export function planResource({ before, after }: Pair<Declaration>, context: PlanContext): Outcome {
   const declared = planDeclaration({ before, after }, context);
   const displacement = before && after && findDisplacement({ before, after }, context.layouts);
@@ -87,7 +87,7 @@ function toRefusal({ field = '', message }: Finding): FieldChange {
   return { field, effect: 'Refused', reason: message };
 }
 
-/** What was wrong before, too, is no consequence of this change. */
+/** Leaves out the findings that the earlier side had too, since they are no consequence of this change. */
 function listNewFindings(before: Declaration | undefined, after: Declaration | undefined): Finding[] {
   const all = (side: Declaration | undefined): Finding[] => [...(side?.findings ?? []), ...(side?.conflicts ?? [])];
   // A message names the place of other objects, which differs between the sides.
@@ -102,7 +102,10 @@ const INVALID_BEFORE: Warning = {
     'It was invalid before, so what runs is older, if anything does. Compare with the last revision that synced.',
 };
 
-/** The earlier object, with its faulty fields as they are afterwards. `undefined` if that does not make it valid. */
+/**
+ * Returns the earlier object with its invalid fields taken from the later one, or `undefined` if it is still invalid
+ * then.
+ */
 function repairManifest(kind: Kind, before: Manifest, after: Manifest | undefined): Manifest | undefined {
   const copy = structuredClone(before);
   for (const path of kind.validate(before).map(({ field }) => fieldPath(field))) {

@@ -6,7 +6,7 @@ import { namesOurKinds, separateKustomize } from '../../manifests/kustomize';
 import { findCommit, isInRepository, readCommitted } from './git';
 
 export interface SideFile extends SourceFile {
-  /** Its path within the side, which is the same before and after. */
+  /** The file's path within the side, which is the same before and after. */
   readonly below: string;
 }
 
@@ -25,7 +25,10 @@ interface Side {
 
 const DEFAULT_PATH = 'dist';
 
-/** Each is a folder, a file, a Git revision, or `revision:folder`. `inRevisions` is the folder of a bare revision. */
+/**
+ * Reads both sides. Each is a folder, a file, a Git revision, or `revision:folder`. `inRevisions` is the folder for a
+ * revision that names none.
+ */
 export async function readSides(given: readonly [string, string], inRevisions?: string): Promise<Sides> {
   const sides = given.map(parseSide);
   const bare = sides.some(({ where }) => where === undefined);
@@ -57,7 +60,7 @@ function parseSide(given: string): Side {
   );
 }
 
-/** `undefined` if a revision lacks the folder, as it does before a repository's first synth. */
+/** Returns `undefined` if a revision lacks the folder, as it does before a repository's first synth. */
 async function readSide({ revision, commit, where: own }: Side, implied: string): Promise<SideFile[] | undefined> {
   const where = own ?? implied;
   if (!commit) return (await readFiles(where)).map((file) => ({ ...file, below: path.relative(where, file.name) }));
@@ -70,7 +73,10 @@ async function readSide({ revision, commit, where: own }: Side, implied: string)
 
 const RENDER = 'Render each side with "kubectl kustomize FOLDER > FILE.yaml", and compare the two files.';
 
-/** @throws if Kustomize may change a database or a tenant, since a plan that missed it could call a loss safe. */
+/**
+ * Removes Kustomize's own files from the sides. Throws if Kustomize may change a database or a tenant, since a plan
+ * that missed the change could call a loss safe.
+ */
 export function withoutKustomize(sides: Sides): Sides {
   const getPath = ({ below }: SideFile): string => below;
   const [before, after] = [separateKustomize(sides.before, getPath), separateKustomize(sides.after, getPath)];

@@ -52,7 +52,7 @@ async function psql(target: Target, args: readonly string[], options: PsqlOption
   if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);
   const secret = await readSecret(target, clusterChildNames(target.name).appSecret);
   const open = (): Promise<Duplex> => portForward(target.client, pod.metadata, port);
-  // Through psql, a refusal would only read as a connection that was closed.
+  // Try the port-forward first, since psql would report a refusal only as a closed connection.
   (await open()).on('error', () => undefined).destroy();
 
   const server = await forwardLocally(open);
@@ -62,7 +62,7 @@ async function psql(target: Target, args: readonly string[], options: PsqlOption
     await writeFile(caFile, secret('ca.crt'));
     return await runPsql(args, {
       ...process.env,
-      // A service file would overrule all that follows.
+      // A connection service file would override all the variables below.
       PGSERVICE: undefined,
       PGHOST: secret('host'),
       PGHOSTADDR: LOOPBACK,
@@ -80,7 +80,7 @@ async function psql(target: Target, args: readonly string[], options: PsqlOption
   }
 }
 
-/** psql needs more than one connection: to cancel a query, and for `\connect`. */
+/** Forwards each connection to a local port. psql opens further connections to cancel a query and for `\connect`. */
 async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
   const server = createServer({ noDelay: true }, (local) => {
     local.on('error', () => local.destroy());

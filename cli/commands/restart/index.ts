@@ -34,7 +34,10 @@ async function restart(target: Target, options: RestartOptions): Promise<Command
   return { text: `Restarted ${names.join(', ')}.${note}`, data: { restarted: names, pendingRestart } };
 }
 
-/** Standbys go first, so that it costs one switchover. It throws unless every instance can stand in for another. */
+/**
+ * Puts the standbys first, so that a restart takes only one switchover. Throws if there are standbys and the cluster is
+ * paused or an instance is not ready.
+ */
 export function planRestartOrder(survey: Survey): { standbys: Instance[]; primary: Instance } {
   const primary = requirePrimary(survey);
   const standbys = survey.instances.filter((instance) => instance !== primary);
@@ -62,11 +65,12 @@ async function restartAll(target: Target, survey: Survey, options: WaitOptions):
   if (done.every((standby) => getPendingRestart(standby).length === 0)) {
     const before = await current(primary);
     await performSwitchover(target, { timeout: options.timeout });
-    // Handing over stops its server, which then starts again as a standby.
+    // A switchover stops the old primary's PostgreSQL, which then starts again as a standby.
     return [...done, await waitFor(target, `${primary.name} to rejoin`, options, (now) => checkRestarted(now, before))];
   }
 
-  // A standby cannot run with less of max_connections and its like than its primary, so a switchover would keep it.
+  // A standby cannot run with a lower max_connections, or a similar setting, than its primary. A switchover would
+  // therefore keep the old value.
   printProgress(
     'A setting must be lowered on the primary first, so that restarts in place, and then the standbys again.',
   );

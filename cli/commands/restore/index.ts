@@ -26,7 +26,7 @@ export function registerRestore(program: Command): void {
     .action(buildClusterAction(program, restore));
 }
 
-/** Prints a declaration, and creates nothing: Git owns every spec. */
+/** Returns the declaration of a copy and creates nothing, because Git owns every spec. */
 async function restore(target: Target, options: RestoreOptions): Promise<CommandOutput> {
   const { client, namespace } = target;
   const copy = buildCopy(await getCluster(target), options);
@@ -49,7 +49,10 @@ function buildCopyStorage({ spec: { storage }, status }: Cluster): ClusterSpec['
   return { ...storage, size, ...(autoGrow && { autoGrow: { maxSize: largestQuantity(autoGrow.maxSize, size) } }) };
 }
 
-/** A cluster like the source, restored from its backups, that shares nothing with it which it could write to. */
+/**
+ * Builds a cluster like the source that is restored from the source's backups. The copy shares nothing with the source
+ * that it could write to.
+ */
 export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster {
   const { name, namespace } = source.metadata;
   if (at !== undefined && !TARGET_TIME_PATTERN.test(at)) {
@@ -62,7 +65,7 @@ export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster 
   if (at !== undefined && (parseTargetTime(at) < Date.parse(earliest) || parseTargetTime(at) > Date.now())) {
     throw new Error(`${at} is outside the window: ${window}.`);
   }
-  // The status follows the archive with some delay, so a moment ago is no error.
+  // The status lags behind the archive, so a very recent time is not an error.
   if (at !== undefined && parseTargetTime(at) > Date.parse(latest)) {
     printProgress(
       `So far, ${window}. The copy waits until the archive reaches ${at}; \`howdah backup ${name}\` gets it there.`,

@@ -9,7 +9,7 @@ import { formatLsn, formatSize, formatTable } from '../../terminal/format';
 import { buildPartFields, type PartFields, STATUS_PARTS } from './parts';
 
 interface InstanceSummary extends ClusterInstanceStatus {
-  /** Whether this comes from the agent itself, and not from its pod's annotation. */
+  /** Whether the row comes from the agent itself, and not from its pod's annotation. */
   live: boolean;
   unreachable?: string;
   position?: string;
@@ -25,7 +25,7 @@ interface StatusReport extends PartFields {
   /** Whether a client of the read-write Service can commit. */
   serving: boolean;
   paused: boolean;
-  /** What calls for a person, the worst first. */
+  /** The problems that need a person's attention, the worst first. */
   problems: Problem[];
   /** The version that runs, or null if none has yet. */
   version: string | null;
@@ -71,7 +71,9 @@ export function buildStatusReport(survey: Survey): StatusReport {
   };
 }
 
-/** What the agents say now, in the form of conditions, since the status stands still while the controller is down. */
+/**
+ * Turns the agents' reports into conditions, since the cluster's status is not updated while the controller is down.
+ */
 function listLiveConditions({ cluster, instances }: Survey, fields: PartFields): ConditionFacts[] {
   const conditions = STATUS_PARTS.flatMap((part) => part.listLiveConditions?.(fields) ?? []);
   const refusing = instances.find(({ report }) => report?.configurationError);

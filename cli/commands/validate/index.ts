@@ -21,7 +21,7 @@ export interface Validation {
   /** How many objects are of our kinds, and how many of others. */
   readonly objects: { readonly checked: number; readonly other: number };
   readonly findings: readonly Finding[];
-  /** How many more there are, if a file has too many to list. */
+  /** How many findings are left out, if a file has too many to list. */
   readonly omitted?: { readonly errors: number; readonly warnings: number };
 }
 
@@ -75,7 +75,10 @@ export function validateFiles(files: readonly SourceFile[], options: ReadOptions
   };
 }
 
-/** Two overlays may each declare an object of one name, and give it another namespace or go to another cluster. */
+/**
+ * Gives each overlay an environment of its own. Two overlays may declare objects of one name, and send them to
+ * different namespaces or clusters.
+ */
 function separateByOverlay(getEnvironment: EnvironmentLookup, overlays: readonly Overlay[]): EnvironmentLookup {
   const folders = overlays.map(({ folder }) => folder + path.sep).sort((a, b) => b.length - a.length);
   return (file) => (folders.find((folder) => path.resolve(file).startsWith(folder)) ?? '') + getEnvironment(file);

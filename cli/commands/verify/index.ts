@@ -16,7 +16,10 @@ export function registerVerify(program: Command): void {
     .action(buildClusterAction(program, verify));
 }
 
-/** The request is a mark on the Lease, which no Git repository declares, so it causes no drift. */
+/**
+ * Requests a verification and waits for it. The request is an annotation on the Lease, which no Git repository
+ * declares, so it causes no drift.
+ */
 async function verify(target: Target, options: WaitOptions): Promise<CommandOutput> {
   const { client, name, namespace } = target;
   const { status } = await getCluster(target);

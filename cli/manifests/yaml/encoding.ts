@@ -1,6 +1,9 @@
 import { LIMITS, TOO_LARGE, UnreadableFileError } from './limits';
 
-/** The text as kubectl decodes it: UTF-8, or UTF-16 after a byte order mark. Every line ends in a line feed. */
+/**
+ * Decodes a file as kubectl does: as UTF-8, or as UTF-16 after a byte order mark. Every line ending becomes a line
+ * feed.
+ */
 export function decodeText(bytes: Buffer): string {
   if (bytes.length > LIMITS.bytes) throw new UnreadableFileError(TOO_LARGE);
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
@@ -22,7 +25,7 @@ export function refuseControlCharacters(text: string): void {
   );
 }
 
-/** Such as U+001B. */
+/** Formats a character's code, such as U+001B. */
 export function formatCodePoint(character: string): string {
   return `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
 }

@@ -13,7 +13,7 @@ import {
 import { readLexemes } from './lexer';
 import { LIMITS, TOO_DEEP, TOO_MANY_TOKENS, UnreadableFileError } from './limits';
 
-/** The documents of a YAML or JSON text, with their scalars left as text. */
+/** Parses the documents of a YAML or JSON text, and leaves their scalars as text. */
 export function* parseDocuments(text: string): Generator<Document.Parsed> {
   refuseTooManyTokens(text);
   // The package's own search for duplicate keys is quadratic.
@@ -38,7 +38,10 @@ interface ComposerState {
   onError: (source: unknown, code: ErrorCode, message: string, isWarning?: boolean) => void;
 }
 
-/** The errors after a document's first are mostly its echoes. Each costs a stack trace, and one string can have millions. */
+/**
+ * Drops all errors of a document but the first, from which the others mostly follow. Each error costs a stack trace,
+ * and one string can have millions.
+ */
 function keepFirstErrors(composer: Composer): void {
   const state = composer as unknown as ComposerState;
   const record = state.onError;
@@ -58,7 +61,7 @@ function refuseTooManyTokens(text: string): void {
   }
 }
 
-/** It drives the parser by hand, to stop at the limit before anything recurses. */
+/** Drives the parser by hand, so that it stops at the depth limit before anything recurses. */
 function* readTokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
   const isJson = /^\s*\{/.test(text);
@@ -104,7 +107,7 @@ interface SyntaxProblem {
   readonly message: string;
 }
 
-/** A document's first error. It names the usual causes, which the parser only knows by their effect. */
+/** Returns a document's first error. The message names the usual causes, of which the parser sees only the effect. */
 export function findSyntaxProblem(document: Document.Parsed, text: string): SyntaxProblem | undefined {
   const [error] = document.errors;
   if (!error) return undefined;

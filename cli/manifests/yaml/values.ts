@@ -6,12 +6,12 @@ import { LIMITS, TOO_ALIASED, TOO_DEEP, UnreadableFileError } from './limits';
 /** A value, and where its parts were written. */
 export interface LocatedValue {
   readonly value: unknown;
-  /** Of its key, if it has one. */
+  /** The offset of the value's key, or of the value itself if it has no key. */
   readonly offset: number;
   readonly children?: ReadonlyMap<PropertyKey, LocatedValue>;
   /** How a scalar with no quotes was written. */
   readonly unquoted?: string;
-  /** About how many characters it has, and how many levels, with its aliases written out. */
+  /** The value's approximate size in characters, and below its depth in levels, both with its aliases expanded. */
   readonly size: number;
   readonly depth: number;
 }
@@ -191,8 +191,8 @@ const WORDS = new Map<string, ScalarValue>(
 );
 
 /**
- * What Kubernetes makes of a scalar with no quotes. Its parser is neither YAML 1.1 nor 1.2, so no schema of the `yaml`
- * package will do: `on` is true and `017` is 15, while dates and `1:30` stay text.
+ * Resolves an unquoted scalar as Kubernetes does. Its parser follows neither YAML 1.1 nor 1.2, so no schema of the
+ * `yaml` package will do: `on` is true and `017` is 15, while dates and `1:30` stay text.
  */
 export function resolveScalar(source: string): ScalarValue {
   const word = WORDS.get(source);
@@ -205,7 +205,7 @@ export function resolveScalar(source: string): ScalarValue {
   return sign === '-' ? 0 - size : size;
 }
 
-/** Such as "the number 14.1". */
+/** Describes a value with its type, such as "the number 14.1". */
 export function describeScalar(value: ScalarValue): string {
   return value === null ? 'null' : `the ${typeof value} ${value}`;
 }

@@ -16,7 +16,7 @@ import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { argoHealthChecks } from '../../../lib/gitops/health';
 import { tenantGuards } from '../../../lib/platform/tenant-guards';
 
-const said = (...verdicts: (Verdict | undefined)[]): string =>
+const formatVerdicts = (...verdicts: (Verdict | undefined)[]): string =>
   verdicts.map((verdict) => (verdict ? `${verdict.status}: ${verdict.message}` : 'nothing')).join('\n');
 const database = (spec: object = {}): any => ({
   metadata: { name: 'db', namespace: 'shop' },
@@ -57,7 +57,7 @@ describe('storage', () => {
     ['no expansion', [byDefault('a', fixed)], on({}), /^warn: .* a cannot expand[^\n]*$/],
     ['no expansion for autoGrow', [byDefault('a', fixed)], on({ autoGrow: { maxSize: '2Gi' } }), /^fail.*autoGrow/],
     ['immediate binding', [byDefault('a', { volumeBindingMode: 'Immediate' })], [], /^warn: .* one zone\.$/],
-  ])('%s', (_, classes, databases, expected) => expect(said(...judgeStorage(classes, databases))).toMatch(expected));
+  ])('%s', (_, classes, databases, expected) => expect(formatVerdicts(...judgeStorage(classes, databases))).toMatch(expected));
 });
 
 describe('Argo CD', () => {
@@ -77,7 +77,7 @@ describe('Argo CD', () => {
     const annotations = owner
       ? { 'argocd.argoproj.io/tracking-id': `${owner}:/ConfigMap:argocd/argocd-cm` }
       : undefined;
-    expect(said(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(expected);
+    expect(formatVerdicts(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(expected);
   });
 
   describe('that its operator or Helm manages', () => {
@@ -110,7 +110,7 @@ describe('Argo CD', () => {
     });
 
     test('names the operator before anything is installed', () => {
-      expect(said(judgeBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
+      expect(formatVerdicts(judgeBeforeInstalling({ metadata: operated }))).toMatch(/^warn: .*ArgoCD resource main/);
     });
 
     test("prints Helm's values, unless the root Application adds the checks", () => {
@@ -145,7 +145,7 @@ describe('Argo CD', () => {
   ])('an Application that is %s and %s', (sync, health, expected) => {
     const conditions = [{ message: 'repository not found' }];
     const status = { sync: { status: sync }, health: { status: health }, conditions };
-    expect(said(...judgeApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
+    expect(formatVerdicts(...judgeApplications([{ metadata: { name: 'a' }, status }]))).toMatch(expected);
   });
 
   test.each([
@@ -154,7 +154,7 @@ describe('Argo CD', () => {
     [['root', 'team'], ''],
   ])('a folder with two Applications, of which %j exist', (names, expected) => {
     const existing = names.map((name) => ({ metadata: { name } }));
-    expect(said(...judgeAbsent(['root', 'team'], existing))).toBe(expected);
+    expect(formatVerdicts(...judgeAbsent(['root', 'team'], existing))).toBe(expected);
   });
 });
 
@@ -181,7 +181,7 @@ describe('the platform', () => {
     ['only warning', 'howdah-system', policies, lenient, /^fail: Tenants are not guarded/],
     ['for another namespace', 'operators', policies, bindings, /^fail.* refuse a controller in operators/],
   ])('guards that are %s', (_, namespace, given, bound, expected) => {
-    expect(said(judgeGuards(namespace, given, bound))).toMatch(expected);
+    expect(formatVerdicts(judgeGuards(namespace, given, bound))).toMatch(expected);
   });
 });
 
@@ -227,11 +227,11 @@ describe('images', () => {
     [{ terminated: { exitCode: 255, message: 'exec format error' } }, {}, /^fail: .*exec format error/],
     [{ terminated: { exitCode: 137 } }, { reason: 'Evicted' }, /^unknown/],
   ])('a container that is %j %j', (state, more, expected) => {
-    expect(said(judgeTrial(need, pod(state, more)))).toMatch(expected);
+    expect(formatVerdicts(judgeTrial(need, pod(state, more)))).toMatch(expected);
   });
 
   test('a pod that no node takes is unknown, with the reason', () => {
     const conditions = [{ type: 'PodScheduled', status: 'False', message: '3 Insufficient cpu.' }];
-    expect(said(judgeDelay(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
+    expect(formatVerdicts(judgeDelay(need, pod({}, { conditions })))).toMatch(/^unknown: .*Insufficient cpu/);
   });
 });

@@ -7,7 +7,7 @@ const electing = record({ term: 3, position: 5000 });
 type Answers = Parameters<typeof survey>[0];
 
 test.each<[string, Answers, string]>([
-  ['the furthest position', [null, at(2, 10), at(2, 20)], 'db-2'],
+  ['the highest LSN', [null, at(2, 10), at(2, 20)], 'db-2'],
   ['a later timeline over a longer one', [at(1, 900), at(2, 10), null], 'db-1'],
   ['one with data over one that is copying', [null, at(3), at(2, 1)], 'db-2'],
 ])('it picks %s', (_, answers, target) => {

@@ -85,8 +85,8 @@ test.each<[InitOptions, string]>([
   [{ package: 'git+https://me:secret@git.example.com/a.git' }, 'holds credentials'],
   [{ package: 'git+https://token@git.example.com/a.git' }, 'holds credentials'],
   [{ package: undefined }, 'npm has no record of where this copy of Howdah came from'],
-])('%j is refused, and nothing is written', (options, fault) => {
-  expect(() => init(folder, { package: url, ...options })).toThrow(fault);
+])('%j is refused, and nothing is written', (options, message) => {
+  expect(() => init(folder, { package: url, ...options })).toThrow(message);
   expect(everything()).toEqual([]);
 });
 
@@ -191,8 +191,8 @@ describe('--platform', () => {
     [{ namespace: 'howdah-system' }, "cannot be a tenant's"],
     [{ namespace: 'gitops', argoNamespace: 'gitops' }, "cannot be a tenant's"],
     [{ platform: false }, "--registry: is only for a platform's repository. Add --platform"],
-  ])('%j is refused, and nothing is written', (options, fault) => {
-    expect(() => init(folder, { ...platform, ...options })).toThrow(fault);
+  ])('%j is refused, and nothing is written', (options, message) => {
+    expect(() => init(folder, { ...platform, ...options })).toThrow(message);
     expect(everything()).toEqual([]);
   });
 

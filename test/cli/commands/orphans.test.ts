@@ -28,7 +28,7 @@ const shop = (metadata: object = {}): any => ({ kind: 'Namespace', metadata: { n
 const NONE = { pvcs: [], credentials: [], backupKeys: [], leases: [], namespaces: [], pods: [], databases: [] };
 const find = (held: Partial<ClusterObjects>) => findOrphans({ ...NONE, tenants: [], ...held }, 'kubectl');
 
-/** Its members are db-0 to db-2. */
+/** The members in this Lease's record are db-0 to db-2. */
 const ofThree = lease(JSON.stringify(record()));
 const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 const scaledDown = { databases: [database()], pvcs: [pvc(2), pvc(3)] };
@@ -40,26 +40,26 @@ const keyed = (name: string, spec: object): Partial<ClusterObjects> => ({
 });
 
 test.each<[string, Partial<ClusterObjects>, string[]]>([
-  ["another workload's claim", { pvcs: [pvc(0, { labels: {} })] }, []],
-  ['a claim that has an owner', { pvcs: [pvc(0, { ownerReferences: [{}] })] }, []],
-  ['a claim that is going', { pvcs: [pvc(0, going)] }, []],
+  ["another workload's PVC", { pvcs: [pvc(0, { labels: {} })] }, []],
+  ['a PVC that has an owner', { pvcs: [pvc(0, { ownerReferences: [{}] })] }, []],
+  ['a PVC that is going', { pvcs: [pvc(0, going)] }, []],
   ['a namesake elsewhere', { pvcs: [pvc(0)], databases: [database({}, { namespace: 'b' })] }, ['Database db']],
   ['only a Lease', { leases: [ofThree] }, ['Database db']],
-  ['a claim that is still a member', { ...scaledDown, leases: [ofThree] }, ['SpareVolume data-db-3']],
+  ['a PVC that is still a member', { ...scaledDown, leases: [ofThree] }, ['SpareVolume data-db-3']],
   [
-    'a claim that is mounted',
+    'a PVC that is mounted',
     { ...scaledDown, leases: [ofThree], pods: [{ ...object('Pod', 'db-3'), ...mounting }] },
     [],
   ],
   [
-    'a spare claim while an instance is damaged',
+    'a spare PVC while an instance is damaged',
     { ...scaledDown, leases: [ofThree], databases: [{ ...database(), status: { conditions: [suspect] } }] },
     [],
   ],
-  ["a person's copy of a claim", { ...scaledDown, leases: [ofThree], pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
+  ["a person's copy of a PVC", { ...scaledDown, leases: [ofThree], pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
   ["such a copy of a removed database's", { pvcs: [pvc(0, { name: 'rescue-7' })] }, []],
-  ['claims with no record', scaledDown, []],
-  ['claims with a newer record', { ...scaledDown, leases: [lease('{"format":99}')] }, []],
+  ['PVCs with no record', scaledDown, []],
+  ['PVCs with a newer record', { ...scaledDown, leases: [lease('{"format":99}')] }, []],
   ['the default key', keyed('db.backup-key', {}), []],
   ['a named key', keyed('k', { security: { encryption: { keySecret: 'k' } } }), []],
   ['a key that a restore names', keyed('k', { bootstrap: { restore: { keySecret: 'k' } } }), []],
@@ -94,7 +94,7 @@ test.each<[string, Partial<ClusterObjects>, string]>([
   ['a namespace with a hibernated database', { namespaces: [shop()], databases: [other({})] }, 'the database other'],
   ['a namespace with a pod', { namespaces: [shop()], pods: [pod({})] }, 'the pod p'],
   ['a Lease whose instances run on', { leases: [ofThree], pods: [pod({}, { [CLUSTER_LABEL]: 'db' })] }, 'the pod p'],
-  ['a claim that any pod mounts', reading(mounting.spec), 'the pod p'],
+  ['a PVC that any pod mounts', reading(mounting.spec), 'the pod p'],
   ['a mounted Secret', reading({ volumes: [{ secret: { secretName: name } }] }), 'the pod p'],
   ['a projected one', reading({ volumes: [{ projected: { sources: [{ secret: { name } }] } }] }), 'the pod p'],
   ['one in a variable', reading({ containers: [{ env: [{ valueFrom: { secretKeyRef: { name } } }] }] }), 'the pod p'],

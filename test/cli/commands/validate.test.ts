@@ -57,7 +57,7 @@ test.each([
   expect(findings(`\uFEFF${text.replaceAll('\n', '\r\n')}`)).toEqual(findings(text));
 });
 
-test("an object with another operator's names gets all of its faults at once", () => {
+test("an object with another operator's names gets all of its errors at once", () => {
   const text = `apiVersion: database.example.com/v1
 kind: PostgresqlDatabase
 metadata: { name: db }

@@ -24,7 +24,7 @@ describe('validate', () => {
         'live/more/pause.yaml': '- { op: add, path: /spec/x, value: 1 }\n',
       },
     ],
-  ])('finds no fault in a file of %s, and says how to render it', async (_, files) => {
+  ])('finds no error in a file of %s, and says how to render it', async (_, files) => {
     write(files);
     for (const paths of [['.'], ['base/db.yaml', 'live/more/pause.yaml', 'live/kustomization.yaml']]) {
       expect(await findings(...paths)).toEqual([expect.stringMatching(/^live\/kustomization.yaml:1:1: warning/)]);
@@ -51,7 +51,7 @@ describe('validate', () => {
     expect(await validate(['.'], { now })).toMatchObject({ valid: true, objects: { checked: 2 } });
   });
 
-  test('names the fault of a kustomization that cannot be read', async () => {
+  test('names the error in a kustomization that cannot be read', async () => {
     write({ 'kustomization.yaml': `${HEAD}patches:\n\t- path: a.yaml\n` });
     expect(await findings('.')).toEqual([expect.stringContaining('indented with a tab')]);
   });

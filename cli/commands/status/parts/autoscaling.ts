@@ -6,7 +6,7 @@ import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
 interface AutoscalingOverview extends AutoscalingStatus {
   minInstances: number;
   maxInstances: number;
-  /** Those of the condition Autoscaling. */
+  /** The reason and the message are those of the condition Autoscaling. */
   reason?: string;
   message?: string;
 }
@@ -19,7 +19,7 @@ function buildAutoscalingOverview(cluster: Cluster): AutoscalingOverview | undef
   return { ...status?.autoscaling, instances: wantedInstances(cluster), ...bounds, reason, message };
 }
 
-/** A title and its lines, if the cluster is autoscaled. */
+/** Returns one section if the cluster is autoscaled, and otherwise none. */
 function formatAutoscalingSections(overview: AutoscalingOverview | undefined): Section[] {
   if (!overview) return [];
   const { instances, minInstances, maxInstances, reason, message, lastScaleTime, lastScaleMessage } = overview;

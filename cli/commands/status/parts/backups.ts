@@ -18,7 +18,7 @@ interface BackupOverview extends BackupStatus {
   keepOutside: string[];
 }
 
-/** The primary's own word comes before the status, which stands still while the controller is down. */
+/** Prefers the primary's own report to the cluster's status, which is not updated while the controller is down. */
 function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOverview | null {
   const { backup: status, conditions } = cluster.status ?? {};
   if (!status) return null;
@@ -47,7 +47,7 @@ function toVerdict(condition: Condition | undefined): Verdict | null {
   return { ok: condition.status === 'True', reason: condition.reason, message: condition.message };
 }
 
-/** The titles and lines of its sections. */
+/** Returns the sections on backups. If none are taken, the only section says why. */
 function formatBackupSections(overview: BackupOverview | null, conditions: readonly Condition[]): Section[] {
   if (!overview) {
     const why = findCondition(conditions, 'BackupConfigured')?.message;

@@ -1,7 +1,7 @@
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { StatusPart } from '../part';
 
-/** A fault is told among the problems. */
+/** The message of a blocked or failed upgrade is left out here, since the list of problems has it. */
 function describeUpgrade({ from, to, stage, message }: NonNullable<ClusterStatus['upgrade']>): string {
   return `${from} to ${to}, ${stage}. ${stage === 'Blocked' || stage === 'Failed' ? 'See the problems above.' : message}`;
 }

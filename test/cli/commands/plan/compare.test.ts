@@ -156,7 +156,7 @@ test.each<[string, object[], object[], string[]]>([
     ['Remove billing DataDeleted', 'Keep db DataDeleted'],
   ],
   ['a database that is declared twice', [database()], [database(), database()], ['Keep db Refused']],
-  ['a claim that goes', [object('v1', 'PersistentVolumeClaim', 'files')], [], ['Remove files DataDeleted']],
+  ['a PVC that goes', [object('v1', 'PersistentVolumeClaim', 'files')], [], ['Remove files DataDeleted']],
   [
     "a workload's new pods",
     [object('apps/v1', 'Deployment', 'api', { spec: { template: { spec: { hostname: 'a' } } } })],
@@ -252,7 +252,7 @@ test('a file that cannot be read is an error, and never a removal', () => {
   );
 });
 
-test('of hundreds of faults, a hundred are listed', () => {
+test('of hundreds of errors, a hundred are listed', () => {
   const { resources } = buildPlan([database()], { 'db.yaml': DATABASE + '  paused: false\n'.repeat(301) });
   expect(resources[0]?.changes).toHaveLength(101);
   expect(resources[0]?.changes.at(-1)).toMatchObject({

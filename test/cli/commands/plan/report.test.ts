@@ -7,7 +7,7 @@ const plan = buildPlan(
   [database({ version: '17', highAvailability: { synchronousReplication: false } })],
 );
 
-test('text puts the gravest first', () => {
+test('text puts the most severe first', () => {
   expect(formatPlanAsText(plan)).toBe(`- PostgreSQLCluster billing/old: data deleted
     Its volumes and credentials are deleted, as spec.deletionPolicy is Delete.
 
@@ -35,9 +35,9 @@ test('Markdown puts the verdict first', () => {
 
 test('values stay text in Markdown', () => {
   const text = '`<b>@team';
-  const markdownOf = (spec: object): string => formatPlanAsMarkdown(buildPlan([database()], [database(spec)]));
-  expect(markdownOf({ parameters: { 'my.note': text } })).toContain('`` "`<b>@team" ``');
-  expect(markdownOf({ version: text })).toContain('\\`\\<b\\>@\u200Bteam');
+  const toMarkdown = (spec: object): string => formatPlanAsMarkdown(buildPlan([database()], [database(spec)]));
+  expect(toMarkdown({ parameters: { 'my.note': text } })).toContain('`` "`<b>@team" ``');
+  expect(toMarkdown({ version: text })).toContain('\\`\\<b\\>@\u200Bteam');
 });
 
 test('Markdown fits a comment, and says what it leaves out', () => {
@@ -59,7 +59,7 @@ describe('Markdown that does not fit', () => {
     const changes = Array(count).fill({ field: 'spec', effect: 'Refused', reason: '<`'.repeat(length) });
     return { ...updated, name, effect: 'Refused', changes };
   };
-  const markdownOf = (...resources: ResourcePlan[]): string => {
+  const toMarkdown = (...resources: ResourcePlan[]): string => {
     const markdown = formatPlanAsMarkdown({ ...plan, resources });
     expect(markdown.length).toBeLessThan(65_536);
     return markdown;
@@ -70,20 +70,20 @@ describe('Markdown that does not fit', () => {
     ['thousands of lines', refused('big', 5000, 20)],
     ['an endless name', refused('big'.repeat(50_000), 1, 1)],
   ])('lists what follows a resource with %s', (_, big) => {
-    const markdown = markdownOf(big, deleted, updated);
+    const markdown = toMarkdown(big, deleted, updated);
     expect(markdown).toContain('PostgreSQLCluster billing/big');
     expect(markdown).toContain('billing/old`: **data deleted**\n  - Its volumes and credentials are deleted');
     expect(markdown).toContain('**Warning:** Synchronous replication is turned off');
   });
 
   test('names every dangerous resource before it explains any', () => {
-    const markdown = markdownOf(...Array.from({ length: 300 }, (_, index) => refused(`db${index}`, 5, 200)), deleted);
+    const markdown = toMarkdown(...Array.from({ length: 300 }, (_, index) => refused(`db${index}`, 5, 200)), deleted);
     expect(markdown.match(/^- /gm)).toHaveLength(301);
     expect(markdown).toContain('Its volumes and credentials are deleted');
   });
 
   test('lists a deletion even after more refusals than fit, and counts the rest', () => {
-    const markdown = markdownOf(...Array(2000).fill(refused('db', 1, 1)), deleted, updated);
+    const markdown = toMarkdown(...Array(2000).fill(refused('db', 1, 1)), deleted, updated);
     expect(markdown).toContain('billing/old`: **data deleted**');
     expect(markdown).toMatch(/The text output has \d+ more: refused \d+, upgrade with downtime 1\.$/);
   });

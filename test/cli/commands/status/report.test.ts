@@ -44,11 +44,11 @@ test.each([
   [0, '0 B', '0/0'],
   [1536, '1.5 KiB', '0/600'],
   [2 ** 40 + 255, '1 TiB', '100/FF'],
-])('%i is %s, or the position %s', (bytes, size, position) => {
+])('%i is %s, or the LSN %s', (bytes, size, position) => {
   expect([formatSize(bytes), formatLsn(bytes)]).toEqual([size, position]);
 });
 
-describe('a fault comes first', () => {
+describe('a problem comes first', () => {
   const firstLines = (seen: Survey): string[] => formatStatus(buildStatusReport(seen)).split('\n').slice(0, 2);
 
   test('a blocked upgrade, with the version that runs', () => {
@@ -75,7 +75,7 @@ describe('a fault comes first', () => {
   test.each([
     [false, 'True', ['ArchivingFailed']],
     [true, 'False', []],
-  ] as const)("archiving goes by the primary's word (%s), and not by an old status (%s)", (ok, stored, reasons) => {
+  ] as const)("archiving goes by the primary's report (%s), and not by an old status (%s)", (ok, stored, reasons) => {
     const seen = survey([{ backup: { ...working, archiving: { ok, reason: 'Any', message: 'Said.' } } }, {}, {}]);
     const conditions = [{ type: 'Archiving', status: stored, reason: 'Old', message: 'Old.', lastTransitionTime: '' }];
     const { cluster } = observed({ status: { backup: { destination }, conditions } });
