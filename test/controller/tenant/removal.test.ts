@@ -10,7 +10,7 @@ const backupKeys = [{ metadata: { name: 'key' } }];
 
 test.each<[string, Partial<NamespaceData>, string[]]>([
   ['nothing', {}, []],
-  ["a removed database's volume", { claims: [pvc('a')] }, ['pvc/data-a-0']],
+  ["a removed database's volume", { pvcs: [pvc('a')] }, ['pvc/data-a-0']],
   [
     'a database that retains by default',
     { databases: [database('a')], pvcs: [pvc('a')] },
