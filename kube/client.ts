@@ -9,7 +9,7 @@ import { collectionPath, type KubeObject, type ObjectKey, objectPath, type Resou
 import { type Call, type CallOptions, Transport, type TransportOptions } from './transport';
 
 export interface ClientOptions extends TransportOptions {
-  /** Whom the API server records as the author of written fields. @default 'howdah' */
+  /** The name that the API server records as the author of written fields. @default 'howdah' */
   readonly fieldManager?: string;
 }
 
@@ -27,7 +27,10 @@ export interface ListOptions extends Selection, CallOptions {
 
 export interface WatchOptions extends Selection, CallOptions {
   readonly resourceVersion: string;
-  /** When the API server is to end the watch. `timeoutMs` is the longest silence to put up with, so make it longer. */
+  /**
+   * When the API server should end the watch. `timeoutMs` is the longest silence that the client accepts, so it must be
+   * the longer of the two.
+   */
   readonly timeoutSeconds: number;
   readonly onOpen?: () => void;
 }
@@ -67,7 +70,10 @@ export interface Page<T> {
   readonly resourceVersion: string;
 }
 
-/** The API server counts a page in objects, and each may be over a megabyte. */
+/**
+ * The API server limits a page by its number of objects, each of which may be over a megabyte. A page that is longer
+ * than this is requested again with fewer objects.
+ */
 const MAX_PAGE_LENGTH = 8 * 2 ** 20;
 const PAGE_STEP = 8;
 
@@ -77,7 +83,10 @@ const PATCH_TYPES = {
   strategic: 'application/strategic-merge-patch+json',
 };
 
-/** Plain JSON to and from the Kubernetes API. It throws `ApiError` or `ConnectionError`, and repeats no write. */
+/**
+ * A client that exchanges plain JSON with the Kubernetes API. Its methods throw `ApiError` or `ConnectionError`, and
+ * never repeat a write.
+ */
 export class KubeClient {
   /** @internal */
   readonly transport: Transport;
@@ -102,20 +111,20 @@ export class KubeClient {
     return new KubeClient(kubeconfigCredentials(options), options);
   }
 
-  /** The context's or the pod's namespace. No method falls back on it. */
+  /** The namespace of the kubeconfig's context, or of the pod. No method uses it as a default. */
   get namespace(): string {
     return this.credentials.namespace;
   }
 
   /**
-   * A client with the same credentials, other options and connections of its own.
+   * Returns a client with the same credentials, changed options and its own connections.
    * @internal
    */
   with(options: ClientOptions): KubeClient {
     return new KubeClient(this.credentials, { ...this.options, ...options });
   }
 
-  /** `undefined` when there is no such object. */
+  /** Returns `undefined` if the object does not exist. */
   async get<T extends KubeObject>(
     resource: Resource<T>,
     key: ObjectKey,
@@ -135,7 +144,7 @@ export class KubeClient {
     return items;
   }
 
-  /** One consistent list, a page at a time. Pages of large objects hold fewer than `pageSize`. */
+  /** Yields one consistent list, page by page. Pages of large objects hold fewer than `pageSize`. */
   async *pages<T extends KubeObject>(resource: Resource<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
     const { namespace, labelSelector, fieldSelector, pageSize = 250, signal, timeoutMs } = options;
     const { apiVersion, kind } = resource;
@@ -167,7 +176,7 @@ export class KubeClient {
     }
   }
 
-  /** One watch, until the API server ends it. `Mirror` is the one that lasts. */
+  /** Runs a single watch until the API server ends it. `Informer` keeps watching. */
   watch<T extends KubeObject>(
     resource: Resource<T>,
     options: WatchOptions,
@@ -230,7 +239,7 @@ export class KubeClient {
     return this.replace(resource, object, { ...options, subresource: 'status' });
   }
 
-  /** The patch is of the whole object: `{ status: { ... } }`. */
+  /** The patch starts at the root of the object: `{ status: { ... } }`. */
   patchStatus<T extends KubeObject>(
     resource: Resource<T>,
     key: ObjectKey,
@@ -248,7 +257,7 @@ export class KubeClient {
     return this.apply(resource, object, { ...options, subresource: 'status' });
   }
 
-  /** False when it was gone already. */
+  /** Returns false if the object was already gone. */
   async delete(resource: Resource, key: ObjectKey, options: DeleteOptions = {}): Promise<boolean> {
     const { signal, timeoutMs, dryRun, ...rest } = options;
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', ...rest, dryRun: dryRun ? ['All'] : undefined };
@@ -261,13 +270,16 @@ export class KubeClient {
     }
   }
 
-  /** Any other JSON call, such as a token request, an eviction or an access review. For logs, use `transport.text`. */
+  /**
+   * Makes any other JSON call, such as a token request, an eviction or an access review. For logs, use
+   * `transport.text`.
+   */
   async request<T>(call: Call): Promise<T> {
     return JSON.parse(await this.transport.text(call)) as T;
   }
 
   /**
-   * Closes every connection, those of running requests too.
+   * Closes every connection, including those of running requests.
    * @internal
    */
   close(): void {

@@ -4,19 +4,19 @@ import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 
-/** Where an API server is, and how to be known to it. */
+/** The address of an API server, and how to authenticate to it. */
 export interface Credentials {
   readonly server: string;
   /** The context's or the pod's namespace. */
   readonly namespace: string;
   /** TLS settings and headers for one request. `agent` is set only where a proxy must be used. */
   requestOptions(): Promise<RequestOptions>;
-  /** Called after a 401: forget whatever is cached. */
+  /** Drops cached credentials. The transport calls this after a 401. */
   refresh(): void;
 }
 
 export interface KubeconfigChoice {
-  /** A file. By default `KUBECONFIG`, then `~/.kube/config`. */
+  /** The path of the file. The default is `KUBECONFIG`, then `~/.kube/config`. */
   readonly kubeconfig?: string;
   /** By default the file's current context. */
   readonly context?: string;
@@ -24,7 +24,9 @@ export interface KubeconfigChoice {
 
 const TOKEN_LIFE_MS = 60_000;
 
-/** A pod's service account. The kubelet replaces the token and the CA while the pod runs, so both are read again. */
+/**
+ * Uses the pod's service account. The kubelet rotates the token and the CA while the pod runs, so both are read again.
+ */
 export function serviceAccountCredentials(env: NodeJS.ProcessEnv): Credentials {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   if (!host || !port) {
@@ -49,8 +51,8 @@ export function serviceAccountCredentials(env: NodeJS.ProcessEnv): Credentials {
 }
 
 function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): KubeConfig {
-  // Loaded on first use, and not through the package's index: a process in a pod never pays for client-node.
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  // client-node is loaded on first use, and not through its index, so that a process in a pod never spends memory on
+  // it.
   const module = require('@kubernetes/client-node/dist/config.js') as { KubeConfig: new () => KubeConfig };
   const config = new module.KubeConfig();
   if (kubeconfig && !existsSync(kubeconfig)) {
@@ -73,7 +75,7 @@ function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): KubeConfig {
   return config;
 }
 
-/** A kubeconfig's context, with every kind of authentication that client-node knows. */
+/** Uses a kubeconfig's context, with any kind of authentication that client-node supports. */
 export function kubeconfigCredentials(choice: KubeconfigChoice): Credentials {
   let config = loadKubeconfig(choice);
   const context = config.getCurrentContext();

@@ -1,4 +1,4 @@
-/** The body of a refusal, and of a watch's `ERROR` event. */
+/** The body of an error response, and of a watch's `ERROR` event. */
 export interface Status {
   code?: number;
   reason?: string;
@@ -6,12 +6,12 @@ export interface Status {
   details?: { retryAfterSeconds?: number; causes?: { reason?: string; message?: string; field?: string }[] };
 }
 
-/** The API server answered, and refused. */
+/** The API server responded with an error. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
   /** The HTTP status. */
   readonly code: number;
-  /** Kubernetes' own word for it, such as `AlreadyExists`. */
+  /** Kubernetes' reason for the error, such as `AlreadyExists`. */
   readonly reason: string;
   readonly retryAfterMs: number | undefined;
 
@@ -27,7 +27,10 @@ export class ApiError extends Error {
   }
 }
 
-/** No whole answer came. A write that fails this way may have landed: read again before deciding. */
+/**
+ * No complete response arrived. A write that fails this way may have been stored, so read the object again before
+ * deciding.
+ */
 export class ConnectionError extends Error {
   override readonly name = 'ConnectionError';
 
@@ -40,7 +43,7 @@ export class ConnectionError extends Error {
   }
 }
 
-/** The answer was given up, since it is longer than the caller would take. */
+/** The response was dropped, because it exceeds the caller's limit. */
 export class AnswerTooLongError extends Error {
   override readonly name = 'AnswerTooLongError';
 }
@@ -77,14 +80,14 @@ export function isExpired(error: unknown): boolean {
 }
 
 /**
- * The request itself is at fault, so sending it again cannot help. A 403 or 404 is not of this sort: quotas free up,
- * and roles and namespaces arrive, with no change to the request.
+ * Whether the request itself is invalid, so that sending it again cannot help. A 403 or 404 is not permanent: quota may
+ * be freed, and a role or a namespace may be created, with no change to the request.
  */
 export function isPermanent(error: unknown): boolean {
   return hasCode(error, 400, 405, 406, 413, 415, 422);
 }
 
-/** The network or the API server is at fault, or another writer came first, so it should pass by itself. */
+/** Whether the error should pass by itself: the network or the API server failed, or another writer came first. */
 export function isTransient(error: unknown): boolean {
   if (error instanceof ConnectionError) return true;
   return error instanceof ApiError && (error.code >= 500 || [401, 408, 409, 410, 429].includes(error.code));

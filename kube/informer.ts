@@ -10,43 +10,43 @@ export interface Change<T> {
   readonly previous?: T;
 }
 
-/** Decides how much a mirror may hold. An object that it turns away counts as absent. */
+/** Limits how much an informer holds. An object that the gate rejects counts as absent. */
 export interface Gate {
-  /** The first list waits for this. */
+  /** The informer waits for this before its first list. */
   ready(): Promise<void>;
-  /** Asked of each version of an object, which takes the place of the one before. */
+  /** Whether the informer may hold this version of an object, which replaces the previous version. */
   admit(object: KubeObject): boolean;
-  /** The object is gone or is selected no more, whether it was held or turned away. */
+  /** Called when an object is deleted or no longer selected, whether it was admitted or rejected. */
   release(object: KubeObject): void;
-  /** Every object is offered anew between these two. */
+  /** Between `beginList` and `endList`, every object is passed to `admit` again. */
   beginList(): void;
   endList(): void;
-  /** Whether another list would bring back what was turned away. It is asked between two watches. */
+  /** Whether another list would bring back rejected objects. The informer asks between two watches. */
   hasRoomAgain(): boolean;
-  /** The mirror has stopped. */
+  /** Called when the informer stops. */
   close(): void;
 }
 
 export interface MirrorOptions<T> extends Selection {
-  /** A connection that dies without a word is given up within this time. At least 2000. @default 45000 */
+  /** A connection that dies silently is given up within this time. The minimum is 2000. @default 45000 */
   readonly silenceMs?: number;
   /** The longest wait between two attempts. @default 15000 */
   readonly maxBackoffMs?: number;
-  /** Selects what no selector can. An object that fails it counts as absent. */
+  /** A filter for what selectors cannot express. An object that fails it counts as absent. */
   readonly keep?: (object: KubeObject) => boolean;
   readonly gate?: Gate;
   /** Applied to each object before it is kept, to drop what is not needed. */
   readonly transform?: (object: T) => T;
-  /** Told of each failed attempt, and of what a listener throws. The mirror goes on. */
+  /** Called with each failed attempt, and with whatever a listener throws. The informer keeps running. */
   readonly onError?: (error: unknown) => void;
-  /** Told, before the listeners, that the copy now holds every change up to this version. */
+  /** Called before the listeners, once the informer holds every change up to this version. */
   readonly onProgress?: (resourceVersion: string, source: 'list' | 'watch') => void;
 }
 
 /** A watch that ends sooner than this counts as failed, so that a server which hangs up at once is not flooded. */
 const MIN_WATCH_MS = 900;
 
-/** A local copy of the selected objects that keeps itself right: it lists, watches, and recovers from any failure. */
+/** Keeps a local copy of the selected objects up to date. It lists, watches, and recovers from any failure. */
 export class Mirror<T extends KubeObject> {
   private readonly objects = new Map<string, T>();
   private readonly listeners = new Set<(change: Change<T>) => void>();
@@ -62,7 +62,7 @@ export class Mirror<T extends KubeObject> {
     private readonly options: MirrorOptions<T> = {},
   ) {}
 
-  /** Mirrors a single object. A Role that names it in `resourceNames`, for `list` and `watch`, is enough. */
+  /** Watches a single object. A Role that names the object in `resourceNames`, for `list` and `watch`, is enough. */
   static ofObject<T extends KubeObject>(
     client: KubeClient,
     resource: Resource<T>,
@@ -77,7 +77,7 @@ export class Mirror<T extends KubeObject> {
     return this.listed;
   }
 
-  /** False from a failed attempt until the next watch opens: the copy may be behind. */
+  /** False from a failed attempt until the next watch opens. The copy may be stale during that time. */
   get connected(): boolean {
     return this.watching;
   }
@@ -95,13 +95,18 @@ export class Mirror<T extends KubeObject> {
     return [...this.objects.values()];
   }
 
-  /** Called after the copy has changed, also for the first list. Returns the way to unsubscribe. */
+  /**
+   * Calls the listener after each change to the copy, including the first list. Returns a function that unsubscribes.
+   */
   onChange(listener: (change: Change<T>) => void): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
   }
 
-  /** Resolves with the first list, however many attempts that takes, or when stopped. It never rejects. */
+  /**
+   * Resolves once the first list has arrived, however many attempts that takes, or when the informer is stopped. Never
+   * rejects.
+   */
   start(): Promise<void> {
     this.started ??= new Promise((resolve) => void this.run(resolve).finally(resolve));
     return this.started;
@@ -152,7 +157,7 @@ export class Mirror<T extends KubeObject> {
         if (object) found.set(key, object);
       }
     }
-    // The whole list goes in before anyone is told, so that no listener sees half of it.
+    // The complete list is stored before any listener is called, so that no listener sees half of it.
     const changes = [...this.objects].filter(([key]) => !found.has(key)).flatMap(([key]) => this.remove(key));
     for (const object of found.values()) changes.push(...this.put(object));
     this.options.gate?.endList();
@@ -162,8 +167,8 @@ export class Mirror<T extends KubeObject> {
   }
 
   /**
-   * The API server is asked to end each watch well within `silenceMs`. A living connection therefore always says
-   * something in that time, even when nothing changes.
+   * The API server is asked to end each watch well within `silenceMs`. A healthy connection therefore always has
+   * traffic in that time, even when nothing changes.
    */
   private async watch(resourceVersion: string, onHealthy: () => void): Promise<void> {
     const { namespace, labelSelector, fieldSelector, silenceMs = 45_000 } = this.options;
@@ -201,7 +206,7 @@ export class Mirror<T extends KubeObject> {
     this.notify(changes);
   }
 
-  /** The object as it is to be kept, if it is. */
+  /** Returns the transformed object, or `undefined` if the filter or the gate rejects it. */
   private admit(received: T, transformed?: T): T | undefined {
     const { keep, gate } = this.options;
     if (keep && !keep(received)) {
@@ -252,7 +257,10 @@ function isSameVersion({ metadata: a }: KubeObject, { metadata: b }: KubeObject)
   return a.uid === b.uid && a.resourceVersion === b.resourceVersion;
 }
 
-/** A watch resumes where it was, unless the server cannot go on from there: 410 is too old, and 504 too new. */
+/**
+ * A watch resumes from its last version, unless the server cannot serve that version: 410 means too old, and 504 too
+ * new.
+ */
 function needsRelist(error: unknown): boolean {
   return error instanceof ApiError && ![401, 403, 429, 502, 503].includes(error.code);
 }

@@ -1,3 +1,4 @@
+// What all Kubernetes objects share: metadata, keys, times, resource versions and API paths.
 export interface OwnerReference {
   apiVersion: string;
   kind: string;
@@ -18,7 +19,7 @@ export interface ManagedFields {
   fieldsV1?: object;
 }
 
-/** Names one object. An object's `metadata` will do. */
+/** Identifies one object. An object's `metadata` can be used as its key. */
 export interface ObjectKey {
   name: string;
   namespace?: string;
@@ -51,7 +52,7 @@ export interface Resource<T extends KubeObject = KubeObject> {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  /** Never set: it only carries `T` to the client's methods. */
+  /** This is never set. It only carries `T` to the client's methods. */
   readonly objectType?: T;
 }
 
@@ -65,12 +66,12 @@ export function parseKey(text: string): ObjectKey {
   return slash < 0 ? { name: text } : { namespace: text.slice(0, slash), name: text.slice(slash + 1) };
 }
 
-/** A `MicroTime`, as in a Lease. The API server refuses any but six fractional digits. */
+/** Formats a `MicroTime`, as in a Lease. The API server requires exactly six fractional digits. */
 export function microTime(date: Date = new Date()): string {
   return date.toISOString().replace('Z', '000Z');
 }
 
-/** A `Time`. The API server keeps whole seconds, so a finer one would never compare equal to what it stored. */
+/** Formats a `Time`. The API server stores only seconds, so a finer time would never equal the stored value. */
 export function timestamp(date: Date = new Date()): string {
   return date.toISOString().replace(/\.\d+Z$/, 'Z');
 }

@@ -12,8 +12,8 @@ const PORT_BYTES = 2;
 const PING_MS = 20_000;
 
 /**
- * One TCP connection to a pod's port, through the API server. The protocol has no half-close: ending the stream closes
- * both directions.
+ * Opens one TCP connection to a pod's port, through the API server. The protocol has no half-close, so ending the
+ * stream closes both directions.
  */
 export async function portForward(
   client: KubeClient,

@@ -4,8 +4,8 @@ export interface Backoff {
 }
 
 /**
- * How long to wait after this many failures in a row: doubling up to the ceiling, less a random part of up to a half,
- * so that clients which failed together do not return together.
+ * Returns the wait after this many failures in a row. The wait doubles up to `maxMs`. Up to half of it is taken off at
+ * random, so that clients which failed together do not retry together.
  */
 export function backoffDelay(failures: number, { initialMs, maxMs }: Backoff, random: number = Math.random()): number {
   const full = Math.min(maxMs, initialMs * 2 ** Math.max(0, failures - 1));
@@ -32,9 +32,9 @@ export const PATIENT_TIMEOUT_MS = 30_000;
 const MAX_TRIES = 4;
 
 /**
- * Makes a request that is safe to repeat. While it has no answer, it is made again after `waitMs`, and then at doubling
- * intervals, and the earlier tries keep running. So a dead connection costs only `waitMs`, and a slow API server still
- * gets the time that it needs.
+ * Makes a request that is safe to repeat. While there is no response, the request is sent again after `waitMs`, and
+ * then at doubling intervals, and the earlier tries keep running. A dead connection thus costs only `waitMs`, and a
+ * slow API server still gets the time that it needs.
  *
  * Resolves with the first success, and aborts the other tries. Rejects when every try that was started has failed.
  */

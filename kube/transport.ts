@@ -4,7 +4,7 @@ import type { Credentials } from './credentials';
 import { AnswerTooLongError, ApiError, ConnectionError, messageOf, type Status } from './errors';
 
 export interface CallOptions {
-  /** For the whole exchange. By default the client's. */
+  /** Covers the request and the complete response. The default is the client's timeout. */
   readonly timeoutMs?: number;
   /** Aborting rejects the call with the signal's reason. */
   readonly signal?: AbortSignal;
@@ -18,12 +18,12 @@ export interface Call extends CallOptions {
   readonly contentType?: string;
 }
 
-/** What is told of a request when it is over. */
+/** Describes a finished request. */
 export interface Exchange {
-  /** With no query. */
+  /** The path without its query. */
   readonly path: string;
   readonly watch: boolean;
-  /** As `performance.now()` counts. */
+  /** A reading of `performance.now()`. */
   readonly startedAt: number;
 }
 
@@ -33,14 +33,14 @@ export interface TransportOptions {
   /** @default 'howdah' */
   readonly userAgent?: string;
   readonly impersonate?: { readonly user: string; readonly groups?: readonly string[] };
-  /** Told of each exchange. `code` is 0 when no answer came. */
+  /** Called after each request. `code` is 0 if no response arrived. */
   readonly onResponse?: (method: string, code: number, exchange: Exchange) => void;
 }
 
-/** Well under the API server's 90 s, so that it is never the one to close a connection that we are about to use. */
+/** This is well under the API server's 90 s, so that the server never closes a connection that we are about to use. */
 const IDLE_CONNECTION_MS = 30_000;
 
-/** HTTP to one API server, over connections that are kept open. */
+/** Sends HTTP requests to one API server, over connections that are kept open. */
 export class Transport {
   private readonly protocol: typeof http | typeof https;
   private readonly agent: http.Agent;
@@ -80,7 +80,7 @@ export class Transport {
     return text;
   }
 
-  /** Hands over each line of a long answer. Here the time-out bounds each silence, not the whole. */
+  /** Streams a response line by line. Here the timeout limits each silence, and not the total time. */
   async lines(call: Call, onLine: (line: string) => void, onOpen?: () => void): Promise<void> {
     let rest = '';
     const onChunk = (chunk: string): void => {
@@ -124,7 +124,8 @@ export class Transport {
     } catch (error) {
       if (error instanceof ApiError || error instanceof AnswerTooLongError) throw error;
       call.signal?.throwIfAborted();
-      // Whatever killed this connection has probably killed the idle ones, and each would cost a time-out to find.
+      // Whatever broke this connection has probably broken the idle connections too, and each would cost a timeout to
+      // detect.
       for (const sockets of Object.values(this.agent.freeSockets)) sockets?.forEach((socket) => socket.destroy());
       ending.signal.throwIfAborted();
       throw new ConnectionError(`${label} to ${this.credentials.server}: ${messageOf(error)}`, false, { cause: error });
@@ -159,7 +160,7 @@ export class Transport {
         resolve(response.setEncoding('utf8'));
       });
       request.on('error', (error: NodeJS.ErrnoException) => {
-        // The other end may close a kept connection just as it is used. Only a read is safe to send twice.
+        // The server may close a keep-alive connection just as it is reused. Only a read is safe to send twice.
         const closedByPeer = !answered && request.reusedSocket && error.code === 'ECONNRESET';
         if (closedByPeer && call.method === 'GET') resolve(this.send(call, signal));
         else reject(error);

@@ -1,9 +1,9 @@
 export interface BreakerSettings {
   /** Failures in a row before a circuit opens. */
   readonly failures: number;
-  /** They must also span this long, so that a burst of events during a short fault opens nothing. */
+  /** The failures must also span this long, so that a burst of events during a short outage opens no circuit. */
   readonly spanMs: number;
-  /** How long an open circuit rests before one more attempt. */
+  /** How long an open circuit blocks attempts before it allows one more. */
   readonly restMs: number;
 }
 
@@ -17,8 +17,8 @@ interface Circuit {
 }
 
 /**
- * Stops an object that keeps failing from using up workers and API requests. Each concern of an object has a circuit
- * of its own, so that one which is resting never holds back the one that could cure it.
+ * Stops an object that keeps failing from using up workers and API requests. Each concern of an object has its own
+ * circuit, so that a failing concern never blocks another concern that could fix it.
  */
 export class CircuitBreaker {
   private readonly circuits = new Map<string, Map<string, Circuit>>();
@@ -28,7 +28,7 @@ export class CircuitBreaker {
     private readonly now: () => number = () => performance.now(),
   ) {}
 
-  /** The last error and the rest that is left, or `undefined` when the concern may run. */
+  /** Returns the last error and the time until the next attempt, or `undefined` if the concern may run. */
   findOpenCircuit(key: string, concern: string): { error: unknown; remainingMs: number } | undefined {
     const circuit = this.circuits.get(key)?.get(concern);
     if (circuit?.openedAt === undefined) return undefined;

@@ -3,25 +3,25 @@ import { formatKey, type KubeObject } from '../../kube/objects';
 
 /** What an object costs beside its JSON: its places in maps, indexes and queues. */
 const OVERHEAD_BYTES = 512;
-/** A list is dear, so it is repeated for a namespace only once that has fallen to this share of its allowance. */
+/** A list is expensive, so it is repeated for a namespace only once usage has fallen to this share of the allowance. */
 const RELIST_THRESHOLD = 0.75;
 
 interface Allowances {
   /** How much of a namespace all caches together may hold, as the length of its objects' JSON. */
   bytesFor(namespace: string): number;
-  /** Resolves once `bytesFor` has what it goes by. */
+  /** Resolves once `bytesFor` has the data that it needs. */
   ready(): Promise<void>;
 }
 
 /** Limits what caches hold of each namespace. What does not fit is left out, and the namespace is then incomplete. */
 export class CacheBudget {
-  /** Told when a cache first leaves out an object of a namespace. */
+  /** Called when a cache first leaves out an object of a namespace. */
   onExceeded: (namespace: string) => void = () => undefined;
   private readonly accounts = new Set<Account>();
 
   constructor(readonly allowances: Allowances) {}
 
-  /** For one cache. */
+  /** Creates the gate for one cache. */
   newGate(): Gate {
     const account = new Account(this, () => this.accounts.delete(account));
     this.accounts.add(account);
@@ -32,20 +32,20 @@ export class CacheBudget {
     return [...this.accounts].reduce((sum, account) => sum + account.usedBytes(namespace), 0);
   }
 
-  /** Whether some cache lacks objects of this namespace, so that nothing may be concluded from an absence. */
+  /** Whether some cache lacks objects of this namespace. If so, an object that is not cached may still exist. */
   isExceeded(namespace: string): boolean {
     return [...this.accounts].some((account) => account.isIncomplete(namespace));
   }
 }
 
-/** What one cache holds. */
+/** Counts what one cache holds of each namespace. */
 class Account implements Gate {
   private readonly charges = new Map<string, number>();
   private readonly totals = new Map<string, number>();
   private readonly incomplete = new Set<string>();
   /**
-   * For each namespace, the last object that was turned away since a list began. While it does not fit, no list can
-   * make the namespace complete. One is enough for that, and remembering all would take memory without bound.
+   * For each namespace, the last object that was rejected since a list began. While that object does not fit, no list
+   * can make the namespace complete. Remembering every rejected object would take unbounded memory.
    */
   private readonly lastRejected = new Map<string, { readonly key: string; readonly bytes: number }>();
 

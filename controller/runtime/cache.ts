@@ -4,17 +4,17 @@ import { type Change, Mirror, type MirrorOptions } from '../../kube/informer';
 import { formatKey, isLaterVersion, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { FieldSet } from './field-sets';
 
-/** Finds the objects that were filed under a value. */
+/** Finds the objects that are indexed under a value. */
 export type Index<T> = (value: string) => T[];
 
 /** The reconcilers' view of one kind. Objects are shared: never change one, or send one back with `replace`. */
 export class Cache<T extends KubeObject> {
   /**
-   * Owned by the manager, which starts and stops it.
+   * The manager starts and stops the informer.
    * @internal
    */
   readonly mirror: Mirror<T>;
-  /** What we have written and the watch has not yet shown. */
+  /** Objects that we have written, and that the watch has not yet delivered. */
   private readonly pendingWrites = new Map<string, T>();
   private readonly listeners: ((change: Change<T>) => void)[] = [];
   private readonly transform: (object: T) => T;
@@ -44,7 +44,7 @@ export class Cache<T extends KubeObject> {
     return [...watched, ...this.pendingWrites.values()];
   }
 
-  /** Files each object under the values that `valuesOf` gives for it. */
+  /** Indexes each object under the values that `valuesOf` returns for it. */
   index(valuesOf: (object: T) => readonly string[]): Index<T> {
     const byValue = new Map<string, Map<string, T>>();
     const update = ({ type, object, previous }: Change<T>): void => {
@@ -75,7 +75,8 @@ export class Cache<T extends KubeObject> {
   }
 
   /**
-   * Lets reads see a write's answer before the watch brings it. The object must match the cache's selectors.
+   * Makes the result of a write visible to reads before the watch delivers it. The object must match the cache's
+   * selectors.
    * @internal
    */
   remember(written: T): void {
@@ -90,10 +91,10 @@ export class Cache<T extends KubeObject> {
   private catchUp(version: string, source: 'list' | 'watch'): void {
     this.watchedVersion = version;
     for (const [key, object] of this.pendingWrites) {
-      // A list overrules everything: versions go backwards when etcd is restored.
+      // A list replaces every pending write, because versions go backwards when etcd is restored.
       if (source === 'watch' && isLaterVersion(object.metadata.resourceVersion, version)) continue;
       this.pendingWrites.delete(key);
-      // It came and went while the watch was down, so the mirror has nothing to announce.
+      // The object was created and deleted while the watch was down, so the informer reports no change.
       if (source === 'list' && !this.mirror.get(object.metadata)) {
         for (const listener of this.listeners) listener({ type: 'deleted', object, previous: object });
       }
@@ -102,10 +103,16 @@ export class Cache<T extends KubeObject> {
 }
 
 const sharedFieldSets = new LRUCache<string, FieldSet>({ max: 500 });
-/** Whoever writes an object chooses its shape, and the memo outlives the object. Ours are far below this. */
+/**
+ * Whoever writes an object chooses its fields, and a shared field set outlives the object, so its size is limited. Our
+ * own field sets are far smaller.
+ */
 const MAX_SHARED_LENGTH = 16_384;
 
-/** Owner references are keyed by UID, so those and what holds them differ from one owner to the next. */
+/**
+ * Replaces equal field sets by one shared copy. Owner references are keyed by UID, so they and the sets that contain
+ * them differ between owners, and are not shared.
+ */
 function shareFields(fields: FieldSet): FieldSet {
   if (!('f:ownerReferences' in (fields['f:metadata'] ?? fields))) {
     const shape = JSON.stringify(fields);
@@ -122,8 +129,8 @@ function shareFields(fields: FieldSet): FieldSet {
 }
 
 /**
- * Makes an object cheaper to keep. `managedFields` is about half of it, and is much the same from one owner's children
- * to the next, so equal parts are held once. Who wrote the status is of no interest.
+ * Reduces an object's memory. `managedFields` is about half of an object, and is much the same among the children of
+ * different owners, so equal parts are held once. The entries for the status are not needed, and are dropped.
  */
 export function compact<T extends KubeObject>(object: T): T {
   const managedFields = object.metadata.managedFields

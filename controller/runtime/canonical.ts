@@ -13,7 +13,7 @@ export function canonicalJson(value: unknown): string {
   });
 }
 
-/** Sixteen hexadecimal digits that stand for a value. */
+/** Returns a hash of the value, as sixteen hexadecimal digits. The order of keys does not matter. */
 export function digest(value: unknown): string {
   return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16);
 }

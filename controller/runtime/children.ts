@@ -12,13 +12,13 @@ export interface ChildOptions<T> {
   /** Whether to take over an object of this name that is not ours. By default that is a `NameConflict`. */
   readonly adopt?: (existing: T) => boolean;
   /**
-   * Also remove fields that others have added, metadata aside: for guards, which an addition can open. Without it, only
-   * items added to a list that we declare are removed. @default false
+   * Also remove fields that others have added, except in metadata. Use this for objects such as network policies, which
+   * an added field can weaken. Otherwise, only items added to a list that we declare are removed. @default false
    */
   readonly exclusive?: boolean;
   /**
-   * Adds fields to the write that creates the child, for others to take over. They are not kept so, and a later apply
-   * removes those that nobody has changed. Not with `exclusive`.
+   * Adds fields to the write that creates the child, for others to take over. These fields are not reconciled, and a
+   * later apply removes those that nobody has changed. Do not combine this with `exclusive`.
    * @internal
    */
   readonly seed?: (desired: T) => T;
@@ -37,12 +37,15 @@ export interface ChildrenScope {
 
 /** No stored object has this version, and a creation ignores it: an apply that carries it can only create. */
 const ONLY_CREATE = { resourceVersion: '1' };
-/** Nobody reads them, and the API server parses an apply twice to find them. It refuses an unknown field all the same. */
+/**
+ * Nobody reads warnings about fields, and the API server parses an apply twice to find them. An apply with an unknown
+ * field is refused all the same.
+ */
 const NO_WARNINGS = { fieldValidation: 'Ignore' } as const;
 
 /**
- * The objects that one owner keeps. The cache is trusted only to say that there is nothing to do: each change is decided
- * on a fresh read, which also finds the strangers that a label-filtered cache cannot hold.
+ * Manages the objects that belong to one owner. The cache is trusted only to say that there is nothing to do. Each
+ * change is decided on a fresh read, which also finds foreign objects that a cache filtered by label does not hold.
  */
 export class Children {
   /** @internal */
@@ -54,14 +57,17 @@ export class Children {
     return cached && this.isOurs(cached) ? cached : undefined;
   }
 
-  /** Makes the child so, by a server-side apply that is skipped when nothing differs. Returns what is stored. */
+  /**
+   * Creates or updates the child by a server-side apply, which is skipped when nothing differs. Returns the stored
+   * object.
+   */
   apply<T extends KubeObject>(resource: Resource<T>, desired: NoInfer<T>, options: ChildOptions<T> = {}): Promise<T> {
     return this.converge(resource, desired.metadata, () => desired, options, false);
   }
 
   /**
-   * As `apply`, for a child that depends on what is stored, such as a Secret that keeps its password. `build` may be
-   * called twice. What it returns is written only over the very version that it was shown.
+   * Like `apply`, for a child that depends on what is stored, such as a Secret that keeps its password. `build` may be
+   * called twice. Its result is written only over the exact version that it was given.
    */
   update<T extends KubeObject>(
     resource: Resource<T>,
@@ -98,7 +104,7 @@ export class Children {
     return this.recordWrite('adopted', resource, await client.patch(resource, stored.metadata, patch, { signal }));
   }
 
-  /** Deletes the owner's child of this name. It costs no request when there is none, or it is already going. */
+  /** Deletes the owner's child of this name. No request is made if the child is absent, or is already being deleted. */
   async remove(resource: Resource, key: ObjectKey, options: DeleteOptions = {}): Promise<void> {
     const { client, log, signal } = this.scope;
     const cached = this.get(resource, key);
@@ -150,15 +156,15 @@ export class Children {
   }
 
   /**
-   * The names of a new owner's children are nearly always free, and reading first would double its requests. `create`
-   * must be a write that can only create. After a refusal, a read tells what is the matter.
+   * The names of a new owner's children are nearly always free, and reading first would double the requests. `create`
+   * must be a write that can only create. If the API server refuses it, the caller reads the object to find out why.
    */
   private async tryCreateWithoutRead<T>(create: () => Promise<T>): Promise<T | undefined> {
     if (!this.scope.ownerIsNew) return undefined;
     try {
       return await create();
     } catch (error) {
-      // 429 and 5xx ask for fewer requests, not for two more.
+      // 429 and 5xx mean that the API server is overloaded, so do not follow them with two more requests.
       if (error instanceof ApiError && error.code < 429) return undefined;
       throw error;
     }
@@ -186,7 +192,10 @@ export class Children {
   }
 }
 
-/** A Secret's `stringData` is never stored, so an edit of what it became would go unnoticed. */
+/**
+ * Moves a Secret's `stringData` into `data`. `stringData` is never stored, so an edit of the stored value would
+ * otherwise go unnoticed.
+ */
 function withoutStringData<T extends KubeObject>(object: T): T {
   const { stringData, ...rest } = object as T & { stringData?: Record<string, string>; data?: Record<string, string> };
   if (!stringData) return object;

@@ -2,7 +2,10 @@ import { isConflict } from '../../kube/errors';
 import type { CircuitBreaker } from './breaker';
 import { again, combine, done, explain, type Outcome, errorToOutcome } from './outcome';
 
-/** One part of an object's upkeep. Returning nothing means done; a thrown error is sorted into retry or terminal. */
+/**
+ * One independent part of reconciling an object. Returning nothing means done. A thrown error becomes a retry or a
+ * terminal outcome.
+ */
 export type Concern = () => Promise<Outcome | void>;
 
 export interface Failure {
@@ -14,7 +17,7 @@ export interface Failure {
 export interface ConcernsReport {
   /** What the reconciler should return. */
   readonly outcome: Outcome;
-  /** Lost races are retried, but are not listed: they are nobody's fault. */
+  /** Write conflicts are retried, but are not listed, because they are normal. */
   readonly failures: readonly Failure[];
 }
 
@@ -26,7 +29,10 @@ async function attempt(concern: Concern): Promise<Outcome> {
   }
 }
 
-/** Runs each concern in turn, whatever became of those before it. One that is resting repeats its last failure. */
+/**
+ * Runs each concern in turn, even if earlier concerns failed. A concern whose circuit is open is skipped, and its last
+ * failure is reported again.
+ */
 export async function runConcerns(
   key: string,
   concerns: Readonly<Record<string, Concern>>,

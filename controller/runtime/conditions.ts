@@ -18,13 +18,14 @@ export interface Observation {
   readonly message: string;
 }
 
-/** An observation, for the caller to name. */
+/** An observation whose type the caller adds. */
 export type ConditionState = Omit<Observation, 'type'>;
 
 const MAX_MESSAGE_LENGTH = 4096;
 
 /**
- * The conditions to store: exactly those observed, each keeping its `lastTransitionTime` while its status is the same.
+ * Returns the conditions to store, which are exactly those observed. Each keeps its `lastTransitionTime` while its
+ * status stays the same.
  */
 export function nextConditions(
   previous: readonly { type: string; status: string; lastTransitionTime?: string }[] | undefined,

@@ -24,9 +24,11 @@ export interface ControllerDefinition<T extends KubeObject> {
   readonly selection?: Selection;
   /** Every kind that goes through `children`. A change to a child reconciles its owner. */
   readonly owns?: readonly Resource[];
-  /** Returning nothing means done; a thrown error is sorted into retry or terminal. */
+  /** Returning nothing means done. A thrown error becomes a retry or a terminal outcome. */
   readonly reconcile: (run: Reconciliation<T>) => Promise<Outcome | void>;
-  /** The object is gone: drop what is kept in memory for it. Clean-up that must happen needs a finalizer. */
+  /**
+   * Called when the object is gone, to drop what is kept in memory for it. Cleanup that must happen needs a finalizer.
+   */
   readonly onGone?: (key: ObjectKey) => void;
   /** @default 8 */
   readonly concurrency?: number;
@@ -47,12 +49,14 @@ interface ControllerServices {
 }
 
 const RUN_TIMEOUT_MS = 2 * 60_000;
-/** A net under missed causes. A run that finds nothing to do makes no request. */
+/**
+ * Every object is reconciled this often, in case a change was missed. A run that finds nothing to do makes no request.
+ */
 const RESYNC_MS = 10 * 60_000;
-/** The circuit of the reconciler as a whole, which counts what it throws. */
+/** The name of the circuit that counts errors thrown by the reconciler itself, outside any concern. */
 const RECONCILER_CIRCUIT = 'reconcile';
 
-/** Where one run tells what happens. */
+/** The logger and the trace of one run. */
 interface Reporting {
   readonly log: Logger;
   readonly trace?: Trace;
@@ -82,7 +86,9 @@ export class Controller<T extends KubeObject> {
     for (const child of owns) this.own(services.managed(child));
   }
 
-  /** As `owns`, while `kind.cache` is set. Every object is reconciled when that changes. */
+  /**
+   * Like `owns`, but only while `kind.cache` is set. Every object is reconciled when the kind is installed or removed.
+   */
   ownIfInstalled<U extends KubeObject>(kind: OptionalKind<U>): this {
     kind.onChange(() => {
       if (kind.cache) this.own(kind.cache as unknown as Cache<KubeObject>);
@@ -91,7 +97,7 @@ export class Controller<T extends KubeObject> {
     return this;
   }
 
-  /** Reconciles the keys that a changed object maps to, both as it was and as it is. */
+  /** Reconciles the keys that a changed object maps to, both before and after the change. */
   watch<U extends KubeObject>(
     cache: Cache<U>,
     keysOf: (object: U) => ObjectKey | readonly ObjectKey[] | undefined,
@@ -104,7 +110,7 @@ export class Controller<T extends KubeObject> {
     return this;
   }
 
-  /** Asks for a run, for a cause that no watch shows. */
+  /** Requests a run, for a change that no watch shows. */
   enqueue(key: ObjectKey): void {
     const object = this.cache.get(key);
     if (object) this.queue.add(formatKey(object.metadata));
@@ -221,7 +227,7 @@ export function resourceId({ apiVersion, plural }: Resource): string {
   return `${apiVersion}/${plural}`;
 }
 
-/** What a person can change to ask for something new. */
+/** Serializes the fields that a user changes to ask for something new. */
 function serializeIntent({ metadata: { generation, deletionTimestamp, labels, annotations } }: KubeObject): string {
   return canonicalJson([generation, deletionTimestamp, labels, annotations]);
 }

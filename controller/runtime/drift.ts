@@ -3,9 +3,10 @@ import { digest } from './canonical';
 import { covers, type FieldSet, isEmpty, splitExtraFields, union } from './field-sets';
 
 /*
- * Whether an apply would change anything is decided without comparing values, which the API server defaults and
- * normalises. An annotation says what we applied last, and `managedFields` says whether that still stands: whoever
- * changes or removes a field takes it from us. Both are on the object, so the answer survives a restart.
+ * Decides whether an apply would change anything. Values are not compared, because the API server defaults and
+ * normalises them. An annotation holds the digest of what we applied last, and `managedFields` shows whether that still
+ * holds: whoever changes or removes a field takes its ownership from us. Both are on the object, so the result survives
+ * a restart.
  */
 
 const APPLIED_ANNOTATION = 'platform.example.com/applied';
@@ -19,7 +20,7 @@ export function isApplyBy(entry: ManagedFields, manager: string): boolean {
   return entry.manager === manager && entry.operation === 'Apply' && !entry.subresource;
 }
 
-/** `desired` has been through `withDigest`. */
+/** `desired` must come from `withDigest`. */
 export function isUpToDate(stored: KubeObject, desired: KubeObject, manager: string, exclusive: boolean): boolean {
   const { annotations, managedFields = [] } = stored.metadata;
   if (annotations?.[APPLIED_ANNOTATION] !== desired.metadata.annotations?.[APPLIED_ANNOTATION]) return false;
@@ -33,8 +34,8 @@ export function isUpToDate(stored: KubeObject, desired: KubeObject, manager: str
 }
 
 /**
- * An apply removes only fields that its manager owns. These are the `managedFields` in which we own what others have
- * added and should not have, or `undefined` when they have added nothing of the sort.
+ * An apply removes only fields that its manager owns. This returns `managedFields` in which we own the unwanted fields
+ * that others have added, or `undefined` if there are no such fields.
  */
 export function takeOverExtraFields(
   stored: KubeObject,

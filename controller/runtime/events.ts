@@ -19,11 +19,11 @@ interface History {
   readonly sent: Map<string, { at: number; count: number }>;
 }
 
-/** Decides which events are worth a write: not a recent repeat, and not more than an object's share. */
+/** Rate-limits events. It drops recent repeats, and limits how many events each object gets. */
 export class EventFilter {
   private readonly histories = new Map<string, History>();
 
-  /** How many times the event will then have been recorded, or `undefined` to drop it. */
+  /** Returns how many times the event has been recorded, including this time, or `undefined` to drop it. */
   admit(uid: string, event: string, repeatMs: number, now: number): number | undefined {
     const history: History = this.histories.get(uid) ?? { tokens: BURST, refilledAt: now, sent: new Map() };
     setNewest(this.histories, uid, history, MAX_OBJECTS);
@@ -49,7 +49,7 @@ function setNewest<V>(map: Map<string, V>, key: string, value: V, limit: number)
   if (map.size > limit && oldest !== undefined) map.delete(oldest);
 }
 
-/** Writes events in the background. One that cannot be written is logged, and fails nothing. */
+/** Writes events in the background. An event that cannot be written is logged, and fails no run. */
 export class EventRecorder {
   private readonly filter = new EventFilter();
   private readonly pending = new Set<Promise<void>>();
@@ -61,7 +61,8 @@ export class EventRecorder {
 
   record(object: KubeObject, type: EventType, reason: string, message: string): void {
     const id = digest([object.metadata.uid, type, reason, message]);
-    // A warning describes a state, and comes with every retry. A normal event is a step, which can truly happen again.
+    // A warning describes a state, and comes with every retry. A normal event describes a step, which can really happen
+    // again.
     const repeatMs = type === 'Warning' ? REPEAT_MS : REFILL_MS;
     const count = this.filter.admit(object.metadata.uid ?? '', id, repeatMs, performance.now());
     if (count === undefined) return;
@@ -87,7 +88,7 @@ export class EventRecorder {
     this.pending.add(write);
   }
 
-  /** The object is gone. */
+  /** Drops the history of a deleted object. */
   forget({ metadata }: KubeObject): void {
     this.filter.forget(metadata.uid ?? '');
   }
@@ -96,7 +97,7 @@ export class EventRecorder {
     await Promise.all(this.pending);
   }
 
-  /** The name comes from the contents, so a repeat lands on the same event, also after a restart. */
+  /** An event's name is derived from its contents, so a repeat updates the same event, even after a restart. */
   private async write(event: Event): Promise<void> {
     const { count = 1, lastTimestamp, metadata } = event;
     try {

@@ -2,7 +2,8 @@ import { canonicalJson, isRecord } from './canonical';
 
 /**
  * The fields that one manager owns, as in `managedFields`. A key is `f:<name>` for a field, `k:<JSON of key fields>`
- * for an item of a keyed list, `v:<JSON>` for an item of a set, or `.` for the node itself. An empty node is owned whole.
+ * for an item of a keyed list, `v:<JSON>` for an item of a set, or `.` for the node itself. An empty node means that
+ * the value is owned atomically.
  */
 export interface FieldSet {
   readonly [step: string]: FieldSet;
@@ -26,7 +27,8 @@ function matchesItem(step: string, item: unknown): boolean {
 export function covers(ours: FieldSet | undefined, theirs: FieldSet | undefined, value: unknown): boolean {
   if (value === undefined || value === null || (ours && isEmpty(ours))) return true;
   if (Array.isArray(value)) {
-    // An empty keyed list is never recorded as ours. An atomic one is, until somebody fills it and so owns it whole.
+    // An empty keyed list is never recorded as ours. An empty atomic list is, until another manager fills it and so
+    // owns all of it.
     if (value.length === 0) return !theirs || !isEmpty(theirs);
     const steps = Object.keys(ours ?? {});
     return value.every((item) =>
@@ -40,8 +42,8 @@ export function covers(ours: FieldSet | undefined, theirs: FieldSet | undefined,
 }
 
 /**
- * Splits off what should not be there: items of a list that the value declares without them and, if `exclusive`, any
- * field that the value does not declare.
+ * Splits off the extra fields: items of a declared list that the value does not have and, if `exclusive`, any field
+ * that the value does not declare.
  */
 export function splitExtraFields(
   fields: FieldSet,

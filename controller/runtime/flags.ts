@@ -6,7 +6,7 @@ import { type ElectionTimes, findElectionTimeProblem } from './leader-election';
 export interface Program {
   readonly name: string;
   readonly version: string;
-  /** Whether it has a conversion webhook. */
+  /** Whether the program has a conversion webhook. */
   readonly converts?: boolean;
 }
 
@@ -51,7 +51,10 @@ function parseMilliseconds(text: string): number {
   return milliseconds;
 }
 
-/** Reads the flags that controllers commonly take. On a fault or `--help`, `command` prints and ends the process. */
+/**
+ * Parses the flags that controllers commonly take. On an error or `--help`, `command` prints a message and ends the
+ * process.
+ */
 export function parseFlags(program: Program, argv: readonly string[], command: Command = new Command()): Flags {
   if (program.converts) {
     command.option('--webhook-bind-address <address>', 'where to serve conversions; 0 for nowhere', checkAddress, '0');

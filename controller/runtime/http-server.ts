@@ -14,7 +14,10 @@ export interface HttpResponse {
   readonly contentType?: string;
 }
 
-/** `:8080`, `10.0.0.1:8080`, or an IPv6 address with or without brackets, as `$(POD_IP):8080` gives. `0` means off. */
+/**
+ * Parses `:8080`, `10.0.0.1:8080`, or an IPv6 address with or without brackets, as `$(POD_IP):8080` gives. `0` turns
+ * the server off.
+ */
 export function parseBindAddress(text: string): BindAddress | undefined {
   if (text === '0') return undefined;
   const [, host, port] = /^\[?([^[\]]*)\]?:(\d+)$/.exec(text) ?? [];
@@ -28,6 +31,7 @@ export function sendResponse(response: ServerResponse, { code, body, contentType
   response.writeHead(code, { 'Content-Type': contentType }).end(body);
 }
 
+/** Starts a plain HTTP server with one handler for each path, as probes and metrics need. */
 export async function serve(
   address: BindAddress,
   routes: Record<string, () => HttpResponse | Promise<HttpResponse>>,

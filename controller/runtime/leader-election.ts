@@ -15,7 +15,7 @@ export interface ElectionTimes {
   readonly retryPeriodMs: number;
 }
 
-/** A time that is left out follows from the one before it, so that raising the Lease's duration alone is enough. */
+/** Derives each missing time from the previous time, so that raising the Lease's duration alone is enough. */
 export function completeElectionTimes(given: Partial<ElectionTimes>): ElectionTimes {
   const leaseDurationMs = given.leaseDurationMs ?? 15_000;
   const renewDeadlineMs = given.renewDeadlineMs ?? (leaseDurationMs * 2) / 3;
@@ -57,7 +57,7 @@ export interface ElectionOptions {
 
 type LeaseSpec = NonNullable<Lease['spec']>;
 
-/** The spec to write in order to hold the Lease, or `undefined` while somebody else does. */
+/** Returns the spec to write in order to hold the Lease, or `undefined` while another replica holds it. */
 export function nextLeaseSpec(
   spec: LeaseSpec | undefined,
   unchangedForMs: number,
@@ -71,8 +71,8 @@ export function nextLeaseSpec(
 }
 
 /**
- * Leader election on a Lease. No two clocks are ever compared: a candidate times how long the Lease has stood still,
- * and the leader gives up at its earlier deadline, counted from when it sent its last successful renewal.
+ * Elects a leader on a Lease. Clocks are never compared. A candidate measures how long the Lease has not changed, and
+ * the leader gives up at its earlier deadline, counted from when it sent its last successful renewal.
  */
 export class LeaderElection {
   private readonly leaseSeconds: number;
@@ -90,7 +90,7 @@ export class LeaderElection {
       ...options,
       leaseDurationMs: options.leaseSeconds && options.leaseSeconds * 1000,
     });
-    // A Lease holds whole seconds, and rounding up only makes the others wait longer.
+    // A Lease's duration is an integer of seconds, and rounding up only makes the other replicas wait longer.
     this.leaseSeconds = Math.ceil(times.leaseDurationMs / 1000);
     this.deadlineMs = times.renewDeadlineMs;
     this.periodMs = times.retryPeriodMs;
@@ -105,7 +105,7 @@ export class LeaderElection {
     return false;
   }
 
-  /** Renews until the signal aborts. Rejects as soon as leadership can no longer be shown. */
+  /** Renews the Lease until the signal aborts. Rejects as soon as this process cannot be sure that it leads. */
   async hold(signal: AbortSignal): Promise<void> {
     const remainingMs = (): number => this.renewedAt + this.deadlineMs - performance.now();
     const untilRenewalMs = (): number => Math.max(0, this.renewedAt + this.periodMs - performance.now());
@@ -144,14 +144,14 @@ export class LeaderElection {
     }
   }
 
-  /** It always reads first, so a write that timed out but landed is simply found to be ours. */
+  /** The Lease is always read first, so a write that timed out but was stored is recognised as ours. */
   private async tryAcquireOrRenew(endsAt: number, signal: AbortSignal): Promise<'held' | 'taken'> {
     const { lease: key, identity } = this.options;
     const startedAt = performance.now();
     const options = (): WriteOptions => ({ signal, timeoutMs: Math.ceil(Math.max(1, endsAt - performance.now())) });
     const lease = await this.client.get(Lease, key, options());
     const unchangedForMs = this.observe(lease);
-    // A holder does not know yet that its Lease was deleted, so the one seen last still counts.
+    // If the Lease was deleted, its holder may not know yet, so the last Lease that was seen still counts.
     const last = this.seen?.lease?.spec;
     const spec = nextLeaseSpec(last, unchangedForMs, { identity, leaseSeconds: this.leaseSeconds }, new Date());
     if (!spec) return 'taken';

@@ -2,7 +2,10 @@ import { type Logger, pino } from 'pino';
 
 export type { Logger };
 
-/** One JSON object a line on standard output, with the level as a word and the time in ISO 8601. */
+/**
+ * Creates a logger that writes one JSON object per line to standard output, with the level as a word and the time in
+ * ISO 8601.
+ */
 export function createLogger(level = 'info'): Logger {
   return pino({
     level,

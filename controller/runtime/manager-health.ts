@@ -1,4 +1,5 @@
-// An outage of the API server fails neither probe: a restart would not help, and would throw the caches away.
+// The probes and gauges of a manager. An outage of the API server fails neither probe, because a restart would not
+// help, and would lose the caches.
 import type { KubeObject } from '../../kube/objects';
 import type { Cache } from './cache';
 import type { Controller } from './controller';
@@ -32,7 +33,7 @@ interface ManagerState {
   readonly caches: readonly Cache<KubeObject>[];
 }
 
-/** The gauges of a manager's leadership, queues and caches. `state` is asked at each scrape. */
+/** Registers the gauges of a manager's leadership, queues and caches. `state` is called at each scrape. */
 export function registerGauges(metrics: Metrics, state: () => ManagerState): void {
   const perController = (name: string, help: string, read: (controller: Controller<KubeObject>) => number): void =>
     metrics.gauge(name, help, ['controller'], () =>

@@ -19,7 +19,7 @@ import { MANAGED_BY_LABEL } from './ownership';
 import type { Tracer } from './tracing';
 
 export interface ManagerOptions {
-  /** Its field manager is the one that owns the children's fields. */
+  /** The client's field manager owns the children's fields. */
   readonly client: KubeClient;
   readonly log?: Logger;
   readonly tracer?: Tracer;
@@ -27,13 +27,13 @@ export interface ManagerOptions {
   readonly managedBy?: string;
   /** Limits the caches of namespaced kinds to one namespace. By default all. */
   readonly namespace?: string;
-  /** With none, this process assumes that it is the only one. */
+  /** Without an election, this process assumes that it is the only replica. */
   readonly election?: ElectionOptions;
   readonly metricsAddress?: BindAddress;
   readonly probeAddress?: BindAddress;
   /**
-   * Why the process is not ready, asked in place of the caches. A webhook gets no calls before its pod is ready, and
-   * the caches may be waiting for its answers.
+   * Returns why the process is not ready, and replaces the check of the caches. A webhook gets no calls before its pod
+   * is ready, and the caches may be waiting for its conversions.
    */
   readonly unready?: () => string | undefined;
   /** A watch that dies silently is given up within this time. @default 45000 */
@@ -47,10 +47,13 @@ export interface CacheOptions<T> extends Selection {
   readonly transform?: (object: T) => T;
 }
 
-/** Given a cache's kind, and whether it selects by our `managed-by` label, what that cache may leave out. */
+/** Decides what a cache may leave out, given its kind and whether it selects by our `managed-by` label. */
 type Restriction = (resource: Resource, ofChildren: boolean) => Pick<MirrorOptions<KubeObject>, 'keep' | 'gate'>;
 
-/** Runs controllers: probes first, then caches, then, as the leader, their work. Register everything before `run`. */
+/**
+ * Runs controllers. It serves the probes, fills the caches, and reconciles once it is the leader. Register everything
+ * before `run`.
+ */
 export class Manager {
   readonly client: KubeClient;
   readonly log: Logger;
@@ -84,14 +87,14 @@ export class Manager {
   }
 
   /**
-   * Applies to the caches that are asked for from now on.
+   * Restricts the caches that are created after this call.
    * @internal
    */
   restrictCaches(restriction: Restriction): void {
     this.restriction = restriction;
   }
 
-  /** A cache of the selected objects, by default all of the kind. Equal requests share one. */
+  /** Returns a cache of the selected objects, by default all of the kind. Equal requests share a cache. */
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<T> = {}): Cache<T> {
     const { namespace = this.options.namespace, labelSelector, fieldSelector, transform } = options;
     const id = JSON.stringify([resourceId(resource), namespace, labelSelector, fieldSelector]);
@@ -103,12 +106,18 @@ export class Manager {
     return cache;
   }
 
-  /** A cache of the objects that carry our `managed-by` label. With no `transform`, it is the one behind `owns`. */
+  /**
+   * Returns a cache of the objects that carry our `managed-by` label. Without `transform`, this is the cache that
+   * `owns` uses.
+   */
   managed<T extends KubeObject>(resource: Resource<T>, options: Pick<CacheOptions<T>, 'transform'> = {}): Cache<T> {
     return this.cache(resource, { ...options, labelSelector: this.childSelector });
   }
 
-  /** A kind that need not be installed. It takes the right to list and watch its CRD, which RBAC may grant by name. */
+  /**
+   * Watches a kind that need not be installed. The controller needs the right to list and watch the kind's CRD, which
+   * RBAC may grant by name.
+   */
   optional<T extends KubeObject>(resource: Resource<T>): OptionalKind<T> {
     const fieldSelector = `metadata.name=${formatCrdName(resource)}`;
     const crds = this.cache(CustomResourceDefinition, { fieldSelector, transform: trimCrd });
@@ -184,7 +193,7 @@ export class Manager {
     this.log.info({ identity: options?.identity }, 'Leading');
     for (const { queue } of this.controllers) queue.start();
 
-    // The Lease is renewed all through the drain, so that no successor works beside us.
+    // The Lease is renewed throughout the drain, so that no other replica reconciles at the same time.
     const finished = new AbortController();
     const drained = stopped.then(() => this.drain(finished.signal)).finally(() => finished.abort());
     await election?.hold(finished.signal).finally(() => finished.abort());

@@ -52,7 +52,7 @@ export class Metrics {
   }
 
   /**
-   * Memory, CPU and event loop lag.
+   * Adds the process's memory, CPU and event loop lag.
    * @internal
    */
   includeProcess(): void {

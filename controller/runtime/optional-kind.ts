@@ -7,7 +7,7 @@ export function formatCrdName({ apiVersion, plural }: Resource): string {
   return `${plural}.${apiVersion.split('/')[0]}`;
 }
 
-/** Leaves out the schema, which is nearly all of it. */
+/** Drops the schema, which is nearly all of a CRD's size. */
 export function trimCrd({ metadata, spec, status }: CustomResourceDefinition): CustomResourceDefinition {
   const { name, uid, resourceVersion, deletionTimestamp } = metadata;
   const versions = spec.versions.map(({ name, served, storage }) => ({ name, served, storage }));
@@ -23,7 +23,10 @@ function isServed(crd: CustomResourceDefinition | undefined, { apiVersion }: Res
   );
 }
 
-/** A kind whose CRD may come and go. While it is absent, the watch on that CRD is the only request made for it. */
+/**
+ * A kind whose CRD may be installed or removed at any time. While the CRD is absent, the watch on the CRD is the only
+ * request made for the kind.
+ */
 export class OptionalKind<T extends KubeObject> {
   /** Our children of this kind. `undefined` until the CRD is installed and they are listed. */
   cache: Cache<T> | undefined;

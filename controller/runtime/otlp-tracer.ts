@@ -68,7 +68,7 @@ export class OtlpTracer implements Tracer {
 
   request(method: string, code: number, { path, watch, startedAt }: Exchange): void {
     const run = this.currentRun.getStore();
-    // A watch or a timer that a run has started outlasts it, and what that sends later is not the run's.
+    // A watch or a timer can outlast the run that started it. Its later requests do not belong to that run's trace.
     if (!run || watch || startedAt > run.endedAt) return;
     const parent = run.span;
     const template = pathTemplate(path);
@@ -81,7 +81,7 @@ export class OtlpTracer implements Tracer {
     const endTime = Date.now();
     const options = { kind: otel.SpanKind.CLIENT, attributes, startTime: endTime - (performance.now() - startedAt) };
     const span = this.tracer.startSpan(`${method} ${template}`, options, otel.trace.setSpan(otel.ROOT_CONTEXT, parent));
-    // That an object is absent, or that another writer came first, is an ordinary answer.
+    // A missing object and a write conflict are ordinary responses, and not errors.
     if (code === 0 || (code >= 400 && code !== 404 && code !== 409)) {
       span.setAttribute('error.type', code ? String(code) : 'ApiUnreachable');
       span.setStatus({ code: otel.SpanStatusCode.ERROR });
@@ -91,7 +91,7 @@ export class OtlpTracer implements Tracer {
 
   async stop(): Promise<void> {
     const sent = new AbortController();
-    // The exporter has logged a failure.
+    // A failure is ignored here, because the exporter has logged it.
     this.provider.shutdown().then(
       () => sent.abort(),
       () => sent.abort(),
@@ -100,7 +100,7 @@ export class OtlpTracer implements Tracer {
   }
 }
 
-/** An API path with placeholders for its names, so that spans have few names. */
+/** Replaces the names in an API path by placeholders, so that there are few distinct span names. */
 function pathTemplate(path: string): string {
   const [, root, rest] = /^(\/api\/[^/]+|\/apis\/[^/]+\/[^/]+)(\/.+)$/.exec(path) ?? [];
   if (!root || !rest) return path;
@@ -109,7 +109,7 @@ function pathTemplate(path: string): string {
   return `${root}${namespace ? '/namespaces/{namespace}' : ''}${plural}${name ? '/{name}' : ''}${subresource}`;
 }
 
-/** The SDK drops what it cannot send without a word. This logs once for each outage. */
+/** The SDK silently drops spans that it cannot send. This wrapper logs once for each outage. */
 function withFailureLogging(exporter: SpanExporter, log: Logger): SpanExporter {
   let failing = false;
   return {

@@ -1,6 +1,9 @@
 import { ApiError, ConnectionError, isPermanent, messageOf } from '../../kube/errors';
 
-/** What a reconciler asks of the queue. Whatever it asks, a change to the object or a child runs it again. */
+/**
+ * Tells the queue when to run the reconciler again. Whatever the outcome, a change to the object or a child also starts
+ * a run.
+ */
 export type Outcome =
   | { readonly kind: 'done' }
   | { readonly kind: 'again'; readonly afterMs: number }
@@ -12,17 +15,17 @@ export function done(): Outcome {
   return { kind: 'done' };
 }
 
-/** Nothing is wrong, but look again after this time. */
+/** Nothing is wrong, but the reconciler should run again after this time. */
 export function again(afterMs: number): Outcome {
   return { kind: 'again', afterMs };
 }
 
-/** It failed: try again with backoff. */
+/** The run failed, and should be retried with backoff. */
 export function retry(error: unknown): Outcome {
   return { kind: 'retry', error };
 }
 
-/** It failed, and will until something changes. */
+/** The run failed, and retrying cannot help until something changes. */
 export function terminal(error: unknown): Outcome {
   return { kind: 'terminal', error };
 }
@@ -40,7 +43,7 @@ export class ReconcileError extends Error {
   }
 }
 
-/** What a thrown error amounts to. An unknown error is retried, since giving up wrongly costs more. */
+/** Turns a thrown error into an outcome. An unknown error is retried, since giving up wrongly costs more. */
 export function errorToOutcome(error: unknown): Outcome {
   const isTerminal = error instanceof ReconcileError ? error.options.terminal : isPermanent(error);
   return isTerminal ? terminal(error) : retry(error);
@@ -55,7 +58,7 @@ export function explain(error: unknown): { reason: string; message: string } {
 
 const URGENCY = { retry: 3, again: 2, terminal: 1, done: 0 };
 
-/** The outcome that serves all of them: a retry before the soonest timer, and that before giving up. */
+/** Returns the most urgent outcome: a retry comes first, then the soonest timer, then a terminal failure. */
 export function combine(outcomes: readonly Outcome[]): Outcome {
   return outcomes.reduce((a, b) => {
     if (a.kind === 'again' && b.kind === 'again') return b.afterMs < a.afterMs ? b : a;

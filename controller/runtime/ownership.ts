@@ -5,8 +5,8 @@ import { ReconcileError } from './outcome';
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 
 /**
- * `<Kind>/<namespace>/<name>` of a child's owner. Unlike an owner reference it does not make the child garbage, and it
- * holds no UID, so an owner that is removed and put back finds its children again.
+ * Holds `<Kind>/<namespace>/<name>` of a child's owner. Unlike an owner reference, the annotation causes no garbage
+ * collection and holds no UID, so an owner that is deleted and created again finds its children.
  */
 export const OWNER_ANNOTATION = 'platform.example.com/owner';
 
@@ -14,7 +14,7 @@ function formatOwnerAnnotation(owner: KubeObject): string {
   return `${owner.kind}/${formatKey(owner.metadata)}`;
 }
 
-/** The key of the child's owner, if that is of this kind. */
+/** Returns the key of the child's owner, if the owner is of this kind. */
 export function ownerKeyOf(child: KubeObject, kind: string): ObjectKey | undefined {
   const annotation = child.metadata.annotations?.[OWNER_ANNOTATION];
   return annotation?.startsWith(`${kind}/`) ? parseKey(annotation.slice(kind.length + 1)) : undefined;
@@ -23,7 +23,7 @@ export function ownerKeyOf(child: KubeObject, kind: string): ObjectKey | undefin
 export function asChildOf<T extends KubeObject>(child: T, owner: KubeObject, managedBy: string, retain: boolean): T {
   const { apiVersion = '', kind = '' } = owner;
   const { name, namespace, uid = '' } = owner.metadata;
-  // The garbage collector would take an owner in another namespace for one that is gone.
+  // The garbage collector would treat an owner in another namespace as deleted.
   const collected = !retain && (namespace === undefined || namespace === child.metadata.namespace);
   const metadata = {
     ...child.metadata,
@@ -34,7 +34,10 @@ export function asChildOf<T extends KubeObject>(child: T, owner: KubeObject, man
   return { ...child, metadata };
 }
 
-/** A child whose mark was edited away is still known, by its owner reference or by the fields that we applied. */
+/**
+ * A child whose owner annotation was removed is still recognised, by its owner reference or by the fields that we
+ * applied.
+ */
 export function belongsTo(child: KubeObject, owner: KubeObject, fieldManager: string): boolean {
   const { annotations, ownerReferences, managedFields = [] } = child.metadata;
   const controller = ownerReferences?.find((reference) => reference.controller);

@@ -19,7 +19,7 @@ interface ProgramContext {
   readonly signal: AbortSignal;
 }
 
-/** Is the whole process: reads its flags, runs `main`, and exits. */
+/** Runs a program as this process: parses its flags, runs `main`, and exits. */
 export function runProgram(program: Program, main: (start: ProgramContext) => Promise<void>): void {
   const flags = parseFlags(program, process.argv.slice(2));
   const log = createLogger(flags.logLevel);
@@ -27,7 +27,7 @@ export function runProgram(program: Program, main: (start: ProgramContext) => Pr
   const run = async (): Promise<void> => {
     const tracer = startTracing(program, log);
     await main({ program, flags, log, tracer, signal });
-    // Not after a failure: a process that has lost its leadership must end at once.
+    // This is skipped after a failure, because a process that has lost its leadership must end at once.
     await tracer?.stop();
   };
   // The exit is explicit, so that no reconciler that is still running writes after leadership has ended.
@@ -41,7 +41,7 @@ export function runProgram(program: Program, main: (start: ProgramContext) => Pr
   );
 }
 
-/** What the flags ask of a manager. The Lease is in the client's namespace, unless it names one. */
+/** Builds a manager's options from the flags. The Lease is in the client's namespace, unless `lease` names another. */
 export function managerOptions({ program, flags, log, tracer }: ProgramContext, lease: ObjectKey): ManagerOptions {
   const { name, version } = program;
   const { kubeconfig, context, leaderElect, metricsAddress, probeAddress } = flags;
@@ -59,7 +59,7 @@ export function managerOptions({ program, flags, log, tracer }: ProgramContext, 
   return { client, log, tracer, election: leaderElect ? election : undefined, metricsAddress, probeAddress };
 }
 
-/** The first signal starts a graceful shutdown. A second one finds no handler, and ends the process. */
+/** The first signal starts a graceful shutdown. A second signal finds no handler, and ends the process. */
 function shutdownSignal(log: Logger): AbortSignal {
   const shutdown = new AbortController();
   const begin = (signal: NodeJS.Signals): void => {
@@ -71,7 +71,10 @@ function shutdownSignal(log: Logger): AbortSignal {
   return shutdown.signal;
 }
 
-/** Unless the environment asks for traces, OpenTelemetry is never loaded. A bad setting costs only the traces. */
+/**
+ * Starts tracing if the environment asks for it. Otherwise OpenTelemetry is never loaded. A bad setting turns tracing
+ * off, and the program runs on.
+ */
 export function startTracing(program: Program, log: Logger): Tracer | undefined {
   const choice = chooseTracing(process.env);
   if (!choice.on) {

@@ -1,4 +1,4 @@
-// `howdah/runtime`: what a controller of one's own is written with. The package holds it as one bundle.
+// The exports of `howdah/runtime`, for writing a custom controller. The package ships them as one bundle.
 export type { KubeClient } from '../../kube/client';
 export { ApiError } from '../../kube/errors';
 export type { KubeObject, ObjectKey, Resource } from '../../kube/objects';

@@ -5,16 +5,17 @@ interface QueueOptions {
   readonly backoff: Backoff;
 }
 
-/** After this many urgent keys in a row the oldest one has its turn, so that no key waits for ever. */
+/** After this many urgent keys in a row the oldest key runs, so that no key waits for ever. */
 const MAX_URGENT_IN_A_ROW = 3;
 
 /**
- * Keys to work on: the urgent ones, then the oldest. A key waits at most once, and is never worked on twice at the same
- * time. Keys that are being retried get at most half of the workers, since each may hold one until a time-out.
+ * A queue of keys to work on: urgent keys first, then the oldest. A key is queued at most once, and never runs twice at
+ * the same time. Keys that are being retried get at most half of the workers, since each may hold a worker until a
+ * timeout.
  */
 export class WorkQueue {
   private readonly waiting = new Set<string>();
-  /** Those of the waiting keys that go first. */
+  /** The waiting keys that go first. */
   private readonly urgent = new Set<string>();
   private readonly running = new Map<string, { startedAt: number; retried: boolean; finished: Promise<void> }>();
   private readonly timers = new Map<string, { dueAt: number; timer: NodeJS.Timeout }>();
@@ -41,11 +42,13 @@ export class WorkQueue {
     if (this.state === 'stopped' || (this.waiting.has(key) && !urgent)) return;
     this.waiting.add(key);
     if (urgent) this.urgent.add(key);
-    // Not at once: the changes that arrived in the same read then cost one run.
+    // Dispatching is deferred, so that changes which arrived in the same read cause only one run.
     queueMicrotask(() => this.dispatch());
   }
 
-  /** The soonest timer wins. A run that starts earlier cancels it, and sets its own. */
+  /**
+   * Adds the key after a delay. Each key keeps only its soonest timer, and a run that starts earlier cancels the timer.
+   */
   addAfter(key: string, delayMs: number): void {
     // Node fires at once a timer that does not fit in 32 bits.
     const delay = Math.min(delayMs, 2 ** 31 - 1);
@@ -91,7 +94,8 @@ export class WorkQueue {
       const key = this.takeNext();
       if (key === undefined) return;
       this.cancelTimer(key);
-      // Each run begins in a turn of its own. Runs that only read caches would otherwise starve the Lease's renewal.
+      // Each run begins in its own turn of the event loop. Runs that only read caches would otherwise starve the
+      // Lease's renewal.
       const finished = new Promise((resolve) => setImmediate(resolve))
         .then(() => this.work(key))
         .finally(() => {

@@ -20,11 +20,14 @@ interface ReconciliationScope<T extends KubeObject> extends Omit<ChildrenScope, 
   wakeAfter(ms: number): void;
 }
 
-/** One run of a reconciler for one key. It is never told what changed: it reads how things are, and acts on that. */
+/**
+ * One run of a reconciler for one key. A reconciler is never told what changed: it reads the current state, and acts on
+ * that.
+ */
 export class Reconciliation<T extends KubeObject> {
   readonly key: ObjectKey;
   readonly children: Children;
-  /** For what `children` does not cover. Pass `signal` to each call. */
+  /** The client for whatever `children` does not cover. Pass `signal` to each call. */
   readonly client: KubeClient;
   readonly log: Logger;
   /** Aborts when the run has taken too long, or leadership is lost. */
@@ -42,12 +45,12 @@ export class Reconciliation<T extends KubeObject> {
     this.signal = scope.signal;
   }
 
-  /** As it was when the run began, with this run's own changes to its status and finalizers. */
+  /** The object as it was when the run began, with this run's own changes to its status and finalizers. */
   get object(): T {
     return this.current;
   }
 
-  /** Runs each concern in turn. One that fails is logged, gets a warning event, and does not stop the others. */
+  /** Runs each concern in turn. A concern that fails is logged, gets a warning event, and does not stop the others. */
   async runConcerns(concerns: Readonly<Record<string, Concern>>): Promise<ConcernsReport> {
     const { outcome, outcomes, failures } = await runConcerns(formatKey(this.key), concerns, this.scope.breaker);
     for (const each of outcomes) if (each.kind === 'again') this.scope.wakeAfter(each.afterMs);
@@ -55,7 +58,7 @@ export class Reconciliation<T extends KubeObject> {
     return { outcome, failures };
   }
 
-  /** Replaces the whole status, unless it is equal already. */
+  /** Replaces the entire status, unless the stored status is equal. */
   async writeStatus(status: StatusOf<T>): Promise<void> {
     if (canonicalJson((this.current as { status?: unknown }).status) === canonicalJson(status)) return;
     await this.write('/status', status, 'status');
@@ -67,14 +70,14 @@ export class Reconciliation<T extends KubeObject> {
       await this.write('/metadata/finalizers', [...finalizers, name]);
   }
 
-  /** If the object is being deleted it may be gone after this, so write its status first. */
+  /** An object that is being deleted may be gone after this call, so write its status first. */
   async removeFinalizer(name: string): Promise<void> {
     const { finalizers = [] } = this.current.metadata;
     const rest = finalizers.filter((finalizer) => finalizer !== name);
     if (rest.length < finalizers.length) await this.write('/metadata/finalizers', rest);
   }
 
-  /** Call it when something happens, not on every run: each call may be a write. */
+  /** Records an event. Call this when something happens, and not on every run, because each call may be a write. */
   event(type: EventType, reason: string, message: string): void {
     this.scope.events.record(this.current, type, reason, message);
   }

@@ -4,9 +4,12 @@ import { Manager } from './manager';
 import { managerOptions, runProgram } from './program';
 
 export interface ControllerProgram {
-  /** The id of its `CustomController`. It also names the Lease, the field manager and the children's `managed-by`. */
+  /**
+   * The id of the program's `CustomController`. It also names the Lease, the field manager and the children's
+   * `managed-by`.
+   */
   readonly name: string;
-  /** The kinds that it defines. It converts those that have older versions. */
+  /** The kinds that the program defines. Those that have older versions are converted by its webhook. */
   readonly kinds: readonly Convertible[];
   /** For `--version` and the user agent. @default '0.0.0' */
   readonly version?: string;

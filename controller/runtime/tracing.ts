@@ -6,14 +6,14 @@ import type { Outcome } from './outcome';
 /** The trace of one run of a reconciler. */
 export interface Trace {
   readonly id: string;
-  /** It takes no message, since one may quote what was sent, such as a Secret. */
+  /** Records a failure without its message, since a message may quote what was sent, such as a Secret. */
   failed(failure: Omit<Failure, 'message'>): void;
 }
 
 export interface Tracer {
-  /** `run` gets no trace when the sampler has passed this run over. */
+  /** `run` gets no trace if the sampler skips this run. */
   reconcile(object: KubeObject, run: (trace: Trace | undefined) => Promise<Outcome>): Promise<Outcome>;
-  /** Adds a finished request to the trace of the run that made it, if one did. */
+  /** Adds a finished request to the trace of the run that made it, if there is such a run. */
   request(method: string, code: number, exchange: Exchange): void;
   /** Sends what is left, or gives up within seconds. */
   stop(): Promise<void>;
@@ -21,7 +21,10 @@ export interface Tracer {
 
 type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
 
-/** Traces go only to an endpoint that is named: for a missing or bad one, the SDK would fall back on localhost. */
+/**
+ * Traces go only to an endpoint that is set explicitly. For a missing or bad endpoint, the SDK would fall back on
+ * localhost.
+ */
 export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {
   const read = (...names: string[]): { name: string; value: string } | undefined =>
     names.map((name) => ({ name, value: env[name]?.trim() ?? '' })).find(({ value }) => value !== '');

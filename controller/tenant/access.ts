@@ -7,12 +7,12 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 type Grant = ResolvedTenantSpec['access'][number];
 
-/** With a colon, so that it can never be the name of a database's own binding. */
+/** The name has a colon, so that it can never be the name of a database's own RoleBinding. */
 export function bindingName(role: TenantRole): string {
   return `howdah:${role}`;
 }
 
-/** `undefined` when nobody has the role. */
+/** Returns `undefined` if nobody has the role. */
 export function buildBinding(tenant: string, role: TenantRole, access: readonly Grant[]): RoleBinding | undefined {
   const subjects = access.filter((grant) => grant.role === role).flatMap((grant) => buildSubjects(tenant, grant));
   if (subjects.length === 0) return undefined;
@@ -32,7 +32,7 @@ function buildSubjects(tenant: string, { group, user, serviceAccount }: Grant): 
   return [{ kind: 'ServiceAccount', namespace, name: serviceAccount.slice(slash + 1) }];
 }
 
-/** An identity for the team's workloads. It has no rights until `access` names it. */
+/** Builds the ServiceAccount for the team's workloads. It has no rights until `access` names it. */
 export function buildServiceAccount(tenant: string): ServiceAccount {
   return { metadata: childMetadata(tenant, TENANT_CHILD_NAME) };
 }

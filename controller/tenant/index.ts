@@ -20,6 +20,7 @@ import { TenantReconciler } from './reconciler';
 const API_SERVICE = { namespace: 'default', name: 'kubernetes' };
 const DNS_SERVICE = { namespace: 'kube-system', name: 'kube-dns' };
 
+/** Registers the tenant controller, with the caches and watches that it needs. */
 export function registerTenants(manager: Manager, settings: PlatformSettings): void {
   const storageClasses = manager.cache(StorageClass);
   const adoptable = manager.cache(Namespace, { labelSelector: ADOPT_LABEL });

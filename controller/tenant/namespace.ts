@@ -1,3 +1,4 @@
+// A tenant's Namespace: how it is labelled, and whether the tenant may create or adopt it.
 import type { Namespace } from '../../kube/resources';
 import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import {
@@ -47,7 +48,10 @@ export function isReserved(name: string, platformNamespace: string): boolean {
   return isReservedNamespace(name) || name === platformNamespace;
 }
 
-/** Whether a tenant may have the namespace of its name. No label opens a reserved one: default deny would stop it. */
+/**
+ * Decides whether a tenant may have the namespace of its name. No label makes a reserved namespace adoptable, because
+ * the default-deny policy would break what runs there.
+ */
 export function decideNamespace({
   name,
   platformNamespace,

@@ -20,7 +20,10 @@ export type NetworkSettings = Pick<
   'namespace' | 'apiServerRanges' | 'storeRanges' | 'stsRanges' | 'dnsPeers' | 'backup' | 'syslogAddress'
 >;
 
-/** Kubernetes' own Services, where they exist. Some network plugins see their addresses in place of their endpoints'. */
+/**
+ * Kubernetes' own Services, where they exist. Some network plugins see a Service's address in place of its endpoints'
+ * addresses.
+ */
 export interface SystemServices {
   /** `kubernetes` in `default`. */
   readonly apiServer?: Service;
@@ -43,7 +46,10 @@ const PRIVATE_RANGES = ['10.0.0.0/8', '100.64.0.0/10', '169.254.0.0/16', '172.16
 const USUAL_API_SERVER_PORTS = [443, 6443, 8443];
 const SERVICE_HOST = /\.(?<namespace>[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)\.svc(\.cluster\.local)?\.?$/;
 
-/** The default stands alone and takes nothing from the spec, so that no bad rule can keep it from being stored. */
+/**
+ * Builds a tenant's network policies. The default-deny policy is separate and takes nothing from the spec, so that an
+ * invalid rule cannot keep it from being stored.
+ */
 export function buildNetworkPolicies(
   tenant: string,
   spec: ResolvedTenantSpec,
@@ -67,7 +73,7 @@ function defaultRules({ dns }: SystemServices): Rules {
   };
 }
 
-/** The ports of the agent. Those that differ from one database to the next are in that database's own policies. */
+/** Opens the agent's ports. Ports that differ between databases are opened by each database's own policies. */
 function instanceRules({ namespace }: NetworkSettings): Rules {
   const controller = { ...namespaces(namespace), podSelector: { matchLabels: { ...CONTROLLER_POD_LABELS } } };
   return {
@@ -79,7 +85,7 @@ function instanceRules({ namespace }: NetworkSettings): Rules {
   };
 }
 
-/** For instances, poolers, and the pods that verify a backup or upgrade a database. */
+/** These rules cover instances, poolers, and the pods that verify a backup or upgrade a database. */
 function databaseRules(settings: NetworkSettings, services: SystemServices): Rules {
   const { apiServerRanges, storeRanges, backup, syslogAddress } = settings;
   return {
@@ -107,15 +113,19 @@ function apiServiceRules(service: Service | undefined): NetworkPolicyEgressRule[
 }
 
 /**
- * pgBackRest trades a web identity for keys at sts.amazonaws.com, which has no fixed addresses. Only the platform can
- * open the way there: a tenant that could do so with its own `auth` could send data to any public address.
+ * pgBackRest exchanges a web identity for keys at sts.amazonaws.com, which has no fixed addresses. Only the platform's
+ * settings can allow that traffic: a tenant that could allow it with its own `auth` could send data to any public
+ * address.
  */
 function stsRules({ stsRanges = [], backup }: NetworkSettings): NetworkPolicyEgressRule[] {
   if (stsRanges.length > 0) return [{ to: stsRanges.map((cidr) => range(cidr)), ports: tcp(443) }];
   return backup?.auth === 'WebIdentity' ? [{ to: [range('0.0.0.0/0', PRIVATE_RANGES)], ports: tcp(443) }] : [];
 }
 
-/** Only the platform's receiver: a tenant that could name any address here could open any. A policy cannot name a host. */
+/**
+ * Allows only the platform's syslog receiver, since a tenant that could name a receiver could open any address. A
+ * policy cannot name a host, so for a host outside the cluster only the port is restricted.
+ */
 function syslogRules(address: string | undefined): NetworkPolicyEgressRule[] {
   if (address === undefined) return [];
   const { host, port } = splitAddress(address);
@@ -126,13 +136,19 @@ function syslogRules(address: string | undefined): NetworkPolicyEgressRule[] {
   return [{ ...(to && { to }), ports: tcp(port) }];
 }
 
-/** A policy sees a connection after a Service has translated it, to a pod and a port that the address does not tell. */
+/**
+ * Allows every TCP port in the namespace of a Service's host name. A policy sees a connection after the Service has
+ * translated it, and the host name tells neither the pod nor the port.
+ */
 function serviceRules(host: string): NetworkPolicyEgressRule[] {
   const namespace = SERVICE_HOST.exec(host.toLowerCase())?.groups?.namespace;
   return namespace ? [{ to: [namespaces(namespace)], ports: [{ protocol: 'TCP' }] }] : [];
 }
 
-/** A database that cannot reach these does not work, so without their addresses their ports are open to any. */
+/**
+ * A database does not work without the API server and the store. If their addresses are not set, their ports are open
+ * to any address.
+ */
 function rangesOrPorts(ranges: readonly string[], ports: number[]): NetworkPolicyEgressRule {
   return ranges.length > 0 ? { to: ranges.map((cidr) => range(cidr)) } : { ports: tcp(...ports) };
 }

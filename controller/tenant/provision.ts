@@ -32,10 +32,13 @@ interface ProvisionDeps {
   readonly defaultStorageClass: string | undefined;
 }
 
-/** No owner reference: Argo CD prunes in the foreground, which would collect the guards of a retained namespace. */
+/**
+ * The options for a namespace's guards, which are its quota, limit range and network policies. They have no owner
+ * reference, because Argo CD prunes in the foreground, which would delete the guards of a retained namespace.
+ */
 const GUARD = { retain: true, exclusive: true };
 
-/** No watch shows the end of a namespace that is not ours. */
+/** No watch shows the deletion of a namespace that is not ours, so such a namespace is polled. */
 const FOREIGN_NAMESPACE_POLL_MS = 15_000;
 
 const QUOTA_PENDING: Explanation = {
@@ -43,7 +46,7 @@ const QUOTA_PENDING: Explanation = {
   message: "Waiting for Kubernetes to count the quota. If this lasts, check kube-controller-manager's log.",
 };
 
-/** Brings about the namespace, then its guards, and only then lets anybody in. */
+/** Creates the namespace, then its guards, and only then grants access. */
 export async function provision(run: Reconciliation<Tenant>, deps: ProvisionDeps): Promise<Report> {
   const { name } = run.key;
   const spec = tenantKind.withDefaults(run.object.spec);
@@ -67,7 +70,7 @@ export async function provision(run: Reconciliation<Tenant>, deps: ProvisionDeps
       }
       guardsInPlace.add('network');
     }),
-    // Retained with the namespace, or the workloads that stay there could start no pod.
+    // The ServiceAccount is retained with the namespace, or the workloads that stay there could start no pod.
     serviceAccount: inNamespace(() => run.children.apply(ServiceAccount, buildServiceAccount(name), { retain: true })),
     access: inNamespace(() => reconcileAccess(run, spec, guardsInPlace.size === 2)),
   });
@@ -108,7 +111,7 @@ async function reconcileNamespace(
   const { name } = run.key;
   const isNew = !run.object.metadata.finalizers?.includes(TENANT_FINALIZER);
   await run.addFinalizer(TENANT_FINALIZER);
-  // One that somebody made since the claim was decided is not taken.
+  // A namespace that somebody else has created since the decision is not adopted.
   const adopt = (existing: Namespace): boolean => decision.kind === 'adopt' || belongsTo(name, existing);
   await run.children.apply(Namespace, desired, { retain: true, adopt });
   if (decision.kind === 'create') run.event('Normal', 'NamespaceCreated', `Created the namespace ${name}.`);
@@ -127,7 +130,7 @@ async function reconcileQuota(run: Reconciliation<Tenant>, spec: ResolvedTenantS
   await client.patchStatus(ResourceQuota, quota.metadata, { metadata, status }, { signal });
 }
 
-/** A binding that exists follows the spec even while a guard fails, so that nothing holds up a revocation. */
+/** An existing RoleBinding follows the spec even while a guard fails, so that nothing delays a revocation. */
 async function reconcileAccess(run: Reconciliation<Tenant>, spec: ResolvedTenantSpec, guarded: boolean): Promise<void> {
   for (const role of TENANT_ROLES) {
     const key = { namespace: run.key.name, name: bindingName(role) };

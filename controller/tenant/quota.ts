@@ -4,7 +4,9 @@ import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/a
 import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
 import { childMetadata } from '../shared/tenant-metadata';
 
-/** Requests and not limits: a quota on limits would refuse every pod without one, and databases have no CPU limit. */
+/**
+ * The quota counts requests. A quota on limits would refuse every pod without a limit, and databases have no CPU limit.
+ */
 export const QUOTA_KEYS = {
   cpu: 'requests.cpu',
   memory: 'requests.memory',
@@ -20,7 +22,10 @@ export function buildQuota(tenant: string, quota: ResolvedTenantSpec['quota']): 
   return { metadata: childMetadata(tenant, TENANT_CHILD_NAME), spec: { hard } };
 }
 
-/** The quota refuses a container with no requests. A default limit would refuse one that requests more than it. */
+/**
+ * Sets default requests, because the quota refuses a container that has none. There is no default limit, which would
+ * refuse a container that requests more than the limit.
+ */
 export function buildLimitRange(tenant: string): LimitRange {
   return {
     metadata: childMetadata(tenant, TENANT_CHILD_NAME),
@@ -38,7 +43,7 @@ function toQuotaAmounts(resources: Record<string, string>): QuotaAmounts {
   return Object.fromEntries(known.map((field) => [field, resources[QUOTA_KEYS[field]]]));
 }
 
-/** Admission goes by a quota's status, and refuses whatever would add to an amount that is not counted there yet. */
+/** Admission uses a quota's status, and refuses whatever would add to an amount that is not counted there yet. */
 export function isQuotaEnforced(quota: ResourceQuota | undefined): boolean {
   const { hard, used } = quota?.status ?? {};
   return Object.values(QUOTA_KEYS).every(
@@ -47,8 +52,8 @@ export function isQuotaEnforced(quota: ResourceQuota | undefined): boolean {
 }
 
 /**
- * Kubernetes learns of a new CRD some time after it is installed. A quota that it counted before then lacks the
- * databases until its next full pass, five minutes on by default, and no database can be created meanwhile.
+ * Kubernetes learns of a new CRD some time after it is installed. A quota that was counted before then lacks the
+ * databases until the next full recount, by default five minutes later, and no database can be created meanwhile.
  */
 export function lacksDatabaseCount({ status }: ResourceQuota): boolean {
   return status?.hard?.[QUOTA_KEYS.databases] !== undefined && status.used?.[QUOTA_KEYS.databases] === undefined;

@@ -13,6 +13,7 @@ import { differsOnlyInUsage, nextStatus, type Report } from './status';
 /** Usage changes with every pod, so on its own it is copied into the status at most this often. */
 const USAGE_REFRESH_MS = 5_000;
 
+/** Provisions or removes a tenant, and writes its status. */
 export class TenantReconciler {
   private readonly usageWrittenAt = new Map<string, number>();
 
@@ -25,7 +26,7 @@ export class TenantReconciler {
 
   async reconcile(run: Reconciliation<Tenant>): Promise<Outcome | undefined> {
     const { settings, storageClasses, deliveries } = this;
-    // First, so that a tenant which is being deleted has lost them before it is let go.
+    // This comes first, so that a deleted tenant loses its client Secrets before its finalizer is removed.
     const delivery = await run.runConcerns({ 'client-secrets': () => deliveries.reconcile(run) });
     const report = run.object.metadata.deletionTimestamp
       ? await removeTenant(run, settings.namespace)
@@ -43,7 +44,7 @@ export class TenantReconciler {
 
   private async publish(run: Reconciliation<Tenant>, report: Report): Promise<Outcome> {
     const { outcome, failures } = report;
-    // A lost race is no failure, but the run is incomplete: the retry will say how things stand.
+    // A write conflict is no failure, but the run is incomplete, so the status is left to the retry.
     if (outcome.kind === 'retry' && failures.length === 0) return outcome;
     const status = nextStatus(run.object, report);
     if (outcome.kind === 'done' && differsOnlyInUsage(run.object.status, status)) {

@@ -11,12 +11,12 @@ import { bindingName } from './access';
 import { isReserved } from './namespace';
 import { type Explanation, isReported, type Report } from './status';
 
-/** What is waited for need not carry the label that the caches filter on. */
+/** Deletion polls, because the objects that it waits for may lack the label that the caches filter on. */
 const POLL_MS = 5_000;
-/** One is enough to hold the namespace, and a tenant can make any number. */
+/** A tenant can create any number of objects, and one is enough to block the deletion, so listing stops here. */
 const MAX_LISTED_OBJECTS = 1000;
 
-/** Revokes access and carries out the deletion policy. Returns nothing once the tenant has been let go. */
+/** Revokes access and carries out the deletion policy. Returns `undefined` once the finalizer is removed. */
 export async function removeTenant(
   run: Reconciliation<Tenant>,
   platformNamespace: string,
@@ -38,7 +38,7 @@ export async function removeTenant(
     },
   });
   if (outcome.kind !== 'done') {
-    // Clean-up never gives up: an admission policy's refusal looks permanent, yet ends with no change to the tenant.
+    // Cleanup never gives up: an admission policy's refusal looks permanent, but can end with no change to the tenant.
     const next = outcome.kind === 'terminal' ? again(POLL_MS) : outcome;
     return { outcome: next, failures, waitingFor, quota: run.object.status?.quota };
   }
@@ -48,7 +48,7 @@ export async function removeTenant(
   return undefined;
 }
 
-/** This cannot be undone, so it reads no cache. Returns what it is waiting for. */
+/** Deleting a namespace cannot be undone, so no cache is used. Returns what the deletion is waiting for. */
 async function deleteNamespace(run: Reconciliation<Tenant>): Promise<Explanation | undefined> {
   const { client, key, signal } = run;
   const namespace = await client.get(Namespace, key, { signal });
@@ -103,7 +103,7 @@ function explainTermination({ metadata, status }: Namespace): Explanation {
   return { reason: 'NamespaceTerminating', message: `${sentences.join('. ')}.` };
 }
 
-/** What a namespace holds of databases. */
+/** The objects in a namespace that hold the data of databases. */
 export interface NamespaceData {
   readonly databases: readonly Cluster[];
   readonly pvcs: readonly KubeObject[];
@@ -111,8 +111,8 @@ export interface NamespaceData {
 }
 
 /**
- * What would be lost with the namespace though nobody asked to delete it, as kubectl names it. Only a database that
- * itself says `Delete` gives up its volumes, and none gives up a backup key.
+ * Lists what would be lost with the namespace although nobody asked to delete it, named as in kubectl. Only a database
+ * whose own policy is `Delete` gives up its PVCs, and a backup key is always retained.
  */
 export function findRetainedData({ databases, pvcs, backupKeys }: NamespaceData): string[] {
   const retainedDatabases = databases.filter(({ spec }) => spec.deletionPolicy !== 'Delete');

@@ -15,7 +15,10 @@ interface ConversionRequest {
   readonly objects: readonly Record<string, unknown>[];
 }
 
-/** Answers a ConversionReview. A failure is an answer too, and the API server passes its message on to the user. */
+/**
+ * Answers a ConversionReview. A failed conversion also gets HTTP 200, and the API server passes its message on to the
+ * user.
+ */
 export function handleConversionReview(
   kinds: readonly Convertible[],
   body: string,

@@ -1,3 +1,4 @@
+// The HTTPS server of the conversion webhook, and its self-signed certificate.
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
@@ -6,18 +7,21 @@ import { type HttpResponse, type BindAddress, sendResponse } from '../http-serve
 import { factsOf, isKeyOf, parseCertificate } from '../x509/inspect';
 import { newLeaf } from '../x509/issue';
 
-/** As PEM. */
+/** A certificate and its private key, as PEM. */
 export interface ServingPair {
   readonly cert: string;
   readonly key: string;
 }
 
-/** Nodes' clocks differ. */
+/** A certificate is backdated, because the clocks of nodes differ. */
 const BACKDATE_MS = 60 * 60_000;
-/** RFC 5280's date for no expiry. Trust in it ends when the CRD stops naming it, so a date could only cause outages. */
+/**
+ * RFC 5280's date for no expiry. Trust in the certificate ends when the CRD stops naming it, so an expiry could only
+ * cause outages.
+ */
 const NEVER = new Date('9999-12-31T23:59:59Z');
 
-/** A certificate for one host that is its own authority. */
+/** Creates a self-signed certificate for one host. */
 export async function createServingPair(host: string, now: Date): Promise<ServingPair> {
   const { certificate, key } = await newLeaf({
     commonName: 'conversion-webhook',
@@ -29,7 +33,7 @@ export async function createServingPair(host: string, now: Date): Promise<Servin
   return { cert: certificate, key };
 }
 
-/** Whether the two parse, belong together, and are good for this host now. */
+/** Whether the certificate and the key parse, belong together, and are valid for this host now. */
 export function canServe({ cert, key }: ServingPair, host: string, now: Date): boolean {
   try {
     const current = factsOf(cert).notAfter > now.getTime();
@@ -71,8 +75,9 @@ export async function serveWebhook(
 }
 
 /**
- * The API server keeps its connection to a pod that has left the Service, and does not repeat a request that a closing
- * cuts off. So a busy connection is first told to end, with its next answer, and requests under way are answered.
+ * Stops the server gracefully. The API server keeps its connection to a pod that has left the Service, and does not
+ * retry a request that is cut off. So a busy connection first gets `Connection: close` with its next response, and
+ * running requests are answered.
  */
 export async function stopWebhook(server: Server): Promise<void> {
   server.prependListener('request', (_, response) => response.setHeader('Connection', 'close'));
@@ -82,7 +87,7 @@ export async function stopWebhook(server: Server): Promise<void> {
   clearTimeout(limit);
 }
 
-/** `undefined` when it is too large. */
+/** Returns `undefined` if the body is too large. */
 async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let room = MAX_BODY_MIB * 2 ** 20;

@@ -26,8 +26,8 @@ const encode = (text: string): string => Buffer.from(text).toString('base64');
 const decode = (text = ''): string => Buffer.from(text, 'base64').toString();
 
 /**
- * Converts objects for the API server, and keeps its trust. Every replica does both, leader or not: a leader is elected
- * only when the caches are filled, and filling them may take a conversion.
+ * Converts objects for the API server, and keeps the `caBundle` of their CRDs up to date. Every replica does both,
+ * leader or not: a leader is elected only when the caches are filled, and filling them may need a conversion.
  */
 export class ConversionWebhook {
   private readonly queue = new WorkQueue(() => this.work(), {
@@ -46,7 +46,10 @@ export class ConversionWebhook {
     ];
   }
 
-  /** Why the API server cannot call it yet. Once it could, an outage of the API server changes nothing. */
+  /**
+   * Why the API server cannot call the webhook yet. Once the webhook has been ready, it stays ready through an outage
+   * of the API server.
+   */
   get unready(): string | undefined {
     return this.problem;
   }
@@ -64,7 +67,7 @@ export class ConversionWebhook {
     if (this.server) await stopWebhook(this.server);
   }
 
-  /** The watches only say when to look. What is written is decided on a fresh read. */
+  /** The watches only trigger a run. Each write is decided on a fresh read. */
   private watch<T extends KubeObject>(resource: Resource<T>, key: ObjectKey, transform?: (object: T) => T): Mirror<T> {
     const { client, log } = this.options;
     const onError = (error: unknown): void =>

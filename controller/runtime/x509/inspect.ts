@@ -2,13 +2,14 @@ import { createPrivateKey, hash, type KeyObject, X509Certificate } from 'node:cr
 import { LRUCache } from 'lru-cache';
 
 /*
- * Every run for an object asks the same of the same certificates, and OpenSSL takes up to a millisecond for each answer.
- * Its objects are large, so only a few are kept. The answers are small, and are kept by a digest of the question.
- * Each function takes PEM, and throws on what does not parse.
+ * Reads certificates and keys. Each function takes PEM, and throws if it does not parse.
+ *
+ * Every run checks the same certificates, and OpenSSL takes up to a millisecond for each check. Its parsed objects are
+ * large, so only a few are cached. The results are small, and are cached by a digest of their input.
  */
 
 export interface CertificateFacts {
-  /** One attribute a line, such as `CN=name`. */
+  /** One attribute per line, such as `CN=name`. */
   readonly subject: string;
   readonly issuer: string;
   readonly ca: boolean;
@@ -17,7 +18,7 @@ export interface CertificateFacts {
   /** In milliseconds since 1970. */
   readonly notBefore: number;
   readonly notAfter: number;
-  /** OpenSSL's name, if the key is on one. */
+  /** OpenSSL's name for the key's elliptic curve, if it has a curve. */
   readonly curve: string | undefined;
 }
 
@@ -70,7 +71,7 @@ export function factsOf(certificate: string): CertificateFacts {
   });
 }
 
-/** It goes by the signature alone, and not by names or dates. */
+/** Checks only the signature, and not names or dates. */
 export function isSignedBy(certificate: string, issuer: string): boolean {
   return memoize(['signed', certificate, issuer], () =>
     parseCertificate(certificate).verify(parseCertificate(issuer).publicKey),
