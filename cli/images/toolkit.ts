@@ -5,11 +5,11 @@
 //   libexec/<program>          the program, exactly as it was packaged
 //   lib/                       the loader, and the libraries that the programs need
 //   lib/loader/<program>       a link to the loader, which gives the process the program's name in `ps`
-//   share/ca-certificates.crt  the public certificate authorities
+//   share/ca-certificates.crt  the public CA certificates
 //
 // What a caller must know:
 // - It needs to set no variable. The launchers of pgBackRest and PgBouncer set OpenSSL's variables themselves. The
-//   others set none, so nothing reaches PostgreSQL. Node.js has its certificate authorities and ICU's data built in.
+//   others set none, so nothing reaches PostgreSQL. Node.js has its CA certificates and ICU's data built in.
 // - Run a launcher by its own path or through PATH. A link to it from another folder does not find the toolkit.
 // - In the toolkit's Node.js, `process.execPath` is the loader. `process.argv0` is the launcher, and starts another.
 // - /proc/PID/cmdline begins with the loader and its options, and /proc/PID/exe is the loader.
@@ -21,7 +21,7 @@ import { listNeededLibraries } from './elf';
 import { sha256 } from './files';
 import { findPackage, loadPackages, type Package, type PackageOptions, readPackagedFile, selectPins } from './packages';
 import type { Architecture } from './pins';
-import { file, readFile, symlink, type Tree, writeTree } from './tree';
+import { file, readTreeFile, symlink, type Tree, writeTree } from './tree';
 
 /** Raise this when the same pins and launchers come to give other files, so that cached toolkits are not used. */
 const LAYOUT_VERSION = 1;
@@ -41,7 +41,7 @@ interface Program {
 
 /**
  * The image's openssl.cnf was written for another OpenSSL, and may load providers that this one cannot. The image's
- * folder of certificates stays trusted beside the toolkit's file, so an authority that was added to the image counts.
+ * folder of certificates stays trusted beside the toolkit's file, so a CA that was added to the image counts.
  */
 const OPENSSL = 'OPENSSL_CONF=/dev/null SSL_CERT_FILE="${SSL_CERT_FILE:-$howdah_toolkit/share/ca-certificates.crt}"';
 
@@ -84,14 +84,14 @@ function buildLauncher(name: string, { exports, args }: Program): string {
 function findLibrary(packages: readonly Package[], architecture: Architecture, name: string): Uint8Array | undefined {
   return packages
     .map(({ pin, files }) =>
-      readFile(files, `${pin.repository === 'conda-forge' ? 'lib' : PLATFORMS[architecture].libraries}/${name}`),
+      readTreeFile(files, `${pin.repository === 'conda-forge' ? 'lib' : PLATFORMS[architecture].libraries}/${name}`),
     )
     .find((content) => content !== undefined);
 }
 
 function joinCertificates({ files }: Package): Buffer {
   const names = [...files.keys()].filter((name) => /^usr\/share\/ca-certificates\/.*\.crt$/.test(name)).sort();
-  return Buffer.concat(names.flatMap((name) => readFile(files, name) ?? []));
+  return Buffer.concat(names.flatMap((name) => readTreeFile(files, name) ?? []));
 }
 
 /** Picks the toolkit's files out of unpacked packages. */
@@ -127,14 +127,14 @@ export async function assembleToolkit(
 }
 
 /** A name for the toolkit's contents, which changes with the pins and with the layout. It downloads nothing. */
-export function toolkitId(architecture: Architecture, options: PackageOptions = {}): string {
+export function computeToolkitId(architecture: Architecture, options: PackageOptions = {}): string {
   const checksums = selectPins(architecture, options).map((pin) => pin.sha256);
   const programs = Object.entries(PROGRAMS).map(([name, program]) => [program.file, buildLauncher(name, program)]);
   return sha256(JSON.stringify([LAYOUT_VERSION, architecture, checksums, programs])).slice(0, 12);
 }
 
 /** The architecture of the toolkit that runs on this machine. */
-export function machineArchitecture(): Architecture {
+export function getMachineArchitecture(): Architecture {
   if (process.arch === 'x64') return 'amd64';
   if (process.arch === 'arm64') return 'arm64';
   throw new Error(`Howdah's toolkit is made for amd64 and arm64, and this machine is ${process.arch}.`);

@@ -8,13 +8,16 @@ export interface BindAddress {
   readonly port: number;
 }
 
-export interface Answer {
+export interface HttpResponse {
   readonly code: number;
   readonly body: string;
   readonly contentType?: string;
 }
 
-/** `:8080`, `10.0.0.1:8080`, or an IPv6 address with or without brackets, as `$(POD_IP):8080` gives. `0` means off. */
+/**
+ * Parses `:8080`, `10.0.0.1:8080`, or an IPv6 address with or without brackets, as `$(POD_IP):8080` gives. `0` turns
+ * the server off.
+ */
 export function parseBindAddress(text: string): BindAddress | undefined {
   if (text === '0') return undefined;
   const [, host, port] = /^\[?([^[\]]*)\]?:(\d+)$/.exec(text) ?? [];
@@ -24,21 +27,22 @@ export function parseBindAddress(text: string): BindAddress | undefined {
   return { host: host || undefined, port: Number(port) };
 }
 
-export function send(response: ServerResponse, { code, body, contentType = 'text/plain' }: Answer): void {
+export function sendResponse(response: ServerResponse, { code, body, contentType = 'text/plain' }: HttpResponse): void {
   response.writeHead(code, { 'Content-Type': contentType }).end(body);
 }
 
+/** Starts a plain HTTP server with one handler for each path, as probes and metrics need. */
 export async function serve(
   address: BindAddress,
-  routes: Record<string, () => Answer | Promise<Answer>>,
+  routes: Record<string, () => HttpResponse | Promise<HttpResponse>>,
 ): Promise<Server> {
   const byPath = new Map(Object.entries(routes));
-  const answer = async (path: string): Promise<Answer> =>
+  const handle = async (path: string): Promise<HttpResponse> =>
     byPath.get(path)?.() ?? { code: 404, body: `Try ${[...byPath.keys()].join(' or ')}.\n` };
   const server = createServer((request, response) => {
-    void answer(request.url?.split('?')[0] ?? '')
-      .catch((error): Answer => ({ code: 500, body: messageOf(error) }))
-      .then((each) => send(response, each));
+    void handle(request.url?.split('?')[0] ?? '')
+      .catch((error): HttpResponse => ({ code: 500, body: messageOf(error) }))
+      .then((each) => sendResponse(response, each));
   });
   await once(server.listen(address), 'listening');
   return server;

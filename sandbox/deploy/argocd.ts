@@ -10,8 +10,8 @@ import { ensureRepository } from './repository';
 export const ARGOCD_NAMESPACE = 'argocd';
 const namespace = ARGOCD_NAMESPACE;
 
-/** Argo CD's program comes without its manifests, and it checks its objects itself. */
-function schemalessCrd(kind: string, shortName: string, columns: Record<string, string> = {}): object {
+/** The Argo CD binary comes without manifests. Its CRDs need no schema, since Argo CD validates its own objects. */
+function buildSchemalessCrd(kind: string, shortName: string, columns: Record<string, string> = {}): object {
   const plural = `${kind.toLowerCase()}s`;
   const version = {
     name: 'v1alpha1',
@@ -34,8 +34,8 @@ function schemalessCrd(kind: string, shortName: string, columns: Record<string, 
 }
 
 /**
- * The check that comes with Argo CD 3.4 calls a CRD degraded in the moment before the API server has established it,
- * which fails the sync that created it. This one waits. A CRD that is really at fault is still degraded.
+ * The health check of Argo CD 3.4 reports a CRD as degraded just before the API server establishes it, which fails the
+ * sync that created the CRD. This check waits instead, and still reports an invalid CRD as degraded.
  */
 const CRD_HEALTH_CHECK = `local conditions = {}
 for _, condition in ipairs((obj.status or {}).conditions or {}) do
@@ -51,16 +51,16 @@ end
 return { status = "Progressing", message = "The CRD is being established or deleted" }
 `;
 
-function installation({ layout }: Sandbox): object[] {
+function buildInstallation({ layout }: Sandbox): object[] {
   const metadata = (name: string): object => ({ name, namespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } });
-  // Derived, so that applying this again changes nothing.
+  // The key is derived instead of random, so that applying the Secret again changes nothing.
   const secretKey = createHash('sha256')
     .update(readFileSync(credentialFiles(layout).key))
     .digest('base64');
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
-    schemalessCrd('Application', 'app', { Sync: '.status.sync.status', Health: '.status.health.status' }),
-    schemalessCrd('AppProject', 'appproj'),
+    buildSchemalessCrd('Application', 'app', { Sync: '.status.sync.status', Health: '.status.health.status' }),
+    buildSchemalessCrd('AppProject', 'appproj'),
     {
       apiVersion: 'v1',
       kind: 'ConfigMap',
@@ -83,11 +83,12 @@ const defaultProject = {
   },
 };
 
+/** Installs Argo CD's CRDs and settings, and starts its daemons and the Git server. */
 export async function startArgoCd(sandbox: Sandbox): Promise<void> {
   const supervisor = connectToSupervisor(sandbox.layout);
   await ensureRepository(sandbox.layout);
   await supervisor.start('git', 'redis', 'argocd-repo-server');
-  await waitFor("Argo CD's settings to apply", () => applyObjects(sandbox, installation(sandbox)));
+  await waitFor("Argo CD's settings to apply", () => applyObjects(sandbox, buildInstallation(sandbox)));
   await waitFor("Argo CD's CRDs", async () => {
     await applyObjects(sandbox, [defaultProject]);
     await kubectl(sandbox, ['get', 'applications.argoproj.io', '-n', namespace]);

@@ -5,7 +5,7 @@ import type { KubeObject, ObjectMeta } from '../../kube/objects';
 import type { Deployment } from '../../kube/resources';
 import { writeAtomically } from '../atomic-file';
 import { applyObjects, kubectl } from '../kubectl';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import type { Sandbox } from '../settings';
 import { storeCredentialsSecret } from '../store';
 import { waitFor } from '../wait';
@@ -20,16 +20,16 @@ const PLATFORM_NAMESPACE = 'howdah-system';
 const CONTROLLER_NAME = 'howdah-controller';
 const CONTROLLER = `deployment/${CONTROLLER_NAME}`;
 
-const namesOf = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
+const listNames = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
 
-function objectsIn(manifests: Files, wanted: (file: string) => boolean = () => true): KubeObject[] {
+function parseObjects(manifests: Files, wanted: (file: string) => boolean = () => true): KubeObject[] {
   return [...manifests]
     .filter(([file]) => wanted(file))
     .flatMap(([, content]) => parseAllDocuments(content.toString()))
     .map((document) => document.toJS() as KubeObject);
 }
 
-/** Returns the names of those that took the place of a different one. */
+/** Writes the programs into the sandbox, and returns the names of those that replaced a different version. */
 export function installPrograms({ layout }: Sandbox, programs: Files): string[] {
   const replaced: string[] = [];
   for (const [name, content] of programs) {
@@ -49,67 +49,69 @@ async function syncThroughArgoCd(sandbox: Sandbox, manifests: Files, application
     mkdirSync(dist);
     for (const [name, content] of manifests) writeFileSync(path.join(dist, name), content);
   });
-  progress(`Argo CD is syncing commit ${revision.slice(0, 7)}`);
-  const root = objectsIn(manifests, (file) => file === ROOT_FILE);
+  printProgress(`Argo CD is syncing commit ${revision.slice(0, 7)}`);
+  const root = parseObjects(manifests, (file) => file === ROOT_FILE);
   await waitFor('the root Application to apply', () => applyObjects(sandbox, root));
   await waitForApplications(sandbox, new Set(applications), () => git(sandbox.layout, 'rev-parse', 'HEAD'));
 }
 
 async function applyDirectly(sandbox: Sandbox, manifests: Files): Promise<void> {
-  progress('Applying the manifests');
-  const objects = objectsIn(manifests, (file) => file !== ROOT_FILE && file !== GITOPS_FILE);
-  // Each round gets further: CRDs, then tenants, then what goes into the namespaces that the controller makes.
+  printProgress('Applying the manifests');
+  const objects = parseObjects(manifests, (file) => file !== ROOT_FILE && file !== GITOPS_FILE);
+  // Each attempt applies more: first CRDs, then tenants, then the objects in the namespaces that the controller
+  // creates.
   await waitFor('the manifests to apply', () => applyObjects(sandbox, objects), {
     intervalMs: 1000,
     diagnose: () => describeUnready(sandbox),
   });
 }
 
-function inPlatformNamespace(sandbox: Sandbox, ...args: string[]): Promise<string> {
+function kubectlInPlatformNamespace(sandbox: Sandbox, ...args: string[]): Promise<string> {
   return kubectl(sandbox, ['-n', PLATFORM_NAMESPACE, ...args]);
 }
 
-/** A new image rolls the Deployment, as on a real cluster. New code under the same name would go unnoticed. */
+/** A new image name rolls the Deployment, as on a real cluster. New code under the same name needs a restart. */
 async function restartUnlessNewImage(sandbox: Sandbox, controller: Deployment | undefined): Promise<void> {
   const image = 'jsonpath={.spec.template.spec.containers[0].image}';
-  const running = await inPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
+  const running = await kubectlInPlatformNamespace(sandbox, 'get', CONTROLLER, '--ignore-not-found', '-o', image);
   if (running !== controller?.spec?.template.spec?.containers[0]?.image) return;
-  progress('Restarting the controller, whose code has changed');
+  printProgress('Restarting the controller, whose code has changed');
   // `rollout restart` would edit the Deployment, which Git owns.
-  await inPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
+  await kubectlInPlatformNamespace(sandbox, 'delete', 'pods', '-l', `app.kubernetes.io/name=${CONTROLLER_NAME}`);
 }
 
-/** Resolves, with the databases that the manifests declare, when they and the platform are ready. */
+/** Deploys a build, waits until the platform and its databases are ready, and returns those databases. */
 export async function deployPlatform(sandbox: Sandbox, { programs, manifests }: Build): Promise<ObjectMeta[]> {
-  const objects = objectsIn(manifests);
-  const ofKind = (wanted: string): KubeObject[] => objects.filter(({ kind }) => kind === wanted);
+  const objects = parseObjects(manifests);
+  const filterByKind = (wanted: string): KubeObject[] => objects.filter(({ kind }) => kind === wanted);
   const replaced = installPrograms(sandbox, programs);
   if (replaced.includes('controller.js')) {
-    const controller = ofKind('Deployment').find(({ metadata }) => metadata.name === CONTROLLER_NAME);
+    const controller = filterByKind('Deployment').find(({ metadata }) => metadata.name === CONTROLLER_NAME);
     await restartUnlessNewImage(sandbox, controller);
   }
-  if (replaced.includes('agent.js')) progress("The agent's code has changed. A database pod takes it when re-created.");
-  // Side by side, since an Application is not healthy before its databases have reached their store. The wait for the
-  // namespaces is the longer one, so that a failure is reported by the sync, which knows its cause.
+  if (replaced.includes('agent.js'))
+    printProgress("The agent's code has changed. A database pod takes it when re-created.");
+  // These run concurrently, since an Application is not healthy until its databases can reach their store. The wait for
+  // the namespaces has the longer timeout, so that the sync, which knows the cause, is what reports a failure.
   const finished = new AbortController();
   await Promise.all([
     sandbox.argocd
-      ? syncThroughArgoCd(sandbox, manifests, namesOf(ofKind('Application')))
+      ? syncThroughArgoCd(sandbox, manifests, listNames(filterByKind('Application')))
       : applyDirectly(sandbox, manifests),
-    handOutStoreCredentials(sandbox, namesOf(ofKind('TenantNamespace')), finished.signal),
+    distributeStoreCredentials(sandbox, listNames(filterByKind('TenantNamespace')), finished.signal),
   ]).finally(() => finished.abort());
   await waitFor(
     'the controller to roll out',
-    () => inPlatformNamespace(sandbox, 'rollout', 'status', CONTROLLER, '--timeout=20s'),
+    () => kubectlInPlatformNamespace(sandbox, 'rollout', 'status', CONTROLLER, '--timeout=20s'),
     { diagnose: () => describeUnready(sandbox) },
   );
-  const databases = ofKind('PostgreSQLCluster').map(({ metadata }) => metadata);
+  const databases = filterByKind('PostgreSQLCluster').map(({ metadata }) => metadata);
   await waitForDatabases(sandbox, databases);
   return databases;
 }
 
-/** Puts the store's credentials into each namespace, as soon as the controller has made it. */
-export async function handOutStoreCredentials(
+/** Puts the store's credentials into each namespace as soon as the controller has created the namespace. */
+async function distributeStoreCredentials(
   sandbox: Sandbox,
   namespaces: readonly string[],
   signal: AbortSignal,

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { run } from '../process/run';
 import { cacheFolder, ensureTool } from '../tools/install';
 import type { Tool } from '../tools/tool';
-import { cachedFolder, unpackRoot, withDependencies } from './packages';
+import { ensureCachedFolder, unpackRoot, resolveDependencies } from './packages';
 
 const PACKAGES = `containerd runc containernetworking-plugins iptables nftables iproute2 conntrack kmod util-linux mount
   e2fsprogs bash dash coreutils findutils grep sed busybox-static`.split(/\s+/);
@@ -17,7 +17,7 @@ const kubernetesNode: Tool = {
 
 const e2fsprogs: Tool = { name: 'e2fsprogs', files: ['mke2fs'], debian: ['e2fsprogs'] };
 
-/** What the kernel needs to see a disk, in the order in which they must be loaded. */
+/** The modules that the kernel needs to see a disk, in the order in which they must be loaded. */
 export const DISK_MODULES = `virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci
   virtio_blk`.split(/\s+/);
 
@@ -33,12 +33,12 @@ export interface GuestSystem {
   readonly kernel: string;
   /** Holds the `DISK_MODULES`. */
   readonly modules: string;
-  /** Statically linked, so it runs in the initramfs, in an image, and on this machine. */
+  /** This busybox is statically linked, so it runs in the initramfs, in an image, and on the host. */
   readonly busybox: string;
   readonly disk: string;
 }
 
-function systemIn(folder: string): GuestSystem {
+function locateSystem(folder: string): GuestSystem {
   const at = (name: string): string => path.join(folder, name);
   return { folder, kernel: at('vmlinuz'), modules: at('modules'), busybox: at('busybox'), disk: at('root.img') };
 }
@@ -60,12 +60,14 @@ async function extractKernel(root: string, system: GuestSystem): Promise<void> {
   }
 }
 
-async function build(folder: string): Promise<void> {
-  const system = systemIn(folder);
+async function buildSystem(folder: string): Promise<void> {
+  const system = locateSystem(folder);
   const root = path.join(folder, 'root');
-  // The kernel's dependencies only serve to make an initramfs, and this machine gets one of its own.
-  const kernel = (await withDependencies(['linux-image-cloud-amd64'])).filter((name) => /^linux-image-\d/.test(name));
-  await unpackRoot([...(await withDependencies(PACKAGES)), ...kernel], root);
+  // The kernel's dependencies only serve to build an initramfs, and the guest gets its own from `writeInitramfs`.
+  const kernel = (await resolveDependencies(['linux-image-cloud-amd64'])).filter((name) =>
+    /^linux-image-\d/.test(name),
+  );
+  await unpackRoot([...(await resolveDependencies(PACKAGES)), ...kernel], root);
   await extractKernel(root, system);
   copyFileSync(path.join(root, 'bin/busybox'), system.busybox);
 
@@ -87,13 +89,13 @@ const FOLDER_NAME = `guest-${createHash('sha256')
   .digest('hex')
   .slice(0, 8)}`;
 
-/** Where the system is, once `ensureGuestSystem` has made it. */
+/** Returns the paths of the system's files, which exist once `ensureGuestSystem` has run. */
 export function guestSystem(): GuestSystem {
-  return systemIn(cacheFolder(FOLDER_NAME));
+  return locateSystem(cacheFolder(FOLDER_NAME));
 }
 
-/** Fetches and unpacks the guest's packages the first time. That needs a network, so it cannot run in the sandbox's. */
+/** Downloads and unpacks the guest's packages on first use. The download cannot run inside an isolated network. */
 export async function ensureGuestSystem(): Promise<GuestSystem> {
   if (process.arch !== 'x64') throw new Error('The emulated node can only be made on an x86-64 machine.');
-  return systemIn(await cachedFolder(FOLDER_NAME, build));
+  return locateSystem(await ensureCachedFolder(FOLDER_NAME, buildSystem));
 }

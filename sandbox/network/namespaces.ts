@@ -5,14 +5,14 @@ import { ipv6Address } from './addresses';
 
 const NAMESPACES = '/run/netns';
 
-/** Routes between all the others, and holds the control plane. */
+/** The network namespace that routes between all the others, and in which the control plane runs. */
 export const HUB = 'hub';
-/** Where commands and tests run. */
+/** The network namespace in which commands and tests run. */
 export const CLIENTS = 'clients';
 
 const namespaceName = ({ id }: Sandbox, host: string): string => `howdah-${id}-${host}`;
 
-/** `command`, as run on one host of the sandbox's network. On loopback, every host is this machine. */
+/** Wraps `command` so that it runs on one host of the sandbox's network. On loopback, every host is this machine. */
 export function onHost(sandbox: Sandbox, host: string, command: Command): Command {
   if (sandbox.network === 'loopback') return command;
   return ['nsenter', `--net=${NAMESPACES}/${namespaceName(sandbox, host)}`, '--', ...command];
@@ -23,7 +23,7 @@ export function isolationTools({ tools }: Sandbox): { ip: string; nft: string } 
   return tools.isolation;
 }
 
-async function configure(sandbox: Sandbox, host: string, lines: string[]): Promise<void> {
+async function runIpBatch(sandbox: Sandbox, host: string, lines: string[]): Promise<void> {
   await run(onHost(sandbox, host, [isolationTools(sandbox).ip, '-batch', '-']), { input: `${lines.join('\n')}\n` });
 }
 
@@ -37,12 +37,12 @@ export async function addHost(sandbox: Sandbox, host: string, address: string): 
   const link = linkName(address);
   await removeHost(sandbox, host, address);
   await run([isolationTools(sandbox).ip, 'netns', 'add', name]);
-  await configure(sandbox, HUB, [
+  await runIpBatch(sandbox, HUB, [
     `link add ${link} type veth peer name eth0 netns ${name}`,
     `link set ${link} up`,
     `route add ${address}/32 dev ${link} src ${gateway}`,
   ]);
-  await configure(sandbox, host, [
+  await runIpBatch(sandbox, host, [
     'link set lo up',
     `address add ${address}/32 dev eth0`,
     'link set eth0 up',
@@ -50,19 +50,22 @@ export async function addHost(sandbox: Sandbox, host: string, address: string): 
   ]);
 }
 
-/** Gives a host an IPv6 address, and the hub and the clients theirs. A machine without IPv6 runs all else. */
+/**
+ * Gives IPv6 addresses to a host, the hub and the clients. This is a separate step, so that everything else works on a
+ * machine without IPv6.
+ */
 export async function addIpv6(sandbox: Sandbox, host: string, address: string): Promise<void> {
   const { controlPlane, clients } = sandbox.addresses;
   const hub = ipv6Address(controlPlane);
   const hosts = { [CLIENTS]: clients, [host]: address };
   await run(onHost(sandbox, HUB, ['sh', '-ec', 'echo 1 >/proc/sys/net/ipv6/conf/all/forwarding']));
   for (const [name, own] of Object.entries(hosts)) {
-    await configure(sandbox, HUB, [
+    await runIpBatch(sandbox, HUB, [
       `address replace ${hub}/128 dev lo nodad`,
       `address replace fe80::1/64 dev ${linkName(own)} nodad`,
       `route replace ${ipv6Address(own)}/128 dev ${linkName(own)}`,
     ]);
-    await configure(sandbox, name, [
+    await runIpBatch(sandbox, name, [
       `address replace ${ipv6Address(own)}/128 dev eth0 nodad`,
       'route replace ::/0 via fe80::1 dev eth0',
     ]);
@@ -72,21 +75,21 @@ export async function addIpv6(sandbox: Sandbox, host: string, address: string): 
 export async function removeHost(sandbox: Sandbox, host: string, address: string): Promise<void> {
   const name = namespaceName(sandbox, host);
   if (!existsSync(`${NAMESPACES}/${name}`)) return;
-  // The kernel would remove the link with the namespace, but only some time later. It may never have been made.
-  await configure(sandbox, HUB, [`link delete ${linkName(address)}`]).catch(() => undefined);
+  // The kernel would remove the link with the namespace, but only later. The link may never have been created.
+  await runIpBatch(sandbox, HUB, [`link delete ${linkName(address)}`]).catch(() => undefined);
   await run([isolationTools(sandbox).ip, 'netns', 'delete', name]);
 }
 
 export async function createNetwork(sandbox: Sandbox): Promise<void> {
   const { controlPlane, clients, prefix } = sandbox.addresses;
   await run([isolationTools(sandbox).ip, 'netns', 'add', namespaceName(sandbox, HUB)]);
-  await configure(sandbox, HUB, [
+  await runIpBatch(sandbox, HUB, [
     'link set lo up',
     `address add ${controlPlane}/32 dev lo`,
     // Packets to a pod that is gone vanish, as they do on most real pod networks.
     `route add blackhole ${prefix}.0.0/16`,
   ]);
-  // Each namespace has these settings to itself. Some of them start as copies of the machine's.
+  // These sysctls are per namespace, but some of them start as copies of the machine's values.
   const settings = 'cd /proc/sys/net/ipv4; echo 1 >ip_forward; echo 0 | tee conf/*/arp_ignore conf/*/rp_filter';
   await run(onHost(sandbox, HUB, ['sh', '-ec', settings]));
   await addHost(sandbox, CLIENTS, clients);
