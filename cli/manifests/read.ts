@@ -1,100 +1,79 @@
+import type { SourceFile } from './files';
+import type { Finding, SourceLocation } from './findings';
 import { LineCounter } from 'yaml';
 import { fieldPath } from '../../lib/api/schema/field-path';
 import { isRecord } from '../../lib/api/schema/openapi';
-import { decode, refuseControlCharacters } from './encoding';
-import { LIMITS, TOO_MANY_LINES, Unreadable } from './limits';
-import { findSyntaxFault, parseDocuments, refuseLooseJson } from './syntax';
-import { type Located, type Slip, ValueReader } from './values';
-
-export interface SourceFile {
-  readonly name: string;
-  /** One more than the limit is enough to refuse the file. */
-  readonly bytes: Buffer;
-  /** It was met in a folder, and so may be no manifest at all. */
-  readonly found: boolean;
-}
-
-export interface Place {
-  readonly file: string;
-  readonly line: number;
-  readonly column: number;
-}
-
-export interface Finding extends Place {
-  readonly severity: 'error' | 'warning';
-  readonly field?: string;
-  readonly message: string;
-}
+import { decodeText, refuseControlCharacters } from './yaml/encoding';
+import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './yaml/limits';
+import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './yaml/syntax';
+import { type LocatedValue, type ValueProblem, ValueReader } from './yaml/values';
 
 /** One Kubernetes object of any kind, as kubectl would send it. */
-export interface Written {
+export interface ParsedObject {
   readonly object: Record<string, unknown>;
-  /** What was read, but probably not as it was meant. */
-  readonly slips: Finding[];
-  /** Where a field is written, or else the nearest one above it. */
-  placeOf(field: string): Place;
+  /** Findings about text that could be read, but probably not as it was meant. */
+  readonly findings: Finding[];
+  /** Returns where a field is written, or else where its nearest parent is. */
+  locate(field: string): SourceLocation;
   /** How the field was written, if it is a scalar with no quotes. */
-  bareText(field: string): string | undefined;
+  getUnquotedText(field: string): string | undefined;
 }
 
 export interface Reading {
-  readonly manifests: Written[];
+  readonly manifests: ParsedObject[];
   /** Why objects may be missing from `manifests`. */
   readonly failures: Finding[];
-}
-
-/** In the form that editors and CI systems turn into a link. */
-export function describeFinding({ file, line, column, severity, message }: Finding): string {
-  return `${file}:${line}:${column}: ${severity}: ${message}`;
 }
 
 const BARE_LIST = 'Kubernetes takes no bare list. Put it under items, with apiVersion: v1 and kind: List.';
 const NO_OBJECT = 'This is no Kubernetes object. Give it an apiVersion, a kind and metadata, or remove it.';
 
+/** Parses a YAML or JSON file as kubectl would, and keeps the place of every field for messages. */
 export function readManifests({ name: file, bytes, found }: SourceFile): Reading {
   const reading: Reading = { manifests: [], failures: [] };
   const lines = new LineCounter();
   lines.addNewLine(0);
-  const placeAt = (offset: number): Place => {
+  const locateOffset = (offset: number): SourceLocation => {
     const { line, col } = lines.linePos(offset);
     return { file, line, column: col };
   };
   const fail = (offset: number, message: string): void => {
-    reading.failures.push({ ...placeAt(offset), severity: 'error', message });
+    reading.failures.push({ ...locateOffset(offset), severity: 'error', message });
   };
   try {
-    const text = decode(bytes);
+    const text = decodeText(bytes);
     if (found && !/\b(apiVersion|kind)\b/i.test(text)) return reading;
     for (const { index } of text.matchAll(/\n/g)) {
-      if (lines.addNewLine(index + 1) > LIMITS.lines + 1) throw new Unreadable(TOO_MANY_LINES);
+      if (lines.addNewLine(index + 1) > LIMITS.lines + 1) throw new UnreadableFileError(TOO_MANY_LINES);
     }
     refuseControlCharacters(text);
-    const values = new ValueReader((offset) => placeAt(offset).line);
+    const values = new ValueReader((offset) => locateOffset(offset).line);
     for (const document of parseDocuments(text)) {
       const { contents } = document;
-      const fault = findSyntaxFault(document, text);
+      const fault = findSyntaxProblem(document, text);
       if (fault) {
         fail(fault.offset, fault.message);
         continue;
       }
-      const { root, slips } = values.read(contents);
-      if (root.value === null && slips.length === 0) continue;
+      const { root, problems } = values.read(contents);
+      if (root.value === null && problems.length === 0) continue;
       if (found && !holdsObjects(root.value)) continue;
       if (contents && /\.json$/i.test(file)) refuseLooseJson(text, contents.range);
-      for (const [item, held] of shareOut(slips, itemsOf(root))) {
-        const own = held.map(({ offset, ...slip }): Finding => ({ ...placeAt(offset), ...slip }));
-        if (isObject(item.value)) reading.manifests.push({ object: item.value, slips: own, ...finder(item, placeAt) });
+      for (const [item, held] of assignToItems(problems, listItems(root))) {
+        const own = held.map(({ offset, ...problem }): Finding => ({ ...locateOffset(offset), ...problem }));
+        if (isObject(item.value))
+          reading.manifests.push({ object: item.value, findings: own, ...createFieldLookup(item, locateOffset) });
         else fail(item.offset, holdsObjects(item.value) ? BARE_LIST : (own[0]?.message ?? NO_OBJECT));
       }
     }
   } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
+    if (!(error instanceof UnreadableFileError)) throw error;
     fail(error.offset, error.message);
   }
   return reading;
 }
 
-/** Loose enough that an object with a misspelt or missing key is still one. */
+/** The test is loose, so that an object with a misspelt or missing key still counts as an object. */
 function isObject(value: unknown): value is Record<string, unknown> {
   if (!isRecord(value)) return false;
   const keys = Object.keys(value).map((key) => key.toLowerCase());
@@ -106,29 +85,37 @@ function holdsObjects(value: unknown): boolean {
   return Array.isArray(value) ? value.some(isObject) : isObject(value);
 }
 
-/** The items of a list, which take its type if they have none, as the API server's own lists leave it out. */
-function itemsOf(root: Located): Located[] {
+/**
+ * Returns the items of a list. An item with no type takes the list's, since the API server's own lists leave it out.
+ */
+function listItems(root: LocatedValue): LocatedValue[] {
   const { apiVersion, kind, items } = isRecord(root.value) ? root.value : {};
   if (typeof kind !== 'string' || !kind.endsWith('List') || !(items === null || Array.isArray(items))) return [root];
   return [...(root.children?.get('items')?.children?.values() ?? [])].flatMap((item) => {
-    if (kind === 'List' || !isRecord(item.value)) return itemsOf(item);
+    if (kind === 'List' || !isRecord(item.value)) return listItems(item);
     return { ...item, value: { apiVersion, kind: kind.slice(0, -'List'.length), ...item.value } };
   });
 }
 
-/** Gives each slip to the item that it is written in, or else to the first. */
-function shareOut(slips: readonly Slip[], items: readonly Located[]): [Located, Slip[]][] {
-  const shares = items.map((item): [Located, Slip[]] => [item, []]);
+/** Assigns each problem to the item that it is written in, or else to the first item. */
+function assignToItems(
+  problems: readonly ValueProblem[],
+  items: readonly LocatedValue[],
+): [LocatedValue, ValueProblem[]][] {
+  const shares = items.map((item): [LocatedValue, ValueProblem[]] => [item, []]);
   let holder = 0;
-  for (const slip of slips.toSorted((a, b) => a.offset - b.offset)) {
-    while ((items[holder + 1]?.offset ?? Infinity) <= slip.offset) holder++;
-    shares[holder]?.[1].push(slip);
+  for (const problem of problems.toSorted((a, b) => a.offset - b.offset)) {
+    while ((items[holder + 1]?.offset ?? Infinity) <= problem.offset) holder++;
+    shares[holder]?.[1].push(problem);
   }
   return shares;
 }
 
-function finder(root: Located, placeAt: (offset: number) => Place): Pick<Written, 'placeOf' | 'bareText'> {
-  const find = (field: string): { nearest: Located; exact: boolean } => {
+function createFieldLookup(
+  root: LocatedValue,
+  locateOffset: (offset: number) => SourceLocation,
+): Pick<ParsedObject, 'locate' | 'getUnquotedText'> {
+  const find = (field: string): { nearest: LocatedValue; exact: boolean } => {
     let nearest = root;
     for (const part of fieldPath(field)) {
       const child = nearest.children?.get(part);
@@ -138,10 +125,10 @@ function finder(root: Located, placeAt: (offset: number) => Place): Pick<Written
     return { nearest, exact: true };
   };
   return {
-    placeOf: (field) => placeAt(find(field).nearest.offset),
-    bareText: (field) => {
+    locate: (field) => locateOffset(find(field).nearest.offset),
+    getUnquotedText: (field) => {
       const { nearest, exact } = find(field);
-      return exact ? nearest.bare : undefined;
+      return exact ? nearest.unquoted : undefined;
     },
   };
 }

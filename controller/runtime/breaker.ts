@@ -1,9 +1,9 @@
 export interface BreakerSettings {
   /** Failures in a row before a circuit opens. */
   readonly failures: number;
-  /** They must also span this long, so that a burst of events during a short fault opens nothing. */
+  /** The failures must also span this long, so that a burst of events during a short outage opens no circuit. */
   readonly spanMs: number;
-  /** How long an open circuit rests before one more attempt. */
+  /** How long an open circuit blocks attempts before it allows one more. */
   readonly restMs: number;
 }
 
@@ -17,8 +17,8 @@ interface Circuit {
 }
 
 /**
- * Stops an object that keeps failing from using up workers and API requests. Each concern of an object has a circuit
- * of its own, so that one which is resting never holds back the one that could cure it.
+ * Stops an object that keeps failing from using up workers and API requests. Each concern of an object has its own
+ * circuit, so that a failing concern never blocks another concern that could fix it.
  */
 export class CircuitBreaker {
   private readonly circuits = new Map<string, Map<string, Circuit>>();
@@ -28,15 +28,15 @@ export class CircuitBreaker {
     private readonly now: () => number = () => performance.now(),
   ) {}
 
-  /** The last error and the rest that is left, or `undefined` when the concern may run. */
-  resting(key: string, concern: string): { error: unknown; remainingMs: number } | undefined {
+  /** Returns the last error and the time until the next attempt, or `undefined` if the concern may run. */
+  findOpenCircuit(key: string, concern: string): { error: unknown; remainingMs: number } | undefined {
     const circuit = this.circuits.get(key)?.get(concern);
     if (circuit?.openedAt === undefined) return undefined;
     const remainingMs = circuit.openedAt + this.settings.restMs - this.now();
     return remainingMs > 0 ? { error: circuit.error, remainingMs } : undefined;
   }
 
-  failed(key: string, concern: string, error: unknown): void {
+  recordFailure(key: string, concern: string, error: unknown): void {
     const circuits = this.circuits.get(key) ?? new Map<string, Circuit>();
     const now = this.now();
     const { failures = 0, since = now } = circuits.get(concern) ?? {};
@@ -45,7 +45,7 @@ export class CircuitBreaker {
     this.circuits.set(key, circuits);
   }
 
-  succeeded(key: string, concern: string): void {
+  recordSuccess(key: string, concern: string): void {
     const circuits = this.circuits.get(key);
     circuits?.delete(concern);
     if (circuits?.size === 0) this.circuits.delete(key);
@@ -57,7 +57,8 @@ export class CircuitBreaker {
 
   /** How many objects have a circuit that is open. */
   get openCount(): number {
-    return [...this.circuits].filter(([key, circuits]) => [...circuits.keys()].some((name) => this.resting(key, name)))
-      .length;
+    return [...this.circuits].filter(([key, circuits]) =>
+      [...circuits.keys()].some((name) => this.findOpenCircuit(key, name)),
+    ).length;
   }
 }

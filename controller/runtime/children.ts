@@ -3,7 +3,7 @@ import type { DeleteOptions, KubeClient } from '../../kube/client';
 import { ApiError } from '../../kube/errors';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { Cache } from './cache';
-import { claimStrays, isUpToDate, withDigest } from './drift';
+import { takeOverExtraFields, isUpToDate, withDigest } from './drift';
 import { asChildOf, belongsTo, MANAGED_BY_LABEL, nameConflict, OWNER_ANNOTATION } from './ownership';
 
 export interface ChildOptions<T> {
@@ -12,13 +12,13 @@ export interface ChildOptions<T> {
   /** Whether to take over an object of this name that is not ours. By default that is a `NameConflict`. */
   readonly adopt?: (existing: T) => boolean;
   /**
-   * Also remove fields that others have added, metadata aside: for guards, which an addition can open. Without it, only
-   * items added to a list that we declare are removed. @default false
+   * Also remove fields that others have added, except in metadata. Use this for objects such as network policies, which
+   * an added field can weaken. Otherwise, only items added to a list that we declare are removed. @default false
    */
   readonly exclusive?: boolean;
   /**
-   * Adds fields to the write that creates the child, for others to take over. They are not kept so, and a later apply
-   * removes those that nobody has changed. Not with `exclusive`.
+   * Adds fields to the write that creates the child, for others to take over. These fields are not reconciled, and a
+   * later apply removes those that nobody has changed. Do not combine this with `exclusive`.
    * @internal
    */
   readonly seed?: (desired: T) => T;
@@ -32,17 +32,20 @@ export interface ChildrenScope {
   readonly managedBy: string;
   readonly log: Logger;
   readonly signal: AbortSignal;
-  cacheOf<T extends KubeObject>(resource: Resource<T>): Cache<T>;
+  getCache<T extends KubeObject>(resource: Resource<T>): Cache<T>;
 }
 
 /** No stored object has this version, and a creation ignores it: an apply that carries it can only create. */
 const ONLY_CREATE = { resourceVersion: '1' };
-/** Nobody reads them, and the API server parses an apply twice to find them. It refuses an unknown field all the same. */
+/**
+ * Nobody reads warnings about fields, and the API server parses an apply twice to find them. An apply with an unknown
+ * field is refused all the same.
+ */
 const NO_WARNINGS = { fieldValidation: 'Ignore' } as const;
 
 /**
- * The objects that one owner keeps. The cache is trusted only to say that there is nothing to do: each change is decided
- * on a fresh read, which also finds the strangers that a label-filtered cache cannot hold.
+ * Manages the objects that belong to one owner. The cache is trusted only to say that there is nothing to do. Each
+ * change is decided on a fresh read, which also finds foreign objects that a cache filtered by label does not hold.
  */
 export class Children {
   /** @internal */
@@ -50,18 +53,21 @@ export class Children {
 
   /** The owner's child of this name, from the cache. */
   get<T extends KubeObject>(resource: Resource<T>, key: ObjectKey): T | undefined {
-    const cached = this.scope.cacheOf(resource).get(key);
+    const cached = this.scope.getCache(resource).get(key);
     return cached && this.isOurs(cached) ? cached : undefined;
   }
 
-  /** Makes the child so, by a server-side apply that is skipped when nothing differs. Returns what is stored. */
+  /**
+   * Creates or updates the child by a server-side apply, which is skipped when nothing differs. Returns the stored
+   * object.
+   */
   apply<T extends KubeObject>(resource: Resource<T>, desired: NoInfer<T>, options: ChildOptions<T> = {}): Promise<T> {
     return this.converge(resource, desired.metadata, () => desired, options, false);
   }
 
   /**
-   * As `apply`, for a child that depends on what is stored, such as a Secret that keeps its password. `build` may be
-   * called twice. What it returns is written only over the very version that it was shown.
+   * Like `apply`, for a child that depends on what is stored, such as a Secret that keeps its password. `build` may be
+   * called twice. Its result is written only over the exact version that it was given.
    */
   update<T extends KubeObject>(
     resource: Resource<T>,
@@ -83,19 +89,22 @@ export class Children {
     if (cached?.metadata.annotations?.[OWNER_ANNOTATION]) return cached;
     const child = asChildOf(initial, owner, managedBy, options.retain ?? false);
     const create = (): Promise<T> => client.create(resource, child, { signal });
-    const created = !cached && (await this.createUnread(create));
-    if (created) return this.wrote('created', resource, created);
+    const created = !cached && (await this.tryCreateWithoutRead(create));
+    if (created) return this.recordWrite('created', resource, created);
     const stored = await this.read(resource, initial.metadata, options);
-    if (!stored) return this.wrote('created', resource, await create());
+    if (!stored) return this.recordWrite('created', resource, await create());
     const { labels, annotations, resourceVersion } = stored.metadata;
-    const mark = child.metadata.annotations?.[OWNER_ANNOTATION];
-    if (labels?.[MANAGED_BY_LABEL] === managedBy && annotations?.[OWNER_ANNOTATION] === mark) return stored;
-    const marks = { labels: { [MANAGED_BY_LABEL]: managedBy }, annotations: { [OWNER_ANNOTATION]: mark } };
-    const patch = { metadata: { ...marks, resourceVersion } };
-    return this.wrote('adopted', resource, await client.patch(resource, stored.metadata, patch, { signal }));
+    const ownerAnnotation = child.metadata.annotations?.[OWNER_ANNOTATION];
+    if (labels?.[MANAGED_BY_LABEL] === managedBy && annotations?.[OWNER_ANNOTATION] === ownerAnnotation) return stored;
+    const ownership = {
+      labels: { [MANAGED_BY_LABEL]: managedBy },
+      annotations: { [OWNER_ANNOTATION]: ownerAnnotation },
+    };
+    const patch = { metadata: { ...ownership, resourceVersion } };
+    return this.recordWrite('adopted', resource, await client.patch(resource, stored.metadata, patch, { signal }));
   }
 
-  /** Deletes the owner's child of this name. It costs no request when there is none, or it is already going. */
+  /** Deletes the owner's child of this name. No request is made if the child is absent, or is already being deleted. */
   async remove(resource: Resource, key: ObjectKey, options: DeleteOptions = {}): Promise<void> {
     const { client, log, signal } = this.scope;
     const cached = this.get(resource, key);
@@ -125,33 +134,37 @@ export class Children {
 
     const cached = this.get(resource, key);
     if (cached && isUpToDate(cached, await desiredFor(cached), client.fieldManager, exclusive)) return cached;
-    const created = !cached && (await this.createUnread(async () => create(await desiredFor(undefined))));
-    if (created) return this.wrote('created', resource, created);
+    const created = !cached && (await this.tryCreateWithoutRead(async () => create(await desiredFor(undefined))));
+    if (created) return this.recordWrite('created', resource, created);
 
     let stored = await this.read(resource, key, options);
     const desired = await desiredFor(stored);
-    if (!stored) return this.wrote('created', resource, await create(desired));
+    if (!stored) return this.recordWrite('created', resource, await create(desired));
     if (isUpToDate(stored, desired, client.fieldManager, exclusive)) return stored;
 
-    const managedFields = claimStrays(stored, desired, client.fieldManager, exclusive);
+    const managedFields = takeOverExtraFields(stored, desired, client.fieldManager, exclusive);
     if (managedFields) {
       const metadata = { resourceVersion: stored.metadata.resourceVersion, managedFields };
       stored = await client.patch(resource, key, { metadata }, { signal });
     }
     const { uid, resourceVersion } = stored.metadata;
-    return this.wrote('updated', resource, await write(desired, sameVersion ? { uid, resourceVersion } : { uid }));
+    return this.recordWrite(
+      'updated',
+      resource,
+      await write(desired, sameVersion ? { uid, resourceVersion } : { uid }),
+    );
   }
 
   /**
-   * The names of a new owner's children are nearly always free, and reading first would double its requests. `create`
-   * must be a write that can only create. After a refusal, a read tells what is the matter.
+   * The names of a new owner's children are nearly always free, and reading first would double the requests. `create`
+   * must be a write that can only create. If the API server refuses it, the caller reads the object to find out why.
    */
-  private async createUnread<T>(create: () => Promise<T>): Promise<T | undefined> {
+  private async tryCreateWithoutRead<T>(create: () => Promise<T>): Promise<T | undefined> {
     if (!this.scope.ownerIsNew) return undefined;
     try {
       return await create();
     } catch (error) {
-      // 429 and 5xx ask for fewer requests, not for two more.
+      // 429 and 5xx mean that the API server is overloaded, so do not follow them with two more requests.
       if (error instanceof ApiError && error.code < 429) return undefined;
       throw error;
     }
@@ -172,14 +185,17 @@ export class Children {
     return belongsTo(child, this.scope.owner, this.scope.client.fieldManager);
   }
 
-  private wrote<T extends KubeObject>(verb: string, resource: Resource<T>, child: T): T {
-    this.scope.cacheOf(resource).remember(child);
+  private recordWrite<T extends KubeObject>(verb: string, resource: Resource<T>, child: T): T {
+    this.scope.getCache(resource).remember(child);
     this.scope.log.info({ kind: resource.kind, child: formatKey(child.metadata) }, `Child ${verb}`);
     return child;
   }
 }
 
-/** A Secret's `stringData` is never stored, so an edit of what it became would go unnoticed. */
+/**
+ * Moves a Secret's `stringData` into `data`. `stringData` is never stored, so an edit of the stored value would
+ * otherwise go unnoticed.
+ */
 function withoutStringData<T extends KubeObject>(object: T): T {
   const { stringData, ...rest } = object as T & { stringData?: Record<string, string>; data?: Record<string, string> };
   if (!stringData) return object;

@@ -1,8 +1,11 @@
 import { isConflict } from '../../kube/errors';
 import type { CircuitBreaker } from './breaker';
-import { again, combine, done, explain, type Outcome, outcomeOf } from './outcome';
+import { again, combine, done, explain, type Outcome, errorToOutcome } from './outcome';
 
-/** One part of an object's upkeep. Returning nothing means done; a thrown error is sorted into retry or terminal. */
+/**
+ * One independent part of reconciling an object. Returning nothing means done. A thrown error becomes a retry or a
+ * terminal outcome.
+ */
 export type Concern = () => Promise<Outcome | void>;
 
 export interface Failure {
@@ -14,19 +17,22 @@ export interface Failure {
 export interface ConcernsReport {
   /** What the reconciler should return. */
   readonly outcome: Outcome;
-  /** Lost races are retried, but are not listed: they are nobody's fault. */
+  /** Write conflicts are retried, but are not listed, because they are normal. */
   readonly failures: readonly Failure[];
 }
 
-export async function attempt(concern: Concern): Promise<Outcome> {
+async function attempt(concern: Concern): Promise<Outcome> {
   try {
     return (await concern()) ?? done();
   } catch (error) {
-    return outcomeOf(error);
+    return errorToOutcome(error);
   }
 }
 
-/** Runs each concern in turn, whatever became of those before it. One that is resting repeats its last failure. */
+/**
+ * Runs each concern in turn, even if earlier concerns failed. A concern whose circuit is open is skipped, and its last
+ * failure is reported again.
+ */
 export async function runConcerns(
   key: string,
   concerns: Readonly<Record<string, Concern>>,
@@ -35,18 +41,18 @@ export async function runConcerns(
   const outcomes: Outcome[] = [];
   const failures: Failure[] = [];
   for (const [concern, run] of Object.entries(concerns)) {
-    const resting = breaker.resting(key, concern);
-    if (resting) {
-      outcomes.push(again(resting.remainingMs));
-      failures.push({ concern, ...explain(resting.error) });
+    const openCircuit = breaker.findOpenCircuit(key, concern);
+    if (openCircuit) {
+      outcomes.push(again(openCircuit.remainingMs));
+      failures.push({ concern, ...explain(openCircuit.error) });
       continue;
     }
     const outcome = await attempt(run);
     outcomes.push(outcome);
     if (!('error' in outcome)) {
-      breaker.succeeded(key, concern);
+      breaker.recordSuccess(key, concern);
     } else if (!isConflict(outcome.error)) {
-      if (outcome.kind === 'retry') breaker.failed(key, concern, outcome.error);
+      if (outcome.kind === 'retry') breaker.recordFailure(key, concern, outcome.error);
       failures.push({ concern, ...explain(outcome.error) });
     }
   }

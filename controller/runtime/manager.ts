@@ -9,17 +9,17 @@ import { pause } from '../../kube/retry';
 import { Cache } from './cache';
 import { Controller, type ControllerDefinition, resourceId } from './controller';
 import { EventRecorder } from './events';
-import { type Answer, type BindAddress, serve } from './http-server';
+import { type HttpResponse, type BindAddress, serve } from './http-server';
 import { type ElectionOptions, LeaderElection } from './leader-election';
 import { createLogger } from './log';
-import { probeAnswer, registerGauges, whyUnhealthy, whyUnready } from './manager-health';
+import { buildProbeResponse, registerGauges, findLivenessProblem, findReadinessProblem } from './manager-health';
 import { Metrics } from './metrics';
-import { definitionName, OptionalKind, trimDefinition } from './optional-kind';
+import { formatCrdName, OptionalKind, trimCrd } from './optional-kind';
 import { MANAGED_BY_LABEL } from './ownership';
 import type { Tracer } from './tracing';
 
 export interface ManagerOptions {
-  /** Its field manager is the one that owns the children's fields. */
+  /** The client's field manager owns the children's fields. */
   readonly client: KubeClient;
   readonly log?: Logger;
   readonly tracer?: Tracer;
@@ -27,13 +27,13 @@ export interface ManagerOptions {
   readonly managedBy?: string;
   /** Limits the caches of namespaced kinds to one namespace. By default all. */
   readonly namespace?: string;
-  /** With none, this process assumes that it is the only one. */
+  /** Without an election, this process assumes that it is the only replica. */
   readonly election?: ElectionOptions;
   readonly metricsAddress?: BindAddress;
   readonly probeAddress?: BindAddress;
   /**
-   * Why the process is not ready, asked in place of the caches. A webhook gets no calls before its pod is ready, and
-   * the caches may be waiting for its answers.
+   * Returns why the process is not ready, and replaces the check of the caches. A webhook gets no calls before its pod
+   * is ready, and the caches may be waiting for its conversions.
    */
   readonly unready?: () => string | undefined;
   /** A watch that dies silently is given up within this time. @default 45000 */
@@ -47,10 +47,13 @@ export interface CacheOptions<T> extends Selection {
   readonly transform?: (object: T) => T;
 }
 
-/** Given a cache's kind, and whether it selects by our `managed-by` label, what that cache may leave out. */
+/** Decides what a cache may leave out, given its kind and whether it selects by our `managed-by` label. */
 type Restriction = (resource: Resource, ofChildren: boolean) => Pick<MirrorOptions<KubeObject>, 'keep' | 'gate'>;
 
-/** Runs controllers: probes first, then caches, then, as the leader, their work. Register everything before `run`. */
+/**
+ * Runs controllers. It serves the probes, fills the caches, and reconciles once it is the leader. Register everything
+ * before `run`.
+ */
 export class Manager {
   readonly client: KubeClient;
   readonly log: Logger;
@@ -84,42 +87,48 @@ export class Manager {
   }
 
   /**
-   * Applies to the caches that are asked for from now on.
+   * Restricts the caches that are created after this call.
    * @internal
    */
   restrictCaches(restriction: Restriction): void {
     this.restriction = restriction;
   }
 
-  /** A cache of the selected objects, by default all of the kind. Equal requests share one. */
+  /** Returns a cache of the selected objects, by default all of the kind. Equal requests share a cache. */
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<T> = {}): Cache<T> {
     const { namespace = this.options.namespace, labelSelector, fieldSelector, transform } = options;
     const id = JSON.stringify([resourceId(resource), namespace, labelSelector, fieldSelector]);
     const known = this.cacheEntries.find((entry) => entry.id === id && entry.transform === transform);
     if (known) return known.cache as unknown as Cache<T>;
-    this.refuseOnceStarted(`A cache of ${resource.plural}`);
+    this.assertNotStarted(`A cache of ${resource.plural}`);
     const cache = this.newCache(resource, { ...options, namespace });
     this.cacheEntries.push({ id, transform, cache: cache as unknown as Cache<KubeObject> });
     return cache;
   }
 
-  /** A cache of the objects that carry our `managed-by` label. With no `transform`, it is the one behind `owns`. */
+  /**
+   * Returns a cache of the objects that carry our `managed-by` label. Without `transform`, this is the cache that
+   * `owns` uses.
+   */
   managed<T extends KubeObject>(resource: Resource<T>, options: Pick<CacheOptions<T>, 'transform'> = {}): Cache<T> {
     return this.cache(resource, { ...options, labelSelector: this.childSelector });
   }
 
-  /** A kind that need not be installed. It takes the right to list and watch its CRD, which RBAC may grant by name. */
+  /**
+   * Watches a kind that need not be installed. The controller needs the right to list and watch the kind's CRD, which
+   * RBAC may grant by name.
+   */
   optional<T extends KubeObject>(resource: Resource<T>): OptionalKind<T> {
-    const fieldSelector = `metadata.name=${definitionName(resource)}`;
-    const definitions = this.cache(CustomResourceDefinition, { fieldSelector, transform: trimDefinition });
+    const fieldSelector = `metadata.name=${formatCrdName(resource)}`;
+    const crds = this.cache(CustomResourceDefinition, { fieldSelector, transform: trimCrd });
     const children = { namespace: this.options.namespace, labelSelector: this.childSelector };
-    const kind = new OptionalKind(resource, definitions, () => this.newCache(resource, children));
+    const kind = new OptionalKind(resource, crds, () => this.newCache(resource, children));
     this.optionalKinds.push(kind);
     return kind;
   }
 
   controller<T extends KubeObject>(definition: ControllerDefinition<T>): Controller<T> {
-    this.refuseOnceStarted(`A controller for ${definition.resource.plural}`);
+    this.assertNotStarted(`A controller for ${definition.resource.plural}`);
     const controller = new Controller(definition, this, this.options.tracer);
     this.controllers.push(controller as unknown as Controller<KubeObject>);
     return controller;
@@ -131,7 +140,7 @@ export class Manager {
    * @internal
    */
   async run(signal: AbortSignal): Promise<void> {
-    this.refuseOnceStarted('A second run');
+    this.assertNotStarted('A second run');
     this.started = true;
     const servers: Server[] = [];
     try {
@@ -140,7 +149,7 @@ export class Manager {
         if (signal.aborted) resolve();
         signal.addEventListener('abort', () => resolve());
       });
-      await Promise.race([stopped, Promise.all(this.caches.map(({ mirror }) => mirror.start()))]);
+      await Promise.race([stopped, Promise.all(this.caches.map((cache) => cache.mirror.start()))]);
       if (signal.aborted) return;
       this.log.info({ caches: this.caches.length }, 'The caches are filled');
       await this.lead(signal, stopped);
@@ -148,7 +157,7 @@ export class Manager {
       this.leads = false;
       for (const { queue } of this.controllers) void queue.drain();
       for (const controller of this.controllers) controller.abortRuns(new Error('The controller is stopping'));
-      for (const { mirror } of this.caches) mirror.stop();
+      for (const cache of this.caches) cache.mirror.stop();
       for (const kind of this.optionalKinds) kind.stop();
       for (const server of servers) server.close().closeAllConnections();
       this.client.close();
@@ -184,7 +193,7 @@ export class Manager {
     this.log.info({ identity: options?.identity }, 'Leading');
     for (const { queue } of this.controllers) queue.start();
 
-    // The Lease is renewed all through the drain, so that no successor works beside us.
+    // The Lease is renewed throughout the drain, so that no other replica reconciles at the same time.
     const finished = new AbortController();
     const drained = stopped.then(() => this.drain(finished.signal)).finally(() => finished.abort());
     await election?.hold(finished.signal).finally(() => finished.abort());
@@ -199,22 +208,22 @@ export class Manager {
   }
 
   private async listen(servers: Server[]): Promise<void> {
-    const { probeAddress, metricsAddress, unready = () => whyUnready(this.caches) } = this.options;
+    const { probeAddress, metricsAddress, unready = () => findReadinessProblem(this.caches) } = this.options;
     const { registry } = this.metrics;
-    const scrape = async (): Promise<Answer> => ({
+    const scrape = async (): Promise<HttpResponse> => ({
       code: 200,
       body: await registry.metrics(),
       contentType: registry.contentType,
     });
     const probes = {
-      '/healthz': () => probeAnswer(whyUnhealthy(this.controllers)),
-      '/readyz': () => probeAnswer(unready()),
+      '/healthz': () => buildProbeResponse(findLivenessProblem(this.controllers)),
+      '/readyz': () => buildProbeResponse(unready()),
     };
     if (probeAddress) servers.push(await serve(probeAddress, probes));
     if (metricsAddress) servers.push(await serve(metricsAddress, { '/metrics': scrape }));
   }
 
-  private refuseOnceStarted(what: string): void {
+  private assertNotStarted(what: string): void {
     if (this.started) throw new Error(`${what} cannot be added once the manager runs.`);
   }
 }

@@ -1,5 +1,5 @@
 import { getObject, kubectl } from '../kubectl';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import type { Sandbox } from '../settings';
 import { waitFor } from '../wait';
 import { ARGOCD_NAMESPACE } from './argocd';
@@ -9,8 +9,9 @@ const REFRESH = 'argocd.argoproj.io/refresh';
 const SETTLED = 'Synced, Healthy';
 
 /**
- * Argo CD can miss a change, as when it looks for a new CRD's kind before the API server lists it, and so never watches
- * that kind. Its own next look can be over four minutes away.
+ * How often to ask Argo CD to refresh an Application that has not settled. Argo CD can miss a change: if it looks for a
+ * new CRD's kind before the API server lists the kind, it never watches that kind. Its own next refresh can be over
+ * four minutes away.
  */
 const REFRESH_INTERVAL_MS = 10_000;
 
@@ -30,22 +31,22 @@ export async function listApplications(sandbox: Sandbox): Promise<Application[]>
   return (await getObject<{ items: Application[] }>(sandbox, collection)).items;
 }
 
-/** Has Argo CD look at Git now, as a webhook would, and not at its next poll. */
+/** Makes Argo CD read Git at once, as a webhook would, instead of at its next poll. */
 export async function refreshApplications(sandbox: Sandbox, names: readonly string[]): Promise<void> {
   if (names.length === 0) return;
   await kubectl(sandbox, ['annotate', '--overwrite', '-n', ARGOCD_NAMESPACE, 'app', ...names, `${REFRESH}=normal`]);
 }
 
-/** Undefined until Argo CD has compared the Application with this revision. */
-function stateAt(revision: string, { status }: Application): string | undefined {
+/** Returns the sync and health status, or undefined until Argo CD has compared the Application with this revision. */
+function getStateAt(revision: string, { status }: Application): string | undefined {
   return status?.sync?.revision === revision ? `${status.sync.status}, ${status.health?.status}` : undefined;
 }
 
-function explain(name: string, revision: string, application: Application | undefined): string {
+function describeApplication(name: string, revision: string, application: Application | undefined): string {
   if (!application) return `${name} does not exist`;
   const { sync, health, conditions = [], operationState, resources = [] } = application.status ?? {};
   const state =
-    stateAt(revision, application) === undefined
+    getStateAt(revision, application) === undefined
       ? `has not been compared with commit ${revision.slice(0, 7)}`
       : `is ${sync?.status} and ${health?.status}`;
   const unfinished = operationState?.phase === 'Succeeded' ? undefined : operationState;
@@ -70,7 +71,7 @@ export async function waitForApplications(
     const isDue = performance.now() > refreshAt;
     if (isDue) refreshAt = performance.now() + REFRESH_INTERVAL_MS;
     const stale = applications.filter((each) => {
-      const state = stateAt(revision, each);
+      const state = getStateAt(revision, each);
       if (!each.status || each.metadata.annotations?.[REFRESH]) return false;
       return state === undefined || (isDue && state !== SETTLED);
     });
@@ -78,17 +79,17 @@ export async function waitForApplications(
       sandbox,
       stale.map(({ metadata }) => metadata.name),
     );
-    const faults: string[] = [];
+    const problems: string[] = [];
     for (const name of names) {
       const application = applications.find(({ metadata }) => metadata.name === name);
-      if (!application || stateAt(revision, application) !== SETTLED) {
-        faults.push(explain(name, revision, application));
+      if (!application || getStateAt(revision, application) !== SETTLED) {
+        problems.push(describeApplication(name, revision, application));
       } else if (!settled.has(name)) {
         settled.add(name);
-        progress(`  ${name}: ${SETTLED}`);
+        printProgress(`  ${name}: ${SETTLED}`);
       }
     }
-    if (faults.length > 0) throw new Error(faults.join('; '));
+    if (problems.length > 0) throw new Error(problems.join('; '));
   }
   await waitFor("Argo CD's Applications to be Synced and Healthy", check, {
     timeoutMs,
