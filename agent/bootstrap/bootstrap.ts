@@ -10,7 +10,7 @@ import { cancellable } from '../runtime/cancellable';
 import { readIfPresent, writeDurably } from '../runtime/files';
 import { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { Obstacle, obstacleOf } from '../store/blocked-error';
+import { BlockedError, toBlockedError } from '../store/blocked-error';
 import { isoTime } from '../store/catalog';
 import { chooseSource } from './existing-archive';
 import { importServer, planImport } from './import';
@@ -25,7 +25,7 @@ type Result = Omit<BootstrapStatus, 'completedAt' | 'seconds'>;
 type Job = () => Promise<Result | void>;
 
 /** Makes the data of a cluster that has never served: empty, restored or imported, as the spec says at the time. */
-export class FirstData {
+export class Bootstrap {
   private readonly activity: Activity;
   private readonly resultFile: string;
   private result: BootstrapStatus | undefined;
@@ -38,8 +38,8 @@ export class FirstData {
     this.resultFile = path.join(path.dirname(instance.dataDir), 'howdah', 'bootstrap.json');
   }
 
-  static async open(instance: Instance, sources: Sources): Promise<FirstData> {
-    const opened = new FirstData(instance, sources);
+  static async open(instance: Instance, sources: Sources): Promise<Bootstrap> {
+    const opened = new Bootstrap(instance, sources);
     const text = await readIfPresent(opened.resultFile);
     opened.result = tryParseStored("The volume's bootstrap.json", bootstrapStatusSchema, text);
     return opened;
@@ -77,7 +77,7 @@ export class FirstData {
         await this.carryOut(job);
         return true;
       } catch (error) {
-        if (!signal.aborted) await this.wait(obstacleOf(error, 'BootstrapFailed'), pauseMs, signal);
+        if (!signal.aborted) await this.wait(toBlockedError(error, 'BootstrapFailed'), pauseMs, signal);
       }
     }
     return false;
@@ -88,7 +88,7 @@ export class FirstData {
     return JSON.stringify([source, backup?.store, backup?.keySecret]);
   }
 
-  private async wait(obstacle: Obstacle, pauseMs: number, signal: AbortSignal): Promise<void> {
+  private async wait(obstacle: BlockedError, pauseMs: number, signal: AbortSignal): Promise<void> {
     this.activity.blockedBy(obstacle);
     const [until, { secretChanges }] = [performance.now() + pauseMs, this.sources];
     while (!signal.aborted && performance.now() < until && this.sources.secretChanges === secretChanges) {
@@ -110,7 +110,7 @@ export class FirstData {
     sources.restoringBytes = undefined;
     const asked = sources.config.source ?? { kind: 'empty', onExistingArchive: 'Wait' };
     if (asked.kind === 'standby') {
-      throw new Obstacle('NoData', `No instance holds a copy of ${describeSource(asked.follows)} yet.`);
+      throw new BlockedError('NoData', `No instance holds a copy of ${describeSource(asked.follows)} yet.`);
     }
     const source = await chooseSource(sources, asked, signal);
     switch (source.kind) {
@@ -128,7 +128,7 @@ export class FirstData {
         };
       }
       case 'unknown':
-        throw new Obstacle('SourceNotFound', source.message);
+        throw new BlockedError('SourceNotFound', source.message);
       case 'empty':
         return () => createEmptyDatabase(instance, signal);
     }

@@ -1,6 +1,6 @@
 import type { ArchiveSource, SourceConfig } from '../../lib/api/wire/sources';
 import type { Sources } from '../sources/sources';
-import { Obstacle, obstacleOf } from '../store/blocked-error';
+import { BlockedError, toBlockedError } from '../store/blocked-error';
 import { fingerprint } from '../store/repository';
 
 export type FirstSource = Exclude<SourceConfig, { kind: 'standby' }>;
@@ -16,13 +16,13 @@ export function sourceOver(source: FirstSource, own: ArchiveSource, found: Found
   const { destination } = own.store;
   if (found === 'foreign' && source.kind === 'empty') {
     const message = `${destination} holds another cluster's archive, which is left untouched.`;
-    throw new Obstacle('ForeignArchive', `${message} Set spec.backup.destination to a path of this cluster's own.`);
+    throw new BlockedError('ForeignArchive', `${message} Set spec.backup.destination to a path of this cluster's own.`);
   }
   if (found !== 'own') return source;
   const { onExistingArchive } = source;
   if (onExistingArchive === 'Restore') return { kind: 'restore', archive: own, onExistingArchive };
   const start = source.kind === 'empty' ? 'start empty' : 'start from spec.bootstrap, which is likely older';
-  throw new Obstacle(
+  throw new BlockedError(
     'ArchiveExists',
     `${destination} holds backups of this cluster, so it does not ${start}. To restore them, set spec.bootstrap to ` +
       `{ restore: { destination: ${destination} } }. To start anew, set another spec.backup.destination.`,
@@ -35,8 +35,8 @@ export async function chooseSource(sources: Sources, source: FirstSource, signal
   if (!backup || (source.kind === 'restore' && isOwnDestination(sources, source.archive))) return source;
   const own = { store: backup.store, keySecret: backup.keySecret };
   const found = await survey(sources, own, fingerprint(backup.owner), signal).catch((error: unknown) => {
-    const { reason, message } = obstacleOf(error, 'StoreUnreadable');
-    throw new Obstacle(reason, `${message} A new cluster starts only when it has seen what its destination holds.`);
+    const { reason, message } = toBlockedError(error, 'StoreUnreadable');
+    throw new BlockedError(reason, `${message} A new cluster starts only when it has seen what its destination holds.`);
   });
   return sourceOver(source, own, found);
 }

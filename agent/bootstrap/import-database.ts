@@ -4,7 +4,8 @@ import type { Session } from '../postgres/session';
 import { mebibytes, type Progress } from '../runtime/progress';
 import { noteOn } from '../sources/notes';
 import type { SourceServer } from '../sources/source-server';
-import { Obstacle } from '../store/blocked-error';
+import { TABLES } from '../sources/user-tables';
+import { BlockedError } from '../store/blocked-error';
 import { dumpAndRestore } from './dump-pipe';
 import { makeLogged } from './import-unlogged';
 
@@ -22,20 +23,6 @@ export type RowCounts = ReadonlyMap<string, string>;
 /** The agent works in `postgres` as the superuser, so what users kept there gets a database of its own. */
 export function importedName(database: string): string {
   return database === 'postgres' ? 'imported_postgres' : database;
-}
-
-/** An extension fills its own tables, and pg_dump leaves them out. */
-const TABLES = `
-  select format('%I.%I', nspname, relname) as name, relpersistence = 'u' and pg_is_in_recovery() as unreadable
-  from pg_class c join pg_namespace n on n.oid = relnamespace
-  where relkind = 'r' and relpersistence <> 't' and nspname !~ '^pg_' and nspname <> 'information_schema'
-    and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
-  order by 1`;
-
-/** The tables that Howdah's own agents keep in a source do not count. */
-export async function hasTables(session: Session, signal: AbortSignal): Promise<boolean> {
-  const query = `select from (${TABLES}) tables where name not in ('howdah.advisor_indexes', 'howdah.collation_versions') limit 1`;
-  return (await session.query(query, signal)).length > 0;
 }
 
 /** Copies one database as of one moment, and counts the rows of that moment on both sides. */
@@ -72,7 +59,7 @@ export async function importDatabase(
     const differences = compareRows(expected, found);
     if (differences.length > 0) {
       const message = `The copy of ${database.name} differs from its source: ${differences.slice(0, 5).join('; ')}.`;
-      throw new Obstacle('RowCountMismatch', `${message} Was a table truncated or altered meanwhile?`);
+      throw new BlockedError('RowCountMismatch', `${message} Was a table truncated or altered meanwhile?`);
     }
     progress('gathering statistics');
     await session.query('analyze', signal);

@@ -9,8 +9,9 @@ import type { Session } from '../postgres/session';
 import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales } from '../sources/locales';
 import type { SourceServer } from '../sources/source-server';
-import { Obstacle } from '../store/blocked-error';
-import { hasTables, importDatabase, importedName, makeWritable, type SourceDatabase } from './import-database';
+import { hasTables } from '../sources/user-tables';
+import { BlockedError } from '../store/blocked-error';
+import { importDatabase, importedName, makeWritable, type SourceDatabase } from './import-database';
 import { handOverToApp } from './import-owners';
 import { readRoles, roleStatements, type SourceRoles } from './import-roles';
 
@@ -33,14 +34,14 @@ export function planImport(
     const { theirs } = await session.row<{ theirs: number }>(version, signal);
     if (theirs > major) {
       const message = `${source.address} runs PostgreSQL ${theirs}, which cannot be imported into ${major}.`;
-      throw new Obstacle('SourceVersionMismatch', `${message} Set spec.version to ${theirs} or later.`);
+      throw new BlockedError('SourceVersionMismatch', `${message} Set spec.version to ${theirs} or later.`);
     }
     const all = await listDatabases(session, signal);
     const missing = wanted?.filter((name) => !all.some((database) => database.name === name)) ?? [];
     if (missing.length > 0) {
       const has = all.map(({ name }) => name).join(', ');
       const message = `${source.address} has no database ${missing.join(', ')}. It has ${has}.`;
-      throw new Obstacle('DatabaseNotFound', `${message} Correct spec.bootstrap.import.databases.`);
+      throw new BlockedError('DatabaseNotFound', `${message} Correct spec.bootstrap.import.databases.`);
     }
     const databases: SourceDatabase[] = [];
     for (const database of all) {

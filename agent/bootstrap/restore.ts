@@ -9,7 +9,7 @@ import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales, readDatabaseLocales } from '../sources/locales';
 import { noteOn } from '../sources/notes';
 import type { Sources } from '../sources/sources';
-import { Obstacle } from '../store/blocked-error';
+import { BlockedError } from '../store/blocked-error';
 import { isoTime } from '../store/catalog';
 import { findRestorePoint, readLineages, requireMajor } from '../store/lineage';
 import { recover, type Recovery, restoreFiles } from '../store/restore';
@@ -41,7 +41,7 @@ export async function planRestore(
 /** A `targetTime` that has stayed in Git from an earlier restore would undo all that was written since. */
 export function refuseStaleTarget({ superseded }: { readonly superseded: boolean }, source: string): void {
   if (!superseded) return;
-  throw new Obstacle(
+  throw new BlockedError(
     'ArchiveExists',
     `${source} holds backups from after this cluster was last restored, which targetTime would give up. ` +
       'Remove targetTime to restore them. To go back all the same, set another spec.backup.destination.',

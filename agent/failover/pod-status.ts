@@ -19,7 +19,7 @@ const LAG_REFRESH_MS = 30_000;
 const STANDBY_GRACE_MS = 2000;
 
 /** Keeps the role label and the report on this pod, and takes the label off peers that have gone silent. */
-export class PodMarks {
+export class PodStatusPublisher {
   private lag: { bytes: number | undefined; at: number } = { bytes: undefined, at: 0 };
   private streamedAt = -Infinity;
   private writtenOn: string | undefined;

@@ -2,21 +2,7 @@ import { FORMAT_TOO_NEW } from '../../lib/api/schema/stored-format';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { State } from './protocol/state';
 import { recordOf } from './protocol/view';
-
-/** The part of a report that comes from the server and its configuration, not from the protocol. */
-export type ServerFacts = Pick<
-  InstanceReport,
-  | 'version'
-  | 'startedAt'
-  | 'generation'
-  | 'pendingRestart'
-  | 'primaryFirst'
-  | 'readOnly'
-  | 'configurationError'
-  | 'access'
-  | 'collations'
-  | 'certificates'
->;
+import type { ServerFacts } from '../postgres/instance-reconciler';
 
 export function startingReport(message: string): InstanceReport {
   const idle = { role: 'none', ready: false, stuck: false, term: 0, generation: 0 } as const;

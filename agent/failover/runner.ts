@@ -14,7 +14,7 @@ import { step } from './protocol/step';
 import { probeLimit, timeoutInForce } from './protocol/timing';
 import type { Watchdog } from './watchdog';
 
-export interface Surroundings {
+export interface RunnerDependencies {
   readonly store: RecordStore;
   readonly volume: Volume;
   readonly database: Database;
@@ -29,7 +29,7 @@ export interface Surroundings {
 }
 
 /** Runs the protocol on the real clock, and carries out its effects. It decides nothing. */
-export class Host {
+export class FailoverRunner {
   private readonly warn: (message: string, error: unknown) => void;
   private timer: NodeJS.Timeout | undefined;
   private retired = false;
@@ -39,9 +39,9 @@ export class Host {
 
   constructor(
     private current: State,
-    private readonly world: Surroundings,
+    private readonly deps: RunnerDependencies,
   ) {
-    this.warn = sparingWarner(world.log);
+    this.warn = sparingWarner(deps.log);
   }
 
   get state(): State {
@@ -68,7 +68,7 @@ export class Host {
       this.timer = setTimeout(() => this.dispatch({ kind: 'tick' }), Math.ceil(wakeAt - performance.now()));
     }
     for (const effect of effects) this.carryOut(effect);
-    this.world.stepped(previous, state);
+    this.deps.stepped(previous, state);
     return effects;
   }
 
@@ -76,16 +76,16 @@ export class Host {
     if (this.retired) return { accepted: false, message: 'This instance is running a major upgrade.' };
     const reply = this.dispatch({ kind: 'command', command }).find((effect) => effect.kind === 'reply');
     if (!reply) throw new Error(`The command ${command.kind} got no reply.`);
-    this.world.log.info({ command, accepted: reply.result.accepted }, reply.result.message);
+    this.deps.log.info({ command, accepted: reply.result.accepted }, reply.result.message);
     return reply.result;
   }
 
   private carryOut(effect: Effect): void {
-    const { world } = this;
+    const { deps } = this;
     const timeout = timeoutInForce(this.current);
     switch (effect.kind) {
       case 'watchdog':
-        return world.watchdog.set(effect.at);
+        return deps.watchdog.set(effect.at);
       case 'write':
         return void this.write(effect, timeout / 2);
       case 'read':
@@ -94,28 +94,28 @@ export class Host {
           if (stored) this.dispatch({ kind: 'readDone', sentAt: effect.sentAt });
         });
       case 'save':
-        return void world.volume.saveRecord(effect.record).then(
+        return void deps.volume.saveRecord(effect.record).then(
           () => this.dispatch({ kind: 'saved', record: effect.record }),
           (error: unknown) => this.dispatch({ kind: 'saveFailed', error: messageOf(error) }),
         );
       case 'send':
-        return world.send(effect.address, effect.message, timeout);
+        return deps.send(effect.address, effect.message, timeout);
       case 'operate':
-        return void world.database
+        return void deps.database
           .operate(effect.operation)
           .then((outcome) => this.dispatch({ kind: 'outcome', id: effect.id, outcome }));
       case 'probe':
-        return void world.database
+        return void deps.database
           .probe(probeLimit(this.current))
           .then((probe) => this.dispatch({ kind: 'probed', probe }));
       case 'route':
-        return world.route(effect.term);
+        return deps.route(effect.term);
       case 'event':
-        return world.events.record(effect.reason, effect.message);
+        return deps.events.record(effect.reason, effect.message);
       case 'reply':
         return;
       case 'exit':
-        return world.exit();
+        return deps.exit();
     }
   }
 
@@ -144,7 +144,7 @@ export class Host {
 
   private async store({ basis, content }: Effect & { kind: 'write' }): Promise<Stored | undefined> {
     try {
-      const stored = await this.world.store.write(basis, content, PATIENT_TIMEOUT_MS);
+      const stored = await this.deps.store.write(basis, content, PATIENT_TIMEOUT_MS);
       this.writeFailures.succeeded();
       return stored;
     } catch (error) {
@@ -158,7 +158,7 @@ export class Host {
   }
 
   private async read(timeoutMs: number): Promise<Stored | undefined> {
-    const stored = await this.world.store.read(timeoutMs).catch((error: unknown) => {
+    const stored = await this.deps.store.read(timeoutMs).catch((error: unknown) => {
       this.warn('Could not read the Lease', error);
       return undefined;
     });

@@ -1,14 +1,13 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { APP_ROLE } from '../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../lib/api/wire/access';
-import type { Problems } from '../features/access/problems';
 import type { Session } from './session';
 
-const DATABASES = `
+export const DATABASES = `
   select datname as name, pg_get_userbyid(datdba) as owner, not datallowconn and datacl is null as unopened
   from pg_database where datname = any($1)`;
 
-interface StoredDatabase {
+export interface StoredDatabase {
   readonly name: string;
   readonly owner: string;
   /** Created by an agent that got no further. */
@@ -16,7 +15,7 @@ interface StoredDatabase {
 }
 
 /** The transactions that make a database as declared. A new one is never open to every role, even for a moment. */
-function databaseSteps(
+export function databaseSteps(
   { name, owner }: AccessConfig['databases'][number],
   stored: StoredDatabase | undefined,
 ): string[] {
@@ -35,27 +34,4 @@ function databaseSteps(
 export async function ensureDatabase(session: Session, name: string, signal: AbortSignal): Promise<void> {
   const [stored] = await session.query<StoredDatabase>({ text: DATABASES, values: [[name]] }, signal);
   for (const step of databaseSteps({ name, extensions: [] }, stored)) await session.query(step, signal);
-}
-
-/** Returns whether it has changed any. */
-export async function keepDatabases(
-  session: Session,
-  { databases }: AccessConfig,
-  problems: Problems,
-  signal: AbortSignal,
-): Promise<boolean> {
-  if (databases.length === 0) return false;
-  const values = [databases.map(({ name }) => name)];
-  const rows = await session.query<StoredDatabase>({ text: DATABASES, values }, signal);
-  const stored = new Map(rows.map((row) => [row.name, row]));
-  let changed = false;
-  for (const database of databases) {
-    await problems.attempt('DatabaseFailed', `The database ${database.name}`, async () => {
-      for (const step of databaseSteps(database, stored.get(database.name))) {
-        await session.query(step, signal);
-        changed = true;
-      }
-    });
-  }
-  return changed;
 }

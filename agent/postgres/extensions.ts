@@ -1,8 +1,7 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
-import { Refusal } from '../features/access/problems';
 import type { Session } from './session';
-import { refusePlantedTriggers } from './superuser-session';
+import { Refusal, refusePlantedTriggers } from './superuser-session';
 
 const INSTALLED = `
   select nspname as schema, rolsuper as "bySuperuser"

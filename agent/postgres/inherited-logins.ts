@@ -1,8 +1,10 @@
 import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
 import { alternateLogin, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import { LOGIN_MARK } from '../features/access/role-steps';
 import type { Session } from './session';
+
+/** Its members are the logins that Howdah has opened, and so the ones that it closes when they leave the spec. */
+export const LOGIN_MARK = 'howdah_login';
 
 type Owner = Pick<InstanceConfig, 'clusterUid' | 'access'>;
 

@@ -1,10 +1,10 @@
 import { messageOf } from '../../kube/errors';
 import { pause } from '../../kube/retry';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { podOf } from '../../lib/api/wire/record';
 import type { State } from '../failover/protocol/state';
 import { recordOf } from '../failover/protocol/view';
-import type { ServerFacts } from '../failover/report';
 import { AccessKeeper } from '../features/access/keeper';
 import { CollationMonitor } from '../features/collations/monitor';
 import { parseDeclaredLimit, SessionMemoryLimit } from '../features/memory/session-limit';
@@ -32,6 +32,21 @@ const SERVER_QUERY = `
     case when standby then pg_is_wal_replay_paused() else false end as paused
   from pg_is_in_recovery() as standby`;
 
+/** The part of a report that comes from the server and its configuration, not from the protocol. */
+export type ServerFacts = Pick<
+  InstanceReport,
+  | 'version'
+  | 'startedAt'
+  | 'generation'
+  | 'pendingRestart'
+  | 'primaryFirst'
+  | 'readOnly'
+  | 'configurationError'
+  | 'access'
+  | 'collations'
+  | 'certificates'
+>;
+
 interface ServerRow {
   standby: boolean;
   version: string;
@@ -42,7 +57,7 @@ interface ServerRow {
 }
 
 /** The chores that no invariant rests on: configuration, roles, and slots. */
-export class Upkeep {
+export class InstanceReconciler {
   /** Called again and again, for as long as the server that the request names is running. */
   onRestartRequest: (request: RestartRequest) => void = () => undefined;
   private readonly instance: Instance;

@@ -1,5 +1,4 @@
 import type { ClientConfig } from 'pg';
-import { Refusal } from '../features/access/problems';
 import type { Instance } from './instance';
 import { Session } from './session';
 import { superuserOptions } from './superuser-options';
@@ -77,3 +76,7 @@ export async function inEachDatabase<T>(
   }
   return results;
 }
+
+/** Something that the agent will not do. The message says why, and what to do instead. */
+export class Refusal extends Error {}
+

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { linkPath } from '../../lib/api/wire/pooler';
 import { memberId } from '../../lib/api/wire/record';
-import type { FirstData } from '../bootstrap/bootstrap';
+import type { Bootstrap } from '../bootstrap/bootstrap';
 import { RecordStore } from '../failover/lease';
 import { Peers } from '../failover/peers';
 import { Gate } from '../failover/pooler-gate';
@@ -10,16 +10,16 @@ import { initialState, type State } from '../failover/protocol/state';
 import { recordOf } from '../failover/protocol/view';
 import { reportOf } from '../failover/report';
 import { type Destination, routeWrites } from '../failover/routing';
-import { Host } from '../failover/runner';
+import { FailoverRunner } from '../failover/runner';
 import { Watchdog } from '../failover/watchdog';
 import { Advisor } from '../features/advisor/advisor';
+import type { Site } from '../features/advisor/workload';
 import type { AuditTrail } from '../features/audit/audit-trail';
 import { Backups } from '../features/backup/backups';
-import type { Lookout } from '../features/predictive/lookout';
-import type { Site } from '../features/upgrade/deps';
+import type { StorageMonitor } from '../features/predictive/storage-monitor';
 import { Upgrades } from '../features/upgrade/upgrades';
 import type { Database } from '../postgres/database';
-import type { Upkeep } from '../postgres/instance-reconciler';
+import type { InstanceReconciler } from '../postgres/instance-reconciler';
 import type { Standby } from '../replica-cluster/standby';
 import { sparingWarner } from '../runtime/log';
 import { SecretWatch } from '../store/secret-watch';
@@ -29,10 +29,10 @@ import type { AgentPod } from './pod';
 interface Parts {
   readonly site: Site;
   readonly database: Database;
-  readonly upkeep: Upkeep;
+  readonly upkeep: InstanceReconciler;
   readonly audit: AuditTrail;
-  readonly lookout: Lookout;
-  readonly firstData: FirstData;
+  readonly lookout: StorageMonitor;
+  readonly firstData: Bootstrap;
   readonly standby: Standby;
 }
 
@@ -78,7 +78,7 @@ export async function becomeMember(agentPod: AgentPod, parts: Parts): Promise<vo
   const watchdog = new Watchdog(environment.dataDir, (why) => {
     throw new Error(`The watchdog is gone: ${why}`);
   });
-  const host: Host = new Host(initialState(me, settings(), copy, performance.now()), {
+  const host: FailoverRunner = new FailoverRunner(initialState(me, settings(), copy, performance.now()), {
     store: new RecordStore(client, { namespace, name: cluster }),
     volume,
     database,

@@ -7,7 +7,7 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { PAUSED_ANNOTATION } from '../../lib/api/wire/record';
 import { storedOf } from '../failover/lease';
-import { PodMarks } from '../failover/pod-status';
+import { PodStatusPublisher } from '../failover/pod-status';
 import type { State } from '../failover/protocol/state';
 import { refusingReport, startingReport } from '../failover/report';
 import { leaveReadOnlyService } from '../failover/standby-departure';
@@ -47,7 +47,7 @@ export interface AgentPod {
   readonly metrics: Metrics;
   readonly load: LoadMeter;
   readonly client: KubeClient;
-  readonly marks: PodMarks;
+  readonly marks: PodStatusPublisher;
   /** Resolves after `ended`, when the pod is marked no more. */
   readonly marking: Promise<void>;
   readonly events: Events;
@@ -85,7 +85,7 @@ export async function openPod(environment: Environment, log: Log): Promise<Agent
   const ownPod = inputs.mirror(Pod, pod);
   void ownPod.start();
   api.follow(ownPod, log);
-  const marks = new PodMarks(client, ownPod, { namespace, name: pod }, log);
+  const marks = new PodStatusPublisher(client, ownPod, { namespace, name: pod }, log);
   const marking = marks.keep(report, () => phase.protocolState(), ended.signal);
   const [volume, config, credentials, lease] = await Promise.all([
     Volume.open(environment.volumeDir, environment.dataDir).catch((error: unknown) => {

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterRecord } from '../../lib/api/wire/record';
-import { FirstData } from '../bootstrap/bootstrap';
+import { Bootstrap } from '../bootstrap/bootstrap';
 import { trustedRecord } from '../failover/protocol/lost-record';
 import { recordOf } from '../failover/protocol/view';
 import { startingReport } from '../failover/report';
 import { AuditTrail } from '../features/audit/audit-trail';
-import { Lookout } from '../features/predictive/lookout';
+import { StorageMonitor } from '../features/predictive/storage-monitor';
 import { Database } from '../postgres/database';
-import { Upkeep } from '../postgres/instance-reconciler';
+import { InstanceReconciler } from '../postgres/instance-reconciler';
 import { Standby } from '../replica-cluster/standby';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
@@ -49,7 +49,7 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   const audit = new AuditTrail(instance, environment, log);
   audit.configure(config.value.audit);
   config.onChange(() => audit.configure(config.value.audit));
-  const upkeep = new Upkeep(database, () => phase.protocolState(), log);
+  const upkeep = new InstanceReconciler(database, () => phase.protocolState(), log);
   const configureServer = (): void => upkeep.configure(config.value, credentials.value);
   config.onChange(configureServer);
   credentials.onChange(configureServer);
@@ -57,13 +57,13 @@ export async function runAgent(environment: Environment, log: Log): Promise<void
   pod.load.instance = instance;
   metrics.attach(instance);
   metrics.audit = audit;
-  const lookout = await Lookout.start(instance, environment.pod, () => phase.report(), events);
+  const lookout = await StorageMonitor.start(instance, environment.pod, () => phase.report(), events);
   database.space = lookout.space;
   metrics.lookout = lookout;
 
   const sources = new Sources(pod.inputs, config, environment.runDir);
   lookout.sources = sources;
-  const firstData = await FirstData.open(instance, sources);
+  const firstData = await Bootstrap.open(instance, sources);
   database.creation = (signal) => firstData.create(signal);
   const saved = await volume.readRecord();
   const record = (): ClusterRecord | undefined => trustedRecord(recordOf(lease.value.stored), saved);

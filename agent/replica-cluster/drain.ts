@@ -1,5 +1,6 @@
 import type { Fork } from '../../lib/api/wire/record';
 import type { Position } from '../failover/protocol/messages';
+import type { Fetches } from '../store/wal-fetcher';
 
 /** How long a promotion waits for a source that does not answer. A server that was shut down is the usual end of a migration. */
 export const SOURCE_PATIENCE_MS = { store: 30_000, server: 4000 };
@@ -10,14 +11,6 @@ const REREAD_AFTER_MS = 10_000;
 export interface SourceEnd extends Position {
   /** For a store: the segment that ends at `lsn`, and the way to its timeline. */
   readonly archive?: { readonly lastSegment: string; readonly history: readonly Fork[] };
-}
-
-/** The latest calls of `restore_command` for a segment. A name is empty if there was none. */
-export interface Fetches {
-  /** The last that succeeded. PostgreSQL has the file only once it moves it into `pg_wal`, which may be much later. */
-  readonly fetched: string;
-  /** The last that began, which is never an earlier call than that of `fetched`. */
-  readonly requested: string;
 }
 
 /** One instance of a standby cluster that is to be promoted. */

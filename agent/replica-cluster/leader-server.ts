@@ -6,7 +6,7 @@ import type { Parameters } from '../postgres/settings';
 import { replaceFile } from '../runtime/files';
 import { mebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';
-import { Obstacle } from '../store/blocked-error';
+import { BlockedError } from '../store/blocked-error';
 import type { Leader } from './leader';
 import { checkSource } from './source-check';
 import { reserveWal } from './wal-reservation';
@@ -28,7 +28,7 @@ export async function lookAtServer(instance: Instance, source: SourceServer, sig
   if (major !== configuration.major) {
     const message = `${source.address} runs PostgreSQL ${major}, and this image has ${configuration.major}.`;
     const fix = `Set spec.version to "${major}", or use spec.bootstrap.import to change the version.`;
-    throw new Obstacle('SourceVersionMismatch', `${message} ${fix}`);
+    throw new BlockedError('SourceVersionMismatch', `${message} ${fix}`);
   }
   return {
     systemId,

@@ -2,19 +2,19 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { DatabaseError } from 'pg';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import { hasTables } from '../bootstrap/import-database';
 import { run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
 import { MAX_WAL_SENDERS, SUPERUSER } from '../postgres/settings';
 import type { Within } from '../postgres/superuser-session';
 import { checkDatabaseLocales, findMissingLocales, readDatabaseLocales } from '../sources/locales';
 import { noteOn } from '../sources/notes';
-import { Obstacle } from '../store/blocked-error';
+import { hasTables } from '../sources/user-tables';
+import { BlockedError } from '../store/blocked-error';
 
 /** How a physical copy of a server fares in this image. */
 export interface SourceCheck {
   /** What does not work. With several faults it has the reason of the first, and the messages of all. */
-  readonly obstacle?: Obstacle;
+  readonly obstacle?: BlockedError;
   /** What works in part, or changes at the promotion. */
   readonly notes: readonly string[];
 }
@@ -90,21 +90,21 @@ export async function checkSource(
     ...(facts.walSenders > MAX_WAL_SENDERS ? [senders] : []),
     ...noteOn(contents.unread, 'These databases could not be checked'),
   ];
-  const obstacle = faults[0] && new Obstacle(faults[0].reason, faults.map(({ message }) => message).join(' '));
+  const obstacle = faults[0] && new BlockedError(faults[0].reason, faults.map(({ message }) => message).join(' '));
   return { obstacle, notes };
 }
 
-export function superuserMissing(): Obstacle {
+export function superuserMissing(): BlockedError {
   const message = 'Howdah needs a superuser that may log in and a database, both named postgres.';
-  return new Obstacle('SuperuserMissing', `${message} Create them on the source.`);
+  return new BlockedError('SuperuserMissing', `${message} Create them on the source.`);
 }
 
-function serverFaults({ hasSuperuser, databases, tablespaces }: ServerFacts): Obstacle[] {
+function serverFaults({ hasSuperuser, databases, tablespaces }: ServerFacts): BlockedError[] {
   const fix = 'Move their contents to the default one and drop them, or use spec.bootstrap.import.';
   return [
     ...(hasSuperuser && databases.includes('postgres') ? [] : [superuserMissing()]),
     ...noteOn(tablespaces, 'These tablespaces cannot be copied').map(
-      (fault) => new Obstacle('TablespacesUnsupported', `${fault} ${fix}`),
+      (fault) => new BlockedError('TablespacesUnsupported', `${fault} ${fix}`),
     ),
   ];
 }
@@ -129,7 +129,7 @@ async function readContents(within: Within, databases: readonly string[], signal
         if (database === 'postgres') contents.usesPostgres = await hasTables(session, signal);
       });
     } catch (error) {
-      if (!(error instanceof DatabaseError || error instanceof Obstacle)) throw error;
+      if (!(error instanceof DatabaseError || error instanceof BlockedError)) throw error;
       contents.unread.push(database);
     }
   }

@@ -13,7 +13,7 @@ import { withinLive } from '../postgres/superuser-session';
 import { readIfPresent, writeDurably } from '../runtime/files';
 import type { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { Obstacle, obstacleOf } from '../store/blocked-error';
+import { BlockedError, toBlockedError } from '../store/blocked-error';
 import { WalFetcher } from '../store/wal-fetcher';
 import type { Leader, Replay } from './leader';
 import { lookAtServer, SERVER_SETTINGS } from './leader-server';
@@ -55,8 +55,8 @@ export class StandbyInstance {
   private readonly hold: WalHold;
   private readonly session: Session;
   private readonly lineFile: string;
-  private fault: Obstacle | undefined;
-  private copyFault: Obstacle | undefined;
+  private fault: BlockedError | undefined;
+  private copyFault: BlockedError | undefined;
   /** Whether it has served a copy before, which a check must then not take from its readers. */
   private hasServed = false;
   private settings: Parameters | undefined;
@@ -111,7 +111,7 @@ export class StandbyInstance {
       const senders = Math.max(MAX_WAL_SENDERS, Object.fromEntries(minimums).max_wal_senders ?? 0);
       // Nothing archives before the promotion, so no WAL may be kept for that.
       await this.instance.startStandby(signal, { ...settings, max_wal_senders: senders, archive_mode: 'off' });
-      if (crash) throw new Obstacle('CannotStart', `PostgreSQL has stopped, and is started again. ${crash}`);
+      if (crash) throw new BlockedError('CannotStart', `PostgreSQL has stopped, and is started again. ${crash}`);
     }
     if (!server.ready) return this.activity.progress('Replaying')('Replaying WAL, until the data is consistent.');
     if (this.copied) await volume.markWhole();
@@ -142,7 +142,7 @@ export class StandbyInstance {
     } catch (error) {
       signal.throwIfAborted();
       this.hold.yieldTo(error);
-      [this.leader, this.fault] = [undefined, obstacleOf(error, 'SourceUnreadable')];
+      [this.leader, this.fault] = [undefined, toBlockedError(error, 'SourceUnreadable')];
       this.at.moved = performance.now();
     }
     this.at.looked = performance.now();
@@ -152,7 +152,7 @@ export class StandbyInstance {
     const { dataDir, volume, server, log } = this.instance;
     if ((await readControl(dataDir)).systemId !== leader.systemId) {
       const message = `${source} is another database system than the one on this volume, which is left untouched.`;
-      throw new Obstacle('ForeignData', `${message} Correct spec.standby, or delete this cluster and its claims.`);
+      throw new BlockedError('ForeignData', `${message} Correct spec.standby, or delete this cluster and its claims.`);
     }
     const line = await readIfPresent(this.lineFile);
     const restored = line !== undefined && leader.line !== undefined && line !== leader.line;
@@ -170,7 +170,7 @@ export class StandbyInstance {
     const { leader, instance } = this;
     this.replay = undefined;
     if (!leader || performance.now() - this.at.copied < COPY_AGAIN_MS) {
-      throw this.fault ?? this.copyFault ?? new Obstacle('CopyFailed', 'The copy is made again soon.');
+      throw this.fault ?? this.copyFault ?? new BlockedError('CopyFailed', 'The copy is made again soon.');
     }
     try {
       const notes = await this.checkBeforeCopy(leader, signal);
@@ -188,7 +188,7 @@ export class StandbyInstance {
       this.hold.yieldTo(error);
       this.hold.release();
       this.at.copied = performance.now();
-      this.copyFault = obstacleOf(error, 'CopyFailed');
+      this.copyFault = toBlockedError(error, 'CopyFailed');
       instance.log.warn({ error: this.copyFault.message }, 'The copy failed');
       throw this.copyFault;
     }
@@ -235,7 +235,7 @@ export class StandbyInstance {
       .catch((error: unknown) => {
         if (error instanceof DatabaseError && error.message.includes('locale is incompatible')) {
           const message = `The database postgres cannot be opened. ${error.detail} Set spec.image to one that has that locale.`;
-          throw new Obstacle('LocaleMissing', message);
+          throw new BlockedError('LocaleMissing', message);
         }
         throw /"postgres" (does not exist|is not permitted)/.test(String(error)) ? superuserMissing() : error;
       });

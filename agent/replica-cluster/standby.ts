@@ -9,15 +9,16 @@ import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { RecordStore } from '../failover/lease';
 import type { Position } from '../failover/protocol/messages';
 import { recordOf } from '../failover/protocol/view';
-import { type ServerFacts, startingReport } from '../failover/report';
+import { startingReport } from '../failover/report';
 import type { Instance } from '../postgres/instance';
+import type { ServerFacts } from '../postgres/instance-reconciler';
 import { formatLsn } from '../postgres/lsn';
 import { cancellable } from '../runtime/cancellable';
 import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';
 import { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { obstacleOf } from '../store/blocked-error';
+import { toBlockedError } from '../store/blocked-error';
 import { type Drained, StandbyDrain } from './standby-drain';
 import { StandbyInstance } from './standby-instance';
 import { type Peer, promotionTurn } from './standby-promotion';
@@ -26,7 +27,7 @@ const ROUND_MS = 500;
 /** How long a promotion waits for instances that are down. */
 const PATIENCE_MS = 30_000;
 
-export interface StandbySurroundings {
+export interface StandbyDependencies {
   readonly instance: Instance;
   readonly sources: Sources;
   readonly client: KubeClient;
@@ -48,14 +49,14 @@ export class Standby {
   /** Set while a promotion is asked for. */
   private promotion: StandbyDrain | undefined;
 
-  constructor(private readonly world: StandbySurroundings) {
-    this.activity = new Activity(world.instance.log);
-    this.follower = new StandbyInstance(world.instance, world.sources, this.activity);
+  constructor(private readonly deps: StandbyDependencies) {
+    this.activity = new Activity(deps.instance.log);
+    this.follower = new StandbyInstance(deps.instance, deps.sources, this.activity);
   }
 
   /** What to follow. A cluster that has ever chosen a leader follows nothing. */
   get wanted(): StandbyConfig | undefined {
-    const [{ source }, record] = [this.world.sources.config, this.world.record()];
+    const [{ source }, record] = [this.deps.sources.config, this.deps.record()];
     if (record?.candidate || record?.primary) return undefined;
     if (source?.kind === 'standby') return (this.lastWanted = source);
     // However the source has left the configuration, a copy of it is promoted only in due order.
@@ -64,7 +65,7 @@ export class Standby {
 
   report(facts: ServerFacts): InstanceReport {
     const { replay, following } = this.follower;
-    const ready = replay !== undefined && this.world.instance.server.ready;
+    const ready = replay !== undefined && this.deps.instance.server.ready;
     // A copy whose database postgres does not open cannot be promoted, which must not pass for a wait.
     const unusable = !ready && this.activity.doing?.state === 'LocaleMissing';
     const draining = this.promotion !== undefined && this.follower.hasCopy && !this.drained && !unusable;
@@ -75,7 +76,7 @@ export class Standby {
       ...(draining && { state: 'Draining', message: 'Replaying the last WAL, to be promoted.' }),
       role: ready ? 'standby' : 'none',
       ready,
-      term: this.world.record()?.term ?? 0,
+      term: this.deps.record()?.term ?? 0,
       position: replay?.replayed,
       following: ready ? following : undefined,
       drained: this.drained?.position,
@@ -84,9 +85,9 @@ export class Standby {
 
   /** @param onReady Called whenever the server begins to take connections. */
   async run(ending: AbortSignal, onReady: () => void): Promise<void> {
-    const { instance, sources } = this.world;
+    const { instance, sources } = this.deps;
     // Without a copy, a record that is lost before the promotion could not be rebuilt.
-    const record = this.world.record();
+    const record = this.deps.record();
     if (record) await instance.volume.saveRecord(record);
     await instance.volume.markForeignRoles(true);
     while (this.wanted && !ending.aborted) {
@@ -106,13 +107,13 @@ export class Standby {
     for (let wanted = this.wanted; wanted && !signal.aborted; wanted = this.wanted) {
       try {
         if (!wanted.promote) [this.promotion, this.drained] = [undefined, undefined];
-        else this.promotion ??= new StandbyDrain(this.world.instance, this.follower);
+        else this.promotion ??= new StandbyDrain(this.deps.instance, this.follower);
         const wasReady = this.follower.replay !== undefined;
         if (!this.drained) await this.follower.step(wanted, signal);
         if (!wasReady && this.follower.replay) onReady();
         if (await this.promote(wanted, signal)) return true;
       } catch (error) {
-        if (!signal.aborted) this.activity.blockedBy(obstacleOf(error, 'StandbyFailed'));
+        if (!signal.aborted) this.activity.blockedBy(toBlockedError(error, 'StandbyFailed'));
       }
       await sleep(ROUND_MS);
     }
@@ -121,7 +122,7 @@ export class Standby {
 
   private async promote({ follows }: StandbyConfig, signal: AbortSignal): Promise<boolean> {
     const { promotion } = this;
-    const { environment, events } = this.world;
+    const { environment, events } = this.deps;
     if (!promotion) return false;
     this.drained ??= await promotion.check('store' in follows ? 'store' : 'server', signal);
     if (!this.drained) return false;
@@ -138,12 +139,12 @@ export class Standby {
     const { obstacle, notes } = this.follower.findings;
     const leaving = `${environment.pod} leaves ${describeSource(follows)} ${where}, ${rest}.`;
     events.record('StandbyPromoted', obstacle ? `${leaving} ${obstacle.message}` : leaving);
-    if (notes.length > 0) this.world.instance.log.warn({ notes }, 'The promoted cluster differs from its source');
+    if (notes.length > 0) this.deps.instance.log.warn({ notes }, 'The promoted cluster differs from its source');
     return true;
   }
 
   private async recordPosition({ lsn }: Position): Promise<void> {
-    const { client, environment } = this.world;
+    const { client, environment } = this.deps;
     const store = new RecordStore(client, { namespace: environment.namespace, name: environment.cluster });
     const stored = await store.read(PATIENT_TIMEOUT_MS);
     const record = recordOf(stored);
@@ -153,7 +154,7 @@ export class Standby {
   }
 
   private peers(signal: AbortSignal): Promise<Peer[]> {
-    const { client, environment, sources } = this.world;
+    const { client, environment, sources } = this.deps;
     const others = podNames(environment.cluster, sources.config.pods).filter((pod) => pod !== environment.pod);
     const read = async (pod: string): Promise<Peer> => {
       const object = await client.get(Pod, { namespace: environment.namespace, name: pod }, { signal });

@@ -8,8 +8,8 @@ import { backoffDelay, PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import { DATABASE_GROUP } from '../../lib/api/v1/names';
 import type { EventReason as ProtocolEvent } from '../failover/protocol/io';
 import type { AdvisorEvent } from '../features/advisor/builder';
-import type { BackupEvent } from '../features/backup/office';
-import type { UpgradeEvent } from '../features/upgrade/deps';
+import type { BackupEvent } from '../features/backup/archive-context';
+import type { UpgradeEvent } from '../upgrade/site';
 import type { Environment } from './environment';
 import type { Log } from './log';
 

@@ -1,6 +1,6 @@
 import { ProgramError, run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
-import { Obstacle } from '../store/blocked-error';
+import { BlockedError } from '../store/blocked-error';
 import { noteOn } from './notes';
 
 interface LocaleUser {
@@ -47,8 +47,10 @@ export function readDatabaseLocales(session: Session, signal: AbortSignal): Prom
 export async function checkDatabaseLocales(
   databases: readonly LocaleUser[],
   signal: AbortSignal,
-): Promise<Obstacle | undefined> {
+): Promise<BlockedError | undefined> {
   const missing = await findMissingLocales(databases, signal);
   const [fault] = noteOn(missing, 'These databases cannot be opened, since the image lacks their locale');
-  return fault === undefined ? undefined : new Obstacle('LocaleMissing', `${fault} Set spec.image to one that has it.`);
+  return fault === undefined
+    ? undefined
+    : new BlockedError('LocaleMissing', `${fault} Set spec.image to one that has it.`);
 }

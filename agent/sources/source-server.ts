@@ -9,7 +9,7 @@ import { formatConninfo } from '../postgres/conninfo';
 import { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';
 import { replaceFile } from '../runtime/files';
-import { Obstacle } from '../store/blocked-error';
+import { BlockedError } from '../store/blocked-error';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 
@@ -27,7 +27,7 @@ export class SourceServer {
   ) {
     const { host, port, credentialsSecret, sslMode } = source;
     const refuse = (fault: string): never => {
-      throw new Obstacle('CredentialsInvalid', `The Secret ${credentialsSecret} ${fault}.`);
+      throw new BlockedError('CredentialsInvalid', `The Secret ${credentialsSecret} ${fault}.`);
     };
     this.address = `${host}:${port}`;
     this.sslMode = sslMode ?? (login['ca.crt'] ? 'verify-full' : 'require');
@@ -97,12 +97,12 @@ export class SourceServer {
     return this.login.dbname ?? 'postgres';
   }
 
-  unreachable(why: string): Obstacle {
+  unreachable(why: string): BlockedError {
     const refused = /authentication failed|pg_hba\.conf|permission denied|must be superuser|does not exist/.test(why);
     const [reason, advice] = refused
       ? ['SourceRefusesLogin', `Check the Secret ${this.source.credentialsSecret}, and the role's rights there.`]
       : ['SourceUnreachable', "Check the address, sslMode, and the tenant's network rules."];
-    return new Obstacle(reason, `Cannot connect to ${this.address}: ${why.replace(/\s+/g, ' ').trim()}. ${advice}`);
+    return new BlockedError(reason, `Cannot connect to ${this.address}: ${why.replace(/\s+/g, ' ').trim()}. ${advice}`);
   }
 
   private clientConfig(): ClientConfig {

@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { type ArchiveSource, type ServerSource, sourceSecrets } from '../../lib/api/wire/sources';
 import type { Inputs, Watched } from '../runtime/inputs';
-import { Obstacle } from '../store/blocked-error';
+import { BlockedError } from '../store/blocked-error';
 import { Destination } from '../store/destination';
 import { SecretWatch } from '../store/secret-watch';
 import { SourceServer } from './source-server';
@@ -40,7 +40,7 @@ export class Sources {
     const login = await this.secrets.read(name);
     if (login) return new SourceServer(source, login, this.runDir);
     const message = `The Secret ${name} does not exist. It needs the keys username and password, in the database's namespace.`;
-    throw new Obstacle('CredentialsMissing', message);
+    throw new BlockedError('CredentialsMissing', message);
   }
 
   /** Once there is data, the agent may read those Secrets no longer. */

@@ -1,5 +1,5 @@
 import type { Fork } from '../../lib/api/wire/record';
-import { Obstacle, obstacleOf } from './blocked-error';
+import { BlockedError, toBlockedError } from './blocked-error';
 import { type Backup, type Contents, isoTime, usableBackups } from './catalog';
 import type { Destination } from './destination';
 import type { Repository } from './repository';
@@ -52,13 +52,13 @@ async function open(
   signal: AbortSignal,
 ): Promise<Contents | undefined> {
   const contents = await destination.contents(repository, signal).catch((error: unknown) => {
-    if (newest || !['KeyMissing', 'WrongKey'].includes(obstacleOf(error, '').reason)) throw error;
+    if (newest || !['KeyMissing', 'WrongKey'].includes(toBlockedError(error, '').reason)) throw error;
   });
   if (contents?.archiveId !== undefined) return contents;
   const entries = newest ? await destination.files(repository, `archive/${STANZA}`, signal) : [];
   if (![...entries].some(([name]) => /^\d+-\d+$/.test(name))) return undefined;
   const message = `${destination.access.store.destination}/${repository.name} holds the latest WAL, but has lost its .info files.`;
-  throw new Obstacle(
+  throw new BlockedError(
     'RepositoryDamaged',
     `${message} Put them back, or move that folder away to restore what came before.`,
   );
@@ -121,20 +121,20 @@ export function describeWindow({ backups }: Lineage, end: number): string {
   return `from ${isoTime(backups[0]?.finishedAt ?? 0)} to ${isoTime(end)}`;
 }
 
-export function outsideWindow(target: number, where: string, window: string): Obstacle {
-  return new Obstacle(
+export function outsideWindow(target: number, where: string, window: string): BlockedError {
+  return new BlockedError(
     'TargetOutsideWindow',
     `${isoTime(target)} cannot be restored: the archive in ${where} reaches ${window}. ` +
       'Set targetTime within that, or remove it to restore all there is.',
   );
 }
 
-function noBackup(where: string): Obstacle {
-  return new Obstacle('NoBackupFound', `${where} holds no backup. Check the name, or wait for its first one.`);
+function noBackup(where: string): BlockedError {
+  return new BlockedError('NoBackupFound', `${where} holds no backup. Check the name, or wait for its first one.`);
 }
 
 export function requireMajor({ major }: Lineage, ours: number, where: string): void {
   if (major === ours) return;
   const message = `The backups in ${where} are of PostgreSQL ${major}, and this image has ${ours}.`;
-  throw new Obstacle('SourceVersionMismatch', `${message} Set spec.version to "${major}".`);
+  throw new BlockedError('SourceVersionMismatch', `${message} Set spec.version to "${major}".`);
 }

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
 import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from '../postgres/private-server';
 import { mebibytes, type Progress } from '../runtime/progress';
-import { Obstacle } from './blocked-error';
+import { BlockedError } from './blocked-error';
 import { type Backup, isoTime } from './catalog';
 import type { Destination } from './destination';
 import { describeWindow, lastBackupEnd, outsideWindow, type RestorePoint } from './lineage';
@@ -88,7 +88,7 @@ export async function recover<T>(
       const where = reached ? `in or after the segment ${reached}` : `at the start of the backup ${backup.label}`;
       const message = `WAL in ${store.destination} is missing or damaged ${where}, though it goes on to ${lastSegment}.`;
       const most = seen.lastCommit ?? isoTime(backup.finishedAt);
-      throw new Obstacle('WalMissing', `${message} The latest targetTime before the gap is ${most}.`);
+      throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${most}.`);
     }
     // With no later commit to show it, only a backup proves that nothing before the target is still to be archived.
     const proven = Math.max(lastBackupEnd(lineage), seen.lastCommitAt ?? 0);

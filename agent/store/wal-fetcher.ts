@@ -1,12 +1,19 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import type { Fetches } from '../replica-cluster/drain';
 import { readIfPresent, replaceFile } from '../runtime/files';
 import type { Destination } from './destination';
 import { pgBackRestFor } from './pgbackrest';
 import type { Repository } from './repository';
 
 const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** The latest calls of `restore_command` for a segment. A name is empty if there was none. */
+export interface Fetches {
+  /** The last that succeeded. PostgreSQL has the file only once it moves it into `pg_wal`, which may be much later. */
+  readonly fetched: string;
+  /** The last that began, which is never an earlier call than that of `fetched`. */
+  readonly requested: string;
+}
 
 export interface FetchRules {
   /** Segments past this one count as absent, so that recovery ends where the plan said, however the archive grows. */

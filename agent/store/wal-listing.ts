@@ -1,10 +1,9 @@
 import type { Fork } from '../../lib/api/wire/record';
-import { SIDE_BY_SIDE } from '../features/backup/archiver';
 import { segmentName, segmentStart } from '../postgres/lsn';
 import type { Backup, Contents } from './catalog';
 import type { Destination } from './destination';
 import { STANZA } from './repository-options';
-import { segmentAt } from './wal-line';
+import { segmentAt, SIDE_BY_SIDE } from './wal-line';
 
 const MIB = 2 ** 20;
 /** The usual size first. A cluster that followed someone else's server has that one's. */

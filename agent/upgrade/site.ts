@@ -1,13 +1,32 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { KubeClient } from '../../kube/client';
-import { memberId } from '../../lib/api/wire/record';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import { type ClusterRecord, memberId } from '../../lib/api/wire/record';
 import { RecordStore } from '../failover/lease';
-import type { Site } from '../features/upgrade/deps';
+import type { Volume } from '../postgres/volume';
 import type { Environment } from '../runtime/environment';
-import { recordAmender } from './amend-record';
+import type { Log } from '../runtime/log';
+import { type AmendRecord, recordAmender } from './amend-record';
 import { DataFolders } from './data-folders';
-import { findOldPrograms } from './old-programs';
+import { findOldPrograms, type OldPrograms } from './old-programs';
+
+export type UpgradeEvent = 'UpgradeStarted' | 'UpgradeSwitched' | 'UpgradeRolledBack';
+
+/** What there is from the start of the agent, before it has chosen which PostgreSQL to run. */
+export interface Site {
+  /** This member's id. */
+  readonly me: string;
+  readonly volume: Volume;
+  readonly folders: DataFolders;
+  readonly old: OldPrograms | undefined;
+  readonly amend: AmendRecord;
+  readonly log: Log;
+  config(): InstanceConfig;
+  /** As the watch last showed it. */
+  record(): ClusterRecord | undefined;
+  event(reason: UpgradeEvent, message: string): void;
+}
 
 export async function openSite(
   client: KubeClient,

@@ -1,6 +1,6 @@
 // The agent's writes to a real API server, over connections that fail at first.
 import pino from 'pino';
-import { PodMarks } from '../../agent/failover/pod-status';
+import { PodStatusPublisher } from '../../agent/failover/pod-status';
 import type { State } from '../../agent/failover/protocol/state';
 import { startingReport } from '../../agent/failover/report';
 import type { Environment } from '../../agent/runtime/environment';
@@ -38,7 +38,7 @@ test('a silent standby is taken out of the read-only Service, although the first
   } as unknown as State;
   const { log, messages } = capturedLog();
   const ended = new AbortController();
-  const marks = new PodMarks(proxy().client(), Mirror.ofObject(client, Pod, key('db-0')), key('db-0'), log);
+  const marks = new PodStatusPublisher(proxy().client(), Mirror.ofObject(client, Pod, key('db-0')), key('db-0'), log);
 
   proxy().refuse();
   const keeping = marks.keep(

@@ -1,6 +1,6 @@
 // Apply on one plain server. A new Tenure stands for an agent that has started again, or for a new primary.
 import { analyse } from '../../agent/features/advisor/analysis';
-import { Tenure } from '../../agent/features/advisor/tenure';
+import { AdvisorSession } from '../../agent/features/advisor/session';
 import type { AdvisorConfig } from '../../lib/api/wire/advisor';
 import { ensureDebianPostgreSQL } from '../../sandbox/tools/catalog';
 import { AdvisedServer, SEARCH_PATH, table, times } from '../agent/features/advisor/advised-server';
@@ -26,7 +26,7 @@ let paused: boolean;
 let events: string[];
 let requests = 0;
 let end: AbortController;
-let tenure: Tenure;
+let tenure: AdvisorSession;
 
 function takeOffice(analyst = analyse): void {
   end = new AbortController();
@@ -36,7 +36,7 @@ function takeOffice(analyst = analyse): void {
     disk: async () => ({ freeBytes: 2 ** 30, volumeBytes: 2 ** 30 }),
     event: (reason: string, message: string) => void events.push(`${reason}: ${message}`),
   };
-  tenure = new Tenure(world, true, end.signal);
+  tenure = new AdvisorSession(world, true, end.signal);
 }
 
 async function pass() {

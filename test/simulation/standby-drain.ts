@@ -1,7 +1,8 @@
 import type { Position } from '../../agent/failover/protocol/messages';
 import { segmentName } from '../../agent/postgres/lsn';
-import type { DrainVerdict, DrainView, Fetches, SourceEnd } from '../../agent/replica-cluster/drain';
+import type { DrainVerdict, DrainView, SourceEnd } from '../../agent/replica-cluster/drain';
 import { promotionTurn } from '../../agent/replica-cluster/standby-promotion';
+import type { Fetches } from '../../agent/store/wal-fetcher';
 import { Random } from './random';
 
 // A standby cluster that follows a store, from the moment at which `standby` is removed. Each record is one row.

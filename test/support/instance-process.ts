@@ -2,7 +2,7 @@
 import pino from 'pino';
 import type { Operation } from '../../agent/failover/protocol/io';
 import { Database } from '../../agent/postgres/database';
-import { Upkeep } from '../../agent/postgres/instance-reconciler';
+import { InstanceReconciler } from '../../agent/postgres/instance-reconciler';
 import { Volume } from '../../agent/postgres/volume';
 import type { Credentials } from '../../agent/runtime/credentials';
 import type { Environment } from '../../agent/runtime/environment';
@@ -10,13 +10,13 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
 
 const log = pino({ base: null }, { write: sendLine });
-let database: Database, upkeep: Upkeep;
+let database: Database, upkeep: InstanceReconciler;
 
 const calls = {
   async open(environment: Environment, config: InstanceConfig, credentials: Credentials) {
     const volume = await Volume.open(environment.volumeDir, environment.dataDir);
     database = await Database.open(environment, volume, config, credentials, log);
-    upkeep = new Upkeep(database, () => undefined, log);
+    upkeep = new InstanceReconciler(database, () => undefined, log);
   },
   configure: (config: InstanceConfig) => upkeep.configure(config, database.instance.configuration.credentials),
   setLogLevel: (level: string) => void (log.level = level),

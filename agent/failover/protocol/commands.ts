@@ -2,8 +2,9 @@ import type { Command, CommandResult } from '../../../lib/api/wire/commands';
 import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
 import { startHandover, successors } from './handover';
 import { isForeign } from './membership';
+import { replicationOf } from './replication';
 import type { Turn } from './turn';
-import { recordOf, replicationOf } from './view';
+import { recordOf } from './view';
 
 const accept = (message: string): CommandResult => ({ accepted: true, message });
 const refuse = (message: string): CommandResult => ({ accepted: false, message });

@@ -1,8 +1,8 @@
 import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
 import { changeDuty, writeAsLeader } from './office';
+import type { Replication } from './replication';
 import type { Handover, Leading } from './state';
 import type { Turn } from './turn';
-import type { Replication } from './view';
 
 /** Writes pause while the successor replays what it has not yet. */
 const MAX_REPLAY_LAG_BYTES = 64 * 2 ** 20;

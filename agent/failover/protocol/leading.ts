@@ -3,10 +3,10 @@ import { allAnsweredAt, answeredAt, authorityEnd, neededStandbys } from './autho
 import type { Source } from './messages';
 import { changeDuty, writeAsLeader } from './office';
 import { MAX_SYNCHRONOUS_STANDBYS } from './quorum';
+import { type Replication, replicationOf } from './replication';
 import { serve } from './serving';
 import { type Leading, NEVER } from './state';
 import type { Turn } from './turn';
-import { type Replication, replicationOf } from './view';
 import { noteMiss } from './widening';
 
 /** A member further behind than this many timelines is rewound or copied instead of being compared. */

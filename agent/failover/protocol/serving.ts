@@ -2,10 +2,10 @@ import { type ClusterRecord, podOf, type Quorum } from '../../../lib/api/wire/re
 import { handOver } from './handover';
 import { changeDuty, writeAsLeader } from './office';
 import { nextQuorumStep, type Standby, wantedK } from './quorum';
+import type { Replication } from './replication';
 import type { Leading } from './state';
 import { QUORUM_GRACE_MS } from './timing';
 import { podList, type Turn } from './turn';
-import type { Replication } from './view';
 import { senderName } from './wal';
 import { chooseTimeoutToServe } from './widening';
 

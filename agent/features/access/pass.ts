@@ -1,11 +1,10 @@
 import type { AccessConfig, AccessProblem, AccessReport } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { keepDatabases } from '../../postgres/databases';
 import { Session } from '../../postgres/session';
 import { maintenanceOptions } from '../../postgres/superuser-options';
 import type { Server } from '../../postgres/superuser-session';
 import { keepContents } from './contents';
-import { readDatabaseIds } from './database-ids';
+import { keepDatabases, readDatabaseIds } from './databases';
 import { Problems } from './problems';
 import { Roles } from './roles';
 

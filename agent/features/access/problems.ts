@@ -1,8 +1,6 @@
 import { DatabaseError } from 'pg';
 import type { AccessProblem } from '../../../lib/api/wire/access';
-
-/** Something that the agent will not do. The message says why, and what to do instead. */
-export class Refusal extends Error {}
+import { Refusal } from '../../postgres/superuser-session';
 
 /** The server is starting or stopping, which says nothing of the spec. */
 const OPERATOR_INTERVENTION = /^57/;

@@ -5,9 +5,7 @@ import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
 import { scramVerifier } from '../../postgres/roles';
-
-/** Its members are the logins that Howdah has opened, and so the ones that it closes when they leave the spec. */
-export const LOGIN_MARK = 'howdah_login';
+import { LOGIN_MARK } from '../../postgres/inherited-logins';
 
 const GROUP = /^howdah_(read|write)_[0-9a-f]{16}$/;
 

@@ -2,10 +2,12 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
+import { LOGIN_MARK } from '../../postgres/inherited-logins';
 import { verifies } from '../../postgres/roles';
 import type { Session } from '../../postgres/session';
-import { type Problems, Refusal } from './problems';
-import { groupsNeeded, LOGIN_MARK, roleSteps, type StoredRole, type StoredRoles, withdrawalSteps } from './role-steps';
+import { Refusal } from '../../postgres/superuser-session';
+import type { Problems } from './problems';
+import { groupsNeeded, roleSteps, type StoredRole, type StoredRoles, withdrawalSteps } from './role-steps';
 
 const ROLES = `
   select rolname as name, rolsuper as superuser, rolcanlogin as login, rolconnlimit as "connectionLimit",

@@ -8,9 +8,9 @@ import type { Instance } from '../../postgres/instance';
 import { liveServer } from '../../postgres/superuser-session';
 import { describeFault } from './faults';
 import { runAnalyst } from './run-analyst';
-import { type Surroundings, Tenure } from './tenure';
+import { type AdvisorDependencies, AdvisorSession } from './session';
 
-export interface AdvisorSurroundings extends Pick<Surroundings, 'config' | 'request' | 'event'> {
+export interface AdvisorSurroundings extends Pick<AdvisorDependencies, 'config' | 'request' | 'event'> {
   readonly instance: Instance;
   state(): State;
 }
@@ -19,10 +19,10 @@ const POLL_MS = 1000;
 
 /** Advises while this instance is the primary. As a standby, it only tells which indexes it has not scanned. */
 export class Advisor {
-  private current: { readonly key: string; readonly tenure: Tenure; readonly end: AbortController } | undefined;
+  private current: { readonly key: string; readonly tenure: AdvisorSession; readonly end: AbortController } | undefined;
   private busy = false;
 
-  constructor(private readonly world: AdvisorSurroundings) {}
+  constructor(private readonly deps: AdvisorSurroundings) {}
 
   report(): AdvisorReport | undefined {
     return this.current?.tenure.report();
@@ -37,8 +37,8 @@ export class Advisor {
 
   /** It does not wait for the work, which may take hours and must end when the role does. */
   private step(): void {
-    const { instance } = this.world;
-    const { stored, duty, me } = this.world.state();
+    const { instance } = this.deps;
+    const { stored, duty, me } = this.deps.state();
     const record = recordOf(stored);
     const primary = duty.kind === 'leading' && record !== undefined && servingPrimary(record) === me.id;
     const serves = instance.server.ready && (primary || duty.kind === 'following');
@@ -59,13 +59,13 @@ export class Advisor {
   }
 
   private begin(key: string, primary: boolean): NonNullable<Advisor['current']> {
-    const { world } = this;
-    const { instance } = world;
+    const { deps } = this;
+    const { instance } = deps;
     const end = new AbortController();
-    const surroundings: Surroundings = {
-      ...world,
+    const surroundings: AdvisorDependencies = {
+      ...deps,
       server: liveServer(instance),
-      paused: () => world.state().settings.paused,
+      paused: () => deps.state().settings.paused,
       searchPath: () => String(instance.configuration.parameters.search_path),
       disk: async () => {
         const { bavail, blocks, bsize } = await statfs(instance.dataDir);
@@ -75,6 +75,6 @@ export class Advisor {
       },
       analyse: runAnalyst,
     };
-    return { key, end, tenure: new Tenure(surroundings, primary, end.signal) };
+    return { key, end, tenure: new AdvisorSession(surroundings, primary, end.signal) };
   }
 }

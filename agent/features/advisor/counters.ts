@@ -1,8 +1,7 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { ensureExtension } from '../../postgres/extensions';
 import type { Session } from '../../postgres/session';
-import { refusePlantedTriggers } from '../../postgres/superuser-session';
-import { Refusal } from '../access/problems';
+import { Refusal, refusePlantedTriggers } from '../../postgres/superuser-session';
 
 /** What pg_stat_statements has counted of one statement of one role. */
 export interface Counter {

@@ -5,11 +5,11 @@ import type { Verdict } from '../../../lib/api/wire/backup';
 import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import { segmentStart } from '../../postgres/lsn';
 import type { Session } from '../../postgres/session';
-import { segmentAt, takeOver } from '../../store/wal-line';
-import { failureOf, isEnding, type Office } from './office';
+import { segmentAt, SIDE_BY_SIDE } from '../../store/wal-line';
+import { type ArchiveContext, failureOf, isEnding } from './archive-context';
+import { takeOver } from './wal-queue';
 
 const POLL_MS = 200;
-export const SIDE_BY_SIDE = 4;
 const LONGEST_RETRY_MS = 15_000;
 /** So that an idle database, too, shows a store that has gone, and rotates its key. */
 const READ_AGAIN_MS = 10 * 60_000;
@@ -51,8 +51,8 @@ export class Archiver {
   private checkedAt = -Infinity;
   private wanted = 0;
 
-  constructor(private readonly office: Office) {
-    this.session = office.instance.newSession();
+  constructor(private readonly context: ArchiveContext) {
+    this.session = context.instance.newSession();
   }
 
   /** Whether a backup that begins now will find its WAL in the store. */
@@ -71,18 +71,18 @@ export class Archiver {
     const failures = this.failures;
     while ((this.reached ?? 0) < time) {
       if (this.failures > failures + 2) throw new Error(`Its WAL could not be archived. ${this.verdict?.message}`);
-      await sleep(50, undefined, { signal: this.office.signal });
+      await sleep(50, undefined, { signal: this.context.signal });
     }
   }
 
   async run(): Promise<void> {
-    const { signal, log, tally } = this.office;
+    const { signal, log, tally } = this.context;
     while (!signal.aborted) {
       if (this.changed) [this.readAt, this.retryAt, this.changed] = [-Infinity, 0, false];
       try {
         if (performance.now() >= this.retryAt) this.verdict = await this.pass();
       } catch (error) {
-        if (await isEnding(this.office)) continue;
+        if (await isEnding(this.context)) continue;
         const verdict = failureOf(error, 'ArchivingFailed');
         if (verdict.message !== this.verdict?.message) log.error({ reason: verdict.reason }, verdict.message);
         this.verdict = verdict;
@@ -96,7 +96,7 @@ export class Archiver {
   }
 
   private async pass(): Promise<Verdict | undefined> {
-    const { archive, signal, line } = this.office;
+    const { archive, signal, line } = this.context;
     if (performance.now() - this.readAt >= READ_AGAIN_MS) {
       const { mode } = await this.session.row<{ mode: string }>(
         "select current_setting('archive_mode') as mode",
@@ -114,7 +114,7 @@ export class Archiver {
     const sent = await this.sendHeld(this.cursor);
     if (performance.now() - this.releasedAt >= RELEASE_MS) await this.release(this.cursor);
 
-    const { own, held } = this.office.positions();
+    const { own, held } = this.context.positions();
     const end = this.cursor + line.segmentBytes;
     this.heldUpSince = held < end && end <= own ? (this.heldUpSince ?? performance.now()) : undefined;
     if (performance.now() - (this.heldUpSince ?? Infinity) > STANDBY_PATIENCE_MS) return WAITING_FOR_STANDBYS;
@@ -125,21 +125,21 @@ export class Archiver {
   }
 
   private working(): Verdict {
-    return { ok: true, reason: 'Archiving', message: `WAL goes to ${this.office.config().store.destination}.` };
+    return { ok: true, reason: 'Archiving', message: `WAL goes to ${this.context.config().store.destination}.` };
   }
 
   private async findCursor(): Promise<number> {
-    const { archive, instance, line } = this.office;
+    const { archive, instance, line } = this.context;
     const view = archive.view ?? (await archive.read());
     const last = view.targets.find(({ lastSegment }) => lastSegment)?.lastSegment;
-    const position = this.office.positions().own;
+    const position = this.context.positions().own;
     if (position === 0) throw new Error('PostgreSQL does not answer.');
     const [present, waiting] = await Promise.all([readdir(instance.walDir), waitingFiles(instance.walDir)]);
     const { from, gap } = takeOver(last, { present, waiting, position }, line);
     if (gap) {
       // A repository with no backup is a debt that the next primary sees too.
       await archive.startOver(view);
-      this.office.event(
+      this.context.event(
         'WalGap',
         `The WAL after ${last} is neither in the store nor on this primary, so no restore can reach a time from ` +
           'then until the full backup that is taken now.',
@@ -154,11 +154,11 @@ export class Archiver {
    */
   private async switchIfDue(): Promise<void> {
     const { session, switched } = this;
-    const { signal } = this.office;
+    const { signal } = this.context;
     const now = performance.now();
     if (switched && this.reached !== switched.time) return;
     if (switched && (this.wanted <= switched.time || this.wanted > Date.now())) {
-      if (now - switched.at < this.office.config().archiveTimeoutMs || now - this.checkedAt < 1000) return;
+      if (now - switched.at < this.context.config().archiveTimeoutMs || now - this.checkedAt < 1000) return;
       this.checkedAt = now;
       if ((await session.row<{ snapshot: string }>(SNAPSHOT, signal)).snapshot === switched.snapshot) return;
     }
@@ -170,7 +170,7 @@ export class Archiver {
 
   /** With what is archived go the files that no restore reads: labels of backups, and the rest of other timelines. */
   private async release(cursor: number): Promise<void> {
-    const { instance, line } = this.office;
+    const { instance, line } = this.context;
     this.releasedAt = performance.now();
     const done = (await waitingFiles(instance.walDir)).filter((name) => {
       const start = segmentStart(name, line.segmentBytes);
@@ -181,12 +181,12 @@ export class Archiver {
 
   /** @returns Whether it sent any. */
   private async sendHeld(from: number): Promise<boolean> {
-    const { archive, line, tally } = this.office;
+    const { archive, line, tally } = this.context;
     const { segmentBytes } = line;
     let cursor = from;
     for (;;) {
       if (this.switched && this.switched.lsn <= cursor) this.reached = this.switched.time;
-      const count = Math.min(SIDE_BY_SIDE, Math.floor((this.office.positions().held - cursor) / segmentBytes));
+      const count = Math.min(SIDE_BY_SIDE, Math.floor((this.context.positions().held - cursor) / segmentBytes));
       if (count <= 0) return cursor > from;
       const names = Array.from({ length: count }, (_, index) => segmentAt(cursor + index * segmentBytes, line));
       const results = await Promise.allSettled(names.map((name) => archive.push(name)));

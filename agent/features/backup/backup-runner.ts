@@ -8,8 +8,8 @@ import type { BackupReport, RequestedBackup, Verdict } from '../../../lib/api/wi
 import { maintenanceOptions } from '../../postgres/superuser-options';
 import { type Backup, isoTime, summaryOf } from '../../store/catalog';
 import type { ArchiveView } from './archive';
+import { type ArchiveContext, failureOf, isEnding } from './archive-context';
 import type { Archiver } from './archiver';
-import { failureOf, isEnding, type Office } from './office';
 import { type Expiry, planExpiry } from './retention';
 import { type DueBackup, dueBackup } from './schedule';
 
@@ -35,7 +35,7 @@ export class BackupRunner {
   private expired: { at: number; policy: string } | undefined;
 
   constructor(
-    private readonly office: Office,
+    private readonly context: ArchiveContext,
     private readonly archiver: Archiver,
   ) {}
 
@@ -48,13 +48,13 @@ export class BackupRunner {
   }
 
   get requests(): Answer[] {
-    return this.office.config().requests.flatMap(({ uid }) => this.answers.get(uid) ?? []);
+    return this.context.config().requests.flatMap(({ uid }) => this.answers.get(uid) ?? []);
   }
 
   /** A request of the agent's own. It resolves when the backup is in the store. */
   async demand(cause: string, signal: AbortSignal): Promise<void> {
     const uid = randomUUID();
-    const either = AbortSignal.any([signal, this.office.signal]);
+    const either = AbortSignal.any([signal, this.context.signal]);
     this.demanded = { uid, type: 'Incremental', rotateKey: false, cause };
     try {
       while (!this.answers.get(uid)?.backup) {
@@ -68,7 +68,7 @@ export class BackupRunner {
   }
 
   async run(): Promise<void> {
-    const { signal, log } = this.office;
+    const { signal, log } = this.context;
     while (!signal.aborted) {
       await this.pass().catch((error: unknown) => {
         if (!signal.aborted) log.warn({ error: messageOf(error) }, 'Could not look after the backups');
@@ -78,8 +78,8 @@ export class BackupRunner {
   }
 
   private async pass(): Promise<void> {
-    const { archiver, office } = this;
-    const config = office.config();
+    const { archiver, context } = this;
+    const config = context.config();
     const request = [...config.requests, this.demanded].find((each) => each && !this.answers.has(each.uid));
     if (archiver.verdict?.ok === false) {
       // The store's return is the moment to make up for a backup that failed with it.
@@ -87,7 +87,7 @@ export class BackupRunner {
       if (request) this.answers.set(request.uid, { uid: request.uid, error: archiver.verdict.message });
       return;
     }
-    const { view } = office.archive;
+    const { view } = context.archive;
     if (!view || !archiver.started) return;
     if (request) return this.attempt(request);
     if (performance.now() >= this.retryAt && dueBackup(view.current, config, undefined, Date.now())) {
@@ -100,7 +100,7 @@ export class BackupRunner {
   }
 
   private async attempt(request: RequestedBackup | undefined): Promise<void> {
-    const { office } = this;
+    const { context } = this;
     const uid = request?.uid;
     if (uid) this.answers.set(uid, { uid });
     try {
@@ -109,12 +109,12 @@ export class BackupRunner {
       [this.verdict, this.failures, this.expired] = [undefined, 0, undefined];
     } catch (error) {
       // A request stays open then, for the next primary.
-      if (await isEnding(office)) return void this.answers.delete(uid ?? '');
+      if (await isEnding(context)) return void this.answers.delete(uid ?? '');
       this.verdict = failureOf(error, 'BackupFailed');
       if (uid) this.answers.set(uid, { uid, error: this.verdict.message });
       this.retryAt = performance.now() + Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++);
-      office.tally.backupFailures++;
-      office.event('BackupFailed', `The backup failed. ${this.verdict.message}`);
+      context.tally.backupFailures++;
+      context.event('BackupFailed', `The backup failed. ${this.verdict.message}`);
       this.archiver.lookAgain();
     } finally {
       this.progress = undefined;
@@ -123,24 +123,24 @@ export class BackupRunner {
 
   /** It decides on the store as it is now, in which a predecessor's last backup may have only just become usable. */
   private async takeIfDue(request: RequestedBackup | undefined): Promise<Backup | undefined> {
-    const { archive } = this.office;
+    const { archive } = this.context;
     await this.archiver.reach(1);
     let view = await archive.read();
     const served = request && view.usable.find((backup) => backup.request === request.uid);
     if (served) return served;
     // A repository with no backup yet is this very rotation, begun before a failover.
     if (request?.rotateKey && view.current.backups.length > 0) view = await archive.read(view.current.repository.name);
-    const due = dueBackup(view.current, this.office.config(), request, Date.now());
+    const due = dueBackup(view.current, this.context.config(), request, Date.now());
     return due && this.take(view, due);
   }
 
   private async take({ current }: ArchiveView, { full, cause, request }: DueBackup): Promise<Backup> {
-    const { archive, instance } = this.office;
+    const { archive, instance } = this.context;
     const kind = full ? 'full' : 'incremental';
     const started = { type: full ? 'Full' : 'Incremental', startedAt: isoTime(Date.now()) } as const;
     const onProgress = (percent: number): void => void (this.progress = { ...started, percent });
     onProgress(0);
-    this.office.event('BackupStarted', `Taking ${full ? 'a' : 'an'} ${kind} backup, since ${cause}.`);
+    this.context.event('BackupStarted', `Taking ${full ? 'a' : 'an'} ${kind} backup, since ${cause}.`);
 
     const args = [`--type=${full ? 'full' : 'incr'}`, `--process-max=${WORKERS}`];
     if (request) args.push(`--annotation=request=${request.uid}`);
@@ -157,17 +157,17 @@ export class BackupRunner {
     );
     if (!backup) throw new Error('pgBackRest has finished, but the store does not show the backup with its WAL.');
     const seconds = (backup.finishedAt - backup.startedAt) / 1000;
-    this.office.event('BackupCompleted', `The ${kind} backup ${backup.label} took ${seconds} s.`);
+    this.context.event('BackupCompleted', `The ${kind} backup ${backup.label} took ${seconds} s.`);
     if (backup.damagedPages) {
       const fix = 'Switch over to a standby, rebuild this instance, and take a full backup.';
-      this.office.event('DamagedPages', `The backup ${backup.label} met pages with a wrong checksum. ${fix}`);
+      this.context.event('DamagedPages', `The backup ${backup.label} met pages with a wrong checksum. ${fix}`);
     }
     return backup;
   }
 
   /** pgBackRest insists that the control file has the timeline, which it gets only with a checkpoint. */
   private async recordTimeline(): Promise<void> {
-    const { instance, line, signal } = this.office;
+    const { instance, line, signal } = this.context;
     const session = instance.newSession();
     try {
       const query = 'select timeline_id as timeline from pg_control_checkpoint()';
@@ -179,9 +179,9 @@ export class BackupRunner {
   }
 
   private async expire(known: ArchiveView): Promise<void> {
-    const { archive } = this.office;
+    const { archive } = this.context;
     const plan = ({ all, usable }: ArchiveView): Expiry => {
-      const { retentionMs, lastGoodBackup } = this.office.config();
+      const { retentionMs, lastGoodBackup } = this.context.config();
       return planExpiry(all, usable, Date.now() - retentionMs, lastGoodBackup);
     };
     const { repositories, trim } = plan(known);
@@ -191,6 +191,6 @@ export class BackupRunner {
     await archive.expire(expiry);
     await archive.read();
     const labels = expiry.backups.map(({ label }) => label).join(', ');
-    if (labels) this.office.event('BackupsExpired', `No restore within the retention needs these any more: ${labels}.`);
+    if (labels) this.context.event('BackupsExpired', `No restore within the retention needs these any more: ${labels}.`);
   }
 }

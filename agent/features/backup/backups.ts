@@ -12,13 +12,13 @@ import { type Log, sparingWarner } from '../../runtime/log';
 import { Destination } from '../../store/destination';
 import { fingerprint } from '../../store/repository';
 import type { SecretWatch } from '../../store/secret-watch';
-import { heldPosition } from '../../store/wal-line';
 import { Archive } from './archive';
+import type { ArchiveContext, BackupEvent, Tally } from './archive-context';
 import { Archiver } from './archiver';
 import { BackupRunner } from './backup-runner';
 import { factsOf } from './facts';
-import type { BackupEvent, Office, Tally } from './office';
 import { releaseArchivedWal } from './standby-wal';
+import { heldPosition } from './wal-queue';
 
 const POLL_MS = 250;
 /** For a cluster with no backups. Waking up is most of what an idle agent costs. */
@@ -37,7 +37,7 @@ export interface BackupSurroundings {
 interface Tenure {
   readonly key: string;
   readonly end: AbortController;
-  readonly office: Office;
+  readonly context: ArchiveContext;
   readonly archiver: Archiver;
   readonly runner: BackupRunner;
   readonly ended: Promise<unknown>;
@@ -50,12 +50,12 @@ export class Backups {
   private config: BackupConfig | undefined;
   private releasedAt = -Infinity;
 
-  constructor(private readonly world: BackupSurroundings) {
-    world.secrets.onChange(() => this.tenure?.archiver.lookAgain());
+  constructor(private readonly deps: BackupSurroundings) {
+    deps.secrets.onChange(() => this.tenure?.archiver.lookAgain());
   }
 
   async run(): Promise<never> {
-    const warn = sparingWarner(this.world.log);
+    const warn = sparingWarner(this.deps.log);
     for (;;) {
       await this.pass().catch((error: unknown) => warn('Could not look after the WAL archive', error));
       await sleep(this.config ? POLL_MS : IDLE_POLL_MS);
@@ -64,8 +64,8 @@ export class Backups {
 
   report(): BackupReport | undefined {
     if (!this.tenure) return undefined;
-    const { office, archiver, runner } = this.tenure;
-    const [config, view] = [office.config(), office.archive.view];
+    const { context, archiver, runner } = this.tenure;
+    const [config, view] = [context.config(), context.archive.view];
     return {
       destination: config.store.destination,
       archiving: archiver.verdict,
@@ -91,8 +91,8 @@ export class Backups {
   }
 
   private async pass(): Promise<void> {
-    const { world } = this;
-    const [config, state] = [world.config(), world.state()];
+    const { deps } = this;
+    const [config, state] = [deps.config(), deps.state()];
     const record = recordOf(state.stored);
     const leads = state.duty.kind === 'leading' && record && servingPrimary(record) === state.me.id;
     const { destination, endpoint } = config?.store ?? {};
@@ -109,7 +109,7 @@ export class Backups {
     if (!config || !record || state.duty.kind !== 'following') return;
     if (performance.now() - this.releasedAt < RELEASE_MS) return;
     this.releasedAt = performance.now();
-    await releaseArchivedWal(world.instance, record, AbortSignal.timeout(RELEASE_MS));
+    await releaseArchivedWal(deps.instance, record, AbortSignal.timeout(RELEASE_MS));
   }
 
   private adopt(config: BackupConfig | undefined): void {
@@ -117,15 +117,15 @@ export class Backups {
     if (config === before) return;
     this.config = config;
     const named = (one?: BackupConfig): string[] => (one ? [one.store.credentialsSecret, one.keySecret] : []);
-    this.world.secrets.forget(named(before).filter((name) => !named(config).includes(name)));
+    this.deps.secrets.forget(named(before).filter((name) => !named(config).includes(name)));
     const access = (one?: BackupConfig): string =>
       JSON.stringify([one?.store, one?.keySecret, one?.encrypted, one?.keyRotationMs]);
     if (access(before) !== access(config)) this.tenure?.archiver.lookAgain();
   }
 
   private async takeOffice(key: string, first: BackupConfig, { stored }: State): Promise<Tenure> {
-    const { world, tally } = this;
-    const { instance, secrets, log } = world;
+    const { deps, tally } = this;
+    const { instance, secrets, log } = deps;
     const { dataDir, walDir, segmentBytes, server, configuration } = instance;
     const { socketDir } = configuration.placement;
     const [history, end] = [await newestHistory(walDir), new AbortController()];
@@ -152,12 +152,12 @@ export class Backups {
         skipped: ({ name }, { message }) => log.warn({ repository: name }, `Its backups do not count. ${message}`),
         began: ({ name, encrypted }, previous) => {
           if (!encrypted || !previous) return log.info({ repository: name }, 'Began a repository');
-          world.event('BackupKeyRotated', `Backups go on with a new key, in ${name}. The saved Secret stays good.`);
+          deps.event('BackupKeyRotated', `Backups go on with a new key, in ${name}. The saved Secret stays good.`);
         },
       },
       end.signal,
     );
-    const office: Office = {
+    const context: ArchiveContext = {
       instance,
       archive,
       tally,
@@ -165,17 +165,20 @@ export class Backups {
       config,
       line: { history, segmentBytes },
       signal: end.signal,
-      positions: () => positionsOf(world.state(), recordOf(stored)?.term),
-      event: (reason, message) => world.event(reason, message),
+      positions: () => positionsOf(deps.state(), recordOf(stored)?.term),
+      event: (reason, message) => deps.event(reason, message),
     };
-    const archiver = new Archiver(office);
-    const runner = new BackupRunner(office, archiver);
-    return { key, end, office, archiver, runner, ended: Promise.all([archiver.run(), runner.run()]) };
+    const archiver = new Archiver(context);
+    const runner = new BackupRunner(context, archiver);
+    return { key, end, context, archiver, runner, ended: Promise.all([archiver.run(), runner.run()]) };
   }
 }
 
 /** Nothing is held once the term is over, or while the server does not answer. */
-function positionsOf({ stored, probe, duty }: State, term: number | undefined): ReturnType<Office['positions']> {
+function positionsOf(
+  { stored, probe, duty }: State,
+  term: number | undefined,
+): ReturnType<ArchiveContext['positions']> {
   const record = recordOf(stored);
   if (!record || record.term !== term || duty.kind !== 'leading') return { own: 0, held: 0 };
   if (probe.kind !== 'primary') return { own: 0, held: 0 };

@@ -5,11 +5,10 @@ import { podOf } from '../../../lib/api/wire/record';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
 import { readControl } from '../../postgres/control';
 import { withPrivateServer } from '../../postgres/private-server';
-import { withinLive } from '../../postgres/superuser-session';
+import { Refusal, withinLive } from '../../postgres/superuser-session';
 import { systemIn } from '../../upgrade/data-folders';
 import { giveUp, isRunningBy, renew, switchOver, UPGRADE_TIMEOUT_MS } from '../../upgrade/record-steps';
-import { Refusal } from '../access/problems';
-import type { Surroundings } from './deps';
+import type { UpgradeDependencies } from './deps';
 import { type Job, runUpgrade } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
 
@@ -25,25 +24,25 @@ const END_CLIENTS = `
  * recorded if that can be done. The folders are left as they are, for the next start of the agent.
  */
 export async function attemptUpgrade(
-  world: Surroundings,
+  deps: UpgradeDependencies,
   order: UpgradeOrder,
   job: Job,
   say: (message: string) => void,
   cancelled: AbortSignal,
 ): Promise<void> {
-  const { me, amend, database, folders } = world;
+  const { me, amend, database, folders } = deps;
   const over = new AbortController();
   const signal = AbortSignal.any([cancelled, over.signal]);
-  const timeoutMs = (): number => world.config().failoverTimeoutMs;
+  const timeoutMs = (): number => deps.config().failoverTimeoutMs;
   try {
-    await shutOutClients(world, signal);
-    world.host.retire();
-    await stopServer(world, signal);
-    void keepTerm(world, signal).catch((error: unknown) => over.abort(error));
+    await shutOutClients(deps, signal);
+    deps.host.retire();
+    await stopServer(deps, signal);
+    void keepTerm(deps, signal).catch((error: unknown) => over.abort(error));
     const { checkpoint } = await readControl(job.old.dataDir);
     // Again, now that no client can add to the schema. This start also undoes ALTER SYSTEM, which could mislead pg_upgrade.
     const parameters = { ...job.traits.settings, max_replication_slots: 32 };
-    const options = { dataDir: job.old.dataDir, runDir: job.runDir, parameters, log: world.log };
+    const options = { dataDir: job.old.dataDir, runDir: job.runDir, parameters, log: deps.log };
     await withPrivateServer(options, signal, (server) => refusePlantedCode(server.within, signal));
 
     say(`Running pg_upgrade from PostgreSQL ${order.from} to ${order.to}.`);
@@ -51,30 +50,30 @@ export async function attemptUpgrade(
     const upgraded = { systemId: (await systemIn(folders.made)) ?? '', checkpoint, at: new Date().toISOString() };
     const record = await amend((now) => switchOver(now, me, upgraded, timeoutMs()), signal);
     if (record?.systemId !== upgraded.systemId) throw new Error('The term ended before the switch.');
-    await world.volume.saveRecord(record);
-    world.event('UpgradeSwitched', `${podOf(me)} holds the data as PostgreSQL ${order.to}, which starts now.`);
+    await deps.volume.saveRecord(record);
+    deps.event('UpgradeSwitched', `${podOf(me)} holds the data as PostgreSQL ${order.to}, which starts now.`);
   } catch (error) {
     const note = messageOf(signal.aborted ? signal.reason : error);
     const stage = error instanceof Refusal && !signal.aborted ? 'failed' : 'interrupted';
-    world.host.retire();
+    deps.host.retire();
     await Promise.all([database.instance.server.abort(), folders.stopMade()]);
     // Should this not land, the next start of the agent ends the term, or the other members do.
     const limit = AbortSignal.timeout(UPGRADE_TIMEOUT_MS);
     const record = await amend((now) => giveUp(now, me, { stage, note }, timeoutMs()), limit).catch(() => undefined);
     if (record?.upgrade?.stage === 'switched') return;
-    world.event('UpgradeRolledBack', `PostgreSQL ${order.from} starts again, with all its data. ${note}`);
+    deps.event('UpgradeRolledBack', `PostgreSQL ${order.from} starts again, with all its data. ${note}`);
   } finally {
     over.abort();
   }
 }
 
 /** So that the old version's archive ends with its last commit. */
-async function shutOutClients(world: Surroundings, signal: AbortSignal): Promise<void> {
-  const { instance } = world.database;
+async function shutOutClients(deps: UpgradeDependencies, signal: AbortSignal): Promise<void> {
+  const { instance } = deps.database;
   const { configuration, server } = instance;
-  await world.database.operate({ kind: 'checkpoint' });
+  await deps.database.operate({ kind: 'checkpoint' });
   signal.throwIfAborted();
-  if (!world.config().backup) return;
+  if (!deps.config().backup) return;
   configuration.setAccess({ ...configuration.access, admitsClients: false });
   server.reload();
   await withinLive(instance)('postgres', (session) =>
@@ -83,28 +82,28 @@ async function shutOutClients(world: Surroundings, signal: AbortSignal): Promise
   const late = sleep(LAST_WAL_LIMIT_MS, undefined, { signal }).then(() => {
     throw new Error('The last WAL did not reach the store in time.');
   });
-  await Promise.race([world.backups.archiveAll(), late]);
+  await Promise.race([deps.backups.archiveAll(), late]);
 }
 
 /** The watchdog stays armed while the server runs, so no other member can become the primary beside it. */
-async function stopServer(world: Surroundings, signal: AbortSignal): Promise<void> {
-  const { server, dataDir } = world.database.instance;
+async function stopServer(deps: UpgradeDependencies, signal: AbortSignal): Promise<void> {
+  const { server, dataDir } = deps.database.instance;
   const renewedAt = performance.now();
-  await renewOnce(world, signal);
-  world.watchdog.set(renewedAt + UPGRADE_TIMEOUT_MS);
+  await renewOnce(deps, signal);
+  deps.watchdog.set(renewedAt + UPGRADE_TIMEOUT_MS);
   await server.stop(signal);
-  world.watchdog.set(null);
+  deps.watchdog.set(null);
   if ((await readControl(dataDir)).state !== 'shut down') throw new Error('PostgreSQL did not shut down cleanly.');
 }
 
-async function renewOnce({ me, amend }: Surroundings, signal: AbortSignal): Promise<void> {
+async function renewOnce({ me, amend }: UpgradeDependencies, signal: AbortSignal): Promise<void> {
   const record = await amend((now) => renew(now, me), signal);
   if (!record || !isRunningBy(record, me)) throw new Error('The other instances began an election.');
 }
 
-async function keepTerm(world: Surroundings, signal: AbortSignal): Promise<void> {
+async function keepTerm(deps: UpgradeDependencies, signal: AbortSignal): Promise<void> {
   for (;;) {
-    await renewOnce(world, signal);
+    await renewOnce(deps, signal);
     await sleep(RENEW_MS, undefined, { signal });
   }
 }

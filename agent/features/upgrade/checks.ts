@@ -4,12 +4,11 @@ import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
 import { nameInstallUser } from '../../postgres/install-user';
 import { withPrivateServer } from '../../postgres/private-server';
 import { derivedParameters, type Parameters } from '../../postgres/settings';
-import { inEachDatabase, withinLive } from '../../postgres/superuser-session';
+import { inEachDatabase, Refusal, withinLive } from '../../postgres/superuser-session';
 import { mebibytes } from '../../runtime/progress';
 import { bytesIn } from '../../upgrade/data-folders';
 import { imagePrograms } from '../../upgrade/old-programs';
-import { Refusal } from '../access/problems';
-import type { Surroundings } from './deps';
+import type { UpgradeDependencies } from './deps';
 import { checkUpgrade, createNewDirectory, type Job, type Traits } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
 
@@ -32,10 +31,10 @@ const CATALOG_BYTES = `
  *
  * @throws with what is wrong and what to do.
  */
-export async function checkLive(world: Surroundings, order: UpgradeOrder, signal: AbortSignal): Promise<Job> {
-  const { folders, old, log } = world;
-  const { instance } = world.database;
-  const [next, config, within] = [await imagePrograms(), world.config(), withinLive(instance)];
+export async function checkLive(deps: UpgradeDependencies, order: UpgradeOrder, signal: AbortSignal): Promise<Job> {
+  const { folders, old, log } = deps;
+  const { instance } = deps.database;
+  const [next, config, within] = [await imagePrograms(), deps.config(), withinLive(instance)];
   if (old?.major !== order.from || next.major !== order.to) {
     throw new Error(
       `This pod lacks the programs of PostgreSQL ${order.from} or ${order.to}. Delete it, to have it made anew.`,
@@ -47,7 +46,7 @@ export async function checkLive(world: Surroundings, order: UpgradeOrder, signal
 
   await folders.discardMade();
   const traits = await within('postgres', (session) => session.row<Traits>(TRAITS, signal));
-  await requireRoom(world, traits, signal);
+  await requireRoom(deps, traits, signal);
   const runDir = instance.configuration.placement.socketDir;
   const job = { old: { ...old, dataDir: instance.dataDir }, next: { ...next, dataDir: folders.made }, runDir, traits };
   await createNewDirectory(job, signal);
@@ -73,13 +72,17 @@ export async function checkLive(world: Surroundings, order: UpgradeOrder, signal
 }
 
 /** The catalogs are made anew, by way of a dump and of WAL, and the status of transactions is copied. */
-async function requireRoom(world: Surroundings, { segmentMegabytes }: Traits, signal: AbortSignal): Promise<void> {
-  const { instance } = world.database;
+async function requireRoom(
+  deps: UpgradeDependencies,
+  { segmentMegabytes }: Traits,
+  signal: AbortSignal,
+): Promise<void> {
+  const { instance } = deps.database;
   const sizes = await inEachDatabase(withinLive(instance), signal, async (session) => {
     return 2 * (await session.row<{ bytes: number }>(CATALOG_BYTES, signal)).bytes;
   });
   for (const name of ['pg_xact', 'pg_multixact']) sizes.push(await bytesIn(path.join(instance.dataDir, name)));
   const needed = sizes.reduce((sum, bytes) => sum + bytes, 8 * segmentMegabytes * 2 ** 20);
-  if ((await world.folders.freeBytes(world.config().storageBytes)) >= needed) return;
+  if ((await deps.folders.freeBytes(deps.config().storageBytes)) >= needed) return;
   throw new Refusal(`The primary's volume needs ${mebibytes(needed)} free, and has less. Raise spec.storage.size.`);
 }

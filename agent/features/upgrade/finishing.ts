@@ -1,7 +1,6 @@
 import { messageOf } from '../../../kube/errors';
 import { updateExtension } from '../../postgres/extensions';
-import { inEachDatabase, type Within } from '../../postgres/superuser-session';
-import { Refusal } from '../access/problems';
+import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-session';
 
 const OUTDATED = 'select name from pg_available_extensions where installed_version <> default_version order by 1';
 const MOST_NOTE_CHARACTERS = 1000;

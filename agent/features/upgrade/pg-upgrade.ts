@@ -3,10 +3,9 @@ import path from 'node:path';
 import { runInitdb } from '../../postgres/initdb';
 import { ProgramError, run } from '../../postgres/programs';
 import { formatParameters, type Parameters, SUPERUSER } from '../../postgres/settings';
-import { guestOptions } from '../../postgres/superuser-session';
+import { guestOptions, Refusal } from '../../postgres/superuser-session';
 import { readIfPresent } from '../../runtime/files';
 import type { Programs } from '../../upgrade/old-programs';
-import { Refusal } from '../access/problems';
 import { explainFailure } from './pg-upgrade-output';
 
 /** What the new data directory must share with the old one, and what either server needs to load the schema. */

@@ -11,7 +11,7 @@ import { begin, finish, isDue, isRunningBy } from '../../upgrade/record-steps';
 import { runsOldMajor, volumeStep } from '../../upgrade/volume-step';
 import { attemptUpgrade } from './attempt';
 import { checkLive } from './checks';
-import type { Surroundings } from './deps';
+import type { UpgradeDependencies } from './deps';
 import { finishUpgrade } from './finishing';
 import { upgradeWait } from './gate';
 import type { Job } from './pg-upgrade';
@@ -32,7 +32,7 @@ export class Upgrades {
   /** Whether the protocol is retired, or about to be. */
   inDowntime = false;
 
-  constructor(private readonly world: Surroundings) {}
+  constructor(private readonly deps: UpgradeDependencies) {}
 
   get report(): Partial<InstanceReport> {
     const down = { ready: false, stuck: false, state: 'Upgrading', message: this.ending };
@@ -41,11 +41,11 @@ export class Upgrades {
 
   /** The pod is ending. */
   stop(): void {
-    this.stopping.abort(new Error(`The pod ${podOf(this.world.me)} was deleted.`));
+    this.stopping.abort(new Error(`The pod ${podOf(this.deps.me)} was deleted.`));
   }
 
   async run(): Promise<void> {
-    const warn = sparingWarner(this.world.log);
+    const warn = sparingWarner(this.deps.log);
     while (this.ending === undefined && !this.stopping.signal.aborted) {
       await this.pass().catch((error: unknown) => warn('Could not go on with the upgrade', error));
       await sleep(this.isIdle() ? IDLE_POLL_MS : POLL_MS);
@@ -53,23 +53,23 @@ export class Upgrades {
   }
 
   private isIdle(): boolean {
-    const record = recordOf(this.world.host.state.stored);
+    const record = recordOf(this.deps.host.state.stored);
     const outcome = record && upgradeOutcome(record);
-    return !this.world.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
+    return !this.deps.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
   }
 
   private async pass(): Promise<void> {
-    const [record, order] = [recordOf(this.world.host.state.stored), this.world.config().upgrade];
+    const [record, order] = [recordOf(this.deps.host.state.stored), this.deps.config().upgrade];
     if (record?.upgrade && record.revision !== this.seenRevision) await this.followRecord(record);
     if (record && this.leads() && upgradeOutcome(record) === 'opened') return this.finish(record);
-    const due = record && order?.from === this.world.database.instance.configuration.major && isDue(record, order);
+    const due = record && order?.from === this.deps.database.instance.configuration.major && isDue(record, order);
     if (due && this.leads()) return this.prepare(order);
     this.progress = this.blocked = undefined;
   }
 
   /** Only the start of the agent moves folders, and chooses the programs. */
   private async followRecord(record: ClusterRecord): Promise<void> {
-    const { me, folders, old, volume, database } = this.world;
+    const { me, folders, old, volume, database } = this.deps;
     const step = volumeStep({ ...(await folders.systems()), made: undefined }, record, me);
     if (step === 'dropKept') await folders.remove(folders.kept);
     const runsOld = database.instance.configuration.major === old?.major;
@@ -78,27 +78,27 @@ export class Upgrades {
     if ((step === 'none' || step === 'dropKept') && rightMajor) return;
     const { switched, from, to } = record.upgrade ?? {};
     this.ending = `Restarting as PostgreSQL ${record.systemId === switched?.systemId ? to : from}.`;
-    this.world.restart();
+    this.deps.restart();
   }
 
   private leads(): boolean {
-    const { duty, stored, terminating } = this.world.host.state;
+    const { duty, stored, terminating } = this.deps.host.state;
     const record = recordOf(stored);
     const open = duty.kind === 'leading' && duty.enforced !== null && duty.handover === null && !terminating;
-    return open && record !== undefined && servingPrimary(record) === this.world.me;
+    return open && record !== undefined && servingPrimary(record) === this.deps.me;
   }
 
   private wait({ window }: UpgradeOrder): string | undefined {
-    const { state } = this.world.host;
+    const { state } = this.deps.host;
     const record = recordOf(state.stored);
     return record ? upgradeWait(state, record, window, new Date()) : 'Waiting for the record.';
   }
 
   /** What is blocked costs no downtime, so it is tried again, ever more seldom, and at once after a commit. */
   private async prepare(order: UpgradeOrder): Promise<void> {
-    const { world } = this;
+    const { deps } = this;
     const { id } = order;
-    const key = `${id} ${world.config().generation}`;
+    const key = `${id} ${deps.config().generation}`;
     if (this.blocked?.key !== key) this.blocked = undefined;
     if (performance.now() < (this.blocked?.until ?? 0)) return;
     const say = (stage: UpgradeReport['stage'], message: string): void => {
@@ -112,13 +112,13 @@ export class Upgrades {
     if (!mayBegin()) return;
 
     await this.cancellable(
-      () => world.config().upgrade?.id !== id || (!this.inDowntime && !this.leads()),
+      () => deps.config().upgrade?.id !== id || (!this.inDowntime && !this.leads()),
       async (signal) => {
         try {
           say('Checking', `Checking the data against PostgreSQL ${order.to}.`);
-          const job = await checkLive(world, order, signal);
+          const job = await checkLive(deps, order, signal);
           say('BackingUp', `Taking a last backup of PostgreSQL ${order.from}.`);
-          if (world.config().backup) await this.backUp(signal);
+          if (deps.config().backup) await this.backUp(signal);
           this.blocked = undefined;
           if (mayBegin()) await this.upgrade(order, job, signal);
         } catch (error) {
@@ -128,21 +128,21 @@ export class Upgrades {
           this.blocked = { key, count: count + 1, until };
           this.progress = { id, stage: 'Blocked', message: messageOf(error) };
         } finally {
-          if (!this.inDowntime) await world.folders.discardMade();
+          if (!this.inDowntime) await deps.folders.discardMade();
         }
       },
     );
   }
 
   private async backUp(signal: AbortSignal): Promise<void> {
-    await this.world.backups.backUpNow('a major upgrade is about to begin', signal).catch((error: unknown) => {
+    await this.deps.backups.backUpNow('a major upgrade is about to begin', signal).catch((error: unknown) => {
       throw new Error(`The backup before it failed. ${messageOf(error)}`);
     });
   }
 
   private async upgrade(order: UpgradeOrder, job: Job, signal: AbortSignal): Promise<void> {
-    const { world } = this;
-    const { me, amend } = world;
+    const { deps } = this;
+    const { me, amend } = deps;
     const record = await amend((now) => begin(now, order, me), signal);
     if (!record || !isRunningBy(record, me)) return;
     const say = (message: string): void => {
@@ -150,15 +150,15 @@ export class Upgrades {
     };
     this.inDowntime = true;
     say(`Stopping PostgreSQL ${order.from}.`);
-    world.event(
+    deps.event(
       'UpgradeStarted',
       `${podOf(me)} stops PostgreSQL ${order.from}, to upgrade it to ${order.to} (attempt ${record.upgrade?.attempt}).`,
     );
-    await attemptUpgrade(world, order, job, say, signal).finally(() => world.exit());
+    await attemptUpgrade(deps, order, job, say, signal).finally(() => deps.exit());
   }
 
   private async finish({ upgrade }: ClusterRecord): Promise<void> {
-    const { database, amend } = this.world;
+    const { database, amend } = this.deps;
     const say = (message: string): void =>
       void (this.progress = upgrade && { id: upgrade.id, stage: 'Finishing', message });
     await this.cancellable(

@@ -4,7 +4,7 @@ import type { PrivateServer } from '../../postgres/private-server';
 import type { Session } from '../../postgres/session';
 import { inEachDatabase } from '../../postgres/superuser-session';
 import type { Progress } from '../../runtime/progress';
-import { Obstacle } from '../../store/blocked-error';
+import { BlockedError } from '../../store/blocked-error';
 
 interface Relation {
   readonly oid: number;
@@ -46,7 +46,7 @@ export async function amcheck(
       signal.throwIfAborted();
       if (fault) {
         const message = `The restored ${relation.name} in the database ${database} is damaged: ${fault.msg}.`;
-        throw new Obstacle('CorruptionFound', `${message} The live database may have the same damage.`);
+        throw new BlockedError('CorruptionFound', `${message} The live database may have the same damage.`);
       }
       checked[relation.index ? 'indexes' : 'tables']++;
     }

@@ -17,7 +17,7 @@ import { type Log, sparingWarner } from '../../runtime/log';
 import type { Progress } from '../../runtime/progress';
 import { Activity } from '../../sources/activity';
 import { Sources } from '../../sources/sources';
-import { Obstacle, obstacleOf } from '../../store/blocked-error';
+import { BlockedError, toBlockedError } from '../../store/blocked-error';
 import type { Destination } from '../../store/destination';
 import { findRestorePoint, type Lineage, newestLineage } from '../../store/lineage';
 import { recover, restoreFiles } from '../../store/restore';
@@ -66,7 +66,7 @@ async function verify(
   const { signal } = new AbortController();
   const { config } = sources;
   try {
-    if (!config.backup) throw new Obstacle('NoBackup', 'The cluster takes no backups.');
+    if (!config.backup) throw new BlockedError('NoBackup', 'The cluster takes no backups.');
     const destination = await sources.destination(config.backup);
     for (let lineage = await newestLineage(destination, signal); ;) {
       const outcome = await attempt({ destination, lineage, config, environment, progress, log }, signal);
@@ -119,11 +119,14 @@ async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationO
     const damage = await findDamage(destination, lineage, (await readControl(dataDir)).segmentBytes, progress, signal);
     // A segment that was still on its way has arrived by now.
     if (lineage.hole && damage.some((fault) => fault.includes(lineage.hole ?? ''))) {
-      throw new Obstacle('WalMissing', `WAL in ${where} is missing or damaged: a restore ends before ${lineage.hole}.`);
+      throw new BlockedError(
+        'WalMissing',
+        `WAL in ${where} is missing or damaged: a restore ends before ${lineage.hole}.`,
+      );
     }
     if (damage.length > 0) {
       const message = `The latest backup restores, but ${where} is damaged: ${damage.slice(0, 5).join('; ')}.`;
-      throw new Obstacle(STORE_DAMAGED, `${message} Some earlier times cannot be restored.`);
+      throw new BlockedError(STORE_DAMAGED, `${message} Some earlier times cannot be restored.`);
     }
     const message =
       `The backup ${backup.label} and its WAL were restored in ${facts.restoreSeconds} s. amcheck passed ${tables} ` +
@@ -135,7 +138,7 @@ async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationO
 }
 
 function failure(error: unknown): VerificationOutcome {
-  const { reason, message } = obstacleOf(error, 'RestoreFailed');
+  const { reason, message } = toBlockedError(error, 'RestoreFailed');
   if (reason !== 'PgBackRestFailed' && reason !== 'RestoreFailed') return { ok: false, reason, message };
   const advice = 'If an object is damaged or missing, take a full backup with "howdah backup".';
   return { ok: false, reason: 'RestoreFailed', message: `The backup cannot be restored. ${message} ${advice}` };

@@ -12,7 +12,7 @@ import { nameInstallUser } from '../../../agent/postgres/install-user';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { withinLive } from '../../../agent/postgres/superuser-session';
 import { Volume } from '../../../agent/postgres/volume';
-import { Standby, type StandbySurroundings } from '../../../agent/replica-cluster/standby';
+import { Standby, type StandbyDependencies } from '../../../agent/replica-cluster/standby';
 import { StandbyDrain } from '../../../agent/replica-cluster/standby-drain';
 import { StandbyInstance } from '../../../agent/replica-cluster/standby-instance';
 import type { Credentials } from '../../../agent/runtime/credentials';
@@ -20,7 +20,7 @@ import type { Environment } from '../../../agent/runtime/environment';
 import { Activity } from '../../../agent/sources/activity';
 import { SourceServer } from '../../../agent/sources/source-server';
 import type { Sources } from '../../../agent/sources/sources';
-import { obstacleOf } from '../../../agent/store/blocked-error';
+import { toBlockedError } from '../../../agent/store/blocked-error';
 import type { Programs } from '../../../agent/upgrade/old-programs';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
@@ -71,7 +71,7 @@ async function open({ environment, config, credentials, source, username }: Setu
         await follower.step({ kind: 'standby', follows: source, promote }, signal);
         return { following: follower.following, drained: await drain?.check('server', signal) };
       } catch (error) {
-        const { reason, message } = obstacleOf(error, 'StandbyFailed');
+        const { reason, message } = toBlockedError(error, 'StandbyFailed');
         return { obstacle: { reason, message } };
       }
     },
@@ -107,7 +107,7 @@ async function open({ environment, config, credentials, source, username }: Setu
         sources,
         environment,
         record: () => undefined,
-      } as unknown as StandbySurroundings);
+      } as unknown as StandbyDependencies);
       standbyRun = standby.run(ending.signal, () => undefined);
     },
     standbyReport: () => standby!.report({ generation: config.generation, pendingRestart: [] }),

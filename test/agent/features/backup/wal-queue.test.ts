@@ -1,5 +1,6 @@
+import { heldPosition, takeOver } from '../../../../agent/features/backup/wal-queue';
 import { segmentName } from '../../../../agent/postgres/lsn';
-import { heldPosition, segmentAt, takeOver } from '../../../../agent/store/wal-line';
+import { segmentAt } from '../../../../agent/store/wal-line';
 
 const SEGMENT = 16 * 2 ** 20;
 const name = (timeline: number, number: number) => segmentName(timeline, number * SEGMENT, SEGMENT);

@@ -26,7 +26,7 @@ export interface Tally {
 }
 
 /** What the archiver and the backup runner share, for one term as the primary and one destination. */
-export interface Office {
+export interface ArchiveContext {
   readonly instance: Instance;
   readonly archive: Archive;
   readonly line: WalLine;
@@ -45,7 +45,7 @@ export function failureOf(error: unknown, otherwise: string): Verdict {
 }
 
 /** A server that stops fails the work under way a moment before its term is seen to end. That is no fault to report. */
-export async function isEnding({ instance, signal }: Office): Promise<boolean> {
+export async function isEnding({ instance, signal }: ArchiveContext): Promise<boolean> {
   await pause(ENDING_MS, signal);
   return signal.aborted || !instance.server.ready;
 }

@@ -11,7 +11,7 @@ import { describeFault } from './faults';
 import type { Entry } from './ledger';
 import { isStillFit } from './own-index';
 
-export interface Surroundings {
+export interface AdvisorDependencies {
   readonly server: Server;
   config(): AdvisorConfig | undefined;
   paused(): boolean;
@@ -35,7 +35,7 @@ const EQUIPMENT = `
     exists (select from pg_available_extensions where name = 'pg_stat_statements') as installed`;
 
 /** The advisor's work for as long as one server keeps one role. */
-export class Tenure {
+export class AdvisorSession {
   private readonly session: Session;
   private readonly builder: Builder;
   private readonly existing: ExistingIndexes;
@@ -51,18 +51,18 @@ export class Tenure {
   private choresAt = 0;
 
   constructor(
-    private readonly world: Surroundings,
+    private readonly deps: AdvisorDependencies,
     private readonly primary: boolean,
     private readonly signal: AbortSignal,
   ) {
     // In data that came from another server, even the database postgres may hold a role's code.
-    this.session = new Session(() => ({ ...world.server.address(), options: guestOptions(world.server.major) }));
-    this.builder = new Builder(world.server, this.session, signal, (reason, message) => world.event(reason, message));
-    this.existing = new ExistingIndexes(world.server);
+    this.session = new Session(() => ({ ...deps.server.address(), options: guestOptions(deps.server.major) }));
+    this.builder = new Builder(deps.server, this.session, signal, (reason, message) => deps.event(reason, message));
+    this.existing = new ExistingIndexes(deps.server);
   }
 
   report(): AdvisorReport | undefined {
-    const config = this.world.config();
+    const config = this.deps.config();
     if (!config) return undefined;
     if (!this.primary) return this.found;
     const recommendations = this.proposals.map((proposal) => {
@@ -81,8 +81,8 @@ export class Tenure {
 
   /** Does what is due. When nothing is, it asks nothing of PostgreSQL. */
   async pass(): Promise<void> {
-    const { world } = this;
-    const [config, request] = [world.config(), world.request()];
+    const { deps } = this;
+    const [config, request] = [deps.config(), deps.request()];
     // The opening of the window is a cause too, so that nothing is built on old advice.
     const cause = JSON.stringify([config, request, config && standstill(this.circumstances(config))]);
     if (cause !== this.cause) [this.cause, this.roundAt, this.choresAt] = [cause, 0, 0];
@@ -110,7 +110,7 @@ export class Tenure {
   }
 
   private circumstances(config: AdvisorConfig): Circumstances {
-    return { config, paused: this.world.paused(), now: new Date() };
+    return { config, paused: this.deps.paused(), now: new Date() };
   }
 
   private async look(config: AdvisorConfig, request: string | undefined): Promise<void> {
@@ -135,17 +135,17 @@ export class Tenure {
 
   /** With no new statement there is no analysis, so an idle cluster's report stands still. */
   private async analyse(request: string | undefined): Promise<AdvisorReport> {
-    const { world, signal } = this;
+    const { deps, signal } = this;
     const barred = barredBy(this.builder.entries);
     const activity = await (await Counters.open(this.session, signal)).databases(signal);
     const basis = JSON.stringify([request, barred, activity]);
     if (basis === this.analysed) return {};
-    const { server } = world;
-    const assignment = { major: server.major, address: server.address(), searchPath: world.searchPath(), barred };
-    const { proposals, gaps, ...counts } = await world.analyse({ ...assignment, limitMs: ANALYSIS_LIMIT_MS }, signal);
+    const { server } = deps;
+    const assignment = { major: server.major, address: server.address(), searchPath: deps.searchPath(), barred };
+    const { proposals, gaps, ...counts } = await deps.analyse({ ...assignment, limitMs: ANALYSIS_LIMIT_MS }, signal);
     for (const proposal of proposals.filter((each) => !this.proposals.some((known) => isSameIndex(known, each)))) {
       const { ddl, database, estimatedGainPercent: gain } = proposal;
-      world.event('IndexRecommended', `${ddl} would save about ${gain}% of the statement time in ${database}.`);
+      deps.event('IndexRecommended', `${ddl} would save about ${gain}% of the statement time in ${database}.`);
     }
     [this.proposals, this.analysed] = [proposals, basis];
     const obstacle = gaps.length > 0 ? { reason: 'Incomplete', message: gaps.slice(0, 5).join(' ') } : undefined;
@@ -153,17 +153,17 @@ export class Tenure {
   }
 
   private async apply(config: AdvisorConfig): Promise<void> {
-    const { world, builder, signal } = this;
+    const { deps, builder, signal } = this;
     if (!this.found.analyzedAt) return;
     const judgeTrials = async (): Promise<void> => {
-      if (!world.paused()) await builder.judgeTrials(await Counters.open(this.session, signal), config.trialMs);
+      if (!deps.paused()) await builder.judgeTrials(await Counters.open(this.session, signal), config.trialMs);
     };
     let usedBytes = await builder.takeStock();
     await judgeTrials();
     const waits = new Map<Proposal, string | undefined>();
     for (const proposal of this.proposals) {
-      const room = { ...(await world.disk()), usedBytes };
-      const latest = world.config() ?? { ...config, apply: false };
+      const room = { ...(await deps.disk()), usedBytes };
+      const latest = deps.config() ?? { ...config, apply: false };
       const wait = reasonToWait(proposal, builder.entries, room, this.circumstances(latest));
       waits.set(proposal, wait);
       if (wait) continue;
@@ -178,11 +178,11 @@ export class Tenure {
   private async build(proposal: Proposal, budgetLeft: number): Promise<void> {
     // The next analysis proposes it again if it is not built, and sees it if it is.
     [this.proposals, this.analysed] = [this.proposals.filter((other) => other !== proposal), ''];
-    if (!(await isStillFit(this.world.server, proposal, this.signal))) return;
+    if (!(await isStillFit(this.deps.server, proposal, this.signal))) return;
     await this.builder.build(proposal, budgetLeft, () => {
-      const config = this.world.config();
+      const config = this.deps.config();
       if (!config?.apply) return 'the mode was changed';
-      if (this.world.paused()) return 'the cluster was paused';
+      if (this.deps.paused()) return 'the cluster was paused';
       return standstill(this.circumstances(config)) && 'the maintenance window closed';
     });
   }

@@ -2,7 +2,7 @@ import { messageOf } from '../../../kube/errors';
 import { pause } from '../../../kube/retry';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
-import type { Host } from '../../failover/runner';
+import type { FailoverRunner } from '../../failover/runner';
 import type { Instance } from '../../postgres/instance';
 import type { Events } from '../../runtime/events';
 import { sparingWarner } from '../../runtime/log';
@@ -31,9 +31,9 @@ const CHECKSUMS_OFF = {
 };
 
 /** Watches one instance for what runs out and what fails, and carries out the controller's orders about that. */
-export class Lookout {
+export class StorageMonitor {
   /** There is none in a standby cluster. */
-  host: Pick<Host, 'command' | 'state'> | undefined;
+  host: Pick<FailoverRunner, 'command' | 'state'> | undefined;
   sources: { readonly restoringBytes: number | undefined } | undefined;
   readonly forecaster: Forecaster;
   readonly space: SpaceGuard;
@@ -75,8 +75,8 @@ export class Lookout {
     pod: string,
     standing: () => InstanceReport,
     events: Pick<Events, 'record'>,
-  ): Promise<Lookout> {
-    const lookout = new Lookout(instance, pod, await Evidence.open(instance.dataDir), standing, events);
+  ): Promise<StorageMonitor> {
+    const lookout = new StorageMonitor(instance, pod, await Evidence.open(instance.dataDir), standing, events);
     await lookout.attempt('count kills', () => lookout.kills.check());
     void lookout.loop();
     void lookout.space.run();

@@ -1,0 +1,42 @@
+import type { DatabaseId } from '../../../lib/api/v1/cluster/access';
+import type { AccessConfig } from '../../../lib/api/wire/access';
+import { DATABASES, databaseSteps, type StoredDatabase } from '../../postgres/databases';
+import type { Session } from '../../postgres/session';
+import type { Problems } from './problems';
+
+const DATABASE_IDS = `
+  select datname as name, oid, current_setting('server_version_num')::int / 10000 as major
+  from pg_database where datname = any($1) order by datname`;
+
+/** The OIDs of the declared databases, by which the controller notices that one was dropped and made anew. */
+export async function readDatabaseIds(
+  session: Session,
+  { databases }: AccessConfig,
+  signal: AbortSignal,
+): Promise<DatabaseId[] | undefined> {
+  if (databases.length === 0) return undefined;
+  return session.query<DatabaseId>({ text: DATABASE_IDS, values: [databases.map(({ name }) => name)] }, signal);
+}
+
+/** Returns whether it has changed any. */
+export async function keepDatabases(
+  session: Session,
+  { databases }: AccessConfig,
+  problems: Problems,
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (databases.length === 0) return false;
+  const values = [databases.map(({ name }) => name)];
+  const rows = await session.query<StoredDatabase>({ text: DATABASES, values }, signal);
+  const stored = new Map(rows.map((row) => [row.name, row]));
+  let changed = false;
+  for (const database of databases) {
+    await problems.attempt('DatabaseFailed', `The database ${database.name}`, async () => {
+      for (const step of databaseSteps(database, stored.get(database.name))) {
+        await session.query(step, signal);
+        changed = true;
+      }
+    });
+  }
+  return changed;
+}
