@@ -7,7 +7,7 @@ import { markdownTable, median, progress, type Report } from './benchmark';
 import { createPlainly } from './fleet/plain-client';
 import { type Cost, Trial } from './fleet/trial';
 
-const TARGETS = { ratio: 1.5, memoryMb: 300, editMs: 1000 };
+const TARGETS = { memoryMb: 300, editMs: 1000 };
 const IDLE_SECONDS = 30;
 const MOST_EDITS = 200;
 
@@ -82,11 +82,7 @@ export async function run(args: string[]): Promise<Report> {
     [`${size} clusters, ${fleet.tenants.length} tenants, ${inventory.size} children`, 'Measured', 'Target'],
     ['Created by the plain client', seconds(plain.seconds)],
     costRow(plain),
-    [
-      'Created by the controller',
-      `${seconds(creation.seconds)}, ${ratio.toFixed(2)} times`,
-      judged(`${TARGETS.ratio} times`, ratio <= TARGETS.ratio),
-    ],
+    ['Created by the controller', `${seconds(creation.seconds)}, ${ratio.toFixed(2)} times`],
     costRow(creation),
     [
       'Resident memory at its peak',

@@ -9,7 +9,8 @@ import { markdownTable, median, progress, type Report } from './benchmark';
 import { teamsWith, type Fleet } from './synth/fleet';
 import type { Sample, Side } from './synth/once';
 
-const TARGET = 1.2;
+/** How many times the CPU time per database may rise from one size to the next, while growth still counts as linear. */
+const MAX_GROWTH = 1.5;
 /** A plain App takes time by the square of its charts, whatever is in them. */
 const MOST_IN_A_PLAIN_APP = 1000;
 const GENERATED = ['platform', 'gitops', 'root'];
@@ -43,8 +44,9 @@ export async function run(args: string[]): Promise<Report> {
     for (const size of sizes.filter((each) => each <= MOST_IN_A_PLAIN_APP)) {
       comparisons.push(await compare(folder, size, runs, true));
     }
-    const sound = comparisons.every(({ sameYaml }) => sameYaml);
-    return { figures: { target: TARGET, comparisons }, text: describe(comparisons, runs), sound };
+    const growth = measureGrowth(comparisons);
+    const sound = comparisons.every(({ sameYaml }) => sameYaml) && (growth ?? 1) <= MAX_GROWTH;
+    return { figures: { growth, comparisons }, text: describe(comparisons, runs, growth), sound };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
@@ -80,6 +82,15 @@ async function compare(folder: string, databases: number, runs: number, plainApp
   return { databases, tenants: teams.length, plainApp, howdah: samples['with-howdah'], bare: samples.bare, sameYaml };
 }
 
+/** The steepest rise of PlatformApp's CPU time per database between two sizes. One size alone shows none. */
+function measureGrowth(comparisons: readonly Comparison[]): number | undefined {
+  const costs = comparisons
+    .filter(({ plainApp }) => !plainApp)
+    .toSorted((a, b) => a.databases - b.databases)
+    .map(({ howdah, databases }) => median(howdah.map(({ cpu }) => cpu)) / databases);
+  return costs.length < 2 ? undefined : Math.max(...costs.slice(1).map((cost, index) => cost / costs[index]!));
+}
+
 /** By the file's name without its ending, parsed as Kubernetes would. */
 function documentsOf(files: Record<string, string>): Fleet['generated'] {
   return Object.fromEntries(
@@ -87,14 +98,19 @@ function documentsOf(files: Record<string, string>): Fleet['generated'] {
   );
 }
 
-function describe(comparisons: readonly Comparison[], runs: number): string {
+function describe(comparisons: readonly Comparison[], runs: number, growth: number | undefined): string {
   const head = ['Databases', 'Tenants', 'Howdah', 'Bare', 'Ratio', 'Loading', 'Ratio with loading', 'Per database'];
   const table = (plainApp: boolean): string =>
     markdownTable([[...head, 'Same YAML'], ...comparisons.filter((each) => each.plainApp === plainApp).map(rowOf)]);
   return [
-    `Medians of ${runs} runs. Loading is that of the modules: Howdah / bare. The target is a ratio of at most ${TARGET}.`,
+    `Medians of ${runs} runs. Loading is that of the modules: Howdah / bare.`,
     'PlatformApp, beside objects that are written straight to their files:',
     table(false),
+    ...(growth === undefined
+      ? []
+      : [
+          `From one size to the next, CPU time per database changes by a factor of at most ${growth.toFixed(2)}. Up to ${MAX_GROWTH} counts as linear.`,
+        ]),
     ...(comparisons.some(({ plainApp }) => plainApp) ? ["Both sides through a plain App's synth():", table(true)] : []),
   ].join('\n\n');
 }
