@@ -13,7 +13,7 @@ import { mark } from '../synth/marks';
 import { asOneSynth } from '../synth/once';
 import { writeOutput } from '../synth/output';
 import { SynthError } from '../synth/synth-error';
-import { YamlWriter } from '../synth/yaml-writer';
+import { toYamlStream } from '../synth/yaml';
 
 export interface PlatformAppProps extends Pick<AppProps, 'outdir' | 'resolvers'> {
   /**
@@ -82,9 +82,8 @@ export class PlatformApp extends App {
     // A set, since GitOps reports the same faults for the sake of a plain App.
     const faults = new Set([...this.validateAll(), ...findBundleFaults(bundles), ...ungranted]);
     if (faults.size > 0) throw new SynthError([...faults]);
-    const writer = new YamlWriter();
     const files = new Map(
-      bundles.map(({ name, charts }) => [`${name}.yaml`, writer.write(charts.flatMap(manifestsOf))]),
+      bundles.map(({ name, charts }) => [`${name}.yaml`, toYamlStream(charts.flatMap(manifestsOf))]),
     );
     // Rendering each object once more is left for the rare app that needs it.
     if ([...files.values()].some((yaml) => ESCAPED_SURROGATE.test(yaml))) this.refuseBrokenText();

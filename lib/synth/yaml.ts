@@ -14,7 +14,7 @@ const UNPRINTABLE = /[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/;
 const BADLY_FOLDED = /^[ \n]*(\t|$)|\n \n/;
 
 /** Whether the library cannot be trusted with a text. It writes `<<` bare, whatever it is told. */
-export function needsJson(text: string): boolean {
+function needsJson(text: string): boolean {
   return text === '<<' || UNPRINTABLE.test(text) || (text.includes('\n') && BADLY_FOLDED.test(text));
 }
 
@@ -48,6 +48,11 @@ export function toYaml(value: unknown): string {
     },
   });
   return document.toString({ lineWidth: 0 });
+}
+
+/** The text of a file with one YAML document for each manifest. */
+export function toYamlStream(manifests: readonly unknown[]): string {
+  return manifests.map(toYaml).join('---\n');
 }
 
 /**
