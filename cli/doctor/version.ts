@@ -1,4 +1,4 @@
-import { MIN_KUBERNETES } from '../../lib/platform/requirements';
+import { MIN_KUBERNETES } from '../../lib/api/v1/versions';
 import { fail, pass, unknown, type Verdict } from './finding';
 import type { Subject } from './subject';
 

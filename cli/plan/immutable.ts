@@ -1,7 +1,7 @@
 import { valueAt } from '../../lib/api/schema/field-path';
 import type { Manifest } from '../../lib/checks';
 import { groupOf, typeOf } from '../../lib/checks/declared';
-import { hasSyncOptions } from '../../lib/checks/sync-options';
+import { hasSyncOptions } from '../../lib/gitops/annotations';
 
 /** By `<group>/<kind>`, the fields that the API server lets no update change. */
 const IMMUTABLE: Record<string, RegExp> = {

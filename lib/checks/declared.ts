@@ -1,5 +1,6 @@
 import type { Kind, ObjectOf } from '../api/schema/kind';
 import type { Fault } from '../api/schema/validation';
+import { type Cluster, type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
 
 /** An object as it is written. */
 export interface Manifest {
@@ -61,4 +62,16 @@ export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
 /** `<group>/<kind>`, such as `apps/Deployment` or `/Secret`. */
 export function typeOf(manifest: Pick<Manifest, 'apiVersion' | 'kind'>): string {
   return `${groupOf(manifest)}/${manifest.kind}`;
+}
+
+const resolved = new WeakMap<Manifest, ResolvedClusterSpec>();
+
+/** Fills in the defaults once, for all the checks and all the rules of policies. The manifests must not change after. */
+export function resolveSpecs(databases: readonly Declared<Cluster>[]): void {
+  for (const { manifest } of databases) resolved.set(manifest, resolveClusterSpec(manifest.spec));
+}
+
+/** Any other manifest, as from the test of a policy's rule, is resolved afresh. */
+export function resolvedSpecOf(database: Manifest): ResolvedClusterSpec {
+  return resolved.get(database) ?? resolveClusterSpec(database.spec as ClusterSpec);
 }

@@ -1,8 +1,7 @@
 import type { Cluster } from '../api/v1/cluster/kind';
 import { serviceOf, type StoreDefaults } from '../api/v1/store';
 import { resolveStore } from '../api/wire/store';
-import type { Declared, Finding } from './declared';
-import { resolvedSpecOf } from './resolved-specs';
+import { type Declared, type Finding, resolvedSpecOf } from './declared';
 
 interface Archive {
   readonly database: Declared<Cluster>;

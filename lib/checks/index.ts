@@ -1,17 +1,15 @@
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
 import { findOutOfBounds } from './bounds';
-import { type Declared, type Finding, isOfKind, type Manifest, validOfKind } from './declared';
+import { type Declared, type Finding, isOfKind, type Manifest, resolveSpecs, validOfKind } from './declared';
 import { findBadDestinations } from './destinations';
 import { findEndOfLife } from './end-of-life';
 import { findDuplicates, findLongNames, findTakenNames } from './names';
 import { findUnsafeNamespaces } from './namespaces';
-import { findParametersWithoutEffect } from './overridden-parameters';
-import { findBadParameters } from './parameters';
+import { findBadParameters, findParametersWithoutEffect } from './parameters';
 import { isPlatformController, platformSettingsIn } from './platform-settings';
 import { findBreaches, type NamedPolicy } from './policy';
 import { findOverQuota } from './quota';
-import { resolveSpecs } from './resolved-specs';
 import { findStrictBreaches } from './strict';
 
 export type { Declared, Finding, Manifest, Severity } from './declared';

@@ -1,9 +1,8 @@
 import type { Advice } from '../api/schema/rules';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
-import { NEVER_REMOVED, SYNC_OPTIONS } from '../gitops/annotations';
+import { isNeverRemoved, NEVER_REMOVED, SYNC_OPTIONS } from '../gitops/annotations';
 import { type Declared, type Finding, isOfKind, type Manifest } from './declared';
-import { isNeverRemoved } from './sync-options';
 
 /** Finds the plain Namespaces that would delete a database's volumes when removed from Git, or that a tenant owns. */
 export function findUnsafeNamespaces(declared: readonly Declared[]): Finding[] {

@@ -1,3 +1,4 @@
+import { findOverriddenParameters } from '../api/derive/parameters';
 import { fieldName } from '../api/schema/field-path';
 import type { Advice } from '../api/schema/rules';
 import { closestNames } from '../api/schema/suggestions';
@@ -98,4 +99,20 @@ function harmful(name: string, value: string): Advice | undefined {
   }
   const [values, problem] = DANGERS.get(name) ?? [];
   return problem && values?.test(value) ? { problem, fix: 'Remove it as soon as you can do without it.' } : undefined;
+}
+
+/** Only ever a warning, since such a spec is valid. */
+export function findParametersWithoutEffect(databases: readonly Declared<Cluster>[]): Finding[] {
+  return databases.flatMap((at): Finding[] => {
+    const { parameters = {}, indexAdvisor } = at.manifest.spec;
+    const advisor = indexAdvisor?.mode !== undefined && indexAdvisor.mode !== 'Disabled';
+    return findOverriddenParameters(parameters, advisor).map(({ name, value, instead, harm }) => ({
+      severity: 'warning',
+      at,
+      field: `spec.parameters.${name}`,
+      value,
+      problem: `is not applied and stays "${instead}", since otherwise ${harm}`,
+      fix: 'Remove it from the parameters.',
+    }));
+  });
 }

@@ -4,9 +4,8 @@ import { days, parseDuration } from '../api/schema/time';
 import { describeFault, findFaults } from '../api/schema/validation';
 import { clusterKind, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
 import { majorOf } from '../api/v1/versions';
-import type { Manifest } from './declared';
+import { type Manifest, resolvedSpecOf } from './declared';
 import type { PolicyRule } from './policy';
-import { resolvedSpecOf } from './resolved-specs';
 
 export interface DatabaseRule extends Omit<PolicyRule, 'kind' | 'holds'> {
   /** Whether the database complies. Its spec is valid, and has the defaults filled in. */

@@ -8,9 +8,8 @@ import {
 import { formatBytes, parseQuantity, type Quantity } from '../api/schema/quantity';
 import type { Cluster, ResolvedClusterSpec } from '../api/v1/cluster/kind';
 import { type Tenant, tenantKind } from '../api/v1/tenant/kind';
-import type { Declared, Finding } from './declared';
+import { type Declared, type Finding, resolvedSpecOf } from './declared';
 import { groupBy } from './group-by';
-import { resolvedSpecOf } from './resolved-specs';
 
 type Amount = keyof Footprint;
 

@@ -4,9 +4,9 @@ import { describeFault, type Fault, findFaults } from '../api/schema/validation'
 import { APP_ROLE } from '../api/v1/cluster/access-names';
 import { clusterKind, type ClusterSpec } from '../api/v1/cluster/kind';
 import { schemaFaultsOf } from '../checks/declared';
-import { manifestOf } from '../synth/api-objects';
+import { manifestOf } from '../synth/construct-tree';
+import { warnAtSynth } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
-import { warnAtSynth } from '../synth/warnings';
 import { findDriverFaults, findMissingGrant, findSpecFaults } from './checks';
 import { type Connection, type ConnectOptions, connectOptionsSchema, type Workload } from './options';
 import { addConnection, findPodFaults, podTemplateOf } from './pod';

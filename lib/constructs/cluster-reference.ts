@@ -9,7 +9,7 @@ import { clusterChildNames } from '../api/v1/names';
 import { groupBy } from '../checks/group-by';
 import { connect, type Target } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';
-import { apiObjectsIn } from '../synth/api-objects';
+import { apiObjectsIn } from '../synth/construct-tree';
 import { oncePerConstruct } from '../synth/once';
 
 /** A database, whether this app declares it or only refers to it. */

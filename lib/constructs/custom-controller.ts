@@ -2,12 +2,11 @@ import { ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { Kind } from '../api/schema/kind';
 import { describeFault } from '../api/schema/validation';
-import { addControllerAccess, rulesForOne } from '../platform/controller-access';
-import { addControllerNamespace, addDefinition } from '../platform/controller-base';
-import { addControllerDeployment } from '../platform/controller-deployment';
+import { addControllerDeployment, addControllerNamespace, addDefinition } from '../platform/controller';
 import { findControllerFaults } from '../platform/custom-controller-props';
+import { addControllerAccess, rulesForOne } from '../platform/rbac';
 import { checkWholeApp } from '../synth/app-checks';
-import { mark } from '../synth/marks';
+import { mark } from '../synth/construct-tree';
 import { withSafeQuoting } from '../synth/yaml';
 
 /** The user `node` of the Node.js images, which run as root unless they are told otherwise. */

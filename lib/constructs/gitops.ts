@@ -9,9 +9,9 @@ import { gitOpsPropsSchema, type GitOpsSettings } from '../gitops/props';
 import { findTeamFaults, findUnguardedNamespaces } from '../gitops/teams';
 import { checkWholeApp } from '../synth/app-checks';
 import { bundlesOf } from '../synth/bundles';
-import { mark } from '../synth/marks';
+import { mark } from '../synth/construct-tree';
+import { warnAtSynth } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
-import { warnAtSynth } from '../synth/warnings';
 import { withSafeQuoting } from '../synth/yaml';
 import type { GitOpsProps } from './props.generated';
 

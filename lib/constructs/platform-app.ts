@@ -5,14 +5,13 @@ import { dnsLabel } from '../api/schema/fields';
 import { describeFault, findFaults } from '../api/schema/validation';
 import { findUngranted, type TeamGrant } from '../gitops/placement';
 import { teamGrantSchema } from '../gitops/props';
-import { apiObjectsIn, manifestOf } from '../synth/api-objects';
 import { checkWholeApp } from '../synth/app-checks';
-import { ESCAPED_SURROGATE, findBrokenText } from '../synth/broken-text';
 import { bundlesOf, findBundleFaults } from '../synth/bundles';
-import { mark } from '../synth/marks';
+import { apiObjectsIn, manifestOf, mark } from '../synth/construct-tree';
+import { SynthError } from '../synth/diagnostics';
 import { asOneSynth } from '../synth/once';
 import { writeOutput } from '../synth/output';
-import { SynthError } from '../synth/synth-error';
+import { ESCAPED_SURROGATE, findBrokenText } from '../synth/surrogates';
 import { toYamlStream } from '../synth/yaml';
 
 export interface PlatformAppProps extends Pick<AppProps, 'outdir' | 'resolvers'> {

@@ -12,19 +12,17 @@ import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../api/v1/pla
 import { tenantKind } from '../api/v1/tenant/kind';
 import { findBadAddresses } from '../checks/bounds';
 import { foundationAnnotations } from '../gitops/annotations';
-import { clusterControllerRules } from '../platform/cluster-access';
-import { addControllerAccess } from '../platform/controller-access';
-import { addControllerNamespace, addDefinition } from '../platform/controller-base';
-import { addControllerDeployment } from '../platform/controller-deployment';
+import { addControllerDeployment, addControllerNamespace, addDefinition } from '../platform/controller';
+import { clusterControllerRules, tenantControllerRules } from '../platform/controller-rules';
 import { findLeaderElectionFaults, leaderElectionFlags } from '../platform/leader-election';
 import { addLeaseFlow } from '../platform/lease-flow';
 import { platformPropsSchema } from '../platform/props';
-import { tenantControllerRules } from '../platform/tenant-access';
+import { addControllerAccess } from '../platform/rbac';
 import { tenantGuards } from '../platform/tenant-guards';
 import { tracingVariables } from '../platform/tracing';
 import { checkWholeApp } from '../synth/app-checks';
-import { mark } from '../synth/marks';
-import { warnAtSynth } from '../synth/warnings';
+import { mark } from '../synth/construct-tree';
+import { warnAtSynth } from '../synth/diagnostics';
 import type { PlatformProps } from './props.generated';
 
 /** Fits the heap to the memory limit of 1Gi. Where Node.js cannot see that limit, it lets the heap grow far more. */

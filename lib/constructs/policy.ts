@@ -7,7 +7,7 @@ import { clusterKind } from '../api/v1/cluster/kind';
 import type { NamedPolicy, PolicyDefinition, PolicyRule } from '../checks/policy';
 import { admissionManifests } from '../checks/policy-admission';
 import { checkWholeApp } from '../synth/app-checks';
-import { mark } from '../synth/marks';
+import { mark } from '../synth/construct-tree';
 
 export interface PolicyProps extends PolicyDefinition {
   /**

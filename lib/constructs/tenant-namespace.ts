@@ -1,7 +1,7 @@
 import type { Construct } from 'constructs';
 import { tenantKind } from '../api/v1/tenant/kind';
 import { isReservedNamespace } from '../api/v1/tenant/names';
-import { warnAtSynth } from '../synth/warnings';
+import { warnAtSynth } from '../synth/diagnostics';
 import { CustomResource } from './custom-resource';
 import type { TenantNamespaceProps } from './props.generated';
 

@@ -1,7 +1,7 @@
-import { Names, YamlOutputType, type App } from 'cdk8s';
+import { type App, Names, YamlOutputType } from 'cdk8s';
 import type { PlatformApp } from '../constructs/platform-app';
-import { bundlesOf, findBundleFaults, type Bundle } from '../synth/bundles';
-import { isMarked } from '../synth/marks';
+import { type Bundle, bundlesOf, findBundleFaults } from '../synth/bundles';
+import { isMarked } from '../synth/construct-tree';
 import { findMisplaced } from './placement';
 
 // Where synth writes each chart, and so where its Application must look.

@@ -1,7 +1,7 @@
 import type { Bundle } from '../synth/bundles';
-import { isMarked } from '../synth/marks';
+import { isMarked } from '../synth/construct-tree';
 import { SYNC_WAVE } from './annotations';
-import { IN_CLUSTER, type GitOpsSettings, type Team } from './props';
+import { type GitOpsSettings, IN_CLUSTER, type Team } from './props';
 import { ARGO_KINDS, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
 import { namespacesOf } from './teams';
 

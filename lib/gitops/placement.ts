@@ -2,8 +2,8 @@ import { type ApiObject, Chart } from 'cdk8s';
 import { describeFault, type Fault } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
-import { apiObjectsIn } from '../synth/api-objects';
 import type { Bundle } from '../synth/bundles';
+import { apiObjectsIn } from '../synth/construct-tree';
 import { ARGO_KINDS, type GroupKind, isAmong, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
 
 /** The cluster-wide kinds that are most likely to stray into a team's chart. Argo CD refuses the others. */

@@ -6,9 +6,8 @@ import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
 import { isReservedNamespace } from '../api/v1/tenant/names';
 import { groupBy } from '../checks/group-by';
-import { apiObjectsIn } from '../synth/api-objects';
 import type { Bundle } from '../synth/bundles';
-import { isMarked } from '../synth/marks';
+import { apiObjectsIn, isMarked } from '../synth/construct-tree';
 import type { GitOpsSettings, Team } from './props';
 
 export function namespacesOf({ name, namespaces }: Team): string[] {

@@ -1,9 +1,8 @@
-import { CONTROLLER_NAME, MANAGED_BY, MANAGED_BY_LABEL } from '../api/v1/names';
+import { CONTROLLER_NAME, DATABASE_GROUP, MANAGED_BY, MANAGED_BY_LABEL } from '../api/v1/names';
 import { BREAK_GLASS_GROUP, STRICT_LABEL, TENANT_LABEL } from '../api/v1/tenant/names';
-import { RBAC_GROUP } from './rbac';
+import { RBAC_GROUP, READ, type Rule } from './rbac';
 import { admissionPolicy, literal, type Manifest } from './tenant-admission';
 import { allowedPolicies, type PlatformImages } from './tenant-allowed';
-import { tenantRoles } from './tenant-roles';
 import { strictPolicies } from './tenant-strict';
 
 interface TenantGuardOptions extends PlatformImages {
@@ -163,4 +162,32 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
       ],
     }),
   ];
+}
+
+/**
+ * Adds databases to Kubernetes' own `admin`, `edit` and `view`, which tenants are bound to. `edit` already reads
+ * Secrets and forwards ports, as the CLI does. No rule names a `status` subresource.
+ */
+export function tenantRoles(): Manifest[] {
+  const resources = ['postgresqlclusters', 'postgresqlbackups'];
+  return [
+    aggregatedInto('view', [
+      { apiGroups: [DATABASE_GROUP], resources, verbs: READ },
+      // A database's Lease says which instance is its primary.
+      { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: READ },
+    ]),
+    aggregatedInto('edit', [
+      { apiGroups: [DATABASE_GROUP], resources, verbs: ['create', 'update', 'patch', 'delete', 'deletecollection'] },
+    ]),
+  ];
+}
+
+/** Kubernetes passes the rules of `view` on to `edit`, and those of `edit` to `admin`. */
+function aggregatedInto(role: 'view' | 'edit', rules: Rule[]): Manifest {
+  return {
+    apiVersion: `${RBAC_GROUP}/v1`,
+    kind: 'ClusterRole',
+    metadata: { name: `howdah:databases-${role}`, labels: { [`${RBAC_GROUP}/aggregate-to-${role}`]: 'true' } },
+    rules,
+  };
 }

@@ -3,10 +3,9 @@ import type { Construct, IConstruct } from 'constructs';
 import { describeFault } from '../api/schema/validation';
 import { checkTogether, type Declared, isReadWhole } from '../checks';
 import type { NamedPolicy } from '../checks/policy';
-import { apiObjectsIn, manifestOf } from './api-objects';
-import { isMarked, mark } from './marks';
+import { apiObjectsIn, isMarked, manifestOf, mark } from './construct-tree';
+import { warner } from './diagnostics';
 import { trackSynths, validateOnce } from './once';
-import { warner } from './warnings';
 
 /** A construct that is marked as a `Policy`. */
 interface PolicyHolder extends IConstruct {

@@ -2,7 +2,7 @@ import { Chart, Names } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { dnsLabel } from '../api/schema/fields';
 import { describeFault, findFaults } from '../api/schema/validation';
-import { isMarked } from './marks';
+import { isMarked } from './construct-tree';
 
 /** The charts that one Argo CD Application syncs, and that `PlatformApp` writes to one file. */
 export interface Bundle {

@@ -5,7 +5,7 @@ import { KINDS } from '../../lib/api/v1/kinds';
 import { CONTROLLER_NAME } from '../../lib/api/v1/names';
 import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
-import { MIN_KUBERNETES } from '../../lib/platform/requirements';
+import { MIN_KUBERNETES } from '../../lib/api/v1/versions';
 import { description, version } from '../../package.json';
 import { IMAGE_VARIABLE, type Installation, portableVariables, type Release, RELEASE_NAME } from './installation';
 

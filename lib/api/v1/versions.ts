@@ -13,3 +13,9 @@ export const postgresVersion = text(VERSION_PATTERN, 32, {
 export function majorOf(version: string): number {
   return Number.parseInt(version, 10);
 }
+
+/** The oldest Kubernetes whose CEL has all that the CRDs and the guards use. */
+export const MIN_KUBERNETES = '1.31';
+
+/** The oldest Argo CD that takes the newest commit when it retries a sync. */
+export const MIN_ARGO_CD = '3.2';

@@ -6,7 +6,7 @@ import {
   ensureInstanceCertificate,
   type KeyPair,
 } from '../../../../../controller/cluster/features/access/certificates';
-import { clusterControllerRules } from '../../../../../lib/platform/cluster-access';
+import { clusterControllerRules } from '../../../../../lib/platform/controller-rules';
 import { NOW } from '../../fixtures';
 
 const cluster = { name: 'db', namespace: 'team' };

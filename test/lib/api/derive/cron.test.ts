@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { nextCronTime } from '../../../lib/api/derive/cron';
-import { cronValues } from '../../../lib/api/derive/cron-fields';
-import { findScheduleFaults } from '../../../lib/api/derive/schedules';
-import { cronSchedule } from '../../../lib/api/schema/time';
+import { nextCronTime } from '../../../../lib/api/derive/cron';
+import { cronValues } from '../../../../lib/api/derive/cron-fields';
+import { findScheduleFaults } from '../../../../lib/api/derive/schedules';
+import { cronSchedule } from '../../../../lib/api/schema/time';
 
 const at = (time: string) => Date.parse(`2026-03-${time}Z`);
 /** A Sunday. */

@@ -1,6 +1,17 @@
 import type { IConstruct } from 'constructs';
 import { validateOnce } from './once';
 
+/** Every fault of an app. It has no stack, since the faults name their constructs and the stack would only bury them. */
+export class SynthError extends Error {
+  override readonly name = 'SynthError';
+
+  constructor(faults: readonly string[]) {
+    const count = faults.length === 1 ? '1 fault' : `${faults.length} faults`;
+    super([`The app has ${count}, so nothing was written:`, ...faults.map((fault) => `  ${fault}`)].join('\n'));
+    this.stack = `${this.name}: ${this.message}`;
+  }
+}
+
 /** Prints each warning once. Validation is the one hook that every kind of App calls, and it may call it many times. */
 export function warnAtSynth(scope: IConstruct, find: () => readonly string[]): void {
   const warn = warner();

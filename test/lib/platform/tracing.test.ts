@@ -1,4 +1,4 @@
-import { Platform, PlatformApp, type PlatformProps } from '../../lib';
+import { Platform, PlatformApp, type PlatformProps } from '../../../lib';
 
 const platformWith = (tracing: PlatformProps['tracing']) =>
   new Platform(new PlatformApp(), 'platform', { clusterName: 'test', registry: 'registry.example.com', tracing });

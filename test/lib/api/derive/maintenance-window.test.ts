@@ -1,4 +1,4 @@
-import { windowAt } from '../../../lib/api/derive/maintenance-window';
+import { windowAt } from '../../../../lib/api/derive/maintenance-window';
 
 // 2027-01-03 is a Sunday.
 test.each<[string, string, 'opensAt' | 'closesAt', string]>([

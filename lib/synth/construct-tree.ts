@@ -3,6 +3,20 @@ import type { IConstruct } from 'constructs';
 import type { Manifest } from '../checks/declared';
 import { oncePerConstruct } from './once';
 
+/**
+ * What tells our constructs from others. These are registered symbols, since `instanceof` fails when an app holds
+ * two copies of this package.
+ */
+export type Mark = 'PlatformApp' | 'Platform' | 'CustomController' | 'GitOps' | 'Root' | 'Checked' | 'Policy';
+
+export function mark(target: object, name: Mark): void {
+  Object.defineProperty(target, Symbol.for(`howdah.${name}`), { value: true });
+}
+
+export function isMarked(target: object, name: Mark): boolean {
+  return Symbol.for(`howdah.${name}`) in target;
+}
+
 export function apiObjectsIn(scope: IConstruct): ApiObject[] {
   return scope.node.findAll().filter((construct): construct is ApiObject => ApiObject.isApiObject(construct));
 }

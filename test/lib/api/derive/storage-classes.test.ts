@@ -1,4 +1,4 @@
-import { defaultStorageClasses } from '../../../lib/api/derive/storage-classes';
+import { defaultStorageClasses } from '../../../../lib/api/derive/storage-classes';
 
 const storageClass = (name: string, isDefault: string, year: number) => ({
   provisioner: 'example.org/disk',

@@ -1,8 +1,8 @@
 import type { V1Deployment } from '@kubernetes/client-node';
 import { Testing } from 'cdk8s';
 import { Command } from 'commander';
-import { parseFlags } from '../../controller/runtime/flags';
-import { Platform, type PlatformProps } from '../../lib';
+import { parseFlags } from '../../../controller/runtime/flags';
+import { Platform, type PlatformProps } from '../../../lib';
 
 function platformWith(leaderElection: PlatformProps['leaderElection']): Platform {
   return new Platform(Testing.app(), 'platform', { clusterName: 'a', registry: 'example.com/howdah', leaderElection });

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type FieldSchema, fieldSchemaOf } from '../../../lib/api/schema/openapi';
-import { clusterKind } from '../../../lib/api/v1/cluster/kind';
-import { parsePlatformSettings } from '../../../lib/api/v1/platform/settings';
-import { tenantKind } from '../../../lib/api/v1/tenant/kind';
-import { exampleManifests } from '../../support/synth';
+import { type FieldSchema, fieldSchemaOf } from '../../../../lib/api/schema/openapi';
+import { clusterKind } from '../../../../lib/api/v1/cluster/kind';
+import { parsePlatformSettings } from '../../../../lib/api/v1/platform/settings';
+import { tenantKind } from '../../../../lib/api/v1/tenant/kind';
+import { exampleManifests } from '../../../support/synth';
 
 function fieldsOf(schema: FieldSchema, path: string): { path: string; field: FieldSchema; required: boolean }[] {
   return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => [

@@ -1,6 +1,6 @@
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import type { Declared } from '../../../lib/checks';
-import { findParametersWithoutEffect } from '../../../lib/checks/overridden-parameters';
+import { findParametersWithoutEffect } from '../../../lib/checks/parameters';
 
 const ADVISED = { indexAdvisor: { mode: 'Recommend' } };
 

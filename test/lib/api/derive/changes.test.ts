@@ -1,6 +1,6 @@
-import { clusterChanges } from '../../../lib/api/derive/changes';
-import { type Effect, gravestEffect } from '../../../lib/api/derive/changes/effects';
-import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { clusterChanges } from '../../../../lib/api/derive/changes';
+import { type Effect, gravestEffect } from '../../../../lib/api/derive/changes/effects';
+import type { ClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 
 const base: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 type Part = Partial<ClusterSpec>;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { KEPT_ANNOTATION } from '../../../lib/api/schema/conversion';
-import { defineKind, integer, withOlderVersion, z } from '../../../lib/schema';
+import { KEPT_ANNOTATION } from '../../../../lib/api/schema/conversion';
+import { defineKind, integer, withOlderVersion, z } from '../../../../lib/schema';
 
 const current = defineKind({
   group: 'test.example.com',

@@ -1,5 +1,5 @@
-import { compareQuantities, formatBytes, parseQuantity, parseWalSize } from '../../../lib/api/schema/quantity';
-import { parseDuration } from '../../../lib/api/schema/time';
+import { compareQuantities, formatBytes, parseQuantity, parseWalSize } from '../../../../lib/api/schema/quantity';
+import { parseDuration } from '../../../../lib/api/schema/time';
 
 test.each([
   ['1000m', 1, 0],
