@@ -1,4 +1,4 @@
-import { ConfigMap, Deployment, digest, Service, type ObjectKey } from 'howdah/runtime';
+import { ConfigMap, Deployment, digest, type ObjectKey, Service } from 'howdah/runtime';
 
 export const childKinds = [ConfigMap, Deployment, Service];
 
@@ -15,11 +15,11 @@ export function configMap(metadata: ObjectKey, message: string): ConfigMap {
 }
 
 export function service(metadata: ObjectKey): Service {
-  return { metadata, spec: { selector: labelsOf(metadata), ports: [{ name: 'http', port: PORT }] } };
+  return { metadata, spec: { selector: buildLabels(metadata), ports: [{ name: 'http', port: PORT }] } };
 }
 
 export function deployment(metadata: ObjectKey, replicas: number, page: ConfigMap): Deployment {
-  const labels = labelsOf(metadata);
+  const labels = buildLabels(metadata);
   const container = {
     name: 'web',
     image: 'node:22-alpine',
@@ -47,6 +47,6 @@ export function isRolledOut({ metadata, spec, status = {} }: Deployment): boolea
   return status.observedGeneration === metadata.generation && counts.every((count) => count === spec?.replicas);
 }
 
-function labelsOf({ name }: ObjectKey): Record<string, string> {
+function buildLabels({ name }: ObjectKey): Record<string, string> {
   return { 'cours.example.org/website': name };
 }

@@ -1,5 +1,5 @@
 // Values that the schemas take, and that cannot work. They are warnings, since what was a valid spec stays valid.
-import { findScheduleFaults } from '../api/derive/schedules';
+import { findScheduleErrors } from '../api/derive/schedules';
 import { fieldPath, valueAt } from '../api/schema/field-path';
 import { compareQuantities } from '../api/schema/quantity';
 import type { Fault } from '../api/schema/validation';
@@ -9,9 +9,9 @@ import type { Tenant } from '../api/v1/tenant/kind';
 import type { Declared, Finding } from './declared';
 
 /** An empty database takes about 40Mi, and its WAL grows to 64Mi between two checkpoints. */
-const LEAST_VOLUME = '128Mi';
+const MIN_VOLUME_SIZE = '128Mi';
 /** What Kubernetes lets all the annotations of one object take. */
-const MOST_ANNOTATION_BYTES = 256 * 1024;
+const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 const ADDRESSES = [
   'spec.backup.endpoint',
@@ -24,22 +24,22 @@ export function findOutOfBounds(
   databases: readonly Declared<Cluster>[],
   tenants: readonly Declared<Tenant>[],
 ): Finding[] {
-  const warn = (at: Declared, faults: Fault[]): Finding[] =>
-    faults.map((fault) => ({ ...fault, severity: 'warning', at }));
+  const warn = (at: Declared, errors: Fault[]): Finding[] =>
+    errors.map((error) => ({ ...error, severity: 'warning', at }));
   return [
-    ...databases.flatMap((at) => warn(at, faultsOfDatabase(at.manifest))),
-    ...tenants.flatMap((at) => warn(at, findHeavyAnnotations('spec.annotations', at.manifest.spec?.annotations))),
+    ...databases.flatMap((at) => warn(at, findDatabaseErrors(at.manifest))),
+    ...tenants.flatMap((at) => warn(at, findOversizedAnnotations('spec.annotations', at.manifest.spec?.annotations))),
   ];
 }
 
-function faultsOfDatabase(database: Cluster): Fault[] {
+function findDatabaseErrors(database: Cluster): Fault[] {
   const { spec } = database;
   return [
     ...findBadAddresses(database, ADDRESSES),
     ...findSmallVolume(spec.storage.size),
-    ...findHeavyAnnotations('spec.podMetadata.annotations', spec.podMetadata?.annotations),
-    ...findHeavyAnnotations('spec.serviceAccount.annotations', spec.serviceAccount?.annotations),
-    ...findScheduleFaults(spec),
+    ...findOversizedAnnotations('spec.podMetadata.annotations', spec.podMetadata?.annotations),
+    ...findOversizedAnnotations('spec.serviceAccount.annotations', spec.serviceAccount?.annotations),
+    ...findScheduleErrors(spec),
   ];
 }
 
@@ -54,16 +54,16 @@ export function findBadAddresses(holder: object, fields: readonly string[]): Fau
 }
 
 function findSmallVolume(size: string): Fault[] {
-  if (compareQuantities(size, LEAST_VOLUME) >= 0) return [];
+  if (compareQuantities(size, MIN_VOLUME_SIZE) >= 0) return [];
   const problem = 'is too small for even an empty database and its WAL';
   return [
-    { field: 'spec.storage.size', value: size, problem, fix: `Use at least ${LEAST_VOLUME}, and mind the unit.` },
+    { field: 'spec.storage.size', value: size, problem, fix: `Use at least ${MIN_VOLUME_SIZE}, and mind the unit.` },
   ];
 }
 
-function findHeavyAnnotations(field: string, annotations: Readonly<Record<string, string>> = {}): Fault[] {
+function findOversizedAnnotations(field: string, annotations: Readonly<Record<string, string>> = {}): Fault[] {
   const bytes = Buffer.byteLength(Object.entries(annotations).flat().join(''));
-  if (bytes <= MOST_ANNOTATION_BYTES) return [];
+  if (bytes <= MAX_ANNOTATION_BYTES) return [];
   const problem = `take ${Math.ceil(bytes / 1024)} KiB, and Kubernetes refuses an object with more than 256 KiB of them`;
   return [{ field, value: undefined, problem, fix: 'Shorten or remove some.' }];
 }

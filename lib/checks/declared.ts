@@ -35,22 +35,22 @@ export function isOfKind({ apiVersion, kind }: Manifest, wanted: Pick<Manifest, 
   return apiVersion === wanted.apiVersion && kind === wanted.kind;
 }
 
-const judged = new WeakMap<Manifest, { kind: Kind; faults: readonly Fault[] }>();
+const validated = new WeakMap<Manifest, { kind: Kind; errors: readonly Fault[] }>();
 
 /** `kind.validate`, remembered for a manifest that no longer changes. It is the dearest step, and several need it. */
-export function schemaFaultsOf(manifest: Manifest, kind: Kind): readonly Fault[] {
-  const known = judged.get(manifest);
-  if (known?.kind === kind) return known.faults;
-  const faults = kind.validate(manifest);
-  judged.set(manifest, { kind, faults });
-  return faults;
+export function findSchemaErrors(manifest: Manifest, kind: Kind): readonly Fault[] {
+  const known = validated.get(manifest);
+  if (known?.kind === kind) return known.errors;
+  const errors = kind.validate(manifest);
+  validated.set(manifest, { kind, errors });
+  return errors;
 }
 
 /** An invalid object has faults of its own, and nothing can be concluded from it. */
-export function validOfKind<K extends Kind>(declared: readonly Declared[], kind: K): Declared<ObjectOf<K>>[] {
+export function filterValid<K extends Kind>(declared: readonly Declared[], kind: K): Declared<ObjectOf<K>>[] {
   return declared.filter(
     (entry): entry is Declared<ObjectOf<K>> =>
-      isOfKind(entry.manifest, kind) && schemaFaultsOf(entry.manifest, kind).length === 0,
+      isOfKind(entry.manifest, kind) && findSchemaErrors(entry.manifest, kind).length === 0,
   );
 }
 
@@ -72,6 +72,6 @@ export function resolveSpecs(databases: readonly Declared<Cluster>[]): void {
 }
 
 /** Any other manifest, as from the test of a policy's rule, is resolved afresh. */
-export function resolvedSpecOf(database: Manifest): ResolvedClusterSpec {
+export function getResolvedSpec(database: Manifest): ResolvedClusterSpec {
   return resolved.get(database) ?? resolveClusterSpec(database.spec as ClusterSpec);
 }

@@ -1,7 +1,7 @@
 import type { Cluster } from '../api/v1/cluster/kind';
 import { serviceOf, type StoreDefaults } from '../api/v1/store';
 import { resolveStore } from '../api/wire/store';
-import { type Declared, type Finding, resolvedSpecOf } from './declared';
+import { type Declared, type Finding, getResolvedSpec } from './declared';
 
 interface Archive {
   readonly database: Declared<Cluster>;
@@ -20,34 +20,34 @@ export function findBadDestinations(databases: readonly Declared<Cluster>[], pla
   const missing: Finding[] = [];
   for (const database of databases) {
     const { name, namespace = '' } = database.manifest.metadata;
-    const { backup } = resolvedSpecOf(database.manifest);
+    const { backup } = getResolvedSpec(database.manifest);
     if (!backup?.enabled) continue;
     const store = resolveStore(backup, platform ?? { clusterName: '' }, { name, namespace });
     if (store) {
       const isDefault = backup.destination === undefined;
       archives.push({ database, destination: store.destination, service: serviceOf(store.endpoint), isDefault });
-    } else if (platform) missing.push(noDestination(database));
+    } else if (platform) missing.push(buildMissingFinding(database));
   }
   return [...missing, ...findOverlaps(archives)];
 }
 
 function findOverlaps(archives: readonly Archive[]): Finding[] {
-  const keyOf = (service: string, destination: string): string => `${service} ${destination}`;
-  const firsts = new Map(archives.toReversed().map((each) => [keyOf(each.service, each.destination), each]));
+  const toKey = (service: string, destination: string): string => `${service} ${destination}`;
+  const firsts = new Map(archives.toReversed().map((each) => [toKey(each.service, each.destination), each]));
   const blamed = new Map<Archive, Finding>();
   for (const inner of archives) {
-    const outer = foldersDownTo(inner.destination)
-      .map((folder) => firsts.get(keyOf(inner.service, folder)))
+    const outer = listFoldersDownTo(inner.destination)
+      .map((folder) => firsts.get(toKey(inner.service, folder)))
       .find((other) => other !== undefined && other !== inner);
     if (!outer) continue;
     // The one to change is the one that somebody wrote.
     const [culprit, other] = inner.isDefault ? [outer, inner] : [inner, outer];
-    if (!blamed.has(culprit)) blamed.set(culprit, clash(culprit, other));
+    if (!blamed.has(culprit)) blamed.set(culprit, buildOverlapFinding(culprit, other));
   }
   return [...blamed.values()];
 }
 
-function noDestination(at: Declared): Finding {
+function buildMissingFinding(at: Declared): Finding {
   return {
     severity: 'error',
     at,
@@ -59,12 +59,12 @@ function noDestination(at: Declared): Finding {
 }
 
 /** The bucket, and each folder on the way to the destination, which comes last. */
-function foldersDownTo(destination: string): string[] {
+function listFoldersDownTo(destination: string): string[] {
   const parts = destination.split('/');
   return parts.slice(2).map((_, depth) => parts.slice(0, depth + 3).join('/'));
 }
 
-function clash({ database, destination }: Archive, other: Archive): Finding {
+function buildOverlapFinding({ database, destination }: Archive, other: Archive): Finding {
   const theirs = `the destination of the database at ${other.database.source}`;
   const relation = destination.length > other.destination.length ? 'lies inside' : 'contains';
   return {

@@ -1,16 +1,16 @@
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
 import { findOutOfBounds } from './bounds';
-import { type Declared, type Finding, isOfKind, type Manifest, resolveSpecs, validOfKind } from './declared';
+import { type Declared, filterValid, type Finding, isOfKind, type Manifest, resolveSpecs } from './declared';
 import { findBadDestinations } from './destinations';
 import { findEndOfLife } from './end-of-life';
 import { findDuplicates, findLongNames, findTakenNames } from './names';
 import { findUnsafeNamespaces } from './namespaces';
 import { findBadParameters, findParametersWithoutEffect } from './parameters';
 import { isPlatformController, platformSettingsIn } from './platform-settings';
-import { findBreaches, type NamedPolicy } from './policy';
+import { findPolicyViolations, type NamedPolicy } from './policy';
 import { findOverQuota } from './quota';
-import { findStrictBreaches } from './strict';
+import { findStrictViolations } from './strict';
 
 export type { Declared, Finding, Manifest, Severity } from './declared';
 
@@ -25,12 +25,12 @@ export function checkTogether(declared: readonly Declared[], { now, policies = [
   const duplicates = findDuplicates(declared);
   const repeated = new Set(duplicates.map(({ at }) => at));
   const distinct = declared.filter((entry) => !repeated.has(entry));
-  const databases = validOfKind(distinct, clusterKind);
+  const databases = filterValid(distinct, clusterKind);
   resolveSpecs(databases);
-  const tenants = validOfKind(distinct, tenantKind);
+  const tenants = filterValid(distinct, tenantKind);
   const platform = platformSettingsIn(distinct);
   const valid = new Set<Declared>([...databases, ...tenants]);
-  const sound = distinct.filter((entry) => valid.has(entry) || !isOurs(entry.manifest));
+  const checkable = distinct.filter((entry) => valid.has(entry) || !isClusterOrTenant(entry.manifest));
   return [
     ...duplicates,
     ...findLongNames(distinct),
@@ -41,22 +41,22 @@ export function checkTogether(declared: readonly Declared[], { now, policies = [
     ...findBadDestinations(databases, platform),
     ...findBadParameters(databases),
     ...findOutOfBounds(databases, tenants),
-    ...findStrictBreaches(databases, tenants, platform),
+    ...findStrictViolations(databases, tenants, platform),
     ...findEndOfLife(databases, now),
-    ...policies.flatMap((policy) => findBreaches(policy, sound)),
+    ...policies.flatMap((policy) => findPolicyViolations(policy, checkable)),
   ];
 }
 
 /** Whether `checkTogether` reads more of this object than its kind, name and namespace. */
-export function isReadWhole(identity: Manifest, policies: readonly NamedPolicy[]): boolean {
+export function needsFullManifest(identity: Manifest, policies: readonly NamedPolicy[]): boolean {
   return (
-    isOurs(identity) ||
+    isClusterOrTenant(identity) ||
     identity.kind === 'Namespace' ||
     isPlatformController(identity) ||
     policies.some(({ rules }) => rules.some(({ kind }) => kind === identity.kind))
   );
 }
 
-function isOurs(manifest: Manifest): boolean {
+function isClusterOrTenant(manifest: Manifest): boolean {
   return isOfKind(manifest, clusterKind) || isOfKind(manifest, tenantKind);
 }

@@ -1,4 +1,4 @@
-import { childrenOf } from '../api/derive/children';
+import { listClusterChildren } from '../api/derive/children';
 import type { Cluster } from '../api/v1/cluster/kind';
 import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/v1/names';
 import { type Declared, type Finding, groupOf, type Manifest, typeOf } from './declared';
@@ -15,15 +15,15 @@ const LONGEST_NAMES = new Map([
   ),
 ]);
 
-function namespaceOf(manifest: Manifest): string | undefined {
+function getNamespace(manifest: Manifest): string | undefined {
   return groupOf(manifest) === PLATFORM_GROUP ? undefined : manifest.metadata.namespace;
 }
 
-function identityOf(manifest: Manifest): string {
-  return `${typeOf(manifest)}/${namespaceOf(manifest) ?? ''}/${manifest.metadata.name}`;
+function formatIdentity(manifest: Manifest): string {
+  return `${typeOf(manifest)}/${getNamespace(manifest) ?? ''}/${manifest.metadata.name}`;
 }
 
-function ofName(at: Declared, problem: string, fix: string): Finding {
+function buildNameFinding(at: Declared, problem: string, fix: string): Finding {
   return { severity: 'error', at, field: 'metadata.name', value: at.manifest.metadata.name, problem, fix };
 }
 
@@ -32,15 +32,19 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
   const firsts = new Map<string, Declared>();
   return declared.flatMap((entry) => {
     const { manifest } = entry;
-    const identity = identityOf(manifest);
+    const identity = formatIdentity(manifest);
     const first = firsts.get(identity);
     if (!first) {
       firsts.set(identity, entry);
       return [];
     }
-    const namespace = namespaceOf(manifest);
+    const namespace = getNamespace(manifest);
     const where = `${first.source}${namespace ? `, in the namespace ${namespace}` : ''}`;
-    return ofName(entry, `is already the name of the ${manifest.kind} at ${where}`, 'Rename or remove one of them.');
+    return buildNameFinding(
+      entry,
+      `is already the name of the ${manifest.kind} at ${where}`,
+      'Rename or remove one of them.',
+    );
   });
 }
 
@@ -51,23 +55,25 @@ export function findLongNames(declared: readonly Declared[]): Finding[] {
     const longest = LONGEST_NAMES.get(typeOf(entry.manifest)) ?? Infinity;
     if (metadata.name.length <= longest) return [];
     const problem = `has ${metadata.name.length} characters, and a ${kind}'s name may have ${longest}`;
-    return ofName(entry, problem, 'Choose a shorter name.');
+    return buildNameFinding(entry, problem, 'Choose a shorter name.');
   });
 }
 
 /** Finds the objects that a database needs and would find taken, by a declaration or by another database. */
 export function findTakenNames(databases: readonly Declared<Cluster>[], declared: readonly Declared[]): Finding[] {
-  const holders = new Map(declared.map(({ manifest, source }) => [identityOf(manifest), `is declared at ${source}`]));
+  const holders = new Map(
+    declared.map(({ manifest, source }) => [formatIdentity(manifest), `is declared at ${source}`]),
+  );
   return databases.flatMap((database) =>
-    childrenOf(database.manifest).flatMap((child) => {
-      const identity = identityOf(child);
+    listClusterChildren(database.manifest).flatMap((child) => {
+      const identity = formatIdentity(child);
       const holder = holders.get(identity);
       if (!holder) {
         holders.set(identity, `the database at ${database.source} needs too`);
         return [];
       }
       const problem = `needs the ${child.kind} ${child.metadata.name}, which ${holder}`;
-      return ofName(database, problem, 'Rename the one that is not deployed yet.');
+      return buildNameFinding(database, problem, 'Rename the one that is not deployed yet.');
     }),
   );
 }

@@ -12,12 +12,12 @@ export function findUnsafeNamespaces(declared: readonly Declared[]): Finding[] {
   const databases = new Map(ofKind(clusterKind).map((database) => [database.manifest.metadata.namespace, database]));
   return ofKind({ apiVersion: 'v1', kind: 'Namespace' }).flatMap((at): Finding[] => {
     const { name } = at.manifest.metadata;
-    const advice = adviceFor(at.manifest, tenants.get(name), databases.get(name));
+    const advice = checkNamespace(at.manifest, tenants.get(name), databases.get(name));
     return advice ? [{ severity: 'error', at, field: 'metadata.name', value: name, ...advice }] : [];
   });
 }
 
-function adviceFor(namespace: Manifest, tenant?: Declared, database?: Declared): Advice | undefined {
+function checkNamespace(namespace: Manifest, tenant?: Declared, database?: Declared): Advice | undefined {
   if (tenant) {
     return {
       problem: `is the namespace of the tenant at ${tenant.source}, which only the controller may write`,

@@ -53,9 +53,9 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
     const findings = keys.flatMap((key) => {
       const name = key.toLowerCase();
       const advice =
-        overridden(key, winners.get(name)) ??
-        unknown(name, String(majorOf(version))) ??
-        harmful(name, String(parameters[key]));
+        checkDuplicate(key, winners.get(name)) ??
+        checkKnown(name, String(majorOf(version))) ??
+        checkHarmful(name, String(parameters[key]));
       return advice ? [about(key, advice)] : [];
     });
     const bytes = Buffer.byteLength(JSON.stringify(parameters));
@@ -69,12 +69,12 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
   });
 }
 
-function overridden(key: string, winner: string | undefined): Advice | undefined {
+function checkDuplicate(key: string, winner: string | undefined): Advice | undefined {
   if (key === winner) return undefined;
   return { problem: `is ignored, since ${winner} is the same setting to PostgreSQL`, fix: 'Remove one of the two.' };
 }
 
-function unknown(name: string, major: string): Advice | undefined {
+function checkKnown(name: string, major: string): Advice | undefined {
   const majors = MAJORS_BY_NAME.get(name);
   // PostgreSQL takes any name with a dot, as that of an extension's setting.
   if (name.includes('.') || majors?.includes(major)) return undefined;
@@ -93,7 +93,7 @@ function describeMajors(majors: readonly string[]): string {
   return `PostgreSQL ${first} ${last === MAJOR_VERSIONS.at(-1) ? 'and later' : `to ${last}`} have`;
 }
 
-function harmful(name: string, value: string): Advice | undefined {
+function checkHarmful(name: string, value: string): Advice | undefined {
   if (value.includes('\0')) {
     return { problem: 'holds the character U+0000, which is dropped, as PostgreSQL cannot read it', fix: 'Remove it.' };
   }

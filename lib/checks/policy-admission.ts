@@ -1,7 +1,7 @@
-import { sentence } from '../api/schema/rules';
+import { formatAdvice } from '../api/schema/rules';
 import { clusterKind } from '../api/v1/cluster/kind';
-import { literal, type Manifest } from '../platform/tenant-admission';
-import { adviceOf, type NamedPolicy, namespacePattern, type PolicyRule } from './policy';
+import { celLiteral, type Manifest } from '../platform/tenant-admission';
+import { buildPolicyAdvice, type NamedPolicy, namespacePattern, type PolicyRule } from './policy';
 
 const SAME_SPEC = 'oldObject != null && object.spec == oldObject.spec';
 const same = (map: string): string => `object.metadata.?${map}.orValue({}) == oldObject.metadata.?${map}.orValue({})`;
@@ -10,11 +10,11 @@ const same = (map: string): string => `object.metadata.?${map}.orValue({}) == ol
  * A policy on databases as a ValidatingAdmissionPolicy, and the binding that turns it on. A database that is older than
  * the policy keeps working and can be deleted: only a change of its spec must comply.
  */
-export function admissionManifests(policy: NamedPolicy): Manifest[] {
+export function buildAdmissionManifests(policy: NamedPolicy): Manifest[] {
   const { name, namespaces, rules, severity } = policy;
   const apiVersion = 'admissionregistration.k8s.io/v1';
   const metadata = { name: `howdah-policy-${name}` };
-  const inScope = namespaces && `request.namespace.matches(${literal(namespacePattern(namespaces).source)})`;
+  const inScope = namespaces && `request.namespace.matches(${celLiteral(namespacePattern(namespaces).source)})`;
   const spec = {
     failurePolicy: 'Fail',
     // Server defaults are spelled out because this is an atomic struct, which Argo CD would see as drifted.
@@ -37,7 +37,7 @@ export function admissionManifests(policy: NamedPolicy): Manifest[] {
       // So that not even a rule which fails to evaluate can hold a finalizer in place.
       { name: 'changed', expression: `!(${SAME_SPEC} && ${same('labels')} && ${same('annotations')})` },
     ],
-    validations: rules.map((rule) => validationOf(policy, rule)),
+    validations: rules.map((rule) => buildValidation(policy, rule)),
   };
   const validationActions = [severity === 'warning' ? 'Warn' : 'Deny'];
   return [
@@ -51,13 +51,13 @@ export function admissionManifests(policy: NamedPolicy): Manifest[] {
   ];
 }
 
-function validationOf(policy: NamedPolicy, rule: PolicyRule): object {
+function buildValidation(policy: NamedPolicy, rule: PolicyRule): object {
   // The macro's variable stands in for `object`, so the same text judges the database as it was.
   const brokenBefore = `![oldObject].all(object, ${rule.cel})`;
   return {
     expression: `(${rule.cel}) || (${SAME_SPEC} && ${brokenBefore})`,
     // The API server takes no line break in a message.
-    message: `${rule.field}: ${sentence(adviceOf(policy, rule))}`.replace(/\s+/g, ' ').trim(),
+    message: `${rule.field}: ${formatAdvice(buildPolicyAdvice(policy, rule))}`.replace(/\s+/g, ' ').trim(),
     reason: 'Forbidden',
   };
 }

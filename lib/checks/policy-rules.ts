@@ -4,7 +4,7 @@ import { days, parseDuration } from '../api/schema/time';
 import { describeFault, findFaults } from '../api/schema/validation';
 import { clusterKind, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
 import { majorOf } from '../api/v1/versions';
-import { type Manifest, resolvedSpecOf } from './declared';
+import { getResolvedSpec, type Manifest } from './declared';
 import type { PolicyRule } from './policy';
 
 export interface DatabaseRule extends Omit<PolicyRule, 'kind' | 'holds'> {
@@ -16,7 +16,7 @@ function database({ holds, ...rule }: DatabaseRule): PolicyRule {
   return {
     ...rule,
     kind: clusterKind.kind,
-    holds: (manifest) => holds(resolvedSpecOf(manifest), manifest.metadata),
+    holds: (manifest) => holds(getResolvedSpec(manifest), manifest.metadata),
   };
 }
 
@@ -27,8 +27,8 @@ function celOr(path: string, fallback: string): string {
 
 /** An argument ends up in CEL, where a mistake would show only in the API server. */
 function checkArgument(rule: string, schema: Parameters<typeof findFaults>[0], value: unknown): void {
-  const [fault] = findFaults(schema, value);
-  if (fault) throw new Error(describeFault({ ...fault, field: `The argument of policyRules.${rule}` }));
+  const [error] = findFaults(schema, value);
+  if (error) throw new Error(describeFault({ ...error, field: `The argument of policyRules.${rule}` }));
 }
 
 /** Rules for a `Policy`. The ready-made ones are about databases, and the API server can enforce them all. */

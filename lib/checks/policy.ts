@@ -39,11 +39,11 @@ export function namespacePattern(namespaces: readonly string[]): RegExp {
   return new RegExp(`^(${namespaces.map((name) => name.replace(/\*+/g, '.*')).join('|')})$`);
 }
 
-export function adviceOf({ name }: NamedPolicy, { problem, fix }: PolicyRule): Advice {
+export function buildPolicyAdvice({ name }: NamedPolicy, { problem, fix }: PolicyRule): Advice {
   return { problem: `${problem}, by the policy ${name}`, fix };
 }
 
-export function findBreaches(policy: NamedPolicy, declared: readonly Declared[]): Finding[] {
+export function findPolicyViolations(policy: NamedPolicy, declared: readonly Declared[]): Finding[] {
   const { rules, namespaces, severity = 'error' } = policy;
   const pattern = namespaces && namespacePattern(namespaces);
   const all = declared.map(({ manifest }) => manifest);
@@ -53,7 +53,7 @@ export function findBreaches(policy: NamedPolicy, declared: readonly Declared[])
     // One with no namespace could be applied to any, so it is held to the policy.
     if (pattern && namespace !== undefined && !pattern.test(namespace)) return [];
     return rules.flatMap((rule) => {
-      const advice = rule.kind === kind && judge(policy, rule, at.manifest, all);
+      const advice = rule.kind === kind && evaluateRule(policy, rule, at.manifest, all);
       const { field } = rule;
       return advice ? [{ severity, at, field, value: valueAt(at.manifest, field.split('.')), ...advice }] : [];
     });
@@ -61,14 +61,14 @@ export function findBreaches(policy: NamedPolicy, declared: readonly Declared[])
 }
 
 /** A rule that throws has not shown that the object complies, and must not hide the app's other faults. */
-function judge(
+function evaluateRule(
   policy: NamedPolicy,
   rule: PolicyRule,
   manifest: Manifest,
   all: readonly Manifest[],
 ): Advice | undefined {
   try {
-    return rule.holds(manifest, all) ? undefined : adviceOf(policy, rule);
+    return rule.holds(manifest, all) ? undefined : buildPolicyAdvice(policy, rule);
   } catch (error) {
     const problem = `could not be checked, since a rule of the policy ${policy.name} threw ${String(error)}`;
     return { problem, fix: 'Correct that rule.' };

@@ -1,14 +1,14 @@
 import {
+  computeFootprint,
+  computeVerificationFootprint,
   type Footprint,
-  footprintOf,
   instancePodFootprintOf,
   millicores,
-  verificationFootprintOf,
 } from '../api/derive/footprint';
 import { formatBytes, parseQuantity, type Quantity } from '../api/schema/quantity';
 import type { Cluster, ResolvedClusterSpec } from '../api/v1/cluster/kind';
 import { type Tenant, tenantKind } from '../api/v1/tenant/kind';
-import { type Declared, type Finding, resolvedSpecOf } from './declared';
+import { type Declared, type Finding, getResolvedSpec } from './declared';
 import { groupBy } from './group-by';
 
 type Amount = keyof Footprint;
@@ -44,8 +44,13 @@ export function findOverQuota(
   const byNamespace = groupBy(databases, ({ manifest }) => manifest.metadata.namespace);
   return tenants.flatMap((tenant) => {
     const members = (byNamespace.get(tenant.manifest.metadata.name) ?? []).map((at) => {
-      const spec = resolvedSpecOf(at.manifest);
-      return { at, running: footprintOf(spec), verifying: verificationFootprintOf(spec), scaled: growthOf(spec) };
+      const spec = getResolvedSpec(at.manifest);
+      return {
+        at,
+        running: computeFootprint(spec),
+        verifying: computeVerificationFootprint(spec),
+        scaled: computeAutoscalingFootprint(spec),
+      };
     });
     const { quota } = tenantKind.withDefaults(tenant.manifest.spec);
     return (Object.keys(MEASURES) as Amount[]).flatMap((amount) => checkAmount(amount, quota[amount], tenant, members));
@@ -60,7 +65,7 @@ interface Member {
 }
 
 /** What the replicas that autoscaling may add would take. */
-function growthOf(spec: ResolvedClusterSpec): Partial<Footprint> {
+function computeAutoscalingFootprint(spec: ResolvedClusterSpec): Partial<Footprint> {
   if (!spec.autoscaling || spec.hibernated) return {};
   const added = spec.autoscaling.maxInstances - spec.instances;
   const { cpu, memory, pods } = instancePodFootprintOf(spec);
@@ -80,24 +85,24 @@ function checkAmount(amount: Amount, quota: Quantity, tenant: Declared, members:
   const raise = (to: number): string => `Raise the tenant's quota.${amount} to at least ${format(to)}`;
 
   let used = 0;
-  const straw = members.find(({ running }) => (used += running[amount]) > allowed);
-  if (straw) {
+  const firstOverQuota = members.find(({ running }) => (used += running[amount]) > allowed);
+  if (firstOverQuota) {
     const largest = members.toSorted((a, b) => b.running[amount] - a.running[amount]).slice(0, 5);
     const shares = largest.map(({ at, running }) => `${at.manifest.metadata.name} ${format(running[amount])}`);
     const detail = amount === 'databases' ? '' : ` (${shares.join(', ')}${members.length > 5 ? ', ...' : ''})`;
     const problem = `brings the namespace's ${noun} to ${format(total)}${detail}, above ${limit}`;
     const fix = `${raise(total)}, or ask for less.`;
-    return [{ severity: 'error', at: straw.at, field, value: undefined, problem, fix }];
+    return [{ severity: 'error', at: firstOverQuota.at, field, value: undefined, problem, fix }];
   }
 
   // Each is taken alone, since databases seldom verify or grow all at once.
   const noRoomFor = (need: 'verifying' | 'scaled', field: string, lead: string, otherwise: string): Finding[] => {
-    const [hungriest] = members.toSorted((a, b) => (b[need][amount] ?? 0) - (a[need][amount] ?? 0));
-    const peak = total + (hungriest?.[need][amount] ?? 0);
-    if (!hungriest || peak <= allowed) return [];
+    const [neediest] = members.toSorted((a, b) => (b[need][amount] ?? 0) - (a[need][amount] ?? 0));
+    const peak = total + (neediest?.[need][amount] ?? 0);
+    if (!neediest || peak <= allowed) return [];
     const problem = `${lead}, since it would bring the namespace's ${noun} to ${format(peak)}, above ${limit}`;
     const fix = `${raise(peak)}, or ${otherwise}.`;
-    return [{ severity: 'warning', at: hungriest.at, field, value: undefined, problem, fix }];
+    return [{ severity: 'warning', at: neediest.at, field, value: undefined, problem, fix }];
   };
   return [
     ...noRoomFor(

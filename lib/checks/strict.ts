@@ -1,4 +1,9 @@
-import { reachesOtherTenants, STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX, tenantsFolder } from '../api/derive/strict-tenant';
+import {
+  getTenantsFolder,
+  reachesOtherTenants,
+  STRICT_ADVICE,
+  SYSTEM_PRIORITY_PREFIX,
+} from '../api/derive/strict-tenant';
 import type { Fault } from '../api/schema/validation';
 import type { Cluster } from '../api/v1/cluster/kind';
 import type { StoreDefaults } from '../api/v1/store';
@@ -6,36 +11,36 @@ import type { Tenant } from '../api/v1/tenant/kind';
 import type { Declared, Finding } from './declared';
 
 /** Finds what admission will refuse of a database in a tenant with `strict`, or warn of in any other tenant. */
-export function findStrictBreaches(
+export function findStrictViolations(
   databases: readonly Declared<Cluster>[],
   tenants: readonly Declared<Tenant>[],
   platform?: StoreDefaults,
 ): Finding[] {
   const byName = new Map(tenants.map((tenant) => [tenant.manifest.metadata.name, tenant]));
-  const folder = platform && tenantsFolder(platform);
+  const folder = platform && getTenantsFolder(platform);
   return databases.flatMap((at) => {
     const tenant = byName.get(at.manifest.metadata.namespace ?? '');
     if (!tenant) return [];
     const isStrict = tenant.manifest.spec?.strict === true;
     const verdict = isStrict ? `The tenant at ${tenant.source} is strict` : 'A tenant with strict would refuse it';
-    return findBreaches(at.manifest, folder).map((fault): Finding => ({
-      ...fault,
+    return findViolations(at.manifest, folder).map((error): Finding => ({
+      ...error,
       severity: isStrict ? 'error' : 'warning',
       at,
-      problem: `${fault.problem}. ${verdict}`,
+      problem: `${error.problem}. ${verdict}`,
     }));
   });
 }
 
-function findBreaches({ metadata: { namespace = '' }, spec }: Cluster, folder: string | undefined): Fault[] {
-  const faults: Fault[] = [];
+function findViolations({ metadata: { namespace = '' }, spec }: Cluster, folder: string | undefined): Fault[] {
+  const errors: Fault[] = [];
   const { priorityClassName, tolerations = [] } = spec.scheduling ?? {};
   if (priorityClassName?.startsWith(SYSTEM_PRIORITY_PREFIX)) {
-    faults.push({ field: 'spec.scheduling.priorityClassName', value: priorityClassName, ...STRICT_ADVICE.priority });
+    errors.push({ field: 'spec.scheduling.priorityClassName', value: priorityClassName, ...STRICT_ADVICE.priority });
   }
   for (const [index, { key }] of tolerations.entries()) {
     if (key) continue;
-    faults.push({ field: `spec.scheduling.tolerations[${index}]`, value: undefined, ...STRICT_ADVICE.toleration });
+    errors.push({ field: `spec.scheduling.tolerations[${index}]`, value: undefined, ...STRICT_ADVICE.toleration });
   }
   const destinations = {
     'spec.backup.destination': spec.backup?.destination,
@@ -44,8 +49,8 @@ function findBreaches({ metadata: { namespace = '' }, spec }: Cluster, folder: s
   };
   for (const [field, value] of Object.entries(destinations)) {
     if (folder && value && reachesOtherTenants(value, folder, namespace)) {
-      faults.push({ field, value, ...STRICT_ADVICE.destination });
+      errors.push({ field, value, ...STRICT_ADVICE.destination });
     }
   }
-  return faults;
+  return errors;
 }

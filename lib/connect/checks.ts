@@ -9,24 +9,24 @@ type Spec = DefaultedSpecOf<typeof clusterKind>;
 type Labels = Readonly<Record<string, string>>;
 
 /** What the cluster's spec lacks for this connection, from a pod with these labels. */
-export function findSpecFaults(spec: Spec, connection: Connection, podLabels: Labels = {}): Fault[] {
+export function findSpecErrors(spec: Spec, connection: Connection, podLabels: Labels = {}): Fault[] {
   const { role, database } = connection;
   const roles = [APP_ROLE, ...spec.roles.map(({ name }) => name)];
   const databases = [APP_DATABASE, ...spec.databases.map(({ name }) => name)];
   return [
-    endpointFault(spec, connection),
-    undeclared('role', role, roles) ?? clientFault(spec, connection, podLabels),
-    undeclared('database', database, databases),
-  ].filter((fault) => fault !== undefined);
+    checkEndpoint(spec, connection),
+    checkDeclared('role', role, roles) ?? checkClient(spec, connection, podLabels),
+    checkDeclared('database', database, databases),
+  ].filter((error) => error !== undefined);
 }
 
-function undeclared(field: 'role' | 'database', value: string | undefined, known: string[]): Fault | undefined {
+function checkDeclared(field: 'role' | 'database', value: string | undefined, known: string[]): Fault | undefined {
   if (value === undefined || known.includes(value)) return undefined;
   const fix = `Add it to spec.${field}s, or use one of: ${[...new Set(known)].join(', ')}.`;
   return { field, value, problem: `is not a ${field} of the cluster`, fix };
 }
 
-function endpointFault(spec: Spec, { endpoint }: Connection): Fault | undefined {
+function checkEndpoint(spec: Spec, { endpoint }: Connection): Fault | undefined {
   const at = { field: 'endpoint', value: endpoint };
   if (endpoint === 'Pooled' && !hasPooler(spec)) {
     return { ...at, problem: 'needs a pooler', fix: "Give the cluster pooler: {}, or use 'ReadWrite'." };
@@ -38,7 +38,7 @@ function endpointFault(spec: Spec, { endpoint }: Connection): Fault | undefined 
   return undefined;
 }
 
-function clientFault({ clients }: Spec, { clientNamespace, role }: Connection, podLabels: Labels): Fault | undefined {
+function checkClient({ clients }: Spec, { clientNamespace, role }: Connection, podLabels: Labels): Fault | undefined {
   if (clientNamespace === undefined) return undefined;
   const at = { field: 'metadata.namespace', value: clientNamespace };
   const ofTenant = clients.filter(({ namespace }) => namespace === clientNamespace);
@@ -57,7 +57,7 @@ function clientFault({ clients }: Spec, { clientNamespace, role }: Connection, p
   };
 }
 
-export function findDriverFaults({ driver, database }: Connection): Fault[] {
+export function findDriverErrors({ driver, database }: Connection): Fault[] {
   if (driver !== 'node-postgres' || !/[?#]/.test(database ?? '')) return [];
   const problem = 'has a ? or a #, which node-postgres cannot read from a URI';
   return [{ field: 'database', value: database, problem, fix: 'Remove driver, and give the client the PG variables.' }];

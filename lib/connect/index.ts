@@ -3,13 +3,13 @@ import { Construct } from 'constructs';
 import { describeFault, type Fault, findFaults } from '../api/schema/validation';
 import { APP_ROLE } from '../api/v1/cluster/access-names';
 import { clusterKind, type ClusterSpec } from '../api/v1/cluster/kind';
-import { schemaFaultsOf } from '../checks/declared';
-import { manifestOf } from '../synth/construct-tree';
+import { findSchemaErrors } from '../checks/declared';
+import { renderManifest } from '../synth/construct-tree';
 import { warnAtSynth } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
-import { findDriverFaults, findMissingGrant, findSpecFaults } from './checks';
+import { findDriverErrors, findMissingGrant, findSpecErrors } from './checks';
 import { type Connection, type ConnectOptions, connectOptionsSchema, type Workload } from './options';
-import { addConnection, findPodFaults, podTemplateOf } from './pod';
+import { addConnection, findPodErrors, findPodTemplate } from './pod';
 
 /** The cluster to connect to. */
 export interface Target {
@@ -32,46 +32,46 @@ const NO_PODS: Fault = {
  * This way also covers containers that are added later, and needs no class of any version of cdk8s-plus.
  */
 export function connect(target: Target, workload: Workload, options: ConnectOptions): void {
-  const object = apiObjectOf(workload, target);
-  const describe = (fault: Fault): string => `connect to ${target.name}: ${describeFault(fault)}`;
+  const object = getApiObject(workload, target);
+  const describe = (error: Fault): string => `connect to ${target.name}: ${describeFault(error)}`;
   const report = (find: () => Fault[]): void => validateOnce(workload, () => find().map(describe));
-  const optionFaults = findFaults(connectOptionsSchema, options);
-  if (optionFaults.length > 0) return report(() => optionFaults);
+  const optionErrors = findFaults(connectOptionsSchema, options);
+  if (optionErrors.length > 0) return report(() => optionErrors);
 
-  const connection = connectionOf(target, object, options);
+  const connection = resolveConnection(target, object, options);
   const renderWithout = object.toJson.bind(object) as () => unknown;
   object.toJson = (): unknown => {
     const manifest = renderWithout();
-    const pod = podTemplateOf(manifest);
+    const pod = findPodTemplate(manifest);
     if (pod) addConnection(pod, connection);
     return manifest;
   };
 
   let warnings: Fault[] = [];
   report(() => {
-    const pod = podTemplateOf(renderWithout());
+    const pod = findPodTemplate(renderWithout());
     if (!pod) return [NO_PODS];
-    const spec = validSpecOf(target.declaration());
-    const faults = [
-      ...findPodFaults(pod, connection),
-      ...findDriverFaults(connection),
-      ...(spec ? findSpecFaults(spec, connection, pod.metadata?.labels) : []),
+    const spec = getValidSpec(target.declaration());
+    const errors = [
+      ...findPodErrors(pod, connection),
+      ...findDriverErrors(connection),
+      ...(spec ? findSpecErrors(spec, connection, pod.metadata?.labels) : []),
     ];
-    const missing = spec && faults.length === 0 ? findMissingGrant(spec, connection) : undefined;
+    const missing = spec && errors.length === 0 ? findMissingGrant(spec, connection) : undefined;
     warnings = missing ? [missing] : [];
-    return faults;
+    return errors;
   });
   warnAtSynth(workload, () => warnings.map(describe));
 }
 
-function apiObjectOf(workload: unknown, { name }: Target): ApiObject {
+function getApiObject(workload: unknown, { name }: Target): ApiObject {
   const found =
     ApiObject.isApiObject(workload) || !Construct.isConstruct(workload) ? workload : workload.node.defaultChild;
   if (ApiObject.isApiObject(found)) return found;
   throw new TypeError(`connect to ${name}: workload: is not a construct that runs pods. ${NO_PODS.fix}`);
 }
 
-function connectionOf({ name, namespace }: Target, { metadata }: ApiObject, options: ConnectOptions): Connection {
+function resolveConnection({ name, namespace }: Target, { metadata }: ApiObject, options: ConnectOptions): Connection {
   const isClient = namespace !== undefined && metadata.namespace !== undefined && metadata.namespace !== namespace;
   return {
     cluster: { name, namespace },
@@ -86,8 +86,8 @@ function connectionOf({ name, namespace }: Target, { metadata }: ApiObject, opti
 }
 
 /** An invalid cluster reports its own faults, and nothing can be concluded from it. */
-function validSpecOf(cluster: ApiObject | undefined): ReturnType<typeof clusterKind.withDefaults> | undefined {
-  const manifest = cluster && manifestOf(cluster);
-  if (!manifest || schemaFaultsOf(manifest, clusterKind).length > 0) return undefined;
+function getValidSpec(cluster: ApiObject | undefined): ReturnType<typeof clusterKind.withDefaults> | undefined {
+  const manifest = cluster && renderManifest(cluster);
+  if (!manifest || findSchemaErrors(manifest, clusterKind).length > 0) return undefined;
   return clusterKind.withDefaults(manifest.spec as ClusterSpec);
 }

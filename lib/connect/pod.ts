@@ -1,7 +1,7 @@
 import { isRecord } from '../api/schema/openapi';
 import type { Fault } from '../api/schema/validation';
 import type { Connection } from './options';
-import { settingsOf, type Variable } from './settings';
+import { buildConnectionSettings, type Variable } from './settings';
 
 interface Container {
   name: string;
@@ -16,40 +16,40 @@ export interface PodTemplate {
 }
 
 /** A Pod is its own template, and a CronJob's lies inside that of its Jobs. */
-export function podTemplateOf(manifest: unknown): PodTemplate | undefined {
+export function findPodTemplate(manifest: unknown): PodTemplate | undefined {
   if (!isRecord(manifest) || !isRecord(manifest.spec)) return undefined;
   if (Array.isArray(manifest.spec.containers)) return manifest as unknown as PodTemplate;
-  return podTemplateOf(manifest.spec.template ?? manifest.spec.jobTemplate);
+  return findPodTemplate(manifest.spec.template ?? manifest.spec.jobTemplate);
 }
 
-function chosenIn({ spec }: PodTemplate, names?: readonly string[]): Container[] {
+function selectContainers({ spec }: PodTemplate, names?: readonly string[]): Container[] {
   return [...(spec.initContainers ?? []), ...spec.containers].filter(({ name }) => names?.includes(name) ?? true);
 }
 
 /** The variables go first, so that a container's own can refer to them. */
 export function addConnection(pod: PodTemplate, connection: Connection): void {
-  const { variables, volume, mount } = settingsOf(connection);
-  pod.spec.volumes = withOne(pod.spec.volumes, volume);
-  for (const container of chosenIn(pod, connection.containers)) {
+  const { variables, volume, mount } = buildConnectionSettings(connection);
+  pod.spec.volumes = addIfMissing(pod.spec.volumes, volume);
+  for (const container of selectContainers(pod, connection.containers)) {
     container.env = [...structuredClone(variables), ...(container.env ?? [])];
-    container.volumeMounts = withOne(container.volumeMounts, { ...mount });
+    container.volumeMounts = addIfMissing(container.volumeMounts, { ...mount });
   }
 }
 
 /** Two connections as one role share its Secret. */
-function withOne<T extends { name: string }>(list: T[] = [], item: T): T[] {
+function addIfMissing<T extends { name: string }>(list: T[] = [], item: T): T[] {
   return list.some(({ name }) => name === item.name) ? list : [...list, item];
 }
 
 /** What keeps the connection from being added to this pod. */
-export function findPodFaults(pod: PodTemplate, connection: Connection): Fault[] {
-  const known = chosenIn(pod).map(({ name }) => name);
+export function findPodErrors(pod: PodTemplate, connection: Connection): Fault[] {
+  const known = selectContainers(pod).map(({ name }) => name);
   const unknown = (connection.containers ?? []).flatMap((value, index): Fault[] => {
     const advice = { problem: 'is not a container of this workload', fix: `Use one of: ${known.join(', ')}.` };
     return known.includes(value) ? [] : [{ field: `containers[${index}]`, value, ...advice }];
   });
-  const ours = settingsOf(connection).variables.map(({ name }) => name);
-  const clashes = chosenIn(pod, connection.containers).flatMap(({ name, env = [] }): Fault[] => {
+  const ours = buildConnectionSettings(connection).variables.map(({ name }) => name);
+  const clashes = selectContainers(pod, connection.containers).flatMap(({ name, env = [] }): Fault[] => {
     const taken = ours.find((each) => env.some((variable) => variable.name === each));
     if (!taken) return [];
     const problem = `would set ${taken}, which the container ${name} has already`;

@@ -19,7 +19,7 @@ export interface Settings {
 
 const SERVICES = { ReadWrite: 'readWriteService', ReadOnly: 'readOnlyService', Pooled: 'poolerService' } as const;
 
-export function settingsOf(connection: Connection): Settings {
+export function buildConnectionSettings(connection: Connection): Settings {
   const { cluster, clientNamespace, role } = connection;
   const secretName =
     cluster.namespace && clientNamespace
@@ -29,14 +29,14 @@ export function settingsOf(connection: Connection): Settings {
   const name = `postgresql-${createHash('sha256').update(secretName).digest('hex').slice(0, 8)}`;
   const mountPath = `/var/run/secrets/postgresql/${secretName}`;
   return {
-    variables: variablesOf(connection, secretName, mountPath),
+    variables: buildVariables(connection, secretName, mountPath),
     volume: { name, secret: { secretName } },
     mount: { name, mountPath, readOnly: true },
   };
 }
 
 /** The port comes from the Secret, so that it is right also for a cluster whose spec is not at hand. */
-function variablesOf(
+function buildVariables(
   { cluster, endpoint, database, driver, envPrefix }: Connection,
   secret: string,
   folder: string,
@@ -46,17 +46,17 @@ function variablesOf(
     name: envPrefix + name,
     valueFrom: { secretKeyRef: { name: secret, key } },
   });
-  const valueOf = (name: string): string => `$(${envPrefix}${name})`;
+  const reference = (name: string): string => `$(${envPrefix}${name})`;
 
   const service = clusterChildNames(cluster.name)[SERVICES[endpoint]];
   const host = cluster.namespace ? `${service}.${cluster.namespace}.svc` : service;
-  const authority = `${folder}/ca.crt`;
+  const caFile = `${folder}/ca.crt`;
   const url = formatUri(driver, {
-    userinfo: valueOf('DATABASE_URL_USERINFO'),
+    userinfo: reference('DATABASE_URL_USERINFO'),
     host,
-    port: valueOf('PGPORT'),
-    dbname: database === undefined ? valueOf('DATABASE_URL_DBNAME') : escapeDollars(encodeDbname(driver, database)),
-    tls: `sslmode=verify-full&sslrootcert=${authority}`,
+    port: reference('PGPORT'),
+    dbname: database === undefined ? reference('DATABASE_URL_DBNAME') : escapeDollars(encodeDbname(driver, database)),
+    tls: `sslmode=verify-full&sslrootcert=${caFile}`,
   });
   return [
     literal('PGHOST', host),
@@ -65,7 +65,7 @@ function variablesOf(
     fromSecret('PGUSER', 'username'),
     fromSecret('PGPASSWORD', 'password'),
     literal('PGSSLMODE', 'verify-full'),
-    literal('PGSSLROOTCERT', authority),
+    literal('PGSSLROOTCERT', caFile),
     literal('PGCONNECT_TIMEOUT', LIBPQ_TIMEOUTS.connect_timeout),
     // Kubernetes joins variables but cannot percent-encode them, so the Secret holds these parts encoded.
     fromSecret('DATABASE_URL_USERINFO', URI_KEYS[driver].userinfo),

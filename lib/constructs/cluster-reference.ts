@@ -9,7 +9,7 @@ import { clusterChildNames } from '../api/v1/names';
 import { groupBy } from '../checks/group-by';
 import { connect, type Target } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';
-import { apiObjectsIn } from '../synth/construct-tree';
+import { listApiObjects } from '../synth/construct-tree';
 import { oncePerConstruct } from '../synth/once';
 
 /** A database, whether this app declares it or only refers to it. */
@@ -38,13 +38,13 @@ const referenceSchema = z.strictObject({
 
 /** An app's databases, by `<namespace>/<name>`. */
 const databasesIn = oncePerConstruct((app: IConstruct): Map<string, ApiObject[]> => {
-  const databases = apiObjectsIn(app).filter(({ kind }) => kind === clusterKind.kind);
+  const databases = listApiObjects(app).filter(({ kind }) => kind === clusterKind.kind);
   return groupBy(databases, ({ name, metadata }) => `${metadata.namespace ?? ''}/${name}`);
 });
 
 export function referToCluster(scope: Construct, name: string, options: FromNameOptions): IPostgreSQLCluster {
-  const faults = findFaults(referenceSchema, { ...options, name });
-  scope.node.addValidation({ validate: () => faults.map((fault) => `fromName: ${describeFault(fault)}`) });
+  const errors = findFaults(referenceSchema, { ...options, name });
+  scope.node.addValidation({ validate: () => errors.map((error) => `fromName: ${describeFault(error)}`) });
   const namespace = options.namespace ?? Chart.of(scope).namespace;
   const target: Target = {
     name,

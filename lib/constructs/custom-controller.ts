@@ -2,9 +2,9 @@ import { ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { Kind } from '../api/schema/kind';
 import { describeFault } from '../api/schema/validation';
-import { addControllerDeployment, addControllerNamespace, addDefinition } from '../platform/controller';
-import { findControllerFaults } from '../platform/custom-controller-props';
-import { addControllerAccess, rulesForOne } from '../platform/rbac';
+import { addControllerDeployment, addControllerNamespace, addCrd } from '../platform/controller';
+import { findControllerErrors } from '../platform/custom-controller-props';
+import { addControllerAccess, buildRulesForObject } from '../platform/rbac';
 import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/construct-tree';
 import { withSafeQuoting } from '../synth/yaml';
@@ -60,23 +60,23 @@ export class CustomController extends Chart {
     super(scope, id);
     mark(this, 'CustomController');
     checkWholeApp(this);
-    const faults = findControllerFaults(id, props).map(describeFault);
+    const errors = findControllerErrors(id, props).map(describeFault);
     // Reported at synth, together with the faults of every other construct.
-    this.node.addValidation({ validate: () => faults });
-    if (faults.length > 0) return;
+    this.node.addValidation({ validate: () => errors });
+    if (errors.length > 0) return;
 
     const { image, kinds, namespace = id, imagePullSecrets = [], env = {} } = props;
     const converts = kinds.some(hasOlderVersions);
     // `runController` derives the same name, for the Service and for the Secret with its certificate.
     const webhook = converts ? { name: `${id}-webhook`, namespace, port: WEBHOOK_PORT } : undefined;
     if (props.namespace === undefined) addControllerNamespace(this, namespace);
-    for (const kind of kinds) addDefinition(this, kind.crd(webhook));
+    for (const kind of kinds) addCrd(this, kind.crd(webhook));
     addControllerAccess(this, {
       name: id,
       namespace,
       leaseName: id,
-      clusterRules: clusterRulesOf(props),
-      namespaceRules: webhook && rulesForOne('', 'secrets', webhook.name, [...READ, 'update']),
+      clusterRules: buildClusterRules(props),
+      namespaceRules: webhook && buildRulesForObject('', 'secrets', webhook.name, [...READ, 'update']),
     });
     addControllerDeployment(this, { name: id, namespace, image, imagePullSecrets, env, webhook, userId: NODE_USER_ID });
     this.grantToTenants(kinds.filter(({ namespaced }) => namespaced));
@@ -107,7 +107,7 @@ function hasOlderVersions({ olderVersions }: Kind): boolean {
   return olderVersions.length > 0;
 }
 
-function clusterRulesOf({ kinds, owns = [], rules = [] }: CustomControllerProps): AccessRule[] {
+function buildClusterRules({ kinds, owns = [], rules = [] }: CustomControllerProps): AccessRule[] {
   const converted = kinds.filter(hasOlderVersions).map(({ plural, group }) => `${plural}.${group}`);
   const definitions = { apiVersion: 'apiextensions.k8s.io/v1', plural: 'customresourcedefinitions' };
   return [

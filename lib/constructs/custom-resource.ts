@@ -4,12 +4,12 @@ import { z } from 'zod';
 import { annotations, dnsLabel, labels } from '../api/schema/fields';
 import type { Kind, SpecOf } from '../api/schema/kind';
 import { describeFault, findCycle, findFaults } from '../api/schema/validation';
-import { schemaFaultsOf } from '../checks/declared';
+import { findSchemaErrors } from '../checks/declared';
 import { checkWholeApp } from '../synth/app-checks';
-import { manifestOf } from '../synth/construct-tree';
+import { renderManifest } from '../synth/construct-tree';
 import { SynthError } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
-import { findBrokenText } from '../synth/surrogates';
+import { findLoneSurrogates } from '../synth/surrogates';
 import { withSafeQuoting } from '../synth/yaml';
 import { withoutEmptySections } from './empty-sections';
 import { isLazy, unitsToText } from './units';
@@ -53,10 +53,10 @@ export abstract class CustomResource extends ApiObject {
     this.#kind = kind;
     checkWholeApp(this);
     validateOnce(this, () => {
-      const manifest = manifestOf(this);
+      const manifest = renderManifest(this);
       const { metadata } = manifest;
-      const faults = [...findFaults(commonMetadata, { metadata }), ...schemaFaultsOf(manifest, kind)];
-      return [...faults, ...findBrokenText(manifest)].map(describeFault);
+      const errors = [...findFaults(commonMetadata, { metadata }), ...findSchemaErrors(manifest, kind)];
+      return [...errors, ...findLoneSurrogates(manifest)].map(describeFault);
     });
   }
 

@@ -1,14 +1,14 @@
 import { type App, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { fieldSchemaOf, fillDefaults } from '../api/schema/openapi';
+import { fillDefaults, toFieldSchema } from '../api/schema/openapi';
 import { describeFault, findFaults } from '../api/schema/validation';
 import { healthChecksManifest } from '../gitops/health';
-import { defaultPathOf, findLayoutFaults, includePattern } from '../gitops/layout';
+import { findLayoutErrors, getDefaultPath, includePattern } from '../gitops/layout';
 import { applicationManifest, projectManifest, rootManifests, teamManifests } from '../gitops/manifests';
 import { gitOpsPropsSchema, type GitOpsSettings } from '../gitops/props';
-import { findTeamFaults, findUnguardedNamespaces } from '../gitops/teams';
+import { findTeamErrors, findUnguardedNamespaces } from '../gitops/teams';
 import { checkWholeApp } from '../synth/app-checks';
-import { bundlesOf } from '../synth/bundles';
+import { listBundles } from '../synth/bundles';
 import { mark } from '../synth/construct-tree';
 import { warnAtSynth } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
@@ -36,8 +36,8 @@ class LateChart extends Chart {
 export class GitOps extends LateChart {
   constructor(scope: Construct, id: string, props: GitOpsProps) {
     const app = scope.node.root as App;
-    const filled = fillDefaults(fieldSchemaOf(gitOpsPropsSchema), props ?? {}) as GitOpsSettings;
-    const settings = { ...filled, defaultPath: defaultPathOf(app) };
+    const filled = fillDefaults(toFieldSchema(gitOpsPropsSchema), props ?? {}) as GitOpsSettings;
+    const settings = { ...filled, defaultPath: getDefaultPath(app) };
     super(scope, id, () => childManifests(app, settings));
     mark(this, 'GitOps');
     checkWholeApp(this);
@@ -46,16 +46,16 @@ export class GitOps extends LateChart {
       const include = (): string => includePattern(app, { name: 'gitops', charts: [this] });
       mark(new LateChart(app, 'root', () => rootManifests(settings, include())), 'Root');
     }
-    const propFaults = findFaults(gitOpsPropsSchema, props ?? {}).map(describeFault);
-    validateOnce(this, () => [...propFaults, ...findLayoutFaults(app)]);
-    if (propFaults.length > 0) return;
-    validateOnce(this, () => findTeamFaults(settings, bundlesOf(app)));
+    const propErrors = findFaults(gitOpsPropsSchema, props ?? {}).map(describeFault);
+    validateOnce(this, () => [...propErrors, ...findLayoutErrors(app)]);
+    if (propErrors.length > 0) return;
+    validateOnce(this, () => findTeamErrors(settings, listBundles(app)));
     warnAtSynth(this, () => findUnguardedNamespaces(settings, app));
   }
 }
 
 function childManifests(app: App, settings: GitOpsSettings): object[] {
-  const bundles = bundlesOf(app).filter(({ name }) => name !== 'root' && name !== 'gitops');
+  const bundles = listBundles(app).filter(({ name }) => name !== 'root' && name !== 'gitops');
   const namespaces = new Set(bundles.map(({ namespace }) => namespace));
   return [
     ...(settings.healthChecks ? [healthChecksManifest(settings.argoNamespace)] : []),

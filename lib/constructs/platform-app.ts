@@ -6,12 +6,12 @@ import { describeFault, findFaults } from '../api/schema/validation';
 import { findUngranted, type TeamGrant } from '../gitops/placement';
 import { teamGrantSchema } from '../gitops/props';
 import { checkWholeApp } from '../synth/app-checks';
-import { bundlesOf, findBundleFaults } from '../synth/bundles';
-import { apiObjectsIn, manifestOf, mark } from '../synth/construct-tree';
+import { findBundleErrors, listBundles } from '../synth/bundles';
+import { listApiObjects, mark, renderManifest } from '../synth/construct-tree';
 import { SynthError } from '../synth/diagnostics';
 import { asOneSynth } from '../synth/once';
 import { writeOutput } from '../synth/output';
-import { ESCAPED_SURROGATE, findBrokenText } from '../synth/surrogates';
+import { ESCAPED_SURROGATE, findLoneSurrogates } from '../synth/surrogates';
 import { toYamlStream } from '../synth/yaml';
 
 export interface PlatformAppProps extends Pick<AppProps, 'outdir' | 'resolvers'> {
@@ -51,8 +51,8 @@ export class PlatformApp extends App {
   readonly #team?: TeamGrant;
 
   constructor(props: PlatformAppProps = {}) {
-    const faults = findFaults(propsSchema, { ...props, resolvers: undefined });
-    if (faults.length > 0) throw new SynthError(faults.map((fault) => `[PlatformApp] ${describeFault(fault)}`));
+    const errors = findFaults(propsSchema, { ...props, resolvers: undefined });
+    if (errors.length > 0) throw new SynthError(errors.map((error) => `[PlatformApp] ${describeFault(error)}`));
     const { environment, team, resolvers = [], outdir = process.env.CDK8S_OUTDIR ?? 'dist' } = props;
     super({
       outdir: environment === undefined ? outdir : path.join(outdir, environment),
@@ -76,37 +76,37 @@ export class PlatformApp extends App {
   }
 
   private render(): Map<string, string> {
-    const bundles = bundlesOf(this);
+    const bundles = listBundles(this);
     const ungranted = this.#team ? findUngranted(bundles, this.#team) : [];
     // A set, since GitOps reports the same faults for the sake of a plain App.
-    const faults = new Set([...this.validateAll(), ...findBundleFaults(bundles), ...ungranted]);
-    if (faults.size > 0) throw new SynthError([...faults]);
+    const errors = new Set([...this.validateAll(), ...findBundleErrors(bundles), ...ungranted]);
+    if (errors.size > 0) throw new SynthError([...errors]);
     const files = new Map(
-      bundles.map(({ name, charts }) => [`${name}.yaml`, toYamlStream(charts.flatMap(manifestsOf))]),
+      bundles.map(({ name, charts }) => [`${name}.yaml`, toYamlStream(charts.flatMap(renderChart))]),
     );
     // Rendering each object once more is left for the rare app that needs it.
-    if ([...files.values()].some((yaml) => ESCAPED_SURROGATE.test(yaml))) this.refuseBrokenText();
+    if ([...files.values()].some((yaml) => ESCAPED_SURROGATE.test(yaml))) this.refuseLoneSurrogates();
     return files;
   }
 
-  private refuseBrokenText(): void {
-    const faults = apiObjectsIn(this).flatMap((object) =>
-      findBrokenText(manifestOf(object)).map((fault) => `[${object.node.path}] ${describeFault(fault)}`),
+  private refuseLoneSurrogates(): void {
+    const errors = listApiObjects(this).flatMap((object) =>
+      findLoneSurrogates(renderManifest(object)).map((error) => `[${object.node.path}] ${describeFault(error)}`),
     );
-    if (faults.length > 0) throw new SynthError(faults);
+    if (errors.length > 0) throw new SynthError(errors);
   }
 
   private validateAll(): string[] {
     return this.node
       .findAll()
       .flatMap(({ node }) =>
-        node.validate().map((fault) => (fault.startsWith('[') ? fault : `[${node.path}] ${fault}`)),
+        node.validate().map((error) => (error.startsWith('[') ? error : `[${node.path}] ${error}`)),
       );
   }
 }
 
 /** `Chart.toJson()` validates the whole app again for each chart, so it is called only where it was overridden. */
-function manifestsOf(chart: Chart): unknown[] {
+function renderChart(chart: Chart): unknown[] {
   if (chart.toJson !== Chart.prototype.toJson) return chart.toJson() as unknown[];
   return new DependencyGraph(chart.node)
     .topology()

@@ -2,8 +2,8 @@ import type { V1EnvVar } from '@kubernetes/client-node';
 import { ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { version } from 'howdah/package.json';
-import { tenantsFolder } from '../api/derive/strict-tenant';
-import { fieldSchemaOf, fillDefaults } from '../api/schema/openapi';
+import { getTenantsFolder } from '../api/derive/strict-tenant';
+import { fillDefaults, toFieldSchema } from '../api/schema/openapi';
 import { describeFault, findFaults } from '../api/schema/validation';
 import { backupKind } from '../api/v1/backup';
 import { clusterKind } from '../api/v1/cluster/kind';
@@ -12,9 +12,9 @@ import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../api/v1/pla
 import { tenantKind } from '../api/v1/tenant/kind';
 import { findBadAddresses } from '../checks/bounds';
 import { foundationAnnotations } from '../gitops/annotations';
-import { addControllerDeployment, addControllerNamespace, addDefinition } from '../platform/controller';
+import { addControllerDeployment, addControllerNamespace, addCrd } from '../platform/controller';
 import { clusterControllerRules, tenantControllerRules } from '../platform/controller-rules';
-import { findLeaderElectionFaults, leaderElectionFlags } from '../platform/leader-election';
+import { findLeaderElectionErrors, leaderElectionFlags } from '../platform/leader-election';
 import { addLeaseFlow } from '../platform/lease-flow';
 import { platformPropsSchema } from '../platform/props';
 import { addControllerAccess } from '../platform/rbac';
@@ -36,20 +36,20 @@ export class Platform extends Chart {
     super(scope, id, { labels: { 'app.kubernetes.io/part-of': 'howdah' } });
     mark(this, 'Platform');
     checkWholeApp(this);
-    const faults = findFaults(platformPropsSchema, props ?? {}).map(describeFault);
+    const errors = findFaults(platformPropsSchema, props ?? {}).map(describeFault);
     // Reported at synth, together with the faults of every other construct.
-    this.node.addValidation({ validate: () => faults });
-    if (faults.length > 0) return;
+    this.node.addValidation({ validate: () => errors });
+    if (errors.length > 0) return;
 
     const { trustedUsers, tracing, leaderElection, ...given } = platformPropsSchema.parse(
-      fillDefaults(fieldSchemaOf(platformPropsSchema), props),
+      fillDefaults(toFieldSchema(platformPropsSchema), props),
     );
-    faults.push(...findLeaderElectionFaults(leaderElection).map(describeFault));
+    errors.push(...findLeaderElectionErrors(leaderElection).map(describeFault));
     warnAtSynth(this, () => findBadAddresses(props, ADDRESSES).map(describeFault));
     const controllerImage = given.controllerImage ?? `${given.registry}/controller:${version}`;
     const settings: PlatformSettings = { ...given, controllerImage };
     addControllerNamespace(this, settings.namespace);
-    for (const kind of [clusterKind, backupKind, tenantKind]) addDefinition(this, kind.crd());
+    for (const kind of [clusterKind, backupKind, tenantKind]) addCrd(this, kind.crd());
     this.addGuards(settings, trustedUsers);
     addLeaseFlow(this, settings.namespace);
     this.addController(settings, tracingVariables(tracing), leaderElectionFlags(leaderElection));
@@ -74,7 +74,7 @@ export class Platform extends Chart {
     const { namespace, registry, controllerImage, catalog, postgresqlImage } = settings;
     const images = [controllerImage, ...Object.values(catalog)];
     const options = { namespace, registry, images, postgresqlImage, trustedUsers };
-    for (const manifest of tenantGuards({ ...options, tenantsFolder: tenantsFolder(settings) })) {
+    for (const manifest of tenantGuards({ ...options, tenantsFolder: getTenantsFolder(settings) })) {
       // In force before the controller makes a tenant, and for as long as tenants' namespaces outlive the platform.
       const metadata = {
         ...manifest.metadata,

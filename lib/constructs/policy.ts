@@ -5,7 +5,7 @@ import { dnsLabel, text } from '../api/schema/fields';
 import { describeFault, type Fault, findFaults } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import type { NamedPolicy, PolicyDefinition, PolicyRule } from '../checks/policy';
-import { admissionManifests } from '../checks/policy-admission';
+import { buildAdmissionManifests } from '../checks/policy-admission';
 import { checkWholeApp } from '../synth/app-checks';
 import { mark } from '../synth/construct-tree';
 
@@ -52,26 +52,27 @@ export class Policy extends Construct {
     super(scope, id);
     mark(this, 'Policy');
     checkWholeApp(this);
-    const faults = findPolicyFaults(id, props ?? {}).map(describeFault);
-    this.node.addValidation({ validate: () => faults });
-    this.definition = faults.length > 0 ? { name: id, rules: [] } : { ...props, name: id };
-    if (faults.length > 0 || !props.admission) return;
+    const errors = findPolicyErrors(id, props ?? {}).map(describeFault);
+    this.node.addValidation({ validate: () => errors });
+    this.definition = errors.length > 0 ? { name: id, rules: [] } : { ...props, name: id };
+    if (errors.length > 0 || !props.admission) return;
 
     const chart = new Chart(this, 'admission');
-    for (const manifest of admissionManifests(this.definition)) new ApiObject(chart, manifest.kind, { ...manifest });
+    for (const manifest of buildAdmissionManifests(this.definition))
+      new ApiObject(chart, manifest.kind, { ...manifest });
   }
 }
 
-function findPolicyFaults(id: string, props: PolicyProps): Fault[] {
-  const faults = [...findFaults(z.object({ id: dnsLabel }), { id }), ...findFaults(propsSchema, props)];
-  if (faults.length > 0) return faults;
+function findPolicyErrors(id: string, props: PolicyProps): Fault[] {
+  const errors = [...findFaults(z.object({ id: dnsLabel }), { id }), ...findFaults(propsSchema, props)];
+  if (errors.length > 0) return errors;
   return props.rules.flatMap((each, index) => {
-    const fault = faultOfRule(each, props.admission === true);
-    return fault ? [{ ...fault, field: `rules[${index}].${fault.field}` }] : [];
+    const error = checkRule(each, props.admission === true);
+    return error ? [{ ...error, field: `rules[${index}].${error.field}` }] : [];
   });
 }
 
-function faultOfRule({ kind, holds, cel }: PolicyRule, admission: boolean): Fault | undefined {
+function checkRule({ kind, holds, cel }: PolicyRule, admission: boolean): Fault | undefined {
   if (typeof holds !== 'function') {
     return { field: 'holds', value: holds, problem: 'must be a function', fix: 'Return whether the object complies.' };
   }

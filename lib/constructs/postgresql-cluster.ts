@@ -4,7 +4,7 @@ import { clusterKind } from '../api/v1/cluster/kind';
 import { clusterChildNames } from '../api/v1/names';
 import { connect } from '../connect';
 import type { ConnectOptions, Workload } from '../connect/options';
-import { manifestOf } from '../synth/construct-tree';
+import { renderManifest } from '../synth/construct-tree';
 import { warnAtSynth } from '../synth/diagnostics';
 import { type FromNameOptions, type IPostgreSQLCluster, referToCluster } from './cluster-reference';
 import { CustomResource } from './custom-resource';
@@ -33,7 +33,7 @@ export class PostgreSQLCluster extends CustomResource implements IPostgreSQLClus
     this.readWriteService = children.readWriteService;
     this.readOnlyService = children.readOnlyService;
     this.appSecret = children.appSecret;
-    warnAtSynth(this, () => (valueAt(manifestOf(this), ['spec', 'backup']) === undefined ? [NO_BACKUPS] : []));
+    warnAtSynth(this, () => (valueAt(renderManifest(this), ['spec', 'backup']) === undefined ? [NO_BACKUPS] : []));
   }
 
   /** Gives the workload's containers the address, the credentials and the authority, as variables and files. */

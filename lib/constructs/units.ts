@@ -9,14 +9,17 @@ import { formatBytes } from '../api/schema/quantity';
 export function unitsToText(value: unknown, field: FieldSchema | undefined): unknown {
   if (Array.isArray(value)) return value.map((item) => unitsToText(item, field?.items));
   if (!isRecord(value)) return value;
-  if (typeof value.toKibibytes === 'function') return sizeText(value as unknown as Size);
-  if (typeof value.toMilliseconds === 'function') return durationText(value as unknown as Duration, field);
+  if (typeof value.toKibibytes === 'function') return formatSize(value as unknown as Size);
+  if (typeof value.toMilliseconds === 'function') return formatDuration(value as unknown as Duration, field);
   if (typeof value.expressionString === 'string' && value.constructor.name !== 'Object') {
     return (value as unknown as Cron).expressionString;
   }
   if (isLazy(value)) return value;
-  const childOf = (name: string): FieldSchema | undefined => field?.properties?.[name] ?? field?.additionalProperties;
-  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, unitsToText(child, childOf(name))]));
+  const getChildSchema = (name: string): FieldSchema | undefined =>
+    field?.properties?.[name] ?? field?.additionalProperties;
+  return Object.fromEntries(
+    Object.entries(value).map(([name, child]) => [name, unitsToText(child, getChildSchema(name))]),
+  );
 }
 
 /** Lazy values and the like are left to cdk8s' resolvers. */
@@ -24,14 +27,14 @@ export function isLazy({ produce, resolve }: { produce?: unknown; resolve?: unkn
   return typeof produce === 'function' || typeof resolve === 'function';
 }
 
-function sizeText(size: Size): string {
+function formatSize(size: Size): string {
   const text = size.asString();
   if (/^\d+[KMGT]i$/.test(text)) return text;
   const [, amount, unit = ''] = /^(.*)([KMGTP])i$/.exec(text) ?? [];
   return formatBytes(Math.ceil(Number(amount) * 1024 ** 'KMGTP'.indexOf(unit)) * 1024);
 }
 
-function durationText(duration: Duration, field: FieldSchema | undefined): string {
+function formatDuration(duration: Duration, field: FieldSchema | undefined): string {
   if (field?.unit === 'days') return `${duration.toDays({ integral: false })}d`;
   const milliseconds = Math.round(duration.toMilliseconds({ integral: false }));
   return milliseconds % 1000 === 0 ? `${milliseconds / 1000}s` : `${milliseconds}ms`;

@@ -1,12 +1,12 @@
 import { type App, Names, YamlOutputType } from 'cdk8s';
 import type { PlatformApp } from '../constructs/platform-app';
-import { type Bundle, bundlesOf, findBundleFaults } from '../synth/bundles';
+import { type Bundle, findBundleErrors, listBundles } from '../synth/bundles';
 import { isMarked } from '../synth/construct-tree';
 import { findMisplaced } from './placement';
 
 // Where synth writes each chart, and so where its Application must look.
 
-export function defaultPathOf(app: App): string {
+export function getDefaultPath(app: App): string {
   const environment = isMarked(app, 'PlatformApp') ? (app as PlatformApp).environment : undefined;
   return environment === undefined ? 'dist' : `dist/${environment}`;
 }
@@ -18,14 +18,14 @@ export function includePattern(app: App, { name, charts }: Bundle): string {
   return `{${files.flatMap((file) => [file, `[0-9][0-9][0-9][0-9]-${file}`]).join(',')}}`;
 }
 
-export function findLayoutFaults(app: App): string[] {
-  const bundles = bundlesOf(app);
-  const faults = [...findBundleFaults(bundles), ...findMisplaced(bundles)];
+export function findLayoutErrors(app: App): string[] {
+  const bundles = listBundles(app);
+  const errors = [...findBundleErrors(bundles), ...findMisplaced(bundles)];
   if (!isMarked(app.node.findChild('root'), 'Root')) {
-    faults.push('needs the id "root" for the root Application. Rename the construct that has it.');
+    errors.push('needs the id "root" for the root Application. Rename the construct that has it.');
   }
   if (app.yamlOutputType !== YamlOutputType.FILE_PER_CHART) {
-    faults.push('needs one file for each chart. Remove yamlOutputType from the App, or use PlatformApp.');
+    errors.push('needs one file for each chart. Remove yamlOutputType from the App, or use PlatformApp.');
   }
-  return faults;
+  return errors;
 }

@@ -3,7 +3,7 @@ import { isMarked } from '../synth/construct-tree';
 import { SYNC_WAVE } from './annotations';
 import { type GitOpsSettings, IN_CLUSTER, type Team } from './props';
 import { ARGO_KINDS, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
-import { namespacesOf } from './teams';
+import { getTeamNamespaces } from './teams';
 
 export const ARGO_API = 'argoproj.io/v1alpha1';
 
@@ -85,7 +85,7 @@ export function applicationManifest(settings: GitOpsSettings, bundle: Bundle, in
  */
 export function teamManifests(settings: GitOpsSettings, team: Team): object[] {
   const name = projectName(settings, team.name);
-  const destinations = namespacesOf(team).map((namespace) => ({ ...cluster(settings), namespace }));
+  const destinations = getTeamNamespaces(team).map((namespace) => ({ ...cluster(settings), namespace }));
   return [
     {
       apiVersion: ARGO_API,

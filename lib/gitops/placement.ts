@@ -3,7 +3,7 @@ import { describeFault, type Fault } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
 import type { Bundle } from '../synth/bundles';
-import { apiObjectsIn } from '../synth/construct-tree';
+import { listApiObjects } from '../synth/construct-tree';
 import { ARGO_KINDS, type GroupKind, isAmong, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
 
 /** The cluster-wide kinds that are most likely to stray into a team's chart. Argo CD refuses the others. */
@@ -31,30 +31,30 @@ export interface TeamGrant {
 /** Finds at synth the objects that their Application could never sync. */
 export function findMisplaced(bundles: readonly Bundle[]): string[] {
   return findInBundles(bundles, (object, namespace) =>
-    namespace === undefined ? faultOutsideTeam(object) : faultInTeam(object, namespace),
+    namespace === undefined ? checkOutsideTeam(object) : checkInTeamChart(object, namespace),
   );
 }
 
 /** The same for a team's own repository, whose project is declared in the platform's. */
 export function findUngranted(bundles: readonly Bundle[], grant: TeamGrant): string[] {
-  return findInBundles(bundles, (object) => faultInRepository(object, grant));
+  return findInBundles(bundles, (object) => checkInTeamRepository(object, grant));
 }
 
 function findInBundles(
   bundles: readonly Bundle[],
-  faultOf: (object: ApiObject, namespace: string | undefined) => Fault | undefined,
+  check: (object: ApiObject, namespace: string | undefined) => Fault | undefined,
 ): string[] {
   return bundles.flatMap(({ charts, namespace }) =>
     charts
-      .flatMap((chart) => apiObjectsIn(chart).filter((object) => Chart.of(object) === chart))
+      .flatMap((chart) => listApiObjects(chart).filter((object) => Chart.of(object) === chart))
       .flatMap((object) => {
-        const fault = faultOf(object, namespace);
-        return fault ? [`[${object.node.path}] ${describeFault(fault)}`] : [];
+        const error = check(object, namespace);
+        return error ? [`[${object.node.path}] ${describeFault(error)}`] : [];
       }),
   );
 }
 
-function faultOutsideTeam({ kind, metadata }: ApiObject): Fault | undefined {
+function checkOutsideTeam({ kind, metadata }: ApiObject): Fault | undefined {
   if (kind !== clusterKind.kind || metadata.namespace) return undefined;
   return {
     field: 'metadata.namespace',
@@ -64,13 +64,13 @@ function faultOutsideTeam({ kind, metadata }: ApiObject): Fault | undefined {
   };
 }
 
-function faultInTeam(object: ApiObject, namespace: string): Fault | undefined {
+function checkInTeamChart(object: ApiObject, namespace: string): Fault | undefined {
   const { kind, metadata } = object;
   if (CLUSTER_WIDE.includes(kind)) {
     const problem = `is cluster-wide, while its chart is confined to the namespace ${namespace}`;
     return { field: 'kind', value: kind, problem, fix: 'Move it to a chart with no namespace.' };
   }
-  if (isAmong(TENANT_GUARDS, groupKindOf(object))) return guardFault(kind, namespace);
+  if (isAmong(TENANT_GUARDS, getGroupKind(object))) return buildGuardError(kind, namespace);
   if (metadata.namespace === namespace) return undefined;
   return {
     field: 'metadata.namespace',
@@ -80,8 +80,8 @@ function faultInTeam(object: ApiObject, namespace: string): Fault | undefined {
   };
 }
 
-function faultInRepository(object: ApiObject, { namespaces, extraKinds = [] }: TeamGrant): Fault | undefined {
-  const { group, kind } = groupKindOf(object);
+function checkInTeamRepository(object: ApiObject, { namespaces, extraKinds = [] }: TeamGrant): Fault | undefined {
+  const { group, kind } = getGroupKind(object);
   const { namespace } = object.metadata;
   if (CLUSTER_WIDE.includes(kind) || isAmong(ARGO_KINDS, { group, kind })) {
     const problem = "would reach beyond the team's namespaces";
@@ -91,7 +91,7 @@ function faultInRepository(object: ApiObject, { namespaces, extraKinds = [] }: T
     const problem = `must be one of the team's namespaces: ${namespaces.join(', ')}`;
     return { field: 'metadata.namespace', value: namespace, problem, fix: 'Give its chart such a namespace.' };
   }
-  if (isAmong(TENANT_GUARDS, { group, kind })) return guardFault(kind, namespace);
+  if (isAmong(TENANT_GUARDS, { group, kind })) return buildGuardError(kind, namespace);
   if (isAmong([...TEAM_KINDS, ...extraKinds], { group, kind })) return undefined;
   return {
     field: 'kind',
@@ -101,11 +101,11 @@ function faultInRepository(object: ApiObject, { namespaces, extraKinds = [] }: T
   };
 }
 
-function guardFault(kind: string, namespace: string): Fault {
+function buildGuardError(kind: string, namespace: string): Fault {
   const fix = `Set quota, network or access on the TenantNamespace ${namespace} instead.`;
   return { field: 'kind', value: kind, problem: "is the controller's to write in a team's namespace", fix };
 }
 
-function groupKindOf({ apiGroup, kind }: ApiObject): GroupKind {
+function getGroupKind({ apiGroup, kind }: ApiObject): GroupKind {
   return { group: apiGroup === 'core' ? '' : apiGroup, kind };
 }

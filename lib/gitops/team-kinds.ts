@@ -6,26 +6,26 @@ export interface GroupKind {
   readonly kind: string;
 }
 
-function kindsOf(groups: Record<string, string>): GroupKind[] {
+function parseKinds(groups: Record<string, string>): GroupKind[] {
   return Object.entries(groups).flatMap(([group, kinds]) => kinds.split(' ').map((kind) => ({ group, kind })));
 }
 
 /** Only the controller writes these in a tenant. Admission enforces that; the project says so sooner. */
-export const TENANT_GUARDS = kindsOf({
+export const TENANT_GUARDS = parseKinds({
   '': 'ResourceQuota LimitRange',
   'networking.k8s.io': 'NetworkPolicy',
   'rbac.authorization.k8s.io': 'RoleBinding',
 });
 
 /** Argo CD acts on these with its own rights, in any namespace that it is set to watch. */
-export const ARGO_KINDS = kindsOf({ 'argoproj.io': 'Application ApplicationSet AppProject' });
+export const ARGO_KINDS = parseKinds({ 'argoproj.io': 'Application ApplicationSet AppProject' });
 
 /**
  * What a team's own repository may hold. Argo CD applies it as a cluster administrator, so this is a list of what is
  * allowed, all of which Kubernetes' `edit` role may write too. A list of what is refused would open each operator
  * that is installed later, and kinds such as EndpointSlice, which can route around a network policy.
  */
-export const TEAM_KINDS = kindsOf({
+export const TEAM_KINDS = parseKinds({
   '': 'ConfigMap PersistentVolumeClaim Pod Secret Service ServiceAccount',
   apps: 'DaemonSet Deployment ReplicaSet StatefulSet',
   autoscaling: 'HorizontalPodAutoscaler',

@@ -7,61 +7,61 @@ import { tenantKind } from '../api/v1/tenant/kind';
 import { isReservedNamespace } from '../api/v1/tenant/names';
 import { groupBy } from '../checks/group-by';
 import type { Bundle } from '../synth/bundles';
-import { apiObjectsIn, isMarked } from '../synth/construct-tree';
+import { isMarked, listApiObjects } from '../synth/construct-tree';
 import type { GitOpsSettings, Team } from './props';
 
-export function namespacesOf({ name, namespaces }: Team): string[] {
+export function getTeamNamespaces({ name, namespaces }: Team): string[] {
   return namespaces ?? [name];
 }
 
 /** Finds the entries of `teams` that would hand a team what is not its own. */
-export function findTeamFaults({ teams, argoNamespace }: GitOpsSettings, bundles: readonly Bundle[]): string[] {
+export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles: readonly Bundle[]): string[] {
   if (teams.length === 0) return [];
   const charts = bundles.flatMap((bundle) => bundle.charts);
   const platformNamespaces = charts
     .filter((chart) => isMarked(chart, 'Platform') || isMarked(chart, 'CustomController'))
-    .flatMap(apiObjectsIn)
+    .flatMap(listApiObjects)
     .map(({ kind, name, metadata }) => (kind === 'Namespace' ? name : metadata.namespace));
-  const databases = charts.flatMap(apiObjectsIn).filter(({ kind }) => kind === clusterKind.kind);
+  const databases = charts.flatMap(listApiObjects).filter(({ kind }) => kind === clusterKind.kind);
   const databasesIn = groupBy(databases, ({ metadata }) => metadata.namespace);
   const bundlesNamed = groupBy(bundles, ({ name }) => name);
   const bundlesIn = groupBy(bundles, ({ namespace }) => namespace);
   const isReserved = (name: string): boolean =>
     isReservedNamespace(name) || name === argoNamespace || platformNamespaces.includes(name);
 
-  const faults: Fault[] = [];
+  const errors: Fault[] = [];
   const names = new Set<string>();
   const owners = new Map<string, Team>();
   for (const [index, team] of teams.entries()) {
     const name = { field: `teams[${index}].name`, value: team.name };
     if (names.has(team.name)) {
-      faults.push({ ...name, problem: 'is the name of an earlier team', fix: 'Rename or remove one of them.' });
+      errors.push({ ...name, problem: 'is the name of an earlier team', fix: 'Rename or remove one of them.' });
       continue;
     }
     names.add(team.name);
     const chart = bundlesNamed.get(`team-${team.name}`)?.[0]?.charts[0];
     if (chart) {
       const problem = `would share its Application with the chart ${chart.node.path}`;
-      faults.push({ ...name, problem, fix: `Move that chart to the team's repository. ${BESIDE_A_TEAM}` });
+      errors.push({ ...name, problem, fix: `Move that chart to the team's repository. ${BESIDE_A_TEAM}` });
     }
-    for (const [position, value] of namespacesOf(team).entries()) {
+    for (const [position, value] of getTeamNamespaces(team).entries()) {
       const at = team.namespaces ? { field: `teams[${index}].namespaces[${position}]`, value } : name;
       const owner = owners.get(value);
       owners.set(value, owner ?? team);
       if (isReserved(value)) {
         const problem =
           'is a namespace of Kubernetes, Argo CD or the platform, from which a team could take the cluster';
-        faults.push({ ...at, problem, fix: "Name the team's TenantNamespace." });
+        errors.push({ ...at, problem, fix: "Name the team's TenantNamespace." });
       } else if (owner) {
         const problem = `is already a namespace of the team ${owner.name}`;
-        faults.push({ ...at, problem, fix: 'List each namespace once.' });
+        errors.push({ ...at, problem, fix: 'List each namespace once.' });
       } else if (value !== team.name) {
         const advice = adviceIfTaken(value, bundlesIn.get(value)?.[0]?.charts[0], databasesIn.get(value)?.[0]);
-        if (advice) faults.push({ ...at, ...advice });
+        if (advice) errors.push({ ...at, ...advice });
       }
     }
   }
-  return faults.map(describeFault);
+  return errors.map(describeFault);
 }
 
 const BESIDE_A_TEAM = "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
@@ -89,9 +89,9 @@ function adviceIfTaken(
 /** Outside a tenant, nothing keeps a team from running a privileged pod. */
 export function findUnguardedNamespaces({ teams }: GitOpsSettings, app: IConstruct): string[] {
   if (teams.length === 0) return [];
-  const tenants = new Set(apiObjectsIn(app).flatMap(({ kind, name }) => (kind === tenantKind.kind ? [name] : [])));
+  const tenants = new Set(listApiObjects(app).flatMap(({ kind, name }) => (kind === tenantKind.kind ? [name] : [])));
   return teams.flatMap((team, index) =>
-    namespacesOf(team)
+    getTeamNamespaces(team)
       .filter((namespace) => !tenants.has(namespace))
       .map((namespace) =>
         describeFault({

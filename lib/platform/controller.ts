@@ -26,7 +26,7 @@ export function addControllerNamespace(scope: Construct, name: string): void {
   });
 }
 
-export function addDefinition(scope: Construct, crd: CustomResourceDefinition): void {
+export function addCrd(scope: Construct, crd: CustomResourceDefinition): void {
   // Deleting a CRD deletes every object of its kind, and a large one does not fit a client-side apply.
   const annotations = foundationAnnotations('ServerSideApply=true');
   new ApiObject(scope, crd.metadata.name, { ...crd, metadata: { ...crd.metadata, annotations } });
@@ -88,7 +88,7 @@ export function addControllerDeployment(scope: Construct, workload: ControllerWo
             whenUnsatisfiable: 'ScheduleAnyway',
             labelSelector: selector,
           })),
-          containers: [container(workload)],
+          containers: [buildContainer(workload)],
         },
       },
     },
@@ -122,7 +122,14 @@ export function addControllerDeployment(scope: Construct, workload: ControllerWo
   } satisfies V1Service);
 }
 
-function container({ image, command, env, moreEnv = [], moreArgs = [], webhook }: ControllerWorkload): V1Container {
+function buildContainer({
+  image,
+  command,
+  env,
+  moreEnv = [],
+  moreArgs = [],
+  webhook,
+}: ControllerWorkload): V1Container {
   const fromPod = (name: string, fieldPath: string): V1EnvVar => ({ name, valueFrom: { fieldRef: { fieldPath } } });
   const get = (path: string): V1HTTPGetAction => ({ path, port: 'probes' });
   return {

@@ -58,7 +58,7 @@ const propsSchema = z.strictObject({
   env: z.record(z.string(), z.string()).optional(),
 });
 
-export function findControllerFaults(id: string, props: object | undefined): Fault[] {
+export function findControllerErrors(id: string, props: object | undefined): Fault[] {
   const cycle = findCycle(props, (value) => '_zod' in value);
   return cycle ? [cycle] : findFaults(propsSchema, withoutSchemas({ ...props, id }));
 }

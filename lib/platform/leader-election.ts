@@ -29,7 +29,7 @@ export const leaderElectionField = optional(
 type LeaderElection = z.output<typeof leaderElectionField>;
 
 /** Finds at synth the times with which the controller would refuse to start. Each is known to be a duration. */
-export function findLeaderElectionFaults({
+export function findLeaderElectionErrors({
   leaseDuration = '15s',
   renewDeadline,
   retryPeriod,

@@ -28,7 +28,7 @@ interface ControllerAccess {
 }
 
 /** The rules for keeping one object. RBAC cannot limit a create by name. */
-export function rulesForOne(group: string, plural: string, name: string, verbs: readonly string[]): object[] {
+export function buildRulesForObject(group: string, plural: string, name: string, verbs: readonly string[]): object[] {
   const resource = { apiGroups: [group], resources: [plural] };
   return [
     { ...resource, verbs: ['create'] },
@@ -59,7 +59,7 @@ export function addControllerAccess(scope: Construct, access: ControllerAccess):
     apiVersion,
     kind: 'Role',
     metadata: { name, namespace },
-    rules: [...rulesForOne('coordination.k8s.io', 'leases', leaseName, ['get', 'update']), ...namespaceRules],
+    rules: [...buildRulesForObject('coordination.k8s.io', 'leases', leaseName, ['get', 'update']), ...namespaceRules],
   });
   new ApiObject(scope, 'role-binding', {
     apiVersion,

@@ -70,7 +70,7 @@ export function admissionPolicy(policy: AdmissionPolicy): Manifest[] {
 }
 
 /** Given CEL for a pod, or for a workload with a template, CEL for the spec of its pods. */
-export function podSpecOf(object: string): string {
+export function celPodSpec(object: string): string {
   return (
     `(request.kind.kind == 'Pod' ? ${object}.spec : request.kind.kind == 'CronJob' ? ` +
     `${object}.spec.jobTemplate.spec.template.spec : ${object}.spec.template.spec)`
@@ -78,6 +78,6 @@ export function podSpecOf(object: string): string {
 }
 
 /** A string or list as CEL, whose literals are a superset of JSON's. */
-export function literal(value: string | readonly string[]): string {
+export function celLiteral(value: string | readonly string[]): string {
   return JSON.stringify(value);
 }

@@ -1,7 +1,7 @@
 import { DATABASE_GROUP } from '../api/v1/names';
 import { VERSION_PLACEHOLDER } from '../api/v1/platform/settings';
 import { ALLOWED_ANNOTATIONS, DEFAULT_STORAGE_CLASS_ANNOTATION } from '../api/v1/tenant/names';
-import { admissionPolicy, literal, type Manifest, podSpecOf } from './tenant-admission';
+import { admissionPolicy, celLiteral, celPodSpec, type Manifest } from './tenant-admission';
 
 /** What every tenant may run whatever its `allowed.registries`, or it could have no database. */
 export interface PlatformImages {
@@ -24,7 +24,7 @@ const NOUNS: Record<AllowList, string> = {
   priorityClasses: 'priority class',
 };
 
-const DEFAULT_CLASS = `variables.annotations[?${literal(DEFAULT_STORAGE_CLASS_ANNOTATION)}].orValue('')`;
+const DEFAULT_CLASS = `variables.annotations[?${celLiteral(DEFAULT_STORAGE_CLASS_ANNOTATION)}].orValue('')`;
 
 /** Enforces `spec.allowed` on pods and claims, and on what makes them, so that the refusal reaches the author. */
 export function allowedPolicies(platform: PlatformImages): Manifest[] {
@@ -38,10 +38,10 @@ export function allowedPolicies(platform: PlatformImages): Manifest[] {
       },
       uses: {
         registries: (object) =>
-          `[${podSpecOf(object)}].map(s, (s.containers + s.?initContainers.orValue([]) + ` +
+          `[${celPodSpec(object)}].map(s, (s.containers + s.?initContainers.orValue([]) + ` +
           `s.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + ` +
           `s.?volumes.orValue([]).map(v, v.?image.?reference.orValue('')))[0].filter(i, i != '')`,
-        priorityClasses: (object) => ifSet(`${podSpecOf(object)}.?priorityClassName`),
+        priorityClasses: (object) => ifSet(`${celPodSpec(object)}.?priorityClassName`),
       },
     }),
     ...allowListPolicy(platform, {
@@ -80,7 +80,7 @@ interface AllowListPolicy {
 function allowListPolicy(platform: PlatformImages, { name, resources, uses }: AllowListPolicy): Manifest[] {
   const variables: Record<string, string> = { annotations: 'dyn(namespaceObject).metadata.?annotations.orValue({})' };
   const validations = (Object.entries(uses) as [AllowList, Uses][]).map(([list, used]) => {
-    const annotation = literal(ALLOWED_ANNOTATIONS[list]);
+    const annotation = celLiteral(ALLOWED_ANNOTATIONS[list]);
     const allowed = `variables.${list}`;
     const permitted = list === 'registries' ? imagePermitted('value', allowed, platform) : `value in ${allowed}`;
     variables[list] = `variables.annotations[${annotation}].split(',').filter(entry, entry != '')`;
@@ -115,9 +115,9 @@ function imagePermitted(image: string, entries: string, platform: PlatformImages
     ?.replaceAll('.', '[.]')
     .replaceAll(VERSION_PLACEHOLDER, '[0-9]+([.][0-9]+)?');
   const ours =
-    `${image} in ${literal(platform.images)} || ` +
-    (versioned ? `${image}.matches(${literal(`^${versioned}$`)}) || ` : '') +
-    `(${image}.startsWith(${literal(prefix)}) && !${image}.substring(${prefix.length}).contains('/'))`;
+    `${image} in ${celLiteral(platform.images)} || ` +
+    (versioned ? `${image}.matches(${celLiteral(`^${versioned}$`)}) || ` : '') +
+    `(${image}.startsWith(${celLiteral(prefix)}) && !${image}.substring(${prefix.length}).contains('/'))`;
   const expanded =
     `[${image}].map(i, i.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? string(i) : 'docker.io/' + string(i))` +
     `.map(i, i.startsWith('index.docker.io/') ? i.substring(6) : i)` +

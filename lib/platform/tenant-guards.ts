@@ -1,7 +1,7 @@
 import { CONTROLLER_NAME, DATABASE_GROUP, MANAGED_BY, MANAGED_BY_LABEL } from '../api/v1/names';
 import { BREAK_GLASS_GROUP, STRICT_LABEL, TENANT_LABEL } from '../api/v1/tenant/names';
 import { RBAC_GROUP, READ, type Rule } from './rbac';
-import { admissionPolicy, literal, type Manifest } from './tenant-admission';
+import { admissionPolicy, celLiteral, type Manifest } from './tenant-admission';
 import { allowedPolicies, type PlatformImages } from './tenant-allowed';
 import { strictPolicies } from './tenant-strict';
 
@@ -29,17 +29,17 @@ const openShiftUser = (account: string): string => `system:serviceaccount:opensh
  */
 const OPENSHIFT_NAMESPACE_UPDATE =
   `request.operation == 'UPDATE' && request.userInfo.username in ` +
-  literal(
+  celLiteral(
     ['namespace-security-allocation-controller', 'podsecurity-admission-label-syncer-controller'].map(openShiftUser),
   ) +
-  ` && ${literal([TENANT_LABEL, STRICT_LABEL, 'pod-security.kubernetes.io/enforce'])}.all(key, ` +
+  ` && ${celLiteral([TENANT_LABEL, STRICT_LABEL, 'pod-security.kubernetes.io/enforce'])}.all(key, ` +
   `dyn(object).metadata.?labels[?key].orValue('') == dyn(oldObject).metadata.?labels[?key].orValue(''))`;
 
 /** In each namespace, OpenShift lets service accounts pull from its own registry, build and deploy. */
 const OPENSHIFT_ROLE_BINDING =
   `request.operation == 'CREATE' && request.kind.kind == 'RoleBinding' && ` +
-  `request.userInfo.username == ${literal(openShiftUser('default-rolebindings-controller'))} && ` +
-  `dyn(object).roleRef.name in ${literal(['system:image-puller', 'system:image-builder', 'system:deployer'])}`;
+  `request.userInfo.username == ${celLiteral(openShiftUser('default-rolebindings-controller'))} && ` +
+  `dyn(object).roleRef.name in ${celLiteral(['system:image-puller', 'system:image-builder', 'system:deployer'])}`;
 
 /**
  * Kubernetes stores the metadata that comes with a write to a subresource, such as a Namespace's `status`. Whoever
@@ -47,7 +47,7 @@ const OPENSHIFT_ROLE_BINDING =
  */
 const STATUS_ONLY =
   `request.?subResource.orValue('') != '' && ` +
-  `${literal(['labels', 'annotations', 'ownerReferences', 'finalizers'])}.all(field, ` +
+  `${celLiteral(['labels', 'annotations', 'ownerReferences', 'finalizers'])}.all(field, ` +
   `dyn(object).metadata[?field] == dyn(oldObject).metadata[?field])`;
 
 /** The API server charges a quota as it admits an object, and a controller counts it anew. */
@@ -59,7 +59,7 @@ const QUOTA_COUNTERS = [
 
 /** Admission goes by a quota's status. Others may only add to its usage, as an aggregated API server does. */
 const QUOTA_KEPT =
-  `request.kind.kind != 'ResourceQuota' || request.userInfo.username in ${literal(QUOTA_COUNTERS)} || (` +
+  `request.kind.kind != 'ResourceQuota' || request.userInfo.username in ${celLiteral(QUOTA_COUNTERS)} || (` +
   `dyn(object).?status.?hard == dyn(oldObject).?status.?hard && ` +
   `dyn(oldObject).?status.?used.orValue({}).all(key, key in dyn(object).?status.?used.orValue({}) && ` +
   `!quantity(dyn(object).status.used[key]).isLessThan(quantity(dyn(oldObject).status.used[key]))))`;
@@ -90,8 +90,8 @@ export function tenantGuards(options: TenantGuardOptions): Manifest[] {
 function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Manifest[] {
   const users = [controllerUser(namespace), ...KUBERNETES_CONTROLLERS, ...trustedUsers];
   const trusted =
-    `request.userInfo.username in ${literal(users)} || ` +
-    `${literal(BREAK_GLASS_GROUP)} in request.userInfo.?groups.orValue([])`;
+    `request.userInfo.username in ${celLiteral(users)} || ` +
+    `${celLiteral(BREAK_GLASS_GROUP)} in request.userInfo.?groups.orValue([])`;
   const operations = ['CREATE' as const, 'UPDATE' as const, 'DELETE' as const];
   const breakGlass = `A cluster administrator can override this by impersonating the group ${BREAK_GLASS_GROUP}.`;
   return [

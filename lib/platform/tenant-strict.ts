@@ -1,12 +1,12 @@
 import { STRICT_ADVICE, SYSTEM_PRIORITY_PREFIX } from '../api/derive/strict-tenant';
 import { DATABASE_GROUP } from '../api/v1/names';
 import { NEWER_THAN_A_RELEASE } from '../gitops/annotations';
-import { admissionPolicy, literal, type Manifest, podSpecOf } from './tenant-admission';
+import { admissionPolicy, celLiteral, celPodSpec, type Manifest } from './tenant-admission';
 
 interface StrictRule {
   readonly name: string;
   /** Given CEL for an object, CEL for the list of its fields that break the rule, each as a message names it. */
-  readonly breaches: (object: string) => string;
+  readonly violations: (object: string) => string;
   readonly problem: string;
   readonly fix: string;
 }
@@ -26,7 +26,7 @@ export function strictPolicies(tenantsFolder: string | undefined): Manifest[] {
         apps: ['deployments', 'statefulsets', 'daemonsets'],
         batch: ['jobs', 'cronjobs'],
       },
-      [...schedulingRules(podSpecOf), NODE_NAME_RULE, requestRule('cpu'), requestRule('memory')],
+      [...schedulingRules(celPodSpec), NODE_NAME_RULE, requestRule('cpu'), requestRule('memory')],
     ),
     ...strictPolicy('howdah-strict-databases', { [DATABASE_GROUP]: ['postgresqlclusters'] }, [
       ...schedulingRules(scheduling),
@@ -39,12 +39,12 @@ function strictPolicy(name: string, resources: Record<string, string[]>, rules: 
   const variables: Record<string, string> = {};
   const validations = rules.map((rule) => {
     // What an object already has passes, so that `strict` never blocks a scale-down or a finalizer's removal.
-    variables[`${rule.name}Before`] = `oldObject == null ? [] : ${rule.breaches('dyn(oldObject)')}`;
-    variables[rule.name] = `(${rule.breaches('dyn(object)')}).filter(each, !(each in variables.${rule.name}Before))`;
+    variables[`${rule.name}Before`] = `oldObject == null ? [] : ${rule.violations('dyn(oldObject)')}`;
+    variables[rule.name] = `(${rule.violations('dyn(object)')}).filter(each, !(each in variables.${rule.name}Before))`;
     const advice = ` ${rule.problem}. A tenant with spec.strict refuses that. ${rule.fix}`;
     return {
       expression: `size(variables.${rule.name}) == 0`,
-      messageExpression: `string(variables.${rule.name}[0]) + ${literal(advice)}`,
+      messageExpression: `string(variables.${rule.name}[0]) + ${celLiteral(advice)}`,
     };
   });
   const operations = ['CREATE' as const, 'UPDATE' as const];
@@ -59,19 +59,19 @@ function strictPolicy(name: string, resources: Record<string, string[]>, rules: 
   }).map((manifest) => ({ ...manifest, metadata: { ...manifest.metadata, annotations: NEWER_THAN_A_RELEASE } }));
 }
 
-function schedulingRules(specOf: (object: string) => string): StrictRule[] {
+function schedulingRules(celSpec: (object: string) => string): StrictRule[] {
   return [
     {
       name: 'priority',
-      breaches: (object) =>
-        `[string(${specOf(object)}.?priorityClassName.orValue(''))]` +
-        `.filter(name, name.startsWith(${literal(SYSTEM_PRIORITY_PREFIX)})).map(name, 'priorityClassName ' + name)`,
+      violations: (object) =>
+        `[string(${celSpec(object)}.?priorityClassName.orValue(''))]` +
+        `.filter(name, name.startsWith(${celLiteral(SYSTEM_PRIORITY_PREFIX)})).map(name, 'priorityClassName ' + name)`,
       ...STRICT_ADVICE.priority,
     },
     {
       name: 'toleration',
-      breaches: (object) =>
-        `${specOf(object)}.?tolerations.orValue([]).filter(t, t.?key.orValue('') == '').map(t, ` +
+      violations: (object) =>
+        `${celSpec(object)}.?tolerations.orValue([]).filter(t, t.?key.orValue('') == '').map(t, ` +
         `'A toleration' + (t.?effect.orValue('') == '' ? '' : ' of ' + string(t.effect)))`,
       ...STRICT_ADVICE.toleration,
     },
@@ -80,8 +80,8 @@ function schedulingRules(specOf: (object: string) => string): StrictRule[] {
 
 const NODE_NAME_RULE: StrictRule = {
   name: 'node',
-  breaches: (object) =>
-    `[string(${podSpecOf(object)}.?nodeName.orValue(''))].filter(name, name != '').map(name, 'nodeName ' + name)`,
+  violations: (object) =>
+    `[string(${celPodSpec(object)}.?nodeName.orValue(''))].filter(name, name != '').map(name, 'nodeName ' + name)`,
   problem: 'passes the scheduler by, and so every taint that keeps pods off that node',
   fix: 'Use a nodeSelector.',
 };
@@ -91,8 +91,8 @@ function requestRule(resource: 'cpu' | 'memory'): StrictRule {
   const amount = `c.?resources.?requests.?${resource}.orValue(c.?resources.?limits.?${resource}.orValue(''))`;
   return {
     name: resource,
-    breaches: (object) =>
-      `(${podSpecOf(object)}.containers + ${podSpecOf(object)}.?initContainers.orValue([]))` +
+    violations: (object) =>
+      `(${celPodSpec(object)}.containers + ${celPodSpec(object)}.?initContainers.orValue([]))` +
       `.filter(c, ${amount} == '0').map(c, 'The container ' + string(c.name))`,
     problem: `requests no ${resource}, so the quota does not count what it uses`,
     fix: `Set resources.requests.${resource} above 0.`,
@@ -103,11 +103,11 @@ function requestRule(resource: 'cpu' | 'memory'): StrictRule {
 function destinationRule(folder: string): StrictRule {
   const path = `(d.endsWith('/') ? d : d + '/')`;
   const reaches =
-    `${literal(folder)}.startsWith(${path}) || ` +
-    `(d.startsWith(${literal(folder)}) && !${path}.startsWith(${literal(folder)} + request.namespace + '/'))`;
+    `${celLiteral(folder)}.startsWith(${path}) || ` +
+    `(d.startsWith(${celLiteral(folder)}) && !${path}.startsWith(${celLiteral(folder)} + request.namespace + '/'))`;
   return {
     name: 'destination',
-    breaches: (object) =>
+    violations: (object) =>
       ['backup', 'bootstrap.restore', 'standby']
         .map(
           (field) =>

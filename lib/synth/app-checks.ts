@@ -1,10 +1,10 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct, IConstruct } from 'constructs';
 import { describeFault } from '../api/schema/validation';
-import { checkTogether, type Declared, isReadWhole } from '../checks';
+import { checkTogether, type Declared, needsFullManifest } from '../checks';
 import type { NamedPolicy } from '../checks/policy';
-import { apiObjectsIn, isMarked, manifestOf, mark } from './construct-tree';
-import { warner } from './diagnostics';
+import { isMarked, listApiObjects, mark, renderManifest } from './construct-tree';
+import { createWarningPrinter } from './diagnostics';
 import { trackSynths, validateOnce } from './once';
 
 /** A construct that is marked as a `Policy`. */
@@ -18,11 +18,11 @@ export function checkWholeApp(scope: Construct): void {
   if (isMarked(app, 'Checked')) return;
   mark(app, 'Checked');
   if (!isMarked(app, 'PlatformApp')) trackSynths(app);
-  const warn = warner();
+  const warn = createWarningPrinter();
   validateOnce(app, () => {
     const holders = app.node.findAll().filter((each): each is PolicyHolder => isMarked(each, 'Policy'));
     const policies = holders.map(({ definition }) => definition);
-    const declared = apiObjectsIn(app).map((object) => declarationOf(object, policies));
+    const declared = listApiObjects(app).map((object) => toDeclared(object, policies));
     return checkTogether(declared, { now: new Date(), policies }).flatMap((finding) => {
       const text = `[${finding.at.source}] ${describeFault(finding)}`;
       if (finding.severity === 'error') return [text];
@@ -33,12 +33,14 @@ export function checkWholeApp(scope: Construct): void {
 }
 
 /** Rendering is what costs, so it is kept for the objects whose contents a check reads. */
-function declarationOf(object: ApiObject, policies: readonly NamedPolicy[]): Declared {
+function toDeclared(object: ApiObject, policies: readonly NamedPolicy[]): Declared {
   const { apiVersion, kind, name, metadata, node } = object;
   const identity = { apiVersion, kind, metadata: { name, namespace: metadata.namespace } };
-  if (!isReadWhole(identity, policies)) return { source: node.path, manifest: identity };
-  const whole = manifestOf(object);
+  if (!needsFullManifest(identity, policies)) return { source: node.path, manifest: identity };
+  const rendered = renderManifest(object);
   // A JSON patch may have removed the name, which the object's own validation reports.
-  const manifest = whole.metadata?.name ? whole : { ...whole, metadata: { ...identity.metadata, ...whole.metadata } };
+  const manifest = rendered.metadata?.name
+    ? rendered
+    : { ...rendered, metadata: { ...identity.metadata, ...rendered.metadata } };
   return { source: node.path, manifest };
 }

@@ -16,10 +16,10 @@ export interface Bundle {
  * Charts with a namespace are bundled by it, not by their ids: moving a database between them then changes no file,
  * and no Application prunes what another is about to create.
  */
-export function bundlesOf(app: IConstruct): Bundle[] {
+export function listBundles(app: IConstruct): Bundle[] {
   const bundles = new Map<string, Bundle>();
   for (const chart of app.node.findAll().filter((construct): construct is Chart => Chart.isChart(construct))) {
-    const { name, namespace } = placeOf(chart);
+    const { name, namespace } = chooseBundle(chart);
     // Bundles that only share a name stay apart, so that the clash can be reported.
     const key = namespace === undefined ? `chart/${chart.node.path}` : `namespace/${namespace}`;
     const bundle = bundles.get(key) ?? { name, namespace, charts: [] };
@@ -29,7 +29,7 @@ export function bundlesOf(app: IConstruct): Bundle[] {
   return [...bundles.values()];
 }
 
-function placeOf(chart: Chart): Omit<Bundle, 'charts'> {
+function chooseBundle(chart: Chart): Omit<Bundle, 'charts'> {
   if (isMarked(chart, 'Root')) return { name: 'root' };
   if (isMarked(chart, 'GitOps')) return { name: 'gitops' };
   if (isMarked(chart, 'Platform')) return { name: 'platform' };
@@ -38,15 +38,15 @@ function placeOf(chart: Chart): Omit<Bundle, 'charts'> {
 }
 
 /** A fault for each bundle that cannot have a file and an Application of its own. */
-export function findBundleFaults(bundles: readonly Bundle[]): string[] {
-  return [...bundles.flatMap(findNameFaults), ...findClashes(bundles)];
+export function findBundleErrors(bundles: readonly Bundle[]): string[] {
+  return [...bundles.flatMap(findNameErrors), ...findClashes(bundles)];
 }
 
 /** cdk8s takes any text for a chart's namespace, and here it becomes part of a path. */
-function findNameFaults({ namespace, charts }: Bundle): string[] {
+function findNameErrors({ namespace, charts }: Bundle): string[] {
   if (namespace === undefined) return [];
   return findFaults(dnsLabel, namespace).map(
-    (fault) => `[${charts[0]?.node.path}] ${describeFault({ ...fault, field: 'namespace' })}`,
+    (error) => `[${charts[0]?.node.path}] ${describeFault({ ...error, field: 'namespace' })}`,
   );
 }
 

@@ -17,9 +17,9 @@ export function isMarked(target: object, name: Mark): boolean {
   return Symbol.for(`howdah.${name}`) in target;
 }
 
-export function apiObjectsIn(scope: IConstruct): ApiObject[] {
+export function listApiObjects(scope: IConstruct): ApiObject[] {
   return scope.node.findAll().filter((construct): construct is ApiObject => ApiObject.isApiObject(construct));
 }
 
 /** The object as it will be written. The checks share the result, so leave it unchanged. */
-export const manifestOf = oncePerConstruct((object: ApiObject) => object.toJson() as Manifest);
+export const renderManifest = oncePerConstruct((object: ApiObject) => object.toJson() as Manifest);

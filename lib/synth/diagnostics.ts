@@ -5,16 +5,16 @@ import { validateOnce } from './once';
 export class SynthError extends Error {
   override readonly name = 'SynthError';
 
-  constructor(faults: readonly string[]) {
-    const count = faults.length === 1 ? '1 fault' : `${faults.length} faults`;
-    super([`The app has ${count}, so nothing was written:`, ...faults.map((fault) => `  ${fault}`)].join('\n'));
+  constructor(errors: readonly string[]) {
+    const count = errors.length === 1 ? '1 fault' : `${errors.length} faults`;
+    super([`The app has ${count}, so nothing was written:`, ...errors.map((error) => `  ${error}`)].join('\n'));
     this.stack = `${this.name}: ${this.message}`;
   }
 }
 
 /** Prints each warning once. Validation is the one hook that every kind of App calls, and it may call it many times. */
 export function warnAtSynth(scope: IConstruct, find: () => readonly string[]): void {
-  const warn = warner();
+  const warn = createWarningPrinter();
   validateOnce(scope, () => {
     for (const warning of find()) warn(`[${scope.node.path}] ${warning}`);
     return [];
@@ -22,7 +22,7 @@ export function warnAtSynth(scope: IConstruct, find: () => readonly string[]): v
 }
 
 /** Returns a function that prints a warning, unless it has printed the same before. */
-export function warner(): (text: string) => void {
+export function createWarningPrinter(): (text: string) => void {
   const warned = new Set<string>();
   return (text) => {
     if (!warned.has(text)) console.warn(`Warning: ${text}`);

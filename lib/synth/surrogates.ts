@@ -7,16 +7,16 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
 export const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 
 /** Finds the keys and strings that hold half of a character, which no encoding that Kubernetes reads can carry. */
-export function findBrokenText(value: unknown, path: FieldPath = []): Fault[] {
-  if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [broken(path, value)] : [];
+export function findLoneSurrogates(value: unknown, path: FieldPath = []): Fault[] {
+  if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [buildSurrogateError(path, value)] : [];
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([key, child]) => {
     const below = [...path, Array.isArray(value) ? Number(key) : key];
-    return LONE_SURROGATE.test(key) ? [broken(below, undefined)] : findBrokenText(child, below);
+    return LONE_SURROGATE.test(key) ? [buildSurrogateError(below, undefined)] : findLoneSurrogates(child, below);
   });
 }
 
-function broken(path: FieldPath, value: unknown): Fault {
+function buildSurrogateError(path: FieldPath, value: unknown): Fault {
   const problem = 'holds half of a character, as when a text is cut in the middle of an emoji';
   return { field: fieldName(path), value, problem, fix: 'Remove it, or cut the text between two characters.' };
 }

@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import ts from 'typescript';
 import { createProgram } from '../../cli/program';
 import { parseFlags } from '../../controller/runtime/flags';
-import { crdSchemaOf, type FieldSchema } from '../../lib/api/schema/openapi';
+import { type FieldSchema, toCrdSchema } from '../../lib/api/schema/openapi';
 import { KINDS } from '../../lib/api/v1/kinds';
 import manifest from '../../package.json';
 import { constructs } from '../generate/sources';
@@ -34,7 +34,7 @@ export function readCurrentSurface(): Surface {
   const pages = ['docs/monitoring.md', 'docs/controller.md'].map((page) => path.join(root, page));
   const props = constructs
     .filter(({ apiVersion }) => apiVersion === undefined)
-    .map(({ name, schema }) => [name, withoutProse(crdSchemaOf(schema, { stateDefaults: true }))] as const);
+    .map(({ name, schema }) => [name, withoutProse(toCrdSchema(schema, { stateDefaults: true }))] as const);
   return {
     crds: readCrds(KINDS.map((kind) => kind.crd())),
     exports: packageExports(),

@@ -1,6 +1,6 @@
 import type { Kind } from '../../lib/api/schema/kind';
 import { manifestSchemaOf } from '../../lib/api/schema/manifest';
-import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/schema/openapi';
+import { describeDefault, type FieldSchema, toFieldSchema } from '../../lib/api/schema/openapi';
 import type { CelValidation } from '../../lib/api/schema/rules';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { COMMAND } from './sources';
@@ -37,7 +37,7 @@ export function generateJsonSchemas(): Record<string, string> {
 }
 
 function schemaOf(kind: Kind): JsonSchema {
-  const root = structuredClone(fieldSchemaOf(manifestSchemaOf(kind)));
+  const root = structuredClone(toFieldSchema(manifestSchemaOf(kind)));
   // A `generateName` may stand in for the name.
   delete root.properties?.metadata?.required;
   return { title: kind.kind, ...convert(root) };
@@ -46,7 +46,7 @@ function schemaOf(kind: Kind): JsonSchema {
 function convert(field: FieldSchema, isOptional = false): JsonSchema {
   const { description = '', properties, items, additionalProperties, required = [] } = field;
   const rules = field['x-kubernetes-validations'] ?? [];
-  const unset = isOptional ? statedDefault(field) : 'none';
+  const unset = isOptional ? describeDefault(field) : 'none';
   const keys = patternOf(rules, /^self\.all\(key, key\.matches\(("(?:[^"\\]|\\.)*")\)\)$/);
   const children = Object.entries(properties ?? {}).map(([name, child]): [string, JsonSchema] => [
     name,

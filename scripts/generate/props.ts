@@ -1,4 +1,4 @@
-import { type FieldSchema, statedDefault } from '../../lib/api/schema/openapi';
+import { describeDefault, type FieldSchema } from '../../lib/api/schema/openapi';
 import { COMMAND, constructs } from './sources';
 
 const unitTypes = { size: 'Size', duration: 'Duration', days: 'Duration', cron: 'Cron' };
@@ -16,7 +16,7 @@ function members({ properties = {}, required = [] }: FieldSchema): string {
   return Object.entries(properties)
     .map(([name, field]) => {
       const optional = !required.includes(name);
-      const lines = [...wrap(field.description ?? ''), ...(optional ? [`@default ${statedDefault(field)}`] : [])];
+      const lines = [...wrap(field.description ?? ''), ...(optional ? [`@default ${describeDefault(field)}`] : [])];
       return `${comment(lines)}\nreadonly ${name}${optional ? '?' : ''}: ${typeOf(field)};\n`;
     })
     .join('');

@@ -1,5 +1,5 @@
 import type { Kind } from '../../lib/api/schema/kind';
-import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/schema/openapi';
+import { describeDefault, type FieldSchema, toFieldSchema } from '../../lib/api/schema/openapi';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { COMMAND, constructs } from './sources';
 
@@ -20,7 +20,7 @@ function kindSection(kind: Kind): string[] {
   const scope = kind.namespaced ? 'namespaced' : 'cluster-scoped';
   const names = [kind.plural, ...shortNames].map(code).join(', ');
   const isConstruct = constructs.some(({ name }) => name === kind.kind);
-  const statusRows = fieldsOf(fieldSchemaOf(status)).map(({ label, type, meaning }) => [label, type, meaning]);
+  const statusRows = fieldsOf(toFieldSchema(status)).map(({ label, type, meaning }) => [label, type, meaning]);
   return [
     `## ${kind.kind}`,
     `${description} It is ${code(kind.apiVersion)}, ${scope}, and known to kubectl as ${names}.`,
@@ -48,7 +48,7 @@ function fieldsOf({ properties = {}, required = [] }: FieldSchema, prefix = ''):
     const row = {
       label: code(path),
       type: inner.additionalProperties ? 'map' : (inner.type ?? 'string or integer'),
-      unset: required.includes(name) ? '**required**' : isSection ? '' : cell(statedDefault(field)),
+      unset: required.includes(name) ? '**required**' : isSection ? '' : cell(describeDefault(field)),
       meaning: `${cell(field.description ?? '')}${choices}`,
     };
     return [row, ...fieldsOf(inner, `${path}.`), ...fieldsOf(inner.additionalProperties ?? {}, `${path}.*.`)];

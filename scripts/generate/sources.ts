@@ -1,4 +1,4 @@
-import { type FieldSchema, fieldSchemaOf } from '../../lib/api/schema/openapi';
+import { type FieldSchema, toFieldSchema } from '../../lib/api/schema/openapi';
 import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
@@ -13,6 +13,6 @@ export const constructs: { name: string; schema: FieldSchema; apiVersion?: strin
     schema: kind.specSchema(),
     apiVersion: kind.apiVersion,
   })),
-  { name: 'Platform', schema: fieldSchemaOf(platformPropsSchema) },
-  { name: 'GitOps', schema: fieldSchemaOf(gitOpsPropsSchema) },
+  { name: 'Platform', schema: toFieldSchema(platformPropsSchema) },
+  { name: 'GitOps', schema: toFieldSchema(gitOpsPropsSchema) },
 ];

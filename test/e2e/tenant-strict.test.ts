@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { Deployment, namespacedResource, Pod, type PodSpec } from '../../kube/resources';
-import { tenantsFolder } from '../../lib/api/derive/strict-tenant';
+import { getTenantsFolder } from '../../lib/api/derive/strict-tenant';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
@@ -95,7 +95,7 @@ describeSandboxOnly('a database', () => {
   const attempt = (spec: Partial<ClusterSpec>) => client.create(Databases, database(strict, 'trial', spec), dryRun);
   let folder: string;
   beforeAll(async () => {
-    folder = tenantsFolder((await deployedController()).settings)!;
+    folder = getTenantsFolder((await deployedController()).settings)!;
   });
 
   test('is refused for what its pods would be', async () => {

@@ -155,7 +155,7 @@ test('a repository opens with the same passphrase, and a newer one is not passed
 
 describe('the fields that an older version of a kind lacks', () => {
   const older = { version: 'v1', spec: z.object({}), toCurrent: () => ({}), fromCurrent: () => ({}) };
-  const versions = { group: 'g', version: 'v2', kind: 'K', olderVersions: [older], faultsOf: () => [] };
+  const versions = { group: 'g', version: 'v2', kind: 'K', olderVersions: [older], findSpecErrors: () => [] };
   const restore = (text: string): unknown => {
     const metadata = { annotations: { [KEPT_ANNOTATION]: text } };
     return convertObject(versions, { apiVersion: 'g/v1', metadata, spec: {} }, 'g/v2').spec;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { ApiError } from '../../kube/errors';
 import { Policy, type PolicyProps, policyRules } from '../../lib';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
-import { findBreaches } from '../../lib/checks/policy';
+import { findPolicyViolations } from '../../lib/checks/policy';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
@@ -111,7 +111,7 @@ test('synth and the API server agree on each built-in rule', async () => {
     .filter((cluster) => clusterKind.validate(cluster).length === 0);
   for (const [name, rule] of Object.entries(builtIn)) {
     const complies = clusters.map(
-      (manifest) => findBreaches({ name, rules: [rule] }, [{ source: '', manifest }]).length === 0,
+      (manifest) => findPolicyViolations({ name, rules: [rule] }, [{ source: '', manifest }]).length === 0,
     );
     const admitted = await Promise.all(clusters.map((cluster) => isAdmitted(cluster, namespaceOf[name]!)));
     expect([name, clusters.filter((_, index) => complies[index] !== admitted[index])]).toEqual([name, []]);

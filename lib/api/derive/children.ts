@@ -10,7 +10,7 @@ export interface ChildIdentity {
 }
 
 /** The objects that the controller makes for a database under names that a person could choose too. */
-export function childrenOf({ metadata, spec }: Cluster): ChildIdentity[] {
+export function listClusterChildren({ metadata, spec }: Cluster): ChildIdentity[] {
   const names = clusterChildNames(metadata.name);
   const child = (apiVersion: string, kind: string, name: string, namespace = metadata.namespace): ChildIdentity => ({
     apiVersion,

@@ -18,9 +18,9 @@ const FIELDS: readonly Field[] = [
 ];
 
 /** The minutes, hours, days, months and weekdays that a valid schedule names. */
-export function cronValues(schedule: string): number[][] {
+export function parseCronValues(schedule: string): number[][] {
   const parts = schedule.toLowerCase().split(/ +/);
-  return FIELDS.map((field, index) => spellOut(parts[index] ?? '*', field));
+  return FIELDS.map((field, index) => expandField(parts[index] ?? '*', field));
 }
 
 /** As in cron, a date must match both its day and its weekday if either field starts with `*`, and else one of them. */
@@ -30,11 +30,11 @@ export function needsBothDays(schedule: string): boolean {
 }
 
 /** A CRD's pattern cannot refuse a range that wraps, such as `22-2`, or a step past its field, and croner would. */
-function spellOut(part: string, { first, size, names = [] }: Field): number[] {
-  const valueOf = (text: string): number => (names.includes(text) ? names.indexOf(text) + first : Number(text));
+function expandField(part: string, { first, size, names = [] }: Field): number[] {
+  const parseValue = (text: string): number => (names.includes(text) ? names.indexOf(text) + first : Number(text));
   const values = part.split(',').flatMap((item) => {
     const [range = '', step = '1'] = item.split('/');
-    const [from = first, to = from] = range === '*' ? [first, first + size - 1] : range.split('-').map(valueOf);
+    const [from = first, to = from] = range === '*' ? [first, first + size - 1] : range.split('-').map(parseValue);
     const count = Math.floor((to - from + (to < from ? size : 0)) / Number(step)) + 1;
     return Array.from({ length: count }, (_, index) => first + ((from - first + index * Number(step)) % size));
   });
@@ -44,7 +44,7 @@ function spellOut(part: string, { first, size, names = [] }: Field): number[] {
 const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 /** Such as 30 February. Every date that exists falls on every weekday in some year. */
-export function neverComes(schedule: string): boolean {
-  const [, , days = [], months = []] = cronValues(schedule);
+export function isImpossibleSchedule(schedule: string): boolean {
+  const [, , days = [], months = []] = parseCronValues(schedule);
   return needsBothDays(schedule) && months.every((month) => Math.min(...days) > (LONGEST_MONTHS[month - 1] ?? 0));
 }

@@ -1,18 +1,18 @@
 import { Cron } from 'croner';
-import { cronValues, needsBothDays, neverComes } from './cron-fields';
+import { isImpossibleSchedule, needsBothDays, parseCronValues } from './cron-fields';
 
-/** Callers poll with the same question, and the search for a rare date takes milliseconds. */
-let last: { question: string; time: number | undefined } | undefined;
+/** Callers poll with the same arguments, and the search for a rare date takes milliseconds. */
+let last: { key: string; time: number | undefined } | undefined;
 
 /**
  * The first time after `after` that a schedule names, in milliseconds. `undefined` for a date that never comes, such
  * as 30 February.
  */
 export function nextCronTime(schedule: string, after: number): number | undefined {
-  const question = `${schedule} ${after}`;
-  if (last?.question === question) return last.time;
-  const plain = cronValues(schedule).map((values) => values.join(','));
+  const key = `${schedule} ${after}`;
+  if (last?.key === key) return last.time;
+  const plain = parseCronValues(schedule).map((values) => values.join(','));
   const cron = new Cron(plain.join(' '), { utcOffset: 0, domAndDow: needsBothDays(schedule) });
-  last = { question, time: neverComes(schedule) ? undefined : cron.nextRun(new Date(after))?.getTime() };
+  last = { key, time: isImpossibleSchedule(schedule) ? undefined : cron.nextRun(new Date(after))?.getTime() };
   return last.time;
 }

@@ -10,7 +10,7 @@ type Requests = Readonly<Record<'cpu' | 'memory', string>>;
 
 const NOTHING: Footprint = { cpu: 0, memory: 0, storage: 0, pods: 0, databases: 0 };
 
-function sumOf(parts: readonly Partial<Footprint>[]): Footprint {
+function sumFootprints(parts: readonly Partial<Footprint>[]): Footprint {
   const sum = (key: keyof Footprint): number => parts.reduce((total, part) => total + (part[key] ?? 0), 0);
   return Object.fromEntries(Object.keys(NOTHING).map((key) => [key, sum(key as keyof Footprint)])) as Footprint;
 }
@@ -20,28 +20,28 @@ export function millicores(cpu: string | number): number {
 }
 
 /** No init container of ours asks for more than its pod's containers together. */
-function pod(...containers: Requests[]): Footprint {
+function computePodFootprint(...containers: Requests[]): Footprint {
   const requests = containers.map(({ cpu, memory }) => ({ cpu: millicores(cpu), memory: parseQuantity(memory) }));
-  return sumOf([{ pods: 1 }, ...requests]);
+  return sumFootprints([{ pods: 1 }, ...requests]);
 }
 
-const times = (count: number, each: Partial<Footprint>): Partial<Footprint>[] =>
+const repeat = (count: number, each: Partial<Footprint>): Partial<Footprint>[] =>
   Array.from({ length: count }, () => each);
 
 /** What a database takes of its tenant's quota for as long as it is declared. Hibernated, it has no pods. */
-export function footprintOf(spec: ResolvedClusterSpec): Footprint {
-  const atRest = [{ databases: 1 }, ...times(spec.instances, { storage: parseQuantity(spec.storage.size) })];
-  if (spec.hibernated) return sumOf(atRest);
-  return sumOf([
+export function computeFootprint(spec: ResolvedClusterSpec): Footprint {
+  const atRest = [{ databases: 1 }, ...repeat(spec.instances, { storage: parseQuantity(spec.storage.size) })];
+  if (spec.hibernated) return sumFootprints(atRest);
+  return sumFootprints([
     ...atRest,
-    ...times(spec.pooler?.enabled ? spec.pooler.instances : 0, pod(POOLER_REQUESTS)),
-    ...times(spec.instances, instancePodFootprintOf(spec)),
+    ...repeat(spec.pooler?.enabled ? spec.pooler.instances : 0, computePodFootprint(POOLER_REQUESTS)),
+    ...repeat(spec.instances, instancePodFootprintOf(spec)),
   ]);
 }
 
 /** One instance without its volume. Autoscaling asks the quota before each that it adds, so none is counted ahead. */
 export function instancePodFootprintOf({ resources, monitoring }: ResolvedClusterSpec): Footprint {
-  return pod(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
+  return computePodFootprint(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
 }
 
 /** The pod that verifies a backup asks for little, so that it fits a quota beside the instances. */
@@ -50,7 +50,10 @@ export function verificationRequests({ resources: { requests } }: ResolvedCluste
 }
 
 /** What it takes in addition while a backup is being verified. */
-export function verificationFootprintOf(spec: ResolvedClusterSpec): Footprint {
+export function computeVerificationFootprint(spec: ResolvedClusterSpec): Footprint {
   if (spec.hibernated || !spec.backup?.enabled || !spec.backup.verification.enabled) return NOTHING;
-  return sumOf([pod(verificationRequests(spec)), { storage: parseQuantity(spec.storage.size) }]);
+  return sumFootprints([
+    computePodFootprint(verificationRequests(spec)),
+    { storage: parseQuantity(spec.storage.size) },
+  ]);
 }

@@ -33,17 +33,17 @@ interface ProblemRule {
 }
 
 /** A verification that ends for one of these reasons says nothing of the backup. */
-const NO_VERDICT = ['PodNotStarted', 'PodFailed', 'TimedOut'];
+const INCONCLUSIVE_REASONS = ['PodNotStarted', 'PodFailed', 'TimedOut'];
 
-const BACKUP_FAULTS = [
+const BACKUP_RULES = [
   { type: 'LastBackupSucceeded', status: 'False', name: 'BackupFailed' },
-  { type: 'BackupVerified', status: 'False', name: 'BackupNotRestorable', except: NO_VERDICT },
+  { type: 'BackupVerified', status: 'False', name: 'BackupNotRestorable', except: INCONCLUSIVE_REASONS },
 ] as const satisfies readonly ProblemRule[];
 
 /** The reasons of `Degraded` that Argo CD passes over. It would fail a team's syncs until the next good backup. */
-export const IGNORED_BY_ARGO: readonly string[] = BACKUP_FAULTS.map(({ name }) => name);
+export const IGNORED_BY_ARGO: readonly string[] = BACKUP_RULES.map(({ name }) => name);
 
-const FAULTS: readonly ProblemRule[] = [
+const DEGRADING_RULES: readonly ProblemRule[] = [
   { type: 'ReconciliationFailed', status: 'True' },
   { type: PROVISIONING_BLOCKED, status: 'True' },
   { type: 'VolumeFull', status: 'True', name: 'VolumeFull' },
@@ -52,16 +52,16 @@ const FAULTS: readonly ProblemRule[] = [
   { type: 'Following', status: 'False', name: 'NotFollowing', except: ['NoInstanceReady', 'AlreadyPrimary'] },
   { type: 'ApiServerUnreachable', status: 'True', name: 'ApiServerUnreachable' },
   // `Degraded` has the reason of the first fault, so these come last, or they would hide another from Argo CD.
-  ...BACKUP_FAULTS,
+  ...BACKUP_RULES,
 ];
 
-const WARNINGS: readonly ProblemRule[] = [
+const WARNING_RULES: readonly ProblemRule[] = [
   { type: COLLATION_MISMATCH, status: 'True', name: COLLATION_MISMATCH },
   { type: 'InstanceSuspect', status: 'True', name: 'InstanceSuspect' },
   { type: 'WraparoundAhead', status: 'True', name: 'WraparoundAhead' },
   { type: 'VolumeFilling', status: 'True', name: 'VolumeFilling', except: ['Growing'] },
   { type: 'OutOfMemory', status: 'True', name: 'OutOfMemory' },
-  { type: 'BackupVerified', status: 'False', name: 'BackupNotVerified', only: NO_VERDICT },
+  { type: 'BackupVerified', status: 'False', name: 'BackupNotVerified', only: INCONCLUSIVE_REASONS },
   { type: 'Archiving', status: 'False', name: 'ArchivingAwaitsRestart', only: ['RestartRequired'] },
   { type: 'Following', status: 'False', name: 'StandbyIgnored', only: ['AlreadyPrimary'] },
   { type: 'AccessApplied', status: 'False', except: ACCESS_WAITS },
@@ -83,5 +83,5 @@ export function findProblems(conditions: readonly ConditionFacts[]): Problem[] {
       if (!found || except?.includes(found.reason) || (only && !only.includes(found.reason))) return [];
       return [{ severity, condition: type, reason: name ?? found.reason, message: found.message }];
     });
-  return [...find('fault', FAULTS), ...find('warning', WARNINGS)];
+  return [...find('fault', DEGRADING_RULES), ...find('warning', WARNING_RULES)];
 }

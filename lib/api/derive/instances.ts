@@ -113,14 +113,16 @@ export function viewInstance(
   };
   if (!pod) return waiting('PodMissing', 'Its pod does not exist.');
   if (pod.metadata.deletionTimestamp) return waiting('Terminating', 'Its pod is being deleted.');
-  const obstacle = live ? undefined : obstacleOf(pod, record);
-  if (obstacle) return waiting(obstacle.state, obstacle.message, obstacle.stuck);
+  const problem = live ? undefined : findPodProblem(pod, record);
+  if (problem) return waiting(problem.state, problem.message, problem.stuck);
   const report = live ?? reportOf(pod);
   if (!report) {
-    const refusal = newerFormatOf('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
-    return refusal ? waiting(FORMAT_TOO_NEW, refusal.message) : waiting('Starting', 'Its agent has not reported yet.');
+    const formatError = newerFormatOf('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
+    return formatError
+      ? waiting(FORMAT_TOO_NEW, formatError.message)
+      : waiting('Starting', 'Its agent has not reported yet.');
   }
-  if (report.ready && !live && conditionOf(pod, 'Ready')?.status !== 'True' && !onlySidecarUnready(pod)) {
+  if (report.ready && !live && findPodCondition(pod, 'Ready')?.status !== 'True' && !onlySidecarUnready(pod)) {
     return waiting('PodNotReady', 'Its pod is not Ready.');
   }
   if (report.ready && record && report.term < record.term) {
@@ -151,18 +153,21 @@ export function databaseHasStarted({ status }: PodFacts): boolean {
   return Boolean(database?.state?.running ?? database?.state?.terminated ?? database?.lastState?.terminated);
 }
 
-function conditionOf(pod: PodFacts, type: string): { status: string; reason?: string; message?: string } | undefined {
+function findPodCondition(
+  pod: PodFacts,
+  type: string,
+): { status: string; reason?: string; message?: string } | undefined {
   return pod.status?.conditions?.find((condition) => condition.type === type);
 }
 
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 
 /** Why the agent is not running. A pod that is not scheduled is not stuck: nodes and volumes may be on their way. */
-function obstacleOf(
+function findPodProblem(
   pod: PodFacts,
   record: ClusterRecord | undefined,
 ): { state: string; message: string; stuck: boolean } | undefined {
-  const scheduled = conditionOf(pod, 'PodScheduled');
+  const scheduled = findPodCondition(pod, 'PodScheduled');
   if (scheduled?.status === 'False') {
     const message = `Its pod is not scheduled: ${scheduled.message ?? 'the scheduler gives no reason.'}`;
     return { state: scheduled.reason ?? 'Unschedulable', message, stuck: false };

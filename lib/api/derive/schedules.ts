@@ -1,23 +1,23 @@
 import type { Advice } from '../schema/rules';
 import type { Fault } from '../schema/validation';
 import type { ClusterSpec } from '../v1/cluster/kind';
-import { cronValues, needsBothDays, neverComes } from './cron-fields';
+import { isImpossibleSchedule, needsBothDays, parseCronValues } from './cron-fields';
 
 type Schedules = Pick<ClusterSpec, 'backup' | 'maintenance'>;
 
 /** The schedules of a valid spec that do not run as they seem to. */
-export function findScheduleFaults(spec: Schedules): Fault[] {
-  return findFaultsBy(spec, (schedule) => (neverComes(schedule) ? NEVER : describeChange(schedule)));
+export function findScheduleErrors(spec: Schedules): Fault[] {
+  return checkSchedules(spec, (schedule) => (isImpossibleSchedule(schedule) ? NEVER : describeChange(schedule)));
 }
 
 /** Those that run less often than under Howdah 0.1, which took only a lone `*` for a star. */
 export function findChangedSchedules(spec: Schedules): Fault[] {
-  return findFaultsBy(spec, describeChange);
+  return checkSchedules(spec, describeChange);
 }
 
 const NEVER: Advice = { problem: 'names a date that never comes', fix: 'Choose a day that the month has.' };
 
-function findFaultsBy({ backup, maintenance }: Schedules, judge: (schedule: string) => Advice | undefined): Fault[] {
+function checkSchedules({ backup, maintenance }: Schedules, check: (schedule: string) => Advice | undefined): Fault[] {
   const schedules = {
     'spec.backup.schedule': backup?.schedule,
     'spec.backup.verification.schedule': backup?.verification?.schedule,
@@ -25,7 +25,7 @@ function findFaultsBy({ backup, maintenance }: Schedules, judge: (schedule: stri
   };
   return Object.entries(schedules).flatMap(([field, value]) => {
     // Most run on every day of the month, and a large fleet has many.
-    const advice = value === undefined || /^\S+ +\S+ +\* /.test(value) ? undefined : judge(value);
+    const advice = value === undefined || /^\S+ +\S+ +\* /.test(value) ? undefined : check(value);
     return advice ? [{ field, value, ...advice }] : [];
   });
 }
@@ -33,7 +33,7 @@ function findFaultsBy({ backup, maintenance }: Schedules, judge: (schedule: stri
 function describeChange(schedule: string): Advice | undefined {
   const [minute, hour, day = '*', month, weekday = '*'] = schedule.split(/ +/);
   if (day === '*' || weekday === '*' || !needsBothDays(schedule)) return undefined;
-  const [, , days = [], , weekdays = []] = cronValues(schedule);
+  const [, , days = [], , weekdays = []] = parseCronValues(schedule);
   const [everyDay, everyWeekday] = [days.length === 31, weekdays.length === 7];
   if (everyDay && everyWeekday) return undefined;
   const spell = (dayField: string, weekdayField: string): string =>

@@ -1,5 +1,5 @@
 export const DEFAULT_CLASS_ANNOTATION = 'storageclass.kubernetes.io/is-default-class';
-const MARKS = [DEFAULT_CLASS_ANNOTATION, 'storageclass.beta.kubernetes.io/is-default-class'];
+const DEFAULT_ANNOTATIONS = [DEFAULT_CLASS_ANNOTATION, 'storageclass.beta.kubernetes.io/is-default-class'];
 
 interface StorageClassFacts {
   readonly metadata: { name: string; creationTimestamp?: string; annotations?: Record<string, string> };
@@ -9,7 +9,7 @@ interface StorageClassFacts {
 export function defaultStorageClasses(classes: readonly StorageClassFacts[]): string[] {
   return classes
     .map(({ metadata }) => metadata)
-    .filter(({ annotations }) => MARKS.some((mark) => annotations?.[mark] === 'true'))
+    .filter(({ annotations }) => DEFAULT_ANNOTATIONS.some((mark) => annotations?.[mark] === 'true'))
     .sort((a, b) => (b.creationTimestamp ?? '').localeCompare(a.creationTimestamp ?? '') || (a.name < b.name ? -1 : 1))
     .map(({ name }) => name);
 }

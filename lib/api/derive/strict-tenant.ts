@@ -21,7 +21,7 @@ export const STRICT_ADVICE = {
 } as const;
 
 /** The folder of the platform's store that holds a folder for each namespace, with a final slash. */
-export function tenantsFolder({ clusterName, backup }: StoreDefaults): string | undefined {
+export function getTenantsFolder({ clusterName, backup }: StoreDefaults): string | undefined {
   return backup?.destination && `${backup.destination.replace(/\/$/, '')}/${clusterName}/`;
 }
 

@@ -21,7 +21,7 @@ export function valueAt(root: unknown, path: FieldPath): unknown {
   return path.reduce((value, part) => (value as Record<PropertyKey, unknown> | undefined)?.[part], root);
 }
 
-export function schemaAt(root: FieldSchema | undefined, path: FieldPath): FieldSchema | undefined {
+export function getSchemaAt(root: FieldSchema | undefined, path: FieldPath): FieldSchema | undefined {
   return path.reduce<FieldSchema | undefined>((field, part) => {
     if (!field?.properties) return field?.items ?? field?.additionalProperties;
     return Object.hasOwn(field.properties, part) ? field.properties[String(part)] : undefined;

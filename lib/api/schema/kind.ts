@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { convertObject, type OlderVersion, type Versioned } from './conversion';
-import { crdSchemaOf, type FieldSchema, fieldSchemaOf, fillDefaults, type PrinterColumn } from './openapi';
+import { type FieldSchema, fillDefaults, type PrinterColumn, toCrdSchema, toFieldSchema } from './openapi';
 import { type CelValidation, type Rule, withRules } from './rules';
 import { type Fault, findFaults } from './validation';
 
@@ -94,7 +94,7 @@ export type ObjectOf<K extends Kind> = CustomObject<SpecOf<K>, StatusOf<K>>;
 export function defineKind<Spec extends z.ZodType, Status extends z.ZodType>(
   definition: KindDefinition<Spec, Status>,
 ): Kind<Spec, Status> {
-  return kindOf(definition, []);
+  return buildKind(definition, []);
 }
 
 /** The same kind, served in one more version. Its controller converts between them. */
@@ -105,18 +105,22 @@ export function withOlderVersion<Spec extends z.ZodType, Status extends z.ZodTyp
   if ([kind.definition, ...kind.olderVersions].some(({ version }) => version === older.version)) {
     throw new Error(`version = "${older.version}": ${kind.kind} has this version already. Give it another name.`);
   }
-  return kindOf(kind.definition, [...kind.olderVersions, older]);
+  return buildKind(kind.definition, [...kind.olderVersions, older]);
 }
 
-function kindOf<Spec extends z.ZodType, Status extends z.ZodType>(
+function buildKind<Spec extends z.ZodType, Status extends z.ZodType>(
   definition: KindDefinition<Spec, Status>,
   olderVersions: readonly OlderVersion[],
 ): Kind<Spec, Status> {
   const { group, version, kind, plural, namespaced, spec } = definition;
   const name = withRules(z.string().max(253), ...(definition.nameRules ?? []));
-  const whole = z.object({ metadata: z.object({ name }), spec });
-  const specSchema = (): FieldSchema => fieldSchemaOf(spec);
-  const versions = { ...definition, olderVersions, faultsOf: (given: unknown) => findFaults(whole, { spec: given }) };
+  const objectSchema = z.object({ metadata: z.object({ name }), spec });
+  const specSchema = (): FieldSchema => toFieldSchema(spec);
+  const versions = {
+    ...definition,
+    olderVersions,
+    findSpecErrors: (given: unknown) => findFaults(objectSchema, { spec: given }),
+  };
   return {
     apiVersion: `${group}/${version}`,
     kind,
@@ -125,17 +129,17 @@ function kindOf<Spec extends z.ZodType, Status extends z.ZodType>(
     group,
     definition,
     olderVersions,
-    validate: (object) => findFaults(whole, object),
+    validate: (object) => findFaults(objectSchema, object),
     withDefaults: (given) => fillDefaults(specSchema(), given) as z.output<Spec>,
     convert: (object, apiVersion) => convertObject(versions, object, apiVersion),
     specSchema,
-    crd: (webhook) => crdOf(definition, olderVersions, fieldSchemaOf(name), webhook),
+    crd: (webhook) => buildCrd(definition, olderVersions, toFieldSchema(name), webhook),
   };
 }
 
 type AnyDefinition = KindDefinition<z.ZodType, z.ZodType>;
 
-function crdOf(
+function buildCrd(
   definition: AnyDefinition,
   olderVersions: readonly OlderVersion[],
   name: FieldSchema,
@@ -147,7 +151,7 @@ function crdOf(
     throw new Error(`${kind} has older versions, so its CRD needs a webhook. Install it with a CustomController.`);
   }
   const older = olderVersions.map(({ version, spec, columns = [], changeRules }) => ({
-    ...versionOf({ ...definition, version, spec, columns, changeRules }, name),
+    ...buildCrdVersion({ ...definition, version, spec, columns, changeRules }, name),
     storage: false,
     deprecated: true,
   }));
@@ -163,13 +167,13 @@ function crdOf(
       group,
       scope: namespaced ? 'Namespaced' : 'Cluster',
       names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), ...(shortNames && { shortNames }) },
-      versions: [versionOf(definition, name), ...older],
+      versions: [buildCrdVersion(definition, name), ...older],
       ...(older.length > 0 && { conversion }),
     },
   };
 }
 
-function versionOf(definition: AnyDefinition, name: FieldSchema): object {
+function buildCrdVersion(definition: AnyDefinition, name: FieldSchema): object {
   const { version, description, spec, status, columns, changeRules } = definition;
   const openAPIV3Schema = {
     type: 'object',
@@ -179,8 +183,8 @@ function versionOf(definition: AnyDefinition, name: FieldSchema): object {
       apiVersion: { type: 'string' },
       kind: { type: 'string' },
       metadata: { type: 'object', properties: { name } },
-      spec: crdSchemaOf(fieldSchemaOf(spec), { stateDefaults: true }),
-      status: crdSchemaOf(fieldSchemaOf(status), { stateDefaults: false }),
+      spec: toCrdSchema(toFieldSchema(spec), { stateDefaults: true }),
+      status: toCrdSchema(toFieldSchema(status), { stateDefaults: false }),
     },
     ...(changeRules && { 'x-kubernetes-validations': changeRules }),
   };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type CelValidation, celValidationsOf } from './rules';
+import { type CelValidation, getCelValidations } from './rules';
 
 /** The cdk8s type that a construct takes for a field, beside the text that the API takes. */
 export type Unit = 'size' | 'duration' | 'days' | 'cron';
@@ -25,7 +25,7 @@ export interface FieldSchema {
 const converted = new WeakMap<z.ZodType, FieldSchema>();
 
 /** The result is shared, so leave it unchanged. */
-export function fieldSchemaOf(schema: z.ZodType): FieldSchema {
+export function toFieldSchema(schema: z.ZodType): FieldSchema {
   const result = converted.get(schema) ?? convert(schema);
   converted.set(schema, result);
   return result;
@@ -36,15 +36,15 @@ function convert(schema: z.ZodType): FieldSchema {
     target: 'openapi-3.0',
     io: 'input',
     override: ({ zodSchema, jsonSchema }) => {
-      const validations = celValidationsOf(zodSchema);
+      const validations = getCelValidations(zodSchema);
       if (validations.length > 0) jsonSchema['x-kubernetes-validations'] = validations;
     },
   });
-  return structural(json as FieldSchema);
+  return toStructural(json as FieldSchema);
 }
 
 /** Rewrites what zod emits into the subset of OpenAPI that Kubernetes calls structural. */
-function structural({ anyOf, propertyNames: _, ...field }: FieldSchema): FieldSchema {
+function toStructural({ anyOf, propertyNames: _, ...field }: FieldSchema): FieldSchema {
   if (anyOf) {
     const types = (anyOf as FieldSchema[]).map((option) => option.type).sort();
     if (types.join() !== 'integer,string') throw new Error('A CRD takes no union but that of integer and string.');
@@ -53,7 +53,7 @@ function structural({ anyOf, propertyNames: _, ...field }: FieldSchema): FieldSc
   if (field.minimum === Number.MIN_SAFE_INTEGER) delete field.minimum;
   if (field.maximum === Number.MAX_SAFE_INTEGER) delete field.maximum;
   if (field.properties) delete field.additionalProperties;
-  return mapChildren(field, structural);
+  return mapChildren(field, toStructural);
 }
 
 function mapChildren(field: FieldSchema, map: (child: FieldSchema, name?: string) => FieldSchema): FieldSchema {
@@ -69,7 +69,7 @@ function mapChildren(field: FieldSchema, map: (child: FieldSchema, name?: string
 }
 
 /** What leaving an optional field out means, in words. */
-export function statedDefault(field: FieldSchema): string {
+export function describeDefault(field: FieldSchema): string {
   if (field.whenUnset) return field.whenUnset;
   if (field.default === undefined) return 'none';
   if (typeof field.default === 'string') return field.default;
@@ -82,18 +82,18 @@ export function statedDefault(field: FieldSchema): string {
  * The schema for a CRD. Defaults are stated in the descriptions and never filled in by the API server: the stored spec
  * stays what Git holds, and defaults that depend on other fields work like all the others.
  */
-export function crdSchemaOf(field: FieldSchema, { stateDefaults }: { stateDefaults: boolean }): FieldSchema {
+export function toCrdSchema(field: FieldSchema, { stateDefaults }: { stateDefaults: boolean }): FieldSchema {
   const { default: _default, whenUnset: _whenUnset, unit: _unit, ...rest } = field;
   return mapChildren(rest, (child, name) => {
-    const converted = crdSchemaOf(child, { stateDefaults });
+    const converted = toCrdSchema(child, { stateDefaults });
     if (!stateDefaults || name === undefined || field.required?.includes(name)) return converted;
-    return { ...converted, description: `${child.description ?? ''} Default: ${statedDefault(child)}.`.trim() };
+    return { ...converted, description: `${child.description ?? ''} Default: ${describeDefault(child)}.`.trim() };
   });
 }
 
 /** Fills in defaults without judging the value, so that an object stored under an older rule still reconciles. */
 export function fillDefaults(field: FieldSchema, given: unknown): unknown {
-  const value = given ?? copyOf(field.default);
+  const value = given ?? cloneDefault(field.default);
   const { items, properties } = field;
   if (items && Array.isArray(value)) return value.map((item) => fillDefaults(items, item));
   if (!properties || !isRecord(value)) return value;
@@ -107,8 +107,8 @@ export function fillDefaults(field: FieldSchema, given: unknown): unknown {
 }
 
 /** Nearly every default is a scalar or empty, for which `structuredClone` is far too slow. */
-function copyOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyOf);
+function cloneDefault(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(cloneDefault);
   if (!isRecord(value)) return value;
   return Object.keys(value).length === 0 ? {} : structuredClone(value);
 }

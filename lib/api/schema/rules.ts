@@ -27,21 +27,25 @@ export interface CelValidation {
 }
 
 // Keyed by zod's checks, since those survive the copies that `.describe()` and the like make of a schema.
-const celTwins = new WeakMap<object, CelValidation>();
+const celByCheck = new WeakMap<object, CelValidation>();
 
-export function sentence({ problem, fix }: Advice): string {
+export function formatAdvice({ problem, fix }: Advice): string {
   return `${problem}. ${fix}`;
 }
 
 /** Adds rules to a schema. Call it before `.optional()` or `.default()`. */
 export function withRules<S extends z.ZodType>(schema: S, ...rules: Rule<z.output<S>>[]): S {
   return rules.reduce((result, rule) => {
-    const twin = { rule: rule.cel, message: sentence(rule), ...(rule.field && { fieldPath: `.${rule.field}` }) };
+    const validation = {
+      rule: rule.cel,
+      message: formatAdvice(rule),
+      ...(rule.field && { fieldPath: `.${rule.field}` }),
+    };
     const blamed = rule.field?.split('.') ?? [];
     const advice = { problem: rule.problem, fix: rule.fix };
     return withCheck(
       result,
-      twin,
+      validation,
       () => advice,
       (self) => (rule.holds(self) ? [] : [blamed]),
     );
@@ -56,16 +60,16 @@ interface KeyRule extends Omit<Rule<string>, 'field'> {
 /** Adds rules that each key of a map must meet. Their CEL calls the key `key`. */
 export function withKeyRules<S extends z.ZodType<Record<string, unknown>>>(schema: S, ...rules: KeyRule[]): S {
   return rules.reduce((result, rule) => {
-    const template = JSON.stringify(`%s ${sentence(rule).replaceAll('%', '%%')}`);
-    const twin = {
+    const template = JSON.stringify(`%s ${formatAdvice(rule).replaceAll('%', '%%')}`);
+    const validation = {
       rule: `self.all(key, ${rule.cel})`,
-      message: `a key ${sentence(rule)}`,
+      message: `a key ${formatAdvice(rule)}`,
       messageExpression: `${template}.format([self.filter(key, !(${rule.cel}))[0]])`,
     };
     const brokenKeys = (self: Record<string, unknown>): string[][] =>
       Object.keys(self).flatMap((key) => (rule.holds(key) ? [] : [[key]]));
     const advise = ([key = '']: string[]): Advice => ({ problem: rule.problem, fix: rule.fixFor?.(key) ?? rule.fix });
-    return withCheck(result, twin, advise, brokenKeys);
+    return withCheck(result, validation, advise, brokenKeys);
   }, schema);
 }
 
@@ -88,18 +92,20 @@ export function celHas(path: string): string {
   return `(${tests.join(' && ')})`;
 }
 
-export function celValidationsOf(schema: z.core.$ZodType): CelValidation[] {
-  return (schema._zod.def.checks ?? []).map((check) => celTwins.get(check) ?? refuseLoneRefinement(check)).flat();
+export function getCelValidations(schema: z.core.$ZodType): CelValidation[] {
+  return (schema._zod.def.checks ?? [])
+    .map((check) => celByCheck.get(check) ?? refuseRefinementWithoutCel(check))
+    .flat();
 }
 
-function refuseLoneRefinement(check: z.core.$ZodCheck<never>): [] {
+function refuseRefinementWithoutCel(check: z.core.$ZodCheck<never>): [] {
   if (check._zod.def.check !== 'custom') return [];
   throw new Error('A refinement would be missing from the CRD. Declare it with withRules(), beside its CEL twin.');
 }
 
 function withCheck<S extends z.ZodType>(
   schema: S,
-  twin: CelValidation,
+  validation: CelValidation,
   advise: (path: string[]) => Advice,
   brokenPaths: (self: z.output<S>) => string[][],
 ): S {
@@ -125,6 +131,6 @@ function withCheck<S extends z.ZodType>(
   });
   // zod would skip the check after a fault in any other field, and users would meet their faults one at a time.
   check._zod.def.when = () => true;
-  celTwins.set(check, twin);
+  celByCheck.set(check, validation);
   return schema.check(check);
 }

@@ -22,7 +22,7 @@ export class NewerFormatError extends Error {
 
 /** The refusal to give, if a later release wrote this text. */
 export function newerFormatOf(what: string, text: string | undefined): NewerFormatError | undefined {
-  return refusalOf(what, jsonOf(text));
+  return checkFormat(what, tryParseJson(text));
 }
 
 /**
@@ -31,9 +31,9 @@ export function newerFormatOf(what: string, text: string | undefined): NewerForm
  * @throws a `NewerFormatError` if a later release wrote it.
  */
 export function tryParseStored<T>(what: string, schema: z.ZodType<T>, text: string | undefined): T | undefined {
-  const json = jsonOf(text);
-  const refusal = refusalOf(what, json);
-  if (refusal) throw refusal;
+  const json = tryParseJson(text);
+  const formatError = checkFormat(what, json);
+  if (formatError) throw formatError;
   return schema.safeParse(json).data;
 }
 
@@ -44,7 +44,7 @@ export function parseStored<T>(what: string, schema: z.ZodType<T>, text: string 
   return value;
 }
 
-function jsonOf(text: string | undefined): unknown {
+function tryParseJson(text: string | undefined): unknown {
   try {
     return text === undefined ? undefined : JSON.parse(text);
   } catch {
@@ -52,7 +52,7 @@ function jsonOf(text: string | undefined): unknown {
   }
 }
 
-function refusalOf(what: string, json: unknown): NewerFormatError | undefined {
+function checkFormat(what: string, json: unknown): NewerFormatError | undefined {
   const head: unknown = Array.isArray(json) ? json[0] : json;
   const format = (head as { format?: unknown } | null | undefined)?.format;
   return typeof format === 'number' && format > FORMAT ? new NewerFormatError(what, format) : undefined;

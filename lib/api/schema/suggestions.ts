@@ -1,47 +1,49 @@
 import leven from 'leven';
-import { fieldName, type FieldPath, schemaAt } from './field-path';
+import { fieldName, type FieldPath, getSchemaAt } from './field-path';
 import { FOREIGN_NAMES, SEPARATE_SECTIONS } from './foreign-names';
 import type { FieldSchema } from './openapi';
 
 /** More candidates than this are a list, and no suggestion. */
-const MOST_SUGGESTED = 3;
+const MAX_SUGGESTIONS = 3;
 
-const plain = (name: PropertyKey): string =>
+const normalize = (name: PropertyKey): string =>
   String(name)
     .toLowerCase()
     .replace(/[-_. ]/g, '');
 
 /** The names that `given` may be a misspelling of. Case and punctuation do not count. */
 export function closestNames(given: string, names: readonly string[]): string[] {
-  const word = plain(given);
+  const word = normalize(given);
   const letters = (text: string): string => [...text].sort().join('');
   const distance = (name: string): number => {
     if (Math.abs(name.length - word.length) > 2) return Infinity;
     // Two letters that changed places are one slip.
-    const slips = leven(word, name);
-    return slips === 2 && letters(word) === letters(name) ? 1 : slips;
+    const edits = leven(word, name);
+    return edits === 2 && letters(word) === letters(name) ? 1 : edits;
   };
   const allowed = word.length < 3 ? 0 : word.length < 6 ? 1 : 2;
-  const near = names.filter((name) => distance(plain(name)) <= allowed);
-  return lowest(near, (name) => distance(plain(name)));
+  const near = names.filter((name) => distance(normalize(name)) <= allowed);
+  return keepLowest(near, (name) => distance(normalize(name)));
 }
 
 /** The fields that may be meant by the unknown one at `path`: misspelt, named as elsewhere, or at the wrong level. */
 export function suggestFields(root: FieldSchema, path: FieldPath): FieldPath[] {
   const [parent, given] = [path.slice(0, -1), String(path.at(-1))];
-  const siblings = Object.keys(schemaAt(root, parent)?.properties ?? {});
+  const siblings = Object.keys(getSchemaAt(root, parent)?.properties ?? {});
   const misspelt = closestNames(given, siblings).map((name) => [...parent, name]);
   const nearest = (ending: string): FieldPath[] => {
-    const fields = (fieldsByEnding(root).get(plain(ending)) ?? []).filter((field) => canBeMeant(parent, field));
-    return lowest(fields, (field) => stepsBetween(parent, field)).map((field) => withIndexesOf(parent, field));
+    const fields = (indexFieldsBySuffix(root).get(normalize(ending)) ?? []).filter((field) =>
+      canBeMeant(parent, field),
+    );
+    return keepLowest(fields, (field) => stepsBetween(parent, field)).map((field) => copyListIndexes(parent, field));
   };
   const guesses = [
-    misspelt.filter((field) => plain(field.at(-1) ?? '') === plain(given)),
-    (oursByForeignName.get(plain(given)) ?? []).flatMap(nearest),
+    misspelt.filter((field) => normalize(field.at(-1) ?? '') === normalize(given)),
+    (fieldsByForeignName.get(normalize(given)) ?? []).flatMap(nearest),
     misspelt,
     nearest(given),
   ];
-  return guesses.find(({ length }) => length > 0 && length <= MOST_SUGGESTED) ?? [];
+  return guesses.find(({ length }) => length > 0 && length <= MAX_SUGGESTIONS) ?? [];
 }
 
 /** Not the section that the unknown field is in already, and nothing outside the list item or separate section around it. */
@@ -52,7 +54,7 @@ function canBeMeant(parent: FieldPath, field: FieldPath): boolean {
 }
 
 /** The index of fields knows only the first item of each list. */
-function withIndexesOf(parent: FieldPath, field: FieldPath): FieldPath {
+function copyListIndexes(parent: FieldPath, field: FieldPath): FieldPath {
   const shared = sharedLength(parent, field);
   return [...parent.slice(0, shared), ...field.slice(shared)];
 }
@@ -67,20 +69,21 @@ export function describeSuggestions(path: FieldPath, suggestions: readonly Field
   return `Did you mean ${suggestions.map(name).join(' or ')}?`;
 }
 
-const oursByForeignName = new Map<string, string[]>();
+const fieldsByForeignName = new Map<string, string[]>();
 for (const [ours, names] of Object.entries(FOREIGN_NAMES)) {
-  for (const name of names.map(plain)) oursByForeignName.set(name, [...(oursByForeignName.get(name) ?? []), ours]);
+  for (const name of names.map(normalize))
+    fieldsByForeignName.set(name, [...(fieldsByForeignName.get(name) ?? []), ours]);
 }
 
 const indexes = new WeakMap<FieldSchema, Map<string, FieldPath[]>>();
 
 /** Every field under each ending of its path, so that `size`, `storageSize` and `storage.size` all find it. */
-function fieldsByEnding(root: FieldSchema): Map<string, FieldPath[]> {
+function indexFieldsBySuffix(root: FieldSchema): Map<string, FieldPath[]> {
   const known = indexes.get(root);
   if (known) return known;
   const index = new Map<string, FieldPath[]>();
-  for (const field of fieldsOf(root, [])) {
-    const names = field.filter((part) => typeof part === 'string').map(plain);
+  for (const field of listFields(root, [])) {
+    const names = field.filter((part) => typeof part === 'string').map(normalize);
     for (const ending of names.map((_, start) => names.slice(start).join(''))) {
       index.set(ending, [...(index.get(ending) ?? []), field]);
     }
@@ -89,9 +92,12 @@ function fieldsByEnding(root: FieldSchema): Map<string, FieldPath[]> {
   return index;
 }
 
-function fieldsOf({ properties = {}, items }: FieldSchema, path: FieldPath): FieldPath[] {
-  if (items) return fieldsOf(items, [...path, 0]);
-  return Object.entries(properties).flatMap(([name, child]) => [[...path, name], ...fieldsOf(child, [...path, name])]);
+function listFields({ properties = {}, items }: FieldSchema, path: FieldPath): FieldPath[] {
+  if (items) return listFields(items, [...path, 0]);
+  return Object.entries(properties).flatMap(([name, child]) => [
+    [...path, name],
+    ...listFields(child, [...path, name]),
+  ]);
 }
 
 /** How many levels lie between `parent` and the object that holds `field`. */
@@ -109,7 +115,7 @@ function sharedLength(one: FieldPath, other: FieldPath): number {
   return shared;
 }
 
-function lowest<T>(items: readonly T[], score: (item: T) => number): T[] {
+function keepLowest<T>(items: readonly T[], score: (item: T) => number): T[] {
   const best = Math.min(...items.map(score));
   return items.filter((item) => score(item) === best);
 }

@@ -39,12 +39,12 @@ const cronValues = [
   `[0-7]|${WEEKDAY}`,
 ];
 
-function cronField(value: string): string {
+function buildCronFieldPattern(value: string): string {
   const item = `((\\*|(${value})-(${value}))(/[1-9]\\d?)?|${value})`;
   return `${item}(,${item})*`;
 }
 
-export const cronSchedule = text(new RegExp(`^${cronValues.map(cronField).join(' +')}$`, 'i'), 128, {
+export const cronSchedule = text(new RegExp(`^${cronValues.map(buildCronFieldPattern).join(' +')}$`, 'i'), 128, {
   problem: 'must be a cron schedule of five fields: minute, hour, day, month and weekday',
   fix: 'Write it like "0 2 * * *".',
 }).meta({ unit: 'cron' });

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { fieldName, type FieldPath, schemaAt, valueAt } from './field-path';
-import { type FieldSchema, fieldSchemaOf, isRecord } from './openapi';
-import { type Advice, sentence } from './rules';
+import { fieldName, type FieldPath, getSchemaAt, valueAt } from './field-path';
+import { type FieldSchema, isRecord, toFieldSchema } from './openapi';
+import { type Advice, formatAdvice } from './rules';
 import { describeSuggestions, suggestFields } from './suggestions';
 
 /** One thing that is wrong with an input. */
@@ -11,70 +11,70 @@ export interface Fault extends Advice {
   readonly value: unknown;
 }
 
-export function describeFault(fault: Fault): string {
-  const value = fault.value === undefined ? '' : ` = ${preview(fault.value)}`;
-  return `${fault.field}${value}: ${sentence(fault)}`;
+export function describeFault(error: Fault): string {
+  const value = error.value === undefined ? '' : ` = ${preview(error.value)}`;
+  return `${error.field}${value}: ${formatAdvice(error)}`;
 }
 
 /** Every fault of `input`, at most one for each field. */
 export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
-  const root = fieldSchemaOf(schema);
-  const needsCopy = hasGaps(input);
+  const root = toFieldSchema(schema);
+  const needsCopy = needsNormalizing(input);
   const cycle = needsCopy && findCycle(input);
   if (cycle) return [cycle];
   const value = needsCopy ? withoutNulls(input, root) : input;
   const issues = schema.safeParse(value).error?.issues;
   if (!issues) return [];
-  const faults = new Map<string, Fault>();
+  const errors = new Map<string, Fault>();
   const malformed = new Set<string>();
   const misnamed = new Set<string>();
   const add = (path: FieldPath, advice: Advice): void => {
     const field = fieldName(path);
-    if (faults.has(field) || lineage(path).some((parent) => malformed.has(parent))) return;
-    faults.set(field, { field, value: valueAt(value, path), ...advice });
+    if (errors.has(field) || listFieldAndParents(path).some((parent) => malformed.has(parent))) return;
+    errors.set(field, { field, value: valueAt(value, path), ...advice });
   };
   for (const issue of issues) {
     if (issue.code !== 'unrecognized_keys') {
-      add(issue.path, advise(issue, valueAt(value, issue.path), schemaAt(root, issue.path)));
+      add(issue.path, explainIssue(issue, valueAt(value, issue.path), getSchemaAt(root, issue.path)));
       if (issue.code === 'invalid_type') malformed.add(fieldName(issue.path));
       continue;
     }
-    const known = Object.keys(schemaAt(root, issue.path)?.properties ?? {}).join(', ');
+    const known = Object.keys(getSchemaAt(root, issue.path)?.properties ?? {}).join(', ');
     for (const path of issue.keys.map((key) => [...issue.path, key])) {
       const meant = suggestFields(root, path);
-      if (meant.length === 1) for (const field of meant.flatMap(lineage)) misnamed.add(field);
+      if (meant.length === 1) for (const field of meant.flatMap(listFieldAndParents)) misnamed.add(field);
       const fix = meant.length > 0 ? describeSuggestions(path, meant) : `Remove it, or use one of: ${known}.`;
       add(path, { problem: 'is not a known field', fix });
     }
   }
   // A required field that was given under another name is one fault, not two.
-  return [...faults.values()].filter((fault) => fault.value !== undefined || !misnamed.has(fault.field));
+  return [...errors.values()].filter((error) => error.value !== undefined || !misnamed.has(error.field));
 }
 
 /** The names of a field and of those above it. */
-function lineage(path: FieldPath): string[] {
+function listFieldAndParents(path: FieldPath): string[] {
   return path.map((_, index) => fieldName(path.slice(0, index + 1)));
 }
 
-function advise(issue: z.core.$ZodIssue, value: unknown, field: FieldSchema | undefined): Advice {
+function explainIssue(issue: z.core.$ZodIssue, value: unknown, field: FieldSchema | undefined): Advice {
   if (issue.code === 'custom') return issue.params as Advice;
   if (value === undefined) return { problem: 'is required', fix: `Set it. ${field?.description ?? ''}`.trim() };
   switch (issue.code) {
     case 'invalid_value':
       return { problem: 'is not a known value', fix: `Use one of: ${issue.values.map(String).join(', ')}.` };
     case 'invalid_union':
-      return { problem: 'must be a whole number or a string', fix: fixType(value, field) };
+      return { problem: 'must be a whole number or a string', fix: suggestTypeFix(value, field) };
     case 'invalid_type':
       return {
         problem: `must be ${typeNames[field?.type ?? ''] ?? issue.expected}`,
-        fix: fixType(value, field),
+        fix: suggestTypeFix(value, field),
       };
     case 'too_big':
       return { problem: 'is too large', fix: `Use at most ${issue.maximum}${counted[issue.origin] ?? ''}.` };
     case 'too_small':
       return { problem: 'is too small', fix: `Use at least ${issue.minimum}${counted[issue.origin] ?? ''}.` };
     default:
-      return { problem: `is malformed (${issue.message})`, fix: fixType(undefined, field) };
+      return { problem: `is malformed (${issue.message})`, fix: suggestTypeFix(undefined, field) };
   }
 }
 
@@ -91,17 +91,17 @@ const counted: Record<string, string> = { string: ' characters', array: ' items'
 
 const quotedForms: Record<string, RegExp> = { integer: /^-?\d+$/, boolean: /^(true|false)$/ };
 
-function fixType(value: unknown, { type = 'string', description = '' }: FieldSchema = {}): string {
+function suggestTypeFix(value: unknown, { type = 'string', description = '' }: FieldSchema = {}): string {
   const lacksQuotes = type === 'string' && (typeof value === 'number' || typeof value === 'boolean');
   const hasQuotes = typeof value === 'string' && quotedForms[type]?.test(value);
   return `${lacksQuotes ? 'Put it in quotes.' : hasQuotes ? 'Remove the quotes.' : 'Rewrite it.'} ${description}`.trim();
 }
 
 /** Whether `withoutNulls` or `findCycle` may have anything to do. Most inputs are spared both. */
-function hasGaps(value: unknown, depth = 0): boolean {
+function needsNormalizing(value: unknown, depth = 0): boolean {
   if (typeof value !== 'object' || value === null) return value === undefined || value === null;
   const isPlain = Array.isArray(value) || value.constructor === Object;
-  return !isPlain || depth > MOST_DEPTH || Object.values(value).some((child) => hasGaps(child, depth + 1));
+  return !isPlain || depth > MAX_DEPTH || Object.values(value).some((child) => needsNormalizing(child, depth + 1));
 }
 
 /** The API server reads a null field as an absent one, if it knows the field. */
@@ -109,7 +109,7 @@ function withoutNulls(value: unknown, field: FieldSchema | undefined): unknown {
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, field?.items));
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).flatMap(([key, child]) => {
-    const known = schemaAt(field, [key]);
+    const known = getSchemaAt(field, [key]);
     return child === undefined || (child === null && known) ? [] : [[key, withoutNulls(child, known)] as const];
   });
   return Object.fromEntries(entries);
@@ -125,7 +125,7 @@ export function preview(value: unknown): string {
 }
 
 /** Deeper than any manifest that `howdah validate` reads, and far from the end of the stack. */
-export const MOST_DEPTH = 200;
+export const MAX_DEPTH = 200;
 
 /**
  * The first field that contains itself or is nested absurdly deep, and so would overflow the stack of any walk.
@@ -133,28 +133,30 @@ export const MOST_DEPTH = 200;
  * @param isOpaque tells the objects that no walk enters.
  */
 export function findCycle(root: unknown, isOpaque: (value: object) => boolean = () => false): Fault | undefined {
-  const holders: object[] = [];
+  const ancestors: object[] = [];
   const path: PropertyKey[] = [];
   const search = (value: unknown): Fault | undefined => {
     if (typeof value !== 'object' || value === null || isOpaque(value)) return undefined;
-    if (holders.includes(value)) return describe(holders, path, 'contains itself');
-    if (holders.length > MOST_DEPTH) return describe(holders, path.slice(0, 3), 'is nested too deep');
-    holders.push(value);
+    if (ancestors.includes(value)) return describeCycle(ancestors, path, 'contains itself');
+    if (ancestors.length > MAX_DEPTH) return describeCycle(ancestors, path.slice(0, 3), 'is nested too deep');
+    ancestors.push(value);
     for (const [key, child] of Object.entries(value)) {
       path.push(Array.isArray(value) ? Number(key) : key);
-      const fault = search(child);
-      if (fault) return fault;
+      const error = search(child);
+      if (error) return error;
       path.pop();
     }
-    holders.pop();
+    ancestors.pop();
     return undefined;
   };
   return search(root);
 }
 
 /** A construct always contains itself, by way of its scope. The field that was given one is the one to change. */
-function describe(holders: readonly object[], path: readonly PropertyKey[], problem: string): Fault {
-  const classes = holders.map((holder) => (holder.constructor as { name?: string } | undefined)?.name ?? 'Object');
+function describeCycle(ancestors: readonly object[], path: readonly PropertyKey[], problem: string): Fault {
+  const classes = ancestors.map(
+    (ancestor) => (ancestor.constructor as { name?: string } | undefined)?.name ?? 'Object',
+  );
   const at = classes.findIndex((name, index) => index > 0 && name !== 'Object' && name !== 'Array');
   const fix = 'Give it plain data, such as a name.';
   if (at < 0) return { field: fieldName(path), value: undefined, problem, fix };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { findings, unusedSchema } from '../v1/cluster/advisor';
+import { advisorFindingFields, unusedIndexSchema } from '../v1/cluster/advisor';
 import { DATABASE_GROUP } from '../v1/names';
 
 /** On a cluster's Lease: each new value asks for one analysis. */
@@ -20,11 +20,11 @@ export type AdvisorConfig = z.output<typeof advisorConfigSchema>;
 /** A standby tells only of `unscanned`. */
 export const advisorReportSchema = z
   .object({
-    ...findings,
+    ...advisorFindingFields,
     /** Why there is no advice, or only a part of it. */
     obstacle: z.object({ reason: z.string(), message: z.string() }),
     /** The primary's, each with the key by which standbys name it. */
-    unused: z.array(unusedSchema.extend({ key: z.string() })),
+    unused: z.array(unusedIndexSchema.extend({ key: z.string() })),
     /** The keys of the largest indexes that this instance has not scanned for `unusedAfterMs`. */
     unscanned: z.array(z.string()),
   })

@@ -33,18 +33,18 @@ export const backupConfigSchema = z.object({
 
 export type BackupConfig = z.output<typeof backupConfigSchema>;
 
-const verdictSchema = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
+const backupConditionSchema = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
 
 /** A condition in all but its type. */
-export type Verdict = z.output<typeof verdictSchema>;
+export type Verdict = z.output<typeof backupConditionSchema>;
 
 /** In the report of the primary only. */
 export const backupReportSchema = z.object({
   /** The one that the rest is about. */
   destination: z.string(),
-  archiving: verdictSchema.optional(),
+  archiving: backupConditionSchema.optional(),
   /** Why the last attempt at a backup failed, if it did. */
-  backupFailure: verdictSchema.optional(),
+  backupFailure: backupConditionSchema.optional(),
   /** Left out until the store has answered. */
   facts: backupFactsSchema.optional(),
   /** The requests that it has begun. One with neither `backup` nor `error` is the one that runs. */

@@ -25,11 +25,11 @@ const roleLoginsSchema = z.object({
   request: z.string().optional(),
 });
 
-const ledgerSchema = z.object({ format: z.literal(1), roles: z.array(roleLoginsSchema) });
+const storedLoginsSchema = z.object({ format: z.literal(1), roles: z.array(roleLoginsSchema) });
 
 export type Login = z.output<typeof loginSchema>;
 export type RoleLogins = z.output<typeof roleLoginsSchema>;
-export type Ledger = z.output<typeof ledgerSchema>;
+export type Ledger = z.output<typeof storedLoginsSchema>;
 
 export interface LoginInUse extends Login {
   readonly role: string;
@@ -37,7 +37,7 @@ export interface LoginInUse extends Login {
 
 /** @throws if it is damaged or newer, with a message that quotes none of it. */
 export function parseLedger(text: string): Ledger {
-  return parseStored("The instance Secret's logins.json", ledgerSchema, text);
+  return parseStored("The instance Secret's logins.json", storedLoginsSchema, text);
 }
 
 /** Every login that must work, once each. */

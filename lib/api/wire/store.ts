@@ -37,12 +37,12 @@ export function resolveStore(
   const destination =
     trim(given.destination) ?? (prefix && `${prefix}/${clusterName}/${database.namespace}/${database.name}`);
   if (!destination) return undefined;
-  const login = given.auth ?? backup.auth ?? 'Secret';
+  const auth = given.auth ?? backup.auth ?? 'Secret';
   return {
     destination,
     endpoint: trim(given.endpoint ?? backup.endpoint),
     region: given.region ?? backup.region ?? 'us-east-1',
-    ...(login === 'PodIdentity' ? { auth: 'WebIdentity', podIdentity: true } : { auth: login }),
+    ...(auth === 'PodIdentity' ? { auth: 'WebIdentity', podIdentity: true } : { auth: auth }),
     credentialsSecret: given.credentialsSecret ?? backup.credentialsSecret ?? 'backup-credentials',
   };
 }

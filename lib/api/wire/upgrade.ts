@@ -11,7 +11,7 @@ export const preflightName = (cluster: string): string => `${cluster}.upgrade`;
 export const OLD_PROGRAMS_VARIABLE = 'HOWDAH_OLD_PROGRAMS_DIR';
 
 /** How often an upgrade is begun that a kill cuts short each time. One that PostgreSQL refuses is not begun again. */
-const MOST_UPGRADE_ATTEMPTS = 3;
+const MAX_UPGRADE_ATTEMPTS = 3;
 
 /** In the instances' configuration, once every pod has the programs of both majors. */
 export const upgradeOrderSchema = z.object({
@@ -40,7 +40,7 @@ export function upgradeOutcome({ upgrade, term, primaryTerm }: ClusterRecord): U
   if (!upgrade) return undefined;
   if (upgrade.stage === 'switched' && primaryTerm > upgrade.term) return 'opened';
   if (upgrade.stage !== 'interrupted' && (upgrade.stage !== 'running' || term === upgrade.term)) return upgrade.stage;
-  return upgrade.attempt < MOST_UPGRADE_ATTEMPTS ? 'interrupted' : 'failed';
+  return upgrade.attempt < MAX_UPGRADE_ATTEMPTS ? 'interrupted' : 'failed';
 }
 
 /** Whether an upgrade has replaced that database system, or had made it and was rolled back. */

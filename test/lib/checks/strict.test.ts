@@ -1,7 +1,7 @@
 import { describeFault } from '../../../lib/api/schema/validation';
 import type { Cluster, ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { checkTogether } from '../../../lib/checks';
-import { findStrictBreaches } from '../../../lib/checks/strict';
+import { findStrictViolations } from '../../../lib/checks/strict';
 
 const platform = { clusterName: 'prod', backup: { destination: 's3://all/backups/' } };
 
@@ -20,7 +20,9 @@ function tenant(strict?: boolean) {
 }
 
 const check = (spec: Partial<ClusterSpec>, strict?: boolean): string[] =>
-  findStrictBreaches([database(spec)], [tenant(strict)], platform).map(({ severity, field }) => `${severity} ${field}`);
+  findStrictViolations([database(spec)], [tenant(strict)], platform).map(
+    ({ severity, field }) => `${severity} ${field}`,
+  );
 
 test.each<[Partial<ClusterSpec>, string]>([
   [{ scheduling: { priorityClassName: 'system-node-critical' } }, 'spec.scheduling.priorityClassName'],

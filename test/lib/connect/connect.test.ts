@@ -1,10 +1,10 @@
 import { ApiObject, Chart, Cron } from 'cdk8s';
 import * as plus27 from 'cdk8s-plus-27';
 import * as plus34 from 'cdk8s-plus-34';
-import { PostgreSQLCluster, type ConnectOptions, type PostgreSQLClusterProps, type Workload } from '../../../lib';
-import { podTemplateOf } from '../../../lib/connect/pod';
+import { type ConnectOptions, PostgreSQLCluster, type PostgreSQLClusterProps, type Workload } from '../../../lib';
+import { findPodTemplate } from '../../../lib/connect/pod';
 import { expand } from '../../../sandbox/node/container-environment';
-import { appClasses, smallDatabase, synthManifests, type AppClass } from '../../support/synth';
+import { type AppClass, appClasses, smallDatabase, synthManifests } from '../../support/synth';
 
 const full: PostgreSQLClusterProps = {
   ...smallDatabase,
@@ -22,7 +22,7 @@ const deployment = (chart: Chart, more: plus34.DeploymentProps = {}): plus34.Dep
 /** Synthesizes a chart of the namespace billing, and returns the pod spec of each workload. */
 function podsOf(declare: (chart: Chart) => unknown, Class?: AppClass): any[] {
   const manifests = synthManifests((app) => declare(new Chart(app, 'billing', { namespace: 'billing' })), Class);
-  return manifests.flatMap((manifest) => podTemplateOf(manifest)?.spec ?? []);
+  return manifests.flatMap((manifest) => findPodTemplate(manifest)?.spec ?? []);
 }
 
 function connected(options: ConnectOptions, spec = full): any {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type FieldSchema, fieldSchemaOf } from '../../../lib/api/schema/openapi';
+import { type FieldSchema, toFieldSchema } from '../../../lib/api/schema/openapi';
 import { KINDS } from '../../../lib/api/v1/kinds';
 import { withoutEmptySections } from '../../../lib/constructs/empty-sections';
 
@@ -29,5 +29,5 @@ test('what is unknown, in a list, or not the same when left out, stays', () => {
     labels: z.record(z.string(), z.string()).default({ a: 'b' }),
   });
   const spec = { list: [{}], marker: {}, labels: {}, misspelt: {} };
-  expect(withoutEmptySections(spec, fieldSchemaOf(schema))).toEqual(spec);
+  expect(withoutEmptySections(spec, toFieldSchema(schema))).toEqual(spec);
 });

@@ -1,6 +1,6 @@
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
 import { preloadedExtensions } from '../parameters';
-import { AT_ONCE, type ChangeRules, nothing, reload, rolling } from './effects';
+import { AT_ONCE, type ChangeRules, noEffect, reload, rolling } from './effects';
 
 /** The libraries that the index advisor has PostgreSQL preload. */
 export function listAdvisorLibraries({ indexAdvisor }: Spec): string[] {
@@ -9,7 +9,7 @@ export function listAdvisorLibraries({ indexAdvisor }: Spec): string[] {
 
 export const advisorChangeRules: ChangeRules = {
   'spec.indexAdvisor': (_, to) =>
-    to.indexAdvisor.mode === 'Disabled' ? nothing('The index advisor is off.') : reload(AT_ONCE),
+    to.indexAdvisor.mode === 'Disabled' ? noEffect('The index advisor is off.') : reload(AT_ONCE),
   'spec.indexAdvisor.mode': (from, to) => {
     const does = {
       Disabled: 'The index advisor stops. The indexes that it has built stay.',

@@ -2,7 +2,7 @@ import { parseDuration } from '../../schema/time';
 import { keySecretName } from '../../v1/cluster/backup';
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
 import { serviceOf } from '../../v1/store';
-import { AT_ONCE, type ChangeRules, type Consequence, nothing, reload, rolling } from './effects';
+import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rolling } from './effects';
 
 export const backupChangeRules: ChangeRules = {
   'spec.backup': (from, to, field) => {
@@ -13,7 +13,7 @@ export const backupChangeRules: ChangeRules = {
         ? { ...restart, reason: `${restart.reason} Any earlier backups there expire by the retention.` }
         : { effect: 'DataRetained', reason: `The backups stay in the store. ${restart.reason}` };
     }
-    if (!is || !from.backup || !to.backup) return nothing('No backups are taken.');
+    if (!is || !from.backup || !to.backup) return noEffect('No backups are taken.');
     if (
       field === 'spec.backup.retention' &&
       parseDuration(to.backup.retention) < parseDuration(from.backup.retention)
@@ -22,7 +22,7 @@ export const backupChangeRules: ChangeRules = {
       const when = was ? 'a day later' : 'if the store still holds any, with no day of grace';
       return { effect: 'DataDeleted', reason: `Backups beyond the shorter retention are deleted, ${when}.` };
     }
-    if (was && field === 'spec.backup.destination') return { effect: 'DataRetained', reason: BACKUPS_ANEW };
+    if (was && field === 'spec.backup.destination') return { effect: 'DataRetained', reason: BACKUPS_START_OVER };
     return was && field === 'spec.backup.endpoint'
       ? endpointChange(from.backup.endpoint, to.backup.endpoint)
       : reload(AT_ONCE);
@@ -35,12 +35,12 @@ export const backupChangeRules: ChangeRules = {
   },
 };
 
-const BACKUPS_ANEW = 'Backups start anew. The earlier ones stay where they are, and never expire.';
+const BACKUPS_START_OVER = 'Backups start anew. The earlier ones stay where they are, and never expire.';
 
 /** What another endpoint does to a database that takes backups. */
 export function endpointChange(from: string | undefined, to: string | undefined): Consequence {
   if (serviceOf(from) === serviceOf(to)) return reload(AT_ONCE);
-  return { effect: 'DataRetained', reason: `${BACKUPS_ANEW} Only another address of the same store keeps them.` };
+  return { effect: 'DataRetained', reason: `${BACKUPS_START_OVER} Only another address of the same store keeps them.` };
 }
 
 /** What another `keySecret` does to a cluster whose backups stay in their place, if it does anything. */

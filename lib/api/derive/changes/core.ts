@@ -2,7 +2,7 @@ import { compareQuantities } from '../../schema/quantity';
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
 import { majorOf } from '../../v1/versions';
 import { isMatched, MATCHED_DEFAULTS, needsRestart } from '../parameters';
-import { type ChangeRules, nothing, reload, rolling, UNLOGGED, unloggedNote } from './effects';
+import { type ChangeRules, noEffect, reload, rolling, UNLOGGED, unloggedNote } from './effects';
 
 export const scalingChangeRules: ChangeRules = {
   'spec.instances': (from, to) => {
@@ -22,24 +22,24 @@ export const scalingChangeRules: ChangeRules = {
     }
     return to.autoscaling
       ? reload(`Read replicas follow the load, up to ${is} instances and within the tenant's quota.`)
-      : nothing('No more replicas are added.');
+      : noEffect('No more replicas are added.');
   },
 };
 
-function versionChange(from: string, to: string): 'Same' | 'Minor' | 'Major' | 'Downgrade' {
+function classifyVersionChange(from: string, to: string): 'Same' | 'Minor' | 'Major' | 'Downgrade' {
   if (majorOf(from) === majorOf(to)) return from === to ? 'Same' : 'Minor';
   return majorOf(to) > majorOf(from) ? 'Major' : 'Downgrade';
 }
 
 export const versionChangeRules: ChangeRules = {
   'spec.version': (from, to) => {
-    const change = versionChange(from.version, to.version);
+    const change = classifyVersionChange(from.version, to.version);
     if (change === 'Downgrade') return { effect: 'Refused', reason: 'A lower major version cannot read the data.' };
     if (change === 'Major') {
       const note = unloggedNote(to) && ' Any unlogged tables are emptied first, by a switchover.';
       return { effect: 'Downtime', reason: `The cluster stops for pg_upgrade.${note}` };
     }
-    return to.image ? nothing('spec.image says what runs.') : rolling('Another minor version is another image.', to);
+    return to.image ? noEffect('spec.image says what runs.') : rolling('Another minor version is another image.', to);
   },
   'spec.image': (_, to) => rolling('Another image needs new pods.', to),
 };
@@ -52,8 +52,8 @@ export const storageChangeRules: ChangeRules = {
   'spec.storage.autoGrow': (_, { storage: { autoGrow } }) =>
     autoGrow
       ? reload(`The volumes grow when they need to, up to ${autoGrow.maxSize}. None shrinks.`)
-      : nothing('The volumes keep the size that they have grown to.'),
-  'spec.storage.storageClass': () => nothing('Only new volumes get the class. Those that exist keep theirs.'),
+      : noEffect('The volumes keep the size that they have grown to.'),
+  'spec.storage.storageClass': () => noEffect('Only new volumes get the class. Those that exist keep theirs.'),
 };
 
 export const parameterChangeRules: ChangeRules = {
@@ -61,7 +61,7 @@ export const parameterChangeRules: ChangeRules = {
     const name = field.slice('spec.parameters.'.length);
     const value = ({ parameters }: Spec): string | undefined =>
       parameters[name] ?? (isMatched(name) ? String(MATCHED_DEFAULTS[name]) : undefined);
-    if (value(from) === value(to)) return nothing('That is the default.');
+    if (value(from) === value(to)) return noEffect('That is the default.');
     return needsRestart(name, majorOf(to.version))
       ? rolling('PostgreSQL reads it only at its start.', to)
       : reload('PostgreSQL reloads it.');
@@ -69,17 +69,17 @@ export const parameterChangeRules: ChangeRules = {
 };
 
 export const maintenanceChangeRules: ChangeRules = {
-  'spec.maintenance': () => nothing('It says when restarts happen, and which.'),
+  'spec.maintenance': () => noEffect('It says when restarts happen, and which.'),
   'spec.maintenance.autoUpgrade': (_, to) =>
     to.maintenance.autoUpgrade && !to.image
       ? rolling("The cluster takes the catalog's image, if that has moved on.", to)
-      : nothing('The cluster keeps its image.'),
+      : noEffect('The cluster keeps its image.'),
 };
 
 const WAKES_ELSEWHERE = ' If a standby wakes as the primary, any unlogged tables are empty.';
 
 export const lifecycleChangeRules: ChangeRules = {
-  'spec.paused': (_, to) => nothing(to.paused ? 'Changes and failovers stop.' : 'Changes and failovers go on.'),
+  'spec.paused': (_, to) => noEffect(to.paused ? 'Changes and failovers stop.' : 'Changes and failovers go on.'),
   'spec.hibernated': (_, to) =>
     to.hibernated
       ? {
@@ -87,5 +87,5 @@ export const lifecycleChangeRules: ChangeRules = {
           reason: `Every instance stops, at once. The volumes stay.${unloggedNote(to) && WAKES_ELSEWHERE}`,
         }
       : reload('The instances start on their volumes.'),
-  'spec.deletionPolicy': () => nothing('It says what happens to the volumes when the cluster is removed.'),
+  'spec.deletionPolicy': () => noEffect('It says what happens to the volumes when the cluster is removed.'),
 };

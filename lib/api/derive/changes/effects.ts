@@ -23,7 +23,7 @@ export function gravestEffect(changes: readonly Pick<Consequence, 'effect'>[]): 
   return EFFECTS.findLast((effect) => changes.some((change) => change.effect === effect)) ?? 'Nothing';
 }
 
-export const nothing = (reason: string): Consequence => ({ effect: 'Nothing', reason });
+export const noEffect = (reason: string): Consequence => ({ effect: 'Nothing', reason });
 export const reload = (reason: string): Consequence => ({ effect: 'Reload', reason });
 
 export const UNLOGGED = 'A switchover empties any unlogged tables.';
@@ -35,7 +35,7 @@ export function unloggedNote({ instances, autoscaling }: Spec): string {
 
 export function rolling(why: string, spec: Spec): Consequence {
   const { instances, maintenance, hibernated } = spec;
-  if (hibernated) return nothing(`${why} The instances take it when they wake.`);
+  if (hibernated) return noEffect(`${why} The instances take it when they wake.`);
   const how = instances === 1 ? 'The only instance restarts, with a short outage' : 'Instances restart one at a time';
   const when = maintenance.window ? `, in the window ${maintenance.window}` : '';
   return { effect: 'RollingRestart', reason: `${why} ${how}${when}.${unloggedNote(spec)}` };

@@ -13,7 +13,7 @@ import {
   versionChangeRules,
 } from './core';
 import { differences } from './differences';
-import { AT_ONCE, type ChangeRules, type Consequence, nothing, reload, rolling } from './effects';
+import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rolling } from './effects';
 import { poolerChangeRules } from './pooler';
 import { predictiveChangeRules } from './predictive';
 import { sourceChangeRules } from './sources';
@@ -28,13 +28,13 @@ export interface FieldChange extends Consequence {
 
 /** What going from one valid spec to another does, field by field. A missing spec is a cluster that is not declared. */
 export function clusterChanges(before: ClusterSpec | undefined, after: ClusterSpec | undefined): FieldChange[] {
-  if (!before) return after ? [{ field: 'spec', ...nothing(CREATED) }] : [];
+  if (!before) return after ? [{ field: 'spec', ...noEffect(CREATED) }] : [];
   const from = resolveClusterSpec(before);
-  if (!after) return [{ field: 'spec', ...removal(from) }];
+  if (!after) return [{ field: 'spec', ...describeRemoval(from) }];
   const to = resolveClusterSpec(after);
   return differences(from, to, []).map(({ path, ...values }) => {
     const field = ['spec', ...path].join('.');
-    return { field, ...values, ...consequenceOf(field, from, to) };
+    return { field, ...values, ...findConsequence(field, from, to) };
   });
 }
 
@@ -58,7 +58,7 @@ export function podShapingFields(spec: Spec): Record<string, unknown> {
 
 const CREATED = 'The cluster is created, on its retained data if there is any.';
 
-function removal({ deletionPolicy }: Spec): Consequence {
+function describeRemoval({ deletionPolicy }: Spec): Consequence {
   return deletionPolicy === 'Delete'
     ? { effect: 'DataDeleted', reason: 'Its volumes and credentials are deleted, as spec.deletionPolicy is Delete.' }
     : { effect: 'DataRetained', reason: 'It stops. Its volumes and credentials stay until it is declared again.' };
@@ -81,7 +81,7 @@ const RULES: ChangeRules = {
   ...lifecycleChangeRules,
 };
 
-function consequenceOf(field: string, from: Spec, to: Spec): Consequence {
+function findConsequence(field: string, from: Spec, to: Spec): Consequence {
   const covers = (prefix: string): boolean => `${field}.`.startsWith(`${prefix}.`);
   if (Object.keys(podShapingFields(to)).some(covers)) return rolling('Only a new pod takes it.', to);
   const [longest] = Object.keys(RULES)

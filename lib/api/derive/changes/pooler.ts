@@ -1,8 +1,8 @@
-import { AT_ONCE, type ChangeRules, nothing, reload } from './effects';
+import { AT_ONCE, type ChangeRules, noEffect, reload } from './effects';
 
 export const poolerChangeRules: ChangeRules = {
   'spec.pooler': (from, to, field) => {
-    if (!from.pooler?.enabled) return to.pooler?.enabled ? reload('PgBouncer starts.') : nothing('No pooler runs.');
+    if (!from.pooler?.enabled) return to.pooler?.enabled ? reload('PgBouncer starts.') : noEffect('No pooler runs.');
     if (!to.pooler?.enabled)
       return { effect: 'Downtime', reason: "The pooler's Service goes, and its clients need another address." };
     if (field === 'spec.pooler.image')

@@ -34,19 +34,19 @@ export const indexAdvisorField = section(
   'Finds the indexes that the costliest statements lack. It needs an image with HypoPG.',
 );
 
-const place = {
+const tableFields = {
   database: z.string().describe('The database.'),
   table: z.string().describe('The table, with its schema, quoted as in SQL.'),
 };
 const columns = z.array(z.string()).describe("The index's columns, in order.");
-const existing = {
-  ...place,
+const indexFields = {
+  ...tableFields,
   index: z.string().describe('The index, with its schema, quoted as in SQL.'),
   sizeBytes: z.int().describe('Its size at the last VACUUM or ANALYZE.'),
 };
 
 const recommendationSchema = z.object({
-  ...place,
+  ...tableFields,
   columns,
   ddl: z.string().describe('The statement that builds it.'),
   estimatedGainPercent: z.number().describe("The share of the database's analysed statement time that it would save."),
@@ -63,7 +63,7 @@ const recommendationSchema = z.object({
 });
 
 const builtSchema = z.object({
-  ...place,
+  ...tableFields,
   columns,
   name: z.string().describe("The index's name. On a partitioned table, that of the first partition's."),
   state: z.string().describe('Building, OnTrial, Kept, Dropping, Dropped or Failed.'),
@@ -73,10 +73,13 @@ const builtSchema = z.object({
   message: z.string().optional().describe('Why it is in that state.'),
 });
 
-export const unusedSchema = z.object(existing);
-const duplicateSchema = z.object({ ...existing, coveredBy: z.string().describe('The index that does all it does.') });
+export const unusedIndexSchema = z.object(indexFields);
+const duplicateSchema = z.object({
+  ...indexFields,
+  coveredBy: z.string().describe('The index that does all it does.'),
+});
 
-export const findings = {
+export const advisorFindingFields = {
   analyzedAt: z.string().describe('When statements were last analysed. While none runs, there is no new analysis.'),
   request: z.string().describe('The last request of `howdah advise --refresh` that was served.'),
   analyzedStatements: z.int().describe('How many of the costliest statements were planned.'),
@@ -88,8 +91,10 @@ export const findings = {
 
 export const advisorStatusSchema = z
   .object({
-    ...findings,
-    unused: z.array(unusedSchema).describe('The largest indexes that no instance has scanned. They are never dropped.'),
+    ...advisorFindingFields,
+    unused: z
+      .array(unusedIndexSchema)
+      .describe('The largest indexes that no instance has scanned. They are never dropped.'),
   })
   .partial()
   .describe(`What the index advisor has found and done. Each list has at most ${MAX_ADVICE} entries.`);

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { z } from 'zod';
 import { dnsLabel, integer, labels, optional } from '../../schema/fields';
 import { withRules } from '../../schema/rules';
-import { isRange } from '../tenant/network';
+import { isCidr } from '../tenant/network';
 
 /** One address as a CIDR range. A range stays as it is. */
 export function asRange(address: string): string {
@@ -10,7 +10,7 @@ export function asRange(address: string): string {
 }
 
 const address = withRules(z.string().max(64), {
-  holds: (self) => isRange(asRange(self)),
+  holds: (self) => isCidr(asRange(self)),
   cel: 'isIP(self) || isCIDR(self)',
   problem: 'is neither an IP address nor an address range',
   fix: 'Write it like 10.0.0.10 or 10.0.0.0/24. A network policy cannot name a host.',

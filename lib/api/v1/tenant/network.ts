@@ -4,18 +4,18 @@ import { dnsLabel, integer } from '../../schema/fields';
 import { withRules } from '../../schema/rules';
 
 const addressRange = withRules(z.string().max(64), {
-  holds: isRange,
+  holds: isCidr,
   cel: 'isCIDR(self)',
   problem: 'is not an address range',
   fix: 'Write it like 10.0.0.0/24, or 10.0.0.1/32 for one address. A network policy cannot name a host.',
 });
 
-export function isRange(text: string): boolean {
-  return z.cidrv4().safeParse(text).success || (z.cidrv6().safeParse(text).success && !isMapped(text));
+export function isCidr(text: string): boolean {
+  return z.cidrv4().safeParse(text).success || (z.cidrv6().safeParse(text).success && !isIpv4Mapped(text));
 }
 
 /** Kubernetes refuses an IPv4 address that is written inside an IPv6 one. */
-function isMapped(range: string): boolean {
+function isIpv4Mapped(range: string): boolean {
   return /^\[::ffff:[\da-f]+:[\da-f]+\]$/.test(new URL(`http://[${range.split('/')[0]}]`).hostname);
 }
 
@@ -30,7 +30,7 @@ const addressFields = z.strictObject({
   ports: z.array(port).max(32).default([]).meta({ description: 'The ports to open.', whenUnset: 'every port' }),
 });
 
-function liesInside(inner: string, outer: string): boolean {
+function isSubnet(inner: string, outer: string): boolean {
   const [innerAddress = '', innerPrefix] = inner.split('/');
   const [outerAddress = '', outerPrefix] = outer.split('/');
   const family = isIPv6(outerAddress) ? 'ipv6' : 'ipv4';
@@ -40,7 +40,7 @@ function liesInside(inner: string, outer: string): boolean {
 }
 
 const addressRule = withRules(addressFields, {
-  holds: ({ cidr, except }) => !isRange(cidr) || except.every((inner) => !isRange(inner) || liesInside(inner, cidr)),
+  holds: ({ cidr, except }) => !isCidr(cidr) || except.every((inner) => !isCidr(inner) || isSubnet(inner, cidr)),
   cel:
     '!has(self.except) || !isCIDR(self.cidr) || self.except.all(inner, !isCIDR(inner) || ' +
     '(cidr(self.cidr).containsCIDR(inner) && cidr(inner).prefixLength() > cidr(self.cidr).prefixLength()))',

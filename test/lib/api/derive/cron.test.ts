@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { nextCronTime } from '../../../../lib/api/derive/cron';
-import { cronValues } from '../../../../lib/api/derive/cron-fields';
-import { findScheduleFaults } from '../../../../lib/api/derive/schedules';
+import { parseCronValues } from '../../../../lib/api/derive/cron-fields';
+import { findScheduleErrors } from '../../../../lib/api/derive/schedules';
 import { cronSchedule } from '../../../../lib/api/schema/time';
 
 const at = (time: string) => Date.parse(`2026-03-${time}Z`);
@@ -66,7 +66,7 @@ test('the next date is the first that a walk through the calendar finds', () => 
   const weekdays = fc.constantFrom('*', '*/1', '*/7', '1', '5-1', '0-6');
   const walks = fc.property(days, months, weekdays, (day, month, weekday) => {
     const schedule = `0 0 ${day} ${month} ${weekday}`;
-    const [, , byDay, byMonth, byWeekday] = cronValues(schedule);
+    const [, , byDay, byMonth, byWeekday] = parseCronValues(schedule);
     const matches = (date: Date): boolean => {
       const hits = [byDay!.includes(date.getUTCDate()), byWeekday!.includes(date.getUTCDay())];
       const both = day[0] === '*' || weekday[0] === '*';
@@ -85,6 +85,6 @@ test.each([
   ['0 0 */2 * Mon', 'To run it as before, write "0 0 1-31/2 * Mon".'],
   ...['0 0 */2 * *', '0 0 * * */2', '0 0 1 * 1', '0 0 */1 * */1'].map((schedule) => [schedule, undefined]),
 ])('%s draws a warning only if it ran on other days before', (schedule, fix) => {
-  const fixes = findScheduleFaults({ backup: { schedule } }).map((fault) => fault.fix);
+  const fixes = findScheduleErrors({ backup: { schedule } }).map((fault) => fault.fix);
   expect(fixes).toEqual(fix ? [fix] : []);
 });

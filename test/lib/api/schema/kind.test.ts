@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type FieldSchema, fieldSchemaOf } from '../../../../lib/api/schema/openapi';
+import { type FieldSchema, toFieldSchema } from '../../../../lib/api/schema/openapi';
 import { clusterKind } from '../../../../lib/api/v1/cluster/kind';
 import { parsePlatformSettings } from '../../../../lib/api/v1/platform/settings';
 import { tenantKind } from '../../../../lib/api/v1/tenant/kind';
@@ -35,7 +35,7 @@ test.each(exampleManifests())('the example $metadata.name is valid', (manifest) 
 });
 
 test('a check with no CEL twin cannot reach a CRD', () => {
-  expect(() => fieldSchemaOf(z.object({ a: z.string().refine(Boolean) }))).toThrow('withRules');
+  expect(() => toFieldSchema(z.object({ a: z.string().refine(Boolean) }))).toThrow('withRules');
 });
 
 test.each([
