@@ -24,10 +24,10 @@ export interface Declared<M = Manifest> {
 
 export type Severity = 'error' | 'warning';
 
-/** A fault of one object that shows only beside others, or against a date or a policy. */
+/** An error of one object that shows only in comparison with other objects, with a date or with a policy. */
 export interface Finding extends Fault {
   readonly severity: Severity;
-  /** The very entry that was passed in. */
+  /** The entry that was passed in, and not a copy of it. */
   readonly at: Declared;
 }
 
@@ -37,7 +37,10 @@ export function isOfKind({ apiVersion, kind }: Manifest, wanted: Pick<Manifest, 
 
 const validated = new WeakMap<Manifest, { kind: Kind; errors: readonly Fault[] }>();
 
-/** `kind.validate`, remembered for a manifest that no longer changes. It is the dearest step, and several need it. */
+/**
+ * `kind.validate`, cached for a manifest that no longer changes. Validation is the slowest step, and several checks
+ * need it.
+ */
 export function findSchemaErrors(manifest: Manifest, kind: Kind): readonly Fault[] {
   const known = validated.get(manifest);
   if (known?.kind === kind) return known.errors;
@@ -46,7 +49,7 @@ export function findSchemaErrors(manifest: Manifest, kind: Kind): readonly Fault
   return errors;
 }
 
-/** An invalid object has faults of its own, and nothing can be concluded from it. */
+/** The valid objects of a kind. An invalid object has errors of its own, and nothing can be concluded from it. */
 export function filterValid<K extends Kind>(declared: readonly Declared[], kind: K): Declared<ObjectOf<K>>[] {
   return declared.filter(
     (entry): entry is Declared<ObjectOf<K>> =>
@@ -54,7 +57,7 @@ export function filterValid<K extends Kind>(declared: readonly Declared[], kind:
   );
 }
 
-/** Empty for Kubernetes' core group. */
+/** The API group of an object, which is empty for Kubernetes' core group. */
 export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
@@ -71,7 +74,10 @@ export function resolveSpecs(databases: readonly Declared<Cluster>[]): void {
   for (const { manifest } of databases) resolved.set(manifest, resolveClusterSpec(manifest.spec));
 }
 
-/** Any other manifest, as from the test of a policy's rule, is resolved afresh. */
+/**
+ * The spec with its defaults. A manifest that `resolveSpecs` has not seen, as in the test of a policy's rule, is
+ * resolved anew.
+ */
 export function getResolvedSpec(database: Manifest): ResolvedClusterSpec {
   return resolved.get(database) ?? resolveClusterSpec(database.spec as ClusterSpec);
 }

@@ -40,7 +40,7 @@ function findOverlaps(archives: readonly Archive[]): Finding[] {
       .map((folder) => firsts.get(toKey(inner.service, folder)))
       .find((other) => other !== undefined && other !== inner);
     if (!outer) continue;
-    // The one to change is the one that somebody wrote.
+    // The error goes to the database whose destination was written out, and not to the database with a default.
     const [culprit, other] = inner.isDefault ? [outer, inner] : [inner, outer];
     if (!blamed.has(culprit)) blamed.set(culprit, buildOverlapFinding(culprit, other));
   }

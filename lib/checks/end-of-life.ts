@@ -13,7 +13,10 @@ const FINAL_RELEASES = new Map([
   [18, '2030-11-14'],
 ]);
 
-/** Only ever a warning, so that what synth writes does not depend on the day. */
+/**
+ * Finds versions past their end of life. These are only warnings, so that what synth writes does not depend on the
+ * date.
+ */
 export function findEndOfLife(databases: readonly Declared<Cluster>[], now: Date): Finding[] {
   const today = now.toISOString().slice(0, 10);
   const oldestSupported = [...FINAL_RELEASES].find(([, end]) => end >= today)?.[0];

@@ -15,7 +15,7 @@ import { findStrictViolations } from './strict';
 export type { Declared, Finding, Manifest, Severity } from './declared';
 
 export interface CheckOptions {
-  /** Only warnings depend on it. */
+  /** Only warnings depend on the time. */
   readonly now: Date;
   readonly policies?: readonly NamedPolicy[];
 }

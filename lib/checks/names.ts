@@ -3,7 +3,7 @@ import type { Cluster } from '../api/v1/cluster/kind';
 import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/v1/names';
 import { type Declared, type Finding, groupOf, type Manifest, typeOf } from './declared';
 
-/** By `<group>/<kind>`. Those below 63 leave room for what Kubernetes appends in a label. */
+/** The longest name of each `<group>/<kind>`. The limits below 63 leave room for what Kubernetes appends in a label. */
 const LONGEST_NAMES = new Map([
   ['/Namespace', 63],
   ['/Service', 63],
@@ -48,7 +48,7 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
   });
 }
 
-/** For Kubernetes' own kinds. Ours have their limits in their schemas. */
+/** Finds names that are too long for Kubernetes' own kinds. Howdah's kinds have their limits in their schemas. */
 export function findLongNames(declared: readonly Declared[]): Finding[] {
   return declared.flatMap((entry) => {
     const { kind, metadata } = entry.manifest;

@@ -87,7 +87,8 @@ function checkKnown(name: string, major: string): Advice | undefined {
 }
 
 function describeMajors(majors: readonly string[]): string {
-  const [first, last] = [majors[0], majors.at(-1)];
+  const first = majors[0];
+  const last = majors.at(-1);
   if (first === last) return `PostgreSQL ${first} has`;
   if (first === MAJOR_VERSIONS[0]) return `PostgreSQL ${last} and earlier have`;
   return `PostgreSQL ${first} ${last === MAJOR_VERSIONS.at(-1) ? 'and later' : `to ${last}`} have`;
@@ -101,7 +102,7 @@ function checkHarmful(name: string, value: string): Advice | undefined {
   return problem && values?.test(value) ? { problem, fix: 'Remove it as soon as you can do without it.' } : undefined;
 }
 
-/** Only ever a warning, since such a spec is valid. */
+/** Finds the parameters that the agent overrides. These are only warnings, since such a spec is valid. */
 export function findParametersWithoutEffect(databases: readonly Declared<Cluster>[]): Finding[] {
   return databases.flatMap((at): Finding[] => {
     const { parameters = {}, indexAdvisor } = at.manifest.spec;

@@ -10,7 +10,10 @@ export function isPlatformController({ kind, metadata }: Manifest): boolean {
   return kind === 'Deployment' && metadata.name === CONTROLLER_NAME;
 }
 
-/** The settings that the controller will run with, if it is among these objects. A team's repository lacks it. */
+/**
+ * The settings that the controller will run with, if its Deployment is among these objects. A team's repository has no
+ * such Deployment.
+ */
 export function platformSettingsIn(declared: readonly Pick<Declared, 'manifest'>[]): PlatformSettings | undefined {
   const controller = declared.find(({ manifest }) => isPlatformController(manifest));
   return controller && platformSettingsOf(controller.manifest);

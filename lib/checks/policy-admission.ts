@@ -34,7 +34,8 @@ export function buildAdmissionManifests(policy: NamedPolicy): Manifest[] {
     },
     matchConditions: [
       ...(inScope ? [{ name: 'namespaces', expression: inScope }] : []),
-      // So that not even a rule which fails to evaluate can hold a finalizer in place.
+      // Unchanged objects are skipped, so that even a rule which fails to evaluate cannot block the removal of a
+      // finalizer.
       { name: 'changed', expression: `!(${SAME_SPEC} && ${same('labels')} && ${same('annotations')})` },
     ],
     validations: rules.map((rule) => buildValidation(policy, rule)),

@@ -50,7 +50,7 @@ export function findPolicyViolations(policy: NamedPolicy, declared: readonly Dec
   return declared.flatMap((at) => {
     const { kind, metadata } = at.manifest;
     const namespace = kind === 'TenantNamespace' || kind === 'Namespace' ? metadata.name : metadata.namespace;
-    // One with no namespace could be applied to any, so it is held to the policy.
+    // An object with no namespace could be applied to any namespace, so the policy applies to it.
     if (pattern && namespace !== undefined && !pattern.test(namespace)) return [];
     return rules.flatMap((rule) => {
       const advice = rule.kind === kind && evaluateRule(policy, rule, at.manifest, all);
@@ -60,7 +60,7 @@ export function findPolicyViolations(policy: NamedPolicy, declared: readonly Dec
   });
 }
 
-/** A rule that throws has not shown that the object complies, and must not hide the app's other faults. */
+/** A rule that throws has not shown that the object complies, and must not hide the app's other errors. */
 function evaluateRule(
   policy: NamedPolicy,
   rule: PolicyRule,

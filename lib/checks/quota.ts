@@ -95,7 +95,7 @@ function checkAmount(amount: Amount, quota: Quantity, tenant: Declared, members:
     return [{ severity: 'error', at: firstOverQuota.at, field, value: undefined, problem, fix }];
   }
 
-  // Each is taken alone, since databases seldom verify or grow all at once.
+  // Each need is checked alone, since databases seldom verify or scale up all at once.
   const noRoomFor = (need: 'verifying' | 'scaled', field: string, lead: string, otherwise: string): Finding[] => {
     const [neediest] = members.toSorted((a, b) => (b[need][amount] ?? 0) - (a[need][amount] ?? 0));
     const peak = total + (neediest?.[need][amount] ?? 0);

@@ -46,7 +46,7 @@ function checkClient({ clients }: Spec, { clientNamespace, role }: Connection, p
     const fix = `Add { namespace: '${clientNamespace}', role: '${role}' } to the cluster's clients.`;
     return { ...at, problem: `is another tenant, which the cluster does not let in as ${role}`, fix };
   }
-  // The network knows no roles, so any entry of the tenant opens the path.
+  // A network policy knows no roles, so any `clients` entry of the tenant opens the connection.
   const selectors = ofTenant.map(({ podSelector }) => Object.entries(podSelector.matchLabels));
   if (selectors.some((pairs) => pairs.every(([key, value]) => podLabels[key] === value))) return undefined;
   const wanted = selectors.map((pairs) => pairs.map((pair) => pair.join('=')).join(',')).join(' or ');
@@ -63,7 +63,10 @@ export function findDriverErrors({ driver, database }: Connection): Fault[] {
   return [{ field: 'database', value: database, problem, fix: 'Remove driver, and give the client the PG variables.' }];
 }
 
-/** Only a warning, since an owner may have granted the right in SQL. */
+/**
+ * Finds a role with no declared access to the database. This is only a warning, since an owner may have granted access
+ * in SQL.
+ */
 export function findMissingGrant(spec: Spec, { role, database }: Connection): Fault | undefined {
   const owned = [{ name: APP_DATABASE, owner: undefined }, ...spec.databases]
     .filter(({ owner = APP_ROLE }) => owner === role)

@@ -15,7 +15,7 @@ import { addConnection, findPodErrors, findPodTemplate } from './pod';
 export interface Target {
   readonly name: string;
   readonly namespace?: string;
-  /** Its construct, if this app has one. It is looked for at synth. */
+  /** Returns the cluster's construct, if this app has one. It is called at synth. */
   readonly declaration: () => ApiObject | undefined;
 }
 
@@ -85,7 +85,7 @@ function resolveConnection({ name, namespace }: Target, { metadata }: ApiObject,
   };
 }
 
-/** An invalid cluster reports its own faults, and nothing can be concluded from it. */
+/** An invalid cluster reports its own errors, and nothing can be concluded from it. */
 function getValidSpec(cluster: ApiObject | undefined): ReturnType<typeof clusterKind.withDefaults> | undefined {
   const manifest = cluster && renderManifest(cluster);
   if (!manifest || findSchemaErrors(manifest, clusterKind).length > 0) return undefined;

@@ -36,7 +36,7 @@ export function addConnection(pod: PodTemplate, connection: Connection): void {
   }
 }
 
-/** Two connections as one role share its Secret. */
+/** Two connections with the same role share one volume for the role's Secret. */
 function addIfMissing<T extends { name: string }>(list: T[] = [], item: T): T[] {
   return list.some(({ name }) => name === item.name) ? list : [...list, item];
 }

@@ -19,7 +19,7 @@ export interface IPostgreSQLCluster {
   readonly readWriteService: string;
   /** The name of the Service that leads to the standbys. */
   readonly readOnlyService: string;
-  /** Gives the workload's containers the address, the credentials and the authority, as variables and files. */
+  /** Gives the workload's containers the address, the credentials and the CA, as variables and files. */
   connect(workload: Workload, options?: ConnectOptions): void;
 }
 

@@ -49,7 +49,7 @@ export interface CustomControllerProps {
   readonly env?: Readonly<Record<string, string>>;
 }
 
-/** Above 1023, so that it takes no privilege anywhere. */
+/** The port is above 1023, so that listening on it needs no privilege. */
 const WEBHOOK_PORT = 9443;
 const READ = ['get', 'list', 'watch'];
 const WRITE = ['create', 'update', 'patch', 'delete'];
@@ -61,7 +61,7 @@ export class CustomController extends Chart {
     mark(this, 'CustomController');
     checkWholeApp(this);
     const errors = findControllerErrors(id, props).map(describeFault);
-    // Reported at synth, together with the faults of every other construct.
+    // These errors are reported at synth, together with those of every other construct.
     this.node.addValidation({ validate: () => errors });
     if (errors.length > 0) return;
 

@@ -42,7 +42,7 @@ export abstract class CustomResource extends ApiObject {
   protected constructor(scope: Construct, id: string, kind: Kind, props: { readonly metadata?: ApiObjectMetadata }) {
     const { metadata, ...spec } = props;
     const cycle = findCycle({ metadata, spec }, isLazy);
-    // At once, since cdk8s would overflow its stack before any validation runs.
+    // This throws at once, since cdk8s would overflow its stack before any validation runs.
     if (cycle) throw new SynthError([`[${scope.node.path}/${id}] ${describeFault(cycle)}`]);
     super(scope, id, {
       apiVersion: kind.apiVersion,

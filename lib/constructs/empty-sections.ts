@@ -12,13 +12,13 @@ export function withoutEmptySections(value: unknown, field: FieldSchema | undefi
   for (const name of Object.keys(value)) {
     const child = withoutEmptySections(value[name], field.properties?.[name]);
     if (child === value[name] && child !== undefined) continue;
-    // Most specs have none, and are not copied.
+    // Most specs have no empty section, and are not copied.
     result = { ...result, [name]: child };
     if (child === undefined) delete result[name];
   }
   if (Object.keys(result).length > 0) return result;
   if (isDeepStrictEqual(field.default, {})) return undefined;
-  // Its presence means something, as that of `backup` does, so it states one of its defaults.
+  // The section's presence means something, as with `backup`, so the section stays and states one of its defaults.
   const stated = Object.entries(field.properties ?? {}).find(
     ([, child]) => child.default !== undefined && !isRecord(child.default),
   );

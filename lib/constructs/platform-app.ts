@@ -78,13 +78,13 @@ export class PlatformApp extends App {
   private render(): Map<string, string> {
     const bundles = listBundles(this);
     const ungranted = this.#team ? findUngranted(bundles, this.#team) : [];
-    // A set, since GitOps reports the same faults for the sake of a plain App.
+    // The set removes duplicates, since GitOps reports the same errors for the sake of a plain App.
     const errors = new Set([...this.validateAll(), ...findBundleErrors(bundles), ...ungranted]);
     if (errors.size > 0) throw new SynthError([...errors]);
     const files = new Map(
       bundles.map(({ name, charts }) => [`${name}.yaml`, toYamlStream(charts.flatMap(renderChart))]),
     );
-    // Rendering each object once more is left for the rare app that needs it.
+    // Finding the field means rendering every object again, so that is done only if the YAML holds a lone surrogate.
     if ([...files.values()].some((yaml) => ESCAPED_SURROGATE.test(yaml))) this.refuseLoneSurrogates();
     return files;
   }

@@ -37,7 +37,7 @@ export class Platform extends Chart {
     mark(this, 'Platform');
     checkWholeApp(this);
     const errors = findFaults(platformPropsSchema, props ?? {}).map(describeFault);
-    // Reported at synth, together with the faults of every other construct.
+    // These errors are reported at synth, together with those of every other construct.
     this.node.addValidation({ validate: () => errors });
     if (errors.length > 0) return;
 

@@ -43,7 +43,8 @@ const propsSchema = z.strictObject({
 /** Rules that synth holds the whole app to, wherever in it this is declared. The id names the policy in messages. */
 export class Policy extends Construct {
   /**
-   * The rules in force: none while the props have faults.
+   * The rules in force. There are none while the props are invalid.
+   *
    * @internal
    */
   readonly definition: NamedPolicy;

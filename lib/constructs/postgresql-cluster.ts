@@ -36,7 +36,7 @@ export class PostgreSQLCluster extends CustomResource implements IPostgreSQLClus
     warnAtSynth(this, () => (valueAt(renderManifest(this), ['spec', 'backup']) === undefined ? [NO_BACKUPS] : []));
   }
 
-  /** Gives the workload's containers the address, the credentials and the authority, as variables and files. */
+  /** Gives the workload's containers the address, the credentials and the CA, as variables and files. */
   connect(workload: Workload, options: ConnectOptions = {}): void {
     connect({ name: this.name, namespace: this.metadata.namespace, declaration: () => this }, workload, options);
   }

@@ -3,8 +3,9 @@ import { type FieldSchema, isRecord } from '../api/schema/openapi';
 import { formatBytes } from '../api/schema/quantity';
 
 /**
- * Turns each `Size`, `Duration` and `Cron` in `value` into the text that the API takes. They are told by their shape,
- * since they may come from another copy of cdk8s. One in the wrong field becomes text too, which that field refuses.
+ * Turns each `Size`, `Duration` and `Cron` in `value` into the text that the API takes. They are recognized by their
+ * shape, since they may come from another copy of cdk8s. A unit in the wrong field becomes text too, which that field
+ * refuses.
  */
 export function unitsToText(value: unknown, field: FieldSchema | undefined): unknown {
   if (Array.isArray(value)) return value.map((item) => unitsToText(item, field?.items));

@@ -6,10 +6,13 @@ export const SYNC_WAVE = 'argocd.argoproj.io/sync-wave';
 /** `Prune=false` covers a removal from Git, and `Delete=false` the deletion of the Application. */
 export const NEVER_REMOVED = 'Prune=false,Delete=false';
 
-/** For what is never removed and an earlier release lacks. Going back to that must not leave it OutOfSync for good. */
+/**
+ * For an object that is never removed and that an earlier release lacks. Without this annotation, a rollback to that
+ * release would leave the Application OutOfSync for good.
+ */
 export const NEWER_THAN_A_RELEASE = { 'argocd.argoproj.io/compare-options': 'IgnoreExtraneous' };
 
-/** For what others rest on: Argo CD syncs it first, and never removes it. */
+/** The annotations of an object that others depend on. Argo CD syncs such an object first, and never removes it. */
 export function foundationAnnotations(...syncOptions: string[]): Record<string, string> {
   return { [SYNC_WAVE]: '-1', [SYNC_OPTIONS]: [NEVER_REMOVED, ...syncOptions].join(',') };
 }

@@ -57,7 +57,7 @@ export function argoHealthChecks(): Record<string, string> {
   );
 }
 
-/** Our keys alone, to be applied server-side over Argo CD's own ConfigMap. */
+/** A ConfigMap with only Howdah's keys, to be applied server-side over Argo CD's own ConfigMap. */
 export function healthChecksManifest(argoNamespace: string): object {
   return {
     apiVersion: 'v1',

@@ -12,7 +12,10 @@ const FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 const SKIP_DRY_RUN = 'SkipDryRunOnMissingResource=true';
 
-/** What is applied by hand. It has no finalizer, so deleting it deletes nothing else. */
+/**
+ * The root project and Application, which are applied by hand. They have no finalizer, so deleting them deletes nothing
+ * else.
+ */
 export function rootManifests(settings: GitOpsSettings, include: string): object[] {
   const name = `${settings.prefix}-root`;
   const metadata = { name, namespace: settings.argoNamespace };

@@ -35,7 +35,10 @@ export function findMisplaced(bundles: readonly Bundle[]): string[] {
   );
 }
 
-/** The same for a team's own repository, whose project is declared in the platform's. */
+/**
+ * Finds the objects that a team's own repository may not deploy. The team's project is declared in the platform's
+ * repository.
+ */
 export function findUngranted(bundles: readonly Bundle[], grant: TeamGrant): string[] {
   return findInBundles(bundles, (object) => checkInTeamRepository(object, grant));
 }

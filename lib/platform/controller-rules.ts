@@ -22,7 +22,7 @@ export const clusterControllerRules: Rule[] = [
   { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: [...APPLY, 'delete'] },
   { apiGroups: [RBAC_GROUP], resources: ['roles', 'rolebindings'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: [...APPLY, 'delete'] },
-  // The only pod and claim that it creates itself are those that verify backups.
+  // The only pods and PVCs that the controller creates itself are for verifying backups.
   { apiGroups: [''], resources: ['pods'], verbs: [...APPLY, 'delete'] },
   { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: [...APPLY, 'delete'] },
   { apiGroups: ['networking.k8s.io'], resources: ['networkpolicies'], verbs: [...APPLY, 'delete'] },
@@ -41,7 +41,7 @@ export const clusterControllerRules: Rule[] = [
   { apiGroups: [''], resources: ['nodes'], verbs: ['list', 'watch'] },
   // A volume says whether it can move to another node.
   { apiGroups: [''], resources: ['persistentvolumes'], verbs: ['list', 'watch'] },
-  // Only an event says why the StatefulSet cannot create a pod or a claim.
+  // Only an event says why the StatefulSet cannot create a pod or a PVC.
   { apiGroups: [''], resources: ['events'], verbs: ['list', 'create', 'patch'] },
 ];
 

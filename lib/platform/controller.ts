@@ -12,7 +12,8 @@ import { SERVICE_LAG_MS } from '../api/derive/pod-termination';
 import type { CustomResourceDefinition, WebhookService } from '../api/schema/kind';
 import { foundationAnnotations } from '../gitops/annotations';
 
-// What is synced before a controller, and stays when it is removed.
+// The objects that install a controller. Its namespace and CRDs are synced first, and stay when the controller is
+// removed.
 
 export function addControllerNamespace(scope: Construct, name: string): void {
   new ApiObject(scope, 'namespace', {
@@ -55,7 +56,10 @@ interface ControllerWorkload {
   readonly webhook?: WebhookService;
 }
 
-/** Two replicas, of which one leads. They are plain objects, so that the package needs no version of cdk8s-plus. */
+/**
+ * Adds a controller's Deployment, Services and PodDisruptionBudget. One of the two replicas leads. The objects are
+ * plain `ApiObject`s, so that the package needs no version of cdk8s-plus.
+ */
 export function addControllerDeployment(scope: Construct, workload: ControllerWorkload): void {
   const { name, namespace, webhook } = workload;
   const labels = { 'app.kubernetes.io/name': name };
@@ -93,7 +97,7 @@ export function addControllerDeployment(scope: Construct, workload: ControllerWo
       },
     },
   } satisfies V1Deployment);
-  // For Prometheus, which finds the replicas by it.
+  // Prometheus finds the replicas through this Service.
   new ApiObject(scope, 'service', {
     apiVersion: 'v1',
     kind: 'Service',

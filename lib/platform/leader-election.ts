@@ -28,7 +28,10 @@ export const leaderElectionField = optional(
 
 type LeaderElection = z.output<typeof leaderElectionField>;
 
-/** Finds at synth the times with which the controller would refuse to start. Each is known to be a duration. */
+/**
+ * Finds at synth the times with which the controller would refuse to start. The schema has already checked their
+ * format.
+ */
 export function findLeaderElectionErrors({
   leaseDuration = '15s',
   renewDeadline,

@@ -20,10 +20,10 @@ const eventRules = [{ apiGroups: [''], resources: ['events'], verbs: ['create', 
 interface ControllerAccess {
   readonly name: string;
   readonly namespace: string;
-  /** That of its leader election. */
+  /** The name of the Lease for the controller's leader election. */
   readonly leaseName: string;
   readonly clusterRules: readonly object[];
-  /** For its own namespace. */
+  /** More rules, which apply in the controller's own namespace. */
   readonly namespaceRules?: readonly object[];
 }
 

@@ -26,7 +26,9 @@ const NOUNS: Record<AllowList, string> = {
 
 const DEFAULT_CLASS = `variables.annotations[?${celLiteral(DEFAULT_STORAGE_CLASS_ANNOTATION)}].orValue('')`;
 
-/** Enforces `spec.allowed` on pods and claims, and on what makes them, so that the refusal reaches the author. */
+/**
+ * Enforces `spec.allowed` on pods and PVCs, and on the objects that create them, so that the author sees the refusal.
+ */
 export function allowedPolicies(platform: PlatformImages): Manifest[] {
   return [
     ...allowListPolicy(platform, {
@@ -46,7 +48,7 @@ export function allowedPolicies(platform: PlatformImages): Manifest[] {
     }),
     ...allowListPolicy(platform, {
       name: 'howdah-allowed-claims',
-      // A write of a claim's status can change its annotations too.
+      // A write of a PVC's status can change its annotations too.
       resources: { '': ['persistentvolumeclaims', 'persistentvolumeclaims/status'], apps: ['statefulsets'] },
       uses: {
         // Kubernetes still prefers the old annotation to the field.

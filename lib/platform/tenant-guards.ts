@@ -86,7 +86,10 @@ export function tenantGuards(options: TenantGuardOptions): Manifest[] {
   ];
 }
 
-/** These go by who asks and not by RBAC, since Argo CD applies a team's manifests as a cluster administrator. */
+/**
+ * These guards check who makes the request and do not rely on RBAC, since Argo CD applies a team's manifests as a
+ * cluster administrator.
+ */
 function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Manifest[] {
   const users = [controllerUser(namespace), ...KUBERNETES_CONTROLLERS, ...trustedUsers];
   const trusted =

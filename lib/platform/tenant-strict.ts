@@ -12,9 +12,10 @@ interface StrictRule {
 }
 
 /**
- * Refuses in a tenant with `strict`, and warns of in any other, what takes from other tenants.
+ * The policies against settings that take resources from other tenants. They deny in a tenant with `strict`, and warn
+ * in any other.
  *
- * @param tenantsFolder Where the platform's store keeps a folder for each namespace, if it has one.
+ * @param tenantsFolder Where the platform's store keeps a folder for each namespace, if there is a store.
  */
 export function strictPolicies(tenantsFolder: string | undefined): Manifest[] {
   const scheduling = (object: string): string => `${object}.spec.?scheduling.orValue({})`;

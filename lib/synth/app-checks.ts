@@ -32,7 +32,7 @@ export function checkWholeApp(scope: Construct): void {
   });
 }
 
-/** Rendering is what costs, so it is kept for the objects whose contents a check reads. */
+/** Rendering is slow, so only the objects whose contents a check reads are rendered. */
 function toDeclared(object: ApiObject, policies: readonly NamedPolicy[]): Declared {
   const { apiVersion, kind, name, metadata, node } = object;
   const identity = { apiVersion, kind, metadata: { name, namespace: metadata.namespace } };

@@ -37,7 +37,7 @@ function chooseBundle(chart: Chart): Omit<Bundle, 'charts'> {
   return { name: Names.toDnsLabel(chart, { includeHash: false }) };
 }
 
-/** A fault for each bundle that cannot have a file and an Application of its own. */
+/** An error for each bundle that cannot have a file and an Application of its own. */
 export function findBundleErrors(bundles: readonly Bundle[]): string[] {
   return [...bundles.flatMap(findNameErrors), ...findClashes(bundles)];
 }
@@ -55,7 +55,8 @@ function findClashes(bundles: readonly Bundle[]): string[] {
   return bundles.flatMap((bundle) => {
     const first = firsts.get(bundle.name);
     if (!first) firsts.set(bundle.name, bundle);
-    const [path, other] = [bundle, first].map((each) => each?.charts[0]?.node.path);
+    const path = bundle.charts[0]?.node.path;
+    const other = first?.charts[0]?.node.path;
     return first
       ? [`[${path}] would be written as "${bundle.name}", like ${other}. Rename or remove one of them.`]
       : [];

@@ -4,7 +4,7 @@ import type { Manifest } from '../checks/declared';
 import { oncePerConstruct } from './once';
 
 /**
- * What tells our constructs from others. These are registered symbols, since `instanceof` fails when an app holds
+ * The marks that identify Howdah's constructs. They are registered symbols, since `instanceof` fails when an app holds
  * two copies of this package.
  */
 export type Mark = 'PlatformApp' | 'Platform' | 'CustomController' | 'GitOps' | 'Root' | 'Checked' | 'Policy';

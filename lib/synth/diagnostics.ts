@@ -1,7 +1,10 @@
 import type { IConstruct } from 'constructs';
 import { validateOnce } from './once';
 
-/** Every fault of an app. It has no stack, since the faults name their constructs and the stack would only bury them. */
+/**
+ * Lists every error of an app. It has no stack trace, since the errors name their constructs and a trace would bury
+ * them.
+ */
 export class SynthError extends Error {
   override readonly name = 'SynthError';
 

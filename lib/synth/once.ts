@@ -4,7 +4,7 @@ import type { IConstruct } from 'constructs';
 // cdk8s validates the whole app again for each chart, and several checks read the same object. Within one synth they
 // share their results. Outside of one nothing is kept, since a construct may change at any time.
 
-/** Registered, so that two copies of this package agree on it. */
+/** The symbol is registered, so that two copies of this package agree on it. */
 const CURRENT = Symbol.for('howdah.CurrentSynth');
 
 type Root = IConstruct & Partial<Pick<App, 'synth' | 'synthYaml'>> & { [CURRENT]?: symbol };
@@ -20,14 +20,15 @@ export function asOneSynth<T>(app: Root, action: () => T): T {
   }
 }
 
-/** For a plain `App`. It has no hook for the start and the end of a synth, so this wraps its methods. */
+/** A plain `App` has no hook for the start and the end of a synth, so this wraps its methods. */
 export function trackSynths(app: Root): void {
-  const [synth, synthYaml] = [app.synth?.bind(app), app.synthYaml?.bind(app)];
+  const synth = app.synth?.bind(app);
+  const synthYaml = app.synthYaml?.bind(app);
   if (synth) app.synth = (...args) => asOneSynth(app, () => synth(...args));
   if (synthYaml) app.synthYaml = (...args) => asOneSynth(app, () => synthYaml(...args));
 }
 
-/** The same function, which runs only once during each synth of the scope's app. */
+/** Wraps `compute`, so that it runs only once during each synth of the scope's app. */
 function oncePerSynth<T>(scope: IConstruct, compute: () => T): () => T {
   const app: Root = scope.node.root;
   let last: { synth: symbol; value: T } | undefined;
@@ -39,7 +40,7 @@ function oncePerSynth<T>(scope: IConstruct, compute: () => T): () => T {
   };
 }
 
-/** The same for a function of a construct: it runs once for each. */
+/** Wraps `compute`, so that it runs only once for each construct during each synth. */
 export function oncePerConstruct<C extends IConstruct, T>(compute: (construct: C) => T): (construct: C) => T {
   const known = new WeakMap<C, () => T>();
   return (construct) => {

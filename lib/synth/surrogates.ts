@@ -3,7 +3,7 @@ import type { Fault } from '../api/schema/validation';
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
-/** How the YAML writer spells one. */
+/** How a lone surrogate appears in the written YAML. */
 export const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 
 /** Finds the keys and strings that hold half of a character, which no encoding that Kubernetes reads can carry. */

@@ -8,12 +8,12 @@ const AMBIGUOUS = /^(([-+]_*)?(\._*)?\d[\da-fox_.+-]*|=|<<)$/i;
 const UNPRINTABLE = /[\x7F-\x9F\u2028\u2029\uFEFF\uFFFE\uFFFF]/;
 
 /**
- * The library spreads these over several lines in ways that do not read back: a block that is blank or
+ * The yaml library spreads these strings over several lines in ways that do not read back: a block that is blank or
  * starts with a tab, and quotes around a line of nothing but a space.
  */
 const BADLY_FOLDED = /^[ \n]*(\t|$)|\n \n/;
 
-/** Whether the library cannot be trusted with a text. It writes `<<` bare, whatever it is told. */
+/** Whether the yaml library would write a string wrongly. It also writes `<<` with no quotes, whatever its options. */
 function needsJson(text: string): boolean {
   return text === '<<' || UNPRINTABLE.test(text) || (text.includes('\n') && BADLY_FOLDED.test(text));
 }
@@ -34,7 +34,7 @@ class JsonNode extends Alias {
   }
 }
 
-/** Used again and again, since making its schema costs more than writing a small value. */
+/** One document is reused, since building its schema costs more than writing a small value. */
 const document: Document = new Document(null, { version: '1.1', compat: 'core' });
 
 /** YAML in which every string is still that string, under YAML 1.1 and 1.2 alike, and for Kubernetes' parser. */

@@ -9,7 +9,9 @@ export interface ChildIdentity {
   readonly metadata: { readonly name: string; readonly namespace?: string };
 }
 
-/** The objects that the controller makes for a database under names that a person could choose too. */
+/**
+ * The objects that the controller creates for a database, and whose names could clash with objects that users declare.
+ */
 export function listClusterChildren({ metadata, spec }: Cluster): ChildIdentity[] {
   const names = clusterChildNames(metadata.name);
   const child = (apiVersion: string, kind: string, name: string, namespace = metadata.namespace): ChildIdentity => ({

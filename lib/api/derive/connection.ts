@@ -1,4 +1,4 @@
-/** A primary that dies with its node closes no connection. With these, libpq notices in about ten seconds. */
+/** A primary that dies with its node closes no connection. With these timeouts, libpq notices in about ten seconds. */
 export const LIBPQ_TIMEOUTS = {
   connect_timeout: '5',
   tcp_user_timeout: '10000',
@@ -8,14 +8,15 @@ export const LIBPQ_TIMEOUTS = {
 } as const;
 
 /**
- * No one URI serves them all. libpq refuses a parameter that it does not know, and postgres.js sends one to the server,
- * which refuses it. node-postgres verifies the server for `sslmode=require`, and pgJDBC has a scheme of its own.
+ * Each driver needs its own URI. libpq refuses a parameter that it does not know. postgres.js sends such a parameter to
+ * the server, which refuses it. node-postgres verifies the server for `sslmode=require`, and pgJDBC has a scheme of its
+ * own.
  */
 export const DRIVERS = ['libpq', 'node-postgres', 'postgres.js', 'pgJDBC'] as const;
 
 export type Driver = (typeof DRIVERS)[number];
 
-/** Each is encoded for the driver, or is a reference to a variable that is. */
+/** The parts of a connection URI. Each part is encoded for the driver, or refers to a variable that is. */
 export interface UriParts {
   readonly userinfo: string;
   readonly host: string;
@@ -27,7 +28,7 @@ export interface UriParts {
 
 const TIMEOUTS: Record<Driver, Record<string, string>> = {
   libpq: LIBPQ_TIMEOUTS,
-  // It reads none from a URI but those that would end a long query.
+  // The only timeouts that node-postgres reads from a URI would also end a long query.
   'node-postgres': {},
   'postgres.js': { connect_timeout: LIBPQ_TIMEOUTS.connect_timeout, keep_alive: LIBPQ_TIMEOUTS.keepalives_idle },
   // No socketTimeout, which would also end a long query.
@@ -35,8 +36,9 @@ const TIMEOUTS: Record<Driver, Record<string, string>> = {
 };
 
 /**
- * The Service finds the primary. target_session_attrs=read-write and pgJDBC's targetServerType=primary would refuse one
- * that is read-only, and libpq knows target_session_attrs=primary only from version 14.
+ * Builds a connection URI. The URI does not ask for a primary, since the Service leads there.
+ * target_session_attrs=read-write and pgJDBC's targetServerType=primary would refuse a primary that is read-only, and
+ * libpq knows target_session_attrs=primary only from version 14.
  */
 export function formatUri(driver: Driver, { userinfo, host, port, dbname, tls }: UriParts): string {
   const address = `${host}:${port}/${dbname}`;
@@ -47,7 +49,8 @@ export function formatUri(driver: Driver, { userinfo, host, port, dbname, tls }:
 }
 
 export function encodeUserinfo(driver: Driver, name: string, password: string): string {
-  const [user, secret] = [name, password].map(encodeURIComponent);
+  const user = encodeURIComponent(name);
+  const secret = encodeURIComponent(password);
   return driver === 'pgJDBC' ? `user=${user}&password=${secret}` : `${user}:${secret}`;
 }
 

@@ -1,4 +1,5 @@
-// Apart from cron.ts, since the constructs read schedules too, and their package does not depend on croner.
+// Parses cron schedules. This is apart from cron.ts because the constructs read schedules too, and their package does
+// not depend on croner.
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
@@ -29,7 +30,10 @@ export function needsBothDays(schedule: string): boolean {
   return day.startsWith('*') || weekday.startsWith('*');
 }
 
-/** A CRD's pattern cannot refuse a range that wraps, such as `22-2`, or a step past its field, and croner would. */
+/**
+ * Lists a field's values. croner would refuse a range that wraps, such as `22-2`, or a step larger than the field,
+ * while the CRD's pattern cannot refuse them.
+ */
 function expandField(part: string, { first, size, names = [] }: Field): number[] {
   const parseValue = (text: string): number => (names.includes(text) ? names.indexOf(text) + first : Number(text));
   const values = part.split(',').flatMap((item) => {
@@ -43,7 +47,10 @@ function expandField(part: string, { first, size, names = [] }: Field): number[]
 
 const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
-/** Such as 30 February. Every date that exists falls on every weekday in some year. */
+/**
+ * Whether a schedule names only dates that do not exist, such as 30 February. The weekday does not matter, since every
+ * real date falls on every weekday in some year.
+ */
 export function isImpossibleSchedule(schedule: string): boolean {
   const [, , days = [], months = []] = parseCronValues(schedule);
   return needsBothDays(schedule) && months.every((month) => Math.min(...days) > (LONGEST_MONTHS[month - 1] ?? 0));

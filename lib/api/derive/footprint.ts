@@ -19,7 +19,7 @@ export function millicores(cpu: string | number): number {
   return Math.round(parseQuantity(cpu) * 1000);
 }
 
-/** No init container of ours asks for more than its pod's containers together. */
+/** Init containers are not counted, since none of Howdah's requests more than its pod's containers together. */
 function computePodFootprint(...containers: Requests[]): Footprint {
   const requests = containers.map(({ cpu, memory }) => ({ cpu: millicores(cpu), memory: parseQuantity(memory) }));
   return sumFootprints([{ pods: 1 }, ...requests]);
@@ -28,7 +28,7 @@ function computePodFootprint(...containers: Requests[]): Footprint {
 const repeat = (count: number, each: Partial<Footprint>): Partial<Footprint>[] =>
   Array.from({ length: count }, () => each);
 
-/** What a database takes of its tenant's quota for as long as it is declared. Hibernated, it has no pods. */
+/** What a database takes of its tenant's quota for as long as it is declared. A hibernated database has no pods. */
 export function computeFootprint(spec: ResolvedClusterSpec): Footprint {
   const atRest = [{ databases: 1 }, ...repeat(spec.instances, { storage: parseQuantity(spec.storage.size) })];
   if (spec.hibernated) return sumFootprints(atRest);
@@ -39,7 +39,10 @@ export function computeFootprint(spec: ResolvedClusterSpec): Footprint {
   ]);
 }
 
-/** One instance without its volume. Autoscaling asks the quota before each that it adds, so none is counted ahead. */
+/**
+ * One instance without its volume. Autoscaling checks the quota before it adds each replica, so replicas are not
+ * counted in advance.
+ */
 export function instancePodFootprintOf({ resources, monitoring }: ResolvedClusterSpec): Footprint {
   return computePodFootprint(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
 }
@@ -49,7 +52,7 @@ export function verificationRequests({ resources: { requests } }: ResolvedCluste
   return { cpu: compareQuantities(requests.cpu, '100m') < 0 ? requests.cpu : '100m', memory: '256Mi' };
 }
 
-/** What it takes in addition while a backup is being verified. */
+/** What a database takes in addition while one of its backups is being verified. */
 export function computeVerificationFootprint(spec: ResolvedClusterSpec): Footprint {
   if (spec.hibernated || !spec.backup?.enabled || !spec.backup.verification.enabled) return NOTHING;
   return sumFootprints([

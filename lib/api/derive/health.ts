@@ -1,20 +1,21 @@
 import type { Condition } from '../schema/conditions';
 import { COLLATION_MISMATCH } from '../wire/collations';
 
-// Which conditions of a database call for a person. `kubectl get`, Argo CD and `howdah status` all go by this list.
+// Which conditions of a database need a person's attention. `kubectl get`, Argo CD and `howdah status` all use this
+// list.
 
 export const DEGRADED = 'Degraded';
 export const PROVISIONING_BLOCKED = 'ProvisioningBlocked';
 export const INSTANCES_COLOCATED = 'InstancesColocated';
 export const ALL_ON_ONE_NODE = 'AllOnOneNode';
 
-/** The reasons of the conditions of access that pass with nobody's help. */
+/** The reasons of the conditions on roles, certificates and clients that clear by themselves. */
 export const ACCESS_WAITS = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated', 'DeliveringSecret'];
 
 export interface Problem {
   /** A `fault` makes the database degraded: its spec cannot be met, or its data is less safe than the spec says. */
   readonly severity: 'fault' | 'warning';
-  /** The type of the condition that tells of it. */
+  /** The type of the condition that reports the problem. */
   readonly condition: string;
   /** What is wrong, in one word. */
   readonly reason: string;
@@ -40,7 +41,10 @@ const BACKUP_RULES = [
   { type: 'BackupVerified', status: 'False', name: 'BackupNotRestorable', except: INCONCLUSIVE_REASONS },
 ] as const satisfies readonly ProblemRule[];
 
-/** The reasons of `Degraded` that Argo CD passes over. It would fail a team's syncs until the next good backup. */
+/**
+ * The reasons of `Degraded` that Argo CD ignores. Otherwise Argo CD would fail a team's syncs until the next good
+ * backup.
+ */
 export const IGNORED_BY_ARGO: readonly string[] = BACKUP_RULES.map(({ name }) => name);
 
 const DEGRADING_RULES: readonly ProblemRule[] = [
@@ -51,7 +55,7 @@ const DEGRADING_RULES: readonly ProblemRule[] = [
   { type: 'BackupConfigured', status: 'False', name: 'NoBackupDestination', only: ['NoDestination'] },
   { type: 'Following', status: 'False', name: 'NotFollowing', except: ['NoInstanceReady', 'AlreadyPrimary'] },
   { type: 'ApiServerUnreachable', status: 'True', name: 'ApiServerUnreachable' },
-  // `Degraded` has the reason of the first fault, so these come last, or they would hide another from Argo CD.
+  // `Degraded` takes the reason of the first problem. These come last, or they would hide another problem from Argo CD.
   ...BACKUP_RULES,
 ];
 
@@ -75,7 +79,9 @@ const WARNING_RULES: readonly ProblemRule[] = [
   { type: 'ExporterFailing', status: 'True', name: 'ExporterFailing' },
 ];
 
-/** What these conditions say is wrong, the worst first. Whether the database serves is left to `Ready`. */
+/**
+ * The problems that these conditions report, the worst first. The condition `Ready` says whether the database serves.
+ */
 export function findProblems(conditions: readonly ConditionFacts[]): Problem[] {
   const find = (severity: Problem['severity'], rules: readonly ProblemRule[]): Problem[] =>
     rules.flatMap(({ type, status, name, only, except }) => {

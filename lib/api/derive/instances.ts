@@ -53,9 +53,9 @@ export interface PodFacts {
 }
 
 export interface InstanceView extends ClusterInstanceStatus {
-  /** Whether the wait may need a person. */
+  /** Whether the instance may need a person's help to get out of its state. */
   readonly stuck: boolean;
-  /** Left out when it may be stale. */
+  /** The agent's report. Left out when it may be stale. */
   readonly report?: InstanceReport;
 }
 
@@ -63,7 +63,9 @@ export function podNames(cluster: string, count: number): string[] {
   return Array.from({ length: count }, (_, ordinal) => `${cluster}-${ordinal}`);
 }
 
-/** `undefined` while the record is lost. It throws if a newer Howdah wrote it. */
+/**
+ * The failover record in a cluster's Lease, or `undefined` while the record is lost. Throws if a newer Howdah wrote it.
+ */
 export function recordOf(lease: Annotated | undefined): ClusterRecord | undefined {
   const content = parseLeaseContent(lease?.metadata.annotations?.[RECORD_ANNOTATION]);
   return isLost(content) ? undefined : content;
@@ -97,8 +99,9 @@ export function databasePortOf(pod: Pick<PodFacts, 'spec'> | undefined): number 
 }
 
 /**
- * What is known of one instance. An annotation outlives the agent that wrote it, so its claim to serve counts only on
- * a pod that is Ready, in the record's term. A `live` report comes from the agent itself, and needs no such pod.
+ * What is known of one instance. The report annotation outlives the agent that wrote it, so a report that says "ready"
+ * counts only if the pod is Ready and the report is from the record's term. A `live` report comes from the agent
+ * itself, and needs no Ready pod.
  */
 export function viewInstance(
   name: string,
@@ -134,8 +137,8 @@ export function viewInstance(
 }
 
 /**
- * Whether the database serves in a pod that Kubernetes calls unready for another container's sake. Such a pod does not
- * change when its node dies, but the primary then takes its role label away.
+ * Whether PostgreSQL serves in a pod that is unready only because of a sidecar. The status of such a pod does not
+ * change when its node dies, but the primary then removes the pod's role label.
  */
 export function onlySidecarUnready({ metadata, status }: PodFacts): boolean {
   const containers = status?.containerStatuses ?? [];
@@ -146,7 +149,7 @@ export function onlySidecarUnready({ metadata, status }: PodFacts): boolean {
   );
 }
 
-/** Not the pod's phase, which stays Pending for as long as a sidecar's image cannot be pulled. */
+/** The pod's phase alone cannot tell, since it stays Pending for as long as a sidecar's image cannot be pulled. */
 export function databaseHasStarted({ status }: PodFacts): boolean {
   const database = status?.containerStatuses?.find(({ name }) => name === DATABASE_CONTAINER);
   if (status?.phase === 'Running') return true;
@@ -178,7 +181,7 @@ function findPodProblem(
     const { reason, message } = state?.waiting ?? {};
     if (!reason) continue;
     if (ORDINARY_WAITS.includes(reason)) return { state: 'Starting', message: 'Its pod is starting.', stuck: false };
-    // An agent ends to change its major version, and the kubelet calls every wait before a restart a crash loop.
+    // An agent exits to change its major version, and the kubelet calls every wait before a restart a crash loop.
     const upgrading = record?.upgrade?.stage === 'switched';
     if (upgrading && reason === 'CrashLoopBackOff' && lastState?.terminated?.exitCode === 0) {
       return { state: 'Upgrading', message: 'Its container restarts for the major upgrade.', stuck: false };

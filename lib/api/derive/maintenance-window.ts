@@ -18,7 +18,8 @@ export function windowAt(window: string | undefined, now: Date): WindowState {
     const elapsed = (((now.getTime() - A_SUNDAY - offset) % WEEK_MS) + WEEK_MS) % WEEK_MS;
     return new Date(now.getTime() - elapsed + WEEK_MS);
   };
-  const [opensAt, closesAt] = [next(start), next(end)];
+  const opensAt = next(start);
+  const closesAt = next(end);
   return closesAt < opensAt ? { open: true, closesAt } : { open: false, opensAt };
 }
 

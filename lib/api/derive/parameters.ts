@@ -12,7 +12,7 @@ export function isMatched(name: string): name is MatchedSetting {
   return Object.hasOwn(MATCHED_DEFAULTS, name);
 }
 
-/** Those that a spec may set, and whose context is `postmaster` in every version that has them. */
+/** The parameters that a spec may set, and whose context is `postmaster` in every version that has them. */
 const READ_AT_START = new Set([
   ...Object.keys(MATCHED_DEFAULTS),
   'autovacuum_freeze_max_age',
@@ -50,7 +50,10 @@ const READ_AT_START = new Set([
   'wal_decode_buffer_size',
 ]);
 
-/** For telling ahead. A running server says by itself which settings wait for a restart, and has the last word. */
+/**
+ * Predicts whether a change needs a restart. A running server reports its pending settings itself, and that report
+ * decides.
+ */
 export function needsRestart(parameter: string, major: number): boolean {
   return READ_AT_START.has(parameter) || (parameter === 'autovacuum_max_workers' && major < 18);
 }
@@ -109,7 +112,7 @@ export function findOverriddenParameters(
   });
 }
 
-/** The values that a server gets in their place. */
+/** The values that a server gets in place of the overridden parameters. */
 export function overridesFor(
   parameters: Readonly<Record<string, string | number>>,
   advisor: boolean,

@@ -1,8 +1,8 @@
 // The states of an instance whose pod Kubernetes will not end or start without a person's help.
 
-/** Its node is not Ready. Nodes often return within minutes, so this one does not need a person yet. */
+/** The pod's node is not Ready. Nodes often return within minutes, so this state does not need a person yet. */
 export const NODE_NOT_READY = 'NodeNotReady';
-/** Its node has been away for long, or was deleted, and the pod or its volume is still tied to that node. */
+/** The pod's node has been away for long, or was deleted, and the pod or its volume is still tied to that node. */
 export const NODE_LOST = 'NodeLost';
 /** The pod outlasts its grace period although its node is Ready. */
 export const STUCK_TERMINATING = 'StuckTerminating';

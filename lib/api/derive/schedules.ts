@@ -10,7 +10,7 @@ export function findScheduleErrors(spec: Schedules): Fault[] {
   return checkSchedules(spec, (schedule) => (isImpossibleSchedule(schedule) ? NEVER : describeChange(schedule)));
 }
 
-/** Those that run less often than under Howdah 0.1, which took only a lone `*` for a star. */
+/** The schedules that run less often than under Howdah 0.1, which treated only a lone `*` as a wildcard. */
 export function findChangedSchedules(spec: Schedules): Fault[] {
   return checkSchedules(spec, describeChange);
 }
@@ -24,7 +24,7 @@ function checkSchedules({ backup, maintenance }: Schedules, check: (schedule: st
     'spec.maintenance.scrubSchedule': maintenance?.scrubSchedule,
   };
   return Object.entries(schedules).flatMap(([field, value]) => {
-    // Most run on every day of the month, and a large fleet has many.
+    // Most schedules run on every day of the month. They are skipped, since a large fleet has many.
     const advice = value === undefined || /^\S+ +\S+ +\* /.test(value) ? undefined : check(value);
     return advice ? [{ field, value, ...advice }] : [];
   });
@@ -34,7 +34,8 @@ function describeChange(schedule: string): Advice | undefined {
   const [minute, hour, day = '*', month, weekday = '*'] = schedule.split(/ +/);
   if (day === '*' || weekday === '*' || !needsBothDays(schedule)) return undefined;
   const [, , days = [], , weekdays = []] = parseCronValues(schedule);
-  const [everyDay, everyWeekday] = [days.length === 31, weekdays.length === 7];
+  const everyDay = days.length === 31;
+  const everyWeekday = weekdays.length === 7;
   if (everyDay && everyWeekday) return undefined;
   const spell = (dayField: string, weekdayField: string): string =>
     `"${[minute, hour, dayField, month, weekdayField].join(' ')}"`;

@@ -5,7 +5,10 @@ interface StorageClassFacts {
   readonly metadata: { name: string; creationTimestamp?: string; annotations?: Record<string, string> };
 }
 
-/** The names of those marked as the default. Kubernetes takes the first: the newest, and then by name. */
+/**
+ * The names of the storage classes that are marked as the default. Kubernetes takes the first: the newest, and then by
+ * name.
+ */
 export function defaultStorageClasses(classes: readonly StorageClassFacts[]): string[] {
   return classes
     .map(({ metadata }) => metadata)

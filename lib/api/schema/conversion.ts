@@ -17,7 +17,7 @@ export interface OlderVersion<Older extends z.ZodType = z.ZodType, Current exten
   /** What is written through this version is validated by this schema alone, so make it as strict as the current. */
   readonly spec: Older;
   toCurrent(spec: DeepPartial<z.input<Older>>): DeepPartial<z.input<Current>>;
-  /** The fields that it leaves out travel in an annotation, and are put back after `toCurrent`. */
+  /** The fields that this function leaves out are kept in an annotation, and are put back after `toCurrent`. */
   fromCurrent(spec: DeepPartial<z.input<Current>>): DeepPartial<z.input<Older>>;
   /** @default only Age */
   readonly columns?: readonly PrinterColumn[];
@@ -39,14 +39,18 @@ interface Versions {
   findSpecErrors(spec: unknown): Fault[];
 }
 
-/** Seen only through an older version: the fields that it has no place for, so that an edit through it keeps them. */
+/**
+ * This annotation appears only when an object is read through an older version. It holds the fields that the older
+ * version lacks, so that an edit through that version keeps them.
+ */
 export const KEPT_ANNOTATION = 'platform.example.com/newer-fields';
 
 type KeptFields = readonly (readonly [path: readonly string[], value: unknown])[];
 
-/** Converts by way of the current version. */
+/** Converts an object to another version of its kind, by way of the current version. */
 export function convertObject(versions: Versions, object: Versioned, apiVersion: string): Versioned {
-  const [from, to] = [object.apiVersion, apiVersion].map((each) => findOlderVersion(versions, each));
+  const from = findOlderVersion(versions, object.apiVersion);
+  const to = findOlderVersion(versions, apiVersion);
   if (from === to) return object;
   const { [KEPT_ANNOTATION]: keptText, ...annotations } = object.metadata?.annotations ?? {};
   let { spec } = object;
@@ -79,7 +83,7 @@ function cloneAsJson(spec: unknown): unknown {
   return JSON.parse(JSON.stringify(spec ?? {}));
 }
 
-/** The fields of `whole` that `part` lacks. Lists are not looked into, since their items have no identity. */
+/** The fields of `complete` that `part` lacks. Lists are not searched, since their items have no identity. */
 function findMissingFields(part: unknown, complete: unknown, path: readonly string[]): KeptFields {
   if (part === undefined) return complete === undefined ? [] : [[path, complete]];
   if (!isRecord(part) || !isRecord(complete)) return [];
@@ -88,7 +92,10 @@ function findMissingFields(part: unknown, complete: unknown, path: readonly stri
   );
 }
 
-/** Anyone can edit the annotation, and the API server does not validate what a webhook returns. So this does. */
+/**
+ * Puts the kept fields back and validates the result, since anyone can edit the annotation and the API server does not
+ * validate what a webhook returns.
+ */
 function restoreKeptFields(spec: unknown, keptText: string | undefined, versions: Versions): unknown {
   if (keptText === undefined) return spec;
   const known = new Set(versions.findSpecErrors(spec).map(({ field }) => field));

@@ -11,7 +11,7 @@ export function fieldName(path: FieldPath): string {
     .replace(/^\./, '');
 }
 
-/** The opposite of `fieldName`. */
+/** Parses a field's name, such as `spec.access[0].role`. */
 export function fieldPath(name: string): FieldPath {
   const parts = name.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[\w-]+/g);
   return [...parts].map(([word, json]) => (json === undefined ? word : (JSON.parse(json) as string | number)));

@@ -1,6 +1,6 @@
 /**
- * What CloudNativePG, Zalando's and Crunchy's operators, Capsule and habit call our fields. A key is the end of our
- * field's path, and applies to every schema that has such a field.
+ * What CloudNativePG, Zalando's and Crunchy's operators, Capsule and common habit call Howdah's fields. Each key is the
+ * end of a field's path, and applies to every schema that has such a field.
  */
 export const FOREIGN_NAMES: Readonly<Record<string, readonly string[]>> = {
   instances: ['replicas', 'replicaCount', 'numberOfInstances', 'nodes', 'members'],

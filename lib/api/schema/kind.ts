@@ -19,7 +19,7 @@ export interface KindDefinition<Spec extends z.ZodType, Status extends z.ZodType
   readonly status: Status;
   /** Age is added at the end. */
   readonly columns: readonly PrinterColumn[];
-  /** Rules that compare `self` with `oldSelf`. Only the API server knows both, so they have no twin at synth. */
+  /** Rules that compare `self` with `oldSelf`. Only the API server knows both, so synth cannot check these rules. */
   readonly changeRules?: readonly CelValidation[];
 }
 
@@ -48,7 +48,7 @@ export interface Kind<Spec extends z.ZodType = z.ZodType, Status extends z.ZodTy
   readonly olderVersions: readonly OlderVersion[];
   /** Never set: it only carries the objects' type to the client and the runtime. */
   readonly objectType?: CustomObject<z.input<Spec>, z.output<Status>>;
-  /** Every fault that the API server would find in a new object, and unknown fields. */
+  /** Every error that the API server would find in a new object, and unknown fields. */
   validate(object: { readonly metadata?: unknown; readonly spec?: unknown }): Fault[];
   /** The spec with its constant defaults filled in. It does not validate. */
   withDefaults(spec: z.input<Spec>): z.output<Spec>;
@@ -87,7 +87,7 @@ export interface CustomObject<Spec, Status> {
   status?: Status;
 }
 
-/** A whole object, as the API server returns it. */
+/** A complete object, as the API server returns it. */
 export type ObjectOf<K extends Kind> = CustomObject<SpecOf<K>, StatusOf<K>>;
 
 /** Turns one definition into types, defaults, validation and a CRD, so that none of them can drift from the others. */

@@ -18,7 +18,7 @@ const serverOwned = optional(z.unknown(), 'Kubernetes or the controller writes i
 
 const schemas = new WeakMap<Kind, z.ZodType>();
 
-/** A whole object of a kind as a person may write it, with the parts that no CRD describes. */
+/** The schema of a kind's manifest as a person may write it, including the parts that no CRD describes. */
 export function manifestSchemaOf(kind: Kind): z.ZodType {
   const { description, nameRules = [], spec } = kind.definition;
   const schema =

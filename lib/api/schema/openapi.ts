@@ -24,7 +24,7 @@ export interface FieldSchema {
 
 const converted = new WeakMap<z.ZodType, FieldSchema>();
 
-/** The result is shared, so leave it unchanged. */
+/** Converts a zod schema to OpenAPI. The result is cached and shared, so callers must not change it. */
 export function toFieldSchema(schema: z.ZodType): FieldSchema {
   const result = converted.get(schema) ?? convert(schema);
   converted.set(schema, result);
@@ -91,7 +91,7 @@ export function toCrdSchema(field: FieldSchema, { stateDefaults }: { stateDefaul
   });
 }
 
-/** Fills in defaults without judging the value, so that an object stored under an older rule still reconciles. */
+/** Fills in defaults without validating the value, so that an object stored under an older rule still reconciles. */
 export function fillDefaults(field: FieldSchema, given: unknown): unknown {
   const value = given ?? cloneDefault(field.default);
   const { items, properties } = field;

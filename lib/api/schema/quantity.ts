@@ -74,7 +74,7 @@ export const cpuQuantity = quantityField(/^\d{1,7}(m|\.\d{1,3})?$/, {
   fix: 'Use cores or thousandths of one, such as "2", "0.5" or 500m.',
 });
 
-// `m` is left out: 512m is half a byte, and always a slip for 512Mi.
+// The suffix `m` is refused: 512m is half a byte, and always a typo for 512Mi.
 export const byteQuantity = quantityField(/^\d{1,15}(\.\d{1,3})?([KMGTP]i|[kMGTP])?$/, {
   problem: 'is not an amount of bytes',
   fix: 'Use a number and a unit, such as 512Mi or 4Gi.',
@@ -90,7 +90,7 @@ export const walSize = text(/^(0|\d{1,9}(kB|[MGT]B|[KMGT]i))$/, 32, {
   fix: 'Write it like 100MB.',
 }).meta({ unit: 'size' });
 
-/** Of equal ones the first, as it is written. */
+/** The largest quantity, as it is written. Of equal quantities, the first is returned. */
 export function largestQuantity(first: string, ...rest: (string | undefined)[]): string {
   return rest.reduce<string>((most, size) => (size && compareQuantities(size, most) > 0 ? size : most), first);
 }

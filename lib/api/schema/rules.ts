@@ -114,7 +114,7 @@ function withCheck<S extends z.ZodType>(
     try {
       paths = brokenPaths(payload.value);
     } catch (error) {
-      // A malformed value has a fault of its own already.
+      // A malformed value already has an error of its own.
       if (payload.issues.length > 0) return;
       throw error;
     }
@@ -129,7 +129,7 @@ function withCheck<S extends z.ZodType>(
       });
     }
   });
-  // zod would skip the check after a fault in any other field, and users would meet their faults one at a time.
+  // Otherwise zod would skip the check after an error in any other field, and users would see one error at a time.
   check._zod.def.when = () => true;
   celByCheck.set(check, validation);
   return schema.check(check);

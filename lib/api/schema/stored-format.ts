@@ -4,13 +4,13 @@ import type { z } from 'zod';
 // with one. The number stays while fields are only added and are optional, and rises with any other change. With no
 // number, the format is 1.
 
-/** The highest that this release reads, and the one that it writes. */
+/** The highest format that this release reads, and the format that it writes. */
 const FORMAT = 1;
 
-/** The reason of a condition, and the state of an instance, that a newer format holds up. */
+/** The reason of a condition, and the state of an instance, while data in a newer format blocks progress. */
 export const FORMAT_TOO_NEW = 'FormatTooNew';
 
-/** Unlike damage, this is never mended by starting afresh: a later release still needs what it wrote. */
+/** A later release wrote the data. Unlike damaged data, it is never overwritten, since that release still needs it. */
 export class NewerFormatError extends Error {
   /** @param what is the subject of a sentence, such as "The Lease's record". */
   constructor(what: string, format: number) {
@@ -20,15 +20,15 @@ export class NewerFormatError extends Error {
   }
 }
 
-/** The refusal to give, if a later release wrote this text. */
+/** The error to report if a later release wrote this text. */
 export function newerFormatOf(what: string, text: string | undefined): NewerFormatError | undefined {
   return checkFormat(what, tryParseJson(text));
 }
 
 /**
- * `undefined` if the text is missing or damaged.
+ * Parses stored JSON. Returns `undefined` if the text is missing or damaged.
  *
- * @throws a `NewerFormatError` if a later release wrote it.
+ * @throws a `NewerFormatError` if a later release wrote the text.
  */
 export function tryParseStored<T>(what: string, schema: z.ZodType<T>, text: string | undefined): T | undefined {
   const json = tryParseJson(text);
@@ -37,7 +37,7 @@ export function tryParseStored<T>(what: string, schema: z.ZodType<T>, text: stri
   return schema.safeParse(json).data;
 }
 
-/** @throws if it is newer, missing or damaged, with a message that quotes none of it, since it may hold passwords. */
+/** @throws if the text is newer, missing or damaged. The message quotes none of the text, which may hold passwords. */
 export function parseStored<T>(what: string, schema: z.ZodType<T>, text: string | undefined): T {
   const value = tryParseStored(what, schema, text);
   if (value === undefined) throw new Error(`${what} is damaged.`);

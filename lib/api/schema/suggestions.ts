@@ -3,7 +3,7 @@ import { fieldName, type FieldPath, getSchemaAt } from './field-path';
 import { FOREIGN_NAMES, SEPARATE_SECTIONS } from './foreign-names';
 import type { FieldSchema } from './openapi';
 
-/** More candidates than this are a list, and no suggestion. */
+/** With more candidates than this, nothing is suggested. */
 const MAX_SUGGESTIONS = 3;
 
 const normalize = (name: PropertyKey): string =>
@@ -17,7 +17,7 @@ export function closestNames(given: string, names: readonly string[]): string[] 
   const letters = (text: string): string => [...text].sort().join('');
   const distance = (name: string): number => {
     if (Math.abs(name.length - word.length) > 2) return Infinity;
-    // Two letters that changed places are one slip.
+    // Two letters that changed places count as one edit.
     const edits = leven(word, name);
     return edits === 2 && letters(word) === letters(name) ? 1 : edits;
   };
@@ -28,7 +28,8 @@ export function closestNames(given: string, names: readonly string[]): string[] 
 
 /** The fields that may be meant by the unknown one at `path`: misspelt, named as elsewhere, or at the wrong level. */
 export function suggestFields(root: FieldSchema, path: FieldPath): FieldPath[] {
-  const [parent, given] = [path.slice(0, -1), String(path.at(-1))];
+  const parent = path.slice(0, -1);
+  const given = String(path.at(-1));
   const siblings = Object.keys(getSchemaAt(root, parent)?.properties ?? {});
   const misspelt = closestNames(given, siblings).map((name) => [...parent, name]);
   const nearest = (ending: string): FieldPath[] => {
@@ -46,14 +47,19 @@ export function suggestFields(root: FieldSchema, path: FieldPath): FieldPath[] {
   return guesses.find(({ length }) => length > 0 && length <= MAX_SUGGESTIONS) ?? [];
 }
 
-/** Not the section that the unknown field is in already, and nothing outside the list item or separate section around it. */
+/**
+ * Rules out the section that already holds the unknown field, and anything outside the list item or separate section
+ * around that field.
+ */
 function canBeMeant(parent: FieldPath, field: FieldPath): boolean {
   const shared = sharedLength(parent, field);
   const scope = parent.findLastIndex((part) => typeof part === 'number' || SEPARATE_SECTIONS.includes(part));
   return shared < field.length && shared > scope;
 }
 
-/** The index of fields knows only the first item of each list. */
+/**
+ * Gives a suggestion the list indexes of `parent`, since the index of fields knows only the first item of each list.
+ */
 function copyListIndexes(parent: FieldPath, field: FieldPath): FieldPath {
   const shared = sharedLength(parent, field);
   return [...parent.slice(0, shared), ...field.slice(shared)];

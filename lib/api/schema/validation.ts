@@ -16,7 +16,7 @@ export function describeFault(error: Fault): string {
   return `${error.field}${value}: ${formatAdvice(error)}`;
 }
 
-/** Every fault of `input`, at most one for each field. */
+/** Validates `input`, and returns at most one error for each field. */
 export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
   const root = toFieldSchema(schema);
   const needsCopy = needsNormalizing(input);
@@ -47,7 +47,7 @@ export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
       add(path, { problem: 'is not a known field', fix });
     }
   }
-  // A required field that was given under another name is one fault, not two.
+  // A required field that was given under another name is one error, not two.
   return [...errors.values()].filter((error) => error.value !== undefined || !misnamed.has(error.field));
 }
 
@@ -97,7 +97,7 @@ function suggestTypeFix(value: unknown, { type = 'string', description = '' }: F
   return `${lacksQuotes ? 'Put it in quotes.' : hasQuotes ? 'Remove the quotes.' : 'Rewrite it.'} ${description}`.trim();
 }
 
-/** Whether `withoutNulls` or `findCycle` may have anything to do. Most inputs are spared both. */
+/** Whether `withoutNulls` or `findCycle` may have anything to do. Most inputs need neither. */
 function needsNormalizing(value: unknown, depth = 0): boolean {
   if (typeof value !== 'object' || value === null) return value === undefined || value === null;
   const isPlain = Array.isArray(value) || value.constructor === Object;
@@ -119,12 +119,15 @@ export function preview(value: unknown): string {
   // JSON has no NaN, Infinity or BigInt.
   const isNumeric = typeof value === 'number' || typeof value === 'bigint';
   const json = isNumeric ? String(value) : (JSON.stringify(value) ?? typeof value);
-  // Faults end up in the logs of CI, where a URL's password must not.
+  // Errors end up in the logs of CI, so a URL's password is masked.
   const text = json.replace(/(:\/\/[^/@:"]*:)[^/"]*@/g, '$1***@');
   return text.length > 100 ? `${text.slice(0, 100)}...` : text;
 }
 
-/** Deeper than any manifest that `howdah validate` reads, and far from the end of the stack. */
+/**
+ * The limit on nesting. It is deeper than any manifest that `howdah validate` reads, and far from overflowing the
+ * stack.
+ */
 export const MAX_DEPTH = 200;
 
 /**
@@ -152,7 +155,9 @@ export function findCycle(root: unknown, isOpaque: (value: object) => boolean = 
   return search(root);
 }
 
-/** A construct always contains itself, by way of its scope. The field that was given one is the one to change. */
+/**
+ * A construct always contains itself, by way of its scope, so the error names the field that was given the construct.
+ */
 function describeCycle(ancestors: readonly object[], path: readonly PropertyKey[], problem: string): Fault {
   const classes = ancestors.map(
     (ancestor) => (ancestor.constructor as { name?: string } | undefined)?.name ?? 'Object',

@@ -5,6 +5,7 @@ import { defineKind, type ObjectOf, type StatusOf } from '../schema/kind';
 import { backupSummarySchema } from './cluster/backup';
 import { DATABASE_GROUP } from './names';
 
+/** The PostgreSQLBackup kind: a request for one backup. */
 export const backupKind = defineKind({
   group: DATABASE_GROUP,
   version: 'v1',

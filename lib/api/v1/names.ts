@@ -9,7 +9,7 @@ export const LEADER_LEASE_NAME = `postgres-operator.${DATABASE_GROUP}`;
 
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 export const MANAGED_BY = 'howdah';
-/** On everything that the controller creates. Its caches hold nothing else. */
+/** The labels of everything that the controller creates. The controller's caches hold no other objects. */
 export const MANAGED_LABELS = { [MANAGED_BY_LABEL]: MANAGED_BY } as const;
 export const CLUSTER_LABEL = `${DATABASE_GROUP}/cluster`;
 

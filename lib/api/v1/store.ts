@@ -67,13 +67,15 @@ export interface StoreDefaults {
   readonly backup?: GivenStore;
 }
 
-/** An endpoint in one spelling. It is empty where there is none. */
+/** Normalizes an endpoint, so that two spellings of one address compare equal. No endpoint gives the empty string. */
 export function serviceOf(endpoint: string | undefined): string {
   const url = endpoint?.toLowerCase().replace(/\/$/, '') ?? '';
   return url.replace(/^(https:.*):443$|^(http:.*):80$/, '$1$2');
 }
 
-/** The schema's pattern also takes the port 99999, and hosts such as `[:]`. */
+/**
+ * Whether a client could connect to the URL. The schema's pattern also takes the port 99999, and hosts such as `[:]`.
+ */
 export function isUsableUrl(url: string): boolean {
   return URL.canParse(url) && new URL(url).port !== '0';
 }

@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { databaseIdSchema } from '../v1/cluster/access';
 
-// What the controller tells agents of roles and databases, and what they answer. Passwords travel apart: see logins.ts.
+// What the controller tells agents about roles and databases, and what agents report. Passwords are in logins.ts.
 
 export const accessConfigSchema = z.object({
   method: z.enum(['scram-sha-256', 'md5']),
-  /** `app` is always among them. */
+  /** The role `app` is always included. */
   roles: z.array(
     z.object({
       name: z.string(),
@@ -36,7 +36,7 @@ export const accessReportSchema = z.object({
 
 export type AccessReport = z.output<typeof accessReportSchema>;
 
-/** Stands for the certificates in the `data` of an instance Secret. */
+/** A digest of the certificates in the `data` of an instance Secret. */
 export function certificatesDigest(data: Readonly<Record<string, string>>): string {
   const certificates = Object.entries(data).filter(([key]) => key.endsWith('.crt'));
   return createHash('sha256').update(certificates.map(String).sort().join()).digest('hex').slice(0, 16);

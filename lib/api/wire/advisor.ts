@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { advisorFindingFields, unusedIndexSchema } from '../v1/cluster/advisor';
 import { DATABASE_GROUP } from '../v1/names';
 
-/** On a cluster's Lease: each new value asks for one analysis. */
+/** An annotation of a cluster's Lease. Each new value asks the index advisor for one analysis. */
 export const ADVISE_REQUEST_ANNOTATION = `${DATABASE_GROUP}/advise-request`;
 
-/** What an agent is told. */
+/** The index advisor's part of the instance configuration. */
 export const advisorConfigSchema = z.object({
   apply: z.boolean(),
   intervalMs: z.number(),
@@ -17,13 +17,13 @@ export const advisorConfigSchema = z.object({
 
 export type AdvisorConfig = z.output<typeof advisorConfigSchema>;
 
-/** A standby tells only of `unscanned`. */
+/** The index advisor's part of an instance's report. A standby reports only `unscanned`. */
 export const advisorReportSchema = z
   .object({
     ...advisorFindingFields,
     /** Why there is no advice, or only a part of it. */
     obstacle: z.object({ reason: z.string(), message: z.string() }),
-    /** The primary's, each with the key by which standbys name it. */
+    /** The primary's unused indexes, each with the key by which standbys name it. */
     unused: z.array(unusedIndexSchema.extend({ key: z.string() })),
     /** The keys of the largest indexes that this instance has not scanned for `unusedAfterMs`. */
     unscanned: z.array(z.string()),

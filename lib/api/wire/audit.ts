@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { auditMethod } from '../v1/cluster/audit';
 
-/** What an agent is told. With no address, records go to its standard output. */
+/** The agent's audit settings. With no address, audit records go to the agent's standard output. */
 export const auditConfigSchema = z.object({ syslogAddress: z.string().optional() });
 
 export type AuditConfig = z.output<typeof auditConfigSchema>;

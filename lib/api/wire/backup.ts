@@ -8,11 +8,15 @@ const requestSchema = z.object({ uid: z.string(), type: backupSummarySchema.shap
 
 export type RequestedBackup = z.output<typeof requestSchema>;
 
+/** The backup part of the instance configuration. */
 export const backupConfigSchema = z.object({
   store: storeSchema,
-  /** `<platform's clusterName>/<namespace>/<name>`. A copy shares its source's system identifier, but not this. */
+  /**
+   * `<platform's clusterName>/<namespace>/<name>`. A restored copy has its source's system identifier, but another
+   * owner.
+   */
   owner: z.string(),
-  /** Named also with encryption off, since earlier backups may need it. */
+  /** The key's Secret is named even with encryption off, since earlier backups may need it. */
   keySecret: z.string(),
   encrypted: z.boolean(),
   keyRotationMs: z.int().optional(),
@@ -35,19 +39,19 @@ export type BackupConfig = z.output<typeof backupConfigSchema>;
 
 const backupConditionSchema = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
 
-/** A condition in all but its type. */
+/** The status, reason and message of a condition, without its type. */
 export type Verdict = z.output<typeof backupConditionSchema>;
 
-/** In the report of the primary only. */
+/** The backup part of an instance's report. Only the primary has it. */
 export const backupReportSchema = z.object({
-  /** The one that the rest is about. */
+  /** The destination that the other fields describe. */
   destination: z.string(),
   archiving: backupConditionSchema.optional(),
   /** Why the last attempt at a backup failed, if it did. */
   backupFailure: backupConditionSchema.optional(),
   /** Left out until the store has answered. */
   facts: backupFactsSchema.optional(),
-  /** The requests that it has begun. One with neither `backup` nor `error` is the one that runs. */
+  /** The requests that the agent has begun. The request with neither `backup` nor `error` is running. */
   requests: z.array(
     z.object({ uid: z.string(), backup: backupSummarySchema.optional(), error: z.string().optional() }),
   ),

@@ -6,13 +6,13 @@ export const COLLATION_MISMATCH = 'CollationMismatch';
 /** A report names no more than this many indexes, collations or failures. */
 export const MOST_NAMED = 20;
 
-/** An agent leaves it out until it has looked, and in a cluster that has never used a collation with a version. */
+/** An agent leaves this report out until it has checked, and in a cluster that has never used a versioned collation. */
 export const collationReportSchema = z.object({
   /** The collations under the indexes at risk. A version is null if the library has none, as with musl. */
   changes: z.array(z.object({ collation: z.string(), from: z.string().nullable(), to: z.string().nullable() })),
   /** The first of the indexes at risk. `index` is quoted, and has its schema. */
   indexes: z.array(z.object({ database: z.string(), index: z.string() })),
-  /** How many there are in all. */
+  /** How many indexes are at risk in all. */
   count: z.int(),
   /** Whether this is a standby whose image sorts differently from its primary's, so that no REINDEX can help yet. */
   differsFromPrimary: z.boolean(),

@@ -8,7 +8,10 @@ import { predictiveConfigSchema } from './predictive';
 import { sourceConfigSchema } from './sources';
 import { upgradeOrderSchema } from './upgrade';
 
-/** A cluster's name holds no dot, so these can collide with no role's Secret. The agent watches both. */
+/**
+ * The agent watches this ConfigMap and the instance Secret. A cluster's name holds no dot, so their names cannot
+ * collide with a role's Secret.
+ */
 export const instanceConfigName = (cluster: string): string => `${cluster}.instance`;
 
 /** The ConfigMap's key that holds an `InstanceConfig` as JSON. */
@@ -17,12 +20,16 @@ export const INSTANCE_CONFIG_KEY = 'instance.json';
 const restartRequestSchema = z.object({
   kind: z.enum(['restart', 'switchover']),
   pod: z.string(),
-  /** The `startedAt` of the server that is meant. It holds for no later one. */
+  /** The `startedAt` of the server that is meant. The request does not apply to a server that started later. */
   startedAt: z.string(),
 });
 
 export type RestartRequest = z.output<typeof restartRequestSchema>;
 
+/**
+ * What the controller tells a cluster's agents, with a line for each feature. Agents of earlier releases read the same
+ * ConfigMap, so a new field must be optional.
+ */
 export const instanceConfigSchema = z.object({
   format: z.literal(1),
   /** The PostgreSQLCluster's UID, for events. */
@@ -50,7 +57,7 @@ export const instanceConfigSchema = z.object({
   requireTls: z.boolean(),
   /** The volume's size, from which the bounds on WAL are derived. */
   storageBytes: z.int(),
-  /** Whether `storageBytes` is no limit on writes, since the claims cannot grow or some volume is larger. */
+  /** Whether `storageBytes` is no limit on writes, since the PVCs cannot grow or some volume is larger. */
   storageFixed: z.boolean().optional(),
   parameters: z.record(z.string(), z.string()),
   access: accessConfigSchema.optional(),

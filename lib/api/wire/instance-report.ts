@@ -9,23 +9,27 @@ import { predictiveReportSchema } from './predictive';
 import { sourceReportFields } from './sources';
 import { upgradeReportSchema } from './upgrade';
 
-/** On each pod, kept by its agent: an `InstanceReport` as JSON. */
+/** An annotation that each agent keeps on its pod. It holds an `InstanceReport` as JSON. */
 export const REPORT_ANNOTATION = `${DATABASE_GROUP}/report`;
 
+/** What an agent reports about its instance, with a line for each feature. */
 export const instanceReportSchema = z.object({
   format: z.literal(1),
   role: z.enum(['primary', 'candidate', 'standby', 'none']),
-  /** Whether it serves: commits as the primary, or reads as a standby that streams. */
+  /** Whether the instance serves: commits as the primary, or reads as a streaming standby. */
   ready: z.boolean(),
-  /** What it is doing, in one word that also does as a condition's reason: `Serving`, `WaitingForPromises`. */
+  /**
+   * What the instance is doing, in one word that is also valid as a condition's reason: `Serving`,
+   * `WaitingForPromises`.
+   */
   state: z.string(),
-  /** The same as a sentence. If it waits, it says for what, and what a person can do. */
+  /** The state as a sentence. An instance that waits says for what, and what a person can do. */
   message: z.string(),
   /** Whether the wait may need a person: a foreign volume, no safe candidate, a server that cannot start. */
   stuck: z.boolean(),
   term: z.int(),
   timeline: z.int().optional(),
-  /** Its WAL position. Only the live report has it, so that the annotation can stand still. */
+  /** The instance's LSN. Only the live report has it, so that the annotation is not rewritten all the time. */
   position: z.int().optional(),
   /** How far a standby's replay is behind the primary. The annotation has it in whole MiB, at most twice a minute. */
   lagBytes: z.int().optional(),
@@ -37,19 +41,22 @@ export const instanceReportSchema = z.object({
   startedAt: z.string().optional(),
   /** The settings that wait for a restart. */
   pendingRestart: z.array(z.string()),
-  /** Those of them that are lowered, and that a standby cannot lower before it has replayed its primary doing so. */
+  /**
+   * The pending settings that are being lowered. A standby cannot lower them before it has replayed the primary's
+   * change.
+   */
   primaryFirst: z.array(z.string()).optional(),
   /** Whether the spec's `default_transaction_read_only` is on. */
   readOnly: z.boolean().optional(),
   /** Why the configuration is not in force, if it is not. */
   configurationError: z.string().optional(),
-  /** The latest error, while its writes of the Lease keep failing. */
+  /** The latest error, while the agent's writes of the Lease keep failing. */
   leaseWriteError: z.string().optional(),
   /** The agent's features that have failed and are being restarted. Left out while there is none. */
   failedFeatures: z.array(z.object({ name: z.string(), message: z.string() })).optional(),
   access: accessReportSchema.optional(),
   collations: collationReportSchema.optional(),
-  /** The `certificatesDigest` of what it serves and trusts. */
+  /** The `certificatesDigest` of the certificates that the instance serves and trusts. */
   certificates: z.string().optional(),
   backup: backupReportSchema.optional(),
   predictive: predictiveReportSchema.optional(),

@@ -1,6 +1,6 @@
 import { AGENT_PORTS, DATABASE_GROUP } from '../v1/names';
 
-// What the controller, the agent and the CLI agree on, beside the record.
+// The ports, variables, labels and Secret of an instance, on which the controller, the agent and the CLI agree.
 
 /** Mutual TLS: messages between agents, and the CLI's commands. */
 export const PEER_PORT = AGENT_PORTS[0];
@@ -15,28 +15,32 @@ export interface AgentEnvironment {
   HOWDAH_CLUSTER: string;
   /** `0.0.0.0` stands for every interface, IPv6 included. */
   HOWDAH_LISTEN_ADDRESS: string;
-  /** The claim's mount. PostgreSQL's data directory is `pgdata` in it. */
+  /** Where the PVC is mounted. PostgreSQL's data directory is `pgdata` below it. */
   HOWDAH_VOLUME_DIR: string;
   /** A memory volume, for keys, generated settings and PostgreSQL's socket. */
   HOWDAH_RUN_DIR: string;
-  /** This pod's memory limit, from which memory settings are derived. The spec's may be higher, for pods to come. */
+  /**
+   * This pod's memory limit, from which memory settings are derived. The spec's limit may be higher until the pod is
+   * replaced.
+   */
   HOWDAH_MEMORY_BYTES: string;
-  /** The port that PostgreSQL listens on in this pod. The spec's may be another, for pods to come. */
+  /** The port that PostgreSQL listens on in this pod. The spec's port may differ until the pod is replaced. */
   HOWDAH_PORT: string;
 }
+/** The Secret with the instances' certificates and logins. */
 export const instanceSecretName = (cluster: string): string => `${cluster}.instance`;
 
 /** The keys of the instance Secret. */
 export const INSTANCE_SECRET_KEYS = {
-  /** What instances show each other. Only the cluster's own authority ever signs it, or is trusted for it. */
+  /** The certificate that instances show each other. Only the cluster's own CA ever signs it, or is trusted for it. */
   certificate: 'tls.crt',
   key: 'tls.key',
   authority: 'ca.crt',
-  /** What PostgreSQL shows to whoever connects, and the authorities to verify that with. It logs nobody in. */
+  /** PostgreSQL's server certificate, its key, and the CAs that verify it. Nobody can log in with this certificate. */
   serverCertificate: 'server.crt',
   serverKey: 'server.key',
   serverAuthority: 'server-ca.crt',
-  /** A `Ledger`, as JSON. */
+  /** The logins of all roles, as the JSON that logins.ts defines. */
   logins: 'logins.json',
   /** The password that new data gives the role `app`. */
   appPassword: 'app.password',
@@ -47,11 +51,14 @@ export const INSTANCE_COMMON_NAME = 'howdah-instance';
 /** The name that peers expect in each other's certificate, while they connect by IP address. */
 export const PEER_SERVER_NAME = 'instance.howdah.internal';
 
-/** On each pod, kept by its agent. The read-only Service selects `standby`, which only a streaming standby has. */
+/**
+ * A label that each agent keeps on its pod. The read-only Service selects `standby`, which only a streaming standby
+ * has.
+ */
 export const ROLE_LABEL = `${DATABASE_GROUP}/role`;
-/** On the read-write Service: the term in which its selector was set. It never falls. */
+/** An annotation of the read-write Service, with the term in which its selector was set. The term never falls. */
 export const TERM_ANNOTATION = `${DATABASE_GROUP}/term`;
 /** The one key of the read-write Service's selector that names the primary. */
 export const POD_NAME_LABEL = 'statefulset.kubernetes.io/pod-name';
-/** Every pod's name ends in an ordinal, so as the value of that label this selects none. */
+/** A value of `POD_NAME_LABEL` that selects no pod, since every pod's name ends in an ordinal. */
 export const NO_POD = 'none';

@@ -7,7 +7,10 @@ const loginSchema = z.object({
   /** The role's own name, or its `alternateLogin`. */
   name: z.string(),
   password: z.string(),
-  /** Random, and new with each password. An agent reports it once the password works, and so gives nothing away. */
+  /**
+   * Random, and new with each password. An agent reports the ID once the password works, which reveals nothing of the
+   * password.
+   */
   id: z.string(),
   /** Whether the password came from the role's `passwordSecret`. */
   external: z.boolean().optional(),
@@ -17,7 +20,7 @@ const roleLoginsSchema = z.object({
   role: z.string(),
   /** What the role's Secret holds. There is none until the first password works. */
   current: loginSchema.extend({ since: z.iso.datetime() }).optional(),
-  /** Being set, and not published yet. */
+  /** The login that is being set in PostgreSQL, and is not in the role's Secret yet. */
   next: loginSchema.optional(),
   /** What the role's Secret held before. */
   previous: loginSchema.extend({ until: z.iso.datetime() }).optional(),
@@ -35,7 +38,7 @@ export interface LoginInUse extends Login {
   readonly role: string;
 }
 
-/** @throws if it is damaged or newer, with a message that quotes none of it. */
+/** @throws if the text is damaged or newer. The message quotes none of the text. */
 export function parseLedger(text: string): Ledger {
   return parseStored("The instance Secret's logins.json", storedLoginsSchema, text);
 }

@@ -3,7 +3,10 @@ import { CLUSTER_LABEL } from '../v1/names';
 
 // What the controller, the pooler's pods and the instances agree on.
 
-/** The Secret, ServiceAccount, Role and budget. A cluster's name holds no dot, so they collide with nothing. */
+/**
+ * The name of the pooler's Secret, ServiceAccount, Role and PodDisruptionBudget. A cluster's name holds no dot, so this
+ * name cannot collide with another.
+ */
 export const poolerObjectName = (cluster: string): string => `${cluster}.pooler`;
 
 export function poolerLabels(cluster: string): Record<string, string> {
@@ -17,6 +20,7 @@ export const POOLER_REQUESTS = { cpu: '100m', memory: '128Mi' } as const;
 /** The one key of the pooler's Secret, which holds a `PoolerConfig` as JSON. */
 export const POOLER_CONFIG_KEY = 'pooler.json';
 
+/** What the controller tells a cluster's poolers. */
 export const poolerConfigSchema = z.object({
   format: z.literal(1),
   mode: z.enum(['transaction', 'session']),
@@ -25,7 +29,7 @@ export const poolerConfigSchema = z.object({
   requireTls: z.boolean(),
   /** PostgreSQL's port, for a primary whose agent cannot be asked. */
   port: z.int(),
-  /** What to show clients, and the authorities that verify PostgreSQL. The certificate logs nobody in. */
+  /** The certificate that clients see, and the CAs that verify PostgreSQL. Nobody can log in with this certificate. */
   tls: z.object({ cert: z.string(), key: z.string(), ca: z.string() }),
   logins: z.array(z.object({ name: z.string(), password: z.string() })),
   /** Changes when PostgreSQL has applied a change of who may connect to which database. */
@@ -52,20 +56,26 @@ export const poolerPeerSchema = z.object({ id: peerIdSchema, host: z.string().re
 
 export type PoolerPeer = z.output<typeof poolerPeerSchema>;
 
-/** From the instance, at each change and each beat: whether it takes queries. `serial` rises with each change. */
+/**
+ * An instance sends this at each change and each heartbeat, to say whether it takes queries. `serial` rises with each
+ * change.
+ */
 export const offerSchema = z.object({
   format: z.literal(1),
   serial: z.int(),
   open: z.boolean(),
   term: z.int(),
   port: z.int(),
-  /** The poolers that have told it their ID. A change of these leaves `serial` alone. */
+  /** The poolers that have sent their ID to the instance. A change of this list does not raise `serial`. */
   peers: z.array(poolerPeerSchema).optional(),
 });
 
 export type Offer = z.output<typeof offerSchema>;
 
-/** From the pooler: the latest offer at which it has held its clients, and had no transaction left. */
+/**
+ * A pooler's answer. `drainedAt` is the latest offer at which the pooler had paused its clients and had no transaction
+ * left.
+ */
 export const answerSchema = z.object({
   format: z.literal(1),
   drainedAt: z.int().nullable(),

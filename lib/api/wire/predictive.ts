@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { diskFields, wraparoundSchema } from '../v1/cluster/predictive';
 
-/** What the agents are told. Each order holds for one term or one finding, however often it is read. */
+/** The instructions for predictive maintenance. Each applies to one term or one finding, however often it is read. */
 export const predictiveConfigSchema = z.object({
   scrubSchedule: z.string(),
-  /** The primary of that term is to hand over. */
+  /** Asks the primary of `term` to switch over to the pod `to`. */
   move: z.object({ term: z.int(), to: z.string() }).optional(),
-  /** That pod is to check all its pages now, and to report `id` if they are sound. */
+  /** Asks `pod` to check all its pages now, and to report `id` if none is damaged. */
   verify: z.object({ pod: z.string(), id: z.string() }).optional(),
-  /** That pod is to copy the primary of that term, if it still has the damage that it found at `since`. */
+  /** Asks `pod` to copy the primary of `term`, if it still has the damage that it found at `since`. */
   rebuild: z.object({ pod: z.string(), term: z.int(), since: z.string() }).optional(),
 });
 
@@ -21,24 +21,27 @@ const shortageSchema = z.enum(['WritesRefused', 'Full']);
 
 export type Shortage = z.output<typeof shortageSchema>;
 
-/** It is empty while all is well, so that it can stand still. */
+/** This report is empty while all is well, so that the pod's annotation is rarely rewritten. */
 export const predictiveReportSchema = z.object({
-  /** While the volume fills steadily, or is half full. */
+  /** Present while the volume fills steadily, or is half full. */
   disk: z
     .object({
       ...diskFields,
-      /** The `storageBytes` that it went by. */
+      /** The `storageBytes` that the agent used for this forecast. */
       claimedBytes: z.int(),
-      /** For how long it has filled at half that rate or more. */
+      /** For how long the volume has filled at half of `bytesPerSecond` or more. */
       steadySeconds: z.int().optional(),
-      /** The size of the backup that is being restored onto it. */
+      /** The size of the backup that is being restored onto the volume. */
       restoringBytes: z.int().optional(),
     })
     .optional(),
   shortage: shortageSchema.optional(),
-  /** The last time that a process was killed while the container ran on. `outOfMemory` is the kernel's own word. */
+  /**
+   * The last time that a process was killed while the container kept running. `outOfMemory` is true if the kernel says
+   * so.
+   */
   killed: z.object({ at: z.string(), process: z.string().optional(), outOfMemory: z.boolean() }).optional(),
-  /** From the primary, if that is within a year. */
+  /** Reported by the primary, if wraparound is less than a year away. */
   wraparound: wraparoundSchema.optional(),
   damage: findingSchema.optional(),
   ioErrors: findingSchema.optional(),
@@ -47,9 +50,9 @@ export const predictiveReportSchema = z.object({
   /** Why damage would go unnoticed. */
   unchecked: z.object({ reason: z.string(), message: z.string() }).optional(),
   scrubbedAt: z.string().optional(),
-  /** The `id` of the order to verify that it has passed. */
+  /** The `id` of the `verify` instruction that the instance has passed. */
   verified: z.string().optional(),
-  /** When it last took an order to rebuild. */
+  /** When the instance last accepted a `rebuild` instruction. */
   rebuiltAt: z.string().optional(),
 });
 
@@ -59,7 +62,7 @@ export type DiskOutlook = NonNullable<PredictiveReport['disk']>;
 /** A volume that is this full needs room, however slowly it fills. */
 export const CROWDED_SHARE = 0.8;
 
-/** Whether it is that full, or will be once its backup is restored. */
+/** Whether the volume is nearly full, or will be once its backup is restored. */
 export function isCrowded({ usedBytes, restoringBytes = 0, capacityBytes }: DiskOutlook): boolean {
   return Math.max(usedBytes, restoringBytes) >= CROWDED_SHARE * capacityBytes;
 }

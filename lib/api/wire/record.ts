@@ -2,18 +2,21 @@ import { z } from 'zod';
 import { tryParseStored } from '../schema/stored-format';
 import { DATABASE_GROUP } from '../v1/names';
 
-/** On a cluster's Lease, which has the cluster's name: the record, as JSON. Without it the record is lost. */
+/**
+ * An annotation of a cluster's Lease, which has the cluster's name. It holds the failover record as JSON. Without this
+ * annotation the record is lost.
+ */
 export const RECORD_ANNOTATION = `${DATABASE_GROUP}/record`;
-/** On a cluster's Lease, as "true": `howdah pause` is in force. It acts like `spec.paused`. */
+/** An annotation of a cluster's Lease, which is "true" while `howdah pause` is in force. It acts like `spec.paused`. */
 export const PAUSED_ANNOTATION = `${DATABASE_GROUP}/paused`;
 
 /** The state that instances report while a person must choose between two primaries that an old Lease has led to. */
 export const RIVALS_STATE = 'RivalPrimaries';
 
-/** A place in the WAL, in bytes. A double holds 8 PiB of them exactly. */
+/** An LSN, as a number of bytes. A double holds up to 8 PiB exactly. */
 const lsn = z.int().nonnegative();
 
-/** A timeline, and where it left the one before. */
+/** A timeline, and the LSN at which it forked from its parent. */
 export const forkSchema = z.object({ timeline: z.int(), fork: lsn });
 
 const memberSchema = z.object({
@@ -23,9 +26,14 @@ const memberSchema = z.object({
   address: z.string(),
   /** PostgreSQL's port in that pod. Members differ in it while a new one is rolled out. */
   port: z.int().optional(),
-  /** New with each start of the agent. Writing it voids whatever its predecessor still had in flight. */
+  /**
+   * New with each start of the agent. Writing a new value voids any write that the previous agent still had in flight.
+   */
   boot: z.string(),
-  /** Whether a leader has seen this member. Only then may it depose a primary, which now knows to expect its answer. */
+  /**
+   * Whether a leader has seen this member. Only then may the member depose a primary, since the primary knows to expect
+   * its answer.
+   */
   admitted: z.boolean(),
 });
 
@@ -39,14 +47,14 @@ const upgradeSchema = z.object({
   /** The primary that runs pg_upgrade, and its term. The switch is only ever written in that term. */
   by: z.string(),
   term: z.int(),
-  /** Why it was given up, or what was left undone. */
+  /** Why the upgrade was given up, or what was left undone. */
   note: z.string().optional(),
   switched: z
     .object({
       at: z.string(),
-      /** The system that pg_upgrade made. */
+      /** The system identifier of the data that pg_upgrade made. */
       systemId: z.string(),
-      /** Where the old system's last checkpoint begins. A copy that has it holds every commit. */
+      /** The LSN of the old system's last checkpoint. A standby that has this checkpoint holds every commit. */
       checkpoint: lsn,
       history: z.array(forkSchema),
       /** The standby that keeps its old data until the new version is open, even if it cannot copy meanwhile. */
@@ -57,7 +65,7 @@ const upgradeSchema = z.object({
 
 /** Which writes a record descends from. */
 const lineageSchema = z.object({
-  /** Every write up to this revision counts as one of them, whoever made it. */
+  /** The record descends from every write up to this revision, whoever made the write. */
   floor: z.int(),
   /** The revision of each member's last write. */
   writers: z.record(z.string(), z.int()),
@@ -73,7 +81,7 @@ const clusterRecordSchema = z.object({
   /** Rises with every write by the leader. */
   renewals: z.int(),
   term: z.int(),
-  /** Who won this term. It takes no commit before it is the primary. */
+  /** The member that won this term. It takes no commit before it is the primary. */
   candidate: z.string().nullable(),
   /** The last member that was opened to clients. It stays during an election; null if there never was one. */
   primary: z.string().nullable(),
@@ -95,7 +103,7 @@ const clusterRecordSchema = z.object({
   lastTimeline: z.int(),
   /** Every acknowledged commit is on the primary, and on `k` of the members in `standbys`. */
   quorum: z.object({ standbys: z.array(z.string()), k: z.int() }),
-  /** The primary's WAL position when it last wrote this record. */
+  /** The primary's LSN when it last wrote this record. */
   position: lsn,
   /** The `failoverTimeout` that all members go by, since each learns of a new spec at its own time. */
   failoverTimeoutMs: z.int().optional(),
@@ -119,7 +127,9 @@ const lostRecordSchema = z.object({
   systemIds: z.array(z.string()),
 });
 
-/** The usual one first, since every heartbeat carries it and a failed match is costly. */
+/**
+ * The content of a Lease. The normal record comes first, since every heartbeat carries it and a failed match is slow.
+ */
 export const leaseContentSchema = z.union([clusterRecordSchema, lostRecordSchema]);
 
 export type Fork = z.output<typeof forkSchema>;
@@ -130,7 +140,7 @@ export type Quorum = ClusterRecord['quorum'];
 export type LostRecord = z.output<typeof lostRecordSchema>;
 export type LeaseContent = ClusterRecord | LostRecord;
 
-/** The record that permits a cluster to be created. The controller writes it once, before any claim exists. */
+/** The record that permits a cluster to be created. The controller writes it once, before any PVC exists. */
 export function initialRecord(): ClusterRecord {
   return {
     format: 1,
@@ -161,9 +171,9 @@ export function isLost(content: LeaseContent): content is LostRecord {
 }
 
 /**
- * Reads a Lease's record annotation. One that is missing or damaged counts as lost.
+ * Parses a Lease's record annotation. A missing or damaged record counts as lost.
  *
- * @throws if a newer Howdah wrote it, since treating that as lost would overwrite it.
+ * @throws if a newer Howdah wrote the record, since treating it as lost would overwrite it.
  */
 export function parseLeaseContent(annotation: string | undefined): LeaseContent {
   return tryParseStored("The Lease's record", leaseContentSchema, annotation) ?? lostRecord();

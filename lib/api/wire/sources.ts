@@ -13,7 +13,9 @@ const serverSourceSchema = z.object({
   sslMode: z.enum(['disable', 'require', 'verify-ca', 'verify-full']).optional(),
 });
 
-/** What to do if the cluster's own destination holds an archive. That comes before any other source. */
+/**
+ * What to do if the cluster's own destination holds an archive. Such an archive takes precedence over any other source.
+ */
 const onExistingArchive = z.enum(['Wait', 'Restore']);
 
 export const sourceConfigSchema = z.discriminatedUnion('kind', [
@@ -49,18 +51,18 @@ export function describeSource(source: ArchiveSource | ServerSource): string {
   return 'store' in source ? source.store.destination : `${source.host}:${source.port}`;
 }
 
-/** The Secrets that the agents must read to reach it. */
+/** The Secrets that the agents must read to reach the source. */
 export function sourceSecrets(config: SourceConfig | undefined): string[] {
   if (!config || config.kind === 'empty' || config.kind === 'unknown') return [];
   const source = config.kind === 'restore' ? config.archive : config.kind === 'import' ? config.server : config.follows;
   return 'store' in source ? [source.store.credentialsSecret, source.keySecret] : [source.credentialsSecret];
 }
 
-/** The parts of an instance's report that tell of its source. */
+/** The fields of an instance's report that describe its bootstrap, or the source that it follows. */
 export const sourceReportFields = {
   bootstrap: bootstrapStatusSchema.optional(),
-  /** While the cluster is a standby. Any reason but `Following` says why it does not keep up. */
+  /** Present in a replica cluster. Any reason but `Following` says why the cluster does not keep up. */
   following: standbyStatusSchema.extend({ reason: z.string(), message: z.string() }).optional(),
-  /** While a standby cluster is being promoted: all the WAL that this instance could get. */
+  /** Present while a replica cluster is being promoted. It is the end of the WAL that this instance could get. */
   drained: z.object({ timeline: z.int(), lsn: z.int() }).optional(),
 };

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 
-/** On an agent's status port. It measures when it is asked, so an answer is never old. */
+/** A path on the agent's status port. The agent measures at each request, so an answer is never stale. */
 export const LOAD_PATH = '/load';
 
 const amount = z.number().nonnegative();
 
-/** What users ask of one instance. */
+/** The load that clients put on one instance. */
 export const instanceLoadSchema = z.object({
   format: z.literal(1),
   /** `<namespace>/<pod>`, since an address may have passed to another pod. */
@@ -13,7 +13,7 @@ export const instanceLoadSchema = z.object({
   /** Left out while PostgreSQL takes no connections. */
   server: z
     .object({
-      /** Counters and times compare only between answers that have the same one. */
+      /** Counters and times can be compared only between answers with the same epoch. */
       epoch: z.string(),
       /** On the agent's monotonic clock. */
       atMs: amount,
@@ -21,7 +21,7 @@ export const instanceLoadSchema = z.object({
       activeConnections: amount,
       /** A counter of the transactions that ended. */
       transactions: amount,
-      /** A counter of those that wrote. */
+      /** A counter of the transactions that wrote. */
       writes: amount,
       /** 0 on a primary. Left out while a standby does not know. */
       lagBytes: amount.optional(),
@@ -31,14 +31,17 @@ export const instanceLoadSchema = z.object({
 
 export type InstanceLoad = z.output<typeof instanceLoadSchema>;
 
-/** On the status port. An agent that is cut off from the API server cannot write its report, so the controller asks. */
+/**
+ * A path on the agent's status port. An agent that is cut off from the API server cannot write its report, so the
+ * controller asks the agent here.
+ */
 export const API_CONTACT_PATH = '/api-contact';
 
 export const apiContactSchema = z.object({
   format: z.literal(1),
   /** `<namespace>/<pod>`, since another pod may have taken over the address. */
   instance: z.string(),
-  /** False once its watch of the API server has been down for a while. */
+  /** False once the agent's watch of the API server has been down for a while. */
   reachable: z.boolean(),
 });
 

@@ -23,9 +23,9 @@ export function authOf(store: Store): StoreAuth {
 }
 
 /**
- * Fills in a store from the platform. `undefined` if neither names a destination.
+ * Fills in a store from the platform's settings. Returns `undefined` if neither names a destination.
  *
- * @param database The one whose default destination is meant.
+ * @param database The database whose default destination is meant.
  */
 export function resolveStore(
   given: GivenStore,

@@ -7,13 +7,22 @@ import type { ClusterRecord } from './record';
 /** The pod that tries the two images together. A cluster's name holds no dot, so no instance has this name. */
 export const preflightName = (cluster: string): string => `${cluster}.upgrade`;
 
-/** In a pod that has the new major's image: the folder to which an init container has copied the old one's programs. */
+/**
+ * A variable in a pod with the new major version's image. It names the folder to which an init container has copied the
+ * old version's programs.
+ */
 export const OLD_PROGRAMS_VARIABLE = 'HOWDAH_OLD_PROGRAMS_DIR';
 
-/** How often an upgrade is begun that a kill cuts short each time. One that PostgreSQL refuses is not begun again. */
+/**
+ * How often an upgrade is attempted if a kill interrupts it each time. An upgrade that PostgreSQL refuses is not
+ * retried.
+ */
 const MAX_UPGRADE_ATTEMPTS = 3;
 
-/** In the instances' configuration, once every pod has the programs of both majors. */
+/**
+ * The instruction to upgrade. It enters the instances' configuration once every pod has the programs of both major
+ * versions.
+ */
 export const upgradeOrderSchema = z.object({
   id: z.string(),
   from: z.int(),
@@ -23,7 +32,7 @@ export const upgradeOrderSchema = z.object({
 
 export type UpgradeOrder = z.output<typeof upgradeOrderSchema>;
 
-/** In the report of the instance that works on an upgrade. */
+/** The progress of an upgrade, as reported by the instance that runs it. */
 export const upgradeReportSchema = z.object({ id: z.string(), stage: upgradeStageSchema, message: z.string() });
 
 export type UpgradeReport = z.output<typeof upgradeReportSchema>;
@@ -35,7 +44,10 @@ export type UpgradeReport = z.output<typeof upgradeReportSchema>;
  */
 export type UpgradeOutcome = 'running' | 'switched' | 'opened' | 'done' | 'interrupted' | 'failed';
 
-/** What has become of the record's upgrade. An election ends one that is running, so nobody needs to write that. */
+/**
+ * What has become of the record's upgrade. An election ends a running upgrade, and the new term shows that with no
+ * further write.
+ */
 export function upgradeOutcome({ upgrade, term, primaryTerm }: ClusterRecord): UpgradeOutcome | undefined {
   if (!upgrade) return undefined;
   if (upgrade.stage === 'switched' && primaryTerm > upgrade.term) return 'opened';

@@ -3,12 +3,15 @@ import { DATABASE_GROUP } from '../v1/names';
 
 // What the controller, the pod that verifies backups, and the CLI agree on.
 
-/** The pod and its claim. A cluster's name holds no dot, so no instance has this name. */
+/** The name of the verification pod and its PVC. A cluster's name holds no dot, so no instance has this name. */
 export const verificationName = (cluster: string): string => `${cluster}.verify`;
 
-/** On that pod, kept by itself: a `VerificationReport` as JSON. */
+/** An annotation that the verification pod keeps on itself. It holds a `VerificationReport` as JSON. */
 export const VERIFICATION_ANNOTATION = `${DATABASE_GROUP}/verification`;
-/** On a cluster's Lease, and then on the pod that serves it: each new value asks for one verification. */
+/**
+ * An annotation of a cluster's Lease, and then of the pod that serves the request. Each new value asks for one
+ * verification.
+ */
 export const VERIFY_REQUEST_ANNOTATION = `${DATABASE_GROUP}/verify-request`;
 
 /** The reason when the latest backup has passed, and some other object in the store has not. */

@@ -10,7 +10,8 @@ export const accessChangeRules: ChangeRules = {
     const left = from.databases.map(({ name }) => name).filter((name) => !kept.includes(name));
     const loaded = ({ databases }: Spec): string[] =>
       preloadedExtensions(databases).filter((name) => !listAdvisorLibraries(to).includes(name));
-    const [was, is] = [loaded(from), loaded(to)];
+    const was = loaded(from);
+    const is = loaded(to);
     const libraries = [...was, ...is].filter((name) => was.includes(name) !== is.includes(name)).join(', ');
     const restart = libraries ? rolling(`PostgreSQL loads or unloads ${libraries} only at its start.`, to) : undefined;
     if (left.length === 0) return restart ?? reload('Databases and extensions are created as needed.');

@@ -6,7 +6,8 @@ import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rolling 
 
 export const backupChangeRules: ChangeRules = {
   'spec.backup': (from, to, field) => {
-    const [was, is] = [from.backup?.enabled ?? false, to.backup?.enabled ?? false];
+    const was = from.backup?.enabled ?? false;
+    const is = to.backup?.enabled ?? false;
     if (was !== is && /^spec\.backup(\.enabled)?$/.test(field)) {
       const restart = rolling(`Archiving is turned ${is ? 'on' : 'off'} only at PostgreSQL's start.`, to);
       return is
@@ -18,7 +19,7 @@ export const backupChangeRules: ChangeRules = {
       field === 'spec.backup.retention' &&
       parseDuration(to.backup.retention) < parseDuration(from.backup.retention)
     ) {
-      // The day of grace goes by the status, which knows no retention while backups are off.
+      // The day of grace is counted from the retention in the status, and the status has none while backups are off.
       const when = was ? 'a day later' : 'if the store still holds any, with no day of grace';
       return { effect: 'DataDeleted', reason: `Backups beyond the shorter retention are deleted, ${when}.` };
     }
@@ -37,13 +38,16 @@ export const backupChangeRules: ChangeRules = {
 
 const BACKUPS_START_OVER = 'Backups start anew. The earlier ones stay where they are, and never expire.';
 
-/** What another endpoint does to a database that takes backups. */
+/** What a change of the store's endpoint does to a database that takes backups. */
 export function endpointChange(from: string | undefined, to: string | undefined): Consequence {
   if (serviceOf(from) === serviceOf(to)) return reload(AT_ONCE);
   return { effect: 'DataRetained', reason: `${BACKUPS_START_OVER} Only another address of the same store keeps them.` };
 }
 
-/** What another `keySecret` does to a cluster whose backups stay in their place, if it does anything. */
+/**
+ * What a change of `keySecret` does to a cluster whose destination stays the same. `undefined` if the change is
+ * harmless.
+ */
 export function backupKeyChange(
   cluster: string,
   { security: { encryption: from } }: Spec,

@@ -16,8 +16,9 @@ export const scalingChangeRules: ChangeRules = {
     );
   },
   'spec.autoscaling': (from, to) => {
-    const [was, is] = [from, to].map(({ autoscaling, instances }) => autoscaling?.maxInstances ?? instances);
-    if (from.autoscaling && (is ?? 0) < (was ?? 0)) {
+    const was = from.autoscaling?.maxInstances ?? from.instances;
+    const is = to.autoscaling?.maxInstances ?? to.instances;
+    if (from.autoscaling && is < was) {
       return reload(`Added replicas beyond ${is} instances stop at once. Their volumes, which hold only copies, go.`);
     }
     return to.autoscaling

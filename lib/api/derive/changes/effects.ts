@@ -1,6 +1,8 @@
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
 
-/** From the mildest to the gravest. `Reload` is whatever takes effect at once, and restarts no instance. */
+/**
+ * The effects of a change, from least to most severe. `Reload` covers whatever takes effect at once with no restart.
+ */
 export const EFFECTS = [
   'Nothing',
   'Reload',
@@ -15,7 +17,7 @@ export type Effect = (typeof EFFECTS)[number];
 
 export interface Consequence {
   readonly effect: Effect;
-  /** A few sentences. */
+  /** The explanation that `howdah plan` prints, in a few sentences. */
   readonly reason: string;
 }
 
@@ -28,11 +30,12 @@ export const reload = (reason: string): Consequence => ({ effect: 'Reload', reas
 
 export const UNLOGGED = 'A switchover empties any unlogged tables.';
 
-/** No standby has the rows of an unlogged table, and a primary that has a standby hands over to restart. */
+/** Warns of unlogged tables: standbys do not have their rows, and a primary with a standby restarts by a switchover. */
 export function unloggedNote({ instances, autoscaling }: Spec): string {
   return instances > 1 || autoscaling ? ` ${UNLOGGED}` : '';
 }
 
+/** The consequence of a change that needs the instances to restart. `why` is the first sentence of the reason. */
 export function rolling(why: string, spec: Spec): Consequence {
   const { instances, maintenance, hibernated } = spec;
   if (hibernated) return noEffect(`${why} The instances take it when they wake.`);

@@ -21,7 +21,7 @@ import { sourceChangeRules } from './sources';
 export interface FieldChange extends Consequence {
   /** Such as `spec.parameters.work_mem`, or `spec` when the cluster comes or goes. */
   readonly field: string;
-  /** With defaults filled in. `undefined` where the field is not set. */
+  /** The field's value with defaults filled in, or `undefined` if the field is not set. */
   readonly before?: unknown;
   readonly after?: unknown;
 }
@@ -39,8 +39,8 @@ export function clusterChanges(before: ClusterSpec | undefined, after: ClusterSp
 }
 
 /**
- * The fields, beside the image, that only a new pod takes. The controller marks pods with them, so a change here and
- * a rolling restart are one and the same. Amounts are numbers, since `1000m` and `1` ask for the same pod.
+ * The fields, apart from the image, whose changes need a new pod. The controller marks pods with these values, so a
+ * change here always causes a rolling restart. Amounts are numbers, since `1000m` and `1` ask for the same pod.
  */
 export function podShapingFields(spec: Spec): Record<string, unknown> {
   const amounts = (given: Record<string, Quantity>): Record<string, number> =>
@@ -64,7 +64,10 @@ function describeRemoval({ deletionPolicy }: Spec): Consequence {
     : { effect: 'DataRetained', reason: 'It stops. Its volumes and credentials stay until it is declared again.' };
 }
 
-/** The rule of the longest matching field applies. A field with none takes effect at once. */
+/**
+ * What a change does, with a line for each feature. The rule of the longest matching field applies. A field with no
+ * rule takes effect at once.
+ */
 const RULES: ChangeRules = {
   ...scalingChangeRules,
   ...versionChangeRules,

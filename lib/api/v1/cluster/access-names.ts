@@ -4,13 +4,13 @@ import { clusterChildNames, DATABASE_GROUP } from '../names';
 export const APP_ROLE = 'app';
 export const APP_DATABASE = 'app';
 
-/** Where declared extensions go. Only the superuser can write there, and it is on the default `search_path`. */
+/** The schema for declared extensions. Only the superuser can write there, and it is on the default `search_path`. */
 export const EXTENSION_SCHEMA = 'extensions';
 
-/** On a PostgreSQLCluster. Each new value rotates the generated passwords once. */
+/** An annotation of a PostgreSQLCluster. Each new value rotates the generated passwords once. */
 export const ROTATE_ANNOTATION = `${DATABASE_GROUP}/rotate-passwords`;
 
-/** On a role's Secret: the name of that role. */
+/** An annotation of a role's Secret, which holds the name of the role. */
 export const ROLE_ANNOTATION = `${DATABASE_GROUP}/login-role`;
 
 const ALTERNATE_SUFFIX = '.alt';
@@ -18,14 +18,14 @@ const ALTERNATE_SUFFIX = '.alt';
 /** PostgreSQL cuts names at 63 bytes, and the name of a role's second login must fit. */
 export const MAX_ROLE_NAME_LENGTH = 63 - ALTERNATE_SUFFIX.length;
 
-/** The second login of a role, which takes turns with the role's own as its password rotates. */
+/** A role's second login. Password rotation alternates between the two, so that the previous password keeps working. */
 export function alternateLogin(role: string): string {
   return `${role}${ALTERNATE_SUFFIX}`;
 }
 
 /**
- * The Secret that a role's clients read: `<cluster>-<role>`, with "-" for "_". A role whose name does not do as that of
- * a Secret even then, such as `Reports`, gets what is left of it and a hash.
+ * The name of the Secret that a role's clients read: `<cluster>-<role>`, with "-" for "_". If that is still no valid
+ * name for a Secret, as for the role `Reports`, the name is built from the role's letters and digits and a hash.
  */
 export function roleSecretName(cluster: string, role: string): string {
   const hyphenated = role.replaceAll('_', '-');

@@ -3,7 +3,10 @@ import { dnsLabel, integer, labels, objectName, optional, section, text } from '
 import { avoids, type Rule, withRules } from '../../schema/rules';
 import { APP_DATABASE, APP_ROLE, MAX_ROLE_NAME_LENGTH } from './access-names';
 
-/** Line breaks are refused since pg_upgrade and pg_dumpall refuse them, and other alphabets since the limit is bytes. */
+/**
+ * Line breaks are refused because pg_upgrade and pg_dumpall refuse them. Characters outside ASCII are refused because
+ * PostgreSQL limits names in bytes.
+ */
 function sqlName(maxLength: number): z.ZodString {
   return text(/^[!-~]([ -~]*[!-~])?$/, maxLength, {
     problem: 'must be printable ASCII on one line, with no space at either end',
@@ -167,7 +170,7 @@ const certificateStatus = z.object({
   request: z.string().optional().describe('The cert-manager Certificate that is kept for it.'),
 });
 
-/** The parts of a cluster's status that tell of its credentials. */
+/** The fields of a cluster's status that describe its credentials. */
 export const accessStatusFields = {
   roles: z.array(roleStatus).describe('The credentials of each role.'),
   certificate: certificateStatus.describe('The certificate that clients see.'),

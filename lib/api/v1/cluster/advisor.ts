@@ -5,7 +5,7 @@ import { volumeSize } from '../../schema/quantity';
 /** The condition that says whether there is advice, and if not, why. */
 export const ADVISING = 'IndexAdvisorReady';
 
-/** No list of the status is longer. */
+/** The most entries in each list of the advisor's status. */
 export const MAX_ADVICE = 20;
 
 const period = (example: string): z.ZodDefault<z.ZodString> =>
@@ -79,6 +79,7 @@ const duplicateSchema = z.object({
   coveredBy: z.string().describe('The index that does all it does.'),
 });
 
+/** The fields that the status and the agent's report share. */
 export const advisorFindingFields = {
   analyzedAt: z.string().describe('When statements were last analysed. While none runs, there is no new analysis.'),
   request: z.string().describe('The last request of `howdah advise --refresh` that was served.'),

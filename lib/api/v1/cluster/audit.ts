@@ -27,7 +27,7 @@ export const auditStatusSchema = z
 
 export type AuditStatus = z.output<typeof auditStatusSchema>;
 
-/** An IPv6 address loses its brackets. */
+/** Splits `host:port`, and removes the brackets around an IPv6 address. */
 export function splitAddress(address: string): { host: string; port: number } {
   const colon = address.lastIndexOf(':');
   return { host: address.slice(0, colon).replace(/^\[|\]$/g, ''), port: Number(address.slice(colon + 1)) };

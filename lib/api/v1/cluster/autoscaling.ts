@@ -58,13 +58,13 @@ export const autoscalingStatusSchema = z
 
 export type AutoscalingStatus = z.output<typeof autoscalingStatusSchema>;
 
-/** The type of the condition. It is false while something keeps the replicas from following the load. */
+/** The type of the condition that is false while something keeps the number of replicas from following the load. */
 export const AUTOSCALING = 'Autoscaling';
 
 /**
- * How many instances should run.
+ * How many instances should run, including the replicas that autoscaling has added.
  *
- * @param running stands in for a status that is lost.
+ * @param running The number of running instances, which is used if the status has been lost.
  */
 export function wantedInstances(
   { spec, status }: { readonly spec: Bounds; readonly status?: { readonly autoscaling?: AutoscalingStatus } },

@@ -4,19 +4,19 @@ import { cronSchedule, days, durationBetween, parseDuration } from '../../schema
 import { DATABASE_GROUP } from '../names';
 import { storeFields } from '../store';
 
-/** On every Secret that backups are encrypted with. A tenant is not deleted while it holds one. */
+/** A label of every Secret that backups are encrypted with. A tenant is not deleted while it holds such a Secret. */
 export const BACKUP_KEY_LABEL = `${DATABASE_GROUP}/backup-key`;
-/** The one key of such a Secret. */
+/** The only data key of a Secret with `BACKUP_KEY_LABEL`. */
 export const BACKUP_KEY = 'key';
 
-/** A cluster's name holds no dot, so the default collides with no role's Secret. */
+/** A cluster's name holds no dot, so the default name cannot collide with a role's Secret. */
 export function keySecretName(cluster: string, encryption?: { readonly keySecret?: string }): string {
   return encryption?.keySecret ?? `${cluster}.backup-key`;
 }
 
 /**
- * The Secret with the key of a cluster's archive. A spec that names none keeps the key that the archive was written
- * with, since no other opens it.
+ * The Secret with the encryption key of a cluster's archive. If the spec names no Secret, the cluster keeps the key
+ * that the archive was written with, since no other key can decrypt the archive.
  */
 export function keySecretInUse(
   cluster: string,
@@ -25,7 +25,8 @@ export function keySecretInUse(
   status: BackupStatus | undefined,
 ): string {
   const known = status?.destination === destination ? status : undefined;
-  // An older agent does not say which key it has used. If it may have used one, the last that was named is the best guess.
+  // An older agent does not report which key it has used. If it may have used a key, the best guess is the Secret that
+  // the spec last named.
   const used = !encryption.enabled || known?.keyCreatedAt !== undefined;
   const kept = known?.archiveKeySecret ?? (used ? known?.keySecret : undefined);
   return encryption.keySecret ?? kept ?? keySecretName(cluster);

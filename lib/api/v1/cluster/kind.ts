@@ -77,7 +77,7 @@ const spec = withRules(
 const celMajor = (path: string): string => `int(${path}.split('.')[0])`;
 const celHasMajor = (path: string): string => matches(/^\d{1,3}(\.|$)/, path).cel;
 
-// Both compare with what was reached, not with the previous spec, so that a slip which never took effect can be
+// Both rules compare with the status and not with the previous spec, so that a mistake which never took effect can be
 // reverted. Both let an unchanged field pass, so that they never block a write of the status or of a finalizer.
 const changeRules: CelValidation[] = [
   {
@@ -106,6 +106,7 @@ const changeRules: CelValidation[] = [
   },
 ];
 
+/** The PostgreSQLCluster kind: a primary and its streaming standbys. */
 export const clusterKind = defineKind({
   group: DATABASE_GROUP,
   version: 'v1',
@@ -161,13 +162,14 @@ export interface ResolvedClusterSpec extends Omit<Defaulted, 'resources' | 'para
   highAvailability: Required<Defaulted['highAvailability']>;
 }
 
-/** The spec with every default filled in, but for those that come from the platform. */
+/** The spec with every default filled in, except the defaults that come from the platform. */
 export function resolveClusterSpec(given: ClusterSpec): ResolvedClusterSpec {
   const defaulted = clusterKind.withDefaults(given);
   const { instances, highAvailability, parameters } = defaulted;
   const { requests, limits } = defaulted.resources;
   const cpu = limits.cpu !== undefined && compareQuantities(limits.cpu, '500m') < 0 ? limits.cpu : '500m';
-  // They keep their order. Of two spellings of one name, the one that the API server sorts last wins, in a file too.
+  // Parameters keep their order. If a name is spelled in two ways, the spelling that the API server sorts last wins,
+  // even when the spec comes from a file.
   const names = [...Object.keys(parameters), ...Object.keys(parameters).sort()];
   const memory = String(requests.memory ?? limits.memory ?? '1Gi');
   return {

@@ -2,7 +2,10 @@ import { z } from 'zod';
 import { map } from '../../schema/fields';
 import { avoids, matches, withKeyRules } from '../../schema/rules';
 
-/** Connections, replication, durability and logging, on which failover and its promises rest. */
+/**
+ * The settings that Howdah manages. Failover and its guarantees depend on these settings of connections, replication,
+ * durability and logging.
+ */
 const OWNED = [
   'listen_addresses',
   'port',
@@ -34,7 +37,7 @@ const OWNED = [
   'event_source',
 ];
 
-/** Those of them whose choice a field of the spec offers. */
+/** For some managed settings, the field of the spec to use instead. */
 const FIELDS_INSTEAD = new Map([
   ['port', 'networking.port'],
   ['ssl', 'networking.ssl'],
@@ -46,7 +49,7 @@ const FIELDS_INSTEAD = new Map([
   ['synchronous_standby_names', 'highAvailability.synchronousReplication'],
 ]);
 
-/** Whoever sets these runs code as the server, or reads its keys. */
+/** Whoever could set these parameters could run code as the server, or read the server's keys. */
 const UNSAFE = [
   'include.*',
   '.*_command',

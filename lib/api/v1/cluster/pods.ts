@@ -27,7 +27,8 @@ const memory = withRules(byteQuantity, atLeast('128Mi', 'Raise it, and mind the 
 type Amounts = Partial<Record<'cpu' | 'memory', Quantity>>;
 
 function requestWithinLimit(resource: keyof Amounts): Rule<{ requests: Amounts; limits: Amounts }> {
-  const [request, limit] = [`self.requests.${resource}`, `self.limits.${resource}`];
+  const request = `self.requests.${resource}`;
+  const limit = `self.limits.${resource}`;
   return {
     holds: ({ requests: { [resource]: asked }, limits: { [resource]: allowed } }) =>
       asked === undefined || allowed === undefined || compareQuantities(asked, allowed) <= 0,

@@ -4,7 +4,7 @@ import { cronSchedule } from '../../schema/time';
 
 export const DEFAULT_SCRUB_SCHEDULE = '0 1 * * 0';
 
-/** Those of `spec.maintenance`. */
+/** The fields of `spec.maintenance` for predictive maintenance. */
 export const predictiveFields = {
   predictive: z
     .boolean()
@@ -61,7 +61,7 @@ export const predictiveStatusFields = {
     .describe('The last time that the primary was moved off a suspect instance.'),
 };
 
-/** The conditions that are there only while they are true, and then call for a look. */
+/** The conditions that exist only while they are true. Each needs a person's attention. */
 export const PREDICTIVE_CONDITIONS = [
   'VolumeFull',
   'OutOfMemory',

@@ -23,7 +23,7 @@ export const TARGET_TIME_ADVICE = {
   fix: 'Write it like 2026-03-01T14:30:00Z or 2026-03-01T15:30:00+01:00.',
 };
 
-/** Milliseconds since the epoch. */
+/** Parses a restore's `targetTime` into milliseconds since the epoch. */
 export function parseTargetTime(time: string): number {
   return Date.parse(time.replace(' ', 'T').replace(/([+-]\d\d)$/, '$1:00'));
 }
@@ -183,7 +183,7 @@ export const standbyStatusSchema = z.object({
     .describe('What will not work here as on the source, or changes at the promotion.'),
 });
 
-/** The parts of a cluster's status that tell of its source. */
+/** The fields of a cluster's status that describe its bootstrap, or the source that it follows. */
 export const sourceStatusFields = {
   bootstrap: bootstrapStatusSchema.describe('The restore or import that the cluster began with.'),
   standby: standbyStatusSchema.describe('How far a standby cluster has followed its source.'),

@@ -42,7 +42,7 @@ const dnsPeer = withRules(
 
 export type DnsPeer = z.output<typeof dnsPeer>;
 
-// These two have no default, so that a platform which does not use them keeps the settings that it had.
+// The next two fields have no default, so that the settings of a platform which does not use them stay the same.
 
 export const dnsPeersField = optional(
   z.array(dnsPeer).max(32),

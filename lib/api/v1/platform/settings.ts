@@ -46,6 +46,7 @@ const platformMonitoringField = optional(
   'How Prometheus finds the databases, and where alerts lead.',
 );
 
+/** The settings that the `Platform` construct hands to the controller. */
 export const platformSettingsSchema = z.strictObject({
   clusterName: dnsLabel.describe("This Kubernetes cluster's name. It keeps the backups of several clusters apart."),
   registry: text(/^[A-Za-z0-9][A-Za-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/, 255, {

@@ -142,6 +142,7 @@ const status = z
   })
   .describe('What the controller found.');
 
+/** The TenantNamespace kind: a team's namespace with its quota, network policies and access. */
 export const tenantKind = defineKind({
   group: PLATFORM_GROUP,
   version: 'v1',

@@ -9,7 +9,10 @@ export const ADOPT_LABEL = `${PLATFORM_GROUP}/adopt`;
 /** Set to "true" on a namespace whose pods may scrape the databases of every tenant. */
 export const MONITORING_LABEL = `${PLATFORM_GROUP}/monitoring`;
 
-/** On the namespace of a tenant with `spec.strict`, where it selects the bindings that refuse. */
+/**
+ * A label of the namespace of a tenant with `spec.strict`. It selects the admission bindings that deny and do not only
+ * warn.
+ */
 export const STRICT_LABEL = `${PLATFORM_GROUP}/strict`;
 
 export const TENANT_FINALIZER = `${PLATFORM_GROUP}/tenant`;
@@ -27,7 +30,7 @@ export const ALLOWED_ANNOTATIONS = {
   registries: `${PLATFORM_GROUP}/allowed-registries`,
 } as const;
 
-/** The class that a claim gets when it names none. Admission policies cannot look that up themselves. */
+/** The storage class that a PVC gets when it names none. Admission policies cannot look up the default themselves. */
 export const DEFAULT_STORAGE_CLASS_ANNOTATION = `${PLATFORM_GROUP}/default-storage-class`;
 
 /** Each is also the name of the Kubernetes ClusterRole that it binds. */
