@@ -16,14 +16,14 @@ interface Call {
   readonly args: never[];
 }
 
-interface Answer {
+interface Reply {
   readonly result?: unknown;
   readonly error?: string;
 }
 
-/** Offers the functions of `api` on a Unix socket: one JSON call and one JSON answer per connection. */
-export async function serve<Api extends Operations<Api>>(socketPath: string, api: Api): Promise<void> {
-  async function answer(request: string): Promise<Answer> {
+/** Serves the functions of `api` on a Unix socket, with one JSON call and one JSON reply per connection. */
+export async function serveControlSocket<Api extends Operations<Api>>(socketPath: string, api: Api): Promise<void> {
+  async function handleRequest(request: string): Promise<Reply> {
     try {
       const { name, args } = JSON.parse(request) as Call;
       if (!Object.hasOwn(api, name)) throw new Error(`${socketPath} has no operation ${name}.`);
@@ -38,24 +38,25 @@ export async function serve<Api extends Operations<Api>>(socketPath: string, api
     let request = '';
     socket.setEncoding('utf8');
     socket.on('data', (chunk: string) => (request += chunk));
-    socket.on('end', () => void answer(request).then((reply) => socket.end(JSON.stringify(reply))));
+    socket.on('end', () => void handleRequest(request).then((reply) => socket.end(JSON.stringify(reply))));
     socket.on('error', () => socket.destroy());
   });
   await once(server.listen(socketPath), 'listening');
 }
 
-export function connect<Api extends Operations<Api>>(socketPath: string): Remote<Api> {
+/** Returns a client that sends each method call to the process that serves this socket. */
+export function connectToControlSocket<Api extends Operations<Api>>(socketPath: string): Remote<Api> {
   async function call(name: string, args: unknown[]): Promise<unknown> {
     const socket = net.connect(socketPath).end(JSON.stringify({ name, args }));
     const reply = await text(socket);
     if (reply === '') throw new Error(`The process behind ${socketPath} ended before it answered.`);
-    const { result, error } = JSON.parse(reply) as Answer;
+    const { result, error } = JSON.parse(reply) as Reply;
     if (error !== undefined) throw new Error(error);
     return result;
   }
 
   return new Proxy({} as Remote<Api>, {
-    // Without the exception for `then`, the proxy would pass for a promise.
+    // The proxy must have no `then`, or `await` would treat it as a promise.
     get: (_, name) =>
       typeof name === 'string' && name !== 'then' ? (...args: unknown[]) => call(name, args) : undefined,
   });

@@ -8,7 +8,7 @@ import type { Layout } from './layout';
 import { apiServerUrl, apiServiceAddress, guestAddresses } from './network/addresses';
 import type { Sandbox } from './settings';
 
-/** Each part has the name that it has on a real cluster, since admission policies and the audit log go by it. */
+/** Each component has the same user name as on a real cluster, since admission policies and the audit log use it. */
 const userNames = {
   admin: 'kubernetes-admin',
   'controller-manager': 'system:kube-controller-manager',
@@ -18,9 +18,9 @@ const userNames = {
 } as const;
 export type User = keyof typeof userNames;
 
-export interface CredentialFiles {
+interface CredentialFiles {
   readonly ca: string;
-  /** Serves etcd, the API server and the nodes, which share an address, and identifies them to each other. */
+  /** etcd, the API server and the nodes share an address, and all use this as their server and client certificate. */
   readonly certificate: string;
   readonly key: string;
   readonly serviceAccountKey: string;
@@ -47,7 +47,7 @@ export function kubeconfigPath(layout: Layout, user: User): string {
 const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const generateKeys = (): Promise<webcrypto.CryptoKeyPair> =>
   webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
-const pemOf = (keys: webcrypto.CryptoKeyPair): string | Buffer =>
+const exportPrivateKey = (keys: webcrypto.CryptoKeyPair): string | Buffer =>
   KeyObject.from(keys.privateKey).export({ type: 'sec1', format: 'pem' });
 const randomSecret = (): string => randomBytes(24).toString('hex');
 
@@ -56,7 +56,8 @@ export async function writeCertificates(
   files: Pick<CredentialFiles, 'ca' | 'certificate' | 'key'>,
   ...addresses: string[]
 ): Promise<void> {
-  const [caKeys, keys] = [await generateKeys(), await generateKeys()];
+  const caKeys = await generateKeys();
+  const keys = await generateKeys();
   const day = 86_400_000;
   const common = {
     issuer: 'CN=howdah-sandbox-ca',
@@ -79,7 +80,7 @@ export async function writeCertificates(
     subject: 'CN=howdah-sandbox',
     publicKey: keys.publicKey,
     extensions: [
-      // Also as a name, which is all that pgBackRest 2.45 looks at.
+      // Each address is also listed as a DNS name, because pgBackRest 2.45 checks only those.
       new x509.SubjectAlternativeNameExtension(
         addresses.flatMap((value) => (['ip', 'dns'] as const).map((type) => ({ type, value }))),
       ),
@@ -88,7 +89,7 @@ export async function writeCertificates(
   });
   writeAtomically(files.ca, `${ca.toString('pem')}\n`);
   writeAtomically(files.certificate, `${certificate.toString('pem')}\n`);
-  writeAtomically(files.key, pemOf(keys), 0o600);
+  writeAtomically(files.key, exportPrivateKey(keys), 0o600);
 }
 
 function kubeconfig(server: string, ca: Buffer, token: string): string {
@@ -103,11 +104,12 @@ function kubeconfig(server: string, ca: Buffer, token: string): string {
   });
 }
 
+/** Creates the control plane's certificates, tokens and kubeconfigs, unless they exist. */
 export async function ensureCredentials({ layout, addresses }: Sandbox): Promise<void> {
   const files = credentialFiles(layout);
   if (existsSync(files.tokens)) return;
   await writeCertificates(files, addresses.controlPlane, apiServiceAddress(addresses), guestAddresses(addresses).node);
-  writeAtomically(files.serviceAccountKey, pemOf(await generateKeys()), 0o600);
+  writeAtomically(files.serviceAccountKey, exportPrivateKey(await generateKeys()), 0o600);
   writeAtomically(files.redisPassword, randomSecret(), 0o600);
   const lines = (Object.keys(userNames) as User[]).map((user) => {
     const token = randomSecret();

@@ -4,14 +4,14 @@ import { messageOf } from '../../kube/errors';
 import type { Sandbox } from '../settings';
 import { connectToSupervisor } from '../supervisor/api';
 import { which } from '../tools/tool';
-import { CannotStart } from './pod-status';
+import { ContainerWaitingError } from './pod-status';
 
 /** The local programs that stand for an image. */
 export interface Image {
   readonly path: readonly string[];
   readonly entrypoint: readonly string[];
   readonly user: string;
-  /** The ID that the image gives its user. With none, any ID has that user's name. */
+  /** The ID of the image's user. If it is unset, any ID has that user's name. */
   readonly userId?: number;
   /** @default 'SIGTERM' */
   readonly stopSignal?: NodeJS.Signals;
@@ -44,28 +44,29 @@ export function linkPrograms(sandbox: Sandbox): void {
   symlinkSync(tools.toolkit, linkFolder(sandbox, 'toolkit'));
 }
 
-/** The last part of the repository, and the tag: the registry makes no difference here. */
+/** Returns the last part of the repository, and the tag. The sandbox ignores the registry. */
 function parseImage(reference: string): { name: string; tag: string } {
   const [name = '', tag = 'latest'] = path.posix.basename(reference.replace(/@.*/, '')).split(':');
   return { name, tag };
 }
 
-/** Like an official image in its user and its stop signal. Beside PostgreSQL it has a shell, and none of our tools. */
-function stockImage(sandbox: Sandbox, programs: string): Image {
+/** Has the user and stop signal of an official image. It holds PostgreSQL and a shell, and none of Howdah's tools. */
+function buildStockImage(sandbox: Sandbox, programs: string): Image {
   const folders = [programs, linkFolder(sandbox, 'stock')];
   return { path: folders, entrypoint: ['postgres'], user: 'postgres', userId: 999, stopSignal: 'SIGINT' };
 }
 
-function pulled(installing: Promise<string>): Promise<string> {
+function withPullError(installing: Promise<string>): Promise<string> {
   return installing.catch((error: unknown) => {
-    throw new CannotStart('ErrImagePull', messageOf(error));
+    throw new ContainerWaitingError('ErrImagePull', messageOf(error));
   });
 }
 
+/** Maps an image reference to local programs, and installs them if needed. */
 export async function pullImage(sandbox: Sandbox, reference: string): Promise<Image> {
   const { name, tag } = parseImage(reference);
   const base = [linkFolder(sandbox, 'base'), ...SYSTEM_PATH];
-  // The controller of a kind of one's own: a bundle, which its image runs with Node.js.
+  // The image of a custom controller runs its bundle with Node.js.
   const bundle = path.join(sandbox.layout.programs, `${name}.js`);
   if (name.endsWith('-controller') && existsSync(bundle)) {
     return { path: base, entrypoint: ['node', bundle], user: 'node' };
@@ -79,21 +80,29 @@ export async function pullImage(sandbox: Sandbox, reference: string): Promise<Im
       return { path: folders, entrypoint: ['howdah-controller'], user: 'howdah' };
     }
     case 'postgres':
-      return stockImage(sandbox, await pulled(supervisor.ensurePostgreSQL(version)));
+      return buildStockImage(sandbox, await withPullError(supervisor.ensurePostgreSQL(version)));
     case 'postgresql-debian':
-      return stockImage(sandbox, await pulled(supervisor.ensureDebianPostgreSQL(version)));
+      return buildStockImage(sandbox, await withPullError(supervisor.ensureDebianPostgreSQL(version)));
     case 'postgresql': {
-      const folders = [await pulled(supervisor.ensurePostgreSQL(version)), linkFolder(sandbox, 'postgresql'), ...base];
+      const folders = [
+        await withPullError(supervisor.ensurePostgreSQL(version)),
+        linkFolder(sandbox, 'postgresql'),
+        ...base,
+      ];
       return { path: folders, entrypoint: ['postgres'], user: 'postgres' };
     }
     case 'postgres-exporter':
-      return { path: SYSTEM_PATH, entrypoint: [await pulled(supervisor.ensurePostgresExporter())], user: 'nobody' };
+      return {
+        path: SYSTEM_PATH,
+        entrypoint: [await withPullError(supervisor.ensurePostgresExporter())],
+        user: 'nobody',
+      };
     case 'node':
       return { path: base, entrypoint: ['node'], user: 'node' };
     case 'busybox':
       return { path: SYSTEM_PATH, entrypoint: ['sh'], user: 'nobody' };
     default:
-      throw new CannotStart(
+      throw new ContainerWaitingError(
         'ErrImagePull',
         `The sandbox runs no images, and has no program for ${reference}. It has controller, postgres, postgresql, postgresql-debian, postgres-exporter, node and busybox.`,
       );

@@ -1,4 +1,4 @@
-import type { Survey } from '../../cli/survey';
+import type { Survey } from '../../cli/cluster/survey';
 import { primaryPodOf, viewInstance } from '../../lib/api/derive/instances';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
