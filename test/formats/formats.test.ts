@@ -2,12 +2,12 @@ import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { entrySchema } from '../../agent/advisor/ledger';
-import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/backup/repository';
-import { Evidence } from '../../agent/predictive/evidence';
-import { messageSchema } from '../../agent/protocol/messages';
+import { messageSchema } from '../../agent/failover/protocol/messages';
+import { entrySchema } from '../../agent/features/advisor/ledger';
+import { Evidence } from '../../agent/features/predictive/evidence';
+import { Volume } from '../../agent/postgres/volume';
+import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
-import { Volume } from '../../agent/volume';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
 import { readInstanceConfig } from '../../controller/cluster/core/instance-config';
 import { parseReport, viewInstance } from '../../lib/api/derive/instances';
@@ -155,7 +155,7 @@ test('a repository opens with the same passphrase, and a newer one is not passed
 
 describe('the fields that an older version of a kind lacks', () => {
   const older = { version: 'v1', spec: z.object({}), toCurrent: () => ({}), fromCurrent: () => ({}) };
-  const versions = { group: 'g', version: 'v2', kind: 'K', olderVersions: [older], faultsOf: () => [] };
+  const versions = { group: 'g', version: 'v2', kind: 'K', olderVersions: [older], findSpecErrors: () => [] };
   const restore = (text: string): unknown => {
     const metadata = { annotations: { [KEPT_ANNOTATION]: text } };
     return convertObject(versions, { apiVersion: 'g/v1', metadata, spec: {} }, 'g/v2').spec;

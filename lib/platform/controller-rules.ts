@@ -1,0 +1,67 @@
+import { DATABASE_GROUP, PLATFORM_GROUP } from '../api/v1/names';
+import { TENANT_CHILD_NAME, TENANT_ROLES } from '../api/v1/tenant/names';
+import { APPLY, RBAC_GROUP, READ, type Rule } from './rbac';
+
+const MONITORS = ['servicemonitors', 'prometheusrules'];
+
+/**
+ * What the cluster reconciler needs, cluster-wide. It holds every right that it grants to an agent, so it needs neither
+ * `escalate` nor `bind`.
+ */
+export const clusterControllerRules: Rule[] = [
+  { apiGroups: [DATABASE_GROUP], resources: ['postgresqlclusters'], verbs: [...READ, 'patch'] },
+  {
+    apiGroups: [DATABASE_GROUP],
+    resources: ['postgresqlclusters/status', 'postgresqlbackups/status'],
+    verbs: ['patch'],
+  },
+  { apiGroups: [DATABASE_GROUP], resources: ['postgresqlbackups'], verbs: READ },
+  // Changing an object's owner counts as deleting it, and adopting a child that was left behind does that.
+  { apiGroups: [''], resources: ['services', 'configmaps', 'serviceaccounts', 'secrets'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: ['apps'], resources: ['statefulsets', 'deployments'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: [RBAC_GROUP], resources: ['roles', 'rolebindings'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: [...APPLY, 'delete'] },
+  // The only pods and PVCs that the controller creates itself are for verifying backups.
+  { apiGroups: [''], resources: ['pods'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: ['networking.k8s.io'], resources: ['networkpolicies'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: ['cert-manager.io'], resources: ['certificates'], verbs: [...APPLY, 'delete'] },
+  // A class says whether its volumes can grow.
+  { apiGroups: ['storage.k8s.io'], resources: ['storageclasses'], verbs: ['list', 'watch'] },
+  // Prometheus Operator's kinds, which may be installed at any time.
+  { apiGroups: ['monitoring.coreos.com'], resources: MONITORS, verbs: [...APPLY, 'delete'] },
+  {
+    apiGroups: ['apiextensions.k8s.io'],
+    resources: ['customresourcedefinitions'],
+    resourceNames: MONITORS.map((plural) => `${plural}.monitoring.coreos.com`),
+    verbs: ['list', 'watch'],
+  },
+  // A primary leaves a node that is being drained, and status tells of a pod whose node is gone.
+  { apiGroups: [''], resources: ['nodes'], verbs: ['list', 'watch'] },
+  // A volume says whether it can move to another node.
+  { apiGroups: [''], resources: ['persistentvolumes'], verbs: ['list', 'watch'] },
+  // Only an event says why the StatefulSet cannot create a pod or a PVC.
+  { apiGroups: [''], resources: ['events'], verbs: ['list', 'create', 'patch'] },
+];
+
+/** What the tenant reconciler needs, cluster-wide. */
+export const tenantControllerRules: Rule[] = [
+  { apiGroups: [PLATFORM_GROUP], resources: ['tenantnamespaces'], verbs: [...READ, 'patch'] },
+  { apiGroups: [PLATFORM_GROUP], resources: ['tenantnamespaces/status'], verbs: ['patch'] },
+  { apiGroups: [''], resources: ['namespaces'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: [''], resources: ['resourcequotas', 'limitranges', 'serviceaccounts'], verbs: APPLY },
+  // For the first count of databases, which Kubernetes leaves out while their CRD is new to it.
+  { apiGroups: [''], resources: ['resourcequotas/status'], verbs: ['patch'], resourceNames: [TENANT_CHILD_NAME] },
+  { apiGroups: ['networking.k8s.io'], resources: ['networkpolicies'], verbs: APPLY },
+  { apiGroups: [RBAC_GROUP], resources: ['rolebindings'], verbs: [...APPLY, 'delete'] },
+  { apiGroups: [RBAC_GROUP], resources: ['clusterroles'], verbs: ['bind'], resourceNames: [...TENANT_ROLES] },
+  { apiGroups: ['storage.k8s.io'], resources: ['storageclasses'], verbs: ['list', 'watch'] },
+  // For the addresses of the API server's Service and of the DNS Service.
+  { apiGroups: [''], resources: ['services'], verbs: ['list', 'watch'] },
+  // To recognize Argo CD's namespace under any name.
+  { apiGroups: [''], resources: ['configmaps'], verbs: ['get'], resourceNames: ['argocd-cm'] },
+  // To find what deleting a namespace would destroy.
+  { apiGroups: [''], resources: ['persistentvolumeclaims', 'secrets'], verbs: ['list'] },
+  { apiGroups: [DATABASE_GROUP], resources: ['postgresqlclusters'], verbs: ['list'] },
+];
