@@ -2,7 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { cloneRoot } from '../../sandbox/clone';
 
-const docs = readdirSync(path.join(cloneRoot, 'docs')).map((name) => `docs/${name}`);
+const docs = readdirSync(path.join(cloneRoot, 'docs'), { recursive: true, encoding: 'utf8' })
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
 
 function prose(page: string): string {
   return readFileSync(path.join(cloneRoot, page), 'utf8').replace(/^```[^]*?^```/gm, '');
@@ -34,7 +36,16 @@ test('every link leads to a file, and to a heading of it', () => {
   expect(links.filter((link) => !leads(link))).toEqual([]);
 });
 
-test('the README lists every page', () => {
+test('the README lists every page of the manual', () => {
   const listed = linksOf('README.md').map(({ file }) => file);
-  expect(docs.filter((page) => !listed.includes(page))).toEqual([]);
+  expect(docs.filter((page) => path.dirname(page) === 'docs' && !listed.includes(page))).toEqual([]);
+});
+
+test('another page links to every page', () => {
+  const linked = ['README.md', ...docs].flatMap((page) =>
+    linksOf(page)
+      .map(({ file }) => file)
+      .filter((file) => file !== page),
+  );
+  expect(docs.filter((page) => !linked.includes(page))).toEqual([]);
 });
