@@ -1,4 +1,4 @@
-import { machineArchitecture } from '../cli/images/toolkit';
+import { getMachineArchitecture } from '../cli/images/toolkit';
 import { catalogImage, platformSettingsSchema } from '../lib/api/v1/platform/settings';
 import { VERSION_PATTERN } from '../lib/api/v1/versions';
 import { version as packageVersion } from '../package.json';
@@ -32,8 +32,9 @@ export function buildImageCommands({ registry, postgresql, push, engine, platfor
   checkVersions(postgresql);
   const pushing = (tag: string): string[][] => (push ? [[engine, 'push', tag]] : []);
 
-  // The engine gets Howdah's image too, so that its logins and settings apply, and `--no-push` leaves the image in it.
-  const architectures = platform?.replaceAll(/\/v\d+\b/g, '') ?? machineArchitecture();
+  // Howdah's image is loaded into the engine too, so that the engine's logins and settings apply to the push, and
+  // `--no-push` leaves the image there.
+  const architectures = platform?.replaceAll(/\/v\d+\b/g, '') ?? getMachineArchitecture();
   const controller = [
     ['npx', 'tsx', 'scripts/bundle.ts', BUNDLES],
     [

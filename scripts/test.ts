@@ -6,7 +6,7 @@ import { messageOf } from '../kube/errors';
 import { cloneRoot, script } from '../sandbox/clone';
 import { buildLayout, homeFolder, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
-import { progress } from '../sandbox/log';
+import { printProgress } from '../sandbox/log';
 import { CLIENTS, onHost } from '../sandbox/network/namespaces';
 import { type Command, run, runAttached } from '../sandbox/process/run';
 import { findSandbox, openSandbox, type Sandbox } from '../sandbox/settings';
@@ -22,8 +22,8 @@ const { KUBECONFIG } = process.env;
 const tally = new Tally();
 let interrupted = false;
 
-function jest(project: string, ...args: string[]): Command {
-  // The project comes last, because that option would take a path that follows it for another project.
+function buildJestCommand(project: string, ...args: string[]): Command {
+  // `--selectProjects` comes last, because it would read a path that follows it as another project.
   return [
     process.execPath,
     require.resolve('jest/bin/jest'),
@@ -37,7 +37,7 @@ function jest(project: string, ...args: string[]): Command {
 async function runProject(project: string, args: string[], env?: NodeJS.ProcessEnv, sandbox?: Sandbox): Promise<void> {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-test-'));
   const file = path.join(folder, 'report.json');
-  const command = jest(project, ...args, '--json', `--outputFile=${file}`);
+  const command = buildJestCommand(project, ...args, '--json', `--outputFile=${file}`);
   const status = await runAttached(
     sandbox ? onHost(sandbox, CLIENTS, command) : command,
     sandbox ? buildSandboxEnvironment(sandbox) : env,
@@ -47,9 +47,9 @@ async function runProject(project: string, args: string[], env?: NodeJS.ProcessE
 }
 
 /** As root the suite gets an isolated network, for the tests that cut links. The start test covers loopback. */
-async function endToEnd(): Promise<void> {
+async function runEndToEnd(): Promise<void> {
   if (KUBECONFIG) {
-    progress(`Using the cluster in ${KUBECONFIG}. Unset KUBECONFIG to test on a fresh sandbox.`);
+    printProgress(`Using the cluster in ${KUBECONFIG}. Unset KUBECONFIG to test on a fresh sandbox.`);
     return runProject('e2e', ON_CLUSTER, {}, findSandbox(buildLayout(path.dirname(KUBECONFIG))));
   }
   const up = script('sandbox/main.ts', 'up', ...(runningAsRoot ? ['--isolated'] : []));
@@ -64,23 +64,23 @@ function keepLogs(project: string): void {
   for (const folder of [layout.logs, layout.pods].filter((each) => existsSync(each))) {
     cpSync(folder, path.join(target, path.basename(folder)), { recursive: true, filter });
   }
-  if (existsSync(target)) progress(`The sandbox's logs are in ${target}`);
+  if (existsSync(target)) printProgress(`The sandbox's logs are in ${target}`);
 }
 
 /** Runs one jest project, unless the arguments select none of its tests, and leaves no sandbox behind. */
-async function stage(project: string, action: () => Promise<void>): Promise<void> {
+async function runStage(project: string, action: () => Promise<void>): Promise<void> {
   if (interrupted) return;
   const failedBefore = tally.failed;
   try {
-    if (/\.test\.ts$/m.test(await run(jest(project, '--listTests')))) await action();
+    if (/\.test\.ts$/m.test(await run(buildJestCommand(project, '--listTests')))) await action();
   } catch (error) {
-    progress(messageOf(error));
+    printProgress(messageOf(error));
     tally.add(1);
   }
   try {
     if (tally.failed > failedBefore) keepLogs(project);
   } catch (error) {
-    progress(`The sandbox's logs could not be kept: ${messageOf(error)}`);
+    printProgress(`The sandbox's logs could not be kept: ${messageOf(error)}`);
   }
   await removeSandbox(layout);
 }
@@ -90,11 +90,11 @@ async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => (interrupted = true));
   rmSync(keptLogs, { recursive: true, force: true });
 
-  await stage('unit', () => runProject('unit', []));
-  if (!KUBECONFIG) await stage('start', () => runProject('start', [], { HOWDAH_TEST_SANDBOX: layout.folder }));
-  await stage('e2e', endToEnd);
+  await runStage('unit', () => runProject('unit', []));
+  if (!KUBECONFIG) await runStage('start', () => runProject('start', [], { HOWDAH_TEST_SANDBOX: layout.folder }));
+  await runStage('e2e', runEndToEnd);
 
-  if (tally.passed + tally.failed === 0) progress('No test ran.');
+  if (tally.passed + tally.failed === 0) printProgress('No test ran.');
   console.log(tally.toString());
   process.exitCode = tally.passed > 0 && tally.failed === 0 && !interrupted ? 0 : 1;
 }

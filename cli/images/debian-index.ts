@@ -4,12 +4,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import { compareDebianVersions } from './debian-version';
 import { sha256 } from './files';
-import type { Mirror } from './mirror';
-import type { Mirrors } from './mirrors';
+import type { Mirror, Mirrors } from './mirrors';
 import { type Architecture, DEBIAN_PACKAGES, DEBIAN_RELEASE, type Pin } from './pins';
-import { readFile } from './tree';
+import { readTreeFile } from './tree';
 import { decompress, unpackDebianPackage } from './unpack';
 
 /** The fingerprints of the keys with which Debian 13 signs its archive and its security archive. */
@@ -32,7 +30,7 @@ interface Index {
 async function fetchIndex(repository: DebianRepository, architecture: Architecture, mirrors: Mirrors): Promise<Index> {
   const folder = `dists/${SUITES[repository]}`;
   const listName = `main/binary-${architecture}/Packages.xz`;
-  const faults: string[] = [];
+  const errors: string[] = [];
   for (const mirror of mirrors.list(repository)) {
     try {
       const release = await mirror.get(`${folder}/InRelease`);
@@ -42,10 +40,10 @@ async function fetchIndex(repository: DebianRepository, architecture: Architectu
       const list = Buffer.from(await decompress(listName, packed)).toString();
       return { repository, mirror, release, listName, listChecksum: sha256(packed), list };
     } catch (error) {
-      faults.push(messageOf(error));
+      errors.push(messageOf(error));
     }
   }
-  throw new Error(`The list of packages of ${repository} could not be read. ${faults.join('\n')}`);
+  throw new Error(`The list of packages of ${repository} could not be read. ${errors.join('\n')}`);
 }
 
 function findPins({ repository, list }: Index, names: readonly string[]): Pin[] {
@@ -62,7 +60,7 @@ function findPins({ repository, list }: Index, names: readonly string[]): Pin[] 
 async function fetchKeyring(index: Index): Promise<Uint8Array> {
   const [pin] = findPins(index, [KEYRING.package]);
   const archive = pin && (await index.mirror.get(pin.file));
-  const keyring = archive && readFile(await unpackDebianPackage(archive), KEYRING.file);
+  const keyring = archive && readTreeFile(await unpackDebianPackage(archive), KEYRING.file);
   if (!keyring) throw new Error(`${index.mirror.toString()} has no ${KEYRING.package}, whose keys verify the lists.`);
   return keyring;
 }
@@ -119,4 +117,37 @@ export async function pinDebianPackages(architecture: Architecture, mirrors: Mir
     if (!newest) throw new Error(`Debian ${DEBIAN_RELEASE.number} has no package ${name} for ${architecture}.`);
     return newest;
   });
+}
+
+/** A tilde comes before the end of the text, which comes before letters, which come before other signs. */
+function rankCharacter(character: string | undefined): number {
+  if (character === undefined) return 0;
+  if (character === '~') return -1;
+  return character.charCodeAt(0) + (/[a-z]/i.test(character) ? 0 : 256);
+}
+
+function compareParts(left: string, right: string): number {
+  // Runs of other characters are at the even places, and runs of digits at the odd ones.
+  const leftRuns = left.split(/(\d+)/);
+  const rightRuns = right.split(/(\d+)/);
+  for (let run = 0; run < Math.max(leftRuns.length, rightRuns.length); run++) {
+    const a = leftRuns[run] ?? '';
+    const b = rightRuns[run] ?? '';
+    if (run % 2 === 1 && Number(a) !== Number(b)) return Number(a) - Number(b);
+    for (let index = 0; run % 2 === 0 && index < Math.max(a.length, b.length); index++) {
+      if (a[index] !== b[index]) return rankCharacter(a[index]) - rankCharacter(b[index]);
+    }
+  }
+  return 0;
+}
+
+function splitVersion(version: string): string[] {
+  const [, epoch = '0', upstream = '', revision = ''] = /^(?:(\d+):)?(.*?)(?:-([^-]*))?$/.exec(version) ?? [];
+  return [epoch, upstream, revision];
+}
+
+/** Orders two versions as dpkg does. The result is negative if the first is older. */
+export function compareDebianVersions(left: string, right: string): number {
+  const others = splitVersion(right);
+  return splitVersion(left).reduce((order, part, index) => order || compareParts(part, others[index] ?? ''), 0);
 }

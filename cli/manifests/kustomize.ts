@@ -1,15 +1,15 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { KINDS } from '../../lib/api/v1/kinds';
-import { decode, refuseControlCharacters } from './encoding';
-import { Unreadable } from './limits';
-import type { SourceFile } from './read';
-import { parseDocuments } from './syntax';
-import { ValueReader } from './values';
+import type { SourceFile } from './files';
+import { decodeText, refuseControlCharacters } from './yaml/encoding';
+import { UnreadableFileError } from './yaml/limits';
+import { parseDocuments } from './yaml/syntax';
+import { ValueReader } from './yaml/values';
 
 /** A kustomization that does more than list files, so that what is applied differs from what is written. */
 export interface Overlay {
-  /** As messages name it. */
+  /** The file's name as messages give it. */
   readonly file: string;
   readonly folder: string;
   readonly patchesOurKinds: boolean;
@@ -17,17 +17,17 @@ export interface Overlay {
 
 /** A kustomization, or a file that one names as a patch. */
 export interface Instruction {
-  /** As messages name it. */
+  /** The file's name as messages give it. */
   readonly file: string;
   /** For comparison: a kustomization's value, or a patch's text with one kind of line ending. */
   readonly content: unknown;
 }
 
 export interface Separated<F> {
-  /** All but the kustomizations and their patches, which are no whole objects. */
+  /** All files but the kustomizations and their patches, which are not complete objects. */
   readonly manifests: F[];
   readonly overlays: Overlay[];
-  /** By path. */
+  /** The kustomizations and their patches, by path. */
   readonly instructions: ReadonlyMap<string, Instruction>;
 }
 
@@ -46,12 +46,12 @@ const kustomizationSchema = z.looseObject({
   patchesJson6902: patchList,
 });
 
-/** @param pathOf gives each file a path that others can be relative to. */
+/** @param getPath gives each file a path that others can be relative to. */
 export function separateKustomize<F extends SourceFile>(
   files: readonly F[],
-  pathOf: (file: F) => string,
+  getPath: (file: F) => string,
 ): Separated<F> {
-  const byPath = new Map(files.map((file) => [path.normalize(pathOf(file)), file]));
+  const byPath = new Map(files.map((file) => [path.normalize(getPath(file)), file]));
   const contents = new Map<F, unknown>();
   const overlays: Overlay[] = [];
   for (const [where, file] of byPath) {
@@ -64,37 +64,40 @@ export function separateKustomize<F extends SourceFile>(
       return (name && byPath.get(path.join(folder, name))) || [];
     });
     contents.set(file, kustomization);
-    for (const patch of patches) contents.set(patch, textOf(patch));
+    for (const patch of patches) contents.set(patch, readAsciiText(patch));
     if (Object.keys(kustomization).every((key) => PLAIN_KEYS.includes(key))) continue;
     const patchesOurKinds = OUR_KINDS.test(JSON.stringify(entries)) || patches.some(namesOurKinds);
     overlays.push({ file: file.name, folder, patchesOurKinds });
   }
   const instructions = new Map(
-    [...contents].map(([file, content]) => [path.normalize(pathOf(file)), { file: file.name, content }]),
+    [...contents].map(([file, content]) => [path.normalize(getPath(file)), { file: file.name, content }]),
   );
   return { manifests: files.filter((file) => !contents.has(file)), overlays, instructions };
 }
 
-/** It goes by the text, so it also holds for a file that is no whole object. */
+/** Searches the text, so that it also works for a file that is not a complete object. */
 export function namesOurKinds(file: SourceFile): boolean {
-  return OUR_KINDS.test(textOf(file));
+  return OUR_KINDS.test(readAsciiText(file));
 }
 
 /** Without its zero bytes, the ASCII in a file of UTF-16 reads as it does in UTF-8. */
-function textOf({ bytes }: SourceFile): string {
+function readAsciiText({ bytes }: SourceFile): string {
   return bytes.toString('latin1').replaceAll('\0', '').replaceAll('\r\n', '\n');
 }
 
-/** `undefined` if it is none, or is broken. It is then read like any file, which reports its faults. */
+/**
+ * Returns `undefined` if the file is not a valid kustomization. The file is then read like any other, which reports its
+ * errors.
+ */
 function parseKustomization({ bytes }: SourceFile): z.output<typeof kustomizationSchema> | undefined {
   try {
-    const text = decode(bytes);
+    const text = decodeText(bytes);
     refuseControlCharacters(text);
     const [document] = parseDocuments(text);
     if (!document || document.errors.length > 0) return undefined;
     return kustomizationSchema.safeParse(new ValueReader(() => 0).read(document.contents).root.value).data;
   } catch (error) {
-    if (error instanceof Unreadable) return undefined;
+    if (error instanceof UnreadableFileError) return undefined;
     throw error;
   }
 }

@@ -3,25 +3,25 @@ import { formatKey, type KubeObject } from '../../kube/objects';
 
 /** What an object costs beside its JSON: its places in maps, indexes and queues. */
 const OVERHEAD_BYTES = 512;
-/** A list is dear, so it is repeated for a namespace only once that has fallen to this share of its allowance. */
-const ROOM_AGAIN = 0.75;
+/** A list is expensive, so it is repeated for a namespace only once usage has fallen to this share of the allowance. */
+const RELIST_THRESHOLD = 0.75;
 
-export interface Allowances {
+interface Allowances {
   /** How much of a namespace all caches together may hold, as the length of its objects' JSON. */
   bytesFor(namespace: string): number;
-  /** Resolves once `bytesFor` has what it goes by. */
+  /** Resolves once `bytesFor` has the data that it needs. */
   ready(): Promise<void>;
 }
 
 /** Limits what caches hold of each namespace. What does not fit is left out, and the namespace is then incomplete. */
 export class CacheBudget {
-  /** Told when a cache first leaves out an object of a namespace. */
+  /** Called when a cache first leaves out an object of a namespace. */
   onExceeded: (namespace: string) => void = () => undefined;
   private readonly accounts = new Set<Account>();
 
   constructor(readonly allowances: Allowances) {}
 
-  /** For one cache. */
+  /** Creates the gate for one cache. */
   newGate(): Gate {
     const account = new Account(this, () => this.accounts.delete(account));
     this.accounts.add(account);
@@ -32,22 +32,22 @@ export class CacheBudget {
     return [...this.accounts].reduce((sum, account) => sum + account.usedBytes(namespace), 0);
   }
 
-  /** Whether some cache lacks objects of this namespace, so that nothing may be concluded from an absence. */
+  /** Whether some cache lacks objects of this namespace. If so, an object that is not cached may still exist. */
   isExceeded(namespace: string): boolean {
     return [...this.accounts].some((account) => account.isIncomplete(namespace));
   }
 }
 
-/** What one cache holds. */
+/** Counts what one cache holds of each namespace. */
 class Account implements Gate {
   private readonly charges = new Map<string, number>();
   private readonly totals = new Map<string, number>();
   private readonly incomplete = new Set<string>();
   /**
-   * For each namespace, the last object that was turned away since a list began. While it does not fit, no list can
-   * make the namespace complete. One is enough for that, and remembering all would take memory without bound.
+   * For each namespace, the last object that was rejected since a list began. While that object does not fit, no list
+   * can make the namespace complete. Remembering every rejected object would take unbounded memory.
    */
-  private readonly turnedAway = new Map<string, { readonly key: string; readonly bytes: number }>();
+  private readonly lastRejected = new Map<string, { readonly key: string; readonly bytes: number }>();
 
   constructor(
     private readonly budget: CacheBudget,
@@ -73,10 +73,10 @@ class Account implements Gate {
     const grows = bytes > (this.charges.get(key) ?? 0);
     this.release(object);
     if (grows && this.budget.usedBytes(namespace) + bytes > this.budget.allowances.bytesFor(namespace)) {
-      const isNews = !this.incomplete.has(namespace);
+      const wasComplete = !this.incomplete.has(namespace);
       this.incomplete.add(namespace);
-      this.turnedAway.set(namespace, { key, bytes });
-      if (isNews) this.budget.onExceeded(namespace);
+      this.lastRejected.set(namespace, { key, bytes });
+      if (wasComplete) this.budget.onExceeded(namespace);
       return false;
     }
     this.charges.set(key, bytes);
@@ -89,7 +89,7 @@ class Account implements Gate {
     const key = formatKey(metadata);
     const rest = this.usedBytes(namespace) - (this.charges.get(key) ?? 0);
     this.charges.delete(key);
-    if (this.turnedAway.get(namespace)?.key === key) this.turnedAway.delete(namespace);
+    if (this.lastRejected.get(namespace)?.key === key) this.lastRejected.delete(namespace);
     if (rest > 0) this.totals.set(namespace, rest);
     else this.totals.delete(namespace);
   }
@@ -97,12 +97,12 @@ class Account implements Gate {
   beginList(): void {
     this.charges.clear();
     this.totals.clear();
-    this.turnedAway.clear();
+    this.lastRejected.clear();
   }
 
   endList(): void {
     for (const namespace of this.incomplete) {
-      if (!this.turnedAway.has(namespace)) this.incomplete.delete(namespace);
+      if (!this.lastRejected.has(namespace)) this.incomplete.delete(namespace);
     }
   }
 
@@ -110,7 +110,7 @@ class Account implements Gate {
     return [...this.incomplete].some((namespace) => {
       const used = this.budget.usedBytes(namespace);
       const allowed = this.budget.allowances.bytesFor(namespace);
-      return used <= ROOM_AGAIN * allowed && used + (this.turnedAway.get(namespace)?.bytes ?? 0) <= allowed;
+      return used <= RELIST_THRESHOLD * allowed && used + (this.lastRejected.get(namespace)?.bytes ?? 0) <= allowed;
     });
   }
 }

@@ -12,7 +12,7 @@ import type { Failure } from './concerns';
 import type { EventRecorder } from './events';
 import type { Metrics } from './metrics';
 import type { OptionalKind } from './optional-kind';
-import { done, explain, type Outcome, outcomeOf } from './outcome';
+import { done, explain, type Outcome, errorToOutcome } from './outcome';
 import { ownerKeyOf } from './ownership';
 import { WorkQueue } from './queue';
 import { Reconciliation } from './reconciliation';
@@ -24,9 +24,11 @@ export interface ControllerDefinition<T extends KubeObject> {
   readonly selection?: Selection;
   /** Every kind that goes through `children`. A change to a child reconciles its owner. */
   readonly owns?: readonly Resource[];
-  /** Returning nothing means done; a thrown error is sorted into retry or terminal. */
+  /** Returning nothing means done. A thrown error becomes a retry or a terminal outcome. */
   readonly reconcile: (run: Reconciliation<T>) => Promise<Outcome | void>;
-  /** The object is gone: drop what is kept in memory for it. Clean-up that must happen needs a finalizer. */
+  /**
+   * Called when the object is gone, to drop what is kept in memory for it. Cleanup that must happen needs a finalizer.
+   */
   readonly onGone?: (key: ObjectKey) => void;
   /** @default 8 */
   readonly concurrency?: number;
@@ -36,7 +38,7 @@ export interface ControllerDefinition<T extends KubeObject> {
   readonly breaker?: BreakerSettings;
 }
 
-export interface ControllerServices {
+interface ControllerServices {
   readonly client: KubeClient;
   readonly log: Logger;
   readonly events: EventRecorder;
@@ -47,12 +49,14 @@ export interface ControllerServices {
 }
 
 const RUN_TIMEOUT_MS = 2 * 60_000;
-/** A net under missed causes. A run that finds nothing to do makes no request. */
+/**
+ * Every object is reconciled this often, in case a change was missed. A run that finds nothing to do makes no request.
+ */
 const RESYNC_MS = 10 * 60_000;
-/** The circuit of the reconciler as a whole, which counts what it throws. */
-const WHOLE = 'reconcile';
+/** The name of the circuit that counts errors thrown by the reconciler itself, outside any concern. */
+const RECONCILER_CIRCUIT = 'reconcile';
 
-/** Where one run tells what happens. */
+/** The logger and the trace of one run. */
 interface Reporting {
   readonly log: Logger;
   readonly trace?: Trace;
@@ -82,7 +86,9 @@ export class Controller<T extends KubeObject> {
     for (const child of owns) this.own(services.managed(child));
   }
 
-  /** As `owns`, while `kind.cache` is set. Every object is reconciled when that changes. */
+  /**
+   * Like `owns`, but only while `kind.cache` is set. Every object is reconciled when the kind is installed or removed.
+   */
   ownIfInstalled<U extends KubeObject>(kind: OptionalKind<U>): this {
     kind.onChange(() => {
       if (kind.cache) this.own(kind.cache as unknown as Cache<KubeObject>);
@@ -91,7 +97,7 @@ export class Controller<T extends KubeObject> {
     return this;
   }
 
-  /** Reconciles the keys that a changed object maps to, both as it was and as it is. */
+  /** Reconciles the keys that a changed object maps to, both before and after the change. */
   watch<U extends KubeObject>(
     cache: Cache<U>,
     keysOf: (object: U) => ObjectKey | readonly ObjectKey[] | undefined,
@@ -104,7 +110,7 @@ export class Controller<T extends KubeObject> {
     return this;
   }
 
-  /** Asks for a run, for a cause that no watch shows. */
+  /** Requests a run, for a change that no watch shows. */
   enqueue(key: ObjectKey): void {
     const object = this.cache.get(key);
     if (object) this.queue.add(formatKey(object.metadata));
@@ -122,7 +128,8 @@ export class Controller<T extends KubeObject> {
 
   private objectChanged({ type, object, previous }: Change<T>): void {
     const key = formatKey(object.metadata);
-    const edited = type === 'modified' && previous !== undefined && intentOf(previous) !== intentOf(object);
+    const edited =
+      type === 'modified' && previous !== undefined && serializeIntent(previous) !== serializeIntent(object);
     if (edited || type !== 'modified') {
       this.breaker.reset(key);
       this.queue.forget(key);
@@ -135,8 +142,8 @@ export class Controller<T extends KubeObject> {
   private async work(key: string): Promise<void> {
     const { kind } = this.definition.resource;
     const log = this.services.log.child({ controller: kind, object: key });
-    const resting = this.breaker.resting(key, WHOLE);
-    if (resting) return this.queue.addAfter(key, resting.remainingMs);
+    const openCircuit = this.breaker.findOpenCircuit(key, RECONCILER_CIRCUIT);
+    if (openCircuit) return this.queue.addAfter(key, openCircuit.remainingMs);
 
     const stopTimer = this.services.metrics.reconcileSeconds.startTimer({ controller: kind });
     const object = this.cache.get(parseKey(key));
@@ -168,14 +175,14 @@ export class Controller<T extends KubeObject> {
         return done();
       }
       const outcome = await this.definition.reconcile(this.begin(key, object, reporting, run.signal));
-      this.breaker.succeeded(key, WHOLE);
+      this.breaker.recordSuccess(key, RECONCILER_CIRCUIT);
       if (outcome && 'error' in outcome) log.debug({ err: outcome.error }, 'The reconciler reported a failure');
       return outcome ?? done();
     } catch (error) {
-      const outcome = outcomeOf(error);
+      const outcome = errorToOutcome(error);
       if (isConflict(error)) return outcome;
-      if (outcome.kind === 'retry') this.breaker.failed(key, WHOLE, error);
-      const failure = { concern: WHOLE, ...explain(error) };
+      if (outcome.kind === 'retry') this.breaker.recordFailure(key, RECONCILER_CIRCUIT, error);
+      const failure = { concern: RECONCILER_CIRCUIT, ...explain(error) };
       if (failure.reason === 'InternalError') log.error({ err: error }, 'The reconciler threw');
       if (object) this.report(object, failure, reporting);
       return outcome;
@@ -196,13 +203,13 @@ export class Controller<T extends KubeObject> {
       ownerIsNew: !('status' in object) && !this.queue.isRetrying(key),
       cache: this.cache,
       breaker: this.breaker,
-      cacheOf: (resource) => this.cacheOf(resource),
+      getCache: (resource) => this.getCache(resource),
       onFailure: (failure) => this.report(object, failure, reporting),
       wakeAfter: (ms) => this.queue.addAfter(key, ms),
     });
   }
 
-  private cacheOf<U extends KubeObject>(resource: Resource<U>): Cache<U> {
+  private getCache<U extends KubeObject>(resource: Resource<U>): Cache<U> {
     const cache = this.owned.get(resourceId(resource));
     if (!cache) throw new Error(`Add ${resource.kind} to \`owns\` of the ${this.definition.resource.kind} controller.`);
     return cache as unknown as Cache<U>;
@@ -220,7 +227,7 @@ export function resourceId({ apiVersion, plural }: Resource): string {
   return `${apiVersion}/${plural}`;
 }
 
-/** What a person can change to ask for something new. */
-function intentOf({ metadata: { generation, deletionTimestamp, labels, annotations } }: KubeObject): string {
+/** Serializes the fields that a user changes to ask for something new. */
+function serializeIntent({ metadata: { generation, deletionTimestamp, labels, annotations } }: KubeObject): string {
   return canonicalJson([generation, deletionTimestamp, labels, annotations]);
 }

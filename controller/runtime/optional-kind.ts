@@ -3,27 +3,30 @@ import type { CustomResourceDefinition } from '../../kube/resources';
 import type { Cache } from './cache';
 
 /** The name of the kind's CustomResourceDefinition. */
-export function definitionName({ apiVersion, plural }: Resource): string {
+export function formatCrdName({ apiVersion, plural }: Resource): string {
   return `${plural}.${apiVersion.split('/')[0]}`;
 }
 
-/** Leaves out the schema, which is nearly all of it. */
-export function trimDefinition({ metadata, spec, status }: CustomResourceDefinition): CustomResourceDefinition {
+/** Drops the schema, which is nearly all of a CRD's size. */
+export function trimCrd({ metadata, spec, status }: CustomResourceDefinition): CustomResourceDefinition {
   const { name, uid, resourceVersion, deletionTimestamp } = metadata;
   const versions = spec.versions.map(({ name, served, storage }) => ({ name, served, storage }));
   return { metadata: { name, uid, resourceVersion, deletionTimestamp }, spec: { ...spec, versions }, status };
 }
 
-export function serves(definition: CustomResourceDefinition | undefined, { apiVersion }: Resource): boolean {
-  if (!definition || definition.metadata.deletionTimestamp) return false;
-  const { spec, status } = definition;
+function isServed(crd: CustomResourceDefinition | undefined, { apiVersion }: Resource): boolean {
+  if (!crd || crd.metadata.deletionTimestamp) return false;
+  const { spec, status } = crd;
   return (
     spec.versions.some(({ name, served }) => served && `${spec.group}/${name}` === apiVersion) &&
     (status?.conditions ?? []).some(({ type, status }) => type === 'Established' && status === 'True')
   );
 }
 
-/** A kind whose CRD may come and go. While it is absent, the watch on that CRD is the only request made for it. */
+/**
+ * A kind whose CRD may be installed or removed at any time. While the CRD is absent, the watch on the CRD is the only
+ * request made for the kind.
+ */
 export class OptionalKind<T extends KubeObject> {
   /** Our children of this kind. `undefined` until the CRD is installed and they are listed. */
   cache: Cache<T> | undefined;
@@ -33,11 +36,11 @@ export class OptionalKind<T extends KubeObject> {
   /** @internal */
   constructor(
     readonly resource: Resource<T>,
-    definitions: Cache<CustomResourceDefinition>,
+    crds: Cache<CustomResourceDefinition>,
     private readonly newCache: () => Cache<T>,
   ) {
-    definitions.onChange(({ type, object }) => {
-      if (type !== 'deleted' && serves(object, resource)) void this.start();
+    crds.onChange(({ type, object }) => {
+      if (type !== 'deleted' && isServed(object, resource)) void this.start();
       else this.stop();
     });
   }
@@ -56,7 +59,8 @@ export class OptionalKind<T extends KubeObject> {
 
   private async start(): Promise<void> {
     if (this.starting) return;
-    const cache = (this.starting = this.newCache());
+    const cache = this.newCache();
+    this.starting = cache;
     await cache.mirror.start();
     if (this.starting === cache) this.publish(cache);
   }

@@ -13,7 +13,7 @@ import type { Outcome } from './outcome';
 import type { Trace, Tracer } from './tracing';
 
 /** With the 20 s of a drain, this fits in a pod's grace period of 30 s. */
-const LAST_EXPORT_MS = 3000;
+const FINAL_EXPORT_TIMEOUT_MS = 3000;
 
 /**
  * Sends spans as OTLP over HTTP, as the `OTEL_*` variables say. A span holds names, codes and reasons, and never a body,
@@ -34,7 +34,7 @@ export class OtlpTracer implements Tracer {
       resource: defaultResource()
         .merge(resourceFromAttributes(identity))
         .merge(detectResources({ detectors: [envDetector] })),
-      spanProcessors: [new BatchSpanProcessor(reportingFailures(new OTLPTraceExporter(), log))],
+      spanProcessors: [new BatchSpanProcessor(withFailureLogging(new OTLPTraceExporter(), log))],
     });
     this.tracer = this.provider.getTracer('howdah/runtime');
   }
@@ -68,7 +68,7 @@ export class OtlpTracer implements Tracer {
 
   request(method: string, code: number, { path, watch, startedAt }: Exchange): void {
     const run = this.currentRun.getStore();
-    // A watch or a timer that a run has started outlasts it, and what that sends later is not the run's.
+    // A watch or a timer can outlast the run that started it. Its later requests do not belong to that run's trace.
     if (!run || watch || startedAt > run.endedAt) return;
     const parent = run.span;
     const template = pathTemplate(path);
@@ -81,7 +81,7 @@ export class OtlpTracer implements Tracer {
     const endTime = Date.now();
     const options = { kind: otel.SpanKind.CLIENT, attributes, startTime: endTime - (performance.now() - startedAt) };
     const span = this.tracer.startSpan(`${method} ${template}`, options, otel.trace.setSpan(otel.ROOT_CONTEXT, parent));
-    // That an object is absent, or that another writer came first, is an ordinary answer.
+    // A missing object and a write conflict are ordinary responses, and not errors.
     if (code === 0 || (code >= 400 && code !== 404 && code !== 409)) {
       span.setAttribute('error.type', code ? String(code) : 'ApiUnreachable');
       span.setStatus({ code: otel.SpanStatusCode.ERROR });
@@ -91,16 +91,16 @@ export class OtlpTracer implements Tracer {
 
   async stop(): Promise<void> {
     const sent = new AbortController();
-    // The exporter has logged a failure.
+    // A failure is ignored here, because the exporter has logged it.
     this.provider.shutdown().then(
       () => sent.abort(),
       () => sent.abort(),
     );
-    await pause(LAST_EXPORT_MS, sent.signal);
+    await pause(FINAL_EXPORT_TIMEOUT_MS, sent.signal);
   }
 }
 
-/** An API path with placeholders for its names, so that spans have few names. */
+/** Replaces the names in an API path by placeholders, so that there are few distinct span names. */
 function pathTemplate(path: string): string {
   const [, root, rest] = /^(\/api\/[^/]+|\/apis\/[^/]+\/[^/]+)(\/.+)$/.exec(path) ?? [];
   if (!root || !rest) return path;
@@ -109,8 +109,8 @@ function pathTemplate(path: string): string {
   return `${root}${namespace ? '/namespaces/{namespace}' : ''}${plural}${name ? '/{name}' : ''}${subresource}`;
 }
 
-/** The SDK drops what it cannot send without a word. This logs once for each outage. */
-function reportingFailures(exporter: SpanExporter, log: Logger): SpanExporter {
+/** The SDK silently drops spans that it cannot send. This wrapper logs once for each outage. */
+function withFailureLogging(exporter: SpanExporter, log: Logger): SpanExporter {
   let failing = false;
   return {
     export: (spans, done) =>

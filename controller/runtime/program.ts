@@ -7,10 +7,10 @@ import { type Flags, parseFlags, type Program } from './flags';
 import { completeElectionTimes } from './leader-election';
 import { createLogger, type Logger } from './log';
 import type { ManagerOptions } from './manager';
-import { startTracing, type Tracer } from './tracing';
+import { chooseTracing, type Tracer } from './tracing';
 
 /** What a program is started with. */
-export interface Start {
+interface ProgramContext {
   readonly program: Program;
   readonly flags: Flags;
   readonly log: Logger;
@@ -19,15 +19,15 @@ export interface Start {
   readonly signal: AbortSignal;
 }
 
-/** Is the whole process: reads its flags, runs `main`, and exits. */
-export function runProgram(program: Program, main: (start: Start) => Promise<void>): void {
+/** Runs a program as this process: parses its flags, runs `main`, and exits. */
+export function runProgram(program: Program, main: (start: ProgramContext) => Promise<void>): void {
   const flags = parseFlags(program, process.argv.slice(2));
   const log = createLogger(flags.logLevel);
   const signal = shutdownSignal(log);
   const run = async (): Promise<void> => {
     const tracer = startTracing(program, log);
     await main({ program, flags, log, tracer, signal });
-    // Not after a failure: a process that has lost its leadership must end at once.
+    // This is skipped after a failure, because a process that has lost its leadership must end at once.
     await tracer?.stop();
   };
   // The exit is explicit, so that no reconciler that is still running writes after leadership has ended.
@@ -41,8 +41,8 @@ export function runProgram(program: Program, main: (start: Start) => Promise<voi
   );
 }
 
-/** What the flags ask of a manager. The Lease is in the client's namespace, unless it names one. */
-export function managerOptions({ program, flags, log, tracer }: Start, lease: ObjectKey): ManagerOptions {
+/** Builds a manager's options from the flags. The Lease is in the client's namespace, unless `lease` names another. */
+export function managerOptions({ program, flags, log, tracer }: ProgramContext, lease: ObjectKey): ManagerOptions {
   const { name, version } = program;
   const { kubeconfig, context, leaderElect, metricsAddress, probeAddress } = flags;
   const options = { fieldManager: name, userAgent: `${name}/${version}` };
@@ -59,7 +59,7 @@ export function managerOptions({ program, flags, log, tracer }: Start, lease: Ob
   return { client, log, tracer, election: leaderElect ? election : undefined, metricsAddress, probeAddress };
 }
 
-/** The first signal starts a graceful shutdown. A second one finds no handler, and ends the process. */
+/** The first signal starts a graceful shutdown. A second signal finds no handler, and ends the process. */
 function shutdownSignal(log: Logger): AbortSignal {
   const shutdown = new AbortController();
   const begin = (signal: NodeJS.Signals): void => {
@@ -69,4 +69,20 @@ function shutdownSignal(log: Logger): AbortSignal {
   };
   process.on('SIGTERM', begin).on('SIGINT', begin);
   return shutdown.signal;
+}
+
+/**
+ * Starts tracing if the environment asks for it. Otherwise OpenTelemetry is never loaded. A bad setting turns tracing
+ * off, and the program runs on.
+ */
+export function startTracing(program: Program, log: Logger): Tracer | undefined {
+  const choice = chooseTracing(process.env);
+  if (!choice.on) {
+    if (choice.problem) log.warn(`Tracing is off: ${choice.problem}`);
+    return undefined;
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { OtlpTracer } = require('./otlp-tracer') as typeof import('./otlp-tracer');
+  log.info('Tracing is on');
+  return new OtlpTracer(program, log);
 }

@@ -1,4 +1,3 @@
-import type { Logger } from 'pino';
 import type { KubeObject } from '../../kube/objects';
 import type { Exchange } from '../../kube/transport';
 import type { Failure } from './concerns';
@@ -7,22 +6,25 @@ import type { Outcome } from './outcome';
 /** The trace of one run of a reconciler. */
 export interface Trace {
   readonly id: string;
-  /** It takes no message, since one may quote what was sent, such as a Secret. */
+  /** Records a failure without its message, since a message may quote what was sent, such as a Secret. */
   failed(failure: Omit<Failure, 'message'>): void;
 }
 
 export interface Tracer {
-  /** `run` gets no trace when the sampler has passed this run over. */
+  /** `run` gets no trace if the sampler skips this run. */
   reconcile(object: KubeObject, run: (trace: Trace | undefined) => Promise<Outcome>): Promise<Outcome>;
-  /** Adds a finished request to the trace of the run that made it, if one did. */
+  /** Adds a finished request to the trace of the run that made it, if there is such a run. */
   request(method: string, code: number, exchange: Exchange): void;
   /** Sends what is left, or gives up within seconds. */
   stop(): Promise<void>;
 }
 
-export type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
+type TracingChoice = { readonly on: true } | { readonly on: false; readonly problem?: string };
 
-/** Traces go only to an endpoint that is named: for a missing or bad one, the SDK would fall back on localhost. */
+/**
+ * Traces go only to an endpoint that is set explicitly. For a missing or bad endpoint, the SDK would fall back on
+ * localhost.
+ */
 export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {
   const read = (...names: string[]): { name: string; value: string } | undefined =>
     names.map((name) => ({ name, value: env[name]?.trim() ?? '' })).find(({ value }) => value !== '');
@@ -39,17 +41,4 @@ export function chooseTracing(env: NodeJS.ProcessEnv): TracingChoice {
     return { on: false, problem: `${protocol.name} must be http/json. Use the receiver's HTTP port, as a rule 4318.` };
   }
   return { on: true };
-}
-
-/** Unless the environment asks for traces, OpenTelemetry is never loaded. A bad setting costs only the traces. */
-export function startTracing(program: { name: string; version: string }, log: Logger): Tracer | undefined {
-  const choice = chooseTracing(process.env);
-  if (!choice.on) {
-    if (choice.problem) log.warn(`Tracing is off: ${choice.problem}`);
-    return undefined;
-  }
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { OtlpTracer } = require('./otlp-tracer') as typeof import('./otlp-tracer');
-  log.info('Tracing is on');
-  return new OtlpTracer(program, log);
 }

@@ -1,3 +1,4 @@
+// A tenant's Namespace: how it is labelled, and whether the tenant may create or adopt it.
 import type { Namespace } from '../../kube/resources';
 import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import {
@@ -32,14 +33,14 @@ export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultSt
   return { metadata: { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) } };
 }
 
-export interface ClaimFacts {
+interface NamespaceFacts {
   readonly name: string;
   readonly platformNamespace: string;
   readonly namespace: Namespace | undefined;
   readonly holdsArgoCd: boolean;
 }
 
-export type Claim =
+export type NamespaceDecision =
   | { readonly kind: 'create' | 'adopt' | 'keep' }
   | { readonly kind: 'refuse' | 'wait'; readonly reason: string; readonly message: string };
 
@@ -47,8 +48,16 @@ export function isReserved(name: string, platformNamespace: string): boolean {
   return isReservedNamespace(name) || name === platformNamespace;
 }
 
-/** Whether a tenant may have the namespace of its name. No label opens a reserved one: default deny would stop it. */
-export function decideClaim({ name, platformNamespace, namespace, holdsArgoCd }: ClaimFacts): Claim {
+/**
+ * Decides whether a tenant may have the namespace of its name. No label makes a reserved namespace adoptable, because
+ * the default-deny policy would break what runs there.
+ */
+export function decideNamespace({
+  name,
+  platformNamespace,
+  namespace,
+  holdsArgoCd,
+}: NamespaceFacts): NamespaceDecision {
   if (isReserved(name, platformNamespace) || holdsArgoCd) {
     return {
       kind: 'refuse',

@@ -7,12 +7,13 @@ import { again, type Cache, combine, type Outcome, type Reconciliation } from '.
 import type { Deliveries } from './delivery';
 import type { SystemServices } from './network';
 import { provision } from './provision';
-import { remove } from './removal';
+import { removeTenant } from './removal';
 import { differsOnlyInUsage, nextStatus, type Report } from './status';
 
 /** Usage changes with every pod, so on its own it is copied into the status at most this often. */
 const USAGE_REFRESH_MS = 5_000;
 
+/** Provisions or removes a tenant, and writes its status. */
 export class TenantReconciler {
   private readonly usageWrittenAt = new Map<string, number>();
 
@@ -25,10 +26,10 @@ export class TenantReconciler {
 
   async reconcile(run: Reconciliation<Tenant>): Promise<Outcome | undefined> {
     const { settings, storageClasses, deliveries } = this;
-    // First, so that a tenant which is being deleted has lost them before it is let go.
+    // This comes first, so that a deleted tenant loses its client Secrets before its finalizer is removed.
     const delivery = await run.runConcerns({ 'client-secrets': () => deliveries.reconcile(run) });
     const report = run.object.metadata.deletionTimestamp
-      ? await remove(run, settings.namespace)
+      ? await removeTenant(run, settings.namespace)
       : await provision(run, {
           settings,
           services: this.systemServices(),
@@ -43,7 +44,7 @@ export class TenantReconciler {
 
   private async publish(run: Reconciliation<Tenant>, report: Report): Promise<Outcome> {
     const { outcome, failures } = report;
-    // A lost race is no failure, but the run is incomplete: the retry will say how things stand.
+    // A write conflict is no failure, but the run is incomplete, so the status is left to the retry.
     if (outcome.kind === 'retry' && failures.length === 0) return outcome;
     const status = nextStatus(run.object, report);
     if (outcome.kind === 'done' && differsOnlyInUsage(run.object.status, status)) {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { ProcessRecords } from '../process/records';
 import { run } from '../process/run';
 import type { Sandbox } from '../settings';
@@ -27,22 +27,22 @@ export class Disk {
     this.list = path.join(folder, 'images.json');
   }
 
-  /** Whether it is complete. The list is written last. */
+  /** Whether the disk is complete. The list of images is written last, so it marks a complete disk. */
   get exists(): boolean {
     return existsSync(this.list);
   }
 
-  /** The names of the images that it lacks, or has in another version. */
+  /** Returns the names of the images that the disk lacks, or has in another version. */
   missing(images: ImageLayouts): string[] {
     const present = this.images();
-    return Object.entries(images).flatMap(([name, layout]) => (present[name] === fingerprint(layout) ? [] : [name]));
+    return Object.entries(images).flatMap(([name, layout]) => (present[name] === digestLayout(layout) ? [] : [name]));
   }
 
   images(): Record<string, string> {
     return this.exists ? (JSON.parse(readFileSync(this.list, 'utf8')) as Record<string, string>) : {};
   }
 
-  /** Replaces it with a copy of another disk's file. It is incomplete until `complete` is called. */
+  /** Replaces this disk with a copy of another disk's file. The copy is incomplete until `complete` is called. */
   async copyFrom(file: string): Promise<void> {
     rmSync(this.folder, { recursive: true, force: true });
     mkdirSync(this.folder);
@@ -55,7 +55,7 @@ export class Disk {
 }
 
 /** The index holds the digest of everything else in the layout. */
-function fingerprint(layout: string): string {
+function digestLayout(layout: string): string {
   return createHash('sha256')
     .update(readFileSync(path.join(layout, 'index.json')))
     .digest('hex');
@@ -79,11 +79,11 @@ async function importImages(
   const settings = { IMAGES: Object.keys(images).join(' ') };
   await startEmulator(sandbox, system, { name: IMPORT, task: 'import', settings, disks: [disk.file, ...archives] });
   const records = new ProcessRecords(sandbox.layout.processes);
-  const hasEnded = (): void => {
+  const assertEnded = (): void => {
     if (!signal?.aborted && records.findPid(IMPORT) !== undefined) throw new Error(`Its console is in ${log}.`);
   };
   try {
-    await waitFor('the emulated machine to import the images', hasEnded, { timeoutMs: IMPORT_TIMEOUT_MS });
+    await waitFor('the emulated machine to import the images', assertEnded, { timeoutMs: IMPORT_TIMEOUT_MS });
   } finally {
     await records.kill(IMPORT);
   }
@@ -94,8 +94,8 @@ async function importImages(
 }
 
 /**
- * Makes `target` a new disk that has these images. An import under emulation takes minutes, so the tool cache keeps
- * the disk from after the last one, and only the images that have changed since are imported.
+ * Creates `target` as a new disk that has these images. An import under emulation takes minutes, so the tool cache
+ * keeps the disk of the last import, and only the images that have changed since then are imported.
  */
 export function createDisk(
   sandbox: Sandbox,
@@ -108,11 +108,11 @@ export function createDisk(
   return withLock(cached.folder, async () => {
     const missing = Object.entries(images).filter(([name]) => cached.missing(images).includes(name));
     if (missing.length > 0) {
-      progress(`Importing ${missing.map(([name]) => name).join(', ')} on the emulated machine`);
+      printProgress(`Importing ${missing.map(([name]) => name).join(', ')} on the emulated machine`);
       const draft = new Disk(`${cached.folder}.draft`);
       await draft.copyFrom(cached.exists ? cached.file : system.disk);
       await importImages(sandbox, system, draft, Object.fromEntries(missing), signal);
-      const added = missing.map(([name, layout]): [string, string] => [name, fingerprint(layout)]);
+      const added = missing.map(([name, layout]): [string, string] => [name, digestLayout(layout)]);
       draft.complete({ ...cached.images(), ...Object.fromEntries(added) });
       rmSync(cached.folder, { recursive: true, force: true });
       renameSync(draft.folder, cached.folder);

@@ -1,19 +1,19 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { run } from '../process/run';
 import { apt, updatePackageLists } from '../tools/debian';
 import { cacheFolder } from '../tools/install';
 
-/** A folder of the tool cache, which `fill` makes the first time that it is asked for. */
-export async function cachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
+/** Returns a folder of the tool cache. On first use, `fill` creates the folder's content. */
+export async function ensureCachedFolder(name: string, fill: (folder: string) => Promise<void>): Promise<string> {
   const folder = cacheFolder(name);
-  // Written last, so that an interrupted attempt starts over.
+  // The marker is written last, so that an interrupted attempt starts over.
   const marker = path.join(folder, '.installed');
   await withLock(folder, async () => {
     if (existsSync(marker)) return;
-    progress(`Making ${folder}`);
+    printProgress(`Making ${folder}`);
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
     await fill(folder);
@@ -22,8 +22,8 @@ export async function cachedFolder(name: string, fill: (folder: string) => Promi
   return folder;
 }
 
-/** These packages and all that they depend on, as for a system on which nothing is installed yet. */
-export async function withDependencies(packages: readonly string[]): Promise<string[]> {
+/** Returns these packages and all their dependencies, as for a system on which nothing is installed yet. */
+export async function resolveDependencies(packages: readonly string[]): Promise<string[]> {
   await updatePackageLists();
   const options = ['-o', 'Dir::State::status=/dev/null', '--simulate', '--no-install-recommends'];
   const plan = await run(apt('install', ...options, ...packages));
