@@ -1,3 +1,4 @@
+import { findOverriddenParameters } from '../api/derive/parameters';
 import { fieldName } from '../api/schema/field-path';
 import type { Advice } from '../api/schema/rules';
 import { closestNames } from '../api/schema/suggestions';
@@ -52,9 +53,9 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
     const findings = keys.flatMap((key) => {
       const name = key.toLowerCase();
       const advice =
-        overridden(key, winners.get(name)) ??
-        unknown(name, String(majorOf(version))) ??
-        harmful(name, String(parameters[key]));
+        checkDuplicate(key, winners.get(name)) ??
+        checkKnown(name, String(majorOf(version))) ??
+        checkHarmful(name, String(parameters[key]));
       return advice ? [about(key, advice)] : [];
     });
     const bytes = Buffer.byteLength(JSON.stringify(parameters));
@@ -68,12 +69,12 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
   });
 }
 
-function overridden(key: string, winner: string | undefined): Advice | undefined {
+function checkDuplicate(key: string, winner: string | undefined): Advice | undefined {
   if (key === winner) return undefined;
   return { problem: `is ignored, since ${winner} is the same setting to PostgreSQL`, fix: 'Remove one of the two.' };
 }
 
-function unknown(name: string, major: string): Advice | undefined {
+function checkKnown(name: string, major: string): Advice | undefined {
   const majors = MAJORS_BY_NAME.get(name);
   // PostgreSQL takes any name with a dot, as that of an extension's setting.
   if (name.includes('.') || majors?.includes(major)) return undefined;
@@ -86,16 +87,33 @@ function unknown(name: string, major: string): Advice | undefined {
 }
 
 function describeMajors(majors: readonly string[]): string {
-  const [first, last] = [majors[0], majors.at(-1)];
+  const first = majors[0];
+  const last = majors.at(-1);
   if (first === last) return `PostgreSQL ${first} has`;
   if (first === MAJOR_VERSIONS[0]) return `PostgreSQL ${last} and earlier have`;
   return `PostgreSQL ${first} ${last === MAJOR_VERSIONS.at(-1) ? 'and later' : `to ${last}`} have`;
 }
 
-function harmful(name: string, value: string): Advice | undefined {
+function checkHarmful(name: string, value: string): Advice | undefined {
   if (value.includes('\0')) {
     return { problem: 'holds the character U+0000, which is dropped, as PostgreSQL cannot read it', fix: 'Remove it.' };
   }
   const [values, problem] = DANGERS.get(name) ?? [];
   return problem && values?.test(value) ? { problem, fix: 'Remove it as soon as you can do without it.' } : undefined;
+}
+
+/** Finds the parameters that the agent overrides. These are only warnings, since such a spec is valid. */
+export function findParametersWithoutEffect(databases: readonly Declared<Cluster>[]): Finding[] {
+  return databases.flatMap((at): Finding[] => {
+    const { parameters = {}, indexAdvisor } = at.manifest.spec;
+    const advisor = indexAdvisor?.mode !== undefined && indexAdvisor.mode !== 'Disabled';
+    return findOverriddenParameters(parameters, advisor).map(({ name, value, instead, harm }) => ({
+      severity: 'warning',
+      at,
+      field: `spec.parameters.${name}`,
+      value,
+      problem: `is not applied and stays "${instead}", since otherwise ${harm}`,
+      fix: 'Remove it from the parameters.',
+    }));
+  });
 }

@@ -39,36 +39,36 @@ export function namespacePattern(namespaces: readonly string[]): RegExp {
   return new RegExp(`^(${namespaces.map((name) => name.replace(/\*+/g, '.*')).join('|')})$`);
 }
 
-export function adviceOf({ name }: NamedPolicy, { problem, fix }: PolicyRule): Advice {
+export function buildPolicyAdvice({ name }: NamedPolicy, { problem, fix }: PolicyRule): Advice {
   return { problem: `${problem}, by the policy ${name}`, fix };
 }
 
-export function findBreaches(policy: NamedPolicy, declared: readonly Declared[]): Finding[] {
+export function findPolicyViolations(policy: NamedPolicy, declared: readonly Declared[]): Finding[] {
   const { rules, namespaces, severity = 'error' } = policy;
   const pattern = namespaces && namespacePattern(namespaces);
   const all = declared.map(({ manifest }) => manifest);
   return declared.flatMap((at) => {
     const { kind, metadata } = at.manifest;
     const namespace = kind === 'TenantNamespace' || kind === 'Namespace' ? metadata.name : metadata.namespace;
-    // One with no namespace could be applied to any, so it is held to the policy.
+    // An object with no namespace could be applied to any namespace, so the policy applies to it.
     if (pattern && namespace !== undefined && !pattern.test(namespace)) return [];
     return rules.flatMap((rule) => {
-      const advice = rule.kind === kind && judge(policy, rule, at.manifest, all);
+      const advice = rule.kind === kind && evaluateRule(policy, rule, at.manifest, all);
       const { field } = rule;
       return advice ? [{ severity, at, field, value: valueAt(at.manifest, field.split('.')), ...advice }] : [];
     });
   });
 }
 
-/** A rule that throws has not shown that the object complies, and must not hide the app's other faults. */
-function judge(
+/** A rule that throws has not shown that the object complies, and must not hide the app's other errors. */
+function evaluateRule(
   policy: NamedPolicy,
   rule: PolicyRule,
   manifest: Manifest,
   all: readonly Manifest[],
 ): Advice | undefined {
   try {
-    return rule.holds(manifest, all) ? undefined : adviceOf(policy, rule);
+    return rule.holds(manifest, all) ? undefined : buildPolicyAdvice(policy, rule);
   } catch (error) {
     const problem = `could not be checked, since a rule of the policy ${policy.name} threw ${String(error)}`;
     return { problem, fix: 'Correct that rule.' };

@@ -1,9 +1,9 @@
 import type { Bundle } from '../synth/bundles';
-import { isMarked } from '../synth/marks';
+import { isMarked } from '../synth/construct-tree';
 import { SYNC_WAVE } from './annotations';
-import { IN_CLUSTER, type GitOpsSettings, type Team } from './props';
+import { type GitOpsSettings, IN_CLUSTER, type Team } from './props';
 import { ARGO_KINDS, TEAM_KINDS, TENANT_GUARDS } from './team-kinds';
-import { namespacesOf } from './teams';
+import { getTeamNamespaces } from './teams';
 
 export const ARGO_API = 'argoproj.io/v1alpha1';
 
@@ -12,7 +12,10 @@ const FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
 const SKIP_DRY_RUN = 'SkipDryRunOnMissingResource=true';
 
-/** What is applied by hand. It has no finalizer, so deleting it deletes nothing else. */
+/**
+ * The root project and Application, which are applied by hand. They have no finalizer, so deleting them deletes nothing
+ * else.
+ */
 export function rootManifests(settings: GitOpsSettings, include: string): object[] {
   const name = `${settings.prefix}-root`;
   const metadata = { name, namespace: settings.argoNamespace };
@@ -85,7 +88,7 @@ export function applicationManifest(settings: GitOpsSettings, bundle: Bundle, in
  */
 export function teamManifests(settings: GitOpsSettings, team: Team): object[] {
   const name = projectName(settings, team.name);
-  const destinations = namespacesOf(team).map((namespace) => ({ ...cluster(settings), namespace }));
+  const destinations = getTeamNamespaces(team).map((namespace) => ({ ...cluster(settings), namespace }));
   return [
     {
       apiVersion: ARGO_API,

@@ -2,7 +2,7 @@ import { Chart, Names } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { dnsLabel } from '../api/schema/fields';
 import { describeFault, findFaults } from '../api/schema/validation';
-import { isMarked } from './marks';
+import { isMarked } from './construct-tree';
 
 /** The charts that one Argo CD Application syncs, and that `PlatformApp` writes to one file. */
 export interface Bundle {
@@ -16,10 +16,10 @@ export interface Bundle {
  * Charts with a namespace are bundled by it, not by their ids: moving a database between them then changes no file,
  * and no Application prunes what another is about to create.
  */
-export function bundlesOf(app: IConstruct): Bundle[] {
+export function listBundles(app: IConstruct): Bundle[] {
   const bundles = new Map<string, Bundle>();
   for (const chart of app.node.findAll().filter((construct): construct is Chart => Chart.isChart(construct))) {
-    const { name, namespace } = placeOf(chart);
+    const { name, namespace } = chooseBundle(chart);
     // Bundles that only share a name stay apart, so that the clash can be reported.
     const key = namespace === undefined ? `chart/${chart.node.path}` : `namespace/${namespace}`;
     const bundle = bundles.get(key) ?? { name, namespace, charts: [] };
@@ -29,7 +29,7 @@ export function bundlesOf(app: IConstruct): Bundle[] {
   return [...bundles.values()];
 }
 
-function placeOf(chart: Chart): Omit<Bundle, 'charts'> {
+function chooseBundle(chart: Chart): Omit<Bundle, 'charts'> {
   if (isMarked(chart, 'Root')) return { name: 'root' };
   if (isMarked(chart, 'GitOps')) return { name: 'gitops' };
   if (isMarked(chart, 'Platform')) return { name: 'platform' };
@@ -37,16 +37,16 @@ function placeOf(chart: Chart): Omit<Bundle, 'charts'> {
   return { name: Names.toDnsLabel(chart, { includeHash: false }) };
 }
 
-/** A fault for each bundle that cannot have a file and an Application of its own. */
-export function findBundleFaults(bundles: readonly Bundle[]): string[] {
-  return [...bundles.flatMap(findNameFaults), ...findClashes(bundles)];
+/** An error for each bundle that cannot have a file and an Application of its own. */
+export function findBundleErrors(bundles: readonly Bundle[]): string[] {
+  return [...bundles.flatMap(findNameErrors), ...findClashes(bundles)];
 }
 
 /** cdk8s takes any text for a chart's namespace, and here it becomes part of a path. */
-function findNameFaults({ namespace, charts }: Bundle): string[] {
+function findNameErrors({ namespace, charts }: Bundle): string[] {
   if (namespace === undefined) return [];
   return findFaults(dnsLabel, namespace).map(
-    (fault) => `[${charts[0]?.node.path}] ${describeFault({ ...fault, field: 'namespace' })}`,
+    (error) => `[${charts[0]?.node.path}] ${describeFault({ ...error, field: 'namespace' })}`,
   );
 }
 
@@ -55,7 +55,8 @@ function findClashes(bundles: readonly Bundle[]): string[] {
   return bundles.flatMap((bundle) => {
     const first = firsts.get(bundle.name);
     if (!first) firsts.set(bundle.name, bundle);
-    const [path, other] = [bundle, first].map((each) => each?.charts[0]?.node.path);
+    const path = bundle.charts[0]?.node.path;
+    const other = first?.charts[0]?.node.path;
     return first
       ? [`[${path}] would be written as "${bundle.name}", like ${other}. Rename or remove one of them.`]
       : [];

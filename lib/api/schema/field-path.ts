@@ -11,7 +11,7 @@ export function fieldName(path: FieldPath): string {
     .replace(/^\./, '');
 }
 
-/** The opposite of `fieldName`. */
+/** Parses a field's name, such as `spec.access[0].role`. */
 export function fieldPath(name: string): FieldPath {
   const parts = name.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[\w-]+/g);
   return [...parts].map(([word, json]) => (json === undefined ? word : (JSON.parse(json) as string | number)));
@@ -21,7 +21,7 @@ export function valueAt(root: unknown, path: FieldPath): unknown {
   return path.reduce((value, part) => (value as Record<PropertyKey, unknown> | undefined)?.[part], root);
 }
 
-export function schemaAt(root: FieldSchema | undefined, path: FieldPath): FieldSchema | undefined {
+export function getSchemaAt(root: FieldSchema | undefined, path: FieldPath): FieldSchema | undefined {
   return path.reduce<FieldSchema | undefined>((field, part) => {
     if (!field?.properties) return field?.items ?? field?.additionalProperties;
     return Object.hasOwn(field.properties, part) ? field.properties[String(part)] : undefined;
