@@ -2,7 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { cloneRoot } from '../../sandbox/clone';
 
-const docs = readdirSync(path.join(cloneRoot, 'docs')).map((name) => `docs/${name}`);
+const docs = readdirSync(path.join(cloneRoot, 'docs'), { recursive: true, encoding: 'utf8' })
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
 
 function prose(page: string): string {
   return readFileSync(path.join(cloneRoot, page), 'utf8').replace(/^```[^]*?^```/gm, '');
