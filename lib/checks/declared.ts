@@ -1,5 +1,6 @@
 import type { Kind, ObjectOf } from '../api/schema/kind';
 import type { Fault } from '../api/schema/validation';
+import { type Cluster, type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
 
 /** An object as it is written. */
 export interface Manifest {
@@ -23,10 +24,10 @@ export interface Declared<M = Manifest> {
 
 export type Severity = 'error' | 'warning';
 
-/** A fault of one object that shows only beside others, or against a date or a policy. */
+/** An error of one object that shows only in comparison with other objects, with a date or with a policy. */
 export interface Finding extends Fault {
   readonly severity: Severity;
-  /** The very entry that was passed in. */
+  /** The entry that was passed in, and not a copy of it. */
   readonly at: Declared;
 }
 
@@ -34,26 +35,29 @@ export function isOfKind({ apiVersion, kind }: Manifest, wanted: Pick<Manifest, 
   return apiVersion === wanted.apiVersion && kind === wanted.kind;
 }
 
-const judged = new WeakMap<Manifest, { kind: Kind; faults: readonly Fault[] }>();
+const validated = new WeakMap<Manifest, { kind: Kind; errors: readonly Fault[] }>();
 
-/** `kind.validate`, remembered for a manifest that no longer changes. It is the dearest step, and several need it. */
-export function schemaFaultsOf(manifest: Manifest, kind: Kind): readonly Fault[] {
-  const known = judged.get(manifest);
-  if (known?.kind === kind) return known.faults;
-  const faults = kind.validate(manifest);
-  judged.set(manifest, { kind, faults });
-  return faults;
+/**
+ * `kind.validate`, cached for a manifest that no longer changes. Validation is the slowest step, and several checks
+ * need it.
+ */
+export function findSchemaErrors(manifest: Manifest, kind: Kind): readonly Fault[] {
+  const known = validated.get(manifest);
+  if (known?.kind === kind) return known.errors;
+  const errors = kind.validate(manifest);
+  validated.set(manifest, { kind, errors });
+  return errors;
 }
 
-/** An invalid object has faults of its own, and nothing can be concluded from it. */
-export function validOfKind<K extends Kind>(declared: readonly Declared[], kind: K): Declared<ObjectOf<K>>[] {
+/** The valid objects of a kind. An invalid object has errors of its own, and nothing can be concluded from it. */
+export function filterValid<K extends Kind>(declared: readonly Declared[], kind: K): Declared<ObjectOf<K>>[] {
   return declared.filter(
     (entry): entry is Declared<ObjectOf<K>> =>
-      isOfKind(entry.manifest, kind) && schemaFaultsOf(entry.manifest, kind).length === 0,
+      isOfKind(entry.manifest, kind) && findSchemaErrors(entry.manifest, kind).length === 0,
   );
 }
 
-/** Empty for Kubernetes' core group. */
+/** The API group of an object, which is empty for Kubernetes' core group. */
 export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
@@ -61,4 +65,19 @@ export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
 /** `<group>/<kind>`, such as `apps/Deployment` or `/Secret`. */
 export function typeOf(manifest: Pick<Manifest, 'apiVersion' | 'kind'>): string {
   return `${groupOf(manifest)}/${manifest.kind}`;
+}
+
+const resolved = new WeakMap<Manifest, ResolvedClusterSpec>();
+
+/** Fills in the defaults once, for all the checks and all the rules of policies. The manifests must not change after. */
+export function resolveSpecs(databases: readonly Declared<Cluster>[]): void {
+  for (const { manifest } of databases) resolved.set(manifest, resolveClusterSpec(manifest.spec));
+}
+
+/**
+ * The spec with its defaults. A manifest that `resolveSpecs` has not seen, as in the test of a policy's rule, is
+ * resolved anew.
+ */
+export function getResolvedSpec(database: Manifest): ResolvedClusterSpec {
+  return resolved.get(database) ?? resolveClusterSpec(database.spec as ClusterSpec);
 }

@@ -1,9 +1,8 @@
 import type { Advice } from '../api/schema/rules';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
-import { NEVER_REMOVED, SYNC_OPTIONS } from '../gitops/annotations';
+import { isNeverRemoved, NEVER_REMOVED, SYNC_OPTIONS } from '../gitops/annotations';
 import { type Declared, type Finding, isOfKind, type Manifest } from './declared';
-import { isNeverRemoved } from './sync-options';
 
 /** Finds the plain Namespaces that would delete a database's volumes when removed from Git, or that a tenant owns. */
 export function findUnsafeNamespaces(declared: readonly Declared[]): Finding[] {
@@ -13,12 +12,12 @@ export function findUnsafeNamespaces(declared: readonly Declared[]): Finding[] {
   const databases = new Map(ofKind(clusterKind).map((database) => [database.manifest.metadata.namespace, database]));
   return ofKind({ apiVersion: 'v1', kind: 'Namespace' }).flatMap((at): Finding[] => {
     const { name } = at.manifest.metadata;
-    const advice = adviceFor(at.manifest, tenants.get(name), databases.get(name));
+    const advice = checkNamespace(at.manifest, tenants.get(name), databases.get(name));
     return advice ? [{ severity: 'error', at, field: 'metadata.name', value: name, ...advice }] : [];
   });
 }
 
-function adviceFor(namespace: Manifest, tenant?: Declared, database?: Declared): Advice | undefined {
+function checkNamespace(namespace: Manifest, tenant?: Declared, database?: Declared): Advice | undefined {
   if (tenant) {
     return {
       problem: `is the namespace of the tenant at ${tenant.source}, which only the controller may write`,

@@ -1,5 +1,5 @@
 import type { Kind } from '../../lib/api/schema/kind';
-import { type FieldSchema, fieldSchemaOf, statedDefault } from '../../lib/api/schema/openapi';
+import { describeDefault, type FieldSchema, toFieldSchema } from '../../lib/api/schema/openapi';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { COMMAND, constructs } from './sources';
 
@@ -20,7 +20,7 @@ function formatKindSection(kind: Kind): string[] {
   const scope = kind.namespaced ? 'namespaced' : 'cluster-scoped';
   const names = [kind.plural, ...shortNames].map(formatCode).join(', ');
   const isConstruct = constructs.some(({ name }) => name === kind.kind);
-  const statusRows = listFields(fieldSchemaOf(status)).map(({ label, type, meaning }) => [label, type, meaning]);
+  const statusRows = listFields(toFieldSchema(status)).map(({ label, type, meaning }) => [label, type, meaning]);
   return [
     `## ${kind.kind}`,
     `${description} It is ${formatCode(kind.apiVersion)}, ${scope}, and known to kubectl as ${names}.`,
@@ -48,7 +48,7 @@ function listFields({ properties = {}, required = [] }: FieldSchema, prefix = ''
     const row = {
       label: formatCode(path),
       type: inner.additionalProperties ? 'map' : (inner.type ?? 'string or integer'),
-      unset: required.includes(name) ? '**required**' : isSection ? '' : escapeCell(statedDefault(field)),
+      unset: required.includes(name) ? '**required**' : isSection ? '' : escapeCell(describeDefault(field)),
       meaning: `${escapeCell(field.description ?? '')}${choices}`,
     };
     return [row, ...listFields(inner, `${path}.`), ...listFields(inner.additionalProperties ?? {}, `${path}.*.`)];

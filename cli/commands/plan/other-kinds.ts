@@ -6,7 +6,7 @@ import { BACKUP_KEY, BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/v1
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import type { Manifest } from '../../../lib/checks';
 import { groupOf, isOfKind, typeOf } from '../../../lib/checks/declared';
-import { hasSyncOptions } from '../../../lib/checks/sync-options';
+import { hasSyncOptions } from '../../../lib/gitops/annotations';
 import { planApplicationRemoval, planApplicationUpdate } from './applications';
 import { isApplication } from './layout';
 import { buildSpecOutcome, type Outcome, type Pair, type PlanContext } from './outcome';

@@ -9,7 +9,29 @@ import type {
 import { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { SERVICE_LAG_MS } from '../api/derive/pod-termination';
-import type { WebhookService } from '../api/schema/kind';
+import type { CustomResourceDefinition, WebhookService } from '../api/schema/kind';
+import { foundationAnnotations } from '../gitops/annotations';
+
+// The objects that install a controller. Its namespace and CRDs are synced first, and stay when the controller is
+// removed.
+
+export function addControllerNamespace(scope: Construct, name: string): void {
+  new ApiObject(scope, 'namespace', {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: {
+      name,
+      labels: { 'pod-security.kubernetes.io/enforce': 'restricted' },
+      annotations: foundationAnnotations(),
+    },
+  });
+}
+
+export function addCrd(scope: Construct, crd: CustomResourceDefinition): void {
+  // Deleting a CRD deletes every object of its kind, and a large one does not fit a client-side apply.
+  const annotations = foundationAnnotations('ServerSideApply=true');
+  new ApiObject(scope, crd.metadata.name, { ...crd, metadata: { ...crd.metadata, annotations } });
+}
 
 const METRICS_PORT = 8080;
 const PROBE_PORT = 8081;
@@ -34,7 +56,10 @@ interface ControllerWorkload {
   readonly webhook?: WebhookService;
 }
 
-/** Two replicas, of which one leads. They are plain objects, so that the package needs no version of cdk8s-plus. */
+/**
+ * Adds a controller's Deployment, Services and PodDisruptionBudget. One of the two replicas leads. The objects are
+ * plain `ApiObject`s, so that the package needs no version of cdk8s-plus.
+ */
 export function addControllerDeployment(scope: Construct, workload: ControllerWorkload): void {
   const { name, namespace, webhook } = workload;
   const labels = { 'app.kubernetes.io/name': name };
@@ -67,12 +92,12 @@ export function addControllerDeployment(scope: Construct, workload: ControllerWo
             whenUnsatisfiable: 'ScheduleAnyway',
             labelSelector: selector,
           })),
-          containers: [container(workload)],
+          containers: [buildContainer(workload)],
         },
       },
     },
   } satisfies V1Deployment);
-  // For Prometheus, which finds the replicas by it.
+  // Prometheus finds the replicas through this Service.
   new ApiObject(scope, 'service', {
     apiVersion: 'v1',
     kind: 'Service',
@@ -101,7 +126,14 @@ export function addControllerDeployment(scope: Construct, workload: ControllerWo
   } satisfies V1Service);
 }
 
-function container({ image, command, env, moreEnv = [], moreArgs = [], webhook }: ControllerWorkload): V1Container {
+function buildContainer({
+  image,
+  command,
+  env,
+  moreEnv = [],
+  moreArgs = [],
+  webhook,
+}: ControllerWorkload): V1Container {
   const fromPod = (name: string, fieldPath: string): V1EnvVar => ({ name, valueFrom: { fieldRef: { fieldPath } } });
   const get = (path: string): V1HTTPGetAction => ({ path, port: 'probes' });
   return {
