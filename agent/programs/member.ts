@@ -13,7 +13,7 @@ import { type Destination, routeWrites } from '../failover/routing';
 import { FailoverRunner } from '../failover/runner';
 import { Watchdog } from '../failover/watchdog';
 import { Advisor } from '../features/advisor/advisor';
-import type { Site } from '../features/advisor/workload';
+import type { Site } from '../upgrade/site';
 import type { AuditTrail } from '../features/audit/audit-trail';
 import { Backups } from '../features/backup/backups';
 import type { StorageMonitor } from '../features/predictive/storage-monitor';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
 import { upgradeOutcome } from '../../lib/api/wire/upgrade';
 import { trustedRecord } from '../failover/protocol/lost-record';
-import type { Site } from '../features/advisor/workload';
+import type { Site } from './site';
 import { readControl } from '../postgres/control';
 import { findWalEnd } from '../postgres/wal-reader';
 import { bytesIn } from './data-folders';
