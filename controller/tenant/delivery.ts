@@ -17,39 +17,40 @@ import {
 } from '../runtime';
 import { buildClientSecret, objection } from '../shared/client-secrets';
 
-/** No watch shows the end of a Secret that is not ours. */
+/** No watch shows the deletion of a Secret that is not ours, so a name conflict is polled. */
 const CONFLICT_POLL_MS = 15_000;
 
 /**
- * The client's side of `clients`: the copies of role Secrets. They are children of its tenant, so one is withdrawn also
- * when the cluster was deleted while the controller was down, with no finalizer to wait for.
+ * Copies role Secrets into the namespaces that a cluster lists as `clients`. The copies are children of the client's
+ * tenant, so a copy is deleted even if the cluster was deleted while the controller was down, and no finalizer is
+ * needed.
  */
-export class Deliveries {
+export class ClientSecretCopier {
   private readonly clusters: Cache<Cluster>;
   private readonly secrets: Cache<Secret>;
-  private readonly providersOf: Index<Cluster>;
-  private readonly copiesOf: Index<Secret>;
+  private readonly clustersByClient: Index<Cluster>;
+  private readonly copiesByTenant: Index<Secret>;
 
   constructor(manager: Manager) {
     this.clusters = manager.cache<Cluster>(clusterKind);
     this.secrets = manager.managed(Secret);
-    this.providersOf = this.clusters.index((cluster) => clientsOf(cluster).map(({ name }) => name));
-    this.copiesOf = this.secrets.index((secret) => {
+    this.clustersByClient = this.clusters.index((cluster) => getClientKeys(cluster).map(({ name }) => name));
+    this.copiesByTenant = this.secrets.index((secret) => {
       const tenant = ownerKeyOf(secret, tenantKind.kind);
       return tenant ? [tenant.name] : [];
     });
   }
 
-  wake(tenants: Controller<Tenant>): void {
-    tenants.watch(this.clusters, clientsOf).watch(this.secrets, (secret) => {
+  addWatches(tenants: Controller<Tenant>): void {
+    tenants.watch(this.clusters, getClientKeys).watch(this.secrets, (secret) => {
       const owner = ownerKeyOf(secret, clusterKind.kind);
-      return clientsOf(owner && this.clusters.get(owner));
+      return getClientKeys(owner && this.clusters.get(owner));
     });
   }
 
   async reconcile(run: Reconciliation<Tenant>): Promise<Outcome> {
     const tenant = run.key.name;
-    const agreed = this.providersOf(tenant)
+    const agreed = this.clustersByClient(tenant)
       .filter(({ metadata }) => !metadata.deletionTimestamp && !objection(run.object, tenant, metadata.namespace ?? ''))
       .flatMap((cluster) =>
         (cluster.spec.clients ?? [])
@@ -59,8 +60,8 @@ export class Deliveries {
     const names = agreed.map(({ cluster: { metadata }, role }) =>
       clientSecretName(metadata.namespace ?? '', metadata.name, role),
     );
-    for (const { metadata } of this.copiesOf(tenant)) {
-      // Anybody can put the owner's mark on a Secret of their own.
+    for (const { metadata } of this.copiesByTenant(tenant)) {
+      // The namespace is checked because anybody can put the owner annotation on a Secret of their own.
       if (metadata.namespace !== tenant || names.includes(metadata.name) || metadata.deletionTimestamp) continue;
       await run.children.remove(Secret, metadata);
       run.event('Normal', 'SecretWithdrawn', `Deleted the Secret ${metadata.name}, on which both sides agree no more.`);
@@ -72,7 +73,7 @@ export class Deliveries {
       try {
         if (copy) await run.children.apply(Secret, copy);
       } catch (error) {
-        // The cluster's status tells of it. What another tenant declares must not make this one fail.
+        // The cluster's status reports the conflict. What another tenant declares must not make this tenant fail.
         if (!(error instanceof ReconcileError)) throw error;
         outcome = again(CONFLICT_POLL_MS);
       }
@@ -81,6 +82,6 @@ export class Deliveries {
   }
 }
 
-function clientsOf(cluster: Cluster | undefined): ObjectKey[] {
+function getClientKeys(cluster: Cluster | undefined): ObjectKey[] {
   return (cluster?.spec.clients ?? []).map(({ namespace }) => ({ name: namespace }));
 }

@@ -14,7 +14,7 @@ import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import { ADOPT_LABEL } from '../../lib/api/v1/tenant/names';
 import type { Cache, Manager } from '../runtime';
-import { Deliveries } from './delivery';
+import { ClientSecretCopier } from './delivery';
 import { TenantReconciler } from './reconciler';
 
 const API_SERVICE = { namespace: 'default', name: 'kubernetes' };
@@ -24,12 +24,12 @@ const DNS_SERVICE = { namespace: 'kube-system', name: 'kube-dns' };
 export function registerTenants(manager: Manager, settings: PlatformSettings): void {
   const storageClasses = manager.cache(StorageClass);
   const adoptable = manager.cache(Namespace, { labelSelector: ADOPT_LABEL });
-  const deliveries = new Deliveries(manager);
+  const secretCopier = new ClientSecretCopier(manager);
   const cacheService = ({ namespace, name }: ObjectKey): Cache<Service> =>
     manager.cache(Service, { namespace, fieldSelector: `metadata.name=${name}` });
   const apiService = cacheService(API_SERVICE);
   const dnsService = cacheService(DNS_SERVICE);
-  const reconciler = new TenantReconciler(settings, storageClasses, deliveries, () => ({
+  const reconciler = new TenantReconciler(settings, storageClasses, secretCopier, () => ({
     apiServer: apiService.get(API_SERVICE),
     dns: dnsService.get(DNS_SERVICE),
   }));
@@ -39,7 +39,7 @@ export function registerTenants(manager: Manager, settings: PlatformSettings): v
     reconcile: (run) => reconciler.reconcile(run),
     onGone: (key) => reconciler.forget(key),
   });
-  deliveries.wake(controller);
+  secretCopier.addWatches(controller);
   controller.watch(adoptable, ({ metadata }) => metadata);
   for (const service of [apiService, dnsService]) {
     controller.watch(service, () => controller.cache.list().map(({ metadata }) => metadata));

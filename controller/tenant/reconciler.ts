@@ -4,7 +4,7 @@ import { defaultStorageClasses } from '../../lib/api/derive/storage-classes';
 import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import { again, type Cache, combine, type Outcome, type Reconciliation } from '../runtime';
-import type { Deliveries } from './delivery';
+import type { ClientSecretCopier } from './delivery';
 import type { SystemServices } from './network';
 import { provision } from './provision';
 import { removeTenant } from './removal';
@@ -20,14 +20,14 @@ export class TenantReconciler {
   constructor(
     private readonly settings: PlatformSettings,
     private readonly storageClasses: Cache<StorageClass>,
-    private readonly deliveries: Deliveries,
+    private readonly secretCopier: ClientSecretCopier,
     private readonly systemServices: () => SystemServices,
   ) {}
 
   async reconcile(run: Reconciliation<Tenant>): Promise<Outcome | undefined> {
-    const { settings, storageClasses, deliveries } = this;
+    const { settings, storageClasses, secretCopier } = this;
     // This comes first, so that a deleted tenant loses its client Secrets before its finalizer is removed.
-    const delivery = await run.runConcerns({ 'client-secrets': () => deliveries.reconcile(run) });
+    const delivery = await run.runConcerns({ 'client-secrets': () => secretCopier.reconcile(run) });
     const report = run.object.metadata.deletionTimestamp
       ? await removeTenant(run, settings.namespace)
       : await provision(run, {
