@@ -53,6 +53,7 @@ export function serviceAccountCredentials(env: NodeJS.ProcessEnv): Credentials {
 function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): KubeConfig {
   // client-node is loaded on first use, and not through its index, so that a process in a pod never spends memory on
   // it.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
   const module = require('@kubernetes/client-node/dist/config.js') as { KubeConfig: new () => KubeConfig };
   const config = new module.KubeConfig();
   if (kubeconfig && !existsSync(kubeconfig)) {
