@@ -14,11 +14,12 @@ const folders = {
   kube: [],
 
   'controller/runtime': ['kube'],
-  'controller/tenant': ['lib/api', 'kube', 'controller/runtime'],
+  'controller/shared': ['lib/api', 'kube', 'controller/runtime'],
+  'controller/tenant': ['lib/api', 'kube', 'controller/runtime', 'controller/shared'],
   'controller/cluster/model': ['lib/api', 'kube', 'controller/runtime'],
-  'controller/cluster/core': ['lib/api', 'kube', 'controller/runtime', 'controller/cluster/model'],
+  'controller/cluster/core': ['lib/api', 'kube', 'controller/runtime', 'controller/shared', 'controller/cluster/model'],
   'controller/cluster/features/*': [
-    ...['lib/api', 'kube', 'controller/runtime'],
+    ...['lib/api', 'kube', 'controller/runtime', 'controller/shared'],
     ...['controller/cluster/model', 'controller/cluster/core'],
   ],
   controller: ['lib/api', 'kube', 'controller'],

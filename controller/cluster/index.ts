@@ -1,9 +1,6 @@
-import { formatKey, type Resource } from '../../kube/objects';
 import {
   ConfigMap,
-  Deployment,
   Lease,
-  NetworkPolicy,
   PodDisruptionBudget,
   Role,
   RoleBinding,
@@ -13,92 +10,95 @@ import {
   StatefulSet,
 } from '../../kube/resources';
 import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import { PROVISIONING_BLOCKED } from '../../lib/api/cluster-health';
-import { findCondition } from '../../lib/api/conditions';
 import type { PlatformSettings } from '../../lib/api/platform';
-import { assignedPodUser } from '../../lib/api/postgresql-image';
-import type { Manager } from '../runtime';
+import type { Controller, Manager } from '../runtime';
 import type { CacheBudget } from '../runtime/cache-budget';
-import { Observer } from './core/observer';
+import { FeatureHooks, type StartedFeature } from './core/feature-hooks';
+import { CoreCaches } from './core/observer';
 import { ClusterReconciler } from './core/reconciler';
-import { Access } from './features/access';
-import { Sampler } from './features/autoscaling/sampler';
-import { clusterOfRequest } from './features/backup/requests';
-import { ContactPoller } from './features/failover-contact/contact-poller';
-import { registerClusterMetrics } from './features/monitoring/cluster-metrics';
-import { registerPlatformMonitors } from './features/monitoring/monitors';
-import { clusterKeyOf } from './model/names';
+import { ScheduleWarnings } from './core/schedule-warnings';
+import { accessFeature } from './features/access';
+import { advisorFeature } from './features/advisor';
+import { auditFeature } from './features/audit';
+import { autoscalingFeature } from './features/autoscaling';
+import { backupFeature } from './features/backup';
+import { bootstrapFeature } from './features/bootstrap';
+import { collationsFeature } from './features/collations';
+import { failoverContactFeature } from './features/failover-contact';
+import { monitoringFeature } from './features/monitoring';
+import { poolerFeature } from './features/pooler';
+import { predictiveFeature } from './features/predictive';
+import { upgradeFeature } from './features/upgrade';
+import { verificationFeature } from './features/verification';
+import type { ClusterFeature } from './model/feature';
 
-export function registerClusters(manager: Manager, settings: PlatformSettings, budget: CacheBudget): void {
-  const resource: Resource<Cluster> = clusterKind;
-  const observer = new Observer(manager);
-  const access = new Access(manager);
-  const sampler = new Sampler(manager);
-  const contacts = new ContactPoller();
-  const reconciler = new ClusterReconciler(observer, access, settings, sampler, contacts, budget);
-  observer.backupRequests.register(observer.pods, settings);
-  registerClusterMetrics(manager, observer.clusters);
-  registerPlatformMonitors(manager, observer.monitoringKinds, settings);
-  const controller = manager
-    .controller({
-      resource,
-      owns: [
-        Lease,
-        NetworkPolicy,
-        ConfigMap,
-        Secret,
-        Service,
-        ServiceAccount,
-        Role,
-        RoleBinding,
-        StatefulSet,
-        Deployment,
-        PodDisruptionBudget,
-      ],
-      reconcile: (run) => reconciler.reconcile(run),
-      onGone: (key) => {
-        access.forget(key);
-        sampler.forget(key);
-        contacts.forget(key);
-      },
-    })
-    .ownIfInstalled(observer.monitoringKinds.serviceMonitors)
-    .ownIfInstalled(observer.monitoringKinds.rules)
-    .watch(observer.pods, clusterKeyOf)
-    .watch(observer.backupRequests.cache, clusterOfRequest)
-    .watch(observer.clusters, ({ metadata }) => observer.copiesOf(formatKey(metadata)).map((copy) => copy.metadata))
-    .watch(observer.claims, clusterKeyOf)
-    .watch(observer.namespaces, ({ metadata: { name, annotations } }) =>
-      assignedPodUser(annotations)
-        ? observer.clusters.list().flatMap(({ metadata }) => (metadata.namespace === name ? [metadata] : []))
-        : [],
-    )
-    .watch(observer.storageClasses, ({ metadata }) =>
-      observer.claims
-        .list()
-        .flatMap((claim) => (claim.spec?.storageClassName === metadata.name && clusterKeyOf(claim)) || []),
-    )
-    .watch(observer.storageClasses, (storageClass) =>
-      observer.clusters
-        .list()
-        .filter(
-          ({ spec, status }) =>
-            spec.storage.storageClass === storageClass.metadata.name ||
-            findCondition(status?.conditions, PROVISIONING_BLOCKED),
-        )
-        .map(({ metadata }) => metadata),
-    );
-  observer.nodes.onChange((name) => {
-    // A pod that is not scheduled may have its volume on this node.
-    const pods = [...observer.podsOnNode(name), ...observer.podsOnNode('')];
-    for (const key of pods.flatMap((pod) => clusterKeyOf(pod) ?? [])) controller.enqueue(key);
+/**
+ * Hooks are called in this order, and conditions are listed in it. The upgrade comes before autoscaling, which waits for
+ * it, and before monitoring, whose part of the pod template follows the upgrade's. Verification needs the backup's plan.
+ */
+export const FEATURES: readonly ClusterFeature[] = [
+  upgradeFeature,
+  failoverContactFeature,
+  autoscalingFeature,
+  backupFeature,
+  verificationFeature,
+  bootstrapFeature,
+  poolerFeature,
+  predictiveFeature,
+  auditFeature,
+  advisorFeature,
+  accessFeature,
+  collationsFeature,
+  monitoringFeature,
+];
+
+const CORE_CHILDREN = [
+  Lease,
+  ConfigMap,
+  Secret,
+  Service,
+  ServiceAccount,
+  Role,
+  RoleBinding,
+  StatefulSet,
+  PodDisruptionBudget,
+];
+
+/** Registers the controller of PostgreSQLClusters, with the caches and watches of the core and of each feature. */
+export function registerClusters(
+  manager: Manager,
+  settings: PlatformSettings,
+  budget: CacheBudget,
+  list = FEATURES,
+): void {
+  const caches = new CoreCaches(manager);
+  const scheduleWarnings = new ScheduleWarnings();
+  const controller: Controller<Cluster> = manager.controller<Cluster>({
+    resource: clusterKind,
+    owns: [...CORE_CHILDREN, ...list.flatMap(({ owns = [] }) => owns)],
+    reconcile: (run) =>
+      new ClusterReconciler(run, { caches, features, settings, budget, scheduleWarnings }).reconcile(),
+    onGone: (key) => {
+      const hooks = new FeatureHooks(features);
+      hooks.collect('forget', (feature) => feature.forget?.(key));
+      // The runtime logs this and tries again. No status is left to report it in.
+      if (hooks.errors.length > 0)
+        throw new Error(
+          hooks
+            .listFailures()
+            .map(({ message }) => message)
+            .join('\n'),
+        );
+    },
   });
+  caches.watch(controller);
+  const features: StartedFeature[] = list.map((feature) => ({
+    ...feature,
+    ...feature.setup?.({ manager, controller, caches, settings }),
+  }));
   budget.onExceeded = (namespace) => {
     manager.log.warn({ namespace }, 'The caches are full for this namespace, so its databases are left alone');
-    for (const { metadata } of observer.clusters.list())
+    for (const { metadata } of caches.clusters.list())
       if (metadata.namespace === namespace) controller.enqueue(metadata);
   };
-  access.wake(controller);
-  sampler.onSample = (key) => controller.enqueue(key);
-  contacts.onChange = (key) => controller.enqueue(key);
 }

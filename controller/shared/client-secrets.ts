@@ -1,11 +1,12 @@
 import type { Secret } from '../../kube/resources';
-import { clientSecretName, roleSecretName } from '../../lib/api/access-names';
+import { alternateLogin, clientSecretName, roleSecretName } from '../../lib/api/access-names';
 import { type Cluster, clusterKind } from '../../lib/api/cluster';
 import type { ClientSpec } from '../../lib/api/cluster-access';
 import type { AccessProblem } from '../../lib/api/instance-access';
+import type { Login } from '../../lib/api/logins';
 import type { Tenant } from '../../lib/api/tenant';
-import { publishedLogin } from '../cluster/features/access/role-secret';
 import { type Cache, ownerKeyOf } from '../runtime';
+import { readIntact, readSecret } from './secrets';
 import { childMetadata as tenantChildMetadata } from './tenant-metadata';
 
 /** Why the client's side does not agree, if it does not. */
@@ -29,4 +30,10 @@ export function buildClientSecret(
   if (owner?.name !== name || !publishedLogin(source, client.role)) return undefined;
   const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
   return { metadata, data: source?.data };
+}
+
+/** `undefined` if the Secret is gone, edited, or that of another role whose name yields the same. */
+export function publishedLogin(secret: Secret | undefined, role: string): Pick<Login, 'name' | 'password'> | undefined {
+  const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
+  return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
 }

@@ -56,3 +56,6 @@ export function dnsPeerRule({ namespace = '', labels = {}, address, port }: DnsP
   const pods = Object.keys(labels).length > 0 && { podSelector: { matchLabels: labels } };
   return dnsRule([address === undefined ? { ...namespaces(namespace), ...pods } : range(address)], port);
 }
+
+/** The policy that denies by default. */
+export const DEFAULT_POLICY_NAME = 'howdah-default';

@@ -1,5 +1,5 @@
 import type { KubeObject, ObjectMeta } from '../../kube/objects';
-import { MANAGED_LABELS } from '../../lib/api/names';
+import { DATABASE_GROUP, MANAGED_LABELS } from '../../lib/api/names';
 import { tenantKind } from '../../lib/api/tenant';
 import { TENANT_LABEL } from '../../lib/api/tenant-names';
 import { ownerKeyOf } from '../runtime';
@@ -16,3 +16,12 @@ export function childMetadata(tenant: string, name: string): ObjectMeta {
 export function belongsTo(tenant: string, object: KubeObject): boolean {
   return object.metadata.labels?.[TENANT_LABEL] === tenant || ownerKeyOf(object, tenantKind.kind)?.name === tenant;
 }
+
+/** Requests and not limits: a quota on limits would refuse every pod without one, and databases have no CPU limit. */
+export const QUOTA_KEYS = {
+  cpu: 'requests.cpu',
+  memory: 'requests.memory',
+  storage: 'requests.storage',
+  pods: 'pods',
+  databases: `count/postgresqlclusters.${DATABASE_GROUP}`,
+} as const;

@@ -12,7 +12,15 @@ import { PEER_PORT, STATUS_PORT } from '../../lib/api/instance';
 import { CLUSTER_LABEL, CONTROLLER_POD_LABELS } from '../../lib/api/names';
 import type { PlatformSettings } from '../../lib/api/platform';
 import type { ResolvedTenantSpec } from '../../lib/api/tenant';
-import { dnsPeerRule, namespaces, range, SCRAPERS, tcp, usualDnsRules } from '../shared/network-rules';
+import {
+  DEFAULT_POLICY_NAME,
+  dnsPeerRule,
+  namespaces,
+  range,
+  SCRAPERS,
+  tcp,
+  usualDnsRules,
+} from '../shared/network-rules';
 import { childMetadata } from '../shared/tenant-metadata';
 
 export type NetworkSettings = Pick<
@@ -34,9 +42,6 @@ interface Rules {
   readonly ingress: NetworkPolicyIngressRule[];
   readonly egress: NetworkPolicyEgressRule[];
 }
-
-/** The policy that denies by default. */
-export const DEFAULT_POLICY_NAME = 'howdah-default';
 
 const MESH_NAMESPACES = { istio: 'istio-system', linkerd: 'linkerd' };
 const PRIVATE_RANGES = ['10.0.0.0/8', '100.64.0.0/10', '169.254.0.0/16', '172.16.0.0/12', '192.168.0.0/16'];

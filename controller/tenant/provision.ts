@@ -12,11 +12,11 @@ import { clusterKind } from '../../lib/api/cluster';
 import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/tenant';
 import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/tenant-names';
 import { again, type Reconciliation } from '../runtime';
-import { belongsTo } from '../shared/tenant-metadata';
+import { belongsTo, QUOTA_KEYS } from '../shared/tenant-metadata';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
 import { buildNamespace, type Claim, decideClaim } from './namespace';
 import { buildNetworkPolicies, type NetworkSettings, type SystemServices } from './network';
-import { buildLimitRange, buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS, quotaStatusOf } from './quota';
+import { buildLimitRange, buildQuota, isInForce, lacksDatabaseCount, quotaStatusOf } from './quota';
 import { type Explanation, isReported, type Report } from './status';
 
 export interface Surroundings {

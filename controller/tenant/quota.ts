@@ -1,17 +1,7 @@
 import type { LimitRange, ResourceQuota } from '../../kube/resources';
-import { DATABASE_GROUP } from '../../lib/api/names';
 import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/api/tenant';
 import { TENANT_CHILD_NAME } from '../../lib/api/tenant-names';
-import { childMetadata } from '../shared/tenant-metadata';
-
-/** Requests and not limits: a quota on limits would refuse every pod without one, and databases have no CPU limit. */
-export const QUOTA_KEYS = {
-  cpu: 'requests.cpu',
-  memory: 'requests.memory',
-  storage: 'requests.storage',
-  pods: 'pods',
-  databases: `count/postgresqlclusters.${DATABASE_GROUP}`,
-} as const;
+import { childMetadata, QUOTA_KEYS } from '../shared/tenant-metadata';
 
 const FIELDS = Object.keys(QUOTA_KEYS) as (keyof typeof QUOTA_KEYS)[];
 

@@ -9,7 +9,7 @@ import { messageSchema } from '../../agent/protocol/messages';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
 import { Volume } from '../../agent/volume';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
-import { readInstanceConfig } from '../../controller/cluster/core/instance-config';
+import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { parseReport, viewInstance } from '../../lib/api/cluster-instances';
 import { convertObject, KEPT_ANNOTATION } from '../../lib/api/conversion';
 import { NewerFormatError, parseStored, tryParseStored } from '../../lib/api/formats';

@@ -9,17 +9,12 @@ import { StoreError } from '../../agent/backup/store-error';
 import { readEnvironment } from '../../agent/environment';
 import { poolerFiles } from '../../agent/pooler/settings';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
-import {
-  buildInstanceConfig,
-  buildInstanceConfigMap,
-  withinSizeLimit,
-} from '../../controller/cluster/core/instance-config';
-import { type Plan, planCluster } from '../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../controller/cluster/core/pod-template';
+import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
 import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
 import { predictiveConfigOf } from '../../controller/cluster/features/predictive/config';
 import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
+import type { Plan } from '../../controller/cluster/model/plan';
 import type { Container } from '../../kube/resources';
 import { clusterKind, type ClusterSpec } from '../../lib/api/cluster';
 import { parseTargetTime } from '../../lib/api/cluster-sources';
@@ -28,6 +23,12 @@ import { parseStored } from '../../lib/api/formats';
 import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, instanceConfigSchema } from '../../lib/api/instance';
 import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/pooler';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
+import {
+  buildInstanceConfig,
+  buildInstanceTemplate,
+  buildStatefulSet,
+  planCluster,
+} from '../controller/cluster/decisions';
 import { NOW, observed, settings } from '../controller/cluster/fixtures';
 import { extremeSpecsOf, leavesOf } from '../support/spec-arbitraries';
 
@@ -53,8 +54,7 @@ function environmentOf({ env = [] }: Container) {
   return readEnvironment(Object.fromEntries(env.map(({ name, value = 'from the pod' }) => [name, value])));
 }
 
-const databaseOf = (plan: Plan) =>
-  buildStatefulSet(plan, plan.spec.storage, platform).spec!.template.spec!.containers[0]!;
+const databaseOf = (plan: Plan) => buildStatefulSet(plan, platform).spec!.template.spec!.containers[0]!;
 
 test('the specs are valid, and reach every field', () => {
   const has = (value: any, [key, ...rest]: string[]): boolean =>
@@ -145,7 +145,10 @@ test('a pooler reads its configuration', () => {
 
 test('an instance and a verification read their environment', () => {
   for (const { plan } of built) {
-    for (const container of [databaseOf(plan), buildVerificationPod(plan, platform, undefined).spec!.containers[0]!]) {
+    for (const container of [
+      databaseOf(plan),
+      buildVerificationPod(plan, buildInstanceTemplate(plan, platform), undefined).spec!.containers[0]!,
+    ]) {
       const { memoryBytes, port } = environmentOf(container);
       expect([Number.isInteger(memoryBytes), port]).toEqual([true, plan.spec.networking.port]);
     }

@@ -1,5 +1,5 @@
 // Specs that the API server takes, and that the controller has something to say about. No pod runs.
-import { readInstanceConfig } from '../../controller/cluster/core/instance-config';
+import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { ConfigMap, Event } from '../../kube/resources';
 import { instanceConfigName } from '../../lib/api/instance';
 import { client } from '../support/client';

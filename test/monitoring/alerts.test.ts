@@ -2,10 +2,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
-import { planCluster } from '../../controller/cluster/core/plan';
 import { buildDatabaseMonitors, buildPlatformMonitors } from '../../controller/cluster/features/monitoring/manifests';
 import { run } from '../../sandbox/process/run';
 import { ensurePromtool } from '../../sandbox/tools/catalog';
+import { planCluster } from '../controller/cluster/decisions';
 import { observed, settings } from '../controller/cluster/fixtures';
 import { type Case, CASES, HEALTHY, HEALTHY_PLATFORM, type Series } from './alert-cases';
 

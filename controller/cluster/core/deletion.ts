@@ -3,9 +3,8 @@ import { ROLE_ANNOTATION } from '../../../lib/api/access-names';
 import { instanceSecretName } from '../../../lib/api/instance';
 import { CLUSTER_LABEL, clusterChildNames } from '../../../lib/api/names';
 import { authorityName, type ClusterKey, FINALIZER } from '../model/names';
-import { fetchClaims, fetchEach, type Run } from '../model/run';
-import { isOwnClaim } from './lease';
-import { deleteClaim } from './storage/pvcs';
+import { fetchEach, type Run } from '../model/run';
+import { deleteClaim, fetchClaims, isOwnClaim } from './storage/pvcs';
 
 /** Retaining takes no action, so only `Delete` has a finalizer, and nothing else waits for the controller. */
 export async function reconcileFinalizer(run: Run): Promise<void> {

@@ -8,7 +8,7 @@ import {
 } from '../../../lib/api/instance';
 import { RECORD_ANNOTATION } from '../../../lib/api/record';
 import type { Failure } from '../../runtime';
-import { readSecret } from '../features/access/passwords';
+import { readSecret } from '../../shared/secrets';
 import type { Observed } from '../model/observed';
 import { child, type Run } from '../model/run';
 

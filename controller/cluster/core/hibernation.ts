@@ -1,8 +1,8 @@
-import { primaryPodOf, viewInstance } from '../../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../../lib/api/cluster-instances';
 import type { ConditionState } from '../../runtime';
-import type { Observed } from '../model/observed';
-import { readInstanceConfig } from './instance-config';
-import type { Plan } from './plan';
+import { type Observed, readInstanceConfig } from '../model/observed';
+import type { Plan } from '../model/plan';
+import { getInstanceView } from '../model/reports';
 
 /**
  * Pods stop and start in no order. With no synchronous standby, one that stopped first and started first could take
@@ -12,13 +12,15 @@ export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: 
   if (cluster.spec.hibernated) return true;
   if (!readInstanceConfig(configMap)?.hibernation || !record?.primary || record.quorum.k > 0) return false;
   const primary = pods.find(({ metadata }) => metadata.name === primaryPodOf(record));
-  return statefulSet?.spec?.replicas === 0 || !primary || !viewInstance(primary.metadata.name, primary, record).ready;
+  return (
+    statefulSet?.spec?.replicas === 0 || !primary || !getInstanceView(primary.metadata.name, primary, record).ready
+  );
 }
 
 /** Whether the pods should stop now, which is once those that serve have learnt not to fail over. */
 export function stopsPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
   if (!spec.hibernated) return false;
-  const views = pods.map((pod) => viewInstance(pod.metadata.name, pod, record));
+  const views = pods.map((pod) => getInstanceView(pod.metadata.name, pod, record));
   return (
     statefulSet?.spec?.replicas === 0 || views.every(({ ready, report }) => !ready || report?.generation === generation)
   );

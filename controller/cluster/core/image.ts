@@ -1,10 +1,11 @@
 import type { Pod } from '../../../kube/resources';
 import type { Cluster, ClusterStatus } from '../../../lib/api/cluster';
-import { DATABASE_CONTAINER, reportOf } from '../../../lib/api/cluster-instances';
+import { DATABASE_CONTAINER } from '../../../lib/api/cluster-instances';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
 import { majorOf } from '../../../lib/api/versions';
 import type { Observed } from '../model/observed';
-import type { Plan } from './plan';
+import type { Plan } from '../model/plan';
+import { getPodReport } from '../model/reports';
 
 /** The image that the spec stands for. Without `autoUpgrade`, the catalog is asked once for each `version`. */
 export function wantedImage({ spec, status }: Cluster, settings: PlatformSettings): string {
@@ -17,7 +18,7 @@ export function wantedImage({ spec, status }: Cluster, settings: PlatformSetting
 export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
   const { image, spec } = plan;
   const runsIt = (pod: Pod): boolean => {
-    const version = reportOf(pod)?.version;
+    const version = getPodReport(pod)?.version;
     return imageOf(pod) === image && version !== undefined && majorOf(version) === majorOf(spec.version);
   };
   if (pods.length === 0 || !pods.every(runsIt)) return cluster.status?.catalogEntry;

@@ -1,28 +1,21 @@
 import { ConfigMap } from '../../../kube/resources';
-import {
-  INSTANCE_CONFIG_KEY,
-  type InstanceConfig,
-  instanceConfigName,
-  instanceConfigSchema,
-} from '../../../lib/api/instance';
+import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigName } from '../../../lib/api/instance';
 import { parseWalSize } from '../../../lib/api/quantity';
 import { parseDuration } from '../../../lib/api/time';
 import { ReconcileError } from '../../runtime';
-import { accessConfigOf } from '../features/access/config';
-import { advisorConfigOf } from '../features/advisor';
-import { predictiveConfigOf } from '../features/predictive/config';
-import { isStorageFixed } from '../features/predictive/volumes';
+import type { ClusterFeature, View } from '../model/feature';
 import { childMetadata, type ClusterKey } from '../model/names';
-import type { Observed } from '../model/observed';
+import { readInstanceConfig } from '../model/observed';
+import type { Plan } from '../model/plan';
 import type { Run } from '../model/run';
-import type { Plan } from './plan';
+import { FEATURE_FAILED, type FeatureHooks, mergeParts } from './feature-hooks';
 import { restartRequest } from './rollout/decide';
 import { announceRestart } from './rollout/reconcile';
 
 /** A spec may name sizes above 8 PiB, which agents do not read as whole numbers. To them, that much means no limit. */
 const safeInteger = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
 
-export function buildInstanceConfig(plan: Plan): InstanceConfig {
+function buildCoreConfig(plan: Plan): InstanceConfig {
   const { spec } = plan;
   const { synchronousReplication, autoFailover, maxLag, failoverTimeout } = spec.highAvailability;
   return {
@@ -34,8 +27,7 @@ export function buildInstanceConfig(plan: Plan): InstanceConfig {
     pods: plan.pods,
     draining: plan.draining,
     synchronous: synchronousReplication,
-    // A lone instance loses no commit, and a replica that was added to it must not change that.
-    autoFailover: autoFailover && !plan.loneWithReplicas,
+    autoFailover,
     // Agents read `howdah pause` from the Lease themselves, so that `howdah resume` works with the controller down.
     paused: spec.paused || plan.keepsPrimary,
     hibernation: plan.keepsPrimary || undefined,
@@ -45,14 +37,6 @@ export function buildInstanceConfig(plan: Plan): InstanceConfig {
     requireTls: spec.networking.ssl,
     storageBytes: safeInteger(plan.storageBytes),
     parameters: spec.parameters,
-    audit: plan.audit,
-    advisor: advisorConfigOf(plan),
-    access: accessConfigOf(spec),
-    exporter: plan.exporterImage === undefined ? undefined : true,
-    logLevel: spec.monitoring.logLevel,
-    backup: plan.backup,
-    source: plan.source,
-    upgrade: plan.upgrade?.order,
   };
 }
 
@@ -61,15 +45,6 @@ export function buildInstanceConfigMap(cluster: ClusterKey, config: InstanceConf
     metadata: childMetadata(cluster, instanceConfigName(cluster.name)),
     data: { [INSTANCE_CONFIG_KEY]: JSON.stringify(config, null, 2) },
   };
-}
-
-/** `undefined` when it is missing or damaged. */
-export function readInstanceConfig(configMap: ConfigMap | undefined): InstanceConfig | undefined {
-  try {
-    return instanceConfigSchema.safeParse(JSON.parse(configMap?.data?.[INSTANCE_CONFIG_KEY] ?? 'null')).data;
-  } catch {
-    return undefined;
-  }
 }
 
 /** What Kubernetes lets a ConfigMap hold. */
@@ -96,30 +71,51 @@ export function withinSizeLimit(config: InstanceConfig, earlier?: Pick<InstanceC
   };
 }
 
-export async function reconcileInstanceConfig(run: Run, plan: Plan, observed: Observed): Promise<void> {
-  const restart = restartRequest(observed, plan, new Date());
-  const storageFixed = isStorageFixed(observed, plan) || undefined;
-  const config = {
-    ...buildInstanceConfig(plan),
-    ...predictiveConfigOf(observed, plan, new Date()),
-    storageFixed,
-    restart,
-  };
+/** The features' parts of `instance.json`, with their keys in the order in which they are written. */
+export function collectConfigParts(view: View, hooks: FeatureHooks): Partial<InstanceConfig> {
+  const getOrder = ({ configOrder = Number.MAX_SAFE_INTEGER }: ClusterFeature): number => configOrder;
+  const features = hooks.features.toSorted((a, b) => getOrder(a) - getOrder(b));
+  return mergeParts(hooks.collect('instanceConfig', (feature) => feature.instanceConfig?.(view), features));
+}
+
+export function assembleInstanceConfig({ observed, plan, now }: View, parts: Partial<InstanceConfig>): InstanceConfig {
+  return { ...buildCoreConfig(plan), ...parts, restart: restartRequest(observed, plan, now) };
+}
+
+export async function reconcileInstanceConfig(run: Run, view: View, parts: Partial<InstanceConfig>): Promise<void> {
+  const { observed, plan } = view;
+  const config = assembleInstanceConfig(view, parts);
   const earlier = readInstanceConfig(observed.configMap);
   const { config: sized, refusal } = withinSizeLimit(config, earlier);
   await run.children.apply(ConfigMap, buildInstanceConfigMap(plan, sized));
-  announceRestart(run, earlier?.restart, restart);
+  announceRestart(run, earlier?.restart, config.restart);
   if (refusal) throw new ReconcileError('ConfigurationRefused', refusal, { terminal: true });
 }
 
-/** A paused cluster learns of the pause, and of requests for a backup. The rest of its configuration stays. */
-export async function passOnPause(run: Run, plan: Plan): Promise<void> {
+/**
+ * The configuration of a paused cluster: the stored one, with the pause and with what features change during a pause.
+ * It is `undefined` if none is stored and a feature fails to give its part of a new one.
+ */
+export function buildPausedConfig(
+  view: View,
+  stored: InstanceConfig | undefined,
+  hooks: FeatureHooks,
+): InstanceConfig | undefined {
+  const config = stored ?? { ...buildCoreConfig(view.plan), ...collectConfigParts(view, hooks) };
+  if (!stored && !hooks.isComplete('instanceConfig')) return undefined;
+  const parts = hooks.isComplete('plan')
+    ? hooks.collect('pausedConfig', (feature) => feature.pausedConfig?.(view, stored))
+    : [];
+  const paused = view.plan.spec.paused || config.hibernation === true;
+  return { ...config, paused, restart: undefined, ...mergeParts(parts) };
+}
+
+export async function passOnPause(run: Run, view: View, hooks: FeatureHooks): Promise<void> {
+  const { plan } = view;
   const key = { name: instanceConfigName(plan.name), namespace: plan.namespace };
   await run.children.update(ConfigMap, key, (existing) => {
-    const config = readInstanceConfig(existing) ?? buildInstanceConfig(plan);
-    const backup = config.backup && { ...config.backup, requests: plan.backup?.requests ?? [] };
-    const paused = plan.spec.paused || config.hibernation === true;
-    const predictive = config.predictive && { scrubSchedule: config.predictive.scrubSchedule };
-    return buildInstanceConfigMap(plan, { ...config, paused, restart: undefined, predictive, backup });
+    const config = buildPausedConfig(view, readInstanceConfig(existing), hooks);
+    if (!config) throw new ReconcileError(FEATURE_FAILED, 'The ConfigMap is not made anew while a feature fails.');
+    return buildInstanceConfigMap(plan, config);
   });
 }

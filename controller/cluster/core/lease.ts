@@ -1,12 +1,12 @@
 import type { KubeObject } from '../../../kube/objects';
 import { Lease, StatefulSet } from '../../../kube/resources';
 import type { Cluster } from '../../../lib/api/cluster';
-import { CLUSTER_LABEL, clusterChildNames, MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/names';
+import { clusterChildNames } from '../../../lib/api/names';
 import { type ClusterRecord, initialRecord, RECORD_ANNOTATION } from '../../../lib/api/record';
 import { again, type Outcome } from '../../runtime';
-import { childMetadata, claimOrdinal, type ClusterKey } from '../model/names';
-import { child, fetchClaims, fetchOne, type Run } from '../model/run';
-import { refuseForeignClaims } from './storage/pvcs';
+import { childMetadata, type ClusterKey } from '../model/names';
+import { child, fetchOne, type Run } from '../model/run';
+import { fetchClaims, isOwnClaim, refuseForeignClaims } from './storage/pvcs';
 
 /** With no record, the agents rebuild it from the copies on their volumes. */
 export function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
@@ -16,18 +16,6 @@ export function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
 
 /** What a new Lease may say: that the cluster is to be created, or that its record is lost. */
 export type Origin = 'new' | 'existed' | 'claims-going';
-
-export function isOwnClaim(cluster: string, { metadata: { name, labels } }: KubeObject): boolean {
-  const labelled = labels?.[CLUSTER_LABEL] === cluster && labels[MANAGED_BY_LABEL] === MANAGED_BY;
-  return labelled && claimOrdinal(cluster, name) !== undefined;
-}
-
-/** The claims that the first `pods` instances would mount, although they were not made for this cluster. */
-export function foreignClaims<T extends KubeObject>(cluster: string, pods: number, claims: readonly T[]): T[] {
-  return claims.filter(
-    (claim) => (claimOrdinal(cluster, claim.metadata.name) ?? pods) < pods && !isOwnClaim(cluster, claim),
-  );
-}
 
 /**
  * Permission to create a cluster is given once. Given again, it would let an empty instance replace one with data.

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { formatKey, type KubeObject, type ObjectKey } from '../../../kube/objects';
 import {
   ConfigMap,
-  Deployment,
   Lease,
   Namespace,
   Node,
@@ -10,49 +9,41 @@ import {
   PersistentVolumeClaim,
   Pod,
   ResourceQuota,
-  Secret,
   Service,
   StatefulSet,
   StorageClass,
 } from '../../../kube/resources';
 import { type Cluster, clusterKind } from '../../../lib/api/cluster';
+import { PROVISIONING_BLOCKED } from '../../../lib/api/cluster-health';
 import { isPausedByCommand, recordOf } from '../../../lib/api/cluster-instances';
+import { findCondition } from '../../../lib/api/conditions';
 import { instanceConfigName } from '../../../lib/api/instance';
 import { clusterChildNames } from '../../../lib/api/names';
-import { poolerLabels } from '../../../lib/api/pooler';
 import { assignedPodUser, GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../../lib/api/postgresql-image';
 import type { ClusterRecord } from '../../../lib/api/record';
 import { TENANT_CHILD_NAME } from '../../../lib/api/tenant-names';
-import { preflightName } from '../../../lib/api/upgrade';
-import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/verification';
-import type { Cache, Index, Manager } from '../../runtime';
-import { BackupRequests } from '../features/backup/requests';
-import { type MonitoringKinds, watchMonitoringKinds } from '../features/monitoring/kinds';
-import { observeMonitors } from '../features/monitoring/monitors';
-import { claimOrdinal, clusterKeyOf, podOrdinal } from '../model/names';
+import type { Cache, Controller, Index, Manager } from '../../runtime';
+import type { ClusterCaches } from '../model/feature';
+import { clusterKeyOf, podOrdinal } from '../model/names';
 import { readNodeState, trimNode, trimVolume } from '../model/nodes';
-import type { Observed } from '../model/observed';
+import { NOTHING_OF_FEATURES, type Observed, type Observer } from '../model/observed';
 import { child, fetchOne, type Run } from '../model/run';
-import { isOwnedBy } from './temporary-objects';
+import { claimOrdinal } from '../model/volumes';
+import { type FeatureHooks, mergeParts } from './feature-hooks';
 
-/** Gathers what the caches know of a cluster. */
-export class Observer {
+/** The caches of the core. It gathers what they, and those of the features, know of a cluster. */
+export class CoreCaches implements ClusterCaches {
+  readonly clusters: Cache<Cluster>;
   readonly pods: Cache<Pod>;
   readonly claims: Cache<PersistentVolumeClaim>;
-  readonly nodes: NodeWatch;
-  readonly namespaces: Cache<Namespace>;
-  readonly storageClasses: Cache<StorageClass>;
-  /** Those that are not scheduled are filed under the empty name. */
-  readonly podsOnNode: Index<Pod>;
-  readonly secrets: Cache<Secret>;
-  readonly backupRequests: BackupRequests;
-  readonly clusters: Cache<Cluster>;
-  readonly monitoringKinds: MonitoringKinds;
-  /** The clusters that restore the one with this key. */
-  readonly copiesOf: Index<Cluster>;
+  readonly podsByCluster: Index<Pod>;
+  private readonly claimsByCluster: Index<PersistentVolumeClaim>;
+  /** The pods that are not scheduled are filed under the empty name. */
+  private readonly podsByNode: Index<Pod>;
+  private readonly nodes: NodeWatch;
+  private readonly namespaces: Cache<Namespace>;
+  private readonly storageClasses: Cache<StorageClass>;
   private readonly quotas: Cache<ResourceQuota>;
-  private readonly podsOf: Index<Pod>;
-  private readonly claimsOf: Index<PersistentVolumeClaim>;
 
   constructor(manager: Manager) {
     this.pods = manager.managed(Pod, { transform: trimPod });
@@ -60,61 +51,73 @@ export class Observer {
     this.namespaces = manager.cache(Namespace, { transform: trimNamespace });
     this.storageClasses = manager.cache(StorageClass);
     this.nodes = new NodeWatch(manager);
-    this.monitoringKinds = watchMonitoringKinds(manager);
     this.quotas = manager.managed(ResourceQuota);
-    this.secrets = manager.managed(Secret);
-    this.backupRequests = new BackupRequests(manager);
     this.clusters = manager.cache<Cluster>(clusterKind);
-    this.copiesOf = this.clusters.index((cluster) => [restoredKey(cluster) ?? []].flat().map(formatKey));
-    this.podsOnNode = this.pods.index((pod) => [pod.spec?.nodeName ?? '']);
-    this.podsOf = this.pods.index(byCluster);
-    this.claimsOf = this.claims.index(byCluster);
+    this.podsByNode = this.pods.index((pod) => [pod.spec?.nodeName ?? '']);
+    this.podsByCluster = this.pods.index(byCluster);
+    this.claimsByCluster = this.claims.index(byCluster);
   }
 
-  observe(run: Run, lease: Lease | undefined = child(run, Lease, run.key.name)): Observed {
+  /** Has the controller reconcile each cluster that a change in these caches concerns. */
+  watch(controller: Controller<Cluster>): void {
+    const findClusters = (matches: (cluster: Cluster) => boolean): ObjectKey[] =>
+      this.clusters
+        .list()
+        .filter(matches)
+        .map(({ metadata }) => metadata);
+    controller
+      .watch(this.pods, clusterKeyOf)
+      .watch(this.claims, clusterKeyOf)
+      .watch(this.namespaces, ({ metadata: { name, annotations } }) =>
+        assignedPodUser(annotations) ? findClusters(({ metadata }) => metadata.namespace === name) : [],
+      )
+      .watch(this.storageClasses, ({ metadata: { name } }) => [
+        ...this.claims.list().flatMap((claim) => (claim.spec?.storageClassName === name && clusterKeyOf(claim)) || []),
+        ...findClusters(
+          ({ spec, status }) =>
+            spec.storage.storageClass === name || findCondition(status?.conditions, PROVISIONING_BLOCKED) !== undefined,
+        ),
+      ]);
+    this.nodes.onChange((name) => {
+      // A pod that is not scheduled may have its volume on this node.
+      const pods = [...this.podsByNode(name), ...this.podsByNode('')];
+      for (const key of pods.flatMap((pod) => clusterKeyOf(pod) ?? [])) controller.enqueue(key);
+    });
+  }
+
+  createObserver(run: Run, hooks: FeatureHooks): Observer {
+    const observe = (lease = child(run, Lease, run.key.name)): Observed => ({
+      ...this.observeCore(run, lease),
+      ...mergeParts(hooks.collect('observe', (feature) => feature.observe?.(run, lease))),
+    });
+    return {
+      observe,
+      async observeAfresh() {
+        const lease = await fetchOne(run, Lease, run.key.name);
+        return lease ? observe(lease) : { ...observe(), record: undefined };
+      },
+    };
+  }
+
+  private observeCore(run: Run, lease: Lease | undefined): Observed {
     const { name } = run.key;
     const names = clusterChildNames(name);
-    const restored = restoredKey(run.object);
-    const claims = byOrdinal(this.claimsOf(formatKey(run.key)), (claim) => claimOrdinal(name, claim));
-    const throwaway = <T extends KubeObject>(cache: Cache<T>, called = verificationName(name)): T | undefined => {
-      const found = cache.get({ ...run.key, name: called });
-      return found && isOwnedBy(found, run.object) ? found : undefined;
-    };
+    const claims = byOrdinal(this.claimsByCluster(formatKey(run.key)), (claim) => claimOrdinal(name, claim));
     return {
+      ...NOTHING_OF_FEATURES,
       cluster: run.object,
       record: readableRecord(lease),
       pausedByCommand: isPausedByCommand(lease),
       statefulSet: child(run, StatefulSet, names.statefulSet),
       configMap: child(run, ConfigMap, instanceConfigName(name)),
       readWriteService: child(run, Service, names.readWriteService),
-      pods: byOrdinal(this.podsOf(formatKey(run.key)), (pod) => podOrdinal(name, pod)),
+      pods: byOrdinal(this.podsByCluster(formatKey(run.key)), (pod) => podOrdinal(name, pod)),
       claims,
       storageClasses: new Map(this.storageClasses.list().map((each) => [each.metadata.name, each])),
       assignedUser: assignedPodUser(this.namespaces.get({ name: run.key.namespace ?? '' })?.metadata.annotations),
       quota: this.quotas.get({ ...run.key, name: TENANT_CHILD_NAME }),
       ...this.nodes.observe(claims),
-      monitors: observeMonitors(run.children, this.monitoringKinds, run.key),
-      backupRequests: this.backupRequests.open(formatKey(run.key)),
-      pooler: {
-        deployment: child(run, Deployment, names.poolerService),
-        pods: this.podsOf(formatKey(run.key))
-          .filter(({ metadata }) => metadata.labels?.app === poolerLabels(name).app && !metadata.deletionTimestamp)
-          .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name)),
-      },
-      sourceCluster: restored && this.clusters.get(restored),
-      preflight: throwaway(this.pods, preflightName(name)),
-      verification: {
-        pod: throwaway(this.pods),
-        claim: throwaway(this.claims),
-        request: lease?.metadata.annotations?.[VERIFY_REQUEST_ANNOTATION],
-      },
     };
-  }
-
-  /** The same with the record as it is now, before a step that takes something away. */
-  async observeAfresh(run: Run): Promise<Observed> {
-    const lease = await fetchOne(run, Lease, run.key.name);
-    return lease ? this.observe(run, lease) : { ...this.observe(run), record: undefined };
   }
 }
 
@@ -125,11 +128,6 @@ function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
   } catch {
     return undefined;
   }
-}
-
-function restoredKey({ metadata, spec }: Cluster): ObjectKey | undefined {
-  const name = spec.bootstrap?.restore?.cluster;
-  return name === undefined ? undefined : { name, namespace: metadata.namespace };
 }
 
 function byCluster(object: KubeObject): string[] {
@@ -162,7 +160,7 @@ function trimNamespace({ metadata: { name, uid, resourceVersion, annotations = {
 }
 
 /** Follows the nodes, and the volumes that may be tied to them. */
-export class NodeWatch {
+class NodeWatch {
   private readonly nodes: Cache<Node>;
   private readonly volumes: Cache<PersistentVolume>;
   private readonly nodesByHostname: Index<Node>;

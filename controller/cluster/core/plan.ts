@@ -1,75 +1,35 @@
-import type { PersistentVolumeClaim, Pod, StatefulSet } from '../../../kube/resources';
-import { resolveClusterSpec, type ResolvedClusterSpec } from '../../../lib/api/cluster';
-import type { AuditConfig } from '../../../lib/api/cluster-audit';
+import type { Pod } from '../../../kube/resources';
+import { resolveClusterSpec } from '../../../lib/api/cluster';
 import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
-import { DATABASE_CONTAINER, primaryPodOf, reportOf } from '../../../lib/api/cluster-instances';
-import type { BackupConfig } from '../../../lib/api/instance-backup';
-import { exporterImageOf } from '../../../lib/api/monitoring';
+import { DATABASE_CONTAINER, primaryPodOf } from '../../../lib/api/cluster-instances';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
 import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/postgresql-image';
-import { parseQuantity } from '../../../lib/api/quantity';
 import { podsInUse } from '../../../lib/api/record';
-import type { SourceConfig } from '../../../lib/api/source-config';
 import { majorOf } from '../../../lib/api/versions';
-import { auditConfigOf } from '../features/audit';
-import { isLoneWithReplicas } from '../features/autoscaling/claims';
-import { backupConfigOf } from '../features/backup/config';
-import { sourceConfigOf } from '../features/bootstrap/config';
-import { grownSize } from '../features/predictive/volumes';
-import { planUpgrade, upgradedImage, type UpgradePlan } from '../features/upgrade/plan';
-import { claimOrdinal, type ClusterKey } from '../model/names';
-import type { Observed } from '../model/observed';
+import { type Observed, readInstanceConfig } from '../model/observed';
+import type { Plan } from '../model/plan';
+import { getPodReport } from '../model/reports';
+import { claimOrdinal, getStorageBytes } from '../model/volumes';
+import type { FeatureHooks } from './feature-hooks';
 import { keepsPrimary } from './hibernation';
 import { wantedImage } from './image';
-import { readInstanceConfig } from './instance-config';
 
-export type Storage = ResolvedClusterSpec['storage'];
-
-/** What should run now: the spec, less the changes that would harm a cluster which already has data. */
-export interface Plan extends ClusterKey {
-  readonly uid: string;
-  readonly generation: number;
-  /** Its `storage.size` is what the volumes have grown to, if that is more. */
-  readonly spec: ResolvedClusterSpec;
-  /** Those of the spec, and the replicas that autoscaling has added. */
-  readonly instances: number;
-  /** The StatefulSet's replicas. */
-  readonly pods: number;
-  /** Whether the spec has one instance, and added replicas run beside it. */
-  readonly loneWithReplicas: boolean;
-  readonly image: string;
-  readonly user: PodUser;
-  /** With its registry. */
-  readonly exporterImage: string | undefined;
-  /** The version that has run on the data, if any has. */
-  readonly reachedVersion: string | undefined;
-  /** Whether failover is off for the sake of a hibernation. */
-  readonly keepsPrimary: boolean;
-  /** The size of the smallest volume. */
-  readonly storageBytes: number;
-  readonly draining: string[];
-  /** `undefined` while no audit log is kept. */
-  readonly audit: AuditConfig | undefined;
-  /** `undefined` while no backups are taken. */
-  readonly backup: BackupConfig | undefined;
-  /** `undefined` once the cluster has served. */
-  readonly source: SourceConfig | undefined;
-  /** The major upgrade that the spec asks for, or the last one that was completed. */
-  readonly upgrade: UpgradePlan | undefined;
+/** The core's plan with each feature's part. `hooks.isComplete` tells whether a part is missing. */
+export function buildPlan(observed: Observed, settings: PlatformSettings, hooks: FeatureHooks, now: Date): Plan {
+  return hooks.features.reduce(
+    (plan, feature) => ({
+      ...plan,
+      ...hooks.call(feature, 'plan', () => feature.plan?.({ observed, plan, settings, now })),
+    }),
+    buildCorePlan(observed, settings),
+  );
 }
 
-export function planCluster(observed: Observed, settings: PlatformSettings): Plan {
-  const { cluster, statefulSet } = observed;
-  const { name, namespace = '', uid = '', generation = 0 } = cluster.metadata;
-  const declared = resolveClusterSpec(cluster.spec);
-  const count = podCount(observed);
-  const sizes = boundClaims(observed, count).map(sizeOf);
-  const size = grownSize(observed, declared.storage, sizes);
-  const spec = { ...declared, storage: { ...declared.storage, size } };
+function buildCorePlan(observed: Observed, settings: PlatformSettings): Plan {
+  const { name, namespace = '', uid = '', generation = 0 } = observed.cluster.metadata;
+  const spec = resolveClusterSpec(observed.cluster.spec);
+  const pods = podCount(observed);
   const reachedVersion = versionOnData(observed);
-  const backup = backupConfigOf(cluster, spec, settings, observed.backupRequests);
-  const images = { image: imageFor(observed, reachedVersion, settings), wantedImage: wantedImage(cluster, settings) };
-  const upgrade = planUpgrade(observed, { spec, reachedVersion, ...images, backedUp: backup !== undefined });
   return {
     name,
     namespace,
@@ -77,23 +37,15 @@ export function planCluster(observed: Observed, settings: PlatformSettings): Pla
     generation,
     spec,
     instances: instanceCount(observed),
-    pods: count,
-    loneWithReplicas: isLoneWithReplicas(observed, count),
-    image: upgradedImage(upgrade, spec, reachedVersion) ?? images.image,
+    pods,
+    image: imageFor(observed, reachedVersion, settings),
     user: podUser(observed),
-    exporterImage: exporterImageOf(spec.monitoring, settings.registry),
     reachedVersion,
     keepsPrimary: keepsPrimary(observed),
-    storageBytes: Math.floor(
-      sizes.length > 0
-        ? Math.min(...sizes.map(parseQuantity))
-        : parseQuantity(templateStorage(statefulSet, spec.storage).size),
-    ),
+    storageBytes: getStorageBytes(observed, pods, spec.storage),
     draining: drainingPods(observed),
-    audit: auditConfigOf(spec, settings),
-    backup,
-    source: sourceConfigOf(observed, spec, settings),
-    upgrade,
+    agentSecrets: [],
+    agentPods: [],
   };
 }
 
@@ -123,7 +75,7 @@ export function podCount(observed: Observed): number {
 }
 
 function versionOnData({ cluster, pods, record }: Observed): string | undefined {
-  const reports = pods.filter((pod) => !pod.metadata.deletionTimestamp).map(reportOf);
+  const reports = pods.filter((pod) => !pod.metadata.deletionTimestamp).map(getPodReport);
   const primary = reports.find((report) => report?.role === 'primary' && report.term === record?.term);
   return primary?.version ?? cluster.status?.version ?? reports.find((report) => report?.version)?.version;
 }
@@ -132,37 +84,12 @@ function versionOnData({ cluster, pods, record }: Observed): string | undefined 
 function imageFor({ cluster, pods }: Observed, reached: string | undefined, settings: PlatformSettings): string {
   const { version } = cluster.spec;
   if (reached === undefined || majorOf(reached) === majorOf(version)) return wantedImage(cluster, settings);
-  const running = pods.find((pod) => reportOf(pod)?.version === reached);
+  const running = pods.find((pod) => getPodReport(pod)?.version === reached);
   return (
     cluster.status?.image ??
     running?.spec?.containers.find(({ name }) => name === DATABASE_CONTAINER)?.image ??
     catalogImage(settings, String(majorOf(reached)))
   );
-}
-
-/** A StatefulSet's claim template cannot change. */
-export function templateStorage(statefulSet: StatefulSet | undefined, wanted: Storage): Storage {
-  const template = statefulSet?.spec?.volumeClaimTemplates?.[0]?.spec;
-  const size = template?.resources?.requests?.storage;
-  if (size === undefined) return wanted;
-  // The API server stores 1024Mi as 1Gi.
-  const same = parseQuantity(size) === parseQuantity(wanted.size);
-  return { size: same ? wanted.size : size, storageClass: template?.storageClassName };
-}
-
-export function claimsInUse({ cluster, claims }: Observed, pods: number): PersistentVolumeClaim[] {
-  return claims.filter(({ metadata }) => (claimOrdinal(cluster.metadata.name, metadata.name) ?? pods) < pods);
-}
-
-export function boundClaims(observed: Observed, pods: number): PersistentVolumeClaim[] {
-  return claimsInUse(observed, pods).filter((claim) => claim.status?.phase === 'Bound');
-}
-
-/** What a claim has asked for and got. A provisioner may round up, and a resize may still be under way. */
-export function sizeOf(claim: PersistentVolumeClaim): string {
-  const asked = claim.spec?.resources?.requests?.storage ?? '0';
-  const capacity = claim.status?.capacity?.storage ?? asked;
-  return parseQuantity(capacity) < parseQuantity(asked) ? capacity : asked;
 }
 
 /**

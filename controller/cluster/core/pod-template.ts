@@ -1,20 +1,20 @@
-import type { Container, EnvVar, PodSpec, Probe, StatefulSet } from '../../../kube/resources';
+import type { Container, EnvVar, PodSpec, Probe } from '../../../kube/resources';
 import { DATABASE_CONTAINER, DATABASE_PORT_NAME } from '../../../lib/api/cluster-instances';
 import { type AgentEnvironment, PEER_PORT, STATUS_PORT } from '../../../lib/api/instance';
 import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
 import type { PlatformSettings } from '../../../lib/api/platform';
 import { parseQuantity } from '../../../lib/api/quantity';
-import { EXPORTER_ANNOTATIONS, withExporter } from '../features/monitoring/exporter';
-import { withOldPrograms } from '../features/upgrade/manifests';
-import { childMetadata, CLAIM_TEMPLATE } from '../model/names';
-import type { Plan, Storage } from './plan';
+import { ReconcileError } from '../../runtime';
+import type { PodTemplate } from '../model/feature';
+import type { Plan } from '../model/plan';
+import { DATA_VOLUME, VOLUMES } from '../model/volumes';
+import { FEATURE_FAILED, type FeatureHooks } from './feature-hooks';
 import { shapeAnnotation } from './rollout/shape';
 
 const AGENT_DIR = '/howdah/agent';
 const TOOLKIT_BIN = `${AGENT_DIR}/toolkit/bin`;
 const RUN_DIR = '/howdah/run';
-// Not below /var/lib/postgresql, where images that derive from the official one declare a volume of their own.
-const VOLUME_DIR = '/howdah/volume';
+
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** Room for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
@@ -49,56 +49,34 @@ export function startupProbe(port: string): Probe {
 
 export type Images = Pick<PlatformSettings, 'controllerImage' | 'imagePullSecrets'>;
 
-export function buildStatefulSet(plan: Plan, storage: Storage, images: Images): StatefulSet {
-  const names = clusterChildNames(plan.name);
-  const selected = clusterLabels(plan.name);
-  const labels = { ...selected, ...MANAGED_LABELS };
+/** The instances' pod template. It throws if a feature fails to add its part, so no pod is ever made without that. */
+export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks): PodTemplate {
   const { podMetadata } = plan.spec;
-  const pod = withExporter(
-    withOldPrograms(podSpec(plan, images), plan.upgrade?.pairing),
-    plan.spec,
-    plan.exporterImage,
-  );
-  return {
-    metadata: childMetadata(plan, names.statefulSet),
-    spec: {
-      serviceName: names.headlessService,
-      replicas: plan.pods,
-      // Kubernetes knows nothing of roles, so it neither orders the pods nor restarts them.
-      podManagementPolicy: 'Parallel',
-      updateStrategy: { type: 'OnDelete' },
-      persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain', whenScaled: 'Retain' },
-      selector: { matchLabels: selected },
-      template: {
-        metadata: {
-          // A mesh's proxy would sit in the path of heartbeats, and may stop before the primary has handed over.
-          labels: {
-            'sidecar.istio.io/inject': 'false',
-            'istio.io/dataplane-mode': 'none',
-            ...podMetadata.labels,
-            ...labels,
-          },
-          annotations: {
-            'linkerd.io/inject': 'disabled',
-            ...(plan.exporterImage && EXPORTER_ANNOTATIONS),
-            ...disposableVolumesAnnotation(pod.volumes),
-            ...podMetadata.annotations,
-            ...shapeAnnotation(plan.spec),
-          },
-        },
-        spec: pod,
-      },
-      volumeClaimTemplates: [
-        {
-          metadata: { name: CLAIM_TEMPLATE, labels },
-          spec: {
-            accessModes: ['ReadWriteOnce'],
-            storageClassName: storage.storageClass,
-            resources: { requests: { storage: storage.size } },
-          },
-        },
-      ],
+  const base: PodTemplate = {
+    // A mesh's proxy would sit in the path of heartbeats, and may stop before the primary has handed over.
+    metadata: {
+      labels: { 'sidecar.istio.io/inject': 'false', 'istio.io/dataplane-mode': 'none' },
+      annotations: { 'linkerd.io/inject': 'disabled' },
     },
+    spec: podSpec(plan, images),
+  };
+  const { metadata, spec } = hooks.features.reduce(
+    (template, feature) => hooks.call(feature, 'podTemplate', () => feature.podTemplate?.(template, plan)) ?? template,
+    base,
+  );
+  if (!hooks.isComplete('podTemplate'))
+    throw new ReconcileError(FEATURE_FAILED, 'No pod template is built while a feature fails.');
+  return {
+    metadata: {
+      labels: { ...metadata.labels, ...podMetadata.labels, ...clusterLabels(plan.name), ...MANAGED_LABELS },
+      annotations: {
+        ...metadata.annotations,
+        ...disposableVolumesAnnotation(spec.volumes),
+        ...podMetadata.annotations,
+        ...shapeAnnotation(plan.spec),
+      },
+    },
+    spec,
   };
 }
 
@@ -174,7 +152,7 @@ function databaseContainer(plan: Plan): Container {
     livenessProbe: probe('/livez', { periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 }),
     readinessProbe: probe('/readyz', { periodSeconds: 1, timeoutSeconds: 3, failureThreshold: 3 }),
     volumeMounts: [
-      { name: CLAIM_TEMPLATE, mountPath: VOLUME_DIR },
+      ...VOLUMES.map(({ name, mountPath }) => ({ name, mountPath })),
       ...AGENT_MOUNTS,
       { name: 'run', mountPath: RUN_DIR },
       { name: 'shm', mountPath: '/dev/shm' },
@@ -191,7 +169,7 @@ function environment(plan: Plan): EnvVar[] {
     POD_IP: field('status.podIP'),
     HOWDAH_CLUSTER: { value: plan.name },
     HOWDAH_LISTEN_ADDRESS: { value: '0.0.0.0' },
-    HOWDAH_VOLUME_DIR: { value: VOLUME_DIR },
+    HOWDAH_VOLUME_DIR: { value: DATA_VOLUME.mountPath },
     HOWDAH_RUN_DIR: { value: RUN_DIR },
     HOWDAH_MEMORY_BYTES: { value: String(Math.floor(parseQuantity(plan.spec.resources.limits.memory))) },
     HOWDAH_PORT: { value: String(plan.spec.networking.port) },

@@ -11,12 +11,10 @@ import {
 import { podNames } from '../../../lib/api/cluster-instances';
 import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
 import { clusterChildNames } from '../../../lib/api/names';
-import { sourceSecrets } from '../../../lib/api/source-config';
-import { verificationName } from '../../../lib/api/verification';
 import { agentRoleName, childMetadata, type ClusterKey } from '../model/names';
 import type { Observed } from '../model/observed';
+import type { Plan } from '../model/plan';
 import { child, type Run } from '../model/run';
-import type { Plan } from './plan';
 
 /** The names that agents may touch. One that belongs to someone else is left out. */
 export interface AgentObjects {
@@ -35,10 +33,8 @@ export function buildServiceAccount(plan: Plan): ServiceAccount {
 }
 
 /** Agents read these themselves, so that a change reaches them also while the controller is down. */
-export function namedSecrets({ backup, source }: Plan): string[] {
-  return [
-    ...new Set([...(backup ? [backup.store.credentialsSecret, backup.keySecret] : []), ...sourceSecrets(source)]),
-  ];
+export function namedSecrets({ agentSecrets }: Plan): string[] {
+  return [...new Set(agentSecrets)];
 }
 
 export function buildAgentRole(cluster: ClusterKey, objects: AgentObjects): Role {
@@ -81,11 +77,7 @@ export async function reconcileAccess(run: Run, plan: Plan, { pods }: Observed):
     service: child(run, Service, clusterChildNames(plan.name).readWriteService)?.metadata.name,
     // A pod that is being scaled away still reports.
     pods: [
-      ...new Set([
-        ...podNames(plan.name, plan.pods),
-        ...pods.map(({ metadata }) => metadata.name),
-        ...(plan.backup ? [verificationName(plan.name)] : []),
-      ]),
+      ...new Set([...podNames(plan.name, plan.pods), ...pods.map(({ metadata }) => metadata.name), ...plan.agentPods]),
     ],
   });
   await run.children.apply(ServiceAccount, buildServiceAccount(plan));

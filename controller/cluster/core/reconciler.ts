@@ -1,83 +1,75 @@
 import { messageOf } from '../../../kube/errors';
-import { PodDisruptionBudget, Service } from '../../../kube/resources';
 import type { PlatformSettings } from '../../../lib/api/platform';
-import { again, type Concern, type ConcernsReport, done, type Outcome } from '../../runtime';
+import { again, combine, type Concern, type ConcernsReport, done, type Outcome, ReconcileError } from '../../runtime';
 import type { CacheBudget } from '../../runtime/cache-budget';
-import { combine } from '../../runtime/outcome';
-import type { Access } from '../features/access';
-import { markAutoscaledClaims } from '../features/autoscaling/claims';
-import type { Sampler } from '../features/autoscaling/sampler';
-import { reconcileBackupKey } from '../features/backup/key';
-import type { ContactPoller } from '../features/failover-contact/contact-poller';
-import { buildDatabaseMonitors } from '../features/monitoring/manifests';
-import { monitorConcerns } from '../features/monitoring/monitors';
-import { reconcilePooler } from '../features/pooler/reconcile';
-import { predictiveOutcome } from '../features/predictive/status';
-import { reconcilePreflight } from '../features/upgrade/preflight';
-import { reconcileVerification } from '../features/verification';
+import type { View } from '../model/feature';
 import { type ClusterKey, FINALIZER } from '../model/names';
-import type { Observed } from '../model/observed';
+import type { Observed, Observer } from '../model/observed';
 import type { Run } from '../model/run';
 import { deleteData, reconcileFinalizer } from './deletion';
-import { allowedDisruptions, buildDisruptionBudget } from './disruption-budget';
+import { FeatureHooks, type StartedFeature } from './feature-hooks';
 import { newerFormatFailure } from './formats';
-import { passOnPause, reconcileInstanceConfig } from './instance-config';
+import { passOnPause } from './instance-config';
 import { reconcileLease } from './lease';
-import type { Observer } from './observer';
-import { planCluster, podCount } from './plan';
-import { reconcileAccess } from './rbac';
-import { reconcileRollout } from './rollout/reconcile';
-import { ScheduleWarnings } from './schedule-warnings';
-import { buildHeadlessService, buildReadOnlyService, reconcileReadWriteService } from './services';
-import { findCreationFailure, lacksPods, reconcileStatefulSet, replaceUnstartedPods } from './stateful-set';
-import { clusterStatus, type Findings } from './status';
-import { transitions } from './status/events';
-import { viewInstances } from './status/health';
+import type { CoreCaches } from './observer';
+import { buildPlan, podCount } from './plan';
+import type { ScheduleWarnings } from './schedule-warnings';
+import { findCreationFailure, lacksPods } from './stateful-set';
+import { buildStatus, type Findings } from './status';
+import { buildEvents } from './status/events';
 import { mayBecomeStuck } from './status/lost-nodes';
 import { overflowFailure, statusWithFailure } from './status/summary';
-import { removeScaledAwayClaims } from './storage/pvcs';
-import { renewClaimTemplate, resizeClaims } from './storage/reconcile';
+import { Steps } from './steps';
 
-/** No watch shows a pod that was refused, or a claim that has lost its labels. */
+/** No watch shows a pod that was refused, or a PVC that has lost its labels. */
 const LOOK_AGAIN_MS = 5000;
 const STUCK_CHECK_MS = 30_000;
 
+export interface ReconcilerDependencies {
+  readonly caches: CoreCaches;
+  readonly features: readonly StartedFeature[];
+  readonly settings: PlatformSettings;
+  readonly budget: CacheBudget;
+  readonly scheduleWarnings: ScheduleWarnings;
+}
+
+/** One run for one cluster: it observes, plans, runs the steps, and then writes the status and the events. */
 export class ClusterReconciler {
-  private readonly scheduleWarnings = new ScheduleWarnings();
+  private readonly cluster: ClusterKey;
+  private readonly hooks: FeatureHooks;
+  private readonly observer: Observer;
 
   constructor(
-    private readonly observer: Observer,
-    private readonly access: Access,
-    private readonly settings: PlatformSettings,
-    private readonly sampler: Sampler,
-    private readonly contacts: ContactPoller,
-    private readonly budget: CacheBudget,
-  ) {}
+    private readonly run: Run,
+    private readonly deps: ReconcilerDependencies,
+  ) {
+    this.cluster = { name: run.key.name, namespace: run.key.namespace ?? '' };
+    this.hooks = new FeatureHooks(deps.features);
+    this.observer = deps.caches.createObserver(run, this.hooks);
+  }
 
-  async reconcile(run: Run): Promise<Outcome> {
-    const cluster = { name: run.key.name, namespace: run.key.namespace ?? '' };
-    if (this.budget.isExceeded(cluster.namespace)) return this.standBack(run, cluster);
-    if (run.object.metadata.deletionTimestamp) return this.finalize(run, cluster);
-    this.scheduleWarnings.give(run);
-    const found = this.observer.observe(run);
+  async reconcile(): Promise<Outcome> {
+    const outcome = await this.reconcileCluster();
+    return combine([outcome, await this.reportFeatureErrors()]);
+  }
+
+  private async reconcileCluster(): Promise<Outcome> {
+    const { run, observer } = this;
+    if (this.deps.budget.isExceeded(this.cluster.namespace)) return this.reportFullCaches();
+    if (run.object.metadata.deletionTimestamp) return this.finalize();
+    this.deps.scheduleWarnings.give(run);
+    const found = observer.observe();
     const refusal = newerFormatFailure(run, found);
-    if (refusal) return this.report(run, found, { failures: [refusal] }).then(done);
+    if (refusal) return this.report(found, { failures: [refusal] }).then(done);
     const paused = run.object.spec.paused === true || found.pausedByCommand;
-    const reports = paused ? [await this.hold(run)] : await this.converge(run, cluster);
-    let verificationRefusal: string | undefined;
-    if (!paused) reports.push(await this.verify(run, (why) => (verificationRefusal = why)));
+    const reports = paused ? [await this.runPausedSteps()] : await this.runSteps();
 
-    const observed = this.observer.observe(run);
+    const observed = observer.observe();
     const creationFailure = await findCreationFailure(run, observed).catch((error: unknown) => {
       run.log.warn({ error: messageOf(error) }, "The StatefulSet's events could not be read");
       return undefined;
     });
-    await this.report(run, observed, {
-      failures: reports.flatMap(({ failures }) => failures),
-      creationFailure,
-      verificationRefusal,
-      access: this.access.outcomeOf(run),
-    });
+    await this.report(observed, { failures: reports.flatMap(({ failures }) => failures), creationFailure });
     return combine([
       ...reports.map(({ outcome }) => outcome),
       lacksPods(observed) ? again(LOOK_AGAIN_MS) : done(),
@@ -85,91 +77,55 @@ export class ClusterReconciler {
     ]);
   }
 
-  private async converge(run: Run, cluster: ClusterKey): Promise<ConcernsReport[]> {
+  private async runSteps(): Promise<ConcernsReport[]> {
+    const { run, observer } = this;
     // The plan rests on the record, so the Lease comes first.
-    const foundation = await run.runConcerns({
+    const first = await run.runConcerns({
       finalizer: () => reconcileFinalizer(run),
-      lease: () => reconcileLease(run, cluster),
+      lease: () => reconcileLease(run, this.cluster),
     });
-    const cached = this.observer.observe(run);
+    const cached = observer.observe();
     const shrinking = podCount(cached) < (cached.statefulSet?.spec?.replicas ?? 0);
-    const observed = shrinking ? await this.observer.observeAfresh(run) : cached;
-    return [foundation, await run.runConcerns(this.concerns(run, observed))];
+    const observed = shrinking ? await observer.observeAfresh() : cached;
+    const main = await run.runConcerns(this.buildSteps(this.buildView(observed)).listMain(observer));
+    const last = await run.runConcerns(this.buildSteps(this.buildView(observer.observe())).listLast());
+    return [first, main, last];
   }
 
-  /** In the order in which a new cluster needs them. None waits for another to succeed, unless it says so. */
-  private concerns(run: Run, observed: Observed): Record<string, Concern> {
-    const plan = planCluster(observed, this.settings);
-    const budget = buildDisruptionBudget(plan, allowedDisruptions(observed, plan.pods, new Date()));
-    return {
-      'backup-key': () => reconcileBackupKey(run, plan, this.observer.secrets),
-      'instance-config': () => reconcileInstanceConfig(run, plan, observed),
-      ...this.access.concerns(run, plan, viewInstances(observed, plan), observed.pods),
-      'read-write-service': () => reconcileReadWriteService(run, plan, observed.record, viewInstances(observed, plan)),
-      'read-only-service': async () =>
-        void (await run.children.apply(Service, buildReadOnlyService(plan, observed.pods))),
-      'headless-service': async () => void (await run.children.apply(Service, buildHeadlessService(plan))),
-      access: () => reconcileAccess(run, plan, observed),
-      'stateful-set': () => reconcileStatefulSet(run, plan, observed, this.settings),
-      'disruption-budget': async () =>
-        void (await run.children.apply(PodDisruptionBudget, budget, { exclusive: true })),
-      pooler: () => reconcilePooler(run, plan, observed.pooler, this.settings),
-      'unstarted-pods': () => replaceUnstartedPods(run, this.observer.observe(run)),
-      volumes: () => resizeClaims(run, plan, observed),
-      outlook: () => Promise.resolve(predictiveOutcome(observed)),
-      'claim-template': () => renewClaimTemplate(run, plan, this.observer.observe(run)),
-      rollout: () => reconcileRollout(run, plan, this.observer),
-      upgrade: () => reconcilePreflight(run, plan, observed, this.settings),
-      'autoscaled-claims': () => markAutoscaledClaims(run, plan, observed),
-      'scaled-away-claims': () => removeScaledAwayClaims(run, this.observer),
-      ...monitorConcerns(
-        run.children,
-        this.observer.monitoringKinds,
-        buildDatabaseMonitors(plan, this.settings),
-        plan.spec.monitoring.enabled,
-      ),
-    };
-  }
-
-  private verify(run: Run, refused: (why: string) => void): Promise<ConcernsReport> {
-    const observed = this.observer.observe(run);
-    const plan = planCluster(observed, this.settings);
-    return run.runConcerns({ verification: () => reconcileVerification(run, plan, observed, this.settings, refused) });
-  }
-
-  private hold(run: Run): Promise<ConcernsReport> {
-    const observed = this.observer.observe(run);
-    const plan = planCluster(observed, this.settings);
+  private runPausedSteps(): Promise<ConcernsReport> {
+    const { run, hooks } = this;
+    const view = this.buildView(this.observer.observe());
+    const { statefulSet, configMap } = view.observed;
     return run.runConcerns({
       finalizer: () => reconcileFinalizer(run),
-      clients: () => this.access.keepClients(run, plan, observed.pods),
-      ...((observed.statefulSet ?? observed.configMap) && { 'instance-config': () => passOnPause(run, plan) }),
+      ...this.buildSteps(view).listAlways(),
+      ...((statefulSet ?? configMap) && { 'instance-config': () => passOnPause(run, view, hooks) }),
     });
   }
 
-  /** Withdrawing a client goes on, since it rests on guarded objects alone. */
-  private async standBack(run: Run, { namespace }: ClusterKey): Promise<Outcome> {
-    const failure = overflowFailure(namespace);
+  /** The steps that always run go on, since they rest on objects that the caches never leave out. */
+  private async reportFullCaches(): Promise<Outcome> {
+    const { run } = this;
+    const failure = overflowFailure(this.cluster.namespace);
     await run.writeStatus(statusWithFailure(run.object, failure, new Date()));
     run.event('Warning', failure.reason, failure.message);
     if (!run.object.metadata.deletionTimestamp) {
-      const observed = this.observer.observe(run);
-      const plan = planCluster(observed, this.settings);
-      await run.runConcerns({ clients: () => this.access.keepClients(run, plan, observed.pods) });
+      await run.runConcerns(this.buildSteps(this.buildView(this.observer.observe())).listAlways());
     }
     return again(LOOK_AGAIN_MS);
   }
 
-  private async finalize(run: Run, cluster: ClusterKey): Promise<Outcome> {
+  private async finalize(): Promise<Outcome> {
+    const { run } = this;
     const { metadata, spec } = run.object;
     if (!metadata.finalizers?.includes(FINALIZER)) return done();
     if (spec.deletionPolicy === 'Delete') {
       let deleting: string | undefined = 'The data could not be deleted yet.';
       const { outcome, failures } = await run.runConcerns({
-        deletion: async () => void (deleting = await deleteData(run, cluster)),
+        deletion: async () => void (deleting = await deleteData(run, this.cluster)),
       });
       if (deleting) {
-        await this.report(run, this.observer.observe(run), { failures, deleting });
+        await this.report(this.observer.observe(), { failures, deleting });
         return combine([outcome, again(LOOK_AGAIN_MS)]);
       }
     }
@@ -177,16 +133,42 @@ export class ClusterReconciler {
     return done();
   }
 
-  private async report(run: Run, observed: Observed, findings: Findings): Promise<void> {
-    // The caches may have filled up during the run, and then the next one tells of it.
-    if (this.budget.isExceeded(run.key.namespace ?? '')) return;
+  private async report(observed: Observed, findings: Findings): Promise<void> {
+    const { run, hooks } = this;
+    // The caches may have filled up during the run, and then the next run tells of it.
+    if (this.deps.budget.isExceeded(this.cluster.namespace)) return;
     const before = run.object.status;
-    const plan = planCluster(observed, this.settings);
-    const samples = this.sampler.follow(observed, plan);
-    const cutOff = this.contacts.follow(run.key, observed.pods);
-    const status = clusterStatus(observed, plan, { ...findings, samples, cutOff }, new Date());
-    await run.writeStatus(status);
-    if (findings.deleting) return;
-    for (const { type, reason, message } of transitions(before, status)) run.event(type, reason, message);
+    const view = this.buildView(observed);
+    hooks.collect('poll', (feature) => Object.assign(hooks.getResult(feature), feature.poll?.(view)));
+    const status = buildStatus(view, findings, hooks);
+    const knownErrors = hooks.errors.length;
+    const events = findings.deleting ? [] : buildEvents(before, status, hooks);
+    // The status must also name a feature whose events have just failed.
+    await run.writeStatus(hooks.errors.length > knownErrors ? buildStatus(view, findings, hooks) : status);
+    for (const { type, reason, message } of events) run.event(type, reason, message);
+  }
+
+  /** Hands each failure to the runtime as that of a step, which gives it a warning, a metric and another try. */
+  private async reportFeatureErrors(): Promise<Outcome> {
+    const { run, hooks } = this;
+    for (const { feature, hook, error } of hooks.errors)
+      run.log.error({ feature, hook, err: error }, 'A feature threw');
+    const concerns = hooks
+      .listFailures()
+      .map(({ concern, reason, message }): [string, Concern] => [
+        concern,
+        () => Promise.reject(new ReconcileError(reason, message)),
+      ]);
+    return (await run.runConcerns(Object.fromEntries(concerns))).outcome;
+  }
+
+  private buildView(observed: Observed): View {
+    const { settings } = this.deps;
+    const now = new Date();
+    return { observed, plan: buildPlan(observed, settings, this.hooks, now), settings, now };
+  }
+
+  private buildSteps(view: View): Steps {
+    return new Steps(this.run, view, this.hooks);
   }
 }

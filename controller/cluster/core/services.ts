@@ -9,10 +9,9 @@ import {
 import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/instance';
 import { clusterChildNames, clusterLabels } from '../../../lib/api/names';
 import { type ClusterRecord, podOf } from '../../../lib/api/record';
-import { scrapePorts } from '../features/monitoring/exporter';
 import { childMetadata } from '../model/names';
+import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
-import type { Plan } from './plan';
 
 /** The target goes by name, so that it leads to every pod while a new port is rolled out. */
 function ports(port: number): ServicePort[] {
@@ -46,14 +45,14 @@ export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service 
   };
 }
 
-export function buildHeadlessService(plan: Plan): Service {
+export function buildHeadlessService(plan: Plan, featurePorts: readonly ServicePort[]): Service {
   return {
     metadata: childMetadata(plan, clusterChildNames(plan.name).headlessService),
     spec: {
       clusterIP: 'None',
       publishNotReadyAddresses: true,
       selector: clusterLabels(plan.name),
-      ports: [...ports(plan.spec.networking.port), ...scrapePorts(plan.spec)],
+      ports: [...ports(plan.spec.networking.port), ...featurePorts],
     },
   };
 }

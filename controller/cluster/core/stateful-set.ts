@@ -10,27 +10,44 @@ import {
   StatefulSet,
 } from '../../../kube/resources';
 import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
-import type { PlatformSettings } from '../../../lib/api/platform';
-import { agentRoleName } from '../model/names';
-import type { Observed } from '../model/observed';
-import { child, fetchClaims, fetchEach, type Run } from '../model/run';
+import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
+import type { PodTemplate, StepContext } from '../model/feature';
+import { agentRoleName, childMetadata } from '../model/names';
+import { type Observed, readInstanceConfig } from '../model/observed';
+import type { Plan } from '../model/plan';
+import { child, fetchEach, type Run } from '../model/run';
+import { buildPvcSpec, templateStorage, VOLUMES } from '../model/volumes';
 import { stopsPods } from './hibernation';
-import { readInstanceConfig } from './instance-config';
-import { type Plan, templateStorage } from './plan';
-import { buildStatefulSet } from './pod-template';
 import { replaceablePods } from './rollout/outdated-pods';
-import { refuseForeignClaims } from './storage/pvcs';
+import { fetchClaims, refuseForeignClaims } from './storage/pvcs';
 
 /** It goes into the status of each instance, and anybody in the namespace can write an event. */
 const LONGEST_FAILURE = 2048;
 
-export async function reconcileStatefulSet(
-  run: Run,
-  plan: Plan,
-  observed: Observed,
-  settings: PlatformSettings,
-): Promise<void> {
+/** @param existing Its claim templates are kept, since Kubernetes lets nobody change them. */
+export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing: StatefulSet | undefined): StatefulSet {
+  const names = clusterChildNames(plan.name);
+  const selected = clusterLabels(plan.name);
+  return {
+    metadata: childMetadata(plan, names.statefulSet),
+    spec: {
+      serviceName: names.headlessService,
+      replicas: plan.pods,
+      // Kubernetes knows nothing of roles, so it neither orders the pods nor restarts them.
+      podManagementPolicy: 'Parallel',
+      updateStrategy: { type: 'OnDelete' },
+      persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain', whenScaled: 'Retain' },
+      selector: { matchLabels: selected },
+      template,
+      volumeClaimTemplates: VOLUMES.map((volume) => ({
+        metadata: { name: volume.name, labels: { ...selected, ...MANAGED_LABELS } },
+        spec: buildPvcSpec(templateStorage(existing, volume.getStorage(plan.spec), volume)),
+      })),
+    },
+  };
+}
+
+export async function reconcileStatefulSet({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
   const { statefulSet, claims, record } = observed;
   if (statefulSet?.metadata.deletionTimestamp) return;
   // What is missing has a concern of its own, which says why.
@@ -43,7 +60,7 @@ export async function reconcileStatefulSet(
   const pods = asleep ? 0 : plan.pods < before && told > plan.pods ? before : plan.pods;
   const key = { name: clusterChildNames(plan.name).statefulSet, namespace: plan.namespace };
   await run.children.update(StatefulSet, key, (existing) =>
-    buildStatefulSet({ ...plan, pods }, templateStorage(existing, plan.spec.storage), settings),
+    assembleStatefulSet({ ...plan, pods }, buildTemplate(plan), existing),
   );
   if (statefulSet && pods !== before && (pods === 0 || before === 0)) {
     run.event(

@@ -3,8 +3,9 @@ import type { KubeObject, ObjectMeta, Resource } from '../../../kube/objects';
 import { clusterKind } from '../../../lib/api/cluster';
 import { CLUSTER_LABEL, MANAGED_LABELS } from '../../../lib/api/names';
 import { isDeletionOverdue } from '../../../lib/api/stuck-pods';
+import type { Cache } from '../../runtime';
+import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
-import type { Plan } from './plan';
 
 /**
  * For what a single run needs, such as a verification's pod. It has the label that the tenant's network policy lets
@@ -68,4 +69,10 @@ export function isOwnedBy({ metadata }: KubeObject, cluster: KubeObject): boolea
   return (
     metadata.ownerReferences?.some(({ kind, name }) => kind === cluster.kind && name === cluster.metadata.name) ?? false
   );
+}
+
+/** The object of this name in the cluster's namespace, unless it belongs to someone else. */
+export function findTemporaryObject<T extends KubeObject>(run: Run, cache: Cache<T>, name: string): T | undefined {
+  const found = cache.get({ ...run.key, name });
+  return found && isOwnedBy(found, run.object) ? found : undefined;
 }

@@ -1,9 +1,8 @@
 import type { ObjectKey, ObjectMeta } from '../../../kube/objects';
+import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
 import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/names';
 
 export const FINALIZER = `${DATABASE_GROUP}/delete-data`;
-export const CLAIM_TEMPLATE = 'data';
-
 // A cluster's name holds no dot, so these collide with nothing that another cluster or a role derives.
 export const authorityName = (cluster: string): string => `${cluster}.ca`;
 export const agentRoleName = (cluster: string): string => `${cluster}.instance`;
@@ -25,16 +24,11 @@ export function clusterKeyOf({ metadata }: { metadata: ObjectMeta }): ObjectKey 
   return name === undefined ? undefined : { name, namespace: metadata.namespace };
 }
 
-/** The ordinal of the instance that would mount a claim of this name, if any would. */
-export function claimOrdinal(cluster: string, claim: string): number | undefined {
-  return ordinalAfter(`${CLAIM_TEMPLATE}-${cluster}-`, claim);
-}
-
 export function podOrdinal(cluster: string, pod: string): number | undefined {
   return ordinalAfter(`${cluster}-`, pod);
 }
 
-function ordinalAfter(prefix: string, name: string): number | undefined {
+export function ordinalAfter(prefix: string, name: string): number | undefined {
   const rest = name.startsWith(prefix) ? name.slice(prefix.length) : '';
   return /^(0|[1-9]\d?)$/.test(rest) ? Number(rest) : undefined;
 }
@@ -42,4 +36,10 @@ function ordinalAfter(prefix: string, name: string): number | undefined {
 /** It resolves from every namespace, whatever the Kubernetes cluster's domain. */
 export function serviceHost(service: string, namespace: string): string {
   return `${service}.${namespace}.svc`;
+}
+
+const USUAL_PORT = 9187;
+
+export function exporterPort({ networking }: ResolvedClusterSpec): number {
+  return networking.port === USUAL_PORT ? USUAL_PORT + 1 : USUAL_PORT;
 }

@@ -1,5 +1,6 @@
 import type {
   ConfigMap,
+  Deployment,
   PersistentVolume,
   PersistentVolumeClaim,
   Pod,
@@ -10,10 +11,9 @@ import type {
 } from '../../../kube/resources';
 import type { BackupRequest } from '../../../lib/api/backup';
 import type { Cluster } from '../../../lib/api/cluster';
+import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigSchema } from '../../../lib/api/instance';
 import type { PodUser } from '../../../lib/api/postgresql-image';
 import type { ClusterRecord } from '../../../lib/api/record';
-import type { ObservedMonitors } from '../features/monitoring/monitors';
-import type { ObservedPooler } from '../features/pooler/deployment';
 import type { NodeState } from './nodes';
 
 /** A cluster and its children at one moment: all that the decisions go by. */
@@ -51,3 +51,42 @@ export interface Observed {
   /** The throwaway pod and its claim, and the latest request by `howdah verify`. */
   readonly verification: { readonly pod?: Pod; readonly claim?: PersistentVolumeClaim; readonly request?: string };
 }
+
+export interface ObservedPooler {
+  readonly deployment: Deployment | undefined;
+  /** Those that are not ending. */
+  readonly pods: readonly Pod[];
+}
+
+/** Whether an object is there, or why not. */
+export type Presence = 'present' | 'absent' | 'kindMissing';
+
+export type ObservedMonitors = Record<'serviceMonitor' | 'rule', Presence>;
+
+/** Lets a step look at the cluster again, after earlier steps have changed it. */
+export interface Observer {
+  observe(): Observed;
+  /** Reads the record from the API server. A step that takes something away must not go by a lagging cache. */
+  observeAfresh(): Promise<Observed>;
+}
+
+/** The pods that run once beside the instances. */
+export function listTemporaryPods({ preflight, verification }: Observed): Pod[] {
+  return [preflight, verification.pod].filter((pod) => pod !== undefined);
+}
+
+/** `undefined` when it is missing or damaged. */
+export function readInstanceConfig(configMap: ConfigMap | undefined): InstanceConfig | undefined {
+  try {
+    return instanceConfigSchema.safeParse(JSON.parse(configMap?.data?.[INSTANCE_CONFIG_KEY] ?? 'null')).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The fields that features fill in, as they are before any feature has looked. */
+export const NOTHING_OF_FEATURES = {
+  pooler: { deployment: undefined, pods: [] },
+  backupRequests: [],
+  verification: {},
+} satisfies Partial<Observed>;

@@ -1,9 +1,7 @@
 import type { Selection } from '../../../kube/client';
 import type { KubeObject, Resource } from '../../../kube/objects';
-import { PersistentVolumeClaim } from '../../../kube/resources';
 import type { Cluster } from '../../../lib/api/cluster';
 import type { Reconciliation } from '../../runtime';
-import { claimOrdinal } from './names';
 
 export type Run = Reconciliation<Cluster>;
 
@@ -25,13 +23,4 @@ export async function* fetchEach<T extends KubeObject>(
 ): AsyncGenerator<T> {
   const options = { ...selection, namespace: run.key.namespace, signal: run.signal };
   for await (const page of run.client.pages(resource, options)) yield* page.items;
-}
-
-/** The claims that an instance of this cluster would mount, whoever's they are, from the API server. */
-export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
-  const claims: PersistentVolumeClaim[] = [];
-  for await (const claim of fetchEach(run, PersistentVolumeClaim)) {
-    if (claimOrdinal(run.key.name, claim.metadata.name) !== undefined) claims.push(claim);
-  }
-  return claims;
 }

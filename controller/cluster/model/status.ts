@@ -1,3 +1,6 @@
+import type { ClusterStatus } from '../../../lib/api/cluster';
+import { type Condition, findCondition } from '../../../lib/api/conditions';
+
 /** Something that the spec asks for, and that is not so. */
 export interface PendingChange {
   readonly reason: string;
@@ -9,4 +12,50 @@ export interface ChangeFindings {
   readonly pending?: PendingChange;
   /** It is being made so. */
   readonly underWay?: PendingChange;
+}
+
+export interface Transition {
+  readonly type: 'Normal' | 'Warning';
+  readonly reason: string;
+  readonly message: string;
+  /** Its place among the events of one status change, lowest first. Events with no order come last. */
+  readonly order?: number;
+}
+
+export function withOrder(order: number, events: readonly Transition[]): Transition[] {
+  return events.map((event) => ({ ...event, order }));
+}
+
+/** The condition of this type, if it has just become true (`on`) or has just stopped being true. */
+export function findTurnedCondition(
+  before: ClusterStatus | undefined,
+  after: ClusterStatus,
+  type: string,
+  on: boolean,
+): Condition | undefined {
+  const condition = findCondition(after.conditions, type);
+  const wasOn = findCondition(before?.conditions, type)?.status === 'True';
+  return wasOn !== on && (condition?.status === 'True') === on ? condition : undefined;
+}
+
+/** An event with the condition's message, or no event if there is no condition. */
+export function buildConditionEvent(
+  type: Transition['type'],
+  reason: string,
+  condition: Condition | undefined,
+): Transition[] {
+  return condition ? [{ type, reason, message: condition.message }] : [];
+}
+
+/** An event for `ReconciliationFailed`, if that condition has just taken this reason. */
+export function buildFailureEvent(
+  before: ClusterStatus | undefined,
+  after: ClusterStatus,
+  reason: string,
+): Transition[] {
+  const earlier = findCondition(before?.conditions, 'ReconciliationFailed');
+  const current = findCondition(after.conditions, 'ReconciliationFailed');
+  return current?.reason === reason && earlier?.reason !== reason
+    ? buildConditionEvent('Warning', reason, current)
+    : [];
 }

@@ -7,11 +7,10 @@ import type { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { Session } from '../../../agent/postgres/session';
 import { Volume } from '../../../agent/volume';
-import { buildInstanceConfig } from '../../../controller/cluster/core/instance-config';
-import { planCluster } from '../../../controller/cluster/core/plan';
 import type { ClusterSpec } from '../../../lib/api/cluster';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
+import { buildInstanceConfig, planCluster } from '../../controller/cluster/decisions';
 import { observed, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';
 

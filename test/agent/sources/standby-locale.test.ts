@@ -1,7 +1,6 @@
-import { planCluster } from '../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../controller/cluster/core/status';
 import { findCondition } from '../../../lib/api/conditions';
 import { initialRecord } from '../../../lib/api/record';
+import { clusterStatus, planCluster } from '../../controller/cluster/decisions';
 import { NOW, observed, pod, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';
 import { useFixtures } from './fixtures';

@@ -1,21 +1,15 @@
-import { planCluster } from '../../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../../controller/cluster/core/pod-template';
 import type { NodeState } from '../../../controller/cluster/model/nodes';
 import type { Observed } from '../../../controller/cluster/model/observed';
 import type { PersistentVolumeClaim, Pod, Service } from '../../../kube/resources';
 import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/cluster';
 import { type InstanceReport, POD_NAME_LABEL, REPORT_ANNOTATION, TERM_ANNOTATION } from '../../../lib/api/instance';
 import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
-import { platformSettingsSchema } from '../../../lib/api/platform';
 import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { buildStatefulSet, DECISION_TIME, planCluster, PLATFORM } from './decisions';
 
-export const NOW = new Date('2026-06-01T12:00:00Z');
+export const NOW = DECISION_TIME;
 
-export const settings = platformSettingsSchema.parse({
-  clusterName: 'prod',
-  registry: 'r.example.com',
-  controllerImage: 'r.example.com/controller:1',
-});
+export const settings = PLATFORM;
 
 const labels = { ...clusterLabels('db'), ...MANAGED_LABELS };
 
@@ -102,7 +96,7 @@ export function observed({ spec, status, replicas = 3, revision = 'one', ...chan
     volumes: new Map(),
   };
   const plan = { ...planCluster(healthy, settings), pods: replicas };
-  const built = buildStatefulSet(plan, plan.spec.storage, settings);
+  const built = buildStatefulSet(plan, settings);
   const statefulSet = {
     metadata: { ...built.metadata, generation: 1 },
     spec: built.spec,

@@ -1,4 +1,5 @@
-import { buildQuota, isInForce, lacksDatabaseCount, QUOTA_KEYS } from '../../../controller/tenant/quota';
+import { QUOTA_KEYS } from '../../../controller/shared/tenant-metadata';
+import { buildQuota, isInForce, lacksDatabaseCount } from '../../../controller/tenant/quota';
 import { resolveClusterSpec } from '../../../lib/api/cluster';
 import { parseQuantity } from '../../../lib/api/quantity';
 import { tenantKind } from '../../../lib/api/tenant';

@@ -1,26 +1,20 @@
 import type { Pod } from '../../../../kube/resources';
-import { podNames, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { podNames, primaryPodOf } from '../../../../lib/api/cluster-instances';
 import type { RestartRequest } from '../../../../lib/api/instance';
 import { windowAt } from '../../../../lib/api/maintenance-window';
 import { podOf } from '../../../../lib/api/record';
-import { addedReplicas, membersOf } from '../../features/autoscaling/members';
+import { addedReplicas, membersOf } from '../../model/members';
 import type { Observed } from '../../model/observed';
+import { isReplicaCluster, type Plan } from '../../model/plan';
+import { getInstanceView } from '../../model/reports';
 import { imageOf } from '../image';
-import type { Plan } from '../plan';
 import { type Member, nextRolloutStep, type Rollout, type RolloutStep } from './order';
 import { outdatedPods } from './outdated-pods';
 import { reshapedFields } from './shape';
 
 /** Whether something else decides when the instances stop. */
-export function heldBack({ pausedByCommand }: Observed, { spec, reachedVersion, source, upgrade }: Plan): boolean {
-  return (
-    spec.paused ||
-    pausedByCommand ||
-    spec.hibernated ||
-    reachedVersion === undefined ||
-    upgrade?.holdsRestarts === true ||
-    (source?.kind === 'standby' && source.promote)
-  );
+export function heldBack({ pausedByCommand }: Observed, { spec, reachedVersion, holdsRestarts }: Plan): boolean {
+  return spec.paused || pausedByCommand || spec.hibernated || reachedVersion === undefined || holdsRestarts === true;
 }
 
 export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollout {
@@ -28,7 +22,7 @@ export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollo
   const outdated = outdatedPods(observed);
   const members = podNames(plan.name, plan.pods).map((name): Member => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
-    const view = viewInstance(name, pod, record);
+    const view = getInstanceView(name, pod, record);
     const { pendingRestart: settings = [], primaryFirst = [] } = view.report ?? {};
     return { ...view, outdated: pod && outdated.includes(pod) ? whatChanged(pod, plan) : [], settings, primaryFirst };
   });
@@ -40,7 +34,7 @@ export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollo
   return {
     members,
     primary,
-    standbyCluster: plan.source?.kind === 'standby',
+    standbyCluster: isReplicaCluster(plan),
     generation: plan.generation,
     outsideQuorum:
       k > 0 && standbys.length <= k ? outside.flatMap(({ name }) => (added.includes(name) ? [] : name)) : [],
@@ -52,7 +46,7 @@ export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollo
 
 function whatChanged(pod: Pod, plan: Plan): string[] {
   const changes = reshapedFields(plan.spec, pod.metadata.annotations);
-  const image = plan.upgrade?.pairing?.image ?? plan.image;
+  const image = plan.podImage ?? plan.image;
   if (imageOf(pod) !== image) changes.unshift(`the image ${image}`);
   return changes.length > 0 ? changes : ["the platform's pod template"];
 }
@@ -70,6 +64,6 @@ export function restartRequest(observed: Observed, plan: Plan, now: Date): Resta
   const step = rolloutStep(observed, plan, now);
   if (step.kind !== 'restart' && step.kind !== 'switchover') return undefined;
   const pod = observed.pods.find(({ metadata }) => metadata.name === step.instance);
-  const startedAt = viewInstance(step.instance, pod, observed.record).report?.startedAt;
+  const startedAt = getInstanceView(step.instance, pod, observed.record).report?.startedAt;
   return startedAt === undefined ? undefined : { kind: step.kind, pod: step.instance, startedAt };
 }

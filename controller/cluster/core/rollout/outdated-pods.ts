@@ -1,11 +1,7 @@
-import type { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
-import { wantedInstances } from '../../../../lib/api/cluster-autoscaling';
-import { databaseHasStarted, reportOf } from '../../../../lib/api/cluster-instances';
-import { podsInUse, servingPrimary } from '../../../../lib/api/record';
-import { isAutoscaled } from '../../features/autoscaling/claims';
-import { unsoundInstances } from '../../features/predictive/suspects';
-import { claimOrdinal } from '../../model/names';
+import type { Pod } from '../../../../kube/resources';
+import { databaseHasStarted } from '../../../../lib/api/cluster-instances';
 import type { Observed } from '../../model/observed';
+import { getPodReport } from '../../model/reports';
 
 export const REVISION_LABEL = 'controller-revision-hash';
 
@@ -30,28 +26,8 @@ export function outdatedPods(observed: Observed): Pod[] {
  */
 export function replaceablePods(observed: Observed): Pod[] {
   const { cluster, record, pods } = observed;
-  const reports = pods.flatMap((pod) => reportOf(pod) ?? []);
+  const reports = pods.flatMap((pod) => getPodReport(pod) ?? []);
   const noData = record?.primary === null && record.candidate === null && cluster.status?.version === undefined;
   const idle = noData && reports.some(({ stuck }) => stuck) && reports.every(({ version }) => version === undefined);
   return outdatedPods(observed).filter((pod) => idle || (pod.status?.phase === 'Pending' && !databaseHasStarted(pod)));
-}
-
-/**
- * The claims of instances that were scaled away, once a primary serves without them: those of added replicas, and the
- * others if the policy gives them up. While an instance that stays is suspect, they may hold the only sound copy.
- */
-export function expendableClaims(observed: Observed): PersistentVolumeClaim[] {
-  const { cluster, record, statefulSet, pods, claims } = observed;
-  const { name } = cluster.metadata;
-  const replicas = statefulSet?.spec?.replicas;
-  if (replicas === undefined) return [];
-  if (!record || servingPrimary(record) === null) return [];
-  const needed = Math.max(wantedInstances(cluster), replicas, podsInUse(record));
-  const spare = claims.filter(({ metadata }) => {
-    const ordinal = claimOrdinal(name, metadata.name) ?? 0;
-    const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);
-    const givenUp = cluster.spec.deletionPolicy === 'Delete' || isAutoscaled({ metadata });
-    return givenUp && ordinal >= needed && !mounted && !metadata.deletionTimestamp;
-  });
-  return spare.length > 0 && unsoundInstances(observed, needed).length > 0 ? [] : spare;
 }

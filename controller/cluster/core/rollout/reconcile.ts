@@ -1,10 +1,9 @@
 import { Pod } from '../../../../kube/resources';
 import type { RestartRequest } from '../../../../lib/api/instance';
 import { again, type Outcome } from '../../../runtime';
-import type { Observed } from '../../model/observed';
+import type { Observed, Observer } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
-import type { Observer } from '../observer';
-import type { Plan } from '../plan';
 import { observeRollout, rolloutStep } from './decide';
 
 /** A timer does not count the time that its machine sleeps, nor follow a clock that is set. */
@@ -14,10 +13,10 @@ const BROKEN_GRACE_SECONDS = 10;
 
 /** Deletes the next pod that is due. Restarts within a pod are asked for in the agents' configuration. */
 export async function reconcileRollout(run: Run, plan: Plan, observer: Observer): Promise<Outcome | void> {
-  const cached = rolloutStep(observer.observe(run), plan, new Date());
+  const cached = rolloutStep(observer.observe(), plan, new Date());
   if (cached.kind === 'wait-for-window') return again(Math.min(LONGEST_WAIT_MS, cached.opensAt.getTime() - Date.now()));
   if (cached.kind !== 'replace') return;
-  const observed = await observer.observeAfresh(run);
+  const observed = await observer.observeAfresh();
   const step = rolloutStep(observed, plan, new Date());
   if (step.kind === 'replace') await replace(run, plan, observed, step);
 }

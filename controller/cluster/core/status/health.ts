@@ -1,12 +1,12 @@
-import { type InstanceView, podNames, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { type InstanceView, podNames, primaryPodOf } from '../../../../lib/api/cluster-instances';
 import { POD_NAME_LABEL } from '../../../../lib/api/instance';
 import { clusterChildNames } from '../../../../lib/api/names';
 import { STUCK_POD_STATES } from '../../../../lib/api/stuck-pods';
 import type { ConditionState } from '../../../runtime';
-import { standbyReadiness } from '../../features/bootstrap';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
+import { getInstanceView } from '../../model/reports';
 import type { ChangeFindings } from '../../model/status';
-import type { Plan } from '../plan';
 import { findPodProblem } from './lost-nodes';
 import { findStorageClassProblem } from './provisioning';
 
@@ -16,7 +16,7 @@ export function viewInstances(observed: Observed, plan: Plan, creationFailure?: 
   const storageProblem = findStorageClassProblem(observed, plan);
   return podNames(plan.name, count).map((name) => {
     const pod = observed.pods.find(({ metadata }) => metadata.name === name);
-    const view = viewInstance(name, pod, observed.record);
+    const view = getInstanceView(name, pod, observed.record);
     // The scheduler speaks only of an unbound claim.
     if (storageProblem && view.state === 'Unschedulable') {
       return { ...view, message: `${view.message} ${storageProblem.message}` };
@@ -130,4 +130,16 @@ function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): 
   }
   const lines = [...namesByMessage].map(([message, names]) => `${names.join(', ')}: ${message}`);
   return { reason: culprit.state, message: lines.join('\n') };
+}
+
+/** A standby cluster has no primary, and is ready when it serves reads. */
+export function standbyReadiness(
+  { source }: Pick<Plan, 'source'>,
+  instances: readonly InstanceView[],
+): ConditionState | undefined {
+  if (source?.kind !== 'standby' || !instances.some(({ ready, report }) => ready && report?.following))
+    return undefined;
+  return source.promote
+    ? { status: false, reason: 'Promoting', message: "Replaying the last of the source's WAL, to take writes." }
+    : { status: true, reason: 'StandbyServing', message: 'It serves reads. Remove spec.standby to take writes.' };
 }

@@ -1,30 +1,16 @@
 import type { ClusterStatus } from '../../../../lib/api/cluster';
 import { type InstanceView, primaryPodOf } from '../../../../lib/api/cluster-instances';
 import { clusterChildNames } from '../../../../lib/api/names';
-import { compareQuantities } from '../../../../lib/api/quantity';
 import { type Failure, type Observation, reconciliationFailed } from '../../../runtime';
-import { databaseStatuses } from '../../features/access/databases';
-import { accessFindings, type AccessOutcome } from '../../features/access/status';
-import { advisorFindings } from '../../features/advisor';
-import { auditFindings } from '../../features/audit';
-import type { Samples } from '../../features/autoscaling/sampler';
-import { autoscalingFindings } from '../../features/autoscaling/status';
-import { backupFindings } from '../../features/backup/status';
-import { sourceFindings } from '../../features/bootstrap';
-import { collationConditions } from '../../features/collations';
-import { failoverConditions } from '../../features/failover-contact';
-import { monitoringConditions } from '../../features/monitoring/status';
-import { poolerFindings } from '../../features/pooler/status';
-import { predictiveFindings } from '../../features/predictive/status';
-import { grownSizeStatus } from '../../features/predictive/volumes';
-import { upgradeFindings } from '../../features/upgrade/status';
-import { verificationFindings } from '../../features/verification/status';
+import type { StatusPart, StatusView, View } from '../../model/feature';
 import { serviceHost } from '../../model/names';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
+import { reachedSize, VOLUMES } from '../../model/volumes';
+import { FEATURE_FAILED, type FeatureHooks, mergeParts } from '../feature-hooks';
 import { hibernation } from '../hibernation';
 import { catalogEntry } from '../image';
-import { boundClaims, type Plan, sizeOf } from '../plan';
 import { rolloutFindings } from '../rollout/status';
 import { storageFindings } from '../storage/resize';
 import { countedInstances, progress, readiness, viewInstances, withPodProblems, withStuckPods } from './health';
@@ -34,66 +20,54 @@ import { summarize } from './summary';
 
 export interface Findings {
   readonly failures: readonly Failure[];
-  /** Why the StatefulSet could not create a pod or a claim. */
+  /** Why the StatefulSet could not create a pod or a PVC. */
   readonly creationFailure?: string;
   /** What the deletion of the cluster waits for. */
   readonly deleting?: string;
-  /** Why the pod that verifies backups could not be created. */
-  readonly verificationRefusal?: string;
-  readonly access?: AccessOutcome;
-  readonly samples?: Samples;
-  /** The pods whose agents cannot reach the API server, once they have been asked. */
-  readonly cutOff?: readonly string[];
 }
 
-export function clusterStatus(observed: Observed, plan: Plan, findings: Findings, now: Date): ClusterStatus {
+/** The cluster's whole status: the core's fields and conditions, and each feature's part. */
+export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks): ClusterStatus {
+  const { observed, plan, now } = view;
   const { cluster, record } = observed;
-  const instances = withPodProblems(observed, viewInstances(observed, plan, findings.creationFailure), now);
+  const { creationFailure } = findings;
+  const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
   const counted = countedInstances(plan, instances);
-  const upgrade = upgradeFindings(observed, plan, now);
-  const failures = [...findings.failures, ...upgrade.failures, ...refusedConfiguration(instances)];
+  const primary = instances.find(({ name }) => name === primaryPodOf(record));
+  const rollout = rolloutFindings(observed, plan, now);
+  const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
+  const parts = collectStatusParts({ ...view, instances, primary, creationFailure, isRollingOut }, hooks);
+
+  const failures = [
+    ...findings.failures,
+    ...hooks.listFailures(),
+    ...parts.flatMap((part) => part.failures ?? []),
+    ...refusedConfiguration(instances),
+    ...listAgentFailures(instances),
+  ];
   const pause = paused(observed, plan);
   const sleep = hibernation(observed, plan, pause.status === true);
-  const rollout = rolloutFindings(observed, plan, now);
-  const changes = [upgrade, storageFindings(observed, plan), rollout];
+  const changes = [
+    ...parts.flatMap((part) => part.change ?? []),
+    ...VOLUMES.map((volume) => storageFindings(observed, plan, volume)),
+    rollout,
+  ];
   const ready = { type: 'Ready', ...(sleep?.ready ?? readiness(observed, plan, counted)) };
   const progressing = findings.deleting
     ? { status: true, reason: 'Deleting', message: findings.deleting }
     : pause.status
       ? { ...pause, status: false }
       : withStuckPods(observed, sleep?.progressing ?? progress(observed, plan, counted, changes), now);
-  const primary = instances.find(({ name }) => name === primaryPodOf(record));
-  const backups = backupFindings(plan, primary?.report?.backup, cluster.status?.backup, now);
-  const sources = sourceFindings(plan, instances, cluster.status);
-  const verification = verificationFindings(observed, plan, findings.verificationRefusal, now.getTime());
-  const pooler = poolerFindings(plan, observed.pooler, now);
-  const predictive = predictiveFindings(observed, plan, now);
-  const storageSize = reachedSize(observed, plan);
-  const audit = auditFindings(plan, instances);
-  const advisor = advisorFindings(plan, instances, primary);
-  const access = accessFindings(plan, instances, findings.access ?? {}, cluster.status);
-  const underWay = upgrade.underWay ? 'upgrade' : rollout.underWay && rollout.status ? 'rollout' : undefined;
-  const autoscaling = autoscalingFindings(observed, plan, { ...findings, underWay }, now);
+  const featureProgress = parts.find((part) => part.progress)?.progress;
   const conditions = [
     ready,
-    { ...(progressing.status ? progressing : (access.progress ?? progressing)), type: 'Progressing' },
+    { ...(progressing.status ? progressing : (featureProgress ?? progressing)), type: 'Progressing' },
     reconciliationFailed(failures),
     pause,
     changesPending(changes),
     ...provisioningConditions(observed, plan, counted),
     ...placementConditions(observed),
-    ...failoverConditions(observed, instances, findings.cutOff),
-    ...autoscaling.conditions,
-    ...backups.conditions,
-    ...verification.conditions,
-    ...sources.conditions,
-    ...pooler.conditions,
-    ...predictive.conditions,
-    ...audit.conditions,
-    ...advisor.conditions,
-    ...access.conditions,
-    ...collationConditions(instances, cluster.status),
-    ...monitoringConditions(observed, plan),
+    ...parts.flatMap((part) => part.conditions ?? []),
   ];
   const needsPerson = counted.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
   return {
@@ -107,23 +81,52 @@ export function clusterStatus(observed: Observed, plan: Plan, findings: Findings
     image: plan.reachedVersion === undefined ? undefined : pause.status ? cluster.status?.image : plan.image,
     catalogEntry: catalogEntry(observed, plan),
     pendingRestart: rollout.status,
-    storageSize,
-    grownSize: grownSizeStatus(cluster, plan.spec.storage.size, storageSize),
-    ...predictive.status,
+    storageSize: reachedSize(observed, plan),
     term: record?.term,
     timeline: record?.primary ? (record.history.at(-1)?.timeline ?? 1) : undefined,
     instances: instances.map(({ report, stuck, ...instance }) => instance),
-    databases: databaseStatuses(plan, primary, cluster.status),
-    autoscaling: autoscaling.status,
-    backup: backups.status,
-    verification: verification.status,
-    pooler: pooler.status,
-    audit: audit.status,
-    indexAdvisor: advisor.status,
-    upgrade: upgrade.status,
-    ...sources.status,
-    ...access.status,
+    ...mergeParts(parts.map((part) => part.status ?? {})),
+    ...(!hooks.isComplete('plan') && pickFields(cluster.status, PLANNED_FIELDS)),
   };
+}
+
+/** Later plans go by these fields, so a plan that lacks a feature's part must not change them. */
+const PLANNED_FIELDS = ['version', 'image', 'catalogEntry', 'pendingRestart', 'storageSize'] as const;
+
+/** Status holds state, so a feature that cannot work out its part keeps the part that it had. */
+function collectStatusParts(view: Omit<StatusView, 'busyFeatures'>, hooks: FeatureHooks): StatusPart[] {
+  const before = view.observed.cluster.status;
+  const busyFeatures: string[] = [];
+  return hooks.features.map((feature) => {
+    const hasInputs = hooks.isComplete('plan') && !hooks.hasFailed(feature.name, 'poll');
+    const part = hasInputs
+      ? hooks.call(feature, 'status', () => feature.status?.({ ...view, busyFeatures }, hooks.getResult(feature)) ?? {})
+      : undefined;
+    if (!part || part.change?.underWay) busyFeatures.push(feature.name);
+    return (
+      part ?? {
+        status: pickFields(before, feature.statusFields ?? []),
+        conditions: before?.conditions?.filter(({ type }) => feature.conditionTypes?.includes(type)),
+      }
+    );
+  });
+}
+
+function pickFields(
+  status: ClusterStatus | undefined,
+  fields: readonly (keyof ClusterStatus)[],
+): Partial<ClusterStatus> {
+  return Object.fromEntries(fields.map((field) => [field, status?.[field]]));
+}
+
+function listAgentFailures(instances: readonly InstanceView[]): Failure[] {
+  return instances.flatMap(({ name: pod, report }) =>
+    (report?.failedFeatures ?? []).map(({ name, message }) => ({
+      concern: 'agent',
+      reason: FEATURE_FAILED,
+      message: `The feature ${name} of ${pod} failed, and is started again: ${message}`,
+    })),
+  );
 }
 
 function endpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['endpoints'] {
@@ -134,17 +137,6 @@ function endpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['e
     replicas: instances > 1 ? [address(readOnlyService)] : [],
     pooler: spec.pooler?.enabled ? address(poolerService) : undefined,
   };
-}
-
-/** The API server refuses a spec below this, so a size counts only once a volume has it. */
-function reachedSize(observed: Observed, plan: Plan): string | undefined {
-  const sizes = boundClaims(observed, plan.pods).map(sizeOf).sort(compareQuantities);
-  const { spec, status } = observed.cluster;
-  const { size } = spec.storage;
-  if (sizes.some((reached) => compareQuantities(reached, size) === 0)) return size;
-  // What autoGrow has added is no bound on the spec.
-  const grown = sizes.length > 0 && compareQuantities(plan.spec.storage.size, size) > 0;
-  return status?.storageSize ?? (grown ? size : sizes[0]);
 }
 
 function refusedConfiguration(instances: readonly InstanceView[]): Failure[] {

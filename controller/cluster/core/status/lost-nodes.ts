@@ -1,6 +1,6 @@
 import type { Pod } from '../../../../kube/resources';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { type InstanceView, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { type InstanceView, primaryPodOf } from '../../../../lib/api/cluster-instances';
 import {
   isDeletionOverdue,
   NODE_LOST,
@@ -8,10 +8,11 @@ import {
   STUCK_POD_STATES,
   STUCK_TERMINATING,
 } from '../../../../lib/api/stuck-pods';
-import { CLAIM_TEMPLATE } from '../../model/names';
 import { findVolumeNode, type NodeState } from '../../model/nodes';
-import type { Observed } from '../../model/observed';
-import type { Transition } from './events';
+import { listTemporaryPods, type Observed } from '../../model/observed';
+import { getInstanceView } from '../../model/reports';
+import type { Transition } from '../../model/status';
+import { formatPvcName, VOLUMES } from '../../model/volumes';
 
 /** By default, Kubernetes too waits this long before it evicts the pods of a node that is not Ready. */
 const NODE_PATIENCE_MS = 5 * 60_000;
@@ -33,8 +34,8 @@ export function findPodProblem(observed: Observed, pod: Pod, now: Date): PodProb
 
 /** Whether the mere passing of time may turn a pod into a stuck one, which no watch would show. */
 export function mayBecomeStuck(observed: Observed): boolean {
-  const { pods, preflight, verification } = observed;
-  const ending = [...pods, preflight, verification.pod].some((pod) => pod?.metadata.deletionTimestamp);
+  const { pods } = observed;
+  const ending = [...pods, ...listTemporaryPods(observed)].some((pod) => pod.metadata.deletionTimestamp);
   return ending || pods.some((pod) => findAbsentNode(observed, pod));
 }
 
@@ -57,13 +58,16 @@ function findAbsentNode(observed: Observed, pod: Pod): Pick<NodeState, 'name' | 
 }
 
 function findLocalVolumeNode({ claims, volumes }: Observed, pod: Pod): string | undefined {
-  const claim = claims.find(({ metadata }) => metadata.name === claimName(pod));
-  const volume = volumes.get(claim?.spec?.volumeName ?? '');
-  return volume && findVolumeNode(volume, claim?.metadata.annotations?.[SELECTED_NODE]);
+  const nodes = listPvcNames(pod).map((name) => {
+    const claim = claims.find(({ metadata }) => metadata.name === name);
+    const volume = volumes.get(claim?.spec?.volumeName ?? '');
+    return volume && findVolumeNode(volume, claim?.metadata.annotations?.[SELECTED_NODE]);
+  });
+  return nodes.find((node) => node !== undefined);
 }
 
-function claimName({ metadata }: Pod): string {
-  return `${CLAIM_TEMPLATE}-${metadata.name}`;
+function listPvcNames({ metadata }: Pod): string[] {
+  return VOLUMES.map((volume) => formatPvcName(volume, metadata.name));
 }
 
 function forceDeleteCommand({ cluster }: Observed, pod: Pod): string {
@@ -87,9 +91,9 @@ function describeRemedy(observed: Observed, pod: Pod): string {
   }
   const holder = findCompleteCopy(observed, pod);
   if (holder === undefined) {
-    return `Its volume cannot move, and may hold the only copy of some commits, so do not delete the claim ${claimName(pod)}. Bring the node back. If that is impossible, see "A node that is gone" in the runbook.`;
+    return `Its volume cannot move, and may hold the only copy of some commits, so do not delete the claim ${listPvcNames(pod).join(' ')}. Bring the node back. If that is impossible, see "A node that is gone" in the runbook.`;
   }
-  const deleteClaim = `\`kubectl delete pvc ${claimName(pod)} -n ${observed.cluster.metadata.namespace} --wait=false\``;
+  const deleteClaim = `\`kubectl delete pvc ${listPvcNames(pod).join(' ')} -n ${observed.cluster.metadata.namespace} --wait=false\``;
   return `Its volume cannot move, but ${holder} has the data. If that machine is off and will not return, run ${deleteClaim}, and then ${forceDelete}. The new pod copies the data to a new volume.`;
 }
 
@@ -99,7 +103,7 @@ function findCompleteCopy(observed: Observed, lost: Pod): string | undefined {
   if (!record) return undefined;
   const running = pods
     .filter((pod) => pod !== lost && !findAbsentNode(observed, pod))
-    .map((pod) => viewInstance(pod.metadata.name, pod, record))
+    .map((pod) => getInstanceView(pod.metadata.name, pod, record))
     .filter(({ report }) => report !== undefined && report.term >= record.term);
   if (cluster.spec.standby && record.primary === null) return running.find(({ ready }) => ready)?.name;
   const primary = running.find(({ name, report }) => name === primaryPodOf(record) && report?.role === 'primary');

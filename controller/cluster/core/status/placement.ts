@@ -3,7 +3,7 @@ import { ALL_ON_ONE_NODE, INSTANCES_COLOCATED } from '../../../../lib/api/cluste
 import { findCondition } from '../../../../lib/api/conditions';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import type { Transition } from './events';
+import type { Transition } from '../../model/status';
 
 const REMEDY =
   'The scheduler only prefers other nodes. Make room on more nodes that spec.scheduling allows, and then delete a ' +

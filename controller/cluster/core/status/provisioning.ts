@@ -5,8 +5,9 @@ import { findCondition } from '../../../../lib/api/conditions';
 import { defaultStorageClasses } from '../../../../lib/api/storage-classes';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import { boundClaims, claimsInUse, type Plan } from '../plan';
-import type { Transition } from './events';
+import type { Plan } from '../../model/plan';
+import type { Transition } from '../../model/status';
+import { boundClaims, claimsInUse, type Volume, VOLUMES } from '../../model/volumes';
 
 type Cause = Pick<Observation, 'reason' | 'message'>;
 
@@ -33,17 +34,21 @@ export function provisioningConditions(
 
 /** Volumes that were made by hand need no StorageClass object, so a name that a bound claim has is no fault. */
 export function findStorageClassProblem(observed: Observed, plan: Plan): Cause | undefined {
+  return VOLUMES.map((volume) => findVolumeClassProblem(observed, plan, volume)).find((cause) => cause !== undefined);
+}
+
+function findVolumeClassProblem(observed: Observed, plan: Plan, volume: Volume): Cause | undefined {
   const { storageClasses } = observed;
-  const unbound = claimsInUse(observed, plan.pods)
+  const unbound = claimsInUse(observed, plan.pods, volume)
     .filter(
       ({ metadata, spec, status }) => status?.phase === 'Pending' && !spec?.volumeName && !metadata.deletionTimestamp,
     )
     .map(({ spec }) => spec?.storageClassName);
-  const wanted = plan.spec.storage.storageClass;
-  const inUse = boundClaims(observed, plan.pods).some(({ spec }) => spec?.storageClassName === wanted);
+  const wanted = volume.getStorage(plan.spec).storageClass;
+  const inUse = boundClaims(observed, plan.pods, volume).some(({ spec }) => spec?.storageClassName === wanted);
   const missing = [inUse ? undefined : wanted, ...unbound].find((name) => name && !storageClasses.has(name));
   const names = [...storageClasses.keys()].sort().slice(0, MOST_CLASSES_NAMED).join(', ');
-  const choice = names ? `, or set spec.storage.storageClass to one that exists, such as: ${names}` : '';
+  const choice = names ? `, or set ${volume.field}.storageClass to one that exists, such as: ${names}` : '';
   if (missing) {
     const message = `The storage class "${missing}" does not exist, so no volume can be made. Create it${choice}.`;
     return { reason: 'StorageClassNotFound', message };

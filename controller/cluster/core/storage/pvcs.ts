@@ -1,13 +1,14 @@
 import type { KubeObject } from '../../../../kube/objects';
 import { PersistentVolumeClaim } from '../../../../kube/resources';
+import { wantedInstances } from '../../../../lib/api/cluster-autoscaling';
 import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/names';
+import { podsInUse, servingPrimary } from '../../../../lib/api/record';
 import { ReconcileError } from '../../../runtime';
-import { isAutoscaled } from '../../features/autoscaling/claims';
 import type { ClusterKey } from '../../model/names';
-import type { Run } from '../../model/run';
-import { foreignClaims } from '../lease';
-import type { Observer } from '../observer';
-import { expendableClaims } from '../rollout/outdated-pods';
+import type { Observed, Observer } from '../../model/observed';
+import { unsoundInstances } from '../../model/reports';
+import { fetchEach, type Run } from '../../model/run';
+import { claimOrdinal, isAutoscaled } from '../../model/volumes';
 
 /** A StatefulSet mounts whatever claim has the right name, so this is checked before it gets a new pod. */
 export function refuseForeignClaims(cluster: ClusterKey, pods: number, claims: readonly KubeObject[]): void {
@@ -22,8 +23,8 @@ export function refuseForeignClaims(cluster: ClusterKey, pods: number, claims: r
 }
 
 export async function removeScaledAwayClaims(run: Run, observer: Observer): Promise<void> {
-  if (expendableClaims(observer.observe(run)).length === 0) return;
-  for (const claim of expendableClaims(await observer.observeAfresh(run))) await deleteClaim(run, claim);
+  if (expendableClaims(observer.observe()).length === 0) return;
+  for (const claim of expendableClaims(await observer.observeAfresh())) await deleteClaim(run, claim);
 }
 
 export async function deleteClaim(run: Run, { metadata }: KubeObject): Promise<void> {
@@ -32,4 +33,45 @@ export async function deleteClaim(run: Run, { metadata }: KubeObject): Promise<v
     const why = isAutoscaled({ metadata }) ? 'it was that of an added replica' : 'spec.deletionPolicy is Delete';
     run.event('Normal', 'ClaimDeleted', `Deleted the claim ${metadata.name}, as ${why}.`);
   }
+}
+
+/** The claims that an instance of this cluster would mount, whoever's they are, from the API server. */
+export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
+  const claims: PersistentVolumeClaim[] = [];
+  for await (const claim of fetchEach(run, PersistentVolumeClaim)) {
+    if (claimOrdinal(run.key.name, claim.metadata.name) !== undefined) claims.push(claim);
+  }
+  return claims;
+}
+
+/**
+ * The claims of instances that were scaled away, once a primary serves without them: those of added replicas, and the
+ * others if the policy gives them up. While an instance that stays is suspect, they may hold the only sound copy.
+ */
+export function expendableClaims(observed: Observed): PersistentVolumeClaim[] {
+  const { cluster, record, statefulSet, pods, claims } = observed;
+  const { name } = cluster.metadata;
+  const replicas = statefulSet?.spec?.replicas;
+  if (replicas === undefined) return [];
+  if (!record || servingPrimary(record) === null) return [];
+  const needed = Math.max(wantedInstances(cluster), replicas, podsInUse(record));
+  const spare = claims.filter(({ metadata }) => {
+    const ordinal = claimOrdinal(name, metadata.name) ?? 0;
+    const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);
+    const givenUp = cluster.spec.deletionPolicy === 'Delete' || isAutoscaled({ metadata });
+    return givenUp && ordinal >= needed && !mounted && !metadata.deletionTimestamp;
+  });
+  return spare.length > 0 && unsoundInstances(observed, needed).length > 0 ? [] : spare;
+}
+
+export function isOwnClaim(cluster: string, { metadata: { name, labels } }: KubeObject): boolean {
+  const labelled = labels?.[CLUSTER_LABEL] === cluster && labels[MANAGED_BY_LABEL] === MANAGED_BY;
+  return labelled && claimOrdinal(cluster, name) !== undefined;
+}
+
+/** The claims that the first `pods` instances would mount, although they were not made for this cluster. */
+export function foreignClaims<T extends KubeObject>(cluster: string, pods: number, claims: readonly T[]): T[] {
+  return claims.filter(
+    (claim) => (claimOrdinal(cluster, claim.metadata.name) ?? pods) < pods && !isOwnClaim(cluster, claim),
+  );
 }

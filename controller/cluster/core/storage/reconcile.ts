@@ -1,19 +1,26 @@
 import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
 import { PersistentVolumeClaim, Pod, StatefulSet } from '../../../../kube/resources';
+import { resolveClusterSpec } from '../../../../lib/api/cluster';
 import { compareQuantities } from '../../../../lib/api/quantity';
 import { ReconcileError } from '../../../runtime';
-import { plannedGrowth } from '../../features/predictive/volumes';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
-import type { Plan } from '../plan';
+import { type Volume, VOLUMES } from '../../model/volumes';
 import { GROWN_ANNOTATION, misfitClaims, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from './resize';
 
 export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
-  const growth = plannedGrowth(observed, plan, new Date());
-  for (const { claim, size } of resizes(observed, plan, growth?.size)) {
+  for (const volume of VOLUMES) await resizeVolume(run, plan, observed, volume);
+}
+
+async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Volume): Promise<void> {
+  const growTo = plan.growTo?.[volume.name];
+  // The plan's size includes what the volumes have grown to, and the spec's does not.
+  const storage = volume.getStorage(resolveClusterSpec(run.object.spec));
+  for (const { claim, size } of resizes(observed, plan, growTo, volume)) {
     const { name, resourceVersion } = claim.metadata;
-    const declared = compareQuantities(size, run.object.spec.storage.size) === 0;
-    const grown = run.object.spec.storage.autoGrow && !declared ? 'true' : null;
+    const declared = compareQuantities(size, storage.size) === 0;
+    const grown = storage.autoGrow && !declared ? 'true' : null;
     const patch = {
       metadata: { resourceVersion, annotations: { [REQUESTED_ANNOTATION]: size, [GROWN_ANNOTATION]: grown } },
       spec: { resources: { requests: { storage: size } } },
@@ -22,15 +29,11 @@ export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Pr
       await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
     } catch (error) {
       if (!isForbidden(error) && !isPermanent(error)) throw error;
-      const advice = `Remove the cause${declared ? ', or revert spec.storage.size' : ''}.`;
+      const advice = `Remove the cause${declared ? `, or revert ${volume.field}.size` : ''}.`;
       const message = `${name} cannot be resized to ${size}: ${messageOf(error)}. ${advice}`;
       throw new ReconcileError('VolumeResizeRefused', message);
     }
-    run.event(
-      'Normal',
-      'ResizingVolume',
-      `Asked for ${size} for ${name}${size === growth?.size ? ', ahead of need' : ''}.`,
-    );
+    run.event('Normal', 'ResizingVolume', `Asked for ${size} for ${name}${size === growTo ? ', ahead of need' : ''}.`);
   }
 }
 

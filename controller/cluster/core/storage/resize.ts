@@ -3,8 +3,18 @@ import { DATABASE_GROUP } from '../../../../lib/api/names';
 import { largestQuantity } from '../../../../lib/api/predictive';
 import { compareQuantities, formatBytes, parseQuantity } from '../../../../lib/api/quantity';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
-import { boundClaims, claimsInUse, type Plan, sizeOf, templateStorage } from '../plan';
+import {
+  boundClaims,
+  claimsInUse,
+  DATA_VOLUME,
+  sizeOf,
+  type Storage,
+  templateStorage,
+  type Volume,
+  VOLUMES,
+} from '../../model/volumes';
 import { findStorageClassProblem } from '../status/provisioning';
 
 /** On a claim: the size that the controller last asked for. It takes back no request of anybody else's. */
@@ -26,13 +36,13 @@ export const hasFailedToGrow = ({ status }: Claim): boolean =>
 export const said = (claims: readonly Claim[]): string =>
   claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
 
-function smallClaims(observed: Observed, { pods, spec }: Plan): Claim[] {
-  return boundClaims(observed, pods).filter((claim) => compareQuantities(sizeOf(claim), spec.storage.size) < 0);
+function smallClaims(observed: Observed, { pods, spec }: Plan, volume: Volume): Claim[] {
+  const { size } = volume.getStorage(spec);
+  return boundClaims(observed, pods, volume).filter((claim) => compareQuantities(sizeOf(claim), size) < 0);
 }
 
 /** The size of a step of growth that some claim has been asked to take, and that the spec still allows. */
-function growthUnderWay(claims: readonly Claim[], { spec: { storage } }: Plan): string[] {
-  const { autoGrow } = storage;
+function growthUnderWay(claims: readonly Claim[], { autoGrow }: Storage): string[] {
   const steps = claims.filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true').map(requestOf);
   return autoGrow ? steps.filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
 }
@@ -42,9 +52,15 @@ function growthUnderWay(claims: readonly Claim[], { spec: { storage } }: Plan): 
  *
  * @param step is the size to grow to ahead of need.
  */
-export function resizes(observed: Observed, plan: Plan, step?: string): { claim: Claim; size: string }[] {
-  const claims = boundClaims(observed, plan.pods);
-  const wanted = largestQuantity(plan.spec.storage.size, step, ...growthUnderWay(claims, plan));
+export function resizes(
+  observed: Observed,
+  plan: Plan,
+  step?: string,
+  volume = DATA_VOLUME,
+): { claim: Claim; size: string }[] {
+  const claims = boundClaims(observed, plan.pods, volume);
+  const storage = volume.getStorage(plan.spec);
+  const wanted = largestQuantity(storage.size, step, ...growthUnderWay(claims, storage));
   return claims.flatMap((claim) => {
     if (!canExpand(observed, claim) || claim.metadata.deletionTimestamp) return [];
     const asked = requestOf(claim);
@@ -58,23 +74,30 @@ export function resizes(observed: Observed, plan: Plan, step?: string): { claim:
   });
 }
 
-function templateDiffers({ statefulSet }: Observed, { spec: { storage } }: Plan): { size: boolean; class: boolean } {
-  const template = templateStorage(statefulSet, storage);
+function templateDiffers({ statefulSet }: Observed, { spec }: Plan, volume: Volume): { size: boolean; class: boolean } {
+  const storage = volume.getStorage(spec);
+  const template = templateStorage(statefulSet, storage, volume);
   return { size: template.size !== storage.size, class: template.storageClass !== storage.storageClass };
 }
 
 /** A claim template changes only with its StatefulSet. A size goes into it once the volumes have shown it possible. */
 export function needsNewTemplate(observed: Observed, plan: Plan): boolean {
-  const differs = templateDiffers(observed, plan);
-  return differs.class || (differs.size && smallClaims(observed, plan).length === 0);
+  return VOLUMES.some((volume) => {
+    const differs = templateDiffers(observed, plan, volume);
+    return differs.class || (differs.size && smallClaims(observed, plan, volume).length === 0);
+  });
 }
 
 /** Claims from an earlier template that never got a volume. They hold nothing, and cannot be edited. */
 export function misfitClaims(observed: Observed, plan: Plan): Claim[] {
+  return VOLUMES.flatMap((volume) => findMisfitPvcs(observed, plan, volume));
+}
+
+function findMisfitPvcs(observed: Observed, plan: Plan, volume: Volume): Claim[] {
   const { statefulSet, storageClasses } = observed;
-  const { size, storageClass } = plan.spec.storage;
-  if (Object.values(templateDiffers(observed, plan)).includes(true)) return [];
-  return claimsInUse(observed, plan.pods).filter((claim) => {
+  const { size, storageClass } = volume.getStorage(plan.spec);
+  if (Object.values(templateDiffers(observed, plan, volume)).includes(true)) return [];
+  return claimsInUse(observed, plan.pods, volume).filter((claim) => {
     const { metadata, spec, status } = claim;
     // These times are whole seconds. A later claim that a webhook has changed is made again only within that second.
     const earlier = (metadata.creationTimestamp ?? '') <= (statefulSet?.metadata.creationTimestamp ?? '');
@@ -87,19 +110,19 @@ export function misfitClaims(observed: Observed, plan: Plan): Claim[] {
   });
 }
 
-export function storageFindings(observed: Observed, plan: Plan): ChangeFindings {
-  const { size, storageClass } = plan.spec.storage;
-  const small = smallClaims(observed, plan);
+export function storageFindings(observed: Observed, plan: Plan, volume = DATA_VOLUME): ChangeFindings {
+  const { size, storageClass } = volume.getStorage(plan.spec);
+  const small = smallClaims(observed, plan, volume);
   const fixed = small.filter((claim) => !canExpand(observed, claim));
   if (fixed[0]) {
     const message =
       `${namesOf(fixed)} cannot grow to ${size}, since the storage class ${fixed[0].spec?.storageClassName ?? '(none)'} ` +
-      'does not allow expansion. Revert spec.storage.size, have allowVolumeExpansion set, or move to another class.';
+      `does not allow expansion. Revert ${volume.field}.size, have allowVolumeExpansion set, or move to another class.`;
     return { pending: { reason: 'StorageClassCannotExpand', message } };
   }
   const failed = small.filter(hasFailedToGrow);
   if (failed.length > 0) {
-    const message = `${namesOf(failed)} could not grow to ${size}. Correct or revert spec.storage.size. ${said(failed)}`;
+    const message = `${namesOf(failed)} could not grow to ${size}. Correct or revert ${volume.field}.size. ${said(failed)}`;
     return { pending: { reason: 'VolumeResizeFailed', message: message.trim() } };
   }
   if (small.length > 0) {
@@ -109,7 +132,7 @@ export function storageFindings(observed: Observed, plan: Plan): ChangeFindings 
   if (needsNewTemplate(observed, plan)) {
     return { underWay: { reason: 'UpdatingClaimTemplate', message: 'The StatefulSet is made anew, around its pods.' } };
   }
-  const others = boundClaims(observed, plan.pods).filter(({ spec }) => spec?.storageClassName !== storageClass);
+  const others = boundClaims(observed, plan.pods, volume).filter(({ spec }) => spec?.storageClassName !== storageClass);
   // A volume must not be given up for a class that cannot replace it. `ProvisioningBlocked` tells of that.
   if (storageClass === undefined || others.length === 0 || findStorageClassProblem(observed, plan)) return {};
   const message =

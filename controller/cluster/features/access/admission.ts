@@ -1,12 +1,13 @@
-import { NetworkPolicy, type Pod, Secret } from '../../../../kube/resources';
+import { NetworkPolicy, Secret } from '../../../../kube/resources';
 import type { ClientSpec } from '../../../../lib/api/cluster-access';
 import type { AccessProblem } from '../../../../lib/api/instance-access';
 import type { Store } from '../../../../lib/api/store';
 import { type Tenant, tenantKind } from '../../../../lib/api/tenant';
 import { type Cache, ownerKeyOf } from '../../../runtime';
 import { buildClientSecret, objection } from '../../../shared/client-secrets';
-import { DEFAULT_POLICY_NAME } from '../../../tenant/network';
-import type { Plan } from '../../core/plan';
+import { DEFAULT_POLICY_NAME } from '../../../shared/network-rules';
+import type { StepContext } from '../../model/feature';
+import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
 import { buildDatabasePolicies } from './network-policies';
 
@@ -18,9 +19,7 @@ export interface ClientCaches {
 
 /** Keeps the cluster's own network policies, which are its side of `clients`. Returns what keeps a client out. */
 export async function admitClients(
-  run: Run,
-  plan: Plan,
-  pods: readonly Pod[],
+  { run, plan, observed: { pods }, isPlanComplete }: StepContext,
   caches: ClientCaches,
 ): Promise<AccessProblem[]> {
   const { namespace, spec } = plan;
@@ -38,6 +37,8 @@ export async function admitClients(
     stores: storesOf(plan),
     pods,
   })) {
+    // A plan that lacks a feature's part may lack a store, and the pods must keep their way to that store.
+    if (!isPlanComplete && policy.metadata.name.endsWith('.pod-identity')) continue;
     if (denies && policy.spec) await run.children.apply(NetworkPolicy, policy, { exclusive: true });
     else await run.children.remove(NetworkPolicy, policy.metadata);
   }

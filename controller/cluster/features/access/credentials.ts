@@ -3,21 +3,22 @@ import { roleSecretName, ROTATE_ANNOTATION } from '../../../../lib/api/access-na
 import type { RoleSpec } from '../../../../lib/api/cluster-access';
 import { rotationMs } from '../../../../lib/api/cluster-backup';
 import type { InstanceView } from '../../../../lib/api/cluster-instances';
-import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/instance';
+import { INSTANCE_SECRET_KEYS, type InstanceReport, instanceSecretName } from '../../../../lib/api/instance';
 import { certificatesDigest } from '../../../../lib/api/instance-access';
 import type { Ledger } from '../../../../lib/api/logins';
 import { parseDuration } from '../../../../lib/api/time';
-import type { Plan } from '../../core/plan';
+import { publishedLogin } from '../../../shared/client-secrets';
+import { readSecret } from '../../../shared/secrets';
 import { authorityName, childMetadata } from '../../model/names';
+import type { Plan } from '../../model/plan';
 import { child, type Run } from '../../model/run';
 import { ensureAuthority, type KeyPair } from './certificates';
 import { declaredRoles } from './config';
 import { type Identities, nextIdentities } from './identities';
 import { buildInstanceSecret, identitiesOf, ledgerOf, loginBeforeLedger } from './instance-secret';
-import { randomLogin, readSecret } from './passwords';
-import { buildRoleSecret, publishedLogin } from './role-secret';
+import { randomLogin } from './passwords';
+import { buildRoleSecret } from './role-secret';
 import { type Moment, nextLogins, type RoleFacts } from './rotation';
-import { everywhere } from './status';
 import type { Identity } from './trust';
 
 const RETAINED = { retain: true };
@@ -118,4 +119,10 @@ export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec):
   const login = ledgerOf(instance)?.roles.find((logins) => logins.role === role.name)?.current;
   const authorities = readSecret(instance, INSTANCE_SECRET_KEYS.serverAuthority);
   if (login && authorities) await run.children.apply(Secret, buildRoleSecret(plan, role, login, authorities), RETAINED);
+}
+
+/** Whether a primary serves, and this holds for each instance that does. */
+export function everywhere(instances: readonly InstanceView[], holds: (report: InstanceReport) => unknown): boolean {
+  const serving = instances.filter(({ ready }) => ready);
+  return serving.some(({ role }) => role === 'primary') && serving.every(({ report }) => report && holds(report));
 }

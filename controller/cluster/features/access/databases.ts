@@ -1,7 +1,7 @@
 import type { ClusterStatus } from '../../../../lib/api/cluster';
 import type { InstanceView } from '../../../../lib/api/cluster-instances';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
+import type { Plan } from '../../model/plan';
+import type { Transition } from '../../model/status';
 
 /** Remembers which database each declared name stands for, also while no primary reports or the database is missing. */
 export function databaseStatuses(

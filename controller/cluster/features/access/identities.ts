@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/plan';
+import type { Plan } from '../../model/plan';
 import { certificateNames, ensureInstanceCertificate, ensureServerCertificate, type KeyPair } from './certificates';
 import { tlsKeyAgeMs } from './config';
 import { changesAuthority, type Identity, nextIdentity, nextStepAt, type Pace } from './trust';

@@ -3,8 +3,8 @@ import { APP_ROLE } from '../../../../lib/api/access-names';
 import { INSTANCE_SECRET_KEYS as KEYS, instanceSecretName } from '../../../../lib/api/instance';
 import { type Ledger, type Login, parseLedger } from '../../../../lib/api/logins';
 import { DATABASE_GROUP } from '../../../../lib/api/names';
+import { checksumAnnotation, readIntact, readSecret } from '../../../shared/secrets';
 import { childMetadata, type ClusterKey } from '../../model/names';
-import { checksumAnnotation, readIntact, readSecret } from './passwords';
 import { type Identity, isUsable, splitPem } from './trust';
 
 const TRUST_CHANGED_ANNOTATION = `${DATABASE_GROUP}/trust-changed`;

@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/plan';
+import type { Plan } from '../../model/plan';
 import { ISSUED_KEYS, issuedName } from './issuer';
 import type { KeyLimits } from './named-objects';
 import { MAX_PASSWORD_BYTES } from './passwords';

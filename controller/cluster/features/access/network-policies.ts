@@ -8,8 +8,7 @@ import { CLUSTER_LABEL, clusterLabels } from '../../../../lib/api/names';
 import { POOLER_PORT, poolerLabels } from '../../../../lib/api/pooler';
 import type { Store } from '../../../../lib/api/store';
 import { range, SCRAPERS, tcp } from '../../../shared/network-rules';
-import { childMetadata, type ClusterKey } from '../../model/names';
-import { exporterPort } from '../monitoring/exporter';
+import { childMetadata, type ClusterKey, exporterPort } from '../../model/names';
 
 type PolicySpec = NetworkPolicy['spec'];
 type Peers = typeof SCRAPERS;

@@ -1,34 +1,14 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import type { Secret } from '../../../../kube/resources';
 import { roleSecretName } from '../../../../lib/api/access-names';
 import type { RoleSpec } from '../../../../lib/api/cluster-access';
 import type { AccessProblem } from '../../../../lib/api/instance-access';
 import type { Login } from '../../../../lib/api/logins';
-import { DATABASE_GROUP } from '../../../../lib/api/names';
-
-/** On each Secret that holds passwords. It tells a copy that was edited from one that was not. */
-const CHECKSUM_ANNOTATION = `${DATABASE_GROUP}/password-checksum`;
 
 export const MAX_PASSWORD_BYTES = 512;
 /** What SASLprep (RFC 4013) drops or turns into a space. Some drivers apply it and some do not. */
 const MAPPED = /[^\P{Zs} ]|\u1806|\p{Default_Ignorable_Code_Point}/u;
-
-export function checksumAnnotation(text: string): Record<string, string> {
-  return { [CHECKSUM_ANNOTATION]: createHash('sha256').update(text).digest('hex').slice(0, 16) };
-}
-
-export function readSecret(secret: Secret | undefined, key: string): string | undefined {
-  const encoded = secret?.data?.[key];
-  return encoded ? Buffer.from(encoded, 'base64').toString() : undefined;
-}
-
-/** `undefined` unless it is as the controller wrote it. */
-export function readIntact(secret: Secret | undefined, key: string): string | undefined {
-  const text = readSecret(secret, key);
-  const checksum = secret?.metadata.annotations?.[CHECKSUM_ANNOTATION];
-  return text && checksum === checksumAnnotation(text)[CHECKSUM_ANNOTATION] ? text : undefined;
-}
 
 /** Hexadecimal, so that the password needs no quoting in a URI, a shell or a properties file. */
 export function randomLogin(): Pick<Login, 'id' | 'password'> {

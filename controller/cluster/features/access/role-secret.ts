@@ -1,5 +1,5 @@
 import type { Secret } from '../../../../kube/resources';
-import { alternateLogin, primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../../../lib/api/access-names';
+import { primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../../../lib/api/access-names';
 import type { RoleSpec } from '../../../../lib/api/cluster-access';
 import {
   type Driver,
@@ -10,10 +10,10 @@ import {
   URI_KEYS,
 } from '../../../../lib/api/connection';
 import type { Login } from '../../../../lib/api/logins';
-import type { Plan } from '../../core/plan';
+import { checksumAnnotation } from '../../../shared/secrets';
 import { childMetadata } from '../../model/names';
+import type { Plan } from '../../model/plan';
 import { homeDatabase } from './config';
-import { checksumAnnotation, readIntact, readSecret } from './passwords';
 
 type Published = Pick<Login, 'name' | 'password'>;
 
@@ -55,10 +55,4 @@ function unverifiedSslMode(driver: Driver, requireTls: boolean): string {
   // It takes require and prefer for verify-full. The server always offers TLS.
   if (driver === 'node-postgres') return 'no-verify';
   return requireTls ? 'require' : 'prefer';
-}
-
-/** `undefined` if the Secret is gone, edited, or that of another role whose name yields the same. */
-export function publishedLogin(secret: Secret | undefined, role: string): Published | undefined {
-  const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
-  return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
 }

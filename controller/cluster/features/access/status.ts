@@ -6,17 +6,19 @@ import { rotationMs } from '../../../../lib/api/cluster-backup';
 import { ACCESS_WAITS } from '../../../../lib/api/cluster-health';
 import type { InstanceView } from '../../../../lib/api/cluster-instances';
 import { findCondition } from '../../../../lib/api/conditions';
-import type { InstanceReport } from '../../../../lib/api/instance';
 import type { AccessProblem } from '../../../../lib/api/instance-access';
 import type { Ledger } from '../../../../lib/api/logins';
 import type { Observation } from '../../../runtime';
 import { factsOf } from '../../../runtime/x509/inspect';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
-import type { Credentials } from './credentials';
+import type { Plan } from '../../model/plan';
+import type { Transition } from '../../model/status';
+import { type Credentials, everywhere } from './credentials';
 import { previousEndsAt, rotatesAt } from './rotation';
 
-const [APPLIED, CERTIFICATE, CLIENTS] = ['AccessApplied', 'CertificateCurrent', 'ClientsAdmitted'];
+const APPLIED = 'AccessApplied';
+const CERTIFICATE = 'CertificateCurrent';
+const CLIENTS = 'ClientsAdmitted';
+export const ACCESS_CONDITIONS = [APPLIED, CERTIFICATE, CLIENTS];
 
 /** What a run has learnt. What it has not, as when the cluster is paused, stays in the status as it was. */
 export interface AccessOutcome {
@@ -34,12 +36,6 @@ export interface AccessFindings {
   readonly status: Pick<ClusterStatus, 'roles' | 'certificate'>;
   /** Set while declared roles or databases are on their way. */
   readonly progress?: Omit<Observation, 'type'>;
-}
-
-/** Whether a primary serves, and this holds for each instance that does. */
-export function everywhere(instances: readonly InstanceView[], holds: (report: InstanceReport) => unknown): boolean {
-  const serving = instances.filter(({ ready }) => ready);
-  return serving.some(({ role }) => role === 'primary') && serving.every(({ report }) => report && holds(report));
 }
 
 export function accessFindings(
@@ -146,7 +142,7 @@ function timeOf(ms: number | undefined): string | undefined {
 }
 
 export function accessTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
-  return [APPLIED, CERTIFICATE, CLIENTS].flatMap((type) => {
+  return ACCESS_CONDITIONS.flatMap((type) => {
     const now = findCondition(after.conditions, type);
     if (now?.status !== 'False' || ACCESS_WAITS.includes(now.reason)) return [];
     const isNews = now.reason !== findCondition(before?.conditions, type)?.reason;

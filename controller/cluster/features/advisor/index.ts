@@ -3,7 +3,8 @@ import { ADVISING, type AdvisorConfig, type AdvisorStatus, MAX_ADVICE } from '..
 import { parseQuantity } from '../../../../lib/api/quantity';
 import { parseDuration } from '../../../../lib/api/time';
 import type { Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
+import type { ClusterFeature } from '../../model/feature';
+import type { Plan } from '../../model/plan';
 
 export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
   const { mode, interval, diskBudget, trialPeriod, unusedAfter } = spec.indexAdvisor;
@@ -47,3 +48,16 @@ export function advisorFindings(
   };
   return { status: { ...found, unused }, conditions: [{ type: ADVISING, status: !obstacle, ...verdict }] };
 }
+
+/** The index advisor. The agents do the work: this gives them their settings, and reports what they recommend. */
+export const advisorFeature: ClusterFeature = {
+  name: 'advisor',
+  statusFields: ['indexAdvisor'],
+  conditionTypes: [ADVISING],
+  configOrder: 20,
+  instanceConfig: ({ plan }) => ({ advisor: advisorConfigOf(plan) }),
+  status({ plan, instances, primary }) {
+    const { status, conditions } = advisorFindings(plan, instances, primary);
+    return { status: { indexAdvisor: status }, conditions };
+  },
+};

@@ -1,9 +1,12 @@
 import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
 import type { AuditConfig, AuditReport, AuditStatus } from '../../../../lib/api/cluster-audit';
 import type { InstanceView } from '../../../../lib/api/cluster-instances';
+import { findCondition } from '../../../../lib/api/conditions';
 import type { PlatformSettings } from '../../../../lib/api/platform';
 import type { ConditionState, Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
+import type { ClusterFeature } from '../../model/feature';
+import type { Plan } from '../../model/plan';
+import { buildConditionEvent, withOrder } from '../../model/status';
 
 /** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
 export function auditConfigOf(
@@ -107,3 +110,27 @@ function selectsNothing(classes: readonly string[]): boolean {
   }
   return selected.size === 0;
 }
+
+/** The audit log: where the agents send its records, and whether those arrive. */
+export const auditFeature: ClusterFeature = {
+  name: 'audit',
+  statusFields: ['audit'],
+  conditionTypes: [AUDITING],
+  configOrder: 10,
+  plan: ({ plan, settings }) => ({ audit: auditConfigOf(plan.spec, settings) }),
+  instanceConfig: ({ plan }) => ({ audit: plan.audit }),
+  status({ plan, instances }) {
+    const { status, conditions } = auditFindings(plan, instances);
+    return { status: { audit: status }, conditions };
+  },
+  events(before, after) {
+    const auditing = findCondition(after.conditions, AUDITING);
+    if (!auditing || ['Starting', findCondition(before?.conditions, AUDITING)?.reason].includes(auditing.reason))
+      return [];
+    const works = auditing.status === 'True';
+    return withOrder(
+      50,
+      buildConditionEvent(works ? 'Normal' : 'Warning', works ? AUDITING : 'AuditFailing', auditing),
+    );
+  },
+};

@@ -1,16 +1,8 @@
 import { PersistentVolumeClaim } from '../../../../kube/resources';
-import { DATABASE_GROUP } from '../../../../lib/api/names';
-import type { Plan } from '../../core/plan';
-import { claimOrdinal } from '../../model/names';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
-
-/** On the claim of an added replica, which goes with it whatever the deletion policy. */
-const AUTOSCALED_ANNOTATION = `${DATABASE_GROUP}/autoscaled`;
-
-export function isAutoscaled({ metadata }: Pick<PersistentVolumeClaim, 'metadata'>): boolean {
-  return metadata.annotations?.[AUTOSCALED_ANNOTATION] === 'true';
-}
+import { AUTOSCALED_ANNOTATION, claimOrdinal, isAutoscaled } from '../../model/volumes';
 
 /**
  * Whether the spec has one instance, and replicas that were added run beside it. Their claims still tell so while they

@@ -1,18 +1,7 @@
+import type { Member } from '../../model/members';
 import type { Policy } from './policy';
 import type { Pressure } from './pressure';
 import { isFresh, staysHigh, staysLow, type Trend } from './trend';
-
-export interface Member {
-  readonly name: string;
-  readonly primary: boolean;
-  readonly ready: boolean;
-  /** What it waits for. */
-  readonly message: string;
-  /** Whether its agent has never reported from this pod, or there is no pod. */
-  readonly unstarted: boolean;
-  /** Whether it is an added replica that has been down for too long to be waited for. */
-  readonly givenUp: boolean;
-}
 
 export interface Situation {
   readonly policy: Policy;

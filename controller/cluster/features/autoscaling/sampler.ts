@@ -4,10 +4,9 @@ import { formatKey, type ObjectKey } from '../../../../kube/objects';
 import { ResourceQuota } from '../../../../kube/resources';
 import { STATUS_PORT } from '../../../../lib/api/instance';
 import type { Manager } from '../../../runtime';
-import type { Plan } from '../../core/plan';
+import { type Member, membersOf } from '../../model/members';
 import type { Observed } from '../../model/observed';
-import type { Member } from './decide';
-import { membersOf } from './members';
+import type { Plan } from '../../model/plan';
 import { type Policy, policyOf } from './policy';
 import { pressureOf, type Sampled } from './pressure';
 import { type Answer, askAgent, readingOf } from './readings';
@@ -43,11 +42,13 @@ interface Watch {
  * a new controller waits for a whole cool-down.
  */
 export class Sampler {
-  /** Asks for a reconciliation. */
-  onSample: (key: ObjectKey) => void = () => undefined;
   private readonly watches = new Map<string, Watch>();
 
-  constructor(private readonly manager: Pick<Manager, 'client' | 'log'>) {}
+  /** @param onSample Asks for a reconciliation. */
+  constructor(
+    private readonly manager: Pick<Manager, 'client' | 'log'>,
+    private readonly onSample: (key: ObjectKey) => void,
+  ) {}
 
   /** Gives what is known, and sees to it that another sample follows. */
   follow(observed: Observed, plan: Plan): Samples | undefined {

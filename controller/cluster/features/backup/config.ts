@@ -2,8 +2,9 @@ import { backupKind, type BackupRequest, isFinished } from '../../../../lib/api/
 import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/cluster';
 import { keySecretInUse, rotationMs, type VerificationStatus } from '../../../../lib/api/cluster-backup';
 import type { BackupConfig, Verdict } from '../../../../lib/api/instance-backup';
-import { resolveStore, type StoreDefaults } from '../../../../lib/api/store';
+import type { StoreDefaults } from '../../../../lib/api/store';
 import { parseDuration } from '../../../../lib/api/time';
+import { findBackupStore } from '../../model/store';
 
 /** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
 const MOST_REQUESTS = 10;
@@ -11,11 +12,15 @@ const MOST_REQUESTS = 10;
 /** What the agents are told of backups. `undefined` if none are asked for, or there is nowhere to put them. */
 export function backupConfigOf(
   { metadata: { name, namespace = '' }, status }: Cluster,
-  { backup, security: { encryption } }: ResolvedClusterSpec,
+  spec: ResolvedClusterSpec,
   settings: StoreDefaults,
   requests: readonly BackupRequest[],
 ): BackupConfig | undefined {
-  const store = backup?.enabled ? resolveStore(backup, settings, { name, namespace }) : undefined;
+  const {
+    backup,
+    security: { encryption },
+  } = spec;
+  const store = findBackupStore(spec, settings, { name, namespace });
   if (!backup || !store) return undefined;
   const order = ({ metadata }: BackupRequest): string => `${metadata.creationTimestamp} ${metadata.name}`;
   return {
@@ -36,9 +41,9 @@ export function backupConfigOf(
       .filter((request) => !isFinished(request) && (encryption.enabled || !request.spec.rotateKey))
       .sort((a, b) => order(a).localeCompare(order(b)))
       .slice(0, MOST_REQUESTS)
-      .map(({ metadata, spec }) => {
-        const { type, rotateKey } = backupKind.withDefaults(spec);
-        return { uid: metadata.uid ?? '', type, rotateKey };
+      .map((request) => {
+        const { type, rotateKey } = backupKind.withDefaults(request.spec);
+        return { uid: request.metadata.uid ?? '', type, rotateKey };
       }),
     lastGoodBackup: backup.verification.enabled ? status?.verification?.lastGoodBackup : undefined,
     verification: backup.verification.enabled ? verificationFacts(status?.verification) : undefined,

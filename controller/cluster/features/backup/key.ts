@@ -3,7 +3,7 @@ import { Secret } from '../../../../kube/resources';
 import { BACKUP_KEY, BACKUP_KEY_LABEL } from '../../../../lib/api/cluster-backup';
 import { MANAGED_LABELS } from '../../../../lib/api/names';
 import type { Cache } from '../../../runtime';
-import type { Plan } from '../../core/plan';
+import type { Plan } from '../../model/plan';
 import { fetchOne, type Run } from '../../model/run';
 
 const LABELS = { ...MANAGED_LABELS, [BACKUP_KEY_LABEL]: 'true' };

@@ -2,11 +2,11 @@ import { formatKey, type ObjectKey, type Resource } from '../../../../kube/objec
 import type { Pod } from '../../../../kube/resources';
 import { backupKind, type BackupRequest, type BackupRequestStatus, isFinished } from '../../../../lib/api/backup';
 import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/api/cluster';
-import { reportOf } from '../../../../lib/api/cluster-instances';
 import type { BackupReport } from '../../../../lib/api/instance-backup';
 import type { StoreDefaults } from '../../../../lib/api/store';
 import { type Cache, done, type Index, type Manager, nextConditions, type Reconciliation } from '../../../runtime';
 import { clusterKeyOf } from '../../model/names';
+import { getPodReport } from '../../model/reports';
 import { backupConfigOf, backupConfigured } from './config';
 
 export type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
@@ -75,7 +75,7 @@ export class BackupRequests {
           const key = clusterOfRequest(run.object);
           const cluster = clusters.get(key);
           const primary = pods.get({ ...key, name: cluster?.status?.primary ?? '' });
-          await report(run, requestProgress(run.object, cluster, reportOf(primary)?.backup, settings));
+          await report(run, requestProgress(run.object, cluster, getPodReport(primary)?.backup, settings));
           return done();
         },
       })

@@ -5,8 +5,8 @@ import { findCondition } from '../../../../lib/api/conditions';
 import type { BackupConfig, BackupReport, Verdict } from '../../../../lib/api/instance-backup';
 import { parseDuration } from '../../../../lib/api/time';
 import type { Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
+import type { Plan } from '../../model/plan';
+import type { Transition } from '../../model/status';
 import { backupConfigured } from './config';
 
 const SHORTENING_DELAY_MS = parseDuration('1d');
@@ -93,4 +93,15 @@ function archivingTransitions(before: ClusterStatus | undefined, after: ClusterS
   if (now.status === 'False') return [{ type: 'Warning', reason: 'ArchivingFailed', message: now.message }];
   const resumed = now.status === 'True' && was?.status === 'False';
   return resumed ? [{ type: 'Normal', reason: 'ArchivingResumed', message: now.message }] : [];
+}
+
+/** The platform's `clusterName` and prefix move a default destination with no change to the database's own spec. */
+export function destinationTransitions(before: ClusterStatus | undefined, { backup }: ClusterStatus): Transition[] {
+  const was = before?.backup;
+  if (!was?.last || !backup || was.destination === backup.destination) return [];
+  const message =
+    `Backups now go to ${backup.destination}, so the times that can be restored start anew. The earlier backups stay ` +
+    `in ${was.destination}, where nothing expires them and bootstrap.restore.destination can read them. If that was ` +
+    "not meant, revert spec.backup.destination, or the platform's clusterName or backup.destination.";
+  return [{ type: 'Warning', reason: 'BackupDestinationChanged', message }];
 }

@@ -2,9 +2,9 @@ import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec } from '../.
 import { keySecretInUse, keySecretName } from '../../../../lib/api/cluster-backup';
 import type { PlatformSettings } from '../../../../lib/api/platform';
 import type { ArchiveSource, SourceConfig } from '../../../../lib/api/source-config';
-import { type GivenStore, resolveStore } from '../../../../lib/api/store';
-import { readInstanceConfig } from '../../core/instance-config';
-import type { Observed } from '../../model/observed';
+import type { GivenStore } from '../../../../lib/api/store';
+import { type Observed, readInstanceConfig } from '../../model/observed';
+import { buildStore } from '../../model/store';
 
 type Settings = Pick<PlatformSettings, 'clusterName' | 'backup'>;
 type Given = GivenStore & { readonly keySecret?: string };
@@ -24,7 +24,7 @@ export function sourceConfigOf(
     keySecret = keySecretName(name, security.encryption),
     ...given
   }: Given): ArchiveSource | undefined => {
-    const store = resolveStore(given, settings, { name, namespace });
+    const store = buildStore(given, settings, { name, namespace });
     return store && { store, keySecret };
   };
   if (standby) {
@@ -60,7 +60,7 @@ function archiveOf(
   settings: Settings,
 ): ArchiveSource | undefined {
   const spec = cluster && resolveClusterSpec(cluster.spec);
-  const store = resolveStore(spec?.backup ?? {}, settings, { name, namespace });
+  const store = buildStore(spec?.backup ?? {}, settings, { name, namespace });
   const encryption = spec?.security.encryption ?? { enabled: false };
   return store && { store, keySecret: keySecretInUse(name, encryption, store.destination, cluster?.status?.backup) };
 }

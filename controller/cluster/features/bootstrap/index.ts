@@ -1,10 +1,14 @@
-import type { ClusterStatus } from '../../../../lib/api/cluster';
+import { formatKey, type ObjectKey } from '../../../../kube/objects';
+import type { Cluster, ClusterStatus } from '../../../../lib/api/cluster';
 import type { InstanceView } from '../../../../lib/api/cluster-instances';
 import { findCondition } from '../../../../lib/api/conditions';
+import { sourceSecrets } from '../../../../lib/api/source-config';
 import { describeBootstrap } from '../../../../lib/api/source-status';
 import type { ConditionState, Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
+import type { ClusterFeature } from '../../model/feature';
+import type { Plan } from '../../model/plan';
+import { type Transition, withOrder } from '../../model/status';
+import { sourceConfigOf } from './config';
 
 export interface SourceFindings {
   readonly status: Pick<ClusterStatus, 'bootstrap' | 'standby'>;
@@ -36,18 +40,6 @@ export function sourceFindings(
   return { status: { standby }, conditions: following({ status: reason === 'Following', reason, message }) };
 }
 
-/** A standby cluster has no primary, and is ready when it serves reads. */
-export function standbyReadiness(
-  { source }: Pick<Plan, 'source'>,
-  instances: readonly InstanceView[],
-): ConditionState | undefined {
-  if (source?.kind !== 'standby' || !instances.some(({ ready, report }) => ready && report?.following))
-    return undefined;
-  return source.promote
-    ? { status: false, reason: 'Promoting', message: "Replaying the last of the source's WAL, to take writes." }
-    : { status: true, reason: 'StandbyServing', message: 'It serves reads. Remove spec.standby to take writes.' };
-}
-
 export function sourceTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
   const events: Transition[] = [];
   const { bootstrap } = after;
@@ -66,3 +58,38 @@ export function sourceTransitions(before: ClusterStatus | undefined, after: Clus
   }
   return events;
 }
+
+/** The key of the cluster that `bootstrap.restore.cluster` names. */
+function findSourceKey({ metadata, spec }: Cluster): ObjectKey | undefined {
+  const name = spec.bootstrap?.restore?.cluster;
+  return name === undefined ? undefined : { name, namespace: metadata.namespace };
+}
+
+/** Where a cluster's first data comes from: nowhere, a restore, an import, or a cluster that it goes on following. */
+export const bootstrapFeature: ClusterFeature = {
+  name: 'bootstrap',
+  statusFields: ['bootstrap', 'standby'],
+  conditionTypes: ['Following'],
+  configOrder: 60,
+  setup({ controller, caches: { clusters } }) {
+    const copiesBySource = clusters.index((cluster) => [findSourceKey(cluster) ?? []].flat().map(formatKey));
+    controller.watch(clusters, ({ metadata }) => copiesBySource(formatKey(metadata)).map((copy) => copy.metadata));
+    return {
+      observe(run) {
+        const key = findSourceKey(run.object);
+        return { sourceCluster: key && clusters.get(key) };
+      },
+    };
+  },
+  plan({ observed, plan, settings }) {
+    const source = sourceConfigOf(observed, plan.spec, settings);
+    return {
+      source,
+      agentSecrets: [...plan.agentSecrets, ...sourceSecrets(source)],
+      holdsRestarts: plan.holdsRestarts === true || (source?.kind === 'standby' && source.promote),
+    };
+  },
+  instanceConfig: ({ plan }) => ({ source: plan.source }),
+  status: ({ observed, plan, instances }) => sourceFindings(plan, instances, observed.cluster.status),
+  events: (before, after) => withOrder(180, sourceTransitions(before, after)),
+};

@@ -3,7 +3,8 @@ import type { InstanceView } from '../../../../lib/api/cluster-instances';
 import { COLLATION_MISMATCH, type CollationReport } from '../../../../lib/api/collations';
 import { findCondition } from '../../../../lib/api/conditions';
 import type { Observation } from '../../../runtime';
-import type { Transition } from '../../core/status/events';
+import type { ClusterFeature } from '../../model/feature';
+import { type Transition, withOrder } from '../../model/status';
 
 /** The condition `CollationMismatch`. A cluster that has never used a collation with a version has none. */
 export function collationConditions(
@@ -73,3 +74,11 @@ function listIndexes({ indexes, count }: CollationReport): string {
   const unnamed = count - indexes.length;
   return [...lines, ...(unnamed > 0 ? [`${unnamed} more will be named as these are rebuilt.`] : [])].join('\n');
 }
+
+/** Warns when an image sorts text differently from the one that built the indexes. */
+export const collationsFeature: ClusterFeature = {
+  name: 'collations',
+  conditionTypes: [COLLATION_MISMATCH],
+  status: ({ observed, instances }) => ({ conditions: collationConditions(instances, observed.cluster.status) }),
+  events: (before, after) => withOrder(120, collationTransitions(before, after)),
+};

@@ -21,11 +21,13 @@ interface Polled {
  * still writes nothing.
  */
 export class ContactPoller {
-  /** Asks for a reconciliation. */
-  onChange: (key: ObjectKey) => void = () => undefined;
   private readonly clusters = new Map<string, Polled>();
 
-  constructor(private readonly ask: (pod: Pod) => Promise<boolean | undefined> = askAgent) {}
+  /** @param onChange Asks for a reconciliation. */
+  constructor(
+    private readonly onChange: (key: ObjectKey) => void,
+    private readonly ask: (pod: Pod) => Promise<boolean | undefined> = askAgent,
+  ) {}
 
   /** Gives the pods that are known to be cut off, and sees to it that these pods are asked from now on. */
   follow(key: ObjectKey, pods: readonly Pod[]): readonly string[] | undefined {

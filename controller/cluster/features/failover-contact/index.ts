@@ -1,9 +1,13 @@
 import type { InstanceView } from '../../../../lib/api/cluster-instances';
 import { findCondition } from '../../../../lib/api/conditions';
 import type { Observation } from '../../../runtime';
+import type { ClusterFeature } from '../../model/feature';
 import type { Observed } from '../../model/observed';
+import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
+import { ContactPoller } from './contact-poller';
 
 export const API_SERVER_UNREACHABLE = 'ApiServerUnreachable';
+const TIMEOUT_WIDENED = 'FailoverTimeoutWidened';
 const CUT_OFF = 'AgentCutOff';
 
 /**
@@ -49,5 +53,25 @@ function timeoutWidened({ record }: Observed): Observation | undefined {
     `One primary after another missed the failover timeout, so it is ${record.failoverTimeoutMs / 1000}s for now. ` +
     'It narrows again once the primary keeps up. If this recurs, look for starved nodes, slow volumes or a slow API ' +
     'server, or raise spec.highAvailability.failoverTimeout.';
-  return { type: 'FailoverTimeoutWidened', status: true, reason: 'RepeatedElections', message };
+  return { type: TIMEOUT_WIDENED, status: true, reason: 'RepeatedElections', message };
 }
+
+/** Tells of agents that cannot reach the API server, and of a failover timeout that has been widened. */
+export const failoverContactFeature: ClusterFeature<{ cutOff: readonly string[] }> = {
+  name: 'failover-contact',
+  conditionTypes: [API_SERVER_UNREACHABLE, TIMEOUT_WIDENED],
+  setup({ controller }) {
+    const poller = new ContactPoller((key) => controller.enqueue(key));
+    return {
+      poll: ({ plan: { name, namespace }, observed }) => ({
+        cutOff: poller.follow({ name, namespace }, observed.pods),
+      }),
+      forget: (key) => poller.forget(key),
+    };
+  },
+  status: ({ observed, instances }, { cutOff }) => ({ conditions: failoverConditions(observed, instances, cutOff) }),
+  events(before, after) {
+    const unreachable = findTurnedCondition(before, after, API_SERVER_UNREACHABLE, true);
+    return withOrder(20, buildConditionEvent('Warning', API_SERVER_UNREACHABLE, unreachable));
+  },
+};

@@ -8,17 +8,12 @@ import {
   EXPORTER_REQUESTS,
   EXPORTER_ROLE,
 } from '../../../../lib/api/monitoring';
+import { exporterPort } from '../../model/names';
 
 const SHARED_DIR = '/howdah/exporter';
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
-const USUAL_PORT = 9187;
-
 /** The pod's annotation that keeps the AWS role, and with it the backups, from the exporter. */
 export const EXPORTER_ANNOTATIONS = { 'eks.amazonaws.com/skip-containers': EXPORTER_CONTAINER };
-
-export function exporterPort({ networking }: ResolvedClusterSpec): number {
-  return networking.port === USUAL_PORT ? USUAL_PORT + 1 : USUAL_PORT;
-}
 
 /** For the headless Service, which is the one that a ServiceMonitor selects. */
 export function scrapePorts(spec: ResolvedClusterSpec): ServicePort[] {

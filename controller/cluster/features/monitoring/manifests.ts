@@ -1,8 +1,8 @@
 import type { ObjectMeta } from '../../../../kube/objects';
 import { clusterLabels, CONTROLLER_NAME, CONTROLLER_POD_LABELS } from '../../../../lib/api/names';
 import type { PlatformSettings } from '../../../../lib/api/platform';
-import type { Plan } from '../../core/plan';
 import { childMetadata } from '../../model/names';
+import type { Plan } from '../../model/plan';
 import { PLATFORM_ALERTS, ruleGroup } from './alerts';
 import { DATABASE_ALERTS } from './database-alerts';
 import type { PrometheusRule, ServiceMonitor } from './kinds';

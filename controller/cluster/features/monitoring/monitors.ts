@@ -3,13 +3,9 @@ import { Service } from '../../../../kube/resources';
 import { CONTROLLER_NAME } from '../../../../lib/api/names';
 import type { PlatformSettings } from '../../../../lib/api/platform';
 import type { Children, Concern, Manager, OptionalKind } from '../../../runtime';
+import type { ObservedMonitors, Presence } from '../../model/observed';
 import type { MonitoringKinds } from './kinds';
 import { buildPlatformMonitors, type Monitors } from './manifests';
-
-/** Whether an object is there, or why not. */
-export type Presence = 'present' | 'absent' | 'kindMissing';
-
-export type ObservedMonitors = Record<keyof Monitors, Presence>;
 
 export function observeMonitors(children: Children, kinds: MonitoringKinds, key: ObjectKey): ObservedMonitors {
   const presence = <T extends KubeObject>({ cache, resource }: OptionalKind<T>): Presence =>

@@ -2,9 +2,8 @@ import type { ContainerStatus, Pod } from '../../../../kube/resources';
 import { STATUS_PORT } from '../../../../lib/api/instance';
 import { EXPORTER_CONTAINER } from '../../../../lib/api/monitoring';
 import type { ConditionState, Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Observed } from '../../model/observed';
-import type { ObservedMonitors } from './monitors';
+import type { Observed, ObservedMonitors } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 
 export const EXPORTER_FAILING = 'ExporterFailing';
 

@@ -4,8 +4,9 @@ import { windowAt } from '../../../../lib/api/maintenance-window';
 import { clusterChildNames, DATABASE_GROUP } from '../../../../lib/api/names';
 import { poolerLabels } from '../../../../lib/api/pooler';
 import { digest } from '../../../runtime/canonical';
-import type { Plan } from '../../core/plan';
-import type { Images } from '../../core/pod-template';
+import type { PodTemplate } from '../../model/feature';
+import type { ObservedPooler } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 import { poolerMetadata } from './manifests';
 import { poolerTemplate } from './pod-template';
 
@@ -38,12 +39,6 @@ export function obstacleOf({ metadata, status }: Pod): PodObstacle | undefined {
 /** On each pod: a digest of its template, less the image that it takes from the database. */
 const REVISION_ANNOTATION = `${DATABASE_GROUP}/pooler-revision`;
 
-export interface ObservedPooler {
-  readonly deployment: Deployment | undefined;
-  /** Those that are not ending. */
-  readonly pods: readonly Pod[];
-}
-
 /**
  * A new pod has none of the old one's clients. So the pods keep their image through an upgrade of the database, which
  * they are there to hide, and any other change of theirs waits for the window. If no pod works, nothing waits.
@@ -52,10 +47,10 @@ export function buildPoolerDeployment(
   plan: Plan,
   pooler: PoolerSpec,
   { deployment, pods }: ObservedPooler,
-  images: Images,
+  instance: PodTemplate,
   now: Date,
 ): Deployment {
-  const revision = digest(poolerTemplate(plan, images, pooler.image ?? ''));
+  const revision = digest(poolerTemplate(plan, instance, pooler.image ?? ''));
   const before = deployment?.spec?.template;
   const works = (pod: Pod): boolean => !obstacleOf(pod)?.lasting;
   const working = pods.some(works);
@@ -64,7 +59,7 @@ export function buildPoolerDeployment(
   const unchanged = before?.metadata?.annotations?.[REVISION_ANNOTATION] === revision;
   // An image that no new pod can run is given up, although the old pods serve on.
   const kept = unchanged && (outdated ? working : current.some(works)) ? before?.spec?.containers[0]?.image : undefined;
-  const { metadata, spec } = poolerTemplate(plan, images, pooler.image ?? kept ?? plan.image);
+  const { metadata, spec } = poolerTemplate(plan, instance, pooler.image ?? kept ?? plan.image);
   const waits = working && outdated && !plan.spec.hibernated && !windowAt(plan.spec.maintenance.window, now).open;
   return {
     metadata: poolerMetadata(plan, clusterChildNames(plan.name).poolerService),

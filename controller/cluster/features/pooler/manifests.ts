@@ -10,8 +10,8 @@ import type {
 import { DATABASE_PORT_NAME } from '../../../../lib/api/cluster-instances';
 import { clusterChildNames } from '../../../../lib/api/names';
 import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../../../lib/api/pooler';
-import type { Plan } from '../../core/plan';
 import type { ClusterKey } from '../../model/names';
+import type { Plan } from '../../model/plan';
 
 export function poolerMetadata({ name: cluster, namespace }: ClusterKey, name = poolerObjectName(cluster)): ObjectMeta {
   return { name, namespace, labels: poolerLabels(cluster) };

@@ -1,4 +1,3 @@
-import type { PodSpec } from '../../../../kube/resources';
 import { DATABASE_PORT_NAME } from '../../../../lib/api/cluster-instances';
 import { STATUS_PORT } from '../../../../lib/api/instance';
 import { MANAGED_LABELS } from '../../../../lib/api/names';
@@ -9,14 +8,9 @@ import {
   poolerLabels,
   poolerObjectName,
 } from '../../../../lib/api/pooler';
-import type { Plan } from '../../core/plan';
-import {
-  agentCommand,
-  buildStatefulSet,
-  disposableVolumesAnnotation,
-  type Images,
-  startupProbe,
-} from '../../core/pod-template';
+import { agentCommand, disposableVolumesAnnotation, startupProbe } from '../../core/pod-template';
+import type { PodTemplate } from '../../model/feature';
+import type { Plan } from '../../model/plan';
 
 const GRACE_SECONDS = 60;
 /** Enough for ten thousand clients with TLS. */
@@ -33,29 +27,24 @@ const ENVIRONMENT = [
   'HOWDAH_SERVICE_ACCOUNT_DIR',
 ];
 
-interface Template {
-  readonly metadata: Record<'labels' | 'annotations', Record<string, string>>;
-  readonly spec: PodSpec;
-}
-
 /** An instance's pod in its placement and its restrictions, with neither its volume nor its identity. */
-export function poolerTemplate(plan: Plan, images: Images, image: string): Template {
-  const { metadata, spec } = buildStatefulSet(plan, plan.spec.storage, images).spec?.template ?? {};
-  const { securityContext, imagePullSecrets, nodeSelector, tolerations, priorityClassName } = spec ?? {};
-  const [database] = spec?.containers ?? [];
+export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string): PodTemplate {
+  const { metadata, spec } = instance;
+  const { securityContext, imagePullSecrets, nodeSelector, tolerations, priorityClassName } = spec;
+  const [database] = spec.containers;
   const labelSelector = { matchLabels: poolerLabels(plan.name) };
   // A database with a CPU limit may be under a quota that demands one of every container.
   const limits = { memory: MEMORY_LIMIT, ...(plan.spec.resources.limits.cpu && { cpu: CPU_LIMIT }) };
   const resources = { requests: POOLER_REQUESTS, limits };
-  const spread = spec?.affinity?.podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution?.map((term) => ({
+  const spread = spec.affinity?.podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution?.map((term) => ({
     ...term,
     podAffinityTerm: { ...term.podAffinityTerm, labelSelector },
   }));
-  const volumes = spec?.volumes?.filter(({ name }) => VOLUMES.includes(name));
+  const volumes = spec.volumes?.filter(({ name }) => VOLUMES.includes(name));
   const ownPgBouncer = plan.spec.pooler?.image ? [{ name: 'HOWDAH_PGBOUNCER', value: 'image' }] : [];
   return {
     metadata: {
-      labels: { ...metadata?.labels, ...poolerLabels(plan.name), ...MANAGED_LABELS },
+      labels: { ...metadata.labels, ...poolerLabels(plan.name), ...MANAGED_LABELS },
       annotations: {
         'linkerd.io/inject': 'disabled',
         ...disposableVolumesAnnotation(volumes),
@@ -73,7 +62,7 @@ export function poolerTemplate(plan: Plan, images: Images, image: string): Templ
       enableServiceLinks: false,
       terminationGracePeriodSeconds: GRACE_SECONDS,
       affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: spread } },
-      initContainers: spec?.initContainers?.slice(0, 1).map((container) => ({ ...container, resources })),
+      initContainers: spec.initContainers?.slice(0, 1).map((container) => ({ ...container, resources })),
       containers: [
         {
           name: POOLER_CONTAINER,

@@ -19,23 +19,18 @@ import { clusterChildNames } from '../../../../lib/api/names';
 import { POOLER_CONFIG_KEY, type PoolerConfig, poolerConfigSchema, poolerObjectName } from '../../../../lib/api/pooler';
 import { again, done, type Outcome } from '../../../runtime';
 import { digest } from '../../../runtime/canonical';
-import type { Plan } from '../../core/plan';
-import type { Images } from '../../core/pod-template';
+import { readSecret } from '../../../shared/secrets';
+import type { StepContext } from '../../model/feature';
+import type { Plan } from '../../model/plan';
 import { child, type Run } from '../../model/run';
-import { readSecret } from '../access/passwords';
-import { buildPoolerDeployment, type ObservedPooler } from './deployment';
+import { buildPoolerDeployment } from './deployment';
 import { buildPoolerAccess, buildPoolerBudget, buildPoolerSecret, buildPoolerService } from './manifests';
 
 /** A timer does not follow a clock that is set. */
 const LONGEST_WAIT_MS = 10 * 60_000;
 
 /** Each step needs the one before it, so that nothing is granted to, or through, an object of someone else's. */
-export async function reconcilePooler(
-  run: Run,
-  plan: Plan,
-  observed: ObservedPooler,
-  images: Images,
-): Promise<Outcome> {
+export async function reconcilePooler({ run, plan, observed, buildTemplate }: StepContext): Promise<Outcome> {
   const { pooler, maintenance } = plan.spec;
   if (!pooler?.enabled) return removePooler(run, plan);
   // What is missing has a concern of its own, which says why.
@@ -51,7 +46,10 @@ export async function reconcilePooler(
   await run.children.apply(Service, buildPoolerService(plan));
   await run.children.apply(PodDisruptionBudget, buildPoolerBudget(plan), { exclusive: true });
   const now = new Date();
-  const { spec } = await run.children.apply(Deployment, buildPoolerDeployment(plan, pooler, observed, images, now));
+  const { spec } = await run.children.apply(
+    Deployment,
+    buildPoolerDeployment(plan, pooler, observed.pooler, buildTemplate(plan), now),
+  );
   const window = windowAt(maintenance.window, now);
   return spec?.paused && !window.open
     ? again(Math.min(LONGEST_WAIT_MS, window.opensAt.getTime() - now.getTime()))

@@ -1,8 +1,9 @@
 import type { PoolerStatus } from '../../../../lib/api/cluster-pooler';
 import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
 import type { Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import { type ObservedPooler, obstacleOf } from './deployment';
+import type { ObservedPooler } from '../../model/observed';
+import type { Plan } from '../../model/plan';
+import { obstacleOf } from './deployment';
 
 export const POOLER_READY = 'PoolerReady';
 

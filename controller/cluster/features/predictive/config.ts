@@ -2,13 +2,13 @@ import { primaryPodOf } from '../../../../lib/api/cluster-instances';
 import type { InstanceConfig } from '../../../../lib/api/instance';
 import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../../../lib/api/predictive';
 import { podOf } from '../../../../lib/api/record';
-import { readInstanceConfig } from '../../core/instance-config';
-import type { Plan } from '../../core/plan';
 import { heldBack, rolloutStep } from '../../core/rollout/decide';
 import { viewInstances } from '../../core/status/health';
-import type { Observed } from '../../model/observed';
+import { type Observed, readInstanceConfig } from '../../model/observed';
+import type { Plan } from '../../model/plan';
+import { witnesses } from '../../model/reports';
 import { nextRemedy, type Remedy, type Situation, standbyOf } from './remedy';
-import { findSuspects, witnesses } from './suspects';
+import { findSuspects } from './suspects';
 
 export interface Assessment {
   readonly suspects: Suspect[];

@@ -1,8 +1,8 @@
 import type { Pod } from '../../../../kube/resources';
-import { primaryPodOf, reportOf } from '../../../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../../../lib/api/cluster-instances';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import type { Witness } from './suspects';
+import { getPodReport, type Witness } from '../../model/reports';
 
 // The conditions for what has run out: the space on a volume, and a container's memory.
 
@@ -62,7 +62,7 @@ function containerKills({ metadata, status }: Pod): Kill[] {
 }
 
 function processKills(pod: Pod): Kill[] {
-  const killed = reportOf(pod)?.predictive?.killed;
+  const killed = getPodReport(pod)?.predictive?.killed;
   if (!killed) return [];
   const { at, process, outOfMemory: certain } = killed;
   const subject = `${process ? `PostgreSQL's ${process}` : 'A process'} in ${pod.metadata.name}`;

@@ -1,6 +1,6 @@
 import { timestamp } from '../../../../kube/objects';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { primaryPodOf, reportOf } from '../../../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../../../lib/api/cluster-instances';
 import { findCondition } from '../../../../lib/api/conditions';
 import {
   PREDICTIVE_CONDITIONS,
@@ -9,12 +9,12 @@ import {
   type Suspect,
 } from '../../../../lib/api/predictive';
 import { again, done, type Observation, type Outcome } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
+import { getPodReport, type Witness, witnesses } from '../../model/reports';
+import type { Transition } from '../../model/status';
 import { assess } from './config';
 import { outOfMemory, recentKills, volumeFull } from './exhaustion';
-import { type Witness, witnesses } from './suspects';
 import { type FullestVolume, fullestVolume, plannedGrowth } from './volumes';
 
 const WRAPAROUND_WARNING_MS = 7 * 86_400_000;
@@ -95,7 +95,7 @@ function pagesUnchecked(all: readonly Witness[]): Verdict | undefined {
 /** Lead times and cool-downs pass, and a quota gets room, with no change of the cluster's own objects. */
 export function predictiveOutcome(observed: Observed): Outcome {
   const telling = observed.pods
-    .map((pod) => reportOf(pod)?.predictive)
+    .map((pod) => getPodReport(pod)?.predictive)
     .some((said) => said?.disk ?? said?.wraparound ?? said?.syncMs ?? said?.damage);
   const killed = recentKills([...observed.pods, ...observed.pooler.pods], new Date()).length > 0;
   return telling || killed ? again(LOOK_AGAIN_MS) : done();

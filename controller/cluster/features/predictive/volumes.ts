@@ -1,12 +1,13 @@
 import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/cluster';
 import { type DiskOutlook, largestQuantity } from '../../../../lib/api/predictive';
 import { compareQuantities, parseQuantity } from '../../../../lib/api/quantity';
-import { QUOTA_KEYS } from '../../../tenant/quota';
-import { boundClaims, claimsInUse, type Plan, sizeOf } from '../../core/plan';
+import { QUOTA_KEYS } from '../../../shared/tenant-metadata';
 import { canExpand, hasFailedToGrow, requestOf, said } from '../../core/storage/resize';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
+import { witnesses } from '../../model/reports';
+import { boundClaims, claimsInUse, sizeOf } from '../../model/volumes';
 import { type Growth, needsRoom, nextGrowth } from './growth';
-import { witnesses } from './suspects';
 
 export type FullestVolume = DiskOutlook & { readonly instance: string };
 

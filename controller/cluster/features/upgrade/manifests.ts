@@ -3,18 +3,15 @@ import { verificationRequests } from '../../../../lib/api/cluster-footprint';
 import { DATABASE_CONTAINER } from '../../../../lib/api/cluster-instances';
 import { DATABASE_GROUP } from '../../../../lib/api/names';
 import { OLD_PROGRAMS_VARIABLE, preflightName, type UpgradeStatus } from '../../../../lib/api/upgrade';
-import type { Plan } from '../../core/plan';
 import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
 import { throwawayMetadata } from '../../core/temporary-objects';
-import { CLAIM_TEMPLATE } from '../../model/names';
+import type { Pairing, Plan } from '../../model/plan';
+import { VOLUMES } from '../../model/volumes';
 
 const OLD_PROGRAMS = { name: 'old-programs', mountPath: '/howdah/old' };
 const INIT_PREFIX = 'keep-postgresql-';
 /** On the pod that tries the images: the upgrade that it does so for. */
 export const UPGRADE_ANNOTATION = `${DATABASE_GROUP}/upgrade`;
-
-/** What a pod needs to run either major. */
-export type Pairing = Pick<UpgradeStatus, 'from' | 'fromImage' | 'image'>;
 
 /** The database gets the new image, and an init container with the old one brings its programs. */
 export function withOldPrograms(spec: PodSpec, pairing: Pairing | undefined): PodSpec {
@@ -63,7 +60,7 @@ export function buildPreflightPod(
     command,
     env: container.env?.filter((variable) => variable.name === OLD_PROGRAMS_VARIABLE),
     securityContext: container.securityContext,
-    volumeMounts: container.volumeMounts?.filter((mount) => mount.name !== CLAIM_TEMPLATE),
+    volumeMounts: container.volumeMounts?.filter((mount) => !VOLUMES.some((volume) => volume.name === mount.name)),
     resources,
     terminationMessagePolicy: 'FallbackToLogsOnError',
   });

@@ -1,31 +1,15 @@
 import type { Pod } from '../../../../kube/resources';
 import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
-import { podNames, reportOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { podNames } from '../../../../lib/api/cluster-instances';
 import { podOf } from '../../../../lib/api/record';
-import { type UpgradeOrder, upgradeOutcome, type UpgradeStatus } from '../../../../lib/api/upgrade';
+import { type UpgradeOrder, upgradeOutcome } from '../../../../lib/api/upgrade';
 import { majorOf } from '../../../../lib/api/versions';
 import { imageOf } from '../../core/image';
 import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
 import type { Observed } from '../../model/observed';
-import { type Pairing, pairingOf, UPGRADE_ANNOTATION } from './manifests';
-
-export type Target = Omit<UpgradeStatus, 'stage' | 'message' | 'prepared'>;
-
-export interface UpgradePlan {
-  readonly target: Target;
-  /**
-   * - `held`: the cluster is in no state to begin.
-   * - `preflight`: a throwaway pod tries the images.
-   * - `prepared`: the instances get both, by an ordinary rolling restart, and then the primary gets its order.
-   * - `committed`: the agents have begun, so the pods keep both images whatever the spec says.
-   */
-  readonly step: 'held' | 'preflight' | 'prepared' | 'committed' | 'completed';
-  /** For the pod template. */
-  readonly pairing?: Pairing;
-  readonly order?: UpgradeOrder;
-  /** Whether ordinary rolling restarts stand still. */
-  readonly holdsRestarts?: boolean;
-}
+import type { Pairing, Target, UpgradePlan } from '../../model/plan';
+import { getInstanceView, getPodReport } from '../../model/reports';
+import { pairingOf, UPGRADE_ANNOTATION } from './manifests';
 
 export interface UpgradeFacts {
   readonly spec: ResolvedClusterSpec;
@@ -111,7 +95,7 @@ function committedUpgrade(
 export function notUpgraded({ cluster, pods, record }: Observed, to: number): string[] {
   return podNames(cluster.metadata.name, cluster.spec.instances).filter((name) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
-    const { ready, report } = viewInstance(name, pod, record);
+    const { ready, report } = getInstanceView(name, pod, record);
     return !ready || majorOf(report?.version ?? '') !== to;
   });
 }
@@ -129,7 +113,7 @@ function podsAreCurrent({ statefulSet, pods }: Observed): boolean {
   const isCurrent = (pod: Pod): boolean =>
     pod.metadata.labels?.[REVISION_LABEL] === updateRevision &&
     !pod.metadata.deletionTimestamp &&
-    reportOf(pod)?.pendingRestart.length === 0;
+    getPodReport(pod)?.pendingRestart.length === 0;
   const seen = observedGeneration === statefulSet?.metadata.generation;
   return seen && pods.length > 0 && pods.length === statefulSet?.spec?.replicas && pods.every(isCurrent);
 }

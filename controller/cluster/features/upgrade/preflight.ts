@@ -1,16 +1,13 @@
 import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
 import { Pod } from '../../../../kube/resources';
 import { ReconcileError } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import { buildStatefulSet, type Images } from '../../core/pod-template';
 import { createThrowaway, removeThrowaway } from '../../core/temporary-objects';
-import type { Observed } from '../../model/observed';
-import type { Run } from '../../model/run';
+import type { StepContext } from '../../model/feature';
 import { buildPreflightPod, pairingOf } from './manifests';
 import { preflightOf } from './plan';
 
 /** Runs the pod that tries an upgrade's images. It stays, as the memory of its result, until the StatefulSet has them. */
-export async function reconcilePreflight(run: Run, plan: Plan, observed: Observed, images: Images): Promise<void> {
+export async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
   const { upgrade } = plan;
   const { preflight, statefulSet } = observed;
   if (preflight) {
@@ -20,8 +17,8 @@ export async function reconcilePreflight(run: Run, plan: Plan, observed: Observe
   }
   if (upgrade?.step !== 'preflight') return;
   const paired = { ...plan, upgrade: { ...upgrade, pairing: upgrade.target } };
-  const template = buildStatefulSet(paired, plan.spec.storage, images).spec?.template ?? {};
-  const pod = buildPreflightPod(plan, template, upgrade.target);
+
+  const pod = buildPreflightPod(plan, buildTemplate(paired), upgrade.target);
   const stranger = await createThrowaway(run, Pod, pod).catch((error: unknown) => {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
     const needs = `The upgrade needs room for one small pod, ${pod.metadata.name}, which tries the new image`;

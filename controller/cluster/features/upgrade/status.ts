@@ -1,16 +1,16 @@
 import type { Pod } from '../../../../kube/resources';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { primaryPodOf, reportOf, viewInstance } from '../../../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../../../lib/api/cluster-instances';
 import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
 import { podOf } from '../../../../lib/api/record';
 import { upgradeOutcome, type UpgradeReport, type UpgradeStatus } from '../../../../lib/api/upgrade';
 import { majorOf } from '../../../../lib/api/versions';
 import type { Failure } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
 import type { Observed } from '../../model/observed';
-import type { ChangeFindings } from '../../model/status';
-import { notUpgraded, preflightOf, type Target, type UpgradePlan } from './plan';
+import type { Plan, Target, UpgradePlan } from '../../model/plan';
+import { getInstanceView, getPodReport } from '../../model/reports';
+import type { ChangeFindings, Transition } from '../../model/status';
+import { notUpgraded, preflightOf } from './plan';
 
 type Stage = Pick<UpgradeStatus, 'stage' | 'message'>;
 
@@ -116,7 +116,7 @@ function preflightStage(pod: Pod | undefined, { image, to }: Target): Stage {
     const { message, reason = 'Its pod was evicted.' } = failed?.state?.terminated ?? {};
     return blocked(message?.trim().slice(-500) || reason);
   }
-  const view = pod && viewInstance(pod.metadata.name, pod, undefined);
+  const view = pod && getInstanceView(pod.metadata.name, pod, undefined);
   if (view?.stuck) return blocked(view.message ?? view.state);
   const wait = view && view.state !== 'Starting' ? ` ${view.message}` : '';
   return { stage: 'Preparing', message: `Trying the image ${image} in a throwaway pod.${wait}` };
@@ -146,7 +146,7 @@ function committedStage(observed: Observed, target: Target): Stage | undefined {
 }
 
 function reportOn({ pods }: Observed, name: string | undefined, { id }: Target): UpgradeReport | undefined {
-  const said = reportOf(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
+  const said = getPodReport(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
   return said?.id === id ? said : undefined;
 }
 

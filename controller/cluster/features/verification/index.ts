@@ -1,13 +1,12 @@
 import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
 import { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
+import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/verification';
 import { again, type Outcome } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Images } from '../../core/pod-template';
-import { createThrowaway, removeThrowaway } from '../../core/temporary-objects';
-import type { Observed } from '../../model/observed';
-import type { Run } from '../../model/run';
+import { createThrowaway, findTemporaryObject, removeThrowaway } from '../../core/temporary-objects';
+import type { ClusterFeature, StepContext } from '../../model/feature';
+import { withOrder } from '../../model/status';
 import { buildVerificationClaim, buildVerificationPod } from './pod';
-import { verificationStep } from './status';
+import { verificationFindings, verificationStep, verificationTransitions } from './status';
 
 /** Nothing tells of a pod that has waited too long. */
 const LOOK_AGAIN_MS = 60_000;
@@ -20,10 +19,7 @@ const LONGEST_REST_MS = 3600_000;
  * @param refused Told why the pod or its claim cannot be had. That fails the verification, and not the cluster.
  */
 export async function reconcileVerification(
-  run: Run,
-  plan: Plan,
-  observed: Observed,
-  images: Images,
+  { run, plan, observed, buildTemplate }: StepContext,
   refused: (why: string) => void,
 ): Promise<Outcome | void> {
   const { pod, claim, request } = observed.verification;
@@ -38,7 +34,7 @@ export async function reconcileVerification(
   try {
     // The pod waits until the cache shows the claim, which proves that it is ours to write to.
     const stranger = claim
-      ? await createThrowaway(run, Pod, buildVerificationPod(plan, images, request))
+      ? await createThrowaway(run, Pod, buildVerificationPod(plan, buildTemplate(plan), request))
       : await createThrowaway(run, PersistentVolumeClaim, buildVerificationClaim(plan));
     if (stranger) refused(`${stranger} belongs to someone else, and is left alone.`);
   } catch (error) {
@@ -46,3 +42,38 @@ export async function reconcileVerification(
     refused(`${messageOf(error)}.`);
   }
 }
+
+interface VerificationResult {
+  /** Why the pod or its PVC could not be created. */
+  refusal: string;
+}
+
+/** Proves that backups can be restored, by restoring one in a temporary pod. */
+export const verificationFeature: ClusterFeature<VerificationResult> = {
+  name: 'verification',
+  statusFields: ['verification'],
+  conditionTypes: ['BackupVerified'],
+  setup: ({ caches }) => ({
+    observe: (run, lease) => ({
+      verification: {
+        pod: findTemporaryObject(run, caches.pods, verificationName(run.key.name)),
+        claim: findTemporaryObject(run, caches.claims, verificationName(run.key.name)),
+        request: lease?.metadata.annotations?.[VERIFY_REQUEST_ANNOTATION],
+      },
+    }),
+    steps: (context, result) => [
+      {
+        name: 'verification',
+        at: 'last',
+        needs: 'podTemplate',
+        run: () => reconcileVerification(context, (why) => (result.refusal = why)),
+      },
+    ],
+  }),
+  plan: ({ plan }) => (plan.backup ? { agentPods: [...plan.agentPods, verificationName(plan.name)] } : {}),
+  status({ observed, plan, now }, { refusal }) {
+    const { status, conditions } = verificationFindings(observed, plan, refusal, now.getTime());
+    return { status: { verification: status }, conditions };
+  },
+  events: (before, after) => withOrder(160, verificationTransitions(before, after)),
+};

@@ -2,30 +2,23 @@ import type { ObjectMeta } from '../../../../kube/objects';
 import type { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
 import { verificationRequests } from '../../../../lib/api/cluster-footprint';
 import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/verification';
-import type { Plan } from '../../core/plan';
-import { agentCommand, buildStatefulSet, type Images, SAFE_TO_EVICT } from '../../core/pod-template';
+import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
 import { throwawayMetadata } from '../../core/temporary-objects';
-import { CLAIM_TEMPLATE } from '../../model/names';
+import type { PodTemplate } from '../../model/feature';
+import type { Plan } from '../../model/plan';
+import { buildPvcSpec, DATA_VOLUME } from '../../model/volumes';
 
 function metadataOf(plan: Plan, inherited?: ObjectMeta['labels']): ObjectMeta {
   return throwawayMetadata(plan, verificationName(plan.name), 'postgresql-verification', inherited);
 }
 
 export function buildVerificationClaim(plan: Plan): PersistentVolumeClaim {
-  const { size, storageClass } = plan.spec.storage;
-  return {
-    metadata: metadataOf(plan),
-    spec: {
-      accessModes: ['ReadWriteOnce'],
-      storageClassName: storageClass,
-      resources: { requests: { storage: size } },
-    },
-  };
+  return { metadata: metadataOf(plan), spec: buildPvcSpec(DATA_VOLUME.getStorage(plan.spec)) };
 }
 
 /** An instance's pod in its image, identity and placement, which runs the agent's `verify` once. */
-export function buildVerificationPod(plan: Plan, images: Images, request: string | undefined): Pod {
-  const { metadata: inherited, spec } = buildStatefulSet(plan, plan.spec.storage, images).spec?.template ?? {};
+export function buildVerificationPod(plan: Plan, template: PodTemplate, request: string | undefined): Pod {
+  const { metadata: inherited, spec } = template;
   // A quota may demand a limit on the CPU.
   const resources = {
     requests: verificationRequests(plan.spec),
@@ -33,10 +26,10 @@ export function buildVerificationPod(plan: Plan, images: Images, request: string
   };
   return {
     metadata: {
-      ...metadataOf(plan, inherited?.labels),
+      ...metadataOf(plan, inherited.labels),
       annotations: {
         ...SAFE_TO_EVICT,
-        ...inherited?.annotations,
+        ...inherited.annotations,
         ...(request !== undefined && { [VERIFY_REQUEST_ANNOTATION]: request }),
       },
     },
@@ -45,8 +38,8 @@ export function buildVerificationPod(plan: Plan, images: Images, request: string
       hostname: `${plan.name}-verify`,
       restartPolicy: 'Never',
       terminationGracePeriodSeconds: 1,
-      initContainers: spec?.initContainers?.map((container) => ({ ...container, resources })),
-      containers: (spec?.containers ?? [])
+      initContainers: spec.initContainers?.map((container) => ({ ...container, resources })),
+      containers: spec.containers
         .slice(0, 1)
         .map(({ ports, startupProbe, livenessProbe, readinessProbe, ...container }) => ({
           ...container,
@@ -55,8 +48,8 @@ export function buildVerificationPod(plan: Plan, images: Images, request: string
           terminationMessagePolicy: 'FallbackToLogsOnError',
         })),
       volumes: [
-        ...(spec?.volumes ?? []),
-        { name: CLAIM_TEMPLATE, persistentVolumeClaim: { claimName: verificationName(plan.name) } },
+        ...(spec.volumes ?? []),
+        { name: DATA_VOLUME.name, persistentVolumeClaim: { claimName: verificationName(plan.name) } },
       ],
     },
   };

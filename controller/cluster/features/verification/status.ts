@@ -2,7 +2,6 @@ import { timestamp } from '../../../../kube/objects';
 import type { Pod } from '../../../../kube/resources';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
 import type { VerificationStatus } from '../../../../lib/api/cluster-backup';
-import { viewInstance } from '../../../../lib/api/cluster-instances';
 import { nextCronTime } from '../../../../lib/api/cron';
 import { NewerFormatError, tryParseStored } from '../../../../lib/api/formats';
 import {
@@ -14,9 +13,10 @@ import {
   VERIFY_REQUEST_ANNOTATION,
 } from '../../../../lib/api/verification';
 import type { Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
 import type { Observed } from '../../model/observed';
+import type { Plan } from '../../model/plan';
+import { getInstanceView } from '../../model/reports';
+import type { Transition } from '../../model/status';
 
 /** A failure may have been the store's or a node's, so it does not stand until the next week. */
 const RETRY_MS = 3600_000;
@@ -153,7 +153,7 @@ function reportOfPod(pod: Pod, now: number): VerificationReport {
     return { progress: '', outcome: { ok: false, reason: 'TimedOut', message } };
   }
   if (report) return report;
-  const { state, message = state } = viewInstance(pod.metadata.name, pod, undefined);
+  const { state, message = state } = getInstanceView(pod.metadata.name, pod, undefined);
   const progress = state === 'Starting' ? 'Starting its pod.' : message;
   return { progress, outcome: age > START_LIMIT_MS ? notStarted(progress) : undefined };
 }

@@ -1,8 +1,7 @@
 import { stopsPods } from '../../../../controller/cluster/core/hibernation';
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../controller/cluster/core/status';
+import { buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
 import { findCondition } from '../../../../lib/api/conditions';
+import { buildInstanceConfig, clusterStatus, planCluster } from '../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
 
 const spec = { hibernated: true };

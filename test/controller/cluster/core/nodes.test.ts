@@ -1,8 +1,4 @@
 import { allowedDisruptions } from '../../../../controller/cluster/core/disruption-budget';
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../../../controller/cluster/core/pod-template';
-import { clusterStatus } from '../../../../controller/cluster/core/status';
-import { transitions } from '../../../../controller/cluster/core/status/events';
 import { mayBecomeStuck } from '../../../../controller/cluster/core/status/lost-nodes';
 import { poolerTemplate } from '../../../../controller/cluster/features/pooler/pod-template';
 import { buildPreflightPod } from '../../../../controller/cluster/features/upgrade/manifests';
@@ -11,6 +7,7 @@ import { findVolumeNode, readNodeState, trimNode } from '../../../../controller/
 import type { Node, PersistentVolume, Pod } from '../../../../kube/resources';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
 import { findCondition } from '../../../../lib/api/conditions';
+import { buildInstanceTemplate, buildStatefulSet, clusterStatus, planCluster, transitions } from '../decisions';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 
 const minutesAgo = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
@@ -51,11 +48,11 @@ describe('the cluster autoscaler', () => {
   const plan = planCluster(observed({ spec: { monitoring: { enabled: true, exporterImage: 'e:1' } } }), settings);
   const pairing = { id: 'u', from: 16, to: 17, fromImage: 'old', image: 'new' };
   const upgrading = { ...plan, upgrade: { target: pairing, step: 'prepared' as const, pairing } };
-  const instance = buildStatefulSet(upgrading, plan.spec.storage, settings).spec!.template;
+  const instance = buildStatefulSet(upgrading, settings).spec!.template;
 
   test.each([
     ['an instance', instance],
-    ['a pooler', poolerTemplate(plan, settings, 'image')],
+    ['a pooler', poolerTemplate(plan, buildInstanceTemplate(plan, settings), 'image')],
   ])('is told that every emptyDir of %s is disposable, and still heeds its budget', (_, { metadata, spec }) => {
     const emptyDirs = spec!.volumes!.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
     expect(emptyDirs).toContain('agent');
@@ -64,10 +61,14 @@ describe('the cluster autoscaler', () => {
   });
 
   test('may evict a temporary pod, unless the spec forbids it', () => {
-    expect(buildVerificationPod(plan, settings, undefined).metadata.annotations![SAFE]).toBe('true');
+    expect(
+      buildVerificationPod(plan, buildInstanceTemplate(plan, settings), undefined).metadata.annotations![SAFE],
+    ).toBe('true');
     expect(buildPreflightPod(plan, instance, pairing).metadata.annotations![SAFE]).toBe('true');
     const pinned = planCluster(observed({ spec: { podMetadata: { annotations: { [SAFE]: 'false' } } } }), settings);
-    expect(buildVerificationPod(pinned, settings, undefined).metadata.annotations![SAFE]).toBe('false');
+    expect(
+      buildVerificationPod(pinned, buildInstanceTemplate(pinned, settings), undefined).metadata.annotations![SAFE],
+    ).toBe('false');
   });
 });
 

@@ -1,4 +1,5 @@
-import { foreignClaims, type Origin, originOf } from '../../../../controller/cluster/core/lease';
+import { type Origin, originOf } from '../../../../controller/cluster/core/lease';
+import { foreignClaims } from '../../../../controller/cluster/core/storage/pvcs';
 import type { KubeObject } from '../../../../kube/objects';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
 import { claim, observed } from '../fixtures';

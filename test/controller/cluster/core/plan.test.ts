@@ -1,9 +1,11 @@
 import { allowedDisruptions } from '../../../../controller/cluster/core/disruption-budget';
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
-import { planCluster, templateStorage } from '../../../../controller/cluster/core/plan';
-import { expendableClaims, replaceablePods } from '../../../../controller/cluster/core/rollout/outdated-pods';
+import { buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
+import { replaceablePods } from '../../../../controller/cluster/core/rollout/outdated-pods';
+import { expendableClaims } from '../../../../controller/cluster/core/storage/pvcs';
+import { templateStorage } from '../../../../controller/cluster/model/volumes';
 import { instanceConfigSchema } from '../../../../lib/api/instance';
 import { initialRecord } from '../../../../lib/api/record';
+import { buildInstanceConfig, planCluster } from '../decisions';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 
 const plan = (changes: Changes = {}) => planCluster(observed(changes), settings);

@@ -1,14 +1,12 @@
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { clusterStatus, type Findings } from '../../../../controller/cluster/core/status';
-import { transitions } from '../../../../controller/cluster/core/status/events';
 import type { Pod } from '../../../../kube/resources';
 import type { ClusterStatus } from '../../../../lib/api/cluster';
 import { findCondition } from '../../../../lib/api/conditions';
 import { initialRecord } from '../../../../lib/api/record';
+import { clusterStatus, type GivenFindings, planCluster, transitions } from '../decisions';
 import { destination, working } from '../features/backup/fixtures';
 import { type Changes, claim, NOW, observed, pod, settings } from '../fixtures';
 
-function statusOf(changes: Changes = {}, findings: Partial<Findings> = {}, platform = settings): ClusterStatus {
+function statusOf(changes: Changes = {}, findings: Partial<GivenFindings> = {}, platform = settings): ClusterStatus {
   const seen = observed(changes);
   return clusterStatus(seen, planCluster(seen, platform), { failures: [], ...findings }, NOW);
 }
@@ -27,7 +25,7 @@ describe('a database that serves', () => {
   const failedBackup = { ...working, backupFailure: { ok: false, reason: 'AccessDenied', message: 'Denied.' } };
   const blocked = { concern: 'upgrade', reason: 'UpgradeBlocked', message: 'No room.' };
 
-  test.each<[string, string, Changes, Partial<Findings>?]>([
+  test.each<[string, string, Changes, Partial<GivenFindings>?]>([
     ['Healthy', 'False', {}, {}],
     ['ArchivingFailed', 'True', archiving('StoreUnreachable'), {}],
     ['ArchivingAwaitsRestart', 'False', archiving('RestartRequired'), {}],

@@ -1,6 +1,4 @@
 import { catalogEntry } from '../../../../controller/cluster/core/image';
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../../../controller/cluster/core/pod-template';
 import { restartRequest, rolloutStep } from '../../../../controller/cluster/core/rollout/decide';
 import { rolloutFindings } from '../../../../controller/cluster/core/rollout/status';
 import type { Pod } from '../../../../kube/resources';
@@ -8,6 +6,7 @@ import type { ClusterSpec } from '../../../../lib/api/cluster';
 import { clusterChanges, gravestEffect } from '../../../../lib/api/cluster-changes';
 import type { InstanceReport } from '../../../../lib/api/instance';
 import { initialRecord } from '../../../../lib/api/record';
+import { buildStatefulSet, planCluster } from '../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
 
 type Said = Partial<InstanceReport>;
@@ -99,7 +98,7 @@ test('a request to restart names one start of one server', () => {
 
 function templateFor(spec: Partial<ClusterSpec>, platform = settings) {
   const plan = planCluster(observed({ spec }), platform);
-  return buildStatefulSet(plan, plan.spec.storage, platform).spec!.template;
+  return buildStatefulSet(plan, platform).spec!.template;
 }
 
 test('the wait names the instances, the changes and the time', () => {

@@ -1,9 +1,8 @@
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { clusterStatus, type Findings } from '../../../../controller/cluster/core/status';
-import { transitions } from '../../../../controller/cluster/core/status/events';
+import type { Findings } from '../../../../controller/cluster/core/status';
 import { clusterStatusSchema } from '../../../../lib/api/cluster-status';
 import { findCondition } from '../../../../lib/api/conditions';
 import { initialRecord } from '../../../../lib/api/record';
+import { clusterStatus, planCluster, transitions } from '../decisions';
 import { type Changes, claim, NOW, observed, pod, record, service, settings } from '../fixtures';
 
 function statusOf(changes: Changes = {}, findings: Partial<Findings> = {}, now = NOW) {

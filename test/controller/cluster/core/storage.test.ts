@@ -1,4 +1,3 @@
-import { planCluster } from '../../../../controller/cluster/core/plan';
 import {
   misfitClaims,
   needsNewTemplate,
@@ -7,6 +6,7 @@ import {
   storageFindings,
 } from '../../../../controller/cluster/core/storage/resize';
 import type { PersistentVolumeClaim } from '../../../../kube/resources';
+import { planCluster } from '../decisions';
 import { type Changes, claim, observed, settings } from '../fixtures';
 
 const sized = (size: string, storageClass?: string): Changes => ({ spec: { storage: { size, storageClass } } });

@@ -1,6 +1,5 @@
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../../../controller/cluster/core/pod-template';
 import { assignedPodUser, GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../../../lib/api/postgresql-image';
+import { buildStatefulSet, planCluster } from '../decisions';
 import { type Changes, observed, pod, settings } from '../fixtures';
 
 test.each([
@@ -37,7 +36,7 @@ test.each<[string, Changes, number, number]>([
   ],
 ])('the IDs of a database %s', (_, changes, uid, gid) => {
   const plan = planCluster(observed(changes), settings);
-  expect(buildStatefulSet(plan, plan.spec.storage, settings).spec?.template.spec?.securityContext).toMatchObject({
+  expect(buildStatefulSet(plan, settings).spec?.template.spec?.securityContext).toMatchObject({
     runAsUser: uid,
     runAsGroup: gid,
     fsGroup: gid,

@@ -1,6 +1,7 @@
-import { type Plan, planCluster } from '../../../../../controller/cluster/core/plan';
+import type { Plan } from '../../../../../controller/cluster/model/plan';
 import type { Secret } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import { planCluster } from '../../decisions';
 import { observed, settings } from '../../fixtures';
 
 export const DAY_MS = 86_400_000;

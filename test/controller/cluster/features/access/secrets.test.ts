@@ -1,5 +1,6 @@
 import { externalPassword } from '../../../../../controller/cluster/features/access/passwords';
-import { buildRoleSecret, publishedLogin } from '../../../../../controller/cluster/features/access/role-secret';
+import { buildRoleSecret } from '../../../../../controller/cluster/features/access/role-secret';
+import { publishedLogin } from '../../../../../controller/shared/client-secrets';
 import { planOf, stored } from './fixtures';
 
 describe("a role's Secret", () => {

@@ -1,9 +1,9 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { advisorConfigOf, advisorFindings } from '../../../../../controller/cluster/features/advisor';
 import type { ClusterSpec } from '../../../../../lib/api/cluster';
 import { clusterChanges } from '../../../../../lib/api/cluster-changes';
 import { viewInstance } from '../../../../../lib/api/cluster-instances';
 import type { AdvisorReport } from '../../../../../lib/api/index-advisor';
+import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 
 const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>

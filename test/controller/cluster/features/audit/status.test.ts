@@ -1,7 +1,7 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { auditFindings } from '../../../../../controller/cluster/features/audit';
 import type { AuditReport } from '../../../../../lib/api/cluster-audit';
 import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 
 const SYSLOG = { logDestination: 'syslog' } as const;

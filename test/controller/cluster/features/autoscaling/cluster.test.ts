@@ -1,10 +1,7 @@
 import { allowedDisruptions } from '../../../../../controller/cluster/core/disruption-budget';
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
-import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
 import { rolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
-import { expendableClaims } from '../../../../../controller/cluster/core/rollout/outdated-pods';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
-import { transitions } from '../../../../../controller/cluster/core/status/events';
+import { expendableClaims } from '../../../../../controller/cluster/core/storage/pvcs';
 import { mismarkedClaims } from '../../../../../controller/cluster/features/autoscaling/claims';
 import { policyOf } from '../../../../../controller/cluster/features/autoscaling/policy';
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
@@ -13,6 +10,7 @@ import type { ResourceQuota } from '../../../../../kube/resources';
 import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/cluster';
 import { clusterChanges } from '../../../../../lib/api/cluster-changes';
 import { findCondition } from '../../../../../lib/api/conditions';
+import { buildInstanceConfig, clusterStatus, planCluster, transitions } from '../../decisions';
 import { type Changes, claim, NOW, observed, pod, record, settings } from '../../fixtures';
 import { HIGH, LOW, STEADY, times, trendOf } from './fixtures';
 

@@ -1,10 +1,7 @@
-import {
-  decideScaling,
-  type Member,
-  type Situation,
-} from '../../../../../controller/cluster/features/autoscaling/decide';
+import { decideScaling, type Situation } from '../../../../../controller/cluster/features/autoscaling/decide';
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import { extendTrend } from '../../../../../controller/cluster/features/autoscaling/trend';
+import type { Member } from '../../../../../controller/cluster/model/members';
 import { HIGH, LOW, policy, STEADY, times, trendOf } from './fixtures';
 
 const BUSY = times(7, HIGH);

@@ -1,6 +1,5 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
 import type { ClusterStatus } from '../../../../../lib/api/cluster';
+import { clusterStatus, planCluster } from '../../decisions';
 import { NOW, observed, pod, settings } from '../../fixtures';
 import { destination, working } from './fixtures';
 

@@ -1,8 +1,6 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
-import { transitions } from '../../../../../controller/cluster/core/status/events';
 import { findCondition } from '../../../../../lib/api/conditions';
 import type { BackupReport } from '../../../../../lib/api/instance-backup';
+import { clusterStatus, planCluster, transitions } from '../../decisions';
 import { type Changes, NOW, observed, pod, settings } from '../../fixtures';
 import { destination, summary, working } from './fixtures';
 

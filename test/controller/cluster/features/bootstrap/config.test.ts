@@ -1,7 +1,7 @@
-import { buildInstanceConfig, buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
-import { planCluster } from '../../../../../controller/cluster/core/plan';
+import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
 import { namedSecrets } from '../../../../../controller/cluster/core/rbac';
 import { initialRecord } from '../../../../../lib/api/record';
+import { buildInstanceConfig, planCluster } from '../../decisions';
 import { type Changes, observed, record, settings } from '../../fixtures';
 
 const platform = {

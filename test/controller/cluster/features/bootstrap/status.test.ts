@@ -1,7 +1,7 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { sourceFindings } from '../../../../../controller/cluster/features/bootstrap';
 import type { ClusterStatus } from '../../../../../lib/api/cluster';
 import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import { planCluster } from '../../decisions';
 import { observed, pod, settings } from '../../fixtures';
 
 const follows = { host: 'old', port: 5432, credentialsSecret: 'old' };

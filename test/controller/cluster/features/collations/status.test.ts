@@ -1,9 +1,7 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
-import { transitions } from '../../../../../controller/cluster/core/status/events';
 import type { ClusterStatus } from '../../../../../lib/api/cluster';
 import type { CollationReport } from '../../../../../lib/api/collations';
 import { findCondition } from '../../../../../lib/api/conditions';
+import { clusterStatus, planCluster, transitions } from '../../decisions';
 import { NOW, observed, pod, settings } from '../../fixtures';
 
 type Reports = (CollationReport | undefined)[];

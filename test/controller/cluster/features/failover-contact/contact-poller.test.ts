@@ -10,9 +10,8 @@ afterEach(() => void jest.useRealTimers());
 test('only a changed answer causes a reconciliation, and a silent agent does not count as cut off', async () => {
   const answers: Record<string, boolean | undefined> = { 'db-0': true, 'db-1': undefined };
   const ask = jest.fn((pod: Pod) => Promise.resolve(answers[pod.metadata.name]));
-  const poller = new ContactPoller(ask);
   const onChange = jest.fn();
-  poller.onChange = onChange;
+  const poller = new ContactPoller(onChange, ask);
   expect(poller.follow(key, pods)).toBeUndefined();
 
   await jest.advanceTimersByTimeAsync(600_000);

@@ -1,6 +1,6 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { monitoringConditions } from '../../../../../controller/cluster/features/monitoring/status';
 import type { ContainerStatus } from '../../../../../kube/resources';
+import { planCluster } from '../../decisions';
 import { type Changes, observed, pod, settings } from '../../fixtures';
 
 function conditionsOf(changes: Changes) {

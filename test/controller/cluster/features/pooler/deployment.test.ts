@@ -1,11 +1,9 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import {
-  buildPoolerDeployment,
-  type ObservedPooler,
-} from '../../../../../controller/cluster/features/pooler/deployment';
+import { buildPoolerDeployment } from '../../../../../controller/cluster/features/pooler/deployment';
 import { poolerFindings } from '../../../../../controller/cluster/features/pooler/status';
+import type { ObservedPooler } from '../../../../../controller/cluster/model/observed';
 import type { Deployment, Pod } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import { buildInstanceTemplate, planCluster } from '../../decisions';
 import { NOW, observed, settings } from '../../fixtures';
 
 const CLOSED = { maintenance: { window: 'Sun:03:00-Sun:04:00' } };
@@ -16,7 +14,7 @@ const planOf = (spec: Partial<ClusterSpec>) => planCluster(observed({ spec: { po
 
 function build(spec: Partial<ClusterSpec>, pooler: ObservedPooler, image = 'pg:16.1'): Deployment {
   const plan = { ...planOf(spec), image };
-  return buildPoolerDeployment(plan, plan.spec.pooler!, pooler, settings, NOW);
+  return buildPoolerDeployment(plan, plan.spec.pooler!, pooler, buildInstanceTemplate(plan), NOW);
 }
 
 function running(deployment = build({}, NONE), waiting?: string, restartCount = 0): ObservedPooler {

@@ -1,5 +1,3 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
 import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
 import { isStorageFixed } from '../../../../../controller/cluster/features/predictive/volumes';
 import type { PersistentVolumeClaim, Pod } from '../../../../../kube/resources';
@@ -7,6 +5,7 @@ import type { ClusterStatus } from '../../../../../lib/api/cluster';
 import { findCondition } from '../../../../../lib/api/conditions';
 import type { InstanceReport } from '../../../../../lib/api/instance';
 import type { Shortage } from '../../../../../lib/api/predictive';
+import { clusterStatus, planCluster } from '../../decisions';
 import { claim, NOW, observed, pod, settings } from '../../fixtures';
 
 const MIB = 2 ** 20;

@@ -1,6 +1,4 @@
 import { copyOf } from '../../../../../cli/commands/restore';
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
 import {
   GROWN_ANNOTATION,
   needsNewTemplate,
@@ -12,6 +10,7 @@ import { buildVerificationClaim } from '../../../../../controller/cluster/featur
 import { clusterKind } from '../../../../../lib/api/cluster';
 import { clusterChanges } from '../../../../../lib/api/cluster-changes';
 import type { DiskOutlook } from '../../../../../lib/api/predictive';
+import { clusterStatus, planCluster } from '../../decisions';
 import { type Changes, claim, NOW, observed, pod, settings } from '../../fixtures';
 
 const GIB = 2 ** 30;

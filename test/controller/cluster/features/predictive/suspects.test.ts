@@ -1,9 +1,8 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
 import { assess, predictiveConfigOf } from '../../../../../controller/cluster/features/predictive/config';
 import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
 import type { InstanceReport } from '../../../../../lib/api/instance';
 import type { PredictiveReport } from '../../../../../lib/api/predictive';
+import { clusterStatus, planCluster } from '../../decisions';
 import { type Changes, nodes, NOW, observed, pod, record, settings } from '../../fixtures';
 
 const ago = (hours: number): string => new Date(NOW.getTime() - hours * 3600_000).toISOString();

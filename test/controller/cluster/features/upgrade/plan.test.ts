@@ -1,12 +1,10 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../../../../controller/cluster/core/pod-template';
 import { rolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
 import { pairingOf, UPGRADE_ANNOTATION } from '../../../../../controller/cluster/features/upgrade/manifests';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
 import type { Pod } from '../../../../../kube/resources';
 import { findCondition } from '../../../../../lib/api/conditions';
 import type { ClusterRecord } from '../../../../../lib/api/record';
+import { buildStatefulSet, clusterStatus, planCluster } from '../../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../../fixtures';
 
 const [OLD, NEW] = ['r.example.com/postgresql:16', 'r.example.com/postgresql:17'];
@@ -25,7 +23,7 @@ const preflight = (status: Pod['status'], id = ID): Pod => ({
 });
 const templateOf = (seen: Observed) => {
   const plan = planCluster(seen, settings);
-  return buildStatefulSet(plan, plan.spec.storage, settings);
+  return buildStatefulSet(plan, settings);
 };
 /** With the StatefulSet as a passed trial of the images leaves it. */
 function prepared(changes: Changes = {}): Observed {

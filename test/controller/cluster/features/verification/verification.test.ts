@@ -1,10 +1,10 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { buildVerificationPod } from '../../../../../controller/cluster/features/verification/pod';
 import { verificationFindings, verificationStep } from '../../../../../controller/cluster/features/verification/status';
 import type { Pod } from '../../../../../kube/resources';
 import type { VerificationStatus } from '../../../../../lib/api/cluster-backup';
 import { clusterLabels } from '../../../../../lib/api/names';
 import { VERIFICATION_ANNOTATION } from '../../../../../lib/api/verification';
+import { buildInstanceTemplate, planCluster } from '../../decisions';
 import { observed, settings } from '../../fixtures';
 
 const destination = 's3://bucket/db';
@@ -116,7 +116,11 @@ test.each<[string, Pod | undefined, string | undefined, boolean, string, string]
 });
 
 test("no Service selects the pod, and it mounts no instance's volume", () => {
-  const { metadata, spec } = buildVerificationPod(scene({})[1], settings, undefined);
+  const { metadata, spec } = buildVerificationPod(
+    scene({})[1],
+    buildInstanceTemplate(scene({})[1], settings),
+    undefined,
+  );
   expect(metadata.labels).not.toMatchObject(clusterLabels('db'));
   expect(spec?.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? [])).toEqual(['db.verify']);
 });

@@ -1,8 +1,8 @@
-import { databaseHasStarted, podNames, primaryPodOf, viewInstance } from '../../../../lib/api/cluster-instances';
-import { REPORT_ANNOTATION } from '../../../../lib/api/instance';
-import type { Plan } from '../../core/plan';
-import type { Observed } from '../../model/observed';
-import type { Member } from './decide';
+import { databaseHasStarted, podNames, primaryPodOf } from '../../../lib/api/cluster-instances';
+import { REPORT_ANNOTATION } from '../../../lib/api/instance';
+import type { Observed } from './observed';
+import type { Plan } from './plan';
+import { getInstanceView } from './reports';
 
 /** How long an added replica that is down may hold up a rollout or an upgrade. */
 export const REPLICA_PATIENCE_MS = 10 * 60_000;
@@ -15,7 +15,7 @@ export function addedReplicas({ name, spec, instances }: Plan): string[] {
 export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: Date, refusal?: string): Member[] {
   return podNames(plan.name, plan.instances).map((name, ordinal) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
-    const { ready, state, message = state } = viewInstance(name, pod, record);
+    const { ready, state, message = state } = getInstanceView(name, pod, record);
     const primary = name === primaryPodOf(record);
     const readiness = pod?.status?.conditions?.find(({ type }) => type === 'Ready');
     const downSince = pod
@@ -34,4 +34,16 @@ export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: 
         ordinal >= plan.spec.instances && !primary && !ready && overdue && (pod !== undefined || refused === true),
     };
   });
+}
+
+export interface Member {
+  readonly name: string;
+  readonly primary: boolean;
+  readonly ready: boolean;
+  /** What it waits for. */
+  readonly message: string;
+  /** Whether its agent has never reported from this pod, or there is no pod. */
+  readonly unstarted: boolean;
+  /** Whether it is an added replica that has been down for too long to be waited for. */
+  readonly givenUp: boolean;
 }

@@ -1,0 +1,48 @@
+import { formatKey } from '../../../../kube/objects';
+import { Deployment } from '../../../../kube/resources';
+import { findCondition } from '../../../../lib/api/conditions';
+import { clusterChildNames } from '../../../../lib/api/names';
+import { poolerLabels } from '../../../../lib/api/pooler';
+import type { ClusterFeature } from '../../model/feature';
+import { child } from '../../model/run';
+import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
+import { reconcilePooler } from './reconcile';
+import { POOLER_READY, poolerFindings } from './status';
+
+/** PgBouncer, in a Deployment of its own in front of the primary. */
+export const poolerFeature: ClusterFeature = {
+  name: 'pooler',
+  statusFields: ['pooler'],
+  conditionTypes: [POOLER_READY],
+  owns: [Deployment],
+  setup: ({ caches }) => ({
+    observe: (run) => ({
+      pooler: {
+        deployment: child(run, Deployment, clusterChildNames(run.key.name).poolerService),
+        pods: caches
+          .podsByCluster(formatKey(run.key))
+          .filter(
+            ({ metadata }) => metadata.labels?.app === poolerLabels(run.key.name).app && !metadata.deletionTimestamp,
+          )
+          .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name)),
+      },
+    }),
+    steps: (context) => [
+      { name: 'pooler', at: 'after disruption-budget', needs: 'podTemplate', run: () => reconcilePooler(context) },
+    ],
+  }),
+  status({ observed, plan, now }) {
+    const { status, conditions } = poolerFindings(plan, observed.pooler, now);
+    return { status: { pooler: status }, conditions };
+  },
+  events(before, after) {
+    const current = findCondition(after.conditions, POOLER_READY);
+    const isNewlyRefused =
+      current?.reason === 'PodRefused' && findCondition(before?.conditions, POOLER_READY)?.reason !== 'PodRefused';
+    return withOrder(40, [
+      ...buildConditionEvent('Normal', POOLER_READY, findTurnedCondition(before, after, POOLER_READY, true)),
+      ...buildConditionEvent('Warning', 'PoolerNotReady', findTurnedCondition(before, after, POOLER_READY, false)),
+      ...(isNewlyRefused ? buildConditionEvent('Warning', 'PoolerPodRefused', current) : []),
+    ]);
+  },
+};

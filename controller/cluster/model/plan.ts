@@ -1,0 +1,81 @@
+import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
+import type { AuditConfig } from '../../../lib/api/cluster-audit';
+import type { BackupConfig } from '../../../lib/api/instance-backup';
+import type { PodUser } from '../../../lib/api/postgresql-image';
+import type { SourceConfig } from '../../../lib/api/source-config';
+import type { UpgradeOrder, UpgradeStatus } from '../../../lib/api/upgrade';
+import type { ClusterKey } from './names';
+
+/** What should run now: the spec, less the changes that would harm a cluster which already has data. */
+export interface Plan extends ClusterKey {
+  readonly uid: string;
+  readonly generation: number;
+  /** Its `storage.size` is what the volumes have grown to, if that is more. */
+  readonly spec: ResolvedClusterSpec;
+  /** Those of the spec, and the replicas that autoscaling has added. */
+  readonly instances: number;
+  /** The StatefulSet's replicas. */
+  readonly pods: number;
+
+  readonly image: string;
+  readonly user: PodUser;
+  /** With its registry. */
+  readonly exporterImage?: string;
+  /** The version that has run on the data, if any has. */
+  readonly reachedVersion: string | undefined;
+  /** Whether failover is off for the sake of a hibernation. */
+  readonly keepsPrimary: boolean;
+  /** The size of the smallest volume. */
+  readonly storageBytes: number;
+  readonly draining: string[];
+
+  // Features set the following fields to direct the core.
+
+  /** The Secrets that the agents may read, beside their own. */
+  readonly agentSecrets: readonly string[];
+  /** The pods that run an agent, beside the instances. */
+  readonly agentPods: readonly string[];
+  /** Whether rolling restarts must wait. */
+  readonly holdsRestarts?: boolean;
+  /** The image in the pod template, where a feature puts another there than `image`. */
+  readonly podImage?: string;
+  /** The size to grow to ahead of need, by the name of the volume. */
+  readonly growTo?: Readonly<Record<string, string | undefined>>;
+
+  // Each of the following fields is set by one feature, and any other may read it.
+
+  /** `undefined` while no audit log is kept. */
+  readonly audit?: AuditConfig;
+  /** `undefined` while no backups are taken. */
+  readonly backup?: BackupConfig;
+  /** `undefined` once the cluster has served. */
+  readonly source?: SourceConfig;
+  /** The major upgrade that the spec asks for, or the last one that was completed. */
+  readonly upgrade?: UpgradePlan;
+}
+
+export interface UpgradePlan {
+  readonly target: Target;
+  /**
+   * - `held`: the cluster is in no state to begin.
+   * - `preflight`: a throwaway pod tries the images.
+   * - `prepared`: the instances get both, by an ordinary rolling restart, and then the primary gets its order.
+   * - `committed`: the agents have begun, so the pods keep both images whatever the spec says.
+   */
+  readonly step: 'held' | 'preflight' | 'prepared' | 'committed' | 'completed';
+  /** For the pod template. */
+  readonly pairing?: Pairing;
+  readonly order?: UpgradeOrder;
+  /** Whether ordinary rolling restarts stand still. */
+  readonly holdsRestarts?: boolean;
+}
+
+export type Target = Omit<UpgradeStatus, 'stage' | 'message' | 'prepared'>;
+
+/** What a pod needs to run either major. */
+export type Pairing = Pick<UpgradeStatus, 'from' | 'fromImage' | 'image'>;
+
+/** Whether the cluster follows another one, and so has no primary of its own. */
+export function isReplicaCluster({ source }: Pick<Plan, 'source'>): boolean {
+  return source?.kind === 'standby';
+}

@@ -1,0 +1,65 @@
+import type { Pod } from '../../../kube/resources';
+import { type InstanceView, podNames, reportOf, viewInstance } from '../../../lib/api/cluster-instances';
+import type { InstanceReport } from '../../../lib/api/instance';
+import type { PredictiveReport, Suspect } from '../../../lib/api/predictive';
+import type { ClusterRecord } from '../../../lib/api/record';
+import type { Observed } from './observed';
+
+// A cache replaces a pod's object whenever the pod changes, and each observation parses the record anew. So these maps
+// never give an old answer, and an entry goes when its object does.
+const reports = new WeakMap<Pod, InstanceReport | undefined>();
+const views = new WeakMap<ClusterRecord, Map<Pod, InstanceView>>();
+
+/** The report of the pod's agent, parsed once for each version of the pod. */
+export function getPodReport(pod: Pod | undefined): InstanceReport | undefined {
+  if (!pod) return undefined;
+  if (!reports.has(pod)) reports.set(pod, reportOf(pod));
+  return reports.get(pod);
+}
+
+/** What is known of one instance, worked out once for each observation of the record. */
+export function getInstanceView(name: string, pod: Pod | undefined, record: ClusterRecord | undefined): InstanceView {
+  if (!pod || !record) return viewInstance(name, pod, record);
+  const known = views.get(record) ?? new Map<Pod, InstanceView>();
+  const view = known.get(pod) ?? viewInstance(name, pod, record);
+  views.set(record, known.set(pod, view));
+  return view;
+}
+
+export interface Witness {
+  readonly name: string;
+  readonly report: InstanceReport | undefined;
+  /** `undefined` until its agent has opened the volume, and from an agent of an earlier release. */
+  readonly said: PredictiveReport | undefined;
+}
+
+/** What is said of a disk holds whatever has become of its pod, so these are read also from one that is not ready. */
+export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>, count: number): Witness[] {
+  return podNames(cluster.metadata.name, count).map((name) => {
+    const report = getPodReport(pods.find(({ metadata }) => metadata.name === name));
+    return { name, report, said: report?.predictive };
+  });
+}
+
+/** Those of the first `count` instances whose data cannot be trusted. A slow disk holds sound data. */
+export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
+  const before = observed.cluster.status?.suspects ?? [];
+  return witnesses(observed, count)
+    .filter((witness) => faultsOf(witness, before).some(({ reason }) => reason !== 'SlowDisk'))
+    .map(({ name }) => name);
+}
+
+/** What its agent has found. A new pod clears nothing until that has looked. */
+export function faultsOf({ name: instance, report, said }: Witness, before: readonly Suspect[]): Suspect[] {
+  if (!said) {
+    const looking = !report || ['Starting', 'Upgrading'].includes(report.state);
+    return looking ? before.filter((suspect) => suspect.instance === instance) : [];
+  }
+  const { damage, ioErrors } = said;
+  return [
+    ...(damage ? [{ instance, reason: 'DamagedPages', ...damage }] : []),
+    ...(ioErrors
+      ? [{ instance, reason: 'IoErrors', ...ioErrors, message: `Its disk fails: ${ioErrors.message}.` }]
+      : []),
+  ];
+}

@@ -1,0 +1,21 @@
+import type { ObjectKey } from '../../../kube/objects';
+import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
+import { type GivenStore, resolveStore, type Store, type StoreDefaults } from '../../../lib/api/store';
+
+/** The store that a spec names, with the platform's defaults. Every store in `instance.json` is built here. */
+export function buildStore(
+  given: GivenStore,
+  settings: StoreDefaults,
+  { name, namespace = '' }: ObjectKey,
+): Store | undefined {
+  return resolveStore(given, settings, { name, namespace });
+}
+
+/** Where the cluster's backups go. It is `undefined` if none are asked for, or there is no place for them. */
+export function findBackupStore(
+  { backup }: ResolvedClusterSpec,
+  settings: StoreDefaults,
+  cluster: ObjectKey,
+): Store | undefined {
+  return backup?.enabled ? buildStore(backup, settings, cluster) : undefined;
+}

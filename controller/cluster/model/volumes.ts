@@ -1,0 +1,103 @@
+import type { PersistentVolumeClaim, StatefulSet } from '../../../kube/resources';
+import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
+import { DATABASE_GROUP } from '../../../lib/api/names';
+import { compareQuantities, parseQuantity } from '../../../lib/api/quantity';
+import { ordinalAfter } from './names';
+import type { Observed } from './observed';
+import type { Plan } from './plan';
+
+export type Storage = ResolvedClusterSpec['storage'];
+
+/** A persistent volume that every instance has. */
+export interface Volume {
+  /** The name of its claim template and of its mount, and the start of its PVCs' names. */
+  readonly name: string;
+  readonly mountPath: string;
+  /** The field of the spec that sets its size and class, as messages name it. */
+  readonly field: string;
+  getStorage(spec: ResolvedClusterSpec): Storage;
+}
+
+export const DATA_VOLUME: Volume = {
+  name: 'data',
+  // Not below /var/lib/postgresql, where images that derive from the official one declare a volume of their own.
+  mountPath: '/howdah/volume',
+  field: 'spec.storage',
+  getStorage: (spec) => spec.storage,
+};
+
+/** Claim templates, mounts, resizing, deletion and status all go over this list. */
+export const VOLUMES: readonly Volume[] = [DATA_VOLUME];
+
+/** The name that a StatefulSet gives to this pod's PVC. */
+export function formatPvcName(volume: Volume, pod: string): string {
+  return `${volume.name}-${pod}`;
+}
+
+/** The ordinal of the instance that would mount a PVC of this name as one of `volumes`, if any would. */
+export function claimOrdinal(cluster: string, pvc: string, volumes = VOLUMES): number | undefined {
+  return volumes
+    .map((volume) => ordinalAfter(formatPvcName(volume, `${cluster}-`), pvc))
+    .find((ordinal) => ordinal !== undefined);
+}
+
+/** The size and class in the volume's claim template, which cannot change while the StatefulSet exists. */
+export function templateStorage(statefulSet: StatefulSet | undefined, wanted: Storage, volume = DATA_VOLUME): Storage {
+  const template = statefulSet?.spec?.volumeClaimTemplates?.find(
+    ({ metadata }) => metadata?.name === volume.name,
+  )?.spec;
+  const size = template?.resources?.requests?.storage;
+  if (size === undefined) return wanted;
+  // The API server stores 1024Mi as 1Gi.
+  const same = parseQuantity(size) === parseQuantity(wanted.size);
+  return { size: same ? wanted.size : size, storageClass: template?.storageClassName };
+}
+
+/** The PVCs of this volume that the first `pods` instances mount. */
+export function claimsInUse(
+  { cluster, claims }: Observed,
+  pods: number,
+  volume = DATA_VOLUME,
+): PersistentVolumeClaim[] {
+  return claims.filter(({ metadata }) => (claimOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods);
+}
+
+export function boundClaims(observed: Observed, pods: number, volume = DATA_VOLUME): PersistentVolumeClaim[] {
+  return claimsInUse(observed, pods, volume).filter((claim) => claim.status?.phase === 'Bound');
+}
+
+/** The size of the smallest data volume, or the size that the first one will get. */
+export function getStorageBytes(observed: Observed, pods: number, storage: Storage): number {
+  const bound = boundClaims(observed, pods).map(sizeOf);
+  const sizes = bound.length > 0 ? bound : [templateStorage(observed.statefulSet, storage).size];
+  return Math.floor(Math.min(...sizes.map(parseQuantity)));
+}
+
+/** What a claim has asked for and got. A provisioner may round up, and a resize may still be under way. */
+export function sizeOf(claim: PersistentVolumeClaim): string {
+  const asked = claim.spec?.resources?.requests?.storage ?? '0';
+  const capacity = claim.status?.capacity?.storage ?? asked;
+  return parseQuantity(capacity) < parseQuantity(asked) ? capacity : asked;
+}
+
+/** The API server refuses a spec below this, so a size counts only once a volume has it. */
+export function reachedSize(observed: Observed, plan: Plan): string | undefined {
+  const sizes = boundClaims(observed, plan.pods).map(sizeOf).sort(compareQuantities);
+  const { spec, status } = observed.cluster;
+  const { size } = spec.storage;
+  if (sizes.some((reached) => compareQuantities(reached, size) === 0)) return size;
+  // What autoGrow has added is no bound on the spec.
+  const grown = sizes.length > 0 && compareQuantities(plan.spec.storage.size, size) > 0;
+  return status?.storageSize ?? (grown ? size : sizes[0]);
+}
+
+/** On the claim of an added replica, which goes with it whatever the deletion policy. */
+export const AUTOSCALED_ANNOTATION = `${DATABASE_GROUP}/autoscaled`;
+
+export function isAutoscaled({ metadata }: Pick<PersistentVolumeClaim, 'metadata'>): boolean {
+  return metadata.annotations?.[AUTOSCALED_ANNOTATION] === 'true';
+}
+
+export function buildPvcSpec({ size, storageClass }: Storage): PersistentVolumeClaim['spec'] {
+  return { accessModes: ['ReadWriteOnce'], storageClassName: storageClass, resources: { requests: { storage: size } } };
+}

@@ -1,0 +1,79 @@
+// The controller's pure decisions, each with the real list of features.
+
+import { FEATURES } from '../../../controller/cluster';
+import { FeatureHooks } from '../../../controller/cluster/core/feature-hooks';
+import { assembleInstanceConfig, collectConfigParts } from '../../../controller/cluster/core/instance-config';
+import { buildPlan } from '../../../controller/cluster/core/plan';
+import { buildPodTemplate, type Images } from '../../../controller/cluster/core/pod-template';
+import { assembleStatefulSet } from '../../../controller/cluster/core/stateful-set';
+import { buildStatus, type Findings } from '../../../controller/cluster/core/status';
+import { buildEvents } from '../../../controller/cluster/core/status/events';
+import { autoscalingFeature } from '../../../controller/cluster/features/autoscaling';
+import type { Samples } from '../../../controller/cluster/features/autoscaling/sampler';
+import { failoverContactFeature } from '../../../controller/cluster/features/failover-contact';
+import type { PodTemplate } from '../../../controller/cluster/model/feature';
+import type { Observed } from '../../../controller/cluster/model/observed';
+import type { Plan } from '../../../controller/cluster/model/plan';
+import type { Transition } from '../../../controller/cluster/model/status';
+import type { StatefulSet } from '../../../kube/resources';
+import type { ClusterStatus } from '../../../lib/api/cluster';
+import type { InstanceConfig } from '../../../lib/api/instance';
+import { type PlatformSettings, platformSettingsSchema } from '../../../lib/api/platform';
+
+export const DECISION_TIME = new Date('2026-06-01T12:00:00Z');
+
+export const PLATFORM = platformSettingsSchema.parse({
+  clusterName: 'prod',
+  registry: 'r.example.com',
+  controllerImage: 'r.example.com/controller:1',
+});
+
+/** A feature's error fails the test, where the controller would report it and go on. */
+function withHooks<T>(decide: (hooks: FeatureHooks) => T): T {
+  const hooks = new FeatureHooks(FEATURES);
+  const decision = decide(hooks);
+  if (hooks.errors[0]) throw hooks.errors[0].error;
+  return decision;
+}
+
+export function planCluster(observed: Observed, settings: PlatformSettings): Plan {
+  const plan = withHooks((hooks) => buildPlan(observed, settings, hooks, DECISION_TIME));
+  origins.set(plan, observed);
+  return plan;
+}
+
+const origins = new WeakMap<Plan, Observed>();
+
+/** The configuration for a plan that `planCluster` has made. */
+export function buildInstanceConfig(plan: Plan): InstanceConfig {
+  const view = { observed: origins.get(plan)!, plan, settings: PLATFORM, now: DECISION_TIME };
+  return withHooks((hooks) => assembleInstanceConfig(view, collectConfigParts(view, hooks)));
+}
+
+export function buildInstanceTemplate(plan: Plan, images: Images = PLATFORM): PodTemplate {
+  return withHooks((hooks) => buildPodTemplate(plan, images, hooks));
+}
+
+export function buildStatefulSet(plan: Plan, images: Images): StatefulSet {
+  return assembleStatefulSet(plan, buildInstanceTemplate(plan, images), undefined);
+}
+
+/** What a run has found out, in the core and in the features that poll. */
+export type GivenFindings = Findings & { readonly samples?: Samples; readonly cutOff?: readonly string[] };
+
+export function clusterStatus(
+  observed: Observed,
+  plan: Plan,
+  { samples, cutOff, ...findings }: GivenFindings,
+  now: Date,
+): ClusterStatus {
+  return withHooks((hooks) => {
+    Object.assign(hooks.getResult(autoscalingFeature), { samples });
+    Object.assign(hooks.getResult(failoverContactFeature), { cutOff });
+    return buildStatus({ observed, plan, settings: PLATFORM, now }, findings, hooks);
+  });
+}
+
+export function transitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+  return withHooks((hooks) => buildEvents(before, after, hooks));
+}
