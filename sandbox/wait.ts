@@ -6,7 +6,7 @@ export interface WaitOptions {
   readonly intervalMs?: number;
   /** Ends the wait early, with the signal's reason. */
   readonly signal?: AbortSignal;
-  /** Called once after a time-out, to find the cause behind the last fault. */
+  /** This is called once after a timeout, to find the cause of the last error. */
   readonly diagnose?: () => Promise<string>;
 }
 
@@ -14,7 +14,7 @@ const DIAGNOSIS_TIMEOUT_MS = 20_000;
 
 const TIMED_OUT = Symbol('timed out');
 
-async function within<T>(timeoutMs: number, work: () => T | Promise<T>): Promise<T | typeof TIMED_OUT> {
+async function withTimeout<T>(timeoutMs: number, work: () => T | Promise<T>): Promise<T | typeof TIMED_OUT> {
   const finished = new AbortController();
   try {
     return await Promise.race([work(), sleep(Math.max(timeoutMs, 0), TIMED_OUT, { signal: finished.signal })]);
@@ -24,8 +24,8 @@ async function within<T>(timeoutMs: number, work: () => T | Promise<T>): Promise
 }
 
 /**
- * Calls `attempt` until it stops throwing. On time-out, the error is a single line that says what was awaited and what
- * was last wrong, so that it is complete as the last line of a log.
+ * Calls `attempt` until it stops throwing. On timeout, the error is a single line that says what was awaited and what
+ * the last error was, so that it is complete as the last line of a log.
  */
 export async function waitFor<T>(
   what: string,
@@ -36,7 +36,7 @@ export async function waitFor<T>(
   let lastError: unknown = 'the first try never ended';
   do {
     try {
-      const result = await within(deadline - performance.now(), attempt);
+      const result = await withTimeout(deadline - performance.now(), attempt);
       if (result === TIMED_OUT) break;
       return result;
     } catch (error) {
@@ -45,8 +45,8 @@ export async function waitFor<T>(
     await sleep(intervalMs, undefined, { signal });
   } while (performance.now() < deadline);
 
-  const diagnosis = diagnose && (await within(DIAGNOSIS_TIMEOUT_MS, diagnose).catch(() => undefined));
-  const fault = messageOf(lastError).trim().replace(/\.$/, '');
-  const message = `Waited ${timeoutMs / 1000} s for ${what}. The last fault: ${fault}. ${typeof diagnosis === 'string' ? diagnosis : ''}`;
+  const diagnosis = diagnose && (await withTimeout(DIAGNOSIS_TIMEOUT_MS, diagnose).catch(() => undefined));
+  const errorMessage = messageOf(lastError).trim().replace(/\.$/, '');
+  const message = `Waited ${timeoutMs / 1000} s for ${what}. The last fault: ${errorMessage}. ${typeof diagnosis === 'string' ? diagnosis : ''}`;
   throw new Error(message.replace(/\s*\n\s*/g, ' ').trim(), { cause: lastError });
 }

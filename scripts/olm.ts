@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { Command } from 'commander';
-import { readSynthesized } from '../cli/synthesized';
+import { readSynthesized } from '../cli/manifests/inspect';
 import { messageOf } from '../kube/errors';
-import { MAJOR_VERSIONS } from '../lib/api/versions';
+import { MAJOR_VERSIONS } from '../lib/api/v1/versions';
 import { buildOlmFiles } from './olm/files';
 import type { Release } from './olm/installation';
 

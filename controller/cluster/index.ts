@@ -9,8 +9,8 @@ import {
   ServiceAccount,
   StatefulSet,
 } from '../../kube/resources';
-import { type Cluster, clusterKind } from '../../lib/api/cluster';
-import type { PlatformSettings } from '../../lib/api/platform';
+import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
+import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Controller, Manager } from '../runtime';
 import type { CacheBudget } from '../runtime/cache-budget';
 import { FeatureHooks, type StartedFeature } from './core/feature-hooks';

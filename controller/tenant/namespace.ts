@@ -1,12 +1,12 @@
 import type { Namespace } from '../../kube/resources';
-import type { ResolvedTenantSpec } from '../../lib/api/tenant';
+import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import {
   ADOPT_LABEL,
   ALLOWED_ANNOTATIONS,
   DEFAULT_STORAGE_CLASS_ANNOTATION,
   isReservedNamespace,
   STRICT_LABEL,
-} from '../../lib/api/tenant-names';
+} from '../../lib/api/v1/tenant/names';
 import { belongsTo, tenantLabels } from '../shared/tenant-metadata';
 
 export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultStorageClass?: string): Namespace {
@@ -32,14 +32,14 @@ export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultSt
   return { metadata: { name, labels, ...(Object.keys(annotations).length > 0 && { annotations }) } };
 }
 
-export interface ClaimFacts {
+interface NamespaceFacts {
   readonly name: string;
   readonly platformNamespace: string;
   readonly namespace: Namespace | undefined;
   readonly holdsArgoCd: boolean;
 }
 
-export type Claim =
+export type NamespaceDecision =
   | { readonly kind: 'create' | 'adopt' | 'keep' }
   | { readonly kind: 'refuse' | 'wait'; readonly reason: string; readonly message: string };
 
@@ -48,7 +48,12 @@ export function isReserved(name: string, platformNamespace: string): boolean {
 }
 
 /** Whether a tenant may have the namespace of its name. No label opens a reserved one: default deny would stop it. */
-export function decideClaim({ name, platformNamespace, namespace, holdsArgoCd }: ClaimFacts): Claim {
+export function decideNamespace({
+  name,
+  platformNamespace,
+  namespace,
+  holdsArgoCd,
+}: NamespaceFacts): NamespaceDecision {
   if (isReserved(name, platformNamespace) || holdsArgoCd) {
     return {
       kind: 'refuse',

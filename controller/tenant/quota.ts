@@ -1,6 +1,6 @@
 import type { LimitRange, ResourceQuota } from '../../kube/resources';
-import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/api/tenant';
-import { TENANT_CHILD_NAME } from '../../lib/api/tenant-names';
+import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/api/v1/tenant/kind';
+import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
 import { childMetadata, QUOTA_KEYS } from '../shared/tenant-metadata';
 
 const FIELDS = Object.keys(QUOTA_KEYS) as (keyof typeof QUOTA_KEYS)[];
@@ -18,18 +18,18 @@ export function buildLimitRange(tenant: string): LimitRange {
   };
 }
 
-export function quotaStatusOf(quota: ResourceQuota | undefined): TenantStatus['quota'] {
+export function buildQuotaStatus(quota: ResourceQuota | undefined): TenantStatus['quota'] {
   const { hard, used } = quota?.status ?? {};
-  return hard && used ? { hard: amountsOf(hard), used: amountsOf(used) } : undefined;
+  return hard && used ? { hard: toQuotaAmounts(hard), used: toQuotaAmounts(used) } : undefined;
 }
 
-function amountsOf(resources: Record<string, string>): QuotaAmounts {
+function toQuotaAmounts(resources: Record<string, string>): QuotaAmounts {
   const known = FIELDS.filter((field) => QUOTA_KEYS[field] in resources);
   return Object.fromEntries(known.map((field) => [field, resources[QUOTA_KEYS[field]]]));
 }
 
 /** Admission goes by a quota's status, and refuses whatever would add to an amount that is not counted there yet. */
-export function isInForce(quota: ResourceQuota | undefined): boolean {
+export function isQuotaEnforced(quota: ResourceQuota | undefined): boolean {
   const { hard, used } = quota?.status ?? {};
   return Object.values(QUOTA_KEYS).every(
     (key) => used?.[key] !== undefined && hard?.[key] === quota?.spec?.hard?.[key],

@@ -3,14 +3,14 @@ import { closeSync, fchownSync, openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { freezeTree, readProcessTree, signal, thawTree } from '../process/tree';
-import type { Launch } from './launch';
-import type { PodSite } from './local-pod';
+import type { LaunchSpec } from './launch';
+import type { LocalPod } from './local-pod';
 
 const KILLED = 137;
 
 /**
- * Reports the command's pid, then its exit status, on descriptor 3, and then stays. That keeps tini, the subreaper
- * above it, alive, and with it the tree in which even children that called setsid are found.
+ * A shell script that writes the command's PID, and later its exit status, to descriptor 3, and then sleeps. The sleep
+ * keeps its parent tini alive. tini is a subreaper, so even children that called setsid stay in its process tree.
  */
 const KEEPER = `exec 4>&2 2>/dev/null
 sh -c 'echo $$ >&3; exec "$@" 2>&4 3>&- 4>&-' container "$@"
@@ -19,7 +19,7 @@ exec sleep infinity`;
 
 export const CONTAINER_RECORD_PREFIX = 'container-';
 
-/** One run of a container: its main process, and every other, which ends when that does. */
+/** One run of a container: its main process and all its other processes, which are killed when the main one exits. */
 export class ContainerProcess {
   /** The exit status, once no process of the container is left. */
   readonly exited: Promise<number>;
@@ -30,13 +30,13 @@ export class ContainerProcess {
   private killing?: Promise<unknown>;
 
   constructor(
-    private readonly site: PodSite,
+    private readonly localPod: LocalPod,
     name: string,
-    readonly launch: Launch,
+    readonly launch: LaunchSpec,
   ) {
-    const { sandbox, records } = site.context;
-    const output = openSync(site.file(name, 'log'), 'a', 0o600);
-    // A program that opens /dev/stdout opens this file anew.
+    const { sandbox, records } = localPod.context;
+    const output = openSync(localPod.file(name, 'log'), 'a', 0o600);
+    // A program that opens /dev/stdout reopens this file, so the container's user must own it.
     fchownSync(output, launch.identity.uid, launch.identity.gid);
     const args = ['-s', '--', 'sh', '-c', KEEPER, 'keeper', ...launch.inside(launch.command)];
     try {
@@ -51,7 +51,7 @@ export class ContainerProcess {
     }
     this.keeper.on('error', () => undefined);
     if (this.keeper.pid === undefined) throw new Error(`Cannot start a process in ${launch.cwd}`);
-    this.record = `${CONTAINER_RECORD_PREFIX}${site.id}-${name}`;
+    this.record = `${CONTAINER_RECORD_PREFIX}${localPod.id}-${name}`;
     records.add(this.record, this.keeper.pid);
 
     const reports = createInterface({ input: this.keeper.stdio[3] as Readable })[Symbol.asyncIterator]();
@@ -71,7 +71,7 @@ export class ContainerProcess {
     return this.ended.signal;
   }
 
-  /** The main process comes first. */
+  /** Returns the container's PIDs, with the main process first. */
   async pids(): Promise<number[]> {
     const main = await this.mainPid;
     if (main === undefined || this.signal.aborted) return [];
@@ -87,7 +87,7 @@ export class ContainerProcess {
 
   async kill(): Promise<void> {
     this.ended.abort();
-    await (this.killing ??= this.site.context.records.kill(this.record));
+    await (this.killing ??= this.localPod.context.records.kill(this.record));
   }
 
   freeze(): void {

@@ -2,31 +2,31 @@ import path from 'node:path';
 import type { Pod, PodSpec } from '../../kube/resources';
 import { ipv6Address } from '../network/addresses';
 import type { Data, ValueSources } from './container-environment';
-import type { Context } from './context';
+import type { NodeContext } from './context';
 import type { Machine } from './machine';
 
 /** With the value `IPv6`, a pod of an isolated sandbox is known by an IPv6 address alone. */
 export const IP_FAMILY_ANNOTATION = 'sandbox.howdah/ip-family';
 
-function decode(binary: Record<string, string> = {}, text: Record<string, string> = {}): Data {
+function decodeData(binary: Record<string, string> = {}, text: Record<string, string> = {}): Data {
   return new Map([
     ...Object.entries(binary).map(([key, value]) => [key, Buffer.from(value, 'base64')] as const),
     ...Object.entries(text).map(([key, value]) => [key, Buffer.from(value)] as const),
   ]);
 }
 
-/** Short, because the paths of Unix sockets in the pod's volumes start with it. */
+/** Returns a short ID. It must be short, because it is part of the paths of Unix sockets in the pod's volumes. */
 export function podId({ metadata }: Pod): string {
   return (metadata.uid ?? '').replaceAll('-', '').slice(0, 10);
 }
 
-/** A pod, as its node last saw it, and its place on this machine. */
-export class PodSite implements ValueSources {
+/** A pod as its node last saw it, with the address and the folder that the pod has on this machine. */
+export class LocalPod implements ValueSources {
   readonly id: string;
   readonly folder: string;
 
   constructor(
-    readonly context: Context,
+    readonly context: NodeContext,
     readonly machine: Machine,
     readonly address: string,
     public pod: Pod,
@@ -39,7 +39,7 @@ export class PodSite implements ValueSources {
     return this.pod.spec ?? { containers: [] };
   }
 
-  /** The address in the pod's status. A pod with IPv6 keeps `address` only to call what has IPv4, as on EKS. */
+  /** The address in the pod's status. An IPv6 pod uses `address` only for outgoing IPv4 connections, as on EKS. */
   get podIP(): string {
     const isolated = this.context.sandbox.network === 'isolated';
     const ipv6 = isolated && this.pod.metadata.annotations?.[IP_FAMILY_ANNOTATION] === 'IPv6';
@@ -50,27 +50,27 @@ export class PodSite implements ValueSources {
     return this.pod.metadata.namespace ?? '';
   }
 
-  /** A file of the stand-in's own. The dot keeps it apart from the volumes, whose names have none. */
+  /** The path of a file that the stand-in keeps for a container. Volume names have no dot, so they cannot collide. */
   file(container: string, kind: string): string {
     return path.join(this.folder, `${container}.${kind}`);
   }
 
   secret(name: string): Data | undefined {
     const secret = this.context.secrets.get({ namespace: this.namespace, name });
-    return secret && decode(secret.data);
+    return secret && decodeData(secret.data);
   }
 
   configMap(name: string): Data | undefined {
     const configMap = this.context.configMaps.get({ namespace: this.namespace, name });
-    return configMap && decode(configMap.binaryData, configMap.data);
+    return configMap && decodeData(configMap.binaryData, configMap.data);
   }
 
   field(fieldPath: string): string {
-    return podField(this.pod, { pod: this.podIP, host: this.context.sandbox.addresses.controlPlane }, fieldPath);
+    return resolvePodField(this.pod, { pod: this.podIP, host: this.context.sandbox.addresses.controlPlane }, fieldPath);
   }
 }
 
-export interface PodAddresses {
+interface PodAddresses {
   readonly pod: string;
   readonly host: string;
 }
@@ -83,7 +83,7 @@ function formatMap(map: Record<string, string> = {}): string {
 }
 
 /** The value of a `fieldRef`. */
-export function podField({ metadata, spec }: Pod, addresses: PodAddresses, fieldPath: string): string {
+function resolvePodField({ metadata, spec }: Pod, addresses: PodAddresses, fieldPath: string): string {
   const [, map, key] = /^metadata\.(labels|annotations)\['(.+)'\]$/.exec(fieldPath) ?? [];
   if (key) return metadata[map as 'labels' | 'annotations']?.[key] ?? '';
   const fields: Record<string, string | undefined> = {

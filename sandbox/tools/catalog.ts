@@ -1,9 +1,9 @@
 import { copyFileSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { assembleToolkit, machineArchitecture, toolkitId } from '../../cli/images/toolkit';
+import { assembleToolkit, getMachineArchitecture, computeToolkitId } from '../../cli/images/toolkit';
 import { reachableByPods } from '../layout';
 import { withLock } from '../lock';
-import { progress } from '../log';
+import { printProgress } from '../log';
 import { libraryFolders } from './debian';
 import { cacheFolder, ensureTool } from './install';
 import { type Tool, which } from './tool';
@@ -22,7 +22,7 @@ export interface Tools {
   readonly minio: string;
   /** The folder that Howdah's image holds, and that each pod copies. */
   readonly toolkit: string;
-  /** This and the next stand for those in the database images of the first release. */
+  /** `pgBackRest` and `pgBouncer` stand in for the programs in the database images of the first release. */
   readonly pgBackRest: string;
   readonly pgBouncer: string;
   readonly rsyslog: string;
@@ -95,7 +95,7 @@ export function ensurePostgreSQL(version: string): Promise<string> {
 const POSTGRESQL_PROGRAMS = `initdb pg_basebackup pg_checksums pg_config pg_controldata pg_ctl pg_dump pg_dumpall
   pg_isready pg_resetwal pg_restore pg_rewind pg_upgrade psql vacuumdb`.split(/\s+/);
 
-/** The same for Debian's build of a major version, with pgaudit and HypoPG, which conda-forge's builds lack. */
+/** Like `ensurePostgreSQL`, but installs Debian's build, with pgaudit and HypoPG, which conda-forge's builds lack. */
 export function ensureDebianPostgreSQL(major: string): Promise<string> {
   if (!/^\d+$/.test(major)) throw new Error(`"${major}" is not a major version of PostgreSQL, such as 15.`);
   const server = `postgresql-${major}`;
@@ -107,12 +107,12 @@ export function ensureDebianPostgreSQL(major: string): Promise<string> {
   });
 }
 
-async function fileOf(tool: Tool): Promise<string> {
+async function ensureToolFile(tool: Tool): Promise<string> {
   return path.join(await ensureTool(tool), tool.files[0]);
 }
 
-/** This Node.js, or a copy of it when it lives where pods cannot reach, as under a version manager in /root. */
-function nodeForPods(): string {
+/** Returns the path of this Node.js, or of a copy if pods cannot reach it, as under a version manager in /root. */
+function ensureNodeForPods(): string {
   if (reachableByPods(process.execPath)) return process.execPath;
   const copy = path.join(cacheFolder(`node-${process.version}`), 'node');
   if (!existsSync(copy)) {
@@ -123,6 +123,7 @@ function nodeForPods(): string {
   return copy;
 }
 
+/** Installs the programs that a sandbox needs, unless they are present, and returns their paths. */
 export async function ensureTools(needs: { argocd: boolean; isolation: boolean }): Promise<Tools> {
   if (process.platform !== 'linux') throw new Error('The sandbox runs on Linux only. Use a Linux machine or VM.');
   if (!which('git')) throw new Error('The sandbox needs git. Install it, for example with `apt-get install git`.');
@@ -132,31 +133,31 @@ export async function ensureTools(needs: { argocd: boolean; isolation: boolean }
     controllerManager: path.join(kubernetesFolder, 'kube-controller-manager'),
     scheduler: path.join(kubernetesFolder, 'kube-scheduler'),
     kubectl: path.join(kubernetesFolder, 'kubectl'),
-    etcd: await fileOf(etcd),
+    etcd: await ensureToolFile(etcd),
     psql: path.join(await ensurePostgreSQL(DEFAULT_POSTGRESQL), 'psql'),
-    node: nodeForPods(),
-    tini: await fileOf(tini),
-    nssWrapper: await fileOf(nssWrapper()),
-    minio: await fileOf(minio),
+    node: ensureNodeForPods(),
+    tini: await ensureToolFile(tini),
+    nssWrapper: await ensureToolFile(nssWrapper()),
+    minio: await ensureToolFile(minio),
     toolkit: await ensureToolkit(),
-    pgBackRest: await fileOf(pgBackRest),
-    pgBouncer: await fileOf(pgBouncer),
-    rsyslog: await fileOf(rsyslog),
-    gitOps: needs.argocd ? { argocd: await fileOf(argocd), redis: await fileOf(redis) } : undefined,
-    isolation: needs.isolation ? { ip: await fileOf(iproute), nft: await fileOf(nftables) } : undefined,
+    pgBackRest: await ensureToolFile(pgBackRest),
+    pgBouncer: await ensureToolFile(pgBouncer),
+    rsyslog: await ensureToolFile(rsyslog),
+    gitOps: needs.argocd ? { argocd: await ensureToolFile(argocd), redis: await ensureToolFile(redis) } : undefined,
+    isolation: needs.isolation ? { ip: await ensureToolFile(iproute), nft: await ensureToolFile(nftables) } : undefined,
   };
 }
 
 /** The folder of the toolkit that Howdah's image holds, assembled for this machine. Any user can run its `bin/`. */
 export async function ensureToolkit(): Promise<string> {
-  const architecture = machineArchitecture();
+  const architecture = getMachineArchitecture();
   const options = { cache: cacheFolder('packages'), renewCommand: 'npm run pins' };
-  const folder = cacheFolder(`toolkit-${toolkitId(architecture, options)}`);
+  const folder = cacheFolder(`toolkit-${computeToolkitId(architecture, options)}`);
   if (existsSync(folder)) return folder;
 
   await withLock(folder, async () => {
     if (existsSync(folder)) return;
-    progress(`Assembling the toolkit into ${folder}`);
+    printProgress(`Assembling the toolkit into ${folder}`);
     // The folder gets its name last, so that an interrupted assembly starts over.
     const unfinished = `${folder}.unfinished`;
     rmSync(unfinished, { recursive: true, force: true });
@@ -204,7 +205,7 @@ export async function ensureJavaWithJdbc(): Promise<string[]> {
     debian: ['libpostgresql-jdbc-java'],
     packagedIn: ['usr/share/java'],
   });
-  // The libraries that it needs for SCRAM lie beside it.
+  // The libraries that the driver needs for SCRAM are in the same folder.
   const classPath = path.join(path.dirname(realpathSync(path.join(driver, jar))), '*');
   return [path.join(java, 'java'), '-cp', classPath];
 }

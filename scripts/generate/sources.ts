@@ -1,12 +1,12 @@
-import { clusterKind } from '../../lib/api/cluster';
-import { fieldSchemaOf, type FieldSchema } from '../../lib/api/openapi';
-import { tenantKind } from '../../lib/api/tenant';
+import { type FieldSchema, fieldSchemaOf } from '../../lib/api/schema/openapi';
+import { clusterKind } from '../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { gitOpsPropsSchema } from '../../lib/gitops/props';
 import { platformPropsSchema } from '../../lib/platform/props';
 
 export const COMMAND = 'npx tsx scripts/generate.ts';
 
-/** A request for one backup is no lasting declaration, so PostgreSQLBackup has no construct. */
+/** The constructs whose props are generated. PostgreSQLBackup has none, since it is a one-time request. */
 export const constructs: { name: string; schema: FieldSchema; apiVersion?: string }[] = [
   ...[clusterKind, tenantKind].map((kind) => ({
     name: kind.kind,

@@ -16,12 +16,13 @@ import { predictiveConfigOf } from '../../controller/cluster/features/predictive
 import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
 import type { Plan } from '../../controller/cluster/model/plan';
 import type { Container } from '../../kube/resources';
-import { clusterKind, type ClusterSpec } from '../../lib/api/cluster';
-import { parseTargetTime } from '../../lib/api/cluster-sources';
-import { nextCronTime } from '../../lib/api/cron';
-import { parseStored } from '../../lib/api/formats';
-import { INSTANCE_CONFIG_KEY, INSTANCE_SECRET_KEYS, instanceConfigSchema } from '../../lib/api/instance';
-import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/pooler';
+import { nextCronTime } from '../../lib/api/derive/cron';
+import { parseStored } from '../../lib/api/schema/stored-format';
+import { clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
+import { INSTANCE_SECRET_KEYS } from '../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY, instanceConfigSchema } from '../../lib/api/wire/instance-config';
+import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/wire/pooler';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import {
   buildInstanceConfig,

@@ -7,7 +7,8 @@ import { askAgent } from '../../controller/cluster/features/autoscaling/readings
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { ConfigMap, PersistentVolumeClaim } from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
-import { instanceConfigName, STATUS_PORT } from '../../lib/api/instance';
+import { STATUS_PORT } from '../../lib/api/wire/instance';
+import { instanceConfigName } from '../../lib/api/wire/instance-config';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
 import { GitOpsRepository } from '../support/argocd';
 import { recordWrites } from '../support/audit';

@@ -6,10 +6,10 @@ import type { KubeClient } from '../../kube/client';
 import { isAlreadyExists } from '../../kube/errors';
 import type { ObjectKey } from '../../kube/objects';
 import { ConfigMap, Lease, NetworkPolicy, ResourceQuota, Role, Secret, Service } from '../../kube/resources';
-import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/instance';
-import { clusterChildNames } from '../../lib/api/names';
-import { parseQuantity } from '../../lib/api/quantity';
-import { TENANT_CHILD_NAME } from '../../lib/api/tenant-names';
+import { parseQuantity } from '../../lib/api/schema/quantity';
+import { clusterChildNames } from '../../lib/api/v1/names';
+import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
+import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import {
   type Child,
   childrenOfCluster,

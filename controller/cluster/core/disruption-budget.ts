@@ -1,7 +1,7 @@
 import type { PodDisruptionBudget } from '../../../kube/resources';
-import { podNames } from '../../../lib/api/cluster-instances';
-import { findCondition } from '../../../lib/api/conditions';
-import { clusterLabels } from '../../../lib/api/names';
+import { podNames } from '../../../lib/api/derive/instances';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import { clusterLabels } from '../../../lib/api/v1/names';
 import { childMetadata, type ClusterKey } from '../model/names';
 import type { Observed } from '../model/observed';
 

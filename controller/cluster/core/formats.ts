@@ -1,12 +1,9 @@
 import { type ConfigMap, Lease, type Pod, Secret } from '../../../kube/resources';
-import { FORMAT_TOO_NEW, newerFormatOf } from '../../../lib/api/formats';
-import {
-  INSTANCE_CONFIG_KEY,
-  INSTANCE_SECRET_KEYS,
-  instanceSecretName,
-  REPORT_ANNOTATION,
-} from '../../../lib/api/instance';
-import { RECORD_ANNOTATION } from '../../../lib/api/record';
+import { FORMAT_TOO_NEW, newerFormatOf } from '../../../lib/api/schema/stored-format';
+import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../lib/api/wire/instance';
+import { INSTANCE_CONFIG_KEY } from '../../../lib/api/wire/instance-config';
+import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
+import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import type { Failure } from '../../runtime';
 import { readSecret } from '../../shared/secrets';
 import type { Observed } from '../model/observed';

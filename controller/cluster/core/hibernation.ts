@@ -1,4 +1,4 @@
-import { primaryPodOf } from '../../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../../lib/api/derive/instances';
 import type { ConditionState } from '../../runtime';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';

@@ -1,7 +1,7 @@
 import { ConfigMap } from '../../../kube/resources';
-import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigName } from '../../../lib/api/instance';
-import { parseWalSize } from '../../../lib/api/quantity';
-import { parseDuration } from '../../../lib/api/time';
+import { parseWalSize } from '../../../lib/api/schema/quantity';
+import { parseDuration } from '../../../lib/api/schema/time';
+import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { ReconcileError } from '../../runtime';
 import type { ClusterFeature, View } from '../model/feature';
 import { childMetadata, type ClusterKey } from '../model/names';

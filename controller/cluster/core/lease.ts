@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../../kube/objects';
 import { Lease, StatefulSet } from '../../../kube/resources';
-import type { Cluster } from '../../../lib/api/cluster';
-import { clusterChildNames } from '../../../lib/api/names';
-import { type ClusterRecord, initialRecord, RECORD_ANNOTATION } from '../../../lib/api/record';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { type ClusterRecord, initialRecord, RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { again, type Outcome } from '../../runtime';
 import { childMetadata, type ClusterKey } from '../model/names';
 import { child, fetchOne, type Run } from '../model/run';

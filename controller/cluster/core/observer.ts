@@ -13,15 +13,19 @@ import {
   StatefulSet,
   StorageClass,
 } from '../../../kube/resources';
-import { type Cluster, clusterKind } from '../../../lib/api/cluster';
 import { PROVISIONING_BLOCKED } from '../../../lib/api/cluster-health';
-import { isPausedByCommand, recordOf } from '../../../lib/api/cluster-instances';
 import { findCondition } from '../../../lib/api/conditions';
-import { instanceConfigName } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
-import { assignedPodUser, GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../../lib/api/postgresql-image';
-import type { ClusterRecord } from '../../../lib/api/record';
-import { TENANT_CHILD_NAME } from '../../../lib/api/tenant-names';
+import { isPausedByCommand, recordOf } from '../../../lib/api/derive/instances';
+import {
+  assignedPodUser,
+  GROUP_RANGE_ANNOTATION,
+  USER_RANGE_ANNOTATION,
+} from '../../../lib/api/derive/postgresql-image';
+import { type Cluster, clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { TENANT_CHILD_NAME } from '../../../lib/api/v1/tenant/names';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
+import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Cache, Controller, Index, Manager } from '../../runtime';
 import type { ClusterCaches } from '../model/feature';
 import { clusterKeyOf, podOrdinal } from '../model/names';

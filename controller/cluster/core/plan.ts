@@ -1,11 +1,11 @@
 import type { Pod } from '../../../kube/resources';
-import { resolveClusterSpec } from '../../../lib/api/cluster';
-import { wantedInstances } from '../../../lib/api/cluster-autoscaling';
-import { DATABASE_CONTAINER, primaryPodOf } from '../../../lib/api/cluster-instances';
-import { catalogImage, type PlatformSettings } from '../../../lib/api/platform';
-import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/postgresql-image';
-import { podsInUse } from '../../../lib/api/record';
-import { majorOf } from '../../../lib/api/versions';
+import { DATABASE_CONTAINER, primaryPodOf } from '../../../lib/api/derive/instances';
+import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/derive/postgresql-image';
+import { wantedInstances } from '../../../lib/api/v1/cluster/autoscaling';
+import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { majorOf } from '../../../lib/api/v1/versions';
+import { podsInUse } from '../../../lib/api/wire/record';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
 import { getPodReport } from '../model/reports';

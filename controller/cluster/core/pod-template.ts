@@ -1,9 +1,9 @@
 import type { Container, EnvVar, PodSpec, Probe } from '../../../kube/resources';
-import { DATABASE_CONTAINER, DATABASE_PORT_NAME } from '../../../lib/api/cluster-instances';
-import { type AgentEnvironment, PEER_PORT, STATUS_PORT } from '../../../lib/api/instance';
-import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
-import type { PlatformSettings } from '../../../lib/api/platform';
-import { parseQuantity } from '../../../lib/api/quantity';
+import { DATABASE_CONTAINER, DATABASE_PORT_NAME } from '../../../lib/api/derive/instances';
+import { parseQuantity } from '../../../lib/api/schema/quantity';
+import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
+import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
+import { type AgentEnvironment, PEER_PORT, STATUS_PORT } from '../../../lib/api/wire/instance';
 import { ReconcileError } from '../../runtime';
 import type { PodTemplate } from '../model/feature';
 import type { Plan } from '../model/plan';

@@ -8,9 +8,10 @@ import {
   Service,
   ServiceAccount,
 } from '../../../kube/resources';
-import { podNames } from '../../../lib/api/cluster-instances';
-import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
-import { clusterChildNames } from '../../../lib/api/names';
+import { podNames } from '../../../lib/api/derive/instances';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { agentRoleName, childMetadata, type ClusterKey } from '../model/names';
 import type { Observed } from '../model/observed';
 import type { Plan } from '../model/plan';

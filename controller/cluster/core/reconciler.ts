@@ -1,5 +1,5 @@
 import { messageOf } from '../../../kube/errors';
-import type { PlatformSettings } from '../../../lib/api/platform';
+import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
 import { again, combine, type Concern, type ConcernsReport, done, type Outcome, ReconcileError } from '../../runtime';
 import type { CacheBudget } from '../../runtime/cache-budget';
 import type { View } from '../model/feature';
@@ -13,7 +13,7 @@ import { passOnPause } from './instance-config';
 import { reconcileLease } from './lease';
 import type { CoreCaches } from './observer';
 import { buildPlan, podCount } from './plan';
-import type { ScheduleWarnings } from './schedule-warnings';
+import { ScheduleWarnings } from './schedule-warnings';
 import { findCreationFailure, lacksPods } from './stateful-set';
 import { buildStatus, type Findings } from './status';
 import { buildEvents } from './status/events';

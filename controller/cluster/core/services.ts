@@ -1,14 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Lease, type Pod, Service, type ServicePort } from '../../../kube/resources';
-import {
-  DATABASE_PORT_NAME,
-  type InstanceView,
-  onlySidecarUnready,
-  recordOf,
-} from '../../../lib/api/cluster-instances';
-import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/instance';
-import { clusterChildNames, clusterLabels } from '../../../lib/api/names';
-import { type ClusterRecord, podOf } from '../../../lib/api/record';
+import { DATABASE_PORT_NAME, type InstanceView, onlySidecarUnready, recordOf } from '../../../lib/api/derive/instances';
+import { clusterChildNames, clusterLabels } from '../../../lib/api/v1/names';
+import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
+import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
 import { childMetadata } from '../model/names';
 import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';

@@ -9,8 +9,10 @@ import {
   ServiceAccount,
   StatefulSet,
 } from '../../../kube/resources';
-import { instanceConfigName, instanceSecretName } from '../../../lib/api/instance';
-import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
+import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
+import { clusterChildNames } from '../../../lib/api/v1/names';
+import { instanceSecretName } from '../../../lib/api/wire/instance';
+import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import type { PodTemplate, StepContext } from '../model/feature';
 import { agentRoleName, childMetadata } from '../model/names';
 import { type Observed, readInstanceConfig } from '../model/observed';

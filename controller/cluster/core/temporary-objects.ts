@@ -1,8 +1,8 @@
 import { isAlreadyExists } from '../../../kube/errors';
 import type { KubeObject, ObjectMeta, Resource } from '../../../kube/objects';
-import { clusterKind } from '../../../lib/api/cluster';
-import { CLUSTER_LABEL, MANAGED_LABELS } from '../../../lib/api/names';
-import { isDeletionOverdue } from '../../../lib/api/stuck-pods';
+import { isDeletionOverdue } from '../../../lib/api/derive/pod-termination';
+import { clusterKind } from '../../../lib/api/v1/cluster/kind';
+import { CLUSTER_LABEL, MANAGED_LABELS } from '../../../lib/api/v1/names';
 import type { Cache } from '../../runtime';
 import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';

@@ -1,5 +1,6 @@
 import { databaseHasStarted, podNames, primaryPodOf } from '../../../lib/api/cluster-instances';
 import { REPORT_ANNOTATION } from '../../../lib/api/instance';
+import type { Member } from './decide';
 import type { Observed } from './observed';
 import type { Plan } from './plan';
 import { getInstanceView } from './reports';

@@ -1,6 +1,6 @@
 import type { ObjectKey, ObjectMeta } from '../../../kube/objects';
 import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
-import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/names';
+import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/v1/names';
 
 export const FINALIZER = `${DATABASE_GROUP}/delete-data`;
 // A cluster's name holds no dot, so these collide with nothing that another cluster or a role derives.

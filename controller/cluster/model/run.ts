@@ -1,6 +1,6 @@
 import type { Selection } from '../../../kube/client';
 import type { KubeObject, Resource } from '../../../kube/objects';
-import type { Cluster } from '../../../lib/api/cluster';
+import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import type { Reconciliation } from '../../runtime';
 
 export type Run = Reconciliation<Cluster>;

@@ -7,7 +7,7 @@ import type { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { Session } from '../../../agent/postgres/session';
 import { Volume } from '../../../agent/volume';
-import type { ClusterSpec } from '../../../lib/api/cluster';
+import type { ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { buildInstanceConfig, planCluster } from '../../controller/cluster/decisions';

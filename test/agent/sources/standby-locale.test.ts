@@ -1,5 +1,5 @@
-import { findCondition } from '../../../lib/api/conditions';
-import { initialRecord } from '../../../lib/api/record';
+import { findCondition } from '../../../lib/api/schema/conditions';
+import { initialRecord } from '../../../lib/api/wire/record';
 import { clusterStatus, planCluster } from '../../controller/cluster/decisions';
 import { NOW, observed, pod, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';

@@ -1,10 +1,11 @@
 import type { NodeState } from '../../../controller/cluster/model/nodes';
 import type { Observed } from '../../../controller/cluster/model/observed';
 import type { PersistentVolumeClaim, Pod, Service } from '../../../kube/resources';
-import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/cluster';
-import { type InstanceReport, POD_NAME_LABEL, REPORT_ANNOTATION, TERM_ANNOTATION } from '../../../lib/api/instance';
-import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/record';
+import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
+import { POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
+import { type InstanceReport, REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
+import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
 import { buildStatefulSet, DECISION_TIME, planCluster, PLATFORM } from './decisions';
 
 export const NOW = DECISION_TIME;

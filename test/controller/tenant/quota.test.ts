@@ -1,8 +1,8 @@
 import { QUOTA_KEYS } from '../../../controller/shared/tenant-metadata';
-import { buildQuota, isInForce, lacksDatabaseCount } from '../../../controller/tenant/quota';
-import { resolveClusterSpec } from '../../../lib/api/cluster';
-import { parseQuantity } from '../../../lib/api/quantity';
-import { tenantKind } from '../../../lib/api/tenant';
+import { buildQuota, isQuotaEnforced, lacksDatabaseCount } from '../../../controller/tenant/quota';
+import { parseQuantity } from '../../../lib/api/schema/quantity';
+import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { tenantKind } from '../../../lib/api/v1/tenant/kind';
 
 const defaults = tenantKind.withDefaults(undefined).quota;
 const quota = buildQuota('billing', defaults);
@@ -26,6 +26,9 @@ test.each([
   ['counted', { hard, used: hard }, true, false],
   ['counted without databases', { hard, used: withoutDatabases }, false, true],
   ['counted for an earlier spec', { hard: { ...hard, pods: '1' }, used: hard }, false, false],
-])('a quota that is %s', (_, status, inForce, lacksCount) => {
-  expect([isInForce({ ...quota, status }), lacksDatabaseCount({ ...quota, status })]).toEqual([inForce, lacksCount]);
+])('a quota that is %s', (_, status, enforced, lacksCount) => {
+  expect([isQuotaEnforced({ ...quota, status }), lacksDatabaseCount({ ...quota, status })]).toEqual([
+    enforced,
+    lacksCount,
+  ]);
 });

@@ -1,8 +1,8 @@
 import type { Pod } from '../../../../kube/resources';
-import { podNames, primaryPodOf } from '../../../../lib/api/cluster-instances';
-import type { RestartRequest } from '../../../../lib/api/instance';
-import { windowAt } from '../../../../lib/api/maintenance-window';
-import { podOf } from '../../../../lib/api/record';
+import { podNames, primaryPodOf } from '../../../../lib/api/derive/instances';
+import { windowAt } from '../../../../lib/api/derive/maintenance-window';
+import type { RestartRequest } from '../../../../lib/api/wire/instance-config';
+import { podOf } from '../../../../lib/api/wire/record';
 import { addedReplicas, membersOf } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import { isReplicaCluster, type Plan } from '../../model/plan';

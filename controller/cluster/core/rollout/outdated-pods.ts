@@ -1,5 +1,5 @@
 import type { Pod } from '../../../../kube/resources';
-import { databaseHasStarted } from '../../../../lib/api/cluster-instances';
+import { databaseHasStarted } from '../../../../lib/api/derive/instances';
 import type { Observed } from '../../model/observed';
 import { getPodReport } from '../../model/reports';
 

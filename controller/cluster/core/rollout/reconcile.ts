@@ -1,5 +1,5 @@
 import { Pod } from '../../../../kube/resources';
-import type { RestartRequest } from '../../../../lib/api/instance';
+import type { RestartRequest } from '../../../../lib/api/wire/instance-config';
 import { again, type Outcome } from '../../../runtime';
 import type { Observed, Observer } from '../../model/observed';
 import type { Plan } from '../../model/plan';

@@ -1,6 +1,6 @@
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { findCondition } from '../../../../lib/api/conditions';
-import { FORMAT_TOO_NEW } from '../../../../lib/api/formats';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import { FORMAT_TOO_NEW } from '../../../../lib/api/schema/stored-format';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import {
   buildConditionEvent,
   buildFailureEvent,

@@ -1,6 +1,6 @@
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { type InstanceView, primaryPodOf } from '../../../../lib/api/cluster-instances';
-import { clusterChildNames } from '../../../../lib/api/names';
+import { type InstanceView, primaryPodOf } from '../../../../lib/api/derive/instances';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
+import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { type Failure, type Observation, reconciliationFailed } from '../../../runtime';
 import type { StatusPart, StatusView, View } from '../../model/feature';
 import { serviceHost } from '../../model/names';

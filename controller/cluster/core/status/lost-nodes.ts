@@ -1,13 +1,13 @@
 import type { Pod } from '../../../../kube/resources';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { type InstanceView, primaryPodOf } from '../../../../lib/api/cluster-instances';
+import { type InstanceView, primaryPodOf } from '../../../../lib/api/derive/instances';
 import {
   isDeletionOverdue,
   NODE_LOST,
   NODE_NOT_READY,
   STUCK_POD_STATES,
   STUCK_TERMINATING,
-} from '../../../../lib/api/stuck-pods';
+} from '../../../../lib/api/derive/pod-termination';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { findVolumeNode, type NodeState } from '../../model/nodes';
 import { listTemporaryPods, type Observed } from '../../model/observed';
 import { getInstanceView } from '../../model/reports';

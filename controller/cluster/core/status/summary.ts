@@ -1,7 +1,7 @@
-import type { Cluster, ClusterStatus } from '../../../../lib/api/cluster';
-import { DEGRADED, findProblems } from '../../../../lib/api/cluster-health';
-import { type Condition, findCondition } from '../../../../lib/api/conditions';
-import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/names';
+import { DEGRADED, findProblems } from '../../../../lib/api/derive/health';
+import { type Condition, findCondition } from '../../../../lib/api/schema/conditions';
+import type { Cluster, ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
+import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/v1/names';
 import { type Failure, nextConditions, type Observation, reconciliationFailed } from '../../../runtime';
 
 /** The conditions to store, with `Degraded` derived from the others, and the one word that sums them up. */

@@ -1,7 +1,6 @@
 import type { PersistentVolumeClaim as Claim } from '../../../../kube/resources';
-import { DATABASE_GROUP } from '../../../../lib/api/names';
-import { largestQuantity } from '../../../../lib/api/predictive';
-import { compareQuantities, formatBytes, parseQuantity } from '../../../../lib/api/quantity';
+import { compareQuantities, formatBytes, largestQuantity, parseQuantity } from '../../../../lib/api/schema/quantity';
+import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';

@@ -1,8 +1,8 @@
 import { NetworkPolicy, Secret } from '../../../../kube/resources';
-import type { ClientSpec } from '../../../../lib/api/cluster-access';
-import type { AccessProblem } from '../../../../lib/api/instance-access';
-import type { Store } from '../../../../lib/api/store';
-import { type Tenant, tenantKind } from '../../../../lib/api/tenant';
+import type { ClientSpec } from '../../../../lib/api/v1/cluster/access';
+import { type Tenant, tenantKind } from '../../../../lib/api/v1/tenant/kind';
+import type { AccessProblem } from '../../../../lib/api/wire/access';
+import type { Store } from '../../../../lib/api/wire/store';
 import { type Cache, ownerKeyOf } from '../../../runtime';
 import { buildClientSecret, objection } from '../../../shared/client-secrets';
 import { DEFAULT_POLICY_NAME } from '../../../shared/network-rules';

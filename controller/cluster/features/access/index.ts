@@ -1,11 +1,11 @@
 import { isConflict } from '../../../../kube/errors';
 import type { ObjectKey } from '../../../../kube/objects';
 import { NetworkPolicy, Secret } from '../../../../kube/resources';
-import { APP_ROLE } from '../../../../lib/api/access-names';
-import type { InstanceView } from '../../../../lib/api/cluster-instances';
-import type { AccessProblem } from '../../../../lib/api/instance-access';
-import { type Tenant, tenantKind } from '../../../../lib/api/tenant';
-import { parseDuration } from '../../../../lib/api/time';
+import type { InstanceView } from '../../../../lib/api/derive/instances';
+import { parseDuration } from '../../../../lib/api/schema/time';
+import { APP_ROLE } from '../../../../lib/api/v1/cluster/access-names';
+import { type Tenant, tenantKind } from '../../../../lib/api/v1/tenant/kind';
+import type { AccessProblem } from '../../../../lib/api/wire/access';
 import { again, done, type Outcome } from '../../../runtime';
 import { explain } from '../../../runtime/outcome';
 import { viewInstances } from '../../core/status/health';

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import type { Secret } from '../../../../kube/resources';
-import { roleSecretName } from '../../../../lib/api/access-names';
-import type { RoleSpec } from '../../../../lib/api/cluster-access';
-import type { AccessProblem } from '../../../../lib/api/instance-access';
-import type { Login } from '../../../../lib/api/logins';
+import type { RoleSpec } from '../../../../lib/api/v1/cluster/access';
+import { roleSecretName } from '../../../../lib/api/v1/cluster/access-names';
+import type { AccessProblem } from '../../../../lib/api/wire/access';
+import type { Login } from '../../../../lib/api/wire/logins';
 
 export const MAX_PASSWORD_BYTES = 512;
 /** What SASLprep (RFC 4013) drops or turns into a space. Some drivers apply it and some do not. */

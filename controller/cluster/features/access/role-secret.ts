@@ -1,6 +1,4 @@
 import type { Secret } from '../../../../kube/resources';
-import { primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../../../lib/api/access-names';
-import type { RoleSpec } from '../../../../lib/api/cluster-access';
 import {
   type Driver,
   DRIVERS,
@@ -8,8 +6,10 @@ import {
   encodeUserinfo,
   formatUri,
   URI_KEYS,
-} from '../../../../lib/api/connection';
-import type { Login } from '../../../../lib/api/logins';
+} from '../../../../lib/api/derive/connection';
+import type { RoleSpec } from '../../../../lib/api/v1/cluster/access';
+import { primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../../../lib/api/v1/cluster/access-names';
+import type { Login } from '../../../../lib/api/wire/logins';
 import { checksumAnnotation } from '../../../shared/secrets';
 import { childMetadata } from '../../model/names';
 import type { Plan } from '../../model/plan';

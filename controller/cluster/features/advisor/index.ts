@@ -1,7 +1,8 @@
-import type { InstanceView } from '../../../../lib/api/cluster-instances';
-import { ADVISING, type AdvisorConfig, type AdvisorStatus, MAX_ADVICE } from '../../../../lib/api/index-advisor';
-import { parseQuantity } from '../../../../lib/api/quantity';
-import { parseDuration } from '../../../../lib/api/time';
+import type { InstanceView } from '../../../../lib/api/derive/instances';
+import { parseQuantity } from '../../../../lib/api/schema/quantity';
+import { parseDuration } from '../../../../lib/api/schema/time';
+import { ADVISING, type AdvisorStatus, MAX_ADVICE } from '../../../../lib/api/v1/cluster/advisor';
+import type { AdvisorConfig } from '../../../../lib/api/wire/advisor';
 import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';

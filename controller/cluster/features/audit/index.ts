@@ -1,8 +1,9 @@
-import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
-import type { AuditConfig, AuditReport, AuditStatus } from '../../../../lib/api/cluster-audit';
-import type { InstanceView } from '../../../../lib/api/cluster-instances';
 import { findCondition } from '../../../../lib/api/conditions';
-import type { PlatformSettings } from '../../../../lib/api/platform';
+import type { InstanceView } from '../../../../lib/api/derive/instances';
+import type { AuditStatus } from '../../../../lib/api/v1/cluster/audit';
+import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import type { PlatformSettings } from '../../../../lib/api/v1/platform/settings';
+import type { AuditConfig, AuditReport } from '../../../../lib/api/wire/audit';
 import type { ConditionState, Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';

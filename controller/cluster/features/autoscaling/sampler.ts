@@ -2,7 +2,7 @@ import type { KubeClient } from '../../../../kube/client';
 import { messageOf } from '../../../../kube/errors';
 import { formatKey, type ObjectKey } from '../../../../kube/objects';
 import { ResourceQuota } from '../../../../kube/resources';
-import { STATUS_PORT } from '../../../../lib/api/instance';
+import { STATUS_PORT } from '../../../../lib/api/wire/instance';
 import type { Manager } from '../../../runtime';
 import { type Member, membersOf } from '../../model/members';
 import type { Observed } from '../../model/observed';

@@ -1,10 +1,10 @@
 import { timestamp } from '../../../../kube/objects';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { AUTOSCALING, type AutoscalingStatus } from '../../../../lib/api/cluster-autoscaling';
-import { podNames } from '../../../../lib/api/cluster-instances';
-import { findCondition } from '../../../../lib/api/conditions';
-import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
-import { parseQuantity } from '../../../../lib/api/quantity';
+import { podNames } from '../../../../lib/api/derive/instances';
+import { describeWindowWait, windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import { parseQuantity } from '../../../../lib/api/schema/quantity';
+import { AUTOSCALING, type AutoscalingStatus } from '../../../../lib/api/v1/cluster/autoscaling';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
 import { requestOf } from '../../core/storage/resize';
 import { membersOf } from '../../model/members';

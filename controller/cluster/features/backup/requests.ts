@@ -1,9 +1,9 @@
 import { formatKey, type ObjectKey, type Resource } from '../../../../kube/objects';
 import type { Pod } from '../../../../kube/resources';
-import { backupKind, type BackupRequest, type BackupRequestStatus, isFinished } from '../../../../lib/api/backup';
-import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/api/cluster';
-import type { BackupReport } from '../../../../lib/api/instance-backup';
-import type { StoreDefaults } from '../../../../lib/api/store';
+import { backupKind, type BackupRequest, type BackupRequestStatus, isFinished } from '../../../../lib/api/v1/backup';
+import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import type { StoreDefaults } from '../../../../lib/api/v1/store';
+import type { BackupReport } from '../../../../lib/api/wire/backup';
 import { type Cache, done, type Index, type Manager, nextConditions, type Reconciliation } from '../../../runtime';
 import { clusterKeyOf } from '../../model/names';
 import { getPodReport } from '../../model/reports';

@@ -1,5 +1,5 @@
-import type { InstanceView } from '../../../../lib/api/cluster-instances';
-import { findCondition } from '../../../../lib/api/conditions';
+import type { InstanceView } from '../../../../lib/api/derive/instances';
+import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Observed } from '../../model/observed';

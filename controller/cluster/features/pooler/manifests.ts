@@ -7,9 +7,9 @@ import type {
   Service,
   ServiceAccount,
 } from '../../../../kube/resources';
-import { DATABASE_PORT_NAME } from '../../../../lib/api/cluster-instances';
-import { clusterChildNames } from '../../../../lib/api/names';
-import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../../../lib/api/pooler';
+import { DATABASE_PORT_NAME } from '../../../../lib/api/derive/instances';
+import { clusterChildNames } from '../../../../lib/api/v1/names';
+import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../../../lib/api/wire/pooler';
 import type { ClusterKey } from '../../model/names';
 import type { Plan } from '../../model/plan';
 

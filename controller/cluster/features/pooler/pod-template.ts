@@ -1,13 +1,13 @@
-import { DATABASE_PORT_NAME } from '../../../../lib/api/cluster-instances';
-import { STATUS_PORT } from '../../../../lib/api/instance';
-import { MANAGED_LABELS } from '../../../../lib/api/names';
+import { DATABASE_PORT_NAME } from '../../../../lib/api/derive/instances';
+import { MANAGED_LABELS } from '../../../../lib/api/v1/names';
+import { STATUS_PORT } from '../../../../lib/api/wire/instance';
 import {
   POOLER_CONTAINER,
   POOLER_PORT,
   POOLER_REQUESTS,
   poolerLabels,
   poolerObjectName,
-} from '../../../../lib/api/pooler';
+} from '../../../../lib/api/wire/pooler';
 import { agentCommand, disposableVolumesAnnotation, startupProbe } from '../../core/pod-template';
 import type { PodTemplate } from '../../model/feature';
 import type { Plan } from '../../model/plan';

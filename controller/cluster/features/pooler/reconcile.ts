@@ -8,15 +8,20 @@ import {
   Service,
   ServiceAccount,
 } from '../../../../kube/resources';
-import type { Cluster } from '../../../../lib/api/cluster';
-import type { PoolerSpec } from '../../../../lib/api/cluster-pooler';
-import { findCondition } from '../../../../lib/api/conditions';
-import { tryParseStored } from '../../../../lib/api/formats';
-import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/instance';
-import { loginsInUse, parseLedger } from '../../../../lib/api/logins';
-import { windowAt } from '../../../../lib/api/maintenance-window';
-import { clusterChildNames } from '../../../../lib/api/names';
-import { POOLER_CONFIG_KEY, type PoolerConfig, poolerConfigSchema, poolerObjectName } from '../../../../lib/api/pooler';
+import { windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import { tryParseStored } from '../../../../lib/api/schema/stored-format';
+import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
+import type { PoolerSpec } from '../../../../lib/api/v1/cluster/pooler';
+import { clusterChildNames } from '../../../../lib/api/v1/names';
+import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/wire/instance';
+import { loginsInUse, parseLedger } from '../../../../lib/api/wire/logins';
+import {
+  POOLER_CONFIG_KEY,
+  type PoolerConfig,
+  poolerConfigSchema,
+  poolerObjectName,
+} from '../../../../lib/api/wire/pooler';
 import { again, done, type Outcome } from '../../../runtime';
 import { digest } from '../../../runtime/canonical';
 import { readSecret } from '../../../shared/secrets';

@@ -1,7 +1,7 @@
-import { primaryPodOf } from '../../../../lib/api/cluster-instances';
-import type { InstanceConfig } from '../../../../lib/api/instance';
-import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../../../lib/api/predictive';
-import { podOf } from '../../../../lib/api/record';
+import { primaryPodOf } from '../../../../lib/api/derive/instances';
+import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../../../lib/api/v1/cluster/predictive';
+import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
+import { podOf } from '../../../../lib/api/wire/record';
 import { heldBack, rolloutStep } from '../../core/rollout/decide';
 import { viewInstances } from '../../core/status/health';
 import { type Observed, readInstanceConfig } from '../../model/observed';

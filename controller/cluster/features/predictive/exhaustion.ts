@@ -1,5 +1,5 @@
 import type { Pod } from '../../../../kube/resources';
-import { primaryPodOf } from '../../../../lib/api/cluster-instances';
+import { primaryPodOf } from '../../../../lib/api/derive/instances';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import { getPodReport, type Witness } from '../../model/reports';

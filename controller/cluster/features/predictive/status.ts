@@ -1,13 +1,13 @@
 import { timestamp } from '../../../../kube/objects';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { primaryPodOf } from '../../../../lib/api/cluster-instances';
-import { findCondition } from '../../../../lib/api/conditions';
+import { primaryPodOf } from '../../../../lib/api/derive/instances';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import {
   PREDICTIVE_CONDITIONS,
-  type PredictiveReport,
   type predictiveStatusFields,
   type Suspect,
-} from '../../../../lib/api/predictive';
+} from '../../../../lib/api/v1/cluster/predictive';
+import type { PredictiveReport } from '../../../../lib/api/wire/predictive';
 import { again, done, type Observation, type Outcome } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';

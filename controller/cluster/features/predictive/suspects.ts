@@ -1,4 +1,5 @@
-import { FAST_SYNC_MS, type Suspect } from '../../../../lib/api/predictive';
+import type { Suspect } from '../../../../lib/api/v1/cluster/predictive';
+import { FAST_SYNC_MS } from '../../../../lib/api/wire/predictive';
 import { faultsOf, type Witness } from '../../model/reports';
 
 const SLOW_FACTOR = 5;

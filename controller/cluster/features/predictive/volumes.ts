@@ -1,6 +1,6 @@
-import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/cluster';
-import { type DiskOutlook, largestQuantity } from '../../../../lib/api/predictive';
-import { compareQuantities, parseQuantity } from '../../../../lib/api/quantity';
+import { compareQuantities, largestQuantity, parseQuantity } from '../../../../lib/api/schema/quantity';
+import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import type { DiskOutlook } from '../../../../lib/api/wire/predictive';
 import { QUOTA_KEYS } from '../../../shared/tenant-metadata';
 import { canExpand, hasFailedToGrow, requestOf, said } from '../../core/storage/resize';
 import type { Observed } from '../../model/observed';

@@ -1,8 +1,9 @@
 import type { Container, Pod, PodSpec, StatefulSet } from '../../../../kube/resources';
-import { verificationRequests } from '../../../../lib/api/cluster-footprint';
-import { DATABASE_CONTAINER } from '../../../../lib/api/cluster-instances';
-import { DATABASE_GROUP } from '../../../../lib/api/names';
-import { OLD_PROGRAMS_VARIABLE, preflightName, type UpgradeStatus } from '../../../../lib/api/upgrade';
+import { verificationRequests } from '../../../../lib/api/derive/footprint';
+import { DATABASE_CONTAINER } from '../../../../lib/api/derive/instances';
+import type { UpgradeStatus } from '../../../../lib/api/v1/cluster/upgrade';
+import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
+import { OLD_PROGRAMS_VARIABLE, preflightName } from '../../../../lib/api/wire/upgrade';
 import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
 import { throwawayMetadata } from '../../core/temporary-objects';
 import type { Pairing, Plan } from '../../model/plan';

@@ -1,9 +1,9 @@
 import type { Pod } from '../../../../kube/resources';
-import type { ResolvedClusterSpec } from '../../../../lib/api/cluster';
-import { podNames } from '../../../../lib/api/cluster-instances';
-import { podOf } from '../../../../lib/api/record';
-import { type UpgradeOrder, upgradeOutcome } from '../../../../lib/api/upgrade';
-import { majorOf } from '../../../../lib/api/versions';
+import { podNames } from '../../../../lib/api/derive/instances';
+import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import { majorOf } from '../../../../lib/api/v1/versions';
+import { podOf } from '../../../../lib/api/wire/record';
+import { type UpgradeOrder, upgradeOutcome } from '../../../../lib/api/wire/upgrade';
 import { imageOf } from '../../core/image';
 import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
 import type { Observed } from '../../model/observed';

@@ -1,10 +1,11 @@
 import type { Pod } from '../../../../kube/resources';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { primaryPodOf } from '../../../../lib/api/cluster-instances';
-import { describeWindowWait, windowAt } from '../../../../lib/api/maintenance-window';
-import { podOf } from '../../../../lib/api/record';
-import { upgradeOutcome, type UpgradeReport, type UpgradeStatus } from '../../../../lib/api/upgrade';
-import { majorOf } from '../../../../lib/api/versions';
+import { primaryPodOf } from '../../../../lib/api/derive/instances';
+import { describeWindowWait, windowAt } from '../../../../lib/api/derive/maintenance-window';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
+import type { UpgradeStatus } from '../../../../lib/api/v1/cluster/upgrade';
+import { majorOf } from '../../../../lib/api/v1/versions';
+import { podOf } from '../../../../lib/api/wire/record';
+import { upgradeOutcome, type UpgradeReport } from '../../../../lib/api/wire/upgrade';
 import type { Failure } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan, Target, UpgradePlan } from '../../model/plan';

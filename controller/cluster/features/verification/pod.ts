@@ -1,7 +1,7 @@
 import type { ObjectMeta } from '../../../../kube/objects';
 import type { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
-import { verificationRequests } from '../../../../lib/api/cluster-footprint';
-import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/verification';
+import { verificationRequests } from '../../../../lib/api/derive/footprint';
+import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/wire/verification';
 import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
 import { throwawayMetadata } from '../../core/temporary-objects';
 import type { PodTemplate } from '../../model/feature';

@@ -1,9 +1,9 @@
 import { timestamp } from '../../../../kube/objects';
 import type { Pod } from '../../../../kube/resources';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import type { VerificationStatus } from '../../../../lib/api/cluster-backup';
-import { nextCronTime } from '../../../../lib/api/cron';
-import { NewerFormatError, tryParseStored } from '../../../../lib/api/formats';
+import { nextCronTime } from '../../../../lib/api/derive/cron';
+import { NewerFormatError, tryParseStored } from '../../../../lib/api/schema/stored-format';
+import type { VerificationStatus } from '../../../../lib/api/v1/cluster/backup';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import {
   STORE_DAMAGED,
   VERIFICATION_ANNOTATION,
@@ -11,7 +11,7 @@ import {
   type VerificationReport,
   verificationReportSchema,
   VERIFY_REQUEST_ANNOTATION,
-} from '../../../../lib/api/verification';
+} from '../../../../lib/api/wire/verification';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';

@@ -1,6 +1,6 @@
 import { stopsPods } from '../../../../controller/cluster/core/hibernation';
 import { buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
-import { findCondition } from '../../../../lib/api/conditions';
+import { findCondition } from '../../../../lib/api/schema/conditions';
 import { buildInstanceConfig, clusterStatus, planCluster } from '../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
 

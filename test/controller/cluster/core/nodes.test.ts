@@ -5,8 +5,8 @@ import { buildPreflightPod } from '../../../../controller/cluster/features/upgra
 import { buildVerificationPod } from '../../../../controller/cluster/features/verification/pod';
 import { findVolumeNode, readNodeState, trimNode } from '../../../../controller/cluster/model/nodes';
 import type { Node, PersistentVolume, Pod } from '../../../../kube/resources';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { findCondition } from '../../../../lib/api/conditions';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { buildInstanceTemplate, buildStatefulSet, clusterStatus, planCluster, transitions } from '../decisions';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 

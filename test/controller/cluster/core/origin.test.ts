@@ -1,7 +1,7 @@
 import { type Origin, originOf } from '../../../../controller/cluster/core/lease';
 import { foreignClaims } from '../../../../controller/cluster/core/storage/pvcs';
 import type { KubeObject } from '../../../../kube/objects';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { claim, observed } from '../fixtures';
 
 const unlabelled = (name: string): KubeObject => ({ metadata: { name } });

@@ -3,8 +3,8 @@ import { buildInstanceConfigMap } from '../../../../controller/cluster/core/inst
 import { replaceablePods } from '../../../../controller/cluster/core/rollout/outdated-pods';
 import { expendableClaims } from '../../../../controller/cluster/core/storage/pvcs';
 import { templateStorage } from '../../../../controller/cluster/model/volumes';
-import { instanceConfigSchema } from '../../../../lib/api/instance';
-import { initialRecord } from '../../../../lib/api/record';
+import { instanceConfigSchema } from '../../../../lib/api/wire/instance-config';
+import { initialRecord } from '../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../decisions';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 

@@ -1,7 +1,7 @@
 import type { Pod } from '../../../../kube/resources';
-import type { ClusterStatus } from '../../../../lib/api/cluster';
-import { findCondition } from '../../../../lib/api/conditions';
-import { initialRecord } from '../../../../lib/api/record';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
+import { initialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, type GivenFindings, planCluster, transitions } from '../decisions';
 import { destination, working } from '../features/backup/fixtures';
 import { type Changes, claim, NOW, observed, pod, settings } from '../fixtures';

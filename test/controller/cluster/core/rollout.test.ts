@@ -2,10 +2,11 @@ import { catalogEntry } from '../../../../controller/cluster/core/image';
 import { restartRequest, rolloutStep } from '../../../../controller/cluster/core/rollout/decide';
 import { rolloutFindings } from '../../../../controller/cluster/core/rollout/status';
 import type { Pod } from '../../../../kube/resources';
-import type { ClusterSpec } from '../../../../lib/api/cluster';
-import { clusterChanges, gravestEffect } from '../../../../lib/api/cluster-changes';
-import type { InstanceReport } from '../../../../lib/api/instance';
-import { initialRecord } from '../../../../lib/api/record';
+import { clusterChanges } from '../../../../lib/api/derive/changes';
+import { gravestEffect } from '../../../../lib/api/derive/changes/effects';
+import type { ClusterSpec } from '../../../../lib/api/v1/cluster/kind';
+import type { InstanceReport } from '../../../../lib/api/wire/instance-report';
+import { initialRecord } from '../../../../lib/api/wire/record';
 import { buildStatefulSet, planCluster } from '../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
 

@@ -1,7 +1,7 @@
 import type { Findings } from '../../../../controller/cluster/core/status';
-import { clusterStatusSchema } from '../../../../lib/api/cluster-status';
-import { findCondition } from '../../../../lib/api/conditions';
-import { initialRecord } from '../../../../lib/api/record';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import { clusterStatusSchema } from '../../../../lib/api/v1/cluster/status';
+import { initialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, planCluster, transitions } from '../decisions';
 import { type Changes, claim, NOW, observed, pod, record, service, settings } from '../fixtures';
 

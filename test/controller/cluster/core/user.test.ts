@@ -1,4 +1,8 @@
-import { assignedPodUser, GROUP_RANGE_ANNOTATION, USER_RANGE_ANNOTATION } from '../../../../lib/api/postgresql-image';
+import {
+  assignedPodUser,
+  GROUP_RANGE_ANNOTATION,
+  USER_RANGE_ANNOTATION,
+} from '../../../../lib/api/derive/postgresql-image';
 import { buildStatefulSet, planCluster } from '../decisions';
 import { type Changes, observed, pod, settings } from '../fixtures';
 

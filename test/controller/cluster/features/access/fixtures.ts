@@ -1,6 +1,6 @@
 import type { Plan } from '../../../../../controller/cluster/model/plan';
 import type { Secret } from '../../../../../kube/resources';
-import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { planCluster } from '../../decisions';
 import { observed, settings } from '../../fixtures';
 

@@ -3,7 +3,7 @@ import { ensureAuthority } from '../../../../../controller/cluster/features/acce
 import type { Credentials } from '../../../../../controller/cluster/features/access/credentials';
 import { nextIdentities } from '../../../../../controller/cluster/features/access/identities';
 import { accessFindings, type AccessOutcome } from '../../../../../controller/cluster/features/access/status';
-import type { InstanceReport } from '../../../../../lib/api/instance';
+import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import { NOW, observed, pod } from '../../fixtures';
 import { planOf } from './fixtures';
 

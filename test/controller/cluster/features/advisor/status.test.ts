@@ -1,8 +1,8 @@
 import { advisorConfigOf, advisorFindings } from '../../../../../controller/cluster/features/advisor';
-import type { ClusterSpec } from '../../../../../lib/api/cluster';
-import { clusterChanges } from '../../../../../lib/api/cluster-changes';
-import { viewInstance } from '../../../../../lib/api/cluster-instances';
-import type { AdvisorReport } from '../../../../../lib/api/index-advisor';
+import { clusterChanges } from '../../../../../lib/api/derive/changes';
+import { viewInstance } from '../../../../../lib/api/derive/instances';
+import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
+import type { AdvisorReport } from '../../../../../lib/api/wire/advisor';
 import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 

@@ -1,6 +1,6 @@
 import { auditFindings } from '../../../../../controller/cluster/features/audit';
-import type { AuditReport } from '../../../../../lib/api/cluster-audit';
-import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import { viewInstance } from '../../../../../lib/api/derive/instances';
+import type { AuditReport } from '../../../../../lib/api/wire/audit';
 import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 

@@ -7,9 +7,9 @@ import { policyOf } from '../../../../../controller/cluster/features/autoscaling
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
 import type { ResourceQuota } from '../../../../../kube/resources';
-import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/cluster';
-import { clusterChanges } from '../../../../../lib/api/cluster-changes';
-import { findCondition } from '../../../../../lib/api/conditions';
+import { clusterChanges } from '../../../../../lib/api/derive/changes';
+import { findCondition } from '../../../../../lib/api/schema/conditions';
+import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { buildInstanceConfig, clusterStatus, planCluster, transitions } from '../../decisions';
 import { type Changes, claim, NOW, observed, pod, record, settings } from '../../fixtures';
 import { HIGH, LOW, STEADY, times, trendOf } from './fixtures';

@@ -1,4 +1,4 @@
-import type { ClusterStatus } from '../../../../../lib/api/cluster';
+import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import { clusterStatus, planCluster } from '../../decisions';
 import { NOW, observed, pod, settings } from '../../fixtures';
 import { destination, working } from './fixtures';

@@ -1,5 +1,5 @@
 import { requestProgress } from '../../../../../controller/cluster/features/backup/requests';
-import { backupKind } from '../../../../../lib/api/backup';
+import { backupKind } from '../../../../../lib/api/v1/backup';
 import { observed, settings } from '../../fixtures';
 import { destination, summary, working } from './fixtures';
 

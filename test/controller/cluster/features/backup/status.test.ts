@@ -1,5 +1,5 @@
-import { findCondition } from '../../../../../lib/api/conditions';
-import type { BackupReport } from '../../../../../lib/api/instance-backup';
+import { findCondition } from '../../../../../lib/api/schema/conditions';
+import type { BackupReport } from '../../../../../lib/api/wire/backup';
 import { clusterStatus, planCluster, transitions } from '../../decisions';
 import { type Changes, NOW, observed, pod, settings } from '../../fixtures';
 import { destination, summary, working } from './fixtures';

@@ -1,6 +1,6 @@
 import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
 import { namedSecrets } from '../../../../../controller/cluster/core/rbac';
-import { initialRecord } from '../../../../../lib/api/record';
+import { initialRecord } from '../../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../../decisions';
 import { type Changes, observed, record, settings } from '../../fixtures';
 

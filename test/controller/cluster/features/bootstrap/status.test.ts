@@ -1,6 +1,6 @@
 import { sourceFindings } from '../../../../../controller/cluster/features/bootstrap';
-import type { ClusterStatus } from '../../../../../lib/api/cluster';
-import { viewInstance } from '../../../../../lib/api/cluster-instances';
+import { viewInstance } from '../../../../../lib/api/derive/instances';
+import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import { planCluster } from '../../decisions';
 import { observed, pod, settings } from '../../fixtures';
 

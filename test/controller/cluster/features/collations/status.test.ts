@@ -1,6 +1,6 @@
-import type { ClusterStatus } from '../../../../../lib/api/cluster';
-import type { CollationReport } from '../../../../../lib/api/collations';
-import { findCondition } from '../../../../../lib/api/conditions';
+import { findCondition } from '../../../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
+import type { CollationReport } from '../../../../../lib/api/wire/collations';
 import { clusterStatus, planCluster, transitions } from '../../decisions';
 import { NOW, observed, pod, settings } from '../../fixtures';
 

@@ -2,7 +2,7 @@ import { buildPoolerDeployment } from '../../../../../controller/cluster/feature
 import { poolerFindings } from '../../../../../controller/cluster/features/pooler/status';
 import type { ObservedPooler } from '../../../../../controller/cluster/model/observed';
 import type { Deployment, Pod } from '../../../../../kube/resources';
-import type { ClusterSpec } from '../../../../../lib/api/cluster';
+import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { buildInstanceTemplate, planCluster } from '../../decisions';
 import { NOW, observed, settings } from '../../fixtures';
 

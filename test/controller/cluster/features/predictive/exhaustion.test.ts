@@ -1,10 +1,10 @@
 import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
 import { isStorageFixed } from '../../../../../controller/cluster/features/predictive/volumes';
 import type { PersistentVolumeClaim, Pod } from '../../../../../kube/resources';
-import type { ClusterStatus } from '../../../../../lib/api/cluster';
-import { findCondition } from '../../../../../lib/api/conditions';
-import type { InstanceReport } from '../../../../../lib/api/instance';
-import type { Shortage } from '../../../../../lib/api/predictive';
+import { findCondition } from '../../../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
+import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
+import type { Shortage } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
 import { claim, NOW, observed, pod, settings } from '../../fixtures';
 

@@ -1,4 +1,4 @@
-import { copyOf } from '../../../../../cli/commands/restore';
+import { buildCopy } from '../../../../../cli/commands/restore';
 import {
   GROWN_ANNOTATION,
   needsNewTemplate,
@@ -7,9 +7,9 @@ import {
 } from '../../../../../controller/cluster/core/storage/resize';
 import { plannedGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
 import { buildVerificationClaim } from '../../../../../controller/cluster/features/verification/pod';
-import { clusterKind } from '../../../../../lib/api/cluster';
-import { clusterChanges } from '../../../../../lib/api/cluster-changes';
-import type { DiskOutlook } from '../../../../../lib/api/predictive';
+import { clusterChanges } from '../../../../../lib/api/derive/changes';
+import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
+import type { DiskOutlook } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
 import { type Changes, claim, NOW, observed, pod, settings } from '../../fixtures';
 
@@ -115,8 +115,9 @@ test('the claim template follows once every volume has grown', () => {
 });
 
 test('howdah restore declares the grown size', () => {
-  const status = { ...GROWN.status, backup: { earliestRecoverableTime: NOW.toISOString() } };
-  const { spec } = copyOf(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
+  const backup = { destination: 's3://backups/db', earliestRecoverableTime: NOW.toISOString() };
+  const status = { ...GROWN.status, backup };
+  const { spec } = buildCopy(observed({ ...upTo('12Gi'), status }).cluster, { as: 'copy' });
   expect(spec.storage).toEqual({ size: '15Gi', autoGrow: { maxSize: '15Gi' } });
 });
 

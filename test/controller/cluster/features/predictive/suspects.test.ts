@@ -1,7 +1,7 @@
 import { assess, predictiveConfigOf } from '../../../../../controller/cluster/features/predictive/config';
 import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
-import type { InstanceReport } from '../../../../../lib/api/instance';
-import type { PredictiveReport } from '../../../../../lib/api/predictive';
+import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
+import type { PredictiveReport } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
 import { type Changes, nodes, NOW, observed, pod, record, settings } from '../../fixtures';
 

@@ -2,8 +2,8 @@ import { rolloutStep } from '../../../../../controller/cluster/core/rollout/deci
 import { pairingOf, UPGRADE_ANNOTATION } from '../../../../../controller/cluster/features/upgrade/manifests';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
 import type { Pod } from '../../../../../kube/resources';
-import { findCondition } from '../../../../../lib/api/conditions';
-import type { ClusterRecord } from '../../../../../lib/api/record';
+import { findCondition } from '../../../../../lib/api/schema/conditions';
+import type { ClusterRecord } from '../../../../../lib/api/wire/record';
 import { buildStatefulSet, clusterStatus, planCluster } from '../../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../../fixtures';
 

@@ -1,9 +1,9 @@
 import { buildVerificationPod } from '../../../../../controller/cluster/features/verification/pod';
 import { verificationFindings, verificationStep } from '../../../../../controller/cluster/features/verification/status';
 import type { Pod } from '../../../../../kube/resources';
-import type { VerificationStatus } from '../../../../../lib/api/cluster-backup';
-import { clusterLabels } from '../../../../../lib/api/names';
-import { VERIFICATION_ANNOTATION } from '../../../../../lib/api/verification';
+import type { VerificationStatus } from '../../../../../lib/api/v1/cluster/backup';
+import { clusterLabels } from '../../../../../lib/api/v1/names';
+import { VERIFICATION_ANNOTATION } from '../../../../../lib/api/wire/verification';
 import { buildInstanceTemplate, planCluster } from '../../decisions';
 import { observed, settings } from '../../fixtures';
 
