@@ -1,12 +1,10 @@
 import type { Secret } from '../../kube/resources';
-import { alternateLogin } from '../../lib/api/access-names';
-import type { Login } from '../../lib/api/logins';
 import type { ClientSpec } from '../../lib/api/v1/cluster/access';
-import { clientSecretName, roleSecretName } from '../../lib/api/v1/cluster/access-names';
+import { alternateLogin, clientSecretName, roleSecretName } from '../../lib/api/v1/cluster/access-names';
 import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
 import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
-import { publishedLogin } from '../cluster/features/access/role-secret';
+import type { Login } from '../../lib/api/wire/logins';
 import { type Cache, ownerKeyOf } from '../runtime';
 import { readIntact, readSecret } from './secrets';
 import { childMetadata as tenantChildMetadata } from './tenant-metadata';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Secret } from '../../kube/resources';
-import { DATABASE_GROUP } from '../../lib/api/names';
+import { DATABASE_GROUP } from '../../lib/api/v1/names';
 
 /** On each Secret that holds passwords. It tells a copy that was edited from one that was not. */
 const CHECKSUM_ANNOTATION = `${DATABASE_GROUP}/password-checksum`;

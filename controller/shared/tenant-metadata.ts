@@ -1,6 +1,5 @@
 import type { KubeObject, ObjectMeta } from '../../kube/objects';
-import { DATABASE_GROUP } from '../../lib/api/names';
-import { MANAGED_LABELS } from '../../lib/api/v1/names';
+import { DATABASE_GROUP, MANAGED_LABELS } from '../../lib/api/v1/names';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import { ownerKeyOf } from '../runtime';

@@ -13,14 +13,14 @@ import {
   StatefulSet,
   StorageClass,
 } from '../../../kube/resources';
-import { PROVISIONING_BLOCKED } from '../../../lib/api/cluster-health';
-import { findCondition } from '../../../lib/api/conditions';
+import { PROVISIONING_BLOCKED } from '../../../lib/api/derive/health';
 import { isPausedByCommand, recordOf } from '../../../lib/api/derive/instances';
 import {
   assignedPodUser,
   GROUP_RANGE_ANNOTATION,
   USER_RANGE_ANNOTATION,
 } from '../../../lib/api/derive/postgresql-image';
+import { findCondition } from '../../../lib/api/schema/conditions';
 import { type Cluster, clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { TENANT_CHILD_NAME } from '../../../lib/api/v1/tenant/names';

@@ -9,8 +9,7 @@ import {
   ServiceAccount,
   StatefulSet,
 } from '../../../kube/resources';
-import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/names';
-import { clusterChildNames } from '../../../lib/api/v1/names';
+import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
 import { instanceSecretName } from '../../../lib/api/wire/instance';
 import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import type { PodTemplate, StepContext } from '../model/feature';

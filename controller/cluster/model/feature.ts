@@ -1,9 +1,9 @@
 import type { ObjectKey, Resource } from '../../../kube/objects';
 import type { Lease, PersistentVolumeClaim, Pod, PodSpec, ServicePort } from '../../../kube/resources';
-import type { Cluster, ClusterStatus, ResolvedClusterSpec } from '../../../lib/api/cluster';
-import type { InstanceView } from '../../../lib/api/cluster-instances';
-import type { InstanceConfig } from '../../../lib/api/instance';
-import type { PlatformSettings } from '../../../lib/api/platform';
+import type { InstanceView } from '../../../lib/api/derive/instances';
+import type { Cluster, ClusterStatus, ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { Cache, Concern, ConditionState, Controller, Failure, Index, Manager, Observation } from '../../runtime';
 import type { Observed } from './observed';
 import type { Plan } from './plan';

@@ -1,6 +1,5 @@
-import { databaseHasStarted, podNames, primaryPodOf } from '../../../lib/api/cluster-instances';
-import { REPORT_ANNOTATION } from '../../../lib/api/instance';
-import type { Member } from './decide';
+import { databaseHasStarted, podNames, primaryPodOf } from '../../../lib/api/derive/instances';
+import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import type { Observed } from './observed';
 import type { Plan } from './plan';
 import { getInstanceView } from './reports';

@@ -1,5 +1,5 @@
 import type { ObjectKey, ObjectMeta } from '../../../kube/objects';
-import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
+import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/v1/names';
 
 export const FINALIZER = `${DATABASE_GROUP}/delete-data`;

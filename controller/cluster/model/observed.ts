@@ -10,12 +10,10 @@ import type {
   StorageClass,
 } from '../../../kube/resources';
 import type { PodUser } from '../../../lib/api/derive/postgresql-image';
-import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigSchema } from '../../../lib/api/instance';
 import type { BackupRequest } from '../../../lib/api/v1/backup';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
+import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigSchema } from '../../../lib/api/wire/instance-config';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
-import type { ObservedMonitors } from '../features/monitoring/monitors';
-import type { ObservedPooler } from '../features/pooler/deployment';
 import type { NodeState } from './nodes';
 
 /** A cluster and its children at one moment: all that the decisions go by. */

@@ -1,9 +1,10 @@
-import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
-import type { AuditConfig } from '../../../lib/api/cluster-audit';
-import type { BackupConfig } from '../../../lib/api/instance-backup';
-import type { PodUser } from '../../../lib/api/postgresql-image';
-import type { SourceConfig } from '../../../lib/api/source-config';
-import type { UpgradeOrder, UpgradeStatus } from '../../../lib/api/upgrade';
+import type { PodUser } from '../../../lib/api/derive/postgresql-image';
+import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import type { UpgradeStatus } from '../../../lib/api/v1/cluster/upgrade';
+import type { AuditConfig } from '../../../lib/api/wire/audit';
+import type { BackupConfig } from '../../../lib/api/wire/backup';
+import type { SourceConfig } from '../../../lib/api/wire/sources';
+import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
 import type { ClusterKey } from './names';
 
 /** What should run now: the spec, less the changes that would harm a cluster which already has data. */

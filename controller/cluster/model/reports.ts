@@ -1,8 +1,9 @@
 import type { Pod } from '../../../kube/resources';
-import { type InstanceView, podNames, reportOf, viewInstance } from '../../../lib/api/cluster-instances';
-import type { InstanceReport } from '../../../lib/api/instance';
-import type { PredictiveReport, Suspect } from '../../../lib/api/predictive';
-import type { ClusterRecord } from '../../../lib/api/record';
+import { type InstanceView, podNames, reportOf, viewInstance } from '../../../lib/api/derive/instances';
+import type { Suspect } from '../../../lib/api/v1/cluster/predictive';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import type { PredictiveReport } from '../../../lib/api/wire/predictive';
+import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Observed } from './observed';
 
 // A cache replaces a pod's object whenever the pod changes, and each observation parses the record anew. So these maps

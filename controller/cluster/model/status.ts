@@ -1,5 +1,5 @@
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import { type Condition, findCondition } from '../../../lib/api/conditions';
+import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 
 /** Something that the spec asks for, and that is not so. */
 export interface PendingChange {

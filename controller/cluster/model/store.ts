@@ -1,6 +1,7 @@
 import type { ObjectKey } from '../../../kube/objects';
-import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
-import { type GivenStore, resolveStore, type Store, type StoreDefaults } from '../../../lib/api/store';
+import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import type { GivenStore, StoreDefaults } from '../../../lib/api/v1/store';
+import { resolveStore, type Store } from '../../../lib/api/wire/store';
 
 /** The store that a spec names, with the platform's defaults. Every store in `instance.json` is built here. */
 export function buildStore(

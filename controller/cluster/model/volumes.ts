@@ -1,7 +1,7 @@
 import type { PersistentVolumeClaim, StatefulSet } from '../../../kube/resources';
-import type { ResolvedClusterSpec } from '../../../lib/api/cluster';
-import { DATABASE_GROUP } from '../../../lib/api/names';
-import { compareQuantities, parseQuantity } from '../../../lib/api/quantity';
+import { compareQuantities, parseQuantity } from '../../../lib/api/schema/quantity';
+import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { DATABASE_GROUP } from '../../../lib/api/v1/names';
 import { ordinalAfter } from './names';
 import type { Observed } from './observed';
 import type { Plan } from './plan';

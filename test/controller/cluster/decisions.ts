@@ -16,9 +16,9 @@ import type { Observed } from '../../../controller/cluster/model/observed';
 import type { Plan } from '../../../controller/cluster/model/plan';
 import type { Transition } from '../../../controller/cluster/model/status';
 import type { StatefulSet } from '../../../kube/resources';
-import type { ClusterStatus } from '../../../lib/api/cluster';
-import type { InstanceConfig } from '../../../lib/api/instance';
-import { type PlatformSettings, platformSettingsSchema } from '../../../lib/api/platform';
+import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
+import { type PlatformSettings, platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 
 export const DECISION_TIME = new Date('2026-06-01T12:00:00Z');
 

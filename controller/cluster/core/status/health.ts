@@ -3,7 +3,6 @@ import { STUCK_POD_STATES } from '../../../../lib/api/derive/pod-termination';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { POD_NAME_LABEL } from '../../../../lib/api/wire/instance';
 import type { ConditionState } from '../../../runtime';
-import { standbyReadiness } from '../../features/bootstrap';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';

@@ -1,16 +1,14 @@
 import type { KubeObject } from '../../../../kube/objects';
 import { PersistentVolumeClaim } from '../../../../kube/resources';
-import { wantedInstances } from '../../../../lib/api/cluster-autoscaling';
-import { podsInUse, servingPrimary } from '../../../../lib/api/record';
+import { wantedInstances } from '../../../../lib/api/v1/cluster/autoscaling';
 import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/v1/names';
+import { podsInUse, servingPrimary } from '../../../../lib/api/wire/record';
 import { ReconcileError } from '../../../runtime';
 import type { ClusterKey } from '../../model/names';
 import type { Observed, Observer } from '../../model/observed';
 import { unsoundInstances } from '../../model/reports';
 import { fetchEach, type Run } from '../../model/run';
 import { claimOrdinal, isAutoscaled } from '../../model/volumes';
-import { foreignClaims } from '../lease';
-import { expendableClaims } from '../rollout/outdated-pods';
 
 /** A StatefulSet mounts whatever claim has the right name, so this is checked before it gets a new pod. */
 export function refuseForeignClaims(cluster: ClusterKey, pods: number, claims: readonly KubeObject[]): void {

@@ -1,7 +1,7 @@
 import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
 import { PersistentVolumeClaim, Pod, StatefulSet } from '../../../../kube/resources';
-import { resolveClusterSpec } from '../../../../lib/api/cluster';
 import { compareQuantities } from '../../../../lib/api/schema/quantity';
+import { resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import { ReconcileError } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';

@@ -1,12 +1,12 @@
 import { Secret } from '../../../../kube/resources';
 import type { InstanceView } from '../../../../lib/api/derive/instances';
-import type { InstanceReport } from '../../../../lib/api/instance';
 import { parseDuration } from '../../../../lib/api/schema/time';
 import type { RoleSpec } from '../../../../lib/api/v1/cluster/access';
 import { roleSecretName, ROTATE_ANNOTATION } from '../../../../lib/api/v1/cluster/access-names';
 import { rotationMs } from '../../../../lib/api/v1/cluster/backup';
 import { certificatesDigest } from '../../../../lib/api/wire/access';
 import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/wire/instance';
+import type { InstanceReport } from '../../../../lib/api/wire/instance-report';
 import type { Ledger } from '../../../../lib/api/wire/logins';
 import { publishedLogin } from '../../../shared/client-secrets';
 import { readSecret } from '../../../shared/secrets';
@@ -20,7 +20,6 @@ import { buildInstanceSecret, identitiesOf, ledgerOf, loginBeforeLedger } from '
 import { randomLogin } from './passwords';
 import { buildRoleSecret } from './role-secret';
 import { type Moment, nextLogins, type RoleFacts } from './rotation';
-import { everywhere } from './status';
 import type { Identity } from './trust';
 
 const RETAINED = { retain: true };

@@ -1,5 +1,5 @@
-import { findCondition } from '../../../../lib/api/conditions';
 import type { InstanceView } from '../../../../lib/api/derive/instances';
+import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { AuditStatus } from '../../../../lib/api/v1/cluster/audit';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { PlatformSettings } from '../../../../lib/api/v1/platform/settings';

@@ -1,4 +1,4 @@
-import { AUTOSCALING } from '../../../../lib/api/cluster-autoscaling';
+import { AUTOSCALING } from '../../../../lib/api/v1/cluster/autoscaling';
 import type { ClusterFeature } from '../../model/feature';
 import { withOrder } from '../../model/status';
 import { isLoneWithReplicas, markAutoscaledClaims } from './claims';

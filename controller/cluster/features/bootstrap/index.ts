@@ -1,10 +1,9 @@
 import { formatKey, type ObjectKey } from '../../../../kube/objects';
-import type { Cluster } from '../../../../lib/api/cluster';
 import type { InstanceView } from '../../../../lib/api/derive/instances';
 import { findCondition } from '../../../../lib/api/schema/conditions';
-import { sourceSecrets } from '../../../../lib/api/source-config';
-import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
+import type { Cluster, ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { describeBootstrap } from '../../../../lib/api/v1/cluster/sources';
+import { sourceSecrets } from '../../../../lib/api/wire/sources';
 import type { ConditionState, Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';

@@ -1,4 +1,4 @@
-import { exporterImageOf } from '../../../../lib/api/monitoring';
+import { exporterImageOf } from '../../../../lib/api/v1/cluster/monitoring';
 import type { ClusterFeature } from '../../model/feature';
 import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
 import { registerClusterMetrics } from './cluster-metrics';

@@ -1,8 +1,8 @@
 import { formatKey } from '../../../../kube/objects';
 import { Deployment } from '../../../../kube/resources';
-import { findCondition } from '../../../../lib/api/conditions';
-import { clusterChildNames } from '../../../../lib/api/names';
-import { poolerLabels } from '../../../../lib/api/pooler';
+import { findCondition } from '../../../../lib/api/schema/conditions';
+import { clusterChildNames } from '../../../../lib/api/v1/names';
+import { poolerLabels } from '../../../../lib/api/wire/pooler';
 import type { ClusterFeature } from '../../model/feature';
 import { child } from '../../model/run';
 import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';

@@ -1,4 +1,4 @@
-import { PREDICTIVE_CONDITIONS } from '../../../../lib/api/predictive';
+import { PREDICTIVE_CONDITIONS } from '../../../../lib/api/v1/cluster/predictive';
 import type { ClusterFeature } from '../../model/feature';
 import { withOrder } from '../../model/status';
 import { boundClaims, DATA_VOLUME, getStorageBytes, reachedSize, sizeOf } from '../../model/volumes';

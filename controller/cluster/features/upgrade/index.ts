@@ -1,4 +1,4 @@
-import { preflightName } from '../../../../lib/api/upgrade';
+import { preflightName } from '../../../../lib/api/wire/upgrade';
 import { wantedImage } from '../../core/image';
 import { findTemporaryObject } from '../../core/temporary-objects';
 import type { ClusterFeature } from '../../model/feature';

@@ -1,6 +1,6 @@
 import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
 import { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
-import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/verification';
+import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/wire/verification';
 import { again, type Outcome } from '../../../runtime';
 import { createThrowaway, findTemporaryObject, removeThrowaway } from '../../core/temporary-objects';
 import type { ClusterFeature, StepContext } from '../../model/feature';
