@@ -1,8 +1,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import type { SourceFile } from './read';
 import { LIMITS } from './yaml/limits';
+
+export interface SourceFile {
+  readonly name: string;
+  /** The content. Reading may stop one byte past the size limit, which is enough to refuse the file. */
+  readonly bytes: Buffer;
+  /** Whether the file was found by searching a folder, and so may not be a manifest at all. */
+  readonly found: boolean;
+}
 
 /** Whether a folder's walk takes this file, given by its path below the folder. */
 export function isManifestPath(parts: readonly string[]): boolean {
@@ -13,7 +20,7 @@ function isIgnored(name: string): boolean {
   return name.startsWith('.') || name === 'node_modules';
 }
 
-/** A file, the YAML and JSON files in and below a folder, or standard input for `-`. */
+/** Reads a file, the YAML and JSON files in and below a folder, or standard input for `-`. */
 export async function readFiles(given: string): Promise<SourceFile[]> {
   if (given === '-') return [{ name: '<stdin>', bytes: await readBounded(process.stdin), found: false }];
   const stats = fs.statSync(given, { throwIfNoEntry: false });
@@ -26,7 +33,7 @@ export async function readFiles(given: string): Promise<SourceFile[]> {
   return files;
 }
 
-/** It follows links to files, but not to folders, which may form a loop. */
+/** Lists a folder's manifests. It follows links to files, but not links to folders, which may form a loop. */
 function walk(folder: string): string[] {
   const entries = fs.readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   return entries.flatMap((entry) => {

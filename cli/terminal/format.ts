@@ -1,4 +1,6 @@
-/** A WAL position as PostgreSQL writes it. */
+import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
+
+/** Formats an LSN as PostgreSQL writes it. */
 export function formatLsn(bytes: number): string {
   const hex = (part: number): string => part.toString(16).toUpperCase();
   return `${hex(Math.floor(bytes / 2 ** 32))}/${hex(bytes % 2 ** 32)}`;
@@ -16,13 +18,19 @@ export function formatTable(rows: readonly (readonly string[])[]): string {
   return rows.map((row) => line(row).trimEnd()).join('\n');
 }
 
-/** Such as "1 file" or "2 files". */
+/** Formats a count with its noun, such as "1 file" or "2 files". */
 export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** A few of many names. */
+/** Lists distinct names. Of more than five, it lists four and counts the rest. */
 export function formatNames(names: Iterable<string>): string {
   const all = [...new Set(names)];
   return all.length > 5 ? `${all.slice(0, 4).join(', ')} and ${all.length - 4} more` : all.join(', ');
+}
+
+export function formatBackup({ type, startedAt, finishedAt, databaseBytes, storedBytes }: BackupSummary): string {
+  const seconds = (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000;
+  const size = `${formatSize(databaseBytes)} (${formatSize(storedBytes)} stored)`;
+  return `${type.toLowerCase()}, ended ${finishedAt} after ${seconds} s, ${size}`;
 }

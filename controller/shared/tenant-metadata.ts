@@ -17,7 +17,9 @@ export function belongsTo(tenant: string, object: KubeObject): boolean {
   return object.metadata.labels?.[TENANT_LABEL] === tenant || ownerKeyOf(object, tenantKind.kind)?.name === tenant;
 }
 
-/** Requests and not limits: a quota on limits would refuse every pod without one, and databases have no CPU limit. */
+/**
+ * The quota counts requests. A quota on limits would refuse every pod without a limit, and databases have no CPU limit.
+ */
 export const QUOTA_KEYS = {
   cpu: 'requests.cpu',
   memory: 'requests.memory',

@@ -4,12 +4,12 @@ import { z } from 'zod';
 import { annotations, dnsLabel, labels } from '../api/schema/fields';
 import type { Kind, SpecOf } from '../api/schema/kind';
 import { describeFault, findCycle, findFaults } from '../api/schema/validation';
-import { schemaFaultsOf } from '../checks/declared';
-import { manifestOf } from '../synth/api-objects';
+import { findSchemaErrors } from '../checks/declared';
 import { checkWholeApp } from '../synth/app-checks';
-import { findBrokenText } from '../synth/broken-text';
+import { renderManifest } from '../synth/construct-tree';
+import { SynthError } from '../synth/diagnostics';
 import { validateOnce } from '../synth/once';
-import { SynthError } from '../synth/synth-error';
+import { findLoneSurrogates } from '../synth/surrogates';
 import { withSafeQuoting } from '../synth/yaml';
 import { withoutEmptySections } from './empty-sections';
 import { isLazy, unitsToText } from './units';
@@ -42,7 +42,7 @@ export abstract class CustomResource extends ApiObject {
   protected constructor(scope: Construct, id: string, kind: Kind, props: { readonly metadata?: ApiObjectMetadata }) {
     const { metadata, ...spec } = props;
     const cycle = findCycle({ metadata, spec }, isLazy);
-    // At once, since cdk8s would overflow its stack before any validation runs.
+    // This throws at once, since cdk8s would overflow its stack before any validation runs.
     if (cycle) throw new SynthError([`[${scope.node.path}/${id}] ${describeFault(cycle)}`]);
     super(scope, id, {
       apiVersion: kind.apiVersion,
@@ -53,10 +53,10 @@ export abstract class CustomResource extends ApiObject {
     this.#kind = kind;
     checkWholeApp(this);
     validateOnce(this, () => {
-      const manifest = manifestOf(this);
+      const manifest = renderManifest(this);
       const { metadata } = manifest;
-      const faults = [...findFaults(commonMetadata, { metadata }), ...schemaFaultsOf(manifest, kind)];
-      return [...faults, ...findBrokenText(manifest)].map(describeFault);
+      const errors = [...findFaults(commonMetadata, { metadata }), ...findSchemaErrors(manifest, kind)];
+      return [...errors, ...findLoneSurrogates(manifest)].map(describeFault);
     });
   }
 

@@ -1,9 +1,8 @@
-import { CONTROLLER_NAME, MANAGED_BY, MANAGED_BY_LABEL } from '../api/v1/names';
+import { CONTROLLER_NAME, DATABASE_GROUP, MANAGED_BY, MANAGED_BY_LABEL } from '../api/v1/names';
 import { BREAK_GLASS_GROUP, STRICT_LABEL, TENANT_LABEL } from '../api/v1/tenant/names';
-import { RBAC_GROUP } from './rbac';
-import { admissionPolicy, literal, type Manifest } from './tenant-admission';
+import { RBAC_GROUP, READ, type Rule } from './rbac';
+import { admissionPolicy, celLiteral, type Manifest } from './tenant-admission';
 import { allowedPolicies, type PlatformImages } from './tenant-allowed';
-import { tenantRoles } from './tenant-roles';
 import { strictPolicies } from './tenant-strict';
 
 interface TenantGuardOptions extends PlatformImages {
@@ -30,17 +29,17 @@ const openShiftUser = (account: string): string => `system:serviceaccount:opensh
  */
 const OPENSHIFT_NAMESPACE_UPDATE =
   `request.operation == 'UPDATE' && request.userInfo.username in ` +
-  literal(
+  celLiteral(
     ['namespace-security-allocation-controller', 'podsecurity-admission-label-syncer-controller'].map(openShiftUser),
   ) +
-  ` && ${literal([TENANT_LABEL, STRICT_LABEL, 'pod-security.kubernetes.io/enforce'])}.all(key, ` +
+  ` && ${celLiteral([TENANT_LABEL, STRICT_LABEL, 'pod-security.kubernetes.io/enforce'])}.all(key, ` +
   `dyn(object).metadata.?labels[?key].orValue('') == dyn(oldObject).metadata.?labels[?key].orValue(''))`;
 
 /** In each namespace, OpenShift lets service accounts pull from its own registry, build and deploy. */
 const OPENSHIFT_ROLE_BINDING =
   `request.operation == 'CREATE' && request.kind.kind == 'RoleBinding' && ` +
-  `request.userInfo.username == ${literal(openShiftUser('default-rolebindings-controller'))} && ` +
-  `dyn(object).roleRef.name in ${literal(['system:image-puller', 'system:image-builder', 'system:deployer'])}`;
+  `request.userInfo.username == ${celLiteral(openShiftUser('default-rolebindings-controller'))} && ` +
+  `dyn(object).roleRef.name in ${celLiteral(['system:image-puller', 'system:image-builder', 'system:deployer'])}`;
 
 /**
  * Kubernetes stores the metadata that comes with a write to a subresource, such as a Namespace's `status`. Whoever
@@ -48,7 +47,7 @@ const OPENSHIFT_ROLE_BINDING =
  */
 const STATUS_ONLY =
   `request.?subResource.orValue('') != '' && ` +
-  `${literal(['labels', 'annotations', 'ownerReferences', 'finalizers'])}.all(field, ` +
+  `${celLiteral(['labels', 'annotations', 'ownerReferences', 'finalizers'])}.all(field, ` +
   `dyn(object).metadata[?field] == dyn(oldObject).metadata[?field])`;
 
 /** The API server charges a quota as it admits an object, and a controller counts it anew. */
@@ -60,7 +59,7 @@ const QUOTA_COUNTERS = [
 
 /** Admission goes by a quota's status. Others may only add to its usage, as an aggregated API server does. */
 const QUOTA_KEPT =
-  `request.kind.kind != 'ResourceQuota' || request.userInfo.username in ${literal(QUOTA_COUNTERS)} || (` +
+  `request.kind.kind != 'ResourceQuota' || request.userInfo.username in ${celLiteral(QUOTA_COUNTERS)} || (` +
   `dyn(object).?status.?hard == dyn(oldObject).?status.?hard && ` +
   `dyn(oldObject).?status.?used.orValue({}).all(key, key in dyn(object).?status.?used.orValue({}) && ` +
   `!quantity(dyn(object).status.used[key]).isLessThan(quantity(dyn(oldObject).status.used[key]))))`;
@@ -87,12 +86,15 @@ export function tenantGuards(options: TenantGuardOptions): Manifest[] {
   ];
 }
 
-/** These go by who asks and not by RBAC, since Argo CD applies a team's manifests as a cluster administrator. */
+/**
+ * These guards check who makes the request and do not rely on RBAC, since Argo CD applies a team's manifests as a
+ * cluster administrator.
+ */
 function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Manifest[] {
   const users = [controllerUser(namespace), ...KUBERNETES_CONTROLLERS, ...trustedUsers];
   const trusted =
-    `request.userInfo.username in ${literal(users)} || ` +
-    `${literal(BREAK_GLASS_GROUP)} in request.userInfo.?groups.orValue([])`;
+    `request.userInfo.username in ${celLiteral(users)} || ` +
+    `${celLiteral(BREAK_GLASS_GROUP)} in request.userInfo.?groups.orValue([])`;
   const operations = ['CREATE' as const, 'UPDATE' as const, 'DELETE' as const];
   const breakGlass = `A cluster administrator can override this by impersonating the group ${BREAK_GLASS_GROUP}.`;
   return [
@@ -163,4 +165,32 @@ function writeGuards({ namespace, trustedUsers = [] }: TenantGuardOptions): Mani
       ],
     }),
   ];
+}
+
+/**
+ * Adds databases to Kubernetes' own `admin`, `edit` and `view`, which tenants are bound to. `edit` already reads
+ * Secrets and forwards ports, as the CLI does. No rule names a `status` subresource.
+ */
+export function tenantRoles(): Manifest[] {
+  const resources = ['postgresqlclusters', 'postgresqlbackups'];
+  return [
+    aggregatedInto('view', [
+      { apiGroups: [DATABASE_GROUP], resources, verbs: READ },
+      // A database's Lease says which instance is its primary.
+      { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: READ },
+    ]),
+    aggregatedInto('edit', [
+      { apiGroups: [DATABASE_GROUP], resources, verbs: ['create', 'update', 'patch', 'delete', 'deletecollection'] },
+    ]),
+  ];
+}
+
+/** Kubernetes passes the rules of `view` on to `edit`, and those of `edit` to `admin`. */
+function aggregatedInto(role: 'view' | 'edit', rules: Rule[]): Manifest {
+  return {
+    apiVersion: `${RBAC_GROUP}/v1`,
+    kind: 'ClusterRole',
+    metadata: { name: `howdah:databases-${role}`, labels: { [`${RBAC_GROUP}/aggregate-to-${role}`]: 'true' } },
+    rules,
+  };
 }

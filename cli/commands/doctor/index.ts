@@ -1,3 +1,7 @@
+import { type Command, Option } from 'commander';
+import { buildTimeoutOption, createClient, type GlobalOptions } from '../../command-line/options';
+import { printOutput } from '../../terminal/io';
+import { formatDiagnosis, getDiagnosisExitCode } from './findings';
 import type { KubeClient } from '../../../kube/client';
 import { readSynthesized } from '../../manifests/inspect';
 import { checkApis } from './apis';
@@ -20,7 +24,7 @@ import { checkPullSecrets } from './pull-secrets';
 import { checkStorage } from './storage';
 import { checkVersion } from './version';
 
-export interface DoctorOptions extends TrialOptions {
+interface DoctorOptions extends TrialOptions {
   readonly skip?: readonly CheckName[];
 }
 
@@ -36,13 +40,32 @@ const CHECK_FUNCTIONS: Record<CheckName, (subject: CheckContext, options: Doctor
   images: checkImages,
 };
 
+export function registerDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .description(
+      'Check a Kubernetes cluster before or after installing. It runs, and removes, one pod for each image. ' +
+        'Exits with 1 on a failure, and with 2 if a check could not be made',
+    )
+    .argument('[folder]', 'the synthesized folder (default: what is installed)')
+    .addOption(new Option('--skip <checks...>', 'leave these out; without images, nothing is written').choices(CHECKS))
+    .addOption(buildTimeoutOption('5m'))
+    .action(async (folder: string | undefined, options: DoctorOptions) => {
+      const globalOptions = program.opts<GlobalOptions>();
+      const diagnosis = await doctor(createClient(program), folder, { ...options, ...globalOptions });
+      printOutput({ text: formatDiagnosis(diagnosis), data: diagnosis }, globalOptions.output);
+      process.exitCode = getDiagnosisExitCode(diagnosis);
+    });
+}
+
 export async function doctor(
   client: KubeClient,
   folder: string | undefined,
   options: DoctorOptions,
 ): Promise<Diagnosis> {
   const subject = createCheckContext(client, folder === undefined ? [] : await readSynthesized(folder));
-  // An API server that is out of reach, or does not know the caller, is one error and not a finding of each check.
+  // Fail here if the API server is unreachable or does not know the caller. Otherwise every check would report that
+  // same error.
   await subject.discover({ apiVersion: 'v1', kind: 'Pod' });
   const findings: CheckFinding[] = [];
   for (const check of CHECKS) {

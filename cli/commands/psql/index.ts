@@ -5,20 +5,35 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 import { constants, tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Duplex } from 'node:stream';
+import { type Command, Option } from 'commander';
 import { messageOf } from '../../../kube/errors';
 import { portForward } from '../../../kube/port-forward';
 import { databasePortOf } from '../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
 import { readSecret, type Target } from '../../cluster/target';
-import { printProgress } from '../../cluster/waiting';
+import { addClusterCommand, createTarget, type GlobalOptions } from '../../command-line/options';
+import { printProgress } from '../../terminal/io';
 
-export interface PsqlOptions {
+interface PsqlOptions {
   readonly standby?: boolean;
   readonly instance?: string;
 }
 
 const LOOPBACK = '127.0.0.1';
+
+export function registerPsql(program: Command): void {
+  addClusterCommand(program, 'psql', 'Open psql as the role app. What follows -- is passed on')
+    .argument('[psql-arguments...]')
+    .addOption(new Option('--standby', 'connect to the standby that lags least').conflicts('instance'))
+    .option('--instance <pod>', 'connect to this instance')
+    .action(async (name: string, args: string[], options: PsqlOptions) => {
+      if (program.opts<GlobalOptions>().output === 'json') {
+        throw new Error("psql prints its own output, so -o json does not apply. Pass psql's options after --.");
+      }
+      process.exitCode = await psql(createTarget(program, name), args, options);
+    });
+}
 
 export function chooseInstance(survey: Survey, { standby, instance }: PsqlOptions): Instance {
   if (instance !== undefined) return getInstance(survey, instance);
@@ -31,13 +46,13 @@ export function chooseInstance(survey: Survey, { standby, instance }: PsqlOption
 }
 
 /** Returns psql's exit code. */
-export async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
+async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
   const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
   const port = databasePortOf(pod);
   if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);
   const secret = await readSecret(target, clusterChildNames(target.name).appSecret);
   const open = (): Promise<Duplex> => portForward(target.client, pod.metadata, port);
-  // Through psql, a refusal would only read as a connection that was closed.
+  // Try the port-forward first, since psql would report a refusal only as a closed connection.
   (await open()).on('error', () => undefined).destroy();
 
   const server = await forwardLocally(open);
@@ -47,7 +62,7 @@ export async function psql(target: Target, args: readonly string[], options: Psq
     await writeFile(caFile, secret('ca.crt'));
     return await runPsql(args, {
       ...process.env,
-      // A service file would overrule all that follows.
+      // A connection service file would override all the variables below.
       PGSERVICE: undefined,
       PGHOST: secret('host'),
       PGHOSTADDR: LOOPBACK,
@@ -65,7 +80,7 @@ export async function psql(target: Target, args: readonly string[], options: Psq
   }
 }
 
-/** psql needs more than one connection: to cancel a query, and for `\connect`. */
+/** Forwards each connection to a local port. psql opens further connections to cancel a query and for `\connect`. */
 async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
   const server = createServer({ noDelay: true }, (local) => {
     local.on('error', () => local.destroy());

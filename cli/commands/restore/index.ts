@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { stringify } from 'yaml';
 import type { Resource } from '../../../kube/objects';
 import { largestQuantity } from '../../../lib/api/schema/quantity';
@@ -5,10 +6,11 @@ import { describeFault } from '../../../lib/api/schema/validation';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../../lib/api/v1/cluster/sources';
 import { getCluster } from '../../cluster/survey';
-import type { CommandOutput, Target } from '../../cluster/target';
-import { printProgress } from '../../cluster/waiting';
+import type { Target } from '../../cluster/target';
+import { addClusterCommand, buildClusterAction } from '../../command-line/options';
+import { type CommandOutput, printProgress } from '../../terminal/io';
 
-export interface RestoreOptions {
+interface RestoreOptions {
   readonly as: string;
   readonly at?: string;
   readonly construct?: boolean;
@@ -16,8 +18,16 @@ export interface RestoreOptions {
 
 const Clusters: Resource<Cluster> = clusterKind;
 
-/** Prints a declaration, and creates nothing: Git owns every spec. */
-export async function restore(target: Target, options: RestoreOptions): Promise<CommandOutput> {
+export function registerRestore(program: Command): void {
+  addClusterCommand(program, 'restore', "Print the declaration of a copy, restored from the cluster's backups")
+    .requiredOption('--as <name>', "the copy's name")
+    .option('--at <time>', 'the moment to go back to, such as 2026-03-01T14:30:00Z (default: the latest)')
+    .option('--construct', 'print TypeScript instead of YAML')
+    .action(buildClusterAction(program, restore));
+}
+
+/** Returns the declaration of a copy and creates nothing, because Git owns every spec. */
+async function restore(target: Target, options: RestoreOptions): Promise<CommandOutput> {
   const { client, namespace } = target;
   const copy = buildCopy(await getCluster(target), options);
   if (await client.get(Clusters, { name: options.as, namespace })) {
@@ -39,7 +49,10 @@ function buildCopyStorage({ spec: { storage }, status }: Cluster): ClusterSpec['
   return { ...storage, size, ...(autoGrow && { autoGrow: { maxSize: largestQuantity(autoGrow.maxSize, size) } }) };
 }
 
-/** A cluster like the source, restored from its backups, that shares nothing with it which it could write to. */
+/**
+ * Builds a cluster like the source that is restored from the source's backups. The copy shares nothing with the source
+ * that it could write to.
+ */
 export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster {
   const { name, namespace } = source.metadata;
   if (at !== undefined && !TARGET_TIME_PATTERN.test(at)) {
@@ -52,7 +65,7 @@ export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster 
   if (at !== undefined && (parseTargetTime(at) < Date.parse(earliest) || parseTargetTime(at) > Date.now())) {
     throw new Error(`${at} is outside the window: ${window}.`);
   }
-  // The status follows the archive with some delay, so a moment ago is no error.
+  // The status lags behind the archive, so a very recent time is not an error.
   if (at !== undefined && parseTargetTime(at) > Date.parse(latest)) {
     printProgress(
       `So far, ${window}. The copy waits until the archive reaches ${at}; \`howdah backup ${name}\` gets it there.`,

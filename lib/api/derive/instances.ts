@@ -53,9 +53,9 @@ export interface PodFacts {
 }
 
 export interface InstanceView extends ClusterInstanceStatus {
-  /** Whether the wait may need a person. */
+  /** Whether the instance may need a person's help to get out of its state. */
   readonly stuck: boolean;
-  /** Left out when it may be stale. */
+  /** The agent's report. Left out when it may be stale. */
   readonly report?: InstanceReport;
 }
 
@@ -63,7 +63,9 @@ export function podNames(cluster: string, count: number): string[] {
   return Array.from({ length: count }, (_, ordinal) => `${cluster}-${ordinal}`);
 }
 
-/** `undefined` while the record is lost. It throws if a newer Howdah wrote it. */
+/**
+ * The failover record in a cluster's Lease, or `undefined` while the record is lost. Throws if a newer Howdah wrote it.
+ */
 export function recordOf(lease: Annotated | undefined): ClusterRecord | undefined {
   const content = parseLeaseContent(lease?.metadata.annotations?.[RECORD_ANNOTATION]);
   return isLost(content) ? undefined : content;
@@ -97,8 +99,9 @@ export function databasePortOf(pod: Pick<PodFacts, 'spec'> | undefined): number 
 }
 
 /**
- * What is known of one instance. An annotation outlives the agent that wrote it, so its claim to serve counts only on
- * a pod that is Ready, in the record's term. A `live` report comes from the agent itself, and needs no such pod.
+ * What is known of one instance. The report annotation outlives the agent that wrote it, so a report that says "ready"
+ * counts only if the pod is Ready and the report is from the record's term. A `live` report comes from the agent
+ * itself, and needs no Ready pod.
  */
 export function viewInstance(
   name: string,
@@ -113,14 +116,16 @@ export function viewInstance(
   };
   if (!pod) return waiting('PodMissing', 'Its pod does not exist.');
   if (pod.metadata.deletionTimestamp) return waiting('Terminating', 'Its pod is being deleted.');
-  const obstacle = live ? undefined : obstacleOf(pod, record);
-  if (obstacle) return waiting(obstacle.state, obstacle.message, obstacle.stuck);
+  const problem = live ? undefined : findPodProblem(pod, record);
+  if (problem) return waiting(problem.state, problem.message, problem.stuck);
   const report = live ?? reportOf(pod);
   if (!report) {
-    const refusal = newerFormatOf('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
-    return refusal ? waiting(FORMAT_TOO_NEW, refusal.message) : waiting('Starting', 'Its agent has not reported yet.');
+    const formatError = newerFormatOf('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
+    return formatError
+      ? waiting(FORMAT_TOO_NEW, formatError.message)
+      : waiting('Starting', 'Its agent has not reported yet.');
   }
-  if (report.ready && !live && conditionOf(pod, 'Ready')?.status !== 'True' && !onlySidecarUnready(pod)) {
+  if (report.ready && !live && findPodCondition(pod, 'Ready')?.status !== 'True' && !onlySidecarUnready(pod)) {
     return waiting('PodNotReady', 'Its pod is not Ready.');
   }
   if (report.ready && record && report.term < record.term) {
@@ -132,8 +137,8 @@ export function viewInstance(
 }
 
 /**
- * Whether the database serves in a pod that Kubernetes calls unready for another container's sake. Such a pod does not
- * change when its node dies, but the primary then takes its role label away.
+ * Whether PostgreSQL serves in a pod that is unready only because of a sidecar. The status of such a pod does not
+ * change when its node dies, but the primary then removes the pod's role label.
  */
 export function onlySidecarUnready({ metadata, status }: PodFacts): boolean {
   const containers = status?.containerStatuses ?? [];
@@ -144,25 +149,28 @@ export function onlySidecarUnready({ metadata, status }: PodFacts): boolean {
   );
 }
 
-/** Not the pod's phase, which stays Pending for as long as a sidecar's image cannot be pulled. */
+/** The pod's phase alone cannot tell, since it stays Pending for as long as a sidecar's image cannot be pulled. */
 export function databaseHasStarted({ status }: PodFacts): boolean {
   const database = status?.containerStatuses?.find(({ name }) => name === DATABASE_CONTAINER);
   if (status?.phase === 'Running') return true;
   return Boolean(database?.state?.running ?? database?.state?.terminated ?? database?.lastState?.terminated);
 }
 
-function conditionOf(pod: PodFacts, type: string): { status: string; reason?: string; message?: string } | undefined {
+function findPodCondition(
+  pod: PodFacts,
+  type: string,
+): { status: string; reason?: string; message?: string } | undefined {
   return pod.status?.conditions?.find((condition) => condition.type === type);
 }
 
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 
 /** Why the agent is not running. A pod that is not scheduled is not stuck: nodes and volumes may be on their way. */
-function obstacleOf(
+function findPodProblem(
   pod: PodFacts,
   record: ClusterRecord | undefined,
 ): { state: string; message: string; stuck: boolean } | undefined {
-  const scheduled = conditionOf(pod, 'PodScheduled');
+  const scheduled = findPodCondition(pod, 'PodScheduled');
   if (scheduled?.status === 'False') {
     const message = `Its pod is not scheduled: ${scheduled.message ?? 'the scheduler gives no reason.'}`;
     return { state: scheduled.reason ?? 'Unschedulable', message, stuck: false };
@@ -173,7 +181,7 @@ function obstacleOf(
     const { reason, message } = state?.waiting ?? {};
     if (!reason) continue;
     if (ORDINARY_WAITS.includes(reason)) return { state: 'Starting', message: 'Its pod is starting.', stuck: false };
-    // An agent ends to change its major version, and the kubelet calls every wait before a restart a crash loop.
+    // An agent exits to change its major version, and the kubelet calls every wait before a restart a crash loop.
     const upgrading = record?.upgrade?.stage === 'switched';
     if (upgrading && reason === 'CrashLoopBackOff' && lastState?.terminated?.exitCode === 0) {
       return { state: 'Upgrading', message: 'Its container restarts for the major upgrade.', stuck: false };

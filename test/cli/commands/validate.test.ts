@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { formatValidation, validate, validateFiles } from '../../../cli/commands/validate/index';
-import { formatFinding } from '../../../cli/manifests/read';
+import { formatFinding } from '../../../cli/manifests/findings';
 import { GENERATED_HEADER } from '../../../lib/synth/output';
 import { DATABASE, now, useScratchFolder } from '../files';
 
@@ -57,7 +57,7 @@ test.each([
   expect(findings(`\uFEFF${text.replaceAll('\n', '\r\n')}`)).toEqual(findings(text));
 });
 
-test("an object with another operator's names gets all of its faults at once", () => {
+test("an object with another operator's names gets all of its errors at once", () => {
   const text = `apiVersion: database.example.com/v1
 kind: PostgresqlDatabase
 metadata: { name: db }

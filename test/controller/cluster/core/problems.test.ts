@@ -201,3 +201,16 @@ test('another clusterName moves the default destination, which is a Warning even
   ]);
   expect(warnings(after, after)).toEqual([]);
 });
+
+test("an agent's failed feature shows in ReconciliationFailed, with one warning, while the database serves", () => {
+  const failing = statusOf({ pods: primarySays({ failedFeatures: [{ name: 'advisor', message: 'No room.' }] }) });
+  const message = 'The feature advisor of db-0 failed, and is started again: No room.';
+  expect(condition(failing, 'ReconciliationFailed')).toMatchObject({
+    status: 'True',
+    reason: 'FeatureFailed',
+    message: `agent: ${message}`,
+  });
+  expect(failing.phase).toBe('Running');
+  expect(warnings(statusOf(), failing)).toEqual([{ type: 'Warning', reason: 'FeatureFailed', message }]);
+  expect(warnings(failing, failing)).toEqual([]);
+});
