@@ -15,7 +15,7 @@ import {
   STATUS_PORT,
 } from '../../lib/api/wire/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import { readSecret, type Target } from './target';
+import { createSecretReader, type Target } from './target';
 
 /** The timeout is short, since an instance that does not answer is often the reason for asking. */
 const REPORT_TIMEOUT_MS = 3000;
@@ -32,7 +32,7 @@ export async function fetchReport({ client, namespace }: Target, pod: string): P
 
 /** Returns the agent's answer once it has accepted the command. The agent carries the command out afterwards. */
 export async function sendCommand(target: Target, pod: string, command: Command): Promise<string> {
-  const secret = await readSecret(target, instanceSecretName(target.name));
+  const secret = await createSecretReader(target, instanceSecretName(target.name));
   const { certificate, key, authority } = INSTANCE_SECRET_KEYS;
   const identity = { cert: secret(certificate), key: secret(key), ca: secret(authority) };
   let result: CommandResult;

@@ -43,7 +43,7 @@ export interface Survey {
  * Whether to ask the agents, which needs the permission to forward ports. Without that permission `always` fails, and
  * `if-allowed` falls back to the pods' annotations.
  */
-export type AgentQuery = 'always' | 'if-allowed' | 'never';
+type AgentQuery = 'always' | 'if-allowed' | 'never';
 
 const Clusters: Resource<Cluster> = clusterKind;
 
@@ -58,6 +58,7 @@ export async function getCluster({ client, name, namespace }: Target): Promise<C
   );
 }
 
+/** Reads the cluster, its Lease, its read-write Service and its pods, and asks each agent for its report. */
 export async function takeSurvey(target: Target, agentQuery: AgentQuery = 'always'): Promise<Survey> {
   const { client, name, namespace } = target;
   const cluster = await getCluster(target);

@@ -1,8 +1,8 @@
-import { printProgress } from '../terminal/io';
+import { reportProgress } from '../terminal/io';
 import { sendCommand } from './agents';
 import { getInstance, requirePrimary, takeSurvey } from './survey';
 import type { Target } from './target';
-import { checkNewPrimary, waitFor, type WaitOptions } from './waiting';
+import { checkNewPrimary, waitForCluster, type WaitOptions } from './waiting';
 
 export interface SwitchoverOptions extends WaitOptions {
   readonly to?: string;
@@ -18,9 +18,11 @@ export async function performSwitchover(
   const to = options.to === undefined ? undefined : getInstance(survey, options.to).name;
   if (to === previous) return { previous, primary: previous };
 
-  printProgress(await sendCommand(target, previous, { kind: 'switchover', to }));
+  reportProgress(await sendCommand(target, previous, { kind: 'switchover', to }));
   const term = survey.record?.term ?? 0;
-  const primary = await waitFor(target, 'the switchover', options, (now) => checkNewPrimary(now, term, to ?? previous));
+  const primary = await waitForCluster(target, 'the switchover', options, (now) =>
+    checkNewPrimary(now, term, to ?? previous),
+  );
   if (primary === previous || (to !== undefined && primary !== to)) {
     throw new Error(`${to ?? 'A standby'} did not take over. The primary is ${primary}; its events say why.`);
   }

@@ -9,7 +9,10 @@ export interface Target {
 }
 
 /** Returns a function that gives the Secret's value for a key. */
-export async function readSecret({ client, namespace }: Target, name: string): Promise<(key: string) => string> {
+export async function createSecretReader(
+  { client, namespace }: Target,
+  name: string,
+): Promise<(key: string) => string> {
   const secret = await client.get(Secret, { name, namespace });
   return (key) => {
     const encoded = secret?.data?.[key];

@@ -1,4 +1,4 @@
-import { printProgress } from '../terminal/io';
+import { reportProgress } from '../terminal/io';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient, messageOf } from '../../kube/errors';
 import { findServingInstance, getInstance, type Instance, type Survey, takeSurvey } from './survey';
@@ -18,7 +18,7 @@ const POLL_MS = 250;
  * Polls the cluster until `check` is done, and prints each change of progress. Transient API errors do not end the
  * wait.
  */
-export async function waitFor<T>(
+export async function waitForCluster<T>(
   target: Target,
   what: string,
   { timeout }: WaitOptions,
@@ -32,7 +32,7 @@ export async function waitFor<T>(
       throw error;
     });
     if ('done' in progress) return progress.done;
-    if (progress.waiting !== last) printProgress(`  ${(last = progress.waiting)}`);
+    if (progress.waiting !== last) reportProgress(`  ${(last = progress.waiting)}`);
     if (performance.now() > deadline) {
       throw new Error(
         `Gave up waiting for ${what} after ${timeout / 1000} s, but the cluster goes on with it. ` +

@@ -42,7 +42,7 @@ function listAddresses(settings: unknown): string[] {
     ...(parsed.mirrored_channels[CHANNEL] ?? []),
     ...parsed.channels.flatMap((channel) => /^(https?:.*\/conda-forge)(\/[\w-]+)?\/?$/.exec(channel)?.[1] ?? []),
     ...parents.map((parent) => `${parent.replace(/\/+$/, '')}/${CHANNEL}`),
-  ].map((address) => address.replace(/\$\{?(\w+)\}?/g, (whole, name: string) => process.env[name] ?? whole));
+  ].map((address) => address.replace(/\$\{?(\w+)\}?/g, (match, name: string) => process.env[name] ?? match));
 }
 
 /**

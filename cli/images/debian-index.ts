@@ -51,7 +51,9 @@ function findPins({ repository, list }: Index, names: readonly string[]): Pin[] 
     const field = (key: string): string | undefined => new RegExp(`^${key}: (.*)$`, 'm').exec(stanza)?.[1];
     const name = field('Package') ?? '';
     if (!names.includes(name)) return [];
-    const [version = '', file = '', checksum = ''] = ['Version', 'Filename', 'SHA256'].map(field);
+    const version = field('Version') ?? '';
+    const file = field('Filename') ?? '';
+    const checksum = field('SHA256') ?? '';
     return [{ name, version, repository, file, sha256: checksum, source: field('Source') }];
   });
 }

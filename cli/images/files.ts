@@ -25,7 +25,7 @@ export function listFilesBySuffix(folder: string, ending: string): string[] {
 }
 
 /** Writes a file so that no reader ever sees a part of it. */
-export function replaceFile(file: string, content: Uint8Array | string): void {
+export function writeFileAtomically(file: string, content: Uint8Array | string): void {
   mkdirSync(path.dirname(file), { recursive: true });
   const temporary = `${file}.${randomUUID()}`;
   writeFileSync(temporary, content);

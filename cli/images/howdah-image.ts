@@ -11,7 +11,7 @@ import { file, moveUnder, symlink, type Tree, type TreeEntry } from './tree';
 const HOME = 'opt/howdah';
 const TOOLKIT = `${HOME}/toolkit`;
 
-export const IMAGE_CONFIG = {
+const IMAGE_CONFIG = {
   User: '1000:1000',
   Env: [`PATH=/usr/local/bin:/${TOOLKIT}/bin:/usr/bin:/bin`],
   Entrypoint: ['howdah-controller'],
@@ -23,7 +23,7 @@ export const IMAGE_CONFIG = {
   },
 };
 
-export interface HowdahImageOptions extends PackageOptions {
+interface HowdahImageOptions extends PackageOptions {
   /** The folder that `scripts/bundle.ts` wrote Howdah's programs to. */
   readonly bundles: string;
   readonly compress?: boolean;

@@ -10,7 +10,7 @@ export function isLoopback({ hostname }: URL): boolean {
 }
 
 /** Sends a request through the proxy that `https_proxy`, `http_proxy` and `no_proxy` name. An error says why no answer came. */
-export async function send(url: URL, init: RequestInit = {}): Promise<Response> {
+export async function fetchWithProxy(url: URL, init: RequestInit = {}): Promise<Response> {
   const proxied = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'].some((name) => process.env[name]);
   const dispatcher = proxied && !isLoopback(url) ? (proxy ??= new EnvHttpProxyAgent()) : undefined;
   try {

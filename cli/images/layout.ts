@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { replaceFile } from './files';
+import { writeFileAtomically } from './files';
 import { type Blob, buildRoot, describeBlob, type Image, INDEX_TYPE, packTar } from './oci';
 import { file } from './tree';
 
-export interface ImageName {
+interface ImageName {
   /** Such as `registry.example.com/howdah/controller`. containerd and Docker import the image under this name. */
   readonly repository?: string;
   readonly tag: string;
@@ -55,7 +55,7 @@ export function writeLayout(folder: string, images: readonly Image[], name: Imag
   checkLayoutFolder(folder);
   const index = path.join(folder, 'index.json');
   const earlier = existsSync(index) ? indexSchema.parse(JSON.parse(readFileSync(index, 'utf8'))).manifests : [];
-  for (const [at, content] of listFiles(images, name, earlier)) replaceFile(path.join(folder, at), content);
+  for (const [at, content] of listFiles(images, name, earlier)) writeFileAtomically(path.join(folder, at), content);
 }
 
 /** Writes the layout as one tar file, for `ctr images import`, `docker load`, `podman load` or `kind load image-archive`. */
@@ -68,5 +68,5 @@ export async function writeArchive(target: string, images: readonly Image[], nam
     Layers: layers.map(getBlobPath),
   }));
   files.set('manifest.json', JSON.stringify(forDocker));
-  replaceFile(target, await packTar(new Map([...files].map(([at, content]) => [at, file(content)]))));
+  writeFileAtomically(target, await packTar(new Map([...files].map(([at, content]) => [at, file(content)]))));
 }

@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { messageOf } from '../../kube/errors';
 import { findAptMirrors } from './apt-sources';
 import { findCondaMirrors } from './conda-setup';
-import { basicAuthorization, send } from './http';
+import { basicAuthorization, fetchWithProxy } from './http';
 import { REPOSITORIES, type Repository } from './pins';
 
 function findOnMachine(repository: Repository): string[] {
@@ -81,7 +81,9 @@ export class Mirror {
   async get(file: string): Promise<Buffer | undefined> {
     // Mirrors in an object store read a plus sign as a space.
     const url = new URL(file.replaceAll('+', '%2B') + this.#base.search, this.#base);
-    const response = await send(url, { headers: this.#authorization ? { authorization: this.#authorization } : {} });
+    const response = await fetchWithProxy(url, {
+      headers: this.#authorization ? { authorization: this.#authorization } : {},
+    });
     if (!response.ok) {
       await response.body?.cancel();
       if (response.status === 404 || response.status === 410) return undefined;

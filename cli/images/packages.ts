@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import { replaceFile, sha256 } from './files';
+import { writeFileAtomically, sha256 } from './files';
 import { Mirrors } from './mirrors';
 import { type Architecture, getShippedPins, listUnpinned, NODE_MAJOR, type Pin, type Pins } from './pins';
 import { readTreeFile, type Tree } from './tree';
@@ -54,7 +54,7 @@ export function readPackagedFile(packages: readonly Package[], name: string, fil
   return content;
 }
 
-export interface DownloadOptions {
+interface DownloadOptions {
   /** The default is what the machine is set up with. */
   readonly mirrors?: Mirrors;
   /** The folder that keeps downloaded packages, each under its checksum. */
@@ -66,7 +66,7 @@ export interface DownloadOptions {
 
 export const RENEW_COMMAND = 'howdah images --renew-pins';
 
-export function getDefaultCacheFolder(): string {
+function getDefaultCacheFolder(): string {
   return path.join(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'howdah', 'packages');
 }
 
@@ -86,7 +86,7 @@ export async function downloadPackage(pin: Pin, options: DownloadOptions): Promi
     if (!content) continue;
     const checksum = sha256(content);
     if (checksum === pin.sha256) {
-      replaceFile(cached, content);
+      writeFileAtomically(cached, content);
       return content;
     }
     errors.push(

@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import { messageOf } from '../../kube/errors';
 import { type Credentials, findCredentials } from './credentials';
-import { basicAuthorization, isLoopback, type RequestInit, type Response, send } from './http';
+import { basicAuthorization, isLoopback, type RequestInit, type Response, fetchWithProxy } from './http';
 import { type Blob, buildRoot, type Image } from './oci';
 
-export interface RepositoryAddress {
+interface RepositoryAddress {
   /** The host, with its port, that answers the protocol. */
   readonly host: string;
   /** What `docker login` keeps the credentials under. */
@@ -16,7 +16,7 @@ export interface RepositoryAddress {
 const DEFAULT_REGISTRY = 'docker.io';
 
 /** Splits a name as container runtimes do: a first part with no dot and no port is an account at Docker's registry. */
-export function parseRepository(repository: string): RepositoryAddress {
+export function parseImageRepository(repository: string): RepositoryAddress {
   const [first = '', ...rest] = repository.split('/');
   const isHost = /[.:]/.test(first) || first === 'localhost';
   const name = isHost ? rest.join('/') : repository;
@@ -32,7 +32,7 @@ const refusalSchema = z.object({ errors: z.array(z.object({ message: z.string() 
 const NOT_TLS = /wrong version number|packet length too long/;
 
 function speaksPlainHttp(url: URL): Promise<boolean> {
-  return send(url, { method: 'HEAD' }).then(
+  return fetchWithProxy(url, { method: 'HEAD' }).then(
     () => false,
     (error: unknown) => NOT_TLS.test(messageOf(error)),
   );
@@ -57,7 +57,7 @@ export class Registry {
 
   /** Reaches the registry and logs in, so that a wrong address or password is known before any other work. */
   static async connect(repository: string, plainHttp = false): Promise<Registry> {
-    const address = parseRepository(repository);
+    const address = parseImageRepository(repository);
     const secure = new URL(`https://${address.host}/v2/`);
     // As for Docker, a registry on this machine needs no TLS.
     const plain = plainHttp || (isLoopback(secure) && (await speaksPlainHttp(secure)));
@@ -108,7 +108,7 @@ export class Registry {
     const url = new URL(path, this.#origin);
     const isOwn = url.origin === this.#origin;
     const attempt = (): Promise<Response> =>
-      send(url, {
+      fetchWithProxy(url, {
         ...init,
         headers: { ...headers, ...(isOwn && this.#authorization && { authorization: this.#authorization }) },
       });
@@ -138,10 +138,10 @@ export class Registry {
     let answer: Response;
     if (credentials && 'identityToken' in credentials) {
       const grant = { grant_type: 'refresh_token', refresh_token: credentials.identityToken, client_id: 'howdah' };
-      answer = await send(realm, { method: 'POST', body: new URLSearchParams({ ...wanted, ...grant }) });
+      answer = await fetchWithProxy(realm, { method: 'POST', body: new URLSearchParams({ ...wanted, ...grant }) });
     } else {
       for (const [name, value] of Object.entries(wanted)) realm.searchParams.set(name, value);
-      answer = await send(realm, { headers: basic ? { authorization: basic } : {} });
+      answer = await fetchWithProxy(realm, { headers: basic ? { authorization: basic } : {} });
     }
     if (!answer.ok) await this.#expect(answer, 'the request for a token');
     const issued = tokenSchema.safeParse(await answer.json().catch(() => undefined)).data;

@@ -24,7 +24,7 @@ const recordSchema = z.object({
 });
 
 /** Has conda's solver pick Node.js and its libraries. Returns the reason if it cannot. */
-export function pinCondaPackages(
+function pinCondaPackages(
   architecture: Architecture,
   mirrors: Mirrors,
   specs = [`nodejs=${NODE_MAJOR}`, ...CONDA_CONSTRAINTS],

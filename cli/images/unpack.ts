@@ -16,7 +16,7 @@ export async function decompress(name: string, content: Uint8Array): Promise<Uin
 }
 
 /** Reads the files and links of a tar archive, which may be compressed. */
-export async function unpackTar(name: string, archive: Uint8Array): Promise<Tree> {
+async function unpackTar(name: string, archive: Uint8Array): Promise<Tree> {
   const tree: Tree = new Map();
   const entries = extract();
   entries.end(await decompress(name, archive));

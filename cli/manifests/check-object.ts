@@ -26,50 +26,49 @@ const FOREIGN_KINDS: Readonly<Record<string, readonly string[]>> = {
 /** The groups of tutorials, which no real operator serves. */
 const PLACEHOLDER_GROUP = /(^|\.)(example|company|mycompany)\.(com|org|io)$/;
 
-export interface Recognition {
+interface Recognition {
   /** The kind of Howdah's that the object is, or was meant to be. */
   readonly kind?: Kind;
-  readonly faults: readonly (Fault & { readonly severity: Severity })[];
+  readonly problems: readonly (Fault & { readonly severity: Severity })[];
 }
 
 /** Tells our objects from other people's, also where the `kind` or the `apiVersion` is wrong. */
 export function recognizeKind(object: Record<string, unknown>): Recognition {
-  const [apiVersion = '', name = ''] = [object.apiVersion, object.kind].map((each) =>
-    typeof each === 'string' ? each : undefined,
-  );
+  const apiVersion = typeof object.apiVersion === 'string' ? object.apiVersion : '';
+  const name = typeof object.kind === 'string' ? object.kind : '';
   const exact = KINDS.find((each) => each.apiVersion === apiVersion && each.kind === name);
-  if (exact) return { kind: exact, faults: [] };
+  if (exact) return { kind: exact, problems: [] };
 
   const group = apiVersion.includes('.') && !apiVersion.includes('/') ? apiVersion : groupOf({ apiVersion });
   const inOurGroup = KINDS.some((each) => closestNames(group, [each.group]).length > 0);
   const meant = findIntendedKind(name);
-  const error = (field: string, problem: string, fix: string): Recognition['faults'][number] => {
+  const error = (field: string, problem: string, fix: string): Recognition['problems'][number] => {
     return { severity: 'error', field, value: object[field], problem, fix };
   };
   // A name such as Cluster or Namespace says nothing outside our groups.
-  const telling = /postgres|^pg|tenantnamespace/i.test(name);
-  if (meant && (inOurGroup || (telling && (!group.includes('.') || PLACEHOLDER_GROUP.test(group))))) {
-    const faults = (['apiVersion', 'kind'] as const)
+  const isDistinctive = /postgres|^pg|tenantnamespace/i.test(name);
+  if (meant && (inOurGroup || (isDistinctive && (!group.includes('.') || PLACEHOLDER_GROUP.test(group))))) {
+    const problems = (['apiVersion', 'kind'] as const)
       .filter((field) => object[field] !== meant[field])
       .map((field) =>
         object[field] === undefined
           ? error(field, 'is required', `Set it to ${meant[field]}.`)
           : error(field, `is not a known ${field}`, `Did you mean ${meant[field]}?`),
       );
-    return { kind: meant, faults };
+    return { kind: meant, problems };
   }
   if (!apiVersion || !name) {
     const fix = 'Every Kubernetes object has an apiVersion and a kind, as text. Mind their spelling.';
-    return { faults: [error(apiVersion ? 'kind' : 'apiVersion', 'is required', fix)] };
+    return { problems: [error(apiVersion ? 'kind' : 'apiVersion', 'is required', fix)] };
   }
   const siblings = KINDS.filter((each) => each.group === group).map((each) => each.kind);
   if (siblings.length > 0) {
     const fix = `Use one of: ${[...new Set(siblings)].join(', ')}. For a kind of your own, pass its CRD too.`;
-    return { faults: [error('kind', `is not a kind of ${group}`, fix)] };
+    return { problems: [error('kind', `is not a kind of ${group}`, fix)] };
   }
-  if (!meant || !telling) return { faults: [] };
+  if (!meant || !isDistinctive) return { problems: [] };
   const fix = `If it is meant for Howdah, write apiVersion: ${meant.apiVersion} and kind: ${meant.kind}.`;
-  return { faults: [{ ...error('kind', "is another operator's, and is not checked", fix), severity: 'warning' }] };
+  return { problems: [{ ...error('kind', "is another operator's, and is not checked", fix), severity: 'warning' }] };
 }
 
 function findIntendedKind(name: string): Kind | undefined {
@@ -83,22 +82,27 @@ export function findObjectProblems(kind: Kind, object: Record<string, unknown>):
   const { metadata } = object;
   // The API server adds five characters to a generateName.
   const generated = isRecord(metadata) && !metadata.name && typeof metadata.generateName === 'string';
-  const faults = findFaults(manifestSchemaOf(kind), {
+  const problems = findFaults(manifestSchemaOf(kind), {
     ...object,
     apiVersion: kind.apiVersion,
     kind: kind.kind,
     ...(generated && { metadata: { ...metadata, name: `${String(metadata.generateName)}xxxxx` } }),
   });
   const name = valueAt(object, ['metadata', 'name']);
-  if (kind !== tenantKind || typeof name !== 'string' || !isReservedNamespace(name)) return faults;
+  if (kind !== tenantKind || typeof name !== 'string' || !isReservedNamespace(name)) return problems;
   const problem = 'is a namespace of Kubernetes, Argo CD or the platform';
-  return [...faults, { field: 'metadata.name', value: name, problem, fix: 'Give the tenant another name.' }];
+  return [...problems, { field: 'metadata.name', value: name, problem, fix: 'Give the tenant another name.' }];
 }
 
 /** Turns a problem into a finding at the place where its field is written. */
-export function toFinding(fault: Fault, severity: Severity, written: ParsedObject): Finding {
-  const { field } = fault;
-  return { ...written.locate(field), severity, field, message: explainQuotes(fault, written) ?? describeFault(fault) };
+export function toFinding(problem: Fault, severity: Severity, written: ParsedObject): Finding {
+  const { field } = problem;
+  return {
+    ...written.locate(field),
+    severity,
+    field,
+    message: explainQuotes(problem, written) ?? describeFault(problem),
+  };
 }
 
 /**

@@ -25,7 +25,7 @@ export interface InspectedObject {
   readonly conflicts: Finding[];
 }
 
-export interface Inspection {
+interface Inspection {
   readonly objects: readonly InspectedObject[];
   /** Why objects may be missing. */
   readonly failures: readonly Finding[];
@@ -53,11 +53,11 @@ export function inspectFiles(
   const objects = all.map((written): InspectedObject => {
     const { object } = written;
     const isOwn = ownKinds.has(typeOf({ apiVersion: String(object.apiVersion), kind: String(object.kind) }));
-    const { kind, faults } = isOwn ? { kind: undefined, faults: [] } : recognizeKind(object);
+    const { kind, problems } = isOwn ? { kind: undefined, problems: [] } : recognizeKind(object);
     const findings = [
       ...written.findings,
-      ...faults.map((fault) => toFinding(fault, fault.severity, written)),
-      ...(kind ? findObjectProblems(kind, object) : []).map((fault) => toFinding(fault, 'error', written)),
+      ...problems.map((problem) => toFinding(problem, problem.severity, written)),
+      ...(kind ? findObjectProblems(kind, object) : []).map((problem) => toFinding(problem, 'error', written)),
     ];
     const environment = getEnvironment(written.locate('').file);
     return { written, environment, kind, manifest: toManifest(object, kind, namespace), findings, conflicts: [] };
@@ -72,9 +72,9 @@ function addConflicts(objects: readonly InspectedObject[], now: Date): void {
     const { file, line } = each.written.locate('');
     if (each.manifest) owners.set({ source: `${file}:${line}`, manifest: each.manifest }, each);
   }
-  for (const { at, severity, ...fault } of checkTogether([...owners.keys()], { now })) {
+  for (const { at, severity, ...problem } of checkTogether([...owners.keys()], { now })) {
     const owner = owners.get(at);
-    owner?.conflicts.push(toFinding(fault, severity, owner.written));
+    owner?.conflicts.push(toFinding(problem, severity, owner.written));
   }
 }
 

@@ -16,14 +16,14 @@ export interface Overlay {
 }
 
 /** A kustomization, or a file that one names as a patch. */
-export interface Instruction {
+interface Instruction {
   /** The file's name as messages give it. */
   readonly file: string;
   /** For comparison: a kustomization's value, or a patch's text with one kind of line ending. */
   readonly content: unknown;
 }
 
-export interface Separated<F> {
+interface Separated<F> {
   /** All files but the kustomizations and their patches, which are not complete objects. */
   readonly manifests: F[];
   readonly overlays: Overlay[];
@@ -46,7 +46,10 @@ const kustomizationSchema = z.looseObject({
   patchesJson6902: patchList,
 });
 
-/** @param getPath gives each file a path that others can be relative to. */
+/**
+ * Separates Kustomize's own files from the manifests.
+ * @param getPath Gives each file a path that other files can be relative to.
+ */
 export function separateKustomize<F extends SourceFile>(
   files: readonly F[],
   getPath: (file: F) => string,

@@ -50,9 +50,9 @@ export function readManifests({ name: file, bytes, found }: SourceFile): Reading
     const values = new ValueReader((offset) => locateOffset(offset).line);
     for (const document of parseDocuments(text)) {
       const { contents } = document;
-      const fault = findSyntaxProblem(document, text);
-      if (fault) {
-        fail(fault.offset, fault.message);
+      const syntaxProblem = findSyntaxProblem(document, text);
+      if (syntaxProblem) {
+        fail(syntaxProblem.offset, syntaxProblem.message);
         continue;
       }
       const { root, problems } = values.read(contents);

@@ -1,7 +1,7 @@
 import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
 
 /** Formats an LSN as PostgreSQL writes it. */
-export function formatLsn(bytes: number): string {
+export function formatWalLsn(bytes: number): string {
   const hex = (part: number): string => part.toString(16).toUpperCase();
   return `${hex(Math.floor(bytes / 2 ** 32))}/${hex(bytes % 2 ** 32)}`;
 }

@@ -28,6 +28,6 @@ export function printOutput({ text, data }: CommandOutput, format: string): void
 }
 
 /** Progress goes to standard error, so that standard output holds the result alone. */
-export function printProgress(message: string): void {
+export function reportProgress(message: string): void {
   console.error(message);
 }

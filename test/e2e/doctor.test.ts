@@ -6,7 +6,7 @@ import path from 'node:path';
 import { ApiObject, type App, Chart } from 'cdk8s';
 import { createCheckContext } from '../../cli/commands/doctor/context';
 import { type CheckName, CHECKS } from '../../cli/commands/doctor/findings';
-import { doctor } from '../../cli/commands/doctor/index';
+import { doctor } from '../../cli/commands/doctor';
 import { buildTrialPod } from '../../cli/commands/doctor/trial-pod';
 import { ConfigMap, Deployment, Pod, Secret } from '../../kube/resources';
 import { GitOps, Platform, PostgreSQLCluster } from '../../lib';

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { orphans } from '../../cli/commands/orphans/index';
+import { orphans } from '../../cli/commands/orphans';
 import { Namespace, PersistentVolumeClaim, Secret } from '../../kube/resources';
 import { BACKUP_KEY_LABEL } from '../../lib/api/v1/cluster/backup';
 import { run } from '../../sandbox/process/run';

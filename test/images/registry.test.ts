@@ -10,7 +10,7 @@ import { sha256 } from '../../cli/images/files';
 import { writeArchive, writeLayout } from '../../cli/images/layout';
 import { buildImage, buildRoot, type Image } from '../../cli/images/oci';
 import type { Architecture } from '../../cli/images/pins';
-import { parseRepository, Registry } from '../../cli/images/registry';
+import { parseImageRepository, Registry } from '../../cli/images/registry';
 import { file } from '../../cli/images/tree';
 import { eventually } from '../support/eventually';
 import { LOGIN, RegistryServer, skopeo, storedLogin, writeCertificate, writePasswordFile } from './registry-server';
@@ -175,7 +175,7 @@ test.each([
   ['localhost/controller', 'localhost', 'controller'],
   ['acme/controller', expect.stringMatching(/^registry-1\./), 'acme/controller'],
 ])('%s is split as a container runtime splits it', (repository, host, name) => {
-  expect(parseRepository(repository)).toMatchObject({ host, name });
+  expect(parseImageRepository(repository)).toMatchObject({ host, name });
 });
 
 describe('an OCI layout', () => {

@@ -7,7 +7,7 @@ import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
 import { getCluster, requirePrimary, takeSurvey } from '../../cluster/survey';
 import type { Target } from '../../cluster/target';
-import { waitFor, type WaitOptions } from '../../cluster/waiting';
+import { waitForCluster, type WaitOptions } from '../../cluster/waiting';
 import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
 import type { CommandOutput } from '../../terminal/io';
 import { formatAdvice } from './report';
@@ -49,7 +49,7 @@ async function refresh(target: Target, options: WaitOptions): Promise<Cluster> {
   const request = randomUUID();
   const metadata = { annotations: { [ADVISE_REQUEST_ANNOTATION]: request } };
   await client.patch(Lease, { name, namespace }, { metadata });
-  return waitFor<Cluster>(target, 'the analysis', options, ({ cluster }) => {
+  return waitForCluster<Cluster>(target, 'the analysis', options, ({ cluster }) => {
     const { request: served, built = [] } = cluster.status?.indexAdvisor ?? {};
     if (served === request) return { done: cluster };
     const busy = built.find(({ state }) => state === 'Building' || state === 'Dropping');

@@ -9,7 +9,7 @@ import type { Target } from '../../cluster/target';
 import type { WaitOptions } from '../../cluster/waiting';
 import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
 import { formatBackup } from '../../terminal/format';
-import { type CommandOutput, printProgress } from '../../terminal/io';
+import { type CommandOutput, reportProgress } from '../../terminal/io';
 
 interface BackupOptions extends WaitOptions {
   readonly incremental?: boolean;
@@ -29,6 +29,7 @@ export function registerBackup(program: Command): void {
     .action(buildClusterAction(program, backup));
 }
 
+/** Creates a PostgreSQLBackup and, unless `--no-wait` is given, follows it to its end. */
 async function backup(target: Target, options: BackupOptions): Promise<CommandOutput> {
   const { client, name: cluster, namespace } = target;
   await getCluster(target);
@@ -41,7 +42,7 @@ async function backup(target: Target, options: BackupOptions): Promise<CommandOu
   const follow = `Follow it with \`kubectl get postgresqlbackup ${name} -n ${namespace}\`.`;
   if (!options.wait) return { text: `Asked for a backup. ${follow}`, data: { request: name } };
 
-  printProgress(`Created the PostgreSQLBackup ${name}.`);
+  reportProgress(`Created the PostgreSQLBackup ${name}.`);
   const finished = await waitForBackup(target, name, options);
   if (!finished)
     throw new Error(`Gave up waiting after ${options.timeout / 1000} s, but the backup goes on. ${follow}`);
@@ -68,7 +69,7 @@ async function waitForBackup(
       if (!isTransient(error)) throw error;
       line = messageOf(error);
     }
-    if (line !== last) printProgress(`  ${(last = line)}`);
+    if (line !== last) reportProgress(`  ${(last = line)}`);
   }
   return undefined;
 }

@@ -67,10 +67,10 @@ async function findInstallations(client: KubeClient): Promise<ConfigMap[]> {
   }
 }
 
-export async function checkArgo(subject: CheckContext): Promise<Verdict[]> {
-  const settings = await findArgo(subject);
+export async function checkArgo(context: CheckContext): Promise<Verdict[]> {
+  const settings = await findArgo(context);
   if (!('metadata' in settings)) return [settings];
-  const { client, discover, manifests } = subject;
+  const { client, discover, manifests } = context;
   if (manifests.length === 0 && !(await discover(clusterKind))) return [judgeBeforeInstalling(settings)];
   const declared = findApplications(manifests).map(({ metadata }) => metadata.name);
   const all = declared.length > 0 ? await client.list(Application, { namespace: settings.metadata.namespace }) : [];
@@ -155,12 +155,12 @@ export function judgeAbsent(declared: readonly string[], applications: readonly 
   return [warn(message, 'Commit and push the folder, and wait for the root Application to sync.')];
 }
 
-export async function checkArgoController(subject: CheckContext): Promise<Verdict[]> {
-  const settings = await findArgo(subject);
+export async function checkArgoController(context: CheckContext): Promise<Verdict[]> {
+  const settings = await findArgo(context);
   if (!('metadata' in settings)) return [settings.status === 'unknown' ? settings : skipped(settings.message)];
   const { namespace = '' } = settings.metadata;
   const selection = { namespace, labelSelector: 'app.kubernetes.io/component=application-controller' };
-  const { client } = subject;
+  const { client } = context;
   const workloads = [...(await client.list(StatefulSet, selection)), ...(await client.list(Deployment, selection))];
   // Where Argo CD's controller runs as a Deployment, its StatefulSet remains with no replicas.
   return [judgeArgoController(workloads.find(({ spec }) => spec?.replicas !== 0) ?? workloads[0], namespace)];
@@ -185,14 +185,14 @@ export function judgeArgoController(workload: StatefulSet | Deployment | undefin
  * The name of the `ArgoCD` resource from which the Argo CD operator, or OpenShift GitOps, makes this ConfigMap. The
  * operator replaces all of its data whenever it differs, so no key that another writer adds will last.
  */
-export function findOperatorResource({ metadata }: ConfigMap): string | undefined {
+function findOperatorResource({ metadata }: ConfigMap): string | undefined {
   return metadata.ownerReferences?.find(
     ({ apiVersion, kind }) => kind === 'ArgoCD' && apiVersion.startsWith('argoproj.io/'),
   )?.name;
 }
 
 /** A phrase that tells the user where the health checks go. It may end in lines of YAML, so nothing can follow it. */
-export function describeManualSetup(settings: ConfigMap): string {
+function describeManualSetup(settings: ConfigMap): string {
   const { namespace, labels, annotations } = settings.metadata;
   const resource = findOperatorResource(settings);
   if (resource !== undefined) {

@@ -65,7 +65,7 @@ export function parseControllerSettings({ metadata, spec }: Deployment): Platfor
   const env = spec?.template.spec?.containers[0]?.env ?? [];
   const values = new Map(env.map(({ name, value }) => [name, value])).set('POD_NAMESPACE', metadata.namespace);
   const json = values.get(PLATFORM_SETTINGS_VARIABLE);
-  return parsePlatformSettings(json?.replace(/\$\((\w+)\)/g, (whole, name: string) => values.get(name) ?? whole));
+  return parsePlatformSettings(json?.replace(/\$\((\w+)\)/g, (match, name: string) => values.get(name) ?? match));
 }
 
 function once<T>(read: () => Promise<T>): () => Promise<T> {

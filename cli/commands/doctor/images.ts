@@ -34,13 +34,13 @@ const LEFTOVER_MARGIN_MS = 10 * 60_000;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Has the cluster itself pull and run each image. This is the only check that writes. */
-export async function checkImages(subject: CheckContext, options: TrialOptions): Promise<Verdict[]> {
-  const { client } = subject;
-  const settings = await subject.settings();
+export async function checkImages(context: CheckContext, options: TrialOptions): Promise<Verdict[]> {
+  const { client } = context;
+  const settings = await context.settings();
   if (!settings) {
     return [unknown('No Platform says where the images are.', "Name the platform's folder: howdah doctor dist")];
   }
-  const needs = listImageRequirements(settings, await subject.databases());
+  const needs = listImageRequirements(settings, await context.databases());
   const namespace =
     options.namespace ?? (await client.get(Namespace, { name: settings.namespace }))?.metadata.name ?? client.namespace;
   // Someone who may run pods in a namespace may still be forbidden to read it.

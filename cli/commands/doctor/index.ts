@@ -28,7 +28,7 @@ interface DoctorOptions extends TrialOptions {
   readonly skip?: readonly CheckName[];
 }
 
-const CHECK_FUNCTIONS: Record<CheckName, (subject: CheckContext, options: DoctorOptions) => Promise<Verdict[]>> = {
+const CHECK_FUNCTIONS: Record<CheckName, (context: CheckContext, options: DoctorOptions) => Promise<Verdict[]>> = {
   version: checkVersion,
   apis: checkApis,
   storage: checkStorage,
@@ -58,20 +58,21 @@ export function registerDoctor(program: Command): void {
     });
 }
 
+/** Runs each check against a Kubernetes cluster. A check that throws is reported as unknown, and the others go on. */
 export async function doctor(
   client: KubeClient,
   folder: string | undefined,
   options: DoctorOptions,
 ): Promise<Diagnosis> {
-  const subject = createCheckContext(client, folder === undefined ? [] : await readSynthesized(folder));
+  const context = createCheckContext(client, folder === undefined ? [] : await readSynthesized(folder));
   // Fail here if the API server is unreachable or does not know the caller. Otherwise every check would report that
   // same error.
-  await subject.discover({ apiVersion: 'v1', kind: 'Pod' });
+  await context.discover({ apiVersion: 'v1', kind: 'Pod' });
   const findings: CheckFinding[] = [];
   for (const check of CHECKS) {
     const verdicts = options.skip?.includes(check)
       ? [skipped('Left out by --skip.')]
-      : await CHECK_FUNCTIONS[check](subject, options).catch((error: unknown) => [couldNotCheck(error)]);
+      : await CHECK_FUNCTIONS[check](context, options).catch((error: unknown) => [couldNotCheck(error)]);
     findings.push(...verdicts.map((verdict) => ({ check, ...verdict })));
   }
   return {

@@ -38,16 +38,19 @@ const PLATFORM = [
 const REVIEWS_AT_ONCE = 16;
 
 /** With Argo CD a person applies only the root Application. Without it, they apply everything. */
-export async function checkPermissions(subject: CheckContext): Promise<Verdict[]> {
-  const { client, manifests } = subject;
+async function chooseObjectsToApply(context: CheckContext): Promise<{ task: string; objects: readonly Manifest[] }> {
+  const { manifests } = context;
   const roots = findRootObjects(manifests);
-  const [task, objects] =
-    roots.length > 0
-      ? ['apply the root Application', roots]
-      : manifests.length > 0
-        ? ['apply the folder', manifests]
-        : ['install the platform yourself', await listPlatformObjects(subject)];
-  const { rights, unserved } = await listRequiredPermissions(objects, subject);
+  if (roots.length > 0) return { task: 'apply the root Application', objects: roots };
+  if (manifests.length > 0) return { task: 'apply the folder', objects: manifests };
+  return { task: 'install the platform yourself', objects: await listPlatformObjects(context) };
+}
+
+/** Checks that the user has the permissions to apply what installing needs. */
+export async function checkPermissions(context: CheckContext): Promise<Verdict[]> {
+  const { client } = context;
+  const { task, objects } = await chooseObjectsToApply(context);
+  const { rights, unserved } = await listRequiredPermissions(objects, context);
 
   const denied: string[] = [];
   for (let next = 0; next < rights.length; next += REVIEWS_AT_ONCE) {

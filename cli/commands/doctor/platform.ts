@@ -10,9 +10,9 @@ import { fail, pass, skipped, type Verdict, warn } from './findings';
 const APPLY_AGAIN = "Sync the platform's Application, or apply platform.yaml.";
 
 /** Checks what is installed: the controller, its CRDs and the admission policies that guard tenants. */
-export async function checkPlatform(subject: CheckContext): Promise<Verdict[]> {
-  const { discover, manifests } = subject;
-  const controllers = await subject.controllers();
+export async function checkPlatform(context: CheckContext): Promise<Verdict[]> {
+  const { discover, manifests } = context;
+  const controllers = await context.controllers();
   const [controller] = controllers;
   const unserved: string[] = [];
   for (const kind of KINDS) if (!(await discover(kind))) unserved.push(kind.kind);
@@ -25,7 +25,7 @@ export async function checkPlatform(subject: CheckContext): Promise<Verdict[]> {
     unserved.length > 0
       ? fail(`These CRDs are missing: ${formatNames(unserved)}.`, APPLY_AGAIN)
       : pass('The CRDs are served.');
-  return [judgeControllers(controller, controllers), crds, await checkGuards(subject, controller)];
+  return [judgeControllers(controller, controllers), crds, await checkGuards(context, controller)];
 }
 
 function judgeControllers(controller: Deployment, all: readonly Deployment[]): Verdict {

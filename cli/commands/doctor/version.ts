@@ -30,9 +30,12 @@ export function judgeVersion({ gitVersion, emulationMajor, emulationMinor }: Ser
  * `latest`.
  */
 export function isAtLeast(version: string, minimum: string): boolean | undefined {
-  const [given, wanted] = [version, minimum].map((text) => {
-    const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(text) ?? [];
-    return Number(major) * 1000 + Number(minor);
-  });
-  return given === undefined || Number.isNaN(given) ? undefined : given >= (wanted ?? 0);
+  const given = parseMinorVersion(version);
+  return Number.isNaN(given) ? undefined : given >= parseMinorVersion(minimum);
+}
+
+/** Returns a number that orders versions by their major and minor, or NaN. */
+function parseMinorVersion(text: string): number {
+  const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(text) ?? [];
+  return Number(major) * 1000 + Number(minor);
 }

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { sendCommand } from '../../cluster/agents';
 import { takeSurvey } from '../../cluster/survey';
 import type { Target } from '../../cluster/target';
-import { checkNewPrimary, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { checkNewPrimary, waitForCluster, type WaitOptions } from '../../cluster/waiting';
 import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
-import { type CommandOutput, confirm, type ConfirmOptions, printProgress } from '../../terminal/io';
+import { type CommandOutput, confirm, type ConfirmOptions, reportProgress } from '../../terminal/io';
 import { planForcedFailover } from './plan';
 
 interface FailoverOptions extends WaitOptions, ConfirmOptions {
@@ -29,7 +29,7 @@ async function failover(target: Target, options: FailoverOptions): Promise<Comma
     );
   }
   const plan = planForcedFailover(await takeSurvey(target), options.to);
-  plan.warnings.forEach(printProgress);
+  plan.warnings.forEach(reportProgress);
   await confirm(`Promote ${plan.target}?`, options);
 
   // A person may think for minutes, and the cluster may recover meanwhile.
@@ -37,9 +37,11 @@ async function failover(target: Target, options: FailoverOptions): Promise<Comma
   const again = planForcedFailover(survey, options.to);
   if (again.target !== plan.target) throw new Error(`${again.target} is now the furthest, so nothing was done.`);
 
-  printProgress(await sendCommand(target, plan.target, { kind: 'force' }));
+  reportProgress(await sendCommand(target, plan.target, { kind: 'force' }));
   const term = survey.record?.primaryTerm ?? 0;
-  const primary = await waitFor(target, 'the failover', options, (now) => checkNewPrimary(now, term, plan.target));
+  const primary = await waitForCluster(target, 'the failover', options, (now) =>
+    checkNewPrimary(now, term, plan.target),
+  );
   if (primary !== plan.target) throw new Error(`${primary} became the primary before ${plan.target} could.`);
   return { text: `${primary} is the primary.`, data: { primary, warnings: plan.warnings } };
 }

@@ -1,7 +1,7 @@
 import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { podOf, RIVALS_STATE } from '../../../lib/api/wire/record';
 import { getInstance, type Instance, type Survey } from '../../cluster/survey';
-import { formatLsn, formatSize } from '../../terminal/format';
+import { formatWalLsn, formatSize } from '../../terminal/format';
 
 export interface ForcedFailover {
   readonly target: string;
@@ -29,7 +29,7 @@ function compareFurthestFirst(a: Candidate, b: Candidate): number {
 }
 
 function formatProgress({ timeline, position }: Candidate): string {
-  return `timeline ${timeline}, position ${formatLsn(position)}`;
+  return `timeline ${timeline}, position ${formatWalLsn(position)}`;
 }
 
 /** Chooses the instance to promote, and works out what may be lost. Throws if there is nothing to force. */

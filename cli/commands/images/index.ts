@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { version } from '../../../package.json';
 import type { GlobalOptions } from '../../command-line/options';
-import { replaceFile } from '../../images/files';
+import { writeFileAtomically } from '../../images/files';
 import { buildHowdahImages } from '../../images/howdah-image';
 import { checkLayoutFolder, writeArchive, writeLayout } from '../../images/layout';
 import { Mirrors } from '../../images/mirrors';
@@ -12,7 +12,7 @@ import { RENEW_COMMAND } from '../../images/packages';
 import { type Architecture, ARCHITECTURES, getShippedPins, listUnpinned, type Pins, readPins } from '../../images/pins';
 import { Registry } from '../../images/registry';
 import { renewPins } from '../../images/renew';
-import { type CommandOutput, printOutput, printProgress } from '../../terminal/io';
+import { type CommandOutput, printOutput, reportProgress } from '../../terminal/io';
 
 interface ImagesOptions {
   readonly registry?: string;
@@ -69,8 +69,8 @@ async function renewPinsFile(options: ImagesOptions): Promise<CommandOutput> {
   const file = options.pins ?? LOCAL_PINS;
   const old = existsSync(file) ? readPins(file) : getShippedPins();
   const architectures = options.arch ?? ARCHITECTURES;
-  const pins = await renewPins(old, architectures, new Mirrors(options.mirror), printProgress);
-  replaceFile(file, `${JSON.stringify(pins, null, 2)}\n`);
+  const pins = await renewPins(old, architectures, new Mirrors(options.mirror), reportProgress);
+  writeFileAtomically(file, `${JSON.stringify(pins, null, 2)}\n`);
 
   const changes = architectures.flatMap((architecture) =>
     pins[architecture].flatMap(({ name, version: to, sha256 }) => {
@@ -118,17 +118,17 @@ async function images(options: ImagesOptions, bundles: string): Promise<CommandO
   const mirrors = new Mirrors(options.mirror);
   const pinsFile = options.pins ?? (existsSync(LOCAL_PINS) ? LOCAL_PINS : undefined);
   const pins = pinsFile === undefined ? getShippedPins() : readPins(pinsFile);
-  if (pinsFile) printProgress(`Using the pins in ${pinsFile}`);
+  if (pinsFile) reportProgress(`Using the pins in ${pinsFile}`);
   const repository = options.registry && `${options.registry}/controller`;
   const registry =
     repository && !output && !archive ? await Registry.connect(repository, options.plainHttp) : undefined;
 
   const renewCommand = options.pins ? `${RENEW_COMMAND} --pins ${options.pins}` : RENEW_COMMAND;
   const wanted = options.arch ?? listPinnedArchitectures(pins);
-  const built = await buildHowdahImages(wanted, { bundles, pins, mirrors, renewCommand, progress: printProgress });
+  const built = await buildHowdahImages(wanted, { bundles, pins, mirrors, renewCommand, progress: reportProgress });
   if (output) writeLayout(output, built, { repository, tag });
   if (archive) await writeArchive(archive, built, { repository, tag });
-  await registry?.push(built, tag, printProgress);
+  await registry?.push(built, tag, reportProgress);
 
   const { digest } = buildRoot(built);
   const architectures = built.map(({ architecture }) => architecture);

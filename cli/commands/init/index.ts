@@ -44,6 +44,7 @@ export function registerInit(program: Command): void {
     });
 }
 
+/** Writes a team's or a platform's repository into a folder. If any file is in the way, nothing is written. */
 export function init(given: string, options: InitOptions): CommandOutput {
   const folder = path.resolve(given);
   const {

@@ -67,7 +67,7 @@ export function findOptionProblems(options: InitOptions, namespace: string): Fau
 }
 
 function checkValue(field: string, schema: z.ZodType, value: string): Fault[] {
-  return findFaults(schema, value).map((fault) => ({ ...fault, field }));
+  return findFaults(schema, value).map((problem) => ({ ...problem, field }));
 }
 
 function findTenantProblems({ platform, argoNamespace }: InitOptions, namespace: string): Fault[] {
@@ -77,7 +77,7 @@ function findTenantProblems({ platform, argoNamespace }: InitOptions, namespace:
     ? 'Name another example tenant with -n.'
     : "Name your tenant with -n; the default is the folder's name.";
   return (isTaken || isReservedNamespace(namespace) ? [reserved] : checkValue('namespace', dnsLabel, namespace)).map(
-    (fault) => ({ ...fault, fix: `${fault.fix} ${advice}`.trim() }),
+    (problem) => ({ ...problem, fix: `${problem.fix} ${advice}`.trim() }),
   );
 }
 
@@ -97,8 +97,8 @@ function findPlatformProblems(options: InitOptions): Fault[] {
       return whenMissing ? [{ field: flag, value, problem: 'is required with --platform', fix: whenMissing }] : [];
     }
     // Mask a password in the value, so that it does not end up in the terminal or in a CI log.
-    return checkValue(flag, schema, value).map((fault) => ({
-      ...fault,
+    return checkValue(flag, schema, value).map((problem) => ({
+      ...problem,
       value: value.replace(/((?::\/\/|^)[^/@:]*):[^/]*@/, '$1:***@'),
     }));
   });

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 
 /** How a team's package.json gets Howdah. It never uses the bare name, which anybody may own in the public registry. */
-export interface PackageSource {
+interface PackageSource {
   readonly dependency: string;
   /** A file that is copied into the repository, since CI has no other way to reach it. */
   readonly vendored?: { readonly from: string; readonly to: string };

@@ -1,7 +1,7 @@
 import { buildCommonFiles, MAIN, type PackageManifest, README_CHECKS, TESTED_VERSIONS } from './common-files';
 
 /** What a new platform repository is made for. Every value has been checked against the props that it goes into. */
-export interface PlatformRepository {
+interface PlatformRepository {
   readonly clusterName: string;
   readonly registry: string;
   readonly repoUrl: string;

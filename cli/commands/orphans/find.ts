@@ -43,7 +43,10 @@ interface Found extends Omit<Orphan, 'namespace' | 'delete'> {
   readonly users?: readonly string[];
 }
 
-/** @param kubectl What the printed commands start with. */
+/**
+ * Finds the retained objects that nothing declares, and says how to adopt or delete them.
+ * @param kubectl What the printed commands start with.
+ */
 export function findOrphans(all: ClusterObjects, kubectl: string): Orphan[] {
   return [...groupByNamespace(all)].flatMap(([namespace, existing]) => {
     const remove = (objects: readonly RetainedObject[]): string =>

@@ -17,7 +17,7 @@ function cascades({ metadata }: Manifest): boolean {
   return /resources-finalizer/.test(JSON.stringify(valueAt(metadata, ['finalizers']) ?? []));
 }
 
-export interface Displacement {
+interface Displacement {
   readonly cause: string;
   /** Whether another Application syncs the object after the change. */
   readonly isAdopted: boolean;

@@ -101,7 +101,8 @@ function getIdentity({ environment, manifest }: Declaration): string {
 }
 
 function buildPlanContext(before: readonly Declaration[], after: readonly Declaration[]): PlanContext {
-  const [from, to] = [before, after].map((side) => platformSettingsIn(side));
+  const from = platformSettingsIn(before);
+  const to = platformSettingsIn(after);
   return {
     before: before.map(({ manifest }) => manifest),
     platform: from && to && { before: from, after: to },

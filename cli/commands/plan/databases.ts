@@ -10,10 +10,12 @@ import { listChangesByPlatform } from './platform';
 /** Stands in for a platform that another repository declares, and that is taken to have a default store. */
 const SOME_PLATFORM: StoreDefaults = { clusterName: '<clusterName>', backup: { destination: '<prefix>' } };
 
+/** Works out what a change does to a PostgreSQLCluster, and warns where it weakens the protection of the data. */
 export function planDatabase({ before, after }: Pair<Cluster>, { platform }: PlanContext): Outcome {
   const changes = clusterChanges(before?.spec, after?.spec);
   if (!before || !after) return { changes };
-  const [from, to] = [resolveClusterSpec(before.spec), resolveClusterSpec(after.spec)];
+  const from = resolveClusterSpec(before.spec);
+  const to = resolveClusterSpec(after.spec);
   const { name, namespace = '' } = after.metadata;
   const findStore = ({ backup }: Spec, settings = SOME_PLATFORM): Store | undefined =>
     backup?.enabled ? resolveStore(backup, settings, { name, namespace }) : undefined;
@@ -83,7 +85,8 @@ function describeRenamedDatabases(from: Spec, to: Spec): string | undefined {
       .map(({ name }) => name)
       .filter((name) => name !== APP_DATABASE && !other.databases.some((database) => database.name === name))
       .join(', ');
-  const [left, added] = [onlyIn(from, to), onlyIn(to, from)];
+  const left = onlyIn(from, to);
+  const added = onlyIn(to, from);
   if (!left || !added) return undefined;
   return `spec.databases has ${added} in place of ${left}. A new name is a new, empty database: nothing is renamed.`;
 }

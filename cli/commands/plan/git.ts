@@ -16,7 +16,7 @@ export function isInRepository(cwd: string, target: string): boolean {
   return path.relative(path.resolve(cwd, up), path.resolve(cwd, target)).split(path.sep)[0] !== '..';
 }
 
-export interface CommittedFile {
+interface CommittedFile {
   /** The path below the folder that was asked for. It is empty if a single file was asked for. */
   readonly below: string;
   readonly bytes: Buffer;

@@ -115,22 +115,22 @@ const IMMUTABLE: Record<string, RegExp> = {
   'rbac.authorization.k8s.io/ClusterRoleBinding': /^roleRef\.(kind|name)$/,
 };
 
-export function isImmutable(field: string, before: Manifest): boolean {
+function isImmutable(field: string, before: Manifest): boolean {
   const isSealed = groupOf(before) === '' && valueAt(before, ['immutable']) === true;
   return (isSealed ? /^(data|binaryData|stringData|immutable)\b/ : IMMUTABLE[typeOf(before)])?.test(field) ?? false;
 }
 
-export const RECREATED = 'Force=true,Replace=true';
+const RECREATED = 'Force=true,Replace=true';
 
 /** Whether Argo CD deletes the object and creates it anew, where it would otherwise update it. */
-export function isRecreated(manifest: Manifest): boolean {
+function isRecreated(manifest: Manifest): boolean {
   const { annotations } = manifest.metadata;
   const isHook = ['argocd.argoproj.io/hook', 'helm.sh/hook'].some((key) => annotations?.[key] !== undefined);
   return isHook || hasSyncOptions(manifest, RECREATED);
 }
 
 /** Whether this is a Secret that backups are encrypted with, or were before encryption was turned off. */
-export function isBackupKey(secret: Manifest, declared: readonly Manifest[]): boolean {
+function isBackupKey(secret: Manifest, declared: readonly Manifest[]): boolean {
   if (!isOfKind(secret, { apiVersion: 'v1', kind: 'Secret' })) return false;
   const { name, namespace, labels } = secret.metadata;
   const isKeyFor = ({ metadata, spec }: Manifest): boolean =>
@@ -142,7 +142,7 @@ export function isBackupKey(secret: Manifest, declared: readonly Manifest[]): bo
 }
 
 /** Returns the key in base64, whether the Secret has it in `data` or in `stringData`. */
-export function readBackupKey(secret: Manifest): unknown {
+function readBackupKey(secret: Manifest): unknown {
   const plain = valueAt(secret, ['stringData', BACKUP_KEY]);
   return typeof plain === 'string' ? Buffer.from(plain).toString('base64') : valueAt(secret, ['data', BACKUP_KEY]);
 }

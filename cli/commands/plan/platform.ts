@@ -43,14 +43,16 @@ export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
   if (!before) return buildSpecOutcome('Nothing', 'The controller starts.');
   if (!after)
     return buildSpecOutcome('Downtime', 'The controller stops. Databases keep serving, but take no more changes.');
-  const [from, to] = [before, after].map(platformSettingsOf);
+  const from = platformSettingsOf(before);
+  const to = platformSettingsOf(after);
   const changes = (from && to ? differences(from, to, []) : []).map(({ path, ...values }): FieldChange => {
     const field = fieldName(path);
     const getPrefix = (settings?: PlatformSettings): string | undefined =>
       settings?.backup?.destination?.replace(/\/$/, '');
     const moves =
       field === 'clusterName' || (/^backup(\.destination)?$/.test(field) && getPrefix(from) !== getPrefix(to));
-    const [was, is] = [from, to].map((settings) => serviceOf(settings?.backup?.endpoint));
+    const was = serviceOf(from?.backup?.endpoint);
+    const is = serviceOf(to?.backup?.endpoint);
     if (/^backup(\.endpoint)?$/.test(field) && was !== is && !(moves && getPrefix(from))) {
       return { field, ...values, effect: 'DataRetained', reason: NEW_SERVICE };
     }
@@ -108,7 +110,8 @@ export function listChangesByPlatform(
   }
   for (const part of ['endpoint', 'region', 'auth', 'credentialsSecret'] as const) {
     if (!stores.before || !stores.after || from.backup[part] !== to.backup[part]) continue;
-    const [was, is] = [stores.before, stores.after].map((store) => (part === 'auth' ? authOf(store) : store[part]));
+    const was = part === 'auth' ? authOf(stores.before) : stores.before[part];
+    const is = part === 'auth' ? authOf(stores.after) : stores.after[part];
     add(`backup.${part}`, was, is, part === 'endpoint' ? endpointChange(was, is) : atOnce);
   }
   return changes;

@@ -7,7 +7,7 @@ import type { Manifest } from '../../../lib/checks';
 import { isOfKind } from '../../../lib/checks/declared';
 import type { Warning } from './outcome';
 
-export interface ObjectInEnvironment {
+interface ObjectInEnvironment {
   readonly environment: string;
   readonly manifest: Manifest;
 }
@@ -40,7 +40,9 @@ const isCopy: Matcher = (old, fresh) => {
     const value = valueAt(holder, path);
     return typeof value === 'string' ? value.replace(/\/$/, '') : undefined;
   };
-  const [cluster, destination, host] = ['cluster', 'destination', 'host'].map((key) => textAt(findSource(fresh), key));
+  const cluster = textAt(findSource(fresh), 'cluster');
+  const destination = textAt(findSource(fresh), 'destination');
+  const host = textAt(findSource(fresh), 'host');
   if (cluster !== undefined) return cluster === name && sameNamespace(old, fresh);
   if (destination !== undefined) {
     const own = textAt(old.manifest.spec, 'backup', 'destination');

@@ -144,7 +144,7 @@ const CUT = '  - The text output has more.';
  * resources and of those with a warning, then to their first details, then to the other titles, and then to one more
  * detail of each in turn.
  */
-export function fitBlocks(blocks: readonly Block[], room: number): { lines: string[]; omitted: ResourcePlan[] } {
+function fitBlocks(blocks: readonly Block[], room: number): { lines: string[]; omitted: ResourcePlan[] } {
   const rank = ({ resource: { effect, warnings } }: Block): number =>
     DANGEROUS.includes(effect) ? DANGEROUS.indexOf(effect) : DANGEROUS.length + (warnings.length > 0 ? 0 : 1);
   const ranked = blocks.toSorted((a, b) => rank(a) - rank(b));

@@ -109,7 +109,9 @@ const INVALID_BEFORE: Warning = {
 function repairManifest(kind: Kind, before: Manifest, after: Manifest | undefined): Manifest | undefined {
   const copy = structuredClone(before);
   for (const path of kind.validate(before).map(({ field }) => fieldPath(field))) {
-    const [holder, key, value] = [valueAt(copy, path.slice(0, -1)), String(path.at(-1)), valueAt(after, path)];
+    const holder = valueAt(copy, path.slice(0, -1));
+    const key = String(path.at(-1));
+    const value = valueAt(after, path);
     if (!isRecord(holder)) continue;
     if (value === undefined) delete holder[key];
     else holder[key] = value;
@@ -124,7 +126,7 @@ function planInvalidRemoval(before: Declaration | undefined): Outcome {
     : buildSpecOutcome('DataRetained', 'If it exists, its data stays.');
 }
 
-export function planBackupRequest({ before, after }: Pair<Manifest>): Outcome {
+function planBackupRequest({ before, after }: Pair<Manifest>): Outcome {
   if (!before) return buildSpecOutcome('Nothing', 'One backup is taken.');
   if (!after) return buildSpecOutcome('Nothing', 'The request goes. Its backup stays in the store.');
   if (isDeepStrictEqual(before.spec, after.spec)) return { changes: [] };

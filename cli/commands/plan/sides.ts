@@ -79,7 +79,8 @@ const RENDER = 'Render each side with "kubectl kustomize FOLDER > FILE.yaml", an
  */
 export function withoutKustomize(sides: Sides): Sides {
   const getPath = ({ below }: SideFile): string => below;
-  const [before, after] = [separateKustomize(sides.before, getPath), separateKustomize(sides.after, getPath)];
+  const before = separateKustomize(sides.before, getPath);
+  const after = separateKustomize(sides.after, getPath);
   const overlays = [...after.overlays, ...before.overlays];
   const patching = overlays.find(({ patchesOurKinds }) => patchesOurKinds);
   if (patching) throw new Error(`There is no plan, since ${patching.file} patches Howdah's resources. ${RENDER}`);

@@ -20,11 +20,13 @@ const REASONS: Record<string, string> = {
   allowed: 'What exists stays. It applies to each new pod and claim.',
 };
 
+/** Works out what a change does to a TenantNamespace. */
 export function planTenant({ before, after }: Pair<Tenant>, { before: declared }: PlanContext): Outcome {
   if (!before)
     return buildSpecOutcome('Nothing', 'The tenant is created, with its retained namespace if there is one.');
   if (!after) return planTenantRemoval(before, declared);
-  const [from, to] = [tenantKind.withDefaults(before.spec), tenantKind.withDefaults(after.spec)];
+  const from = tenantKind.withDefaults(before.spec);
+  const to = tenantKind.withDefaults(after.spec);
   const changes = differences(from, to, []).map(({ path, ...values }): FieldChange => {
     return { field: fieldName(['spec', ...path]), ...values, ...planSectionChange(path[0] ?? '', values) };
   });

@@ -11,9 +11,9 @@ import { portForward } from '../../../kube/port-forward';
 import { databasePortOf } from '../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
-import { readSecret, type Target } from '../../cluster/target';
+import { createSecretReader, type Target } from '../../cluster/target';
 import { addClusterCommand, createTarget, type GlobalOptions } from '../../command-line/options';
-import { printProgress } from '../../terminal/io';
+import { reportProgress } from '../../terminal/io';
 
 interface PsqlOptions {
   readonly standby?: boolean;
@@ -50,7 +50,7 @@ async function psql(target: Target, args: readonly string[], options: PsqlOption
   const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
   const port = databasePortOf(pod);
   if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);
-  const secret = await readSecret(target, clusterChildNames(target.name).appSecret);
+  const secret = await createSecretReader(target, clusterChildNames(target.name).appSecret);
   const open = (): Promise<Duplex> => portForward(target.client, pod.metadata, port);
   // Try the port-forward first, since psql would report a refusal only as a closed connection.
   (await open()).on('error', () => undefined).destroy();
@@ -90,14 +90,14 @@ async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
         remote.once('data', () => (answered = true));
         remote.on('error', (error) => {
           // Once a session has begun, psql reports its end better. A kubelet also calls an ordinary close an error.
-          if (!answered) printProgress(messageOf(error));
+          if (!answered) reportProgress(messageOf(error));
           local.end();
         });
         local.on('close', () => remote.destroy());
         local.pipe(remote).pipe(local);
       },
       (error: unknown) => {
-        printProgress(messageOf(error));
+        reportProgress(messageOf(error));
         local.destroy();
       },
     );

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { sendCommand } from '../../cluster/agents';
 import { getInstance, requirePrimary, takeSurvey } from '../../cluster/survey';
 import type { Target } from '../../cluster/target';
-import { checkRestarted, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { checkRestarted, waitForCluster, type WaitOptions } from '../../cluster/waiting';
 import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
-import { type CommandOutput, confirm, type ConfirmOptions, printProgress } from '../../terminal/io';
+import { type CommandOutput, confirm, type ConfirmOptions, reportProgress } from '../../terminal/io';
 
 interface RebuildOptions extends WaitOptions, ConfirmOptions {
   readonly instance: string;
@@ -26,7 +26,7 @@ async function rebuild(target: Target, options: RebuildOptions): Promise<Command
   await confirm(`This deletes the data of ${name}, and copies that of ${primary}.`, options);
 
   const before = getInstance(await takeSurvey(target), name);
-  printProgress(await sendCommand(target, name, { kind: 'rebuild' }));
-  await waitFor(target, `${name} to be rebuilt`, options, (now) => checkRestarted(now, before));
+  reportProgress(await sendCommand(target, name, { kind: 'rebuild' }));
+  await waitForCluster(target, `${name} to be rebuilt`, options, (now) => checkRestarted(now, before));
   return { text: `${name} is rebuilt, and streams again.`, data: { rebuilt: name } };
 }

@@ -3,9 +3,9 @@ import { sendCommand } from '../../cluster/agents';
 import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
 import { performSwitchover } from '../../cluster/switchover';
 import type { Target } from '../../cluster/target';
-import { checkCaughtUp, checkRestarted, waitFor, type WaitOptions } from '../../cluster/waiting';
+import { checkCaughtUp, checkRestarted, waitForCluster, type WaitOptions } from '../../cluster/waiting';
 import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
-import { type CommandOutput, printProgress } from '../../terminal/io';
+import { type CommandOutput, reportProgress } from '../../terminal/io';
 
 interface RestartOptions extends WaitOptions {
   readonly instance?: string;
@@ -66,18 +66,23 @@ async function restartAll(target: Target, survey: Survey, options: WaitOptions):
     const before = await current(primary);
     await performSwitchover(target, { timeout: options.timeout });
     // A switchover stops the old primary's PostgreSQL, which then starts again as a standby.
-    return [...done, await waitFor(target, `${primary.name} to rejoin`, options, (now) => checkRestarted(now, before))];
+    return [
+      ...done,
+      await waitForCluster(target, `${primary.name} to rejoin`, options, (now) => checkRestarted(now, before)),
+    ];
   }
 
   // A standby cannot run with a lower max_connections, or a similar setting, than its primary. A switchover would
   // therefore keep the old value.
-  printProgress(
+  reportProgress(
     'A setting must be lowered on the primary first, so that restarts in place, and then the standbys again.',
   );
   const lowered = await restartInPlace(target, await current(primary), options);
   const again: Instance[] = [];
   for (const { name } of standbys) {
-    const standby = await waitFor(target, `${name} to catch up`, options, (now) => checkCaughtUp(now, name, lowered));
+    const standby = await waitForCluster(target, `${name} to catch up`, options, (now) =>
+      checkCaughtUp(now, name, lowered),
+    );
     again.push(await restartInPlace(target, standby, options));
   }
   return [lowered, ...again];
@@ -94,6 +99,6 @@ async function surveyWithSamePrimary(target: Target, primary: Instance): Promise
 }
 
 async function restartInPlace(target: Target, instance: Instance, options: WaitOptions): Promise<Instance> {
-  printProgress(await sendCommand(target, instance.name, { kind: 'restart' }));
-  return waitFor(target, `${instance.name} to restart`, options, (now) => checkRestarted(now, instance));
+  reportProgress(await sendCommand(target, instance.name, { kind: 'restart' }));
+  return waitForCluster(target, `${instance.name} to restart`, options, (now) => checkRestarted(now, instance));
 }

@@ -8,7 +8,7 @@ import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../
 import { getCluster } from '../../cluster/survey';
 import type { Target } from '../../cluster/target';
 import { addClusterCommand, buildClusterAction } from '../../command-line/options';
-import { type CommandOutput, printProgress } from '../../terminal/io';
+import { type CommandOutput, reportProgress } from '../../terminal/io';
 
 interface RestoreOptions {
   readonly as: string;
@@ -35,7 +35,7 @@ async function restore(target: Target, options: RestoreOptions): Promise<Command
       `${options.as} exists already, and a restore never overwrites data. Choose another name with --as.`,
     );
   }
-  printProgress(
+  reportProgress(
     `Commit this, or pass it to kubectl apply. \`howdah status ${options.as} -n ${namespace}\` shows the progress.`,
   );
   const construct = `new PostgreSQLCluster(chart, '${options.as}', ${JSON.stringify(copy.spec, null, 2)});`;
@@ -67,7 +67,7 @@ export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster 
   }
   // The status lags behind the archive, so a very recent time is not an error.
   if (at !== undefined && parseTargetTime(at) > Date.parse(latest)) {
-    printProgress(
+    reportProgress(
       `So far, ${window}. The copy waits until the archive reaches ${at}; \`howdah backup ${name}\` gets it there.`,
     );
   }

@@ -5,7 +5,7 @@ import { majorOf } from '../../../lib/api/v1/versions';
 import { COLLATION_MISMATCH } from '../../../lib/api/wire/collations';
 import { podOf } from '../../../lib/api/wire/record';
 import { findServingInstance, type Survey } from '../../cluster/survey';
-import { formatLsn, formatSize, formatTable } from '../../terminal/format';
+import { formatWalLsn, formatSize, formatTable } from '../../terminal/format';
 import { buildPartFields, type PartFields, STATUS_PARTS } from './parts';
 
 interface InstanceSummary extends ClusterInstanceStatus {
@@ -42,6 +42,7 @@ interface StatusReport extends PartFields {
   conditions: Condition[];
 }
 
+/** Builds the report of `howdah status` from the survey and from what each of `STATUS_PARTS` adds. */
 export function buildStatusReport(survey: Survey): StatusReport {
   const { cluster, record, primary, instances } = survey;
   const fields = buildPartFields(survey);
@@ -59,7 +60,7 @@ export function buildStatusReport(survey: Survey): StatusReport {
     quorum: record ? { required: record.quorum.k, standbys: record.quorum.standbys.map(podOf) } : null,
     instances: instances.map(({ pod, report, stuck, ...instance }) => ({
       ...instance,
-      position: report?.position === undefined ? undefined : formatLsn(report.position),
+      position: report?.position === undefined ? undefined : formatWalLsn(report.position),
       version: report?.version,
       node: pod?.spec?.nodeName,
       pendingRestart: report?.pendingRestart ?? [],

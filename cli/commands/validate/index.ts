@@ -14,7 +14,7 @@ import { formatCount } from '../../terminal/format';
 import { printOutput } from '../../terminal/io';
 
 /** What `-o json` prints. */
-export interface Validation {
+interface Validation {
   readonly version: 1;
   readonly valid: boolean;
   readonly files: number;
@@ -50,6 +50,7 @@ export async function validate(paths: readonly string[], options: ReadOptions): 
   return validateFiles([...files.values()], options);
 }
 
+/** Checks the objects of the files, each by itself and together with the others of its environment. */
 export function validateFiles(files: readonly SourceFile[], options: ReadOptions = {}): Validation {
   const { manifests, overlays } = separateKustomize(files, ({ name }) => path.resolve(name));
   const getEnvironment = separateByOverlay(findEnvironmentsAcrossRepositories(files, options.perFolder), overlays);
@@ -107,7 +108,7 @@ export function formatValidation({ files, objects: { checked, other }, findings,
 }
 
 /** Finds the namespaces whose quota goes unchecked, since the tenants that were given lie in another environment. */
-export function findUnmatchedTenants(objects: readonly InspectedObject[]): Finding[] {
+function findUnmatchedTenants(objects: readonly InspectedObject[]): Finding[] {
   const tenants = objects.filter(({ kind }) => kind === tenantKind);
   const byName = groupBy(tenants, ({ manifest }) => manifest?.metadata.name);
   const seen = new Set<string>();

@@ -6,7 +6,7 @@ import type { VerificationStatus } from '../../../lib/api/v1/cluster/backup';
 import { VERIFY_REQUEST_ANNOTATION } from '../../../lib/api/wire/verification';
 import { getCluster } from '../../cluster/survey';
 import type { Target } from '../../cluster/target';
-import { waitFor, type WaitOptions } from '../../cluster/waiting';
+import { waitForCluster, type WaitOptions } from '../../cluster/waiting';
 import { addClusterCommand, buildClusterAction, buildTimeoutOption } from '../../command-line/options';
 import type { CommandOutput } from '../../terminal/io';
 
@@ -34,7 +34,7 @@ async function verify(target: Target, options: WaitOptions): Promise<CommandOutp
     { name, namespace },
     { metadata: { annotations: { [VERIFY_REQUEST_ANNOTATION]: request } } },
   );
-  const done = await waitFor<VerificationStatus>(target, 'the verification', options, ({ cluster }) => {
+  const done = await waitForCluster<VerificationStatus>(target, 'the verification', options, ({ cluster }) => {
     const verification = cluster.status?.verification;
     if (verification?.request === request) return { done: verification };
     return { waiting: verification?.progress ?? 'Waiting for the controller.' };

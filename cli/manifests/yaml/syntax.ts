@@ -112,7 +112,8 @@ export function findSyntaxProblem(document: Document.Parsed, text: string): Synt
   const [error] = document.errors;
   if (!error) return undefined;
   const [offset] = error.pos;
-  const [start, end] = [text.lastIndexOf('\n', offset - 1) + 1, text.indexOf('\n', offset)];
+  const start = text.lastIndexOf('\n', offset - 1) + 1;
+  const end = text.indexOf('\n', offset);
   const line = text.slice(start, end < 0 ? undefined : end);
   const cause = CAUSES.find(([pattern]) => pattern.test(line))?.[1];
   if (cause) return { offset, message: cause };
@@ -133,7 +134,8 @@ function findUnclosed(
   visit(document, {
     Value: (_, node) => {
       const [offset = 0, end = 0] = node.range ?? [];
-      const [source, isQuoted] = [text.slice(offset, end), isScalar(node) && node.type?.startsWith('QUOTE')];
+      const source = text.slice(offset, end);
+      const isQuoted = isScalar(node) && node.type?.startsWith('QUOTE');
       if (end < lineStart || offset > lineEnd) return visit.SKIP;
       const runsOn = isQuoted
         ? source.includes('\n')

@@ -90,7 +90,8 @@ export class ValueReader {
     const children = new Map<string, LocatedValue>();
     const written = new Map<string, number>();
     for (const pair of items) {
-      const [key, child] = [this.#node(pair.key), this.#node(pair.value)];
+      const key = this.#node(pair.key);
+      const child = this.#node(pair.value);
       if (key.unquoted === '<<') {
         this.#merge(key.offset, child, children, written);
         continue;
@@ -169,13 +170,17 @@ function buildCollection(
   offset: number,
   children: ReadonlyMap<PropertyKey, LocatedValue>,
 ): LocatedValue {
-  let [size, depth] = [2, 1];
-  for (const child of children.values()) [size, depth] = [size + child.size, Math.max(depth, child.depth + 1)];
+  let size = 2;
+  let depth = 1;
+  for (const child of children.values()) {
+    size += child.size;
+    depth = Math.max(depth, child.depth + 1);
+  }
   if (depth > LIMITS.depth) throw new UnreadableFileError(TOO_DEEP, offset);
   return { value, offset, children, size, depth };
 }
 
-export type ScalarValue = string | number | boolean | null;
+type ScalarValue = string | number | boolean | null;
 
 const WORDS = new Map<string, ScalarValue>(
   (
@@ -194,7 +199,7 @@ const WORDS = new Map<string, ScalarValue>(
  * Resolves an unquoted scalar as Kubernetes does. Its parser follows neither YAML 1.1 nor 1.2, so no schema of the
  * `yaml` package will do: `on` is true and `017` is 15, while dates and `1:30` stay text.
  */
-export function resolveScalar(source: string): ScalarValue {
+function resolveScalar(source: string): ScalarValue {
   const word = WORDS.get(source);
   if (word !== undefined) return word;
   if (!/^[-+]|^\.?\d/.test(source)) return source;

@@ -57,7 +57,9 @@ describe('storage', () => {
     ['no expansion', [byDefault('a', fixed)], on({}), /^warn: .* a cannot expand[^\n]*$/],
     ['no expansion for autoGrow', [byDefault('a', fixed)], on({ autoGrow: { maxSize: '2Gi' } }), /^fail.*autoGrow/],
     ['immediate binding', [byDefault('a', { volumeBindingMode: 'Immediate' })], [], /^warn: .* one zone\.$/],
-  ])('%s', (_, classes, databases, expected) => expect(formatVerdicts(...judgeStorage(classes, databases))).toMatch(expected));
+  ])('%s', (_, classes, databases, expected) =>
+    expect(formatVerdicts(...judgeStorage(classes, databases))).toMatch(expected),
+  );
 });
 
 describe('Argo CD', () => {
@@ -77,7 +79,9 @@ describe('Argo CD', () => {
     const annotations = owner
       ? { 'argocd.argoproj.io/tracking-id': `${owner}:/ConfigMap:argocd/argocd-cm` }
       : undefined;
-    expect(formatVerdicts(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(expected);
+    expect(formatVerdicts(judgeHealthChecks({ metadata: { name: 'argocd-cm', annotations }, data }, writer))).toMatch(
+      expected,
+    );
   });
 
   describe('that its operator or Helm manages', () => {

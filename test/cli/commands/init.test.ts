@@ -5,7 +5,7 @@ import { compileFunction } from 'node:vm';
 import { transformSync } from '@swc/core';
 import * as cdk8s from 'cdk8s';
 import { parseControllerSettings } from '../../../cli/commands/doctor/context';
-import { init } from '../../../cli/commands/init/index';
+import { init } from '../../../cli/commands/init';
 import type { InitOptions } from '../../../cli/commands/init/options';
 import { findPackageSource, parsePackageSource } from '../../../cli/commands/init/package-source';
 import * as howdah from '../../../lib';

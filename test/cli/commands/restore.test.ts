@@ -1,4 +1,4 @@
-import { buildCopy } from '../../../cli/commands/restore/index';
+import { buildCopy } from '../../../cli/commands/restore';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 
 const kept = { instances: 3, version: '15', storage: { size: '1Gi' }, parameters: { work_mem: '8MB' } };

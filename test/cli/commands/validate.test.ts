@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { formatValidation, validate, validateFiles } from '../../../cli/commands/validate/index';
+import { formatValidation, validate, validateFiles } from '../../../cli/commands/validate';
 import { formatFinding } from '../../../cli/manifests/findings';
 import { GENERATED_HEADER } from '../../../lib/synth/output';
 import { DATABASE, now, useScratchFolder } from '../files';

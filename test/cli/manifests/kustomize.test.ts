@@ -1,4 +1,4 @@
-import { validate } from '../../../cli/commands/validate/index';
+import { validate } from '../../../cli/commands/validate';
 import { formatFinding } from '../../../cli/manifests/findings';
 import { buildPlan } from '../commands/plan/fixtures';
 import { DATABASE, now, useScratchFolder } from '../files';

@@ -1,6 +1,6 @@
 // Values that the schemas take, and that do not work or are seldom meant.
 import { type App, Chart, Lazy } from 'cdk8s';
-import { validateFiles } from '../../../cli/commands/validate/index';
+import { validateFiles } from '../../../cli/commands/validate';
 import { CustomController, GitOps, Platform, PlatformApp, PostgreSQLCluster, TenantNamespace } from '../../../lib';
 import { MAJOR_VERSIONS } from '../../../lib/api/v1/versions';
 import { buildPlan, database, formatYaml } from '../../cli/commands/plan/fixtures';

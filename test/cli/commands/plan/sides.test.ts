@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { plan } from '../../../../cli/commands/plan/index';
+import { plan } from '../../../../cli/commands/plan';
 import { DATABASE, useScratchFolder } from '../../files';
 
 const write = useScratchFolder();

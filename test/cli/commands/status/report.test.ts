@@ -1,6 +1,6 @@
 import type { Survey } from '../../../../cli/cluster/survey';
 import { buildStatusReport, formatStatus } from '../../../../cli/commands/status/report';
-import { formatLsn, formatSize } from '../../../../cli/terminal/format';
+import { formatWalLsn, formatSize } from '../../../../cli/terminal/format';
 import { destination, working } from '../../../controller/cluster/features/backup/fixtures';
 import { observed, record } from '../../../controller/cluster/fixtures';
 import { survey } from '../../fixtures';
@@ -45,7 +45,7 @@ test.each([
   [1536, '1.5 KiB', '0/600'],
   [2 ** 40 + 255, '1 TiB', '100/FF'],
 ])('%i is %s, or the LSN %s', (bytes, size, position) => {
-  expect([formatSize(bytes), formatLsn(bytes)]).toEqual([size, position]);
+  expect([formatSize(bytes), formatWalLsn(bytes)]).toEqual([size, position]);
 });
 
 describe('a problem comes first', () => {
