@@ -1,7 +1,7 @@
 import { ProgramError, run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
+import { BlockedError } from '../store/blocked-error';
 import { noteOn } from './notes';
-import { Obstacle } from './obstacle';
 
 interface LocaleUser {
   readonly name: string;
@@ -47,8 +47,10 @@ export function readDatabaseLocales(session: Session, signal: AbortSignal): Prom
 export async function checkDatabaseLocales(
   databases: readonly LocaleUser[],
   signal: AbortSignal,
-): Promise<Obstacle | undefined> {
+): Promise<BlockedError | undefined> {
   const missing = await findMissingLocales(databases, signal);
   const [fault] = noteOn(missing, 'These databases cannot be opened, since the image lacks their locale');
-  return fault === undefined ? undefined : new Obstacle('LocaleMissing', `${fault} Set spec.image to one that has it.`);
+  return fault === undefined
+    ? undefined
+    : new BlockedError('LocaleMissing', `${fault} Set spec.image to one that has it.`);
 }

@@ -7,7 +7,10 @@ const loginSchema = z.object({
   /** The role's own name, or its `alternateLogin`. */
   name: z.string(),
   password: z.string(),
-  /** Random, and new with each password. An agent reports it once the password works, and so gives nothing away. */
+  /**
+   * Random, and new with each password. An agent reports the ID once the password works, which reveals nothing of the
+   * password.
+   */
   id: z.string(),
   /** Whether the password came from the role's `passwordSecret`. */
   external: z.boolean().optional(),
@@ -17,7 +20,7 @@ const roleLoginsSchema = z.object({
   role: z.string(),
   /** What the role's Secret holds. There is none until the first password works. */
   current: loginSchema.extend({ since: z.iso.datetime() }).optional(),
-  /** Being set, and not published yet. */
+  /** The login that is being set in PostgreSQL, and is not in the role's Secret yet. */
   next: loginSchema.optional(),
   /** What the role's Secret held before. */
   previous: loginSchema.extend({ until: z.iso.datetime() }).optional(),
@@ -25,19 +28,19 @@ const roleLoginsSchema = z.object({
   request: z.string().optional(),
 });
 
-const ledgerSchema = z.object({ format: z.literal(1), roles: z.array(roleLoginsSchema) });
+const storedLoginsSchema = z.object({ format: z.literal(1), roles: z.array(roleLoginsSchema) });
 
 export type Login = z.output<typeof loginSchema>;
 export type RoleLogins = z.output<typeof roleLoginsSchema>;
-export type Ledger = z.output<typeof ledgerSchema>;
+export type Ledger = z.output<typeof storedLoginsSchema>;
 
 export interface LoginInUse extends Login {
   readonly role: string;
 }
 
-/** @throws if it is damaged or newer, with a message that quotes none of it. */
+/** @throws if the text is damaged or newer. The message quotes none of the text. */
 export function parseLedger(text: string): Ledger {
-  return parseStored("The instance Secret's logins.json", ledgerSchema, text);
+  return parseStored("The instance Secret's logins.json", storedLoginsSchema, text);
 }
 
 /** Every login that must work, once each. */

@@ -3,29 +3,29 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pino from 'pino';
-import type { Credentials } from '../../../agent/credentials';
-import type { Environment } from '../../../agent/environment';
+import { importServer, planImport } from '../../../agent/bootstrap/import';
+import { planRestore, restoreArchive } from '../../../agent/bootstrap/restore';
+import { checkUpgrade, createNewDirectory } from '../../../agent/features/upgrade/pg-upgrade';
 import { Database } from '../../../agent/postgres/database';
 import { demoteForeignRoles } from '../../../agent/postgres/foreign-roles';
 import { nameInstallUser } from '../../../agent/postgres/install-user';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
+import { withinLive } from '../../../agent/postgres/superuser-session';
+import { Volume } from '../../../agent/postgres/volume';
+import { Standby, type StandbyDependencies } from '../../../agent/replica-cluster/standby';
+import { StandbyDrain } from '../../../agent/replica-cluster/standby-drain';
+import { StandbyInstance } from '../../../agent/replica-cluster/standby-instance';
+import type { Credentials } from '../../../agent/runtime/credentials';
+import type { Environment } from '../../../agent/runtime/environment';
 import { Activity } from '../../../agent/sources/activity';
-import { planRestore, restoreArchive } from '../../../agent/sources/first-restore';
-import { importServer, planImport } from '../../../agent/sources/import';
-import { obstacleOf } from '../../../agent/sources/obstacle';
 import { SourceServer } from '../../../agent/sources/source-server';
 import type { Sources } from '../../../agent/sources/sources';
-import { Standby, type StandbySurroundings } from '../../../agent/sources/standby';
-import { StandbyDrain } from '../../../agent/sources/standby-drain';
-import { StandbyInstance } from '../../../agent/sources/standby-instance';
-import { withinLive } from '../../../agent/upgrade/databases';
+import { toBlockedError } from '../../../agent/store/blocked-error';
 import type { Programs } from '../../../agent/upgrade/old-programs';
-import { checkUpgrade, createNewDirectory } from '../../../agent/upgrade/pg-upgrade';
-import { Volume } from '../../../agent/volume';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
-import { LOCAL_STORE, LocalDestination } from '../backup/local-destination';
+import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
 
 interface Setup {
   readonly environment: Environment;
@@ -71,7 +71,7 @@ async function open({ environment, config, credentials, source, username }: Setu
         await follower.step({ kind: 'standby', follows: source, promote }, signal);
         return { following: follower.following, drained: await drain?.check('server', signal) };
       } catch (error) {
-        const { reason, message } = obstacleOf(error, 'StandbyFailed');
+        const { reason, message } = toBlockedError(error, 'StandbyFailed');
         return { obstacle: { reason, message } };
       }
     },
@@ -107,7 +107,7 @@ async function open({ environment, config, credentials, source, username }: Setu
         sources,
         environment,
         record: () => undefined,
-      } as unknown as StandbySurroundings);
+      } as unknown as StandbyDependencies);
       standbyRun = standby.run(ending.signal, () => undefined);
     },
     standbyReport: () => standby!.report({ generation: config.generation, pendingRestart: [] }),

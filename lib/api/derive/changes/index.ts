@@ -13,7 +13,7 @@ import {
   versionChangeRules,
 } from './core';
 import { differences } from './differences';
-import { AT_ONCE, type ChangeRules, type Consequence, nothing, reload, rolling } from './effects';
+import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rolling } from './effects';
 import { poolerChangeRules } from './pooler';
 import { predictiveChangeRules } from './predictive';
 import { sourceChangeRules } from './sources';
@@ -21,26 +21,26 @@ import { sourceChangeRules } from './sources';
 export interface FieldChange extends Consequence {
   /** Such as `spec.parameters.work_mem`, or `spec` when the cluster comes or goes. */
   readonly field: string;
-  /** With defaults filled in. `undefined` where the field is not set. */
+  /** The field's value with defaults filled in, or `undefined` if the field is not set. */
   readonly before?: unknown;
   readonly after?: unknown;
 }
 
 /** What going from one valid spec to another does, field by field. A missing spec is a cluster that is not declared. */
 export function clusterChanges(before: ClusterSpec | undefined, after: ClusterSpec | undefined): FieldChange[] {
-  if (!before) return after ? [{ field: 'spec', ...nothing(CREATED) }] : [];
+  if (!before) return after ? [{ field: 'spec', ...noEffect(CREATED) }] : [];
   const from = resolveClusterSpec(before);
-  if (!after) return [{ field: 'spec', ...removal(from) }];
+  if (!after) return [{ field: 'spec', ...describeRemoval(from) }];
   const to = resolveClusterSpec(after);
   return differences(from, to, []).map(({ path, ...values }) => {
     const field = ['spec', ...path].join('.');
-    return { field, ...values, ...consequenceOf(field, from, to) };
+    return { field, ...values, ...findConsequence(field, from, to) };
   });
 }
 
 /**
- * The fields, beside the image, that only a new pod takes. The controller marks pods with them, so a change here and
- * a rolling restart are one and the same. Amounts are numbers, since `1000m` and `1` ask for the same pod.
+ * The fields, apart from the image, whose changes need a new pod. The controller marks pods with these values, so a
+ * change here always causes a rolling restart. Amounts are numbers, since `1000m` and `1` ask for the same pod.
  */
 export function podShapingFields(spec: Spec): Record<string, unknown> {
   const amounts = (given: Record<string, Quantity>): Record<string, number> =>
@@ -58,13 +58,16 @@ export function podShapingFields(spec: Spec): Record<string, unknown> {
 
 const CREATED = 'The cluster is created, on its retained data if there is any.';
 
-function removal({ deletionPolicy }: Spec): Consequence {
+function describeRemoval({ deletionPolicy }: Spec): Consequence {
   return deletionPolicy === 'Delete'
     ? { effect: 'DataDeleted', reason: 'Its volumes and credentials are deleted, as spec.deletionPolicy is Delete.' }
     : { effect: 'DataRetained', reason: 'It stops. Its volumes and credentials stay until it is declared again.' };
 }
 
-/** The rule of the longest matching field applies. A field with none takes effect at once. */
+/**
+ * What a change does, with a line for each feature. The rule of the longest matching field applies. A field with no
+ * rule takes effect at once.
+ */
 const RULES: ChangeRules = {
   ...scalingChangeRules,
   ...versionChangeRules,
@@ -81,7 +84,7 @@ const RULES: ChangeRules = {
   ...lifecycleChangeRules,
 };
 
-function consequenceOf(field: string, from: Spec, to: Spec): Consequence {
+function findConsequence(field: string, from: Spec, to: Spec): Consequence {
   const covers = (prefix: string): boolean => `${field}.`.startsWith(`${prefix}.`);
   if (Object.keys(podShapingFields(to)).some(covers)) return rolling('Only a new pod takes it.', to);
   const [longest] = Object.keys(RULES)

@@ -1,0 +1,15 @@
+import { type ClusterRecord, isLost } from '../../../lib/api/wire/record';
+import type { Stored } from './messages';
+
+/** The record, unless it is unknown or lost. */
+export function recordOf(stored: Stored | null): ClusterRecord | undefined {
+  return stored && !isLost(stored.content) ? stored.content : undefined;
+}
+
+export function isAdmitted({ members }: ClusterRecord, id: string): boolean {
+  return members.some((member) => member.id === id && member.admitted);
+}
+
+export function mustCopy(record: ClusterRecord, id: string): boolean {
+  return record.mustCopy?.includes(id) ?? false;
+}
