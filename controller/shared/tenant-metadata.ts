@@ -1,5 +1,5 @@
 import type { KubeObject, ObjectMeta } from '../../kube/objects';
-import { MANAGED_LABELS } from '../../lib/api/v1/names';
+import { DATABASE_GROUP, MANAGED_LABELS } from '../../lib/api/v1/names';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import { ownerKeyOf } from '../runtime';
@@ -16,3 +16,14 @@ export function childMetadata(tenant: string, name: string): ObjectMeta {
 export function belongsTo(tenant: string, object: KubeObject): boolean {
   return object.metadata.labels?.[TENANT_LABEL] === tenant || ownerKeyOf(object, tenantKind.kind)?.name === tenant;
 }
+
+/**
+ * The quota counts requests. A quota on limits would refuse every pod without a limit, and databases have no CPU limit.
+ */
+export const QUOTA_KEYS = {
+  cpu: 'requests.cpu',
+  memory: 'requests.memory',
+  storage: 'requests.storage',
+  pods: 'pods',
+  databases: `count/postgresqlclusters.${DATABASE_GROUP}`,
+} as const;

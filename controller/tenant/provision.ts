@@ -12,18 +12,11 @@ import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/v1/tenant/names';
 import { again, type Reconciliation } from '../runtime';
-import { belongsTo } from '../shared/tenant-metadata';
+import { belongsTo, QUOTA_KEYS } from '../shared/tenant-metadata';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
-import { buildNamespace, type NamespaceDecision, decideNamespace } from './namespace';
+import { buildNamespace, decideNamespace, type NamespaceDecision } from './namespace';
 import { buildNetworkPolicies, type NetworkSettings, type SystemServices } from './network';
-import {
-  buildLimitRange,
-  buildQuota,
-  isQuotaEnforced,
-  lacksDatabaseCount,
-  QUOTA_KEYS,
-  buildQuotaStatus,
-} from './quota';
+import { buildLimitRange, buildQuota, buildQuotaStatus, isQuotaEnforced, lacksDatabaseCount } from './quota';
 import { type Explanation, isReported, type Report } from './status';
 
 interface ProvisionDeps {

@@ -9,17 +9,12 @@ import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { repositoryOptions } from '../../agent/store/repository-options';
 import { StoreError } from '../../agent/store/store-error';
-import {
-  buildInstanceConfig,
-  buildInstanceConfigMap,
-  withinSizeLimit,
-} from '../../controller/cluster/core/instance-config';
-import { type Plan, planCluster } from '../../controller/cluster/core/plan';
-import { buildStatefulSet } from '../../controller/cluster/core/pod-template';
+import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
 import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
 import { predictiveConfigOf } from '../../controller/cluster/features/predictive/config';
 import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
+import type { Plan } from '../../controller/cluster/model/plan';
 import type { Container } from '../../kube/resources';
 import { nextCronTime } from '../../lib/api/derive/cron';
 import { parseStored } from '../../lib/api/schema/stored-format';
@@ -29,6 +24,12 @@ import { INSTANCE_SECRET_KEYS } from '../../lib/api/wire/instance';
 import { INSTANCE_CONFIG_KEY, instanceConfigSchema } from '../../lib/api/wire/instance-config';
 import { POOLER_CONFIG_KEY, poolerConfigSchema } from '../../lib/api/wire/pooler';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
+import {
+  buildInstanceConfig,
+  buildInstanceTemplate,
+  buildStatefulSet,
+  planCluster,
+} from '../controller/cluster/decisions';
 import { NOW, observed, settings } from '../controller/cluster/fixtures';
 import { extremeSpecsOf, leavesOf } from '../support/spec-arbitraries';
 
@@ -54,8 +55,7 @@ function environmentOf({ env = [] }: Container) {
   return readEnvironment(Object.fromEntries(env.map(({ name, value = 'from the pod' }) => [name, value])));
 }
 
-const databaseOf = (plan: Plan) =>
-  buildStatefulSet(plan, plan.spec.storage, platform).spec!.template.spec!.containers[0]!;
+const databaseOf = (plan: Plan) => buildStatefulSet(plan, platform).spec!.template.spec!.containers[0]!;
 
 test('the specs are valid, and reach every field', () => {
   const has = (value: any, [key, ...rest]: string[]): boolean =>
@@ -146,7 +146,10 @@ test('a pooler reads its configuration', () => {
 
 test('an instance and a verification read their environment', () => {
   for (const { plan } of built) {
-    for (const container of [databaseOf(plan), buildVerificationPod(plan, platform, undefined).spec!.containers[0]!]) {
+    for (const container of [
+      databaseOf(plan),
+      buildVerificationPod(plan, buildInstanceTemplate(plan, platform), undefined).spec!.containers[0]!,
+    ]) {
       const { memoryBytes, port } = environmentOf(container);
       expect([Number.isInteger(memoryBytes), port]).toEqual([true, plan.spec.networking.port]);
     }

@@ -12,12 +12,10 @@ import { podNames } from '../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { instanceSecretName } from '../../../lib/api/wire/instance';
 import { instanceConfigName } from '../../../lib/api/wire/instance-config';
-import { sourceSecrets } from '../../../lib/api/wire/sources';
-import { verificationName } from '../../../lib/api/wire/verification';
 import { agentRoleName, childMetadata, type ClusterKey } from '../model/names';
 import type { Observed } from '../model/observed';
+import type { Plan } from '../model/plan';
 import { child, type Run } from '../model/run';
-import type { Plan } from './plan';
 
 /** The names that agents may touch. One that belongs to someone else is left out. */
 export interface AgentObjects {
@@ -36,10 +34,8 @@ export function buildServiceAccount(plan: Plan): ServiceAccount {
 }
 
 /** Agents read these themselves, so that a change reaches them also while the controller is down. */
-export function namedSecrets({ backup, source }: Plan): string[] {
-  return [
-    ...new Set([...(backup ? [backup.store.credentialsSecret, backup.keySecret] : []), ...sourceSecrets(source)]),
-  ];
+export function namedSecrets({ agentSecrets }: Plan): string[] {
+  return [...new Set(agentSecrets)];
 }
 
 export function buildAgentRole(cluster: ClusterKey, objects: AgentObjects): Role {
@@ -82,11 +78,7 @@ export async function reconcileAccess(run: Run, plan: Plan, { pods }: Observed):
     service: child(run, Service, clusterChildNames(plan.name).readWriteService)?.metadata.name,
     // A pod that is being scaled away still reports.
     pods: [
-      ...new Set([
-        ...podNames(plan.name, plan.pods),
-        ...pods.map(({ metadata }) => metadata.name),
-        ...(plan.backup ? [verificationName(plan.name)] : []),
-      ]),
+      ...new Set([...podNames(plan.name, plan.pods), ...pods.map(({ metadata }) => metadata.name), ...plan.agentPods]),
     ],
   });
   await run.children.apply(ServiceAccount, buildServiceAccount(plan));

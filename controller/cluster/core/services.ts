@@ -4,10 +4,9 @@ import { DATABASE_PORT_NAME, type InstanceView, onlySidecarUnready, recordOf } f
 import { clusterChildNames, clusterLabels } from '../../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
 import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
-import { scrapePorts } from '../features/monitoring/exporter';
 import { childMetadata } from '../model/names';
+import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
-import type { Plan } from './plan';
 
 /** The target goes by name, so that it leads to every pod while a new port is rolled out. */
 function ports(port: number): ServicePort[] {
@@ -41,14 +40,14 @@ export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service 
   };
 }
 
-export function buildHeadlessService(plan: Plan): Service {
+export function buildHeadlessService(plan: Plan, featurePorts: readonly ServicePort[]): Service {
   return {
     metadata: childMetadata(plan, clusterChildNames(plan.name).headlessService),
     spec: {
       clusterIP: 'None',
       publishNotReadyAddresses: true,
       selector: clusterLabels(plan.name),
-      ports: [...ports(plan.spec.networking.port), ...scrapePorts(plan.spec)],
+      ports: [...ports(plan.spec.networking.port), ...featurePorts],
     },
   };
 }

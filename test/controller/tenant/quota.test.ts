@@ -1,4 +1,5 @@
-import { buildQuota, isQuotaEnforced, lacksDatabaseCount, QUOTA_KEYS } from '../../../controller/tenant/quota';
+import { QUOTA_KEYS } from '../../../controller/shared/tenant-metadata';
+import { buildQuota, isQuotaEnforced, lacksDatabaseCount } from '../../../controller/tenant/quota';
 import { parseQuantity } from '../../../lib/api/schema/quantity';
 import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';

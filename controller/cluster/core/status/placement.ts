@@ -3,7 +3,7 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import type { Transition } from './events';
+import type { Transition } from '../../model/status';
 
 const REMEDY =
   'The scheduler only prefers other nodes. Make room on more nodes that spec.scheduling allows, and then delete a ' +

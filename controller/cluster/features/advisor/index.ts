@@ -4,7 +4,8 @@ import { parseDuration } from '../../../../lib/api/schema/time';
 import { ADVISING, type AdvisorStatus, MAX_ADVICE } from '../../../../lib/api/v1/cluster/advisor';
 import type { AdvisorConfig } from '../../../../lib/api/wire/advisor';
 import type { Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
+import type { ClusterFeature } from '../../model/feature';
+import type { Plan } from '../../model/plan';
 
 export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
   const { mode, interval, diskBudget, trialPeriod, unusedAfter } = spec.indexAdvisor;
@@ -48,3 +49,16 @@ export function advisorFindings(
   };
   return { status: { ...found, unused }, conditions: [{ type: ADVISING, status: !obstacle, ...verdict }] };
 }
+
+/** The index advisor. The agents do the work: this gives them their settings, and reports what they recommend. */
+export const advisorFeature: ClusterFeature = {
+  name: 'advisor',
+  statusFields: ['indexAdvisor'],
+  conditionTypes: [ADVISING],
+  configOrder: 20,
+  instanceConfig: ({ plan }) => ({ advisor: advisorConfigOf(plan) }),
+  status({ plan, instances, primary }) {
+    const { status, conditions } = advisorFindings(plan, instances, primary);
+    return { status: { indexAdvisor: status }, conditions };
+  },
+};

@@ -2,9 +2,8 @@ import type { ContainerStatus, Pod } from '../../../../kube/resources';
 import { EXPORTER_CONTAINER } from '../../../../lib/api/v1/cluster/monitoring';
 import { STATUS_PORT } from '../../../../lib/api/wire/instance';
 import type { ConditionState, Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Observed } from '../../model/observed';
-import type { ObservedMonitors } from './monitors';
+import type { Observed, ObservedMonitors } from '../../model/observed';
+import type { Plan } from '../../model/plan';
 
 export const EXPORTER_FAILING = 'ExporterFailing';
 

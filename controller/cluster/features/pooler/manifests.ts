@@ -10,8 +10,8 @@ import type {
 import { DATABASE_PORT_NAME } from '../../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } from '../../../../lib/api/wire/pooler';
-import type { Plan } from '../../core/plan';
 import type { ClusterKey } from '../../model/names';
+import type { Plan } from '../../model/plan';
 
 export function poolerMetadata({ name: cluster, namespace }: ClusterKey, name = poolerObjectName(cluster)): ObjectMeta {
   return { name, namespace, labels: poolerLabels(cluster) };

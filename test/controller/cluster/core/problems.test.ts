@@ -1,14 +1,12 @@
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { clusterStatus, type Findings } from '../../../../controller/cluster/core/status';
-import { transitions } from '../../../../controller/cluster/core/status/events';
 import type { Pod } from '../../../../kube/resources';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { initialRecord } from '../../../../lib/api/wire/record';
+import { clusterStatus, type GivenFindings, planCluster, transitions } from '../decisions';
 import { destination, working } from '../features/backup/fixtures';
 import { type Changes, claim, NOW, observed, pod, settings } from '../fixtures';
 
-function statusOf(changes: Changes = {}, findings: Partial<Findings> = {}, platform = settings): ClusterStatus {
+function statusOf(changes: Changes = {}, findings: Partial<GivenFindings> = {}, platform = settings): ClusterStatus {
   const seen = observed(changes);
   return clusterStatus(seen, planCluster(seen, platform), { failures: [], ...findings }, NOW);
 }
@@ -27,7 +25,7 @@ describe('a database that serves', () => {
   const failedBackup = { ...working, backupFailure: { ok: false, reason: 'AccessDenied', message: 'Denied.' } };
   const blocked = { concern: 'upgrade', reason: 'UpgradeBlocked', message: 'No room.' };
 
-  test.each<[string, string, Changes, Partial<Findings>?]>([
+  test.each<[string, string, Changes, Partial<GivenFindings>?]>([
     ['Healthy', 'False', {}, {}],
     ['ArchivingFailed', 'True', archiving('StoreUnreachable'), {}],
     ['ArchivingAwaitsRestart', 'False', archiving('RestartRequired'), {}],
@@ -202,4 +200,17 @@ test('another clusterName moves the default destination, which is a Warning even
     },
   ]);
   expect(warnings(after, after)).toEqual([]);
+});
+
+test("an agent's failed feature shows in ReconciliationFailed, with one warning, while the database serves", () => {
+  const failing = statusOf({ pods: primarySays({ failedFeatures: [{ name: 'advisor', message: 'No room.' }] }) });
+  const message = 'The feature advisor of db-0 failed, and is started again: No room.';
+  expect(condition(failing, 'ReconciliationFailed')).toMatchObject({
+    status: 'True',
+    reason: 'FeatureFailed',
+    message: `agent: ${message}`,
+  });
+  expect(failing.phase).toBe('Running');
+  expect(warnings(statusOf(), failing)).toEqual([{ type: 'Warning', reason: 'FeatureFailed', message }]);
+  expect(warnings(failing, failing)).toEqual([]);
 });

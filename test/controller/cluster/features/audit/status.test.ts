@@ -1,7 +1,7 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { auditFindings } from '../../../../../controller/cluster/features/audit';
 import { viewInstance } from '../../../../../lib/api/derive/instances';
 import type { AuditReport } from '../../../../../lib/api/wire/audit';
+import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 
 const SYSLOG = { logDestination: 'syslog' } as const;

@@ -1,7 +1,7 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { sourceFindings } from '../../../../../controller/cluster/features/bootstrap';
 import { viewInstance } from '../../../../../lib/api/derive/instances';
 import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
+import { planCluster } from '../../decisions';
 import { observed, pod, settings } from '../../fixtures';
 
 const follows = { host: 'old', port: 5432, credentialsSecret: 'old' };

@@ -1,9 +1,7 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
-import { transitions } from '../../../../../controller/cluster/core/status/events';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import type { CollationReport } from '../../../../../lib/api/wire/collations';
+import { clusterStatus, planCluster, transitions } from '../../decisions';
 import { NOW, observed, pod, settings } from '../../fixtures';
 
 type Reports = (CollationReport | undefined)[];
