@@ -9,7 +9,7 @@ import { Volume } from '../../agent/postgres/volume';
 import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
-import { readInstanceConfig } from '../../controller/cluster/core/instance-config';
+import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { parseReport, viewInstance } from '../../lib/api/derive/instances';
 import { convertObject, KEPT_ANNOTATION } from '../../lib/api/schema/conversion';
 import { NewerFormatError, parseStored, tryParseStored } from '../../lib/api/schema/stored-format';

@@ -1,10 +1,13 @@
 import type { InstanceView } from '../../../../lib/api/derive/instances';
+import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { AuditStatus } from '../../../../lib/api/v1/cluster/audit';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { PlatformSettings } from '../../../../lib/api/v1/platform/settings';
 import type { AuditConfig, AuditReport } from '../../../../lib/api/wire/audit';
 import type { ConditionState, Observation } from '../../../runtime';
-import type { Plan } from '../../core/plan';
+import type { ClusterFeature } from '../../model/feature';
+import type { Plan } from '../../model/plan';
+import { buildConditionEvent, withOrder } from '../../model/status';
 
 /** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
 export function auditConfigOf(
@@ -108,3 +111,27 @@ function selectsNothing(classes: readonly string[]): boolean {
   }
   return selected.size === 0;
 }
+
+/** The audit log: where the agents send its records, and whether those arrive. */
+export const auditFeature: ClusterFeature = {
+  name: 'audit',
+  statusFields: ['audit'],
+  conditionTypes: [AUDITING],
+  configOrder: 10,
+  plan: ({ plan, settings }) => ({ audit: auditConfigOf(plan.spec, settings) }),
+  instanceConfig: ({ plan }) => ({ audit: plan.audit }),
+  status({ plan, instances }) {
+    const { status, conditions } = auditFindings(plan, instances);
+    return { status: { audit: status }, conditions };
+  },
+  events(before, after) {
+    const auditing = findCondition(after.conditions, AUDITING);
+    if (!auditing || ['Starting', findCondition(before?.conditions, AUDITING)?.reason].includes(auditing.reason))
+      return [];
+    const works = auditing.status === 'True';
+    return withOrder(
+      50,
+      buildConditionEvent(works ? 'Normal' : 'Warning', works ? AUDITING : 'AuditFailing', auditing),
+    );
+  },
+};

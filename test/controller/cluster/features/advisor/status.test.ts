@@ -1,9 +1,9 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
 import { advisorConfigOf, advisorFindings } from '../../../../../controller/cluster/features/advisor';
 import { clusterChanges } from '../../../../../lib/api/derive/changes';
 import { viewInstance } from '../../../../../lib/api/derive/instances';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import type { AdvisorReport } from '../../../../../lib/api/wire/advisor';
+import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 
 const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>

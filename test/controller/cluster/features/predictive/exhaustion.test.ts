@@ -1,5 +1,3 @@
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
 import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
 import { isStorageFixed } from '../../../../../controller/cluster/features/predictive/volumes';
 import type { PersistentVolumeClaim, Pod } from '../../../../../kube/resources';
@@ -7,6 +5,7 @@ import { findCondition } from '../../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import type { Shortage } from '../../../../../lib/api/wire/predictive';
+import { clusterStatus, planCluster } from '../../decisions';
 import { claim, NOW, observed, pod, settings } from '../../fixtures';
 
 const MIB = 2 ** 20;

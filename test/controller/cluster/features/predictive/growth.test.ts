@@ -1,12 +1,16 @@
 import { buildCopy } from '../../../../../cli/commands/restore';
-import { planCluster } from '../../../../../controller/cluster/core/plan';
-import { clusterStatus } from '../../../../../controller/cluster/core/status';
-import { GROWN_ANNOTATION, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from '../../../../../controller/cluster/core/storage/resize';
+import {
+  GROWN_ANNOTATION,
+  needsNewTemplate,
+  REQUESTED_ANNOTATION,
+  resizes,
+} from '../../../../../controller/cluster/core/storage/resize';
 import { plannedGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
 import { buildVerificationClaim } from '../../../../../controller/cluster/features/verification/pod';
 import { clusterChanges } from '../../../../../lib/api/derive/changes';
 import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
 import type { DiskOutlook } from '../../../../../lib/api/wire/predictive';
+import { clusterStatus, planCluster } from '../../decisions';
 import { type Changes, claim, NOW, observed, pod, settings } from '../../fixtures';
 
 const GIB = 2 ** 30;
