@@ -7,10 +7,11 @@ import { parseHistory } from '../postgres/timelines';
 import { replaceFile } from '../runtime/files';
 import { type Contents, parseInfo } from './catalog';
 import { type CallOptions, runPgBackRest } from './pgbackrest';
+import { formatOptions, type StoreAccess } from './provider';
 import { fingerprint, parseRepository, refuseNewerRepositories, type Repository } from './repository';
-import { formatOptions, repositoryOptions, STANZA } from './repository-options';
-import type { StoreAccess } from './store-access';
-import { explainFailure, StoreError } from './store-error';
+import { repositoryOptions, STANZA } from './repository-options';
+import { explainFailure } from './store-access';
+import { StoreError } from './store-error';
 import { timelineOf } from './wal-line';
 
 /** pgBackRest tries again until this has passed, so it is how long a store that is down takes to show. */

@@ -6,7 +6,7 @@ import { BlockedError } from './blocked-error';
 import { type Backup, isoTime } from './catalog';
 import type { Destination } from './destination';
 import { describeWindow, lastBackupEnd, outsideWindow, type RestorePoint } from './lineage';
-import { explainFailure } from './store-error';
+import { explainFailure } from './store-access';
 import { WalFetcher } from './wal-fetcher';
 
 /** The WAL may hold more prepared transactions than the spec allows now. */

@@ -3,9 +3,12 @@ import type { Mirror } from '../../kube/informer';
 import { Secret } from '../../kube/resources';
 import type { Store } from '../../lib/api/wire/store';
 import type { Inputs } from '../runtime/inputs';
-import { PodIdentity } from './s3/pod-identity';
-import { type SecretValues, type StoreAccess, storeAccess } from './store-access';
+import type { SecretValues, StoreAccess } from './provider';
+import { storeAccess } from './store-access';
 import { StoreError } from './store-error';
+import type { RenewedKeys } from './provider';
+import type { StoreProvider } from './provider';
+import { getProvider } from './store-access';
 
 const FIRST_ANSWER_MS = 10_000;
 
@@ -13,7 +16,7 @@ const FIRST_ANSWER_MS = 10_000;
 export class SecretWatch {
   private readonly mirrors = new Map<string, { mirror: Mirror<Secret>; loaded: Promise<boolean> }>();
   private readonly listeners: (() => void)[] = [];
-  private readonly podIdentity = new PodIdentity();
+  private readonly podIdentities = new Map<StoreProvider, RenewedKeys>();
 
   constructor(private readonly inputs: Pick<Inputs, 'mirror'>) {}
 
@@ -38,8 +41,11 @@ export class SecretWatch {
     ]);
     const access = storeAccess(store, { credentials, keySecret, key });
     if (!store.podIdentity) return access;
-    await this.podIdentity.ensureKeys();
-    return { ...access, podIdentity: this.podIdentity };
+    const provider = getProvider(store);
+    const podIdentity = this.podIdentities.get(provider) ?? provider.createPodIdentity();
+    this.podIdentities.set(provider, podIdentity);
+    await podIdentity.ensureKeys();
+    return { ...access, podIdentity };
   }
 
   /** Ends the watches of Secrets that the spec has stopped naming, which the agent may read no longer. */

@@ -3,9 +3,10 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { replaceFile } from '../../runtime/files';
-import { formatOptions, keyOptions } from '../repository-options';
-import type { StoreKeys } from '../store-access';
 import { StoreError } from '../store-error';
+import type { Options } from '../provider';
+import type { StoreKeys } from '../provider';
+import { formatOptions } from '../provider';
 
 /** The node's agent keeps keys in a cache, so asking often is cheap, and each command starts with the newest ones. */
 const RENEWAL_MS = 5 * 60_000;
@@ -108,4 +109,8 @@ export class PodIdentity {
     if (answer) return answer;
     throw new StoreError('CredentialsMalformed', `${agent} answers with something other than keys. Check its log.`);
   }
+}
+
+export function keyOptions(keys: StoreKeys | undefined): Options {
+  return { 's3-key': keys?.id, 's3-key-secret': keys?.secret, 's3-token': keys?.token || undefined };
 }

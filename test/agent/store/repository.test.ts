@@ -1,9 +1,9 @@
 import { rootCertificates } from 'node:tls';
 import { parseInfo, usableBackups } from '../../../agent/store/catalog';
+import { formatOptions } from '../../../agent/store/provider';
 import { nextRepository, parseRepository, passphraseOf } from '../../../agent/store/repository';
-import { formatOptions, repositoryOptions } from '../../../agent/store/repository-options';
-import { storeAccess } from '../../../agent/store/store-access';
-import { explainFailure } from '../../../agent/store/store-error';
+import { repositoryOptions } from '../../../agent/store/repository-options';
+import { explainFailure, storeAccess } from '../../../agent/store/store-access';
 import type { Store } from '../../../lib/api/wire/store';
 import { backup, contents, DAY, me, repository } from './fixtures';
 
