@@ -1,10 +1,10 @@
 import { open, readdir } from 'node:fs/promises';
 import path from 'node:path';
+import { buf as crc32c } from 'crc-32/crc32c';
 import type { Fork } from '../../lib/api/wire/record';
 import type { Position } from '../failover/protocol/messages';
 import { isMissing } from '../runtime/files';
 import type { Control } from './control';
-import { CRC_START, finishCrc, updateCrc } from './crc32c';
 import { segmentName, segmentStart } from './lsn';
 import { newestHistory } from './timelines';
 
@@ -36,12 +36,19 @@ class Pages {
     readonly geometry: Geometry,
   ) {}
 
+  holds(address: number): boolean {
+    return address >= this.chunkStart && address + this.geometry.pageBytes <= this.chunkStart + this.chunk.length;
+  }
+
   /** Undefined if the page is missing, or is left over from the file's earlier use. */
   async at(address: number): Promise<Buffer | undefined> {
-    const { pageBytes } = this.geometry;
     // Chunks are aligned, so that a search backwards through a blank segment reads each of them once.
-    if (address < this.chunkStart || address + pageBytes > this.chunkStart + this.chunk.length)
-      await this.load(address - (address % CHUNK_BYTES));
+    if (!this.holds(address)) await this.load(address - (address % CHUNK_BYTES));
+    return this.getLoaded(address);
+  }
+
+  getLoaded(address: number): Buffer | undefined {
+    const { pageBytes } = this.geometry;
     const page = this.chunk.subarray(address - this.chunkStart, address - this.chunkStart + pageBytes);
     return page.length === pageBytes && readLsn(page, PAGE.address) === address ? page : undefined;
   }
@@ -74,20 +81,24 @@ interface WalRecord {
   readonly previous: number;
 }
 
-/** The whole, undamaged record that begins at `from`, or just after the page header there. */
-async function readRecord(pages: Pages, from: number): Promise<WalRecord | undefined> {
+/**
+ * The complete, undamaged record that begins at `from`, or just after the page header there. It yields the address of
+ * each page that must be loaded first, since a promise for every record would slow down an election.
+ */
+function* readRecord(pages: Pages, from: number): Generator<number, WalRecord | undefined> {
   const { pageBytes, segmentBytes } = pages.geometry;
   const header = Buffer.allocUnsafe(RECORD.header);
-  let [position, start, length, done, crc] = [from, from, Infinity, 0, CRC_START];
+  let [position, start, length, done, crc] = [from, from, Infinity, 0, 0];
 
   while (done < length) {
     let offset = position % pageBytes;
     const address = position - offset;
-    const page = await pages.at(address);
+    if (!pages.holds(address)) yield address;
+    const page = pages.getLoaded(address);
     if (!page) return undefined;
     if (offset === 0) {
       const info = page.readUInt16LE(PAGE.info);
-      if (done > 0 && info & ABANDONS_RECORD) return readRecord(pages, address);
+      if (done > 0 && info & ABANDONS_RECORD) return yield* readRecord(pages, address);
       if (Boolean(info & CONTINUES_RECORD) !== done > 0) return undefined;
       if (done > 0 && page.readUInt32LE(PAGE.remaining) !== length - done) return undefined;
       offset = address % segmentBytes === 0 ? PAGE.long : PAGE.short;
@@ -97,11 +108,11 @@ async function readRecord(pages: Pages, from: number): Promise<WalRecord | undef
 
     const end = Math.min(pageBytes, offset + length - done);
     const headerBytes = done < RECORD.header ? page.copy(header, done, offset, end) : 0;
-    crc = updateCrc(crc, page, offset + headerBytes, end);
+    crc = crc32c(page.subarray(offset + headerBytes, end), crc);
     done += end - offset;
     position = address + end;
   }
-  if (finishCrc(updateCrc(crc, header, 0, RECORD.crc)) !== header.readUInt32LE(RECORD.crc)) return undefined;
+  if (crc32c(header.subarray(0, RECORD.crc), crc) !== header.readInt32LE(RECORD.crc)) return undefined;
   const switches = header[RECORD.manager] === XLOG_MANAGER && ((header[RECORD.info] ?? 0) & 0xf0) === XLOG_SWITCH;
   return { start, end: roundUp(position, switches ? segmentBytes : 8), previous: readLsn(header, RECORD.previous) };
 }
@@ -131,7 +142,10 @@ async function latestStart(pages: Pages, checkpoint: number, whole: number): Pro
 async function readToEnd(pages: Pages, from: number): Promise<number> {
   let last: WalRecord | undefined;
   for (;;) {
-    const record = await readRecord(pages, last?.end ?? from);
+    const reading = readRecord(pages, last?.end ?? from);
+    let step = reading.next();
+    for (; !step.done; step = reading.next()) await pages.at(step.value);
+    const record = step.value;
     if (!record || (last && record.previous !== last.start)) return last?.end ?? from;
     last = record;
   }
