@@ -1,5 +1,7 @@
 // Which folder may import which. `npm run lint` checks it, and docs/architecture.md explains it.
 
+const agentBase = ['lib/api', 'kube', 'agent/failover/protocol', 'agent/runtime', 'agent/postgres'];
+
 /**
  * What each folder may import beside itself. A file belongs to the longest entry that holds it. In an entry that ends
  * in `/*`, each subfolder stands alone and may not import its neighbours.
@@ -25,12 +27,20 @@ const folders = {
   controller: ['lib/api', 'kube', 'controller'],
 
   'agent/failover/protocol': ['lib/api'],
-  'agent/runtime': ['lib/api', 'kube', 'agent/failover/protocol'],
-  'agent/postgres': ['lib/api', 'kube', 'agent/failover/protocol', 'agent/runtime'],
-  'agent/failover': ['lib/api', 'kube', 'agent/failover/protocol', 'agent/runtime', 'agent/postgres'],
-  'agent/store': ['lib/api', 'kube', 'agent/failover/protocol', 'agent/runtime', 'agent/postgres'],
-  'agent/features/*': ['lib/api', 'kube', 'agent/failover/protocol', 'agent/runtime', 'agent/postgres', 'agent/store'],
-  agent: ['lib/api', 'kube', 'agent'],
+  'agent/runtime': ['lib/api', 'kube'],
+  'agent/postgres': agentBase,
+  'agent/store': agentBase,
+  'agent/supervisor': [...agentBase, 'agent/store'],
+  'agent/failover': [...agentBase, 'agent/supervisor/feature.ts'],
+  'agent/sources': [...agentBase, 'agent/store'],
+  'agent/bootstrap': [...agentBase, 'agent/store', 'agent/sources'],
+  'agent/replica-cluster': [...agentBase, 'agent/store', 'agent/sources', 'agent/failover'],
+  'agent/upgrade': [...agentBase, 'agent/failover'],
+  'agent/features/*': [...agentBase, 'agent/store', 'agent/upgrade', 'agent/supervisor/feature.ts'],
+  'agent/programs/pooler': ['lib/api', 'kube', 'agent/runtime'],
+  'agent/programs/verifier': [...agentBase, 'agent/store', 'agent/sources', 'agent/upgrade'],
+  'agent/programs': ['lib/api', 'kube', 'agent'],
+  agent: [],
 
   'cli/images': ['lib/api', 'kube'],
   'cli/terminal': ['lib/api'],

@@ -3,9 +3,16 @@ import path from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { BUNDLED_PACKAGES_FILE } from '../cli/images/bundles';
 import { listBundledPackages } from './image-contents';
+import { FEATURES } from '../agent/programs/features';
 
 const root = path.join(__dirname, '..');
-const PARSER = 'libpg-query.wasm';
+const bundles = FEATURES.flatMap((feature) => feature.bundle ?? []);
+const featurePrograms = Object.fromEntries(bundles.flatMap(({ programs }) => Object.entries(programs)));
+const featureAssets = bundles.flatMap(({ assets }) => assets);
+const featureFiles = [
+  ...Object.keys(featurePrograms).map((name) => `${name}.js`),
+  ...featureAssets.map((asset) => path.basename(asset)),
+];
 const OPTIONAL = ['pg-native', 'bufferutil', 'utf-8-validate'];
 
 const englishOnly: Plugin = {
@@ -26,9 +33,10 @@ const inEveryPod: BuildOptions = {
   // An uncaught error prints its line.
   lineLimit: 200,
   plugins: [englishOnly],
+  define: { FEATURE_FILES: JSON.stringify(featureFiles) },
 };
 
-/** Bundles each program into one file, `<folder>/<program>.js`, that needs only Node.js. The analyst also needs its parser. */
+/** Bundles each program into one file, `<folder>/<program>.js`, that needs only Node.js. A feature's program may also need its assets. */
 async function bundle(folder: string): Promise<void> {
   const common: BuildOptions = {
     absWorkingDir: root,
@@ -47,10 +55,11 @@ async function bundle(folder: string): Promise<void> {
     build({
       ...common,
       ...inEveryPod,
-      entryPoints: { agent: 'agent/programs/main.ts', analyst: 'agent/features/advisor/analyst.ts' },
+      entryPoints: { agent: 'agent/programs/main.ts', ...featurePrograms },
     }),
   ]);
-  copyFileSync(path.join(path.dirname(require.resolve('libpg-query')), PARSER), path.resolve(root, folder, PARSER));
+  for (const asset of featureAssets)
+    copyFileSync(path.join(root, asset), path.resolve(root, folder, path.basename(asset)));
   const packages = listBundledPackages(
     root,
     results.flatMap(({ metafile }) => metafile ?? []),

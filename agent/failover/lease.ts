@@ -46,3 +46,12 @@ export class RecordStore {
     return storedOf(await this.client.patch(Lease, this.key, patch, { timeoutMs }));
   }
 }
+
+export interface LeaseView {
+  readonly stored: Stored;
+  readonly annotations: Readonly<Record<string, string | undefined>>;
+}
+
+export function parseLeaseView(lease: Lease): LeaseView {
+  return { stored: storedOf(lease), annotations: lease.metadata.annotations ?? {} };
+}

@@ -13,6 +13,16 @@ import type { State } from './protocol/state';
 import { step } from './protocol/step';
 import { probeLimit, timeoutInForce } from './protocol/timing';
 import type { Watchdog } from './watchdog';
+import type { EventReason } from './protocol/io';
+import { runOutsideFeatures } from '../runtime/feature-scope';
+
+const WARNINGS: readonly EventReason[] = [
+  'ConnectionFailed',
+  'ForcedFailover',
+  'PrimaryFenced',
+  'FailoverTimeoutWidened',
+  'RecordRebuilt',
+];
 
 export interface RunnerDependencies {
   readonly store: RecordStore;
@@ -59,7 +69,10 @@ export class FailoverRunner {
   }
 
   dispatch(input: Input): readonly Effect[] {
-    if (this.retired) return [];
+    return this.retired ? [] : runOutsideFeatures(() => this.applyInput(input));
+  }
+
+  private applyInput(input: Input): readonly Effect[] {
     const previous = this.current;
     const { state, effects, wakeAt } = step(previous, input, performance.now());
     this.current = state;
@@ -111,7 +124,11 @@ export class FailoverRunner {
       case 'route':
         return deps.route(effect.term);
       case 'event':
-        return deps.events.record(effect.reason, effect.message);
+        return deps.events.record(
+          effect.reason,
+          effect.message,
+          WARNINGS.includes(effect.reason) ? 'Warning' : 'Normal',
+        );
       case 'reply':
         return;
       case 'exit':

@@ -1,17 +1,6 @@
 import { readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { unlessMissing } from '../runtime/files';
-import type { Parameters } from './settings';
-
-/**
- * With no command, PostgreSQL marks each finished WAL file `.ready` and keeps it until the mark says `.done`. The agent
- * sends the files and moves the marks, since only it knows who is the primary and what the standbys hold. `always`
- * makes a standby keep them too, for the day that it takes over.
- */
-export function archiveParameters(archiving: boolean): Parameters {
-  // The mode changes only with a restart, and until then no WAL may pile up.
-  return archiving ? { archive_mode: 'always', archive_command: '' } : { archive_mode: 'off', archive_command: 'true' };
-}
 
 export const markOf = (walDir: string, name: string): string => path.join(walDir, 'archive_status', `${name}.ready`);
 

@@ -1,16 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import { isMatched, overridesFor, preloadedExtensions } from '../../lib/api/derive/parameters';
+import { isMatched, overridesFor } from '../../lib/api/derive/parameters';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Upstream } from '../failover/protocol/io';
-import { exporterPassword, shareExporterPassword } from '../features/monitoring/exporter-login';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import { replaceFile } from '../runtime/files';
 import { formatHba, IDENT_MAP } from './hba';
 import { libraryFinder } from './libraries';
-import { LogParameters } from './logs/parameters';
 import {
   derivedParameters,
   formatParameters,
@@ -24,6 +22,8 @@ import {
 import { slotName } from './slots';
 import { SpecParameters } from './spec-parameters';
 import type { Volume } from './volume';
+import { buildLogDefaults } from './logs/parameters';
+import { buildLogParameters } from './logs/parameters';
 
 /** Whom the server lets in, and who must confirm a commit. */
 export interface Access {
@@ -34,12 +34,44 @@ export interface Access {
 export const STANDBY_ACCESS: Access = { admitsClients: true, standbyNames: NO_STANDBY };
 export const CANDIDATE_ACCESS: Access = { admitsClients: false, standbyNames: NO_STANDBY };
 
+export interface ParameterInput {
+  readonly config: InstanceConfig;
+  /** The spec's parameters over the derived ones. */
+  readonly parameters: Parameters;
+  /** The libraries that the running server has preloaded. */
+  readonly loadedLibraries: readonly string[];
+}
+
+export interface FeatureParameters {
+  /** The spec's parameters win over these. */
+  readonly defaults?: Parameters;
+  /** These win over the spec's parameters. */
+  readonly overrides?: Parameters;
+  /** What the next start must preload. A library that the image lacks is left out. */
+  readonly libraries?: readonly string[];
+}
+
+export interface CollectedParameters {
+  readonly parts: readonly FeatureParameters[];
+  /** Why some part is out of date, if one is. */
+  readonly error?: string;
+}
+
+export interface ParameterSource {
+  getParameters(input: ParameterInput): CollectedParameters;
+}
+
 /** The files that configure the server. They live in memory, outside the data directory, so no copy carries them over. */
 export class Configuration {
   readonly file: string;
   readonly serviceFile: string;
   readonly placement: Placement;
-  readonly logging: LogParameters;
+  readonly logFolder: string;
+  /** The libraries that the next start preloads, and those that the last one did. */
+  libraries: readonly string[] = [];
+  loadedLibraries: readonly string[] = [];
+  /** Why the file lacks the latest parameters of some feature. */
+  featureError: string | undefined;
   readonly spec: SpecParameters;
   /** What holds for this start of the server only. It stays in the file, or each reload would complain of it. */
   private overrides: Parameters = {};
@@ -56,13 +88,14 @@ export class Configuration {
     readonly major: number,
     public config: InstanceConfig,
     public credentials: Credentials,
+    private readonly features: ParameterSource,
   ) {
     const folder = path.join(environment.runDir, 'conf');
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const file = (name: string): string => path.join(folder, name);
     this.file = file('postgresql.conf');
     this.serviceFile = file('leader.conf');
-    this.logging = new LogParameters(environment.runDir, major, () => this.hasLibrary('pgaudit'));
+    this.logFolder = path.join(environment.runDir, 'log');
     this.spec = new SpecParameters(volume, folder);
     this.placement = {
       listenAddress: environment.listenAddress,
@@ -111,8 +144,6 @@ export class Configuration {
     replaceFile(files.serverCert, credentials.server.cert);
     replaceFile(files.serverKey, credentials.server.key);
     replaceFile(files.ident, IDENT_MAP);
-    const { exporterDir } = this.environment;
-    if (exporterDir) shareExporterPassword(exporterDir, exporterPassword(credentials));
     this.setAccess(this.currentAccess);
   }
 
@@ -121,7 +152,8 @@ export class Configuration {
     this.overrides = overrides;
     const raised = Object.entries(overrides).filter(([name]) => isMatched(name));
     this.spec.starting(Object.fromEntries(raised.map(([name, value]) => [name, String(value)])));
-    this.logging.starting(this.config);
+    this.collectFeatureParameters();
+    this.loadedLibraries = this.libraries;
     this.setAccess(access);
     this.writtenAtStart = this.written;
   }
@@ -138,21 +170,31 @@ export class Configuration {
 
   setAccess(access: Access): void {
     this.currentAccess = access;
-    const { config, logging, parameters } = this;
-    const extensions = preloadedExtensions(config.access?.databases ?? []).filter(this.hasLibrary);
+    const { config, parameters } = this;
+    const parts = this.collectFeatureParameters();
     const layers = [
-      logging.defaults(config),
+      buildLogDefaults(this.major),
+      ...parts.map(({ defaults = {} }) => defaults),
       parameters,
-      overridesFor(parameters, config.advisor !== undefined),
+      overridesFor(parameters, false),
       this.refusesWrites ? shortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters) : {},
       ownedParameters(config, this.major, this.placement, access.standbyNames),
-      logging.owned(config, parameters),
-      { shared_preload_libraries: [...logging.libraries(config), ...extensions].join(',') },
+      buildLogParameters(this.logFolder),
+      ...parts.map(({ overrides = {} }) => overrides),
+      { shared_preload_libraries: this.libraries.join(',') },
       this.overrides,
     ];
     replaceFile(this.file, layers.map(formatParameters).join(''));
     this.written = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer)));
     replaceFile(this.placement.files.hba, formatHba(this.config, access.admitsClients));
+  }
+
+  private collectFeatureParameters(): readonly FeatureParameters[] {
+    const { config, parameters, loadedLibraries } = this;
+    const { parts, error } = this.features.getParameters({ config, parameters, loadedLibraries });
+    this.featureError = error;
+    this.libraries = [...new Set(parts.flatMap(({ libraries = [] }) => libraries))].filter(this.hasLibrary);
+    return parts;
   }
 
   /** With null, a WAL receiver that starts from now on cannot connect. */

@@ -1,53 +1,35 @@
-import { realpath } from 'node:fs/promises';
-import path from 'node:path';
 import { messageOf } from '../../kube/errors';
-import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Data, Operation, Outcome, Probe } from '../failover/protocol/io';
 import type { Position } from '../failover/protocol/messages';
-import type { SpaceGuard } from '../features/storage/space-guard';
-import type { Credentials } from '../runtime/credentials';
-import type { Environment } from '../runtime/environment';
-import type { Log } from '../runtime/log';
-import { Configuration } from './configuration';
 import { type Creation, initialize } from './creation';
 import { halt, prepareShutdown } from './halt';
 import { Instance } from './instance';
 import { Prober } from './prober';
-import { majorOf } from './programs';
 import { enforce, promote } from './promotion';
 import { copy, follow, rewind } from './rejoin';
-import type { Volume } from './volume';
 
 const DONE: Outcome = { kind: 'done' };
 
+export interface DatabaseHooks {
+  /** Makes the first data, in place of an empty database. */
+  readonly createData?: Creation;
+  /** The last step before a handover's shutdown, while the server still serves. */
+  beforeShutdown?(signal: AbortSignal): Promise<void>;
+  afterHalt?(): Promise<void>;
+  beforePromotion?(): Promise<void>;
+}
+
 /** PostgreSQL as the protocol sees it: operations, one at a time, and probes. */
 export class Database {
-  /** Makes the first data, in place of an empty database. */
-  creation: Creation | undefined;
-  /** The last step before a handover's shutdown, while the server still serves. */
-  beforeShutdown: ((signal: AbortSignal) => Promise<void>) | undefined;
-  /** Is told of halts and promotions, so that no promotion is tried on a volume that has no room for it. */
-  space: Pick<SpaceGuard, 'afterHalt' | 'beforePromotion'> | undefined;
   private readonly prober: Prober;
   private current: { cancel: AbortController; ended: Promise<unknown> } | undefined;
   private data: Data = { kind: 'none' };
 
-  private constructor(readonly instance: Instance) {
+  constructor(
+    readonly instance: Instance,
+    private readonly hooks: DatabaseHooks,
+  ) {
     this.prober = new Prober(instance);
-  }
-
-  static async open(
-    environment: Environment,
-    volume: Volume,
-    config: InstanceConfig,
-    credentials: Credentials,
-    log: Log,
-  ): Promise<Database> {
-    const major = await majorOf('postgres');
-    const configuration = new Configuration(environment, volume, major, config, credentials);
-    await configuration.update(config, credentials);
-    const dataDir = path.join(await realpath(environment.volumeDir), path.basename(environment.dataDir));
-    return new Database(new Instance(dataDir, volume, configuration, log));
   }
 
   onExit(listener: (error: string) => void): void {
@@ -86,10 +68,10 @@ export class Database {
     switch (operation.kind) {
       case 'halt':
         this.data = await halt(instance, operation.stop, signal);
-        await this.space?.afterHalt();
+        await this.hooks.afterHalt?.();
         return { kind: 'halted', data: this.data };
       case 'initialize':
-        await initialize(instance, signal, this.creation);
+        await initialize(instance, signal, this.hooks.createData);
         return this.perform({ kind: 'halt', stop: 'keep' }, signal);
       case 'follow':
         return follow(instance, operation.upstream, this.position(), signal).then(() => DONE);
@@ -98,13 +80,13 @@ export class Database {
       case 'copy':
         return copy(instance, operation.upstream, signal).then(() => DONE);
       case 'promote':
-        await this.space?.beforePromotion();
+        await this.hooks.beforePromotion?.();
         return promote(instance, operation.timeline, operation.position, signal);
       case 'enforce':
         return enforce(instance, operation.senderNames, operation.k, signal);
       case 'checkpoint':
         return prepareShutdown(instance, signal)
-          .finally(() => this.beforeShutdown?.(signal))
+          .finally(() => this.hooks.beforeShutdown?.(signal))
           .then(() => DONE);
     }
   }

@@ -1,17 +1,10 @@
 import { messageOf } from '../../kube/errors';
-import { pause } from '../../kube/retry';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { podOf } from '../../lib/api/wire/record';
 import type { State } from '../failover/protocol/state';
 import { recordOf } from '../failover/protocol/view';
-import { AccessKeeper } from '../features/access/keeper';
-import { CollationMonitor } from '../features/collations/monitor';
-import { parseDeclaredLimit, SessionMemoryLimit } from '../features/memory/session-limit';
-import { exporterPassword, ExporterRole } from '../features/monitoring/exporter-login';
 import type { Credentials } from '../runtime/credentials';
-import type { Log } from '../runtime/log';
-import type { Database } from './database';
 import { demoteForeignRoles } from './foreign-roles';
 import { keepInheritedLogins } from './inherited-logins';
 import type { Instance } from './instance';
@@ -21,6 +14,7 @@ import { adoptRoles } from './roles';
 import type { Session } from './session';
 import { isOn, slotLimitBytes } from './settings';
 import { applySlotStep, readSlots, slotName, slotSteps } from './slots';
+import { Sleeper } from '../runtime/cancellable';
 
 const INTERVAL_MS = 5000;
 
@@ -42,8 +36,6 @@ export type ServerFacts = Pick<
   | 'primaryFirst'
   | 'readOnly'
   | 'configurationError'
-  | 'access'
-  | 'collations'
   | 'certificates'
 >;
 
@@ -56,39 +48,54 @@ interface ServerRow {
   paused: boolean;
 }
 
-/** The chores that no invariant rests on: configuration, roles, and slots. */
-export class InstanceReconciler {
+export interface RunningServer {
+  readonly pid: number | undefined;
+  readonly standby: boolean;
+  readonly startedAt: string;
+  /** The reconciler's own, since only a few connections are reserved for the agent. */
+  readonly session: Session;
+}
+
+export interface ReconcilerDependencies {
+  /** There is none in a replica cluster. */
+  getState(): State | undefined;
   /** Called again and again, for as long as the server that the request names is running. */
-  onRestartRequest: (request: RestartRequest) => void = () => undefined;
-  private readonly instance: Instance;
+  onRestartRequest(request: RestartRequest): void;
+  onConfigured(): void;
+  reconcileFeatures(server: RunningServer): Promise<void>;
+}
+
+/** Runs a task with a time limit, and logs its failure unless the server has stopped. */
+export async function attemptTask(
+  { server, log }: Instance,
+  what: string,
+  task: (signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  try {
+    await task(AbortSignal.timeout(30_000));
+  } catch (error) {
+    if (server.ready) log.warn({ error: messageOf(error) }, `Could not ${what}`);
+  }
+}
+
+/** Keeps what no invariant of failover rests on: the configuration, inherited roles, and slots. */
+export class InstanceReconciler {
   private readonly session: Session;
-  private readonly access: AccessKeeper;
-  private readonly collations: CollationMonitor;
-  private readonly exporterRole = new ExporterRole();
-  private readonly memoryLimit: SessionMemoryLimit;
+  private readonly sleeper = new Sleeper();
   private observed: ServerFacts = { generation: 0, pendingRestart: [] };
   private wanted: { config: InstanceConfig; credentials: Credentials } | undefined;
-  private wake = new AbortController();
 
   constructor(
-    database: Database,
-    /** There is none while the cluster is a standby. */
-    private readonly state: () => State | undefined,
-    private readonly log: Log,
+    private readonly instance: Instance,
+    private readonly deps: ReconcilerDependencies,
   ) {
-    this.instance = database.instance;
-    this.session = this.instance.newSession();
-    this.memoryLimit = new SessionMemoryLimit(this.instance.configuration.memoryBytes);
-    this.access = new AccessKeeper(this.instance, () => {
-      this.observed = { ...this.observed, access: this.access.report };
-    });
-    this.collations = new CollationMonitor(this.instance);
-    void this.loop();
+    this.session = instance.newSession();
   }
 
   /** A refusal shows at once, so that the controller hears of it before this instance is ready again. */
   get facts(): ServerFacts {
-    const { refusal } = this.instance.configuration.spec;
+    const { spec, featureError } = this.instance.configuration;
+    const refusal = spec.refusal ?? featureError;
     return refusal === undefined ? this.observed : { ...this.observed, configurationError: refusal };
   }
 
@@ -98,34 +105,28 @@ export class InstanceReconciler {
   }
 
   soon(): void {
-    this.wake.abort();
-    this.access.soon();
+    this.sleeper.wake();
   }
 
-  private async loop(): Promise<never> {
-    for (;;) {
-      await pause(INTERVAL_MS, this.wake.signal);
-      this.wake = new AbortController();
-      await this.attempt('configure PostgreSQL', () => this.applyConfiguration());
-      if (this.instance.server.ready) await this.attempt('look after PostgreSQL', (signal) => this.lookAfter(signal));
+  async run(stop: AbortSignal): Promise<void> {
+    const { instance } = this;
+    while (await this.sleeper.sleep(INTERVAL_MS, stop)) {
+      await attemptTask(instance, 'configure PostgreSQL', () => this.applyConfiguration());
+      if (instance.server.ready)
+        await attemptTask(instance, 'look after PostgreSQL', (signal) => this.lookAfter(signal));
     }
-  }
-
-  private async attempt(what: string, chore: (signal: AbortSignal) => Promise<void>): Promise<void> {
-    try {
-      await chore(AbortSignal.timeout(30_000));
-    } catch (error) {
-      if (this.instance.server.ready) this.log.warn({ error: messageOf(error) }, `Could not ${what}`);
-    }
+    this.session.close();
   }
 
   private async applyConfiguration(): Promise<void> {
-    const { wanted } = this;
+    const { config, credentials, featureError } = this.instance.configuration;
+    // A feature whose parameters have failed is asked again in each round.
+    const wanted = this.wanted ?? (featureError === undefined ? undefined : { config, credentials });
     if (!wanted) return;
     await this.instance.configuration.update(wanted.config, wanted.credentials);
     this.instance.server.reload();
-    this.log.debug({ generation: wanted.config.generation }, 'Wrote the configuration of PostgreSQL');
-    this.access.soon();
+    this.instance.log.debug({ generation: wanted.config.generation }, 'Wrote the configuration of PostgreSQL');
+    this.deps.onConfigured();
     // A new session starts after the reload, and so sees its result.
     this.session.close();
     if (this.wanted === wanted) this.wanted = undefined;
@@ -135,19 +136,13 @@ export class InstanceReconciler {
     const { session } = this;
     const { configuration } = this.instance;
     const server = await session.row<ServerRow>(SERVER_QUERY, signal);
-    const declaredLimit = parseDeclaredLimit(configuration.spec.inForce);
     const { pid } = this.instance.server;
-    if (pid !== undefined) {
-      await this.attempt("limit the sessions' memory", () =>
-        this.memoryLimit.keep(pid, declaredLimit.bytes, session, signal),
-      );
+    await attemptTask(this.instance, 'keep the slots', () => this.keepSlots(server, signal));
+    try {
+      if (!server.standby) await this.keepRoles(signal);
+    } finally {
+      await this.deps.reconcileFeatures({ pid, standby: server.standby, startedAt: server.startedAt, session });
     }
-    await this.attempt('keep the slots', () => this.keepSlots(server, signal));
-    if (!server.standby) {
-      await this.keepRoles(signal);
-      await this.attempt("keep the exporter's role", () => this.keepExporterRole(signal));
-    }
-    this.collations.checkIfDue(server);
     // Replay pauses when the primary has raised a setting that standbys must match. Going on ends the server, which
     // then starts with the higher value.
     if (server.paused) await session.query('select pg_wal_replay_resume()', signal);
@@ -162,13 +157,11 @@ export class InstanceReconciler {
       generation: configuration.config.generation,
       ...pending,
       readOnly: isOn(configuration.spec.inForce, 'default_transaction_read_only') || undefined,
-      configurationError: excess ?? declaredLimit.error,
-      access: this.access.report,
-      collations: this.collations.report,
+      configurationError: excess,
       certificates: configuration.credentials.certificatesDigest,
     };
     const { restart } = configuration.config;
-    if (restart?.startedAt === server.startedAt && excess === undefined) this.onRestartRequest(restart);
+    if (restart?.startedAt === server.startedAt && excess === undefined) this.deps.onRestartRequest(restart);
   }
 
   /** A standby cluster that was promoted has only the roles and databases of its source. */
@@ -177,20 +170,15 @@ export class InstanceReconciler {
     const { appPassword } = configuration.credentials;
     if (await volume.hasForeignRoles()) {
       const roles = await demoteForeignRoles(this.session, signal);
-      if (roles.length > 0) this.log.warn({ roles }, 'These roles can be the superuser no longer');
+      if (roles.length > 0) this.instance.log.warn({ roles }, 'These roles can be the superuser no longer');
       await adoptRoles(this.session, appPassword, signal);
       await keepInheritedLogins(this.session, configuration.config, signal);
       await volume.markForeignRoles(false);
     }
   }
 
-  private keepExporterRole(signal: AbortSignal): Promise<void> {
-    const { config, credentials } = this.instance.configuration;
-    return this.exporterRole.ensure(this.session, config.exporter ? exporterPassword(credentials) : undefined, signal);
-  }
-
   private async keepSlots({ standby, position, redo }: ServerRow, signal: AbortSignal): Promise<void> {
-    const state = this.state();
+    const state = this.deps.getState();
     if (!state) return;
     const { stored, source, me } = state;
     const record = recordOf(stored);

@@ -1,7 +1,6 @@
 import path from 'node:path';
 import type { Position } from '../failover/protocol/messages';
 import type { Log } from '../runtime/log';
-import { type Configuration, STANDBY_ACCESS } from './configuration';
 import { type Control, readControl } from './control';
 import { Server } from './server';
 import { Session } from './session';
@@ -9,11 +8,25 @@ import { integerOf, type Parameters } from './settings';
 import { maintenanceOptions } from './superuser-options';
 import type { Volume } from './volume';
 import { findWalEnd } from './wal-reader';
+import { realpath } from 'node:fs/promises';
+import { Configuration } from './configuration';
+import type { Credentials } from '../runtime/credentials';
+import type { Environment } from '../runtime/environment';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import type { LogObserver } from './logs/server-output';
+import type { ParameterSource } from './configuration';
+import { STANDBY_ACCESS } from './configuration';
+import { VolumeList } from './volume-list';
+import { buildDataVolume } from './volume-list';
+import { majorOf } from './programs';
+
+export type InstanceExtensions = ParameterSource & LogObserver;
 
 /** The local PostgreSQL, as the operations on it share it. */
 export class Instance {
   readonly server: Server;
   readonly walDir: string;
+  readonly volumes: VolumeList;
   /** For operations, of which one runs at a time. */
   readonly session: Session;
   /** How far it was last seen as a standby. Reading WAL can start at `replayed`, and not at the last checkpoint. */
@@ -27,10 +40,27 @@ export class Instance {
     readonly volume: Volume,
     readonly configuration: Configuration,
     readonly log: Log,
+    observer: LogObserver,
   ) {
-    this.server = new Server(dataDir, configuration, log);
+    this.server = new Server(dataDir, configuration, log, observer);
+    this.volumes = new VolumeList([buildDataVolume(dataDir, () => configuration.config)]);
     this.walDir = path.join(dataDir, 'pg_wal');
     this.session = this.newSession();
+  }
+
+  static async open(
+    environment: Environment,
+    volume: Volume,
+    config: InstanceConfig,
+    credentials: Credentials,
+    log: Log,
+    extensions: InstanceExtensions,
+  ): Promise<Instance> {
+    const major = await majorOf('postgres');
+    const configuration = new Configuration(environment, volume, major, config, credentials, extensions);
+    await configuration.update(config, credentials);
+    const dataDir = path.join(await realpath(environment.volumeDir), path.basename(environment.dataDir));
+    return new Instance(dataDir, volume, configuration, log, extensions);
   }
 
   newSession(): Session {

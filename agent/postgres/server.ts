@@ -13,6 +13,7 @@ import { programEnvironment, signalProcess } from './programs';
 import type { Parameters } from './settings';
 import { isStrayWriter } from './stray-sessions';
 import { isUnconfirmedCommit } from './unconfirmed-commits';
+import type { LogObserver } from './logs/server-output';
 
 const FAST_STOP_LIMIT_MS = 60_000;
 
@@ -50,8 +51,15 @@ export class Server {
     readonly dataDir: string,
     private readonly configuration: Configuration,
     log: Log,
+    observer: LogObserver,
   ) {
-    this.output = new ServerOutput(configuration.logging, log, (record) => this.hear(record));
+    this.output = new ServerOutput(configuration.logFolder, log, {
+      interceptLogRecord: (record) => observer.interceptLogRecord(record),
+      onLogRecord: (record) => {
+        this.hear(record);
+        observer.onLogRecord(record);
+      },
+    });
   }
 
   get running(): boolean {

@@ -1,7 +1,6 @@
 import { MATCHED_DEFAULTS } from '../../lib/api/derive/parameters';
 import { EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import { archiveParameters } from './archive-status';
 
 const MIB = 2 ** 20;
 const SEGMENT_BYTES = 16 * MIB;
@@ -129,7 +128,6 @@ export function ownedParameters(
     synchronous_standby_names: standbyNames,
     // A crash ends the server, and an election decides who goes on.
     restart_after_crash: 'off',
-    ...archiveParameters(config.backup !== undefined),
   };
 }
 

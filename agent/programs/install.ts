@@ -1,7 +1,9 @@
 import { copyFileSync, cpSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { ANALYST_FILES } from '../features/advisor/advice';
 import { TOOLKIT_FOLDER } from '../runtime/search-path';
+
+/** The bundler fills this in from the list of features. Importing that list would slow down every init container. */
+declare const FEATURE_FILES: readonly string[];
 
 /**
  * Runs in the init container. It copies the agent and its toolkit from Howdah's image into a volume of the pod, so that
@@ -9,7 +11,7 @@ import { TOOLKIT_FOLDER } from '../runtime/search-path';
  */
 export function install(folder: string): void {
   // After a reboot of the node it runs again, on whatever the last run has left.
-  for (const name of ['agent.js', ...ANALYST_FILES]) {
+  for (const name of ['agent.js', ...FEATURE_FILES]) {
     rmSync(path.join(folder, name), { force: true });
     copyFileSync(path.join(__dirname, name), path.join(folder, name));
   }

@@ -24,7 +24,7 @@ async function main([command = '', folder]: string[]): Promise<void> {
       log.fatal({ err: error }, 'The agent cannot go on');
       process.exit(1);
     };
-    process.on('uncaughtException', die);
+    (await import('../runtime/feature-scope.js')).handleUncaughtErrors(die);
     return serve(command, log).then(() => process.exit(0), die);
   }
   const upgradeCommand = (await import('./upgrade-preflight.js')).UPGRADE_COMMANDS[command];

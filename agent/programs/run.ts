@@ -1,80 +1,301 @@
+import type { Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClusterRecord } from '../../lib/api/wire/record';
+import { ApiReachability } from '../runtime/api-contact';
+import { ArchivingService } from '../store/archiving-service';
 import { Bootstrap } from '../bootstrap/bootstrap';
-import { trustedRecord } from '../failover/protocol/lost-record';
-import { recordOf } from '../failover/protocol/view';
-import { startingReport } from '../failover/report';
-import { AuditTrail } from '../features/audit/audit-trail';
-import { StorageMonitor } from '../features/predictive/storage-monitor';
-import { Database } from '../postgres/database';
-import { InstanceReconciler } from '../postgres/instance-reconciler';
-import { Standby } from '../replica-cluster/standby';
+import { ClusterMember } from '../failover/member';
+import type { ClusterRecord } from '../../lib/api/wire/record';
+import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
+import { Events } from '../runtime/events';
+import { FEATURES } from './features';
+import { Inputs } from '../runtime/inputs';
+import { Instance } from '../postgres/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import type { InstanceContext } from '../supervisor/feature';
+import { InstanceReconciler } from '../postgres/instance-reconciler';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import { KubeClient } from '../../kube/client';
+import { Lease } from '../../kube/resources';
+import type { LeaseView } from '../failover/lease';
 import type { Log } from '../runtime/log';
+import { NewerFormatError } from '../../lib/api/schema/stored-format';
+import { Pod } from '../../kube/resources';
+import type { PodContext } from '../supervisor/feature';
+import { PodStatusPublisher } from '../failover/pod-status';
 import { Sources } from '../sources/sources';
-import { settleVolume } from '../upgrade/recovery';
+import { Standby } from '../replica-cluster/standby';
+import { Supervisor } from '../supervisor/supervisor';
+import { UPGRADE_WARNINGS } from '../upgrade/site';
+import { Volume } from '../postgres/volume';
+import type { Watched } from '../runtime/inputs';
+import { leaveReadOnlyService } from '../failover/standby-departure';
+import { onTermination } from '../runtime/termination';
 import { openSite } from '../upgrade/site';
-import { becomeMember } from './member';
-import { openPod } from './pod';
+import { parseLeaseView } from '../failover/lease';
+import { recordOf } from '../failover/protocol/view';
+import { refusingReport } from '../failover/report';
+import { serveStatus } from '../runtime/status-server';
+import { settleVolume } from '../upgrade/recovery';
+import { startingReport } from '../failover/report';
+import { trustedRecord } from '../failover/protocol/lost-record';
+
+/** What the agent reads before it touches PostgreSQL, and its ties to Kubernetes. */
+interface StartedPod {
+  readonly client: KubeClient;
+  readonly inputs: Inputs;
+  readonly events: Events;
+  readonly statusServer: Server;
+  readonly publisher: PodStatusPublisher;
+  /** Resolves once the agent has ended, and publishes its status no more. */
+  readonly publishing: Promise<void>;
+  readonly volume: Volume;
+  readonly config: Watched<InstanceConfig>;
+  readonly credentials: Watched<Credentials>;
+  readonly lease: Watched<LeaseView>;
+}
+
+interface OpenedInstance {
+  readonly context: InstanceContext;
+  readonly reconciler: InstanceReconciler;
+  readonly bootstrap: Bootstrap;
+  readonly standby: Standby;
+}
+
+/** What the agent is at the moment. Each phase of its start puts another in place. */
+interface Phase {
+  buildReport(): InstanceReport;
+  readonly instance?: Instance;
+  readonly member?: ClusterMember;
+}
+
+const EVENTS_FLUSH_MS = 1500;
 
 /** Takes the agent through the phases of its life, and resolves when its pod may end. */
-export async function runAgent(environment: Environment, log: Log): Promise<void> {
-  const pod = await openPod(environment, log);
-  const { phase, ended, metrics, client, events, volume, config, credentials, lease } = pod;
+export function runAgent(environment: Environment, log: Log): Promise<void> {
+  return new Agent(environment, log).run();
+}
 
-  const site = await openSite(client, environment, {
-    volume,
-    log,
-    config: () => config.value,
-    record: () => recordOf(lease.value.stored),
-    event: (reason, message) => events.record(reason, message),
-  });
-  const keeping = (message: string): void => {
-    phase.report = () => ({ ...startingReport(message), state: 'Upgrading' });
+class Agent {
+  private readonly ended = new AbortController();
+  private readonly api = new ApiReachability();
+  private readonly supervisor: Supervisor;
+  private readonly podContext: PodContext;
+  private readonly started: Promise<StartedPod>;
+  private phase: Phase = {
+    buildReport: () => startingReport('Waiting for its ConfigMap, Secret and Lease from the API server.'),
   };
-  await settleVolume(site, keeping, ended.signal).catch((error: unknown) => {
-    if (!ended.signal.aborted) throw error;
-  });
-  if (ended.signal.aborted) return;
 
-  const database = await Database.open(environment, volume, config.value, credentials.value, log);
-  const { instance } = database;
-  // The primary may be gone before the next scrape of its count, which is when it matters most.
-  instance.server.whenCommitIsUnconfirmed(() =>
-    events.record(
-      'CommitUnconfirmed',
-      `${environment.pod} has reported a commit that no standby had confirmed, since its wait was cancelled. A failover may undo it.`,
-    ),
-  );
-  const audit = new AuditTrail(instance, environment, log);
-  audit.configure(config.value.audit);
-  config.onChange(() => audit.configure(config.value.audit));
-  const upkeep = new InstanceReconciler(database, () => phase.protocolState(), log);
-  const configureServer = (): void => upkeep.configure(config.value, credentials.value);
-  config.onChange(configureServer);
-  credentials.onChange(configureServer);
-
-  pod.load.instance = instance;
-  metrics.attach(instance);
-  metrics.audit = audit;
-  const lookout = await StorageMonitor.start(instance, environment.pod, () => phase.report(), events);
-  database.space = lookout.space;
-  metrics.lookout = lookout;
-
-  const sources = new Sources(pod.inputs, config, environment.runDir);
-  lookout.sources = sources;
-  const firstData = await Bootstrap.open(instance, sources);
-  database.creation = (signal) => firstData.create(signal);
-  const saved = await volume.readRecord();
-  const record = (): ClusterRecord | undefined => trustedRecord(recordOf(lease.value.stored), saved);
-  const standby = new Standby({ instance, sources, client, environment, events, record });
-  if (standby.wanted) {
-    phase.report = () => ({ ...standby.report(upkeep.facts), audit: audit.report(), predictive: lookout.report });
-    await standby.run(ended.signal, () => upkeep.soon());
-    if (ended.signal.aborted) return audit.close();
+  constructor(
+    private readonly environment: Environment,
+    private readonly log: Log,
+  ) {
+    // An event needs the cluster's UID, so an early one waits for the ConfigMap.
+    const recordFailure = (message: string): void =>
+      void this.started.then(({ events }) =>
+        events.record('FeatureFailed', `${environment.pod}: ${message}`, 'Warning'),
+      );
+    this.supervisor = new Supervisor(FEATURES, { log, recordFailure });
+    this.podContext = {
+      environment,
+      log,
+      getReport: () => this.buildReport(),
+      getInstance: () => this.phase.instance,
+      getFailover: () => this.phase.member,
+      isApiServerReachable: () => this.api.reachable,
+    };
+    this.started = this.startPod();
   }
 
-  await becomeMember(pod, { site, database, upkeep, audit, lookout, firstData, standby });
-  await pod.marking;
-  await Promise.all([audit.close(), Promise.race([events.flush(), sleep(1500)])]);
+  async run(): Promise<void> {
+    const { signal } = this.ended;
+    const pod = await this.started;
+    await this.recoverFromUpgrade(pod);
+    if (signal.aborted) return;
+    const opened = await this.openInstance(pod);
+    const reconciling = opened.reconciler.run(signal);
+    if (opened.standby.wanted) {
+      await this.followSource(opened);
+      if (signal.aborted) return this.supervisor.stop();
+    }
+    await this.joinCluster(pod, opened);
+    // The reconciler may be waiting for a server that hangs, so only its failure counts.
+    await Promise.race([pod.publishing, reconciling.then(() => pod.publishing)]);
+    await Promise.all([this.supervisor.stop(), Promise.race([pod.events.flush(), sleep(EVENTS_FLUSH_MS)])]);
+  }
+
+  /** Answers probes and reports at once, and resolves when the volume and every input have been read. */
+  private async startPod(): Promise<StartedPod> {
+    const { environment, log, api, supervisor } = this;
+    const { cluster, namespace, pod } = environment;
+    const getReport = (): InstanceReport => this.buildReport();
+    const statusServer = await serveStatus(environment.listenAddress, {
+      getReport,
+      getApiContact: () => ({ format: 1, instance: `${namespace}/${pod}`, reachable: api.reachable }),
+      scrape: () => supervisor.scrape(),
+      serve: (url) => supervisor.serve(url),
+    });
+    await supervisor.start('pod', this.podContext);
+
+    const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
+    let hasReadInputs = false;
+    // Once the agent has read its inputs, it goes by the last that it could read.
+    const refuse = ({ message }: NewerFormatError): void => {
+      if (!hasReadInputs) this.phase = { buildReport: () => refusingReport(message) };
+    };
+    const inputs = new Inputs(client, environment, log, refuse);
+    const ownPod = inputs.mirror(Pod, pod);
+    void ownPod.start();
+    api.follow(ownPod, log);
+    const publisher = new PodStatusPublisher(client, ownPod, { namespace, name: pod }, log);
+    const publishing = publisher.keep(getReport, () => this.phase.member?.state, this.ended.signal);
+    const [volume, config, credentials, lease] = await Promise.all([
+      Volume.open(environment.volumeDir, environment.dataDir).catch((error: unknown) => {
+        if (!(error instanceof NewerFormatError)) throw error;
+        log.error(error.message);
+        refuse(error);
+        // Only a pod with a later agent helps. Until then this one says why, which a container that has ended could not.
+        return new Promise<never>(() => undefined);
+      }),
+      inputs.config(),
+      inputs.credentials(),
+      inputs.watch(Lease, cluster, parseLeaseView),
+    ]);
+    hasReadInputs = true;
+    this.phase = { buildReport: () => startingReport('Reading the volume.') };
+    const setLogLevel = (): void => {
+      log.level = config.value.logLevel ?? 'info';
+    };
+    setLogLevel();
+    config.onChange(setLogLevel);
+    onTermination(() => {
+      // In hibernation every pod ends at once, and the primary must not hand over to one that lingers.
+      if (config.value.hibernation) this.terminate();
+      else void leaveReadOnlyService(getReport).then(() => this.terminate());
+    });
+    const events = new Events(client, environment, () => config.value.clusterUid, log);
+    return { client, inputs, events, statusServer, publisher, publishing, volume, config, credentials, lease };
+  }
+
+  private async recoverFromUpgrade({ client, volume, config, lease, events }: StartedPod): Promise<void> {
+    const { signal } = this.ended;
+    const site = await openSite(client, this.environment, {
+      volume,
+      log: this.log,
+      config: () => config.value,
+      record: () => recordOf(lease.value.stored),
+      event: events.createRecorder(UPGRADE_WARNINGS),
+    });
+    const showWait = (message: string): void => {
+      this.phase = { buildReport: () => ({ ...startingReport(message), state: 'Upgrading' }) };
+    };
+    await settleVolume(site, showWait, signal).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+  }
+
+  private async openInstance(pod: StartedPod): Promise<OpenedInstance> {
+    const { environment, log, supervisor } = this;
+    const { client, inputs, events, volume, config, credentials, lease } = pod;
+    const instance = await Instance.open(environment, volume, config.value, credentials.value, log, supervisor);
+    this.phase = { ...this.phase, instance };
+    supervisor.notify('onConfigured');
+    // The primary may be gone before the next scrape of its count, which is when it matters most.
+    const unconfirmed = `${environment.pod} has reported a commit that no standby had confirmed, since its wait was cancelled. A failover may undo it.`;
+    instance.server.whenCommitIsUnconfirmed(() => events.record('CommitUnconfirmed', unconfirmed, 'Warning'));
+    instance.volumes.onShortageChange(() => supervisor.notify('onShortageChange'));
+    const reconciler = new InstanceReconciler(instance, {
+      getState: () => this.phase.member?.state,
+      onRestartRequest: (request) => this.phase.member?.restartIfRequested(request),
+      onConfigured: () => supervisor.notify('onConfigured'),
+      reconcileFeatures: (server) => supervisor.reconcile(server),
+    });
+    const configure = (): void => reconciler.configure(config.value, credentials.value);
+    credentials.onChange(configure);
+    config.onChange(() => {
+      supervisor.notify('onConfigChange');
+      supervisor.refreshSoon();
+      configure();
+    });
+
+    const sources = new Sources(inputs, config, environment.runDir);
+    const getRecord = (): ClusterRecord | undefined => recordOf(lease.value.stored);
+    const context: InstanceContext = {
+      ...this.podContext,
+      instance,
+      client,
+      inputs,
+      events,
+      getRecord,
+      getConfig: () => config.value,
+      getLeaseAnnotation: (name) => lease.value.annotations[name],
+      getRestoringBytes: () => sources.restoringBytes,
+    };
+    await supervisor.start('instance', context);
+    const bootstrap = await Bootstrap.open(instance, sources);
+    const saved = await volume.readRecord();
+    const standby = new Standby({
+      instance,
+      sources,
+      client,
+      environment,
+      events,
+      record: () => trustedRecord(getRecord(), saved),
+    });
+    return { context, reconciler, bootstrap, standby };
+  }
+
+  /** The time as a replica cluster, which has no primary to elect. */
+  private async followSource({ context: { instance }, reconciler, standby }: OpenedInstance): Promise<void> {
+    this.phase = { instance, buildReport: () => this.supervisor.extendReport(standby.report(reconciler.facts)) };
+    await standby.run(this.ended.signal, () => this.notifyRoleChange(reconciler));
+  }
+
+  /** Starts the failover protocol. If the cluster has no data yet, the protocol has it bootstrapped. */
+  private async joinCluster(
+    pod: StartedPod,
+    { context, reconciler, bootstrap, standby }: OpenedInstance,
+  ): Promise<void> {
+    const { environment, log, supervisor } = this;
+    const { instance } = context;
+    const member = new ClusterMember({
+      ...pod,
+      environment,
+      log,
+      instance,
+      savedRecord: await pod.volume.readRecord(),
+      databaseHooks: {
+        createData: (signal) => bootstrap.create(signal),
+        afterHalt: () => supervisor.runStep('afterHalt'),
+        beforePromotion: () => supervisor.runStep('beforePromotion'),
+      },
+      mustFollowSource: () => standby.wanted?.promote === false,
+      onReady: () => pod.publisher.soon(),
+      onRoleChange: () => this.notifyRoleChange(reconciler),
+      onRecordChange: () => supervisor.refreshSoon(),
+      exit: () => this.ended.abort(),
+    });
+    this.phase = {
+      instance,
+      member,
+      buildReport: () => supervisor.extendReport({ ...member.buildReport(reconciler.facts), ...bootstrap.report }),
+    };
+    await member.join();
+    reconciler.configure(pod.config.value, pod.credentials.value);
+    await supervisor.start('member', { ...context, failover: member, archiving: new ArchivingService() });
+  }
+
+  private notifyRoleChange(reconciler: InstanceReconciler): void {
+    reconciler.soon();
+    this.supervisor.notify('onRoleChange');
+  }
+
+  private buildReport(): InstanceReport {
+    return { ...this.phase.buildReport(), ...this.supervisor.getFailures() };
+  }
+
+  private terminate(): void {
+    if (this.phase.member) this.phase.member.terminate();
+    else this.ended.abort();
+  }
 }

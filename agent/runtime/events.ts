@@ -6,38 +6,9 @@ import { timestamp } from '../../kube/objects';
 import { Event } from '../../kube/resources';
 import { backoffDelay, PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import { DATABASE_GROUP } from '../../lib/api/v1/names';
-import type { EventReason as ProtocolEvent } from '../failover/protocol/io';
-import type { AdvisorEvent } from '../features/advisor/builder';
-import type { BackupEvent } from '../features/backup/archive-context';
-import type { UpgradeEvent } from '../upgrade/site';
 import type { Environment } from './environment';
 import type { Log } from './log';
 
-type EventReason =
-  | ProtocolEvent
-  | BackupEvent
-  | AdvisorEvent
-  | UpgradeEvent
-  | 'StandbyPromoted'
-  | 'PoolerNotDrained'
-  | 'SessionsEnded'
-  | 'CommitUnconfirmed';
-
-const WARNINGS: readonly EventReason[] = [
-  'ConnectionFailed',
-  'ForcedFailover',
-  'PrimaryFenced',
-  'FailoverTimeoutWidened',
-  'RecordRebuilt',
-  'BackupFailed',
-  'DamagedPages',
-  'IndexBuildFailed',
-  'WalGap',
-  'UpgradeRolledBack',
-  'PoolerNotDrained',
-  'SessionsEnded',
-  'CommitUnconfirmed',
-];
 const REPEAT_AFTER_MS = 60_000;
 /** Events wait this long, so that they take no time from the election that they tell of. */
 const DELAY_MS = 500;
@@ -56,11 +27,16 @@ export class Events {
     private readonly log: Log,
   ) {}
 
-  record(reason: EventReason, message: string): void {
+  /** Returns a `record` for a set of reasons, of which those listed are warnings. */
+  createRecorder<Reason extends string>(warnings: readonly Reason[]): (reason: Reason, message: string) => void {
+    return (reason, message) => this.record(reason, message, warnings.includes(reason) ? 'Warning' : 'Normal');
+  }
+
+  record(reason: string, message: string, type: 'Normal' | 'Warning' = 'Normal'): void {
     if (this.recent.has(message)) return;
     this.recent.add(message);
     setTimeout(() => this.recent.delete(message), REPEAT_AFTER_MS).unref();
-    this.log[WARNINGS.includes(reason) ? 'warn' : 'info']({ reason }, message);
+    this.log[type === 'Warning' ? 'warn' : 'info']({ reason }, message);
 
     const { namespace, cluster, pod } = this.environment;
     const now = timestamp();
@@ -73,7 +49,7 @@ export class Events {
         name: cluster,
         uid: this.clusterUid(),
       },
-      type: WARNINGS.includes(reason) ? ('Warning' as const) : ('Normal' as const),
+      type,
       reason,
       message,
       source: { component: 'howdah-agent', host: pod },

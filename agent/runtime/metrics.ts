@@ -20,7 +20,12 @@ export async function exposition(families: Families): Promise<string> {
     const all = typeof values === 'object' && values !== null ? values : [[{}, values] as const];
     const known = all.filter(([, value]) => value !== undefined && value !== null);
     if (!known[0]) continue;
-    const options = { name: `howdah_${name}`, help, labelNames: Object.keys(known[0][0]), registers: [registry] };
+    const options = {
+      name: `howdah_${name}`,
+      help,
+      labelNames: [...new Set(known.flatMap(([labels]) => Object.keys(labels)))],
+      registers: [registry],
+    };
     const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
     for (const [labels, value] of known) metric.inc(labels, Number(value));
   }

@@ -1,42 +1,53 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { messageOf } from '../../kube/errors';
 import { STATUS_PORT } from '../../lib/api/wire/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import { API_CONTACT_PATH, type ApiContact, type InstanceLoad, LOAD_PATH } from '../../lib/api/wire/status-port';
+import { API_CONTACT_PATH, type ApiContact } from '../../lib/api/wire/status-port';
+
+export interface HttpReply {
+  readonly status: number;
+  readonly body: string;
+  readonly contentType?: string;
+}
+
+export interface StatusSources {
+  getReport(): InstanceReport;
+  getApiContact(): ApiContact;
+  scrape(): Promise<string>;
+  /** Answers the paths of features. */
+  serve(url: string): Promise<HttpReply | undefined>;
+}
+
+export function buildJsonReply(value: object): HttpReply {
+  return { status: 200, body: JSON.stringify(value), contentType: 'application/json' };
+}
 
 /** Liveness asks only whether the agent runs: what to do about a failing database is the protocol's decision. */
-export async function serveStatus(
-  host: string | undefined,
-  report: () => InstanceReport,
-  metrics: () => Promise<string>,
-  load: () => Promise<InstanceLoad>,
-  apiContact: () => ApiContact,
-): Promise<Server> {
-  const server = createServer((request, response) => {
-    if (request.url === '/livez') return void response.end('ok\n');
-    if (request.url === '/readyz') {
-      const { ready, message } = report();
-      return void response.writeHead(ready ? 200 : 503).end(`${message}\n`);
-    }
-    if (request.url === '/metrics') {
-      return void metrics().then(
-        (text) => response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4' }).end(text),
-        (error: unknown) => response.writeHead(500).end(`${messageOf(error)}\n`),
-      );
-    }
-    if (request.url === LOAD_PATH) {
-      return void load().then(
-        (found) => response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(found)),
-        (error: unknown) => response.writeHead(503).end(`${messageOf(error)}\n`),
-      );
-    }
-    if (request.url === API_CONTACT_PATH) {
-      return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(apiContact()));
-    }
-    if (request.url !== '/status') return void response.writeHead(404).end();
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(report()));
+export async function serveStatus(host: string | undefined, sources: StatusSources): Promise<Server> {
+  const server = createServer(({ url = '' }, response) => {
+    void answer(url, sources).then(({ status, body, contentType }) =>
+      response.writeHead(status, contentType ? { 'content-type': contentType } : {}).end(body),
+    );
   });
   await once(server.listen({ host, port: STATUS_PORT }), 'listening');
   return server;
+}
+
+async function answer(url: string, sources: StatusSources): Promise<HttpReply> {
+  switch (url) {
+    case '/livez':
+      return { status: 200, body: 'ok\n' };
+    case '/readyz': {
+      const { ready, message } = sources.getReport();
+      return { status: ready ? 200 : 503, body: `${message}\n` };
+    }
+    case '/status':
+      return buildJsonReply(sources.getReport());
+    case '/metrics':
+      return { status: 200, body: await sources.scrape(), contentType: 'text/plain; version=0.0.4' };
+    case API_CONTACT_PATH:
+      return buildJsonReply(sources.getApiContact());
+    default:
+      return (await sources.serve(url)) ?? { status: 404, body: '' };
+  }
 }

@@ -13,6 +13,8 @@ import { findOldPrograms, type OldPrograms } from './old-programs';
 
 export type UpgradeEvent = 'UpgradeStarted' | 'UpgradeSwitched' | 'UpgradeRolledBack';
 
+export const UPGRADE_WARNINGS: readonly UpgradeEvent[] = ['UpgradeRolledBack'];
+
 /** What there is from the start of the agent, before it has chosen which PostgreSQL to run. */
 export interface Site {
   /** This member's id. */

@@ -29,13 +29,19 @@ import { report } from '../controller/cluster/fixtures';
 import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
 import { outsideIssuer } from '../support/issuer';
+import { buildAuditMetrics } from '../../agent/features/audit';
+import { buildDataVolume } from '../../agent/postgres/volume-list';
 
 jest.setTimeout(300_000);
 
 const read = (file: string): string => readFileSync(path.join(__dirname, '../..', file), 'utf8');
 const server = new ScratchServer(16);
 const folder = mkdtempSync(path.join(tmpdir(), 'howdah-metrics-'));
-const volume = { dataDir: path.join(folder, 'data'), walDir: path.join(folder, 'pg_wal'), segmentBytes: 2 ** 24 };
+const volume = {
+  volumes: [buildDataVolume(path.join(folder, 'data'), () => ({ storageBytes: 1 }))],
+  walDir: path.join(folder, 'pg_wal'),
+  segmentBytes: 2 ** 24,
+};
 const backup = {} as BackupConfig;
 const noIdentity = { cert: '', key: '', ca: '' };
 
@@ -56,11 +62,12 @@ async function agentFamilies(): Promise<Families> {
     ...certificateMetrics({ server: noIdentity, tls: noIdentity }),
     ...collectorMetrics([{ name: 'activity', families: await activity() }]),
     ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
-    ...(await volumeMetrics(volume, { storageBytes: 1, backup })),
+    ...(await volumeMetrics(volume, { backup })),
     ...backupMetrics(backup, { tally, report: () => undefined }),
     ...predictiveMetrics(undefined),
     ...commitMetrics(0),
-    ...logMetrics(0, undefined),
+    ...logMetrics(0),
+    ...buildAuditMetrics(undefined),
   };
 }
 
@@ -126,10 +133,10 @@ test('WAL that waits for the store is measured from the files, and only where th
   const mark = path.join(volume.walDir, 'archive_status', `${names[1]}.ready`);
   writeFileSync(mark, '');
   utimesSync(mark, new Date(), new Date(Date.now() - 600_000));
-  const found = await samples(await volumeMetrics(volume, { storageBytes: 1, backup }));
+  const found = await samples(await volumeMetrics(volume, { backup }));
   expect(found).toMatchObject({ wal_size_bytes: 2 ** 25, wal_unarchived_bytes: 2 ** 24 });
   expect(found.wal_unarchived_age_seconds).toBeGreaterThan(599);
-  expect(await samples(await volumeMetrics(volume, { storageBytes: 1 }))).not.toHaveProperty('wal_unarchived_bytes');
+  expect(await samples(await volumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {

@@ -8,24 +8,124 @@ import type { Credentials } from '../../agent/runtime/credentials';
 import type { Environment } from '../../agent/runtime/environment';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
+import { readFileSync } from 'node:fs';
+import type { AgentFeature } from '../../agent/supervisor/feature';
+import { ArchivingService } from '../../agent/store/archiving-service';
+import { FEATURES } from '../../agent/programs/features';
+import { Instance } from '../../agent/postgres/instance';
+import type { MemberContext } from '../../agent/supervisor/feature';
+import { Supervisor } from '../../agent/supervisor/supervisor';
+import { handleUncaughtErrors } from '../../agent/runtime/feature-scope';
+import { initialState } from '../../agent/failover/protocol/state';
+import { pause } from '../../kube/retry';
+import { startingReport } from '../../agent/failover/report';
 
 const log = pino({ base: null }, { write: sendLine });
-let database: Database, upkeep: InstanceReconciler;
+let database: Database, reconciler: InstanceReconciler;
+
+let context: MemberContext;
+let broken: string | undefined;
+const runs: Record<string, number> = {};
+const events: string[] = [];
+
+/** The real feature, with hooks that a test can break. */
+function makeBreakable(feature: AgentFeature): AgentFeature {
+  const check = (hook: string) => {
+    if (broken === hook) throw new Error(`${hook} is broken`);
+  };
+  const wrap =
+    (hook: string, owner: any, fallback: unknown) =>
+    (...args: unknown[]) => {
+      check(hook);
+      return owner[hook] ? owner[hook](...args) : fallback;
+    };
+  async function create(given: any) {
+    check('create');
+    const hooks = await feature.create(given);
+    const run = async (signal: AbortSignal) => {
+      runs[feature.name] = (runs[feature.name] ?? 0) + 1;
+      const timer = setInterval(() => {
+        check('timer');
+        void Promise.resolve().then(() => check('promise'));
+      }, 20);
+      signal.addEventListener('abort', () => clearInterval(timer));
+      const watch = async () => {
+        while (!signal.aborted) await pause(20, signal).then(() => check('run'));
+      };
+      await Promise.all([hooks.run?.(signal), watch()]);
+    };
+    const activeKey = () => wrap('activeKey', hooks, '')() ?? 'idle';
+    const own = { run, activeKey, report: wrap('report', hooks, {}), metrics: wrap('metrics', hooks, {}) };
+    return new Proxy(own, { get: (target: any, key) => target[key] ?? (hooks as any)[key]?.bind?.(hooks) });
+  }
+  return { ...feature, create, parameters: wrap('parameters', feature, {}) };
+}
+
+const supervisor = new Supervisor(FEATURES.map(makeBreakable), {
+  log,
+  recordFailure: (message) => events.push(message),
+});
+handleUncaughtErrors((error) => {
+  console.error(error);
+  process.exit(1);
+});
 
 const calls = {
   async open(environment: Environment, config: InstanceConfig, credentials: Credentials) {
     const volume = await Volume.open(environment.volumeDir, environment.dataDir);
-    database = await Database.open(environment, volume, config, credentials, log);
-    upkeep = new InstanceReconciler(database, () => undefined, log);
+    const instance = await Instance.open(environment, volume, config, credentials, log, supervisor);
+    database = new Database(instance, {});
+    reconciler = new InstanceReconciler(instance, {
+      getState: () => undefined,
+      onRestartRequest: () => undefined,
+      onConfigured: () => supervisor.notify('onConfigured'),
+      reconcileFeatures: (server) => supervisor.reconcile(server),
+    });
+    void reconciler.run(new AbortController().signal);
+    const getConfig = () => instance.configuration.config;
+    const getReport = () => startingReport('');
+    context = {
+      ...{
+        environment,
+        log,
+        instance,
+        getConfig,
+        getReport,
+        getInstance: () => instance,
+        getFailover: () => undefined,
+      },
+      ...{ isApiServerReachable: () => true, getRestoringBytes: () => undefined, getLeaseAnnotation: () => undefined },
+      events: { record: () => undefined, createRecorder: () => () => undefined },
+      failover: {
+        state: initialState({ id: 'db-0' } as any, config, null, 0),
+        terminating: new AbortController().signal,
+      },
+      archiving: new ArchivingService(),
+    } as unknown as MemberContext;
   },
-  configure: (config: InstanceConfig) => upkeep.configure(config, database.instance.configuration.credentials),
+  async startFeatures() {
+    for (const phase of ['pod', 'instance', 'member'] as const) await supervisor.start(phase, context);
+  },
+  /** Makes that hook of every feature throw, or none. */
+  async breakHook(hook?: string) {
+    broken = hook;
+    supervisor.extendReport({});
+    await supervisor.scrape();
+    reconciler.configure(context.getConfig(), database.instance.configuration.credentials);
+  },
+  supervision() {
+    supervisor.refreshSoon();
+    const report = { ...supervisor.extendReport(reconciler.facts), ...supervisor.getFailures() };
+    return { report, runs, events, file: readFileSync(database.instance.configuration.file, 'utf8') };
+  },
+  configure: (config: InstanceConfig) => reconciler.configure(config, database.instance.configuration.credentials),
   setLogLevel: (level: string) => void (log.level = level),
   operate: (operation: Operation) => database.operate(operation),
   probe: () => database.probe(30_000),
   unconfirmedCommits: () => database.instance.server.unconfirmedCommits,
   facts() {
-    upkeep.soon();
-    return upkeep.facts;
+    reconciler.soon();
+    return reconciler.facts;
   },
 };
 

@@ -1,9 +1,12 @@
-import { pause } from '../../../kube/retry';
 import type { AccessReport } from '../../../lib/api/wire/access';
 import type { Instance } from '../../postgres/instance';
 import { liveServer } from '../../postgres/superuser-session';
 import { sparingWarner } from '../../runtime/log';
 import { AccessPass } from './pass';
+import type { FeatureHooks } from '../../supervisor/feature';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import { Sleeper } from '../../runtime/cancellable';
+import { withTimeout } from '../../runtime/cancellable';
 
 const INTERVAL_MS = 5000;
 /** A new password is published once it has reached the standbys, so for a while after a change they look often. */
@@ -12,50 +15,54 @@ const EAGER = { intervalMs: 250, forMs: 10_000 };
 const PASS_LIMIT_MS = 5 * 60_000;
 
 /** Keeps roles and databases in a loop of its own, since creating one may take long. */
-export class AccessKeeper {
-  report: AccessReport | undefined;
+export class AccessKeeper implements FeatureHooks {
+  private found: AccessReport | undefined;
   private readonly pass: AccessPass;
-  private wake = new AbortController();
+  private readonly sleeper = new Sleeper();
   private eagerUntil = 0;
 
-  constructor(
-    private readonly instance: Instance,
-    private readonly onReport: () => void,
-  ) {
+  constructor(private readonly instance: Instance) {
     this.pass = new AccessPass(liveServer(instance));
-    void this.loop();
   }
 
-  soon(): void {
+  report(): Partial<InstanceReport> {
+    return { access: this.found };
+  }
+
+  onConfigured(): void {
+    this.onRoleChange();
+  }
+
+  onRoleChange(): void {
     this.eagerUntil = performance.now() + EAGER.forMs;
-    this.wake.abort();
+    this.sleeper.wake();
   }
 
-  private async loop(): Promise<never> {
+  async run(signal: AbortSignal): Promise<void> {
     const warn = sparingWarner(this.instance.log);
-    for (let settled = false; ;) {
-      const waitMs = !settled && performance.now() < this.eagerUntil ? EAGER.intervalMs : INTERVAL_MS;
-      await pause(waitMs, this.wake.signal);
-      this.wake = new AbortController();
-      settled = await this.keep().catch((error: unknown) => {
-        if (this.instance.server.ready) warn('Could not keep the roles and databases', error);
+    let settled = false;
+    while (
+      await this.sleeper.sleep(!settled && performance.now() < this.eagerUntil ? EAGER.intervalMs : INTERVAL_MS, signal)
+    ) {
+      settled = await withTimeout(signal, PASS_LIMIT_MS, (limit) => this.keep(limit)).catch((error: unknown) => {
+        if (this.instance.server.ready && !signal.aborted) warn('Could not keep the roles and databases', error);
         return false;
       });
-      this.onReport();
     }
+    this.pass.close();
   }
 
   /** Returns whether every login works. */
-  private async keep(): Promise<boolean> {
+  private async keep(signal: AbortSignal): Promise<boolean> {
     const { server, volume, configuration } = this.instance;
     const { access: config, generation } = configuration.config;
     const { logins } = configuration.credentials;
     if (!server.ready || !config || !logins || (await volume.hasForeignRoles())) {
       this.pass.close();
-      this.report = undefined;
+      this.found = undefined;
       return false;
     }
-    this.report = await this.pass.run({ generation, config, logins }, AbortSignal.timeout(PASS_LIMIT_MS));
-    return this.report.logins.length === logins.length;
+    this.found = await this.pass.run({ generation, config, logins }, signal);
+    return this.found.logins.length === logins.length;
   }
 }

@@ -4,9 +4,6 @@ import type { Counter } from './counters';
 
 // What the agent and the process that analyses for it say to each other. Both come from the same release.
 
-/** The bundle of that process, and the parser that it loads. They lie beside the agent's. */
-export const ANALYST_FILES = ['analyst.js', 'libpg-query.wasm'] as const;
-
 /** SQL for whether the image has it. */
 export const HAS_HYPOPG = `exists (select from pg_available_extensions where name = 'hypopg')`;
 

@@ -1,71 +1,62 @@
 import { statfs } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { AdvisorReport } from '../../../lib/api/wire/advisor';
 import { servingPrimary } from '../../../lib/api/wire/record';
-import type { State } from '../../failover/protocol/state';
 import { recordOf } from '../../failover/protocol/view';
-import type { Instance } from '../../postgres/instance';
 import { liveServer } from '../../postgres/superuser-session';
 import { describeFault } from './faults';
 import { runAnalyst } from './run-analyst';
 import { type AdvisorDependencies, AdvisorSession } from './session';
-
-export interface AdvisorSurroundings extends Pick<AdvisorDependencies, 'config' | 'request' | 'event'> {
-  readonly instance: Instance;
-  state(): State;
-}
+import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
+import type { AdvisorEvent } from './builder';
+import type { FeatureHooks } from '../../supervisor/feature';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import type { MemberContext } from '../../supervisor/feature';
+import { pause } from '../../../kube/retry';
 
 const POLL_MS = 1000;
 
 /** Advises while this instance is the primary. As a standby, it only tells which indexes it has not scanned. */
-export class Advisor {
-  private current: { readonly key: string; readonly tenure: AdvisorSession; readonly end: AbortController } | undefined;
-  private busy = false;
+export class Advisor implements FeatureHooks {
+  private current: { readonly session: AdvisorSession; readonly signal: AbortSignal } | undefined;
 
-  constructor(private readonly deps: AdvisorSurroundings) {}
+  constructor(private readonly context: MemberContext) {}
 
-  report(): AdvisorReport | undefined {
-    return this.current?.tenure.report();
+  activeKey(): string | undefined {
+    const { stored, duty } = this.context.failover.state;
+    const primary = this.isPrimary();
+    const serves = this.context.instance.server.ready && (primary || duty.kind === 'following');
+    return serves ? [primary, recordOf(stored)?.term].join() : undefined;
   }
 
-  async run(): Promise<never> {
-    for (;;) {
-      this.step();
-      await sleep(POLL_MS);
+  report(): Partial<InstanceReport> {
+    return { advisor: this.current?.signal.aborted ? undefined : this.current?.session.report() };
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const session = new AdvisorSession(this.buildDependencies(), this.isPrimary(), signal);
+    this.current = { session, signal };
+    while (!signal.aborted) {
+      await session.pass().catch((error: unknown) => {
+        if (!signal.aborted) this.context.log.warn({ error: describeFault(error) }, 'The index advisor failed');
+      });
+      await pause(POLL_MS, signal);
     }
   }
 
-  /** It does not wait for the work, which may take hours and must end when the role does. */
-  private step(): void {
-    const { instance } = this.deps;
-    const { stored, duty, me } = this.deps.state();
+  private isPrimary(): boolean {
+    const { stored, duty, me } = this.context.failover.state;
     const record = recordOf(stored);
-    const primary = duty.kind === 'leading' && record !== undefined && servingPrimary(record) === me.id;
-    const serves = instance.server.ready && (primary || duty.kind === 'following');
-    const key = serves ? [primary, record?.term].join() : '';
-    if (this.current && this.current.key !== key) {
-      this.current.end.abort();
-      this.current = undefined;
-    }
-    if (this.busy || !serves) return;
-    const { tenure, end } = (this.current ??= this.begin(key, primary));
-    this.busy = true;
-    void tenure
-      .pass()
-      .catch((error: unknown) => {
-        if (!end.signal.aborted) instance.log.warn({ error: describeFault(error) }, 'The index advisor failed');
-      })
-      .finally(() => (this.busy = false));
+    return duty.kind === 'leading' && record !== undefined && servingPrimary(record) === me.id;
   }
 
-  private begin(key: string, primary: boolean): NonNullable<Advisor['current']> {
-    const { deps } = this;
-    const { instance } = deps;
-    const end = new AbortController();
-    const surroundings: AdvisorDependencies = {
-      ...deps,
+  private buildDependencies(): AdvisorDependencies {
+    const { context } = this;
+    const { instance } = context;
+    return {
       server: liveServer(instance),
-      paused: () => deps.state().settings.paused,
+      config: () => context.getConfig().advisor,
+      request: () => context.getLeaseAnnotation(ADVISE_REQUEST_ANNOTATION),
+      event: context.events.createRecorder<AdvisorEvent>(['IndexBuildFailed']),
+      paused: () => context.failover.state.settings.paused,
       searchPath: () => String(instance.configuration.parameters.search_path),
       disk: async () => {
         const { bavail, blocks, bsize } = await statfs(instance.dataDir);
@@ -75,6 +66,5 @@ export class Advisor {
       },
       analyse: runAnalyst,
     };
-    return { key, end, tenure: new AdvisorSession(surroundings, primary, end.signal) };
   }
 }

@@ -1,14 +1,14 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { programEnvironment } from '../../postgres/programs';
-import { type Advice, ANALYST_FILES, type Assignment, GRACE_MS } from './advice';
+import { type Advice, type Assignment, GRACE_MS } from './advice';
 
 /** It shares the pod's memory limit with PostgreSQL. */
 const NODE_OPTIONS = ['--max-old-space-size=128', '--max-semi-space-size=2'];
 
 /** Analyses in a process of its own. */
 export function runAnalyst(assignment: Assignment, signal: AbortSignal): Promise<Advice> {
-  const args = [...NODE_OPTIONS, path.join(__dirname, ANALYST_FILES[0]), JSON.stringify(assignment)];
+  const args = [...NODE_OPTIONS, path.join(__dirname, 'analyst.js'), JSON.stringify(assignment)];
   const options = { signal, env: programEnvironment(), timeout: assignment.limitMs + 2 * GRACE_MS, maxBuffer: 2 ** 23 };
   return new Promise<string>((resolve, reject) => {
     // By name, since the toolkit runs Node.js through its own loader, which is what `process.execPath` names.

@@ -62,3 +62,18 @@ export function auditRecordOf(record: ServerRecord, method: AuditReport['method'
   }
   return undefined;
 }
+
+/** The agent's own sessions, which come through the pod's socket and run no statement of a person's. */
+const isOwnLogin = ({ event, remote_host, application_name }: AuditRecord): boolean =>
+  event === 'login' && remote_host === '[local]' && application_name === 'howdah-agent';
+
+/** Passes on what a record of the server means for the audit log. Returns whether it belongs in no other log. */
+export function divertAuditRecord(
+  record: ServerRecord,
+  method: AuditReport['method'],
+  onAudit: ((record: AuditRecord) => void) | undefined,
+): boolean {
+  const audited = onAudit || isFromPgaudit(record) ? auditRecordOf(record, method) : undefined;
+  if (audited && !isOwnLogin(audited)) onAudit?.(audited);
+  return audited !== undefined && audited.event !== 'refusal';
+}

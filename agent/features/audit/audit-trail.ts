@@ -5,6 +5,10 @@ import type { Environment } from '../../runtime/environment';
 import { type Log, unfilteredLog } from '../../runtime/log';
 import type { AuditRecord } from './audit-record';
 import { SyslogSender } from './syslog';
+import type { ServerRecord } from '../../postgres/logs/record';
+import { describeAudit } from './parameters';
+import { divertAuditRecord } from './audit-record';
+import { getAuditMethod } from './parameters';
 
 /** The report is an annotation, so a count that keeps rising must not make a write each time. */
 const DROPS_REFRESH_MS = 30_000;
@@ -13,6 +17,7 @@ const FLUSH_MS = 1000;
 /** Takes audit records to their destination. What syslog does not take goes to standard output, and is counted. */
 export class AuditTrail {
   readonly tally = { records: 0, dropped: 0 };
+  private enabled = false;
   private sender: SyslogSender | undefined;
   private reported = { dropped: 0, at: -Infinity };
   private readonly log: Log;
@@ -30,7 +35,7 @@ export class AuditTrail {
   }
 
   configure(config: AuditConfig | undefined): void {
-    this.instance.server.output.audit = config && ((record) => this.record(record));
+    this.enabled = config !== undefined;
     const address = config?.syslogAddress;
     if (address === this.sender?.address) return;
     const unsent = this.sender?.close() ?? [];
@@ -44,15 +49,20 @@ export class AuditTrail {
   }
 
   report(): AuditReport | undefined {
-    const { configuration, server } = this.instance;
+    const { configuration } = this.instance;
     // Until the server's files have the change, nothing is recorded.
-    if (!configuration.config.audit || !server.output.audit) return undefined;
+    if (!configuration.config.audit || !this.enabled) return undefined;
     const now = performance.now();
     if (this.tally.dropped !== this.reported.dropped && now - this.reported.at >= DROPS_REFRESH_MS) {
       this.reported = { dropped: this.tally.dropped, at: now };
     }
-    const how = configuration.logging.describe(configuration.config, configuration.parameters);
+    const how = describeAudit(configuration);
     return { ...how, error: this.sender?.error, dropped: this.reported.dropped };
+  }
+
+  intercept(record: ServerRecord): boolean {
+    const method = getAuditMethod(this.instance.configuration.loadedLibraries);
+    return divertAuditRecord(record, method, this.enabled ? (audited) => this.record(audited) : undefined);
   }
 
   async close(): Promise<void> {

@@ -35,12 +35,12 @@ interface Counters {
 
 /** Measures the load for autoscaling. Nothing runs between requests, and those that overlap share one measurement. */
 export class LoadMeter {
-  instance: Instance | undefined;
   private measuring: Promise<InstanceLoad> | undefined;
 
   /** @param name is `<namespace>/<pod>`. */
   constructor(
     private readonly name: string,
+    private readonly getInstance: () => Instance | undefined,
     private readonly lagBytes: () => number | undefined,
   ) {}
 
@@ -50,8 +50,9 @@ export class LoadMeter {
 
   private async measure(): Promise<InstanceLoad> {
     const identity = { format: 1, instance: this.name } as const;
-    if (!this.instance?.server.running || !this.instance.server.ready) return identity;
-    const session = this.instance.newSession();
+    const instance = this.getInstance();
+    if (!instance?.server.running || !instance.server.ready) return identity;
+    const session = instance.newSession();
     const signal = AbortSignal.timeout(LIMIT_MS);
     try {
       // The server would not notice that its client has given up.

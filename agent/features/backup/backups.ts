@@ -1,17 +1,14 @@
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { BackupConfig, BackupReport } from '../../../lib/api/wire/backup';
 import { servingPrimary } from '../../../lib/api/wire/record';
 import type { State } from '../../failover/protocol/state';
 import { recordOf } from '../../failover/protocol/view';
 import { senderName } from '../../failover/protocol/wal';
-import type { Instance } from '../../postgres/instance';
 import { SUPERUSER } from '../../postgres/settings';
 import { newestHistory } from '../../postgres/timelines';
-import { type Log, sparingWarner } from '../../runtime/log';
+import { sparingWarner } from '../../runtime/log';
 import { Destination } from '../../store/destination';
 import { fingerprint } from '../../store/repository';
-import type { SecretWatch } from '../../store/secret-watch';
 import { Archive } from './archive';
 import type { ArchiveContext, BackupEvent, Tally } from './archive-context';
 import { Archiver } from './archiver';
@@ -19,52 +16,69 @@ import { BackupRunner } from './backup-runner';
 import { factsOf } from './facts';
 import { releaseArchivedWal } from './standby-wal';
 import { heldPosition } from './wal-queue';
+import type { MemberContext } from '../../supervisor/feature';
+import { SecretWatch } from '../../store/secret-watch';
+import { pause } from '../../../kube/retry';
+import { withTimeout } from '../../runtime/cancellable';
 
 const POLL_MS = 250;
-/** For a cluster with no backups. Waking up is most of what an idle agent costs. */
-const IDLE_POLL_MS = 1000;
 const RELEASE_MS = 5000;
 
-export interface BackupSurroundings {
-  readonly instance: Instance;
-  readonly secrets: SecretWatch;
-  readonly log: Log;
-  state(): State;
-  config(): BackupConfig | undefined;
-  event(reason: BackupEvent, message: string): void;
-}
-
-interface Tenure {
-  readonly key: string;
-  readonly end: AbortController;
+interface ArchiveSession {
   readonly context: ArchiveContext;
   readonly archiver: Archiver;
   readonly runner: BackupRunner;
-  readonly ended: Promise<unknown>;
 }
 
 /** Archives and backs up while this member is the recorded primary, and otherwise keeps the WAL that is not archived. */
 export class Backups {
   readonly tally: Tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
-  private tenure: Tenure | undefined;
+  private readonly secrets: SecretWatch;
+  private session: ArchiveSession | undefined;
   private config: BackupConfig | undefined;
   private releasedAt = -Infinity;
 
-  constructor(private readonly deps: BackupSurroundings) {
-    deps.secrets.onChange(() => this.tenure?.archiver.lookAgain());
+  constructor(private readonly deps: MemberContext) {
+    this.secrets = new SecretWatch(deps.inputs);
+    this.secrets.onChange(() => this.session?.archiver.lookAgain());
   }
 
-  async run(): Promise<never> {
-    const warn = sparingWarner(this.deps.log);
-    for (;;) {
-      await this.pass().catch((error: unknown) => warn('Could not look after the WAL archive', error));
-      await sleep(this.config ? POLL_MS : IDLE_POLL_MS);
+  activeKey(): string {
+    const config = this.deps.getConfig().backup;
+    if (!config) return 'off';
+    const { stored, duty, me } = this.deps.failover.state;
+    const record = recordOf(stored);
+    if (duty.kind !== 'leading' || !record || servingPrimary(record) !== me.id) return 'standby';
+    return [record.term, stored?.uid, config.owner, config.store.destination, config.store.endpoint].join(' ');
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const key = this.activeKey();
+    const config = this.deps.getConfig().backup;
+    this.adopt(config);
+    if (!config) return;
+    if (key === 'standby') return this.poll(key, signal);
+    const failed = new AbortController();
+    const either = AbortSignal.any([signal, failed.signal]);
+    const session = await this.openSession(config, this.deps.failover.state, either);
+    const { archiver, runner } = session;
+    this.session = session;
+    this.deps.archiving.register(
+      { backUpNow: (cause, cancel) => runner.demand(cause, cancel), archiveAll: () => archiver.reach(Date.now()) },
+      either,
+    );
+    const loops = [archiver.run(), runner.run(), this.poll(key, either)];
+    try {
+      await Promise.all(loops);
+    } finally {
+      failed.abort();
+      await Promise.allSettled(loops);
     }
   }
 
   report(): BackupReport | undefined {
-    if (!this.tenure) return undefined;
-    const { context, archiver, runner } = this.tenure;
+    if (!this.session || this.session.context.signal.aborted) return undefined;
+    const { context, archiver, runner } = this.session;
     const [config, view] = [context.config(), context.archive.view];
     return {
       destination: config.store.destination,
@@ -75,41 +89,24 @@ export class Backups {
     };
   }
 
-  /** Takes a backup out of turn, incremental if it can be. */
-  async backUpNow(cause: string, signal: AbortSignal): Promise<void> {
-    await this.inOffice().runner.demand(cause, signal);
-  }
-
-  /** Resolves once a restore can reach every commit so far. */
-  async archiveAll(): Promise<void> {
-    await this.inOffice().archiver.reach(Date.now());
-  }
-
-  private inOffice(): Tenure {
-    if (!this.tenure) throw new Error('This instance does not archive yet.');
-    return this.tenure;
-  }
-
-  private async pass(): Promise<void> {
-    const { deps } = this;
-    const [config, state] = [deps.config(), deps.state()];
-    const record = recordOf(state.stored);
-    const leads = state.duty.kind === 'leading' && record && servingPrimary(record) === state.me.id;
-    const { destination, endpoint } = config?.store ?? {};
-    const key = config && leads ? [record.term, state.stored?.uid, config.owner, destination, endpoint].join(' ') : '';
-    if (this.tenure && this.tenure.key !== key) {
-      const { end, ended } = this.tenure;
-      this.tenure = undefined;
-      end.abort();
-      await ended;
+  private async poll(key: string, signal: AbortSignal): Promise<void> {
+    const warn = sparingWarner(this.deps.log);
+    while (!signal.aborted) {
+      // A session that is about to be aborted must not see the next destination, whose contents it has not checked.
+      if (this.activeKey() === key) this.adopt(this.deps.getConfig().backup);
+      await this.releaseWalIfDue(signal).catch((error: unknown) => {
+        if (!signal.aborted) warn('Could not look after the WAL archive', error);
+      });
+      await pause(POLL_MS, signal);
     }
-    this.adopt(config);
-    if (config && key) this.tenure ??= await this.takeOffice(key, config, state);
+  }
 
-    if (!config || !record || state.duty.kind !== 'following') return;
-    if (performance.now() - this.releasedAt < RELEASE_MS) return;
+  private async releaseWalIfDue(signal: AbortSignal): Promise<void> {
+    const { stored, duty } = this.deps.failover.state;
+    const record = recordOf(stored);
+    if (!record || duty.kind !== 'following' || performance.now() - this.releasedAt < RELEASE_MS) return;
     this.releasedAt = performance.now();
-    await releaseArchivedWal(deps.instance, record, AbortSignal.timeout(RELEASE_MS));
+    await withTimeout(signal, RELEASE_MS, (limit) => releaseArchivedWal(this.deps.instance, record, limit));
   }
 
   private adopt(config: BackupConfig | undefined): void {
@@ -117,18 +114,19 @@ export class Backups {
     if (config === before) return;
     this.config = config;
     const named = (one?: BackupConfig): string[] => (one ? [one.store.credentialsSecret, one.keySecret] : []);
-    this.deps.secrets.forget(named(before).filter((name) => !named(config).includes(name)));
+    this.secrets.forget(named(before).filter((name) => !named(config).includes(name)));
     const access = (one?: BackupConfig): string =>
       JSON.stringify([one?.store, one?.keySecret, one?.encrypted, one?.keyRotationMs]);
-    if (access(before) !== access(config)) this.tenure?.archiver.lookAgain();
+    if (access(before) !== access(config)) this.session?.archiver.lookAgain();
   }
 
-  private async takeOffice(key: string, first: BackupConfig, { stored }: State): Promise<Tenure> {
-    const { deps, tally } = this;
-    const { instance, secrets, log } = deps;
+  private async openSession(first: BackupConfig, { stored }: State, signal: AbortSignal): Promise<ArchiveSession> {
+    const { deps, tally, secrets } = this;
+    const { instance, log } = deps;
+    const event = deps.events.createRecorder<BackupEvent>(['BackupFailed', 'DamagedPages', 'WalGap']);
     const { dataDir, walDir, segmentBytes, server, configuration } = instance;
     const { socketDir } = configuration.placement;
-    const [history, end] = [await newestHistory(walDir), new AbortController()];
+    const history = await newestHistory(walDir);
     const config = (): BackupConfig => this.config ?? first;
     const { systemId, formerSystemIds } = recordOf(stored) ?? {};
     const archive = new Archive(
@@ -152,10 +150,10 @@ export class Backups {
         skipped: ({ name }, { message }) => log.warn({ repository: name }, `Its backups do not count. ${message}`),
         began: ({ name, encrypted }, previous) => {
           if (!encrypted || !previous) return log.info({ repository: name }, 'Began a repository');
-          deps.event('BackupKeyRotated', `Backups go on with a new key, in ${name}. The saved Secret stays good.`);
+          event('BackupKeyRotated', `Backups go on with a new key, in ${name}. The saved Secret stays good.`);
         },
       },
-      end.signal,
+      signal,
     );
     const context: ArchiveContext = {
       instance,
@@ -164,13 +162,13 @@ export class Backups {
       log,
       config,
       line: { history, segmentBytes },
-      signal: end.signal,
-      positions: () => positionsOf(deps.state(), recordOf(stored)?.term),
-      event: (reason, message) => deps.event(reason, message),
+      signal,
+      positions: () => positionsOf(deps.failover.state, recordOf(stored)?.term),
+      event,
     };
     const archiver = new Archiver(context);
     const runner = new BackupRunner(context, archiver);
-    return { key, end, context, archiver, runner, ended: Promise.all([archiver.run(), runner.run()]) };
+    return { context, archiver, runner };
   }
 }
 

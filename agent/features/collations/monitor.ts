@@ -3,6 +3,8 @@ import type { Instance } from '../../postgres/instance';
 import { liveServer } from '../../postgres/superuser-session';
 import { sparingWarner } from '../../runtime/log';
 import { checkCollations } from './check';
+import { Sleeper } from '../../runtime/cancellable';
+import { withTimeout } from '../../runtime/cancellable';
 
 /** A library changes only with the pod. These later checks note the collations that have come into use. */
 const INTERVAL_MS = 10 * 60_000;
@@ -17,30 +19,39 @@ export class CollationMonitor {
   report: CollationReport | undefined;
   private readonly warn: ReturnType<typeof sparingWarner>;
   private checked: { startedAt: string; standby: boolean; nextAt: number } | undefined;
-  private running = false;
+  private due: { startedAt: string; standby: boolean } | undefined;
+  private readonly sleeper = new Sleeper();
 
   constructor(private readonly instance: Instance) {
     this.warn = sparingWarner(instance.log);
   }
 
-  /** Starts a check if one is due for the server that runs now. */
+  /** Asks for a check if one is due for the server that runs now. */
   checkIfDue({ startedAt, standby }: { startedAt: string; standby: boolean }): void {
     const { checked } = this;
     const current = checked?.startedAt === startedAt && checked.standby === standby;
-    if (this.running || (current && performance.now() < checked.nextAt)) return;
-    this.running = true;
-    void this.check().then((pauseMs) => {
-      this.checked = { startedAt, standby, nextAt: performance.now() + pauseMs };
-      this.running = false;
-    });
+    if (this.due || (current && performance.now() < checked.nextAt)) return;
+    this.due = { startedAt, standby };
+    this.sleeper.wake();
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    do {
+      const { due } = this;
+      if (!due) continue;
+      const pauseMs = await withTimeout(signal, CHECK_LIMIT_MS, (limit) => this.check(limit));
+      if (signal.aborted) return;
+      this.checked = { ...due, nextAt: performance.now() + pauseMs };
+      this.due = undefined;
+    } while (await this.sleeper.sleep(INTERVAL_MS, signal));
   }
 
   /** Returns how long to wait until the next one. */
-  private async check(): Promise<number> {
+  private async check(signal: AbortSignal): Promise<number> {
     const begunAt = performance.now();
     const soon = (): number => Math.max(AT_RISK_INTERVAL_MS, PAUSE_FACTOR * (performance.now() - begunAt));
     try {
-      this.report = await checkCollations(liveServer(this.instance), this.warn, AbortSignal.timeout(CHECK_LIMIT_MS));
+      this.report = await checkCollations(liveServer(this.instance), this.warn, signal);
       const { count = 0, failures = [] } = this.report ?? {};
       return count + failures.length > 0 ? Math.min(soon(), INTERVAL_MS) : INTERVAL_MS;
     } catch (error) {

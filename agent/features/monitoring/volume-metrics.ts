@@ -1,27 +1,36 @@
 import { readdir, stat, statfs } from 'node:fs/promises';
-import path from 'node:path';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import { markOf, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
 import { unlessMissing } from '../../runtime/files';
 import type { Families } from '../../runtime/metrics';
+import type { VolumeMount } from '../../postgres/volume-list';
 
 /** From the files, since a full disk is most worth knowing of once it has stopped PostgreSQL. */
 export async function volumeMetrics(
-  { dataDir, walDir, segmentBytes }: Pick<Instance, 'dataDir' | 'walDir' | 'segmentBytes'>,
-  { storageBytes, backup }: Pick<InstanceConfig, 'storageBytes' | 'backup'>,
+  { volumes, walDir, segmentBytes }: Pick<Instance, 'walDir' | 'segmentBytes'> & { volumes: readonly VolumeMount[] },
+  { backup }: Pick<InstanceConfig, 'backup'>,
 ): Promise<Families> {
   const segments = (names: string[]): string[] =>
     names.filter((name) => segmentStart(name, segmentBytes) !== undefined);
-  const { bsize, blocks, bavail } = await statfs(path.dirname(dataDir));
+  const measured = await Promise.all(volumes.map(async (volume) => ({ ...volume, ...(await statfs(volume.root)) })));
   const kept = segments((await readdir(walDir).catch(unlessMissing)) ?? []);
   const waiting = segments(await waitingFiles(walDir)).sort();
   const oldest = waiting[0] ? await stat(markOf(walDir, waiting[0])).catch(unlessMissing) : undefined;
   return {
-    volume_capacity_bytes: ["The claimed size of the cluster's smallest volume.", storageBytes],
-    filesystem_size_bytes: ["The size of the file system on this instance's volume.", blocks * bsize],
-    filesystem_available_bytes: ['What PostgreSQL may still write to it.', bavail * bsize],
+    volume_capacity_bytes: [
+      "The claimed size of the cluster's smallest volume.",
+      volumes.map((volume) => [volume.labels, volume.getSize().storageBytes]),
+    ],
+    filesystem_size_bytes: [
+      "The size of the file system on this instance's volume.",
+      measured.map(({ labels, blocks, bsize }) => [labels, blocks * bsize]),
+    ],
+    filesystem_available_bytes: [
+      'What PostgreSQL may still write to it.',
+      measured.map(({ labels, bavail, bsize }) => [labels, bavail * bsize]),
+    ],
     wal_size_bytes: ['WAL segments on the volume.', kept.length * segmentBytes],
     wal_unarchived_bytes: ['WAL that is kept until it is archived.', backup && waiting.length * segmentBytes],
     wal_unarchived_age_seconds: [

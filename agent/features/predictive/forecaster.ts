@@ -56,8 +56,10 @@ export class Forecaster {
    */
   async sampleDisk(whole: boolean, restoringBytes: number | undefined): Promise<void> {
     const { instance } = this;
-    const claimedBytes = instance.configuration.config.storageBytes;
-    const sample = { ...(await measureDisk(instance, claimedBytes)), at: performance.now() / 1000 };
+    // The report has room for the forecast of one volume.
+    const [volume] = instance.volumes.all;
+    const claimedBytes = volume.getSize().storageBytes;
+    const sample = { ...(await measureDisk(instance, volume)), at: performance.now() / 1000 };
     if (whole) this.disks.add(sample);
     else this.disks = new History();
     const bounds = { plateauBytes: this.server?.walPlateauBytes ?? 0, segmentBytes: instance.segmentBytes };

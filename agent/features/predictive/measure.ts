@@ -1,35 +1,19 @@
-import { readdir, statfs } from 'node:fs/promises';
-import path from 'node:path';
+import { readdir } from 'node:fs/promises';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
-import { ProgramError, run } from '../../postgres/programs';
 import type { Session } from '../../postgres/session';
 import { unlessMissing } from '../../runtime/files';
 import type { DiskSample } from './forecast';
+import type { VolumeMount } from '../../postgres/volume-list';
 
-/** A volume may be a folder on a larger disk. Then its files are counted, and the claim's size is its limit too. */
 export async function measureDisk(
-  { dataDir, walDir, segmentBytes }: Pick<Instance, 'dataDir' | 'walDir' | 'segmentBytes'>,
-  claimedBytes: number,
+  { volumes, segmentBytes }: Pick<Instance, 'volumes' | 'segmentBytes'>,
+  volume: VolumeMount,
 ): Promise<Omit<DiskSample, 'at'>> {
-  const root = path.dirname(dataDir);
-  const { bsize, blocks, bfree, bavail } = await statfs(root);
-  const usedBytes = blocks * bsize > claimedBytes ? await bytesBelow(root) : (blocks - bfree) * bsize;
-  const names = (await readdir(walDir).catch(unlessMissing)) ?? [];
+  const usage = await volumes.measure(volume);
+  const names = (volume.walDir && (await readdir(volume.walDir).catch(unlessMissing))) || [];
   const walBytes = names.filter((name) => segmentStart(name, segmentBytes) !== undefined).length * segmentBytes;
-  return { usedBytes, walBytes, capacityBytes: Math.min(claimedBytes, usedBytes + bavail * bsize) };
-}
-
-/** By `du`, which takes a tenth of the CPU that the agent would, and none of its event loop. */
-async function bytesBelow(folder: string): Promise<number> {
-  const output = await run('du', ['-sk', folder]).catch((error: unknown) => {
-    // It fails when a file goes meanwhile, or for lost+found, and prints its sum all the same.
-    if (error instanceof ProgramError && error.exited) return error.output;
-    throw error;
-  });
-  const [, kibibytes] = /^(\d+)\t/m.exec(output) ?? [];
-  if (kibibytes === undefined) throw new Error(`du gave no sum for ${folder}.`);
-  return Number(kibibytes) * 1024;
+  return { ...usage, walBytes };
 }
 
 export const COUNTERS = ['transaction', 'multixact'] as const;

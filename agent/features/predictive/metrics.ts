@@ -1,12 +1,12 @@
 import { epochSeconds, type Families } from '../../runtime/metrics';
-import type { SpaceGuard } from '../storage/space-guard';
 import type { Evidence } from './evidence';
 import type { Forecaster } from './forecaster';
+import type { VolumeList } from '../../postgres/volume-list';
 
 export interface PredictiveSource {
   readonly forecaster: Pick<Forecaster, 'disk' | 'ids' | 'server'>;
   readonly evidence: Pick<Evidence, 'facts'>;
-  readonly space: Pick<SpaceGuard, 'shortage'>;
+  readonly space: Pick<VolumeList, 'shortage'>;
   readonly syncMs: number | undefined;
 }
 

@@ -1,12 +1,7 @@
 import { messageOf } from '../../../kube/errors';
-import { pause } from '../../../kube/retry';
-import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
-import type { FailoverRunner } from '../../failover/runner';
 import type { Instance } from '../../postgres/instance';
-import type { Events } from '../../runtime/events';
 import { sparingWarner } from '../../runtime/log';
-import { SpaceGuard } from '../storage/space-guard';
 import { Evidence, MOST_PAGES } from './evidence';
 import { Forecaster } from './forecaster';
 import { KillWatch } from './kills';
@@ -16,6 +11,10 @@ import { digestOf, type Page } from './pages';
 import { Scrubber } from './scrubber';
 import { isIoError, signIn } from './signs';
 import { median } from './trend';
+import type { InstanceContext } from '../../supervisor/feature';
+import type { ServerRecord } from '../../postgres/logs/record';
+import { Sleeper } from '../../runtime/cancellable';
+import type { VolumeList } from '../../postgres/volume-list';
 
 const TICK_MS = 5000;
 /** While no WAL is written, only temporary files can fill the volume. */
@@ -32,55 +31,48 @@ const CHECKSUMS_OFF = {
 
 /** Watches one instance for what runs out and what fails, and carries out the controller's orders about that. */
 export class StorageMonitor {
-  /** There is none in a standby cluster. */
-  host: Pick<FailoverRunner, 'command' | 'state'> | undefined;
-  sources: { readonly restoringBytes: number | undefined } | undefined;
   readonly forecaster: Forecaster;
-  readonly space: SpaceGuard;
+  readonly space: VolumeList;
+  private readonly instance: Instance;
   private readonly kills = new KillWatch();
   private readonly scrubber: Scrubber;
   private readonly warn: (message: string, error: unknown) => void;
   private published: Published = { outlook: {}, at: 0 };
   private sampled: { at: number; tookMs: number; position?: number } = { at: -Infinity, tookMs: 0 };
-  private wake = new AbortController();
+  private readonly sleeper = new Sleeper();
   private syncs: number[] = [];
   private refusedPages: Page[] = [];
   /** The damage for which this agent has begun a rebuild. */
   private rebuiltFor: string | undefined;
 
   private constructor(
-    private readonly instance: Instance,
-    private readonly pod: string,
+    private readonly context: InstanceContext,
     readonly evidence: Evidence,
-    private readonly standing: () => InstanceReport,
-    events: Pick<Events, 'record'>,
   ) {
+    const { instance, environment } = context;
+    this.instance = instance;
+    this.space = instance.volumes;
     this.forecaster = new Forecaster(instance);
-    const usage = { usedBytes: () => this.forecaster.disk?.usedBytes, recount: () => this.sampleDisk() };
-    this.space = new SpaceGuard(instance, usage, (message) => events.record('SessionsEnded', `${pod} ${message}`));
-    this.space.onChange(() => this.wake.abort());
-    this.scrubber = new Scrubber(instance, pod, evidence);
+    this.scrubber = new Scrubber(instance, environment.pod, evidence);
     this.warn = sparingWarner(instance.log);
-    instance.server.output.observer = (record) => {
-      this.kills.hear(record);
-      const sign = signIn(record);
-      if (sign?.kind === 'io') evidence.noteIoError(sign.message);
-      else if (sign && !evidence.has(sign.page))
-        this.refusedPages = [...this.refusedPages, sign.page].slice(-MOST_PAGES);
-    };
   }
 
-  static async start(
-    instance: Instance,
-    pod: string,
-    standing: () => InstanceReport,
-    events: Pick<Events, 'record'>,
-  ): Promise<StorageMonitor> {
-    const lookout = new StorageMonitor(instance, pod, await Evidence.open(instance.dataDir), standing, events);
-    await lookout.attempt('count kills', () => lookout.kills.check());
-    void lookout.loop();
-    void lookout.space.run();
-    return lookout;
+  static async open(context: InstanceContext): Promise<StorageMonitor> {
+    const monitor = new StorageMonitor(context, await Evidence.open(context.instance.dataDir));
+    await monitor.attempt('count kills', () => monitor.kills.check());
+    return monitor;
+  }
+
+  wake(): void {
+    this.sleeper.wake();
+  }
+
+  onLogRecord(record: ServerRecord): void {
+    this.kills.hear(record);
+    const sign = signIn(record);
+    if (sign?.kind === 'io') this.evidence.noteIoError(sign.message);
+    else if (sign && !this.evidence.has(sign.page))
+      this.refusedPages = [...this.refusedPages, sign.page].slice(-MOST_PAGES);
   }
 
   get report(): PredictiveReport {
@@ -94,16 +86,22 @@ export class StorageMonitor {
     return this.syncs.length >= SYNC_SAMPLES / 2 ? median(this.syncs) : undefined;
   }
 
-  private async loop(): Promise<never> {
-    for (;;) {
-      await pause(TICK_MS, this.wake.signal);
-      this.wake = new AbortController();
+  async run(signal: AbortSignal): Promise<void> {
+    try {
+      await this.loop(signal);
+    } finally {
+      this.scrubber.tend(false);
+    }
+  }
+
+  private async loop(signal: AbortSignal): Promise<void> {
+    while (await this.sleeper.sleep(TICK_MS, signal)) {
       await this.attempt('review the evidence', () => this.review());
       await this.attempt('count kills', () => this.kills.check());
       await this.attempt('time a sync', () => this.timeSync());
       const { shortage } = this.space;
       await this.sample();
-      const { role, ready } = this.standing();
+      const { role, ready } = this.context.getReport();
       const { disk, wraparound } = this.forecaster.outlook;
       const measured = { disk, shortage, wraparound: role === 'primary' ? wraparound : undefined, syncMs: this.syncMs };
       this.published = publish(this.published, measured, Date.now());
@@ -138,7 +136,7 @@ export class StorageMonitor {
 
   private async sample(): Promise<void> {
     const { instance, forecaster, sampled } = this;
-    const { position, ready } = this.standing();
+    const { position, ready } = this.context.getReport();
     const at = performance.now();
     const resized = forecaster.outlook.disk?.claimedBytes !== instance.configuration.config.storageBytes;
     const short = this.space.shortage !== undefined;
@@ -154,18 +152,27 @@ export class StorageMonitor {
 
   private sampleDisk(): Promise<void> {
     return this.attempt('measure the volume', async () => {
-      const whole = this.standing().state !== 'Upgrading' && (await this.instance.volume.dataVersion()) !== undefined;
-      await this.forecaster.sampleDisk(whole, this.sources?.restoringBytes);
+      const whole =
+        this.context.getReport().state !== 'Upgrading' && (await this.instance.volume.dataVersion()) !== undefined;
+      await this.forecaster.sampleDisk(whole, this.context.getRestoringBytes());
     });
   }
 
   private obey(): void {
-    const { host, evidence, pod } = this;
-    if (!host) return;
-    const me = { ...this.standing(), pod, paused: host.state.settings.paused, damage: evidence.report.damage };
+    const { evidence } = this;
+    const { pod } = this.context.environment;
+    const failover = this.context.getFailover();
+    if (!failover) return;
+    const me = {
+      ...this.context.getReport(),
+      pod,
+      paused: failover.state.settings.paused,
+      damage: evidence.report.damage,
+    };
     const command = commandFor(this.instance.configuration.config.predictive, me);
-    if (command?.kind === 'switchover') host.command(command);
-    if (command?.kind !== 'rebuild' || this.rebuiltFor === me.damage?.since || !host.command(command).accepted) return;
+    if (command?.kind === 'switchover') failover.command(command);
+    if (command?.kind !== 'rebuild' || this.rebuiltFor === me.damage?.since || !failover.command(command).accepted)
+      return;
     this.rebuiltFor = me.damage?.since;
     evidence.note({ rebuiltAt: new Date().toISOString() });
   }

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm, statfs, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Shortage } from '../../../lib/api/wire/predictive';
 import type { Instance } from '../../postgres/instance';
 import type { Session } from '../../postgres/session';
@@ -21,6 +20,8 @@ import {
   thresholdBytes,
 } from './limits';
 import { Reserve } from './reserve';
+import type { VolumeMount } from '../../postgres/volume-list';
+import { pause } from '../../../kube/retry';
 
 const QUERY_LIMIT_MS = 5000;
 const CHECKPOINT_INTERVAL_MS = 5000;
@@ -29,17 +30,8 @@ const BYTES_PER_INODE = 2 ** 20;
 const OUT_OF_SPACE = /No space left on device|Disk quota exceeded/;
 const OUT_OF_SPACE_CODES = ['ENOSPC', 'EDQUOT'];
 
-/** Counts the files of a volume that is a folder on a larger disk, which takes too long to do at every check. */
-export interface UsageCounter {
-  usedBytes(): number | undefined;
-  recount(): Promise<void>;
-}
-
 /** Keeps the volume from filling up, and gets PostgreSQL going again if it has filled all the same. */
 export class SpaceGuard {
-  /** Undefined while there is enough room. */
-  shortage: Shortage | undefined;
-  private readonly listeners: (() => void)[] = [];
   private readonly root: string;
   private readonly reserve: Reserve;
   private readonly warn: (message: string, error: unknown) => void;
@@ -56,30 +48,37 @@ export class SpaceGuard {
 
   constructor(
     private readonly instance: Instance,
-    private readonly usage: UsageCounter,
+    private readonly volume: VolumeMount,
     private readonly sessionsEnded: (message: string) => void,
   ) {
-    this.root = path.dirname(instance.dataDir);
+    this.root = volume.root;
     this.reserve = new Reserve(path.join(this.root, 'howdah', 'reserve'));
     this.claimMark = path.join(this.root, 'howdah', 'fits-claim');
     this.fitsClaim = existsSync(this.claimMark);
     this.warn = sparingWarner(instance.log);
   }
 
-  async run(): Promise<never> {
-    if (this.fitsClaim) await this.usage.recount();
-    for (;;) {
+  async run(signal: AbortSignal): Promise<void> {
+    if (this.fitsClaim) await this.recount();
+    while (!signal.aborted) {
       const space = await this.check();
       if (space && this.instance.server.ready) {
         await this.relieve(space).catch((error: unknown) => this.warn('Could not make room on the volume', error));
       }
-      await sleep(space ? intervalMs(space) : 1000, undefined, { ref: false });
+      await pause(space ? intervalMs(space) : 1000, signal);
     }
   }
 
-  /** The listener is called whenever `shortage` has changed. */
-  onChange(listener: () => void): void {
-    this.listeners.push(listener);
+  /** Undefined while this volume has enough room. */
+  get shortage(): Shortage | undefined {
+    return this.instance.volumes.getShortage(this.volume);
+  }
+
+  /** Counting the files of a volume that is a folder on a larger disk takes too long to do at every check. */
+  private async recount(): Promise<void> {
+    await this.instance.volumes
+      .measure(this.volume)
+      .catch((error: unknown) => this.warn('Could not measure the volume', error));
   }
 
   /** Runs before this instance may stand for election, so that the reserve is released and the verdict is current. */
@@ -123,7 +122,7 @@ export class SpaceGuard {
     const turningShort = open && !this.shortage && isShort(space, false);
     if (turningShort && claimRoom(space) < fileSystemRoom(space)) {
       // The last count may include files that are gone by now.
-      await this.usage.recount();
+      await this.recount();
       space = await this.measure();
     }
     let short = isShort(space, this.shortage !== undefined);
@@ -137,14 +136,14 @@ export class SpaceGuard {
   }
 
   private async measure(): Promise<Space> {
-    const { configuration, segmentBytes, server } = this.instance;
-    const { storageBytes: claimedBytes, storageFixed } = configuration.config;
+    const { volumes, segmentBytes, server } = this.instance;
+    const { storageBytes: claimedBytes, storageFixed } = this.volume.getSize();
     const { bsize, blocks, bfree, bavail, files, ffree } = await statfs(this.root);
     const isFolder = blocks * bsize > claimedBytes;
     const space: Space = {
       totalBytes: blocks * bsize,
       availableBytes: Math.min(bavail * bsize, (await this.freeInodes(files, ffree)) * BYTES_PER_INODE),
-      usedBytes: isFolder ? this.usage.usedBytes() : (blocks - bfree) * bsize,
+      usedBytes: isFolder ? volumes.getUsage(this.volume)?.usedBytes : (blocks - bfree) * bsize,
       claimedBytes,
       // A claim that cannot be raised would be a limit with no way out.
       claimIsLimit: isFolder && this.fitsClaim && !storageFixed,
@@ -182,17 +181,17 @@ export class SpaceGuard {
   private setShortage(shortage: Shortage | undefined, space: Space): void {
     if (shortage === this.shortage) return;
     const { configuration, server, log } = this.instance;
-    configuration.refuseWrites(shortage !== undefined);
-    server.reload();
     if (!this.shortage) {
       this.roomBefore = roomBytes(space);
       this.checkpoint.segment = -1;
     }
-    this.shortage = shortage;
+    this.instance.volumes.setShortage(this.volume, shortage, (refuseWrites) => {
+      configuration.refuseWrites(refuseWrites);
+      server.reload();
+    });
     if (shortage) log.warn({ shortage, ...space }, 'The volume is short of space, so writes are refused');
     else log.info(space, 'The volume has room again');
     if (!shortage && server.ready) void this.checkpointAfterShortage();
-    for (const listener of this.listeners) listener();
   }
 
   /**

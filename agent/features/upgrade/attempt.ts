@@ -11,6 +11,7 @@ import { giveUp, isRunningBy, renew, switchOver, UPGRADE_TIMEOUT_MS } from '../.
 import type { UpgradeDependencies } from './deps';
 import { type Job, runUpgrade } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
+import type { DowntimeControls } from '../../supervisor/feature';
 
 const RENEW_MS = 3000;
 /** Clients are shut out meanwhile, so a store that hangs is not waited for. */
@@ -24,19 +25,19 @@ const END_CLIENTS = `
  * recorded if that can be done. The folders are left as they are, for the next start of the agent.
  */
 export async function attemptUpgrade(
-  deps: UpgradeDependencies,
+  deps: UpgradeDependencies & DowntimeControls,
   order: UpgradeOrder,
   job: Job,
   say: (message: string) => void,
   cancelled: AbortSignal,
 ): Promise<void> {
-  const { me, amend, database, folders } = deps;
+  const { me, amend, instance, folders } = deps;
   const over = new AbortController();
   const signal = AbortSignal.any([cancelled, over.signal]);
   const timeoutMs = (): number => deps.config().failoverTimeoutMs;
   try {
     await shutOutClients(deps, signal);
-    deps.host.retire();
+    deps.retire();
     await stopServer(deps, signal);
     void keepTerm(deps, signal).catch((error: unknown) => over.abort(error));
     const { checkpoint } = await readControl(job.old.dataDir);
@@ -55,8 +56,8 @@ export async function attemptUpgrade(
   } catch (error) {
     const note = messageOf(signal.aborted ? signal.reason : error);
     const stage = error instanceof Refusal && !signal.aborted ? 'failed' : 'interrupted';
-    deps.host.retire();
-    await Promise.all([database.instance.server.abort(), folders.stopMade()]);
+    deps.retire();
+    await Promise.all([instance.server.abort(), folders.stopMade()]);
     // Should this not land, the next start of the agent ends the term, or the other members do.
     const limit = AbortSignal.timeout(UPGRADE_TIMEOUT_MS);
     const record = await amend((now) => giveUp(now, me, { stage, note }, timeoutMs()), limit).catch(() => undefined);
@@ -68,10 +69,10 @@ export async function attemptUpgrade(
 }
 
 /** So that the old version's archive ends with its last commit. */
-async function shutOutClients(deps: UpgradeDependencies, signal: AbortSignal): Promise<void> {
-  const { instance } = deps.database;
+async function shutOutClients(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
+  const { instance } = deps;
   const { configuration, server } = instance;
-  await deps.database.operate({ kind: 'checkpoint' });
+  await deps.checkpoint();
   signal.throwIfAborted();
   if (!deps.config().backup) return;
   configuration.setAccess({ ...configuration.access, admitsClients: false });
@@ -86,22 +87,22 @@ async function shutOutClients(deps: UpgradeDependencies, signal: AbortSignal): P
 }
 
 /** The watchdog stays armed while the server runs, so no other member can become the primary beside it. */
-async function stopServer(deps: UpgradeDependencies, signal: AbortSignal): Promise<void> {
-  const { server, dataDir } = deps.database.instance;
+async function stopServer(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
+  const { server, dataDir } = deps.instance;
   const renewedAt = performance.now();
   await renewOnce(deps, signal);
-  deps.watchdog.set(renewedAt + UPGRADE_TIMEOUT_MS);
+  deps.setWatchdog(renewedAt + UPGRADE_TIMEOUT_MS);
   await server.stop(signal);
-  deps.watchdog.set(null);
+  deps.setWatchdog(null);
   if ((await readControl(dataDir)).state !== 'shut down') throw new Error('PostgreSQL did not shut down cleanly.');
 }
 
-async function renewOnce({ me, amend }: UpgradeDependencies, signal: AbortSignal): Promise<void> {
+async function renewOnce({ me, amend }: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
   const record = await amend((now) => renew(now, me), signal);
   if (!record || !isRunningBy(record, me)) throw new Error('The other instances began an election.');
 }
 
-async function keepTerm(deps: UpgradeDependencies, signal: AbortSignal): Promise<void> {
+async function keepTerm(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
   for (;;) {
     await renewOnce(deps, signal);
     await sleep(RENEW_MS, undefined, { signal });

@@ -33,7 +33,7 @@ const CATALOG_BYTES = `
  */
 export async function checkLive(deps: UpgradeDependencies, order: UpgradeOrder, signal: AbortSignal): Promise<Job> {
   const { folders, old, log } = deps;
-  const { instance } = deps.database;
+  const { instance } = deps;
   const [next, config, within] = [await imagePrograms(), deps.config(), withinLive(instance)];
   if (old?.major !== order.from || next.major !== order.to) {
     throw new Error(
@@ -77,7 +77,7 @@ async function requireRoom(
   { segmentMegabytes }: Traits,
   signal: AbortSignal,
 ): Promise<void> {
-  const { instance } = deps.database;
+  const { instance } = deps;
   const sizes = await inEachDatabase(withinLive(instance), signal, async (session) => {
     return 2 * (await session.row<{ bytes: number }>(CATALOG_BYTES, signal)).bytes;
   });

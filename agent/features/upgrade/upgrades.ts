@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../kube/errors';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { type ClusterRecord, podOf, servingPrimary } from '../../../lib/api/wire/record';
@@ -15,6 +14,7 @@ import type { UpgradeDependencies } from './deps';
 import { finishUpgrade } from './finishing';
 import { upgradeWait } from './gate';
 import type { Job } from './pg-upgrade';
+import { pause } from '../../../kube/retry';
 
 const POLL_MS = 250;
 /** Waking up is most of what an idle agent costs. */
@@ -27,10 +27,9 @@ export class Upgrades {
   /** Set once this start of the agent will serve no more. */
   private ending: string | undefined;
   private blocked: { readonly key: string; readonly count: number; readonly until: number } | undefined;
-  private readonly stopping = new AbortController();
   private seenRevision: number | undefined;
   /** Whether the protocol is retired, or about to be. */
-  inDowntime = false;
+  private inDowntime = false;
 
   constructor(private readonly deps: UpgradeDependencies) {}
 
@@ -39,63 +38,59 @@ export class Upgrades {
     return { upgrade: this.progress, ...(this.ending !== undefined && down) };
   }
 
-  /** The pod is ending. */
-  stop(): void {
-    this.stopping.abort(new Error(`The pod ${podOf(this.deps.me)} was deleted.`));
-  }
-
-  async run(): Promise<void> {
+  async run(signal: AbortSignal): Promise<void> {
     const warn = sparingWarner(this.deps.log);
-    while (this.ending === undefined && !this.stopping.signal.aborted) {
-      await this.pass().catch((error: unknown) => warn('Could not go on with the upgrade', error));
-      await sleep(this.isIdle() ? IDLE_POLL_MS : POLL_MS);
+    const stopping = AbortSignal.any([signal, this.deps.failover.terminating]);
+    while (this.ending === undefined && !stopping.aborted) {
+      await this.pass(stopping).catch((error: unknown) => warn('Could not go on with the upgrade', error));
+      await pause(this.isIdle() ? IDLE_POLL_MS : POLL_MS, signal);
     }
   }
 
   private isIdle(): boolean {
-    const record = recordOf(this.deps.host.state.stored);
+    const record = recordOf(this.deps.failover.state.stored);
     const outcome = record && upgradeOutcome(record);
     return !this.deps.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
   }
 
-  private async pass(): Promise<void> {
-    const [record, order] = [recordOf(this.deps.host.state.stored), this.deps.config().upgrade];
+  private async pass(stopping: AbortSignal): Promise<void> {
+    const [record, order] = [recordOf(this.deps.failover.state.stored), this.deps.config().upgrade];
     if (record?.upgrade && record.revision !== this.seenRevision) await this.followRecord(record);
-    if (record && this.leads() && upgradeOutcome(record) === 'opened') return this.finish(record);
-    const due = record && order?.from === this.deps.database.instance.configuration.major && isDue(record, order);
-    if (due && this.leads()) return this.prepare(order);
+    if (record && this.leads() && upgradeOutcome(record) === 'opened') return this.finish(record, stopping);
+    const due = record && order?.from === this.deps.instance.configuration.major && isDue(record, order);
+    if (due && this.leads()) return this.prepare(order, stopping);
     this.progress = this.blocked = undefined;
   }
 
   /** Only the start of the agent moves folders, and chooses the programs. */
   private async followRecord(record: ClusterRecord): Promise<void> {
-    const { me, folders, old, volume, database } = this.deps;
+    const { me, folders, old, volume, instance } = this.deps;
     const step = volumeStep({ ...(await folders.systems()), made: undefined }, record, me);
     if (step === 'dropKept') await folders.remove(folders.kept);
-    const runsOld = database.instance.configuration.major === old?.major;
+    const runsOld = instance.configuration.major === old?.major;
     const rightMajor = !old || runsOld === runsOldMajor(old.major, await volume.dataVersion(), record);
     this.seenRevision = record.revision;
     if ((step === 'none' || step === 'dropKept') && rightMajor) return;
     const { switched, from, to } = record.upgrade ?? {};
     this.ending = `Restarting as PostgreSQL ${record.systemId === switched?.systemId ? to : from}.`;
-    this.deps.restart();
+    this.deps.failover.terminate();
   }
 
   private leads(): boolean {
-    const { duty, stored, terminating } = this.deps.host.state;
+    const { duty, stored, terminating } = this.deps.failover.state;
     const record = recordOf(stored);
     const open = duty.kind === 'leading' && duty.enforced !== null && duty.handover === null && !terminating;
     return open && record !== undefined && servingPrimary(record) === this.deps.me;
   }
 
   private wait({ window }: UpgradeOrder): string | undefined {
-    const { state } = this.deps.host;
+    const { state } = this.deps.failover;
     const record = recordOf(state.stored);
     return record ? upgradeWait(state, record, window, new Date()) : 'Waiting for the record.';
   }
 
   /** What is blocked costs no downtime, so it is tried again, ever more seldom, and at once after a commit. */
-  private async prepare(order: UpgradeOrder): Promise<void> {
+  private async prepare(order: UpgradeOrder, stopping: AbortSignal): Promise<void> {
     const { deps } = this;
     const { id } = order;
     const key = `${id} ${deps.config().generation}`;
@@ -112,6 +107,7 @@ export class Upgrades {
     if (!mayBegin()) return;
 
     await this.cancellable(
+      stopping,
       () => deps.config().upgrade?.id !== id || (!this.inDowntime && !this.leads()),
       async (signal) => {
         try {
@@ -154,24 +150,28 @@ export class Upgrades {
       'UpgradeStarted',
       `${podOf(me)} stops PostgreSQL ${order.from}, to upgrade it to ${order.to} (attempt ${record.upgrade?.attempt}).`,
     );
-    await attemptUpgrade(deps, order, job, say, signal).finally(() => deps.exit());
+    await deps.failover.runDowntime((controls) => attemptUpgrade({ ...deps, ...controls }, order, job, say, signal));
   }
 
-  private async finish({ upgrade }: ClusterRecord): Promise<void> {
-    const { database, amend } = this.deps;
+  private async finish({ upgrade }: ClusterRecord, stopping: AbortSignal): Promise<void> {
+    const { instance, amend } = this.deps;
     const say = (message: string): void =>
       void (this.progress = upgrade && { id: upgrade.id, stage: 'Finishing', message });
     await this.cancellable(
+      stopping,
       () => !this.leads(),
       async (signal) => {
-        const { instance } = database;
         const note = await finishUpgrade(withinLive(instance), instance.configuration.major, say, signal);
         await amend((now) => finish(now, note), signal);
       },
     );
   }
 
-  private cancellable(isOff: () => boolean, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
-    return cancellable(this.stopping.signal, isOff, work, new Error('The upgrade was called off.'));
+  private cancellable(
+    stopping: AbortSignal,
+    isOff: () => boolean,
+    work: (signal: AbortSignal) => Promise<void>,
+  ): Promise<void> {
+    return cancellable(stopping, isOff, work, new Error('The upgrade was called off.'));
   }
 }

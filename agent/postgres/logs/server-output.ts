@@ -1,11 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { type AuditRecord, auditRecordOf, isFromPgaudit } from '../../features/audit/audit-record';
 import { readLines } from '../../runtime/lines';
 import { type Log, unfilteredLog } from '../../runtime/log';
 import { CsvReader } from './csv';
-import { LOG_FILES, type LogParameters } from './parameters';
+import { LOG_FILES } from './parameters';
 import { readPipe } from './pipe';
 import { levelOf, recordOfLine, recordOfRow, type ServerRecord } from './record';
 import { redact } from './redact';
@@ -21,24 +20,22 @@ const NO_NEWS = new RegExp(
   ].join('|'),
 );
 
-/** The agent's own sessions, which come through the pod's socket and run no statement of a person's. */
-const isOwnLogin = ({ event, remote_host, application_name }: AuditRecord): boolean =>
-  event === 'login' && remote_host === '[local]' && application_name === 'howdah-agent';
+export interface LogObserver {
+  /** Gets each record before its passwords are removed. Returns true to keep the record out of the log. */
+  interceptLogRecord(record: ServerRecord): boolean;
+  /** Gets each record that was logged. */
+  onLogRecord(record: ServerRecord): void;
+}
 
-/** Turns all that PostgreSQL logs into lines of JSON with no password in them, and picks out the audit records. */
+/** Turns all that PostgreSQL logs into lines of JSON with no password in them. */
 export class ServerOutput {
-  /** Set while an audit log is kept. */
-  audit: ((record: AuditRecord) => void) | undefined;
-  /** Also gets what was logged, to look for signs of a failing disk. */
-  observer: ((record: ServerRecord) => void) | undefined;
   private listening = false;
   private readonly log: Log;
 
-  /** @param onRecord gets what was logged. */
   constructor(
-    private readonly parameters: LogParameters,
+    private readonly folder: string,
     log: Log,
-    private readonly onRecord: (record: ServerRecord) => void,
+    private readonly observer: LogObserver,
   ) {
     this.log = unfilteredLog(log);
   }
@@ -46,7 +43,7 @@ export class ServerOutput {
   /** Before a server starts, since it would else make ordinary files, and fill the pod's memory with them. */
   listen(): void {
     if (this.listening) return;
-    const { folder } = this.parameters;
+    const { folder } = this;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     readPipe(path.join(folder, LOG_FILES.stray), (stream) => this.readPlain(stream));
     readPipe(path.join(folder, LOG_FILES.records), (stream) => {
@@ -64,13 +61,10 @@ export class ServerOutput {
   }
 
   private take(raw: ServerRecord): void {
-    const audited = this.audit || isFromPgaudit(raw) ? auditRecordOf(raw, this.parameters.method) : undefined;
-    if (audited && !isOwnLogin(audited)) this.audit?.(audited);
-    if (audited ? audited.event !== 'refusal' : NO_NEWS.test(raw.message)) return;
+    if (this.observer.interceptLogRecord(raw) || NO_NEWS.test(raw.message)) return;
     const record = redact(raw);
     const { message, ...fields } = record;
     this.log[levelOf(record)]({ logger: 'postgres', ...fields }, '%s', message);
-    this.onRecord(record);
-    this.observer?.(record);
+    this.observer.onLogRecord(record);
   }
 }

@@ -13,6 +13,7 @@ import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { buildInstanceConfig, planCluster } from '../../controller/cluster/decisions';
 import { observed, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';
+import { createIdleSupervisor } from '../../support/feature-parameters';
 
 jest.setTimeout(300_000);
 
@@ -57,7 +58,14 @@ beforeAll(async () => {
   const dataDir = path.join(folder, 'pgdata');
   const names = { pod: 'db-0', namespace: 'billing', cluster: 'db', address: '127.0.0.1', listenAddress: undefined };
   const environment = { ...names, volumeDir: folder, dataDir, runDir: folder, memoryBytes: 2 ** 27 };
-  configuration = new Configuration(environment, await Volume.open(folder, dataDir), 17, configOf({}), credentials);
+  configuration = new Configuration(
+    environment,
+    await Volume.open(folder, dataDir),
+    17,
+    configOf({}),
+    credentials,
+    createIdleSupervisor(),
+  );
 });
 
 afterAll(() => {

@@ -6,7 +6,6 @@ import pino from 'pino';
 import { importServer, planImport } from '../../../agent/bootstrap/import';
 import { planRestore, restoreArchive } from '../../../agent/bootstrap/restore';
 import { checkUpgrade, createNewDirectory } from '../../../agent/features/upgrade/pg-upgrade';
-import { Database } from '../../../agent/postgres/database';
 import { demoteForeignRoles } from '../../../agent/postgres/foreign-roles';
 import { nameInstallUser } from '../../../agent/postgres/install-user';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
@@ -26,6 +25,8 @@ import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
 import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
+import { Instance } from '../../../agent/postgres/instance';
+import { createIdleSupervisor } from '../../support/feature-parameters';
 
 interface Setup {
   readonly environment: Environment;
@@ -40,7 +41,14 @@ const { signal } = new AbortController();
 async function open({ environment, config, credentials, source, username }: Setup) {
   const { volumeDir: folder, dataDir, runDir } = environment;
   const log = pino(pino.destination(path.join(folder, 'agent.log')));
-  const { instance } = await Database.open(environment, await Volume.open(folder, dataDir), config, credentials, log);
+  const instance = await Instance.open(
+    environment,
+    await Volume.open(folder, dataDir),
+    config,
+    credentials,
+    log,
+    createIdleSupervisor(),
+  );
   const server = new SourceServer(source, { username, password: 'trusted' }, runDir);
   const activity = new Activity(log);
   const follower = new StandbyInstance(instance, { server: async () => server } as unknown as Sources, activity);

@@ -11,6 +11,8 @@ import type { Session } from '../../../../agent/postgres/session';
 import { damagePage } from '../../../support/damage';
 import { eventually } from '../../../support/eventually';
 import { CheckedServer } from './checked-server';
+import { VolumeList } from '../../../../agent/postgres/volume-list';
+import { buildDataVolume } from '../../../../agent/postgres/volume-list';
 
 export function describePages(major: number): void {
   describe(`on PostgreSQL ${major}`, () => {
@@ -135,10 +137,13 @@ export function describePages(major: number): void {
     });
 
     test("a folder on a larger disk is measured by its files, and has the claim's size", async () => {
-      const volume = { dataDir, walDir: path.join(dataDir, 'pg_wal'), segmentBytes: 2 ** 24 };
-      const before = await measureDisk(volume, 2 ** 28);
+      const measure = (storageBytes: number) => {
+        const volume = buildDataVolume(dataDir, () => ({ storageBytes }));
+        return measureDisk({ volumes: new VolumeList([volume]), segmentBytes: 2 ** 24 }, volume);
+      };
+      const before = await measure(2 ** 28);
       writeFileSync(path.join(server.folder, 'more'), Buffer.alloc(2 ** 23, 1));
-      const after = await measureDisk(volume, 2 ** 28);
+      const after = await measure(2 ** 28);
       expect((after.usedBytes - before.usedBytes) / 2 ** 23).toBeCloseTo(1, 1);
       expect([after.capacityBytes, after.walBytes > 0, after.walBytes < after.usedBytes]).toEqual([
         2 ** 28,
@@ -147,7 +152,7 @@ export function describePages(major: number): void {
       ]);
 
       const [, size] = execFileSync('df', ['-B1', '--output=size', dataDir]).toString().split('\n');
-      const whole = await measureDisk(volume, 2 ** 60);
+      const whole = await measure(2 ** 60);
       expect(whole.capacityBytes).toBeLessThanOrEqual(Number(size));
       expect(whole.usedBytes).toBeGreaterThan(statSync(path.join(server.folder, 'more')).size);
     });

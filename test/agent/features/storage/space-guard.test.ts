@@ -7,6 +7,8 @@ import path from 'node:path';
 import pino from 'pino';
 import { SpaceGuard } from '../../../../agent/features/storage/space-guard';
 import type { Instance } from '../../../../agent/postgres/instance';
+import { VolumeList } from '../../../../agent/postgres/volume-list';
+import { buildDataVolume } from '../../../../agent/postgres/volume-list';
 
 const MIB = 2 ** 20;
 const SIZE_MIB = 300;
@@ -39,9 +41,10 @@ beforeEach(() => {
     refuseWrites: (refuse: boolean) => (refusing = refuse),
   };
   const log = pino({ enabled: false });
-  const instance = { dataDir: path.join(root, 'pgdata'), segmentBytes: 16 * MIB, server, configuration, log };
-  const usage = { usedBytes: () => undefined, recount: () => Promise.resolve() };
-  guard = new SpaceGuard(instance as unknown as Instance, usage, () => undefined);
+  const dataDir = path.join(root, 'pgdata');
+  const volume = buildDataVolume(dataDir, () => configuration.config);
+  const instance = { dataDir, volumes: new VolumeList([volume]), segmentBytes: 16 * MIB, server, configuration, log };
+  guard = new SpaceGuard(instance as unknown as Instance, volume, () => undefined);
 });
 afterEach(() => {
   jest.restoreAllMocks();

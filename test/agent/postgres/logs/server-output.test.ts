@@ -5,13 +5,18 @@ import path from 'node:path';
 import { Client } from 'pg';
 import pino from 'pino';
 import type { AuditRecord } from '../../../../agent/features/audit/audit-record';
-import { LogParameters } from '../../../../agent/postgres/logs/parameters';
 import { ServerOutput } from '../../../../agent/postgres/logs/server-output';
 import { formatParameters } from '../../../../agent/postgres/settings';
 import { runningAsRoot } from '../../../../sandbox/layout';
 import { ensureDebianPostgreSQL, ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 import { eventually } from '../../../support/eventually';
 import { PASSWORD, PASSWORD_STATEMENTS } from '../../../support/password-statements';
+import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
+import { buildAuditParameters } from '../../../../agent/features/audit/parameters';
+import { buildLogDefaults } from '../../../../agent/postgres/logs/parameters';
+import { buildLogParameters } from '../../../../agent/postgres/logs/parameters';
+import { divertAuditRecord } from '../../../../agent/features/audit/audit-record';
+import { getAuditMethod } from '../../../../agent/features/audit/parameters';
 
 jest.setTimeout(300_000);
 
@@ -50,19 +55,21 @@ describe.each([
   beforeAll(async () => {
     bin = await programs(String(major));
     folder = mkdtempSync('/tmp/howdah-logs-');
-    const parameters = new LogParameters(folder, major, () => method === 'pgaudit');
+    const logFolder = path.join(folder, 'log');
+    const loadedLibraries = method === 'pgaudit' ? ['pgaudit'] : [];
     const log = pino(
       { formatters: { level: (level) => ({ level }) }, base: null },
       { write: (line) => lines.push(JSON.parse(line)) },
     );
-    const output = new ServerOutput(parameters, log, () => undefined);
-    output.audit = (record) => audited.push(record);
+    const output = new ServerOutput(logFolder, log, {
+      interceptLogRecord: (raw) =>
+        divertAuditRecord(raw, getAuditMethod(loadedLibraries), (record) => audited.push(record)),
+      onLogRecord: () => undefined,
+    });
     output.listen();
-    const made = readdirSync(parameters.folder).map((name) => path.join(parameters.folder, name));
-    if (runningAsRoot) for (const file of [folder, parameters.folder, ...made]) chownSync(file, NOBODY, NOBODY);
+    const made = readdirSync(logFolder).map((name) => path.join(logFolder, name));
+    if (runningAsRoot) for (const file of [folder, logFolder, ...made]) chownSync(file, NOBODY, NOBODY);
     program('initdb', '-D', 'data', '-U', 'postgres', '--no-sync', '--locale=C', '-E', 'UTF8', '--auth=trust');
-    const config = { audit: {} };
-    parameters.starting(config);
     const place = { listen_addresses: '', unix_socket_directories: folder, fsync: 'off' };
     // Each of these would keep from the audit log something that the tests expect there.
     const spec = {
@@ -72,12 +79,15 @@ describe.each([
       'pgaudit.log_level': 'notice',
       'pgaudit.log_statement': 'off',
     };
+    const audit = buildAuditParameters({ config: { audit: {} } as InstanceConfig, parameters: spec, loadedLibraries });
     const settings = {
       ...place,
-      ...parameters.defaults(config),
+      ...buildLogDefaults(major),
+      ...audit.defaults,
       ...spec,
-      ...parameters.owned(config, spec),
-      shared_preload_libraries: parameters.libraries(config).join(),
+      ...buildLogParameters(logFolder),
+      ...audit.overrides,
+      shared_preload_libraries: loadedLibraries.join(),
     };
     writeFileSync(path.join(folder, 'data/postgresql.conf'), formatParameters(settings));
     program('pg_ctl', '-D', 'data', '-l', 'start.log', '-w', 'start');

@@ -1,0 +1,224 @@
+import { randomBytes } from 'node:crypto';
+import type { Server } from 'node:http';
+import type { ClusterRecord } from '../../lib/api/wire/record';
+import type { Command } from '../../lib/api/wire/commands';
+import type { CommandResult } from '../../lib/api/wire/commands';
+import type { Credentials } from '../runtime/credentials';
+import { Database } from '../postgres/database';
+import type { DatabaseHooks } from '../postgres/database';
+import type { Destination } from './routing';
+import type { DowntimeControls } from '../supervisor/feature';
+import type { Environment } from '../runtime/environment';
+import type { Events } from '../runtime/events';
+import type { FailoverControl } from '../supervisor/feature';
+import { FailoverRunner } from './runner';
+import { Gate } from './pooler-gate';
+import type { Instance } from '../postgres/instance';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import type { KubeClient } from '../../kube/client';
+import type { LeaseView } from './lease';
+import type { Log } from '../runtime/log';
+import { PAUSED_ANNOTATION } from '../../lib/api/wire/record';
+import { Peers } from './peers';
+import { RecordStore } from './lease';
+import type { RestartRequest } from '../../lib/api/wire/instance-config';
+import type { ServerFacts } from '../postgres/instance-reconciler';
+import type { Settings } from './protocol/io';
+import type { State } from './protocol/state';
+import { Watchdog } from './watchdog';
+import type { Watched } from '../runtime/inputs';
+import { initialState } from './protocol/state';
+import { linkPath } from '../../lib/api/wire/pooler';
+import { memberId } from '../../lib/api/wire/record';
+import { recordOf } from './protocol/view';
+import { reportOf } from './report';
+import { routeWrites } from './routing';
+import { sparingWarner } from '../runtime/log';
+
+export interface MemberDependencies {
+  readonly environment: Environment;
+  readonly log: Log;
+  readonly client: KubeClient;
+  readonly events: Events;
+  readonly statusServer: Server;
+  readonly config: Watched<InstanceConfig>;
+  readonly credentials: Watched<Credentials>;
+  readonly lease: Watched<LeaseView>;
+  readonly instance: Instance;
+  /** The volume's copy of the record. */
+  readonly savedRecord: ClusterRecord | null;
+  readonly databaseHooks: Omit<DatabaseHooks, 'beforeShutdown'>;
+  /** Whether a cluster that had no data yet was made a replica cluster, which takes a new start of the container. */
+  mustFollowSource(): boolean;
+  onReady(): void;
+  /** The role, or the number of members, has changed. */
+  onRoleChange(): void;
+  /** The record, or this member's part in it, has changed. */
+  onRecordChange(): void;
+  exit(): void;
+}
+
+/** This instance as a member of its cluster. It connects the failover protocol to PostgreSQL, the peers and the Lease. */
+export class ClusterMember implements FailoverControl {
+  private readonly database: Database;
+  private readonly gate: Gate;
+  private readonly peers: Peers;
+  private readonly watchdog: Watchdog;
+  private readonly runner: FailoverRunner;
+  private readonly termination = new AbortController();
+  private stage: 'joining' | 'joined' | 'downtime' = 'joining';
+
+  constructor(private readonly deps: MemberDependencies) {
+    const { environment, log, client, events, instance } = deps;
+    const { cluster, namespace, pod, address } = environment;
+    const { volume } = instance;
+    const { port } = instance.configuration.placement;
+    const me = { id: memberId(pod, volume.id), address, port, boot: randomBytes(6).toString('hex') };
+    const warn = sparingWarner(log);
+    this.database = new Database(instance, {
+      ...deps.databaseHooks,
+      beforeShutdown: (signal) => this.drainPoolers(signal),
+    });
+    this.gate = new Gate(deps.statusServer, linkPath(namespace, cluster));
+    this.peers = new Peers(deps.credentials.value.tls, {
+      message: (message) => this.runner.dispatch({ kind: 'message', message }),
+      command: (command) => this.command(command),
+      refused: (error) => warn('Refused a request on the peer port', error),
+    });
+    this.watchdog = new Watchdog(environment.dataDir, (why) => {
+      throw new Error(`The watchdog is gone: ${why}`);
+    });
+    this.runner = new FailoverRunner(initialState(me, this.getSettings(), deps.savedRecord, performance.now()), {
+      store: new RecordStore(client, { namespace, name: cluster }),
+      volume,
+      database: this.database,
+      events,
+      log,
+      watchdog: this.watchdog,
+      send: (to, message, timeoutMs) => this.peers.send(to, message, timeoutMs),
+      route: (term) => this.route(term, 'nowhere'),
+      stepped: (previous, state) => this.afterStep(previous, state),
+      exit: () => deps.exit(),
+    });
+  }
+
+  get state(): State {
+    return this.runner.state;
+  }
+
+  get terminating(): AbortSignal {
+    return this.termination.signal;
+  }
+
+  async join(): Promise<void> {
+    const { environment, instance, config, credentials, lease } = this.deps;
+    this.database.onExit((error) => this.runner.dispatch({ kind: 'exited', error }));
+    await this.peers.listen(environment.listenAddress);
+    config.onChange(() => this.applySettings());
+    instance.volumes.onShortageChange(() => this.applySettings());
+    lease.onChange(() => this.applyLease());
+    credentials.onChange(() => {
+      this.peers.renew(credentials.value.tls);
+      this.applySettings();
+    });
+    this.applySettings();
+    this.applyLease();
+    this.stage = 'joined';
+  }
+
+  buildReport(facts: ServerFacts): InstanceReport {
+    return {
+      ...reportOf(this.state, facts, this.deps.instance.reached?.received),
+      leaseWriteError: this.runner.leaseWriteError,
+    };
+  }
+
+  command(command: Command): CommandResult {
+    return this.runner.command(command);
+  }
+
+  restartIfRequested({ pod, kind }: RestartRequest): void {
+    if (pod === this.deps.environment.pod && !this.getSettings().paused) this.command({ kind });
+  }
+
+  terminate(): void {
+    if (this.stage === 'joining') return this.deps.exit();
+    this.termination.abort(new Error(`The pod ${this.deps.environment.pod} was deleted.`));
+    if (this.stage !== 'downtime') this.runner.dispatch({ kind: 'terminate' });
+  }
+
+  async runDowntime(work: (controls: DowntimeControls) => Promise<void>): Promise<void> {
+    this.stage = 'downtime';
+    try {
+      await work({
+        checkpoint: () => this.database.operate({ kind: 'checkpoint' }),
+        retire: () => this.runner.retire(),
+        setWatchdog: (at) => this.watchdog.set(at),
+      });
+    } finally {
+      this.deps.exit();
+    }
+  }
+
+  private getSettings(): Settings {
+    const { config, lease, instance } = this.deps;
+    const paused = config.value.paused || lease.value.annotations[PAUSED_ANNOTATION] === 'true';
+    return { ...config.value, paused, shortage: instance.volumes.shortage };
+  }
+
+  private applySettings(): void {
+    this.runner.dispatch({ kind: 'settings', settings: this.getSettings() });
+    if (this.deps.mustFollowSource()) this.terminate();
+  }
+
+  private applyLease(): void {
+    if (this.state.settings.paused !== this.getSettings().paused) this.applySettings();
+    this.runner.dispatch({ kind: 'stored', stored: this.deps.lease.value.stored });
+  }
+
+  private afterStep(previous: State, state: State): void {
+    const { deps } = this;
+    const { explanation } = state;
+    const term = termOf(state);
+    this.gate.update(isOpen(state), term ?? 0, deps.instance.server.port);
+    if (isOpen(state) && !isOpen(previous)) this.route(term ?? 0, 'here');
+    if (explanation.message !== previous.explanation.message)
+      deps.log.info({ state: explanation.state, term }, explanation.message);
+    if (explanation.ready && !previous.explanation.ready) deps.onReady();
+    if (explanation.state !== previous.explanation.state || membersOf(state) !== membersOf(previous))
+      deps.onRoleChange();
+    if (state.stored?.version !== previous.stored?.version || state.duty.kind !== previous.duty.kind)
+      deps.onRecordChange();
+  }
+
+  /** @param leadingIn The attempts go on for as long as this member leads in that term. */
+  private route(term: number, destination: Destination, leadingIn = term): void {
+    const { client, environment, log } = this.deps;
+    const leads = (): boolean => this.state.duty.kind === 'leading' && termOf(this.state) === leadingIn;
+    void routeWrites(client, environment, term, destination, leads, log);
+  }
+
+  private async drainPoolers(signal: AbortSignal): Promise<void> {
+    const term = termOf(this.state);
+    const busy = await this.gate.close(signal);
+    if (signal.aborted) return;
+    // This term is ending. Emptying the Service for the next one now gives the nodes more time to follow.
+    if (term !== undefined) this.route(term + 1, 'nowhere', term);
+    if (busy === 0) return;
+    const message = `${this.deps.environment.pod} hands over while ${busy} of the poolers may still have a transaction open.`;
+    this.deps.events.record('PoolerNotDrained', message, 'Warning');
+  }
+}
+
+function isOpen({ duty }: State): boolean {
+  return duty.kind === 'leading' && duty.enforced !== null;
+}
+
+function termOf({ stored }: State): number | undefined {
+  return recordOf(stored)?.term;
+}
+
+function membersOf({ stored }: State): number | undefined {
+  return recordOf(stored)?.members.length;
+}

@@ -1,0 +1,32 @@
+import type { AgentFeature } from '../../supervisor/feature';
+import { AuditTrail } from './audit-trail';
+import type { Families } from '../../runtime/metrics';
+import { buildAuditParameters } from './parameters';
+
+/** @param audit is left out while no audit log is kept. */
+export function buildAuditMetrics(audit: AuditTrail | undefined): Families {
+  return {
+    audit_records_total: ['Audit records that this agent has made.', audit?.tally.records],
+    audit_undelivered_records_total: ['Those that went to standard output in place of syslog.', audit?.tally.dropped],
+    audit_delivering: ['0 while the syslog receiver takes no records, else 1.', audit?.delivering],
+  };
+}
+
+/** Keeps the audit log. */
+export const auditFeature: AgentFeature = {
+  name: 'audit',
+  phase: 'instance',
+  parameters: buildAuditParameters,
+  create(context) {
+    const trail = new AuditTrail(context.instance, context.environment, context.log);
+    const configure = (): void => trail.configure(context.getConfig().audit);
+    configure();
+    return {
+      onConfigChange: configure,
+      interceptLogRecord: (record) => trail.intercept(record),
+      report: () => ({ audit: trail.report() }),
+      metrics: () => buildAuditMetrics(context.instance.configuration.config.audit && trail),
+      close: () => trail.close(),
+    };
+  },
+};

@@ -1,0 +1,31 @@
+import type { AgentFeature } from '../../supervisor/feature';
+import { ExporterRole } from './exporter-login';
+import { Metrics } from './metrics';
+import { attemptTask } from '../../postgres/instance-reconciler';
+import { exporterPassword } from './exporter-login';
+import { shareExporterPassword } from './exporter-login';
+
+/** Serves the instance's own metrics, and keeps the exporter's login. */
+export const monitoringFeature: AgentFeature = {
+  name: 'monitoring',
+  phase: 'pod',
+  create(context) {
+    const metrics = new Metrics(context);
+    const role = new ExporterRole();
+    return {
+      metrics: () => metrics.collect(),
+      onConfigured() {
+        const { exporterDir } = context.environment;
+        const credentials = context.getInstance()?.configuration.credentials;
+        if (exporterDir && credentials) shareExporterPassword(exporterDir, exporterPassword(credentials));
+      },
+      async reconcile({ standby, session }) {
+        const instance = context.getInstance();
+        if (standby || !instance) return;
+        const { config, credentials } = instance.configuration;
+        const password = config.exporter ? exporterPassword(credentials) : undefined;
+        await attemptTask(instance, "keep the exporter's role", (signal) => role.ensure(session, password, signal));
+      },
+    };
+  },
+};

@@ -1,0 +1,19 @@
+import type { AgentFeature } from '../../supervisor/feature';
+import { StorageMonitor } from './storage-monitor';
+import { predictiveMetrics } from './metrics';
+
+/** Forecasts what runs out, and looks for signs of a failing disk. */
+export const predictiveFeature: AgentFeature = {
+  name: 'predictive',
+  phase: 'instance',
+  async create(context) {
+    const monitor = await StorageMonitor.open(context);
+    return {
+      run: (signal) => monitor.run(signal),
+      onLogRecord: (record) => monitor.onLogRecord(record),
+      onShortageChange: () => monitor.wake(),
+      report: () => ({ predictive: monitor.report }),
+      metrics: () => predictiveMetrics(monitor),
+    };
+  },
+};

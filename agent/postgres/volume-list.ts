@@ -1,0 +1,83 @@
+import { statfs } from 'node:fs/promises';
+import path from 'node:path';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import type { Labels } from '../runtime/metrics';
+import { ProgramError } from './programs';
+import type { Shortage } from '../../lib/api/wire/predictive';
+import { run } from './programs';
+
+/** A volume of the pod that PostgreSQL writes to. */
+export interface VolumeMount {
+  readonly root: string;
+  /** Tell its metrics from those of other volumes. The data volume has none. */
+  readonly labels: Labels;
+  /** The folder of the WAL, if it is on this volume. */
+  readonly walDir?: string;
+  /** The size of its PVC, and whether that is no limit on writes. */
+  getSize(): Pick<InstanceConfig, 'storageBytes' | 'storageFixed'>;
+}
+
+export interface VolumeUsage {
+  readonly usedBytes: number;
+  readonly capacityBytes: number;
+}
+
+export function buildDataVolume(dataDir: string, getSize: VolumeMount['getSize']): VolumeMount {
+  return { root: path.dirname(dataDir), labels: {}, walDir: path.join(dataDir, 'pg_wal'), getSize };
+}
+
+/** The instance's volumes, with what was last measured and decided for each. The data volume comes first. */
+export class VolumeList {
+  private readonly usages = new Map<VolumeMount, VolumeUsage>();
+  private readonly shortages = new Map<VolumeMount, Shortage | undefined>();
+  private readonly listeners: (() => void)[] = [];
+
+  constructor(readonly all: readonly [VolumeMount, ...VolumeMount[]]) {}
+
+  /** The worst shortage of any volume. Undefined while all have enough room. */
+  get shortage(): Shortage | undefined {
+    const all = [...this.shortages.values()];
+    return all.includes('Full') ? 'Full' : all.find((shortage) => shortage !== undefined);
+  }
+
+  getShortage(volume: VolumeMount): Shortage | undefined {
+    return this.shortages.get(volume);
+  }
+
+  /** @param apply Puts the change into force, before the listeners hear of it. */
+  setShortage(volume: VolumeMount, shortage: Shortage | undefined, apply: (refuseWrites: boolean) => void): void {
+    apply(this.all.some((each) => (each === volume ? shortage : this.shortages.get(each)) !== undefined));
+    this.shortages.set(volume, shortage);
+    for (const listener of this.listeners) listener();
+  }
+
+  onShortageChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  getUsage(volume: VolumeMount): VolumeUsage | undefined {
+    return this.usages.get(volume);
+  }
+
+  /** A volume may be a folder on a larger disk. Then its files are counted, and the PVC's size is its limit too. */
+  async measure(volume: VolumeMount): Promise<VolumeUsage> {
+    const { storageBytes } = volume.getSize();
+    const { bsize, blocks, bfree, bavail } = await statfs(volume.root);
+    const usedBytes = blocks * bsize > storageBytes ? await bytesBelow(volume.root) : (blocks - bfree) * bsize;
+    const usage = { usedBytes, capacityBytes: Math.min(storageBytes, usedBytes + bavail * bsize) };
+    this.usages.set(volume, usage);
+    return usage;
+  }
+}
+
+/** By `du`, which takes a tenth of the CPU that the agent would, and none of its event loop. */
+async function bytesBelow(folder: string): Promise<number> {
+  const output = await run('du', ['-sk', folder]).catch((error: unknown) => {
+    // It fails when a file goes meanwhile, or for lost+found, and prints its sum all the same.
+    if (error instanceof ProgramError && error.exited) return error.output;
+    throw error;
+  });
+  const [, kibibytes] = /^(\d+)\t/m.exec(output) ?? [];
+  if (kibibytes === undefined) throw new Error(`du gave no sum for ${folder}.`);
+  return Number(kibibytes) * 1024;
+}

@@ -1,0 +1,27 @@
+import type { AgentFeature } from '../supervisor/feature';
+import { accessFeature } from '../features/access';
+import { advisorFeature } from '../features/advisor';
+import { auditFeature } from '../features/audit';
+import { autoscalingFeature } from '../features/autoscaling';
+import { backupFeature } from '../features/backup';
+import { collationsFeature } from '../features/collations';
+import { memoryFeature } from '../features/memory';
+import { monitoringFeature } from '../features/monitoring';
+import { predictiveFeature } from '../features/predictive';
+import { storageFeature } from '../features/storage';
+import { upgradeFeature } from '../features/upgrade';
+
+/** Every feature of the agent. Their libraries are preloaded in this order, and pgaudit has to come first. */
+export const FEATURES: readonly AgentFeature[] = [
+  memoryFeature,
+  monitoringFeature,
+  backupFeature,
+  auditFeature,
+  accessFeature,
+  advisorFeature,
+  autoscalingFeature,
+  collationsFeature,
+  predictiveFeature,
+  storageFeature,
+  upgradeFeature,
+];

@@ -1,0 +1,46 @@
+// Every real feature fails in each kind of hook, beside a real server.
+import { FEATURES } from '../../../agent/programs/features';
+import { AgentInstance, QUICKLY } from '../../support/agent-instance';
+import { eventually } from '../../support/eventually';
+
+jest.setTimeout(120_000);
+
+const NAMES = FEATURES.map(({ name }) => name);
+const STARTED_AT = 'select pg_postmaster_start_time()::text';
+
+// Each failure doubles a feature's back-off, so these run side by side and not one after another on one server.
+test.concurrent.each([
+  { hooks: ['create', 'report', 'timer'] },
+  { hooks: ['parameters', 'metrics', 'promise'] },
+  { hooks: ['run', 'activeKey'] },
+])('features that fail in $hooks are reported and run again, and PostgreSQL serves on', async ({ hooks }) => {
+  const primary = new AgentInstance(16);
+  const look = () => primary.call('supervision');
+  try {
+    await primary.create();
+    const startedAt = await primary.ask(STARTED_AT);
+    if (hooks[0] === 'create') await primary.call('breakHook', 'create');
+    await primary.call('startFeatures');
+    for (const hook of hooks) {
+      const before = await look();
+      await primary.call('breakHook', hook);
+      const failed = await eventually(async () => {
+        const found = await look();
+        expect(found.report.failedFeatures).toEqual(NAMES.map((name) => ({ name, message: `${hook} is broken` })));
+        return found;
+      }, QUICKLY);
+      expect(failed.file).toContain('archive_mode');
+      expect(Object.keys(failed.report)).toEqual(expect.arrayContaining(Object.keys(before.report)));
+      await primary.call('breakHook');
+      await eventually(async () => {
+        const { runs, report } = await look();
+        expect(NAMES.filter((name) => !(runs[name]! > (before.runs[name] ?? 0)))).toEqual([]);
+        expect(report).not.toHaveProperty('failedFeatures');
+      }, QUICKLY);
+      expect(await primary.ask(STARTED_AT)).toBe(startedAt);
+    }
+    expect((await look()).events).toHaveLength(NAMES.length);
+  } finally {
+    await primary.close();
+  }
+});
