@@ -16,7 +16,7 @@ import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { predictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/session';
 import { exposition, type Families } from '../../agent/runtime/metrics';
-import { registerClusterMetrics } from '../../controller/cluster/features/monitoring/cluster-metrics';
+import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
 import { clusterKind } from '../../lib/api/v1/cluster/kind';

@@ -2,7 +2,7 @@ import type { Pod } from '../../../kube/resources';
 import { DATABASE_CONTAINER, primaryPodOf } from '../../../lib/api/derive/instances';
 import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/derive/postgresql-image';
 import { wantedInstances } from '../../../lib/api/v1/cluster/autoscaling';
-import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
+import { type Cluster, type ClusterStatus, resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
 import { majorOf } from '../../../lib/api/v1/versions';
 import { podsInUse } from '../../../lib/api/wire/record';
@@ -12,7 +12,6 @@ import { getPodReport } from '../model/reports';
 import { claimOrdinal, getStorageBytes } from '../model/volumes';
 import type { FeatureHooks } from './feature-hooks';
 import { keepsPrimary } from './hibernation';
-import { wantedImage } from './image';
 
 /** The core's plan with each feature's part. `hooks.isComplete` tells whether a part is missing. */
 export function buildPlan(observed: Observed, settings: PlatformSettings, hooks: FeatureHooks, now: Date): Plan {
@@ -101,4 +100,26 @@ export function podUser({ cluster, statefulSet, pods, assignedUser }: Observed):
   const { runAsUser: uid, fsGroup: gid } = (statefulSet?.spec?.template ?? pods[0])?.spec?.securityContext ?? {};
   const hasRun = cluster.status?.version !== undefined;
   return hasRun && uid !== undefined && gid !== undefined ? { uid, gid } : (assignedUser ?? DEFAULT_POD_USER);
+}
+
+/** The image that the spec stands for. Without `autoUpgrade`, the catalog is asked once for each `version`. */
+export function wantedImage({ spec, status }: Cluster, settings: PlatformSettings): string {
+  const taken = status?.catalogEntry;
+  const keeps = !spec.maintenance?.autoUpgrade && taken?.version === spec.version;
+  return spec.image ?? (keeps ? taken.image : catalogImage(settings, spec.version));
+}
+
+/** An entry counts only once every pod has run on it, so that reverting a commit leads back to the image before. */
+export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
+  const { image, spec } = plan;
+  const runsIt = (pod: Pod): boolean => {
+    const version = getPodReport(pod)?.version;
+    return imageOf(pod) === image && version !== undefined && majorOf(version) === majorOf(spec.version);
+  };
+  if (pods.length === 0 || !pods.every(runsIt)) return cluster.status?.catalogEntry;
+  return spec.image === undefined ? { version: spec.version, image } : undefined;
+}
+
+export function imageOf({ spec }: Pick<Pod, 'spec'>): string | undefined {
+  return spec?.containers.find(({ name }) => name === DATABASE_CONTAINER)?.image;
 }

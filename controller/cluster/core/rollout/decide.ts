@@ -7,7 +7,7 @@ import { addedReplicas, membersOf } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import { isReplicaCluster, type Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';
-import { imageOf } from '../image';
+import { imageOf } from '../plan';
 import { type Member, nextRolloutStep, type Rollout, type RolloutStep } from './order';
 import { outdatedPods } from './outdated-pods';
 import { reshapedFields } from './shape';

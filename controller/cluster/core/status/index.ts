@@ -10,7 +10,7 @@ import type { ChangeFindings } from '../../model/status';
 import { reachedSize, VOLUMES } from '../../model/volumes';
 import { FEATURE_FAILED, type FeatureHooks, mergeParts } from '../feature-hooks';
 import { hibernation } from '../hibernation';
-import { catalogEntry } from '../image';
+import { catalogEntry } from '../plan';
 import { rolloutFindings } from '../rollout/status';
 import { storageFindings } from '../storage/resize';
 import { countedInstances, progress, readiness, viewInstances, withPodProblems, withStuckPods } from './health';

@@ -17,10 +17,9 @@ import { admitClients, type ClientCaches } from './admission';
 import { accessConfigOf } from './config';
 import { reconcileInstanceSecret, reconcileRoleSecret } from './credentials';
 import { databaseStatuses, databaseTransitions } from './databases';
-import { issuedIdentity, issuedName, requestCertificate, withdrawRequest } from './issuer';
-import { NamedObjects } from './named-objects';
-import { listNamedSecrets } from './named-secrets';
-import { externalPassword } from './passwords';
+import { ISSUED_KEYS, issuedIdentity, issuedName, requestCertificate, withdrawRequest } from './issuer';
+import { type KeyLimits, NamedObjects } from './named-objects';
+import { externalPassword, MAX_PASSWORD_BYTES } from './passwords';
 import { ACCESS_CONDITIONS, accessFindings, type AccessOutcome, accessTransitions } from './status';
 import { nextStepAt } from './trust';
 
@@ -145,4 +144,17 @@ async function keepCredentials(
   const server = outcome.credentials?.server;
   const waitMs = server?.changedAt ? nextStepAt(server, parseDuration(networking.caOverlap)) - Date.now() : 0;
   return waitMs > 0 ? again(Math.min(waitMs + 1, LONGEST_TIMER_MS)) : done();
+}
+
+/** The Secrets that a spec has the controller read, by name. Several roles may take their passwords from one. */
+export function listNamedSecrets({ name, spec: { roles, networking } }: Plan): Map<string, KeyLimits> {
+  const secrets = new Map<string, Map<string, number>>();
+  if (networking.issuerRef) secrets.set(issuedName(name), new Map(ISSUED_KEYS));
+  for (const { passwordSecret } of roles) {
+    if (!passwordSecret) continue;
+    const limits = secrets.get(passwordSecret.name) ?? new Map<string, number>();
+    if (!limits.has(passwordSecret.key)) limits.set(passwordSecret.key, MAX_PASSWORD_BYTES);
+    secrets.set(passwordSecret.name, limits);
+  }
+  return secrets;
 }

@@ -1,7 +1,9 @@
+import { wantedInstances } from '../../../../lib/api/v1/cluster/autoscaling';
+import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
 import { exporterImageOf } from '../../../../lib/api/v1/cluster/monitoring';
+import type { Cache, Manager } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
-import { registerClusterMetrics } from './cluster-metrics';
 import { EXPORTER_ANNOTATIONS, scrapePorts, withExporter } from './exporter';
 import { watchMonitoringKinds } from './kinds';
 import { buildDatabaseMonitors } from './manifests';
@@ -56,3 +58,25 @@ export const monitoringFeature: ClusterFeature = {
       buildConditionEvent('Warning', EXPORTER_FAILING, findTurnedCondition(before, after, EXPORTER_FAILING, true)),
     ),
 };
+
+type Sample = [Record<string, string>, number];
+
+/** What each database is meant to be, which its instances cannot tell once they are gone. */
+export function registerClusterMetrics({ metrics }: Manager, clusters: Cache<Cluster>): void {
+  const gauge = (name: string, help: string, labelNames: string[], read: (cluster: Cluster) => Sample[]): void =>
+    metrics.gauge(name, help, ['namespace', 'cluster', ...labelNames], () =>
+      clusters.list().flatMap((object) => {
+        const { name: cluster, namespace = '' } = object.metadata;
+        return read(object).map(([labels, value]): Sample => [{ namespace, cluster, ...labels }, value]);
+      }),
+    );
+  gauge('cluster_instances', 'The instances that should run.', [], (cluster) => [
+    [{}, cluster.spec.hibernated ? 0 : wantedInstances(cluster)],
+  ]);
+  gauge('cluster_monitored', '1 if its instances should be scraped.', [], ({ spec }) => [
+    [{}, Number(spec.monitoring?.enabled === true && !spec.hibernated)],
+  ]);
+  gauge('cluster_condition', '1 for a condition that is true.', ['condition'], ({ status }) =>
+    (status?.conditions ?? []).map(({ type, status }) => [{ condition: type }, Number(status === 'True')]),
+  );
+}

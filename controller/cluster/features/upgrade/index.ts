@@ -1,12 +1,14 @@
+import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
+import { Pod } from '../../../../kube/resources';
 import { preflightName } from '../../../../lib/api/wire/upgrade';
-import { wantedImage } from '../../core/image';
-import { findTemporaryObject } from '../../core/temporary-objects';
-import type { ClusterFeature } from '../../model/feature';
+import { ReconcileError } from '../../../runtime';
+import { wantedImage } from '../../core/plan';
+import { createThrowaway, findTemporaryObject, removeThrowaway } from '../../core/temporary-objects';
+import type { ClusterFeature, StepContext } from '../../model/feature';
 import { buildFailureEvent, withOrder } from '../../model/status';
 import { findBackupStore } from '../../model/store';
-import { withOldPrograms } from './manifests';
-import { planUpgrade, upgradedImage } from './plan';
-import { reconcilePreflight } from './preflight';
+import { buildPreflightPod, pairingOf, withOldPrograms } from './manifests';
+import { planUpgrade, preflightOf, upgradedImage } from './plan';
 import { upgradeFindings, upgradeTransitions } from './status';
 
 /** Major upgrades in place: it tries the new image, gives the pods both versions, and then orders the primary to begin. */
@@ -47,3 +49,24 @@ export const upgradeFeature: ClusterFeature = {
     ...withOrder(190, upgradeTransitions(before, after)),
   ],
 };
+
+/** Runs the pod that tries an upgrade's images. It stays, as the memory of its result, until the StatefulSet has them. */
+export async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
+  const { upgrade } = plan;
+  const { preflight, statefulSet } = observed;
+  if (preflight) {
+    const staged = statefulSet && pairingOf(statefulSet)?.image === upgrade?.target.image;
+    const needed = upgrade && !staged && preflightOf(observed, upgrade.target.id);
+    return needed ? undefined : removeThrowaway(run, Pod, preflight);
+  }
+  if (upgrade?.step !== 'preflight') return;
+  const paired = { ...plan, upgrade: { ...upgrade, pairing: upgrade.target } };
+
+  const pod = buildPreflightPod(plan, buildTemplate(paired), upgrade.target);
+  const stranger = await createThrowaway(run, Pod, pod).catch((error: unknown) => {
+    if (!isPermanent(error) && !isForbidden(error)) throw error;
+    const needs = `The upgrade needs room for one small pod, ${pod.metadata.name}, which tries the new image`;
+    throw new ReconcileError('UpgradeBlocked', `${needs}: ${messageOf(error)}`);
+  });
+  if (stranger) throw new ReconcileError('NameConflict', `${stranger} belongs to someone else, and is left alone.`);
+}

@@ -4,7 +4,7 @@ import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import { majorOf } from '../../../../lib/api/v1/versions';
 import { podOf } from '../../../../lib/api/wire/record';
 import { type UpgradeOrder, upgradeOutcome } from '../../../../lib/api/wire/upgrade';
-import { imageOf } from '../../core/image';
+import { imageOf } from '../../core/plan';
 import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
 import type { Observed } from '../../model/observed';
 import type { Pairing, Target, UpgradePlan } from '../../model/plan';

@@ -1,4 +1,4 @@
-import { catalogEntry } from '../../../../controller/cluster/core/image';
+import { catalogEntry } from '../../../../controller/cluster/core/plan';
 import { restartRequest, rolloutStep } from '../../../../controller/cluster/core/rollout/decide';
 import { rolloutFindings } from '../../../../controller/cluster/core/rollout/status';
 import type { Pod } from '../../../../kube/resources';

@@ -1,7 +1,7 @@
 import { rootCertificates } from 'node:tls';
+import { listNamedSecrets } from '../../../../../controller/cluster/features/access';
 import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { NamedObjects } from '../../../../../controller/cluster/features/access/named-objects';
-import { listNamedSecrets } from '../../../../../controller/cluster/features/access/named-secrets';
 import { externalPassword } from '../../../../../controller/cluster/features/access/passwords';
 import type { KubeClient } from '../../../../../kube/client';
 import type { Secret } from '../../../../../kube/resources';

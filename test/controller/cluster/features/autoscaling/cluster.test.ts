@@ -2,7 +2,7 @@ import { allowedDisruptions } from '../../../../../controller/cluster/core/disru
 import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
 import { rolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
 import { expendableClaims } from '../../../../../controller/cluster/core/storage/pvcs';
-import { mismarkedClaims } from '../../../../../controller/cluster/features/autoscaling/claims';
+import { mismarkedClaims } from '../../../../../controller/cluster/features/autoscaling';
 import { policyOf } from '../../../../../controller/cluster/features/autoscaling/policy';
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
