@@ -4,7 +4,7 @@ import type { ClusterFeature, FeatureRuntime, StepInput } from '../model/feature
 
 export const FEATURE_FAILED = 'FeatureFailed';
 
-export type HookName = Exclude<
+type HookName = Exclude<
   keyof ClusterFeature | keyof FeatureRuntime,
   'name' | 'statusFields' | 'conditionTypes' | 'owns' | 'configOrder' | 'setup'
 >;
@@ -69,20 +69,26 @@ export class FeatureHooks {
     return result;
   }
 
-  /** One failure for each feature that has thrown. Its name differs from every step's, so it makes no step rest. */
   listFailures(): Failure[] {
-    return [...new Set(this.errors.map(({ feature }) => feature))].map((name) => ({
-      concern: `${name}-feature`,
-      reason: FEATURE_FAILED,
-      message: this.errors
-        .filter(({ feature }) => feature === name)
-        .map(({ hook, error }) => `The ${hook} hook of the feature ${name} failed: ${messageOf(error)}`)
-        .join('; '),
-    }));
+    return this.features.flatMap(({ name }) => this.findFailure(name) ?? []);
+  }
+
+  /** One failure for all the hooks of this feature that have thrown. */
+  findFailure(name: string): Failure | undefined {
+    const messages = this.errors
+      .filter(({ feature }) => feature === name)
+      .map(({ hook, error }) => `The ${hook} hook of the feature ${name} failed: ${messageOf(error)}`);
+    if (messages.length === 0) return undefined;
+    return { concern: formatFeatureConcern(name), reason: FEATURE_FAILED, message: messages.join('; ') };
   }
 }
 
 /** Joins the features' parts into one object. A later part replaces a key of an earlier one. */
 export function mergeParts<T extends object>(parts: readonly Partial<T>[]): Partial<T> {
   return parts.reduce((merged, part) => ({ ...merged, ...part }), {});
+}
+
+/** A feature and a step may share a name. The suffix keeps the circuit breaker from resting one for the other. */
+export function formatFeatureConcern(name: string): string {
+  return `${name}-feature`;
 }

@@ -50,7 +50,7 @@ export function buildInstanceConfigMap(cluster: ClusterKey, config: InstanceConf
 /** What Kubernetes lets a ConfigMap hold. */
 const MOST_BYTES = 2 ** 20;
 
-export interface SizedConfig {
+interface SizedConfig {
   readonly config: InstanceConfig;
   /** Why the spec's parameters are not in it. */
   readonly refusal?: string;
@@ -96,7 +96,7 @@ export async function reconcileInstanceConfig(run: Run, view: View, parts: Parti
  * The configuration of a paused cluster: the stored one, with the pause and with what features change during a pause.
  * It is `undefined` if none is stored and a feature fails to give its part of a new one.
  */
-export function buildPausedConfig(
+function buildPausedConfig(
   view: View,
   stored: InstanceConfig | undefined,
   hooks: FeatureHooks,

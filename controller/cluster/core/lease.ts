@@ -9,7 +9,7 @@ import { child, fetchOne, type Run } from '../model/run';
 import { fetchClaims, isOwnClaim, refuseForeignClaims } from './storage/pvcs';
 
 /** With no record, the agents rebuild it from the copies on their volumes. */
-export function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
+function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
   const annotations = record && { [RECORD_ANNOTATION]: JSON.stringify(record) };
   return { metadata: { ...childMetadata(cluster, cluster.name), annotations }, spec: {} };
 }

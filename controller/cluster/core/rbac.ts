@@ -18,7 +18,7 @@ import type { Plan } from '../model/plan';
 import { child, type Run } from '../model/run';
 
 /** The names that agents may touch. One that belongs to someone else is left out. */
-export interface AgentObjects {
+interface AgentObjects {
   readonly configMap?: string;
   readonly secret?: string;
   /** Those that the spec names. */
@@ -59,7 +59,7 @@ function named(group: string, resource: string, names: (string | undefined)[], v
   return resourceNames.length > 0 ? [{ apiGroups: [group], resources: [resource], resourceNames, verbs }] : [];
 }
 
-export function buildAgentRoleBinding(cluster: ClusterKey): RoleBinding {
+function buildAgentRoleBinding(cluster: ClusterKey): RoleBinding {
   const { name, namespace } = cluster;
   return {
     metadata: childMetadata(cluster, agentRoleName(name)),

@@ -7,7 +7,7 @@ import { type ClusterKey, FINALIZER } from '../model/names';
 import type { Observed, Observer } from '../model/observed';
 import type { Run } from '../model/run';
 import { deleteData, reconcileFinalizer } from './deletion';
-import { FeatureHooks, type StartedFeature } from './feature-hooks';
+import { FeatureHooks, formatFeatureConcern, type StartedFeature } from './feature-hooks';
 import { newerFormatFailure } from './formats';
 import { passOnPause } from './instance-config';
 import { reconcileLease } from './lease';
@@ -25,7 +25,7 @@ import { Steps } from './steps';
 const LOOK_AGAIN_MS = 5000;
 const STUCK_CHECK_MS = 30_000;
 
-export interface ReconcilerDependencies {
+interface ReconcilerDependencies {
   readonly caches: CoreCaches;
   readonly features: readonly StartedFeature[];
   readonly settings: PlatformSettings;
@@ -153,12 +153,13 @@ export class ClusterReconciler {
     const { run, hooks } = this;
     for (const { feature, hook, error } of hooks.errors)
       run.log.error({ feature, hook, err: error }, 'A feature threw');
-    const concerns = hooks
-      .listFailures()
-      .map(({ concern, reason, message }): [string, Concern] => [
-        concern,
-        () => Promise.reject(new ReconcileError(reason, message)),
-      ]);
+    const concerns = hooks.features.map(({ name }): [string, Concern] => {
+      const failure = hooks.findFailure(name);
+      // A feature that works counts as a success, or the circuit breaker would add up failures that are days apart.
+      const concern = () =>
+        failure ? Promise.reject(new ReconcileError(failure.reason, failure.message)) : Promise.resolve();
+      return [formatFeatureConcern(name), concern];
+    });
     return (await run.runConcerns(Object.fromEntries(concerns))).outcome;
   }
 

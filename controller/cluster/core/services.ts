@@ -17,7 +17,7 @@ function ports(port: number): ServicePort[] {
  * It has no selector here. A selector is one value to server-side apply, so declaring any part of it would take the
  * choice of the pod away from the primary's agent.
  */
-export function buildReadWriteService(plan: Plan): Service {
+function buildReadWriteService(plan: Plan): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
     metadata: childMetadata(plan, clusterChildNames(plan.name).readWriteService),

@@ -65,7 +65,7 @@ export async function removeThrowaway<T extends KubeObject>(
 }
 
 /** By name, so that what a deleted cluster of that name left behind counts too. */
-export function isOwnedBy({ metadata }: KubeObject, cluster: KubeObject): boolean {
+function isOwnedBy({ metadata }: KubeObject, cluster: KubeObject): boolean {
   return (
     metadata.ownerReferences?.some(({ kind, name }) => kind === cluster.kind && name === cluster.metadata.name) ?? false
   );

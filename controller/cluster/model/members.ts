@@ -5,7 +5,7 @@ import type { Plan } from './plan';
 import { getInstanceView } from './reports';
 
 /** How long an added replica that is down may hold up a rollout or an upgrade. */
-export const REPLICA_PATIENCE_MS = 10 * 60_000;
+const REPLICA_PATIENCE_MS = 10 * 60_000;
 
 export function addedReplicas({ name, spec, instances }: Plan): string[] {
   return podNames(name, instances).slice(spec.instances);

@@ -2,7 +2,7 @@ import { type Condition, findCondition } from '../../../lib/api/schema/condition
 import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 
 /** Something that the spec asks for, and that is not so. */
-export interface PendingChange {
+interface PendingChange {
   readonly reason: string;
   readonly message: string;
 }

@@ -39,7 +39,7 @@ function makeBreakable<T extends object>(name: string, owner: T): T {
 }
 
 async function until(what: string, isDone: () => Promise<unknown>): Promise<void> {
-  await waitFor(what, async () => expect(await isDone()).toBeTruthy(), { timeoutMs: 30_000, intervalMs: 20 });
+  await waitFor(what, async () => expect(await isDone()).toBeTruthy(), { intervalMs: 50 });
 }
 
 /** What a feature's failure must leave as it is. */
@@ -59,11 +59,12 @@ async function readProtected(admin: KubeClient, feature: ClusterFeature) {
   };
 }
 
-function untilCondition(admin: KubeClient, type: string, reason: string, text = ''): Promise<unknown> {
-  return until(`${type} to say ${reason} ${text}`, async () => {
+async function untilCondition(admin: KubeClient, type: string, reason: string, text = ''): Promise<void> {
+  const check = async (): Promise<void> => {
     const condition = findCondition((await admin.get(Clusters, key))?.status?.conditions, type);
-    return condition?.reason === reason && condition.message.includes(text);
-  });
+    expect(condition).toMatchObject({ reason, message: expect.stringContaining(text) });
+  };
+  await waitFor(`the condition ${type}`, check, { intervalMs: 50 });
 }
 
 /** Breaks one hook, lets `disturb` cause a run, and repairs the hook again. */

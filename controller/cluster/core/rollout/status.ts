@@ -8,7 +8,7 @@ import { heldBack, observeRollout, rolloutStep } from './decide';
 import { isStale } from './order';
 import { templateIsObserved } from './outdated-pods';
 
-export interface RolloutFindings extends ChangeFindings {
+interface RolloutFindings extends ChangeFindings {
   readonly status?: ClusterStatus['pendingRestart'];
 }
 

@@ -133,7 +133,7 @@ function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): 
 }
 
 /** A standby cluster has no primary, and is ready when it serves reads. */
-export function standbyReadiness(
+function standbyReadiness(
   { source }: Pick<Plan, 'source'>,
   instances: readonly InstanceView[],
 ): ConditionState | undefined {

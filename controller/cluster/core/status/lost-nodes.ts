@@ -18,7 +18,7 @@ import { formatPvcName, VOLUMES } from '../../model/volumes';
 const NODE_PATIENCE_MS = 5 * 60_000;
 const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
-export type PodProblem = Required<Pick<InstanceView, 'state' | 'message' | 'stuck'>>;
+type PodProblem = Required<Pick<InstanceView, 'state' | 'message' | 'stuck'>>;
 
 /** Whether an instance's pod is held up by its node, and what to do about it. */
 export function findPodProblem(observed: Observed, pod: Pod, now: Date): PodProblem | undefined {

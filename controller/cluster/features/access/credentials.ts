@@ -25,7 +25,7 @@ import type { Identity } from './trust';
 const RETAINED = { retain: true };
 
 /** What others maintain. */
-export interface Supplied {
+interface Supplied {
   /** By role, for those with a `passwordSecret`. */
   readonly passwords: ReadonlyMap<string, RoleFacts['external']>;
   readonly issued: Identity | undefined;

@@ -9,7 +9,7 @@ import { type Identity, isUsable, splitPem } from './trust';
 
 const TRUST_CHANGED_ANNOTATION = `${DATABASE_GROUP}/trust-changed`;
 
-export interface InstanceCredentials {
+interface InstanceCredentials {
   readonly peer: Identity;
   readonly server: Identity;
   readonly ledger: Ledger;

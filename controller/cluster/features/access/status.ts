@@ -31,7 +31,7 @@ export interface AccessOutcome {
   clientProblems?: readonly AccessProblem[];
 }
 
-export interface AccessFindings {
+interface AccessFindings {
   readonly conditions: Observation[];
   readonly status: Pick<ClusterStatus, 'roles' | 'certificate'>;
   /** Set while declared roles or databases are on their way. */

@@ -10,7 +10,7 @@ import type { Plan } from '../../model/plan';
 import { buildConditionEvent, withOrder } from '../../model/status';
 
 /** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
-export function auditConfigOf(
+function auditConfigOf(
   { security: { audit } }: ResolvedClusterSpec,
   platform: Pick<PlatformSettings, 'syslogAddress'>,
 ): AuditConfig | undefined {
@@ -18,7 +18,7 @@ export function auditConfigOf(
   return audit.logDestination === 'syslog' ? { syslogAddress: audit.syslogAddress ?? platform.syslogAddress } : {};
 }
 
-export const AUDITING = 'Auditing';
+const AUDITING = 'Auditing';
 
 type AuditPlan = Pick<Plan, 'spec' | 'audit'>;
 

@@ -43,7 +43,7 @@ export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
  * Whether the spec has one instance, and replicas that were added run beside it. Their claims still tell so while they
  * leave, after `autoscaling` has gone from the spec.
  */
-export function isLoneWithReplicas({ cluster: { metadata, spec }, claims }: Observed, pods: number): boolean {
+function isLoneWithReplicas({ cluster: { metadata, spec }, claims }: Observed, pods: number): boolean {
   const inUse = claims.filter((claim) => (claimOrdinal(metadata.name, claim.metadata.name) ?? pods) < pods);
   return spec.instances === 1 && pods > 1 && (spec.autoscaling !== undefined || inUse.some(isAutoscaled));
 }
@@ -57,7 +57,7 @@ export function mismarkedClaims({ claims }: Observed, { name, spec, instances }:
   });
 }
 
-export async function markAutoscaledClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
+async function markAutoscaledClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
   for (const claim of mismarkedClaims(observed, plan)) {
     const annotations = { [AUTOSCALED_ANNOTATION]: isAutoscaled(claim) ? null : 'true' };
     const patch = { metadata: { uid: claim.metadata.uid, annotations } };

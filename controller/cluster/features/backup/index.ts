@@ -61,7 +61,7 @@ const LABELS = { ...MANAGED_LABELS, [BACKUP_KEY_LABEL]: 'true' };
  * Generates the key if there is none. It is no child: several clusters may share one, a person may put a saved copy in
  * its place, and nothing ever changes its value or deletes it.
  */
-export async function reconcileBackupKey(run: Run, { backup, namespace }: Plan, secrets: Cache<Secret>): Promise<void> {
+async function reconcileBackupKey(run: Run, { backup, namespace }: Plan, secrets: Cache<Secret>): Promise<void> {
   if (!backup?.encrypted) return;
   const { client, signal } = run;
   const key = { name: backup.keySecret, namespace };

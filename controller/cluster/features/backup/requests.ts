@@ -9,7 +9,7 @@ import { clusterKeyOf } from '../../model/names';
 import { getPodReport } from '../../model/reports';
 import { backupConfigOf, backupConfigured } from './config';
 
-export type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
+type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
   Required<Pick<BackupRequestStatus, 'phase' | 'message'>> & { readonly reason: string };
 
 /** @param report That of the cluster's primary, if there is one. */

@@ -11,7 +11,7 @@ import { backupConfigured } from './config';
 
 const SHORTENING_DELAY_MS = parseDuration('1d');
 
-export interface BackupFindings {
+interface BackupFindings {
   readonly status: BackupStatus | undefined;
   readonly conditions: Observation[];
 }

@@ -10,7 +10,7 @@ import type { Plan } from '../../model/plan';
 import { type Transition, withOrder } from '../../model/status';
 import { sourceConfigOf } from './config';
 
-export interface SourceFindings {
+interface SourceFindings {
   readonly status: Pick<ClusterStatus, 'bootstrap' | 'standby'>;
   readonly conditions: Observation[];
 }
@@ -40,7 +40,7 @@ export function sourceFindings(
   return { status: { standby }, conditions: following({ status: reason === 'Following', reason, message }) };
 }
 
-export function sourceTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+function sourceTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
   const events: Transition[] = [];
   const { bootstrap } = after;
   if (bootstrap && bootstrap.completedAt !== before?.bootstrap?.completedAt) {

@@ -7,10 +7,7 @@ import type { ClusterFeature } from '../../model/feature';
 import { type Transition, withOrder } from '../../model/status';
 
 /** The condition `CollationMismatch`. A cluster that has never used a collation with a version has none. */
-export function collationConditions(
-  instances: readonly InstanceView[],
-  before: ClusterStatus | undefined,
-): Observation[] {
+function collationConditions(instances: readonly InstanceView[], before: ClusterStatus | undefined): Observation[] {
   const type = COLLATION_MISMATCH;
   const reports = instances
     .flatMap(({ name, role, report }) => (report?.collations ? [{ name, role, ...report.collations }] : []))
@@ -50,7 +47,7 @@ export function collationConditions(
   ];
 }
 
-export function collationTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+function collationTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
   const was = findCondition(before?.conditions, COLLATION_MISMATCH);
   const now = findCondition(after.conditions, COLLATION_MISMATCH);
   if (!now || now.reason === was?.reason) return [];

@@ -6,7 +6,7 @@ import type { Observed } from '../../model/observed';
 import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
 import { ContactPoller } from './contact-poller';
 
-export const API_SERVER_UNREACHABLE = 'ApiServerUnreachable';
+const API_SERVER_UNREACHABLE = 'ApiServerUnreachable';
 const TIMEOUT_WIDENED = 'FailoverTimeoutWidened';
 const CUT_OFF = 'AgentCutOff';
 
@@ -16,7 +16,7 @@ const CUT_OFF = 'AgentCutOff';
  *
  * @param cutOff The pods whose agents say that they cannot reach the API server. Undefined until they have been asked.
  */
-export function failoverConditions(
+function failoverConditions(
   observed: Observed,
   instances: readonly InstanceView[],
   cutOff: readonly string[] | undefined,

@@ -10,7 +10,7 @@ export interface Alert {
   readonly summary: string;
 }
 
-export interface RuleOptions {
+interface RuleOptions {
   /** With none, the rules cover every database. */
   readonly database?: { readonly namespace: string; readonly name: string };
   readonly runbookUrl?: string;

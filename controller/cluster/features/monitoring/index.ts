@@ -6,7 +6,7 @@ import type { ClusterFeature } from '../../model/feature';
 import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
 import { EXPORTER_ANNOTATIONS, scrapePorts, withExporter } from './exporter';
 import { watchMonitoringKinds } from './kinds';
-import { buildDatabaseMonitors } from './manifests';
+import { buildDatabaseMonitors, type Monitors } from './manifests';
 import { monitorConcerns, observeMonitors, registerPlatformMonitors } from './monitors';
 import { EXPORTER_FAILING, monitoringConditions } from './status';
 
@@ -23,12 +23,10 @@ export const monitoringFeature: ClusterFeature = {
     return {
       observe: (run) => ({ monitors: observeMonitors(run.children, kinds, run.key) }),
       steps({ run, plan }) {
-        const concerns = monitorConcerns(
-          run.children,
-          kinds,
-          buildDatabaseMonitors(plan, settings),
-          plan.spec.monitoring.enabled,
-        );
+        // The rules take time to build, and the steps are listed more often than they run.
+        let monitors: Monitors | undefined;
+        const getMonitors = (): Monitors => (monitors ??= buildDatabaseMonitors(plan, settings));
+        const concerns = monitorConcerns(run.children, kinds, getMonitors, plan.spec.monitoring.enabled);
         return Object.entries(concerns).map(([name, concern]) => ({
           name,
           at: 'after scaled-away-claims',

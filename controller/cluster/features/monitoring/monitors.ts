@@ -17,15 +17,15 @@ export function observeMonitors(children: Children, kinds: MonitoringKinds, key:
 export function monitorConcerns(
   children: Children,
   kinds: MonitoringKinds,
-  monitors: Monitors,
+  getMonitors: () => Monitors,
   wanted: boolean,
 ): Record<string, Concern> {
   const keep = async <T extends KubeObject>({ cache, resource }: OptionalKind<T>, object: T): Promise<void> => {
     if (cache) await (wanted ? children.apply(resource, object) : children.remove(resource, object.metadata));
   };
   return {
-    'service-monitor': () => keep(kinds.serviceMonitors, monitors.serviceMonitor),
-    'prometheus-rule': () => keep(kinds.rules, monitors.rule),
+    'service-monitor': () => keep(kinds.serviceMonitors, getMonitors().serviceMonitor),
+    'prometheus-rule': () => keep(kinds.rules, getMonitors().rule),
   };
 }
 
@@ -41,7 +41,7 @@ export function registerPlatformMonitors(manager: Manager, kinds: MonitoringKind
       selection: { namespace: settings.namespace, fieldSelector: `metadata.name=${CONTROLLER_NAME}` },
       async reconcile(run) {
         if (run.object.metadata.deletionTimestamp) return;
-        return (await run.runConcerns(monitorConcerns(run.children, kinds, monitors, true))).outcome;
+        return (await run.runConcerns(monitorConcerns(run.children, kinds, () => monitors, true))).outcome;
       },
     })
     .ownIfInstalled(kinds.serviceMonitors)

@@ -12,7 +12,7 @@ import { poolerTemplate } from './pod-template';
 
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 
-export interface PodObstacle {
+interface PodObstacle {
   readonly reason: string;
   readonly message: string;
   /** False if one more start of the container may cure it. */

@@ -103,7 +103,7 @@ const NOT_APPLIED = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated'];
  *
  * @param published The pooler's Secret as it is now.
  */
-export function appliedAccessRevision(
+function appliedAccessRevision(
   { status }: Cluster,
   { spec, generation }: Plan,
   published: Secret | undefined,

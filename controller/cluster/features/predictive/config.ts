@@ -10,7 +10,7 @@ import { witnesses } from '../../model/reports';
 import { nextRemedy, type Remedy, type Situation, standbyOf } from './remedy';
 import { findSuspects } from './suspects';
 
-export interface Assessment {
+interface Assessment {
   readonly suspects: Suspect[];
   /** `undefined` while there is no suspect. */
   readonly remedy: Remedy | undefined;

@@ -21,7 +21,7 @@ export function needsRoom(disk: DiskOutlook, now: number): boolean {
   return isCrowded(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
 }
 
-export interface Volumes {
+interface Volumes {
   /** Of the volume that needs room. */
   readonly disk: DiskOutlook;
   /** What each claim has. */

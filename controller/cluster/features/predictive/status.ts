@@ -23,7 +23,7 @@ const LOOK_AGAIN_MS = 60_000;
 type Type = (typeof PREDICTIVE_CONDITIONS)[number];
 type Verdict = Pick<Observation, 'reason' | 'message'>;
 
-export interface PredictiveFindings {
+interface PredictiveFindings {
   readonly conditions: Observation[];
   readonly status: Pick<ClusterStatus, Exclude<keyof typeof predictiveStatusFields, 'grownSize'>>;
 }

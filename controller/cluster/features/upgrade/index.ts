@@ -51,7 +51,7 @@ export const upgradeFeature: ClusterFeature = {
 };
 
 /** Runs the pod that tries an upgrade's images. It stays, as the memory of its result, until the StatefulSet has them. */
-export async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
+async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
   const { upgrade } = plan;
   const { preflight, statefulSet } = observed;
   if (preflight) {

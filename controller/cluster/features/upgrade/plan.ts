@@ -11,7 +11,7 @@ import type { Pairing, Target, UpgradePlan } from '../../model/plan';
 import { getInstanceView, getPodReport } from '../../model/reports';
 import { pairingOf, UPGRADE_ANNOTATION } from './manifests';
 
-export interface UpgradeFacts {
+interface UpgradeFacts {
   readonly spec: ResolvedClusterSpec;
   readonly reachedVersion: string | undefined;
   /** The image of the major that the data has, and the one that the spec stands for. */

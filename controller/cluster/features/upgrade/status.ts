@@ -15,7 +15,7 @@ import { notUpgraded, preflightOf } from './plan';
 
 type Stage = Pick<UpgradeStatus, 'stage' | 'message'>;
 
-export interface UpgradeFindings extends ChangeFindings {
+interface UpgradeFindings extends ChangeFindings {
   readonly status?: UpgradeStatus;
   readonly failures: Failure[];
 }

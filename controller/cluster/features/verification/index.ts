@@ -18,7 +18,7 @@ const LONGEST_REST_MS = 3600_000;
  *
  * @param refused Told why the pod or its claim cannot be had. That fails the verification, and not the cluster.
  */
-export async function reconcileVerification(
+async function reconcileVerification(
   { run, plan, observed, buildTemplate }: StepContext,
   refused: (why: string) => void,
 ): Promise<Outcome | void> {

@@ -28,7 +28,7 @@ const RUN_LIMIT_MS = 24 * 3600_000;
 type Seen = Pick<Observed, 'cluster' | 'verification'>;
 type Wanted = Pick<Plan, 'spec' | 'backup'>;
 
-export type VerificationStep =
+type VerificationStep =
   | { kind: 'start' }
   /** It runs, or its outcome is not in the status yet. */
   | { kind: 'watch' }
@@ -52,7 +52,7 @@ export function verificationStep(seen: Seen, plan: Wanted, now: number): Verific
   return until <= now ? { kind: 'start' } : { kind: 'rest', until };
 }
 
-export interface VerificationFindings {
+interface VerificationFindings {
   readonly status: VerificationStatus | undefined;
   readonly conditions: Observation[];
 }
