@@ -64,7 +64,7 @@ const UNSAFE = [
   'basebackup_to_shell\\..*',
 ];
 
-const anyOf = (names: string[]): RegExp => new RegExp(`^(${names.join('|')})$`, 'i');
+const buildNamePattern = (names: string[]): RegExp => new RegExp(`^(${names.join('|')})$`, 'i');
 
 export const parametersSchema = withKeyRules(
   map(z.union([z.int(), z.string()]), 200),
@@ -74,12 +74,12 @@ export const parametersSchema = withKeyRules(
     fix: 'Use letters, digits and "_", with a "." after the name of an extension.',
   },
   {
-    ...avoids(anyOf(UNSAFE), 'key'),
+    ...avoids(buildNamePattern(UNSAFE), 'key'),
     problem: 'would run a command, load a library or name a file',
     fix: 'Remove it from the parameters.',
   },
   {
-    ...avoids(anyOf(OWNED), 'key'),
+    ...avoids(buildNamePattern(OWNED), 'key'),
     problem: 'is managed by Howdah',
     fix: 'Remove it.',
     fixFor: (key) => {
