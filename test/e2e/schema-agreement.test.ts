@@ -30,7 +30,7 @@ test.each([
     const construct = new Construct(new Chart(new PlatformApp(), 'team', { namespace }), name, spec as any);
     const faults = construct.node.validate();
     const refusal = await client
-      .create(kind, construct.toJson() as any, { dryRun: true, fieldValidation: 'Strict' })
+      .create<any>(kind, construct.toJson(), { dryRun: true, fieldValidation: 'Strict' })
       .then(
         () => undefined,
         (error: unknown) => {
