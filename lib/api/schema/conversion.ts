@@ -5,10 +5,10 @@ import { newerFormatOf } from './stored-format';
 import { describeFault, type Fault } from './validation';
 
 /** A spec of which any field may be missing. For a server-side apply, the API server converts parts of objects. */
-export type DeepPartial<T> = T extends readonly (infer Item)[]
-  ? DeepPartial<Item>[]
+export type PartOf<T> = T extends readonly (infer Item)[]
+  ? PartOf<Item>[]
   : T extends object
-    ? { [Name in keyof T]?: DeepPartial<T[Name]> }
+    ? { [Name in keyof T]?: PartOf<T[Name]> }
     : T;
 
 /** A version that is still served, and no longer stored. It has the current version's status. */
@@ -16,9 +16,9 @@ export interface OlderVersion<Older extends z.ZodType = z.ZodType, Current exten
   readonly version: string;
   /** What is written through this version is validated by this schema alone, so make it as strict as the current. */
   readonly spec: Older;
-  toCurrent(spec: DeepPartial<z.input<Older>>): DeepPartial<z.input<Current>>;
+  toCurrent(spec: PartOf<z.input<Older>>): PartOf<z.input<Current>>;
   /** The fields that this function leaves out are kept in an annotation, and are put back after `toCurrent`. */
-  fromCurrent(spec: DeepPartial<z.input<Current>>): DeepPartial<z.input<Older>>;
+  fromCurrent(spec: PartOf<z.input<Current>>): PartOf<z.input<Older>>;
   /** @default only Age */
   readonly columns?: readonly PrinterColumn[];
   readonly changeRules?: readonly CelValidation[];
