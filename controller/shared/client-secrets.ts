@@ -1,11 +1,12 @@
 import type { Secret } from '../../kube/resources';
 import type { ClientSpec } from '../../lib/api/v1/cluster/access';
-import { clientSecretName, roleSecretName } from '../../lib/api/v1/cluster/access-names';
+import { alternateLogin, clientSecretName, roleSecretName } from '../../lib/api/v1/cluster/access-names';
 import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
 import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
-import { publishedLogin } from '../cluster/features/access/role-secret';
+import type { Login } from '../../lib/api/wire/logins';
 import { type Cache, ownerKeyOf } from '../runtime';
+import { readIntact, readSecret } from './secrets';
 import { childMetadata as tenantChildMetadata } from './tenant-metadata';
 
 /** Why the client's side does not agree, if it does not. */
@@ -29,4 +30,10 @@ export function buildClientSecret(
   if (owner?.name !== name || !publishedLogin(source, client.role)) return undefined;
   const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
   return { metadata, data: source?.data };
+}
+
+/** `undefined` if the Secret is gone, edited, or that of another role whose name yields the same. */
+export function publishedLogin(secret: Secret | undefined, role: string): Pick<Login, 'name' | 'password'> | undefined {
+  const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
+  return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
 }

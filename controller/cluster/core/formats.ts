@@ -5,7 +5,7 @@ import { INSTANCE_CONFIG_KEY } from '../../../lib/api/wire/instance-config';
 import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import type { Failure } from '../../runtime';
-import { readSecret } from '../features/access/passwords';
+import { readSecret } from '../../shared/secrets';
 import type { Observed } from '../model/observed';
 import { child, type Run } from '../model/run';
 

@@ -1,12 +1,12 @@
 import { formatKey, type ObjectKey, type Resource } from '../../../../kube/objects';
 import type { Pod } from '../../../../kube/resources';
-import { reportOf } from '../../../../lib/api/derive/instances';
 import { backupKind, type BackupRequest, type BackupRequestStatus, isFinished } from '../../../../lib/api/v1/backup';
 import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { StoreDefaults } from '../../../../lib/api/v1/store';
 import type { BackupReport } from '../../../../lib/api/wire/backup';
 import { type Cache, done, type Index, type Manager, nextConditions, type Reconciliation } from '../../../runtime';
 import { clusterKeyOf } from '../../model/names';
+import { getPodReport } from '../../model/reports';
 import { backupConfigOf, backupConfigured } from './config';
 
 export type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
@@ -75,7 +75,7 @@ export class BackupRequests {
           const key = clusterOfRequest(run.object);
           const cluster = clusters.get(key);
           const primary = pods.get({ ...key, name: cluster?.status?.primary ?? '' });
-          await report(run, requestProgress(run.object, cluster, reportOf(primary)?.backup, settings));
+          await report(run, requestProgress(run.object, cluster, getPodReport(primary)?.backup, settings));
           return done();
         },
       })

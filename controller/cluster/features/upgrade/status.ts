@@ -1,5 +1,5 @@
 import type { Pod } from '../../../../kube/resources';
-import { primaryPodOf, reportOf, viewInstance } from '../../../../lib/api/derive/instances';
+import { primaryPodOf } from '../../../../lib/api/derive/instances';
 import { describeWindowWait, windowAt } from '../../../../lib/api/derive/maintenance-window';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { UpgradeStatus } from '../../../../lib/api/v1/cluster/upgrade';
@@ -7,11 +7,11 @@ import { majorOf } from '../../../../lib/api/v1/versions';
 import { podOf } from '../../../../lib/api/wire/record';
 import { upgradeOutcome, type UpgradeReport } from '../../../../lib/api/wire/upgrade';
 import type { Failure } from '../../../runtime';
-import type { Plan } from '../../core/plan';
-import type { Transition } from '../../core/status/events';
 import type { Observed } from '../../model/observed';
-import type { ChangeFindings } from '../../model/status';
-import { notUpgraded, preflightOf, type Target, type UpgradePlan } from './plan';
+import type { Plan, Target, UpgradePlan } from '../../model/plan';
+import { getInstanceView, getPodReport } from '../../model/reports';
+import type { ChangeFindings, Transition } from '../../model/status';
+import { notUpgraded, preflightOf } from './plan';
 
 type Stage = Pick<UpgradeStatus, 'stage' | 'message'>;
 
@@ -117,7 +117,7 @@ function preflightStage(pod: Pod | undefined, { image, to }: Target): Stage {
     const { message, reason = 'Its pod was evicted.' } = failed?.state?.terminated ?? {};
     return blocked(message?.trim().slice(-500) || reason);
   }
-  const view = pod && viewInstance(pod.metadata.name, pod, undefined);
+  const view = pod && getInstanceView(pod.metadata.name, pod, undefined);
   if (view?.stuck) return blocked(view.message ?? view.state);
   const wait = view && view.state !== 'Starting' ? ` ${view.message}` : '';
   return { stage: 'Preparing', message: `Trying the image ${image} in a throwaway pod.${wait}` };
@@ -147,7 +147,7 @@ function committedStage(observed: Observed, target: Target): Stage | undefined {
 }
 
 function reportOn({ pods }: Observed, name: string | undefined, { id }: Target): UpgradeReport | undefined {
-  const said = reportOf(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
+  const said = getPodReport(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
   return said?.id === id ? said : undefined;
 }
 

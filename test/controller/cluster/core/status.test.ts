@@ -1,9 +1,8 @@
-import { planCluster } from '../../../../controller/cluster/core/plan';
-import { clusterStatus, type Findings } from '../../../../controller/cluster/core/status';
-import { transitions } from '../../../../controller/cluster/core/status/events';
+import type { Findings } from '../../../../controller/cluster/core/status';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import { clusterStatusSchema } from '../../../../lib/api/v1/cluster/status';
 import { initialRecord } from '../../../../lib/api/wire/record';
+import { clusterStatus, planCluster, transitions } from '../decisions';
 import { type Changes, claim, NOW, observed, pod, record, service, settings } from '../fixtures';
 
 function statusOf(changes: Changes = {}, findings: Partial<Findings> = {}, now = NOW) {
