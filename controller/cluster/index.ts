@@ -33,8 +33,9 @@ import { verificationFeature } from './features/verification';
 import type { ClusterFeature } from './model/feature';
 
 /**
- * Hooks are called in this order, and conditions are listed in it. The upgrade comes before autoscaling, which waits for
- * it, and before monitoring, whose part of the pod template follows the upgrade's. Verification needs the backup's plan.
+ * Hooks are called in this order, and conditions are listed in it. The upgrade comes before autoscaling, which waits
+ * for it, and before monitoring, whose part of the pod template follows the upgrade's. Verification comes after backup,
+ * since it needs that plan.
  */
 export const FEATURES: readonly ClusterFeature[] = [
   upgradeFeature,

@@ -156,7 +156,7 @@ export class ClusterReconciler {
     const concerns = hooks.features.map(({ name }): [string, Concern] => {
       const failure = hooks.findFailure(name);
       // A feature that works counts as a success, or the circuit breaker would add up failures that are days apart.
-      const concern = () =>
+      const concern: Concern = () =>
         failure ? Promise.reject(new ReconcileError(failure.reason, failure.message)) : Promise.resolve();
       return [formatFeatureConcern(name), concern];
     });

@@ -11,11 +11,11 @@ import type { Run } from './run';
 import type { ChangeFindings, Transition } from './status';
 
 /**
- * One optional part of a database, such as its pooler. To add one, write a folder in `features/` and name it in the list
- * in `cluster/index.ts`. The advisor is the smallest example.
+ * One optional part of a database, such as its pooler. To add one, write a folder in `features/` and name it in the
+ * list in `cluster/index.ts`. The advisor is the smallest example.
  *
- * The hooks here are pure, and the core calls them in the order of that list. Whatever reads a cache or writes to the API
- * server comes from `setup`. A hook that throws is reported in `ReconciliationFailed` and is tried again.
+ * The hooks here are pure, and the core calls them in the order of that list. Whatever reads a cache or writes to the
+ * API server comes from `setup`. A hook that throws is reported in `ReconciliationFailed` and is tried again.
  *
  * @typeParam Result What the feature's steps and `poll` find out in one run, for its `status`.
  */
@@ -27,7 +27,7 @@ export interface ClusterFeature<Result extends object = object> {
   readonly conditionTypes?: readonly string[];
   /** The kinds of children that its steps write, beyond those of the core. */
   readonly owns?: readonly Resource[];
-  /** Where its keys stand in `instance.json`, lowest first and by default last. Another order rewrites every ConfigMap. */
+  /** The place of its keys in `instance.json`: lowest first, by default last. A change rewrites every ConfigMap. */
   readonly configOrder?: number;
 
   /** Asks for caches and watches, once, as the controller starts. */

@@ -11,7 +11,7 @@ import { buildEvents } from '../../../controller/cluster/core/status/events';
 import { autoscalingFeature } from '../../../controller/cluster/features/autoscaling';
 import type { Samples } from '../../../controller/cluster/features/autoscaling/sampler';
 import { failoverContactFeature } from '../../../controller/cluster/features/failover-contact';
-import type { PodTemplate } from '../../../controller/cluster/model/feature';
+import type { ClusterFeature, PodTemplate } from '../../../controller/cluster/model/feature';
 import type { Observed } from '../../../controller/cluster/model/observed';
 import type { Plan } from '../../../controller/cluster/model/plan';
 import type { Transition } from '../../../controller/cluster/model/status';
@@ -28,9 +28,24 @@ export const PLATFORM = platformSettingsSchema.parse({
   controllerImage: 'r.example.com/controller:1',
 });
 
+/** The core keeps only the declared fields and conditions of a feature that fails, so any other one is an error. */
+function checkDeclarations(feature: ClusterFeature): ClusterFeature {
+  return {
+    ...feature,
+    status(view, result) {
+      const part = feature.status?.(view, result) ?? {};
+      const declared: readonly string[] = [...(feature.statusFields ?? []), ...(feature.conditionTypes ?? [])];
+      const given = [...Object.keys(part.status ?? {}), ...(part.conditions ?? []).map(({ type }) => type)];
+      const undeclared = given.filter((name) => !declared.includes(name));
+      if (undeclared.length > 0) throw new Error(`The feature ${feature.name} must declare ${undeclared.join(', ')}.`);
+      return part;
+    },
+  };
+}
+
 /** A feature's error fails the test, where the controller would report it and go on. */
 function withHooks<T>(decide: (hooks: FeatureHooks) => T): T {
-  const hooks = new FeatureHooks(FEATURES);
+  const hooks = new FeatureHooks(FEATURES.map(checkDeclarations));
   const decision = decide(hooks);
   if (hooks.errors[0]) throw hooks.errors[0].error;
   return decision;

@@ -6,7 +6,7 @@ import { predictiveConfigOf } from './config';
 import { predictiveFindings, predictiveOutcome, predictiveTransitions } from './status';
 import { grownSize, grownSizeStatus, isStorageFixed, plannedGrowth } from './volumes';
 
-/** Acts before a fault: it grows volumes that fill up, and moves the primary off a suspect disk or rebuilds a standby. */
+/** Grows volumes before they fill up, moves the primary off a suspect disk, and rebuilds a damaged standby. */
 export const predictiveFeature: ClusterFeature = {
   name: 'predictive',
   statusFields: ['grownSize', 'forecast', 'suspects', 'scrubbedAt', 'lastMove'],

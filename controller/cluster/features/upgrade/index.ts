@@ -11,7 +11,7 @@ import { buildPreflightPod, pairingOf, withOldPrograms } from './manifests';
 import { planUpgrade, preflightOf, upgradedImage } from './plan';
 import { upgradeFindings, upgradeTransitions } from './status';
 
-/** Major upgrades in place: it tries the new image, gives the pods both versions, and then orders the primary to begin. */
+/** Major upgrades in place. It tries the new image, gives the pods both versions, and orders the primary to begin. */
 export const upgradeFeature: ClusterFeature = {
   name: 'upgrade',
   statusFields: ['upgrade'],
