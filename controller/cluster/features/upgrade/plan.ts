@@ -4,14 +4,14 @@ import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import { majorOf } from '../../../../lib/api/v1/versions';
 import { podOf } from '../../../../lib/api/wire/record';
 import { type UpgradeOrder, upgradeOutcome } from '../../../../lib/api/wire/upgrade';
-import { imageOf } from '../../core/image';
+import { imageOf } from '../../core/plan';
 import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
 import type { Observed } from '../../model/observed';
 import type { Pairing, Target, UpgradePlan } from '../../model/plan';
 import { getInstanceView, getPodReport } from '../../model/reports';
 import { pairingOf, UPGRADE_ANNOTATION } from './manifests';
 
-export interface UpgradeFacts {
+interface UpgradeFacts {
   readonly spec: ResolvedClusterSpec;
   readonly reachedVersion: string | undefined;
   /** The image of the major that the data has, and the one that the spec stands for. */
