@@ -26,7 +26,7 @@ const folders = {
   ],
   controller: ['lib/api', 'kube', 'controller'],
 
-  'agent/failover/protocol': ['lib/api'],
+  'agent/failover/protocol': ['lib/api', 'kube/objects.ts'],
   'agent/runtime': ['lib/api', 'kube'],
   'agent/postgres': agentBase,
   'agent/store': agentBase,
