@@ -6,6 +6,11 @@ import { ProgramError } from './programs';
 import type { Shortage } from '../../lib/api/wire/predictive';
 import { run } from './programs';
 
+/** Twice the longest pause of the forecasts, which usually do the measuring. */
+const STALE_AFTER_MS = 120_000;
+/** With many files a measurement is slow, so it stays valid for at least this many times its duration. */
+const STALE_FACTOR = 40;
+
 /** A volume of the pod that PostgreSQL writes to. */
 export interface VolumeMount {
   readonly root: string;
@@ -30,6 +35,8 @@ export function buildDataVolume(dataDir: string, getSize: VolumeMount['getSize']
 export class VolumeList {
   private readonly usages = new Map<VolumeMount, VolumeUsage>();
   private readonly shortages = new Map<VolumeMount, Shortage | undefined>();
+  private readonly staleAt = new Map<VolumeMount, number>();
+  private readonly createdAt = performance.now();
   private readonly listeners: (() => void)[] = [];
 
   constructor(readonly all: readonly [VolumeMount, ...VolumeMount[]]) {}
@@ -59,13 +66,20 @@ export class VolumeList {
     return this.usages.get(volume);
   }
 
+  isUsageStale(volume: VolumeMount): boolean {
+    return performance.now() >= (this.staleAt.get(volume) ?? this.createdAt + STALE_AFTER_MS);
+  }
+
   /** A volume may be a folder on a larger disk. Then its files are counted, and the PVC's size is its limit too. */
   async measure(volume: VolumeMount): Promise<VolumeUsage> {
     const { storageBytes } = volume.getSize();
+    const startedAt = performance.now();
+    this.staleAt.set(volume, startedAt + STALE_AFTER_MS);
     const { bsize, blocks, bfree, bavail } = await statfs(volume.root);
     const usedBytes = blocks * bsize > storageBytes ? await bytesBelow(volume.root) : (blocks - bfree) * bsize;
     const usage = { usedBytes, capacityBytes: Math.min(storageBytes, usedBytes + bavail * bsize) };
     this.usages.set(volume, usage);
+    this.staleAt.set(volume, startedAt + Math.max(STALE_AFTER_MS, STALE_FACTOR * (performance.now() - startedAt)));
     return usage;
   }
 }

@@ -61,6 +61,8 @@ export class SpaceGuard {
   async run(signal: AbortSignal): Promise<void> {
     if (this.fitsClaim) await this.recount();
     while (!signal.aborted) {
+      // Counting files can take long, and the checks must go on meanwhile.
+      if (this.instance.volumes.isUsageStale(this.volume)) void this.recount();
       const space = await this.check();
       if (space && this.instance.server.ready) {
         await this.relieve(space).catch((error: unknown) => this.warn('Could not make room on the volume', error));
