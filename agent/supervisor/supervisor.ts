@@ -112,7 +112,7 @@ export class Supervisor implements InstanceExtensions {
   async scrape(): Promise<string> {
     const texts = await Promise.all(
       this.features
-        .filter(({ hooks }) => hooks?.metrics)
+        .filter(({ hooks }) => hooks?.metrics !== undefined)
         .map((feature) =>
           feature.callAsync('metrics', async () => exposition((await feature.hooks?.metrics?.()) ?? {})),
         ),
