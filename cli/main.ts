@@ -1,9 +1,9 @@
-import { isForbidden, messageOf } from '../kube/errors';
+import { getErrorMessage, isForbidden } from '../kube/errors';
 import { createProgram } from './program';
 
 function formatError(error: unknown): string {
   const advice = isForbidden(error) ? "\nThe namespace's edit or admin role has the rights for every command." : '';
-  return `${messageOf(error)}${advice}`;
+  return `${getErrorMessage(error)}${advice}`;
 }
 
 createProgram()

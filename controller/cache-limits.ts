@@ -10,7 +10,7 @@ import {
   RoleBinding,
   Secret,
 } from '../kube/resources';
-import { backupKind, type BackupRequest, isFinished } from '../lib/api/v1/backup';
+import { backupKind, type BackupRequest, isBackupFinished } from '../lib/api/v1/backup';
 import { BACKUP_KEY_LABEL } from '../lib/api/v1/cluster/backup';
 import { type Cluster, clusterKind } from '../lib/api/v1/cluster/kind';
 import { CLUSTER_LABEL } from '../lib/api/v1/names';
@@ -42,7 +42,7 @@ const KNOWN_BY_LABEL: Readonly<Record<string, string>> = {
 export function limitCaches(manager: Manager): CacheBudget {
   const clusters = manager.cache<Cluster>(clusterKind);
   const counts = new Map<string, number>();
-  clusters.mirror.onChange(({ type, object: { metadata } }) => {
+  clusters.informer.onChange(({ type, object: { metadata } }) => {
     const { namespace = '' } = metadata;
     const count = (counts.get(namespace) ?? 0) + { added: 1, modified: 0, deleted: -1 }[type];
     if (count > 0) counts.set(namespace, count);
@@ -50,14 +50,14 @@ export function limitCaches(manager: Manager): CacheBudget {
   });
   const budget = new CacheBudget({
     bytesFor: (namespace) => NAMESPACE_BYTES + DATABASE_BYTES * (counts.get(namespace) ?? 0),
-    ready: () => clusters.mirror.start(),
+    ready: () => clusters.informer.start(),
   });
   manager.restrictCaches((resource, ofChildren) => {
     if (resource.kind === backupKind.kind) {
-      return { keep: (request) => !isFinished(request as BackupRequest), gate: budget.newGate() };
+      return { keep: (request) => !isBackupFinished(request as BackupRequest), gate: budget.createGate() };
     }
     if (!ofChildren || GUARDED.includes(resource.kind)) return {};
-    return { keep: (object) => mayBeOurs(resource, object, manager.client.fieldManager), gate: budget.newGate() };
+    return { keep: (object) => mayBeOurs(resource, object, manager.client.fieldManager), gate: budget.createGate() };
   });
   return budget;
 }

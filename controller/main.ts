@@ -4,13 +4,13 @@ import { version } from '../package.json';
 import { limitCaches } from './cache-limits';
 import { registerClusters } from './cluster';
 import { Manager } from './runtime';
-import { managerOptions, runProgram } from './runtime/program';
+import { buildManagerOptions, runProgram } from './runtime/program';
 import { registerTenants } from './tenant';
 
 runProgram({ name: CONTROLLER_NAME, version }, async (start) => {
   const settings = parsePlatformSettings(process.env[PLATFORM_SETTINGS_VARIABLE]);
   const lease = { name: LEADER_LEASE_NAME, namespace: process.env.POD_NAMESPACE ?? settings.namespace };
-  const manager = new Manager(managerOptions(start, lease));
+  const manager = new Manager(buildManagerOptions(start, lease));
   manager.metrics.includeProcess();
   const budget = limitCaches(manager);
   registerTenants(manager, settings);

@@ -93,6 +93,6 @@ export function isTransient(error: unknown): boolean {
   return error instanceof ApiError && (error.code >= 500 || [401, 408, 409, 410, 429].includes(error.code));
 }
 
-export function messageOf(error: unknown): string {
+export function getErrorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -27,7 +27,7 @@ export interface Gate {
   close(): void;
 }
 
-export interface MirrorOptions<T> extends Selection {
+export interface InformerOptions<T> extends Selection {
   /** A connection that dies silently is given up within this time. The minimum is 2000. @default 45000 */
   readonly silenceMs?: number;
   /** The longest wait between two attempts. @default 15000 */
@@ -47,7 +47,7 @@ export interface MirrorOptions<T> extends Selection {
 const MIN_WATCH_MS = 900;
 
 /** Keeps a local copy of the selected objects up to date. It lists, watches, and recovers from any failure. */
-export class Mirror<T extends KubeObject> {
+export class Informer<T extends KubeObject> {
   private readonly objects = new Map<string, T>();
   private readonly listeners = new Set<(change: Change<T>) => void>();
   private readonly stopping = new AbortController();
@@ -59,17 +59,17 @@ export class Mirror<T extends KubeObject> {
   constructor(
     private readonly client: KubeClient,
     readonly resource: Resource<T>,
-    private readonly options: MirrorOptions<T> = {},
+    private readonly options: InformerOptions<T> = {},
   ) {}
 
   /** Watches a single object. A Role that names the object in `resourceNames`, for `list` and `watch`, is enough. */
-  static ofObject<T extends KubeObject>(
+  static forObject<T extends KubeObject>(
     client: KubeClient,
     resource: Resource<T>,
     { name, namespace }: ObjectKey,
-    options: MirrorOptions<T> = {},
-  ): Mirror<T> {
-    return new Mirror(client, resource, { ...options, namespace, fieldSelector: `metadata.name=${name}` });
+    options: InformerOptions<T> = {},
+  ): Informer<T> {
+    return new Informer(client, resource, { ...options, namespace, fieldSelector: `metadata.name=${name}` });
   }
 
   /** Whether the first list has arrived. */

@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Credentials } from './credentials';
-import { AnswerTooLongError, ApiError, ConnectionError, messageOf, type Status } from './errors';
+import { AnswerTooLongError, ApiError, ConnectionError, getErrorMessage, type Status } from './errors';
 
 export interface CallOptions {
   /** Covers the request and the complete response. The default is the client's timeout. */
@@ -128,7 +128,9 @@ export class Transport {
       // detect.
       for (const sockets of Object.values(this.agent.freeSockets)) sockets?.forEach((socket) => socket.destroy());
       ending.signal.throwIfAborted();
-      throw new ConnectionError(`${label} to ${this.credentials.server}: ${messageOf(error)}`, false, { cause: error });
+      throw new ConnectionError(`${label} to ${this.credentials.server}: ${getErrorMessage(error)}`, false, {
+        cause: error,
+      });
     } finally {
       clearTimeout(timer);
       call.signal?.removeEventListener('abort', abort);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 
 type Operations<Api> = { [Name in keyof Api]: (...args: never[]) => unknown };
 
@@ -29,7 +29,7 @@ export async function serveControlSocket<Api extends Operations<Api>>(socketPath
       if (!Object.hasOwn(api, name)) throw new Error(`${socketPath} has no operation ${name}.`);
       return { result: await api[name as keyof Api](...args) };
     } catch (error) {
-      return { error: messageOf(error) };
+      return { error: getErrorMessage(error) };
     }
   }
 

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 import { buildLayout } from './layout';
 import { isRunning, removeSandbox } from './lifecycle';
 import { printProgress } from './log';
@@ -65,6 +65,6 @@ program
   });
 
 program.parseAsync().catch((error: unknown) => {
-  printProgress(messageOf(error));
+  printProgress(getErrorMessage(error));
   process.exitCode = 1;
 });

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 
 export interface WaitOptions {
   readonly timeoutMs?: number;
@@ -46,7 +46,7 @@ export async function waitFor<T>(
   } while (performance.now() < deadline);
 
   const diagnosis = diagnose && (await withTimeout(DIAGNOSIS_TIMEOUT_MS, diagnose).catch(() => undefined));
-  const errorMessage = messageOf(lastError).trim().replace(/\.$/, '');
+  const errorMessage = getErrorMessage(lastError).trim().replace(/\.$/, '');
   const message = `Waited ${timeoutMs / 1000} s for ${what}. The last fault: ${errorMessage}. ${typeof diagnosis === 'string' ? diagnosis : ''}`;
   throw new Error(message.replace(/\s*\n\s*/g, ' ').trim(), { cause: lastError });
 }

@@ -1,7 +1,7 @@
 // `npm run baseline [-- --accept-breaks]`: records the current public surface as the compatibility baseline.
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 import { BASELINE, renewBaseline } from './compatibility/baseline';
 import { readCurrentSurface } from './compatibility/surface';
 
@@ -11,6 +11,6 @@ try {
   for (const each of breaks) console.log(`Recorded a break: ${each}`);
   console.log(`Wrote ${path.relative('.', BASELINE)}.`);
 } catch (error) {
-  console.error(messageOf(error));
+  console.error(getErrorMessage(error));
   process.exitCode = 1;
 }

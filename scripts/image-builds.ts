@@ -1,5 +1,5 @@
 import { getMachineArchitecture } from '../cli/images/toolkit';
-import { catalogImage, platformSettingsSchema } from '../lib/api/v1/platform/settings';
+import { platformSettingsSchema, resolveCatalogImage } from '../lib/api/v1/platform/settings';
 import { VERSION_PATTERN } from '../lib/api/v1/versions';
 import { version as packageVersion } from '../package.json';
 
@@ -54,7 +54,7 @@ export function buildImageCommands({ registry, postgresql, push, engine, platfor
     ...pushing(`${registry}/controller:${packageVersion}`),
   ];
   const databases = postgresql.flatMap((version) => {
-    const tag = catalogImage({ registry, catalog: {} }, version);
+    const tag = resolveCatalogImage({ registry, catalog: {} }, version);
     const args = ['--build-arg', `POSTGRESQL_VERSION=${version}`];
     // A cached layer would keep the extensions of an earlier build, although a major's tag stands for the latest.
     if (!version.includes('.')) args.push('--no-cache');

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { Command, Option } from 'commander';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 import { MAJOR_VERSIONS } from '../lib/api/v1/versions';
 import { buildImageCommands, type ImageOptions } from './image-builds';
 
@@ -29,6 +29,6 @@ try {
     if (!options.dryRun) execute(command);
   }
 } catch (error) {
-  console.error(`Error: ${messageOf(error)}`);
+  console.error(`Error: ${getErrorMessage(error)}`);
   process.exitCode = 1;
 }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Command } from 'commander';
 import { readSynthesized } from '../cli/manifests/inspect';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 import { MAJOR_VERSIONS } from '../lib/api/v1/versions';
 import { buildOlmFiles } from './olm/files';
 import type { Release } from './olm/installation';
@@ -29,6 +29,6 @@ new Command('npm run olm --')
   .action(write)
   .parseAsync()
   .catch((error: unknown) => {
-    console.error(`Error: ${messageOf(error)}`);
+    console.error(`Error: ${getErrorMessage(error)}`);
     process.exitCode = 1;
   });

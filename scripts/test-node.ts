@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 import type { Deployment } from '../kube/resources';
 import { cloneRoot, script } from '../sandbox/clone';
 import { ensureEmulator } from '../sandbox/guest/emulator';
@@ -81,7 +81,7 @@ async function main(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort(new Error('Interrupted.')));
   rmSync(keptLogs, { recursive: true, force: true });
   const scratch = mkdtempSync(path.join(tmpdir(), 'howdah-test-'));
-  const passed = await runTests(scratch).catch((error: unknown) => void printProgress(messageOf(error)));
+  const passed = await runTests(scratch).catch((error: unknown) => void printProgress(getErrorMessage(error)));
   process.exitCode = passed ? 0 : 1;
   try {
     if (passed || !existsSync(ownLayout.logs)) return;

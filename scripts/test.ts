@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { messageOf } from '../kube/errors';
+import { getErrorMessage } from '../kube/errors';
 import { cloneRoot, script } from '../sandbox/clone';
 import { buildLayout, homeFolder, runningAsRoot } from '../sandbox/layout';
 import { removeSandbox } from '../sandbox/lifecycle';
@@ -74,13 +74,13 @@ async function runStage(project: string, action: () => Promise<void>): Promise<v
   try {
     if (/\.test\.ts$/m.test(await run(buildJestCommand(project, '--listTests')))) await action();
   } catch (error) {
-    printProgress(messageOf(error));
+    printProgress(getErrorMessage(error));
     tally.add(1);
   }
   try {
     if (tally.failed > failedBefore) keepLogs(project);
   } catch (error) {
-    printProgress(`The sandbox's logs could not be kept: ${messageOf(error)}`);
+    printProgress(`The sandbox's logs could not be kept: ${getErrorMessage(error)}`);
   }
   await removeSandbox(layout);
 }

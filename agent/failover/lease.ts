@@ -2,12 +2,12 @@ import type { KubeClient } from '../../kube/client';
 import { microTime, type ObjectKey } from '../../kube/objects';
 import { Lease } from '../../kube/resources';
 import {
-  isLost,
+  getMemberPod,
+  getServingPrimary,
+  isLostRecord,
   type LeaseContent,
   parseLeaseContent,
-  podOf,
   RECORD_ANNOTATION,
-  servingPrimary,
 } from '../../lib/api/wire/record';
 import { type Stored, UNKNOWN_VERSION } from './protocol/messages';
 
@@ -34,14 +34,14 @@ export class RecordStore {
 
   /** A compare-and-swap. The new `renewTime` makes a new version even of the same content. */
   async write(basis: Stored, content: LeaseContent, timeoutMs: number): Promise<Stored> {
-    const primary = isLost(content) ? null : servingPrimary(content);
+    const primary = isLostRecord(content) ? null : getServingPrimary(content);
     const patch = {
       metadata: {
         uid: basis.uid,
         resourceVersion: basis.version,
         annotations: { [RECORD_ANNOTATION]: JSON.stringify(content) },
       },
-      spec: { holderIdentity: primary === null ? null : podOf(primary), renewTime: microTime() },
+      spec: { holderIdentity: primary === null ? null : getMemberPod(primary), renewTime: microTime() },
     };
     return storedOf(await this.client.patch(Lease, this.key, patch, { timeoutMs }));
   }

@@ -1,40 +1,30 @@
 import { randomBytes } from 'node:crypto';
 import type { Server } from 'node:http';
-import type { ClusterRecord } from '../../lib/api/wire/record';
-import type { Command } from '../../lib/api/wire/commands';
-import type { CommandResult } from '../../lib/api/wire/commands';
+import type { KubeClient } from '../../kube/client';
+import type { Command, CommandResult } from '../../lib/api/wire/commands';
+import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import { poolerLinkPath } from '../../lib/api/wire/pooler';
+import { type ClusterRecord, formatMemberId, PAUSED_ANNOTATION } from '../../lib/api/wire/record';
+import { Database, type DatabaseHooks } from '../postgres/database';
+import type { Instance } from '../postgres/instance';
+import type { ServerFacts } from '../postgres/instance-reconciler';
 import type { Credentials } from '../runtime/credentials';
-import { Database } from '../postgres/database';
-import type { DatabaseHooks } from '../postgres/database';
-import type { Destination } from './routing';
-import type { DowntimeControls } from '../supervisor/feature';
 import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';
-import type { FailoverControl } from '../supervisor/feature';
-import { FailoverRunner } from './runner';
-import { Gate } from './pooler-gate';
-import type { Instance } from '../postgres/instance';
-import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { KubeClient } from '../../kube/client';
-import type { LeaseView } from './lease';
-import type { Log } from '../runtime/log';
-import { PAUSED_ANNOTATION } from '../../lib/api/wire/record';
-import { Peers } from './peers';
-import { RecordStore } from './lease';
-import type { RestartRequest } from '../../lib/api/wire/instance-config';
-import type { ServerFacts } from '../postgres/instance-reconciler';
-import type { Settings } from './protocol/io';
-import type { State } from './protocol/state';
-import { Watchdog } from './watchdog';
 import type { Watched } from '../runtime/inputs';
-import { initialState } from './protocol/state';
-import { linkPath } from '../../lib/api/wire/pooler';
-import { memberId } from '../../lib/api/wire/record';
+import { type Log, sparingWarner } from '../runtime/log';
+import type { DowntimeControls, FailoverControl } from '../supervisor/feature';
+import { type LeaseView, RecordStore } from './lease';
+import { Peers } from './peers';
+import { Gate } from './pooler-gate';
+import type { Settings } from './protocol/io';
+import { initialState, type State } from './protocol/state';
 import { recordOf } from './protocol/view';
 import { reportOf } from './report';
-import { routeWrites } from './routing';
-import { sparingWarner } from '../runtime/log';
+import { type Destination, routeWrites } from './routing';
+import { FailoverRunner } from './runner';
+import { Watchdog } from './watchdog';
 
 export interface MemberDependencies {
   readonly environment: Environment;
@@ -74,13 +64,13 @@ export class ClusterMember implements FailoverControl {
     const { cluster, namespace, pod, address } = environment;
     const { volume } = instance;
     const { port } = instance.configuration.placement;
-    const me = { id: memberId(pod, volume.id), address, port, boot: randomBytes(6).toString('hex') };
+    const me = { id: formatMemberId(pod, volume.id), address, port, boot: randomBytes(6).toString('hex') };
     const warn = sparingWarner(log);
     this.database = new Database(instance, {
       ...deps.databaseHooks,
       beforeShutdown: (signal) => this.drainPoolers(signal),
     });
-    this.gate = new Gate(deps.statusServer, linkPath(namespace, cluster));
+    this.gate = new Gate(deps.statusServer, poolerLinkPath(namespace, cluster));
     this.peers = new Peers(deps.credentials.value.tls, {
       message: (message) => this.runner.dispatch({ kind: 'message', message }),
       command: (command) => this.command(command),

@@ -4,7 +4,7 @@ import { Agent, createServer, request, type Server } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { createSecureContext, type TLSSocket } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { parseStored, tryParseStored } from '../../lib/api/schema/stored-format';
 import { type Command, type CommandResult, commandSchema } from '../../lib/api/wire/commands';
 import { INSTANCE_COMMON_NAME, PEER_PORT, PEER_SERVER_NAME } from '../../lib/api/wire/instance';
@@ -38,7 +38,7 @@ export class Peers {
     this.server = createServer(options, (incoming, response) => {
       serve(incoming, response, handlers).catch((error: unknown) => {
         handlers.refused(error);
-        response.writeHead(400).end(messageOf(error));
+        response.writeHead(400).end(getErrorMessage(error));
       });
     });
     this.agent = clientAgent(tls);

@@ -1,12 +1,12 @@
 import type { KubeClient } from '../../kube/client';
 import { isNotFound } from '../../kube/errors';
-import type { Mirror } from '../../kube/informer';
+import type { Informer } from '../../kube/informer';
 import type { ObjectKey } from '../../kube/objects';
 import { Pod } from '../../kube/resources';
 import { hedged, PATIENT_TIMEOUT_MS, pause } from '../../kube/retry';
 import { ROLE_LABEL } from '../../lib/api/wire/instance';
 import { type InstanceReport, REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
-import { podOf } from '../../lib/api/wire/record';
+import { getMemberPod } from '../../lib/api/wire/record';
 import { type Log, sparingWarner } from '../runtime/log';
 import type { State } from './protocol/state';
 import { timeoutInForce } from './protocol/timing';
@@ -29,7 +29,7 @@ export class PodStatusPublisher {
 
   constructor(
     private readonly client: KubeClient,
-    private readonly pods: Mirror<Pod>,
+    private readonly pods: Informer<Pod>,
     private readonly key: ObjectKey,
     private readonly log: Log,
   ) {
@@ -98,7 +98,7 @@ export class PodStatusPublisher {
       const silent = performance.now() - (duty.answered[id] ?? duty.since) > timeoutInForce(state);
       if (!silent) this.unmarked.delete(id);
       if (!silent || id === me.id || this.unmarked.has(id)) continue;
-      if (await this.unmark(podOf(id))) this.unmarked.add(id);
+      if (await this.unmark(getMemberPod(id))) this.unmarked.add(id);
     }
   }
 

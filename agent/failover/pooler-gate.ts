@@ -2,10 +2,10 @@ import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { pause } from '../../kube/retry';
 import {
-  answerSchema,
-  LINK_BEAT_MS,
+  LINK_HEARTBEAT_MS,
   LINK_PROTOCOL,
-  type Offer,
+  poolerAnswerSchema,
+  type PoolerOffer,
   type PoolerPeer,
   poolerPeerSchema,
 } from '../../lib/api/wire/pooler';
@@ -19,7 +19,7 @@ const MAX_PEERS = 40;
 
 /** The instance's end of the poolers' links. It tells them whether to send queries here, and of each other. */
 export class Gate {
-  private offer: Offer = { format: 1, serial: 0, open: false, term: 0, port: 0 };
+  private offer: PoolerOffer = { format: 1, serial: 0, open: false, term: 0, port: 0 };
   /** Each link, with the last `drainedAt` heard on it. */
   private readonly links = new Map<Socket, number | null>();
   private readonly peers = new Map<Socket, PoolerPeer>();
@@ -30,14 +30,14 @@ export class Gate {
     server.on('upgrade', ({ url, headers }, socket: Socket) => {
       if (url !== path || headers.upgrade !== LINK_PROTOCOL) return void socket.destroy();
       socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${LINK_PROTOCOL}\r\n\r\n`);
-      const beat = setInterval(() => this.sendOffer(socket), LINK_BEAT_MS);
+      const beat = setInterval(() => this.sendOffer(socket), LINK_HEARTBEAT_MS);
       this.links.set(socket, null);
       socket.on('close', () => {
         clearInterval(beat);
         this.links.delete(socket);
         if (this.peers.delete(socket)) this.broadcast();
       });
-      receive(socket, answerSchema, ({ drainedAt, peerId }) => {
+      receive(socket, poolerAnswerSchema, ({ drainedAt, peerId }) => {
         if (!this.links.has(socket)) return;
         this.links.set(socket, drainedAt);
         if (peerId !== undefined && !this.peers.has(socket)) this.addPeer(socket, peerId);

@@ -1,20 +1,19 @@
-import { isConflict, messageOf } from '../../kube/errors';
+import { getErrorMessage, isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { Command, CommandResult } from '../../lib/api/wire/commands';
 import type { Database } from '../postgres/database';
 import type { Volume } from '../postgres/volume';
 import { WriteFailures } from '../runtime/api-contact';
 import type { Events } from '../runtime/events';
+import { runOutsideFeatures } from '../runtime/feature-scope';
 import { type Log, sparingWarner } from '../runtime/log';
 import type { RecordStore } from './lease';
-import type { Effect, Input } from './protocol/io';
+import type { Effect, EventReason, Input } from './protocol/io';
 import type { Message, Stored } from './protocol/messages';
 import type { State } from './protocol/state';
 import { step } from './protocol/step';
 import { probeLimit, timeoutInForce } from './protocol/timing';
 import type { Watchdog } from './watchdog';
-import type { EventReason } from './protocol/io';
-import { runOutsideFeatures } from '../runtime/feature-scope';
 
 const WARNINGS: readonly EventReason[] = [
   'ConnectionFailed',
@@ -109,7 +108,7 @@ export class FailoverRunner {
       case 'save':
         return void deps.volume.saveRecord(effect.record).then(
           () => this.dispatch({ kind: 'saved', record: effect.record }),
-          (error: unknown) => this.dispatch({ kind: 'saveFailed', error: messageOf(error) }),
+          (error: unknown) => this.dispatch({ kind: 'saveFailed', error: getErrorMessage(error) }),
         );
       case 'send':
         return deps.send(effect.address, effect.message, timeout);

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import { isMatched, overridesFor } from '../../lib/api/derive/parameters';
+import { getParameterOverrides, isMatchedSetting } from '../../lib/api/derive/parameters';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Upstream } from '../failover/protocol/io';
@@ -9,6 +9,7 @@ import type { Environment } from '../runtime/environment';
 import { replaceFile } from '../runtime/files';
 import { formatHba, IDENT_MAP } from './hba';
 import { libraryFinder } from './libraries';
+import { buildLogDefaults, buildLogParameters } from './logs/parameters';
 import {
   derivedParameters,
   formatParameters,
@@ -22,8 +23,6 @@ import {
 import { slotName } from './slots';
 import { SpecParameters } from './spec-parameters';
 import type { Volume } from './volume';
-import { buildLogDefaults } from './logs/parameters';
-import { buildLogParameters } from './logs/parameters';
 
 /** Whom the server lets in, and who must confirm a commit. */
 export interface Access {
@@ -150,7 +149,7 @@ export class Configuration {
   /** Writes the files for a start of the server. */
   prepareStart(access: Access, overrides: Parameters): void {
     this.overrides = overrides;
-    const raised = Object.entries(overrides).filter(([name]) => isMatched(name));
+    const raised = Object.entries(overrides).filter(([name]) => isMatchedSetting(name));
     this.spec.starting(Object.fromEntries(raised.map(([name, value]) => [name, String(value)])));
     this.collectFeatureParameters();
     this.loadedLibraries = this.libraries;
@@ -176,7 +175,7 @@ export class Configuration {
       buildLogDefaults(this.major),
       ...parts.map(({ defaults = {} }) => defaults),
       parameters,
-      overridesFor(parameters, false),
+      getParameterOverrides(parameters, false),
       this.refusesWrites ? shortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters) : {},
       ownedParameters(config, this.major, this.placement, access.standbyNames),
       buildLogParameters(this.logFolder),

@@ -1,4 +1,4 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { Data, Operation, Outcome, Probe } from '../failover/protocol/io';
 import type { Position } from '../failover/protocol/messages';
 import { type Creation, initialize } from './creation';
@@ -55,8 +55,8 @@ export class Database {
         log.info({ operation: operation.kind, ms: Math.round(performance.now() - startedAt), outcome }, 'Done');
         return outcome;
       } catch (error) {
-        if (!cancel.signal.aborted) log.error({ operation: operation.kind, error: messageOf(error) }, 'Failed');
-        return { kind: 'failed', error: messageOf(error) };
+        if (!cancel.signal.aborted) log.error({ operation: operation.kind, error: getErrorMessage(error) }, 'Failed');
+        return { kind: 'failed', error: getErrorMessage(error) };
       }
     })();
     this.current = { cancel, ended };

@@ -1,9 +1,10 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import { podOf } from '../../lib/api/wire/record';
+import { getMemberPod } from '../../lib/api/wire/record';
 import type { State } from '../failover/protocol/state';
 import { recordOf } from '../failover/protocol/view';
+import { Sleeper } from '../runtime/cancellable';
 import type { Credentials } from '../runtime/credentials';
 import { demoteForeignRoles } from './foreign-roles';
 import { keepInheritedLogins } from './inherited-logins';
@@ -14,7 +15,6 @@ import { adoptRoles } from './roles';
 import type { Session } from './session';
 import { isOn, slotLimitBytes } from './settings';
 import { applySlotStep, readSlots, slotName, slotSteps } from './slots';
-import { Sleeper } from '../runtime/cancellable';
 
 const INTERVAL_MS = 5000;
 
@@ -74,7 +74,7 @@ export async function attemptTask(
   try {
     await task(AbortSignal.timeout(30_000));
   } catch (error) {
-    if (server.ready) log.warn({ error: messageOf(error) }, `Could not ${what}`);
+    if (server.ready) log.warn({ error: getErrorMessage(error) }, `Could not ${what}`);
   }
 }
 
@@ -186,7 +186,7 @@ export class InstanceReconciler {
     const flushedBy = (id: string): number | undefined =>
       id === record.candidate ? source?.position : source?.progress[id]?.flushed;
     const others = record.members.filter(({ id }) => id !== me.id);
-    const peers = new Map(others.map(({ id }) => [slotName(podOf(id)), flushedBy(id)]));
+    const peers = new Map(others.map(({ id }) => [slotName(getMemberPod(id)), flushedBy(id)]));
     const limitBytes = slotLimitBytes(this.instance.configuration.config);
     const slots = await readSlots(this.session, signal);
     for (const step of slotSteps({ slots, peers, standby, position, redo, limitBytes })) {

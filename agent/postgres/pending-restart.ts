@@ -1,4 +1,4 @@
-import { isMatched } from '../../lib/api/derive/parameters';
+import { isMatchedSetting } from '../../lib/api/derive/parameters';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { readControl } from './control';
 import type { Instance } from './instance';
@@ -28,7 +28,7 @@ export async function findPendingRestart(
   // PostgreSQL knows nothing of the spec's value for a setting that was raised for this start.
   const offSpec = ({ name, setting }: Row): boolean => raised.includes(name) && wanted(name) !== Number(setting);
   const pendingRestart = rows.filter((row) => changed(row) || offSpec(row)).map(({ name }) => name);
-  if (raised.length === 0 && !pendingRestart.some(isMatched)) return { pendingRestart };
+  if (raised.length === 0 && !pendingRestart.some(isMatchedSetting)) return { pendingRestart };
   const { minimums } = await readControl(dataDir);
   const lowered = minimums.filter(([name, least]) => pendingRestart.includes(name) && wanted(name) < least);
   return { pendingRestart, ...(lowered.length > 0 && { primaryFirst: lowered.map(([name]) => name) }) };

@@ -5,7 +5,7 @@ import { chmod, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { overridesFor } from '../../lib/api/derive/parameters';
+import { getParameterOverrides } from '../../lib/api/derive/parameters';
 import { replaceFile } from '../runtime/files';
 import { type Log, unfilteredLog } from '../runtime/log';
 import { formatConninfo } from './conninfo';
@@ -122,7 +122,7 @@ async function prepare({ dataDir, parameters }: PrivateServerOptions, folder: st
     logging_collector: 'off',
     restart_after_crash: 'off',
   };
-  const settings = { huge_pages: 'off', ...parameters, ...overridesFor(parameters, false), ...owned };
+  const settings = { huge_pages: 'off', ...parameters, ...getParameterOverrides(parameters, false), ...owned };
   return file('postgresql.conf', formatParameters(settings));
 }
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ordinalOf } from '../../lib/api/wire/record';
+import { parsePodOrdinal } from '../../lib/api/wire/record';
 import { formatLsn } from './lsn';
 import type { Session } from './session';
 
 const PREFIX = 'howdah_';
 
 export function slotName(pod: string): string {
-  return `${PREFIX}${ordinalOf(pod)}`;
+  return `${PREFIX}${parsePodOrdinal(pod)}`;
 }
 
 export interface Slot {

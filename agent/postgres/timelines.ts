@@ -1,6 +1,6 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { writeDurably } from '../runtime/files';
 import { formatLsn, hex8, parseLsn } from './lsn';
 
@@ -11,8 +11,8 @@ const PLACEHOLDER = '# This timeline is no ancestor of this server.\n';
 const historyFile = (walDir: string, timeline: number): string => path.join(walDir, `${hex8(timeline)}.history`);
 
 /** Each line of a history file names an ancestor, and where that one ended. */
-export function parseHistory(timeline: number, text: string): Fork[] {
-  const history: Fork[] = [];
+export function parseHistory(timeline: number, text: string): TimelineFork[] {
+  const history: TimelineFork[] = [];
   let fork = 0;
   for (const [, ancestor, end] of text.matchAll(/^\s*(\d+)\s+(\S+)/gm)) {
     history.push({ timeline: Number(ancestor), fork });
@@ -21,7 +21,7 @@ export function parseHistory(timeline: number, text: string): Fork[] {
   return [...history, { timeline, fork }];
 }
 
-function formatHistory(history: readonly Fork[]): string {
+function formatHistory(history: readonly TimelineFork[]): string {
   return history
     .slice(1)
     .map(({ fork }, index) => `${history[index]?.timeline}\t${formatLsn(fork)}\tno recovery target specified\n`)
@@ -35,7 +35,7 @@ export async function knownTimelines(walDir: string): Promise<number[]> {
 }
 
 /** The way to the newest timeline that this server has heard of. Its WAL may not reach that far. */
-export async function newestHistory(walDir: string): Promise<Fork[]> {
+export async function newestHistory(walDir: string): Promise<TimelineFork[]> {
   for (const timeline of (await knownTimelines(walDir)).reverse()) {
     const history = parseHistory(timeline, await readFile(historyFile(walDir, timeline), 'utf8'));
     if (history.length > 1) return history;
@@ -64,7 +64,7 @@ export async function fillTimelinesBelow(walDir: string, next: number): Promise<
 }
 
 /** Gives a standby that follows an archive the files of a history, and one for each number in between. */
-export async function learnHistory(walDir: string, history: readonly Fork[]): Promise<void> {
+export async function learnHistory(walDir: string, history: readonly TimelineFork[]): Promise<void> {
   const timeline = history.at(-1)?.timeline ?? 1;
   if (timeline > 1 && !(await knownTimelines(walDir)).includes(timeline)) {
     await writeDurably(historyFile(walDir, timeline), formatHistory(history));

@@ -1,6 +1,6 @@
 import { mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { syncFolder, unlessMissing } from '../runtime/files';
 import { readControl } from './control';
 import type { Instance } from './instance';
@@ -35,7 +35,7 @@ export async function shieldUnloggedTables({ dataDir, log }: Instance): Promise<
   } catch (error) {
     // On a full volume, for one, the server must start all the same.
     await unshieldUnloggedTables(dataDir);
-    log.warn({ error: messageOf(error) }, 'Could not keep the unlogged tables, which are emptied');
+    log.warn({ error: getErrorMessage(error) }, 'Could not keep the unlogged tables, which are emptied');
   }
 }
 

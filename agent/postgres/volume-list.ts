@@ -1,10 +1,9 @@
 import { statfs } from 'node:fs/promises';
 import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
+import type { DiskShortage } from '../../lib/api/wire/predictive';
 import type { Labels } from '../runtime/metrics';
-import { ProgramError } from './programs';
-import type { Shortage } from '../../lib/api/wire/predictive';
-import { run } from './programs';
+import { ProgramError, run } from './programs';
 
 /** Twice the longest pause of the forecasts, which usually do the measuring. */
 const STALE_AFTER_MS = 120_000;
@@ -34,7 +33,7 @@ export function buildDataVolume(dataDir: string, getSize: VolumeMount['getSize']
 /** The instance's volumes, with what was last measured and decided for each. The data volume comes first. */
 export class VolumeList {
   private readonly usages = new Map<VolumeMount, VolumeUsage>();
-  private readonly shortages = new Map<VolumeMount, Shortage | undefined>();
+  private readonly shortages = new Map<VolumeMount, DiskShortage | undefined>();
   private readonly staleAt = new Map<VolumeMount, number>();
   private readonly createdAt = performance.now();
   private readonly listeners: (() => void)[] = [];
@@ -42,17 +41,17 @@ export class VolumeList {
   constructor(readonly all: readonly [VolumeMount, ...VolumeMount[]]) {}
 
   /** The worst shortage of any volume. Undefined while all have enough room. */
-  get shortage(): Shortage | undefined {
+  get shortage(): DiskShortage | undefined {
     const all = [...this.shortages.values()];
     return all.includes('Full') ? 'Full' : all.find((shortage) => shortage !== undefined);
   }
 
-  getShortage(volume: VolumeMount): Shortage | undefined {
+  getShortage(volume: VolumeMount): DiskShortage | undefined {
     return this.shortages.get(volume);
   }
 
   /** @param apply Puts the change into force, before the listeners hear of it. */
-  setShortage(volume: VolumeMount, shortage: Shortage | undefined, apply: (refuseWrites: boolean) => void): void {
+  setShortage(volume: VolumeMount, shortage: DiskShortage | undefined, apply: (refuseWrites: boolean) => void): void {
     apply(this.all.some((each) => (each === volume ? shortage : this.shortages.get(each)) !== undefined));
     this.shortages.set(volume, shortage);
     for (const listener of this.listeners) listener();

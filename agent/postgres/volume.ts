@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, open, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { newerFormatOf, parseStored } from '../../lib/api/schema/stored-format';
-import { type ClusterRecord, isLost, parseLeaseContent } from '../../lib/api/wire/record';
+import { findNewerFormatError, parseStored } from '../../lib/api/schema/stored-format';
+import { type ClusterRecord, isLostRecord, parseLeaseContent } from '../../lib/api/wire/record';
 import { readIfPresent, removeDurably, writeDurably } from '../runtime/files';
 import { takeOverDataDirectory } from './data-owner';
 
@@ -38,7 +38,7 @@ export class Volume {
     const folder = path.join(volumeDir, 'howdah');
     await mkdir(folder, { recursive: true });
     for (const name of (await readdir(folder)).filter((each) => each.endsWith('.json'))) {
-      const refusal = newerFormatOf(`The volume's ${name}`, await readIfPresent(path.join(folder, name)));
+      const refusal = findNewerFormatError(`The volume's ${name}`, await readIfPresent(path.join(folder, name)));
       if (refusal) throw refusal;
     }
     await takeOverDataDirectory(dataDir);
@@ -54,7 +54,7 @@ export class Volume {
 
   async readRecord(): Promise<ClusterRecord | null> {
     const content = parseLeaseContent(await readIfPresent(this.file('record.json')));
-    return isLost(content) ? null : content;
+    return isLostRecord(content) ? null : content;
   }
 
   saveRecord(record: ClusterRecord): Promise<void> {

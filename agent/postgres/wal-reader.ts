@@ -1,7 +1,7 @@
 import { open, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { buf as crc32c } from 'crc-32/crc32c';
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import type { Position } from '../failover/protocol/messages';
 import { isMissing } from '../runtime/files';
 import type { Control } from './control';
@@ -32,7 +32,7 @@ class Pages {
 
   constructor(
     private readonly walDir: string,
-    private readonly history: readonly Fork[],
+    private readonly history: readonly TimelineFork[],
     readonly geometry: Geometry,
   ) {}
 

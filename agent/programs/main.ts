@@ -34,6 +34,6 @@ async function main([command = '', folder]: string[]): Promise<void> {
 }
 
 main(process.argv.slice(2)).catch(async (error: unknown) => {
-  console.error((await import('../../kube/errors.js')).messageOf(error));
+  console.error((await import('../../kube/errors.js')).getErrorMessage(error));
   process.exitCode = 1;
 });

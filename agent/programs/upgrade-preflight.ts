@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
 import { majorOf, ProgramError, run } from '../postgres/programs';
 import { isMissing, replaceFile } from '../runtime/files';
@@ -36,7 +36,7 @@ async function tryNewImage(wanted: number): Promise<void> {
   const lacking = (await lackingLibraries(old)).filter((name) => !before.includes(name));
   if (lacking.length > 0) throw new Error(`It lacks ${lacking.join(', ')}, which PostgreSQL ${old.major} needs.`);
   await majorOf(path.join(old.bin, 'postgres')).catch((error: unknown) => {
-    throw new Error(`PostgreSQL ${old.major} does not run in it: ${messageOf(error)}`);
+    throw new Error(`PostgreSQL ${old.major} does not run in it: ${getErrorMessage(error)}`);
   });
 }
 

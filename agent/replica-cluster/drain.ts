@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import type { Position } from '../failover/protocol/messages';
 import type { Fetches } from '../store/wal-fetcher';
 
@@ -10,7 +10,7 @@ const REREAD_AFTER_MS = 10_000;
 /** Where a source's WAL ended at one look. A record may begin before `lsn` and not be finished there. */
 export interface SourceEnd extends Position {
   /** For a store: the segment that ends at `lsn`, and the way to its timeline. */
-  readonly archive?: { readonly lastSegment: string; readonly history: readonly Fork[] };
+  readonly archive?: { readonly lastSegment: string; readonly history: readonly TimelineFork[] };
 }
 
 /** One instance of a standby cluster that is to be promoted. */

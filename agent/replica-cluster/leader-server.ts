@@ -1,4 +1,4 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { Instance } from '../postgres/instance';
 import { parseLsn } from '../postgres/lsn';
 import { ProgramError, run } from '../postgres/programs';
@@ -20,7 +20,7 @@ export async function lookAtServer(instance: Instance, source: SourceServer, sig
   const questions = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
   const args = ['-XAtw', `--dbname=${source.conninfo({ replication: 'true' })}`, ...questions];
   const answer = await run('psql', args, { signal }).catch((error: unknown) => {
-    throw source.unreachable(messageOf(error).replace(/^psql failed: (psql: error: )?/, ''));
+    throw source.unreachable(getErrorMessage(error).replace(/^psql failed: (psql: error: )?/, ''));
   });
   const [, systemId, timeline, end = '', version] = /^(\d+)\|(\d+)\|(\S+)\|\n(\d+)$/m.exec(answer) ?? [];
   if (!version) throw source.unreachable(answer);

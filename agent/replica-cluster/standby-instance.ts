@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { DatabaseError } from 'pg';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { readControl } from '../postgres/control';
@@ -198,8 +198,8 @@ export class StandbyInstance {
   private async checkBeforeCopy(leader: Leader, signal: AbortSignal): Promise<readonly string[]> {
     const found = await leader.check?.(signal).catch((error: unknown) => {
       signal.throwIfAborted();
-      if (messageOf(error).includes('database "postgres" does not exist')) throw superuserMissing();
-      this.instance.log.warn({ error: messageOf(error) }, 'Could not check the source before the copy');
+      if (getErrorMessage(error).includes('database "postgres" does not exist')) throw superuserMissing();
+      this.instance.log.warn({ error: getErrorMessage(error) }, 'Could not check the source before the copy');
     });
     if (found?.obstacle && !this.hasServed) throw found.obstacle;
     return found?.notes ?? [];
@@ -213,7 +213,7 @@ export class StandbyInstance {
       this.findings = await checkSource(withinLive(instance), 'postgres', instance.configuration.config, signal);
     } catch (error) {
       signal.throwIfAborted();
-      instance.log.warn({ error: messageOf(error) }, 'Could not check the copy');
+      instance.log.warn({ error: getErrorMessage(error) }, 'Could not check the copy');
     }
   }
 

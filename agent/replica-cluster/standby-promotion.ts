@@ -1,5 +1,5 @@
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import { ordinalOf } from '../../lib/api/wire/record';
+import { parsePodOrdinal } from '../../lib/api/wire/record';
 import type { Position } from '../failover/protocol/messages';
 import { comparePositions } from '../failover/protocol/wal';
 
@@ -20,7 +20,7 @@ export type PromotionTurn = { kind: 'lead' } | { kind: 'wait'; for: string[] };
 export function promotionTurn(pod: string, own: Position, peers: readonly Peer[], patient: boolean): PromotionTurn {
   const goesFirst = ({ pod: other, report }: Peer): boolean => {
     if (!report?.drained) return patient || report?.state === 'Draining';
-    return (comparePositions(report.drained, own) || ordinalOf(pod) - ordinalOf(other)) > 0;
+    return (comparePositions(report.drained, own) || parsePodOrdinal(pod) - parsePodOrdinal(other)) > 0;
   };
   const awaited = peers.filter(goesFirst).map((peer) => peer.pod);
   return awaited.length > 0 ? { kind: 'wait', for: awaited } : { kind: 'lead' };

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client';
 import { Pod } from '../../kube/resources';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
-import { podNames, viewInstance } from '../../lib/api/derive/instances';
+import { buildInstanceView, podNames } from '../../lib/api/derive/instances';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
@@ -158,7 +158,7 @@ export class Standby {
     const others = podNames(environment.cluster, sources.config.pods).filter((pod) => pod !== environment.pod);
     const read = async (pod: string): Promise<Peer> => {
       const object = await client.get(Pod, { namespace: environment.namespace, name: pod }, { signal });
-      return { pod, report: viewInstance(pod, object, undefined).report };
+      return { pod, report: buildInstanceView(pod, object, undefined).report };
     };
     return Promise.all(others.map(read));
   }

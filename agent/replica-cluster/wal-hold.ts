@@ -1,4 +1,4 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { Log } from '../runtime/log';
 import type { Leader } from './leader';
 import type { WalReservation } from './wal-reservation';
@@ -63,7 +63,7 @@ export class WalHold {
 
   /** A slot's connection takes a WAL sender. If this error says that the source has run out of them, it is given back. */
   yieldTo(error: unknown): void {
-    if (!this.holding || !messageOf(error).includes('max_wal_senders')) return;
+    if (!this.holding || !getErrorMessage(error).includes('max_wal_senders')) return;
     this.release();
     this.refuse('it has no connection to spare under max_wal_senders', RETRY_MS.most);
   }
@@ -84,7 +84,7 @@ export class WalHold {
       this.retry.afterMs = RETRY_MS.first;
     } catch (error) {
       const { hint } = error as { hint?: string };
-      this.refuse(messageOf(error) + (hint ? ` (${hint})` : ''), this.retry.afterMs);
+      this.refuse(getErrorMessage(error) + (hint ? ` (${hint})` : ''), this.retry.afterMs);
     }
   }
 

@@ -1,4 +1,4 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { Log } from './log';
 
@@ -38,7 +38,7 @@ export class WriteFailures {
 
   failed(error: unknown): void {
     const now = performance.now();
-    this.run = { since: this.current?.since ?? now, latestAt: now, error: messageOf(error) };
+    this.run = { since: this.current?.since ?? now, latestAt: now, error: getErrorMessage(error) };
   }
 
   succeeded(): void {

@@ -2,7 +2,7 @@ import { createSecureContext } from 'node:tls';
 import type { Secret } from '../../kube/resources';
 import { certificatesDigest } from '../../lib/api/wire/access';
 import { INSTANCE_SECRET_KEYS as KEYS } from '../../lib/api/wire/instance';
-import { type LoginInUse, loginsInUse, parseLedger } from '../../lib/api/wire/logins';
+import { listLoginsInUse, type LoginInUse, parseStoredLogins } from '../../lib/api/wire/logins';
 
 interface Identity {
   readonly cert: string;
@@ -33,12 +33,12 @@ export function credentialsOf({ data = {}, metadata }: Secret): Credentials {
     createSecureContext(found);
     return found;
   };
-  const tls = identity(KEYS.certificate, KEYS.key, KEYS.authority);
+  const tls = identity(KEYS.certificate, KEYS.key, KEYS.ca);
   return {
     tls,
     // The Secret of a cluster that has been paused since an older controller wrote it has neither of these.
-    server: data[KEYS.serverCertificate] ? identity(KEYS.serverCertificate, KEYS.serverKey, KEYS.serverAuthority) : tls,
-    logins: data[KEYS.logins] ? loginsInUse(parseLedger(text(KEYS.logins))) : undefined,
+    server: data[KEYS.serverCertificate] ? identity(KEYS.serverCertificate, KEYS.serverKey, KEYS.serverCa) : tls,
+    logins: data[KEYS.logins] ? listLoginsInUse(parseStoredLogins(text(KEYS.logins))) : undefined,
     certificatesDigest: certificatesDigest(data),
     appPassword: text(KEYS.appPassword),
   };

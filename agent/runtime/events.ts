@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client';
-import { isAlreadyExists, isTransient, messageOf } from '../../kube/errors';
+import { getErrorMessage, isAlreadyExists, isTransient } from '../../kube/errors';
 import { timestamp } from '../../kube/objects';
 import { Event } from '../../kube/resources';
 import { backoffDelay, PATIENT_TIMEOUT_MS } from '../../kube/retry';
@@ -73,7 +73,7 @@ export class Events {
       } catch (error) {
         // An earlier try has landed, and only its answer was lost.
         if (isAlreadyExists(error)) return;
-        const details = { reason: event.reason, error: messageOf(error) };
+        const details = { reason: event.reason, error: getErrorMessage(error) };
         if (!isTransient(error) || performance.now() >= giveUpAt) {
           return this.log.warn(details, 'Could not record an event');
         }

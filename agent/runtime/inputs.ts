@@ -1,5 +1,5 @@
 import type { KubeClient } from '../../kube/client';
-import { Mirror } from '../../kube/informer';
+import { Informer } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { ConfigMap, Secret } from '../../kube/resources';
 import { NewerFormatError, parseStored } from '../../lib/api/schema/stored-format';
@@ -41,14 +41,14 @@ export class Inputs {
   }
 
   /** Not yet started. */
-  mirror<T extends KubeObject>(resource: Resource<T>, name: string): Mirror<T> {
+  mirror<T extends KubeObject>(resource: Resource<T>, name: string): Informer<T> {
     const warn = sparingWarner(this.log);
     const onError = (error: unknown): void => {
       warn(`Cannot watch the ${resource.kind} ${name}`, error);
       if (error instanceof NewerFormatError) this.onNewer(error);
     };
     const key = { namespace: this.environment.namespace, name };
-    return Mirror.ofObject(this.client, resource, key, { maxBackoffMs: 3000, onError });
+    return Informer.forObject(this.client, resource, key, { maxBackoffMs: 3000, onError });
   }
 
   /** Resolves with the first good value. */

@@ -1,5 +1,5 @@
 import pino from 'pino';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 
 export type Log = pino.Logger;
 
@@ -39,6 +39,6 @@ export function sparingWarner(log: Log): (message: string, error: unknown) => vo
   return (message, error) => {
     if (performance.now() - (loggedAt.get(message) ?? -Infinity) < REPEAT_AFTER_MS) return;
     loggedAt.set(message, performance.now());
-    log.warn({ error: messageOf(error) }, message);
+    log.warn({ error: getErrorMessage(error) }, message);
   };
 }

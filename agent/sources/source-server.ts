@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import path from 'node:path';
 import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { Client, type ClientConfig } from 'pg';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { ServerSource } from '../../lib/api/wire/sources';
 import { formatConninfo } from '../postgres/conninfo';
 import { Session } from '../postgres/session';
@@ -77,7 +77,7 @@ export class SourceServer {
     const session = new Session(() => ({ ...this.clientConfig(), database, options }), false);
     try {
       await session.query('select', signal).catch((error: unknown) => {
-        throw this.unreachable(messageOf(error));
+        throw this.unreachable(getErrorMessage(error));
       });
       return await work(session);
     } finally {

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import { type ArchiveSource, type ServerSource, sourceSecrets } from '../../lib/api/wire/sources';
+import { type ArchiveSource, listSourceSecrets, type ServerSource } from '../../lib/api/wire/sources';
 import type { Inputs, Watched } from '../runtime/inputs';
 import { BlockedError } from '../store/blocked-error';
 import { Destination } from '../store/destination';
@@ -53,7 +53,7 @@ export class Sources {
   /** Notes the Secrets about to be read, and lets go of those that the spec has stopped naming. */
   private use(...names: string[]): void {
     const { source, backup } = this.config;
-    const named = [...names, ...sourceSecrets(source), backup?.store.credentialsSecret, backup?.keySecret];
+    const named = [...names, ...listSourceSecrets(source), backup?.store.credentialsSecret, backup?.keySecret];
     const stale = [...this.watched].filter((name) => !named.includes(name));
     this.secrets.forget(stale);
     for (const name of stale) this.watched.delete(name);

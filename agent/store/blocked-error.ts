@@ -1,4 +1,4 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { StoreError } from './store-error';
 
 /** Why a restore, an import or a standby cannot go on. Its reason and message end up in a condition. */
@@ -14,5 +14,5 @@ export class BlockedError extends Error {
 /** @param reason For an error that brings none of its own. */
 export function toBlockedError(error: unknown, reason: string): BlockedError {
   const named = error instanceof BlockedError || error instanceof StoreError;
-  return new BlockedError(named ? error.reason : reason, messageOf(error));
+  return new BlockedError(named ? error.reason : reason, getErrorMessage(error));
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { parseLsn } from '../postgres/lsn';
 import type { Repository } from './repository';
 import { timelineOf } from './wal-line';
@@ -96,13 +96,13 @@ export function parseInfo(repository: Repository, json: string): Contents | { re
 }
 
 /** Whether WAL along that history leads on from the backup. One that a failover left on a dead branch does not. */
-function isOnHistory({ timeline, stopLsn }: Backup, history: readonly Fork[]): boolean {
+function isOnHistory({ timeline, stopLsn }: Backup, history: readonly TimelineFork[]): boolean {
   const index = history.findIndex((entry) => entry.timeline === timeline);
   return index >= 0 && stopLsn <= (history[index + 1]?.fork ?? Infinity);
 }
 
 /** The backups that can be restored along a history, oldest first. One is listed a moment before its WAL is there. */
-export function usableBackups({ backups, lastSegment = '' }: Contents, history: readonly Fork[]): Backup[] {
+export function usableBackups({ backups, lastSegment = '' }: Contents, history: readonly TimelineFork[]): Backup[] {
   return backups.filter(
     (backup) => isOnHistory(backup, history) && backup.stopSegment.slice(8) <= lastSegment.slice(8),
   );

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { hex8 } from '../postgres/lsn';
 import { parseHistory } from '../postgres/timelines';
 import { replaceFile } from '../runtime/files';
@@ -99,7 +99,7 @@ export class Destination {
   }
 
   /** The way to the timeline of the last segment, which is the one that a restore should follow. */
-  async history({ repository, archiveId, lastSegment }: Contents, signal?: AbortSignal): Promise<Fork[]> {
+  async history({ repository, archiveId, lastSegment }: Contents, signal?: AbortSignal): Promise<TimelineFork[]> {
     const timeline = lastSegment ? timelineOf(lastSegment) : 1;
     if (timeline === 1) return parseHistory(1, '');
     const file = `archive/${STANZA}/${archiveId}/${hex8(timeline)}.history`;

@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { BlockedError, toBlockedError } from './blocked-error';
 import { type Backup, type Contents, isoTime, usableBackups } from './catalog';
 import type { Destination } from './destination';
@@ -12,7 +12,7 @@ export interface Lineage {
   readonly id: string;
   /** Oldest first. */
   readonly repositories: readonly Contents[];
-  readonly history: readonly Fork[];
+  readonly history: readonly TimelineFork[];
   /** Those that can be restored along the history, oldest first. Never empty. */
   readonly backups: readonly Backup[];
   readonly lastSegment: string;

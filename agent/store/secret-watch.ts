@@ -1,20 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Mirror } from '../../kube/informer';
+import type { Informer } from '../../kube/informer';
 import { Secret } from '../../kube/resources';
 import type { Store } from '../../lib/api/wire/store';
 import type { Inputs } from '../runtime/inputs';
-import type { SecretValues, StoreAccess } from './provider';
-import { storeAccess } from './store-access';
+import type { RenewedKeys, SecretValues, StoreAccess, StoreProvider } from './provider';
+import { getProvider, storeAccess } from './store-access';
 import { StoreError } from './store-error';
-import type { RenewedKeys } from './provider';
-import type { StoreProvider } from './provider';
-import { getProvider } from './store-access';
 
 const FIRST_ANSWER_MS = 10_000;
 
 /** The Secrets that a spec names, watched from their first use. Their values outlast an outage of the API server. */
 export class SecretWatch {
-  private readonly mirrors = new Map<string, { mirror: Mirror<Secret>; loaded: Promise<boolean> }>();
+  private readonly mirrors = new Map<string, { mirror: Informer<Secret>; loaded: Promise<boolean> }>();
   private readonly listeners: (() => void)[] = [];
   private readonly podIdentities = new Map<StoreProvider, RenewedKeys>();
 
@@ -56,7 +53,7 @@ export class SecretWatch {
     }
   }
 
-  private watch(name: string): { mirror: Mirror<Secret>; loaded: Promise<boolean> } {
+  private watch(name: string): { mirror: Informer<Secret>; loaded: Promise<boolean> } {
     const mirror = this.inputs.mirror(Secret, name);
     mirror.onChange(() => this.listeners.forEach((listener) => queueMicrotask(listener)));
     const loaded = mirror.start().then(

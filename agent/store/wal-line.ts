@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { segmentName } from '../postgres/lsn';
 
 /** How many WAL segments the primary sends to the store at once. */
@@ -6,7 +6,7 @@ export const SIDE_BY_SIDE = 4;
 
 /** The WAL of one server: the way to its timeline, and the size of its segments. */
 export interface WalLine {
-  readonly history: readonly Fork[];
+  readonly history: readonly TimelineFork[];
   readonly segmentBytes: number;
 }
 

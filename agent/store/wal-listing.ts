@@ -1,4 +1,4 @@
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { segmentName, segmentStart } from '../postgres/lsn';
 import type { Backup, Contents } from './catalog';
 import type { Destination } from './destination';
@@ -10,7 +10,12 @@ const MIB = 2 ** 20;
 const SEGMENT_SIZES = [16, 1, 2, 4, 8, 32, 64, 128, 256, 512, 1024].map((size) => size * MIB);
 
 /** The segments from `first` to `last` that recovery along the history asks for. */
-export function segmentsAlong(history: readonly Fork[], first: number, last: number, segmentBytes: number): string[] {
+export function segmentsAlong(
+  history: readonly TimelineFork[],
+  first: number,
+  last: number,
+  segmentBytes: number,
+): string[] {
   const names: string[] = [];
   for (let start = first; start <= last; start += segmentBytes) names.push(segmentAt(start, { history, segmentBytes }));
   return names;
@@ -21,7 +26,7 @@ export function segmentsAlong(history: readonly Fork[], first: number, last: num
  * arrived without an earlier. The first name is the one before those.
  */
 export function tailOf(
-  history: readonly Fork[],
+  history: readonly TimelineFork[],
   backup: Pick<Backup, 'timeline' | 'stopLsn' | 'stopSegment'>,
   lastSegment: string,
 ): string[] {

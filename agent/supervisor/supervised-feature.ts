@@ -1,13 +1,11 @@
-import type { AgentFeature } from './feature';
-import type { FeatureHooks } from './feature';
-import type { FeatureParameters } from '../postgres/configuration';
-import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { Log } from '../runtime/log';
-import type { ParameterInput } from '../postgres/configuration';
+import { getErrorMessage } from '../../kube/errors';
 import { backoffDelay } from '../../kube/retry';
-import { messageOf } from '../../kube/errors';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import type { FeatureParameters, ParameterInput } from '../postgres/configuration';
 import { redactText } from '../postgres/logs/redact';
 import { runInFeatureScope } from '../runtime/feature-scope';
+import type { Log } from '../runtime/log';
+import type { AgentFeature, FeatureHooks } from './feature';
 
 const BACKOFF = { initialMs: 1000, maxMs: 60_000 };
 /** A restarted feature counts as failed until it has run for this long. */
@@ -166,7 +164,7 @@ export class SupervisedFeature {
   private fail(hook: string, error: unknown): void {
     const { name } = this.definition;
     const now = performance.now();
-    const message = redactText(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
+    const message = redactText(getErrorMessage(error)).slice(0, MAX_MESSAGE_LENGTH);
     // A hook that keeps failing restarts the run only once, or a broken report would keep every backup from finishing.
     const repeated = hook === BACKGROUND ? now < this.restartAt : this.errors.has(hook);
     this.errors.set(hook, message);

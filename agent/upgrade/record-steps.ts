@@ -1,5 +1,5 @@
-import { type ClusterRecord, servingPrimary } from '../../lib/api/wire/record';
-import { type UpgradeOrder, upgradeOutcome } from '../../lib/api/wire/upgrade';
+import { type ClusterRecord, getServingPrimary } from '../../lib/api/wire/record';
+import { getUpgradeOutcome, type UpgradeOrder } from '../../lib/api/wire/upgrade';
 
 // The writes of an upgrade. Each gives the next record, or `undefined` if it is done already or may not be done.
 // All are compare-and-swaps, so the switch and an election exclude each other, and so do the opening and the way back.
@@ -26,19 +26,19 @@ function nextTerm({ term }: ClusterRecord, failoverTimeoutMs: number): Partial<C
 }
 
 export function isRunningBy(record: ClusterRecord, member: string): boolean {
-  return upgradeOutcome(record) === 'running' && record.upgrade?.by === member;
+  return getUpgradeOutcome(record) === 'running' && record.upgrade?.by === member;
 }
 
 /** Whether that upgrade is still to be tried. */
 export function isDue(record: ClusterRecord, { id }: UpgradeOrder): boolean {
-  const outcome = upgradeOutcome(record);
+  const outcome = getUpgradeOutcome(record);
   if (record.upgrade?.id === id) return outcome === 'interrupted';
   return outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
 }
 
 /** It comes before any downtime, so that no kill leaves an attempt uncounted. */
 export function begin(record: ClusterRecord, order: UpgradeOrder, me: string): Next {
-  if (servingPrimary(record) !== me || !isDue(record, order)) return undefined;
+  if (getServingPrimary(record) !== me || !isDue(record, order)) return undefined;
   const { id, from, to } = order;
   const attempt = record.upgrade?.id === id ? record.upgrade.attempt + 1 : 1;
   const upgrade = { id, from, to, attempt, stage: 'running', by: me, term: record.term } as const;
@@ -89,7 +89,7 @@ export function switchOver(record: ClusterRecord, me: string, upgraded: Upgraded
 /** By a member with a whole copy of the old system. That holds every commit, so it stands in for the primary. */
 export function switchBack(record: ClusterRecord, me: string, timeoutMs: number): Next {
   const [switched, former = []] = [record.upgrade?.switched, record.formerSystemIds];
-  if (upgradeOutcome(record) !== 'switched' || !switched) return undefined;
+  if (getUpgradeOutcome(record) !== 'switched' || !switched) return undefined;
   return amend(
     record,
     { stage: 'interrupted', note: 'The upgraded data was lost before it was opened to clients.' },
@@ -106,6 +106,6 @@ export function switchBack(record: ClusterRecord, me: string, timeoutMs: number)
 
 export function finish(record: ClusterRecord, note: string | undefined): Next {
   const switched = record.upgrade?.switched;
-  if (upgradeOutcome(record) !== 'opened' || !switched) return undefined;
+  if (getUpgradeOutcome(record) !== 'opened' || !switched) return undefined;
   return amend(record, { stage: 'done', note, switched: { ...switched, history: [] } });
 }

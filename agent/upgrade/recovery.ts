@@ -1,14 +1,14 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ClusterRecord, podOf } from '../../lib/api/wire/record';
-import { upgradeOutcome } from '../../lib/api/wire/upgrade';
+import { type ClusterRecord, getMemberPod } from '../../lib/api/wire/record';
+import { getUpgradeOutcome } from '../../lib/api/wire/upgrade';
 import { trustedRecord } from '../failover/protocol/lost-record';
-import type { Site } from './site';
 import { readControl } from '../postgres/control';
 import { findWalEnd } from '../postgres/wal-reader';
 import { bytesIn } from './data-folders';
 import { usePrograms } from './old-programs';
 import { giveUp, switchBack } from './record-steps';
+import type { Site } from './site';
 import { runsOldMajor, volumeStep } from './volume-step';
 
 const KEEPER_POLL_MS = 250;
@@ -47,7 +47,7 @@ async function takeStep(
   if (step !== 'none') log.info({ step }, 'Bringing the volume in line with the upgrade');
   switch (step) {
     case 'giveUp': {
-      const why = { stage: 'interrupted', note: `${podOf(me)} was stopped.` } as const;
+      const why = { stage: 'interrupted', note: `${getMemberPod(me)} was stopped.` } as const;
       await (live ? amend((now) => giveUp(now, me, why, timeoutMs), signal) : folders.discardMade());
       site.event('UpgradeRolledBack', `${why.note} PostgreSQL ${record.upgrade?.from} starts again.`);
       return !live;
@@ -55,7 +55,7 @@ async function takeStep(
     case 'switchBack':
       if (!live) return true;
       await amend((now) => switchBack(now, me, timeoutMs), signal);
-      site.event('UpgradeRolledBack', `The upgraded data is lost, so ${podOf(me)} brings back the old data.`);
+      site.event('UpgradeRolledBack', `The upgraded data is lost, so ${getMemberPod(me)} brings back the old data.`);
       break;
     case 'adoptMade':
       await volume.saveRecord(record);
@@ -110,7 +110,7 @@ async function waitsAsKeeper(
   signal: AbortSignal,
 ): Promise<boolean> {
   const { data, kept } = await site.folders.systems();
-  if (upgradeOutcome(record) !== 'switched' || kept === undefined || data !== undefined) return false;
+  if (getUpgradeOutcome(record) !== 'switched' || kept === undefined || data !== undefined) return false;
   await site.folders.remove(site.folders.data);
   if (await hasRoomBeside(site, site.folders.kept)) return false;
   say(`Keeps the data of PostgreSQL ${record.upgrade?.from} until the new version is open, and has no room for both.`);

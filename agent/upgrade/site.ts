@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { KubeClient } from '../../kube/client';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import { type ClusterRecord, memberId } from '../../lib/api/wire/record';
+import { type ClusterRecord, formatMemberId } from '../../lib/api/wire/record';
 import { RecordStore } from '../failover/lease';
 import type { Volume } from '../postgres/volume';
 import type { Environment } from '../runtime/environment';
@@ -37,7 +37,7 @@ export async function openSite(
 ): Promise<Site> {
   return {
     ...parts,
-    me: memberId(pod, parts.volume.id),
+    me: formatMemberId(pod, parts.volume.id),
     folders: new DataFolders(path.join(await realpath(volumeDir), path.basename(dataDir)), parts.volume),
     old: await findOldPrograms(),
     amend: recordAmender(new RecordStore(client, { namespace, name: cluster }), parts.log),

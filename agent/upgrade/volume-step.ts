@@ -1,5 +1,5 @@
 import type { ClusterRecord } from '../../lib/api/wire/record';
-import { hasSwitched, isSuperseded, upgradeOutcome } from '../../lib/api/wire/upgrade';
+import { getUpgradeOutcome, hasSwitched, isSuperseded } from '../../lib/api/wire/upgrade';
 import { isRunningBy } from './record-steps';
 
 /** The system in each of a volume's data folders. `undefined` where there is none that is whole. */
@@ -32,7 +32,7 @@ export function volumeStep({ data, made, kept }: Systems, record: ClusterRecord,
   if (made !== undefined) return made === systemId ? 'adoptMade' : 'discardMade';
   if (kept !== undefined && kept === systemId) return 'restoreKept';
 
-  const closed = upgradeOutcome(record) === 'switched';
+  const closed = getUpgradeOutcome(record) === 'switched';
   if (closed && data !== undefined && data === formerSystemIds.at(-1) && kept === undefined) return 'setAside';
   if (data !== undefined && isSuperseded(record, data)) return 'markStale';
 

@@ -2,7 +2,7 @@ import { request } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
-import { ApiError, messageOf } from '../../kube/errors';
+import { ApiError, getErrorMessage } from '../../kube/errors';
 import { portForward } from '../../kube/port-forward';
 import { parseReport } from '../../lib/api/derive/instances';
 import { parseStored } from '../../lib/api/schema/stored-format';
@@ -33,7 +33,7 @@ export async function fetchReport({ client, namespace }: Target, pod: string): P
 /** Returns the agent's answer once it has accepted the command. The agent carries the command out afterwards. */
 export async function sendCommand(target: Target, pod: string, command: Command): Promise<string> {
   const secret = await createSecretReader(target, instanceSecretName(target.name));
-  const { certificate, key, authority } = INSTANCE_SECRET_KEYS;
+  const { certificate, key, ca: authority } = INSTANCE_SECRET_KEYS;
   const identity = { cert: secret(certificate), key: secret(key), ca: secret(authority) };
   let result: CommandResult;
   try {
@@ -46,7 +46,7 @@ export async function sendCommand(target: Target, pod: string, command: Command)
     result = parseStored('Its answer', commandResultSchema, answer);
   } catch (error) {
     if (error instanceof ApiError) throw error;
-    throw new Error(`The agent of ${pod} did not confirm the command: ${messageOf(error)}`, { cause: error });
+    throw new Error(`The agent of ${pod} did not confirm the command: ${getErrorMessage(error)}`, { cause: error });
   }
   if (!result.accepted) throw new Error(`${pod} refused: ${result.message}`);
   return result.message;

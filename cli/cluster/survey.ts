@@ -1,20 +1,20 @@
-import { isForbidden, messageOf } from '../../kube/errors';
+import { getErrorMessage, isForbidden } from '../../kube/errors';
 import type { Resource } from '../../kube/objects';
 import { Lease, Pod, Service } from '../../kube/resources';
 import {
-  databaseHasStarted,
+  buildInstanceView,
+  getPrimaryPod,
+  hasDatabaseStarted,
   type InstanceView,
   isPausedByCommand,
+  parseLeaseRecord,
   podNames,
-  primaryPodOf,
-  recordOf,
-  viewInstance,
 } from '../../lib/api/derive/instances';
 import { NODE_NOT_READY, STUCK_POD_STATES } from '../../lib/api/derive/pod-termination';
 import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
 import { CLUSTER_LABEL, clusterChildNames, MANAGED_BY, MANAGED_BY_LABEL } from '../../lib/api/v1/names';
 import { POD_NAME_LABEL } from '../../lib/api/wire/instance';
-import { type ClusterRecord, ordinalOf } from '../../lib/api/wire/record';
+import { type ClusterRecord, parsePodOrdinal } from '../../lib/api/wire/record';
 import { fetchReport } from './agents';
 import type { Target } from './target';
 
@@ -70,27 +70,27 @@ export async function takeSurvey(target: Target, agentQuery: AgentQuery = 'alway
       labelSelector: `app=postgresql,${CLUSTER_LABEL}=${name},${MANAGED_BY_LABEL}=${MANAGED_BY}`,
     }),
   ]);
-  const record = recordOf(lease);
+  const record = parseLeaseRecord(lease);
   const names = new Set([...podNames(name, cluster.spec.instances), ...pods.map(({ metadata }) => metadata.name)]);
   const inspect = async (instance: string): Promise<Instance> => {
     const pod = pods.find(({ metadata }) => metadata.name === instance);
-    const fallback = { ...withNodeProblem(cluster, viewInstance(instance, pod, record)), pod, live: false };
-    if (agentQuery === 'never' || !pod || !databaseHasStarted(pod)) return fallback;
+    const fallback = { ...withNodeProblem(cluster, buildInstanceView(instance, pod, record)), pod, live: false };
+    if (agentQuery === 'never' || !pod || !hasDatabaseStarted(pod)) return fallback;
     try {
-      const view = viewInstance(instance, pod, record, await fetchReport(target, instance));
+      const view = buildInstanceView(instance, pod, record, await fetchReport(target, instance));
       return { ...(view.report ? view : withNodeProblem(cluster, view)), pod, live: true };
     } catch (error) {
       if (isForbidden(error) && agentQuery === 'always') throw error;
-      return { ...fallback, unreachable: isForbidden(error) ? 'You may not forward ports.' : messageOf(error) };
+      return { ...fallback, unreachable: isForbidden(error) ? 'You may not forward ports.' : getErrorMessage(error) };
     }
   };
   return {
     cluster,
     record,
     pausedByCommand: isPausedByCommand(lease),
-    primary: primaryPodOf(record),
+    primary: getPrimaryPod(record),
     routedTo: service?.spec?.selector?.[POD_NAME_LABEL],
-    instances: await Promise.all([...names].sort((a, b) => ordinalOf(a) - ordinalOf(b)).map(inspect)),
+    instances: await Promise.all([...names].sort((a, b) => parsePodOrdinal(a) - parsePodOrdinal(b)).map(inspect)),
   };
 }
 

@@ -1,6 +1,6 @@
-import { reportProgress } from '../terminal/io';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isTransient, messageOf } from '../../kube/errors';
+import { getErrorMessage, isTransient } from '../../kube/errors';
+import { reportProgress } from '../terminal/io';
 import { findServingInstance, getInstance, type Instance, type Survey, takeSurvey } from './survey';
 import type { Target } from './target';
 
@@ -28,7 +28,7 @@ export async function waitForCluster<T>(
   let last: string | undefined;
   for (;;) {
     const progress = await takeSurvey(target).then(check, (error: unknown) => {
-      if (isTransient(error)) return { waiting: messageOf(error) };
+      if (isTransient(error)) return { waiting: getErrorMessage(error) };
       throw error;
     });
     if ('done' in progress) return progress.done;

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { sha256 } from './files';
 import type { Mirror, Mirrors } from './mirrors';
 import { type Architecture, DEBIAN_PACKAGES, DEBIAN_RELEASE, type Pin } from './pins';
@@ -40,7 +40,7 @@ async function fetchIndex(repository: DebianRepository, architecture: Architectu
       const list = Buffer.from(await decompress(listName, packed)).toString();
       return { repository, mirror, release, listName, listChecksum: sha256(packed), list };
     } catch (error) {
-      errors.push(messageOf(error));
+      errors.push(getErrorMessage(error));
     }
   }
   throw new Error(`The list of packages of ${repository} could not be read. ${errors.join('\n')}`);

@@ -1,5 +1,5 @@
 import { EnvHttpProxyAgent, fetch, type RequestInit, type Response } from 'undici';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 
 export type { RequestInit, Response };
 
@@ -17,7 +17,7 @@ export async function fetchWithProxy(url: URL, init: RequestInit = {}): Promise<
     return await fetch(url, { ...init, dispatcher });
   } catch (error) {
     const cause = (error as { cause?: NodeJS.ErrnoException }).cause;
-    throw new Error(`${url.origin} did not answer: ${cause?.message || cause?.code || messageOf(error)}`);
+    throw new Error(`${url.origin} did not answer: ${cause?.message || cause?.code || getErrorMessage(error)}`);
   }
 }
 

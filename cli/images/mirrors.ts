@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { findAptMirrors } from './apt-sources';
 import { findCondaMirrors } from './conda-setup';
 import { basicAuthorization, fetchWithProxy } from './http';
@@ -93,7 +93,7 @@ export class Mirror {
     try {
       return Buffer.from(await response.arrayBuffer());
     } catch (error) {
-      throw new Error(`The download from ${this.toString()} broke off (${messageOf(error)}). Try again.`);
+      throw new Error(`The download from ${this.toString()} broke off (${getErrorMessage(error)}). Try again.`);
     }
   }
 }

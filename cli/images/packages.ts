@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { messageOf } from '../../kube/errors';
-import { writeFileAtomically, sha256 } from './files';
+import { getErrorMessage } from '../../kube/errors';
+import { sha256, writeFileAtomically } from './files';
 import { Mirrors } from './mirrors';
 import { type Architecture, getShippedPins, listUnpinned, NODE_MAJOR, type Pin, type Pins } from './pins';
 import { readTreeFile, type Tree } from './tree';
@@ -82,7 +82,7 @@ export async function downloadPackage(pin: Pin, options: DownloadOptions): Promi
   const candidates = mirrors.list(pin.repository);
   const errors: string[] = [];
   for (const mirror of candidates) {
-    const content = await mirror.get(pin.file).catch((error: unknown) => void errors.push(messageOf(error)));
+    const content = await mirror.get(pin.file).catch((error: unknown) => void errors.push(getErrorMessage(error)));
     if (!content) continue;
     const checksum = sha256(content);
     if (checksum === pin.sha256) {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import shipped from './pins.json';
 
 export const ARCHITECTURES = ['amd64', 'arm64'] as const;
@@ -55,7 +55,7 @@ export function readPins(file: string): Pins {
   try {
     return pinsSchema.parse(JSON.parse(readFileSync(file, 'utf8')));
   } catch (error) {
-    const reason = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+    const reason = error instanceof z.ZodError ? z.prettifyError(error) : getErrorMessage(error);
     throw new Error(`${file} is not a file of pins. \`howdah images --renew-pins\` writes one.\n${reason}`);
   }
 }

@@ -1,8 +1,8 @@
 // A client for pushing to one repository, by the OCI distribution protocol.
 import { z } from 'zod';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { type Credentials, findCredentials } from './credentials';
-import { basicAuthorization, isLoopback, type RequestInit, type Response, fetchWithProxy } from './http';
+import { basicAuthorization, fetchWithProxy, isLoopback, type RequestInit, type Response } from './http';
 import { type Blob, buildRoot, type Image } from './oci';
 
 interface RepositoryAddress {
@@ -34,7 +34,7 @@ const NOT_TLS = /wrong version number|packet length too long/;
 function speaksPlainHttp(url: URL): Promise<boolean> {
   return fetchWithProxy(url, { method: 'HEAD' }).then(
     () => false,
-    (error: unknown) => NOT_TLS.test(messageOf(error)),
+    (error: unknown) => NOT_TLS.test(getErrorMessage(error)),
   );
 }
 
@@ -63,7 +63,7 @@ export class Registry {
     const plain = plainHttp || (isLoopback(secure) && (await speaksPlainHttp(secure)));
     const registry = new Registry(address, new URL(`${plain ? 'http' : 'https'}://${address.host}`).origin);
     const answer = await registry.#request('/v2/', {}).catch((error: unknown) => {
-      throw new Error(explainConnectionError(messageOf(error)));
+      throw new Error(explainConnectionError(getErrorMessage(error)));
     });
     await registry.#expect(answer, 'a check that it is a registry');
     return registry;

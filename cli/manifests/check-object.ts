@@ -1,14 +1,14 @@
-import { valueAt } from '../../lib/api/schema/field-path';
+import { getValueAt } from '../../lib/api/schema/field-path';
 import type { Kind } from '../../lib/api/schema/kind';
-import { manifestSchemaOf } from '../../lib/api/schema/manifest';
+import { getManifestSchema } from '../../lib/api/schema/manifest';
 import { isRecord } from '../../lib/api/schema/openapi';
-import { closestNames } from '../../lib/api/schema/suggestions';
-import { describeFault, type Fault, findFaults, preview } from '../../lib/api/schema/validation';
+import { findClosestNames } from '../../lib/api/schema/suggestions';
+import { type FieldError, findFieldErrors, formatFieldError, previewValue } from '../../lib/api/schema/validation';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { isReservedNamespace } from '../../lib/api/v1/tenant/names';
 import type { Severity } from '../../lib/checks';
-import { groupOf } from '../../lib/checks/declared';
+import { getApiGroup } from '../../lib/checks/declared';
 import type { Finding } from './findings';
 import type { ParsedObject } from './read';
 import { describeScalar } from './yaml/values';
@@ -29,7 +29,7 @@ const PLACEHOLDER_GROUP = /(^|\.)(example|company|mycompany)\.(com|org|io)$/;
 interface Recognition {
   /** The kind of Howdah's that the object is, or was meant to be. */
   readonly kind?: Kind;
-  readonly problems: readonly (Fault & { readonly severity: Severity })[];
+  readonly problems: readonly (FieldError & { readonly severity: Severity })[];
 }
 
 /** Tells our objects from other people's, also where the `kind` or the `apiVersion` is wrong. */
@@ -39,8 +39,8 @@ export function recognizeKind(object: Record<string, unknown>): Recognition {
   const exact = KINDS.find((each) => each.apiVersion === apiVersion && each.kind === name);
   if (exact) return { kind: exact, problems: [] };
 
-  const group = apiVersion.includes('.') && !apiVersion.includes('/') ? apiVersion : groupOf({ apiVersion });
-  const inOurGroup = KINDS.some((each) => closestNames(group, [each.group]).length > 0);
+  const group = apiVersion.includes('.') && !apiVersion.includes('/') ? apiVersion : getApiGroup({ apiVersion });
+  const inOurGroup = KINDS.some((each) => findClosestNames(group, [each.group]).length > 0);
   const meant = findIntendedKind(name);
   const error = (field: string, problem: string, fix: string): Recognition['problems'][number] => {
     return { severity: 'error', field, value: object[field], problem, fix };
@@ -73,35 +73,35 @@ export function recognizeKind(object: Record<string, unknown>): Recognition {
 
 function findIntendedKind(name: string): Kind | undefined {
   const listNames = ({ kind, plural }: Kind): string[] => [kind, plural, ...(FOREIGN_KINDS[kind] ?? [])];
-  const [closest = ''] = closestNames(name, KINDS.flatMap(listNames));
+  const [closest = ''] = findClosestNames(name, KINDS.flatMap(listNames));
   return KINDS.find((kind) => listNames(kind).includes(closest));
 }
 
 /** Finds what the API server or the controller would refuse in an object that is meant to be of this kind. */
-export function findObjectProblems(kind: Kind, object: Record<string, unknown>): Fault[] {
+export function findObjectProblems(kind: Kind, object: Record<string, unknown>): FieldError[] {
   const { metadata } = object;
   // The API server adds five characters to a generateName.
   const generated = isRecord(metadata) && !metadata.name && typeof metadata.generateName === 'string';
-  const problems = findFaults(manifestSchemaOf(kind), {
+  const problems = findFieldErrors(getManifestSchema(kind), {
     ...object,
     apiVersion: kind.apiVersion,
     kind: kind.kind,
     ...(generated && { metadata: { ...metadata, name: `${String(metadata.generateName)}xxxxx` } }),
   });
-  const name = valueAt(object, ['metadata', 'name']);
+  const name = getValueAt(object, ['metadata', 'name']);
   if (kind !== tenantKind || typeof name !== 'string' || !isReservedNamespace(name)) return problems;
   const problem = 'is a namespace of Kubernetes, Argo CD or the platform';
   return [...problems, { field: 'metadata.name', value: name, problem, fix: 'Give the tenant another name.' }];
 }
 
 /** Turns a problem into a finding at the place where its field is written. */
-export function toFinding(problem: Fault, severity: Severity, written: ParsedObject): Finding {
+export function toFinding(problem: FieldError, severity: Severity, written: ParsedObject): Finding {
   const { field } = problem;
   return {
     ...written.locate(field),
     severity,
     field,
-    message: explainQuotes(problem, written) ?? describeFault(problem),
+    message: explainQuotes(problem, written) ?? formatFieldError(problem),
   };
 }
 
@@ -109,12 +109,12 @@ export function toFinding(problem: Fault, severity: Severity, written: ParsedObj
  * Explains a problem that quotes cause. The parsed value alone would mislead: someone who wrote 14.10 would be told
  * about 14.1.
  */
-function explainQuotes({ field, value, fix }: Fault, written: ParsedObject): string | undefined {
+function explainQuotes({ field, value, fix }: FieldError, written: ParsedObject): string | undefined {
   const bare = written.getUnquotedText(field);
   if (bare === undefined) return undefined;
   const inCurlyQuotes = /^[“”„‘’](.*)[“”‘’]$/.exec(bare)?.[1];
   if (inCurlyQuotes !== undefined) {
-    return `${field} = ${preview(bare)}: has curly quotes, which are read as part of the text. Write ${preview(inCurlyQuotes)}.`;
+    return `${field} = ${previewValue(bare)}: has curly quotes, which are read as part of the text. Write ${previewValue(inCurlyQuotes)}.`;
   }
   if (!fix.startsWith('Put it in quotes.')) return undefined;
   if (typeof value !== 'number' && typeof value !== 'boolean') return undefined;

@@ -1,9 +1,9 @@
-import { valueAt } from '../../lib/api/schema/field-path';
+import { getValueAt } from '../../lib/api/schema/field-path';
 import type { Kind } from '../../lib/api/schema/kind';
 import { isRecord } from '../../lib/api/schema/openapi';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { checkTogether, type Declared, type Manifest } from '../../lib/checks';
-import { typeOf } from '../../lib/checks/declared';
+import { formatGroupKind } from '../../lib/checks/declared';
 import { groupBy } from '../../lib/checks/group-by';
 import { findObjectProblems, recognizeKind, toFinding } from './check-object';
 import { type EnvironmentLookup, findEnvironments } from './environments';
@@ -52,7 +52,7 @@ export function inspectFiles(
   const ownKinds = listDefinedKinds(all);
   const objects = all.map((written): InspectedObject => {
     const { object } = written;
-    const isOwn = ownKinds.has(typeOf({ apiVersion: String(object.apiVersion), kind: String(object.kind) }));
+    const isOwn = ownKinds.has(formatGroupKind({ apiVersion: String(object.apiVersion), kind: String(object.kind) }));
     const { kind, problems } = isOwn ? { kind: undefined, problems: [] } : recognizeKind(object);
     const findings = [
       ...written.findings,
@@ -82,8 +82,10 @@ function addConflicts(objects: readonly InspectedObject[], now: Date): void {
 function listDefinedKinds(all: readonly ParsedObject[]): Set<string> {
   const defined = all
     .filter(({ object }) => object.kind === 'CustomResourceDefinition')
-    .map(({ object: { spec } }) => `${String(valueAt(spec, ['group']))}/${String(valueAt(spec, ['names', 'kind']))}`);
-  return new Set(defined.filter((name) => !KINDS.some((kind) => name === typeOf(kind))));
+    .map(
+      ({ object: { spec } }) => `${String(getValueAt(spec, ['group']))}/${String(getValueAt(spec, ['names', 'kind']))}`,
+    );
+  return new Set(defined.filter((name) => !KINDS.some((kind) => name === formatGroupKind(kind))));
 }
 
 function toManifest(object: ParsedObject['object'], ours: Kind | undefined, byDefault?: string): Manifest | undefined {

@@ -1,8 +1,8 @@
+import { LineCounter } from 'yaml';
+import { parseFieldPath } from '../../lib/api/schema/field-path';
+import { isRecord } from '../../lib/api/schema/openapi';
 import type { SourceFile } from './files';
 import type { Finding, SourceLocation } from './findings';
-import { LineCounter } from 'yaml';
-import { fieldPath } from '../../lib/api/schema/field-path';
-import { isRecord } from '../../lib/api/schema/openapi';
 import { decodeText, refuseControlCharacters } from './yaml/encoding';
 import { LIMITS, TOO_MANY_LINES, UnreadableFileError } from './yaml/limits';
 import { findSyntaxProblem, parseDocuments, refuseLooseJson } from './yaml/syntax';
@@ -117,7 +117,7 @@ function createFieldLookup(
 ): Pick<ParsedObject, 'locate' | 'getUnquotedText'> {
   const find = (field: string): { nearest: LocatedValue; exact: boolean } => {
     let nearest = root;
-    for (const part of fieldPath(field)) {
+    for (const part of parseFieldPath(field)) {
       const child = nearest.children?.get(part);
       if (!child) return { nearest, exact: false };
       nearest = child;

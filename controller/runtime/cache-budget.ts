@@ -22,7 +22,7 @@ export class CacheBudget {
   constructor(readonly allowances: Allowances) {}
 
   /** Creates the gate for one cache. */
-  newGate(): Gate {
+  createGate(): Gate {
     const account = new Account(this, () => this.accounts.delete(account));
     this.accounts.add(account);
     return account;

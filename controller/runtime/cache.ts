@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { KubeClient } from '../../kube/client';
-import { type Change, Mirror, type MirrorOptions } from '../../kube/informer';
+import { type Change, Informer, type InformerOptions } from '../../kube/informer';
 import { formatKey, isLaterVersion, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { FieldSet } from './field-sets';
 
@@ -13,7 +13,7 @@ export class Cache<T extends KubeObject> {
    * The manager starts and stops the informer.
    * @internal
    */
-  readonly mirror: Mirror<T>;
+  readonly informer: Informer<T>;
   /** Objects that we have written, and that the watch has not yet delivered. */
   private readonly pendingWrites = new Map<string, T>();
   private readonly listeners: ((change: Change<T>) => void)[] = [];
@@ -25,10 +25,10 @@ export class Cache<T extends KubeObject> {
   constructor(
     client: KubeClient,
     readonly resource: Resource<T>,
-    options: MirrorOptions<T> = {},
+    options: InformerOptions<T> = {},
   ) {
     this.transform = (object) => compact(options.transform?.(object) ?? object);
-    this.mirror = new Mirror(client, resource, {
+    this.informer = new Informer(client, resource, {
       ...options,
       transform: this.transform,
       onProgress: (version, source) => this.catchUp(version, source),
@@ -36,11 +36,11 @@ export class Cache<T extends KubeObject> {
   }
 
   get(key: ObjectKey): T | undefined {
-    return this.pendingWrites.get(this.resource.namespaced ? formatKey(key) : key.name) ?? this.mirror.get(key);
+    return this.pendingWrites.get(this.resource.namespaced ? formatKey(key) : key.name) ?? this.informer.get(key);
   }
 
   list(): T[] {
-    const watched = this.mirror.list().filter(({ metadata }) => !this.pendingWrites.has(formatKey(metadata)));
+    const watched = this.informer.list().filter(({ metadata }) => !this.pendingWrites.has(formatKey(metadata)));
     return [...watched, ...this.pendingWrites.values()];
   }
 
@@ -57,8 +57,8 @@ export class Cache<T extends KubeObject> {
         byValue.set(value, (byValue.get(value) ?? new Map<string, T>()).set(key, object));
       }
     };
-    for (const object of this.mirror.list()) update({ type: 'added', object });
-    this.mirror.onChange(update);
+    for (const object of this.informer.list()) update({ type: 'added', object });
+    this.informer.onChange(update);
     return (value) => {
       const found = new Map(byValue.get(value));
       for (const [key, object] of this.pendingWrites) {
@@ -71,7 +71,7 @@ export class Cache<T extends KubeObject> {
 
   onChange(listener: (change: Change<T>) => void): void {
     this.listeners.push(listener);
-    this.mirror.onChange(listener);
+    this.informer.onChange(listener);
   }
 
   /**
@@ -95,7 +95,7 @@ export class Cache<T extends KubeObject> {
       if (source === 'watch' && isLaterVersion(object.metadata.resourceVersion, version)) continue;
       this.pendingWrites.delete(key);
       // The object was created and deleted while the watch was down, so the informer reports no change.
-      if (source === 'list' && !this.mirror.get(object.metadata)) {
+      if (source === 'list' && !this.informer.get(object.metadata)) {
         for (const listener of this.listeners) listener({ type: 'deleted', object, previous: object });
       }
     }

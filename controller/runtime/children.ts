@@ -3,8 +3,8 @@ import type { DeleteOptions, KubeClient } from '../../kube/client';
 import { ApiError } from '../../kube/errors';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../kube/objects';
 import type { Cache } from './cache';
-import { takeOverExtraFields, isUpToDate, withDigest } from './drift';
-import { asChildOf, belongsTo, MANAGED_BY_LABEL, nameConflict, OWNER_ANNOTATION } from './ownership';
+import { isUpToDate, takeOverExtraFields, withDigest } from './drift';
+import { belongsToOwner, buildNameConflictError, MANAGED_BY_LABEL, OWNER_ANNOTATION, withOwner } from './ownership';
 
 export interface ChildOptions<T> {
   /** Leave out the owner reference, so that the child outlives its owner. @default false */
@@ -87,7 +87,7 @@ export class Children {
     const { client, owner, managedBy, signal } = this.scope;
     const cached = this.get(resource, initial.metadata);
     if (cached?.metadata.annotations?.[OWNER_ANNOTATION]) return cached;
-    const child = asChildOf(initial, owner, managedBy, options.retain ?? false);
+    const child = withOwner(initial, owner, managedBy, options.retain ?? false);
     const create = (): Promise<T> => client.create(resource, child, { signal });
     const created = !cached && (await this.tryCreateWithoutRead(create));
     if (created) return this.recordWrite('created', resource, created);
@@ -125,7 +125,7 @@ export class Children {
     const { client, owner, managedBy, signal } = this.scope;
     const { retain = false, exclusive = false, seed = (desired: T): T => desired } = options;
     const desiredFor = async (existing: T | undefined): Promise<T> =>
-      withDigest(asChildOf(withoutStringData(await build(existing)), owner, managedBy, retain));
+      withDigest(withOwner(withoutStringData(await build(existing)), owner, managedBy, retain));
     const write = (desired: T, precondition: object): Promise<T> => {
       const body = { ...desired, metadata: { ...desired.metadata, ...precondition } };
       return client.apply(resource, body, { signal, ...NO_WARNINGS });
@@ -177,12 +177,12 @@ export class Children {
   ): Promise<T | undefined> {
     const { client, owner, signal } = this.scope;
     const stored = await client.get(resource, key, { signal });
-    if (stored && !this.isOurs(stored) && !options.adopt?.(stored)) throw nameConflict(stored, owner);
+    if (stored && !this.isOurs(stored) && !options.adopt?.(stored)) throw buildNameConflictError(stored, owner);
     return stored;
   }
 
   private isOurs(child: KubeObject): boolean {
-    return belongsTo(child, this.scope.owner, this.scope.client.fieldManager);
+    return belongsToOwner(child, this.scope.owner, this.scope.client.fieldManager);
   }
 
   private recordWrite<T extends KubeObject>(verb: string, resource: Resource<T>, child: T): T {

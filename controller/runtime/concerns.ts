@@ -1,6 +1,6 @@
 import { isConflict } from '../../kube/errors';
 import type { CircuitBreaker } from './breaker';
-import { again, combine, done, explain, type Outcome, errorToOutcome } from './outcome';
+import { again, combineOutcomes, done, errorToOutcome, explainError, type Outcome } from './outcome';
 
 /**
  * One independent part of reconciling an object. Returning nothing means done. A thrown error becomes a retry or a
@@ -44,7 +44,7 @@ export async function runConcerns(
     const openCircuit = breaker.findOpenCircuit(key, concern);
     if (openCircuit) {
       outcomes.push(again(openCircuit.remainingMs));
-      failures.push({ concern, ...explain(openCircuit.error) });
+      failures.push({ concern, ...explainError(openCircuit.error) });
       continue;
     }
     const outcome = await attempt(run);
@@ -53,8 +53,8 @@ export async function runConcerns(
       breaker.recordSuccess(key, concern);
     } else if (!isConflict(outcome.error)) {
       if (outcome.kind === 'retry') breaker.recordFailure(key, concern, outcome.error);
-      failures.push({ concern, ...explain(outcome.error) });
+      failures.push({ concern, ...explainError(outcome.error) });
     }
   }
-  return { outcome: combine(outcomes), outcomes, failures };
+  return { outcome: combineOutcomes(outcomes), outcomes, failures };
 }

@@ -12,8 +12,8 @@ import type { Failure } from './concerns';
 import type { EventRecorder } from './events';
 import type { Metrics } from './metrics';
 import type { OptionalKind } from './optional-kind';
-import { done, explain, type Outcome, errorToOutcome } from './outcome';
-import { ownerKeyOf } from './ownership';
+import { done, errorToOutcome, explainError, type Outcome } from './outcome';
+import { findOwnerKey } from './ownership';
 import { WorkQueue } from './queue';
 import { Reconciliation } from './reconciliation';
 import type { Trace, Tracer } from './tracing';
@@ -123,7 +123,7 @@ export class Controller<T extends KubeObject> {
 
   private own(cache: Cache<KubeObject>): void {
     this.owned.set(resourceId(cache.resource), cache);
-    this.watch(cache, (object) => ownerKeyOf(object, this.definition.resource.kind));
+    this.watch(cache, (object) => findOwnerKey(object, this.definition.resource.kind));
   }
 
   private objectChanged({ type, object, previous }: Change<T>): void {
@@ -182,7 +182,7 @@ export class Controller<T extends KubeObject> {
       const outcome = errorToOutcome(error);
       if (isConflict(error)) return outcome;
       if (outcome.kind === 'retry') this.breaker.recordFailure(key, RECONCILER_CIRCUIT, error);
-      const failure = { concern: RECONCILER_CIRCUIT, ...explain(error) };
+      const failure = { concern: RECONCILER_CIRCUIT, ...explainError(error) };
       if (failure.reason === 'InternalError') log.error({ err: error }, 'The reconciler threw');
       if (object) this.report(object, failure, reporting);
       return outcome;

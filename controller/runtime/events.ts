@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { KubeClient } from '../../kube/client';
-import { isAlreadyExists, isNamespaceTerminating, isNotFound, messageOf } from '../../kube/errors';
+import { getErrorMessage, isAlreadyExists, isNamespaceTerminating, isNotFound } from '../../kube/errors';
 import { type KubeObject, timestamp } from '../../kube/objects';
 import { Event } from '../../kube/resources';
 import { digest } from './canonical';
@@ -82,7 +82,7 @@ export class EventRecorder {
     };
     const write = this.write(event)
       .catch((error) =>
-        this.log.warn({ name, namespace, reason, error: messageOf(error) }, 'An event was not recorded'),
+        this.log.warn({ name, namespace, reason, error: getErrorMessage(error) }, 'An event was not recorded'),
       )
       .finally(() => this.pending.delete(write));
     this.pending.add(write);

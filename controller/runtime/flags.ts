@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { type BindAddress, parseBindAddress } from './http-server';
 import { type ElectionTimes, findElectionTimeProblem } from './leader-election';
 
@@ -35,7 +35,7 @@ function checkAddress(text: string): string {
     parseBindAddress(text);
     return text;
   } catch (error) {
-    throw new InvalidArgumentError(messageOf(error));
+    throw new InvalidArgumentError(getErrorMessage(error));
   }
 }
 

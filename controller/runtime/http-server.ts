@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 
 export interface BindAddress {
   /** By default every address. */
@@ -41,7 +41,7 @@ export async function serve(
     byPath.get(path)?.() ?? { code: 404, body: `Try ${[...byPath.keys()].join(' or ')}.\n` };
   const server = createServer((request, response) => {
     void handle(request.url?.split('?')[0] ?? '')
-      .catch((error): HttpResponse => ({ code: 500, body: messageOf(error) }))
+      .catch((error): HttpResponse => ({ code: 500, body: getErrorMessage(error) }))
       .then((each) => sendResponse(response, each));
   });
   await once(server.listen(address), 'listening');

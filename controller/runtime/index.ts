@@ -13,6 +13,6 @@ export type { Controller, ControllerDefinition } from './controller';
 export type { Logger } from './log';
 export { Manager, type ManagerOptions } from './manager';
 export type { OptionalKind } from './optional-kind';
-export { again, combine, done, explain, type Outcome, ReconcileError, retry, terminal } from './outcome';
-export { MANAGED_BY_LABEL, OWNER_ANNOTATION, ownerKeyOf } from './ownership';
+export { again, combineOutcomes, done, explainError, type Outcome, ReconcileError, retry, terminal } from './outcome';
+export { MANAGED_BY_LABEL, OWNER_ANNOTATION, findOwnerKey } from './ownership';
 export type { Reconciliation } from './reconciliation';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { KubeClient, WriteOptions } from '../../kube/client';
-import { isAlreadyExists, isConflict, messageOf } from '../../kube/errors';
+import { getErrorMessage, isAlreadyExists, isConflict } from '../../kube/errors';
 import { microTime, type ObjectKey } from '../../kube/objects';
 import { Lease } from '../../kube/resources';
 import { hedged, pause } from '../../kube/retry';
@@ -129,7 +129,7 @@ export class LeaderElection {
       if (lease?.spec?.holderIdentity !== this.options.identity) return;
       await this.client.replace(Lease, { ...lease, spec: { ...lease.spec, holderIdentity: undefined } }, options);
     } catch (error) {
-      this.log.warn({ error: messageOf(error) }, 'The Lease was not released, and will run out instead');
+      this.log.warn({ error: getErrorMessage(error) }, 'The Lease was not released, and will run out instead');
     }
   }
 
@@ -139,7 +139,7 @@ export class LeaderElection {
       return await hedged((signal) => this.tryAcquireOrRenew(endsAt, signal), this.deadlineMs / 4);
     } catch (error) {
       if (!isConflict(error) && !isAlreadyExists(error))
-        this.log.warn({ error: messageOf(error) }, 'The Lease is out of reach');
+        this.log.warn({ error: getErrorMessage(error) }, 'The Lease is out of reach');
       return 'unknown';
     }
   }

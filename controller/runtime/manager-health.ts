@@ -15,7 +15,7 @@ export function findLivenessProblem(controllers: readonly Controller<KubeObject>
 }
 
 export function findReadinessProblem(caches: readonly Cache<KubeObject>[]): string | undefined {
-  const empty = caches.filter((cache) => !cache.mirror.synced);
+  const empty = caches.filter((cache) => !cache.informer.synced);
   return describeProblem('Waiting for the first list of', empty);
 }
 
@@ -48,6 +48,6 @@ export function registerGauges(metrics: Metrics, state: () => ManagerState): voi
     state().leading ? queue.depth : 0,
   );
   perController('circuits_open', 'Objects with an open circuit breaker.', ({ breaker }) => breaker.openCount);
-  perCache('cache_objects', 'Objects held in caches.', (cache) => cache.mirror.size);
-  perCache('cache_disconnected', 'Caches whose watch is down.', (cache) => Number(!cache.mirror.connected));
+  perCache('cache_objects', 'Objects held in caches.', (cache) => cache.informer.size);
+  perCache('cache_disconnected', 'Caches whose watch is down.', (cache) => Number(!cache.informer.connected));
 }

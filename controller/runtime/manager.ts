@@ -1,18 +1,18 @@
 import type { Server } from 'node:http';
 import type { Logger } from 'pino';
 import type { KubeClient, Selection } from '../../kube/client';
-import { isExpired, messageOf } from '../../kube/errors';
-import type { MirrorOptions } from '../../kube/informer';
+import { getErrorMessage, isExpired } from '../../kube/errors';
+import type { InformerOptions } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { CustomResourceDefinition } from '../../kube/resources';
 import { pause } from '../../kube/retry';
 import { Cache } from './cache';
 import { Controller, type ControllerDefinition, resourceId } from './controller';
 import { EventRecorder } from './events';
-import { type HttpResponse, type BindAddress, serve } from './http-server';
+import { type BindAddress, type HttpResponse, serve } from './http-server';
 import { type ElectionOptions, LeaderElection } from './leader-election';
 import { createLogger } from './log';
-import { buildProbeResponse, registerGauges, findLivenessProblem, findReadinessProblem } from './manager-health';
+import { buildProbeResponse, findLivenessProblem, findReadinessProblem, registerGauges } from './manager-health';
 import { Metrics } from './metrics';
 import { formatCrdName, OptionalKind, trimCrd } from './optional-kind';
 import { MANAGED_BY_LABEL } from './ownership';
@@ -48,7 +48,7 @@ export interface CacheOptions<T> extends Selection {
 }
 
 /** Decides what a cache may leave out, given its kind and whether it selects by our `managed-by` label. */
-type Restriction = (resource: Resource, ofChildren: boolean) => Pick<MirrorOptions<KubeObject>, 'keep' | 'gate'>;
+type Restriction = (resource: Resource, ofChildren: boolean) => Pick<InformerOptions<KubeObject>, 'keep' | 'gate'>;
 
 /**
  * Runs controllers. It serves the probes, fills the caches, and reconciles once it is the leader. Register everything
@@ -149,7 +149,7 @@ export class Manager {
         if (signal.aborted) resolve();
         signal.addEventListener('abort', () => resolve());
       });
-      await Promise.race([stopped, Promise.all(this.caches.map((cache) => cache.mirror.start()))]);
+      await Promise.race([stopped, Promise.all(this.caches.map((cache) => cache.informer.start()))]);
       if (signal.aborted) return;
       this.log.info({ caches: this.caches.length }, 'The caches are filled');
       await this.lead(signal, stopped);
@@ -157,7 +157,7 @@ export class Manager {
       this.leads = false;
       for (const { queue } of this.controllers) void queue.drain();
       for (const controller of this.controllers) controller.abortRuns(new Error('The controller is stopping'));
-      for (const cache of this.caches) cache.mirror.stop();
+      for (const cache of this.caches) cache.informer.stop();
       for (const kind of this.optionalKinds) kind.stop();
       for (const server of servers) server.close().closeAllConnections();
       this.client.close();
@@ -177,7 +177,7 @@ export class Manager {
     const onError = (error: unknown): void => {
       this.metrics.watchErrors.inc({ kind });
       this.log[isExpired(error) ? 'debug' : 'warn'](
-        { kind, error: messageOf(error) },
+        { kind, error: getErrorMessage(error) },
         'A watch failed, and will be retried',
       );
     };

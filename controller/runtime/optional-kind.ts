@@ -52,7 +52,7 @@ export class OptionalKind<T extends KubeObject> {
 
   /** @internal */
   stop(): void {
-    this.starting?.mirror.stop();
+    this.starting?.informer.stop();
     this.starting = undefined;
     this.publish(undefined);
   }
@@ -61,7 +61,7 @@ export class OptionalKind<T extends KubeObject> {
     if (this.starting) return;
     const cache = this.newCache();
     this.starting = cache;
-    await cache.mirror.start();
+    await cache.informer.start();
     if (this.starting === cache) this.publish(cache);
   }
 

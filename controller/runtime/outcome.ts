@@ -1,4 +1,4 @@
-import { ApiError, ConnectionError, isPermanent, messageOf } from '../../kube/errors';
+import { ApiError, ConnectionError, getErrorMessage, isPermanent } from '../../kube/errors';
 
 /**
  * Tells the queue when to run the reconciler again. Whatever the outcome, a change to the object or a child also starts
@@ -49,8 +49,8 @@ export function errorToOutcome(error: unknown): Outcome {
   return isTerminal ? terminal(error) : retry(error);
 }
 
-export function explain(error: unknown): { reason: string; message: string } {
-  const message = messageOf(error);
+export function explainError(error: unknown): { reason: string; message: string } {
+  const message = getErrorMessage(error);
   if (error instanceof ReconcileError) return { reason: error.reason, message };
   if (error instanceof ApiError) return { reason: error.reason || 'ApiError', message };
   return { reason: error instanceof ConnectionError ? 'ApiUnreachable' : 'InternalError', message };
@@ -59,7 +59,7 @@ export function explain(error: unknown): { reason: string; message: string } {
 const URGENCY = { retry: 3, again: 2, terminal: 1, done: 0 };
 
 /** Returns the most urgent outcome: a retry comes first, then the soonest timer, then a terminal failure. */
-export function combine(outcomes: readonly Outcome[]): Outcome {
+export function combineOutcomes(outcomes: readonly Outcome[]): Outcome {
   return outcomes.reduce((a, b) => {
     if (a.kind === 'again' && b.kind === 'again') return b.afterMs < a.afterMs ? b : a;
     return URGENCY[b.kind] > URGENCY[a.kind] ? b : a;

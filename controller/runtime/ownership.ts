@@ -15,12 +15,12 @@ function formatOwnerAnnotation(owner: KubeObject): string {
 }
 
 /** Returns the key of the child's owner, if the owner is of this kind. */
-export function ownerKeyOf(child: KubeObject, kind: string): ObjectKey | undefined {
+export function findOwnerKey(child: KubeObject, kind: string): ObjectKey | undefined {
   const annotation = child.metadata.annotations?.[OWNER_ANNOTATION];
   return annotation?.startsWith(`${kind}/`) ? parseKey(annotation.slice(kind.length + 1)) : undefined;
 }
 
-export function asChildOf<T extends KubeObject>(child: T, owner: KubeObject, managedBy: string, retain: boolean): T {
+export function withOwner<T extends KubeObject>(child: T, owner: KubeObject, managedBy: string, retain: boolean): T {
   const { apiVersion = '', kind = '' } = owner;
   const { name, namespace, uid = '' } = owner.metadata;
   // The garbage collector would treat an owner in another namespace as deleted.
@@ -38,7 +38,7 @@ export function asChildOf<T extends KubeObject>(child: T, owner: KubeObject, man
  * A child whose owner annotation was removed is still recognised, by its owner reference or by the fields that we
  * applied.
  */
-export function belongsTo(child: KubeObject, owner: KubeObject, fieldManager: string): boolean {
+export function belongsToOwner(child: KubeObject, owner: KubeObject, fieldManager: string): boolean {
   const { annotations, ownerReferences, managedFields = [] } = child.metadata;
   const controller = ownerReferences?.find((reference) => reference.controller);
   if (controller) return controller.kind === owner.kind && controller.name === owner.metadata.name;
@@ -47,7 +47,7 @@ export function belongsTo(child: KubeObject, owner: KubeObject, fieldManager: st
   return managedFields.some((entry) => isApplyBy(entry, fieldManager));
 }
 
-export function nameConflict(existing: KubeObject, owner: KubeObject): ReconcileError {
+export function buildNameConflictError(existing: KubeObject, owner: KubeObject): ReconcileError {
   const controller = existing.metadata.ownerReferences?.find((reference) => reference.controller);
   const holder = controller
     ? `${controller.kind}/${controller.name}`

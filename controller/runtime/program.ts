@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { KubeClient } from '../../kube/client';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { ObjectKey } from '../../kube/objects';
 import { type Flags, parseFlags, type Program } from './flags';
 import { completeElectionTimes } from './leader-election';
@@ -34,7 +34,7 @@ export function runProgram(program: Program, main: (start: ProgramContext) => Pr
   run().then(
     () => process.exit(0),
     (error: unknown) => {
-      log.fatal(messageOf(error));
+      log.fatal(getErrorMessage(error));
       log.debug({ err: error }, 'Where it failed');
       process.exit(1);
     },
@@ -42,7 +42,7 @@ export function runProgram(program: Program, main: (start: ProgramContext) => Pr
 }
 
 /** Builds a manager's options from the flags. The Lease is in the client's namespace, unless `lease` names another. */
-export function managerOptions({ program, flags, log, tracer }: ProgramContext, lease: ObjectKey): ManagerOptions {
+export function buildManagerOptions({ program, flags, log, tracer }: ProgramContext, lease: ObjectKey): ManagerOptions {
   const { name, version } = program;
   const { kubeconfig, context, leaderElect, metricsAddress, probeAddress } = flags;
   const options = { fieldManager: name, userAgent: `${name}/${version}` };

@@ -1,7 +1,7 @@
 import type { Convertible } from './conversion/review';
 import { ConversionWebhook } from './conversion/webhook';
 import { Manager } from './manager';
-import { managerOptions, runProgram } from './program';
+import { buildManagerOptions, runProgram } from './program';
 
 export interface ControllerProgram {
   /**
@@ -27,7 +27,7 @@ export function runController(
   const program = { name, version, converts: converted.length > 0 };
   runProgram(program, async (start) => {
     const { flags, log, signal } = start;
-    const options = managerOptions(start, { name });
+    const options = buildManagerOptions(start, { name });
     const { client } = options;
     const service = { name: `${name}-webhook`, namespace: client.namespace };
     const address = flags.webhookAddress;

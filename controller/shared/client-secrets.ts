@@ -5,7 +5,7 @@ import { type Cluster, clusterKind } from '../../lib/api/v1/cluster/kind';
 import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
 import type { Login } from '../../lib/api/wire/logins';
-import { type Cache, ownerKeyOf } from '../runtime';
+import { type Cache, findOwnerKey } from '../runtime';
 import { readIntact, readSecret } from './secrets';
 import { childMetadata as tenantChildMetadata } from './tenant-metadata';
 
@@ -26,7 +26,7 @@ export function buildClientSecret(
   secrets: Pick<Cache<Secret>, 'get'>,
 ): Secret | undefined {
   const source = secrets.get({ name: roleSecretName(name, client.role), namespace });
-  const owner = source && ownerKeyOf(source, clusterKind.kind);
+  const owner = source && findOwnerKey(source, clusterKind.kind);
   if (owner?.name !== name || !publishedLogin(source, client.role)) return undefined;
   const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
   return { metadata, data: source?.data };

@@ -1,6 +1,6 @@
 // The parts that the network policies of a tenant and of its databases are made of.
 import type { NetworkPolicyEgressRule, NetworkPolicyPeer, NetworkPolicyPort } from '../../kube/resources';
-import { asRange, type DnsPeer } from '../../lib/api/v1/platform/network';
+import { type DnsPeer, toCidr } from '../../lib/api/v1/platform/network';
 import { MONITORING_LABEL } from '../../lib/api/v1/tenant/names';
 
 /** By the one label that the API server sets itself. */
@@ -11,7 +11,7 @@ export function namespaces(...names: string[]): NetworkPolicyPeer {
 
 /** @param addresses is a CIDR range or one IP address. */
 export function range(addresses: string, except: string[] = []): NetworkPolicyPeer {
-  return { ipBlock: { cidr: asRange(addresses), ...(except.length > 0 && { except }) } };
+  return { ipBlock: { cidr: toCidr(addresses), ...(except.length > 0 && { except }) } };
 }
 
 /** Ports are always numbers, because OpenShift's network plugin drops a rule that names one. */

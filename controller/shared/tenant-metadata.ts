@@ -2,7 +2,7 @@ import type { KubeObject, ObjectMeta } from '../../kube/objects';
 import { DATABASE_GROUP, MANAGED_LABELS } from '../../lib/api/v1/names';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
-import { ownerKeyOf } from '../runtime';
+import { findOwnerKey } from '../runtime';
 
 export function tenantLabels(tenant: string): Record<string, string> {
   return { ...MANAGED_LABELS, [TENANT_LABEL]: tenant };
@@ -14,7 +14,7 @@ export function childMetadata(tenant: string, name: string): ObjectMeta {
 
 /** Either mark will do, so that a namespace which has lost one gets it back. */
 export function belongsTo(tenant: string, object: KubeObject): boolean {
-  return object.metadata.labels?.[TENANT_LABEL] === tenant || ownerKeyOf(object, tenantKind.kind)?.name === tenant;
+  return object.metadata.labels?.[TENANT_LABEL] === tenant || findOwnerKey(object, tenantKind.kind)?.name === tenant;
 }
 
 /**

@@ -8,10 +8,10 @@ import {
   type Cache,
   type Controller,
   done,
+  findOwnerKey,
   type Index,
   type Manager,
   type Outcome,
-  ownerKeyOf,
   ReconcileError,
   type Reconciliation,
 } from '../runtime';
@@ -36,14 +36,14 @@ export class ClientSecretCopier {
     this.secrets = manager.managed(Secret);
     this.clustersByClient = this.clusters.index((cluster) => getClientKeys(cluster).map(({ name }) => name));
     this.copiesByTenant = this.secrets.index((secret) => {
-      const tenant = ownerKeyOf(secret, tenantKind.kind);
+      const tenant = findOwnerKey(secret, tenantKind.kind);
       return tenant ? [tenant.name] : [];
     });
   }
 
   addWatches(tenants: Controller<Tenant>): void {
     tenants.watch(this.clusters, getClientKeys).watch(this.secrets, (secret) => {
-      const owner = ownerKeyOf(secret, clusterKind.kind);
+      const owner = findOwnerKey(secret, clusterKind.kind);
       return getClientKeys(owner && this.clusters.get(owner));
     });
   }

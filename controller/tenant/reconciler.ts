@@ -1,9 +1,9 @@
 import type { ObjectKey } from '../../kube/objects';
 import type { StorageClass } from '../../kube/resources';
-import { defaultStorageClasses } from '../../lib/api/derive/storage-classes';
+import { findDefaultStorageClasses } from '../../lib/api/derive/storage-classes';
 import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Tenant } from '../../lib/api/v1/tenant/kind';
-import { again, type Cache, combine, type Outcome, type Reconciliation } from '../runtime';
+import { again, type Cache, combineOutcomes, type Outcome, type Reconciliation } from '../runtime';
 import type { ClientSecretCopier } from './delivery';
 import type { SystemServices } from './network';
 import { provision } from './provision';
@@ -33,9 +33,9 @@ export class TenantReconciler {
       : await provision(run, {
           settings,
           services: this.systemServices(),
-          defaultStorageClass: defaultStorageClasses(storageClasses.list())[0],
+          defaultStorageClass: findDefaultStorageClasses(storageClasses.list())[0],
         });
-    return report && combine([await this.publish(run, report), delivery.outcome]);
+    return report && combineOutcomes([await this.publish(run, report), delivery.outcome]);
   }
 
   forget({ name }: ObjectKey): void {

@@ -1,8 +1,8 @@
 // Values that the schemas take, and that cannot work. They are warnings, since what was a valid spec stays valid.
 import { findScheduleErrors } from '../api/derive/schedules';
-import { fieldPath, valueAt } from '../api/schema/field-path';
+import { getValueAt, parseFieldPath } from '../api/schema/field-path';
 import { compareQuantities } from '../api/schema/quantity';
-import type { Fault } from '../api/schema/validation';
+import type { FieldError } from '../api/schema/validation';
 import type { Cluster } from '../api/v1/cluster/kind';
 import { isUsableUrl } from '../api/v1/store';
 import type { Tenant } from '../api/v1/tenant/kind';
@@ -24,7 +24,7 @@ export function findOutOfBounds(
   databases: readonly Declared<Cluster>[],
   tenants: readonly Declared<Tenant>[],
 ): Finding[] {
-  const warn = (at: Declared, errors: Fault[]): Finding[] =>
+  const warn = (at: Declared, errors: FieldError[]): Finding[] =>
     errors.map((error) => ({ ...error, severity: 'warning', at }));
   return [
     ...databases.flatMap((at) => warn(at, findDatabaseErrors(at.manifest))),
@@ -32,7 +32,7 @@ export function findOutOfBounds(
   ];
 }
 
-function findDatabaseErrors(database: Cluster): Fault[] {
+function findDatabaseErrors(database: Cluster): FieldError[] {
   const { spec } = database;
   return [
     ...findBadAddresses(database, ADDRESSES),
@@ -44,16 +44,16 @@ function findDatabaseErrors(database: Cluster): Fault[] {
 }
 
 /** @param fields each hold a URL, or a host with a port. */
-export function findBadAddresses(holder: object, fields: readonly string[]): Fault[] {
+export function findBadAddresses(holder: object, fields: readonly string[]): FieldError[] {
   return fields.flatMap((field) => {
-    const value = valueAt(holder, fieldPath(field));
+    const value = getValueAt(holder, parseFieldPath(field));
     if (typeof value !== 'string' || isUsableUrl(value.includes('://') ? value : `https://${value}`)) return [];
     const fix = 'Use a host name or an IP address, and a port from 1 to 65535.';
     return { field, value, problem: 'has a host or a port that cannot exist, so nothing will connect', fix };
   });
 }
 
-function findSmallVolume(size: string): Fault[] {
+function findSmallVolume(size: string): FieldError[] {
   if (compareQuantities(size, MIN_VOLUME_SIZE) >= 0) return [];
   const problem = 'is too small for even an empty database and its WAL';
   return [
@@ -61,7 +61,7 @@ function findSmallVolume(size: string): Fault[] {
   ];
 }
 
-function findOversizedAnnotations(field: string, annotations: Readonly<Record<string, string>> = {}): Fault[] {
+function findOversizedAnnotations(field: string, annotations: Readonly<Record<string, string>> = {}): FieldError[] {
   const bytes = Buffer.byteLength(Object.entries(annotations).flat().join(''));
   if (bytes <= MAX_ANNOTATION_BYTES) return [];
   const problem = `take ${Math.ceil(bytes / 1024)} KiB, and Kubernetes refuses an object with more than 256 KiB of them`;

@@ -1,5 +1,5 @@
 import type { Kind, ObjectOf } from '../api/schema/kind';
-import type { Fault } from '../api/schema/validation';
+import type { FieldError } from '../api/schema/validation';
 import { type Cluster, type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
 
 /** An object as it is written. */
@@ -25,7 +25,7 @@ export interface Declared<M = Manifest> {
 export type Severity = 'error' | 'warning';
 
 /** An error of one object that shows only in comparison with other objects, with a date or with a policy. */
-export interface Finding extends Fault {
+export interface Finding extends FieldError {
   readonly severity: Severity;
   /** The entry that was passed in, and not a copy of it. */
   readonly at: Declared;
@@ -35,13 +35,13 @@ export function isOfKind({ apiVersion, kind }: Manifest, wanted: Pick<Manifest, 
   return apiVersion === wanted.apiVersion && kind === wanted.kind;
 }
 
-const validated = new WeakMap<Manifest, { kind: Kind; errors: readonly Fault[] }>();
+const validated = new WeakMap<Manifest, { kind: Kind; errors: readonly FieldError[] }>();
 
 /**
  * `kind.validate`, cached for a manifest that no longer changes. Validation is the slowest step, and several checks
  * need it.
  */
-export function findSchemaErrors(manifest: Manifest, kind: Kind): readonly Fault[] {
+export function findSchemaErrors(manifest: Manifest, kind: Kind): readonly FieldError[] {
   const known = validated.get(manifest);
   if (known?.kind === kind) return known.errors;
   const errors = kind.validate(manifest);
@@ -58,13 +58,13 @@ export function filterValid<K extends Kind>(declared: readonly Declared[], kind:
 }
 
 /** The API group of an object, which is empty for Kubernetes' core group. */
-export function groupOf({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
+export function getApiGroup({ apiVersion }: Pick<Manifest, 'apiVersion'>): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
 /** `<group>/<kind>`, such as `apps/Deployment` or `/Secret`. */
-export function typeOf(manifest: Pick<Manifest, 'apiVersion' | 'kind'>): string {
-  return `${groupOf(manifest)}/${manifest.kind}`;
+export function formatGroupKind(manifest: Pick<Manifest, 'apiVersion' | 'kind'>): string {
+  return `${getApiGroup(manifest)}/${manifest.kind}`;
 }
 
 const resolved = new WeakMap<Manifest, ResolvedClusterSpec>();

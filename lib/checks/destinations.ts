@@ -1,5 +1,5 @@
 import type { Cluster } from '../api/v1/cluster/kind';
-import { serviceOf, type StoreDefaults } from '../api/v1/store';
+import { normalizeEndpoint, type StoreDefaults } from '../api/v1/store';
 import { resolveStore } from '../api/wire/store';
 import { type Declared, type Finding, getResolvedSpec } from './declared';
 
@@ -25,7 +25,12 @@ export function findBadDestinations(databases: readonly Declared<Cluster>[], pla
     const store = resolveStore(backup, platform ?? { clusterName: '' }, { name, namespace });
     if (store) {
       const isDefault = backup.destination === undefined;
-      archives.push({ database, destination: store.destination, service: serviceOf(store.endpoint), isDefault });
+      archives.push({
+        database,
+        destination: store.destination,
+        service: normalizeEndpoint(store.endpoint),
+        isDefault,
+      });
     } else if (platform) missing.push(buildMissingFinding(database));
   }
   return [...missing, ...findOverlaps(archives)];

@@ -1,5 +1,5 @@
 import type { Cluster } from '../api/v1/cluster/kind';
-import { majorOf } from '../api/v1/versions';
+import { parseMajorVersion } from '../api/v1/versions';
 import type { Declared, Finding } from './declared';
 
 /** The day of each major's final release, from https://www.postgresql.org/support/versioning/. */
@@ -22,7 +22,7 @@ export function findEndOfLife(databases: readonly Declared<Cluster>[], now: Date
   const oldestSupported = [...FINAL_RELEASES].find(([, end]) => end >= today)?.[0];
   return databases.flatMap((at): Finding[] => {
     const { version } = at.manifest.spec;
-    const end = FINAL_RELEASES.get(majorOf(version));
+    const end = FINAL_RELEASES.get(parseMajorVersion(version));
     if (end === undefined || end >= today) return [];
     const problem = `reached its end of life on ${end}, and gets no more security fixes`;
     const fix = `Upgrade to ${oldestSupported ? `"${oldestSupported}" or later` : 'a later version, with a later Howdah'}.`;

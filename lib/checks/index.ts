@@ -7,7 +7,7 @@ import { findEndOfLife } from './end-of-life';
 import { findDuplicates, findLongNames, findTakenNames } from './names';
 import { findUnsafeNamespaces } from './namespaces';
 import { findBadParameters, findParametersWithoutEffect } from './parameters';
-import { isPlatformController, platformSettingsIn } from './platform-settings';
+import { findPlatformSettings, isPlatformController } from './platform-settings';
 import { findPolicyViolations, type NamedPolicy } from './policy';
 import { findOverQuota } from './quota';
 import { findStrictViolations } from './strict';
@@ -28,7 +28,7 @@ export function checkTogether(declared: readonly Declared[], { now, policies = [
   const databases = filterValid(distinct, clusterKind);
   resolveSpecs(databases);
   const tenants = filterValid(distinct, tenantKind);
-  const platform = platformSettingsIn(distinct);
+  const platform = findPlatformSettings(distinct);
   const valid = new Set<Declared>([...databases, ...tenants]);
   const checkable = distinct.filter((entry) => valid.has(entry) || !isClusterOrTenant(entry.manifest));
   return [

@@ -1,7 +1,7 @@
 import { listClusterChildren } from '../api/derive/children';
 import type { Cluster } from '../api/v1/cluster/kind';
 import { MAX_CLUSTER_NAME_LENGTH, PLATFORM_GROUP } from '../api/v1/names';
-import { type Declared, type Finding, groupOf, type Manifest, typeOf } from './declared';
+import { type Declared, type Finding, formatGroupKind, getApiGroup, type Manifest } from './declared';
 
 /** The longest name of each `<group>/<kind>`. The limits below 63 leave room for what Kubernetes appends in a label. */
 const LONGEST_NAMES = new Map([
@@ -16,11 +16,11 @@ const LONGEST_NAMES = new Map([
 ]);
 
 function getNamespace(manifest: Manifest): string | undefined {
-  return groupOf(manifest) === PLATFORM_GROUP ? undefined : manifest.metadata.namespace;
+  return getApiGroup(manifest) === PLATFORM_GROUP ? undefined : manifest.metadata.namespace;
 }
 
 function formatIdentity(manifest: Manifest): string {
-  return `${typeOf(manifest)}/${getNamespace(manifest) ?? ''}/${manifest.metadata.name}`;
+  return `${formatGroupKind(manifest)}/${getNamespace(manifest) ?? ''}/${manifest.metadata.name}`;
 }
 
 function buildNameFinding(at: Declared, problem: string, fix: string): Finding {
@@ -52,7 +52,7 @@ export function findDuplicates(declared: readonly Declared[]): Finding[] {
 export function findLongNames(declared: readonly Declared[]): Finding[] {
   return declared.flatMap((entry) => {
     const { kind, metadata } = entry.manifest;
-    const longest = LONGEST_NAMES.get(typeOf(entry.manifest)) ?? Infinity;
+    const longest = LONGEST_NAMES.get(formatGroupKind(entry.manifest)) ?? Infinity;
     if (metadata.name.length <= longest) return [];
     const problem = `has ${metadata.name.length} characters, and a ${kind}'s name may have ${longest}`;
     return buildNameFinding(entry, problem, 'Choose a shorter name.');

@@ -1,9 +1,9 @@
 import { findOverriddenParameters } from '../api/derive/parameters';
-import { fieldName } from '../api/schema/field-path';
+import { formatFieldPath } from '../api/schema/field-path';
 import type { Advice } from '../api/schema/rules';
-import { closestNames } from '../api/schema/suggestions';
+import { findClosestNames } from '../api/schema/suggestions';
 import type { Cluster } from '../api/v1/cluster/kind';
-import { MAJOR_VERSIONS, majorOf } from '../api/v1/versions';
+import { MAJOR_VERSIONS, parseMajorVersion } from '../api/v1/versions';
 import type { Declared, Finding, Severity } from './declared';
 import { PARAMETER_NAMES } from './parameter-names.generated';
 
@@ -45,7 +45,7 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
     const { version, parameters } = at.manifest.spec;
     if (!parameters) return [];
     const about = (key: string, advice: Advice, severity: Severity = 'warning'): Finding => {
-      return { severity, at, field: fieldName(['spec', 'parameters', key]), value: parameters[key], ...advice };
+      return { severity, at, field: formatFieldPath(['spec', 'parameters', key]), value: parameters[key], ...advice };
     };
     // The API server sorts the keys, and the last of one name wins.
     const keys = Object.keys(parameters).sort();
@@ -54,7 +54,7 @@ export function findBadParameters(databases: readonly Declared<Cluster>[]): Find
       const name = key.toLowerCase();
       const advice =
         checkDuplicate(key, winners.get(name)) ??
-        checkKnown(name, String(majorOf(version))) ??
+        checkKnown(name, String(parseMajorVersion(version))) ??
         checkHarmful(name, String(parameters[key]));
       return advice ? [about(key, advice)] : [];
     });
@@ -81,7 +81,7 @@ function checkKnown(name: string, major: string): Advice | undefined {
   const problem = `is no setting of PostgreSQL ${major}, which would refuse all of spec.parameters for it`;
   if (majors) return { problem, fix: `Remove it, since only ${describeMajors(majors)} it.` };
   const known = [...MAJORS_BY_NAME].filter(([, each]) => each.includes(major)).map(([each]) => each);
-  const meant = closestNames(name, known);
+  const meant = findClosestNames(name, known);
   if (meant.length > 0) return { problem, fix: `Did you mean ${meant.join(' or ')}?` };
   return { problem, fix: "Remove it. An extension's setting starts with its name and a dot." };
 }

@@ -14,13 +14,13 @@ export function isPlatformController({ kind, metadata }: Manifest): boolean {
  * The settings that the controller will run with, if its Deployment is among these objects. A team's repository has no
  * such Deployment.
  */
-export function platformSettingsIn(declared: readonly Pick<Declared, 'manifest'>[]): PlatformSettings | undefined {
+export function findPlatformSettings(declared: readonly Pick<Declared, 'manifest'>[]): PlatformSettings | undefined {
   const controller = declared.find(({ manifest }) => isPlatformController(manifest));
-  return controller && platformSettingsOf(controller.manifest);
+  return controller && readPlatformSettings(controller.manifest);
 }
 
 /** `undefined` for any other object than the controller's Deployment, and for settings that cannot be read. */
-export function platformSettingsOf(manifest: Manifest): PlatformSettings | undefined {
+export function readPlatformSettings(manifest: Manifest): PlatformSettings | undefined {
   if (!isPlatformController(manifest)) return undefined;
   const variables = deployment.safeParse(manifest.spec).data?.template.spec.containers.flatMap(({ env }) => env);
   try {

@@ -1,9 +1,9 @@
 import { integer } from '../api/schema/fields';
 import { celHas } from '../api/schema/rules';
 import { days, parseDuration } from '../api/schema/time';
-import { describeFault, findFaults } from '../api/schema/validation';
+import { findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { clusterKind, type ResolvedClusterSpec } from '../api/v1/cluster/kind';
-import { majorOf } from '../api/v1/versions';
+import { parseMajorVersion } from '../api/v1/versions';
 import { getResolvedSpec, type Manifest } from './declared';
 import type { PolicyRule } from './policy';
 
@@ -26,9 +26,9 @@ function celOr(path: string, fallback: string): string {
 }
 
 /** An argument ends up in CEL, where a mistake would show only in the API server. */
-function checkArgument(rule: string, schema: Parameters<typeof findFaults>[0], value: unknown): void {
-  const [error] = findFaults(schema, value);
-  if (error) throw new Error(describeFault({ ...error, field: `The argument of policyRules.${rule}` }));
+function checkArgument(rule: string, schema: Parameters<typeof findFieldErrors>[0], value: unknown): void {
+  const [error] = findFieldErrors(schema, value);
+  if (error) throw new Error(formatFieldError({ ...error, field: `The argument of policyRules.${rule}` }));
 }
 
 /** Rules for a `Policy`. The ready-made ones are about databases, and the API server can enforce them all. */
@@ -53,7 +53,7 @@ export const policyRules = {
     checkArgument('minVersion', integer(12, 18, 'Give a major version, such as 16.'), major);
     return database({
       field: 'spec.version',
-      holds: ({ version }) => majorOf(version) >= major,
+      holds: ({ version }) => parseMajorVersion(version) >= major,
       cel: `int(object.spec.version.split('.')[0]) >= ${major}`,
       problem: `must be ${major} or later`,
       fix: 'Use a later major version.',

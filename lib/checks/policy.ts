@@ -1,4 +1,4 @@
-import { valueAt } from '../api/schema/field-path';
+import { getValueAt } from '../api/schema/field-path';
 import type { Advice } from '../api/schema/rules';
 import type { Declared, Finding, Manifest, Severity } from './declared';
 
@@ -55,7 +55,7 @@ export function findPolicyViolations(policy: NamedPolicy, declared: readonly Dec
     return rules.flatMap((rule) => {
       const advice = rule.kind === kind && evaluateRule(policy, rule, at.manifest, all);
       const { field } = rule;
-      return advice ? [{ severity, at, field, value: valueAt(at.manifest, field.split('.')), ...advice }] : [];
+      return advice ? [{ severity, at, field, value: getValueAt(at.manifest, field.split('.')), ...advice }] : [];
     });
   });
 }

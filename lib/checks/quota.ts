@@ -1,9 +1,9 @@
 import {
   computeFootprint,
+  computeInstancePodFootprint,
   computeVerificationFootprint,
   type Footprint,
-  instancePodFootprintOf,
-  millicores,
+  parseMillicores,
 } from '../api/derive/footprint';
 import { formatBytes, parseQuantity, type Quantity } from '../api/schema/quantity';
 import type { Cluster, ResolvedClusterSpec } from '../api/v1/cluster/kind';
@@ -27,7 +27,7 @@ const MEASURES: Record<Amount, Measure> = {
   cpu: {
     field: 'spec.resources',
     noun: 'CPU',
-    parse: millicores,
+    parse: parseMillicores,
     format: (amount) => (amount % 1000 === 0 ? `${amount / 1000}` : `${amount}m`),
   },
   memory: { field: 'spec.resources', noun: 'memory', ...bytes },
@@ -68,7 +68,7 @@ interface Member {
 function computeAutoscalingFootprint(spec: ResolvedClusterSpec): Partial<Footprint> {
   if (!spec.autoscaling || spec.hibernated) return {};
   const added = spec.autoscaling.maxInstances - spec.instances;
-  const { cpu, memory, pods } = instancePodFootprintOf(spec);
+  const { cpu, memory, pods } = computeInstancePodFootprint(spec);
   return {
     cpu: cpu * added,
     memory: memory * added,

@@ -4,7 +4,7 @@ import {
   STRICT_ADVICE,
   SYSTEM_PRIORITY_PREFIX,
 } from '../api/derive/strict-tenant';
-import type { Fault } from '../api/schema/validation';
+import type { FieldError } from '../api/schema/validation';
 import type { Cluster } from '../api/v1/cluster/kind';
 import type { StoreDefaults } from '../api/v1/store';
 import type { Tenant } from '../api/v1/tenant/kind';
@@ -32,8 +32,8 @@ export function findStrictViolations(
   });
 }
 
-function findViolations({ metadata: { namespace = '' }, spec }: Cluster, folder: string | undefined): Fault[] {
-  const errors: Fault[] = [];
+function findViolations({ metadata: { namespace = '' }, spec }: Cluster, folder: string | undefined): FieldError[] {
+  const errors: FieldError[] = [];
   const { priorityClassName, tolerations = [] } = spec.scheduling ?? {};
   if (priorityClassName?.startsWith(SYSTEM_PRIORITY_PREFIX)) {
     errors.push({ field: 'spec.scheduling.priorityClassName', value: priorityClassName, ...STRICT_ADVICE.priority });

@@ -1,5 +1,5 @@
 import type { DefaultedSpecOf } from '../api/schema/kind';
-import type { Fault } from '../api/schema/validation';
+import type { FieldError } from '../api/schema/validation';
 import { APP_DATABASE, APP_ROLE } from '../api/v1/cluster/access-names';
 import type { clusterKind } from '../api/v1/cluster/kind';
 import { hasPooler } from '../api/v1/cluster/pooler';
@@ -9,7 +9,7 @@ type Spec = DefaultedSpecOf<typeof clusterKind>;
 type Labels = Readonly<Record<string, string>>;
 
 /** What the cluster's spec lacks for this connection, from a pod with these labels. */
-export function findSpecErrors(spec: Spec, connection: Connection, podLabels: Labels = {}): Fault[] {
+export function findSpecErrors(spec: Spec, connection: Connection, podLabels: Labels = {}): FieldError[] {
   const { role, database } = connection;
   const roles = [APP_ROLE, ...spec.roles.map(({ name }) => name)];
   const databases = [APP_DATABASE, ...spec.databases.map(({ name }) => name)];
@@ -20,13 +20,13 @@ export function findSpecErrors(spec: Spec, connection: Connection, podLabels: La
   ].filter((error) => error !== undefined);
 }
 
-function checkDeclared(field: 'role' | 'database', value: string | undefined, known: string[]): Fault | undefined {
+function checkDeclared(field: 'role' | 'database', value: string | undefined, known: string[]): FieldError | undefined {
   if (value === undefined || known.includes(value)) return undefined;
   const fix = `Add it to spec.${field}s, or use one of: ${[...new Set(known)].join(', ')}.`;
   return { field, value, problem: `is not a ${field} of the cluster`, fix };
 }
 
-function checkEndpoint(spec: Spec, { endpoint }: Connection): Fault | undefined {
+function checkEndpoint(spec: Spec, { endpoint }: Connection): FieldError | undefined {
   const at = { field: 'endpoint', value: endpoint };
   if (endpoint === 'Pooled' && !hasPooler(spec)) {
     return { ...at, problem: 'needs a pooler', fix: "Give the cluster pooler: {}, or use 'ReadWrite'." };
@@ -38,7 +38,11 @@ function checkEndpoint(spec: Spec, { endpoint }: Connection): Fault | undefined 
   return undefined;
 }
 
-function checkClient({ clients }: Spec, { clientNamespace, role }: Connection, podLabels: Labels): Fault | undefined {
+function checkClient(
+  { clients }: Spec,
+  { clientNamespace, role }: Connection,
+  podLabels: Labels,
+): FieldError | undefined {
   if (clientNamespace === undefined) return undefined;
   const at = { field: 'metadata.namespace', value: clientNamespace };
   const ofTenant = clients.filter(({ namespace }) => namespace === clientNamespace);
@@ -57,7 +61,7 @@ function checkClient({ clients }: Spec, { clientNamespace, role }: Connection, p
   };
 }
 
-export function findDriverErrors({ driver, database }: Connection): Fault[] {
+export function findDriverErrors({ driver, database }: Connection): FieldError[] {
   if (driver !== 'node-postgres' || !/[?#]/.test(database ?? '')) return [];
   const problem = 'has a ? or a #, which node-postgres cannot read from a URI';
   return [{ field: 'database', value: database, problem, fix: 'Remove driver, and give the client the PG variables.' }];
@@ -67,7 +71,7 @@ export function findDriverErrors({ driver, database }: Connection): Fault[] {
  * Finds a role with no declared access to the database. This is only a warning, since an owner may have granted access
  * in SQL.
  */
-export function findMissingGrant(spec: Spec, { role, database }: Connection): Fault | undefined {
+export function findMissingGrant(spec: Spec, { role, database }: Connection): FieldError | undefined {
   const owned = [{ name: APP_DATABASE, owner: undefined }, ...spec.databases]
     .filter(({ owner = APP_ROLE }) => owner === role)
     .map(({ name }) => name);

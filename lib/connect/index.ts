@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { describeFault, type Fault, findFaults } from '../api/schema/validation';
+import { type FieldError, findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { APP_ROLE } from '../api/v1/cluster/access-names';
 import { clusterKind, type ClusterSpec } from '../api/v1/cluster/kind';
 import { findSchemaErrors } from '../checks/declared';
@@ -19,7 +19,7 @@ export interface Target {
   readonly declaration: () => ApiObject | undefined;
 }
 
-const NO_PODS: Fault = {
+const NO_PODS: FieldError = {
   field: 'workload',
   value: undefined,
   problem: 'has no pod template',
@@ -33,9 +33,9 @@ const NO_PODS: Fault = {
  */
 export function connect(target: Target, workload: Workload, options: ConnectOptions): void {
   const object = getApiObject(workload, target);
-  const describe = (error: Fault): string => `connect to ${target.name}: ${describeFault(error)}`;
-  const report = (find: () => Fault[]): void => validateOnce(workload, () => find().map(describe));
-  const optionErrors = findFaults(connectOptionsSchema, options);
+  const describe = (error: FieldError): string => `connect to ${target.name}: ${formatFieldError(error)}`;
+  const report = (find: () => FieldError[]): void => validateOnce(workload, () => find().map(describe));
+  const optionErrors = findFieldErrors(connectOptionsSchema, options);
   if (optionErrors.length > 0) return report(() => optionErrors);
 
   const connection = resolveConnection(target, object, options);
@@ -47,7 +47,7 @@ export function connect(target: Target, workload: Workload, options: ConnectOpti
     return manifest;
   };
 
-  let warnings: Fault[] = [];
+  let warnings: FieldError[] = [];
   report(() => {
     const pod = findPodTemplate(renderWithout());
     if (!pod) return [NO_PODS];

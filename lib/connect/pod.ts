@@ -1,5 +1,5 @@
 import { isRecord } from '../api/schema/openapi';
-import type { Fault } from '../api/schema/validation';
+import type { FieldError } from '../api/schema/validation';
 import type { Connection } from './options';
 import { buildConnectionSettings, type Variable } from './settings';
 
@@ -42,14 +42,14 @@ function addIfMissing<T extends { name: string }>(list: T[] = [], item: T): T[] 
 }
 
 /** What keeps the connection from being added to this pod. */
-export function findPodErrors(pod: PodTemplate, connection: Connection): Fault[] {
+export function findPodErrors(pod: PodTemplate, connection: Connection): FieldError[] {
   const known = selectContainers(pod).map(({ name }) => name);
-  const unknown = (connection.containers ?? []).flatMap((value, index): Fault[] => {
+  const unknown = (connection.containers ?? []).flatMap((value, index): FieldError[] => {
     const advice = { problem: 'is not a container of this workload', fix: `Use one of: ${known.join(', ')}.` };
     return known.includes(value) ? [] : [{ field: `containers[${index}]`, value, ...advice }];
   });
   const ours = buildConnectionSettings(connection).variables.map(({ name }) => name);
-  const clashes = selectContainers(pod, connection.containers).flatMap(({ name, env = [] }): Fault[] => {
+  const clashes = selectContainers(pod, connection.containers).flatMap(({ name, env = [] }): FieldError[] => {
     const taken = ours.find((each) => env.some((variable) => variable.name === each));
     if (!taken) return [];
     const problem = `would set ${taken}, which the container ${name} has already`;

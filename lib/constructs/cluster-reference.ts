@@ -3,7 +3,7 @@ import type { Construct, IConstruct } from 'constructs';
 import { z } from 'zod';
 import { dnsLabel } from '../api/schema/fields';
 import { withRules } from '../api/schema/rules';
-import { describeFault, findFaults } from '../api/schema/validation';
+import { findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { clusterChildNames } from '../api/v1/names';
 import { groupBy } from '../checks/group-by';
@@ -43,8 +43,8 @@ const databasesIn = oncePerConstruct((app: IConstruct): Map<string, ApiObject[]>
 });
 
 export function referToCluster(scope: Construct, name: string, options: FromNameOptions): IPostgreSQLCluster {
-  const errors = findFaults(referenceSchema, { ...options, name });
-  scope.node.addValidation({ validate: () => errors.map((error) => `fromName: ${describeFault(error)}`) });
+  const errors = findFieldErrors(referenceSchema, { ...options, name });
+  scope.node.addValidation({ validate: () => errors.map((error) => `fromName: ${formatFieldError(error)}`) });
   const namespace = options.namespace ?? Chart.of(scope).namespace;
   const target: Target = {
     name,

@@ -1,7 +1,7 @@
 import { ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { Kind } from '../api/schema/kind';
-import { describeFault } from '../api/schema/validation';
+import { formatFieldError } from '../api/schema/validation';
 import { addControllerDeployment, addControllerNamespace, addCrd } from '../platform/controller';
 import { findControllerErrors } from '../platform/custom-controller-props';
 import { addControllerAccess, buildRulesForObject } from '../platform/rbac';
@@ -60,7 +60,7 @@ export class CustomController extends Chart {
     super(scope, id);
     mark(this, 'CustomController');
     checkWholeApp(this);
-    const errors = findControllerErrors(id, props).map(describeFault);
+    const errors = findControllerErrors(id, props).map(formatFieldError);
     // These errors are reported at synth, together with those of every other construct.
     this.node.addValidation({ validate: () => errors });
     if (errors.length > 0) return;

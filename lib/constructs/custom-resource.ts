@@ -3,7 +3,7 @@ import type { Construct } from 'constructs';
 import { z } from 'zod';
 import { annotations, dnsLabel, labels } from '../api/schema/fields';
 import type { Kind, SpecOf } from '../api/schema/kind';
-import { describeFault, findCycle, findFaults } from '../api/schema/validation';
+import { findCycle, findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { findSchemaErrors } from '../checks/declared';
 import { checkWholeApp } from '../synth/app-checks';
 import { renderManifest } from '../synth/construct-tree';
@@ -43,7 +43,7 @@ export abstract class CustomResource extends ApiObject {
     const { metadata, ...spec } = props;
     const cycle = findCycle({ metadata, spec }, isLazy);
     // This throws at once, since cdk8s would overflow its stack before any validation runs.
-    if (cycle) throw new SynthError([`[${scope.node.path}/${id}] ${describeFault(cycle)}`]);
+    if (cycle) throw new SynthError([`[${scope.node.path}/${id}] ${formatFieldError(cycle)}`]);
     super(scope, id, {
       apiVersion: kind.apiVersion,
       kind: kind.kind,
@@ -55,8 +55,8 @@ export abstract class CustomResource extends ApiObject {
     validateOnce(this, () => {
       const manifest = renderManifest(this);
       const { metadata } = manifest;
-      const errors = [...findFaults(commonMetadata, { metadata }), ...findSchemaErrors(manifest, kind)];
-      return [...errors, ...findLoneSurrogates(manifest)].map(describeFault);
+      const errors = [...findFieldErrors(commonMetadata, { metadata }), ...findSchemaErrors(manifest, kind)];
+      return [...errors, ...findLoneSurrogates(manifest)].map(formatFieldError);
     });
   }
 

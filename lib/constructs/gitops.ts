@@ -1,7 +1,7 @@
 import { type App, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { fillDefaults, toFieldSchema } from '../api/schema/openapi';
-import { describeFault, findFaults } from '../api/schema/validation';
+import { findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { healthChecksManifest } from '../gitops/health';
 import { findLayoutErrors, getDefaultPath, includePattern } from '../gitops/layout';
 import { applicationManifest, projectManifest, rootManifests, teamManifests } from '../gitops/manifests';
@@ -47,7 +47,7 @@ export class GitOps extends LateChart {
       const include = (): string => includePattern(app, { name: 'gitops', charts: [this] });
       mark(new LateChart(app, 'root', () => rootManifests(settings, include())), 'Root');
     }
-    const propErrors = findFaults(gitOpsPropsSchema, props ?? {}).map(describeFault);
+    const propErrors = findFieldErrors(gitOpsPropsSchema, props ?? {}).map(formatFieldError);
     validateOnce(this, () => [...propErrors, ...findLayoutErrors(app)]);
     if (propErrors.length > 0) return;
     validateOnce(this, () => findTeamErrors(settings, listBundles(app)));

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { ApiObject, App, type AppProps, Chart, DependencyGraph, type IResolver, type Lazy } from 'cdk8s';
 import { z } from 'zod';
 import { dnsLabel } from '../api/schema/fields';
-import { describeFault, findFaults } from '../api/schema/validation';
+import { findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { findUngranted, type TeamGrant } from '../gitops/placement';
 import { teamGrantSchema } from '../gitops/props';
 import { checkWholeApp } from '../synth/app-checks';
@@ -51,8 +51,8 @@ export class PlatformApp extends App {
   readonly #team?: TeamGrant;
 
   constructor(props: PlatformAppProps = {}) {
-    const errors = findFaults(propsSchema, { ...props, resolvers: undefined });
-    if (errors.length > 0) throw new SynthError(errors.map((error) => `[PlatformApp] ${describeFault(error)}`));
+    const errors = findFieldErrors(propsSchema, { ...props, resolvers: undefined });
+    if (errors.length > 0) throw new SynthError(errors.map((error) => `[PlatformApp] ${formatFieldError(error)}`));
     const { environment, team, resolvers = [], outdir = process.env.CDK8S_OUTDIR ?? 'dist' } = props;
     super({
       outdir: environment === undefined ? outdir : path.join(outdir, environment),
@@ -91,7 +91,7 @@ export class PlatformApp extends App {
 
   private refuseLoneSurrogates(): void {
     const errors = listApiObjects(this).flatMap((object) =>
-      findLoneSurrogates(renderManifest(object)).map((error) => `[${object.node.path}] ${describeFault(error)}`),
+      findLoneSurrogates(renderManifest(object)).map((error) => `[${object.node.path}] ${formatFieldError(error)}`),
     );
     if (errors.length > 0) throw new SynthError(errors);
   }

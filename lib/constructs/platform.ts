@@ -4,7 +4,7 @@ import type { Construct } from 'constructs';
 import { version } from 'howdah/package.json';
 import { getTenantsFolder } from '../api/derive/strict-tenant';
 import { fillDefaults, toFieldSchema } from '../api/schema/openapi';
-import { describeFault, findFaults } from '../api/schema/validation';
+import { findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { backupKind } from '../api/v1/backup';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { CONTROLLER_NAME, LEADER_LEASE_NAME } from '../api/v1/names';
@@ -36,7 +36,7 @@ export class Platform extends Chart {
     super(scope, id, { labels: { 'app.kubernetes.io/part-of': 'howdah' } });
     mark(this, 'Platform');
     checkWholeApp(this);
-    const errors = findFaults(platformPropsSchema, props ?? {}).map(describeFault);
+    const errors = findFieldErrors(platformPropsSchema, props ?? {}).map(formatFieldError);
     // These errors are reported at synth, together with those of every other construct.
     this.node.addValidation({ validate: () => errors });
     if (errors.length > 0) return;
@@ -44,8 +44,8 @@ export class Platform extends Chart {
     const { trustedUsers, tracing, leaderElection, ...given } = platformPropsSchema.parse(
       fillDefaults(toFieldSchema(platformPropsSchema), props),
     );
-    errors.push(...findLeaderElectionErrors(leaderElection).map(describeFault));
-    warnAtSynth(this, () => findBadAddresses(props, ADDRESSES).map(describeFault));
+    errors.push(...findLeaderElectionErrors(leaderElection).map(formatFieldError));
+    warnAtSynth(this, () => findBadAddresses(props, ADDRESSES).map(formatFieldError));
     const controllerImage = given.controllerImage ?? `${given.registry}/controller:${version}`;
     const settings: PlatformSettings = { ...given, controllerImage };
     addControllerNamespace(this, settings.namespace);

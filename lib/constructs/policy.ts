@@ -2,7 +2,7 @@ import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
 import { z } from 'zod';
 import { dnsLabel, text } from '../api/schema/fields';
-import { describeFault, type Fault, findFaults } from '../api/schema/validation';
+import { type FieldError, findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import type { NamedPolicy, PolicyDefinition, PolicyRule } from '../checks/policy';
 import { buildAdmissionManifests } from '../checks/policy-admission';
@@ -53,7 +53,7 @@ export class Policy extends Construct {
     super(scope, id);
     mark(this, 'Policy');
     checkWholeApp(this);
-    const errors = findPolicyErrors(id, props ?? {}).map(describeFault);
+    const errors = findPolicyErrors(id, props ?? {}).map(formatFieldError);
     this.node.addValidation({ validate: () => errors });
     this.definition = errors.length > 0 ? { name: id, rules: [] } : { ...props, name: id };
     if (errors.length > 0 || !props.admission) return;
@@ -64,8 +64,8 @@ export class Policy extends Construct {
   }
 }
 
-function findPolicyErrors(id: string, props: PolicyProps): Fault[] {
-  const errors = [...findFaults(z.object({ id: dnsLabel }), { id }), ...findFaults(propsSchema, props)];
+function findPolicyErrors(id: string, props: PolicyProps): FieldError[] {
+  const errors = [...findFieldErrors(z.object({ id: dnsLabel }), { id }), ...findFieldErrors(propsSchema, props)];
   if (errors.length > 0) return errors;
   return props.rules.flatMap((each, index) => {
     const error = checkRule(each, props.admission === true);
@@ -73,7 +73,7 @@ function findPolicyErrors(id: string, props: PolicyProps): Fault[] {
   });
 }
 
-function checkRule({ kind, holds, cel }: PolicyRule, admission: boolean): Fault | undefined {
+function checkRule({ kind, holds, cel }: PolicyRule, admission: boolean): FieldError | undefined {
   if (typeof holds !== 'function') {
     return { field: 'holds', value: holds, problem: 'must be a function', fix: 'Return whether the object complies.' };
   }

@@ -1,5 +1,5 @@
 import type { Construct } from 'constructs';
-import { valueAt } from '../api/schema/field-path';
+import { getValueAt } from '../api/schema/field-path';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { clusterChildNames } from '../api/v1/names';
 import { connect } from '../connect';
@@ -33,7 +33,7 @@ export class PostgreSQLCluster extends CustomResource implements IPostgreSQLClus
     this.readWriteService = children.readWriteService;
     this.readOnlyService = children.readOnlyService;
     this.appSecret = children.appSecret;
-    warnAtSynth(this, () => (valueAt(renderManifest(this), ['spec', 'backup']) === undefined ? [NO_BACKUPS] : []));
+    warnAtSynth(this, () => (getValueAt(renderManifest(this), ['spec', 'backup']) === undefined ? [NO_BACKUPS] : []));
   }
 
   /** Gives the workload's containers the address, the credentials and the CA, as variables and files. */

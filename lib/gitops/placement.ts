@@ -1,5 +1,5 @@
 import { type ApiObject, Chart } from 'cdk8s';
-import { describeFault, type Fault } from '../api/schema/validation';
+import { type FieldError, formatFieldError } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
 import type { Bundle } from '../synth/bundles';
@@ -45,19 +45,19 @@ export function findUngranted(bundles: readonly Bundle[], grant: TeamGrant): str
 
 function findInBundles(
   bundles: readonly Bundle[],
-  check: (object: ApiObject, namespace: string | undefined) => Fault | undefined,
+  check: (object: ApiObject, namespace: string | undefined) => FieldError | undefined,
 ): string[] {
   return bundles.flatMap(({ charts, namespace }) =>
     charts
       .flatMap((chart) => listApiObjects(chart).filter((object) => Chart.of(object) === chart))
       .flatMap((object) => {
         const error = check(object, namespace);
-        return error ? [`[${object.node.path}] ${describeFault(error)}`] : [];
+        return error ? [`[${object.node.path}] ${formatFieldError(error)}`] : [];
       }),
   );
 }
 
-function checkOutsideTeam({ kind, metadata }: ApiObject): Fault | undefined {
+function checkOutsideTeam({ kind, metadata }: ApiObject): FieldError | undefined {
   if (kind !== clusterKind.kind || metadata.namespace) return undefined;
   return {
     field: 'metadata.namespace',
@@ -67,7 +67,7 @@ function checkOutsideTeam({ kind, metadata }: ApiObject): Fault | undefined {
   };
 }
 
-function checkInTeamChart(object: ApiObject, namespace: string): Fault | undefined {
+function checkInTeamChart(object: ApiObject, namespace: string): FieldError | undefined {
   const { kind, metadata } = object;
   if (CLUSTER_WIDE.includes(kind)) {
     const problem = `is cluster-wide, while its chart is confined to the namespace ${namespace}`;
@@ -83,7 +83,7 @@ function checkInTeamChart(object: ApiObject, namespace: string): Fault | undefin
   };
 }
 
-function checkInTeamRepository(object: ApiObject, { namespaces, extraKinds = [] }: TeamGrant): Fault | undefined {
+function checkInTeamRepository(object: ApiObject, { namespaces, extraKinds = [] }: TeamGrant): FieldError | undefined {
   const { group, kind } = getGroupKind(object);
   const { namespace } = object.metadata;
   if (CLUSTER_WIDE.includes(kind) || isAmong(ARGO_KINDS, { group, kind })) {
@@ -104,7 +104,7 @@ function checkInTeamRepository(object: ApiObject, { namespaces, extraKinds = [] 
   };
 }
 
-function buildGuardError(kind: string, namespace: string): Fault {
+function buildGuardError(kind: string, namespace: string): FieldError {
   const fix = `Set quota, network or access on the TenantNamespace ${namespace} instead.`;
   return { field: 'kind', value: kind, problem: "is the controller's to write in a team's namespace", fix };
 }

@@ -1,7 +1,7 @@
 import type { ApiObject, Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import type { Advice } from '../api/schema/rules';
-import { describeFault, type Fault } from '../api/schema/validation';
+import { type FieldError, formatFieldError } from '../api/schema/validation';
 import { clusterKind } from '../api/v1/cluster/kind';
 import { tenantKind } from '../api/v1/tenant/kind';
 import { isReservedNamespace } from '../api/v1/tenant/names';
@@ -29,7 +29,7 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
   const isReserved = (name: string): boolean =>
     isReservedNamespace(name) || name === argoNamespace || platformNamespaces.includes(name);
 
-  const errors: Fault[] = [];
+  const errors: FieldError[] = [];
   const names = new Set<string>();
   const owners = new Map<string, Team>();
   for (const [index, team] of teams.entries()) {
@@ -61,7 +61,7 @@ export function findTeamErrors({ teams, argoNamespace }: GitOpsSettings, bundles
       }
     }
   }
-  return errors.map(describeFault);
+  return errors.map(formatFieldError);
 }
 
 const BESIDE_A_TEAM = "To put objects into a team's tenant, set their metadata.namespace in a chart that has none.";
@@ -94,7 +94,7 @@ export function findUnguardedNamespaces({ teams }: GitOpsSettings, app: IConstru
     getTeamNamespaces(team)
       .filter((namespace) => !tenants.has(namespace))
       .map((namespace) =>
-        describeFault({
+        formatFieldError({
           field: `teams[${index}]`,
           value: undefined,
           problem: `may deploy to ${namespace}, which is no tenant of this app, so no quota or Pod Security level may guard it`,

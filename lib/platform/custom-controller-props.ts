@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { dnsLabel, imageReference, objectName, text } from '../api/schema/fields';
 import { isRecord } from '../api/schema/openapi';
 import { avoids, withRules } from '../api/schema/rules';
-import { type Fault, findCycle, findFaults } from '../api/schema/validation';
+import { type FieldError, findCycle, findFieldErrors } from '../api/schema/validation';
 
 const name = withRules(
   text(/^[a-z]([-a-z0-9]*[a-z0-9])?$/, 55, {
@@ -58,9 +58,9 @@ const propsSchema = z.strictObject({
   env: z.record(z.string(), z.string()).optional(),
 });
 
-export function findControllerErrors(id: string, props: object | undefined): Fault[] {
+export function findControllerErrors(id: string, props: object | undefined): FieldError[] {
   const cycle = findCycle(props, (value) => '_zod' in value);
-  return cycle ? [cycle] : findFaults(propsSchema, withoutSchemas({ ...props, id }));
+  return cycle ? [cycle] : findFieldErrors(propsSchema, withoutSchemas({ ...props, id }));
 }
 
 /** zod's objects are large and refer to themselves, and `findFaults` walks all that it is given. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { optional } from '../api/schema/fields';
 import { durationBetween, parseDuration } from '../api/schema/time';
-import type { Fault } from '../api/schema/validation';
+import type { FieldError } from '../api/schema/validation';
 
 const leaderElectionSchema = z.strictObject({
   leaseDuration: optional(
@@ -36,7 +36,7 @@ export function findLeaderElectionErrors({
   leaseDuration = '15s',
   renewDeadline,
   retryPeriod,
-}: LeaderElection = {}): Fault[] {
+}: LeaderElection = {}): FieldError[] {
   const leaseMs = parseDuration(leaseDuration);
   const deadlineMs = renewDeadline === undefined ? (leaseMs * 2) / 3 : parseDuration(renewDeadline);
   const fix = 'Lower it, or leave it out.';

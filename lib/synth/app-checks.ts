@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct, IConstruct } from 'constructs';
-import { describeFault } from '../api/schema/validation';
+import { formatFieldError } from '../api/schema/validation';
 import { checkTogether, type Declared, needsFullManifest } from '../checks';
 import type { NamedPolicy } from '../checks/policy';
 import { isMarked, listApiObjects, mark, renderManifest } from './construct-tree';
@@ -24,7 +24,7 @@ export function checkWholeApp(scope: Construct): void {
     const policies = holders.map(({ definition }) => definition);
     const declared = listApiObjects(app).map((object) => toDeclared(object, policies));
     return checkTogether(declared, { now: new Date(), policies }).flatMap((finding) => {
-      const text = `[${finding.at.source}] ${describeFault(finding)}`;
+      const text = `[${finding.at.source}] ${formatFieldError(finding)}`;
       if (finding.severity === 'error') return [text];
       warn(text);
       return [];

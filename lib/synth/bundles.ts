@@ -1,7 +1,7 @@
 import { Chart, Names } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { dnsLabel } from '../api/schema/fields';
-import { describeFault, findFaults } from '../api/schema/validation';
+import { findFieldErrors, formatFieldError } from '../api/schema/validation';
 import { isMarked } from './construct-tree';
 
 /** The charts that one Argo CD Application syncs, and that `PlatformApp` writes to one file. */
@@ -45,8 +45,8 @@ export function findBundleErrors(bundles: readonly Bundle[]): string[] {
 /** cdk8s takes any text for a chart's namespace, and here it becomes part of a path. */
 function findNameErrors({ namespace, charts }: Bundle): string[] {
   if (namespace === undefined) return [];
-  return findFaults(dnsLabel, namespace).map(
-    (error) => `[${charts[0]?.node.path}] ${describeFault({ ...error, field: 'namespace' })}`,
+  return findFieldErrors(dnsLabel, namespace).map(
+    (error) => `[${charts[0]?.node.path}] ${formatFieldError({ ...error, field: 'namespace' })}`,
   );
 }
 

@@ -1,5 +1,5 @@
-import { fieldName, type FieldPath } from '../api/schema/field-path';
-import type { Fault } from '../api/schema/validation';
+import { type FieldPath, formatFieldPath } from '../api/schema/field-path';
+import type { FieldError } from '../api/schema/validation';
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
@@ -7,7 +7,7 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
 export const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 
 /** Finds the keys and strings that hold half of a character, which no encoding that Kubernetes reads can carry. */
-export function findLoneSurrogates(value: unknown, path: FieldPath = []): Fault[] {
+export function findLoneSurrogates(value: unknown, path: FieldPath = []): FieldError[] {
   if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [buildSurrogateError(path, value)] : [];
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([key, child]) => {
@@ -16,7 +16,7 @@ export function findLoneSurrogates(value: unknown, path: FieldPath = []): Fault[
   });
 }
 
-function buildSurrogateError(path: FieldPath, value: unknown): Fault {
+function buildSurrogateError(path: FieldPath, value: unknown): FieldError {
   const problem = 'holds half of a character, as when a text is cut in the middle of an emoji';
-  return { field: fieldName(path), value, problem, fix: 'Remove it, or cut the text between two characters.' };
+  return { field: formatFieldPath(path), value, problem, fix: 'Remove it, or cut the text between two characters.' };
 }

@@ -1,5 +1,5 @@
 import type { KubeClient } from '../../kube/client';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { Lease, Node } from '../../kube/resources';
 import { kubeconfigPath } from '../credentials';
 import { log } from '../log';
@@ -31,7 +31,7 @@ export async function startNodeLifecycle(sandbox: Sandbox, client: KubeClient): 
   }
   await records.kill(NAME);
   await renew();
-  const timer = setInterval(() => void renew().catch((error: unknown) => log(messageOf(error))), HEARTBEAT_MS);
+  const timer = setInterval(() => void renew().catch((error: unknown) => log(getErrorMessage(error))), HEARTBEAT_MS);
   const options = formatFlags({
     kubeconfig: kubeconfigPath(sandbox.layout, 'controller-manager'),
     controllers: NAME,

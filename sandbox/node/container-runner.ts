@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { existsSync, readFileSync, renameSync } from 'node:fs';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { timestamp } from '../../kube/objects';
 import type { Container, ContainerStatus, Probe } from '../../kube/resources';
 import { pause } from '../../kube/retry';
@@ -11,7 +11,7 @@ import { prepareLaunchSpec } from './launch';
 import type { LocalPod } from './local-pod';
 import { ContainerWaitingError } from './pod-status';
 import type { PodVolumes } from './pod-volumes';
-import { type HandlerTarget, runHandler, type ProbeResult, runProbe } from './prober';
+import { type HandlerTarget, type ProbeResult, runHandler, runProbe } from './prober';
 
 /**
  * A kubelet's back-off doubles from ten seconds to five minutes. This one is shorter, so that tests can repeat faults.
@@ -102,7 +102,7 @@ export class ContainerRunner {
         return (this.process = new ContainerProcess(localPod, container.name, launch));
       } catch (error) {
         const reason = error instanceof ContainerWaitingError ? error.reason : 'RunContainerError';
-        const message = messageOf(error);
+        const message = getErrorMessage(error);
         if (this.status.state?.waiting?.message !== message)
           recordWarning(localPod.context.client, localPod.pod, reason, message);
         this.setWaiting(reason, message);
@@ -176,7 +176,7 @@ export class ContainerRunner {
     const hook = this.container.lifecycle?.preStop;
     if (hook) {
       await runHandler(hook, this.buildHandlerTarget(process), process.signal).catch((error: unknown) =>
-        recordWarning(this.localPod.context.client, this.localPod.pod, 'FailedPreStopHook', messageOf(error)),
+        recordWarning(this.localPod.context.client, this.localPod.pod, 'FailedPreStopHook', getErrorMessage(error)),
       );
     }
     await process.terminate();

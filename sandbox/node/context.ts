@@ -1,5 +1,5 @@
 import { KubeClient } from '../../kube/client';
-import { Mirror } from '../../kube/informer';
+import { Informer } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import {
   ConfigMap,
@@ -21,23 +21,23 @@ export interface NodeContext {
   readonly sandbox: Sandbox;
   readonly client: KubeClient;
   readonly records: ProcessRecords;
-  readonly pods: Mirror<Pod>;
-  readonly services: Mirror<Service>;
-  readonly namespaces: Mirror<Namespace>;
-  readonly networkPolicies: Mirror<NetworkPolicy>;
-  readonly nodes: Mirror<Node>;
-  readonly secrets: Mirror<Secret>;
-  readonly configMaps: Mirror<ConfigMap>;
-  readonly pvcs: Mirror<PersistentVolumeClaim>;
-  readonly volumes: Mirror<PersistentVolume>;
+  readonly pods: Informer<Pod>;
+  readonly services: Informer<Service>;
+  readonly namespaces: Informer<Namespace>;
+  readonly networkPolicies: Informer<NetworkPolicy>;
+  readonly nodes: Informer<Node>;
+  readonly secrets: Informer<Secret>;
+  readonly configMaps: Informer<ConfigMap>;
+  readonly pvcs: Informer<PersistentVolumeClaim>;
+  readonly volumes: Informer<PersistentVolume>;
 }
 
 /** Resolves when every informer has synced. */
 export async function createNodeContext(sandbox: Sandbox): Promise<NodeContext> {
   const kubeconfig = kubeconfigPath(sandbox.layout, 'node');
   const client = KubeClient.fromKubeconfig({ kubeconfig, fieldManager: 'sandbox-node' });
-  const informer = <T extends KubeObject>(resource: Resource<T>): Mirror<T> =>
-    new Mirror(client, resource, { maxBackoffMs: 1000, silenceMs: 600_000 });
+  const informer = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
+    new Informer(client, resource, { maxBackoffMs: 1000, silenceMs: 600_000 });
   const informers = {
     pods: informer(Pod),
     services: informer(Service),

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { Sandbox } from '../settings';
 import { connectToSupervisor } from '../supervisor/api';
 import { which } from '../tools/tool';
@@ -58,7 +58,7 @@ function buildStockImage(sandbox: Sandbox, programs: string): Image {
 
 function withPullError(installing: Promise<string>): Promise<string> {
   return installing.catch((error: unknown) => {
-    throw new ContainerWaitingError('ErrImagePull', messageOf(error));
+    throw new ContainerWaitingError('ErrImagePull', getErrorMessage(error));
   });
 }
 

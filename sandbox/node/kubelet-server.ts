@@ -7,7 +7,7 @@ import net from 'node:net';
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { credentialFiles } from '../credentials';
 import type { Sandbox } from '../settings';
 import type { Machine } from './machine';
@@ -45,7 +45,7 @@ export async function serveKubelet(sandbox: Sandbox, podManager: PodManager, mac
       await sendLog(pod, container, query, response);
     } catch (error) {
       if (!response.headersSent) response.writeHead(400, { 'content-type': 'text/plain' });
-      response.end(messageOf(error));
+      response.end(getErrorMessage(error));
     }
   }
 
@@ -58,7 +58,7 @@ export async function serveKubelet(sandbox: Sandbox, podManager: PodManager, mac
       if (request.headers.upgrade?.toLowerCase() !== 'websocket' || !(port > 0)) throw new Error(UNSUPPORTED_MESSAGE);
       webSockets.handleUpgrade(request, socket, head, (webSocket) => forwardPort(webSocket, pod.localPod.podIP, port));
     } catch (error) {
-      const body = messageOf(error);
+      const body = getErrorMessage(error);
       socket.end(`HTTP/1.1 400 Bad Request\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
     }
   }

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { isConflict, isTransient, messageOf } from '../../kube/errors';
+import { getErrorMessage, isConflict, isTransient } from '../../kube/errors';
 import { formatKey, timestamp } from '../../kube/objects';
 import { type Container, Pod } from '../../kube/resources';
 import { pause } from '../../kube/retry';
@@ -9,9 +9,9 @@ import { ContainerRunner } from './container-runner';
 import { recordWarning } from './events';
 import type { LocalPod } from './local-pod';
 import { findUnsupportedFields } from './pod-admission';
-import { ContainerWaitingError, isTerminal, type PodStatus, buildPodStatus, showsSameState } from './pod-status';
+import { buildPodStatus, ContainerWaitingError, isTerminal, type PodStatus, showsSameState } from './pod-status';
 import { PodVolumes } from './pod-volumes';
-import { SyncLoop, SerialQueue } from './sync-loop';
+import { SerialQueue, SyncLoop } from './sync-loop';
 
 const RETRY_MS = 300;
 /** The grace period of a pod that is already gone from the API server, as after a forced deletion. */
@@ -126,8 +126,8 @@ export class PodWorker {
         this.prepared = true;
       } catch (error) {
         const reason = error instanceof ContainerWaitingError ? error.reason : undefined;
-        if (messageOf(error) !== lastError) {
-          lastError = messageOf(error);
+        if (getErrorMessage(error) !== lastError) {
+          lastError = getErrorMessage(error);
           recordWarning(context.client, this.localPod.pod, reason ?? 'FailedMount', lastError);
           for (const container of this.allContainers) container.setWaiting(reason ?? 'ContainerCreating', lastError);
         }

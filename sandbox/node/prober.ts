@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import type { Container, Probe } from '../../kube/resources';
 import { pause } from '../../kube/retry';
 import { signal as sendSignal } from '../process/tree';
@@ -95,7 +95,7 @@ export async function* runProbe(
     const startedAt = performance.now();
     const error = await runHandler(probe, target, AbortSignal.timeout(timeoutSeconds * 1000)).then(
       () => undefined,
-      messageOf,
+      getErrorMessage,
     );
     if (signal.aborted) return;
     if (machine.state !== 'running') continue;

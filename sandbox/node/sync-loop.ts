@@ -1,4 +1,4 @@
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { log } from '../log';
 
 const RETRY_MS = 1000;
@@ -39,8 +39,8 @@ export class SyncLoop {
       await this.work();
       this.lastError = undefined;
     } catch (error) {
-      if (messageOf(error) !== this.lastError) log(`${this.name}: ${messageOf(error)}`);
-      this.lastError = messageOf(error);
+      if (getErrorMessage(error) !== this.lastError) log(`${this.name}: ${getErrorMessage(error)}`);
+      this.lastError = getErrorMessage(error);
       this.retry = setTimeout(this.request, RETRY_MS);
       throw error;
     }

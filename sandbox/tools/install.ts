@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { homeFolder, makeOwnFolder, reachableByPods } from '../layout';
 import { withLock } from '../lock';
 import { printProgress } from '../log';
@@ -58,7 +58,7 @@ async function install(tool: Tool, prefix: string): Promise<void> {
       if (await providesTool(path.join(prefix, 'bin'), tool)) return;
       errors.push(`What ${source.name} has does not run, or is of another version.`);
     } catch (error) {
-      errors.push(messageOf(error));
+      errors.push(getErrorMessage(error));
     }
   }
   rmSync(prefix, { recursive: true, force: true });

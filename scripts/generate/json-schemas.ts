@@ -1,5 +1,5 @@
 import type { Kind } from '../../lib/api/schema/kind';
-import { manifestSchemaOf } from '../../lib/api/schema/manifest';
+import { getManifestSchema } from '../../lib/api/schema/manifest';
 import { describeDefault, type FieldSchema, toFieldSchema } from '../../lib/api/schema/openapi';
 import type { CelValidation } from '../../lib/api/schema/rules';
 import { KINDS } from '../../lib/api/v1/kinds';
@@ -37,7 +37,7 @@ export function generateJsonSchemas(): Record<string, string> {
 }
 
 function buildKindSchema(kind: Kind): JsonSchema {
-  const root = structuredClone(toFieldSchema(manifestSchemaOf(kind)));
+  const root = structuredClone(toFieldSchema(getManifestSchema(kind)));
   // A `generateName` may stand in for the name.
   delete root.properties?.metadata?.required;
   return { title: kind.kind, ...toJsonSchema(root) };

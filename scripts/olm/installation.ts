@@ -1,7 +1,7 @@
 import type { Deployment, EnvVar } from '../../kube/resources';
 import { PLATFORM_SETTINGS_VARIABLE, type PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { Manifest } from '../../lib/checks';
-import { isPlatformController, platformSettingsIn } from '../../lib/checks/platform-settings';
+import { findPlatformSettings, isPlatformController } from '../../lib/checks/platform-settings';
 import { version } from '../../package.json';
 
 /** Tools that pin or mirror a bundle's images rewrite the variables with this prefix. */
@@ -18,7 +18,7 @@ export function findInstallation(all: readonly Manifest[]): Installation {
   const manifests = all.filter(({ metadata }) => metadata.labels?.['app.kubernetes.io/part-of'] === 'howdah');
   const controller = manifests.find(isPlatformController);
   if (!controller) throw new Error("The controller's Deployment is missing. Synthesize an app that has a Platform.");
-  const settings = platformSettingsIn([{ manifest: controller }]);
+  const settings = findPlatformSettings([{ manifest: controller }]);
   if (!settings) throw new Error("The controller's settings cannot be read. Synthesize again with this version.");
   return { manifests, controller: controller as Deployment, settings };
 }

@@ -3,11 +3,11 @@ import { backupKind } from '../../lib/api/v1/backup';
 import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { CONTROLLER_NAME } from '../../lib/api/v1/names';
-import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { type PlatformSettings, resolveCatalogImage } from '../../lib/api/v1/platform/settings';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { MIN_KUBERNETES } from '../../lib/api/v1/versions';
 import { description, version } from '../../package.json';
-import { IMAGE_VARIABLE, type Installation, buildPortableVariables, type Release, RELEASE_NAME } from './installation';
+import { buildPortableVariables, IMAGE_VARIABLE, type Installation, type Release, RELEASE_NAME } from './installation';
 
 const EXAMPLES = [
   { kind: tenantKind, name: 'billing', spec: { quota: { cpu: '16', memory: '64Gi' } } },
@@ -93,6 +93,6 @@ function relatedImages(settings: PlatformSettings, { postgresql }: Release): obj
   const versions = [...new Set([...postgresql, ...Object.keys(settings.catalog)])].sort();
   return [
     { name: 'controller', image: settings.controllerImage },
-    ...versions.map((each) => ({ name: `postgresql-${each}`, image: catalogImage(settings, each) })),
+    ...versions.map((each) => ({ name: `postgresql-${each}`, image: resolveCatalogImage(settings, each) })),
   ];
 }

@@ -1,5 +1,5 @@
 // `npm run bench -- NAME [--json]`: runs one benchmark, inside the network of a sandbox of its own if it needs one.
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { script } from '../../sandbox/clone';
 import { runningAsRoot } from '../../sandbox/layout';
 import { removeSandbox } from '../../sandbox/lifecycle';
@@ -60,7 +60,7 @@ async function main([name = '', ...args]: string[]): Promise<number> {
 main(process.argv.slice(2)).then(
   (status) => (process.exitCode = status),
   (error: unknown) => {
-    progress(messageOf(error));
+    progress(getErrorMessage(error));
     process.exitCode = 1;
   },
 );

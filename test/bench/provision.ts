@@ -1,8 +1,8 @@
 import { parseArgs } from 'node:util';
-import { Mirror } from '../../kube/informer';
+import { Informer } from '../../kube/informer';
 import type { KubeObject, Resource } from '../../kube/objects';
 import { Lease, Namespace, Pod } from '../../kube/resources';
-import { databaseHasStarted, recordOf, reportOf } from '../../lib/api/derive/instances';
+import { hasDatabaseStarted, parseLeaseRecord, parsePodReport } from '../../lib/api/derive/instances';
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -65,22 +65,22 @@ export async function run(args: string[]): Promise<Report> {
 
 /** Watches, so that no poll adds to the time or takes a core from what it measures. */
 async function timeCluster(db: Database): Promise<Timeline> {
-  const mirror = <T extends KubeObject>(resource: Resource<T>): Mirror<T> =>
-    new Mirror(client, resource, { namespace: db.namespace });
+  const mirror = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
+    new Informer(client, resource, { namespace: db.namespace });
   const [clusters, pods, leases] = [mirror(Clusters), mirror(Pod), mirror(Lease)];
   const reached: Partial<Timeline> = {};
   let since = NaN;
   function look(): void {
     const instances = [0, 1, 2].flatMap((at) => pods.get({ ...db.key, name: `${db.name}-${at}` }) ?? []);
-    const record = recordOf(leases.get(db.key));
+    const record = parseLeaseRecord(leases.get(db.key));
     const now: Record<Milestone, unknown> = {
       pods: instances.length === 3,
       scheduled: instances.filter(({ spec }) => spec?.nodeName).length === 3,
-      started: instances[0] && databaseHasStarted(instances[0]),
+      started: instances[0] && hasDatabaseStarted(instances[0]),
       joined: record?.members.some(({ id }) => id.startsWith(`${db.name}-0/`)),
       created: record?.candidate,
       primary: record?.primary,
-      streaming: instances.filter((pod) => reportOf(pod)?.state === 'Streaming').length === 2,
+      streaming: instances.filter((pod) => parsePodReport(pod)?.state === 'Streaming').length === 2,
       ready: clusters.get(db.key)?.status?.readyInstances === 3,
     };
     for (const [milestone, holds] of Object.entries(now)) {

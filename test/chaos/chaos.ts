@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../kube/errors';
-import { podOf } from '../../lib/api/wire/record';
+import { getErrorMessage } from '../../kube/errors';
+import { getMemberPod } from '../../lib/api/wire/record';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { DEFAULT_TIMEOUT_MS, narrowTimeout } from '../support/failover-timeout';
@@ -93,7 +93,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
         await ended?.();
         await whole(db, 180_000);
       } catch (error) {
-        throw new Error(`Seed ${seed}: not whole after ${story}: ${messageOf(error)}`);
+        throw new Error(`Seed ${seed}: not whole after ${story}: ${getErrorMessage(error)}`);
       }
       if (operation) await workload.renewLogin();
       await workload.writers.nextCommit();
@@ -124,7 +124,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
 async function rolesByRecord(db: Database, before: Roles): Promise<Roles> {
   const { term, primary: id } = await db.record();
   const all = [before.primary, ...before.standbys];
-  const primary = all.find(({ name }) => name === podOf(id!))!;
+  const primary = all.find(({ name }) => name === getMemberPod(id!))!;
   return { term, primary, standbys: all.filter((instance) => instance !== primary) };
 }
 

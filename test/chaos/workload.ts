@@ -1,4 +1,4 @@
-import { Mirror } from '../../kube/informer';
+import { Informer } from '../../kube/informer';
 import { Pod } from '../../kube/resources';
 import { podNames } from '../../lib/api/derive/instances';
 import { CLUSTER_LABEL } from '../../lib/api/v1/names';
@@ -31,7 +31,7 @@ export interface Workload {
 /** Writes through the read-write Service, through the pooler if asked, and straight to every pod, where a deposed primary would be caught. */
 export async function startWorkload(db: Database, { pooled = false } = {}): Promise<Workload> {
   await db.query(CREATE_LEDGER);
-  const pods = new Mirror(client, Pod, {
+  const pods = new Informer(client, Pod, {
     namespace: db.namespace,
     labelSelector: `${CLUSTER_LABEL}=${db.name}`,
     maxBackoffMs: 1000,

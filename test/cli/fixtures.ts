@@ -1,5 +1,5 @@
 import type { Survey } from '../../cli/cluster/survey';
-import { primaryPodOf, viewInstance } from '../../lib/api/derive/instances';
+import { buildInstanceView, getPrimaryPod } from '../../lib/api/derive/instances';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { observed, pod, record, report } from '../controller/cluster/fixtures';
@@ -7,11 +7,11 @@ import { observed, pod, record, report } from '../controller/cluster/fixtures';
 /** One answer for each instance. With null it does not answer, and its annotation says that all is well. */
 export function survey(answers: (Partial<InstanceReport> | null)[], known: ClusterRecord = record()): Survey {
   const instances = answers.map((answer, ordinal) => ({
-    ...viewInstance(`db-${ordinal}`, pod(ordinal), known, answer ? report(ordinal, answer) : undefined),
+    ...buildInstanceView(`db-${ordinal}`, pod(ordinal), known, answer ? report(ordinal, answer) : undefined),
     pod: pod(ordinal),
     live: answer !== null,
     unreachable: answer ? undefined : 'It did not answer in time.',
   }));
   const { cluster } = observed({ status: { observedGeneration: 1 } });
-  return { cluster, record: known, pausedByCommand: false, primary: primaryPodOf(known), routedTo: 'db-0', instances };
+  return { cluster, record: known, pausedByCommand: false, primary: getPrimaryPod(known), routedTo: 'db-0', instances };
 }

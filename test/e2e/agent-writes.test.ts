@@ -5,10 +5,10 @@ import type { State } from '../../agent/failover/protocol/state';
 import { startingReport } from '../../agent/failover/report';
 import type { Environment } from '../../agent/runtime/environment';
 import { Events } from '../../agent/runtime/events';
-import { Mirror } from '../../kube/informer';
+import { Informer } from '../../kube/informer';
 import { Event, Pod } from '../../kube/resources';
 import { ROLE_LABEL } from '../../lib/api/wire/instance';
-import { memberId } from '../../lib/api/wire/record';
+import { formatMemberId } from '../../lib/api/wire/record';
 import { record } from '../controller/cluster/fixtures';
 import { useApiProxy } from '../support/api-proxy';
 import { client } from '../support/client';
@@ -29,7 +29,7 @@ test('a silent standby is taken out of the read-only Service, although the first
   // No scheduler has that name, so the pods never run. The pod of db-1 is gone.
   const spec = { schedulerName: 'none', containers: [{ name: 'idle', image: 'busybox' }] };
   await client.create(Pod, { metadata: { ...key('db-2'), labels: { [ROLE_LABEL]: 'standby' } }, spec });
-  const members = ['db-0', 'db-2', 'db-1'].map((pod) => ({ id: memberId(pod, 'volume') }));
+  const members = ['db-0', 'db-2', 'db-1'].map((pod) => ({ id: formatMemberId(pod, 'volume') }));
   const state = {
     me: members[0],
     settings: { failoverTimeoutMs: 4000 },
@@ -38,7 +38,12 @@ test('a silent standby is taken out of the read-only Service, although the first
   } as unknown as State;
   const { log, messages } = capturedLog();
   const ended = new AbortController();
-  const marks = new PodStatusPublisher(proxy().client(), Mirror.ofObject(client, Pod, key('db-0')), key('db-0'), log);
+  const marks = new PodStatusPublisher(
+    proxy().client(),
+    Informer.forObject(client, Pod, key('db-0')),
+    key('db-0'),
+    log,
+  );
 
   proxy().refuse();
   const keeping = marks.keep(

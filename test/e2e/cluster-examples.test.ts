@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { Namespace, PersistentVolumeClaim } from '../../kube/resources';
-import { windowAt } from '../../lib/api/derive/maintenance-window';
+import { getWindowState } from '../../lib/api/derive/maintenance-window';
 import { backupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
@@ -48,7 +48,7 @@ async function expectFieldsInEffect(trading: Database): Promise<void> {
   await eventually(() => expect(JSON.stringify(received(trading))).toContain('create table audited'));
 
   // In the example's one hour a week there is no wait to see, so then the window moves to Wednesday.
-  const isOpen = windowAt('Sun:02:55-Sun:04:00', new Date()).open;
+  const isOpen = getWindowState('Sun:02:55-Sun:04:00', new Date()).open;
   if (isOpen) await trading.change({ maintenance: { window: 'Wed:03:00-Wed:04:00' } });
   await trading.change({ parameters: { max_connections: 123 } });
   await trading.condition('ChangesPending', { reason: 'OutsideMaintenanceWindow' });

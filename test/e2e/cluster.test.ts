@@ -16,7 +16,7 @@ import {
   StatefulSet,
 } from '../../kube/resources';
 import type { Cluster } from '../../lib/api/v1/cluster/kind';
-import { podOf } from '../../lib/api/wire/record';
+import { getMemberPod } from '../../lib/api/wire/record';
 import { run } from '../../sandbox/process/run';
 import { recordWrites } from '../support/audit';
 import { closedWindow, podUids } from '../support/changes';
@@ -69,7 +69,7 @@ describe('a new cluster, under the restricted Pod Security level', () => {
     expect(status).toMatchObject({
       phase: 'Running',
       readyInstances: 3,
-      primary: podOf((await db.record()).primary!),
+      primary: getMemberPod((await db.record()).primary!),
       endpoints: { primary: `db-rw.${namespace}.svc:5432`, replicas: [`db-ro.${namespace}.svc:5432`] },
       version: expect.stringMatching(/^16\.\d+$/),
       storageSize: '1Gi',
@@ -260,7 +260,7 @@ describe('scaling', () => {
     await scaleTo(4);
     await scaleTo(2);
     expect((await db.pods()).map(({ metadata }) => metadata.name)).toEqual(['db-0', 'db-1']);
-    expect((await db.record()).members.map(({ id }) => podOf(id)).sort()).toEqual(['db-0', 'db-1']);
+    expect((await db.record()).members.map(({ id }) => getMemberPod(id)).sort()).toEqual(['db-0', 'db-1']);
     expect(await claimNames()).toHaveLength(4);
     await db.query(`create table written as select 'second' as v`);
   });

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import { primaryPodOf } from '../../lib/api/derive/instances';
+import { getPrimaryPod } from '../../lib/api/derive/instances';
 import { run } from '../../sandbox/process/run';
 import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -36,7 +36,7 @@ async function commit(primary: Instance, value: string): Promise<string[]> {
 function untilPrimaryServes(): Promise<void> {
   return eventually(async () => {
     const record = await db.record();
-    const name = primaryPodOf(record);
+    const name = getPrimaryPod(record);
     if (!name) throw new Error(`Term ${record.term} has no primary.`);
     expect(await new Instance(db, name).report()).toMatchObject({ state: 'Serving', term: record.term });
   });

@@ -30,7 +30,7 @@ let owner: KubeObject;
 beforeAll(async () => {
   owner = await client.create(ServiceAccount, { metadata: key('owner') });
 });
-afterEach(() => caches.splice(0).forEach((cache) => cache.mirror.stop()));
+afterEach(() => caches.splice(0).forEach((cache) => cache.informer.stop()));
 
 /** What a controller that has just started has: a full cache, fed through the proxy, and no memory. */
 async function startController(resource: Resource<any>, childrenOf: KubeObject = owner, ownerIsNew = false) {
@@ -41,7 +41,7 @@ async function startController(resource: Resource<any>, childrenOf: KubeObject =
     maxBackoffMs: 300,
   });
   caches.push(cache);
-  await cache.mirror.start();
+  await cache.informer.start();
   const children = new Children({
     client: client.with({ fieldManager: 'under-test', onResponse: (method) => requests.push(method) }),
     owner: childrenOf,

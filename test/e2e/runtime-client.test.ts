@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { KubeClient } from '../../kube/client';
 import { type ApiError, isAlreadyExists, isConflict, isExpired, isPermanent, isTransient } from '../../kube/errors';
-import { Mirror, type MirrorOptions } from '../../kube/informer';
+import { Informer, type InformerOptions } from '../../kube/informer';
 import { type KubeObject, microTime, type Resource } from '../../kube/objects';
 import { ConfigMap, CustomResourceDefinition, Lease, LimitRange, NetworkPolicy, Secret } from '../../kube/resources';
 import { useApiProxy } from '../support/api-proxy';
@@ -142,17 +142,17 @@ describe('the client', () => {
 });
 
 describe('a mirror', () => {
-  const mirrors: Mirror<any>[] = [];
+  const mirrors: Informer<any>[] = [];
   afterEach(() => mirrors.splice(0).forEach((mirror) => mirror.stop()));
 
   /** Mirrors three objects through the proxy, and gives the way to change all three behind its back. */
-  async function mirrorOf<T extends KubeObject>(resource: Resource<T>, id: string, options: MirrorOptions<T>) {
+  async function mirrorOf<T extends KubeObject>(resource: Resource<T>, id: string, options: InformerOptions<T>) {
     const object = (name: string) => named(`${id}-${name}`, { case: id }) as T;
     for (const name of ['deleted', 'recreated', 'kept']) await client.create(resource, object(name));
     const errors: unknown[] = [];
     const changes: string[] = [];
     const selection = { namespace, labelSelector: `case=${id}` };
-    const mirror = new Mirror(proxy().client(), resource, {
+    const mirror = new Informer(proxy().client(), resource, {
       ...selection,
       ...options,
       onError: (error) => errors.push(error),
@@ -219,7 +219,7 @@ describe('a mirror', () => {
   test('keeps trying while it is forbidden, and says why', async () => {
     const errors: unknown[] = [];
     const nobody = proxy().client({ impersonate: { user: 'nobody' } });
-    const mirror = new Mirror(nobody, ConfigMap, { namespace, onError: (error) => errors.push(error) });
+    const mirror = new Informer(nobody, ConfigMap, { namespace, onError: (error) => errors.push(error) });
     const started = mirror.start();
     await eventually(() => expect(errors.length).toBeGreaterThanOrEqual(2));
     expect((errors[0] as ApiError).message).toMatch(/"nobody" cannot list resource "configmaps"/);
@@ -232,7 +232,7 @@ describe('a mirror', () => {
     const errors: unknown[] = [];
     const seen: string[] = [];
     const { metadata } = named('single');
-    const mirror = Mirror.ofObject(client, ConfigMap, metadata, { onError: (error) => errors.push(error) });
+    const mirror = Informer.forObject(client, ConfigMap, metadata, { onError: (error) => errors.push(error) });
     mirrors.push(mirror);
     mirror.onChange(() => JSON.parse('{'));
     mirror.onChange(({ type, object }) => seen.push(`${type} ${object.metadata.name}`));

@@ -10,15 +10,15 @@ import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../ag
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
-import { parseReport, viewInstance } from '../../lib/api/derive/instances';
+import { buildInstanceView, parseReport } from '../../lib/api/derive/instances';
 import { convertObject, KEPT_ANNOTATION } from '../../lib/api/schema/conversion';
 import { NewerFormatError, parseStored, tryParseStored } from '../../lib/api/schema/stored-format';
 import { bootstrapStatusSchema } from '../../lib/api/v1/cluster/sources';
 import { commandResultSchema, commandSchema } from '../../lib/api/wire/commands';
 import { REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
-import { parseLedger } from '../../lib/api/wire/logins';
-import { answerSchema, offerSchema, poolerConfigSchema } from '../../lib/api/wire/pooler';
-import { lostRecord, parseLeaseContent, RECORD_ANNOTATION } from '../../lib/api/wire/record';
+import { parseStoredLogins } from '../../lib/api/wire/logins';
+import { poolerAnswerSchema, poolerConfigSchema, poolerOfferSchema } from '../../lib/api/wire/pooler';
+import { buildLostRecord, parseLeaseContent, RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { instanceLoadSchema } from '../../lib/api/wire/status-port';
 import { verificationReportSchema } from '../../lib/api/wire/verification';
 
@@ -35,13 +35,13 @@ const READERS: Record<string, (text: string) => unknown> = {
   'command.json': by(commandSchema),
   'instance-config.json': (text) => readInstanceConfig({ metadata: { name: '' }, data: { 'instance.json': text } }),
   'load.json': by(instanceLoadSchema),
-  'logins.json': parseLedger,
+  'logins.json': parseStoredLogins,
   'message-answer.json': by(messageSchema),
   'message-heartbeat.json': by(messageSchema),
   'message-promise.json': by(messageSchema),
-  'pooler-answer.json': by(answerSchema),
+  'pooler-answer.json': by(poolerAnswerSchema),
   'pooler-config.json': by(poolerConfigSchema),
-  'pooler-offer.json': by(offerSchema),
+  'pooler-offer.json': by(poolerOfferSchema),
   'record-lineage.json': parseLeaseContent,
   'record-lost.json': parseLeaseContent,
   'record-upgraded.json': parseLeaseContent,
@@ -63,15 +63,15 @@ test('every sample has a reader', () => {
 test.each([undefined, '', '{"password":"hunter2', 'null', '[]', '{"format":1}', '{"format":"2"}'])(
   '%s is damage, which is told from a newer format and never quoted',
   (text) => {
-    expect(tryParseStored('It', offerSchema, text)).toBeUndefined();
-    expect(() => parseStored('It', offerSchema, text)).toThrow(/^It is damaged\.$/);
-    expect(parseLeaseContent(text)).toEqual(lostRecord());
+    expect(tryParseStored('It', poolerOfferSchema, text)).toBeUndefined();
+    expect(() => parseStored('It', poolerOfferSchema, text)).toThrow(/^It is damaged\.$/);
+    expect(parseLeaseContent(text)).toEqual(buildLostRecord());
   },
 );
 
 test('a newer record is not lost, and newer logins are not damaged', () => {
   expect(() => parseLeaseContent(NEWER)).toThrow(NewerFormatError);
-  expect(() => parseLedger(NEWER)).toThrow(/logins.json has format 2, which needs a newer version of Howdah/);
+  expect(() => parseStoredLogins(NEWER)).toThrow(/logins.json has format 2, which needs a newer version of Howdah/);
 });
 
 describe('the controller', () => {
@@ -100,7 +100,11 @@ describe('the controller', () => {
 
   test('does not take an instance with a newer report for one that is starting, or for one to replace', () => {
     const [pod] = written(record, config, logins, NEWER).pods;
-    expect(viewInstance('db-0', pod, undefined)).toMatchObject({ state: 'FormatTooNew', ready: false, stuck: false });
+    expect(buildInstanceView('db-0', pod, undefined)).toMatchObject({
+      state: 'FormatTooNew',
+      ready: false,
+      stuck: false,
+    });
   });
 });
 

@@ -121,7 +121,7 @@ test("each store yields pgBackRest's options, or a fault that names the field", 
 });
 
 test('a pooler reads its configuration', () => {
-  const { serverCertificate, serverKey, serverAuthority, logins } = INSTANCE_SECRET_KEYS;
+  const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
   const values = {
     [serverCertificate]: 'a',
     [serverKey]: 'b',

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { validate } from 'dockerfile-utils';
-import { catalogImage } from '../../lib/api/v1/platform/settings';
+import { resolveCatalogImage } from '../../lib/api/v1/platform/settings';
 import { version } from '../../package.json';
 import { buildImageCommands } from '../../scripts/image-builds';
 
@@ -50,7 +50,7 @@ test.each([
 
 test('the images that are pushed are the ones that a Platform names by default', () => {
   const pushed = buildImageCommands(options).flatMap(([, verb, image]) => (verb === 'push' ? [image] : []));
-  const databases = options.postgresql.map((each) => catalogImage({ registry, catalog: {} }, each));
+  const databases = options.postgresql.map((each) => resolveCatalogImage({ registry, catalog: {} }, each));
   expect(pushed).toEqual([`${registry}/controller:${version}`, ...databases]);
 });
 

@@ -1,5 +1,5 @@
 import { NetworkPolicy, Secret } from '../../kube/resources';
-import { parseLedger } from '../../lib/api/wire/logins';
+import { parseStoredLogins } from '../../lib/api/wire/logins';
 import {
   type Application,
   ask,
@@ -127,7 +127,7 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
         await client.delete(Secret, { name: 'db.ca', namespace: provider });
         await eventually(async () => {
           const instance = await secretData(provider, 'db.instance');
-          const pending = parseLedger(instance['logins.json']!).roles.map(({ next }) => next?.id);
+          const pending = parseStoredLogins(instance['logins.json']!).roles.map(({ next }) => next?.id);
           expect((await primary.report()).access?.logins).toEqual(expect.arrayContaining(pending));
           expect(instance['ca.crt']).not.toBe(before['ca.crt']);
         });

@@ -1,4 +1,4 @@
-import { catalogImage, type PlatformSettings } from '../../lib/api/v1/platform/settings';
+import { type PlatformSettings, resolveCatalogImage } from '../../lib/api/v1/platform/settings';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { closedWindow, onEach, podUids, windowFrom } from '../support/changes';
 import { expectNoCommitLost } from '../support/commits';
@@ -15,7 +15,7 @@ const PATIENT = { timeoutMs: 280_000 };
 function moveCatalog(minor: string | undefined): Promise<void> {
   return changePlatformSettings((settings: PlatformSettings) => {
     const { '13': _, ...others } = settings.catalog;
-    return { ...settings, catalog: { ...others, ...(minor && { '13': catalogImage(settings, minor) }) } };
+    return { ...settings, catalog: { ...others, ...(minor && { '13': resolveCatalogImage(settings, minor) }) } };
   });
 }
 

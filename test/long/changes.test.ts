@@ -1,5 +1,5 @@
 import { Pod } from '../../kube/resources';
-import { databasePortOf } from '../../lib/api/derive/instances';
+import { getDatabasePort } from '../../lib/api/derive/instances';
 import type { Workload } from '../chaos/workload';
 import { closedWindow, killController, onEach, podUids, startTimes } from '../support/changes';
 import { client } from '../support/client';
@@ -128,7 +128,7 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
     await db.condition('ChangesPending', { reason: 'OutsideMaintenanceWindow' });
     const standby = (await whole(db)).standbys[1]!;
     await client.delete(Pod, standby.key);
-    await eventually(async () => expect(databasePortOf(await standby.pod())).toBe(6543), PATIENT);
+    await eventually(async () => expect(getDatabasePort(await standby.pod())).toBe(6543), PATIENT);
     await db.settled(PATIENT);
     await db.query('create table moved ()');
     await eventually(async () => expect(await onEach(db, 'select count(*)::int from moved')).toEqual(thrice(0)));

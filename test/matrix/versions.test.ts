@@ -1,4 +1,4 @@
-import { podOf } from '../../lib/api/wire/record';
+import { getMemberPod } from '../../lib/api/wire/record';
 import { Database } from '../support/database';
 import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
@@ -14,7 +14,7 @@ const namespace = useNamespace('matrix');
 describe.each(['12', '13', '14', '15', '16', '17', '18'])('PostgreSQL %s', (version) => {
   const db = new Database(namespace, `v${version}`);
   const pods = [0, 1, 2].map((ordinal) => `${db.name}-${ordinal}`);
-  const primary = async () => podOf((await db.record()).primary!);
+  const primary = async () => getMemberPod((await db.record()).primary!);
   const write = (value: string) =>
     eventually(() => db.query(`insert into t values ('${value}') on conflict do nothing`));
 

@@ -3,7 +3,7 @@ import type { Stored } from '../../agent/failover/protocol/messages';
 import { initialState, type State } from '../../agent/failover/protocol/state';
 import { step } from '../../agent/failover/protocol/step';
 import { probeLimit } from '../../agent/failover/protocol/timing';
-import { type ClusterRecord, isLost } from '../../lib/api/wire/record';
+import { type ClusterRecord, isLostRecord } from '../../lib/api/wire/record';
 import { perform, type Work } from './operations';
 import type { Pod } from './pod';
 import { Server } from './server';
@@ -19,7 +19,7 @@ function withoutLaterFields(record: ClusterRecord): ClusterRecord {
 /** An earlier agent drops the fields that it does not know when it parses a record or a message. */
 function asEarlierAgentReads(input: Input): Input {
   const strip = (stored: Stored): Stored =>
-    isLost(stored.content) ? stored : { ...stored, content: withoutLaterFields(stored.content) };
+    isLostRecord(stored.content) ? stored : { ...stored, content: withoutLaterFields(stored.content) };
   if (input.kind === 'stored') return { ...input, stored: strip(input.stored) };
   if (input.kind !== 'message') return input;
   const { stored, body } = input.message;

@@ -1,5 +1,11 @@
 import type { Stored } from '../../agent/failover/protocol/messages';
-import { type ClusterRecord, initialRecord, isLost, type LeaseContent, lostRecord } from '../../lib/api/wire/record';
+import {
+  buildInitialRecord,
+  buildLostRecord,
+  type ClusterRecord,
+  isLostRecord,
+  type LeaseContent,
+} from '../../lib/api/wire/record';
 import type { Agent } from './agent';
 import type { Pod } from './pod';
 import type { World } from './world';
@@ -10,7 +16,7 @@ const FIRST_VERSION = '999999999999999970';
 
 /** The Lease and the read-write Service, as Kubernetes keeps them. */
 export class ApiServer {
-  stored: Stored = { uid: 'lease-1', version: FIRST_VERSION, content: initialRecord() };
+  stored: Stored = { uid: 'lease-1', version: FIRST_VERSION, content: buildInitialRecord() };
   deleted = false;
   route: { term: number; ordinal: number } | null = null;
   /** When an agent last sent a write, whatever came of it. */
@@ -30,7 +36,7 @@ export class ApiServer {
   constructor(private readonly world: World) {}
 
   get record(): ClusterRecord | undefined {
-    return isLost(this.stored.content) ? undefined : this.stored.content;
+    return isLostRecord(this.stored.content) ? undefined : this.stored.content;
   }
 
   heal(): void {
@@ -100,7 +106,7 @@ export class ApiServer {
     this.world.time.after(absence, () => {
       this.deleted = false;
       this.stored = { ...this.stored, uid: `lease-${this.stored.version}` };
-      this.store(lostRecord(), null);
+      this.store(buildLostRecord(), null);
     });
   }
 

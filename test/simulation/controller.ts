@@ -1,5 +1,5 @@
 import type { Settings } from '../../agent/failover/protocol/io';
-import { memberId, podsInUse } from '../../lib/api/wire/record';
+import { countPodsInUse, formatMemberId } from '../../lib/api/wire/record';
 import { Pod } from './pod';
 import { Volume } from './volume';
 import type { World } from './world';
@@ -64,7 +64,7 @@ export class Controller {
   }
 
   newVolume(ordinal: number): Volume {
-    const volume = new Volume(memberId(`db-${ordinal}`, this.world.uniqueName('v')));
+    const volume = new Volume(formatMemberId(`db-${ordinal}`, this.world.uniqueName('v')));
     this.world.volumes.set(volume.member, volume);
     this.claims.set(ordinal, volume);
     return volume;
@@ -79,7 +79,7 @@ export class Controller {
     time.after(delay, () => {
       this.awake = false;
       if (time.now < Math.max(this.downUntil, api.downUntil)) return this.wake(700);
-      this.publish(Math.max(this.instances, record ? podsInUse(record) : this.published.pods));
+      this.publish(Math.max(this.instances, record ? countPodsInUse(record) : this.published.pods));
       this.scale();
       if (seen !== api.stored) this.wake();
     });

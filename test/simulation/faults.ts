@@ -1,5 +1,5 @@
 import type { Command } from '../../lib/api/wire/commands';
-import { initialRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
+import { buildInitialRecord, getMemberPod, parsePodOrdinal } from '../../lib/api/wire/record';
 import type { Pod } from './pod';
 import { FAILOVER_TIMEOUTS } from './scenario';
 import { newSystem, type Volume } from './volume';
@@ -126,13 +126,13 @@ export const FAULTS = {
     const systemId = world.uniqueName('foreign');
     volume.fill(newSystem(systemId, random.pick([1, 2, 50]), random.pick([1, 10_000])));
     volume.untouchable = true;
-    if (random.chance(0.7)) volume.copy = { ...initialRecord(), systemId, revision: random.pick([2, 5000]) };
+    if (random.chance(0.7)) volume.copy = { ...buildInitialRecord(), systemId, revision: random.pick([2, 5000]) };
   },
 
   scale: ({ controller, random, scenario }) =>
     controller.change({ instances: random.pick(scenario.wildClocks ? [2, 3, 4, 5] : [1, 2, 3, 4, 5]) }),
   scaleAbovePrimary: ({ controller, random, api }) => {
-    const least = ordinalOf(podOf(api.record!.primary!)) + 1;
+    const least = parsePodOrdinal(getMemberPod(api.record!.primary!)) + 1;
     controller.change({ instances: Math.max(least, random.pick([1, 2, 3, 4, 5])) });
   },
   toggleSynchronous: ({ controller }) => controller.change({ synchronous: !controller.spec.synchronous }),
@@ -140,7 +140,9 @@ export const FAULTS = {
   pauseCluster: ({ controller }) => controller.change({ paused: !controller.spec.paused }),
   toggleAutoFailover: ({ controller }) => controller.change({ autoFailover: !controller.spec.autoFailover }),
   cordon: ({ controller, random }, pod) =>
-    controller.change({ draining: [...controller.spec.draining.filter(() => random.chance(0.5)), podOf(pod.name)] }),
+    controller.change({
+      draining: [...controller.spec.draining.filter(() => random.chance(0.5)), getMemberPod(pod.name)],
+    }),
   deletePod: (_, pod) => pod.terminate(),
   switchover: ({ random }, pod) =>
     command(pod, { kind: 'switchover', to: random.pick([undefined, undefined, 'db-0', 'db-1', 'db-2']) }),

@@ -1,5 +1,5 @@
 import type { Message } from '../../agent/failover/protocol/messages';
-import { type ClusterRecord, ordinalOf, podOf } from '../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, parsePodOrdinal } from '../../lib/api/wire/record';
 import type { Agent } from './agent';
 import type { Pod } from './pod';
 import type { Server } from './server';
@@ -142,7 +142,7 @@ export class Invariants {
     this.expect(wal.systemId === this.systemId, 'I3', `${volume.member} became the primary with other data.`);
     if (reign) world.count(reign.volume === volume ? 'elections of the same primary' : 'elections of another primary');
     const { instances, declaredInstances = instances } = world.controller.published;
-    const ordinal = ordinalOf(podOf(volume.member));
+    const ordinal = parsePodOrdinal(getMemberPod(volume.member));
     if (ordinal >= declaredInstances && ordinal < instances) world.count('elections of an added replica');
 
     if (reign && owed && !holds(wal, owed)) {

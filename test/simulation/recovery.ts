@@ -1,4 +1,4 @@
-import { RIVALS_STATE, servingPrimary } from '../../lib/api/wire/record';
+import { getServingPrimary, RIVAL_PRIMARIES_STATE } from '../../lib/api/wire/record';
 import { command } from './faults';
 import { Violation } from './invariants';
 import type { Pod } from './pod';
@@ -15,7 +15,7 @@ function shortfall(world: World): string | null {
   const { record } = api;
   const { instances, synchronous, failoverTimeoutMs } = controller.spec;
   if (!record || api.deleted) return 'the record is lost';
-  const primary = pods.find((pod) => pod.name === servingPrimary(record));
+  const primary = pods.find((pod) => pod.name === getServingPrimary(record));
   if (!primary?.server?.quorum) return 'no primary is open';
   if (time.now - invariants.acknowledgedAt > 2000) return 'no commit is acknowledged';
   if (api.route?.ordinal !== primary.ordinal) return 'the Service does not name the primary';
@@ -51,7 +51,7 @@ function causeToWait(world: World): string | null {
   const { maxLagBytes } = controller.spec;
   if (!record) {
     if (new Set(pods.map(({ volume }) => volume.copy?.lineage?.decided?.by)).size > 1 && api.wasPutBack) {
-      if (pods.every(({ agent }) => agent?.state.explanation.state === RIVALS_STATE))
+      if (pods.every(({ agent }) => agent?.state.explanation.state === RIVAL_PRIMARIES_STATE))
         return 'an old Lease led to rival decisions';
     }
     const systems = new Set(pods.map(({ volume }) => volume.copy?.systemId ?? null));
@@ -66,7 +66,7 @@ function causeToWait(world: World): string | null {
   if (left.length === 0) return 'all data is lost';
   if (record.primary === null) return null;
   const admitted = left.filter(({ name }) => record.members.some((member) => member.id === name && member.admitted));
-  if (servingPrimary(record) && admitted.length === 0)
+  if (getServingPrimary(record) && admitted.length === 0)
     return 'the primary may be running, unaware of the volumes that are left';
   if (left.some(({ name }) => name === record.primary)) return null;
   if (left.some(({ volume }) => volume.wal!.timeline > record.history.at(-1)!.timeline)) return null;

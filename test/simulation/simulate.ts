@@ -1,4 +1,4 @@
-import { ordinalOf, podOf } from '../../lib/api/wire/record';
+import { getMemberPod, parsePodOrdinal } from '../../lib/api/wire/record';
 import { MAX_PODS } from './controller';
 import { runDrill } from './drills';
 import { endFaults, injectFault } from './faults';
@@ -37,7 +37,7 @@ export function simulate(seed: number, counts: Counts, print?: (line: string) =>
 
 /** Removing the primary takes a switchover, for which a harmless run gives no cause. */
 function autoscale({ controller, random, scenario, api }: World): void {
-  const least = scenario.harmless ? ordinalOf(podOf(api.record!.primary!)) + 1 : 0;
+  const least = scenario.harmless ? parsePodOrdinal(getMemberPod(api.record!.primary!)) + 1 : 0;
   controller.autoscale(Math.max(least, Math.min(MAX_PODS, controller.spec.instances + random.pick([0, 1, 1, 2]))));
 }
 

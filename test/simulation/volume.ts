@@ -1,11 +1,11 @@
-import type { ClusterRecord, Fork } from '../../lib/api/wire/record';
+import type { ClusterRecord, TimelineFork } from '../../lib/api/wire/record';
 
 /** One record of WAL, a byte long. It stands for all the WAL up to it, and equals no other record at its position. */
 export interface Wal {
   readonly previous: Wal | null;
   readonly lsn: number;
   readonly timeline: number;
-  readonly history: Fork[];
+  readonly history: TimelineFork[];
   readonly systemId: string;
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client';
-import { isTransient, messageOf } from '../../kube/errors';
+import { getErrorMessage, isTransient } from '../../kube/errors';
 import { formatKey, type ObjectKey } from '../../kube/objects';
 import { progress } from '../bench/benchmark';
 import type { Fleet } from '../fleet/members';
@@ -106,7 +106,7 @@ export class Churn {
         if (await check()) return undefined;
         problem = `no answer within ${ANSWER_MS / 1000} s`;
       } catch (error) {
-        problem = messageOf(error);
+        problem = getErrorMessage(error);
       }
     }
     return problem;

@@ -2,7 +2,7 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { messageOf } from '../../kube/errors';
+import { getErrorMessage } from '../../kube/errors';
 import { formatKey, type ObjectKey } from '../../kube/objects';
 import { BREAK_GLASS_GROUP } from '../../lib/api/v1/tenant/names';
 import { markdownTable, progress } from '../bench/benchmark';
@@ -116,7 +116,7 @@ async function main(): Promise<boolean> {
 main().then(
   (passed) => process.exit(passed ? 0 : 1),
   (error: unknown) => {
-    progress(messageOf(error));
+    progress(getErrorMessage(error));
     process.exit(1);
   },
 );

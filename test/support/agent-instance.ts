@@ -3,7 +3,7 @@ import { Client } from 'pg';
 import type { Operation, StopMode, Upstream } from '../../agent/failover/protocol/io';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
-import type { Fork } from '../../lib/api/wire/record';
+import type { TimelineFork } from '../../lib/api/wire/record';
 import { AgentChild, buildConfig, HOST, instanceCredentials } from './agent-child';
 import { eventually } from './eventually';
 import type { Calls } from './instance-process';
@@ -14,7 +14,7 @@ export const QUICKLY = { intervalMs: 20, timeoutMs: 30_000 };
 export class AgentInstance extends AgentChild<Calls> {
   private readonly clients: Client[] = [];
   private generation = 0;
-  private history: readonly Fork[] = [];
+  private history: readonly TimelineFork[] = [];
 
   constructor(
     private readonly major: number,

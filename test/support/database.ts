@@ -5,7 +5,7 @@ import { Client, type ClientConfig } from 'pg';
 import type { Resource } from '../../kube/objects';
 import { portForward } from '../../kube/port-forward';
 import { Lease, Pod, Secret, Service } from '../../kube/resources';
-import { databasePortOf, recordOf } from '../../lib/api/derive/instances';
+import { getDatabasePort, parseLeaseRecord } from '../../lib/api/derive/instances';
 import { type Condition, findCondition } from '../../lib/api/schema/conditions';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import type { ClusterRecord } from '../../lib/api/wire/record';
@@ -104,7 +104,7 @@ export class Database {
   }
 
   async record(): Promise<ClusterRecord> {
-    return existing(recordOf(await client.get(Lease, this.key)), `The record of ${this.name}`);
+    return existing(parseLeaseRecord(await client.get(Lease, this.key)), `The record of ${this.name}`);
   }
 
   pods(): Promise<Pod[]> {
@@ -136,7 +136,7 @@ export class Database {
       pod = await client.get(Pod, { name: route.pod, namespace });
     }
     const host = existing(pod?.status?.podIP, `A pod for ${JSON.stringify(route)}`);
-    return direct ? { host, port: databasePortOf(pod)! } : forwardOnce(pod!);
+    return direct ? { host, port: getDatabasePort(pod)! } : forwardOnce(pod!);
   }
 
   /**
@@ -193,7 +193,7 @@ function existing<T>(value: T | undefined, what: string): T {
 }
 
 async function forwardOnce(pod: Pod): Promise<{ host: string; port: number }> {
-  const remote = await portForward(client, pod.metadata, databasePortOf(pod)!);
+  const remote = await portForward(client, pod.metadata, getDatabasePort(pod)!);
   remote.on('error', () => server.close());
   const server = createServer((local) => {
     server.close();

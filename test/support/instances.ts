@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { Client } from 'pg';
 import { PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
-import { podNames, primaryPodOf } from '../../lib/api/derive/instances';
+import { getPrimaryPod, podNames } from '../../lib/api/derive/instances';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import { instanceSecretName, STATUS_PORT } from '../../lib/api/wire/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
@@ -140,7 +140,7 @@ export function whole(db: Database, timeoutMs = 120_000): Promise<Roles> {
     async () => {
       const [{ spec }, record, pods] = await Promise.all([db.get(), db.record(), db.pods()]);
       const instances = podNames(db.name, spec.instances).map((name) => new Instance(db, name));
-      const primary = instances.find(({ name }) => name === primaryPodOf(record));
+      const primary = instances.find(({ name }) => name === getPrimaryPod(record));
       if (!primary) throw new Error(`Term ${record.term} has no primary among the instances of the spec.`);
       if (pods.length !== spec.instances || pods.some(({ metadata }) => metadata.deletionTimestamp)) {
         throw new Error('Pods are coming or going.');
@@ -167,7 +167,7 @@ export function whole(db: Database, timeoutMs = 120_000): Promise<Roles> {
 /** Waits until another instance is the primary, and returns it. */
 export function replacementOf({ db, name }: Instance): Promise<Instance> {
   return eventually(async () => {
-    const primary = primaryPodOf(await db.record());
+    const primary = getPrimaryPod(await db.record());
     if (primary === undefined || primary === name) throw new Error(`${name} has not been replaced.`);
     return new Instance(db, primary);
   });

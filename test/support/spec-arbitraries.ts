@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { fieldPath, valueAt } from '../../lib/api/schema/field-path';
+import { getValueAt, parseFieldPath } from '../../lib/api/schema/field-path';
 import type { Kind } from '../../lib/api/schema/kind';
 import { type FieldSchema, isRecord } from '../../lib/api/schema/openapi';
 
@@ -168,11 +168,11 @@ export function extremeSpecsOf(kind: Kind): fc.Arbitrary<Record<string, unknown>
     const object = { metadata: { name: 'a' }, spec: JSON.parse(JSON.stringify(given)) };
     for (let faults = kind.validate(object); faults[0]; faults = kind.validate(object)) {
       const { field, value } = faults[0];
-      const blamed = value === undefined ? fieldPath(field).slice(0, -1) : fieldPath(field);
+      const blamed = value === undefined ? parseFieldPath(field).slice(0, -1) : parseFieldPath(field);
       // Of a section whose fields exclude each other, one field goes at a time.
       const inner = isRecord(value) && faults[0].problem.startsWith('needs') ? Object.keys(value) : [];
       const path = inner.length > 0 ? [...blamed, inner[choice % inner.length]!] : blamed;
-      const [holder, key]: any[] = [valueAt(object, path.slice(0, -1)), path.at(-1)];
+      const [holder, key]: any[] = [getValueAt(object, path.slice(0, -1)), path.at(-1)];
       if (Array.isArray(holder)) holder.splice(key, 1);
       else delete holder[key];
     }

@@ -1,5 +1,5 @@
 import { isLaterVersion } from '../../../kube/objects';
-import { type ClusterRecord, podOf, servingPrimary } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { answerCommand } from './commands';
 import type { Input, Outcome, Probe } from './io';
 import type { Heartbeat, Message, Stored } from './messages';
@@ -92,7 +92,7 @@ function absorbStored(turn: Turn, stored: Stored): void {
 function enterTerm(turn: Turn): void {
   const { state } = turn;
   if (state.duty.kind === 'leading' && state.duty.enforced) {
-    turn.event('PrimaryFenced', `${podOf(turn.id)} stops, since its term has ended.`);
+    turn.event('PrimaryFenced', `${getMemberPod(turn.id)} stops, since its term has ended.`);
   }
   if (state.duty.kind === 'leading' || state.duty.kind === 'following') turn.unsettle('keep');
   state.termSeenAt = state.quietSince = turn.now;
@@ -122,7 +122,7 @@ function absorbHeartbeat(turn: Turn, record: ClusterRecord, { sentAt, source }: 
   const { state } = turn;
   state.quietSince = state.heartbeatAt = turn.now;
   if (source && source.position >= (state.source?.position ?? 0)) state.source = source;
-  if (source && servingPrimary(record)) state.heard = Math.max(state.heard, source.position);
+  if (source && getServingPrimary(record)) state.heard = Math.max(state.heard, source.position);
 
   // An asynchronous primary takes an answer as a promise not to depose it for a while. That cannot be given while a
   // write that would do so may still land: one of this agent, or, until it has registered, one of its predecessor.

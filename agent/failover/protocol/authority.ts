@@ -1,11 +1,11 @@
-import { type ClusterRecord, servingPrimary } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 import { wantedK } from './quorum';
 import { type Leading, NEVER } from './state';
 import type { Turn } from './turn';
 
 /** How many standbys the leader needs: to open as a candidate, or to commit as the primary. */
 export function neededStandbys(turn: Turn, record: ClusterRecord, duty: Leading): number {
-  return servingPrimary(record) ? record.quorum.k : Math.min(duty.k, wantedK(turn.state.settings));
+  return getServingPrimary(record) ? record.quorum.k : Math.min(duty.k, wantedK(turn.state.settings));
 }
 
 /** Since when every member that could depose the leader has answered it. Infinite if there is no such member. */
@@ -28,7 +28,7 @@ export function answeredAt(members: readonly string[], k: number, { answered }: 
  */
 export function authorityEnd(turn: Turn, record: ClusterRecord, duty: Leading): number {
   const k = neededStandbys(turn, record, duty);
-  const helpers = servingPrimary(record) ? record.quorum.standbys : turn.others(record).map(({ id }) => id);
+  const helpers = getServingPrimary(record) ? record.quorum.standbys : turn.others(record).map(({ id }) => id);
   const backing =
     k === 0 ? allAnsweredAt(turn, record, duty) : Math.max(answeredAt(helpers, k, duty), duty.confirmedAt);
   return Math.max(backing, duty.renewedAt) + turn.timing.timeout;

@@ -1,5 +1,5 @@
 import type { Command, CommandResult } from '../../../lib/api/wire/commands';
-import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import { startHandover, successors } from './handover';
 import { isForeign } from './membership';
 import { replicationOf } from './replication';
@@ -12,7 +12,7 @@ const refuse = (message: string): CommandResult => ({ accepted: false, message }
 /** Notes a person's request, or says why it cannot be met. */
 export function answerCommand(turn: Turn, command: Command): CommandResult {
   const { state } = turn;
-  const pod = podOf(turn.id);
+  const pod = getMemberPod(turn.id);
   const record = recordOf(state.stored);
   if (state.terminating) return refuse(`${pod} is shutting down.`);
   if (command.kind === 'force') return force(turn, pod, record);
@@ -49,13 +49,15 @@ function switchOver(turn: Turn, pod: string, record: ClusterRecord, to: string |
   if (to === pod) return refuse(`${pod} is the primary already.`);
 
   const ready = successors(turn, duty, replicationOf(turn, record)).filter((id) => !turn.isLeaving(id));
-  const successor = ready.find((id) => to === undefined || podOf(id) === to);
+  const successor = ready.find((id) => to === undefined || getMemberPod(id) === to);
   if (successor === undefined) {
     if (ready.length === 0) return refuse('No standby is streaming and caught up.');
-    return refuse(`${to} is no standby that is streaming and caught up. These are: ${ready.map(podOf).join(', ')}.`);
+    return refuse(
+      `${to} is no standby that is streaming and caught up. These are: ${ready.map(getMemberPod).join(', ')}.`,
+    );
   }
   startHandover(turn, successor, 'a switchover was asked for');
-  return accept(`${pod} hands over to ${podOf(successor)}.`);
+  return accept(`${pod} hands over to ${getMemberPod(successor)}.`);
 }
 
 function force(turn: Turn, pod: string, record: ClusterRecord | undefined): CommandResult {

@@ -1,5 +1,5 @@
-import { type ClusterRecord, ordinalOf, podOf } from '../../../lib/api/wire/record';
-import { upgradeOutcome } from '../../../lib/api/wire/upgrade';
+import { type ClusterRecord, getMemberPod, parsePodOrdinal } from '../../../lib/api/wire/record';
+import { getUpgradeOutcome } from '../../../lib/api/wire/upgrade';
 import { byPreference, isSafe, promisesNeeded } from './election';
 import type { Data } from './io';
 import type { Pledge } from './messages';
@@ -99,7 +99,7 @@ function initialize(turn: Turn, record: ClusterRecord): void {
   turn.explain('Initializing', 'Waiting for the first instance to create the database.');
   turn.explainFailure();
   const allEmpty = record.members.every(({ id }) => state.promises[id]?.position === null);
-  if (ordinalOf(podOf(turn.id)) !== 0 || !allEmpty || state.terminating) return;
+  if (parsePodOrdinal(getMemberPod(turn.id)) !== 0 || !allEmpty || state.terminating) return;
   if (turn.due(retryTime(state.failure))) turn.operate({ kind: 'initialize' });
 }
 
@@ -165,11 +165,11 @@ function claim(turn: Turn, record: ClusterRecord, k: number): void {
 
 function explainWait(turn: Turn, record: ClusterRecord, safe: readonly string[]): void {
   const { promises, settings } = turn.state;
-  const primary = podOf(record.primary ?? turn.id);
+  const primary = getMemberPod(record.primary ?? turn.id);
   const absent = (ids: readonly string[]): string => podList(ids.filter((id) => !promises[id]?.position));
   if (safe.length > 0) {
     const why = settings.paused ? 'The cluster is paused' : 'Automatic failover is off';
-    const message = `${why}, so only ${primary} may lead. To replace it, run "howdah failover --force --to ${podOf(safe[0] ?? '')}", which loses no commit now.`;
+    const message = `${why}, so only ${primary} may lead. To replace it, run "howdah failover --force --to ${getMemberPod(safe[0] ?? '')}", which loses no commit now.`;
     return explainWhenStale(turn, 'WaitingForPrimary', message);
   }
   if (record.rebuilt && !record.members.every(({ id }) => id in promises)) {
@@ -195,6 +195,6 @@ function explainWait(turn: Turn, record: ClusterRecord, safe: readonly string[])
 /** Promises take a moment to arrive, so the start of an election is no wait worth telling of. */
 function explainWhenStale(turn: Turn, state: string, message: string): void {
   const record = recordOf(turn.state.stored);
-  const restartMs = record && upgradeOutcome(record) === 'switched' ? UPGRADE_RESTART_MS : 0;
+  const restartMs = record && getUpgradeOutcome(record) === 'switched' ? UPGRADE_RESTART_MS : 0;
   if (turn.due(turn.state.termSeenAt + turn.timing.timeout + restartMs)) turn.explain(state, message, { stuck: true });
 }

@@ -1,4 +1,4 @@
-import { type ClusterRecord, podOf, servingPrimary } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { NO_DATA } from './electing';
 import type { Data, Upstream } from './io';
 import type { Source } from './messages';
@@ -24,7 +24,7 @@ export function wayToRejoin(data: Data, source: Source, failedRewinds: number): 
 
 /** Another member leads this term. */
 export function follow(turn: Turn, record: ClusterRecord): void {
-  const leader = podOf(record.candidate ?? '');
+  const leader = getMemberPod(record.candidate ?? '');
   turn.explain('WaitingForLeader', `Waiting to hear from ${leader}.`);
   // Were it to stream sooner, it could hold the last copy of the data and yet have no right to open a term.
   if (turn.state.duty.kind === 'settled' && isAdmitted(record, turn.id)) rejoin(turn, record, leader);
@@ -44,7 +44,7 @@ function rejoin(turn: Turn, record: ClusterRecord, leader: string): void {
   if (turn.now - state.heartbeatAt >= turn.timing.timeout || !turn.due(retryTime(state.failure))) return;
 
   if (data.kind === 'present' && data.position.timeline > record.lastTimeline && !state.rebuild) {
-    const message = `The volume is on timeline ${data.position.timeline}, which the Lease does not know, so it may hold commits that ${leader} lacks. It is left untouched. To replace it with a copy of the primary, run "howdah rebuild --instance ${podOf(turn.id)}".`;
+    const message = `The volume is on timeline ${data.position.timeline}, which the Lease does not know, so it may hold commits that ${leader} lacks. It is left untouched. To replace it with a copy of the primary, run "howdah rebuild --instance ${getMemberPod(turn.id)}".`;
     return turn.explain('UnknownTimeline', message, { stuck: true });
   }
   const way: Rejoin = state.rebuild
@@ -58,7 +58,7 @@ function rejoin(turn: Turn, record: ClusterRecord, leader: string): void {
     }
     const [reason, verb] =
       way.kind === 'copy' ? (['Copying', 'copies'] as const) : (['Rewinding', 'rewinds to'] as const);
-    turn.event(reason, `${podOf(turn.id)} ${verb} ${leader}, since ${way.why}.`);
+    turn.event(reason, `${getMemberPod(turn.id)} ${verb} ${leader}, since ${way.why}.`);
   }
   const upstream: Upstream = { address, port, senderName: senderName(turn.id, record.term), history: source.history };
   state.duty = { kind: 'following', since: turn.now };
@@ -94,8 +94,8 @@ function keepStreaming(turn: Turn, leader: string, since: number): void {
 export function watchLeader(turn: Turn, record: ClusterRecord): void {
   const { state, timing } = turn;
   if (!turn.due(state.quietSince + timing.timeout + timing.margin) || state.terminating) return;
-  const leader = podOf(record.candidate ?? '');
-  if (servingPrimary(record)) {
+  const leader = getMemberPod(record.candidate ?? '');
+  if (getServingPrimary(record)) {
     const allReplaced = record.members.every((member) => !member.admitted);
     if (allReplaced && state.data?.kind === 'none') return turn.explain('NoData', NO_DATA, { stuck: true });
     const admitted = isAdmitted(record, turn.id);
@@ -108,6 +108,6 @@ export function watchLeader(turn: Turn, record: ClusterRecord): void {
   }
   const first = state.write === null;
   if (turn.openTerm(record) && first) {
-    turn.event('ConnectionFailed', `${podOf(turn.id)} has not heard from ${leader}, and asks for an election.`);
+    turn.event('ConnectionFailed', `${getMemberPod(turn.id)} has not heard from ${leader}, and asks for an election.`);
   }
 }

@@ -1,4 +1,4 @@
-import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import { changeDuty, writeAsLeader } from './office';
 import type { Replication } from './replication';
 import type { Handover, Leading } from './state';
@@ -22,7 +22,7 @@ export function successors(turn: Turn, duty: Leading, replication?: Replication)
 export function startHandover(turn: Turn, to: string | null, why: string): void {
   changeDuty(turn, () => ({ handover: { to, since: turn.now, stage: 'announce' } }));
   if (to !== null && to !== turn.id)
-    turn.event('SwitchoverStarted', `${podOf(turn.id)} hands over to ${podOf(to)}: ${why}.`);
+    turn.event('SwitchoverStarted', `${getMemberPod(turn.id)} hands over to ${getMemberPod(to)}: ${why}.`);
 }
 
 /** Starts or continues a handover, and tells whether one is under way. */

@@ -1,7 +1,7 @@
 import type { Command, CommandResult } from '../../../lib/api/wire/commands';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
-import type { Shortage } from '../../../lib/api/wire/predictive';
-import type { ClusterRecord, Fork, LeaseContent } from '../../../lib/api/wire/record';
+import type { DiskShortage } from '../../../lib/api/wire/predictive';
+import type { ClusterRecord, LeaseContent, TimelineFork } from '../../../lib/api/wire/record';
 import type { Message, Position, Stored } from './messages';
 
 // All that passes between the state machine and its host, which is the agent or the simulation.
@@ -19,7 +19,7 @@ export type Settings = Pick<
   | 'failoverTimeoutMs'
 > & {
   /** Set while this member's own volume is short of space. */
-  shortage?: Shortage;
+  shortage?: DiskShortage;
 };
 
 export type Data =
@@ -36,7 +36,7 @@ export interface Upstream {
   address: string;
   port?: number;
   senderName: string;
-  history: Fork[];
+  history: TimelineFork[];
 }
 
 /** Work on the database. A new operation cancels the one under way, and starts when that one has ended. */
@@ -60,7 +60,7 @@ export type Outcome =
   /** Of `halt` and `initialize`. */
   | { kind: 'halted'; data: Data }
   /** `position` lies on the new timeline, past the fork. */
-  | { kind: 'promoted'; history: Fork[]; position: number }
+  | { kind: 'promoted'; history: TimelineFork[]; position: number }
   /** No commit past `position` is acknowledged under an earlier quorum. */
   | { kind: 'enforced'; position: number }
   | { kind: 'done' }

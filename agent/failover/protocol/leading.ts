@@ -1,4 +1,4 @@
-import { type ClusterRecord, podOf, servingPrimary } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { allAnsweredAt, answeredAt, authorityEnd, neededStandbys } from './authority';
 import type { Source } from './messages';
 import { changeDuty, writeAsLeader } from './office';
@@ -38,11 +38,11 @@ export function takeOffice({ state, now }: Turn): void {
 
 export function lead(turn: Turn, record: ClusterRecord, duty: Leading): void {
   const { state, timing } = turn;
-  const serving = servingPrimary(record) !== null;
+  const serving = getServingPrimary(record) !== null;
   if (turn.due(authorityEnd(turn, record, duty))) {
     const healthy = turn.now - state.probedAt < timing.timeout / 2;
     const why = healthy ? 'it reaches neither its standbys nor the API server' : 'its disk or server does not answer';
-    if (serving) turn.event('PrimaryFenced', `${podOf(turn.id)} stops, since ${why}.`);
+    if (serving) turn.event('PrimaryFenced', `${getMemberPod(turn.id)} stops, since ${why}.`);
     noteMiss(turn, record);
     if (!healthy) turn.fail('run', 'The disk or PostgreSQL does not answer.');
     return turn.unsettle('immediate');
@@ -65,7 +65,7 @@ export function lead(turn: Turn, record: ClusterRecord, duty: Leading): void {
 function stand(turn: Turn, record: ClusterRecord, duty: Leading, replication?: Replication): void {
   const { state } = turn;
   const { promoted } = duty;
-  const pod = podOf(turn.id);
+  const pod = getMemberPod(turn.id);
   turn.explain('Promoting', `Replaying WAL to become the primary of term ${record.term}.`, { role: 'candidate' });
   if (!promoted) {
     if (state.operation || !turn.hasSaved(record) || state.data?.kind !== 'present') return;
@@ -73,7 +73,7 @@ function stand(turn: Turn, record: ClusterRecord, duty: Leading, replication?: R
     if (record.primary !== null && record.primary !== turn.id) {
       turn.event(
         'PromotingReplica',
-        `Promoting ${pod} in the place of ${podOf(record.primary)}, in term ${record.term}.`,
+        `Promoting ${pod} in the place of ${getMemberPod(record.primary)}, in term ${record.term}.`,
       );
     }
     // Already, although clients are still turned away: soon the old primary is back as a standby, and whoever reached
@@ -106,7 +106,10 @@ function stand(turn: Turn, record: ClusterRecord, duty: Leading, replication?: R
   });
   if (sent && first && record.primary !== null && record.primary !== turn.id) {
     const planned = record.successor === turn.id && !record.forced;
-    turn.event(planned ? 'SwitchoverDone' : 'FailoverDone', `${pod} has taken over from ${podOf(record.primary)}.`);
+    turn.event(
+      planned ? 'SwitchoverDone' : 'FailoverDone',
+      `${pod} has taken over from ${getMemberPod(record.primary)}.`,
+    );
   }
 }
 
@@ -148,7 +151,7 @@ function beat(turn: Turn, record: ClusterRecord, duty: Leading, replication?: Re
 /** While a member is silent, renewals keep it from opening a term. A leader that cannot commit lets it. */
 function stayInOffice(turn: Turn, record: ClusterRecord, duty: Leading, replication?: Replication): void {
   const { state, timing, now } = turn;
-  const serving = servingPrimary(record) !== null;
+  const serving = getServingPrimary(record) !== null;
   const healthy = !turn.failsOver || now - state.probedAt < timing.timeout / 2;
   const renewAfter = 0.4 * timing.timeout;
   const k = neededStandbys(turn, record, duty);

@@ -1,10 +1,10 @@
 import {
+  buildLostRecord,
   type ClusterRecord,
+  getMemberPod,
   type LostRecord,
-  lostRecord,
-  ordinalOf,
-  podOf,
-  RIVALS_STATE,
+  parsePodOrdinal,
+  RIVAL_PRIMARIES_STATE,
 } from '../../../lib/api/wire/record';
 import { areRivals, betterInformed, descendsFrom } from './lineage';
 import { withMember } from './membership';
@@ -58,7 +58,7 @@ function handIn(lost: LostRecord, copy: ClusterRecord | null): LostRecord {
 export function declareLost(turn: Turn): void {
   const { kind } = turn.state.duty;
   if (kind === 'leading' || kind === 'following') turn.unsettle('keep');
-  turn.write(lostRecord());
+  turn.write(buildLostRecord());
   turn.explain('RecordLost', "The Lease lacks a write that this volume's copy has, and is being rebuilt.");
 }
 
@@ -78,11 +78,11 @@ export function rebuildRecord(turn: Turn, lost: LostRecord): void {
   if (state.forcedAt !== null && copy) {
     return restore(turn, lost, { ...baseToForce(turn, lost, copy), successor: turn.id, forced: true });
   }
-  if (lost.rivals) return turn.explain(RIVALS_STATE, RIVALS, { stuck: true });
-  const present = new Set(lost.members.map((member) => ordinalOf(podOf(member.id))));
+  if (lost.rivals) return turn.explain(RIVAL_PRIMARIES_STATE, RIVALS, { stuck: true });
+  const present = new Set(lost.members.map((member) => parsePodOrdinal(getMemberPod(member.id))));
   const missing = [...Array(settings.pods).keys()].filter((ordinal) => !present.has(ordinal));
   if (missing.length > 0) {
-    const pods = missing.map((ordinal) => podOf(me.id).replace(/\d+$/, String(ordinal))).join(', ');
+    const pods = missing.map((ordinal) => getMemberPod(me.id).replace(/\d+$/, String(ordinal))).join(', ');
     return waiting(`Waiting for the copy of ${pods}. If that is gone for good, run "howdah failover --force".`);
   }
   if (lost.systemIds.filter((id) => !lost.newest?.formerSystemIds?.includes(id)).length > 1) {

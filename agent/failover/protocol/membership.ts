@@ -1,4 +1,4 @@
-import { type ClusterRecord, type Member, podOf } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, type Member } from '../../../lib/api/wire/record';
 import type { Identity, State } from './state';
 import type { Turn } from './turn';
 
@@ -20,14 +20,14 @@ export function saveCopy(turn: Turn, record: ClusterRecord): void {
 /** The members, with `me` in the place of whoever had its pod's name. */
 export function withMember(members: readonly Member[], me: Identity): Member[] {
   const admitted = members.some((member) => member.id === me.id && member.admitted);
-  const rest = members.filter((member) => podOf(member.id) !== podOf(me.id));
+  const rest = members.filter((member) => getMemberPod(member.id) !== getMemberPod(me.id));
   return [...rest, { ...me, admitted }].sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
 /** Gets this start of the agent into the record, which also proves that it has read the current one. */
 export function register(turn: Turn, record: ClusterRecord): boolean {
   const { state } = turn;
-  const entry = record.members.find((member) => podOf(member.id) === podOf(turn.id));
+  const entry = record.members.find((member) => getMemberPod(member.id) === getMemberPod(turn.id));
   if (entry?.boot === state.me.boot) {
     state.wasRegistered = true;
     return true;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { forkSchema, type LeaseContent, leaseContentSchema } from '../../../lib/api/wire/record';
+import { type LeaseContent, leaseContentSchema, timelineForkSchema } from '../../../lib/api/wire/record';
 
 /** One version of the Lease. Versions rise with every write, also from one Lease to its replacement. */
 export interface Stored {
@@ -47,7 +47,7 @@ const heartbeatSchema = z.object({
   source: z
     .object({
       systemId: z.string(),
-      history: z.array(forkSchema),
+      history: z.array(timelineForkSchema),
       position: z.int(),
       /** Where the WAL that the leader still has begins. */
       oldest: z.int(),

@@ -1,4 +1,4 @@
-import { type ClusterRecord, podOf, type Quorum } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, type Quorum } from '../../../lib/api/wire/record';
 import { handOver } from './handover';
 import { changeDuty, writeAsLeader } from './office';
 import { nextQuorumStep, type Standby, wantedK } from './quorum';
@@ -22,7 +22,7 @@ export function serve(turn: Turn, record: ClusterRecord, replication?: Replicati
     turn.explain('Opening', 'Opening to clients.', { role: 'primary' });
     if (!free) return;
     enforce(turn, record, record.quorum);
-    return turn.event('PrimaryFound', `${podOf(turn.id)} is the primary of term ${record.term}.`);
+    return turn.event('PrimaryFound', `${getMemberPod(turn.id)} is the primary of term ${record.term}.`);
   }
   explainService(turn, duty, duty.enforced.quorum);
   if (handOver(turn, record, duty, replication) || !replication || state.operation) return;

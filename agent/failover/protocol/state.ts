@@ -1,5 +1,5 @@
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
-import type { ClusterRecord, Fork, Member, Quorum } from '../../../lib/api/wire/record';
+import type { ClusterRecord, Member, Quorum, TimelineFork } from '../../../lib/api/wire/record';
 import type { Data, Operation, Probe, Settings, StopMode } from './io';
 import type { Pledge, Source, Stored } from './messages';
 
@@ -20,7 +20,7 @@ export interface Leading {
   readonly systemId: string;
   /** Caps how many standbys it needs before it opens. */
   readonly k: number;
-  readonly promoted: { readonly history: Fork[]; readonly position: number; readonly at: number } | null;
+  readonly promoted: { readonly history: TimelineFork[]; readonly position: number; readonly at: number } | null;
   /** The quorum that PostgreSQL is known to apply, and the position from which it does. */
   readonly enforced: { readonly quorum: Quorum; readonly position: number } | null;
   /** The quorum of the `enforce` under way. */

@@ -1,4 +1,4 @@
-import { type ClusterRecord, isLost, podOf } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod, isLostRecord } from '../../../lib/api/wire/record';
 import { isSuperseded } from '../../../lib/api/wire/upgrade';
 import { absorb } from './absorb';
 import { authorityEnd } from './authority';
@@ -39,7 +39,7 @@ function decide(turn: Turn): void {
   if (!state.data) return turn.explain('Starting', 'Reading the volume.');
 
   const { content } = state.stored;
-  if (isLost(content)) return rebuildRecord(turn, content);
+  if (isLostRecord(content)) return rebuildRecord(turn, content);
   if (isRolledBack(state.copy, content)) return declareLost(turn);
   saveCopy(turn, content);
   if (register(turn, content)) decideAsMember(turn, content);
@@ -62,7 +62,7 @@ function decideAsMember(turn: Turn, record: ClusterRecord): void {
     }
     return turn.explain(
       'ForeignData',
-      `The volume holds another database system, which is left untouched. To replace it with a copy of the primary, run "howdah rebuild --instance ${podOf(turn.id)}".`,
+      `The volume holds another database system, which is left untouched. To replace it with a copy of the primary, run "howdah rebuild --instance ${getMemberPod(turn.id)}".`,
       { stuck: true },
     );
   }

@@ -1,10 +1,10 @@
 import {
   type ClusterRecord,
-  isLost,
+  getMemberPod,
+  isLostRecord,
   type LeaseContent,
   type Member,
-  ordinalOf,
-  podOf,
+  parsePodOrdinal,
 } from '../../../lib/api/wire/record';
 import type { Effect, EventReason, Operation, StopMode } from './io';
 import { revise } from './lineage';
@@ -44,7 +44,7 @@ export class Turn {
   write(content: LeaseContent, deposes = false): boolean {
     const { stored, write } = this.state;
     if (!stored || (write && (write.retryAt === null || !this.due(write.retryAt)))) return false;
-    const timeout = isLost(content) ? undefined : content.failoverTimeoutMs;
+    const timeout = isLostRecord(content) ? undefined : content.failoverTimeoutMs;
     this.state.write = {
       firstSentAt: write?.firstSentAt ?? this.now,
       retryAt: null,
@@ -126,16 +126,16 @@ export class Turn {
 
   /** Whether that member is being scaled away. */
   isLeaving(member: string): boolean {
-    return ordinalOf(podOf(member)) >= this.state.settings.instances;
+    return parsePodOrdinal(getMemberPod(member)) >= this.state.settings.instances;
   }
 
   /** Whether that member is there only for as long as the load is. It leads when no other can. */
   isAdded(member: string): boolean {
-    return ordinalOf(podOf(member)) >= (this.state.settings.declaredInstances ?? Infinity);
+    return parsePodOrdinal(getMemberPod(member)) >= (this.state.settings.declaredInstances ?? Infinity);
   }
 
   isDraining(member: string): boolean {
-    return this.state.settings.draining.includes(podOf(member));
+    return this.state.settings.draining.includes(getMemberPod(member));
   }
 
   /** Whether a member other than the primary may take over without being asked to. */
@@ -145,5 +145,5 @@ export class Turn {
 }
 
 export function podList(members: readonly string[]): string {
-  return members.map(podOf).join(', ');
+  return members.map(getMemberPod).join(', ');
 }

@@ -1,9 +1,9 @@
-import { type ClusterRecord, isLost } from '../../../lib/api/wire/record';
+import { type ClusterRecord, isLostRecord } from '../../../lib/api/wire/record';
 import type { Stored } from './messages';
 
 /** The record, unless it is unknown or lost. */
 export function recordOf(stored: Stored | null): ClusterRecord | undefined {
-  return stored && !isLost(stored.content) ? stored.content : undefined;
+  return stored && !isLostRecord(stored.content) ? stored.content : undefined;
 }
 
 export function isAdmitted({ members }: ClusterRecord, id: string): boolean {

@@ -1,4 +1,4 @@
-import { type Fork, ordinalOf, podOf } from '../../../lib/api/wire/record';
+import { getMemberPod, parsePodOrdinal, type TimelineFork } from '../../../lib/api/wire/record';
 import type { Position } from './messages';
 
 /**
@@ -10,7 +10,7 @@ export function comparePositions(a: Position, b: Position): number {
 }
 
 /** How much of its WAL a member shares with a history; undefined if its timeline is no part of that history. */
-export function sharedWith(history: readonly Fork[], { timeline, lsn }: Position): number | undefined {
+export function sharedWith(history: readonly TimelineFork[], { timeline, lsn }: Position): number | undefined {
   const index = history.findIndex((entry) => entry.timeline === timeline);
   if (index < 0) return undefined;
   return Math.min(lsn, history[index + 1]?.fork ?? lsn);
@@ -21,5 +21,5 @@ export function sharedWith(history: readonly Fork[], { timeline, lsn }: Position
  * its former self. With the term in it, a member counts only after it has compared histories with this leader.
  */
 export function senderName(member: string, term: number): string {
-  return `i${ordinalOf(podOf(member))}_${member.slice(member.indexOf('/') + 1)}_t${term}`;
+  return `i${parsePodOrdinal(getMemberPod(member))}_${member.slice(member.indexOf('/') + 1)}_t${term}`;
 }

@@ -1,4 +1,4 @@
-import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import type { Settings } from './io';
 import { changeDuty } from './office';
 import type { Leading } from './state';
@@ -82,8 +82,8 @@ export function noteNewFactor(turn: Turn, before: ClusterRecord, after: ClusterR
   const timeout = `${after.failoverTimeoutMs / 1000}s`;
   if (is > was) {
     const cause = 'One primary after another has missed the failover timeout';
-    turn.event('FailoverTimeoutWidened', `${cause}, so ${podOf(turn.id)} widens it to ${timeout}.`);
+    turn.event('FailoverTimeoutWidened', `${cause}, so ${getMemberPod(turn.id)} widens it to ${timeout}.`);
   } else {
-    turn.event('FailoverTimeoutNarrowed', `${podOf(turn.id)} narrows the failover timeout to ${timeout}.`);
+    turn.event('FailoverTimeoutNarrowed', `${getMemberPod(turn.id)} narrows the failover timeout to ${timeout}.`);
   }
 }

@@ -1,11 +1,11 @@
-import { AccessKeeper } from './keeper';
+import { listPreloadedExtensions } from '../../../lib/api/derive/parameters';
 import type { AgentFeature } from '../../supervisor/feature';
-import { preloadedExtensions } from '../../../lib/api/derive/parameters';
+import { AccessKeeper } from './keeper';
 
 /** Keeps the declared roles, databases and extensions. */
 export const accessFeature: AgentFeature = {
   name: 'access',
   phase: 'instance',
   create: ({ instance }) => new AccessKeeper(instance),
-  parameters: ({ config }) => ({ libraries: preloadedExtensions(config.access?.databases ?? []) }),
+  parameters: ({ config }) => ({ libraries: listPreloadedExtensions(config.access?.databases ?? []) }),
 };

@@ -1,16 +1,15 @@
 import { statfs } from 'node:fs/promises';
-import { servingPrimary } from '../../../lib/api/wire/record';
+import { pause } from '../../../kube/retry';
+import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
+import { getServingPrimary } from '../../../lib/api/wire/record';
 import { recordOf } from '../../failover/protocol/view';
 import { liveServer } from '../../postgres/superuser-session';
+import type { FeatureHooks, MemberContext } from '../../supervisor/feature';
+import type { AdvisorEvent } from './builder';
 import { describeFault } from './faults';
 import { runAnalyst } from './run-analyst';
 import { type AdvisorDependencies, AdvisorSession } from './session';
-import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
-import type { AdvisorEvent } from './builder';
-import type { FeatureHooks } from '../../supervisor/feature';
-import type { InstanceReport } from '../../../lib/api/wire/instance-report';
-import type { MemberContext } from '../../supervisor/feature';
-import { pause } from '../../../kube/retry';
 
 const POLL_MS = 1000;
 
@@ -45,7 +44,7 @@ export class Advisor implements FeatureHooks {
   private isPrimary(): boolean {
     const { stored, duty, me } = this.context.failover.state;
     const record = recordOf(stored);
-    return duty.kind === 'leading' && record !== undefined && servingPrimary(record) === me.id;
+    return duty.kind === 'leading' && record !== undefined && getServingPrimary(record) === me.id;
   }
 
   private buildDependencies(): AdvisorDependencies {

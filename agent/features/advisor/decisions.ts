@@ -1,4 +1,4 @@
-import { describeWindowWait, windowAt } from '../../../lib/api/derive/maintenance-window';
+import { describeWindowWait, getWindowState } from '../../../lib/api/derive/maintenance-window';
 import type { AdvisorConfig } from '../../../lib/api/wire/advisor';
 import type { Assignment, Proposal } from './advice';
 import type { Counter } from './counters';
@@ -53,7 +53,7 @@ export interface Circumstances {
 export function standstill({ config: { apply, window }, paused, now }: Circumstances): string | undefined {
   if (!apply) return 'spec.indexAdvisor.mode is not Apply.';
   if (paused) return 'The cluster is paused.';
-  const state = windowAt(window, now);
+  const state = getWindowState(window, now);
   return state.open ? undefined : describeWindowWait(window, state.opensAt);
 }
 

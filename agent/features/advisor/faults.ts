@@ -1,5 +1,5 @@
 import { DatabaseError } from 'pg';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 
 const KNOWN: Record<string, string> = {
   '53100': 'the disk is full',
@@ -14,6 +14,6 @@ const KNOWN: Record<string, string> = {
 
 /** PostgreSQL's own message may quote a value, so only its code is passed on. */
 export function describeFault(error: unknown): string {
-  if (!(error instanceof DatabaseError)) return messageOf(error).replace(/\.$/, '');
+  if (!(error instanceof DatabaseError)) return getErrorMessage(error).replace(/\.$/, '');
   return `${KNOWN[error.code ?? ''] ?? 'an error'} (SQLSTATE ${error.code})`;
 }

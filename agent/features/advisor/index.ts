@@ -1,6 +1,6 @@
-import { Advisor } from './advisor';
+import { getParameterOverrides } from '../../../lib/api/derive/parameters';
 import type { AgentFeature } from '../../supervisor/feature';
-import { overridesFor } from '../../../lib/api/derive/parameters';
+import { Advisor } from './advisor';
 
 /** Recommends indexes, and builds them if the spec allows. */
 export const advisorFeature: AgentFeature = {
@@ -9,8 +9,8 @@ export const advisorFeature: AgentFeature = {
   create: (context) => new Advisor(context),
   parameters({ config, parameters }) {
     if (!config.advisor) return {};
-    const general = overridesFor(parameters, false);
-    const own = Object.entries(overridesFor(parameters, true)).filter(([name]) => !(name in general));
+    const general = getParameterOverrides(parameters, false);
+    const own = Object.entries(getParameterOverrides(parameters, true)).filter(([name]) => !(name in general));
     return { overrides: Object.fromEntries(own), libraries: ['pg_stat_statements'] };
   },
   bundle: {

@@ -1,5 +1,5 @@
 import { connect, type Socket } from 'node:net';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { backoffDelay } from '../../../kube/retry';
 import { splitAddress } from '../../../lib/api/v1/cluster/audit';
 
@@ -76,7 +76,7 @@ export class SyslogSender {
       if (this.idle) this.error = undefined;
       this.write();
     });
-    socket.on('error', (error) => (fault = messageOf(error) || 'no address of it takes connections'));
+    socket.on('error', (error) => (fault = getErrorMessage(error) || 'no address of it takes connections'));
     socket.resume().on('close', () => {
       if (this.socket !== socket) return;
       // A receiver may close a connection that is idle. That is a fault only if the next one fails.

@@ -1,9 +1,8 @@
-import type { AgentFeature } from '../../supervisor/feature';
-import type { HttpReply } from '../../runtime/status-server';
+import { getErrorMessage } from '../../../kube/errors';
 import { LOAD_PATH } from '../../../lib/api/wire/status-port';
+import { buildJsonReply, type HttpReply } from '../../runtime/status-server';
+import type { AgentFeature } from '../../supervisor/feature';
 import { LoadMeter } from './load';
-import { buildJsonReply } from '../../runtime/status-server';
-import { messageOf } from '../../../kube/errors';
 
 /** Tells the controller the load by which it scales the replicas. */
 export const autoscalingFeature: AgentFeature = {
@@ -17,7 +16,7 @@ export const autoscalingFeature: AgentFeature = {
       () => context.getReport().lagBytes,
     );
     const serve = (): Promise<HttpReply> =>
-      meter.read().then(buildJsonReply, (error: unknown) => ({ status: 503, body: `${messageOf(error)}\n` }));
+      meter.read().then(buildJsonReply, (error: unknown) => ({ status: 503, body: `${getErrorMessage(error)}\n` }));
     return { routes: { [LOAD_PATH]: serve } };
   },
 };

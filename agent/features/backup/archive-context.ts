@@ -1,6 +1,6 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { pause } from '../../../kube/retry';
-import type { BackupConfig, Verdict } from '../../../lib/api/wire/backup';
+import type { BackupCondition, BackupConfig } from '../../../lib/api/wire/backup';
 import type { Instance } from '../../postgres/instance';
 import type { Log } from '../../runtime/log';
 import { StoreError } from '../../store/store-error';
@@ -40,8 +40,8 @@ export interface ArchiveContext {
   event(reason: BackupEvent, message: string): void;
 }
 
-export function failureOf(error: unknown, otherwise: string): Verdict {
-  return { ok: false, reason: error instanceof StoreError ? error.reason : otherwise, message: messageOf(error) };
+export function failureOf(error: unknown, otherwise: string): BackupCondition {
+  return { ok: false, reason: error instanceof StoreError ? error.reason : otherwise, message: getErrorMessage(error) };
 }
 
 /** A server that stops fails the work under way a moment before its term is seen to end. That is no fault to report. */

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Fork } from '../../../lib/api/wire/record';
+import type { TimelineFork } from '../../../lib/api/wire/record';
 import { hex8 } from '../../postgres/lsn';
 import { knownTimelines } from '../../postgres/timelines';
 import { type Backup, type Contents, usableBackups } from '../../store/catalog';
@@ -14,7 +14,7 @@ import type { Taken } from './schedule';
 
 /** The primary whose archive it is. */
 export interface ArchiveSource extends Writer {
-  readonly history: readonly Fork[];
+  readonly history: readonly TimelineFork[];
   readonly walDir: string;
   /** The options by which pgBackRest finds the server. */
   readonly server: readonly string[];

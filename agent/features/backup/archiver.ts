@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pause } from '../../../kube/retry';
-import type { Verdict } from '../../../lib/api/wire/backup';
+import type { BackupCondition } from '../../../lib/api/wire/backup';
 import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import { segmentStart } from '../../postgres/lsn';
 import type { Session } from '../../postgres/session';
@@ -21,13 +21,13 @@ const SNAPSHOT = 'select txid_current_snapshot()::text as snapshot';
 const COMMIT = 'select txid_current(), floor(extract(epoch from now()) * 1000)::float8 as time';
 const SWITCH = "select (pg_switch_wal() - '0/0')::float8 as lsn";
 
-const RESTART_REQUIRED: Verdict = {
+const RESTART_REQUIRED: BackupCondition = {
   ok: false,
   reason: 'RestartRequired',
   message:
     'PostgreSQL was started without backups, and must restart once to archive. It does in the maintenance window, or now with `howdah restart`.',
 };
-const WAITING_FOR_STANDBYS: Verdict = {
+const WAITING_FOR_STANDBYS: BackupCondition = {
   ok: false,
   reason: 'WaitingForStandbys',
   message: 'WAL is archived only once the synchronous standbys hold it, and they do not. Bring them back.',
@@ -35,7 +35,7 @@ const WAITING_FOR_STANDBYS: Verdict = {
 
 /** Sends the primary's WAL to the store. PostgreSQL keeps what is not there yet, for however long that takes. */
 export class Archiver {
-  verdict: Verdict | undefined;
+  verdict: BackupCondition | undefined;
   /** Every commit up to this time is in the store, and so is a later one, at which a recovery can stop. */
   reached: number | undefined;
   private readonly session: Session;
@@ -95,7 +95,7 @@ export class Archiver {
     this.session.close();
   }
 
-  private async pass(): Promise<Verdict | undefined> {
+  private async pass(): Promise<BackupCondition | undefined> {
     const { archive, signal, line } = this.context;
     if (performance.now() - this.readAt >= READ_AGAIN_MS) {
       const { mode } = await this.session.row<{ mode: string }>(
@@ -124,7 +124,7 @@ export class Archiver {
     return this.working();
   }
 
-  private working(): Verdict {
+  private working(): BackupCondition {
     return { ok: true, reason: 'Archiving', message: `WAL goes to ${this.context.config().store.destination}.` };
   }
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { pause } from '../../../kube/retry';
 import type { BackupStatus } from '../../../lib/api/v1/cluster/backup';
-import type { BackupReport, RequestedBackup, Verdict } from '../../../lib/api/wire/backup';
+import type { BackupCondition, BackupReport, RequestedBackup } from '../../../lib/api/wire/backup';
 import { maintenanceOptions } from '../../postgres/superuser-options';
 import { type Backup, isoTime, summaryOf } from '../../store/catalog';
 import type { ArchiveView } from './archive';
@@ -25,7 +25,7 @@ type Answer = BackupReport['requests'][number];
 
 /** Takes the backups that are due, one at a time, and expires those that are needed no longer. */
 export class BackupRunner {
-  verdict: Verdict | undefined;
+  verdict: BackupCondition | undefined;
   private progress: BackupStatus['running'];
   private shown: { progress: BackupStatus['running']; at: number } = { progress: undefined, at: 0 };
   private readonly answers = new Map<string, Answer>();
@@ -71,7 +71,7 @@ export class BackupRunner {
     const { signal, log } = this.context;
     while (!signal.aborted) {
       await this.pass().catch((error: unknown) => {
-        if (!signal.aborted) log.warn({ error: messageOf(error) }, 'Could not look after the backups');
+        if (!signal.aborted) log.warn({ error: getErrorMessage(error) }, 'Could not look after the backups');
       });
       await pause(POLL_MS, signal);
     }
@@ -191,6 +191,7 @@ export class BackupRunner {
     await archive.expire(expiry);
     await archive.read();
     const labels = expiry.backups.map(({ label }) => label).join(', ');
-    if (labels) this.context.event('BackupsExpired', `No restore within the retention needs these any more: ${labels}.`);
+    if (labels)
+      this.context.event('BackupsExpired', `No restore within the retention needs these any more: ${labels}.`);
   }
 }

@@ -1,14 +1,18 @@
 import path from 'node:path';
+import { pause } from '../../../kube/retry';
 import type { BackupConfig, BackupReport } from '../../../lib/api/wire/backup';
-import { servingPrimary } from '../../../lib/api/wire/record';
+import { getServingPrimary } from '../../../lib/api/wire/record';
 import type { State } from '../../failover/protocol/state';
 import { recordOf } from '../../failover/protocol/view';
 import { senderName } from '../../failover/protocol/wal';
 import { SUPERUSER } from '../../postgres/settings';
 import { newestHistory } from '../../postgres/timelines';
+import { withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import { Destination } from '../../store/destination';
 import { fingerprint } from '../../store/repository';
+import { SecretWatch } from '../../store/secret-watch';
+import type { MemberContext } from '../../supervisor/feature';
 import { Archive } from './archive';
 import type { ArchiveContext, BackupEvent, Tally } from './archive-context';
 import { Archiver } from './archiver';
@@ -16,10 +20,6 @@ import { BackupRunner } from './backup-runner';
 import { factsOf } from './facts';
 import { releaseArchivedWal } from './standby-wal';
 import { heldPosition } from './wal-queue';
-import type { MemberContext } from '../../supervisor/feature';
-import { SecretWatch } from '../../store/secret-watch';
-import { pause } from '../../../kube/retry';
-import { withTimeout } from '../../runtime/cancellable';
 
 const POLL_MS = 250;
 const RELEASE_MS = 5000;
@@ -48,7 +48,7 @@ export class Backups {
     if (!config) return 'off';
     const { stored, duty, me } = this.deps.failover.state;
     const record = recordOf(stored);
-    if (duty.kind !== 'leading' || !record || servingPrimary(record) !== me.id) return 'standby';
+    if (duty.kind !== 'leading' || !record || getServingPrimary(record) !== me.id) return 'standby';
     return [record.term, stored?.uid, config.owner, config.store.destination, config.store.endpoint].join(' ');
   }
 

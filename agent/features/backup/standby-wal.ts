@@ -1,4 +1,4 @@
-import { type ClusterRecord, servingPrimary } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
@@ -17,7 +17,7 @@ export async function releaseArchivedWal(
   signal: AbortSignal,
 ): Promise<void> {
   const { walDir, segmentBytes } = instance;
-  const primary = record.members.find(({ id }) => id === servingPrimary(record));
+  const primary = record.members.find(({ id }) => id === getServingPrimary(record));
   const waiting = await waitingFiles(walDir);
   if (!primary || waiting.length === 0) return;
   await withLeader(instance, primary, async (leader) => {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { escapeIdentifier } from 'pg';
-import { messageOf } from '../../../kube/errors';
-import { type CollationReport, MOST_NAMED } from '../../../lib/api/wire/collations';
+import { getErrorMessage } from '../../../kube/errors';
+import { type CollationReport, MAX_REPORTED_NAMES } from '../../../lib/api/wire/collations';
 import type { Session } from '../../postgres/session';
 import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
 import { assessCollations, type Verdict } from './assess';
@@ -54,7 +54,7 @@ export function checkCollations(
     for (const { name } of databases.filter(({ open }) => open)) {
       await visit(server, name, (session) => checkDatabase(name, session)).catch((error: unknown) => {
         signal.throwIfAborted();
-        if ((error as { code?: string }).code !== NO_SUCH_DATABASE) failures.push(`${name}: ${messageOf(error)}`);
+        if ((error as { code?: string }).code !== NO_SUCH_DATABASE) failures.push(`${name}: ${getErrorMessage(error)}`);
       });
     }
     // If the server has stopped meanwhile, this throws, so that the failures which that caused are not reported.
@@ -98,11 +98,11 @@ function buildReport(all: readonly DatabaseVerdict[], failures: readonly string[
     verdicts.flatMap(({ database, atRisk }) => atRisk.map(({ name }) => ({ database, index: name }))),
   );
   return {
-    changes: changes.slice(0, MOST_NAMED),
-    indexes: indexes.slice(0, MOST_NAMED),
+    changes: changes.slice(0, MAX_REPORTED_NAMES),
+    indexes: indexes.slice(0, MAX_REPORTED_NAMES),
     count: indexes.length,
     differsFromPrimary: standby && verdicts.some(({ changed }) => changed),
-    failures: failures.slice(0, MOST_NAMED).map((failure) => failure.slice(0, 300)),
+    failures: failures.slice(0, MAX_REPORTED_NAMES).map((failure) => failure.slice(0, 300)),
   };
 }
 

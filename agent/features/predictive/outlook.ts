@@ -1,4 +1,9 @@
-import { type DiskOutlook, FAST_SYNC_MS, isCrowded, type PredictiveReport } from '../../../lib/api/wire/predictive';
+import {
+  type DiskReport,
+  FAST_SYNC_MS,
+  isVolumeNearlyFull,
+  type PredictiveReport,
+} from '../../../lib/api/wire/predictive';
 
 /** The figures of a report, which move a little all the time. */
 export type Outlook = Pick<PredictiveReport, 'disk' | 'shortage' | 'wraparound' | 'syncMs'>;
@@ -19,7 +24,7 @@ const LEAST_INTERVAL_MS = 30_000;
 export function publish(last: Published, measured: Outlook, now: number): Published {
   const told = last.outlook;
   const { disk, shortage, wraparound, syncMs = 0 } = measured;
-  const crowded = disk !== undefined && isCrowded(disk);
+  const crowded = disk !== undefined && isVolumeNearlyFull(disk);
   const filling =
     disk &&
     (crowded ||
@@ -39,7 +44,7 @@ export function publish(last: Published, measured: Outlook, now: number): Publis
     differs(told.disk, outlook.disk, (a, b) => diskMoved(a, b, now)) ||
     differs(told.wraparound, wraparound, (a, b) => a.overdue !== b.overdue || timeMoved(a.at, b.at, now)) ||
     differs(told.syncMs, outlook.syncMs, doubledOrHalved);
-  const urgent = resized || shortage !== told.shortage || (crowded && !(told.disk && isCrowded(told.disk)));
+  const urgent = resized || shortage !== told.shortage || (crowded && !(told.disk && isVolumeNearlyFull(told.disk)));
   return urgent || (moved && Math.abs(now - last.at) >= LEAST_INTERVAL_MS) ? { outlook, at: now } : last;
 }
 
@@ -51,7 +56,7 @@ function doubledOrHalved(a: number, b: number): boolean {
   return a > 2 * b || b > 2 * a;
 }
 
-function diskMoved(a: DiskOutlook, b: DiskOutlook, now: number): boolean {
+function diskMoved(a: DiskReport, b: DiskReport, now: number): boolean {
   return (
     Math.abs(a.usedBytes - b.usedBytes) > 0.02 * b.capacityBytes ||
     Math.abs(a.capacityBytes - b.capacityBytes) > 0.05 * b.capacityBytes ||

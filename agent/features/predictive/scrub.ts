@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { type Evidence, MOST_PAGES } from './evidence';
 import { digestOf, type Page, PAGE_BYTES, type PageChecker, pagedFiles } from './pages';
 import { isIoError } from './signs';
@@ -30,7 +30,7 @@ export async function scrub(work: Scrubbing, bytesPerSecond: number, from: Page 
         .check({ file, block }, PAGES_PER_READ, signal)
         .catch((error: unknown) => {
           if (!isIoError(error)) throw error;
-          evidence.noteIoError(messageOf(error));
+          evidence.noteIoError(getErrorMessage(error));
           return { pages: 0, failing: [] };
         });
       await confirm(work, failing);

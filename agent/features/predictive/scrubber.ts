@@ -1,4 +1,4 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { timestamp } from '../../../kube/objects';
 import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
@@ -80,7 +80,7 @@ export class Scrubber {
       if (signal.aborted || !instance.server.ready) return;
       const count = (this.failure?.count ?? 0) + 1;
       // The first retry comes at once, since the primary is usually creating the extension at that moment.
-      this.failure = { count, at: count > 1 ? performance.now() : -Infinity, message: messageOf(error) };
+      this.failure = { count, at: count > 1 ? performance.now() : -Infinity, message: getErrorMessage(error) };
       if (count > 1) this.warn('Could not check pages', error);
     } finally {
       session.close();

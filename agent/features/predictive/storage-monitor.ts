@@ -1,7 +1,11 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { Instance } from '../../postgres/instance';
+import type { ServerRecord } from '../../postgres/logs/record';
+import type { VolumeList } from '../../postgres/volume-list';
+import { Sleeper } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
+import type { InstanceContext } from '../../supervisor/feature';
 import { Evidence, MOST_PAGES } from './evidence';
 import { Forecaster } from './forecaster';
 import { KillWatch } from './kills';
@@ -11,10 +15,6 @@ import { digestOf, type Page } from './pages';
 import { Scrubber } from './scrubber';
 import { isIoError, signIn } from './signs';
 import { median } from './trend';
-import type { InstanceContext } from '../../supervisor/feature';
-import type { ServerRecord } from '../../postgres/logs/record';
-import { Sleeper } from '../../runtime/cancellable';
-import type { VolumeList } from '../../postgres/volume-list';
 
 const TICK_MS = 5000;
 /** While no WAL is written, only temporary files can fill the volume. */
@@ -115,7 +115,7 @@ export class StorageMonitor {
     try {
       await chore();
     } catch (error) {
-      if (isIoError(error)) this.evidence.noteIoError(messageOf(error));
+      if (isIoError(error)) this.evidence.noteIoError(getErrorMessage(error));
       this.warn(`Could not ${what}`, error);
     }
   }

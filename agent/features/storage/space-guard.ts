@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { rm, statfs, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import type { Shortage } from '../../../lib/api/wire/predictive';
+import { pause } from '../../../kube/retry';
+import type { DiskShortage } from '../../../lib/api/wire/predictive';
 import type { Instance } from '../../postgres/instance';
 import type { Session } from '../../postgres/session';
+import type { VolumeMount } from '../../postgres/volume-list';
 import { writeDurably } from '../../runtime/files';
 import { sparingWarner } from '../../runtime/log';
 import { endSessions, oldestNeededSegment, temporaryBytesByProcess } from './consumers';
@@ -20,8 +22,6 @@ import {
   thresholdBytes,
 } from './limits';
 import { Reserve } from './reserve';
-import type { VolumeMount } from '../../postgres/volume-list';
-import { pause } from '../../../kube/retry';
 
 const QUERY_LIMIT_MS = 5000;
 const CHECKPOINT_INTERVAL_MS = 5000;
@@ -72,7 +72,7 @@ export class SpaceGuard {
   }
 
   /** Undefined while this volume has enough room. */
-  get shortage(): Shortage | undefined {
+  get shortage(): DiskShortage | undefined {
     return this.instance.volumes.getShortage(this.volume);
   }
 
@@ -180,7 +180,7 @@ export class SpaceGuard {
     return Infinity;
   }
 
-  private setShortage(shortage: Shortage | undefined, space: Space): void {
+  private setShortage(shortage: DiskShortage | undefined, space: Space): void {
     if (shortage === this.shortage) return;
     const { configuration, server, log } = this.instance;
     if (!this.shortage) {

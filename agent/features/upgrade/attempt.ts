@@ -1,17 +1,17 @@
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../../kube/errors';
-import { podOf } from '../../../lib/api/wire/record';
+import { getErrorMessage } from '../../../kube/errors';
+import { getMemberPod } from '../../../lib/api/wire/record';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
 import { readControl } from '../../postgres/control';
 import { withPrivateServer } from '../../postgres/private-server';
 import { Refusal, withinLive } from '../../postgres/superuser-session';
+import type { DowntimeControls } from '../../supervisor/feature';
 import { systemIn } from '../../upgrade/data-folders';
 import { giveUp, isRunningBy, renew, switchOver, UPGRADE_TIMEOUT_MS } from '../../upgrade/record-steps';
 import type { UpgradeDependencies } from './deps';
 import { type Job, runUpgrade } from './pg-upgrade';
 import { refusePlantedCode } from './planted-code';
-import type { DowntimeControls } from '../../supervisor/feature';
 
 const RENEW_MS = 3000;
 /** Clients are shut out meanwhile, so a store that hangs is not waited for. */
@@ -52,9 +52,9 @@ export async function attemptUpgrade(
     const record = await amend((now) => switchOver(now, me, upgraded, timeoutMs()), signal);
     if (record?.systemId !== upgraded.systemId) throw new Error('The term ended before the switch.');
     await deps.volume.saveRecord(record);
-    deps.event('UpgradeSwitched', `${podOf(me)} holds the data as PostgreSQL ${order.to}, which starts now.`);
+    deps.event('UpgradeSwitched', `${getMemberPod(me)} holds the data as PostgreSQL ${order.to}, which starts now.`);
   } catch (error) {
-    const note = messageOf(signal.aborted ? signal.reason : error);
+    const note = getErrorMessage(signal.aborted ? signal.reason : error);
     const stage = error instanceof Refusal && !signal.aborted ? 'failed' : 'interrupted';
     deps.retire();
     await Promise.all([instance.server.abort(), folders.stopMade()]);

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
 import { nameInstallUser } from '../../postgres/install-user';
 import { withPrivateServer } from '../../postgres/private-server';
@@ -64,7 +64,7 @@ export async function checkLive(deps: UpgradeDependencies, order: UpgradeOrder, 
     if (complaint) complaints.push(complaint);
   };
   await withPrivateServer({ ...trial, onLine }, signal, () => Promise.resolve()).catch((error: unknown) => {
-    const why = complaints.join('; ') || messageOf(error);
+    const why = complaints.join('; ') || getErrorMessage(error);
     throw new Refusal(`PostgreSQL ${order.to} does not start with spec.parameters: ${why}. Correct or remove them.`);
   });
   await checkUpgrade(job, instance.server.port, signal);

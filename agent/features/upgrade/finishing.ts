@@ -1,4 +1,4 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { updateExtension } from '../../postgres/extensions';
 import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-session';
 
@@ -22,7 +22,7 @@ export async function finishUpgrade(
     (error: unknown): void => {
       // A server that is going away is no reason to leave anything undone.
       if (!isVerdict(error)) throw error;
-      notes.add(`${what}: ${messageOf(error).replace(/\.$/, '')}.`);
+      notes.add(`${what}: ${getErrorMessage(error).replace(/\.$/, '')}.`);
     };
   const analyze = (settings = ''): Promise<unknown> =>
     inEachDatabase(within, signal, async (session, database) => {

@@ -1,5 +1,5 @@
-import { describeWindowWait, windowAt } from '../../../lib/api/derive/maintenance-window';
-import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
+import { describeWindowWait, getWindowState } from '../../../lib/api/derive/maintenance-window';
+import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import type { State } from '../../failover/protocol/state';
 import { senderName } from '../../failover/protocol/wal';
 
@@ -11,12 +11,12 @@ export function upgradeWait(
   now: Date,
 ): string | undefined {
   if (settings.paused) return 'The cluster is paused.';
-  const state = windowAt(window, now);
+  const state = getWindowState(window, now);
   if (!state.open) return describeWindowWait(window, state.opensAt);
   const senders = probe.kind === 'primary' ? probe.senders : [];
   const streams = (id: string): boolean =>
     senders.some(({ name, streaming }) => streaming && name === senderName(id, record.term));
-  const absent = record.members.filter(({ id }) => id !== me.id && !streams(id)).map(({ id }) => podOf(id));
+  const absent = record.members.filter(({ id }) => id !== me.id && !streams(id)).map(({ id }) => getMemberPod(id));
   if (absent.length > 0) return `Waiting for ${absent.join(', ')} to stream from the primary.`;
   return record.members.length === settings.instances ? undefined : 'Waiting for instances to join or to leave.';
 }

@@ -1,7 +1,8 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
+import { pause } from '../../../kube/retry';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
-import { type ClusterRecord, podOf, servingPrimary } from '../../../lib/api/wire/record';
-import { type UpgradeOrder, upgradeOutcome, type UpgradeReport } from '../../../lib/api/wire/upgrade';
+import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
+import { getUpgradeOutcome, type UpgradeOrder, type UpgradeReport } from '../../../lib/api/wire/upgrade';
 import { recordOf } from '../../failover/protocol/view';
 import { withinLive } from '../../postgres/superuser-session';
 import { cancellable } from '../../runtime/cancellable';
@@ -14,7 +15,6 @@ import type { UpgradeDependencies } from './deps';
 import { finishUpgrade } from './finishing';
 import { upgradeWait } from './gate';
 import type { Job } from './pg-upgrade';
-import { pause } from '../../../kube/retry';
 
 const POLL_MS = 250;
 /** Waking up is most of what an idle agent costs. */
@@ -49,14 +49,14 @@ export class Upgrades {
 
   private isIdle(): boolean {
     const record = recordOf(this.deps.failover.state.stored);
-    const outcome = record && upgradeOutcome(record);
+    const outcome = record && getUpgradeOutcome(record);
     return !this.deps.config().upgrade && outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
   }
 
   private async pass(stopping: AbortSignal): Promise<void> {
     const [record, order] = [recordOf(this.deps.failover.state.stored), this.deps.config().upgrade];
     if (record?.upgrade && record.revision !== this.seenRevision) await this.followRecord(record);
-    if (record && this.leads() && upgradeOutcome(record) === 'opened') return this.finish(record, stopping);
+    if (record && this.leads() && getUpgradeOutcome(record) === 'opened') return this.finish(record, stopping);
     const due = record && order?.from === this.deps.instance.configuration.major && isDue(record, order);
     if (due && this.leads()) return this.prepare(order, stopping);
     this.progress = this.blocked = undefined;
@@ -80,7 +80,7 @@ export class Upgrades {
     const { duty, stored, terminating } = this.deps.failover.state;
     const record = recordOf(stored);
     const open = duty.kind === 'leading' && duty.enforced !== null && duty.handover === null && !terminating;
-    return open && record !== undefined && servingPrimary(record) === this.deps.me;
+    return open && record !== undefined && getServingPrimary(record) === this.deps.me;
   }
 
   private wait({ window }: UpgradeOrder): string | undefined {
@@ -122,7 +122,7 @@ export class Upgrades {
           const count = this.blocked?.count ?? 0;
           const until = performance.now() + Math.min(RETRY_MS.most, RETRY_MS.first * 2 ** count);
           this.blocked = { key, count: count + 1, until };
-          this.progress = { id, stage: 'Blocked', message: messageOf(error) };
+          this.progress = { id, stage: 'Blocked', message: getErrorMessage(error) };
         } finally {
           if (!this.inDowntime) await deps.folders.discardMade();
         }
@@ -132,7 +132,7 @@ export class Upgrades {
 
   private async backUp(signal: AbortSignal): Promise<void> {
     await this.deps.backups.backUpNow('a major upgrade is about to begin', signal).catch((error: unknown) => {
-      throw new Error(`The backup before it failed. ${messageOf(error)}`);
+      throw new Error(`The backup before it failed. ${getErrorMessage(error)}`);
     });
   }
 
@@ -148,7 +148,7 @@ export class Upgrades {
     say(`Stopping PostgreSQL ${order.from}.`);
     deps.event(
       'UpgradeStarted',
-      `${podOf(me)} stops PostgreSQL ${order.from}, to upgrade it to ${order.to} (attempt ${record.upgrade?.attempt}).`,
+      `${getMemberPod(me)} stops PostgreSQL ${order.from}, to upgrade it to ${order.to} (attempt ${record.upgrade?.attempt}).`,
     );
     await deps.failover.runDowntime((controls) => attemptUpgrade({ ...deps, ...controls }, order, job, say, signal));
   }

@@ -2,7 +2,13 @@ import { request } from 'node:http';
 import type { Socket } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import { backoffDelay } from '../../../kube/retry';
-import { type Answer, LINK_PROTOCOL, type Offer, offerSchema, type PoolerPeer } from '../../../lib/api/wire/pooler';
+import {
+  LINK_PROTOCOL,
+  type PoolerAnswer,
+  type PoolerOffer,
+  poolerOfferSchema,
+  type PoolerPeer,
+} from '../../../lib/api/wire/pooler';
 import { receive, send } from '../../runtime/pooler-wire';
 
 const CONNECT_MS = 2000;
@@ -18,14 +24,14 @@ export interface LinkAddress {
 /** A pooler's end of its link to one instance. It connects again for as long as it is not closed. */
 export class Link {
   /** What the instance says. There is none while the link is down. */
-  offer: Offer | undefined;
+  offer: PoolerOffer | undefined;
   /** The poolers that the instance knows, this one too. */
   peers: readonly PoolerPeer[] = [];
   /** Whether the last thing that it ever said was that it takes no queries. */
   saidClosed = false;
   heardAt = performance.now();
   private socket: Socket | undefined;
-  private answer: Answer = { format: 1, drainedAt: null };
+  private answer: PoolerAnswer = { format: 1, drainedAt: null };
   private failures = 0;
   private closed = false;
 
@@ -37,7 +43,7 @@ export class Link {
   }
 
   /** Tells the instance that nothing runs there, if that is still the offer that it waits on. */
-  confirm(offer: Offer | undefined): void {
+  confirm(offer: PoolerOffer | undefined): void {
     if (!offer || offer !== this.offer || !this.socket || this.answer.drainedAt === offer.serial) return;
     this.answer = { ...this.answer, drainedAt: offer.serial };
     send(this.socket, this.answer);
@@ -82,7 +88,7 @@ export class Link {
       this.onChange();
       this.retry();
     });
-    receive(socket, offerSchema, ({ peers = [], ...offer }) => {
+    receive(socket, poolerOfferSchema, ({ peers = [], ...offer }) => {
       [this.heardAt, this.saidClosed, this.failures] = [performance.now(), !offer.open, 0];
       send(socket, this.answer);
       const isNew = offer.serial !== this.offer?.serial;

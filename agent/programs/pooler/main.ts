@@ -3,14 +3,14 @@ import { createServer } from 'node:http';
 import { KubeClient } from '../../../kube/client';
 import { Lease, Secret } from '../../../kube/resources';
 import { pause } from '../../../kube/retry';
-import { recordOf } from '../../../lib/api/derive/instances';
+import { parseLeaseRecord } from '../../../lib/api/derive/instances';
 import { parseStored } from '../../../lib/api/schema/stored-format';
 import { STATUS_PORT } from '../../../lib/api/wire/instance';
 import {
-  linkPath,
   POOLER_CONFIG_KEY,
   type PoolerConfig,
   poolerConfigSchema,
+  poolerLinkPath,
   poolerObjectName,
 } from '../../../lib/api/wire/pooler';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
@@ -44,7 +44,7 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
   const inputs = new Inputs(KubeClient.inCluster({ fieldManager: 'howdah-pooler' }), environment, log);
   const [config, record] = await Promise.all([
     inputs.watch(Secret, poolerObjectName(cluster), (secret) => configOf(secret, log)),
-    inputs.watch(Lease, cluster, recordOf),
+    inputs.watch(Lease, cluster, parseLeaseRecord),
   ]);
   let news = new AbortController();
   const wake = (): void => news.abort();
@@ -55,7 +55,7 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
 
   const links = new Map<string, Link>();
   const connect = (host: string): Link =>
-    new Link({ host, port: STATUS_PORT, path: linkPath(namespace, cluster), localAddress: listenAddress }, wake);
+    new Link({ host, port: STATUS_PORT, path: poolerLinkPath(namespace, cluster), localAddress: listenAddress }, wake);
   const detector = new DeadServerDetector();
   let peering: Peering | undefined;
   let route = '';

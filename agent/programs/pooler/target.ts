@@ -1,5 +1,5 @@
-import type { Offer } from '../../../lib/api/wire/pooler';
-import { type ClusterRecord, servingPrimary } from '../../../lib/api/wire/record';
+import type { PoolerOffer } from '../../../lib/api/wire/pooler';
+import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 
 /** Longer than a failover takes, so that clients are not sent to a primary that is being replaced. */
 const UNASKED_AFTER_MS = 15_000;
@@ -12,7 +12,7 @@ export interface Target {
 /** What a pooler knows of the instance at an address. */
 export interface Heard {
   readonly host: string;
-  readonly offer: Offer | undefined;
+  readonly offer: PoolerOffer | undefined;
   readonly saidClosed: boolean;
   readonly silentMs: number;
 }
@@ -31,7 +31,7 @@ export function chooseTarget(
   if (open?.offer) return { host: open.host, port: open.offer.port };
 
   // PostgreSQL may be within reach although its agent is not, as behind a network policy of somebody else's.
-  const primary = record?.term === term ? record.members.find(({ id }) => id === servingPrimary(record)) : undefined;
+  const primary = record?.term === term ? record.members.find(({ id }) => id === getServingPrimary(record)) : undefined;
   const unasked = instances.find(
     ({ host, offer, saidClosed, silentMs }) =>
       host === primary?.address && !offer && !saidClosed && silentMs >= UNASKED_AFTER_MS,

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import type { PrivateServer } from '../../postgres/private-server';
 import type { Session } from '../../postgres/session';
 import { inEachDatabase } from '../../postgres/superuser-session';
@@ -42,7 +42,7 @@ export async function amcheck(
       progress(`Checking ${database} with amcheck: ${done} of ${relations.length} tables and indexes.`);
       const [fault] = await session
         .query<{ msg: string }>(checkOf(relation, schema, major), signal)
-        .catch((error: unknown) => [{ msg: messageOf(error) }]);
+        .catch((error: unknown) => [{ msg: getErrorMessage(error) }]);
       signal.throwIfAborted();
       if (fault) {
         const message = `The restored ${relation.name} in the database ${database} is damaged: ${fault.msg}.`;

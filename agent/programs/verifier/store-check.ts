@@ -1,4 +1,4 @@
-import type { Fork } from '../../../lib/api/wire/record';
+import type { TimelineFork } from '../../../lib/api/wire/record';
 import { segmentStart } from '../../postgres/lsn';
 import type { Progress } from '../../runtime/progress';
 import type { Destination } from '../../store/destination';
@@ -50,7 +50,7 @@ export function parseVerify(output: string): string[] {
 /** The segments from `first` to `last` that recovery along the history would ask for in vain. */
 export function missingSegments(
   present: ReadonlySet<string>,
-  history: readonly Fork[],
+  history: readonly TimelineFork[],
   first: string,
   last: string,
   segmentBytes: number,

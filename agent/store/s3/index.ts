@@ -15,7 +15,7 @@ export const s3Provider: StoreProvider = {
 };
 
 function readLogin(store: Store, credentials: SecretValues, env: NodeJS.ProcessEnv): StoreLogin {
-  const { accessKey, secretKey, sessionToken, authority } = STORE_SECRET_KEYS;
+  const { accessKey, secretKey, sessionToken, ca: authority } = STORE_SECRET_KEYS;
   const common = { authority: credentials?.[authority] };
   if (store.podIdentity) return common;
   if (store.auth === 'WebIdentity') {

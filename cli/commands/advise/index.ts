@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
 import { Lease } from '../../../kube/resources';
 import { findCondition } from '../../../lib/api/schema/conditions';
-import { ADVISING } from '../../../lib/api/v1/cluster/advisor';
+import { ADVISOR_READY_CONDITION } from '../../../lib/api/v1/cluster/advisor';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
 import { getCluster, requirePrimary, takeSurvey } from '../../cluster/survey';
@@ -33,7 +33,7 @@ async function advise(target: Target, options: AdviseOptions): Promise<CommandOu
     throw new Error(`The index advisor of ${target.name} is off. Set spec.indexAdvisor.mode to Recommend.`);
   }
   const { status } = options.refresh ? await refresh(target, options) : cluster;
-  const condition = findCondition(status?.conditions, ADVISING);
+  const condition = findCondition(status?.conditions, ADVISOR_READY_CONDITION);
   const { reason = 'Starting', message = 'The controller has not reported on the advisor yet.' } = condition ?? {};
   const data = { ready: condition?.status === 'True', reason, message, ...status?.indexAdvisor };
   return { text: formatAdvice(data), data };

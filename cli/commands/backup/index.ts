@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
-import { isTransient, messageOf } from '../../../kube/errors';
+import { getErrorMessage, isTransient } from '../../../kube/errors';
 import type { Resource } from '../../../kube/objects';
-import { backupKind, type BackupRequest, isFinished } from '../../../lib/api/v1/backup';
+import { backupKind, type BackupRequest, isBackupFinished } from '../../../lib/api/v1/backup';
 import { getCluster } from '../../cluster/survey';
 import type { Target } from '../../cluster/target';
 import type { WaitOptions } from '../../cluster/waiting';
@@ -62,12 +62,12 @@ async function waitForBackup(
     try {
       const request = await target.client.get(Requests, { name, namespace: target.namespace });
       if (!request) throw new Error(`The PostgreSQLBackup ${name} was deleted.`);
-      if (isFinished(request)) return request;
+      if (isBackupFinished(request)) return request;
       const { phase, percent, message = 'Waiting for the controller.' } = request.status ?? {};
       line = phase === 'Running' ? `${percent ?? 0}% copied` : message;
     } catch (error) {
       if (!isTransient(error)) throw error;
-      line = messageOf(error);
+      line = getErrorMessage(error);
     }
     if (line !== last) reportProgress(`  ${(last = line)}`);
   }

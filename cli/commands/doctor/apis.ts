@@ -2,7 +2,7 @@ import { formatKey, type Resource } from '../../../kube/objects';
 import * as kube from '../../../kube/resources';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { KINDS } from '../../../lib/api/v1/kinds';
-import { groupOf, isOfKind } from '../../../lib/checks/declared';
+import { getApiGroup, isOfKind } from '../../../lib/checks/declared';
 import { ARGO_API } from '../../../lib/gitops/manifests';
 import { formatNames } from '../../terminal/format';
 import type { CheckContext } from './context';
@@ -29,8 +29,8 @@ export async function checkApis({ discover, manifests, databases }: CheckContext
   const defined = manifests
     .filter((manifest) => isOfKind(manifest, kube.CustomResourceDefinition))
     .map((crd) => (crd as kube.CustomResourceDefinition).spec.group);
-  const elsewhere = [...defined, ...KINDS.map(({ group }) => group), groupOf({ apiVersion: ARGO_API })];
-  const wanted = [...NEEDED, ...manifests.filter((manifest) => !elsewhere.includes(groupOf(manifest)))];
+  const elsewhere = [...defined, ...KINDS.map(({ group }) => group), getApiGroup({ apiVersion: ARGO_API })];
+  const wanted = [...NEEDED, ...manifests.filter((manifest) => !elsewhere.includes(getApiGroup(manifest)))];
   const types = new Map(wanted.map((type) => [`${type.kind} in ${type.apiVersion}`, type]));
   const verdicts: Verdict[] = [];
   for (const [name, type] of types) {

@@ -1,4 +1,4 @@
-import { isForbidden, messageOf } from '../../../kube/errors';
+import { getErrorMessage, isForbidden } from '../../../kube/errors';
 import { formatTable } from '../../terminal/format';
 
 export const CHECKS = [
@@ -30,7 +30,7 @@ export const unknown = (message: string, fix: string): Verdict => ({ status: 'un
 
 export function couldNotCheck(error: unknown, what = 'This'): Verdict {
   const fix = isForbidden(error) ? 'Run it as a user who may.' : 'Put that right, and run it again.';
-  return unknown(`${what} could not be checked: ${messageOf(error)}`, fix);
+  return unknown(`${what} could not be checked: ${getErrorMessage(error)}`, fix);
 }
 
 /** What `-o json` prints. */

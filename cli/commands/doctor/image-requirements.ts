@@ -1,9 +1,9 @@
 import { POSTGRESQL_FOLDERS } from '../../../lib/api/derive/postgresql-image';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
-import { exporterImageOf } from '../../../lib/api/v1/cluster/monitoring';
+import { resolveExporterImage } from '../../../lib/api/v1/cluster/monitoring';
 import { hasPooler } from '../../../lib/api/v1/cluster/pooler';
-import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import { majorOf } from '../../../lib/api/v1/versions';
+import { type PlatformSettings, resolveCatalogImage } from '../../../lib/api/v1/platform/settings';
+import { parseMajorVersion } from '../../../lib/api/v1/versions';
 
 /** An image, and the tests that show that it works. */
 export interface ImageRequirement {
@@ -31,7 +31,7 @@ const HOWDAH: readonly Test[] = [
 ];
 
 function buildPostgresTests(version: string): Test[] {
-  const major = majorOf(version);
+  const major = parseMajorVersion(version);
   // This uses backquotes, since Kubernetes gives $(...) a meaning of its own.
   const printed = `\`PATH="$PATH:${POSTGRESQL_FOLDERS.join(':')}" postgres --version\``;
   return [
@@ -58,10 +58,10 @@ export function listImageRequirements(settings: PlatformSettings, databases: rea
   add(settings.controllerImage, HOWDAH);
   for (const [version, image] of Object.entries(settings.catalog)) add(image, buildPostgresTests(version));
   for (const { spec } of databases) {
-    const image = spec.image ?? catalogImage(settings, spec.version);
+    const image = spec.image ?? resolveCatalogImage(settings, spec.version);
     add(image, [...buildPostgresTests(spec.version), ...(usesStoreWithoutTls(spec, settings) ? [OWN_PGBACKREST] : [])]);
     if (hasPooler(spec)) add(spec.pooler?.image ?? image, [SHELL]);
-    const exporter = exporterImageOf(spec.monitoring, settings.registry);
+    const exporter = resolveExporterImage(spec.monitoring, settings.registry);
     if (exporter) add(exporter, []);
   }
   return [...needs].map(([image, tests]) => ({ image, tests: [...tests.values()] }));

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../../kube/client';
-import { ApiError, messageOf } from '../../../kube/errors';
+import { ApiError, getErrorMessage } from '../../../kube/errors';
 import { formatKey } from '../../../kube/objects';
 import { Namespace, Pod } from '../../../kube/resources';
 import { assignedPodUser, type PodUser } from '../../../lib/api/derive/postgresql-image';
@@ -99,7 +99,7 @@ async function tryImage(need: ImageRequirement, trials: Trials): Promise<Verdict
     await client.delete(Pod, key);
     return [verdict];
   } catch (error) {
-    const message = `The pod ${formatKey(key)} could not be removed: ${messageOf(error)}`;
+    const message = `The pod ${formatKey(key)} could not be removed: ${getErrorMessage(error)}`;
     return [verdict, fail(message, `kubectl delete pod ${key.name} -n ${namespace}`)];
   }
 }

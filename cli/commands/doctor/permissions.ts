@@ -3,7 +3,7 @@ import * as kube from '../../../kube/resources';
 import { KINDS } from '../../../lib/api/v1/kinds';
 import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/v1/names';
 import type { Manifest } from '../../../lib/checks';
-import { groupOf, isOfKind } from '../../../lib/checks/declared';
+import { getApiGroup, isOfKind } from '../../../lib/checks/declared';
 import { RBAC_GROUP } from '../../../lib/platform/rbac';
 import { formatNames } from '../../terminal/format';
 import { findRootObjects } from './applications';
@@ -85,7 +85,7 @@ async function listRequiredPermissions(
   const rights = new Map<string, Permission>();
   const unserved: string[] = [];
   for (const object of objects) {
-    const group = groupOf(object);
+    const group = getApiGroup(object);
     const type =
       [...KINDS, ...defined].find((each) => each.group === group && each.kind === object.kind) ??
       (await discover(object));

@@ -1,6 +1,6 @@
 import { formatKey } from '../../../kube/objects';
 import { StorageClass } from '../../../kube/resources';
-import { DEFAULT_CLASS_ANNOTATION, defaultStorageClasses } from '../../../lib/api/derive/storage-classes';
+import { DEFAULT_CLASS_ANNOTATION, findDefaultStorageClasses } from '../../../lib/api/derive/storage-classes';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { formatNames } from '../../terminal/format';
 import type { CheckContext } from './context';
@@ -15,7 +15,7 @@ export function judgeStorage(classes: readonly StorageClass[], databases: readon
   if (classes.length === 0) {
     return [fail('There is no storage class.', "Install your provider's CSI driver, and create a class for it.")];
   }
-  const defaults = defaultStorageClasses(classes);
+  const defaults = findDefaultStorageClasses(classes);
   const [chosen] = defaults;
   const getClassName = ({ spec }: Cluster): string | undefined => spec.storage.storageClass ?? chosen;
   const existing = formatNames(classes.map(({ metadata }) => metadata.name));

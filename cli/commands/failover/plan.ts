@@ -1,7 +1,7 @@
 import { resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
-import { podOf, RIVALS_STATE } from '../../../lib/api/wire/record';
+import { getMemberPod, RIVAL_PRIMARIES_STATE } from '../../../lib/api/wire/record';
 import { getInstance, type Instance, type Survey } from '../../cluster/survey';
-import { formatWalLsn, formatSize } from '../../terminal/format';
+import { formatSize, formatWalLsn } from '../../terminal/format';
 
 export interface ForcedFailover {
   readonly target: string;
@@ -41,7 +41,7 @@ export function planForcedFailover(survey: Survey, to: string | undefined): Forc
     throw new Error(`${serving.name} is serving. \`howdah switchover ${name} -n ${namespace}\` moves it with no loss.`);
   }
   const candidates = instances.flatMap(toCandidate).sort(compareFurthestFirst);
-  const rivals = instances.some(({ report }) => report?.state === RIVALS_STATE);
+  const rivals = instances.some(({ report }) => report?.state === RIVAL_PRIMARIES_STATE);
   if (rivals && to === undefined) {
     const places = candidates.map((each) => `  ${each.name}: ${formatProgress(each)}`);
     const advice = 'There have been two primaries, and the further one need not be the right one. Choose with --to.';
@@ -60,9 +60,9 @@ export function planForcedFailover(survey: Survey, to: string | undefined): Forc
   ];
   if (rivals)
     return { target: target.name, warnings: [...warnings, 'Every other instance drops its data, and copies it.'] };
-  if (record?.primary && podOf(record.primary) !== target.name) {
+  if (record?.primary && getMemberPod(record.primary) !== target.name) {
     const missing = record.position - target.position;
-    const last = `The last primary, ${podOf(record.primary)}`;
+    const last = `The last primary, ${getMemberPod(record.primary)}`;
     warnings.push(
       missing > 0
         ? `${last}, was at least ${formatSize(missing)} of WAL further.`

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Command } from 'commander';
-import { describeFault } from '../../../lib/api/schema/validation';
+import { formatFieldError } from '../../../lib/api/schema/validation';
 import { getFileCommandOptions } from '../../command-line/options';
 import { type CommandOutput, printOutput } from '../../terminal/io';
 import { DEFAULT_ARGO_NAMESPACE, findOptionProblems, type InitOptions } from './options';
@@ -53,7 +53,7 @@ export function init(given: string, options: InitOptions): CommandOutput {
     environments = [],
   } = options;
   const problems = findOptionProblems(options, namespace);
-  if (problems.length > 0) throw new Error(problems.map(describeFault).join('\n'));
+  if (problems.length > 0) throw new Error(problems.map(formatFieldError).join('\n'));
   const { dependency, vendored } =
     options.package === undefined ? findPackageSource(__filename) : parsePackageSource(options.package, '.');
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { dnsLabel } from '../../../lib/api/schema/fields';
-import { type Fault, findFaults } from '../../../lib/api/schema/validation';
+import { type FieldError, findFieldErrors } from '../../../lib/api/schema/validation';
 import { DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/v1/names';
 import { platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
 import { isReservedNamespace } from '../../../lib/api/v1/tenant/names';
@@ -53,7 +53,7 @@ const PLATFORM_OPTIONS: readonly PlatformOption[] = [
 ];
 
 /** @param namespace is the tenant: the one that `-n` names, or else the default. */
-export function findOptionProblems(options: InitOptions, namespace: string): Fault[] {
+export function findOptionProblems(options: InitOptions, namespace: string): FieldError[] {
   const { environments = [] } = options;
   return [
     ...findTenantProblems(options, namespace),
@@ -66,11 +66,11 @@ export function findOptionProblems(options: InitOptions, namespace: string): Fau
   ];
 }
 
-function checkValue(field: string, schema: z.ZodType, value: string): Fault[] {
-  return findFaults(schema, value).map((problem) => ({ ...problem, field }));
+function checkValue(field: string, schema: z.ZodType, value: string): FieldError[] {
+  return findFieldErrors(schema, value).map((problem) => ({ ...problem, field }));
 }
 
-function findTenantProblems({ platform, argoNamespace }: InitOptions, namespace: string): Fault[] {
+function findTenantProblems({ platform, argoNamespace }: InitOptions, namespace: string): FieldError[] {
   const isTaken = platform && [DEFAULT_PLATFORM_NAMESPACE, argoNamespace].includes(namespace);
   const reserved = { field: 'namespace', value: namespace, problem: "cannot be a tenant's", fix: '' };
   const advice = platform
@@ -81,7 +81,7 @@ function findTenantProblems({ platform, argoNamespace }: InitOptions, namespace:
   );
 }
 
-function findMisplacedOptions(options: InitOptions): Fault[] {
+function findMisplacedOptions(options: InitOptions): FieldError[] {
   return PLATFORM_OPTIONS.filter(({ name }) => options[name] !== undefined).map(({ flag }) => ({
     field: flag,
     value: undefined,
@@ -90,8 +90,8 @@ function findMisplacedOptions(options: InitOptions): Fault[] {
   }));
 }
 
-function findPlatformProblems(options: InitOptions): Fault[] {
-  const problems = PLATFORM_OPTIONS.flatMap(({ name, flag, schema, whenMissing }): Fault[] => {
+function findPlatformProblems(options: InitOptions): FieldError[] {
+  const problems = PLATFORM_OPTIONS.flatMap(({ name, flag, schema, whenMissing }): FieldError[] => {
     const value = options[name];
     if (value === undefined) {
       return whenMissing ? [{ field: flag, value, problem: 'is required with --platform', fix: whenMissing }] : [];
@@ -105,6 +105,6 @@ function findPlatformProblems(options: InitOptions): Fault[] {
   if (problems.length > 0) return problems;
   const { clusterName = '', environments = [] } = options;
   return environments
-    .filter((name) => findFaults(dnsLabel, name).length === 0)
+    .filter((name) => findFieldErrors(dnsLabel, name).length === 0)
     .flatMap((name) => checkValue('--cluster-name with --environments', dnsLabel, buildClusterName(clusterName, name)));
 }

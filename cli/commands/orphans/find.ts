@@ -1,12 +1,12 @@
 import type { KubeObject } from '../../../kube/objects';
 import type { Lease, Namespace, PersistentVolumeClaim } from '../../../kube/resources';
-import { recordOf } from '../../../lib/api/derive/instances';
+import { parseLeaseRecord } from '../../../lib/api/derive/instances';
 import { findCondition } from '../../../lib/api/schema/conditions';
 import { APP_ROLE, ROLE_ANNOTATION } from '../../../lib/api/v1/cluster/access-names';
 import { BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/v1/cluster/backup';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { BREAK_GLASS_GROUP } from '../../../lib/api/v1/tenant/names';
-import { podsInUse } from '../../../lib/api/wire/record';
+import { countPodsInUse } from '../../../lib/api/wire/record';
 import { groupBy } from '../../../lib/checks/group-by';
 import { formatNames } from '../../terminal/format';
 import {
@@ -149,8 +149,8 @@ function findSpareVolumes({ metadata: { name }, spec, status }: Cluster, existin
 
 function countInstancesInRecord(lease: Lease | undefined): number | undefined {
   try {
-    const record = recordOf(lease);
-    return record?.primary ? podsInUse(record) : undefined;
+    const record = parseLeaseRecord(lease);
+    return record?.primary ? countPodsInUse(record) : undefined;
   } catch {
     // A newer version of Howdah wrote the record.
     return undefined;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Consequence } from '../../../lib/api/derive/changes/effects';
-import { valueAt } from '../../../lib/api/schema/field-path';
+import { getValueAt } from '../../../lib/api/schema/field-path';
 import type { Manifest } from '../../../lib/checks';
 import type { ObjectInFile, SyncLayout } from './layout';
 import type { Pair } from './outcome';
@@ -14,7 +14,7 @@ function findByName(
 }
 
 function cascades({ metadata }: Manifest): boolean {
-  return /resources-finalizer/.test(JSON.stringify(valueAt(metadata, ['finalizers']) ?? []));
+  return /resources-finalizer/.test(JSON.stringify(getValueAt(metadata, ['finalizers']) ?? []));
 }
 
 interface Displacement {
@@ -86,8 +86,8 @@ function syncsComparedFiles({ before, after }: Required<Pair<Manifest>>, layouts
   const now = findByName(layouts.after.local, after);
   if (!now || !findByName(layouts.before.local, before)) return false;
   const keeps = (...field: string[]): boolean =>
-    isDeepStrictEqual(valueAt(before.spec, field), valueAt(after.spec, field));
-  const folder = path.join(path.sep, String(valueAt(after.spec, ['source', 'path'])), path.basename(now.file));
+    isDeepStrictEqual(getValueAt(before.spec, field), getValueAt(after.spec, field));
+  const folder = path.join(path.sep, String(getValueAt(after.spec, ['source', 'path'])), path.basename(now.file));
   // A file of a revision is named `revision:path`.
   const liesThere = path.join(path.sep, now.file.replace(':', path.sep)).endsWith(folder);
   return (

@@ -1,11 +1,15 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { FieldChange } from '../../../lib/api/derive/changes';
-import { type Effect, EFFECTS, gravestEffect } from '../../../lib/api/derive/changes/effects';
+import { type Effect, EFFECTS, findMostSevereEffect } from '../../../lib/api/derive/changes/effects';
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';
-import { groupOf } from '../../../lib/checks/declared';
-import { isPlatformController, platformSettingsIn, platformSettingsOf } from '../../../lib/checks/platform-settings';
+import { getApiGroup } from '../../../lib/checks/declared';
+import {
+  findPlatformSettings,
+  isPlatformController,
+  readPlatformSettings,
+} from '../../../lib/checks/platform-settings';
 import { findEnvironments } from '../../manifests/environments';
 import { formatFinding, isError, withRestCounted } from '../../manifests/findings';
 import { inspectFiles, type ReadOptions } from '../../manifests/inspect';
@@ -68,7 +72,7 @@ export function compareSides(given: Sides, options: ReadOptions = {}): Plan {
   const resources = planned
     .flatMap((each) => summarize(each, each.after && renames.get(each.after)))
     .sort((a, b) => rankEffect(b.effect) - rankEffect(a.effect) || b.warnings.length - a.warnings.length);
-  const effect = gravestEffect(resources);
+  const effect = findMostSevereEffect(resources);
   const safe = rankEffect(effect) < rankEffect('DataRetained');
   return { version: 1, safe, effect, resources, unchanged: pairs.size - resources.length, notes };
 }
@@ -97,12 +101,12 @@ function readDeclarations(sides: Omit<Sides, 'notes'>, options: ReadOptions): Re
 function getIdentity({ environment, manifest }: Declaration): string {
   const { name, namespace } = manifest.metadata;
   const place = isPlatformController(manifest) ? [] : [namespace, name];
-  return JSON.stringify([environment, groupOf(manifest), manifest.kind, ...place]);
+  return JSON.stringify([environment, getApiGroup(manifest), manifest.kind, ...place]);
 }
 
 function buildPlanContext(before: readonly Declaration[], after: readonly Declaration[]): PlanContext {
-  const from = platformSettingsIn(before);
-  const to = platformSettingsIn(after);
+  const from = findPlatformSettings(before);
+  const to = findPlatformSettings(after);
   return {
     before: before.map(({ manifest }) => manifest),
     platform: from && to && { before: from, after: to },
@@ -139,9 +143,9 @@ function summarize({ before, after, changes, warnings = [] }: Planned, rename?: 
       ...(environment && { environment }),
       kind: isPlatform ? 'Platform' : manifest.kind,
       namespace: isPlatform ? undefined : manifest.metadata.namespace,
-      name: platformSettingsOf(manifest)?.clusterName ?? manifest.metadata.name,
+      name: readPlatformSettings(manifest)?.clusterName ?? manifest.metadata.name,
       action: !before ? 'Create' : !after ? 'Remove' : isSame ? 'Keep' : 'Update',
-      effect: gravestEffect(changes),
+      effect: findMostSevereEffect(changes),
       file,
       line,
       changes: changes.toSorted((a, b) => rankEffect(b.effect) - rankEffect(a.effect)),

@@ -1,8 +1,8 @@
-import { clusterChanges } from '../../../lib/api/derive/changes';
-import { backupKeyChange } from '../../../lib/api/derive/changes/backup';
+import { listClusterChanges } from '../../../lib/api/derive/changes';
+import { describeBackupKeyChange } from '../../../lib/api/derive/changes/backup';
 import { APP_DATABASE } from '../../../lib/api/v1/cluster/access-names';
 import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec as Spec } from '../../../lib/api/v1/cluster/kind';
-import { serviceOf, type StoreDefaults } from '../../../lib/api/v1/store';
+import { normalizeEndpoint, type StoreDefaults } from '../../../lib/api/v1/store';
 import { resolveStore, type Store } from '../../../lib/api/wire/store';
 import type { Outcome, Pair, PlanContext, Warning } from './outcome';
 import { listChangesByPlatform } from './platform';
@@ -12,7 +12,7 @@ const SOME_PLATFORM: StoreDefaults = { clusterName: '<clusterName>', backup: { d
 
 /** Works out what a change does to a PostgreSQLCluster, and warns where it weakens the protection of the data. */
 export function planDatabase({ before, after }: Pair<Cluster>, { platform }: PlanContext): Outcome {
-  const changes = clusterChanges(before?.spec, after?.spec);
+  const changes = listClusterChanges(before?.spec, after?.spec);
   if (!before || !after) return { changes };
   const from = resolveClusterSpec(before.spec);
   const to = resolveClusterSpec(after.spec);
@@ -24,7 +24,7 @@ export function planDatabase({ before, after }: Pair<Cluster>, { platform }: Pla
     stores.before !== undefined && stores.after !== undefined && part(stores.before) === part(stores.after);
   const same: Record<string, boolean> = {
     'spec.backup.destination': isSame(({ destination }) => destination),
-    'spec.backup.endpoint': isSame(({ endpoint }) => serviceOf(endpoint)),
+    'spec.backup.endpoint': isSame(({ endpoint }) => normalizeEndpoint(endpoint)),
   };
   const staysPut = Object.values(same).every(Boolean);
 
@@ -41,7 +41,7 @@ export function planDatabase({ before, after }: Pair<Cluster>, { platform }: Pla
   warn('SynchronousReplicationOff', describeSynchronousOff(from, to, after));
   warn('BackupsOff', stores.before && !stores.after && describeBackupsOff(to));
   warn('BackupsOff', staysPut && describeLostArchive(platform));
-  const key = staysPut ? backupKeyChange(name, from, to) : undefined;
+  const key = staysPut ? describeBackupKeyChange(name, from, to) : undefined;
   warn(key?.backupsStop ? 'BackupsOff' : 'BackupKeyUnnamed', key?.message);
   warn('FailoverOff', failsOver(from) && !failsOver(to) && 'No standby will replace a failed primary by itself.');
   warn('Renamed', describeRenamedDatabases(from, to));

@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { valueAt } from '../../../lib/api/schema/field-path';
+import { getValueAt } from '../../../lib/api/schema/field-path';
 import type { Manifest } from '../../../lib/checks';
-import { typeOf } from '../../../lib/checks/declared';
+import { formatGroupKind } from '../../../lib/checks/declared';
 import { groupBy } from '../../../lib/checks/group-by';
 
 /** An object, and the file that declares it. */
@@ -23,7 +23,7 @@ export interface SyncLayout {
 }
 
 export function isApplication(manifest: Manifest): boolean {
-  return typeOf(manifest) === 'argoproj.io/Application';
+  return formatGroupKind(manifest) === 'argoproj.io/Application';
 }
 
 export function buildSyncLayout(objects: readonly ObjectInFile[]): SyncLayout {
@@ -50,7 +50,7 @@ export function buildSyncLayout(objects: readonly ObjectInFile[]): SyncLayout {
  * Understands only the patterns that `GitOps` writes for its own files. A pattern with `*` is for another repository.
  */
 function listIncludePatterns({ spec }: Manifest): string[] {
-  const include = valueAt(spec, ['source', 'directory', 'include']);
+  const include = getValueAt(spec, ['source', 'directory', 'include']);
   return typeof include === 'string' ? include.replace(/^\{(.*)\}$/, '$1').split(',') : [];
 }
 

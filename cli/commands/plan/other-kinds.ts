@@ -1,11 +1,11 @@
 import type { FieldChange } from '../../../lib/api/derive/changes';
-import { differences } from '../../../lib/api/derive/changes/differences';
+import { findDifferences } from '../../../lib/api/derive/changes/differences';
 import type { Consequence } from '../../../lib/api/derive/changes/effects';
-import { fieldName, valueAt } from '../../../lib/api/schema/field-path';
+import { formatFieldPath, getValueAt } from '../../../lib/api/schema/field-path';
 import { BACKUP_KEY, BACKUP_KEY_LABEL, keySecretName } from '../../../lib/api/v1/cluster/backup';
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import type { Manifest } from '../../../lib/checks';
-import { groupOf, isOfKind, typeOf } from '../../../lib/checks/declared';
+import { formatGroupKind, getApiGroup, isOfKind } from '../../../lib/checks/declared';
 import { hasSyncOptions } from '../../../lib/gitops/annotations';
 import { planApplicationRemoval, planApplicationUpdate } from './applications';
 import { isApplication } from './layout';
@@ -46,7 +46,7 @@ export function planOtherKind({ before, after }: Pair<Manifest>, context: PlanCo
     return { ...buildSpecOutcome('Reload', 'It is deleted.'), warnings: [{ code: 'UnknownRemoval', message }] };
   }
   const body = (manifest: Manifest): object => ({ ...manifest, metadata: undefined, status: undefined });
-  const fields = differences(body(before), body(after), []).map(({ path }) => fieldName(path.slice(0, 2)));
+  const fields = findDifferences(body(before), body(after), []).map(({ path }) => formatFieldPath(path.slice(0, 2)));
   const planField = (field: string): Consequence =>
     (isApplication(after) ? planApplicationUpdate(field, { before, after }, context.layouts) : undefined) ??
     (isImmutable(field, before) ? planReplacement(field, { before, after }, context) : planUpdate(field, after));
@@ -65,7 +65,7 @@ function planReplacement(
 ): Consequence {
   if (!isRecreated(after)) {
     const fix =
-      field === 'spec.selector' && groupOf(after) === 'apps'
+      field === 'spec.selector' && getApiGroup(after) === 'apps'
         ? "cdk8s-plus derives it from the construct's path, so undo a move or give the workload a new name."
         : `Undo that, or have Argo CD delete it and create it anew, with the sync options ${RECREATED}.`;
     return { effect: 'Refused', reason: `Kubernetes lets no ${after.kind} change this. ${fix}` };
@@ -79,25 +79,25 @@ function planReplacement(
 }
 
 function planUpdate(field: string, manifest: Manifest): Consequence {
-  if (groupOf(manifest) !== 'apps' || field !== 'spec.template') {
+  if (getApiGroup(manifest) !== 'apps' || field !== 'spec.template') {
     return { effect: 'Reload', reason: 'It is applied. Howdah has no rule for what follows.' };
   }
-  if (valueAt(manifest.spec, ['updateStrategy', 'type']) === 'OnDelete') {
+  if (getValueAt(manifest.spec, ['updateStrategy', 'type']) === 'OnDelete') {
     return { effect: 'Nothing', reason: 'Each pod takes it once it is deleted.' };
   }
-  return valueAt(manifest.spec, ['strategy', 'type']) === 'Recreate'
+  return getValueAt(manifest.spec, ['strategy', 'type']) === 'Recreate'
     ? { effect: 'Downtime', reason: 'Its pods stop before the new ones start.' }
     : { effect: 'RollingRestart', reason: 'Its pods are replaced.' };
 }
 
 /** Returns `undefined` for a kind that has no rule. */
 function planRemoval(manifest: Manifest, { before, layouts }: PlanContext): Consequence | undefined {
-  if (valueAt(manifest.spec, ['persistentVolumeClaimRetentionPolicy', 'whenDeleted']) === 'Delete') {
+  if (getValueAt(manifest.spec, ['persistentVolumeClaimRetentionPolicy', 'whenDeleted']) === 'Delete') {
     return { effect: 'DataDeleted', reason: 'Its pods stop, and their claims are deleted.' };
   }
   if (isApplication(manifest)) return planApplicationRemoval(manifest, layouts.before);
   if (isBackupKey(manifest, before)) return { effect: 'DataDeleted', reason: KEY_LOST };
-  const type = typeOf(manifest);
+  const type = formatGroupKind(manifest);
   return HOLDS_NO_DATA.some((kinds) => kinds.test(type))
     ? { effect: 'Reload', reason: 'It is deleted.' }
     : REMOVALS[type];
@@ -116,8 +116,10 @@ const IMMUTABLE: Record<string, RegExp> = {
 };
 
 function isImmutable(field: string, before: Manifest): boolean {
-  const isSealed = groupOf(before) === '' && valueAt(before, ['immutable']) === true;
-  return (isSealed ? /^(data|binaryData|stringData|immutable)\b/ : IMMUTABLE[typeOf(before)])?.test(field) ?? false;
+  const isSealed = getApiGroup(before) === '' && getValueAt(before, ['immutable']) === true;
+  return (
+    (isSealed ? /^(data|binaryData|stringData|immutable)\b/ : IMMUTABLE[formatGroupKind(before)])?.test(field) ?? false
+  );
 }
 
 const RECREATED = 'Force=true,Replace=true';
@@ -135,7 +137,7 @@ function isBackupKey(secret: Manifest, declared: readonly Manifest[]): boolean {
   const { name, namespace, labels } = secret.metadata;
   const isKeyFor = ({ metadata, spec }: Manifest): boolean =>
     (!namespace || !metadata.namespace || namespace === metadata.namespace) &&
-    name === (valueAt(spec, ['security', 'encryption', 'keySecret']) ?? keySecretName(metadata.name));
+    name === (getValueAt(spec, ['security', 'encryption', 'keySecret']) ?? keySecretName(metadata.name));
   return (
     labels?.[BACKUP_KEY_LABEL] !== undefined || declared.some((each) => isOfKind(each, clusterKind) && isKeyFor(each))
   );
@@ -143,6 +145,6 @@ function isBackupKey(secret: Manifest, declared: readonly Manifest[]): boolean {
 
 /** Returns the key in base64, whether the Secret has it in `data` or in `stringData`. */
 function readBackupKey(secret: Manifest): unknown {
-  const plain = valueAt(secret, ['stringData', BACKUP_KEY]);
-  return typeof plain === 'string' ? Buffer.from(plain).toString('base64') : valueAt(secret, ['data', BACKUP_KEY]);
+  const plain = getValueAt(secret, ['stringData', BACKUP_KEY]);
+  return typeof plain === 'string' ? Buffer.from(plain).toString('base64') : getValueAt(secret, ['data', BACKUP_KEY]);
 }

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FieldChange } from '../../../lib/api/derive/changes';
-import { endpointChange } from '../../../lib/api/derive/changes/backup';
-import { differences } from '../../../lib/api/derive/changes/differences';
-import { type Consequence, rolling } from '../../../lib/api/derive/changes/effects';
-import { fieldName } from '../../../lib/api/schema/field-path';
+import { describeEndpointChange } from '../../../lib/api/derive/changes/backup';
+import { findDifferences } from '../../../lib/api/derive/changes/differences';
+import { type Consequence, rollingRestart } from '../../../lib/api/derive/changes/effects';
+import { formatFieldPath } from '../../../lib/api/schema/field-path';
 import type { ResolvedClusterSpec as Spec } from '../../../lib/api/v1/cluster/kind';
-import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import { serviceOf } from '../../../lib/api/v1/store';
-import { authOf, type Store } from '../../../lib/api/wire/store';
+import { type PlatformSettings, resolveCatalogImage } from '../../../lib/api/v1/platform/settings';
+import { normalizeEndpoint } from '../../../lib/api/v1/store';
+import { getStoreAuth, type Store } from '../../../lib/api/wire/store';
 import type { Manifest } from '../../../lib/checks';
-import { platformSettingsOf } from '../../../lib/checks/platform-settings';
+import { readPlatformSettings } from '../../../lib/checks/platform-settings';
 import { buildSpecOutcome, type Outcome, type Pair } from './outcome';
 
 const EVERY_POD = 'The instances of every database restart one at a time, each database in its window.';
@@ -43,16 +43,16 @@ export function planPlatform({ before, after }: Pair<Manifest>): Outcome {
   if (!before) return buildSpecOutcome('Nothing', 'The controller starts.');
   if (!after)
     return buildSpecOutcome('Downtime', 'The controller stops. Databases keep serving, but take no more changes.');
-  const from = platformSettingsOf(before);
-  const to = platformSettingsOf(after);
-  const changes = (from && to ? differences(from, to, []) : []).map(({ path, ...values }): FieldChange => {
-    const field = fieldName(path);
+  const from = readPlatformSettings(before);
+  const to = readPlatformSettings(after);
+  const changes = (from && to ? findDifferences(from, to, []) : []).map(({ path, ...values }): FieldChange => {
+    const field = formatFieldPath(path);
     const getPrefix = (settings?: PlatformSettings): string | undefined =>
       settings?.backup?.destination?.replace(/\/$/, '');
     const moves =
       field === 'clusterName' || (/^backup(\.destination)?$/.test(field) && getPrefix(from) !== getPrefix(to));
-    const was = serviceOf(from?.backup?.endpoint);
-    const is = serviceOf(to?.backup?.endpoint);
+    const was = normalizeEndpoint(from?.backup?.endpoint);
+    const is = normalizeEndpoint(to?.backup?.endpoint);
     if (/^backup(\.endpoint)?$/.test(field) && was !== is && !(moves && getPrefix(from))) {
       return { field, ...values, effect: 'DataRetained', reason: NEW_SERVICE };
     }
@@ -84,20 +84,25 @@ export function listChangesByPlatform(
   };
   const atOnce: Consequence = { effect: 'Reload', reason: 'It takes effect with no restart.' };
 
-  add('controllerImage', before.controllerImage, after.controllerImage, rolling('It brings the agent.', to));
-  add('imagePullSecrets', before.imagePullSecrets, after.imagePullSecrets, rolling('Only a new pod takes it.', to));
+  add('controllerImage', before.controllerImage, after.controllerImage, rollingRestart('It brings the agent.', to));
+  add(
+    'imagePullSecrets',
+    before.imagePullSecrets,
+    after.imagePullSecrets,
+    rollingRestart('Only a new pod takes it.', to),
+  );
   if (!to.image && from.version === to.version) {
     const consequence: Consequence = to.maintenance.autoUpgrade
-      ? rolling('spec.maintenance.autoUpgrade follows the catalog.', to)
+      ? rollingRestart('spec.maintenance.autoUpgrade follows the catalog.', to)
       : { effect: 'Nothing', reason: 'The cluster keeps its image, since spec.maintenance.autoUpgrade is off.' };
     const prop =
       before.catalog[to.version] === after.catalog[to.version] && (before.postgresqlImage ?? after.postgresqlImage)
         ? 'postgresqlImage'
         : 'catalog';
-    add(prop, catalogImage(before, to.version), catalogImage(after, to.version), consequence);
+    add(prop, resolveCatalogImage(before, to.version), resolveCatalogImage(after, to.version), consequence);
   }
   if (to.monitoring.exporterImage?.includes('/') === false) {
-    add('registry', before.registry, after.registry, rolling("The exporter's image comes from there.", to));
+    add('registry', before.registry, after.registry, rollingRestart("The exporter's image comes from there.", to));
   }
   const { audit } = to.security;
   if (audit.enabled && audit.logDestination === 'syslog' && !audit.syslogAddress) {
@@ -110,15 +115,15 @@ export function listChangesByPlatform(
   }
   for (const part of ['endpoint', 'region', 'auth', 'credentialsSecret'] as const) {
     if (!stores.before || !stores.after || from.backup[part] !== to.backup[part]) continue;
-    const was = part === 'auth' ? authOf(stores.before) : stores.before[part];
-    const is = part === 'auth' ? authOf(stores.after) : stores.after[part];
-    add(`backup.${part}`, was, is, part === 'endpoint' ? endpointChange(was, is) : atOnce);
+    const was = part === 'auth' ? getStoreAuth(stores.before) : stores.before[part];
+    const is = part === 'auth' ? getStoreAuth(stores.after) : stores.after[part];
+    add(`backup.${part}`, was, is, part === 'endpoint' ? describeEndpointChange(was, is) : atOnce);
   }
   return changes;
 }
 
 function planDestinationChange({ before, after }: Pair<Store>, spec: Spec): Consequence {
-  if (!before) return rolling("Archiving is turned on only at PostgreSQL's start.", spec);
+  if (!before) return rollingRestart("Archiving is turned on only at PostgreSQL's start.", spec);
   const next = after ? 'Backups start anew.' : 'Backups stop.';
   return { effect: 'DataRetained', reason: `${next} The earlier ones stay where they are, and never expire.` };
 }

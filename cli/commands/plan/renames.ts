@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { valueAt } from '../../../lib/api/schema/field-path';
+import { getValueAt } from '../../../lib/api/schema/field-path';
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { tenantKind } from '../../../lib/api/v1/tenant/kind';
@@ -24,12 +24,14 @@ const sameSource: Matcher = (old, fresh) =>
   findSourceField(fresh) === undefined || isDeepStrictEqual(findSource(old), findSource(fresh));
 
 function findSourceField({ manifest }: ObjectInEnvironment): string | undefined {
-  return ['bootstrap', 'standby'].find((field) => valueAt(manifest.spec, [field]) !== undefined);
+  return ['bootstrap', 'standby'].find((field) => getValueAt(manifest.spec, [field]) !== undefined);
 }
 
 function findSource({ manifest: { spec } }: ObjectInEnvironment): unknown {
   return (
-    valueAt(spec, ['bootstrap', 'restore']) ?? valueAt(spec, ['bootstrap', 'import']) ?? valueAt(spec, ['standby'])
+    getValueAt(spec, ['bootstrap', 'restore']) ??
+    getValueAt(spec, ['bootstrap', 'import']) ??
+    getValueAt(spec, ['standby'])
   );
 }
 
@@ -37,7 +39,7 @@ function findSource({ manifest: { spec } }: ObjectInEnvironment): unknown {
 const isCopy: Matcher = (old, fresh) => {
   const { name, namespace = '' } = old.manifest.metadata;
   const textAt = (holder: unknown, ...path: string[]): string | undefined => {
-    const value = valueAt(holder, path);
+    const value = getValueAt(holder, path);
     return typeof value === 'string' ? value.replace(/\/$/, '') : undefined;
   };
   const cluster = textAt(findSource(fresh), 'cluster');

@@ -1,6 +1,6 @@
 import type { FieldChange } from '../../../lib/api/derive/changes';
 import { type Effect, EFFECTS } from '../../../lib/api/derive/changes/effects';
-import { preview } from '../../../lib/api/schema/validation';
+import { previewValue } from '../../../lib/api/schema/validation';
 import { shorten } from '../../manifests/findings';
 import { formatCount } from '../../terminal/format';
 import type { Plan, ResourcePlan } from './compare';
@@ -72,7 +72,7 @@ function formatDetails({ action, changes }: ResourcePlan, style: Style): string[
 function formatDetail({ field, before, after, reason }: FieldChange, style: Style): string {
   const hasValues = before !== undefined || after !== undefined;
   if (!hasValues && (field === 'spec' || reason.startsWith(field))) return style.prose(reason);
-  const show = (value: unknown): string => (value === undefined ? 'unset' : style.code(preview(value)));
+  const show = (value: unknown): string => (value === undefined ? 'unset' : style.code(previewValue(value)));
   const [from, to] = withoutCommonItems(before, after);
   return `${style.code(field)}: ${hasValues ? `${show(from)} -> ${show(to)}. ` : ''}${style.prose(reason)}`;
 }

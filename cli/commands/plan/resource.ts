@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FieldChange } from '../../../lib/api/derive/changes';
-import { fieldPath, valueAt } from '../../../lib/api/schema/field-path';
+import { getValueAt, parseFieldPath } from '../../../lib/api/schema/field-path';
 import type { Kind } from '../../../lib/api/schema/kind';
 import { isRecord } from '../../../lib/api/schema/openapi';
 import { backupKind } from '../../../lib/api/v1/backup';
@@ -107,10 +107,10 @@ const INVALID_BEFORE: Warning = {
  */
 function repairManifest(kind: Kind, before: Manifest, after: Manifest | undefined): Manifest | undefined {
   const copy = structuredClone(before);
-  for (const path of kind.validate(before).map(({ field }) => fieldPath(field))) {
-    const holder = valueAt(copy, path.slice(0, -1));
+  for (const path of kind.validate(before).map(({ field }) => parseFieldPath(field))) {
+    const holder = getValueAt(copy, path.slice(0, -1));
     const key = String(path.at(-1));
-    const value = valueAt(after, path);
+    const value = getValueAt(after, path);
     if (!isRecord(holder)) continue;
     if (value === undefined) delete holder[key];
     else holder[key] = value;
@@ -120,7 +120,7 @@ function repairManifest(kind: Kind, before: Manifest, after: Manifest | undefine
 
 function planInvalidRemoval(before: Declaration | undefined): Outcome {
   if (before?.kind === backupKind) return planBackupRequest({ before: before.manifest });
-  return valueAt(before?.manifest.spec, ['deletionPolicy']) === 'Delete'
+  return getValueAt(before?.manifest.spec, ['deletionPolicy']) === 'Delete'
     ? buildSpecOutcome('DataDeleted', 'If it exists, its data is deleted, as spec.deletionPolicy is Delete.')
     : buildSpecOutcome('DataRetained', 'If it exists, its data stays.');
 }

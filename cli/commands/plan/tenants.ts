@@ -1,7 +1,7 @@
 import type { FieldChange } from '../../../lib/api/derive/changes';
-import { differences } from '../../../lib/api/derive/changes/differences';
+import { findDifferences } from '../../../lib/api/derive/changes/differences';
 import type { Consequence } from '../../../lib/api/derive/changes/effects';
-import { fieldName, valueAt } from '../../../lib/api/schema/field-path';
+import { formatFieldPath, getValueAt } from '../../../lib/api/schema/field-path';
 import { compareQuantities, type Quantity } from '../../../lib/api/schema/quantity';
 import { type Cluster, clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { type Tenant, tenantKind } from '../../../lib/api/v1/tenant/kind';
@@ -27,8 +27,8 @@ export function planTenant({ before, after }: Pair<Tenant>, { before: declared }
   if (!after) return planTenantRemoval(before, declared);
   const from = tenantKind.withDefaults(before.spec);
   const to = tenantKind.withDefaults(after.spec);
-  const changes = differences(from, to, []).map(({ path, ...values }): FieldChange => {
-    return { field: fieldName(['spec', ...path]), ...values, ...planSectionChange(path[0] ?? '', values) };
+  const changes = findDifferences(from, to, []).map(({ path, ...values }): FieldChange => {
+    return { field: formatFieldPath(['spec', ...path]), ...values, ...planSectionChange(path[0] ?? '', values) };
   });
   const allowsDeletion = from.deletionPolicy === 'Retain' && to.deletionPolicy === 'Delete';
   const message = 'From here on, removing or renaming this tenant deletes its namespace.';
@@ -71,6 +71,7 @@ function planTenantRemoval({ metadata, spec }: Tenant, declared: readonly Manife
 function holdsRetainedData(manifest: Manifest): boolean {
   if (!isOfKind(manifest, clusterKind)) return false;
   const spec = manifest.spec as Cluster['spec'] | undefined;
-  const hasKey = spec?.backup && spec.backup.enabled !== false && valueAt(spec, ['security', 'encryption', 'enabled']);
+  const hasKey =
+    spec?.backup && spec.backup.enabled !== false && getValueAt(spec, ['security', 'encryption', 'enabled']);
   return spec?.deletionPolicy !== 'Delete' || hasKey === true;
 }

@@ -6,9 +6,9 @@ import { constants, tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Duplex } from 'node:stream';
 import { type Command, Option } from 'commander';
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import { portForward } from '../../../kube/port-forward';
-import { databasePortOf } from '../../../lib/api/derive/instances';
+import { getDatabasePort } from '../../../lib/api/derive/instances';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { getInstance, type Instance, requirePrimary, type Survey, takeSurvey } from '../../cluster/survey';
 import { createSecretReader, type Target } from '../../cluster/target';
@@ -48,7 +48,7 @@ export function chooseInstance(survey: Survey, { standby, instance }: PsqlOption
 /** Returns psql's exit code. */
 async function psql(target: Target, args: readonly string[], options: PsqlOptions): Promise<number> {
   const { name, pod } = chooseInstance(await takeSurvey(target, 'never'), options);
-  const port = databasePortOf(pod);
+  const port = getDatabasePort(pod);
   if (!pod || port === undefined) throw new Error(`The pod ${name} does not exist.`);
   const secret = await createSecretReader(target, clusterChildNames(target.name).appSecret);
   const open = (): Promise<Duplex> => portForward(target.client, pod.metadata, port);
@@ -90,14 +90,14 @@ async function forwardLocally(open: () => Promise<Duplex>): Promise<Server> {
         remote.once('data', () => (answered = true));
         remote.on('error', (error) => {
           // Once a session has begun, psql reports its end better. A kubelet also calls an ordinary close an error.
-          if (!answered) reportProgress(messageOf(error));
+          if (!answered) reportProgress(getErrorMessage(error));
           local.end();
         });
         local.on('close', () => remote.destroy());
         local.pipe(remote).pipe(local);
       },
       (error: unknown) => {
-        reportProgress(messageOf(error));
+        reportProgress(getErrorMessage(error));
         local.destroy();
       },
     );

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { stringify } from 'yaml';
 import type { Resource } from '../../../kube/objects';
 import { largestQuantity } from '../../../lib/api/schema/quantity';
-import { describeFault } from '../../../lib/api/schema/validation';
+import { formatFieldError } from '../../../lib/api/schema/validation';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { parseTargetTime, TARGET_TIME_ADVICE, TARGET_TIME_PATTERN } from '../../../lib/api/v1/cluster/sources';
 import { getCluster } from '../../cluster/survey';
@@ -83,7 +83,7 @@ export function buildCopy(source: Cluster, { as, at }: RestoreOptions): Cluster 
     bootstrap: { restore: { cluster: name, ...(at !== undefined && { targetTime: at }) } },
   };
   const copy = { apiVersion: clusterKind.apiVersion, kind: clusterKind.kind, metadata: { name: as, namespace }, spec };
-  const problems = clusterKind.validate(copy).map(describeFault);
+  const problems = clusterKind.validate(copy).map(formatFieldError);
   if (problems.length > 0) throw new Error(problems.join('\n'));
   return copy;
 }

@@ -1,11 +1,11 @@
 import { type ConditionFacts, findProblems, type Problem } from '../../../lib/api/derive/health';
 import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
 import type { ClusterInstanceStatus } from '../../../lib/api/v1/cluster/status';
-import { majorOf } from '../../../lib/api/v1/versions';
+import { parseMajorVersion } from '../../../lib/api/v1/versions';
 import { COLLATION_MISMATCH } from '../../../lib/api/wire/collations';
-import { podOf } from '../../../lib/api/wire/record';
+import { getMemberPod } from '../../../lib/api/wire/record';
 import { findServingInstance, type Survey } from '../../cluster/survey';
-import { formatWalLsn, formatSize, formatTable } from '../../terminal/format';
+import { formatSize, formatTable, formatWalLsn } from '../../terminal/format';
 import { buildPartFields, type PartFields, STATUS_PARTS } from './parts';
 
 interface InstanceSummary extends ClusterInstanceStatus {
@@ -57,7 +57,7 @@ export function buildStatusReport(survey: Survey): StatusReport {
     primary: primary ?? null,
     term: record?.term ?? null,
     timeline: record?.primary ? (record.history.at(-1)?.timeline ?? 1) : null,
-    quorum: record ? { required: record.quorum.k, standbys: record.quorum.standbys.map(podOf) } : null,
+    quorum: record ? { required: record.quorum.k, standbys: record.quorum.standbys.map(getMemberPod) } : null,
     instances: instances.map(({ pod, report, stuck, ...instance }) => ({
       ...instance,
       position: report?.position === undefined ? undefined : formatWalLsn(report.position),
@@ -169,7 +169,7 @@ function describeVersion({ version, wantedVersion }: StatusReport): string {
   if (version === null) return `none has run yet (the spec asks for ${wantedVersion})`;
   const asWanted = wantedVersion.includes('.')
     ? version === wantedVersion
-    : majorOf(version) === majorOf(wantedVersion);
+    : parseMajorVersion(version) === parseMajorVersion(wantedVersion);
   return asWanted ? version : `${version} (the spec asks for ${wantedVersion})`;
 }
 

@@ -1,5 +1,5 @@
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import { fieldName } from '../../../lib/api/schema/field-path';
+import { formatFieldPath } from '../../../lib/api/schema/field-path';
 import { isRecord } from '../../../lib/api/schema/openapi';
 import { LIMITS, TOO_ALIASED, TOO_DEEP, UnreadableFileError } from './limits';
 
@@ -104,7 +104,7 @@ export class ValueReader {
         this.#addProblem(
           'error',
           key.offset,
-          `${fieldName([name])}: ${problem}. Remove one, or put "---" between objects.`,
+          `${formatFieldPath([name])}: ${problem}. Remove one, or put "---" between objects.`,
         );
       }
       written.set(name, key.offset);
@@ -154,7 +154,7 @@ export class ValueReader {
       const earlier = written.get(name);
       if (earlier !== undefined) {
         const problem = `Kubernetes would overwrite this with what "<<" merges on line ${this.#lineAt(offset)}`;
-        this.#addProblem('error', earlier, `${fieldName([name])}: ${problem}. Move the "<<" above it.`);
+        this.#addProblem('error', earlier, `${formatFieldPath([name])}: ${problem}. Move the "<<" above it.`);
       }
       into.set(name, child);
     }

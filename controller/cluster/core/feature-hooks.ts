@@ -1,4 +1,4 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import type { Failure } from '../../runtime';
 import type { ClusterFeature, FeatureRuntime, StepInput } from '../model/feature';
 
@@ -77,7 +77,7 @@ export class FeatureHooks {
   findFailure(name: string): Failure | undefined {
     const messages = this.errors
       .filter(({ feature }) => feature === name)
-      .map(({ hook, error }) => `The ${hook} hook of the feature ${name} failed: ${messageOf(error)}`);
+      .map(({ hook, error }) => `The ${hook} hook of the feature ${name} failed: ${getErrorMessage(error)}`);
     if (messages.length === 0) return undefined;
     return { concern: formatFeatureConcern(name), reason: FEATURE_FAILED, message: messages.join('; ') };
   }

@@ -1,5 +1,5 @@
 import { type ConfigMap, Lease, type Pod, Secret } from '../../../kube/resources';
-import { FORMAT_TOO_NEW, newerFormatOf } from '../../../lib/api/schema/stored-format';
+import { findNewerFormatError, FORMAT_TOO_NEW } from '../../../lib/api/schema/stored-format';
 import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../lib/api/wire/instance';
 import { INSTANCE_CONFIG_KEY } from '../../../lib/api/wire/instance-config';
 import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
@@ -19,11 +19,11 @@ export interface Written {
 /** Says which of a cluster's objects a later release has written, if any. */
 export function findNewerFormat({ lease, configMap, secret, pods }: Written): string | undefined {
   return [
-    newerFormatOf("The Lease's record", lease?.metadata.annotations?.[RECORD_ANNOTATION]),
-    newerFormatOf(`The ConfigMap ${configMap?.metadata.name}`, configMap?.data?.[INSTANCE_CONFIG_KEY]),
-    newerFormatOf(`The Secret ${secret?.metadata.name}`, readSecret(secret, INSTANCE_SECRET_KEYS.logins)),
+    findNewerFormatError("The Lease's record", lease?.metadata.annotations?.[RECORD_ANNOTATION]),
+    findNewerFormatError(`The ConfigMap ${configMap?.metadata.name}`, configMap?.data?.[INSTANCE_CONFIG_KEY]),
+    findNewerFormatError(`The Secret ${secret?.metadata.name}`, readSecret(secret, INSTANCE_SECRET_KEYS.logins)),
     ...pods.map(({ metadata }) =>
-      newerFormatOf(`The report of ${metadata.name}`, metadata.annotations?.[REPORT_ANNOTATION]),
+      findNewerFormatError(`The report of ${metadata.name}`, metadata.annotations?.[REPORT_ANNOTATION]),
     ),
   ].find((refusal) => refusal !== undefined)?.message;
 }

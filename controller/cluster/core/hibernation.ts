@@ -1,4 +1,4 @@
-import { primaryPodOf } from '../../../lib/api/derive/instances';
+import { getPrimaryPod } from '../../../lib/api/derive/instances';
 import type { ConditionState } from '../../runtime';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
@@ -11,7 +11,7 @@ import { getInstanceView } from '../model/reports';
 export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
   if (cluster.spec.hibernated) return true;
   if (!readInstanceConfig(configMap)?.hibernation || !record?.primary || record.quorum.k > 0) return false;
-  const primary = pods.find(({ metadata }) => metadata.name === primaryPodOf(record));
+  const primary = pods.find(({ metadata }) => metadata.name === getPrimaryPod(record));
   return (
     statefulSet?.spec?.replicas === 0 || !primary || !getInstanceView(primary.metadata.name, primary, record).ready
   );

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../../kube/objects';
 import { Lease, StatefulSet } from '../../../kube/resources';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../lib/api/v1/names';
-import { type ClusterRecord, initialRecord, RECORD_ANNOTATION } from '../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord, RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { again, type Outcome } from '../../runtime';
 import { childMetadata, type ClusterKey } from '../model/names';
 import { child, fetchOne, type Run } from '../model/run';
@@ -47,7 +47,7 @@ async function createLease(run: Run, cluster: ClusterKey): Promise<Outcome | voi
   if (origin === 'new') {
     // A person may yet label such a claim as ours, and no permission to start empty must be left lying about then.
     refuseForeignClaims(cluster, run.object.spec.instances, claims);
-    await run.children.ensure(Lease, buildLease(cluster, initialRecord()), { retain: true });
+    await run.children.ensure(Lease, buildLease(cluster, buildInitialRecord()), { retain: true });
     run.event('Normal', 'Bootstrapping', 'No volume holds data of this cluster, so its first instance creates it.');
   } else {
     await run.children.ensure(Lease, buildLease(cluster), { retain: true });

@@ -14,7 +14,7 @@ import {
   StorageClass,
 } from '../../../kube/resources';
 import { PROVISIONING_BLOCKED } from '../../../lib/api/derive/health';
-import { isPausedByCommand, recordOf } from '../../../lib/api/derive/instances';
+import { isPausedByCommand, parseLeaseRecord } from '../../../lib/api/derive/instances';
 import {
   assignedPodUser,
   GROUP_RANGE_ANNOTATION,
@@ -128,7 +128,7 @@ export class CoreCaches implements ClusterCaches {
 /** A record that we cannot read is as good as lost for every decision. The Lease's concern reports it. */
 function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
   try {
-    return recordOf(lease);
+    return parseLeaseRecord(lease);
   } catch {
     return undefined;
   }

@@ -1,11 +1,11 @@
 import type { Pod } from '../../../kube/resources';
-import { DATABASE_CONTAINER, primaryPodOf } from '../../../lib/api/derive/instances';
+import { DATABASE_CONTAINER, getPrimaryPod } from '../../../lib/api/derive/instances';
 import { DEFAULT_POD_USER, type PodUser } from '../../../lib/api/derive/postgresql-image';
-import { wantedInstances } from '../../../lib/api/v1/cluster/autoscaling';
+import { getDesiredInstances } from '../../../lib/api/v1/cluster/autoscaling';
 import { type Cluster, type ClusterStatus, resolveClusterSpec } from '../../../lib/api/v1/cluster/kind';
-import { catalogImage, type PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import { majorOf } from '../../../lib/api/v1/versions';
-import { podsInUse } from '../../../lib/api/wire/record';
+import { type PlatformSettings, resolveCatalogImage } from '../../../lib/api/v1/platform/settings';
+import { parseMajorVersion } from '../../../lib/api/v1/versions';
+import { countPodsInUse } from '../../../lib/api/wire/record';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
 import { getPodReport } from '../model/reports';
@@ -51,23 +51,23 @@ function buildCorePlan(observed: Observed, settings: PlatformSettings): Plan {
 /** The pods that should not be the primary. A standby that is being deleted serves reads for a while, and looks fit. */
 function drainingPods({ pods, nodes, record }: Observed): string[] {
   const isEndingStandby = ({ metadata }: Pod): boolean =>
-    metadata.deletionTimestamp !== undefined && metadata.name !== primaryPodOf(record);
+    metadata.deletionTimestamp !== undefined && metadata.name !== getPrimaryPod(record);
   return pods
     .filter((pod) => isEndingStandby(pod) || nodes.get(pod.spec?.nodeName ?? '')?.draining)
     .map(({ metadata }) => metadata.name);
 }
 
 function instanceCount({ cluster, record, statefulSet, configMap }: Observed): number {
-  if (!cluster.spec.autoscaling || cluster.status?.autoscaling) return wantedInstances(cluster);
+  if (!cluster.spec.autoscaling || cluster.status?.autoscaling) return getDesiredInstances(cluster);
   const told = readInstanceConfig(configMap)?.instances;
-  return wantedInstances(cluster, told ?? (record ? podsInUse(record) : statefulSet?.spec?.replicas));
+  return getDesiredInstances(cluster, told ?? (record ? countPodsInUse(record) : statefulSet?.spec?.replicas));
 }
 
 /** A pod goes only once the record has let go of it. While that is lost, any volume may hold its newest copy. */
 export function podCount(observed: Observed): number {
   const { cluster, record, statefulSet, configMap, claims } = observed;
   const instances = instanceCount(observed);
-  if (record) return Math.max(instances, podsInUse(record));
+  if (record) return Math.max(instances, countPodsInUse(record));
   const known = [statefulSet?.spec?.replicas, readInstanceConfig(configMap)?.pods].filter((n) => n !== undefined);
   const claimed = claims.map((claim) => (claimOrdinal(cluster.metadata.name, claim.metadata.name) ?? 0) + 1);
   return Math.max(instances, ...(known.length > 0 ? known : claimed));
@@ -82,12 +82,13 @@ function versionOnData({ cluster, pods, record }: Observed): string | undefined 
 /** Another major version cannot read the data, so the image of the one that runs stays. */
 function imageFor({ cluster, pods }: Observed, reached: string | undefined, settings: PlatformSettings): string {
   const { version } = cluster.spec;
-  if (reached === undefined || majorOf(reached) === majorOf(version)) return wantedImage(cluster, settings);
+  if (reached === undefined || parseMajorVersion(reached) === parseMajorVersion(version))
+    return wantedImage(cluster, settings);
   const running = pods.find((pod) => getPodReport(pod)?.version === reached);
   return (
     cluster.status?.image ??
     running?.spec?.containers.find(({ name }) => name === DATABASE_CONTAINER)?.image ??
-    catalogImage(settings, String(majorOf(reached)))
+    resolveCatalogImage(settings, String(parseMajorVersion(reached)))
   );
 }
 
@@ -106,7 +107,7 @@ function podUser({ cluster, statefulSet, pods, assignedUser }: Observed): PodUse
 export function wantedImage({ spec, status }: Cluster, settings: PlatformSettings): string {
   const taken = status?.catalogEntry;
   const keeps = !spec.maintenance?.autoUpgrade && taken?.version === spec.version;
-  return spec.image ?? (keeps ? taken.image : catalogImage(settings, spec.version));
+  return spec.image ?? (keeps ? taken.image : resolveCatalogImage(settings, spec.version));
 }
 
 /** An entry counts only once every pod has run on it, so that reverting a commit leads back to the image before. */
@@ -114,7 +115,9 @@ export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterSt
   const { image, spec } = plan;
   const runsIt = (pod: Pod): boolean => {
     const version = getPodReport(pod)?.version;
-    return imageOf(pod) === image && version !== undefined && majorOf(version) === majorOf(spec.version);
+    return (
+      imageOf(pod) === image && version !== undefined && parseMajorVersion(version) === parseMajorVersion(spec.version)
+    );
   };
   if (pods.length === 0 || !pods.every(runsIt)) return cluster.status?.catalogEntry;
   return spec.image === undefined ? { version: spec.version, image } : undefined;

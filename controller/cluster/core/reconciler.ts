@@ -1,6 +1,14 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import { again, combine, type Concern, type ConcernsReport, done, type Outcome, ReconcileError } from '../../runtime';
+import {
+  again,
+  combineOutcomes,
+  type Concern,
+  type ConcernsReport,
+  done,
+  type Outcome,
+  ReconcileError,
+} from '../../runtime';
 import type { CacheBudget } from '../../runtime/cache-budget';
 import type { View } from '../model/feature';
 import { type ClusterKey, FINALIZER } from '../model/names';
@@ -50,7 +58,7 @@ export class ClusterReconciler {
 
   async reconcile(): Promise<Outcome> {
     const outcome = await this.reconcileCluster();
-    return combine([outcome, await this.reportFeatureErrors()]);
+    return combineOutcomes([outcome, await this.reportFeatureErrors()]);
   }
 
   private async reconcileCluster(): Promise<Outcome> {
@@ -66,11 +74,11 @@ export class ClusterReconciler {
 
     const observed = observer.observe();
     const creationFailure = await findCreationFailure(run, observed).catch((error: unknown) => {
-      run.log.warn({ error: messageOf(error) }, "The StatefulSet's events could not be read");
+      run.log.warn({ error: getErrorMessage(error) }, "The StatefulSet's events could not be read");
       return undefined;
     });
     await this.report(observed, { failures: reports.flatMap(({ failures }) => failures), creationFailure });
-    return combine([
+    return combineOutcomes([
       ...reports.map(({ outcome }) => outcome),
       lacksPods(observed) ? again(LOOK_AGAIN_MS) : done(),
       mayBecomeStuck(observed) ? again(STUCK_CHECK_MS) : done(),
@@ -126,7 +134,7 @@ export class ClusterReconciler {
       });
       if (deleting) {
         await this.report(this.observer.observe(), { failures, deleting });
-        return combine([outcome, again(LOOK_AGAIN_MS)]);
+        return combineOutcomes([outcome, again(LOOK_AGAIN_MS)]);
       }
     }
     await run.removeFinalizer(FINALIZER);

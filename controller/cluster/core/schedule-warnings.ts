@@ -1,5 +1,5 @@
 import { findChangedSchedules } from '../../../lib/api/derive/schedules';
-import { describeFault } from '../../../lib/api/schema/validation';
+import { formatFieldError } from '../../../lib/api/schema/validation';
 import type { Run } from '../model/run';
 
 const MOST_REMEMBERED = 10_000;
@@ -9,7 +9,7 @@ export class ScheduleWarnings {
   private readonly given = new Set<string>();
 
   give(run: Run): void {
-    for (const message of findChangedSchedules(run.object.spec).map(describeFault)) {
+    for (const message of findChangedSchedules(run.object.spec).map(formatFieldError)) {
       const key = `${run.object.metadata.uid} ${message}`;
       if (this.given.has(key)) continue;
       if (this.given.size >= MOST_REMEMBERED) this.given.clear();

@@ -1,9 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Lease, type Pod, Service, type ServicePort } from '../../../kube/resources';
-import { DATABASE_PORT_NAME, type InstanceView, onlySidecarUnready, recordOf } from '../../../lib/api/derive/instances';
+import {
+  DATABASE_PORT_NAME,
+  type InstanceView,
+  isOnlySidecarUnready,
+  parseLeaseRecord,
+} from '../../../lib/api/derive/instances';
 import { clusterChildNames, clusterLabels } from '../../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
-import { type ClusterRecord, podOf } from '../../../lib/api/wire/record';
+import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import { childMetadata } from '../model/names';
 import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
@@ -35,7 +40,7 @@ export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service 
       type: serviceType,
       selector: { ...clusterLabels(plan.name), [ROLE_LABEL]: 'standby' },
       ports: ports(port),
-      ...(pods.some(onlySidecarUnready) && { publishNotReadyAddresses: true }),
+      ...(pods.some(isOnlySidecarUnready) && { publishNotReadyAddresses: true }),
     },
   };
 }
@@ -82,7 +87,7 @@ export function mendedRoute(
   const selected = service.spec?.selector?.[POD_NAME_LABEL] ?? NO_POD;
   const opening = !primaryReady && selected === NO_POD && term === record?.primaryTerm;
   const known = record && record.primaryTerm >= (term ?? 0) && !opening ? record : undefined;
-  const pod = !known ? selected : known.primary === null ? NO_POD : podOf(known.primary);
+  const pod = !known ? selected : known.primary === null ? NO_POD : getMemberPod(known.primary);
   const selector = { ...clusterLabels(cluster), [POD_NAME_LABEL]: pod };
   if (term !== undefined && isDeepStrictEqual({ ...service.spec?.selector }, selector)) return undefined;
   return { selector, term: known?.primaryTerm ?? term ?? 0 };
@@ -99,7 +104,7 @@ export async function reconcileReadWriteService(
   const ready = instances.some(({ role, ready }) => role === 'primary' && ready);
   if (!mendedRoute(plan.name, service, cached, ready)) return;
   // Read after the Service, the record is at least as new as any term that the Service has ever had.
-  const route = mendedRoute(plan.name, service, recordOf(await fetchOne(run, Lease, plan.name)), ready);
+  const route = mendedRoute(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
   if (!route) return;
   const { metadata, spec } = service;
   const strays = Object.fromEntries(Object.keys(spec?.selector ?? {}).map((key) => [key, null]));

@@ -1,4 +1,4 @@
-import { databaseHasStarted, podNames, primaryPodOf } from '../../../lib/api/derive/instances';
+import { getPrimaryPod, hasDatabaseStarted, podNames } from '../../../lib/api/derive/instances';
 import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import type { Observed } from './observed';
 import type { Plan } from './plan';
@@ -16,7 +16,7 @@ export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: 
   return podNames(plan.name, plan.instances).map((name, ordinal) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const { ready, state, message = state } = getInstanceView(name, pod, record);
-    const primary = name === primaryPodOf(record);
+    const primary = name === getPrimaryPod(record);
     const readiness = pod?.status?.conditions?.find(({ type }) => type === 'Ready');
     const downSince = pod
       ? readiness?.status !== 'True' && (readiness?.lastTransitionTime ?? pod.metadata.creationTimestamp)
@@ -29,7 +29,7 @@ export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: 
       primary,
       ready,
       message: !pod && refusal ? `Its pod cannot be created: ${refusal}` : message,
-      unstarted: !pod || !databaseHasStarted(pod) || pod.metadata.annotations?.[REPORT_ANNOTATION] === undefined,
+      unstarted: !pod || !hasDatabaseStarted(pod) || pod.metadata.annotations?.[REPORT_ANNOTATION] === undefined,
       givenUp:
         ordinal >= plan.spec.instances && !primary && !ready && overdue && (pod !== undefined || refused === true),
     };

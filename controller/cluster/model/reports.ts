@@ -1,5 +1,5 @@
 import type { Pod } from '../../../kube/resources';
-import { type InstanceView, podNames, reportOf, viewInstance } from '../../../lib/api/derive/instances';
+import { buildInstanceView, type InstanceView, parsePodReport, podNames } from '../../../lib/api/derive/instances';
 import type { Suspect } from '../../../lib/api/v1/cluster/predictive';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
@@ -14,15 +14,15 @@ const views = new WeakMap<ClusterRecord, Map<Pod, InstanceView>>();
 /** The report of the pod's agent, parsed once for each version of the pod. */
 export function getPodReport(pod: Pod | undefined): InstanceReport | undefined {
   if (!pod) return undefined;
-  if (!reports.has(pod)) reports.set(pod, reportOf(pod));
+  if (!reports.has(pod)) reports.set(pod, parsePodReport(pod));
   return reports.get(pod);
 }
 
 /** What is known of one instance, worked out once for each observation of the record. */
 export function getInstanceView(name: string, pod: Pod | undefined, record: ClusterRecord | undefined): InstanceView {
-  if (!pod || !record) return viewInstance(name, pod, record);
+  if (!pod || !record) return buildInstanceView(name, pod, record);
   const known = views.get(record) ?? new Map<Pod, InstanceView>();
-  const view = known.get(pod) ?? viewInstance(name, pod, record);
+  const view = known.get(pod) ?? buildInstanceView(name, pod, record);
   views.set(record, known.set(pod, view));
   return view;
 }

@@ -1,4 +1,4 @@
-import { messageOf } from '../../../kube/errors';
+import { getErrorMessage } from '../../../kube/errors';
 import type { Resource } from '../../../kube/objects';
 import { isRecord } from '../canonical';
 import type { HttpResponse } from '../http-server';
@@ -33,8 +33,8 @@ export function handleConversionReview(
     const convertedObjects = objects.map((object) => convert(kinds, object, desiredAPIVersion));
     response = { uid, result: { status: 'Success' }, convertedObjects };
   } catch (error) {
-    onFailure(messageOf(error));
-    response = { uid, result: { status: 'Failure', message: messageOf(error) } };
+    onFailure(getErrorMessage(error));
+    response = { uid, result: { status: 'Failure', message: getErrorMessage(error) } };
   }
   const review = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'ConversionReview', response };
   return { code: 200, body: JSON.stringify(review), contentType: 'application/json' };
@@ -50,7 +50,7 @@ function convert(kinds: readonly Convertible[], object: Record<string, unknown>,
     return kind.convert(object, apiVersion);
   } catch (error) {
     const { name = '' } = (object.metadata ?? {}) as { name?: string };
-    throw new Error(`${kind.kind} "${name}" cannot become ${apiVersion}: ${messageOf(error)}`, { cause: error });
+    throw new Error(`${kind.kind} "${name}" cannot become ${apiVersion}: ${getErrorMessage(error)}`, { cause: error });
   }
 }
 

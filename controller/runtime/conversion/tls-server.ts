@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type HttpResponse, type BindAddress, sendResponse } from '../http-server';
-import { factsOf, isKeyOf, parseCertificate } from '../x509/inspect';
-import { newLeaf } from '../x509/issue';
+import { type BindAddress, type HttpResponse, sendResponse } from '../http-server';
+import { keyMatchesCertificate, parseCertificate, readCertificateFacts } from '../x509/inspect';
+import { issueCertificate } from '../x509/issue';
 
 /** A certificate and its private key, as PEM. */
 export interface ServingPair {
@@ -23,7 +23,7 @@ const NEVER = new Date('9999-12-31T23:59:59Z');
 
 /** Creates a self-signed certificate for one host. */
 export async function createServingPair(host: string, now: Date): Promise<ServingPair> {
-  const { certificate, key } = await newLeaf({
+  const { certificate, key } = await issueCertificate({
     commonName: 'conversion-webhook',
     dnsNames: [host],
     usages: ['serverAuth'],
@@ -36,8 +36,8 @@ export async function createServingPair(host: string, now: Date): Promise<Servin
 /** Whether the certificate and the key parse, belong together, and are valid for this host now. */
 export function canServe({ cert, key }: ServingPair, host: string, now: Date): boolean {
   try {
-    const current = factsOf(cert).notAfter > now.getTime();
-    return current && parseCertificate(cert).checkHost(host) !== undefined && isKeyOf(key, cert);
+    const current = readCertificateFacts(cert).notAfter > now.getTime();
+    return current && parseCertificate(cert).checkHost(host) !== undefined && keyMatchesCertificate(key, cert);
   } catch {
     return false;
   }

@@ -1,14 +1,14 @@
 import type { Server } from 'node:https';
 import type { Logger } from 'pino';
 import type { KubeClient } from '../../../kube/client';
-import { isAlreadyExists, isConflict, messageOf } from '../../../kube/errors';
-import { Mirror } from '../../../kube/informer';
+import { getErrorMessage, isAlreadyExists, isConflict } from '../../../kube/errors';
+import { Informer } from '../../../kube/informer';
 import type { KubeObject, ObjectKey, Resource } from '../../../kube/objects';
 import { CustomResourceDefinition, Secret } from '../../../kube/resources';
 import type { BindAddress } from '../http-server';
 import { formatCrdName, trimCrd } from '../optional-kind';
 import { WorkQueue } from '../queue';
-import { handleConversionReview, type Convertible } from './review';
+import { type Convertible, handleConversionReview } from './review';
 import { canServe, createServingPair, serveWebhook, type ServingPair, stopWebhook } from './tls-server';
 
 interface ConversionWebhookOptions {
@@ -34,7 +34,7 @@ export class ConversionWebhook {
     concurrency: 1,
     backoff: { initialMs: 200, maxMs: 15_000 },
   });
-  private readonly informers: Pick<Mirror<KubeObject>, 'start' | 'stop'>[];
+  private readonly informers: Pick<Informer<KubeObject>, 'start' | 'stop'>[];
   private server: Server | undefined;
   private problem: string | undefined = 'The conversion webhook is starting';
 
@@ -68,11 +68,15 @@ export class ConversionWebhook {
   }
 
   /** The watches only trigger a run. Each write is decided on a fresh read. */
-  private watch<T extends KubeObject>(resource: Resource<T>, key: ObjectKey, transform?: (object: T) => T): Mirror<T> {
+  private watch<T extends KubeObject>(
+    resource: Resource<T>,
+    key: ObjectKey,
+    transform?: (object: T) => T,
+  ): Informer<T> {
     const { client, log } = this.options;
     const onError = (error: unknown): void =>
-      log.warn({ kind: resource.kind, error: messageOf(error) }, 'A watch failed, and will be retried');
-    const informer = Mirror.ofObject(client, resource, key, { transform, onError });
+      log.warn({ kind: resource.kind, error: getErrorMessage(error) }, 'A watch failed, and will be retried');
+    const informer = Informer.forObject(client, resource, key, { transform, onError });
     informer.onChange(() => this.queue.add(ONLY_KEY));
     return informer;
   }
@@ -88,8 +92,8 @@ export class ConversionWebhook {
     } catch (error) {
       // Another replica came first.
       if (!isConflict(error) && !isAlreadyExists(error)) {
-        this.options.log.warn({ error: messageOf(error) }, 'The conversion webhook could not be set up');
-        this.problem &&= `The conversion webhook could not be set up: ${messageOf(error)}`;
+        this.options.log.warn({ error: getErrorMessage(error) }, 'The conversion webhook could not be set up');
+        this.problem &&= `The conversion webhook could not be set up: ${getErrorMessage(error)}`;
       }
       this.queue.retry(ONLY_KEY);
     }

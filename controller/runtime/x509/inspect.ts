@@ -55,7 +55,7 @@ function memoize<T extends CertificateFacts | boolean>(input: readonly string[],
   return result;
 }
 
-export function factsOf(certificate: string): CertificateFacts {
+export function readCertificateFacts(certificate: string): CertificateFacts {
   return memoize(['facts', certificate], () => {
     const { subject, issuer, ca, subjectAltName, validFrom, validTo, publicKey } = parseCertificate(certificate);
     const curve = publicKey.asymmetricKeyDetails?.namedCurve;
@@ -78,7 +78,7 @@ export function isSignedBy(certificate: string, issuer: string): boolean {
   );
 }
 
-export function isKeyOf(key: string, certificate: string): boolean {
+export function keyMatchesCertificate(key: string, certificate: string): boolean {
   return memoize(['key', key, certificate], () => parseCertificate(certificate).checkPrivateKey(parseKey(key)));
 }
 

@@ -43,17 +43,17 @@ function loadX509(): typeof X509 {
 }
 
 /** Creates a self-signed CA with a new key. The CA may sign leaf certificates, but no other CA. */
-export async function newAuthority(name: { OU: string; CN: string }, validity: Validity): Promise<KeyPair> {
+export async function createCa(name: { OU: string; CN: string }, validity: Validity): Promise<KeyPair> {
   return signCa(await createIdentity({ OU: name.OU, CN: name.CN }), validity);
 }
 
 /** Gives a CA new dates. Its name and key stay, so the certificates that it has signed remain valid. */
-export async function renewAuthority(ca: KeyPair, validity: Validity): Promise<KeyPair> {
+export async function renewCa(ca: KeyPair, validity: Validity): Promise<KeyPair> {
   return signCa(parseIdentity(ca), validity);
 }
 
 /** Issues a server or client certificate with a new key. Without a CA, the certificate is self-signed. */
-export async function newLeaf(request: LeafRequest, ca?: KeyPair): Promise<KeyPair> {
+export async function issueCertificate(request: LeafRequest, ca?: KeyPair): Promise<KeyPair> {
   const x509 = loadX509();
   const subject = await createIdentity({ CN: request.commonName });
   const issuer = ca ? parseIdentity(ca) : subject;

@@ -15,13 +15,13 @@ function sumFootprints(parts: readonly Partial<Footprint>[]): Footprint {
   return Object.fromEntries(Object.keys(NOTHING).map((key) => [key, sum(key as keyof Footprint)])) as Footprint;
 }
 
-export function millicores(cpu: string | number): number {
+export function parseMillicores(cpu: string | number): number {
   return Math.round(parseQuantity(cpu) * 1000);
 }
 
 /** Init containers are not counted, since none of Howdah's requests more than its pod's containers together. */
 function computePodFootprint(...containers: Requests[]): Footprint {
-  const requests = containers.map(({ cpu, memory }) => ({ cpu: millicores(cpu), memory: parseQuantity(memory) }));
+  const requests = containers.map(({ cpu, memory }) => ({ cpu: parseMillicores(cpu), memory: parseQuantity(memory) }));
   return sumFootprints([{ pods: 1 }, ...requests]);
 }
 
@@ -35,7 +35,7 @@ export function computeFootprint(spec: ResolvedClusterSpec): Footprint {
   return sumFootprints([
     ...atRest,
     ...repeat(spec.pooler?.enabled ? spec.pooler.instances : 0, computePodFootprint(POOLER_REQUESTS)),
-    ...repeat(spec.instances, instancePodFootprintOf(spec)),
+    ...repeat(spec.instances, computeInstancePodFootprint(spec)),
   ]);
 }
 
@@ -43,7 +43,7 @@ export function computeFootprint(spec: ResolvedClusterSpec): Footprint {
  * One instance without its volume. Autoscaling checks the quota before it adds each replica, so replicas are not
  * counted in advance.
  */
-export function instancePodFootprintOf({ resources, monitoring }: ResolvedClusterSpec): Footprint {
+export function computeInstancePodFootprint({ resources, monitoring }: ResolvedClusterSpec): Footprint {
   return computePodFootprint(resources.requests, ...(monitoring.exporterImage ? [EXPORTER_REQUESTS] : []));
 }
 

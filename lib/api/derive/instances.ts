@@ -1,15 +1,15 @@
-import { FORMAT_TOO_NEW, newerFormatOf } from '../schema/stored-format';
+import { findNewerFormatError, FORMAT_TOO_NEW } from '../schema/stored-format';
 import type { ClusterInstanceStatus } from '../v1/cluster/status';
 import { ROLE_LABEL } from '../wire/instance';
 import { type InstanceReport, instanceReportSchema, REPORT_ANNOTATION } from '../wire/instance-report';
 import {
   type ClusterRecord,
-  isLost,
+  getMemberPod,
+  getServingPrimary,
+  isLostRecord,
   parseLeaseContent,
   PAUSED_ANNOTATION,
-  podOf,
   RECORD_ANNOTATION,
-  servingPrimary,
 } from '../wire/record';
 
 // How the controller and the CLI read the state of instances from a Lease and from pods.
@@ -66,9 +66,9 @@ export function podNames(cluster: string, count: number): string[] {
 /**
  * The failover record in a cluster's Lease, or `undefined` while the record is lost. Throws if a newer Howdah wrote it.
  */
-export function recordOf(lease: Annotated | undefined): ClusterRecord | undefined {
+export function parseLeaseRecord(lease: Annotated | undefined): ClusterRecord | undefined {
   const content = parseLeaseContent(lease?.metadata.annotations?.[RECORD_ANNOTATION]);
-  return isLost(content) ? undefined : content;
+  return isLostRecord(content) ? undefined : content;
 }
 
 export function isPausedByCommand(lease: Annotated | undefined): boolean {
@@ -76,9 +76,9 @@ export function isPausedByCommand(lease: Annotated | undefined): boolean {
 }
 
 /** The pod that may take commits now. */
-export function primaryPodOf(record: ClusterRecord | undefined): string | undefined {
-  const member = record && servingPrimary(record);
-  return member ? podOf(member) : undefined;
+export function getPrimaryPod(record: ClusterRecord | undefined): string | undefined {
+  const member = record && getServingPrimary(record);
+  return member ? getMemberPod(member) : undefined;
 }
 
 export function parseReport(json: string | undefined): InstanceReport | undefined {
@@ -89,11 +89,11 @@ export function parseReport(json: string | undefined): InstanceReport | undefine
   }
 }
 
-export function reportOf(pod: Annotated | undefined): InstanceReport | undefined {
+export function parsePodReport(pod: Annotated | undefined): InstanceReport | undefined {
   return parseReport(pod?.metadata.annotations?.[REPORT_ANNOTATION]);
 }
 
-export function databasePortOf(pod: Pick<PodFacts, 'spec'> | undefined): number | undefined {
+export function getDatabasePort(pod: Pick<PodFacts, 'spec'> | undefined): number | undefined {
   const container = pod?.spec?.containers.find(({ name }) => name === DATABASE_CONTAINER);
   return container?.ports?.find(({ name }) => name === DATABASE_PORT_NAME)?.containerPort;
 }
@@ -103,14 +103,14 @@ export function databasePortOf(pod: Pick<PodFacts, 'spec'> | undefined): number 
  * counts only if the pod is Ready and the report is from the record's term. A `live` report comes from the agent
  * itself, and needs no Ready pod.
  */
-export function viewInstance(
+export function buildInstanceView(
   name: string,
   pod: PodFacts | undefined,
   record: ClusterRecord | undefined,
   live?: InstanceReport,
 ): InstanceView {
-  const isPrimary = primaryPodOf(record) === name;
-  const synchronous = record && record.quorum.k > 0 && record.quorum.standbys.some((id) => podOf(id) === name);
+  const isPrimary = getPrimaryPod(record) === name;
+  const synchronous = record && record.quorum.k > 0 && record.quorum.standbys.some((id) => getMemberPod(id) === name);
   const waiting = (state: string, message: string, stuck = false): InstanceView => {
     return { name, role: isPrimary ? 'primary' : 'none', ready: false, state, message, stuck, synchronous };
   };
@@ -118,14 +118,14 @@ export function viewInstance(
   if (pod.metadata.deletionTimestamp) return waiting('Terminating', 'Its pod is being deleted.');
   const problem = live ? undefined : findPodProblem(pod, record);
   if (problem) return waiting(problem.state, problem.message, problem.stuck);
-  const report = live ?? reportOf(pod);
+  const report = live ?? parsePodReport(pod);
   if (!report) {
-    const formatError = newerFormatOf('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
+    const formatError = findNewerFormatError('Its report', pod.metadata.annotations?.[REPORT_ANNOTATION]);
     return formatError
       ? waiting(FORMAT_TOO_NEW, formatError.message)
       : waiting('Starting', 'Its agent has not reported yet.');
   }
-  if (report.ready && !live && findPodCondition(pod, 'Ready')?.status !== 'True' && !onlySidecarUnready(pod)) {
+  if (report.ready && !live && findPodCondition(pod, 'Ready')?.status !== 'True' && !isOnlySidecarUnready(pod)) {
     return waiting('PodNotReady', 'Its pod is not Ready.');
   }
   if (report.ready && record && report.term < record.term) {
@@ -140,7 +140,7 @@ export function viewInstance(
  * Whether PostgreSQL serves in a pod that is unready only because of a sidecar. The status of such a pod does not
  * change when its node dies, but the primary then removes the pod's role label.
  */
-export function onlySidecarUnready({ metadata, status }: PodFacts): boolean {
+export function isOnlySidecarUnready({ metadata, status }: PodFacts): boolean {
   const containers = status?.containerStatuses ?? [];
   return (
     containers.some(({ name, ready }) => name === DATABASE_CONTAINER && ready) &&
@@ -150,7 +150,7 @@ export function onlySidecarUnready({ metadata, status }: PodFacts): boolean {
 }
 
 /** The pod's phase alone cannot tell, since it stays Pending for as long as a sidecar's image cannot be pulled. */
-export function databaseHasStarted({ status }: PodFacts): boolean {
+export function hasDatabaseStarted({ status }: PodFacts): boolean {
   const database = status?.containerStatuses?.find(({ name }) => name === DATABASE_CONTAINER);
   if (status?.phase === 'Running') return true;
   return Boolean(database?.state?.running ?? database?.state?.terminated ?? database?.lastState?.terminated);

@@ -11,7 +11,7 @@ export type WindowState =
  * Whether a window such as `Sat:23:00-Sun:01:00` is open, in UTC. It includes its start and not its end. With no
  * window, or one that ends where it starts, any time will do.
  */
-export function windowAt(window: string | undefined, now: Date): WindowState {
+export function getWindowState(window: string | undefined, now: Date): WindowState {
   const [start, end] = window?.split('-').map(offsetInWeek) ?? [];
   if (start === undefined || end === undefined || start === end) return { open: true };
   const next = (offset: number): Date => {

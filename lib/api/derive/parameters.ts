@@ -8,7 +8,7 @@ export const MATCHED_DEFAULTS = {
 
 export type MatchedSetting = keyof typeof MATCHED_DEFAULTS;
 
-export function isMatched(name: string): name is MatchedSetting {
+export function isMatchedSetting(name: string): name is MatchedSetting {
   return Object.hasOwn(MATCHED_DEFAULTS, name);
 }
 
@@ -61,7 +61,7 @@ export function needsRestart(parameter: string, major: number): boolean {
 /** The extensions that work only if the server has loaded their library, of the same name, at its start. */
 const PRELOADED = ['pg_stat_statements'];
 
-export function preloadedExtensions(databases: readonly { readonly extensions: readonly string[] }[]): string[] {
+export function listPreloadedExtensions(databases: readonly { readonly extensions: readonly string[] }[]): string[] {
   return PRELOADED.filter((name) => databases.some(({ extensions }) => extensions.includes(name)));
 }
 
@@ -113,7 +113,7 @@ export function findOverriddenParameters(
 }
 
 /** The values that a server gets in place of the overridden parameters. */
-export function overridesFor(
+export function getParameterOverrides(
   parameters: Readonly<Record<string, string | number>>,
   advisor: boolean,
 ): Record<string, string> {

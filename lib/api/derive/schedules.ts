@@ -1,23 +1,26 @@
 import type { Advice } from '../schema/rules';
-import type { Fault } from '../schema/validation';
+import type { FieldError } from '../schema/validation';
 import type { ClusterSpec } from '../v1/cluster/kind';
 import { isImpossibleSchedule, needsBothDays, parseCronValues } from './cron-fields';
 
 type Schedules = Pick<ClusterSpec, 'backup' | 'maintenance'>;
 
 /** The schedules of a valid spec that do not run as they seem to. */
-export function findScheduleErrors(spec: Schedules): Fault[] {
+export function findScheduleErrors(spec: Schedules): FieldError[] {
   return checkSchedules(spec, (schedule) => (isImpossibleSchedule(schedule) ? NEVER : describeChange(schedule)));
 }
 
 /** The schedules that run less often than under Howdah 0.1, which treated only a lone `*` as a wildcard. */
-export function findChangedSchedules(spec: Schedules): Fault[] {
+export function findChangedSchedules(spec: Schedules): FieldError[] {
   return checkSchedules(spec, describeChange);
 }
 
 const NEVER: Advice = { problem: 'names a date that never comes', fix: 'Choose a day that the month has.' };
 
-function checkSchedules({ backup, maintenance }: Schedules, check: (schedule: string) => Advice | undefined): Fault[] {
+function checkSchedules(
+  { backup, maintenance }: Schedules,
+  check: (schedule: string) => Advice | undefined,
+): FieldError[] {
   const schedules = {
     'spec.backup.schedule': backup?.schedule,
     'spec.backup.verification.schedule': backup?.verification?.schedule,

@@ -9,7 +9,7 @@ interface StorageClassFacts {
  * The names of the storage classes that are marked as the default. Kubernetes takes the first: the newest, and then by
  * name.
  */
-export function defaultStorageClasses(classes: readonly StorageClassFacts[]): string[] {
+export function findDefaultStorageClasses(classes: readonly StorageClassFacts[]): string[] {
   return classes
     .map(({ metadata }) => metadata)
     .filter(({ annotations }) => DEFAULT_ANNOTATIONS.some((mark) => annotations?.[mark] === 'true'))

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import { isRecord, type PrinterColumn } from './openapi';
 import type { CelValidation } from './rules';
-import { newerFormatOf } from './stored-format';
-import { describeFault, type Fault } from './validation';
+import { findNewerFormatError } from './stored-format';
+import { type FieldError, formatFieldError } from './validation';
 
 /** A spec of which any field may be missing. For a server-side apply, the API server converts parts of objects. */
 export type PartOf<T> = T extends readonly (infer Item)[]
@@ -36,7 +36,7 @@ interface Versions {
   readonly version: string;
   readonly kind: string;
   readonly olderVersions: readonly OlderVersion[];
-  findSpecErrors(spec: unknown): Fault[];
+  findSpecErrors(spec: unknown): FieldError[];
 }
 
 /**
@@ -103,13 +103,13 @@ function restoreKeptFields(spec: unknown, keptText: string | undefined, versions
   const error = versions.findSpecErrors(restored).find(({ field }) => !known.has(field));
   if (!error) return restored;
   throw new Error(
-    `With the fields in the annotation ${KEPT_ANNOTATION}, ${describeFault(error)} ` +
+    `With the fields in the annotation ${KEPT_ANNOTATION}, ${formatFieldError(error)} ` +
       `Make the change through ${versions.group}/${versions.version}, or remove the annotation to drop those fields.`,
   );
 }
 
 function parseKept(text: string): KeptFields {
-  const formatError = newerFormatOf(`The annotation ${KEPT_ANNOTATION}`, text);
+  const formatError = findNewerFormatError(`The annotation ${KEPT_ANNOTATION}`, text);
   if (formatError) throw formatError;
   const isEntry = (entry: unknown): boolean =>
     Array.isArray(entry) && Array.isArray(entry[0]) && entry[0].every((name) => typeof name === 'string');

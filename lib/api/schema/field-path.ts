@@ -4,7 +4,7 @@ import type { FieldSchema } from './openapi';
 export type FieldPath = readonly PropertyKey[];
 
 /** Such as `spec.access[0].role` or `metadata.labels["example.com/team"]`. */
-export function fieldName(path: FieldPath): string {
+export function formatFieldPath(path: FieldPath): string {
   return path
     .map((part) => (typeof part === 'string' && /^[\w-]+$/.test(part) ? `.${part}` : `[${JSON.stringify(part)}]`))
     .join('')
@@ -12,12 +12,12 @@ export function fieldName(path: FieldPath): string {
 }
 
 /** Parses a field's name, such as `spec.access[0].role`. */
-export function fieldPath(name: string): FieldPath {
+export function parseFieldPath(name: string): FieldPath {
   const parts = name.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[\w-]+/g);
   return [...parts].map(([word, json]) => (json === undefined ? word : (JSON.parse(json) as string | number)));
 }
 
-export function valueAt(root: unknown, path: FieldPath): unknown {
+export function getValueAt(root: unknown, path: FieldPath): unknown {
   return path.reduce((value, part) => (value as Record<PropertyKey, unknown> | undefined)?.[part], root);
 }
 

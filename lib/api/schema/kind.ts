@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { convertObject, type OlderVersion, type Versioned } from './conversion';
 import { type FieldSchema, fillDefaults, type PrinterColumn, toCrdSchema, toFieldSchema } from './openapi';
 import { type CelValidation, type Rule, withRules } from './rules';
-import { type Fault, findFaults } from './validation';
+import { type FieldError, findFieldErrors } from './validation';
 
 export interface KindDefinition<Spec extends z.ZodType, Status extends z.ZodType> {
   readonly group: string;
@@ -49,7 +49,7 @@ export interface Kind<Spec extends z.ZodType = z.ZodType, Status extends z.ZodTy
   /** Never set: it only carries the objects' type to the client and the runtime. */
   readonly objectType?: CustomObject<z.input<Spec>, z.output<Status>>;
   /** Every error that the API server would find in a new object, and unknown fields. */
-  validate(object: { readonly metadata?: unknown; readonly spec?: unknown }): Fault[];
+  validate(object: { readonly metadata?: unknown; readonly spec?: unknown }): FieldError[];
   /** The spec with its constant defaults filled in. It does not validate. */
   withDefaults(spec: z.input<Spec>): z.output<Spec>;
   /** The object in another of the kind's versions, as its webhook answers. */
@@ -119,7 +119,7 @@ function buildKind<Spec extends z.ZodType, Status extends z.ZodType>(
   const versions = {
     ...definition,
     olderVersions,
-    findSpecErrors: (given: unknown) => findFaults(objectSchema, { spec: given }),
+    findSpecErrors: (given: unknown) => findFieldErrors(objectSchema, { spec: given }),
   };
   return {
     apiVersion: `${group}/${version}`,
@@ -129,7 +129,7 @@ function buildKind<Spec extends z.ZodType, Status extends z.ZodType>(
     group,
     definition,
     olderVersions,
-    validate: (object) => findFaults(objectSchema, object),
+    validate: (object) => findFieldErrors(objectSchema, object),
     withDefaults: (given) => fillDefaults(specSchema(), given) as z.output<Spec>,
     convert: (object, apiVersion) => convertObject(versions, object, apiVersion),
     specSchema,

@@ -19,7 +19,7 @@ const serverOwned = optional(z.unknown(), 'Kubernetes or the controller writes i
 const schemas = new WeakMap<Kind, z.ZodType>();
 
 /** The schema of a kind's manifest as a person may write it, including the parts that no CRD describes. */
-export function manifestSchemaOf(kind: Kind): z.ZodType {
+export function getManifestSchema(kind: Kind): z.ZodType {
   const { description, nameRules = [], spec } = kind.definition;
   const schema =
     schemas.get(kind) ??

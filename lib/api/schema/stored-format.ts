@@ -21,7 +21,7 @@ export class NewerFormatError extends Error {
 }
 
 /** The error to report if a later release wrote this text. */
-export function newerFormatOf(what: string, text: string | undefined): NewerFormatError | undefined {
+export function findNewerFormatError(what: string, text: string | undefined): NewerFormatError | undefined {
   return checkFormat(what, tryParseJson(text));
 }
 

@@ -1,5 +1,5 @@
 import leven from 'leven';
-import { fieldName, type FieldPath, getSchemaAt } from './field-path';
+import { type FieldPath, formatFieldPath, getSchemaAt } from './field-path';
 import { FOREIGN_NAMES, SEPARATE_SECTIONS } from './foreign-names';
 import type { FieldSchema } from './openapi';
 
@@ -12,7 +12,7 @@ const normalize = (name: PropertyKey): string =>
     .replace(/[-_. ]/g, '');
 
 /** The names that `given` may be a misspelling of. Case and punctuation do not count. */
-export function closestNames(given: string, names: readonly string[]): string[] {
+export function findClosestNames(given: string, names: readonly string[]): string[] {
   const word = normalize(given);
   const letters = (text: string): string => [...text].sort().join('');
   const distance = (name: string): number => {
@@ -31,7 +31,7 @@ export function suggestFields(root: FieldSchema, path: FieldPath): FieldPath[] {
   const parent = path.slice(0, -1);
   const given = String(path.at(-1));
   const siblings = Object.keys(getSchemaAt(root, parent)?.properties ?? {});
-  const misspelt = closestNames(given, siblings).map((name) => [...parent, name]);
+  const misspelt = findClosestNames(given, siblings).map((name) => [...parent, name]);
   const nearest = (ending: string): FieldPath[] => {
     const fields = (indexFieldsBySuffix(root).get(normalize(ending)) ?? []).filter((field) =>
       canBeMeant(parent, field),
@@ -70,7 +70,7 @@ export function describeSuggestions(path: FieldPath, suggestions: readonly Field
   const isSibling = (field: FieldPath): boolean => stepsBetween(path.slice(0, -1), field) === 0;
   const name = (field: FieldPath): string => {
     if (isSibling(field)) return String(field.at(-1));
-    return field.length === 1 ? `${fieldName(field)}, at the top level` : fieldName(field);
+    return field.length === 1 ? `${formatFieldPath(field)}, at the top level` : formatFieldPath(field);
   };
   return `Did you mean ${suggestions.map(name).join(' or ')}?`;
 }

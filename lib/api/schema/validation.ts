@@ -1,23 +1,23 @@
 import type { z } from 'zod';
-import { fieldName, type FieldPath, getSchemaAt, valueAt } from './field-path';
+import { type FieldPath, formatFieldPath, getSchemaAt, getValueAt } from './field-path';
 import { type FieldSchema, isRecord, toFieldSchema } from './openapi';
 import { type Advice, formatAdvice } from './rules';
 import { describeSuggestions, suggestFields } from './suggestions';
 
 /** One thing that is wrong with an input. */
-export interface Fault extends Advice {
+export interface FieldError extends Advice {
   /** Such as `spec.storage.size` or `spec.access[0].role`. */
   readonly field: string;
   readonly value: unknown;
 }
 
-export function describeFault(error: Fault): string {
-  const value = error.value === undefined ? '' : ` = ${preview(error.value)}`;
+export function formatFieldError(error: FieldError): string {
+  const value = error.value === undefined ? '' : ` = ${previewValue(error.value)}`;
   return `${error.field}${value}: ${formatAdvice(error)}`;
 }
 
 /** Validates `input`, and returns at most one error for each field. */
-export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
+export function findFieldErrors(schema: z.ZodType, input: unknown): FieldError[] {
   const root = toFieldSchema(schema);
   const needsCopy = needsNormalizing(input);
   const cycle = needsCopy && findCycle(input);
@@ -25,18 +25,18 @@ export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
   const value = needsCopy ? withoutNulls(input, root) : input;
   const issues = schema.safeParse(value).error?.issues;
   if (!issues) return [];
-  const errors = new Map<string, Fault>();
+  const errors = new Map<string, FieldError>();
   const malformed = new Set<string>();
   const misnamed = new Set<string>();
   const add = (path: FieldPath, advice: Advice): void => {
-    const field = fieldName(path);
+    const field = formatFieldPath(path);
     if (errors.has(field) || listFieldAndParents(path).some((parent) => malformed.has(parent))) return;
-    errors.set(field, { field, value: valueAt(value, path), ...advice });
+    errors.set(field, { field, value: getValueAt(value, path), ...advice });
   };
   for (const issue of issues) {
     if (issue.code !== 'unrecognized_keys') {
-      add(issue.path, explainIssue(issue, valueAt(value, issue.path), getSchemaAt(root, issue.path)));
-      if (issue.code === 'invalid_type') malformed.add(fieldName(issue.path));
+      add(issue.path, explainIssue(issue, getValueAt(value, issue.path), getSchemaAt(root, issue.path)));
+      if (issue.code === 'invalid_type') malformed.add(formatFieldPath(issue.path));
       continue;
     }
     const known = Object.keys(getSchemaAt(root, issue.path)?.properties ?? {}).join(', ');
@@ -53,7 +53,7 @@ export function findFaults(schema: z.ZodType, input: unknown): Fault[] {
 
 /** The names of a field and of those above it. */
 function listFieldAndParents(path: FieldPath): string[] {
-  return path.map((_, index) => fieldName(path.slice(0, index + 1)));
+  return path.map((_, index) => formatFieldPath(path.slice(0, index + 1)));
 }
 
 function explainIssue(issue: z.core.$ZodIssue, value: unknown, field: FieldSchema | undefined): Advice {
@@ -115,7 +115,7 @@ function withoutNulls(value: unknown, field: FieldSchema | undefined): unknown {
   return Object.fromEntries(entries);
 }
 
-export function preview(value: unknown): string {
+export function previewValue(value: unknown): string {
   // JSON has no NaN, Infinity or BigInt.
   const isNumeric = typeof value === 'number' || typeof value === 'bigint';
   const json = isNumeric ? String(value) : (JSON.stringify(value) ?? typeof value);
@@ -135,10 +135,10 @@ export const MAX_DEPTH = 200;
  *
  * @param isOpaque tells the objects that no walk enters.
  */
-export function findCycle(root: unknown, isOpaque: (value: object) => boolean = () => false): Fault | undefined {
+export function findCycle(root: unknown, isOpaque: (value: object) => boolean = () => false): FieldError | undefined {
   const ancestors: object[] = [];
   const path: PropertyKey[] = [];
-  const search = (value: unknown): Fault | undefined => {
+  const search = (value: unknown): FieldError | undefined => {
     if (typeof value !== 'object' || value === null || isOpaque(value)) return undefined;
     if (ancestors.includes(value)) return describeCycle(ancestors, path, 'contains itself');
     if (ancestors.length > MAX_DEPTH) return describeCycle(ancestors, path.slice(0, 3), 'is nested too deep');
@@ -158,12 +158,12 @@ export function findCycle(root: unknown, isOpaque: (value: object) => boolean = 
 /**
  * A construct always contains itself, by way of its scope, so the error names the field that was given the construct.
  */
-function describeCycle(ancestors: readonly object[], path: readonly PropertyKey[], problem: string): Fault {
+function describeCycle(ancestors: readonly object[], path: readonly PropertyKey[], problem: string): FieldError {
   const classes = ancestors.map(
     (ancestor) => (ancestor.constructor as { name?: string } | undefined)?.name ?? 'Object',
   );
   const at = classes.findIndex((name, index) => index > 0 && name !== 'Object' && name !== 'Array');
   const fix = 'Give it plain data, such as a name.';
-  if (at < 0) return { field: fieldName(path), value: undefined, problem, fix };
-  return { field: fieldName(path.slice(0, at)), value: undefined, problem: `is a ${classes[at]}`, fix };
+  if (at < 0) return { field: formatFieldPath(path), value: undefined, problem, fix };
+  return { field: formatFieldPath(path.slice(0, at)), value: undefined, problem: `is a ${classes[at]}`, fix };
 }

@@ -56,6 +56,6 @@ export const backupKind = defineKind({
 export type BackupRequest = ObjectOf<typeof backupKind>;
 export type BackupRequestStatus = StatusOf<typeof backupKind>;
 
-export function isFinished({ status }: BackupRequest): boolean {
+export function isBackupFinished({ status }: BackupRequest): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }

@@ -39,7 +39,7 @@ export const STORE_SECRET_KEYS = {
   accessKey: 'AWS_ACCESS_KEY_ID',
   secretKey: 'AWS_SECRET_ACCESS_KEY',
   sessionToken: 'AWS_SESSION_TOKEN',
-  authority: 'ca.crt',
+  ca: 'ca.crt',
 } as const;
 
 /** The platform's store, which has the defaults for every cluster. */
@@ -68,7 +68,7 @@ export interface StoreDefaults {
 }
 
 /** Normalizes an endpoint, so that two spellings of one address compare equal. No endpoint gives the empty string. */
-export function serviceOf(endpoint: string | undefined): string {
+export function normalizeEndpoint(endpoint: string | undefined): string {
   const url = endpoint?.toLowerCase().replace(/\/$/, '') ?? '';
   return url.replace(/^(https:.*):443$|^(http:.*):80$/, '$1$2');
 }

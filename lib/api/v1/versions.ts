@@ -10,7 +10,7 @@ export const postgresVersion = text(VERSION_PATTERN, 32, {
 });
 
 /** 14 for both `14` and `14.5`. */
-export function majorOf(version: string): number {
+export function parseMajorVersion(version: string): number {
   return Number.parseInt(version, 10);
 }
 

@@ -40,7 +40,7 @@ export type BackupConfig = z.output<typeof backupConfigSchema>;
 const backupConditionSchema = z.object({ ok: z.boolean(), reason: z.string(), message: z.string() });
 
 /** The status, reason and message of a condition, without its type. */
-export type Verdict = z.output<typeof backupConditionSchema>;
+export type BackupCondition = z.output<typeof backupConditionSchema>;
 
 /** The backup part of an instance's report. Only the primary has it. */
 export const backupReportSchema = z.object({

@@ -4,7 +4,7 @@ import { z } from 'zod';
 export const COLLATION_MISMATCH = 'CollationMismatch';
 
 /** A report names no more than this many indexes, collations or failures. */
-export const MOST_NAMED = 20;
+export const MAX_REPORTED_NAMES = 20;
 
 /** An agent leaves this report out until it has checked, and in a cluster that has never used a versioned collation. */
 export const collationReportSchema = z.object({

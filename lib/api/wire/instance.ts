@@ -35,11 +35,11 @@ export const INSTANCE_SECRET_KEYS = {
   /** The certificate that instances show each other. Only the cluster's own CA ever signs it, or is trusted for it. */
   certificate: 'tls.crt',
   key: 'tls.key',
-  authority: 'ca.crt',
+  ca: 'ca.crt',
   /** PostgreSQL's server certificate, its key, and the CAs that verify it. Nobody can log in with this certificate. */
   serverCertificate: 'server.crt',
   serverKey: 'server.key',
-  serverAuthority: 'server-ca.crt',
+  serverCa: 'server-ca.crt',
   /** The logins of all roles, as the JSON that logins.ts defines. */
   logins: 'logins.json',
   /** The password that new data gives the role `app`. */

@@ -32,19 +32,19 @@ const storedLoginsSchema = z.object({ format: z.literal(1), roles: z.array(roleL
 
 export type Login = z.output<typeof loginSchema>;
 export type RoleLogins = z.output<typeof roleLoginsSchema>;
-export type Ledger = z.output<typeof storedLoginsSchema>;
+export type StoredLogins = z.output<typeof storedLoginsSchema>;
 
 export interface LoginInUse extends Login {
   readonly role: string;
 }
 
 /** @throws if the text is damaged or newer. The message quotes none of the text. */
-export function parseLedger(text: string): Ledger {
+export function parseStoredLogins(text: string): StoredLogins {
   return parseStored("The instance Secret's logins.json", storedLoginsSchema, text);
 }
 
 /** Every login that must work, once each. */
-export function loginsInUse({ roles }: Ledger): LoginInUse[] {
+export function listLoginsInUse({ roles }: StoredLogins): LoginInUse[] {
   return roles.flatMap(({ role, previous, current, next }) => {
     const oldestFirst = [previous, current, next].filter((login) => login !== undefined);
     return [...new Map(oldestFirst.map(({ name, password, id }) => [name, { role, name, password, id }])).values()];

@@ -42,11 +42,11 @@ export type PoolerConfig = z.output<typeof poolerConfigSchema>;
  * A pooler keeps a link to each instance: this request to the status port, upgraded to lines of JSON in both
  * directions. It names the cluster, since a pod's address may have passed to another cluster's pod.
  */
-export const linkPath = (namespace: string, cluster: string): string => `/pooler/${namespace}/${cluster}`;
+export const poolerLinkPath = (namespace: string, cluster: string): string => `/pooler/${namespace}/${cluster}`;
 export const LINK_PROTOCOL = 'howdah-pooler';
-export const LINK_BEAT_MS = 1000;
+export const LINK_HEARTBEAT_MS = 1000;
 /** Either side ends a link on which it hears nothing for this long. */
-export const LINK_SILENCE_MS = 5000;
+export const LINK_TIMEOUT_MS = 5000;
 
 /** PgBouncer puts its ID into each client's cancel key, by which another pod knows where to forward a cancel request. */
 export const MAX_PEER_ID = 16_383;
@@ -60,7 +60,7 @@ export type PoolerPeer = z.output<typeof poolerPeerSchema>;
  * An instance sends this at each change and each heartbeat, to say whether it takes queries. `serial` rises with each
  * change.
  */
-export const offerSchema = z.object({
+export const poolerOfferSchema = z.object({
   format: z.literal(1),
   serial: z.int(),
   open: z.boolean(),
@@ -70,16 +70,16 @@ export const offerSchema = z.object({
   peers: z.array(poolerPeerSchema).optional(),
 });
 
-export type Offer = z.output<typeof offerSchema>;
+export type PoolerOffer = z.output<typeof poolerOfferSchema>;
 
 /**
  * A pooler's answer. `drainedAt` is the latest offer at which the pooler had paused its clients and had no transaction
  * left.
  */
-export const answerSchema = z.object({
+export const poolerAnswerSchema = z.object({
   format: z.literal(1),
   drainedAt: z.int().nullable(),
   peerId: peerIdSchema.optional(),
 });
 
-export type Answer = z.output<typeof answerSchema>;
+export type PoolerAnswer = z.output<typeof poolerAnswerSchema>;

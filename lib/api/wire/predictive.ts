@@ -19,7 +19,7 @@ const findingSchema = z.object({ since: z.string(), message: z.string() });
 /** `WritesRefused`: the volume is nearly full. `Full`: it has too little room left even for a promotion. */
 const shortageSchema = z.enum(['WritesRefused', 'Full']);
 
-export type Shortage = z.output<typeof shortageSchema>;
+export type DiskShortage = z.output<typeof shortageSchema>;
 
 /** This report is empty while all is well, so that the pod's annotation is rarely rewritten. */
 export const predictiveReportSchema = z.object({
@@ -57,14 +57,14 @@ export const predictiveReportSchema = z.object({
 });
 
 export type PredictiveReport = z.output<typeof predictiveReportSchema>;
-export type DiskOutlook = NonNullable<PredictiveReport['disk']>;
+export type DiskReport = NonNullable<PredictiveReport['disk']>;
 
 /** A volume that is this full needs room, however slowly it fills. */
-export const CROWDED_SHARE = 0.8;
+export const NEARLY_FULL_RATIO = 0.8;
 
 /** Whether the volume is nearly full, or will be once its backup is restored. */
-export function isCrowded({ usedBytes, restoringBytes = 0, capacityBytes }: DiskOutlook): boolean {
-  return Math.max(usedBytes, restoringBytes) >= CROWDED_SHARE * capacityBytes;
+export function isVolumeNearlyFull({ usedBytes, restoringBytes = 0, capacityBytes }: DiskReport): boolean {
+  return Math.max(usedBytes, restoringBytes) >= NEARLY_FULL_RATIO * capacityBytes;
 }
 
 /** Disks that sync within this time all count as equally fast. */

@@ -11,13 +11,13 @@ export const RECORD_ANNOTATION = `${DATABASE_GROUP}/record`;
 export const PAUSED_ANNOTATION = `${DATABASE_GROUP}/paused`;
 
 /** The state that instances report while a person must choose between two primaries that an old Lease has led to. */
-export const RIVALS_STATE = 'RivalPrimaries';
+export const RIVAL_PRIMARIES_STATE = 'RivalPrimaries';
 
 /** An LSN, as a number of bytes. A double holds up to 8 PiB exactly. */
 const lsn = z.int().nonnegative();
 
 /** A timeline, and the LSN at which it forked from its parent. */
-export const forkSchema = z.object({ timeline: z.int(), fork: lsn });
+export const timelineForkSchema = z.object({ timeline: z.int(), fork: lsn });
 
 const memberSchema = z.object({
   /** `<pod>/<volume ID>`, so that a wiped volume is a new member. */
@@ -56,7 +56,7 @@ const upgradeSchema = z.object({
       systemId: z.string(),
       /** The LSN of the old system's last checkpoint. A standby that has this checkpoint holds every commit. */
       checkpoint: lsn,
-      history: z.array(forkSchema),
+      history: z.array(timelineForkSchema),
       /** The standby that keeps its old data until the new version is open, even if it cannot copy meanwhile. */
       keeper: z.string().nullable(),
     })
@@ -98,7 +98,7 @@ const clusterRecordSchema = z.object({
   members: z.array(memberSchema),
   systemId: z.string().nullable(),
   /** The latest timelines that lead to the primary's, oldest first. */
-  history: z.array(forkSchema),
+  history: z.array(timelineForkSchema),
   /** The highest timeline ever given to a candidate, so that no two branches share a number. */
   lastTimeline: z.int(),
   /** Every acknowledged commit is on the primary, and on `k` of the members in `standbys`. */
@@ -132,7 +132,7 @@ const lostRecordSchema = z.object({
  */
 export const leaseContentSchema = z.union([clusterRecordSchema, lostRecordSchema]);
 
-export type Fork = z.output<typeof forkSchema>;
+export type TimelineFork = z.output<typeof timelineForkSchema>;
 export type Lineage = z.output<typeof lineageSchema>;
 export type Member = z.output<typeof memberSchema>;
 export type ClusterRecord = z.output<typeof clusterRecordSchema>;
@@ -141,7 +141,7 @@ export type LostRecord = z.output<typeof lostRecordSchema>;
 export type LeaseContent = ClusterRecord | LostRecord;
 
 /** The record that permits a cluster to be created. The controller writes it once, before any PVC exists. */
-export function initialRecord(): ClusterRecord {
+export function buildInitialRecord(): ClusterRecord {
   return {
     format: 1,
     revision: 1,
@@ -162,11 +162,11 @@ export function initialRecord(): ClusterRecord {
   };
 }
 
-export function lostRecord(): LostRecord {
+export function buildLostRecord(): LostRecord {
   return { format: 1, lost: true, members: [], newest: null, systemIds: [] };
 }
 
-export function isLost(content: LeaseContent): content is LostRecord {
+export function isLostRecord(content: LeaseContent): content is LostRecord {
   return 'lost' in content;
 }
 
@@ -176,28 +176,28 @@ export function isLost(content: LeaseContent): content is LostRecord {
  * @throws if a newer Howdah wrote the record, since treating it as lost would overwrite it.
  */
 export function parseLeaseContent(annotation: string | undefined): LeaseContent {
-  return tryParseStored("The Lease's record", leaseContentSchema, annotation) ?? lostRecord();
+  return tryParseStored("The Lease's record", leaseContentSchema, annotation) ?? buildLostRecord();
 }
 
-export function memberId(pod: string, volume: string): string {
+export function formatMemberId(pod: string, volume: string): string {
   return `${pod}/${volume}`;
 }
 
-export function podOf(member: string): string {
+export function getMemberPod(member: string): string {
   return member.slice(0, member.indexOf('/'));
 }
 
-export function ordinalOf(pod: string): number {
+export function parsePodOrdinal(pod: string): number {
   return Number(pod.slice(pod.lastIndexOf('-') + 1));
 }
 
 /** The member that may take commits now, or null during an election. */
-export function servingPrimary(record: ClusterRecord): string | null {
+export function getServingPrimary(record: ClusterRecord): string | null {
   return record.primaryTerm === record.term ? record.primary : null;
 }
 
 /** How many pods must run, counted from ordinal 0, before scaling down may remove the rest. */
-export function podsInUse(record: ClusterRecord): number {
+export function countPodsInUse(record: ClusterRecord): number {
   const ids = [...record.members.map((member) => member.id), ...record.quorum.standbys, record.primary];
-  return Math.max(0, ...ids.map((id) => (id === null ? 0 : ordinalOf(podOf(id)) + 1)));
+  return Math.max(0, ...ids.map((id) => (id === null ? 0 : parsePodOrdinal(getMemberPod(id)) + 1)));
 }

@@ -52,7 +52,7 @@ export function describeSource(source: ArchiveSource | ServerSource): string {
 }
 
 /** The Secrets that the agents must read to reach the source. */
-export function sourceSecrets(config: SourceConfig | undefined): string[] {
+export function listSourceSecrets(config: SourceConfig | undefined): string[] {
   if (!config || config.kind === 'empty' || config.kind === 'unknown') return [];
   const source = config.kind === 'restore' ? config.archive : config.kind === 'import' ? config.server : config.follows;
   return 'store' in source ? [source.store.credentialsSecret, source.keySecret] : [source.credentialsSecret];

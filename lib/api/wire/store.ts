@@ -18,7 +18,7 @@ export const storeSchema = z.object({
 export type Store = z.output<typeof storeSchema>;
 
 /** A store's `auth`, as a spec writes it. */
-export function authOf(store: Store): StoreAuth {
+export function getStoreAuth(store: Store): StoreAuth {
   return store.podIdentity ? 'PodIdentity' : store.auth;
 }
 

@@ -48,7 +48,7 @@ export type UpgradeOutcome = 'running' | 'switched' | 'opened' | 'done' | 'inter
  * What has become of the record's upgrade. An election ends a running upgrade, and the new term shows that with no
  * further write.
  */
-export function upgradeOutcome({ upgrade, term, primaryTerm }: ClusterRecord): UpgradeOutcome | undefined {
+export function getUpgradeOutcome({ upgrade, term, primaryTerm }: ClusterRecord): UpgradeOutcome | undefined {
   if (!upgrade) return undefined;
   if (upgrade.stage === 'switched' && primaryTerm > upgrade.term) return 'opened';
   if (upgrade.stage !== 'interrupted' && (upgrade.stage !== 'running' || term === upgrade.term)) return upgrade.stage;

@@ -1,5 +1,5 @@
 import { findCondition } from '../../../lib/api/schema/conditions';
-import { initialRecord } from '../../../lib/api/wire/record';
+import { buildInitialRecord } from '../../../lib/api/wire/record';
 import { clusterStatus, planCluster } from '../../controller/cluster/decisions';
 import { NOW, observed, pod, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';
@@ -29,7 +29,7 @@ test.each([
     return said;
   });
 
-  const seen = observed({ spec: { instances: 1 }, replicas: 1, record: initialRecord(), pods: [pod(0, report)] });
+  const seen = observed({ spec: { instances: 1 }, replicas: 1, record: buildInitialRecord(), pods: [pod(0, report)] });
   const follows = { ...source.address(), credentialsSecret: 'source' };
   const plan = { ...planCluster(seen, settings), source: { kind: 'standby' as const, follows, promote } };
   const { phase, conditions } = clusterStatus(seen, plan, { failures: [] }, NOW);

@@ -1,5 +1,5 @@
 import { begin, switchOver } from '../../../agent/upgrade/record-steps';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../lib/api/wire/record';
 
 export const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
 export const order = { id: 'one', from: 14, to: 15 };
@@ -7,7 +7,7 @@ export const upgraded = { systemId: 'new', checkpoint: 900, at: '2026-06-01T12:0
 
 /** Term 4, in which A serves the system "old". */
 export const serving: ClusterRecord = {
-  ...initialRecord(),
+  ...buildInitialRecord(),
   ...{ term: 4, primaryTerm: 4, primary: A, candidate: A, systemId: 'old', lastTimeline: 5 },
   members: [A, B, C].map((id) => ({ id, address: '', boot: '', admitted: true })),
   history: [{ timeline: 5, fork: 100 }],

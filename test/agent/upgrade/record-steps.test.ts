@@ -2,14 +2,14 @@ import { isSafe } from '../../../agent/failover/protocol/election';
 import { isRolledBack } from '../../../agent/failover/protocol/lost-record';
 import { begin, finish, giveUp, renew, switchBack, switchOver } from '../../../agent/upgrade/record-steps';
 import { parseLeaseContent } from '../../../lib/api/wire/record';
-import { upgradeOutcome } from '../../../lib/api/wire/upgrade';
+import { getUpgradeOutcome } from '../../../lib/api/wire/upgrade';
 import { A, B, C, elected, order, running, serving, switched, upgraded } from './fixtures';
 
 const promise = (position: { timeline: number; lsn: number } | null) =>
   ({ kind: 'promise', position, warm: false, reluctant: false, heard: 0 }) as const;
 
 test('only the serving primary begins, and only once', () => {
-  expect(upgradeOutcome(running)).toBe('running');
+  expect(getUpgradeOutcome(running)).toBe('running');
   expect(begin(serving, order, B)).toBeUndefined();
   expect(begin({ ...serving, term: 5 }, order, A)).toBeUndefined();
   expect(begin(running, order, A)).toBeUndefined();
@@ -19,7 +19,7 @@ test('only the serving primary begins, and only once', () => {
 test('an election voids the renewal and the switch', () => {
   const deposed = { ...running, term: 5, candidate: null };
   expect([renew(deposed, A), switchOver(deposed, A, upgraded, 4000)]).toEqual([undefined, undefined]);
-  expect(upgradeOutcome(deposed)).toBe('interrupted');
+  expect(getUpgradeOutcome(deposed)).toBe('interrupted');
 });
 
 test('the others wait longer while it runs, and as before once it has ended', () => {
@@ -37,7 +37,7 @@ test('an upgrade that is cut short is begun three times, and one that is refused
   }
   const refused = elected(giveUp(running, A, { stage: 'failed', note: 'no' }, 4000)!, A);
   for (const spent of [record, refused]) {
-    expect([upgradeOutcome(spent), begin(spent, order, A)]).toEqual(['failed', undefined]);
+    expect([getUpgradeOutcome(spent), begin(spent, order, A)]).toEqual(['failed', undefined]);
     expect(begin(spent, { ...order, id: 'two' }, A)?.upgrade).toMatchObject({ id: 'two', attempt: 1 });
   }
 });
@@ -74,7 +74,7 @@ test('a standby brings the old system back alone, but not once the new one has o
 
 test('it is finished only once it has opened', () => {
   expect(finish(switched, undefined)).toBeUndefined();
-  expect(upgradeOutcome(finish(elected(switched, B), undefined)!)).toBe('done');
+  expect(getUpgradeOutcome(finish(elected(switched, B), undefined)!)).toBe('done');
 });
 
 test('a Lease from before the upgrade is older than a copy from after it, and the way back is not', () => {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Mirror } from '../../../kube/informer';
+import { Informer } from '../../../kube/informer';
 import { formatKey, type ObjectKey } from '../../../kube/objects';
 import { Service } from '../../../kube/resources';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
@@ -46,8 +46,8 @@ function countByKind(writes: readonly Write[]): Record<string, number> {
 
 /** The steps of the benchmark, on one fleet and its controller. */
 export class Trial {
-  private readonly clusters: Mirror<Cluster>;
-  private readonly tenants: Mirror<Tenant>;
+  private readonly clusters: Informer<Cluster>;
+  private readonly tenants: Informer<Tenant>;
   private edits = 0;
 
   constructor(
@@ -55,8 +55,8 @@ export class Trial {
     private readonly fleet: Fleet,
     public controller: ControllerProcess,
   ) {
-    this.clusters = new Mirror(plane.admin, Clusters);
-    this.tenants = new Mirror(plane.admin, Tenants);
+    this.clusters = new Informer(plane.admin, Clusters);
+    this.tenants = new Informer(plane.admin, Tenants);
   }
 
   close(): void {
@@ -131,7 +131,7 @@ export class Trial {
     return this.clusters.list().filter(isFailing).length;
   }
 
-  private untilObserved<T extends Cluster | Tenant>(mirror: Mirror<T>, members: readonly T[]): Promise<void> {
+  private untilObserved<T extends Cluster | Tenant>(mirror: Informer<T>, members: readonly T[]): Promise<void> {
     const isDone = ({ metadata }: T): boolean => isObserved(mirror.get(metadata)) && !isFailing(mirror.get(metadata));
     return this.controller.until(`all ${mirror.resource.plural} are current`, () => members.every(isDone), PATIENCE_MS);
   }

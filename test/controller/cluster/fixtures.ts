@@ -5,7 +5,7 @@ import { clusterKind, type ClusterSpec, type ClusterStatus } from '../../../lib/
 import { clusterLabels, MANAGED_LABELS } from '../../../lib/api/v1/names';
 import { POD_NAME_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
 import { type InstanceReport, REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
-import { type ClusterRecord, initialRecord } from '../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../lib/api/wire/record';
 import { buildStatefulSet, DECISION_TIME, planCluster, PLATFORM } from './decisions';
 
 export const NOW = DECISION_TIME;
@@ -18,7 +18,7 @@ const labels = { ...clusterLabels('db'), ...MANAGED_LABELS };
 export function record(overrides: Partial<ClusterRecord> = {}, ordinals = [0, 1, 2]): ClusterRecord {
   const ids = ordinals.map((ordinal) => `db-${ordinal}/v`);
   return {
-    ...initialRecord(),
+    ...buildInitialRecord(),
     term: 2,
     primaryTerm: 2,
     primary: 'db-0/v',

@@ -1,6 +1,6 @@
 import { CacheBudget } from '../../../controller/runtime/cache-budget';
 import type { KubeClient, WatchEvent } from '../../../kube/client';
-import { Mirror } from '../../../kube/informer';
+import { Informer } from '../../../kube/informer';
 import type { KubeObject } from '../../../kube/objects';
 import { ConfigMap } from '../../../kube/resources';
 
@@ -13,7 +13,7 @@ function setUp() {
   const budget = new CacheBudget({ bytesFor: () => 100_000, ready: () => Promise.resolve() });
   const exceeded: string[] = [];
   budget.onExceeded = (namespace) => exceeded.push(namespace);
-  return { budget, exceeded, gate: budget.newGate(), other: budget.newGate() };
+  return { budget, exceeded, gate: budget.createGate(), other: budget.createGate() };
 }
 
 test('the caches share the allowance of a namespace, and other namespaces keep theirs', () => {
@@ -85,7 +85,7 @@ describe('an object that does not fit into a namespace which is half empty', () 
       watch: (_: unknown, __: unknown, onEvent: typeof send) => new Promise(() => (send = onEvent)),
     };
     const keep = ({ metadata }: KubeObject) => !metadata.labels;
-    const informer = new Mirror(client as unknown as KubeClient, ConfigMap, { gate, keep });
+    const informer = new Informer(client as unknown as KubeClient, ConfigMap, { gate, keep });
     await informer.start();
     expect([informer.size, gate.hasRoomAgain()]).toEqual([1, false]);
     send({ type, object: changed });

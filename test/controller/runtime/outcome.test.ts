@@ -1,9 +1,9 @@
 import {
   again,
-  combine,
+  combineOutcomes,
   done,
-  explain,
   errorToOutcome,
+  explainError,
   ReconcileError,
   retry,
   terminal,
@@ -19,7 +19,7 @@ test.each([
   [new ReconcileError('Reserved', 'x', { terminal: true }), 'terminal', 'Reserved'],
   [new TypeError('x'), 'retry', 'InternalError'],
 ])('%s is %s, with the reason %s', (error, kind, reason) => {
-  expect([errorToOutcome(error).kind, explain(error).reason]).toEqual([kind, reason]);
+  expect([errorToOutcome(error).kind, explainError(error).reason]).toEqual([kind, reason]);
 });
 
 test.each([
@@ -29,5 +29,5 @@ test.each([
   [[again(9), again(5), again(7)], again(5)],
   [[again(5), retry('x'), terminal('y')], retry('x')],
 ])('%j combine to %j', (outcomes, expected) => {
-  expect(combine(outcomes)).toEqual(expected);
+  expect(combineOutcomes(outcomes)).toEqual(expected);
 });

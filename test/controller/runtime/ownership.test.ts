@@ -1,4 +1,4 @@
-import { asChildOf, belongsTo, OWNER_ANNOTATION, ownerKeyOf } from '../../../controller/runtime/ownership';
+import { belongsToOwner, findOwnerKey, OWNER_ANNOTATION, withOwner } from '../../../controller/runtime/ownership';
 import type { ObjectMeta } from '../../../kube/objects';
 
 const tracking = {
@@ -10,10 +10,13 @@ const clusterOwner = { ...owner, metadata: { name: 'w', uid: '1' } };
 const child = (namespace: string) => ({ metadata: { namespace, name: 'child' } as ObjectMeta });
 
 test("a child carries our label and annotation, and none of its owner's labels or annotations", () => {
-  const marked = asChildOf(child('a'), owner, 'howdah', false);
+  const marked = withOwner(child('a'), owner, 'howdah', false);
   expect(marked.metadata.labels).toEqual({ 'app.kubernetes.io/managed-by': 'howdah' });
   expect(marked.metadata.annotations).toEqual({ [OWNER_ANNOTATION]: 'Widget/a/w' });
-  expect([ownerKeyOf(marked, 'Widget'), ownerKeyOf(marked, 'Wid')]).toEqual([{ namespace: 'a', name: 'w' }, undefined]);
+  expect([findOwnerKey(marked, 'Widget'), findOwnerKey(marked, 'Wid')]).toEqual([
+    { namespace: 'a', name: 'w' },
+    undefined,
+  ]);
 });
 
 test.each([
@@ -22,7 +25,7 @@ test.each([
   ['that is retained', owner, 'a', true, false],
   ['in another namespace', owner, 'b', false, false],
 ])('the owner reference of a child %s', (_name, parent, namespace, retain, referenced) => {
-  expect(asChildOf(child(namespace), parent, 'howdah', retain).metadata.ownerReferences !== undefined).toBe(referenced);
+  expect(withOwner(child(namespace), parent, 'howdah', retain).metadata.ownerReferences !== undefined).toBe(referenced);
 });
 
 const controlledBy = (name: string) => ({
@@ -41,5 +44,5 @@ test.each<[string, Partial<ObjectMeta>, boolean]>([
   ['no annotation left, but our fields', appliedBy('us'), true],
   ["somebody else's fields", appliedBy('them'), false],
 ])('an object with %s', (_name, metadata, ours) => {
-  expect(belongsTo({ metadata: { ...child('a').metadata, ...metadata } }, owner, 'us')).toBe(ours);
+  expect(belongsToOwner({ metadata: { ...child('a').metadata, ...metadata } }, owner, 'us')).toBe(ours);
 });

@@ -5,12 +5,17 @@ import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import tls from 'node:tls';
 import * as x509 from '@peculiar/x509';
-import { factsOf, haveSameKey, isKeyOf, isSignedBy } from '../../../controller/runtime/x509/inspect';
-import { type KeyPair, newAuthority, newLeaf, renewAuthority } from '../../../controller/runtime/x509/issue';
+import {
+  haveSameKey,
+  isSignedBy,
+  keyMatchesCertificate,
+  readCertificateFacts,
+} from '../../../controller/runtime/x509/inspect';
+import { createCa, issueCertificate, type KeyPair, renewCa } from '../../../controller/runtime/x509/issue';
 
 const validity = { notBefore: new Date('2020-02-03T04:05:06Z'), notAfter: new Date('2090-01-01T00:00:00Z') };
 const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: ['serverAuth', 'clientAuth'] } as const;
-const createTestCa = () => newAuthority({ OU: 'billing', CN: 'db CA' }, validity);
+const createTestCa = () => createCa({ OU: 'billing', CN: 'db CA' }, validity);
 
 const readSample = (file: string) => readFileSync(path.join(__dirname, 'samples', file), 'utf8');
 /** A CA as version 0.2.0 stores it, made with `validity` for this test alone. */
@@ -59,8 +64,8 @@ test.each([
   ['with a printable name', createPrintableCa],
 ])('a leaf of a CA %s serves mutual TLS, also after a renewal, and under no other', async (_name, make) => {
   const ca = await make();
-  const leaf = await newLeaf(request, ca);
-  const renewed = await renewAuthority(ca, { ...validity, notAfter: new Date('2091-01-01') });
+  const leaf = await issueCertificate(request, ca);
+  const renewed = await renewCa(ca, { ...validity, notAfter: new Date('2091-01-01') });
   await handshake(leaf, ca.certificate);
   await handshake(leaf, renewed.certificate);
   expect(readExtensions(renewed.certificate)).toEqual(readExtensions(ca.certificate));
@@ -72,25 +77,25 @@ test.each([
 
 test('new certificates are encoded like those of version 0.2.0', async () => {
   const dnsNames = ['db.test', '*.db.test', 'localhost', '10.0.0.1'];
-  const leaf = await newLeaf({ ...request, dnsNames }, storedCa);
+  const leaf = await issueCertificate({ ...request, dnsNames }, storedCa);
   const storedLeaf = readSample('leaf.crt');
   const subjectKeyId = 4;
   expect(readExtensions(leaf.certificate).toSpliced(subjectKeyId, 1)).toEqual(
     readExtensions(storedLeaf).toSpliced(subjectKeyId, 1),
   );
   expect(encodedNames(leaf.certificate)).toEqual(encodedNames(storedLeaf));
-  expect(factsOf(leaf.certificate)).toEqual(factsOf(storedLeaf));
+  expect(readCertificateFacts(leaf.certificate)).toEqual(readCertificateFacts(storedLeaf));
   expect(new X509Certificate(leaf.certificate).serialNumber).toMatch(/^01[0-9A-F]{32}$/);
   expect(encodedNames((await createTestCa()).certificate)).toEqual(encodedNames(storedCa.certificate));
 });
 
 test('dates are stored without fractions of a second, which RFC 5280 forbids', async () => {
-  const { certificate } = await newLeaf({ ...request, notAfter: new Date('2090-01-01T00:00:00.789Z') });
+  const { certificate } = await issueCertificate({ ...request, notAfter: new Date('2090-01-01T00:00:00.789Z') });
   expect(new X509Certificate(certificate).validTo).toBe('Jan  1 00:00:00 2090 GMT');
 });
 
 test('a leaf with no CA is trusted by itself', async () => {
-  const leaf = await newLeaf(request);
+  const leaf = await issueCertificate(request);
   await expect(handshake(leaf, leaf.certificate)).resolves.toBeUndefined();
 });
 
@@ -100,7 +105,7 @@ test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are complete 
     (_, index) => `*.${'n'.repeat(index % 7 === 6 ? 130 : 5)}${index}.test`,
   );
   const ca = await createTestCa();
-  const { certificate } = await newLeaf({ ...request, dnsNames }, ca);
+  const { certificate } = await issueCertificate({ ...request, dnsNames }, ca);
   const keyIn = (pem: string) => new x509.X509Certificate(pem).publicKey;
   const expected = [
     new x509.BasicConstraintsExtension(false, undefined, true),
@@ -117,8 +122,8 @@ test.each([1, 8, 20, 500])('the extensions of a leaf with %i names are complete 
 test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z'])(
   'a certificate can expire at %s',
   async (end) => {
-    const { certificate } = await newLeaf({ ...request, notAfter: new Date(end) }, await createTestCa());
-    expect(factsOf(certificate)).toEqual({
+    const { certificate } = await issueCertificate({ ...request, notAfter: new Date(end) }, await createTestCa());
+    expect(readCertificateFacts(certificate)).toEqual({
       subject: 'CN=db',
       issuer: 'OU=billing\nCN=db CA',
       ca: false,
@@ -132,27 +137,27 @@ test.each(['2049-12-31T23:59:59Z', '2050-01-01T00:00:00Z', '9999-12-31T23:59:59Z
 
 test('the facts of an oversized certificate are right, and are not cached', async () => {
   const dnsNames = Array.from({ length: 1000 }, (_, index) => `name-${index}.example.test`);
-  const usual = await newLeaf(request);
-  const oversized = await newLeaf({ ...request, dnsNames });
-  expect(factsOf(usual.certificate)).toBe(factsOf(usual.certificate));
-  expect(factsOf(oversized.certificate)).not.toBe(factsOf(oversized.certificate));
-  expect(factsOf(oversized.certificate).subjectAltName?.split(', ')).toHaveLength(1000);
+  const usual = await issueCertificate(request);
+  const oversized = await issueCertificate({ ...request, dnsNames });
+  expect(readCertificateFacts(usual.certificate)).toBe(readCertificateFacts(usual.certificate));
+  expect(readCertificateFacts(oversized.certificate)).not.toBe(readCertificateFacts(oversized.certificate));
+  expect(readCertificateFacts(oversized.certificate).subjectAltName?.split(', ')).toHaveLength(1000);
 });
 
 test('a cached result is returned for no other input', async () => {
   const ca = await createTestCa();
   const other = await createTestCa();
-  const leaf = await newLeaf(request, ca);
-  const renewed = await renewAuthority(ca, validity);
+  const leaf = await issueCertificate(request, ca);
+  const renewed = await renewCa(ca, validity);
   for (let round = 0; round < 2; round++) {
     expect([ca, other, leaf].map((each) => isSignedBy(leaf.certificate, each.certificate))).toEqual([
       true,
       false,
       false,
     ]);
-    expect([leaf, other].map(({ key }) => isKeyOf(key, leaf.certificate))).toEqual([true, false]);
+    expect([leaf, other].map(({ key }) => keyMatchesCertificate(key, leaf.certificate))).toEqual([true, false]);
     expect([renewed, other].map((each) => haveSameKey(each.certificate, ca.certificate))).toEqual([true, false]);
-    expect(() => factsOf('nonsense')).toThrow();
+    expect(() => readCertificateFacts('nonsense')).toThrow();
   }
 });
 
@@ -167,7 +172,7 @@ describe('with a fake clock', () => {
       const inspect = jest.requireActual<typeof import('../../../controller/runtime/x509/inspect')>(
         '../../../controller/runtime/x509/inspect',
       );
-      const read = inspect.factsOf;
+      const read = inspect.readCertificateFacts;
       const used = read(storedCa.certificate);
       const unused = read(readSample('leaf.crt'));
       for (let resync = 0; resync < 3; resync++) {

@@ -1,6 +1,6 @@
 import { type App, Chart } from 'cdk8s';
 import { Platform, PostgreSQLCluster, type PostgreSQLClusterProps, TenantNamespace } from '../../../lib';
-import { describeFault } from '../../../lib/api/schema/validation';
+import { formatFieldError } from '../../../lib/api/schema/validation';
 import { checkTogether, type Manifest } from '../../../lib/checks';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 
@@ -32,7 +32,7 @@ function plain(apiVersion: string, kind: string, name: string, namespace = 'bill
 function check(manifests: Manifest[], day = '2026-01-01'): string[] {
   const declared = manifests.map((manifest, index) => ({ source: `#${index}`, manifest }));
   return checkTogether(declared, { now: new Date(day) }).map(
-    (finding) => `${finding.severity} ${finding.at.source}: ${describeFault(finding)}`,
+    (finding) => `${finding.severity} ${finding.at.source}: ${formatFieldError(finding)}`,
   );
 }
 

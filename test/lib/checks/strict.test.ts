@@ -1,4 +1,4 @@
-import { describeFault } from '../../../lib/api/schema/validation';
+import { formatFieldError } from '../../../lib/api/schema/validation';
 import type { Cluster, ClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { checkTogether } from '../../../lib/checks';
 import { findStrictViolations } from '../../../lib/checks/strict';
@@ -47,7 +47,7 @@ test.each<Partial<ClusterSpec>>([
 
 test('the checks of an app name the strict tenant and the fix', () => {
   const declared = [tenant(true), database({ scheduling: { priorityClassName: 'system-node-critical' } })];
-  expect(checkTogether(declared, { now: new Date('2026-01-01') }).map(describeFault)).toEqual([
+  expect(checkTogether(declared, { now: new Date('2026-01-01') }).map(formatFieldError)).toEqual([
     expect.stringMatching(/priorityClassName.*system priority class.*tenants\/shop is strict\. Use another class/),
   ]);
 });

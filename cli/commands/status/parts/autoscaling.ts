@@ -1,7 +1,11 @@
-import type { Section, StatusPart } from '../part';
 import { findCondition } from '../../../../lib/api/schema/conditions';
-import { AUTOSCALING, type AutoscalingStatus, wantedInstances } from '../../../../lib/api/v1/cluster/autoscaling';
+import {
+  AUTOSCALING_CONDITION,
+  type AutoscalingStatus,
+  getDesiredInstances,
+} from '../../../../lib/api/v1/cluster/autoscaling';
 import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
+import type { Section, StatusPart } from '../part';
 
 interface AutoscalingOverview extends AutoscalingStatus {
   minInstances: number;
@@ -14,9 +18,9 @@ interface AutoscalingOverview extends AutoscalingStatus {
 function buildAutoscalingOverview(cluster: Cluster): AutoscalingOverview | undefined {
   const { spec, status } = cluster;
   if (!spec.autoscaling) return undefined;
-  const { reason, message } = findCondition(status?.conditions, AUTOSCALING) ?? {};
+  const { reason, message } = findCondition(status?.conditions, AUTOSCALING_CONDITION) ?? {};
   const bounds = { minInstances: spec.instances, maxInstances: spec.autoscaling.maxInstances };
-  return { ...status?.autoscaling, instances: wantedInstances(cluster), ...bounds, reason, message };
+  return { ...status?.autoscaling, instances: getDesiredInstances(cluster), ...bounds, reason, message };
 }
 
 /** Returns one section if the cluster is autoscaled, and otherwise none. */

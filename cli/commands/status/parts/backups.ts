@@ -1,17 +1,17 @@
 import type { ConditionFacts } from '../../../../lib/api/derive/health';
 import { type Condition, findCondition } from '../../../../lib/api/schema/conditions';
 import type { BackupStatus } from '../../../../lib/api/v1/cluster/backup';
-import type { Verdict } from '../../../../lib/api/wire/backup';
+import type { BackupCondition } from '../../../../lib/api/wire/backup';
 import type { Survey } from '../../../cluster/survey';
 import { formatBackup, formatTable } from '../../../terminal/format';
 import type { Section, StatusPart } from '../part';
 
 /** The part of `howdah status` on backups. */
 interface BackupOverview extends BackupStatus {
-  archiving: Verdict | null;
+  archiving: BackupCondition | null;
   /** Why the last attempt at a backup failed. */
-  failure: Verdict | null;
-  verified: Verdict | null;
+  failure: BackupCondition | null;
+  verified: BackupCondition | null;
   /** What a verification that is under way is doing. */
   verifying?: string;
   /** What a recovery needs when this Kubernetes cluster is gone. */
@@ -42,7 +42,7 @@ function buildBackupOverview({ cluster, instances, primary }: Survey): BackupOve
   };
 }
 
-function toVerdict(condition: Condition | undefined): Verdict | null {
+function toVerdict(condition: Condition | undefined): BackupCondition | null {
   if (!condition || condition.status === 'Unknown') return null;
   return { ok: condition.status === 'True', reason: condition.reason, message: condition.message };
 }

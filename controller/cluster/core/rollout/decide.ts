@@ -1,8 +1,8 @@
 import type { Pod } from '../../../../kube/resources';
-import { podNames, primaryPodOf } from '../../../../lib/api/derive/instances';
-import { windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { getPrimaryPod, podNames } from '../../../../lib/api/derive/instances';
+import { getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import type { RestartRequest } from '../../../../lib/api/wire/instance-config';
-import { podOf } from '../../../../lib/api/wire/record';
+import { getMemberPod } from '../../../../lib/api/wire/record';
 import { addedReplicas, membersOf } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import { isReplicaCluster, type Plan } from '../../model/plan';
@@ -26,11 +26,11 @@ export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollo
     const { pendingRestart: settings = [], primaryFirst = [] } = view.report ?? {};
     return { ...view, outdated: pod && outdated.includes(pod) ? whatChanged(pod, plan) : [], settings, primaryFirst };
   });
-  const primary = members.find(({ name }) => name === primaryPodOf(record));
+  const primary = members.find(({ name }) => name === getPrimaryPod(record));
   const { k = 0, standbys = [] } = record?.quorum ?? {};
-  const outside = members.filter((member) => member !== primary && !standbys.map(podOf).includes(member.name));
+  const outside = members.filter((member) => member !== primary && !standbys.map(getMemberPod).includes(member.name));
   const added = addedReplicas(plan);
-  const window = windowAt(plan.spec.maintenance.window, now);
+  const window = getWindowState(plan.spec.maintenance.window, now);
   return {
     members,
     primary,

@@ -1,5 +1,5 @@
 import type { Pod } from '../../../../kube/resources';
-import { databaseHasStarted } from '../../../../lib/api/derive/instances';
+import { hasDatabaseStarted } from '../../../../lib/api/derive/instances';
 import type { Observed } from '../../model/observed';
 import { getPodReport } from '../../model/reports';
 
@@ -29,5 +29,5 @@ export function replaceablePods(observed: Observed): Pod[] {
   const reports = pods.flatMap((pod) => getPodReport(pod) ?? []);
   const noData = record?.primary === null && record.candidate === null && cluster.status?.version === undefined;
   const idle = noData && reports.some(({ stuck }) => stuck) && reports.every(({ version }) => version === undefined);
-  return outdatedPods(observed).filter((pod) => idle || (pod.status?.phase === 'Pending' && !databaseHasStarted(pod)));
+  return outdatedPods(observed).filter((pod) => idle || (pod.status?.phase === 'Pending' && !hasDatabaseStarted(pod)));
 }

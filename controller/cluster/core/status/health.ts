@@ -1,4 +1,4 @@
-import { type InstanceView, podNames, primaryPodOf } from '../../../../lib/api/derive/instances';
+import { getPrimaryPod, type InstanceView, podNames } from '../../../../lib/api/derive/instances';
 import { STUCK_POD_STATES } from '../../../../lib/api/derive/pod-termination';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { POD_NAME_LABEL } from '../../../../lib/api/wire/instance';
@@ -47,7 +47,7 @@ export function countedInstances({ spec }: Plan, instances: readonly InstanceVie
 export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
   const standby = standbyReadiness(plan, instances);
   if (standby) return standby;
-  const primary = instances.find(({ name }) => name === primaryPodOf(observed.record));
+  const primary = instances.find(({ name }) => name === getPrimaryPod(observed.record));
   if (primary?.ready && primary.report?.role === 'primary') {
     if (observed.readWriteService?.spec?.selector?.[POD_NAME_LABEL] === primary.name) {
       return { status: true, ...describeService(primary) };

@@ -1,4 +1,4 @@
-import { type InstanceView, primaryPodOf } from '../../../../lib/api/derive/instances';
+import { getPrimaryPod, type InstanceView } from '../../../../lib/api/derive/instances';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { type Failure, type Observation, reconciliationFailed } from '../../../runtime';
@@ -33,7 +33,7 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
   const { creationFailure } = findings;
   const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
   const counted = countedInstances(plan, instances);
-  const primary = instances.find(({ name }) => name === primaryPodOf(record));
+  const primary = instances.find(({ name }) => name === getPrimaryPod(record));
   const rollout = rolloutFindings(observed, plan, now);
   const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
   const parts = collectStatusParts({ ...view, instances, primary, creationFailure, isRollingOut }, hooks);
@@ -75,7 +75,7 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     observedGeneration: plan.generation,
     ...summarize(cluster.status?.conditions, conditions, plan.generation, now),
     readyInstances: instances.filter((instance) => instance.ready).length,
-    primary: sleep?.asleep ? undefined : primaryPodOf(record),
+    primary: sleep?.asleep ? undefined : getPrimaryPod(record),
     endpoints: endpoints(plan),
     version: plan.reachedVersion,
     image: plan.reachedVersion === undefined ? undefined : pause.status ? cluster.status?.image : plan.image,

@@ -1,5 +1,5 @@
 import type { Pod } from '../../../../kube/resources';
-import { type InstanceView, primaryPodOf } from '../../../../lib/api/derive/instances';
+import { getPrimaryPod, type InstanceView } from '../../../../lib/api/derive/instances';
 import {
   isDeletionOverdue,
   NODE_LOST,
@@ -106,7 +106,7 @@ function findCompleteCopy(observed: Observed, lost: Pod): string | undefined {
     .map((pod) => getInstanceView(pod.metadata.name, pod, record))
     .filter(({ report }) => report !== undefined && report.term >= record.term);
   if (cluster.spec.standby && record.primary === null) return running.find(({ ready }) => ready)?.name;
-  const primary = running.find(({ name, report }) => name === primaryPodOf(record) && report?.role === 'primary');
+  const primary = running.find(({ name, report }) => name === getPrimaryPod(record) && report?.role === 'primary');
   // Of two synchronous instances each has every commit, but the one that is left cannot be elected without a standby.
   const isPair = record.members.length === 2 && record.quorum.k > 0;
   return (primary ?? running.find(({ state }) => isPair && state === 'WaitingForStandbys'))?.name;

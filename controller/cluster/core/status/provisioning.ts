@@ -1,6 +1,6 @@
 import { PROVISIONING_BLOCKED } from '../../../../lib/api/derive/health';
 import type { InstanceView } from '../../../../lib/api/derive/instances';
-import { defaultStorageClasses } from '../../../../lib/api/derive/storage-classes';
+import { findDefaultStorageClasses } from '../../../../lib/api/derive/storage-classes';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
@@ -53,7 +53,7 @@ function findVolumeClassProblem(observed: Observed, plan: Plan, volume: Volume):
     const message = `The storage class "${missing}" does not exist, so no volume can be made. Create it${choice}.`;
     return { reason: 'StorageClassNotFound', message };
   }
-  const hasDefault = defaultStorageClasses([...storageClasses.values()]).length > 0;
+  const hasDefault = findDefaultStorageClasses([...storageClasses.values()]).length > 0;
   if (wanted !== undefined || hasDefault || !unbound.includes(undefined)) return undefined;
   const message = `No storage class is the default, so no volume can be made. Mark one as the default${choice}.`;
   return { reason: 'NoDefaultStorageClass', message };

@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../../../kube/objects';
 import { PersistentVolumeClaim } from '../../../../kube/resources';
-import { wantedInstances } from '../../../../lib/api/v1/cluster/autoscaling';
+import { getDesiredInstances } from '../../../../lib/api/v1/cluster/autoscaling';
 import { CLUSTER_LABEL, MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/v1/names';
-import { podsInUse, servingPrimary } from '../../../../lib/api/wire/record';
+import { countPodsInUse, getServingPrimary } from '../../../../lib/api/wire/record';
 import { ReconcileError } from '../../../runtime';
 import type { ClusterKey } from '../../model/names';
 import type { Observed, Observer } from '../../model/observed';
@@ -53,8 +53,8 @@ export function expendableClaims(observed: Observed): PersistentVolumeClaim[] {
   const { name } = cluster.metadata;
   const replicas = statefulSet?.spec?.replicas;
   if (replicas === undefined) return [];
-  if (!record || servingPrimary(record) === null) return [];
-  const needed = Math.max(wantedInstances(cluster), replicas, podsInUse(record));
+  if (!record || getServingPrimary(record) === null) return [];
+  const needed = Math.max(getDesiredInstances(cluster), replicas, countPodsInUse(record));
   const spare = claims.filter(({ metadata }) => {
     const ordinal = claimOrdinal(name, metadata.name) ?? 0;
     const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);

@@ -1,4 +1,4 @@
-import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
+import { getErrorMessage, isForbidden, isPermanent } from '../../../../kube/errors';
 import { PersistentVolumeClaim, Pod, StatefulSet } from '../../../../kube/resources';
 import { compareQuantities } from '../../../../lib/api/schema/quantity';
 import { resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
@@ -30,7 +30,7 @@ async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Vo
     } catch (error) {
       if (!isForbidden(error) && !isPermanent(error)) throw error;
       const advice = `Remove the cause${declared ? `, or revert ${volume.field}.size` : ''}.`;
-      const message = `${name} cannot be resized to ${size}: ${messageOf(error)}. ${advice}`;
+      const message = `${name} cannot be resized to ${size}: ${getErrorMessage(error)}. ${advice}`;
       throw new ReconcileError('VolumeResizeRefused', message);
     }
     run.event('Normal', 'ResizingVolume', `Asked for ${size} for ${name}${size === growTo ? ', ahead of need' : ''}.`);

@@ -3,7 +3,7 @@ import type { ClientSpec } from '../../../../lib/api/v1/cluster/access';
 import { type Tenant, tenantKind } from '../../../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
 import type { Store } from '../../../../lib/api/wire/store';
-import { type Cache, ownerKeyOf } from '../../../runtime';
+import { type Cache, findOwnerKey } from '../../../runtime';
 import { buildClientSecret, objection } from '../../../shared/client-secrets';
 import { DEFAULT_POLICY_NAME } from '../../../shared/network-rules';
 import type { StepContext } from '../../model/feature';
@@ -58,7 +58,7 @@ async function undelivered(run: Run, client: ClientSpec, secrets: Cache<Secret>)
   if (!wanted) return waiting;
   const stored =
     secrets.get(wanted.metadata) ?? (await run.client.get(Secret, wanted.metadata, { signal: run.signal }));
-  if (stored && ownerKeyOf(stored, tenantKind.kind)?.name !== namespace) {
+  if (stored && findOwnerKey(stored, tenantKind.kind)?.name !== namespace) {
     const message = `The Secret ${wanted.metadata.name} in ${namespace} is somebody else's, and is left alone. Remove it.`;
     return { reason: 'NameConflict', message };
   }

@@ -1,13 +1,13 @@
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { INSTANCE_COMMON_NAME, PEER_SERVER_NAME } from '../../../../lib/api/wire/instance';
-import { factsOf, isKeyOf, isSignedBy } from '../../../runtime/x509/inspect';
+import { isSignedBy, keyMatchesCertificate, readCertificateFacts } from '../../../runtime/x509/inspect';
 import {
+  createCa,
   CURVE,
+  issueCertificate,
   type KeyPair,
   type LeafRequest,
-  newAuthority,
-  newLeaf,
-  renewAuthority,
+  renewCa,
   type Validity,
 } from '../../../runtime/x509/issue';
 import type { ClusterKey } from '../../model/names';
@@ -41,10 +41,10 @@ export function serviceNames({ name, namespace }: ClusterKey, dnsNames: readonly
 export async function ensureAuthority(cluster: ClusterKey, existing: Partial<KeyPair>, now: Date): Promise<KeyPair> {
   const sound = soundPair(existing);
   const period = validity(AUTHORITY_LIFE_MS, now);
-  if (!sound || !factsOf(sound.certificate).ca || !isSignedBy(sound.certificate, sound.certificate)) {
-    return newAuthority({ OU: cluster.namespace, CN: `${cluster.name} CA` }, period);
+  if (!sound || !readCertificateFacts(sound.certificate).ca || !isSignedBy(sound.certificate, sound.certificate)) {
+    return createCa({ OU: cluster.namespace, CN: `${cluster.name} CA` }, period);
   }
-  return isFresh(sound, AUTHORITY_LIFE_MS, now) ? sound : renewAuthority(sound, period);
+  return isFresh(sound, AUTHORITY_LIFE_MS, now) ? sound : renewCa(sound, period);
 }
 
 /** What instances show each other. Whoever has it is the superuser. */
@@ -67,18 +67,20 @@ async function ensureCertificate(
 ): Promise<KeyPair> {
   const sound = soundPair(existing);
   if (sound && isSignedBy(sound.certificate, authority.certificate) && isFresh(sound, INSTANCE_LIFE_MS, now)) {
-    const { subject, subjectAltName, notBefore } = factsOf(sound.certificate);
+    const { subject, subjectAltName, notBefore } = readCertificateFacts(sound.certificate);
     const named = subject === `CN=${commonName}` && subjectAltName === dnsNames.map((name) => `DNS:${name}`).join(', ');
     if (named && now.getTime() - notBefore - BACKDATE_MS < maxAgeMs) return sound;
   }
-  return newLeaf({ commonName, dnsNames, usages, ...validity(INSTANCE_LIFE_MS, now) }, authority);
+  return issueCertificate({ commonName, dnsNames, usages, ...validity(INSTANCE_LIFE_MS, now) }, authority);
 }
 
 /** `undefined` unless both parse and belong together, on the curve that we sign with. */
 function soundPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined {
   if (!certificate || !key) return undefined;
   try {
-    return factsOf(certificate).curve === CURVE && isKeyOf(key, certificate) ? { certificate, key } : undefined;
+    return readCertificateFacts(certificate).curve === CURVE && keyMatchesCertificate(key, certificate)
+      ? { certificate, key }
+      : undefined;
   } catch {
     return undefined;
   }
@@ -86,7 +88,7 @@ function soundPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined 
 
 /** The last third of a life is the margin for a controller that is down, or a cluster that is paused. */
 function isFresh({ certificate }: KeyPair, lifeMs: number, now: Date): boolean {
-  const { notBefore, notAfter } = factsOf(certificate);
+  const { notBefore, notAfter } = readCertificateFacts(certificate);
   return notBefore <= now.getTime() && notAfter - now.getTime() > lifeMs / 3;
 }
 

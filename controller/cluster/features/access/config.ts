@@ -1,6 +1,6 @@
 import type { RoleSpec } from '../../../../lib/api/v1/cluster/access';
 import { APP_DATABASE, APP_ROLE } from '../../../../lib/api/v1/cluster/access-names';
-import { rotationMs } from '../../../../lib/api/v1/cluster/backup';
+import { getRotationPeriodMs } from '../../../../lib/api/v1/cluster/backup';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { AccessConfig } from '../../../../lib/api/wire/access';
 
@@ -17,7 +17,7 @@ export function homeDatabase({ databases }: ResolvedClusterSpec, { name, grants 
 
 /** How long a certificate's key may be used, if the spec limits that. */
 export function tlsKeyAgeMs({ security: { encryption } }: ResolvedClusterSpec): number | undefined {
-  return encryption.enabled ? rotationMs(encryption.keyRotation) : undefined;
+  return encryption.enabled ? getRotationPeriodMs(encryption.keyRotation) : undefined;
 }
 
 export function accessConfigOf(spec: ResolvedClusterSpec): AccessConfig {

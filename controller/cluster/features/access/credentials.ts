@@ -3,11 +3,11 @@ import type { InstanceView } from '../../../../lib/api/derive/instances';
 import { parseDuration } from '../../../../lib/api/schema/time';
 import type { RoleSpec } from '../../../../lib/api/v1/cluster/access';
 import { roleSecretName, ROTATE_ANNOTATION } from '../../../../lib/api/v1/cluster/access-names';
-import { rotationMs } from '../../../../lib/api/v1/cluster/backup';
+import { getRotationPeriodMs } from '../../../../lib/api/v1/cluster/backup';
 import { certificatesDigest } from '../../../../lib/api/wire/access';
 import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/wire/instance';
 import type { InstanceReport } from '../../../../lib/api/wire/instance-report';
-import type { Ledger } from '../../../../lib/api/wire/logins';
+import type { StoredLogins } from '../../../../lib/api/wire/logins';
 import { publishedLogin } from '../../../shared/client-secrets';
 import { readSecret } from '../../../shared/secrets';
 import { authorityName, childMetadata } from '../../model/names';
@@ -32,7 +32,7 @@ interface Supplied {
 }
 
 export interface Credentials extends Identities {
-  readonly ledger: Ledger;
+  readonly ledger: StoredLogins;
 }
 
 /** The authority, and the Secret that agents read. Each step is one write, over the version that it was decided on. */
@@ -45,7 +45,7 @@ export async function reconcileInstanceSecret(
   const authority = await reconcileAuthority(run, plan);
   const moment: Moment = {
     now: new Date(),
-    periodMs: rotationMs(plan.spec.security.authentication.passwordRotation),
+    periodMs: getRotationPeriodMs(plan.spec.security.authentication.passwordRotation),
     request: run.object.metadata.annotations?.[ROTATE_ANNOTATION],
     works: (id) => everywhere(instances, ({ access }) => access?.logins.includes(id)),
     random: randomLogin,
@@ -59,7 +59,7 @@ export async function reconcileInstanceSecret(
     const before = { ...identitiesOf(existing, moment.now), ledger: ledgerOf(existing) };
     const digest = certificatesDigest(existing?.data ?? {});
     const serving = instances.filter(({ ready }) => ready);
-    const authorities = readSecret(existing, INSTANCE_SECRET_KEYS.serverAuthority);
+    const authorities = readSecret(existing, INSTANCE_SECRET_KEYS.serverCa);
     const pace = {
       now: moment.now,
       confirmed: (serving.length > 0 || !served) && serving.every(({ report }) => report?.certificates === digest),
@@ -118,7 +118,7 @@ async function reconcileAuthority(run: Run, plan: Plan): Promise<KeyPair> {
 export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec): Promise<void> {
   const instance = child(run, Secret, instanceSecretName(plan.name));
   const login = ledgerOf(instance)?.roles.find((logins) => logins.role === role.name)?.current;
-  const authorities = readSecret(instance, INSTANCE_SECRET_KEYS.serverAuthority);
+  const authorities = readSecret(instance, INSTANCE_SECRET_KEYS.serverCa);
   if (login && authorities) await run.children.apply(Secret, buildRoleSecret(plan, role, login, authorities), RETAINED);
 }
 

@@ -7,7 +7,7 @@ import { APP_ROLE } from '../../../../lib/api/v1/cluster/access-names';
 import { type Tenant, tenantKind } from '../../../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
 import { again, done, type Outcome } from '../../../runtime';
-import { explain } from '../../../runtime/outcome';
+import { explainError } from '../../../runtime/outcome';
 import { viewInstances } from '../../core/status/health';
 import type { ClusterFeature, SetupContext, Step, StepContext } from '../../model/feature';
 import type { Plan } from '../../model/plan';
@@ -99,7 +99,7 @@ async function keepRoleSecrets(run: Run, plan: Plan, outcome: AccessOutcome): Pr
   for (const role of plan.spec.roles.filter(({ name }) => name !== APP_ROLE)) {
     await reconcileRoleSecret(run, plan, role).catch((error: unknown) => {
       if (isConflict(error)) throw error;
-      const { reason, message } = explain(error);
+      const { reason, message } = explainError(error);
       problems.push({ reason, message: `The role ${role.name} has no Secret: ${message}` });
     });
   }

@@ -2,7 +2,7 @@ import type { Secret } from '../../../../kube/resources';
 import { APP_ROLE } from '../../../../lib/api/v1/cluster/access-names';
 import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
 import { INSTANCE_SECRET_KEYS as KEYS, instanceSecretName } from '../../../../lib/api/wire/instance';
-import { type Ledger, type Login, parseLedger } from '../../../../lib/api/wire/logins';
+import { type Login, parseStoredLogins, type StoredLogins } from '../../../../lib/api/wire/logins';
 import { checksumAnnotation, readIntact, readSecret } from '../../../shared/secrets';
 import { childMetadata, type ClusterKey } from '../../model/names';
 import { type Identity, isUsable, splitPem } from './trust';
@@ -12,12 +12,12 @@ const TRUST_CHANGED_ANNOTATION = `${DATABASE_GROUP}/trust-changed`;
 interface InstanceCredentials {
   readonly peer: Identity;
   readonly server: Identity;
-  readonly ledger: Ledger;
+  readonly ledger: StoredLogins;
 }
 
 export function buildInstanceSecret(cluster: ClusterKey, { peer, server, ledger }: InstanceCredentials): Secret {
   // The checksum is of this text, so its keys must not come in the order in which a step happened to set them.
-  const logins = JSON.stringify(parseLedger(JSON.stringify(ledger)));
+  const logins = JSON.stringify(parseStoredLogins(JSON.stringify(ledger)));
   // An agent that knows no ledger sets this password at once, so it must be the one that clients have.
   const { current, previous, next } = ledger.roles.find(({ role }) => role === APP_ROLE) ?? {};
   const app = [current, previous, next].find((login) => login?.name === APP_ROLE) ?? current;
@@ -32,10 +32,10 @@ export function buildInstanceSecret(cluster: ClusterKey, { peer, server, ledger 
     stringData: {
       [KEYS.certificate]: peer.certificate,
       [KEYS.key]: peer.key,
-      [KEYS.authority]: peer.authorities.join(''),
+      [KEYS.ca]: peer.authorities.join(''),
       [KEYS.serverCertificate]: server.certificate,
       [KEYS.serverKey]: server.key,
-      [KEYS.serverAuthority]: server.authorities.join(''),
+      [KEYS.serverCa]: server.authorities.join(''),
       [KEYS.logins]: logins,
       [KEYS.appPassword]: app?.password ?? '',
     },
@@ -43,9 +43,9 @@ export function buildInstanceSecret(cluster: ClusterKey, { peer, server, ledger 
 }
 
 /** `undefined` if it is missing or edited. It throws if a newer Howdah wrote it. */
-export function ledgerOf(secret: Secret | undefined): Ledger | undefined {
+export function ledgerOf(secret: Secret | undefined): StoredLogins | undefined {
   const text = readIntact(secret, KEYS.logins);
-  return text === undefined ? undefined : parseLedger(text);
+  return text === undefined ? undefined : parseStoredLogins(text);
 }
 
 /** An instance Secret from before there was a ledger holds the password of `app` alone, with the checksum of that. */
@@ -61,9 +61,9 @@ export function loginBeforeLedger(
 export function identitiesOf(secret: Secret | undefined, now: Date): { peer?: Identity; server?: Identity } {
   const changedAt = secret?.metadata.annotations?.[TRUST_CHANGED_ANNOTATION] ?? '';
   const [peer, server] = [
-    identityIn(secret, KEYS.certificate, KEYS.key, KEYS.authority),
+    identityIn(secret, KEYS.certificate, KEYS.key, KEYS.ca),
     {
-      ...identityIn(secret, KEYS.serverCertificate, KEYS.serverKey, KEYS.serverAuthority),
+      ...identityIn(secret, KEYS.serverCertificate, KEYS.serverKey, KEYS.serverCa),
       ...(Date.parse(changedAt) > 0 && { changedAt }),
     },
   ].map((identity) => (isUsable(identity, now) ? identity : undefined));

@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { duplexPair } from 'node:stream';
 import { connect, createSecureContext, TLSSocket } from 'node:tls';
-import { isNotFound, messageOf } from '../../../../kube/errors';
+import { getErrorMessage, isNotFound } from '../../../../kube/errors';
 import type { KubeObject } from '../../../../kube/objects';
 import { namespacedResource, type Secret } from '../../../../kube/resources';
 import { primaryHost } from '../../../../lib/api/v1/cluster/access-names';
 import { clusterLabels, MANAGED_BY } from '../../../../lib/api/v1/names';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
 import { isUpToDate, withDigest } from '../../../runtime/drift';
-import { asChildOf, belongsTo, nameConflict } from '../../../runtime/ownership';
+import { belongsToOwner, buildNameConflictError, withOwner } from '../../../runtime/ownership';
 import { childMetadata } from '../../model/names';
 import type { Plan } from '../../model/plan';
 import { fetchOne, type Run } from '../../model/run';
@@ -71,8 +71,8 @@ export async function requestCertificate(
     const message = 'spec.networking.issuerRef needs cert-manager, which is not installed. Install it, or remove that.';
     return { reason: 'CertManagerMissing', message };
   }
-  if (stored && !belongsTo(stored, object, client.fieldManager)) throw nameConflict(stored, object);
-  const desired = withDigest(asChildOf(buildCertificate(plan), object, MANAGED_BY, false));
+  if (stored && !belongsToOwner(stored, object, client.fieldManager)) throw buildNameConflictError(stored, object);
+  const desired = withDigest(withOwner(buildCertificate(plan), object, MANAGED_BY, false));
   if (!stored || !isUpToDate(stored, desired, client.fieldManager, false)) {
     await client.apply(Certificate, desired, { signal });
   }
@@ -85,7 +85,7 @@ export async function requestCertificate(
 export async function withdrawRequest(run: Run): Promise<void> {
   const { client, object, signal } = run;
   const stored = await fetchOne(run, Certificate, issuedName(run.key.name));
-  if (!stored || !belongsTo(stored, object, client.fieldManager)) return;
+  if (!stored || !belongsToOwner(stored, object, client.fieldManager)) return;
   await client.delete(Certificate, stored.metadata, { preconditions: { uid: stored.metadata.uid }, signal });
 }
 
@@ -108,7 +108,7 @@ export async function issuedIdentity(
     return { problem: { reason: 'WaitingForIssuer', message } };
   }
   const fault = isUsable(identity, now)
-    ? await handshake(identity, primaryHost(plan.name, plan.namespace)).catch(messageOf)
+    ? await handshake(identity, primaryHost(plan.name, plan.namespace)).catch(getErrorMessage)
     : 'it has expired, its key is another, or ca.crt lacks the root of its chain';
   if (fault === undefined) return { identity };
   const message = `The certificate in the Secret ${name} is not used, since clients would refuse it: ${fault}.`;

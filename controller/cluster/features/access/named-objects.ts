@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '../../../../kube/client';
-import { Mirror } from '../../../../kube/informer';
+import { Informer } from '../../../../kube/informer';
 import { formatKey, type KubeObject, type ObjectKey, type Resource } from '../../../../kube/objects';
 import { Secret } from '../../../../kube/resources';
 
@@ -21,7 +21,7 @@ function excerptSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secr
 }
 
 interface Watch {
-  readonly mirror: Mirror<KubeObject>;
+  readonly mirror: Informer<KubeObject>;
   /** Of a Secret, the keys that the mirror holds. */
   readonly limits: KeyLimits | undefined;
 }
@@ -65,7 +65,7 @@ export class NamedObjects {
   }
 
   private async lookUp(
-    mirror: Mirror<KubeObject>,
+    mirror: Informer<KubeObject>,
     { namespace }: ObjectKey,
     name: string,
     signal: AbortSignal,
@@ -74,7 +74,7 @@ export class NamedObjects {
     return (await this.client.list(mirror.resource, { namespace, fieldSelector: `metadata.name=${name}`, signal }))[0];
   }
 
-  private mirrorOf(cluster: ObjectKey, resource: Resource, name: string, limits?: KeyLimits): Mirror<KubeObject> {
+  private mirrorOf(cluster: ObjectKey, resource: Resource, name: string, limits?: KeyLimits): Informer<KubeObject> {
     const own = this.watches.get(formatKey(cluster)) ?? new Map<string, Watch>();
     const id = `${resource.kind}/${name}`;
     const known = own.get(id);
@@ -85,7 +85,7 @@ export class NamedObjects {
     const onProgress = (_: string, source: string): void => void (source === 'list' && this.onChange(cluster));
     const transform = limits && ((secret: KubeObject): KubeObject => excerptSecret(secret, limits));
     const key = { name, namespace: cluster.namespace };
-    const mirror = Mirror.ofObject(this.client, resource, key, { onProgress, transform });
+    const mirror = Informer.forObject(this.client, resource, key, { onProgress, transform });
     mirror.onChange(() => this.onChange(cluster));
     void mirror.start();
     this.watches.set(formatKey(cluster), own.set(id, { mirror, limits }));

@@ -1,6 +1,6 @@
 // The network policies that depend on one database's spec. The rest belong to its tenant.
 import type { NetworkPolicy, Pod } from '../../../../kube/resources';
-import { databasePortOf } from '../../../../lib/api/derive/instances';
+import { getDatabasePort } from '../../../../lib/api/derive/instances';
 import type { ClientSpec } from '../../../../lib/api/v1/cluster/access';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import { EXPORTER_CONTAINER } from '../../../../lib/api/v1/cluster/monitoring';
@@ -33,7 +33,7 @@ export function buildDatabasePolicies(database: DatabaseNetwork): NetworkPolicy[
     namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
     podSelector: Object.keys(matchLabels).length > 0 ? { matchLabels } : {},
   }));
-  const databasePorts = [spec.networking.port, ...pods.flatMap((pod) => databasePortOf(pod) ?? [])];
+  const databasePorts = [spec.networking.port, ...pods.flatMap((pod) => getDatabasePort(pod) ?? [])];
   const exporterPorts = [...(spec.monitoring.exporterImage ? [exporterPort(spec)] : []), ...exporterPortsOf(pods)];
   // During a rollout, one pod's exporter may have the port of another's PostgreSQL, which scrapers must not reach.
   const metricsPorts = exporterPorts.filter((port) => !databasePorts.includes(port));

@@ -4,12 +4,12 @@ import type { InstanceView } from '../../../../lib/api/derive/instances';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { CertificateStatus, RoleStatus } from '../../../../lib/api/v1/cluster/access';
 import { roleSecretName } from '../../../../lib/api/v1/cluster/access-names';
-import { rotationMs } from '../../../../lib/api/v1/cluster/backup';
+import { getRotationPeriodMs } from '../../../../lib/api/v1/cluster/backup';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
-import type { Ledger } from '../../../../lib/api/wire/logins';
+import type { StoredLogins } from '../../../../lib/api/wire/logins';
 import type { Observation } from '../../../runtime';
-import { factsOf } from '../../../runtime/x509/inspect';
+import { readCertificateFacts } from '../../../runtime/x509/inspect';
 import type { Plan } from '../../model/plan';
 import type { Transition } from '../../model/status';
 import { type Credentials, everywhere } from './credentials';
@@ -76,7 +76,7 @@ function verdict(type: string, problems: readonly AccessProblem[], reason: strin
 function accessApplied(
   { generation }: Plan,
   instances: readonly InstanceView[],
-  ledger: Ledger,
+  ledger: StoredLogins,
   ownProblems: readonly AccessProblem[],
 ): Observation {
   const primary = instances.find(({ role, ready }) => role === 'primary' && ready);
@@ -89,7 +89,7 @@ function accessApplied(
 /** @param reported Whether the primary has reported on this generation of the spec. */
 function accessWait(
   instances: readonly InstanceView[],
-  ledger: Ledger,
+  ledger: StoredLogins,
   primary: InstanceView | undefined,
   reported: boolean,
 ): AccessProblem | undefined {
@@ -120,8 +120,8 @@ function certificateCurrent({ switchAt }: Credentials, problem: AccessProblem | 
   return verdict(CERTIFICATE, problems, 'Current', 'The server shows the certificate that the spec asks for.');
 }
 
-function roleStatuses({ name, spec }: Plan, { roles }: Ledger): RoleStatus[] {
-  const periodMs = rotationMs(spec.security.authentication.passwordRotation);
+function roleStatuses({ name, spec }: Plan, { roles }: StoredLogins): RoleStatus[] {
+  const periodMs = getRotationPeriodMs(spec.security.authentication.passwordRotation);
   return roles.map((logins) => ({
     name: logins.role,
     secret: roleSecretName(name, logins.role),
@@ -133,7 +133,7 @@ function roleStatuses({ name, spec }: Plan, { roles }: Ledger): RoleStatus[] {
 }
 
 function certificateStatus({ server, switchAt }: Credentials): CertificateStatus {
-  const { issuer, notAfter } = factsOf(server.certificate);
+  const { issuer, notAfter } = readCertificateFacts(server.certificate);
   return { issuer: issuer.replaceAll('\n', ', '), notAfter: timestamp(new Date(notAfter)), switchAt: timeOf(switchAt) };
 }
 

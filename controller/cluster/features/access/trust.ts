@@ -1,4 +1,10 @@
-import { type CertificateFacts, factsOf, haveSameKey, isKeyOf, isSignedBy } from '../../../runtime/x509/inspect';
+import {
+  type CertificateFacts,
+  haveSameKey,
+  isSignedBy,
+  keyMatchesCertificate,
+  readCertificateFacts,
+} from '../../../runtime/x509/inspect';
 import type { KeyPair } from './certificates';
 
 /** A certificate that is about to expire does not wait for the overlap. */
@@ -52,7 +58,7 @@ export function changesAuthority(stored: Identity, offered: Identity): boolean {
 }
 
 export function nextStepAt({ certificate, changedAt }: Identity, overlapMs: number): number {
-  const lastCall = factsOf(certificate).notAfter - LAST_CALL_MS;
+  const lastCall = readCertificateFacts(certificate).notAfter - LAST_CALL_MS;
   return Math.min(lastCall, changedAt === undefined ? Infinity : Date.parse(changedAt) + overlapMs);
 }
 
@@ -61,8 +67,8 @@ export function isUsable(identity: Identity, now: Date): boolean {
   try {
     const { certificate, key } = identity;
     const anchor = anchorOf(identity);
-    const alive = (pem: string): boolean => factsOf(pem).notAfter > now.getTime();
-    return anchor !== undefined && [certificate, anchor].every(alive) && isKeyOf(key, certificate);
+    const alive = (pem: string): boolean => readCertificateFacts(pem).notAfter > now.getTime();
+    return anchor !== undefined && [certificate, anchor].every(alive) && keyMatchesCertificate(key, certificate);
   } catch {
     return false;
   }
@@ -73,7 +79,7 @@ type Link = CertificateFacts & { readonly pem: string };
 /** The root that its chain ends in. */
 export function anchorOf({ certificate, authorities }: Identity): string | undefined {
   // It throws on one that does not parse, wherever that stands.
-  const read = (pem: string): Link => ({ pem, ...factsOf(pem) });
+  const read = (pem: string): Link => ({ pem, ...readCertificateFacts(pem) });
   const chain = splitPem(certificate).map(read);
   const trusted = authorities.map(read);
   let checks = 0;
@@ -87,5 +93,7 @@ export function anchorOf({ certificate, authorities }: Identity): string | undef
 /** A renewed authority has the same name and key, and verifies the same certificates. */
 function includes(authorities: readonly string[], pem: string | undefined): boolean {
   if (pem === undefined) return false;
-  return authorities.some((other) => factsOf(other).subject === factsOf(pem).subject && haveSameKey(other, pem));
+  return authorities.some(
+    (other) => readCertificateFacts(other).subject === readCertificateFacts(pem).subject && haveSameKey(other, pem),
+  );
 }

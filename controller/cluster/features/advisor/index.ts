@@ -1,7 +1,7 @@
 import type { InstanceView } from '../../../../lib/api/derive/instances';
 import { parseQuantity } from '../../../../lib/api/schema/quantity';
 import { parseDuration } from '../../../../lib/api/schema/time';
-import { ADVISING, type AdvisorStatus, MAX_ADVICE } from '../../../../lib/api/v1/cluster/advisor';
+import { ADVISOR_READY_CONDITION, type AdvisorStatus, MAX_ADVICE } from '../../../../lib/api/v1/cluster/advisor';
 import type { AdvisorConfig } from '../../../../lib/api/wire/advisor';
 import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
@@ -31,7 +31,7 @@ export function advisorFindings(
   if (spec.indexAdvisor.mode === 'Disabled') return { conditions: [] };
   const { obstacle, unused: candidates = [], unscanned: _, ...found } = primary?.report?.advisor ?? {};
   if (!obstacle && !found.analyzedAt) {
-    return { conditions: [{ type: ADVISING, status: false, reason: 'Starting', message: NO_REPORT }] };
+    return { conditions: [{ type: ADVISOR_READY_CONDITION, status: false, reason: 'Starting', message: NO_REPORT }] };
   }
   // Each instance counts only its own scans, so one that has not reported may be the one that needs the index.
   const standbys = instances.filter((instance) => instance !== primary);
@@ -47,14 +47,17 @@ export function advisorFindings(
         ? `${count} ${count === 1 ? 'index is' : 'indexes are'} recommended. See status.indexAdvisor, or \`howdah advise\`.`
         : 'No index would help the statements that were analysed.',
   };
-  return { status: { ...found, unused }, conditions: [{ type: ADVISING, status: !obstacle, ...verdict }] };
+  return {
+    status: { ...found, unused },
+    conditions: [{ type: ADVISOR_READY_CONDITION, status: !obstacle, ...verdict }],
+  };
 }
 
 /** The index advisor. The agents do the work: this gives them their settings, and reports what they recommend. */
 export const advisorFeature: ClusterFeature = {
   name: 'advisor',
   statusFields: ['indexAdvisor'],
-  conditionTypes: [ADVISING],
+  conditionTypes: [ADVISOR_READY_CONDITION],
   configOrder: 20,
   instanceConfig: ({ plan }) => ({ advisor: advisorConfigOf(plan) }),
   status({ plan, instances, primary }) {

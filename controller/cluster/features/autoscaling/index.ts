@@ -1,5 +1,5 @@
 import { PersistentVolumeClaim } from '../../../../kube/resources';
-import { AUTOSCALING } from '../../../../lib/api/v1/cluster/autoscaling';
+import { AUTOSCALING_CONDITION } from '../../../../lib/api/v1/cluster/autoscaling';
 import type { ClusterFeature } from '../../model/feature';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
@@ -13,7 +13,7 @@ import { autoscalingFindings, autoscalingTransitions } from './status';
 export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
   name: 'autoscaling',
   statusFields: ['autoscaling'],
-  conditionTypes: [AUTOSCALING],
+  conditionTypes: [AUTOSCALING_CONDITION],
   setup({ manager, controller }) {
     const sampler = new Sampler(manager, (key) => controller.enqueue(key));
     return {

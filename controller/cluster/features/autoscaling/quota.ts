@@ -1,5 +1,5 @@
 import type { ResourceQuota } from '../../../../kube/resources';
-import { instancePodFootprintOf, millicores } from '../../../../lib/api/derive/footprint';
+import { computeInstancePodFootprint, parseMillicores } from '../../../../lib/api/derive/footprint';
 import { parseQuantity } from '../../../../lib/api/schema/quantity';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 
@@ -13,7 +13,7 @@ interface VolumeDemand {
 }
 
 export function replicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storageClass }: VolumeDemand): Demand {
-  const { cpu, memory } = instancePodFootprintOf(spec);
+  const { cpu, memory } = computeInstancePodFootprint(spec);
   const { limits } = spec.resources;
   const prefixes = ['', ...(storageClass ? [`${storageClass}.storageclass.storage.k8s.io/`] : [])];
   const storage = prefixes.flatMap((prefix): [string, number][] => [
@@ -42,7 +42,7 @@ export function exceededLimits(quotas: readonly ResourceQuota[], demand: Demand)
       // Admission refuses whatever adds to an amount that is not counted yet.
       if (used === undefined) return `${key} in ${metadata.name} is not counted yet`;
       // In thousandths, since tenths of a core do not add up exactly.
-      const fits = millicores(used) + Math.round(needed * 1000) <= millicores(hard);
+      const fits = parseMillicores(used) + Math.round(needed * 1000) <= parseMillicores(hard);
       return fits ? [] : `${key} in ${metadata.name} is limited to ${hard}`;
     }),
   );

@@ -1,5 +1,5 @@
 import { get } from 'node:http';
-import { messageOf } from '../../../../kube/errors';
+import { getErrorMessage } from '../../../../kube/errors';
 import { type InstanceLoad, instanceLoadSchema, LOAD_PATH } from '../../../../lib/api/wire/status-port';
 
 export const ANSWER_TIMEOUT_MS = 5000;
@@ -28,7 +28,7 @@ export function askAgent(host: string, port: number, instance: string): Promise<
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
     const fail = (error: unknown): void =>
-      resolve({ kind: 'missing', error: signal.aborted ? 'no answer in time' : messageOf(error) });
+      resolve({ kind: 'missing', error: signal.aborted ? 'no answer in time' : getErrorMessage(error) });
     const request = get({ host, port, path: LOAD_PATH, agent: false, signal }, (response) => {
       let body = '';
       response.setEncoding('utf8').on('error', fail);

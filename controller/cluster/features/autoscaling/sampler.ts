@@ -1,5 +1,5 @@
 import type { KubeClient } from '../../../../kube/client';
-import { messageOf } from '../../../../kube/errors';
+import { getErrorMessage } from '../../../../kube/errors';
 import { formatKey, type ObjectKey } from '../../../../kube/objects';
 import { ResourceQuota } from '../../../../kube/resources';
 import { STATUS_PORT } from '../../../../lib/api/wire/instance';
@@ -82,7 +82,10 @@ export class Sampler {
       if (this.watches.get(formatKey(key)) !== watch) return;
       void this.sample(key, watch)
         .catch((error: unknown) =>
-          this.manager.log.warn({ object: formatKey(key), error: messageOf(error) }, 'A sample of the load failed'),
+          this.manager.log.warn(
+            { object: formatKey(key), error: getErrorMessage(error) },
+            'A sample of the load failed',
+          ),
         )
         .finally(() => {
           watch.scheduled = false;

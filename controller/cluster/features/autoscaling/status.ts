@@ -1,9 +1,9 @@
 import { timestamp } from '../../../../kube/objects';
 import { podNames } from '../../../../lib/api/derive/instances';
-import { describeWindowWait, windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { describeWindowWait, getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import { parseQuantity } from '../../../../lib/api/schema/quantity';
-import { AUTOSCALING, type AutoscalingStatus } from '../../../../lib/api/v1/cluster/autoscaling';
+import { AUTOSCALING_CONDITION, type AutoscalingStatus } from '../../../../lib/api/v1/cluster/autoscaling';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
 import { requestOf } from '../../core/storage/resize';
@@ -34,7 +34,7 @@ export function autoscalingFindings(
 ): { status?: AutoscalingStatus; conditions: Observation[] } {
   const { spec, name, instances } = plan;
   if (!spec.autoscaling) return { conditions: [] };
-  const window = windowAt(spec.maintenance.window, now);
+  const window = getWindowState(spec.maintenance.window, now);
   const present = new Set([...podNames(name, plan.pods), ...observed.pods.map(({ metadata }) => metadata.name)]);
   const decision = decideScaling({
     policy: policyOf(spec, spec.autoscaling),
@@ -58,7 +58,7 @@ export function autoscalingFindings(
       : [instances - 1, 'RemovingReplica', `Removing ${name}-${instances - 1}: ${decision.why}.`];
   return {
     status: { instances: count, lastScaleTime: timestamp(now), lastScaleMessage: message },
-    conditions: [{ type: AUTOSCALING, status: true, reason, message }],
+    conditions: [{ type: AUTOSCALING_CONDITION, status: true, reason, message }],
   };
 }
 
@@ -84,13 +84,13 @@ function nextDemand(observed: Observed, { name, spec, instances }: Plan): Demand
 
 /** A controller that has just started leaves a steady cluster's status alone, until its samples say otherwise. */
 function holdCondition({ cluster }: Observed, plan: Plan, decision: Decision & { kind: 'hold' }): Observation {
-  const before = findCondition(cluster.status?.conditions, AUTOSCALING);
+  const before = findCondition(cluster.status?.conditions, AUTOSCALING_CONDITION);
   const unchanged = before?.reason === 'Steady' && before.observedGeneration === plan.generation;
   if (decision.reason === 'Measuring' && unchanged) {
-    return { type: AUTOSCALING, status: true, reason: 'Steady', message: before.message };
+    return { type: AUTOSCALING_CONDITION, status: true, reason: 'Steady', message: before.message };
   }
   const { reason, message } = decision;
-  return { type: AUTOSCALING, status: HOLDS[reason] === 'following', reason, message };
+  return { type: AUTOSCALING_CONDITION, status: HOLDS[reason] === 'following', reason, message };
 }
 
 /** They say no more than the event of the decision before them, or that nothing is to be done. */
@@ -98,11 +98,12 @@ const UNEVENTFUL: readonly string[] = ['Steady', 'Measuring', 'AddingReplica', '
 
 export function autoscalingTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
   const [was, is] = [before?.autoscaling, after.autoscaling];
-  const condition = findCondition(after.conditions, AUTOSCALING);
+  const condition = findCondition(after.conditions, AUTOSCALING_CONDITION);
   if (!is || !condition) return [];
   const { reason, message } = condition;
   if (is.lastScaleTime !== was?.lastScaleTime) return [{ type: 'Normal', reason, message }];
-  if (reason === findCondition(before?.conditions, AUTOSCALING)?.reason || UNEVENTFUL.includes(reason)) return [];
+  if (reason === findCondition(before?.conditions, AUTOSCALING_CONDITION)?.reason || UNEVENTFUL.includes(reason))
+    return [];
   const type = HOLDS[reason as HoldReason] === 'refused' ? 'Warning' : 'Normal';
   return [{ type, reason: 'AutoscalingHeld', message: `${reason}: ${message}` }];
 }

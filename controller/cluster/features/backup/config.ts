@@ -1,9 +1,13 @@
 import { parseDuration } from '../../../../lib/api/schema/time';
-import { backupKind, type BackupRequest, isFinished } from '../../../../lib/api/v1/backup';
-import { keySecretInUse, rotationMs, type VerificationStatus } from '../../../../lib/api/v1/cluster/backup';
+import { backupKind, type BackupRequest, isBackupFinished } from '../../../../lib/api/v1/backup';
+import {
+  getRotationPeriodMs,
+  resolveKeySecretName,
+  type VerificationStatus,
+} from '../../../../lib/api/v1/cluster/backup';
 import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { StoreDefaults } from '../../../../lib/api/v1/store';
-import type { BackupConfig, Verdict } from '../../../../lib/api/wire/backup';
+import type { BackupCondition, BackupConfig } from '../../../../lib/api/wire/backup';
 import { findBackupStore } from '../../model/store';
 
 /** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
@@ -26,9 +30,9 @@ export function backupConfigOf(
   return {
     store,
     owner: `${settings.clusterName}/${namespace}/${name}`,
-    keySecret: keySecretInUse(name, encryption, store.destination, status?.backup),
+    keySecret: resolveKeySecretName(name, encryption, store.destination, status?.backup),
     encrypted: encryption.enabled,
-    keyRotationMs: rotationMs(encryption.keyRotation),
+    keyRotationMs: getRotationPeriodMs(encryption.keyRotation),
     schedule: backup.schedule,
     fullEveryMs: parseDuration(backup.fullEvery),
     // Status keeps the longer one for a while after the spec has shortened it.
@@ -38,7 +42,7 @@ export function backupConfigOf(
     ),
     archiveTimeoutMs: parseDuration(backup.archiveTimeout),
     requests: requests
-      .filter((request) => !isFinished(request) && (encryption.enabled || !request.spec.rotateKey))
+      .filter((request) => !isBackupFinished(request) && (encryption.enabled || !request.spec.rotateKey))
       .sort((a, b) => order(a).localeCompare(order(b)))
       .slice(0, MOST_REQUESTS)
       .map((request) => {
@@ -55,7 +59,7 @@ function verificationFacts(status: VerificationStatus | undefined): BackupConfig
   return result && { passed: result === 'Succeeded', finishedAt, restoreSeconds, nextAt };
 }
 
-export function backupConfigured({ backup }: ResolvedClusterSpec, config: BackupConfig | undefined): Verdict {
+export function backupConfigured({ backup }: ResolvedClusterSpec, config: BackupConfig | undefined): BackupCondition {
   if (config) return { ok: true, reason: 'Configured', message: `Backups go to ${config.store.destination}.` };
   if (!backup?.enabled) {
     return { ok: false, reason: 'NoBackup', message: 'No backups are asked for, or taken. Set spec.backup.' };

@@ -1,6 +1,11 @@
 import { formatKey, type ObjectKey, type Resource } from '../../../../kube/objects';
 import type { Pod } from '../../../../kube/resources';
-import { backupKind, type BackupRequest, type BackupRequestStatus, isFinished } from '../../../../lib/api/v1/backup';
+import {
+  backupKind,
+  type BackupRequest,
+  type BackupRequestStatus,
+  isBackupFinished,
+} from '../../../../lib/api/v1/backup';
 import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { StoreDefaults } from '../../../../lib/api/v1/store';
 import type { BackupReport } from '../../../../lib/api/wire/backup';
@@ -60,7 +65,9 @@ export class BackupRequests {
 
   constructor(private readonly manager: Manager) {
     this.cache = manager.cache(Requests);
-    this.open = this.cache.index((request) => (isFinished(request) ? [] : [formatKey(clusterOfRequest(request))]));
+    this.open = this.cache.index((request) =>
+      isBackupFinished(request) ? [] : [formatKey(clusterOfRequest(request))],
+    );
   }
 
   register(pods: Cache<Pod>, settings: StoreDefaults): void {
@@ -71,7 +78,7 @@ export class BackupRequests {
       .controller({
         resource: Requests,
         reconcile: async (run) => {
-          if (isFinished(run.object)) return done();
+          if (isBackupFinished(run.object)) return done();
           const key = clusterOfRequest(run.object);
           const cluster = clusters.get(key);
           const primary = pods.get({ ...key, name: cluster?.status?.primary ?? '' });
@@ -90,5 +97,5 @@ async function report(run: Reconciliation<BackupRequest>, { reason, ...progress 
   const completed = { type: 'Completed', status: phase === 'Succeeded', reason, message };
   const conditions = nextConditions(status?.conditions, [completed], metadata.generation);
   await run.writeStatus({ ...progress, conditions, observedGeneration: metadata.generation });
-  if (isFinished(run.object)) run.event(phase === 'Failed' ? 'Warning' : 'Normal', reason, message);
+  if (isBackupFinished(run.object)) run.event(phase === 'Failed' ? 'Warning' : 'Normal', reason, message);
 }

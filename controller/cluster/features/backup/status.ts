@@ -3,7 +3,7 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import { parseDuration } from '../../../../lib/api/schema/time';
 import type { BackupStatus } from '../../../../lib/api/v1/cluster/backup';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
-import type { BackupConfig, BackupReport, Verdict } from '../../../../lib/api/wire/backup';
+import type { BackupCondition, BackupConfig, BackupReport } from '../../../../lib/api/wire/backup';
 import type { Observation } from '../../../runtime';
 import type { Plan } from '../../model/plan';
 import type { Transition } from '../../model/status';
@@ -64,14 +64,14 @@ function retentionOf(
     : { retention, shorterRetention: { retention: wanted, from } };
 }
 
-function lastBackup({ last }: BackupStatus, failure: Verdict | undefined): Observation {
+function lastBackup({ last }: BackupStatus, failure: BackupCondition | undefined): Observation {
   const type = 'LastBackupSucceeded';
   if (failure) return condition(type, failure);
   if (!last) return unknown(type, 'NoBackupYet', 'The first backup is not finished.');
   return { type, status: true, reason: 'BackupCompleted', message: `The last backup ended at ${last.finishedAt}.` };
 }
 
-function condition(type: string, { ok, reason, message }: Verdict): Observation {
+function condition(type: string, { ok, reason, message }: BackupCondition): Observation {
   return { type, status: ok, reason, message };
 }
 

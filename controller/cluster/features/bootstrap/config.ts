@@ -1,4 +1,4 @@
-import { keySecretInUse, keySecretName } from '../../../../lib/api/v1/cluster/backup';
+import { keySecretName, resolveKeySecretName } from '../../../../lib/api/v1/cluster/backup';
 import { type Cluster, resolveClusterSpec, type ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { PlatformSettings } from '../../../../lib/api/v1/platform/settings';
 import type { GivenStore } from '../../../../lib/api/v1/store';
@@ -62,5 +62,7 @@ function archiveOf(
   const spec = cluster && resolveClusterSpec(cluster.spec);
   const store = buildStore(spec?.backup ?? {}, settings, { name, namespace });
   const encryption = spec?.security.encryption ?? { enabled: false };
-  return store && { store, keySecret: keySecretInUse(name, encryption, store.destination, cluster?.status?.backup) };
+  return (
+    store && { store, keySecret: resolveKeySecretName(name, encryption, store.destination, cluster?.status?.backup) }
+  );
 }

@@ -3,7 +3,7 @@ import type { InstanceView } from '../../../../lib/api/derive/instances';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { Cluster, ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { describeBootstrap } from '../../../../lib/api/v1/cluster/sources';
-import { sourceSecrets } from '../../../../lib/api/wire/sources';
+import { listSourceSecrets } from '../../../../lib/api/wire/sources';
 import type { ConditionState, Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
@@ -85,7 +85,7 @@ export const bootstrapFeature: ClusterFeature = {
     const source = sourceConfigOf(observed, plan.spec, settings);
     return {
       source,
-      agentSecrets: [...plan.agentSecrets, ...sourceSecrets(source)],
+      agentSecrets: [...plan.agentSecrets, ...listSourceSecrets(source)],
       holdsRestarts: plan.holdsRestarts === true || (source?.kind === 'standby' && source.promote),
     };
   },

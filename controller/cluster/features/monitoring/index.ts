@@ -1,6 +1,6 @@
-import { wantedInstances } from '../../../../lib/api/v1/cluster/autoscaling';
+import { getDesiredInstances } from '../../../../lib/api/v1/cluster/autoscaling';
 import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
-import { exporterImageOf } from '../../../../lib/api/v1/cluster/monitoring';
+import { resolveExporterImage } from '../../../../lib/api/v1/cluster/monitoring';
 import type { Cache, Manager } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
@@ -36,7 +36,7 @@ export const monitoringFeature: ClusterFeature = {
       },
     };
   },
-  plan: ({ plan, settings }) => ({ exporterImage: exporterImageOf(plan.spec.monitoring, settings.registry) }),
+  plan: ({ plan, settings }) => ({ exporterImage: resolveExporterImage(plan.spec.monitoring, settings.registry) }),
   podTemplate: ({ metadata, spec }, plan) => ({
     metadata: {
       ...metadata,
@@ -69,7 +69,7 @@ export function registerClusterMetrics({ metrics }: Manager, clusters: Cache<Clu
       }),
     );
   gauge('cluster_instances', 'The instances that should run.', [], (cluster) => [
-    [{}, cluster.spec.hibernated ? 0 : wantedInstances(cluster)],
+    [{}, cluster.spec.hibernated ? 0 : getDesiredInstances(cluster)],
   ]);
   gauge('cluster_monitored', '1 if its instances should be scraped.', [], ({ spec }) => [
     [{}, Number(spec.monitoring?.enabled === true && !spec.hibernated)],

@@ -1,5 +1,5 @@
 import type { Deployment, Pod } from '../../../../kube/resources';
-import { windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import type { PoolerSpec } from '../../../../lib/api/v1/cluster/pooler';
 import { clusterChildNames, DATABASE_GROUP } from '../../../../lib/api/v1/names';
 import { poolerLabels } from '../../../../lib/api/wire/pooler';
@@ -60,7 +60,7 @@ export function buildPoolerDeployment(
   // An image that no new pod can run is given up, although the old pods serve on.
   const kept = unchanged && (outdated ? working : current.some(works)) ? before?.spec?.containers[0]?.image : undefined;
   const { metadata, spec } = poolerTemplate(plan, instance, pooler.image ?? kept ?? plan.image);
-  const waits = working && outdated && !plan.spec.hibernated && !windowAt(plan.spec.maintenance.window, now).open;
+  const waits = working && outdated && !plan.spec.hibernated && !getWindowState(plan.spec.maintenance.window, now).open;
   return {
     metadata: poolerMetadata(plan, clusterChildNames(plan.name).poolerService),
     spec: {

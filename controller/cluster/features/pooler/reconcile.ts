@@ -8,14 +8,14 @@ import {
   Service,
   ServiceAccount,
 } from '../../../../kube/resources';
-import { windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import { tryParseStored } from '../../../../lib/api/schema/stored-format';
 import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
 import type { PoolerSpec } from '../../../../lib/api/v1/cluster/pooler';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/wire/instance';
-import { loginsInUse, parseLedger } from '../../../../lib/api/wire/logins';
+import { listLoginsInUse, parseStoredLogins } from '../../../../lib/api/wire/logins';
 import {
   POOLER_CONFIG_KEY,
   type PoolerConfig,
@@ -55,7 +55,7 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
     Deployment,
     buildPoolerDeployment(plan, pooler, observed.pooler, buildTemplate(plan), now),
   );
-  const window = windowAt(maintenance.window, now);
+  const window = getWindowState(maintenance.window, now);
   return spec?.paused && !window.open
     ? again(Math.min(LONGEST_WAIT_MS, window.opensAt.getTime() - now.getTime()))
     : done();
@@ -63,7 +63,7 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
 
 /** Of the instance Secret, the logins and the certificate for clients. Its peer key is the superuser's, and stays there. */
 export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret | undefined): PoolerConfig | undefined {
-  const { serverCertificate, serverKey, serverAuthority, logins } = INSTANCE_SECRET_KEYS;
+  const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
   const [cert, key, ca, ledger] = [serverCertificate, serverKey, serverAuthority, logins].map((name) =>
     readSecret(instance, name),
   );
@@ -76,7 +76,7 @@ export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret 
     requireTls: plan.spec.networking.ssl,
     port: plan.spec.networking.port,
     tls: { cert, key, ca },
-    logins: loginsInUse(parseLedger(ledger)).map(({ name, password }) => ({ name, password })),
+    logins: listLoginsInUse(parseStoredLogins(ledger)).map(({ name, password }) => ({ name, password })),
   };
 }
 

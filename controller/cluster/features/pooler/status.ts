@@ -1,4 +1,4 @@
-import { describeWindowWait, windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { describeWindowWait, getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import type { PoolerStatus } from '../../../../lib/api/v1/cluster/pooler';
 import type { Observation } from '../../../runtime';
 import type { ObservedPooler } from '../../model/observed';
@@ -41,7 +41,7 @@ function explain(
       ? { reason: 'NoPrimary', message: 'A standby cluster has no primary. They serve once spec.standby is removed.' }
       : { reason: 'Starting', message: 'A pod is ready once it has found the primary.' };
   }
-  const window = windowAt(maintenance.window, now);
+  const window = getWindowState(maintenance.window, now);
   if (deployment?.spec?.paused && !window.open) {
     const wait = describeWindowWait(maintenance.window, window.opensAt);
     return { reason: 'OutsideMaintenanceWindow', message: `They wait to be replaced. ${wait}` };

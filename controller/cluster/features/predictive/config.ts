@@ -1,7 +1,7 @@
-import { primaryPodOf } from '../../../../lib/api/derive/instances';
+import { getPrimaryPod } from '../../../../lib/api/derive/instances';
 import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../../../lib/api/v1/cluster/predictive';
 import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
-import { podOf } from '../../../../lib/api/wire/record';
+import { getMemberPod } from '../../../../lib/api/wire/record';
 import { heldBack, rolloutStep } from '../../core/rollout/decide';
 import { viewInstances } from '../../core/status/health';
 import { type Observed, readInstanceConfig } from '../../model/observed';
@@ -25,7 +25,7 @@ export function assess(observed: Observed, plan: Plan, now: Date): Assessment {
     held: heldBy(observed, plan, now),
     suspects,
     members,
-    primary: members.find(({ name }) => name === primaryPodOf(record)),
+    primary: members.find(({ name }) => name === getPrimaryPod(record)),
     term: record?.term ?? 0,
     k: record?.quorum.k ?? 0,
     leaving: [...plan.draining, ...members.slice(plan.instances).map(({ name }) => name)],
@@ -54,7 +54,7 @@ export function predictiveConfigOf(
   if (scrubSchedule === undefined) return { draining: plan.draining };
   const { suspects, remedy } = assess(observed, plan, now);
   // Not the recorded primary, also during an election: it would hand over again at once if it won, past the rules here.
-  const leaders = [observed.record?.primary, observed.record?.candidate].map((id) => id && podOf(id));
+  const leaders = [observed.record?.primary, observed.record?.candidate].map((id) => id && getMemberPod(id));
   const avoided = predictive ? suspects.map(({ instance }) => instance).filter((name) => !leaders.includes(name)) : [];
   return { predictive: { scrubSchedule, ...remedy?.orders }, draining: [...new Set([...plan.draining, ...avoided])] };
 }

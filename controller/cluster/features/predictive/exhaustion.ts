@@ -1,5 +1,5 @@
 import type { Pod } from '../../../../kube/resources';
-import { primaryPodOf } from '../../../../lib/api/derive/instances';
+import { getPrimaryPod } from '../../../../lib/api/derive/instances';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import { getPodReport, type Witness } from '../../model/reports';
@@ -16,7 +16,7 @@ const MAKE_ROOM =
   'Writes come back by themselves.';
 
 export function volumeFull(observed: Pick<Observed, 'record'>, all: readonly Witness[]): Verdict | undefined {
-  const primary = primaryPodOf(observed.record);
+  const primary = getPrimaryPod(observed.record);
   const short = all.filter(({ said }) => said?.shortage);
   if (short.length === 0) return undefined;
   const lines = short.map(({ name, said }) => {

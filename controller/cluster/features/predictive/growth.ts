@@ -1,5 +1,5 @@
 import { formatBytes } from '../../../../lib/api/schema/quantity';
-import { CROWDED_SHARE, type DiskOutlook, isCrowded } from '../../../../lib/api/wire/predictive';
+import { type DiskReport, isVolumeNearlyFull, NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
 const [MIB, GIB] = [2 ** 20, 2 ** 30];
 const HOUR_MS = 3600_000;
@@ -11,19 +11,19 @@ const URGENT_MS = HOUR_MS / 6;
 const TRUST = 20;
 
 /** How far ahead its rate counts. A volume never shrinks, so a load of a minute is not taken for one of 12 hours. */
-function horizonMs({ steadySeconds = 0 }: DiskOutlook): number {
+function horizonMs({ steadySeconds = 0 }: DiskReport): number {
   return Math.min(LEAD_MS, Math.max(URGENT_MS, TRUST * steadySeconds * 1000));
 }
 
 /** Whether it needs room now. On a volume that is half empty, a rise counts only when urgent. */
-export function needsRoom(disk: DiskOutlook, now: number): boolean {
+export function needsRoom(disk: DiskReport, now: number): boolean {
   const leftMs = disk.fullAt === undefined ? Infinity : Date.parse(disk.fullAt) - now;
-  return isCrowded(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
+  return isVolumeNearlyFull(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
 }
 
 interface Volumes {
   /** Of the volume that needs room. */
-  readonly disk: DiskOutlook;
+  readonly disk: DiskReport;
   /** What each claim has. */
   readonly bytes: number;
   readonly count: number;
@@ -73,7 +73,7 @@ export function nextGrowth(volumes: Volumes): Growth {
     return { reason: 'FileSystemSmaller', message };
   }
 
-  const lasting = (disk.usedBytes + ((disk.bytesPerSecond ?? 0) * LEAD_MS) / 1000) / CROWDED_SHARE;
+  const lasting = (disk.usedBytes + ((disk.bytesPerSecond ?? 0) * LEAD_MS) / 1000) / NEARLY_FULL_RATIO;
   // A backup's size leaves out its WAL, and what was written since.
   const step = Math.max(1.5 * bytes, Math.min(3 * bytes, lasting), 1.5 * (disk.restoringBytes ?? 0));
   const unit = bytes >= GIB ? GIB : MIB;

@@ -1,5 +1,5 @@
 import { timestamp } from '../../../../kube/objects';
-import { primaryPodOf } from '../../../../lib/api/derive/instances';
+import { getPrimaryPod } from '../../../../lib/api/derive/instances';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import {
@@ -32,7 +32,7 @@ interface PredictiveFindings {
 export function predictiveFindings(observed: Observed, plan: Plan, now: Date): PredictiveFindings {
   const all = witnesses(observed, plan.pods);
   const { suspects, remedy } = assess(observed, plan, now);
-  const [primary, term = 0] = [primaryPodOf(observed.record), observed.record?.term];
+  const [primary, term = 0] = [getPrimaryPod(observed.record), observed.record?.term];
   const wraparound = all.find(({ name }) => name === primary)?.said?.wraparound;
   const fullest = fullestVolume(observed, plan, now);
   const verdicts: Record<Type, Verdict | undefined> = {

@@ -1,6 +1,6 @@
 import { compareQuantities, largestQuantity, parseQuantity } from '../../../../lib/api/schema/quantity';
 import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
-import type { DiskOutlook } from '../../../../lib/api/wire/predictive';
+import type { DiskReport } from '../../../../lib/api/wire/predictive';
 import { QUOTA_KEYS } from '../../../shared/tenant-metadata';
 import { canExpand, hasFailedToGrow, requestOf, said } from '../../core/storage/resize';
 import type { Observed } from '../../model/observed';
@@ -9,15 +9,15 @@ import { witnesses } from '../../model/reports';
 import { boundClaims, claimsInUse, sizeOf } from '../../model/volumes';
 import { type Growth, needsRoom, nextGrowth } from './growth';
 
-export type FullestVolume = DiskOutlook & { readonly instance: string };
+export type FullestVolume = DiskReport & { readonly instance: string };
 
 /**
  * One that needs room, else the one that is full first, else the one that holds most. A report from before the last
  * growth is left out: it would ask for that step again, or for ever if its node is dead.
  */
 export function fullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
-  const needy = (disk: DiskOutlook): number => Number(needsRoom(disk, now.getTime()));
-  const fullAt = (disk: DiskOutlook): number => Date.parse(disk.fullAt ?? '') || Number.MAX_SAFE_INTEGER;
+  const needy = (disk: DiskReport): number => Number(needsRoom(disk, now.getTime()));
+  const fullAt = (disk: DiskReport): number => Date.parse(disk.fullAt ?? '') || Number.MAX_SAFE_INTEGER;
   return witnesses(observed, plan.pods)
     .flatMap(({ name, said }) =>
       said?.disk && said.disk.claimedBytes >= plan.storageBytes ? [{ instance: name, ...said.disk }] : [],

@@ -1,4 +1,4 @@
-import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
+import { getErrorMessage, isForbidden, isPermanent } from '../../../../kube/errors';
 import { Pod } from '../../../../kube/resources';
 import { preflightName } from '../../../../lib/api/wire/upgrade';
 import { ReconcileError } from '../../../runtime';
@@ -66,7 +66,7 @@ async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepCo
   const stranger = await createThrowaway(run, Pod, pod).catch((error: unknown) => {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
     const needs = `The upgrade needs room for one small pod, ${pod.metadata.name}, which tries the new image`;
-    throw new ReconcileError('UpgradeBlocked', `${needs}: ${messageOf(error)}`);
+    throw new ReconcileError('UpgradeBlocked', `${needs}: ${getErrorMessage(error)}`);
   });
   if (stranger) throw new ReconcileError('NameConflict', `${stranger} belongs to someone else, and is left alone.`);
 }

@@ -1,9 +1,9 @@
 import type { Pod } from '../../../../kube/resources';
 import { podNames } from '../../../../lib/api/derive/instances';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
-import { majorOf } from '../../../../lib/api/v1/versions';
-import { podOf } from '../../../../lib/api/wire/record';
-import { type UpgradeOrder, upgradeOutcome } from '../../../../lib/api/wire/upgrade';
+import { parseMajorVersion } from '../../../../lib/api/v1/versions';
+import { getMemberPod } from '../../../../lib/api/wire/record';
+import { getUpgradeOutcome, type UpgradeOrder } from '../../../../lib/api/wire/upgrade';
 import { imageOf } from '../../core/plan';
 import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
 import type { Observed } from '../../model/observed';
@@ -27,7 +27,10 @@ export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePla
   const committed = committedUpgrade(observed, facts, staged);
   if (committed) return committed;
 
-  const [from, to] = [majorOf(facts.reachedVersion ?? facts.spec.version), majorOf(facts.spec.version)];
+  const [from, to] = [
+    parseMajorVersion(facts.reachedVersion ?? facts.spec.version),
+    parseMajorVersion(facts.spec.version),
+  ];
   if (to <= from) {
     const ended = known && known.to === from && (known.stage === 'Completed' || record?.upgrade?.id === known.id);
     return ended ? { target: targetIn(known), step: 'completed' } : undefined;
@@ -54,7 +57,7 @@ export function upgradedImage(
   reachedVersion = '',
 ): string | undefined {
   const { to, image } = upgrade?.target ?? {};
-  return to === majorOf(reachedVersion) && to !== majorOf(version) ? image : undefined;
+  return to === parseMajorVersion(reachedVersion) && to !== parseMajorVersion(version) ? image : undefined;
 }
 
 function committedUpgrade(
@@ -69,19 +72,19 @@ function committedUpgrade(
     return { target: targetIn(known), step: 'committed', pairing: staged, holdsRestarts: true };
   if (!record?.upgrade) return undefined;
   const { id, from, to, by } = record.upgrade;
-  const outcome = upgradeOutcome(record);
+  const outcome = getUpgradeOutcome(record);
   if (outcome === 'failed' || outcome === 'interrupted') return undefined;
   if (outcome === 'done' && (staged?.from !== from || (known?.id === id && known.stage === 'Completed')))
     return undefined;
 
   // A revert may have reached the template just as the primary began.
-  const upgrader = observed.pods.find(({ metadata }) => metadata.name === podOf(by));
+  const upgrader = observed.pods.find(({ metadata }) => metadata.name === getMemberPod(by));
   const image = (upgrader && imageOf(upgrader)) ?? facts.wantedImage;
   const pairing = staged ?? (known?.id === id ? pairingIn(known) : { from, fromImage: facts.image, image });
   const target = { ...pairing, id, from, to };
   if (outcome === 'done' && isWholeAgain(observed, facts, to)) return { target, step: 'completed' };
   // Without its order, the primary calls off an upgrade that has not switched.
-  const wanted = outcome === 'running' && majorOf(facts.spec.version) === to;
+  const wanted = outcome === 'running' && parseMajorVersion(facts.spec.version) === to;
   return {
     target,
     step: 'committed',
@@ -96,7 +99,7 @@ export function notUpgraded({ cluster, pods, record }: Observed, to: number): st
   return podNames(cluster.metadata.name, cluster.spec.instances).filter((name) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const { ready, report } = getInstanceView(name, pod, record);
-    return !ready || majorOf(report?.version ?? '') !== to;
+    return !ready || parseMajorVersion(report?.version ?? '') !== to;
   });
 }
 

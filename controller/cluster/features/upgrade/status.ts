@@ -1,11 +1,11 @@
 import type { Pod } from '../../../../kube/resources';
-import { primaryPodOf } from '../../../../lib/api/derive/instances';
-import { describeWindowWait, windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { getPrimaryPod } from '../../../../lib/api/derive/instances';
+import { describeWindowWait, getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { UpgradeStatus } from '../../../../lib/api/v1/cluster/upgrade';
-import { majorOf } from '../../../../lib/api/v1/versions';
-import { podOf } from '../../../../lib/api/wire/record';
-import { upgradeOutcome, type UpgradeReport } from '../../../../lib/api/wire/upgrade';
+import { parseMajorVersion } from '../../../../lib/api/v1/versions';
+import { getMemberPod } from '../../../../lib/api/wire/record';
+import { getUpgradeOutcome, type UpgradeReport } from '../../../../lib/api/wire/upgrade';
 import type { Failure } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan, Target, UpgradePlan } from '../../model/plan';
@@ -29,8 +29,8 @@ export function upgradeFindings(observed: Observed, plan: Plan, now: Date): Upgr
     prepared: isPrepared(upgrade),
   };
   // The CRD accepts a revert until the status has the new version, which is a moment after the switch.
-  if (reachedVersion !== undefined && majorOf(spec.version) < majorOf(reachedVersion)) {
-    const major = majorOf(reachedVersion);
+  if (reachedVersion !== undefined && parseMajorVersion(spec.version) < parseMajorVersion(reachedVersion)) {
+    const major = parseMajorVersion(reachedVersion);
     const message = `spec.version is ${spec.version}, but the data is of PostgreSQL ${major}, which keeps running. Set spec.version to "${major}".`;
     return { status, failures: failure('VersionBelowData', message) };
   }
@@ -66,7 +66,7 @@ function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date
   }
   if (step === 'committed')
     return committedStage(observed, target) ?? { stage: known?.stage ?? 'Upgrading', message: known?.message ?? '' };
-  if (record && recorded && upgradeOutcome(record) === 'failed') {
+  if (record && recorded && getUpgradeOutcome(record) === 'failed') {
     const why =
       recorded.stage === 'failed'
         ? recorded.note
@@ -78,13 +78,13 @@ function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date
   if (held) return held;
   if (step !== 'prepared') return preflightStage(preflightOf(observed, target.id), target);
 
-  const said = upgrade.order && reportOn(observed, primaryPodOf(record), target);
+  const said = upgrade.order && reportOn(observed, getPrimaryPod(record), target);
   if (said?.stage === 'Blocked') {
     const advice = `PostgreSQL ${target.from} keeps running, and the checks are repeated. To give up, revert spec.version.`;
     return { stage: 'Blocked', message: `${said.message} ${advice}` };
   }
   const { window } = plan.spec.maintenance;
-  const state = windowAt(window, now);
+  const state = getWindowState(window, now);
   if (!state.open) return { stage: 'Waiting', message: describeWindowWait(window, state.opensAt) };
   // With the window open, the primary waits only for its standbys, which is no wait for a person.
   if (said) return { stage: said.stage === 'Waiting' ? 'Preparing' : said.stage, message: said.message };
@@ -126,8 +126,8 @@ function preflightStage(pod: Pod | undefined, { image, to }: Target): Stage {
 function committedStage(observed: Observed, target: Target): Stage | undefined {
   const { record } = observed;
   if (!record?.upgrade) return undefined;
-  const upgrader = podOf(record.upgrade.by);
-  const outcome = upgradeOutcome(record);
+  const upgrader = getMemberPod(record.upgrade.by);
+  const outcome = getUpgradeOutcome(record);
   if (outcome === 'running') {
     const said = reportOn(observed, upgrader, target);
     return { stage: 'Upgrading', message: `${upgrader}: ${said?.stage === 'Upgrading' ? said.message : 'Stopping.'}` };
@@ -140,7 +140,7 @@ function committedStage(observed: Observed, target: Target): Stage | undefined {
   const behind = notUpgraded(observed, target.to);
   const chore =
     outcome === 'opened'
-      ? (reportOn(observed, primaryPodOf(record), target)?.message ?? 'Gathering statistics.')
+      ? (reportOn(observed, getPrimaryPod(record), target)?.message ?? 'Gathering statistics.')
       : undefined;
   const rest = behind.length > 0 ? `Waiting for ${behind.join(', ')}.` : 'Waiting for its first full backup.';
   return { stage: 'Finishing', message: `The new version is open to clients. ${chore ?? rest}` };

@@ -1,4 +1,4 @@
-import { isForbidden, isPermanent, messageOf } from '../../../../kube/errors';
+import { getErrorMessage, isForbidden, isPermanent } from '../../../../kube/errors';
 import { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
 import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/wire/verification';
 import { again, type Outcome } from '../../../runtime';
@@ -39,7 +39,7 @@ async function reconcileVerification(
     if (stranger) refused(`${stranger} belongs to someone else, and is left alone.`);
   } catch (error) {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
-    refused(`${messageOf(error)}.`);
+    refused(`${getErrorMessage(error)}.`);
   }
 }
 

@@ -1,19 +1,21 @@
 import { APP_DATABASE } from '../../v1/cluster/access-names';
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
-import { preloadedExtensions } from '../parameters';
+import { listPreloadedExtensions } from '../parameters';
 import { listAdvisorLibraries } from './advisor';
-import { type ChangeRules, reload, rolling } from './effects';
+import { type ChangeRules, reload, rollingRestart } from './effects';
 
 export const accessChangeRules: ChangeRules = {
   'spec.databases': (from, to) => {
     const kept = [APP_DATABASE, ...to.databases.map(({ name }) => name)];
     const left = from.databases.map(({ name }) => name).filter((name) => !kept.includes(name));
     const loaded = ({ databases }: Spec): string[] =>
-      preloadedExtensions(databases).filter((name) => !listAdvisorLibraries(to).includes(name));
+      listPreloadedExtensions(databases).filter((name) => !listAdvisorLibraries(to).includes(name));
     const was = loaded(from);
     const is = loaded(to);
     const libraries = [...was, ...is].filter((name) => was.includes(name) !== is.includes(name)).join(', ');
-    const restart = libraries ? rolling(`PostgreSQL loads or unloads ${libraries} only at its start.`, to) : undefined;
+    const restart = libraries
+      ? rollingRestart(`PostgreSQL loads or unloads ${libraries} only at its start.`, to)
+      : undefined;
     if (left.length === 0) return restart ?? reload('Databases and extensions are created as needed.');
     const retained = `Nothing declares ${left.join(', ')} any more, and the data stays.`;
     return { effect: 'DataRetained', reason: restart ? `${retained} ${restart.reason}` : retained };

@@ -1,6 +1,6 @@
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
-import { preloadedExtensions } from '../parameters';
-import { AT_ONCE, type ChangeRules, noEffect, reload, rolling } from './effects';
+import { listPreloadedExtensions } from '../parameters';
+import { AT_ONCE, type ChangeRules, noEffect, reload, rollingRestart } from './effects';
 
 /** The libraries that the index advisor has PostgreSQL preload. */
 export function listAdvisorLibraries({ indexAdvisor }: Spec): string[] {
@@ -17,8 +17,8 @@ export const advisorChangeRules: ChangeRules = {
       Apply: 'Recommended indexes are built in the maintenance window.',
     }[to.indexAdvisor.mode];
     const loads = ({ indexAdvisor, databases }: Spec): boolean =>
-      indexAdvisor.mode !== 'Disabled' || preloadedExtensions(databases).includes('pg_stat_statements');
+      indexAdvisor.mode !== 'Disabled' || listPreloadedExtensions(databases).includes('pg_stat_statements');
     if (loads(from) === loads(to)) return reload(does);
-    return rolling(`${does} PostgreSQL loads or unloads pg_stat_statements only at its start.`, to);
+    return rollingRestart(`${does} PostgreSQL loads or unloads pg_stat_statements only at its start.`, to);
   },
 };

@@ -1,15 +1,15 @@
 import { parseDuration } from '../../schema/time';
 import { keySecretName } from '../../v1/cluster/backup';
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
-import { serviceOf } from '../../v1/store';
-import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rolling } from './effects';
+import { normalizeEndpoint } from '../../v1/store';
+import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rollingRestart } from './effects';
 
 export const backupChangeRules: ChangeRules = {
   'spec.backup': (from, to, field) => {
     const was = from.backup?.enabled ?? false;
     const is = to.backup?.enabled ?? false;
     if (was !== is && /^spec\.backup(\.enabled)?$/.test(field)) {
-      const restart = rolling(`Archiving is turned ${is ? 'on' : 'off'} only at PostgreSQL's start.`, to);
+      const restart = rollingRestart(`Archiving is turned ${is ? 'on' : 'off'} only at PostgreSQL's start.`, to);
       return is
         ? { ...restart, reason: `${restart.reason} Any earlier backups there expire by the retention.` }
         : { effect: 'DataRetained', reason: `The backups stay in the store. ${restart.reason}` };
@@ -25,7 +25,7 @@ export const backupChangeRules: ChangeRules = {
     }
     if (was && field === 'spec.backup.destination') return { effect: 'DataRetained', reason: BACKUPS_START_OVER };
     return was && field === 'spec.backup.endpoint'
-      ? endpointChange(from.backup.endpoint, to.backup.endpoint)
+      ? describeEndpointChange(from.backup.endpoint, to.backup.endpoint)
       : reload(AT_ONCE);
   },
   'spec.security.encryption.enabled': (_, { backup, security: { encryption } }) => {
@@ -39,8 +39,8 @@ export const backupChangeRules: ChangeRules = {
 const BACKUPS_START_OVER = 'Backups start anew. The earlier ones stay where they are, and never expire.';
 
 /** What a change of the store's endpoint does to a database that takes backups. */
-export function endpointChange(from: string | undefined, to: string | undefined): Consequence {
-  if (serviceOf(from) === serviceOf(to)) return reload(AT_ONCE);
+export function describeEndpointChange(from: string | undefined, to: string | undefined): Consequence {
+  if (normalizeEndpoint(from) === normalizeEndpoint(to)) return reload(AT_ONCE);
   return { effect: 'DataRetained', reason: `${BACKUPS_START_OVER} Only another address of the same store keeps them.` };
 }
 
@@ -48,7 +48,7 @@ export function endpointChange(from: string | undefined, to: string | undefined)
  * What a change of `keySecret` does to a cluster whose destination stays the same. `undefined` if the change is
  * harmless.
  */
-export function backupKeyChange(
+export function describeBackupKeyChange(
   cluster: string,
   { security: { encryption: from } }: Spec,
   { security: { encryption: to } }: Spec,

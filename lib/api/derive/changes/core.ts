@@ -1,8 +1,8 @@
 import { compareQuantities } from '../../schema/quantity';
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
-import { majorOf } from '../../v1/versions';
-import { isMatched, MATCHED_DEFAULTS, needsRestart } from '../parameters';
-import { type ChangeRules, noEffect, reload, rolling, UNLOGGED, unloggedNote } from './effects';
+import { parseMajorVersion } from '../../v1/versions';
+import { isMatchedSetting, MATCHED_DEFAULTS, needsRestart } from '../parameters';
+import { type ChangeRules, noEffect, reload, rollingRestart, UNLOGGED, unloggedNote } from './effects';
 
 export const scalingChangeRules: ChangeRules = {
   'spec.instances': (from, to) => {
@@ -28,8 +28,8 @@ export const scalingChangeRules: ChangeRules = {
 };
 
 function classifyVersionChange(from: string, to: string): 'Same' | 'Minor' | 'Major' | 'Downgrade' {
-  if (majorOf(from) === majorOf(to)) return from === to ? 'Same' : 'Minor';
-  return majorOf(to) > majorOf(from) ? 'Major' : 'Downgrade';
+  if (parseMajorVersion(from) === parseMajorVersion(to)) return from === to ? 'Same' : 'Minor';
+  return parseMajorVersion(to) > parseMajorVersion(from) ? 'Major' : 'Downgrade';
 }
 
 export const versionChangeRules: ChangeRules = {
@@ -40,9 +40,11 @@ export const versionChangeRules: ChangeRules = {
       const note = unloggedNote(to) && ' Any unlogged tables are emptied first, by a switchover.';
       return { effect: 'Downtime', reason: `The cluster stops for pg_upgrade.${note}` };
     }
-    return to.image ? noEffect('spec.image says what runs.') : rolling('Another minor version is another image.', to);
+    return to.image
+      ? noEffect('spec.image says what runs.')
+      : rollingRestart('Another minor version is another image.', to);
   },
-  'spec.image': (_, to) => rolling('Another image needs new pods.', to),
+  'spec.image': (_, to) => rollingRestart('Another image needs new pods.', to),
 };
 
 export const storageChangeRules: ChangeRules = {
@@ -61,10 +63,10 @@ export const parameterChangeRules: ChangeRules = {
   'spec.parameters': (from, to, field) => {
     const name = field.slice('spec.parameters.'.length);
     const value = ({ parameters }: Spec): string | undefined =>
-      parameters[name] ?? (isMatched(name) ? String(MATCHED_DEFAULTS[name]) : undefined);
+      parameters[name] ?? (isMatchedSetting(name) ? String(MATCHED_DEFAULTS[name]) : undefined);
     if (value(from) === value(to)) return noEffect('That is the default.');
-    return needsRestart(name, majorOf(to.version))
-      ? rolling('PostgreSQL reads it only at its start.', to)
+    return needsRestart(name, parseMajorVersion(to.version))
+      ? rollingRestart('PostgreSQL reads it only at its start.', to)
       : reload('PostgreSQL reloads it.');
   },
 };
@@ -73,7 +75,7 @@ export const maintenanceChangeRules: ChangeRules = {
   'spec.maintenance': () => noEffect('It says when restarts happen, and which.'),
   'spec.maintenance.autoUpgrade': (_, to) =>
     to.maintenance.autoUpgrade && !to.image
-      ? rolling("The cluster takes the catalog's image, if that has moved on.", to)
+      ? rollingRestart("The cluster takes the catalog's image, if that has moved on.", to)
       : noEffect('The cluster keeps its image.'),
 };
 

@@ -6,14 +6,14 @@ import { compareQuantities } from '../../schema/quantity';
 const QUANTITY_FIELDS = [/^storage\.(size|autoGrow\.maxSize)$/, /^resources\.\w+\.\w+$/, /^indexAdvisor\.diskBudget$/];
 
 /** The deepest fields that differ. A list is one value. */
-export function differences(
+export function findDifferences(
   before: unknown,
   after: unknown,
   path: string[],
 ): { path: string[]; before: unknown; after: unknown }[] {
   if (isRecord(before) && isRecord(after)) {
     const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
-    return keys.flatMap((key) => differences(before[key], after[key], [...path, key]));
+    return keys.flatMap((key) => findDifferences(before[key], after[key], [...path, key]));
   }
   const amounts =
     typeof before === 'string' &&

@@ -21,7 +21,7 @@ export interface Consequence {
   readonly reason: string;
 }
 
-export function gravestEffect(changes: readonly Pick<Consequence, 'effect'>[]): Effect {
+export function findMostSevereEffect(changes: readonly Pick<Consequence, 'effect'>[]): Effect {
   return EFFECTS.findLast((effect) => changes.some((change) => change.effect === effect)) ?? 'Nothing';
 }
 
@@ -36,7 +36,7 @@ export function unloggedNote({ instances, autoscaling }: Spec): string {
 }
 
 /** The consequence of a change that needs the instances to restart. `why` is the first sentence of the reason. */
-export function rolling(why: string, spec: Spec): Consequence {
+export function rollingRestart(why: string, spec: Spec): Consequence {
   const { instances, maintenance, hibernated } = spec;
   if (hibernated) return noEffect(`${why} The instances take it when they wake.`);
   const how = instances === 1 ? 'The only instance restarts, with a short outage' : 'Instances restart one at a time';

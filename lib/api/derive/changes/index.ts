@@ -12,8 +12,8 @@ import {
   storageChangeRules,
   versionChangeRules,
 } from './core';
-import { differences } from './differences';
-import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rolling } from './effects';
+import { findDifferences } from './differences';
+import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rollingRestart } from './effects';
 import { poolerChangeRules } from './pooler';
 import { predictiveChangeRules } from './predictive';
 import { sourceChangeRules } from './sources';
@@ -27,12 +27,12 @@ export interface FieldChange extends Consequence {
 }
 
 /** What going from one valid spec to another does, field by field. A missing spec is a cluster that is not declared. */
-export function clusterChanges(before: ClusterSpec | undefined, after: ClusterSpec | undefined): FieldChange[] {
+export function listClusterChanges(before: ClusterSpec | undefined, after: ClusterSpec | undefined): FieldChange[] {
   if (!before) return after ? [{ field: 'spec', ...noEffect(CREATED) }] : [];
   const from = resolveClusterSpec(before);
   if (!after) return [{ field: 'spec', ...describeRemoval(from) }];
   const to = resolveClusterSpec(after);
-  return differences(from, to, []).map(({ path, ...values }) => {
+  return findDifferences(from, to, []).map(({ path, ...values }) => {
     const field = ['spec', ...path].join('.');
     return { field, ...values, ...findConsequence(field, from, to) };
   });
@@ -86,7 +86,7 @@ const RULES: ChangeRules = {
 
 function findConsequence(field: string, from: Spec, to: Spec): Consequence {
   const covers = (prefix: string): boolean => `${field}.`.startsWith(`${prefix}.`);
-  if (Object.keys(podShapingFields(to)).some(covers)) return rolling('Only a new pod takes it.', to);
+  if (Object.keys(podShapingFields(to)).some(covers)) return rollingRestart('Only a new pod takes it.', to);
   const [longest] = Object.keys(RULES)
     .filter(covers)
     .sort((a, b) => b.length - a.length);

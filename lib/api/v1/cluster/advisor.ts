@@ -3,7 +3,7 @@ import { optional, section, text } from '../../schema/fields';
 import { volumeSize } from '../../schema/quantity';
 
 /** The condition that says whether there is advice, and if not, why. */
-export const ADVISING = 'IndexAdvisorReady';
+export const ADVISOR_READY_CONDITION = 'IndexAdvisorReady';
 
 /** The most entries in each list of the advisor's status. */
 export const MAX_ADVICE = 20;

@@ -59,14 +59,14 @@ export const autoscalingStatusSchema = z
 export type AutoscalingStatus = z.output<typeof autoscalingStatusSchema>;
 
 /** The type of the condition that is false while something keeps the number of replicas from following the load. */
-export const AUTOSCALING = 'Autoscaling';
+export const AUTOSCALING_CONDITION = 'Autoscaling';
 
 /**
  * How many instances should run, including the replicas that autoscaling has added.
  *
  * @param running The number of running instances, which is used if the status has been lost.
  */
-export function wantedInstances(
+export function getDesiredInstances(
   { spec, status }: { readonly spec: Bounds; readonly status?: { readonly autoscaling?: AutoscalingStatus } },
   running = 0,
 ): number {

@@ -18,7 +18,7 @@ export function keySecretName(cluster: string, encryption?: { readonly keySecret
  * The Secret with the encryption key of a cluster's archive. If the spec names no Secret, the cluster keeps the key
  * that the archive was written with, since no other key can decrypt the archive.
  */
-export function keySecretInUse(
+export function resolveKeySecretName(
   cluster: string,
   encryption: { readonly enabled: boolean; readonly keySecret?: string },
   destination: string,
@@ -35,7 +35,7 @@ export function keySecretInUse(
 export const rotation = z.enum(['weekly', 'monthly', 'quarterly', 'never']);
 
 /** How long a key stays in use. `undefined` means for ever. */
-export function rotationMs(period: z.output<typeof rotation>): number | undefined {
+export function getRotationPeriodMs(period: z.output<typeof rotation>): number | undefined {
   return period === 'never' ? undefined : parseDuration({ weekly: '7d', monthly: '30d', quarterly: '90d' }[period]);
 }
 

@@ -29,7 +29,7 @@ export const EXPORTER_REQUESTS = { cpu: '10m', memory: '32Mi' } as const;
 export const EXPORTER_PASSWORD_FILE = 'pgpass';
 
 /** The exporter's image with its registry, or `undefined` if none is asked for. */
-export function exporterImageOf(
+export function resolveExporterImage(
   monitoring: { exporterImage?: string } | undefined,
   registry: string,
 ): string | undefined {

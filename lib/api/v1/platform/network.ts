@@ -5,12 +5,12 @@ import { withRules } from '../../schema/rules';
 import { isCidr } from '../tenant/network';
 
 /** One address as a CIDR range. A range stays as it is. */
-export function asRange(address: string): string {
+export function toCidr(address: string): string {
   return address.includes('/') ? address : `${address}/${isIP(address) === 4 ? 32 : 128}`;
 }
 
 const address = withRules(z.string().max(64), {
-  holds: (self) => isCidr(asRange(self)),
+  holds: (self) => isCidr(toCidr(self)),
   cel: 'isIP(self) || isCIDR(self)',
   problem: 'is neither an IP address nor an address range',
   fix: 'Write it like 10.0.0.10 or 10.0.0.0/24. A network policy cannot name a host.',

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { dnsLabel, hostAndPort, imageReference, labels, map, objectName, optional, text } from '../../schema/fields';
 import { matches, withKeyRules, withRules } from '../../schema/rules';
-import { describeFault, findFaults } from '../../schema/validation';
+import { findFieldErrors, formatFieldError } from '../../schema/validation';
 import { DEFAULT_PLATFORM_NAMESPACE } from '../names';
 import { platformStoreFields } from '../store';
 import { VERSION_PATTERN } from '../versions';
@@ -109,11 +109,11 @@ export function parsePlatformSettings(json: string | undefined): PlatformSetting
   }
   const parsed = platformSettingsSchema.safeParse(given);
   if (parsed.success) return parsed.data;
-  return fail(['is invalid:', ...findFaults(platformSettingsSchema, given).map(describeFault)].join('\n  '));
+  return fail(['is invalid:', ...findFieldErrors(platformSettingsSchema, given).map(formatFieldError)].join('\n  '));
 }
 
 /** The image that runs a version of PostgreSQL, unless a cluster names its own. */
-export function catalogImage(
+export function resolveCatalogImage(
   { catalog, postgresqlImage, registry }: Pick<PlatformSettings, 'catalog' | 'postgresqlImage' | 'registry'>,
   version: string,
 ): string {

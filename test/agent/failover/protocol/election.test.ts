@@ -1,13 +1,13 @@
 import { byPreference, isSafe, promisesNeeded } from '../../../../agent/failover/protocol/election';
 import type { Pledge } from '../../../../agent/failover/protocol/messages';
-import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
 const MAX_LAG = 10;
 
 /** `p` is the primary, on timeline 3, which left timeline 1 at 50. */
 function record(standbys: string, k: number, changes: Partial<ClusterRecord> = {}): ClusterRecord {
   return {
-    ...initialRecord(),
+    ...buildInitialRecord(),
     primary: 'p',
     members: [...'pabcd'].map((id) => ({ id, address: id, boot: id, admitted: true })),
     history: [

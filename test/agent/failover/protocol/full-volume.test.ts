@@ -1,7 +1,7 @@
 import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
 import { initialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
-import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
 const roomy: Settings = {
   instances: 1,
@@ -16,7 +16,7 @@ const roomy: Settings = {
 const me = { id: 'db-0/a', address: '10.0.0.1', boot: 'first' };
 const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 500 }, warm: false };
 const record: ClusterRecord = {
-  ...initialRecord(),
+  ...buildInitialRecord(),
   term: 2,
   members: [{ ...me, admitted: true }],
   primary: me.id,

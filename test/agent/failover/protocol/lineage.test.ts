@@ -5,7 +5,7 @@ import { trustedRecord } from '../../../../agent/failover/protocol/lost-record';
 import type { Pledge } from '../../../../agent/failover/protocol/messages';
 import { initialState } from '../../../../agent/failover/protocol/state';
 import { step } from '../../../../agent/failover/protocol/step';
-import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
 const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
 const members = [A, B, C].map((id) => ({ id, address: id, boot: id, admitted: true }));
@@ -20,7 +20,7 @@ const restarts = (record: ClusterRecord, by: string, times: number): ClusterReco
 const byEarlierAgent = (record: ClusterRecord): ClusterRecord => ({ ...record, lineage: undefined });
 
 const saved = opening(
-  { ...initialRecord(), members, systemId: 'ours', history, quorum: { standbys: [B, C], k: 1 } },
+  { ...buildInitialRecord(), members, systemId: 'ours', history, quorum: { standbys: [B, C], k: 1 } },
   A,
 );
 const failedOver = opening(saved, B);
@@ -68,7 +68,7 @@ test.each<[string, ClusterRecord, ClusterRecord]>([
 });
 
 test('a volume does not go by a Lease from before its promotion, or from an upgrade that was taken back', () => {
-  const following = initialRecord();
+  const following = buildInitialRecord();
   const switched = { ...saved, revision: saved.revision + 1, systemId: 'upgraded', formerSystemIds: ['ours'] };
   const takenBack = opening({ ...saved, revision: saved.revision + 2 }, B);
   expect(trustedRecord(following, saved)).toBe(saved);

@@ -2,7 +2,7 @@ import type { Data, Input, Settings } from '../../../../agent/failover/protocol/
 import { initialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
 import { switchBack } from '../../../../agent/upgrade/record-steps';
-import { type ClusterRecord, initialRecord, type Member } from '../../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord, type Member } from '../../../../lib/api/wire/record';
 import { serving, switched } from '../../upgrade/fixtures';
 
 const settings: Settings = {
@@ -18,7 +18,7 @@ const settings: Settings = {
 const me = { id: 'db-1/a', address: '10.0.0.1', boot: 'first' };
 const newcomer: Member = { id: 'db-0/new', address: '10.0.0.2', boot: 'second', admitted: false };
 const served: ClusterRecord = {
-  ...initialRecord(),
+  ...buildInitialRecord(),
   candidate: 'db-0/old',
   primary: 'db-0/old',
   primaryTerm: 1,

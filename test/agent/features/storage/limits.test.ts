@@ -13,7 +13,7 @@ import {
 } from '../../../../agent/features/storage/limits';
 import { Reserve } from '../../../../agent/features/storage/reserve';
 import { shortageParameters } from '../../../../agent/postgres/settings';
-import { CROWDED_SHARE } from '../../../../lib/api/wire/predictive';
+import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
 const [MIB, GIB] = [2 ** 20, 1024];
 
@@ -56,7 +56,7 @@ test('writes go on while temporary files are to blame, unless the file system is
 
 test.each([64, 256, 400, GIB, 10 * GIB, 4096 * GIB])('a volume of %d MiB is crowded before it refuses', (size) => {
   const reserve = wantedReserveBytes(volume(size, 0)) / MIB;
-  expect(isShort(volume(size, size * (1 - CROWDED_SHARE), reserve), false)).toBe(false);
+  expect(isShort(volume(size, size * (1 - NEARLY_FULL_RATIO), reserve), false)).toBe(false);
 });
 
 test.each([128, 256, GIB, 4096 * GIB])('the reserve of a volume of %d MiB is enough for a promotion', (size) => {

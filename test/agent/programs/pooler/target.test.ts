@@ -1,9 +1,9 @@
 import { departureStep } from '../../../../agent/programs/pooler/leaving';
 import { chooseTarget, type Heard } from '../../../../agent/programs/pooler/target';
-import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
 const members = ['a', 'b'].map((address) => ({ id: `${address}/v`, address, boot: '', admitted: true }));
-const served: ClusterRecord = { ...initialRecord(), members, term: 2, primaryTerm: 2, primary: 'a/v' };
+const served: ClusterRecord = { ...buildInitialRecord(), members, term: 2, primaryTerm: 2, primary: 'a/v' };
 const electing = { ...served, term: 3 };
 
 const says = (host: string, open: boolean, term: number): Heard => {

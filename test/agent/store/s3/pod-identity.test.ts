@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { PodIdentity } from '../../../../agent/store/s3/pod-identity';
-import { authOf, resolveStore, storeSchema } from '../../../../lib/api/wire/store';
+import { getStoreAuth, resolveStore, storeSchema } from '../../../../lib/api/wire/store';
 import { eventually } from '../../../support/eventually';
 import { PodIdentityAgent } from '../../../support/pod-identity-agent';
 
@@ -81,6 +81,6 @@ test.each<[string, () => void, string, RegExp]>([
 test('an agent that knows no pod identity can still read the store in its configuration', () => {
   const given = { destination: 's3://bucket', auth: 'PodIdentity' } as const;
   const store = resolveStore(given, { clusterName: 'test' }, { namespace: 'billing', name: 'db' });
-  expect(authOf(storeSchema.parse(store))).toBe('PodIdentity');
+  expect(getStoreAuth(storeSchema.parse(store))).toBe('PodIdentity');
   expect(z.object({ auth: z.enum(['Secret', 'WebIdentity']) }).safeParse(store).success).toBe(true);
 });

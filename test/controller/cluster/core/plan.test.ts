@@ -4,7 +4,7 @@ import { replaceablePods } from '../../../../controller/cluster/core/rollout/out
 import { expendableClaims } from '../../../../controller/cluster/core/storage/pvcs';
 import { templateStorage } from '../../../../controller/cluster/model/volumes';
 import { instanceConfigSchema } from '../../../../lib/api/wire/instance-config';
-import { initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../decisions';
 import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 
@@ -119,7 +119,7 @@ test('only a pod that is both outdated and unstarted is replaced', () => {
 test('a pod that waits in vain for the first data is replaced, and one that is restoring is not', () => {
   const waiting = (stuck: boolean, changes: Changes = {}) => {
     const pods = [pod(0, { stuck, version: undefined }), pod(1, { version: undefined })];
-    return names(replaceablePods(observed({ pods, record: initialRecord(), revision: 'two', ...changes })));
+    return names(replaceablePods(observed({ pods, record: buildInitialRecord(), revision: 'two', ...changes })));
   };
   expect(waiting(true)).toEqual(['db-0', 'db-1']);
   expect(waiting(false)).toEqual([]);

@@ -1,7 +1,7 @@
 import type { Pod } from '../../../../kube/resources';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
-import { initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, type GivenFindings, planCluster, transitions } from '../decisions';
 import { destination, working } from '../features/backup/fixtures';
 import { type Changes, claim, NOW, observed, pod, settings } from '../fixtures';
@@ -105,7 +105,7 @@ describe('provisioning', () => {
   const waitingOn = (storageClassName: string | undefined): Changes => ({
     spec: { instances: 1, storage: { size: '10Gi', storageClass: storageClassName } },
     replicas: 1,
-    record: initialRecord(),
+    record: buildInitialRecord(),
     pods: [pod(0, null, unscheduled)],
     claims: [{ ...claim(0), spec: { ...claim(0).spec, storageClassName }, status: { phase: 'Pending' } }],
   });

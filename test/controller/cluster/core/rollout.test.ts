@@ -2,11 +2,11 @@ import { catalogEntry } from '../../../../controller/cluster/core/plan';
 import { restartRequest, rolloutStep } from '../../../../controller/cluster/core/rollout/decide';
 import { rolloutFindings } from '../../../../controller/cluster/core/rollout/status';
 import type { Pod } from '../../../../kube/resources';
-import { clusterChanges } from '../../../../lib/api/derive/changes';
-import { gravestEffect } from '../../../../lib/api/derive/changes/effects';
+import { listClusterChanges } from '../../../../lib/api/derive/changes';
+import { findMostSevereEffect } from '../../../../lib/api/derive/changes/effects';
 import type { ClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { InstanceReport } from '../../../../lib/api/wire/instance-report';
-import { initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { buildStatefulSet, planCluster } from '../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
 
@@ -30,7 +30,7 @@ const crashing = pod(1, null, {
 } as Pod['status']);
 const closed: Partial<ClusterSpec> = { maintenance: { window: 'Sun:03:00-Sun:04:00' } };
 const lone: Changes = { spec: { instances: 1 }, replicas: 1, record: record({ quorum: { standbys: [], k: 0 } }, [0]) };
-const standby: Changes = { spec: { standby: { host: 'old', credentialsSecret: 's' } }, record: initialRecord() };
+const standby: Changes = { spec: { standby: { host: 'old', credentialsSecret: 's' } }, record: buildInitialRecord() };
 
 function given(changes: Changes) {
   const seen = observed(changes);
@@ -141,7 +141,7 @@ test.each<Partial<ClusterSpec>>([
   closed,
 ])('the pod template changes for %j exactly if a rolling restart is foretold', (spec) => {
   const before = observed().cluster.spec;
-  const foretold = gravestEffect(clusterChanges(before, { ...before, ...spec })) === 'RollingRestart';
+  const foretold = findMostSevereEffect(listClusterChanges(before, { ...before, ...spec })) === 'RollingRestart';
   expect(JSON.stringify(templateFor(spec)) !== JSON.stringify(templateFor({}))).toBe(foretold);
 });
 

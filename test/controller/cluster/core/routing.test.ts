@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { mendedRoute, unrouted } from '../../../../controller/cluster/core/services';
 import { POD_NAME_LABEL } from '../../../../lib/api/wire/instance';
-import { type ClusterRecord, initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 import { record, service } from '../fixtures';
 
 test.each<[string, string | undefined, string | undefined, ClusterRecord | undefined, [string, number] | undefined]>([
   ['is right', 'db-0', '2', record(), undefined],
   ['is right, during an election', 'db-0', '2', record({ term: 3 }), undefined],
-  ['is new, before any primary', undefined, undefined, initialRecord(), ['none', 0]],
+  ['is new, before any primary', undefined, undefined, buildInitialRecord(), ['none', 0]],
   ['is new, with a primary', undefined, undefined, record(), ['db-0', 2]],
   ['is new, with the record lost', undefined, undefined, undefined, ['none', 0]],
   ['was pointed elsewhere', 'db-1', '2', record(), ['db-0', 2]],
@@ -48,5 +48,5 @@ test('mending never lowers the term, and is needed only once', () => {
 test("a new cluster's Service selects no pod as it is created, and needs no second write", () => {
   const created = unrouted('db', { metadata: { name: 'db-rw' } });
   expect(created.spec?.selector?.[POD_NAME_LABEL]).toBe('none');
-  expect(mendedRoute('db', created, initialRecord())).toBeUndefined();
+  expect(mendedRoute('db', created, buildInitialRecord())).toBeUndefined();
 });

@@ -1,7 +1,7 @@
 import type { Findings } from '../../../../controller/cluster/core/status';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import { clusterStatusSchema } from '../../../../lib/api/v1/cluster/status';
-import { initialRecord } from '../../../../lib/api/wire/record';
+import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, planCluster, transitions } from '../decisions';
 import { type Changes, claim, NOW, observed, pod, record, service, settings } from '../fixtures';
 
@@ -96,21 +96,21 @@ test.each<[string, Changes, string, string, string]>([
   ],
   [
     'agents wait for a pod with no node',
-    { record: initialRecord(), pods: [pod(0, waits('Waiting')), pod(1, null, unscheduled)] },
+    { record: buildInitialRecord(), pods: [pod(0, waits('Waiting')), pod(1, null, unscheduled)] },
     'Pending',
     'Unschedulable',
     'Unschedulable',
   ],
   [
     'a container is being made',
-    { record: initialRecord(), pods: [0, 1, 2].map((n) => pod(n, null, waitingOn('ContainerCreating'))) },
+    { record: buildInitialRecord(), pods: [0, 1, 2].map((n) => pod(n, null, waitingOn('ContainerCreating'))) },
     'Pending',
     'Starting',
     'Starting',
   ],
   [
     'the image cannot be pulled',
-    { record: initialRecord(), pods: [pod(0, null, waitingOn('ImagePullBackOff'))] },
+    { record: buildInitialRecord(), pods: [pod(0, null, waitingOn('ImagePullBackOff'))] },
     'Failed',
     'ImagePullBackOff',
     'ImagePullBackOff',
@@ -132,7 +132,7 @@ test.each([
   const containerStatuses = [{ ...waiting, lastState: { terminated: { exitCode } } }];
   const upgrade = { id: 'one', from: 15, to: 16, attempt: 1, stage, by: 'db-0/a', term: 2 };
   const { phase, instances } = statusOf({
-    record: { ...initialRecord(), upgrade },
+    record: { ...buildInitialRecord(), upgrade },
     pods: [pod(0, null, { containerStatuses })],
   });
   expect([instances![0]!.state, phase === 'Failed']).toEqual([state, state === 'CrashLoopBackOff']);

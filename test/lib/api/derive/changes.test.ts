@@ -1,12 +1,12 @@
-import { clusterChanges } from '../../../../lib/api/derive/changes';
-import { type Effect, gravestEffect } from '../../../../lib/api/derive/changes/effects';
+import { listClusterChanges } from '../../../../lib/api/derive/changes';
+import { type Effect, findMostSevereEffect } from '../../../../lib/api/derive/changes/effects';
 import type { ClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 
 const base: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 type Part = Partial<ClusterSpec>;
 
 function effects(before: Part, after: Part): Record<string, Effect> {
-  const changes = clusterChanges({ ...base, ...before }, { ...base, ...after });
+  const changes = listClusterChanges({ ...base, ...before }, { ...base, ...after });
   return Object.fromEntries(changes.map(({ field, effect }) => [field.replace('spec.', ''), effect]));
 }
 
@@ -64,15 +64,17 @@ test.each<[Part, Part, Record<string, Effect>]>([
 });
 
 test('a cluster that comes harms nothing, and one that goes follows its policy', () => {
-  expect(gravestEffect(clusterChanges(undefined, base))).toBe('Nothing');
-  expect(gravestEffect(clusterChanges(base, undefined))).toBe('DataRetained');
-  expect(gravestEffect(clusterChanges({ ...base, deletionPolicy: 'Delete' }, undefined))).toBe('DataDeleted');
+  expect(findMostSevereEffect(listClusterChanges(undefined, base))).toBe('Nothing');
+  expect(findMostSevereEffect(listClusterChanges(base, undefined))).toBe('DataRetained');
+  expect(findMostSevereEffect(listClusterChanges({ ...base, deletionPolicy: 'Delete' }, undefined))).toBe(
+    'DataDeleted',
+  );
 });
 
 test('the gravest effect stands for the change, and a restart names its window and its outage', () => {
   const lone = { ...base, instances: 1, maintenance: { window: 'Sun:03:00-Sun:04:00' } };
-  const changes = clusterChanges(lone, { ...lone, parameters: { work_mem: '8MB', wal_buffers: '1MB' } });
-  expect(gravestEffect(changes)).toBe('RollingRestart');
+  const changes = listClusterChanges(lone, { ...lone, parameters: { work_mem: '8MB', wal_buffers: '1MB' } });
+  expect(findMostSevereEffect(changes)).toBe('RollingRestart');
   expect(changes[1]).toMatchObject({ before: undefined, after: '1MB' });
   expect(changes[1]?.reason).toMatch(/short outage, in the window Sun:03:00-Sun:04:00/);
 });
@@ -88,5 +90,7 @@ test.each<[number, Partial<ClusterSpec>, boolean]>([
   [1, { parameters: { shared_buffers: '1GB' } }, false],
 ])('with %i instances, %j tells of unlogged tables: %s', (instances, change, told) => {
   const before = { instances, version: '16', storage: { size: '1Gi' } };
-  expect(clusterChanges(before, { ...before, ...change }).some(({ reason }) => reason.includes('unlogged'))).toBe(told);
+  expect(listClusterChanges(before, { ...before, ...change }).some(({ reason }) => reason.includes('unlogged'))).toBe(
+    told,
+  );
 });

@@ -1,4 +1,4 @@
-import { windowAt } from '../../../../lib/api/derive/maintenance-window';
+import { getWindowState } from '../../../../lib/api/derive/maintenance-window';
 
 // 2027-01-03 is a Sunday.
 test.each<[string, string, 'opensAt' | 'closesAt', string]>([
@@ -17,9 +17,9 @@ test.each<[string, string, 'opensAt' | 'closesAt', string]>([
   ['Mon:04:00-Mon:03:00', '07T03:30:00', 'closesAt', '11T03:00'],
 ])('%s at %s %s %s', (window, now, edge, at) => {
   const time = (text: string): Date => new Date(`2027-01-${text}Z`);
-  expect(windowAt(window, time(now))).toEqual({ open: edge === 'closesAt', [edge]: time(at) });
+  expect(getWindowState(window, time(now))).toEqual({ open: edge === 'closesAt', [edge]: time(at) });
 });
 
 test.each([undefined, 'Sun:03:00-Sun:03:00'])('%s is always open', (window) => {
-  expect(windowAt(window, new Date(0))).toEqual({ open: true });
+  expect(getWindowState(window, new Date(0))).toEqual({ open: true });
 });

@@ -1,4 +1,4 @@
-import { defaultStorageClasses } from '../../../../lib/api/derive/storage-classes';
+import { findDefaultStorageClasses } from '../../../../lib/api/derive/storage-classes';
 
 const storageClass = (name: string, isDefault: string, year: number) => ({
   provisioner: 'example.org/disk',
@@ -20,5 +20,5 @@ test.each([
     ['a', 'b'],
   ],
 ])('the default storage classes, in order (%#)', (classes, expected) => {
-  expect(defaultStorageClasses(classes)).toEqual(expected);
+  expect(findDefaultStorageClasses(classes)).toEqual(expected);
 });

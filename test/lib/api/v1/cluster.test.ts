@@ -1,10 +1,10 @@
-import { describeFault } from '../../../../lib/api/schema/validation';
+import { formatFieldError } from '../../../../lib/api/schema/validation';
 import { clusterKind, type ClusterSpec, resolveClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 
 const minimal: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 
 function faultsOf(spec: object, name = 'db'): string[] {
-  return clusterKind.validate({ metadata: { name }, spec: { ...minimal, ...spec } }).map(describeFault);
+  return clusterKind.validate({ metadata: { name }, spec: { ...minimal, ...spec } }).map(formatFieldError);
 }
 
 describe('validation', () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { type Moment, nextLogins, type RoleFacts } from '../../../../../controller/cluster/features/access/rotation';
-import { loginsInUse, type RoleLogins } from '../../../../../lib/api/wire/logins';
+import { listLoginsInUse, type RoleLogins } from '../../../../../lib/api/wire/logins';
 import { DAY_MS } from './fixtures';
 
 const WEEK_MS = 7 * DAY_MS;
@@ -112,7 +112,8 @@ test('in any order of steps, what is published works, and goes on working for a 
     let former: { id: string; until: number } | undefined;
     for (const action of steps) {
       if (action === 'wait') now += 3 * DAY_MS;
-      if (action === 'apply') inServer = loginsInUse({ format: 1, roles: logins ? [logins] : [] }).map(({ id }) => id);
+      if (action === 'apply')
+        inServer = listLoginsInUse({ format: 1, roles: logins ? [logins] : [] }).map(({ id }) => id);
       if (action === 'publish' && logins?.current && logins.current.id !== published?.id) {
         former = published && { id: published.id, until: Date.parse(logins.current.since) + WEEK_MS };
         rotations += Number(former !== undefined);

@@ -1,21 +1,21 @@
 import { X509Certificate } from 'node:crypto';
 import { anchorOf } from '../../../../../controller/cluster/features/access/trust';
-import { newAuthority, newLeaf } from '../../../../../controller/runtime/x509/issue';
+import { createCa, issueCertificate } from '../../../../../controller/runtime/x509/issue';
 
 const validity = { notBefore: new Date('2020-01-01'), notAfter: new Date('2090-01-01') };
 const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: ['serverAuth'] } as const;
 
 async function authorities(count: number, nameOf: (index: number) => string): Promise<string[]> {
-  const made = Array.from({ length: count }, (_, index) => newAuthority({ OU: 'a', CN: nameOf(index) }, validity));
+  const made = Array.from({ length: count }, (_, index) => createCa({ OU: 'a', CN: nameOf(index) }, validity));
   return (await Promise.all(made)).map(({ certificate }) => certificate);
 }
 
 afterEach(() => jest.restoreAllMocks());
 
 test('the root is found at the end of a long bundle', async () => {
-  const root = await newAuthority({ OU: 'a', CN: 'root' }, validity);
+  const root = await createCa({ OU: 'a', CN: 'root' }, validity);
   const others = [...(await authorities(120, (index) => `other ${index}`)), ...(await authorities(3, () => 'root'))];
-  const leaf = await newLeaf(request, root);
+  const leaf = await issueCertificate(request, root);
   expect(anchorOf({ ...leaf, authorities: [...others, root.certificate] })).toBe(root.certificate);
 });
 

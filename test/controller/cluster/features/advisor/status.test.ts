@@ -1,6 +1,6 @@
 import { advisorConfigOf, advisorFindings } from '../../../../../controller/cluster/features/advisor';
-import { clusterChanges } from '../../../../../lib/api/derive/changes';
-import { viewInstance } from '../../../../../lib/api/derive/instances';
+import { listClusterChanges } from '../../../../../lib/api/derive/changes';
+import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import type { AdvisorReport } from '../../../../../lib/api/wire/advisor';
 import { planCluster } from '../../decisions';
@@ -10,7 +10,7 @@ const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>
   planCluster(observed({ spec: { indexAdvisor } }), settings);
 
 function findings(...reports: (AdvisorReport | undefined)[]) {
-  const views = reports.map((advisor, n) => viewInstance(`db-${n}`, pod(n, { advisor }), record()));
+  const views = reports.map((advisor, n) => buildInstanceView(`db-${n}`, pod(n, { advisor }), record()));
   return advisorFindings(planOf({ mode: 'Recommend' }), views, views[0]);
 }
 
@@ -56,5 +56,5 @@ test.each<[Partial<ClusterSpec>, Partial<ClusterSpec>, string]>([
   [{}, { indexAdvisor: { interval: '5m' } }, 'Nothing'],
 ])('the plan from %j to %j is %s', (before, after, effect) => {
   const base = { instances: 3, version: '16', storage: { size: '10Gi' } };
-  expect(clusterChanges({ ...base, ...before }, { ...base, ...after })).toMatchObject([{ effect }]);
+  expect(listClusterChanges({ ...base, ...before }, { ...base, ...after })).toMatchObject([{ effect }]);
 });

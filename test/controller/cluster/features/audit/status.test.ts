@@ -1,5 +1,5 @@
 import { auditFindings } from '../../../../../controller/cluster/features/audit';
-import { viewInstance } from '../../../../../lib/api/derive/instances';
+import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { AuditReport } from '../../../../../lib/api/wire/audit';
 import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
@@ -12,7 +12,9 @@ function findings(audit: object, reports: Partial<AuditReport>[], syslogAddress?
     syslogAddress,
   });
   const usual = { method: 'pgaudit', statements: 'ddl, write', awaitsRestart: false, dropped: 0 } as const;
-  const views = reports.map((said, n) => viewInstance(`db-${n}`, pod(n, { audit: { ...usual, ...said } }), record()));
+  const views = reports.map((said, n) =>
+    buildInstanceView(`db-${n}`, pod(n, { audit: { ...usual, ...said } }), record()),
+  );
   return auditFindings(plan, views);
 }
 

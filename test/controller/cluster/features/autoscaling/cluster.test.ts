@@ -7,7 +7,7 @@ import { policyOf } from '../../../../../controller/cluster/features/autoscaling
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
 import type { ResourceQuota } from '../../../../../kube/resources';
-import { clusterChanges } from '../../../../../lib/api/derive/changes';
+import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
 import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { buildInstanceConfig, clusterStatus, planCluster, transitions } from '../../decisions';
@@ -66,8 +66,12 @@ describe('the spec', () => {
 
   test('a plan says what comes and goes', () => {
     const on = { ...spec, autoscaling };
-    expect(clusterChanges(spec, on)).toMatchObject([{ effect: 'Reload', reason: expect.stringMatching(/up to 5/) }]);
-    expect(clusterChanges(on, spec)).toMatchObject([{ effect: 'Reload', reason: expect.stringMatching(/beyond 3/) }]);
+    expect(listClusterChanges(spec, on)).toMatchObject([
+      { effect: 'Reload', reason: expect.stringMatching(/up to 5/) },
+    ]);
+    expect(listClusterChanges(on, spec)).toMatchObject([
+      { effect: 'Reload', reason: expect.stringMatching(/beyond 3/) },
+    ]);
   });
 });
 

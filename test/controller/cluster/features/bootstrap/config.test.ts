@@ -1,6 +1,6 @@
 import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
 import { namedSecrets } from '../../../../../controller/cluster/core/rbac';
-import { initialRecord } from '../../../../../lib/api/wire/record';
+import { buildInitialRecord } from '../../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../../decisions';
 import { type Changes, observed, record, settings } from '../../fixtures';
 
@@ -9,7 +9,7 @@ const platform = {
   backup: { destination: 's3://all', auth: 'Secret', credentialsSecret: 'keys', onExistingArchive: 'Restore' },
 } as const;
 const planOf = (changes: Changes, on = platform as typeof settings) =>
-  planCluster(observed({ record: initialRecord(), pods: [], ...changes }), on);
+  planCluster(observed({ record: buildInitialRecord(), pods: [], ...changes }), on);
 const server = { host: 'old', credentialsSecret: 'login' };
 
 test('a new cluster is told what the platform does over an archive', () => {

@@ -1,5 +1,5 @@
 import { sourceFindings } from '../../../../../controller/cluster/features/bootstrap';
-import { viewInstance } from '../../../../../lib/api/derive/instances';
+import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import { planCluster } from '../../decisions';
 import { observed, pod, settings } from '../../fixtures';
@@ -9,7 +9,7 @@ const plan = { ...planCluster(observed({}), settings), source: { kind: 'standby'
 
 function behindBy(lagBytes: number, ordinal: number) {
   const following = { source: 'old:5432', lagBytes, reason: 'Following', message: 'Following.' };
-  return viewInstance(`db-${ordinal}`, pod(ordinal, { role: 'standby', following }), undefined);
+  return buildInstanceView(`db-${ordinal}`, pod(ordinal, { role: 'standby', following }), undefined);
 }
 
 test("a standby cluster's lag is that of its slowest instance", () => {

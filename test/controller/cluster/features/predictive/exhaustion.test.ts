@@ -4,7 +4,7 @@ import type { PersistentVolumeClaim, Pod } from '../../../../../kube/resources';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
-import type { Shortage } from '../../../../../lib/api/wire/predictive';
+import type { DiskShortage } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
 import { claim, NOW, observed, pod, settings } from '../../fixtures';
 
@@ -18,7 +18,7 @@ function statusOf(pods: Pod[], poolers: Pod[] = []): ClusterStatus {
 
 const reporting = (...reports: Partial<InstanceReport>[]): Pod[] => [0, 1, 2].map((n) => pod(n, reports[n]));
 
-function short(shortage: Shortage): Partial<InstanceReport> {
+function short(shortage: DiskShortage): Partial<InstanceReport> {
   const disk = { usedBytes: 1000 * MIB, capacityBytes: 1024 * MIB, claimedBytes: 1024 * MIB };
   return { predictive: { shortage, disk } };
 }

@@ -7,9 +7,9 @@ import {
 } from '../../../../../controller/cluster/core/storage/resize';
 import { plannedGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
 import { buildVerificationClaim } from '../../../../../controller/cluster/features/verification/pod';
-import { clusterChanges } from '../../../../../lib/api/derive/changes';
+import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
-import type { DiskOutlook } from '../../../../../lib/api/wire/predictive';
+import type { DiskReport } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
 import { type Changes, claim, NOW, observed, pod, settings } from '../../fixtures';
 
@@ -29,7 +29,7 @@ function asking(status: object = {}, why: object = { [GROWN_ANNOTATION]: 'true' 
   return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: '15Gi', ...why } } };
 }
 
-function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskOutlook {
+function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskReport {
   const pace = hoursLeft && {
     steadySeconds: 7200,
     bytesPerSecond: Math.round(((capacityGiB - usedGiB) * GIB) / hoursLeft / 3600),
@@ -41,11 +41,11 @@ function disk(usedGiB: number, hoursLeft?: number, capacityGiB = 10): DiskOutloo
 const fixedClass = { storageClasses: new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]) };
 const infeasible = asking({ allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } });
 const mistyped = asking(infeasible.status, {});
-const lasted = (steadySeconds: number, outlook: DiskOutlook): DiskOutlook => ({ ...outlook, steadySeconds });
-const restoring = (sizeGiB: number): DiskOutlook => ({ ...disk(0), restoringBytes: sizeGiB * GIB });
+const lasted = (steadySeconds: number, outlook: DiskReport): DiskReport => ({ ...outlook, steadySeconds });
+const restoring = (sizeGiB: number): DiskReport => ({ ...disk(0), restoringBytes: sizeGiB * GIB });
 const all = (size: string): string[] => [size, size, size];
 
-test.each<[string, DiskOutlook, Changes, string | undefined, string[]]>([
+test.each<[string, DiskReport, Changes, string | undefined, string[]]>([
   ['there is room', disk(7), {}, undefined, []],
   ['there is time', disk(7, 13), {}, undefined, []],
   ['a burst meets a volume that is half empty', disk(2, 1), {}, undefined, []],
@@ -130,7 +130,7 @@ test('a maximum below the size is a fault that names the field', () => {
 
 test('a plan shows that no change of autoGrow restarts or refuses anything', () => {
   const effects = (from: Changes, to: Changes) =>
-    clusterChanges(observed(from).cluster.spec, observed(to).cluster.spec).map(({ effect }) => effect);
+    listClusterChanges(observed(from).cluster.spec, observed(to).cluster.spec).map(({ effect }) => effect);
   expect([effects({}, upTo('1Ti')), effects(upTo('1Ti'), upTo('1024Gi')), effects(upTo('1Ti'), {})]).toEqual([
     ['Reload'],
     [],
