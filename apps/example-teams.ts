@@ -1,4 +1,4 @@
-import { Chart, Size, type App } from 'cdk8s';
+import { type App, Chart, Size } from 'cdk8s';
 import { PostgreSQLCluster, TenantNamespace } from '../lib';
 
 /** Two tenants, each with a database. */

@@ -1,9 +1,9 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
+import { FEATURES } from '../agent/programs/features';
 import { BUNDLED_PACKAGES_FILE } from '../cli/images/bundles';
 import { listBundledPackages } from './image-contents';
-import { FEATURES } from '../agent/programs/features';
 
 const root = path.join(__dirname, '..');
 const bundles = FEATURES.flatMap((feature) => feature.bundle ?? []);

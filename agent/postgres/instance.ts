@@ -1,24 +1,21 @@
+import { realpath } from 'node:fs/promises';
 import path from 'node:path';
+import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { Position } from '../failover/protocol/messages';
+import type { Credentials } from '../runtime/credentials';
+import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
+import { Configuration, type ParameterSource, STANDBY_ACCESS } from './configuration';
 import { type Control, readControl } from './control';
+import type { LogObserver } from './logs/server-output';
+import { majorOf } from './programs';
 import { Server } from './server';
 import { Session } from './session';
 import { integerOf, type Parameters } from './settings';
 import { maintenanceOptions } from './superuser-options';
 import type { Volume } from './volume';
+import { buildDataVolume, VolumeList } from './volume-list';
 import { findWalEnd } from './wal-reader';
-import { realpath } from 'node:fs/promises';
-import { Configuration } from './configuration';
-import type { Credentials } from '../runtime/credentials';
-import type { Environment } from '../runtime/environment';
-import type { InstanceConfig } from '../../lib/api/wire/instance-config';
-import type { LogObserver } from './logs/server-output';
-import type { ParameterSource } from './configuration';
-import { STANDBY_ACCESS } from './configuration';
-import { VolumeList } from './volume-list';
-import { buildDataVolume } from './volume-list';
-import { majorOf } from './programs';
 
 export type InstanceExtensions = ParameterSource & LogObserver;
 

@@ -7,13 +7,12 @@ import type { Log } from '../runtime/log';
 import type { Access, Configuration } from './configuration';
 import { readControl } from './control';
 import type { ServerRecord } from './logs/record';
-import { ServerOutput } from './logs/server-output';
+import { type LogObserver, ServerOutput } from './logs/server-output';
 import { endProcesses, serverProcesses } from './processes';
 import { programEnvironment, signalProcess } from './programs';
 import type { Parameters } from './settings';
 import { isStrayWriter } from './stray-sessions';
 import { isUnconfirmedCommit } from './unconfirmed-commits';
-import type { LogObserver } from './logs/server-output';
 
 const FAST_STOP_LIMIT_MS = 60_000;
 

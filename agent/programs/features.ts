@@ -1,4 +1,3 @@
-import type { AgentFeature } from '../supervisor/feature';
 import { accessFeature } from '../features/access';
 import { advisorFeature } from '../features/advisor';
 import { auditFeature } from '../features/audit';
@@ -10,6 +9,7 @@ import { monitoringFeature } from '../features/monitoring';
 import { predictiveFeature } from '../features/predictive';
 import { storageFeature } from '../features/storage';
 import { upgradeFeature } from '../features/upgrade';
+import type { AgentFeature } from '../supervisor/feature';
 
 /** Every feature of the agent. Their libraries are preloaded in this order, and pgaudit has to come first. */
 export const FEATURES: readonly AgentFeature[] = [

@@ -1,9 +1,8 @@
 import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
-import type { StoreAccess } from './provider';
+import type { Options, StoreAccess } from './provider';
 import { passphraseOf, type Repository } from './repository';
-import { StoreError } from './store-error';
 import { getProvider } from './store-access';
-import type { Options } from './provider';
+import { StoreError } from './store-error';
 
 export const STANZA = 'db';
 

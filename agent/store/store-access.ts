@@ -1,9 +1,8 @@
 import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
 import type { Store } from '../../lib/api/wire/store';
-import { StoreError } from './store-error';
-import type { StoreProvider } from './provider';
-import type { SecretValues, StoreAccess } from './provider';
+import type { SecretValues, StoreAccess, StoreProvider } from './provider';
 import { s3Provider } from './s3';
+import { StoreError } from './store-error';
 
 const PROVIDERS: readonly StoreProvider[] = [s3Provider];
 

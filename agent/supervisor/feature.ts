@@ -1,22 +1,20 @@
-import type { ArchivingService } from '../store/archiving-service';
-import type { ClusterRecord } from '../../lib/api/wire/record';
-import type { Command } from '../../lib/api/wire/commands';
-import type { CommandResult } from '../../lib/api/wire/commands';
-import type { Environment } from '../runtime/environment';
-import type { Events } from '../runtime/events';
-import type { Families } from '../runtime/metrics';
-import type { FeatureParameters } from '../postgres/configuration';
-import type { HttpReply } from '../runtime/status-server';
-import type { Inputs } from '../runtime/inputs';
-import type { Instance } from '../postgres/instance';
+import type { KubeClient } from '../../kube/client';
+import type { Command, CommandResult } from '../../lib/api/wire/commands';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { KubeClient } from '../../kube/client';
-import type { Log } from '../runtime/log';
-import type { LogObserver } from '../postgres/logs/server-output';
-import type { ParameterInput } from '../postgres/configuration';
-import type { RunningServer } from '../postgres/instance-reconciler';
+import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { State } from '../failover/protocol/state';
+import type { FeatureParameters, ParameterInput } from '../postgres/configuration';
+import type { Instance } from '../postgres/instance';
+import type { RunningServer } from '../postgres/instance-reconciler';
+import type { LogObserver } from '../postgres/logs/server-output';
+import type { Environment } from '../runtime/environment';
+import type { Events } from '../runtime/events';
+import type { Inputs } from '../runtime/inputs';
+import type { Log } from '../runtime/log';
+import type { Families } from '../runtime/metrics';
+import type { HttpReply } from '../runtime/status-server';
+import type { ArchivingService } from '../store/archiving-service';
 
 /** Something that the agent does beside running PostgreSQL and failover. The supervisor contains its errors. */
 export type AgentFeature = FeatureDefinition<'pod'> | FeatureDefinition<'instance'> | FeatureDefinition<'member'>;

@@ -1,17 +1,12 @@
-import type { AgentFeature } from './feature';
-import type { CollectedParameters } from '../postgres/configuration';
-import type { FailureListener } from './supervised-feature';
-import type { FeatureDefinition } from './feature';
-import type { HttpReply } from '../runtime/status-server';
-import type { InstanceExtensions } from '../postgres/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { Notifications } from './feature';
-import type { ParameterInput } from '../postgres/configuration';
-import type { PhaseContexts } from './feature';
+import type { CollectedParameters, ParameterInput } from '../postgres/configuration';
+import type { InstanceExtensions } from '../postgres/instance';
 import type { RunningServer } from '../postgres/instance-reconciler';
 import type { ServerRecord } from '../postgres/logs/record';
-import { SupervisedFeature } from './supervised-feature';
 import { exposition } from '../runtime/metrics';
+import type { HttpReply } from '../runtime/status-server';
+import type { AgentFeature, FeatureDefinition, Notifications, PhaseContexts } from './feature';
+import { type FailureListener, SupervisedFeature } from './supervised-feature';
 
 /** Waking up is most of what an idle agent costs, so one timer serves all features. */
 const POLL_MS = 1000;

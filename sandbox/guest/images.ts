@@ -3,7 +3,7 @@ import path from 'node:path';
 import { writeLayout } from '../../cli/images/layout';
 import { buildImage, type ImageSpec } from '../../cli/images/oci';
 import { file, readTree, type Tree } from '../../cli/images/tree';
-import { ensureCachedFolder, unpackRoot, resolveDependencies } from './packages';
+import { ensureCachedFolder, resolveDependencies, unpackRoot } from './packages';
 import type { GuestSystem } from './system';
 
 /** The name is also in `boot/containerd.toml`. */

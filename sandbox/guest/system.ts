@@ -4,7 +4,7 @@ import path from 'node:path';
 import { run } from '../process/run';
 import { cacheFolder, ensureTool } from '../tools/install';
 import type { Tool } from '../tools/tool';
-import { ensureCachedFolder, unpackRoot, resolveDependencies } from './packages';
+import { ensureCachedFolder, resolveDependencies, unpackRoot } from './packages';
 
 const PACKAGES = `containerd runc containernetworking-plugins iptables nftables iproute2 conntrack kmod util-linux mount
   e2fsprogs bash dash coreutils findutils grep sed busybox-static`.split(/\s+/);

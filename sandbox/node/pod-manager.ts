@@ -5,7 +5,7 @@ import { formatKey, type ObjectKey } from '../../kube/objects';
 import type { Pod } from '../../kube/resources';
 import { POD_ADDRESS_COUNT, podAddress } from '../network/addresses';
 import type { NodeContext } from './context';
-import { podId, LocalPod } from './local-pod';
+import { LocalPod, podId } from './local-pod';
 import { Machine } from './machine';
 import { PodWorker } from './pod-worker';
 

@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { assembleToolkit, getMachineArchitecture, computeToolkitId } from '../../cli/images/toolkit';
+import { assembleToolkit, computeToolkitId, getMachineArchitecture } from '../../cli/images/toolkit';
 import { reachableByPods } from '../layout';
 import { withLock } from '../lock';
 import { printProgress } from '../log';

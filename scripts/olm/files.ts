@@ -1,7 +1,7 @@
 import type { Manifest } from '../../lib/checks';
 import { toYaml } from '../../lib/synth/yaml';
 import { checkVersions } from '../image-builds';
-import { buildBundleFiles, getRoute, buildPublishedPlatform } from './bundle';
+import { buildBundleFiles, buildPublishedPlatform, getRoute } from './bundle';
 import { findInstallation, type Release } from './installation';
 import { buildCatalogEntries, buildSubscription } from './subscription';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { version } from '../../package.json';
-import { type Installation, PACKAGE, buildPortableVariables, type Release, RELEASE_NAME } from './installation';
+import { buildPortableVariables, type Installation, PACKAGE, type Release, RELEASE_NAME } from './installation';
 
 /** The start of a file-based catalog. `opm render` adds the bundle to it. */
 export function buildCatalogEntries({ channel }: Release): object[] {

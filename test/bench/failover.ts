@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 import { type Contender, type Gaps, measure, type Scenario, SCENARIOS } from './failover/contender';
-import { type Endured, endureApiOutage, endureSaturation, watchCpu } from './failover/endurance';
+import { endureApiOutage, type Endured, endureSaturation, watchCpu } from './failover/endurance';
 import { howdahContender, withoutController } from './failover/howdah';
 import { certificateOf, Patroni, TUNED } from './failover/patroni';
 import { ensurePatroni, POSTGRESQL } from './failover/patroni-tools';

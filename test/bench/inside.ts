@@ -1,6 +1,6 @@
 // The part of `npm run bench` that runs inside the sandbox's network.
-import { expect } from 'expect';
 import { cpus } from 'node:os';
+import { expect } from 'expect';
 import { type Benchmark, progress } from './benchmark';
 
 // The helpers that benchmarks share with the tests use jest's global.

@@ -6,7 +6,7 @@ import { cloneRoot } from '../../sandbox/clone';
 import { run as execute } from '../../sandbox/process/run';
 import { parseManifests, readFolder } from '../support/synth';
 import { markdownTable, median, progress, type Report } from './benchmark';
-import { teamsWith, type Fleet } from './synth/fleet';
+import { type Fleet, teamsWith } from './synth/fleet';
 import type { Sample, Side } from './synth/once';
 
 /** How many times the CPU time per database may rise from one size to the next, while growth still counts as linear. */

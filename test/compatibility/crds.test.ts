@@ -1,4 +1,4 @@
-import { defineKind, integer, map, optional, withRules, z, type KindDefinition } from '../../lib/schema';
+import { defineKind, integer, type KindDefinition, map, optional, withRules, z } from '../../lib/schema';
 import { compareCrds, readCrds } from '../../scripts/compatibility/crds';
 
 const fields = {

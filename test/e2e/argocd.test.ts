@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiObject, App, Chart } from 'cdk8s';
 import type { KubeObject, Resource } from '../../kube/objects';
 import * as kube from '../../kube/resources';
-import { Platform, PostgreSQLCluster, TenantNamespace, type PostgreSQLClusterProps } from '../../lib';
+import { Platform, PostgreSQLCluster, type PostgreSQLClusterProps, TenantNamespace } from '../../lib';
 import { applicationStatus, GitOpsRepository } from '../support/argocd';
 import { client } from '../support/client';
 import { Database } from '../support/database';

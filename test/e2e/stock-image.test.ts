@@ -1,9 +1,8 @@
 import { startWorkload } from '../chaos/workload';
 import { backedUp, backupStatus } from '../support/backups';
 import { expectNoCommitLost } from '../support/commits';
-import { eventsOf } from '../support/events';
-import { assignUserIds, ownerOfData } from '../support/user-ids';
 import { Database } from '../support/database';
+import { eventsOf } from '../support/events';
 import { eventually } from '../support/eventually';
 import { whole } from '../support/instances';
 import { kubectl } from '../support/kubectl';
@@ -11,6 +10,7 @@ import { useNamespace } from '../support/namespaces';
 import { poolerSettled } from '../support/pooler';
 import { sandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
+import { assignUserIds, ownerOfData } from '../support/user-ids';
 
 const db = new Database(useNamespace('stock'), 'db');
 

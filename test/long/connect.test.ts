@@ -1,7 +1,7 @@
 import { Chart } from 'cdk8s';
 import * as plus27 from 'cdk8s-plus-27';
 import * as plus34 from 'cdk8s-plus-34';
-import { PostgreSQLCluster, type ConnectOptions } from '../../lib';
+import { type ConnectOptions, PostgreSQLCluster } from '../../lib';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';

@@ -1,6 +1,6 @@
 // Argo CD applies server-side, where taking the last field out of a section is a case of its own.
-import { Chart, type App } from 'cdk8s';
-import { PostgreSQLCluster, TenantNamespace, type PostgreSQLClusterProps } from '../../lib';
+import { type App, Chart } from 'cdk8s';
+import { PostgreSQLCluster, type PostgreSQLClusterProps, TenantNamespace } from '../../lib';
 import { kubectlApply, kubectlGet } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
 import { smallDatabase, synthManifests } from '../support/synth';

@@ -1,9 +1,9 @@
 // What synth writes, as the real kubectl reads it. It asks no server.
-import { ApiObject, Chart, type App } from 'cdk8s';
+import { ApiObject, type App, Chart } from 'cdk8s';
 import fc from 'fast-check';
 import { PlatformApp, PostgreSQLCluster } from '../../lib';
 import { kubectl } from '../support/kubectl';
-import { appClasses, smallDatabase, synthFiles, trickyStrings, type AppClass } from '../support/synth';
+import { type AppClass, appClasses, smallDatabase, synthFiles, trickyStrings } from '../support/synth';
 
 const signs = [
   ...'aexo017_+-.: #%"\'\\\t\n\r{[,&*!|>?@=<~\0\x1B\x7F\x85\x9F\xA0\u2028\u2029\uFEFF\uFFFE\uFFFFé😀',

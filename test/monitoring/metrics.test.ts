@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
+import { buildAuditMetrics } from '../../agent/features/audit';
 import { backupMetrics } from '../../agent/features/backup/metrics';
 import { collectorMetrics } from '../../agent/features/monitoring/collector';
 import {
@@ -15,6 +16,7 @@ import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/se
 import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { predictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/session';
+import { buildDataVolume } from '../../agent/postgres/volume-list';
 import { exposition, type Families } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';
@@ -29,8 +31,6 @@ import { report } from '../controller/cluster/fixtures';
 import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
 import { outsideIssuer } from '../support/issuer';
-import { buildAuditMetrics } from '../../agent/features/audit';
-import { buildDataVolume } from '../../agent/postgres/volume-list';
 
 jest.setTimeout(300_000);
 

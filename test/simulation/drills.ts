@@ -1,4 +1,4 @@
-import { FAULTS, type FaultName } from './faults';
+import { type FaultName, FAULTS } from './faults';
 import { settle } from './recovery';
 import type { World } from './world';
 

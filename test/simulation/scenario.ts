@@ -1,6 +1,6 @@
 import type { Spec } from './controller';
-import { DRILLS, type DrillName } from './drills';
-import { FAULTS, type FaultName } from './faults';
+import { type DrillName, DRILLS } from './drills';
+import { type FaultName, FAULTS } from './faults';
 import type { Random } from './random';
 import type { Slowness } from './slowness';
 

@@ -7,7 +7,7 @@ import { eventually } from './eventually';
 import { commitFiles, gitUrl, refreshApplication } from './git';
 import { kubectlApply } from './kubectl';
 import { uniqueName } from './namespaces';
-import { synthFiles, type AppClass } from './synth';
+import { type AppClass, synthFiles } from './synth';
 
 export interface Application extends KubeObject {
   status?: {

@@ -1,24 +1,23 @@
 // The program behind `AgentInstance`: the agent's PostgreSQL side, with a test in the place of the failover protocol.
+import { readFileSync } from 'node:fs';
 import pino from 'pino';
 import type { Operation } from '../../agent/failover/protocol/io';
+import { initialState } from '../../agent/failover/protocol/state';
+import { startingReport } from '../../agent/failover/report';
 import { Database } from '../../agent/postgres/database';
+import { Instance } from '../../agent/postgres/instance';
 import { InstanceReconciler } from '../../agent/postgres/instance-reconciler';
 import { Volume } from '../../agent/postgres/volume';
+import { FEATURES } from '../../agent/programs/features';
 import type { Credentials } from '../../agent/runtime/credentials';
 import type { Environment } from '../../agent/runtime/environment';
+import { handleUncaughtErrors } from '../../agent/runtime/feature-scope';
+import { ArchivingService } from '../../agent/store/archiving-service';
+import type { AgentFeature, MemberContext } from '../../agent/supervisor/feature';
+import { Supervisor } from '../../agent/supervisor/supervisor';
+import { pause } from '../../kube/retry';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
-import { readFileSync } from 'node:fs';
-import type { AgentFeature } from '../../agent/supervisor/feature';
-import { ArchivingService } from '../../agent/store/archiving-service';
-import { FEATURES } from '../../agent/programs/features';
-import { Instance } from '../../agent/postgres/instance';
-import type { MemberContext } from '../../agent/supervisor/feature';
-import { Supervisor } from '../../agent/supervisor/supervisor';
-import { handleUncaughtErrors } from '../../agent/runtime/feature-scope';
-import { initialState } from '../../agent/failover/protocol/state';
-import { pause } from '../../kube/retry';
-import { startingReport } from '../../agent/failover/report';
 
 const log = pino({ base: null }, { write: sendLine });
 let database: Database, reconciler: InstanceReconciler;

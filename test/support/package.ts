@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { devDependencies } from '../../package.json';
 import { cloneRoot } from '../../sandbox/clone';
-import { run, type Command } from '../../sandbox/process/run';
+import { type Command, run } from '../../sandbox/process/run';
 
 /** As in a user's shell: nothing of the npm script that runs the tests, and none of this checkout's programs. */
 function outsideEnvironment(): NodeJS.ProcessEnv {

@@ -1,12 +1,11 @@
 import type { AccessReport } from '../../../lib/api/wire/access';
+import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { Instance } from '../../postgres/instance';
 import { liveServer } from '../../postgres/superuser-session';
+import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
-import { AccessPass } from './pass';
 import type { FeatureHooks } from '../../supervisor/feature';
-import type { InstanceReport } from '../../../lib/api/wire/instance-report';
-import { Sleeper } from '../../runtime/cancellable';
-import { withTimeout } from '../../runtime/cancellable';
+import { AccessPass } from './pass';
 
 const INTERVAL_MS = 5000;
 /** A new password is published once it has reached the standbys, so for a while after a change they look often. */

@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AuditConfig, AuditReport } from '../../../lib/api/wire/audit';
 import type { Instance } from '../../postgres/instance';
+import type { ServerRecord } from '../../postgres/logs/record';
 import type { Environment } from '../../runtime/environment';
 import { type Log, unfilteredLog } from '../../runtime/log';
-import type { AuditRecord } from './audit-record';
+import { type AuditRecord, divertAuditRecord } from './audit-record';
+import { describeAudit, getAuditMethod } from './parameters';
 import { SyslogSender } from './syslog';
-import type { ServerRecord } from '../../postgres/logs/record';
-import { describeAudit } from './parameters';
-import { divertAuditRecord } from './audit-record';
-import { getAuditMethod } from './parameters';
 
 /** The report is an annotation, so a count that keeps rising must not make a write each time. */
 const DROPS_REFRESH_MS = 30_000;

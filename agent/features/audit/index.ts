@@ -1,6 +1,6 @@
+import type { Families } from '../../runtime/metrics';
 import type { AgentFeature } from '../../supervisor/feature';
 import { AuditTrail } from './audit-trail';
-import type { Families } from '../../runtime/metrics';
 import { buildAuditParameters } from './parameters';
 
 /** @param audit is left out while no audit log is kept. */

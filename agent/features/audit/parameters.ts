@@ -1,7 +1,5 @@
 import type { AuditReport } from '../../../lib/api/wire/audit';
-import type { Configuration } from '../../postgres/configuration';
-import type { FeatureParameters } from '../../postgres/configuration';
-import type { ParameterInput } from '../../postgres/configuration';
+import type { Configuration, FeatureParameters, ParameterInput } from '../../postgres/configuration';
 import type { Parameters } from '../../postgres/settings';
 
 const AUDITED = { pgaudit: 'ddl, role, write', log_statement: 'mod' } as const;

@@ -1,6 +1,6 @@
+import type { Parameters } from '../../postgres/settings';
 import type { AgentFeature } from '../../supervisor/feature';
 import { Backups } from './backups';
-import type { Parameters } from '../../postgres/settings';
 import { backupMetrics } from './metrics';
 
 /**

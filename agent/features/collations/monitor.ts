@@ -1,10 +1,9 @@
 import type { CollationReport } from '../../../lib/api/wire/collations';
 import type { Instance } from '../../postgres/instance';
 import { liveServer } from '../../postgres/superuser-session';
+import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import { checkCollations } from './check';
-import { Sleeper } from '../../runtime/cancellable';
-import { withTimeout } from '../../runtime/cancellable';
 
 /** A library changes only with the pod. These later checks note the collations that have come into use. */
 const INTERVAL_MS = 10 * 60_000;

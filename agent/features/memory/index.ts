@@ -1,7 +1,6 @@
-import type { AgentFeature } from '../../supervisor/feature';
-import { SessionMemoryLimit } from './session-limit';
 import { attemptTask } from '../../postgres/instance-reconciler';
-import { parseDeclaredLimit } from './session-limit';
+import type { AgentFeature } from '../../supervisor/feature';
+import { parseDeclaredLimit, SessionMemoryLimit } from './session-limit';
 
 /** Limits the memory of each session. */
 export const memoryFeature: AgentFeature = {

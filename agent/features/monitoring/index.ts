@@ -1,9 +1,7 @@
-import type { AgentFeature } from '../../supervisor/feature';
-import { ExporterRole } from './exporter-login';
-import { Metrics } from './metrics';
 import { attemptTask } from '../../postgres/instance-reconciler';
-import { exporterPassword } from './exporter-login';
-import { shareExporterPassword } from './exporter-login';
+import type { AgentFeature } from '../../supervisor/feature';
+import { exporterPassword, ExporterRole, shareExporterPassword } from './exporter-login';
+import { Metrics } from './metrics';
 
 /** Serves the instance's own metrics, and keeps the exporter's login. */
 export const monitoringFeature: AgentFeature = {

@@ -1,13 +1,12 @@
 import type { Instance } from '../../postgres/instance';
 import { sparingWarner, unwritten } from '../../runtime/log';
 import type { Families } from '../../runtime/metrics';
+import type { PodContext } from '../../supervisor/feature';
 import { type Collected, Collector, collectorMetrics } from './collector';
 import { apiServerMetrics, certificateMetrics, instanceMetrics } from './instance-metrics';
+import { commitMetrics, logMetrics } from './log-metrics';
 import { activityMetrics, sizeMetrics } from './server-metrics';
 import { volumeMetrics } from './volume-metrics';
-import type { PodContext } from '../../supervisor/feature';
-import { commitMetrics } from './log-metrics';
-import { logMetrics } from './log-metrics';
 
 const LIMIT_MS = 3000;
 const REUSE_MS = 500;

@@ -3,9 +3,9 @@ import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import { markOf, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
+import type { VolumeMount } from '../../postgres/volume-list';
 import { unlessMissing } from '../../runtime/files';
 import type { Families } from '../../runtime/metrics';
-import type { VolumeMount } from '../../postgres/volume-list';
 
 /** From the files, since a full disk is most worth knowing of once it has stopped PostgreSQL. */
 export async function volumeMetrics(

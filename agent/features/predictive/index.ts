@@ -1,6 +1,6 @@
 import type { AgentFeature } from '../../supervisor/feature';
-import { StorageMonitor } from './storage-monitor';
 import { predictiveMetrics } from './metrics';
+import { StorageMonitor } from './storage-monitor';
 
 /** Forecasts what runs out, and looks for signs of a failing disk. */
 export const predictiveFeature: AgentFeature = {

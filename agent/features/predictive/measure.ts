@@ -2,9 +2,9 @@ import { readdir } from 'node:fs/promises';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
 import type { Session } from '../../postgres/session';
+import type { VolumeMount } from '../../postgres/volume-list';
 import { unlessMissing } from '../../runtime/files';
 import type { DiskSample } from './forecast';
-import type { VolumeMount } from '../../postgres/volume-list';
 
 export async function measureDisk(
   { volumes, segmentBytes }: Pick<Instance, 'volumes' | 'segmentBytes'>,

@@ -1,7 +1,7 @@
+import type { VolumeList } from '../../postgres/volume-list';
 import { epochSeconds, type Families } from '../../runtime/metrics';
 import type { Evidence } from './evidence';
 import type { Forecaster } from './forecaster';
-import type { VolumeList } from '../../postgres/volume-list';
 
 export interface PredictiveSource {
   readonly forecaster: Pick<Forecaster, 'disk' | 'ids' | 'server'>;

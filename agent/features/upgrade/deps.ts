@@ -1,7 +1,7 @@
-import type { Site } from '../../upgrade/site';
+import type { Instance } from '../../postgres/instance';
 import type { ActiveArchiver } from '../../store/archiving-service';
 import type { FailoverControl } from '../../supervisor/feature';
-import type { Instance } from '../../postgres/instance';
+import type { Site } from '../../upgrade/site';
 
 export interface UpgradeDependencies extends Site {
   readonly instance: Instance;

@@ -1,7 +1,6 @@
 import type { AgentFeature } from '../../supervisor/feature';
-import { UPGRADE_WARNINGS } from '../../upgrade/site';
+import { openSite, UPGRADE_WARNINGS } from '../../upgrade/site';
 import { Upgrades } from './upgrades';
-import { openSite } from '../../upgrade/site';
 
 /** Runs major upgrades. Recovery from one is a phase of the start, and no part of this feature. */
 export const upgradeFeature: AgentFeature = {

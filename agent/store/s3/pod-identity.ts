@@ -3,10 +3,8 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { replaceFile } from '../../runtime/files';
+import { formatOptions, type Options, type StoreKeys } from '../provider';
 import { StoreError } from '../store-error';
-import type { Options } from '../provider';
-import type { StoreKeys } from '../provider';
-import { formatOptions } from '../provider';
 
 /** The node's agent keeps keys in a cache, so asking often is cheap, and each command starts with the newest ones. */
 const RENEWAL_MS = 5 * 60_000;

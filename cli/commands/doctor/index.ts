@@ -1,9 +1,8 @@
 import { type Command, Option } from 'commander';
-import { buildTimeoutOption, createClient, type GlobalOptions } from '../../command-line/options';
-import { printOutput } from '../../terminal/io';
-import { formatDiagnosis, getDiagnosisExitCode } from './findings';
 import type { KubeClient } from '../../../kube/client';
+import { buildTimeoutOption, createClient, type GlobalOptions } from '../../command-line/options';
 import { readSynthesized } from '../../manifests/inspect';
+import { printOutput } from '../../terminal/io';
 import { checkApis } from './apis';
 import { checkArgo, checkArgoController } from './argocd';
 import { type CheckContext, createCheckContext } from './context';
@@ -13,6 +12,8 @@ import {
   CHECKS,
   couldNotCheck,
   type Diagnosis,
+  formatDiagnosis,
+  getDiagnosisExitCode,
   skipped,
   summarizeFindings,
   type Verdict,

@@ -1,12 +1,11 @@
 import type { Command } from 'commander';
-import { createClient, type GlobalOptions } from '../../command-line/options';
-import { printOutput } from '../../terminal/io';
-import { formatInventory } from './report';
 import type { KubeClient } from '../../../kube/client';
 import type { KubeconfigChoice } from '../../../kube/credentials';
+import { createClient, type GlobalOptions } from '../../command-line/options';
+import { printOutput } from '../../terminal/io';
 import { findOrphans } from './find';
 import { readClusterObjects } from './read';
-import type { Inventory } from './report';
+import { formatInventory, type Inventory } from './report';
 
 interface OrphansOptions extends KubeconfigChoice {
   readonly namespace?: string;

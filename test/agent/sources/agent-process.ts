@@ -8,6 +8,7 @@ import { planRestore, restoreArchive } from '../../../agent/bootstrap/restore';
 import { checkUpgrade, createNewDirectory } from '../../../agent/features/upgrade/pg-upgrade';
 import { demoteForeignRoles } from '../../../agent/postgres/foreign-roles';
 import { nameInstallUser } from '../../../agent/postgres/install-user';
+import { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { withinLive } from '../../../agent/postgres/superuser-session';
 import { Volume } from '../../../agent/postgres/volume';
@@ -24,9 +25,8 @@ import type { Programs } from '../../../agent/upgrade/old-programs';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
-import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
-import { Instance } from '../../../agent/postgres/instance';
 import { createIdleSupervisor } from '../../support/feature-parameters';
+import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
 
 interface Setup {
   readonly environment: Environment;

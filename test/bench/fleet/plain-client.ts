@@ -13,9 +13,9 @@ import {
   inParallel,
   Tenants,
 } from '../../fleet/members';
+import { recordWrites } from '../../support/audit';
 import type { Inventory } from './inventory';
 import type { Cost } from './trial';
-import { recordWrites } from '../../support/audit';
 
 /**
  * The baseline: one POST for each object that the controller made, under its service account. It reads, watches and

@@ -1,5 +1,5 @@
-import { findOrphans } from '../../../cli/commands/orphans/find';
 import { formatKubectlCommand } from '../../../cli/commands/orphans';
+import { findOrphans } from '../../../cli/commands/orphans/find';
 import type { ClusterObjects } from '../../../cli/commands/orphans/read';
 import { formatInventory } from '../../../cli/commands/orphans/report';
 import { ROLE_ANNOTATION } from '../../../lib/api/v1/cluster/access-names';

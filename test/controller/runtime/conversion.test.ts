@@ -3,7 +3,7 @@ import type { ClientRequest } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { handleConversionReview, type Convertible } from '../../../controller/runtime/conversion/review';
+import { type Convertible, handleConversionReview } from '../../../controller/runtime/conversion/review';
 import {
   canServe,
   createServingPair,

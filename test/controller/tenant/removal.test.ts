@@ -1,4 +1,4 @@
-import { describeRetainedData, type NamespaceData, findRetainedData } from '../../../controller/tenant/removal';
+import { describeRetainedData, findRetainedData, type NamespaceData } from '../../../controller/tenant/removal';
 import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 
 const database = (name: string, deletionPolicy?: 'Retain' | 'Delete') =>

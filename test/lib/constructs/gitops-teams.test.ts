@@ -1,16 +1,16 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { ApiObject, Chart, type App } from 'cdk8s';
+import { ApiObject, type App, Chart } from 'cdk8s';
 import {
   CustomController,
   GitOps,
-  PostgreSQLCluster,
+  type GitOpsProps,
   Platform,
   PlatformApp,
-  TenantNamespace,
-  type GitOpsProps,
   type PlatformAppProps,
+  PostgreSQLCluster,
+  TenantNamespace,
 } from '../../../lib';
 import { appClasses, parseManifests, readFolder, smallDatabase, synthManifests } from '../../support/synth';
 import { queueKind } from './queue-kind';

@@ -1,6 +1,6 @@
 import { ApiObject, App, Chart, YamlOutputType } from 'cdk8s';
 import { Deployment } from 'cdk8s-plus-27';
-import { argoHealthChecks, GitOps, Platform, PostgreSQLCluster, TenantNamespace, type GitOpsProps } from '../../../lib';
+import { argoHealthChecks, GitOps, type GitOpsProps, Platform, PostgreSQLCluster, TenantNamespace } from '../../../lib';
 import { appClasses, parseManifests, smallDatabase, synthFiles, synthManifests } from '../../support/synth';
 
 const repoUrl = 'https://git.example.com/platform.git';

@@ -1,6 +1,6 @@
-import { ApiObject, Chart, type App } from 'cdk8s';
-import { Policy, policyRules, PostgreSQLCluster, type PolicyProps, type PolicyRule } from '../../../lib';
-import { appClasses, smallDatabase, synthFiles, synthManifests, type AppClass } from '../../support/synth';
+import { ApiObject, type App, Chart } from 'cdk8s';
+import { Policy, type PolicyProps, type PolicyRule, policyRules, PostgreSQLCluster } from '../../../lib';
+import { type AppClass, appClasses, smallDatabase, synthFiles, synthManifests } from '../../support/synth';
 
 const production: PolicyProps = { namespaces: ['prod-*'], rules: [policyRules.minInstances(3), policyRules.backups()] };
 

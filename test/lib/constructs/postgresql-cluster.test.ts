@@ -1,6 +1,6 @@
-import { Chart, Cron, Duration, JsonPatch, Lazy, Size, type App } from 'cdk8s';
+import { type App, Chart, Cron, Duration, JsonPatch, Lazy, Size } from 'cdk8s';
 import { Construct } from 'constructs';
-import { PostgreSQLCluster, TenantNamespace, type PostgreSQLClusterProps } from '../../../lib';
+import { PostgreSQLCluster, type PostgreSQLClusterProps, TenantNamespace } from '../../../lib';
 import {
   appClasses,
   parseManifests,

@@ -1,4 +1,4 @@
-import { Chart, type App } from 'cdk8s';
+import { type App, Chart } from 'cdk8s';
 import { Namespace } from 'cdk8s-plus-27';
 import { PostgreSQLCluster, TenantNamespace } from '../../../lib';
 import { appClasses, smallDatabase, synthManifests } from '../../support/synth';

@@ -1,5 +1,5 @@
 // test/long/synth-agreement.test.ts reads many more with kubectl itself.
-import { ApiObject, Chart, type App } from 'cdk8s';
+import { ApiObject, type App, Chart } from 'cdk8s';
 import { CustomController, PostgreSQLCluster } from '../../../lib';
 import { appClasses, parseManifests, smallDatabase, synthFiles } from '../../support/synth';
 import { queueKind } from '../constructs/queue-kind';

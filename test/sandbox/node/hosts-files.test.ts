@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { buildLayout } from '../../../sandbox/layout';
-import { HostsFiles, hostsFile } from '../../../sandbox/node/hosts-files';
+import { hostsFile, HostsFiles } from '../../../sandbox/node/hosts-files';
 
 test("a headless Service's pod is on one line, with short names only in its own namespace", () => {
   const layout = buildLayout(mkdtempSync('/tmp/hosts-'));

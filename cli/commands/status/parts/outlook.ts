@@ -1,8 +1,8 @@
-import type { Section, StatusPart } from '../part';
 import type { Condition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { PREDICTIVE_CONDITIONS } from '../../../../lib/api/v1/cluster/predictive';
 import { formatSize } from '../../../terminal/format';
+import type { Section, StatusPart } from '../part';
 
 type Outlook = Pick<ClusterStatus, 'forecast' | 'grownSize' | 'suspects' | 'scrubbedAt'>;
 

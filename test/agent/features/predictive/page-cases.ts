@@ -8,11 +8,10 @@ import { digestOf, PAGE_BYTES, PageChecker } from '../../../../agent/features/pr
 import { examineReported, scrub, type Scrubbing } from '../../../../agent/features/predictive/scrub';
 import { signIn } from '../../../../agent/features/predictive/signs';
 import type { Session } from '../../../../agent/postgres/session';
+import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
 import { damagePage } from '../../../support/damage';
 import { eventually } from '../../../support/eventually';
 import { CheckedServer } from './checked-server';
-import { VolumeList } from '../../../../agent/postgres/volume-list';
-import { buildDataVolume } from '../../../../agent/postgres/volume-list';
 
 export function describePages(major: number): void {
   describe(`on PostgreSQL ${major}`, () => {

@@ -4,19 +4,16 @@ import { chownSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node
 import path from 'node:path';
 import { Client } from 'pg';
 import pino from 'pino';
-import type { AuditRecord } from '../../../../agent/features/audit/audit-record';
+import { type AuditRecord, divertAuditRecord } from '../../../../agent/features/audit/audit-record';
+import { buildAuditParameters, getAuditMethod } from '../../../../agent/features/audit/parameters';
+import { buildLogDefaults, buildLogParameters } from '../../../../agent/postgres/logs/parameters';
 import { ServerOutput } from '../../../../agent/postgres/logs/server-output';
 import { formatParameters } from '../../../../agent/postgres/settings';
+import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
 import { runningAsRoot } from '../../../../sandbox/layout';
 import { ensureDebianPostgreSQL, ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 import { eventually } from '../../../support/eventually';
 import { PASSWORD, PASSWORD_STATEMENTS } from '../../../support/password-statements';
-import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
-import { buildAuditParameters } from '../../../../agent/features/audit/parameters';
-import { buildLogDefaults } from '../../../../agent/postgres/logs/parameters';
-import { buildLogParameters } from '../../../../agent/postgres/logs/parameters';
-import { divertAuditRecord } from '../../../../agent/features/audit/audit-record';
-import { getAuditMethod } from '../../../../agent/features/audit/parameters';
 
 jest.setTimeout(300_000);
 

@@ -1,6 +1,6 @@
 import type { Survey } from '../../../../cli/cluster/survey';
 import { buildStatusReport, formatStatus } from '../../../../cli/commands/status/report';
-import { formatWalLsn, formatSize } from '../../../../cli/terminal/format';
+import { formatSize, formatWalLsn } from '../../../../cli/terminal/format';
 import { destination, working } from '../../../controller/cluster/features/backup/fixtures';
 import { observed, record } from '../../../controller/cluster/fixtures';
 import { survey } from '../../fixtures';
