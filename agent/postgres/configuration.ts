@@ -175,7 +175,7 @@ export class Configuration {
       buildLogDefaults(this.major),
       ...parts.map(({ defaults = {} }) => defaults),
       parameters,
-      getParameterOverrides(parameters, false),
+      getParameterOverrides(parameters),
       this.refusesWrites ? shortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters) : {},
       ownedParameters(config, this.major, this.placement, access.standbyNames),
       buildLogParameters(this.logFolder),

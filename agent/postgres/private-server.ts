@@ -122,7 +122,7 @@ async function prepare({ dataDir, parameters }: PrivateServerOptions, folder: st
     logging_collector: 'off',
     restart_after_crash: 'off',
   };
-  const settings = { huge_pages: 'off', ...parameters, ...getParameterOverrides(parameters, false), ...owned };
+  const settings = { huge_pages: 'off', ...parameters, ...getParameterOverrides(parameters), ...owned };
   return file('postgresql.conf', formatParameters(settings));
 }
 

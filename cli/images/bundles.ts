@@ -2,7 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { file, type Tree } from './tree';
 
-const BUNDLES = ['controller.js', 'agent.js', 'analyst.js', 'libpg-query.wasm'];
+const BUNDLES = [
+  'controller.js',
+  'agent.js',
+  ...['analyst.js', 'libpg-query.wasm'], // the index advisor
+];
 
 /** The build writes this file beside the bundles. It lists the npm packages whose code is in them. */
 export const BUNDLED_PACKAGES_FILE = 'bundled-packages.json';

@@ -1,10 +1,11 @@
+import { listParameterRules } from '../api/derive/changes';
 import { findOverriddenParameters } from '../api/derive/parameters';
 import { formatFieldPath } from '../api/schema/field-path';
 import type { Advice } from '../api/schema/rules';
 import { findClosestNames } from '../api/schema/suggestions';
 import type { Cluster } from '../api/v1/cluster/kind';
 import { MAJOR_VERSIONS, parseMajorVersion } from '../api/v1/versions';
-import type { Declared, Finding, Severity } from './declared';
+import { type Declared, type Finding, getResolvedSpec, type Severity } from './declared';
 import { PARAMETER_NAMES } from './parameter-names.generated';
 
 const MAJORS_BY_NAME = new Map(
@@ -105,9 +106,9 @@ function checkHarmful(name: string, value: string): Advice | undefined {
 /** Finds the parameters that the agent overrides. These are only warnings, since such a spec is valid. */
 export function findParametersWithoutEffect(databases: readonly Declared<Cluster>[]): Finding[] {
   return databases.flatMap((at): Finding[] => {
-    const { parameters = {}, indexAdvisor } = at.manifest.spec;
-    const advisor = indexAdvisor?.mode !== undefined && indexAdvisor.mode !== 'Disabled';
-    return findOverriddenParameters(parameters, advisor).map(({ name, value, instead, harm }) => ({
+    const { parameters = {} } = at.manifest.spec;
+    const rules = listParameterRules(getResolvedSpec(at.manifest));
+    return findOverriddenParameters(parameters, rules).map(({ name, value, instead, harm }) => ({
       severity: 'warning',
       at,
       field: `spec.parameters.${name}`,

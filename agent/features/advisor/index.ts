@@ -1,3 +1,4 @@
+import { ADVISOR_PARAMETER_RULES } from '../../../lib/api/derive/advisor';
 import { getParameterOverrides } from '../../../lib/api/derive/parameters';
 import type { AgentFeature } from '../../supervisor/feature';
 import { Advisor } from './advisor';
@@ -9,9 +10,7 @@ export const advisorFeature: AgentFeature = {
   create: (context) => new Advisor(context),
   parameters({ config, parameters }) {
     if (!config.advisor) return {};
-    const general = getParameterOverrides(parameters, false);
-    const own = Object.entries(getParameterOverrides(parameters, true)).filter(([name]) => !(name in general));
-    return { overrides: Object.fromEntries(own), libraries: ['pg_stat_statements'] };
+    return { overrides: getParameterOverrides(parameters, ADVISOR_PARAMETER_RULES), libraries: ['pg_stat_statements'] };
   },
   bundle: {
     programs: { analyst: 'agent/features/advisor/analyst.ts' },

@@ -1,15 +1,15 @@
 import { APP_DATABASE } from '../../v1/cluster/access-names';
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
 import { listPreloadedExtensions } from '../parameters';
-import { listAdvisorLibraries } from './advisor';
 import { type ChangeRules, reload, rollingRestart } from './effects';
 
-export const accessChangeRules: ChangeRules = {
+/** @param listFeatureLibraries Gives the libraries that stay loaded whatever the databases declare. */
+export const buildAccessChangeRules = (listFeatureLibraries: (spec: Spec) => string[]): ChangeRules => ({
   'spec.databases': (from, to) => {
     const kept = [APP_DATABASE, ...to.databases.map(({ name }) => name)];
     const left = from.databases.map(({ name }) => name).filter((name) => !kept.includes(name));
     const loaded = ({ databases }: Spec): string[] =>
-      listPreloadedExtensions(databases).filter((name) => !listAdvisorLibraries(to).includes(name));
+      listPreloadedExtensions(databases).filter((name) => !listFeatureLibraries(to).includes(name));
     const was = loaded(from);
     const is = loaded(to);
     const libraries = [...was, ...is].filter((name) => was.includes(name) !== is.includes(name)).join(', ');
@@ -21,4 +21,4 @@ export const accessChangeRules: ChangeRules = {
     return { effect: 'DataRetained', reason: restart ? `${retained} ${restart.reason}` : retained };
   },
   'spec.roles': () => reload('Roles are created or changed. One that is taken off the list loses only its login.'),
-};
+});

@@ -1,4 +1,5 @@
 import type { ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
+import type { ParameterRule } from '../parameters';
 
 /**
  * The effects of a change, from least to most severe. `Reload` covers whatever takes effect at once with no restart.
@@ -51,3 +52,14 @@ type ChangeRule = (from: Spec, to: Spec, field: string) => Consequence;
 
 /** A feature's rules, by the field or section that each one covers. */
 export type ChangeRules = Record<string, ChangeRule>;
+
+/** What synth and `howdah plan` need to know about one feature. */
+export interface FeatureRules {
+  readonly changes: ChangeRules;
+  /** Its fields that are compared as amounts, so that `1024Mi` to `1Gi` is no change. */
+  readonly quantityFields?: readonly RegExp[];
+  /** The libraries that it has PostgreSQL preload. */
+  listLibraries?(spec: Spec): string[];
+  /** The values in `spec.parameters` that it overrides. */
+  listParameterRules?(spec: Spec): readonly ParameterRule[];
+}

@@ -1,7 +1,8 @@
 import { parseQuantity, type Quantity } from '../../schema/quantity';
 import { type ClusterSpec, resolveClusterSpec, type ResolvedClusterSpec as Spec } from '../../v1/cluster/kind';
-import { accessChangeRules } from './access';
-import { advisorChangeRules } from './advisor';
+import { advisorRules } from '../advisor';
+import { CORE_PARAMETER_RULES, type ParameterRule } from '../parameters';
+import { buildAccessChangeRules } from './access';
 import { auditChangeRules } from './audit';
 import { backupChangeRules } from './backup';
 import {
@@ -13,7 +14,15 @@ import {
   versionChangeRules,
 } from './core';
 import { findDifferences } from './differences';
-import { AT_ONCE, type ChangeRules, type Consequence, noEffect, reload, rollingRestart } from './effects';
+import {
+  AT_ONCE,
+  type ChangeRules,
+  type Consequence,
+  type FeatureRules,
+  noEffect,
+  reload,
+  rollingRestart,
+} from './effects';
 import { poolerChangeRules } from './pooler';
 import { predictiveChangeRules } from './predictive';
 import { sourceChangeRules } from './sources';
@@ -32,7 +41,7 @@ export function listClusterChanges(before: ClusterSpec | undefined, after: Clust
   const from = resolveClusterSpec(before);
   if (!after) return [{ field: 'spec', ...describeRemoval(from) }];
   const to = resolveClusterSpec(after);
-  return findDifferences(from, to, []).map(({ path, ...values }) => {
+  return findDifferences(from, to, [], QUANTITY_FIELDS).map(({ path, ...values }) => {
     const field = ['spec', ...path].join('.');
     return { field, ...values, ...findConsequence(field, from, to) };
   });
@@ -64,25 +73,36 @@ function describeRemoval({ deletionPolicy }: Spec): Consequence {
     : { effect: 'DataRetained', reason: 'It stops. Its volumes and credentials stay until it is declared again.' };
 }
 
-/**
- * What a change does, with a line for each feature. The rule of the longest matching field applies. A field with no
- * rule takes effect at once.
- */
-const RULES: ChangeRules = {
-  ...scalingChangeRules,
-  ...versionChangeRules,
-  ...storageChangeRules,
-  ...parameterChangeRules,
-  ...accessChangeRules,
-  ...backupChangeRules,
-  ...poolerChangeRules,
-  ...auditChangeRules,
-  ...advisorChangeRules,
-  ...maintenanceChangeRules,
-  ...predictiveChangeRules,
-  ...sourceChangeRules,
-  ...lifecycleChangeRules,
-};
+/** Each feature has one line here. */
+const FEATURES: readonly FeatureRules[] = [
+  { changes: scalingChangeRules },
+  { changes: versionChangeRules },
+  { changes: storageChangeRules, quantityFields: [/^storage\.(size|autoGrow\.maxSize)$/] },
+  { changes: parameterChangeRules },
+  { changes: buildAccessChangeRules(listFeatureLibraries) },
+  { changes: backupChangeRules },
+  { changes: poolerChangeRules },
+  { changes: auditChangeRules },
+  advisorRules,
+  { changes: maintenanceChangeRules },
+  { changes: predictiveChangeRules },
+  { changes: sourceChangeRules },
+  { changes: lifecycleChangeRules },
+];
+
+/** The rule of the longest matching field applies. A field with no rule takes effect at once. */
+const RULES: ChangeRules = Object.fromEntries(FEATURES.flatMap(({ changes }) => Object.entries(changes)));
+
+const QUANTITY_FIELDS = [/^resources\.\w+\.\w+$/, ...FEATURES.flatMap(({ quantityFields = [] }) => quantityFields)];
+
+function listFeatureLibraries(spec: Spec): string[] {
+  return FEATURES.flatMap((feature) => feature.listLibraries?.(spec) ?? []);
+}
+
+/** The rules by which the agent overrides `spec.parameters`, with those of the features that the spec turns on. */
+export function listParameterRules(spec: Spec): ParameterRule[] {
+  return [...CORE_PARAMETER_RULES, ...FEATURES.flatMap((feature) => feature.listParameterRules?.(spec) ?? [])];
+}
 
 function findConsequence(field: string, from: Spec, to: Spec): Consequence {
   const covers = (prefix: string): boolean => `${field}.`.startsWith(`${prefix}.`);
