@@ -31,7 +31,9 @@ function anchorsOf(page: string): string[] {
 test('every link leads to a file, and to a heading of it', () => {
   const leads = ({ file, anchor }: { file: string; anchor?: string }): boolean =>
     existsSync(path.join(cloneRoot, file)) && (anchor === undefined || anchorsOf(file).includes(anchor));
-  const links = ['README.md', ...docs].flatMap((page) => linksOf(page).map((link) => ({ page, ...link })));
+  const links = ['README.md', 'CONTRIBUTING.md', ...docs].flatMap((page) =>
+    linksOf(page).map((link) => ({ page, ...link })),
+  );
   expect(links.length).toBeGreaterThan(docs.length);
   expect(links.filter((link) => !leads(link))).toEqual([]);
 });
@@ -42,7 +44,7 @@ test('the README lists every page of the manual', () => {
 });
 
 test('another page links to every page', () => {
-  const linked = ['README.md', ...docs].flatMap((page) =>
+  const linked = ['README.md', 'CONTRIBUTING.md', ...docs].flatMap((page) =>
     linksOf(page)
       .map(({ file }) => file)
       .filter((file) => file !== page),
