@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { Namespace } from '../../kube/resources';
-import { backedUp } from '../support/backups';
+import { specWithBackups } from '../support/backups';
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -31,7 +31,7 @@ export async function run(args: string[]): Promise<Report> {
   const db = new Database(uniqueName('bench'), 'db');
   await client.create(Namespace, { metadata: { name: db.namespace } });
   await giveStoreCredentials(db.namespace);
-  await db.create(backedUp({}, SPEC));
+  await db.create(specWithBackups({}, SPEC));
   await db.query(TABLE);
 
   const small = await round(db, megabytes / 8, 'small');

@@ -6,7 +6,7 @@ import { Operations } from '../chaos/operations';
 import { Random } from '../chaos/random';
 import { type Restored, restoreToRandomMoment } from '../chaos/restores';
 import { CREATE_LEDGER } from '../chaos/writers';
-import { backedUp } from '../support/backups';
+import { specWithBackups } from '../support/backups';
 import { markdownTable, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 
@@ -20,7 +20,7 @@ const OPTIONS = {
 
 /** The synchronous cluster has all that one in production has: data, load, backups, a pooler and work under way. */
 function runInProduction(seed: number, faults: number, megabytes: number, restores: number) {
-  const spec = backedUp({ archiveTimeout: '10s' }, { version: '14', pooler: { instances: 2 } });
+  const spec = specWithBackups({ archiveTimeout: '10s' }, { version: '14', pooler: { instances: 2 } });
   return withDatabase(spec, async (db) => {
     progress(`Loading ${megabytes} MB`);
     await fillBank(db, megabytes);

@@ -2,7 +2,7 @@ import { Namespace } from '../../kube/resources';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { giveStoreCredentials } from '../support/store';
 
@@ -12,7 +12,7 @@ export async function withDatabase<T>(spec: Partial<ClusterSpec>, work: (db: Dat
   await client.create(Namespace, { metadata: { name: db.namespace } });
   if (spec.backup) await giveStoreCredentials(db.namespace);
   await db.create({ instances: 3, storage: { size: '10Gi' }, resources: {}, deletionPolicy: 'Delete', ...spec });
-  await whole(db);
+  await untilHealthy(db);
   const result = await work(db);
   // Its pods must have ended before anything else is measured.
   await db.remove();

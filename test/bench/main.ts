@@ -8,7 +8,7 @@ import { runAttached } from '../../sandbox/process/run';
 import { openSandbox } from '../../sandbox/settings';
 import { buildSandboxEnvironment } from '../../sandbox/shell';
 import { up } from '../../sandbox/up';
-import { ownLayout } from '../support/own-sandbox';
+import { ownSandboxLayout } from '../support/own-sandbox';
 import { findSandboxUnderTest } from '../support/sandbox';
 import { progress } from './benchmark';
 import { ensurePatroni } from './failover/patroni-tools';
@@ -46,7 +46,7 @@ async function main([name = '', ...args]: string[]): Promise<number> {
   if (needs.sandbox === 'none') return runAttached(command);
 
   const given = findSandboxUnderTest();
-  const layout = given?.layout ?? ownLayout();
+  const layout = given?.layout ?? ownSandboxLayout();
   try {
     if (given) progress(`Using the sandbox in ${layout.folder}. Unset KUBECONFIG for a fresh one.`);
     else await up(layout, { examples: false, argocd: false, network: isolated ? 'isolated' : undefined });

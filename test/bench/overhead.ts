@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import type { Database } from '../support/database';
-import { AGENT, type Instance, whole } from '../support/instances';
+import { AGENT, type Instance, untilHealthy } from '../support/instances';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 import { startTwin, type Twin } from './overhead/twin';
@@ -37,7 +37,7 @@ export async function run(args: string[]): Promise<Report> {
   const size = sizeOf(args);
   return withDatabase({ version: VERSION }, (db) =>
     withPlainPostgres(VERSION, async (shell, folder) => {
-      const { primary, standbys, term } = await whole(db);
+      const { primary, standbys, term } = await untilHealthy(db);
       const [ours, pgbench] = [await db.address({ pod: primary.name }), await pgbenchOn(db, shell)];
       const supervisors = await supervisorsOf([primary, ...standbys]);
       await pgbench(ours, `--initialize --scale=${size.scale}`);
@@ -59,7 +59,7 @@ export async function run(args: string[]): Promise<Report> {
       const idle = await watchIdle(supervisors, size.idle);
 
       const faults = twin.differences.map((setting) => `The plain servers lack ${setting}.`);
-      if ((await whole(db)).term !== term) faults.push('The cluster had an election.');
+      if ((await untilHealthy(db)).term !== term) faults.push('The cluster had an election.');
       const text = [describeThroughput(workloads), describeIdle(idle), ...faults].join('\n\n');
       return { figures: { size, workloads, idle, faults }, text, sound: faults.length === 0 };
     }),

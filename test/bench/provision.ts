@@ -6,8 +6,8 @@ import { hasDatabaseStarted, parseLeaseRecord, parsePodReport } from '../../lib/
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { freePort } from '../support/free-port';
-import { whole } from '../support/instances';
+import { findFreePort } from '../support/free-port';
+import { untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withPlainPostgres } from './plain-postgres';
@@ -108,7 +108,7 @@ async function timeCluster(db: Database): Promise<Timeline> {
   } finally {
     for (const each of [clusters, pods, leases]) each.stop();
   }
-  await whole(db);
+  await untilHealthy(db);
   await db.query('create table proof ()');
   await db.remove();
   return reached as Timeline;
@@ -116,7 +116,7 @@ async function timeCluster(db: Database): Promise<Timeline> {
 
 /** The least that ends in the same place: both standbys are copied at once, and it has no TLS, pods or API to wait for. */
 async function timeScript(): Promise<number> {
-  const [primary, ...standbys] = [await freePort(), await freePort(), await freePort()];
+  const [primary, ...standbys] = [await findFreePort(), await findFreePort(), await findFreePort()];
   const script = `
     export PGHOST=127.0.0.1 PGPORT=${primary} PGUSER=postgres
     initdb -D primary -U postgres --auth=trust --data-checksums --encoding=UTF8 --locale=C --lc-ctype=C.UTF-8

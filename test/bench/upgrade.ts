@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type Acknowledgement, checkHistory, longestGap } from '../chaos/history';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
-import { onEach } from '../support/changes';
+import { queryEachInstance } from '../support/changes';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 
@@ -61,7 +61,7 @@ async function measure(db: Database): Promise<Sample> {
   const writers = new Writers(await loginOf(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
   const { acknowledgements } = writers;
   const rest = async (): Promise<void> => {
-    await whole(db);
+    await untilHealthy(db);
     await sleep(2000);
     await writers.nextCommit();
   };
@@ -74,7 +74,7 @@ async function measure(db: Database): Promise<Sample> {
   await rest();
   const [longest = NaN, second = NaN] = gapsSince(acknowledgements, since);
   const switchovers = (await db.record()).term - term;
-  const versions = new Set(await onEach(db, 'show server_version'));
+  const versions = new Set(await queryEachInstance(db, 'show server_version'));
   if (versions.size !== 1 || versions.has(FROM)) throw new Error(`The instances run ${[...versions].join(', ')}.`);
 
   const baselineSince = performance.now();

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { run } from '../../sandbox/process/run';
 import type { Database } from '../support/database';
-import { pgbenchFor } from '../support/pgbench';
+import { preparePgbench } from '../support/pgbench';
 
 const MEGABYTES_PER_SCALE = 15;
 /** It leaves most of two cores to the faults. */
@@ -16,7 +16,7 @@ const SUMS = `select
   (select sum(bbalance) from pgbench_branches) as branches, (select coalesce(sum(delta), 0) from pgbench_history) as history`;
 
 export async function fillBank(db: Database, megabytes: number): Promise<void> {
-  const { program, env } = await pgbenchFor(db, 'rw');
+  const { program, env } = await preparePgbench(db, 'rw');
   await run([program, '--initialize', `--scale=${Math.ceil(megabytes / MEGABYTES_PER_SCALE)}`], { env });
 }
 
@@ -26,7 +26,7 @@ export function startBanking(db: Database): () => Promise<void> {
   const { signal } = stopping;
   const running = (async () => {
     while (!signal.aborted) {
-      await pgbenchFor(db, 'pooler')
+      await preparePgbench(db, 'pooler')
         .then(({ program, env }) => promisify(execFile)(program, LOAD, { env, signal, timeout: RUN_LIMIT_MS }))
         .catch(() => sleep(500));
     }

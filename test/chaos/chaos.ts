@@ -3,9 +3,9 @@ import { getErrorMessage } from '../../kube/errors';
 import { getMemberPod } from '../../lib/api/wire/record';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { DEFAULT_TIMEOUT_MS, narrowTimeout } from '../support/failover-timeout';
+import { DEFAULT_FAILOVER_TIMEOUT_MS, resetFailoverTimeout } from '../support/failover-timeout';
 import { faults } from '../support/faults';
-import { type Instance, type Roles, whole } from '../support/instances';
+import { type Instance, type Roles, untilHealthy } from '../support/instances';
 import type { Acknowledgement } from './history';
 import { type Fault, FAULTS, type Scene, type Undo } from './nemesis';
 import type { Operations } from './operations';
@@ -40,7 +40,7 @@ export interface ChaosResult extends Findings {
 export async function runChaos(db: Database, options: ChaosOptions): Promise<ChaosResult> {
   const { seed, faults: wanted, operations, log } = options;
   const random = new Random(seed);
-  const first = await whole(db);
+  const first = await untilHealthy(db);
   const workload = await startWorkload(db, { pooled: operations !== undefined });
   const injected: Record<string, number> = {};
   const during: Record<string, number> = {};
@@ -84,26 +84,26 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
         if (operation) during[operation.name] = (during[operation.name] ?? 0) + 1;
         count++;
       }
-      await sleep(random.between(1000, 2 * DEFAULT_TIMEOUT_MS));
+      await sleep(random.between(1000, 2 * DEFAULT_FAILOVER_TIMEOUT_MS));
       for (const undo of undos.reverse()) await undo();
 
       const healedAt = performance.now();
       const story = `${told.join(' and ') || 'no fault'}${operation ? `, during ${operation.name}` : ''}`;
       try {
         await ended?.();
-        await whole(db, 180_000);
+        await untilHealthy(db, 180_000);
       } catch (error) {
         throw new Error(`Seed ${seed}: not whole after ${story}: ${getErrorMessage(error)}`);
       }
       if (operation) await workload.renewLogin();
       await workload.writers.nextCommit();
-      roles = await whole(db, 180_000);
+      roles = await untilHealthy(db, 180_000);
       const tookMs = performance.now() - healedAt;
       // An operation takes its own time.
       if (!operation) slowestReturnMs = Math.max(slowestReturnMs, tookMs);
       log?.(`${count}: ${story}; whole after ${(tookMs / 1000).toFixed(1)} s, in term ${roles.term}`);
       // Otherwise the timeout would widen until no cut or pause outlasts it.
-      await narrowTimeout(db);
+      await resetFailoverTimeout(db);
     }
     const { acknowledgements } = workload.writers;
     return {
@@ -137,10 +137,10 @@ async function sceneOf(db: Database, victim: Instance, all: readonly Instance[],
  * replaced. A checker that finds no loss here would find none anywhere.
  */
 export async function loseCommits(db: Database): Promise<Findings> {
-  const { primary, term } = await whole(db);
+  const { primary, term } = await untilHealthy(db);
   const workload = await startWorkload(db);
   try {
-    const scene = await sceneOf(db, primary, [primary, ...(await whole(db)).standbys], new Random(0));
+    const scene = await sceneOf(db, primary, [primary, ...(await untilHealthy(db)).standbys], new Random(0));
     await FAULTS.find(({ name }) => name === 'cut off from all but clients')!.inject(scene);
     await eventually(async () => {
       if ((await db.record()).primaryTerm === term) throw new Error('No other instance has taken over.');

@@ -55,7 +55,7 @@ export const FAULTS: readonly Fault[] = [
   { name: 'agent paused', inject: ({ victim }) => freeze(victim, AGENT) },
   { name: 'PostgreSQL paused', inject: ({ victim }) => freeze(victim, ANY_POSTGRES) },
   { name: 'pod deleted', inject: async ({ victim }) => void (await client.delete(Pod, victim.key)) },
-  { name: 'volume lost', inject: ({ victim }) => faults().wipeVolume(victim.claim) },
+  { name: 'volume lost', inject: ({ victim }) => faults().wipeVolume(victim.pvcKey) },
   {
     name: 'cut off from everything',
     overlaps: true,

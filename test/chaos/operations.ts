@@ -1,10 +1,10 @@
-import { requestRotation, successorOf } from '../support/access';
+import { requestRotation, untilPasswordChanged } from '../support/access';
 import { archiveRow } from '../support/backups';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
 import { uniqueName } from '../support/namespaces';
-import { ordinaryPods, PATIENCE, upgradeStatus } from '../support/upgrades';
+import { untilPodsRunMajor, untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';
 import type { Random } from './random';
 
 /** Work that a fault strikes half-way. */
@@ -46,7 +46,7 @@ export class Operations {
   }
 
   async openWindow(): Promise<void> {
-    await eventually(() => howdah('backup', this.db), PATIENCE);
+    await eventually(() => howdah('backup', this.db), UPGRADE_WAIT);
     const now = performance.now();
     this.windows.push({ version: (await this.db.get()).spec.version, from: now, to: now });
   }
@@ -60,18 +60,18 @@ export class Operations {
     const { db } = this;
     await howdah('backup', db, '--no-wait');
     // The fault may end that one. The next builds on whatever it has left in the store.
-    return () => eventually(() => howdah('backup', db, '--incremental'), PATIENCE);
+    return () => eventually(() => howdah('backup', db, '--incremental'), UPGRADE_WAIT);
   }
 
   private async roll(): Promise<() => Promise<unknown>> {
     await this.db.change({ podMetadata: { labels: { rolled: uniqueName('at') } } });
-    return () => this.db.settled(PATIENCE);
+    return () => this.db.settled(UPGRADE_WAIT);
   }
 
   private async rotate(): Promise<() => Promise<unknown>> {
     const before = await this.db.credentials();
     await requestRotation(this.db);
-    return () => successorOf(this.db, 'app', before);
+    return () => untilPasswordChanged(this.db, 'app', before);
   }
 
   private async upgrade(): Promise<() => Promise<unknown>> {
@@ -81,11 +81,11 @@ export class Operations {
     await db.change({ version: `${to}` });
     await eventually(async () => {
       if ((await db.record()).upgrade?.to !== to) throw new Error('pg_upgrade has not begun.');
-    }, PATIENCE);
+    }, UPGRADE_WAIT);
     return async () => {
-      const { stage, message } = await upgradeStatus(db, { to, stage: expect.stringMatching(/Completed|Failed/) });
+      const { stage, message } = await untilUpgradeStatus(db, { to, stage: expect.stringMatching(/Completed|Failed/) });
       if (stage === 'Failed') throw new Error(message);
-      await ordinaryPods(db, to);
+      await untilPodsRunMajor(db, to);
       await this.openWindow();
     };
   }

@@ -1,5 +1,5 @@
 import { Database } from '../support/database';
-import { PATIENCE } from '../support/upgrades';
+import { UPGRADE_WAIT } from '../support/upgrades';
 import { auditBank } from './bank';
 import { type Acknowledgement, checkMoment, type MomentVerdict } from './history';
 import type { Window } from './operations';
@@ -26,7 +26,7 @@ export async function restoreToRandomMoment(
   const { storage } = (await db.get()).spec;
   const bootstrap = { restore: { cluster: db.name, targetTime } };
   await copy.declare({ version, storage, bootstrap, deletionPolicy: 'Delete' });
-  await copy.settled(PATIENCE);
+  await copy.settled(UPGRADE_WAIT);
   const stored = await storedIds((sql) => copy.query(sql));
   const { balanced } = await auditBank(copy);
   await copy.remove();

@@ -5,7 +5,7 @@ import { CLUSTER_LABEL } from '../../lib/api/v1/names';
 import { client } from '../support/client';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { checkHistory, type Verdict } from './history';
 import { CREATE_LEDGER, type Lane, loginOf, storedIds, Writers } from './writers';
 
@@ -60,7 +60,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
   async function check(): Promise<Verdict> {
     await writers.nextCommit();
     const acknowledgements = [...writers.acknowledgements];
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     return checkHistory(acknowledgements, await storedIds((sql) => db.query(sql, { pod: primary.name })));
   }
 
@@ -71,7 +71,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
 
   async function finish(): Promise<Findings> {
     await stop();
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     const digest = (pod: string) => db.query('select count(*), sum(id) from ledger', { pod }).then(JSON.stringify);
     const differing: string[] = [];
     for (const { name } of standbys) {

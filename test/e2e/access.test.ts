@@ -3,15 +3,15 @@ import { Event, NetworkPolicy, Secret } from '../../kube/resources';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import {
   type Application,
-  ask,
   DENIED,
   putSecret,
+  queryWithSecret,
+  readRoleSecret,
+  readSecretData,
   reconnectStandby,
   requestRotation,
-  roleSecret,
   type SecretData,
-  secretData,
-  successorOf,
+  untilPasswordChanged,
   useApplications,
   WRONG_PASSWORD,
 } from '../support/access';
@@ -22,9 +22,9 @@ import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
-import { hostOf, idlePod, reaches } from '../support/packets';
+import { podToHost, reaches, startIdlePod } from '../support/packets';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
-import { declareTenant, discardTenants, readyTenant, untilGone } from '../support/tenants';
+import { createReadyTenant, declareTenant, discardTenants, untilGone } from '../support/tenants';
 
 const [provider, guest] = [uniqueName('provider'), uniqueName('guest')];
 const db = new Database(provider, 'db');
@@ -48,7 +48,7 @@ describeSandboxOnly('access to a cluster', () => {
   const passwords = new Set<string>();
 
   async function login(role: string): Promise<SecretData> {
-    const secret = await roleSecret(db, role);
+    const secret = await readRoleSecret(db, role);
     passwords.add(secret.password!);
     return secret;
   }
@@ -61,13 +61,13 @@ describeSandboxOnly('access to a cluster', () => {
   /** Brings about the databases and the roles, with a table to read and no client of another tenant. */
   async function declareAccess(): Promise<void> {
     await apply({ databases, roles, clients: null });
-    await ask(db, await login('shop'), 'create table if not exists orders as select 1 as v');
+    await queryWithSecret(db, await login('shop'), 'create table if not exists orders as select 1 as v');
   }
 
   async function admitGuest(): Promise<void> {
     await Promise.all([db.change({ clients }), declareTenant(guest, { network: { allowTo: [provider] } })]);
     await db.condition('ClientsAdmitted', { status: 'True' });
-    await eventually(() => secretData(guest, COPY));
+    await eventually(() => readSecretData(guest, COPY));
   }
 
   async function withdrawGuest(): Promise<void> {
@@ -77,7 +77,7 @@ describeSandboxOnly('access to a cluster', () => {
   }
 
   beforeAll(async () => {
-    await Promise.all([readyTenant(provider), readyTenant(guest)]);
+    await Promise.all([createReadyTenant(provider), createReadyTenant(guest)]);
     await putSecret(db, 'vault', { password: 'kept-in-the-vault' });
   });
   // One test deletes the database.
@@ -107,11 +107,11 @@ describeSandboxOnly('access to a cluster', () => {
 
     test('each role gets a Secret that opens its database and no other, and odd names stay text', async () => {
       const [shop, odd, reader] = await Promise.all([login('shop'), login(ODD), login('report_reader')]);
-      await ask(db, shop, `create table matches as select similarity('kept', 'kept') as v`);
-      expect(await ask(db, odd, 'select user || current_database()')).toBe(ODD + ODD);
-      await eventually(async () => expect(await ask(db, reader, 'select v from matches', 'ro')).toBe(1));
-      await expect(ask(db, reader, 'delete from matches')).rejects.toMatchObject(DENIED);
-      await expect(ask(db, { ...shop, dbname: 'app' }, 'select')).rejects.toMatchObject(DENIED);
+      await queryWithSecret(db, shop, `create table matches as select similarity('kept', 'kept') as v`);
+      expect(await queryWithSecret(db, odd, 'select user || current_database()')).toBe(ODD + ODD);
+      await eventually(async () => expect(await queryWithSecret(db, reader, 'select v from matches', 'ro')).toBe(1));
+      await expect(queryWithSecret(db, reader, 'delete from matches')).rejects.toMatchObject(DENIED);
+      await expect(queryWithSecret(db, { ...shop, dbname: 'app' }, 'select')).rejects.toMatchObject(DENIED);
     });
 
     test('nothing that an owner has planted runs when the agent works in its database', async () => {
@@ -119,23 +119,23 @@ describeSandboxOnly('access to a cluster', () => {
         `create function public.${signature} returns ${returns} language plpgsql as
         $$ begin raise 'planted code ran'; end $$;`;
       const shop = await login('shop');
-      await ask(
+      await queryWithSecret(
         db,
         shop,
         `${trap('current_database()', 'name')} ${trap('pg_get_userbyid(oid)', 'name')}
       ${trap('cube_dim(anyelement)', 'int')} alter database shop set search_path = public, pg_catalog, extensions`,
       );
-      await expect(ask(db, shop, 'select current_database()')).rejects.toThrow('planted code ran');
+      await expect(queryWithSecret(db, shop, 'select current_database()')).rejects.toThrow('planted code ran');
       await apply({ databases: databases.with(0, { ...databases[0]!, extensions: ['earthdistance'] }) });
-      expect(await ask(db, shop, 'select earth() > 0')).toBe(true);
+      expect(await queryWithSecret(db, shop, 'select earth() > 0')).toBe(true);
     });
 
     test('what is taken off the spec loses its login and no data, and works as before when put back', async () => {
       const [shop, reader] = await Promise.all([login('shop'), login('report_reader')]);
       await apply({ databases: null, roles: null });
-      await eventually(() => expect(ask(db, shop, 'select')).rejects.toMatchObject(WRONG_PASSWORD));
+      await eventually(() => expect(queryWithSecret(db, shop, 'select')).rejects.toMatchObject(WRONG_PASSWORD));
       await apply({ databases, roles });
-      for (const secret of [shop, reader]) expect(await ask(db, secret, 'select v from orders')).toBe(1);
+      for (const secret of [shop, reader]) expect(await queryWithSecret(db, secret, 'select v from orders')).toBe(1);
     });
 
     test("a password follows a secret store's Secret, and outlasts its absence", async () => {
@@ -145,17 +145,18 @@ describeSandboxOnly('access to a cluster', () => {
       const generated = await login('clerk');
       await db.change({ roles: [...roles, { ...clerk, passwordSecret: { name: 'safe' } }] });
       await db.condition('AccessApplied', { status: 'False', reason: 'PasswordSecretMissing' });
-      expect(await ask(db, generated, 'select 1')).toBe(1);
+      expect(await queryWithSecret(db, generated, 'select 1')).toBe(1);
 
       try {
         for (const password of [`first's "päss";\n\\`, 'the second from the store']) {
           const before = await login('clerk');
           passwords.add(password);
           await putSecret(db, 'safe', { password });
-          const after = await successorOf(db, 'clerk', before);
+          const after = await untilPasswordChanged(db, 'clerk', before);
           expect(after).toMatchObject({ username: 'clerk', password });
-          for (const route of ['rw', 'ro'] as const) expect(await ask(db, after, 'select 1', route)).toBe(1);
-          await expect(ask(db, before, 'select')).rejects.toMatchObject(WRONG_PASSWORD);
+          for (const route of ['rw', 'ro'] as const)
+            expect(await queryWithSecret(db, after, 'select 1', route)).toBe(1);
+          await expect(queryWithSecret(db, before, 'select')).rejects.toMatchObject(WRONG_PASSWORD);
         }
       } finally {
         await client.delete(Secret, { name: 'safe', namespace: provider });
@@ -170,14 +171,14 @@ describeSandboxOnly('access to a cluster', () => {
 
       await declareTenant(guest, { network: { allowTo: [provider] } });
       await db.condition('ClientsAdmitted', { status: 'True' });
-      expect(await ask(db, await secretData(guest, COPY), 'select v from orders')).toBe(1);
+      expect(await queryWithSecret(db, await readSecretData(guest, COPY), 'select v from orders')).toBe(1);
     });
 
     isolatedOnly("another tenant's chosen pods reach the database's port once both sides agree", async () => {
       await withdrawGuest();
-      const pods = [idlePod(guest, { app: 'reports' }), idlePod(guest, { app: 'other' })] as const;
+      const pods = [startIdlePod(guest, { app: 'reports' }), startIdlePod(guest, { app: 'other' })] as const;
       const [reports, other] = await Promise.all(pods);
-      const instance = hostOf((await db.pods())[0]!);
+      const instance = podToHost((await db.pods())[0]!);
       await db.change({ clients });
       await db.condition('ClientsAdmitted', { status: 'False', reason: 'NotAllowedByTenant' });
       expect(await reaches(reports, instance, 5432)).toBe(false);
@@ -199,29 +200,29 @@ describeSandboxOnly('access to a cluster', () => {
       let second: SecretData;
       try {
         await requestRotation(db);
-        second = await successorOf(db, 'app', first);
-        expect(await ask(db, second, `select session_user || ' as ' || user`, 'ro')).toBe('app.alt as app');
-        const rotated = await successorOf(db, 'report_reader', reader);
-        await eventually(async () => expect(await secretData(guest, COPY)).toEqual(rotated));
+        second = await untilPasswordChanged(db, 'app', first);
+        expect(await queryWithSecret(db, second, `select session_user || ' as ' || user`, 'ro')).toBe('app.alt as app');
+        const rotated = await untilPasswordChanged(db, 'report_reader', reader);
+        await eventually(async () => expect(await readSecretData(guest, COPY)).toEqual(rotated));
         expect((await unaware.finish()).errors).toEqual([]);
       } finally {
         await unaware.stop();
       }
 
       await requestRotation(db);
-      expect(await successorOf(db, 'app', second)).toMatchObject({ username: 'app' });
-      expect(await ask(db, second, 'select 1')).toBe(1);
-      await expect(ask(db, first, 'select')).rejects.toMatchObject(WRONG_PASSWORD);
+      expect(await untilPasswordChanged(db, 'app', second)).toMatchObject({ username: 'app' });
+      expect(await queryWithSecret(db, second, 'select 1')).toBe(1);
+      await expect(queryWithSecret(db, first, 'select')).rejects.toMatchObject(WRONG_PASSWORD);
       expect(await login('external')).toEqual(external);
     });
 
     test('a new authority takes over from the old one', async () => {
-      const [before, peer] = await Promise.all([login('app'), secretData(provider, 'db.instance')]);
+      const [before, peer] = await Promise.all([login('app'), readSecretData(provider, 'db.instance')]);
       await client.delete(Secret, { name: 'db.ca', namespace: provider });
       await eventually(async () => expect((await login('app'))['ca.crt']).not.toContain(before['ca.crt']));
       for (const route of ['rw', 'ro'] as const) {
-        expect(await ask(db, await login('app'), 'select 1', route)).toBe(1);
-        await expect(ask(db, before, 'select', route)).rejects.toThrow(/certificate/);
+        expect(await queryWithSecret(db, await login('app'), 'select 1', route)).toBe(1);
+        await expect(queryWithSecret(db, before, 'select', route)).rejects.toThrow(/certificate/);
       }
       await reconnectStandby(db);
       const { host, 'ca.crt': ca } = await login('app');

@@ -2,10 +2,10 @@ import { Event } from '../../kube/resources';
 import { table, times } from '../agent/features/advisor/advised-server';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah, runHowdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -19,7 +19,7 @@ describeSandboxOnly('the index advisor', () => {
 
   /** It has an index that nothing scans, a duplicate, and one that only the standby scans. It lacks one on `note`. */
   async function createQueriedTable(name: string): Promise<void> {
-    const standby = { pod: (await whole(db)).standbys[0]!.name };
+    const standby = { pod: (await untilHealthy(db)).standbys[0]!.name };
     await db.query(`${table(name, 100_000)}; create index idle on ${name} (a, b); create index copy on ${name} (a);
       create index for_reports on ${name} (id)`);
     await eventually(() => db.query(`select * from ${name} where id = 1`, standby));
@@ -83,7 +83,7 @@ describeSandboxOnly('the index advisor', () => {
       (await db.query(`select indexname from pg_indexes where tablename = 'slower' order by 1`, { pod })).map(
         ({ indexname }) => indexname,
       );
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     await db.query(`${table('slower', 100_000)}; create index ${theirs} on slower (b)`);
     await db.query(times(10, lookup(0)).join(';'));
     await db.change({ indexAdvisor: { mode: 'Apply' } });
@@ -104,6 +104,8 @@ describeSandboxOnly('the index advisor', () => {
     for (const instance of [primary, ...standbys]) {
       await eventually(async () => expect(await indexesOn(instance.name)).toEqual([theirs]));
     }
-    await eventually(async () => expect(await eventsOf(db, 'IndexDropped')).toEqual([expect.stringContaining(name)]));
+    await eventually(async () =>
+      expect(await listEventMessages(db, 'IndexDropped')).toEqual([expect.stringContaining(name)]),
+    );
   });
 });

@@ -3,25 +3,25 @@ import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/inst
 import { recordWrites } from '../support/audit';
 import {
   archiveRow,
-  backedUp,
-  backupStatus,
+  fetchAgentMetrics,
   fillSegments,
-  holesIn,
-  metricsOf,
-  storedRepositories,
-  StoreLink,
+  findMissingSegments,
+  listRepositories,
+  specWithBackups,
+  StoreProxy,
+  untilBackupStatus,
 } from '../support/backups';
 import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, replacementOf, whole } from '../support/instances';
+import { Instance, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 
@@ -42,8 +42,8 @@ describeSandboxOnly('backups', () => {
 
   test.concurrent('a first one, more on request, rotations with no gap, and expiry', async () => {
     const db = new Database(namespace, 'life');
-    await db.create(backedUp({}, ENCRYPTED));
-    const first = await backupStatus(db, { count: 1, keySecret: 'life.backup-key', last: { type: 'Full' } });
+    await db.create(specWithBackups({}, ENCRYPTED));
+    const first = await untilBackupStatus(db, { count: 1, keySecret: 'life.backup-key', last: { type: 'Full' } });
     const { destination } = first;
     expect(destination).toBe(`s3://howdah-backups/example/${namespace}/life`);
     expect(first.earliestRecoverableTime).toBe(first.last!.finishedAt);
@@ -67,13 +67,13 @@ describeSandboxOnly('backups', () => {
     // The old repository has WAL up to the new one's first backup, and none that is written after it.
     const rotated = await howdah('backup', db, '--rotate-key');
     await archiveRow(db);
-    const [before, after] = await storedRepositories(destination);
+    const [before, after] = await listRepositories(destination);
     expect([before!.backups.length, after!.backups.length]).toEqual([2, 1]);
     expect(rotated.id).toBe(`${after!.name}/${after!.backups[0]}`);
     expect(before!.segments).toContain(after!.segments[0]);
     expect(before!.segments).not.toContain(after!.segments.at(-1));
-    expect(holesIn([...before!.segments, ...after!.segments])).toEqual([]);
-    await backupStatus(db, { count: 3, earliestRecoverableTime: first.earliestRecoverableTime });
+    expect(findMissingSegments([...before!.segments, ...after!.segments])).toEqual([]);
+    await untilBackupStatus(db, { count: 3, earliestRecoverableTime: first.earliestRecoverableTime });
 
     const { stdout } = await runHowdah(['status', 'life', '-n', namespace]);
     expect(stdout).toContain(`from ${first.earliestRecoverableTime} to `);
@@ -85,32 +85,32 @@ describeSandboxOnly('backups', () => {
 
     // The window begins after every backup, so only the last stays, and it stays however old it is.
     await shorten(db, { retentionMs: 1 });
-    await backupStatus(db, { count: 1, last: { id: last.id }, earliestRecoverableTime: last.finishedAt });
-    const left = await storedRepositories(destination);
+    await untilBackupStatus(db, { count: 1, last: { id: last.id }, earliestRecoverableTime: last.finishedAt });
+    const left = await listRepositories(destination);
     expect(left).toMatchObject([{ name: after!.name, backups: [last.id.split('/')[1]] }]);
     expect(left[0]!.segments).not.toContain(after!.segments[0]);
 
     // A key that has served its period is replaced unasked.
-    const age = Date.now() - Date.parse((await backupStatus(db)).keyCreatedAt!);
+    const age = Date.now() - Date.parse((await untilBackupStatus(db)).keyCreatedAt!);
     await shorten(db, { retentionMs: 864e5, keyRotationMs: age });
-    await eventually(async () => expect(await eventsOf(db, 'BackupKeyRotated')).toHaveLength(2));
+    await eventually(async () => expect(await listEventMessages(db, 'BackupKeyRotated')).toHaveLength(2));
 
     await db.change({ paused: false, deletionPolicy: 'Delete' });
     await db.condition('Paused', { status: 'False' });
     await db.remove();
     expect((await client.get(Secret, secret('life.backup-key')))?.data).toEqual(key.data);
-    expect((await storedRepositories(destination))[0]?.backups).toHaveLength(1);
+    expect((await listRepositories(destination))[0]?.backups).toHaveLength(1);
   });
 
   test.concurrent('each fault of the store is named, the database serves, and archiving catches up', async () => {
-    const link = await new StoreLink().open();
+    const link = await new StoreProxy().open();
     const { data } = (await client.get(Secret, secret('backup-credentials')))!;
     await client.create(Secret, { metadata: secret('own-keys'), data });
     const db = new Database(namespace, 'faults');
     await db.create(
-      backedUp({ endpoint: link.endpoint, credentialsSecret: 'own-keys' }, { ...ENCRYPTED, version: '14' }),
+      specWithBackups({ endpoint: link.endpoint, credentialsSecret: 'own-keys' }, { ...ENCRYPTED, version: '14' }),
     );
-    const { destination } = await backupStatus(db);
+    const { destination } = await untilBackupStatus(db);
     const primary = new Instance(db, 'faults-0');
     const startedAt = await db.query('select pg_postmaster_start_time()');
     const fails = (reason: string, text: string) =>
@@ -137,20 +137,20 @@ describeSandboxOnly('backups', () => {
     await eventually(() => primary.signal(/pgbackrest/, 'SIGKILL'));
     await primary.superuser('checkpoint; checkpoint');
     await fails('StoreUnreachable', link.endpoint);
-    const metrics = await metricsOf(primary);
+    const metrics = await fetchAgentMetrics(primary);
     expect(metrics).toMatchObject({ howdah_wal_archiving: 0, howdah_volume_capacity_bytes: 2 ** 30 });
     expect(metrics.howdah_wal_unarchived_bytes! / metrics.howdah_volume_capacity_bytes!).toBeGreaterThan(0.1);
     expect((await db.get()).status?.phase).toBe('Running');
 
     await link.open();
     await archiveRow(db);
-    const [repository, ...others] = await storedRepositories(destination);
+    const [repository, ...others] = await listRepositories(destination);
     expect(others).toEqual([]);
     expect(repository!.segments).toEqual(expect.arrayContaining(written));
-    expect(holesIn(repository!.segments)).toEqual([]);
-    expect(await metricsOf(primary)).toMatchObject({ howdah_wal_archiving: 1, howdah_wal_unarchived_bytes: 0 });
+    expect(findMissingSegments(repository!.segments)).toEqual([]);
+    expect(await fetchAgentMetrics(primary)).toMatchObject({ howdah_wal_archiving: 1, howdah_wal_unarchived_bytes: 0 });
     expect(await db.query('select pg_postmaster_start_time()')).toEqual(startedAt);
-    expect(await eventsOf(db, 'ArchivingResumed')).not.toEqual([]);
+    expect(await listEventMessages(db, 'ArchivingResumed')).not.toEqual([]);
     await db.remove();
     link.cut();
   });
@@ -159,16 +159,16 @@ describeSandboxOnly('backups', () => {
     const [owner, late] = [new Database(namespace, 'owner'), new Database(namespace, 'late')];
     // Autovacuum would analyze the new catalogs, which is a commit to archive.
     await Promise.all([
-      owner.create(backedUp({}, { parameters: { autovacuum: 'off' } })),
+      owner.create(specWithBackups({}, { parameters: { autovacuum: 'off' } })),
       late.create({ version: '15', maintenance: { window: closedWindow() } }),
     ]);
-    const { destination } = await backupStatus(owner);
+    const { destination } = await untilBackupStatus(owner);
     const objects = await new Store().list(destination);
     const writes = recordWrites();
 
     const unasked = await runHowdah(['backup', 'late', '-n', namespace]);
     expect(unasked).toMatchObject({ code: 1, stderr: expect.stringContaining('Set spec.backup') });
-    await late.change(backedUp({ destination }));
+    await late.change(specWithBackups({ destination }));
     await late.condition('Archiving', { status: 'False', reason: 'RestartRequired' });
     await howdah('restart', late);
     await late.condition('Archiving', { reason: 'ForeignArchive', message: expect.stringContaining(destination) });
@@ -183,7 +183,7 @@ describeSandboxOnly('backups', () => {
     await late.change({ backup: { destination: 's3://no-such-bucket/late' } });
     await late.condition('Archiving', { status: 'False', reason: 'BucketMissing' });
     await late.change({ backup: { destination: null } });
-    await backupStatus(late, { count: 1 });
+    await untilBackupStatus(late, { count: 1 });
     expect(await new Store().list(byHand)).toHaveLength(1);
 
     // WAL is lost while backups are off, so turning them on again takes a new full backup.
@@ -197,11 +197,11 @@ describeSandboxOnly('backups', () => {
       });
     });
     await late.change({ backup: { enabled: true } });
-    await backupStatus(late, { count: 2, last: { type: 'Full' } });
-    await eventually(async () => expect(await eventsOf(late, 'WalGap')).toHaveLength(1));
-    const ownDestination = (await backupStatus(late)).destination;
-    const repositories = await storedRepositories(ownDestination);
-    expect(repositories.map(({ segments }) => holesIn(segments))).toEqual([[], []]);
+    await untilBackupStatus(late, { count: 2, last: { type: 'Full' } });
+    await eventually(async () => expect(await listEventMessages(late, 'WalGap')).toHaveLength(1));
+    const ownDestination = (await untilBackupStatus(late)).destination;
+    const repositories = await listRepositories(ownDestination);
+    expect(repositories.map(({ segments }) => findMissingSegments(segments))).toEqual([[], []]);
     await late.change({ backup: { verification: { enabled: true } } });
     await late.condition('BackupVerified', { status: 'True' });
 
@@ -210,7 +210,7 @@ describeSandboxOnly('backups', () => {
       if (url.includes('.info')) await new Store().write(url, Buffer.from('damaged'));
     }
     const { id } = await howdah('backup', late);
-    await backupStatus(late, { count: 2, last: { id } });
+    await untilBackupStatus(late, { count: 2, last: { id } });
 
     // All that while the other was idle.
     const aboutOwner = writes().filter((write) => write.namespace === namespace && write.name?.startsWith('owner'));
@@ -219,16 +219,18 @@ describeSandboxOnly('backups', () => {
   });
 
   test.concurrent('a long backup shows its progress, and what an asynchronous failover lost stays lost', async () => {
-    const link = await new StoreLink().open();
+    const link = await new StoreProxy().open();
     const db = new Database(namespace, 'async');
-    await db.create(backedUp({ endpoint: link.endpoint }, { instances: 2, highAvailability: { maxLag: '1GB' } }));
-    await backupStatus(db);
+    await db.create(
+      specWithBackups({ endpoint: link.endpoint }, { instances: 2, highAvailability: { maxLag: '1GB' } }),
+    );
+    await untilBackupStatus(db);
     const kibibyte = "select string_agg(decode(md5(n || '-' || part), 'hex'), '') from generate_series(1, 64) as part";
     await db.query(`create table noise as select (${kibibyte}) from generate_series(1, 12000) as n`);
     await addOrders(db, 1, 3);
     await archiveRow(db);
-    const { primary, standbys } = await whole(db);
-    await eventually(async () => expect(await ordersOf(db, { pod: standbys[0]!.name })).toEqual(upTo(3)));
+    const { primary, standbys } = await untilHealthy(db);
+    await eventually(async () => expect(await readOrderIds(db, { pod: standbys[0]!.name })).toEqual(upTo(3)));
 
     await standbys[0]!.signal(/walreceiver/, 'SIGSTOP');
     await addOrders(db, 100, 100);
@@ -242,19 +244,19 @@ describeSandboxOnly('backups', () => {
     });
     link.allow(Infinity);
     expect(await command).toMatchObject({ code: 0, stderr: expect.stringMatching(/ [1-9]\d?% copied/) });
-    await backupStatus(db, { count: 2 });
+    await untilBackupStatus(db, { count: 2 });
 
     // That backup and order 100 are in the store, on a branch that the standby never saw.
     await faults().freezeContainer(primary.key);
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     await faults().killContainer(primary.key);
-    await whole(db);
+    await untilHealthy(db);
     await addOrders(db, 4, 5);
     await archiveRow(db);
-    await backupStatus(db, { count: 1 });
+    await untilBackupStatus(db, { count: 1 });
     const copy = new Database(namespace, 'copy');
     await copy.create({ version: '15', bootstrap: { restore: { cluster: db.name } } });
-    expect(await ordersOf(copy)).toEqual(upTo(5));
+    expect(await readOrderIds(copy)).toEqual(upTo(5));
     expect((await howdah('backup', db, '--incremental')).type).toBe('Full');
     await Promise.all([db.remove(), copy.remove()]);
     link.cut();

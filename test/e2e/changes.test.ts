@@ -1,12 +1,12 @@
 import { PersistentVolumeClaim, StatefulSet } from '../../kube/resources';
 import type { Workload } from '../chaos/workload';
-import { closedWindow, onEach, openWindow, podUids, startTimes } from '../support/changes';
+import { closedWindow, openWindow, podUids, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
 import { recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -48,8 +48,8 @@ describeSandboxOnly('changes to a cluster under writing clients', () => {
       changes: [expect.stringMatching(/postgres:14-bookworm$/), 'spec.resources', 'max_connections'],
     });
     expect(Date.parse(status!.pendingRestart!.notBefore!)).toBeGreaterThan(Date.now());
-    expect(await onEach(db, 'show my.note')).toEqual([text, text, text]);
-    expect(await onEach(db, 'show fsync')).toEqual(['on', 'on', 'on']);
+    expect(await queryEachInstance(db, 'show my.note')).toEqual([text, text, text]);
+    expect(await queryEachInstance(db, 'show fsync')).toEqual(['on', 'on', 'on']);
 
     const claims = await client.list(PersistentVolumeClaim, { namespace: db.namespace });
     const template = (await client.get(StatefulSet, db.key))?.spec?.volumeClaimTemplates?.[0];
@@ -60,14 +60,18 @@ describeSandboxOnly('changes to a cluster under writing clients', () => {
 
   /** In the window, the minor version, memory and setting roll through the standbys, then one switchover. */
   async function rollOutInWindow(): Promise<void> {
-    const { primary, standbys, term } = await whole(db);
+    const { primary, standbys, term } = await untilHealthy(db);
     const newEvents = await recordEvents(db);
     await db.change({ maintenance: { window: openWindow() } });
     const { status } = await db.settled({ timeoutMs: 240_000 });
     expect([status?.term, status?.pendingRestart]).toEqual([term + 1, undefined]);
-    expect(await onEach(db, `select current_setting('server_version_num')::int > 140005`)).toEqual([true, true, true]);
-    expect(await onEach(db, 'show shared_buffers')).toEqual(['128MB', '128MB', '128MB']);
-    expect(await onEach(db, 'show max_connections')).toEqual(['150', '150', '150']);
+    expect(await queryEachInstance(db, `select current_setting('server_version_num')::int > 140005`)).toEqual([
+      true,
+      true,
+      true,
+    ]);
+    expect(await queryEachInstance(db, 'show shared_buffers')).toEqual(['128MB', '128MB', '128MB']);
+    expect(await queryEachInstance(db, 'show max_connections')).toEqual(['150', '150', '150']);
     const started = await startTimes(db);
     const order = [...standbys, primary].map(({ name }) => started[Number(name.at(-1))]!);
     expect(order).toEqual(order.toSorted());

@@ -11,7 +11,7 @@ import { howdah, runHowdah } from '../support/howdah';
 import { actAs } from '../support/kubeconfig';
 import { uniqueName } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 const namespace = uniqueName('cluster-cli');
 const db = new Database(namespace, 'db');
@@ -31,7 +31,7 @@ const startTimes = () =>
 
 beforeAll(async () => {
   const access = (['edit', 'view'] as const).map((role) => ({ role, serviceAccount: role }));
-  await readyTenant(namespace, { access });
+  await createReadyTenant(namespace, { access });
   await db.declare({ instances: 3 });
   await Promise.all(['edit', 'view'].map((role) => actAs(role, namespace, folder)));
   await db.settled();

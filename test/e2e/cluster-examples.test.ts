@@ -3,16 +3,16 @@ import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { Namespace, PersistentVolumeClaim } from '../../kube/resources';
 import { getWindowState } from '../../lib/api/derive/maintenance-window';
-import { backupStatus } from '../support/backups';
+import { untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { Instance } from '../support/instances';
 import { kubectlApply } from '../support/kubectl';
-import { received } from '../support/logs';
+import { readSyslogRecords } from '../support/logs';
 import { sandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 const example = (file: string): string => readFileSync(path.join(__dirname, '../examples', file), 'utf8');
 
@@ -37,7 +37,7 @@ async function expectFieldsInEffect(trading: Database): Promise<void> {
     requests: { memory: '4Gi', cpu: '2' },
     limits: { memory: '8Gi', cpu: '4' },
   });
-  const claim = await client.get(PersistentVolumeClaim, new Instance(trading, pod!.metadata.name).claim);
+  const claim = await client.get(PersistentVolumeClaim, new Instance(trading, pod!.metadata.name).pvcKey);
   expect(claim?.spec?.storageClassName).toBe('fast-ssd');
   await eventually(async () => {
     expect(await (await fetch(`http://${pod!.status!.podIP}:9187/metrics`)).text()).toMatch(/^pg_up 1$/m);
@@ -45,7 +45,7 @@ async function expectFieldsInEffect(trading: Database): Promise<void> {
 
   await trading.condition('Auditing', { status: 'True', reason: 'StatementLog' });
   await trading.query('create table audited ()');
-  await eventually(() => expect(JSON.stringify(received(trading))).toContain('create table audited'));
+  await eventually(() => expect(JSON.stringify(readSyslogRecords(trading))).toContain('create table audited'));
 
   // In the example's one hour a week there is no wait to see, so then the window moves to Wednesday.
   const isOpen = getWindowState('Sun:02:55-Sun:04:00', new Date()).open;
@@ -67,7 +67,7 @@ sandboxOnly('the examples reach Running as they are, in their tenant, with backu
   for (const folder of ['s3://db-backups/trading-database', 's3://howdah-backups/example/production']) {
     for (const { url } of await store.list(folder)) await store.delete(url);
   }
-  await readyTenant('production', tenants.find(({ metadata }) => metadata.name === 'production').spec);
+  await createReadyTenant('production', tenants.find(({ metadata }) => metadata.name === 'production').spec);
   try {
     await giveStoreCredentials('production');
     for (const file of ['pinned-minor.yaml', 'trading-database.yaml']) await kubectlApply(example(file));
@@ -76,11 +76,11 @@ sandboxOnly('the examples reach Running as they are, in their tenant, with backu
 
     expect((await pinned.settled()).status).toMatchObject({ phase: 'Running', readyInstances: 3, version: '14.5' });
     expect(await pinned.query('show server_version_num')).toEqual([{ server_version_num: '140005' }]);
-    await backupStatus(pinned, { destination: 's3://howdah-backups/example/production/my-prod-db', count: 1 });
+    await untilBackupStatus(pinned, { destination: 's3://howdah-backups/example/production/my-prod-db', count: 1 });
 
     expect((await trading.settled()).status).toMatchObject({ phase: 'Running', readyInstances: 3, storageSize: '1Ti' });
     expect(await trading.query('show server_version')).toEqual([{ server_version: expect.stringMatching(/^14\./) }]);
-    const { last } = await backupStatus(trading, {
+    const { last } = await untilBackupStatus(trading, {
       destination: 's3://db-backups/trading-database',
       keySecret: 'trading-database.backup-key',
       nextAt: expect.stringMatching(/T02:00:00Z$/),

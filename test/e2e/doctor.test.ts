@@ -19,7 +19,7 @@ import { uniqueName, useNamespace } from '../support/namespaces';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { smallDatabase, synthFiles } from '../support/synth';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 import { withoutCrds } from '../support/without-crds';
 
 describeSandboxOnly('howdah doctor', () => {
@@ -154,7 +154,7 @@ describeSandboxOnly('howdah doctor', () => {
 
   test("a tenant's Deployment is not taken for the controller, whatever its name", async () => {
     const tenant = uniqueName('doctor');
-    await readyTenant(tenant);
+    await createReadyTenant(tenant);
     try {
       const labels = { app: 'namesake' };
       const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'busybox' }] } };

@@ -10,10 +10,10 @@ import { Database, type Route } from '../support/database';
 import { type NewEvents, recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { type Instance, POSTMASTER, signalAll, whole } from '../support/instances';
+import { type Instance, POSTMASTER, signalAll, untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 const MIB = 2 ** 20;
 const SIZE_MIB = 400;
@@ -54,15 +54,15 @@ describeSandboxOnly('a database that runs out', () => {
   const refusing = () => db.condition('VolumeFull', { status: 'True', reason: 'WritesRefused' });
 
   beforeAll(async () => {
-    await readyTenant(namespace);
+    await createReadyTenant(namespace);
     await db.create(spec);
     await db.condition('PoolerReady', { status: 'True' });
     await db.query('create table kept as select generate_series(1, 1000) as n');
   }, 400_000);
   beforeEach(async () => {
-    ({ primary, term } = await whole(db));
+    ({ primary, term } = await untilHealthy(db));
     ballast = path.join(await primary.volumeFolder(), 'ballast');
-    await primary.heldToClaim();
+    await primary.untilPvcSizeEnforced();
     newEvents = await recordEvents(db);
   });
   afterEach(async () => {
@@ -137,7 +137,7 @@ describeSandboxOnly('a database that runs out', () => {
   });
 
   test('limits no WAL replay, which needs more memory for a large record than the session that wrote it', async () => {
-    const { standbys } = await whole(db);
+    const { standbys } = await untilHealthy(db);
     const limitsOf = async (title: RegExp) => readFile(`/proc/${(await standbys[0]!.pids(title))[0]}/limits`, 'utf8');
     await eventually(async () => expect(await limitsOf(POSTMASTER)).toMatch(/^Max data size +\d+/m));
     expect(await limitsOf(/^postgres: startup/)).toMatch(/^Max data size +unlimited/m);

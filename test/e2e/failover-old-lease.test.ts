@@ -4,10 +4,10 @@ import { startWorkload } from '../chaos/workload';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { replacementOf, whole } from '../support/instances';
+import { untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 
@@ -17,10 +17,10 @@ sandboxOnly('an old Lease loses no commit, even after a stale primary has made i
   await db.create({ instances: 3, highAvailability: { failoverTimeout: '2s' }, deletionPolicy: 'Delete' });
   const workload = await startWorkload(db);
   try {
-    const { primary: stale, standbys } = await whole(db);
+    const { primary: stale, standbys } = await untilHealthy(db);
     const saved = await db.record();
     await faults().freezeContainer(stale.key);
-    await replacementOf(stale);
+    await untilPrimaryReplaced(stale);
     await workload.writers.nextCommit();
     for (const { key } of standbys) await faults().freezeContainer(key);
     const { revision } = await db.record();
@@ -32,9 +32,9 @@ sandboxOnly('an old Lease loses no commit, even after a stale primary has made i
     }
     for (const { key } of standbys) await faults().killContainer(key);
 
-    await whole(db);
+    await untilHealthy(db);
     await expectNoCommitLost(workload);
-    expect(await eventsOf(db, 'RecordRebuilt')).not.toEqual([]);
+    expect(await listEventMessages(db, 'RecordRebuilt')).not.toEqual([]);
   } finally {
     await workload.stop();
     await faults().restoreAll();

@@ -4,11 +4,11 @@ import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
 import { newFindingsFilter } from '../support/commits';
 import { Database } from '../support/database';
-import { eventsOf, type NewEvents, recordEvents } from '../support/events';
+import { listEventMessages, type NewEvents, recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { type Instance, replacementOf, type Roles, whole } from '../support/instances';
+import { type Instance, type Roles, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
@@ -23,15 +23,15 @@ const slotOf = ({ name }: Instance) => `howdah_${name.slice(-1)}`;
 /** One test scales the cluster down. */
 async function wholeWithThree(): Promise<Roles> {
   await db.change({ instances: 3, highAvailability: null });
-  return whole(db);
+  return untilHealthy(db);
 }
 
 /** A switchover, and no failover: nobody had to miss the old primary first. */
 async function expectSwitchover(from: Instance, why: string): Promise<void> {
-  const next = await replacementOf(from);
+  const next = await untilPrimaryReplaced(from);
   await eventually(async () => {
     expect(await newEvents('SwitchoverStarted')).toContain(`${from.name} hands over to ${next.name}: ${why}.`);
-    expect(await eventsOf(db, 'SwitchoverDone')).toContain(`${next.name} has taken over from ${from.name}.`);
+    expect(await listEventMessages(db, 'SwitchoverDone')).toContain(`${next.name} has taken over from ${from.name}.`);
   });
   expect(await newEvents('FailoverDone')).toEqual([]);
 }
@@ -83,7 +83,7 @@ describeSandboxOnly('a cluster under writing clients', () => {
     await switched;
     expect(answers).toContain('old primary');
     expect(answers).not.toContain('old standby');
-    await whole(db);
+    await untilHealthy(db);
     for (const reason of ['FailoverDone', 'Rewinding']) expect(await newEvents(reason)).toEqual([]);
   });
 
@@ -91,7 +91,7 @@ describeSandboxOnly('a cluster under writing clients', () => {
     const { primary } = await wholeWithThree();
     await client.delete(Pod, primary.key);
     await expectSwitchover(primary, 'its pod is ending');
-    await whole(db);
+    await untilHealthy(db);
     expect(await newEvents('Rewinding')).toEqual([]);
   });
 
@@ -130,7 +130,7 @@ describeSandboxOnly('a cluster under writing clients', () => {
     });
 
     await faults().heal();
-    expect((await whole(db)).primary.name).toBe(primary.name);
+    expect((await untilHealthy(db)).primary.name).toBe(primary.name);
     await eventually(async () =>
       expect(await newEvents('Copying')).toContainEqual(expect.stringMatching(/WAL that it needs is gone/)),
     );
@@ -139,17 +139,17 @@ describeSandboxOnly('a cluster under writing clients', () => {
   test('a primary that is scaled away hands over first, and its slots are dropped', async () => {
     let { primary } = await wholeWithThree();
     if (primary.name !== 'db-2') await howdah('switchover', db, '--to', 'db-2');
-    ({ primary } = await whole(db));
+    ({ primary } = await untilHealthy(db));
     await db.change({ instances: 2, highAvailability: { synchronousReplication: true } });
     await expectSwitchover(primary, 'it is being scaled away');
 
-    const left = await whole(db);
+    const left = await untilHealthy(db);
     await eventually(async () => expect(await slotsOf(left.primary)).toEqual(left.standbys.map(slotOf)));
     await eventually(async () => expect(await slotsOf(left.standbys[0]!)).toEqual([slotOf(left.primary)]));
   });
 
   test('a setting that PostgreSQL cannot start with is reported, and the earlier ones keep it running', async () => {
-    const standby = (await whole(db)).standbys[0]!;
+    const standby = (await untilHealthy(db)).standbys[0]!;
     // This passes PostgreSQL's check of the file, and fails only at the next start.
     await db.change({ parameters: { min_wal_size: '2MB' } });
     try {

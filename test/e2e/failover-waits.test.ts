@@ -6,7 +6,7 @@ import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, replacementOf, type Roles, whole } from '../support/instances';
+import { Instance, type Roles, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -48,7 +48,7 @@ async function wholeWith(settings: object = {}): Promise<Roles> {
     highAvailability: { autoFailover: null, synchronousReplication: null, maxLag: null, ...settings },
   });
   await db.settled();
-  return whole(db);
+  return untilHealthy(db);
 }
 
 describeSandboxOnly('a cluster of three', () => {
@@ -80,7 +80,7 @@ describeSandboxOnly('a cluster of three', () => {
     expect((await runHowdah(['status', db.name, '-n', namespace])).stdout).toMatch(/Waiting for the data of/);
 
     await faults().killContainer(current.key);
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     expect(await values()).toEqual(committed);
   });
 
@@ -92,7 +92,7 @@ describeSandboxOnly('a cluster of three', () => {
     expect((await db.record()).term).toBe(term);
 
     await howdah('failover', db, '--force', '--yes');
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     expect(await values()).toEqual(committed);
   });
 
@@ -106,7 +106,7 @@ describeSandboxOnly('a cluster of three', () => {
     } finally {
       await howdah('resume', db);
     }
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     expect(await values()).toEqual(committed);
   });
 
@@ -123,7 +123,7 @@ describeSandboxOnly('a cluster of three', () => {
     await waits(standbys[0]!, 'WaitingForPromises', `within maxLag.*${primary.name}`);
 
     await faults().killContainer(primary.key);
-    expect((await whole(db)).primary.name).toBe(primary.name);
+    expect((await untilHealthy(db)).primary.name).toBe(primary.name);
     expect(await values()).toEqual(committed);
   });
 
@@ -159,7 +159,7 @@ describeSandboxOnly('a cluster of three', () => {
 
     await db.condition('Ready', { status: 'True' });
     await howdah('rebuild', db, '--instance', victim.name, '--yes');
-    await whole(db);
+    await untilHealthy(db);
     damaged = false;
     expect(await values({ pod: victim.name })).toEqual(committed);
   });
@@ -168,7 +168,7 @@ describeSandboxOnly('a cluster of three', () => {
     const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
     damaged = true;
     for (const { key } of [primary, ...standbys]) await faults().freezeContainer(key);
-    for (const { claim } of [primary, ...standbys]) await faults().wipeVolume(claim);
+    for (const { pvcKey: claim } of [primary, ...standbys]) await faults().wipeVolume(claim);
     await waits(new Instance(db, 'db-0'), 'NoData', 'will not start empty');
     await expect(db.query('select 1')).rejects.toThrow();
   });

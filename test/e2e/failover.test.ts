@@ -9,10 +9,17 @@ import { loginOf, Writers } from '../chaos/writers';
 import { client } from '../support/client';
 import { newFindingsFilter } from '../support/commits';
 import { Database } from '../support/database';
-import { eventsOf, type NewEvents, recordEvents } from '../support/events';
+import { listEventMessages, type NewEvents, recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
 import { between, faults, stopApiServer } from '../support/faults';
-import { AGENT, ANY_POSTGRES, type Instance, POSTMASTER, replacementOf, whole } from '../support/instances';
+import {
+  AGENT,
+  ANY_POSTGRES,
+  type Instance,
+  POSTMASTER,
+  untilHealthy,
+  untilPrimaryReplaced,
+} from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 
@@ -62,10 +69,10 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
   });
 
   test('when PostgreSQL is killed, a standby takes over, the Service follows, and events tell of it', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     const timeline = (await db.record()).lastTimeline + 1;
     await primary.signal(POSTMASTER, 'SIGKILL');
-    const next = await replacementOf(primary);
+    const next = await untilPrimaryReplaced(primary);
     await eventually(async () => {
       const service = await client.get(Service, { ...db.key, name: 'db-rw' });
       expect(service?.spec?.selector?.[POD_NAME_LABEL]).toBe(next.name);
@@ -73,21 +80,23 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
       for (const reason of ['PromotingReplica', 'PrimaryFound']) {
         expect(await newEvents(reason)).toContainEqual(expect.stringContaining(next.name));
       }
-      expect(await eventsOf(db, 'FailoverDone')).toContain(`${next.name} has taken over from ${primary.name}.`);
+      expect(await listEventMessages(db, 'FailoverDone')).toContain(
+        `${next.name} has taken over from ${primary.name}.`,
+      );
     });
   });
 
   isolatedOnly('a cut-off primary cannot commit on an open session, nor after a restart, and is rewound', async () => {
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     const session = await db.connect({ pod: primary.name });
     await faults().cut(...between(primary.key, 'api'), ...standbys.flatMap(({ key }) => between(primary.key, key)));
     const commit = watch(session.query(`insert into stray values ('cut off')`));
 
-    const next = await replacementOf(primary);
+    const next = await untilPrimaryReplaced(primary);
     await eventually(() => expect(commit.ended).toBe(true));
     expect(commit.succeeded).toBe(false);
     await eventually(async () =>
-      expect(await eventsOf(db, 'ConnectionFailed')).toContainEqual(
+      expect(await listEventMessages(db, 'ConnectionFailed')).toContainEqual(
         expect.stringContaining(`has not heard from ${primary.name}`),
       ),
     );
@@ -97,7 +106,7 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
     expect(await primary.pids(ANY_POSTGRES)).toEqual([]);
 
     await faults().heal();
-    expect((await whole(db)).primary.name).toBe(next.name);
+    expect((await untilHealthy(db)).primary.name).toBe(next.name);
     // Nobody follows the old timeline past the fork.
     for (const instance of [primary, ...standbys]) expect(await strayRows(instance)).not.toContain('cut off');
     await eventually(async () =>
@@ -106,21 +115,21 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
   });
 
   test('a primary that hangs is replaced, although its agent and WAL senders answer', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     await primary.signal(/^\S*postgres( -D |: (?!walsender))/, 'SIGSTOP');
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
   });
 
   test('readers that hold up replay on every standby do not hold up the failover', async () => {
     await db.change({ parameters: { max_standby_streaming_delay: -1, max_standby_archive_delay: -1 } });
     await db.settled();
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     const readers = await Promise.all(standbys.map(({ name }) => db.connect({ pod: name })));
     try {
       for (const reader of readers) await reader.query('begin; select from stray');
       await db.query('truncate stray');
       await faults().freezeContainer(primary.key);
-      await replacementOf(primary);
+      await untilPrimaryReplaced(primary);
       for (const reader of readers) await expect(reader.query('select 1')).rejects.toThrow();
     } finally {
       for (const reader of readers) reader.connection.stream.destroy();
@@ -128,17 +137,17 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
   });
 
   test('with the controller down too, writes reach the new primary through the Service', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     for (const { metadata } of await client.list(Pod, { namespace: DEFAULT_PLATFORM_NAMESPACE })) {
       await faults().freezeContainer(metadata);
     }
     await primary.signal(POSTMASTER, 'SIGKILL');
-    const { host } = await db.address({ pod: (await replacementOf(primary)).name });
+    const { host } = await db.address({ pod: (await untilPrimaryReplaced(primary)).name });
     await eventually(async () => expect(await db.query('select host(inet_server_addr())')).toEqual([{ host }]));
   });
 
   test('a client that fills the lock table does not get the primary deposed', async () => {
-    const { primary, term } = await whole(db);
+    const { primary, term } = await untilHealthy(db);
     const session = await db.connect('rw');
     try {
       await expect(session.query('select pg_advisory_lock(i) from generate_series(1, 100000) i')).rejects.toThrow(
@@ -149,38 +158,38 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
     } finally {
       await session.end();
     }
-    expect(await whole(db)).toMatchObject({ term, primary: { name: primary.name } });
+    expect(await untilHealthy(db)).toMatchObject({ term, primary: { name: primary.name } });
   });
 
   test('a primary whose disk takes no write is replaced', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     const probe = path.join(await primary.volumeFolder(), 'howdah/probe');
     chmodSync(probe, 0o400);
-    await replacementOf(primary).finally(() => chmodSync(probe, 0o600));
+    await untilPrimaryReplaced(primary).finally(() => chmodSync(probe, 0o600));
   });
 
   test('when the agent freezes, the watchdog stops PostgreSQL', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     const agent = await primary.signal(AGENT, 'SIGSTOP');
     await eventually(async () => expect(await primary.pids(ANY_POSTGRES)).toEqual([]));
     // Not by a restart of the container.
     expect(await primary.pids(AGENT)).toEqual(agent);
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     await primary.signal(AGENT, 'SIGCONT');
   });
 
   test('when pg_rewind keeps failing, a fresh copy follows', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     // pg_rewind gives up on a folder that it cannot list.
     const obstacle = path.join(await primary.volumeFolder(), 'pgdata/obstacle');
     mkdirSync(obstacle, { mode: 0 });
     try {
       await diverge(primary, 'not rewound');
       await faults().freezeContainer(primary.key);
-      await replacementOf(primary);
+      await untilPrimaryReplaced(primary);
       await faults().killContainer(primary.key);
 
-      await whole(db);
+      await untilHealthy(db);
     } finally {
       rmSync(obstacle, { recursive: true, force: true });
     }
@@ -191,14 +200,14 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
   });
 
   test('a primary whose volume is wiped comes back as a standby', async () => {
-    const { primary } = await whole(db);
-    await faults().wipeVolume(primary.claim);
-    await replacementOf(primary);
-    expect((await whole(db)).standbys.map(({ name }) => name)).toContain(primary.name);
+    const { primary } = await untilHealthy(db);
+    await faults().wipeVolume(primary.pvcKey);
+    await untilPrimaryReplaced(primary);
+    expect((await untilHealthy(db)).standbys.map(({ name }) => name)).toContain(primary.name);
   });
 
   test('an outage of the API server causes no election, and no write fails', async () => {
-    const { term } = await whole(db);
+    const { term } = await untilHealthy(db);
     // Patient, so that only a write that fails counts, and not one that is slow on a busy machine.
     const address = await db.address('rw');
     const writers = new Writers(await loginOf(db), [{ address: () => address, patienceMs: 60_000, pauseMs: 20 }]);
@@ -212,6 +221,6 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
       await writers.stop();
     }
     expect(writers.failures.filter(({ at }) => at > writers.acknowledgements[0]!.acknowledgedAt)).toEqual([]);
-    expect((await whole(db)).term).toBe(term);
+    expect((await untilHealthy(db)).term).toBe(term);
   });
 });

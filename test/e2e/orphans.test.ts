@@ -11,7 +11,7 @@ import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
 import { actAs } from '../support/kubeconfig';
 import { uniqueName } from '../support/namespaces';
-import { clientAs, discardTenants, readyTenant, Tenants, untilGone } from '../support/tenants';
+import { clientAs, createReadyTenant, discardTenants, Tenants, untilGone } from '../support/tenants';
 import { withoutCrds } from '../support/without-crds';
 
 const namespace = uniqueName('orphans');
@@ -34,7 +34,7 @@ beforeAll(async () => {
     { role: 'view', serviceAccount: 'viewer' },
     { role: 'edit', user: 'ada' },
   ] as const;
-  await readyTenant(namespace, { access: [...access] });
+  await createReadyTenant(namespace, { access: [...access] });
   // A saved key, as a person puts it back and the controller labels it.
   const metadata = { name: 'db.backup-key', namespace, labels: { [BACKUP_KEY_LABEL]: 'true' } };
   await client.create(Secret, { metadata, stringData: { key: 'never-printed' } });

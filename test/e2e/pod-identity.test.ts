@@ -13,7 +13,7 @@ import { uniqueName } from '../support/namespaces';
 import { PodIdentityAgent } from '../support/pod-identity-agent';
 import { sandboxUnderTest } from '../support/sandbox';
 import { sandboxOnly } from '../support/sandbox-only';
-import { Store, temporaryKeys } from '../support/store';
+import { requestTemporaryKeys, Store } from '../support/store';
 
 sandboxOnly(
   "pgBackRest reads the store with a pod identity's keys, and a command that was written earlier takes renewed ones",
@@ -28,7 +28,7 @@ sandboxOnly(
     try {
       process.env.PATH = `${path.join(await ensureToolkit(), 'bin')}:${PATH}`;
       await new Store().write(`${store.destination}/note`, Buffer.from('kept'));
-      const [id, secret, token] = await temporaryKeys();
+      const [id, secret, token] = await requestTemporaryKeys();
       agent.give(id, 'outdated', token);
       await podIdentity.ensureKeys();
 

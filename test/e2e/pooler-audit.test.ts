@@ -4,17 +4,17 @@ import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { POOLER_PORT } from '../../lib/api/wire/pooler';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
-import { replacementOf, whole } from '../support/instances';
-import { logOf, received, sendPasswords } from '../support/logs';
+import { untilHealthy, untilPrimaryReplaced } from '../support/instances';
+import { readContainerLog, readSyslogRecords, sendPasswords } from '../support/logs';
 import { uniqueName } from '../support/namespaces';
-import { hostOf, idlePod, reaches } from '../support/packets';
+import { podToHost, reaches, startIdlePod } from '../support/packets';
 import { PASSWORD } from '../support/password-statements';
-import { PooledWriters, poolerSettled } from '../support/pooler';
+import { PooledWriters, untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
-import { clientAs, Databases, discardTenants, readyTenant } from '../support/tenants';
+import { clientAs, createReadyTenant, Databases, discardTenants } from '../support/tenants';
 
 const namespace = uniqueName('pooled');
 const guest = uniqueName('guest');
@@ -26,7 +26,7 @@ describeSandboxOnly('a pooled and audited database in a restricted tenant', () =
   let poolers: Pod[];
 
   beforeAll(async () => {
-    await readyTenant(namespace, { podSecurity: 'restricted' });
+    await createReadyTenant(namespace, { podSecurity: 'restricted' });
     await db.create({
       instances: 2,
       version: '15',
@@ -37,7 +37,7 @@ describeSandboxOnly('a pooled and audited database in a restricted tenant', () =
       security: { audit: { enabled: true, logDestination: 'syslog' } },
       deletionPolicy: 'Delete',
     });
-    poolers = await poolerSettled(db);
+    poolers = await untilPoolerSettled(db);
   });
   beforeEach(() => db.settled());
   afterAll(async () => {
@@ -81,8 +81,8 @@ describeSandboxOnly('a pooled and audited database in a restricted tenant', () =
   });
 
   isolatedOnly("a client of another tenant reaches the pooler's port once it is admitted, and no other", async () => {
-    await readyTenant(guest, { network: { allowTo: [namespace] } });
-    const [from, bouncer] = [await idlePod(guest), hostOf(poolers[0]!)];
+    await createReadyTenant(guest, { network: { allowTo: [namespace] } });
+    const [from, bouncer] = [await startIdlePod(guest), podToHost(poolers[0]!)];
     expect(await reaches(from, bouncer, POOLER_PORT)).toBe(false);
     await db.change({ clients: [{ namespace: guest, role: 'o"brien; x' }] });
     await eventually(async () => expect(await reaches(from, bouncer, POOLER_PORT)).toBe(true));
@@ -93,18 +93,18 @@ describeSandboxOnly('a pooled and audited database in a restricted tenant', () =
   test("pooled clients see no error in a switchover, nor when the primary's pod is deleted", async () => {
     const writers = await PooledWriters.start(db);
     try {
-      await whole(db);
+      await untilHealthy(db);
       await howdah('switchover', db);
-      await writers.progress();
-      const { primary } = await whole(db);
+      await writers.untilNextCommits();
+      const { primary } = await untilHealthy(db);
       await client.delete(Pod, primary.key);
-      await replacementOf(primary);
+      await untilPrimaryReplaced(primary);
       expect(await writers.finish()).toEqual([]);
     } finally {
       await writers.stop();
     }
-    await whole(db);
-    expect(await eventsOf(db, 'PoolerNotDrained')).toEqual([]);
+    await untilHealthy(db);
+    expect(await listEventMessages(db, 'PoolerNotDrained')).toEqual([]);
   });
 
   test('pgaudit records to rsyslog, the log is JSON, and no password is in either', async () => {
@@ -124,8 +124,10 @@ describeSandboxOnly('a pooled and audited database in a restricted tenant', () =
       application_name: 'shop',
     };
     const header = { hostname: `${status?.primary}.${namespace}`, 'app-name': 'postgresql', msgid: 'audit' };
-    await eventually(() => expect(received(db)).toContainEqual(expect.objectContaining({ ...header, ...audited })));
-    const log = await logOf(db, status!.primary!);
+    await eventually(() =>
+      expect(readSyslogRecords(db)).toContainEqual(expect.objectContaining({ ...header, ...audited })),
+    );
+    const log = await readContainerLog(db, status!.primary!);
     expect(log.find(({ state_code }) => state_code === '22012')).toMatchObject({
       logger: 'postgres',
       application_name: 'shop',
@@ -133,11 +135,13 @@ describeSandboxOnly('a pooled and audited database in a restricted tenant', () =
       statement: 'select 1 /\n(random() * 0)::int',
     });
 
-    const poolerLogs = await Promise.all(poolers.map(({ metadata }) => logOf(db, metadata.name, 'pgbouncer')));
+    const poolerLogs = await Promise.all(
+      poolers.map(({ metadata }) => readContainerLog(db, metadata.name, 'pgbouncer')),
+    );
     const all = JSON.stringify([
       log,
       poolerLogs,
-      received(db),
+      readSyslogRecords(db),
       await db.get(),
       await db.pods(),
       await client.list(Event, { namespace }),

@@ -2,9 +2,9 @@ import path from 'node:path';
 import { findCondition } from '../../lib/api/schema/conditions';
 import { damagePage } from '../support/damage';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 
@@ -17,7 +17,7 @@ sandboxOnly(
   async () => {
     await db.declare({ instances: 2, deletionPolicy: 'Delete' });
     await db.settled(PATIENT);
-    const { primary, standbys, term } = await whole(db);
+    const { primary, standbys, term } = await untilHealthy(db);
     const standby = standbys[0]!;
     await db.query('create table cold as select n, md5(n::text) as filler from generate_series(1, 2000) as n');
     const contents = await db.query(CONTENTS);
@@ -31,17 +31,17 @@ sandboxOnly(
     damagePage(path.join(await standby.volumeFolder(), 'pgdata'), file, 3);
 
     await db.change({ maintenance: { predictive: true } });
-    await eventually(async () => expect(await eventsOf(db, 'SuspicionCleared')).toHaveLength(1), PATIENT);
-    expect(await eventsOf(db, 'InstanceSuspect')).toEqual([`${standby.name}: Block 3 of ${file} is damaged.`]);
-    expect(await eventsOf(db, 'VerifyingPrimary')).toHaveLength(1);
-    expect(await eventsOf(db, 'RebuildingStandby')).toEqual([
+    await eventually(async () => expect(await listEventMessages(db, 'SuspicionCleared')).toHaveLength(1), PATIENT);
+    expect(await listEventMessages(db, 'InstanceSuspect')).toEqual([`${standby.name}: Block 3 of ${file} is damaged.`]);
+    expect(await listEventMessages(db, 'VerifyingPrimary')).toHaveLength(1);
+    expect(await listEventMessages(db, 'RebuildingStandby')).toEqual([
       `${standby.name} drops its data, and copies ${primary.name}.`,
     ]);
 
     // The new copy has no page in its buffers, so this reads the one that was damaged.
-    expect(await whole(db)).toMatchObject({ primary, term });
+    expect(await untilHealthy(db)).toMatchObject({ primary, term });
     expect(await db.query(CONTENTS, { pod: standby.name })).toEqual(contents);
-    expect(await eventsOf(db, 'Copying')).toContainEqual(expect.stringContaining('a rebuild was asked for'));
+    expect(await listEventMessages(db, 'Copying')).toContainEqual(expect.stringContaining('a rebuild was asked for'));
     const { status } = await db.settled(PATIENT);
     expect([status?.suspects, findCondition(status?.conditions, 'InstanceSuspect')]).toEqual([undefined, undefined]);
   },

@@ -1,5 +1,5 @@
 import { Namespace } from '../../kube/resources';
-import { archiveRow, backedUp, backupStatus, fillSegments, storedRepositories } from '../support/backups';
+import { archiveRow, fillSegments, listRepositories, specWithBackups, untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -8,7 +8,7 @@ import { Instance } from '../support/instances';
 import { kubectl, kubectlApply, kubectlGet } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { restoreExistingArchives } from '../support/platform-settings';
-import { addOrders, ENCRYPTED, ordersOf, upTo } from '../support/restores';
+import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 import { applyTenantPolicies } from '../support/tenant-policies';
@@ -19,7 +19,7 @@ const BORN_BY = { restore: { cluster: 'ancestor' } };
 describeSandboxOnly('the loss of a namespace and all its volumes', () => {
   const namespace = useNamespace('disaster');
   const db = new Database(namespace, 'db');
-  const inGit = backedUp({}, ENCRYPTED);
+  const inGit = specWithBackups({}, ENCRYPTED);
   let saved: object[];
   let destination: string;
   let putPlatformBack: (() => Promise<void>) | undefined;
@@ -48,7 +48,7 @@ describeSandboxOnly('the loss of a namespace and all its volumes', () => {
       metadata: { name, namespace },
       data,
     }));
-    ({ destination } = await backupStatus(db));
+    ({ destination } = await untilBackupStatus(db));
     await addOrders(db, 1, 100);
     await howdah('backup', db, '--rotate-key');
     await addOrders(db, 101, 200);
@@ -72,9 +72,9 @@ describeSandboxOnly('the loss of a namespace and all its volumes', () => {
     expect(await new Store().list(destination)).toEqual(before);
 
     await db.create({ ...inGit, bootstrap: { restore: { destination } } });
-    expect(await ordersOf(db)).toEqual(upTo(200));
+    expect(await readOrderIds(db)).toEqual(upTo(200));
     await db.condition('LastBackupSucceeded', { status: 'True' });
-    expect(await storedRepositories(destination)).toHaveLength(3);
+    expect(await listRepositories(destination)).toHaveLength(3);
     await addOrders(db, 201, 300);
   }
 
@@ -83,7 +83,7 @@ describeSandboxOnly('the loss of a namespace and all its volumes', () => {
     await archiveRow(db);
     // As when the primary is lost while it sends several segments at once.
     const [, inFlight, last] = await fillSegments(new Instance(db, 'db-0'), 3);
-    await eventually(async () => expect((await storedRepositories(destination)).at(-1)?.segments).toContain(last));
+    await eventually(async () => expect((await listRepositories(destination)).at(-1)?.segments).toContain(last));
     await destroyEverything();
     const stored = (await new Store().list(destination)).filter(({ url }) => url.includes(`/${inFlight}-`));
     await new Store().delete(stored.at(-1)!.url);
@@ -92,7 +92,7 @@ describeSandboxOnly('the loss of a namespace and all its volumes', () => {
     const { status } = await db.create({ ...inGit, bootstrap: BORN_BY });
     const notes = [expect.stringContaining(`lacks the segment ${inFlight}`)];
     expect(status?.bootstrap).toMatchObject({ method: 'Restore', source: destination, notes });
-    expect(await ordersOf(db)).toEqual(upTo(300));
+    expect(await readOrderIds(db)).toEqual(upTo(300));
     await db.condition('Archiving', { status: 'True' });
   }
 

@@ -1,14 +1,14 @@
 import { Pod } from '../../kube/resources';
-import { archiveRow, backedUp, backupStatus } from '../support/backups';
+import { archiveRow, specWithBackups, untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
-import { Instance, whole } from '../support/instances';
+import { Instance, untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { PLAIN_PASSWORD, PlainServer } from '../support/plain-server';
-import { addOrders, ENCRYPTED, ordersOf, upTo } from '../support/restores';
+import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 
@@ -101,12 +101,12 @@ describeSandboxOnly('data from elsewhere', () => {
       await old.query('insert into moved select generate_series(3, 200000)', 'moves');
       await db.declare({ instances: 2, version: '14' });
       await db.condition('Ready', { reason: 'PrimaryServing' });
-      await whole(db);
+      await untilHealthy(db);
       expect(await db.query(count, 'rw', asMover)).toEqual([{ n: 200_000 }]);
       await eventually(() => addOrders(db, 1, 5));
       expect(await db.query(POWERFUL)).toEqual([{ rolname: 'postgres' }]);
-      await eventually(async () => expect(await ordersOf(db, 'ro')).toEqual(upTo(5)));
-      expect(await eventsOf(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
+      await eventually(async () => expect(await readOrderIds(db, 'ro')).toEqual(upTo(5)));
+      expect(await listEventMessages(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
       expect(await old.query('select from pg_replication_slots where not temporary')).toEqual([]);
 
       await db.declare({ instances: 2, version: '14', standby: old.source });
@@ -121,12 +121,12 @@ describeSandboxOnly('data from elsewhere', () => {
     'a standby follows a store through a new timeline, a key rotation and a restart, and backs up when promoted',
     async () => {
       const [source, db] = [new Database(namespace, 'source'), new Database(namespace, 'follows')];
-      await source.create(backedUp({}, ENCRYPTED));
+      await source.create(specWithBackups({}, ENCRYPTED));
       await addOrders(source, 1, 10);
-      const { destination } = await backupStatus(source);
+      const { destination } = await untilBackupStatus(source);
       const { password } = await source.credentials();
       const read = async () => (await db.query('select count(*)::int as n from orders', 'ro', { password }))[0].n;
-      await db.create(backedUp({}, { standby: { destination, keySecret: 'source.backup-key' } }));
+      await db.create(specWithBackups({}, { standby: { destination, keySecret: 'source.backup-key' } }));
       await eventually(async () => expect(await read()).toBe(10));
 
       await howdah('restart', source);
@@ -140,11 +140,11 @@ describeSandboxOnly('data from elsewhere', () => {
 
       await addOrders(source, 21, 30);
       await archiveRow(source);
-      await db.declare(backedUp());
+      await db.declare(specWithBackups());
       await db.condition('Ready', { reason: 'PrimaryServing' });
-      await eventually(async () => expect(await ordersOf(db)).toEqual(upTo(30)));
+      await eventually(async () => expect(await readOrderIds(db)).toEqual(upTo(30)));
       await addOrders(db, 31, 31);
-      expect((await backupStatus(db)).destination).not.toBe(destination);
+      expect((await untilBackupStatus(db)).destination).not.toBe(destination);
       await Promise.all([source.remove(), db.remove()]);
     },
     LONG,

@@ -2,18 +2,25 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PersistentVolumeClaim, Pod } from '../../kube/resources';
-import { archiveRow, backedUp, backupStatus, fillSegments, metricsOf, storedRepositories } from '../support/backups';
+import {
+  archiveRow,
+  fetchAgentMetrics,
+  fillSegments,
+  listRepositories,
+  specWithBackups,
+  untilBackupStatus,
+} from '../support/backups';
 import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, replacementOf, whole } from '../support/instances';
+import { Instance, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectlApply } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ENCRYPTED, ordersOf, upTo } from '../support/restores';
+import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 
@@ -27,19 +34,19 @@ describeSandboxOnly('restoring backups', () => {
     'a dropped table comes back exactly, across a failover, a rise of max_connections and a key rotation',
     async () => {
       const db = new Database(namespace, 'live');
-      await db.create(backedUp({}, { ...ENCRYPTED, instances: 2, parameters: { max_connections: '50' } }));
-      const { destination, earliestRecoverableTime } = await backupStatus(db);
+      await db.create(specWithBackups({}, { ...ENCRYPTED, instances: 2, parameters: { max_connections: '50' } }));
+      const { destination, earliestRecoverableTime } = await untilBackupStatus(db);
       await addOrders(db, 1, 100);
       await db.change({ parameters: { max_connections: '200' }, maintenance: { window: closedWindow() } });
       await db.settled();
 
-      const { primary, standbys } = await whole(db);
+      const { primary, standbys } = await untilHealthy(db);
       await howdah('restart', db, '--instance', standbys[0]!.name);
-      await eventually(async () => expect(await ordersOf(db, { pod: standbys[0]!.name })).toEqual(upTo(100)));
+      await eventually(async () => expect(await readOrderIds(db, { pod: standbys[0]!.name })).toEqual(upTo(100)));
       await faults().freezeContainer(primary.key);
-      await replacementOf(primary);
+      await untilPrimaryReplaced(primary);
       await faults().killContainer(primary.key);
-      await whole(db);
+      await untilHealthy(db);
       expect(await db.query('show max_connections')).toEqual([{ max_connections: '200' }]);
       const beforeRotation = await addOrders(db, 101, 200);
       await addOrders(db, 201, 250);
@@ -48,7 +55,7 @@ describeSandboxOnly('restoring backups', () => {
       const beforeDrop = await addOrders(db, 251, 300);
       await db.query('drop table orders');
       await archiveRow(db);
-      const repositories = (await storedRepositories(destination)).map(({ name }) => name);
+      const repositories = (await listRepositories(destination)).map(({ name }) => name);
       expect(repositories).toHaveLength(2);
 
       const tooEarly = await runHowdah([
@@ -71,7 +78,7 @@ describeSandboxOnly('restoring backups', () => {
       // The same destination for its own backups, and too low a limit for the WAL that it replays.
       const early = new Database(namespace, 'early');
       const spec = (targetTime: string) =>
-        backedUp(
+        specWithBackups(
           { destination },
           { parameters: { max_connections: '30' }, bootstrap: { restore: { cluster: 'live', targetTime } } },
         );
@@ -81,17 +88,17 @@ describeSandboxOnly('restoring backups', () => {
         await early.condition('Ready', { reason: 'TargetOutsideWindow', message: expect.stringMatching(window) });
       }
       await early.create(spec(beforeRotation));
-      expect(await ordersOf(early)).toEqual(upTo(200));
+      expect(await readOrderIds(early)).toEqual(upTo(200));
       await addOrders(early, 1001, 1002);
       await early.condition('Archiving', { status: 'False' });
 
       const copy = new Database(namespace, 'copy');
       const { status } = await copy.settled();
-      expect(await ordersOf(copy)).toEqual(upTo(300));
-      await eventually(async () => expect(await ordersOf(copy, 'ro')).toEqual(upTo(300)));
+      expect(await readOrderIds(copy)).toEqual(upTo(300));
+      await eventually(async () => expect(await readOrderIds(copy, 'ro')).toEqual(upTo(300)));
       expect(status?.bootstrap).toMatchObject({ method: 'Restore', source: destination });
       expect((await copy.credentials()).password).not.toBe((await db.credentials()).password);
-      expect((await storedRepositories(destination)).map(({ name }) => name)).toEqual(repositories);
+      expect((await listRepositories(destination)).map(({ name }) => name)).toEqual(repositories);
       const lastTimeline = (await db.record()).lastTimeline;
       const written = (await new Store().list(destination)).flatMap(
         ({ url }) => /\/([0-9A-F]{8})(\.history|[0-9A-F]{16})[^/]*$/.exec(url)?.[1] ?? [],
@@ -100,7 +107,7 @@ describeSandboxOnly('restoring backups', () => {
 
       // Once there is data, the field is ignored.
       await early.create(spec(beforeDrop));
-      expect(await ordersOf(early)).toEqual([...upTo(200), 1001, 1002]);
+      expect(await readOrderIds(early)).toEqual([...upTo(200), 1001, 1002]);
       await Promise.all([db, copy, early].map((each) => each.remove()));
     },
     LONG,
@@ -110,8 +117,8 @@ describeSandboxOnly('restoring backups', () => {
     'verification passes, cleans up, and notices each kind of damage; a restore never stops short at a gap',
     async () => {
       const [db, store] = [new Database(namespace, 'proven'), new Store()];
-      await db.create(backedUp({ verification: { schedule: '0 0 30 2 *' } }));
-      const { destination, last: first } = await backupStatus(db);
+      await db.create(specWithBackups({ verification: { schedule: '0 0 30 2 *' } }));
+      const { destination, last: first } = await untilBackupStatus(db);
       await eventually(() => db.condition('BackupVerified', { status: 'True' }), { timeoutMs: 120_000 });
       const { verification } = (await db.get()).status!;
       expect(verification).toMatchObject({ result: 'Succeeded', lastGoodBackup: first!.id });
@@ -145,8 +152,8 @@ describeSandboxOnly('restoring backups', () => {
       await db.condition('BackupVerified', { status: 'False', reason: 'WalMissing' });
       const { message } = await copy.condition('Ready', { status: 'False', reason: 'WalMissing' });
       await copy.create(restore(/before the gap is (.*)\./.exec(message)![1]));
-      expect(await ordersOf(copy)).toEqual(upTo(2));
-      await eventually(async () => expect(await eventsOf(db, 'VerificationFailed')).not.toEqual([]));
+      expect(await readOrderIds(copy)).toEqual(upTo(2));
+      await eventually(async () => expect(await listEventMessages(db, 'VerificationFailed')).not.toEqual([]));
       await expectVerifiedMetric(db, 0);
 
       // An older backup, which no restore of the latest would read. A new backup brings a verification by itself.
@@ -175,7 +182,7 @@ describeSandboxOnly('restoring backups', () => {
         version: '15',
         bootstrap: { restore: { cluster: 'proven', targetTime: second.finishedAt } },
       });
-      expect(await ordersOf(late)).toEqual(upTo(3));
+      expect(await readOrderIds(late)).toEqual(upTo(3));
 
       // Damage in the live database is backed up faithfully, and only reading the restored copy shows it.
       const [{ file }] = await db.query("select pg_relation_filepath('orders_pkey') as file");
@@ -192,5 +199,7 @@ describeSandboxOnly('restoring backups', () => {
 
 function expectVerifiedMetric(db: Database, value: number): Promise<void> {
   const instance = new Instance(db, `${db.name}-0`);
-  return eventually(async () => expect(await metricsOf(instance)).toMatchObject({ howdah_backup_verified: value }));
+  return eventually(async () =>
+    expect(await fetchAgentMetrics(instance)).toMatchObject({ howdah_backup_verified: value }),
+  );
 }

@@ -4,12 +4,12 @@ import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { ordinaryPods, servedMajor, upgradeStatus } from '../support/upgrades';
-import { assignUserIds, ownerOfData } from '../support/user-ids';
+import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
+import { assignUserIds, readDataDirOwner } from '../support/user-ids';
 
 // One short case of each change that rewrites or deletes a volume. They mostly wait, so they run side by side.
 // test/long has them in depth, and with faults.
@@ -27,7 +27,7 @@ async function whileInUse(db: Database, change: () => Promise<void>): Promise<vo
   } finally {
     await workload.stop();
   }
-  expect(await ordersOf(db)).toEqual(upTo(1000));
+  expect(await readOrderIds(db)).toEqual(upTo(1000));
 }
 
 function untilClaims({ namespace }: Database, sizes: Record<string, string>): Promise<void> {
@@ -44,11 +44,11 @@ describeSandboxOnly('under writing clients', () => {
     await upgraded.create({ version: '15', instances: 2 });
     await whileInUse(upgraded, async () => {
       await upgraded.change({ version: '16' });
-      await upgradeStatus(upgraded, { from: 15, to: 16, stage: 'Completed' });
-      await ordinaryPods(upgraded, 16);
+      await untilUpgradeStatus(upgraded, { from: 15, to: 16, stage: 'Completed' });
+      await untilPodsRunMajor(upgraded, 16);
     });
     expect(await servedMajor(upgraded)).toBe(16);
-    expect(await ownerOfData((await whole(upgraded)).primary)).toBe(uid);
+    expect(await readDataDirOwner((await untilHealthy(upgraded)).primary)).toBe(uid);
   });
 
   test.concurrent('reads add a replica, and idleness removes it and no other volume', async () => {
@@ -57,7 +57,7 @@ describeSandboxOnly('under writing clients', () => {
       const readers = await Promise.all([1, 2, 3].map(() => scaled.connect('rw', { query_timeout: undefined })));
       for (const reader of readers) reader.query('select pg_sleep(900)').catch(() => undefined);
       await eventually(async () => expect((await scaled.get()).status?.readyInstances).toBe(2), PATIENT);
-      await eventually(async () => expect(await ordersOf(scaled, 'ro')).toEqual(upTo(1000)));
+      await eventually(async () => expect(await readOrderIds(scaled, 'ro')).toEqual(upTo(1000)));
 
       await scaled.query("select pg_terminate_backend(pid) from pg_stat_activity where wait_event = 'PgSleep'");
       await untilClaims(scaled, { 'data-db-0': '1Gi' });

@@ -24,7 +24,7 @@ import { faults } from '../support/faults';
 import { holdCreation } from '../support/held-writes';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { declareTenant, discardTenants, readyTenant, untilCondition } from '../support/tenants';
+import { createReadyTenant, declareTenant, discardTenants, untilCondition } from '../support/tenants';
 
 const CONTROLLER = `system:serviceaccount:${PLATFORM}:${CONTROLLER_NAME}`;
 const MANAGED = 'app.kubernetes.io/managed-by=howdah';
@@ -96,7 +96,7 @@ async function ensureNoDatabase(): Promise<void> {
 }
 
 describeSandboxOnly('the deployed controller', () => {
-  beforeAll(() => readyTenant(tenant));
+  beforeAll(() => createReadyTenant(tenant));
   afterAll(async () => {
     await faults().restoreAll();
     await discardTenants(tenant, newcomer);

@@ -5,7 +5,7 @@ import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { uniqueName, useOpenNamespace } from '../support/namespaces';
-import { type Host, idlePod, reaches, wasRefused } from '../support/packets';
+import { type Host, reaches, startIdlePod, wasRefused } from '../support/packets';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeIsolatedOnly } from '../support/sandbox-only';
 
@@ -17,7 +17,7 @@ describeIsolatedOnly("the sandbox's enforcement of NetworkPolicies", () => {
   let peer: Host;
 
   beforeAll(async () => {
-    peer = await idlePod(elsewhere, {}, { ports: [{ name: 'web', containerPort: 8001 }] });
+    peer = await startIdlePod(elsewhere, {}, { ports: [{ name: 'web', containerPort: 8001 }] });
   });
 
   /** A new pod, which this policy alone selects. */
@@ -25,7 +25,7 @@ describeIsolatedOnly("the sandbox's enforcement of NetworkPolicies", () => {
     const name = uniqueName('policy');
     const podSelector = { matchLabels: { policy: name } };
     await client.create(NetworkPolicy, { metadata: { name, namespace }, spec: { podSelector, ...spec } });
-    return { ...(await idlePod(namespace, podSelector.matchLabels, container)), labels: podSelector.matchLabels };
+    return { ...(await startIdlePod(namespace, podSelector.matchLabels, container)), labels: podSelector.matchLabels };
   }
 
   const all = (...flows: Promise<boolean>[]): Promise<boolean[]> => Promise.all(flows);

@@ -6,7 +6,7 @@ import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { client } from '../support/client';
 import { useNamespace } from '../support/namespaces';
-import { specsOf } from '../support/spec-arbitraries';
+import { arbitrarySpecs } from '../support/spec-arbitraries';
 
 const namespace = useNamespace('agreement');
 const numRuns = Number(process.env.HOWDAH_PROPERTY_RUNS ?? 500);
@@ -26,7 +26,7 @@ test.each([
   { kind: tenantKind, Construct: TenantNamespace },
 ])('synth and the API server agree on what is a valid $kind.kind', async ({ kind, Construct }) => {
   let valid = 0;
-  const agrees = fc.asyncProperty(names, specsOf(kind), async (name, spec) => {
+  const agrees = fc.asyncProperty(names, arbitrarySpecs(kind), async (name, spec) => {
     const construct = new Construct(new Chart(new PlatformApp(), 'team', { namespace }), name, spec as any);
     const faults = construct.node.validate();
     const refusal = await client

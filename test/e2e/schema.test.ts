@@ -5,7 +5,7 @@ import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { appClasses, exampleManifests, smallDatabase, synthFiles, trickyStrings } from '../support/synth';
-import { database, Databases, Tenants } from '../support/tenants';
+import { buildClusterManifest, Databases, Tenants } from '../support/tenants';
 
 const namespace = useNamespace('schema');
 const dryRun = { dryRun: true, fieldValidation: 'Strict' } as const;
@@ -33,12 +33,12 @@ test.each<[object, RegExp]>([
     /spec\.resources\.requests\.cpu: .*must not exceed limits\.cpu/,
   ],
 ])('the API server refuses %j, and says the fix', async (spec, message) => {
-  await expect(client.create(Databases, database(namespace, 'db', spec), dryRun)).rejects.toThrow(message);
+  await expect(client.create(Databases, buildClusterManifest(namespace, 'db', spec), dryRun)).rejects.toThrow(message);
 });
 
 test('a name may have 52 characters and no more', async () => {
-  await client.create(Databases, database(namespace, 'a'.repeat(52)), dryRun);
-  await expect(client.create(Databases, database(namespace, 'a'.repeat(53)), dryRun)).rejects.toThrow(
+  await client.create(Databases, buildClusterManifest(namespace, 'a'.repeat(52)), dryRun);
+  await expect(client.create(Databases, buildClusterManifest(namespace, 'a'.repeat(53)), dryRun)).rejects.toThrow(
     /metadata\.name: .*must be at most 52 characters.*Choose a shorter name/,
   );
 });
@@ -63,7 +63,7 @@ describe('changes', () => {
 
   test('a cluster that never ran may take a smaller size and a lower version', async () => {
     const storage = { size: '100Ti', storageClass: 'no-such-class' };
-    await client.create(Databases, database(namespace, 'slip', { version: '17', storage }));
+    await client.create(Databases, buildClusterManifest(namespace, 'slip', { version: '17', storage }));
     await eventually(async () =>
       expect((await client.get(Databases, { namespace, name: 'slip' }))?.status).toBeDefined(),
     );
@@ -73,7 +73,7 @@ describe('changes', () => {
 
   describe('of a running cluster', () => {
     beforeAll(async () => {
-      await client.create(Databases, database(namespace, 'running', { storage: { size: '2Gi' } }));
+      await client.create(Databases, buildClusterManifest(namespace, 'running', { storage: { size: '2Gi' } }));
       await eventually(
         async () => {
           const cluster = await client.get(Databases, { namespace, name: 'running' });

@@ -10,12 +10,12 @@ import { run, shellQuote } from '../../sandbox/process/run';
 import { isAlive, readProcessTree } from '../../sandbox/process/tree';
 import { openSandbox } from '../../sandbox/settings';
 import { eventually } from '../support/eventually';
-import { ownLayout } from '../support/own-sandbox';
+import { ownSandboxLayout } from '../support/own-sandbox';
 
 jest.setTimeout(600_000);
 
 // These tests have a sandbox of their own.
-const layout = ownLayout();
+const layout = ownSandboxLayout();
 const shell = (line: string) => run(['sh', '-ec', line], { cwd: cloneRoot, env: { HOWDAH_SANDBOX: layout.folder } });
 const query = async (psql: string, sql: string) => (await shell(`${psql} -XAtqc ${shellQuote(sql)}`)).trim();
 const get = (apiPath: string) => getObject<any>(openSandbox(layout), apiPath);

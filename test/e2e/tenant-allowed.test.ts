@@ -13,7 +13,13 @@ import {
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';
-import { database, Databases, deployedController, discardTenants, readyTenant } from '../support/tenants';
+import {
+  buildClusterManifest,
+  createReadyTenant,
+  Databases,
+  deployedController,
+  discardTenants,
+} from '../support/tenants';
 
 const strict = uniqueName('strict');
 const open = uniqueName('open');
@@ -32,10 +38,12 @@ beforeAll(async () => {
   for (const name of [low, high]) await client.create(PriorityClass, { metadata: { name }, value: 1 });
   const registries = ['registry.example.org/team', 'quay.example.org', 'docker.io/library/nginx', 'docker.io/acme'];
   await Promise.all([
-    readyTenant(strict, { allowed: { registries, storageClasses: [defaultClass, 'gold'], priorityClasses: [low] } }),
-    readyTenant(closed, { allowed: { registries: [], storageClasses: ['gold'], priorityClasses: [] } }),
-    readyTenant(shrinking, { allowed: { registries } }),
-    readyTenant(open),
+    createReadyTenant(strict, {
+      allowed: { registries, storageClasses: [defaultClass, 'gold'], priorityClasses: [low] },
+    }),
+    createReadyTenant(closed, { allowed: { registries: [], storageClasses: ['gold'], priorityClasses: [] } }),
+    createReadyTenant(shrinking, { allowed: { registries } }),
+    createReadyTenant(open),
   ]);
 });
 
@@ -138,7 +146,7 @@ describe('registries', () => {
     await expect(debug(BAD)).rejects.toThrow(BAD);
     await expect(client.patch(Pod, metadata, { spec: podSpec(BAD) }, options)).rejects.toThrow(BAD);
 
-    await readyTenant(shrinking, { allowed: { registries: [] } });
+    await createReadyTenant(shrinking, { allowed: { registries: [] } });
     await eventually(() => expect(tryPod(shrinking, podSpec(GOOD))).rejects.toThrow(GOOD));
     await expect(client.patch(Pod, metadata, { metadata: { labels: { a: 'b' } } })).resolves.toBeDefined();
   });
@@ -197,7 +205,8 @@ describe('storage classes', () => {
 });
 
 describe('a database is refused at once', () => {
-  const tryDatabase = (...args: Parameters<typeof database>) => client.create(Databases, database(...args), dryRun);
+  const tryDatabase = (...args: Parameters<typeof buildClusterManifest>) =>
+    client.create(Databases, buildClusterManifest(...args), dryRun);
 
   test.each([
     ['image', { image: BAD }, BAD],

@@ -7,9 +7,9 @@ import { Database } from '../support/database';
 import { runHowdah } from '../support/howdah';
 import { kubectl } from '../support/kubectl';
 import { uniqueName, useOpenNamespace } from '../support/namespaces';
-import { hostOf, idlePod, reaches } from '../support/packets';
+import { podToHost, reaches, startIdlePod } from '../support/packets';
 import { isolatedOnly } from '../support/sandbox-only';
-import { clientAs, database, Databases, discardTenants, readyTenant } from '../support/tenants';
+import { buildClusterManifest, clientAs, createReadyTenant, Databases, discardTenants } from '../support/tenants';
 
 const tenant = uniqueName('locked');
 const monitoring = useOpenNamespace('scrapers', { 'platform.example.com/monitoring': 'true' });
@@ -25,7 +25,7 @@ async function howdahAs(account: string, command: string, ...args: string[]) {
 }
 
 beforeAll(async () => {
-  await readyTenant(tenant, {
+  await createReadyTenant(tenant, {
     podSecurity: 'restricted',
     allowed: { registries: [], priorityClasses: [] },
     access: [
@@ -36,7 +36,7 @@ beforeAll(async () => {
   });
   // PostgreSQL takes the exporter's usual port, which a policy must then not open to scrapers.
   const spec = { networking: { port: 9187 }, monitoring: { exporterImage: 'postgres-exporter:v0.10.0' } };
-  await clientAs('admin-user').create(Databases, database(tenant, 'db', spec));
+  await clientAs('admin-user').create(Databases, buildClusterManifest(tenant, 'db', spec));
   await new Database(tenant, 'db').settled();
 });
 
@@ -57,8 +57,8 @@ test('view sees its status, but cannot log in', async () => {
 });
 
 isolatedOnly("a scraper reaches the agent's and the exporter's metrics, and not PostgreSQL", async () => {
-  const scraper = await idlePod(monitoring);
-  const instance = hostOf((await client.get(Pod, { namespace: tenant, name: 'db-0' }))!);
+  const scraper = await startIdlePod(monitoring);
+  const instance = podToHost((await client.get(Pod, { namespace: tenant, name: 'db-0' }))!);
   const answers = await Promise.all([9411, 9188, 9187, 9410].map((port) => reaches(scraper, instance, port)));
   expect(answers).toEqual([true, true, false, false]);
 });

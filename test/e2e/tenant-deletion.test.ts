@@ -17,13 +17,13 @@ import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';
 import {
   breakGlass,
+  buildClusterManifest,
   can,
   clientAs,
-  database,
+  createReadyTenant,
   Databases,
   discardTenants,
   eventReasons,
-  readyTenant,
   Tenants,
   untilCondition,
   untilGone,
@@ -60,7 +60,7 @@ test.concurrent.each(['Foreground', 'Background', 'Orphan'] as const)(
   'Retain (%s) keeps the namespace and its guards, revokes access, and adopts them when put back',
   async (propagationPolicy) => {
     const name = newName('retained');
-    const tenant = await readyTenant(name, { access });
+    const tenant = await createReadyTenant(name, { access });
     const before = await guardUids(name);
     await client.delete(Tenants, { name }, { propagationPolicy });
     await untilGone(Tenants, name);
@@ -71,7 +71,7 @@ test.concurrent.each(['Foreground', 'Background', 'Orphan'] as const)(
     await expect(client.delete(Namespace, { name })).rejects.toThrow(/Only the Howdah controller/);
     await eventually(async () => expect(await eventReasons(tenant)).toContain('NamespaceRetained'));
 
-    await readyTenant(name, { access });
+    await createReadyTenant(name, { access });
     expect(await guardUids(name)).toEqual(before);
     await eventually(async () => expect(await can(member, 'get', 'secrets', name)).toBe(true));
   },
@@ -79,7 +79,7 @@ test.concurrent.each(['Foreground', 'Background', 'Orphan'] as const)(
 
 test.concurrent('Delete waits for retained volumes and backup keys, names them, and then deletes', async () => {
   const name = newName('deleted');
-  const tenant = await readyTenant(name, { access, deletionPolicy: 'Delete' });
+  const tenant = await createReadyTenant(name, { access, deletionPolicy: 'Delete' });
   const claim = await createClaim(name, 'data-gone-0', 'gone');
   await createClaim(name, 'scratch');
   const labels = { 'database.company.com/backup-key': 'gone' };
@@ -104,8 +104,8 @@ test.concurrent('Delete waits for retained volumes and backup keys, names them, 
 
 test.concurrent('Delete waits for a live database that retains, and Retain lets the tenant go', async () => {
   const name = newName('released');
-  await readyTenant(name, { quota: { pods: 0 }, deletionPolicy: 'Delete' });
-  await client.create(Databases, database(name, 'precious'));
+  await createReadyTenant(name, { quota: { pods: 0 }, deletionPolicy: 'Delete' });
+  await client.create(Databases, buildClusterManifest(name, 'precious'));
   await client.delete(Tenants, { name });
   await untilCondition(name, 'Ready', {
     reason: 'RetainedData',
@@ -121,8 +121,8 @@ test.concurrent('Delete waits for a live database that retains, and Retain lets 
 
 test.concurrent('Delete takes along a database that says Delete itself', async () => {
   const name = newName('expendable');
-  await readyTenant(name, { quota: { pods: 0 }, deletionPolicy: 'Delete' });
-  await client.create(Databases, database(name, 'scratch', { deletionPolicy: 'Delete' }));
+  await createReadyTenant(name, { quota: { pods: 0 }, deletionPolicy: 'Delete' });
+  await client.create(Databases, buildClusterManifest(name, 'scratch', { deletionPolicy: 'Delete' }));
   await createClaim(name, 'data-scratch-7', 'scratch');
   await client.delete(Tenants, { name });
   await untilGone(Tenants, name);
@@ -131,7 +131,7 @@ test.concurrent('Delete takes along a database that says Delete itself', async (
 
 test.concurrent('when clean-up fails the finalizer stays, a condition says why, and it goes on later', async () => {
   const name = newName('stuck');
-  await readyTenant(name, { deletionPolicy: 'Delete' });
+  await createReadyTenant(name, { deletionPolicy: 'Delete' });
   const rule = { apiGroups: [''], apiVersions: ['v1'], resources: ['namespaces'], operations: ['DELETE'] };
   await client.create(ValidatingAdmissionPolicy, {
     metadata: { name },
@@ -162,7 +162,7 @@ test.concurrent('when clean-up fails the finalizer stays, a condition says why, 
 
 test.concurrent('a namespace that is deleted under its tenant is made anew', async () => {
   const name = newName('remade');
-  await readyTenant(name);
+  await createReadyTenant(name);
   const before = await client.get(Namespace, { name });
   await breakGlass.delete(Namespace, { name });
   await untilCondition(name, 'Progressing', { status: 'True', reason: 'NamespaceTerminating' });

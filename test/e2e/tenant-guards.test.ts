@@ -20,12 +20,12 @@ import { uniqueName } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 import {
   breakGlass,
+  buildClusterManifest,
   can,
   clientAs,
-  database,
+  createReadyTenant,
   Databases,
   discardTenants,
-  readyTenant,
   Tenants,
 } from '../support/tenants';
 
@@ -48,7 +48,7 @@ function bindingTo(role: string): RoleBinding {
 
 beforeAll(async () => {
   await Promise.all([
-    readyTenant(ours, {
+    createReadyTenant(ours, {
       // No pods, so that the databases declared here never run.
       quota: { pods: 0, databases: 1 },
       access: [
@@ -59,7 +59,7 @@ beforeAll(async () => {
         { role: 'view', serviceAccount: `${theirs}/reporter` },
       ],
     }),
-    readyTenant(theirs),
+    createReadyTenant(theirs),
   ]);
   for (const namespace of [ours, theirs]) {
     await client.create(Secret, { metadata: { name: 'token', namespace }, stringData: { token: namespace } });
@@ -70,9 +70,9 @@ afterAll(() => discardTenants(ours, theirs));
 
 describe("a tenant's admin", () => {
   test('creates databases in its own namespace, up to the quota, and writes no status', async () => {
-    const created = await admin.create(Databases, database(ours, 'first'));
-    await expect(admin.create(Databases, database(ours, 'second'))).rejects.toThrow(/exceeded quota/);
-    await expect(admin.create(Databases, database(theirs, 'first'))).rejects.toThrow(/cannot create/);
+    const created = await admin.create(Databases, buildClusterManifest(ours, 'first'));
+    await expect(admin.create(Databases, buildClusterManifest(ours, 'second'))).rejects.toThrow(/exceeded quota/);
+    await expect(admin.create(Databases, buildClusterManifest(theirs, 'first'))).rejects.toThrow(/cannot create/);
     await expect(admin.patchStatus(Databases, created.metadata, { status: { phase: 'Running' } })).rejects.toThrow(
       /cannot patch resource "postgresqlclusters\/status"/,
     );
@@ -168,7 +168,7 @@ describe("OpenShift's controllers", () => {
     await syncer
       .with({ fieldManager: 'syncer' })
       .apply(Namespace, { metadata: { name: theirs, labels, annotations: level } });
-    await readyTenant(theirs, { labels: { changed: 'later' } });
+    await createReadyTenant(theirs, { labels: { changed: 'later' } });
     expect((await client.get(Namespace, { name: theirs }))?.metadata).toMatchObject({
       labels: { ...labels, changed: 'later' },
       annotations: { ...ids, ...level },

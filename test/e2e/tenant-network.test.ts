@@ -7,10 +7,10 @@ import { addHost, removeHost } from '../../sandbox/network/namespaces';
 import { client } from '../support/client';
 import { uniqueName, useOpenNamespace } from '../support/namespaces';
 import { permits } from '../support/network-policy';
-import { type Host, hostOf, idlePod, reaches } from '../support/packets';
+import { type Host, podToHost, reaches, startIdlePod } from '../support/packets';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeIsolatedOnly } from '../support/sandbox-only';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 const shop = uniqueName('shop');
 const billing = uniqueName('billing');
@@ -25,16 +25,16 @@ const OUTSIDE = { declared: '10.96.0.70', excepted: '10.96.0.100', balancer: '10
 beforeAll(async () => {
   const declaredPorts = [{ port: 8883 }, { port: 123, protocol: 'UDP' as const }];
   await Promise.all([
-    readyTenant(shop, {
+    createReadyTenant(shop, {
       network: {
         allowFrom: [billing, unwilling, ingress],
         egress: [{ cidr: '10.96.0.64/26', except: ['10.96.0.96/27'], ports: declaredPorts }, { cidr: '2001:db8::/64' }],
         ingress: [{ cidr: '10.96.0.128/26', ports: [{ port: 5432 }] }],
       },
     }),
-    readyTenant(billing, { network: { allowTo: [shop] } }),
-    readyTenant(uninvited, { network: { allowTo: [shop] } }),
-    readyTenant(unwilling),
+    createReadyTenant(billing, { network: { allowTo: [shop] } }),
+    createReadyTenant(uninvited, { network: { allowTo: [shop] } }),
+    createReadyTenant(unwilling),
   ]);
 });
 
@@ -64,7 +64,7 @@ describeIsolatedOnly("packets through a tenant's policies", () => {
     const sandbox = sandboxUnderTest();
     await Promise.all(
       Object.entries(pods).map(async ([name, [namespace, labels]]) => {
-        const pod = await idlePod(namespace, labels);
+        const pod = await startIdlePod(namespace, labels);
         started.push(pod.key);
         hosts.set(name, pod);
       }),
@@ -75,7 +75,7 @@ describeIsolatedOnly("packets through a tenant's policies", () => {
     }
     const labelSelector = 'app.kubernetes.io/name=howdah-controller';
     const [controller] = await client.list(Pod, { namespace: 'howdah-system', labelSelector });
-    hosts.set('controller', hostOf(controller!));
+    hosts.set('controller', podToHost(controller!));
     hosts.set('controlPlane', { id: 'hub', address: sandbox.addresses.controlPlane });
   });
 

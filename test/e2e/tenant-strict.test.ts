@@ -6,14 +6,22 @@ import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { database, Databases, deployedController, discardTenants, readyTenant } from '../support/tenants';
+import {
+  buildClusterManifest,
+  createReadyTenant,
+  Databases,
+  deployedController,
+  discardTenants,
+} from '../support/tenants';
 
 const [strict, lenient, turning] = [uniqueName('strict'), uniqueName('lenient'), uniqueName('turning')];
 const CronJob = namespacedResource('batch/v1', 'CronJob', 'cronjobs');
 const NOWHERE = { nodeSelector: { 'example.com/pool': 'none' } };
 const dryRun = { dryRun: true };
 
-beforeAll(() => Promise.all([readyTenant(strict, { strict: true }), readyTenant(lenient), readyTenant(turning)]));
+beforeAll(() =>
+  Promise.all([createReadyTenant(strict, { strict: true }), createReadyTenant(lenient), createReadyTenant(turning)]),
+);
 afterAll(() => discardTenants(strict, lenient, turning));
 
 const container = (resources?: object) => ({ name: 'main', image: 'busybox', resources });
@@ -84,7 +92,7 @@ test('an ordinary pod passes, with no warning of ours, and cannot be resized to 
 test('what was there before strict can still be changed, but not for the worse', async () => {
   const more = { tolerations: [{ operator: 'Exists' }] };
   const { metadata } = await client.create(Deployment, deployment(turning, more));
-  await readyTenant(turning, { strict: true });
+  await createReadyTenant(turning, { strict: true });
   await eventually(() => expect(client.create(Pod, pod(turning, more), dryRun)).rejects.toThrow(/has no key/));
   await client.patch(Deployment, metadata, { metadata: { labels: { changed: 'yes' } } });
   const worse = { spec: { template: { spec: { priorityClassName: 'system-cluster-critical' } } } };
@@ -92,7 +100,8 @@ test('what was there before strict can still be changed, but not for the worse',
 });
 
 describeSandboxOnly('a database', () => {
-  const attempt = (spec: Partial<ClusterSpec>) => client.create(Databases, database(strict, 'trial', spec), dryRun);
+  const attempt = (spec: Partial<ClusterSpec>) =>
+    client.create(Databases, buildClusterManifest(strict, 'trial', spec), dryRun);
   let folder: string;
   beforeAll(async () => {
     folder = getTenantsFolder((await deployedController()).settings)!;
@@ -113,7 +122,7 @@ describeSandboxOnly('a database', () => {
         await expect(attempt(spec)).rejects.toThrow(`.destination ${destination} lies in another tenant's part`);
       }
     }
-    const theirs = database(lenient, 'trial', { backup: { destination: `${folder}${strict}/db` } });
+    const theirs = buildClusterManifest(lenient, 'trial', { backup: { destination: `${folder}${strict}/db` } });
     expect(warningsOf(theirs)).toContain("lies in another tenant's part");
   });
 
@@ -121,7 +130,7 @@ describeSandboxOnly('a database', () => {
     for (const destination of [undefined, `${folder}${strict}/other`, 's3://db-backups/any']) {
       await expect(attempt({ backup: { destination } })).resolves.toBeDefined();
     }
-    await client.create(Databases, database(strict, 'db', { scheduling: NOWHERE }));
+    await client.create(Databases, buildClusterManifest(strict, 'db', { scheduling: NOWHERE }));
     await eventually(async () => expect(await client.get(Pod, { namespace: strict, name: 'db-0' })).toBeDefined());
   });
 });

@@ -1,14 +1,14 @@
 import { Namespace, PersistentVolumeClaim, ResourceQuota } from '../../kube/resources';
 import { client } from '../support/client';
 import { uniqueName } from '../support/namespaces';
-import { breakGlass, clientAs, discardTenants, readyTenant } from '../support/tenants';
+import { breakGlass, clientAs, createReadyTenant, discardTenants } from '../support/tenants';
 
 const name = uniqueName('parts');
 const quota = { name: 'howdah-tenant', namespace: name };
 const GUARDED = /Only the Howdah controller writes/;
 const status = { dryRun: true, subresource: 'status' };
 
-beforeAll(() => readyTenant(name, { allowed: { storageClasses: ['gold'] } }));
+beforeAll(() => createReadyTenant(name, { allowed: { storageClasses: ['gold'] } }));
 afterAll(() => discardTenants(name));
 
 describe.each(['status', 'finalize'])('namespaces/%s', (subresource) => {

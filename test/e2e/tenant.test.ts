@@ -19,14 +19,14 @@ import { uniqueName } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
 import {
   breakGlass,
+  buildClusterManifest,
   can,
   clientAs,
-  database,
+  createReadyTenant,
   Databases,
   declareTenant,
   discardTenants,
   eventReasons,
-  readyTenant,
   Tenants,
   untilCondition,
   untilGone,
@@ -50,7 +50,7 @@ describe('the example tenants', () => {
   // Under other names, since the platform's own repository declares these.
   test('with no spec there is a namespace, quota, network policy and service account, and no access', async () => {
     const name = newName(billing.metadata.name);
-    const tenant = await readyTenant(name, billing.spec);
+    const tenant = await createReadyTenant(name, billing.spec);
     expect(tenant.spec).toBeUndefined();
     expect(tenant.status).toMatchObject({
       ready: true,
@@ -70,7 +70,7 @@ describe('the example tenants', () => {
 
   test('production gets its quota and access', async () => {
     const name = newName(production.metadata.name);
-    await readyTenant(name, production.spec);
+    await createReadyTenant(name, production.spec);
     expect((await client.get(ResourceQuota, { namespace: name, name: 'howdah-tenant' }))?.spec?.hard).toEqual({
       'requests.cpu': '32',
       'requests.memory': '128Gi',
@@ -228,7 +228,7 @@ test("what leaves the spec leaves the children, and none inherits Argo CD's trac
 
 test('a guard that cannot be stored holds back new access, but not a revocation', async () => {
   const name = newName('failing');
-  await readyTenant(name, { access: [{ role: 'admin', user: 'leaver' }] });
+  await createReadyTenant(name, { access: [{ role: 'admin', user: 'leaver' }] });
   const policy = { namespace: name, name: 'howdah-declared' };
   const annotations = { 'platform.example.com/owner': 'TenantNamespace/other' };
   await breakGlass.patch(NetworkPolicy, policy, { metadata: { annotations } });
@@ -239,7 +239,7 @@ test('a guard that cannot be stored holds back new access, but not a revocation'
   expect(await client.list(RoleBinding, { namespace: name })).toEqual([]);
 
   await breakGlass.delete(NetworkPolicy, policy);
-  await readyTenant(name, spec);
+  await createReadyTenant(name, spec);
   expect(await client.list(RoleBinding, { namespace: name })).toHaveLength(1);
 });
 
@@ -255,7 +255,7 @@ describe('children', () => {
   };
 
   beforeAll(() =>
-    readyTenant(name, {
+    createReadyTenant(name, {
       quota: { cpu: '2000m', memory: '2048Mi', pods: 0 },
       access: [{ role: 'view', user: 'reader' }],
     }),
@@ -309,8 +309,8 @@ describe('children', () => {
   test('a quota that Kubernetes counted without the databases gets their count', async () => {
     // In a tenant of its own, since the controller goes on writing the children of a database.
     const namespace = newName('counted');
-    await readyTenant(namespace, { quota: { pods: 0 } });
-    await client.create(Databases, database(namespace, 'counted'));
+    await createReadyTenant(namespace, { quota: { pods: 0 } });
+    await client.create(Databases, buildClusterManifest(namespace, 'counted'));
     const key = { namespace, name: 'howdah-tenant' };
     await breakGlass.patchStatus(ResourceQuota, key, { status: { used: { [DATABASE_COUNT]: null } } });
     await eventually(async () =>

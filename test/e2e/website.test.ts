@@ -10,11 +10,11 @@ import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { can, clientAs, discardTenants, readyTenant, untilGone } from '../support/tenants';
+import { can, clientAs, createReadyTenant, discardTenants, untilGone } from '../support/tenants';
 import {
   bundleWebsiteController,
+  fetchWebsitePage,
   OlderWebsites,
-  pageOf,
   removeWebsiteController,
   untilControllerReady,
   untilPhase,
@@ -28,7 +28,7 @@ describeSandboxOnly('Website', () => {
 
   // A Service follows its pods a moment after they are ready.
   const untilServed = (name: string, html: string) =>
-    eventually(async () => expect(await pageOf(namespace, name)).toContain(html));
+    eventually(async () => expect(await fetchWebsitePage(namespace, name)).toContain(html));
 
   /** Applies the example under this name, and waits for its page. */
   async function serveExample(name: string): Promise<{ namespace: string; name: string }> {
@@ -49,7 +49,7 @@ describeSandboxOnly('Website', () => {
     await Promise.all([
       bundleWebsiteController(path.join(cloneRoot, 'examples/website')),
       run(script('examples/website/main.ts', outdir), { cwd: cloneRoot }),
-      readyTenant(namespace, { podSecurity: 'restricted', access: [{ role: 'edit', user: 'erin' }] }),
+      createReadyTenant(namespace, { podSecurity: 'restricted', access: [{ role: 'edit', user: 'erin' }] }),
     ]);
     await kubectlApply(fs.readFileSync(path.join(outdir, 'website-controller.yaml'), 'utf8'));
     await untilControllerReady();

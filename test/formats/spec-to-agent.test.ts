@@ -31,12 +31,12 @@ import {
   planCluster,
 } from '../controller/cluster/decisions';
 import { NOW, observed, settings } from '../controller/cluster/fixtures';
-import { extremeSpecsOf, leavesOf } from '../support/spec-arbitraries';
+import { arbitraryExtremeSpecs, listLeafPaths } from '../support/spec-arbitraries';
 
 const MIB = 2 ** 20;
 const platform = { ...settings, backup: { destination: 's3://bucket' } } as typeof settings;
 const numRuns = Number(process.env.HOWDAH_PROPERTY_RUNS ?? 250);
-const specs = fc.sample(extremeSpecsOf(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
+const specs = fc.sample(arbitraryExtremeSpecs(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
 
 /** A cluster that has only just been declared, so that its sizes and its source come from the spec. */
 const fresh = observed({ record: undefined, statefulSet: undefined, pods: [], claims: [] });
@@ -62,7 +62,7 @@ test('the specs are valid, and reach every field', () => {
     value !== undefined &&
     (key === undefined || (key === '*' ? Object.values(value) : [value[key]]).some((each) => has(each, rest)));
   expect(specs.flatMap((spec) => clusterKind.validate({ metadata: { name: 'db' }, spec }))).toEqual([]);
-  const missed = leavesOf(clusterKind.specSchema()).filter((leaf) => !specs.some((spec) => has(spec, leaf)));
+  const missed = listLeafPaths(clusterKind.specSchema()).filter((leaf) => !specs.some((spec) => has(spec, leaf)));
   expect(missed.map((leaf) => leaf.join('.'))).toEqual([]);
 });
 

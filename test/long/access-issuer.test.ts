@@ -5,11 +5,11 @@ import { Certificate } from '../../controller/cluster/features/access/issuer';
 import { CustomResourceDefinition } from '../../kube/resources';
 import {
   type Application,
+  fetchServerCertificate,
   putSecret,
+  readRoleSecret,
+  readSecretData,
   reconnectStandby,
-  roleSecret,
-  secretData,
-  shownBy,
   useApplications,
 } from '../support/access';
 import { recordWrites } from '../support/audit';
@@ -18,9 +18,9 @@ import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { type Issued, type Order, outsideIssuer } from '../support/issuer';
+import { type CertificateRequest, createExternalCa, type Issued } from '../support/issuer';
 import { useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { untilGone } from '../support/tenants';
 
@@ -33,7 +33,7 @@ const definition = { name: 'certificates.cert-manager.io' };
 describeSandboxOnly('a certificate from an issuer, under writing clients', () => {
   const startApplication = useApplications();
   let applications: Application[], started: number[];
-  let issue: (order: Order) => Promise<Issued>;
+  let issue: (order: CertificateRequest) => Promise<Issued>;
 
   async function installKind(): Promise<void> {
     const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
@@ -43,7 +43,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
     await client.create(CustomResourceDefinition, { metadata: definition, spec });
   }
 
-  async function fulfil(order: Partial<Order> = {}): Promise<Issued> {
+  async function fulfil(order: Partial<CertificateRequest> = {}): Promise<Issued> {
     const { secretName, dnsNames } = (await client.get(Certificate, request))!.spec as any;
     const issued = await issue({ names: dnsNames, ...order });
     await putSecret(db, secretName, issued);
@@ -53,20 +53,20 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
   async function untilShown(certificate: string): Promise<void> {
     const { serialNumber } = new X509Certificate(certificate);
     for (const route of ['rw', 'ro', 'pooler'] as const) {
-      await eventually(async () => expect((await shownBy(db, route)).serialNumber).toBe(serialNumber));
+      await eventually(async () => expect((await fetchServerCertificate(db, route)).serialNumber).toBe(serialNumber));
     }
   }
 
   const untilTrusting = (authority: string) =>
-    eventually(async () => expect((await roleSecret(db, 'app'))['ca.crt']).toBe(authority), { timeoutMs: 120_000 });
+    eventually(async () => expect((await readRoleSecret(db, 'app'))['ca.crt']).toBe(authority), { timeoutMs: 120_000 });
 
   beforeAll(async () => {
-    issue = await outsideIssuer('Company');
+    issue = await createExternalCa('Company');
     await db.create({ instances: 2, pooler: { instances: 1 }, networking: { caOverlap: '5s' } });
-    await poolerSettled(db);
+    await untilPoolerSettled(db);
     await eventually(() => db.query('select', 'pooler'));
     started = await startTimes(db);
-    const secret = () => roleSecret(db, 'app');
+    const secret = () => readRoleSecret(db, 'app');
     applications = [await startApplication(db, secret), await startApplication(db, secret, 'pooler')];
   });
   afterAll(() => client.delete(CustomResourceDefinition, definition));
@@ -89,7 +89,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
   async function refuseUnusable(): Promise<void> {
     await fulfil({ names: ['elsewhere.example.com'] });
     await db.condition('CertificateCurrent', { status: 'False', reason: 'CertificateUnusable' });
-    expect((await shownBy(db, 'rw')).subject).toBe('CN=howdah-server');
+    expect((await fetchServerCertificate(db, 'rw')).subject).toBe('CN=howdah-server');
   }
 
   /** The issuer's authority is published, then used, though the controller is killed between the two. */
@@ -98,8 +98,8 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
     await db.settled();
     const issued = await fulfil();
     await db.condition('CertificateCurrent', { status: 'False', reason: 'AuthorityOverlap' });
-    expect((await roleSecret(db, 'app'))['ca.crt']).toContain(issued['ca.crt']);
-    expect((await shownBy(db, 'rw')).subject).toBe('CN=howdah-server');
+    expect((await readRoleSecret(db, 'app'))['ca.crt']).toContain(issued['ca.crt']);
+    expect((await fetchServerCertificate(db, 'rw')).subject).toBe('CN=howdah-server');
     await killController();
     await db.change({ networking: { caOverlap: '5s' } });
     await untilTrusting(issued['ca.crt']);
@@ -117,7 +117,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
 
   /** What else the issuer signs does not log in as a peer, whatever its name. */
   async function refuseAsPeer(): Promise<void> {
-    const { host, 'ca.crt': ca } = await roleSecret(db, 'app');
+    const { host, 'ca.crt': ca } = await readRoleSecret(db, 'app');
     const other = await issue({ names: [host!], commonName: 'howdah-instance', usages: [ExtendedKeyUsage.clientAuth] });
     const ssl = { ca, servername: host, cert: other['tls.crt'], key: other['tls.key'] };
     await expect(db.connect('rw', { user: 'postgres', database: 'postgres', ssl })).rejects.toThrow(
@@ -139,8 +139,8 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
   async function leaveIssuer(): Promise<void> {
     await db.change({ networking: { issuerRef: null } });
     await untilGone(Certificate, request.name, namespace);
-    await untilTrusting((await secretData(namespace, 'db.ca'))['tls.crt']!);
-    await untilShown((await secretData(namespace, 'db.instance'))['server.crt']!);
+    await untilTrusting((await readSecretData(namespace, 'db.ca'))['tls.crt']!);
+    await untilShown((await readSecretData(namespace, 'db.instance'))['server.crt']!);
     expect((await db.get()).status?.certificate?.request).toBeUndefined();
   }
 

@@ -2,13 +2,13 @@ import { NetworkPolicy, Secret } from '../../kube/resources';
 import { parseStoredLogins } from '../../lib/api/wire/logins';
 import {
   type Application,
-  ask,
   DENIED,
   putSecret,
+  queryWithSecret,
+  readRoleSecret,
+  readSecretData,
   requestRotation,
-  roleSecret,
-  secretData,
-  successorOf,
+  untilPasswordChanged,
   useApplications,
 } from '../support/access';
 import { killController } from '../support/changes';
@@ -17,10 +17,10 @@ import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
 import { holdCreation } from '../support/held-writes';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
-import { discardTenants, readyTenant, untilGone } from '../support/tenants';
+import { createReadyTenant, discardTenants, untilGone } from '../support/tenants';
 
 // Each test creates its database before its faults begin.
 jest.setTimeout(600_000);
@@ -40,7 +40,7 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
       highAvailability: { synchronousReplication: true },
       networking: { caOverlap: '5s' },
     });
-    application = await startApplication(db, () => roleSecret(db, 'app'));
+    application = await startApplication(db, () => readRoleSecret(db, 'app'));
     return application;
   }
 
@@ -57,14 +57,14 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
     await db.change(access());
     await db.condition('AccessApplied', { status: 'True' });
     await db.condition('ClientsAdmitted', { status: 'True' });
-    await eventually(() => roleSecret(db, 'stored'));
+    await eventually(() => readRoleSecret(db, 'stored'));
   }
 
   beforeEach(async () => {
     provider = uniqueName('provider');
     guest = uniqueName('guest');
     db = new Database(provider, 'db');
-    await Promise.all([readyTenant(provider), readyTenant(guest, { network: { allowTo: [provider] } })]);
+    await Promise.all([createReadyTenant(provider), createReadyTenant(guest, { network: { allowTo: [provider] } })]);
     await putSecret(db, 'vault', { password: 'the first from the store' });
   });
   afterEach(async () => {
@@ -74,7 +74,7 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
 
   test('through new roles, databases, extensions and a client', async () => {
     const writer = await startWriting();
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     // The agent's CREATE EXTENSION waits for this transaction, which makes the same one.
     const blocker = await db.connect();
     await blocker.query('begin; create extension pg_trgm');
@@ -92,10 +92,12 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
     await db.settled();
     await db.condition('AccessApplied', { status: 'True' });
     await db.condition('ClientsAdmitted', { status: 'True' });
-    const shop = await secretData(guest, shopSecretName());
-    expect(await ask(db, shop, `select 'a=>b'::hstore -> 'a'`)).toBe('b');
-    expect(await ask(db, await secretData(guest, `${provider}.db-app`), `select similarity('a', 'a')`)).toBe(1);
-    await expect(ask(db, { ...shop, dbname: 'app' }, 'select')).rejects.toMatchObject(DENIED);
+    const shop = await readSecretData(guest, shopSecretName());
+    expect(await queryWithSecret(db, shop, `select 'a=>b'::hstore -> 'a'`)).toBe('b');
+    expect(
+      await queryWithSecret(db, await readSecretData(guest, `${provider}.db-app`), `select similarity('a', 'a')`),
+    ).toBe(1);
+    await expect(queryWithSecret(db, { ...shop, dbname: 'app' }, 'select')).rejects.toMatchObject(DENIED);
     expect((await writer.finish()).refusals).toEqual([]);
   });
 
@@ -111,12 +113,12 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
         ],
       });
       await db.condition('AccessApplied', { status: 'True' });
-      const { primary, standbys } = await whole(db);
-      const [first, stored] = await Promise.all([roleSecret(db, 'app'), roleSecret(db, 'stored')]);
-      const before = await secretData(provider, 'db.instance');
+      const { primary, standbys } = await untilHealthy(db);
+      const [first, stored] = await Promise.all([readRoleSecret(db, 'app'), readRoleSecret(db, 'stored')]);
+      const before = await readSecretData(provider, 'db.instance');
       const unaware = await startApplication(db, async () => ({
         ...first,
-        'ca.crt': (await roleSecret(db, 'app'))['ca.crt']!,
+        'ca.crt': (await readRoleSecret(db, 'app'))['ca.crt']!,
       }));
 
       const cuts = between(standbys[0]!.key, 'api');
@@ -126,27 +128,27 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
         await putSecret(db, 'vault', { password: 'the second from the store' });
         await client.delete(Secret, { name: 'db.ca', namespace: provider });
         await eventually(async () => {
-          const instance = await secretData(provider, 'db.instance');
+          const instance = await readSecretData(provider, 'db.instance');
           const pending = parseStoredLogins(instance['logins.json']!).roles.map(({ next }) => next?.id);
           expect((await primary.report()).access?.logins).toEqual(expect.arrayContaining(pending));
           expect(instance['ca.crt']).not.toBe(before['ca.crt']);
         });
         await db.condition('CertificateCurrent', { reason: 'AuthorityOverlap' });
-        expect(await roleSecret(db, 'app')).toMatchObject({ username: 'app', password: first.password });
-        expect((await secretData(provider, 'db.instance'))['tls.crt']).toBe(before['tls.crt']);
+        expect(await readRoleSecret(db, 'app')).toMatchObject({ username: 'app', password: first.password });
+        expect((await readSecretData(provider, 'db.instance'))['tls.crt']).toBe(before['tls.crt']);
         await Promise.all([killController(), faults().killContainer(primary.key)]);
       } finally {
         await faults().heal(...cuts);
       }
 
-      expect(await successorOf(db, 'app', first)).toMatchObject({ username: 'app.alt' });
-      expect(await successorOf(db, 'stored', stored)).toMatchObject({ password: 'the second from the store' });
-      const oldOneGone = async () => expect((await roleSecret(db, 'app'))['ca.crt']).not.toContain(first['ca.crt']);
+      expect(await untilPasswordChanged(db, 'app', first)).toMatchObject({ username: 'app.alt' });
+      expect(await untilPasswordChanged(db, 'stored', stored)).toMatchObject({ password: 'the second from the store' });
+      const oldOneGone = async () => expect((await readRoleSecret(db, 'app'))['ca.crt']).not.toContain(first['ca.crt']);
       await eventually(oldOneGone, { timeoutMs: 120_000 });
-      await whole(db);
+      await untilHealthy(db);
       for (const role of ['app', 'shop', 'stored']) {
         for (const pod of ['db-0', 'db-1'])
-          expect(await ask(db, await roleSecret(db, role), 'select 1', { pod })).toBe(1);
+          expect(await queryWithSecret(db, await readRoleSecret(db, role), 'select 1', { pod })).toBe(1);
       }
       for (const each of [unaware, writer]) expect((await each.finish()).refusals).toEqual([]);
     },

@@ -9,12 +9,12 @@ import { buildInstanceSecret, identitiesOf, ledgerOf } from '../../controller/cl
 import { Secret } from '../../kube/resources';
 import {
   type Application,
-  ask,
+  fetchServerCertificate,
+  queryWithSecret,
+  readRoleSecret,
+  readSecretData,
   reconnectStandby,
-  roleSecret,
-  secretData,
-  shownBy,
-  successorOf,
+  untilPasswordChanged,
   useApplications,
   WRONG_PASSWORD,
 } from '../support/access';
@@ -23,7 +23,7 @@ import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const daysAgo = (days: number): Date => new Date(Date.now() - days * 86_400_000);
@@ -46,16 +46,16 @@ function useWrittenDatabase(prefix: string) {
 
   beforeAll(async () => {
     await db.create({ instances: 2, pooler: { instances: 1 } });
-    await poolerSettled(db);
+    await untilPoolerSettled(db);
     await eventually(() => db.query('select', 'pooler'));
-    firstAuthority = (await roleSecret(db, 'app'))['ca.crt']!;
+    firstAuthority = (await readRoleSecret(db, 'app'))['ca.crt']!;
   });
   beforeEach(async () => {
     applications = [];
     await db.settled();
     started = await startTimes(db);
     // They keep the ca.crt of the first day.
-    const secret = async () => ({ ...(await roleSecret(db, 'app')), 'ca.crt': firstAuthority });
+    const secret = async () => ({ ...(await readRoleSecret(db, 'app')), 'ca.crt': firstAuthority });
     for (const route of ['rw', 'pooler'] as const) applications.push(await startApplication(db, secret, route));
   });
   afterEach(async () => {
@@ -82,12 +82,12 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
   }
 
   async function authority() {
-    const data = await secretData(namespace, 'db.ca');
+    const data = await readSecretData(namespace, 'db.ca');
     return { certificate: data['tls.crt']!, key: data['tls.key']! };
   }
 
   test('an instance Secret from before there was a ledger keeps its password, also as the only copy', async () => {
-    const before = await roleSecret(db, 'app');
+    const before = await readRoleSecret(db, 'app');
     const checksum = createHash('sha256').update(before.password!).digest('hex').slice(0, 16);
     await whilePaused(async () => {
       await client.patch(Secret, key('db.instance'), {
@@ -97,11 +97,11 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
       await client.patch(Secret, key('db-app'), {
         metadata: { annotations: { 'database.company.com/password-checksum': null } },
       });
-      await eventually(async () => expect((await shownBy(db, 'rw')).subject).toBe('CN=howdah-instance'));
+      await eventually(async () => expect((await fetchServerCertificate(db, 'rw')).subject).toBe('CN=howdah-instance'));
     });
     await db.condition('AccessApplied', { status: 'True' });
-    await eventually(async () => expect((await shownBy(db, 'rw')).subject).toBe('CN=howdah-server'));
-    expect(await roleSecret(db, 'app')).toEqual(before);
+    await eventually(async () => expect((await fetchServerCertificate(db, 'rw')).subject).toBe('CN=howdah-server'));
+    expect(await readRoleSecret(db, 'app')).toEqual(before);
   });
 
   test('certificates in the last third of their life are renewed, and a standby connects with the new ones', async () => {
@@ -110,16 +110,16 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
     const old = new X509Certificate(server.certificate).serialNumber;
     await whilePaused(async () => {
       await rewrite((stored) => ({ peer: { ...stored.peer, ...peer }, server: { ...stored.server, ...server } }));
-      await eventually(async () => expect((await shownBy(db, 'rw')).serialNumber).toBe(old));
+      await eventually(async () => expect((await fetchServerCertificate(db, 'rw')).serialNumber).toBe(old));
     });
-    const renewed = await secretData(namespace, 'db.instance');
+    const renewed = await readSecretData(namespace, 'db.instance');
     expect([renewed['tls.key'], renewed['server.key']]).toEqual([
       expect.not.stringContaining(peer.key),
       expect.not.stringContaining(server.key),
     ]);
     const { serialNumber, validTo } = new X509Certificate(renewed['server.crt']!);
     for (const route of ROUTES) {
-      await eventually(async () => expect((await shownBy(db, route)).serialNumber).toBe(serialNumber));
+      await eventually(async () => expect((await fetchServerCertificate(db, route)).serialNumber).toBe(serialNumber));
     }
     expect(Date.parse((await db.get()).status!.certificate!.notAfter)).toBe(Date.parse(validTo));
 
@@ -128,15 +128,15 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
 
   test('the authority is renewed with its key, so a saved ca.crt stays good', async () => {
     const [before, aged] = [
-      await roleSecret(db, 'app'),
+      await readRoleSecret(db, 'app'),
       await ensureAuthority(db.key, await authority(), daysAgo(3000)),
     ];
     await client.patch(Secret, key('db.ca'), { stringData: { 'tls.crt': aged.certificate } });
-    await eventually(async () => expect((await roleSecret(db, 'app'))['ca.crt']).not.toBe(before['ca.crt']));
-    const [after, renewed] = [await roleSecret(db, 'app'), await authority()];
+    await eventually(async () => expect((await readRoleSecret(db, 'app'))['ca.crt']).not.toBe(before['ca.crt']));
+    const [after, renewed] = [await readRoleSecret(db, 'app'), await authority()];
     expect(renewed).toEqual({ key: aged.key, certificate: after['ca.crt'] });
     expect(Date.parse(new X509Certificate(renewed.certificate).validTo)).toBeGreaterThan(+daysAgo(-3600));
-    for (const secret of [before, after]) expect(await ask(db, secret, 'select 1')).toBe(1);
+    for (const secret of [before, after]) expect(await queryWithSecret(db, secret, 'select 1')).toBe(1);
   });
 });
 
@@ -145,7 +145,7 @@ describeSandboxOnly('a password that grows old under writing clients', () => {
   const { db, rewrite } = useWrittenDatabase('rotation');
 
   test('a password that is due rotates, and the one before it works for one more period', async () => {
-    const first = await roleSecret(db, 'app');
+    const first = await readRoleSecret(db, 'app');
     const age = (days: number) =>
       rewrite(({ ledger }) => {
         const { current, previous, ...rest } = ledger.roles[0]!;
@@ -158,9 +158,10 @@ describeSandboxOnly('a password that grows old under writing clients', () => {
     await db.change({ security: { authentication: { passwordRotation: 'weekly' } } });
     await db.settled();
     await age(8);
-    const second = await successorOf(db, 'app', first);
+    const second = await untilPasswordChanged(db, 'app', first);
     for (const route of ROUTES) {
-      for (const secret of [first, second]) expect(await ask(db, secret, 'select user::text', route)).toBe('app');
+      for (const secret of [first, second])
+        expect(await queryWithSecret(db, secret, 'select user::text', route)).toBe('app');
     }
     await eventually(async () => {
       const { login, passwordSince, nextRotation, previousUntil } = (await db.get()).status!.roles![0]!;
@@ -171,7 +172,7 @@ describeSandboxOnly('a password that grows old under writing clients', () => {
     await db.change({ security: null });
     await db.settled();
     await age(8);
-    await eventually(() => expect(ask(db, first, 'select')).rejects.toMatchObject(WRONG_PASSWORD));
-    expect(await roleSecret(db, 'app')).toEqual(second);
+    await eventually(() => expect(queryWithSecret(db, first, 'select')).rejects.toMatchObject(WRONG_PASSWORD));
+    expect(await readRoleSecret(db, 'app')).toEqual(second);
   });
 });

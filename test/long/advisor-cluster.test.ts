@@ -3,7 +3,7 @@ import { closedWindow } from '../support/changes';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah, runHowdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -32,7 +32,7 @@ describeSandboxOnly('the index advisor on a running cluster', () => {
     db = new Database(namespace, 'switched');
     await db.create({ ...spec, indexAdvisor: { mode: 'Recommend' } });
     await db.condition('IndexAdvisorReady', { status: 'True', reason: 'NothingToRecommend' });
-    const standby = { pod: (await whole(db)).standbys[0]!.name };
+    const standby = { pod: (await untilHealthy(db)).standbys[0]!.name };
     const indexes = `select indisvalid as valid from pg_index where indrelid = 't'::regclass`;
     await db.query(table('t', 100_000));
     await db.query(times(10, 'select * from t where id = 1').join(';'));

@@ -15,13 +15,13 @@ import { recordWrites } from '../support/audit';
 import { closedWindow, killController } from '../support/changes';
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
-import { countEvents, eventsOf } from '../support/events';
+import { countEvents, listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, whole } from '../support/instances';
+import { Instance, untilHealthy } from '../support/instances';
 import { uniqueName, useNamespace } from '../support/namespaces';
-import { pgbenchFor } from '../support/pgbench';
+import { preparePgbench } from '../support/pgbench';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { smallDatabase } from '../support/synth';
 import { discardTenants } from '../support/tenants';
@@ -85,7 +85,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
   }
 
   async function pgbench(route: 'rw' | 'ro', ...args: string[]): Promise<ChildProcess> {
-    const { program, env } = await pgbenchFor(db, route);
+    const { program, env } = await preparePgbench(db, route);
     const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: 'ignore' });
     running.add(child.on('exit', () => running.delete(child)));
     return child;
@@ -108,7 +108,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
       });
     });
     await db.settled({ timeoutMs: 300_000 });
-    await whole(db);
+    await untilHealthy(db);
     expect(await once(await pgbench('rw', '--initialize'), 'exit')).toEqual([0, null]);
     await repository.untilStatus(`team-${namespace}`, { operationState: { phase: 'Succeeded' } });
     for (const pod of ['db-1', 'db-2']) {
@@ -130,7 +130,9 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     expect(await db.query('select count(*)::int from pgbench_accounts', { pod: added.name })).toEqual([
       { count: 100_000 },
     ]);
-    expect(await eventsOf(db, 'AddingReplica')).toEqual([expect.stringMatching(/^Adding db-3: .* \(target 10\)/)]);
+    expect(await listEventMessages(db, 'AddingReplica')).toEqual([
+      expect.stringMatching(/^Adding db-3: .* \(target 10\)/),
+    ]);
     expect(before.quorum).toMatchObject({ k: 1 });
     await expectAsDeclared();
   }
@@ -140,7 +142,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     await until(db, 'LoadUneven', 4);
     await sleep(COOLED_MS);
     await until(db, 'LoadUneven', 4);
-    expect(await eventsOf(db, 'AutoscalingHeld')).not.toContainEqual(expect.stringMatching(/^QuotaExceeded/));
+    expect(await listEventMessages(db, 'AutoscalingHeld')).not.toContainEqual(expect.stringMatching(/^QuotaExceeded/));
     expect((await runHowdah(['status', 'db', '-n', namespace])).stdout).toMatch(
       /Autoscaling:\n {2}Instances: 4, from 3 to 5\n.*\n {2}Last change, at .*: Adding db-3/,
     );
@@ -151,11 +153,11 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     await read();
     await until(db, 'QuotaExceeded', 4);
     await eventually(async () =>
-      expect(await eventsOf(db, 'AutoscalingHeld')).toContainEqual(
+      expect(await listEventMessages(db, 'AutoscalingHeld')).toContainEqual(
         expect.stringMatching(/^QuotaExceeded: .*pods in \S+ is limited to 4/),
       ),
     );
-    expect(await eventsOf(db, 'FailedCreate')).toEqual([]);
+    expect(await listEventMessages(db, 'FailedCreate')).toEqual([]);
   }
 
   /** The replica outlasts a lost status and a killed controller. */
@@ -323,7 +325,7 @@ describeSandboxOnly('a lone instance under load', () => {
     await db.change({ podMetadata: { labels: { rolled: 'yes' } } });
     await db.settled(PATIENCE);
     expect((await db.pods()).map(({ metadata }) => metadata.labels?.rolled)).toEqual(['yes', 'yes']);
-    expect(await eventsOf(db, 'AutoscalingHeld')).toContainEqual(expect.stringMatching(/^RolloutUnderWay/));
+    expect(await listEventMessages(db, 'AutoscalingHeld')).toContainEqual(expect.stringMatching(/^RolloutUnderWay/));
 
     await db.change({ autoscaling: null });
     await untilClaims(db, 'data-db-0');

@@ -1,6 +1,6 @@
 import { type PlatformSettings, resolveCatalogImage } from '../../lib/api/v1/platform/settings';
 import { startWorkload, type Workload } from '../chaos/workload';
-import { closedWindow, onEach, podUids, windowFrom } from '../support/changes';
+import { closedWindow, formatWindowFrom, podUids, queryEachInstance } from '../support/changes';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -38,8 +38,11 @@ sandboxOnly(
         PATIENT,
       );
       const opensAt = Math.ceil((Date.now() + 10_000) / 60_000) * 60_000;
-      await follows.change({ maintenance: { window: windowFrom(opensAt) } });
-      await eventually(async () => expect(await onEach(follows, 'show server_version')).toEqual(['13.8']), PATIENT);
+      await follows.change({ maintenance: { window: formatWindowFrom(opensAt) } });
+      await eventually(
+        async () => expect(await queryEachInstance(follows, 'show server_version')).toEqual(['13.8']),
+        PATIENT,
+      );
       const [pod] = await follows.pods();
       expect(Date.parse(pod!.metadata.creationTimestamp!)).toBeGreaterThanOrEqual(opensAt);
       await expectNoCommitLost(workload);

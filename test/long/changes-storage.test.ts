@@ -3,15 +3,15 @@ import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { PROVISIONER } from '../../sandbox/node/provisioner';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { recordWrites } from '../support/audit';
-import { backedUp } from '../support/backups';
-import { killController, onEach, podUids, startTimes } from '../support/changes';
+import { specWithBackups } from '../support/backups';
+import { killController, podUids, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { runHowdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { kubectl, kubectlGet } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
@@ -130,10 +130,10 @@ describeSandboxOnly('a database under writing clients', () => {
   test('adding backups and lowering a setting restart it in its pod', async () => {
     await start('restarted');
     const before = await podUids(db);
-    await db.change(backedUp({}, { parameters: { max_connections: 50 } }));
+    await db.change(specWithBackups({}, { parameters: { max_connections: 50 } }));
     await db.settled(PATIENT);
     await eventually(() => db.condition('Archiving', { status: 'True' }), PATIENT);
-    expect([await onEach(db, 'show max_connections'), await podUids(db)]).toEqual([['50'], before]);
+    expect([await queryEachInstance(db, 'show max_connections'), await podUids(db)]).toEqual([['50'], before]);
     await expectNoCommitLost(workload);
   });
 
@@ -153,11 +153,11 @@ describeSandboxOnly('a database under writing clients', () => {
   });
 
   test('more memory gives it a new pod, and a standby can join it', async () => {
-    await start('enlarged', backedUp());
+    await start('enlarged', specWithBackups());
     await eventually(() => db.condition('Archiving', { status: 'True' }), PATIENT);
     await db.change({ resources: { requests: { memory: '512Mi' } }, backup: null });
     await db.settled(PATIENT);
-    expect(await onEach(db, 'show shared_buffers')).toEqual(['128MB']);
+    expect(await queryEachInstance(db, 'show shared_buffers')).toEqual(['128MB']);
     await db.change({ instances: 2 });
     await db.settled(PATIENT);
     await expectNoCommitLost(workload);
@@ -165,7 +165,7 @@ describeSandboxOnly('a database under writing clients', () => {
 
   test('an asynchronous cluster wakes with the same primary and every commit, across kills, and then fails over again', async () => {
     await start('sleeping', { instances: 2 });
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     await db.change({ hibernated: true });
     await db.condition('Progressing', { reason: expect.stringMatching(/^Hibernat/) });
     await killController();
@@ -181,7 +181,7 @@ describeSandboxOnly('a database under writing clients', () => {
     );
     await faults().killContainer(primary.key);
     await db.settled(PATIENT);
-    expect((await whole(db)).primary).toEqual(primary);
+    expect((await untilHealthy(db)).primary).toEqual(primary);
 
     await expectNoCommitLost(workload);
 

@@ -1,13 +1,13 @@
 import { Pod } from '../../kube/resources';
 import { getDatabasePort } from '../../lib/api/derive/instances';
 import type { Workload } from '../chaos/workload';
-import { closedWindow, killController, onEach, podUids, startTimes } from '../support/changes';
+import { closedWindow, killController, podUids, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -56,25 +56,25 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
   afterAll(() => db.remove());
 
   test('max_connections is raised on the standbys first, in their pods, across a killed controller', async () => {
-    const [{ primary, standbys, term }, uids] = await Promise.all([whole(db), podUids(db)]);
+    const [{ primary, standbys, term }, uids] = await Promise.all([untilHealthy(db), podUids(db)]);
     await db.change({ parameters: { max_connections: 140 } });
     await eventually(async () => expect((await db.get()).status?.pendingRestart).toBeDefined(), PATIENT);
     await killController();
     await db.settled(PATIENT);
-    expect(await onEach(db, 'show max_connections')).toEqual(thrice('140'));
+    expect(await queryEachInstance(db, 'show max_connections')).toEqual(thrice('140'));
     expect(await startOrder()).toEqual([...standbys, primary].map(({ name }) => name));
     expect([(await db.record()).term, await podUids(db)]).toEqual([term + 1, uids]);
   });
 
   test('it is lowered on the primary first, also while another such setting is raised', async () => {
-    const { primary, standbys, term } = await whole(db);
+    const { primary, standbys, term } = await untilHealthy(db);
     await db.change({ parameters: { max_connections: 70, max_locks_per_transaction: 80 } });
     await db.settled(PATIENT);
-    expect(await onEach(db, 'show max_connections')).toEqual(thrice('70'));
-    expect(await onEach(db, 'show max_locks_per_transaction')).toEqual(thrice('80'));
+    expect(await queryEachInstance(db, 'show max_connections')).toEqual(thrice('70'));
+    expect(await queryEachInstance(db, 'show max_locks_per_transaction')).toEqual(thrice('80'));
     const [first, ...rest] = await startOrder();
     expect([first, rest.sort()]).toEqual([primary.name, standbys.map(({ name }) => name)]);
-    expect(await whole(db)).toMatchObject({ primary, term: term + 1 });
+    expect(await untilHealthy(db)).toMatchObject({ primary, term: term + 1 });
   });
 
   test('a value that PostgreSQL refuses on reading reaches no instance, and the revert heals', async () => {
@@ -87,7 +87,7 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
   });
 
   test('one that it refuses only at its start stops at the first standby, and the revert heals', async () => {
-    const [{ standbys }, before] = await Promise.all([whole(db), startTimes(db)]);
+    const [{ standbys }, before] = await Promise.all([untilHealthy(db), startTimes(db)]);
     await db.change({ parameters: { 'my.note': 'reloaded' } });
     await db.settled(PATIENT);
     await db.change({ parameters: { huge_pages: 'on', shared_memory_type: 'sysv' } });
@@ -96,8 +96,8 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
       status: 'True',
       message: expect.stringMatching(/cannot start.*huge/),
     });
-    await whole(db);
-    expect(await onEach(db, 'show my.note')).toEqual(thrice('reloaded'));
+    await untilHealthy(db);
+    expect(await queryEachInstance(db, 'show my.note')).toEqual(thrice('reloaded'));
     expect(changed(before, await startTimes(db))).toEqual([standbys[0]!.name]);
 
     await db.change({ parameters: { huge_pages: null, shared_memory_type: null } });
@@ -112,7 +112,7 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
   ])(
     'an image that %s stops at the first standby, and the revert heals outside the window too',
     async (_, image, state) => {
-      const [{ standbys }, before] = await Promise.all([whole(db), podUids(db)]);
+      const [{ standbys }, before] = await Promise.all([untilHealthy(db), podUids(db)]);
       await db.change({ image, maintenance: null });
       await eventually(() => db.condition('Progressing', { reason: expect.stringMatching(state) }), PATIENT);
       await workload.writers.nextCommit();
@@ -126,25 +126,27 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
   async function remakeOnePod(): Promise<void> {
     await db.change({ networking: { port: 6543 }, maintenance: { window: closedWindow() } });
     await db.condition('ChangesPending', { reason: 'OutsideMaintenanceWindow' });
-    const standby = (await whole(db)).standbys[1]!;
+    const standby = (await untilHealthy(db)).standbys[1]!;
     await client.delete(Pod, standby.key);
     await eventually(async () => expect(getDatabasePort(await standby.pod())).toBe(6543), PATIENT);
     await db.settled(PATIENT);
     await db.query('create table moved ()');
-    await eventually(async () => expect(await onEach(db, 'select count(*)::int from moved')).toEqual(thrice(0)));
-    expect((await onEach(db, 'show port')).sort()).toEqual(['5432', '5432', '6543']);
+    await eventually(async () =>
+      expect(await queryEachInstance(db, 'select count(*)::int from moved')).toEqual(thrice(0)),
+    );
+    expect((await queryEachInstance(db, 'show port')).sort()).toEqual(['5432', '5432', '6543']);
   }
 
   /** The port rolls on when the window opens, across a killed controller and a killed agent. */
   async function openTheWindow(): Promise<void> {
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     const before = await podUids(db);
     await db.change({ maintenance: null });
     await eventually(async () => expect(await podUids(db)).not.toEqual(before), PATIENT);
     await killController();
     await faults().killContainer(standbys[1]!.key);
     await db.settled(PATIENT);
-    expect(await onEach(db, 'show port')).toEqual(thrice('6543'));
+    expect(await queryEachInstance(db, 'show port')).toEqual(thrice('6543'));
     expect(changed(before, await podUids(db))).toEqual([primary.name, standbys[0]!.name].sort());
     // The writers know only the first port.
     await db.change({ networking: null });
@@ -158,12 +160,12 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
   }, 900_000);
 
   test("a primary's agent that is killed half-way costs a failover, and the rollout ends all the same", async () => {
-    const [{ primary }, before] = await Promise.all([whole(db), podUids(db)]);
+    const [{ primary }, before] = await Promise.all([untilHealthy(db), podUids(db)]);
     await db.change({ resources: { requests: { memory: '512Mi' } } });
     await eventually(async () => expect(await podUids(db)).not.toEqual(before), PATIENT);
     await faults().killContainer(primary.key);
     await db.settled(PATIENT);
-    expect(await onEach(db, 'show shared_buffers')).toEqual(thrice('128MB'));
+    expect(await queryEachInstance(db, 'show shared_buffers')).toEqual(thrice('128MB'));
   });
 
   test('a paused cluster takes no change', async () => {
@@ -171,9 +173,9 @@ describeSandboxOnly('rolling restarts under writing clients', () => {
     await db.change({ paused: true, parameters: { work_mem: '9MB', wal_buffers: '2MB' }, storage: { size: '5Gi' } });
     await db.condition('Paused', { status: 'True' });
     await workload.writers.nextCommit();
-    expect(await onEach(db, 'show work_mem')).toEqual(thrice('4MB'));
+    expect(await queryEachInstance(db, 'show work_mem')).toEqual(thrice('4MB'));
     await db.change({ paused: null, parameters: { wal_buffers: null }, storage: { size: '1Gi' } });
     expect((await db.settled(PATIENT)).status?.storageSize).toBe('1Gi');
-    expect([await onEach(db, 'show work_mem'), await startTimes(db)]).toEqual([thrice('9MB'), before]);
+    expect([await queryEachInstance(db, 'show work_mem'), await startTimes(db)]).toEqual([thrice('9MB'), before]);
   });
 });

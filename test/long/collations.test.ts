@@ -2,10 +2,10 @@ import { Pod } from '../../kube/resources';
 import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -23,14 +23,14 @@ describeSandboxOnly('a change to an image with another ICU', () => {
     // With the window closed, only the pod that is deleted here gets the new image.
     await db.change({ version: '17', maintenance: { window: closedWindow() } });
     await db.condition('ChangesPending', { reason: 'OutsideMaintenanceWindow' });
-    await client.delete(Pod, (await whole(db)).standbys[0]!.key);
+    await client.delete(Pod, (await untilHealthy(db)).standbys[0]!.key);
     const message = expect.stringMatching(/de \(ICU\) from .*\nIn the database app: public.people_name_key$/);
     await db.condition('CollationMismatch', { status: 'True', reason: 'StandbyDiffers', message });
 
     await db.change({ maintenance: null });
     await db.settled();
     await db.condition('CollationMismatch', { status: 'True', reason: 'ReindexNeeded', message });
-    await eventually(async () => expect(await eventsOf(db, 'CollationMismatch')).toContainEqual(message));
+    await eventually(async () => expect(await listEventMessages(db, 'CollationMismatch')).toContainEqual(message));
     expect((await runHowdah(['status', db.name, '-n', db.namespace])).stdout).toMatch(/REINDEX[^]*people_name_key/);
 
     await db.query('reindex index concurrently public.people_name_key');

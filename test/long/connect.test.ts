@@ -7,7 +7,7 @@ import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
 import { synthManifests } from '../support/synth';
-import { PATIENCE } from '../support/upgrades';
+import { UPGRADE_WAIT } from '../support/upgrades';
 
 const db = new Database(useNamespace('connect'), 'db');
 const { namespace } = db;
@@ -22,9 +22,9 @@ beforeAll(async () => {
     roles: [{ name: 'read_only', grants: [{ database: 'app', access: 'ReadOnly' }] }],
     deletionPolicy: 'Delete',
   });
-  await db.settled(PATIENCE);
+  await db.settled(UPGRADE_WAIT);
   await db.condition('AccessApplied', { status: 'True' });
-  await eventually(() => db.query('select 1', 'pooler'), PATIENCE);
+  await eventually(() => db.query('select 1', 'pooler'), UPGRADE_WAIT);
 }, 900_000);
 
 const QUERY = 'select current_user, current_database(), pg_is_in_recovery()';
@@ -58,6 +58,6 @@ test.each<[string, ConnectOptions, string]>([
     const log = await kubectl(['logs', '-n', namespace, `job/${manifests[0].metadata.name}`]);
     expect(log).toContain('done');
     return log;
-  }, PATIENCE);
+  }, UPGRADE_WAIT);
   expect(output).toBe(`${row}\n${row}\ndone\n`);
 });

@@ -12,7 +12,7 @@ import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { synthManifests } from '../support/synth';
 
@@ -49,7 +49,7 @@ describeSandboxOnly('a driver', () => {
       databases: [{ name: DATABASE, owner: ROLE }],
       deletionPolicy: 'Delete',
     });
-    await poolerSettled(db);
+    await untilPoolerSettled(db);
     await eventually(() => db.query('select', 'pooler', { user: ROLE, password: PASSWORD, database: DATABASE }));
   }, 900_000);
   afterAll(() => db.remove());

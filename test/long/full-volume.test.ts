@@ -3,13 +3,13 @@ import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { type Instance, whole } from '../support/instances';
+import { type Instance, untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { PATIENCE } from '../support/upgrades';
+import { UPGRADE_WAIT } from '../support/upgrades';
 
 const namespace = useNamespace('full-volume');
 const INSERT = 'insert into kept values (0)';
@@ -22,8 +22,8 @@ describeSandboxOnly('a volume of 256Mi', () => {
     db = new Database(namespace, name);
     await db.create({ storage: { size: '256Mi' }, deletionPolicy: 'Delete', ...spec });
     await db.query('create table kept as select generate_series(1, 1000) as n');
-    const { primary } = await whole(db);
-    await primary.heldToClaim();
+    const { primary } = await untilHealthy(db);
+    await primary.untilPvcSizeEnforced();
     return primary;
   }
 
@@ -52,8 +52,8 @@ describeSandboxOnly('a volume of 256Mi', () => {
     await expect(db.query(INSERT)).rejects.toMatchObject(READ_ONLY);
 
     await db.change({ storage: { autoGrow: { maxSize: '1Gi' } } });
-    await eventually(() => db.query(INSERT), PATIENCE);
-    await eventually(async () => expect(await eventsOf(db, 'VolumeHasRoom')).not.toEqual([]));
+    await eventually(() => db.query(INSERT), UPGRADE_WAIT);
+    await eventually(async () => expect(await listEventMessages(db, 'VolumeHasRoom')).not.toEqual([]));
     expect((await db.record()).term).toBe(term + 1);
   });
 
@@ -64,7 +64,7 @@ describeSandboxOnly('a volume of 256Mi', () => {
       "select pg_logical_emit_message(true, '', repeat('x', 1000000)) from generate_series(1, 200)",
     );
     await connection.end();
-    await eventually(async () => expect(await eventsOf(db, 'VolumeFull')).not.toEqual([]));
+    await eventually(async () => expect(await listEventMessages(db, 'VolumeFull')).not.toEqual([]));
     await eventually(() => db.query(INSERT));
   });
 });

@@ -6,9 +6,9 @@ import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { replacementOf, whole } from '../support/instances';
+import { untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { isolatedOnly } from '../support/sandbox-only';
 
 const db = new Database(useNamespace('ipv6'), 'db');
@@ -22,14 +22,14 @@ isolatedOnly(
       monitoring: { enabled: true, exporterImage: 'postgres-exporter:v0.10.0' },
       podMetadata: { annotations: { [IP_FAMILY_ANNOTATION]: 'IPv6' } },
     });
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     expect((await db.record()).members.map(({ address }) => isIPv6(address))).toEqual([true, true, true]);
     await eventually(async () => {
       const metrics = await fetch(`http://[${(await primary.pod()).status!.podIP}]:9187/metrics`);
       expect(await metrics.text()).toMatch(/^pg_up 1$/m);
     });
 
-    const [pooler] = await poolerSettled(db);
+    const [pooler] = await untilPoolerSettled(db);
     const { username: user, password, dbname: database, 'ca.crt': ca } = await db.credentials();
     const ssl = { ca, servername: `db-pooler.${db.namespace}.svc` };
     const pooled = async (sql: string) => {
@@ -43,13 +43,13 @@ isolatedOnly(
     expect((await howdah('switchover', db)).primary).not.toBe(primary.name);
     await pooled("insert into notes values ('switched')");
 
-    const second = (await whole(db)).primary;
+    const second = (await untilHealthy(db)).primary;
     await faults().killContainer(second.key);
-    await replacementOf(second);
+    await untilPrimaryReplaced(second);
     await eventually(() => pooled("insert into notes values ('survived') on conflict do nothing"));
 
     const notes = "select string_agg(note, ' ' order by note) as notes from notes";
-    for (const { name: pod } of (await whole(db)).standbys) {
+    for (const { name: pod } of (await untilHealthy(db)).standbys) {
       await eventually(async () =>
         expect(await db.query(notes, { pod })).toEqual([{ notes: 'first survived switched' }]),
       );

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { EXPORTER_ROLE } from '../../lib/api/v1/cluster/monitoring';
-import { backedUp } from '../support/backups';
-import { metricNamesIn, MONITORING_FOLDER, panelQueries } from '../support/dashboard';
+import { specWithBackups } from '../support/backups';
+import { findMetricNames, MONITORING_FOLDER, panelQueries } from '../support/dashboard';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { Prometheus } from '../support/prometheus';
 import { describeSandboxOnly } from '../support/sandbox-only';
@@ -32,7 +32,7 @@ describeSandboxOnly('two monitored instances with backups', () => {
     const monitoring = { enabled: true, exporterImage: 'no-such-exporter:1' };
     const security = { audit: { enabled: true } };
     const backup = { schedule: '0 2 * * *', verification: { enabled: true } };
-    await db.create(backedUp(backup, { instances: 2, monitoring, security, deletionPolicy: 'Delete' }));
+    await db.create(specWithBackups(backup, { instances: 2, monitoring, security, deletionPolicy: 'Delete' }));
     await prometheus.start(db.namespace);
   });
   afterAll(async () => {
@@ -43,13 +43,13 @@ describeSandboxOnly('two monitored instances with backups', () => {
   /** With an exporter that cannot start, both Services serve, a switchover works, and the agents are scraped. */
   async function serveWithoutExporter(): Promise<void> {
     await db.condition('ExporterFailing', { status: 'True', reason: 'ImageNotPulled' });
-    await eventually(async () => expect(await eventsOf(db, 'ExporterFailing')).toHaveLength(1));
+    await eventually(async () => expect(await listEventMessages(db, 'ExporterFailing')).toHaveLength(1));
     for (const { status } of await db.pods()) {
       expect(status?.conditions).toContainEqual(expect.objectContaining({ type: 'Ready', status: 'False' }));
     }
-    await whole(db);
+    await untilHealthy(db);
     await howdah('switchover', db);
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     await db.query('create table orders as select 1 as id');
     await eventually(async () => {
       expect(await db.query('select id, pg_is_in_recovery() as standby from orders', 'ro')).toEqual([
@@ -65,7 +65,7 @@ describeSandboxOnly('two monitored instances with backups', () => {
     await exporterImage('postgres-exporter:v0.10.0');
     await db.condition('ExporterFailing', { status: 'False', reason: 'Running' });
     await byPod(`pg_up{${own}}`, { 'db-0': 1, 'db-1': 1 });
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     const rights = `select rolsuper, pg_has_role(oid, 'pg_monitor', 'usage') as monitors from pg_roles`;
     expect(await primary.superuser(`${rights} where rolname = '${EXPORTER_ROLE}'`)).toEqual([
       { rolsuper: false, monitors: true },
@@ -85,7 +85,7 @@ describeSandboxOnly('two monitored instances with backups', () => {
         expect({ expr, labels: labels[0] }).toEqual({ expr, labels: expect.arrayContaining(legendLabels) });
       });
     }
-    const named = metricNamesIn(readFileSync(path.join(MONITORING_FOLDER, 'alerts.yaml'), 'utf8'));
+    const named = findMetricNames(readFileSync(path.join(MONITORING_FOLDER, 'alerts.yaml'), 'utf8'));
     await eventually(async () => {
       const found = await prometheus.valuesBy('__name__', 'count by (__name__) ({__name__=~"howdah_.*"})');
       // Only a standby cluster has a source.
@@ -112,7 +112,7 @@ describeSandboxOnly('two monitored instances with backups', () => {
   // The agents export these metrics, so it does not matter which exporter the pods have.
   test('a standby whose replay is held up shows its lag, and the alert is pending until it catches up', async () => {
     await db.settled({ timeoutMs: 240_000 });
-    const { standbys } = await whole(db);
+    const { standbys } = await untilHealthy(db);
     const { name } = standbys[0]!;
     await byPod(`howdah_replication_lag_seconds{${own}}`, { [name]: 0 });
     await db.query('create table held ()');

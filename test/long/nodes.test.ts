@@ -8,14 +8,14 @@ import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { Instance, replacementOf, whole } from '../support/instances';
+import { Instance, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -35,15 +35,15 @@ describeSandboxOnly('a node that an autoscaler removes', () => {
   test.each(['karpenter.sh/disrupted', 'ToBeDeletedByClusterAutoscaler'])(
     'loses the primary at the taint %s, and then gives up its pod within the budget',
     async (taint) => {
-      const { primary } = await whole(db);
+      const { primary } = await untilHealthy(db);
       const node = await primary.node();
-      const failovers = await eventsOf(db, 'FailoverDone');
+      const failovers = await listEventMessages(db, 'FailoverDone');
       const workload = await startWorkload(db);
       try {
         await kubectl(['taint', 'node', node, `${taint}=1:NoSchedule`]);
         try {
-          const successor = await replacementOf(primary);
-          await whole(db);
+          const successor = await untilPrimaryReplaced(primary);
+          await untilHealthy(db);
           await eventually(() => evict(primary.key));
           // The evicted pod cannot return while its node is tainted, so the budget is used up.
           await expect(evict(successor.key)).rejects.toThrow(/disruption budget/);
@@ -54,12 +54,12 @@ describeSandboxOnly('a node that an autoscaler removes', () => {
       } finally {
         await workload.stop();
       }
-      expect(await eventsOf(db, 'FailoverDone')).toEqual(failovers);
+      expect(await listEventMessages(db, 'FailoverDone')).toEqual(failovers);
     },
   );
 
   test("gives up the pooler's pods one at a time", async () => {
-    const [first, second] = await poolerSettled(db);
+    const [first, second] = await untilPoolerSettled(db);
     await eventually(() => evict(first!.metadata));
     await expect(evict(second!.metadata)).rejects.toThrow(/disruption budget/);
     await eventually(() => evict(second!.metadata));
@@ -138,15 +138,15 @@ describeSandboxOnly('a node that never returns', () => {
       pair.create({ instances: 2, highAvailability: { synchronousReplication: true }, deletionPolicy }),
       createMovableVolume(),
     ]);
-    node = await (await whole(pair)).primary.node();
+    node = await (await untilHealthy(pair)).primary.node();
     const scheduling = { nodeSelector: { 'kubernetes.io/hostname': node } };
     const onNode = (await trio.pods()).find(({ spec }) => spec?.nodeName === node)!.metadata.name;
     await Promise.all([
       movable.create({ scheduling, storage: { size: '1Gi', storageClass: volumeName }, deletionPolicy }),
       lone.create({ scheduling, deletionPolicy }),
-      (await whole(trio)).primary.name === onNode || howdah('switchover', trio, '--to', onNode),
+      (await untilHealthy(trio)).primary.name === onNode || howdah('switchover', trio, '--to', onNode),
     ]);
-    for (const db of [trio, pair, movable, lone]) lost.set(db, (await whole(db)).primary);
+    for (const db of [trio, pair, movable, lone]) lost.set(db, (await untilHealthy(db)).primary);
     for (const db of [trio, pair, movable]) workloads.set(db, await startWorkload(db));
     await loseNode();
     await strandVerificationPod();
@@ -169,7 +169,7 @@ describeSandboxOnly('a node that never returns', () => {
     await trio.change({ parameters: { max_connections: 120 } });
     const commands = await commandsFor(trio, /has the data/);
     await trio.condition('Progressing', { status: 'True', reason: 'NodeLost' });
-    await eventually(async () => expect(await eventsOf(trio, 'NodeLost')).not.toEqual([]));
+    await eventually(async () => expect(await listEventMessages(trio, 'NodeLost')).not.toEqual([]));
     const { stdout } = await runHowdah(['status', trio.name, '-n', namespace]);
     expect(stdout).toMatch(/NodeLost[^]*The pod is stuck.*kubectl delete pvc/);
 
@@ -198,7 +198,7 @@ describeSandboxOnly('a node that never returns', () => {
   test('never gets the only copy of the data deleted, even after its pod is', async () => {
     expect(await commandsFor(lone, /Its node .* do not delete the claim/)).toEqual([]);
     expect((await lone.get()).status?.phase).toBe('Failed');
-    const { key, claim } = lost.get(lone)!;
+    const { key, pvcKey: claim } = lost.get(lone)!;
     await client.delete(Pod, key, { gracePeriodSeconds: 0 });
     expect(await commandsFor(lone, /Its volume is on the node .* do not delete the claim/)).toEqual([]);
     const kept = await client.get(PersistentVolumeClaim, claim);

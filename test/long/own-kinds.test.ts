@@ -18,7 +18,7 @@ import { describeSandboxOnly } from '../support/sandbox-only';
 import { folderInCheckout, importStrimzi, STRIMZI_CRDS, synthStrimzi } from '../support/strimzi';
 import { parseManifests } from '../support/synth';
 import { TeamRepository } from '../support/team-repository';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 import * as website from '../support/website';
 
 const { OlderWebsites, WEBSITE_CONTROLLER, WEBSITE_CRD, Websites } = website;
@@ -117,7 +117,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     team = new TeamRepository(namespace);
     team.write({ 'dist/empty.yaml': '' });
     await team.commit('Start');
-    await Promise.all([website.bundleWebsiteController(project.folder), readyTenant(namespace)]);
+    await Promise.all([website.bundleWebsiteController(project.folder), createReadyTenant(namespace)]);
   });
 
   // Each hook runs even if the one before it fails.
@@ -141,7 +141,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
       ...['Kafka', 'KafkaNodePool'].map((kind) => ({ group: 'kafka.strimzi.io', kind })),
     ]);
     await platform.untilStatus('websites', { sync: { status: 'Synced' }, health: { status: 'Healthy' } });
-    expect(await website.pageOf(namespace, 'legacy')).toContain('<h1>Salut</h1>');
+    expect(await website.fetchWebsitePage(namespace, 'legacy')).toContain('<h1>Salut</h1>');
   }
 
   /** Argo CD syncs a team's older Website beside Strimzi's kinds, and leaves the certificate alone. */

@@ -8,8 +8,8 @@ import { PersistentVolumeClaim } from '../../kube/resources';
 import type { Effect } from '../../lib/api/derive/changes/effects';
 import { parseQuantity } from '../../lib/api/schema/quantity';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
-import { backedUp, backupStatus, storedRepositories } from '../support/backups';
-import { onEach, openWindow, startTimes } from '../support/changes';
+import { listRepositories, specWithBackups, untilBackupStatus } from '../support/backups';
+import { openWindow, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Clusters, Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -18,15 +18,15 @@ import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
-import { database } from '../support/tenants';
-import { ordinaryPods, PATIENCE, upgradeStatus } from '../support/upgrades';
+import { buildClusterManifest } from '../support/tenants';
+import { untilPodsRunMajor, untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';
 
 const namespace = useNamespace('plan');
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'howdah-plan-'));
 const [merged, proposed] = [path.join(folder, 'merged.yaml'), path.join(folder, 'proposed.yaml')];
 const db = new Database(namespace, 'db');
 
-let spec: Partial<ClusterSpec> = backedUp(
+let spec: Partial<ClusterSpec> = specWithBackups(
   {},
   {
     instances: 2,
@@ -39,7 +39,7 @@ let spec: Partial<ClusterSpec> = backedUp(
 
 /** Plans the change from what was last merged to these databases. */
 async function propose(databases: Record<string, Partial<ClusterSpec>>): Promise<Plan> {
-  const objects = Object.entries(databases).map(([name, each]) => database(namespace, name, each));
+  const objects = Object.entries(databases).map(([name, each]) => buildClusterManifest(namespace, name, each));
   fs.writeFileSync(proposed, objects.map((each) => stringify(each, { version: '1.1' })).join('---\n'));
   const { code, stdout, stderr } = await runHowdah(['plan', merged, proposed, '-o', 'json']);
   expect(stderr).toBe('');
@@ -66,7 +66,7 @@ const claims = (): Promise<PersistentVolumeClaim[]> => client.list(PersistentVol
 /** What can be seen of the database without asking the controller. */
 async function observe() {
   return {
-    systemIdentifier: await onEach(db, 'select system_identifier from pg_control_system()'),
+    systemIdentifier: await queryEachInstance(db, 'select system_identifier from pg_control_system()'),
     started: await startTimes(db),
     state: {
       settings: await db.query('select name, setting from pg_settings order by 1'),
@@ -101,7 +101,7 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
     await merge();
     spec = next;
     await done?.();
-    await db.settled(PATIENCE);
+    await db.settled(UPGRADE_WAIT);
     seen = await observe();
     return [plan, effectBetween(before, seen)];
   }
@@ -111,16 +111,16 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
     fs.writeFileSync(merged, '');
     await propose({ db: spec });
     await merge();
-    await db.settled(PATIENCE);
+    await db.settled(UPGRADE_WAIT);
     await db.query('create table orders as select 42 as id');
-    await backupStatus(db, {}, PATIENCE);
+    await untilBackupStatus(db, {}, UPGRADE_WAIT);
     seen = await observe();
   }, 900_000);
   beforeEach(async () => {
     if (seen) return;
     await propose({ db: spec });
     await merge();
-    await db.settled(PATIENCE);
+    await db.settled(UPGRADE_WAIT);
     seen = await observe();
   }, 900_000);
   afterAll(() => fs.rmSync(folder, { recursive: true }));
@@ -172,9 +172,9 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
   });
 
   test('the end of backups, which stay in the store', async () => {
-    const { destination } = await backupStatus(db);
+    const { destination } = await untilBackupStatus(db);
     const stored = async (): Promise<string[]> =>
-      (await storedRepositories(destination)).flatMap(({ backups }) => backups);
+      (await listRepositories(destination)).flatMap(({ backups }) => backups);
     const before = await stored();
     expect(before).not.toEqual([]);
     const [plan, observed] = await change({ backup: undefined });
@@ -183,14 +183,14 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
       expect.stringContaining('restart one at a time'),
       'RollingRestart',
     ]);
-    expect(await onEach(db, 'show archive_mode')).toEqual(['off', 'off']);
+    expect(await queryEachInstance(db, 'show archive_mode')).toEqual(['off', 'off']);
     expect(await stored()).toEqual(before);
   });
 
   test('an upgrade with downtime', async () => {
     const [plan, observed] = await change({ version: '15' }, async () => {
-      await upgradeStatus(db, { to: 15, stage: 'Completed' });
-      await ordinaryPods(db, 15);
+      await untilUpgradeStatus(db, { to: 15, stage: 'Completed' });
+      await untilPodsRunMajor(db, 15);
     });
     expect([plan.effect, observed]).toEqual(['Downtime', 'Downtime']);
   }, 900_000);
@@ -203,7 +203,7 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
     expect([plan.effect, warningsOf(plan)]).toEqual(['DataRetained', ['Renamed']]);
     await merge();
     const renamed = new Database(namespace, 'orders');
-    await renamed.settled(PATIENCE);
+    await renamed.settled(UPGRADE_WAIT);
     await expect(renamed.query('table orders')).rejects.toThrow('does not exist');
   }
 
@@ -215,7 +215,7 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
       { name: 'db', changes: [{ reason: expect.stringContaining('retained data') }] },
     ]);
     await merge();
-    await db.settled(PATIENCE);
+    await db.settled(UPGRADE_WAIT);
     expect(await db.query('table orders')).toEqual([{ id: 42 }]);
     await eventually(async () =>
       expect((await claims()).map(({ metadata }) => metadata.name)).toEqual(['data-db-0', 'data-db-1']),

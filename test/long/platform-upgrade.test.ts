@@ -4,26 +4,32 @@ import { run } from '../../sandbox/process/run';
 import { checkHistory } from '../chaos/history';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
-import { archiveRow, backedUp, backupStatus, holesIn, storedRepositories } from '../support/backups';
+import {
+  archiveRow,
+  findMissingSegments,
+  listRepositories,
+  specWithBackups,
+  untilBackupStatus,
+} from '../support/backups';
 import { closedWindow, openWindow, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { Instance, POSTMASTER, replacementOf, whole } from '../support/instances';
+import { Instance, POSTMASTER, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { PooledWriters, poolerPods, poolerSettled } from '../support/pooler';
+import { PooledWriters, poolerPods, untilPoolerSettled } from '../support/pooler';
 import {
   buildCheckout,
   buildCommit,
   EARLIER_COMMIT,
-  howdahOf,
-  install,
+  installRelease,
+  isRunningRelease,
   type Release,
-  runsAgentOf,
+  runReleaseCli,
 } from '../support/releases';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
@@ -51,9 +57,9 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
 
   /** Leaves 100 orders in a backup, and 200 more in the WAL alone. Returns the moment after order 200. */
   async function archiveOrders(db: Database): Promise<string> {
-    await backupStatus(db);
+    await untilBackupStatus(db);
     await addOrders(db, 1, 100);
-    await howdahOf(earlier, 'backup', db.name, '-n', namespace);
+    await runReleaseCli(earlier, 'backup', db.name, '-n', namespace);
     const moment = await addOrders(db, 101, 200);
     await addOrders(db, 201, 300);
     await archiveRow(db);
@@ -66,7 +72,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
       throw new Error('The release cannot run on resource versions as long as these. Use `npm run test:upgrade`.');
     }
     [earlier, current] = await Promise.all([buildCommit(EARLIER_COMMIT), buildCheckout()]);
-    await install(earlier);
+    await installRelease(earlier);
     await giveStoreCredentials(namespace);
     const maintenance = { window: closedWindow() };
     await Promise.all([
@@ -76,14 +82,19 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
         pooler: { enabled: true, instances: 1 },
         maintenance,
       }),
-      single.create(backedUp({}, { security: { encryption: { enabled: true } }, maintenance })),
-      retired.create(backedUp()),
+      single.create(specWithBackups({}, { security: { encryption: { enabled: true } }, maintenance })),
+      retired.create(specWithBackups()),
     ]);
-    await Promise.all([whole(trio), poolerSettled(trio), backupStatus(single), single.query(CREATE_LEDGER)]);
+    await Promise.all([
+      untilHealthy(trio),
+      untilPoolerSettled(trio),
+      untilBackupStatus(single),
+      single.query(CREATE_LEDGER),
+    ]);
     const address = await single.address();
     writers = new Writers(await loginOf(single), [{ address: () => address, patienceMs: 20_000, pauseMs: 50 }]);
     const [retiredAt200, singleAt200] = await Promise.all([archiveOrders(retired), archiveOrders(single)]);
-    archive = { destination: (await backupStatus(retired)).destination, retiredAt200, singleAt200 };
+    archive = { destination: (await untilBackupStatus(retired)).destination, retiredAt200, singleAt200 };
     await retired.remove();
     workload = await startWorkload(trio);
     pooled = await PooledWriters.start(trio);
@@ -93,7 +104,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     try {
       await Promise.all([workload?.stop(), writers?.stop(), pooled?.stop()]);
     } finally {
-      if (current) await install(current);
+      if (current) await installRelease(current);
     }
   });
 
@@ -119,15 +130,15 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   }
 
   async function allCommit(): Promise<void> {
-    await Promise.all([workload!.writers.nextCommit(), writers!.nextCommit(), pooled!.progress()]);
+    await Promise.all([workload!.writers.nextCommit(), writers!.nextCommit(), pooled!.untilNextCommits()]);
   }
 
   async function agentsOf(release: Release, instances: readonly Instance[]): Promise<boolean[]> {
-    return Promise.all(instances.map((instance) => runsAgentOf(instance, release)));
+    return Promise.all(instances.map((instance) => isRunningRelease(instance, release)));
   }
 
   async function expectEveryPodOf(release: Release): Promise<void> {
-    const instances = (await both((db) => whole(db))).flatMap(({ primary, standbys }) => [primary, ...standbys]);
+    const instances = (await both((db) => untilHealthy(db))).flatMap(({ primary, standbys }) => [primary, ...standbys]);
     expect(await agentsOf(release, instances)).toEqual([true, true, true, true]);
     const installers = (await poolerPods(trio)).map(({ spec }) => spec?.initContainers?.[0]?.image);
     expect(installers).toEqual([expect.stringMatching(`:${release.version}$`)]);
@@ -136,7 +147,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   async function expectNoRestartFrom(release: Release): Promise<void> {
     const [before, credentials] = [await lives(), await both(loginAndAddressOf)];
     const seen = [pooled!.errors.length, writers!.failures.length];
-    await install(release);
+    await installRelease(release);
     const waits = { reason: 'OutsideMaintenanceWindow' };
     await both((db) => db.condition('ChangesPending', { ...waits, status: 'True' }));
     await trio.condition('PoolerReady', { ...waits, status: 'True' });
@@ -156,12 +167,12 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   }
 
   async function expectRollTo(release: Release): Promise<void> {
-    const { term } = await whole(trio);
+    const { term } = await untilHealthy(trio);
     await both((db) => db.change({ maintenance: { window: openWindow() } }));
     await eventually(() => expectEveryPodOf(release), { timeoutMs: 240_000, intervalMs: 1000 });
     await both((db) => db.settled());
     await allCommit();
-    expect((await whole(trio)).term).toBe(term + 1);
+    expect((await untilHealthy(trio)).term).toBe(term + 1);
     await both((db) => db.change({ maintenance: { window: closedWindow() } }));
     await both((db) => db.settled());
   }
@@ -171,17 +182,17 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     const { uid } = (await instance.pod()).metadata;
     await client.delete(Pod, instance.key);
     await eventually(async () => expect((await instance.pod()).metadata.uid).not.toBe(uid));
-    await whole(trio);
-    expect(await runsAgentOf(instance, current!)).toBe(true);
+    await untilHealthy(trio);
+    expect(await isRunningRelease(instance, current!)).toBe(true);
   }
 
   async function expectPrimaryOf(release: Release): Promise<void> {
-    expect(await runsAgentOf((await whole(trio)).primary, release)).toBe(true);
+    expect(await isRunningRelease((await untilHealthy(trio)).primary, release)).toBe(true);
     await allCommit();
   }
 
   async function standbyOf(release: Release): Promise<Instance> {
-    const { standbys } = await whole(trio);
+    const { standbys } = await untilHealthy(trio);
     return standbys[(await agentsOf(release, standbys)).indexOf(true)]!;
   }
 
@@ -189,7 +200,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   async function expectHandover(standby: Instance, release: Release): Promise<void> {
     await allCommit();
     const seen = pooled!.errors.length;
-    await howdahOf(release, 'switchover', trio.name, '-n', namespace, '--to', standby.name);
+    await runReleaseCli(release, 'switchover', trio.name, '-n', namespace, '--to', standby.name);
     await expectPrimaryOf(release);
     expect(pooled!.errors.slice(seen)).toEqual([]);
   }
@@ -209,7 +220,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     const acknowledged = [...writers!.acknowledgements];
     await archiveRow(single);
     await withRestored(name, { cluster: single.name }, async (copy) => {
-      expect(await ordersOf(copy)).toEqual(upTo(300));
+      expect(await readOrderIds(copy)).toEqual(upTo(300));
       expect(checkHistory(acknowledged, await storedIds((sql) => copy.query(sql))).lost).toEqual([]);
     });
   }
@@ -230,9 +241,9 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
 
   /** Old standbys replace a new primary that has gone silent, and it rejoins them. */
   async function silenceNewPrimary(): Promise<void> {
-    const { primary } = await whole(trio);
+    const { primary } = await untilHealthy(trio);
     await faults().freezeContainer(primary.key);
-    await replacementOf(primary).finally(() => faults().thawContainer(primary.key));
+    await untilPrimaryReplaced(primary).finally(() => faults().thawContainer(primary.key));
     await expectPrimaryOf(earlier);
     expect(await workload!.check()).toEqual({ lost: [], rivalled: [] });
   }
@@ -240,9 +251,9 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   /** New standbys replace an old primary that has crashed, and it rejoins them. */
   async function crashOldPrimary(): Promise<void> {
     await renew(await standbyOf(earlier));
-    const { primary } = await whole(trio);
+    const { primary } = await untilHealthy(trio);
     await primary.signal(POSTMASTER, 'SIGKILL');
-    await replacementOf(primary);
+    await untilPrimaryReplaced(primary);
     await expectPrimaryOf(current!);
     expect(await workload!.check()).toEqual({ lost: [], rivalled: [] });
   }
@@ -275,9 +286,9 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     expect(writtenBy).toEqual([ofRelease, ofRelease]);
     await Promise.all([
       withRestored('moment', { destination, targetTime }, async (copy) =>
-        expect(await ordersOf(copy)).toEqual(upTo(200)),
+        expect(await readOrderIds(copy)).toEqual(upTo(200)),
       ),
-      withRestored('end', { destination }, async (copy) => expect(await ordersOf(copy)).toEqual(upTo(300))),
+      withRestored('end', { destination }, async (copy) => expect(await readOrderIds(copy)).toEqual(upTo(300))),
     ]);
   }
 
@@ -285,7 +296,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   async function restoreEncryptedBackup(): Promise<void> {
     await Promise.all([
       withRestored('before', { cluster: single.name, targetTime: archive.singleAt200 }, async (copy) =>
-        expect(await ordersOf(copy)).toEqual(upTo(200)),
+        expect(await readOrderIds(copy)).toEqual(upTo(200)),
       ),
       expectLatestRestoreOfSingle('since'),
     ]);
@@ -293,10 +304,10 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
 
   /** A new backup goes into the release's repository, and is restored. */
   async function backUpAndRestore(): Promise<void> {
-    const { destination } = await backupStatus(single);
-    const [before] = await storedRepositories(destination);
+    const { destination } = await untilBackupStatus(single);
+    const [before] = await listRepositories(destination);
     await howdah('backup', single);
-    expect(await storedRepositories(destination)).toMatchObject([
+    expect(await listRepositories(destination)).toMatchObject([
       { name: before!.name, backups: [...before!.backups, expect.any(String)] },
     ]);
     await expectLatestRestoreOfSingle('renewed');
@@ -325,8 +336,8 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     expect(checkHistory(writers!.acknowledgements, await storedIds((sql) => single.query(sql))).lost).toEqual([]);
 
     await archiveRow(single);
-    const repositories = await storedRepositories((await backupStatus(single)).destination);
-    expect(repositories.map(({ segments }) => holesIn(segments))).toEqual([[]]);
+    const repositories = await listRepositories((await untilBackupStatus(single)).destination);
+    expect(repositories.map(({ segments }) => findMissingSegments(segments))).toEqual([[]]);
   }
 
   test('the two versions work together, on the way up and on the way back, and no commit is lost', async () => {

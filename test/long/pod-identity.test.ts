@@ -7,18 +7,18 @@ import path from 'node:path';
 import { json } from 'node:stream/consumers';
 import { NetworkPolicy, Pod, Secret } from '../../kube/resources';
 import { readStoreAccess, storeFiles } from '../../sandbox/store';
-import { archiveRow, backedUp, backupStatus } from '../support/backups';
+import { archiveRow, specWithBackups, untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { PodIdentityAgent } from '../support/pod-identity-agent';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { sandboxUnderTest } from '../support/sandbox';
 import { isolatedOnly } from '../support/sandbox-only';
-import { temporaryKeys } from '../support/store';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { requestTemporaryKeys } from '../support/store';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 const namespace = uniqueName('identity');
 const TOKEN_FOLDER = '/var/run/secrets/pods.eks.amazonaws.com/serviceaccount';
@@ -97,21 +97,21 @@ isolatedOnly(
   async () => {
     const sandbox = sandboxUnderTest();
     const { clients } = sandbox.addresses;
-    await readyTenant(namespace, { network: { egress: [{ cidr: `${clients}/32` }] } });
+    await createReadyTenant(namespace, { network: { egress: [{ cidr: `${clients}/32` }] } });
     const stringData = { 'ca.crt': readStoreAccess(sandbox).ca };
     await client.create(Secret, { metadata: { name: 'backup-credentials', namespace }, stringData });
     const db = new Database(namespace, 'db');
     await db.create({ version: '16' });
     await addOrders(db, 1, 100);
 
-    await db.change({ backup: backedUp({ auth: 'PodIdentity', verification: { enabled: true } }).backup });
+    await db.change({ backup: specWithBackups({ auth: 'PodIdentity', verification: { enabled: true } }).backup });
     await eventually(() => db.condition('Archiving', { reason: 'IdentityMissing' }), { timeoutMs: 120_000 });
     expect(await client.get(NetworkPolicy, { namespace, name: 'db.pod-identity' })).toBeDefined();
 
-    agent.give(...(await temporaryKeys()));
+    agent.give(...(await requestTemporaryKeys()));
     await associate((await agent.start(folder, clients)).AWS_CONTAINER_CREDENTIALS_FULL_URI);
     await client.delete(Pod, { namespace, name: 'db-0' });
-    await backupStatus(db);
+    await untilBackupStatus(db);
     await eventually(() => db.condition('BackupVerified', { status: 'True' }), { timeoutMs: 120_000 });
     const claims = JSON.parse(Buffer.from(agent.tokens[0]!.split('.')[1]!, 'base64url').toString());
     expect(claims).toMatchObject({ aud: ['pods.eks.amazonaws.com'], sub: `system:serviceaccount:${namespace}:db` });
@@ -120,7 +120,7 @@ isolatedOnly(
     await archiveRow(db);
     const copy = new Database(namespace, 'copy');
     await copy.create({ bootstrap: { restore: { cluster: 'db' } } });
-    expect(await ordersOf(copy)).toEqual(upTo(200));
+    expect(await readOrderIds(copy)).toEqual(upTo(200));
   },
   600_000,
 );

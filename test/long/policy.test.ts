@@ -7,9 +7,9 @@ import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName, useNamespace } from '../support/namespaces';
-import { specsOf } from '../support/spec-arbitraries';
+import { arbitrarySpecs } from '../support/spec-arbitraries';
 import { synthManifests } from '../support/synth';
-import { database, Databases, untilGone } from '../support/tenants';
+import { buildClusterManifest, Databases, untilGone } from '../support/tenants';
 
 const prefix = uniqueName('policy');
 const [production, warned, free] = [
@@ -62,14 +62,17 @@ async function isAdmitted(cluster: Cluster, namespace: string): Promise<boolean>
 
 beforeAll(async () => {
   // With a finalizer, and no pods.
-  await client.create(Databases, database(production, old.name, { hibernated: true, deletionPolicy: 'Delete' }));
+  await client.create(
+    Databases,
+    buildClusterManifest(production, old.name, { hibernated: true, deletionPolicy: 'Delete' }),
+  );
   await kubectlApply(manifests);
-  const worst = database(warned, 'db', {
+  const worst = buildClusterManifest(warned, 'db', {
     version: '14',
     networking: { ssl: false },
     deletionPolicy: 'Delete',
   });
-  const brief = database(warned, 'db', { backup: { retention: '1d' } });
+  const brief = buildClusterManifest(warned, 'db', { backup: { retention: '1d' } });
   // The API server takes a moment to load each.
   for (const namespace of [production, ...Object.values(namespaceOf)]) {
     await eventually(async () =>
@@ -81,16 +84,18 @@ beforeAll(async () => {
 afterAll(() => kubectl(['delete', '--ignore-not-found', '-f', '-'], listOf(manifests)));
 
 test("kubectl cannot get around a policy, also with an administrator's rights", async () => {
-  await expect(tryCreate(database(production, 'db', { backup: {} }))).rejects.toThrow(
+  await expect(tryCreate(buildClusterManifest(production, 'db', { backup: {} }))).rejects.toThrow(
     `spec.instances: must be at least 3, by the policy ${prefix}-production. Raise it.`,
   );
-  await expect(tryCreate(database(production, 'db', { instances: 3 }))).rejects.toThrow('spec.backup: must be enabled');
-  expect(await tryCreate(database(production, 'db', { instances: 3, backup: {} }))).toContain('created');
+  await expect(tryCreate(buildClusterManifest(production, 'db', { instances: 3 }))).rejects.toThrow(
+    'spec.backup: must be enabled',
+  );
+  expect(await tryCreate(buildClusterManifest(production, 'db', { instances: 3, backup: {} }))).toContain('created');
 });
 
 test('other namespaces are free, and a warning stops nothing', async () => {
-  expect(await tryCreate(database(free, 'db'), '--warnings-as-errors')).toContain('created');
-  expect(await tryCreate(database(warned, 'db'))).toContain('created');
+  expect(await tryCreate(buildClusterManifest(free, 'db'), '--warnings-as-errors')).toContain('created');
+  expect(await tryCreate(buildClusterManifest(warned, 'db'))).toContain('created');
 });
 
 test('synth and the API server agree on each built-in rule', async () => {
@@ -105,9 +110,9 @@ test('synth and the API server agree on each built-in rule', async () => {
     ...[{}, { ssl: false }].map((networking) => ({ networking })),
     { deletionPolicy: 'Delete' },
   ];
-  const generated = fc.sample(specsOf(clusterKind), { seed: 1, numRuns: 40 });
+  const generated = fc.sample(arbitrarySpecs(clusterKind), { seed: 1, numRuns: 40 });
   const clusters = [...edges, ...generated]
-    .map((spec) => database(free, 'db', spec))
+    .map((spec) => buildClusterManifest(free, 'db', spec))
     .filter((cluster) => clusterKind.validate(cluster).length === 0);
   for (const [name, rule] of Object.entries(builtIn)) {
     const complies = clusters.map(

@@ -4,7 +4,7 @@ import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { useNamespace } from '../support/namespaces';
-import { PooledWriters, poolerSettled } from '../support/pooler';
+import { PooledWriters, untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 describeSandboxOnly('access that is taken away behind a pooler', () => {
@@ -37,7 +37,7 @@ describeSandboxOnly('access that is taken away behind a pooler', () => {
   beforeAll(async () => {
     await setPassword('the-first-password');
     await db.create({ roles, pooler: { instances: 1 }, deletionPolicy: 'Delete' });
-    await poolerSettled(db);
+    await untilPoolerSettled(db);
   });
   beforeEach(async () => {
     await db.change({ roles });

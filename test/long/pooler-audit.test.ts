@@ -5,20 +5,20 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Deployment, Event, Pod, Secret, Service } from '../../kube/resources';
 import { rsyslogCommand } from '../../sandbox/syslog';
-import { metricsOf } from '../support/backups';
-import { closedWindow, onEach } from '../support/changes';
+import { fetchAgentMetrics } from '../support/backups';
+import { closedWindow, queryEachInstance } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { freePort } from '../support/free-port';
+import { findFreePort } from '../support/free-port';
 import { howdah } from '../support/howdah';
-import { replacementOf, whole } from '../support/instances';
-import { logOf, received, sendPasswords } from '../support/logs';
+import { untilHealthy, untilPrimaryReplaced } from '../support/instances';
+import { readContainerLog, readSyslogRecords, sendPasswords } from '../support/logs';
 import { useNamespace } from '../support/namespaces';
 import { PASSWORD } from '../support/password-statements';
-import { PooledWriters, poolerPods, poolerSettled } from '../support/pooler';
+import { PooledWriters, poolerPods, untilPoolerSettled } from '../support/pooler';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -46,22 +46,26 @@ describeSandboxOnly('a pooler in front of three instances', () => {
   beforeEach(async () => {
     await db.change({ pooler: { instances: 1, poolSize: 20 }, maintenance: null });
     await db.settled({ timeoutMs: 240_000 });
-    await whole(db);
-    poolers = await poolerSettled(db);
+    await untilHealthy(db);
+    poolers = await untilPoolerSettled(db);
     // A Service takes a moment to follow its pods.
     await eventually(() => db.query('select', 'pooler'));
   });
   afterAll(() => db.remove());
 
   test("a minor upgrade shows pooled clients no error, and leaves the pooler's pods alone", async () => {
-    const switchovers = (await eventsOf(db, 'SwitchoverDone')).length;
+    const switchovers = (await listEventMessages(db, 'SwitchoverDone')).length;
     const errors = await errorsDuring(async () => {
       await db.change({ version: '14', parameters: { max_connections: 150 } });
       await db.settled({ timeoutMs: 240_000 });
     });
     expect(errors).toEqual([]);
-    expect(await onEach(db, `select current_setting('server_version_num')::int > 140005`)).toEqual([true, true, true]);
-    expect(await eventsOf(db, 'SwitchoverDone')).toHaveLength(switchovers + 1);
+    expect(await queryEachInstance(db, `select current_setting('server_version_num')::int > 140005`)).toEqual([
+      true,
+      true,
+      true,
+    ]);
+    expect(await listEventMessages(db, 'SwitchoverDone')).toHaveLength(switchovers + 1);
     expect(uidsOf(await poolerPods(db))).toEqual(uidsOf(poolers));
   });
 
@@ -71,37 +75,37 @@ describeSandboxOnly('a pooler in front of three instances', () => {
       await db.settled({ timeoutMs: 240_000 });
     });
     expect(errors).toEqual([]);
-    expect(await onEach(db, 'show shared_buffers')).toEqual(['48MB', '48MB', '48MB']);
+    expect(await queryEachInstance(db, 'show shared_buffers')).toEqual(['48MB', '48MB', '48MB']);
     const backends = [1, 2, 3, 4].map(() => db.query('select pg_backend_pid() as pid, pg_sleep(0.3)', 'pooler'));
     expect(new Set((await Promise.all(backends)).map(([{ pid }]) => pid)).size).toBeLessThanOrEqual(2);
     expect(uidsOf(await poolerPods(db))).toEqual(uidsOf(poolers));
   });
 
   test('a transaction that stays open holds up a switchover only for a time, and an event tells of it', async () => {
-    const { primary } = await whole(db);
-    const warnings = (await eventsOf(db, 'PoolerNotDrained')).length;
+    const { primary } = await untilHealthy(db);
+    const warnings = (await listEventMessages(db, 'PoolerNotDrained')).length;
     const lingering = await db.connect('pooler');
     try {
       await lingering.query('begin; insert into pooled values (1)');
       await client.delete(Pod, primary.key);
-      await replacementOf(primary);
+      await untilPrimaryReplaced(primary);
       await expect(lingering.query('commit')).rejects.toThrow();
     } finally {
       await lingering.end();
     }
     expect(await db.query('select from pooled where id = 1', 'pooler')).toEqual([]);
-    await eventually(async () => expect(await eventsOf(db, 'PoolerNotDrained')).toHaveLength(warnings + 1));
+    await eventually(async () => expect(await listEventMessages(db, 'PoolerNotDrained')).toHaveLength(warnings + 1));
   });
 
   test("it follows a failover with no commit lost, and an idle client's connection lasts", async () => {
-    const { primary, term } = await whole(db);
+    const { primary, term } = await untilHealthy(db);
     const idle = await db.connect('pooler');
     try {
       await idle.query('select');
       await errorsDuring(async () => {
         await faults().killContainer(primary.key);
         await eventually(async () => expect((await db.record()).term).toBeGreaterThan(term));
-        await whole(db);
+        await untilHealthy(db);
       });
       expect((await idle.query('select pg_is_in_recovery() as standby')).rows).toEqual([{ standby: false }]);
     } finally {
@@ -131,7 +135,7 @@ describeSandboxOnly('a pooler in front of three instances', () => {
       await eventually(async () => expect((await client.get(Pod, old))?.metadata.deletionTimestamp).toBeDefined());
       // Longer than an ending pod keeps a client that is idle.
       await busy.query('select pg_sleep(16); commit');
-      poolers = await poolerSettled(db);
+      poolers = await untilPoolerSettled(db);
     } finally {
       await busy.end();
     }
@@ -162,12 +166,12 @@ describeSandboxOnly('a pooler whose mode changes', () => {
 
   beforeAll(async () => {
     await db.create({ instances: 2, pooler: { instances: 1 }, deletionPolicy: 'Delete' });
-    await poolerSettled(db);
+    await untilPoolerSettled(db);
   });
   afterAll(() => db.remove());
 
   test('in session mode a client keeps its server, and after a switchover connects again', async () => {
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     await db.change({ pooler: { mode: 'session' } });
     const backend = 'select pg_backend_pid() as pid';
     const session = await eventually(async () => {
@@ -188,7 +192,7 @@ describeSandboxOnly('a pooler whose mode changes', () => {
     } finally {
       await session.end();
     }
-    expect((await whole(db)).primary.name).not.toBe(primary.name);
+    expect((await untilHealthy(db)).primary.name).not.toBe(primary.name);
     expect(await db.query('select pg_is_in_recovery() as standby', 'pooler')).toEqual([{ standby: false }]);
   });
 });
@@ -197,13 +201,13 @@ describeSandboxOnly('an audit log from an image with no pgaudit, whose syslog re
   const db = new Database(useNamespace('audit'), 'db');
   let folder: string, file: string, endpoint: { host: string; port: number };
   let rsyslog: ChildProcess | undefined;
-  const audited = async () => (await logOf(db, 'db-0')).filter(({ logger }) => logger === 'audit');
+  const audited = async () => (await readContainerLog(db, 'db-0')).filter(({ logger }) => logger === 'audit');
 
   beforeAll(async () => {
     folder = mkdtempSync(path.join(tmpdir(), 'howdah-syslog-'));
     file = path.join(folder, 'received');
     const host = sandboxUnderTest().addresses.clients;
-    endpoint = { host, port: await freePort(host) };
+    endpoint = { host, port: await findFreePort(host) };
     const syslogAddress = `${host}:${endpoint.port}`;
     await db.create({ security: { audit: { enabled: true, logDestination: 'syslog', syslogAddress } } });
   });
@@ -222,14 +226,14 @@ describeSandboxOnly('an audit log from an image with no pgaudit, whose syslog re
     // Together they are more than the buffer's 8 MiB.
     for (let row = 0; row < 600; row++) await connection.query(`insert into notes values ('${'x'.repeat(15_000)}')`);
     await connection.end();
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     await eventually(async () => {
-      const metrics = await metricsOf(primary);
+      const metrics = await fetchAgentMetrics(primary);
       expect(metrics.howdah_audit_delivering).toBe(0);
       expect(metrics.howdah_audit_undelivered_records_total).toBeGreaterThan(0);
       expect((await db.get()).status?.audit?.dropped).toBeGreaterThan(0);
     });
-    expect(await eventsOf(db, 'AuditFailing')).toHaveLength(1);
+    expect(await listEventMessages(db, 'AuditFailing')).toHaveLength(1);
   }
 
   /** When rsyslog starts it gets the rest, so each record is in one of the two places. */
@@ -240,7 +244,7 @@ describeSandboxOnly('an audit log from an image with no pgaudit, whose syslog re
     expect((await db.get()).status?.audit).toMatchObject({ method: 'log_statement', statements: 'mod' });
     await db.query('create table last ()');
     await eventually(async () => {
-      const [sent, undelivered] = [received(db, file), await audited()];
+      const [sent, undelivered] = [readSyslogRecords(db, file), await audited()];
       expect(sent.at(-1)).toMatchObject({ statement: 'create table last ()', user: 'app' });
       expect(undelivered.filter((record) => !record.undelivered)).toEqual([]);
       const numbers = [...sent, ...undelivered].map(({ sequence }) => sequence).sort((a, b) => a - b);
@@ -250,17 +254,23 @@ describeSandboxOnly('an audit log from an image with no pgaudit, whose syslog re
 
   /** The destination changes to standard output with no restart, and no password is anywhere. */
   async function changeDestination(): Promise<void> {
-    const started = await onEach(db, 'select pg_postmaster_start_time()');
+    const started = await queryEachInstance(db, 'select pg_postmaster_start_time()');
     await db.change({ security: { audit: { logDestination: 'stdout', syslogAddress: null } } });
     await db.settled();
     await expect(db.connect('rw', { password: PASSWORD })).rejects.toThrow('authentication failed');
     await eventually(async () =>
       expect(await audited()).toContainEqual(expect.objectContaining({ event: 'refusal', state_code: '28P01' })),
     );
-    expect(await onEach(db, 'select pg_postmaster_start_time()')).toEqual(started);
+    expect(await queryEachInstance(db, 'select pg_postmaster_start_time()')).toEqual(started);
 
     const events = await client.list(Event, { namespace: db.namespace });
-    const all = JSON.stringify([await logOf(db, 'db-0'), received(db, file), await db.get(), await db.pods(), events]);
+    const all = JSON.stringify([
+      await readContainerLog(db, 'db-0'),
+      readSyslogRecords(db, file),
+      await db.get(),
+      await db.pods(),
+      events,
+    ]);
     const passwords = [PASSWORD, (await db.credentials()).password!, 'SCRAM-SHA-256$4096'];
     expect(['[redacted]', ...passwords].filter((text) => all.includes(text))).toEqual(['[redacted]']);
   }
@@ -277,7 +287,7 @@ describeSandboxOnly('an audit log that is turned on later, in an image with pgau
   const recorded = async (statement: string) => {
     await db.query(statement);
     return eventually(async () => {
-      const records = (await logOf(db, 'db-0')).filter(
+      const records = (await readContainerLog(db, 'db-0')).filter(
         (line) => line.logger === 'audit' && line.statement === statement,
       );
       expect(records).toHaveLength(1);

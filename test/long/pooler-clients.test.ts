@@ -9,9 +9,9 @@ import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 
 const CANCEL_REQUEST = 80877102;
@@ -57,7 +57,7 @@ describeSandboxOnly('a client of two pooler pods', () => {
   }
 
   test('gets all rows although it reads nothing for 15 s', async () => {
-    const [pod] = await poolerSettled(db);
+    const [pod] = await untilPoolerSettled(db);
     await withClientOf(pod!, async (connection) => {
       connection.connection.stream.pause();
       const result = connection.query(`select repeat('x', 1000) from generate_series(1, 50000)`);
@@ -68,7 +68,7 @@ describeSandboxOnly('a client of two pooler pods', () => {
   });
 
   isolatedOnly('gets an error if the primary falls silent in its transaction, and then goes on', async () => {
-    const [[pod], { primary }] = await Promise.all([poolerSettled(db), whole(db)]);
+    const [[pod], { primary }] = await Promise.all([untilPoolerSettled(db), untilHealthy(db)]);
     await withClientOf(pod!, async (connection) => {
       await connection.query('begin');
       await faults().cut(...between({ name: pod!.metadata.name, namespace: db.namespace }, primary.key));
@@ -79,7 +79,7 @@ describeSandboxOnly('a client of two pooler pods', () => {
   });
 
   test('can cancel a query through either pod', async () => {
-    const pods = await poolerSettled(db);
+    const pods = await untilPoolerSettled(db);
     for (const own of pods) {
       await withClientOf(own, async (connection) => {
         for (const through of pods) expect(await cancelThrough(connection, through)).toBe('57014');
@@ -88,13 +88,13 @@ describeSandboxOnly('a client of two pooler pods', () => {
   });
 
   test('can cancel a query through a pod that came later, and one on a pod that is ending', async () => {
-    const [ending, staying] = (await poolerSettled(db)) as [Pod, Pod];
+    const [ending, staying] = (await untilPoolerSettled(db)) as [Pod, Pod];
     await withClientOf(staying, async (connection) => {
       await withClientOf(ending, async (leaving) => {
         await client.delete(Pod, ending.metadata);
         expect(await cancelThrough(leaving, staying)).toBe('57014');
       });
-      const later = (await poolerSettled(db)).find(({ metadata }) => metadata.uid !== staying.metadata.uid)!;
+      const later = (await untilPoolerSettled(db)).find(({ metadata }) => metadata.uid !== staying.metadata.uid)!;
       expect(await cancelThrough(connection, later)).toBe('57014');
       await withClientOf(later, async (other) => expect(await cancelThrough(other, staying)).toBe('57014'));
     });

@@ -7,13 +7,13 @@ import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { recordWrites } from '../support/audit';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
 import { Instance } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { declareTenant, discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, declareTenant, discardTenants } from '../support/tenants';
 
 const PATIENT = { timeoutMs: 240_000 };
 const SIZE = '1280Mi';
@@ -99,7 +99,7 @@ describeSandboxOnly('under steady inserts', () => {
 
   beforeAll(async () => {
     // Room for both, and for 1Gi more. A step ends on a whole number of Gi.
-    await readyTenant(namespace, { quota: { storage: '3584Mi' } });
+    await createReadyTenant(namespace, { quota: { storage: '3584Mi' } });
     await fixed.declare({ storage: { size: SIZE }, deletionPolicy: 'Delete' });
     await growing.declare({ storage, deletionPolicy: 'Delete' });
     await Promise.all([fixed.settled(PATIENT), growing.settled(PATIENT)]);
@@ -110,7 +110,7 @@ describeSandboxOnly('under steady inserts', () => {
     grown = {
       claims: [await claimOf(growing), await claimOf(fixed)],
       cluster: await growing.get(),
-      resizes: await eventsOf(growing, 'ResizingVolume'),
+      resizes: await listEventMessages(growing, 'ResizingVolume'),
     };
   }, 900_000);
   afterAll(async () => {

@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
-import { backedUp, backupStatus } from '../support/backups';
+import { specWithBackups, untilBackupStatus } from '../support/backups';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
 import { useNamespace } from '../support/namespaces';
@@ -16,12 +16,12 @@ sandboxOnly(
   'a restore from the store alone grows its volume to fit the backup, in one step',
   async () => {
     await giveStoreCredentials(namespace);
-    await source.declare(backedUp());
+    await source.declare(specWithBackups());
     await source.settled(PATIENT);
     await source.query("create table big as select repeat('x', 1000) from generate_series(1, 40000)");
     await howdah('backup', source);
     const { destination, last } = await eventually(async () => {
-      const status = await backupStatus(source);
+      const status = await untilBackupStatus(source);
       expect(status.last?.databaseBytes).toBeGreaterThan(60 * 2 ** 20);
       return status;
     }, PATIENT);
@@ -36,8 +36,10 @@ sandboxOnly(
     const storage = { size: '24Mi', autoGrow: { maxSize: '1Gi' } };
     await copy.declare({ version: '15', storage, bootstrap: { restore: { destination } } });
     const fitting = `${Math.ceil((1.5 * last!.databaseBytes) / 2 ** 20)}Mi`;
-    await eventually(async () => expect(await eventsOf(copy, 'ResizingVolume')).not.toEqual([]), PATIENT);
-    expect((await eventsOf(copy, 'ResizingVolume'))[0]).toBe(`Asked for ${fitting} for data-copy-0, ahead of need.`);
+    await eventually(async () => expect(await listEventMessages(copy, 'ResizingVolume')).not.toEqual([]), PATIENT);
+    expect((await listEventMessages(copy, 'ResizingVolume'))[0]).toBe(
+      `Asked for ${fitting} for data-copy-0, ahead of need.`,
+    );
 
     await store.write(url, content);
     await copy.settled(PATIENT);

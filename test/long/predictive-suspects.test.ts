@@ -7,10 +7,10 @@ import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
 import { damagePage } from '../support/damage';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { howdah, runHowdah } from '../support/howdah';
-import { type Instance, whole } from '../support/instances';
+import { type Instance, untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -22,17 +22,17 @@ const TURNS_MS = 11_000;
 const suspects = async () => (await db.get()).status?.suspects?.map(({ instance, reason }) => `${instance} ${reason}`);
 const remedy = (reason: string) => eventually(() => db.condition('InstanceSuspect', { reason }), PATIENT);
 const rebuilds = async () =>
-  (await eventsOf(db, 'Copying')).filter((message) => message.includes('a rebuild was asked for'));
+  (await listEventMessages(db, 'Copying')).filter((message) => message.includes('a rebuild was asked for'));
 
 /** Damages a page of a new table, and reads it once the buffers have been emptied by a restart. */
 async function readDamagedPage(instance: Instance, table: string): Promise<void> {
   await db.query(`create table ${table} as select n from generate_series(1, 2000) as n`);
   await db.query(`vacuum (freeze, analyze) ${table}`);
   const [{ file }] = await db.query(`select pg_relation_filepath('${table}') as file`);
-  await (await whole(db)).primary.superuser('checkpoint');
+  await (await untilHealthy(db)).primary.superuser('checkpoint');
   await eventually(() => db.query(`select from ${table} limit 1`, { pod: instance.name }));
   await howdah('restart', db, '--instance', instance.name);
-  await whole(db);
+  await untilHealthy(db);
   await instance.superuser('checkpoint');
   damagePage(path.join(await instance.volumeFolder(), 'pgdata'), file, 2);
   await expect(db.query(`select sum(n) from ${table}`, { pod: instance.name })).rejects.toThrow('invalid page');
@@ -45,7 +45,7 @@ describeSandboxOnly('three instances', () => {
   beforeAll(async () => {
     await db.declare({ instances: 3, deletionPolicy: 'Delete' });
     await db.settled(PATIENT);
-    ailing = (await whole(db)).primary;
+    ailing = (await untilHealthy(db)).primary;
   }, 600_000);
   afterAll(() => workload?.stop());
 
@@ -62,7 +62,7 @@ describeSandboxOnly('three instances', () => {
     const writes = recordWrites();
     await sleep(TURNS_MS);
     expect(writes().filter(({ namespace }) => namespace === db.namespace)).toEqual([]);
-    expect((await whole(db)).primary).toEqual(ailing);
+    expect((await untilHealthy(db)).primary).toEqual(ailing);
   }
 
   /** Nothing is done while the cluster is paused. */
@@ -71,24 +71,24 @@ describeSandboxOnly('three instances', () => {
     await db.change({ maintenance: { predictive: true } });
     await remedy('Paused');
     await sleep(TURNS_MS);
-    expect([(await whole(db)).primary, await rebuilds()]).toEqual([ailing, []]);
+    expect([(await untilHealthy(db)).primary, await rebuilds()]).toEqual([ailing, []]);
   }
 
   /** Once resumed, the primary moves and is rebuilt as a standby, and no commit is lost. */
   async function moveAndRebuild(): Promise<void> {
     workload = await startWorkload(db);
     await howdah('resume', db);
-    await eventually(async () => expect(await eventsOf(db, 'SuspicionCleared')).toHaveLength(1), PATIENT);
-    const { primary } = await whole(db);
+    await eventually(async () => expect(await listEventMessages(db, 'SuspicionCleared')).toHaveLength(1), PATIENT);
+    const { primary } = await untilHealthy(db);
     expect(primary).not.toEqual(ailing);
-    expect(await eventsOf(db, 'MovingPrimary')).toEqual([`${ailing.name} hands over to ${primary.name}.`]);
+    expect(await listEventMessages(db, 'MovingPrimary')).toEqual([`${ailing.name} hands over to ${primary.name}.`]);
     expect(await db.query('select sum(n)::int from one', { pod: ailing.name })).toEqual([{ sum: 2_001_000 }]);
     expect([await suspects(), (await db.get()).status?.lastMove?.from]).toEqual([undefined, ailing.name]);
 
     // Each instance has scrubbed its pages by then, under writes, and has found nothing.
     await eventually(async () => expect((await db.get()).status?.scrubbedAt).toBeDefined(), PATIENT);
     await expectNoCommitLost(workload);
-    expect([await eventsOf(db, 'InstanceSuspect'), await rebuilds()]).toEqual([
+    expect([await listEventMessages(db, 'InstanceSuspect'), await rebuilds()]).toEqual([
       [expect.any(String)],
       [expect.any(String)],
     ]);
@@ -100,10 +100,12 @@ describeSandboxOnly('three instances', () => {
     await remedy('DamagedAgain');
     await client.delete(Pod, ailing.key);
     await eventually(async () => expect((await ailing.pod()).metadata.deletionTimestamp).toBeUndefined(), PATIENT);
-    await whole(db);
+    await untilHealthy(db);
     await sleep(TURNS_MS);
     await remedy('DamagedAgain');
-    expect([await rebuilds(), await eventsOf(db, 'SuspicionCleared')].map(({ length }) => length)).toEqual([1, 1]);
+    expect([await rebuilds(), await listEventMessages(db, 'SuspicionCleared')].map(({ length }) => length)).toEqual([
+      1, 1,
+    ]);
 
     await db.query('drop table two');
     await eventually(async () => expect(await suspects()).toBeUndefined(), PATIENT);

@@ -1,5 +1,5 @@
 import { Node, Secret } from '../../kube/resources';
-import { backedUp, backupStatus } from '../support/backups';
+import { specWithBackups, untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { untilWarning } from '../support/events';
@@ -19,8 +19,8 @@ describeSandboxOnly('a database that serves', () => {
   test('and cannot archive says so first, until it can; then a new destination is a warning', async () => {
     const db = new Database(namespace, 'unarchived');
     await giveStoreCredentials(namespace);
-    await db.create(backedUp({ schedule: '0 0 1 1 *' }));
-    const { destination } = await backupStatus(db);
+    await db.create(specWithBackups({ schedule: '0 0 1 1 *' }));
+    const { destination } = await untilBackupStatus(db);
     await client.delete(Secret, { namespace, name: 'backup-credentials' });
     await db.query('create table orders as select 1 as id');
     await db.condition('Degraded', { status: 'True', reason: 'ArchivingFailed' });

@@ -6,10 +6,10 @@ import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import { Database, type Route } from '../support/database';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { PATIENCE } from '../support/upgrades';
+import { UPGRADE_WAIT } from '../support/upgrades';
 
 const namespace = useNamespace('read-only');
 const QUESTION = "select pg_is_in_recovery(), current_setting('transaction_read_only')";
@@ -34,11 +34,11 @@ describeSandboxOnly('with default_transaction_read_only', () => {
         roles: [{ name: 'reader', grants: [{ database: 'reports', access: 'ReadOnly' }] }],
         deletionPolicy: 'Delete',
       });
-      await db.settled(PATIENCE);
-      await eventually(() => db.query('select', 'pooler'), PATIENCE);
+      await db.settled(UPGRADE_WAIT);
+      await eventually(() => db.query('select', 'pooler'), UPGRADE_WAIT);
     }, 900_000);
     beforeEach(async () => {
-      await whole(db);
+      await untilHealthy(db);
       await db.query('select');
     });
     afterAll(() => db.remove());
@@ -64,7 +64,7 @@ describeSandboxOnly('with default_transaction_read_only', () => {
     });
 
     test('switches over, and the former primary sends away a client that came to write', async () => {
-      const { primary } = await whole(db);
+      const { primary } = await untilHealthy(db);
       await runHowdah(['switchover', db.name, '-n', namespace]);
       const stray = await eventually(() => db.connect({ pod: primary.name }));
       try {
@@ -74,7 +74,7 @@ describeSandboxOnly('with default_transaction_read_only', () => {
       } finally {
         await stray.end();
       }
-      expect((await whole(db)).primary.name).not.toBe(primary.name);
+      expect((await untilHealthy(db)).primary.name).not.toBe(primary.name);
       await eventually(async () => expect(await psql(version, 'rw')).toBe('f|on\n'));
     });
   });

@@ -1,17 +1,17 @@
 // Changes of a spec that once cost writes, data or backups.
-import { archiveRow, backedUp, backupStatus, metricsOf } from '../support/backups';
-import { onEach, startTimes } from '../support/changes';
+import { archiveRow, fetchAgentMetrics, specWithBackups, untilBackupStatus } from '../support/backups';
+import { queryEachInstance, startTimes } from '../support/changes';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { Instance, signalAll, whole } from '../support/instances';
-import { logOf } from '../support/logs';
+import { Instance, signalAll, untilHealthy } from '../support/instances';
+import { readContainerLog } from '../support/logs';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
-import { PATIENCE, upgradeStatus } from '../support/upgrades';
+import { untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';
 
 const namespace = useNamespace('settings');
 // A busy machine must not pass for a dead primary.
@@ -30,7 +30,7 @@ describeSandboxOnly('a database', () => {
     await db.create({ ...STEADY, instances: 2, parameters: { max_prepared_transactions: 5 } });
     await db.query(CACHE);
     await db.query("begin; create table paid (); prepare transaction 'payment'");
-    const [{ term }, started] = [await whole(db), await startTimes(db)];
+    const [{ term }, started] = [await untilHealthy(db), await startTimes(db)];
 
     await db.change({ parameters: null });
     await db.condition('ChangesPending', { reason: 'RolloutStopped' });
@@ -40,12 +40,12 @@ describeSandboxOnly('a database', () => {
 
     await db.query("commit prepared 'payment'");
     await eventually(
-      async () => expect(await onEach(db, 'show max_prepared_transactions')).toEqual(['0', '0']),
-      PATIENCE,
+      async () => expect(await queryEachInstance(db, 'show max_prepared_transactions')).toEqual(['0', '0']),
+      UPGRADE_WAIT,
     );
     await db.settled();
     // The primary has restarted and stayed the primary.
-    expect([await ordersOf(db), await db.query('select from paid'), await cached(db)]).toEqual([upTo(3), [], 1000]);
+    expect([await readOrderIds(db), await db.query('select from paid'), await cached(db)]).toEqual([upTo(3), [], 1000]);
     await runHowdah(['switchover', db.name, '-n', namespace]);
     expect(await eventually(() => cached(db))).toBe(0);
   });
@@ -54,10 +54,10 @@ describeSandboxOnly('a database', () => {
     const db = database('cancelled');
     const highAvailability = { ...STEADY.highAvailability, synchronousReplication: true };
     await db.create({ ...STEADY, instances: 2, highAvailability });
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     await db.change({ monitoring: { logLevel: 'debug' } });
     await eventually(async () => {
-      expect((await logOf(db, primary.name)).map(({ level }) => level)).toContain('debug');
+      expect((await readContainerLog(db, primary.name)).map(({ level }) => level)).toContain('debug');
     });
 
     const receivers = await standbys[0]!.signal(/walreceiver/, 'SIGSTOP');
@@ -69,25 +69,25 @@ describeSandboxOnly('a database', () => {
       signalAll(receivers, 'SIGCONT');
     }
     await eventually(async () => {
-      expect((await metricsOf(primary)).howdah_commits_unconfirmed_total).toBe(1);
-      expect(await eventsOf(db, 'CommitUnconfirmed')).toHaveLength(1);
+      expect((await fetchAgentMetrics(primary)).howdah_commits_unconfirmed_total).toBe(1);
+      expect(await listEventMessages(db, 'CommitUnconfirmed')).toHaveLength(1);
     });
   });
 
   test('goes on archiving when security.encryption is deleted, and its encrypted backup is restored', async () => {
     const [db, copy] = [database('keyed'), database('copy')];
-    await db.create(backedUp({}, { ...STEADY, security: { encryption: { enabled: true, keySecret: 'mine' } } }));
-    await backupStatus(db, { count: 1, archiveKeySecret: 'mine' });
+    await db.create(specWithBackups({}, { ...STEADY, security: { encryption: { enabled: true, keySecret: 'mine' } } }));
+    await untilBackupStatus(db, { count: 1, archiveKeySecret: 'mine' });
     const targetTime = await addOrders(db, 1, 3);
     await archiveRow(db);
 
     await db.change({ security: null });
-    await backupStatus(db, { count: 2, keySecret: 'mine' });
+    await untilBackupStatus(db, { count: 2, keySecret: 'mine' });
     await addOrders(db, 4, 6);
     await archiveRow(db);
     await db.condition('Archiving', { status: 'True' });
     await copy.create({ ...STEADY, version: '15', bootstrap: { restore: { cluster: db.name, targetTime } } });
-    expect(await ordersOf(copy)).toEqual(upTo(3));
+    expect(await readOrderIds(copy)).toEqual(upTo(3));
   });
 
   test('of one instance keeps an unlogged table through new pods and a major upgrade', async () => {
@@ -95,8 +95,8 @@ describeSandboxOnly('a database', () => {
     await db.create({ ...STEADY, version: '14' });
     await db.query(CACHE);
     await db.change({ version: '16' });
-    await upgradeStatus(db, { stage: 'Completed' });
-    await db.settled(PATIENCE);
+    await untilUpgradeStatus(db, { stage: 'Completed' });
+    await db.settled(UPGRADE_WAIT);
     expect((await new Instance(db, 'lone-0').report()).version).toMatch(/^16/);
     expect(await db.query('set enable_seqscan = off; select n from cache where n = 777')).toEqual([{ n: 777 }]);
     expect(await cached(db)).toBe(1000);

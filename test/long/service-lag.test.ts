@@ -4,9 +4,9 @@ import { POOLER_PORT } from '../../lib/api/wire/pooler';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { poolerSettled } from '../support/pooler';
+import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const SYNC_PERIOD_MS = 10_000;
@@ -32,12 +32,12 @@ describeSandboxOnly('a pod that ends while kube-proxy lags', () => {
   }
 
   test('refuses no client of the pooler', async () => {
-    const [pod] = await poolerSettled(db);
+    const [pod] = await untilPoolerSettled(db);
     await expectNoRefusal(pod!, 'pooler', POOLER_PORT);
   });
 
   test('refuses no client of the read-only Service', async () => {
-    const { standbys } = await whole(db);
+    const { standbys } = await untilHealthy(db);
     await expectNoRefusal(await standbys[0]!.pod(), 'ro', 5432);
   });
 });

@@ -11,11 +11,11 @@ import { startWorkload, type Workload } from '../chaos/workload';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
 import { delayWrites, failUpdates, type Hold } from '../support/held-writes';
-import { Instance, POSTMASTER, replacementOf, signalAll, whole } from '../support/instances';
+import { Instance, POSTMASTER, signalAll, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
@@ -55,14 +55,14 @@ describeSandboxOnly('a database', () => {
   test('fails over while each write takes the API server three seconds', async () => {
     await create('slow-api', { instances: 3 });
     workload = await startWorkload(db);
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     hold = await delayWrites([Lease, Service, Pod, Event], namespace, 3);
 
     await primary.signal(POSTMASTER, 'SIGKILL');
-    const next = await replacementOf(primary);
+    const next = await untilPrimaryReplaced(primary);
     await eventually(() => db.query('create table if not exists reopened ()'), PATIENCE);
     await eventually(async () => {
-      expect(await eventsOf(db, 'FailoverDone')).not.toEqual([]);
+      expect(await listEventMessages(db, 'FailoverDone')).not.toEqual([]);
       expect((await db.get()).status).toMatchObject({ primary: next.name, readyInstances: 3 });
     }, PATIENCE);
     await expectNoCommitLost(workload!);
@@ -70,7 +70,7 @@ describeSandboxOnly('a database', () => {
 
   test('says so when writes of its Lease keep failing, and recovers when they pass', async () => {
     await create('refused', { instances: 1 });
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     hold = await failUpdates(Lease, namespace);
 
     await primary.signal(POSTMASTER, 'SIGKILL');
@@ -81,7 +81,7 @@ describeSandboxOnly('a database', () => {
     );
 
     await hold.release();
-    await whole(db);
+    await untilHealthy(db);
     await untilConditionIsGone('ApiServerUnreachable');
   });
 
@@ -89,32 +89,32 @@ describeSandboxOnly('a database', () => {
     await create('stalling', { instances: 3 });
     workload = await startWorkload(db);
     for (let stalls = 0; stalls < 2; stalls++) {
-      const { primary } = await whole(db);
+      const { primary } = await untilHealthy(db);
       const stalled = await primary.signal(/./, 'SIGSTOP');
-      await replacementOf(primary).finally(() => signalAll(stalled, 'SIGCONT'));
+      await untilPrimaryReplaced(primary).finally(() => signalAll(stalled, 'SIGCONT'));
     }
     const { failoverTimeoutMs = 0 } = await db.record();
     expect(failoverTimeoutMs).toBeGreaterThanOrEqual(8000);
     const { message } = await db.condition('FailoverTimeoutWidened', { status: 'True' });
     expect(message).toMatch(/so it is \d+s for now/);
-    await eventually(async () => expect(await eventsOf(db, 'FailoverTimeoutWidened')).not.toEqual([]));
+    await eventually(async () => expect(await listEventMessages(db, 'FailoverTimeoutWidened')).not.toEqual([]));
 
     // A stall that would have deposed it before now passes.
-    const { primary, term } = await whole(db);
+    const { primary, term } = await untilHealthy(db);
     const stalled = await primary.signal(/./, 'SIGSTOP');
     await sleep(5000).finally(() => signalAll(stalled, 'SIGCONT'));
-    expect((await whole(db)).term).toBe(term);
+    expect((await untilHealthy(db)).term).toBe(term);
     await expectNoCommitLost(workload!);
 
     await untilConditionIsGone('FailoverTimeoutWidened');
     expect(await db.record()).toMatchObject({ term, failoverTimeoutMs: 4000 });
-    await eventually(async () => expect(await eventsOf(db, 'FailoverTimeoutNarrowed')).not.toEqual([]));
+    await eventually(async () => expect(await listEventMessages(db, 'FailoverTimeoutNarrowed')).not.toEqual([]));
   });
 
   test('keeps what a standby has copied when its primary begins a new term', async () => {
     await create('copying', { instances: 1 });
     await db.query('create table big as select i, repeat(md5(i::text), 30) as v from generate_series(1, 150000) i');
-    const { primary, term } = await whole(db);
+    const { primary, term } = await untilHealthy(db);
     const standby = new Instance(db, 'copying-1');
     await db.change({ instances: 2 });
 
@@ -126,7 +126,7 @@ describeSandboxOnly('a database', () => {
     expect((await standby.report()).state).toBe('Copying');
     await primary.signal(/^\S*postgres( -D |: )/, 'SIGKILL');
 
-    const after = await whole(db, PATIENCE.timeoutMs);
+    const after = await untilHealthy(db, PATIENCE.timeoutMs);
     expect([after.primary.name, after.term > term]).toEqual([primary.name, true]);
     expect(statSync(base)).toMatchObject({ birthtimeMs, ino });
     const log = await kubectl(['logs', '-n', namespace, standby.name, '-c', 'postgresql']);
@@ -137,7 +137,7 @@ describeSandboxOnly('a database', () => {
 
   isolatedOnly('raises a condition and a metric while its agent is cut off from the API server', async () => {
     await create('cut-off', { instances: 1 });
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     const { host } = await db.address({ pod: primary.name });
     const metrics = async (): Promise<string> =>
       (await fetch(`http://${isIPv6(host) ? `[${host}]` : host}:${STATUS_PORT}/metrics`)).text();
@@ -148,7 +148,7 @@ describeSandboxOnly('a database', () => {
       await eventually(async () => expect(await metrics()).toContain('howdah_api_server_reachable 0'), PATIENCE);
       const { message } = await db.condition('ApiServerUnreachable', { status: 'True', reason: 'AgentCutOff' });
       expect(message).toMatch(/^cut-off-0 cannot reach the API server.*apiServerRanges/);
-      await eventually(async () => expect(await eventsOf(db, 'ApiServerUnreachable')).toEqual([message]));
+      await eventually(async () => expect(await listEventMessages(db, 'ApiServerUnreachable')).toEqual([message]));
       await db.query('create table served ()');
     } finally {
       await faults().heal();

@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Secret } from '../../kube/resources';
-import { backedUp, backupStatus, fillSegments, storedRepositories } from '../support/backups';
+import { fillSegments, listRepositories, specWithBackups, untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
-import { commandLine, Instance, signalAll } from '../support/instances';
+import { Instance, readCommandLine, signalAll } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 
@@ -16,7 +16,7 @@ const STARTUP = /^postgres: .*startup/;
 
 function isFetching(startup: number, segment: string): boolean {
   return readdirSync('/proc')
-    .filter((pid) => /^\d+$/.test(pid) && commandLine(Number(pid)).match(`fetch-wal.sh'? ${segment}`))
+    .filter((pid) => /^\d+$/.test(pid) && readCommandLine(Number(pid)).match(`fetch-wal.sh'? ${segment}`))
     .some((pid) => {
       try {
         return readFileSync(`/proc/${pid}/status`, 'utf8').includes(`PPid:\t${startup}\n`);
@@ -38,9 +38,9 @@ describeSandboxOnly('copies of a database', () => {
   beforeAll(async () => {
     await giveStoreCredentials(namespace);
     const roles = [{ name: 'reports', grants: [{ database: 'app', access: 'ReadOnly' as const }] }];
-    await source.create(backedUp({ archiveTimeout: '60m' }, { roles }));
+    await source.create(specWithBackups({ archiveTimeout: '60m' }, { roles }));
     await source.condition('AccessApplied', { status: 'True' });
-    ({ destination } = await backupStatus(source));
+    ({ destination } = await untilBackupStatus(source));
     await addOrders(source, 1, 10);
     await archive();
   }, 300_000);
@@ -48,7 +48,7 @@ describeSandboxOnly('copies of a database', () => {
 
   async function archive(): Promise<string> {
     const [segment] = await fillSegments(new Instance(source, 'source-0'), 1);
-    await eventually(async () => expect((await storedRepositories(destination)).at(-1)?.segments).toContain(segment));
+    await eventually(async () => expect((await listRepositories(destination)).at(-1)?.segments).toContain(segment));
     return segment!;
   }
 
@@ -83,10 +83,10 @@ describeSandboxOnly('copies of a database', () => {
     }
     await db.condition('Ready', { reason: 'PrimaryServing' });
     await eventually(() => db.query('select'));
-    expect(await ordersOf(db)).toEqual(upTo(226));
+    expect(await readOrderIds(db)).toEqual(upTo(226));
     // Once its own roles are in place, the one that only the source declared still logs in.
     await db.condition('AccessApplied', { status: 'True' });
     expect(await db.query('table orders', 'rw', await loginOf(source, 'reports'))).toHaveLength(226);
-    expect(await eventsOf(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
+    expect(await listEventMessages(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
   }, 400_000);
 });

@@ -1,10 +1,10 @@
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { PlainServer } from '../support/plain-server';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 describeSandboxOnly('a move from a server that was set up otherwise', () => {
@@ -36,14 +36,14 @@ describeSandboxOnly('a move from a server that was set up otherwise', () => {
 
     await db.declare(spec);
     await db.condition('Ready', { reason: 'PrimaryServing' });
-    await whole(db);
+    await untilHealthy(db);
     await eventually(() => addOrders(db, 11, 11));
-    expect(await eventsOf(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
+    expect(await listEventMessages(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
     await eventually(async () => expect(await old.query('select from pg_replication_slots')).toEqual([]));
 
     await db.change({ version: '16' });
     const upgraded = async () => expect((await db.get()).status?.upgrade).toMatchObject({ stage: 'Completed' });
     await eventually(upgraded, { timeoutMs: 240_000 });
-    await eventually(async () => expect(await ordersOf(db)).toEqual(upTo(11)));
+    await eventually(async () => expect(await readOrderIds(db)).toEqual(upTo(11)));
   }, 600_000);
 });

@@ -1,12 +1,12 @@
 import { startWorkload } from '../chaos/workload';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { sandboxOnly } from '../support/sandbox-only';
-import { ordinaryPods, servedMajor, upgradeStatus } from '../support/upgrades';
-import { assignUserIds, ownerOfData } from '../support/user-ids';
+import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
+import { assignUserIds, readDataDirOwner } from '../support/user-ids';
 
 const [upgraded, moved] = [new Database(useNamespace('stock'), 'db'), new Database(useNamespace('moved'), 'db')];
 
@@ -19,14 +19,14 @@ sandboxOnly(
     const workload = await startWorkload(upgraded);
     try {
       await upgraded.change({ version: '18' });
-      await upgradeStatus(upgraded, { from: 15, to: 18, stage: 'Completed' });
-      await ordinaryPods(upgraded, 18);
+      await untilUpgradeStatus(upgraded, { from: 15, to: 18, stage: 'Completed' });
+      await untilPodsRunMajor(upgraded, 18);
       await expectNoCommitLost(workload);
     } finally {
       await workload.stop();
     }
-    expect([await servedMajor(upgraded), await ordersOf(upgraded)]).toEqual([18, upTo(1000)]);
-    expect(await ownerOfData((await whole(upgraded)).primary)).toBe(uid);
+    expect([await servedMajor(upgraded), await readOrderIds(upgraded)]).toEqual([18, upTo(1000)]);
+    expect(await readDataDirOwner((await untilHealthy(upgraded)).primary)).toBe(uid);
   },
   900_000,
 );
@@ -39,7 +39,7 @@ sandboxOnly('volumes that were written under one user ID open under another', as
   const uid = await assignUserIds(moved.namespace, 1000770000);
   await moved.create({ instances: 2 });
   await addOrders(moved, 1001, 2000);
-  expect(await ordersOf(moved)).toEqual(upTo(2000));
-  const { primary, standbys } = await whole(moved);
-  for (const instance of [primary, ...standbys]) expect(await ownerOfData(instance)).toBe(uid);
+  expect(await readOrderIds(moved)).toEqual(upTo(2000));
+  const { primary, standbys } = await untilHealthy(moved);
+  for (const instance of [primary, ...standbys]) expect(await readDataDirOwner(instance)).toBe(uid);
 });

@@ -5,7 +5,7 @@ import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -26,10 +26,13 @@ describeSandboxOnly('a client of the read-write Service', () => {
 
   test.each<[string, () => Promise<unknown>]>([
     ['a switchover', () => howdah('switchover', db)],
-    ['a restart of the primary', async () => howdah('restart', db, '--instance', (await whole(db)).primary.name)],
-    ['a crash of the primary', async () => faults().killContainer((await whole(db)).primary.key)],
+    [
+      'a restart of the primary',
+      async () => howdah('restart', db, '--instance', (await untilHealthy(db)).primary.name),
+    ],
+    ['a crash of the primary', async () => faults().killContainer((await untilHealthy(db)).primary.key)],
   ])('meets only temporary errors in %s', async (_, act) => {
-    const { term } = await whole(db);
+    const { term } = await untilHealthy(db);
     const config = { ...(await loginOf(db)), ...(await db.address('rw')) };
     const [errors, committed] = [new Set<string>(), [] as number[]];
     let stopped = false;
@@ -50,7 +53,7 @@ describeSandboxOnly('a client of the read-write Service', () => {
     const writers = [write(), write()];
     try {
       await act();
-      await eventually(async () => expect((await whole(db)).term).toBeGreaterThan(term));
+      await eventually(async () => expect((await untilHealthy(db)).term).toBeGreaterThan(term));
       const before = lastId;
       await eventually(() => expect(committed.at(-1)).toBeGreaterThan(before));
     } finally {

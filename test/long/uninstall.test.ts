@@ -11,10 +11,10 @@ import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { commitFiles, readCommitted, refreshApplication } from '../support/git';
 import { runHowdah } from '../support/howdah';
-import { replacementOf, whole } from '../support/instances';
+import { untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
-import { asOlmInstalls } from '../support/olm';
+import { buildOlmObjects } from '../support/olm';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { parseManifests, smallDatabase } from '../support/synth';
 import { breakGlass, can, clientAs, discardTenants, untilGone } from '../support/tenants';
@@ -180,16 +180,16 @@ describeSandboxOnly('Platform is removed from Git', () => {
 
   test('the database fails over, and a pod that is deleted comes back', async () => {
     await removePlatform();
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     await faults().freezeContainer(primary.key);
     try {
-      await replacementOf(primary);
+      await untilPrimaryReplaced(primary);
       await eventually(() => db.query("INSERT INTO orders VALUES ('after the failover')"));
     } finally {
       await faults().thawContainer(primary.key);
     }
     await client.delete(kube.Pod, primary.key);
-    await whole(db);
+    await untilHealthy(db);
     await eventually(async () =>
       expect(await db.query('SELECT DISTINCT note FROM orders ORDER BY 1', 'ro')).toEqual([
         { note: 'after the failover' },
@@ -207,7 +207,7 @@ describeSandboxOnly('Platform is removed from Git', () => {
       channel: 'alpha',
       provider: 'x',
     });
-    const objects = asOlmInstalls(files);
+    const objects = buildOlmObjects(files);
     await kubectlApply(files['install/guards.yaml']!, '--dry-run=server');
     await kubectlApply(objects, '--dry-run=server');
     // The CRDs and the tenants' roles have stayed, and are Argo CD's again afterwards.
@@ -223,14 +223,14 @@ describeSandboxOnly('Platform is removed from Git', () => {
     await eventually(async () => {
       expect(await client.get(kube.Service, service)).toBeDefined();
       expect(await client.get(kube.LimitRange, limits)).toBeDefined();
-      expect((await db.get()).status?.primary).toBe((await whole(db)).primary.name);
+      expect((await db.get()).status?.primary).toBe((await untilHealthy(db)).primary.name);
     }, PATIENCE);
     expect(await template()).toEqual(was);
   });
 
   test('putting Platform back adopts everything, and restarts no database', async () => {
     await removePlatform();
-    await whole(db);
+    await untilHealthy(db);
     const pods = async (): Promise<unknown[]> => (await db.pods()).map(({ metadata }) => metadata.uid);
     const [objects, running] = await Promise.all([survivors(), pods()]);
     await putPlatformBack();

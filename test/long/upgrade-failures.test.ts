@@ -4,15 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { closedWindow, podUids } from '../support/changes';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
-import { whole } from '../support/instances';
+import { listEventMessages } from '../support/events';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { ordinaryPods, servedMajor, upgradeStatus } from '../support/upgrades';
+import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
 
 const db = new Database(useNamespace('upgrade-failures'), 'db');
 
-const blockedBy = (text: RegExp) => upgradeStatus(db, { stage: 'Blocked', message: expect.stringMatching(text) });
+const blockedBy = (text: RegExp) => untilUpgradeStatus(db, { stage: 'Blocked', message: expect.stringMatching(text) });
 let commits = 0;
 /** Any commit has the checks repeated at once. */
 const commit = () => db.change({ parameters: { work_mem: `${5 + commits++}MB` } });
@@ -41,9 +41,9 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
   async function waitForResumeAndWindow(): Promise<void> {
     const before = await podUids(db);
     await db.change({ image: null, paused: true, maintenance: { window: closedWindow() } });
-    await upgradeStatus(db, { stage: 'Waiting', message: expect.stringContaining('resumed') });
+    await untilUpgradeStatus(db, { stage: 'Waiting', message: expect.stringContaining('resumed') });
     await db.change({ paused: false });
-    await upgradeStatus(db, { stage: 'Waiting', message: expect.stringContaining('opens at'), prepared: true });
+    await untilUpgradeStatus(db, { stage: 'Waiting', message: expect.stringContaining('opens at'), prepared: true });
     await db.condition('ChangesPending', { status: 'True', reason: 'UpgradeWaiting' });
     expect(await podUids(db)).toEqual(before);
   }
@@ -60,12 +60,12 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
       create index on generated (indexed(n))`);
     await db.change({ maintenance: null });
     await blockedBy(/uses them: public.checked\(integer\) in app, public.planted\(\) in app\. Read each/);
-    const { primary } = await whole(db);
+    const { primary } = await untilHealthy(db);
     await db.query('drop table parted; drop domain guarded; create table procs (p regproc)');
     await commit();
     await blockedBy(/uses them: public.planted\(\) in app\. Read each/);
     await db.query('drop table generated');
-    expect([(await db.record()).upgrade, (await whole(db)).primary.name]).toEqual([undefined, primary.name]);
+    expect([(await db.record()).upgrade, (await untilHealthy(db)).primary.name]).toEqual([undefined, primary.name]);
   }
 
   /** It is blocked by pg_upgrade's own checks, which name the column. */
@@ -76,7 +76,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
 
   /** It is blocked by a volume with too little room. */
   async function fillVolume(): Promise<void> {
-    const filler = path.join(await (await whole(db)).primary.volumeFolder(), 'pgdata', 'filler');
+    const filler = path.join(await (await untilHealthy(db)).primary.volumeFolder(), 'pgdata', 'filler');
     writeFileSync(filler, '');
     truncateSync(filler, 900 * 2 ** 20);
     await commit();
@@ -88,19 +88,19 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     // 15 has no such function, which only shows when the schema is loaded.
     await db.query('create view backing_up as select pg_is_in_backup(); drop table procs');
     await commit();
-    const { message } = await upgradeStatus(db, { stage: 'Failed' });
+    const { message } = await untilUpgradeStatus(db, { stage: 'Failed' });
     expect(message).toMatch(/pg_is_in_backup\(\) does not exist.*Revert spec\.version/);
     await db.condition('ReconciliationFailed', { status: 'True', reason: 'UpgradeFailed' });
     await workload.writers.nextCommit();
-    const { term, primary } = await whole(db);
+    const { term, primary } = await untilHealthy(db);
     await commit();
     await sleep(15_000);
-    expect([(await whole(db)).term, await servedMajor(db)]).toEqual([term, 14]);
-    expect(await eventsOf(db, 'UpgradeStarted')).toHaveLength(1);
+    expect([(await untilHealthy(db)).term, await servedMajor(db)]).toEqual([term, 14]);
+    expect(await listEventMessages(db, 'UpgradeStarted')).toHaveLength(1);
     expect(readdirSync(await primary.volumeFolder()).filter((name) => name.startsWith('pgdata'))).toEqual(['pgdata']);
 
     await db.change({ version: '14' });
-    await ordinaryPods(db, 14);
+    await untilPodsRunMajor(db, 14);
     expect((await db.settled()).status!.upgrade).toBeUndefined();
   }
 
@@ -108,9 +108,9 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
   async function succeed(): Promise<void> {
     await db.query('drop view backing_up');
     await db.change({ version: '15' });
-    await upgradeStatus(db, { stage: 'Completed' });
+    await untilUpgradeStatus(db, { stage: 'Completed' });
     await workload.writers.nextCommit();
-    await ordinaryPods(db, 15);
+    await untilPodsRunMajor(db, 15);
     // The new version starts again on timeline 1, so timelines cannot tell here whether there was a second primary.
     expect(await workload.finish()).toMatchObject({ lost: [], differing: [] });
   }

@@ -4,23 +4,32 @@ import { startWorkload, type Workload } from '../chaos/workload';
 import { killController } from '../support/changes';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
-import { type Instance, whole } from '../support/instances';
+import { type Instance, untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { ordinaryPods, PATIENCE, servedMajor, upgrader, upgradeStatus } from '../support/upgrades';
+import {
+  servedMajor,
+  untilPodsRunMajor,
+  untilUpgradeAttempt,
+  untilUpgradeStatus,
+  UPGRADE_WAIT,
+} from '../support/upgrades';
 
 const db = new Database(useNamespace('upgrade-kills'), 'db');
 
 async function untilThereIs(instance: Instance, file: string): Promise<void> {
   const whole = path.join(await instance.volumeFolder(), file);
-  await eventually(() => expect(existsSync(whole)).toBe(true), { ...PATIENCE, intervalMs: 5 });
+  await eventually(() => expect(existsSync(whole)).toBe(true), { ...UPGRADE_WAIT, intervalMs: 5 });
 }
 
 const switched = () =>
-  eventually(async () => expect((await db.record()).upgrade?.stage).toBe('switched'), { ...PATIENCE, intervalMs: 20 });
+  eventually(async () => expect((await db.record()).upgrade?.stage).toBe('switched'), {
+    ...UPGRADE_WAIT,
+    intervalMs: 20,
+  });
 
 /** At the switch every agent ends by itself, to start as the new version, so some are between two starts. */
 async function killRunningAgents(): Promise<void> {
@@ -42,9 +51,9 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
   /** It comes back as the old version when it is killed after pg_upgrade has linked the files. */
   async function killAfterLinking(): Promise<void> {
     await db.change({ version: '15' });
-    await upgradeStatus(db, { prepared: true });
+    await untilUpgradeStatus(db, { prepared: true });
     await killController();
-    const primary = await upgrader(db, 15, 1);
+    const primary = await untilUpgradeAttempt(db, 15, 1);
     await untilThereIs(primary, 'pgdata/global/pg_control.old');
     await faults().killContainer(primary.key);
     await workload.writers.nextCommit();
@@ -53,23 +62,23 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
 
   /** It comes back from a standby's old data when the upgraded volume is lost before it has opened. */
   async function loseUpgradedVolume(): Promise<void> {
-    const primary = await upgrader(db, 15, 2);
+    const primary = await untilUpgradeAttempt(db, 15, 2);
     await switched();
-    await faults().wipeVolume(primary.claim);
-    await workload.writers.nextCommit(PATIENCE.timeoutMs);
+    await faults().wipeVolume(primary.pvcKey);
+    await workload.writers.nextCommit(UPGRADE_WAIT.timeoutMs);
     expect((await db.record()).formerSystemIds).toEqual([]);
     await eventually(async () =>
-      expect((await eventsOf(db, 'UpgradeRolledBack')).join()).toMatch(/brings back the old/),
+      expect((await listEventMessages(db, 'UpgradeRolledBack')).join()).toMatch(/brings back the old/),
     );
   }
 
   /** It goes on when every agent and the controller are killed just after the switch. */
   async function killAllAfterSwitch(): Promise<void> {
-    await upgrader(db, 15, 3);
+    await untilUpgradeAttempt(db, 15, 3);
     await switched();
     await Promise.all([killController(), killRunningAgents()]);
-    await upgradeStatus(db, { stage: 'Completed' });
-    await ordinaryPods(db, 15);
+    await untilUpgradeStatus(db, { stage: 'Completed' });
+    await untilPodsRunMajor(db, 15);
     await workload.writers.nextCommit();
     expect(await servedMajor(db)).toBe(15);
   }
@@ -77,7 +86,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
   /** It has lost no commit, and left no folder behind. */
   async function expectNothingLostOrLeft(): Promise<void> {
     await expectNoCommitLost(workload);
-    const { primary, standbys } = await whole(db);
+    const { primary, standbys } = await untilHealthy(db);
     for (const instance of [primary, ...standbys]) {
       expect(readdirSync(await instance.volumeFolder()).filter((name) => name.startsWith('pgdata'))).toEqual([
         'pgdata',
@@ -101,7 +110,7 @@ describeSandboxOnly('an upgrade of one instance under writing clients', () => {
 
   /** Only pg_upgrade starts a server with `-b`. */
   async function killServerOfPgUpgrade(attempt: number, dataDir: string): Promise<void> {
-    const primary = await upgrader(single, 15, attempt);
+    const primary = await untilUpgradeAttempt(single, 15, attempt);
     const server = new RegExp(`^\\S*postgres -D \\S*/${dataDir} .* -b `);
     await eventually(() => primary.signal(server, 'SIGKILL'), { intervalMs: 5 });
     await workload.writers.nextCommit();
@@ -114,10 +123,10 @@ describeSandboxOnly('an upgrade of one instance under writing clients', () => {
     await single.change({ version: '15' });
     await killServerOfPgUpgrade(1, 'pgdata');
     await killServerOfPgUpgrade(2, 'pgdata.new');
-    await upgradeStatus(single, { stage: 'Completed' });
-    await ordinaryPods(single, 15);
+    await untilUpgradeStatus(single, { stage: 'Completed' });
+    await untilPodsRunMajor(single, 15);
     await expectNoCommitLost(workload);
-    expect(await eventsOf(single, 'UpgradeRolledBack')).toEqual(
+    expect(await listEventMessages(single, 'UpgradeRolledBack')).toEqual(
       Array(2).fill(expect.stringMatching(/14 starts again/)),
     );
   }, 1_200_000);

@@ -1,9 +1,9 @@
 import { Database } from '../support/database';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
-import { ordinaryPods, servedMajor, upgradeStatus } from '../support/upgrades';
+import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
 
 const db = new Database(useNamespace('upgrade-versions'), 'db');
 
@@ -24,7 +24,7 @@ describeSandboxOnly('a lone instance', () => {
     traits = await db.query(TRAITS);
     await db.change({ version: '17.2' });
     const message = expect.stringMatching(/does not start with spec\.parameters.*operator_precedence_warning/);
-    await upgradeStatus(db, { stage: 'Blocked', message });
+    await untilUpgradeStatus(db, { stage: 'Blocked', message });
   }
 
   /** It goes from 13 to 17.2, which fails with max_slot_wal_keep_size, and gets its extensions updated. */
@@ -33,9 +33,9 @@ describeSandboxOnly('a lone instance', () => {
     const hstore = "select extversion from pg_extension where extname = 'hstore'";
     const before = await db.query(hstore);
     await db.change({ parameters: null });
-    await upgradeStatus(db, { to: 17, stage: 'Completed' });
-    await ordinaryPods(db, 17);
-    expect([await servedMajor(db), await ordersOf(db), await db.query(TRAITS)]).toEqual([17, upTo(100), traits]);
+    await untilUpgradeStatus(db, { to: 17, stage: 'Completed' });
+    await untilPodsRunMajor(db, 17);
+    expect([await servedMajor(db), await readOrderIds(db), await db.query(TRAITS)]).toEqual([17, upTo(100), traits]);
     expect(await db.query(hstore)).not.toEqual(before);
     expect(await db.query(OUTDATED)).toEqual([]);
   }
@@ -43,13 +43,13 @@ describeSandboxOnly('a lone instance', () => {
   /** It waits while it is hibernated, and goes on to 18 when it is woken. */
   async function upgradeTo18OnWaking(): Promise<void> {
     await db.change({ hibernated: true, version: '18' });
-    await upgradeStatus(db, { to: 18, stage: 'Waiting', message: expect.stringContaining('woken') });
+    await untilUpgradeStatus(db, { to: 18, stage: 'Waiting', message: expect.stringContaining('woken') });
     await db.condition('Ready', { status: 'False' });
     await db.change({ hibernated: false });
-    await upgradeStatus(db, { from: 17, to: 18, stage: 'Completed' });
-    await ordinaryPods(db, 18);
-    await whole(db);
-    expect([await servedMajor(db), await ordersOf(db), await db.query(TRAITS)]).toEqual([18, upTo(100), traits]);
+    await untilUpgradeStatus(db, { from: 17, to: 18, stage: 'Completed' });
+    await untilPodsRunMajor(db, 18);
+    await untilHealthy(db);
+    expect([await servedMajor(db), await readOrderIds(db), await db.query(TRAITS)]).toEqual([18, upTo(100), traits]);
   }
 
   test('goes from 13 to 17.2 once its parameters allow it, and on to 18 after a hibernation', async () => {

@@ -1,8 +1,8 @@
-import { metricsOf } from '../support/backups';
+import { fetchAgentMetrics } from '../support/backups';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { Instance } from '../support/instances';
-import { logOf } from '../support/logs';
+import { readContainerLog } from '../support/logs';
 import { useNamespace } from '../support/namespaces';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
@@ -18,7 +18,7 @@ describeSandboxOnly.each([12, 14, 18])('PostgreSQL %i', (major) => {
 
   test('the agent reads its metrics', async () => {
     await eventually(async () => {
-      const metrics = await metricsOf(instance);
+      const metrics = await fetchAgentMetrics(instance);
       expect(metrics).toMatchObject({ howdah_postgresql_up: 1, howdah_connections_limit: 94 });
       expect(metrics.howdah_database_size_bytes).toBeGreaterThan(0);
       expect(metrics.howdah_transactions_total).toBeDefined();
@@ -30,7 +30,7 @@ describeSandboxOnly.each([12, 14, 18])('PostgreSQL %i', (major) => {
     await db.query('create table orders ()', 'rw', shop);
     await expect(db.query('select 1 / (random() * 0)::int', 'rw', shop)).rejects.toThrow('division by zero');
     await eventually(async () => {
-      const log = await logOf(db, instance.name);
+      const log = await readContainerLog(db, instance.name);
       const error = log.find(({ state_code }) => state_code === '22012');
       expect(error).toMatchObject({ logger: 'postgres', ...shop });
       expect(error.query_id).toEqual(major >= 14 ? expect.stringMatching(/^-?\d{6,}$/) : undefined);

@@ -1,12 +1,12 @@
 import { MAJOR_VERSIONS } from '../../lib/api/v1/versions';
-import { archiveRow, backedUp, backupStatus } from '../support/backups';
+import { archiveRow, specWithBackups, untilBackupStatus } from '../support/backups';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { PlainServer } from '../support/plain-server';
-import { addOrders, ordersOf, upTo } from '../support/restores';
+import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 
@@ -20,14 +20,14 @@ describeSandboxOnly('recovery on each version', () => {
     'PostgreSQL %s is verified, and restored to a moment',
     async (version) => {
       const [db, copy] = [new Database(namespace, `live-${version}`), new Database(namespace, `copy-${version}`)];
-      await db.create(backedUp({ verification: {} }, { version }));
-      await backupStatus(db);
+      await db.create(specWithBackups({ verification: {} }, { version }));
+      await untilBackupStatus(db);
       await eventually(() => db.condition('BackupVerified', { status: 'True' }), { timeoutMs: 120_000 });
       const targetTime = await addOrders(db, 1, 10);
       await addOrders(db, 11, 20);
       await archiveRow(db);
       await copy.create({ version, bootstrap: { restore: { cluster: db.name, targetTime } } });
-      expect(await ordersOf(copy)).toEqual(upTo(10));
+      expect(await readOrderIds(copy)).toEqual(upTo(10));
       await Promise.all([db.remove(), copy.remove()]);
     },
     LONG,
@@ -49,14 +49,14 @@ describeSandboxOnly('recovery on each version', () => {
         imported.create({ version: '18', bootstrap: { import: old.source } }),
         standby.create({ version, standby: old.source }),
       ]);
-      expect(await ordersOf(imported)).toEqual(upTo(10));
+      expect(await readOrderIds(imported)).toEqual(upTo(10));
 
       await standby.condition('Following', { status: 'True' });
       await kubectl(['delete', 'pod', old.name, '-n', namespace]);
       await standby.condition('Following', { status: 'False', reason: 'SourceUnreachable' });
       expect(await howdah('status', standby)).toMatchObject({ serving: false, instances: [{ ready: true }] });
       await standby.create({ version });
-      await eventually(async () => expect(await ordersOf(standby)).toEqual(upTo(10)));
+      await eventually(async () => expect(await readOrderIds(standby)).toEqual(upTo(10)));
       const power = "select pg_has_role('pg_read_server_files', 'member') as has";
       for (const db of [imported, standby]) expect(await db.query(power)).toEqual([{ has: false }]);
       await Promise.all([imported.remove(), standby.remove()]);

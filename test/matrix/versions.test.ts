@@ -1,10 +1,10 @@
 import { getMemberPod } from '../../lib/api/wire/record';
 import { Database } from '../support/database';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
-import { signalAll, whole } from '../support/instances';
+import { signalAll, untilHealthy } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';
@@ -67,9 +67,9 @@ describe.each(['12', '13', '14', '15', '16', '17', '18'])('PostgreSQL %s', (vers
   });
 
   sandboxOnly('bounds the slot of a standby that takes no WAL, which then copies afresh', async () => {
-    const { primary: leader, standbys } = await whole(db);
+    const { primary: leader, standbys } = await untilHealthy(db);
     const copies = async () =>
-      (await eventsOf(db, 'Copying')).filter((text) => text.includes('WAL that it needs is gone'));
+      (await listEventMessages(db, 'Copying')).filter((text) => text.includes('WAL that it needs is gone'));
     const before = (await copies()).length;
     const receiver = await standbys[0]!.signal(/^postgres: walreceiver/, 'SIGSTOP');
     try {
@@ -85,12 +85,12 @@ describe.each(['12', '13', '14', '15', '16', '17', '18'])('PostgreSQL %s', (vers
     await eventually(async () => {
       expect((await copies()).length).toBeGreaterThan(before);
     });
-    await whole(db);
+    await untilHealthy(db);
     await everyInstanceHas();
   });
 
   sandboxOnly('rewinds a primary that died with WAL of its own', async () => {
-    const { primary: instance } = await whole(db);
+    const { primary: instance } = await untilHealthy(db);
     const old = instance.name;
 
     try {

@@ -1,5 +1,5 @@
 import { GUEST } from '../../sandbox/guest/guest';
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
 import { kubectl } from '../support/kubectl';
@@ -22,7 +22,7 @@ beforeAll(() => db.start({ scheduling: { tolerations: [TOLERATE_GUEST, EVICT_SOO
 /** A drain of the primary's node is a switchover, and the instance returns when the node does. */
 async function drainAndUncordon(): Promise<void> {
   const { term } = await db.leadFromGuest();
-  const failovers = await eventsOf(db, 'FailoverDone');
+  const failovers = await listEventMessages(db, 'FailoverDone');
   const { metadata, status } = await db.onGuest.pod();
 
   await whileWriting(db, async (writers) => {
@@ -41,7 +41,7 @@ async function drainAndUncordon(): Promise<void> {
     expect((await db.whole()).term).toBe(term + 1);
   });
 
-  expect(await eventsOf(db, 'FailoverDone')).toEqual(failovers);
+  expect(await listEventMessages(db, 'FailoverDone')).toEqual(failovers);
   expect(await db.onGuest.node()).toBe(GUEST);
 }
 

@@ -1,4 +1,4 @@
-import { eventsOf } from '../support/events';
+import { listEventMessages } from '../support/events';
 import { queryFromGuest } from './client-pod';
 import { whileWriting } from './ledger';
 import { guest, SLOW, untilGuestReady, useGuestDatabase, useNodeLifecycle } from './real-node';
@@ -23,7 +23,7 @@ test("when the primary's machine loses power, a standby takes over with every co
     expect(after.standbys.map(({ name }) => name)).toContain(db.onGuest.name);
   });
 
-  expect(await eventsOf(db, 'FailoverDone')).not.toEqual([]);
+  expect(await listEventMessages(db, 'FailoverDone')).not.toEqual([]);
   // The kubelet has restarted the same pod, and its volume has come through the power cut as the same member.
   expect((await db.onGuest.pod()).metadata.uid).toBe(metadata.uid);
   expect((await db.record()).members.map(({ id }) => id).sort()).toEqual(members);

@@ -11,16 +11,16 @@ import { guestSystem } from '../../sandbox/guest/system';
 import { GuestVolume } from '../../sandbox/guest/volumes';
 import { client } from '../support/client';
 import { Clusters, Database, type Route } from '../support/database';
-import { eventually, type Patience } from '../support/eventually';
+import { eventually, type WaitOptions } from '../support/eventually';
 import { howdah } from '../support/howdah';
-import { Instance, type Roles, whole } from '../support/instances';
+import { Instance, type Roles, untilHealthy } from '../support/instances';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { sandboxUnderTest } from '../support/sandbox';
-import { discardTenants, readyTenant } from '../support/tenants';
+import { createReadyTenant, discardTenants } from '../support/tenants';
 
 /** Everything takes many times as long under emulation, so no test here judges speed. */
-export const SLOW = { timeoutMs: 600_000, intervalMs: 1000 } satisfies Patience;
+export const SLOW = { timeoutMs: 600_000, intervalMs: 1000 } satisfies WaitOptions;
 
 export const guest = new Guest(sandboxUnderTest(), guestSystem());
 
@@ -41,7 +41,7 @@ export class GuestDatabase extends Database {
   ) {
     super(namespace, 'db');
     this.onGuest = new Instance(this, `${this.name}-${instances - 1}`);
-    this.volume = new GuestVolume(guest, client, this.onGuest.claim);
+    this.volume = new GuestVolume(guest, client, this.onGuest.pvcKey);
   }
 
   /** Puts the claim of this name on the guest, and with it the pod that uses it. */
@@ -53,7 +53,7 @@ export class GuestDatabase extends Database {
 
   /** Declares it in the stock image, and waits until all instances run and the one on the guest is the primary. */
   async start(spec: Partial<ClusterSpec> = {}, mebibytes = 1024): Promise<Roles> {
-    await this.reserveVolume(this.onGuest.claim.name, mebibytes);
+    await this.reserveVolume(this.onGuest.pvcKey.name, mebibytes);
     await this.declare({
       instances: this.instances,
       version: STOCK_VERSION,
@@ -75,7 +75,7 @@ export class GuestDatabase extends Database {
   /** The scheduler overlooks a volume's node affinity if the claim is bound just while it places the pod. */
   private async openNodesOnceBound(): Promise<void> {
     await eventually(async () => {
-      expect((await client.get(PersistentVolumeClaim, this.onGuest.claim))?.status?.phase).toBe('Bound');
+      expect((await client.get(PersistentVolumeClaim, this.onGuest.pvcKey))?.status?.phase).toBe('Bound');
     });
     // The guest comes last, so that it is never the only choice for the other instances.
     const others = (await client.list(Node)).map(({ metadata }) => metadata.name).filter((name) => name !== GUEST);
@@ -83,7 +83,7 @@ export class GuestDatabase extends Database {
   }
 
   whole(): Promise<Roles> {
-    return whole(this, SLOW.timeoutMs);
+    return untilHealthy(this, SLOW.timeoutMs);
   }
 
   /** Makes the instance on the guest the primary. */
@@ -131,7 +131,7 @@ export function useGuestDatabase(prefix: string, instances = 1): GuestDatabase {
   beforeAll(async () => {
     // A machine that was left off joins as a new node, without the taints of the lost one.
     if (!guest.hasPower) await client.delete(Node, { name: GUEST });
-    await Promise.all([guest.powerOn(), readyTenant(namespace, { podSecurity: 'restricted' })]);
+    await Promise.all([guest.powerOn(), createReadyTenant(namespace, { podSecurity: 'restricted' })]);
     await kubectl(['uncordon', GUEST]);
   });
   afterAll(async () => {

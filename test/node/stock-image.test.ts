@@ -2,7 +2,7 @@ import { Deployment, Pod } from '../../kube/resources';
 import { verificationName } from '../../lib/api/wire/verification';
 import { GUEST } from '../../sandbox/guest/guest';
 import { STOCK_USER_ID } from '../../sandbox/guest/images';
-import { backupStatus } from '../support/backups';
+import { untilBackupStatus } from '../support/backups';
 import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
@@ -25,7 +25,7 @@ describe("a tenant's database in a stock image", () => {
 
   test('is backed up while it takes writes, and a pod on the same node verifies the backup', async () => {
     await whileWriting(db, async () => {
-      const { last } = await backupStatus(db, { last: { type: 'Full' } }, SLOW);
+      const { last } = await untilBackupStatus(db, { last: { type: 'Full' } }, SLOW);
       await db.reaches('BackupVerified', { status: 'True' });
       expect((await db.get()).status?.verification).toMatchObject({ result: 'Succeeded', lastGoodBackup: last?.id });
     });

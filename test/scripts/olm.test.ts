@@ -4,7 +4,7 @@ import { Platform } from '../../lib';
 import { KINDS } from '../../lib/api/v1/kinds';
 import { version } from '../../package.json';
 import { buildOlmFiles } from '../../scripts/olm/files';
-import { asOlmInstalls } from '../support/olm';
+import { buildOlmObjects } from '../support/olm';
 import { parseManifests, synthManifests } from '../support/synth';
 
 const release = { postgresql: ['16'], channel: 'stable', provider: 'Example' };
@@ -37,7 +37,7 @@ test('the bundle holds one object in each file, of kinds that OLM takes, in no n
 });
 
 test('with the files beside it, it installs all that Platform does', () => {
-  const installed = [...asOlmInstalls(files), ...parseManifests(files['install/guards.yaml']!)];
+  const installed = [...buildOlmObjects(files), ...parseManifests(files['install/guards.yaml']!)];
   const content = (objects: any[]): string[] =>
     objects
       .map(({ kind, metadata, rules, subjects, spec }) =>
@@ -67,7 +67,7 @@ test("the bundle tells nothing of the cluster, and works with no Subscription's 
 
 test("an old Subscription takes a new bundle's agent", () => {
   const name = 'bundle/manifests/howdah.clusterserviceversion.yaml';
-  const upgraded = asOlmInstalls({
+  const upgraded = buildOlmObjects({
     ...files,
     [name]: files[name]!.replaceAll(`controller:${version}`, 'controller:9'),
   });

@@ -15,8 +15,8 @@ import { ensurePostgreSQL, ensureToolkit } from '../../sandbox/tools/catalog';
 import { buildInstanceConfig, planCluster } from '../controller/cluster/decisions';
 import { observed, settings } from '../controller/cluster/fixtures';
 import type { AnyCalls, Message } from './agent-calls';
-import { freePort } from './free-port';
-import { outsideIssuer } from './issuer';
+import { findFreePort } from './free-port';
+import { createExternalCa } from './issuer';
 
 const NOBODY = 65534;
 export const HOST = '127.0.0.1';
@@ -24,7 +24,7 @@ export const HOST = '127.0.0.1';
 let credentials: Promise<Credentials> | undefined;
 
 async function issueCredentials(): Promise<Credentials> {
-  const issue = await outsideIssuer('instances');
+  const issue = await createExternalCa('instances');
   const usages = [ExtendedKeyUsage.serverAuth, ExtendedKeyUsage.clientAuth];
   const issued = await issue({ names: [primaryHost('db', 'team')], commonName: INSTANCE_COMMON_NAME, usages });
   const tls = { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
@@ -85,7 +85,7 @@ export class AgentChild<Calls extends AnyCalls> {
     this.child.on('message', (message: Message) =>
       message.line ? this.lines.push(message.line) : this.waiting[message.id!]!(message),
     );
-    this.port = await freePort(HOST);
+    this.port = await findFreePort(HOST);
     const names = { pod, namespace: 'team', cluster: 'db', address: HOST, listenAddress: HOST, port: this.port };
     return { ...names, volumeDir: folder, dataDir, runDir, memoryBytes };
   }

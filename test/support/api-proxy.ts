@@ -10,7 +10,7 @@ interface Link {
   answersPass: boolean;
 }
 
-/** A TCP proxy on loopback in front of the real API server, to spoil the connections of the clients that use it. */
+/** A TCP proxy on loopback in front of the real API server, with which a test breaks its clients' connections. */
 export class ApiProxy {
   /** How many connections clients have opened, refused ones included. */
   connections = 0;
@@ -26,7 +26,7 @@ export class ApiProxy {
     return proxy;
   }
 
-  /** An administrator's client that goes through the proxy, and still checks the API server's certificate. */
+  /** Creates an administrator's client that goes through the proxy, and still checks the API server's certificate. */
   client(options: ClientOptions = {}): KubeClient {
     const { credentials } = client.transport;
     const check = (_host: string, certificate: PeerCertificate) =>
@@ -44,12 +44,12 @@ export class ApiProxy {
     return proxied;
   }
 
-  /** The open connections stay open and carry nothing, as when a NAT forgets them. New ones work. */
+  /** Leaves the open connections open but drops their data, as when a NAT forgets them. New connections work. */
   silence(): void {
     for (const link of this.links) link.requestsPass = link.answersPass = false;
   }
 
-  /** On the open connections, requests arrive and answers do not. New ones work. */
+  /** Delivers the requests of the open connections, but drops the responses. New connections work. */
   dropAnswers(): void {
     for (const link of this.links) link.answersPass = false;
   }
@@ -70,18 +70,18 @@ export class ApiProxy {
     this.server.close();
   }
 
-  private accept(near: Socket): void {
+  private accept(downstream: Socket): void {
     this.connections += 1;
-    if (this.refusing) return void near.resetAndDestroy();
-    const far = connect({ host: this.upstream.hostname, port: Number(this.upstream.port || 443), noDelay: true });
-    const link: Link = { sockets: [near, far], requestsPass: true, answersPass: true };
+    if (this.refusing) return void downstream.resetAndDestroy();
+    const upstream = connect({ host: this.upstream.hostname, port: Number(this.upstream.port || 443), noDelay: true });
+    const link: Link = { sockets: [downstream, upstream], requestsPass: true, answersPass: true };
     this.links.add(link);
-    near.on('data', (data) => link.requestsPass && far.write(data));
-    far.on('data', (data) => link.answersPass && near.write(data));
-    far.on('close', () => link.answersPass && near.end());
-    near.on('close', () => {
+    downstream.on('data', (data) => link.requestsPass && upstream.write(data));
+    upstream.on('data', (data) => link.answersPass && downstream.write(data));
+    upstream.on('close', () => link.answersPass && downstream.end());
+    downstream.on('close', () => {
       this.links.delete(link);
-      far.destroy();
+      upstream.destroy();
     });
     // An error is followed by `close`.
     for (const socket of link.sockets) socket.on('error', () => undefined);

@@ -9,6 +9,7 @@ import { kubectlApply } from './kubectl';
 import { uniqueName } from './namespaces';
 import { type AppClass, synthFiles } from './synth';
 
+/** The fields of an Argo CD Application that tests read. */
 export interface Application extends KubeObject {
   status?: {
     sync?: { status?: string; revision?: string };
@@ -32,7 +33,7 @@ export function applicationStatus(name: string): Promise<Application['status']> 
   return client.get(Applications, { namespace, name }).then((application) => application?.status);
 }
 
-/** A cdk8s app with its own GitOps, in a folder of its own in the sandbox's repository. */
+/** A cdk8s app with its own `GitOps` construct, which Argo CD syncs from a folder of the sandbox's repository. */
 export class GitOpsRepository {
   readonly prefix = uniqueName('repo');
   private rootApplied = false;
@@ -63,11 +64,12 @@ export class GitOpsRepository {
     return applicationStatus(`${this.prefix}-${bundle}`);
   }
 
+  /** Waits until the status of the bundle's Application matches. */
   untilStatus(bundle: string, expected: object): Promise<void> {
     return eventually(async () => expect(await this.status(bundle)).toMatchObject(expected), { timeoutMs: 120_000 });
   }
 
-  /** Deletes the root, and then the other Applications with all that they deployed. */
+  /** Deletes the root Application, and then the other Applications with all that they deployed. */
   async deleteApplications(): Promise<void> {
     await client.delete(Applications, { namespace, name: `${this.prefix}-root` });
     await eventually(async () => {

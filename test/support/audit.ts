@@ -3,7 +3,7 @@ import { sandboxUnderTest } from './sandbox';
 
 /** A request that the API server received to change something, whether or not anything changed. */
 export interface Write {
-  /** Such as `system:serviceaccount:<namespace>:<name>`. The tests themselves are `kubernetes-admin`. */
+  /** The sender, such as `system:serviceaccount:<namespace>:<name>`. The tests themselves are `kubernetes-admin`. */
   readonly user: string;
   readonly verb: string;
   readonly resource: string;

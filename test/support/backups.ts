@@ -6,13 +6,13 @@ import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { storeEndpoint } from '../../sandbox/store';
 import type { Database } from './database';
-import { eventually, type Patience } from './eventually';
+import { eventually, type WaitOptions } from './eventually';
 import type { Instance } from './instances';
 import { sandboxUnderTest } from './sandbox';
 import { Store } from './store';
 
-/** A way to the sandbox's store that one test can cut, while others go on. */
-export class StoreLink {
+/** A TCP proxy to the sandbox's object store. One test can stall or cut it without disturbing the other tests. */
+export class StoreProxy {
   private readonly sockets = new Set<Socket>();
   private readonly target = new URL(storeEndpoint(sandboxUnderTest()));
   private readonly host = sandboxUnderTest().addresses.clients;
@@ -47,7 +47,7 @@ export class StoreLink {
     return this;
   }
 
-  /** Lets each connection send that many bytes, and holds the rest until the next call. */
+  /** Lets each connection send `bytes` in total, and holds back the rest until the next call. */
   allow(bytes: number): void {
     this.allowance = bytes;
     for (const resume of this.stalled.splice(0)) resume();
@@ -59,14 +59,17 @@ export class StoreLink {
   }
 }
 
-/** A spec that archives within a second, and has no schedule or verification to get in a test's way. */
-export function backedUp(backup: ClusterSpec['backup'] = {}, more: Partial<ClusterSpec> = {}): Partial<ClusterSpec> {
+/** Builds a spec that archives WAL within a second, and has no scheduled backup or verification to disturb a test. */
+export function specWithBackups(
+  backup: ClusterSpec['backup'] = {},
+  more: Partial<ClusterSpec> = {},
+): Partial<ClusterSpec> {
   const quiet = { schedule: '0 0 30 2 *', verification: { enabled: false } };
   return { version: '15', backup: { archiveTimeout: '1s', ...quiet, ...backup }, ...more };
 }
 
-/** Waits for the status of the backups to match, and returns it. */
-export function backupStatus(db: Database, expected: object = {}, patience?: Patience): Promise<BackupStatus> {
+/** Waits until `status.backup` matches, with a finished backup and none running, and returns that status. */
+export function untilBackupStatus(db: Database, expected: object = {}, wait?: WaitOptions): Promise<BackupStatus> {
   return eventually(
     async () => {
       const { backup } = (await db.get()).status ?? {};
@@ -74,7 +77,7 @@ export function backupStatus(db: Database, expected: object = {}, patience?: Pat
       expect(backup?.running).toBeUndefined();
       return backup!;
     },
-    patience ?? { timeoutMs: 120_000 },
+    wait ?? { timeoutMs: 120_000 },
   );
 }
 
@@ -89,7 +92,7 @@ export async function archiveRow(db: Database): Promise<void> {
   });
 }
 
-/** Ends that many WAL segments, whether or not a standby confirms them, and returns their names. */
+/** Switches the WAL segment `count` times without waiting for a standby, and returns the finished segments' names. */
 export async function fillSegments(primary: Instance, count: number): Promise<string[]> {
   const names: string[] = [];
   while (names.length < count) {
@@ -101,13 +104,13 @@ export async function fillSegments(primary: Instance, count: number): Promise<st
 
 export interface StoredRepository {
   readonly name: string;
-  /** Sorted, as are the labels. */
+  /** The names of the WAL segments. Both these and the labels in `backups` are sorted. */
   readonly segments: string[];
   readonly backups: string[];
 }
 
-/** What a destination holds, by the names of its objects alone. */
-export async function storedRepositories(destination: string): Promise<StoredRepository[]> {
+/** Lists the repositories at a destination, judging only by the names of the stored objects. */
+export async function listRepositories(destination: string): Promise<StoredRepository[]> {
   const paths = (await new Store().list(destination)).map(({ url }) => url.slice(destination.length + 1));
   const found = (name: string, pattern: RegExp): string[] =>
     paths.flatMap((path) => (path.startsWith(name) ? (pattern.exec(path)?.[1] ?? []) : [])).sort();
@@ -118,16 +121,16 @@ export async function storedRepositories(destination: string): Promise<StoredRep
   }));
 }
 
-/** The numbers of the segments that are missing between the first and the last of these, on whichever timeline. */
-export function holesIn(segments: readonly string[]): number[] {
+/** Returns the numbers of the WAL segments that are missing between the first and the last, ignoring timelines. */
+export function findMissingSegments(segments: readonly string[]): number[] {
   const numbers = segments.map((name) => parseInt(name.slice(8, 16), 16) * 256 + parseInt(name.slice(16), 16));
   const first = Math.min(...numbers);
   const all = Array.from({ length: Math.max(...numbers) - first + 1 }, (_, index) => first + index);
   return all.filter((number) => !numbers.includes(number));
 }
 
-/** An agent's metrics, by name. */
-export async function metricsOf({ db, name }: Instance): Promise<Record<string, number>> {
+/** Fetches an agent's metrics, and returns their values by name. */
+export async function fetchAgentMetrics({ db, name }: Instance): Promise<Record<string, number>> {
   const { host } = await db.address({ pod: name });
   const text = await (await fetch(`http://${host}:${STATUS_PORT}/metrics`)).text();
   return Object.fromEntries(

@@ -7,30 +7,31 @@ import { faults } from './faults';
 
 const HOUR_MS = 3600_000;
 
-/** A maintenance window of two hours. */
-export function windowFrom(start: number): string {
+/** Formats a maintenance window that lasts two hours from `start`. */
+export function formatWindowFrom(start: number): string {
   const moment = (time: number): string => new Date(time).toUTCString().replace(/,.* (\d\d:\d\d):.*/, ':$1');
   return `${moment(start)}-${moment(start + 2 * HOUR_MS)}`;
 }
 
-export const openWindow = (): string => windowFrom(Date.now() - HOUR_MS);
-export const closedWindow = (): string => windowFrom(Date.now() + 48 * HOUR_MS);
+export const openWindow = (): string => formatWindowFrom(Date.now() - HOUR_MS);
+export const closedWindow = (): string => formatWindowFrom(Date.now() + 48 * HOUR_MS);
 
-/** What each instance answers to a query for one value, by ordinal. */
-export async function onEach(db: Database, sql: string): Promise<unknown[]> {
+/** Runs a query for a single value on each instance, and returns the values in the order of the pods' ordinals. */
+export async function queryEachInstance(db: Database, sql: string): Promise<unknown[]> {
   const pods = podNames(db.name, (await db.get()).spec.instances);
   return Promise.all(pods.map(async (pod) => Object.values<unknown>((await db.query(sql, { pod }))[0] as object)[0]));
 }
 
+/** Returns when each instance's postmaster started, which shows whether PostgreSQL has restarted. */
 export async function startTimes(db: Database): Promise<number[]> {
-  return (await onEach(db, 'select extract(epoch from pg_postmaster_start_time())')).map(Number);
+  return (await queryEachInstance(db, 'select extract(epoch from pg_postmaster_start_time())')).map(Number);
 }
 
 export async function podUids(db: Database): Promise<(string | undefined)[]> {
   return (await db.pods()).map(({ metadata }) => metadata.uid);
 }
 
-/** SIGKILL for every replica. They come back by themselves, with nothing in memory. */
+/** Sends SIGKILL to every replica of the controller. The replicas restart by themselves, with nothing in memory. */
 export async function killController(): Promise<void> {
   const labelSelector = Object.entries(CONTROLLER_POD_LABELS).map((pair) => pair.join('='));
   const pods = await client.list(Pod, { namespace: DEFAULT_PLATFORM_NAMESPACE, labelSelector: labelSelector.join() });

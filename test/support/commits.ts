@@ -15,13 +15,18 @@ export async function startWorkloadWithCommits(db: Database): Promise<Workload> 
   return workload;
 }
 
-/** Ends the workload. The database must still take writes, and every instance must have each acknowledged commit. */
+/**
+ * Ends the workload, and checks that the database still takes writes and every instance has each acknowledged commit.
+ */
 export async function expectNoCommitLost(workload: Workload): Promise<void> {
   await workload.writers.nextCommit().finally(() => workload.stop());
   expect(await workload.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
 }
 
-/** For tests that share a workload. The filter passes each faulty commit once, so only the test that caused it fails. */
+/**
+ * Creates a filter for tests that share a workload. It reports each bad commit once, so only the test that caused the
+ * problem fails.
+ */
 export function newFindingsFilter(): (verdict: Verdict) => Verdict {
   let earlier: Verdict = { lost: [], rivalled: [] };
   return (verdict) => {

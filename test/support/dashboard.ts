@@ -8,7 +8,7 @@ const dashboard = JSON.parse(readFileSync(path.join(MONITORING_FOLDER, 'dashboar
 /** The queries of the dashboard's variables. */
 export const variableQueries: string[] = dashboard.templating.list.map(({ query }: any) => query);
 
-/** The queries of its panels, with the variables filled in as Grafana would for that database. */
+/** Returns the queries of the dashboard's panels, with the variables filled in as Grafana would for this database. */
 export function panelQueries({ namespace, name }: { namespace: string; name: string }) {
   const variables: Record<string, string> = { namespace, cluster: name, __rate_interval: '1m' };
   const targets: { expr: string; legendFormat: string }[] = dashboard.panels.flatMap(({ targets = [] }) => targets);
@@ -18,6 +18,6 @@ export function panelQueries({ namespace, name }: { namespace: string; name: str
   }));
 }
 
-export function metricNamesIn(text: string): string[] {
+export function findMetricNames(text: string): string[] {
   return [...new Set(text.match(/\bhowdah_\w+/g))];
 }

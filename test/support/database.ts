@@ -10,7 +10,7 @@ import { type Condition, findCondition } from '../../lib/api/schema/conditions';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { client } from './client';
-import { eventually, type Patience } from './eventually';
+import { eventually, type WaitOptions } from './eventually';
 import { findSandboxUnderTest } from './sandbox';
 
 export const Clusters: Resource<Cluster> = clusterKind;
@@ -18,16 +18,16 @@ export const Clusters: Resource<Cluster> = clusterKind;
 /** Where to connect: through one of the Services, or straight to a pod. */
 export type Route = 'rw' | 'ro' | 'pooler' | { readonly pod: string };
 
-const ROUTING_MS = 3000;
+const ROUTING_DELAY_MS = 3000;
 
-const SMALL: ClusterSpec = {
+const SMALL_SPEC: ClusterSpec = {
   instances: 1,
   version: '16',
   storage: { size: '1Gi' },
   resources: { requests: { cpu: '50m', memory: '256Mi' } },
 };
 
-/** A handle on a PostgreSQLCluster. Making one sends nothing. */
+/** A test's handle on a PostgreSQLCluster, to declare, await and query it. The constructor sends no request. */
 export class Database {
   readonly key: { name: string; namespace: string };
 
@@ -38,22 +38,23 @@ export class Database {
     this.key = { name, namespace };
   }
 
-  /** Applies the whole spec: one small instance of PostgreSQL 16, but for what is given. */
+  /** Applies a complete spec: the given fields, on top of one small instance of PostgreSQL 16. */
   declare(spec: Partial<ClusterSpec> = {}, metadata: Partial<Cluster['metadata']> = {}): Promise<Cluster> {
-    return client.apply(Clusters, { metadata: { ...metadata, ...this.key }, spec: { ...SMALL, ...spec } });
+    return client.apply(Clusters, { metadata: { ...metadata, ...this.key }, spec: { ...SMALL_SPEC, ...spec } });
   }
 
-  /** Declares it, and waits until it is settled. */
+  /** Declares the cluster, and waits until it has settled. */
   async create(spec: Partial<ClusterSpec> = {}): Promise<Cluster> {
     await this.declare(spec);
     return this.settled();
   }
 
-  /** A merge patch of the spec. */
+  /** Changes the spec with a merge patch. */
   change(spec: object): Promise<Cluster> {
     return client.patch(Clusters, this.key, { spec });
   }
 
+  /** Deletes the cluster, and waits until it and its pods are gone. */
   async remove(): Promise<void> {
     await client.delete(Clusters, this.key);
     await eventually(async () => {
@@ -63,7 +64,7 @@ export class Database {
     });
   }
 
-  /** If it is being deleted, this waits until it is gone. */
+  /** Whether the cluster exists. If it is being deleted, this waits until it is gone and returns false. */
   async isDeclared(): Promise<boolean> {
     const cluster = await client.get(Clusters, this.key);
     if (!cluster?.metadata.deletionTimestamp) return cluster !== undefined;
@@ -72,11 +73,11 @@ export class Database {
   }
 
   async get(): Promise<Cluster> {
-    return existing(await client.get(Clusters, this.key), `The cluster ${this.name}`);
+    return requireExisting(await client.get(Clusters, this.key), `The cluster ${this.name}`);
   }
 
   /** Waits until the primary serves, and every instance is ready and has the latest spec. */
-  settled(patience: Patience = { timeoutMs: 120_000 }): Promise<Cluster> {
+  settled(wait: WaitOptions = { timeoutMs: 120_000 }): Promise<Cluster> {
     return eventually(async () => {
       const cluster = await this.get();
       const { observedGeneration, conditions } = cluster.status ?? {};
@@ -90,7 +91,7 @@ export class Database {
         if (found?.status !== status) throw new Error(`${this.name}: ${type} is ${found?.status}: ${found?.message}`);
       }
       return cluster;
-    }, patience);
+    }, wait);
   }
 
   /** Waits for a condition of the latest spec to match, and returns it. */
@@ -103,8 +104,9 @@ export class Database {
     });
   }
 
+  /** Reads the cluster's record from its Lease. */
   async record(): Promise<ClusterRecord> {
-    return existing(parseLeaseRecord(await client.get(Lease, this.key)), `The record of ${this.name}`);
+    return requireExisting(parseLeaseRecord(await client.get(Lease, this.key)), `The record of ${this.name}`);
   }
 
   pods(): Promise<Pod[]> {
@@ -114,39 +116,38 @@ export class Database {
     });
   }
 
-  /** The `-app` Secret, decoded. */
+  /** Reads and decodes the `-app` Secret. */
   async credentials(): Promise<Record<string, string>> {
     const secret = await client.get(Secret, { name: `${this.name}-app`, namespace: this.namespace });
-    const entries = Object.entries(existing(secret?.data, `The Secret ${this.name}-app`));
+    const entries = Object.entries(requireExisting(secret?.data, `The Secret ${this.name}-app`));
     return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
   }
 
-  /** The address for this route. Outside the sandbox it is a port-forward that takes one connection. */
+  /** Returns the address of a route. Outside the sandbox, that is a port-forward which accepts one connection. */
   async address(route: Route = 'rw'): Promise<{ host: string; port: number }> {
     const { namespace } = this;
     const direct = findSandboxUnderTest() !== undefined;
     let pod: Pod | undefined;
     if (typeof route === 'string') {
       const service = await client.get(Service, { name: `${this.name}-${route}`, namespace });
-      const { clusterIP, ports, selector = {} } = existing(service?.spec, `The Service ${this.name}-${route}`);
+      const { clusterIP, ports, selector = {} } = requireExisting(service?.spec, `The Service ${this.name}-${route}`);
       if (direct) return { host: clusterIP!, port: ports![0]!.port };
       const labelSelector = Object.entries(selector).map((pair) => pair.join('='));
       [pod] = await client.list(Pod, { namespace, labelSelector: labelSelector.join(',') });
     } else {
       pod = await client.get(Pod, { name: route.pod, namespace });
     }
-    const host = existing(pod?.status?.podIP, `A pod for ${JSON.stringify(route)}`);
+    const host = requireExisting(pod?.status?.podIP, `A pod for ${JSON.stringify(route)}`);
     return direct ? { host, port: getDatabasePort(pod)! } : forwardOnce(pod!);
   }
 
   /**
-   * Logs in as the role app, and verifies the server as `sslmode=verify-full` does. The caller ends the client.
-   *
-   * A primary takes the read-write Service as it opens, and no status shows when the node's rules have followed. So this
-   * gives that Service a moment to stop refusing.
+   * Logs in as the role `app`, and verifies the server as `sslmode=verify-full` does. The caller ends the client. The
+   * read-write Service moves to a primary as that primary opens, and no status shows when the node's routing rules have
+   * followed. So a refused connection to that Service is retried for a moment.
    */
   async connect(route: Route = 'rw', overrides: ClientConfig = {}): Promise<Client> {
-    const giveUpAt = performance.now() + (route === 'rw' ? ROUTING_MS : 0);
+    const giveUpAt = performance.now() + (route === 'rw' ? ROUTING_DELAY_MS : 0);
     for (;;) {
       try {
         return await this.logIn(route, overrides);
@@ -170,13 +171,14 @@ export class Database {
       query_timeout: 30_000,
       ...overrides,
     });
-    // A server that goes away between two queries fails the next one, and not the whole test process.
+    // Without this listener, a server that goes away between two queries would crash the test process, instead of
+    // failing the next query.
     connection.on('error', () => undefined);
     await connection.connect();
     return connection;
   }
 
-  /** The rows of one statement, on a connection of its own. */
+  /** Runs SQL on a new connection, and returns the rows of the last statement. */
   async query(sql: string, route: Route = 'rw', overrides: ClientConfig = {}): Promise<any[]> {
     const connection = await this.connect(route, overrides);
     try {
@@ -187,7 +189,7 @@ export class Database {
   }
 }
 
-function existing<T>(value: T | undefined, what: string): T {
+function requireExisting<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`${what} does not exist.`);
   return value;
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export interface Patience {
+/** How long `eventually` keeps trying, and how long it pauses between tries. */
+export interface WaitOptions {
   /** @default 60_000 */
   readonly timeoutMs?: number;
   /** @default 200 */
@@ -10,7 +11,7 @@ export interface Patience {
 /** Calls `check` until it stops throwing, and returns its result. On time-out it throws the last error. */
 export async function eventually<T>(
   check: () => T | Promise<T>,
-  { timeoutMs = 60_000, intervalMs = 200 }: Patience = {},
+  { timeoutMs = 60_000, intervalMs = 200 }: WaitOptions = {},
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   for (;;) {

@@ -5,12 +5,14 @@ import type { Sandbox } from '../../sandbox/settings';
 import { connectToSupervisor } from '../../sandbox/supervisor/api';
 import { sandboxUnderTest } from './sandbox';
 
-/** The faults of containers, nodes, volumes and links. `NodeApi` describes each. */
+/**
+ * Returns the sandbox's API for injecting faults into containers, nodes, volumes and links. `NodeApi` describes each.
+ */
 export function faults(sandbox: Sandbox = sandboxUnderTest()): Remote<NodeApi> {
   return connectToNodes(sandbox.layout);
 }
 
-/** The cuts that part two parties in both directions: `faults().cut(...between(pod, 'api'))`. */
+/** Builds the cuts that separate two parties in both directions: `faults().cut(...between(pod, 'api'))`. */
 export function between(one: Party, other: Party): Cut[] {
   return [
     { from: one, to: other },

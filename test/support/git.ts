@@ -37,7 +37,7 @@ export function revertCommit(revision: string): Promise<string> {
   return commitEdit(`Revert ${revision}`, () => git(sandboxUnderTest().layout, 'revert', '--no-commit', revision));
 }
 
-/** Has Argo CD look at Git now. It does not wait for the sync. */
+/** Tells Argo CD to check Git at once, without waiting for the sync. */
 export function refreshApplication(...names: string[]): Promise<void> {
   return refreshApplications(sandboxUnderTest(), names);
 }

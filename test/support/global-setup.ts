@@ -1,6 +1,6 @@
 import { openSandbox } from '../../sandbox/settings';
 import { buildSandboxEnvironment } from '../../sandbox/shell';
-import { ownLayout, sandboxCommand } from './own-sandbox';
+import { ownSandboxLayout, runSandboxCommand } from './own-sandbox';
 import { findSandboxUnderTest } from './sandbox';
 
 /** Uses the cluster in KUBECONFIG, which must have the platform installed. With none, starts a sandbox. */
@@ -10,12 +10,12 @@ export default async function globalSetup(): Promise<void> {
     if (sandbox) Object.assign(process.env, buildSandboxEnvironment(sandbox));
     return;
   }
-  const layout = ownLayout();
+  const layout = ownSandboxLayout();
   try {
-    await sandboxCommand(layout, 'up');
+    await runSandboxCommand(layout, 'up');
   } catch (error) {
     // Jest runs no teardown after a failed set-up.
-    await sandboxCommand(layout, 'down');
+    await runSandboxCommand(layout, 'down');
     throw error;
   }
   Object.assign(process.env, buildSandboxEnvironment(openSandbox(layout)));

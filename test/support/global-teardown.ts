@@ -1,6 +1,7 @@
 import { findSandbox } from '../../sandbox/settings';
-import { ownLayout, sandboxCommand } from './own-sandbox';
+import { ownSandboxLayout, runSandboxCommand } from './own-sandbox';
 
+/** Removes the sandbox that `globalSetup` started, if it started one. */
 export default async function globalTeardown(): Promise<void> {
-  if (findSandbox(ownLayout())) await sandboxCommand(ownLayout(), 'down');
+  if (findSandbox(ownSandboxLayout())) await runSandboxCommand(ownSandboxLayout(), 'down');
 }

@@ -7,15 +7,16 @@ import { eventually } from './eventually';
 import { kubectl, kubectlApply } from './kubectl';
 import { uniqueName } from './namespaces';
 
+/** An admission webhook that is holding up writes. */
 export interface Hold {
   /** Resolves once a write is waiting inside the API server. */
   readonly reached: Promise<unknown>;
-  /** Fails what is waiting, and lets later writes through. */
+  /** Fails the waiting writes, and lets later writes through. */
   release(): Promise<void>;
 }
 
-/** The address of this process, as the API server sees it. */
-async function ownAddress(): Promise<string> {
+/** Finds the address of this process, as the API server sees it. */
+async function findOwnAddress(): Promise<string> {
   const url = await kubectl(['config', 'view', '--minify', '-o', 'jsonpath={.clusters[0].cluster.server}']);
   const { hostname, port } = new URL(url);
   const socket = connect(Number(port), hostname);
@@ -26,31 +27,34 @@ async function ownAddress(): Promise<string> {
 }
 
 /**
- * Stops whoever creates an object of this kind in a namespace, which need not exist yet, at that very step. It is an
- * admission webhook that never answers, so none is created until the release. The API server must be able to reach it.
+ * Blocks the creation of objects of this kind in a namespace, which need not exist yet, until `release` is called. The
+ * block is an admission webhook that never answers. The API server must be able to reach this process.
  */
 export function holdCreation(resource: Resource, namespace: string): Promise<Hold> {
   return hold([resource], namespace, { operations: ['CREATE'], failurePolicy: 'Fail', timeoutSeconds: 30 });
 }
 
-/** Each write of these kinds in a namespace waits that long inside the API server, and is dropped if its client leaves. */
+/**
+ * Makes each write of these kinds in a namespace wait inside the API server. A write is dropped if its client
+ * disconnects meanwhile.
+ */
 export function delayWrites(resources: readonly Resource[], namespace: string, seconds: number): Promise<Hold> {
   const operations = ['CREATE', 'UPDATE'];
   return hold(resources, namespace, { operations, failurePolicy: 'Ignore', timeoutSeconds: seconds });
 }
 
-/** Each update of this kind in a namespace fails after a second. */
+/** Makes each update of this kind in a namespace fail after a second. */
 export function failUpdates(resource: Resource, namespace: string): Promise<Hold> {
   return hold([resource], namespace, { operations: ['UPDATE'], failurePolicy: 'Fail', timeoutSeconds: 1 });
 }
 
-interface Treatment {
+interface WebhookBehaviour {
   readonly operations: string[];
   readonly failurePolicy: 'Fail' | 'Ignore';
   readonly timeoutSeconds: number;
 }
 
-async function hold(resources: readonly Resource[], namespace: string, treatment: Treatment): Promise<Hold> {
+async function hold(resources: readonly Resource[], namespace: string, behaviour: WebhookBehaviour): Promise<Hold> {
   const name = uniqueName('hold');
   const waiting: Socket[] = [];
   let holding = false;
@@ -59,10 +63,14 @@ async function hold(resources: readonly Resource[], namespace: string, treatment
     if (holding) waiting.push(socket);
     else socket.destroy();
   });
-  const address = await ownAddress();
+  const address = await findOwnAddress();
   await once(server.listen(0, address).unref(), 'listening');
 
-  const webhook = (purpose: string, kinds: readonly Resource[], { operations, ...policy }: Treatment): object => ({
+  const webhook = (
+    purpose: string,
+    kinds: readonly Resource[],
+    { operations, ...policy }: WebhookBehaviour,
+  ): object => ({
     name: `${purpose}.${name}.example.com`,
     clientConfig: { url: `https://${address}:${(server.address() as AddressInfo).port}` },
     rules: kinds.map(({ apiVersion, plural }) => ({
@@ -81,7 +89,7 @@ async function hold(resources: readonly Resource[], namespace: string, treatment
     metadata: { name },
     webhooks: [
       {
-        ...webhook('held', resources, treatment),
+        ...webhook('held', resources, behaviour),
         namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
       },
       {
@@ -90,7 +98,8 @@ async function hold(resources: readonly Resource[], namespace: string, treatment
       },
     ],
   });
-  // The API server loads both webhooks together, some time after they are stored.
+  // The API server loads both webhooks together, some time after they are stored. So once the probe's webhook refuses a
+  // dry run, the other webhook is active too.
   const probe = { metadata: { name, namespace: 'default', labels: { probe: name } } };
   await eventually(() => expect(client.create(ConfigMap, probe, { dryRun: true })).rejects.toThrow(/calling webhook/));
   holding = true;

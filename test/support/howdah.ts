@@ -9,7 +9,10 @@ export interface Exit {
   readonly stderr: string;
 }
 
-/** Runs the command line to its end, whatever its exit code. The sandbox has its bundle on the PATH. */
+/**
+ * Runs `howdah` until it exits, whatever its exit code. In the sandbox this runs the bundle on the PATH, and elsewhere
+ * the source.
+ */
 export function runHowdah(args: readonly string[], input = ''): Promise<Exit> {
   const source = [process.execPath, '--import', 'tsx', path.join(__dirname, '../../cli/main.ts')];
   const [program = '', ...first] = findSandboxUnderTest() ? ['howdah'] : source;

@@ -14,7 +14,7 @@ import { eventually } from './eventually';
 import { faults } from './faults';
 import { sandboxUnderTest } from './sandbox';
 
-/** One pod of a database in the sandbox, seen from outside and from inside. */
+/** A test's handle on one instance of a database in the sandbox: its pod, agent, processes and volume. */
 export class Instance {
   readonly key: { name: string; namespace: string };
 
@@ -25,7 +25,7 @@ export class Instance {
     this.key = { name, namespace: db.namespace };
   }
 
-  get claim() {
+  get pvcKey() {
     return { name: `data-${this.name}`, namespace: this.db.namespace };
   }
 
@@ -39,7 +39,7 @@ export class Instance {
     return (await this.pod()).spec!.nodeName!;
   }
 
-  /** Live, from the agent. */
+  /** Fetches the current report from the agent. */
   async report(): Promise<InstanceReport> {
     const { host } = await this.db.address({ pod: this.name });
     const response = await fetch(`http://${isIPv6(host) ? `[${host}]` : host}:${STATUS_PORT}/status`, {
@@ -48,20 +48,21 @@ export class Instance {
     return (await response.json()) as InstanceReport;
   }
 
-  /** The container's processes whose command line matches. */
+  /** Lists the container's processes whose command line matches. */
   async pids(pattern: RegExp): Promise<number[]> {
-    return (await faults().pids(this.key)).filter((pid) => pattern.test(commandLine(pid)));
+    return (await faults().pids(this.key)).filter((pid) => pattern.test(readCommandLine(pid)));
   }
 
-  /** Signals them, and returns them. It throws if there are none. */
+  /** Signals the processes whose command line matches, and returns their PIDs. Throws if there are none. */
   async signal(pattern: RegExp, signal: NodeJS.Signals): Promise<number[]> {
     const pids = await this.pids(pattern);
     if (pids.length === 0) throw new Error(`${this.name} has no process like ${pattern}.`);
+    /** Signals the processes, and ignores those that have already exited. */
     signalAll(pids, signal);
     return pids;
   }
 
-  /** Kills the container, and waits until it runs again, so that another fault finds it. */
+  /** Kills the container, and waits until it runs again, so that the test can inject the next fault. */
   async crash(): Promise<void> {
     await faults().killContainer(this.key);
     await eventually(async () => {
@@ -70,12 +71,15 @@ export class Instance {
   }
 
   async volumeFolder(): Promise<string> {
-    const claim = await client.get(PersistentVolumeClaim, this.claim);
-    return volumeFolder(sandboxUnderTest().layout, claim!.spec!.volumeName!);
+    const pvc = await client.get(PersistentVolumeClaim, this.pvcKey);
+    return volumeFolder(sandboxUnderTest().layout, pvc!.spec!.volumeName!);
   }
 
-  /** A folder is held to its claim only once the agent has counted it and seen it fit, some seconds after its start. */
-  async heldToClaim(): Promise<void> {
+  /**
+   * Waits until the agent enforces the PVC's size on the volume's folder. The agent does so only once it has measured
+   * the folder and found that it fits, some seconds after starting.
+   */
+  async untilPvcSizeEnforced(): Promise<void> {
     const mark = path.join(await this.volumeFolder(), 'howdah/fits-claim');
     await eventually(() => accessSync(mark));
   }
@@ -102,11 +106,13 @@ export class Instance {
   }
 }
 
+/** Matches the agent's command line. This pattern and the next two are for `Instance.pids` and `Instance.signal`. */
 export const AGENT = /^\S*node .*agent\.js run/;
 export const POSTMASTER = /^\S*postgres -D /;
 export const ANY_POSTGRES = /^\S*postgres( -D |: )/;
 
-export function commandLine(pid: number): string {
+/** Reads a process's command line, or returns an empty string if the process is gone. */
+export function readCommandLine(pid: number): string {
   try {
     readlinkSync(`/proc/${pid}/cwd`);
     return readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
@@ -132,10 +138,10 @@ export interface Roles {
 }
 
 /**
- * Waits until the primary serves, every other instance of the spec streams from it, and the quorum is as large as it
- * gets. It asks the agents and the record, so it works with the controller down.
+ * Waits until the primary serves, every other instance of the spec streams from it, and the quorum has its full size.
+ * This asks only the agents and the record, so it works while the controller is down.
  */
-export function whole(db: Database, timeoutMs = 120_000): Promise<Roles> {
+export function untilHealthy(db: Database, timeoutMs = 120_000): Promise<Roles> {
   return eventually(
     async () => {
       const [{ spec }, record, pods] = await Promise.all([db.get(), db.record(), db.pods()]);
@@ -165,7 +171,7 @@ export function whole(db: Database, timeoutMs = 120_000): Promise<Roles> {
 }
 
 /** Waits until another instance is the primary, and returns it. */
-export function replacementOf({ db, name }: Instance): Promise<Instance> {
+export function untilPrimaryReplaced({ db, name }: Instance): Promise<Instance> {
   return eventually(async () => {
     const primary = getPrimaryPod(await db.record());
     if (primary === undefined || primary === name) throw new Error(`${name} has not been replaced.`);

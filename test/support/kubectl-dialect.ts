@@ -1,4 +1,6 @@
-/** The lines of a `spec` that Kubernetes' parser reads and YAML 1.2 does not, with what it makes of them. */
+/**
+ * Specs that Kubernetes' parser accepts and YAML 1.2 does not. Each case has a title, the YAML and the parsed value.
+ */
 export const readByKubectl: [string, string, object][] = [
   ['an alias as a key', '  a: &k key\n  *k: v\n  b: 1\n', { a: 'key', key: 'v', b: 1 }],
   ['the same above a map', '  a: &k key\n  *k:\n    c: 1\n  b: 1\n', { a: 'key', key: { c: 1 }, b: 1 }],
@@ -14,7 +16,10 @@ export const readByKubectl: [string, string, object][] = [
   ['a line separator in quotes', '  a: "x\u2028y"\n', { a: 'x\u2028y' }],
 ];
 
-/** The opposite, with what `validate` says. */
+/**
+ * Specs that YAML 1.2 accepts and Kubernetes' parser does not. Each case has a title, the YAML and the error of
+ * `validate`.
+ */
 export const refusedByKubectl: [string, string, RegExp][] = [
   ['a line separator with no quotes', '  a: x\u2028y\n', /U\+2028 for a line break/],
   ['one in a block', '  a: |\n    x\u2029y\n', /U\+2029 for a line break/],

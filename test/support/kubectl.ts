@@ -12,7 +12,7 @@ export async function kubectlApply(manifests: string | object | object[], ...arg
   await kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-', ...args], input);
 }
 
-/** `kubectl get`, parsed. */
+/** Runs `kubectl get`, and returns the parsed JSON. */
 export async function kubectlGet(...args: string[]): Promise<any> {
   return JSON.parse(await kubectl(['get', ...args, '-o', 'json']));
 }

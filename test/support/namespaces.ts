@@ -3,7 +3,7 @@ import { eventually } from './eventually';
 import { kubectl } from './kubectl';
 import { findSandboxUnderTest } from './sandbox';
 
-/** A name that no other test, and no earlier run, has used. */
+/** Returns a name that no other test, and no earlier run, has used. */
 export function uniqueName(prefix: string): string {
   return `${prefix}-${randomBytes(3).toString('hex')}`;
 }
@@ -16,14 +16,14 @@ export function useNamespace(prefix: string): string {
   const name = useOpenNamespace(prefix);
   beforeAll(async () => {
     if (!findSandboxUnderTest()) return;
-    // Loaded late, since tests that have no cluster use this file too.
+    // The module is loaded late, because it needs a cluster and some tests that use this file have none.
     const { applyTenantPolicies } = await import('./tenant-policies');
     await applyTenantPolicies(name);
   });
   return name;
 }
 
-/** The same with no network policies. */
+/** Like `useNamespace`, but without network policies. */
 export function useOpenNamespace(prefix: string, labels: Record<string, string> = {}): string {
   const name = uniqueName(prefix);
   beforeAll(async () => {

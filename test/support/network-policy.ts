@@ -1,7 +1,7 @@
 import { BlockList, isIPv6 } from 'node:net';
 import type { LabelSelector, NetworkPolicy, NetworkPolicyPeer, NetworkPolicyPort } from '../../kube/resources';
 
-/** A pod, or with no namespace an address outside the pod network. */
+/** One end of a connection: a pod or, if `namespace` is missing, an address outside the pod network. */
 export interface Endpoint {
   readonly ip: string;
   readonly namespace?: string;
@@ -52,7 +52,8 @@ function anyOrNone<T>(items: T[] | undefined, test: (item: T) => boolean): boole
 
 function isPeer(peer: NetworkPolicyPeer, endpoint: Endpoint, policyNamespace: string | undefined): boolean {
   const { ipBlock, namespaceSelector, podSelector = {} } = peer;
-  if (ipBlock) return within(endpoint.ip, ipBlock.cidr) && !ipBlock.except?.some((cidr) => within(endpoint.ip, cidr));
+  if (ipBlock)
+    return isInCidr(endpoint.ip, ipBlock.cidr) && !ipBlock.except?.some((cidr) => isInCidr(endpoint.ip, cidr));
   if (!endpoint.namespace) return false;
   const namespaceLabels = { ...endpoint.namespaceLabels, 'kubernetes.io/metadata.name': endpoint.namespace };
   const inNamespace = namespaceSelector
@@ -79,7 +80,7 @@ function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, lab
   );
 }
 
-function within(ip: string, cidr: string): boolean {
+function isInCidr(ip: string, cidr: string): boolean {
   const [network = '', prefix] = cidr.split('/');
   const block = new BlockList();
   block.addSubnet(network, Number(prefix), isIPv6(network) ? 'ipv6' : 'ipv4');

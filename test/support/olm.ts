@@ -1,10 +1,10 @@
 import { parseManifests } from './synth';
 
 /**
- * The objects that OLM makes of a bundle and a Subscription, by the rules in its source. It stands in for no test of
- * OLM: it shows that the bundle holds all that the controller needs.
+ * Builds the objects that OLM makes of a bundle and a Subscription, by the rules in OLM's source. This does not replace
+ * a test with OLM. It only shows that the bundle holds all that the controller needs.
  */
-export function asOlmInstalls(files: Record<string, string>): any[] {
+export function buildOlmObjects(files: Record<string, string>): any[] {
   const { metadata, spec } = parseManifests(files['install/subscription.yaml']!).find(
     ({ kind }) => kind === 'Subscription',
   );

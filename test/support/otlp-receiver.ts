@@ -18,7 +18,7 @@ export interface ReceivedSpan {
 const flatten = ({ attributes = [] }: any): Record<string, unknown> =>
   Object.fromEntries(attributes.map(({ key, value }: any) => [key, Object.values(value)[0]]));
 
-/** OTLP over HTTP with JSON, on loopback. */
+/** A collector on loopback that records the traces which it receives as OTLP over HTTP with JSON. */
 export class OtlpReceiver {
   readonly requests: { url?: string; headers: IncomingHttpHeaders; body: string }[] = [];
   answer = 200;
@@ -27,7 +27,7 @@ export class OtlpReceiver {
     response.writeHead(this.answer, { 'Content-Type': 'application/json' }).end('{}');
   });
 
-  /** Resolves with its URL. */
+  /** Starts listening, and returns the collector's URL. */
   async start(): Promise<string> {
     await once(this.server.listen(0, '127.0.0.1'), 'listening');
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;

@@ -4,8 +4,11 @@ import { devDependencies } from '../../package.json';
 import { cloneRoot } from '../../sandbox/clone';
 import { type Command, run } from '../../sandbox/process/run';
 
-/** As in a user's shell: nothing of the npm script that runs the tests, and none of this checkout's programs. */
-function outsideEnvironment(): NodeJS.ProcessEnv {
+/**
+ * Builds the environment of a user's shell, without the variables of the running npm script or this checkout's
+ * programs.
+ */
+function buildUserEnvironment(): NodeJS.ProcessEnv {
   const inherited = Object.keys(process.env).filter((name) =>
     /^(GIT_|NODE_(ENV|PATH)$|npm_(package|lifecycle|command|config_(local_prefix|loglevel)))/.test(name),
   );
@@ -31,7 +34,7 @@ export class Project {
   }
 
   run(command: Command, env: NodeJS.ProcessEnv = {}): Promise<string> {
-    return run(command, { cwd: this.folder, env: { ...outsideEnvironment(), ...env } });
+    return run(command, { cwd: this.folder, env: { ...buildUserEnvironment(), ...env } });
   }
 
   async git(...args: string[]): Promise<string> {
@@ -61,7 +64,10 @@ export class Project {
     }
   }
 
-  /** `npm install`, at the versions of this checkout's lock file. npm drops what the project does not need from it. */
+  /**
+   * Runs `npm install` with the versions in this checkout's lock file. npm drops the entries that the project does not
+   * need.
+   */
   async install(): Promise<void> {
     fs.copyFileSync(path.join(cloneRoot, 'package-lock.json'), this.path('package-lock.json'));
     // To place a peer, npm asks the registry for a document that `npm ci` does not cache. The project names its peers
@@ -71,7 +77,7 @@ export class Project {
   }
 }
 
-/** Returns the file that `npm pack` writes into the folder. */
+/** Runs `npm pack`, and returns the path of the tarball that it writes into the folder. */
 export async function packHowdah(folder: string): Promise<string> {
   const output = await new Project(cloneRoot).run(['npm', 'pack', '--pack-destination', folder]);
   return path.join(folder, output.trim().split('\n').at(-1)!);
@@ -87,7 +93,7 @@ export async function publishToGit(folder: string): Promise<string> {
   return `git+file://${folder}`;
 }
 
-/** A project that has installed the package from `source`, its peers, and nothing else. */
+/** Creates a project that has installed the package from `source`, its peers, and nothing else. */
 export async function installHowdah(folder: string, source: string): Promise<Project> {
   const project = new Project(folder);
   const { cdk8s, constructs } = devDependencies;

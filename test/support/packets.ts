@@ -9,7 +9,7 @@ import { eventually } from './eventually';
 import { uniqueName } from './namespaces';
 import { sandboxUnderTest } from './sandbox';
 
-// Real packets, sent from inside the network namespace of a pod of an isolated sandbox.
+// These helpers send real packets from inside the network namespace of a pod in an isolated sandbox.
 
 /** A pod, or another host of the sandbox's network. */
 export interface Host {
@@ -20,16 +20,16 @@ export interface Host {
 
 export interface Target {
   readonly address: string;
-  /** For a Service, the pod and port that it leads to, which are what a policy sees. */
+  /** For a Service, this is the pod and port behind it, because policies apply to those. */
   readonly behind?: { readonly address: string; readonly port: number };
 }
 
-export function hostOf(pod: Pod): Host {
+export function podToHost(pod: Pod): Host {
   return { id: podId(pod), address: pod.status!.podIP! };
 }
 
 /** Starts a pod that does nothing, in a way that the restricted Pod Security level admits. */
-export async function idlePod(
+export async function startIdlePod(
   namespace: string,
   labels: Record<string, string> = {},
   container: object = {},
@@ -47,7 +47,7 @@ export async function idlePod(
   return eventually(async () => {
     const pod = await client.get(Pod, key);
     expect(pod?.status?.phase).toBe('Running');
-    return { ...hostOf(pod!), key };
+    return { ...podToHost(pod!), key };
   });
 }
 
@@ -72,7 +72,10 @@ function isAnswered(from: Host, address: string, port: number, protocol: 'tcp' |
   });
 }
 
-/** True once an answer comes back, and false once the hub says that it refused the packet. Silence alone is neither. */
+/**
+ * Whether a connection gets through. The result is true once an answer arrives, and false once the hub records that it
+ * refused the packet. Silence alone decides nothing, so it is retried.
+ */
 export function reaches(from: Host, to: Target, port: number, protocol: 'tcp' | 'udp' = 'tcp'): Promise<boolean> {
   const seen = to.behind ?? { address: to.address, port };
   return eventually(async () => {

@@ -1,6 +1,6 @@
 export const PASSWORD = 'tr0ub4dor';
 
-/** The ways in which people hand PostgreSQL a password, right and wrong. None of them makes a connection. */
+/** Valid and invalid statements in which people send PostgreSQL a password. None of them opens a connection. */
 export const PASSWORD_STATEMENTS: (string | [sql: string, values: string[]])[] = [
   `create role bob login password '${PASSWORD}'`,
   `alter role current_user valid until 'never' encrypted password\n'${PASSWORD}'`,

@@ -11,14 +11,14 @@ initdb -D /data/pg -U postgres --auth=scram-sha-256 --pwfile=<(echo "$PASSWORD")
 printf 'host all all all scram-sha-256\\nhost replication all all scram-sha-256\\n' >/data/pg/pg_hba.conf
 exec postgres -D /data/pg -h "$POD_IP" -k '' -c fsync=off -c max_connections=150`;
 
-/** A PostgreSQL that Howdah did not make, in a pod: what a team would migrate from. */
+/** A PostgreSQL server in a pod that Howdah does not manage, such as a team would migrate from. */
 export class PlainServer {
   constructor(
     readonly namespace: string,
     readonly name: string,
   ) {}
 
-  /** The fields that name it in `standby` or `bootstrap.import`. */
+  /** The fields that point at this server in `standby` or `bootstrap.import`. */
   get source() {
     return { host: `${this.name}.${this.namespace}.svc`, credentialsSecret: this.name, sslMode: 'disable' as const };
   }
@@ -49,7 +49,7 @@ export class PlainServer {
     await eventually(() => this.query('select'), { timeoutMs: 120_000 });
   }
 
-  /** In the Secret only. */
+  /** Changes the password in the Secret, but not on the server. */
   setPassword(password: string): Promise<void> {
     const metadata = { name: this.name, namespace: this.namespace };
     return kubectlApply({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: { username: 'postgres', password } });

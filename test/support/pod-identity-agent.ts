@@ -6,7 +6,7 @@ import path from 'node:path';
 
 /** A test's own server that answers as the EKS Pod Identity Agent does. */
 export class PodIdentityAgent {
-  /** What it answers with. */
+  /** The status code of the responses. `body` is their content. */
   status = 200;
   body: unknown;
   /** The Authorization header of each request. */
@@ -30,6 +30,7 @@ export class PodIdentityAgent {
     };
   }
 
+  /** Sets the credentials that the server returns. */
   give(id: string, secret: string, token: string, Expiration = '2999-01-01T00:00:00Z'): void {
     this.body = { AccessKeyId: id, SecretAccessKey: secret, Token: token, AccountId: '123456789012', Expiration };
   }

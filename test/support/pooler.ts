@@ -10,7 +10,7 @@ export function poolerPods({ name, namespace }: Database): Promise<Pod[]> {
 }
 
 /** Waits until as many pods as the spec asks for are ready, and there are no others. */
-export function poolerSettled(db: Database): Promise<Pod[]> {
+export function untilPoolerSettled(db: Database): Promise<Pod[]> {
   return eventually(
     async () => {
       const [{ spec }, pods] = await Promise.all([db.get(), poolerPods(db)]);
@@ -24,8 +24,8 @@ export function poolerSettled(db: Database): Promise<Pod[]> {
 }
 
 /**
- * Clients of the pooler that retry nothing. Some keep a connection and run transactions of several statements, and one
- * logs in anew each time. An error is noted, and only then does a client connect again.
+ * Clients of the pooler that retry nothing. Three keep their connections for many transactions of several statements,
+ * and one logs in again for each transaction. A client records an error before it reconnects.
  */
 export class PooledWriters {
   readonly errors: string[] = [];
@@ -43,7 +43,7 @@ export class PooledWriters {
     // A Service takes a moment to follow its pods.
     await eventually(() => db.query('select', 'pooler'));
     const writers = new PooledWriters(db);
-    await writers.progress();
+    await writers.untilNextCommits();
     return writers;
   }
 
@@ -52,7 +52,7 @@ export class PooledWriters {
   }
 
   /** Waits for some commits that are sent from now on. */
-  async progress(): Promise<void> {
+  async untilNextCommits(): Promise<void> {
     const since = performance.now();
     await eventually(() => {
       if (this.committed.filter(({ sentAt }) => sentAt > since).length < 8)
@@ -67,7 +67,7 @@ export class PooledWriters {
 
   /** Stops, and checks that every acknowledged commit is there. Returns the errors. */
   async finish(): Promise<string[]> {
-    await this.progress().finally(() => this.stop());
+    await this.untilNextCommits().finally(() => this.stop());
     const stored = new Set((await this.db.query('select id from pooled', 'pooler')).map(({ id }) => Number(id)));
     expect(this.committed.filter(({ id }) => !stored.has(id))).toEqual([]);
     return this.errors;
@@ -88,10 +88,11 @@ export class PooledWriters {
   }
 
   private async write(connection: Client): Promise<void> {
-    const [id, sentAt] = [++this.lastId, performance.now()];
+    const id = ++this.lastId;
+    const sentAt = performance.now();
     await connection.query('begin');
     await connection.query('insert into pooled values ($1)', [id]);
-    // So that some transaction is open at any moment.
+    // The pause ensures that some transaction is open at any moment.
     await sleep(40);
     await connection.query('commit');
     this.committed.push({ id, sentAt, tookMs: performance.now() - sentAt });

@@ -8,7 +8,7 @@ import type { RuleGroup } from '../../controller/cluster/features/monitoring/kin
 import { connectToSupervisor } from '../../sandbox/supervisor/api';
 import { MONITORING_FOLDER } from './dashboard';
 import { eventually } from './eventually';
-import { freePort } from './free-port';
+import { findFreePort } from './free-port';
 import { sandboxUnderTest } from './sandbox';
 
 export interface Sample {
@@ -22,7 +22,7 @@ export class Prometheus {
   private folder: string | undefined;
   private url = '';
 
-  /** @param groups take the place of the rule file. */
+  /** @param groups Rule groups that replace the shipped rule file. */
   async start(namespace: string, groups?: RuleGroup[]): Promise<void> {
     const program = await connectToSupervisor(sandboxUnderTest().layout).ensurePrometheus();
     const folder = (this.folder = mkdtempSync(path.join(tmpdir(), 'howdah-prometheus-')));
@@ -38,7 +38,7 @@ export class Prometheus {
     writeFileSync(path.join(folder, 'prometheus.yml'), JSON.stringify(config));
     writeFileSync(path.join(folder, 'alerts.yaml'), groups ? JSON.stringify({ groups }) : shipped('alerts.yaml'));
 
-    const address = `127.0.0.1:${await freePort('127.0.0.1')}`;
+    const address = `127.0.0.1:${await findFreePort('127.0.0.1')}`;
     let log = '';
     this.url = `http://${address}`;
     this.child = spawn(program, [`--web.listen-address=${address}`], {
@@ -59,12 +59,12 @@ export class Prometheus {
     return result.map(({ metric, value }: any) => ({ labels: metric, value: Number(value[1]) }));
   }
 
-  /** The values of a query, by one of its labels. */
+  /** Runs a query, and returns its values keyed by one label. */
   async valuesBy(label: string, expr: string): Promise<Record<string, number>> {
     return Object.fromEntries((await this.query(expr)).map(({ labels, value }) => [labels[label], value]));
   }
 
-  /** Each target's URL with its labels, but for `job` and `instance`. */
+  /** Lists each target's URL and labels, except `job` and `instance`. */
   async targets(): Promise<Record<string, string>[]> {
     const { activeTargets } = await this.get('targets?state=active');
     return activeTargets.map(({ scrapeUrl: url, labels }: any) => {

@@ -10,22 +10,23 @@ import { withLock } from '../../sandbox/lock';
 import { run } from '../../sandbox/process/run';
 import { client } from './client';
 import { eventually } from './eventually';
-import { AGENT, commandLine, type Instance } from './instances';
+import { AGENT, type Instance, readCommandLine } from './instances';
 import { sandboxUnderTest } from './sandbox';
 
 /** The last release, which this build must work with. */
 export const EARLIER_COMMIT = '487e023d29c5b0032759effc880cc386177161db';
 
 export interface Release extends Build {
-  /** The tag of its controller's image. */
+  /** The tag of the release's controller image. */
   readonly version: string;
 }
 
 const hasExamples = (): boolean => existsSync(path.join(sandboxUnderTest().layout.folder, 'has-examples'));
-const manifestOf = (root: string) => JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
+const readPackageJson = (root: string) => JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 
+/** Builds a release from the working tree. */
 export async function buildCheckout(): Promise<Release> {
-  return { ...(await buildPlatform(sandboxUnderTest(), hasExamples())), version: manifestOf(cloneRoot).version };
+  return { ...(await buildPlatform(sandboxUnderTest(), hasExamples())), version: readPackageJson(cloneRoot).version };
 }
 
 /** Builds a commit by its own scripts, with this checkout's dependencies, and gives it a version of its own. */
@@ -41,15 +42,15 @@ export async function buildCommit(commit: string): Promise<Release> {
     await run(['tar', '-xf', archive], { cwd: root });
     symlinkSync(path.join(cloneRoot, 'node_modules'), path.join(root, 'node_modules'));
     const version = `0.0.0-g${commit.slice(0, 7)}`;
-    writeFileSync(path.join(root, 'package.json'), JSON.stringify({ ...manifestOf(root), version }));
+    writeFileSync(path.join(root, 'package.json'), JSON.stringify({ ...readPackageJson(root), version }));
     return { ...(await buildPlatform(sandboxUnderTest(), hasExamples(), root)), version };
   } finally {
     rmSync(root, { recursive: true, force: true });
   }
 }
 
-/** Syncs its CRDs, policies and controller, and waits until no controller of another version is left. */
-export async function install(release: Release): Promise<void> {
+/** Deploys the release's CRDs, policies and controller, and waits until no controller of another version is left. */
+export async function installRelease(release: Release): Promise<void> {
   const sandbox = sandboxUnderTest();
   await withLock(sandbox.layout.folder, () => deployPlatform(sandbox, release));
   await eventually(async () => {
@@ -59,15 +60,15 @@ export async function install(release: Release): Promise<void> {
   });
 }
 
-/** Whether the program that runs in the pod is that release's, byte for byte. */
-export async function runsAgentOf(instance: Instance, { programs }: Release): Promise<boolean> {
+/** Whether the agent that runs in the pod is this release's, byte for byte. */
+export async function isRunningRelease(instance: Instance, { programs }: Release): Promise<boolean> {
   const [pid] = await instance.pids(AGENT);
-  const file = /\S+agent\.js/.exec(commandLine(pid!))![0];
+  const file = /\S+agent\.js/.exec(readCommandLine(pid!))![0];
   return readFileSync(file).equals(programs.get('agent.js')!);
 }
 
 /** Runs that release's command line. */
-export async function howdahOf({ programs }: Release, ...args: string[]): Promise<string> {
+export async function runReleaseCli({ programs }: Release, ...args: string[]): Promise<string> {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-release-'));
   try {
     writeFileSync(path.join(folder, 'howdah.js'), programs.get('howdah.js')!);

@@ -1,6 +1,9 @@
 import type { Database, Route } from './database';
 
-/** Commits these numbers into the table `orders`, and gives a moment just after, as PostgreSQL prints it. */
+/**
+ * Commits the IDs from `from` to `to` into the table `orders`. Returns a time just after the commit, as PostgreSQL
+ * prints it.
+ */
 export async function addOrders(db: Database, from: number, to: number): Promise<string> {
   await db.query(
     `create table if not exists orders (id int primary key); insert into orders select generate_series(${from}, ${to})`,
@@ -8,10 +11,11 @@ export async function addOrders(db: Database, from: number, to: number): Promise
   return (await db.query('select clock_timestamp()::text as now'))[0].now;
 }
 
-export async function ordersOf(db: Database, route?: Route): Promise<number[]> {
+export async function readOrderIds(db: Database, route?: Route): Promise<number[]> {
   return (await db.query('select id from orders order by id', route)).map(({ id }) => id);
 }
 
+/** Returns the numbers from 1 to `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
 
 export const ENCRYPTED = { security: { encryption: { enabled: true } } };

@@ -2,7 +2,10 @@ import { findSandboxUnderTest } from './sandbox';
 
 const sandbox = findSandboxUnderTest();
 
-/** The reason goes into the name, where `skip-reporter.js` finds it. */
+/**
+ * Returns `declare` if the tests can run, and otherwise a version that skips them. The reason goes into their names,
+ * where `skip-reporter.js` finds it.
+ */
 function onlyIf<T extends typeof test | typeof describe>(possible: boolean, declare: T, reason: string): T {
   if (possible) return declare;
   const named =
@@ -14,12 +17,12 @@ function onlyIf<T extends typeof test | typeof describe>(possible: boolean, decl
 
 const NO_SANDBOX = 'they need the sandbox, and KUBECONFIG points at another cluster';
 
-/** `test`, for one that needs the sandbox's faults, audit log or Git repository. Skipped on any other cluster. */
+/** Declares a test that needs the sandbox's faults, audit log or Git repository. It is skipped on any other cluster. */
 export const sandboxOnly = onlyIf(sandbox !== undefined, test, NO_SANDBOX);
 export const describeSandboxOnly = onlyIf(sandbox !== undefined, describe, NO_SANDBOX);
 
 const NOT_ISOLATED = 'they need a sandbox with an isolated network, which takes root and --isolated';
 
-/** `test`, for one that cuts links. Skipped unless the sandbox has an isolated network. */
+/** Declares a test that cuts network links. It is skipped unless the sandbox has an isolated network. */
 export const isolatedOnly = onlyIf(sandbox?.network === 'isolated', test, NOT_ISOLATED);
 export const describeIsolatedOnly = onlyIf(sandbox?.network === 'isolated', describe, NOT_ISOLATED);

@@ -1,4 +1,4 @@
-/** Ends a run of jest with a line for each reason why tests were skipped. `sandbox-only.ts` puts it into their names. */
+/** Prints a line for each reason why tests were skipped. `sandbox-only.ts` puts the reason into the tests' names. */
 module.exports = class SkipReporter {
   onRunComplete(_, { testResults }) {
     const counts = new Map();

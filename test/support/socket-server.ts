@@ -6,7 +6,7 @@ import { runningAsRoot } from '../../sandbox/layout';
 
 const NOBODY = 65534;
 
-/** A throwaway PostgreSQL on a socket of its own, which needs no cluster. */
+/** A temporary PostgreSQL server on its own Unix socket, for tests that need no Kubernetes cluster. */
 export abstract class SocketServer {
   private readonly folder = mkdtempSync('/tmp/howdah-server-');
   protected readonly data = path.join(this.folder, 'data');

@@ -30,27 +30,28 @@ function isValidAt(kind: Kind, path: Path, value: unknown): boolean {
   const { length } = field;
   return !kind
     .validate({ metadata: { name: 'a' }, spec })
-    .some((fault) => fault.field.startsWith(field) && /^($|[.[])/.test(fault.field.slice(length)));
+    .some((error) => error.field.startsWith(field) && /^($|[.[])/.test(error.field.slice(length)));
 }
 
-/** Each field by itself is valid, so that the rules between fields decide. */
-function plausible(kind: Kind, field: FieldSchema, path: Path): fc.Arbitrary<unknown> {
+/** Generates specs in which each field is valid by itself, so that the rules between fields decide the outcome. */
+function arbitraryPlausibleValue(kind: Kind, field: FieldSchema, path: Path): fc.Arbitrary<unknown> {
   const { properties, items, additionalProperties, required = [] } = field;
   if (properties) {
     const children = Object.entries(properties).map(([name, child]) => {
-      const value = plausible(kind, child, [...path, name]);
+      const value = arbitraryPlausibleValue(kind, child, [...path, name]);
       return [name, required.includes(name) ? value : fc.option(value, { nil: undefined, freq: path.length ? 3 : 2 })];
     });
     const any = fc.record(Object.fromEntries(children));
     if (!field['x-kubernetes-validations']) return any;
-    // Fields that exclude each other seldom do so by chance, and each rule on the whole spec makes a valid one rarer.
+    // Random fields seldom satisfy a rule that they exclude each other, and each rule on the whole spec makes a valid
+    // spec rarer. So some of the values are filtered to be valid.
     const valid = any.filter((value) => isValidAt(kind, path, JSON.parse(JSON.stringify(value))));
     return fc.oneof({ arbitrary: valid, weight: path.length > 0 ? 5 : 1 }, any);
   }
-  if (items) return fc.array(plausible(kind, items, [...path, 0]), { maxLength: 1 });
+  if (items) return fc.array(arbitraryPlausibleValue(kind, items, [...path, 0]), { maxLength: 1 });
   if (additionalProperties) {
     const key = fc.constantFrom(...keys.filter((name) => isValidAt(kind, path, { [name]: 'a' })));
-    return fc.dictionary(key, plausible(kind, additionalProperties, [...path, 'a']), { maxKeys: 2 });
+    return fc.dictionary(key, arbitraryPlausibleValue(kind, additionalProperties, [...path, 'a']), { maxKeys: 2 });
   }
   const valid = field.enum ?? candidates(field).filter((value) => isValidAt(kind, path, value));
   // A field that needs a sibling is never valid by itself.
@@ -62,28 +63,28 @@ function candidates({ type }: FieldSchema): unknown[] {
   return samples.filter((value) => types.includes(typeof value));
 }
 
-function slotsOf(value: any): { parent: any; key: string }[] {
+function listSlots(value: any): { parent: any; key: string }[] {
   if (typeof value !== 'object') return [];
-  return Object.keys(value).flatMap((key) => [{ parent: value, key }, ...slotsOf(value[key])]);
+  return Object.keys(value).flatMap((key) => [{ parent: value, key }, ...listSlots(value[key])]);
 }
 
 const mutation = fc.record({
   how: fc.constantFrom('none', 'none', 'replace', 'replace', 'misspell', 'misspell', 'add', 'remove'),
-  // Unbiased, since fast-check would otherwise favour the first few fields.
+  // The choice is unbiased, because fast-check would otherwise favour the first few fields.
   where: fc.noBias(fc.nat()),
   sample: fc.constantFrom(...samples),
   key: fc.constantFrom(...keys),
   character: fc.constantFrom(...'019aZ.-_/:*, \n', ''),
 });
 
-/** Specs that are valid, or one slip away from it. */
-export function specsOf(kind: Kind): fc.Arbitrary<Record<string, unknown>> {
+/** Generates specs that are valid, or one mistake away from valid. */
+export function arbitrarySpecs(kind: Kind): fc.Arbitrary<Record<string, unknown>> {
   return fc
-    .tuple(plausible(kind, kind.specSchema(), []), mutation)
+    .tuple(arbitraryPlausibleValue(kind, kind.specSchema(), []), mutation)
     .map(([given, { how, where, sample, key, character }]) => {
       const spec = JSON.parse(JSON.stringify(given));
       const wanted = how === 'misspell' ? 'string' : how === 'add' ? 'object' : undefined;
-      const slots = slotsOf(spec).filter((slot) => !wanted || typeof slot.parent[slot.key] === wanted);
+      const slots = listSlots(spec).filter((slot) => !wanted || typeof slot.parent[slot.key] === wanted);
       const slot = slots[where % slots.length];
       if (!slot) return spec;
       const old = slot.parent[slot.key];
@@ -99,7 +100,7 @@ export function specsOf(kind: Kind): fc.Arbitrary<Record<string, unknown>> {
 const UNITS = ['', ...'Ki Mi Gi Ti Pi k P kB MB GB TB ms s m h d w'.split(' ')];
 const NINES = Array.from({ length: 15 }, (_, index) => '9'.repeat(15 - index));
 
-/** Each runs from one end of a range inwards, so the first value that a field takes is the furthest that it goes. */
+/** Each scale runs from one end of a range inwards, so the first value that a field accepts is its limit. */
 const SCALES: unknown[][] = [
   ...UNITS.flatMap((unit) => [
     ['0', '0.001', '1', '5', '128', '1000', '5000'].map((amount) => amount + unit),
@@ -112,8 +113,8 @@ const SCALES: unknown[][] = [
   ...['a', '\\"'].map((unit) => [16384, 512, 253, 63, 59, 48, 32].map((size) => unit.repeat(size).slice(0, size))),
 ];
 
-/** Texts that a pattern lets through, and that a stricter reader may not. */
-const ODDITIES = [
+/** Strings that a schema's pattern accepts, but that a stricter parser may reject. */
+const ODD_STRINGS = [
   ...['', '\0', "'\\\n", '\u2028', '12', '18.99', 'A'.repeat(63), `${'a'.repeat(63)}.`.repeat(3) + 'a'.repeat(61)],
   ...['0 0 30 2 *', '0 0 29 2 */7', '0 0 */99 2 1', '59-0/99 23-0 31-1 dec-jan 7-0', '* * * * *'],
   ...['Sun:00:00-Sun:00:00', 'Sat:23:59-Sun:00:00', '0000-01-01T00:00:00+14:59', '9999-12-31 23:59:59.999999-14'],
@@ -121,37 +122,39 @@ const ODDITIES = [
   ...['a:99999', '[:]:1', '::', 's3://a.a', `s3://${'a'.repeat(63)}/${'a'.repeat(955)}`],
 ];
 
-/** The least and the most that a field takes, in each of its units, and the oddest texts. */
-function extremesOf(kind: Kind, field: FieldSchema, path: Path): unknown[] {
+/**
+ * Finds the smallest and largest values that a field accepts in each of its units, and the odd strings that it accepts.
+ */
+function findExtremeValues(kind: Kind, field: FieldSchema, path: Path): unknown[] {
   if (field.enum) return field.enum;
   if (field.type === 'boolean') return [true, false];
   if (field.maximum !== undefined) return [field.minimum, field.maximum];
-  // Far cheaper than validating.
+  // Filtering by the field's pattern first is far cheaper than validating every value.
   const source = /^self\.matches\((".*")\)$/.exec(field['x-kubernetes-validations']?.[0]?.rule ?? '')?.[1];
   const pattern = new RegExp(JSON.parse(source ?? '""').replace('(?i)', ''), 'i');
   const fits = (value: unknown): boolean =>
     (field.type === undefined || (field.type === 'integer') === (typeof value === 'number')) &&
     pattern.test(String(value));
-  const scales = [...SCALES, ...ODDITIES.map((value) => [value])].map((scale) => scale.filter(fits));
+  const scales = [...SCALES, ...ODD_STRINGS.map((value) => [value])].map((scale) => scale.filter(fits));
   const valid = scales.flatMap((scale) => scale.find((value) => isValidAt(kind, path, value)) ?? []);
   // A field that needs a sibling is never valid by itself.
   return valid.length > 0 ? valid : scales.flatMap((scale) => scale.slice(0, 1));
 }
 
-function extreme(kind: Kind, field: FieldSchema, path: Path): fc.Arbitrary<unknown> {
+function arbitraryExtremeValue(kind: Kind, field: FieldSchema, path: Path): fc.Arbitrary<unknown> {
   const { properties, items, additionalProperties, required = [] } = field;
   if (properties) {
     const children = Object.entries(properties).map(([name, child]) => {
-      const value = extreme(kind, child, [...path, name]);
-      // Sections are more common than scalars, but for `standby`, which rules out all of `bootstrap`.
+      const value = arbitraryExtremeValue(kind, child, [...path, name]);
+      // Sections are included more often than scalars, except `standby`, which rules out all of `bootstrap`.
       const freq = child.properties && name !== 'standby' ? 4 : 2;
       return [name, required.includes(name) ? value : fc.option(value, { nil: undefined, freq })];
     });
     return fc.record(Object.fromEntries(children));
   }
-  if (items) return fc.array(extreme(kind, items, [...path, 0]), { maxLength: 2 });
+  if (items) return fc.array(arbitraryExtremeValue(kind, items, [...path, 0]), { maxLength: 2 });
   if (additionalProperties) {
-    const value = extreme(kind, additionalProperties, [...path, 'a']);
+    const value = arbitraryExtremeValue(kind, additionalProperties, [...path, 'a']);
     const full = (each: unknown) =>
       Object.fromEntries(Array.from({ length: Number(field.maxProperties) }, (_, index) => [`a${index}`, each]));
     const few = fc.dictionary(fc.constantFrom('a', 'A', 'a.b', 'a'.repeat(63)), value, { maxKeys: 2 });
@@ -159,20 +162,21 @@ function extreme(kind: Kind, field: FieldSchema, path: Path): fc.Arbitrary<unkno
   }
   // `app` is the one role and database that others can name without declaring it.
   const isReference = ['owner', 'database', 'role'].includes(String(path.at(-1))) && !field.enum;
-  return isReference ? fc.constant('app') : fc.constantFrom(...extremesOf(kind, field, path));
+  return isReference ? fc.constant('app') : fc.constantFrom(...findExtremeValues(kind, field, path));
 }
 
-/** Valid specs whose fields are all at their limits. A field that clashes with another is left out. */
-export function extremeSpecsOf(kind: Kind): fc.Arbitrary<Record<string, unknown>> {
-  return fc.noBias(fc.tuple(extreme(kind, kind.specSchema(), []), fc.nat())).map(([given, choice]) => {
+/** Generates valid specs whose fields are all at their limits. A field that clashes with another is left out. */
+export function arbitraryExtremeSpecs(kind: Kind): fc.Arbitrary<Record<string, unknown>> {
+  return fc.noBias(fc.tuple(arbitraryExtremeValue(kind, kind.specSchema(), []), fc.nat())).map(([given, choice]) => {
     const object = { metadata: { name: 'a' }, spec: JSON.parse(JSON.stringify(given)) };
-    for (let faults = kind.validate(object); faults[0]; faults = kind.validate(object)) {
-      const { field, value } = faults[0];
+    for (let errors = kind.validate(object); errors[0]; errors = kind.validate(object)) {
+      const { field, value } = errors[0];
       const blamed = value === undefined ? parseFieldPath(field).slice(0, -1) : parseFieldPath(field);
-      // Of a section whose fields exclude each other, one field goes at a time.
-      const inner = isRecord(value) && faults[0].problem.startsWith('needs') ? Object.keys(value) : [];
+      // If a section's fields exclude each other, they are removed one at a time.
+      const inner = isRecord(value) && errors[0].problem.startsWith('needs') ? Object.keys(value) : [];
       const path = inner.length > 0 ? [...blamed, inner[choice % inner.length]!] : blamed;
-      const [holder, key]: any[] = [getValueAt(object, path.slice(0, -1)), path.at(-1)];
+      const holder: any = getValueAt(object, path.slice(0, -1));
+      const key: any = path.at(-1);
       if (Array.isArray(holder)) holder.splice(key, 1);
       else delete holder[key];
     }
@@ -180,9 +184,12 @@ export function extremeSpecsOf(kind: Kind): fc.Arbitrary<Record<string, unknown>
   });
 }
 
-/** The path of each scalar that a schema has. `*` stands for any index or key. */
-export function leavesOf({ properties, items, additionalProperties }: FieldSchema, path: string[] = []): string[][] {
-  if (properties) return Object.entries(properties).flatMap(([name, child]) => leavesOf(child, [...path, name]));
+/** Lists the path of each scalar in a schema. `*` stands for any index or key. */
+export function listLeafPaths(
+  { properties, items, additionalProperties }: FieldSchema,
+  path: string[] = [],
+): string[][] {
+  if (properties) return Object.entries(properties).flatMap(([name, child]) => listLeafPaths(child, [...path, name]));
   const inner = items ?? additionalProperties;
-  return inner ? leavesOf(inner, [...path, '*']) : [path];
+  return inner ? listLeafPaths(inner, [...path, '*']) : [path];
 }

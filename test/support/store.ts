@@ -12,17 +12,17 @@ import { kubectlApply } from './kubectl';
 import { sandboxUnderTest } from './sandbox';
 
 export interface StoredObject {
-  /** As `s3://bucket/path`. */
+  /** The object's address, in the form `s3://bucket/path`. */
   readonly url: string;
   readonly etag: string;
   readonly bytes: number;
 }
 
-/** A client of the sandbox's S3 store, which goes by URLs such as `s3://bucket/path`. */
+/** A client of the sandbox's S3 store, which addresses objects by URLs such as `s3://bucket/path`. */
 export class Store {
   constructor(private readonly sandbox: Sandbox = sandboxUnderTest()) {}
 
-  /** Every object below that folder. */
+  /** Lists every object below the folder. */
   async list(folder: string): Promise<StoredObject[]> {
     const { host: bucket, pathname } = new URL(folder.replace(/\/?$/, '/'));
     const found: StoredObject[] = [];
@@ -73,14 +73,14 @@ export class Store {
   }
 
   private async open(method: string, url: string, body: Readable = Readable.from([]), bytes = 0): Promise<Readable> {
-    const { endpoint, ca: authority, accessKeyId, secretAccessKey } = readStoreAccess(this.sandbox);
+    const { endpoint, ca, accessKeyId, secretAccessKey } = readStoreAccess(this.sandbox);
     const path = url.slice('s3:/'.length);
     const unsigned = { 'X-Amz-Content-Sha256': 'UNSIGNED-PAYLOAD', ...(bytes > 0 && { 'Content-Length': bytes }) };
     const { headers } = sign(
       { method, host: new URL(endpoint).host, path, service: 's3', region: STORE_REGION, headers: unsigned },
       { accessKeyId, secretAccessKey },
     );
-    const outgoing = request(endpoint + path, { method, headers, ca: authority, agent: false });
+    const outgoing = request(endpoint + path, { method, headers, ca, agent: false });
     const [response] = (await once(body.pipe(outgoing), 'response')) as [IncomingMessage];
     if ((response.statusCode ?? 500) < 300) return response;
     throw new Error(`${method} ${url}: ${String(await buffer(response))}`);
@@ -92,9 +92,9 @@ export async function giveStoreCredentials(namespace: string): Promise<void> {
   await kubectlApply([storeCredentialsSecret(sandboxUnderTest(), namespace)]);
 }
 
-/** Temporary keys from the sandbox's store, which work only together with their session token. */
-export async function temporaryKeys(): Promise<[id: string, secret: string, token: string]> {
-  const { endpoint, ca: authority, accessKeyId, secretAccessKey } = readStoreAccess(sandboxUnderTest());
+/** Requests temporary keys from the sandbox's store. They work only together with their session token. */
+export async function requestTemporaryKeys(): Promise<[id: string, secret: string, token: string]> {
+  const { endpoint, ca, accessKeyId, secretAccessKey } = readStoreAccess(sandboxUnderTest());
   const body = 'Action=AssumeRole&Version=2011-06-15';
   const unsigned = {
     method: 'POST',
@@ -105,7 +105,7 @@ export async function temporaryKeys(): Promise<[id: string, secret: string, toke
     body,
   };
   const { headers } = sign(unsigned, { accessKeyId, secretAccessKey });
-  const outgoing = request(endpoint, { method: 'POST', headers, ca: authority, agent: false }).end(body);
+  const outgoing = request(endpoint, { method: 'POST', headers, ca, agent: false }).end(body);
   const answer = await text(((await once(outgoing, 'response')) as [IncomingMessage])[0]);
   const field = (name: string): string => new RegExp(`<${name}>(.*?)</`).exec(answer)![1]!;
   return [field('AccessKeyId'), field('SecretAccessKey'), field('SessionToken')];

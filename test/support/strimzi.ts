@@ -26,6 +26,7 @@ export async function synthStrimzi(folder: string, edit = (code: string): string
   return fs.readdirSync(outdir).flatMap((file) => parseManifests(fs.readFileSync(path.join(outdir, file), 'utf8')));
 }
 
+/** Creates a temporary folder under `build/`, where code can import the checkout's dependencies. */
 export function folderInCheckout(prefix: string): string {
   fs.mkdirSync(path.join(cloneRoot, 'build'), { recursive: true });
   return fs.mkdtempSync(path.join(cloneRoot, 'build', `${prefix}-`));

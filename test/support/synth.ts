@@ -54,7 +54,7 @@ export function synthManifests(declare: (app: App) => unknown, Class?: AppClass)
   return Object.values(synthFiles(declare, Class)).flatMap((yaml) => parseManifests(yaml));
 }
 
-/** The databases and tenants of test/examples/. */
+/** Reads the databases and tenants in `test/examples/`. */
 export function exampleManifests(): any[] {
   return Object.values(readFolder(path.join(__dirname, '../examples')))
     .flatMap((yaml) => parseManifests(yaml))

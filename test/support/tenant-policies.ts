@@ -6,9 +6,9 @@ import { sandboxUnderTest } from './sandbox';
 import { deployedController } from './tenants';
 
 /**
- * Puts a plain namespace behind the network policies that the controller gives a tenant, with no quota and no guards.
- * The one thing that it declares is the way to the tests' own address, where they run servers such as a store's proxy.
- * Only an isolated sandbox enforces policies, so on loopback it does nothing.
+ * Gives a plain namespace the network policies of a tenant, but no quota and no guards. The only extra rule allows
+ * egress to the tests' own address, where they run servers such as a proxy to the store. Only an isolated sandbox
+ * enforces policies, so on loopback this does nothing.
  */
 export async function applyTenantPolicies(namespace: string): Promise<void> {
   if (sandboxUnderTest().network !== 'isolated') return;
@@ -17,7 +17,7 @@ export async function applyTenantPolicies(namespace: string): Promise<void> {
     network: { egress: [{ cidr: `${sandboxUnderTest().addresses.clients}/32` }] },
   });
   for (const policy of buildNetworkPolicies(namespace, spec, settings)) {
-    // Without its labels, since no tenant owns it.
+    // The policy's labels are left out, because no tenant owns it.
     await client.create(NetworkPolicy, { metadata: { name: policy.metadata.name, namespace }, spec: policy.spec });
   }
 }

@@ -12,11 +12,12 @@ import { eventually } from './eventually';
 export const Tenants: Resource<Tenant> = tenantKind;
 export const Databases: Resource<Cluster> = clusterKind;
 
+/** Returns a client that impersonates this user. */
 export function clientAs(user: string, ...groups: string[]): KubeClient {
   return client.with({ impersonate: { user, groups } });
 }
 
-/** A cluster administrator who has taken the documented way past the guards. */
+/** A client of a cluster administrator in the break-glass group, which is the documented way past the guards. */
 export const breakGlass = clientAs('on-call', 'system:masters', BREAK_GLASS_GROUP);
 
 export function declareTenant(name: string, spec?: TenantSpec): Promise<Tenant> {
@@ -24,7 +25,7 @@ export function declareTenant(name: string, spec?: TenantSpec): Promise<Tenant> 
 }
 
 /** Declares a tenant, and waits until it can be used. */
-export async function readyTenant(name: string, spec?: TenantSpec): Promise<Tenant> {
+export async function createReadyTenant(name: string, spec?: TenantSpec): Promise<Tenant> {
   await declareTenant(name, spec);
   await eventually(async () =>
     expect(await client.get(ServiceAccount, { namespace: name, name: 'default' })).toBeDefined(),
@@ -32,6 +33,7 @@ export async function readyTenant(name: string, spec?: TenantSpec): Promise<Tena
   return untilCondition(name, 'Ready', { status: 'True' });
 }
 
+/** Waits until a condition of the tenant's latest spec matches, and returns the tenant. */
 export function untilCondition(name: string, type: string, expected: Partial<Condition>): Promise<Tenant> {
   return eventually(async () => {
     const tenant = await client.get(Tenants, { name });
@@ -58,7 +60,8 @@ export async function discardTenants(...names: string[]): Promise<void> {
   }
 }
 
-export function database(namespace: string, name: string, spec: Partial<ClusterSpec> = {}): Cluster {
+/** Builds the manifest of a small cluster, and sends nothing. */
+export function buildClusterManifest(namespace: string, name: string, spec: Partial<ClusterSpec> = {}): Cluster {
   return {
     apiVersion: clusterKind.apiVersion,
     kind: clusterKind.kind,
@@ -80,7 +83,7 @@ export async function can(user: KubeClient, verb: string, resource: string, name
   return review.status.allowed;
 }
 
-/** The settings and pod labels of the controller that is deployed. */
+/** Reads the settings and pod labels of the deployed controller. */
 export async function deployedController(): Promise<{ settings: PlatformSettings; labels?: Record<string, string> }> {
   const deployment = await client.get(Deployment, { namespace: 'howdah-system', name: 'howdah-controller' });
   const { metadata, spec } = deployment!.spec!.template;

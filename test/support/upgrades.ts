@@ -4,11 +4,11 @@ import type { Database } from './database';
 import { eventually } from './eventually';
 import { Instance } from './instances';
 
-/** Two rolling restarts lie around an upgrade. */
-export const PATIENCE = { timeoutMs: 600_000, intervalMs: 250 };
+/** The wait is long, because an upgrade has a rolling restart before it and another after it. */
+export const UPGRADE_WAIT = { timeoutMs: 600_000, intervalMs: 250 };
 
 /** Waits for the upgrade in the status of the latest spec to match, and returns it. */
-export function upgradeStatus(
+export function untilUpgradeStatus(
   db: Database,
   expected: Partial<Record<keyof UpgradeStatus, unknown>>,
 ): Promise<UpgradeStatus> {
@@ -16,34 +16,36 @@ export function upgradeStatus(
     const { metadata, status } = await db.get();
     expect(status).toMatchObject({ observedGeneration: metadata.generation, upgrade: expected });
     return status!.upgrade!;
-  }, PATIENCE);
+  }, UPGRADE_WAIT);
 }
 
+/** Asks the primary for its major version. */
 export async function servedMajor(db: Database): Promise<number> {
   return parseInt((await eventually(() => db.query('show server_version')))[0].server_version);
 }
 
-/** Waits until every pod is an ordinary one of that major again. */
-export function ordinaryPods(db: Database, major: number): Promise<void> {
+/** Waits until every pod runs this major version, without the extra init container of an upgrade. */
+export function untilPodsRunMajor(db: Database, major: number): Promise<void> {
   return eventually(async () => {
-    const [{ spec, status }, pods] = [await db.get(), await db.pods()];
+    const { spec, status } = await db.get();
+    const pods = await db.pods();
     const shapes = pods.map((pod) => [
       pod.spec!.containers[0]!.image!.split(':').at(-1),
       pod.spec!.initContainers!.length,
     ]);
     expect(shapes).toEqual(Array(spec.instances).fill([expect.stringMatching(`^${major}`), 1]));
     expect(findCondition(status?.conditions, 'Progressing')).toMatchObject({ reason: 'Settled' });
-  }, PATIENCE);
+  }, UPGRADE_WAIT);
 }
 
 /** Waits until that attempt of the upgrade has begun its downtime, and returns the instance that runs it. */
-export function upgrader(db: Database, to: number, attempt: number): Promise<Instance> {
+export function untilUpgradeAttempt(db: Database, to: number, attempt: number): Promise<Instance> {
   return eventually(
     async () => {
       const { upgrade } = await db.record();
       expect(upgrade).toMatchObject({ to, attempt });
       return new Instance(db, upgrade!.by.split('/')[0]!);
     },
-    { ...PATIENCE, intervalMs: 100 },
+    { ...UPGRADE_WAIT, intervalMs: 100 },
   );
 }

@@ -8,6 +8,7 @@ import { kubectl } from './kubectl';
 import { sandboxUnderTest } from './sandbox';
 import { untilGone } from './tenants';
 
+/** The custom resource of the example controller. */
 export interface Website extends KubeObject {
   spec: Record<string, unknown>;
   status?: Record<string, any>;
@@ -18,7 +19,7 @@ export const OlderWebsites = { ...Websites, apiVersion: 'cours.example.org/v1alp
 export const WEBSITE_CRD = { name: 'websites.cours.example.org' };
 export const WEBSITE_CONTROLLER = { namespace: 'website-controller', name: 'website-controller' };
 
-/** Gives the sandbox the controller's image. `howdah` is resolved from the folder. */
+/** Bundles the controller into the sandbox, in place of its image. `howdah` is resolved from the folder. */
 export async function bundleWebsiteController(folder: string): Promise<void> {
   const outfile = path.join(sandboxUnderTest().layout.programs, 'website-controller.js');
   await build({ absWorkingDir: folder, entryPoints: ['controller.ts'], outfile, bundle: true, platform: 'node' });
@@ -32,7 +33,7 @@ export function untilControllerReady(): Promise<void> {
   });
 }
 
-/** The CRD goes first, since deleting its objects may take the webhook. */
+/** Removes the controller. The CRD goes first, because deleting its objects may need the controller's webhook. */
 export async function removeWebsiteController(): Promise<void> {
   const { name } = WEBSITE_CONTROLLER;
   await client.delete(CustomResourceDefinition, WEBSITE_CRD);
@@ -49,8 +50,8 @@ export function untilPhase(namespace: string, name: string, phase: string): Prom
   });
 }
 
-/** The page at the Service of a Website, once that is Running. */
-export async function pageOf(namespace: string, name: string): Promise<string> {
+/** Waits until a Website is Running, and fetches the page from its Service. */
+export async function fetchWebsitePage(namespace: string, name: string): Promise<string> {
   await untilPhase(namespace, name, 'Running');
   const { clusterIP, ports } = (await client.get(Service, { namespace, name }))!.spec!;
   const response = await fetch(`http://${clusterIP}:${ports![0]!.port}/`, { headers: { Connection: 'close' } });

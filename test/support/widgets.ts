@@ -10,7 +10,7 @@ export interface Widget extends KubeObject {
   status?: { conditions?: Condition[]; seen?: unknown };
 }
 
-/** A kind for the tests of one file, which no controller in the cluster knows. */
+/** Installs a CRD for the tests of one file. No controller in the cluster knows the kind. */
 export function useWidgets(): Resource<Widget> {
   const group = `${uniqueName('widgets')}.example.com`;
   const resource = namespacedResource<Widget>(`${group}/v1`, 'Widget', 'widgets');

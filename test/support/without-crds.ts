@@ -2,8 +2,8 @@ import type { KubeClient } from '../../kube/client';
 import { DATABASE_GROUP, PLATFORM_GROUP } from '../../lib/api/v1/names';
 
 /**
- * A client that asks for a group which was never installed whenever it means one of Howdah's. So the real API server
- * answers as it does with the CRDs gone, while other tests keep their databases.
+ * Returns a client that replaces Howdah's API groups with a group that was never installed. The real API server then
+ * answers as if the CRDs were gone, while other tests keep their databases.
  */
 export function withoutCrds(client: KubeClient): KubeClient {
   const other = client.with({});

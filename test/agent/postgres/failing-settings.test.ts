@@ -1,7 +1,7 @@
 // Settings that PostgreSQL accepts, and that fail only in recovery or at a promotion.
 import { AgentInstance, QUICKLY } from '../../support/agent-instance';
 import { eventually } from '../../support/eventually';
-import { freePort } from '../../support/free-port';
+import { findFreePort } from '../../support/free-port';
 
 jest.setTimeout(120_000);
 
@@ -53,7 +53,7 @@ test('a setting that fails at the promotion is refused at once, and the earlier 
   // As a standby it starts with the primary's higher value, which proves nothing about the lower one.
   await primary.operate({ kind: 'halt', stop: 'fast' });
   const { startedAt } = await primary.call('facts');
-  await primary.operate({ kind: 'follow', upstream: { ...primary.upstream, port: await freePort('127.0.0.1') } });
+  await primary.operate({ kind: 'follow', upstream: { ...primary.upstream, port: await findFreePort('127.0.0.1') } });
   await eventually(async () => expect((await primary.call('facts')).startedAt).not.toBe(startedAt), QUICKLY);
 
   await expect(primary.takeOver('fast')).rejects.toThrow();

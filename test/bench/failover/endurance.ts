@@ -5,7 +5,7 @@ import { run } from '../../../sandbox/process/run';
 import { longestGap } from '../../chaos/history';
 import type { Database } from '../../support/database';
 import { stopApiServer } from '../../support/faults';
-import { whole } from '../../support/instances';
+import { untilHealthy } from '../../support/instances';
 import { countLost, startClient } from './contender';
 import { howdahContender } from './howdah';
 
@@ -39,7 +39,7 @@ export function watchCpu(): () => number {
 
 async function endure(db: Database, seconds: number, condition: () => Promise<unknown>): Promise<Endured> {
   const contender = await howdahContender(db, 'Howdah');
-  const { term } = await whole(db);
+  const { term } = await untilHealthy(db);
   // Patient, since the question is whether writes fail and not how soon a client gives up. The gap shows stalls.
   const writers = await startClient(contender, 10_000);
   const [since, busy] = [performance.now(), watchCpu()];
@@ -53,7 +53,7 @@ async function endure(db: Database, seconds: number, condition: () => Promise<un
     acknowledged: writers.acknowledgements.length,
     failedWrites: writers.failures.filter(({ at }) => at > since).length,
     lost: await countLost(contender, writers.acknowledgements),
-    elections: (await whole(db)).term - term,
+    elections: (await untilHealthy(db)).term - term,
     longestGapMs: longestGap(writers.acknowledgements, since),
     cpuBusy,
   };

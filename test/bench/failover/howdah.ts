@@ -4,10 +4,10 @@ import { loginOf } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';
 import { eventually } from '../../support/eventually';
-import { narrowTimeout } from '../../support/failover-timeout';
+import { resetFailoverTimeout } from '../../support/failover-timeout';
 import { between, faults } from '../../support/faults';
 import { howdah } from '../../support/howdah';
-import { POSTMASTER, whole } from '../../support/instances';
+import { POSTMASTER, untilHealthy } from '../../support/instances';
 import type { Contender } from './contender';
 
 /**
@@ -23,12 +23,12 @@ export async function howdahContender(db: Database, name: string, { widens = fal
     timeout: `failoverTimeout ${(await db.record()).failoverTimeoutMs! / 1000} s`,
     query: (sql) => db.query(sql),
     async whole() {
-      await whole(db);
-      if (!widens) await narrowTimeout(db);
+      await untilHealthy(db);
+      if (!widens) await resetFailoverTimeout(db);
     },
-    aftermath: () => whole(db),
+    aftermath: () => untilHealthy(db),
     async strike(scenario) {
-      const { primary } = await whole(db);
+      const { primary } = await untilHealthy(db);
       const node = await primary.node();
       switch (scenario) {
         case 'switchover':

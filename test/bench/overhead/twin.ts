@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { primaryHost } from '../../../lib/api/v1/cluster/access-names';
-import { freePort } from '../../support/free-port';
+import { findFreePort } from '../../support/free-port';
 import type { Instance } from '../../support/instances';
 import type { Shell } from '../plain-postgres';
 
@@ -42,7 +42,7 @@ export async function startTwin(primary: Instance, shell: Shell, folder: string)
     `pg_ctl start -D ${name} -l ${name}.log -o "--config-file=${folder}/conf/postgresql.conf ` +
     `-h ${HOST} -p ${port} -k ${folder} --log-directory=log ${options}" || { tail ${name}.log ${name}/log/* >&2; exit 1; }`;
 
-  const address = { host: HOST, port: await freePort(HOST) };
+  const address = { host: HOST, port: await findFreePort(HOST) };
   await shell(`
     mkdir conf
     for file in given.*; do install -m 600 $file conf/\${file#given.}; done
@@ -55,7 +55,7 @@ export async function startTwin(primary: Instance, shell: Shell, folder: string)
   for (const name of standbys) {
     await shell(`
       pg_basebackup -D ${name} -d '${peer(address)} application_name=${name}' -R -C -S ${name} --checkpoint=fast
-      ${start(name, await freePort(HOST), AS_STANDBY)}`);
+      ${start(name, await findFreePort(HOST), AS_STANDBY)}`);
   }
   const ask = (sql: string): string => `psql -XAt '${peer(address)} dbname=postgres' -c "${sql}"`;
   await shell(`until [ "$(${ask(STREAMING)})" = ${standbys.length} ]; do ((SECONDS < 120)); sleep 0.1; done`);

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { clusterKind } from '../../../lib/api/v1/cluster/kind';
 import { KINDS } from '../../../lib/api/v1/kinds';
 import { generateJsonSchemas } from '../../../scripts/generate/json-schemas';
-import { specsOf } from '../../support/spec-arbitraries';
+import { arbitrarySpecs } from '../../support/spec-arbitraries';
 import { exampleManifests, readFolder, smallDatabase } from '../../support/synth';
 
 const parsed = (files: Record<string, string>): Record<string, object> =>
@@ -48,7 +48,7 @@ test.each([
 });
 
 test.each(KINDS)('an editor marks no valid $kind', (kind) => {
-  const manifests = fc.sample(specsOf(kind), { seed: 1, numRuns: 200 }).map((spec) => objectOf(kind, spec));
+  const manifests = fc.sample(arbitrarySpecs(kind), { seed: 1, numRuns: 200 }).map((spec) => objectOf(kind, spec));
   const valid = manifests.filter((manifest) => kind.validate(manifest).length === 0);
   expect(valid.length).toBeGreaterThan(20);
   expect(valid.flatMap((manifest) => faultOf(manifest) ?? [])).toEqual([]);

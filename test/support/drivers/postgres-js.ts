@@ -1,4 +1,4 @@
-// Logs in by the URI in its argument alone, and prints as whom.
+// Logs in with only the URI in its argument, and prints the user and the database.
 import postgres from 'postgres';
 
 async function main(): Promise<void> {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DeadServerDetector } from '../../../../agent/programs/pooler/dead-servers';
-import { freePort } from '../../../support/free-port';
+import { findFreePort } from '../../../support/free-port';
 
 const host = '127.0.0.1';
 
@@ -11,7 +11,7 @@ test('a server that accepts or refuses a connection is not dead, and is asked on
   let accepted = 0;
   const server = createServer((socket) => socket.on('close', () => accepted++).resume());
   await once(server.listen(0, host), 'listening');
-  const [open, closed] = [(server.address() as AddressInfo).port, await freePort(host)];
+  const [open, closed] = [(server.address() as AddressInfo).port, await findFreePort(host)];
   const suspects = [open, open, closed].map((port) => ({ host, port }));
   const detector = new DeadServerDetector(100);
   try {

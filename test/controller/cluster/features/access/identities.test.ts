@@ -10,7 +10,7 @@ import {
 import { buildInstanceSecret, identitiesOf } from '../../../../../controller/cluster/features/access/instance-secret';
 import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { anchorOf, type Identity, type Pace } from '../../../../../controller/cluster/features/access/trust';
-import { type Issued, outsideIssuer } from '../../../../support/issuer';
+import { createExternalCa, type Issued } from '../../../../support/issuer';
 import { DAY_MS, planOf, stored } from './fixtures';
 
 const START = Date.now();
@@ -22,7 +22,7 @@ const verifies = (holder: Identity, shown: Identity): boolean =>
 const supplied = (stringData: Partial<Issued>) => issuedIdentity(planOf(), stored({ stringData }), at(0));
 
 let authority: KeyPair, first: Identities, issued: Identity;
-let issue: Awaited<ReturnType<typeof outsideIssuer>>;
+let issue: Awaited<ReturnType<typeof createExternalCa>>;
 
 /** Through the Secret, as between two runs. No step may leave one side with what the other refuses. */
 async function step(from: Identities, days: number, given: Partial<Signers> & Partial<Pace> = {}) {
@@ -46,7 +46,7 @@ beforeAll(async () => {
   authority = await ensureAuthority(planOf(), {}, at(0));
   const pace = { now: at(0), confirmed: false, published: true, overlapMs: DAY_MS };
   first = await nextIdentities(planOf(), {}, { authority, issued: undefined }, pace);
-  issue = await outsideIssuer('Company');
+  issue = await createExternalCa('Company');
   issued = (await supplied(await issue({ names }))).identity!;
 });
 

@@ -6,7 +6,7 @@ import { externalPassword } from '../../../../../controller/cluster/features/acc
 import type { KubeClient } from '../../../../../kube/client';
 import type { Secret } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
-import { outsideIssuer } from '../../../../support/issuer';
+import { createExternalCa } from '../../../../support/issuer';
 import { planOf, stored } from './fixtures';
 
 const LARGE = 'x'.repeat(600_000);
@@ -61,7 +61,7 @@ describe("cert-manager's Secret", () => {
   const spec = { networking: { issuerRef: { name: 'company' } } };
   const judge = async (data: Record<string, string>) =>
     issuedIdentity(planOf(spec), await watching('db.server', data)(spec), new Date());
-  const issue = async () => (await outsideIssuer('Company'))({ names: ['db-rw.team.svc'] });
+  const issue = async () => (await createExternalCa('Company'))({ names: ['db-rw.team.svc'] });
 
   test('may hold every public CA beside its own', async () => {
     const issued = await issue();
