@@ -8,8 +8,7 @@ import { runAttached } from '../../sandbox/process/run';
 import { openSandbox } from '../../sandbox/settings';
 import { buildSandboxEnvironment } from '../../sandbox/shell';
 import { up } from '../../sandbox/up';
-import { ownSandboxLayout } from '../support/own-sandbox';
-import { findSandboxUnderTest } from '../support/sandbox';
+import { findSandboxUnderTest, ownSandboxLayout } from '../support/sandbox';
 import { progress } from './benchmark';
 import { ensurePatroni } from './failover/patroni-tools';
 

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type Acknowledgement, checkHistory, longestGap } from '../chaos/history';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
-import { queryEachInstance } from '../support/changes';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';
 import { untilHealthy } from '../support/instances';
+import { queryEachInstance } from '../support/rollouts';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 

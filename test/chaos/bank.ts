@@ -2,8 +2,7 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { run } from '../../sandbox/process/run';
-import type { Database } from '../support/database';
-import { preparePgbench } from '../support/pgbench';
+import { type Database, preparePgbench } from '../support/database';
 
 const MEGABYTES_PER_SCALE = 15;
 /** It leaves most of two cores to the faults. */

@@ -3,9 +3,14 @@ import { getErrorMessage } from '../../kube/errors';
 import { getMemberPod } from '../../lib/api/wire/record';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
-import { DEFAULT_FAILOVER_TIMEOUT_MS, resetFailoverTimeout } from '../support/failover-timeout';
 import { faults } from '../support/faults';
-import { type Instance, type Roles, untilHealthy } from '../support/instances';
+import {
+  DEFAULT_FAILOVER_TIMEOUT_MS,
+  type Instance,
+  resetFailoverTimeout,
+  type Roles,
+  untilHealthy,
+} from '../support/instances';
 import type { Acknowledgement } from './history';
 import { type Fault, FAULTS, type Scene, type Undo } from './nemesis';
 import type { Operations } from './operations';

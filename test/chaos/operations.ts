@@ -1,5 +1,5 @@
-import { requestRotation, untilPasswordChanged } from '../support/access';
 import { archiveRow } from '../support/backups';
+import { requestRotation, untilPasswordChanged } from '../support/credentials';
 import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Event, NetworkPolicy, Secret } from '../../kube/resources';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
+import { recordWrites } from '../support/audit';
+import { client } from '../support/client';
 import {
   type Application,
   DENIED,
@@ -14,15 +16,13 @@ import {
   untilPasswordChanged,
   useApplications,
   WRONG_PASSWORD,
-} from '../support/access';
-import { recordWrites } from '../support/audit';
-import { startTimes } from '../support/changes';
-import { client } from '../support/client';
+} from '../support/credentials';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { podToHost, reaches, startIdlePod } from '../support/packets';
+import { startTimes } from '../support/rollouts';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 import { createReadyTenant, declareTenant, discardTenants, untilGone } from '../support/tenants';
 

@@ -2,16 +2,18 @@ import { ConfigMap, Secret } from '../../kube/resources';
 import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import { recordWrites } from '../support/audit';
 import {
+  addOrders,
   archiveRow,
   fetchAgentMetrics,
   fillSegments,
   findMissingSegments,
   listRepositories,
+  readOrderIds,
   specWithBackups,
   StoreProxy,
   untilBackupStatus,
+  upTo,
 } from '../support/backups';
-import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
@@ -21,7 +23,7 @@ import { howdah, runHowdah } from '../support/howdah';
 import { Instance, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
+import { closedWindow } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 

@@ -1,6 +1,5 @@
 import { PersistentVolumeClaim, StatefulSet } from '../../kube/resources';
 import type { Workload } from '../chaos/workload';
-import { closedWindow, openWindow, podUids, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
@@ -8,6 +7,7 @@ import { recordEvents } from '../support/events';
 import { eventually } from '../support/eventually';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { closedWindow, openWindow, podUids, queryEachInstance, startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const db = new Database(useNamespace('changes'), 'db');

@@ -2,14 +2,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Pod } from '../../kube/resources';
-import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { howdah, runHowdah } from '../support/howdah';
-import { actAs } from '../support/kubeconfig';
+import { actAs } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
+import { closedWindow } from '../support/rollouts';
 import { sandboxOnly } from '../support/sandbox-only';
 import { createReadyTenant, discardTenants } from '../support/tenants';
 

@@ -19,12 +19,12 @@ import type { Cluster } from '../../lib/api/v1/cluster/kind';
 import { getMemberPod } from '../../lib/api/wire/record';
 import { run } from '../../sandbox/process/run';
 import { recordWrites } from '../support/audit';
-import { closedWindow, podUids } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
+import { closedWindow, podUids } from '../support/rollouts';
 import { sandboxOnly } from '../support/sandbox-only';
 import { can, clientAs } from '../support/tenants';
 

@@ -168,7 +168,7 @@ describeSandboxOnly('a cluster of three', () => {
     const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
     damaged = true;
     for (const { key } of [primary, ...standbys]) await faults().freezeContainer(key);
-    for (const { pvcKey: claim } of [primary, ...standbys]) await faults().wipeVolume(claim);
+    for (const { pvcKey } of [primary, ...standbys]) await faults().wipeVolume(pvcKey);
     await waits(new Instance(db, 'db-0'), 'NoData', 'will not start empty');
     await expect(db.query('select 1')).rejects.toThrow();
   });

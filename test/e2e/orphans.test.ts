@@ -9,7 +9,7 @@ import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
-import { actAs } from '../support/kubeconfig';
+import { actAs } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
 import { clientAs, createReadyTenant, discardTenants, Tenants, untilGone } from '../support/tenants';
 import { withoutCrds } from '../support/without-crds';

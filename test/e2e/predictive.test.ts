@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { findCondition } from '../../lib/api/schema/conditions';
-import { damagePage } from '../support/damage';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
+import { damagePage } from '../support/faults';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { sandboxOnly } from '../support/sandbox-only';

@@ -1,5 +1,15 @@
 import { Namespace } from '../../kube/resources';
-import { archiveRow, fillSegments, listRepositories, specWithBackups, untilBackupStatus } from '../support/backups';
+import {
+  addOrders,
+  archiveRow,
+  ENCRYPTED,
+  fillSegments,
+  listRepositories,
+  readOrderIds,
+  specWithBackups,
+  untilBackupStatus,
+  upTo,
+} from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -8,7 +18,6 @@ import { Instance } from '../support/instances';
 import { kubectl, kubectlApply, kubectlGet } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { restoreExistingArchives } from '../support/platform-settings';
-import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 import { applyTenantPolicies } from '../support/tenant-policies';

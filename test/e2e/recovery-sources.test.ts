@@ -1,5 +1,13 @@
 import { Pod } from '../../kube/resources';
-import { archiveRow, specWithBackups, untilBackupStatus } from '../support/backups';
+import {
+  addOrders,
+  archiveRow,
+  ENCRYPTED,
+  readOrderIds,
+  specWithBackups,
+  untilBackupStatus,
+  upTo,
+} from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
@@ -8,7 +16,6 @@ import { howdah } from '../support/howdah';
 import { Instance, untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { PLAIN_PASSWORD, PlainServer } from '../support/plain-server';
-import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 

@@ -3,14 +3,17 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PersistentVolumeClaim, Pod } from '../../kube/resources';
 import {
+  addOrders,
   archiveRow,
+  ENCRYPTED,
   fetchAgentMetrics,
   fillSegments,
   listRepositories,
+  readOrderIds,
   specWithBackups,
   untilBackupStatus,
+  upTo,
 } from '../support/backups';
-import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
@@ -20,7 +23,7 @@ import { howdah, runHowdah } from '../support/howdah';
 import { Instance, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { kubectlApply } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
+import { closedWindow } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 

@@ -1,12 +1,12 @@
 import { PersistentVolumeClaim } from '../../kube/resources';
 import { startWorkload } from '../chaos/workload';
+import { addOrders, readOrderIds, upTo } from '../support/backups';
 import { client } from '../support/client';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
 import { assignUserIds, readDataDirOwner } from '../support/user-ids';

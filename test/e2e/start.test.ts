@@ -10,7 +10,7 @@ import { run, shellQuote } from '../../sandbox/process/run';
 import { isAlive, readProcessTree } from '../../sandbox/process/tree';
 import { openSandbox } from '../../sandbox/settings';
 import { eventually } from '../support/eventually';
-import { ownSandboxLayout } from '../support/own-sandbox';
+import { ownSandboxLayout } from '../support/sandbox';
 
 jest.setTimeout(600_000);
 

@@ -12,10 +12,9 @@ import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
-import { installHowdah, packHowdah, Project, publishToGit } from '../support/package';
+import { installHowdah, packHowdah, Project, publishToGit, TeamRepository } from '../support/package';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { parseManifests } from '../support/synth';
-import { TeamRepository } from '../support/team-repository';
 import { Databases, discardTenants, untilGone } from '../support/tenants';
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'howdah-package-'));

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ExtendedKeyUsage } from '@peculiar/x509';
 import { Certificate } from '../../controller/cluster/features/access/issuer';
 import { CustomResourceDefinition } from '../../kube/resources';
+import { recordWrites } from '../support/audit';
+import { client } from '../support/client';
 import {
   type Application,
   fetchServerCertificate,
@@ -11,16 +13,14 @@ import {
   readSecretData,
   reconnectStandby,
   useApplications,
-} from '../support/access';
-import { recordWrites } from '../support/audit';
-import { killController, startTimes } from '../support/changes';
-import { client } from '../support/client';
+} from '../support/credentials';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
+import { type CertificateRequest, createExternalCa, type Issued } from '../support/external-ca';
 import { runHowdah } from '../support/howdah';
-import { type CertificateRequest, createExternalCa, type Issued } from '../support/issuer';
 import { useNamespace } from '../support/namespaces';
 import { untilPoolerSettled } from '../support/pooler';
+import { killController, startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { untilGone } from '../support/tenants';
 

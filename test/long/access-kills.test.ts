@@ -1,5 +1,6 @@
 import { NetworkPolicy, Secret } from '../../kube/resources';
 import { parseStoredLogins } from '../../lib/api/wire/logins';
+import { client } from '../support/client';
 import {
   type Application,
   DENIED,
@@ -10,15 +11,14 @@ import {
   requestRotation,
   untilPasswordChanged,
   useApplications,
-} from '../support/access';
-import { killController } from '../support/changes';
-import { client } from '../support/client';
+} from '../support/credentials';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { between, faults } from '../support/faults';
 import { holdCreation } from '../support/held-writes';
 import { untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
+import { killController } from '../support/rollouts';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 import { createReadyTenant, discardTenants, untilGone } from '../support/tenants';
 

@@ -7,6 +7,7 @@ import {
 } from '../../controller/cluster/features/access/certificates';
 import { buildInstanceSecret, identitiesOf, ledgerOf } from '../../controller/cluster/features/access/instance-secret';
 import { Secret } from '../../kube/resources';
+import { client } from '../support/client';
 import {
   type Application,
   fetchServerCertificate,
@@ -17,13 +18,12 @@ import {
   untilPasswordChanged,
   useApplications,
   WRONG_PASSWORD,
-} from '../support/access';
-import { startTimes } from '../support/changes';
-import { client } from '../support/client';
+} from '../support/credentials';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { useNamespace } from '../support/namespaces';
 import { untilPoolerSettled } from '../support/pooler';
+import { startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const daysAgo = (days: number): Date => new Date(Date.now() - days * 86_400_000);

@@ -1,10 +1,10 @@
 import { table, times } from '../agent/features/advisor/advised-server';
-import { closedWindow } from '../support/changes';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah, runHowdah } from '../support/howdah';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { closedWindow } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 describeSandboxOnly('the index advisor on a running cluster', () => {

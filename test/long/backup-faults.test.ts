@@ -1,10 +1,14 @@
 import { Pod } from '../../kube/resources';
 import {
+  addOrders,
   archiveRow,
+  ENCRYPTED,
   findMissingSegments,
   listRepositories,
+  readOrderIds,
   specWithBackups,
   untilBackupStatus,
+  upTo,
 } from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
@@ -14,7 +18,6 @@ import { faults } from '../support/faults';
 import { howdah } from '../support/howdah';
 import { type Instance, untilHealthy, untilPrimaryReplaced } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, ENCRYPTED, readOrderIds, upTo } from '../support/restores';
 import { sandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 

@@ -1,11 +1,11 @@
 import { type PlatformSettings, resolveCatalogImage } from '../../lib/api/v1/platform/settings';
 import { startWorkload, type Workload } from '../chaos/workload';
-import { closedWindow, formatWindowFrom, podUids, queryEachInstance } from '../support/changes';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { useNamespace } from '../support/namespaces';
 import { changePlatformSettings } from '../support/platform-settings';
+import { closedWindow, formatWindowFrom, podUids, queryEachInstance } from '../support/rollouts';
 import { sandboxOnly } from '../support/sandbox-only';
 
 const namespace = useNamespace('catalog');

@@ -4,7 +4,6 @@ import { PROVISIONER } from '../../sandbox/node/provisioner';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { recordWrites } from '../support/audit';
 import { specWithBackups } from '../support/backups';
-import { killController, podUids, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
@@ -14,6 +13,7 @@ import { runHowdah } from '../support/howdah';
 import { untilHealthy } from '../support/instances';
 import { kubectl, kubectlGet } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
+import { killController, podUids, queryEachInstance, startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 

@@ -1,7 +1,6 @@
 import { Pod } from '../../kube/resources';
 import { getDatabasePort } from '../../lib/api/derive/instances';
 import type { Workload } from '../chaos/workload';
-import { closedWindow, killController, podUids, queryEachInstance, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { expectNoCommitLost, startWorkloadWithCommits } from '../support/commits';
 import { Database } from '../support/database';
@@ -9,6 +8,7 @@ import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { closedWindow, killController, podUids, queryEachInstance, startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const db = new Database(useNamespace('rollout'), 'db');

@@ -1,5 +1,4 @@
 import { Pod } from '../../kube/resources';
-import { closedWindow } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
@@ -7,6 +6,7 @@ import { eventually } from '../support/eventually';
 import { runHowdah } from '../support/howdah';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { closedWindow } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 describeSandboxOnly('a change to an image with another ICU', () => {

@@ -11,8 +11,7 @@ import { defineSandbox, removeSandbox, startCluster } from '../../sandbox/lifecy
 import type { Sandbox } from '../../sandbox/settings';
 import { buildSandboxEnvironment } from '../../sandbox/shell';
 import { eventually } from '../support/eventually';
-import { installHowdah, packHowdah, Project } from '../support/package';
-import { runWorkflowStep } from '../support/team-repository';
+import { installHowdah, packHowdah, Project, runWorkflowStep } from '../support/package';
 
 // This file starts a sandbox of its own, which has Kubernetes and Argo CD and nothing of Howdah.
 

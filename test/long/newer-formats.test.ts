@@ -6,12 +6,12 @@ import { ConfigMap, Lease, Pod, Secret } from '../../kube/resources';
 import { instanceSecretName, PEER_PORT, PEER_SERVER_NAME } from '../../lib/api/wire/instance';
 import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
-import { startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { Instance } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const NEWER = JSON.stringify({ format: 2, of: 'a later release' });

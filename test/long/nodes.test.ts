@@ -198,9 +198,9 @@ describeSandboxOnly('a node that never returns', () => {
   test('never gets the only copy of the data deleted, even after its pod is', async () => {
     expect(await commandsFor(lone, /Its node .* do not delete the claim/)).toEqual([]);
     expect((await lone.get()).status?.phase).toBe('Failed');
-    const { key, pvcKey: claim } = lost.get(lone)!;
+    const { key, pvcKey } = lost.get(lone)!;
     await client.delete(Pod, key, { gracePeriodSeconds: 0 });
-    expect(await commandsFor(lone, /Its volume is on the node .* do not delete the claim/)).toEqual([]);
+    expect(await commandsFor(lone, /Its volume is on the node .* do not delete the pvcKey/)).toEqual([]);
     const kept = await client.get(PersistentVolumeClaim, claim);
     expect([kept?.status?.phase, kept?.metadata.deletionTimestamp]).toEqual(['Bound', undefined]);
   });

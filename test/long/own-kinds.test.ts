@@ -13,11 +13,10 @@ import { client } from '../support/client';
 import { eventually } from '../support/eventually';
 import { kubectl, kubectlApply } from '../support/kubectl';
 import { uniqueName } from '../support/namespaces';
-import { installHowdah, Project, publishToGit } from '../support/package';
+import { installHowdah, Project, publishToGit, TeamRepository } from '../support/package';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { folderInCheckout, importStrimzi, STRIMZI_CRDS, synthStrimzi } from '../support/strimzi';
 import { parseManifests } from '../support/synth';
-import { TeamRepository } from '../support/team-repository';
 import { createReadyTenant, discardTenants } from '../support/tenants';
 import * as website from '../support/website';
 

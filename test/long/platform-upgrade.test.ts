@@ -5,13 +5,15 @@ import { checkHistory } from '../chaos/history';
 import { startWorkload, type Workload } from '../chaos/workload';
 import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
 import {
+  addOrders,
   archiveRow,
   findMissingSegments,
   listRepositories,
+  readOrderIds,
   specWithBackups,
   untilBackupStatus,
+  upTo,
 } from '../support/backups';
-import { closedWindow, openWindow, startTimes } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
@@ -29,7 +31,7 @@ import {
   type Release,
   runReleaseCli,
 } from '../support/releases';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
+import { closedWindow, openWindow, startTimes } from '../support/rollouts';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';

@@ -6,7 +6,6 @@ import path from 'node:path';
 import { Deployment, Event, Pod, Secret, Service } from '../../kube/resources';
 import { rsyslogCommand } from '../../sandbox/syslog';
 import { fetchAgentMetrics } from '../support/backups';
-import { closedWindow, queryEachInstance } from '../support/changes';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
@@ -19,6 +18,7 @@ import { readContainerLog, readSyslogRecords, sendPasswords } from '../support/l
 import { useNamespace } from '../support/namespaces';
 import { PASSWORD } from '../support/password-statements';
 import { PooledWriters, poolerPods, untilPoolerSettled } from '../support/pooler';
+import { closedWindow, queryEachInstance } from '../support/rollouts';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 

@@ -1,6 +1,13 @@
 // Changes of a spec that once cost writes, data or backups.
-import { archiveRow, fetchAgentMetrics, specWithBackups, untilBackupStatus } from '../support/backups';
-import { queryEachInstance, startTimes } from '../support/changes';
+import {
+  addOrders,
+  archiveRow,
+  fetchAgentMetrics,
+  readOrderIds,
+  specWithBackups,
+  untilBackupStatus,
+  upTo,
+} from '../support/backups';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
@@ -8,7 +15,7 @@ import { runHowdah } from '../support/howdah';
 import { Instance, signalAll, untilHealthy } from '../support/instances';
 import { readContainerLog } from '../support/logs';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
+import { queryEachInstance, startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 import { untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';

@@ -1,14 +1,21 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Secret } from '../../kube/resources';
-import { fillSegments, listRepositories, specWithBackups, untilBackupStatus } from '../support/backups';
+import {
+  addOrders,
+  fillSegments,
+  listRepositories,
+  readOrderIds,
+  specWithBackups,
+  untilBackupStatus,
+  upTo,
+} from '../support/backups';
 import { client } from '../support/client';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { Instance, readCommandLine, signalAll } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 

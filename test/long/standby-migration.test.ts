@@ -1,10 +1,10 @@
+import { addOrders, readOrderIds, upTo } from '../support/backups';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
 import { eventually } from '../support/eventually';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
 import { PlainServer } from '../support/plain-server';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 describeSandboxOnly('a move from a server that was set up otherwise', () => {

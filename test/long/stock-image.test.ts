@@ -1,9 +1,9 @@
 import { startWorkload } from '../chaos/workload';
+import { addOrders, readOrderIds, upTo } from '../support/backups';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { sandboxOnly } from '../support/sandbox-only';
 import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
 import { assignUserIds, readDataDirOwner } from '../support/user-ids';

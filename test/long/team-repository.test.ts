@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { installHowdah, packHowdah, Project } from '../support/package';
-import { runWorkflowStep } from '../support/team-repository';
+import { installHowdah, packHowdah, Project, runWorkflowStep } from '../support/package';
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'howdah-package-'));
 let packed: Project;

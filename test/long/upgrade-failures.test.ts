@@ -2,11 +2,11 @@ import { readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startWorkload, type Workload } from '../chaos/workload';
-import { closedWindow, podUids } from '../support/changes';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { closedWindow, podUids } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
 

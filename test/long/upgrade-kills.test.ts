@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { startWorkload, type Workload } from '../chaos/workload';
-import { killController } from '../support/changes';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
@@ -9,6 +8,7 @@ import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
 import { type Instance, untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
+import { killController } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import {
   servedMajor,

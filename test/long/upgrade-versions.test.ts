@@ -1,7 +1,7 @@
+import { addOrders, readOrderIds, upTo } from '../support/backups';
 import { Database } from '../support/database';
 import { untilHealthy } from '../support/instances';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { servedMajor, untilPodsRunMajor, untilUpgradeStatus } from '../support/upgrades';
 

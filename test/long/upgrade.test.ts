@@ -1,12 +1,19 @@
 import { longestGap } from '../chaos/history';
 import { startWorkload } from '../chaos/workload';
-import { archiveRow, listRepositories, specWithBackups, untilBackupStatus } from '../support/backups';
+import {
+  addOrders,
+  archiveRow,
+  listRepositories,
+  readOrderIds,
+  specWithBackups,
+  untilBackupStatus,
+  upTo,
+} from '../support/backups';
 import { expectNoCommitLost } from '../support/commits';
 import { Database } from '../support/database';
 import { listEventMessages } from '../support/events';
 import { runHowdah } from '../support/howdah';
 import { useNamespace } from '../support/namespaces';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { sandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 import { servedMajor, untilPodsRunMajor, untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';

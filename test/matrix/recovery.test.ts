@@ -1,12 +1,11 @@
 import { MAJOR_VERSIONS } from '../../lib/api/v1/versions';
-import { archiveRow, specWithBackups, untilBackupStatus } from '../support/backups';
+import { addOrders, archiveRow, readOrderIds, specWithBackups, untilBackupStatus, upTo } from '../support/backups';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { howdah } from '../support/howdah';
 import { kubectl } from '../support/kubectl';
 import { useNamespace } from '../support/namespaces';
 import { PlainServer } from '../support/plain-server';
-import { addOrders, readOrderIds, upTo } from '../support/restores';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 

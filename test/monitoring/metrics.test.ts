@@ -30,7 +30,7 @@ import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
 import { findMetricNames, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
-import { createExternalCa } from '../support/issuer';
+import { createExternalCa } from '../support/external-ca';
 
 jest.setTimeout(300_000);
 

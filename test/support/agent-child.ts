@@ -15,8 +15,8 @@ import { ensurePostgreSQL, ensureToolkit } from '../../sandbox/tools/catalog';
 import { buildInstanceConfig, planCluster } from '../controller/cluster/decisions';
 import { observed, settings } from '../controller/cluster/fixtures';
 import type { AnyCalls, Message } from './agent-calls';
+import { createExternalCa } from './external-ca';
 import { findFreePort } from './free-port';
-import { createExternalCa } from './issuer';
 
 const NOBODY = 65534;
 export const HOST = '127.0.0.1';

@@ -5,7 +5,7 @@ import type { BackupStatus } from '../../lib/api/v1/cluster/backup';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { storeEndpoint } from '../../sandbox/store';
-import type { Database } from './database';
+import type { Database, Route } from './database';
 import { eventually, type WaitOptions } from './eventually';
 import type { Instance } from './instances';
 import { sandboxUnderTest } from './sandbox';
@@ -137,3 +137,23 @@ export async function fetchAgentMetrics({ db, name }: Instance): Promise<Record<
     [...text.matchAll(/^(\w+)(?:\{.*\})? (\S+)$/gm)].map(([, key, value]) => [key, Number(value)]),
   );
 }
+
+/**
+ * Commits the IDs from `from` to `to` into the table `orders`. Returns a time just after the commit, as PostgreSQL
+ * prints it.
+ */
+export async function addOrders(db: Database, from: number, to: number): Promise<string> {
+  await db.query(
+    `create table if not exists orders (id int primary key); insert into orders select generate_series(${from}, ${to})`,
+  );
+  return (await db.query('select clock_timestamp()::text as now'))[0].now;
+}
+
+export async function readOrderIds(db: Database, route?: Route): Promise<number[]> {
+  return (await db.query('select id from orders order by id', route)).map(({ id }) => id);
+}
+
+/** Returns the numbers from 1 to `count`. */
+export const upTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index + 1);
+
+export const ENCRYPTED = { security: { encryption: { enabled: true } } };

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, type ClientConfig } from 'pg';
 import type { Resource } from '../../kube/objects';
@@ -9,6 +10,7 @@ import { getDatabasePort, parseLeaseRecord } from '../../lib/api/derive/instance
 import { type Condition, findCondition } from '../../lib/api/schema/conditions';
 import { type Cluster, clusterKind, type ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import type { ClusterRecord } from '../../lib/api/wire/record';
+import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
 import { client } from './client';
 import { eventually, type WaitOptions } from './eventually';
 import { findSandboxUnderTest } from './sandbox';
@@ -205,4 +207,13 @@ async function forwardOnce(pod: Pod): Promise<{ host: string; port: number }> {
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   return { host: '127.0.0.1', port: (server.address() as AddressInfo).port };
+}
+
+/** Returns the path of pgbench, and the environment with which it logs in on this route as the role `app`. */
+export async function preparePgbench(db: Database, route: Route): Promise<{ program: string; env: NodeJS.ProcessEnv }> {
+  const [{ host, port }, { username, password, dbname }] = await Promise.all([db.address(route), db.credentials()]);
+  return {
+    program: path.join(await ensurePostgreSQL('16'), 'pgbench'),
+    env: { PGHOST: host, PGPORT: `${port}`, PGUSER: username, PGPASSWORD: password, PGDATABASE: dbname },
+  };
 }

@@ -1,3 +1,6 @@
+import { closeSync, openSync, writeSync } from 'node:fs';
+import path from 'node:path';
+import { PAGE_BYTES } from '../../agent/features/predictive/pages';
 import type { Remote } from '../../sandbox/control-socket';
 import { startApiServer } from '../../sandbox/lifecycle';
 import { connectToNodes, type Cut, type NodeApi, type Party } from '../../sandbox/node/api';
@@ -24,4 +27,17 @@ export function between(one: Party, other: Party): Cut[] {
 export async function stopApiServer(sandbox: Sandbox = sandboxUnderTest()): Promise<() => Promise<void>> {
   await connectToSupervisor(sandbox.layout).stop('api-server');
   return () => startApiServer(sandbox);
+}
+
+/** Overwrites a part of a page, as a failing disk would. */
+export function damagePage(
+  dataDir: string,
+  file: string,
+  block: number,
+  offset = 4000,
+  bytes: Uint8Array = Buffer.from('damage'),
+): void {
+  const descriptor = openSync(path.join(dataDir, file), 'r+');
+  writeSync(descriptor, bytes, 0, bytes.length, block * PAGE_BYTES + offset);
+  closeSync(descriptor);
 }

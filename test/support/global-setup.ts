@@ -1,7 +1,6 @@
 import { openSandbox } from '../../sandbox/settings';
 import { buildSandboxEnvironment } from '../../sandbox/shell';
-import { ownSandboxLayout, runSandboxCommand } from './own-sandbox';
-import { findSandboxUnderTest } from './sandbox';
+import { findSandboxUnderTest, ownSandboxLayout, runSandboxCommand } from './sandbox';
 
 /** Uses the cluster in KUBECONFIG, which must have the platform installed. With none, starts a sandbox. */
 export default async function globalSetup(): Promise<void> {

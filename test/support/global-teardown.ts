@@ -1,5 +1,5 @@
 import { findSandbox } from '../../sandbox/settings';
-import { ownSandboxLayout, runSandboxCommand } from './own-sandbox';
+import { ownSandboxLayout, runSandboxCommand } from './sandbox';
 
 /** Removes the sandbox that `globalSetup` started, if it started one. */
 export default async function globalTeardown(): Promise<void> {

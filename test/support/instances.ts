@@ -2,11 +2,12 @@ import { accessSync, readFileSync, readlinkSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { Client } from 'pg';
-import { PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
+import { Lease, PersistentVolumeClaim, Pod, Secret } from '../../kube/resources';
 import { getPrimaryPod, podNames } from '../../lib/api/derive/instances';
 import { primaryHost } from '../../lib/api/v1/cluster/access-names';
 import { instanceSecretName, STATUS_PORT } from '../../lib/api/wire/instance';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
+import { RECORD_ANNOTATION } from '../../lib/api/wire/record';
 import { volumeFolder } from '../../sandbox/node/provisioner';
 import { client } from './client';
 import type { Database } from './database';
@@ -176,5 +177,25 @@ export function untilPrimaryReplaced({ db, name }: Instance): Promise<Instance> 
     const primary = getPrimaryPod(await db.record());
     if (primary === undefined || primary === name) throw new Error(`${name} has not been replaced.`);
     return new Instance(db, primary);
+  });
+}
+
+export const DEFAULT_FAILOVER_TIMEOUT_MS = 4000;
+
+/**
+ * Resets the failover timeout to its default, after repeated failures have lengthened it. This drops `timeoutFactor`
+ * from the record, as an agent of the first release does, and the primary then returns to the spec's timeout.
+ */
+export async function resetFailoverTimeout(db: Database): Promise<void> {
+  await eventually(async () => {
+    const { metadata } = (await client.get(Lease, db.key))!;
+    const { timeoutFactor, ...record } = JSON.parse(metadata.annotations![RECORD_ANNOTATION]!);
+    if (timeoutFactor !== undefined) {
+      const annotations = { [RECORD_ANNOTATION]: JSON.stringify(record) };
+      await client.patch(Lease, db.key, { metadata: { resourceVersion: metadata.resourceVersion, annotations } });
+    }
+    if (record.failoverTimeoutMs > DEFAULT_FAILOVER_TIMEOUT_MS) {
+      throw new Error(`The timeout is still ${record.failoverTimeoutMs} ms.`);
+    }
   });
 }

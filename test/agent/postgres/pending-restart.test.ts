@@ -13,7 +13,7 @@ import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { buildInstanceConfig, planCluster } from '../../controller/cluster/decisions';
 import { observed, settings } from '../../controller/cluster/fixtures';
 import { eventually } from '../../support/eventually';
-import { createIdleSupervisor } from '../../support/feature-parameters';
+import { createIdleSupervisor } from '../../support/idle-supervisor';
 
 jest.setTimeout(300_000);
 

@@ -25,7 +25,7 @@ import type { Programs } from '../../../agent/upgrade/old-programs';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
-import { createIdleSupervisor } from '../../support/feature-parameters';
+import { createIdleSupervisor } from '../../support/idle-supervisor';
 import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
 
 interface Setup {

@@ -4,10 +4,9 @@ import { loginOf } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';
 import { eventually } from '../../support/eventually';
-import { resetFailoverTimeout } from '../../support/failover-timeout';
 import { between, faults } from '../../support/faults';
 import { howdah } from '../../support/howdah';
-import { POSTMASTER, untilHealthy } from '../../support/instances';
+import { POSTMASTER, resetFailoverTimeout, untilHealthy } from '../../support/instances';
 import type { Contender } from './contender';
 
 /**

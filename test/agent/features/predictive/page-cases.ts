@@ -9,8 +9,8 @@ import { examineReported, scrub, type Scrubbing } from '../../../../agent/featur
 import { signIn } from '../../../../agent/features/predictive/signs';
 import type { Session } from '../../../../agent/postgres/session';
 import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
-import { damagePage } from '../../../support/damage';
 import { eventually } from '../../../support/eventually';
+import { damagePage } from '../../../support/faults';
 import { CheckedServer } from './checked-server';
 
 export function describePages(major: number): void {

@@ -10,7 +10,7 @@ import {
 import { buildInstanceSecret, identitiesOf } from '../../../../../controller/cluster/features/access/instance-secret';
 import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { anchorOf, type Identity, type Pace } from '../../../../../controller/cluster/features/access/trust';
-import { createExternalCa, type Issued } from '../../../../support/issuer';
+import { createExternalCa, type Issued } from '../../../../support/external-ca';
 import { DAY_MS, planOf, stored } from './fixtures';
 
 const START = Date.now();

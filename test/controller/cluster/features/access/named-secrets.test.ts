@@ -6,7 +6,7 @@ import { externalPassword } from '../../../../../controller/cluster/features/acc
 import type { KubeClient } from '../../../../../kube/client';
 import type { Secret } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
-import { createExternalCa } from '../../../../support/issuer';
+import { createExternalCa } from '../../../../support/external-ca';
 import { planOf, stored } from './fixtures';
 
 const LARGE = 'x'.repeat(600_000);
