@@ -1,4 +1,5 @@
 import { getPrimaryPod, type InstanceView } from '../../../../lib/api/derive/instances';
+import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { type Failure, type Observation, reconciliationFailed } from '../../../runtime';
@@ -52,6 +53,11 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     ...VOLUMES.map((volume) => storageFindings(observed, plan, volume)),
     rollout,
   ];
+  // An incomplete plan would give wrong conditions, so the conditions that depend on the plan stay as they were.
+  const kept = hooks.isComplete('plan') ? undefined : cluster.status;
+  // Without a primary, only the plan tells a replica cluster that serves from a cluster that is down.
+  const keptReady = record?.primary ? undefined : findCondition(kept?.conditions, 'Ready');
+  const keptChanges = pause.status || findings.deleting ? undefined : kept?.conditions;
   const ready = { type: 'Ready', ...(sleep?.ready ?? readiness(observed, plan, counted)) };
   const progressing = findings.deleting
     ? { status: true, reason: 'Deleting', message: findings.deleting }
@@ -60,18 +66,22 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
       : withStuckPods(observed, sleep?.progressing ?? progress(observed, plan, counted, changes), now);
   const featureProgress = parts.find((part) => part.progress)?.progress;
   const conditions = [
-    ready,
-    { ...(progressing.status ? progressing : (featureProgress ?? progressing)), type: 'Progressing' },
+    keptReady ?? ready,
+    findCondition(keptChanges, 'Progressing') ?? {
+      ...(progressing.status ? progressing : (featureProgress ?? progressing)),
+      type: 'Progressing',
+    },
     reconciliationFailed(failures),
     pause,
-    changesPending(changes),
+    findCondition(keptChanges, 'ChangesPending') ?? changesPending(changes),
     ...provisioningConditions(observed, plan, counted),
     ...placementConditions(observed),
     ...parts.flatMap((part) => part.conditions ?? []),
   ];
   const needsPerson = counted.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
+  const phase = sleep?.asleep ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending';
   return {
-    phase: sleep?.asleep ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending',
+    phase: (keptReady && kept?.phase) ?? phase,
     observedGeneration: plan.generation,
     ...summarize(cluster.status?.conditions, conditions, plan.generation, now),
     readyInstances: instances.filter((instance) => instance.ready).length,
