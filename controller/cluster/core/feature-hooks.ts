@@ -1,5 +1,13 @@
 import { getErrorMessage } from '../../../kube/errors';
-import type { Failure } from '../../runtime';
+import {
+  combineOutcomes,
+  type Concern,
+  type ConcernsReport,
+  type Failure,
+  type Outcome,
+  ReconcileError,
+} from '../../runtime';
+import { retry } from '../../runtime/outcome';
 import type { ClusterFeature, FeatureRuntime, StepInput } from '../model/feature';
 
 export const FEATURE_FAILED = 'FeatureFailed';
@@ -73,8 +81,24 @@ export class FeatureHooks {
     return this.features.flatMap(({ name }) => this.findFailure(name) ?? []);
   }
 
+  /** Runs one concern for each feature, which fails if a hook of that feature has thrown. */
+  async reportFailures(runConcerns: (concerns: Record<string, Concern>) => Promise<ConcernsReport>): Promise<Outcome> {
+    const concerns = this.features.map(({ name }): [string, Concern] => {
+      const failure = this.findFailure(name);
+      // A feature that works counts as a success, or the circuit breaker would add up failures that are days apart.
+      const concern: Concern = () =>
+        failure ? Promise.reject(new ReconcileError(failure.reason, failure.message)) : Promise.resolve();
+      return [formatFeatureConcern(name), concern];
+    });
+    const { outcome } = await runConcerns(Object.fromEntries(concerns));
+    // An open circuit only sets a timer, which ends the queue's backoff. Hooks are called in every run all the same, so
+    // without the backoff an error whose message varies would write the status, and start another run, without end.
+    const retries = this.listFailures().map(({ reason, message }) => retry(new ReconcileError(reason, message)));
+    return combineOutcomes([outcome, ...retries]);
+  }
+
   /** One failure for all the hooks of this feature that have thrown. */
-  findFailure(name: string): Failure | undefined {
+  private findFailure(name: string): Failure | undefined {
     const messages = this.errors
       .filter(({ feature }) => feature === name)
       .map(({ hook, error }) => `The ${hook} hook of the feature ${name} failed: ${getErrorMessage(error)}`);
@@ -89,6 +113,6 @@ export function mergeParts<T extends object>(parts: readonly Partial<T>[]): Part
 }
 
 /** A feature and a step may share a name. The suffix keeps the circuit breaker from resting one for the other. */
-export function formatFeatureConcern(name: string): string {
+function formatFeatureConcern(name: string): string {
   return `${name}-feature`;
 }

@@ -1,21 +1,13 @@
 import { getErrorMessage } from '../../../kube/errors';
 import type { PlatformSettings } from '../../../lib/api/v1/platform/settings';
-import {
-  again,
-  combineOutcomes,
-  type Concern,
-  type ConcernsReport,
-  done,
-  type Outcome,
-  ReconcileError,
-} from '../../runtime';
+import { again, combineOutcomes, type ConcernsReport, done, type Outcome } from '../../runtime';
 import type { CacheBudget } from '../../runtime/cache-budget';
 import type { View } from '../model/feature';
 import { type ClusterKey, FINALIZER } from '../model/names';
 import type { Observed, Observer } from '../model/observed';
 import type { Run } from '../model/run';
 import { deleteData, reconcileFinalizer } from './deletion';
-import { FeatureHooks, formatFeatureConcern, type StartedFeature } from './feature-hooks';
+import { FeatureHooks, type StartedFeature } from './feature-hooks';
 import { newerFormatFailure } from './formats';
 import { passOnPause } from './instance-config';
 import { reconcileLease } from './lease';
@@ -157,18 +149,11 @@ export class ClusterReconciler {
   }
 
   /** Hands each failure to the runtime as that of a step, which gives it a warning, a metric and another try. */
-  private async reportFeatureErrors(): Promise<Outcome> {
+  private reportFeatureErrors(): Promise<Outcome> {
     const { run, hooks } = this;
     for (const { feature, hook, error } of hooks.errors)
       run.log.error({ feature, hook, err: error }, 'A feature threw');
-    const concerns = hooks.features.map(({ name }): [string, Concern] => {
-      const failure = hooks.findFailure(name);
-      // A feature that works counts as a success, or the circuit breaker would add up failures that are days apart.
-      const concern: Concern = () =>
-        failure ? Promise.reject(new ReconcileError(failure.reason, failure.message)) : Promise.resolve();
-      return [formatFeatureConcern(name), concern];
-    });
-    return (await run.runConcerns(Object.fromEntries(concerns))).outcome;
+    return hooks.reportFailures((concerns) => run.runConcerns(concerns));
   }
 
   private buildView(observed: Observed): View {

@@ -3,6 +3,8 @@ import { FeatureHooks } from '../../../../controller/cluster/core/feature-hooks'
 import { buildPlan } from '../../../../controller/cluster/core/plan';
 import { buildStatus } from '../../../../controller/cluster/core/status';
 import type { View } from '../../../../controller/cluster/model/feature';
+import { CircuitBreaker } from '../../../../controller/runtime/breaker';
+import { runConcerns } from '../../../../controller/runtime/concerns';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { type Changes, claim, NOW, observed, pod, record, settings } from '../fixtures';
@@ -59,4 +61,15 @@ describe('while the plan is incomplete', () => {
     );
     expect(getReason(computeStatus({ status }, 'predictive.plan', 'Waiting.'), 'Progressing')).toBe('Deleting');
   });
+});
+
+test('a failing hook is retried with backoff, even once its circuit is open', async () => {
+  const breaker = new CircuitBreaker({ failures: 1, spanMs: 0, restMs: 60_000 }, () => 0);
+  const report = (broken?: string) =>
+    planRun({}, broken).hooks.reportFailures((concerns) => runConcerns('team/db', concerns, breaker));
+  expect((await report()).kind).toBe('done');
+  expect((await report('audit.plan')).kind).toBe('retry');
+  expect(breaker.openCount).toBe(1);
+  expect((await report('audit.plan')).kind).toBe('retry');
+  expect((await report()).kind).toBe('again');
 });
