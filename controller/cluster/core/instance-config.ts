@@ -11,6 +11,7 @@ import type { Run } from '../model/run';
 import { FEATURE_FAILED, type FeatureHooks, mergeParts } from './feature-hooks';
 import { restartRequest } from './rollout/decide';
 import { announceRestart } from './rollout/reconcile';
+import { canBuildFeatureStatus } from './status';
 
 /** A spec may name sizes above 8 PiB, which agents do not read as whole numbers. To them, that much means no limit. */
 const safeInteger = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
@@ -75,7 +76,9 @@ export function withinSizeLimit(config: InstanceConfig, earlier?: Pick<InstanceC
 export function collectConfigParts(view: View, hooks: FeatureHooks): Partial<InstanceConfig> {
   const getOrder = ({ configOrder = Number.MAX_SAFE_INTEGER }: ClusterFeature): number => configOrder;
   const features = hooks.features.toSorted((a, b) => getOrder(a) - getOrder(b));
-  return mergeParts(hooks.collect('instanceConfig', (feature) => feature.instanceConfig?.(view), features));
+  const buildPart = (feature: ClusterFeature): Partial<InstanceConfig> | undefined =>
+    feature.instanceConfig?.({ ...view, canBuildStatus: () => canBuildFeatureStatus(view, feature, hooks) });
+  return mergeParts(hooks.collect('instanceConfig', buildPart, features));
 }
 
 export function assembleInstanceConfig({ observed, plan, now }: View, parts: Partial<InstanceConfig>): InstanceConfig {

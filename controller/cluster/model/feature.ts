@@ -39,7 +39,7 @@ export interface ClusterFeature<Result extends object = object> {
   /** The ports that it adds to the headless Service. It must go by the spec alone. */
   headlessPorts?(spec: ResolvedClusterSpec): ServicePort[];
   /** Its part of `instance.json`. */
-  instanceConfig?(view: View): Partial<InstanceConfig>;
+  instanceConfig?(view: ConfigView): Partial<InstanceConfig>;
   /** What changes in `instance.json` while the cluster is paused. `stored` is undefined if that has to be made anew. */
   pausedConfig?(view: View, stored: InstanceConfig | undefined): Partial<InstanceConfig>;
   status?(view: StatusView, result: Partial<Result>): StatusPart;
@@ -79,6 +79,11 @@ export interface View {
   readonly plan: Plan;
   readonly settings: PlatformSettings;
   readonly now: Date;
+}
+
+export interface ConfigView extends View {
+  /** Tries the feature's own `status` hook. An order that the status must record may go out only if this is true. */
+  readonly canBuildStatus: () => boolean;
 }
 
 export interface PodTemplate {

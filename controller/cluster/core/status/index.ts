@@ -9,7 +9,7 @@ import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
 import { reachedSize, VOLUMES } from '../../model/volumes';
-import { FEATURE_FAILED, type FeatureHooks, mergeParts } from '../feature-hooks';
+import { FEATURE_FAILED, type FeatureHooks, mergeParts, type StartedFeature } from '../feature-hooks';
 import { hibernation } from '../hibernation';
 import { catalogEntry } from '../plan';
 import { rolloutFindings } from '../rollout/status';
@@ -31,13 +31,11 @@ export interface Findings {
 export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks): ClusterStatus {
   const { observed, plan, now } = view;
   const { cluster, record } = observed;
-  const { creationFailure } = findings;
-  const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
-  const counted = countedInstances(plan, instances);
-  const primary = instances.find(({ name }) => name === getPrimaryPod(record));
   const rollout = rolloutFindings(observed, plan, now);
-  const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
-  const parts = collectStatusParts({ ...view, instances, primary, creationFailure, isRollingOut }, hooks);
+  const statusView = buildStatusView(view, rollout, findings.creationFailure);
+  const { instances } = statusView;
+  const counted = countedInstances(plan, instances);
+  const parts = collectStatusParts(statusView, hooks);
 
   const failures = [
     ...findings.failures,
@@ -98,6 +96,26 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     ...mergeParts(parts.map((part) => part.status ?? {})),
     ...(!hooks.isComplete('plan') && pickFields(cluster.status, PLANNED_FIELDS)),
   };
+}
+
+/** Calls a feature's `status` hook ahead of time, only to learn whether the hook throws. */
+export function canBuildFeatureStatus(view: View, feature: StartedFeature, hooks: FeatureHooks): boolean {
+  const rollout = rolloutFindings(view.observed, view.plan, view.now);
+  const statusView = { ...buildStatusView(view, rollout, undefined), busyFeatures: [] };
+  hooks.call(feature, 'status', () => feature.status?.(statusView, hooks.getResult(feature)));
+  return !hooks.hasFailed(feature.name, 'status');
+}
+
+function buildStatusView(
+  view: View,
+  rollout: ReturnType<typeof rolloutFindings>,
+  creationFailure: string | undefined,
+): Omit<StatusView, 'busyFeatures'> {
+  const { observed, plan, now } = view;
+  const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
+  const primary = instances.find(({ name }) => name === getPrimaryPod(observed.record));
+  const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
+  return { ...view, instances, primary, creationFailure, isRollingOut };
 }
 
 /** Later plans go by these fields, so a plan that lacks a feature's part must not change them. */

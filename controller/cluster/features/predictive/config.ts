@@ -49,6 +49,7 @@ export function predictiveConfigOf(
   observed: Observed,
   plan: Plan,
   now: Date,
+  canBuildStatus = (): boolean => true,
 ): Pick<InstanceConfig, 'predictive' | 'draining'> {
   const { predictive, scrubSchedule = predictive ? DEFAULT_SCRUB_SCHEDULE : undefined } = plan.spec.maintenance;
   if (scrubSchedule === undefined) return { draining: plan.draining };
@@ -56,5 +57,7 @@ export function predictiveConfigOf(
   // Not the recorded primary, also during an election: it would hand over again at once if it won, past the rules here.
   const leaders = [observed.record?.primary, observed.record?.candidate].map((id) => id && getMemberPod(id));
   const avoided = predictive ? suspects.map(({ instance }) => instance).filter((name) => !leaders.includes(name)) : [];
-  return { predictive: { scrubSchedule, ...remedy?.orders }, draining: [...new Set([...plan.draining, ...avoided])] };
+  // The status records the suspects and the last switchover. Without it no cool-down applies, and orders could repeat.
+  const orders = remedy?.orders && canBuildStatus() ? remedy.orders : undefined;
+  return { predictive: { scrubSchedule, ...orders }, draining: [...new Set([...plan.draining, ...avoided])] };
 }

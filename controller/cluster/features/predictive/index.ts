@@ -24,8 +24,8 @@ export const predictiveFeature: ClusterFeature = {
     // The agents forecast the data volume alone.
     return { ...grown, growTo: { [DATA_VOLUME.name]: plannedGrowth(observed, { ...plan, ...grown }, now)?.size } };
   },
-  instanceConfig: ({ observed, plan, now }) => ({
-    ...predictiveConfigOf(observed, plan, now),
+  instanceConfig: ({ observed, plan, now, canBuildStatus }) => ({
+    ...predictiveConfigOf(observed, plan, now, canBuildStatus),
     storageFixed: isStorageFixed(observed, plan) || undefined,
   }),
   // A pause withdraws every order. A configuration that is made anew during a pause has no part of this feature.

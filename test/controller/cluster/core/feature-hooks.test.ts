@@ -1,5 +1,6 @@
 import { FEATURES } from '../../../../controller/cluster';
 import { FeatureHooks } from '../../../../controller/cluster/core/feature-hooks';
+import { collectConfigParts } from '../../../../controller/cluster/core/instance-config';
 import { buildPlan } from '../../../../controller/cluster/core/plan';
 import { buildStatus } from '../../../../controller/cluster/core/status';
 import type { View } from '../../../../controller/cluster/model/feature';
@@ -72,4 +73,16 @@ test('a failing hook is retried with backoff, even once its circuit is open', as
   expect(breaker.openCount).toBe(1);
   expect((await report('audit.plan')).kind).toBe('retry');
   expect((await report()).kind).toBe('again');
+});
+
+test('no switchover is ordered while the status cannot record it', () => {
+  const damage = { since: NOW.toISOString(), message: 'Block 1 is damaged.' };
+  const pods = [pod(0, { predictive: { damage } }), pod(1, { lagBytes: 0 }), pod(2, { lagBytes: 0 })];
+  const buildConfig = (broken?: string) => {
+    const { view, hooks } = planRun({ pods, spec: { maintenance: { predictive: true } } }, broken);
+    return collectConfigParts(view, hooks).predictive;
+  };
+  expect(buildConfig()?.move).toEqual({ term: 2, to: 'db-1' });
+  expect(buildConfig('audit.status')).toEqual(buildConfig());
+  expect(buildConfig('predictive.status')).toEqual({ scrubSchedule: expect.any(String) });
 });
