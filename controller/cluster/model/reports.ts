@@ -27,6 +27,11 @@ export function getInstanceView(name: string, pod: Pod | undefined, record: Clus
   return view;
 }
 
+/** Whether the agent reports that this feature has failed. The feature's part of the report may then be missing. */
+export function hasFeatureFailed(report: InstanceReport | undefined, feature: string): boolean {
+  return report?.failedFeatures?.some(({ name }) => name === feature) ?? false;
+}
+
 export interface Witness {
   readonly name: string;
   readonly report: InstanceReport | undefined;
@@ -53,7 +58,8 @@ export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, c
 /** What its agent has found. A new pod clears nothing until that has looked. */
 export function faultsOf({ name: instance, report, said }: Witness, before: readonly Suspect[]): Suspect[] {
   if (!said) {
-    const looking = !report || ['Starting', 'Upgrading'].includes(report.state);
+    const looking =
+      !report || ['Starting', 'Upgrading'].includes(report.state) || hasFeatureFailed(report, 'predictive');
     return looking ? before.filter((suspect) => suspect.instance === instance) : [];
   }
   const { damage, ioErrors } = said;

@@ -7,6 +7,7 @@ import type { AuditConfig, AuditReport } from '../../../../lib/api/wire/audit';
 import type { ConditionState, Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
+import { hasFeatureFailed } from '../../model/reports';
 import { buildConditionEvent, withOrder } from '../../model/status';
 
 /** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
@@ -40,7 +41,11 @@ export function auditFindings(
     destination: plan.audit.syslogAddress ?? 'stdout',
     dropped: reporting.reduce((sum, { dropped }) => sum + dropped, 0),
   };
-  const verdict = misaddressed(plan) ?? undelivered(plan, reporting) ?? recording(leading, status.destination);
+  const verdict =
+    misaddressed(plan) ??
+    undelivered(plan, reporting) ??
+    findFailedAgent(instances) ??
+    recording(leading, status.destination);
   return { status, conditions: [{ type: AUDITING, ...verdict }] };
 }
 
@@ -72,6 +77,14 @@ function undelivered(
     `${failing.name} cannot send to ${audit?.syslogAddress}: ${failing.error}. Records wait in a buffer, and go to ` +
     `stdout once that is full. Check that the receiver takes syslog over TCP${policy}.`;
   return { status: false, reason: 'SyslogUnreachable', message };
+}
+
+/** The reports of the other instances must not pass for that of an agent whose audit log has never started. */
+function findFailedAgent(instances: readonly InstanceView[]): ConditionState | undefined {
+  const failed = instances.find(({ report }) => !report?.audit && hasFeatureFailed(report, 'audit'));
+  return (
+    failed && { status: false, reason: 'Starting', message: `${failed.name} has not reported on its audit log yet.` }
+  );
 }
 
 function recording(report: AuditReport | undefined, destination: string): ConditionState {

@@ -11,7 +11,7 @@ import type { PredictiveReport } from '../../../../lib/api/wire/predictive';
 import { again, done, type Observation, type Outcome } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { getPodReport, type Witness, witnesses } from '../../model/reports';
+import { getPodReport, hasFeatureFailed, type Witness, witnesses } from '../../model/reports';
 import type { Transition } from '../../model/status';
 import { assess } from './config';
 import { outOfMemory, recentKills, volumeFull } from './exhaustion';
@@ -36,7 +36,7 @@ export function predictiveFindings(observed: Observed, plan: Plan, now: Date): P
   const wraparound = all.find(({ name }) => name === primary)?.said?.wraparound;
   const fullest = fullestVolume(observed, plan, now);
   const verdicts: Record<Type, Verdict | undefined> = {
-    VolumeFull: volumeFull(observed, all),
+    VolumeFull: volumeFull(observed, all) ?? findUncheckedVolumeFull(observed, all),
     OutOfMemory: outOfMemory([...observed.pods, ...observed.pooler.pods], now),
     VolumeFilling: volumeFilling(observed, plan, now),
     WraparoundAhead: wraparoundAhead(wraparound, now),
@@ -60,6 +60,16 @@ export function predictiveFindings(observed: Observed, plan: Plan, now: Date): P
       lastMove: moves ? { from: primary, term, at: timestamp(now) } : lastMove,
     },
   };
+}
+
+/** Returns the earlier `VolumeFull`, if it names an instance whose agent has failed to check its volume since. */
+function findUncheckedVolumeFull({ cluster }: Observed, all: readonly Witness[]): Verdict | undefined {
+  const earlier = findCondition(cluster.status?.conditions, 'VolumeFull');
+  const isUnchecked = all.some(
+    ({ name, report, said }) =>
+      !said && hasFeatureFailed(report, 'predictive') && earlier?.message.includes(` ${name} `),
+  );
+  return earlier && isUnchecked ? { reason: earlier.reason, message: earlier.message } : undefined;
 }
 
 function forecastOf(volume: FullestVolume): NonNullable<ClusterStatus['forecast']>['disk'] {

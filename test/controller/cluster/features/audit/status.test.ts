@@ -49,6 +49,18 @@ test("drops are summed, and the method is the primary's", () => {
   expect(status).toEqual({ method: 'pgaudit', statements: 'ddl, write', destination: 'platform:514', dropped: 5 });
 });
 
+test("a standby's report does not hide that the primary's audit log has failed to start", () => {
+  const plan = planCluster(observed({ spec: { security: { audit: { enabled: true } } } }), settings);
+  const pods = [
+    pod(0, { failedFeatures: [{ name: 'audit', message: 'Broken.' }] }),
+    pod(1, { audit: { method: 'pgaudit', statements: 'ddl', awaitsRestart: false, dropped: 0 } }),
+  ];
+  const views = pods.map((each) => buildInstanceView(each.metadata.name, each, record()));
+  expect(auditFindings(plan, views).conditions).toMatchObject([
+    { status: false, message: expect.stringContaining('db-0') },
+  ]);
+});
+
 test('with no audit log, status says nothing of one', () => {
   expect(findings({ enabled: false }, [{}])).toEqual({ conditions: [] });
 });

@@ -14,6 +14,9 @@ const SOUND: Said = {};
 const DAMAGED: Said = { damage };
 const FAILING: Said = { ioErrors: { since: ago(1), message: 'Input/output error' } };
 const SLOW: Said = { syncMs: 200 };
+const CHECK_FAILED: Said = {
+  report: { predictive: undefined, failedFeatures: [{ name: 'predictive', message: 'Broken.' }] },
+};
 const verifiedFor = (name: string): Said => ({ verified: `${name} ${damage.since}` });
 const doing = (state: string, said: Said = {}): Said => ({ ...said, report: { state, ready: false } });
 
@@ -49,6 +52,7 @@ test.each<[string, Said[], Changes, string[]]>([
     wasSlow,
     ['db-1 SlowDisk'],
   ],
+  ["its agent's check failed before it reported", [SOUND, CHECK_FAILED], wasSlow, ['db-1 SlowDisk']],
 ])('the suspects when %s', (_, instances, changes, expected) => {
   const { suspects } = assess(...cluster(instances, changes));
   expect(suspects.map(({ instance, reason }) => `${instance} ${reason}`)).toEqual(expected);
@@ -136,6 +140,14 @@ test('each step is an event, once', () => {
     .map((status, index) => predictiveTransitions(course[index], status).map(({ reason }) => reason));
   expect(events).toEqual([['InstanceSuspect', 'MovingPrimary'], [], ['SuspicionCleared']]);
   expect(course[1]?.lastMove).toMatchObject({ from: 'db-0', term: 2 });
+});
+
+test('a full volume counts as full until its agent has checked it again', () => {
+  const status = statusOf([SOUND, { shortage: 'Full' }]);
+  const isFull = (instances: Said[]) =>
+    statusOf(instances, { status }).conditions!.some(({ type }) => type === 'VolumeFull');
+  expect(isFull([SOUND, CHECK_FAILED])).toBe(true);
+  expect(isFull([CHECK_FAILED, SOUND])).toBe(false);
 });
 
 const runsOut = (days: number, overdue: boolean): Said => ({
