@@ -31,7 +31,7 @@ const getReason = (status: ClusterStatus, type: string) => findCondition(status.
 
 describe('while the plan is incomplete', () => {
   test('a replica cluster stays ready', () => {
-    const report = { role: 'standby', following: { reason: 'Following', message: 'It follows.' } } as const;
+    const report = { role: 'standby', following: { source: 'source', reason: 'Following', message: '' } } as const;
     const replica: Changes = {
       spec: { standby: { host: 'source', credentialsSecret: 'source' } },
       record: record({ primary: null }),
