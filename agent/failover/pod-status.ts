@@ -8,9 +8,9 @@ import { ROLE_LABEL } from '../../lib/api/wire/instance';
 import { type InstanceReport, REPORT_ANNOTATION } from '../../lib/api/wire/instance-report';
 import { getMemberPod } from '../../lib/api/wire/record';
 import { type Log, sparingWarner } from '../runtime/log';
+import { recordOf } from './protocol/record';
 import type { State } from './protocol/state';
 import { timeoutInForce } from './protocol/timing';
-import { recordOf } from './protocol/view';
 
 const INTERVAL_MS = 500;
 const MIB = 2 ** 20;

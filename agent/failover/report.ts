@@ -1,8 +1,8 @@
 import { FORMAT_TOO_NEW } from '../../lib/api/schema/stored-format';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ServerFacts } from '../postgres/instance-reconciler';
+import { recordOf } from './protocol/record';
 import type { State } from './protocol/state';
-import { recordOf } from './protocol/view';
 
 export function startingReport(message: string): InstanceReport {
   const idle = { role: 'none', ready: false, stuck: false, term: 0, generation: 0 } as const;

@@ -3,8 +3,10 @@ import type { KubeClient } from '../../kube/client';
 import { isConflict } from '../../kube/errors';
 import { Service } from '../../kube/resources';
 import { backoffDelay, hedged, PATIENT_TIMEOUT_MS } from '../../kube/retry';
+import { SERVICE_LAG_MS } from '../../lib/api/derive/pod-termination';
 import { clusterChildNames } from '../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Environment } from '../runtime/environment';
 import { type Log, sparingWarner } from '../runtime/log';
 
@@ -47,4 +49,16 @@ export async function routeWrites(
       await sleep(backoffDelay(failures, { initialMs: 20, maxMs: 2000 }));
     }
   }
+}
+
+const POLL_MS = 50;
+
+/**
+ * Resolves when an instance whose pod is ending may stop. A standby serves on until every node has taken it out of the
+ * read-only Service, or else new clients would be refused. A primary does not wait, since it has to hand over.
+ */
+export async function leaveReadOnlyService(report: () => Pick<InstanceReport, 'role' | 'ready'>): Promise<void> {
+  const until = performance.now() + SERVICE_LAG_MS;
+  const servesReads = (): boolean => report().role === 'standby' && report().ready;
+  while (servesReads() && performance.now() < until) await sleep(POLL_MS);
 }

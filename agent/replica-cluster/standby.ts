@@ -8,7 +8,7 @@ import type { ClusterRecord } from '../../lib/api/wire/record';
 import { describeSource, type StandbyConfig } from '../../lib/api/wire/sources';
 import { RecordStore } from '../failover/lease';
 import type { Position } from '../failover/protocol/messages';
-import { recordOf } from '../failover/protocol/view';
+import { recordOf } from '../failover/protocol/record';
 import { startingReport } from '../failover/report';
 import type { Instance } from '../postgres/instance';
 import type { ServerFacts } from '../postgres/instance-reconciler';

@@ -3,7 +3,7 @@ import { isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { RecordStore } from '../failover/lease';
-import { recordOf } from '../failover/protocol/view';
+import { recordOf } from '../failover/protocol/record';
 import { type Log, sparingWarner } from '../runtime/log';
 
 const FIRST_REQUEST_MS = 5000;

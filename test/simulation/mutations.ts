@@ -18,7 +18,7 @@ const RULES_OF_THE_FIRST_RELEASE: Mutation[] = [
     from: 'betterInformed(copy, newest)',
     to: 'copy.revision > newest.revision ? copy : newest',
   },
-  { file: 'election.ts', from: 'position.timeline > record.lastTimeline', to: 'false' },
+  { file: 'election-rules.ts', from: 'position.timeline > record.lastTimeline', to: 'false' },
   { file: 'following.ts', from: 'data.position.timeline > record.lastTimeline', to: 'false' },
 ];
 
@@ -26,7 +26,7 @@ const RULES_OF_THE_FIRST_RELEASE: Mutation[] = [
 export const SABOTAGES: readonly Sabotage[] = [
   {
     name: 'the quorum rule',
-    mutations: [{ file: 'election.ts', from: 'length >= promisesNeeded(record)', to: 'length >= 0' }],
+    mutations: [{ file: 'election-rules.ts', from: 'length >= promisesNeeded(record)', to: 'length >= 0' }],
     breaks: 'I1',
     from: 1,
   },
@@ -53,7 +53,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'maxLag',
-    mutations: [{ file: 'election.ts', from: 'published - shared <= maxLagBytes', to: 'true' }],
+    mutations: [{ file: 'election-rules.ts', from: 'published - shared <= maxLagBytes', to: 'true' }],
     breaks: 'I2',
     from: 1,
   },
@@ -65,7 +65,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'forgetting the answers of a member that has left',
-    mutations: [{ file: 'absorb.ts', from: 'isAdmitted(after, id)', to: 'true' }],
+    mutations: [{ file: 'apply-input.ts', from: 'isAdmitted(after, id)', to: 'true' }],
     breaks: 'stability',
     from: 405,
   },
@@ -101,19 +101,19 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'widening the timeout',
-    mutations: [{ file: 'widening.ts', from: 'return repeated &&', to: 'return false &&' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'return repeated &&', to: 'return false &&' }],
     breaks: 'liveness',
     from: 1,
   },
   {
     name: 'narrowing the timeout again',
-    mutations: [{ file: 'widening.ts', from: 'turn.due(narrowAt)', to: 'false' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'turn.due(narrowAt)', to: 'false' }],
     breaks: 'liveness',
     from: 1,
   },
   {
     name: 'keeping the timeout wide while heartbeats are late',
-    mutations: [{ file: 'widening.ts', from: 'heartbeatLate || apiServerSlow', to: 'apiServerSlow' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'heartbeatLate || apiServerSlow', to: 'apiServerSlow' }],
     breaks: 'liveness',
     from: 1,
   },
@@ -137,7 +137,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'copying anew after rival primaries',
-    mutations: [{ file: 'view.ts', from: 'record.mustCopy?.includes(id) ?? false', to: 'false' }],
+    mutations: [{ file: 'record.ts', from: 'record.mustCopy?.includes(id) ?? false', to: 'false' }],
     breaks: 'liveness',
     from: 893,
   },

@@ -1,10 +1,10 @@
 import type { Command, CommandResult } from '../../../lib/api/wire/commands';
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import { startHandover, successors } from './handover';
+import { replicationOf } from './leader-state';
 import { isForeign } from './membership';
-import { replicationOf } from './replication';
-import type { Turn } from './turn';
-import { recordOf } from './view';
+import { recordOf } from './record';
+import type { Turn } from './step-context';
 
 const accept = (message: string): CommandResult => ({ accepted: true, message });
 const refuse = (message: string): CommandResult => ({ accepted: false, message });

@@ -1,13 +1,13 @@
 import { type ClusterRecord, getMemberPod, parsePodOrdinal } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome } from '../../../lib/api/wire/upgrade';
-import { byPreference, isSafe, promisesNeeded } from './election';
+import { byPreference, isSafe, promisesNeeded } from './election-rules';
 import type { Data } from './io';
 import type { Pledge } from './messages';
 import { wantedK } from './quorum';
+import { mustCopy, recordOf } from './record';
+import { podList, type Turn } from './step-context';
+import { chooseTimeoutToClaim, countRecentMisses, widestTimeout } from './timeout-widening';
 import { FAILURE_MEMORY_MS, retryTime, timingOf } from './timing';
-import { podList, type Turn } from './turn';
-import { mustCopy, recordOf } from './view';
-import { chooseTimeoutToClaim, countRecentMisses, widestTimeout } from './widening';
 
 /** How long a peer may take to restart as the new major version, before the wait for it is called a fault. */
 const UPGRADE_RESTART_MS = 60_000;

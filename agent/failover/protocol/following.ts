@@ -2,9 +2,9 @@ import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../li
 import { NO_DATA } from './electing';
 import type { Data, Upstream } from './io';
 import type { Source } from './messages';
+import { isAdmitted, mustCopy } from './record';
+import type { Turn } from './step-context';
 import { retryTime } from './timing';
-import type { Turn } from './turn';
-import { isAdmitted, mustCopy } from './view';
 import { senderName, sharedWith } from './wal';
 
 const MAX_REWINDS = 3;

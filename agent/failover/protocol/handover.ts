@@ -1,8 +1,7 @@
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
-import { changeDuty, writeAsLeader } from './office';
-import type { Replication } from './replication';
+import { changeDuty, type Replication, writeAsLeader } from './leader-state';
 import type { Handover, Leading } from './state';
-import type { Turn } from './turn';
+import type { Turn } from './step-context';
 
 /** Writes pause while the successor replays what it has not yet. */
 const MAX_REPLAY_LAG_BYTES = 64 * 2 ** 20;

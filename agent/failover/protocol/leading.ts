@@ -1,13 +1,12 @@
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
-import { allAnsweredAt, answeredAt, authorityEnd, neededStandbys } from './authority';
+import { allAnsweredAt, answeredAt, authorityEnd, neededStandbys } from './fencing';
+import { changeDuty, type Replication, replicationOf, writeAsLeader } from './leader-state';
 import type { Source } from './messages';
-import { changeDuty, writeAsLeader } from './office';
 import { MAX_SYNCHRONOUS_STANDBYS } from './quorum';
-import { type Replication, replicationOf } from './replication';
 import { serve } from './serving';
 import { type Leading, NEVER } from './state';
-import type { Turn } from './turn';
-import { noteMiss } from './widening';
+import type { Turn } from './step-context';
+import { noteMiss } from './timeout-widening';
 
 /** A member further behind than this many timelines is rewound or copied instead of being compared. */
 const HISTORY_LENGTH = 32;

@@ -8,7 +8,7 @@ import {
 } from '../../../lib/api/wire/record';
 import { areRivals, betterInformed, descendsFrom } from './lineage';
 import { withMember } from './membership';
-import type { Turn } from './turn';
+import type { Turn } from './step-context';
 
 const RIVALS =
   'An old Lease was put back and led to a second primary, so the volumes may hold different commits. Save what you need from them, and then choose one with "howdah failover --force --to". The others drop their data and copy it.';

@@ -1,6 +1,6 @@
 import { type ClusterRecord, getMemberPod, type Member } from '../../../lib/api/wire/record';
 import type { Identity, State } from './state';
-import type { Turn } from './turn';
+import type { Turn } from './step-context';
 
 /** Whether the volume holds another database system than the cluster's. Such data never leads, and is never wiped. */
 export function isForeign({ data, source, duty }: State, record: ClusterRecord): boolean {

@@ -1,13 +1,12 @@
 import { type ClusterRecord, getMemberPod, type Quorum } from '../../../lib/api/wire/record';
 import { handOver } from './handover';
-import { changeDuty, writeAsLeader } from './office';
+import { changeDuty, type Replication, writeAsLeader } from './leader-state';
 import { nextQuorumStep, type Standby, wantedK } from './quorum';
-import type { Replication } from './replication';
 import type { Leading } from './state';
+import { podList, type Turn } from './step-context';
+import { chooseTimeoutToServe } from './timeout-widening';
 import { QUORUM_GRACE_MS } from './timing';
-import { podList, type Turn } from './turn';
 import { senderName } from './wal';
-import { chooseTimeoutToServe } from './widening';
 
 /** This member is the recorded primary of this term. */
 export function serve(turn: Turn, record: ClusterRecord, replication?: Replication): void {

@@ -1,17 +1,17 @@
 import { type ClusterRecord, getMemberPod, isLostRecord } from '../../../lib/api/wire/record';
 import { isSuperseded } from '../../../lib/api/wire/upgrade';
-import { absorb } from './absorb';
-import { authorityEnd } from './authority';
+import { absorb } from './apply-input';
 import { abstain, elect } from './electing';
+import { authorityEnd } from './fencing';
 import { follow, watchLeader } from './following';
 import type { Effect, Input } from './io';
 import { lead, takeOffice } from './leading';
 import { declareLost, isRolledBack, rebuildRecord } from './lost-record';
 import { isForeign, register, saveCopy } from './membership';
+import { mustCopy, recordOf } from './record';
 import type { State } from './state';
+import { Turn } from './step-context';
 import { retryTime } from './timing';
-import { Turn } from './turn';
-import { mustCopy, recordOf } from './view';
 
 export interface Step {
   readonly state: State;

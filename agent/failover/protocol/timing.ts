@@ -1,6 +1,6 @@
 import type { Settings } from './io';
+import { recordOf } from './record';
 import type { State } from './state';
-import { recordOf } from './view';
 
 export interface Timing {
   /** `failoverTimeout`: how long an answer keeps a primary in office. */

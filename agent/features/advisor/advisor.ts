@@ -3,7 +3,7 @@ import { pause } from '../../../kube/retry';
 import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { getServingPrimary } from '../../../lib/api/wire/record';
-import { recordOf } from '../../failover/protocol/view';
+import { recordOf } from '../../failover/protocol/record';
 import { liveServer } from '../../postgres/superuser-session';
 import type { FeatureHooks, MemberContext } from '../../supervisor/feature';
 import type { AdvisorEvent } from './builder';

@@ -3,7 +3,7 @@ import { pause } from '../../../kube/retry';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome, type UpgradeOrder, type UpgradeReport } from '../../../lib/api/wire/upgrade';
-import { recordOf } from '../../failover/protocol/view';
+import { recordOf } from '../../failover/protocol/record';
 import { withinLive } from '../../postgres/superuser-session';
 import { cancellable } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';

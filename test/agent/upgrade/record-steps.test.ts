@@ -1,4 +1,4 @@
-import { isSafe } from '../../../agent/failover/protocol/election';
+import { isSafe } from '../../../agent/failover/protocol/election-rules';
 import { isRolledBack } from '../../../agent/failover/protocol/lost-record';
 import { begin, finish, giveUp, renew, switchBack, switchOver } from '../../../agent/upgrade/record-steps';
 import { parseLeaseContent } from '../../../lib/api/wire/record';

@@ -1,4 +1,4 @@
-import { isSafe } from '../../../../agent/failover/protocol/election';
+import { isSafe } from '../../../../agent/failover/protocol/election-rules';
 import type { Input } from '../../../../agent/failover/protocol/io';
 import { areRivals, betterInformed, descendsFrom, revise } from '../../../../agent/failover/protocol/lineage';
 import { trustedRecord } from '../../../../agent/failover/protocol/lost-record';

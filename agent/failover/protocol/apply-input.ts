@@ -2,12 +2,12 @@ import { isLaterVersion } from '../../../kube/objects';
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { answerCommand } from './commands';
 import type { Input, Outcome, Probe } from './io';
+import { changeDuty } from './leader-state';
 import type { Heartbeat, Message, Stored } from './messages';
-import { changeDuty } from './office';
+import { isAdmitted, recordOf } from './record';
 import { NEVER } from './state';
-import type { Turn } from './turn';
-import { isAdmitted, recordOf } from './view';
-import { noteMiss, noteNewFactor } from './widening';
+import type { Turn } from './step-context';
+import { noteMiss, noteNewFactor } from './timeout-widening';
 
 /** Takes in what an input tells. What to do about it is decided afterwards, from the state alone. */
 export function absorb(turn: Turn, input: Input): void {

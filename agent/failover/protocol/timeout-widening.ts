@@ -1,8 +1,8 @@
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import type { Settings } from './io';
-import { changeDuty } from './office';
+import { changeDuty } from './leader-state';
 import type { Leading } from './state';
-import type { Turn } from './turn';
+import type { Turn } from './step-context';
 
 // When nodes are so slow that one leader after another misses the timeout, the next leader records a longer one.
 //

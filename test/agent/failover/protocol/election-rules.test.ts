@@ -1,4 +1,4 @@
-import { byPreference, isSafe, promisesNeeded } from '../../../../agent/failover/protocol/election';
+import { byPreference, isSafe, promisesNeeded } from '../../../../agent/failover/protocol/election-rules';
 import type { Pledge } from '../../../../agent/failover/protocol/messages';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 

@@ -1,7 +1,17 @@
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Sender } from './io';
-import type { Turn } from './turn';
+import type { Leading } from './state';
+import type { Turn } from './step-context';
 import { senderName } from './wal';
+
+export function changeDuty({ state }: Turn, changes: (duty: Leading) => Partial<Leading>): void {
+  if (state.duty.kind === 'leading') state.duty = { ...state.duty, ...changes(state.duty) };
+}
+
+/** Every write by the leader is also a renewal. */
+export function writeAsLeader(turn: Turn, record: ClusterRecord, changes: Partial<ClusterRecord>): boolean {
+  return turn.amend(record, { ...changes, renewals: record.renewals + 1 });
+}
 
 /** What the leader's last probe showed of its server: its position, and the members that stream in this term. */
 export interface Replication {

@@ -1,7 +1,7 @@
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 import { wantedK } from './quorum';
 import { type Leading, NEVER } from './state';
-import type { Turn } from './turn';
+import type { Turn } from './step-context';
 
 /** How many standbys the leader needs: to open as a candidate, or to commit as the primary. */
 export function neededStandbys(turn: Turn, record: ClusterRecord, duty: Leading): number {
