@@ -9,9 +9,9 @@ import {
   parseLeaseContent,
   RECORD_ANNOTATION,
 } from '../../lib/api/wire/record';
-import { type Stored, UNKNOWN_VERSION } from './protocol/messages';
+import { type StoredLease, UNKNOWN_VERSION } from './protocol/messages';
 
-export function storedOf({ metadata }: Lease): Stored {
+export function parseStoredLease({ metadata }: Lease): StoredLease {
   return {
     uid: metadata.uid ?? '',
     version: metadata.resourceVersion ?? UNKNOWN_VERSION,
@@ -26,14 +26,14 @@ export class RecordStore {
     private readonly key: ObjectKey,
   ) {}
 
-  async read(timeoutMs: number): Promise<Stored> {
+  async read(timeoutMs: number): Promise<StoredLease> {
     const lease = await this.client.get(Lease, this.key, { timeoutMs });
     if (!lease) throw new Error(`The Lease ${this.key.name} is gone; waiting for the controller to make it again.`);
-    return storedOf(lease);
+    return parseStoredLease(lease);
   }
 
   /** A compare-and-swap. The new `renewTime` makes a new version even of the same content. */
-  async write(basis: Stored, content: LeaseContent, timeoutMs: number): Promise<Stored> {
+  async write(basis: StoredLease, content: LeaseContent, timeoutMs: number): Promise<StoredLease> {
     const primary = isLostRecord(content) ? null : getServingPrimary(content);
     const patch = {
       metadata: {
@@ -43,15 +43,15 @@ export class RecordStore {
       },
       spec: { holderIdentity: primary === null ? null : getMemberPod(primary), renewTime: microTime() },
     };
-    return storedOf(await this.client.patch(Lease, this.key, patch, { timeoutMs }));
+    return parseStoredLease(await this.client.patch(Lease, this.key, patch, { timeoutMs }));
   }
 }
 
 export interface LeaseView {
-  readonly stored: Stored;
+  readonly stored: StoredLease;
   readonly annotations: Readonly<Record<string, string | undefined>>;
 }
 
 export function parseLeaseView(lease: Lease): LeaseView {
-  return { stored: storedOf(lease), annotations: lease.metadata.annotations ?? {} };
+  return { stored: parseStoredLease(lease), annotations: lease.metadata.annotations ?? {} };
 }

@@ -17,11 +17,11 @@ import { type Log, sparingWarner } from '../runtime/log';
 import type { DowntimeControls, FailoverControl } from '../supervisor/feature';
 import { type LeaseView, RecordStore } from './lease';
 import { Peers } from './peers';
-import { Gate } from './pooler-gate';
+import { PoolerGate } from './pooler-gate';
 import type { Settings } from './protocol/io';
 import { recordOf } from './protocol/record';
-import { initialState, type State } from './protocol/state';
-import { reportOf } from './report';
+import { buildInitialState, type State } from './protocol/state';
+import { buildInstanceReport } from './report';
 import { type Destination, routeWrites } from './routing';
 import { FailoverRunner } from './runner';
 import { Watchdog } from './watchdog';
@@ -52,7 +52,7 @@ export interface MemberDependencies {
 /** This instance as a member of its cluster. It connects the failover protocol to PostgreSQL, the peers and the Lease. */
 export class ClusterMember implements FailoverControl {
   private readonly database: Database;
-  private readonly gate: Gate;
+  private readonly gate: PoolerGate;
   private readonly peers: Peers;
   private readonly watchdog: Watchdog;
   private readonly runner: FailoverRunner;
@@ -70,16 +70,16 @@ export class ClusterMember implements FailoverControl {
       ...deps.databaseHooks,
       beforeShutdown: (signal) => this.drainPoolers(signal),
     });
-    this.gate = new Gate(deps.statusServer, poolerLinkPath(namespace, cluster));
+    this.gate = new PoolerGate(deps.statusServer, poolerLinkPath(namespace, cluster));
     this.peers = new Peers(deps.credentials.value.tls, {
       message: (message) => this.runner.dispatch({ kind: 'message', message }),
       command: (command) => this.command(command),
-      refused: (error) => warn('Refused a request on the peer port', error),
+      onRefused: (error) => warn('Refused a request on the peer port', error),
     });
     this.watchdog = new Watchdog(environment.dataDir, (why) => {
       throw new Error(`The watchdog is gone: ${why}`);
     });
-    this.runner = new FailoverRunner(initialState(me, this.getSettings(), deps.savedRecord, performance.now()), {
+    this.runner = new FailoverRunner(buildInitialState(me, this.getSettings(), deps.savedRecord, performance.now()), {
       store: new RecordStore(client, { namespace, name: cluster }),
       volume,
       database: this.database,
@@ -88,7 +88,7 @@ export class ClusterMember implements FailoverControl {
       watchdog: this.watchdog,
       send: (to, message, timeoutMs) => this.peers.send(to, message, timeoutMs),
       route: (term) => this.route(term, 'nowhere'),
-      stepped: (previous, state) => this.afterStep(previous, state),
+      afterStep: (previous, state) => this.afterStep(previous, state),
       exit: () => deps.exit(),
     });
   }
@@ -109,7 +109,7 @@ export class ClusterMember implements FailoverControl {
     instance.volumes.onShortageChange(() => this.applySettings());
     lease.onChange(() => this.applyLease());
     credentials.onChange(() => {
-      this.peers.renew(credentials.value.tls);
+      this.peers.updateTls(credentials.value.tls);
       this.applySettings();
     });
     this.applySettings();
@@ -119,7 +119,7 @@ export class ClusterMember implements FailoverControl {
 
   buildReport(facts: ServerFacts): InstanceReport {
     return {
-      ...reportOf(this.state, facts, this.deps.instance.reached?.received),
+      ...buildInstanceReport(this.state, facts, this.deps.instance.reached?.received),
       leaseWriteError: this.runner.leaseWriteError,
     };
   }
@@ -170,45 +170,45 @@ export class ClusterMember implements FailoverControl {
   private afterStep(previous: State, state: State): void {
     const { deps } = this;
     const { explanation } = state;
-    const term = termOf(state);
+    const term = getTerm(state);
     this.gate.update(isOpen(state), term ?? 0, deps.instance.server.port);
     if (isOpen(state) && !isOpen(previous)) this.route(term ?? 0, 'here');
     if (explanation.message !== previous.explanation.message)
       deps.log.info({ state: explanation.state, term }, explanation.message);
     if (explanation.ready && !previous.explanation.ready) deps.onReady();
-    if (explanation.state !== previous.explanation.state || membersOf(state) !== membersOf(previous))
+    if (explanation.state !== previous.explanation.state || countMembers(state) !== countMembers(previous))
       deps.onRoleChange();
     if (state.stored?.version !== previous.stored?.version || state.duty.kind !== previous.duty.kind)
       deps.onRecordChange();
   }
 
   /** @param leadingIn The attempts go on for as long as this member leads in that term. */
-  private route(term: number, destination: Destination, leadingIn = term): void {
+  private route(term: number, destination: Destination, leadingTerm = term): void {
     const { client, environment, log } = this.deps;
-    const leads = (): boolean => this.state.duty.kind === 'leading' && termOf(this.state) === leadingIn;
-    void routeWrites(client, environment, term, destination, leads, log);
+    const isStillLeading = (): boolean => this.state.duty.kind === 'leading' && getTerm(this.state) === leadingTerm;
+    void routeWrites(client, environment, term, destination, isStillLeading, log);
   }
 
   private async drainPoolers(signal: AbortSignal): Promise<void> {
-    const term = termOf(this.state);
-    const busy = await this.gate.close(signal);
+    const term = getTerm(this.state);
+    const undrained = await this.gate.close(signal);
     if (signal.aborted) return;
     // This term is ending. Emptying the Service for the next one now gives the nodes more time to follow.
     if (term !== undefined) this.route(term + 1, 'nowhere', term);
-    if (busy === 0) return;
-    const message = `${this.deps.environment.pod} hands over while ${busy} of the poolers may still have a transaction open.`;
+    if (undrained === 0) return;
+    const message = `${this.deps.environment.pod} hands over while ${undrained} of the poolers may still have a transaction open.`;
     this.deps.events.record('PoolerNotDrained', message, 'Warning');
   }
 }
 
-function isOpen({ duty }: State): boolean {
-  return duty.kind === 'leading' && duty.enforced !== null;
+function isOpen({ duty: role }: State): boolean {
+  return role.kind === 'leading' && role.enforced !== null;
 }
 
-function termOf({ stored }: State): number | undefined {
+function getTerm({ stored }: State): number | undefined {
   return recordOf(stored)?.term;
 }
 
-function membersOf({ stored }: State): number | undefined {
+function countMembers({ stored }: State): number | undefined {
   return recordOf(stored)?.members.length;
 }

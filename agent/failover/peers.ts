@@ -22,7 +22,7 @@ export interface PeerHandlers {
   message(message: Message): void;
   command(command: Command): CommandResult;
   /** A request could not be read, or was of a newer format. */
-  refused(error: unknown): void;
+  onRefused(error: unknown): void;
 }
 
 /** Messages to and from the other agents, and commands from the CLI, over mutual TLS and by IP address. */
@@ -36,12 +36,12 @@ export class Peers {
   ) {
     const options = { ...tls, requestCert: true, rejectUnauthorized: true, keepAliveTimeout: 60_000 };
     this.server = createServer(options, (incoming, response) => {
-      serve(incoming, response, handlers).catch((error: unknown) => {
-        handlers.refused(error);
+      handleRequest(incoming, response, handlers).catch((error: unknown) => {
+        handlers.onRefused(error);
         response.writeHead(400).end(getErrorMessage(error));
       });
     });
-    this.agent = clientAgent(tls);
+    this.agent = createClientAgent(tls);
   }
 
   async listen(host: string | undefined): Promise<void> {
@@ -49,28 +49,28 @@ export class Peers {
   }
 
   /** Open connections stay: they were checked when they were made. */
-  renew(tls: Credentials['tls']): void {
+  updateTls(tls: Credentials['tls']): void {
     if (isDeepStrictEqual(tls, this.tls)) return;
     this.tls = tls;
     this.server.setSecureContext(tls);
     this.agent.destroy();
-    this.agent = clientAgent(tls);
+    this.agent = createClientAgent(tls);
   }
 
   /** The protocol repeats what matters, so a message that fails is dropped. */
   send(host: string, message: Message, timeoutMs: number): void {
     const body = JSON.stringify(encodeMessage(message));
     const headers = { 'content-length': Buffer.byteLength(body) };
-    const call = request({ host, port: PEER_PORT, method: 'POST', path: '/message', headers, agent: this.agent });
-    const timer = setTimeout(() => call.destroy(), timeoutMs);
-    call.on('response', (response) => response.resume());
-    call.on('error', () => undefined);
-    call.on('close', () => clearTimeout(timer));
-    call.end(body);
+    const outgoing = request({ host, port: PEER_PORT, method: 'POST', path: '/message', headers, agent: this.agent });
+    const timer = setTimeout(() => outgoing.destroy(), timeoutMs);
+    outgoing.on('response', (response) => response.resume());
+    outgoing.on('error', () => undefined);
+    outgoing.on('close', () => clearTimeout(timer));
+    outgoing.end(body);
   }
 }
 
-function clientAgent(tls: Credentials['tls']): Agent {
+function createClientAgent(tls: Credentials['tls']): Agent {
   return new Agent({
     secureContext: createSecureContext(tls),
     servername: PEER_SERVER_NAME,
@@ -81,14 +81,18 @@ function clientAgent(tls: Credentials['tls']): Agent {
 }
 
 /** The check is made once for a connection, since reading a certificate costs more than a heartbeat. */
-const trusted = new WeakSet<TLSSocket>();
+const trustedSockets = new WeakSet<TLSSocket>();
 
-async function serve(incoming: IncomingMessage, response: ServerResponse, handlers: PeerHandlers): Promise<void> {
+async function handleRequest(
+  incoming: IncomingMessage,
+  response: ServerResponse,
+  handlers: PeerHandlers,
+): Promise<void> {
   const socket = incoming.socket as TLSSocket;
-  if (!trusted.has(socket) && socket.getPeerCertificate().subject.CN !== INSTANCE_COMMON_NAME) {
+  if (!trustedSockets.has(socket) && socket.getPeerCertificate().subject.CN !== INSTANCE_COMMON_NAME) {
     return void response.writeHead(403).end();
   }
-  trusted.add(socket);
+  trustedSockets.add(socket);
   if (Number(incoming.headers['content-length']) > MAX_BODY_BYTES) return void response.writeHead(413).end();
 
   if (incoming.method === 'POST' && incoming.url === '/message') {

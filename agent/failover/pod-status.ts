@@ -10,7 +10,7 @@ import { getMemberPod } from '../../lib/api/wire/record';
 import { type Log, sparingWarner } from '../runtime/log';
 import { recordOf } from './protocol/record';
 import type { State } from './protocol/state';
-import { timeoutInForce } from './protocol/timing';
+import { getEffectiveTimeout } from './protocol/timing';
 
 const INTERVAL_MS = 500;
 const MIB = 2 ** 20;
@@ -22,9 +22,9 @@ const STANDBY_GRACE_MS = 2000;
 export class PodStatusPublisher {
   private lag: { bytes: number | undefined; at: number } = { bytes: undefined, at: 0 };
   private streamedAt = -Infinity;
-  private writtenOn: string | undefined;
-  private wake = new AbortController();
-  private readonly unmarked = new Set<string>();
+  private patchedVersion: string | undefined;
+  private wakeUp = new AbortController();
+  private readonly unlabeledPeers = new Set<string>();
   private readonly warn: (message: string, error: unknown) => void;
 
   constructor(
@@ -40,31 +40,31 @@ export class PodStatusPublisher {
   async keep(report: () => InstanceReport, state: () => State | undefined, signal: AbortSignal): Promise<void> {
     signal.addEventListener('abort', () => this.soon());
     while (!signal.aborted) {
-      if (this.wake.signal.aborted) this.wake = new AbortController();
+      if (this.wakeUp.signal.aborted) this.wakeUp = new AbortController();
       await this.update(report(), state());
-      await pause(INTERVAL_MS, this.wake.signal);
+      await pause(INTERVAL_MS, this.wakeUp.signal);
     }
   }
 
   soon(): void {
-    this.wake.abort();
+    this.wakeUp.abort();
   }
 
   /** Writes only what differs. */
   private async update(report: InstanceReport, state: State | undefined): Promise<void> {
-    await this.markSelf(report).catch((error: unknown) => this.warn('Could not update its own pod', error));
-    if (state) await this.unmarkSilent(state);
+    await this.updateOwnPod(report).catch((error: unknown) => this.warn('Could not update its own pod', error));
+    if (state) await this.unlabelSilentPeers(state);
   }
 
-  private async markSelf(report: InstanceReport): Promise<void> {
+  private async updateOwnPod(report: InstanceReport): Promise<void> {
     const metadata = this.pods.get(this.key)?.metadata;
-    const [role, text] = [this.roleLabel(report), this.annotation(report)];
+    const [role, text] = [this.chooseRoleLabel(report), this.formatAnnotation(report)];
     // Until the mirror has shown the last write, it cannot tell what differs.
-    if (!metadata || metadata.resourceVersion === this.writtenOn) return;
+    if (!metadata || metadata.resourceVersion === this.patchedVersion) return;
     if (metadata.labels?.[ROLE_LABEL] === role && metadata.annotations?.[REPORT_ANNOTATION] === text) return;
     const patch = { uid: metadata.uid, labels: { [ROLE_LABEL]: role }, annotations: { [REPORT_ANNOTATION]: text } };
     await this.patch(this.key, { metadata: patch });
-    this.writtenOn = metadata.resourceVersion;
+    this.patchedVersion = metadata.resourceVersion;
   }
 
   private patch(key: ObjectKey, patch: object): Promise<Pod> {
@@ -72,38 +72,38 @@ export class PodStatusPublisher {
     return hedged((signal) => this.client.patch(Pod, key, patch, { signal, timeoutMs: PATIENT_TIMEOUT_MS }), 5000);
   }
 
-  private roleLabel({ role, ready }: InstanceReport): string {
+  private chooseRoleLabel({ role, ready }: InstanceReport): string {
     if (role === 'primary' || role === 'candidate') return role;
     if (role === 'standby' && ready) this.streamedAt = performance.now();
     return performance.now() - this.streamedAt < STANDBY_GRACE_MS ? 'standby' : 'none';
   }
 
-  private annotation({ position: _, lagBytes, ...steady }: InstanceReport): string {
+  private formatAnnotation({ position: _, lagBytes, ...stableFields }: InstanceReport): string {
     const bytes = lagBytes === undefined ? undefined : Math.floor(lagBytes / MIB) * MIB;
     const now = performance.now();
     if (bytes === undefined || this.lag.bytes === undefined || now - this.lag.at >= LAG_REFRESH_MS) {
       this.lag = { bytes, at: now };
     }
-    return JSON.stringify({ ...steady, lagBytes: this.lag.bytes });
+    return JSON.stringify({ ...stableFields, lagBytes: this.lag.bytes });
   }
 
   /**
    * Kubernetes takes most of a minute to notice a dead node, and the read-only Service would send clients there all
    * that time. A peer that does stream puts its label back.
    */
-  private async unmarkSilent(state: State): Promise<void> {
-    const { duty, stored, me } = state;
-    if (duty.kind !== 'leading' || !duty.enforced) return this.unmarked.clear();
+  private async unlabelSilentPeers(state: State): Promise<void> {
+    const { duty: role, stored, me } = state;
+    if (role.kind !== 'leading' || !role.enforced) return this.unlabeledPeers.clear();
     for (const { id } of recordOf(stored)?.members ?? []) {
-      const silent = performance.now() - (duty.answered[id] ?? duty.since) > timeoutInForce(state);
-      if (!silent) this.unmarked.delete(id);
-      if (!silent || id === me.id || this.unmarked.has(id)) continue;
-      if (await this.unmark(getMemberPod(id))) this.unmarked.add(id);
+      const silent = performance.now() - (role.answered[id] ?? role.since) > getEffectiveTimeout(state);
+      if (!silent) this.unlabeledPeers.delete(id);
+      if (!silent || id === me.id || this.unlabeledPeers.has(id)) continue;
+      if (await this.unlabelPeer(getMemberPod(id))) this.unlabeledPeers.add(id);
     }
   }
 
   /** Returns whether that pod is out of the read-only Service now. */
-  private async unmark(name: string): Promise<boolean> {
+  private async unlabelPeer(name: string): Promise<boolean> {
     try {
       await this.patch({ ...this.key, name }, { metadata: { labels: { [ROLE_LABEL]: 'none' } } });
       return true;

@@ -18,22 +18,22 @@ const DRAIN_LIMIT_MS = 5000;
 const MAX_PEERS = 40;
 
 /** The instance's end of the poolers' links. It tells them whether to send queries here, and of each other. */
-export class Gate {
+export class PoolerGate {
   private offer: PoolerOffer = { format: 1, serial: 0, open: false, term: 0, port: 0 };
   /** Each link, with the last `drainedAt` heard on it. */
   private readonly links = new Map<Socket, number | null>();
   private readonly peers = new Map<Socket, PoolerPeer>();
   /** A handover ends the term, so a gate that was closed for one opens with the next term in which this pod leads. */
-  private closedIn: number | undefined;
+  private closedInTerm: number | undefined;
 
   constructor(server: Server, path: string) {
     server.on('upgrade', ({ url, headers }, socket: Socket) => {
       if (url !== path || headers.upgrade !== LINK_PROTOCOL) return void socket.destroy();
       socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${LINK_PROTOCOL}\r\n\r\n`);
-      const beat = setInterval(() => this.sendOffer(socket), LINK_HEARTBEAT_MS);
+      const heartbeat = setInterval(() => this.sendOffer(socket), LINK_HEARTBEAT_MS);
       this.links.set(socket, null);
       socket.on('close', () => {
-        clearInterval(beat);
+        clearInterval(heartbeat);
         this.links.delete(socket);
         if (this.peers.delete(socket)) this.broadcast();
       });
@@ -48,7 +48,7 @@ export class Gate {
 
   /** @param serving is whether this instance is the primary, and open to clients. */
   update(serving: boolean, term: number, port: number): void {
-    const open = serving && term !== this.closedIn;
+    const open = serving && term !== this.closedInTerm;
     if (open === this.offer.open && (!open || term === this.offer.term)) return;
     this.offer = { format: 1, serial: this.offer.serial + 1, open, term, port };
     this.broadcast();
@@ -58,13 +58,13 @@ export class Gate {
   async close(signal: AbortSignal, limitMs = DRAIN_LIMIT_MS): Promise<number> {
     const { open, term, port } = this.offer;
     if (!open) return 0;
-    this.closedIn = term;
+    this.closedInTerm = term;
     this.update(false, term, port);
     const { serial } = this.offer;
-    const busy = (): number => [...this.links.values()].filter((drainedAt) => drainedAt !== serial).length;
+    const countUndrained = (): number => [...this.links.values()].filter((drainedAt) => drainedAt !== serial).length;
     const giveUpAt = performance.now() + limitMs;
-    while (busy() > 0 && !signal.aborted && performance.now() < giveUpAt) await pause(2, signal);
-    return busy();
+    while (countUndrained() > 0 && !signal.aborted && performance.now() < giveUpAt) await pause(2, signal);
+    return countUndrained();
   }
 
   private addPeer(socket: Socket, id: number): void {

@@ -15,19 +15,22 @@ export function refusingReport(message: string): InstanceReport {
 }
 
 /** @param received is how far this member's own server has got as a standby. */
-export function reportOf(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
+export function buildInstanceReport(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
   const term = recordOf(state.stored)?.term ?? 0;
-  return { format: 1, ...state.explanation, term, ...walOf(state, received), ...facts };
+  return { format: 1, ...state.explanation, term, ...getWalProgress(state, received), ...facts };
 }
 
-type Wal = Pick<InstanceReport, 'timeline' | 'position' | 'lagBytes'>;
+type WalProgress = Pick<InstanceReport, 'timeline' | 'position' | 'lagBytes'>;
 
-function walOf({ duty, data, source, probe, me, operation }: State, received: number | undefined): Wal {
-  if (duty.kind === 'leading' && duty.promoted) {
-    const position = probe.kind === 'primary' ? probe.position : duty.promoted.position;
-    return { timeline: duty.promoted.history.at(-1)?.timeline, position };
+function getWalProgress(
+  { duty: role, data, source, probe, me, operation }: State,
+  received: number | undefined,
+): WalProgress {
+  if (role.kind === 'leading' && role.promoted) {
+    const position = probe.kind === 'primary' ? probe.position : role.promoted.position;
+    return { timeline: role.promoted.history.at(-1)?.timeline, position };
   }
-  if (duty.kind === 'following' && source) {
+  if (role.kind === 'following' && source) {
     // Its own figure and not the leader's, since a forced failover chooses by it when the leader is gone.
     if (received === undefined || operation) return {};
     const replayed = source.progress[me.id]?.replayed;

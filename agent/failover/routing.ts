@@ -22,17 +22,17 @@ export async function routeWrites(
   { namespace, cluster, pod }: Environment,
   term: number,
   destination: Destination,
-  stillLeading: () => boolean,
+  isStillLeading: () => boolean,
   log: Log,
 ): Promise<void> {
   const key = { namespace, name: clusterChildNames(cluster).readWriteService };
-  const point = async (signal: AbortSignal): Promise<void> => {
+  const patchService = async (signal: AbortSignal): Promise<void> => {
     const options = { signal, timeoutMs: PATIENT_TIMEOUT_MS };
     const service = await client.get(Service, key, options);
     if (!service) throw new Error(`The Service ${key.name} does not exist.`);
-    const routedIn = Number(service.metadata.annotations?.[TERM_ANNOTATION]);
+    const routedTerm = Number(service.metadata.annotations?.[TERM_ANNOTATION]);
     // A request to empty it may be slow, and must not undo the later one of its term.
-    if (routedIn > term || (routedIn === term && destination === 'nowhere')) return;
+    if (routedTerm > term || (routedTerm === term && destination === 'nowhere')) return;
     const metadata = {
       resourceVersion: service.metadata.resourceVersion,
       annotations: { [TERM_ANNOTATION]: String(term) },
@@ -41,9 +41,9 @@ export async function routeWrites(
     await client.patch(Service, key, { metadata, spec: { selector } }, options);
   };
   const warn = sparingWarner(log);
-  for (let failures = 1; stillLeading(); failures++) {
+  for (let failures = 1; isStillLeading(); failures++) {
     try {
-      return await hedged(point, 2000);
+      return await hedged(patchService, 2000);
     } catch (error) {
       if (!isConflict(error)) warn('Could not point the read-write Service', error);
       await sleep(backoffDelay(failures, { initialMs: 20, maxMs: 2000 }));

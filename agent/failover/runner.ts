@@ -9,13 +9,13 @@ import { runOutsideFeatures } from '../runtime/feature-scope';
 import { type Log, sparingWarner } from '../runtime/log';
 import type { RecordStore } from './lease';
 import type { Effect, EventReason, Input } from './protocol/io';
-import type { Message, Stored } from './protocol/messages';
+import type { Message, StoredLease } from './protocol/messages';
 import type { State } from './protocol/state';
 import { step } from './protocol/step';
-import { probeLimit, timeoutInForce } from './protocol/timing';
+import { getProbeTimeout, getEffectiveTimeout } from './protocol/timing';
 import type { Watchdog } from './watchdog';
 
-const WARNINGS: readonly EventReason[] = [
+const WARNING_REASONS: readonly EventReason[] = [
   'ConnectionFailed',
   'ForcedFailover',
   'PrimaryFenced',
@@ -33,7 +33,7 @@ export interface RunnerDependencies {
   send(address: string, message: Message, timeoutMs: number): void;
   route(term: number): void;
   /** After each step. */
-  stepped(previous: State, state: State): void;
+  afterStep(previous: State, state: State): void;
   exit(): void;
 }
 
@@ -44,7 +44,7 @@ export class FailoverRunner {
   private retired = false;
   private readonly writeFailures = new WriteFailures();
   /** The writes that have no answer yet. */
-  private readonly unanswered = new Set<Effect & { kind: 'write' }>();
+  private readonly pendingWrites = new Set<Effect & { kind: 'write' }>();
 
   constructor(
     private current: State,
@@ -79,8 +79,8 @@ export class FailoverRunner {
     if (wakeAt !== Infinity) {
       this.timer = setTimeout(() => this.dispatch({ kind: 'tick' }), Math.ceil(wakeAt - performance.now()));
     }
-    for (const effect of effects) this.carryOut(effect);
-    this.deps.stepped(previous, state);
+    for (const effect of effects) this.runEffect(effect);
+    this.deps.afterStep(previous, state);
     return effects;
   }
 
@@ -92,9 +92,9 @@ export class FailoverRunner {
     return reply.result;
   }
 
-  private carryOut(effect: Effect): void {
+  private runEffect(effect: Effect): void {
     const { deps } = this;
-    const timeout = timeoutInForce(this.current);
+    const timeout = getEffectiveTimeout(this.current);
     switch (effect.kind) {
       case 'watchdog':
         return deps.watchdog.set(effect.at);
@@ -118,7 +118,7 @@ export class FailoverRunner {
           .then((outcome) => this.dispatch({ kind: 'outcome', id: effect.id, outcome }));
       case 'probe':
         return void deps.database
-          .probe(probeLimit(this.current))
+          .probe(getProbeTimeout(this.current))
           .then((probe) => this.dispatch({ kind: 'probed', probe }));
       case 'route':
         return deps.route(effect.term);
@@ -126,7 +126,7 @@ export class FailoverRunner {
         return deps.events.record(
           effect.reason,
           effect.message,
-          WARNINGS.includes(effect.reason) ? 'Warning' : 'Normal',
+          WARNING_REASONS.includes(effect.reason) ? 'Warning' : 'Normal',
         );
       case 'reply':
         return;
@@ -141,24 +141,24 @@ export class FailoverRunner {
    */
   private async write(effect: Effect & { kind: 'write' }, waitMs: number): Promise<void> {
     const { version } = effect.basis;
-    const earlier = [...this.unanswered].filter(({ basis }) => basis.version === version).length;
-    let told = false;
-    const tellFailure = (): void => {
-      if (told) return;
-      told = true;
+    const earlierAttempts = [...this.pendingWrites].filter(({ basis }) => basis.version === version).length;
+    let failureReported = false;
+    const reportFailure = (): void => {
+      if (failureReported) return;
+      failureReported = true;
       this.dispatch({ kind: 'writeFailed', version });
     };
     // The wait doubles, so that an API server which is slow already does not get ever more requests.
-    const timer = setTimeout(tellFailure, waitMs * 2 ** earlier);
-    this.unanswered.add(effect);
-    const stored = await this.store(effect);
-    this.unanswered.delete(effect);
+    const timer = setTimeout(reportFailure, waitMs * 2 ** earlierAttempts);
+    this.pendingWrites.add(effect);
+    const stored = await this.sendWrite(effect);
+    this.pendingWrites.delete(effect);
     clearTimeout(timer);
     if (stored) this.dispatch({ kind: 'stored', stored });
-    else tellFailure();
+    else reportFailure();
   }
 
-  private async store({ basis, content }: Effect & { kind: 'write' }): Promise<Stored | undefined> {
+  private async sendWrite({ basis, content }: Effect & { kind: 'write' }): Promise<StoredLease | undefined> {
     try {
       const stored = await this.deps.store.write(basis, content, PATIENT_TIMEOUT_MS);
       this.writeFailures.succeeded();
@@ -173,7 +173,7 @@ export class FailoverRunner {
     }
   }
 
-  private async read(timeoutMs: number): Promise<Stored | undefined> {
+  private async read(timeoutMs: number): Promise<StoredLease | undefined> {
     const stored = await this.deps.store.read(timeoutMs).catch((error: unknown) => {
       this.warn('Could not read the Lease', error);
       return undefined;

@@ -1,24 +1,24 @@
 import type { Effect, Input, Operation, Settings } from '../../agent/failover/protocol/io';
-import type { Stored } from '../../agent/failover/protocol/messages';
-import { initialState, type State } from '../../agent/failover/protocol/state';
+import type { StoredLease } from '../../agent/failover/protocol/messages';
+import { buildInitialState, type State } from '../../agent/failover/protocol/state';
 import { step } from '../../agent/failover/protocol/step';
-import { probeLimit } from '../../agent/failover/protocol/timing';
+import { getProbeTimeout } from '../../agent/failover/protocol/timing';
 import { type ClusterRecord, isLostRecord } from '../../lib/api/wire/record';
-import { perform, type Work } from './operations';
+import { performOperation, type Work } from './operations';
 import type { Pod } from './pod';
 import { Server } from './server';
 import type { World } from './world';
 
 const TICK: Input = { kind: 'tick' };
 
-function withoutLaterFields(record: ClusterRecord): ClusterRecord {
+function withoutNewerFields(record: ClusterRecord): ClusterRecord {
   return { ...record, timeoutFactor: undefined, lineage: undefined };
 }
 
 /** An earlier agent drops the fields that it does not know when it parses a record or a message. */
-function asEarlierAgentReads(input: Input): Input {
-  const strip = (stored: Stored): Stored =>
-    isLostRecord(stored.content) ? stored : { ...stored, content: withoutLaterFields(stored.content) };
+function downgradeInput(input: Input): Input {
+  const strip = (stored: StoredLease): StoredLease =>
+    isLostRecord(stored.content) ? stored : { ...stored, content: withoutNewerFields(stored.content) };
   if (input.kind === 'stored') return { ...input, stored: strip(input.stored) };
   if (input.kind !== 'message') return input;
   const { stored, body } = input.message;
@@ -46,7 +46,7 @@ export class Agent {
     settings: Settings,
   ) {
     const me = { id: pod.volume.member, address: pod.address, boot: world.uniqueName('boot') };
-    this.state = initialState(me, this.withShortage(settings), pod.volume.copy, pod.clock());
+    this.state = buildInitialState(me, this.withShortage(settings), pod.volume.copy, pod.clock());
   }
 
   input(input: Input): void {
@@ -55,9 +55,9 @@ export class Agent {
     if (this.paused || pod.frozen) return void this.backlog.push(input);
     if (input.kind === 'settings') input = { ...input, settings: this.withShortage(input.settings) };
     const now = pod.clock();
-    const earlier = pod.ordinal === world.scenario.earlierAgent;
-    const { state, effects, wakeAt } = earlier
-      ? step({ ...this.state, misses: [] }, asEarlierAgentReads(input), now)
+    const isOlderAgent = pod.ordinal === world.scenario.olderAgentOrdinal;
+    const { state, effects, wakeAt } = isOlderAgent
+      ? step({ ...this.state, misses: [] }, downgradeInput(input), now)
       : step(this.state, input, now);
     world.steps += 1;
     if (world.trace) describeStep(pod.name, this.state, input, state, effects).forEach(world.trace);
@@ -128,7 +128,7 @@ export class Agent {
     const { world, pod } = this;
     switch (effect.kind) {
       case 'send':
-        world.invariants.sent(effect.message);
+        world.invariants.onMessageSent(effect.message);
         return world.network.send(pod, effect.address, effect.message);
       case 'probe':
         return this.probe();
@@ -143,7 +143,7 @@ export class Agent {
       case 'operate':
         return this.operate(effect.id, effect.operation);
       case 'route':
-        return world.api.point(this, effect.term);
+        return world.api.routeService(this, effect.term);
       case 'event':
         return world.count(`event ${effect.reason}`);
       case 'reply':
@@ -159,25 +159,26 @@ export class Agent {
     const probe = server?.probe() ?? { kind: 'failed' };
     const delay = server && probe.kind === 'failed' ? 1000 : random.between(0.5, 10);
     const { probeDelay } = this.world;
-    const limit = probeLimit(this.state);
+    const limit = getProbeTimeout(this.state);
     if (probeDelay > limit) return time.after(limit, () => this.input({ kind: 'probed', probe: { kind: 'failed' } }));
     time.after(delay + probeDelay, () => this.input({ kind: 'probed', probe }));
   }
 
   private save(record: ClusterRecord): void {
     const { world, pod } = this;
-    world.time.after(pod.diskHung || pod.frozen ? 300 : world.workTime(1, 10), () => {
+    world.time.after(pod.diskHung || pod.frozen ? 300 : world.drawDuration(1, 10), () => {
       if (!this.alive) return;
       if (pod.diskHung || pod.frozen) return this.save(record);
-      if (world.random.chance(world.clumsiness)) return this.input({ kind: 'saveFailed', error: 'No space left.' });
-      world.invariants.wiping(pod.volume, 'save');
+      if (world.random.chance(world.operationFailureRate))
+        return this.input({ kind: 'saveFailed', error: 'No space left.' });
+      world.invariants.onVolumeChange(pod.volume, 'save');
       pod.volume.copy = record;
       this.input({ kind: 'saved', record });
     });
   }
 
   private operate(id: number, operation: Operation): void {
-    const work = (this.work = perform(this.world, this, operation));
+    const work = (this.work = performOperation(this.world, this, operation));
     const proceed = (): void => {
       if (this.work !== work || !this.alive) return;
       if (this.pod.frozen) return this.world.time.after(300, proceed);

@@ -1,4 +1,4 @@
-import type { Stored } from '../../agent/failover/protocol/messages';
+import type { StoredLease } from '../../agent/failover/protocol/messages';
 import {
   buildInitialRecord,
   buildLostRecord,
@@ -16,7 +16,7 @@ const FIRST_VERSION = '999999999999999970';
 
 /** The Lease and the read-write Service, as Kubernetes keeps them. */
 export class ApiServer {
-  stored: Stored = { uid: 'lease-1', version: FIRST_VERSION, content: buildInitialRecord() };
+  stored: StoredLease = { uid: 'lease-1', version: FIRST_VERSION, content: buildInitialRecord() };
   deleted = false;
   route: { term: number; ordinal: number } | null = null;
   /** When an agent last sent a write, whatever came of it. */
@@ -31,7 +31,7 @@ export class ApiServer {
   /** What backups of the Lease may hold: each revision of the record that was stored. */
   readonly backups: ClusterRecord[] = [];
 
-  wasPutBack = false;
+  wasRestored = false;
 
   constructor(private readonly world: World) {}
 
@@ -50,28 +50,28 @@ export class ApiServer {
     return Math.max(this.downUntil, this.cutUntil[pod.node]) <= this.world.time.now;
   }
 
-  write(agent: Agent, basis: Stored, content: LeaseContent): void {
+  write(agent: Agent, basis: StoredLease, content: LeaseContent): void {
     const { time, network, random } = this.world;
     this.writtenAt = time.now;
     let answered = false;
-    const answer = (stored?: Stored): void => {
+    const answer = (stored?: StoredLease): void => {
       if (answered) return;
       answered = true;
       agent.input(stored ? { kind: 'stored', stored } : { kind: 'writeFailed', version: basis.version });
     };
     time.after(random.between(200, 2000), answer);
-    if (!this.reaches(agent.pod) || network.loses()) return;
+    if (!this.reaches(agent.pod) || network.dropsMessage()) return;
     time.after(network.latency() + this.writeDelay, () => {
       if (this.deleted || time.now < this.downUntil) return;
       if (this.stored.version === basis.version) this.store(content, agent);
       const { stored } = this;
-      if (this.reaches(agent.pod) && !network.loses()) time.after(network.latency(), () => answer(stored));
+      if (this.reaches(agent.pod) && !network.dropsMessage()) time.after(network.latency(), () => answer(stored));
     });
   }
 
   read(agent: Agent, sentAt: number): void {
     const { time, network } = this.world;
-    if (this.deleted || !this.reaches(agent.pod) || network.loses()) return;
+    if (this.deleted || !this.reaches(agent.pod) || network.dropsMessage()) return;
     const { stored } = this;
     time.after(network.latency(), () => {
       agent.input({ kind: 'stored', stored });
@@ -93,7 +93,7 @@ export class ApiServer {
     this.whenWatching(agent, () => agent.input({ kind: 'stored', stored }));
   }
 
-  point(agent: Agent, term: number): void {
+  routeService(agent: Agent, term: number): void {
     this.whenWatching(agent, () => {
       if (term >= (this.route?.term ?? 0)) this.route = { term, ordinal: agent.pod.ordinal };
     });
@@ -111,9 +111,9 @@ export class ApiServer {
   }
 
   /** Somebody puts the record of a backup into the Lease. */
-  putBack(record: ClusterRecord): void {
+  restoreBackup(record: ClusterRecord): void {
     this.world.count('old Leases put back');
-    this.wasPutBack = true;
+    this.wasRestored = true;
     this.store(record, null);
   }
 
@@ -124,7 +124,7 @@ export class ApiServer {
     world.trace?.(
       `lease v${this.stored.version} by ${writer?.pod.name ?? 'the controller'}: ${JSON.stringify(content)}`,
     );
-    world.invariants.stored(before, this.record, writer);
+    world.invariants.onRecordStored(before, this.record, writer);
     for (const { agent } of world.pods) if (agent) this.announce(agent);
     if (before && before.revision === this.record?.revision) return;
     if (this.record) this.backups.push(this.record);

@@ -16,7 +16,7 @@ export class Controller {
   generation = 0;
   downUntil = 0;
   /** The volume that each ordinal's claim is bound to. */
-  readonly claims = new Map<number, Volume>();
+  readonly pvcs = new Map<number, Volume>();
   /** By ordinal: the pod's node is down, and there is no other for it. */
   readonly unschedulableUntil = new Array<number>(MAX_PODS).fill(0);
   /** The count that autoscaling has decided on. */
@@ -59,14 +59,14 @@ export class Controller {
     this.wake();
   }
 
-  podOf(ordinal: number): Pod | undefined {
+  findPod(ordinal: number): Pod | undefined {
     return this.world.pods.find((pod) => pod.ordinal === ordinal && !pod.orphaned);
   }
 
-  newVolume(ordinal: number): Volume {
+  createVolume(ordinal: number): Volume {
     const volume = new Volume(formatMemberId(`db-${ordinal}`, this.world.uniqueName('v')));
     this.world.volumes.set(volume.member, volume);
-    this.claims.set(ordinal, volume);
+    this.pvcs.set(ordinal, volume);
     return volume;
   }
 
@@ -105,16 +105,16 @@ export class Controller {
   private scale(): void {
     const { world } = this;
     for (let ordinal = 0; ordinal < MAX_PODS; ordinal++) {
-      const pod = this.podOf(ordinal);
+      const pod = this.findPod(ordinal);
       if (ordinal >= this.published.pods) {
         if (pod) pod.terminate();
-        else if (!world.scenario.keepsClaims) this.claims.delete(ordinal);
+        else if (!world.scenario.keepsPvcs) this.pvcs.delete(ordinal);
       } else if (!pod && world.time.now < this.unschedulableUntil[ordinal]) {
         this.wake(700);
       } else if (!pod) {
         // Addresses are few, so that a new pod often gets one that a peer had.
-        const address = world.random.pick(ADDRESSES.filter((candidate) => !world.network.podAt(candidate)));
-        const volume = this.claims.get(ordinal) ?? this.newVolume(ordinal);
+        const address = world.random.pick(ADDRESSES.filter((candidate) => !world.network.findPodAt(candidate)));
+        const volume = this.pvcs.get(ordinal) ?? this.createVolume(ordinal);
         world.pods = [...world.pods, new Pod(world, ordinal, volume, address)];
       }
     }

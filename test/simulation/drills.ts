@@ -1,5 +1,5 @@
 import { type FaultName, FAULTS } from './faults';
-import { settle } from './recovery';
+import { waitUntilHealthy } from './recovery';
 import type { World } from './world';
 
 /** The faults after which commits must go on while the fault lasts, and whether the primary knows that it has ended. */
@@ -24,8 +24,8 @@ const WORK_MS = 2500;
 /** Recovery after all faults have ended would also pass with no failover at all. This is what asks for one. */
 export function runDrill(world: World, name: DrillName): void {
   const { time, invariants, api, controller } = world;
-  settle(world, false);
-  const { volume, term } = invariants.reign!;
+  waitUntilHealthy(world, false);
+  const { volume, term } = invariants.currentPrimary!;
   const primary = world.pods.find((pod) => pod.volume === volume)!;
   const timeout = controller.spec.failoverTimeoutMs;
   const allowed = WORK_MS + (DRILLS[name] === 'silent' ? 1.7 * timeout : 0);
@@ -34,7 +34,8 @@ export function runDrill(world: World, name: DrillName): void {
   FAULTS[name](world, primary, 10 * allowed);
   // A primary that still reaches the API server may go on, if it needs no standby.
   if (name === 'isolate' && !controller.spec.synchronous) api.cutUntil[primary.node] = Infinity;
-  const recovered = (): boolean => invariants.reign!.term > term && invariants.acknowledgedAt > invariants.reign!.since;
+  const recovered = (): boolean =>
+    invariants.currentPrimary!.term > term && invariants.acknowledgedAt > invariants.currentPrimary!.since;
   const end = time.now + allowed + (name === 'isolate' ? 2 * timeout : 0);
   while (time.now < end && !recovered()) {
     time.run(50);

@@ -2,7 +2,7 @@ import type { Command } from '../../lib/api/wire/commands';
 import { buildInitialRecord, getMemberPod, parsePodOrdinal } from '../../lib/api/wire/record';
 import type { Pod } from './pod';
 import { FAILOVER_TIMEOUTS } from './scenario';
-import { newSystem, type Volume } from './volume';
+import { createSystem, type Volume } from './volume';
 import type { World } from './world';
 
 /** Strikes that pod, or the whole cluster, for about that long. */
@@ -24,14 +24,14 @@ function crashNode(world: World, pod: Pod, duration: number): void {
   pod.remove();
 }
 
-function makeRoom({ pods }: World, volume: Volume): void {
+function freeVolumeSpace({ pods }: World, volume: Volume): void {
   if (!volume.full) return;
   volume.full = false;
   pods.find((pod) => pod.volume === volume)?.agent?.measureVolume();
 }
 
-export function command(pod: Pod, request: Command): void {
-  if (request.kind === 'rebuild') pod.volume.untouchable = false;
+export function sendCommand(pod: Pod, request: Command): void {
+  if (request.kind === 'rebuild') pod.volume.foreign = false;
   pod.agent?.input({ kind: 'command', command: request });
 }
 
@@ -57,11 +57,11 @@ export const FAULTS = {
     const { volume } = pod;
     world.count('volumes filled');
     pod.fillVolume();
-    world.time.after(3 * duration, () => makeRoom(world, volume));
+    world.time.after(3 * duration, () => freeVolumeSpace(world, volume));
   },
-  clumsyOperations: (world, _, duration) => {
-    world.clumsiness = world.random.between(0.03, 0.3);
-    world.time.after(duration, () => (world.clumsiness = 0));
+  unreliableOperations: (world, _, duration) => {
+    world.operationFailureRate = world.random.between(0.03, 0.3);
+    world.time.after(duration, () => (world.operationFailureRate = 0));
   },
   breakRewind: (world) => void (world.rewindsFail = true),
   removeWal: (_, { volume }) => void (volume.oldest = volume.wal?.lsn ?? 0),
@@ -95,16 +95,16 @@ export const FAULTS = {
   cutFromApi: ({ api, time }, pod, duration) => void (api.cutUntil[pod.node] = time.now + duration),
   stallWatch: ({ api, time }, pod, duration) => void (api.watchStalledUntil[pod.node] = time.now + duration),
   controllerOutage: ({ controller, time }, _, duration) => void (controller.downUntil = time.now + duration),
-  deleteLease: ({ api, random }) => api.deleteLease(random.spread(10, 5000)),
+  deleteLease: ({ api, random }) => api.deleteLease(random.logUniform(10, 5000)),
   /** Only a record that asks for standbys, since any other lets a stale primary lead alone. A drill has that case. */
-  putLeaseBack: ({ api, random }) => {
+  restoreOldLease: ({ api, random }) => {
     const backups = api.backups.filter(({ quorum }) => quorum.k > 0);
-    if (backups.length > 0 && !api.deleted) api.putBack(random.pick(backups));
+    if (backups.length > 0 && !api.deleted) api.restoreBackup(random.pick(backups));
   },
 
   loseVolume: (world, pod, duration) => {
     if (pod.orphaned) return;
-    world.controller.claims.delete(pod.ordinal);
+    world.controller.pvcs.delete(pod.ordinal);
     crashNode(world, pod, world.random.next() * duration);
   },
   /** Somebody gives up on a node, and deletes its pod and claim by force. But the node was only cut off. */
@@ -114,7 +114,7 @@ export const FAULTS = {
     pod.node = LOST_NODE;
     if (world.random.chance(0.5)) cutOff(world, LOST_NODE, duration);
     world.api.cutUntil[LOST_NODE] = world.time.now + duration;
-    world.controller.claims.delete(pod.ordinal);
+    world.controller.pvcs.delete(pod.ordinal);
     world.controller.wake();
   },
   foreignVolume: (world, pod) => {
@@ -122,15 +122,15 @@ export const FAULTS = {
     // Without the Lease and without a copy of it, a foreign volume looks like one that was brought in to restore from.
     if (pod.orphaned || !world.invariants.systemId || scenario.faults.includes('deleteLease')) return;
     pod.remove();
-    const volume = world.controller.newVolume(pod.ordinal);
+    const volume = world.controller.createVolume(pod.ordinal);
     const systemId = world.uniqueName('foreign');
-    volume.fill(newSystem(systemId, random.pick([1, 2, 50]), random.pick([1, 10_000])));
-    volume.untouchable = true;
+    volume.fill(createSystem(systemId, random.pick([1, 2, 50]), random.pick([1, 10_000])));
+    volume.foreign = true;
     if (random.chance(0.7)) volume.copy = { ...buildInitialRecord(), systemId, revision: random.pick([2, 5000]) };
   },
 
   scale: ({ controller, random, scenario }) =>
-    controller.change({ instances: random.pick(scenario.wildClocks ? [2, 3, 4, 5] : [1, 2, 3, 4, 5]) }),
+    controller.change({ instances: random.pick(scenario.skewedClocks ? [2, 3, 4, 5] : [1, 2, 3, 4, 5]) }),
   scaleAbovePrimary: ({ controller, random, api }) => {
     const least = parsePodOrdinal(getMemberPod(api.record!.primary!)) + 1;
     controller.change({ instances: Math.max(least, random.pick([1, 2, 3, 4, 5])) });
@@ -145,10 +145,10 @@ export const FAULTS = {
     }),
   deletePod: (_, pod) => pod.terminate(),
   switchover: ({ random }, pod) =>
-    command(pod, { kind: 'switchover', to: random.pick([undefined, undefined, 'db-0', 'db-1', 'db-2']) }),
-  restart: (_, pod) => command(pod, { kind: 'restart' }),
-  rebuild: (_, pod) => command(pod, { kind: 'rebuild' }),
-  force: (_, pod) => command(pod, { kind: 'force' }),
+    sendCommand(pod, { kind: 'switchover', to: random.pick([undefined, undefined, 'db-0', 'db-1', 'db-2']) }),
+  restart: (_, pod) => sendCommand(pod, { kind: 'restart' }),
+  rebuild: (_, pod) => sendCommand(pod, { kind: 'rebuild' }),
+  force: (_, pod) => sendCommand(pod, { kind: 'force' }),
 } satisfies Record<string, Fault>;
 
 export type FaultName = keyof typeof FAULTS;
@@ -161,7 +161,7 @@ export function injectFault(world: World): void {
   const pod = leader && random.chance(0.4) ? leader : random.pick(pods);
   const timeout = controller.spec.failoverTimeoutMs;
   // Now and then long enough for a silent standby to be dropped from the quorum.
-  const duration = random.chance(0.02) ? 70_000 : random.spread(0.2 * timeout, 6 * timeout);
+  const duration = random.chance(0.02) ? 70_000 : random.logUniform(0.2 * timeout, 6 * timeout);
   world.trace?.(`FAULT ${name} ${pod.name} for ${Math.round(duration)} ms`);
   world.count('faults');
   const fault: Fault = FAULTS[name];
@@ -171,13 +171,13 @@ export function injectFault(world: World): void {
 
 export function endFaults(world: World): void {
   world.trace?.('FAULTS END');
-  world.clumsiness = 0;
+  world.operationFailureRate = 0;
   world.probeDelay = 0;
-  world.wildClocks = false;
+  world.skewedClocks = false;
   world.network.heal();
   world.api.heal();
   world.controller.heal();
   world.controller.change({ paused: false, autoFailover: true, draining: [] });
   for (const pod of world.pods) pod.heal();
-  for (const volume of world.volumes.values()) makeRoom(world, volume);
+  for (const volume of world.volumes.values()) freeVolumeSpace(world, volume);
 }

@@ -3,7 +3,7 @@ import { type ClusterRecord, getMemberPod, parsePodOrdinal } from '../../lib/api
 import type { Agent } from './agent';
 import type { Pod } from './pod';
 import type { Server } from './server';
-import { holds, lastShared, type Volume, type Wal } from './volume';
+import { containsRecord, findLastShared, type Volume, type Wal } from './volume';
 import type { World } from './world';
 
 export type Rule = 'I1' | 'I2' | 'I3' | 'I4' | 'order' | 'quorum' | 'timeline' | 'liveness' | 'stability' | 'contract';
@@ -18,7 +18,7 @@ export class Violation extends Error {
 }
 
 /** A primary, from the write that records it. */
-interface Reign {
+interface RecordedPrimary {
   readonly term: number;
   readonly since: number;
   readonly volume: Volume;
@@ -34,14 +34,14 @@ interface Reign {
  */
 export class Invariants {
   systemId: string | null = null;
-  reign: Reign | null = null;
+  currentPrimary: RecordedPrimary | null = null;
   /** The last acknowledged commit that is owed. All others lead up to it. */
-  owed: Wal | null = null;
+  lastAcknowledged: Wal | null = null;
   acknowledgedAt = -Infinity;
   /** The furthest position that the reigning primary has told anybody. */
   announced = 0;
   /** Somebody has forced a candidate since the last primary was recorded, and so has given up what that one lacks. */
-  private waived = false;
+  private lossAccepted = false;
   /** Primaries of earlier terms were deposed by force, and nothing is promised of them. */
   private forcedTerm = 0;
   private readonly terms = new WeakMap<Server, number>();
@@ -54,46 +54,50 @@ export class Invariants {
   }
 
   /** For a drill in which nothing can keep a second line of primaries from arising. It judges the two by itself. */
-  forgetReigns(): void {
-    this.reign = this.owed = null;
+  forgetPrimaries(): void {
+    this.currentPrimary = this.lastAcknowledged = null;
     this.timelines.clear();
   }
 
-  stored(before: ClusterRecord | undefined, after: ClusterRecord | undefined, writer: Agent | null): void {
-    const { world, reign } = this;
+  onRecordStored(before: ClusterRecord | undefined, after: ClusterRecord | undefined, writer: Agent | null): void {
+    const { world, currentPrimary } = this;
     if (!after || !writer) return;
     if (before && after.term > before.term) {
       world.count('terms');
-      this.expect(!world.scenario.harmless || !reign, 'stability', `${writer.pod.name} opened a term for no cause.`);
+      this.expect(
+        !world.scenario.harmless || !currentPrimary,
+        'stability',
+        `${writer.pod.name} opened a term for no cause.`,
+      );
     }
     if (after.forced && (after.candidate !== null || !before)) {
-      this.waived = true;
+      this.lossAccepted = true;
       this.forcedTerm = after.term;
     }
     // Only the primary's own writes count. Others may write on a record that was put back, with an earlier quorum.
-    const byPrimary = writer.pod.volume === reign?.volume;
+    const byPrimary = writer.pod.volume === currentPrimary?.volume;
     // If the Lease is put back before a new primary has saved its opening, it simply records that again.
-    const ofReign = byPrimary && after.primaryTerm === reign.term;
-    const again = ofReign && this.terms.get(writer.pod.server!) === reign.term;
-    if (before && after.primaryTerm !== before.primaryTerm && !again) this.beginReign(after);
-    else if (ofReign && !after.rebuilt) {
-      if (after.quorum !== reign.record.quorum) world.count('changes of the quorum');
-      reign.record = after;
-      reign.published = after.position;
+    const isCurrentPrimaryTerm = byPrimary && after.primaryTerm === currentPrimary.term;
+    const isRepeatedOpening = isCurrentPrimaryTerm && this.terms.get(writer.pod.server!) === currentPrimary.term;
+    if (before && after.primaryTerm !== before.primaryTerm && !isRepeatedOpening) this.recordNewPrimary(after);
+    else if (isCurrentPrimaryTerm && !after.rebuilt) {
+      if (after.quorum !== currentPrimary.record.quorum) world.count('changes of the quorum');
+      currentPrimary.record = after;
+      currentPrimary.published = after.position;
     }
     this.checkQuorum();
   }
 
-  sent({ body, from }: Message): void {
-    if (body.kind !== 'heartbeat' || !body.source || from !== this.reign?.volume.member) return;
+  onMessageSent({ body, from }: Message): void {
+    if (body.kind !== 'heartbeat' || !body.source || from !== this.currentPrimary?.volume.member) return;
     this.announced = Math.max(this.announced, body.source.position);
   }
 
-  wiping(volume: Volume, by: string): void {
-    this.expect(!volume.untouchable, 'I3', `A foreign volume was changed by a ${by} that nobody asked for.`);
+  onVolumeChange(volume: Volume, by: string): void {
+    this.expect(!volume.foreign, 'I3', `A foreign volume was changed by a ${by} that nobody asked for.`);
   }
 
-  promoting(server: Server, timeline: number): void {
+  onPromotion(server: Server, timeline: number): void {
     const key = `${server.wal.systemId}/${timeline}`;
     const fresh = timeline > server.wal.timeline && !this.timelines.has(key);
     this.expect(fresh, 'timeline', `${server.pod.name} starts timeline ${timeline}, which is not new.`);
@@ -101,78 +105,87 @@ export class Invariants {
   }
 
   /** The first such promotion may have been under way when the volume filled. */
-  promotionFoundNoRoom(pod: Pod): void {
+  onPromotionWithoutSpace(pod: Pod): void {
     const message = `${pod.name} keeps using up terms while its volume is full.`;
-    this.expect(++pod.promotionsWithoutRoom <= 1, 'stability', message);
+    this.expect(++pod.promotionsWithoutSpace <= 1, 'stability', message);
   }
 
   /** The server may acknowledge commits from now on. */
-  opened(server: Server): void {
+  onOpened(server: Server): void {
     const term = this.terms.get(server);
     this.expect(term !== undefined, 'I4', `${server.pod.name} opened to clients, but is in no record as the primary.`);
     for (const { server: other } of this.world.pods) {
       if (!other || other === server || other.quorum?.k !== 0 || other.pod.frozen) continue;
       const otherTerm = this.terms.get(other)!;
-      const excused = otherTerm > term! || otherTerm < this.forcedTerm;
-      this.expect(excused, 'I2', `${server.pod.name} opened while ${other.pod.name} still commits on its own.`);
+      const isAllowed = otherTerm > term! || otherTerm < this.forcedTerm;
+      this.expect(isAllowed, 'I2', `${server.pod.name} opened while ${other.pod.name} still commits on its own.`);
     }
   }
 
-  acknowledged(server: Server, commit: Wal): void {
-    const { world, reign } = this;
+  onAcknowledged(server: Server, commit: Wal): void {
+    const { world, currentPrimary } = this;
     const term = this.terms.get(server)!;
     world.count('commits acknowledged');
     world.trace?.(`${server.pod.name} acknowledges ${commit.timeline}/${commit.lsn}`);
-    if (term === reign!.term && holds(commit, this.owed ?? commit)) {
-      this.owed = commit;
+    if (term === currentPrimary!.term && containsRecord(commit, this.lastAcknowledged ?? commit)) {
+      this.lastAcknowledged = commit;
       this.acknowledgedAt = world.time.now;
       return this.checkQuorum();
     }
     // A confirmation that was under way may still reach an old primary. That does no harm if its successor has the commit.
-    if (term < this.forcedTerm || holds(reign!.volume.wal, commit)) return;
-    const message = `${server.pod.name} acknowledged a commit of term ${term}, which the primary of term ${reign!.term} lacks.`;
+    if (term < this.forcedTerm || containsRecord(currentPrimary!.volume.wal, commit)) return;
+    const message = `${server.pod.name} acknowledged a commit of term ${term}, which the primary of term ${currentPrimary!.term} lacks.`;
     throw new Violation(server.quorum!.k > 0 ? 'order' : 'I2', message);
   }
 
-  private beginReign(record: ClusterRecord): void {
-    const { world, reign, owed } = this;
+  private recordNewPrimary(record: ClusterRecord): void {
+    const { world, currentPrimary, lastAcknowledged } = this;
     const volume = world.volumes.get(record.primary!)!;
     const wal = volume.wal!;
     this.systemId ??= wal.systemId;
     this.expect(wal.systemId === this.systemId, 'I3', `${volume.member} became the primary with other data.`);
-    if (reign) world.count(reign.volume === volume ? 'elections of the same primary' : 'elections of another primary');
+    if (currentPrimary)
+      world.count(currentPrimary.volume === volume ? 'elections of the same primary' : 'elections of another primary');
     const { instances, declaredInstances = instances } = world.controller.published;
     const ordinal = parsePodOrdinal(getMemberPod(volume.member));
     if (ordinal >= declaredInstances && ordinal < instances) world.count('elections of an added replica');
 
-    if (reign && owed && !holds(wal, owed)) {
-      const allowed = this.waived || reign.record.quorum.k === 0;
-      this.expect(allowed, 'I1', `${volume.member} became the primary without commit ${owed.timeline}/${owed.lsn}.`);
-      this.owed = lastShared(owed, wal);
-      const kept = this.owed?.lsn ?? 0;
-      const lag = reign.published - kept;
-      const near = this.waived || lag <= world.controller.spec.maxLagBytes;
+    if (currentPrimary && lastAcknowledged && !containsRecord(wal, lastAcknowledged)) {
+      const allowed = this.lossAccepted || currentPrimary.record.quorum.k === 0;
+      this.expect(
+        allowed,
+        'I1',
+        `${volume.member} became the primary without commit ${lastAcknowledged.timeline}/${lastAcknowledged.lsn}.`,
+      );
+      this.lastAcknowledged = findLastShared(lastAcknowledged, wal);
+      const kept = this.lastAcknowledged?.lsn ?? 0;
+      const lag = currentPrimary.published - kept;
+      const near = this.lossAccepted || lag <= world.controller.spec.maxLagBytes;
       this.expect(near, 'I2', `${volume.member} became the primary ${lag} bytes behind the published position.`);
-      world.count(`elections that lost commits, ${this.waived ? 'by force' : 'asynchronously'}`);
+      world.count(`elections that lost commits, ${this.lossAccepted ? 'by force' : 'asynchronously'}`);
     }
-    this.expect(record.term > (reign?.term ?? 0), 'order', `Term ${record.term} began after term ${reign?.term}.`);
+    this.expect(
+      record.term > (currentPrimary?.term ?? 0),
+      'order',
+      `Term ${record.term} began after term ${currentPrimary?.term}.`,
+    );
     // The write may land after the server that it speaks of has stopped.
     const server = world.pods.find((pod) => pod.volume === volume)?.server;
     if (server?.promoted) this.terms.set(server, record.term);
-    this.reign = { term: record.term, since: world.time.now, volume, record, published: record.position };
+    this.currentPrimary = { term: record.term, since: world.time.now, volume, record, published: record.position };
     this.announced = record.position;
-    this.waived = false;
+    this.lossAccepted = false;
   }
 
   /** A volume that is lost, or being copied to, counts with what it held last: it can mislead no election. */
   private checkQuorum(): void {
-    const { owed, reign, world } = this;
-    if (!owed || !reign || this.waived) return;
-    const { standbys, k } = reign.record.quorum;
+    const { lastAcknowledged, currentPrimary, world } = this;
+    if (!lastAcknowledged || !currentPrimary || this.lossAccepted) return;
+    const { standbys, k } = currentPrimary.record.quorum;
     let holders = 0;
-    for (const member of standbys) if (holds(world.volumes.get(member)!.wal, owed)) holders += 1;
+    for (const member of standbys) if (containsRecord(world.volumes.get(member)!.wal, lastAcknowledged)) holders += 1;
     if (holders >= k) return;
-    const message = `The record promises ${k} of ${standbys.join(', ')}, but ${holders} hold commit ${owed.timeline}/${owed.lsn}.`;
+    const message = `The record promises ${k} of ${standbys.join(', ')}, but ${holders} hold commit ${lastAcknowledged.timeline}/${lastAcknowledged.lsn}.`;
     throw new Violation('quorum', message);
   }
 }

@@ -4,7 +4,7 @@ import type { Counts } from './world';
 
 const MAX_FAILURES_SHOWN = 40;
 
-function wholeNumber(text: string): number {
+function parsePositiveInteger(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1 to 999999999.');
   return Number(text);
 }
@@ -13,10 +13,10 @@ async function main(): Promise<void> {
   const options = program
     .name('npm run simulate --')
     .description('Runs the failover protocol through seeded faults, and checks its invariants.')
-    .option('--seeds <count>', 'how many seeds to run', wholeNumber, 100_000)
-    .option('--from <seed>', 'the first of them', wholeNumber, 1)
-    .option('--step <count>', 'run only every so many of them', wholeNumber, 1)
-    .option('--seed <seed>', 'run only this one', wholeNumber)
+    .option('--seeds <count>', 'how many seeds to run', parsePositiveInteger, 100_000)
+    .option('--from <seed>', 'the first of them', parsePositiveInteger, 1)
+    .option('--step <count>', 'run only every so many of them', parsePositiveInteger, 1)
+    .option('--seed <seed>', 'run only this one', parsePositiveInteger)
     .option('--trace', 'with --seed: print what happens')
     .parse()
     .opts<{ seeds: number; from: number; step: number; seed?: number; trace?: boolean }>();

@@ -1,16 +1,16 @@
 import { describeFailure, loadSimulation } from './load';
-import { SABOTAGES } from './mutations';
+import { MUTATION_CASES } from './mutations';
 
-const SEARCH = 20_000;
+const MAX_SEEDS = 20_000;
 
-test.each(SABOTAGES)(
+test.each(MUTATION_CASES)(
   'without $name, the simulation finds $breaks broken',
   async ({ mutations, breaks, from }) => {
-    const [sabotaged, intact] = await Promise.all([loadSimulation(mutations), loadSimulation()]);
+    const [mutated, intact] = await Promise.all([loadSimulation(mutations), loadSimulation()]);
     let seed = from;
-    while (seed < from + SEARCH && sabotaged(seed, {})?.rule !== breaks) seed += 1;
+    while (seed < from + MAX_SEEDS && mutated(seed, {})?.rule !== breaks) seed += 1;
 
-    const failure = sabotaged(seed, {});
+    const failure = mutated(seed, {});
     expect(failure?.rule).toBe(breaks);
     expect(describeFailure(failure!)).toContain(`npm run simulate -- --seed ${seed} --trace`);
     expect(intact(seed, {})).toBeNull();

@@ -1,7 +1,7 @@
 import type { Rule } from './invariants';
 import type { Mutation } from './load';
 
-export interface Sabotage {
+export interface MutationCase {
   readonly name: string;
   readonly mutations: readonly Mutation[];
   readonly breaks: Rule;
@@ -9,13 +9,13 @@ export interface Sabotage {
   readonly from: number;
 }
 
-const NO_WATCHDOG = { file: 'step.ts', from: '  armWatchdog(turn);\n', to: '' };
+const NO_WATCHDOG = { file: 'step.ts', from: '  armWatchdog(context);\n', to: '' };
 /** As release 487e023 has them: revisions alone tell an old Lease, and any record is trusted with any timeline. */
-const RULES_OF_THE_FIRST_RELEASE: Mutation[] = [
+const FIRST_RELEASE_RULES: Mutation[] = [
   { file: 'lost-record.ts', from: '!descendsFrom(record, copy)', to: 'record.revision < copy.revision' },
   {
     file: 'lost-record.ts',
-    from: 'betterInformed(copy, newest)',
+    from: 'chooseBetterCopy(copy, newest)',
     to: 'copy.revision > newest.revision ? copy : newest',
   },
   { file: 'election-rules.ts', from: 'position.timeline > record.lastTimeline', to: 'false' },
@@ -23,30 +23,33 @@ const RULES_OF_THE_FIRST_RELEASE: Mutation[] = [
 ];
 
 /** Each takes one rule out of the protocol. The later ones put back faults that the simulation once found. */
-export const SABOTAGES: readonly Sabotage[] = [
+export const MUTATION_CASES: readonly MutationCase[] = [
   {
     name: 'the quorum rule',
-    mutations: [{ file: 'election-rules.ts', from: 'length >= promisesNeeded(record)', to: 'length >= 0' }],
+    mutations: [{ file: 'election-rules.ts', from: 'length >= countNeededPromises(record)', to: 'length >= 0' }],
     breaks: 'I1',
     from: 1,
   },
   {
     name: 'self-fencing',
-    mutations: [{ file: 'leading.ts', from: 'turn.due(authorityEnd(turn, record, duty))', to: 'false' }, NO_WATCHDOG],
+    mutations: [
+      { file: 'leading.ts', from: 'context.isDue(getFencingDeadline(context, record, role))', to: 'false' },
+      NO_WATCHDOG,
+    ],
     breaks: 'I2',
     from: 1,
   },
   { name: 'the watchdog', mutations: [NO_WATCHDOG], breaks: 'I2', from: 1 },
   {
     name: 'tightening the quorum in PostgreSQL first',
-    mutations: [{ file: 'quorum.ts', from: 'target.k === 0 && !sameQuorum', to: '!sameQuorum' }],
+    mutations: [{ file: 'quorum.ts', from: 'target.k === 0 && !isSameQuorum', to: '!isSameQuorum' }],
     breaks: 'quorum',
     from: 1,
   },
   {
     name: 'comparing histories before following',
     mutations: [
-      { file: 'following.ts', from: 'sharedWith(source.history, data.position) !== data.position.lsn', to: 'false' },
+      { file: 'following.ts', from: 'findSharedLsn(source.history, data.position) !== data.position.lsn', to: 'false' },
     ],
     breaks: 'quorum',
     from: 1,
@@ -71,7 +74,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: "sparing a foreign volume's record while it is being halted",
-    mutations: [{ file: 'membership.ts', from: "duty.kind !== 'following' &&", to: "duty.kind === 'settled' &&" }],
+    mutations: [{ file: 'membership.ts', from: "role.kind !== 'following' &&", to: "role.kind === 'halted' &&" }],
     breaks: 'I3',
     from: 1246,
   },
@@ -83,7 +86,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'abstaining for a foreign volume',
-    mutations: [{ file: 'step.ts', from: 'abstain(turn, record);', to: ';' }],
+    mutations: [{ file: 'step.ts', from: 'abstain(context, record);', to: ';' }],
     breaks: 'liveness',
     from: 778,
   },
@@ -95,7 +98,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'keeping added replicas out of the quorum',
-    mutations: [{ file: 'serving.ts', from: 'reserve: turn.isAdded(id)', to: 'reserve: false' }],
+    mutations: [{ file: 'serving.ts', from: 'autoscaled: context.isAutoscaled(id)', to: 'autoscaled: false' }],
     breaks: 'liveness',
     from: 1,
   },
@@ -107,7 +110,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'narrowing the timeout again',
-    mutations: [{ file: 'timeout-widening.ts', from: 'turn.due(narrowAt)', to: 'false' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'context.isDue(narrowAt)', to: 'false' }],
     breaks: 'liveness',
     from: 1,
   },
@@ -125,7 +128,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: "the record's lineage, as in the first release",
-    mutations: RULES_OF_THE_FIRST_RELEASE,
+    mutations: FIRST_RELEASE_RULES,
     breaks: 'I1',
     from: 183,
   },

@@ -19,32 +19,33 @@ export class Network {
     this.cuts.fill(0);
   }
 
-  passes(from: Pod, to: Pod): boolean {
+  canSend(from: Pod, to: Pod): boolean {
     return this.cuts[from.node * 8 + to.node] <= this.world.time.now;
   }
 
-  connects(a: Pod, b: Pod): boolean {
-    return this.passes(a, b) && this.passes(b, a);
+  areConnected(a: Pod, b: Pod): boolean {
+    return this.canSend(a, b) && this.canSend(b, a);
   }
 
-  podAt(address: string): Pod | undefined {
+  findPodAt(address: string): Pod | undefined {
     return this.world.pods.find((pod) => pod.address === address);
   }
 
   latency(): number {
     const { random } = this.world;
-    return random.chance(this.flakiness) ? random.spread(20, 15_000) : random.between(0.2, 8);
+    return random.chance(this.flakiness) ? random.logUniform(20, 15_000) : random.between(0.2, 8);
   }
 
-  loses(): boolean {
+  dropsMessage(): boolean {
     return this.world.random.chance(this.flakiness);
   }
 
   send(from: Pod, address: string, message: Message): void {
-    const to = this.podAt(address);
-    if (!to || !this.passes(from, to) || this.loses()) return;
-    const deliver = (): void => this.podAt(address)?.agent?.input({ kind: 'message', message });
+    const to = this.findPodAt(address);
+    if (!to || !this.canSend(from, to) || this.dropsMessage()) return;
+    const deliver = (): void => this.findPodAt(address)?.agent?.input({ kind: 'message', message });
     this.world.time.after(this.latency(), deliver);
-    if (this.world.random.chance(this.flakiness)) this.world.time.after(this.world.random.spread(1, 15_000), deliver);
+    if (this.world.random.chance(this.flakiness))
+      this.world.time.after(this.world.random.logUniform(1, 15_000), deliver);
   }
 }

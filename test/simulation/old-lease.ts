@@ -1,7 +1,7 @@
-import { command } from './faults';
+import { sendCommand } from './faults';
 import type { Pod } from './pod';
-import { settle } from './recovery';
-import { holds } from './volume';
+import { waitUntilHealthy } from './recovery';
+import { containsRecord } from './volume';
 import type { World } from './world';
 
 const DOWN = Infinity;
@@ -13,7 +13,7 @@ function stopNodes({ controller }: World, pods: readonly Pod[]): void {
   }
 }
 
-function revive({ controller }: World, pod: Pod): void {
+function restoreNode({ controller }: World, pod: Pod): void {
   controller.unschedulableUntil[pod.ordinal] = 0;
   controller.wake();
 }
@@ -24,9 +24,9 @@ function revive({ controller }: World, pod: Pod): void {
  */
 function leaveStaleMemberAlone(world: World, onRestore?: () => void): void {
   const { time, random, api, invariants, controller } = world;
-  settle(world, false);
+  waitUntilHealthy(world, false);
   const saved = api.record!;
-  const primary = world.pods.find((pod) => pod.volume === invariants.reign!.volume)!;
+  const primary = world.pods.find((pod) => pod.volume === invariants.currentPrimary!.volume)!;
   const stale = onRestore || random.chance(0.7) ? primary : random.pick(world.pods);
   world.trace?.(`DRILL old Lease, ${stale.name} is stale`);
   stopNodes(world, [stale]);
@@ -37,12 +37,12 @@ function leaveStaleMemberAlone(world: World, onRestore?: () => void): void {
   stopNodes(world, world.pods);
   time.run(3000);
   onRestore?.();
-  api.putBack(saved);
-  revive(world, stale);
+  api.restoreBackup(saved);
+  restoreNode(world, stale);
   const wanted = revision + random.pick([-2, 0, 1, 5]);
   do {
-    time.run(random.spread(1000, 4 * controller.spec.failoverTimeoutMs));
-    controller.podOf(stale.ordinal)?.endContainer();
+    time.run(random.logUniform(1000, 4 * controller.spec.failoverTimeoutMs));
+    controller.findPod(stale.ordinal)?.endContainer();
   } while (api.record!.revision < wanted);
   time.run(2000);
 }
@@ -51,37 +51,43 @@ function leaveStaleMemberAlone(world: World, onRestore?: () => void): void {
 export function runOldLeaseDrill(world: World): void {
   leaveStaleMemberAlone(world);
   world.controller.heal();
-  settle(world, false);
+  waitUntilHealthy(world, false);
   world.count('old Leases found out after a stale member ran alone');
 }
 
 /** Without it, the stale primary leads again, and both sides hold commits. A person must choose, and until then both stay. */
 export function runRivalDrill(world: World): void {
   const { time, invariants, controller, random } = world;
-  let first = { volume: invariants.reign?.volume, owed: invariants.owed };
+  let first = { volume: invariants.currentPrimary?.volume, lastAcknowledged: invariants.lastAcknowledged };
   leaveStaleMemberAlone(world, () => {
-    first = { volume: invariants.reign!.volume, owed: invariants.owed };
-    invariants.forgetReigns();
+    first = { volume: invariants.currentPrimary!.volume, lastAcknowledged: invariants.lastAcknowledged };
+    invariants.forgetPrimaries();
   });
-  time.run(60_000, () => invariants.owed !== null);
-  const sides = [first, { volume: invariants.reign?.volume, owed: invariants.owed }];
-  invariants.expect(sides[1].owed !== null, 'contract', 'The stale primary did not lead again.');
+  time.run(60_000, () => invariants.lastAcknowledged !== null);
+  const sides = [first, { volume: invariants.currentPrimary?.volume, lastAcknowledged: invariants.lastAcknowledged }];
+  invariants.expect(sides[1].lastAcknowledged !== null, 'contract', 'The stale primary did not lead again.');
 
   controller.heal();
   time.run(10 * controller.spec.failoverTimeoutMs);
-  for (const { volume, owed } of sides) {
-    invariants.expect(holds(volume!.data, owed!), 'I1', `${volume!.member} lost its commits, and nobody chose that.`);
+  for (const { volume, lastAcknowledged } of sides) {
+    invariants.expect(
+      containsRecord(volume!.data, lastAcknowledged!),
+      'I1',
+      `${volume!.member} lost its commits, and nobody chose that.`,
+    );
   }
-  const saying = world.pods.every(({ agent }) => /second primary/.test(agent?.state.explanation.message ?? ''));
-  invariants.expect(saying, 'I4', 'There were two primaries, and not every member says so.');
+  const allReportRivals = world.pods.every(({ agent }) =>
+    /second primary/.test(agent?.state.explanation.message ?? ''),
+  );
+  invariants.expect(allReportRivals, 'I4', 'There were two primaries, and not every member says so.');
 
-  invariants.forgetReigns();
-  command(random.pick(world.pods), { kind: 'force' });
+  invariants.forgetPrimaries();
+  sendCommand(random.pick(world.pods), { kind: 'force' });
   // The others must still know that they have to copy, whenever they restart.
-  time.run(random.spread(100, 8 * controller.spec.failoverTimeoutMs));
+  time.run(random.logUniform(100, 8 * controller.spec.failoverTimeoutMs));
   time.run(60_000, () => world.api.record !== undefined);
   if (random.chance(0.5))
     random.pick(world.pods.filter(({ name }) => name !== world.api.record!.successor)).endContainer();
-  settle(world, false);
+  waitUntilHealthy(world, false);
   world.count('rival primaries ended by force');
 }

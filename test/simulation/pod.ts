@@ -16,7 +16,7 @@ export class Pod {
   diskHungUntil = 0;
   /** Its server takes in WAL, and replays none of it. */
   replayStalledUntil = 0;
-  promotionsWithoutRoom = 0;
+  promotionsWithoutSpace = 0;
   terminating = false;
   /** It was deleted by force, and runs on although Kubernetes has forgotten it. */
   orphaned = false;
@@ -31,9 +31,9 @@ export class Pod {
     readonly address: string,
   ) {
     this.node = ordinal;
-    this.rate = world.wildClocks ? world.random.spread(0.25, 4) : world.random.between(0.97, 1.03);
+    this.rate = world.skewedClocks ? world.random.logUniform(0.25, 4) : world.random.between(0.97, 1.03);
     this.offset = world.random.between(0, 1e7);
-    this.startContainer(world.random.spread(20, 1000));
+    this.startContainer(world.random.logUniform(20, 1000));
   }
 
   get name(): string {
@@ -46,7 +46,7 @@ export class Pod {
 
   /** PostgreSQL panics, and does not start until there is room. The agent's own small files still fit. */
   fillVolume(): void {
-    if (!this.volume.full) this.promotionsWithoutRoom = 0;
+    if (!this.volume.full) this.promotionsWithoutSpace = 0;
     this.volume.full = true;
     this.crashServer();
     this.agent?.measureVolume();

@@ -23,7 +23,7 @@ export class Random {
   }
 
   /** Every order of magnitude in the range is as likely as any other. */
-  spread(low: number, high: number): number {
+  logUniform(low: number, high: number): number {
     return low * (high / low) ** this.next();
   }
 

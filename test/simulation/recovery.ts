@@ -1,16 +1,16 @@
 import { getServingPrimary, RIVAL_PRIMARIES_STATE } from '../../lib/api/wire/record';
-import { command } from './faults';
+import { sendCommand } from './faults';
 import { Violation } from './invariants';
 import type { Pod } from './pod';
 import { awaitNarrowing } from './slowness';
-import { lastShared } from './volume';
+import { findLastShared } from './volume';
 import type { World } from './world';
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 180_000;
+const RECOVERY_TIMEOUT_MS = 180_000;
 
 /** What keeps the cluster from being whole, if anything. */
-function shortfall(world: World): string | null {
+function findProblem(world: World): string | null {
   const { api, pods, controller, invariants, time } = world;
   const { record } = api;
   const { instances, synchronous, failoverTimeoutMs } = controller.spec;
@@ -23,8 +23,8 @@ function shortfall(world: World): string | null {
     return 'it has not the size of the spec';
   const idle = pods.find((pod) => pod !== primary && pod.server?.receiver?.from !== primary.server);
   if (idle) return `${idle.name} does not stream`;
-  const behind = pods.find((pod) => lastShared(primary.volume.wal!, pod.volume.wal!) !== pod.volume.wal);
-  if (behind) return `${behind.name} has diverged`;
+  const diverged = pods.find((pod) => findLastShared(primary.volume.wal!, pod.volume.wal!) !== pod.volume.wal);
+  if (diverged) return `${diverged.name} has diverged`;
   const unready = pods.find((pod) => !pod.agent?.state.explanation.ready || pod.agent.state.explanation.stuck);
   if (unready) return `${unready.name} does not report itself ready`;
   const k = synchronous ? [0, 0, 1, 1, 2, 2][instances] : 0;
@@ -39,18 +39,18 @@ function shortfall(world: World): string | null {
   return time.now - api.writtenAt < 2 * failoverTimeoutMs ? 'it keeps writing to the API server' : null;
 }
 
-function isOurs({ invariants }: World, { volume }: Pod): boolean {
+function hasClusterData({ invariants }: World, { volume }: Pod): boolean {
   return volume.data !== null && (invariants.systemId ?? volume.data.systemId) === volume.data.systemId;
 }
 
 /** Why no rule could go on safely, going by the volumes that are left. It does not use the protocol's code. */
-function causeToWait(world: World): string | null {
+function findReasonToWait(world: World): string | null {
   const { api, pods, controller, invariants } = world;
   const { record } = api;
-  const { reign } = invariants;
+  const { currentPrimary } = invariants;
   const { maxLagBytes } = controller.spec;
   if (!record) {
-    if (new Set(pods.map(({ volume }) => volume.copy?.lineage?.decided?.by)).size > 1 && api.wasPutBack) {
+    if (new Set(pods.map(({ volume }) => volume.copy?.lineage?.decided?.by)).size > 1 && api.wasRestored) {
       if (pods.every(({ agent }) => agent?.state.explanation.state === RIVAL_PRIMARIES_STATE))
         return 'an old Lease led to rival decisions';
     }
@@ -58,44 +58,46 @@ function causeToWait(world: World): string | null {
     if (pods.every(({ volume }) => !volume.copy)) return 'the record and all its copies are lost';
     return systems.size - Number(systems.has(null)) > 1 ? 'the copies of the lost record disagree' : null;
   }
-  const left = pods.filter((pod) => isOurs(world, pod));
+  const surviving = pods.filter((pod) => hasClusterData(world, pod));
   if (record.rebuilt && world.scenario.faults.some((name) => name === 'loseVolume' || name === 'orphan')) {
-    if (pods.some((pod) => !isOurs(world, pod))) return 'the record is lost, and a volume too';
+    if (pods.some((pod) => !hasClusterData(world, pod))) return 'the record is lost, and a volume too';
   }
-  if (!reign) return null;
-  if (left.length === 0) return 'all data is lost';
+  if (!currentPrimary) return null;
+  if (surviving.length === 0) return 'all data is lost';
   if (record.primary === null) return null;
-  const admitted = left.filter(({ name }) => record.members.some((member) => member.id === name && member.admitted));
+  const admitted = surviving.filter(({ name }) =>
+    record.members.some((member) => member.id === name && member.admitted),
+  );
   if (getServingPrimary(record) && admitted.length === 0)
     return 'the primary may be running, unaware of the volumes that are left';
-  if (left.some(({ name }) => name === record.primary)) return null;
-  if (left.some(({ volume }) => volume.wal!.timeline > record.history.at(-1)!.timeline)) return null;
+  if (surviving.some(({ name }) => name === record.primary)) return null;
+  if (surviving.some(({ volume }) => volume.wal!.timeline > record.history.at(-1)!.timeline)) return null;
   if (record.quorum.k > 0) {
-    const gone = record.quorum.standbys.filter((member) => !left.some(({ name }) => name === member));
+    const gone = record.quorum.standbys.filter((member) => !surviving.some(({ name }) => name === member));
     return gone.length >= record.quorum.k ? 'a commit may have been only on volumes that are lost' : null;
   }
   const published = Math.max(invariants.announced, record.position);
-  const near = left.some(({ volume }) => {
+  const near = surviving.some(({ volume }) => {
     const onHistory = record.history.some(({ timeline }) => timeline === volume.wal!.timeline);
-    return onHistory && published - (lastShared(volume.wal!, reign.volume.wal!)?.lsn ?? 0) <= maxLagBytes;
+    return onHistory && published - (findLastShared(volume.wal!, currentPrimary.volume.wal!)?.lsn ?? 0) <= maxLagBytes;
   });
   return near ? null : 'the primary is lost, and no standby is within maxLag';
 }
 
 /** Polls until the cluster is whole, or has rightly said for a while that it is stuck. Returns the cause of that. */
-export function settle(world: World, mayWait: boolean): string | null {
+export function waitUntilHealthy(world: World, mayWait: boolean): string | null {
   const { time, controller } = world;
-  const deadline = time.now + PATIENCE_MS * (world.api.record?.timeoutFactor ?? 1);
+  const deadline = time.now + RECOVERY_TIMEOUT_MS * (world.api.record?.timeoutFactor ?? 1);
   let stuckSince = time.now;
-  for (let lacking = shortfall(world); lacking !== null; lacking = shortfall(world)) {
+  for (let problem = findProblem(world); problem !== null; problem = findProblem(world)) {
     const stuck = world.pods.some(({ agent }) => agent?.state.explanation.stuck);
-    const cause = mayWait ? causeToWait(world) : null;
+    const cause = mayWait ? findReasonToWait(world) : null;
     if (!stuck || !cause) stuckSince = time.now;
     if (time.now - stuckSince > 3 * controller.spec.failoverTimeoutMs) return cause;
     if (time.now > deadline) {
       const states = world.pods.map(({ name, agent }) => `${name} ${agent?.state.explanation.state}`).join(', ');
       if (cause) throw new Violation('I4', `It must wait, since ${cause}, but no member says so: ${states}.`);
-      throw new Violation('liveness', `Long after the last fault, ${lacking}: ${states}.`);
+      throw new Violation('liveness', `Long after the last fault, ${problem}: ${states}.`);
     }
     replaceForeignData(world);
     time.run(POLL_MS);
@@ -108,21 +110,22 @@ function replaceForeignData({ pods }: World): void {
   if (!pods.some(({ server }) => server?.promoted)) return;
   for (const pod of pods) {
     const { state = '' } = pod.agent?.state.explanation ?? {};
-    if (['ForeignData', 'UnknownTimeline'].includes(state)) command(pod, { kind: 'rebuild' });
+    if (['ForeignData', 'UnknownTimeline'].includes(state)) sendCommand(pod, { kind: 'rebuild' });
   }
 }
 
 /** Once faults have stopped, service must return unaided, or by force where waiting is the only safe thing. */
 export function awaitRecovery(world: World): void {
-  const cause = settle(world, true);
+  const cause = waitUntilHealthy(world, true);
   world.count(cause ? `runs that rightly wait: ${cause}` : 'runs that end serving');
   if (!cause && world.api.record?.timeoutFactor) awaitNarrowing(world);
-  const chosen = world.pods.find((pod) => isOurs(world, pod));
+  const chosen = world.pods.find((pod) => hasClusterData(world, pod));
   if (!cause || !chosen || !(world.api.record ?? chosen.volume.copy)) return;
   world.trace?.(`WAITS since ${cause}; forcing ${chosen.name}`);
   // Its container may still be waiting to restart, and a person would ask again.
-  for (let waited = 0; !chosen.agent?.state.data && waited < PATIENCE_MS; waited += POLL_MS) world.time.run(POLL_MS);
-  command(chosen, { kind: 'force' });
-  settle(world, false);
+  for (let waited = 0; !chosen.agent?.state.data && waited < RECOVERY_TIMEOUT_MS; waited += POLL_MS)
+    world.time.run(POLL_MS);
+  sendCommand(chosen, { kind: 'force' });
+  waitUntilHealthy(world, false);
   world.count('waits ended by force');
 }

@@ -10,7 +10,7 @@ export interface Scenario {
   readonly faults: readonly FaultName[];
   readonly faultCount: number;
   /** Clocks run at a quarter to four times the true rate. The cluster then stays synchronous. */
-  readonly wildClocks: boolean;
+  readonly skewedClocks: boolean;
   /** No fault of this run gives cause for a failover, so there must be none. */
   readonly harmless: boolean;
   /** In place of the faults: one that strikes the primary of a sound cluster, and does not end. */
@@ -18,26 +18,26 @@ export interface Scenario {
   /** Before the faults, an old Lease is put back while only a stale member runs. */
   readonly oldLease: 'synchronous' | 'rivals' | null;
   /** Whether the volume of a pod that was scaled away is still there when it returns. */
-  readonly keepsClaims: boolean;
+  readonly keepsPvcs: boolean;
   /** Whether read replicas come and go between the faults. */
   readonly autoscaled: boolean;
   /** What is slow before and during the faults. */
   readonly slowness: Slowness | null;
   /** The pods with this ordinal run an agent of the release before, which knows neither a widened timeout nor a lineage. */
-  readonly earlierAgent: number | null;
+  readonly olderAgentOrdinal: number | null;
 }
 
 export const FAILOVER_TIMEOUTS = [1000, 2000, 4000, 4000, 4000, 10_000, 10_000];
 
-const HARMLESS: FaultName[][] = [
+const HARMLESS_FAULT_SETS: FaultName[][] = [
   ['apiOutage', 'controllerOutage', 'stallWatch', 'changeTimeout'],
   ['crashStandby', 'scaleAbovePrimary', 'toggleSynchronous', 'changeTimeout', 'controllerOutage'],
 ];
 const ONLY_HARMLESS: FaultName[] = ['crashStandby', 'scaleAbovePrimary'];
-const RARE: FaultName[] = ['force', 'deleteLease', 'foreignVolume', 'loseVolume', 'orphan'];
+const RARE_FAULTS: FaultName[] = ['force', 'deleteLease', 'foreignVolume', 'loseVolume', 'orphan'];
 /** These go by the seed's last digit. */
-const RESOURCES: FaultName[] = ['stallReplay', 'fillVolume'];
-const BY_SEED: FaultName[] = [...RESOURCES, 'putLeaseBack'];
+const RESOURCE_FAULTS: FaultName[] = ['stallReplay', 'fillVolume'];
+const SEED_SELECTED_FAULTS: FaultName[] = [...RESOURCE_FAULTS, 'restoreOldLease'];
 /** With any of these, stale members could be enough for a quorum of an old record. Nothing is promised then. */
 const WEAKEN_OLD_QUORUMS: FaultName[] = [
   'loseVolume',
@@ -50,52 +50,54 @@ const WEAKEN_OLD_QUORUMS: FaultName[] = [
 ];
 
 export function drawScenario(random: Random, seed: number): Scenario {
-  const usual = drawUsual(random, seed);
-  if (usual.harmless || usual.drill) return usual;
-  if (seed % 10 === 2) return { ...usual, faults: [...usual.faults, ...RESOURCES, ...RESOURCES] };
-  if (seed % 10 !== 3) return usual;
+  const base = drawBaseScenario(random, seed);
+  if (base.harmless || base.drill) return base;
+  if (seed % 10 === 2) return { ...base, faults: [...base.faults, ...RESOURCE_FAULTS, ...RESOURCE_FAULTS] };
+  if (seed % 10 !== 3) return base;
 
   const oldLease = seed % 50 === 43 ? 'rivals' : seed % 20 === 3 ? 'synchronous' : null;
   const instances = random.pick(oldLease ? [3, 3, 4, 5] : [2, 3, 3, 4, 5]);
-  const harmful = usual.faults.filter((name) => !WEAKEN_OLD_QUORUMS.includes(name));
+  const harmful = base.faults.filter((name) => !WEAKEN_OLD_QUORUMS.includes(name));
   return {
-    ...usual,
-    spec: { ...usual.spec, instances, synchronous: oldLease !== 'rivals', maxLagBytes: 1000 },
-    faults: oldLease === 'rivals' ? harmful : [...harmful, 'putLeaseBack', 'putLeaseBack'],
-    wildClocks: usual.wildClocks && !oldLease,
+    ...base,
+    spec: { ...base.spec, instances, synchronous: oldLease !== 'rivals', maxLagBytes: 1000 },
+    faults: oldLease === 'rivals' ? harmful : [...harmful, 'restoreOldLease', 'restoreOldLease'],
+    skewedClocks: base.skewedClocks && !oldLease,
     oldLease,
-    earlierAgent: null,
+    olderAgentOrdinal: null,
   };
 }
 
-function drawUsual(random: Random, seed: number): Scenario {
+function drawBaseScenario(random: Random, seed: number): Scenario {
   const slowness = seed % 50 === 0 ? 'nodes' : seed % 50 === 25 ? 'api' : null;
   const harmless = !slowness && random.chance(0.06);
   const drill = !slowness && !harmless && random.chance(0.08) ? random.pick(Object.keys(DRILLS) as DrillName[]) : null;
-  const wildClocks = !slowness && !harmless && !drill && random.chance(0.2);
+  const skewedClocks = !slowness && !harmless && !drill && random.chance(0.2);
   const spec: Spec = {
-    instances: random.pick(drill ? [3, 4, 5] : wildClocks ? [2, 3, 3, 3, 4, 5] : [1, 2, 2, 3, 3, 3, 4, 5]),
-    synchronous: wildClocks || random.chance(0.55),
+    instances: random.pick(drill ? [3, 4, 5] : skewedClocks ? [2, 3, 3, 3, 4, 5] : [1, 2, 2, 3, 3, 3, 4, 5]),
+    synchronous: skewedClocks || random.chance(0.55),
     draining: [],
     autoFailover: true,
     paused: false,
     maxLagBytes: drill ? 1000 : random.pick([0, 4, 20, 1000]),
     failoverTimeoutMs: random.pick(FAILOVER_TIMEOUTS),
   };
-  const barred: FaultName[] = wildClocks ? [...ONLY_HARMLESS, 'toggleSynchronous', 'force'] : ONLY_HARMLESS;
-  const allowed = (Object.keys(FAULTS) as FaultName[]).filter((name) => ![...barred, ...BY_SEED].includes(name));
-  const drawn = allowed.filter((name) => random.chance(RARE.includes(name) ? 0.15 : 0.3));
+  const excluded: FaultName[] = skewedClocks ? [...ONLY_HARMLESS, 'toggleSynchronous', 'force'] : ONLY_HARMLESS;
+  const allowed = (Object.keys(FAULTS) as FaultName[]).filter(
+    (name) => ![...excluded, ...SEED_SELECTED_FAULTS].includes(name),
+  );
+  const drawn = allowed.filter((name) => random.chance(RARE_FAULTS.includes(name) ? 0.15 : 0.3));
   return {
     spec,
-    faults: harmless ? random.pick(HARMLESS) : [...drawn, 'isolate'],
+    faults: harmless ? random.pick(HARMLESS_FAULT_SETS) : [...drawn, 'isolate'],
     faultCount: Math.floor(random.between(2, 14)),
-    wildClocks,
+    skewedClocks,
     harmless,
     drill,
     oldLease: null,
-    keepsClaims: random.chance(0.6),
+    keepsPvcs: random.chance(0.6),
     autoscaled: seed % 5 === 4,
     slowness,
-    earlierAgent: !slowness && seed % 3 === 0 ? (seed / 3) % 3 : null,
+    olderAgentOrdinal: !slowness && seed % 3 === 0 ? (seed / 3) % 3 : null,
   };
 }

@@ -60,10 +60,10 @@ export class Server {
   private connect(upstream: Upstream | null): void {
     if (!upstream || upstream !== this.upstream) return;
     const { network } = this.world;
-    const source = network.podAt(upstream.address)?.server;
+    const source = network.findPodAt(upstream.address)?.server;
     const { lsn, systemId } = this.wal;
     const possible = source && source !== this && source.responsive && this.responsive;
-    if (!possible || !network.connects(this.pod, source.pod)) return this.reconnect();
+    if (!possible || !network.areConnected(this.pod, source.pod)) return this.reconnect();
     if (source.wal.systemId !== systemId || lsn < source.pod.volume.oldest || lsn > source.wal.lsn) {
       return this.reconnect();
     }
@@ -99,7 +99,7 @@ export class Server {
         if (flushed >= waiting[0].lsn && quorum.senderNames.includes(name)) confirmations += 1;
       }
       if (confirmations < quorum.k) return;
-      this.world.invariants.acknowledged(this, waiting.shift()!);
+      this.world.invariants.onAcknowledged(this, waiting.shift()!);
     }
   }
 

@@ -44,20 +44,20 @@ function autoscale({ controller, random, scenario, api }: World): void {
 function injectFaults(world: World): void {
   const { time, random, scenario, api } = world;
   // Some runs are struck while the cluster is still being created.
-  if (scenario.harmless || random.chance(0.85)) time.run(30_000, () => world.invariants.owed !== null);
+  if (scenario.harmless || random.chance(0.85)) time.run(30_000, () => world.invariants.lastAcknowledged !== null);
   if (scenario.autoscaled) autoscale(world);
-  time.run(random.spread(100, 4000));
+  time.run(random.logUniform(100, 4000));
   for (let count = 0; count < scenario.faultCount; count++) {
     if (scenario.autoscaled && random.chance(0.4)) autoscale(world);
     injectFault(world);
     const timeout = world.controller.spec.failoverTimeoutMs;
     if (random.chance(0.5)) {
-      time.run(random.spread(timeout / 50, 2 * timeout));
+      time.run(random.logUniform(timeout / 50, 2 * timeout));
     } else {
       // The moments after a change of the record are the delicate ones.
       const revision = (api.record?.revision ?? 0) + random.pick([1, 1, 2, 3]);
       time.run(1.5 * timeout, () => (api.record?.revision ?? 0) >= revision);
-      time.run(random.spread(1, 400));
+      time.run(random.logUniform(1, 400));
     }
   }
   time.run(random.between(0, 2 * world.controller.spec.failoverTimeoutMs));

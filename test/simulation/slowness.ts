@@ -4,7 +4,7 @@ import type { World } from './world';
 export type Slowness = 'nodes' | 'api';
 
 /** Long enough for the elections that widen the timeout, each with its recovery and its rewinds. */
-const PATIENCE_TIMEOUTS = 150;
+const MAX_WAIT_IN_TIMEOUTS = 150;
 /** Longer than a calm period, so that a primary which narrows the timeout while it is still slow is caught. */
 const STEADY_MS = 150_000;
 
@@ -13,24 +13,24 @@ export function runSlowDrill(world: World, slowness: Slowness): void {
   const { time, invariants, api, controller, random } = world;
   const timeout = controller.spec.failoverTimeoutMs;
   // Some clusters are slow from the start, and must be created so.
-  if (random.chance(0.7)) time.run(30_000, () => invariants.owed !== null);
+  if (random.chance(0.7)) time.run(30_000, () => invariants.lastAcknowledged !== null);
   world.trace?.(`SLOW ${slowness}`);
   if (slowness === 'nodes') {
     world.probeDelay = random.between(1.2, 2) * timeout;
   } else {
     api.writeDelay = random.between(0.6, 1.5) * timeout;
     // A healthy cluster does not write, so it takes an election to notice.
-    world.pods.find((pod) => pod.volume === invariants.reign?.volume)?.crashServer();
+    world.pods.find((pod) => pod.volume === invariants.currentPrimary?.volume)?.crashServer();
   }
 
   const slowSince = time.now;
-  const steady = (): boolean => {
-    const { reign, acknowledgedAt } = invariants;
-    if (!reign || reign.term !== api.record?.term) return false;
-    return acknowledgedAt - Math.max(reign.since, slowSince) > STEADY_MS + 40 * timeout;
+  const isSteady = (): boolean => {
+    const { currentPrimary, acknowledgedAt } = invariants;
+    if (!currentPrimary || currentPrimary.term !== api.record?.term) return false;
+    return acknowledgedAt - Math.max(currentPrimary.since, slowSince) > STEADY_MS + 40 * timeout;
   };
-  time.run(STEADY_MS + (40 + PATIENCE_TIMEOUTS) * timeout, steady);
-  invariants.expect(steady(), 'liveness', `No primary stays in office with slow ${slowness}.`);
+  time.run(STEADY_MS + (40 + MAX_WAIT_IN_TIMEOUTS) * timeout, isSteady);
+  invariants.expect(isSteady(), 'liveness', `No primary stays in office with slow ${slowness}.`);
   world.count('slow runs with a steady primary');
 }
 
@@ -44,9 +44,9 @@ export function awaitNarrowing({ time, api, controller, invariants }: World): vo
     return narrowed;
   });
   const { term } = before;
-  const narrow = (): boolean => api.record?.failoverTimeoutMs === controller.spec.failoverTimeoutMs;
-  if (!narrow()) time.run(2_000_000, narrow);
-  invariants.expect(narrow(), 'liveness', `The timeout stays at ${api.record?.failoverTimeoutMs} ms.`);
+  const isNarrowed = (): boolean => api.record?.failoverTimeoutMs === controller.spec.failoverTimeoutMs;
+  if (!isNarrowed()) time.run(2_000_000, isNarrowed);
+  invariants.expect(isNarrowed(), 'liveness', `The timeout stays at ${api.record?.failoverTimeoutMs} ms.`);
   time.run(2 * controller.spec.failoverTimeoutMs);
   invariants.expect(api.record?.term === term, 'stability', 'Narrowing the timeout caused an election.');
 }

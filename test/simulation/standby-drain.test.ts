@@ -5,13 +5,13 @@ const SEEDS = 500;
 
 const runs = (makeRule: () => DrainRule) =>
   Array.from({ length: SEEDS }, (_, seed) => ({ seed, ...simulateCutover(seed, makeRule) }));
-const losesInSilence = ({ lostRows = 0, claimsAll }: Cutover): boolean => claimsAll && lostRows > 0;
+const losesRowsSilently = ({ lostRows = 0, claimsAll }: Cutover): boolean => claimsAll && lostRows > 0;
 const givesUpEarly = ({ lostRows = 0, claimsAll, storeLost }: Cutover): boolean =>
   !claimsAll && !storeLost && lostRows > 0;
 
 test('a standby cluster is always promoted, and with every archived row unless its store is gone', () => {
   const all = runs(() => decideDrain);
-  expect(all.filter((run) => run.lostRows === undefined || losesInSilence(run) || givesUpEarly(run))).toEqual([]);
+  expect(all.filter((run) => run.lostRows === undefined || losesRowsSilently(run) || givesUpEarly(run))).toEqual([]);
   expect(all.filter(({ restarts }) => restarts > 0).length).toBeGreaterThan(10);
   expect(all.filter(({ storeLost, claimsAll }) => storeLost && !claimsAll).length).toBeGreaterThan(10);
 });
@@ -25,7 +25,7 @@ test('rows are lost if a fetch counts as replayed, and if patience runs from the
       return fetches.fetched >= goal!.archive!.lastSegment ? 'drained' : 'wait';
     };
   });
-  expect(all.some(losesInSilence)).toBe(true);
+  expect(all.some(losesRowsSilently)).toBe(true);
   expect(all.some(givesUpEarly)).toBe(true);
 });
 
@@ -34,5 +34,5 @@ test('rows are lost if a request past the last segment counts as having read it'
     const past = goal !== undefined && fetches.requested > goal.archive!.lastSegment;
     return past && replayed >= disk.lsn ? 'drained' : 'wait';
   });
-  expect(all.some(losesInSilence)).toBe(true);
+  expect(all.some(losesRowsSilently)).toBe(true);
 });

@@ -7,10 +7,10 @@ import { Random } from './random';
 
 // A standby cluster that follows a store, from the moment at which `standby` is removed. Each record is one row.
 
-const SEGMENT = 2 ** 24;
+const SEGMENT_BYTES = 2 ** 24;
 /** One round of the agent. */
 const TICK_MS = 500;
-const TICK_LIMIT = 5000;
+const MAX_TICKS = 5000;
 
 export type DrainRule = (view: DrainView) => DrainVerdict;
 
@@ -35,11 +35,12 @@ class Archive {
 
   constructor(random: Random) {
     this.lastSegment = Math.floor(random.between(1, 12));
-    const lsn = (this.lastSegment + 1) * SEGMENT;
+    const lsn = (this.lastSegment + 1) * SEGMENT_BYTES;
     // Some records span several segments. The one that crosses the archive's end is unfinished.
-    const length = (): number => Math.floor(random.chance(0.02) ? random.between(1, 3) * SEGMENT : SEGMENT / 20);
+    const length = (): number =>
+      Math.floor(random.chance(0.02) ? random.between(1, 3) * SEGMENT_BYTES : SEGMENT_BYTES / 20);
     for (let at = 1000; at < lsn; at += length()) this.records.push(at);
-    const inLast = this.records.filter((at) => at > lsn - SEGMENT);
+    const inLast = this.records.filter((at) => at > lsn - SEGMENT_BYTES);
     if (inLast.length > 1 && random.chance(0.2)) this.fork = random.pick(inLast.slice(0, -1));
     if (random.chance(0.6)) this.records.push(lsn);
     const history = [{ timeline: 1, fork: 0 }, ...(this.fork ? [{ timeline: 2, fork: this.fork }] : [])];
@@ -47,7 +48,7 @@ class Archive {
   }
 
   name(segment: number): string {
-    return segmentName(this.fork && segment >= this.lastSegment ? 2 : 1, segment * SEGMENT, SEGMENT);
+    return segmentName(this.fork && segment >= this.lastSegment ? 2 : 1, segment * SEGMENT_BYTES, SEGMENT_BYTES);
   }
 }
 
@@ -68,24 +69,25 @@ class Recovery {
     private readonly archive: Archive,
     private readonly random: Random,
   ) {
-    this.recordsPerTick = Math.ceil(random.spread(1, 100));
+    this.recordsPerTick = Math.ceil(random.logUniform(1, 100));
     this.holdsOldBranch = archive.fork !== undefined && random.chance(0.5);
     this.held = this.holdsOldBranch ? archive.lastSegment + 1 : Math.floor(random.between(0, archive.lastSegment + 1));
     this.next = this.held;
-    if (this.held > 0) this.fetches = { fetched: segmentName(1, (this.held - 1) * SEGMENT, SEGMENT), requested: '' };
+    if (this.held > 0)
+      this.fetches = { fetched: segmentName(1, (this.held - 1) * SEGMENT_BYTES, SEGMENT_BYTES), requested: '' };
     this.replayed = this.disk.lsn;
   }
 
   get disk(): Position {
     const { records, fork = Infinity } = this.archive;
-    const lsn = records.findLast((at) => at <= (this.holdsOldBranch ? fork : this.held * SEGMENT)) ?? 0;
+    const lsn = records.findLast((at) => at <= (this.holdsOldBranch ? fork : this.held * SEGMENT_BYTES)) ?? 0;
     return { timeline: lsn > fork ? 2 : 1, lsn };
   }
 
   /** A file that was fetched and not yet moved into `pg_wal` is lost. Replay begins again at a restartpoint. */
   restart(): void {
-    this.next = Math.max(0, Math.floor((this.replayed - 1) / SEGMENT) - (this.random.chance(0.5) ? 1 : 0));
-    this.replayed = this.archive.records.findLast((at) => at <= this.next * SEGMENT) ?? 0;
+    this.next = Math.max(0, Math.floor((this.replayed - 1) / SEGMENT_BYTES) - (this.random.chance(0.5) ? 1 : 0));
+    this.replayed = this.archive.records.findLast((at) => at <= this.next * SEGMENT_BYTES) ?? 0;
     this.fetch = 'none';
     this.pausedFor = 0;
   }
@@ -97,7 +99,7 @@ class Recovery {
       this.fetch = storeAnswers && this.next <= archive.lastSegment ? 'succeeded' : 'failed';
       if (this.fetch === 'succeeded') this.fetches = { ...this.fetches, fetched: archive.name(this.next) };
     }
-    if (this.pausedFor <= 0 && random.chance(0.03)) this.pausedFor = random.spread(1, 150);
+    if (this.pausedFor <= 0 && random.chance(0.03)) this.pausedFor = random.logUniform(1, 150);
     if (this.pausedFor-- > 0 || this.fetch === 'running') return;
 
     if (this.fetch === 'succeeded' && this.next === archive.lastSegment) this.holdsOldBranch = false;
@@ -107,7 +109,7 @@ class Recovery {
       this.held = Math.max(this.held, ++this.next);
     this.fetch = 'none';
 
-    const readable = Math.min(this.disk.lsn, this.next * SEGMENT);
+    const readable = Math.min(this.disk.lsn, this.next * SEGMENT_BYTES);
     const waiting = archive.records.filter((at) => at > this.replayed && at <= readable);
     this.replayed = waiting.slice(0, this.recordsPerTick).at(-1) ?? this.replayed;
     // From version 15 it reads ahead, and so asks for a segment before it has replayed the last one.
@@ -167,7 +169,7 @@ export function simulateCutover(seed: number, makeRule: () => DrainRule): Cutove
   const storeLostAt = random.chance(0.2) ? random.between(0, 40) : Infinity;
   // Outages are short, and the store answers between them, so none is a reason to give it up.
   let outageEndsAt = -Infinity;
-  for (let tick = 0; tick < TICK_LIMIT; tick++) {
+  for (let tick = 0; tick < MAX_TICKS; tick++) {
     if (tick > outageEndsAt + 10 && random.chance(0.02)) outageEndsAt = tick + random.between(1, 40);
     const storeLost = tick >= storeLostAt;
     for (const { follower, rule } of followers) follower.tick(rule, !storeLost && tick >= outageEndsAt);

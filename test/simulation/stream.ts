@@ -1,5 +1,5 @@
 import type { Server } from './server';
-import { holds, upTo, type Wal } from './volume';
+import { containsRecord, truncateWal, type Wal } from './volume';
 import type { World } from './world';
 
 const RESEND_MS = 400;
@@ -33,11 +33,12 @@ export class Stream {
     const { from, to, world } = this;
     const end = from.wal;
     // A standby that is far behind catches up piece by piece.
-    const wal = end.lsn - this.received > 1 ? upTo(end, world.random.between(this.received + 1, end.lsn + 4))! : end;
-    this.carry(from, to, () => {
+    const wal =
+      end.lsn - this.received > 1 ? truncateWal(end, world.random.between(this.received + 1, end.lsn + 4))! : end;
+    this.transmit(from, to, () => {
       if (to.receiver !== this) return;
       this.receive(wal);
-      this.carry(to, from, () => this.confirm(wal.lsn, wal === end));
+      this.transmit(to, from, () => this.confirm(wal.lsn, wal === end));
     });
   }
 
@@ -46,7 +47,7 @@ export class Stream {
     if (this.closed) return;
     this.closed = true;
     const { from, to, world } = this;
-    world.time.after(world.network.connects(from.pod, to.pod) ? world.network.latency() : TIMEOUT_MS, () => {
+    world.time.after(world.network.areConnected(from.pod, to.pod) ? world.network.latency() : TIMEOUT_MS, () => {
       from.senders = from.senders.filter((sender) => sender !== this);
       if (to.receiver === this) to.reconnect();
     });
@@ -54,7 +55,7 @@ export class Stream {
 
   private receive(wal: Wal): void {
     this.received = wal.lsn;
-    if (holds(wal, this.to.wal)) this.to.extend(wal);
+    if (containsRecord(wal, this.to.wal)) this.to.extend(wal);
   }
 
   private confirm(lsn: number, caughtUp: boolean): void {
@@ -67,12 +68,12 @@ export class Stream {
     else if (lsn < from.wal.lsn) this.send();
   }
 
-  private carry(sender: Server, recipient: Server, arrive: () => void): void {
+  private transmit(sender: Server, recipient: Server, arrive: () => void): void {
     const { time, network } = this.world;
     const deadline = time.now + TIMEOUT_MS;
     const attempt = (): void => {
-      const able = recipient === this.to ? recipient.canFlush : recipient.responsive;
-      if (able && network.passes(sender.pod, recipient.pod)) arrive();
+      const canReceive = recipient === this.to ? recipient.canFlush : recipient.responsive;
+      if (canReceive && network.canSend(sender.pod, recipient.pod)) arrive();
       else if (time.now < deadline && !this.closed) time.after(RESEND_MS, attempt);
       else this.close();
     };

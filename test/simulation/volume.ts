@@ -9,7 +9,7 @@ export interface Wal {
   readonly systemId: string;
 }
 
-export function newSystem(systemId: string, timeline = 1, lsn = 1): Wal {
+export function createSystem(systemId: string, timeline = 1, lsn = 1): Wal {
   return { previous: null, lsn, timeline, history: [{ timeline, fork: 0 }], systemId };
 }
 
@@ -19,18 +19,18 @@ export function append(previous: Wal, timeline = previous.timeline): Wal {
   return { previous, lsn: lsn + 1, timeline, history, systemId };
 }
 
-export function upTo(wal: Wal | null, lsn: number): Wal | null {
+export function truncateWal(wal: Wal | null, lsn: number): Wal | null {
   while (wal && wal.lsn > lsn) wal = wal.previous;
   return wal;
 }
 
-export function holds(wal: Wal | null, record: Wal): boolean {
-  return upTo(wal, record.lsn) === record;
+export function containsRecord(wal: Wal | null, record: Wal): boolean {
+  return truncateWal(wal, record.lsn) === record;
 }
 
-export function lastShared(a: Wal, b: Wal): Wal | null {
+export function findLastShared(a: Wal, b: Wal): Wal | null {
   let shared: Wal | null = a;
-  while (shared && !holds(b, shared)) shared = shared.previous;
+  while (shared && !containsRecord(b, shared)) shared = shared.previous;
   return shared;
 }
 
@@ -38,23 +38,23 @@ export class Volume {
   /** The last WAL that it held whole. The checks still read it after the data was damaged, or the volume lost. */
   wal: Wal | null = null;
   /** False when it is empty, and from the first change by a copy or rewind until that has ended. */
-  whole = false;
+  complete = false;
   /** WAL before this position has been removed. */
   oldest = 0;
   full = false;
   copy: ClusterRecord | null = null;
   /** It holds another cluster's data, and nobody has asked to replace that. */
-  untouchable = false;
+  foreign = false;
 
   constructor(readonly member: string) {}
 
   get data(): Wal | null {
-    return this.whole ? this.wal : null;
+    return this.complete ? this.wal : null;
   }
 
   fill(wal: Wal): void {
     this.wal = wal;
-    this.whole = true;
+    this.complete = true;
     this.oldest = wal.lsn;
   }
 }

@@ -26,11 +26,11 @@ export class World {
   steps = 0;
 
   /** The chance that an operation fails, and that it is very slow. */
-  clumsiness = 0;
+  operationFailureRate = 0;
   rewindsFail = false;
   /** How much longer than usual a probe takes. */
   probeDelay = 0;
-  wildClocks: boolean;
+  skewedClocks: boolean;
   private names = 0;
 
   constructor(
@@ -41,7 +41,7 @@ export class World {
     this.trace = print && ((line) => print(`${(this.time.now / 1000).toFixed(3).padStart(8)} ${line}`));
     this.random = new Random(seed);
     this.scenario = drawScenario(this.random, seed);
-    this.wildClocks = this.scenario.wildClocks;
+    this.skewedClocks = this.scenario.skewedClocks;
     this.controller = new Controller(this, this.scenario.spec);
     this.controller.wake();
     this.runClients();
@@ -55,13 +55,15 @@ export class World {
     return `${prefix}${++this.names}`;
   }
 
-  workTime(low: number, high: number): number {
-    return this.random.chance(this.clumsiness) ? this.random.spread(high, 12_000) : this.random.between(low, high);
+  drawDuration(low: number, high: number): number {
+    return this.random.chance(this.operationFailureRate)
+      ? this.random.logUniform(high, 12_000)
+      : this.random.between(low, high);
   }
 
   /** Clients write to every server that lets them, and not just to the one that the Service names. */
   private runClients(): void {
     for (const { server } of this.pods) server?.commit();
-    this.time.after(this.random.spread(20, 1500), () => this.runClients());
+    this.time.after(this.random.logUniform(20, 1500), () => this.runClients());
   }
 }

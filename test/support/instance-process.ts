@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import pino from 'pino';
 import type { Operation } from '../../agent/failover/protocol/io';
-import { initialState } from '../../agent/failover/protocol/state';
+import { buildInitialState } from '../../agent/failover/protocol/state';
 import { startingReport } from '../../agent/failover/report';
 import { Database } from '../../agent/postgres/database';
 import { Instance } from '../../agent/postgres/instance';
@@ -96,7 +96,7 @@ const calls = {
       ...{ isApiServerReachable: () => true, getRestoringBytes: () => undefined, getLeaseAnnotation: () => undefined },
       events: { record: () => undefined, createRecorder: () => () => undefined },
       failover: {
-        state: initialState({ id: 'db-0' } as any, config, null, 0),
+        state: buildInitialState({ id: 'db-0' } as any, config, null, 0),
         terminating: new AbortController().signal,
       },
       archiving: new ArchivingService(),

@@ -1,24 +1,29 @@
 import type { ClusterRecord } from '../../../lib/api/wire/record';
-import type { Pledge, Position } from './messages';
-import { comparePositions, sharedWith } from './wal';
+import type { ElectionPromise, Position } from './messages';
+import { comparePositions, findSharedLsn } from './wal';
 
-export type Promises = Readonly<Record<string, Pledge>>;
+export type Promises = Readonly<Record<string, ElectionPromise>>;
 
 /** Any this many of the synchronous standbys include one that confirmed each commit. */
-export function promisesNeeded({ quorum }: ClusterRecord): number {
+export function countNeededPromises({ quorum }: ClusterRecord): number {
   return quorum.standbys.length - quorum.k + 1;
 }
 
 /** Whether the promises show that `member` can lead without losing more than the cluster is allowed to. */
-export function isSafe(record: ClusterRecord, promises: Promises, member: string, maxLagBytes: number): boolean {
-  const own = promises[member]?.position;
-  if (!own) return false;
+export function isSafeCandidate(
+  record: ClusterRecord,
+  promises: Promises,
+  member: string,
+  maxLagBytes: number,
+): boolean {
+  const ownPosition = promises[member]?.position;
+  if (!ownPosition) return false;
   // Before the first primary, the position is zero, or as far as a standby cluster had followed its source.
-  if (record.primary === null && !record.rebuilt) return own.lsn >= record.position;
+  if (record.primary === null && !record.rebuilt) return ownPosition.lsn >= record.position;
 
   const covered: [string, Position][] = [];
   for (const [id, { position }] of Object.entries(promises)) {
-    if (position && comparePositions(position, own) <= 0) covered.push([id, position]);
+    if (position && comparePositions(position, ownPosition) <= 0) covered.push([id, position]);
     // A record that does not know a member's timeline cannot say that its commits are anywhere else.
     else if (position && (record.rebuilt || position.timeline > record.lastTimeline)) return false;
   }
@@ -31,27 +36,27 @@ export function isSafe(record: ClusterRecord, promises: Promises, member: string
   if (covered.some(([id, position]) => id === record.primary || position.timeline > timeline)) return true;
 
   if (record.quorum.k > 0) {
-    return covered.filter(([id]) => record.quorum.standbys.includes(id)).length >= promisesNeeded(record);
+    return covered.filter(([id]) => record.quorum.standbys.includes(id)).length >= countNeededPromises(record);
   }
   // Copies leave out renewals, and with them how far the primary had come.
   if (record.rebuilt) return false;
   const published = Math.max(record.position, ...Object.values(promises).map((promise) => promise.heard));
-  const shared = sharedWith(record.history, own);
+  const shared = findSharedLsn(record.history, ownPosition);
   return shared !== undefined && published - shared <= maxLagBytes;
 }
 
 /** Safe members, the best first. Without synchronous replication the furthest is best, since it loses least. */
-export function byPreference(record: ClusterRecord, promises: Promises, members: readonly string[]): string[] {
+export function rankCandidates(record: ClusterRecord, promises: Promises, members: readonly string[]): string[] {
   const origin = { timeline: 0, lsn: 0 };
-  const further = (a: string, b: string): number =>
+  const compareProgress = (a: string, b: string): number =>
     comparePositions(promises[b]?.position ?? origin, promises[a]?.position ?? origin);
-  const merit = (id: string): number =>
+  const getScore = (id: string): number =>
     (id === record.successor ? 4 : 0) + (promises[id]?.reluctant ? 0 : 2) + (promises[id]?.warm ? 1 : 0);
   return members.toSorted(
     (a, b) =>
-      (record.quorum.k === 0 ? further(a, b) : 0) ||
-      merit(b) - merit(a) ||
-      further(a, b) ||
+      (record.quorum.k === 0 ? compareProgress(a, b) : 0) ||
+      getScore(b) - getScore(a) ||
+      compareProgress(a, b) ||
       Number(b === record.primary) - Number(a === record.primary) ||
       (a < b ? -1 : 1),
   );

@@ -1,21 +1,21 @@
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
-import { wantedK } from './quorum';
-import { type Leading, NEVER } from './state';
-import type { Turn } from './step-context';
+import { getWantedK } from './quorum';
+import { type LeaderRole, NEVER } from './state';
+import type { StepContext } from './step-context';
 
 /** How many standbys the leader needs: to open as a candidate, or to commit as the primary. */
-export function neededStandbys(turn: Turn, record: ClusterRecord, duty: Leading): number {
-  return getServingPrimary(record) ? record.quorum.k : Math.min(duty.k, wantedK(turn.state.settings));
+export function countNeededStandbys(context: StepContext, record: ClusterRecord, role: LeaderRole): number {
+  return getServingPrimary(record) ? record.quorum.k : Math.min(role.k, getWantedK(context.state.settings));
 }
 
 /** Since when every member that could depose the leader has answered it. Infinite if there is no such member. */
-export function allAnsweredAt(turn: Turn, record: ClusterRecord, { answered }: Leading): number {
-  const voters = turn.others(record).filter(({ id, admitted }) => admitted || id in answered);
+export function getAllAnsweredAt(context: StepContext, record: ClusterRecord, { answered }: LeaderRole): number {
+  const voters = context.getOtherMembers(record).filter(({ id, admitted }) => admitted || id in answered);
   return Math.min(...voters.map(({ id }) => answered[id] ?? NEVER));
 }
 
 /** Since when `k` of those members have answered. */
-export function answeredAt(members: readonly string[], k: number, { answered }: Leading): number {
+export function getQuorumAnsweredAt(members: readonly string[], k: number, { answered }: LeaderRole): number {
   return members.map((id) => answered[id] ?? NEVER).sort((a, b) => b - a)[k - 1] ?? NEVER;
 }
 
@@ -26,10 +26,14 @@ export function answeredAt(members: readonly string[], k: number, { answered }: 
  * renewal that it saw, and both were sent before it saw them. Synchronously, promises alone keep a deposed primary from
  * committing, and stopping only frees its clients. There any answer from the API server will do.
  */
-export function authorityEnd(turn: Turn, record: ClusterRecord, duty: Leading): number {
-  const k = neededStandbys(turn, record, duty);
-  const helpers = getServingPrimary(record) ? record.quorum.standbys : turn.others(record).map(({ id }) => id);
-  const backing =
-    k === 0 ? allAnsweredAt(turn, record, duty) : Math.max(answeredAt(helpers, k, duty), duty.confirmedAt);
-  return Math.max(backing, duty.renewedAt) + turn.timing.timeout;
+export function getFencingDeadline(context: StepContext, record: ClusterRecord, role: LeaderRole): number {
+  const k = countNeededStandbys(context, record, role);
+  const supporters = getServingPrimary(record)
+    ? record.quorum.standbys
+    : context.getOtherMembers(record).map(({ id }) => id);
+  const supportedAt =
+    k === 0
+      ? getAllAnsweredAt(context, record, role)
+      : Math.max(getQuorumAnsweredAt(supporters, k, role), role.confirmedAt);
+  return Math.max(supportedAt, role.renewedAt) + context.timing.timeout;
 }

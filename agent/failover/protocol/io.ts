@@ -2,7 +2,7 @@ import type { Command, CommandResult } from '../../../lib/api/wire/commands';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { DiskShortage } from '../../../lib/api/wire/predictive';
 import type { ClusterRecord, LeaseContent, TimelineFork } from '../../../lib/api/wire/record';
-import type { Message, Position, Stored } from './messages';
+import type { Message, Position, StoredLease } from './messages';
 
 // All that passes between the state machine and its host, which is the agent or the simulation.
 
@@ -85,7 +85,7 @@ export type Input =
   | { kind: 'tick' }
   | { kind: 'settings'; settings: Settings }
   /** From a watch, a read, or the answer to a write. An older version than the known one is ignored. */
-  | { kind: 'stored'; stored: Stored }
+  | { kind: 'stored'; stored: StoredLease }
   /** A write on that version ended with no newer version known. It may yet land. */
   | { kind: 'writeFailed'; version: string }
   /** A `read` was answered, and its `stored` has been passed in. */
@@ -121,7 +121,7 @@ export type Effect =
   /** From then on, by the machine's clock, something outside the agent must stop the server. Null disarms it. */
   | { kind: 'watchdog'; at: number | null }
   /** Compare-and-swap on `basis`, always making a new version. Answered by a newer `stored`, or `writeFailed`. */
-  | { kind: 'write'; basis: Stored; content: LeaseContent }
+  | { kind: 'write'; basis: StoredLease; content: LeaseContent }
   /** A consistent read. Answered by `stored` and `readDone`, or not at all. */
   | { kind: 'read'; sentAt: number }
   /** Keep this copy on the volume. Answered by `saved` or `saveFailed`. */

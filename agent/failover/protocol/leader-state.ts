@@ -1,16 +1,16 @@
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Sender } from './io';
-import type { Leading } from './state';
-import type { Turn } from './step-context';
+import type { LeaderRole } from './state';
+import type { StepContext } from './step-context';
 import { senderName } from './wal';
 
-export function changeDuty({ state }: Turn, changes: (duty: Leading) => Partial<Leading>): void {
+export function updateLeaderRole({ state }: StepContext, changes: (role: LeaderRole) => Partial<LeaderRole>): void {
   if (state.duty.kind === 'leading') state.duty = { ...state.duty, ...changes(state.duty) };
 }
 
 /** Every write by the leader is also a renewal. */
-export function writeAsLeader(turn: Turn, record: ClusterRecord, changes: Partial<ClusterRecord>): boolean {
-  return turn.amend(record, { ...changes, renewals: record.renewals + 1 });
+export function writeAsLeader(context: StepContext, record: ClusterRecord, changes: Partial<ClusterRecord>): boolean {
+  return context.amendRecord(record, { ...changes, renewals: record.renewals + 1 });
 }
 
 /** What the leader's last probe showed of its server: its position, and the members that stream in this term. */
@@ -20,9 +20,9 @@ export interface Replication {
   readonly senders: ReadonlyMap<string, Sender>;
 }
 
-export function replicationOf({ state }: Turn, record: ClusterRecord): Replication | undefined {
-  const { probe, probedAt, duty } = state;
-  if (probe.kind !== 'primary' || duty.kind !== 'leading' || !duty.promoted || probedAt < duty.promoted.at) {
+export function getReplication({ state }: StepContext, record: ClusterRecord): Replication | undefined {
+  const { probe, probedAt, duty: role } = state;
+  if (probe.kind !== 'primary' || role.kind !== 'leading' || !role.promoted || probedAt < role.promoted.at) {
     return undefined;
   }
   const senders = new Map<string, Sender>();
@@ -31,5 +31,5 @@ export function replicationOf({ state }: Turn, record: ClusterRecord): Replicati
     const sender = probe.senders.find((candidate) => candidate.name === name);
     if (sender) senders.set(id, sender);
   }
-  return { position: Math.max(probe.position, duty.promoted.position), oldest: probe.oldest, senders };
+  return { position: Math.max(probe.position, role.promoted.position), oldest: probe.oldest, senders };
 }

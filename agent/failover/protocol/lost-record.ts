@@ -6,18 +6,18 @@ import {
   parsePodOrdinal,
   RIVAL_PRIMARIES_STATE,
 } from '../../../lib/api/wire/record';
-import { areRivals, betterInformed, descendsFrom } from './lineage';
+import { areRivals, chooseBetterCopy, descendsFrom } from './lineage';
 import { withMember } from './membership';
-import type { Turn } from './step-context';
+import type { StepContext } from './step-context';
 
-const RIVALS =
+const RIVAL_PRIMARIES_MESSAGE =
   'An old Lease was put back and led to a second primary, so the volumes may hold different commits. Save what you need from them, and then choose one with "howdah failover --force --to". The others drop their data and copy it.';
 
 /** Whether the Lease lacks a write that the volume's copy has: it was restored from a backup, or made anew by mistake. */
 export function isRolledBack(copy: ClusterRecord | null, record: ClusterRecord): boolean {
   if (!copy || copy.systemId === null) return false;
   if (record.systemId === null) return true;
-  return areOfOneCluster(copy, record) && !descendsFrom(record, copy);
+  return isSameCluster(copy, record) && !descendsFrom(record, copy);
 }
 
 /** What to go by before this member takes part in the protocol, which alone can mend the Lease. */
@@ -25,12 +25,12 @@ export function trustedRecord(live: ClusterRecord | undefined, copy: ClusterReco
   return live && !isRolledBack(copy, live) ? live : (copy ?? undefined);
 }
 
-function systemsOf({ systemId, formerSystemIds = [] }: ClusterRecord): string[] {
+function listSystemIds({ systemId, formerSystemIds = [] }: ClusterRecord): string[] {
   return systemId === null ? [] : [systemId, ...formerSystemIds];
 }
 
-function areOfOneCluster(a: ClusterRecord, b: ClusterRecord): boolean {
-  return a.systemId === null || b.systemId === null || systemsOf(a).some((id) => systemsOf(b).includes(id));
+function isSameCluster(a: ClusterRecord, b: ClusterRecord): boolean {
+  return a.systemId === null || b.systemId === null || listSystemIds(a).some((id) => listSystemIds(b).includes(id));
 }
 
 /** The numbers of a copy that is set aside have been used too, and must not be given out again. */
@@ -43,73 +43,81 @@ function withHighestNumbers(record: ClusterRecord, other: ClusterRecord): Cluste
   };
 }
 
-function handIn(lost: LostRecord, copy: ClusterRecord | null): LostRecord {
+function submitCopy(lost: LostRecord, copy: ClusterRecord | null): LostRecord {
   if (!copy) return lost;
   const { newest } = lost;
   const systemIds = [...new Set([...lost.systemIds, ...(copy.systemId ? [copy.systemId] : [])])];
-  if (!newest || !areOfOneCluster(copy, newest)) {
+  if (!newest || !isSameCluster(copy, newest)) {
     return { ...lost, systemIds, newest: copy.revision > (newest?.revision ?? 0) ? copy : newest };
   }
-  const better = betterInformed(copy, newest);
+  const better = chooseBetterCopy(copy, newest);
   const rivals = lost.rivals === true || areRivals(copy, newest);
   return { ...lost, systemIds, rivals, newest: withHighestNumbers(better, better === copy ? newest : copy) };
 }
 
-export function declareLost(turn: Turn): void {
-  const { kind } = turn.state.duty;
-  if (kind === 'leading' || kind === 'following') turn.unsettle('keep');
-  turn.write(buildLostRecord());
-  turn.explain('RecordLost', "The Lease lacks a write that this volume's copy has, and is being rebuilt.");
+export function declareRecordLost(context: StepContext): void {
+  const { kind } = context.state.duty;
+  if (kind === 'leading' || kind === 'following') context.requestHalt('keep');
+  context.write(buildLostRecord());
+  context.explain('RecordLost', "The Lease lacks a write that this volume's copy has, and is being rebuilt.");
 }
 
 /** Every pod halts and hands in its copy. The last one to do so puts the best informed copy back, in a new term. */
-export function rebuildRecord(turn: Turn, lost: LostRecord): void {
-  const { state } = turn;
+export function rebuildRecord(context: StepContext, lost: LostRecord): void {
+  const { state } = context;
   const { copy, me, settings } = state;
-  const waiting = (why: string, stuck = true): void =>
-    turn.explain('RecordLost', `The Lease's record is lost. ${why}`, { stuck });
-  if (state.duty.kind !== 'settled' || state.saveAt === null) return waiting('Stopping to rebuild it.', false);
+  const explainWait = (why: string, stuck = true): void =>
+    context.explain('RecordLost', `The Lease's record is lost. ${why}`, { stuck });
+  if (state.duty.kind !== 'halted' || state.saveAt === null) return explainWait('Stopping to rebuild it.', false);
 
   if (!lost.members.some((member) => member.boot === me.boot)) {
-    if (!state.terminating) turn.write({ ...handIn(lost, copy), members: withMember(lost.members, me) });
-    return waiting("Handing in this volume's copy.", false);
+    if (!state.terminating) context.write({ ...submitCopy(lost, copy), members: withMember(lost.members, me) });
+    return explainWait("Handing in this volume's copy.", false);
   }
 
   if (state.forcedAt !== null && copy) {
-    return restore(turn, lost, { ...baseToForce(turn, lost, copy), successor: turn.id, forced: true });
+    return restoreRecord(context, lost, {
+      ...chooseForcedBase(context, lost, copy),
+      successor: context.id,
+      forced: true,
+    });
   }
-  if (lost.rivals) return turn.explain(RIVAL_PRIMARIES_STATE, RIVALS, { stuck: true });
+  if (lost.rivals) return context.explain(RIVAL_PRIMARIES_STATE, RIVAL_PRIMARIES_MESSAGE, { stuck: true });
   const present = new Set(lost.members.map((member) => parsePodOrdinal(getMemberPod(member.id))));
   const missing = [...Array(settings.pods).keys()].filter((ordinal) => !present.has(ordinal));
   if (missing.length > 0) {
     const pods = missing.map((ordinal) => getMemberPod(me.id).replace(/\d+$/, String(ordinal))).join(', ');
-    return waiting(`Waiting for the copy of ${pods}. If that is gone for good, run "howdah failover --force".`);
+    return explainWait(`Waiting for the copy of ${pods}. If that is gone for good, run "howdah failover --force".`);
   }
   if (lost.systemIds.filter((id) => !lost.newest?.formerSystemIds?.includes(id)).length > 1) {
-    return waiting('The volumes hold different database systems. Choose one with "howdah failover --force --to".');
+    return explainWait('The volumes hold different database systems. Choose one with "howdah failover --force --to".');
   }
   if (!lost.newest) {
-    return waiting(
+    return explainWait(
       'No volume has a copy of it. Put the volumes back or, to start empty, delete the resource, its claims and its Lease and declare it again.',
     );
   }
-  restore(turn, lost, { ...lost.newest, successor: null, forced: false });
-  waiting('Putting the newest copy back.', false);
+  restoreRecord(context, lost, { ...lost.newest, successor: null, forced: false });
+  explainWait('Putting the newest copy back.', false);
 }
 
 /** A member that has handed in no copy may be a rival too, and nobody can tell. */
-function baseToForce(turn: Turn, { newest, rivals, members }: LostRecord, copy: ClusterRecord): ClusterRecord {
+function chooseForcedBase(
+  context: StepContext,
+  { newest, rivals, members }: LostRecord,
+  copy: ClusterRecord,
+): ClusterRecord {
   const own = newest && rivals ? withHighestNumbers(copy, newest) : copy;
   const base = !rivals && newest?.systemId === copy.systemId ? newest : own;
-  const doubtful = [...members, ...(newest?.members ?? []), ...copy.members]
+  const possibleRivals = [...members, ...(newest?.members ?? []), ...copy.members]
     .map(({ id }) => id)
     .filter((id) => rivals === true || !members.some((member) => member.id === id));
-  const mustCopy = new Set([...(base.mustCopy ?? []), ...doubtful]);
-  mustCopy.delete(turn.id);
+  const mustCopy = new Set([...(base.mustCopy ?? []), ...possibleRivals]);
+  mustCopy.delete(context.id);
   return { ...base, mustCopy: [...mustCopy] };
 }
 
-function restore(turn: Turn, lost: LostRecord, base: ClusterRecord): void {
+function restoreRecord(context: StepContext, lost: LostRecord, base: ClusterRecord): void {
   const members = lost.members.reduce(withMember, base.members);
   // A volume that is gone may have known later terms and timelines. The gap keeps their numbers from being reused.
   const gap = base.forced ? 10 : 1;
@@ -124,5 +132,6 @@ function restore(turn: Turn, lost: LostRecord, base: ClusterRecord): void {
     candidate: null,
     rebuilt: true,
   };
-  if (turn.write(record)) turn.event('RecordRebuilt', `Rebuilding the record from the copy of term ${base.term}.`);
+  if (context.write(record))
+    context.recordEvent('RecordRebuilt', `Rebuilding the record from the copy of term ${base.term}.`);
 }

@@ -1,20 +1,20 @@
 import { type ClusterRecord, getMemberPod, type Member } from '../../../lib/api/wire/record';
 import type { Identity, State } from './state';
-import type { Turn } from './step-context';
+import type { StepContext } from './step-context';
 
 /** Whether the volume holds another database system than the cluster's. Such data never leads, and is never wiped. */
-export function isForeign({ data, source, duty }: State, record: ClusterRecord): boolean {
+export function hasForeignData({ data, source, duty: role }: State, record: ClusterRecord): boolean {
   const ours = record.systemId ?? source?.systemId;
-  return duty.kind !== 'following' && data?.kind === 'present' && ours !== undefined && data.systemId !== ours;
+  return role.kind !== 'following' && data?.kind === 'present' && ours !== undefined && data.systemId !== ours;
 }
 
-export function saveCopy(turn: Turn, record: ClusterRecord): void {
-  const { state } = turn;
+export function saveRecordCopy(context: StepContext, record: ClusterRecord): void {
+  const { state } = context;
   // A foreign volume keeps the copy of the cluster that it came from.
-  if (turn.hasSaved(record) || (isForeign(state, record) && !state.rebuild)) return;
-  if (state.saveAt === null || !turn.due(state.saveAt)) return;
+  if (context.hasSaved(record) || (hasForeignData(state, record) && !state.rebuildRequested)) return;
+  if (state.saveAt === null || !context.isDue(state.saveAt)) return;
   state.saveAt = null;
-  turn.effects.push({ kind: 'save', record });
+  context.effects.push({ kind: 'save', record });
 }
 
 /** The members, with `me` in the place of whoever had its pod's name. */
@@ -25,25 +25,25 @@ export function withMember(members: readonly Member[], me: Identity): Member[] {
 }
 
 /** Gets this start of the agent into the record, which also proves that it has read the current one. */
-export function register(turn: Turn, record: ClusterRecord): boolean {
-  const { state } = turn;
-  const entry = record.members.find((member) => getMemberPod(member.id) === getMemberPod(turn.id));
+export function register(context: StepContext, record: ClusterRecord): boolean {
+  const { state } = context;
+  const entry = record.members.find((member) => getMemberPod(member.id) === getMemberPod(context.id));
   if (entry?.boot === state.me.boot) {
     state.wasRegistered = true;
     return true;
   }
   // The leader owes no heartbeats to a pod that it does not know.
-  state.quietSince = turn.now;
-  if (state.duty.kind === 'leading' || state.duty.kind === 'following') turn.unsettle('keep');
+  state.quietSince = context.now;
+  if (state.duty.kind === 'leading' || state.duty.kind === 'following') context.requestHalt('keep');
   if (entry && state.wasRegistered) {
     // A pod that was deleted by force can outlive the start of its replacement.
     state.terminating = true;
-    turn.explain('Replaced', 'Another pod has taken this name.');
-  } else if (!entry && turn.isLeaving(turn.id) && record.primary !== null && state.forcedAt === null) {
-    turn.explain('Leaving', 'No longer a member; waiting to be scaled away.');
+    context.explain('Replaced', 'Another pod has taken this name.');
+  } else if (!entry && context.isLeaving(context.id) && record.primary !== null && state.forcedAt === null) {
+    context.explain('Leaving', 'No longer a member; waiting to be scaled away.');
   } else {
-    if (!state.terminating) turn.amend(record, { members: withMember(record.members, state.me) });
-    turn.explain('Joining', 'Waiting to write this instance into the Lease.');
+    if (!state.terminating) context.amendRecord(record, { members: withMember(record.members, state.me) });
+    context.explain('Joining', 'Waiting to write this instance into the Lease.');
   }
   return false;
 }

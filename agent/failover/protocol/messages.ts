@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type LeaseContent, leaseContentSchema, timelineForkSchema } from '../../../lib/api/wire/record';
 
 /** One version of the Lease. Versions rise with every write, also from one Lease to its replacement. */
-export interface Stored {
+export interface StoredLease {
   uid: string;
   /** The Lease's `resourceVersion`. It may have more digits than a number holds. */
   version: string;
@@ -71,11 +71,11 @@ export const messageSchema = z.object({
 });
 
 export type Position = z.output<typeof positionSchema>;
-export type Pledge = z.output<typeof promiseSchema>;
+export type ElectionPromise = z.output<typeof promiseSchema>;
 export type Heartbeat = z.output<typeof heartbeatSchema>;
-export type Source = NonNullable<Heartbeat['source']>;
+export type LeaderWal = NonNullable<Heartbeat['source']>;
 type WireMessage = z.output<typeof messageSchema>;
-export type Message = Omit<WireMessage, 'stored'> & { stored: Stored };
+export type Message = Omit<WireMessage, 'stored'> & { stored: StoredLease };
 
 export function encodeMessage(message: Message): WireMessage {
   const { uid, version, content } = message.stored;

@@ -5,7 +5,7 @@ import type { Settings } from './io';
 export const MAX_SYNCHRONOUS_STANDBYS = 4;
 
 /** It goes by the spec alone, however many replicas autoscaling has added. */
-export function wantedK(settings: Pick<Settings, 'synchronous' | 'instances' | 'declaredInstances'>): number {
+export function getWantedK(settings: Pick<Settings, 'synchronous' | 'instances' | 'declaredInstances'>): number {
   const { synchronous, declaredInstances: instances = settings.instances } = settings;
   if (!synchronous || instances < 2) return 0;
   return instances < 4 ? 1 : 2;
@@ -19,7 +19,7 @@ export interface Standby {
   /** It is being scaled away, or has not streamed for long. */
   readonly unwanted: boolean;
   /** Autoscaling added it. Each standby in the quorum is one more promise that an election needs, so it only stands in. */
-  readonly reserve?: boolean;
+  readonly autoscaled?: boolean;
 }
 
 export interface QuorumView {
@@ -32,17 +32,19 @@ export interface QuorumView {
 
 export type QuorumStep = { kind: 'none' } | { kind: 'record' | 'enforce'; quorum: Quorum };
 
-export function sameQuorum(a: Quorum, b: Quorum): boolean {
+export function isSameQuorum(a: Quorum, b: Quorum): boolean {
   return a.k === b.k && a.standbys.length === b.standbys.length && a.standbys.every((id) => b.standbys.includes(id));
 }
 
-function targetQuorum({ recorded, wantedK, standbys }: QuorumView): Quorum {
+function chooseTargetQuorum({ recorded, wantedK, standbys }: QuorumView): Quorum {
   const wanted = standbys.filter((standby) => !standby.unwanted);
   const kept = wanted.filter(({ id }) => recorded.standbys.includes(id));
   const added = wanted.filter(({ id, streaming }) => streaming && !recorded.standbys.includes(id));
-  const regular = [...kept, ...added].filter(({ reserve }) => !reserve).slice(0, MAX_SYNCHRONOUS_STANDBYS);
-  const standIns = [...kept, ...added].filter(({ reserve }) => reserve).slice(0, Math.max(0, wantedK - regular.length));
-  const chosen = [...regular, ...standIns];
+  const regular = [...kept, ...added].filter(({ autoscaled }) => !autoscaled).slice(0, MAX_SYNCHRONOUS_STANDBYS);
+  const substitutes = [...kept, ...added]
+    .filter(({ autoscaled }) => autoscaled)
+    .slice(0, Math.max(0, wantedK - regular.length));
+  const chosen = [...regular, ...substitutes];
 
   // k rises only as far as standbys stream, and falls only as far as the spec says.
   const streaming = chosen.filter((standby) => standby.streaming).length;
@@ -59,19 +61,21 @@ function targetQuorum({ recorded, wantedK, standbys }: QuorumView): Quorum {
  * The record must never promise more than PostgreSQL has made sure of. So what loosens the quorum (more standbys, a
  * lower k) is recorded first, and what tightens it is recorded last, once the new quorum holds all earlier commits.
  */
-export function nextQuorumStep(view: QuorumView): QuorumStep {
+export function chooseQuorumStep(view: QuorumView): QuorumStep {
   const { recorded, enforced, standbys } = view;
-  const target = targetQuorum(view);
-  if (target.k === 0 && !sameQuorum(recorded, target)) return { kind: 'record', quorum: target };
+  const target = chooseTargetQuorum(view);
+  if (target.k === 0 && !isSameQuorum(recorded, target)) return { kind: 'record', quorum: target };
 
   const loosened = {
     standbys: [...new Set([...recorded.standbys, ...target.standbys])].sort(),
     k: Math.min(recorded.k, target.k),
   };
-  if (!sameQuorum(recorded, loosened)) return { kind: 'record', quorum: loosened };
-  if (!sameQuorum(enforced.quorum, target)) return { kind: 'enforce', quorum: target };
-  if (sameQuorum(recorded, target)) return { kind: 'none' };
+  if (!isSameQuorum(recorded, loosened)) return { kind: 'record', quorum: loosened };
+  if (!isSameQuorum(enforced.quorum, target)) return { kind: 'enforce', quorum: target };
+  if (isSameQuorum(recorded, target)) return { kind: 'none' };
 
-  const past = standbys.filter(({ id, flushed = -1 }) => target.standbys.includes(id) && flushed >= enforced.position);
-  return past.length >= target.k ? { kind: 'record', quorum: target } : { kind: 'none' };
+  const caughtUp = standbys.filter(
+    ({ id, flushed = -1 }) => target.standbys.includes(id) && flushed >= enforced.position,
+  );
+  return caughtUp.length >= target.k ? { kind: 'record', quorum: target } : { kind: 'none' };
 }

@@ -1,8 +1,8 @@
 import { type ClusterRecord, isLostRecord } from '../../../lib/api/wire/record';
-import type { Stored } from './messages';
+import type { StoredLease } from './messages';
 
 /** The record, unless it is unknown or lost. */
-export function recordOf(stored: Stored | null): ClusterRecord | undefined {
+export function recordOf(stored: StoredLease | null): ClusterRecord | undefined {
   return stored && !isLostRecord(stored.content) ? stored.content : undefined;
 }
 

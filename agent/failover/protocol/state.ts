@@ -1,7 +1,7 @@
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { ClusterRecord, Member, Quorum, TimelineFork } from '../../../lib/api/wire/record';
 import type { Data, Operation, Probe, Settings, StopMode } from './io';
-import type { Pledge, Source, Stored } from './messages';
+import type { ElectionPromise, LeaderWal, StoredLease } from './messages';
 
 export const NEVER = Number.NEGATIVE_INFINITY;
 
@@ -14,7 +14,7 @@ export interface Handover {
   readonly stage: 'announce' | 'checkpoint';
 }
 
-export interface Leading {
+export interface LeaderRole {
   readonly kind: 'leading';
   readonly since: number;
   readonly systemId: string;
@@ -25,7 +25,7 @@ export interface Leading {
   readonly enforced: { readonly quorum: Quorum; readonly position: number } | null;
   /** The quorum of the `enforce` under way. */
   readonly enforcing: Quorum | null;
-  readonly beatAt: number;
+  readonly heartbeatSentAt: number;
   /** For each member, when the latest heartbeat that it answered was sent. */
   readonly answered: Readonly<Record<string, number>>;
   /** When its latest write that landed was sent. */
@@ -37,17 +37,17 @@ export interface Leading {
   readonly streamedAt: Readonly<Record<string, number>>;
   readonly handover: Handover | null;
   /** Since when its heartbeats have been on time, under a timeout that is widened. */
-  readonly calmSince: number;
+  readonly stableSince: number;
 }
 
 /** What this member does with its database. Every change of term passes through `unsettled` or stays `settled`. */
-export type Duty =
+export type Role =
   /** It may still write or receive WAL, and must be halted. */
-  | { readonly kind: 'unsettled'; readonly stop: StopMode }
+  | { readonly kind: 'halting'; readonly stop: StopMode }
   /** Its WAL stands still at `State.data`. */
-  | { readonly kind: 'settled'; readonly since: number }
+  | { readonly kind: 'halted'; readonly since: number }
   | { readonly kind: 'following'; readonly since: number }
-  | Leading;
+  | LeaderRole;
 
 export type Explanation = Pick<InstanceReport, 'role' | 'ready' | 'state' | 'message' | 'stuck'>;
 
@@ -56,7 +56,7 @@ export interface State {
   readonly me: Identity;
   settings: Settings;
 
-  stored: Stored | null;
+  stored: StoredLease | null;
   /** Whether this start of the agent has been in the record. */
   wasRegistered: boolean;
   /** Set from the first attempt to write on the stored version until a newer version shows what came of it. */
@@ -65,7 +65,7 @@ export interface State {
     /** Null while an attempt is in flight. */
     readonly retryAt: number | null;
     /** Whether any of the attempts would open a term. */
-    readonly deposes: boolean;
+    readonly opensTerm: boolean;
     /** The lowest `failoverTimeoutMs` that any of them would record. */
     readonly timeout: number;
   } | null;
@@ -73,19 +73,19 @@ export interface State {
   /** The copy of the record on the volume. */
   copy: ClusterRecord | null;
   /** Whether `copy` was made from the record in this start of the agent, and since the record was last lost. */
-  copyCurrent: boolean;
+  isCopyCurrent: boolean;
   /** When a copy may be saved next. Null while one is being saved. */
   saveAt: number | null;
 
-  duty: Duty;
+  duty: Role;
   /** What the last halt found. */
   data: Data | null;
   operation: { readonly id: number; readonly kind: Operation['kind'] } | null;
-  operations: number;
+  lastOperationId: number;
   failure: { readonly count: number; readonly at: number; readonly what: string; readonly error: string } | null;
   failedRewinds: number;
   /** Whether it has copied the leader of this term. */
-  copied: boolean;
+  hasCopiedLeader: boolean;
 
   probing: boolean;
   probeSentAt: number;
@@ -101,25 +101,25 @@ export interface State {
   quietSince: number;
   /** The last heartbeat of any term, and what the latest of this term offered. */
   heartbeatAt: number;
-  source: Source | null;
+  source: LeaderWal | null;
   heard: number;
-  promises: Readonly<Record<string, Pledge & { readonly at: number }>>;
+  promises: Readonly<Record<string, ElectionPromise & { readonly at: number }>>;
   promisedAt: number;
   /** This start of the agent asked to be the candidate of this term. */
-  claim: { readonly k: number; readonly sentAt: number } | null;
+  candidacy: { readonly k: number; readonly sentAt: number } | null;
   /** The last two times that it lost its office by missing the timeout, and how long that timeout was. */
   misses: readonly { readonly at: number; readonly timeout: number }[];
 
   /** A person's requests that are still to be carried out. */
   forcedAt: number | null;
-  rebuild: boolean;
+  rebuildRequested: boolean;
   terminating: boolean;
 
   explanation: Explanation;
 }
 
 /** A member starts closed to clients and to WAL, whatever it was before. */
-export function initialState(me: Identity, settings: Settings, copy: ClusterRecord | null, now: number): State {
+export function buildInitialState(me: Identity, settings: Settings, copy: ClusterRecord | null, now: number): State {
   return {
     me,
     settings,
@@ -127,15 +127,15 @@ export function initialState(me: Identity, settings: Settings, copy: ClusterReco
     wasRegistered: false,
     write: null,
     copy,
-    copyCurrent: false,
+    isCopyCurrent: false,
     saveAt: now,
-    duty: { kind: 'unsettled', stop: 'immediate' },
+    duty: { kind: 'halting', stop: 'immediate' },
     data: null,
     operation: null,
-    operations: 0,
+    lastOperationId: 0,
     failure: null,
     failedRewinds: 0,
-    copied: false,
+    hasCopiedLeader: false,
     probing: false,
     probeSentAt: NEVER,
     probe: { kind: 'failed' },
@@ -149,10 +149,10 @@ export function initialState(me: Identity, settings: Settings, copy: ClusterReco
     heard: 0,
     promises: {},
     promisedAt: NEVER,
-    claim: null,
+    candidacy: null,
     misses: [],
     forcedAt: null,
-    rebuild: false,
+    rebuildRequested: false,
     terminating: false,
     explanation: { role: 'none', ready: false, state: 'Starting', message: 'The agent is starting.', stuck: false },
   };

@@ -7,13 +7,13 @@ import {
   parsePodOrdinal,
 } from '../../../lib/api/wire/record';
 import type { Effect, EventReason, Operation, StopMode } from './io';
-import { revise } from './lineage';
+import { reviseRecord } from './lineage';
 import type { Message } from './messages';
 import type { Explanation, State } from './state';
-import { FAILURE_MEMORY_MS, timeoutInForce, type Timing, timingOf } from './timing';
+import { FAILURE_MEMORY_MS, getEffectiveTimeout, type Timing, buildTiming } from './timing';
 
 /** One step in the making. `state` is a shallow copy: rules assign its fields, and never change what those hold. */
-export class Turn {
+export class StepContext {
   readonly state: State;
   readonly effects: Effect[] = [];
   wakeAt = Number.POSITIVE_INFINITY;
@@ -26,7 +26,7 @@ export class Turn {
   }
 
   get timing(): Timing {
-    return timingOf({ failoverTimeoutMs: timeoutInForce(this.state) });
+    return buildTiming({ failoverTimeoutMs: getEffectiveTimeout(this.state) });
   }
 
   get id(): string {
@@ -34,62 +34,62 @@ export class Turn {
   }
 
   /** Whether that time has come. If not, the host is asked for a tick then. */
-  due(time: number): boolean {
+  isDue(time: number): boolean {
     if (this.now >= time) return true;
     this.wakeAt = Math.min(this.wakeAt, time);
     return false;
   }
 
   /** Starts an attempt, unless one is in flight or has just failed. Rules ask again on every step until it shows. */
-  write(content: LeaseContent, deposes = false): boolean {
+  write(content: LeaseContent, opensTerm = false): boolean {
     const { stored, write } = this.state;
-    if (!stored || (write && (write.retryAt === null || !this.due(write.retryAt)))) return false;
+    if (!stored || (write && (write.retryAt === null || !this.isDue(write.retryAt)))) return false;
     const timeout = isLostRecord(content) ? undefined : content.failoverTimeoutMs;
     this.state.write = {
       firstSentAt: write?.firstSentAt ?? this.now,
       retryAt: null,
-      deposes: deposes || (write?.deposes ?? false),
+      opensTerm: opensTerm || (write?.opensTerm ?? false),
       timeout: Math.min(timeout ?? Infinity, write?.timeout ?? Infinity),
     };
     this.effects.push({ kind: 'write', basis: stored, content });
     return true;
   }
 
-  amend(record: ClusterRecord, changes: Partial<ClusterRecord>): boolean {
-    const deposes = changes.term !== undefined;
-    return this.write(revise(record, changes, this.id), deposes);
+  amendRecord(record: ClusterRecord, changes: Partial<ClusterRecord>): boolean {
+    const opensTerm = changes.term !== undefined;
+    return this.write(reviseRecord(record, changes, this.id), opensTerm);
   }
 
   openTerm(record: ClusterRecord, changes: Partial<ClusterRecord> = {}): boolean {
     const successor = record.forced ? null : record.successor;
-    return this.amend(record, { term: record.term + 1, candidate: null, forced: false, successor, ...changes });
+    return this.amendRecord(record, { term: record.term + 1, candidate: null, forced: false, successor, ...changes });
   }
 
   /** Whether the volume's copy has all that matters of the record. Nothing that changes WAL starts before it has. */
   hasSaved(record: ClusterRecord): boolean {
-    return this.state.copyCurrent && this.state.copy?.revision === record.revision;
+    return this.state.isCopyCurrent && this.state.copy?.revision === record.revision;
   }
 
   operate(operation: Operation): void {
-    const id = ++this.state.operations;
+    const id = ++this.state.lastOperationId;
     this.state.operation = { id, kind: operation.kind };
     this.effects.push({ kind: 'operate', id, operation });
   }
 
   /** Gives up the present duty. The halt follows in this same step. */
-  unsettle(stop: StopMode): void {
-    this.state.duty = { kind: 'unsettled', stop };
+  requestHalt(stop: StopMode): void {
+    this.state.duty = { kind: 'halting', stop };
     // Whatever is under way is cancelled by the halt, and its outcome no longer counts.
     this.state.operation = null;
   }
 
-  fail(what: string, error: string): void {
+  recordFailure(what: string, error: string): void {
     const { failure } = this.state;
     const count = failure && this.now - failure.at < FAILURE_MEMORY_MS ? failure.count + 1 : 1;
     this.state.failure = { count, at: this.now, what, error };
   }
 
-  others(record: Pick<ClusterRecord, 'members'>): Member[] {
+  getOtherMembers(record: Pick<ClusterRecord, 'members'>): Member[] {
     return record.members.filter((member) => member.id !== this.id);
   }
 
@@ -101,13 +101,13 @@ export class Turn {
   }
 
   probeEvery(interval: number): void {
-    if (this.state.probing || !this.due(this.state.probeSentAt + interval)) return;
+    if (this.state.probing || !this.isDue(this.state.probeSentAt + interval)) return;
     this.state.probing = true;
     this.state.probeSentAt = this.now;
     this.effects.push({ kind: 'probe' });
   }
 
-  event(reason: EventReason, message: string): void {
+  recordEvent(reason: EventReason, message: string): void {
     this.effects.push({ kind: 'event', reason, message });
   }
 
@@ -130,7 +130,7 @@ export class Turn {
   }
 
   /** Whether that member is there only for as long as the load is. It leads when no other can. */
-  isAdded(member: string): boolean {
+  isAutoscaled(member: string): boolean {
     return parsePodOrdinal(getMemberPod(member)) >= (this.state.settings.declaredInstances ?? Infinity);
   }
 
@@ -139,11 +139,11 @@ export class Turn {
   }
 
   /** Whether a member other than the primary may take over without being asked to. */
-  get failsOver(): boolean {
+  get canFailOver(): boolean {
     return this.state.settings.autoFailover && !this.state.settings.paused;
   }
 }
 
-export function podList(members: readonly string[]): string {
+export function formatPodList(members: readonly string[]): string {
   return members.map(getMemberPod).join(', ');
 }

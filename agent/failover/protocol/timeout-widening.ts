@@ -1,8 +1,8 @@
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import type { Settings } from './io';
-import { changeDuty } from './leader-state';
-import type { Leading } from './state';
-import type { Turn } from './step-context';
+import { updateLeaderRole } from './leader-state';
+import type { LeaderRole } from './state';
+import type { StepContext } from './step-context';
 
 // When nodes are so slow that one leader after another misses the timeout, the next leader records a longer one.
 //
@@ -22,68 +22,72 @@ function multiplyTimeout({ failoverTimeoutMs: declared }: Settings, factor: numb
   return { failoverTimeoutMs, timeoutFactor: failoverTimeoutMs > declared ? factor : undefined };
 }
 
-export function widestTimeout(settings: Settings): number {
+export function getWidestTimeout(settings: Settings): number {
   return multiplyTimeout(settings, MAX_FACTOR).failoverTimeoutMs;
 }
 
 /** How long a miss is remembered, and how long a primary must keep up before the timeout is halved. */
-function calmPeriod(timeout: number): number {
+function getStablePeriod(timeout: number): number {
   return Math.max(120_000, 10 * timeout);
 }
 
 /** This member is alive, and yet loses its office to the timeout. A leader that has crashed never gets here. */
-export function noteMiss(turn: Turn, record: ClusterRecord): void {
-  const miss = { at: turn.now, timeout: record.failoverTimeoutMs ?? turn.state.settings.failoverTimeoutMs };
-  turn.state.misses = [...turn.state.misses.slice(-1), miss];
+export function recordMissedTimeout(context: StepContext, record: ClusterRecord): void {
+  const miss = { at: context.now, timeout: record.failoverTimeoutMs ?? context.state.settings.failoverTimeoutMs };
+  context.state.misses = [...context.state.misses.slice(-1), miss];
 }
 
 /** The misses of a shorter timeout do not count, since they have already led to the present one. */
-export function countRecentMisses({ state, now, timing }: Turn): number {
-  return state.misses.filter(({ at, timeout }) => timeout >= timing.timeout && now - at < calmPeriod(timeout)).length;
+export function countRecentMisses({ state, now, timing }: StepContext): number {
+  return state.misses.filter(({ at, timeout }) => timeout >= timing.timeout && now - at < getStablePeriod(timeout))
+    .length;
 }
 
 /** What a candidate records. One miss is an ordinary failover; the second in a row doubles the timeout. */
-export function chooseTimeoutToClaim(turn: Turn, record: ClusterRecord): RecordedTimeout {
-  const { promises, settings, termSeenAt, heartbeatAt } = turn.state;
+export function chooseTimeoutToClaim(context: StepContext, record: ClusterRecord): RecordedTimeout {
+  const { promises, settings, termSeenAt, heartbeatAt } = context.state;
   const factor = record.timeoutFactor ?? 1;
   const misses = Object.values(promises).reduce((sum, { misses = 0 }) => sum + misses, 0);
   // A primary that is slow may not have noticed yet that it has missed the timeout.
   const primarySilent =
-    record.primary !== null && !(record.primary in promises) && termSeenAt - heartbeatAt >= turn.timing.timeout;
+    record.primary !== null && !(record.primary in promises) && termSeenAt - heartbeatAt >= context.timing.timeout;
   const repeated = misses > 1 || (misses === 1 && (primarySilent || factor > 1));
-  const present = multiplyTimeout(settings, factor);
+  const current = multiplyTimeout(settings, factor);
   const wider = multiplyTimeout(settings, Math.min(2 * factor, MAX_FACTOR));
-  return repeated && wider.failoverTimeoutMs > present.failoverTimeoutMs ? wider : present;
+  return repeated && wider.failoverTimeoutMs > current.failoverTimeoutMs ? wider : current;
 }
 
 /** What the primary should record: the spec's timeout times the factor, which halves after each calm period. */
-export function chooseTimeoutToServe(turn: Turn, record: ClusterRecord, duty: Leading): RecordedTimeout {
-  const { state, timing, now } = turn;
+export function chooseTimeoutToServe(context: StepContext, record: ClusterRecord, role: LeaderRole): RecordedTimeout {
+  const { state, timing, now } = context;
   const factor = record.timeoutFactor ?? 1;
   if (factor === 1) return multiplyTimeout(state.settings, 1);
-  const narrowAt = duty.calmSince + calmPeriod(timing.timeout);
+  const narrowAt = role.stableSince + getStablePeriod(timing.timeout);
   // A heartbeat this late would use up a quarter of the halved timeout.
-  const heartbeatLate = now - duty.beatAt > timing.beat + timing.timeout / 8;
+  const heartbeatLate = now - role.heartbeatSentAt > timing.heartbeatInterval + timing.timeout / 8;
   // Narrowing needs a quick write, so it is not tried without end on a slow API server.
   const apiServerSlow = now > narrowAt + timing.timeout;
   if (heartbeatLate || apiServerSlow) {
-    changeDuty(turn, () => ({ calmSince: now }));
+    updateLeaderRole(context, () => ({ stableSince: now }));
     return multiplyTimeout(state.settings, factor);
   }
-  return multiplyTimeout(state.settings, turn.due(narrowAt) ? Math.ceil(factor / 2) : factor);
+  return multiplyTimeout(state.settings, context.isDue(narrowAt) ? Math.ceil(factor / 2) : factor);
 }
 
 /** Called with two versions of one term's record. The leader tells of the change, once it is known to have landed. */
-export function noteNewFactor(turn: Turn, before: ClusterRecord, after: ClusterRecord): void {
-  const [was, is] = [before.timeoutFactor ?? 1, after.timeoutFactor ?? 1];
-  if (was === is || after.candidate !== turn.id) return;
-  changeDuty(turn, () => ({ calmSince: turn.now }));
+export function reportFactorChange(context: StepContext, before: ClusterRecord, after: ClusterRecord): void {
+  const [oldFactor, newFactor] = [before.timeoutFactor ?? 1, after.timeoutFactor ?? 1];
+  if (oldFactor === newFactor || after.candidate !== context.id) return;
+  updateLeaderRole(context, () => ({ stableSince: context.now }));
   if (after.failoverTimeoutMs === undefined || after.failoverTimeoutMs === before.failoverTimeoutMs) return;
   const timeout = `${after.failoverTimeoutMs / 1000}s`;
-  if (is > was) {
+  if (newFactor > oldFactor) {
     const cause = 'One primary after another has missed the failover timeout';
-    turn.event('FailoverTimeoutWidened', `${cause}, so ${getMemberPod(turn.id)} widens it to ${timeout}.`);
+    context.recordEvent('FailoverTimeoutWidened', `${cause}, so ${getMemberPod(context.id)} widens it to ${timeout}.`);
   } else {
-    turn.event('FailoverTimeoutNarrowed', `${getMemberPod(turn.id)} narrows the failover timeout to ${timeout}.`);
+    context.recordEvent(
+      'FailoverTimeoutNarrowed',
+      `${getMemberPod(context.id)} narrows the failover timeout to ${timeout}.`,
+    );
   }
 }

@@ -8,25 +8,25 @@ export interface Timing {
   /** What a member waits beyond that, for clocks of unequal rate and for the old primary to stop. */
   readonly margin: number;
   /** Between heartbeats, probes and repeated promises. */
-  readonly beat: number;
+  readonly heartbeatInterval: number;
   /** How long an election waits for a better candidate. */
-  readonly patience: number;
+  readonly candidateWait: number;
   /** How long it waits for the successor that a switchover has named, whose node may be slower than the others. */
-  readonly successorPatience: number;
+  readonly successorWait: number;
 }
 
-export function timingOf({ failoverTimeoutMs: timeout }: Pick<Settings, 'failoverTimeoutMs'>): Timing {
+export function buildTiming({ failoverTimeoutMs: timeout }: Pick<Settings, 'failoverTimeoutMs'>): Timing {
   return {
     timeout,
     margin: Math.max(400, timeout / 10),
-    beat: Math.min(timeout / 5, 2000),
-    patience: Math.min(timeout / 4, 2000),
-    successorPatience: timeout / 2,
+    heartbeatInterval: Math.min(timeout / 5, 2000),
+    candidateWait: Math.min(timeout / 4, 2000),
+    successorWait: timeout / 2,
   };
 }
 
 /** The record's timeout. A lower one counts from when it is sent, since others may see it before its writer does. */
-export function timeoutInForce({ stored, write, settings }: State): number {
+export function getEffectiveTimeout({ stored, write, settings }: State): number {
   return Math.min(recordOf(stored)?.failoverTimeoutMs ?? settings.failoverTimeoutMs, write?.timeout ?? Infinity);
 }
 
@@ -34,10 +34,10 @@ export function timeoutInForce({ stored, write, settings }: State): number {
  * How long a probe may take. Where nobody can take over, no election will widen the timeout, and a server that answers
  * slowly must still be able to open.
  */
-export function probeLimit(state: State): number {
+export function getProbeTimeout(state: State): number {
   const { autoFailover, paused } = state.settings;
   const replaceable = autoFailover && !paused && (recordOf(state.stored)?.members.length ?? 0) > 1;
-  return Math.max(timeoutInForce(state), replaceable ? 0 : 30_000);
+  return Math.max(getEffectiveTimeout(state), replaceable ? 0 : 30_000);
 }
 
 /** A standby that has not streamed for this long leaves the quorum. */
@@ -46,7 +46,7 @@ export const QUORUM_GRACE_MS = 60_000;
 export const FAILURE_MEMORY_MS = 60_000;
 
 /** The first failure is retried at once; a run of them slows down to one attempt in 15 s. */
-export function retryTime(failure: State['failure']): number {
+export function getRetryTime(failure: State['failure']): number {
   if (failure === null) return Number.NEGATIVE_INFINITY;
   return failure.at + (failure.count < 2 ? 0 : Math.min(15_000, 125 * 2 ** failure.count));
 }

@@ -10,7 +10,7 @@ export function comparePositions(a: Position, b: Position): number {
 }
 
 /** How much of its WAL a member shares with a history; undefined if its timeline is no part of that history. */
-export function sharedWith(history: readonly TimelineFork[], { timeline, lsn }: Position): number | undefined {
+export function findSharedLsn(history: readonly TimelineFork[], { timeline, lsn }: Position): number | undefined {
   const index = history.findIndex((entry) => entry.timeline === timeline);
   if (index < 0) return undefined;
   return Math.min(lsn, history[index + 1]?.fork ?? lsn);

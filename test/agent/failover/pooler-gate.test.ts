@@ -1,24 +1,24 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Gate } from '../../../agent/failover/pooler-gate';
+import { PoolerGate } from '../../../agent/failover/pooler-gate';
 import { Link } from '../../../agent/programs/pooler/link';
 import { eventually } from '../../support/eventually';
 
 const { signal } = new AbortController();
-let server: Server, gate: Gate;
+let server: Server, gate: PoolerGate;
 let links: Link[];
 
 const connect = (path = '/pooler/team/db'): Link => {
   links.push(new Link({ host: '127.0.0.1', port: (server.address() as AddressInfo).port, path }, () => undefined));
   return links.at(-1)!;
 };
-const hears = (link: Link, offer: object) =>
+const expectOffer = (link: Link, offer: object) =>
   eventually(() => expect(link.offer).toMatchObject(offer), { intervalMs: 5 });
 
 beforeEach(async () => {
   [server, links] = [createServer(), []];
-  gate = new Gate(server, '/pooler/team/db');
+  gate = new PoolerGate(server, '/pooler/team/db');
   gate.update(true, 2, 5432);
   await once(server.listen(0, '127.0.0.1'), 'listening');
 });
@@ -29,46 +29,46 @@ afterEach(() => {
 
 test('a handover waits for each pooler to drain or to die, and the gate stays closed for the term', async () => {
   const [draining, dying] = [connect(), connect()];
-  for (const link of links) await hears(link, { open: true, term: 2, port: 5432 });
+  for (const link of links) await expectOffer(link, { open: true, term: 2, port: 5432 });
   const closed = gate.close(signal, 60_000);
-  await hears(draining, { open: false });
+  await expectOffer(draining, { open: false });
   draining.confirm(draining.offer);
   dying.close();
   expect(await closed).toBe(0);
 
   gate.update(true, 2, 5432);
-  await hears(connect(), { open: false });
+  await expectOffer(connect(), { open: false });
   gate.update(true, 3, 5432);
-  await hears(draining, { open: true, term: 3 });
+  await expectOffer(draining, { open: true, term: 3 });
 });
 
 test('it goes on without one that does not drain, whatever that confirmed before', async () => {
   const link = connect();
-  await hears(link, { open: true });
+  await expectOffer(link, { open: true });
   link.confirm(link.offer);
   expect(await gate.close(signal, 100)).toBe(1);
 });
 
 test('poolers hear of each other as they come and go, which does not disturb a handover', async () => {
-  const knows = (link: Link, ids: number[]) =>
+  const expectPeers = (link: Link, ids: number[]) =>
     eventually(() => expect(link.peers).toEqual(ids.map((id) => ({ id, host: '127.0.0.1' }))), { intervalMs: 5 });
   const [first, second] = [connect(), connect()];
   first.announce(7);
-  await knows(second, [7]);
+  await expectPeers(second, [7]);
   const closed = gate.close(signal, 60_000);
-  await hears(first, { open: false });
+  await expectOffer(first, { open: false });
   const { offer } = first;
   second.announce(9);
-  await knows(first, [7, 9]);
+  await expectPeers(first, [7, 9]);
   second.close();
-  await knows(first, [7]);
+  await expectPeers(first, [7]);
   first.confirm(offer);
   expect(await closed).toBe(0);
 });
 
 test("another cluster's pooler hears nothing", async () => {
-  const stranger = connect('/pooler/team/other');
+  const otherClusterLink = connect('/pooler/team/other');
   await once(server, 'upgrade');
   await once(server, 'upgrade');
-  expect(stranger.offer).toBeUndefined();
+  expect(otherClusterLink.offer).toBeUndefined();
 });

@@ -11,7 +11,7 @@ let folder: string;
 let children: ChildProcess[];
 
 /** A process of that name and working directory, which are all that the watchdog goes by. */
-async function resident(name: string, directory: string): Promise<ChildProcess> {
+async function startProcess(name: string, directory: string): Promise<ChildProcess> {
   const [program, cwd] = [path.join(mkdtempSync(path.join(folder, 'bin-')), name), path.join(folder, directory)];
   symlinkSync(which('sleep')!, program);
   mkdirSync(cwd, { recursive: true });
@@ -22,7 +22,7 @@ async function resident(name: string, directory: string): Promise<ChildProcess> 
 }
 
 /** An agent that starts a watchdog over `data`, and then does this. */
-function agent(code: string): void {
+function startAgent(code: string): void {
   const source = JSON.stringify(path.join(__dirname, '../../../agent/failover/watchdog'));
   const start = `const watchdog = new (require(${source}).Watchdog)(${JSON.stringify(path.join(folder, 'data'))}, () => {});`;
   children.push(spawn(process.execPath, ['--require', 'tsx/cjs', '--eval', start + code], { stdio: 'inherit' }));
@@ -44,10 +44,10 @@ test.each([
   ],
   ['the agent dies, also with no deadline', 'watchdog.set(null); process.exit(1)'],
 ])('when %s, the server ends, even a frozen one, and nothing else does', async (_, code) => {
-  const server = await resident('postgres', 'data');
-  const bystanders = [await resident('postgres', 'other'), await resident('shell', 'data')];
+  const server = await startProcess('postgres', 'data');
+  const otherProcesses = [await startProcess('postgres', 'other'), await startProcess('shell', 'data')];
   server.kill('SIGSTOP');
-  agent(code);
+  startAgent(code);
   await once(server, 'exit');
-  expect(bystanders.map(({ signalCode }) => signalCode)).toEqual([null, null]);
+  expect(otherProcesses.map(({ signalCode }) => signalCode)).toEqual([null, null]);
 });

@@ -1,4 +1,4 @@
-import { isSafe } from '../../../agent/failover/protocol/election-rules';
+import { isSafeCandidate } from '../../../agent/failover/protocol/election-rules';
 import { isRolledBack } from '../../../agent/failover/protocol/lost-record';
 import { begin, finish, giveUp, renew, switchBack, switchOver } from '../../../agent/upgrade/record-steps';
 import { parseLeaseContent } from '../../../lib/api/wire/record';
@@ -51,7 +51,7 @@ test('after the switch only the upgraded data can lead, with the same quorum and
     lastTimeline: 5,
   });
   const promises = { [A]: promise({ timeline: 1, lsn: 2000 }), [B]: promise(null), [C]: promise(null) };
-  expect([A, B, C].filter((id) => isSafe(switched, promises, id, 0))).toEqual([A]);
+  expect([A, B, C].filter((id) => isSafeCandidate(switched, promises, id, 0))).toEqual([A]);
 });
 
 test.each([
@@ -68,7 +68,7 @@ test.each([
 test('a standby brings the old system back alone, but not once the new one has opened', () => {
   const back = switchBack(switched, C, 4000)!;
   expect(back).toMatchObject({ systemId: 'old', formerSystemIds: [], history: serving.history, candidate: null });
-  expect(isSafe(back, { [C]: promise({ timeline: 5, lsn: 1000 }) }, C, 0)).toBe(true);
+  expect(isSafeCandidate(back, { [C]: promise({ timeline: 5, lsn: 1000 }) }, C, 0)).toBe(true);
   expect(switchBack(elected(switched, A), C, 4000)).toBeUndefined();
 });
 

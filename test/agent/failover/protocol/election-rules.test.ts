@@ -1,5 +1,9 @@
-import { byPreference, isSafe, promisesNeeded } from '../../../../agent/failover/protocol/election-rules';
-import type { Pledge } from '../../../../agent/failover/protocol/messages';
+import {
+  rankCandidates,
+  isSafeCandidate,
+  countNeededPromises,
+} from '../../../../agent/failover/protocol/election-rules';
+import type { ElectionPromise } from '../../../../agent/failover/protocol/messages';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
 const MAX_LAG = 10;
@@ -21,7 +25,7 @@ function record(standbys: string, k: number, changes: Partial<ClusterRecord> = {
   };
 }
 
-function at(lsn: number, timeline = 3, more: Partial<Pledge> = {}): Pledge {
+function at(lsn: number, timeline = 3, more: Partial<ElectionPromise> = {}): ElectionPromise {
   return { kind: 'promise', position: { timeline, lsn }, warm: true, reluctant: false, heard: 0, ...more };
 }
 const empty = at(0, 0, { position: null });
@@ -32,13 +36,13 @@ test.each([
   ['abc', 2, 2],
   ['abcd', 2, 3],
 ])('standbys %s with k = %i need %i promises', (standbys, k, needed) => {
-  expect(promisesNeeded(record(standbys, k))).toBe(needed);
+  expect(countNeededPromises(record(standbys, k))).toBe(needed);
 });
 
 const rebuilt = record('ab', 1, { rebuilt: true });
 const rest = { b: at(90), c: at(90), d: empty };
 
-test.each<[string, boolean, ClusterRecord, Record<string, Pledge>]>([
+test.each<[string, boolean, ClusterRecord, Record<string, ElectionPromise>]>([
   ['it has no data', false, record('ab', 1), { a: empty, p: at(90) }],
   ['it is one of two standbys, alone', false, record('ab', 1), { a: at(90) }],
   ['it is as far as the other standby', true, record('ab', 1), { a: at(90), b: at(90) }],
@@ -63,12 +67,12 @@ test.each<[string, boolean, ClusterRecord, Record<string, Pledge>]>([
   ['rebuilt, asynchronous, no primary', false, record('', 0, { rebuilt: true }), { a: at(100), p: empty, ...rest }],
   ['rebuilt, and it is the furthest of all', true, rebuilt, { a: at(90), p: at(90), ...rest }],
 ])('when %s, safe is %s', (_, safe, given, promises) => {
-  expect(isSafe(given, promises, 'a', MAX_LAG)).toBe(safe);
+  expect(isSafeCandidate(given, promises, 'a', MAX_LAG)).toBe(safe);
 });
 
 const cold = { warm: false };
 
-test.each<[string, ClusterRecord, Record<string, Pledge>]>([
+test.each<[string, ClusterRecord, Record<string, ElectionPromise>]>([
   ['is further', record('ab', 1), { a: at(90), b: at(91) }],
   ['is warm, though behind', record('ab', 1), { a: at(91, 3, cold), b: at(90) }],
   ['is willing, though cold', record('ab', 1), { a: at(90, 3, { reluctant: true }), b: at(90, 3, cold) }],
@@ -76,11 +80,11 @@ test.each<[string, ClusterRecord, Record<string, Pledge>]>([
   ['was the primary', record('a', 1, { primary: 'b' }), { a: at(90), b: at(90) }],
   ['loses less than the successor', record('', 0, { successor: 'a' }), { a: at(90), b: at(91, 3, cold) }],
 ])('a member comes first that %s', (_, given, promises) => {
-  expect(byPreference(given, promises, ['a', 'b'])).toEqual(['b', 'a']);
+  expect(rankCandidates(given, promises, ['a', 'b'])).toEqual(['b', 'a']);
 });
 
 test('the first primary of a standby cluster has all that any instance had followed', () => {
   const promoted = record('', 0, { primary: null, history: [] });
   const promises = { a: at(99), b: at(100) };
-  expect(['a', 'b'].map((id) => isSafe(promoted, promises, id, MAX_LAG))).toEqual([false, true]);
+  expect(['a', 'b'].map((id) => isSafeCandidate(promoted, promises, id, MAX_LAG))).toEqual([false, true]);
 });

@@ -1,8 +1,8 @@
-import { wayToRejoin } from '../../../../agent/failover/protocol/following';
+import { chooseRejoinMethod } from '../../../../agent/failover/protocol/following';
 import type { Data } from '../../../../agent/failover/protocol/io';
-import type { Source } from '../../../../agent/failover/protocol/messages';
+import type { LeaderWal } from '../../../../agent/failover/protocol/messages';
 
-const source: Source = {
+const source: LeaderWal = {
   systemId: 'ours',
   history: [
     { timeline: 1, fork: 0 },
@@ -30,5 +30,5 @@ test.each<[string, string, Data, number]>([
   ['needs the oldest WAL that is left', 'follow', at(1, 20), 0],
   ['needs WAL that is gone', 'copy', at(1, 19), 0],
 ])('a member that %s must %s', (_, way, data, failedRewinds) => {
-  expect(wayToRejoin(data, source, failedRewinds).kind).toBe(way);
+  expect(chooseRejoinMethod(data, source, failedRewinds).kind).toBe(way);
 });

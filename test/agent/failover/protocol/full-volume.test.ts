@@ -1,9 +1,9 @@
 import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
-import { initialState } from '../../../../agent/failover/protocol/state';
+import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
-const roomy: Settings = {
+const settingsWithSpace: Settings = {
   instances: 1,
   pods: 1,
   draining: [],
@@ -26,13 +26,13 @@ const record: ClusterRecord = {
 };
 
 /** The only instance, stopped, in a term that has no candidate yet. */
-function electing(settings: Settings): Step {
+function startElection(settings: Settings): Step {
   const inputs: Input[] = [
     { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },
     { kind: 'stored', stored: { uid: 'lease', version: '2', content: record } },
     { kind: 'saved', record },
   ];
-  const first = step(initialState(me, settings, null, 0), { kind: 'tick' }, 0);
+  const first = step(buildInitialState(me, settings, null, 0), { kind: 'tick' }, 0);
   return inputs.reduce(({ state }, input) => step(state, input, 0), first);
 }
 
@@ -40,15 +40,15 @@ const writes = ({ effects }: Step) => effects.filter(({ kind }) => kind === 'wri
 const CLAIM = [{ content: { term: 2, candidate: me.id } }];
 
 test('an instance whose volume is full uses up no term, says why, and stands as soon as there is room', () => {
-  let last = electing({ ...roomy, shortage: 'Full' });
+  let last = startElection({ ...settingsWithSpace, shortage: 'Full' });
   for (let now = 1000; now <= 600_000; now += 1000) {
     expect(writes(last)).toEqual([]);
     last = step(last.state, { kind: 'tick' }, now);
   }
   expect(last.state.explanation).toMatchObject({ state: 'VolumeFull', stuck: true });
-  expect(writes(step(last.state, { kind: 'settings', settings: roomy }, 600_001))).toMatchObject(CLAIM);
+  expect(writes(step(last.state, { kind: 'settings', settings: settingsWithSpace }, 600_001))).toMatchObject(CLAIM);
 });
 
 test('one that only refuses writes stands, so that reads come back', () => {
-  expect(writes(electing({ ...roomy, shortage: 'WritesRefused' }))).toMatchObject(CLAIM);
+  expect(writes(startElection({ ...settingsWithSpace, shortage: 'WritesRefused' }))).toMatchObject(CLAIM);
 });

@@ -1,9 +1,9 @@
-import { isSafe } from '../../../../agent/failover/protocol/election-rules';
+import { isSafeCandidate } from '../../../../agent/failover/protocol/election-rules';
 import type { Input } from '../../../../agent/failover/protocol/io';
-import { areRivals, betterInformed, descendsFrom, revise } from '../../../../agent/failover/protocol/lineage';
+import { areRivals, chooseBetterCopy, descendsFrom, reviseRecord } from '../../../../agent/failover/protocol/lineage';
 import { trustedRecord } from '../../../../agent/failover/protocol/lost-record';
-import type { Pledge } from '../../../../agent/failover/protocol/messages';
-import { initialState } from '../../../../agent/failover/protocol/state';
+import type { ElectionPromise } from '../../../../agent/failover/protocol/messages';
+import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { step } from '../../../../agent/failover/protocol/step';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
@@ -13,10 +13,10 @@ const history = [{ timeline: 2, fork: 0 }];
 
 const opening = (record: ClusterRecord, by: string): ClusterRecord => {
   const [term, lastTimeline] = [record.term + 1, record.lastTimeline + 1];
-  return revise(record, { term, primaryTerm: term, candidate: by, primary: by, lastTimeline }, by);
+  return reviseRecord(record, { term, primaryTerm: term, candidate: by, primary: by, lastTimeline }, by);
 };
 const restarts = (record: ClusterRecord, by: string, times: number): ClusterRecord =>
-  times === 0 ? record : restarts(revise(record, { term: record.term + 1 }, by), by, times - 1);
+  times === 0 ? record : restarts(reviseRecord(record, { term: record.term + 1 }, by), by, times - 1);
 const byEarlierAgent = (record: ClusterRecord): ClusterRecord => ({ ...record, lineage: undefined });
 
 const saved = opening(
@@ -24,13 +24,13 @@ const saved = opening(
   A,
 );
 const failedOver = opening(saved, B);
-const quorumChanged = revise(saved, { quorum: { standbys: [C], k: 1 } }, A);
+const quorumChanged = reviseRecord(saved, { quorum: { standbys: [C], k: 1 } }, A);
 const caughtUp = restarts(saved, A, 5);
 
 test.each<[string, ClusterRecord, ClusterRecord, boolean]>([
   ['itself', saved, saved, true],
   ['its past', restarts(failedOver, C, 3), saved, true],
-  ['its past, across a write of an earlier agent', revise(byEarlierAgent(failedOver), {}, C), saved, true],
+  ['its past, across a write of an earlier agent', reviseRecord(byEarlierAgent(failedOver), {}, C), saved, true],
   ['its past, as an earlier agent saved it', restarts(failedOver, C, 1), byEarlierAgent(failedOver), true],
   ['its future', saved, failedOver, false],
   ['a failover that it missed, whatever its revision', caughtUp, failedOver, false],
@@ -42,7 +42,7 @@ test.each<[string, ClusterRecord, ClusterRecord, boolean]>([
 
 test('members that have left do not make the record grow, and their copies are still its past', () => {
   const copies = [saved];
-  for (let count = 0; count < 100; count++) copies.push(revise(copies.at(-1)!, {}, `db-3/${count}`));
+  for (let count = 0; count < 100; count++) copies.push(reviseRecord(copies.at(-1)!, {}, `db-3/${count}`));
   const last = copies.at(-1)!;
   expect(Object.keys(last.lineage!.writers)).toHaveLength(9);
   expect(copies.filter((copy) => !descendsFrom(last, copy))).toEqual([]);
@@ -54,14 +54,14 @@ test.each<[string, ClusterRecord, ClusterRecord]>([
   ['the same, as an earlier agent saved it', byEarlierAgent(failedOver), caughtUp],
   ['the one with the later quorum', quorumChanged, restarts(saved, C, 5)],
 ])('the better informed copy is %s', (_, better, other) => {
-  expect([betterInformed(better, other), betterInformed(other, better)]).toEqual([better, better]);
+  expect([chooseBetterCopy(better, other), chooseBetterCopy(other, better)]).toEqual([better, better]);
   expect(areRivals(better, other)).toBe(false);
 });
 
 test.each<[string, ClusterRecord, ClusterRecord]>([
   ['two primaries with the same term and timeline', failedOver, opening(saved, A)],
   ['two primaries with different ones', failedOver, opening(caughtUp, A)],
-  ['a primary and a candidate that never opened', failedOver, revise(caughtUp, { lastTimeline: 3 }, A)],
+  ['a primary and a candidate that never opened', failedOver, reviseRecord(caughtUp, { lastTimeline: 3 }, A)],
   ['a primary that changed its quorum, and one that the old quorum elected', quorumChanged, opening(saved, B)],
 ])('%s are rivals', (_, one, other) => {
   expect([areRivals(one, other), areRivals(other, one)]).toEqual([true, true]);
@@ -80,12 +80,12 @@ describe('with a timeline that the record does not know', () => {
   const ahead = { timeline: saved.lastTimeline + 1, lsn: 90 };
 
   test('only the member on it may lead', () => {
-    const pledge = { kind: 'promise', warm: true, reluctant: false, heard: 0 } as const;
-    const promises: Record<string, Pledge> = {
-      [A]: { ...pledge, position: { timeline: 2, lsn: 100 } },
-      [B]: { ...pledge, position: ahead },
+    const basePromise = { kind: 'promise', warm: true, reluctant: false, heard: 0 } as const;
+    const promises: Record<string, ElectionPromise> = {
+      [A]: { ...basePromise, position: { timeline: 2, lsn: 100 } },
+      [B]: { ...basePromise, position: ahead },
     };
-    expect([A, B].filter((id) => isSafe(caughtUp, promises, id, 0))).toEqual([B]);
+    expect([A, B].filter((id) => isSafeCandidate(caughtUp, promises, id, 0))).toEqual([B]);
   });
 
   test('that member is not rewound, and says what to do', () => {
@@ -100,7 +100,7 @@ describe('with a timeline that the record does not know', () => {
       { kind: 'saved', record: saved },
       { kind: 'message', message: { format: 1, from: A, stored, body: { kind: 'heartbeat', sentAt: 0, source } } },
     ];
-    const first = initialState(members[1]!, { ...settings, maxLagBytes: 0, failoverTimeoutMs: 4000 }, null, 0);
+    const first = buildInitialState(members[1]!, { ...settings, maxLagBytes: 0, failoverTimeoutMs: 4000 }, null, 0);
     const state = inputs.reduce((before, input) => step(before, input, 0).state, first);
     expect(state.operation).toBeNull();
     expect(state.explanation).toMatchObject({

@@ -1,4 +1,4 @@
-import { nextQuorumStep, type Standby, wantedK } from '../../../../agent/failover/protocol/quorum';
+import { chooseQuorumStep, type Standby, getWantedK } from '../../../../agent/failover/protocol/quorum';
 import type { Quorum } from '../../../../lib/api/wire/record';
 
 test.each([
@@ -9,7 +9,7 @@ test.each([
   [true, 9, 2],
   [false, 5, 0],
 ])('synchronous %s with %i instances wants k = %i', (synchronous, instances, k) => {
-  expect(wantedK({ synchronous, instances })).toBe(k);
+  expect(getWantedK({ synchronous, instances })).toBe(k);
 });
 
 test.each([
@@ -17,13 +17,13 @@ test.each([
   [3, 1],
   [4, 2],
 ])('%i declared instances want k = %i, however many were added', (declaredInstances, k) => {
-  expect(wantedK({ synchronous: true, instances: 6, declaredInstances })).toBe(k);
+  expect(getWantedK({ synchronous: true, instances: 6, declaredInstances })).toBe(k);
 });
 
 /** `1ab` is one of a and b. */
 const quorum = (text: string): Quorum => ({ k: Number(text[0]), standbys: [...text.slice(1)] });
 const up = (id: string, flushed = 100): Standby => ({ id, flushed, streaming: true, unwanted: false });
-const extra = (id: string): Standby => ({ ...up(id), reserve: true });
+const autoscaledStandby = (id: string): Standby => ({ ...up(id), autoscaled: true });
 const down = (id: string): Standby => ({ id, streaming: false, unwanted: false });
 const gone = (id: string): Standby => ({ ...down(id), unwanted: true });
 
@@ -32,7 +32,7 @@ function steps(start: string, k: number, standbys: Standby[]): string[] {
   let [recorded, enforced] = [quorum(start), quorum(start)];
   const taken: string[] = [];
   while (taken.length < 10) {
-    const next = nextQuorumStep({ recorded, enforced: { quorum: enforced, position: 100 }, wantedK: k, standbys });
+    const next = chooseQuorumStep({ recorded, enforced: { quorum: enforced, position: 100 }, wantedK: k, standbys });
     if (next.kind === 'none') break;
     if (next.kind === 'record') recorded = next.quorum;
     else enforced = next.quorum;
@@ -55,17 +55,23 @@ test.each<[string, string, number, Standby[], string[]]>([
   ['k falls in the record first', '2ab', 1, [up('a'), up('b')], ['record 1ab', 'enforce 1ab']],
   ['switching on', '0', 1, [up('a')], ['record 0a', 'enforce 1a', 'record 1a']],
   ['switching off needs no standby', '1a', 0, [down('a')], ['record 0', 'enforce 0']],
-  ['an added replica stays out', '1ab', 1, [up('a'), up('b'), extra('x')], []],
-  ['it stays out while k others remain', '1ab', 1, [up('a'), gone('b'), extra('x')], ['enforce 1a', 'record 1a']],
+  ['an added replica stays out', '1ab', 1, [up('a'), up('b'), autoscaledStandby('x')], []],
+  [
+    'it stays out while k others remain',
+    '1ab',
+    1,
+    [up('a'), gone('b'), autoscaledStandby('x')],
+    ['enforce 1a', 'record 1a'],
+  ],
   [
     'it stands in for the last',
     '1a',
     1,
-    [gone('a'), extra('x'), extra('y')],
+    [gone('a'), autoscaledStandby('x'), autoscaledStandby('y')],
     ['record 1ax', 'enforce 1x', 'record 1x'],
   ],
-  ['it makes way again', '1x', 1, [up('a'), extra('x')], ['record 1ax', 'enforce 1a', 'record 1a']],
-  ['it is not let go while it is needed', '1x', 1, [down('a'), { ...extra('x'), unwanted: true }], []],
+  ['it makes way again', '1x', 1, [up('a'), autoscaledStandby('x')], ['record 1ax', 'enforce 1a', 'record 1a']],
+  ['it is not let go while it is needed', '1x', 1, [down('a'), { ...autoscaledStandby('x'), unwanted: true }], []],
   ['four standbys are the most', '2abc', 2, [...'abcde'].map((id) => up(id)), ['record 2abcd', 'enforce 2abcd']],
 ])('%s', (_, start, k, standbys, expected) => {
   expect(steps(start, k, standbys)).toEqual(expected);

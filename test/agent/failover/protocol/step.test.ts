@@ -1,5 +1,5 @@
 import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
-import { initialState } from '../../../../agent/failover/protocol/state';
+import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
 import { switchBack } from '../../../../agent/upgrade/record-steps';
 import { buildInitialRecord, type ClusterRecord, type Member } from '../../../../lib/api/wire/record';
@@ -27,18 +27,18 @@ const served: ClusterRecord = {
 };
 
 /** A member that, at time 0, has read its volume and the record, and taken those inputs. */
-function started(data: Data, record: ClusterRecord, ...inputs: Input[]): Step {
+function startMember(data: Data, record: ClusterRecord, ...inputs: Input[]): Step {
   const opening: Input[] = [
     { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },
     { kind: 'stored', stored: { uid: 'lease', version: '2', content: record } },
     { kind: 'saved', record },
   ];
-  const first = step(initialState(me, settings, null, 0), { kind: 'tick' }, 0);
+  const first = step(buildInitialState(me, settings, null, 0), { kind: 'tick' }, 0);
   return [...opening, ...inputs].reduce(({ state }, input) => step(state, input, 0), first);
 }
 
 test('with every volume wiped under a serving primary, it says that it will not start empty', () => {
-  const { state } = started({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: false }] });
+  const { state } = startMember({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: false }] });
   const later = step(state, { kind: 'tick' }, 5000);
   expect(later.effects).toEqual([]);
   expect(later.state.explanation).toMatchObject({
@@ -64,7 +64,7 @@ test.each([
     },
   };
   const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
-  const { state } = started(data, record, abstention);
+  const { state } = startMember(data, record, abstention);
   const writesAt = (now: number): unknown[] =>
     step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
 
@@ -75,11 +75,11 @@ test.each([
 test('a member that was scaled away joins again when it is forced to, as it may hold the last copy', () => {
   const data: Data = { kind: 'present', systemId: 'ours', position: { timeline: 1, lsn: 9 }, warm: true };
   const scaledDown: Input = { kind: 'settings', settings: { ...settings, instances: 1 } };
-  const dismissal: Input = {
+  const removal: Input = {
     kind: 'stored',
     stored: { uid: 'lease', version: '3', content: { ...served, members: [newcomer] } },
   };
-  const left = started(data, { ...served, members: [newcomer, { ...me, admitted: true }] }, scaledDown, dismissal);
+  const left = startMember(data, { ...served, members: [newcomer, { ...me, admitted: true }] }, scaledDown, removal);
   expect(left.state.explanation.state).toBe('Leaving');
   const { effects } = step(left.state, { kind: 'command', command: { kind: 'force' } }, 0);
   expect(effects).toContainEqual(
@@ -99,7 +99,7 @@ describe('in a switchover to a slow node', () => {
     failoverTimeoutMs: 30_000,
   };
   const position = { timeline: 1, lsn: 9 };
-  const promiseOf = ({ id }: Member): Input => ({
+  const buildPromiseInput = ({ id }: Member): Input => ({
     kind: 'message',
     message: {
       format: 1,
@@ -114,7 +114,7 @@ describe('in a switchover to a slow node', () => {
     ['has promised, but not stood', [old, successor]],
   ])('another standby waits half of the timeout for a successor that %s', (_, promised) => {
     const data: Data = { kind: 'present', systemId: 'ours', position, warm: true };
-    const { state } = started(data, record, ...promised.map(promiseOf));
+    const { state } = startMember(data, record, ...promised.map(buildPromiseInput));
     const writesAt = (now: number): unknown[] =>
       step(state, { kind: 'tick' }, now).effects.filter(({ kind }) => kind === 'write');
 
@@ -130,14 +130,14 @@ test.each([
 ])('in a major upgrade, a member with the data of %s says so', (_, record, systemId, state, stuck) => {
   const data: Data = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };
   const members = [newcomer, { ...me, admitted: true }];
-  expect(started(data, { ...record, members }).state.explanation).toMatchObject({ state, stuck });
+  expect(startMember(data, { ...record, members }).state.explanation).toMatchObject({ state, stuck });
 });
 
 test.each([
   ['before', 500, 'Failing'],
   ['after', 1500, 'WaitingForLeader'],
 ])('a member that last streamed %s its repeated failures reports accordingly', (_, streamedAt, expected) => {
-  const { state } = started({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: true }] });
+  const { state } = startMember({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: true }] });
   const failure = { count: 3, at: 1000, what: 'rewind', error: 'The WAL is gone.' };
   expect(step({ ...state, failure, streamedAt }, { kind: 'tick' }, 2000).state.explanation.state).toBe(expected);
 });
@@ -147,6 +147,6 @@ test.each([
   [65_000, 'WaitingForPromises', true],
 ])('%d ms after the switch of a major upgrade, a member that is back alone is %s', (now, expected, stuck) => {
   const members = [...switched.members.filter(({ id }) => id === switched.primary), { ...me, admitted: true }];
-  const { state } = started({ kind: 'none' }, { ...switched, members });
+  const { state } = startMember({ kind: 'none' }, { ...switched, members });
   expect(step(state, { kind: 'tick' }, now).state.explanation).toMatchObject({ state: expected, stuck });
 });
