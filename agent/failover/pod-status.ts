@@ -58,7 +58,8 @@ export class PodStatusPublisher {
 
   private async updateOwnPod(report: InstanceReport): Promise<void> {
     const metadata = this.pods.get(this.key)?.metadata;
-    const [role, text] = [this.chooseRoleLabel(report), this.formatAnnotation(report)];
+    const role = this.chooseRoleLabel(report);
+    const text = this.formatAnnotation(report);
     // Until the mirror has shown the last write, it cannot tell what differs.
     if (!metadata || metadata.resourceVersion === this.patchedVersion) return;
     if (metadata.labels?.[ROLE_LABEL] === role && metadata.annotations?.[REPORT_ANNOTATION] === text) return;

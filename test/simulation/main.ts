@@ -21,7 +21,8 @@ async function main(): Promise<void> {
     .parse()
     .opts<{ seeds: number; from: number; step: number; seed?: number; trace?: boolean }>();
   if (options.trace && options.seed === undefined) program.error('error: --trace needs --seed <seed>.');
-  const [first, total] = options.seed === undefined ? [options.from, options.seeds] : [options.seed, 1];
+  const first = options.seed ?? options.from;
+  const total = options.seed === undefined ? options.seeds : 1;
 
   const simulate = await loadSimulation();
   const counts: Counts = {};

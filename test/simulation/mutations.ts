@@ -145,7 +145,7 @@ export const MUTATION_CASES: readonly MutationCase[] = [
     from: 893,
   },
   {
-    name: 'not standing on a full volume',
+    name: 'refusing the candidacy on a full volume',
     mutations: [{ file: 'electing.ts', from: "state.settings.shortage === 'Full'", to: 'false' }],
     breaks: 'stability',
     from: 92,

@@ -9,14 +9,14 @@ const losesRowsSilently = ({ lostRows = 0, claimsAll }: Cutover): boolean => cla
 const givesUpEarly = ({ lostRows = 0, claimsAll, storeLost }: Cutover): boolean =>
   !claimsAll && !storeLost && lostRows > 0;
 
-test('a standby cluster is always promoted, and with every archived row unless its store is gone', () => {
+test('a replica cluster is always promoted, and with every archived row unless its store is gone', () => {
   const all = runs(() => decideDrain);
   expect(all.filter((run) => run.lostRows === undefined || losesRowsSilently(run) || givesUpEarly(run))).toEqual([]);
   expect(all.filter(({ restarts }) => restarts > 0).length).toBeGreaterThan(10);
   expect(all.filter(({ storeLost, claimsAll }) => storeLost && !claimsAll).length).toBeGreaterThan(10);
 });
 
-test('rows are lost if a fetch counts as replayed, and if patience runs from the start of the promotion', () => {
+test('rows are lost if a fetch counts as replayed, and if the timeout runs from the start of the promotion', () => {
   const all = runs(() => {
     let waitedMs = 0;
     return ({ goal, fetches, silentMs }) => {

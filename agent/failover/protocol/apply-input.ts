@@ -72,7 +72,8 @@ function applyStoredLease(context: StepContext, stored: StoredLease): void {
   state.stored = stored;
   state.write = null;
 
-  const [before, after] = [recordOf(previous), recordOf(stored)];
+  const before = recordOf(previous);
+  const after = recordOf(stored);
   if (!after) state.isCopyCurrent = false;
   if (before && after && after.primaryTerm !== before.primaryTerm) state.heard = 0;
   if (before && after && before.term !== after.term && !after.forced && state.duty.kind === 'leading') {
@@ -96,8 +97,10 @@ function enterTerm(context: StepContext): void {
     context.recordEvent('PrimaryFenced', `${getMemberPod(context.id)} stops, since its term has ended.`);
   }
   if (state.duty.kind === 'leading' || state.duty.kind === 'following') context.requestHalt('keep');
-  state.termSeenAt = state.quietSince = context.now;
-  state.source = state.candidacy = null;
+  state.termSeenAt = context.now;
+  state.quietSince = context.now;
+  state.source = null;
+  state.candidacy = null;
   state.promises = {};
   state.promisedAt = NEVER;
   state.failedRewinds = 0;
@@ -121,7 +124,8 @@ function applyMessage(context: StepContext, { from, stored, body }: Message): vo
 
 function applyHeartbeat(context: StepContext, record: ClusterRecord, { sentAt, source }: Heartbeat): void {
   const { state } = context;
-  state.quietSince = state.heartbeatAt = context.now;
+  state.quietSince = context.now;
+  state.heartbeatAt = context.now;
   if (source && source.position >= (state.source?.position ?? 0)) state.source = source;
   if (source && getServingPrimary(record)) state.heard = Math.max(state.heard, source.position);
 
@@ -150,7 +154,10 @@ function applyOutcome(context: StepContext, id: number, outcome: Outcome): void 
     state.promisedAt = NEVER;
   } else if (role.kind === 'following') {
     state.duty = { ...role, since: now };
-    if (operation.kind === 'copy') [state.rebuildRequested, state.hasCopiedLeader] = [false, true];
+    if (operation.kind === 'copy') {
+      state.rebuildRequested = false;
+      state.hasCopiedLeader = true;
+    }
   } else if (role.kind === 'leading' && outcome.kind === 'promoted') {
     state.duty = { ...role, promoted: { history: outcome.history, position: outcome.position, at: now } };
     state.probeSentAt = NEVER;

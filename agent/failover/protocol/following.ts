@@ -56,8 +56,8 @@ function rejoin(context: StepContext, record: ClusterRecord, leader: string): vo
     if (state.settings.paused && data.kind === 'present' && !state.rebuildRequested) {
       return context.explain('Paused', `Needs a ${method.kind}, since ${method.why}, but the cluster is paused.`);
     }
-    const [reason, verb] =
-      method.kind === 'copy' ? (['Copying', 'copies'] as const) : (['Rewinding', 'rewinds to'] as const);
+    const reason = method.kind === 'copy' ? 'Copying' : 'Rewinding';
+    const verb = method.kind === 'copy' ? 'copies' : 'rewinds to';
     context.recordEvent(reason, `${getMemberPod(context.id)} ${verb} ${leader}, since ${method.why}.`);
   }
   const upstream: Upstream = {

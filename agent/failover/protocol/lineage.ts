@@ -62,6 +62,7 @@ export function areRivals(a: ClusterRecord, b: ClusterRecord): boolean {
 
 /** Of two copies of one cluster's record, the one that knows more of where its commits are. */
 export function chooseBetterCopy(a: ClusterRecord, b: ClusterRecord): ClusterRecord {
-  const [lower, higher] = a.revision > b.revision ? [b, a] : [a, b];
+  const higher = a.revision > b.revision ? a : b;
+  const lower = higher === a ? b : a;
   return knowsLastDecision(higher, lower) ? higher : lower;
 }

@@ -76,7 +76,8 @@ export function chooseTimeoutToServe(context: StepContext, record: ClusterRecord
 
 /** Called with two versions of one term's record. The leader tells of the change, once it is known to have landed. */
 export function reportFactorChange(context: StepContext, before: ClusterRecord, after: ClusterRecord): void {
-  const [oldFactor, newFactor] = [before.timeoutFactor ?? 1, after.timeoutFactor ?? 1];
+  const oldFactor = before.timeoutFactor ?? 1;
+  const newFactor = after.timeoutFactor ?? 1;
   if (oldFactor === newFactor || after.candidate !== context.id) return;
   updateLeaderRole(context, () => ({ stableSince: context.now }));
   if (after.failoverTimeoutMs === undefined || after.failoverTimeoutMs === before.failoverTimeoutMs) return;

@@ -17,7 +17,8 @@ const expectOffer = (link: Link, offer: object) =>
   eventually(() => expect(link.offer).toMatchObject(offer), { intervalMs: 5 });
 
 beforeEach(async () => {
-  [server, links] = [createServer(), []];
+  server = createServer();
+  links = [];
   gate = new PoolerGate(server, '/pooler/team/db');
   gate.update(true, 2, 5432);
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -28,7 +29,8 @@ afterEach(() => {
 });
 
 test('a handover waits for each pooler to drain or to die, and the gate stays closed for the term', async () => {
-  const [draining, dying] = [connect(), connect()];
+  const draining = connect();
+  const dying = connect();
   for (const link of links) await expectOffer(link, { open: true, term: 2, port: 5432 });
   const closed = gate.close(signal, 60_000);
   await expectOffer(draining, { open: false });
@@ -42,7 +44,7 @@ test('a handover waits for each pooler to drain or to die, and the gate stays cl
   await expectOffer(draining, { open: true, term: 3 });
 });
 
-test('it goes on without one that does not drain, whatever that confirmed before', async () => {
+test('a handover goes on without a pooler that does not drain, whatever the pooler confirmed before', async () => {
   const link = connect();
   await expectOffer(link, { open: true });
   link.confirm(link.offer);
@@ -52,7 +54,8 @@ test('it goes on without one that does not drain, whatever that confirmed before
 test('poolers hear of each other as they come and go, which does not disturb a handover', async () => {
   const expectPeers = (link: Link, ids: number[]) =>
     eventually(() => expect(link.peers).toEqual(ids.map((id) => ({ id, host: '127.0.0.1' }))), { intervalMs: 5 });
-  const [first, second] = [connect(), connect()];
+  const first = connect();
+  const second = connect();
   first.announce(7);
   await expectPeers(second, [7]);
   const closed = gate.close(signal, 60_000);

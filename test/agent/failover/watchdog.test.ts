@@ -12,7 +12,8 @@ let children: ChildProcess[];
 
 /** A process of that name and working directory, which are all that the watchdog goes by. */
 async function startProcess(name: string, directory: string): Promise<ChildProcess> {
-  const [program, cwd] = [path.join(mkdtempSync(path.join(folder, 'bin-')), name), path.join(folder, directory)];
+  const program = path.join(mkdtempSync(path.join(folder, 'bin-')), name);
+  const cwd = path.join(folder, directory);
   symlinkSync(which('sleep')!, program);
   mkdirSync(cwd, { recursive: true });
   const child = spawn(program, ['600'], { cwd, argv0: 'sleep' });

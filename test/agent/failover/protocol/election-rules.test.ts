@@ -83,7 +83,7 @@ test.each<[string, ClusterRecord, Record<string, ElectionPromise>]>([
   expect(rankCandidates(given, promises, ['a', 'b'])).toEqual(['b', 'a']);
 });
 
-test('the first primary of a standby cluster has all that any instance had followed', () => {
+test('the first primary of a replica cluster has all that any instance had followed', () => {
   const promoted = record('', 0, { primary: null, history: [] });
   const promises = { a: at(99), b: at(100) };
   expect(['a', 'b'].map((id) => isSafeCandidate(promoted, promises, id, MAX_LAG))).toEqual([false, true]);

@@ -39,7 +39,7 @@ function startElection(settings: Settings): Step {
 const writes = ({ effects }: Step) => effects.filter(({ kind }) => kind === 'write');
 const CLAIM = [{ content: { term: 2, candidate: me.id } }];
 
-test('an instance whose volume is full uses up no term, says why, and stands as soon as there is room', () => {
+test('an instance whose volume is full uses up no term, says why, and becomes the candidate as soon as there is space', () => {
   let last = startElection({ ...settingsWithSpace, shortage: 'Full' });
   for (let now = 1000; now <= 600_000; now += 1000) {
     expect(writes(last)).toEqual([]);
@@ -49,6 +49,6 @@ test('an instance whose volume is full uses up no term, says why, and stands as 
   expect(writes(step(last.state, { kind: 'settings', settings: settingsWithSpace }, 600_001))).toMatchObject(CLAIM);
 });
 
-test('one that only refuses writes stands, so that reads come back', () => {
+test('an instance that only refuses writes becomes the candidate, so that reads come back', () => {
   expect(writes(startElection({ ...settingsWithSpace, shortage: 'WritesRefused' }))).toMatchObject(CLAIM);
 });

@@ -7,17 +7,20 @@ import { buildInitialState } from '../../../../agent/failover/protocol/state';
 import { step } from '../../../../agent/failover/protocol/step';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
-const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
+const A = 'db-0/a';
+const B = 'db-1/b';
+const C = 'db-2/c';
 const members = [A, B, C].map((id) => ({ id, address: id, boot: id, admitted: true }));
 const history = [{ timeline: 2, fork: 0 }];
 
 const opening = (record: ClusterRecord, by: string): ClusterRecord => {
-  const [term, lastTimeline] = [record.term + 1, record.lastTimeline + 1];
+  const term = record.term + 1;
+  const lastTimeline = record.lastTimeline + 1;
   return reviseRecord(record, { term, primaryTerm: term, candidate: by, primary: by, lastTimeline }, by);
 };
 const restarts = (record: ClusterRecord, by: string, times: number): ClusterRecord =>
   times === 0 ? record : restarts(reviseRecord(record, { term: record.term + 1 }, by), by, times - 1);
-const byEarlierAgent = (record: ClusterRecord): ClusterRecord => ({ ...record, lineage: undefined });
+const byOlderAgent = (record: ClusterRecord): ClusterRecord => ({ ...record, lineage: undefined });
 
 const saved = opening(
   { ...buildInitialRecord(), members, systemId: 'ours', history, quorum: { standbys: [B, C], k: 1 } },
@@ -30,11 +33,11 @@ const caughtUp = restarts(saved, A, 5);
 test.each<[string, ClusterRecord, ClusterRecord, boolean]>([
   ['itself', saved, saved, true],
   ['its past', restarts(failedOver, C, 3), saved, true],
-  ['its past, across a write of an earlier agent', reviseRecord(byEarlierAgent(failedOver), {}, C), saved, true],
-  ['its past, as an earlier agent saved it', restarts(failedOver, C, 1), byEarlierAgent(failedOver), true],
+  ['its past, across a write of an older agent', reviseRecord(byOlderAgent(failedOver), {}, C), saved, true],
+  ['its past, as an older agent saved it', restarts(failedOver, C, 1), byOlderAgent(failedOver), true],
   ['its future', saved, failedOver, false],
   ['a failover that it missed, whatever its revision', caughtUp, failedOver, false],
-  ['the same, as an earlier agent saved it', caughtUp, byEarlierAgent(failedOver), false],
+  ['the same, as an older agent saved it', caughtUp, byOlderAgent(failedOver), false],
   ['a change of the quorum that it missed', restarts(saved, C, 5), quorumChanged, false],
 ])('whether a record descends from %s', (_, record, copy, expected) => {
   expect(descendsFrom(record, copy)).toBe(expected);
@@ -49,11 +52,11 @@ test('members that have left do not make the record grow, and their copies are s
 });
 
 test.each<[string, ClusterRecord, ClusterRecord]>([
-  ['the later one of a line', restarts(saved, C, 1), saved],
+  ['the later of two in one history', restarts(saved, C, 1), saved],
   ['the one with the later primary', failedOver, caughtUp],
-  ['the same, as an earlier agent saved it', byEarlierAgent(failedOver), caughtUp],
+  ['the same, as an older agent saved it', byOlderAgent(failedOver), caughtUp],
   ['the one with the later quorum', quorumChanged, restarts(saved, C, 5)],
-])('the better informed copy is %s', (_, better, other) => {
+])('the better copy is %s', (_, better, other) => {
   expect([chooseBetterCopy(better, other), chooseBetterCopy(other, better)]).toEqual([better, better]);
   expect(areRivals(better, other)).toBe(false);
 });
@@ -67,7 +70,7 @@ test.each<[string, ClusterRecord, ClusterRecord]>([
   expect([areRivals(one, other), areRivals(other, one)]).toEqual([true, true]);
 });
 
-test('a volume does not go by a Lease from before its promotion, or from an upgrade that was taken back', () => {
+test('a volume does not trust a Lease from before its promotion, or from an upgrade that was taken back', () => {
   const following = buildInitialRecord();
   const switched = { ...saved, revision: saved.revision + 1, systemId: 'upgraded', formerSystemIds: ['ours'] };
   const takenBack = opening({ ...saved, revision: saved.revision + 2 }, B);
@@ -88,7 +91,7 @@ describe('with a timeline that the record does not know', () => {
     expect([A, B].filter((id) => isSafeCandidate(caughtUp, promises, id, 0))).toEqual([B]);
   });
 
-  test('that member is not rewound, and says what to do', () => {
+  test('the member on it is not rewound, and says what to do', () => {
     const settings = { instances: 3, pods: 3, draining: [], synchronous: true, autoFailover: true, paused: false };
     const stored = { uid: 'lease', version: '2', content: saved };
     const source = { systemId: 'ours', history, position: 100, oldest: 0, progress: {} };

@@ -29,7 +29,8 @@ const gone = (id: string): Standby => ({ ...down(id), unwanted: true });
 
 /** Carries out the steps until none is left. PostgreSQL takes up each quorum at position 100. */
 function steps(start: string, k: number, standbys: Standby[]): string[] {
-  let [recorded, enforced] = [quorum(start), quorum(start)];
+  let recorded = quorum(start);
+  let enforced = quorum(start);
   const taken: string[] = [];
   while (taken.length < 10) {
     const next = chooseQuorumStep({ recorded, enforced: { quorum: enforced, position: 100 }, wantedK: k, standbys });
@@ -42,7 +43,7 @@ function steps(start: string, k: number, standbys: Standby[]): string[] {
 }
 
 test.each<[string, string, number, Standby[], string[]]>([
-  ['a sound quorum stays', '1ab', 1, [up('a'), up('b')], []],
+  ['a healthy quorum stays', '1ab', 1, [up('a'), up('b')], []],
   ['a standby that is briefly away stays', '1ab', 1, [up('a'), down('b')], []],
   ['a new standby is recorded first', '1a', 1, [up('a'), up('b')], ['record 1ab', 'enforce 1ab']],
   ['a standby that does not stream is not added', '1a', 1, [up('a'), down('b')], []],
@@ -57,22 +58,40 @@ test.each<[string, string, number, Standby[], string[]]>([
   ['switching off needs no standby', '1a', 0, [down('a')], ['record 0', 'enforce 0']],
   ['an added replica stays out', '1ab', 1, [up('a'), up('b'), autoscaledStandby('x')], []],
   [
-    'it stays out while k others remain',
+    'an added replica stays out while k others remain',
     '1ab',
     1,
     [up('a'), gone('b'), autoscaledStandby('x')],
     ['enforce 1a', 'record 1a'],
   ],
   [
-    'it stands in for the last',
+    'an added replica replaces the last standby',
     '1a',
     1,
     [gone('a'), autoscaledStandby('x'), autoscaledStandby('y')],
     ['record 1ax', 'enforce 1x', 'record 1x'],
   ],
-  ['it makes way again', '1x', 1, [up('a'), autoscaledStandby('x')], ['record 1ax', 'enforce 1a', 'record 1a']],
-  ['it is not let go while it is needed', '1x', 1, [down('a'), { ...autoscaledStandby('x'), unwanted: true }], []],
-  ['four standbys are the most', '2abc', 2, [...'abcde'].map((id) => up(id)), ['record 2abcd', 'enforce 2abcd']],
+  [
+    'an added replica leaves when a declared standby returns',
+    '1x',
+    1,
+    [up('a'), autoscaledStandby('x')],
+    ['record 1ax', 'enforce 1a', 'record 1a'],
+  ],
+  [
+    'an added replica stays while it is needed',
+    '1x',
+    1,
+    [down('a'), { ...autoscaledStandby('x'), unwanted: true }],
+    [],
+  ],
+  [
+    'the quorum has at most four standbys',
+    '2abc',
+    2,
+    [...'abcde'].map((id) => up(id)),
+    ['record 2abcd', 'enforce 2abcd'],
+  ],
 ])('%s', (_, start, k, standbys, expected) => {
   expect(steps(start, k, standbys)).toEqual(expected);
 });

@@ -37,7 +37,7 @@ function startMember(data: Data, record: ClusterRecord, ...inputs: Input[]): Ste
   return [...opening, ...inputs].reduce(({ state }, input) => step(state, input, 0), first);
 }
 
-test('with every volume wiped under a serving primary, it says that it will not start empty', () => {
+test('with every volume wiped under a serving primary, a member says that it will not start empty', () => {
   const { state } = startMember({ kind: 'none' }, { ...served, members: [newcomer, { ...me, admitted: false }] });
   const later = step(state, { kind: 'tick' }, 5000);
   expect(later.effects).toEqual([]);
@@ -111,7 +111,7 @@ describe('in a switchover to a slow node', () => {
 
   test.each([
     ['has yet to promise', [old]],
-    ['has promised, but not stood', [old, successor]],
+    ['has promised, but is not the candidate yet', [old, successor]],
   ])('another standby waits half of the timeout for a successor that %s', (_, promised) => {
     const data: Data = { kind: 'present', systemId: 'ours', position, warm: true };
     const { state } = startMember(data, record, ...promised.map(buildPromiseInput));
