@@ -32,7 +32,10 @@ export class RecordStore {
     return parseStoredLease(lease);
   }
 
-  /** A compare-and-swap. The new `renewTime` makes a new version even of the same content. */
+  /**
+   * Writes only if the Lease is still at the version of `basis`. The new `renewTime` makes the API server assign a new
+   * version even if the content is the same.
+   */
   async write(basis: StoredLease, content: LeaseContent, timeoutMs: number): Promise<StoredLease> {
     const primary = isLostRecord(content) ? null : getServingPrimary(content);
     const patch = {
@@ -47,6 +50,7 @@ export class RecordStore {
   }
 }
 
+/** What the agent reads from its watch of the Lease. */
 export interface LeaseView {
   readonly stored: StoredLease;
   readonly annotations: Readonly<Record<string, string | undefined>>;

@@ -39,12 +39,15 @@ export interface MemberDependencies {
   /** The volume's copy of the record. */
   readonly savedRecord: ClusterRecord | null;
   readonly databaseHooks: Omit<DatabaseHooks, 'beforeShutdown'>;
-  /** Whether a cluster that had no data yet was made a replica cluster, which takes a new start of the container. */
+  /**
+   * Whether the cluster was made a replica cluster before it had any data. The container must restart to follow the
+   * source.
+   */
   mustFollowSource(): boolean;
   onReady(): void;
-  /** The role, or the number of members, has changed. */
+  /** Called when this member's reported state or the number of members has changed. */
   onRoleChange(): void;
-  /** The record, or this member's part in it, has changed. */
+  /** Called when the record or this member's role in the protocol has changed. */
   onRecordChange(): void;
   exit(): void;
 }
@@ -182,7 +185,7 @@ export class ClusterMember implements FailoverControl {
       deps.onRecordChange();
   }
 
-  /** @param leadingIn The attempts go on for as long as this member leads in that term. */
+  /** Updates the read-write Service in the background, and retries for as long as this member leads `leadingTerm`. */
   private route(term: number, destination: Destination, leadingTerm = term): void {
     const { client, environment, log } = this.deps;
     const isStillLeading = (): boolean => this.state.duty.kind === 'leading' && getTerm(this.state) === leadingTerm;
@@ -193,7 +196,8 @@ export class ClusterMember implements FailoverControl {
     const term = getTerm(this.state);
     const undrained = await this.gate.close(signal);
     if (signal.aborted) return;
-    // This term is ending. Emptying the Service for the next one now gives the nodes more time to follow.
+    // This term is ending. Emptying the Service for the next term right away gives the nodes more time to apply the
+    // change.
     if (term !== undefined) this.route(term + 1, 'nowhere', term);
     if (undrained === 0) return;
     const message = `${this.deps.environment.pod} hands over while ${undrained} of the poolers may still have a transaction open.`;
@@ -201,6 +205,7 @@ export class ClusterMember implements FailoverControl {
   }
 }
 
+/** Whether this member is the primary and accepts clients. */
 function isOpen({ duty: role }: State): boolean {
   return role.kind === 'leading' && role.enforced !== null;
 }

@@ -21,11 +21,11 @@ const UNKNOWN_COMMAND: CommandResult = {
 export interface PeerHandlers {
   message(message: Message): void;
   command(command: Command): CommandResult;
-  /** A request could not be read, or was of a newer format. */
+  /** Called when a request could not be read, or had a newer format. */
   onRefused(error: unknown): void;
 }
 
-/** Messages to and from the other agents, and commands from the CLI, over mutual TLS and by IP address. */
+/** Exchanges messages with the other agents and receives commands from the CLI, over mutual TLS and by IP address. */
 export class Peers {
   private readonly server: Server;
   private agent: Agent;
@@ -48,7 +48,7 @@ export class Peers {
     await once(this.server.listen({ host, port: PEER_PORT }), 'listening');
   }
 
-  /** Open connections stay: they were checked when they were made. */
+  /** Switches to new certificates. Incoming connections stay open, since they were verified when they were made. */
   updateTls(tls: Credentials['tls']): void {
     if (isDeepStrictEqual(tls, this.tls)) return;
     this.tls = tls;
@@ -57,7 +57,7 @@ export class Peers {
     this.agent = createClientAgent(tls);
   }
 
-  /** The protocol repeats what matters, so a message that fails is dropped. */
+  /** A message that cannot be delivered is dropped, since the protocol repeats whatever matters. */
   send(host: string, message: Message, timeoutMs: number): void {
     const body = JSON.stringify(encodeMessage(message));
     const headers = { 'content-length': Buffer.byteLength(body) };
@@ -80,7 +80,9 @@ function createClientAgent(tls: Credentials['tls']): Agent {
   });
 }
 
-/** The check is made once for a connection, since reading a certificate costs more than a heartbeat. */
+/**
+ * The connections whose certificate has been checked. Reading it for every request would cost more than the heartbeat.
+ */
 const trustedSockets = new WeakSet<TLSSocket>();
 
 async function handleRequest(

@@ -18,7 +18,7 @@ const LAG_REFRESH_MS = 30_000;
 /** An election interrupts the stream for about a second, which should not empty the read-only Service. */
 const STANDBY_GRACE_MS = 2000;
 
-/** Keeps the role label and the report on this pod, and takes the label off peers that have gone silent. */
+/** Keeps this pod's role label and report up to date. On the primary, it also resets the role label of silent peers. */
 export class PodStatusPublisher {
   private lag: { bytes: number | undefined; at: number } = { bytes: undefined, at: 0 };
   private streamedAt = -Infinity;
@@ -36,7 +36,7 @@ export class PodStatusPublisher {
     this.warn = sparingWarner(log);
   }
 
-  /** Resolves when the signal has aborted. Each round also retries what failed in the last. */
+  /** Publishes until the signal aborts. Each round also retries whatever failed in the previous round. */
   async keep(report: () => InstanceReport, state: () => State | undefined, signal: AbortSignal): Promise<void> {
     signal.addEventListener('abort', () => this.soon());
     while (!signal.aborted) {
@@ -50,7 +50,7 @@ export class PodStatusPublisher {
     this.wakeUp.abort();
   }
 
-  /** Writes only what differs. */
+  /** Patches a pod only if its label or report has to change. */
   private async update(report: InstanceReport, state: State | undefined): Promise<void> {
     await this.updateOwnPod(report).catch((error: unknown) => this.warn('Could not update its own pod', error));
     if (state) await this.unlabelSilentPeers(state);
@@ -60,7 +60,7 @@ export class PodStatusPublisher {
     const metadata = this.pods.get(this.key)?.metadata;
     const role = this.chooseRoleLabel(report);
     const text = this.formatAnnotation(report);
-    // Until the mirror has shown the last write, it cannot tell what differs.
+    // Until the informer has seen the last patch, its copy of the pod is too old to compare with.
     if (!metadata || metadata.resourceVersion === this.patchedVersion) return;
     if (metadata.labels?.[ROLE_LABEL] === role && metadata.annotations?.[REPORT_ANNOTATION] === text) return;
     const patch = { uid: metadata.uid, labels: { [ROLE_LABEL]: role }, annotations: { [REPORT_ANNOTATION]: text } };
@@ -79,6 +79,10 @@ export class PodStatusPublisher {
     return performance.now() - this.streamedAt < STANDBY_GRACE_MS ? 'standby' : 'none';
   }
 
+  /**
+   * Leaves out the LSN, and rounds the lag and refreshes it rarely, so that WAL traffic does not cause constant
+   * patches.
+   */
   private formatAnnotation({ position: _, lagBytes, ...stableFields }: InstanceReport): string {
     const bytes = lagBytes === undefined ? undefined : Math.floor(lagBytes / MIB) * MIB;
     const now = performance.now();
@@ -90,7 +94,7 @@ export class PodStatusPublisher {
 
   /**
    * Kubernetes takes most of a minute to notice a dead node, and the read-only Service would send clients there all
-   * that time. A peer that does stream puts its label back.
+   * that time. A peer that is in fact streaming restores its own label.
    */
   private async unlabelSilentPeers(state: State): Promise<void> {
     const { duty: role, stored, me } = state;
@@ -103,7 +107,7 @@ export class PodStatusPublisher {
     }
   }
 
-  /** Returns whether that pod is out of the read-only Service now. */
+  /** Returns whether the pod is out of the read-only Service afterwards. */
   private async unlabelPeer(name: string): Promise<boolean> {
     try {
       await this.patch({ ...this.key, name }, { metadata: { labels: { [ROLE_LABEL]: 'none' } } });

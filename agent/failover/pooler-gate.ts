@@ -11,19 +11,30 @@ import {
 } from '../../lib/api/wire/pooler';
 import { receive, send } from '../runtime/pooler-wire';
 
-/** How long a handover waits for the poolers' transactions. Their other clients wait for as long. */
+/**
+ * How long a handover waits for the poolers' open transactions. The poolers' other clients are held for just as long.
+ */
 const DRAIN_LIMIT_MS = 5000;
 
-/** Twice the most pods of a pooler, for a rollout. It keeps an offer within the length of a line. */
+/**
+ * Twice the maximum number of a pooler's pods, to allow for a rollout. The limit keeps an offer within the maximum line
+ * length.
+ */
 const MAX_PEERS = 40;
 
-/** The instance's end of the poolers' links. It tells them whether to send queries here, and of each other. */
+/**
+ * The instance's end of its links to the poolers. It tells each pooler whether to send queries here, and which other
+ * poolers exist.
+ */
 export class PoolerGate {
   private offer: PoolerOffer = { format: 1, serial: 0, open: false, term: 0, port: 0 };
-  /** Each link, with the last `drainedAt` heard on it. */
+  /** Each link, with the last `drainedAt` that its pooler sent. */
   private readonly links = new Map<Socket, number | null>();
   private readonly peers = new Map<Socket, PoolerPeer>();
-  /** A handover ends the term, so a gate that was closed for one opens with the next term in which this pod leads. */
+  /**
+   * The term in which a handover closed the gate. A handover ends the term, so the gate reopens only when this pod
+   * leads a later term.
+   */
   private closedInTerm: number | undefined;
 
   constructor(server: Server, path: string) {
@@ -54,7 +65,10 @@ export class PoolerGate {
     this.broadcast();
   }
 
-  /** Has the poolers hold their clients. Resolves to the number of those that still have a transaction here. */
+  /**
+   * Tells the poolers to hold their clients, and waits for them to drain. Returns how many poolers still have a
+   * transaction open here.
+   */
   async close(signal: AbortSignal, limitMs = DRAIN_LIMIT_MS): Promise<number> {
     const { open, term, port } = this.offer;
     if (!open) return 0;

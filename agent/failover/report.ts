@@ -9,12 +9,14 @@ export function startingReport(message: string): InstanceReport {
   return { format: 1, ...idle, state: 'Starting', message, pendingRestart: [] };
 }
 
-/** For an agent that does not start, since a later release has written what it needs. */
+/** The report of an agent that refuses to start, because a newer release wrote the data that it has to read. */
 export function refusingReport(message: string): InstanceReport {
   return { ...startingReport(message), state: FORMAT_TOO_NEW, stuck: true };
 }
 
-/** @param received is how far this member's own server has got as a standby. */
+/**
+ * Builds the report of a running member. `received` is the LSN up to which its server has received WAL as a standby.
+ */
 export function buildInstanceReport(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
   const term = recordOf(state.stored)?.term ?? 0;
   return { format: 1, ...state.explanation, term, ...getWalProgress(state, received), ...facts };
@@ -31,7 +33,8 @@ function getWalProgress(
     return { timeline: role.promoted.history.at(-1)?.timeline, position };
   }
   if (role.kind === 'following' && source) {
-    // Its own figure and not the leader's, since a forced failover chooses by it when the leader is gone.
+    // The standby reports its own LSN and not the leader's view of it, because a forced failover chooses by this LSN
+    // when the leader is gone.
     if (received === undefined || operation) return {};
     const replayed = source.progress[me.id]?.replayed;
     return {

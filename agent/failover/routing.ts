@@ -10,13 +10,19 @@ import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Environment } from '../runtime/environment';
 import { type Log, sparingWarner } from '../runtime/log';
 
+const POLL_MS = 50;
+
 /**
- * A candidate turns clients away by pg_hba.conf, and the former primary comes back read-only. Drivers take the errors
- * of both as final. So a candidate empties the Service, whose refusal they try again, and takes it once it is open.
+ * Where the read-write Service points. A candidate rejects clients through pg_hba.conf, and the former primary comes
+ * back read-only. Drivers treat both errors as final, but retry a refused connection. So a candidate first empties the
+ * Service, and points it at itself only once it accepts clients.
  */
 export type Destination = 'nowhere' | 'here';
 
-/** Points the read-write Service. The term on it never falls, so a deposed primary cannot take it back. */
+/**
+ * Points the read-write Service at this pod or at no pod. The term in the Service's annotation never decreases, so a
+ * former primary cannot take the Service back.
+ */
 export async function routeWrites(
   client: KubeClient,
   { namespace, cluster, pod }: Environment,
@@ -31,7 +37,7 @@ export async function routeWrites(
     const service = await client.get(Service, key, options);
     if (!service) throw new Error(`The Service ${key.name} does not exist.`);
     const routedTerm = Number(service.metadata.annotations?.[TERM_ANNOTATION]);
-    // A request to empty it may be slow, and must not undo the later one of its term.
+    // A request to empty the Service may be slow, and must not undo the later request of the same term.
     if (routedTerm > term || (routedTerm === term && destination === 'nowhere')) return;
     const metadata = {
       resourceVersion: service.metadata.resourceVersion,
@@ -51,11 +57,9 @@ export async function routeWrites(
   }
 }
 
-const POLL_MS = 50;
-
 /**
- * Resolves when an instance whose pod is ending may stop. A standby serves on until every node has taken it out of the
- * read-only Service, or else new clients would be refused. A primary does not wait, since it has to hand over.
+ * Resolves when an instance whose pod is terminating may stop. A standby keeps serving until every node has taken it
+ * out of the read-only Service, or new clients would be refused. A primary does not wait, since it has to hand over.
  */
 export async function leaveReadOnlyService(report: () => Pick<InstanceReport, 'role' | 'ready'>): Promise<void> {
   const until = performance.now() + SERVICE_LAG_MS;

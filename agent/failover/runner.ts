@@ -12,7 +12,7 @@ import type { Effect, EventReason, Input } from './protocol/io';
 import type { Message, StoredLease } from './protocol/messages';
 import type { State } from './protocol/state';
 import { step } from './protocol/step';
-import { getProbeTimeout, getEffectiveTimeout } from './protocol/timing';
+import { getEffectiveTimeout, getProbeTimeout } from './protocol/timing';
 import type { Watchdog } from './watchdog';
 
 const WARNING_REASONS: readonly EventReason[] = [
@@ -32,18 +32,18 @@ export interface RunnerDependencies {
   readonly log: Log;
   send(address: string, message: Message, timeoutMs: number): void;
   route(term: number): void;
-  /** After each step. */
+  /** Called after each step of the protocol. */
   afterStep(previous: State, state: State): void;
   exit(): void;
 }
 
-/** Runs the protocol on the real clock, and carries out its effects. It decides nothing. */
+/** Runs the protocol on the real clock and carries out its effects. The runner makes no decisions of its own. */
 export class FailoverRunner {
   private readonly warn: (message: string, error: unknown) => void;
   private timer: NodeJS.Timeout | undefined;
   private retired = false;
   private readonly writeFailures = new WriteFailures();
-  /** The writes that have no answer yet. */
+  /** The writes of the Lease that have not been answered yet. */
   private readonly pendingWrites = new Set<Effect & { kind: 'write' }>();
 
   constructor(
@@ -62,7 +62,10 @@ export class FailoverRunner {
     return this.writeFailures.lasting;
   }
 
-  /** For good. To the other members it is as if this agent had hung, and the watchdog's last deadline stands. */
+  /**
+   * Stops the protocol permanently. The other members see an agent that hangs, and the watchdog's last deadline stays
+   * in force.
+   */
   retire(): void {
     this.retired = true;
   }
@@ -101,7 +104,8 @@ export class FailoverRunner {
       case 'write':
         return void this.write(effect, timeout / 2);
       case 'read':
-        // An answer that takes longer than the timeout would not keep the leader in office.
+        // An answer that takes longer than the failover timeout would come too late to keep the leader from fencing
+        // itself.
         return void this.read(timeout).then((stored) => {
           if (stored) this.dispatch({ kind: 'readDone', sentAt: effect.sentAt });
         });
@@ -136,8 +140,9 @@ export class FailoverRunner {
   }
 
   /**
-   * A write that has no answer after `waitMs` may be on a dead connection, so the protocol is told to try again. It may
-   * also just be slow, so it is left running. Both are a compare-and-swap on one version, and at most one of them lands.
+   * A write that has no answer after `waitMs` may be on a dead connection, so the protocol is told to try again. The
+   * write may also just be slow, so it is left running. Both attempts are a compare-and-swap on the same version, so at
+   * most one succeeds.
    */
   private async write(effect: Effect & { kind: 'write' }, waitMs: number): Promise<void> {
     const { version } = effect.basis;
@@ -148,7 +153,7 @@ export class FailoverRunner {
       failureReported = true;
       this.dispatch({ kind: 'writeFailed', version });
     };
-    // The wait doubles, so that an API server which is slow already does not get ever more requests.
+    // The wait doubles with each pending attempt, so that a slow API server does not get more and more requests.
     const timer = setTimeout(reportFailure, waitMs * 2 ** earlierAttempts);
     this.pendingWrites.add(effect);
     const stored = await this.sendWrite(effect);
@@ -165,7 +170,7 @@ export class FailoverRunner {
       return stored;
     } catch (error) {
       if (isConflict(error)) await this.read(PATIENT_TIMEOUT_MS);
-      // A conflict is ordinary if another write came first. With no later version to explain it, it is a fault.
+      // A conflict is normal if another write came first. It counts as an error only if no newer version explains it.
       if (isConflict(error) && this.current.stored?.version !== basis.version) return undefined;
       this.warn('Could not write the Lease', error);
       this.writeFailures.failed(error);

@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { uptime } from 'node:os';
 
-// A shell costs 1 MB where a second Node.js costs 40. It reads deadlines in hundredths of a second since boot, which
-// stay right however late they are written; 0 disarms it. It also fires when the agent dies, and the pipe closes.
+// The watchdog is a shell script, because a shell takes 1 MB of memory and a second Node.js process takes 40 MB. The
+// script reads deadlines in hundredths of a second since boot, so a deadline stays correct however late it is written.
+// A deadline of 0 disarms the watchdog. It also stops PostgreSQL when the agent dies, which closes the pipe.
 const SCRIPT = `
 trap '' TERM INT
 signal() {
@@ -45,7 +46,7 @@ export class Watchdog {
     this.child.stdin?.on('error', (error) => onLost(error.message));
   }
 
-  /** @param at is by `performance.now()`. */
+  /** Sets the deadline, on the clock of `performance.now()`. Null disarms the watchdog. */
   set(at: number | null): void {
     // The uptime is read first, so that a pause between the two readings makes the deadline earlier.
     const deadline = at === null ? 0 : Math.floor(uptime() * 100 + (at - performance.now()) / 10);

@@ -15,7 +15,7 @@ function withoutNewerFields(record: ClusterRecord): ClusterRecord {
   return { ...record, timeoutFactor: undefined, lineage: undefined };
 }
 
-/** An earlier agent drops the fields that it does not know when it parses a record or a message. */
+/** An older agent drops the fields that it does not know when it parses a record or a message. */
 function downgradeInput(input: Input): Input {
   const strip = (stored: StoredLease): StoredLease =>
     isLostRecord(stored.content) ? stored : { ...stored, content: withoutNewerFields(stored.content) };
@@ -26,13 +26,15 @@ function downgradeInput(input: Input): Input {
   return { ...input, message: { ...input.message, stored: strip(stored), body: known } };
 }
 
-/** One start of the agent: the host of the real state machine. */
+/** One agent process. It runs the real state machine, and carries out its effects on the models. */
 export class Agent {
   state: State;
   alive = true;
-  /** Its watchdog is a process of its own, which goes on when the agent is paused or has died. */
+  /**
+   * The watchdog's deadline. The watchdog is a separate process, which keeps running when the agent is paused or dead.
+   */
   watchdogAt: number | null = null;
-  /** The generation of the last settings that reached it. */
+  /** The generation of the last settings that reached this agent. */
   generation = 0;
   private paused = false;
   private backlog: Input[] = [];
@@ -190,7 +192,10 @@ export class Agent {
   }
 }
 
-/** The lines that a step adds to a trace. Heartbeats, promises and probes are too many to show. */
+/**
+ * Returns the lines that a step adds to the trace. Heartbeats, promises and probes are left out, since there are too
+ * many.
+ */
 function describeStep(name: string, before: State, input: Input, after: State, effects: readonly Effect[]) {
   const lines: string[] = [];
   if (after.stored !== before.stored) lines.push(`sees v${after.stored?.version}`);

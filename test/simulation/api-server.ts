@@ -11,24 +11,27 @@ import type { Pod } from './pod';
 import type { World } from './world';
 
 const RECONNECT_MS = 700;
-/** A number cannot tell it from the next one. After 30 writes the versions grow from 18 digits to 19. */
+/**
+ * This version is too large for a JavaScript number to tell from the next. After 30 writes the versions grow from 18
+ * digits to 19.
+ */
 const FIRST_VERSION = '999999999999999970';
 
-/** The Lease and the read-write Service, as Kubernetes keeps them. */
+/** A model of the API server, which holds the Lease and the read-write Service. */
 export class ApiServer {
   stored: StoredLease = { uid: 'lease-1', version: FIRST_VERSION, content: buildInitialRecord() };
   deleted = false;
   route: { term: number; ordinal: number } | null = null;
-  /** When an agent last sent a write, whatever came of it. */
+  /** When an agent last sent a write, whether or not it succeeded. */
   writtenAt = 0;
   downUntil = 0;
   /** How long each write waits in the API server before it is carried out. */
   writeDelay = 0;
-  /** By node. */
+  /** For each node, until when it cannot reach the API server. */
   readonly cutUntil = new Array<number>(8).fill(0);
   readonly watchStalledUntil = new Array<number>(8).fill(0);
 
-  /** What backups of the Lease may hold: each revision of the record that was stored. */
+  /** Every revision of the record that was stored. A backup of the Lease may hold any of them. */
   readonly backups: ClusterRecord[] = [];
 
   wasRestored = false;
@@ -99,7 +102,7 @@ export class ApiServer {
     });
   }
 
-  /** The controller makes a new one, which has no record. */
+  /** Deletes the Lease. After `absence` milliseconds the controller creates a new Lease, which has no record. */
   deleteLease(absence: number): void {
     if (this.deleted) return;
     this.deleted = true;
@@ -110,7 +113,7 @@ export class ApiServer {
     });
   }
 
-  /** Somebody puts the record of a backup into the Lease. */
+  /** Overwrites the Lease with the record from a backup. */
   restoreBackup(record: ClusterRecord): void {
     this.world.count('old Leases put back');
     this.wasRestored = true;

@@ -10,16 +10,19 @@ export const MAX_PODS = 7;
 
 const ADDRESSES = Array.from({ length: 12 }, (_, index) => `10.0.0.${index + 1}`);
 
-/** Howdah's controller and Kubernetes' StatefulSet controller in one. It acts on what it saw a moment ago. */
+/**
+ * A model of both Howdah's controller and the StatefulSet controller. It acts on a slightly outdated view of the
+ * record.
+ */
 export class Controller {
   published: Settings;
   generation = 0;
   downUntil = 0;
-  /** The volume that each ordinal's claim is bound to. */
+  /** The volume that each ordinal's PVC is bound to. */
   readonly pvcs = new Map<number, Volume>();
-  /** By ordinal: the pod's node is down, and there is no other for it. */
+  /** For each ordinal, until when its node is down and no other node can take the pod. */
   readonly unschedulableUntil = new Array<number>(MAX_PODS).fill(0);
-  /** The count that autoscaling has decided on. */
+  /** The number of instances that autoscaling has decided on. */
   private decided = 0;
   private publishedSpec: Spec;
   private awake = false;
@@ -38,12 +41,12 @@ export class Controller {
     this.wake();
   }
 
-  /** How many should run. */
+  /** How many instances should run. */
   get instances(): number {
     return Math.max(this.spec.instances, this.decided);
   }
 
-  /** It decides at any moment, and so more rashly than the real one. */
+  /** The model may autoscale at any moment, which is less cautious than the real autoscaler. */
   autoscale(instances: number): void {
     this.world.trace?.(`autoscale to ${instances}`);
     const before = this.instances;
@@ -112,7 +115,7 @@ export class Controller {
       } else if (!pod && world.time.now < this.unschedulableUntil[ordinal]) {
         this.wake(700);
       } else if (!pod) {
-        // Addresses are few, so that a new pod often gets one that a peer had.
+        // There are few addresses, so that a new pod often gets an address that a peer had before.
         const address = world.random.pick(ADDRESSES.filter((candidate) => !world.network.findPodAt(candidate)));
         const volume = this.pvcs.get(ordinal) ?? this.createVolume(ordinal);
         world.pods = [...world.pods, new Pod(world, ordinal, volume, address)];

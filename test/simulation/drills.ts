@@ -2,7 +2,10 @@ import { type FaultName, FAULTS } from './faults';
 import { waitUntilHealthy } from './recovery';
 import type { World } from './world';
 
-/** The faults after which commits must go on while the fault lasts, and whether the primary knows that it has ended. */
+/**
+ * The faults during which commits must resume. Each is marked `known` if the primary knows that it has stopped, and
+ * `silent` otherwise.
+ */
 export const DRILLS = {
   crashNode: 'silent',
   freezeNode: 'silent',
@@ -18,10 +21,13 @@ export const DRILLS = {
 
 export type DrillName = keyof typeof DRILLS;
 
-/** What the model's operations and a few messages can take in all, when nothing is slow. */
+/** The most time that the model's operations and a few messages take in total, when nothing is slow. */
 const WORK_MS = 2500;
 
-/** Recovery after all faults have ended would also pass with no failover at all. This is what asks for one. */
+/**
+ * Injects a lasting fault into the primary, and requires a timely failover. The check for recovery after all faults
+ * have ended would also pass without any failover.
+ */
 export function runDrill(world: World, name: DrillName): void {
   const { time, invariants, api, controller } = world;
   waitUntilHealthy(world, false);

@@ -5,11 +5,11 @@ import { FAILOVER_TIMEOUTS } from './scenario';
 import { createSystem, type Volume } from './volume';
 import type { World } from './world';
 
-/** Strikes that pod, or the whole cluster, for about that long. */
+/** Injects a fault into the pod, or into the whole cluster, for about `duration` milliseconds. */
 type Fault = (world: World, pod: Pod, duration: number) => void;
 
 const NODES = [0, 1, 2, 3, 4, 5];
-/** Where a pod that was deleted by force is said to run, so that its replacement is not cut off with it. */
+/** The node that a force-deleted pod is moved to, so that its replacement is not cut off with it. */
 const LOST_NODE = 5;
 
 function cutOff({ network }: World, node: number, duration: number): void {
@@ -96,7 +96,10 @@ export const FAULTS = {
   stallWatch: ({ api, time }, pod, duration) => void (api.watchStalledUntil[pod.node] = time.now + duration),
   controllerOutage: ({ controller, time }, _, duration) => void (controller.downUntil = time.now + duration),
   deleteLease: ({ api, random }) => api.deleteLease(random.logUniform(10, 5000)),
-  /** Only a record that asks for standbys, since any other lets a stale primary lead alone. A drill has that case. */
+  /**
+   * Restores only a record that requires standbys, since any other lets a stale primary lead alone. `runRivalDrill`
+   * covers that case.
+   */
   restoreOldLease: ({ api, random }) => {
     const backups = api.backups.filter(({ quorum }) => quorum.k > 0);
     if (backups.length > 0 && !api.deleted) api.restoreBackup(random.pick(backups));
@@ -107,7 +110,9 @@ export const FAULTS = {
     world.controller.pvcs.delete(pod.ordinal);
     crashNode(world, pod, world.random.next() * duration);
   },
-  /** Somebody gives up on a node, and deletes its pod and claim by force. But the node was only cut off. */
+  /**
+   * An operator gives up on a node and force-deletes its pod and PVC, but the node was only cut off and keeps running.
+   */
   orphan: (world, pod, duration) => {
     if (world.pods.some(({ orphaned }) => orphaned)) return;
     pod.orphaned = true;
@@ -119,7 +124,8 @@ export const FAULTS = {
   },
   foreignVolume: (world, pod) => {
     const { random, scenario } = world;
-    // Without the Lease and without a copy of it, a foreign volume looks like one that was brought in to restore from.
+    // Without the Lease or a copy of the record, a foreign volume looks like a volume that was brought in to restore
+    // from.
     if (pod.orphaned || !world.invariants.systemId || scenario.faults.includes('deleteLease')) return;
     pod.remove();
     const volume = world.controller.createVolume(pod.ordinal);
@@ -160,7 +166,7 @@ export function injectFault(world: World): void {
   const leader = pods.find((pod) => pod.name === (api.record?.candidate ?? api.record?.primary));
   const pod = leader && random.chance(0.4) ? leader : random.pick(pods);
   const timeout = controller.spec.failoverTimeoutMs;
-  // Now and then long enough for a silent standby to be dropped from the quorum.
+  // Occasionally the fault lasts long enough for a silent standby to be dropped from the quorum.
   const duration = random.chance(0.02) ? 70_000 : random.logUniform(0.2 * timeout, 6 * timeout);
   world.trace?.(`FAULT ${name} ${pod.name} for ${Math.round(duration)} ms`);
   world.count('faults');

@@ -17,32 +17,35 @@ export class Violation extends Error {
   }
 }
 
-/** A primary, from the write that records it. */
+/** A primary, starting from the write that records it. */
 interface RecordedPrimary {
   readonly term: number;
   readonly since: number;
   readonly volume: Volume;
-  /** The last record that the API server held of this reign. */
+  /** The last record that this primary wrote in its term. */
   record: ClusterRecord;
-  /** The WAL up to the position in that record. */
+  /** The LSN that the primary published in that record. */
   published: number;
 }
 
 /**
- * Judges a run by what is on the disks, what the servers told their clients and what the API server holds. It never
- * asks a member what it believes. The model calls it at each change to one of those.
+ * Checks a run against what is on the disks, what the servers told their clients and what the API server holds. It
+ * never relies on a member's own state. The models call it whenever one of the three changes.
  */
 export class Invariants {
   systemId: string | null = null;
   currentPrimary: RecordedPrimary | null = null;
-  /** The last acknowledged commit that is owed. All others lead up to it. */
+  /** The last acknowledged commit that must survive. All other such commits come before it in the WAL. */
   lastAcknowledged: Wal | null = null;
   acknowledgedAt = -Infinity;
-  /** The furthest position that the reigning primary has told anybody. */
+  /** The highest LSN that the current primary has announced to any member. */
   announced = 0;
-  /** Somebody has forced a candidate since the last primary was recorded, and so has given up what that one lacks. */
+  /**
+   * Whether a candidate was forced since the last primary was recorded, which accepts the loss of the commits that the
+   * candidate lacks.
+   */
   private lossAccepted = false;
-  /** Primaries of earlier terms were deposed by force, and nothing is promised of them. */
+  /** The last forced term. Primaries of earlier terms were replaced by force, so no guarantee covers them. */
   private forcedTerm = 0;
   private readonly terms = new WeakMap<Server, number>();
   private readonly timelines = new Set<string>();
@@ -53,7 +56,7 @@ export class Invariants {
     if (!condition) throw new Violation(rule, message);
   }
 
-  /** For a drill in which nothing can keep a second line of primaries from arising. It judges the two by itself. */
+  /** For a drill in which rival primaries cannot be prevented. That drill checks both sides itself. */
   forgetPrimaries(): void {
     this.currentPrimary = this.lastAcknowledged = null;
     this.timelines.clear();
@@ -74,9 +77,10 @@ export class Invariants {
       this.lossAccepted = true;
       this.forcedTerm = after.term;
     }
-    // Only the primary's own writes count. Others may write on a record that was put back, with an earlier quorum.
+    // Only the primary's own writes count. Other members may write to a restored record, which has an earlier quorum.
     const byPrimary = writer.pod.volume === currentPrimary?.volume;
-    // If the Lease is put back before a new primary has saved its opening, it simply records that again.
+    // If an old Lease is restored before a new primary has saved the record that names it, the primary records itself
+    // again.
     const isCurrentPrimaryTerm = byPrimary && after.primaryTerm === currentPrimary.term;
     const isRepeatedOpening = isCurrentPrimaryTerm && this.terms.get(writer.pod.server!) === currentPrimary.term;
     if (before && after.primaryTerm !== before.primaryTerm && !isRepeatedOpening) this.recordNewPrimary(after);
@@ -104,13 +108,13 @@ export class Invariants {
     this.timelines.add(key);
   }
 
-  /** The first such promotion may have been under way when the volume filled. */
+  /** One such promotion is allowed, since it may have been under way when the volume filled up. */
   onPromotionWithoutSpace(pod: Pod): void {
     const message = `${pod.name} keeps using up terms while its volume is full.`;
     this.expect(++pod.promotionsWithoutSpace <= 1, 'stability', message);
   }
 
-  /** The server may acknowledge commits from now on. */
+  /** Called when a server starts to acknowledge commits. */
   onOpened(server: Server): void {
     const term = this.terms.get(server);
     this.expect(term !== undefined, 'I4', `${server.pod.name} opened to clients, but is in no record as the primary.`);
@@ -132,7 +136,7 @@ export class Invariants {
       this.acknowledgedAt = world.time.now;
       return this.checkQuorum();
     }
-    // A confirmation that was under way may still reach an old primary. That does no harm if its successor has the commit.
+    // A confirmation in flight may still reach an old primary. That does no harm if the new primary has the commit.
     if (term < this.forcedTerm || containsRecord(currentPrimary!.volume.wal, commit)) return;
     const message = `${server.pod.name} acknowledged a commit of term ${term}, which the primary of term ${currentPrimary!.term} lacks.`;
     throw new Violation(server.quorum!.k > 0 ? 'order' : 'I2', message);
@@ -169,7 +173,7 @@ export class Invariants {
       'order',
       `Term ${record.term} began after term ${currentPrimary?.term}.`,
     );
-    // The write may land after the server that it speaks of has stopped.
+    // The write may take effect after the server that it names has stopped.
     const server = world.pods.find((pod) => pod.volume === volume)?.server;
     if (server?.promoted) this.terms.set(server, record.term);
     this.currentPrimary = { term: record.term, since: world.time.now, volume, record, published: record.position };
@@ -177,7 +181,10 @@ export class Invariants {
     this.lossAccepted = false;
   }
 
-  /** A volume that is lost, or being copied to, counts with what it held last: it can mislead no election. */
+  /**
+   * Checks that the recorded quorum has the last commit. A volume that is lost or being overwritten counts with the WAL
+   * that it last held, since it cannot mislead an election.
+   */
   private checkQuorum(): void {
     const { lastAcknowledged, currentPrimary, world } = this;
     if (!lastAcknowledged || !currentPrimary || this.lossAccepted) return;

@@ -7,7 +7,7 @@ import type { Counts } from './world';
 
 export type Simulate = typeof simulate;
 
-/** Text to replace in a file of agent/failover/protocol/, for one bundle only. */
+/** A replacement of text in a file of agent/failover/protocol/. It changes only the bundle, not the file. */
 export interface Mutation {
   readonly file: string;
   readonly from: string;
@@ -16,7 +16,10 @@ export interface Mutation {
 
 const PROTOCOL = path.join(__dirname, '../../agent/failover/protocol');
 
-/** Bundles the simulation with the protocol's source. That runs several times as fast as under jest's or tsx's loader. */
+/**
+ * Bundles the simulation with the protocol's source. The bundle runs several times as fast as code loaded by jest or
+ * tsx.
+ */
 export async function loadSimulation(mutations: readonly Mutation[] = []): Promise<Simulate> {
   const mutated = new Map<string, string>();
   for (const { file, from, to } of mutations) {

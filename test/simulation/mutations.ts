@@ -5,12 +5,18 @@ export interface MutationCase {
   readonly name: string;
   readonly mutations: readonly Mutation[];
   readonly breaks: Rule;
-  /** Where the search for a failing seed starts. One that is known to fail keeps the test quick; any other does too. */
+  /**
+   * The seed at which the search for a failure starts. Any seed works, but a seed that is known to fail keeps the test
+   * quick.
+   */
   readonly from: number;
 }
 
 const NO_WATCHDOG = { file: 'step.ts', from: '  armWatchdog(context);\n', to: '' };
-/** As release 487e023 has them: revisions alone tell an old Lease, and any record is trusted with any timeline. */
+/**
+ * Restores the rules of the first release, in which only the revision detects an old Lease, and a timeline that the
+ * record does not know is not checked.
+ */
 const FIRST_RELEASE_RULES: Mutation[] = [
   { file: 'lost-record.ts', from: '!descendsFrom(record, copy)', to: 'record.revision < copy.revision' },
   {
@@ -22,7 +28,7 @@ const FIRST_RELEASE_RULES: Mutation[] = [
   { file: 'following.ts', from: 'data.position.timeline > record.lastTimeline', to: 'false' },
 ];
 
-/** Each takes one rule out of the protocol. The later ones put back faults that the simulation once found. */
+/** Each case removes one rule from the protocol, and names the invariant that the simulation must then find broken. */
 export const MUTATION_CASES: readonly MutationCase[] = [
   {
     name: 'the quorum rule',

@@ -2,7 +2,10 @@ import type { Message } from '../../agent/failover/protocol/messages';
 import type { Pod } from './pod';
 import type { World } from './world';
 
-/** The network between pods. Cuts go by node, which is the pod's ordinal, and each has one direction. */
+/**
+ * A model of the network between pods. A cut blocks one direction between two nodes, and a pod's node is normally its
+ * ordinal.
+ */
 export class Network {
   /** The chance that a message, or a request to the API server, is lost, is late or comes twice. */
   flakiness = 0;

@@ -19,8 +19,9 @@ function restoreNode({ controller }: World, pod: Pod): void {
 }
 
 /**
- * The Lease is saved, one member stops, and the others go on without it. Then they stop too, the Lease is put back, and
- * the stale member runs alone and restarts, often until the record's revision has caught up.
+ * The Lease is backed up, one member stops, and the others go on without it. Then they stop too, and the Lease is
+ * restored. The stale member runs alone and restarts repeatedly, in most runs until the record's revision has caught
+ * up.
  */
 function leaveStaleMemberAlone(world: World, onRestore?: () => void): void {
   const { time, random, api, invariants, controller } = world;
@@ -30,7 +31,7 @@ function leaveStaleMemberAlone(world: World, onRestore?: () => void): void {
   const stale = onRestore || random.chance(0.7) ? primary : random.pick(world.pods);
   world.trace?.(`DRILL old Lease, ${stale.name} is stale`);
   stopNodes(world, [stale]);
-  // Sometimes long enough for the quorum to drop it.
+  // The wait is sometimes long enough for the stale member to be dropped from the quorum.
   time.run(8 * controller.spec.failoverTimeoutMs + (random.chance(0.3) ? 70_000 : 0));
   const { revision } = api.record!;
 
@@ -55,7 +56,10 @@ export function runOldLeaseDrill(world: World): void {
   world.count('old Leases found out after a stale member ran alone');
 }
 
-/** Without it, the stale primary leads again, and both sides hold commits. A person must choose, and until then both stay. */
+/**
+ * With asynchronous replication the stale primary leads again, and both sides have commits. Both must keep their data
+ * until a person chooses a side.
+ */
 export function runRivalDrill(world: World): void {
   const { time, invariants, controller, random } = world;
   let first = { volume: invariants.currentPrimary?.volume, lastAcknowledged: invariants.lastAcknowledged };

@@ -4,16 +4,20 @@ import type { Server } from './server';
 import { createSystem } from './volume';
 import type { World } from './world';
 
-/** An operation's stages. Each `yield` lets that much time pass, and is a point at which it may be cancelled. */
+/**
+ * The stages of an operation. Each `yield` lets that many milliseconds pass, and is a point at which the operation may
+ * be cancelled.
+ */
 export type Work = Generator<number, Outcome, void>;
 
 const failed = (error: string): Outcome => ({ kind: 'failed', error });
 
+/** Carries out an operation of the protocol on the model of PostgreSQL, with random delays and failures. */
 export function* performOperation(world: World, agent: Agent, operation: Operation): Work {
   const { random } = world;
   const { pod } = agent;
   yield world.drawDuration(1, 30);
-  // Killing needs no disk. All else does.
+  // A halt can kill the server without the disk. Every other operation waits for the disk.
   if (operation.kind !== 'halt') while (pod.diskHung) yield 300;
   if (random.chance(world.operationFailureRate)) return failed('It failed at the start.');
   const outcome = yield* runOperation(world, agent, operation);

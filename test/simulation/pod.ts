@@ -5,20 +5,20 @@ import type { World } from './world';
 
 const GRACE_PERIOD_MS = 30_000;
 
-/** A pod, and the node under it. Its container restarts in place; a new pod gets another address. */
+/** A model of a pod and its node. The container restarts in place, while a new pod gets a new address. */
 export class Pod {
   agent: Agent | null = null;
   server: Server | null = null;
-  /** Which node it is on. */
+  /** The node that the pod runs on. */
   node: number;
-  /** The whole node stands still, but for its clock. */
+  /** Whether everything on the node is suspended, except for its clock. */
   frozen = false;
   diskHungUntil = 0;
-  /** Its server takes in WAL, and replays none of it. */
+  /** Until this time, the server receives WAL but replays none of it. */
   replayStalledUntil = 0;
   promotionsWithoutSpace = 0;
   terminating = false;
-  /** It was deleted by force, and runs on although Kubernetes has forgotten it. */
+  /** Whether the pod was force-deleted, and keeps running although Kubernetes has forgotten it. */
   orphaned = false;
   gone = false;
   private rate: number;
@@ -56,7 +56,7 @@ export class Pod {
     return this.offset + this.rate * this.world.time.now;
   }
 
-  /** In true time, and rounded up. */
+  /** The true time until this pod's clock shows `local`, rounded up. */
   timeUntil(local: number): number {
     return Math.max(0, (local - this.clock()) / this.rate) + 0.01;
   }
@@ -65,11 +65,11 @@ export class Pod {
     if (!this.server) return;
     const { startedBy } = this.server;
     this.server.stop();
-    // The agent hears of it before it can start another.
+    // The agent learns of the exit before it can start another server.
     startedBy.input({ kind: 'exited', error: 'Killed.' });
   }
 
-  /** Its server and watchdog run on, until the next agent stops them. */
+  /** Kills only the agent. The server and the watchdog keep running until the next agent stops them. */
   crashAgent(downtime: number): void {
     if (!this.agent) return;
     this.agent.alive = false;
@@ -88,7 +88,10 @@ export class Pod {
     this.world.time.after(duration, () => this.thaw());
   }
 
-  /** The watchdog goes first. Without synchronous replication, nothing is promised if a client is quicker. */
+  /**
+   * The watchdog runs first after a freeze. With asynchronous replication, nothing is guaranteed if a client is
+   * quicker.
+   */
   thaw(): void {
     if (!this.frozen) return;
     this.frozen = false;

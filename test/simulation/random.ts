@@ -1,4 +1,6 @@
-/** A seeded source of chance (Weyl sequence through an integer hash). It is the only one that a run has. */
+/**
+ * A seeded random number generator (a Weyl sequence through an integer hash). It is a run's only source of randomness.
+ */
 export class Random {
   private counter: number;
 
@@ -6,7 +8,7 @@ export class Random {
     this.counter = Math.imul(seed, 0x2c9277b5) | 0;
   }
 
-  /** From 0 up to, but without, 1. */
+  /** Returns a number that is at least 0 and less than 1. */
   next(): number {
     let bits = (this.counter = (this.counter + 0x9e3779b9) | 0);
     bits = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);

@@ -9,7 +9,7 @@ import type { World } from './world';
 const POLL_MS = 1000;
 const RECOVERY_TIMEOUT_MS = 180_000;
 
-/** What keeps the cluster from being whole, if anything. */
+/** Returns what keeps the cluster from being healthy, or null if it is healthy. */
 function findProblem(world: World): string | null {
   const { api, pods, controller, invariants, time } = world;
   const { record } = api;
@@ -43,7 +43,10 @@ function hasClusterData({ invariants }: World, { volume }: Pod): boolean {
   return volume.data !== null && (invariants.systemId ?? volume.data.systemId) === volume.data.systemId;
 }
 
-/** Why no rule could go on safely, going by the volumes that are left. It does not use the protocol's code. */
+/**
+ * Returns why no protocol could safely go on with the volumes that are left, or null. The check is independent of the
+ * protocol's code.
+ */
 function findReasonToWait(world: World): string | null {
   const { api, pods, controller, invariants } = world;
   const { record } = api;
@@ -84,7 +87,10 @@ function findReasonToWait(world: World): string | null {
   return near ? null : 'the primary is lost, and no standby is within maxLag';
 }
 
-/** Polls until the cluster is whole, or has rightly said for a while that it is stuck. Returns the cause of that. */
+/**
+ * Polls until the cluster is healthy, or has correctly reported for a while that it is stuck. Returns the reason for
+ * being stuck, or null.
+ */
 export function waitUntilHealthy(world: World, mayWait: boolean): string | null {
   const { time, controller } = world;
   const deadline = time.now + RECOVERY_TIMEOUT_MS * (world.api.record?.timeoutFactor ?? 1);
@@ -105,7 +111,7 @@ export function waitUntilHealthy(world: World, mayWait: boolean): string | null 
   return null;
 }
 
-/** A person does what the explanation asks for, once there is a leader to copy from. */
+/** Acts as the operator, who runs the rebuild that a member asks for once there is a leader to copy from. */
 function replaceForeignData({ pods }: World): void {
   if (!pods.some(({ server }) => server?.promoted)) return;
   for (const pod of pods) {
@@ -122,7 +128,7 @@ export function awaitRecovery(world: World): void {
   const chosen = world.pods.find((pod) => hasClusterData(world, pod));
   if (!cause || !chosen || !(world.api.record ?? chosen.volume.copy)) return;
   world.trace?.(`WAITS since ${cause}; forcing ${chosen.name}`);
-  // Its container may still be waiting to restart, and a person would ask again.
+  // The chosen pod's container may still be waiting to restart, and an operator would repeat the command.
   for (let waited = 0; !chosen.agent?.state.data && waited < RECOVERY_TIMEOUT_MS; waited += POLL_MS)
     world.time.run(POLL_MS);
   sendCommand(chosen, { kind: 'force' });

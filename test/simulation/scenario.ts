@@ -4,18 +4,19 @@ import { type FaultName, FAULTS } from './faults';
 import type { Random } from './random';
 import type { Slowness } from './slowness';
 
+/** The cluster and the faults of one run, as drawn from its seed. */
 export interface Scenario {
   readonly spec: Spec;
-  /** The kinds of fault that this run draws from. With few kinds to a run, rare meetings of them come up more often. */
+  /** The kinds of fault that this run draws from. With few kinds in a run, rare combinations come up more often. */
   readonly faults: readonly FaultName[];
   readonly faultCount: number;
-  /** Clocks run at a quarter to four times the true rate. The cluster then stays synchronous. */
+  /** Whether clocks run at a quarter to four times the true rate. The cluster then stays synchronous. */
   readonly skewedClocks: boolean;
-  /** No fault of this run gives cause for a failover, so there must be none. */
+  /** Whether the run has only faults that must not cause a failover. */
   readonly harmless: boolean;
-  /** In place of the faults: one that strikes the primary of a sound cluster, and does not end. */
+  /** A single lasting fault in the primary of a healthy cluster, which replaces the random faults. */
   readonly drill: DrillName | null;
-  /** Before the faults, an old Lease is put back while only a stale member runs. */
+  /** If set, an old Lease is restored before the faults, while only a stale member runs. */
   readonly oldLease: 'synchronous' | 'rivals' | null;
   /** Whether the volume of a pod that was scaled away is still there when it returns. */
   readonly keepsPvcs: boolean;
@@ -23,7 +24,7 @@ export interface Scenario {
   readonly autoscaled: boolean;
   /** What is slow before and during the faults. */
   readonly slowness: Slowness | null;
-  /** The pods with this ordinal run an agent of the release before, which knows neither a widened timeout nor a lineage. */
+  /** The pods with this ordinal run an older agent, which knows neither the widening of the timeout nor the lineage. */
   readonly olderAgentOrdinal: number | null;
 }
 
@@ -35,10 +36,12 @@ const HARMLESS_FAULT_SETS: FaultName[][] = [
 ];
 const ONLY_HARMLESS: FaultName[] = ['crashStandby', 'scaleAbovePrimary'];
 const RARE_FAULTS: FaultName[] = ['force', 'deleteLease', 'foreignVolume', 'loseVolume', 'orphan'];
-/** These go by the seed's last digit. */
+/** The last digit of the seed decides whether a run has these faults. */
 const RESOURCE_FAULTS: FaultName[] = ['stallReplay', 'fillVolume'];
 const SEED_SELECTED_FAULTS: FaultName[] = [...RESOURCE_FAULTS, 'restoreOldLease'];
-/** With any of these, stale members could be enough for a quorum of an old record. Nothing is promised then. */
+/**
+ * With any of these faults, stale members could make up the quorum of an old record, and then nothing is guaranteed.
+ */
 const WEAKEN_OLD_QUORUMS: FaultName[] = [
   'loseVolume',
   'orphan',

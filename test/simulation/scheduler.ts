@@ -7,7 +7,9 @@ interface ScheduledAction {
 const isEarlier = (a: ScheduledAction, b: ScheduledAction): boolean =>
   a.at < b.at || (a.at === b.at && a.order < b.order);
 
-/** True time, in milliseconds, and a binary heap of what is to happen. No member can read this clock. */
+/**
+ * The simulation's true time, in milliseconds, and a binary heap of scheduled actions. No member can read this clock.
+ */
 export class Scheduler {
   now = 0;
   private readonly heap: ScheduledAction[] = [];
@@ -24,7 +26,7 @@ export class Scheduler {
     heap[index] = added;
   }
 
-  /** Lets that much time pass, or less if `interrupted` says so after an action. */
+  /** Advances the time by `duration`, or stops early if `interrupted` returns true after an action. */
   run(duration: number, interrupted?: () => boolean): void {
     const end = this.now + duration;
     while (this.heap.length > 0 && this.heap[0]!.at <= end) {

@@ -7,16 +7,19 @@ import type { World } from './world';
 
 const RECONNECT_MS = 500;
 
-/** One run of PostgreSQL. It starts as a standby with no upstream, and knows nothing of terms or records. */
+/**
+ * A model of one PostgreSQL server process. It starts as a standby with no upstream, and knows nothing of terms or
+ * records.
+ */
 export class Server {
   running = true;
   hung = false;
   promoted = false;
-  /** Null while it is closed: clients can write, but wait for ever. */
+  /** Null while the server is closed. Clients can then write, but their commits are never acknowledged. */
   quorum: { senderNames: string[]; k: number } | null = null;
   senders: Stream[] = [];
   receiver: Stream | null = null;
-  /** How far it had come when its replay last kept up. */
+  /** The LSN at which replay last kept up with the received WAL. */
   private replayed = 0;
   private upstream: Upstream | null = null;
   private waiting: Wal[] = [];
@@ -50,7 +53,10 @@ export class Server {
     this.connect(this.upstream);
   }
 
-  /** The stream has broken. Like PostgreSQL, it keeps trying the same address, whoever has that by now. */
+  /**
+   * Called when the stream has broken. Like PostgreSQL, the server keeps trying the same address, whichever pod has it
+   * by then.
+   */
   reconnect(): void {
     const { upstream } = this;
     this.receiver = null;
@@ -82,7 +88,7 @@ export class Server {
     for (const sender of this.senders) sender.send();
   }
 
-  /** A client's commit. */
+  /** Writes a client's commit, and acknowledges it once the quorum has confirmed it. */
   commit(): void {
     if (!this.promoted || !this.canFlush) return;
     this.extend(append(this.wal));

@@ -35,7 +35,7 @@ export function simulate(seed: number, counts: Counts, print?: (line: string) =>
   }
 }
 
-/** Removing the primary takes a switchover, for which a harmless run gives no cause. */
+/** Removing the primary takes a switchover, so a harmless run never scales the primary away. */
 function autoscale({ controller, random, scenario, api }: World): void {
   const least = scenario.harmless ? parsePodOrdinal(getMemberPod(api.record!.primary!)) + 1 : 0;
   controller.autoscale(Math.max(least, Math.min(MAX_PODS, controller.spec.instances + random.pick([0, 1, 1, 2]))));
@@ -43,7 +43,7 @@ function autoscale({ controller, random, scenario, api }: World): void {
 
 function injectFaults(world: World): void {
   const { time, random, scenario, api } = world;
-  // Some runs are struck while the cluster is still being created.
+  // In some runs, the faults begin while the cluster is still being created.
   if (scenario.harmless || random.chance(0.85)) time.run(30_000, () => world.invariants.lastAcknowledged !== null);
   if (scenario.autoscaled) autoscale(world);
   time.run(random.logUniform(100, 4000));
@@ -54,7 +54,7 @@ function injectFaults(world: World): void {
     if (random.chance(0.5)) {
       time.run(random.logUniform(timeout / 50, 2 * timeout));
     } else {
-      // The moments after a change of the record are the delicate ones.
+      // Faults are most likely to expose a bug just after the record has changed.
       const revision = (api.record?.revision ?? 0) + random.pick([1, 1, 2, 3]);
       time.run(1.5 * timeout, () => (api.record?.revision ?? 0) >= revision);
       time.run(random.logUniform(1, 400));

@@ -5,21 +5,21 @@ export type Slowness = 'nodes' | 'api';
 
 /** Long enough for the elections that widen the timeout, each with its recovery and its rewinds. */
 const MAX_WAIT_IN_TIMEOUTS = 150;
-/** Longer than a calm period, so that a primary which narrows the timeout while it is still slow is caught. */
+/** Longer than the protocol's stable period, to catch a primary that narrows the timeout while it is still slow. */
 const STEADY_MS = 150_000;
 
-/** Makes the cluster too slow for its `failoverTimeout`, and requires a primary that stays all the same. */
+/** Makes the cluster too slow for its `failoverTimeout`, and requires that it still ends up with a lasting primary. */
 export function runSlowDrill(world: World, slowness: Slowness): void {
   const { time, invariants, api, controller, random } = world;
   const timeout = controller.spec.failoverTimeoutMs;
-  // Some clusters are slow from the start, and must be created so.
+  // Some clusters are slow from the start, and must get through their creation too.
   if (random.chance(0.7)) time.run(30_000, () => invariants.lastAcknowledged !== null);
   world.trace?.(`SLOW ${slowness}`);
   if (slowness === 'nodes') {
     world.probeDelay = random.between(1.2, 2) * timeout;
   } else {
     api.writeDelay = random.between(0.6, 1.5) * timeout;
-    // A healthy cluster does not write, so it takes an election to notice.
+    // A healthy cluster does not write to the Lease, so only an election shows that the API server is slow.
     world.pods.find((pod) => pod.volume === invariants.currentPrimary?.volume)?.crashServer();
   }
 

@@ -5,10 +5,11 @@ import { promotionTurn } from '../../agent/replica-cluster/standby-promotion';
 import type { Fetches } from '../../agent/store/wal-fetcher';
 import { Random } from './random';
 
-// A standby cluster that follows a store, from the moment at which `standby` is removed. Each record is one row.
+// Simulates a replica cluster that follows an object store, from the moment at which `standby` is removed from its
+// spec. Each WAL record stands for one row.
 
 const SEGMENT_BYTES = 2 ** 24;
-/** One round of the agent. */
+/** The duration of one round of the agent's loop. */
 const TICK_MS = 500;
 const MAX_TICKS = 5000;
 
@@ -58,7 +59,7 @@ class Recovery {
   fetches: Fetches = { fetched: '', requested: '' };
   /** How many segments `pg_wal` holds. */
   private held = 0;
-  /** Whether the last of them is timeline 1's copy of the segment in which timeline 2 begins. */
+  /** Whether the last segment in `pg_wal` is timeline 1's copy of the segment in which timeline 2 begins. */
   private holdsOldBranch = false;
   private next = 0;
   private fetch: 'none' | 'running' | 'succeeded' | 'failed' = 'none';
@@ -103,7 +104,7 @@ class Recovery {
     if (this.pausedFor-- > 0 || this.fetch === 'running') return;
 
     if (this.fetch === 'succeeded' && this.next === archive.lastSegment) this.holdsOldBranch = false;
-    // When the command fails, it reads the segment from pg_wal if that has it.
+    // When the command fails, PostgreSQL reads the segment from `pg_wal` if it is there.
     const inWalDir = this.next < this.held - (this.holdsOldBranch ? 1 : 0);
     if (this.fetch === 'succeeded' || (this.fetch === 'failed' && inWalDir))
       this.held = Math.max(this.held, ++this.next);
@@ -112,7 +113,7 @@ class Recovery {
     const readable = Math.min(this.disk.lsn, this.next * SEGMENT_BYTES);
     const waiting = archive.records.filter((at) => at > this.replayed && at <= readable);
     this.replayed = waiting.slice(0, this.recordsPerTick).at(-1) ?? this.replayed;
-    // From version 15 it reads ahead, and so asks for a segment before it has replayed the last one.
+    // From version 15 PostgreSQL reads ahead, and so asks for a segment before it has replayed the previous segment.
     if (waiting.length > this.recordsPerTick && !random.chance(0.1)) return;
     this.fetch = 'running';
     this.fetches = { ...this.fetches, requested: archive.name(this.next) };
@@ -167,7 +168,7 @@ export function simulateCutover(seed: number, makeRule: () => DrainRule): Cutove
     rule: makeRule(),
   }));
   const storeLostAt = random.chance(0.2) ? random.between(0, 40) : Infinity;
-  // Outages are short, and the store answers between them, so none is a reason to give it up.
+  // Outages are short, and the store answers between them, so no outage is a reason to give up on the store.
   let outageEndsAt = -Infinity;
   for (let tick = 0; tick < MAX_TICKS; tick++) {
     if (tick > outageEndsAt + 10 && random.chance(0.02)) outageEndsAt = tick + random.between(1, 40);

@@ -6,9 +6,9 @@ const RESEND_MS = 400;
 /** `wal_sender_timeout` and `wal_receiver_timeout`. */
 const TIMEOUT_MS = 6000;
 
-/** A replication connection. It goes by positions alone, so a standby that has diverged confirms WAL that it lacks. */
+/** A model of a replication connection. It compares only LSNs, so a diverged standby confirms WAL that it lacks. */
 export class Stream {
-  /** What the sender has been told. */
+  /** The LSN that the standby has confirmed to the sender. */
   flushed = 0;
   streaming = false;
   private received: number;
@@ -42,7 +42,7 @@ export class Stream {
     });
   }
 
-  /** Each end learns of it a moment later, and takes in what arrives until then. */
+  /** Closes the connection. Both ends notice a moment later, and accept whatever arrives until then. */
   close(): void {
     if (this.closed) return;
     this.closed = true;

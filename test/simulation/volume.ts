@@ -1,6 +1,9 @@
 import type { ClusterRecord, TimelineFork } from '../../lib/api/wire/record';
 
-/** One record of WAL, a byte long. It stands for all the WAL up to it, and equals no other record at its position. */
+/**
+ * One WAL record, one byte long. It also stands for all the WAL before it. Records are compared by identity, so two
+ * records at the same LSN differ.
+ */
 export interface Wal {
   readonly previous: Wal | null;
   readonly lsn: number;
@@ -34,16 +37,20 @@ export function findLastShared(a: Wal, b: Wal): Wal | null {
   return shared;
 }
 
+/** A model of a member's persistent volume. */
 export class Volume {
-  /** The last WAL that it held whole. The checks still read it after the data was damaged, or the volume lost. */
+  /**
+   * The last complete WAL that the volume held. The invariants still read it after the data was damaged or the volume
+   * was lost.
+   */
   wal: Wal | null = null;
-  /** False when it is empty, and from the first change by a copy or rewind until that has ended. */
+  /** False while the volume is empty, and from the first change by a copy or rewind until that operation has ended. */
   complete = false;
   /** WAL before this position has been removed. */
   oldest = 0;
   full = false;
   copy: ClusterRecord | null = null;
-  /** It holds another cluster's data, and nobody has asked to replace that. */
+  /** Whether the volume holds another cluster's data, which nobody has asked to replace. */
   foreign = false;
 
   constructor(readonly member: string) {}

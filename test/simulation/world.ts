@@ -10,7 +10,7 @@ import type { Volume } from './volume';
 
 export type Counts = Record<string, number>;
 
-/** All that exists in one run. It follows from the seed alone. */
+/** Everything that exists in one simulated run. The seed alone determines what happens. */
 export class World {
   readonly time = new Scheduler();
   readonly random: Random;
@@ -21,11 +21,11 @@ export class World {
   readonly controller: Controller;
   readonly trace: ((line: string) => void) | undefined;
   pods: Pod[] = [];
-  /** Every volume that there has been, by member. */
+  /** Every volume that has ever existed, by member ID. */
   readonly volumes = new Map<string, Volume>();
   steps = 0;
 
-  /** The chance that an operation fails, and that it is very slow. */
+  /** The probability that an operation fails, and also the probability that it is very slow. */
   operationFailureRate = 0;
   rewindsFail = false;
   /** How much longer than usual a probe takes. */
@@ -61,7 +61,7 @@ export class World {
       : this.random.between(low, high);
   }
 
-  /** Clients write to every server that lets them, and not just to the one that the Service names. */
+  /** Clients write to every server that accepts writes, not just to the server that the Service selects. */
   private runClients(): void {
     for (const { server } of this.pods) server?.commit();
     this.time.after(this.random.logUniform(20, 1500), () => this.runClients());

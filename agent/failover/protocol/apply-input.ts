@@ -9,7 +9,7 @@ import { NEVER } from './state';
 import type { StepContext } from './step-context';
 import { recordMissedTimeout, reportFactorChange } from './timeout-widening';
 
-/** Takes in what an input tells. What to do about it is decided afterwards, from the state alone. */
+/** Updates the state with what an input reports. What to do about it is decided afterwards, from the state alone. */
 export function applyInput(context: StepContext, input: Input): void {
   const { state } = context;
   switch (input.kind) {
@@ -57,7 +57,10 @@ export function applyInput(context: StepContext, input: Input): void {
   }
 }
 
-/** An agent that was held up may hear that its watchdog has stopped the server before it sees that it is late. */
+/**
+ * A delayed agent may learn that its watchdog has stopped the server before it notices that it missed the timeout. That
+ * counts as a miss too.
+ */
 function applyExit(context: StepContext): void {
   const { duty: role, watchdogAt, stored } = context.state;
   const record = recordOf(stored);
@@ -84,9 +87,10 @@ function applyStoredLease(context: StepContext, stored: StoredLease): void {
   if (after.renewals !== before.renewals || after.candidate !== before.candidate) state.quietSince = context.now;
   reportFactorChange(context, before, after);
   updateLeaderRole(context, ({ renewedAt, answered }) => ({
-    // Only the leader counts up renewals. Which of its attempts landed is unknown, so the first one counts.
+    // Only the leader increments `renewals`. It cannot know which of its attempts succeeded, so it assumes the
+    // earliest.
     renewedAt: write && after.renewals > before.renewals ? write.firstSentAt : renewedAt,
-    // A member that was scaled away and returns must not count as silent since its last stay.
+    // A member that was scaled away and returns must not count as silent since its last answer before it left.
     answered: Object.fromEntries(Object.entries(answered).filter(([id]) => isAdmitted(after, id))),
   }));
 }
@@ -129,8 +133,9 @@ function applyHeartbeat(context: StepContext, record: ClusterRecord, { sentAt, s
   if (source && source.position >= (state.source?.position ?? 0)) state.source = source;
   if (source && getServingPrimary(record)) state.heard = Math.max(state.heard, source.position);
 
-  // An asynchronous primary takes an answer as a promise not to depose it for a while. That cannot be given while a
-  // write that would do so may still land: one of this agent, or, until it has registered, one of its predecessor.
+  // An asynchronous primary takes an answer as a promise not to open a new term for a while. This member cannot promise
+  // that while a write that opens a term may still succeed. Such a write may be this agent's own or, until this agent
+  // has registered, one from before its restart.
   const registered = record.members.some((member) => member.boot === state.me.boot);
   if (!registered || (record.quorum.k === 0 && state.write?.opensTerm)) return;
   const leader = record.members.filter((member) => member.id === record.candidate);

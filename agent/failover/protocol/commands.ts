@@ -1,6 +1,6 @@
 import type { Command, CommandResult } from '../../../lib/api/wire/commands';
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
-import { startHandover, rankSuccessors } from './handover';
+import { rankSuccessors, startHandover } from './handover';
 import { getReplication } from './leader-state';
 import { hasForeignData } from './membership';
 import { recordOf } from './record';
@@ -9,7 +9,7 @@ import type { StepContext } from './step-context';
 const accept = (message: string): CommandResult => ({ accepted: true, message });
 const refuse = (message: string): CommandResult => ({ accepted: false, message });
 
-/** Notes a person's request, or says why it cannot be met. */
+/** Accepts a command from the CLI and notes it in the state, or says why the command is refused. */
 export function handleCommand(context: StepContext, command: Command): CommandResult {
   const { state } = context;
   const pod = getMemberPod(context.id);
@@ -72,7 +72,7 @@ function handleForce(context: StepContext, pod: string, record: ClusterRecord | 
   const hasData = state.duty.kind === 'following' ? !isReplacingData : state.data?.kind === 'present';
   if (!hasData) return refuse(`${pod} has no whole copy of the data.`);
   if (record ? hasForeignData(state, record) : !state.copy) return refuse(`${pod} does not hold this cluster's data.`);
-  // A candidate that waits for its standbys starts again, to make do without them.
+  // A candidate that is waiting for its standbys starts over, so that it can open without them.
   if (state.duty.kind === 'leading') context.requestHalt('fast');
   state.forcedAt = context.now;
   return accept(`${pod} takes over by force.`);

@@ -1,15 +1,15 @@
 import { type ClusterRecord, getMemberPod, parsePodOrdinal } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome } from '../../../lib/api/wire/upgrade';
-import { rankCandidates, isSafeCandidate, countNeededPromises } from './election-rules';
+import { countNeededPromises, isSafeCandidate, rankCandidates } from './election-rules';
 import type { Data } from './io';
 import type { ElectionPromise } from './messages';
 import { getWantedK } from './quorum';
 import { mustCopy, recordOf } from './record';
 import { formatPodList, type StepContext } from './step-context';
 import { chooseTimeoutToClaim, countRecentMisses, getWidestTimeout } from './timeout-widening';
-import { FAILURE_MEMORY_MS, getRetryTime, buildTiming } from './timing';
+import { buildTiming, FAILURE_MEMORY_MS, getRetryTime } from './timing';
 
-/** How long a peer may take to restart as the new major version, before the wait for it is called a fault. */
+/** How long a peer may take to restart with the new major version before the election is reported as stuck. */
 const UPGRADE_RESTART_MS = 60_000;
 const FORCE_HINT = 'To go on at the risk of losing commits, run "howdah failover --force".';
 const VOLUME_FULL_MESSAGE =
@@ -17,7 +17,10 @@ const VOLUME_FULL_MESSAGE =
 export const NO_DATA_MESSAGE =
   "No volume holds this cluster's data, and it will not start empty. Put a volume back or, to start afresh, delete the resource, its claims and its Lease and declare it again.";
 
-/** A term with no candidate yet. Promises stay good for the whole of it, so waiting costs no write. */
+/**
+ * Takes part in the election of a term that has no candidate yet. Promises are valid for the whole term, so waiting
+ * needs no write to the Lease.
+ */
 export function elect(context: StepContext, record: ClusterRecord): void {
   const { state, timing } = context;
   context.explain('Electing', `Choosing the primary of term ${record.term}.`);
@@ -46,10 +49,12 @@ export function elect(context: StepContext, record: ClusterRecord): void {
     );
   }
   if (rank < 0 || state.terminating) return;
-  // Nobody waited before this term was opened, and a pod that was replaced may still be running as the primary.
+  // Rebuilding the record opened this term without the usual wait, and a replaced pod may still be running as the
+  // primary.
   const replaced = record.rebuilt && record.members.some((member) => !member.admitted);
   if (replaced && !context.isDue(state.termSeenAt + getReplacedPrimaryWait(context, record))) return;
-  // Members see different promises, so the second choice does not wait for the first one for ever.
+  // Members may see different promises and rank differently, so a lower-ranked member waits only a limited time for a
+  // better one.
   const delay =
     (rank + (isAwaitingBetterCandidate(context, record, ownPromise) ? 1 : 0)) * timing.candidateWait +
     (isAwaitingSuccessor(context, record, ranking.slice(0, rank)) ? timing.successorWait - timing.candidateWait : 0);
@@ -58,8 +63,8 @@ export function elect(context: StepContext, record: ClusterRecord): void {
 }
 
 /**
- * The copies that the record was rebuilt from may have missed a widening of the timeout. That matters only without
- * synchronous replication, where the old primary could go on committing alone.
+ * How long a replaced primary may take to stop. The copies that the record was rebuilt from may have missed a widening
+ * of the timeout. That matters only with asynchronous replication, where the old primary could go on committing alone.
  */
 function getReplacedPrimaryWait({ state, timing }: StepContext, record: ClusterRecord): number {
   const widest = record.quorum.k === 0 ? getWidestTimeout(state.settings) : 0;
@@ -67,7 +72,10 @@ function getReplacedPrimaryWait({ state, timing }: StepContext, record: ClusterR
   return timeout + margin;
 }
 
-/** A foreign volume is only rebuilt from a leader, so it must not keep one from standing by its silence. */
+/**
+ * Sends a promise without a position. A foreign volume can be rebuilt only from a leader, so its member must not block
+ * the election by staying silent.
+ */
 export function abstain(context: StepContext, record: ClusterRecord): void {
   sendPromise(context, record, null);
 }
@@ -99,7 +107,10 @@ function sendPromise(context: StepContext, record: ClusterRecord, data: Data | n
   return ownPromise;
 }
 
-/** A cluster that has never served is created by its first pod, unless a member holds an earlier attempt. */
+/**
+ * The first pod creates the database of a cluster that has never served, unless a member has data from an earlier
+ * attempt.
+ */
 function initializeCluster(context: StepContext, record: ClusterRecord): void {
   const { state } = context;
   context.explain('Initializing', 'Waiting for the first instance to create the database.');
@@ -109,12 +120,15 @@ function initializeCluster(context: StepContext, record: ClusterRecord): void {
   if (context.isDue(getRetryTime(state.failure))) context.operate({ kind: 'initialize' });
 }
 
-/** Only the spec lowers k. A cluster's first primary waits for all the standbys that the spec asks for. */
+/**
+ * How many standbys must be reachable before a member becomes the candidate. Only the spec can lower the recorded `k`.
+ * A cluster's first candidate needs none yet, but before it opens it waits for as many as the spec asks for.
+ */
 function getOpeningK(context: StepContext, record: ClusterRecord): number {
   return record.primary === null ? 0 : Math.min(record.quorum.k, getWantedK(context.state.settings));
 }
 
-/** The other members that have not promised lately. */
+/** The other members that have sent no promise within the failover timeout. */
 function findSilentMembers(context: StepContext, record: ClusterRecord): string[] {
   const since = context.now - context.timing.timeout;
   return context
@@ -141,7 +155,10 @@ function isAwaitingSuccessor(context: StepContext, record: ClusterRecord, above:
   return [...above, ...findSilentMembers(context, record)].some((id) => id === record.successor);
 }
 
-/** Waits only for the old primary to have stopped, and makes do with the standbys that are there and have data. */
+/**
+ * A forced election waits only until the old primary must have stopped. It requires no more standbys than are reachable
+ * and have data.
+ */
 function claimCandidacyByForce(context: StepContext, record: ClusterRecord): void {
   const { state, timing } = context;
   if (record.successor !== context.id || !state.promises[context.id]?.position || state.terminating) return;
@@ -157,7 +174,7 @@ function claimCandidacyByForce(context: StepContext, record: ClusterRecord): voi
 
 function claimCandidacy(context: StepContext, record: ClusterRecord, k: number): void {
   const { state } = context;
-  // Each promotion that fails would use up a term and a timeline.
+  // A promotion on a full volume would fail, and each failure would use up a term and a timeline.
   if (state.settings.shortage === 'Full') return context.explain('VolumeFull', VOLUME_FULL_MESSAGE, { stuck: true });
   if (!context.isDue(getRetryTime(state.failure))) return context.explainFailure();
   const timelines = Object.values(state.promises).map(({ position }) => position?.timeline ?? 0);
@@ -200,7 +217,7 @@ function explainWait(context: StepContext, record: ClusterRecord, safe: readonly
   explainIfOverdue(context, 'WaitingForPromises', `${message} ${FORCE_HINT}`);
 }
 
-/** Promises take a moment to arrive, so the start of an election is no wait worth telling of. */
+/** Reports the election as stuck only after the failover timeout, because promises always take a moment to arrive. */
 function explainIfOverdue(context: StepContext, state: string, message: string): void {
   const record = recordOf(context.state.stored);
   const restartMs = record && getUpgradeOutcome(record) === 'switched' ? UPGRADE_RESTART_MS : 0;

@@ -4,7 +4,7 @@ import { comparePositions, findSharedLsn } from './wal';
 
 export type Promises = Readonly<Record<string, ElectionPromise>>;
 
-/** Any this many of the synchronous standbys include one that confirmed each commit. */
+/** How many synchronous standbys must promise so that, for every commit, at least one of them has confirmed it. */
 export function countNeededPromises({ quorum }: ClusterRecord): number {
   return quorum.standbys.length - quorum.k + 1;
 }
@@ -18,34 +18,39 @@ export function isSafeCandidate(
 ): boolean {
   const ownPosition = promises[member]?.position;
   if (!ownPosition) return false;
-  // Before the first primary, the position is zero, or as far as a standby cluster had followed its source.
+  // Before the first primary, the record's position is zero, or the LSN up to which a replica cluster had followed its
+  // source.
   if (record.primary === null && !record.rebuilt) return ownPosition.lsn >= record.position;
 
   const covered: [string, Position][] = [];
   for (const [id, { position }] of Object.entries(promises)) {
     if (position && comparePositions(position, ownPosition) <= 0) covered.push([id, position]);
-    // A record that does not know a member's timeline cannot say that its commits are anywhere else.
+    // If the record does not know the timeline of a member that is ahead, that member may hold the only copy of a
+    // commit.
     else if (position && (record.rebuilt || position.timeline > record.lastTimeline)) return false;
   }
-  // A copy may have missed the last changes of the quorum, so any member may hold the only copy of a commit.
+  // A rebuilt record may lack the last changes of the quorum, so any member may hold the only copy of a commit.
   if (record.rebuilt && !record.members.every(({ id }) => id in promises)) return false;
   if (record.primary === null) return true;
 
-  // The primary holds all that it acknowledged, and so does whoever is on the timeline of a later candidate.
+  // The primary has every commit that it acknowledged, and so has any member on the timeline of a later candidate.
   const timeline = record.history.at(-1)?.timeline ?? 0;
   if (covered.some(([id, position]) => id === record.primary || position.timeline > timeline)) return true;
 
   if (record.quorum.k > 0) {
     return covered.filter(([id]) => record.quorum.standbys.includes(id)).length >= countNeededPromises(record);
   }
-  // Copies leave out renewals, and with them how far the primary had come.
+  // The copies on the volumes are not saved at renewals, so a rebuilt record does not know the primary's last LSN.
   if (record.rebuilt) return false;
   const published = Math.max(record.position, ...Object.values(promises).map((promise) => promise.heard));
   const shared = findSharedLsn(record.history, ownPosition);
   return shared !== undefined && published - shared <= maxLagBytes;
 }
 
-/** Safe members, the best first. Without synchronous replication the furthest is best, since it loses least. */
+/**
+ * Sorts safe members, the best first. With asynchronous replication the most advanced member is best, since it loses
+ * least.
+ */
 export function rankCandidates(record: ClusterRecord, promises: Promises, members: readonly string[]): string[] {
   const origin = { timeline: 0, lsn: 0 };
   const compareProgress = (a: string, b: string): number =>

@@ -8,23 +8,28 @@ export function countNeededStandbys(context: StepContext, record: ClusterRecord,
   return getServingPrimary(record) ? record.quorum.k : Math.min(role.k, getWantedK(context.state.settings));
 }
 
-/** Since when every member that could depose the leader has answered it. Infinite if there is no such member. */
+/**
+ * The time up to which every member that could open a new term has answered the leader's heartbeats. It is Infinity if
+ * there is no such member.
+ */
 export function getAllAnsweredAt(context: StepContext, record: ClusterRecord, { answered }: LeaderRole): number {
   const voters = context.getOtherMembers(record).filter(({ id, admitted }) => admitted || id in answered);
   return Math.min(...voters.map(({ id }) => answered[id] ?? NEVER));
 }
 
-/** Since when `k` of those members have answered. */
+/** The time up to which at least `k` of the given members have answered the leader's heartbeats. */
 export function getQuorumAnsweredAt(members: readonly string[], k: number, { answered }: LeaderRole): number {
   return members.map((id) => answered[id] ?? NEVER).sort((a, b) => b - a)[k - 1] ?? NEVER;
 }
 
 /**
- * When the leader must have stopped.
+ * The time by which the leader must have stopped, unless it gets more support.
  *
- * Asynchronously, safety rests on this: a member opens a term only `timeout + margin` after the last heartbeat or
- * renewal that it saw, and both were sent before it saw them. Synchronously, promises alone keep a deposed primary from
- * committing, and stopping only frees its clients. There any answer from the API server will do.
+ * With asynchronous replication, safety depends on this deadline. A member opens a term only `timeout + margin` after
+ * the last heartbeat or renewal that it saw, and the leader counts from the earlier moment at which it sent them.
+ *
+ * With synchronous replication, the promises alone keep a former primary from committing, and stopping only releases
+ * its clients. So any answer from the API server is enough support.
  */
 export function getFencingDeadline(context: StepContext, record: ClusterRecord, role: LeaderRole): number {
   const k = countNeededStandbys(context, record, role);

@@ -5,13 +5,16 @@ import type { LeaderWal } from './messages';
 import { isAdmitted, mustCopy } from './record';
 import type { StepContext } from './step-context';
 import { getRetryTime } from './timing';
-import { senderName, findSharedLsn } from './wal';
+import { findSharedLsn, senderName } from './wal';
 
 const MAX_REWINDS = 3;
 
 export type RejoinMethod = { kind: 'follow' } | { kind: 'rewind' | 'copy'; why: string };
 
-/** A diverged standby would confirm WAL that it lacks, so only one whose WAL is a prefix of the leader's may stream. */
+/**
+ * Chooses how a member rejoins the leader. Only a member whose WAL is a prefix of the leader's may stream, because a
+ * diverged standby would confirm WAL that it lacks.
+ */
 export function chooseRejoinMethod(data: Data, source: LeaderWal, failedRewinds: number): RejoinMethod {
   if (data.kind === 'none') return { kind: 'copy', why: 'it has no data' };
   if (findSharedLsn(source.history, data.position) !== data.position.lsn) {
@@ -22,11 +25,12 @@ export function chooseRejoinMethod(data: Data, source: LeaderWal, failedRewinds:
   return { kind: 'follow' };
 }
 
-/** Another member leads this term. */
+/** Runs this member as a standby, in a term that another member leads. */
 export function follow(context: StepContext, record: ClusterRecord): void {
   const leader = getMemberPod(record.candidate ?? '');
   context.explain('WaitingForLeader', `Waiting to hear from ${leader}.`);
-  // Were it to stream sooner, it could hold the last copy of the data and yet have no right to open a term.
+  // A member streams only once it is admitted. Otherwise it could hold the last copy of the data and not be allowed to
+  // open a term.
   if (context.state.duty.kind === 'halted' && isAdmitted(record, context.id)) rejoin(context, record, leader);
   const { duty: role } = context.state;
   if (role.kind === 'following') keepStreaming(context, leader, role.since);
@@ -90,12 +94,12 @@ function keepStreaming(context: StepContext, leader: string, since: number): voi
     context.recordFailure('run', 'PostgreSQL does not answer.');
     context.requestHalt('immediate');
   } else if (context.isDue(Math.max(since, state.streamedAt) + 2 * timing.timeout)) {
-    // The WAL that it needs may be gone by now. Halting leads to a fresh look.
+    // The WAL that this standby needs may be gone. After a halt, it chooses again how to rejoin.
     context.requestHalt('keep');
   }
 }
 
-/** Opens the next term when the leader has given no sign for longer than it may stay in office. */
+/** Opens the next term when the leader has been silent for so long that it must have fenced itself. */
 export function watchLeader(context: StepContext, record: ClusterRecord): void {
   const { state, timing } = context;
   if (!context.isDue(state.quietSince + timing.timeout + timing.margin) || state.terminating) return;

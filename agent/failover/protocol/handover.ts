@@ -1,9 +1,9 @@
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
-import { updateLeaderRole, type Replication, writeAsLeader } from './leader-state';
+import { type Replication, updateLeaderRole, writeAsLeader } from './leader-state';
 import type { Handover, LeaderRole } from './state';
 import type { StepContext } from './step-context';
 
-/** Writes pause while the successor replays what it has not yet. */
+/** The most WAL that a successor may have left to replay. Clients cannot write until it has replayed all of it. */
 const MAX_REPLAY_LAG_BYTES = 64 * 2 ** 20;
 
 /** The standbys that could take over at once, the best first. */
@@ -24,7 +24,7 @@ export function startHandover(context: StepContext, to: string | null, why: stri
     context.recordEvent('SwitchoverStarted', `${getMemberPod(context.id)} hands over to ${getMemberPod(to)}: ${why}.`);
 }
 
-/** Starts or continues a handover, and tells whether one is under way. */
+/** Starts or continues a handover to another member, and returns whether a handover is under way. */
 export function runHandover(
   context: StepContext,
   record: ClusterRecord,

@@ -4,7 +4,7 @@ import type { DiskShortage } from '../../../lib/api/wire/predictive';
 import type { ClusterRecord, LeaseContent, TimelineFork } from '../../../lib/api/wire/record';
 import type { Message, Position, StoredLease } from './messages';
 
-// All that passes between the state machine and its host, which is the agent or the simulation.
+// The types of everything that passes between the state machine and its host, which is the agent or the simulation.
 
 export type Settings = Pick<
   InstanceConfig,
@@ -22,13 +22,17 @@ export type Settings = Pick<
   shortage?: DiskShortage;
 };
 
+/** What the data directory holds. */
 export type Data =
-  /** Nothing, or what an interrupted `initialize`, `copy` or `rewind` left. */
+  /** The directory is empty, or holds what an interrupted `initialize`, `copy` or `rewind` left. */
   | { kind: 'none' }
-  /** `warm`: the server runs, as a standby with no upstream. */
+  /** `warm` means that the server is running, as a standby with no upstream. */
   | { kind: 'present'; systemId: string; position: Position; warm: boolean };
 
-/** `keep` leaves a standby running. A server that was ever told to promote is stopped, by default at once. */
+/**
+ * `keep` leaves a standby running. A server that was ever told to promote is always stopped, by immediate shutdown
+ * unless the mode is `fast`.
+ */
 export type StopMode = 'keep' | 'fast' | 'immediate';
 
 /** The leader to stream from, and the name under which to confirm WAL to it. */
@@ -39,25 +43,28 @@ export interface Upstream {
   history: TimelineFork[];
 }
 
-/** Work on the database. A new operation cancels the one under way, and starts when that one has ended. */
+/** Work on the database. A new operation cancels the running operation, and starts once that has ended. */
 export type Operation =
-  /** Ends all receiving and writing of WAL, and then reads what is on the disk. */
+  /** Stops all receiving and writing of WAL, and then reads what is on the disk. */
   | { kind: 'halt'; stop: StopMode }
-  /** Creates a new database system, stopped. */
+  /** Creates a new database system, and leaves it stopped. */
   | { kind: 'initialize' }
   /** Runs a standby of the upstream. */
   | { kind: 'follow'; upstream: Upstream }
-  /** Both end like `follow`. From their first change until the standby is consistent, the data counts as none. */
+  /**
+   * A rewind and a copy both end like `follow`. From their first change until the standby is consistent, the data
+   * counts as `none`.
+   */
   | { kind: 'rewind' | 'copy'; upstream: Upstream }
-  /** Replays all WAL and starts that timeline. The server stays closed: it acknowledges no commit. */
+  /** Replays all WAL and starts the given timeline. The server stays closed to clients, and acknowledges no commit. */
   | { kind: 'promote'; timeline: number; position: Position }
-  /** Opens the server, so that it acknowledges what `k` of these senders have flushed. */
+  /** Opens the server to clients. It acknowledges a commit once `k` of the named standbys have flushed it. */
   | { kind: 'enforce'; senderNames: string[]; k: number }
-  /** Shortens the shutdown that follows. */
+  /** Writes a checkpoint, which shortens the shutdown that follows. */
   | { kind: 'checkpoint' };
 
 export type Outcome =
-  /** Of `halt` and `initialize`. */
+  /** The outcome of `halt` and `initialize`. */
   | { kind: 'halted'; data: Data }
   /** `position` lies on the new timeline, past the fork. */
   | { kind: 'promoted'; history: TimelineFork[]; position: number }
@@ -66,11 +73,12 @@ export type Outcome =
   | { kind: 'done' }
   | { kind: 'failed'; error: string };
 
+/** A WAL sender on the primary, with the progress of its standby. */
 export interface Sender {
   name: string;
   flushed: number;
   replayed: number;
-  /** Whether it has caught up since it connected. */
+  /** Whether the standby has caught up since it connected. */
   streaming: boolean;
 }
 
@@ -84,9 +92,9 @@ export type Probe =
 export type Input =
   | { kind: 'tick' }
   | { kind: 'settings'; settings: Settings }
-  /** From a watch, a read, or the answer to a write. An older version than the known one is ignored. */
+  /** The Lease, from a watch, a read or the answer to a write. A version older than the known version is ignored. */
   | { kind: 'stored'; stored: StoredLease }
-  /** A write on that version ended with no newer version known. It may yet land. */
+  /** A write based on this version ended, and no newer version is known. The write may still take effect. */
   | { kind: 'writeFailed'; version: string }
   /** A `read` was answered, and its `stored` has been passed in. */
   | { kind: 'readDone'; sentAt: number }
@@ -116,24 +124,31 @@ export type EventReason =
   | 'Copying'
   | 'RecordRebuilt';
 
-/** The host carries these out in order. */
+/** What the protocol asks of its host. The host carries out the effects of a step in order. */
 export type Effect =
-  /** From then on, by the machine's clock, something outside the agent must stop the server. Null disarms it. */
+  /**
+   * Something outside the agent must stop the server at this time, by the machine's clock. Null disarms the watchdog.
+   */
   | { kind: 'watchdog'; at: number | null }
-  /** Compare-and-swap on `basis`, always making a new version. Answered by a newer `stored`, or `writeFailed`. */
+  /**
+   * A compare-and-swap on `basis` that always makes a new version. The host answers with a newer `stored` or with
+   * `writeFailed`.
+   */
   | { kind: 'write'; basis: StoredLease; content: LeaseContent }
-  /** A consistent read. Answered by `stored` and `readDone`, or not at all. */
+  /** A consistent read of the Lease. The host answers with `stored` and `readDone`, or not at all. */
   | { kind: 'read'; sentAt: number }
-  /** Keep this copy on the volume. Answered by `saved` or `saveFailed`. */
+  /** Saves a copy of the record on the volume. The host answers with `saved` or `saveFailed`. */
   | { kind: 'save'; record: ClusterRecord }
   | { kind: 'send'; address: string; message: Message }
-  /** Answered by `outcome`, unless it is cancelled. */
+  /** The host answers with `outcome`, unless the operation is cancelled. */
   | { kind: 'operate'; id: number; operation: Operation }
-  /** Answered by `probed`, in bounded time. */
+  /** The host answers with `probed`, within a bounded time. */
   | { kind: 'probe' }
-  /** Take the read-write Service from earlier terms. It leads nowhere until this pod has opened to clients. */
+  /**
+   * Takes the read-write Service away from earlier terms. The Service selects no pod until this pod accepts clients.
+   */
   | { kind: 'route'; term: number }
   | { kind: 'event'; reason: EventReason; message: string }
-  /** To the `command` that was this step's input. */
+  /** The reply to the `command` that was this step's input. */
   | { kind: 'reply'; result: CommandResult }
   | { kind: 'exit' };

@@ -4,16 +4,17 @@ import type { LeaderRole } from './state';
 import type { StepContext } from './step-context';
 import { senderName } from './wal';
 
+/** Changes fields of the leader's state. It does nothing if this member is no longer the leader. */
 export function updateLeaderRole({ state }: StepContext, changes: (role: LeaderRole) => Partial<LeaderRole>): void {
   if (state.duty.kind === 'leading') state.duty = { ...state.duty, ...changes(state.duty) };
 }
 
-/** Every write by the leader is also a renewal. */
+/** Changes the record. Every write by the leader also counts as a renewal. */
 export function writeAsLeader(context: StepContext, record: ClusterRecord, changes: Partial<ClusterRecord>): boolean {
   return context.amendRecord(record, { ...changes, renewals: record.renewals + 1 });
 }
 
-/** What the leader's last probe showed of its server: its position, and the members that stream in this term. */
+/** What the leader's last probe showed: its LSN, its oldest WAL, and the WAL senders of this term by member. */
 export interface Replication {
   readonly position: number;
   readonly oldest: number;

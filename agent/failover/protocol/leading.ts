@@ -1,6 +1,6 @@
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
-import { getAllAnsweredAt, getQuorumAnsweredAt, getFencingDeadline, countNeededStandbys } from './fencing';
-import { updateLeaderRole, type Replication, getReplication, writeAsLeader } from './leader-state';
+import { countNeededStandbys, getAllAnsweredAt, getFencingDeadline, getQuorumAnsweredAt } from './fencing';
+import { getReplication, type Replication, updateLeaderRole, writeAsLeader } from './leader-state';
 import type { LeaderWal } from './messages';
 import { MAX_SYNCHRONOUS_STANDBYS } from './quorum';
 import { serve } from './serving';
@@ -8,10 +8,16 @@ import { type LeaderRole, NEVER } from './state';
 import type { StepContext } from './step-context';
 import { recordMissedTimeout } from './timeout-widening';
 
-/** A member further behind than this many timelines is rewound or copied instead of being compared. */
+/**
+ * How many timelines the record and the heartbeats list. A member that is further behind is rewound or copied without a
+ * comparison.
+ */
 const MAX_HISTORY_LENGTH = 32;
 
-/** Only the start of the agent that made the claim may act on it. */
+/**
+ * Makes the recorded candidate the leader. Only the agent process that claimed the candidacy may lead, so a restarted
+ * agent does not.
+ */
 export function becomeLeader({ state, now }: StepContext): void {
   const { candidacy, duty: role, data } = state;
   state.candidacy = null;
@@ -35,6 +41,9 @@ export function becomeLeader({ state, now }: StepContext): void {
   };
 }
 
+/**
+ * Runs one step of the leader, as the candidate or as the primary. A leader that has lost its support fences itself.
+ */
 export function lead(context: StepContext, record: ClusterRecord, role: LeaderRole): void {
   const { state, timing } = context;
   const serving = getServingPrimary(record) !== null;
@@ -60,7 +69,7 @@ export function lead(context: StepContext, record: ClusterRecord, role: LeaderRo
   keepLeadership(context, record, state.duty, replication);
 }
 
-/** The candidate promotes, and becomes the primary once enough standbys hold all that came before its timeline. */
+/** Promotes the candidate, and records it as the primary once enough standbys have all WAL from before its timeline. */
 function runAsCandidate(
   context: StepContext,
   record: ClusterRecord,
@@ -81,8 +90,8 @@ function runAsCandidate(
         `Promoting ${pod} in the place of ${getMemberPod(record.primary)}, in term ${record.term}.`,
       );
     }
-    // Already, although clients are still turned away: soon the old primary is back as a standby, and whoever reached
-    // it through the Service then would be left with a session that cannot write.
+    // The Service is emptied before the candidate accepts clients. The old primary will soon be back as a standby, and
+    // a client that reached it through the Service would get a session that cannot write.
     context.effects.push({ kind: 'route', term: record.term });
     return context.operate({ kind: 'promote', timeline: record.lastTimeline, position: state.data.position });
   }
@@ -123,17 +132,17 @@ function admitNewMembers(context: StepContext, record: ClusterRecord): void {
   if (newMembers.length === 0) return;
   const members = record.members.map((member) => ({ ...member, admitted: true }));
   if (!writeAsLeader(context, record, { members })) return;
-  // A newcomer's wait starts no sooner than this write, which is as good as an answer.
+  // A new member's timeout starts no earlier than this write, so the write counts as an answer from that member.
   const granted = Object.fromEntries(newMembers.map(({ id }) => [id, context.now]));
   updateLeaderRole(context, ({ answered }) => ({ answered: { ...granted, ...answered } }));
 }
 
-/** A heartbeat follows each probe that passed, so a hung disk or server ends the leader's authority. */
+/** Sends a heartbeat after each successful probe, so that a leader whose disk or server hangs loses its support. */
 function sendHeartbeat(context: StepContext, record: ClusterRecord, role: LeaderRole, replication?: Replication): void {
   const { state, timing, now } = context;
   const justPromoted = role.promoted !== null && replication !== undefined && role.heartbeatSentAt <= role.promoted.at;
   const probed = state.probedAt > role.heartbeatSentAt && now - role.heartbeatSentAt >= timing.heartbeatInterval / 2;
-  // If nobody may take over, a slow server is better than none.
+  // If no other member may take over, heartbeats go out without a probe, since a slow server is better than none.
   const isDueWithoutProbe = !context.canFailOver && context.isDue(role.heartbeatSentAt + 2 * timing.heartbeatInterval);
   if (!justPromoted && !probed && !isDueWithoutProbe) return;
 
@@ -153,7 +162,10 @@ function sendHeartbeat(context: StepContext, record: ClusterRecord, role: Leader
   context.send(context.getOtherMembers(record), { kind: 'heartbeat', sentAt: now, source });
 }
 
-/** While a member is silent, renewals keep it from opening a term. A leader that cannot commit lets it. */
+/**
+ * Renews the Lease while a member is silent, which keeps that member from opening a term. A leader that cannot commit
+ * does not renew, so that it can be replaced.
+ */
 function keepLeadership(
   context: StepContext,
   record: ClusterRecord,
@@ -168,7 +180,8 @@ function keepLeadership(
   const others = context.getOtherMembers(record).map(({ id }) => id);
 
   const someSilent = context.isDue(Math.max(role.renewedAt, getAllAnsweredAt(context, record, role)) + renewAfter);
-  // A standby that restarts forgets what it heard, and must not pass for recent on an old position in the record.
+  // A standby that restarts forgets the primary's last LSN. An old LSN in the record must not make it look as if it
+  // were within `maxLag`.
   const isRecordedLsnStale =
     serving &&
     k === 0 &&
@@ -178,7 +191,8 @@ function keepLeadership(
     ) &&
     replication.position !== record.position &&
     context.isDue(role.renewedAt + renewAfter);
-  // A WAL sender outlasts a partition by its time-out, so being connected is no proof that a standby confirms.
+  // A WAL sender survives a network partition until its timeout, so a connection does not prove that the standby
+  // confirms commits.
   const isConfirming = (id: string): boolean => {
     const sender = replication?.senders.get(id);
     if (!replication || !sender) return false;
@@ -188,13 +202,15 @@ function keepLeadership(
     ? record.quorum.standbys.filter(isConfirming).length >= k
     : k === 0 || record.primary === null || now - getQuorumAnsweredAt(others, k, role) < timing.timeout;
   if (!healthy) return;
-  // A new primary opens only while no write is in flight, so a slow renewal must not start just before it can.
+  // A new primary opens only while no write is in flight, so a renewal, which may be slow, must not start just before
+  // that.
   const aboutToOpen = serving && !role.enforced && state.saveAt === null;
   if (hasEnoughStandbys && !aboutToOpen && (someSilent || isRecordedLsnStale)) {
     const position = serving && replication ? replication.position : record.position;
     context.write({ ...record, position, renewals: record.renewals + 1 });
   }
-  // A primary that waits for its standbys still serves reads, as long as it can see that its term goes on.
+  // A primary that waits for its standbys still serves reads, as long as reading the Lease shows that its term
+  // continues.
   const waitsForStandbys = k > 0 && (serving || record.primary === null);
   const supportedAt = Math.max(role.renewedAt, getQuorumAnsweredAt(serving ? record.quorum.standbys : others, k, role));
   if (

@@ -1,12 +1,13 @@
 import type { ClusterRecord, Lineage } from '../../../lib/api/wire/record';
 
-// An old Lease that is put back gets new writes, and its revision catches up with the copies on the volumes. A member
-// never writes on a record that lacks its own earlier writes. So each member's last write tells the two lines apart.
+// The lineage detects a Lease that was restored from a backup. The revision alone cannot, because the restored record
+// gets new writes and catches up with the copies on the volumes. But a member never writes to a record that lacks its
+// own earlier writes, so the revision of each member's last write tells the two histories apart.
 
-/** How many members that have left are still listed. */
+/** How many former members the lineage still lists. */
 const MAX_FORMER_WRITERS = 8;
 
-/** An earlier agent drops the lineage when it writes. Nothing is known then of who wrote what. */
+/** An older agent drops the lineage when it writes. Nothing is then known about who wrote the revisions so far. */
 function getLineage({ lineage, revision }: ClusterRecord): Lineage {
   return lineage ?? { floor: revision, writers: {} };
 }
@@ -16,7 +17,7 @@ function getLastWrite(record: ClusterRecord, member: string): number {
   return Math.max(floor, writers[member] ?? 0);
 }
 
-/** The next revision of the record, with those changes, as that member writes it. */
+/** Builds the next revision of the record, with the changes applied and `writer` noted in the lineage. */
 export function reviseRecord(record: ClusterRecord, changes: Partial<ClusterRecord>, writer: string): ClusterRecord {
   const next = { ...record, ...changes, revision: record.revision + 1 };
   const before = getLineage(record);
@@ -40,7 +41,7 @@ export function reviseRecord(record: ClusterRecord, changes: Partial<ClusterReco
 export function descendsFrom(record: ClusterRecord, copy: ClusterRecord): boolean {
   const { floor } = getLineage(record);
   if (copy.revision <= floor) return true;
-  // These never fall, and they are all that the copy of an earlier agent has to show.
+  // These counters never decrease, and they are all that can be compared in a copy from an older agent.
   if (record.revision < copy.revision || record.term < copy.term || record.lastTimeline < copy.lastTimeline) {
     return false;
   }
@@ -49,18 +50,21 @@ export function descendsFrom(record: ClusterRecord, copy: ClusterRecord): boolea
   return copy.lineage.floor <= floor && Object.entries(writers).every(([id, at]) => at <= getLastWrite(record, id));
 }
 
-/** Whether the record knows the last that the other one decided about where commits go. */
+/** Whether `record` includes the last decision in `other`. A decision is a new timeline, primary or quorum. */
 function knowsLastDecision(record: ClusterRecord, other: ClusterRecord): boolean {
   const decided = other.lineage?.decided;
   return record.primaryTerm >= other.primaryTerm && (!decided || getLastWrite(record, decided.by) >= decided.revision);
 }
 
-/** Whether each has a decision that the other lacks. Both sides may then hold commits, under the same timeline numbers. */
+/**
+ * Whether each record has a decision that the other lacks. Both sides may then hold commits, under the same timeline
+ * numbers.
+ */
 export function areRivals(a: ClusterRecord, b: ClusterRecord): boolean {
   return !knowsLastDecision(a, b) && !knowsLastDecision(b, a);
 }
 
-/** Of two copies of one cluster's record, the one that knows more of where its commits are. */
+/** Of two copies of one cluster's record, chooses the copy that knows the later decision about where commits go. */
 export function chooseBetterCopy(a: ClusterRecord, b: ClusterRecord): ClusterRecord {
   const higher = a.revision > b.revision ? a : b;
   const lower = higher === a ? b : a;

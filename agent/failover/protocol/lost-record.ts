@@ -13,14 +13,20 @@ import type { StepContext } from './step-context';
 const RIVAL_PRIMARIES_MESSAGE =
   'An old Lease was put back and led to a second primary, so the volumes may hold different commits. Save what you need from them, and then choose one with "howdah failover --force --to". The others drop their data and copy it.';
 
-/** Whether the Lease lacks a write that the volume's copy has: it was restored from a backup, or made anew by mistake. */
+/**
+ * Whether the Lease lacks a write that the volume's copy has, because the Lease was restored from a backup or recreated
+ * by mistake.
+ */
 export function isRolledBack(copy: ClusterRecord | null, record: ClusterRecord): boolean {
   if (!copy || copy.systemId === null) return false;
   if (record.systemId === null) return true;
   return isSameCluster(copy, record) && !descendsFrom(record, copy);
 }
 
-/** What to go by before this member takes part in the protocol, which alone can mend the Lease. */
+/**
+ * Chooses the record to rely on before this member joins the protocol. Only the protocol can repair a Lease that was
+ * rolled back.
+ */
 export function trustedRecord(live: ClusterRecord | undefined, copy: ClusterRecord | null): ClusterRecord | undefined {
   return live && !isRolledBack(copy, live) ? live : (copy ?? undefined);
 }
@@ -33,7 +39,7 @@ function isSameCluster(a: ClusterRecord, b: ClusterRecord): boolean {
   return a.systemId === null || b.systemId === null || listSystemIds(a).some((id) => listSystemIds(b).includes(id));
 }
 
-/** The numbers of a copy that is set aside have been used too, and must not be given out again. */
+/** The revision, term and timeline numbers of a discarded copy have been used too, and must not be assigned again. */
 function withHighestNumbers(record: ClusterRecord, other: ClusterRecord): ClusterRecord {
   return {
     ...record,
@@ -62,7 +68,10 @@ export function declareRecordLost(context: StepContext): void {
   context.explain('RecordLost', "The Lease lacks a write that this volume's copy has, and is being rebuilt.");
 }
 
-/** Every pod halts and hands in its copy. The last one to do so puts the best informed copy back, in a new term. */
+/**
+ * Rebuilds a lost record. Every pod halts and submits its copy, and the last pod to do so restores the best copy in a
+ * new term.
+ */
 export function rebuildRecord(context: StepContext, lost: LostRecord): void {
   const { state } = context;
   const { copy, me, settings } = state;
@@ -101,7 +110,10 @@ export function rebuildRecord(context: StepContext, lost: LostRecord): void {
   explainWait('Putting the newest copy back.', false);
 }
 
-/** A member that has handed in no copy may be a rival too, and nobody can tell. */
+/**
+ * Chooses the record that a forced rebuild starts from. A member that has submitted no copy may have followed a rival
+ * primary, so it is listed in `mustCopy` too.
+ */
 function chooseForcedBase(
   context: StepContext,
   { newest, rivals, members }: LostRecord,

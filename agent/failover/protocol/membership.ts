@@ -2,7 +2,10 @@ import { type ClusterRecord, getMemberPod, type Member } from '../../../lib/api/
 import type { Identity, State } from './state';
 import type { StepContext } from './step-context';
 
-/** Whether the volume holds another database system than the cluster's. Such data never leads, and is never wiped. */
+/**
+ * Whether the volume holds a different database system than the cluster's. A member with such data never leads, and its
+ * data is wiped only on request.
+ */
 export function hasForeignData({ data, source, duty: role }: State, record: ClusterRecord): boolean {
   const ours = record.systemId ?? source?.systemId;
   return role.kind !== 'following' && data?.kind === 'present' && ours !== undefined && data.systemId !== ours;
@@ -17,14 +20,17 @@ export function saveRecordCopy(context: StepContext, record: ClusterRecord): voi
   context.effects.push({ kind: 'save', record });
 }
 
-/** The members, with `me` in the place of whoever had its pod's name. */
+/** Returns the members, with `me` replacing any member that has the same pod name. */
 export function withMember(members: readonly Member[], me: Identity): Member[] {
   const admitted = members.some((member) => member.id === me.id && member.admitted);
   const rest = members.filter((member) => getMemberPod(member.id) !== getMemberPod(me.id));
   return [...rest, { ...me, admitted }].sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
-/** Gets this start of the agent into the record, which also proves that it has read the current one. */
+/**
+ * Writes this agent process into the record, which also proves that it has read the current record. Returns whether it
+ * is registered.
+ */
 export function register(context: StepContext, record: ClusterRecord): boolean {
   const { state } = context;
   const entry = record.members.find((member) => getMemberPod(member.id) === getMemberPod(context.id));
@@ -32,11 +38,11 @@ export function register(context: StepContext, record: ClusterRecord): boolean {
     state.wasRegistered = true;
     return true;
   }
-  // The leader owes no heartbeats to a pod that it does not know.
+  // The leader sends no heartbeats to a pod that it does not know, so silence means nothing yet.
   state.quietSince = context.now;
   if (state.duty.kind === 'leading' || state.duty.kind === 'following') context.requestHalt('keep');
   if (entry && state.wasRegistered) {
-    // A pod that was deleted by force can outlive the start of its replacement.
+    // A force-deleted pod can still be running after its replacement has started.
     state.terminating = true;
     context.explain('Replaced', 'Another pod has taken this name.');
   } else if (!entry && context.isLeaving(context.id) && record.primary !== null && state.forcedAt === null) {

@@ -9,47 +9,50 @@ export interface StoredLease {
   content: LeaseContent;
 }
 
-/** Earlier than any real version of a Lease, so it replaces none, and a write that is based on it conflicts. */
+/**
+ * A version older than any real version of a Lease. It never replaces a known version, and a write based on it
+ * conflicts.
+ */
 export const UNKNOWN_VERSION = '1';
 
 const storedSchema = z.object({
   uid: z.string(),
-  /** Missing from the messages of earlier agents. */
+  /** Older agents do not send this field. */
   resourceVersion: z.string().optional(),
-  /** The same as a number, which is all that earlier agents send and read. It is rounded above 2^53. */
+  /** The `resourceVersion` as a number, which is all that older agents send and read. It is rounded above 2^53. */
   version: z.number(),
   content: leaseContentSchema,
 });
 
-/** The end of the last whole WAL record on a member's disk, and the timeline that record belongs to. */
+/** The end of the last complete WAL record on a member's disk, and the timeline of that record. */
 const positionSchema = z.object({ timeline: z.int(), lsn: z.int() });
 
-/** "I confirm nothing more for an earlier term, and this is what I hold." */
+/** With a promise, a member says that it confirms no more WAL for an earlier term, and how much WAL it has. */
 const promiseSchema = z.object({
   kind: z.literal('promise'),
-  /** Null abstains: the volume is empty, or in mid-copy or mid-rewind. */
+  /** Null if the member abstains, as when its volume is empty or in the middle of a copy or rewind. */
   position: positionSchema.nullable(),
-  /** Whether its server runs as a standby, and so can be promoted at once. */
+  /** Whether the member's server is running as a standby, and so can be promoted at once. */
   warm: z.boolean(),
-  /** Whether it would rather not lead: it is going away, or has just failed. */
+  /** Whether the member should lead only if no other can, as when it is about to leave or has just failed. */
   reluctant: z.boolean(),
-  /** The last position that it heard from the recorded primary. */
+  /** The last LSN that the member heard from the recorded primary. */
   heard: z.int(),
-  /** How often it has lately lost its office as the leader because it missed the timeout. */
+  /** How many times the member recently lost the leadership because it missed the timeout. */
   misses: z.int().optional(),
 });
 
 const heartbeatSchema = z.object({
   kind: z.literal('heartbeat'),
-  /** By the leader's clock. Only the leader reads it, from the answer. */
+  /** The time on the leader's clock. Only the leader interprets it, when an answer returns it. */
   sentAt: z.number(),
-  /** What followers need. Null until the leader has been promoted. */
+  /** What the other members need to rejoin the leader. It is null until the leader has been promoted. */
   source: z
     .object({
       systemId: z.string(),
       history: z.array(timelineForkSchema),
       position: z.int(),
-      /** Where the WAL that the leader still has begins. */
+      /** The LSN of the oldest WAL that the leader still has. */
       oldest: z.int(),
       /** How far each streaming member has flushed and replayed. */
       progress: z.record(z.string(), z.object({ flushed: z.int(), replayed: z.int() })),
@@ -60,8 +63,8 @@ const heartbeatSchema = z.object({
 const answerSchema = z.object({ kind: z.literal('answer'), sentAt: z.number() });
 
 /**
- * Each message carries the record that its sender acted on. That gives the message its term, and keeps a member
- * informed that cannot reach the API server. Messages may be lost, late or repeated.
+ * A message between agents. It carries the record that its sender acted on, which gives the message its term and
+ * informs members that cannot reach the API server. Messages may be lost, late or repeated.
  */
 export const messageSchema = z.object({
   format: z.literal(1),
@@ -82,7 +85,10 @@ export function encodeMessage(message: Message): WireMessage {
   return { ...message, stored: { uid, resourceVersion: version, version: Number(version), content } };
 }
 
-/** A rounded version could pass for a later one than it is. The message then counts only if its term is the known one. */
+/**
+ * A rounded version could look newer than it is, so it becomes `UNKNOWN_VERSION`. The message then counts only if it
+ * belongs to the term that the receiver already knows.
+ */
 export function decodeMessage(message: WireMessage): Message {
   const { uid, resourceVersion, version, content } = message.stored;
   const exact = resourceVersion ?? (Number.isSafeInteger(version) ? String(version) : UNKNOWN_VERSION);

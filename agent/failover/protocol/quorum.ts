@@ -1,10 +1,13 @@
 import type { Quorum } from '../../../lib/api/wire/record';
 import type { Settings } from './io';
 
-/** More would only make elections need more promises. */
+/** More synchronous standbys would only make elections need more promises. */
 export const MAX_SYNCHRONOUS_STANDBYS = 4;
 
-/** It goes by the spec alone, however many replicas autoscaling has added. */
+/**
+ * How many standbys should confirm each commit. The number depends on the spec alone, however many replicas autoscaling
+ * has added.
+ */
 export function getWantedK(settings: Pick<Settings, 'synchronous' | 'instances' | 'declaredInstances'>): number {
   const { synchronous, declaredInstances: instances = settings.instances } = settings;
   if (!synchronous || instances < 2) return 0;
@@ -13,18 +16,21 @@ export function getWantedK(settings: Pick<Settings, 'synchronous' | 'instances' 
 
 export interface Standby {
   readonly id: string;
-  /** How far it has flushed, if it is connected. */
+  /** The LSN that the standby has flushed, if it is connected. */
   readonly flushed?: number;
   readonly streaming: boolean;
-  /** It is being scaled away, or has not streamed for long. */
+  /** Whether the standby is being scaled away, or has not streamed for a long time. */
   readonly unwanted: boolean;
-  /** Autoscaling added it. Each standby in the quorum is one more promise that an election needs, so it only stands in. */
+  /**
+   * Whether autoscaling added the standby. Each standby in the quorum is one more promise that an election needs, so
+   * such a standby enters only to make up `k`.
+   */
   readonly autoscaled?: boolean;
 }
 
 export interface QuorumView {
   readonly recorded: Quorum;
-  /** What PostgreSQL applies, and from which position. */
+  /** The quorum that PostgreSQL applies, and the LSN from which it does. */
   readonly enforced: { readonly quorum: Quorum; readonly position: number };
   readonly wantedK: number;
   readonly standbys: readonly Standby[];
@@ -46,7 +52,7 @@ function chooseTargetQuorum({ recorded, wantedK, standbys }: QuorumView): Quorum
     .slice(0, Math.max(0, wantedK - regular.length));
   const chosen = [...regular, ...substitutes];
 
-  // k rises only as far as standbys stream, and falls only as far as the spec says.
+  // `k` rises no higher than the number of streaming standbys, and falls only if the spec lowers it.
   const streaming = chosen.filter((standby) => standby.streaming).length;
   const k = Math.min(wantedK, Math.max(recorded.k, streaming));
   if (k === 0) return { standbys: [], k };
@@ -58,8 +64,9 @@ function chooseTargetQuorum({ recorded, wantedK, standbys }: QuorumView): Quorum
 }
 
 /**
- * The record must never promise more than PostgreSQL has made sure of. So what loosens the quorum (more standbys, a
- * lower k) is recorded first, and what tightens it is recorded last, once the new quorum holds all earlier commits.
+ * Chooses the next step towards the target quorum. The record must never claim more than PostgreSQL has enforced. So a
+ * change that loosens the quorum (more standbys, a lower `k`) is recorded first. A change that tightens it is recorded
+ * last, once the new quorum has all earlier commits.
  */
 export function chooseQuorumStep(view: QuorumView): QuorumStep {
   const { recorded, enforced, standbys } = view;

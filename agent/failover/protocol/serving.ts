@@ -1,20 +1,22 @@
 import { type ClusterRecord, getMemberPod, type Quorum } from '../../../lib/api/wire/record';
 import { runHandover } from './handover';
-import { updateLeaderRole, type Replication, writeAsLeader } from './leader-state';
-import { chooseQuorumStep, type Standby, getWantedK } from './quorum';
+import { type Replication, updateLeaderRole, writeAsLeader } from './leader-state';
+import { chooseQuorumStep, getWantedK, type Standby } from './quorum';
 import type { LeaderRole } from './state';
 import { formatPodList, type StepContext } from './step-context';
 import { chooseTimeoutToServe } from './timeout-widening';
 import { QUORUM_GRACE_MS } from './timing';
 import { senderName } from './wal';
 
-/** This member is the recorded primary of this term. */
+/**
+ * Runs the recorded primary of this term: opens it to clients, hands over when needed, and keeps the quorum up to date.
+ */
 export function serve(context: StepContext, record: ClusterRecord, replication?: Replication): void {
   const { state } = context;
   updateStreamedAt(context, record, replication);
   if (state.duty.kind !== 'leading') return;
   const role = state.duty;
-  // While a write may still land, it is unknown which quorum the record promises.
+  // While a write may still take effect, the quorum in the record is uncertain.
   const canEnforce = state.operation === null && state.write === null && context.hasSaved(record);
 
   if (!role.enforced) {
@@ -25,7 +27,7 @@ export function serve(context: StepContext, record: ClusterRecord, replication?:
   }
   explainServing(context, role, role.enforced.quorum);
   if (runHandover(context, record, role, replication) || !replication || state.operation) return;
-  // A handover that was given up may still have named its successor.
+  // An abandoned handover may have left its successor in the record.
   if (record.successor !== null) writeAsLeader(context, record, { successor: null });
   adoptTimeout(context, record, role);
 
@@ -54,7 +56,10 @@ export function serve(context: StepContext, record: ClusterRecord, replication?:
   }
 }
 
-/** A lower timeout is measured from the last renewal, so that has to be recent, or the leader would be out at once. */
+/**
+ * Records a change of the failover timeout. A lower timeout counts from the last renewal, so the leader renews first
+ * unless that was recent. Otherwise it would have to fence itself at once.
+ */
 function adoptTimeout(context: StepContext, record: ClusterRecord, role: LeaderRole): void {
   const wanted = chooseTimeoutToServe(context, record, role);
   const { failoverTimeoutMs, timeoutFactor } = wanted;

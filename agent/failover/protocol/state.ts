@@ -8,73 +8,83 @@ export const NEVER = Number.NEGATIVE_INFINITY;
 export type Identity = Omit<Member, 'admitted'>;
 
 export interface Handover {
-  /** Null when the pod is ending and nobody can take over. This member itself, for a restart. */
+  /**
+   * The successor. It is null if the pod is terminating and no member can take over, and this member itself for a
+   * restart.
+   */
   readonly to: string | null;
   readonly since: number;
   readonly stage: 'announce' | 'checkpoint';
 }
 
+/** The state of the member that leads a term, first as the candidate and then as the primary. */
 export interface LeaderRole {
   readonly kind: 'leading';
   readonly since: number;
   readonly systemId: string;
-  /** Caps how many standbys it needs before it opens. */
+  /** The most standbys that the candidate needs before it opens to clients. */
   readonly k: number;
   readonly promoted: { readonly history: TimelineFork[]; readonly position: number; readonly at: number } | null;
   /** The quorum that PostgreSQL is known to apply, and the position from which it does. */
   readonly enforced: { readonly quorum: Quorum; readonly position: number } | null;
-  /** The quorum of the `enforce` under way. */
+  /** The quorum that the running `enforce` operation applies. */
   readonly enforcing: Quorum | null;
   readonly heartbeatSentAt: number;
   /** For each member, when the latest heartbeat that it answered was sent. */
   readonly answered: Readonly<Record<string, number>>;
-  /** When its latest write that landed was sent. */
+  /** When the leader sent its latest successful write. */
   readonly renewedAt: number;
-  /** When its latest read was sent, and the latest one that was answered. */
+  /** When the leader sent its latest read of the Lease. */
   readonly readAt: number;
+  /** When the leader sent the latest read that was answered. */
   readonly confirmedAt: number;
   /** For each member, when it was last seen streaming. */
   readonly streamedAt: Readonly<Record<string, number>>;
   readonly handover: Handover | null;
-  /** Since when its heartbeats have been on time, under a timeout that is widened. */
+  /** Since when the leader's heartbeats have been on time, while the timeout is widened. */
   readonly stableSince: number;
 }
 
-/** What this member does with its database. Every change of term passes through `unsettled` or stays `settled`. */
+/**
+ * What this member does with its database. When the term changes, a member that leads or follows goes through
+ * `halting`.
+ */
 export type Role =
-  /** It may still write or receive WAL, and must be halted. */
+  /** The server may still write or receive WAL, and must be halted. */
   | { readonly kind: 'halting'; readonly stop: StopMode }
-  /** Its WAL stands still at `State.data`. */
+  /** The WAL does not change, and ends where `State.data` says. */
   | { readonly kind: 'halted'; readonly since: number }
   | { readonly kind: 'following'; readonly since: number }
   | LeaderRole;
 
 export type Explanation = Pick<InstanceReport, 'role' | 'ready' | 'state' | 'message' | 'stuck'>;
 
-/** All times are by the member's own monotonic clock, in milliseconds. */
+/** Everything that one member knows. All times are in milliseconds, on the member's own monotonic clock. */
 export interface State {
   readonly me: Identity;
   settings: Settings;
 
   stored: StoredLease | null;
-  /** Whether this start of the agent has been in the record. */
+  /** Whether this agent process has ever been in the record. */
   wasRegistered: boolean;
-  /** Set from the first attempt to write on the stored version until a newer version shows what came of it. */
+  /**
+   * The pending write. It is set from the first attempt on the stored version until a newer version shows the result.
+   */
   write: {
     readonly firstSentAt: number;
     /** Null while an attempt is in flight. */
     readonly retryAt: number | null;
     /** Whether any of the attempts would open a term. */
     readonly opensTerm: boolean;
-    /** The lowest `failoverTimeoutMs` that any of them would record. */
+    /** The lowest `failoverTimeoutMs` that any of the attempts would record. */
     readonly timeout: number;
   } | null;
 
   /** The copy of the record on the volume. */
   copy: ClusterRecord | null;
-  /** Whether `copy` was made from the record in this start of the agent, and since the record was last lost. */
+  /** Whether this agent process has saved `copy`, and the record has not been lost since. */
   isCopyCurrent: boolean;
-  /** When a copy may be saved next. Null while one is being saved. */
+  /** The earliest time for saving the next copy. It is null while a copy is being saved. */
   saveAt: number | null;
 
   duty: Role;
@@ -84,12 +94,12 @@ export interface State {
   lastOperationId: number;
   failure: { readonly count: number; readonly at: number; readonly what: string; readonly error: string } | null;
   failedRewinds: number;
-  /** Whether it has copied the leader of this term. */
+  /** Whether this member has copied its data from the leader of this term. */
   hasCopiedLeader: boolean;
 
   probing: boolean;
   probeSentAt: number;
-  /** The last probe that was answered, and when. */
+  /** The last successful probe. `probedAt` says when it was answered. */
   probe: Probe;
   probedAt: number;
   /** When this member's own server was last seen streaming. */
@@ -99,18 +109,23 @@ export interface State {
   termSeenAt: number;
   /** Since when there has been no sign of this term's leader, by heartbeat or in the record. */
   quietSince: number;
-  /** The last heartbeat of any term, and what the latest of this term offered. */
+  /** When the last heartbeat of any term arrived. */
   heartbeatAt: number;
+  /** The leader's WAL, according to the latest heartbeat of this term. */
   source: LeaderWal | null;
+  /** The highest LSN that this member has heard from the recorded primary. */
   heard: number;
   promises: Readonly<Record<string, ElectionPromise & { readonly at: number }>>;
   promisedAt: number;
-  /** This start of the agent asked to be the candidate of this term. */
+  /** Set when this agent process has asked to be the candidate of this term. */
   candidacy: { readonly k: number; readonly sentAt: number } | null;
-  /** The last two times that it lost its office by missing the timeout, and how long that timeout was. */
+  /**
+   * The last two times that this member lost the leadership by missing the timeout, each with the length of that
+   * timeout.
+   */
   misses: readonly { readonly at: number; readonly timeout: number }[];
 
-  /** A person's requests that are still to be carried out. */
+  /** When a forced failover was requested, if it is still to be carried out. */
   forcedAt: number | null;
   rebuildRequested: boolean;
   terminating: boolean;
@@ -118,7 +133,7 @@ export interface State {
   explanation: Explanation;
 }
 
-/** A member starts closed to clients and to WAL, whatever it was before. */
+/** A member starts by halting its server, so it accepts neither clients nor WAL, whatever its role was before. */
 export function buildInitialState(me: Identity, settings: Settings, copy: ClusterRecord | null, now: number): State {
   return {
     me,

@@ -10,9 +10,12 @@ import type { Effect, EventReason, Operation, StopMode } from './io';
 import { reviseRecord } from './lineage';
 import type { Message } from './messages';
 import type { Explanation, State } from './state';
-import { FAILURE_MEMORY_MS, getEffectiveTimeout, type Timing, buildTiming } from './timing';
+import { buildTiming, FAILURE_MEMORY_MS, getEffectiveTimeout, type Timing } from './timing';
 
-/** One step in the making. `state` is a shallow copy: rules assign its fields, and never change what those hold. */
+/**
+ * Collects the new state and the effects of one step. `state` is a shallow copy, so rules may assign its fields but
+ * must never mutate the objects in them.
+ */
 export class StepContext {
   readonly state: State;
   readonly effects: Effect[] = [];
@@ -33,14 +36,17 @@ export class StepContext {
     return this.state.me.id;
   }
 
-  /** Whether that time has come. If not, the host is asked for a tick then. */
+  /** Whether the time has come. If it has not, this also asks the host for a tick at that time. */
   isDue(time: number): boolean {
     if (this.now >= time) return true;
     this.wakeAt = Math.min(this.wakeAt, time);
     return false;
   }
 
-  /** Starts an attempt, unless one is in flight or has just failed. Rules ask again on every step until it shows. */
+  /**
+   * Starts a write of the Lease, unless a write is in flight or has just failed, and returns whether it did. Rules call
+   * this on every step until the record shows their change.
+   */
   write(content: LeaseContent, opensTerm = false): boolean {
     const { stored, write } = this.state;
     if (!stored || (write && (write.retryAt === null || !this.isDue(write.retryAt)))) return false;
@@ -65,7 +71,7 @@ export class StepContext {
     return this.amendRecord(record, { term: record.term + 1, candidate: null, forced: false, successor, ...changes });
   }
 
-  /** Whether the volume's copy has all that matters of the record. Nothing that changes WAL starts before it has. */
+  /** Whether the volume's copy is at the record's revision. No operation that changes WAL starts before it is. */
   hasSaved(record: ClusterRecord): boolean {
     return this.state.isCopyCurrent && this.state.copy?.revision === record.revision;
   }
@@ -76,10 +82,10 @@ export class StepContext {
     this.effects.push({ kind: 'operate', id, operation });
   }
 
-  /** Gives up the present duty. The halt follows in this same step. */
+  /** Gives up the current role. The halt starts later in the same step. */
   requestHalt(stop: StopMode): void {
     this.state.duty = { kind: 'halting', stop };
-    // Whatever is under way is cancelled by the halt, and its outcome no longer counts.
+    // The halt cancels any running operation, whose outcome is then ignored.
     this.state.operation = null;
   }
 
@@ -115,7 +121,10 @@ export class StepContext {
     this.state.explanation = { role: 'none', ready: false, stuck: false, state, message, ...more };
   }
 
-  /** Puts a run of failures in the place of the explanation, unless the instance has streamed since. */
+  /**
+   * Reports repeated failures in place of the current explanation, unless the instance has streamed since the last
+   * failure.
+   */
   explainFailure(): void {
     const { failure, streamedAt } = this.state;
     if (!failure || failure.count < 2 || this.now - failure.at >= FAILURE_MEMORY_MS || streamedAt > failure.at) return;
@@ -124,12 +133,15 @@ export class StepContext {
     });
   }
 
-  /** Whether that member is being scaled away. */
+  /** Whether the member is being scaled away. */
   isLeaving(member: string): boolean {
     return parsePodOrdinal(getMemberPod(member)) >= this.state.settings.instances;
   }
 
-  /** Whether that member is there only for as long as the load is. It leads when no other can. */
+  /**
+   * Whether autoscaling added the member. Such a member may soon be removed again, so it is the last choice as a
+   * leader.
+   */
   isAutoscaled(member: string): boolean {
     return parsePodOrdinal(getMemberPod(member)) >= (this.state.settings.declaredInstances ?? Infinity);
   }

@@ -5,7 +5,7 @@ import { abstain, elect } from './electing';
 import { getFencingDeadline } from './fencing';
 import { follow, watchLeader } from './following';
 import type { Effect, Input } from './io';
-import { lead, becomeLeader } from './leading';
+import { becomeLeader, lead } from './leading';
 import { declareRecordLost, isRolledBack, rebuildRecord } from './lost-record';
 import { hasForeignData, register, saveRecordCopy } from './membership';
 import { mustCopy, recordOf } from './record';
@@ -20,7 +20,10 @@ export interface Step {
   readonly wakeAt: number;
 }
 
-/** The failover protocol, as one member runs it. It is pure: the agent and the simulation are both hosts of it. */
+/**
+ * Runs one step of the failover protocol for one member. The function is pure, so the agent and the simulation can both
+ * run it.
+ */
 export function step(previous: State, input: Input, now: number): Step {
   const context = new StepContext(previous, now);
   applyInput(context, input);
@@ -51,7 +54,7 @@ function decideAsMember(context: StepContext, record: ClusterRecord): void {
     becomeLeader(context);
     if (state.duty.kind === 'leading') lead(context, record, state.duty);
     if (state.duty.kind === 'leading') return;
-    // A leader that knows it has stopped spares the others their wait.
+    // A leader that has stopped opens the next term itself, so that the others need not wait for the timeout.
     if (state.duty.kind === 'halted') context.openTerm(record);
     return context.explain('SteppingDown', 'No longer the leader; opening the next term.');
   }
@@ -75,7 +78,10 @@ function decideAsMember(context: StepContext, record: ClusterRecord): void {
   watchLeader(context, record);
 }
 
-/** If this member was to copy a rival, it is now the others that must copy it. */
+/**
+ * If this member was listed to copy a rival primary, forcing it reverses that, and all the others must copy this
+ * member.
+ */
 function openTermByForce(context: StepContext, record: ClusterRecord): void {
   const toCopy = mustCopy(record, context.id) ? context.getOtherMembers(record).map(({ id }) => id) : record.mustCopy;
   context.openTerm(record, { successor: context.id, forced: true, mustCopy: toCopy });
@@ -95,7 +101,10 @@ function haltIfNeeded(context: StepContext): void {
   context.operate({ kind: 'halt', stop: role.stop });
 }
 
-/** The old leader stays until the next one is chosen, since its promise is the surest way to that. */
+/**
+ * Exits once a terminating member has halted. The old leader stays until the next leader is chosen, for at most the
+ * timeout, because its promise is the surest way to complete the election.
+ */
 function exitIfTerminating(context: StepContext): void {
   const { terminating, duty: role, stored } = context.state;
   if (!terminating || role.kind !== 'halted') return;
@@ -108,7 +117,10 @@ function exitIfTerminating(context: StepContext): void {
   if (!needed || context.isDue(role.since + context.timing.timeout)) context.effects.push({ kind: 'exit' });
 }
 
-/** A write that failed may still land, until the version moves on. If no rule wants to write, this moves it. */
+/**
+ * A failed write may still take effect until the Lease's version changes. If no rule has anything to write, this writes
+ * the same content again to change the version.
+ */
 function resolveUncertainWrite(context: StepContext): void {
   const { write, stored } = context.state;
   if (write && stored) context.write(stored.content);
@@ -117,12 +129,12 @@ function resolveUncertainWrite(context: StepContext): void {
 function armWatchdog(context: StepContext): void {
   const { state } = context;
   const record = recordOf(state.stored);
-  // While the server is being stopped, the last deadline stands.
+  // While the server is being stopped, the last deadline stays in force.
   if (state.duty.kind === 'halting') return;
   const end = state.duty.kind === 'leading' && record ? getFencingDeadline(context, record, state.duty) : Infinity;
   const at = end === Infinity ? null : end + context.timing.margin / 4;
   if (at === state.watchdogAt) return;
   state.watchdogAt = at;
-  // First, so that it is armed before a write of this step can let a new member depose this one.
+  // This effect goes first, so that the watchdog is armed before a write of this step lets a new member open a term.
   context.effects.unshift({ kind: 'watchdog', at });
 }

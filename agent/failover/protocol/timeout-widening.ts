@@ -4,12 +4,12 @@ import { updateLeaderRole } from './leader-state';
 import type { LeaderRole } from './state';
 import type { StepContext } from './step-context';
 
-// When nodes are so slow that one leader after another misses the timeout, the next leader records a longer one.
+// When nodes are so slow that one leader after another misses the timeout, the next leader records a longer timeout.
 //
-// Safety never rests on the timeout's length, only on all members going by the same one. So it changes in just the two
-// writes that also carry a new `failoverTimeout` from the spec: a candidate's claim, and the primary's `adoptTimeout`.
-// An agent that knows nothing of widening goes by the recorded timeout like any other. When it writes the record it
-// drops `timeoutFactor`, and the next leader to notice returns to the spec's timeout.
+// Safety never depends on the timeout's length, only on all members using the same timeout. So it changes only in the
+// two writes that also carry a new `failoverTimeout` from the spec: `claimCandidacy` and `adoptTimeout`. An older agent
+// that does not know about widening obeys the recorded timeout too. When it writes the record it drops `timeoutFactor`,
+// and the next leader to notice returns to the spec's timeout.
 
 const MAX_FACTOR = 8;
 const MAX_WIDENED_MS = 120_000;
@@ -31,19 +31,25 @@ function getStablePeriod(timeout: number): number {
   return Math.max(120_000, 10 * timeout);
 }
 
-/** This member is alive, and yet loses its office to the timeout. A leader that has crashed never gets here. */
+/**
+ * Notes that this member lost the leadership to the timeout although it is alive. A leader that has crashed never gets
+ * here.
+ */
 export function recordMissedTimeout(context: StepContext, record: ClusterRecord): void {
   const miss = { at: context.now, timeout: record.failoverTimeoutMs ?? context.state.settings.failoverTimeoutMs };
   context.state.misses = [...context.state.misses.slice(-1), miss];
 }
 
-/** The misses of a shorter timeout do not count, since they have already led to the present one. */
+/** Misses of a shorter timeout do not count, since they have already led to the current timeout. */
 export function countRecentMisses({ state, now, timing }: StepContext): number {
   return state.misses.filter(({ at, timeout }) => timeout >= timing.timeout && now - at < getStablePeriod(timeout))
     .length;
 }
 
-/** What a candidate records. One miss is an ordinary failover; the second in a row doubles the timeout. */
+/**
+ * The timeout that a candidate records. One miss is an ordinary failover, and a second miss in a row doubles the
+ * timeout.
+ */
 export function chooseTimeoutToClaim(context: StepContext, record: ClusterRecord): RecordedTimeout {
   const { promises, settings, termSeenAt, heartbeatAt } = context.state;
   const factor = record.timeoutFactor ?? 1;
@@ -57,7 +63,10 @@ export function chooseTimeoutToClaim(context: StepContext, record: ClusterRecord
   return repeated && wider.failoverTimeoutMs > current.failoverTimeoutMs ? wider : current;
 }
 
-/** What the primary should record: the spec's timeout times the factor, which halves after each calm period. */
+/**
+ * The timeout that the primary should record: the spec's timeout times the factor, which halves after each stable
+ * period.
+ */
 export function chooseTimeoutToServe(context: StepContext, record: ClusterRecord, role: LeaderRole): RecordedTimeout {
   const { state, timing, now } = context;
   const factor = record.timeoutFactor ?? 1;
@@ -65,7 +74,8 @@ export function chooseTimeoutToServe(context: StepContext, record: ClusterRecord
   const narrowAt = role.stableSince + getStablePeriod(timing.timeout);
   // A heartbeat this late would use up a quarter of the halved timeout.
   const heartbeatLate = now - role.heartbeatSentAt > timing.heartbeatInterval + timing.timeout / 8;
-  // Narrowing needs a quick write, so it is not tried without end on a slow API server.
+  // Narrowing needs a quick write. If the API server is too slow for that, a new stable period starts instead of
+  // endless attempts.
   const apiServerSlow = now > narrowAt + timing.timeout;
   if (heartbeatLate || apiServerSlow) {
     updateLeaderRole(context, () => ({ stableSince: now }));
@@ -74,7 +84,10 @@ export function chooseTimeoutToServe(context: StepContext, record: ClusterRecord
   return multiplyTimeout(state.settings, context.isDue(narrowAt) ? Math.ceil(factor / 2) : factor);
 }
 
-/** Called with two versions of one term's record. The leader tells of the change, once it is known to have landed. */
+/**
+ * Compares two versions of one term's record. The leader emits an event for a new factor only here, once the write is
+ * known to have succeeded.
+ */
 export function reportFactorChange(context: StepContext, before: ClusterRecord, after: ClusterRecord): void {
   const oldFactor = before.timeoutFactor ?? 1;
   const newFactor = after.timeoutFactor ?? 1;

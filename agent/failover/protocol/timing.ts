@@ -3,15 +3,15 @@ import { recordOf } from './record';
 import type { State } from './state';
 
 export interface Timing {
-  /** `failoverTimeout`: how long an answer keeps a primary in office. */
+  /** The failover timeout, which is how long a primary may go on after the last answer that supported it. */
   readonly timeout: number;
-  /** What a member waits beyond that, for clocks of unequal rate and for the old primary to stop. */
+  /** How much longer than the timeout a member waits, to allow for clock drift and for the old primary to stop. */
   readonly margin: number;
-  /** Between heartbeats, probes and repeated promises. */
+  /** The interval between heartbeats and between probes. Promises are repeated twice as often. */
   readonly heartbeatInterval: number;
   /** How long an election waits for a better candidate. */
   readonly candidateWait: number;
-  /** How long it waits for the successor that a switchover has named, whose node may be slower than the others. */
+  /** How long an election waits for the successor of a switchover, whose node may be slower than the others. */
   readonly successorWait: number;
 }
 
@@ -25,14 +25,17 @@ export function buildTiming({ failoverTimeoutMs: timeout }: Pick<Settings, 'fail
   };
 }
 
-/** The record's timeout. A lower one counts from when it is sent, since others may see it before its writer does. */
+/**
+ * The timeout in the record. A lower timeout applies as soon as its write is sent, since other members may see it
+ * before the writer does.
+ */
 export function getEffectiveTimeout({ stored, write, settings }: State): number {
   return Math.min(recordOf(stored)?.failoverTimeoutMs ?? settings.failoverTimeoutMs, write?.timeout ?? Infinity);
 }
 
 /**
- * How long a probe may take. Where nobody can take over, no election will widen the timeout, and a server that answers
- * slowly must still be able to open.
+ * How long a probe may take. If no member can take over, no election will widen the timeout, so the limit is longer to
+ * let a slow server open.
  */
 export function getProbeTimeout(state: State): number {
   const { autoFailover, paused } = state.settings;
@@ -42,10 +45,10 @@ export function getProbeTimeout(state: State): number {
 
 /** A standby that has not streamed for this long leaves the quorum. */
 export const QUORUM_GRACE_MS = 60_000;
-/** A failure this long after the one before starts a new count. */
+/** A failure that comes this long after the previous failure restarts the count. */
 export const FAILURE_MEMORY_MS = 60_000;
 
-/** The first failure is retried at once; a run of them slows down to one attempt in 15 s. */
+/** When to retry. The first failure is retried at once, and repeated failures back off to one attempt every 15 s. */
 export function getRetryTime(failure: State['failure']): number {
   if (failure === null) return Number.NEGATIVE_INFINITY;
   return failure.at + (failure.count < 2 ? 0 : Math.min(15_000, 125 * 2 ** failure.count));

@@ -10,7 +10,7 @@ jest.setTimeout(60_000);
 let folder: string;
 let children: ChildProcess[];
 
-/** A process of that name and working directory, which are all that the watchdog goes by. */
+/** Starts a process with the given name and working directory, which are all that the watchdog looks at. */
 async function startProcess(name: string, directory: string): Promise<ChildProcess> {
   const program = path.join(mkdtempSync(path.join(folder, 'bin-')), name);
   const cwd = path.join(folder, directory);
@@ -22,7 +22,7 @@ async function startProcess(name: string, directory: string): Promise<ChildProce
   return child;
 }
 
-/** An agent that starts a watchdog over `data`, and then does this. */
+/** Starts a process that creates a watchdog for the directory `data`, and then runs `code`. */
 function startAgent(code: string): void {
   const source = JSON.stringify(path.join(__dirname, '../../../agent/failover/watchdog'));
   const start = `const watchdog = new (require(${source}).Watchdog)(${JSON.stringify(path.join(folder, 'data'))}, () => {});`;

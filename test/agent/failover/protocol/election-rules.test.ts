@@ -1,7 +1,7 @@
 import {
-  rankCandidates,
-  isSafeCandidate,
   countNeededPromises,
+  isSafeCandidate,
+  rankCandidates,
 } from '../../../../agent/failover/protocol/election-rules';
 import type { ElectionPromise } from '../../../../agent/failover/protocol/messages';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';

@@ -1,4 +1,4 @@
-import { chooseQuorumStep, type Standby, getWantedK } from '../../../../agent/failover/protocol/quorum';
+import { chooseQuorumStep, getWantedK, type Standby } from '../../../../agent/failover/protocol/quorum';
 import type { Quorum } from '../../../../lib/api/wire/record';
 
 test.each([
@@ -20,7 +20,7 @@ test.each([
   expect(getWantedK({ synchronous: true, instances: 6, declaredInstances })).toBe(k);
 });
 
-/** `1ab` is one of a and b. */
+/** Parses a quorum. For example, `1ab` means that one of the standbys a and b must confirm. */
 const quorum = (text: string): Quorum => ({ k: Number(text[0]), standbys: [...text.slice(1)] });
 const up = (id: string, flushed = 100): Standby => ({ id, flushed, streaming: true, unwanted: false });
 const autoscaledStandby = (id: string): Standby => ({ ...up(id), autoscaled: true });

@@ -26,7 +26,7 @@ const served: ClusterRecord = {
   history: [{ timeline: 1, fork: 0 }],
 };
 
-/** A member that, at time 0, has read its volume and the record, and taken those inputs. */
+/** Returns a member that, at time 0, has read its volume and the record, and received the given inputs. */
 function startMember(data: Data, record: ClusterRecord, ...inputs: Input[]): Step {
   const opening: Input[] = [
     { kind: 'outcome', id: 1, outcome: { kind: 'halted', data } },
