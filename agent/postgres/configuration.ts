@@ -8,19 +8,19 @@ import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import { replaceFile } from '../runtime/files';
 import { formatHba, IDENT_MAP } from './hba';
-import { libraryFinder } from './libraries';
+import { createLibraryCheck } from './libraries';
 import { buildLogDefaults, buildLogParameters } from './logs/parameters';
 import {
+  buildOwnedParameters,
+  buildShortageParameters,
   derivedParameters,
   formatParameters,
   NO_STANDBY,
-  ownedParameters,
   type Parameters,
   type Placement,
-  shortageParameters,
   SUPERUSER,
 } from './settings';
-import { slotName } from './slots';
+import { formatSlotName } from './slots';
 import { SpecParameters } from './spec-parameters';
 import type { Volume } from './volume';
 
@@ -75,9 +75,9 @@ export class Configuration {
   /** What holds for this start of the server only. It stays in the file, or each reload would complain of it. */
   private overrides: Parameters = {};
   /** Every setting of the file, as it is and as it was at the server's start. */
-  private written: Parameters = {};
+  private writtenParameters: Parameters = {};
   private writtenAtStart: Parameters = {};
-  private readonly hasLibrary = libraryFinder();
+  private readonly hasLibrary = createLibraryCheck();
   private currentAccess = STANDBY_ACCESS;
   private refusesWrites = false;
 
@@ -100,7 +100,7 @@ export class Configuration {
       listenAddress: environment.listenAddress,
       port: environment.port ?? config.port,
       socketDir: environment.runDir,
-      slotName: slotName(environment.pod),
+      slotName: formatSlotName(environment.pod),
       files: {
         hba: file('hba.conf'),
         ident: file('ident.conf'),
@@ -150,11 +150,11 @@ export class Configuration {
   prepareStart(access: Access, overrides: Parameters): void {
     this.overrides = overrides;
     const raised = Object.entries(overrides).filter(([name]) => isMatchedSetting(name));
-    this.spec.starting(Object.fromEntries(raised.map(([name, value]) => [name, String(value)])));
+    this.spec.recordStart(Object.fromEntries(raised.map(([name, value]) => [name, String(value)])));
     this.collectFeatureParameters();
     this.loadedLibraries = this.libraries;
     this.setAccess(access);
-    this.writtenAtStart = this.written;
+    this.writtenAtStart = this.writtenParameters;
   }
 
   /** Makes transactions read-only, whatever the spec says, or ends that. The caller reloads the server. */
@@ -163,8 +163,8 @@ export class Configuration {
     this.setAccess(this.currentAccess);
   }
 
-  changedSinceStart(name: string): boolean {
-    return this.written[name]?.toString() !== this.writtenAtStart[name]?.toString();
+  hasChangedSinceStart(name: string): boolean {
+    return this.writtenParameters[name]?.toString() !== this.writtenAtStart[name]?.toString();
   }
 
   setAccess(access: Access): void {
@@ -176,15 +176,17 @@ export class Configuration {
       ...parts.map(({ defaults = {} }) => defaults),
       parameters,
       getParameterOverrides(parameters, false),
-      this.refusesWrites ? shortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters) : {},
-      ownedParameters(config, this.major, this.placement, access.standbyNames),
+      this.refusesWrites
+        ? buildShortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters)
+        : {},
+      buildOwnedParameters(config, this.major, this.placement, access.standbyNames),
       buildLogParameters(this.logFolder),
       ...parts.map(({ overrides = {} }) => overrides),
       { shared_preload_libraries: this.libraries.join(',') },
       this.overrides,
     ];
     replaceFile(this.file, layers.map(formatParameters).join(''));
-    this.written = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer)));
+    this.writtenParameters = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer)));
     replaceFile(this.placement.files.hba, formatHba(this.config, access.admitsClients));
   }
 

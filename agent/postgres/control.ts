@@ -11,7 +11,7 @@ const MINIMUM_LABELS: Record<MatchedSetting | 'max_wal_senders', string> = {
   max_locks_per_transaction: 'max_locks_per_xact setting',
 };
 
-export interface Control {
+export interface ControlData {
   readonly systemId: string;
   /** Such as `in production` or `shut down`. */
   readonly state: string;
@@ -22,7 +22,7 @@ export interface Control {
   readonly minimums: [string, number][];
 }
 
-export async function readControl(dataDir: string): Promise<Control> {
+export async function readControl(dataDir: string): Promise<ControlData> {
   let output = await run('pg_controldata', [dataDir]);
   // It takes no lock, so it can meet a write half-way.
   if (/warning/i.test(output)) output = await run('pg_controldata', [dataDir]);

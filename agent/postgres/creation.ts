@@ -2,16 +2,16 @@ import { APP_DATABASE, APP_ROLE } from '../../lib/api/v1/cluster/access-names';
 import { runInitdb } from './initdb';
 import type { Instance } from './instance';
 import { run } from './programs';
-import { bootstrapStatements } from './roles';
+import { buildBootstrapStatements } from './roles';
 import { SUPERUSER } from './settings';
 
 /** Fills the data directory, and leaves it stopped. */
-export type Creation = (signal: AbortSignal) => Promise<void>;
+export type DataCreator = (signal: AbortSignal) => Promise<void>;
 
 export async function initialize(
   instance: Instance,
   signal: AbortSignal,
-  create: Creation = () => createEmptyDatabase(instance, signal),
+  create: DataCreator = () => createEmptyDatabase(instance, signal),
 ): Promise<void> {
   await instance.server.abort();
   instance.reached = undefined;
@@ -32,7 +32,7 @@ export async function createEmptyDatabase(instance: Instance, signal: AbortSigna
   const single = ['--single', '-D', dataDir, '-c', 'exit_on_error=on', '-c', 'log_min_error_statement=panic'];
   await run('postgres', [...single, 'postgres'], {
     signal,
-    input: bootstrapStatements(configuration.credentials.appPassword),
+    input: buildBootstrapStatements(configuration.credentials.appPassword),
   });
   // As it is from version 15 on: the database's owner decides who may create objects.
   const ownSchema = `alter schema public owner to ${APP_ROLE}\nrevoke create on schema public from public\n`;

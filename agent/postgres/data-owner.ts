@@ -8,13 +8,13 @@ import { syncFolder, unlessMissing } from '../runtime/files';
  * So the entries are moved into a new directory of this user. An interrupted move is finished at the next start.
  */
 export async function takeOverDataDirectory(dataDir: string): Promise<void> {
-  const aside = `${dataDir}.former-owner`;
+  const formerDir = `${dataDir}.former-owner`;
   const owner = (await stat(dataDir).catch(unlessMissing))?.uid;
   // The owner may have changed once more since a move was interrupted, so an earlier move is finished first.
-  await moveEntries(aside, dataDir);
+  await moveEntries(formerDir, dataDir);
   if (owner === undefined || owner === process.getuid?.()) return;
-  await rename(dataDir, aside);
-  await moveEntries(aside, dataDir);
+  await rename(dataDir, formerDir);
+  await moveEntries(formerDir, dataDir);
 }
 
 async function moveEntries(from: string, to: string): Promise<void> {

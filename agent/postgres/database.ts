@@ -1,18 +1,18 @@
 import { getErrorMessage } from '../../kube/errors';
 import type { Data, Operation, Outcome, Probe } from '../failover/protocol/io';
 import type { Position } from '../failover/protocol/messages';
-import { type Creation, initialize } from './creation';
+import { type DataCreator, initialize } from './creation';
 import { halt, prepareShutdown } from './halt';
 import { Instance } from './instance';
 import { Prober } from './prober';
-import { enforce, promote } from './promotion';
-import { copy, follow, rewind } from './rejoin';
+import { enforceQuorum, promote } from './promotion';
+import { copyFromLeader, follow, rewind } from './rejoin';
 
 const DONE: Outcome = { kind: 'done' };
 
 export interface DatabaseHooks {
   /** Makes the first data, in place of an empty database. */
-  readonly createData?: Creation;
+  readonly createData?: DataCreator;
   /** The last step before a handover's shutdown, while the server still serves. */
   beforeShutdown?(signal: AbortSignal): Promise<void>;
   afterHalt?(): Promise<void>;
@@ -33,7 +33,7 @@ export class Database {
   }
 
   onExit(listener: (error: string) => void): void {
-    this.instance.server.whenItCrashes(listener);
+    this.instance.server.onCrash(listener);
   }
 
   probe(timeoutMs: number): Promise<Probe> {
@@ -74,16 +74,16 @@ export class Database {
         await initialize(instance, signal, this.hooks.createData);
         return this.perform({ kind: 'halt', stop: 'keep' }, signal);
       case 'follow':
-        return follow(instance, operation.upstream, this.position(), signal).then(() => DONE);
+        return follow(instance, operation.upstream, this.getPosition(), signal).then(() => DONE);
       case 'rewind':
-        return rewind(instance, operation.upstream, this.position(), signal).then(() => DONE);
+        return rewind(instance, operation.upstream, this.getPosition(), signal).then(() => DONE);
       case 'copy':
-        return copy(instance, operation.upstream, signal).then(() => DONE);
+        return copyFromLeader(instance, operation.upstream, signal).then(() => DONE);
       case 'promote':
         await this.hooks.beforePromotion?.();
         return promote(instance, operation.timeline, operation.position, signal);
       case 'enforce':
-        return enforce(instance, operation.senderNames, operation.k, signal);
+        return enforceQuorum(instance, operation.senderNames, operation.k, signal);
       case 'checkpoint':
         return prepareShutdown(instance, signal)
           .finally(() => this.hooks.beforeShutdown?.(signal))
@@ -91,7 +91,7 @@ export class Database {
     }
   }
 
-  private position(): Position {
+  private getPosition(): Position {
     if (this.data.kind === 'none') throw new Error('There is no data.');
     return this.data.position;
   }

@@ -13,7 +13,7 @@ export const NEVER_GRANTED = [
 
 // Before version 16, a role that may create roles may grant itself those above. The role that initdb made stays a
 // superuser whatever its name, so it loses its login. So does the one that an upgrade has put out of its place.
-const STATEMENTS = `
+const DEMOTION_STATEMENTS_QUERY = `
   with version as (select current_setting('server_version_num')::int < 160000 as old)
   select rolname as role, format('alter role %I %s', rolname, case when oid = 10 or rolname = '${FORMER_SUPERUSER}' then 'nologin'
     else 'nosuperuser noreplication' || case when old then ' nocreaterole' else '' end end) as statement
@@ -28,7 +28,7 @@ const STATEMENTS = `
 
 /** Leaves no role that came from another server a way to be the superuser. Returns those that it has changed. */
 export async function demoteForeignRoles(session: Session, signal: AbortSignal): Promise<string[]> {
-  const rows = await session.query<{ role: string; statement: string }>(STATEMENTS, signal);
+  const rows = await session.query<{ role: string; statement: string }>(DEMOTION_STATEMENTS_QUERY, signal);
   for (const { statement } of rows) await session.query(statement, signal);
   return [...new Set(rows.map(({ role }) => role))];
 }

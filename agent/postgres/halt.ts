@@ -1,6 +1,6 @@
 import type { Data, StopMode } from '../failover/protocol/io';
 import type { Instance } from './instance';
-import { unshieldUnloggedTables } from './unlogged';
+import { restoreInitForks } from './unlogged';
 
 export async function halt(instance: Instance, stop: StopMode, signal: AbortSignal): Promise<Data> {
   const { server, configuration, volume } = instance;
@@ -22,7 +22,7 @@ export async function halt(instance: Instance, stop: StopMode, signal: AbortSign
     );
   }
   // A promotion may have been cut off, also by the end of the last agent.
-  await unshieldUnloggedTables(instance.dataDir);
+  await restoreInitForks(instance.dataDir);
   const { control, position } = await instance.readDisk();
   return { kind: 'present', systemId: control.systemId, position, warm: server.running };
 }

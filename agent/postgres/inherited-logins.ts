@@ -6,12 +6,12 @@ import type { Session } from './session';
 /** Its members are the logins that Howdah has opened, and so the ones that it closes when they leave the spec. */
 export const LOGIN_MARK = 'howdah_login';
 
-type Owner = Pick<InstanceConfig, 'clusterUid' | 'access'>;
+type ClusterAccess = Pick<InstanceConfig, 'clusterUid' | 'access'>;
 
 /** The logins that a spec has opened, here or in the source, and that this cluster's spec does not list. */
 export async function findUndeclaredLogins(
   session: Session,
-  { access }: Owner,
+  { access }: ClusterAccess,
   signal: AbortSignal,
 ): Promise<string[]> {
   const roles = [APP_ROLE, ...(access?.roles.map(({ name }) => name) ?? [])];
@@ -30,7 +30,11 @@ export async function findUndeclaredLogins(
  * Each member of a promoted standby cluster calls it when it first becomes the primary. A comment in the database makes
  * all calls but the first do nothing, so a role that this cluster has declared and removed since is still closed.
  */
-export async function keepInheritedLogins(session: Session, owner: Owner, signal: AbortSignal): Promise<string[]> {
+export async function keepInheritedLogins(
+  session: Session,
+  owner: ClusterAccess,
+  signal: AbortSignal,
+): Promise<string[]> {
   const comment = `The logins that the cluster ${owner.clusterUid} has opened.`;
   const find = `select shobj_description(oid, 'pg_authid') as comment from pg_roles where rolname = '${LOGIN_MARK}'`;
   const [mark] = await session.query<{ comment: string | null }>(find, signal);

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { majorOf, run } from './programs';
 
-const SAMPLE = 'postgresql.conf.sample';
+const SAMPLE_CONFIG_FILE = 'postgresql.conf.sample';
 
 /**
  * Runs initdb with huge pages off, which also stays in the new directory's postgresql.conf. On a node that has huge
@@ -18,11 +18,11 @@ export async function runInitdb(program: string, args: readonly string[], signal
   if (share === undefined) throw new Error('initdb does not say where its input files are.');
   const inputs = await mkdtemp(path.join(tmpdir(), 'initdb-'));
   try {
-    for (const name of (await readdir(share)).filter((each) => each !== SAMPLE)) {
+    for (const name of (await readdir(share)).filter((each) => each !== SAMPLE_CONFIG_FILE)) {
       await symlink(path.join(share, name), path.join(inputs, name));
     }
-    const sample = await readFile(path.join(share, SAMPLE), 'utf8');
-    await writeFile(path.join(inputs, SAMPLE), `${sample}\nhuge_pages = off\n`);
+    const sample = await readFile(path.join(share, SAMPLE_CONFIG_FILE), 'utf8');
+    await writeFile(path.join(inputs, SAMPLE_CONFIG_FILE), `${sample}\nhuge_pages = off\n`);
     await run(program, [...args, '-L', inputs], { signal });
   } finally {
     await rm(inputs, { recursive: true });

@@ -10,11 +10,11 @@ import { demoteForeignRoles } from './foreign-roles';
 import { keepInheritedLogins } from './inherited-logins';
 import type { Instance } from './instance';
 import { findPendingRestart } from './pending-restart';
-import { findPreparedExcess } from './prepared-transactions';
+import { findPreparedTransactionsError } from './prepared-transactions';
 import { adoptRoles } from './roles';
 import type { Session } from './session';
-import { isOn, slotLimitBytes } from './settings';
-import { applySlotStep, readSlots, slotName, slotSteps } from './slots';
+import { getSlotLimitBytes, isSettingOn } from './settings';
+import { applySlotStep, formatSlotName, planSlotSteps, readSlots } from './slots';
 
 const INTERVAL_MS = 5000;
 
@@ -68,13 +68,13 @@ export interface ReconcilerDependencies {
 /** Runs a task with a time limit, and logs its failure unless the server has stopped. */
 export async function attemptTask(
   { server, log }: Instance,
-  what: string,
+  description: string,
   task: (signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   try {
     await task(AbortSignal.timeout(30_000));
   } catch (error) {
-    if (server.ready) log.warn({ error: getErrorMessage(error) }, `Could not ${what}`);
+    if (server.ready) log.warn({ error: getErrorMessage(error) }, `Could not ${description}`);
   }
 }
 
@@ -83,7 +83,7 @@ export class InstanceReconciler {
   private readonly session: Session;
   private readonly sleeper = new Sleeper();
   private observed: ServerFacts = { generation: 0, pendingRestart: [] };
-  private wanted: { config: InstanceConfig; credentials: Credentials } | undefined;
+  private desired: { config: InstanceConfig; credentials: Credentials } | undefined;
 
   constructor(
     private readonly instance: Instance,
@@ -100,7 +100,7 @@ export class InstanceReconciler {
   }
 
   configure(config: InstanceConfig, credentials: Credentials): void {
-    this.wanted = { config, credentials };
+    this.desired = { config, credentials };
     this.soon();
   }
 
@@ -113,7 +113,7 @@ export class InstanceReconciler {
     while (await this.sleeper.sleep(INTERVAL_MS, stop)) {
       await attemptTask(instance, 'configure PostgreSQL', () => this.applyConfiguration());
       if (instance.server.ready)
-        await attemptTask(instance, 'look after PostgreSQL', (signal) => this.lookAfter(signal));
+        await attemptTask(instance, 'look after PostgreSQL', (signal) => this.reconcileServer(signal));
     }
     this.session.close();
   }
@@ -121,7 +121,7 @@ export class InstanceReconciler {
   private async applyConfiguration(): Promise<void> {
     const { config, credentials, featureError } = this.instance.configuration;
     // A feature whose parameters have failed is asked again in each round.
-    const wanted = this.wanted ?? (featureError === undefined ? undefined : { config, credentials });
+    const wanted = this.desired ?? (featureError === undefined ? undefined : { config, credentials });
     if (!wanted) return;
     await this.instance.configuration.update(wanted.config, wanted.credentials);
     this.instance.server.reload();
@@ -129,17 +129,17 @@ export class InstanceReconciler {
     this.deps.onConfigured();
     // A new session starts after the reload, and so sees its result.
     this.session.close();
-    if (this.wanted === wanted) this.wanted = undefined;
+    if (this.desired === wanted) this.desired = undefined;
   }
 
-  private async lookAfter(signal: AbortSignal): Promise<void> {
+  private async reconcileServer(signal: AbortSignal): Promise<void> {
     const { session } = this;
     const { configuration } = this.instance;
     const server = await session.row<ServerRow>(SERVER_QUERY, signal);
     const { pid } = this.instance.server;
-    await attemptTask(this.instance, 'keep the slots', () => this.keepSlots(server, signal));
+    await attemptTask(this.instance, 'keep the slots', () => this.reconcileSlots(server, signal));
     try {
-      if (!server.standby) await this.keepRoles(signal);
+      if (!server.standby) await this.reconcileRoles(signal);
     } finally {
       await this.deps.reconcileFeatures({ pid, standby: server.standby, startedAt: server.startedAt, session });
     }
@@ -147,16 +147,16 @@ export class InstanceReconciler {
     // then starts with the higher value.
     if (server.paused) await session.query('select pg_wal_replay_resume()', signal);
     const pending = await findPendingRestart(this.instance, session, signal);
-    const excess = await findPreparedExcess(this.instance, pending.pendingRestart, session, signal);
+    const excess = await findPreparedTransactionsError(this.instance, pending.pendingRestart, session, signal);
     // A server that was started meanwhile has proven nothing yet.
     if (this.instance.server.pid !== pid) return;
-    await configuration.spec.prove(pending.pendingRestart.length > 0);
+    await configuration.spec.recordSuccess(pending.pendingRestart.length > 0);
     this.observed = {
       version: server.version,
       startedAt: server.startedAt,
       generation: configuration.config.generation,
       ...pending,
-      readOnly: isOn(configuration.spec.inForce, 'default_transaction_read_only') || undefined,
+      readOnly: isSettingOn(configuration.spec.inForce, 'default_transaction_read_only') || undefined,
       configurationError: excess,
       certificates: configuration.credentials.certificatesDigest,
     };
@@ -165,7 +165,7 @@ export class InstanceReconciler {
   }
 
   /** A standby cluster that was promoted has only the roles and databases of its source. */
-  private async keepRoles(signal: AbortSignal): Promise<void> {
+  private async reconcileRoles(signal: AbortSignal): Promise<void> {
     const { volume, configuration } = this.instance;
     const { appPassword } = configuration.credentials;
     if (await volume.hasForeignRoles()) {
@@ -177,19 +177,19 @@ export class InstanceReconciler {
     }
   }
 
-  private async keepSlots({ standby, position, redo }: ServerRow, signal: AbortSignal): Promise<void> {
+  private async reconcileSlots({ standby, position, redo }: ServerRow, signal: AbortSignal): Promise<void> {
     const state = this.deps.getState();
     if (!state) return;
     const { stored, source, me } = state;
     const record = recordOf(stored);
     if (!record) return;
-    const flushedBy = (id: string): number | undefined =>
+    const getFlushedLsn = (id: string): number | undefined =>
       id === record.candidate ? source?.position : source?.progress[id]?.flushed;
     const others = record.members.filter(({ id }) => id !== me.id);
-    const peers = new Map(others.map(({ id }) => [slotName(getMemberPod(id)), flushedBy(id)]));
-    const limitBytes = slotLimitBytes(this.instance.configuration.config);
+    const peers = new Map(others.map(({ id }) => [formatSlotName(getMemberPod(id)), getFlushedLsn(id)]));
+    const limitBytes = getSlotLimitBytes(this.instance.configuration.config);
     const slots = await readSlots(this.session, signal);
-    for (const step of slotSteps({ slots, peers, standby, position, redo, limitBytes })) {
+    for (const step of planSlotSteps({ slots, peers, standby, position, redo, limitBytes })) {
       await applySlotStep(this.session, step, signal);
     }
   }

@@ -6,12 +6,12 @@ import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
 import { Configuration, type ParameterSource, STANDBY_ACCESS } from './configuration';
-import { type Control, readControl } from './control';
+import { type ControlData, readControl } from './control';
 import type { LogObserver } from './logs/server-output';
 import { majorOf } from './programs';
 import { Server } from './server';
 import { Session } from './session';
-import { integerOf, type Parameters } from './settings';
+import { type Parameters, parseIntegerSetting } from './settings';
 import { maintenanceOptions } from './superuser-options';
 import type { Volume } from './volume';
 import { buildDataVolume, VolumeList } from './volume-list';
@@ -30,7 +30,7 @@ export class Instance {
   reached: { readonly replayed: number; readonly received: number } | undefined;
   segmentBytes = 16 * 2 ** 20;
   /** The settings that were raised for this start, to what the WAL demands of a standby. */
-  raised: string[] = [];
+  raisedSettings: string[] = [];
 
   constructor(
     readonly dataDir: string,
@@ -68,13 +68,13 @@ export class Instance {
 
   async startStandby(signal: AbortSignal, overrides: Parameters = {}): Promise<void> {
     const { minimums } = await readControl(this.dataDir);
-    const raised = minimums.filter(([name, least]) => integerOf(this.configuration.parameters[name]) < least);
-    this.raised = raised.map(([name]) => name).filter((name) => !(name in overrides));
+    const raised = minimums.filter(([name, least]) => parseIntegerSetting(this.configuration.parameters[name]) < least);
+    this.raisedSettings = raised.map(([name]) => name).filter((name) => !(name in overrides));
     await this.server.start(STANDBY_ACCESS, { ...Object.fromEntries(raised), ...overrides }, signal);
   }
 
   /** Nothing may be writing WAL, but a standby may be replaying it. */
-  async readDisk(): Promise<{ control: Control; position: Position }> {
+  async readDisk(): Promise<{ control: ControlData; position: Position }> {
     let control = await readControl(this.dataDir);
     this.segmentBytes = control.segmentBytes;
     for (;;) {

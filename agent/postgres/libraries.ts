@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 
 /** Tells which libraries the image has. A server that is told to preload one that it lacks does not start. */
-export function libraryFinder(): (name: string) => boolean {
+export function createLibraryCheck(): (name: string) => boolean {
   let folder: string | undefined;
   return (name) => {
     try {

@@ -3,16 +3,16 @@ import path from 'node:path';
 import { readControl } from './control';
 import type { Instance } from './instance';
 import type { Session } from './session';
-import { integerOf, type Parameters } from './settings';
+import { type Parameters, parseIntegerSetting } from './settings';
 
 // PostgreSQL does not start with fewer slots for prepared transactions than its data and its WAL need.
 
 const SETTING = 'max_prepared_transactions';
 
 /** What must override the spec when this stopped server is started to be promoted. */
-export async function roomForPreparedTransactions({ dataDir, configuration }: Instance): Promise<Parameters> {
+export async function getPreparedTransactionOverrides({ dataDir, configuration }: Instance): Promise<Parameters> {
   const { state, minimums } = await readControl(dataDir);
-  const wanted = integerOf(configuration.parameters[SETTING]);
+  const wanted = parseIntegerSetting(configuration.parameters[SETTING]);
   const former = minimums.find(([name]) => name === SETTING)?.[1] ?? 0;
   if (wanted >= former) return {};
   // A primary's clean shutdown leaves a file for each. After any other stop, more may be in the WAL.
@@ -21,14 +21,14 @@ export async function roomForPreparedTransactions({ dataDir, configuration }: In
 }
 
 /** Why a restart could not lower the setting to the spec's value now, if it could not. */
-export async function findPreparedExcess(
+export async function findPreparedTransactionsError(
   { configuration }: Instance,
   pendingRestart: readonly string[],
   session: Session,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   if (!pendingRestart.includes(SETTING)) return undefined;
-  const wanted = integerOf(configuration.parameters[SETTING]);
+  const wanted = parseIntegerSetting(configuration.parameters[SETTING]);
   const { count } = await session.row<{ count: number }>('select count(*)::int from pg_prepared_xacts', signal);
   if (count <= wanted) return undefined;
   return (

@@ -46,34 +46,34 @@ export async function withPrivateServer<T>(
   const log = unfilteredLog(options.log);
   const folder = path.join(options.runDir, 'private');
   const major = Number(readFileSync(path.join(dataDir, 'PG_VERSION'), 'utf8'));
-  const args = ['-D', dataDir, `--config-file=${await prepare(options, folder, major)}`];
+  const args = ['-D', dataDir, `--config-file=${await writeConfigFiles(options, folder, major)}`];
   signal.throwIfAborted();
   const child = spawn(path.join(options.bin ?? '', 'postgres'), args, {
     env: programEnvironment(),
     stdio: ['ignore', 'ignore', 'pipe'],
   });
-  let complaint = '';
+  let fatalError = '';
   createInterface({ input: child.stderr }).on('line', (printed) => {
     const line = redactText(printed);
-    if (/^(FATAL|PANIC):/.test(line)) complaint = line;
+    if (/^(FATAL|PANIC):/.test(line)) fatalError = line;
     log.info({ logger: 'postgres' }, line);
     onLine?.(line);
   });
   const closed = once(child, 'close');
-  const running = (): boolean => child.exitCode === null && child.signalCode === null;
+  const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   const abort = (): void => void child.kill('SIGQUIT');
   signal.addEventListener('abort', abort);
   try {
-    while (running() && !isReady(dataDir)) await Promise.race([closed, sleep(20)]);
-    if (running()) {
-      const result = await work(privateServer(folder, major));
+    while (isRunning() && !isReady(dataDir)) await Promise.race([closed, sleep(20)]);
+    if (isRunning()) {
+      const result = await work(buildPrivateServer(folder, major));
       child.kill('SIGINT');
       await closed;
       signal.throwIfAborted();
       if (child.exitCode === 0) return result;
     }
     await closed;
-    throw new Error(`PostgreSQL stopped. ${complaint.replace(/\s+/g, ' ')}`.trim());
+    throw new Error(`PostgreSQL stopped. ${fatalError.replace(/\s+/g, ' ')}`.trim());
   } finally {
     signal.removeEventListener('abort', abort);
     abort();
@@ -81,7 +81,11 @@ export async function withPrivateServer<T>(
   }
 }
 
-async function prepare({ dataDir, parameters }: PrivateServerOptions, folder: string, major: number): Promise<string> {
+async function writeConfigFiles(
+  { dataDir, parameters }: PrivateServerOptions,
+  folder: string,
+  major: number,
+): Promise<string> {
   await rm(folder, { recursive: true, force: true });
   mkdirSync(folder, { mode: 0o700 });
   const file = (name: string, text: string): string => {
@@ -135,7 +139,7 @@ function isReady(dataDir: string): boolean {
 }
 
 /** @param host The folder of its socket. */
-export function privateServer(host: string, major: number): PrivateServer {
+export function buildPrivateServer(host: string, major: number): PrivateServer {
   return {
     conninfo: (dbname) => formatConninfo({ host, port: PORT, user: SUPERUSER, dbname }),
     within: (database, work) => visit({ major, address: () => ({ host, port: PORT, ssl: false }) }, database, work),

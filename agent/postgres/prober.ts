@@ -4,7 +4,7 @@ import type { Session } from './session';
 import { findWalStart } from './wal-reader';
 
 // Not pg_stat_replication: that view locks pg_authid, which fails while a client has filled the lock table.
-const QUERY = {
+const PROBE_QUERY = {
   name: 'probe',
   text: `
     select standby,
@@ -19,7 +19,7 @@ const QUERY = {
     from pg_is_in_recovery() as standby`,
 };
 
-interface Row {
+interface ProbeRow {
   standby: boolean;
   position: number;
   received: number | null;
@@ -29,12 +29,12 @@ interface Row {
 
 const CANNOT_CONNECT_NOW = '57P03';
 /** The protocol probes in quick succession while it waits for a standby. The costly parts need not keep up. */
-const SLOW_PART_MS = 400;
+const DISK_PROBE_INTERVAL_MS = 400;
 
 /** Shows that the disk takes a write and the server answers a query. */
 export class Prober {
   private readonly session: Session;
-  private slowPartAt = -Infinity;
+  private diskProbedAt = -Infinity;
   private diskProbe: Promise<void> | undefined;
   private oldest = 0;
 
@@ -45,11 +45,11 @@ export class Prober {
   async probe(timeoutMs: number): Promise<Probe> {
     const limit = new AbortController();
     const timer = setTimeout(() => limit.abort(), timeoutMs);
-    const late = new Promise<Probe>((resolve) =>
+    const timedOut = new Promise<Probe>((resolve) =>
       limit.signal.addEventListener('abort', () => resolve({ kind: 'failed' })),
     );
     try {
-      return await Promise.race([this.ask(limit.signal), late]);
+      return await Promise.race([this.probeServer(limit.signal), timedOut]);
     } catch (error) {
       return { kind: (error as { code?: string }).code === CANNOT_CONNECT_NOW ? 'starting' : 'failed' };
     } finally {
@@ -57,17 +57,17 @@ export class Prober {
     }
   }
 
-  private async ask(signal: AbortSignal): Promise<Probe> {
+  private async probeServer(signal: AbortSignal): Promise<Probe> {
     const { instance } = this;
     if (!instance.server.running) return { kind: 'failed' };
-    if (performance.now() - this.slowPartAt >= SLOW_PART_MS) {
+    if (performance.now() - this.diskProbedAt >= DISK_PROBE_INTERVAL_MS) {
       // One at a time, so that a hung disk does not take up every thread.
       await (this.diskProbe ??= this.probeDisk().finally(() => (this.diskProbe = undefined)));
-      this.slowPartAt = performance.now();
+      this.diskProbedAt = performance.now();
     } else if (!instance.server.ready) {
       return { kind: 'starting' };
     }
-    const { standby, position, received, streaming, senders } = await this.session.row<Row>(QUERY, signal);
+    const { standby, position, received, streaming, senders } = await this.session.row<ProbeRow>(PROBE_QUERY, signal);
     if (!standby) return { kind: 'primary', position, oldest: this.oldest, senders };
     if (instance.server.running) instance.reached = { replayed: position, received: Math.max(position, received ?? 0) };
     return { kind: 'standby', streaming };

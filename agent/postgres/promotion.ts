@@ -6,11 +6,11 @@ import { restorePartialSegments } from './archive-status';
 import { CANDIDATE_ACCESS } from './configuration';
 import type { Instance } from './instance';
 import { formatLsn } from './lsn';
-import { roomForPreparedTransactions } from './prepared-transactions';
+import { getPreparedTransactionOverrides } from './prepared-transactions';
 import { hurriedReplay } from './replay';
-import { NO_STANDBY, standbyNames } from './settings';
-import { fillTimelinesBelow, forgetTimelinesAbove, knownTimelines, newestHistory } from './timelines';
-import { shieldUnloggedTables, unshieldUnloggedTables } from './unlogged';
+import { formatStandbyNames, NO_STANDBY } from './settings';
+import { fillHistoryFilesBelow, knownTimelines, newestHistory, removeHistoryFilesAbove } from './timelines';
+import { hideInitForks, restoreInitForks } from './unlogged';
 
 export async function promote(
   instance: Instance,
@@ -22,32 +22,32 @@ export async function promote(
   // A standby that has heard of a timeline which it never reached would name that one as its parent.
   if ((await knownTimelines(walDir)).some((known) => known > at.timeline)) {
     await server.stop(signal);
-    await forgetTimelinesAbove(walDir, at.timeline);
+    await removeHistoryFilesAbove(walDir, at.timeline);
   }
-  await fillTimelinesBelow(walDir, timeline);
+  await fillHistoryFilesBelow(walDir, timeline);
   if (server.running) {
     configuration.setAccess(CANDIDATE_ACCESS);
     server.reload();
   } else {
     // It serves no reads first, so it need not match the old primary's settings, and starts with those of the spec.
-    const raised = await roomForPreparedTransactions(instance);
-    instance.raised = Object.keys(raised);
+    const raised = await getPreparedTransactionOverrides(instance);
+    instance.raisedSettings = Object.keys(raised);
     const overrides = { ...raised, hot_standby: 'off', recovery_target_timeline: at.timeline };
-    await shieldUnloggedTables(instance);
+    await hideInitForks(instance);
     await server.start(CANDIDATE_ACCESS, overrides, signal);
   }
 
-  const replayed = hurriedReplay(instance, at, signal);
-  const promoted = async (): Promise<boolean> => {
+  const checkReplay = hurriedReplay(instance, at, signal);
+  const tryPromotion = async (): Promise<boolean> => {
     if (server.ready && !(await session.row<{ yes: boolean }>('select pg_is_in_recovery() as yes', signal)).yes)
       return true;
     // A postmaster that is just starting drops the request, so it is repeated.
     await server.requestPromotion();
-    await replayed();
+    await checkReplay();
     return false;
   };
-  await server.until(promoted, signal);
-  await unshieldUnloggedTables(instance.dataDir);
+  await server.until(tryPromotion, signal);
+  await restoreInitForks(instance.dataDir);
   await rm(path.join(instance.dataDir, 'promote'), { force: true });
   await restorePartialSegments(walDir);
 
@@ -59,12 +59,17 @@ export async function promote(
     await instance.volume.markIncomplete();
     throw new Error(`The promotion began ${found}, not timeline ${timeline} at ${formatLsn(at.lsn)}.`);
   }
-  return { kind: 'promoted', history, position: await flushPosition(instance, signal) };
+  return { kind: 'promoted', history, position: await readFlushLsn(instance, signal) };
 }
 
-export async function enforce(instance: Instance, senders: string[], k: number, signal: AbortSignal): Promise<Outcome> {
+export async function enforceQuorum(
+  instance: Instance,
+  senders: string[],
+  k: number,
+  signal: AbortSignal,
+): Promise<Outcome> {
   const { server, session, configuration } = instance;
-  const [before, names] = [configuration.access.standbyNames, standbyNames(senders, k)];
+  const [before, names] = [configuration.access.standbyNames, formatStandbyNames(senders, k)];
   configuration.setAccess({ admitsClients: true, standbyNames: names });
   server.reload();
   // The postmaster accepts a connection only after it has passed the signal on to all its children.
@@ -72,18 +77,18 @@ export async function enforce(instance: Instance, senders: string[], k: number, 
   const query = "select current_setting('synchronous_standby_names') as names";
   await server.until(async () => (await session.row<{ names: string }>(query, signal)).names === names, signal);
   // Nothing was acknowledged while it was closed, and without a quorum there is nothing to be sure of.
-  if (before === NO_STANDBY || k === 0) return { kind: 'enforced', position: await flushPosition(instance, signal) };
+  if (before === NO_STANDBY || k === 0) return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
 
   // Backends learn that they must wait at all from the checkpointer, which reloads before it starts a checkpoint.
   if (before === '') await session.query('checkpoint', signal);
   // Each WAL sender releases commits by its own copy of the setting, and reloads at the top of its loop. Once it has sent
   // two records, one after the other, it has been there.
-  await passRecordToSenders(instance, signal);
-  await passRecordToSenders(instance, signal);
-  return { kind: 'enforced', position: await flushPosition(instance, signal) };
+  await sendRecordThroughWalSenders(instance, signal);
+  await sendRecordThroughWalSenders(instance, signal);
+  return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
 }
 
-async function passRecordToSenders({ server, session }: Instance, signal: AbortSignal): Promise<void> {
+async function sendRecordThroughWalSenders({ server, session }: Instance, signal: AbortSignal): Promise<void> {
   // As part of a transaction, so that its commit flushes it. The senders ignore what it says.
   const emit = "select (pg_logical_emit_message(true, 'howdah', '') - '0/0')::float8 as lsn";
   const { lsn } = await session.row<{ lsn: number }>(emit, signal);
@@ -96,7 +101,7 @@ async function passRecordToSenders({ server, session }: Instance, signal: AbortS
   }, signal);
 }
 
-async function flushPosition({ session }: Instance, signal: AbortSignal): Promise<number> {
+async function readFlushLsn({ session }: Instance, signal: AbortSignal): Promise<number> {
   const query = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as lsn";
   return (await session.row<{ lsn: number }>(query, signal)).lsn;
 }

@@ -6,11 +6,11 @@ import { readControl } from './control';
 import type { Instance } from './instance';
 import { ProgramError, run } from './programs';
 import { hurriedReplay } from './replay';
-import { CannotResumeError, holdsPartialCopy, resumeCopy } from './resume-copy';
+import { CannotResumeError, hasPartialCopy, resumeCopy } from './resume-copy';
 import { Session } from './session';
 import { applySlotStep } from './slots';
 import { maintenanceOptions } from './superuser-options';
-import { forgetTimelinesAbove, knownTimelines } from './timelines';
+import { knownTimelines, removeHistoryFilesAbove } from './timelines';
 
 const REPLAY_LIMIT_MS = 30 * 60_000;
 /** After a copy, a standby replays all WAL that was written meanwhile. */
@@ -22,9 +22,9 @@ export async function follow(instance: Instance, upstream: Upstream, at: Positio
   const ahead = (await knownTimelines(walDir)).filter((timeline) => timeline > at.timeline);
   if (ahead.some((timeline) => !upstream.history.some((entry) => entry.timeline === timeline)))
     await server.stop(signal);
-  if (!server.running) await forgetTimelinesAbove(walDir, at.timeline);
+  if (!server.running) await removeHistoryFilesAbove(walDir, at.timeline);
   const warm = server.ready;
-  await stream(instance, upstream, signal);
+  await startStreaming(instance, upstream, signal);
   // Its receiver starts only once it has replayed what it has, and the leader may be waiting for it.
   if (warm) await server.until(hurriedReplay(instance, at, signal), signal);
 }
@@ -41,7 +41,7 @@ export async function rewind(instance: Instance, upstream: Upstream, at: Positio
 
   await volume.markIncomplete();
   instance.reached = undefined;
-  const args = ['--progress', '--target-pgdata', dataDir, '--source-server', conninfo(instance, upstream)];
+  const args = ['--progress', '--target-pgdata', dataDir, '--source-server', buildLeaderConninfo(instance, upstream)];
   // It says how much it must copy before its first change, so until then the data is as it was.
   let changing = await checkpointForOldRewind(instance, signal);
   const onOutput = (latest: string): void => void (changing ||= latest.includes('need to copy'));
@@ -56,7 +56,7 @@ export async function rewind(instance: Instance, upstream: Upstream, at: Positio
   await becomeConsistent(instance, upstream, signal);
 }
 
-export async function copy(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
+export async function copyFromLeader(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   const { volume, dataDir } = instance;
   const { slotName } = instance.configuration.placement;
   await instance.server.abort();
@@ -66,14 +66,14 @@ export async function copy(instance: Instance, upstream: Upstream, signal: Abort
     await applySlotStep(leader, { kind: 'create', name: slotName }, signal);
   });
   instance.reached = undefined;
-  if ((await volume.dataVersion()) === undefined && (await holdsPartialCopy(dataDir))) {
+  if ((await volume.dataVersion()) === undefined && (await hasPartialCopy(dataDir))) {
     return finishCopy(instance, upstream, signal);
   }
   await volume.wipeData();
   // With --no-clean, what has arrived is kept when the leader restarts, as it does for each new term.
   const options = ['--wal-method=stream', `--slot=${slotName}`, '--checkpoint=fast', '--no-password', '--no-clean'];
   try {
-    await run('pg_basebackup', ['-D', dataDir, '-d', conninfo(instance, upstream), ...options], { signal });
+    await run('pg_basebackup', ['-D', dataDir, '-d', buildLeaderConninfo(instance, upstream), ...options], { signal });
   } catch (error) {
     // Resuming would copy the damaged page that pg_basebackup has refused.
     if (error instanceof ProgramError && error.output.includes('checksum')) await volume.wipeData();
@@ -105,7 +105,7 @@ async function finishCopy(instance: Instance, upstream: Upstream, signal: AbortS
   }
 }
 
-async function stream(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
+async function startStreaming(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   instance.configuration.setUpstream(upstream);
   // The reload only wakes it from its wait between two attempts.
@@ -115,8 +115,8 @@ async function stream(instance: Instance, upstream: Upstream, signal: AbortSigna
 
 /** A standby takes connections only once it is consistent, and from then on its data can stand alone. */
 async function becomeConsistent(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
-  await stream(instance, upstream, signal);
-  await instance.server.until(() => instance.server.ready, within(signal, CONSISTENCY_LIMIT_MS), 20);
+  await startStreaming(instance, upstream, signal);
+  await instance.server.until(() => instance.server.ready, limitRecoveryTime(signal, CONSISTENCY_LIMIT_MS), 20);
   await instance.volume.markWhole();
 }
 
@@ -128,10 +128,10 @@ async function shutDownCleanly(instance: Instance, at: Position, signal: AbortSi
   const { server, session } = instance;
   if (!server.running) {
     if ((await readControl(instance.dataDir)).state === 'shut down') return;
-    await forgetTimelinesAbove(instance.walDir, at.timeline);
+    await removeHistoryFilesAbove(instance.walDir, at.timeline);
     await instance.startStandby(signal);
   }
-  await server.until(hurriedReplay(instance, at, signal), within(signal, REPLAY_LIMIT_MS), 20);
+  await server.until(hurriedReplay(instance, at, signal), limitRecoveryTime(signal, REPLAY_LIMIT_MS), 20);
   // With no restartpoint left to make, the shutdown records the very end of replay, which pg_rewind goes by.
   await session.query('checkpoint', signal);
   await server.stop(signal);
@@ -172,14 +172,14 @@ export async function withLeader(
   }
 }
 
-function conninfo({ configuration }: Instance, upstream: Upstream): string {
+function buildLeaderConninfo({ configuration }: Instance, upstream: Upstream): string {
   const options = maintenanceOptions(configuration.major);
   return Object.entries({ ...configuration.peerOptions(upstream), dbname: 'postgres', options })
     .map(([name, value]) => `${name}='${String(value).replace(/['\\]/g, '\\$&')}'`)
     .join(' ');
 }
 
-function within(signal: AbortSignal, limitMs: number): AbortSignal {
+function limitRecoveryTime(signal: AbortSignal, limitMs: number): AbortSignal {
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(new Error('Recovery did not finish in time.')), limitMs).unref();
   signal.addEventListener('abort', () => {

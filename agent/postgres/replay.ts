@@ -5,7 +5,7 @@ import { parseLsn } from './lsn';
 const STALL_MS = 100;
 
 // Every open transaction holds a lock on its virtual ID. Unlike `xact_start`, that shows with `track_activities` off.
-const END_READERS = `
+const TERMINATE_READERS = `
   select pg_terminate_backend(pid) from pg_stat_get_activity(null)
   where backend_type = 'client backend' and pid in (select pid from pg_lock_status() where locktype = 'virtualxid')
     and not (pg_get_userbyid(usesysid) = current_user and application_name = current_setting('application_name'))`;
@@ -28,7 +28,7 @@ export function hurriedReplay(
     if (lsn > progress.lsn) progress = { lsn, at: performance.now() };
     if (performance.now() - progress.at < STALL_MS) return false;
     progress = { lsn, at: performance.now() };
-    await session.query(END_READERS, signal);
+    await session.query(TERMINATE_READERS, signal);
     return false;
   };
 }

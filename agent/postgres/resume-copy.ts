@@ -28,13 +28,13 @@ const READ_CHUNK = `
 /** The leader has removed WAL that the copy needs, or has something that only pg_basebackup copies. */
 export class CannotResumeError extends Error {}
 
-export interface Resumed {
+export interface ResumedCopy {
   readonly keptBytes: number;
   readonly fetchedBytes: number;
 }
 
 /** pg_basebackup writes the label first, and PostgreSQL renames it when it starts to recover. */
-export async function holdsPartialCopy(dataDir: string): Promise<boolean> {
+export async function hasPartialCopy(dataDir: string): Promise<boolean> {
   const names = (await readdir(dataDir).catch(unlessMissing)) ?? [];
   return names.includes('backup_label') || names.includes('backup_label.old');
 }
@@ -45,7 +45,7 @@ export async function resumeCopy(
   dataDir: string,
   major: number,
   signal: AbortSignal,
-): Promise<Resumed> {
+): Promise<ResumedCopy> {
   const files = new FileSync(leader, dataDir, signal);
   if ((await files.list('pg_tblspc')).length > 0) throw new CannotResumeError('The leader has tablespaces.');
   const [start, stop] =

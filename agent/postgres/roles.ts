@@ -24,7 +24,7 @@ export function verifies(verifier: string | null, password: string): boolean {
 const CLOSE_OWN_DATABASES = 'revoke all on database postgres, template1 from public';
 
 /** One statement a line, as the single-user backend takes them. */
-export function bootstrapStatements(password: string): string {
+export function buildBootstrapStatements(password: string): string {
   return [
     `create role ${APP_ROLE} login password '${scramVerifier(password)}'`,
     `create database ${APP_DATABASE} owner ${APP_ROLE}`,

@@ -17,10 +17,10 @@ import { isUnconfirmedCommit } from './unconfirmed-commits';
 const FAST_STOP_LIMIT_MS = 60_000;
 
 /** How long the log collector gets to pass on why the server has failed. */
-const LAST_WORDS_MS = 100;
+const FINAL_LOG_WAIT_MS = 100;
 
 /** A volume that is full or fails, and a primary that has raised a setting, which the next start matches. */
-const NOT_THE_SPEC =
+const ERRORS_UNRELATED_TO_SPEC =
   /No space left on device|Disk quota exceeded|Input\/output error|insufficient parameter settings|hot standby is not possible/;
 
 /** The postmaster, as a child of the agent. It always starts as a standby. */
@@ -42,8 +42,8 @@ export class Server {
   private demotedAt = -Infinity;
   private child: ChildProcess | undefined;
   private stopping = false;
-  private onUnconfirmedCommit: () => void = () => undefined;
-  private onExit: (error: string) => void = () => undefined;
+  private unconfirmedCommitListener: () => void = () => undefined;
+  private crashListener: (error: string) => void = () => undefined;
 
   constructor(
     /** With no symbolic link in it, as `/proc` shows it. */
@@ -55,7 +55,7 @@ export class Server {
     this.output = new ServerOutput(configuration.logFolder, log, {
       interceptLogRecord: (record) => observer.interceptLogRecord(record),
       onLogRecord: (record) => {
-        this.hear(record);
+        this.inspectLogRecord(record);
         observer.onLogRecord(record);
       },
     });
@@ -72,15 +72,15 @@ export class Server {
 
   /** Whether it takes connections, by the line that `pg_ctl` reads. */
   get ready(): boolean {
-    return this.lockFile()?.[7]?.trim() === 'ready';
+    return this.readLockFile()?.[7]?.trim() === 'ready';
   }
 
-  whenItCrashes(listener: (error: string) => void): void {
-    this.onExit = listener;
+  onCrash(listener: (error: string) => void): void {
+    this.crashListener = listener;
   }
 
   whenCommitIsUnconfirmed(listener: () => void): void {
-    this.onUnconfirmedCommit = listener;
+    this.unconfirmedCommitListener = listener;
   }
 
   /** Resolves once it can take signals, which may be long before it takes connections. */
@@ -102,7 +102,7 @@ export class Server {
     const args = ['-D', this.dataDir, `--config-file=${this.configuration.file}`];
     const env = programEnvironment({ PGSERVICEFILE: this.configuration.serviceFile });
     this.supervise(spawn('postgres', args, { env, detached: true, stdio: ['ignore', 'ignore', 'pipe'] }));
-    await this.until(() => this.lockFile() !== undefined, signal, 2);
+    await this.until(() => this.readLockFile() !== undefined, signal, 2);
   }
 
   /** Polls while the server lives. */
@@ -115,7 +115,7 @@ export class Server {
 
   reload(): void {
     // Before it has written its lock file, it has no handler for the signal, which would end it.
-    if (this.lockFile()) this.child?.kill('SIGHUP');
+    if (this.readLockFile()) this.child?.kill('SIGHUP');
   }
 
   /** What `pg_ctl promote` does. It needs no connection, and may be repeated. */
@@ -166,12 +166,12 @@ export class Server {
     this.failedToPromote = false;
     if (child.stderr) this.output.readPlain(child.stderr);
     let failedAs: 'standby' | 'candidate' | undefined;
-    child.on('close', (code) => code === 1 && this.suspectSettings(failedAs));
+    child.on('close', (code) => code === 1 && this.handleFailedStart(failedAs));
     const ended = (how: string): void => {
       if (this.child !== child) return;
       this.child = undefined;
       this.failedToPromote = !this.stopping && !this.configuration.access.admitsClients;
-      if (!this.stopping) this.onExit(`PostgreSQL ended with ${how}. ${this.complaint}`.trim());
+      if (!this.stopping) this.crashListener(`PostgreSQL ended with ${how}. ${this.complaint}`.trim());
     };
     child.on('error', (error) => ended(error.message));
     child.on('exit', (code, signal) => {
@@ -179,25 +179,25 @@ export class Server {
       const how = signal ?? `exit code ${code}`;
       if (signal || this.stopping) return ended(how);
       child.on('close', () => ended(how));
-      setTimeout(() => ended(how), LAST_WORDS_MS);
+      setTimeout(() => ended(how), FINAL_LOG_WAIT_MS);
     });
   }
 
   /** @param failedAs is undefined if the server was told to stop. */
-  private suspectSettings(failedAs: 'standby' | 'candidate' | undefined): void {
+  private handleFailedStart(failedAs: 'standby' | 'candidate' | undefined): void {
     const { spec } = this.configuration;
     // It failed before it looked at the data, so its settings are at fault.
     if (!this.recovering) return spec.fallBack(this.complaint);
-    if (!failedAs || this.complaint === '' || NOT_THE_SPEC.test(this.complaint)) return;
-    spec.failedInRecovery(this.complaint, failedAs === 'candidate');
+    if (!failedAs || this.complaint === '' || ERRORS_UNRELATED_TO_SPEC.test(this.complaint)) return;
+    spec.recordRecoveryFailure(this.complaint, failedAs === 'candidate');
   }
 
-  private hear(record: ServerRecord): void {
+  private inspectLogRecord(record: ServerRecord): void {
     const { user, pid, error_severity: severity, message } = record;
     if (pid && this.running && !this.promoting && isStrayWriter(record, this.demotedAt)) signalProcess(pid, 'SIGTERM');
     if (isUnconfirmedCommit(record)) {
       this.unconfirmedCommits += 1;
-      this.onUnconfirmedCommit();
+      this.unconfirmedCommitListener();
     }
     // What a session has logged says nothing of the server, and a client chooses its text.
     if (user !== undefined) return;
@@ -210,7 +210,7 @@ export class Server {
   }
 
   /** The lines of `postmaster.pid`, if this server wrote it. */
-  private lockFile(): string[] | undefined {
+  private readLockFile(): string[] | undefined {
     try {
       const lines = readFileSync(this.file('postmaster.pid'), 'utf8').split('\n');
       return this.child && Number(lines[0]) === this.child.pid ? lines : undefined;

@@ -38,7 +38,7 @@ export const SESSION_OPTIONS = Object.entries(SESSION_SETTINGS)
   .join(' ');
 
 /** Naming a setting that the version lacks would fail the connection, so these are looked up. */
-const NEWER_SETTINGS = `
+const DISABLE_NEWER_TIMEOUTS = `
   select set_config(name, '0', false) from unnest(array['idle_session_timeout', 'transaction_timeout']) as name
   where current_setting(name, true) is not null`;
 
@@ -48,10 +48,10 @@ const TOO_MANY_CONNECTIONS = '53300';
 export class Session {
   private connection: { client: Client; connected: Promise<unknown> } | undefined;
 
-  /** @param isOurs is false for somebody else's server, whose limits on connections may be there to stay. */
+  /** @param isOwnServer is false for somebody else's server, whose limits on connections may be there to stay. */
   constructor(
     private readonly address: () => ClientConfig,
-    private readonly isOurs = true,
+    private readonly isOwnServer = true,
   ) {}
 
   /** When the signal aborts, the connection is dropped, since a hung server would hear no cancellation either. */
@@ -61,7 +61,7 @@ export class Session {
         return await this.attempt<Row>(query, signal);
       } catch (error) {
         // Clients that are still logging in can fill even the superuser's reserve, but only for a moment.
-        if (!this.isOurs || (error as { code?: string }).code !== TOO_MANY_CONNECTIONS) throw error;
+        if (!this.isOwnServer || (error as { code?: string }).code !== TOO_MANY_CONNECTIONS) throw error;
         await sleep(20, undefined, { signal });
       }
     }
@@ -98,7 +98,7 @@ export class Session {
     const identity = { user: SUPERUSER, database: 'postgres', application_name: 'howdah-agent' };
     const client = new Client({ ...identity, options: SESSION_OPTIONS, ...this.address() });
     client.on('error', () => this.drop(client));
-    return { client, connected: client.connect().then(() => client.query(NEWER_SETTINGS)) };
+    return { client, connected: client.connect().then(() => client.query(DISABLE_NEWER_TIMEOUTS)) };
   }
 
   private drop(client: Client): void {

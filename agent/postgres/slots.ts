@@ -3,10 +3,10 @@ import { parsePodOrdinal } from '../../lib/api/wire/record';
 import { formatLsn } from './lsn';
 import type { Session } from './session';
 
-const PREFIX = 'howdah_';
+const SLOT_PREFIX = 'howdah_';
 
-export function slotName(pod: string): string {
-  return `${PREFIX}${parsePodOrdinal(pod)}`;
+export function formatSlotName(pod: string): string {
+  return `${SLOT_PREFIX}${parsePodOrdinal(pod)}`;
 }
 
 export interface Slot {
@@ -34,14 +34,14 @@ export type SlotStep = { kind: 'drop' | 'create'; name: string } | { kind: 'adva
  * Every member keeps a slot for each peer, so that whoever is promoted has the WAL that the others need. No slot may
  * keep more than the limit, which PostgreSQL 12 cannot see to by itself.
  */
-export function slotSteps({ slots, peers, standby, position, redo, limitBytes }: SlotView): SlotStep[] {
+export function planSlotSteps({ slots, peers, standby, position, redo, limitBytes }: SlotView): SlotStep[] {
   const steps: SlotStep[] = [];
   const kept = new Set<string>();
   for (const { name, active, restart, holdsXmin } of slots) {
     // A slot made now would start at `redo`, so one that is no further back is as good as can be had.
-    const spent = restart === null || (position - restart > limitBytes && restart < redo);
+    const isUnusable = restart === null || (position - restart > limitBytes && restart < redo);
     // On a former primary, an xmin from its time in office would hold back vacuum on the new one.
-    if (!peers.has(name) || (spent && !(active && restart === null)) || (standby && holdsXmin)) {
+    if (!peers.has(name) || (isUnusable && !(active && restart === null)) || (standby && holdsXmin)) {
       steps.push({ kind: 'drop', name });
       continue;
     }
@@ -58,7 +58,7 @@ export async function readSlots(session: Session, signal: AbortSignal): Promise<
   const text = `
     select slot_name as name, active, (restart_lsn - '0/0')::float8 as restart, xmin is not null as "holdsXmin"
     from pg_replication_slots where starts_with(slot_name, $1)`;
-  return session.query<Slot>({ text, values: [PREFIX] }, signal);
+  return session.query<Slot>({ text, values: [SLOT_PREFIX] }, signal);
 }
 
 export async function applySlotStep(session: Session, step: SlotStep, signal: AbortSignal): Promise<void> {

@@ -4,13 +4,13 @@ import { ProgramError, run } from './programs';
 import { formatParameters } from './settings';
 import type { ProvenParameters, Volume } from './volume';
 
-type Values = Record<string, string>;
+type ParameterValues = Record<string, string>;
 
 /** The failures in recovery since a server was last up, or since the spec changed. */
 interface RecoveryFailures {
   count: number;
   /** The set that was given up for them. */
-  blamed?: Values;
+  suspected?: ParameterValues;
   /** Whether the earlier set has failed too, so that the cause is another. */
   cleared?: boolean;
 }
@@ -19,11 +19,11 @@ interface RecoveryFailures {
 export class SpecParameters {
   /** Why the latest are not in force. */
   refusal: string | undefined;
-  private accepted: Values = {};
-  private startedWith: Values = {};
+  private accepted: ParameterValues = {};
+  private startedWith: ParameterValues = {};
   private proven: ProvenParameters | undefined;
   /** Those that were last tried, with whatever result. */
-  private tried: Values | undefined;
+  private tried: ParameterValues | undefined;
   private failures: RecoveryFailures = { count: 0 };
 
   /** @param folder takes the file for a trial. */
@@ -32,29 +32,29 @@ export class SpecParameters {
     private readonly folder: string,
   ) {}
 
-  get inForce(): Readonly<Values> {
+  get inForce(): Readonly<ParameterValues> {
     return this.accepted;
   }
 
-  async offer(latest: Values): Promise<void> {
+  async offer(latest: ParameterValues): Promise<void> {
     if (!this.proven) {
       this.proven = await this.volume.readParameters();
       this.accepted = this.proven.reloaded;
     }
     if (isDeepStrictEqual(latest, this.tried)) return;
-    this.refusal = isDeepStrictEqual(latest, this.proven.started) ? undefined : await this.check(latest);
+    this.refusal = isDeepStrictEqual(latest, this.proven.started) ? undefined : await this.validate(latest);
     this.tried = latest;
     this.failures = { count: 0 };
     if (this.refusal === undefined) this.accepted = latest;
   }
 
   /** @param raised replaces lower values for this start, which therefore proves nothing about those. */
-  starting(raised: Values): void {
+  recordStart(raised: ParameterValues): void {
     this.startedWith = { ...this.accepted, ...raised };
   }
 
   /** The server is up, so what it started with is good to fall back on, and so is a reload that needs no restart. */
-  async prove(restartPending: boolean): Promise<void> {
+  async recordSuccess(restartPending: boolean): Promise<void> {
     this.failures = { count: 0 };
     const reloaded = restartPending ? (this.proven?.reloaded ?? {}) : this.accepted;
     const proven = { started: this.startedWith, reloaded };
@@ -64,22 +64,22 @@ export class SpecParameters {
   }
 
   /** Some values, such as more shared memory than there is, fail only when the server starts. */
-  fallBack(why: string): void {
+  fallBack(reason: string): void {
     if (!this.proven) return;
     const { started, reloaded } = this.proven;
     if (isDeepStrictEqual(this.accepted, started) || isDeepStrictEqual(this.startedWith, started)) return;
     this.accepted = isDeepStrictEqual(this.accepted, reloaded) ? started : reloaded;
-    this.refusal = `PostgreSQL cannot start with spec.parameters, so the earlier ones stay in force: ${why}`;
+    this.refusal = `PostgreSQL cannot start with spec.parameters, so the earlier ones stay in force: ${reason}`;
   }
 
   /**
    * Others, such as too few locks for a prepared transaction, fail only on the data. Recovery fails for other reasons
    * too, so a standby gets a second try. A promotion gets none, since another instance would take over and fail alike.
    */
-  failedInRecovery(why: string, promoting: boolean): void {
+  recordRecoveryFailure(reason: string, promoting: boolean): void {
     const { failures, proven, startedWith } = this;
-    if (failures.blamed) {
-      this.accepted = failures.blamed;
+    if (failures.suspected) {
+      this.accepted = failures.suspected;
       this.refusal = undefined;
       this.failures = { count: 0, cleared: true };
       return;
@@ -90,22 +90,22 @@ export class SpecParameters {
     if (!promoting && failures.count < 2) return;
     const latest = this.accepted;
     const refusedBefore = this.refusal !== undefined;
-    this.fallBack(why);
-    if (this.accepted !== latest && !refusedBefore) failures.blamed = latest;
+    this.fallBack(reason);
+    if (this.accepted !== latest && !refusedBefore) failures.suspected = latest;
   }
 
   /** A file that PostgreSQL refuses would keep every instance from its next start, so it is tried first. */
-  private async check(parameters: Values): Promise<string | undefined> {
+  private async validate(parameters: ParameterValues): Promise<string | undefined> {
     const trial = `${this.folder}/postgresql.conf.trial`;
     replaceFile(trial, formatParameters(parameters));
     try {
       await run('postgres', ['-C', 'work_mem', '-D', this.folder, `--config-file=${trial}`]);
     } catch (error) {
       if (!(error instanceof ProgramError) || !error.exited) throw error;
-      const faults = [...error.output.matchAll(/(?:LOG|HINT|DETAIL): +(.*?)(?: in file ".*)?$/gm)].map(
+      const errors = [...error.output.matchAll(/(?:LOG|HINT|DETAIL): +(.*?)(?: in file ".*)?$/gm)].map(
         ([, text]) => text,
       );
-      return `PostgreSQL refuses spec.parameters, so the earlier ones stay in force: ${faults.join('; ') || error.message}`;
+      return `PostgreSQL refuses spec.parameters, so the earlier ones stay in force: ${errors.join('; ') || error.message}`;
     }
     return undefined;
   }

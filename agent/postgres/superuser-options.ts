@@ -6,7 +6,7 @@ import { SESSION_OPTIONS } from './session';
  *
  * @param more Further settings, none with a space in its value.
  */
-export function superuserOptions(major: number, more: Readonly<Record<string, string>> = {}): string {
+export function buildSuperuserOptions(major: number, more: Readonly<Record<string, string>> = {}): string {
   const settings = Object.entries({
     ...(major >= 14 && { idle_session_timeout: '0' }),
     ...(major >= 17 && { transaction_timeout: '0' }),
@@ -20,5 +20,5 @@ export function superuserOptions(major: number, more: Readonly<Record<string, st
  * so does a large catalog query, so the spec's limit on those must not apply.
  */
 export function maintenanceOptions(major: number): string {
-  return superuserOptions(major, { temp_file_limit: '-1' });
+  return buildSuperuserOptions(major, { temp_file_limit: '-1' });
 }

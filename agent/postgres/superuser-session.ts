@@ -1,10 +1,10 @@
 import type { ClientConfig } from 'pg';
 import type { Instance } from './instance';
 import { Session } from './session';
-import { superuserOptions } from './superuser-options';
+import { buildSuperuserOptions } from './superuser-options';
 
 /** A database's owner can set these for everybody who connects. The last keeps ordinary event triggers from firing. */
-const GUEST_SETTINGS = {
+const USER_DATABASE_SETTINGS = {
   role: 'none',
   local_preload_libraries: '',
   default_tablespace: '',
@@ -14,7 +14,7 @@ const GUEST_SETTINGS = {
 };
 
 // Only a superuser makes an event trigger, but data from elsewhere may bring one whose function is an ordinary role's.
-const PLANTED_TRIGGERS = `
+const UNSAFE_TRIGGERS_QUERY = `
   select evtname as name from pg_event_trigger join pg_proc p on p.oid = evtfoid join pg_roles r on r.oid = proowner
   where evtenabled in ('A', 'R') and not rolsuper and current_setting('event_triggers', true) is distinct from 'off'`;
 
@@ -33,7 +33,7 @@ export function liveServer({ configuration, server }: Instance): Server {
 
 /** For the superuser's sessions in a database that is somebody else's. */
 export function guestOptions(major: number): string {
-  return superuserOptions(major, { ...GUEST_SETTINGS, ...(major >= 17 && { event_triggers: 'off' }) });
+  return buildSuperuserOptions(major, { ...USER_DATABASE_SETTINGS, ...(major >= 17 && { event_triggers: 'off' }) });
 }
 
 export async function visit<T>(server: Server, database: string, work: (session: Session) => Promise<T>): Promise<T> {
@@ -47,7 +47,7 @@ export async function visit<T>(server: Server, database: string, work: (session:
 
 /** It comes before a guest changes a schema. */
 export async function refusePlantedTriggers(session: Session, signal: AbortSignal): Promise<void> {
-  const [trigger] = await session.query<{ name: string }>(PLANTED_TRIGGERS, signal);
+  const [trigger] = await session.query<{ name: string }>(UNSAFE_TRIGGERS_QUERY, signal);
   if (!trigger) return;
   throw new Refusal(
     `Its event trigger ${trigger.name} would run an ordinary role's function as the superuser. ` +
@@ -64,19 +64,18 @@ export function withinLive(instance: Instance): Within {
 }
 
 export async function inEachDatabase<T>(
-  within: Within,
+  withDatabase: Within,
   signal: AbortSignal,
   work: (session: Session, database: string) => Promise<T>,
 ): Promise<T[]> {
   // A limit of -2 marks a database whose drop was cut short.
   const list = 'select datname as name from pg_database where datallowconn and datconnlimit <> -2 order by 1';
   const results: T[] = [];
-  for (const { name } of await within('postgres', (session) => session.query<{ name: string }>(list, signal))) {
-    results.push(await within(name, (session) => work(session, name)));
+  for (const { name } of await withDatabase('postgres', (session) => session.query<{ name: string }>(list, signal))) {
+    results.push(await withDatabase(name, (session) => work(session, name)));
   }
   return results;
 }
 
 /** Something that the agent will not do. The message says why, and what to do instead. */
 export class Refusal extends Error {}
-

@@ -8,7 +8,7 @@ import { formatLsn, hex8, parseLsn } from './lsn';
 // branch has had, and a history file with no entries makes PostgreSQL pass over each of those in between.
 const PLACEHOLDER = '# This timeline is no ancestor of this server.\n';
 
-const historyFile = (walDir: string, timeline: number): string => path.join(walDir, `${hex8(timeline)}.history`);
+const getHistoryFilePath = (walDir: string, timeline: number): string => path.join(walDir, `${hex8(timeline)}.history`);
 
 /** Each line of a history file names an ancestor, and where that one ended. */
 export function parseHistory(timeline: number, text: string): TimelineFork[] {
@@ -37,16 +37,16 @@ export async function knownTimelines(walDir: string): Promise<number[]> {
 /** The way to the newest timeline that this server has heard of. Its WAL may not reach that far. */
 export async function newestHistory(walDir: string): Promise<TimelineFork[]> {
   for (const timeline of (await knownTimelines(walDir)).reverse()) {
-    const history = parseHistory(timeline, await readFile(historyFile(walDir, timeline), 'utf8'));
+    const history = parseHistory(timeline, await readFile(getHistoryFilePath(walDir, timeline), 'utf8'));
     if (history.length > 1) return history;
   }
   return [{ timeline: 1, fork: 0 }];
 }
 
 /** A standby heads for the newest timeline that it has a file of, even if that one was given up. */
-export async function forgetTimelinesAbove(walDir: string, timeline: number): Promise<void> {
+export async function removeHistoryFilesAbove(walDir: string, timeline: number): Promise<void> {
   for (const known of (await knownTimelines(walDir)).reverse()) {
-    if (known > timeline) await rm(historyFile(walDir, known));
+    if (known > timeline) await rm(getHistoryFilePath(walDir, known));
   }
 }
 
@@ -54,12 +54,12 @@ export async function forgetTimelinesAbove(walDir: string, timeline: number): Pr
  * Gives every timeline below `next` a history file. Beside steering the promotion, this serves followers, which ask for
  * each file between their timeline and the leader's, while a server made by a copy has only its own.
  */
-export async function fillTimelinesBelow(walDir: string, next: number): Promise<void> {
+export async function fillHistoryFilesBelow(walDir: string, next: number): Promise<void> {
   const [known, history] = [new Set(await knownTimelines(walDir)), await newestHistory(walDir)];
   for (let timeline = 2; timeline < next; timeline++) {
     if (known.has(timeline)) continue;
     const index = history.findIndex((entry) => entry.timeline === timeline);
-    await writeDurably(historyFile(walDir, timeline), formatHistory(history.slice(0, index + 1)) || PLACEHOLDER);
+    await writeDurably(getHistoryFilePath(walDir, timeline), formatHistory(history.slice(0, index + 1)) || PLACEHOLDER);
   }
 }
 
@@ -67,7 +67,7 @@ export async function fillTimelinesBelow(walDir: string, next: number): Promise<
 export async function learnHistory(walDir: string, history: readonly TimelineFork[]): Promise<void> {
   const timeline = history.at(-1)?.timeline ?? 1;
   if (timeline > 1 && !(await knownTimelines(walDir)).includes(timeline)) {
-    await writeDurably(historyFile(walDir, timeline), formatHistory(history));
+    await writeDurably(getHistoryFilePath(walDir, timeline), formatHistory(history));
   }
-  await fillTimelinesBelow(walDir, timeline);
+  await fillHistoryFilesBelow(walDir, timeline);
 }

@@ -10,13 +10,13 @@ import type { Instance } from './instance';
 // They must be back before a client writes, a peer copies, or any other start recovers.
 
 /** Inside the data directory, so that it goes with the data. Its files are named `<database>.<fork>`. */
-const ASIDE = 'howdah_init_forks';
+const HIDDEN_FORKS_FOLDER = 'howdah_init_forks';
 const INIT_FORK = /^\d+_init$/;
 /** The last two bytes of each page of a GiST index. */
 const GIST_PAGE_ID = 0xff81;
 
 /** Call it only just before the stopped server is started to be promoted. */
-export async function shieldUnloggedTables({ dataDir, log }: Instance): Promise<void> {
+export async function hideInitForks({ dataDir, log }: Instance): Promise<void> {
   const { state, pageBytes } = await readControl(dataDir);
   // A table and its indexes must be kept or emptied together, and they may be in different tablespaces.
   if (state !== 'shut down' || (await readdir(path.join(dataDir, 'pg_tblspc'))).length > 0) return;
@@ -29,30 +29,31 @@ export async function shieldUnloggedTables({ dataDir, log }: Instance): Promise<
         log.warn({ oid: database }, 'The unlogged tables of this database are emptied, since one has a GiST index');
         continue;
       }
-      await mkdir(path.join(dataDir, ASIDE), { recursive: true, mode: 0o700 });
-      for (const fork of forks) await rename(path.join(folder, fork), path.join(dataDir, ASIDE, `${database}.${fork}`));
+      await mkdir(path.join(dataDir, HIDDEN_FORKS_FOLDER), { recursive: true, mode: 0o700 });
+      for (const fork of forks)
+        await rename(path.join(folder, fork), path.join(dataDir, HIDDEN_FORKS_FOLDER, `${database}.${fork}`));
     }
   } catch (error) {
     // On a full volume, for one, the server must start all the same.
-    await unshieldUnloggedTables(dataDir);
+    await restoreInitForks(dataDir);
     log.warn({ error: getErrorMessage(error) }, 'Could not keep the unlogged tables, which are emptied');
   }
 }
 
 /** Puts the init forks back, durably. It may be repeated after a crash, and does nothing if none was moved. */
-export async function unshieldUnloggedTables(dataDir: string): Promise<void> {
-  const aside = path.join(dataDir, ASIDE);
-  const names = await readdir(aside).catch(unlessMissing);
+export async function restoreInitForks(dataDir: string): Promise<void> {
+  const hiddenFolder = path.join(dataDir, HIDDEN_FORKS_FOLDER);
+  const names = await readdir(hiddenFolder).catch(unlessMissing);
   if (!names) return;
   const folders = new Set<string>();
   for (const name of names) {
     const [database = '', fork = ''] = name.split('.');
     const folder = path.join(dataDir, 'base', database);
-    await rename(path.join(aside, name), path.join(folder, fork));
+    await rename(path.join(hiddenFolder, name), path.join(folder, fork));
     folders.add(folder);
   }
   for (const folder of folders) await syncFolder(folder);
-  await rm(aside, { recursive: true });
+  await rm(hiddenFolder, { recursive: true });
   await syncFolder(dataDir);
 }
 

@@ -75,7 +75,7 @@ export class VolumeList {
     const startedAt = performance.now();
     this.staleAt.set(volume, startedAt + STALE_AFTER_MS);
     const { bsize, blocks, bfree, bavail } = await statfs(volume.root);
-    const usedBytes = blocks * bsize > storageBytes ? await bytesBelow(volume.root) : (blocks - bfree) * bsize;
+    const usedBytes = blocks * bsize > storageBytes ? await measureFolderBytes(volume.root) : (blocks - bfree) * bsize;
     const usage = { usedBytes, capacityBytes: Math.min(storageBytes, usedBytes + bavail * bsize) };
     this.usages.set(volume, usage);
     this.staleAt.set(volume, startedAt + Math.max(STALE_AFTER_MS, STALE_FACTOR * (performance.now() - startedAt)));
@@ -84,7 +84,7 @@ export class VolumeList {
 }
 
 /** By `du`, which takes a tenth of the CPU that the agent would, and none of its event loop. */
-async function bytesBelow(folder: string): Promise<number> {
+async function measureFolderBytes(folder: string): Promise<number> {
   const output = await run('du', ['-sk', folder]).catch((error: unknown) => {
     // It fails when a file goes meanwhile, or for lost+found, and prints its sum all the same.
     if (error instanceof ProgramError && error.exited) return error.output;

@@ -4,7 +4,7 @@ import { buf as crc32c } from 'crc-32/crc32c';
 import type { TimelineFork } from '../../lib/api/wire/record';
 import type { Position } from '../failover/protocol/messages';
 import { isMissing } from '../runtime/files';
-import type { Control } from './control';
+import type { ControlData } from './control';
 import { segmentName, segmentStart } from './lsn';
 import { newestHistory } from './timelines';
 
@@ -20,30 +20,30 @@ const XLOG_MANAGER = 0;
 const XLOG_SWITCH = 0x40;
 const CHUNK_BYTES = 256 * 1024;
 
-type Geometry = Pick<Control, 'segmentBytes' | 'pageBytes'>;
+type WalSizes = Pick<ControlData, 'segmentBytes' | 'pageBytes'>;
 
 const roundUp = (value: number, unit: number): number => Math.ceil(value / unit) * unit;
 const readLsn = (bytes: Buffer, at: number): number => bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32;
 
 /** The WAL along one history, as recovery would read it. */
-class Pages {
+class WalPages {
   private chunk = Buffer.alloc(0);
   private chunkStart = 0;
 
   constructor(
     private readonly walDir: string,
     private readonly history: readonly TimelineFork[],
-    readonly geometry: Geometry,
+    readonly geometry: WalSizes,
   ) {}
 
-  holds(address: number): boolean {
+  isLoaded(address: number): boolean {
     return address >= this.chunkStart && address + this.geometry.pageBytes <= this.chunkStart + this.chunk.length;
   }
 
   /** Undefined if the page is missing, or is left over from the file's earlier use. */
-  async at(address: number): Promise<Buffer | undefined> {
+  async readPage(address: number): Promise<Buffer | undefined> {
     // Chunks are aligned, so that a search backwards through a blank segment reads each of them once.
-    if (!this.holds(address)) await this.load(address - (address % CHUNK_BYTES));
+    if (!this.isLoaded(address)) await this.load(address - (address % CHUNK_BYTES));
     return this.getLoaded(address);
   }
 
@@ -85,7 +85,7 @@ interface WalRecord {
  * The complete, undamaged record that begins at `from`, or just after the page header there. It yields the address of
  * each page that must be loaded first, since a promise for every record would slow down an election.
  */
-function* readRecord(pages: Pages, from: number): Generator<number, WalRecord | undefined> {
+function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord | undefined> {
   const { pageBytes, segmentBytes } = pages.geometry;
   const header = Buffer.allocUnsafe(RECORD.header);
   let [position, start, length, done, crc] = [from, from, Infinity, 0, 0];
@@ -93,7 +93,7 @@ function* readRecord(pages: Pages, from: number): Generator<number, WalRecord | 
   while (done < length) {
     let offset = position % pageBytes;
     const address = position - offset;
-    if (!pages.holds(address)) yield address;
+    if (!pages.isLoaded(address)) yield address;
     const page = pages.getLoaded(address);
     if (!page) return undefined;
     if (offset === 0) {
@@ -122,13 +122,13 @@ function* readRecord(pages: Pages, from: number): Generator<number, WalRecord | 
  * segment before it starts the next. Never right at `whole`: what follows it may be a record left from the file's earlier
  * use, with a good checksum, which only its link to the record before gives away.
  */
-async function latestStart(pages: Pages, checkpoint: number, whole: number): Promise<number> {
+async function findLatestStart(pages: WalPages, checkpoint: number, completeLsn: number): Promise<number> {
   const { segmentBytes, pageBytes } = pages.geometry;
   let last = checkpoint - (checkpoint % segmentBytes);
-  while (await pages.at(last + segmentBytes)) last += segmentBytes;
-  const limit = Math.max(last, whole);
+  while (await pages.readPage(last + segmentBytes)) last += segmentBytes;
+  const limit = Math.max(last, completeLsn);
   for (let address = roundUp(limit, pageBytes) - pageBytes; address > checkpoint; address -= pageBytes) {
-    const page = await pages.at(address);
+    const page = await pages.readPage(address);
     // The rest of a segment that was switched early is blank.
     if (!page) continue;
     if (!(page.readUInt16LE(PAGE.info) & CONTINUES_RECORD)) return address;
@@ -139,12 +139,12 @@ async function latestStart(pages: Pages, checkpoint: number, whole: number): Pro
   return checkpoint;
 }
 
-async function readToEnd(pages: Pages, from: number): Promise<number> {
+async function readToEnd(pages: WalPages, from: number): Promise<number> {
   let last: WalRecord | undefined;
   for (;;) {
     const reading = readRecord(pages, last?.end ?? from);
     let step = reading.next();
-    for (; !step.done; step = reading.next()) await pages.at(step.value);
+    for (; !step.done; step = reading.next()) await pages.readPage(step.value);
     const record = step.value;
     if (!record || (last && record.previous !== last.start)) return last?.end ?? from;
     last = record;
@@ -155,18 +155,23 @@ async function readToEnd(pages: Pages, from: number): Promise<number> {
  * The end of the last whole record.
  *
  * @param checkpoint is where a record is known to begin.
- * @param whole is how far the WAL is known to be whole, which only saves time.
+ * @param completeLsn is how far the WAL is known to be whole, which only saves time.
  */
-export async function findWalEnd(walDir: string, geometry: Geometry, checkpoint: number, whole = 0): Promise<Position> {
+export async function findWalEnd(
+  walDir: string,
+  geometry: WalSizes,
+  checkpoint: number,
+  completeLsn = 0,
+): Promise<Position> {
   const history = await newestHistory(walDir);
   // A standby fetches a timeline's history before any of its WAL, so it may still be on an ancestor.
   for (let length = history.length; length > 0; length--) {
     const branch = history.slice(0, length);
     const { timeline, fork } = branch.at(-1) ?? { timeline: 1, fork: 0 };
-    const pages = new Pages(walDir, branch, geometry);
-    const lsn = await readToEnd(pages, await latestStart(pages, checkpoint, whole));
+    const pages = new WalPages(walDir, branch, geometry);
+    const lsn = await readToEnd(pages, await findLatestStart(pages, checkpoint, completeLsn));
     const lastSegment = lsn - 1 - ((lsn - 1) % geometry.segmentBytes);
-    if (lsn > fork && (await pages.at(lastSegment))) return { timeline, lsn };
+    if (lsn > fork && (await pages.readPage(lastSegment))) return { timeline, lsn };
   }
   return { timeline: 1, lsn: 0 };
 }

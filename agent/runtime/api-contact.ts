@@ -14,12 +14,12 @@ export class ApiReachability {
   }
 
   follow(watch: { readonly connected: boolean }, log: Log): void {
-    let logged = true;
+    let wasReachable = true;
     const check = (): void => {
       if (watch.connected) this.connectedAt = performance.now();
-      if (this.reachable === logged) return;
-      logged = this.reachable;
-      if (logged) log.info('The API server can be reached again');
+      if (this.reachable === wasReachable) return;
+      wasReachable = this.reachable;
+      if (wasReachable) log.info('The API server can be reached again');
       else log.error('The API server cannot be reached, so this instance cannot hold an election');
     };
     setInterval(check, 1000).unref();

@@ -9,14 +9,14 @@ const POLL_MS = 200;
  */
 export async function cancellable<T>(
   outer: AbortSignal,
-  isOff: () => boolean,
+  isCancelled: () => boolean,
   work: (signal: AbortSignal) => Promise<T>,
   reason?: Error,
 ): Promise<T> {
-  const off = new AbortController();
-  const watch = setInterval(() => isOff() && off.abort(reason), POLL_MS);
+  const cancel = new AbortController();
+  const watch = setInterval(() => isCancelled() && cancel.abort(reason), POLL_MS);
   try {
-    return await work(AbortSignal.any([outer, off.signal]));
+    return await work(AbortSignal.any([outer, cancel.signal]));
   } finally {
     clearInterval(watch);
   }

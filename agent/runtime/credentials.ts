@@ -4,7 +4,7 @@ import { certificatesDigest } from '../../lib/api/wire/access';
 import { INSTANCE_SECRET_KEYS as KEYS } from '../../lib/api/wire/instance';
 import { listLoginsInUse, type LoginInUse, parseStoredLogins } from '../../lib/api/wire/logins';
 
-interface Identity {
+interface TlsIdentity {
   readonly cert: string;
   readonly key: string;
   readonly ca: string;
@@ -12,9 +12,9 @@ interface Identity {
 
 export interface Credentials {
   /** What peers show each other, and the authorities that may sign that. */
-  readonly tls: Identity;
+  readonly tls: TlsIdentity;
   /** What PostgreSQL shows, and the authorities that may sign that. */
-  readonly server: Identity;
+  readonly server: TlsIdentity;
   readonly certificatesDigest: string;
   readonly appPassword: string;
   /** With none, every login stays as it is. */
@@ -22,13 +22,13 @@ export interface Credentials {
 }
 
 /** @throws if the Secret is damaged, so that the agent keeps what it has until the controller has mended it. */
-export function credentialsOf({ data = {}, metadata }: Secret): Credentials {
+export function parseCredentials({ data = {}, metadata }: Secret): Credentials {
   const text = (key: string): string => {
     const value = data[key];
     if (!value) throw new Error(`The Secret ${metadata.name} has no ${key}.`);
     return Buffer.from(value, 'base64').toString();
   };
-  const identity = (cert: string, key: string, ca: string): Identity => {
+  const identity = (cert: string, key: string, ca: string): TlsIdentity => {
     const found = { cert: text(cert), key: text(key), ca: text(ca) };
     createSecureContext(found);
     return found;

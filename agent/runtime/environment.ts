@@ -21,24 +21,24 @@ export interface Environment {
 /** What a pooler's pod is told. */
 export type PoolerEnvironment = Pick<Environment, 'namespace' | 'cluster' | 'listenAddress' | 'runDir'>;
 
-function required(env: NodeJS.ProcessEnv, name: keyof AgentEnvironment): string {
+function readRequired(env: NodeJS.ProcessEnv, name: keyof AgentEnvironment): string {
   const value = env[name];
   if (!value) throw new Error(`The environment variable ${name} is not set. The controller sets it on every pod.`);
   return value;
 }
 
 export function readPoolerEnvironment(env: NodeJS.ProcessEnv): PoolerEnvironment {
-  const listenAddress = required(env, 'HOWDAH_LISTEN_ADDRESS');
+  const listenAddress = readRequired(env, 'HOWDAH_LISTEN_ADDRESS');
   return {
-    namespace: required(env, 'POD_NAMESPACE'),
-    cluster: required(env, 'HOWDAH_CLUSTER'),
+    namespace: readRequired(env, 'POD_NAMESPACE'),
+    cluster: readRequired(env, 'HOWDAH_CLUSTER'),
     listenAddress: listenAddress === '0.0.0.0' ? undefined : listenAddress,
-    runDir: required(env, 'HOWDAH_RUN_DIR'),
+    runDir: readRequired(env, 'HOWDAH_RUN_DIR'),
   };
 }
 
 export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
-  const need = (name: keyof AgentEnvironment): string => required(env, name);
+  const need = (name: keyof AgentEnvironment): string => readRequired(env, name);
   return {
     ...readPoolerEnvironment(env),
     pod: need('POD_NAME'),

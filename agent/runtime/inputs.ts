@@ -10,7 +10,7 @@ import {
   instanceConfigName,
   instanceConfigSchema,
 } from '../../lib/api/wire/instance-config';
-import { type Credentials, credentialsOf } from './credentials';
+import { type Credentials, parseCredentials } from './credentials';
 import type { Environment } from './environment';
 import { type Log, sparingWarner } from './log';
 
@@ -27,7 +27,7 @@ export class Inputs {
     private readonly environment: Pick<Environment, 'namespace' | 'cluster'>,
     private readonly log: Log,
     /** Told of each object that a later release has written, which is logged and passed over. */
-    private readonly onNewer: (error: NewerFormatError) => void = () => undefined,
+    private readonly onNewerFormat: (error: NewerFormatError) => void = () => undefined,
   ) {}
 
   config(): Promise<Watched<InstanceConfig>> {
@@ -37,7 +37,7 @@ export class Inputs {
   }
 
   credentials(): Promise<Watched<Credentials>> {
-    return this.watch(Secret, instanceSecretName(this.environment.cluster), credentialsOf);
+    return this.watch(Secret, instanceSecretName(this.environment.cluster), parseCredentials);
   }
 
   /** Not yet started. */
@@ -45,7 +45,7 @@ export class Inputs {
     const warn = sparingWarner(this.log);
     const onError = (error: unknown): void => {
       warn(`Cannot watch the ${resource.kind} ${name}`, error);
-      if (error instanceof NewerFormatError) this.onNewer(error);
+      if (error instanceof NewerFormatError) this.onNewerFormat(error);
     };
     const key = { namespace: this.environment.namespace, name };
     return Informer.forObject(this.client, resource, key, { maxBackoffMs: 3000, onError });
@@ -56,8 +56,8 @@ export class Inputs {
     return new Promise((resolve) => {
       const listeners: (() => void)[] = [];
       let watched: { value: V; onChange(listener: () => void): void } | undefined;
-      const mirror = this.mirror(resource, name);
-      mirror.onChange(({ type, object }) => {
+      const informer = this.mirror(resource, name);
+      informer.onChange(({ type, object }) => {
         if (type === 'deleted') return;
         const value = read(object);
         watched ??= { value, onChange: (listener) => void listeners.push(listener) };
@@ -66,7 +66,7 @@ export class Inputs {
         // Outside the mirror's reach, which would log a fault of the agent and go on.
         for (const listener of listeners) queueMicrotask(listener);
       });
-      void mirror.start();
+      void informer.start();
     });
   }
 }

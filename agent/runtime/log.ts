@@ -13,11 +13,11 @@ export function createLog(): Log {
   const destination = pino.destination({ sync: false, maxLength: MAX_UNWRITTEN_BYTES });
   const formatters = { level: (level: string) => ({ level }) };
   const log = pino({ base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters }, destination);
-  let told = 0;
+  let reported = 0;
   destination.on('drop', () => (unwritten.lines += 1));
   destination.on('drain', () => {
-    const lines = unwritten.lines - told;
-    told = unwritten.lines;
+    const lines = unwritten.lines - reported;
+    reported = unwritten.lines;
     if (lines > 0) log.warn({ lines }, 'Lines of this log were dropped, since its reader fell behind');
   });
   return log;

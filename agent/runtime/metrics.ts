@@ -12,7 +12,7 @@ export function epochSeconds(time: string | undefined): number | undefined {
 }
 
 /** Prometheus' text format. */
-export async function exposition(families: Families): Promise<string> {
+export async function formatMetrics(families: Families): Promise<string> {
   // Loaded at the first scrape, so that an agent which nobody scrapes does without its memory.
   const { Counter, Gauge, Registry } = (await import('prom-client')).default;
   const registry = new Registry();

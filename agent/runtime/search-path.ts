@@ -12,17 +12,17 @@ const IMAGE_PATH = (process.env.PATH ?? '').split(':').filter(Boolean);
 
 /** The folder of PostgreSQL's programs in this image: the one on its `PATH`, or else the only one in a usual place. */
 export function findPostgreSQL(onPath = IMAGE_PATH, elsewhere = POSTGRESQL_FOLDERS): string {
-  const holding = (folders: readonly string[]): string[] =>
+  const findBinFolders = (folders: readonly string[]): string[] =>
     folders
       .map((folder) => path.join(folder, 'postgres'))
       .filter((file) => existsSync(file))
       .map((file) => path.dirname(realpathSync(file)));
-  const [preferred] = holding(onPath);
+  const [preferred] = findBinFolders(onPath);
   if (preferred) return preferred;
-  const [only, ...others] = new Set(holding(elsewhere));
+  const [only, ...others] = new Set(findBinFolders(elsewhere));
   if (only && others.length === 0) return only;
-  const fault = only ? `has PostgreSQL in ${[only, ...others].join(' and ')}` : 'has no postgres in a usual place';
-  throw new Error(`The image ${fault}. Put the folder of the version to run on the image's PATH.`);
+  const problem = only ? `has PostgreSQL in ${[only, ...others].join(' and ')}` : 'has no postgres in a usual place';
+  throw new Error(`The image ${problem}. Put the folder of the version to run on the image's PATH.`);
 }
 
 /** A program of the database's image, even if the toolkit has one of that name. */

@@ -3,7 +3,7 @@ import type { CollectedParameters, ParameterInput } from '../postgres/configurat
 import type { InstanceExtensions } from '../postgres/instance';
 import type { RunningServer } from '../postgres/instance-reconciler';
 import type { ServerRecord } from '../postgres/logs/record';
-import { exposition } from '../runtime/metrics';
+import { formatMetrics } from '../runtime/metrics';
 import type { HttpReply } from '../runtime/status-server';
 import type { AgentFeature, FeatureDefinition, Notifications, PhaseContexts } from './feature';
 import { type FailureListener, SupervisedFeature } from './supervised-feature';
@@ -109,7 +109,7 @@ export class Supervisor implements InstanceExtensions {
       this.features
         .filter(({ hooks }) => hooks?.metrics !== undefined)
         .map((feature) =>
-          feature.callAsync('metrics', async () => exposition((await feature.hooks?.metrics?.()) ?? {})),
+          feature.callAsync('metrics', async () => formatMetrics((await feature.hooks?.metrics?.()) ?? {})),
         ),
     );
     return texts.filter((text) => text?.trim()).join('\n');

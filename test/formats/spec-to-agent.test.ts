@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
+import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/settings';
 import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { repositoryOptions } from '../../agent/store/repository-options';
@@ -170,7 +170,10 @@ test('PostgreSQL takes the settings that are derived from the least and the most
   try {
     for (const { config, memoryBytes } of sorted.flatMap((all) => [all[0]!, all.at(-1)!])) {
       const place = { listenAddress: undefined, port: config.port, socketDir: folder, slotName: 'a', files };
-      const parameters = { ...derivedParameters(config, memoryBytes, 16), ...ownedParameters(config, 16, place, '') };
+      const parameters = {
+        ...derivedParameters(config, memoryBytes, 16),
+        ...buildOwnedParameters(config, 16, place, ''),
+      };
       writeFileSync(path.join(folder, 'postgresql.conf'), formatParameters(parameters));
       const { status, stderr } = spawnSync(path.join(bin, 'postgres'), ['-C', 'port', '-D', folder]);
       expect(status === 0 ? 'taken' : stderr.toString()).toBe('taken');

@@ -17,7 +17,7 @@ import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { predictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/session';
 import { buildDataVolume } from '../../agent/postgres/volume-list';
-import { exposition, type Families } from '../../agent/runtime/metrics';
+import { type Families, formatMetrics } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
@@ -49,7 +49,7 @@ const session = () => new Session(() => server.address());
 const activity = () => activityMetrics(session(), undefined, AbortSignal.timeout(60_000));
 
 async function samples(families: Families): Promise<Record<string, number>> {
-  const lines = [...(await exposition(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
+  const lines = [...(await formatMetrics(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
   return Object.fromEntries(lines.map(([, series, value]) => [series, Number(value)]));
 }
 
@@ -122,7 +122,7 @@ test('connections are counted by what they do, with those that wait for a lock',
 
 test("a scrape passes promtool's checks, whatever a database is called", async () => {
   await server.ask(SUPERUSER, 'postgres', 'create database "a""} 1\n\\b"');
-  const text = await exposition(await agentFamilies());
+  const text = await formatMetrics(await agentFamilies());
   expect(text).toContain('howdah_database_size_bytes{database="a\\"} 1\\n\\\\b"}');
   await run([await ensurePromtool(), 'check', 'metrics'], { input: text });
 });

@@ -30,7 +30,7 @@ export class AgentInstance extends AgentChild<Calls> {
   /** Starts the agent's code on an empty volume. */
   async open(spec: Partial<ClusterSpec> = {}): Promise<void> {
     const environment = await this.launch(path.join(__dirname, 'instance-process.ts'), this.major, this.pod, 2 ** 28);
-    await this.call('open', environment, this.configOf(spec), await instanceCredentials());
+    await this.call('open', environment, this.buildNextConfig(spec), await instanceCredentials());
   }
 
   /** Opens it, and makes it the primary of a new database. */
@@ -42,7 +42,7 @@ export class AgentInstance extends AgentChild<Calls> {
 
   /** Resolves once the running server has been given the spec. */
   async configure(spec: Partial<ClusterSpec>): Promise<void> {
-    await this.call('configure', this.configOf(spec));
+    await this.call('configure', this.buildNextConfig(spec));
     await eventually(async () => expect((await this.call('facts')).generation).toBe(this.generation), QUICKLY);
   }
 
@@ -93,7 +93,7 @@ export class AgentInstance extends AgentChild<Calls> {
     await this.end();
   }
 
-  private configOf(spec: Partial<ClusterSpec>) {
+  private buildNextConfig(spec: Partial<ClusterSpec>) {
     return { ...buildConfig(spec), generation: ++this.generation };
   }
 }

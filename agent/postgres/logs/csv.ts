@@ -1,7 +1,7 @@
 /** PostgreSQL logs a failed statement whole, and one of hundreds of megabytes must not cost the pod its memory. */
 export const MAX_FIELD_LENGTH = 16 * 1024;
 
-export const CUT_MARK = ' [cut off]';
+export const TRUNCATION_MARK = ' [cut off]';
 
 /** Reads CSV as it arrives. Unlike a general parser, it keeps the start of an oversized field and stays in step. */
 export class CsvReader {
@@ -17,17 +17,17 @@ export class CsvReader {
     for (let at = 0; at < text.length;) {
       if (this.state === 'quoted') {
         const quote = text.indexOf('"', at);
-        this.take(text.slice(at, quote < 0 ? undefined : quote));
+        this.append(text.slice(at, quote < 0 ? undefined : quote));
         if (quote < 0) return;
         [this.state, at] = ['closing', quote + 1];
         continue;
       }
       const character = text.charAt(at++);
-      if (character === '"' && this.state === 'closing') this.take('"');
+      if (character === '"' && this.state === 'closing') this.append('"');
       this.state = character === '"' ? 'quoted' : 'plain';
       if (character === ',') this.endField();
       else if (character === '\n') this.endRow();
-      else if (character !== '"') this.take(character);
+      else if (character !== '"') this.append(character);
     }
   }
 
@@ -36,13 +36,13 @@ export class CsvReader {
     this.onRow(this.fields.splice(0));
   }
 
-  private take(part: string): void {
+  private append(part: string): void {
     if (this.length < MAX_FIELD_LENGTH) this.field += part.slice(0, MAX_FIELD_LENGTH - this.length);
     this.length += part.length;
   }
 
   private endField(): void {
-    this.fields.push(this.length > MAX_FIELD_LENGTH ? this.field + CUT_MARK : this.field);
+    this.fields.push(this.length > MAX_FIELD_LENGTH ? this.field + TRUNCATION_MARK : this.field);
     [this.field, this.length] = ['', 0];
   }
 }

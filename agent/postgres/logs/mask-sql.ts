@@ -18,7 +18,7 @@ const ESCAPE_STRING = /'(?:[^'\\]|''|\\[^]?|'\s+')*'?/y;
 const BARE_PASSWORD = /(?!null\b|[eu]&?')(?:"[^"]*"?|[^\s;'$=,)]|\$(?!\w*\$))[^\s;]*/iy;
 
 /** After these, text in dollar quotes is a program. */
-const BEFORE_CODE = new Set(['do', 'as', 'plpgsql']);
+const WORDS_BEFORE_CODE = new Set(['do', 'as', 'plpgsql']);
 const ROLE_WORDS = new Set(['role', 'user', 'group']);
 const MAX_DEPTH = 4;
 
@@ -33,19 +33,19 @@ export function maskSql(sql: string, depth = 0): MaskedSql {
     pattern.lastIndex = at;
     return pattern.exec(sql)?.[0];
   };
-  const pass = (source: string, shown = source): void => {
+  const emit = (source: string, shown = source): void => {
     text += shown;
     at += source.length;
   };
   const hide = (source: string, shown: string, secret = source): void => {
     hidden.push(secret);
-    pass(source, shown);
+    emit(source, shown);
   };
 
   while (at < sql.length) {
     const blank = match(SPACE);
-    const comment = match(LINE_COMMENT) ?? blockComment(sql, at);
-    if (blank !== undefined) pass(blank);
+    const comment = match(LINE_COMMENT) ?? readBlockComment(sql, at);
+    if (blank !== undefined) emit(blank);
     else if (comment !== undefined) hide(comment, `/* ${MASK} */`);
     if ((blank ?? comment) !== undefined) continue;
 
@@ -55,18 +55,18 @@ export function maskSql(sql: string, depth = 0): MaskedSql {
     if (bare !== undefined) {
       hide(bare, MASK, bare.replaceAll('"', ''));
     } else if (sql[at] === "'") {
-      const source = stringAt(sql, at, previous === 'e' && /e/i.test(sql.charAt(at - 1)));
+      const source = readStringLiteral(sql, at, previous === 'e' && /e/i.test(sql.charAt(at - 1)));
       hide(source, `'${MASK}'`, source.replace(/^'|'$/g, '').replaceAll("''", "'"));
     } else if (tag !== undefined) {
       const end = sql.indexOf(tag, at + tag.length);
       const body = sql.slice(at + tag.length, end < 0 ? undefined : end);
-      const isCode = BEFORE_CODE.has(previous) && depth < MAX_DEPTH;
+      const isCode = WORDS_BEFORE_CODE.has(previous) && depth < MAX_DEPTH;
       const inner = isCode ? maskSql(body, depth + 1) : { text: MASK, hidden: [body] };
       hidden.push(...inner.hidden);
-      pass(tag + body + tag, tag + inner.text + tag);
+      emit(tag + body + tag, tag + inner.text + tag);
     } else {
       const token = match(WORD) ?? match(QUOTED_NAME) ?? sql.charAt(at);
-      pass(token);
+      emit(token);
       word = token.toLowerCase();
       aboutRole = ROLE_WORDS.has(word) || (aboutRole && word !== ';' && word !== 'select');
       if (word === 'by' && previous !== 'identified') word = '';
@@ -76,7 +76,7 @@ export function maskSql(sql: string, depth = 0): MaskedSql {
   return { text, hidden };
 }
 
-function stringAt(sql: string, at: number, escapes: boolean): string {
+function readStringLiteral(sql: string, at: number, escapes: boolean): string {
   const pattern = escapes ? ESCAPE_STRING : STANDARD_STRING;
   pattern.lastIndex = at;
   const source = pattern.exec(sql)?.[0] ?? sql.slice(at);
@@ -85,7 +85,7 @@ function stringAt(sql: string, at: number, escapes: boolean): string {
 }
 
 /** These nest. */
-function blockComment(sql: string, at: number): string | undefined {
+function readBlockComment(sql: string, at: number): string | undefined {
   if (!sql.startsWith('/*', at)) return undefined;
   const marks = /\/\*|\*\//g;
   marks.lastIndex = at;

@@ -5,14 +5,14 @@ import type { ServerRecord } from './record';
 const BOUND_VALUES = /\b([Pp]arameters: \$1|parameter \$\d+) = [^]*/;
 
 /** The row or key that a constraint refuses. A value may hold any character, so only known endings are kept. */
-const ROW =
+const REJECTED_ROW =
   /(^Key \(.*?\)=\(|row contains \()[^]*?(\)(?: already exists| is duplicated| is (?:not present in|still referenced from) table "\w+")?\.)?$/;
 
 /** A data exception gives the value at fault in quotes, or after a colon. */
-const FAULTY_VALUE = /(?:(?<=: )|")[^]*?( is out of range for type [a-z ]+)?$/;
+const INVALID_VALUE = /(?:(?<=: )|")[^]*?( is out of range for type [a-z ]+)?$/;
 
 /** The input that was being read. */
-const INPUT = /^((?:JSON data|COPY .*?), line \d+(?:, column .*?)?: )[^]*/m;
+const INPUT_LINE = /^((?:JSON data|COPY .*?), line \d+(?:, column .*?)?: )[^]*/m;
 
 const DATA_EXCEPTION = '22';
 
@@ -24,12 +24,12 @@ export function maskValues(record: ServerRecord): ServerRecord {
   const { state_code, user, statement, message, detail, context } = record;
   // The server's complaints of its own settings are of that class too, and must stay readable.
   const quotesValue = state_code?.startsWith(DATA_EXCEPTION) && (user ?? statement) !== undefined;
-  const faultless = (text: string): string => (quotesValue ? text.replace(FAULTY_VALUE, `${MASK}$1`) : text);
-  const unbound = (text: string): string => text.replace(BOUND_VALUES, `$1 = ${MASK}`);
+  const maskInvalidValue = (text: string): string => (quotesValue ? text.replace(INVALID_VALUE, `${MASK}$1`) : text);
+  const maskBoundValues = (text: string): string => text.replace(BOUND_VALUES, `$1 = ${MASK}`);
   return {
     ...record,
-    message: faultless(message),
-    detail: detail && faultless(unbound(detail).replace(ROW, `$1${MASK}$2`)),
-    context: context && unbound(context).replace(INPUT, `$1${MASK}`),
+    message: maskInvalidValue(message),
+    detail: detail && maskInvalidValue(maskBoundValues(detail).replace(REJECTED_ROW, `$1${MASK}$2`)),
+    context: context && maskBoundValues(context).replace(INPUT_LINE, `$1${MASK}`),
   };
 }

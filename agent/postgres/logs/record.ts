@@ -23,7 +23,7 @@ export interface ServerRecord {
 }
 
 /** From a row of `csvlog`. Versions 13 and 14 added columns at its end. */
-export function recordOfRow(row: readonly string[]): ServerRecord {
+export function parseCsvRecord(row: readonly string[]): ServerRecord {
   const column = (index: number, nothing = ''): string | undefined =>
     row[index] === '' || row[index] === nothing ? undefined : row[index];
   return {
@@ -51,13 +51,13 @@ export function recordOfRow(row: readonly string[]): ServerRecord {
 const PLAIN_LINE = /^(?:\d{4}-[^[]{0,40}\[\d+\] )?([A-Z]+\d?): {2}(?:[0-9A-Z]{5}: )?(.*)$/;
 
 /** From a line that the server writes before its log collector runs, or that a library prints. */
-export function recordOfLine(line: string): ServerRecord | undefined {
+export function parsePlainRecord(line: string): ServerRecord | undefined {
   const [, label = line.startsWith('postgres: ') ? 'FATAL' : 'LOG', message = line] = PLAIN_LINE.exec(line) ?? [];
   if (label === 'LOCATION' || message.trim() === '') return undefined;
   return { error_severity: ['DETAIL', 'HINT', 'CONTEXT'].includes(label) ? 'LOG' : label, message };
 }
 
-export function levelOf({ error_severity: severity }: ServerRecord): 'info' | 'warn' | 'error' {
+export function getLogLevel({ error_severity: severity }: ServerRecord): 'info' | 'warn' | 'error' {
   if (severity === 'WARNING') return 'warn';
   return ['ERROR', 'FATAL', 'PANIC'].includes(severity) ? 'error' : 'info';
 }

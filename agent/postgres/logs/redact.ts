@@ -12,9 +12,9 @@ const STATEMENT_PREFIX = /^(?:duration: [\d.]+ ms +)?(?:statement|prepare|(?:exe
 const SYNTAX_ERROR = '42601';
 
 /** A shorter string is no password, and replacing it would garble the message. */
-const SHORTEST_SECRET = 4;
+const MIN_SECRET_LENGTH = 4;
 /** Bounds the work for a statement with thousands of strings. */
-const MOST_SECRETS = 64;
+const MAX_SECRETS = 64;
 
 /** Splits `statement: select 1` and its kin. */
 export function splitStatement(message: string): [prefix: string, sql: string] | undefined {
@@ -39,17 +39,17 @@ export function redact(given: ServerRecord): ServerRecord {
   const known = {
     source: sources.join('\n').toLowerCase(),
     shown: shown.join('\n').toLowerCase(),
-    hidden: masked.flatMap((sql) => sql?.hidden ?? []).filter(({ length }) => length >= SHORTEST_SECRET),
+    hidden: masked.flatMap((sql) => sql?.hidden ?? []).filter(({ length }) => length >= MIN_SECRET_LENGTH),
   };
-  const prose = (text: string | undefined): string | undefined => text && maskEchoes(text, known);
+  const maskProse = (text: string | undefined): string | undefined => text && maskEchoes(text, known);
   return {
     ...record,
     statement: shown[0],
     internal_query: shown[1],
     message: shown[2] ? `${prefix}${shown[2]}` : maskEchoes(message, known),
-    detail: prose(detail),
-    hint: prose(hint),
-    context: prose(context),
+    detail: maskProse(detail),
+    hint: maskProse(hint),
+    context: maskProse(context),
   };
 }
 
@@ -62,15 +62,15 @@ export function redactText(text: string): string {
     .replace(/(:\/\/[^\s:/@]{0,512}:)\S*/g, `$1${MASK}`);
 }
 
-interface Known {
+interface MaskedStatements {
   readonly source: string;
   readonly shown: string;
   readonly hidden: readonly string[];
 }
 
 /** An error quotes the part of its statement that is at fault. */
-function maskEchoes(text: string, { source, shown, hidden }: Known): string {
-  if (hidden.length > MOST_SECRETS) return text.replace(/["'(:][^]*/, ` ${MASK}`);
+function maskEchoes(text: string, { source, shown, hidden }: MaskedStatements): string {
+  if (hidden.length > MAX_SECRETS) return text.replace(/["'(:][^]*/, ` ${MASK}`);
   const unquoted = text
     .replace(/(at or near ")([^]*)/, (whole, start: string, rest: string) =>
       shown.includes(rest.replace(/"( at character \d+)?$/, '').toLowerCase()) ? whole : `${start}${MASK}"`,

@@ -6,10 +6,10 @@ import { type Log, unfilteredLog } from '../../runtime/log';
 import { CsvReader } from './csv';
 import { LOG_FILES } from './parameters';
 import { readPipe } from './pipe';
-import { levelOf, recordOfLine, recordOfRow, type ServerRecord } from './record';
+import { getLogLevel, parseCsvRecord, parsePlainRecord, type ServerRecord } from './record';
 import { redact } from './redact';
 
-const NO_NEWS = new RegExp(
+const IGNORED_MESSAGES = new RegExp(
   [
     // What a server says once a second while it has no upstream, or is starting.
     'definition of service "leader" not found',
@@ -47,7 +47,7 @@ export class ServerOutput {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     readPipe(path.join(folder, LOG_FILES.stray), (stream) => this.readPlain(stream));
     readPipe(path.join(folder, LOG_FILES.records), (stream) => {
-      const reader = new CsvReader((row) => this.take(recordOfRow(row)));
+      const reader = new CsvReader((row) => this.handleRecord(parseCsvRecord(row)));
       stream.setEncoding('utf8').on('data', (text: string) => reader.write(text));
     });
     this.listening = true;
@@ -55,16 +55,16 @@ export class ServerOutput {
 
   readPlain(stream: Readable): void {
     readLines(stream, (line) => {
-      const record = recordOfLine(line);
-      if (record) this.take(record);
+      const record = parsePlainRecord(line);
+      if (record) this.handleRecord(record);
     });
   }
 
-  private take(raw: ServerRecord): void {
-    if (this.observer.interceptLogRecord(raw) || NO_NEWS.test(raw.message)) return;
+  private handleRecord(raw: ServerRecord): void {
+    if (this.observer.interceptLogRecord(raw) || IGNORED_MESSAGES.test(raw.message)) return;
     const record = redact(raw);
     const { message, ...fields } = record;
-    this.log[levelOf(record)]({ logger: 'postgres', ...fields }, '%s', message);
+    this.log[getLogLevel(record)]({ logger: 'postgres', ...fields }, '%s', message);
     this.observer.onLogRecord(record);
   }
 }

@@ -1,8 +1,8 @@
 import { Client } from 'pg';
 import { dumpAndRestore } from '../../../agent/bootstrap/dump-pipe';
 import { disableSubscriptions } from '../../../agent/bootstrap/restore';
-import { privateServer } from '../../../agent/postgres/private-server';
-import { superuserOptions } from '../../../agent/postgres/superuser-options';
+import { buildPrivateServer } from '../../../agent/postgres/private-server';
+import { buildSuperuserOptions } from '../../../agent/postgres/superuser-options';
 import { visit } from '../../../agent/postgres/superuser-session';
 import { amcheck } from '../../../agent/programs/verifier/amcheck';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
@@ -45,7 +45,7 @@ test('a verification is not stopped by the role, the libraries or the event trig
     alter database app set role = app; alter database app set local_preload_libraries = absent;
     create event trigger frozen on ddl_command_start execute function frozen()`,
   );
-  const checked = await amcheck(privateServer(host, server.major), server.major, () => undefined, signal);
+  const checked = await amcheck(buildPrivateServer(host, server.major), server.major, () => undefined, signal);
   expect(checked.databases).toBe(3);
   expect(checked.indexes).toBeGreaterThan(0);
 });
@@ -54,7 +54,7 @@ test('an import is restored as the superuser, whatever role the database sets', 
   await server.ask(SUPERUSER, 'postgres', 'create table imported as select 7 as n');
   await server.ask(SUPERUSER, 'postgres', 'create database copy');
   await server.ask(SUPERUSER, 'postgres', 'alter database copy set role = app');
-  const dbname = (name: string) => `--dbname=${privateServer(host, server.major).conninfo(name)}`;
+  const dbname = (name: string) => `--dbname=${buildPrivateServer(host, server.major).conninfo(name)}`;
   const { PATH } = process.env;
   process.env.PATH = `${await ensurePostgreSQL(String(server.major))}:${PATH}`;
   const dump = ['--format=custom', '--table=imported', dbname('postgres')];
@@ -67,7 +67,7 @@ test('an import is restored as the superuser, whatever role the database sets', 
 test('no time-out of the server ends the session of a program, such as that of a backup', async () => {
   const timeouts = ['statement_timeout', 'idle_session_timeout', 'transaction_timeout'];
   await server.ask(SUPERUSER, 'postgres', timeouts.map((name) => `alter role postgres set ${name} = '1h'`).join(';'));
-  const program = new Client({ ...server.address(), user: 'postgres', options: superuserOptions(server.major) });
+  const program = new Client({ ...server.address(), user: 'postgres', options: buildSuperuserOptions(server.major) });
   await program.connect();
   const { rows } = await program
     .query('select current_setting(name) as value from unnest($1::text[]) as name', [timeouts])

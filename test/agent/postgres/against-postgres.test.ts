@@ -16,7 +16,7 @@ import path from 'node:path';
 import { Client } from 'pg';
 import { segmentName } from '../../../agent/postgres/lsn';
 import { scramVerifier, verifies } from '../../../agent/postgres/roles';
-import { formatParameters, integerOf } from '../../../agent/postgres/settings';
+import { formatParameters, parseIntegerSetting } from '../../../agent/postgres/settings';
 import { findWalEnd, findWalStart } from '../../../agent/postgres/wal-reader';
 import { needsRestart } from '../../../lib/api/derive/parameters';
 import { parametersSchema } from '../../../lib/api/v1/cluster/parameters';
@@ -182,6 +182,6 @@ test('a restart is foretold for exactly those settings of a spec that PostgreSQL
 test.each(['100', ' 100 ', '0144', '0x64', '1e2', '99.7'])(
   'the number %j is read as PostgreSQL reads it',
   async (text) => {
-    expect(integerOf(text)).toBe(Number(await one(`select set_config('geqo_pool_size', '${text}', true)`)));
+    expect(parseIntegerSetting(text)).toBe(Number(await one(`select set_config('geqo_pool_size', '${text}', true)`)));
   },
 );

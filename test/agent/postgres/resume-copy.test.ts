@@ -2,7 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { holdsPartialCopy, resumeCopy } from '../../../agent/postgres/resume-copy';
+import { hasPartialCopy, resumeCopy } from '../../../agent/postgres/resume-copy';
 import { Session } from '../../../agent/postgres/session';
 import { runningAsRoot } from '../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
@@ -94,7 +94,7 @@ describe.each([14, 16])('on PostgreSQL %i', (major) => {
     leader.beginNewTerm();
     backup.kill('SIGCONT');
     expect(await ended).toEqual([1, null]);
-    expect(await holdsPartialCopy(copy.dataDir)).toBe(true);
+    expect(await hasPartialCopy(copy.dataDir)).toBe(true);
 
     await leader.sql(
       'drop table public.dropped',

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client } from 'pg';
-import { bootstrapStatements } from '../../../agent/postgres/roles';
+import { buildBootstrapStatements } from '../../../agent/postgres/roles';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { SocketServer } from '../../support/socket-server';
 
@@ -18,7 +18,7 @@ export class ScratchServer extends SocketServer {
     const bin = await ensurePostgreSQL(String(this.major));
     this.create(bin, { log_statement: 'all', search_path: '"$user", public, extensions' });
     writeFileSync(path.join(this.data, 'pg_hba.conf'), 'local all postgres trust\nlocal all all scram-sha-256\n');
-    this.program('postgres', ['--single', 'postgres'], bootstrapStatements(appPassword));
+    this.program('postgres', ['--single', 'postgres'], buildBootstrapStatements(appPassword));
     this.launch();
   }
 

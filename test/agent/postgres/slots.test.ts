@@ -1,4 +1,4 @@
-import { type Slot, slotSteps, type SlotView } from '../../../agent/postgres/slots';
+import { planSlotSteps, type Slot, type SlotView } from '../../../agent/postgres/slots';
 
 const slot = (more: Partial<Slot> = {}): Slot => ({
   name: 'peer',
@@ -44,5 +44,5 @@ test.each<[string, Partial<SlotView>, object[]]>([
   ],
   ['a former primary lets go of an xmin', { slots: [slot({ holdsXmin: true })], standby: true }, [drop, create]],
 ])('%s', (_, changes, steps) => {
-  expect(slotSteps({ ...view, ...changes })).toEqual(steps);
+  expect(planSlotSteps({ ...view, ...changes })).toEqual(steps);
 });

@@ -32,9 +32,9 @@ test.each<[string, ('standby' | 'candidate' | 'up')[], object]>([
   const spec = new SpecParameters(volume, folder);
   await spec.offer(LATEST);
   for (const start of starts) {
-    spec.starting({});
-    if (start === 'up') await spec.prove(false);
-    else spec.failedInRecovery('FATAL', start === 'candidate');
+    spec.recordStart({});
+    if (start === 'up') await spec.recordSuccess(false);
+    else spec.recordRecoveryFailure('FATAL', start === 'candidate');
   }
   expect([spec.inForce, spec.refusal !== undefined]).toEqual([expected, expected === EARLIER]);
 });

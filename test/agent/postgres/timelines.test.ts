@@ -2,10 +2,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import {
-  fillTimelinesBelow,
-  forgetTimelinesAbove,
+  fillHistoryFilesBelow,
   knownTimelines,
   newestHistory,
+  removeHistoryFilesAbove,
 } from '../../../agent/postgres/timelines';
 
 let walDir: string;
@@ -26,7 +26,7 @@ const HISTORY = [
 ];
 
 test('before a promotion, ancestors get their true history and other numbers a placeholder', async () => {
-  await fillTimelinesBelow(walDir, 8);
+  await fillHistoryFilesBelow(walDir, 8);
   expect(await knownTimelines(walDir)).toEqual([2, 3, 4, 5, 6, 7]);
   expect(read('00000004.history')).toMatch(/^1\t0\/1000A0\t.*\n2\t1\/20\t.*\n$/);
   for (const name of ['00000003', '00000006', '00000007']) expect(read(`${name}.history`)).toMatch(/^#.*\n$/);
@@ -34,7 +34,7 @@ test('before a promotion, ancestors get their true history and other numbers a p
 });
 
 test('forgetting timelines goes back to an ancestor', async () => {
-  await fillTimelinesBelow(walDir, 6);
-  await forgetTimelinesAbove(walDir, 2);
+  await fillHistoryFilesBelow(walDir, 6);
+  await removeHistoryFilesAbove(walDir, 2);
   expect(await newestHistory(walDir)).toEqual(HISTORY.slice(0, 2));
 });

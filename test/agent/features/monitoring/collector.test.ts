@@ -1,5 +1,5 @@
 import { Collector, collectorMetrics } from '../../../../agent/features/monitoring/collector';
-import { exposition, type Families } from '../../../../agent/runtime/metrics';
+import { type Families, formatMetrics } from '../../../../agent/runtime/metrics';
 
 const FOUND: Families = { answer: ['An answer.', 42] };
 
@@ -49,7 +49,7 @@ test('a scrape has what the other sources gave, and names the one that failed', 
     { name: 'volume', families: FOUND },
     { name: 'activity', families: undefined },
   ];
-  expect((await exposition(collectorMetrics(results))).match(/^howdah.*/gm)).toEqual([
+  expect((await formatMetrics(collectorMetrics(results))).match(/^howdah.*/gm)).toEqual([
     'howdah_postgresql_up 0',
     'howdah_answer 42',
     'howdah_collector_success{collector="volume"} 1',

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chownSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { CsvReader } from '../../../../agent/postgres/logs/csv';
-import { recordOfRow, type ServerRecord } from '../../../../agent/postgres/logs/record';
+import { parseCsvRecord, type ServerRecord } from '../../../../agent/postgres/logs/record';
 import { Session } from '../../../../agent/postgres/session';
 import { formatParameters } from '../../../../agent/postgres/settings';
 import { runningAsRoot } from '../../../../sandbox/layout';
@@ -68,7 +68,7 @@ export class CheckedServer {
   records(): ServerRecord[] {
     const records: ServerRecord[] = [];
     const text = readFileSync(path.join(this.dataDir, 'log/server.csv'), 'utf8');
-    new CsvReader((row) => records.push(recordOfRow(row))).write(text);
+    new CsvReader((row) => records.push(parseCsvRecord(row))).write(text);
     return records;
   }
 

@@ -12,7 +12,7 @@ import {
   wantedReserveBytes,
 } from '../../../../agent/features/storage/limits';
 import { Reserve } from '../../../../agent/features/storage/reserve';
-import { shortageParameters } from '../../../../agent/postgres/settings';
+import { buildShortageParameters } from '../../../../agent/postgres/settings';
 import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
 const [MIB, GIB] = [2 ** 20, 1024];
@@ -109,5 +109,8 @@ test('the reserve takes up real blocks, grows in steps, and gives them back', as
 test("a shortage lowers the spec's bounds on WAL, and raises none", () => {
   const usual = { max_wal_size: '8192MB', min_wal_size: '512MB', wal_keep_size: '512MB', work_mem: '4MB' };
   const inForce = { max_wal_size: '16GB', min_wal_size: '80MB', wal_keep_size: '0', work_mem: '1GB' };
-  expect(shortageParameters(usual, inForce)).toEqual({ max_wal_size: '8192MB', default_transaction_read_only: 'on' });
+  expect(buildShortageParameters(usual, inForce)).toEqual({
+    max_wal_size: '8192MB',
+    default_transaction_read_only: 'on',
+  });
 });

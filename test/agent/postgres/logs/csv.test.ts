@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { CsvReader, CUT_MARK, MAX_FIELD_LENGTH } from '../../../../agent/postgres/logs/csv';
+import { CsvReader, MAX_FIELD_LENGTH, TRUNCATION_MARK } from '../../../../agent/postgres/logs/csv';
 
 function read(chunks: string[]): string[][] {
   const rows: string[][] = [];
@@ -22,7 +22,7 @@ test('any text comes back as the field that it was, however the stream is split'
 
 test('a huge field is cut off, and the fields after it keep their places', () => {
   expect(read(['1,,"', 'x'.repeat(MAX_FIELD_LENGTH), '""\n,",3\n4\n'])).toEqual([
-    ['1', '', 'x'.repeat(MAX_FIELD_LENGTH) + CUT_MARK, '3'],
+    ['1', '', 'x'.repeat(MAX_FIELD_LENGTH) + TRUNCATION_MARK, '3'],
     ['4'],
   ]);
 });

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { ExtendedKeyUsage } from '@peculiar/x509';
-import { credentialsOf } from '../../../../../agent/runtime/credentials';
+import { parseCredentials } from '../../../../../agent/runtime/credentials';
 import { ensureAuthority, type KeyPair } from '../../../../../controller/cluster/features/access/certificates';
 import {
   type Identities,
@@ -28,7 +28,7 @@ let issue: Awaited<ReturnType<typeof outsideIssuer>>;
 async function step(from: Identities, days: number, given: Partial<Signers> & Partial<Pace> = {}) {
   const plan = planOf('issued' in given ? { networking: { issuerRef: { name: 'company' } } } : {});
   const secret = stored(buildInstanceSecret(plan, { ...from, ledger }));
-  expect(credentialsOf(secret).server.cert).toBe(from.server.certificate);
+  expect(parseCredentials(secret).server.cert).toBe(from.server.certificate);
   const pace = { now: at(days), confirmed: true, published: true, overlapMs: DAY_MS, ...given };
   const to = await nextIdentities(
     plan,
@@ -101,7 +101,7 @@ test('an agent that knows no ledger is given the password that clients have', ()
   const current = { name: 'app', password: 'published', id: 'c', since: at(0).toISOString() };
   const changing = { ...ledger, roles: [{ ...ledger.roles[0]!, current }] };
   const secret = stored(buildInstanceSecret(planOf(), { ...first, ledger: changing }));
-  expect(credentialsOf(secret).appPassword).toBe('published');
+  expect(parseCredentials(secret).appPassword).toBe('published');
 });
 
 test('a certificate does not expire for the sake of the overlap', async () => {
