@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import { programEnvironment } from '../postgres/programs';
+import { programEnvironment } from '../postgres/server/programs';
 
 /** Through a pipe, so that the dump takes no room on the volume. */
 export async function dumpAndRestore(

@@ -1,6 +1,6 @@
 import { escapeIdentifier, escapeLiteral } from 'pg';
-import type { PrivateServer } from '../postgres/private-server';
-import type { Session } from '../postgres/session';
+import type { PrivateServer } from '../postgres/server/private-server';
+import type { Session } from '../postgres/sql/session';
 import { mebibytes, type Progress } from '../runtime/progress';
 import { noteOn } from '../sources/notes';
 import type { SourceServer } from '../sources/source-server';

@@ -1,6 +1,6 @@
 import { APP_ROLE, EXTENSION_SCHEMA } from '../../lib/api/v1/cluster/access-names';
-import type { Session } from '../postgres/session';
-import { SUPERUSER } from '../postgres/settings';
+import { SUPERUSER } from '../postgres/config/settings';
+import type { Session } from '../postgres/sql/session';
 
 const OWNER = `'${SUPERUSER}'::regrole`;
 /** What initdb makes has lower numbers. */

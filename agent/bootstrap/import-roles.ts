@@ -1,7 +1,7 @@
 import { escapeIdentifier, escapeLiteral } from 'pg';
-import { NEVER_GRANTED } from '../postgres/foreign-roles';
-import type { Session } from '../postgres/session';
-import { SUPERUSER } from '../postgres/settings';
+import { SUPERUSER } from '../postgres/config/settings';
+import { NEVER_GRANTED } from '../postgres/sql/inherited-roles';
+import type { Session } from '../postgres/sql/session';
 
 export interface SourceRole {
   readonly name: string;

@@ -1,5 +1,5 @@
 import { DatabaseError } from 'pg';
-import type { Session } from '../postgres/session';
+import type { Session } from '../postgres/sql/session';
 
 /** What PostgreSQL answers when a logged table would refer to an unlogged one. */
 const INVALID_TABLE_DEFINITION = '42P16';

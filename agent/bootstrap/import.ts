@@ -1,11 +1,10 @@
 import type { BootstrapStatus } from '../../lib/api/v1/cluster/sources';
-import { createDataDirectory } from '../postgres/creation';
-import { demoteForeignRoles } from '../postgres/foreign-roles';
-import { keepInheritedLogins } from '../postgres/inherited-logins';
 import type { Instance } from '../postgres/instance';
-import { withPrivateServer } from '../postgres/private-server';
-import { adoptRoles } from '../postgres/roles';
-import type { Session } from '../postgres/session';
+import { createDataDirectory } from '../postgres/operations/initialize';
+import { withPrivateServer } from '../postgres/server/private-server';
+import { demoteForeignRoles, keepInheritedLogins } from '../postgres/sql/inherited-roles';
+import { adoptRoles } from '../postgres/sql/roles';
+import type { Session } from '../postgres/sql/session';
 import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales } from '../sources/locales';
 import type { SourceServer } from '../sources/source-server';

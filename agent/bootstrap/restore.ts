@@ -1,10 +1,10 @@
 import { type BootstrapStatus, parseTargetTime } from '../../lib/api/v1/cluster/sources';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { describeSource, type SourceConfig } from '../../lib/api/wire/sources';
-import { findUndeclaredLogins, keepInheritedLogins } from '../postgres/inherited-logins';
 import type { Instance } from '../postgres/instance';
-import { adoptRoles } from '../postgres/roles';
-import type { Session } from '../postgres/session';
+import { findUndeclaredLogins, keepInheritedLogins } from '../postgres/sql/inherited-roles';
+import { adoptRoles } from '../postgres/sql/roles';
+import type { Session } from '../postgres/sql/session';
 import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales, readDatabaseLocales } from '../sources/locales';
 import { noteOn } from '../sources/notes';

@@ -6,9 +6,9 @@ import type { InstanceConfig, RestartRequest } from '../../lib/api/wire/instance
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import { poolerLinkPath } from '../../lib/api/wire/pooler';
 import { type ClusterRecord, formatMemberId, PAUSED_ANNOTATION } from '../../lib/api/wire/record';
-import { Database, type DatabaseHooks } from '../postgres/database';
 import type { Instance } from '../postgres/instance';
 import type { ServerFacts } from '../postgres/instance-reconciler';
+import { Database, type DatabaseHooks } from '../postgres/operations/database';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';

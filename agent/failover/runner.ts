@@ -1,8 +1,8 @@
 import { getErrorMessage, isConflict } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { Command, CommandResult } from '../../lib/api/wire/commands';
-import type { Database } from '../postgres/database';
-import type { Volume } from '../postgres/volume';
+import type { Database } from '../postgres/operations/database';
+import type { Volume } from '../postgres/volume/volume';
 import { WriteFailures } from '../runtime/api-contact';
 import type { Events } from '../runtime/events';
 import { runOutsideFeatures } from '../runtime/feature-scope';

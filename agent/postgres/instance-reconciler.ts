@@ -6,15 +6,14 @@ import type { State } from '../failover/protocol/state';
 import { recordOf } from '../failover/protocol/view';
 import { Sleeper } from '../runtime/cancellable';
 import type { Credentials } from '../runtime/credentials';
-import { demoteForeignRoles } from './foreign-roles';
-import { keepInheritedLogins } from './inherited-logins';
+import { findPendingRestart } from './config/pending-restart';
+import { findPreparedTransactionsError } from './config/prepared-transactions';
+import { getSlotLimitBytes, isSettingOn } from './config/settings';
 import type { Instance } from './instance';
-import { findPendingRestart } from './pending-restart';
-import { findPreparedTransactionsError } from './prepared-transactions';
-import { adoptRoles } from './roles';
-import type { Session } from './session';
-import { getSlotLimitBytes, isSettingOn } from './settings';
-import { applySlotStep, formatSlotName, planSlotSteps, readSlots } from './slots';
+import { demoteForeignRoles, keepInheritedLogins } from './sql/inherited-roles';
+import { adoptRoles } from './sql/roles';
+import type { Session } from './sql/session';
+import { applySlotStep, formatSlotName, planSlotSteps, readSlots } from './wal/slots';
 
 const INTERVAL_MS = 5000;
 

@@ -5,17 +5,16 @@ import type { Position } from '../failover/protocol/messages';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
-import { Configuration, type ParameterSource, STANDBY_ACCESS } from './configuration';
-import { type ControlData, readControl } from './control';
+import { Configuration, type ParameterSource, STANDBY_ACCESS } from './config/configuration';
+import { type Parameters, parseIntegerSetting } from './config/settings';
 import type { LogObserver } from './logs/server-output';
-import { majorOf } from './programs';
-import { Server } from './server';
-import { Session } from './session';
-import { type Parameters, parseIntegerSetting } from './settings';
-import { maintenanceOptions } from './superuser-options';
-import type { Volume } from './volume';
-import { buildDataVolume, VolumeList } from './volume-list';
-import { findWalEnd } from './wal-reader';
+import { type ControlData, readControl } from './server/control-data';
+import { majorOf } from './server/programs';
+import { Server } from './server/server';
+import { maintenanceOptions, Session } from './sql/session';
+import type { Volume } from './volume/volume';
+import { buildDataVolume, VolumeList } from './volume/volume-list';
+import { findWalEnd } from './wal/reader';
 
 export type InstanceExtensions = ParameterSource & LogObserver;
 

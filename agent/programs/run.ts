@@ -16,7 +16,7 @@ import { refusingReport, startingReport } from '../failover/report';
 import { leaveReadOnlyService } from '../failover/standby-departure';
 import { Instance } from '../postgres/instance';
 import { InstanceReconciler } from '../postgres/instance-reconciler';
-import { Volume } from '../postgres/volume';
+import { Volume } from '../postgres/volume/volume';
 import { Standby } from '../replica-cluster/standby';
 import { ApiReachability } from '../runtime/api-contact';
 import type { Credentials } from '../runtime/credentials';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { getErrorMessage } from '../../kube/errors';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
-import { majorOf, ProgramError, run } from '../postgres/programs';
+import { majorOf, ProgramError, run } from '../postgres/server/programs';
 import { isMissing, replaceFile } from '../runtime/files';
 import { findInImage } from '../runtime/search-path';
 import { findOldPrograms, imagePrograms, keepPrograms, type OldPrograms } from '../upgrade/old-programs';

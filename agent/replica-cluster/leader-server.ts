@@ -1,8 +1,8 @@
 import { getErrorMessage } from '../../kube/errors';
+import type { Parameters } from '../postgres/config/settings';
 import type { Instance } from '../postgres/instance';
-import { parseLsn } from '../postgres/lsn';
-import { ProgramError, run } from '../postgres/programs';
-import type { Parameters } from '../postgres/settings';
+import { ProgramError, run } from '../postgres/server/programs';
+import { parseLsn } from '../postgres/wal/lsn';
 import { replaceFile } from '../runtime/files';
 import { mebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';

@@ -1,9 +1,9 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
+import type { Parameters } from '../postgres/config/settings';
 import type { Instance } from '../postgres/instance';
-import { segmentStart } from '../postgres/lsn';
-import type { Parameters } from '../postgres/settings';
-import { learnHistory } from '../postgres/timelines';
+import { segmentStart } from '../postgres/wal/lsn';
+import { learnHistory } from '../postgres/wal/timelines';
 import type { Destination } from '../store/destination';
 import { findRestorePoint, newestLineage, requireMajor } from '../store/lineage';
 import { restoreFiles } from '../store/restore';

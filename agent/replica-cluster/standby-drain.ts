@@ -1,6 +1,6 @@
 import type { Position } from '../failover/protocol/messages';
 import type { Instance } from '../postgres/instance';
-import { hurriedReplay } from '../postgres/replay';
+import { hurriedReplay } from '../postgres/operations/replay';
 import { decideDrain, type DrainView, type SourceEnd } from './drain';
 import type { StandbyInstance } from './standby-instance';
 

@@ -12,7 +12,7 @@ import { recordOf } from '../failover/protocol/view';
 import { startingReport } from '../failover/report';
 import type { Instance } from '../postgres/instance';
 import type { ServerFacts } from '../postgres/instance-reconciler';
-import { formatLsn } from '../postgres/lsn';
+import { formatLsn } from '../postgres/wal/lsn';
 import { cancellable } from '../runtime/cancellable';
 import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { parseLsn } from '../postgres/lsn';
+import { parseLsn } from '../postgres/wal/lsn';
 import type { SourceServer } from '../sources/source-server';
 
 /** A temporary replication slot on a source, which keeps all WAL from `lsn` on. */

@@ -1,5 +1,5 @@
-import { ProgramError, run } from '../postgres/programs';
-import type { Session } from '../postgres/session';
+import { ProgramError, run } from '../postgres/server/programs';
+import type { Session } from '../postgres/sql/session';
 import { BlockedError } from '../store/blocked-error';
 import { noteOn } from './notes';
 

@@ -5,9 +5,8 @@ import { checkServerIdentity, type ConnectionOptions } from 'node:tls';
 import { Client, type ClientConfig } from 'pg';
 import { getErrorMessage } from '../../kube/errors';
 import type { ServerSource } from '../../lib/api/wire/sources';
-import { formatConninfo } from '../postgres/conninfo';
-import { Session } from '../postgres/session';
-import { SUPERUSER } from '../postgres/settings';
+import { SUPERUSER } from '../postgres/config/settings';
+import { formatConninfo, Session } from '../postgres/sql/session';
 import { replaceFile } from '../runtime/files';
 import { BlockedError } from '../store/blocked-error';
 

@@ -1,4 +1,4 @@
-import type { Session } from '../postgres/session';
+import type { Session } from '../postgres/sql/session';
 
 /** An extension fills its own tables, and pg_dump leaves them out. */
 export const TABLES = `
@@ -13,4 +13,3 @@ export async function hasTables(session: Session, signal: AbortSignal): Promise<
   const query = `select from (${TABLES}) tables where name not in ('howdah.advisor_indexes', 'howdah.collation_versions') limit 1`;
   return (await session.query(query, signal)).length > 0;
 }
-

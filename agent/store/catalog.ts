@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { parseLsn } from '../postgres/lsn';
+import { parseLsn } from '../postgres/wal/lsn';
 import type { Repository } from './repository';
 import { timelineOf } from './wal-line';
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Store } from '../../lib/api/wire/store';
-import { programEnvironment, signalProcess } from '../postgres/programs';
+import { programEnvironment, signalProcess } from '../postgres/server/programs';
 import { findInImage } from '../runtime/search-path';
 import { explainFailure } from './store-access';
 import { StoreError } from './store-error';

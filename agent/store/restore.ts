@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
-import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from '../postgres/private-server';
+import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from '../postgres/server/private-server';
 import { mebibytes, type Progress } from '../runtime/progress';
 import { BlockedError } from './blocked-error';
 import { type Backup, isoTime } from './catalog';

@@ -1,5 +1,5 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { segmentName } from '../postgres/lsn';
+import { segmentName } from '../postgres/wal/lsn';
 
 /** How many WAL segments the primary sends to the store at once. */
 export const SIDE_BY_SIDE = 4;

@@ -1,5 +1,5 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { segmentName, segmentStart } from '../postgres/lsn';
+import { segmentName, segmentStart } from '../postgres/wal/lsn';
 import type { Backup, Contents } from './catalog';
 import type { Destination } from './destination';
 import { STANZA } from './repository-options';

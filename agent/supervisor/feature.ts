@@ -4,7 +4,7 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import type { State } from '../failover/protocol/state';
-import type { FeatureParameters, ParameterInput } from '../postgres/configuration';
+import type { FeatureParameters, ParameterInput } from '../postgres/config/configuration';
 import type { Instance } from '../postgres/instance';
 import type { RunningServer } from '../postgres/instance-reconciler';
 import type { LogObserver } from '../postgres/logs/server-output';

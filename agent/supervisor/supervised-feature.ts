@@ -1,7 +1,7 @@
 import { getErrorMessage } from '../../kube/errors';
 import { backoffDelay } from '../../kube/retry';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { FeatureParameters, ParameterInput } from '../postgres/configuration';
+import type { FeatureParameters, ParameterInput } from '../postgres/config/configuration';
 import { redactText } from '../postgres/logs/redact';
 import { runInFeatureScope } from '../runtime/feature-scope';
 import type { Log } from '../runtime/log';

@@ -1,5 +1,5 @@
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
-import type { CollectedParameters, ParameterInput } from '../postgres/configuration';
+import type { CollectedParameters, ParameterInput } from '../postgres/config/configuration';
 import type { InstanceExtensions } from '../postgres/instance';
 import type { RunningServer } from '../postgres/instance-reconciler';
 import type { ServerRecord } from '../postgres/logs/record';

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, rename, rm, statfs } from 'node:fs/promises';
 import { endianness } from 'node:os';
 import path from 'node:path';
-import { endProcesses, serverProcesses } from '../postgres/processes';
-import type { Volume } from '../postgres/volume';
+import { endProcesses, serverProcesses } from '../postgres/server/processes';
+import type { Volume } from '../postgres/volume/volume';
 import { syncFolder, unlessMissing } from '../runtime/files';
 import type { Systems } from './volume-step';
 

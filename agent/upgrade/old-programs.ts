@@ -13,7 +13,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { parseStored } from '../../lib/api/schema/stored-format';
 import { OLD_PROGRAMS_VARIABLE } from '../../lib/api/wire/upgrade';
-import { majorOf, run } from '../postgres/programs';
+import { majorOf, run } from '../postgres/server/programs';
 import { readIfPresent, replaceFile } from '../runtime/files';
 import { findPostgreSQL, usePostgreSQL } from '../runtime/search-path';
 

@@ -4,7 +4,7 @@ import type { KubeClient } from '../../kube/client';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { type ClusterRecord, formatMemberId } from '../../lib/api/wire/record';
 import { RecordStore } from '../failover/lease';
-import type { Volume } from '../postgres/volume';
+import type { Volume } from '../postgres/volume/volume';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
 import { type AmendRecord, recordAmender } from './amend-record';

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { messageSchema } from '../../agent/failover/protocol/messages';
 import { entrySchema } from '../../agent/features/advisor/ledger';
 import { Evidence } from '../../agent/features/predictive/evidence';
-import { Volume } from '../../agent/postgres/volume';
+import { Volume } from '../../agent/postgres/volume/volume';
 import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/settings';
+import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
 import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { repositoryOptions } from '../../agent/store/repository-options';

@@ -15,8 +15,8 @@ import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-m
 import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { predictiveMetrics } from '../../agent/features/predictive/metrics';
-import { Session } from '../../agent/postgres/session';
-import { buildDataVolume } from '../../agent/postgres/volume-list';
+import { Session } from '../../agent/postgres/sql/session';
+import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
 import { type Families, formatMetrics } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';

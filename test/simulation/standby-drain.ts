@@ -1,5 +1,5 @@
 import type { Position } from '../../agent/failover/protocol/messages';
-import { segmentName } from '../../agent/postgres/lsn';
+import { segmentName } from '../../agent/postgres/wal/lsn';
 import type { DrainVerdict, DrainView, SourceEnd } from '../../agent/replica-cluster/drain';
 import { promotionTurn } from '../../agent/replica-cluster/standby-promotion';
 import type { Fetches } from '../../agent/store/wal-fetcher';

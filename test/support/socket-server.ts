@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chownSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { formatParameters } from '../../agent/postgres/settings';
+import { formatParameters } from '../../agent/postgres/config/settings';
 import { runningAsRoot } from '../../sandbox/layout';
 
 const NOBODY = 65534;

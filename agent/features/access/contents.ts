@@ -1,9 +1,9 @@
 import { escapeIdentifier as quoted } from 'pg';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
-import { ensureExtension } from '../../postgres/extensions';
-import type { Session } from '../../postgres/session';
-import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
+import { ensureExtension } from '../../postgres/sql/extensions';
+import type { Session } from '../../postgres/sql/session';
+import { refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
 import { closePublicSchema, keepGrant } from './grants';
 import type { Problems } from './problems';
 import { groupOf } from './role-steps';

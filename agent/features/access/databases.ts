@@ -1,7 +1,7 @@
 import type { DatabaseId } from '../../../lib/api/v1/cluster/access';
 import type { AccessConfig } from '../../../lib/api/wire/access';
-import { DATABASES, databaseSteps, type StoredDatabase } from '../../postgres/databases';
-import type { Session } from '../../postgres/session';
+import { DATABASES, databaseSteps, type StoredDatabase } from '../../postgres/sql/databases';
+import type { Session } from '../../postgres/sql/session';
 import type { Problems } from './problems';
 
 const DATABASE_IDS = `

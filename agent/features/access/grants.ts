@@ -1,5 +1,5 @@
 import type { Grant } from '../../../lib/api/v1/cluster/access';
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import { groupOf } from './role-steps';
 
 const PRIVILEGES = {

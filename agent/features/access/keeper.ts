@@ -1,7 +1,7 @@
 import type { AccessReport } from '../../../lib/api/wire/access';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { Instance } from '../../postgres/instance';
-import { liveServer } from '../../postgres/superuser-session';
+import { liveServer } from '../../postgres/sql/superuser-session';
 import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import type { FeatureHooks } from '../../supervisor/feature';

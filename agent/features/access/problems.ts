@@ -1,6 +1,6 @@
 import { DatabaseError } from 'pg';
 import type { AccessProblem } from '../../../lib/api/wire/access';
-import { Refusal } from '../../postgres/superuser-session';
+import { Refusal } from '../../postgres/sql/superuser-session';
 
 /** The server is starting or stopping, which says nothing of the spec. */
 const OPERATOR_INTERVENTION = /^57/;

@@ -4,8 +4,8 @@ import type { Grant } from '../../../lib/api/v1/cluster/access';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { LOGIN_MARK } from '../../postgres/inherited-logins';
-import { scramVerifier } from '../../postgres/roles';
+import { LOGIN_MARK } from '../../postgres/sql/inherited-roles';
+import { scramVerifier } from '../../postgres/sql/roles';
 
 const GROUP = /^howdah_(read|write)_[0-9a-f]{16}$/;
 

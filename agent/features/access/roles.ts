@@ -2,10 +2,10 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { LOGIN_MARK } from '../../postgres/inherited-logins';
-import { verifies } from '../../postgres/roles';
-import type { Session } from '../../postgres/session';
-import { Refusal } from '../../postgres/superuser-session';
+import { LOGIN_MARK } from '../../postgres/sql/inherited-roles';
+import { verifies } from '../../postgres/sql/roles';
+import type { Session } from '../../postgres/sql/session';
+import { Refusal } from '../../postgres/sql/superuser-session';
 import type { Problems } from './problems';
 import { groupsNeeded, roleSteps, type StoredRole, type StoredRoles, withdrawalSteps } from './role-steps';
 

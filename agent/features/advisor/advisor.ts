@@ -4,7 +4,7 @@ import { ADVISE_REQUEST_ANNOTATION } from '../../../lib/api/wire/advisor';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { getServingPrimary } from '../../../lib/api/wire/record';
 import { recordOf } from '../../failover/protocol/view';
-import { liveServer } from '../../postgres/superuser-session';
+import { liveServer } from '../../postgres/sql/superuser-session';
 import type { FeatureHooks, MemberContext } from '../../supervisor/feature';
 import type { AdvisorEvent } from './builder';
 import { describeFault } from './faults';

@@ -1,6 +1,6 @@
 import { loadModule } from 'libpg-query';
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
-import { type Server, visit } from '../../postgres/superuser-session';
+import { type Server, visit } from '../../postgres/sql/superuser-session';
 import { type Advice, type Assignment, GRACE_MS, type Proposal } from './advice';
 import { type Candidate, candidatesOf, definitionOf, tableOf, takesEveryRow, upkeepMs } from './candidates';
 import { type Choice, choose, type Option } from './choose';

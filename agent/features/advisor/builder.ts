@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Session } from '../../postgres/session';
-import type { Server } from '../../postgres/superuser-session';
+import type { Session } from '../../postgres/sql/session';
+import type { Server } from '../../postgres/sql/superuser-session';
 import type { Proposal } from './advice';
 import type { Counters } from './counters';
 import { isExpired, isSameIndex, judge, type Measurement, OVER_BUDGET } from './decisions';

@@ -1,7 +1,7 @@
 import { escapeIdentifier as quoted } from 'pg';
-import { ensureExtension } from '../../postgres/extensions';
-import type { Session } from '../../postgres/session';
-import { Refusal, refusePlantedTriggers } from '../../postgres/superuser-session';
+import { ensureExtension } from '../../postgres/sql/extensions';
+import type { Session } from '../../postgres/sql/session';
+import { Refusal, refusePlantedTriggers } from '../../postgres/sql/superuser-session';
 
 /** What pg_stat_statements has counted of one statement of one role. */
 export interface Counter {

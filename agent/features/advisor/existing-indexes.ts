@@ -1,6 +1,6 @@
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorReport } from '../../../lib/api/wire/advisor';
-import { type Server, visit } from '../../postgres/superuser-session';
+import { type Server, visit } from '../../postgres/sql/superuser-session';
 import { USERS_DATABASE } from './counters';
 
 type Unused = NonNullable<AdvisorReport['unused']>[number];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseStored } from '../../../lib/api/schema/stored-format';
-import type { Session } from '../../postgres/session';
-import { Refusal } from '../../postgres/superuser-session';
+import type { Session } from '../../postgres/sql/session';
+import { Refusal } from '../../postgres/sql/superuser-session';
 
 const countersSchema = z.array(
   z.object({ role: z.string(), queryId: z.string(), calls: z.number(), totalMs: z.number() }),

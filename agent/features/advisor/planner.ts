@@ -6,8 +6,8 @@ import {
   type QueryResult,
   type QueryResultRow,
 } from 'pg';
-import { SUPERUSER } from '../../postgres/settings';
-import { guestOptions, refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
+import { SUPERUSER } from '../../postgres/config/settings';
+import { guestOptions, refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
 import { HAS_HYPOPG } from './advice';
 import { nodesOf, type PlanNode } from './plan-uses';
 

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
-import { programEnvironment } from '../../postgres/programs';
+import { programEnvironment } from '../../postgres/server/programs';
 import { type Advice, type Assignment, GRACE_MS } from './advice';
 
 /** It shares the pod's memory limit with PostgreSQL. */

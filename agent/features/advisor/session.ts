@@ -1,7 +1,7 @@
 import { type BuiltIndex, MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorConfig, AdvisorReport } from '../../../lib/api/wire/advisor';
-import { Session } from '../../postgres/session';
-import { guestOptions, type Server } from '../../postgres/superuser-session';
+import { Session } from '../../postgres/sql/session';
+import { guestOptions, type Server } from '../../postgres/sql/superuser-session';
 import { type Advice, type Assignment, HAS_HYPOPG, type Proposal } from './advice';
 import { type AdvisorEvent, Builder } from './builder';
 import { Counters } from './counters';

@@ -1,4 +1,4 @@
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 
 /** A table that holds rows: an ordinary one, a partition, or a materialized view. */
 export interface Leaf {

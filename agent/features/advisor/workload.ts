@@ -1,4 +1,4 @@
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import type { Demand } from './choose';
 import type { CountedStatement } from './counters';
 import { type PlanNode, type Scan, scansOf } from './plan-uses';

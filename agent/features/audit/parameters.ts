@@ -1,6 +1,6 @@
 import type { AuditReport } from '../../../lib/api/wire/audit';
-import type { Configuration, FeatureParameters, ParameterInput } from '../../postgres/configuration';
-import type { Parameters } from '../../postgres/settings';
+import type { Configuration, FeatureParameters, ParameterInput } from '../../postgres/config/configuration';
+import type { Parameters } from '../../postgres/config/settings';
 
 const AUDITED = { pgaudit: 'ddl, role, write', log_statement: 'mod' } as const;
 

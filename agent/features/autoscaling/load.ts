@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXPORTER_ROLE } from '../../../lib/api/v1/cluster/monitoring';
 import type { InstanceLoad } from '../../../lib/api/wire/status-port';
+import { SUPERUSER } from '../../postgres/config/settings';
 import type { Instance } from '../../postgres/instance';
-import type { Session } from '../../postgres/session';
-import { SUPERUSER } from '../../postgres/settings';
+import type { Session } from '../../postgres/sql/session';
 
 const LOOKS = 8;
 const LOOK_INTERVAL_MS = 60;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { TimelineFork } from '../../../lib/api/wire/record';
-import { hex8 } from '../../postgres/lsn';
-import { knownTimelines } from '../../postgres/timelines';
+import { hex8 } from '../../postgres/wal/lsn';
+import { knownTimelines } from '../../postgres/wal/timelines';
 import { type Backup, type Contents, usableBackups } from '../../store/catalog';
 import type { Destination } from '../../store/destination';
 import type { CallOptions } from '../../store/pgbackrest';

@@ -5,7 +5,7 @@ import { getErrorMessage } from '../../../kube/errors';
 import { pause } from '../../../kube/retry';
 import type { BackupStatus } from '../../../lib/api/v1/cluster/backup';
 import type { BackupCondition, BackupReport, RequestedBackup } from '../../../lib/api/wire/backup';
-import { maintenanceOptions } from '../../postgres/superuser-options';
+import { maintenanceOptions } from '../../postgres/sql/session';
 import { type Backup, isoTime, summaryOf } from '../../store/catalog';
 import type { ArchiveView } from './archive';
 import { type ArchiveContext, failureOf, isEnding } from './archive-context';

@@ -1,4 +1,4 @@
-import type { Parameters } from '../../postgres/settings';
+import type { Parameters } from '../../postgres/config/settings';
 import type { AgentFeature } from '../../supervisor/feature';
 import { Backups } from './backups';
 import { backupMetrics } from './metrics';

@@ -1,8 +1,8 @@
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
-import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
-import { segmentStart } from '../../postgres/lsn';
-import { withLeader } from '../../postgres/rejoin';
+import { withLeader } from '../../postgres/operations/rejoin';
+import { releaseFiles, waitingFiles } from '../../postgres/wal/archive-status';
+import { segmentStart } from '../../postgres/wal/lsn';
 import { startOfSegment } from '../../store/wal-line';
 
 const POSITION = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as position";

@@ -1,5 +1,5 @@
 import type { Quorum } from '../../../lib/api/wire/record';
-import { segmentStart } from '../../postgres/lsn';
+import { segmentStart } from '../../postgres/wal/lsn';
 import { segmentAt, startOfSegment, timelineOf, type WalLine } from '../../store/wal-line';
 
 /** Where the files among these begin that are segments of this line, in rising order. */

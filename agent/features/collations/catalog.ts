@@ -1,4 +1,4 @@
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 
 // What one database's catalog says of its collations. These queries call no function but PostgreSQL's own, and read
 // an index's expressions as text without running them.

@@ -1,6 +1,6 @@
 import type { CollationReport } from '../../../lib/api/wire/collations';
 import type { Instance } from '../../postgres/instance';
-import { liveServer } from '../../postgres/superuser-session';
+import { liveServer } from '../../postgres/sql/superuser-session';
 import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import { checkCollations } from './check';

@@ -1,5 +1,5 @@
 import { parseStored } from '../../../lib/api/schema/stored-format';
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import { type CollationRecord, collationRecordSchema } from './assess';
 
 const TABLE = 'howdah.collation_versions';

@@ -1,5 +1,5 @@
-import { ProgramError, run } from '../../postgres/programs';
-import type { Session } from '../../postgres/session';
+import { ProgramError, run } from '../../postgres/server/programs';
+import type { Session } from '../../postgres/sql/session';
 
 const MIB = 2 ** 20;
 /** What the agent and PostgreSQL's background processes keep to themselves. */

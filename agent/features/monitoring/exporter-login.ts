@@ -1,8 +1,8 @@
 import { createHmac } from 'node:crypto';
 import path from 'node:path';
 import { EXPORTER_PASSWORD_FILE, EXPORTER_ROLE } from '../../../lib/api/v1/cluster/monitoring';
-import { scramVerifier, verifies } from '../../postgres/roles';
-import type { Session } from '../../postgres/session';
+import { scramVerifier, verifies } from '../../postgres/sql/roles';
+import type { Session } from '../../postgres/sql/session';
 import type { Credentials } from '../../runtime/credentials';
 import { replaceFile } from '../../runtime/files';
 

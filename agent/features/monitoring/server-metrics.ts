@@ -1,5 +1,5 @@
 import type { QueryResultRow } from 'pg';
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import type { Families, Values } from '../../runtime/metrics';
 
 /** A role that may create databases must not be able to swell a scrape. The oldest are shown. */

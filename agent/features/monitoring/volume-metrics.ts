@@ -1,9 +1,9 @@
 import { readdir, stat, statfs } from 'node:fs/promises';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
-import { markOf, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
-import { segmentStart } from '../../postgres/lsn';
-import type { VolumeMount } from '../../postgres/volume-list';
+import type { VolumeMount } from '../../postgres/volume/volume-list';
+import { markOf, waitingFiles } from '../../postgres/wal/archive-status';
+import { segmentStart } from '../../postgres/wal/lsn';
 import { unlessMissing } from '../../runtime/files';
 import type { Families } from '../../runtime/metrics';
 

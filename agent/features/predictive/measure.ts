@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
 import type { Instance } from '../../postgres/instance';
-import { segmentStart } from '../../postgres/lsn';
-import type { Session } from '../../postgres/session';
-import type { VolumeMount } from '../../postgres/volume-list';
+import type { Session } from '../../postgres/sql/session';
+import type { VolumeMount } from '../../postgres/volume/volume-list';
+import { segmentStart } from '../../postgres/wal/lsn';
 import { unlessMissing } from '../../runtime/files';
 import type { DiskSample } from './forecast';
 

@@ -1,4 +1,4 @@
-import type { VolumeList } from '../../postgres/volume-list';
+import type { VolumeList } from '../../postgres/volume/volume-list';
 import { epochSeconds, type Families } from '../../runtime/metrics';
 import type { Evidence } from './evidence';
 import type { Forecaster } from './forecaster';

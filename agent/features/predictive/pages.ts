@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { open, readdir } from 'node:fs/promises';
 import { endianness } from 'node:os';
 import path from 'node:path';
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import { unlessMissing } from '../../runtime/files';
 
 export const PAGE_BYTES = 8192;

@@ -2,7 +2,7 @@ import { getErrorMessage } from '../../../kube/errors';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { Instance } from '../../postgres/instance';
 import type { ServerRecord } from '../../postgres/logs/record';
-import type { VolumeList } from '../../postgres/volume-list';
+import type { VolumeList } from '../../postgres/volume/volume-list';
 import { Sleeper } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import type { InstanceContext } from '../../supervisor/feature';

@@ -1,9 +1,9 @@
 import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
-import { segmentStart } from '../../postgres/lsn';
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
+import { waitingFiles } from '../../postgres/wal/archive-status';
+import { segmentStart } from '../../postgres/wal/lsn';
 import { unlessMissing } from '../../runtime/files';
 
 // What takes up space on a volume that is nearly full, and how it is made to stop.

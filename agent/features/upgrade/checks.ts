@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { getErrorMessage } from '../../../kube/errors';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
-import { nameInstallUser } from '../../postgres/install-user';
-import { withPrivateServer } from '../../postgres/private-server';
-import { derivedParameters, type Parameters } from '../../postgres/settings';
-import { inEachDatabase, Refusal, withinLive } from '../../postgres/superuser-session';
+import { derivedParameters, type Parameters } from '../../postgres/config/settings';
+import { withPrivateServer } from '../../postgres/server/private-server';
+import { nameInstallUser } from '../../postgres/sql/inherited-roles';
+import { inEachDatabase, Refusal, withinLive } from '../../postgres/sql/superuser-session';
 import { mebibytes } from '../../runtime/progress';
 import { bytesIn } from '../../upgrade/data-folders';
 import { imagePrograms } from '../../upgrade/old-programs';

@@ -1,6 +1,6 @@
 import { getErrorMessage } from '../../../kube/errors';
-import { updateExtension } from '../../postgres/extensions';
-import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-session';
+import { updateExtension } from '../../postgres/sql/extensions';
+import { inEachDatabase, Refusal, type Within } from '../../postgres/sql/superuser-session';
 
 const OUTDATED = 'select name from pg_available_extensions where installed_version <> default_version order by 1';
 const MOST_NOTE_CHARACTERS = 1000;

@@ -1,9 +1,8 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { runInitdb } from '../../postgres/initdb';
-import { ProgramError, run } from '../../postgres/programs';
-import { formatParameters, type Parameters, SUPERUSER } from '../../postgres/settings';
-import { guestOptions, Refusal } from '../../postgres/superuser-session';
+import { formatParameters, type Parameters, SUPERUSER } from '../../postgres/config/settings';
+import { ProgramError, run, runInitdb } from '../../postgres/server/programs';
+import { guestOptions, Refusal } from '../../postgres/sql/superuser-session';
 import { readIfPresent } from '../../runtime/files';
 import type { Programs } from '../../upgrade/old-programs';
 import { explainFailure } from './pg-upgrade-output';

@@ -1,4 +1,4 @@
-import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-session';
+import { inEachDatabase, Refusal, type Within } from '../../postgres/sql/superuser-session';
 
 // pg_upgrade creates every table as the superuser. PostgreSQL then evaluates what is constant in a generated column, a
 // partition key or the check of a child table, and checks constants against their domains.

@@ -4,7 +4,7 @@ import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import { type ClusterRecord, getMemberPod, getServingPrimary } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome, type UpgradeOrder, type UpgradeReport } from '../../../lib/api/wire/upgrade';
 import { recordOf } from '../../failover/protocol/view';
-import { withinLive } from '../../postgres/superuser-session';
+import { withinLive } from '../../postgres/sql/superuser-session';
 import { cancellable } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import { begin, finish, isDue, isRunningBy } from '../../upgrade/record-steps';

@@ -1,4 +1,4 @@
-import type { Parameters } from '../settings';
+import type { Parameters } from '../config/settings';
 
 /** The pipes that the log collector writes to: its records, and whatever else the server's processes print. */
 export const LOG_FILES = { records: 'postgresql.csv', stray: 'postgresql.log' } as const;

@@ -1,11 +1,12 @@
-import { mkdirSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { constants, existsSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { Socket } from 'node:net';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { readLines } from '../../runtime/lines';
 import { type Log, unfilteredLog } from '../../runtime/log';
 import { CsvReader } from './csv';
 import { LOG_FILES } from './parameters';
-import { readPipe } from './pipe';
 import { getLogLevel, parseCsvRecord, parsePlainRecord, type ServerRecord } from './record';
 import { redact } from './redact';
 
@@ -67,4 +68,21 @@ export class ServerOutput {
     this.log[getLogLevel(record)]({ logger: 'postgres', ...fields }, '%s', message);
     this.observer.onLogRecord(record);
   }
+}
+
+/**
+ * Puts a named pipe where a program expects to write a file, and reads it for as long as this process lives. Each run
+ * of the program is a new stream, so that one which was killed in mid-record leaves nothing for the next to continue.
+ */
+export function readPipe(file: string, onStream: (stream: Socket) => void): void {
+  rmSync(file, { force: true });
+  execFileSync('mkfifo', ['-m', '600', file]);
+  const listen = (): void => {
+    const fd = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stream = new Socket({ fd, readable: true, writable: false }).unref();
+    // Before this one is closed, since a writer that finds no reader fails.
+    stream.once('end', () => existsSync(file) && listen());
+    onStream(stream);
+  };
+  listen();
 }

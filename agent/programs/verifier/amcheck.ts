@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { getErrorMessage } from '../../../kube/errors';
-import type { PrivateServer } from '../../postgres/private-server';
-import type { Session } from '../../postgres/session';
-import { inEachDatabase } from '../../postgres/superuser-session';
+import type { PrivateServer } from '../../postgres/server/private-server';
+import type { Session } from '../../postgres/sql/session';
+import { inEachDatabase } from '../../postgres/sql/superuser-session';
 import type { Progress } from '../../runtime/progress';
 import { BlockedError } from '../../store/blocked-error';
 

@@ -9,8 +9,8 @@ import {
   type VerificationOutcome,
   type VerificationReport,
 } from '../../../lib/api/wire/verification';
-import { readControl } from '../../postgres/control';
-import { derivedParameters } from '../../postgres/settings';
+import { derivedParameters } from '../../postgres/config/settings';
+import { readControl } from '../../postgres/server/control-data';
 import type { Environment } from '../../runtime/environment';
 import { Inputs } from '../../runtime/inputs';
 import { type Log, sparingWarner } from '../../runtime/log';

@@ -1,5 +1,5 @@
 import type { TimelineFork } from '../../../lib/api/wire/record';
-import { segmentStart } from '../../postgres/lsn';
+import { segmentStart } from '../../postgres/wal/lsn';
 import type { Progress } from '../../runtime/progress';
 import type { Destination } from '../../store/destination';
 import type { Lineage } from '../../store/lineage';

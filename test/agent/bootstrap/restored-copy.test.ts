@@ -1,9 +1,9 @@
 import { Client } from 'pg';
 import { dumpAndRestore } from '../../../agent/bootstrap/dump-pipe';
 import { disableSubscriptions } from '../../../agent/bootstrap/restore';
-import { buildPrivateServer } from '../../../agent/postgres/private-server';
-import { buildSuperuserOptions } from '../../../agent/postgres/superuser-options';
-import { visit } from '../../../agent/postgres/superuser-session';
+import { buildPrivateServer } from '../../../agent/postgres/server/private-server';
+import { buildSuperuserOptions } from '../../../agent/postgres/sql/session';
+import { visit } from '../../../agent/postgres/sql/superuser-session';
 import { amcheck } from '../../../agent/programs/verifier/amcheck';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { ScratchServer, SUPERUSER } from '../postgres/scratch-server';

@@ -14,10 +14,10 @@ import {
 import fsPromises from 'node:fs/promises';
 import path from 'node:path';
 import { Client } from 'pg';
-import { segmentName } from '../../../agent/postgres/lsn';
-import { scramVerifier, verifies } from '../../../agent/postgres/roles';
-import { formatParameters, parseIntegerSetting } from '../../../agent/postgres/settings';
-import { findWalEnd, findWalStart } from '../../../agent/postgres/wal-reader';
+import { formatParameters, parseIntegerSetting } from '../../../agent/postgres/config/settings';
+import { scramVerifier, verifies } from '../../../agent/postgres/sql/roles';
+import { segmentName } from '../../../agent/postgres/wal/lsn';
+import { findWalEnd, findWalStart } from '../../../agent/postgres/wal/reader';
 import { needsRestart } from '../../../lib/api/derive/parameters';
 import { parametersSchema } from '../../../lib/api/v1/cluster/parameters';
 import { runningAsRoot } from '../../../sandbox/layout';

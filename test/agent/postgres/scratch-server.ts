@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client } from 'pg';
-import { buildBootstrapStatements } from '../../../agent/postgres/roles';
+import { buildBootstrapStatements } from '../../../agent/postgres/sql/roles';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { SocketServer } from '../../support/socket-server';
 

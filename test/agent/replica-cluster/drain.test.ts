@@ -1,4 +1,4 @@
-import { segmentName } from '../../../agent/postgres/lsn';
+import { segmentName } from '../../../agent/postgres/wal/lsn';
 import { decideDrain, type DrainVerdict, type DrainView } from '../../../agent/replica-cluster/drain';
 
 const SEGMENT = 2 ** 24;

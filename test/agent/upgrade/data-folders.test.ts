@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { Volume } from '../../../agent/postgres/volume';
+import { Volume } from '../../../agent/postgres/volume/volume';
 import { DataFolders } from '../../../agent/upgrade/data-folders';
 
 test.each([

@@ -1,7 +1,7 @@
 import { escapeIdentifier } from 'pg';
 import { AccessPass } from '../../../../agent/features/access/pass';
-import { adoptRoles } from '../../../../agent/postgres/roles';
-import { Session } from '../../../../agent/postgres/session';
+import { adoptRoles } from '../../../../agent/postgres/sql/roles';
+import { Session } from '../../../../agent/postgres/sql/session';
 import type { AccessConfig, AccessReport } from '../../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../../lib/api/wire/logins';
 import { ScratchServer, SUPERUSER, type Who } from '../../postgres/scratch-server';

@@ -5,7 +5,7 @@ import { ExistingIndexes } from '../../../../agent/features/advisor/existing-ind
 import { Planner } from '../../../../agent/features/advisor/planner';
 import { readTables } from '../../../../agent/features/advisor/tables';
 import { planWorkload, type Workload } from '../../../../agent/features/advisor/workload';
-import { visit } from '../../../../agent/postgres/superuser-session';
+import { visit } from '../../../../agent/postgres/sql/superuser-session';
 import { eventually } from '../../../support/eventually';
 import { type AdvisedServer, SEARCH_PATH, table } from './advised-server';
 

@@ -1,5 +1,5 @@
 import { heldPosition, takeOver } from '../../../../agent/features/backup/wal-queue';
-import { segmentName } from '../../../../agent/postgres/lsn';
+import { segmentName } from '../../../../agent/postgres/wal/lsn';
 import { segmentAt } from '../../../../agent/store/wal-line';
 
 const SEGMENT = 16 * 2 ** 20;

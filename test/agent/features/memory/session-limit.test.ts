@@ -10,7 +10,7 @@ import {
   SessionMemoryLimit,
 } from '../../../../agent/features/memory/session-limit';
 import { KillWatch } from '../../../../agent/features/predictive/kills';
-import { Session } from '../../../../agent/postgres/session';
+import { Session } from '../../../../agent/postgres/sql/session';
 import { ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 import { SocketServer } from '../../../support/socket-server';
 

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { chownSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { formatParameters } from '../../../../agent/postgres/config/settings';
 import { CsvReader } from '../../../../agent/postgres/logs/csv';
 import { parseCsvRecord, type ServerRecord } from '../../../../agent/postgres/logs/record';
-import { Session } from '../../../../agent/postgres/session';
-import { formatParameters } from '../../../../agent/postgres/settings';
+import { Session } from '../../../../agent/postgres/sql/session';
 import { runningAsRoot } from '../../../../sandbox/layout';
 import { ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 

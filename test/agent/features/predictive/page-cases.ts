@@ -7,8 +7,8 @@ import { measureDisk, measureServer } from '../../../../agent/features/predictiv
 import { digestOf, PAGE_BYTES, PageChecker } from '../../../../agent/features/predictive/pages';
 import { examineReported, scrub, type Scrubbing } from '../../../../agent/features/predictive/scrub';
 import { signIn } from '../../../../agent/features/predictive/signs';
-import type { Session } from '../../../../agent/postgres/session';
-import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
+import type { Session } from '../../../../agent/postgres/sql/session';
+import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume/volume-list';
 import { damagePage } from '../../../support/damage';
 import { eventually } from '../../../support/eventually';
 import { CheckedServer } from './checked-server';

@@ -12,7 +12,7 @@ import {
   wantedReserveBytes,
 } from '../../../../agent/features/storage/limits';
 import { Reserve } from '../../../../agent/features/storage/reserve';
-import { buildShortageParameters } from '../../../../agent/postgres/settings';
+import { buildShortageParameters } from '../../../../agent/postgres/config/settings';
 import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
 const [MIB, GIB] = [2 ** 20, 1024];

@@ -7,7 +7,7 @@ import path from 'node:path';
 import pino from 'pino';
 import { SpaceGuard } from '../../../../agent/features/storage/space-guard';
 import type { Instance } from '../../../../agent/postgres/instance';
-import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
+import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume/volume-list';
 
 const MIB = 2 ** 20;
 const SIZE_MIB = 300;

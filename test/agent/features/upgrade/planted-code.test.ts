@@ -1,6 +1,6 @@
 import { finishUpgrade } from '../../../../agent/features/upgrade/finishing';
 import { refusePlantedCode } from '../../../../agent/features/upgrade/planted-code';
-import { visit, type Within } from '../../../../agent/postgres/superuser-session';
+import { visit, type Within } from '../../../../agent/postgres/sql/superuser-session';
 import { ScratchServer, SUPERUSER } from '../../postgres/scratch-server';
 
 jest.setTimeout(120_000);

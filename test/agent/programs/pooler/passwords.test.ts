@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { scramVerifier } from '../../../../agent/postgres/roles';
+import { scramVerifier } from '../../../../agent/postgres/sql/roles';
 import { ScratchPooler } from './scratch-pooler';
 
 const HASHED = 'what was hashed';

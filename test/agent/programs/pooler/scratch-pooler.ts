@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { chownSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client, type ClientConfig } from 'pg';
-import { scramVerifier } from '../../../../agent/postgres/roles';
+import { scramVerifier } from '../../../../agent/postgres/sql/roles';
 import { AuthFile } from '../../../../agent/programs/pooler/logins';
 import { AUTH_FILE, poolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';

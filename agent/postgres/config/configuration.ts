@@ -1,0 +1,254 @@
+import { mkdirSync } from 'node:fs';
+import path from 'node:path';
+import { getParameterOverrides, isMatchedSetting } from '../../../lib/api/derive/parameters';
+import { primaryHost } from '../../../lib/api/v1/cluster/access-names';
+import { EXPORTER_ROLE } from '../../../lib/api/v1/cluster/monitoring';
+import { INSTANCE_COMMON_NAME } from '../../../lib/api/wire/instance';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
+import type { Upstream } from '../../failover/protocol/io';
+import type { Credentials } from '../../runtime/credentials';
+import type { Environment } from '../../runtime/environment';
+import { replaceFile } from '../../runtime/files';
+import { buildLogDefaults, buildLogParameters } from '../logs/parameters';
+import { createLibraryCheck } from '../server/programs';
+import type { Volume } from '../volume/volume';
+import { formatSlotName } from '../wal/slots';
+import {
+  buildOwnedParameters,
+  buildShortageParameters,
+  derivedParameters,
+  formatParameters,
+  NO_STANDBY,
+  type Parameters,
+  type Placement,
+  SUPERUSER,
+} from './settings';
+import { SpecParameters } from './spec-parameters';
+
+/** Whom the server lets in, and who must confirm a commit. */
+export interface Access {
+  readonly admitsClients: boolean;
+  readonly standbyNames: string;
+}
+
+export const STANDBY_ACCESS: Access = { admitsClients: true, standbyNames: NO_STANDBY };
+export const CANDIDATE_ACCESS: Access = { admitsClients: false, standbyNames: NO_STANDBY };
+
+export interface ParameterInput {
+  readonly config: InstanceConfig;
+  /** The spec's parameters over the derived ones. */
+  readonly parameters: Parameters;
+  /** The libraries that the running server has preloaded. */
+  readonly loadedLibraries: readonly string[];
+}
+
+export interface FeatureParameters {
+  /** The spec's parameters win over these. */
+  readonly defaults?: Parameters;
+  /** These win over the spec's parameters. */
+  readonly overrides?: Parameters;
+  /** What the next start must preload. A library that the image lacks is left out. */
+  readonly libraries?: readonly string[];
+}
+
+export interface CollectedParameters {
+  readonly parts: readonly FeatureParameters[];
+  /** Why some part is out of date, if one is. */
+  readonly error?: string;
+}
+
+export interface ParameterSource {
+  getParameters(input: ParameterInput): CollectedParameters;
+}
+
+/** The files that configure the server. They live in memory, outside the data directory, so no copy carries them over. */
+export class Configuration {
+  readonly file: string;
+  readonly serviceFile: string;
+  readonly placement: Placement;
+  readonly logFolder: string;
+  /** The libraries that the next start preloads, and those that the last one did. */
+  libraries: readonly string[] = [];
+  loadedLibraries: readonly string[] = [];
+  /** Why the file lacks the latest parameters of some feature. */
+  featureError: string | undefined;
+  readonly spec: SpecParameters;
+  /** What holds for this start of the server only. It stays in the file, or each reload would complain of it. */
+  private overrides: Parameters = {};
+  /** Every setting of the file, as it is and as it was at the server's start. */
+  private writtenParameters: Parameters = {};
+  private writtenAtStart: Parameters = {};
+  private readonly hasLibrary = createLibraryCheck();
+  private currentAccess = STANDBY_ACCESS;
+  private refusesWrites = false;
+
+  constructor(
+    private readonly environment: Environment,
+    volume: Volume,
+    readonly major: number,
+    public config: InstanceConfig,
+    public credentials: Credentials,
+    private readonly features: ParameterSource,
+  ) {
+    const folder = path.join(environment.runDir, 'conf');
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const file = (name: string): string => path.join(folder, name);
+    this.file = file('postgresql.conf');
+    this.serviceFile = file('leader.conf');
+    this.logFolder = path.join(environment.runDir, 'log');
+    this.spec = new SpecParameters(volume, folder);
+    this.placement = {
+      listenAddress: environment.listenAddress,
+      port: environment.port ?? config.port,
+      socketDir: environment.runDir,
+      slotName: formatSlotName(environment.pod),
+      files: {
+        hba: file('hba.conf'),
+        ident: file('ident.conf'),
+        cert: file('tls.crt'),
+        key: file('tls.key'),
+        ca: file('ca.crt'),
+        serverCert: file('server.crt'),
+        serverKey: file('server.key'),
+        serverCa: file('server-ca.crt'),
+      },
+    };
+  }
+
+  /** The name that a peer's PostgreSQL must show. An outside issuer may serve other clusters too, so it is this one's. */
+  get serverName(): string {
+    return primaryHost(this.environment.cluster, this.environment.namespace);
+  }
+
+  /** The container's limit. */
+  get memoryBytes(): number {
+    return this.environment.memoryBytes;
+  }
+
+  get access(): Access {
+    return this.currentAccess;
+  }
+
+  /** The spec's parameters over the derived ones. */
+  get parameters(): Parameters {
+    return { ...derivedParameters(this.config, this.memoryBytes, this.major), ...this.spec.inForce };
+  }
+
+  /** Writes the files anew. The caller reloads the server. */
+  async update(config: InstanceConfig, credentials: Credentials): Promise<void> {
+    await this.spec.offer(config.parameters);
+    [this.config, this.credentials] = [config, credentials];
+    const { files } = this.placement;
+    for (const part of ['cert', 'key', 'ca'] as const) replaceFile(files[part], credentials.tls[part]);
+    replaceFile(files.serverCa, credentials.server.ca);
+    replaceFile(files.serverCert, credentials.server.cert);
+    replaceFile(files.serverKey, credentials.server.key);
+    replaceFile(files.ident, IDENT_MAP);
+    this.setAccess(this.currentAccess);
+  }
+
+  /** Writes the files for a start of the server. */
+  prepareStart(access: Access, overrides: Parameters): void {
+    this.overrides = overrides;
+    const raised = Object.entries(overrides).filter(([name]) => isMatchedSetting(name));
+    this.spec.recordStart(Object.fromEntries(raised.map(([name, value]) => [name, String(value)])));
+    this.collectFeatureParameters();
+    this.loadedLibraries = this.libraries;
+    this.setAccess(access);
+    this.writtenAtStart = this.writtenParameters;
+  }
+
+  /** Makes transactions read-only, whatever the spec says, or ends that. The caller reloads the server. */
+  refuseWrites(refuse: boolean): void {
+    this.refusesWrites = refuse;
+    this.setAccess(this.currentAccess);
+  }
+
+  hasChangedSinceStart(name: string): boolean {
+    return this.writtenParameters[name]?.toString() !== this.writtenAtStart[name]?.toString();
+  }
+
+  setAccess(access: Access): void {
+    this.currentAccess = access;
+    const { config, parameters } = this;
+    const parts = this.collectFeatureParameters();
+    const layers = [
+      buildLogDefaults(this.major),
+      ...parts.map(({ defaults = {} }) => defaults),
+      parameters,
+      getParameterOverrides(parameters, false),
+      this.refusesWrites
+        ? buildShortageParameters(derivedParameters(config, this.memoryBytes, this.major), parameters)
+        : {},
+      buildOwnedParameters(config, this.major, this.placement, access.standbyNames),
+      buildLogParameters(this.logFolder),
+      ...parts.map(({ overrides = {} }) => overrides),
+      { shared_preload_libraries: this.libraries.join(',') },
+      this.overrides,
+    ];
+    replaceFile(this.file, layers.map(formatParameters).join(''));
+    this.writtenParameters = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer)));
+    replaceFile(this.placement.files.hba, formatHba(this.config, access.admitsClients));
+  }
+
+  private collectFeatureParameters(): readonly FeatureParameters[] {
+    const { config, parameters, loadedLibraries } = this;
+    const { parts, error } = this.features.getParameters({ config, parameters, loadedLibraries });
+    this.featureError = error;
+    this.libraries = [...new Set(parts.flatMap(({ libraries = [] }) => libraries))].filter(this.hasLibrary);
+    return parts;
+  }
+
+  /** With null, a WAL receiver that starts from now on cannot connect. */
+  setUpstream(upstream: Upstream | null): void {
+    // Only what can hold up a WAL sender, since libpq limits the length of a line in this file.
+    const session = { options: `-c post_auth_delay=0${this.major >= 14 ? ' -c idle_session_timeout=0' : ''}` };
+    const options = upstream && { ...this.peerOptions(upstream), ...session, application_name: upstream.senderName };
+    const lines = Object.entries(options ?? {}).map(([name, value]) => `${name}=${value}\n`);
+    replaceFile(this.serviceFile, options ? `[leader]\n${lines.join('')}` : '');
+  }
+
+  /** The name is for the certificate and the address for the connection, so that failover needs no DNS. */
+  peerOptions({
+    address,
+    port = this.config.port,
+  }: Pick<Upstream, 'address' | 'port'>): Record<string, string | number> {
+    const { files } = this.placement;
+    return {
+      host: this.serverName,
+      hostaddr: address,
+      port,
+      user: SUPERUSER,
+      sslmode: 'verify-full',
+      sslcert: files.cert,
+      sslkey: files.key,
+      sslrootcert: files.serverCa,
+      gssencmode: 'disable',
+      connect_timeout: 5,
+      keepalives_idle: 5,
+      keepalives_interval: 2,
+      keepalives_count: 5,
+      tcp_user_timeout: 15_000,
+    };
+  }
+}
+
+/** The superuser has no password: it logs in only on the pod's own socket, or as a peer with its certificate. */
+export function formatHba(
+  { requireTls, access }: Pick<InstanceConfig, 'requireTls' | 'access'>,
+  admitsClients: boolean,
+): string {
+  return [
+    `local all ${SUPERUSER} trust`,
+    `hostssl replication ${SUPERUSER} all cert map=peers`,
+    `hostssl postgres ${SUPERUSER} all cert map=peers`,
+    `host all ${SUPERUSER} all reject`,
+    // The exporter logs in from its own pod only, and only where no application can have put anything.
+    ...(admitsClients ? [`hostssl postgres ${EXPORTER_ROLE} samehost scram-sha-256`] : []),
+    `host all ${EXPORTER_ROLE} all reject`,
+    ...(admitsClients ? [`${requireTls ? 'hostssl' : 'host'} all all all ${access?.method ?? 'scram-sha-256'}`] : []),
+    '',
+  ].join('\n');
+}
+
+export const IDENT_MAP = `peers ${INSTANCE_COMMON_NAME} ${SUPERUSER}\n`;

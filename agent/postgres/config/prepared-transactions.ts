@@ -1,0 +1,38 @@
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import type { Instance } from '../instance';
+import { readControl } from '../server/control-data';
+import type { Session } from '../sql/session';
+import { type Parameters, parseIntegerSetting } from './settings';
+
+// PostgreSQL does not start with fewer slots for prepared transactions than its data and its WAL need.
+
+const SETTING = 'max_prepared_transactions';
+
+/** What must override the spec when this stopped server is started to be promoted. */
+export async function getPreparedTransactionOverrides({ dataDir, configuration }: Instance): Promise<Parameters> {
+  const { state, minimums } = await readControl(dataDir);
+  const wanted = parseIntegerSetting(configuration.parameters[SETTING]);
+  const former = minimums.find(([name]) => name === SETTING)?.[1] ?? 0;
+  if (wanted >= former) return {};
+  // A primary's clean shutdown leaves a file for each. After any other stop, more may be in the WAL.
+  const fits = state === 'shut down' && (await readdir(path.join(dataDir, 'pg_twophase'))).length <= wanted;
+  return fits ? {} : { [SETTING]: former };
+}
+
+/** Why a restart could not lower the setting to the spec's value now, if it could not. */
+export async function findPreparedTransactionsError(
+  { configuration }: Instance,
+  pendingRestart: readonly string[],
+  session: Session,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  if (!pendingRestart.includes(SETTING)) return undefined;
+  const wanted = parseIntegerSetting(configuration.parameters[SETTING]);
+  const { count } = await session.row<{ count: number }>('select count(*)::int from pg_prepared_xacts', signal);
+  if (count <= wanted) return undefined;
+  return (
+    `${SETTING} cannot fall to ${wanted} while more transactions than that are prepared. ` +
+    'End those in pg_prepared_xacts with COMMIT PREPARED or ROLLBACK PREPARED, or put the setting back in spec.parameters.'
+  );
+}

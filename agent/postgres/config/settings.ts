@@ -1,0 +1,144 @@
+import { MATCHED_DEFAULTS } from '../../../lib/api/derive/parameters';
+import { EXTENSION_SCHEMA } from '../../../lib/api/v1/cluster/access-names';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
+
+const MIB = 2 ** 20;
+const SEGMENT_BYTES = 16 * MIB;
+/** PostgreSQL refuses a `shared_buffers` of 8 TB. */
+const MAX_MEGABYTES = 2 ** 23 - 1;
+
+export const SUPERUSER = 'postgres';
+
+/** Twenty instances, and two connections for each that is being copied. */
+export const MAX_WAL_SENDERS = 48;
+
+/** No standby has this name, so a server that waits for it acknowledges no commit, even to an open session. */
+export const NO_STANDBY = 'closed';
+
+export type Parameters = Record<string, string | number>;
+
+/** A setting with no unit, as PostgreSQL reads it: a leading zero means octal. */
+export function parseIntegerSetting(value: string | number | undefined): number {
+  return Math.round(Number(String(value).replace(/^\s*\+?0(?=[0-7]+\s*$)/, '0o')));
+}
+
+const formatMegabytes = (bytes: number, min: number, max = Infinity): string =>
+  `${Math.floor(Math.min(max, Math.max(min, bytes / MIB)))}MB`;
+
+/** The most WAL that is kept for a peer which stays away. Past it, that peer needs a fresh copy. */
+export function getSlotLimitBytes({ storageBytes }: Pick<InstanceConfig, 'storageBytes'>): number {
+  return Math.max(2 * SEGMENT_BYTES, Math.floor(storageBytes / 5));
+}
+
+/** What suits the pod's memory and volume. The spec's `parameters` may override all of it. */
+export function derivedParameters({ storageBytes }: InstanceConfig, memoryBytes: number, major: number): Parameters {
+  // pg_rewind needs the WAL back to the last checkpoint that two servers share, which no slot protects.
+  const keptSegments = Math.min(32, Math.floor(storageBytes / 50 / SEGMENT_BYTES));
+  return {
+    ...MATCHED_DEFAULTS,
+    // No spec can set it, but a standby must match it like those above.
+    max_wal_senders: MAX_WAL_SENDERS,
+    shared_buffers: formatMegabytes(memoryBytes / 4, 16, MAX_MEGABYTES),
+    effective_cache_size: formatMegabytes((memoryBytes * 3) / 4, 16, MAX_MEGABYTES),
+    maintenance_work_mem: formatMegabytes(memoryBytes / 16, 8, 2048),
+    work_mem: formatMegabytes(memoryBytes / 400, 4, 64),
+    max_wal_size: formatMegabytes(storageBytes / 10, 64, 8192),
+    min_wal_size: formatMegabytes(storageBytes / 100, 32, 512),
+    ...(major >= 13 ? { wal_keep_size: `${keptSegments * 16}MB` } : { wal_keep_segments: keptSegments }),
+    // A node may offer huge pages that the pod may not use, and touching one ends in SIGBUS.
+    huge_pages: 'off',
+    tcp_keepalives_idle: 60,
+    tcp_keepalives_interval: 10,
+    tcp_keepalives_count: 6,
+    timezone: 'UTC',
+    log_timezone: 'UTC',
+    search_path: `"$user", public, ${EXTENSION_SCHEMA}`,
+    default_text_search_config: 'pg_catalog.english',
+  };
+}
+
+/** What overrides the spec while the volume is nearly full. WAL gets no more than its usual bounds, so that a checkpoint frees the rest. */
+export function buildShortageParameters(derived: Parameters, inForce: Parameters): Parameters {
+  const bounds = Object.entries(derived).filter(
+    ([name, usual]) =>
+      /^(m(ax|in)_wal_size|wal_keep_\w+)$/.test(name) && !(parseWalAmount(inForce[name]) < parseWalAmount(usual)),
+  );
+  return { ...Object.fromEntries(bounds), default_transaction_read_only: 'on' };
+}
+
+/** For comparing two values of one setting. A bare number is in megabytes or segments, and what cannot be read is NaN. */
+function parseWalAmount(value: Parameters[string] | undefined): number {
+  const [, amount, unit = 'MB'] = /^(\d+(?:\.\d+)?)\s*(kB|[MGT]B)?$/.exec(String(value).trim()) ?? [];
+  return Number(amount) * 1024 ** ['kB', 'MB', 'GB', 'TB'].indexOf(unit);
+}
+
+/** Whether these turn that setting on. PostgreSQL ignores case, and takes any start of `true` or `yes`. */
+export function isSettingOn(parameters: Parameters, setting: string): boolean {
+  const [, value] = Object.entries(parameters).findLast(([name]) => name.toLowerCase() === setting) ?? [];
+  return /^(on|1|t(r(ue?)?)?|y(es?)?)$/i.test(String(value));
+}
+
+export interface Placement {
+  readonly listenAddress: string | undefined;
+  readonly port: number;
+  readonly socketDir: string;
+  readonly slotName: string;
+  readonly files: Record<'hba' | 'ident' | 'cert' | 'key' | 'ca' | 'serverCert' | 'serverKey' | 'serverCa', string>;
+}
+
+/** What the protocol rests on. In the file these follow the spec's parameters, and so win over them. */
+export function buildOwnedParameters(
+  config: InstanceConfig,
+  major: number,
+  placement: Placement,
+  standbyNames: string,
+): Parameters {
+  const replicationTimeout = `${Math.max(10_000, 2 * config.failoverTimeoutMs)}ms`;
+  return {
+    listen_addresses: placement.listenAddress ?? '*',
+    port: placement.port,
+    unix_socket_directories: placement.socketDir,
+    unix_socket_permissions: '0700',
+    hba_file: placement.files.hba,
+    ident_file: placement.files.ident,
+    ssl: 'on',
+    ssl_cert_file: placement.files.serverCert,
+    ssl_key_file: placement.files.serverKey,
+    // Whoever this signs for can be a peer, so it never holds an outside issuer.
+    ssl_ca_file: placement.files.ca,
+    ssl_min_protocol_version: 'TLSv1.2',
+    password_encryption: 'scram-sha-256',
+    // The agent's three sessions, and those of peers that rejoin.
+    superuser_reserved_connections: 6,
+    wal_level: 'replica',
+    wal_log_hints: 'on',
+    hot_standby: 'on',
+    max_wal_senders: MAX_WAL_SENDERS,
+    max_replication_slots: 32,
+    ...(major >= 13 && { max_slot_wal_keep_size: formatMegabytes(getSlotLimitBytes(config), 1) }),
+    // libpq reads the service file anew for each connection, so the upstream changes with no restart, also on 12.
+    primary_conninfo: 'service=leader',
+    primary_slot_name: placement.slotName,
+    recovery_target_timeline: 'latest',
+    wal_retrieve_retry_interval: '1s',
+    wal_receiver_status_interval: '1s',
+    wal_receiver_timeout: replicationTimeout,
+    wal_sender_timeout: replicationTimeout,
+    synchronous_commit: 'on',
+    synchronous_standby_names: standbyNames,
+    // A crash ends the server, and an election decides who goes on.
+    restart_after_crash: 'off',
+  };
+}
+
+export function formatStandbyNames(senderNames: readonly string[], k: number): string {
+  return k === 0 ? '' : `ANY ${k} (${senderNames.map((name) => `"${name}"`).join(', ')})`;
+}
+
+/** Every value is quoted, so that it stays text whatever it holds. */
+export function formatParameters(parameters: Parameters): string {
+  const escapes: Record<string, string> = { "'": "''", '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\0': '' };
+  return Object.entries(parameters)
+    .map(([name, value]) => `${name} = '${String(value).replace(/['\\\n\r\0]/g, (found) => escapes[found] ?? '')}'\n`)
+    .join('');
+}

@@ -1,0 +1,37 @@
+import type { Data, StopMode } from '../../failover/protocol/io';
+import type { Instance } from '../instance';
+import { restoreInitForks } from './unlogged';
+
+export async function halt(instance: Instance, stop: StopMode, signal: AbortSignal): Promise<Data> {
+  const { server, configuration, volume } = instance;
+  // The gate closes first, so that no receiver can start and connect after the last one was seen to end.
+  configuration.setUpstream(null);
+  const candidate = server.promoting || !configuration.access.admitsClients;
+  if (stop === 'fast') await server.stop(signal);
+  else if (stop === 'immediate' || candidate || !server.running) await server.abort();
+  else await server.endWalReceiver();
+
+  const major = await volume.dataVersion();
+  if (major === undefined) {
+    await server.abort();
+    return { kind: 'none' };
+  }
+  if (major !== configuration.major) {
+    throw new Error(
+      `The data is of PostgreSQL ${major}, but the image has ${configuration.major}. Use an image of ${major}.`,
+    );
+  }
+  // A promotion may have been cut off, also by the end of the last agent.
+  await restoreInitForks(instance.dataDir);
+  const { control, position } = await instance.readDisk();
+  return { kind: 'present', systemId: control.systemId, position, warm: server.running };
+}
+
+/** Clients dirty more pages during a long checkpoint, and the watchdog gives the shutdown only seconds to write those. */
+export async function prepareShutdown({ session }: Instance, signal: AbortSignal): Promise<void> {
+  for (let round = 0; round < 4; round++) {
+    const startedAt = performance.now();
+    await session.query('checkpoint', signal);
+    if (performance.now() - startedAt < 1000) return;
+  }
+}

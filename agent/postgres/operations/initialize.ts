@@ -1,0 +1,39 @@
+import { APP_DATABASE, APP_ROLE } from '../../../lib/api/v1/cluster/access-names';
+import { SUPERUSER } from '../config/settings';
+import type { Instance } from '../instance';
+import { run, runInitdb } from '../server/programs';
+import { buildBootstrapStatements } from '../sql/roles';
+
+/** Fills the data directory, and leaves it stopped. */
+export type DataCreator = (signal: AbortSignal) => Promise<void>;
+
+export async function initialize(
+  instance: Instance,
+  signal: AbortSignal,
+  create: DataCreator = () => createEmptyDatabase(instance, signal),
+): Promise<void> {
+  await instance.server.abort();
+  instance.reached = undefined;
+  await create(signal);
+  await instance.volume.markWhole();
+}
+
+export async function createDataDirectory({ dataDir, volume }: Instance, signal: AbortSignal): Promise<void> {
+  await volume.wipeData();
+  // The C collation is the one that no update of the C library can change under an index.
+  const locale = ['--encoding=UTF8', '--locale=C', '--lc-ctype=C.UTF-8'];
+  await runInitdb('initdb', ['-D', dataDir, '-U', SUPERUSER, '--auth=reject', '--data-checksums', ...locale], signal);
+}
+
+export async function createEmptyDatabase(instance: Instance, signal: AbortSignal): Promise<void> {
+  const { dataDir, configuration } = instance;
+  await createDataDirectory(instance, signal);
+  const single = ['--single', '-D', dataDir, '-c', 'exit_on_error=on', '-c', 'log_min_error_statement=panic'];
+  await run('postgres', [...single, 'postgres'], {
+    signal,
+    input: buildBootstrapStatements(configuration.credentials.appPassword),
+  });
+  // As it is from version 15 on: the database's owner decides who may create objects.
+  const ownSchema = `alter schema public owner to ${APP_ROLE}\nrevoke create on schema public from public\n`;
+  if (configuration.major < 15) await run('postgres', [...single, APP_DATABASE], { signal, input: ownSchema });
+}

@@ -1,0 +1,107 @@
+import { rm } from 'node:fs/promises';
+import path from 'node:path';
+import type { Outcome } from '../../failover/protocol/io';
+import type { Position } from '../../failover/protocol/messages';
+import { CANDIDATE_ACCESS } from '../config/configuration';
+import { getPreparedTransactionOverrides } from '../config/prepared-transactions';
+import { formatStandbyNames, NO_STANDBY } from '../config/settings';
+import type { Instance } from '../instance';
+import { restorePartialSegments } from '../wal/archive-status';
+import { formatLsn } from '../wal/lsn';
+import { fillHistoryFilesBelow, knownTimelines, newestHistory, removeHistoryFilesAbove } from '../wal/timelines';
+import { hurriedReplay } from './replay';
+import { hideInitForks, restoreInitForks } from './unlogged';
+
+export async function promote(
+  instance: Instance,
+  timeline: number,
+  at: Position,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const { server, session, configuration, walDir } = instance;
+  // A standby that has heard of a timeline which it never reached would name that one as its parent.
+  if ((await knownTimelines(walDir)).some((known) => known > at.timeline)) {
+    await server.stop(signal);
+    await removeHistoryFilesAbove(walDir, at.timeline);
+  }
+  await fillHistoryFilesBelow(walDir, timeline);
+  if (server.running) {
+    configuration.setAccess(CANDIDATE_ACCESS);
+    server.reload();
+  } else {
+    // It serves no reads first, so it need not match the old primary's settings, and starts with those of the spec.
+    const raised = await getPreparedTransactionOverrides(instance);
+    instance.raisedSettings = Object.keys(raised);
+    const overrides = { ...raised, hot_standby: 'off', recovery_target_timeline: at.timeline };
+    await hideInitForks(instance);
+    await server.start(CANDIDATE_ACCESS, overrides, signal);
+  }
+
+  const checkReplay = hurriedReplay(instance, at, signal);
+  const tryPromotion = async (): Promise<boolean> => {
+    if (server.ready && !(await session.row<{ yes: boolean }>('select pg_is_in_recovery() as yes', signal)).yes)
+      return true;
+    // A postmaster that is just starting drops the request, so it is repeated.
+    await server.requestPromotion();
+    await checkReplay();
+    return false;
+  };
+  await server.until(tryPromotion, signal);
+  await restoreInitForks(instance.dataDir);
+  await rm(path.join(instance.dataDir, 'promote'), { force: true });
+  await restorePartialSegments(walDir);
+
+  const history = await newestHistory(walDir);
+  const reached = history.at(-1);
+  if (reached?.timeline !== timeline || reached.fork < at.lsn) {
+    const found = `timeline ${reached?.timeline} at ${formatLsn(reached?.fork ?? 0)}`;
+    // On a later timeline, it would pass for holding every commit.
+    await instance.volume.markIncomplete();
+    throw new Error(`The promotion began ${found}, not timeline ${timeline} at ${formatLsn(at.lsn)}.`);
+  }
+  return { kind: 'promoted', history, position: await readFlushLsn(instance, signal) };
+}
+
+export async function enforceQuorum(
+  instance: Instance,
+  senders: string[],
+  k: number,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const { server, session, configuration } = instance;
+  const [before, names] = [configuration.access.standbyNames, formatStandbyNames(senders, k)];
+  configuration.setAccess({ admitsClients: true, standbyNames: names });
+  server.reload();
+  // The postmaster accepts a connection only after it has passed the signal on to all its children.
+  if (before !== NO_STANDBY) session.close();
+  const query = "select current_setting('synchronous_standby_names') as names";
+  await server.until(async () => (await session.row<{ names: string }>(query, signal)).names === names, signal);
+  // Nothing was acknowledged while it was closed, and without a quorum there is nothing to be sure of.
+  if (before === NO_STANDBY || k === 0) return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
+
+  // Backends learn that they must wait at all from the checkpointer, which reloads before it starts a checkpoint.
+  if (before === '') await session.query('checkpoint', signal);
+  // Each WAL sender releases commits by its own copy of the setting, and reloads at the top of its loop. Once it has sent
+  // two records, one after the other, it has been there.
+  await sendRecordThroughWalSenders(instance, signal);
+  await sendRecordThroughWalSenders(instance, signal);
+  return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
+}
+
+async function sendRecordThroughWalSenders({ server, session }: Instance, signal: AbortSignal): Promise<void> {
+  // As part of a transaction, so that its commit flushes it. The senders ignore what it says.
+  const emit = "select (pg_logical_emit_message(true, 'howdah', '') - '0/0')::float8 as lsn";
+  const { lsn } = await session.row<{ lsn: number }>(emit, signal);
+  const giveUpAt = performance.now() + 1000;
+  await server.until(async () => {
+    // One that is stuck or far behind is ended, and its standby connects again. Priority 0 confirms no commit.
+    const what = performance.now() < giveUpAt ? 'pid' : 'pg_terminate_backend(pid)';
+    const text = `select ${what} from pg_stat_replication where sent_lsn < $1 and sync_priority > 0`;
+    return (await session.query({ text, values: [formatLsn(lsn)] }, signal)).length === 0;
+  }, signal);
+}
+
+async function readFlushLsn({ session }: Instance, signal: AbortSignal): Promise<number> {
+  const query = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as lsn";
+  return (await session.row<{ lsn: number }>(query, signal)).lsn;
+}

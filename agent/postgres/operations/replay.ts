@@ -1,0 +1,34 @@
+import type { Position } from '../../failover/protocol/messages';
+import type { Instance } from '../instance';
+import { parseLsn } from '../wal/lsn';
+
+const STALL_MS = 100;
+
+// Every open transaction holds a lock on its virtual ID. Unlike `xact_start`, that shows with `track_activities` off.
+const TERMINATE_READERS = `
+  select pg_terminate_backend(pid) from pg_stat_get_activity(null)
+  where backend_type = 'client backend' and pid in (select pid from pg_lock_status() where locktype = 'virtualxid')
+    and not (pg_get_userbyid(usesysid) = current_user and application_name = current_setting('application_name'))`;
+
+/**
+ * Returns a check, to be polled, of whether the standby has replayed up to `at`. A reader whose snapshot or lock
+ * conflicts holds replay up for `max_standby_streaming_delay`, maybe for ever, and hears of no new setting meanwhile. So
+ * when replay stands still, the check ends the sessions that have a transaction open.
+ */
+export function hurriedReplay(
+  { server, session }: Instance,
+  at: Position,
+  signal: AbortSignal,
+): () => Promise<boolean> {
+  let progress = { lsn: -1, at: 0 };
+  return async () => {
+    if (!server.ready) return false;
+    const lsn = parseLsn((await session.row<{ lsn: string }>('select pg_last_wal_replay_lsn() as lsn', signal)).lsn);
+    if (lsn >= at.lsn) return true;
+    if (lsn > progress.lsn) progress = { lsn, at: performance.now() };
+    if (performance.now() - progress.at < STALL_MS) return false;
+    progress = { lsn, at: performance.now() };
+    await session.query(TERMINATE_READERS, signal);
+    return false;
+  };
+}

@@ -1,0 +1,44 @@
+import type { MatchedSetting } from '../../../lib/api/derive/parameters';
+import { parseLsn } from '../wal/lsn';
+import { run } from './programs';
+
+/** The settings in which a standby must not be below its primary, by their labels in `pg_controldata`. */
+const MINIMUM_LABELS: Record<MatchedSetting | 'max_wal_senders', string> = {
+  max_connections: 'max_connections setting',
+  max_worker_processes: 'max_worker_processes setting',
+  max_wal_senders: 'max_wal_senders setting',
+  max_prepared_transactions: 'max_prepared_xacts setting',
+  max_locks_per_transaction: 'max_locks_per_xact setting',
+};
+
+export interface ControlData {
+  readonly systemId: string;
+  /** Such as `in production` or `shut down`. */
+  readonly state: string;
+  /** Where the record of the latest checkpoint or restartpoint begins. */
+  readonly checkpoint: number;
+  readonly segmentBytes: number;
+  readonly pageBytes: number;
+  readonly minimums: [string, number][];
+}
+
+export async function readControl(dataDir: string): Promise<ControlData> {
+  let output = await run('pg_controldata', [dataDir]);
+  // It takes no lock, so it can meet a write half-way.
+  if (/warning/i.test(output)) output = await run('pg_controldata', [dataDir]);
+  if (/warning/i.test(output)) throw new Error(`The control file is damaged: ${output.split('\n')[0]}`);
+
+  const field = (label: string): string => {
+    const line = output.split('\n').find((candidate) => candidate.startsWith(`${label}:`));
+    if (!line) throw new Error(`pg_controldata does not show "${label}".`);
+    return line.slice(label.length + 1).trim();
+  };
+  return {
+    systemId: field('Database system identifier'),
+    state: field('Database cluster state'),
+    checkpoint: parseLsn(field('Latest checkpoint location')),
+    segmentBytes: Number(field('Bytes per WAL segment')),
+    pageBytes: Number(field('WAL block size')),
+    minimums: Object.entries(MINIMUM_LABELS).map(([name, label]) => [name, Number(field(label))]),
+  };
+}

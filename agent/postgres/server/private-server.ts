@@ -1,0 +1,147 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, readFileSync } from 'node:fs';
+import { chmod, rm, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getParameterOverrides } from '../../../lib/api/derive/parameters';
+import { replaceFile } from '../../runtime/files';
+import { type Log, unfilteredLog } from '../../runtime/log';
+import { formatParameters, type Parameters, SUPERUSER } from '../config/settings';
+import { redactText } from '../logs/redact';
+import { formatConninfo } from '../sql/session';
+import { visit, type Within } from '../sql/superuser-session';
+import { programEnvironment } from './programs';
+
+const PORT = 5432;
+
+export interface PrivateServerOptions {
+  readonly dataDir: string;
+  readonly runDir: string;
+  readonly parameters: Parameters;
+  readonly log: Log;
+  /** The folder of another PostgreSQL than the one on the PATH. */
+  readonly bin?: string;
+  readonly onLine?: (line: string) => void;
+}
+
+/** What the work on a private server may use. */
+export interface PrivateServer {
+  /** For `--dbname`. */
+  conninfo(database: string): string;
+  readonly within: Within;
+}
+
+/**
+ * Starts PostgreSQL with no network and no archiving, waits until any recovery is over, does the work, and shuts it down
+ * cleanly. Nothing outside the pod can reach this server, and it can write to no store.
+ */
+export async function withPrivateServer<T>(
+  options: PrivateServerOptions,
+  signal: AbortSignal,
+  work: (server: PrivateServer) => Promise<T>,
+): Promise<T> {
+  const { dataDir, onLine } = options;
+  const log = unfilteredLog(options.log);
+  const folder = path.join(options.runDir, 'private');
+  const major = Number(readFileSync(path.join(dataDir, 'PG_VERSION'), 'utf8'));
+  const args = ['-D', dataDir, `--config-file=${await writeConfigFiles(options, folder, major)}`];
+  signal.throwIfAborted();
+  const child = spawn(path.join(options.bin ?? '', 'postgres'), args, {
+    env: programEnvironment(),
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  let fatalError = '';
+  createInterface({ input: child.stderr }).on('line', (printed) => {
+    const line = redactText(printed);
+    if (/^(FATAL|PANIC):/.test(line)) fatalError = line;
+    log.info({ logger: 'postgres' }, line);
+    onLine?.(line);
+  });
+  const closed = once(child, 'close');
+  const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
+  const abort = (): void => void child.kill('SIGQUIT');
+  signal.addEventListener('abort', abort);
+  try {
+    while (isRunning() && !isReady(dataDir)) await Promise.race([closed, sleep(20)]);
+    if (isRunning()) {
+      const result = await work(buildPrivateServer(folder, major));
+      child.kill('SIGINT');
+      await closed;
+      signal.throwIfAborted();
+      if (child.exitCode === 0) return result;
+    }
+    await closed;
+    throw new Error(`PostgreSQL stopped. ${fatalError.replace(/\s+/g, ' ')}`.trim());
+  } finally {
+    signal.removeEventListener('abort', abort);
+    abort();
+    await closed;
+  }
+}
+
+async function writeConfigFiles(
+  { dataDir, parameters }: PrivateServerOptions,
+  folder: string,
+  major: number,
+): Promise<string> {
+  await rm(folder, { recursive: true, force: true });
+  mkdirSync(folder, { mode: 0o700 });
+  const file = (name: string, text: string): string => {
+    replaceFile(path.join(folder, name), text);
+    return path.join(folder, name);
+  };
+  await rm(path.join(dataDir, 'postmaster.pid'), { force: true });
+  await chmod(dataDir, 0o700);
+  // It is read last, and a backup brings its source's.
+  await writeFile(path.join(dataDir, 'postgresql.auto.conf'), '');
+  const owned = {
+    // A login trigger would run as the superuser.
+    ...(major >= 17 && { event_triggers: 'off' }),
+    listen_addresses: '',
+    port: PORT,
+    unix_socket_directories: folder,
+    hba_file: file('hba.conf', `local all ${SUPERUSER} trust\n`),
+    ident_file: file('ident.conf', ''),
+    archive_mode: 'off',
+    // With no reads during recovery, it need not match max_connections and the like, however they rose in the WAL.
+    hot_standby: 'off',
+    wal_log_hints: 'on',
+    autovacuum: 'off',
+    // A restored subscription would otherwise take changes from its publisher that the live database then misses.
+    max_logical_replication_workers: 0,
+    // Its log is read, so no setting of the spec may change the wording.
+    log_destination: 'stderr',
+    log_line_prefix: '',
+    log_min_messages: 'warning',
+    // The statements of an import may hold passwords, as in a user mapping.
+    log_statement: 'none',
+    log_min_duration_statement: -1,
+    log_min_error_statement: 'panic',
+    log_timezone: 'UTC',
+    log_error_verbosity: 'default',
+    lc_messages: 'C',
+    datestyle: 'ISO',
+    logging_collector: 'off',
+    restart_after_crash: 'off',
+  };
+  const settings = { huge_pages: 'off', ...parameters, ...getParameterOverrides(parameters, false), ...owned };
+  return file('postgresql.conf', formatParameters(settings));
+}
+
+function isReady(dataDir: string): boolean {
+  try {
+    return readFileSync(path.join(dataDir, 'postmaster.pid'), 'utf8').split('\n')[7]?.trim() === 'ready';
+  } catch {
+    return false;
+  }
+}
+
+/** @param host The folder of its socket. */
+export function buildPrivateServer(host: string, major: number): PrivateServer {
+  return {
+    conninfo: (dbname) => formatConninfo({ host, port: PORT, user: SUPERUSER, dbname }),
+    within: (database, work) => visit({ major, address: () => ({ host, port: PORT, ssl: false }) }, database, work),
+  };
+}

@@ -1,0 +1,45 @@
+import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
+import { APP_DATABASE, APP_ROLE } from '../../../lib/api/v1/cluster/access-names';
+import { ensureDatabase } from './databases';
+import type { Session } from './session';
+
+/**
+ * What PostgreSQL stores of a password (RFC 5803). Only this is ever sent, so no log can show the password. The
+ * controller takes no password that SASLprep would change.
+ */
+export function scramVerifier(password: string, salt: Buffer = randomBytes(16), iterations = 4096): string {
+  const salted = pbkdf2Sync(password, salt, iterations, 32, 'sha256');
+  const key = (label: string): Buffer => createHmac('sha256', salted).update(label).digest();
+  const stored = createHash('sha256').update(key('Client Key')).digest('base64');
+  return `SCRAM-SHA-256$${iterations}:${salt.toString('base64')}$${stored}:${key('Server Key').toString('base64')}`;
+}
+
+export function verifies(verifier: string | null, password: string): boolean {
+  // The role can set its own verifier, and one with a vast iteration count must not hold up the agent.
+  const salt = /^SCRAM-SHA-256\$4096:([^$]+)\$/.exec(verifier ?? '')?.[1];
+  return salt !== undefined && scramVerifier(password, Buffer.from(salt, 'base64')) === verifier;
+}
+
+/** The agent works in these as the superuser, so nobody else may put anything there. */
+const CLOSE_OWN_DATABASES = 'revoke all on database postgres, template1 from public';
+
+/** One statement a line, as the single-user backend takes them. */
+export function buildBootstrapStatements(password: string): string {
+  return [
+    `create role ${APP_ROLE} login password '${scramVerifier(password)}'`,
+    `create database ${APP_DATABASE} owner ${APP_ROLE}`,
+    `revoke all on database ${APP_DATABASE} from public`,
+    CLOSE_OWN_DATABASES,
+    '',
+  ].join('\n');
+}
+
+/** Gives data that was made elsewhere the application's role and database. What it has of either is kept. */
+export async function adoptRoles(session: Session, password: string, signal: AbortSignal): Promise<void> {
+  const present = await session.query(`select from pg_roles where rolname = '${APP_ROLE}'`, signal);
+  const verb = present.length > 0 ? 'alter' : 'create';
+  await session.query(`${verb} role ${APP_ROLE} login password '${scramVerifier(password)}'`, signal);
+  await ensureDatabase(session, APP_DATABASE, signal);
+  const state = `select has_database_privilege('public', 'postgres', 'connect') as open`;
+  if ((await session.row<{ open: boolean }>(state, signal)).open) await session.query(CLOSE_OWN_DATABASES, signal);
+}

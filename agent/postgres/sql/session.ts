@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, type ClientConfig, type QueryConfig, type QueryResultRow } from 'pg';
+import { SUPERUSER } from '../config/settings';
+
+/** None of the spec's parameters, and nothing that a role has planted, may change what the agent's statements do. */
+const SESSION_SETTINGS = {
+  search_path: 'pg_catalog',
+  synchronous_commit: 'local',
+  statement_timeout: '0',
+  // A backend that waits for a lock does not notice that its client has gone.
+  lock_timeout: '5s',
+  post_auth_delay: '0',
+  role: 'none',
+  local_preload_libraries: '',
+  exit_on_error: 'off',
+  // How statements are read, and how values are printed.
+  standard_conforming_strings: 'on',
+  array_nulls: 'on',
+  transform_null_equals: 'off',
+  quote_all_identifiers: 'off',
+  datestyle: 'ISO',
+  bytea_output: 'hex',
+  extra_float_digits: '1',
+  // With low cost limits, each probe would be compiled, or would wait for workers to start.
+  jit: 'off',
+  max_parallel_workers_per_gather: '0',
+  idle_in_transaction_session_timeout: '0',
+  default_transaction_read_only: 'off',
+  default_transaction_isolation: 'read\\ committed',
+  log_statement: 'none',
+  'pgaudit.log': 'none',
+  log_min_duration_statement: '-1',
+  log_min_error_statement: 'panic',
+};
+
+export const SESSION_OPTIONS = Object.entries(SESSION_SETTINGS)
+  .map(([name, value]) => `-c ${name}=${value}`)
+  .join(' ');
+
+/** Naming a setting that the version lacks would fail the connection, so these are looked up. */
+const DISABLE_NEWER_TIMEOUTS = `
+  select set_config(name, '0', false) from unnest(array['idle_session_timeout', 'transaction_timeout']) as name
+  where current_setting(name, true) is not null`;
+
+const TOO_MANY_CONNECTIONS = '53300';
+
+/** The superuser's connection to one server. It connects when needed, and again after any failure. */
+export class Session {
+  private connection: { client: Client; connected: Promise<unknown> } | undefined;
+
+  /** @param isOwnServer is false for somebody else's server, whose limits on connections may be there to stay. */
+  constructor(
+    private readonly address: () => ClientConfig,
+    private readonly isOwnServer = true,
+  ) {}
+
+  /** When the signal aborts, the connection is dropped, since a hung server would hear no cancellation either. */
+  async query<Row extends QueryResultRow>(query: string | QueryConfig, signal: AbortSignal): Promise<Row[]> {
+    for (;;) {
+      try {
+        return await this.attempt<Row>(query, signal);
+      } catch (error) {
+        // Clients that are still logging in can fill even the superuser's reserve, but only for a moment.
+        if (!this.isOwnServer || (error as { code?: string }).code !== TOO_MANY_CONNECTIONS) throw error;
+        await sleep(20, undefined, { signal });
+      }
+    }
+  }
+
+  private async attempt<Row extends QueryResultRow>(query: string | QueryConfig, signal: AbortSignal): Promise<Row[]> {
+    signal.throwIfAborted();
+    const connection = (this.connection ??= this.connect());
+    const drop = (): void => this.drop(connection.client);
+    signal.addEventListener('abort', drop);
+    try {
+      await connection.connected;
+      return (await connection.client.query<Row>(query)).rows;
+    } catch (error) {
+      drop();
+      throw error;
+    } finally {
+      signal.removeEventListener('abort', drop);
+    }
+  }
+
+  async row<Row extends QueryResultRow>(query: string | QueryConfig, signal: AbortSignal): Promise<Row> {
+    const [row] = await this.query<Row>(query, signal);
+    if (!row) throw new Error('PostgreSQL returned no row.');
+    return row;
+  }
+
+  close(): void {
+    void this.connection?.client.end().catch(() => undefined);
+    this.connection = undefined;
+  }
+
+  private connect(): { client: Client; connected: Promise<unknown> } {
+    const identity = { user: SUPERUSER, database: 'postgres', application_name: 'howdah-agent' };
+    const client = new Client({ ...identity, options: SESSION_OPTIONS, ...this.address() });
+    client.on('error', () => this.drop(client));
+    return { client, connected: client.connect().then(() => client.query(DISABLE_NEWER_TIMEOUTS)) };
+  }
+
+  private drop(client: Client): void {
+    if (this.connection?.client === client) this.connection = undefined;
+    client.connection.stream.destroy();
+  }
+}
+
+/**
+ * `PGOPTIONS` for a program that connects as the superuser, such as pgBackRest. A `Session` turns the newer time-outs
+ * off once it has connected. A program does not, so it must start without them.
+ *
+ * @param more Further settings, none with a space in its value.
+ */
+export function buildSuperuserOptions(major: number, more: Readonly<Record<string, string>> = {}): string {
+  const settings = Object.entries({
+    ...(major >= 14 && { idle_session_timeout: '0' }),
+    ...(major >= 17 && { transaction_timeout: '0' }),
+    ...more,
+  });
+  return [SESSION_OPTIONS, ...settings.map(([name, value]) => `-c ${name}=${value}`)].join(' ');
+}
+
+/**
+ * For the connections that probe, copy and back up a server. A base backup writes its manifest to a temporary file, and
+ * so does a large catalog query, so the spec's limit on those must not apply.
+ */
+export function maintenanceOptions(major: number): string {
+  return buildSuperuserOptions(major, { temp_file_limit: '-1' });
+}
+
+/** A connection string for libpq, in which every value stays text. */
+export function formatConninfo(options: Readonly<Record<string, string | number>>): string {
+  return Object.entries(options)
+    .map(([name, value]) => `${name}='${String(value).replace(/['\\]/g, '\\$&')}'`)
+    .join(' ');
+}

@@ -1,0 +1,80 @@
+import type { ClientConfig } from 'pg';
+import type { Instance } from '../instance';
+import { buildSuperuserOptions, Session } from './session';
+
+/** A database's owner can set these for everybody who connects. The last keeps ordinary event triggers from firing. */
+const USER_DATABASE_SETTINGS = {
+  role: 'none',
+  local_preload_libraries: '',
+  default_tablespace: '',
+  default_table_access_method: 'heap',
+  standard_conforming_strings: 'on',
+  session_replication_role: 'replica',
+};
+
+// Only a superuser makes an event trigger, but data from elsewhere may bring one whose function is an ordinary role's.
+const UNSAFE_TRIGGERS_QUERY = `
+  select evtname as name from pg_event_trigger join pg_proc p on p.oid = evtfoid join pg_roles r on r.oid = proowner
+  where evtenabled in ('A', 'R') and not rolsuper and current_setting('event_triggers', true) is distinct from 'off'`;
+
+export interface Server {
+  readonly major: number;
+  address(): ClientConfig;
+}
+
+/** The server that the protocol has started. */
+export function liveServer({ configuration, server }: Instance): Server {
+  return {
+    major: configuration.major,
+    address: () => ({ host: configuration.placement.socketDir, port: server.port, ssl: false }),
+  };
+}
+
+/** For the superuser's sessions in a database that is somebody else's. */
+export function guestOptions(major: number): string {
+  return buildSuperuserOptions(major, { ...USER_DATABASE_SETTINGS, ...(major >= 17 && { event_triggers: 'off' }) });
+}
+
+export async function visit<T>(server: Server, database: string, work: (session: Session) => Promise<T>): Promise<T> {
+  const session = new Session(() => ({ ...server.address(), database, options: guestOptions(server.major) }));
+  try {
+    return await work(session);
+  } finally {
+    session.close();
+  }
+}
+
+/** It comes before a guest changes a schema. */
+export async function refusePlantedTriggers(session: Session, signal: AbortSignal): Promise<void> {
+  const [trigger] = await session.query<{ name: string }>(UNSAFE_TRIGGERS_QUERY, signal);
+  if (!trigger) return;
+  throw new Refusal(
+    `Its event trigger ${trigger.name} would run an ordinary role's function as the superuser. ` +
+      'Drop that function with CASCADE.',
+  );
+}
+
+/** Runs work on a connection of its own to that database. */
+export type Within = <T>(database: string, work: (session: Session) => Promise<T>) => Promise<T>;
+
+/** Runs work in a database of the server that the protocol has started. */
+export function withinLive(instance: Instance): Within {
+  return (database, work) => visit(liveServer(instance), database, work);
+}
+
+export async function inEachDatabase<T>(
+  withDatabase: Within,
+  signal: AbortSignal,
+  work: (session: Session, database: string) => Promise<T>,
+): Promise<T[]> {
+  // A limit of -2 marks a database whose drop was cut short.
+  const list = 'select datname as name from pg_database where datallowconn and datconnlimit <> -2 order by 1';
+  const results: T[] = [];
+  for (const { name } of await withDatabase('postgres', (session) => session.query<{ name: string }>(list, signal))) {
+    results.push(await withDatabase(name, (session) => work(session, name)));
+  }
+  return results;
+}
+
+/** Something that the agent will not do. The message says why, and what to do instead. */
+export class Refusal extends Error {}

@@ -1,0 +1,96 @@
+import { statfs } from 'node:fs/promises';
+import path from 'node:path';
+import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
+import type { DiskShortage } from '../../../lib/api/wire/predictive';
+import type { Labels } from '../../runtime/metrics';
+import { ProgramError, run } from '../server/programs';
+
+/** Twice the longest pause of the forecasts, which usually do the measuring. */
+const STALE_AFTER_MS = 120_000;
+/** With many files a measurement is slow, so it stays valid for at least this many times its duration. */
+const STALE_FACTOR = 40;
+
+/** A volume of the pod that PostgreSQL writes to. */
+export interface VolumeMount {
+  readonly root: string;
+  /** Tell its metrics from those of other volumes. The data volume has none. */
+  readonly labels: Labels;
+  /** The folder of the WAL, if it is on this volume. */
+  readonly walDir?: string;
+  /** The size of its PVC, and whether that is no limit on writes. */
+  getSize(): Pick<InstanceConfig, 'storageBytes' | 'storageFixed'>;
+}
+
+export interface VolumeUsage {
+  readonly usedBytes: number;
+  readonly capacityBytes: number;
+}
+
+export function buildDataVolume(dataDir: string, getSize: VolumeMount['getSize']): VolumeMount {
+  return { root: path.dirname(dataDir), labels: {}, walDir: path.join(dataDir, 'pg_wal'), getSize };
+}
+
+/** The instance's volumes, with what was last measured and decided for each. The data volume comes first. */
+export class VolumeList {
+  private readonly usages = new Map<VolumeMount, VolumeUsage>();
+  private readonly shortages = new Map<VolumeMount, DiskShortage | undefined>();
+  private readonly staleAt = new Map<VolumeMount, number>();
+  private readonly createdAt = performance.now();
+  private readonly listeners: (() => void)[] = [];
+
+  constructor(readonly all: readonly [VolumeMount, ...VolumeMount[]]) {}
+
+  /** The worst shortage of any volume. Undefined while all have enough room. */
+  get shortage(): DiskShortage | undefined {
+    const all = [...this.shortages.values()];
+    return all.includes('Full') ? 'Full' : all.find((shortage) => shortage !== undefined);
+  }
+
+  getShortage(volume: VolumeMount): DiskShortage | undefined {
+    return this.shortages.get(volume);
+  }
+
+  /** @param apply Puts the change into force, before the listeners hear of it. */
+  setShortage(volume: VolumeMount, shortage: DiskShortage | undefined, apply: (refuseWrites: boolean) => void): void {
+    apply(this.all.some((each) => (each === volume ? shortage : this.shortages.get(each)) !== undefined));
+    this.shortages.set(volume, shortage);
+    for (const listener of this.listeners) listener();
+  }
+
+  onShortageChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  getUsage(volume: VolumeMount): VolumeUsage | undefined {
+    return this.usages.get(volume);
+  }
+
+  isUsageStale(volume: VolumeMount): boolean {
+    return performance.now() >= (this.staleAt.get(volume) ?? this.createdAt + STALE_AFTER_MS);
+  }
+
+  /** A volume may be a folder on a larger disk. Then its files are counted, and the PVC's size is its limit too. */
+  async measure(volume: VolumeMount): Promise<VolumeUsage> {
+    const { storageBytes } = volume.getSize();
+    const startedAt = performance.now();
+    this.staleAt.set(volume, startedAt + STALE_AFTER_MS);
+    const { bsize, blocks, bfree, bavail } = await statfs(volume.root);
+    const usedBytes = blocks * bsize > storageBytes ? await measureFolderBytes(volume.root) : (blocks - bfree) * bsize;
+    const usage = { usedBytes, capacityBytes: Math.min(storageBytes, usedBytes + bavail * bsize) };
+    this.usages.set(volume, usage);
+    this.staleAt.set(volume, startedAt + Math.max(STALE_AFTER_MS, STALE_FACTOR * (performance.now() - startedAt)));
+    return usage;
+  }
+}
+
+/** By `du`, which takes a tenth of the CPU that the agent would, and none of its event loop. */
+async function measureFolderBytes(folder: string): Promise<number> {
+  const output = await run('du', ['-sk', folder]).catch((error: unknown) => {
+    // It fails when a file goes meanwhile, or for lost+found, and prints its sum all the same.
+    if (error instanceof ProgramError && error.exited) return error.output;
+    throw error;
+  });
+  const [, kibibytes] = /^(\d+)\t/m.exec(output) ?? [];
+  if (kibibytes === undefined) throw new Error(`du gave no sum for ${folder}.`);
+  return Number(kibibytes) * 1024;
+}

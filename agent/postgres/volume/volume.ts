@@ -1,0 +1,143 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { findNewerFormatError, parseStored } from '../../../lib/api/schema/stored-format';
+import { type ClusterRecord, isLostRecord, parseLeaseContent } from '../../../lib/api/wire/record';
+import { readIfPresent, removeDurably, syncFolder, unlessMissing, writeDurably } from '../../runtime/files';
+
+/** Its format is also that of all on the volume that is not JSON: the names of the folders, and the marks. */
+const identitySchema = z.object({ format: z.literal(1), id: z.string() });
+const parameterSet = z.record(z.string(), z.string());
+const parametersSchema = z.object({
+  format: z.literal(1),
+  parameters: parameterSet,
+  reloaded: parameterSet.optional(),
+});
+
+/** The sets of the spec's parameters to fall back on. */
+export interface ProvenParameters {
+  /** The last that PostgreSQL has come up with. */
+  readonly started: Record<string, string>;
+  /** The last that were wholly in force. Some values pass a reload and fail a start. */
+  readonly reloaded: Record<string, string>;
+}
+
+/** What the agent keeps on the data volume, in `howdah/` beside the data directory so that no copy carries it over. */
+export class Volume {
+  private constructor(
+    /** Random, so that a wiped volume is a new member. */
+    readonly id: string,
+    private readonly folder: string,
+    private readonly dataDir: string,
+  ) {}
+
+  /** @throws a `NewerFormatError`, before anything is changed, if a later release has written any of its files. */
+  static async open(volumeDir: string, dataDir: string): Promise<Volume> {
+    const folder = path.join(volumeDir, 'howdah');
+    await mkdir(folder, { recursive: true });
+    for (const name of (await readdir(folder)).filter((each) => each.endsWith('.json'))) {
+      const refusal = findNewerFormatError(`The volume's ${name}`, await readIfPresent(path.join(folder, name)));
+      if (refusal) throw refusal;
+    }
+    await takeOverDataDirectory(dataDir);
+    const file = path.join(folder, 'volume.json');
+    let text = await readIfPresent(file);
+    if (text === undefined) {
+      text = JSON.stringify({ format: 1, id: randomBytes(6).toString('hex') });
+      await writeDurably(file, text);
+      await writeDurably(path.join(folder, 'probe'), '0');
+    }
+    return new Volume(parseStored("The volume's volume.json", identitySchema, text).id, folder, dataDir);
+  }
+
+  async readRecord(): Promise<ClusterRecord | null> {
+    const content = parseLeaseContent(await readIfPresent(this.file('record.json')));
+    return isLostRecord(content) ? null : content;
+  }
+
+  saveRecord(record: ClusterRecord): Promise<void> {
+    return writeDurably(this.file('record.json'), JSON.stringify(record));
+  }
+
+  async readParameters(): Promise<ProvenParameters> {
+    const text = await readIfPresent(this.file('parameters.json'));
+    if (text === undefined) return { started: {}, reloaded: {} };
+    const { parameters, reloaded = parameters } = parseStored("The volume's parameters.json", parametersSchema, text);
+    return { started: parameters, reloaded };
+  }
+
+  saveParameters({ started, reloaded }: ProvenParameters): Promise<void> {
+    return writeDurably(this.file('parameters.json'), JSON.stringify({ format: 1, parameters: started, reloaded }));
+  }
+
+  /** The major version of the data, or undefined if there is none that is whole. */
+  async dataVersion(): Promise<number | undefined> {
+    if ((await readIfPresent(this.file('incomplete'))) !== undefined) return undefined;
+    const version = await readIfPresent(path.join(this.dataDir, 'PG_VERSION'));
+    return version === undefined ? undefined : Number(version);
+  }
+
+  /** From here until `markWhole`, the data directory counts as empty, also after a crash. */
+  markIncomplete(): Promise<void> {
+    return writeDurably(this.file('incomplete'), '');
+  }
+
+  markWhole(): Promise<void> {
+    return removeDurably(this.file('incomplete'));
+  }
+
+  /** Whether the data has followed another cluster, and this member has not made its roles ours since. */
+  async hasForeignRoles(): Promise<boolean> {
+    return (await readIfPresent(this.file('foreign-roles'))) !== undefined;
+  }
+
+  markForeignRoles(foreign: boolean): Promise<void> {
+    return foreign ? writeDurably(this.file('foreign-roles'), '') : removeDurably(this.file('foreign-roles'));
+  }
+
+  async wipeData(): Promise<void> {
+    await this.markIncomplete();
+    await rm(this.dataDir, { recursive: true, force: true });
+  }
+
+  /** Overwrites one block in place, which needs no free space and no journal commit. */
+  async probe(): Promise<void> {
+    const handle = await open(this.file('probe'), 'r+').catch(() => open(this.file('probe'), 'w'));
+    try {
+      await handle.write('1', 0);
+      await handle.datasync();
+    } finally {
+      await handle.close();
+    }
+  }
+
+  private file(name: string): string {
+    return path.join(this.folder, name);
+  }
+}
+
+/**
+ * PostgreSQL refuses a data directory that belongs to another user, as it does after a volume has moved to a namespace
+ * with other user IDs. The kubelet has given the pod's group access to every file, but only root may change an owner.
+ * So the entries are moved into a new directory of this user. An interrupted move is finished at the next start.
+ */
+export async function takeOverDataDirectory(dataDir: string): Promise<void> {
+  const formerDir = `${dataDir}.former-owner`;
+  const owner = (await stat(dataDir).catch(unlessMissing))?.uid;
+  // The owner may have changed once more since a move was interrupted, so an earlier move is finished first.
+  await moveEntries(formerDir, dataDir);
+  if (owner === undefined || owner === process.getuid?.()) return;
+  await rename(dataDir, formerDir);
+  await moveEntries(formerDir, dataDir);
+}
+
+async function moveEntries(from: string, to: string): Promise<void> {
+  const names = await readdir(from).catch(unlessMissing);
+  if (!names) return;
+  await mkdir(to, { recursive: true, mode: 0o700 });
+  for (const name of names) await rename(path.join(from, name), path.join(to, name));
+  await syncFolder(to);
+  await rmdir(from);
+  await syncFolder(path.dirname(to));
+}

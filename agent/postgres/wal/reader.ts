@@ -1,0 +1,183 @@
+import { open, readdir } from 'node:fs/promises';
+import path from 'node:path';
+import { buf as crc32c } from 'crc-32/crc32c';
+import type { TimelineFork } from '../../../lib/api/wire/record';
+import type { Position } from '../../failover/protocol/messages';
+import { isMissing } from '../../runtime/files';
+import type { ControlData } from '../server/control-data';
+import { segmentName, segmentStart } from './lsn';
+import { newestHistory } from './timelines';
+
+// Elections rest on how much WAL a member holds. A server cannot say while it is down or hung, and after a restart it
+// understates it; pg_waldump tells only in an error message, seconds late. So this reads the files, by the layout in
+// PostgreSQL's xlog_internal.h and xlogrecord.h, which is the same from 12 to 18 on little-endian 64-bit machines.
+
+const PAGE = { info: 2, address: 8, remaining: 16, short: 24, long: 40 };
+const RECORD = { length: 0, previous: 8, info: 16, manager: 17, crc: 20, header: 24 };
+const CONTINUES_RECORD = 0x1;
+const ABANDONS_RECORD = 0x8;
+const XLOG_MANAGER = 0;
+const XLOG_SWITCH = 0x40;
+const CHUNK_BYTES = 256 * 1024;
+
+type WalSizes = Pick<ControlData, 'segmentBytes' | 'pageBytes'>;
+
+const roundUp = (value: number, unit: number): number => Math.ceil(value / unit) * unit;
+const readLsn = (bytes: Buffer, at: number): number => bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32;
+
+/** The WAL along one history, as recovery would read it. */
+class WalPages {
+  private chunk = Buffer.alloc(0);
+  private chunkStart = 0;
+
+  constructor(
+    private readonly walDir: string,
+    private readonly history: readonly TimelineFork[],
+    readonly geometry: WalSizes,
+  ) {}
+
+  isLoaded(address: number): boolean {
+    return address >= this.chunkStart && address + this.geometry.pageBytes <= this.chunkStart + this.chunk.length;
+  }
+
+  /** Undefined if the page is missing, or is left over from the file's earlier use. */
+  async readPage(address: number): Promise<Buffer | undefined> {
+    // Chunks are aligned, so that a search backwards through a blank segment reads each of them once.
+    if (!this.isLoaded(address)) await this.load(address - (address % CHUNK_BYTES));
+    return this.getLoaded(address);
+  }
+
+  getLoaded(address: number): Buffer | undefined {
+    const { pageBytes } = this.geometry;
+    const page = this.chunk.subarray(address - this.chunkStart, address - this.chunkStart + pageBytes);
+    return page.length === pageBytes && readLsn(page, PAGE.address) === address ? page : undefined;
+  }
+
+  /** The file in which a timeline forks also holds the ancestor's part of that segment. */
+  private async load(address: number): Promise<void> {
+    const { segmentBytes } = this.geometry;
+    const offset = address % segmentBytes;
+    [this.chunk, this.chunkStart] = [Buffer.alloc(0), address];
+    const owner = this.history.findLast(({ fork }) => fork < address - offset + segmentBytes);
+    if (!owner) return;
+    try {
+      const handle = await open(path.join(this.walDir, segmentName(owner.timeline, address, segmentBytes)));
+      try {
+        const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, segmentBytes - offset));
+        const { bytesRead } = await handle.read(buffer, 0, buffer.length, offset);
+        this.chunk = buffer.subarray(0, bytesRead);
+      } finally {
+        await handle.close();
+      }
+    } catch (error) {
+      if (!isMissing(error)) throw error;
+    }
+  }
+}
+
+interface WalRecord {
+  readonly start: number;
+  readonly end: number;
+  readonly previous: number;
+}
+
+/**
+ * The complete, undamaged record that begins at `from`, or just after the page header there. It yields the address of
+ * each page that must be loaded first, since a promise for every record would slow down an election.
+ */
+function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord | undefined> {
+  const { pageBytes, segmentBytes } = pages.geometry;
+  const header = Buffer.allocUnsafe(RECORD.header);
+  let [position, start, length, done, crc] = [from, from, Infinity, 0, 0];
+
+  while (done < length) {
+    let offset = position % pageBytes;
+    const address = position - offset;
+    if (!pages.isLoaded(address)) yield address;
+    const page = pages.getLoaded(address);
+    if (!page) return undefined;
+    if (offset === 0) {
+      const info = page.readUInt16LE(PAGE.info);
+      if (done > 0 && info & ABANDONS_RECORD) return yield* readRecord(pages, address);
+      if (Boolean(info & CONTINUES_RECORD) !== done > 0) return undefined;
+      if (done > 0 && page.readUInt32LE(PAGE.remaining) !== length - done) return undefined;
+      offset = address % segmentBytes === 0 ? PAGE.long : PAGE.short;
+    }
+    if (done === 0) [start, length] = [address + offset, page.readUInt32LE(offset + RECORD.length)];
+    if (length < RECORD.header) return undefined;
+
+    const end = Math.min(pageBytes, offset + length - done);
+    const headerBytes = done < RECORD.header ? page.copy(header, done, offset, end) : 0;
+    crc = crc32c(page.subarray(offset + headerBytes, end), crc);
+    done += end - offset;
+    position = address + end;
+  }
+  if (crc32c(header.subarray(0, RECORD.crc), crc) !== header.readInt32LE(RECORD.crc)) return undefined;
+  const switches = header[RECORD.manager] === XLOG_MANAGER && ((header[RECORD.info] ?? 0) & 0xf0) === XLOG_SWITCH;
+  return { start, end: roundUp(position, switches ? segmentBytes : 8), previous: readLsn(header, RECORD.previous) };
+}
+
+/**
+ * Where to start reading: at a record that begins before `whole`, or before the last segment, since PostgreSQL flushes a
+ * segment before it starts the next. Never right at `whole`: what follows it may be a record left from the file's earlier
+ * use, with a good checksum, which only its link to the record before gives away.
+ */
+async function findLatestStart(pages: WalPages, checkpoint: number, completeLsn: number): Promise<number> {
+  const { segmentBytes, pageBytes } = pages.geometry;
+  let last = checkpoint - (checkpoint % segmentBytes);
+  while (await pages.readPage(last + segmentBytes)) last += segmentBytes;
+  const limit = Math.max(last, completeLsn);
+  for (let address = roundUp(limit, pageBytes) - pageBytes; address > checkpoint; address -= pageBytes) {
+    const page = await pages.readPage(address);
+    // The rest of a segment that was switched early is blank.
+    if (!page) continue;
+    if (!(page.readUInt16LE(PAGE.info) & CONTINUES_RECORD)) return address;
+    const header = address % segmentBytes === 0 ? PAGE.long : PAGE.short;
+    const start = address + roundUp(header + page.readUInt32LE(PAGE.remaining), 8);
+    if (start < Math.min(limit, address + pageBytes)) return start;
+  }
+  return checkpoint;
+}
+
+async function readToEnd(pages: WalPages, from: number): Promise<number> {
+  let last: WalRecord | undefined;
+  for (;;) {
+    const reading = readRecord(pages, last?.end ?? from);
+    let step = reading.next();
+    for (; !step.done; step = reading.next()) await pages.readPage(step.value);
+    const record = step.value;
+    if (!record || (last && record.previous !== last.start)) return last?.end ?? from;
+    last = record;
+  }
+}
+
+/**
+ * The end of the last whole record.
+ *
+ * @param checkpoint is where a record is known to begin.
+ * @param completeLsn is how far the WAL is known to be whole, which only saves time.
+ */
+export async function findWalEnd(
+  walDir: string,
+  geometry: WalSizes,
+  checkpoint: number,
+  completeLsn = 0,
+): Promise<Position> {
+  const history = await newestHistory(walDir);
+  // A standby fetches a timeline's history before any of its WAL, so it may still be on an ancestor.
+  for (let length = history.length; length > 0; length--) {
+    const branch = history.slice(0, length);
+    const { timeline, fork } = branch.at(-1) ?? { timeline: 1, fork: 0 };
+    const pages = new WalPages(walDir, branch, geometry);
+    const lsn = await readToEnd(pages, await findLatestStart(pages, checkpoint, completeLsn));
+    const lastSegment = lsn - 1 - ((lsn - 1) % geometry.segmentBytes);
+    if (lsn > fork && (await pages.readPage(lastSegment))) return { timeline, lsn };
+  }
+  return { timeline: 1, lsn: 0 };
+}
+
+/** Where the oldest WAL file begins. */
+export async function findWalStart(walDir: string, segmentBytes: number): Promise<number> {
+  const starts = (await readdir(walDir)).map((name) => segmentStart(name, segmentBytes) ?? Infinity);
+  return starts.reduce((lowest, start) => Math.min(lowest, start), Number.MAX_SAFE_INTEGER);
+}
