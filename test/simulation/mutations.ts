@@ -1,59 +1,68 @@
 import type { Rule } from './invariants';
 import type { Mutation } from './load';
 
-export interface Sabotage {
+export interface MutationCase {
   readonly name: string;
   readonly mutations: readonly Mutation[];
   readonly breaks: Rule;
-  /** Where the search for a failing seed starts. One that is known to fail keeps the test quick; any other does too. */
+  /**
+   * The seed at which the search for a failure starts. Any seed works, but a seed that is known to fail keeps the test
+   * quick.
+   */
   readonly from: number;
 }
 
-const NO_WATCHDOG = { file: 'step.ts', from: '  armWatchdog(turn);\n', to: '' };
-/** As release 487e023 has them: revisions alone tell an old Lease, and any record is trusted with any timeline. */
-const RULES_OF_THE_FIRST_RELEASE: Mutation[] = [
+const NO_WATCHDOG = { file: 'step.ts', from: '  armWatchdog(context);\n', to: '' };
+/**
+ * Restores the rules of the first release, in which only the revision detects an old Lease, and a timeline that the
+ * record does not know is not checked.
+ */
+const FIRST_RELEASE_RULES: Mutation[] = [
   { file: 'lost-record.ts', from: '!descendsFrom(record, copy)', to: 'record.revision < copy.revision' },
   {
     file: 'lost-record.ts',
-    from: 'betterInformed(copy, newest)',
+    from: 'chooseBetterCopy(copy, newest)',
     to: 'copy.revision > newest.revision ? copy : newest',
   },
-  { file: 'election.ts', from: 'position.timeline > record.lastTimeline', to: 'false' },
+  { file: 'election-rules.ts', from: 'position.timeline > record.lastTimeline', to: 'false' },
   { file: 'following.ts', from: 'data.position.timeline > record.lastTimeline', to: 'false' },
 ];
 
-/** Each takes one rule out of the protocol. The later ones put back faults that the simulation once found. */
-export const SABOTAGES: readonly Sabotage[] = [
+/** Each case removes one rule from the protocol, and names the invariant that the simulation must then find broken. */
+export const MUTATION_CASES: readonly MutationCase[] = [
   {
     name: 'the quorum rule',
-    mutations: [{ file: 'election.ts', from: 'length >= promisesNeeded(record)', to: 'length >= 0' }],
+    mutations: [{ file: 'election-rules.ts', from: 'length >= countNeededPromises(record)', to: 'length >= 0' }],
     breaks: 'I1',
     from: 1,
   },
   {
     name: 'self-fencing',
-    mutations: [{ file: 'leading.ts', from: 'turn.due(authorityEnd(turn, record, duty))', to: 'false' }, NO_WATCHDOG],
+    mutations: [
+      { file: 'leading.ts', from: 'context.isDue(getFencingDeadline(context, record, role))', to: 'false' },
+      NO_WATCHDOG,
+    ],
     breaks: 'I2',
     from: 1,
   },
   { name: 'the watchdog', mutations: [NO_WATCHDOG], breaks: 'I2', from: 1 },
   {
     name: 'tightening the quorum in PostgreSQL first',
-    mutations: [{ file: 'quorum.ts', from: 'target.k === 0 && !sameQuorum', to: '!sameQuorum' }],
+    mutations: [{ file: 'quorum.ts', from: 'target.k === 0 && !isSameQuorum', to: '!isSameQuorum' }],
     breaks: 'quorum',
     from: 1,
   },
   {
     name: 'comparing histories before following',
     mutations: [
-      { file: 'following.ts', from: 'sharedWith(source.history, data.position) !== data.position.lsn', to: 'false' },
+      { file: 'following.ts', from: 'findSharedLsn(source.history, data.position) !== data.position.lsn', to: 'false' },
     ],
     breaks: 'quorum',
     from: 1,
   },
   {
     name: 'maxLag',
-    mutations: [{ file: 'election.ts', from: 'published - shared <= maxLagBytes', to: 'true' }],
+    mutations: [{ file: 'election-rules.ts', from: 'published - shared <= maxLagBytes', to: 'true' }],
     breaks: 'I2',
     from: 1,
   },
@@ -65,13 +74,13 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'forgetting the answers of a member that has left',
-    mutations: [{ file: 'absorb.ts', from: 'isAdmitted(after, id)', to: 'true' }],
+    mutations: [{ file: 'apply-input.ts', from: 'isAdmitted(after, id)', to: 'true' }],
     breaks: 'stability',
     from: 405,
   },
   {
     name: "sparing a foreign volume's record while it is being halted",
-    mutations: [{ file: 'membership.ts', from: "duty.kind !== 'following' &&", to: "duty.kind === 'settled' &&" }],
+    mutations: [{ file: 'membership.ts', from: "role.kind !== 'following' &&", to: "role.kind === 'halted' &&" }],
     breaks: 'I3',
     from: 1246,
   },
@@ -83,7 +92,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'abstaining for a foreign volume',
-    mutations: [{ file: 'step.ts', from: 'abstain(turn, record);', to: ';' }],
+    mutations: [{ file: 'step.ts', from: 'abstain(context, record);', to: ';' }],
     breaks: 'liveness',
     from: 778,
   },
@@ -95,25 +104,25 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'keeping added replicas out of the quorum',
-    mutations: [{ file: 'serving.ts', from: 'reserve: turn.isAdded(id)', to: 'reserve: false' }],
+    mutations: [{ file: 'serving.ts', from: 'autoscaled: context.isAutoscaled(id)', to: 'autoscaled: false' }],
     breaks: 'liveness',
     from: 1,
   },
   {
     name: 'widening the timeout',
-    mutations: [{ file: 'widening.ts', from: 'return repeated &&', to: 'return false &&' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'return repeated &&', to: 'return false &&' }],
     breaks: 'liveness',
     from: 1,
   },
   {
     name: 'narrowing the timeout again',
-    mutations: [{ file: 'widening.ts', from: 'turn.due(narrowAt)', to: 'false' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'context.isDue(narrowAt)', to: 'false' }],
     breaks: 'liveness',
     from: 1,
   },
   {
     name: 'keeping the timeout wide while heartbeats are late',
-    mutations: [{ file: 'widening.ts', from: 'heartbeatLate || apiServerSlow', to: 'apiServerSlow' }],
+    mutations: [{ file: 'timeout-widening.ts', from: 'heartbeatLate || apiServerSlow', to: 'apiServerSlow' }],
     breaks: 'liveness',
     from: 1,
   },
@@ -125,7 +134,7 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: "the record's lineage, as in the first release",
-    mutations: RULES_OF_THE_FIRST_RELEASE,
+    mutations: FIRST_RELEASE_RULES,
     breaks: 'I1',
     from: 183,
   },
@@ -137,12 +146,12 @@ export const SABOTAGES: readonly Sabotage[] = [
   },
   {
     name: 'copying anew after rival primaries',
-    mutations: [{ file: 'view.ts', from: 'record.mustCopy?.includes(id) ?? false', to: 'false' }],
+    mutations: [{ file: 'record.ts', from: 'record.mustCopy?.includes(id) ?? false', to: 'false' }],
     breaks: 'liveness',
     from: 893,
   },
   {
-    name: 'not standing on a full volume',
+    name: 'refusing the candidacy on a full volume',
     mutations: [{ file: 'electing.ts', from: "state.settings.shortage === 'Full'", to: 'false' }],
     breaks: 'stability',
     from: 92,
