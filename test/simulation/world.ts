@@ -10,7 +10,7 @@ import type { Volume } from './volume';
 
 export type Counts = Record<string, number>;
 
-/** All that exists in one run. It follows from the seed alone. */
+/** Everything that exists in one simulated run. The seed alone determines what happens. */
 export class World {
   readonly time = new Scheduler();
   readonly random: Random;
@@ -21,16 +21,16 @@ export class World {
   readonly controller: Controller;
   readonly trace: ((line: string) => void) | undefined;
   pods: Pod[] = [];
-  /** Every volume that there has been, by member. */
+  /** Every volume that has ever existed, by member ID. */
   readonly volumes = new Map<string, Volume>();
   steps = 0;
 
-  /** The chance that an operation fails, and that it is very slow. */
-  clumsiness = 0;
+  /** The probability that an operation fails, and also the probability that it is very slow. */
+  operationFailureRate = 0;
   rewindsFail = false;
   /** How much longer than usual a probe takes. */
   probeDelay = 0;
-  wildClocks: boolean;
+  skewedClocks: boolean;
   private names = 0;
 
   constructor(
@@ -41,7 +41,7 @@ export class World {
     this.trace = print && ((line) => print(`${(this.time.now / 1000).toFixed(3).padStart(8)} ${line}`));
     this.random = new Random(seed);
     this.scenario = drawScenario(this.random, seed);
-    this.wildClocks = this.scenario.wildClocks;
+    this.skewedClocks = this.scenario.skewedClocks;
     this.controller = new Controller(this, this.scenario.spec);
     this.controller.wake();
     this.runClients();
@@ -55,13 +55,15 @@ export class World {
     return `${prefix}${++this.names}`;
   }
 
-  workTime(low: number, high: number): number {
-    return this.random.chance(this.clumsiness) ? this.random.spread(high, 12_000) : this.random.between(low, high);
+  drawDuration(low: number, high: number): number {
+    return this.random.chance(this.operationFailureRate)
+      ? this.random.logUniform(high, 12_000)
+      : this.random.between(low, high);
   }
 
-  /** Clients write to every server that lets them, and not just to the one that the Service names. */
+  /** Clients write to every server that accepts writes, not just to the server that the Service selects. */
   private runClients(): void {
     for (const { server } of this.pods) server?.commit();
-    this.time.after(this.random.spread(20, 1500), () => this.runClients());
+    this.time.after(this.random.logUniform(20, 1500), () => this.runClients());
   }
 }
