@@ -11,6 +11,9 @@ export interface Benchmark {
   run(args: string[]): Promise<Report>;
 }
 
+/** How many times the CPU time per database may rise from one size to the next, while growth still counts as linear. */
+export const MAX_GROWTH = 1.5;
+
 export function progress(line: string): void {
   console.error(line);
 }

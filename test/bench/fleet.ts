@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { ControlPlane } from '../fleet/control-plane';
 import { ControllerProcess, type Launch } from '../fleet/controller-process';
 import { declareFleet, type Fleet } from '../fleet/members';
-import { markdownTable, median, progress, type Report } from './benchmark';
+import { markdownTable, MAX_GROWTH, median, progress, type Report } from './benchmark';
 import { createPlainly } from './fleet/plain-client';
 import { type Cost, Trial } from './fleet/trial';
 
@@ -63,9 +63,15 @@ export async function run(args: string[]): Promise<Report> {
   );
   progress('Creating the same objects with a plain client, on a new API server');
   const plain = await ControlPlane.during((plane) => createPlainly(plane, fleet, inventory));
+  progress('Repeating with a fifth of the fleet, to see how the cost grows');
+  const smallSize = Math.floor(size / 5);
+  const small = await ControlPlane.during((plane) =>
+    measureController(plane, declareFleet(smallSize), { bundle: values.controller }),
+  );
 
   const { creation, idle, restart, editMs, editWhileFailingMs, failing, memory } = howdah;
   const ratio = creation.seconds / plain.seconds;
+  const growth = creation.cpuSeconds / size / (small.creation.cpuSeconds / smallSize);
   const peakMb = Math.max(memory.first.peakMb, memory.second.peakMb);
   const seconds = (value: number): string => `${value.toFixed(1)} s`;
   const judged = (target: string, met: boolean): string => (met ? target : `${target}: missed`);
@@ -85,6 +91,11 @@ export async function run(args: string[]): Promise<Report> {
     ['Created by the controller', `${seconds(creation.seconds)}, ${ratio.toFixed(2)} times`],
     costRow(creation),
     [
+      `Its CPU time per cluster, against ${smallSize} clusters`,
+      `${growth.toFixed(2)} times`,
+      judged(`${MAX_GROWTH} times`, growth <= MAX_GROWTH),
+    ],
+    [
       'Resident memory at its peak',
       `${peakMb.toFixed(0)} MB`,
       judged(`${TARGETS.memoryMb} MB`, peakMb < TARGETS.memoryMb),
@@ -96,6 +107,6 @@ export async function run(args: string[]): Promise<Report> {
     editRow('An edit', editMs),
     editRow(`An edit while ${failing} clusters fail`, editWhileFailingMs),
   ]);
-  const figures = { clusters: size, children: inventory.size, plain, ratio, peakMb, ...howdah };
-  return { figures, text, sound: idle.writes + restart.writes === 0 };
+  const figures = { clusters: size, children: inventory.size, plain, ratio, growth, peakMb, ...howdah };
+  return { figures, text, sound: idle.writes + restart.writes === 0 && growth <= MAX_GROWTH };
 }

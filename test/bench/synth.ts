@@ -5,12 +5,10 @@ import { isDeepStrictEqual, parseArgs } from 'node:util';
 import { cloneRoot } from '../../sandbox/clone';
 import { run as execute } from '../../sandbox/process/run';
 import { parseManifests, readFolder } from '../support/synth';
-import { markdownTable, median, progress, type Report } from './benchmark';
+import { markdownTable, MAX_GROWTH, median, progress, type Report } from './benchmark';
 import { type Fleet, teamsWith } from './synth/fleet';
 import type { Sample, Side } from './synth/once';
 
-/** How many times the CPU time per database may rise from one size to the next, while growth still counts as linear. */
-const MAX_GROWTH = 1.5;
 /** A plain App takes time by the square of its charts, whatever is in them. */
 const MOST_IN_A_PLAIN_APP = 1000;
 const GENERATED = ['platform', 'gitops', 'root'];
