@@ -200,8 +200,8 @@ describeSandboxOnly('a node that never returns', () => {
     expect((await lone.get()).status?.phase).toBe('Failed');
     const { key, pvcKey } = lost.get(lone)!;
     await client.delete(Pod, key, { gracePeriodSeconds: 0 });
-    expect(await commandsFor(lone, /Its volume is on the node .* do not delete the pvcKey/)).toEqual([]);
-    const kept = await client.get(PersistentVolumeClaim, claim);
+    expect(await commandsFor(lone, /Its volume is on the node .* do not delete the claim/)).toEqual([]);
+    const kept = await client.get(PersistentVolumeClaim, pvcKey);
     expect([kept?.status?.phase, kept?.metadata.deletionTimestamp]).toEqual(['Bound', undefined]);
   });
 
