@@ -28,7 +28,7 @@ interface Workload {
   run(db: Database, database: string, count: number, seed: number): Promise<number>;
 }
 
-interface Way {
+interface Measurement {
   readonly ms: number;
   readonly indexes: number;
   readonly bytes: number;
@@ -52,7 +52,7 @@ export async function run(args: string[]): Promise<Report> {
     ...results.map(cell),
     target,
   ];
-  const way = ({ ms, indexes, bytes }: Way): string =>
+  const way = ({ ms, indexes, bytes }: Measurement): string =>
     `${ms.toFixed(2)} ms${indexes > 0 ? ` (${indexes}, ${(bytes / 2 ** 20).toFixed(0)} MiB)` : ''}`;
   const table = markdownTable([
     row('Mean time (indexes added, their size)', ({ name, unit }) => `${name}, ${unit}`, 'Target'),
@@ -77,7 +77,7 @@ async function measure(db: Database, workloads: readonly Workload[]) {
     workload: Workload,
     database: string,
     indexes: readonly string[],
-  ): Promise<Omit<Way, 'ms'>> => {
+  ): Promise<Omit<Measurement, 'ms'>> => {
     const bytes = async (): Promise<number> => {
       const sql = `select coalesce(sum(pg_relation_size(indexrelid)), 0) as bytes from pg_stat_user_indexes`;
       return Number((await db.query(sql, 'rw', { database }))[0].bytes);
@@ -92,7 +92,8 @@ async function measure(db: Database, workloads: readonly Workload[]) {
 
   const baselines = [];
   for (const workload of workloads) {
-    const [bare, indexed] = [workload.name, `${workload.name}_indexed`];
+    const bare = workload.name;
+    const indexed = `${workload.name}_indexed`;
     await Promise.all([bare, indexed].map((database) => workload.load(db, database)));
     const none = {
       ...(await prepare(workload, bare, [])),
@@ -137,13 +138,13 @@ async function measure(db: Database, workloads: readonly Workload[]) {
   return results;
 }
 
-async function connected<T>(db: Database, database: string, work: (client: Client) => Promise<T>): Promise<T> {
+async function withConnection<T>(db: Database, database: string, work: (client: Client) => Promise<T>): Promise<T> {
   const client = await db.connect('rw', { database, query_timeout: 600_000 });
   return work(client).finally(() => client.end());
 }
 
 function execute(db: Database, database: string, statements: readonly string[]): Promise<void> {
-  return connected(db, database, async (client) => {
+  return withConnection(db, database, async (client) => {
     for (const statement of statements) await client.query(statement);
   });
 }
@@ -180,7 +181,7 @@ function shop(size: number): Workload {
     wellChosen: SHOP_INDEXES,
     load: (db, database) => execute(db, database, shopTables(rows)),
     run: (db, database, count, seed) =>
-      connected(db, database, async (client) => {
+      withConnection(db, database, async (client) => {
         let state = seed * 7919;
         const pick = (most: number): number => 1 + ((state = (state * 48_271) % 2_147_483_647) % most);
         const since = performance.now();

@@ -13,7 +13,7 @@ import { baseBackup, plainCopy, timed } from './backup/baselines';
 import { markdownTable, progress, type Report } from './benchmark';
 
 const MIB = 2 ** 20;
-const PATIENT = { timeoutMs: 1800_000, intervalMs: 250 };
+const LONG_WAIT = { timeoutMs: 1800_000, intervalMs: 250 };
 const SPEC = { version: '15', storage: { size: '20Gi' }, resources: {}, deletionPolicy: 'Delete' } as const;
 
 // Keys, numbers, times and text, part of it random, so that it compresses about as a real table does.
@@ -47,7 +47,8 @@ export async function run(args: string[]): Promise<Report> {
   const store = new Store();
   for (const { url } of await store.list(destination)) await store.delete(url);
 
-  const [seconds, size] = [(s: number) => `${s.toFixed(1)} s`, (bytes: number) => `${Math.round(bytes / MIB)} MiB`];
+  const seconds = (s: number) => `${s.toFixed(1)} s`;
+  const size = (bytes: number) => `${Math.round(bytes / MIB)} MiB`;
   const row = (label: string, { backupSeconds, restoreSeconds, storedBytes }: typeof zstd) => [
     label,
     seconds(backupSeconds),
@@ -74,9 +75,9 @@ export async function run(args: string[]): Promise<Report> {
 
 async function round(db: Database, megabytes: number, copyName: string) {
   progress(`Growing the database to ${megabytes} MiB`);
-  const sizeOf = async () => Number((await db.query("select pg_database_size('app') as bytes"))[0].bytes);
-  const slow = { query_timeout: PATIENT.timeoutMs };
-  while ((await sizeOf()) < megabytes * MIB) await db.query(ROWS, 'rw', slow);
+  const readDatabaseSize = async () => Number((await db.query("select pg_database_size('app') as bytes"))[0].bytes);
+  const slow = { query_timeout: LONG_WAIT.timeoutMs };
+  while ((await readDatabaseSize()) < megabytes * MIB) await db.query(ROWS, 'rw', slow);
   await db.query('vacuum (freeze, analyze) orders', 'rw', slow);
   const primary = new Instance(db, 'db-0');
   await primary.superuser('checkpoint');
@@ -84,7 +85,7 @@ async function round(db: Database, megabytes: number, copyName: string) {
   await eventually(async () => {
     const { latestRecoverableTime = '', running } = (await db.get()).status?.backup ?? {};
     if (running || !(Date.parse(latestRecoverableTime) >= now)) throw new Error('The WAL is not archived yet.');
-  }, PATIENT);
+  }, LONG_WAIT);
 
   progress('Backing up');
   const [[backupSeconds, taken], backupRss] = await watchingMemory(primary, () => timed(() => howdah('backup', db)));
@@ -93,7 +94,7 @@ async function round(db: Database, megabytes: number, copyName: string) {
   const [[restoreSeconds], restoreRss] = await watchingMemory(new Instance(copy, `${copyName}-0`), () =>
     timed(async () => {
       await copy.declare({ ...SPEC, bootstrap: { restore: { cluster: db.name } } });
-      await copy.settled(PATIENT);
+      await copy.settled(LONG_WAIT);
     }),
   );
   const digests = await Promise.all(

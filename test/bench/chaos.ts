@@ -1,8 +1,8 @@
 import { parseArgs } from 'node:util';
-import { auditBank, fillBank, startBanking } from '../chaos/bank';
 import { type ChaosResult, loseCommits, runChaos } from '../chaos/chaos';
-import { FAULTS } from '../chaos/nemesis';
+import { FAULTS } from '../chaos/faults';
 import { Operations } from '../chaos/operations';
+import { checkPgbenchSums, initializePgbench, startPgbench } from '../chaos/pgbench';
 import { Random } from '../chaos/random';
 import { type Restored, restoreToRandomMoment } from '../chaos/restores';
 import { CREATE_LEDGER } from '../chaos/writers';
@@ -23,15 +23,15 @@ function runInProduction(seed: number, faults: number, megabytes: number, restor
   const spec = specWithBackups({ archiveTimeout: '10s' }, { version: '14', pooler: { instances: 2 } });
   return withDatabase(spec, async (db) => {
     progress(`Loading ${megabytes} MB`);
-    await fillBank(db, megabytes);
+    await initializePgbench(db, megabytes);
     await db.query(CREATE_LEDGER);
     const operations = new Operations(db);
     await operations.openWindow();
-    const stopBanking = startBanking(db);
-    const chaos = await runChaos(db, { seed, faults, operations, log: progress }).finally(stopBanking);
+    const stopPgbench = startPgbench(db);
+    const chaos = await runChaos(db, { seed, faults, operations, log: progress }).finally(stopPgbench);
     progress(`${chaos.lost.length} of ${chaos.acknowledged} acknowledged commits are lost`);
     await operations.closeWindow();
-    const bank = await auditBank(db);
+    const bank = await checkPgbenchSums(db);
 
     const random = new Random(`restores ${seed}`);
     const restored: Restored[] = [];

@@ -4,7 +4,7 @@ import { withDatabase } from './databases';
 import { type Contender, type Gaps, measure, type Scenario, SCENARIOS } from './failover/contender';
 import { endureApiOutage, type Endured, endureSaturation, watchCpu } from './failover/endurance';
 import { howdahContender, withoutController } from './failover/howdah';
-import { certificateOf, Patroni, TUNED } from './failover/patroni';
+import { Patroni, readInstanceCertificate, TUNED } from './failover/patroni';
 import { ensurePatroni, POSTGRESQL } from './failover/patroni-tools';
 
 const PARTS = ['howdah-quick', 'howdah-node', 'patroni-quick', 'patroni-node', 'outage', 'saturation', 'flapping'];
@@ -12,7 +12,10 @@ const ALL = Object.keys(SCENARIOS) as Scenario[];
 const NODE_FAULTS: Scenario[] = ['dead', 'cut'];
 const QUICK = ALL.filter((each) => !NODE_FAULTS.includes(each));
 
-const [OURS, OURS_ALONE, DEFAULTS, FASTEST] = ['Howdah', 'Howdah, controller down', 'Patroni', 'Patroni, tuned'];
+const OURS = 'Howdah';
+const OURS_ALONE = 'Howdah, controller down';
+const DEFAULTS = 'Patroni';
+const FASTEST = 'Patroni, tuned';
 const OURS_FLAPPING = 'Howdah, cuts in a row';
 
 type Table = Record<string, Partial<Record<Scenario, Gaps>>>;
@@ -20,7 +23,8 @@ type Table = Record<string, Partial<Record<Scenario, Gaps>>>;
 export async function run(args: string[]): Promise<Report> {
   const options = { runs: { type: 'string', default: '10' }, only: { type: 'string', default: PARTS.join() } } as const;
   const { values } = parseArgs({ args, options });
-  const [runs, parts] = [Number(values.runs), values.only.split(',')];
+  const runs = Number(values.runs);
+  const parts = values.only.split(',');
   if (!(runs > 0) || parts.some((part) => !PARTS.includes(part))) {
     throw new Error(`--runs takes a whole number, and --only some of ${PARTS.join()}.`);
   }
@@ -61,7 +65,7 @@ export async function run(args: string[]): Promise<Report> {
     if (parts.includes('flapping')) {
       await measureAll(await howdahContender(db, OURS_FLAPPING, { widens: true }), ['cut']);
     }
-    return certificateOf(db);
+    return readInstanceCertificate(db);
   });
   // One cluster at a time, as with Howdah, and only once ours has gone.
   for (const [part, scenarios] of Object.entries({ 'patroni-quick': QUICK, 'patroni-node': NODE_FAULTS })) {

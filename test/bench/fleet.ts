@@ -1,7 +1,7 @@
 // `npm run bench -- fleet [--clusters N] [--controller BUNDLE] [--profile FOLDER]`
 import { parseArgs } from 'node:util';
 import { ControlPlane } from '../fleet/control-plane';
-import { ControllerProcess, type Launch } from '../fleet/controller-process';
+import { ControllerProcess, type LaunchOptions } from '../fleet/controller-process';
 import { declareFleet, type Fleet } from '../fleet/members';
 import { markdownTable, MAX_GROWTH, median, progress, type Report } from './benchmark';
 import { createPlainly } from './fleet/plain-client';
@@ -9,12 +9,13 @@ import { type Cost, Trial } from './fleet/trial';
 
 const TARGETS = { memoryMb: 300, editMs: 1000 };
 const IDLE_SECONDS = 30;
-const MOST_EDITS = 200;
+const MAX_EDITS = 200;
 
-async function measureController(plane: ControlPlane, fleet: Fleet, launch: Launch) {
+async function measureController(plane: ControlPlane, fleet: Fleet, launch: LaunchOptions) {
   const size = fleet.clusters.length;
-  const [spoiled, healthy] = [fleet.clusters.slice(0, size / 10), fleet.clusters.slice(size / 10)];
-  const edits = Math.min(MOST_EDITS, size);
+  const conflicting = fleet.clusters.slice(0, size / 10);
+  const healthy = fleet.clusters.slice(size / 10);
+  const edits = Math.min(MAX_EDITS, size);
   const trial = new Trial(plane, fleet, await ControllerProcess.start(plane, launch));
   try {
     progress(`Creating ${size} clusters in ${fleet.tenants.length} tenants`);
@@ -27,13 +28,13 @@ async function measureController(plane: ControlPlane, fleet: Fleet, launch: Laun
     const restart = await trial.restart(launch);
     progress('Editing');
     const editMs = await trial.edit(healthy, edits);
-    await trial.spoil(spoiled);
+    await trial.causeNameConflicts(conflicting);
     // At once, since retries come fastest in the first seconds of a failure.
     const editWhileFailingMs = await trial.edit(healthy.toReversed(), edits);
-    await trial.controller.until(`${spoiled.length} clusters fail`, () => trial.failing === spoiled.length);
+    await trial.controller.until(`${conflicting.length} clusters fail`, () => trial.failing === conflicting.length);
     const memory = { first, second: trial.controller.memory() };
     await trial.controller.stop();
-    return { inventory, creation, idle, restart, editMs, editWhileFailingMs, failing: spoiled.length, memory };
+    return { inventory, creation, idle, restart, editMs, editWhileFailingMs, failing: conflicting.length, memory };
   } finally {
     trial.close();
   }

@@ -6,7 +6,7 @@ import { AGENT, type Instance, untilHealthy } from '../support/instances';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 import { startTwin, type Twin } from './overhead/twin';
-import { cpuSeconds, megabytes } from './overhead/usage';
+import { megabytes, readCpuSecondsWithChildren } from './overhead/usage';
 import { type Shell, withPlainPostgres } from './plain-postgres';
 
 const VERSION = '16';
@@ -34,12 +34,13 @@ type Idle = Omit<Supervisor, 'pid'> & ReturnType<typeof megabytes> & { readonly 
 type Pgbench = (address: Twin['address'], options: string) => Promise<string>;
 
 export async function run(args: string[]): Promise<Report> {
-  const size = sizeOf(args);
+  const size = parseSize(args);
   return withDatabase({ version: VERSION }, (db) =>
     withPlainPostgres(VERSION, async (shell, folder) => {
       const { primary, standbys, term } = await untilHealthy(db);
-      const [ours, pgbench] = [await db.address({ pod: primary.name }), await pgbenchOn(db, shell)];
-      const supervisors = await supervisorsOf([primary, ...standbys]);
+      const ours = await db.address({ pod: primary.name });
+      const pgbench = await pgbenchOn(db, shell);
+      const supervisors = await findSupervisors([primary, ...standbys]);
       await pgbench(ours, `--initialize --scale=${size.scale}`);
       const twin = await startTwin(primary, shell, folder);
 
@@ -50,7 +51,7 @@ export async function run(args: string[]): Promise<Report> {
         ['tpcb-like', size.rounds],
       ] as const) {
         const options = `--builtin=${builtin} --no-vacuum --client=${CLIENTS} --jobs=2 --time=${size.seconds}`;
-        const tps = async (address: Twin['address']): Promise<number> => tpsOf(await pgbench(address, options));
+        const tps = async (address: Twin['address']): Promise<number> => parseTps(await pgbench(address, options));
         workloads[builtin] = await alternate(rounds, supervisors, {
           howdah: () => tps(ours),
           plain: () => tps(twin.address),
@@ -66,7 +67,7 @@ export async function run(args: string[]): Promise<Report> {
   );
 }
 
-function sizeOf(args: string[]): Size {
+function parseSize(args: string[]): Size {
   const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: 'string' as const }]));
   const given = Object.entries(parseArgs({ args, options }).values).map(([name, text]) => {
     if (!/^[1-9]\d*$/.test(String(text))) throw new Error(`--${name} takes a whole number above 0.`);
@@ -85,13 +86,13 @@ async function pgbenchOn(db: Database, shell: Shell): Promise<Pgbench> {
     shell(`PGPASSFILE=passwords PGSSLMODE=require pgbench -h ${host} -p ${port} -U ${username} ${options} ${dbname}`);
 }
 
-function tpsOf(output: string): number {
+function parseTps(output: string): number {
   const tps = Number(/^tps = ([\d.]+) \(without initial/m.exec(output)?.[1]);
   if (!(tps > 0)) throw new Error(`pgbench gave no throughput:\n${output}`);
   return tps;
 }
 
-async function supervisorsOf(instances: readonly Instance[]): Promise<Supervisor[]> {
+async function findSupervisors(instances: readonly Instance[]): Promise<Supervisor[]> {
   const found: Supervisor[] = [];
   for (const [index, instance] of instances.entries()) {
     for (const [program, pattern] of [
@@ -112,11 +113,12 @@ async function alternate(
   supervisors: readonly Supervisor[],
   sides: Record<'howdah' | 'plain', () => Promise<number>>,
 ): Promise<Round[]> {
-  const spent = (): number => supervisors.reduce((sum, { pid }) => sum + cpuSeconds(pid), 0);
+  const spent = (): number => supervisors.reduce((sum, { pid }) => sum + readCpuSecondsWithChildren(pid), 0);
   const rounds: Round[] = [];
   for (let round = 0; round <= count; round++) {
     const first = round % 2 === 0 ? await sides.howdah() : undefined;
-    const [before, since] = [spent(), performance.now()];
+    const before = spent();
+    const since = performance.now();
     const plain = await sides.plain();
     const handicap = (spent() - before) / ((performance.now() - since) / 1000) / availableParallelism();
     const result = { howdah: first ?? (await sides.howdah()), plain, handicap };
@@ -131,14 +133,18 @@ async function watchIdle(supervisors: readonly Supervisor[], seconds: number): P
   const since = performance.now();
   return Promise.all(
     supervisors.map(async ({ pid, ...which }) => {
-      const before = cpuSeconds(pid);
+      const before = readCpuSecondsWithChildren(pid);
       let most = megabytes(pid);
       for (let second = 0; second < seconds; second++) {
         await sleep(1000);
         const now = megabytes(pid);
         if (now.resident > most.resident) most = now;
       }
-      return { ...which, ...most, core: (cpuSeconds(pid) - before) / ((performance.now() - since) / 1000) };
+      return {
+        ...which,
+        ...most,
+        core: (readCpuSecondsWithChildren(pid) - before) / ((performance.now() - since) / 1000),
+      };
     }),
   );
 }

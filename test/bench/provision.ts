@@ -36,11 +36,13 @@ export async function run(args: string[]): Promise<Report> {
   if (!Number.isInteger(runs) || runs < 1) throw new Error('--runs takes a whole number above 0.');
   const namespace = uniqueName('bench');
   await client.create(Namespace, { metadata: { name: namespace } });
-  const [ours, scripted]: [Timeline[], number[]] = [[], []];
+  const ours: Timeline[] = [];
+  const scripted: number[] = [];
   try {
     // Round 0 is not counted: it would include fetching the programs, and reading them from disk.
     for (let round = 0; round <= runs; round++) {
-      const [seconds, timeline] = [await timeScript(), await timeCluster(new Database(namespace, `db${round}`))];
+      const seconds = await timeScript();
+      const timeline = await timeCluster(new Database(namespace, `db${round}`));
       progress(JSON.stringify({ round, script: seconds, ...timeline }));
       if (round === 0) continue;
       scripted.push(seconds);
@@ -65,12 +67,14 @@ export async function run(args: string[]): Promise<Report> {
 
 /** Watches, so that no poll adds to the time or takes a core from what it measures. */
 async function timeCluster(db: Database): Promise<Timeline> {
-  const mirror = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
+  const createInformer = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
     new Informer(client, resource, { namespace: db.namespace });
-  const [clusters, pods, leases] = [mirror(Clusters), mirror(Pod), mirror(Lease)];
+  const clusters = createInformer(Clusters);
+  const pods = createInformer(Pod);
+  const leases = createInformer(Lease);
   const reached: Partial<Timeline> = {};
   let since = NaN;
-  function look(): void {
+  function recordMilestones(): void {
     const instances = [0, 1, 2].flatMap((at) => pods.get({ ...db.key, name: `${db.name}-${at}` }) ?? []);
     const record = parseLeaseRecord(leases.get(db.key));
     const now: Record<Milestone, unknown> = {
@@ -88,7 +92,7 @@ async function timeCluster(db: Database): Promise<Timeline> {
     }
   }
   try {
-    for (const each of [clusters, pods, leases]) each.onChange(look);
+    for (const each of [clusters, pods, leases]) each.onChange(recordMilestones);
     await Promise.all([clusters.start(), pods.start(), leases.start()]);
     since = performance.now();
     await db.declare({

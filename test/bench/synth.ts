@@ -6,11 +6,11 @@ import { cloneRoot } from '../../sandbox/clone';
 import { run as execute } from '../../sandbox/process/run';
 import { parseManifests, readFolder } from '../support/synth';
 import { markdownTable, MAX_GROWTH, median, progress, type Report } from './benchmark';
-import { type Fleet, teamsWith } from './synth/fleet';
+import { buildTeams, type Fleet } from './synth/fleet';
 import type { Sample, Side } from './synth/once';
 
 /** A plain App takes time by the square of its charts, whatever is in them. */
-const MOST_IN_A_PLAIN_APP = 1000;
+const MAX_DATABASES_IN_PLAIN_APP = 1000;
 const GENERATED = ['platform', 'gitops', 'root'];
 
 interface Comparison {
@@ -27,7 +27,8 @@ export async function run(args: string[]): Promise<Report> {
     args,
     options: { sizes: { type: 'string', default: '100,1000,10000' }, runs: { type: 'string', default: '5' } },
   });
-  const [sizes, runs] = [values.sizes.split(',').map(Number), Number(values.runs)];
+  const sizes = values.sizes.split(',').map(Number);
+  const runs = Number(values.runs);
   if (![...sizes, runs].every((count) => Number.isInteger(count) && count > 0)) {
     throw new Error('--sizes and --runs take whole numbers above zero, like --sizes 100,1000 --runs 3.');
   }
@@ -39,7 +40,7 @@ export async function run(args: string[]): Promise<Report> {
     await execute([process.execPath, require.resolve('typescript/bin/tsc'), '-p', project, '--outDir', folder]);
     const comparisons: Comparison[] = [];
     for (const size of sizes) comparisons.push(await compare(folder, size, runs, false));
-    for (const size of sizes.filter((each) => each <= MOST_IN_A_PLAIN_APP)) {
+    for (const size of sizes.filter((each) => each <= MAX_DATABASES_IN_PLAIN_APP)) {
       comparisons.push(await compare(folder, size, runs, true));
     }
     const growth = measureGrowth(comparisons);
@@ -52,7 +53,8 @@ export async function run(args: string[]): Promise<Report> {
 
 async function compare(folder: string, databases: number, runs: number, plainApp: boolean): Promise<Comparison> {
   progress(`${databases} databases${plainApp ? ' in a plain App' : ''}`);
-  const [input, outdir] = [path.join(folder, 'fleet.json'), path.join(folder, 'out')];
+  const input = path.join(folder, 'fleet.json');
+  const outdir = path.join(folder, 'out');
   const once = async (side: Side, fleet: Fleet): Promise<{ sample: Sample; files: Record<string, string> }> => {
     fs.rmSync(outdir, { recursive: true, force: true });
     fs.writeFileSync(input, JSON.stringify(fleet));
@@ -62,12 +64,12 @@ async function compare(folder: string, databases: number, runs: number, plainApp
   };
 
   // A first run of each side, which is not timed, gives the YAML to compare and warms the file cache.
-  const teams = teamsWith(databases);
+  const teams = buildTeams(databases);
   const ours = (await once('with-howdah', { teams, generated: {} })).files;
-  const documents = documentsOf(ours);
+  const documents = parseDocuments(ours);
   const fleet = { teams, generated: Object.fromEntries(GENERATED.map((name) => [name, documents[name]!])) };
   const expected = { 'with-howdah': ours, bare: (await once('bare', fleet)).files };
-  let sameYaml = isDeepStrictEqual(documents, documentsOf(expected.bare));
+  let sameYaml = isDeepStrictEqual(documents, parseDocuments(expected.bare));
 
   const samples: Record<Side, Sample[]> = { 'with-howdah': [], bare: [] };
   for (let turn = 0; turn < runs; turn++) {
@@ -90,7 +92,7 @@ function measureGrowth(comparisons: readonly Comparison[]): number | undefined {
 }
 
 /** By the file's name without its ending, parsed as Kubernetes would. */
-function documentsOf(files: Record<string, string>): Fleet['generated'] {
+function parseDocuments(files: Record<string, string>): Fleet['generated'] {
   return Object.fromEntries(
     Object.entries(files).map(([name, yaml]) => [name.split('.')[0], parseManifests(yaml, '1.1')]),
   );
@@ -99,7 +101,7 @@ function documentsOf(files: Record<string, string>): Fleet['generated'] {
 function describe(comparisons: readonly Comparison[], runs: number, growth: number | undefined): string {
   const head = ['Databases', 'Tenants', 'Howdah', 'Bare', 'Ratio', 'Loading', 'Ratio with loading', 'Per database'];
   const table = (plainApp: boolean): string =>
-    markdownTable([[...head, 'Same YAML'], ...comparisons.filter((each) => each.plainApp === plainApp).map(rowOf)]);
+    markdownTable([[...head, 'Same YAML'], ...comparisons.filter((each) => each.plainApp === plainApp).map(formatRow)]);
   return [
     `Medians of ${runs} runs. Loading is that of the modules: Howdah / bare.`,
     'PlatformApp, beside objects that are written straight to their files:',
@@ -113,7 +115,7 @@ function describe(comparisons: readonly Comparison[], runs: number, growth: numb
   ].join('\n\n');
 }
 
-function rowOf({ databases, tenants, howdah, bare, sameYaml }: Comparison): string[] {
+function formatRow({ databases, tenants, howdah, bare, sameYaml }: Comparison): string[] {
   const medians = (pick: (sample: Sample) => number) =>
     [howdah, bare].map((samples) => median(samples.map(pick))) as [number, number];
   const ratio = ([ours, theirs]: [number, number]): string => (ours / theirs).toFixed(2);

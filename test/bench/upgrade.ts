@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type Acknowledgement, checkHistory, longestGap } from '../chaos/history';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';
 import { untilHealthy } from '../support/instances';
@@ -9,7 +9,8 @@ import { queryEachInstance } from '../support/rollouts';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 
-const [FROM, TO] = ['14.5', '14'];
+const FROM = '14.5';
+const TO = '14';
 const TARGET_SECONDS = 2;
 
 interface Sample {
@@ -58,7 +59,7 @@ export async function run(args: string[]): Promise<Report> {
 async function measure(db: Database): Promise<Sample> {
   await db.query(CREATE_LEDGER);
   const address = await db.address('rw');
-  const writers = new Writers(await loginOf(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
+  const writers = new Writers(await readLogin(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
   const { acknowledgements } = writers;
   const rest = async (): Promise<void> => {
     await untilHealthy(db);
@@ -67,7 +68,8 @@ async function measure(db: Database): Promise<Sample> {
   };
   await rest();
 
-  const [{ term }, since] = [await db.record(), performance.now()];
+  const { term } = await db.record();
+  const since = performance.now();
   await db.change({ version: TO });
   await db.settled({ timeoutMs: 600_000 });
   const seconds = (performance.now() - since) / 1000;
@@ -81,7 +83,7 @@ async function measure(db: Database): Promise<Sample> {
   await howdah('switchover', db);
   await rest();
   await writers.stop();
-  const { lost } = checkHistory(acknowledgements, await storedIds((sql) => db.query(sql)));
+  const { lost } = checkHistory(acknowledgements, await readStoredIds((sql) => db.query(sql)));
   await db.remove();
   return {
     versions: `PostgreSQL ${FROM} to ${[...versions].join()}`,

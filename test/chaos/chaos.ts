@@ -11,8 +11,8 @@ import {
   type Roles,
   untilHealthy,
 } from '../support/instances';
+import { type Fault, FAULTS, type FaultTarget, type Undo } from './faults';
 import type { Acknowledgement } from './history';
-import { type Fault, FAULTS, type Scene, type Undo } from './nemesis';
 import type { Operations } from './operations';
 import { Random } from './random';
 import { type Findings, startWorkload } from './workload';
@@ -49,7 +49,9 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
   const workload = await startWorkload(db, { pooled: operations !== undefined });
   const injected: Record<string, number> = {};
   const during: Record<string, number> = {};
-  let [roles, count, slowestReturnMs] = [first, 0, 0];
+  let roles = first;
+  let count = 0;
+  let slowestReturnMs = 0;
   let deck: Fault[] = [];
 
   try {
@@ -70,7 +72,9 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
       const all = [roles.primary, ...roles.standbys];
       const victims = [random.next() < 0.7 ? roles.primary : random.pick(roles.standbys)];
       victims.push(random.pick(all.filter((instance) => instance !== victims[0])));
-      const scenes = await eventually(() => Promise.all(victims.map((victim) => sceneOf(db, victim, all, random))));
+      const scenes = await eventually(() =>
+        Promise.all(victims.map((victim) => buildFaultTarget(db, victim, all, random))),
+      );
 
       const undos: Undo[] = [];
       const told: string[] = [];
@@ -133,7 +137,12 @@ async function rolesByRecord(db: Database, before: Roles): Promise<Roles> {
   return { term, primary, standbys: all.filter((instance) => instance !== primary) };
 }
 
-async function sceneOf(db: Database, victim: Instance, all: readonly Instance[], random: Random): Promise<Scene> {
+async function buildFaultTarget(
+  db: Database,
+  victim: Instance,
+  all: readonly Instance[],
+  random: Random,
+): Promise<FaultTarget> {
   return { db, victim, others: all.filter((instance) => instance !== victim), node: await victim.node(), random };
 }
 
@@ -145,7 +154,7 @@ export async function loseCommits(db: Database): Promise<Findings> {
   const { primary, term } = await untilHealthy(db);
   const workload = await startWorkload(db);
   try {
-    const scene = await sceneOf(db, primary, [primary, ...(await untilHealthy(db)).standbys], new Random(0));
+    const scene = await buildFaultTarget(db, primary, [primary, ...(await untilHealthy(db)).standbys], new Random(0));
     await FAULTS.find(({ name }) => name === 'cut off from all but clients')!.inject(scene);
     await eventually(async () => {
       if ((await db.record()).primaryTerm === term) throw new Error('No other instance has taken over.');

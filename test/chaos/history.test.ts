@@ -1,4 +1,4 @@
-import { type Acknowledgement, checkHistory, checkMoment, longestGap } from './history';
+import { type Acknowledgement, checkHistory, checkPointInTime, longestGap } from './history';
 
 const commit = (
   id: number,
@@ -43,5 +43,5 @@ test.each([
     server: 'a',
     timeline: 1,
   }));
-  expect(checkMoment(sent, new Set(stored), 1200)).toEqual({ missing, early });
+  expect(checkPointInTime(sent, new Set(stored), 1200)).toEqual({ missing, early });
 });

@@ -33,7 +33,7 @@ export function checkHistory(acknowledgements: readonly Acknowledgement[], store
   };
 }
 
-export interface MomentVerdict {
+export interface PointInTimeVerdict {
   /** Acknowledged before the moment, but not in the database. */
   readonly missing: number[];
   /** In the database, but sent after the moment. */
@@ -44,11 +44,11 @@ export interface MomentVerdict {
 const CLOCK_ERROR_MS = 50;
 
 /** Judges a database that was restored to that moment. IDs rise in the order in which they were sent. */
-export function checkMoment(
+export function checkPointInTime(
   acknowledgements: readonly Acknowledgement[],
   stored: ReadonlySet<number>,
   moment: number,
-): MomentVerdict {
+): PointInTimeVerdict {
   const due = acknowledgements.filter(({ acknowledgedAt }) => acknowledgedAt < moment - CLOCK_ERROR_MS);
   const later = acknowledgements.filter(({ sentAt }) => sentAt > moment + CLOCK_ERROR_MS);
   const firstLater = later.reduce((least, { id }) => Math.min(least, id), Infinity);
@@ -62,7 +62,8 @@ export function checkMoment(
 export function longestGap(acknowledgements: readonly Acknowledgement[], since: number): number {
   let longest = 0;
   for (let index = acknowledgements.length - 1; index > 0; index--) {
-    const [previous, next] = [acknowledgements[index - 1]!, acknowledgements[index]!];
+    const previous = acknowledgements[index - 1]!;
+    const next = acknowledgements[index]!;
     if (next.acknowledgedAt < since) break;
     longest = Math.max(longest, next.acknowledgedAt - previous.acknowledgedAt);
   }

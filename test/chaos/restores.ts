@@ -1,12 +1,12 @@
 import { Database } from '../support/database';
 import { UPGRADE_WAIT } from '../support/upgrades';
-import { auditBank } from './bank';
-import { type Acknowledgement, checkMoment, type MomentVerdict } from './history';
+import { type Acknowledgement, checkPointInTime, type PointInTimeVerdict } from './history';
 import type { Window } from './operations';
+import { checkPgbenchSums } from './pgbench';
 import type { Random } from './random';
-import { storedIds } from './writers';
+import { readStoredIds } from './writers';
 
-export interface Restored extends MomentVerdict {
+export interface Restored extends PointInTimeVerdict {
   readonly version: string;
   readonly targetTime: string;
   readonly rows: number;
@@ -27,8 +27,8 @@ export async function restoreToRandomMoment(
   const bootstrap = { restore: { cluster: db.name, targetTime } };
   await copy.declare({ version, storage, bootstrap, deletionPolicy: 'Delete' });
   await copy.settled(UPGRADE_WAIT);
-  const stored = await storedIds((sql) => copy.query(sql));
-  const { balanced } = await auditBank(copy);
+  const stored = await readStoredIds((sql) => copy.query(sql));
+  const { balanced } = await checkPgbenchSums(copy);
   await copy.remove();
-  return { version, targetTime, rows: stored.size, balanced, ...checkMoment(acknowledgements, stored, moment) };
+  return { version, targetTime, rows: stored.size, balanced, ...checkPointInTime(acknowledgements, stored, moment) };
 }

@@ -7,9 +7,9 @@ import type { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { untilHealthy } from '../support/instances';
 import { checkHistory, type Verdict } from './history';
-import { CREATE_LEDGER, type Lane, loginOf, storedIds, Writers } from './writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, type WriterOptions, Writers } from './writers';
 
-export const MOST_INSTANCES = 5;
+export const MAX_INSTANCES = 5;
 
 export interface Findings extends Verdict {
   readonly acknowledged: number;
@@ -38,7 +38,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
   });
   await pods.start();
   const service = await db.address('rw');
-  const direct = podNames(db.name, MOST_INSTANCES).map((name): Lane => {
+  const direct = podNames(db.name, MAX_INSTANCES).map((name): WriterOptions => {
     const host = () => pods.get({ name, namespace: db.namespace })?.status?.podIP;
     // Their sessions stay open through a fault, to hear whatever a deposed primary may yet say.
     return {
@@ -48,20 +48,20 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
       retryMs: 100,
     };
   });
-  const routed: Lane = { address: () => service, patienceMs: 1000, pauseMs: 10, retryMs: 100 };
+  const routed: WriterOptions = { address: () => service, patienceMs: 1000, pauseMs: 10, retryMs: 100 };
   const second = pooled ? await db.address('pooler') : service;
-  const login = await loginOf(db);
+  const login = await readLogin(db);
   const writers = new Writers(login, [routed, { ...routed, address: () => second }, ...direct]);
 
   async function renewLogin(): Promise<void> {
-    Object.assign(login, await loginOf(db));
+    Object.assign(login, await readLogin(db));
   }
 
   async function check(): Promise<Verdict> {
     await writers.nextCommit();
     const acknowledgements = [...writers.acknowledgements];
     const { primary } = await untilHealthy(db);
-    return checkHistory(acknowledgements, await storedIds((sql) => db.query(sql, { pod: primary.name })));
+    return checkHistory(acknowledgements, await readStoredIds((sql) => db.query(sql, { pod: primary.name })));
   }
 
   async function stop(): Promise<void> {
@@ -80,7 +80,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
       };
       await eventually(agrees, { timeoutMs: 30_000 }).catch(() => differing.push(name));
     }
-    const stored = await storedIds((sql) => db.query(sql, { pod: primary.name }));
+    const stored = await readStoredIds((sql) => db.query(sql, { pod: primary.name }));
     const { acknowledgements } = writers;
     return { ...checkHistory(acknowledgements, stored), acknowledged: acknowledgements.length, differing };
   }

@@ -17,7 +17,7 @@ const READ_ONLY = '25006';
 const SYN_TIMEOUT_MS = 200;
 const RETRY_MS = 25;
 
-export interface Lane {
+export interface WriterOptions {
   /** Asked anew for each connection. Undefined while there is none. */
   readonly address: () => { host: string; port: number } | undefined;
   /** After this long without an answer it drops the connection. It never cancels, which could report a false success. */
@@ -39,7 +39,7 @@ export class Writers {
 
   constructor(
     private readonly login: ClientConfig,
-    lanes: readonly Lane[],
+    lanes: readonly WriterOptions[],
   ) {
     this.running = lanes.map((lane) => this.run(lane));
   }
@@ -61,7 +61,7 @@ export class Writers {
     await Promise.all(this.running);
   }
 
-  private async run(lane: Lane): Promise<void> {
+  private async run(lane: WriterOptions): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
       const address = lane.address();
@@ -70,7 +70,7 @@ export class Writers {
     }
   }
 
-  private async useConnection(lane: Lane, address: { host: string; port: number }): Promise<void> {
+  private async useConnection(lane: WriterOptions, address: { host: string; port: number }): Promise<void> {
     const { signal } = this.stopping;
     const connection = new Client({
       ...this.login,
@@ -101,7 +101,8 @@ export class Writers {
 
   /** False if the server is read-only. */
   private async write(connection: Client): Promise<boolean> {
-    const [id, sentAt] = [++lastId, performance.now()];
+    const id = ++lastId;
+    const sentAt = performance.now();
     try {
       const [{ server, timeline }] = (await connection.query({ ...INSERT, values: [id] })).rows;
       this.acknowledgements.push({
@@ -119,11 +120,11 @@ export class Writers {
   }
 }
 
-export async function loginOf(db: Database): Promise<ClientConfig> {
+export async function readLogin(db: Database): Promise<ClientConfig> {
   const { username, password, dbname, 'ca.crt': ca } = await db.credentials();
   return { user: username, password, database: dbname, ssl: { ca, servername: `${db.name}-rw.${db.namespace}.svc` } };
 }
 
-export async function storedIds(query: (sql: string) => Promise<any[]>): Promise<Set<number>> {
+export async function readStoredIds(query: (sql: string) => Promise<any[]>): Promise<Set<number>> {
   return new Set((await query('select id from ledger')).map(({ id }) => Number(id)));
 }

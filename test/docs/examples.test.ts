@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { importStrimzi, STRIMZI_PAGE } from '../support/strimzi';
-import { compile, documentedExamples, examplesIn, root } from './examples';
+import { compile, documentedExamples, findExamples, root } from './examples';
 
 const FAULTY_PAGE = `
 \`\`\`ts
@@ -29,7 +29,7 @@ beforeAll(async () => {
   fs.mkdirSync(path.join(root, 'build'), { recursive: true });
   folder = fs.mkdtempSync(path.join(root, 'build/examples-'));
   await importStrimzi(path.join(folder, STRIMZI_PAGE));
-  complaints = compile([...examples, ...examplesIn('faulty.md', FAULTY_PAGE)], folder);
+  complaints = compile([...examples, ...findExamples('faulty.md', FAULTY_PAGE)], folder);
 }, 300_000);
 afterAll(() => fs.rmSync(folder, { recursive: true }));
 

@@ -15,7 +15,7 @@ export interface Example {
   readonly name?: string;
 }
 
-export function examplesIn(page: string, markdown: string): Example[] {
+export function findExamples(page: string, markdown: string): Example[] {
   const blocks = markdown.matchAll(/^([ >]*)(`{3,}|~{3,}) *(?:ts|typescript)\b.*\n([^]*?)^\1\2/gim);
   return [...blocks].map(({ 1: indent = '', 3: body = '', index }) => {
     const code = body.replace(new RegExp(`^${indent}`, 'gm'), '');
@@ -27,7 +27,7 @@ export function examplesIn(page: string, markdown: string): Example[] {
 export function documentedExamples(): Example[] {
   const docs = fs.readdirSync(path.join(root, 'docs'), { recursive: true, encoding: 'utf8' });
   const pages = ['README.md', ...docs.filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
-  return pages.flatMap((page) => examplesIn(page, fs.readFileSync(path.join(root, page), 'utf8')));
+  return pages.flatMap((page) => findExamples(page, fs.readFileSync(path.join(root, page), 'utf8')));
 }
 
 const PRELUDE = [
@@ -46,7 +46,7 @@ function asModule({ code }: Example): string {
 }
 
 /** Each page has a folder, in which its named examples can import one another. */
-export function fileOf(folder: string, { page, line, name }: Example): string {
+export function getExamplePath(folder: string, { page, line, name }: Example): string {
   return path.join(folder, page, name ?? `line-${line}.ts`);
 }
 
@@ -58,7 +58,7 @@ export function fileOf(folder: string, { page, line, name }: Example): string {
 export function compile(examples: readonly Example[], folder: string): string[] {
   const files = new Map<string, Example>();
   for (const example of examples) {
-    const wanted = fileOf(folder, example);
+    const wanted = getExamplePath(folder, example);
     // A later version of a file lies beside the first.
     const file = files.has(wanted) ? wanted.replace(/\.ts$/, `-${example.line}.ts`) : wanted;
     fs.mkdirSync(path.dirname(file), { recursive: true });

@@ -11,7 +11,7 @@ function prose(page: string): string {
 }
 
 /** The links within the repository, with their files named from its root. */
-function linksOf(page: string): { file: string; anchor?: string }[] {
+function findLinks(page: string): { file: string; anchor?: string }[] {
   return [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
     file: file ? path.join(path.dirname(page), file) : page,
     anchor,
@@ -19,7 +19,7 @@ function linksOf(page: string): { file: string; anchor?: string }[] {
 }
 
 /** As GitHub makes them. */
-function anchorsOf(page: string): string[] {
+function findAnchors(page: string): string[] {
   return [...prose(page).matchAll(/^#+ (.*)$/gm)].map(([, title = '']) =>
     title
       .toLowerCase()
@@ -30,20 +30,20 @@ function anchorsOf(page: string): string[] {
 
 test('every link leads to a file, and to a heading of it', () => {
   const leads = ({ file, anchor }: { file: string; anchor?: string }): boolean =>
-    existsSync(path.join(cloneRoot, file)) && (anchor === undefined || anchorsOf(file).includes(anchor));
-  const links = ['README.md', ...docs].flatMap((page) => linksOf(page).map((link) => ({ page, ...link })));
+    existsSync(path.join(cloneRoot, file)) && (anchor === undefined || findAnchors(file).includes(anchor));
+  const links = ['README.md', ...docs].flatMap((page) => findLinks(page).map((link) => ({ page, ...link })));
   expect(links.length).toBeGreaterThan(docs.length);
   expect(links.filter((link) => !leads(link))).toEqual([]);
 });
 
 test('the README lists every page of the manual', () => {
-  const listed = linksOf('README.md').map(({ file }) => file);
+  const listed = findLinks('README.md').map(({ file }) => file);
   expect(docs.filter((page) => path.dirname(page) === 'docs' && !listed.includes(page))).toEqual([]);
 });
 
 test('another page links to every page', () => {
   const linked = ['README.md', ...docs].flatMap((page) =>
-    linksOf(page)
+    findLinks(page)
       .map(({ file }) => file)
       .filter((file) => file !== page),
   );

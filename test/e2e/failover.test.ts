@@ -5,7 +5,7 @@ import { Pod, Service } from '../../kube/resources';
 import { DEFAULT_PLATFORM_NAMESPACE } from '../../lib/api/v1/names';
 import { POD_NAME_LABEL } from '../../lib/api/wire/instance';
 import { startWorkload, type Workload } from '../chaos/workload';
-import { loginOf, Writers } from '../chaos/writers';
+import { readLogin, Writers } from '../chaos/writers';
 import { client } from '../support/client';
 import { newFindingsFilter } from '../support/commits';
 import { Database } from '../support/database';
@@ -210,7 +210,7 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
     const { term } = await untilHealthy(db);
     // Patient, so that only a write that fails counts, and not one that is slow on a busy machine.
     const address = await db.address('rw');
-    const writers = new Writers(await loginOf(db), [{ address: () => address, patienceMs: 60_000, pauseMs: 20 }]);
+    const writers = new Writers(await readLogin(db), [{ address: () => address, patienceMs: 60_000, pauseMs: 20 }]);
     await writers.nextCommit();
     const restart = await stopApiServer();
     try {

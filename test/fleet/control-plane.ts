@@ -14,7 +14,7 @@ import { apiServerDaemon, etcdDaemon } from '../../sandbox/supervisor/control-pl
 import { Daemon } from '../../sandbox/supervisor/daemon';
 import { ensureEtcdData } from '../../sandbox/supervisor/etcd-data';
 import { waitFor } from '../../sandbox/wait';
-import { cpuSecondsOf } from './usage';
+import { readCpuSeconds } from './usage';
 
 /** etcd and kube-apiserver on loopback, with what `Platform` installs. Nothing there starts a pod or collects garbage. */
 export class ControlPlane {
@@ -63,7 +63,7 @@ export class ControlPlane {
   /** That of etcd and the API server together. */
   cpuSeconds(): number {
     const records = new ProcessRecords(this.sandbox.layout.processes);
-    return cpuSecondsOf(records.findPid('etcd')!) + cpuSecondsOf(records.findPid('api-server')!);
+    return readCpuSeconds(records.findPid('etcd')!) + readCpuSeconds(records.findPid('api-server')!);
   }
 
   /** A token of the controller's service account. */

@@ -12,11 +12,11 @@ import { createTranslator, expandVariables, resolveVariables } from '../../sandb
 import { ProcessRecords } from '../../sandbox/process/records';
 import { run } from '../../sandbox/process/run';
 import type { ControlPlane } from './control-plane';
-import { cpuSecondsOf, memoryOf } from './usage';
+import { readCpuSeconds, readMemory } from './usage';
 
 export const CONTROLLER_USER = `system:serviceaccount:${DEFAULT_PLATFORM_NAMESPACE}:${CONTROLLER_NAME}`;
 
-export interface Launch {
+export interface LaunchOptions {
   /** @default a bundle of the checkout */
   readonly bundle?: string;
   readonly nodeArgs?: readonly string[];
@@ -48,7 +48,7 @@ export class ControllerProcess {
   ) {}
 
   /** Resolves once it leads. */
-  static async start(plane: ControlPlane, launch: Launch = {}): Promise<ControllerProcess> {
+  static async start(plane: ControlPlane, launch: LaunchOptions = {}): Promise<ControllerProcess> {
     const { layout, addresses } = plane.sandbox;
     const bundle = path.resolve(launch.bundle ?? path.join(layout.programs, 'controller.js'));
     if (launch.bundle && !existsSync(bundle)) throw new Error(`--controller names ${bundle}, which does not exist.`);
@@ -107,12 +107,12 @@ export class ControllerProcess {
       .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   }
 
-  memory(): ReturnType<typeof memoryOf> {
-    return memoryOf(this.child.pid!);
+  memory(): ReturnType<typeof readMemory> {
+    return readMemory(this.child.pid!);
   }
 
   cpuSeconds(): number {
-    return cpuSecondsOf(this.child.pid!);
+    return readCpuSeconds(this.child.pid!);
   }
 
   signal(name: NodeJS.Signals): void {

@@ -35,8 +35,10 @@ export function declareCluster(namespace: string, name: string, spec: Partial<Cl
 }
 
 export function declareFleet(size: number, spec?: Partial<Cluster['spec']>): Fleet {
-  const tenantOf = (index: number): string => `team-${Math.floor(index / CLUSTERS_PER_TENANT)}`;
-  const clusters = Array.from({ length: size }, (_, index) => declareCluster(tenantOf(index), `db-${index}`, spec));
+  const getTenantName = (index: number): string => `team-${Math.floor(index / CLUSTERS_PER_TENANT)}`;
+  const clusters = Array.from({ length: size }, (_, index) =>
+    declareCluster(getTenantName(index), `db-${index}`, spec),
+  );
   const tenants = [...new Set(clusters.map(({ metadata }) => metadata.namespace!))].map(
     (name) => ({ metadata: { name }, spec: { access: [{ group: name, role: 'admin' }] } }) as Tenant,
   );
@@ -44,7 +46,7 @@ export function declareFleet(size: number, spec?: Partial<Cluster['spec']>): Fle
 }
 
 /** The namespace comes first. */
-export function childrenOfTenant({ name: namespace }: ObjectKey): Child[] {
+export function listTenantChildren({ name: namespace }: ObjectKey): Child[] {
   const named = (resource: Resource, ...names: string[]): Child[] =>
     names.map((name) => ({ resource, key: { name, namespace } }));
   return [
@@ -57,7 +59,7 @@ export function childrenOfTenant({ name: namespace }: ObjectKey): Child[] {
   ];
 }
 
-export function childrenOfCluster({ name, namespace }: ObjectKey): Child[] {
+export function listClusterChildren({ name, namespace }: ObjectKey): Child[] {
   const named = (resource: Resource, ...names: string[]): Child[] =>
     names.map((each) => ({ resource, key: { name: each, namespace } }));
   const names = clusterChildNames(name);

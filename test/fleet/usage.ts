@@ -4,14 +4,14 @@ import { readFileSync } from 'node:fs';
 /** Linux reports CPU time in these, whatever its timer's rate. */
 const TICKS_PER_SECOND = 100;
 
-export function cpuSecondsOf(pid: number): number {
+export function readCpuSeconds(pid: number): number {
   const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
 }
 
 /** In millions of bytes. */
-export function memoryOf(pid: number): { residentMb: number; peakMb: number } {
+export function readMemory(pid: number): { residentMb: number; peakMb: number } {
   const status = readFileSync(`/proc/${pid}/status`, 'utf8');
   const read = (field: string): number => (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)![1]) * 1024) / 1e6;
   return { residentMb: read('VmRSS'), peakMb: read('VmHWM') };

@@ -9,7 +9,7 @@ import { ConfigMap, PersistentVolumeClaim } from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
 import { STATUS_PORT } from '../../lib/api/wire/instance';
 import { instanceConfigName } from '../../lib/api/wire/instance-config';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import { GitOpsRepository } from '../support/argocd';
 import { recordWrites } from '../support/audit';
 import { client } from '../support/client';
@@ -51,13 +51,13 @@ function untilClaims({ namespace }: Database, ...names: string[]): Promise<void>
 async function startWriters(db: Database): Promise<Writers> {
   await db.query(CREATE_LEDGER);
   const address = await db.address();
-  return new Writers(await loginOf(db), [{ address: () => address, patienceMs: 30_000, pauseMs: 100 }]);
+  return new Writers(await readLogin(db), [{ address: () => address, patienceMs: 30_000, pauseMs: 100 }]);
 }
 
 async function expectNoLostWrite(db: Database, writers: Writers): Promise<void> {
   await writers.nextCommit();
   await writers.stop();
-  const stored = await storedIds((sql) => db.query(sql));
+  const stored = await readStoredIds((sql) => db.query(sql));
   expect(writers.acknowledgements.length).toBeGreaterThan(50);
   expect(writers.acknowledgements.filter(({ id }) => !stored.has(id))).toEqual([]);
 }

@@ -3,7 +3,7 @@ import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';
 import { run } from '../../sandbox/process/run';
 import { checkHistory } from '../chaos/history';
 import { startWorkload, type Workload } from '../chaos/workload';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import {
   addOrders,
   archiveRow,
@@ -48,7 +48,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   const [trio, single] = [new Database(namespace, 'trio'), new Database(namespace, 'single')];
   /** It is removed before the upgrade, so the release alone has written its archive. */
   const retired = new Database(namespace, 'retired');
-  const both = <T,>(each: (db: Database) => Promise<T>): Promise<T[]> => Promise.all([trio, single].map(each));
+  const both = <T>(each: (db: Database) => Promise<T>): Promise<T[]> => Promise.all([trio, single].map(each));
   let earlier: Release;
   let current: Release | undefined;
   let workload: Workload | undefined;
@@ -94,7 +94,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
       single.query(CREATE_LEDGER),
     ]);
     const address = await single.address();
-    writers = new Writers(await loginOf(single), [{ address: () => address, patienceMs: 20_000, pauseMs: 50 }]);
+    writers = new Writers(await readLogin(single), [{ address: () => address, patienceMs: 20_000, pauseMs: 50 }]);
     const [retiredAt200, singleAt200] = await Promise.all([archiveOrders(retired), archiveOrders(single)]);
     archive = { destination: (await untilBackupStatus(retired)).destination, retiredAt200, singleAt200 };
     await retired.remove();
@@ -223,7 +223,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await archiveRow(single);
     await withRestored(name, { cluster: single.name }, async (copy) => {
       expect(await readOrderIds(copy)).toEqual(upTo(300));
-      expect(checkHistory(acknowledged, await storedIds((sql) => copy.query(sql))).lost).toEqual([]);
+      expect(checkHistory(acknowledged, await readStoredIds((sql) => copy.query(sql))).lost).toEqual([]);
     });
   }
 
@@ -335,7 +335,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await pooled!.finish();
     expect(await workload!.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });
     await writers!.stop();
-    expect(checkHistory(writers!.acknowledgements, await storedIds((sql) => single.query(sql))).lost).toEqual([]);
+    expect(checkHistory(writers!.acknowledgements, await readStoredIds((sql) => single.query(sql))).lost).toEqual([]);
 
     await archiveRow(single);
     const repositories = await listRepositories((await untilBackupStatus(single)).destination);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'pg';
-import { loginOf } from '../chaos/writers';
+import { readLogin } from '../chaos/writers';
 import { Database } from '../support/database';
 import { eventually } from '../support/eventually';
 import { faults } from '../support/faults';
@@ -33,7 +33,7 @@ describeSandboxOnly('a client of the read-write Service', () => {
     ['a crash of the primary', async () => faults().killContainer((await untilHealthy(db)).primary.key)],
   ])('meets only temporary errors in %s', async (_, act) => {
     const { term } = await untilHealthy(db);
-    const config = { ...(await loginOf(db)), ...(await db.address('rw')) };
+    const config = { ...(await readLogin(db)), ...(await db.address('rw')) };
     const [errors, committed] = [new Set<string>(), [] as number[]];
     let stopped = false;
     const write = async (): Promise<void> => {

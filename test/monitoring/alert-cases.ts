@@ -17,7 +17,8 @@ export interface Case {
   readonly fires?: { readonly name: string; readonly labels: Record<string, string> };
 }
 
-const [GIB, DAY] = [2 ** 30, 86_400];
+const GIB = 2 ** 30;
+const DAY = 86_400;
 
 const from = (before: number, after: number): string => `${before}x9 ${after}x30`;
 const gone = (before: Values): string => `${before}x9 stale`;
@@ -91,7 +92,8 @@ const fires = (name: string, minute: number, when: string, series: Series, label
   fires: { name: `Howdah${name}`, labels },
 });
 const quiet = (minute: number, when: string, series: Series): Case => ({ when, series, minute });
-const [first, second] = [{ pod: 'db-0' }, { pod: 'db-1' }];
+const first = { pod: 'db-0' };
+const second = { pod: 'db-1' };
 
 export const CASES: readonly Case[] = [
   quiet(370, 'all is well', {}),

@@ -11,16 +11,20 @@ import { type Case, CASES, HEALTHY, HEALTHY_PLATFORM, type Series } from './aler
 
 const read = (file: string): string => readFileSync(path.join(__dirname, '../..', file), 'utf8');
 
-const AILING = { namespace: 'shop', cluster: 'db' };
+const DATABASE_LABELS = { namespace: 'shop', cluster: 'db' };
 const SCOPE = 'namespace="shop", cluster="db"';
 
-const plan = { ...planCluster(observed(), settings), namespace: AILING.namespace, name: AILING.cluster };
+const plan = {
+  ...planCluster(observed(), settings),
+  namespace: DATABASE_LABELS.namespace,
+  name: DATABASE_LABELS.cluster,
+};
 const groups = [buildDatabaseMonitors(plan, settings), buildPlatformMonitors(settings)].flatMap(
   ({ rule }) => rule.spec.groups,
 );
 const rules = groups.flatMap((group) => group.rules);
 
-function inputOf(series: Series, minutes: number): { series: string; values: string }[] {
+function buildInputSeries(series: Series, minutes: number): { series: string; values: string }[] {
   return Object.entries({ ...HEALTHY, ...HEALTHY_PLATFORM, ...series }).map(([key, values]) => {
     const [, ordinal, name, own] = /^(?:(\d):)?(\w+)(?:\{(.*)\})?$/.exec(key)!;
     const database = key in HEALTHY_PLATFORM ? 'namespace="howdah-system"' : SCOPE;
@@ -39,12 +43,12 @@ function promtoolTest({ when, series, minute, fires }: Case): object {
     exp_samples: names.map((name) => ({ labels: `{alertname="${name}"}`, value: 1 })),
   });
   const common = { name: `${fires?.name ?? 'None'} when ${when}`, interval: '1m' };
-  const input_series = inputOf(series, minute);
+  const input_series = buildInputSeries(series, minute);
   if (!fires) return { ...common, input_series, promql_expr_test: [11, 12, minute].map((at) => firing(at, [])) };
 
   const { labels, annotations } = rules.find(({ alert }) => alert === fires.name)!;
   const exp_labels: Record<string, string> = {
-    ...(!fires.name.startsWith('HowdahController') && AILING),
+    ...(!fires.name.startsWith('HowdahController') && DATABASE_LABELS),
     ...fires.labels,
     ...labels,
   };

@@ -22,7 +22,7 @@ async function serverLife(): Promise<object> {
 }
 
 /** Resolves with the SQLSTATE or the message that a statement fails with, or with undefined if it succeeds. */
-function failureOf(sql: string): Promise<string | undefined> {
+function tryQuery(sql: string): Promise<string | undefined> {
   return db.query(sql).then(
     () => undefined,
     (error: { code?: string; message: string }) => error.code ?? error.message,
@@ -30,7 +30,7 @@ function failureOf(sql: string): Promise<string | undefined> {
 }
 
 beforeAll(() => db.start({}, VOLUME_MEBIBYTES));
-beforeEach(() => db.whole());
+beforeEach(() => db.untilHealthy());
 
 describe('a real volume', () => {
   afterEach(async () => {
@@ -46,12 +46,12 @@ describe('a real volume', () => {
     await whileWriting(db, async () => {
       const insert = "insert into ballast select repeat('x', 1 << 20) from generate_series(1, 8)";
       let failure: string | undefined;
-      for (let written = 0; !failure && written < VOLUME_MEBIBYTES; written += 8) failure = await failureOf(insert);
+      for (let written = 0; !failure && written < VOLUME_MEBIBYTES; written += 8) failure = await tryQuery(insert);
       // A statement that is still writing at that moment has its session ended.
       expect([READ_ONLY, '57P01']).toContain(failure);
-      expect(await failureOf(insert)).toBe(READ_ONLY);
+      expect(await tryQuery(insert)).toBe(READ_ONLY);
 
-      await db.reaches('VolumeFull', { status: 'True', reason: 'WritesRefused' });
+      await db.untilCondition('VolumeFull', { status: 'True', reason: 'WritesRefused' });
       expect(await status()).toMatch(/nearly full.*writes are refused/);
       expect((await db.query('select count(*)::int from ballast'))[0].count).toBeGreaterThan(VOLUME_MEBIBYTES / 10);
 
@@ -73,7 +73,7 @@ describe('a real volume', () => {
 
   /** If the volume fills all the same, the database says so, comes back for reads in one term, and heals by growing. */
   async function fillFromOutsideAndGrow(): Promise<void> {
-    const { term } = await db.whole();
+    const { term } = await db.untilHealthy();
     const { folder } = db.volume;
     const logs = () => kubectl(['logs', db.onGuest.name, '-n', db.namespace]);
 
@@ -88,9 +88,9 @@ describe('a real volume', () => {
         expect(await logs()).toMatch(/PANIC.*No space left on device/);
       }, SLOW);
 
-      await db.reaches('VolumeFull', { status: 'True' });
+      await db.untilCondition('VolumeFull', { status: 'True' });
       await eventually(() => db.query('select count(*) from ledger'), SLOW);
-      expect(await failureOf('insert into ledger values (0)')).toBe(READ_ONLY);
+      expect(await tryQuery('insert into ledger values (0)')).toBe(READ_ONLY);
       expect(await status()).toMatch(/volume of db-0 is (nearly )?full/);
 
       await db.change({ storage: { size: '1Gi' } });
@@ -101,7 +101,7 @@ describe('a real volume', () => {
       await db.volume.grow(1024);
     });
 
-    expect((await db.whole()).term).toBe(term + 1);
+    expect((await db.untilHealthy()).term).toBe(term + 1);
   }
 
   // A volume that has grown cannot be made small again.
@@ -116,7 +116,7 @@ describe('a real memory limit', () => {
     const before = await serverLife();
     await whileWriting(db, async (writers) => {
       const greedy = "select cardinality(array_agg(repeat('x', 1 << 16) || n)) from generate_series(1, 10000) n";
-      expect(await failureOf(greedy)).toBe(OUT_OF_MEMORY);
+      expect(await tryQuery(greedy)).toBe(OUT_OF_MEMORY);
       await writers.nextCommit(SLOW.timeoutMs);
     });
     expect(await serverLife()).toEqual(before);
@@ -127,11 +127,11 @@ describe('a real memory limit', () => {
       // Each holds 80 MB, which alone is within a session's limit.
       const hold = `select length(held), pg_sleep(300)
         from (select repeat(repeat('x', 1 << 20), 80 + (random() * 0)::int) as held offset 0) as taken`;
-      const failures = await Promise.all(Array.from({ length: 7 }, () => failureOf(hold)));
+      const failures = await Promise.all(Array.from({ length: 7 }, () => tryQuery(hold)));
       expect(failures).not.toContain(undefined);
       await eventually(async () => expect((await container()).lastState?.terminated?.reason).toBe('OOMKilled'), SLOW);
 
-      await db.reaches('OutOfMemory', { status: 'True', reason: 'OOMKilled' });
+      await db.untilCondition('OutOfMemory', { status: 'True', reason: 'OOMKilled' });
       expect(await status()).toMatch(/postgresql of db-0 ran out of memory and was OOMKilled/);
       await eventually(async () => {
         const fieldSelector = `involvedObject.name=${db.name},type=Warning`;

@@ -1,5 +1,5 @@
 import { checkHistory } from '../chaos/history';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import { eventually } from '../support/eventually';
 import { type GuestDatabase, SLOW } from './real-node';
 
@@ -12,7 +12,7 @@ export async function whileWriting(db: GuestDatabase, action: (writers: Writers)
   const service = await db.address('rw');
   // Gentler than the chaos tests' clients, which would use up the emulated processors with their logins alone.
   const lane = { address: () => service, patienceMs: 20_000, pauseMs: 200, retryMs: 2000 };
-  const writers = new Writers(await loginOf(db), [lane, lane]);
+  const writers = new Writers(await readLogin(db), [lane, lane]);
   try {
     await writers.nextCommit(SLOW.timeoutMs);
     await action(writers);
@@ -20,9 +20,9 @@ export async function whileWriting(db: GuestDatabase, action: (writers: Writers)
   } finally {
     await writers.stop();
   }
-  const { primary, standbys } = await db.whole();
+  const { primary, standbys } = await db.untilHealthy();
   const verdictOn = async (pod: string): Promise<object> =>
-    checkHistory(writers.acknowledgements, await storedIds((sql) => db.query(sql, { pod })));
+    checkHistory(writers.acknowledgements, await readStoredIds((sql) => db.query(sql, { pod })));
   const intact = { lost: [], rivalled: [] };
   expect(await verdictOn(primary.name)).toEqual(intact);
   for (const { name } of standbys) await eventually(async () => expect(await verdictOn(name)).toEqual(intact));

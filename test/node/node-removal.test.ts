@@ -38,7 +38,7 @@ async function drainAndUncordon(): Promise<void> {
     } finally {
       await kubectl(['uncordon', GUEST]);
     }
-    expect((await db.whole()).term).toBe(term + 1);
+    expect((await db.untilHealthy()).term).toBe(term + 1);
   });
 
   expect(await listEventMessages(db, 'FailoverDone')).toEqual(failovers);

@@ -18,7 +18,7 @@ test("when the primary's machine loses power, a standby takes over with every co
     await untilGuestReady('Unknown');
 
     await guest.powerOn();
-    const after = await db.whole();
+    const after = await db.untilHealthy();
     expect(after.term).toBeGreaterThan(before.term);
     expect(after.standbys.map(({ name }) => name)).toContain(db.onGuest.name);
   });

@@ -45,8 +45,8 @@ export class GuestDatabase extends Database {
   }
 
   /** Puts the claim of this name on the guest, and with it the pod that uses it. */
-  async reserveVolume(claim: string, mebibytes: number): Promise<void> {
-    const volume = new GuestVolume(guest, client, { name: claim, namespace: this.namespace });
+  async reserveVolume(pvcName: string, mebibytes: number): Promise<void> {
+    const volume = new GuestVolume(guest, client, { name: pvcName, namespace: this.namespace });
     await volume.create(mebibytes);
     this.volumes.push(volume);
   }
@@ -82,15 +82,16 @@ export class GuestDatabase extends Database {
     await kubectl(['label', '--overwrite', 'nodes', ...others, GUEST, `${OPEN_LABEL}=${this.namespace}`]);
   }
 
-  whole(): Promise<Roles> {
+  untilHealthy(): Promise<Roles> {
     return untilHealthy(this, SLOW.timeoutMs);
   }
 
   /** Makes the instance on the guest the primary. */
   async leadFromGuest(): Promise<Roles> {
     const { name } = this.onGuest;
-    if ((await this.whole()).primary.name !== name) await howdah('switchover', this, '--to', name, '--timeout', '10m');
-    const roles = await this.whole();
+    if ((await this.untilHealthy()).primary.name !== name)
+      await howdah('switchover', this, '--to', name, '--timeout', '10m');
+    const roles = await this.untilHealthy();
     expect(roles.primary.name).toBe(name);
     return roles;
   }
@@ -100,7 +101,7 @@ export class GuestDatabase extends Database {
   }
 
   /** Like `condition`, with the patience that emulation needs. */
-  async reaches(type: string, expected: object): Promise<void> {
+  async untilCondition(type: string, expected: object): Promise<void> {
     await eventually(async () => {
       const conditions = (await this.get()).status?.conditions;
       expect(conditions?.find((condition) => condition.type === type)).toMatchObject(expected);

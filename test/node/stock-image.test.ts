@@ -26,7 +26,7 @@ describe("a tenant's database in a stock image", () => {
   test('is backed up while it takes writes, and a pod on the same node verifies the backup', async () => {
     await whileWriting(db, async () => {
       const { last } = await untilBackupStatus(db, { last: { type: 'Full' } }, SLOW);
-      await db.reaches('BackupVerified', { status: 'True' });
+      await db.untilCondition('BackupVerified', { status: 'True' });
       expect((await db.get()).status?.verification).toMatchObject({ result: 'Succeeded', lastGoodBackup: last?.id });
     });
   });

@@ -12,13 +12,13 @@ import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
 import { INSTANCE_CONFIG_KEY, instanceConfigName } from '../../lib/api/wire/instance-config';
 import {
   type Child,
-  childrenOfCluster,
-  childrenOfTenant,
   Clusters,
   declareCluster,
   hasWorkMem,
   isFailing,
   isObserved,
+  listClusterChildren,
+  listTenantChildren,
   setWorkMem,
   Tenants,
 } from '../fleet/members';
@@ -32,7 +32,7 @@ export type Change = (client: KubeClient, key: ObjectKey, serial: number) => Pro
 /** So that a deletion gives the controller work. */
 export const SOAKED_SPEC = { deletionPolicy: 'Delete' } as const;
 
-export function anyOf<T>(items: readonly T[]): T {
+export function pickRandom<T>(items: readonly T[]): T {
   return items[randomInt(items.length)]!;
 }
 
@@ -42,9 +42,9 @@ async function countPresent(client: KubeClient, children: readonly Child[]): Pro
   return present;
 }
 
-export async function isWhole(client: KubeClient, key: ObjectKey): Promise<boolean> {
+export async function isReconciled(client: KubeClient, key: ObjectKey): Promise<boolean> {
   const member = await (key.namespace ? client.get(Clusters, key) : client.get(Tenants, key));
-  const children = key.namespace ? childrenOfCluster(key) : childrenOfTenant(key);
+  const children = key.namespace ? listClusterChildren(key) : listTenantChildren(key);
   return isObserved(member) && !isFailing(member) && (await countPresent(client, children)) === children.length;
 }
 
@@ -72,10 +72,10 @@ export const CLUSTER_CHANGES: Record<string, Change> = {
     return async () => isObserved(await client.get(Clusters, key)) && hasWorkMem(client, key, 5000 + serial);
   },
   "A cluster's child deleted": (client, key) =>
-    deleteChild(client, anyOf(childrenOfCluster(key).filter((child) => !holdsData(child)))),
+    deleteChild(client, pickRandom(listClusterChildren(key).filter((child) => !holdsData(child)))),
   "A cluster's child tampered with": (client, { name, namespace }) => {
     const names = clusterChildNames(name);
-    const [resource, child, field, patch] = anyOf([
+    const [resource, child, field, patch] = pickRandom([
       [ConfigMap, instanceConfigName(name), 'data', { [INSTANCE_CONFIG_KEY]: '{}' }],
       [Secret, names.appSecret, 'data', { password: btoa('guessed') }],
       [Service, names.readOnlyService, 'spec', { ports: [{ name: 'other', port: 1234 }] }],
@@ -94,14 +94,14 @@ export const TENANT_CHANGES: Record<string, Change> = {
       isObserved(await client.get(Tenants, key)) &&
       parseQuantity((await client.get(ResourceQuota, quota))?.spec?.hard?.pods ?? '0') === pods;
   },
-  "A tenant's child deleted": (client, key) => deleteChild(client, anyOf(childrenOfTenant(key).slice(1))),
+  "A tenant's child deleted": (client, key) => deleteChild(client, pickRandom(listTenantChildren(key).slice(1))),
   "A tenant's child tampered with": (client, { name: namespace }) =>
     tamper(client, { resource: NetworkPolicy, key: { name: 'howdah-default', namespace } }, 'spec', { ingress: [{}] }),
 };
 
 export const deleteCluster: Change = async (client, key) => {
   await client.delete(Clusters, key);
-  const data = childrenOfCluster(key).filter(holdsData);
+  const data = listClusterChildren(key).filter(holdsData);
   return async () => !(await client.get(Clusters, key)) && (await countPresent(client, data)) === 0;
 };
 
@@ -109,10 +109,10 @@ export const createCluster: Change = async (client, key) => {
   await client.create(Clusters, declareCluster(key.namespace!, key.name, SOAKED_SPEC)).catch((error: unknown) => {
     if (!isAlreadyExists(error)) throw error;
   });
-  return () => isWhole(client, key);
+  return () => isReconciled(client, key);
 };
 
 /** Does for a deleted cluster what the garbage collector would. */
 export async function removeLeftovers(client: KubeClient, cluster: ObjectKey): Promise<void> {
-  for (const { resource, key } of childrenOfCluster(cluster)) await client.delete(resource, key);
+  for (const { resource, key } of listClusterChildren(cluster)) await client.delete(resource, key);
 }

@@ -5,18 +5,18 @@ import { formatKey, type ObjectKey } from '../../kube/objects';
 import { progress } from '../bench/benchmark';
 import type { Fleet } from '../fleet/members';
 import {
-  anyOf,
   type Change,
   type Check,
   CLUSTER_CHANGES,
   createCluster,
   deleteCluster,
+  pickRandom,
   removeLeftovers,
   TENANT_CHANGES,
 } from './changes';
 
 /** Twice what a cache may take to be right again, and far less than the periodic run, which would hide a miss. */
-export const ANSWER_MS = 120_000;
+export const ANSWER_TIMEOUT_MS = 120_000;
 const POLL_MS = 250;
 
 /** A place in the fleet. It has one change at a time, since the run that a second one causes would also mend the first. */
@@ -57,16 +57,16 @@ export class Churn {
     const serial = this.serial++;
     const emptied = this.slots.find(({ state }) => state === 'deleted');
     if (emptied) {
-      await patiently(() => removeLeftovers(this.client, emptied.key));
+      await retryTransient(() => removeLeftovers(this.client, emptied.key));
       // A new name each time, so that whatever is kept by name or UID piles up.
       emptied.key = { name: `new-${serial}`, namespace: emptied.key.namespace };
       return this.make(emptied, 'A cluster created', createCluster, serial);
     }
     const free = this.slots.filter(({ state }) => state === 'free');
     if (free.length === 0) return;
-    const slot = anyOf(free);
+    const slot = pickRandom(free);
     const changes = slot.key.namespace ? { ...CLUSTER_CHANGES, 'A cluster deleted': deleteCluster } : TENANT_CHANGES;
-    const [name, change] = anyOf(Object.entries(changes));
+    const [name, change] = pickRandom(Object.entries(changes));
     return this.make(slot, name, change, serial);
   }
 
@@ -84,7 +84,7 @@ export class Churn {
     const tally = this.tallies.get(name) ?? { made: 0, missed: 0, slowestMs: 0 };
     this.tallies.set(name, tally);
     slot.state = 'waiting';
-    const check = await patiently(() => change(this.client, slot.key, serial));
+    const check = await retryTransient(() => change(this.client, slot.key, serial));
     const madeAt = performance.now();
     tally.made++;
     const followed = this.follow(check, madeAt).then((problem) => {
@@ -100,11 +100,11 @@ export class Churn {
   /** Resolves with what was wrong at the end, if no answer came in time. */
   private async follow(check: Check, madeAt: number): Promise<string | undefined> {
     let problem = '';
-    while (performance.now() < Math.max(madeAt, this.servingSince) + ANSWER_MS) {
+    while (performance.now() < Math.max(madeAt, this.servingSince) + ANSWER_TIMEOUT_MS) {
       await sleep(POLL_MS);
       try {
         if (await check()) return undefined;
-        problem = `no answer within ${ANSWER_MS / 1000} s`;
+        problem = `no answer within ${ANSWER_TIMEOUT_MS / 1000} s`;
       } catch (error) {
         problem = getErrorMessage(error);
       }
@@ -114,8 +114,8 @@ export class Churn {
 }
 
 /** An API server that has just started turns some requests away. */
-async function patiently<T>(request: () => Promise<T>): Promise<T> {
-  for (const deadline = performance.now() + ANSWER_MS; ; await sleep(POLL_MS)) {
+async function retryTransient<T>(request: () => Promise<T>): Promise<T> {
+  for (const deadline = performance.now() + ANSWER_TIMEOUT_MS; ; await sleep(POLL_MS)) {
     try {
       return await request();
     } catch (error) {

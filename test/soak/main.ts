@@ -9,7 +9,7 @@ import { markdownTable, progress } from '../bench/benchmark';
 import { ControlPlane } from '../fleet/control-plane';
 import { ControllerProcess } from '../fleet/controller-process';
 import { Clusters, createAll, declareFleet, Tenants } from '../fleet/members';
-import { isWhole, SOAKED_SPEC } from './changes';
+import { isReconciled, SOAKED_SPEC } from './changes';
 import { Churn } from './churn';
 import { type MemorySample, memoryTrends } from './memory';
 
@@ -44,16 +44,16 @@ async function restartApiServer(plane: ControlPlane, churn: Churn): Promise<void
   for (let made = 0; made < BURST; made++) await churn.step();
 }
 
-async function untilWhole(plane: ControlPlane, controller: ControllerProcess, keys: ObjectKey[]): Promise<void> {
-  for (const key of keys) await controller.until(`${formatKey(key)} is whole`, () => isWhole(plane.admin, key));
+async function untilReconciled(plane: ControlPlane, controller: ControllerProcess, keys: ObjectKey[]): Promise<void> {
+  for (const key of keys) await controller.until(`${formatKey(key)} is whole`, () => isReconciled(plane.admin, key));
 }
 
 async function soak(plane: ControlPlane, durationMs: number, bundle: string | undefined): Promise<boolean> {
   const controller = await ControllerProcess.start(plane, { ...LAUNCH, bundle });
   const fleet = declareFleet(CLUSTERS, SOAKED_SPEC);
-  const keysOf = (members: { metadata: ObjectKey }[]): ObjectKey[] => members.map(({ metadata }) => metadata);
-  await untilWhole(plane, controller, keysOf(await createAll(plane.admin, Tenants, fleet.tenants)));
-  await untilWhole(plane, controller, keysOf(await createAll(plane.admin, Clusters, fleet.clusters)));
+  const getKeys = (members: { metadata: ObjectKey }[]): ObjectKey[] => members.map(({ metadata }) => metadata);
+  await untilReconciled(plane, controller, getKeys(await createAll(plane.admin, Tenants, fleet.tenants)));
+  await untilReconciled(plane, controller, getKeys(await createAll(plane.admin, Clusters, fleet.clusters)));
   progress(`Changing ${CLUSTERS} clusters in ${fleet.tenants.length} tenants for ${durationMs / 60_000} minutes`);
 
   // The admission policies keep even an administrator from a tenant's guards, except in this group.
@@ -76,7 +76,7 @@ async function soak(plane: ControlPlane, durationMs: number, bundle: string | un
     await sleep(CHANGE_EVERY_MS);
   }
   await churn.finish();
-  await untilWhole(plane, controller, churn.members);
+  await untilReconciled(plane, controller, churn.members);
   await controller.stop();
 
   const trends = memoryTrends(samples);

@@ -20,17 +20,18 @@ const MEASURES = [
   { name: 'Resident memory', field: 'residentMb', growth: 0.1 },
 ] as const;
 
-const FEWEST_SAMPLES = 6;
+const MIN_SAMPLES = 6;
 
 /** Compares the median of the last third with that of the middle one. In the first, code is still being compiled. */
 export function memoryTrends(samples: readonly MemorySample[]): Trend[] {
-  if (samples.length < FEWEST_SAMPLES) {
+  if (samples.length < MIN_SAMPLES) {
     throw new Error(`${samples.length} samples of memory show no trend. Raise --minutes.`);
   }
   const third = Math.floor(samples.length / 3);
   return MEASURES.map(({ name, field, growth }) => {
     const values = samples.map((sample) => sample[field]);
-    const [middleMb, lastMb] = [median(values.slice(-2 * third, -third)), median(values.slice(-third))];
+    const middleMb = median(values.slice(-2 * third, -third));
+    const lastMb = median(values.slice(-third));
     const allowedMb = middleMb * (1 + growth);
     return { name, middleMb, lastMb, allowedMb, flat: lastMb <= allowedMb };
   });

@@ -22,7 +22,10 @@ export function shopRows(size: number): ShopRows {
   };
 }
 
-const [CATEGORIES, SUPPLIERS, CITIES, DAYS] = [200, 500, 2000, 1000];
+const CATEGORIES = 200;
+const SUPPLIERS = 500;
+const CITIES = 2000;
+const DAYS = 1000;
 
 /** A shop with its primary keys and no other index, as an ORM leaves it. */
 export function shopTables({ customers, products, orders, items, reviews }: ShopRows): string[] {
@@ -84,7 +87,9 @@ export function shopTables({ customers, products, orders, items, reviews }: Shop
 
 /** One round: each statement once. `pick` gives a whole number from 1 to its argument. */
 export function shopStatements(rows: ShopRows, pick: (most: number) => number): string[] {
-  const [customer, product, order] = [pick(rows.customers), pick(rows.products), pick(rows.orders)];
+  const customer = pick(rows.customers);
+  const product = pick(rows.products);
+  const order = pick(rows.orders);
   const day = new Date(Date.UTC(2023, 0, pick(DAYS - 7))).toISOString().slice(0, 10);
   const from = `timestamptz '${day}'`;
   return [

@@ -52,7 +52,8 @@ export function baseBackup({ db, name }: Instance): Promise<Timing> {
     const compress = `--compress=server-zstd:level=1,workers=${availableParallelism()}`;
     const args = ['-d', login, '-D', 'backup', '--format=tar', compress, '--wal-method=fetch', '--checkpoint=fast'];
     const [backupSeconds] = await timed(() => run([program, ...args], { cwd: folder }));
-    const [archive, restored] = [path.join(folder, 'backup', 'base.tar.zst'), path.join(folder, 'restored')];
+    const archive = path.join(folder, 'backup', 'base.tar.zst');
+    const restored = path.join(folder, 'restored');
     mkdirSync(restored);
     const [restoreSeconds] = await timed(async () => {
       await run(['tar', '--zstd', '-xf', archive, '-C', restored]);
@@ -65,11 +66,9 @@ export function baseBackup({ db, name }: Instance): Promise<Timing> {
 /** The files of the databases as they are, in one object, so that it pays for no request per file. */
 export function plainCopy(instance: Instance, destination: string): Promise<Timing> {
   return inScratchFolder(async (folder) => {
-    const [store, url, base] = [
-      new Store(),
-      `${destination}/files`,
-      path.join(await instance.volumeFolder(), 'pgdata', 'base'),
-    ];
+    const store = new Store();
+    const url = `${destination}/files`;
+    const base = path.join(await instance.volumeFolder(), 'pgdata', 'base');
     const files = readdirSync(base, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile() && /^\d/.test(entry.name))
       .map(({ parentPath, name }) => ({

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClientConfig } from 'pg';
+import type { Undo } from '../../chaos/faults';
 import { type Acknowledgement, checkHistory, longestGap } from '../../chaos/history';
-import type { Undo } from '../../chaos/nemesis';
 import { Random } from '../../chaos/random';
-import { CREATE_LEDGER, storedIds, Writers } from '../../chaos/writers';
+import { CREATE_LEDGER, readStoredIds, Writers } from '../../chaos/writers';
 import { progress } from '../benchmark';
 
 export const SCENARIOS = {
@@ -28,10 +28,10 @@ export interface Contender {
   readonly timeout: string;
   query(sql: string): Promise<any[]>;
   /** Waits until every member is back, and synchronous replication is in force. */
-  whole(): Promise<unknown>;
-  strike(scenario: Scenario): Promise<Undo | void>;
+  untilHealthy(): Promise<unknown>;
+  injectFault(scenario: Scenario): Promise<Undo | void>;
   /** What a run still waits for once its fault is undone. A stall in that time counts as a gap too. */
-  aftermath(): Promise<unknown>;
+  untilRecovered(): Promise<unknown>;
 }
 
 export interface Gaps {
@@ -49,7 +49,7 @@ export async function startClient(contender: Contender, patienceMs = 500): Promi
 }
 
 export async function countLost(contender: Contender, acknowledgements: readonly Acknowledgement[]): Promise<number> {
-  return checkHistory(acknowledgements, await storedIds((sql) => contender.query(sql))).lost.length;
+  return checkHistory(acknowledgements, await readStoredIds((sql) => contender.query(sql))).lost.length;
 }
 
 export async function measure(contender: Contender, scenario: Scenario, runs: number): Promise<Gaps> {
@@ -63,10 +63,10 @@ export async function measure(contender: Contender, scenario: Scenario, runs: nu
       await sleep(300);
       const before = await writers.nextCommit();
       const struckAt = performance.now();
-      const undo = await contender.strike(scenario);
+      const undo = await contender.injectFault(scenario);
       await untilReplaced(writers, scenario === 'killed' ? undefined : before.server);
       await undo?.();
-      await contender.aftermath();
+      await contender.untilRecovered();
       await writers.nextCommit();
       gapsMs.push(longestGap(writers.acknowledgements, struckAt));
       progress(`${contender.name}: ${SCENARIOS[scenario]}, run ${gapsMs.length}: ${Math.round(gapsMs.at(-1)!)} ms`);
@@ -77,11 +77,11 @@ export async function measure(contender: Contender, scenario: Scenario, runs: nu
   }
 
   while (gapsMs.length < runs) {
-    await contender.whole();
+    await contender.untilHealthy();
     await sleep(random.between(0, contender.cycleMs));
     await run();
   }
-  await contender.whole();
+  await contender.untilHealthy();
   return { gapsMs, lost: await countLost(contender, acknowledgements.flat()) };
 }
 

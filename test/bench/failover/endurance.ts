@@ -42,7 +42,8 @@ async function endure(db: Database, seconds: number, condition: () => Promise<un
   const { term } = await untilHealthy(db);
   // Patient, since the question is whether writes fail and not how soon a client gives up. The gap shows stalls.
   const writers = await startClient(contender, 10_000);
-  const [since, busy] = [performance.now(), watchCpu()];
+  const since = performance.now();
+  const busy = watchCpu();
   await condition();
   const cpuBusy = busy();
   // An election that the condition has caused may come only now.
@@ -68,7 +69,8 @@ export function endureApiOutage(db: Database, seconds: number): Promise<Endured>
 }
 
 export async function endureSaturation(db: Database, seconds: number, postgresBin: string): Promise<Endured> {
-  const [{ host, port }, { username, password, dbname }] = [await db.address('rw'), await db.credentials()];
+  const { host, port } = await db.address('rw');
+  const { username, password, dbname } = await db.credentials();
   const env = { PGHOST: host, PGPORT: `${port}`, PGUSER: username, PGPASSWORD: password, PGDATABASE: dbname };
   const pgbench = (...args: string[]) => run([path.join(postgresBin, 'pgbench'), ...args], { env });
   await pgbench('--initialize', '--scale=20');

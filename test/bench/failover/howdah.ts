@@ -1,6 +1,6 @@
 import { Deployment, Pod } from '../../../kube/resources';
 import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/v1/names';
-import { loginOf } from '../../chaos/writers';
+import { readLogin } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';
 import { eventually } from '../../support/eventually';
@@ -16,17 +16,17 @@ import type { Contender } from './contender';
 export async function howdahContender(db: Database, name: string, { widens = false } = {}): Promise<Contender> {
   return {
     name,
-    login: await loginOf(db),
+    login: await readLogin(db),
     addresses: [await db.address('rw')],
     cycleMs: 800,
     timeout: `failoverTimeout ${(await db.record()).failoverTimeoutMs! / 1000} s`,
     query: (sql) => db.query(sql),
-    async whole() {
+    async untilHealthy() {
       await untilHealthy(db);
       if (!widens) await resetFailoverTimeout(db);
     },
-    aftermath: () => untilHealthy(db),
-    async strike(scenario) {
+    untilRecovered: () => untilHealthy(db),
+    async injectFault(scenario) {
       const { primary } = await untilHealthy(db);
       const node = await primary.node();
       switch (scenario) {

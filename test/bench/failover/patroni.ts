@@ -38,7 +38,7 @@ interface Host {
 export type Certificate = Record<'cert' | 'key' | 'ca', string>;
 
 /** Patroni's servers borrow a certificate of ours, so that clients of both pay the same for TLS. */
-export async function certificateOf(db: Database): Promise<Certificate> {
+export async function readInstanceCertificate(db: Database): Promise<Certificate> {
   const secret = await client.get(Secret, { name: instanceSecretName(db.name), namespace: db.namespace });
   const text = (key: string) => Buffer.from(secret!.data![key]!, 'base64').toString();
   return { cert: text('tls.crt'), key: text('tls.key'), ca: text('ca.crt') };
@@ -66,7 +66,8 @@ export class Patroni implements Contender {
       const address = `${this.sandbox.addresses.prefix}.0.${10 + number}`;
       return { name, address, folder: path.join(this.sandbox.layout.folder, name) };
     };
-    [this.etcd, this.members] = [host(0), [1, 2, 3].map(host)];
+    this.etcd = host(0);
+    this.members = [1, 2, 3].map(host);
     this.addresses = this.members.map(({ address }) => ({ host: address, port: 5432 }));
     this.login = { user: 'postgres', password: PASSWORD, ssl: { ca: certificate.ca, servername: PEER_SERVER_NAME } };
     this.cycleMs = 1000 * (settings.loop_wait ?? 10);
@@ -96,7 +97,7 @@ export class Patroni implements Contender {
   }
 
   async query(sql: string): Promise<any[]> {
-    const connection = new Client({ ...this.login, host: (await this.whole()).leader.address });
+    const connection = new Client({ ...this.login, host: (await this.untilHealthy()).leader.address });
     await connection.connect();
     try {
       return (await connection.query(sql)).rows;
@@ -105,7 +106,7 @@ export class Patroni implements Contender {
     }
   }
 
-  whole(): Promise<{ leader: Host; synchronous: Host }> {
+  untilHealthy(): Promise<{ leader: Host; synchronous: Host }> {
     return eventually(
       async () => {
         const states = await Promise.all(this.members.map((member) => this.ask(member, '/patroni')));
@@ -126,12 +127,12 @@ export class Patroni implements Contender {
   }
 
   /** Its old primary rejoins only in a later cycle. This wait just keeps that one's start out of the next run. */
-  aftermath(): Promise<void> {
+  untilRecovered(): Promise<void> {
     return sleep(1500);
   }
 
-  async strike(scenario: Scenario) {
-    const { leader, synchronous } = await this.whole();
+  async injectFault(scenario: Scenario) {
+    const { leader, synchronous } = await this.untilHealthy();
     const cuts = between({ address: leader.address }, 'everything');
     switch (scenario) {
       case 'switchover': {

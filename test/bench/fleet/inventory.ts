@@ -1,9 +1,9 @@
 import type { KubeClient } from '../../../kube/client';
 import { formatKey, type KubeObject } from '../../../kube/objects';
 import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../lib/api/v1/names';
-import { type Child, childrenOfCluster, childrenOfTenant, type Fleet } from '../../fleet/members';
+import { type Child, type Fleet, listClusterChildren, listTenantChildren } from '../../fleet/members';
 
-const idOf = ({ resource, key }: Child): string => `${resource.kind} ${formatKey(key)}`;
+const formatChildId = ({ resource, key }: Child): string => `${resource.kind} ${formatKey(key)}`;
 
 /** The children that a fleet must have, as the API server holds them at one time. */
 export class Inventory {
@@ -14,13 +14,13 @@ export class Inventory {
 
   static async take(client: KubeClient, { tenants, clusters }: Fleet): Promise<Inventory> {
     const expected = [
-      ...tenants.flatMap(({ metadata }) => childrenOfTenant(metadata)),
-      ...clusters.flatMap(({ metadata }) => childrenOfCluster(metadata)),
+      ...tenants.flatMap(({ metadata }) => listTenantChildren(metadata)),
+      ...clusters.flatMap(({ metadata }) => listClusterChildren(metadata)),
     ];
     const stored = new Map<string, KubeObject>();
     for (const resource of new Set(expected.map((child) => child.resource))) {
       for (const object of await client.list(resource, { labelSelector: `${MANAGED_BY_LABEL}=${MANAGED_BY}` })) {
-        stored.set(idOf({ resource, key: object.metadata }), object);
+        stored.set(formatChildId({ resource, key: object.metadata }), object);
       }
     }
     return new Inventory(expected, stored);
@@ -32,7 +32,7 @@ export class Inventory {
 
   /** Also fails on a child that is not expected, which the baseline would be spared. */
   assertComplete(): void {
-    const expected = new Set(this.expected.map(idOf));
+    const expected = new Set(this.expected.map(formatChildId));
     const missing = [...expected].filter((id) => !this.stored.has(id));
     if (missing.length > 0) throw new Error(`${missing.length} children are missing, such as ${missing[0]}.`);
     const other = [...this.stored.keys()].find((id) => !expected.has(id));
@@ -48,6 +48,6 @@ export class Inventory {
   }
 
   get(child: Child): KubeObject {
-    return this.stored.get(idOf(child))!;
+    return this.stored.get(formatChildId(child))!;
   }
 }

@@ -5,12 +5,12 @@ import type { ControlPlane } from '../../fleet/control-plane';
 import { CONTROLLER_USER, serviceAccountEnvironment } from '../../fleet/controller-process';
 import {
   type Child,
-  childrenOfCluster,
-  childrenOfTenant,
   Clusters,
   createAll,
   type Fleet,
   inParallel,
+  listClusterChildren,
+  listTenantChildren,
   Tenants,
 } from '../../fleet/members';
 import { recordWrites } from '../../support/audit';
@@ -26,17 +26,19 @@ export async function createPlainly(plane: ControlPlane, fleet: Fleet, inventory
   const create = async <T extends KubeObject>(
     resource: Resource<T>,
     members: readonly T[],
-    childrenOf: (key: ObjectKey) => Child[],
+    listChildren: (key: ObjectKey) => Child[],
   ): Promise<void> =>
     inParallel(await createAll(plane.admin, resource, members), async (owner) => {
-      for (const child of childrenOf(owner.metadata)) {
+      for (const child of listChildren(owner.metadata)) {
         await client.create(child.resource, asNew(inventory.get(child), owner), { fieldValidation: 'Ignore' });
       }
     });
   const writes = recordWrites(plane.sandbox);
-  const [startedAt, cpuBefore, serverCpuBefore] = [performance.now(), process.cpuUsage(), plane.cpuSeconds()];
-  await create(Tenants, fleet.tenants, childrenOfTenant);
-  await create(Clusters, fleet.clusters, childrenOfCluster);
+  const startedAt = performance.now();
+  const cpuBefore = process.cpuUsage();
+  const serverCpuBefore = plane.cpuSeconds();
+  await create(Tenants, fleet.tenants, listTenantChildren);
+  await create(Clusters, fleet.clusters, listClusterChildren);
   const seconds = (performance.now() - startedAt) / 1000;
   const { user, system } = process.cpuUsage(cpuBefore);
   client.close();

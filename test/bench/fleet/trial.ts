@@ -6,7 +6,7 @@ import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { clusterChildNames, LEADER_LEASE_NAME } from '../../../lib/api/v1/names';
 import type { Tenant } from '../../../lib/api/v1/tenant/kind';
 import type { ControlPlane } from '../../fleet/control-plane';
-import { CONTROLLER_USER, ControllerProcess, type Launch } from '../../fleet/controller-process';
+import { CONTROLLER_USER, ControllerProcess, type LaunchOptions } from '../../fleet/controller-process';
 import {
   Clusters,
   createAll,
@@ -21,8 +21,8 @@ import {
 import { recordWrites, type Write } from '../../support/audit';
 import { Inventory } from './inventory';
 
-const PATIENCE_MS = 15 * 60_000;
-const EDIT_PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 15 * 60_000;
+const EDIT_TIMEOUT_MS = 60_000;
 
 /** What a stretch of time cost. */
 export interface Cost {
@@ -90,13 +90,13 @@ export class Trial {
   }
 
   /** From SIGTERM until a new process has reconciled every object. */
-  async restart(launch: Launch): Promise<Cost> {
+  async restart(launch: LaunchOptions): Promise<Cost> {
     const stop = this.meter(0);
     await this.controller.stop();
     this.controller = await ControllerProcess.start(this.plane, launch);
     const members = this.fleet.tenants.length + this.fleet.clusters.length;
     const runs = (): Promise<number> => this.controller.metric('howdah_reconcile_total');
-    await this.controller.until('every object has been reconciled', async () => (await runs()) >= members, PATIENCE_MS);
+    await this.controller.until('every object has been reconciled', async () => (await runs()) >= members, TIMEOUT_MS);
     await this.settle();
     return stop();
   }
@@ -119,7 +119,7 @@ export class Trial {
   }
 
   /** Gives a Service of each to another owner. That is a `NameConflict`, which the controller retries without end. */
-  async spoil(clusters: readonly Cluster[]): Promise<void> {
+  async causeNameConflicts(clusters: readonly Cluster[]): Promise<void> {
     const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'other', uid: 'other', controller: true }];
     await inParallel(clusters, ({ metadata: { name, namespace } }) => {
       const key = { name: clusterChildNames(name).readOnlyService, namespace };
@@ -131,14 +131,19 @@ export class Trial {
     return this.clusters.list().filter(isFailing).length;
   }
 
-  private untilObserved<T extends Cluster | Tenant>(mirror: Informer<T>, members: readonly T[]): Promise<void> {
-    const isDone = ({ metadata }: T): boolean => isObserved(mirror.get(metadata)) && !isFailing(mirror.get(metadata));
-    return this.controller.until(`all ${mirror.resource.plural} are current`, () => members.every(isDone), PATIENCE_MS);
+  private untilObserved<T extends Cluster | Tenant>(informer: Informer<T>, members: readonly T[]): Promise<void> {
+    const isDone = ({ metadata }: T): boolean =>
+      isObserved(informer.get(metadata)) && !isFailing(informer.get(metadata));
+    return this.controller.until(
+      `all ${informer.resource.plural} are current`,
+      () => members.every(isDone),
+      TIMEOUT_MS,
+    );
   }
 
   private untilGeneration(key: ObjectKey, generation: number): Promise<void> {
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`An edit of ${formatKey(key)} was missed.`)), EDIT_PATIENCE_MS);
+      const timer = setTimeout(() => reject(new Error(`An edit of ${formatKey(key)} was missed.`)), EDIT_TIMEOUT_MS);
       const check = (): void => {
         if ((this.clusters.get(key)?.status?.observedGeneration ?? 0) < generation) return;
         clearTimeout(timer);
@@ -154,7 +159,7 @@ export class Trial {
   private settle(): Promise<void> {
     const isQuiet = async (): Promise<boolean> =>
       (await this.controller.metric('howdah_workqueue_depth')) === 0 && (await this.idle(2)).writes === 0;
-    return this.controller.until('it has settled', isQuiet, PATIENCE_MS);
+    return this.controller.until('it has settled', isQuiet, TIMEOUT_MS);
   }
 
   private meter(cpuBefore = this.controller.cpuSeconds()): () => Cost {

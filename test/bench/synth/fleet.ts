@@ -39,7 +39,7 @@ function database(team: string, serial: number): PostgreSQLClusterProps {
   };
 }
 
-export function teamsWith(databases: number): Team[] {
+export function buildTeams(databases: number): Team[] {
   const teams: Team[] = [];
   for (let serial = 0; serial < databases;) {
     const name = `unit-${teams.length}`;

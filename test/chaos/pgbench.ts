@@ -14,13 +14,13 @@ const SUMS = `select
   (select sum(abalance) from pgbench_accounts) as accounts, (select sum(tbalance) from pgbench_tellers) as tellers,
   (select sum(bbalance) from pgbench_branches) as branches, (select coalesce(sum(delta), 0) from pgbench_history) as history`;
 
-export async function fillBank(db: Database, megabytes: number): Promise<void> {
+export async function initializePgbench(db: Database, megabytes: number): Promise<void> {
   const { program, env } = await preparePgbench(db, 'rw');
   await run([program, '--initialize', `--scale=${Math.ceil(megabytes / MEGABYTES_PER_SCALE)}`], { env });
 }
 
 /** Runs pgbench through the pooler until the returned function is called. Its runs are short, so that no fault ends the load. */
-export function startBanking(db: Database): () => Promise<void> {
+export function startPgbench(db: Database): () => Promise<void> {
   const stopping = new AbortController();
   const { signal } = stopping;
   const running = (async () => {
@@ -34,7 +34,7 @@ export function startBanking(db: Database): () => Promise<void> {
 }
 
 /** Each of pgbench's transactions adds one amount to four tables, so their sums differ if any was kept in part. */
-export async function auditBank(db: Database): Promise<{ balanced: boolean; transactions: number }> {
+export async function checkPgbenchSums(db: Database): Promise<{ balanced: boolean; transactions: number }> {
   const [{ transactions, ...sums }] = await db.query(
     `${SUMS}, (select count(*)::int from pgbench_history) as transactions`,
     'rw',

@@ -6,11 +6,11 @@ import { between, faults, stopApiServer } from '../support/faults';
 import { runHowdah } from '../support/howdah';
 import { AGENT, ANY_POSTGRES, type Instance, POSTMASTER, signalAll } from '../support/instances';
 import type { Random } from './random';
-import { MOST_INSTANCES } from './workload';
+import { MAX_INSTANCES } from './workload';
 
 export type Undo = () => Promise<unknown>;
 
-export interface Scene {
+export interface FaultTarget {
   readonly db: Database;
   readonly victim: Instance;
   readonly others: readonly Instance[];
@@ -23,7 +23,7 @@ export interface Fault {
   readonly name: string;
   /** Whether it does without the API server and the victim's processes, and so can follow any other fault. */
   readonly overlaps?: true;
-  inject(scene: Scene): Promise<Undo | void>;
+  inject(scene: FaultTarget): Promise<Undo | void>;
 }
 
 async function cut(...cuts: Cut[]): Promise<Undo> {
@@ -93,7 +93,7 @@ export const FAULTS: readonly Fault[] = [
   {
     name: 'scaled',
     async inject({ db, others, random }) {
-      const sizes = [3, 4, MOST_INSTANCES].filter((size) => size !== others.length + 1);
+      const sizes = [3, 4, MAX_INSTANCES].filter((size) => size !== others.length + 1);
       await db.change({ instances: sizes.includes(3) ? 3 : random.pick(sizes) });
     },
   },
