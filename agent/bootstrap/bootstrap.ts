@@ -90,7 +90,8 @@ export class Bootstrap {
 
   private async wait(obstacle: BlockedError, pauseMs: number, signal: AbortSignal): Promise<void> {
     this.activity.blockedBy(obstacle);
-    const [until, { secretChanges }] = [performance.now() + pauseMs, this.sources];
+    const until = performance.now() + pauseMs;
+const { secretChanges } = this.sources;
     while (!signal.aborted && performance.now() < until && this.sources.secretChanges === secretChanges) {
       await sleep(200);
     }

@@ -29,7 +29,8 @@ export async function planRestore(
   major: number,
   signal: AbortSignal,
 ): Promise<RestorePlan> {
-  const [source, destination] = [describeSource(archive), await sources.destination(archive)];
+  const source = describeSource(archive);
+const destination = await sources.destination(archive);
   const target = targetTime === undefined ? undefined : parseTargetTime(targetTime);
   const point = await findRestorePoint(readLineages(destination, signal), source, target);
   requireMajor(point.lineage, major, source);

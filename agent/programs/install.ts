@@ -23,6 +23,7 @@ export function install(folder: string): void {
 
 /** The other containers mount this as `/etc/passwd`, since initdb and libpq refuse a user ID that has no name. */
 function passwdFile(): string {
-  const [uid, gid] = [process.getuid?.(), process.getgid?.()];
+  const uid = process.getuid?.();
+const gid = process.getgid?.();
   return `root:x:0:0::/root:/bin/sh\npostgres:x:${uid}:${gid}::/tmp:/bin/sh\n`;
 }

@@ -27,7 +27,8 @@ async function surveyOldImage(folder: string): Promise<void> {
 /** In the new image. What it throws goes into the cluster's status. */
 async function tryNewImage(wanted: number): Promise<void> {
   const folder = process.env[OLD_PROGRAMS_VARIABLE] ?? '';
-  const [old, { major, bin }] = [await oldProgramsIn(folder), await imagePrograms()];
+  const old = await oldProgramsIn(folder);
+const { major, bin } = await imagePrograms();
   if (major !== wanted) throw new Error(`It has PostgreSQL ${major}, not ${wanted}.`);
   if (!existsSync(path.join(bin, 'pg_upgrade'))) throw new Error('It has no pg_upgrade.');
   // pg_upgrade --check does not need it, so its absence would show only once the database is down.

@@ -24,7 +24,8 @@ export async function lookAtServer(instance: Instance, source: SourceServer, sig
   });
   const [, systemId, timeline, end = '', version] = /^(\d+)\|(\d+)\|(\S+)\|\n(\d+)$/m.exec(answer) ?? [];
   if (!version) throw source.unreachable(answer);
-  const [position, major] = [parseLsn(end), Math.floor(Number(version) / 10_000)];
+  const position = parseLsn(end);
+const major = Math.floor(Number(version) / 10_000);
   if (major !== configuration.major) {
     const message = `${source.address} runs PostgreSQL ${major}, and this image has ${configuration.major}.`;
     const fix = `Set spec.version to "${major}", or use spec.bootstrap.import to change the version.`;

@@ -103,7 +103,8 @@ export class StandbyInstance {
     const settings = 'store' in follows ? storeSettings(this.fetcher) : SERVER_SETTINGS;
     if (!server.running || !isDeepStrictEqual(settings, this.settings)) {
       const crash = this.settings && !server.running ? server.complaint : '';
-      [this.replay, this.settings] = [undefined, settings];
+      this.replay = undefined;
+this.settings = settings;
       await server.stop(signal);
       const { segmentBytes, minimums } = await readControl(this.instance.dataDir);
       this.instance.segmentBytes = segmentBytes;
@@ -115,13 +116,15 @@ export class StandbyInstance {
     }
     if (!server.ready) return this.activity.progress('Replaying')('Replaying WAL, until the data is consistent.');
     if (this.copied) await volume.markWhole();
-    [this.copied, this.hasCopy] = [false, true];
+    this.copied = false;
+this.hasCopy = true;
     await this.observe(follows, signal);
     this.hasServed = true;
   }
 
   async stop(signal: AbortSignal): Promise<void> {
-    [this.replay, this.settings] = [undefined, undefined];
+    this.replay = undefined;
+this.settings = undefined;
     this.session.close();
     await this.instance.server.stop(signal);
   }
@@ -138,11 +141,13 @@ export class StandbyInstance {
           ? await lookAtStore(instance, await sources.destination(follows), this.fetcher, signal)
           : await lookAtServer(instance, await sources.server(follows), signal);
       if (await this.hasData()) await this.attach(leader, describeSource(follows), signal);
-      [this.leader, this.fault] = [leader, undefined];
+      this.leader = leader;
+this.fault = undefined;
     } catch (error) {
       signal.throwIfAborted();
       this.hold.yieldTo(error);
-      [this.leader, this.fault] = [undefined, toBlockedError(error, 'SourceUnreadable')];
+      this.leader = undefined;
+this.fault = toBlockedError(error, 'SourceUnreadable');
       this.at.moved = performance.now();
     }
     this.at.looked = performance.now();
@@ -163,7 +168,8 @@ export class StandbyInstance {
     log.warn(`Copying ${source} afresh, since ${restored ? 'its WAL has begun anew' : 'the WAL to go on is gone'}.`);
     await this.stop(signal);
     await volume.markIncomplete();
-    [this.copied, this.hasCopy] = [false, false];
+    this.copied = false;
+this.hasCopy = false;
   }
 
   private async copy(signal: AbortSignal): Promise<void> {
@@ -183,7 +189,8 @@ export class StandbyInstance {
       this.hold.expireIn(CONSISTENCY_LIMIT_MS);
       if (leader.line !== undefined) await writeDurably(this.lineFile, leader.line);
       await leader.connect();
-      [this.copied, this.at.moved] = [true, performance.now()];
+      this.copied = true;
+this.at.moved = performance.now();
     } catch (error) {
       this.hold.yieldTo(error);
       this.hold.release();

@@ -56,7 +56,8 @@ export class Standby {
 
   /** What to follow. A cluster that has ever chosen a leader follows nothing. */
   get wanted(): StandbyConfig | undefined {
-    const [{ source }, record] = [this.deps.sources.config, this.deps.record()];
+    const { source } = this.deps.sources.config;
+const record = this.deps.record();
     if (record?.candidate || record?.primary) return undefined;
     if (source?.kind === 'standby') return (this.lastWanted = source);
     // However the source has left the configuration, a copy of it is promoted only in due order.
@@ -106,7 +107,10 @@ export class Standby {
   private async follow(signal: AbortSignal, onReady: () => void): Promise<boolean> {
     for (let wanted = this.wanted; wanted && !signal.aborted; wanted = this.wanted) {
       try {
-        if (!wanted.promote) [this.promotion, this.drained] = [undefined, undefined];
+        if (!wanted.promote) {
+this.promotion = undefined;
+this.drained = undefined;
+}
         else this.promotion ??= new StandbyDrain(this.deps.instance, this.follower);
         const wasReady = this.follower.replay !== undefined;
         if (!this.drained) await this.follower.step(wanted, signal);

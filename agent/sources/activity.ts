@@ -16,7 +16,8 @@ export class Activity {
   constructor(private readonly log: Log) {}
 
   get doing(): Doing | undefined {
-    const [{ latest, shown }, now] = [this, performance.now()];
+    const { latest, shown } = this;
+const now = performance.now();
     if (latest?.state !== shown.doing?.state || now - shown.at >= PROGRESS_INTERVAL_MS) {
       if (latest && latest.message !== shown.doing?.message) this.log.info({ state: latest.state }, latest.message);
       this.shown = { doing: latest, at: now };

@@ -18,7 +18,9 @@ export class DataFolders {
     readonly data: string,
     private readonly volume: Volume,
   ) {
-    [this.made, this.kept, this.trash] = [`${data}.new`, `${data}.old`, `${data}.trash`];
+    this.made = `${data}.new`;
+this.kept = `${data}.old`;
+this.trash = `${data}.trash`;
   }
 
   get hasLeftovers(): boolean {

@@ -54,7 +54,8 @@ export async function keepPrograms(folder: string): Promise<void> {
 export function copyTree(source: string, target: string): void {
   mkdirSync(target, { recursive: true });
   for (const entry of readdirSync(source, { withFileTypes: true })) {
-    const [from, to] = [path.join(source, entry.name), path.join(target, entry.name)];
+    const from = path.join(source, entry.name);
+const to = path.join(target, entry.name);
     const stats = statSync(from, { throwIfNoEntry: false });
     if (!stats || NOT_NEEDED.test(entry.name) || existsSync(to)) continue;
     const link = entry.isSymbolicLink() ? readlinkSync(from) : undefined;

@@ -88,7 +88,8 @@ export function switchOver(record: ClusterRecord, me: string, upgraded: Upgraded
 
 /** By a member with a whole copy of the old system. That holds every commit, so it stands in for the primary. */
 export function switchBack(record: ClusterRecord, me: string, timeoutMs: number): Next {
-  const [switched, former = []] = [record.upgrade?.switched, record.formerSystemIds];
+  const switched = record.upgrade?.switched;
+const former = record.formerSystemIds ?? [];
   if (getUpgradeOutcome(record) !== 'switched' || !switched) return undefined;
   return amend(
     record,

@@ -25,7 +25,8 @@ export async function settleVolume(site: Site, say: (message: string) => void, s
   if (old || folders.hasLeftovers || record?.upgrade) {
     await folders.emptyTrash();
     for (let settled = false; !settled;) {
-      const [live, copy] = [await site.amend(() => undefined, signal), await volume.readRecord()];
+      const live = await site.amend(() => undefined, signal);
+const copy = await volume.readRecord();
       record = trustedRecord(live, copy);
       settled = !record || (await takeStep(site, record, record === live, say, signal));
     }

@@ -34,7 +34,9 @@ const CATALOG_BYTES = `
 export async function checkLive(deps: UpgradeDependencies, order: UpgradeOrder, signal: AbortSignal): Promise<Job> {
   const { folders, old, log } = deps;
   const { instance } = deps;
-  const [next, config, within] = [await imagePrograms(), deps.config(), withinLive(instance)];
+  const next = await imagePrograms();
+const config = deps.config();
+const within = withinLive(instance);
   if (old?.major !== order.from || next.major !== order.to) {
     throw new Error(
       `This pod lacks the programs of PostgreSQL ${order.from} or ${order.to}. Delete it, to have it made anew.`,

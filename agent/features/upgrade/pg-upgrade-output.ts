@@ -18,7 +18,8 @@ export async function explainFailure(
   const lines = output.split('\n').map((line) => line.trim());
   const from = lines.findLastIndex((line) => /(\s|^)ok$|^-+$/.test(line)) + 1;
   const said = lines.slice(from).join(' ');
-  const [log, list] = [/Consult the last few lines of "([^"]+)"/.exec(said)?.[1], /(\S+\.txt)\b/.exec(said)?.[1]];
+  const log = /Consult the last few lines of "([^"]+)"/.exec(said)?.[1];
+const list = /(\S+\.txt)\b/.exec(said)?.[1];
   const file = log ?? list;
   const text = ((file && (await read(file))) ?? '').split('\n');
   const details = log

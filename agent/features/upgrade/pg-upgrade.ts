@@ -85,7 +85,8 @@ async function pgUpgrade(job: Job, more: string[], oldConfig: string, signal: Ab
   const folder = path.join(job.runDir, 'upgrade');
   // Before 15 it writes its logs and the dump of the schema where it runs. They are removed with the new directory.
   const cwd = path.join(next.dataDir, 'howdah-upgrade');
-  const [hba, config] = [path.join(folder, 'hba.conf'), path.join(folder, 'postgresql.conf')];
+  const hba = path.join(folder, 'hba.conf');
+const config = path.join(folder, 'postgresql.conf');
   await rm(folder, { recursive: true, force: true });
   for (const each of [folder, cwd]) await mkdir(each, { recursive: true, mode: 0o700 });
   await writeFile(hba, `local all ${SUPERUSER} trust\n`);

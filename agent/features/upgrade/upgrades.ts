@@ -54,7 +54,8 @@ export class Upgrades {
   }
 
   private async pass(stopping: AbortSignal): Promise<void> {
-    const [record, order] = [recordOf(this.deps.failover.state.stored), this.deps.config().upgrade];
+    const record = recordOf(this.deps.failover.state.stored);
+const order = this.deps.config().upgrade;
     if (record?.upgrade && record.revision !== this.seenRevision) await this.followRecord(record);
     if (record && this.leads() && getUpgradeOutcome(record) === 'opened') return this.finish(record, stopping);
     const due = record && order?.from === this.deps.instance.configuration.major && isDue(record, order);
@@ -142,7 +143,8 @@ export class Upgrades {
     const record = await amend((now) => begin(now, order, me), signal);
     if (!record || !isRunningBy(record, me)) return;
     const say = (message: string): void => {
-      [this.ending, this.progress] = [message, { id: order.id, stage: 'Upgrading', message }];
+      this.ending = message;
+this.progress = { id: order.id, stage: 'Upgrading', message };
     };
     this.inDowntime = true;
     say(`Stopping PostgreSQL ${order.from}.`);

@@ -35,7 +35,8 @@ export async function runVerification(environment: Environment, log: Log): Promi
   const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
   const inputs = new Inputs(client, environment, log);
   const sources = new Sources(inputs, await inputs.config(), runDir);
-  const [activity, warn] = [new Activity(log), sparingWarner(log)];
+  const activity = new Activity(log);
+const warn = sparingWarner(log);
   let outcome: VerificationOutcome | undefined;
   void verify(sources, environment, activity.progress('Verifying'), log).then((result) => (outcome = result));
 
@@ -93,7 +94,8 @@ interface Trial {
 async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationOutcome> {
   const { destination, lineage, config, environment, progress, log } = trial;
   const { dataDir, runDir } = environment;
-  const [where, major = 0] = [destination.access.store.destination, lineage.major];
+  const where = destination.access.store.destination;
+const major = lineage.major ?? 0;
   const { backup } = await findRestorePoint([lineage], where);
   const facts: Pick<VerificationOutcome, 'backup' | 'restoreSeconds'> = { backup: backup.id };
   try {

@@ -14,7 +14,8 @@ export async function findDamage(
   signal: AbortSignal,
 ): Promise<string[]> {
   const { repositories, backups, history } = lineage;
-  const [damage, segments] = [[] as string[], new Set<string>()];
+  const damage = [] as string[];
+const segments = new Set<string>();
   for (const contents of repositories) {
     const { repository } = contents;
     progress(`Checking every object in ${repository.name}.`);
