@@ -17,8 +17,8 @@ import { importServer, planImport } from './import';
 import { planRestore, restoreArchive } from './restore';
 
 /** Looking at a source is cheap. Copying it is not, so that is repeated ever more seldom. */
-const LOOK_AGAIN_MS = 3000;
-const COPY_AGAIN_MS = { first: 10_000, most: 30 * 60_000 };
+const CHECK_RETRY_MS = 3000;
+const COPY_RETRY_MS = { first: 10_000, max: 30 * 60_000 };
 
 type Result = Omit<BootstrapStatus, 'completedAt' | 'seconds'>;
 /** The costly part, once all that can be checked before has been. */
@@ -39,27 +39,27 @@ export class Bootstrap {
   }
 
   static async open(instance: Instance, sources: Sources): Promise<Bootstrap> {
-    const opened = new Bootstrap(instance, sources);
-    const text = await readIfPresent(opened.resultFile);
-    opened.result = tryParseStored("The volume's bootstrap.json", bootstrapStatusSchema, text);
-    return opened;
+    const bootstrap = new Bootstrap(instance, sources);
+    const text = await readIfPresent(bootstrap.resultFile);
+    bootstrap.result = tryParseStored("The volume's bootstrap.json", bootstrapStatusSchema, text);
+    return bootstrap;
   }
 
   get report(): Partial<InstanceReport> {
-    return { ...this.activity.doing, bootstrap: this.result };
+    return { ...this.activity.status, bootstrap: this.result };
   }
 
   /** Tries until it has left a whole, stopped data directory. An edit of the source starts it over. */
   async create(cancelled: AbortSignal): Promise<void> {
     try {
-      for (let made = false; !made;) {
-        const asked = this.asked();
-        made = await cancellable(
+      for (let isCreated = false; !isCreated;) {
+        const requested = this.serializeSource();
+        isCreated = await cancellable(
           cancelled,
-          () => this.asked() !== asked,
-          (signal) => this.persist(signal),
+          () => this.serializeSource() !== requested,
+          (signal) => this.retryUntilDone(signal),
         );
-        if (!made) cancelled.throwIfAborted();
+        if (!isCreated) cancelled.throwIfAborted();
       }
     } finally {
       this.activity.end();
@@ -68,36 +68,36 @@ export class Bootstrap {
   }
 
   /** Tries one source again and again. Resolves to false once the signal has aborted. */
-  private async persist(signal: AbortSignal): Promise<boolean> {
-    for (let copies = 0; !signal.aborted;) {
-      let pauseMs = LOOK_AGAIN_MS;
+  private async retryUntilDone(signal: AbortSignal): Promise<boolean> {
+    for (let copyAttempts = 0; !signal.aborted;) {
+      let pauseMs = CHECK_RETRY_MS;
       try {
         const job = await this.prepare(signal);
-        pauseMs = Math.min(COPY_AGAIN_MS.most, COPY_AGAIN_MS.first * 2 ** copies++);
-        await this.carryOut(job);
+        pauseMs = Math.min(COPY_RETRY_MS.max, COPY_RETRY_MS.first * 2 ** copyAttempts++);
+        await this.runJob(job);
         return true;
       } catch (error) {
-        if (!signal.aborted) await this.wait(toBlockedError(error, 'BootstrapFailed'), pauseMs, signal);
+        if (!signal.aborted) await this.waitBeforeRetry(toBlockedError(error, 'BootstrapFailed'), pauseMs, signal);
       }
     }
     return false;
   }
 
-  private asked(): string {
+  private serializeSource(): string {
     const { source, backup } = this.sources.config;
     return JSON.stringify([source, backup?.store, backup?.keySecret]);
   }
 
-  private async wait(obstacle: BlockedError, pauseMs: number, signal: AbortSignal): Promise<void> {
-    this.activity.blockedBy(obstacle);
+  private async waitBeforeRetry(error: BlockedError, pauseMs: number, signal: AbortSignal): Promise<void> {
+    this.activity.blockedBy(error);
     const until = performance.now() + pauseMs;
-const { secretChanges } = this.sources;
+    const { secretChanges } = this.sources;
     while (!signal.aborted && performance.now() < until && this.sources.secretChanges === secretChanges) {
       await sleep(200);
     }
   }
 
-  private async carryOut(job: Job): Promise<void> {
+  private async runJob(job: Job): Promise<void> {
     const startedAt = Date.now();
     const result = await job();
     const seconds = Math.round((Date.now() - startedAt) / 1000);
@@ -109,11 +109,11 @@ const { secretChanges } = this.sources;
   private async prepare(signal: AbortSignal): Promise<Job> {
     const { instance, sources } = this;
     sources.restoringBytes = undefined;
-    const asked = sources.config.source ?? { kind: 'empty', onExistingArchive: 'Wait' };
-    if (asked.kind === 'standby') {
-      throw new BlockedError('NoData', `No instance holds a copy of ${describeSource(asked.follows)} yet.`);
+    const requested = sources.config.source ?? { kind: 'empty', onExistingArchive: 'Wait' };
+    if (requested.kind === 'standby') {
+      throw new BlockedError('NoData', `No instance holds a copy of ${describeSource(requested.follows)} yet.`);
     }
-    const source = await chooseSource(sources, asked, signal);
+    const source = await chooseSource(sources, requested, signal);
     switch (source.kind) {
       case 'restore': {
         const plan = await planRestore(sources, source, instance.configuration.major, signal);

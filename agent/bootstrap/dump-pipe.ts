@@ -19,18 +19,18 @@ export async function dumpAndRestore(
   // If pg_restore ends first, its exit status says why, and pg_dump must not wait for a reader.
   restore.stdin.on('error', () => undefined);
   restore.on('exit', (code) => (code === 0 ? dump.stdout.resume() : dump.stdout.destroy()));
-  const complaints = [tailOf(dump.stderr), tailOf(restore.stderr)];
-  const ends = await Promise.allSettled([once(dump, 'close'), once(restore, 'close')]);
-  for (const end of ends) if (end.status === 'rejected') throw end.reason;
+  const errorReaders = [captureErrors(dump.stderr), captureErrors(restore.stderr)];
+  const results = await Promise.allSettled([once(dump, 'close'), once(restore, 'close')]);
+  for (const result of results) if (result.status === 'rejected') throw result.reason;
   if (dump.exitCode === 0 && restore.exitCode === 0) return;
   // One that the kernel ends for lack of memory prints nothing.
   const killed = [dump, restore]
     .filter(({ signalCode }) => signalCode !== null && signalCode !== 'SIGPIPE')
     .map(({ spawnfile, signalCode }) => `${spawnfile} was ended by ${signalCode}.`);
-  throw new Error([...killed, ...complaints.map((read) => read())].filter(Boolean).join(' ').trim());
+  throw new Error([...killed, ...errorReaders.map((read) => read())].filter(Boolean).join(' ').trim());
 }
 
-function tailOf(stream: Readable): () => string {
+function captureErrors(stream: Readable): () => string {
   let text = '';
   stream.on('data', (chunk: Buffer) => void (text = (text + chunk.toString()).slice(-4096)));
   return () =>

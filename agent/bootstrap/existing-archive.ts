@@ -3,8 +3,8 @@ import type { Sources } from '../sources/sources';
 import { BlockedError, toBlockedError } from '../store/blocked-error';
 import { fingerprint } from '../store/repository';
 
-export type FirstSource = Exclude<SourceConfig, { kind: 'standby' }>;
-export type Found = 'nothing' | 'own' | 'foreign';
+export type BootstrapSource = Exclude<SourceConfig, { kind: 'standby' }>;
+export type DestinationContent = 'nothing' | 'own' | 'foreign';
 
 /**
  * What a cluster with no data is to begin with, given what its own destination holds. A `bootstrap` that has stayed in
@@ -12,15 +12,19 @@ export type Found = 'nothing' | 'own' | 'foreign';
  *
  * @throws if it must wait for a person.
  */
-export function sourceOver(source: FirstSource, own: ArchiveSource, found: Found): FirstSource {
-  const { destination } = own.store;
-  if (found === 'foreign' && source.kind === 'empty') {
+export function decideSource(
+  source: BootstrapSource,
+  ownArchive: ArchiveSource,
+  content: DestinationContent,
+): BootstrapSource {
+  const { destination } = ownArchive.store;
+  if (content === 'foreign' && source.kind === 'empty') {
     const message = `${destination} holds another cluster's archive, which is left untouched.`;
     throw new BlockedError('ForeignArchive', `${message} Set spec.backup.destination to a path of this cluster's own.`);
   }
-  if (found !== 'own') return source;
+  if (content !== 'own') return source;
   const { onExistingArchive } = source;
-  if (onExistingArchive === 'Restore') return { kind: 'restore', archive: own, onExistingArchive };
+  if (onExistingArchive === 'Restore') return { kind: 'restore', archive: ownArchive, onExistingArchive };
   const start = source.kind === 'empty' ? 'start empty' : 'start from spec.bootstrap, which is likely older';
   throw new BlockedError(
     'ArchiveExists',
@@ -30,22 +34,36 @@ export function sourceOver(source: FirstSource, own: ArchiveSource, found: Found
 }
 
 /** `sourceOver`, after a look at the destination. */
-export async function chooseSource(sources: Sources, source: FirstSource, signal: AbortSignal): Promise<FirstSource> {
+export async function chooseSource(
+  sources: Sources,
+  source: BootstrapSource,
+  signal: AbortSignal,
+): Promise<BootstrapSource> {
   const { backup } = sources.config;
   if (!backup || (source.kind === 'restore' && isOwnDestination(sources, source.archive))) return source;
-  const own = { store: backup.store, keySecret: backup.keySecret };
-  const found = await survey(sources, own, fingerprint(backup.owner), signal).catch((error: unknown) => {
-    const { reason, message } = toBlockedError(error, 'StoreUnreadable');
-    throw new BlockedError(reason, `${message} A new cluster starts only when it has seen what its destination holds.`);
-  });
-  return sourceOver(source, own, found);
+  const ownArchive = { store: backup.store, keySecret: backup.keySecret };
+  const content = await inspectDestination(sources, ownArchive, fingerprint(backup.owner), signal).catch(
+    (error: unknown) => {
+      const { reason, message } = toBlockedError(error, 'StoreUnreadable');
+      throw new BlockedError(
+        reason,
+        `${message} A new cluster starts only when it has seen what its destination holds.`,
+      );
+    },
+  );
+  return decideSource(source, ownArchive, content);
 }
 
 export function isOwnDestination({ config: { backup } }: Sources, { store }: ArchiveSource): boolean {
   return backup?.store.destination === store.destination && backup.store.endpoint === store.endpoint;
 }
 
-async function survey(sources: Sources, archive: ArchiveSource, owner: string, signal: AbortSignal): Promise<Found> {
+async function inspectDestination(
+  sources: Sources,
+  archive: ArchiveSource,
+  owner: string,
+  signal: AbortSignal,
+): Promise<DestinationContent> {
   const destination = await sources.destination(archive);
   const { repositories, foreign } = await destination.list(signal);
   if (foreign || repositories.some((repository) => repository.owner !== owner)) return 'foreign';

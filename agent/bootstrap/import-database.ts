@@ -2,9 +2,9 @@ import { escapeIdentifier, escapeLiteral } from 'pg';
 import type { PrivateServer } from '../postgres/private-server';
 import type { Session } from '../postgres/session';
 import { mebibytes, type Progress } from '../runtime/progress';
-import { noteOn } from '../sources/notes';
+import { formatNote } from '../sources/notes';
 import type { SourceServer } from '../sources/source-server';
-import { TABLES } from '../sources/user-tables';
+import { USER_TABLES } from '../sources/user-tables';
 import { BlockedError } from '../store/blocked-error';
 import { dumpAndRestore } from './dump-pipe';
 import { makeLogged } from './import-unlogged';
@@ -21,7 +21,7 @@ export interface SourceDatabase {
 export type RowCounts = ReadonlyMap<string, string>;
 
 /** The agent works in `postgres` as the superuser, so what users kept there gets a database of its own. */
-export function importedName(database: string): string {
+export function getImportedName(database: string): string {
   return database === 'postgres' ? 'imported_postgres' : database;
 }
 
@@ -33,9 +33,9 @@ export async function importDatabase(
   progress: Progress,
   signal: AbortSignal,
 ): Promise<{ rows: RowCounts; notes: string[] }> {
-  const name = importedName(database.name);
+  const name = getImportedName(database.name);
   const renamed = name !== database.name;
-  if (renamed) await target.within('postgres', (session) => session.query(createDatabase(name, database), signal));
+  if (renamed) await target.within('postgres', (session) => session.query(buildCreateDatabase(name, database), signal));
 
   const { counts: expected, unreadable } = await source.within(database.name, signal, async (session) => {
     await session.query('begin isolation level repeatable read, read only', signal);
@@ -53,7 +53,7 @@ export async function importDatabase(
   });
 
   return target.within(name, async (session) => {
-    const { changed, left } = await makeLogged(session, signal);
+    const { changed, remaining } = await makeLogged(session, signal);
     const { counts: found } = await countRows(session, signal);
     for (const table of unreadable) found.delete(table);
     const differences = compareRows(expected, found);
@@ -63,14 +63,17 @@ export async function importDatabase(
     }
     progress('gathering statistics');
     await session.query('analyze', signal);
-    for (const table of left) found.delete(table);
+    for (const table of remaining) found.delete(table);
     const notes = [
-      ...noteOn(
+      ...formatNote(
         changed,
         `These were unlogged in ${name}, and are logged now, so that a restart or a failover keeps them`,
       ),
-      ...noteOn(left, `These tables of ${name} stay unlogged, so their rows are not counted and will be lost`),
-      ...noteOn(unreadable, `These tables of ${name} are empty, since they were unlogged and the source is a standby`),
+      ...formatNote(remaining, `These tables of ${name} stay unlogged, so their rows are not counted and will be lost`),
+      ...formatNote(
+        unreadable,
+        `These tables of ${name} are empty, since they were unlogged and the source is a standby`,
+      ),
     ];
     return { rows: found, notes };
   });
@@ -88,13 +91,13 @@ export async function makeWritable(session: Session, signal: AbortSignal): Promi
 }
 
 export function compareRows(expected: RowCounts, found: RowCounts): string[] {
-  const show = (count: string | undefined): string => (count === undefined ? 'no such table' : `${count} rows`);
+  const formatCount = (count: string | undefined): string => (count === undefined ? 'no such table' : `${count} rows`);
   return [...new Set([...expected.keys(), ...found.keys()])]
     .filter((table) => expected.get(table) !== found.get(table))
-    .map((table) => `${table}: ${show(expected.get(table))} there, ${show(found.get(table))} here`);
+    .map((table) => `${table}: ${formatCount(expected.get(table))} there, ${formatCount(found.get(table))} here`);
 }
 
-function createDatabase(name: string, { owner, encoding, collate, ctype }: SourceDatabase): string {
+function buildCreateDatabase(name: string, { owner, encoding, collate, ctype }: SourceDatabase): string {
   const locale = `lc_collate ${escapeLiteral(collate)} lc_ctype ${escapeLiteral(ctype)}`;
   const options = `owner ${escapeIdentifier(owner)} template template0 encoding ${escapeLiteral(encoding)} ${locale}`;
   return `create database ${escapeIdentifier(name)} ${options}`;
@@ -108,7 +111,7 @@ async function countRows(
   // A policy that would hide rows then gives an error, and not a count that is too low.
   await session.query('set row_security = off', signal);
   const counts = new Map<string, string>();
-  const tables = await session.query<{ name: string; unreadable: boolean }>(TABLES, signal);
+  const tables = await session.query<{ name: string; unreadable: boolean }>(USER_TABLES, signal);
   for (const { name } of tables.filter(({ unreadable }) => !unreadable)) {
     counts.set(name, (await session.row<{ count: string }>(`select count(*) from only ${name}`, signal)).count);
   }

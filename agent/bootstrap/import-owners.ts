@@ -8,7 +8,7 @@ const FIRST_USER_OID = 16384;
 
 // REASSIGN OWNED refuses the superuser that initdb made. Parts of an extension stay as they are, and parts of another
 // object, such as a column's sequence, go with that one.
-const STATEMENTS = `
+const ALTER_OWNER_STATEMENTS = `
   select format('alter %s %s owner to ${APP_ROLE}', kind, (pg_identify_object(catalog, oid, 0)).identity) as statement
   from (
     select 'pg_database'::regclass, oid, 'database' from pg_database where datdba = ${OWNER} and datname = current_database()
@@ -26,8 +26,8 @@ const STATEMENTS = `
       and (deptype in ('e', 'i') or deptype = 'a' and kind = 'sequence'))`;
 
 /** Nobody can log in as the superuser here, so what it owned would be out of every client's reach. */
-export async function handOverToApp(session: Session, signal: AbortSignal): Promise<boolean> {
-  const rows = await session.query<{ statement: string }>(STATEMENTS, signal);
+export async function reassignToApp(session: Session, signal: AbortSignal): Promise<boolean> {
+  const rows = await session.query<{ statement: string }>(ALTER_OWNER_STATEMENTS, signal);
   for (const { statement } of rows) await session.query(statement, signal);
   return rows.length > 0;
 }

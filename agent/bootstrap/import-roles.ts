@@ -57,7 +57,7 @@ export async function readRoles(source: Session, signal: AbortSignal): Promise<S
 }
 
 /** The statements that make the roles here, none of them a superuser, and notes on what differs from the source. */
-export function roleStatements({ roles, memberships, passwordsReadable }: SourceRoles): {
+export function buildRoleStatements({ roles, memberships, passwordsReadable }: SourceRoles): {
   statements: string[];
   notes: string[];
 } {
@@ -65,19 +65,19 @@ export function roleStatements({ roles, memberships, passwordsReadable }: Source
   const granted = mergeGrants(memberships).filter(({ member }) => names.has(member));
   const withheld = granted.filter(({ role }) => NEVER_GRANTED.includes(role));
   const statements = [
-    ...roles.flatMap(createRole),
-    ...granted.filter((membership) => !withheld.includes(membership)).map(grant),
+    ...roles.flatMap(buildCreateRole),
+    ...granted.filter((membership) => !withheld.includes(membership)).map(buildGrant),
   ];
-  const note = (about: readonly string[], text: string): string[] =>
-    about.length > 0 ? [`${text}: ${[...new Set(about)].join(', ')}.`] : [];
-  const named = (test: (role: SourceRole) => boolean): string[] => roles.filter(test).map(({ name }) => name);
+  const formatRoleNote = (roleNames: readonly string[], text: string): string[] =>
+    roleNames.length > 0 ? [`${text}: ${[...new Set(roleNames)].join(', ')}.`] : [];
+  const findNames = (test: (role: SourceRole) => boolean): string[] => roles.filter(test).map(({ name }) => name);
   const notes = [
-    ...note(
-      [...named((role) => role.superuser || role.replication), ...withheld.map(({ member }) => member)],
+    ...formatRoleNote(
+      [...findNames((role) => role.superuser || role.replication), ...withheld.map(({ member }) => member)],
       "These roles lost their rights to be superuser, to replicate, or to use the server's files",
     ),
-    ...note(
-      named(({ login, password }) => login && (!passwordsReadable || password?.startsWith('md5') === true)),
+    ...formatRoleNote(
+      findNames(({ login, password }) => login && (!passwordsReadable || password?.startsWith('md5') === true)),
       `These roles need a new password, since theirs ${passwordsReadable ? 'is stored as MD5' : 'could not be read'}`,
     ),
   ];
@@ -98,7 +98,7 @@ function mergeGrants(memberships: readonly Membership[]): Membership[] {
   return [...merged.values()];
 }
 
-function createRole(role: SourceRole): string[] {
+function buildCreateRole(role: SourceRole): string[] {
   const name = escapeIdentifier(role.name);
   const flags = (['inherit', 'createrole', 'createdb', 'login', 'bypassrls'] as const).map((flag) =>
     role[flag] ? flag : `no${flag}`,
@@ -120,7 +120,7 @@ function createRole(role: SourceRole): string[] {
   return statements;
 }
 
-function grant({ role, member, admin, inherit, set }: Membership): string {
+function buildGrant({ role, member, admin, inherit, set }: Membership): string {
   const options =
     inherit === null ? (admin ? ['admin option'] : []) : [`admin ${admin}, inherit ${inherit}, set ${set}`];
   return [`grant ${escapeIdentifier(role)} to ${escapeIdentifier(member)}`, ...options].join(' with ');

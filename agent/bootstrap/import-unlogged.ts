@@ -5,7 +5,7 @@ import type { Session } from '../postgres/session';
 const INVALID_TABLE_DEFINITION = '42P16';
 
 // An extension's tables are its own business, and a column's sequence changes with its table.
-const UNLOGGED = `
+const UNLOGGED_RELATIONS = `
   select format('%I.%I', nspname, relname) as name, case relkind when 'S' then 'sequence' else 'table' end as kind
   from pg_class c join pg_namespace n on n.oid = relnamespace
   where relpersistence = 'u' and relkind in ('r', 'S') and not exists (
@@ -25,7 +25,7 @@ interface Relation {
   readonly kind: string;
 }
 
-const setLogged = ({ name, kind }: Relation): string => `alter ${kind} ${name} set logged`;
+const buildSetLogged = ({ name, kind }: Relation): string => `alter ${kind} ${name} set logged`;
 
 /**
  * No standby gets the rows of an unlogged table, and every recovery empties it, as the one that opens a new cluster may.
@@ -35,8 +35,8 @@ const setLogged = ({ name, kind }: Relation): string => `alter ${kind} ${name} s
 export async function makeLogged(
   session: Session,
   signal: AbortSignal,
-): Promise<{ changed: string[]; left: string[] }> {
-  const attempt = (statements: string[]): Promise<boolean> =>
+): Promise<{ changed: string[]; remaining: string[] }> {
+  const tryStatements = (statements: string[]): Promise<boolean> =>
     session.query(statements.join(';\n'), signal).then(
       () => true,
       (error: unknown) => {
@@ -44,22 +44,26 @@ export async function makeLogged(
         throw error;
       },
     );
-  const all = await session.query<Relation>(UNLOGGED, signal);
-  const left = new Set(all);
+  const all = await session.query<Relation>(UNLOGGED_RELATIONS, signal);
+  const remaining = new Set(all);
   // A table can change only after those that it refers to.
-  for (let before = Infinity; left.size < before;) {
-    before = left.size;
-    for (const relation of left) if (await attempt([setLogged(relation)])) left.delete(relation);
+  for (let before = Infinity; remaining.size < before;) {
+    before = remaining.size;
+    for (const relation of remaining) if (await tryStatements([buildSetLogged(relation)])) remaining.delete(relation);
   }
-  if (left.size > 0) {
+  if (remaining.size > 0) {
     // These refer to each other, so they change together, with their foreign keys taken off meanwhile.
-    const values = [[...left].map(({ name }) => name)];
+    const values = [[...remaining].map(({ name }) => name)];
     const keys = await session.query<{ drop: string; add: string }>({ text: FOREIGN_KEYS, values }, signal);
-    const together = [...keys.map(({ drop }) => drop), ...[...left].map(setLogged), ...keys.map(({ add }) => add)];
-    if (await attempt(together)) left.clear();
+    const together = [
+      ...keys.map(({ drop }) => drop),
+      ...[...remaining].map(buildSetLogged),
+      ...keys.map(({ add }) => add),
+    ];
+    if (await tryStatements(together)) remaining.clear();
   }
   return {
-    changed: all.filter((relation) => !left.has(relation)).map(({ name }) => name),
-    left: [...left].map(({ name }) => name),
+    changed: all.filter((relation) => !remaining.has(relation)).map(({ name }) => name),
+    remaining: [...remaining].map(({ name }) => name),
   };
 }

@@ -11,9 +11,9 @@ import { checkDatabaseLocales } from '../sources/locales';
 import type { SourceServer } from '../sources/source-server';
 import { hasTables } from '../sources/user-tables';
 import { BlockedError } from '../store/blocked-error';
-import { importDatabase, importedName, makeWritable, type SourceDatabase } from './import-database';
-import { handOverToApp } from './import-owners';
-import { readRoles, roleStatements, type SourceRoles } from './import-roles';
+import { importDatabase, getImportedName, makeWritable, type SourceDatabase } from './import-database';
+import { reassignToApp } from './import-owners';
+import { readRoles, buildRoleStatements, type SourceRoles } from './import-roles';
 
 export type Imported = Pick<BootstrapStatus, 'databases' | 'tables' | 'rows' | 'notes'>;
 
@@ -39,19 +39,19 @@ export function planImport(
     const all = await listDatabases(session, signal);
     const missing = wanted?.filter((name) => !all.some((database) => database.name === name)) ?? [];
     if (missing.length > 0) {
-      const has = all.map(({ name }) => name).join(', ');
-      const message = `${source.address} has no database ${missing.join(', ')}. It has ${has}.`;
+      const available = all.map(({ name }) => name).join(', ');
+      const message = `${source.address} has no database ${missing.join(', ')}. It has ${available}.`;
       throw new BlockedError('DatabaseNotFound', `${message} Correct spec.bootstrap.import.databases.`);
     }
     const databases: SourceDatabase[] = [];
     for (const database of all) {
       const { name } = database;
       const isUsed = async (): Promise<boolean> =>
-        name !== 'postgres' || source.within(name, signal, (there) => hasTables(there, signal));
+        name !== 'postgres' || source.within(name, signal, (databaseSession) => hasTables(databaseSession, signal));
       if (wanted ? wanted.includes(name) : await isUsed()) databases.push(database);
     }
-    const unusable = await checkDatabaseLocales(databases, signal);
-    if (unusable) throw unusable;
+    const localeError = await checkDatabaseLocales(databases, signal);
+    if (localeError) throw localeError;
     return { databases, roles: await readRoles(session, signal) };
   });
 }
@@ -74,7 +74,7 @@ export async function importServer(
 ): Promise<Imported> {
   const { dataDir, configuration, log } = instance;
   await createDataDirectory(instance, signal);
-  const { statements, notes } = roleStatements(roles);
+  const { statements, notes } = buildRoleStatements(roles);
   const parameters = { ...configuration.parameters, synchronous_commit: 'off', default_transaction_read_only: 'off' };
   const options = { dataDir, runDir: configuration.placement.socketDir, parameters, log };
   return withPrivateServer(options, signal, async (target) => {
@@ -83,20 +83,26 @@ export async function importServer(
     for (const [index, database] of databases.entries()) {
       const step = `Importing ${database.name} (${index + 1} of ${databases.length}) from ${source.address}`;
       progress(`${step}.`);
-      const copied = await importDatabase(database, source, target, (how) => progress(`${step}: ${how}.`), signal);
+      const copied = await importDatabase(
+        database,
+        source,
+        target,
+        (detail) => progress(`${step}: ${detail}.`),
+        signal,
+      );
       for (const count of copied.rows.values()) counts.push(count);
       notes.push(...copied.notes);
-      const name = importedName(database.name);
+      const name = getImportedName(database.name);
       if (name !== database.name) notes.push(`The tables of the database ${database.name} are in ${name}.`);
     }
     await target.within('postgres', (session) => adoptRoles(session, configuration.credentials.appPassword, signal));
     await target.within('postgres', (session) => keepInheritedLogins(session, configuration.config, signal));
-    const names = databases.map(({ name }) => importedName(name));
+    const names = databases.map(({ name }) => getImportedName(name));
     for (const name of names) {
-      const handed = await target.within(name, (session) => handOverToApp(session, signal));
+      const wasReassigned = await target.within(name, (session) => reassignToApp(session, signal));
       const wasReadOnly = await target.within(name, (session) => makeWritable(session, signal));
       if (wasReadOnly) notes.push(`${name} is read-only no longer.`);
-      if (handed) notes.push(`What the role postgres owned in ${name} now belongs to app.`);
+      if (wasReassigned) notes.push(`What the role postgres owned in ${name} now belongs to app.`);
     }
     const demoted = await target.within('postgres', (session) => demoteForeignRoles(session, signal));
     if (demoted.length > 0) {

@@ -7,7 +7,7 @@ import { adoptRoles } from '../postgres/roles';
 import type { Session } from '../postgres/session';
 import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales, readDatabaseLocales } from '../sources/locales';
-import { noteOn } from '../sources/notes';
+import { formatNote } from '../sources/notes';
 import type { Sources } from '../sources/sources';
 import { BlockedError } from '../store/blocked-error';
 import { isoTime } from '../store/catalog';
@@ -19,7 +19,7 @@ export interface RestorePlan extends Recovery {
   /** The archive, in words. */
   readonly source: string;
   /** Whether that is where this cluster backs up, so that it takes the original's place and is no copy. */
-  readonly own: boolean;
+  readonly isInPlace: boolean;
 }
 
 /** What there is to restore. Finding it changes nothing. */
@@ -30,13 +30,13 @@ export async function planRestore(
   signal: AbortSignal,
 ): Promise<RestorePlan> {
   const source = describeSource(archive);
-const destination = await sources.destination(archive);
+  const destination = await sources.destination(archive);
   const target = targetTime === undefined ? undefined : parseTargetTime(targetTime);
   const point = await findRestorePoint(readLineages(destination, signal), source, target);
   requireMajor(point.lineage, major, source);
-  const own = isOwnDestination(sources, archive);
-  if (own) refuseStaleTarget(point, source);
-  return { lineage: point.lineage, backup: point.backup, destination, targetTime, source, own };
+  const isInPlace = isOwnDestination(sources, archive);
+  if (isInPlace) refuseStaleTarget(point, source);
+  return { lineage: point.lineage, backup: point.backup, destination, targetTime, source, isInPlace };
 }
 
 /** A `targetTime` that has stayed in Git from an earlier restore would undo all that was written since. */
@@ -56,17 +56,17 @@ export async function restoreArchive(
   progress: Progress,
   signal: AbortSignal,
 ): Promise<Omit<BootstrapStatus, 'completedAt' | 'seconds'>> {
-  const { destination, backup, lineage, targetTime, source, own } = plan;
+  const { destination, backup, lineage, targetTime, source, isInPlace } = plan;
   await volume.wipeData();
   await restoreFiles(destination, backup, dataDir, progress, signal);
   const options = { dataDir, runDir: configuration.placement.socketDir, parameters: configuration.parameters, log };
   return recover(plan, options, progress, signal, (server, lastCommit) =>
     server.within('postgres', async (session) => {
       await adoptRoles(session, configuration.credentials.appPassword, signal);
-      const notes = own ? [] : await disableSubscriptions(session, signal);
-      notes.push(...(await settleLogins(session, configuration.config, own, signal)));
-      const unusable = await checkDatabaseLocales(await readDatabaseLocales(session, signal), signal);
-      if (unusable) notes.unshift(unusable.message);
+      const notes = isInPlace ? [] : await disableSubscriptions(session, signal);
+      notes.push(...(await handleUndeclaredLogins(session, configuration.config, isInPlace, signal)));
+      const localeError = await checkDatabaseLocales(await readDatabaseLocales(session, signal), signal);
+      if (localeError) notes.unshift(localeError.message);
       if (lineage.hole && targetTime === undefined) {
         notes.unshift(`The archive lacks the segment ${lineage.hole}, so the few after it are left out.`);
       }
@@ -80,18 +80,18 @@ export async function restoreArchive(
  * A copy keeps the logins that only its source has declared. A cluster that is restored in its own place closes them,
  * since its spec has removed them after the backup. Returns notes.
  */
-async function settleLogins(
+async function handleUndeclaredLogins(
   session: Session,
   config: InstanceConfig,
-  own: boolean,
+  isInPlace: boolean,
   signal: AbortSignal,
 ): Promise<string[]> {
-  if (own) {
+  if (isInPlace) {
     const closed = await findUndeclaredLogins(session, config, signal);
-    return noteOn(closed, 'These logins are closed, since spec.roles lists them no more');
+    return formatNote(closed, 'These logins are closed, since spec.roles lists them no more');
   }
   const kept = await keepInheritedLogins(session, config, signal);
-  return noteOn(kept, "These logins are not in spec.roles, and keep the source's passwords");
+  return formatNote(kept, "These logins are not in spec.roles, and keep the source's passwords");
 }
 
 /** A copy would take changes from the publisher's slot, which the original then never gets. Returns notes. */

@@ -18,12 +18,12 @@ export function install(folder: string): void {
   const toolkit = path.join(folder, path.basename(TOOLKIT_FOLDER));
   rmSync(toolkit, { recursive: true, force: true });
   cpSync(realpathSync(TOOLKIT_FOLDER), toolkit, { recursive: true, verbatimSymlinks: true });
-  writeFileSync(path.join(folder, 'passwd'), passwdFile());
+  writeFileSync(path.join(folder, 'passwd'), buildPasswdFile());
 }
 
 /** The other containers mount this as `/etc/passwd`, since initdb and libpq refuse a user ID that has no name. */
-function passwdFile(): string {
+function buildPasswdFile(): string {
   const uid = process.getuid?.();
-const gid = process.getgid?.();
+  const gid = process.getgid?.();
   return `root:x:0:0::/root:/bin/sh\npostgres:x:${uid}:${gid}::/tmp:/bin/sh\n`;
 }

@@ -20,12 +20,12 @@ async function main([command = '', folder]: string[]): Promise<void> {
   if (command === 'run' || command === 'verify' || command === 'pool') {
     const log = (await import('../runtime/log.js')).createLog();
     // The watchdog stops PostgreSQL when this process ends, and the next start of the container begins closed.
-    const die = (error: unknown): never => {
+    const exitOnError = (error: unknown): never => {
       log.fatal({ err: error }, 'The agent cannot go on');
       process.exit(1);
     };
-    (await import('../runtime/feature-scope.js')).handleUncaughtErrors(die);
-    return serve(command, log).then(() => process.exit(0), die);
+    (await import('../runtime/feature-scope.js')).handleUncaughtErrors(exitOnError);
+    return serve(command, log).then(() => process.exit(0), exitOnError);
   }
   const upgradeCommand = (await import('./upgrade-preflight.js')).UPGRADE_COMMANDS[command];
   if (upgradeCommand && folder) return upgradeCommand(folder);

@@ -17,7 +17,7 @@ import { leaveReadOnlyService } from '../failover/standby-departure';
 import { Instance } from '../postgres/instance';
 import { InstanceReconciler } from '../postgres/instance-reconciler';
 import { Volume } from '../postgres/volume';
-import { Standby } from '../replica-cluster/standby';
+import { ReplicaCluster } from '../replica-cluster/standby';
 import { ApiReachability } from '../runtime/api-contact';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
@@ -30,8 +30,8 @@ import { Sources } from '../sources/sources';
 import { ArchivingService } from '../store/archiving-service';
 import type { InstanceContext, PodContext } from '../supervisor/feature';
 import { Supervisor } from '../supervisor/supervisor';
-import { settleVolume } from '../upgrade/recovery';
-import { openSite, UPGRADE_WARNINGS } from '../upgrade/site';
+import { recoverVolume } from '../upgrade/recovery';
+import { openUpgradeContext, UPGRADE_WARNINGS } from '../upgrade/site';
 import { FEATURES } from './features';
 
 /** What the agent reads before it touches PostgreSQL, and its ties to Kubernetes. */
@@ -53,7 +53,7 @@ interface OpenedInstance {
   readonly context: InstanceContext;
   readonly reconciler: InstanceReconciler;
   readonly bootstrap: Bootstrap;
-  readonly standby: Standby;
+  readonly replicaCluster: ReplicaCluster;
 }
 
 /** What the agent is at the moment. Each phase of its start puts another in place. */
@@ -108,7 +108,7 @@ class Agent {
     if (signal.aborted) return;
     const opened = await this.openInstance(pod);
     const reconciling = opened.reconciler.run(signal);
-    if (opened.standby.wanted) {
+    if (opened.replicaCluster.wanted) {
       await this.followSource(opened);
       if (signal.aborted) return this.supervisor.stop();
     }
@@ -173,17 +173,17 @@ class Agent {
 
   private async recoverFromUpgrade({ client, volume, config, lease, events }: StartedPod): Promise<void> {
     const { signal } = this.ended;
-    const site = await openSite(client, this.environment, {
+    const upgradeContext = await openUpgradeContext(client, this.environment, {
       volume,
       log: this.log,
       config: () => config.value,
       record: () => recordOf(lease.value.stored),
-      event: events.createRecorder(UPGRADE_WARNINGS),
+      recordEvent: events.createRecorder(UPGRADE_WARNINGS),
     });
     const showWait = (message: string): void => {
       this.phase = { buildReport: () => ({ ...startingReport(message), state: 'Upgrading' }) };
     };
-    await settleVolume(site, showWait, signal).catch((error: unknown) => {
+    await recoverVolume(upgradeContext, showWait, signal).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   }
@@ -228,7 +228,7 @@ class Agent {
     await supervisor.start('instance', context);
     const bootstrap = await Bootstrap.open(instance, sources);
     const saved = await volume.readRecord();
-    const standby = new Standby({
+    const replicaCluster = new ReplicaCluster({
       instance,
       sources,
       client,
@@ -236,19 +236,19 @@ class Agent {
       events,
       record: () => trustedRecord(getRecord(), saved),
     });
-    return { context, reconciler, bootstrap, standby };
+    return { context, reconciler, bootstrap, replicaCluster };
   }
 
   /** The time as a replica cluster, which has no primary to elect. */
-  private async followSource({ context: { instance }, reconciler, standby }: OpenedInstance): Promise<void> {
-    this.phase = { instance, buildReport: () => this.supervisor.extendReport(standby.report(reconciler.facts)) };
-    await standby.run(this.ended.signal, () => this.notifyRoleChange(reconciler));
+  private async followSource({ context: { instance }, reconciler, replicaCluster }: OpenedInstance): Promise<void> {
+    this.phase = { instance, buildReport: () => this.supervisor.extendReport(replicaCluster.report(reconciler.facts)) };
+    await replicaCluster.run(this.ended.signal, () => this.notifyRoleChange(reconciler));
   }
 
   /** Starts the failover protocol. If the cluster has no data yet, the protocol has it bootstrapped. */
   private async joinCluster(
     pod: StartedPod,
-    { context, reconciler, bootstrap, standby }: OpenedInstance,
+    { context, reconciler, bootstrap, replicaCluster }: OpenedInstance,
   ): Promise<void> {
     const { environment, log, supervisor } = this;
     const { instance } = context;
@@ -263,7 +263,7 @@ class Agent {
         afterHalt: () => supervisor.runStep('afterHalt'),
         beforePromotion: () => supervisor.runStep('beforePromotion'),
       },
-      mustFollowSource: () => standby.wanted?.promote === false,
+      mustFollowSource: () => replicaCluster.wanted?.promote === false,
       onReady: () => pod.publisher.soon(),
       onRoleChange: () => this.notifyRoleChange(reconciler),
       onRecordChange: () => supervisor.refreshSoon(),

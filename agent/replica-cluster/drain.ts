@@ -3,7 +3,7 @@ import type { Position } from '../failover/protocol/messages';
 import type { Fetches } from '../store/wal-fetcher';
 
 /** How long a promotion waits for a source that does not answer. A server that was shut down is the usual end of a migration. */
-export const SOURCE_PATIENCE_MS = { store: 30_000, server: 4000 };
+export const SOURCE_TIMEOUT_MS = { store: 30_000, server: 4000 };
 /** How long PostgreSQL may wait for a segment that does not exist, before it is made to read its last ones again. */
 const REREAD_AFTER_MS = 10_000;
 
@@ -15,7 +15,7 @@ export interface SourceEnd extends Position {
 
 /** One instance of a standby cluster that is to be promoted. */
 export interface DrainView {
-  readonly source: keyof typeof SOURCE_PATIENCE_MS;
+  readonly source: keyof typeof SOURCE_TIMEOUT_MS;
   /** As first seen after the promotion was asked for. Undefined if the source has not answered since. */
   readonly goal: SourceEnd | undefined;
   readonly replayed: number;
@@ -35,13 +35,13 @@ export interface DrainView {
  * - `abandoned`: the source is gone, and may have had more.
  * - `restart`: PostgreSQL will not fetch what it lacks until it is restarted.
  */
-export type DrainVerdict = 'drained' | 'abandoned' | 'restart' | 'wait';
+export type DrainDecision = 'drained' | 'abandoned' | 'restart' | 'wait';
 
 /** Whether an instance may stop following its source, to stand in the first election. */
-export function decideDrain(view: DrainView): DrainVerdict {
+export function decideDrain(view: DrainView): DrainDecision {
   const { source, goal, silentMs, stalledMs } = view;
   if (goal && hasReached(goal, view)) return 'drained';
-  if (Math.min(silentMs, stalledMs) >= SOURCE_PATIENCE_MS[source]) return 'abandoned';
+  if (Math.min(silentMs, stalledMs) >= SOURCE_TIMEOUT_MS[source]) return 'abandoned';
   return goal && silentMs === 0 && stalledMs >= REREAD_AFTER_MS && hasSkippedLastSegment(goal, view)
     ? 'restart'
     : 'wait';

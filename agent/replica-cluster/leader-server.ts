@@ -7,7 +7,7 @@ import { replaceFile } from '../runtime/files';
 import { mebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';
 import { BlockedError } from '../store/blocked-error';
-import type { Leader } from './leader';
+import type { Upstream } from './leader';
 import { checkSource } from './source-check';
 import { reserveWal } from './wal-reservation';
 
@@ -15,17 +15,17 @@ import { reserveWal } from './wal-reservation';
 export const SERVER_SETTINGS: Parameters = { primary_slot_name: '' };
 
 /** Asks a server over a replication connection, which is all that the login needs to allow. */
-export async function lookAtServer(instance: Instance, source: SourceServer, signal: AbortSignal): Promise<Leader> {
+export async function inspectServer(instance: Instance, source: SourceServer, signal: AbortSignal): Promise<Upstream> {
   const { dataDir, configuration } = instance;
-  const questions = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
-  const args = ['-XAtw', `--dbname=${source.conninfo({ replication: 'true' })}`, ...questions];
+  const commands = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
+  const args = ['-XAtw', `--dbname=${source.conninfo({ replication: 'true' })}`, ...commands];
   const answer = await run('psql', args, { signal }).catch((error: unknown) => {
-    throw source.unreachable(getErrorMessage(error).replace(/^psql failed: (psql: error: )?/, ''));
+    throw source.buildConnectionError(getErrorMessage(error).replace(/^psql failed: (psql: error: )?/, ''));
   });
   const [, systemId, timeline, end = '', version] = /^(\d+)\|(\d+)\|(\S+)\|\n(\d+)$/m.exec(answer) ?? [];
-  if (!version) throw source.unreachable(answer);
-  const position = parseLsn(end);
-const major = Math.floor(Number(version) / 10_000);
+  if (!version) throw source.buildConnectionError(answer);
+  const endLsn = parseLsn(end);
+  const major = Math.floor(Number(version) / 10_000);
   if (major !== configuration.major) {
     const message = `${source.address} runs PostgreSQL ${major}, and this image has ${configuration.major}.`;
     const fix = `Set spec.version to "${major}", or use spec.bootstrap.import to change the version.`;
@@ -33,14 +33,14 @@ const major = Math.floor(Number(version) / 10_000);
   }
   return {
     systemId,
-    check: (checking) =>
+    check: (checkSignal) =>
       checkSource(
-        (name, work) => source.within(name, checking, work),
+        (name, work) => source.within(name, checkSignal, work),
         source.firstDatabase,
         configuration.config,
-        checking,
+        checkSignal,
       ),
-    async copy(progress, copying) {
+    async copy(progress, copySignal) {
       const step = `Copying the database from ${source.address}`;
       progress(`${step}.`);
       const onOutput = (text: string): void => {
@@ -48,9 +48,9 @@ const major = Math.floor(Number(version) / 10_000);
         if (percent) progress(`${step}: ${percent}% of ${mebibytes(Number(total) * 1024)}.`);
       };
       const options = ['--wal-method=stream', '--checkpoint=fast', '--no-password', '--progress'];
-      const copy = (...more: string[]): Promise<string> =>
-        run('pg_basebackup', ['-D', dataDir, '-d', source.conninfo(), ...options, ...more], {
-          signal: copying,
+      const copy = (...extraArgs: string[]): Promise<string> =>
+        run('pg_basebackup', ['-D', dataDir, '-d', source.conninfo(), ...options, ...extraArgs], {
+          signal: copySignal,
           onOutput,
         });
       // It makes a temporary slot of its own before it copies anything, and fails if the source has none to give.
@@ -61,11 +61,13 @@ const major = Math.floor(Number(version) / 10_000);
     },
     reserveWal: () => reserveWal(source, major),
     connect() {
-      const options = Object.entries(source.libpqOptions({ application_name: configuration.placement.slotName }));
+      const options = Object.entries(
+        source.prepareLibpqOptions({ application_name: configuration.placement.slotName }),
+      );
       replaceFile(configuration.serviceFile, `[leader]\n${options.map((pair) => `${pair.join('=')}\n`).join('')}`);
       return Promise.resolve();
     },
-    end: () => ({ timeline: Number(timeline), lsn: position }),
+    end: () => ({ timeline: Number(timeline), lsn: endLsn }),
     copyWouldHelp: ({ streaming }) => !streaming,
   };
 }

@@ -9,14 +9,14 @@ import { findRestorePoint, newestLineage, requireMajor } from '../store/lineage'
 import { restoreFiles } from '../store/restore';
 import type { WalFetcher } from '../store/wal-fetcher';
 import { timelineOf } from '../store/wal-line';
-import type { Leader } from './leader';
+import type { Upstream } from './leader';
 
-export async function lookAtStore(
+export async function inspectStore(
   instance: Instance,
   destination: Destination,
   fetcher: WalFetcher,
   signal: AbortSignal,
-): Promise<Leader> {
+): Promise<Upstream> {
   const { dataDir, walDir, configuration } = instance;
   const where = destination.access.store.destination;
   const lineage = await newestLineage(destination, signal);
@@ -25,10 +25,10 @@ export async function lookAtStore(
   const { lastSegment, history } = lineage;
   return {
     systemId: lineage.systemId,
-    line: lineage.id,
+    lineageId: lineage.id,
     copyBytes: backup.databaseBytes,
-    async copy(progress, copying) {
-      await restoreFiles(destination, backup, dataDir, progress, copying);
+    async copy(progress, copySignal) {
+      await restoreFiles(destination, backup, dataDir, progress, copySignal);
       await rm(path.join(dataDir, 'recovery.signal'), { force: true });
     },
     async connect() {
@@ -46,6 +46,6 @@ export async function lookAtStore(
   };
 }
 
-export function storeSettings(fetcher: WalFetcher): Parameters {
+export function buildStoreSettings(fetcher: WalFetcher): Parameters {
   return { restore_command: fetcher.command, primary_conninfo: '', wal_retrieve_retry_interval: '3s' };
 }

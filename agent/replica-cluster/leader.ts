@@ -11,10 +11,10 @@ export interface Replay {
 }
 
 /** What a standby cluster follows, as it was at one look. */
-export interface Leader {
+export interface Upstream {
   readonly systemId: string | undefined;
   /** A store's lineage. A copy that was made from another one cannot follow it. */
-  readonly line?: string;
+  readonly lineageId?: string;
   /** The size of a copy, if that is known ahead. */
   readonly copyBytes?: number;
   /** Reads a server's catalogs, to tell how a copy would fare. It throws if the login may only replicate. */

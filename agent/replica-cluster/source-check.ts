@@ -7,14 +7,14 @@ import type { Session } from '../postgres/session';
 import { MAX_WAL_SENDERS, SUPERUSER } from '../postgres/settings';
 import type { Within } from '../postgres/superuser-session';
 import { checkDatabaseLocales, findMissingLocales, readDatabaseLocales } from '../sources/locales';
-import { noteOn } from '../sources/notes';
+import { formatNote } from '../sources/notes';
 import { hasTables } from '../sources/user-tables';
 import { BlockedError } from '../store/blocked-error';
 
 /** How a physical copy of a server fares in this image. */
 export interface SourceCheck {
   /** What does not work. With several faults it has the reason of the first, and the messages of all. */
-  readonly obstacle?: BlockedError;
+  readonly error?: BlockedError;
   /** What works in part, or changes at the promotion. */
   readonly notes: readonly string[];
 }
@@ -63,48 +63,48 @@ interface Contents {
  */
 export async function checkSource(
   within: Within,
-  first: string,
+  firstDatabase: string,
   { access }: Pick<InstanceConfig, 'access'>,
   signal: AbortSignal,
 ): Promise<SourceCheck> {
-  const { facts, locales, md5 } = await within(first, async (session) => {
+  const { facts, locales, md5 } = await within(firstDatabase, async (session) => {
     const found = await session.row<ServerFacts>(SERVER_FACTS, signal);
     const logins = found.readsPasswords && access?.method !== 'md5' ? await readNames(session, MD5_LOGINS, signal) : [];
     return { facts: found, locales: await readDatabaseLocales(session, signal), md5: logins };
   });
-  const faults = [await checkDatabaseLocales(locales, signal), ...serverFaults(facts)].filter((each) => !!each);
+  const errors = [await checkDatabaseLocales(locales, signal), ...findServerErrors(facts)].filter((each) => !!each);
   const contents = await readContents(within, facts.databases, signal);
-  const senders = `max_wal_senders is ${facts.walSenders}, as on the source, and falls to ${MAX_WAL_SENDERS} at the promotion.`;
-  const closing =
+  const sendersNote = `max_wal_senders is ${facts.walSenders}, as on the source, and falls to ${MAX_WAL_SENDERS} at the promotion.`;
+  const postgresNote =
     'The database postgres has tables, and is closed to clients at the promotion. Move them, or use an import.';
   const notes = [
-    ...noteOn(contents.extensions, 'The image lacks these extensions, so what uses them fails'),
-    ...noteOn(contents.collations, 'The image lacks the locale of these collations, so what uses them fails'),
-    ...noteOn(
+    ...formatNote(contents.extensions, 'The image lacks these extensions, so what uses them fails'),
+    ...formatNote(contents.collations, 'The image lacks the locale of these collations, so what uses them fails'),
+    ...formatNote(
       contents.unlogged,
       'These tables are unlogged, and will be empty unless they are SET LOGGED on the source',
     ),
-    ...(contents.usesPostgres ? [closing] : []),
-    ...noteOn(md5, 'These roles cannot log in, since their password is stored as MD5'),
-    ...noteOn(facts.privileged, 'These roles lose SUPERUSER, REPLICATION and the like at the promotion'),
-    ...(facts.walSenders > MAX_WAL_SENDERS ? [senders] : []),
-    ...noteOn(contents.unread, 'These databases could not be checked'),
+    ...(contents.usesPostgres ? [postgresNote] : []),
+    ...formatNote(md5, 'These roles cannot log in, since their password is stored as MD5'),
+    ...formatNote(facts.privileged, 'These roles lose SUPERUSER, REPLICATION and the like at the promotion'),
+    ...(facts.walSenders > MAX_WAL_SENDERS ? [sendersNote] : []),
+    ...formatNote(contents.unread, 'These databases could not be checked'),
   ];
-  const obstacle = faults[0] && new BlockedError(faults[0].reason, faults.map(({ message }) => message).join(' '));
-  return { obstacle, notes };
+  const error = errors[0] && new BlockedError(errors[0].reason, errors.map(({ message }) => message).join(' '));
+  return { error, notes };
 }
 
-export function superuserMissing(): BlockedError {
+export function buildSuperuserError(): BlockedError {
   const message = 'Howdah needs a superuser that may log in and a database, both named postgres.';
   return new BlockedError('SuperuserMissing', `${message} Create them on the source.`);
 }
 
-function serverFaults({ hasSuperuser, databases, tablespaces }: ServerFacts): BlockedError[] {
+function findServerErrors({ hasSuperuser, databases, tablespaces }: ServerFacts): BlockedError[] {
   const fix = 'Move their contents to the default one and drop them, or use spec.bootstrap.import.';
   return [
-    ...(hasSuperuser && databases.includes('postgres') ? [] : [superuserMissing()]),
-    ...noteOn(tablespaces, 'These tablespaces cannot be copied').map(
-      (fault) => new BlockedError('TablespacesUnsupported', `${fault} ${fix}`),
+    ...(hasSuperuser && databases.includes('postgres') ? [] : [buildSuperuserError()]),
+    ...formatNote(tablespaces, 'These tablespaces cannot be copied').map(
+      (problem) => new BlockedError('TablespacesUnsupported', `${problem} ${fix}`),
     ),
   ];
 }
@@ -112,9 +112,9 @@ function serverFaults({ hasSuperuser, databases, tablespaces }: ServerFacts): Bl
 async function readContents(within: Within, databases: readonly string[], signal: AbortSignal): Promise<Contents> {
   const contents: Contents = { extensions: [], collations: [], unlogged: [], unread: [], usesPostgres: false };
   // An image without pg_config cannot say which extensions it has.
-  const share = await run('pg_config', ['--sharedir'], { signal }).catch(() => undefined);
+  const shareDir = await run('pg_config', ['--sharedir'], { signal }).catch(() => undefined);
   const isMissing = (name: string): boolean =>
-    share !== undefined && !existsSync(path.join(share.trim(), 'extension', `${name}.control`));
+    shareDir !== undefined && !existsSync(path.join(shareDir.trim(), 'extension', `${name}.control`));
   for (const database of databases) {
     const locate = (names: string[]): string[] => names.map((name) => `${name} in ${database}`);
     try {

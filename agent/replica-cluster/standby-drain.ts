@@ -2,9 +2,9 @@ import type { Position } from '../failover/protocol/messages';
 import type { Instance } from '../postgres/instance';
 import { hurriedReplay } from '../postgres/replay';
 import { decideDrain, type DrainView, type SourceEnd } from './drain';
-import type { StandbyInstance } from './standby-instance';
+import type { SourceFollower } from './standby-instance';
 
-export interface Drained {
+export interface DrainResult {
   /** The end of the WAL on the volume, with the server stopped. */
   readonly position: Position;
   /** False if the source stopped answering before all its WAL had arrived. */
@@ -12,26 +12,26 @@ export interface Drained {
 }
 
 /** Watches an instance replay the rest of its source's WAL, from the moment that a promotion is asked for. */
-export class StandbyDrain {
+export class DrainWatcher {
   readonly since = performance.now();
-  private goal: { line: string | undefined; end: SourceEnd } | undefined;
+  private goal: { lineageId: string | undefined; end: SourceEnd } | undefined;
   private answeredAt = this.since;
   private progress = { replayed: -1, received: -1, at: this.since };
   private endReaders: (() => Promise<boolean>) | undefined;
 
   constructor(
     private readonly instance: Instance,
-    private readonly follower: StandbyInstance,
+    private readonly follower: SourceFollower,
   ) {
-    follower.lookSoon();
+    follower.checkSoon();
   }
 
   /** To be called after each step of the follower. When it gives a result, it has stopped the server. */
-  async check(source: DrainView['source'], signal: AbortSignal): Promise<Drained | undefined> {
+  async check(source: DrainView['source'], signal: AbortSignal): Promise<DrainResult | undefined> {
     const { instance, follower } = this;
-    const { replay, leader } = follower;
+    const { replay, upstream } = follower;
     const now = performance.now();
-    if (leader || replay?.streaming) this.answeredAt = now;
+    if (upstream || replay?.streaming) this.answeredAt = now;
     if (!replay) return undefined;
     const { replayed, received } = replay;
     if (replayed !== this.progress.replayed || received !== this.progress.received) {
@@ -41,23 +41,23 @@ export class StandbyDrain {
     const fetches = await follower.fetcher.fetches();
     const { control, position: disk } = await instance.readDisk();
     // A source that still takes writes is not chased. One that was itself restored has another end.
-    if (leader && (!this.goal || this.goal.line !== leader.line)) {
-      this.goal = { line: leader.line, end: leader.end(control.segmentBytes) };
+    if (upstream && (!this.goal || this.goal.lineageId !== upstream.lineageId)) {
+      this.goal = { lineageId: upstream.lineageId, end: upstream.end(control.segmentBytes) };
     }
     const times = { silentMs: now - this.answeredAt, stalledMs: now - this.progress.at };
-    const verdict = decideDrain({ source, goal: this.goal?.end, replayed, received, disk, fetches, ...times });
-    if (verdict === 'wait') {
-      if (replayed < disk.lsn) await this.hurry(signal);
+    const decision = decideDrain({ source, goal: this.goal?.end, replayed, received, disk, fetches, ...times });
+    if (decision === 'wait') {
+      if (replayed < disk.lsn) await this.unblockReplay(signal);
       return undefined;
     }
     await follower.stop(signal);
     this.progress.at = performance.now();
-    if (verdict === 'restart') return undefined;
-    return { position: (await instance.readDisk()).position, complete: verdict === 'drained' };
+    if (decision === 'restart') return undefined;
+    return { position: (await instance.readDisk()).position, complete: decision === 'drained' };
   }
 
   /** A reader may hold up replay for ever, and the promotion ends its session anyway. */
-  private async hurry(signal: AbortSignal): Promise<void> {
+  private async unblockReplay(signal: AbortSignal): Promise<void> {
     this.endReaders ??= hurriedReplay(this.instance, { timeline: Infinity, lsn: Infinity }, signal);
     await this.endReaders();
   }

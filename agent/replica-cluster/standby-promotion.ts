@@ -17,9 +17,14 @@ export type PromotionTurn = { kind: 'lead' } | { kind: 'wait'; for: string[] };
  *
  * @param patient Whether instances that are down, or have no data, are still waited for.
  */
-export function promotionTurn(pod: string, own: Position, peers: readonly Peer[], patient: boolean): PromotionTurn {
+export function decidePromotionTurn(
+  pod: string,
+  own: Position,
+  peers: readonly Peer[],
+  waitsForAbsent: boolean,
+): PromotionTurn {
   const goesFirst = ({ pod: other, report }: Peer): boolean => {
-    if (!report?.drained) return patient || report?.state === 'Draining';
+    if (!report?.drained) return waitsForAbsent || report?.state === 'Draining';
     return (comparePositions(report.drained, own) || parsePodOrdinal(pod) - parsePodOrdinal(other)) > 0;
   };
   const awaited = peers.filter(goesFirst).map((peer) => peer.pod);

@@ -19,15 +19,15 @@ import type { Events } from '../runtime/events';
 import { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
 import { toBlockedError } from '../store/blocked-error';
-import { type Drained, StandbyDrain } from './standby-drain';
-import { StandbyInstance } from './standby-instance';
-import { type Peer, promotionTurn } from './standby-promotion';
+import { type DrainResult, DrainWatcher } from './standby-drain';
+import { SourceFollower } from './standby-instance';
+import { type Peer, decidePromotionTurn } from './standby-promotion';
 
 const ROUND_MS = 500;
 /** How long a promotion waits for instances that are down. */
-const PATIENCE_MS = 30_000;
+const ABSENT_PEER_WAIT_MS = 30_000;
 
-export interface StandbyDependencies {
+export interface ReplicaClusterDependencies {
   readonly instance: Instance;
   readonly sources: Sources;
   readonly client: KubeClient;
@@ -41,23 +41,23 @@ export interface StandbyDependencies {
  * The life of an instance while its cluster is a standby, which comes before the failover protocol's: there is no
  * primary to elect. It ends with the server stopped, when the protocol may begin.
  */
-export class Standby {
+export class ReplicaCluster {
   private readonly activity: Activity;
-  private readonly follower: StandbyInstance;
+  private readonly follower: SourceFollower;
   private lastWanted: StandbyConfig | undefined;
-  private drained: Drained | undefined;
+  private drained: DrainResult | undefined;
   /** Set while a promotion is asked for. */
-  private promotion: StandbyDrain | undefined;
+  private promotion: DrainWatcher | undefined;
 
-  constructor(private readonly deps: StandbyDependencies) {
+  constructor(private readonly deps: ReplicaClusterDependencies) {
     this.activity = new Activity(deps.instance.log);
-    this.follower = new StandbyInstance(deps.instance, deps.sources, this.activity);
+    this.follower = new SourceFollower(deps.instance, deps.sources, this.activity);
   }
 
   /** What to follow. A cluster that has ever chosen a leader follows nothing. */
   get wanted(): StandbyConfig | undefined {
     const { source } = this.deps.sources.config;
-const record = this.deps.record();
+    const record = this.deps.record();
     if (record?.candidate || record?.primary) return undefined;
     if (source?.kind === 'standby') return (this.lastWanted = source);
     // However the source has left the configuration, a copy of it is promoted only in due order.
@@ -68,12 +68,12 @@ const record = this.deps.record();
     const { replay, following } = this.follower;
     const ready = replay !== undefined && this.deps.instance.server.ready;
     // A copy whose database postgres does not open cannot be promoted, which must not pass for a wait.
-    const unusable = !ready && this.activity.doing?.state === 'LocaleMissing';
+    const unusable = !ready && this.activity.status?.state === 'LocaleMissing';
     const draining = this.promotion !== undefined && this.follower.hasCopy && !this.drained && !unusable;
     return {
       ...startingReport('Looking at the source.'),
       ...facts,
-      ...this.activity.doing,
+      ...this.activity.status,
       ...(draining && { state: 'Draining', message: 'Replaying the last WAL, to be promoted.' }),
       role: ready ? 'standby' : 'none',
       ready,
@@ -85,19 +85,19 @@ const record = this.deps.record();
   }
 
   /** @param onReady Called whenever the server begins to take connections. */
-  async run(ending: AbortSignal, onReady: () => void): Promise<void> {
+  async run(stopping: AbortSignal, onReady: () => void): Promise<void> {
     const { instance, sources } = this.deps;
     // Without a copy, a record that is lost before the promotion could not be rebuilt.
     const record = this.deps.record();
     if (record) await instance.volume.saveRecord(record);
     await instance.volume.markForeignRoles(true);
-    while (this.wanted && !ending.aborted) {
+    while (this.wanted && !stopping.aborted) {
       const follows = JSON.stringify(this.wanted.follows);
-      const edited = (): boolean => JSON.stringify(this.wanted?.follows) !== follows;
-      this.follower.lookSoon();
-      const leads = await cancellable(ending, edited, (signal) => this.follow(signal, onReady));
+      const isEdited = (): boolean => JSON.stringify(this.wanted?.follows) !== follows;
+      this.follower.checkSoon();
+      const beginsElection = await cancellable(stopping, isEdited, (signal) => this.follow(signal, onReady));
       this.follower.leaveSource();
-      if (leads) break;
+      if (beginsElection) break;
     }
     await this.follower.stop(new AbortController().signal);
     sources.close();
@@ -108,10 +108,9 @@ const record = this.deps.record();
     for (let wanted = this.wanted; wanted && !signal.aborted; wanted = this.wanted) {
       try {
         if (!wanted.promote) {
-this.promotion = undefined;
-this.drained = undefined;
-}
-        else this.promotion ??= new StandbyDrain(this.deps.instance, this.follower);
+          this.promotion = undefined;
+          this.drained = undefined;
+        } else this.promotion ??= new DrainWatcher(this.deps.instance, this.follower);
         const wasReady = this.follower.replay !== undefined;
         if (!this.drained) await this.follower.step(wanted, signal);
         if (!wasReady && this.follower.replay) onReady();
@@ -131,23 +130,23 @@ this.drained = undefined;
     this.drained ??= await promotion.check('store' in follows ? 'store' : 'server', signal);
     if (!this.drained) return false;
     const { position, complete } = this.drained;
-    const patient = performance.now() - promotion.since < PATIENCE_MS;
-    const turn = promotionTurn(environment.pod, position, await this.peers(signal), patient);
+    const waitsForAbsent = performance.now() - promotion.since < ABSENT_PEER_WAIT_MS;
+    const turn = decidePromotionTurn(environment.pod, position, await this.readPeers(signal), waitsForAbsent);
     if (turn.kind === 'wait') {
       this.activity.progress('Promoting')(`Has all WAL that it could get. Waiting for ${turn.for.join(', ')}.`);
       return false;
     }
-    await this.recordPosition(position);
-    const rest = complete ? 'with all WAL that it had' : 'which did not answer, so it may have had more WAL';
+    await this.recordLsn(position);
+    const completeness = complete ? 'with all WAL that it had' : 'which did not answer, so it may have had more WAL';
     const where = `at ${formatLsn(position.lsn)}`;
-    const { obstacle, notes } = this.follower.findings;
-    const leaving = `${environment.pod} leaves ${describeSource(follows)} ${where}, ${rest}.`;
-    events.record('StandbyPromoted', obstacle ? `${leaving} ${obstacle.message}` : leaving);
+    const { error, notes } = this.follower.findings;
+    const leaving = `${environment.pod} leaves ${describeSource(follows)} ${where}, ${completeness}.`;
+    events.record('StandbyPromoted', error ? `${leaving} ${error.message}` : leaving);
     if (notes.length > 0) this.deps.instance.log.warn({ notes }, 'The promoted cluster differs from its source');
     return true;
   }
 
-  private async recordPosition({ lsn }: Position): Promise<void> {
+  private async recordLsn({ lsn }: Position): Promise<void> {
     const { client, environment } = this.deps;
     const store = new RecordStore(client, { namespace: environment.namespace, name: environment.cluster });
     const stored = await store.read(PATIENT_TIMEOUT_MS);
@@ -157,7 +156,7 @@ this.drained = undefined;
     await store.write(stored, { ...record, position: lsn, revision: record.revision + 1 }, PATIENT_TIMEOUT_MS);
   }
 
-  private peers(signal: AbortSignal): Promise<Peer[]> {
+  private readPeers(signal: AbortSignal): Promise<Peer[]> {
     const { client, environment, sources } = this.deps;
     const others = podNames(environment.cluster, sources.config.pods).filter((pod) => pod !== environment.pod);
     const read = async (pod: string): Promise<Peer> => {

@@ -1,9 +1,9 @@
 import { getErrorMessage } from '../../kube/errors';
 import type { Log } from '../runtime/log';
-import type { Leader } from './leader';
+import type { Upstream } from './leader';
 import type { WalReservation } from './wal-reservation';
 
-const RETRY_MS = { first: 1000, most: 5 * 60_000 };
+const RETRY_MS = { first: 1000, max: 5 * 60_000 };
 
 /**
  * Keeps a source server's WAL for one instance, from before its copy and for as long as it gets on.
@@ -28,16 +28,16 @@ export class WalHold {
   }
 
   /** Holds the WAL from now on, with no time limit. */
-  async begin(leader: Leader): Promise<void> {
+  async begin(upstream: Upstream): Promise<void> {
     this.release();
-    await this.reserve(leader);
+    await this.reserve(upstream);
   }
 
   /** Lets go of the WAL that the instance has, which is all up to `lsn`. */
-  async advance(leader: Leader, lsn: number, segmentBytes: number): Promise<void> {
-    const end = leader.end(segmentBytes).lsn;
+  async advance(upstream: Upstream, lsn: number, segmentBytes: number): Promise<void> {
+    const end = upstream.end(segmentBytes).lsn;
     if (this.current && this.holding && !this.next && end - this.current.lsn >= segmentBytes) {
-      const slot = await leader.reserveWal?.().catch(() => undefined);
+      const slot = await upstream.reserveWal?.().catch(() => undefined);
       // The hold may have expired meanwhile.
       if (this.holding) this.next = { lsn: slot?.lsn ?? end, slot };
       else slot?.release();
@@ -47,7 +47,7 @@ export class WalHold {
       this.current = this.next.slot;
       this.next = undefined;
     }
-    if (!this.holding) await this.reserve(leader);
+    if (!this.holding) await this.reserve(upstream);
   }
 
   /** An instance that is stuck must not fill the source's disk, so the hold ends then unless this is called again. */
@@ -62,10 +62,10 @@ export class WalHold {
   }
 
   /** A slot's connection takes a WAL sender. If this error says that the source has run out of them, it is given back. */
-  yieldTo(error: unknown): void {
+  releaseIfOutOfSenders(error: unknown): void {
     if (!this.holding || !getErrorMessage(error).includes('max_wal_senders')) return;
     this.release();
-    this.refuse('it has no connection to spare under max_wal_senders', RETRY_MS.most);
+    this.refuse('it has no connection to spare under max_wal_senders', RETRY_MS.max);
   }
 
   release(): void {
@@ -75,11 +75,11 @@ export class WalHold {
     this.expiry = this.current = this.next = undefined;
   }
 
-  private async reserve(leader: Leader): Promise<void> {
-    if (!leader.reserveWal) this.refusal = undefined;
-    if (!leader.reserveWal || performance.now() < this.retry.at) return;
+  private async reserve(upstream: Upstream): Promise<void> {
+    if (!upstream.reserveWal) this.refusal = undefined;
+    if (!upstream.reserveWal || performance.now() < this.retry.at) return;
     try {
-      this.current = await leader.reserveWal();
+      this.current = await upstream.reserveWal();
       this.refusal = undefined;
       this.retry.afterMs = RETRY_MS.first;
     } catch (error) {
@@ -91,6 +91,6 @@ export class WalHold {
   private refuse(why: string, pauseMs: number): void {
     if (why !== this.refusal) this.log.warn({ why }, "No slot holds the source's WAL");
     this.refusal = why;
-    this.retry = { at: performance.now() + pauseMs, afterMs: Math.min(RETRY_MS.most, 2 * pauseMs) };
+    this.retry = { at: performance.now() + pauseMs, afterMs: Math.min(RETRY_MS.max, 2 * pauseMs) };
   }
 }

@@ -15,7 +15,7 @@ export async function reserveWal(source: SourceServer, major: number): Promise<W
   // The source's own keepalives may take hours to find that this pod's node is gone.
   const settings = ['tcp_keepalives_idle=30', 'tcp_keepalives_interval=10', 'tcp_keepalives_count=6'];
   if (major >= 14) settings.push('idle_session_timeout=0');
-  const client = source.replicationClient(settings.map((setting) => `-c ${setting}`).join(' '));
+  const client = source.createReplicationClient(settings.map((setting) => `-c ${setting}`).join(' '));
   let lost = false;
   const release = (): void => {
     lost = true;

@@ -6,23 +6,23 @@ import type { BlockedError } from '../store/blocked-error';
 /** A report is a write to the API server, so progress is shown no more often. */
 const PROGRESS_INTERVAL_MS = 2000;
 
-export type Doing = Pick<InstanceReport, 'state' | 'message' | 'stuck'>;
+export type ActivityStatus = Pick<InstanceReport, 'state' | 'message' | 'stuck'>;
 
 /** What long work is doing, or what holds it up. */
 export class Activity {
-  private latest: Doing | undefined;
-  private shown: { doing: Doing | undefined; at: number } = { doing: undefined, at: 0 };
+  private latest: ActivityStatus | undefined;
+  private shown: { status: ActivityStatus | undefined; at: number } = { status: undefined, at: 0 };
 
   constructor(private readonly log: Log) {}
 
-  get doing(): Doing | undefined {
+  get status(): ActivityStatus | undefined {
     const { latest, shown } = this;
-const now = performance.now();
-    if (latest?.state !== shown.doing?.state || now - shown.at >= PROGRESS_INTERVAL_MS) {
-      if (latest && latest.message !== shown.doing?.message) this.log.info({ state: latest.state }, latest.message);
-      this.shown = { doing: latest, at: now };
+    const now = performance.now();
+    if (latest?.state !== shown.status?.state || now - shown.at >= PROGRESS_INTERVAL_MS) {
+      if (latest && latest.message !== shown.status?.message) this.log.info({ state: latest.state }, latest.message);
+      this.shown = { status: latest, at: now };
     }
-    return this.shown.doing;
+    return this.shown.status;
   }
 
   progress(state: string): Progress {

@@ -1,19 +1,19 @@
 import { ProgramError, run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
 import { BlockedError } from '../store/blocked-error';
-import { noteOn } from './notes';
+import { formatNote } from './notes';
 
-interface LocaleUser {
+interface ObjectLocale {
   readonly name: string;
   readonly collate: string;
   readonly ctype: string;
 }
 
-const installed = new Map<string, boolean>();
+const localeCache = new Map<string, boolean>();
 
 /** It asks the image's PostgreSQL, since the agent has another C library. That needs no data directory. */
 async function hasLocale(locale: string, signal: AbortSignal): Promise<boolean> {
-  const known = installed.get(locale);
+  const known = localeCache.get(locale);
   if (known !== undefined) return known;
   const args = ['-C', 'lc_time', '-D', '/', '--config-file=/dev/null', `--lc_time=${locale}`];
   const found = await run('postgres', args, { signal }).then(
@@ -23,14 +23,14 @@ async function hasLocale(locale: string, signal: AbortSignal): Promise<boolean> 
       throw error;
     },
   );
-  installed.set(locale, found);
+  localeCache.set(locale, found);
   return found;
 }
 
 /** The databases or collations that need a locale which the image lacks, each as `name (locale)`. */
-export async function findMissingLocales(users: readonly LocaleUser[], signal: AbortSignal): Promise<string[]> {
+export async function findMissingLocales(objects: readonly ObjectLocale[], signal: AbortSignal): Promise<string[]> {
   const missing: string[] = [];
-  for (const { name, collate, ctype } of users) {
+  for (const { name, collate, ctype } of objects) {
     for (const locale of new Set([collate, ctype])) {
       if (!(await hasLocale(locale, signal))) missing.push(`${name} (${locale})`);
     }
@@ -38,19 +38,19 @@ export async function findMissingLocales(users: readonly LocaleUser[], signal: A
   return missing;
 }
 
-export function readDatabaseLocales(session: Session, signal: AbortSignal): Promise<LocaleUser[]> {
+export function readDatabaseLocales(session: Session, signal: AbortSignal): Promise<ObjectLocale[]> {
   const query = 'select datname as name, datcollate as collate, datctype as ctype from pg_database order by 1';
-  return session.query<LocaleUser>(query, signal);
+  return session.query<ObjectLocale>(query, signal);
 }
 
 /** Undefined if the image can open all of these databases. */
 export async function checkDatabaseLocales(
-  databases: readonly LocaleUser[],
+  databases: readonly ObjectLocale[],
   signal: AbortSignal,
 ): Promise<BlockedError | undefined> {
   const missing = await findMissingLocales(databases, signal);
-  const [fault] = noteOn(missing, 'These databases cannot be opened, since the image lacks their locale');
-  return fault === undefined
+  const [problem] = formatNote(missing, 'These databases cannot be opened, since the image lacks their locale');
+  return problem === undefined
     ? undefined
-    : new BlockedError('LocaleMissing', `${fault} Set spec.image to one that has it.`);
+    : new BlockedError('LocaleMissing', `${problem} Set spec.image to one that has it.`);
 }

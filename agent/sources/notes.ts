@@ -1,10 +1,10 @@
 /** Notes go into a pod's annotation and a cluster's status, whose sizes are limited. */
-const MOST_NAMES = 20;
+const MAX_NAMES = 20;
 
 /** A note on what differs from a source: the text, and then the names that it is about. There is none with no names. */
-export function noteOn(names: readonly string[], text: string): string[] {
+export function formatNote(names: readonly string[], text: string): string[] {
   const distinct = [...new Set(names)];
   if (distinct.length === 0) return [];
-  const rest = distinct.length > MOST_NAMES ? `, and ${distinct.length - MOST_NAMES} more` : '';
-  return [`${text}: ${distinct.slice(0, MOST_NAMES).join(', ')}${rest}.`];
+  const rest = distinct.length > MAX_NAMES ? `, and ${distinct.length - MAX_NAMES} more` : '';
+  return [`${text}: ${distinct.slice(0, MAX_NAMES).join(', ')}${rest}.`];
 }

@@ -26,8 +26,8 @@ export class SourceServer {
     private readonly runDir: string,
   ) {
     const { host, port, credentialsSecret, sslMode } = source;
-    const refuse = (fault: string): never => {
-      throw new BlockedError('CredentialsInvalid', `The Secret ${credentialsSecret} ${fault}.`);
+    const refuse = (problem: string): never => {
+      throw new BlockedError('CredentialsInvalid', `The Secret ${credentialsSecret} ${problem}.`);
     };
     this.address = `${host}:${port}`;
     this.sslMode = sslMode ?? (login['ca.crt'] ? 'verify-full' : 'require');
@@ -37,28 +37,30 @@ export class SourceServer {
     if (this.sslMode.startsWith('verify') && !login['ca.crt']) refuse(`needs ca.crt, for sslMode ${this.sslMode}`);
   }
 
-  conninfo(more: Readonly<Record<string, string>> = {}): string {
-    return formatConninfo(this.libpqOptions(more));
+  conninfo(extraOptions: Readonly<Record<string, string>> = {}): string {
+    return formatConninfo(this.prepareLibpqOptions(extraOptions));
   }
 
   /** It writes the files that it names, so the password is in no command line and no setting. */
-  libpqOptions(more: Readonly<Record<string, string>>): Record<string, string | number> {
+  prepareLibpqOptions(extraOptions: Readonly<Record<string, string>>): Record<string, string | number> {
     const folder = path.join(this.runDir, 'source');
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const file = (name: string, text: string): string => {
+    const writeSecretFile = (name: string, text: string): string => {
       replaceFile(path.join(folder, name), text);
       return path.join(folder, name);
     };
     const tls = Object.entries(TLS_FILES).flatMap(([option, key]) => {
       const text = this.login[key];
       // Given an authority, libpq would verify although only `require` was asked for.
-      return text && (option !== 'sslrootcert' || this.sslMode.startsWith('verify')) ? [[option, file(key, text)]] : [];
+      return text && (option !== 'sslrootcert' || this.sslMode.startsWith('verify'))
+        ? [[option, writeSecretFile(key, text)]]
+        : [];
     });
     return {
       host: this.source.host,
       port: this.source.port,
       user: this.user,
-      passfile: file('passfile', `*:*:*:*:${(this.login.password ?? '').replace(/[:\\]/g, '\\$&')}\n`),
+      passfile: writeSecretFile('passfile', `*:*:*:*:${(this.login.password ?? '').replace(/[:\\]/g, '\\$&')}\n`),
       sslmode: this.sslMode,
       ...(Object.fromEntries(tls) as Record<string, string>),
       gssencmode: 'disable',
@@ -66,7 +68,7 @@ export class SourceServer {
       keepalives_idle: 10,
       keepalives_interval: 5,
       keepalives_count: 6,
-      ...more,
+      ...extraOptions,
     };
   }
 
@@ -74,10 +76,10 @@ export class SourceServer {
   async within<T>(database: string, signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
     // The agent's own options include some that only a superuser may set.
     const options = '-c search_path=pg_catalog -c statement_timeout=0 -c idle_in_transaction_session_timeout=0';
-    const session = new Session(() => ({ ...this.clientConfig(), database, options }), false);
+    const session = new Session(() => ({ ...this.buildClientConfig(), database, options }), false);
     try {
       await session.query('select', signal).catch((error: unknown) => {
-        throw this.unreachable(getErrorMessage(error));
+        throw this.buildConnectionError(getErrorMessage(error));
       });
       return await work(session);
     } finally {
@@ -86,9 +88,9 @@ export class SourceServer {
   }
 
   /** For commands of the physical replication protocol. It is not connected yet. */
-  replicationClient(options: string): Client {
+  createReplicationClient(options: string): Client {
     // The driver knows `replication`, though its types do not.
-    const config = { ...this.clientConfig(), replication: 'true', application_name: 'howdah-agent', options };
+    const config = { ...this.buildClientConfig(), replication: 'true', application_name: 'howdah-agent', options };
     return new Client({ ...config, query_timeout: 10_000 });
   }
 
@@ -97,29 +99,32 @@ export class SourceServer {
     return this.login.dbname ?? 'postgres';
   }
 
-  unreachable(why: string): BlockedError {
-    const refused = /authentication failed|pg_hba\.conf|permission denied|must be superuser|does not exist/.test(why);
+  buildConnectionError(cause: string): BlockedError {
+    const refused = /authentication failed|pg_hba\.conf|permission denied|must be superuser|does not exist/.test(cause);
     const [reason, advice] = refused
       ? ['SourceRefusesLogin', `Check the Secret ${this.source.credentialsSecret}, and the role's rights there.`]
       : ['SourceUnreachable', "Check the address, sslMode, and the tenant's network rules."];
-    return new BlockedError(reason, `Cannot connect to ${this.address}: ${why.replace(/\s+/g, ' ').trim()}. ${advice}`);
+    return new BlockedError(
+      reason,
+      `Cannot connect to ${this.address}: ${cause.replace(/\s+/g, ' ').trim()}. ${advice}`,
+    );
   }
 
-  private clientConfig(): ClientConfig {
+  private buildClientConfig(): ClientConfig {
     const { host, port } = this.source;
     return {
       host,
       port,
       user: this.user,
       password: this.login.password,
-      ssl: this.tls(),
+      ssl: this.buildTlsOptions(),
       connectionTimeoutMillis: 10_000,
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
   }
 
-  private tls(): ConnectionOptions | false {
+  private buildTlsOptions(): ConnectionOptions | false {
     const { sslMode, login } = this;
     const { host } = this.source;
     if (sslMode === 'disable') return false;

@@ -1,7 +1,7 @@
 import type { Session } from '../postgres/session';
 
 /** An extension fills its own tables, and pg_dump leaves them out. */
-export const TABLES = `
+export const USER_TABLES = `
   select format('%I.%I', nspname, relname) as name, relpersistence = 'u' and pg_is_in_recovery() as unreadable
   from pg_class c join pg_namespace n on n.oid = relnamespace
   where relkind = 'r' and relpersistence <> 't' and nspname !~ '^pg_' and nspname <> 'information_schema'
@@ -10,7 +10,6 @@ export const TABLES = `
 
 /** The tables that Howdah's own agents keep in a source do not count. */
 export async function hasTables(session: Session, signal: AbortSignal): Promise<boolean> {
-  const query = `select from (${TABLES}) tables where name not in ('howdah.advisor_indexes', 'howdah.collation_versions') limit 1`;
+  const query = `select from (${USER_TABLES}) tables where name not in ('howdah.advisor_indexes', 'howdah.collation_versions') limit 1`;
   return (await session.query(query, signal)).length > 0;
 }
-

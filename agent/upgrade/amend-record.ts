@@ -9,12 +9,12 @@ import { type Log, sparingWarner } from '../runtime/log';
 const FIRST_REQUEST_MS = 5000;
 
 /** Reads the record and writes that step, until the step has landed or does not apply. Gives the record as it is then. */
-export type AmendRecord = (
+export type UpdateRecord = (
   step: (record: ClusterRecord) => ClusterRecord | undefined,
   signal: AbortSignal,
 ) => Promise<ClusterRecord | undefined>;
 
-export function recordAmender(store: RecordStore, log: Log): AmendRecord {
+export function createRecordUpdater(store: RecordStore, log: Log): UpdateRecord {
   const warn = sparingWarner(log);
   return async (step, signal) => {
     let timeoutMs = FIRST_REQUEST_MS;

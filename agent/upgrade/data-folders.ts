@@ -5,63 +5,63 @@ import path from 'node:path';
 import { endProcesses, serverProcesses } from '../postgres/processes';
 import type { Volume } from '../postgres/volume';
 import { syncFolder, unlessMissing } from '../runtime/files';
-import type { Systems } from './volume-step';
+import type { SystemIds } from './volume-step';
 
 /** The data directory, and the folders beside it during an upgrade. Each change is a rename, so no kill leaves half of one. */
 export class DataFolders {
-  readonly made: string;
-  readonly kept: string;
+  readonly newDir: string;
+  readonly oldDir: string;
   private readonly trash: string;
 
   constructor(
     /** With no symbolic link in it, as `/proc` shows it. */
-    readonly data: string,
+    readonly dataDir: string,
     private readonly volume: Volume,
   ) {
-    this.made = `${data}.new`;
-this.kept = `${data}.old`;
-this.trash = `${data}.trash`;
+    this.newDir = `${dataDir}.new`;
+    this.oldDir = `${dataDir}.old`;
+    this.trash = `${dataDir}.trash`;
   }
 
   get hasLeftovers(): boolean {
-    return [this.made, this.kept, this.trash].some((folder) => existsSync(folder));
+    return [this.newDir, this.oldDir, this.trash].some((folder) => existsSync(folder));
   }
 
-  async systems(): Promise<Systems> {
+  async readSystemIds(): Promise<SystemIds> {
     return {
-      data: (await this.volume.dataVersion()) === undefined ? undefined : await systemIn(this.data),
-      made: existsSync(this.made) ? ((await systemIn(this.made)) ?? '') : undefined,
-      kept: await systemIn(this.kept),
+      dataDir: (await this.volume.dataVersion()) === undefined ? undefined : await readSystemId(this.dataDir),
+      newDir: existsSync(this.newDir) ? ((await readSystemId(this.newDir)) ?? '') : undefined,
+      oldDir: await readSystemId(this.oldDir),
     };
   }
 
   /** The old directory shares its files with the new one, so it is worthless once that has run. */
-  async adoptMade(): Promise<void> {
-    await this.remove(this.data);
-    await this.move(this.made, this.data);
+  async adoptNewDir(): Promise<void> {
+    await this.remove(this.dataDir);
+    await this.move(this.newDir, this.dataDir);
   }
 
   /** pg_upgrade renames the control file when it begins to link. Nothing else of the old directory has changed. */
-  async discardMade(): Promise<void> {
-    await this.stopMade();
-    const control = controlFile(this.data);
+  async discardNewDir(): Promise<void> {
+    await this.stopNewServer();
+    const control = getControlFile(this.dataDir);
     if (!existsSync(control) && existsSync(`${control}.old`)) await this.move(`${control}.old`, control);
-    await this.remove(this.made);
+    await this.remove(this.newDir);
   }
 
   /** A server that pg_upgrade has started outlives it. */
-  stopMade(): Promise<void> {
-    return endProcesses(() => serverProcesses(this.made).map(({ pid }) => pid), 'SIGQUIT', 300);
+  stopNewServer(): Promise<void> {
+    return endProcesses(() => serverProcesses(this.newDir).map(({ pid }) => pid), 'SIGQUIT', 300);
   }
 
   setAside(): Promise<void> {
-    return this.move(this.data, this.kept);
+    return this.move(this.dataDir, this.oldDir);
   }
 
-  async restoreKept(): Promise<void> {
-    await this.remove(this.data);
+  async restoreOldDir(): Promise<void> {
+    await this.remove(this.dataDir);
     await this.volume.markWhole();
-    await this.move(this.kept, this.data);
+    await this.move(this.oldDir, this.dataDir);
   }
 
   async remove(folder: string): Promise<void> {
@@ -75,10 +75,10 @@ this.trash = `${data}.trash`;
   }
 
   /** The worse of the file system's figure and the claim's, since a volume may be a folder on a larger disk. */
-  async freeBytes(capacityBytes: number): Promise<number> {
-    const root = path.dirname(this.data);
+  async getFreeBytes(capacityBytes: number): Promise<number> {
+    const root = path.dirname(this.dataDir);
     const { bavail, bsize } = await statfs(root);
-    const used = await Promise.all([this.data, this.made, this.kept].map(bytesIn));
+    const used = await Promise.all([this.dataDir, this.newDir, this.oldDir].map(measureFolder));
     return Math.min(bavail * bsize, capacityBytes - used.reduce((sum, bytes) => sum + bytes));
   }
 
@@ -88,21 +88,21 @@ this.trash = `${data}.trash`;
   }
 }
 
-const controlFile = (dataDir: string): string => path.join(dataDir, 'global', 'pg_control');
+const getControlFile = (dataDir: string): string => path.join(dataDir, 'global', 'pg_control');
 
 /** The first field of the control file in every version, so reading it needs no program of the data's major. */
-export async function systemIn(dataDir: string): Promise<string | undefined> {
-  const bytes = await readFile(controlFile(dataDir)).catch(unlessMissing);
+export async function readSystemId(dataDir: string): Promise<string | undefined> {
+  const bytes = await readFile(getControlFile(dataDir)).catch(unlessMissing);
   if (!bytes || bytes.length < 8) return undefined;
   return String(endianness() === 'LE' ? bytes.readBigUInt64LE() : bytes.readBigUInt64BE());
 }
 
 /** Files may come and go meanwhile. */
-export async function bytesIn(folder: string): Promise<number> {
+export async function measureFolder(folder: string): Promise<number> {
   let total = 0;
   for (const name of (await readdir(folder).catch(unlessMissing)) ?? []) {
     const stats = await lstat(path.join(folder, name)).catch(unlessMissing);
-    total += stats?.isDirectory() ? await bytesIn(path.join(folder, name)) : (stats?.size ?? 0);
+    total += stats?.isDirectory() ? await measureFolder(path.join(folder, name)) : (stats?.size ?? 0);
   }
   return total;
 }

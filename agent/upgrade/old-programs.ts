@@ -23,7 +23,7 @@ import { findPostgreSQL, usePostgreSQL } from '../runtime/search-path';
 const MANIFEST = 'programs.json';
 const manifestSchema = z.object({ format: z.literal(1), major: z.int(), bin: z.string(), modules: z.string() });
 /** For linking, and for JIT compilation, which needs the old image's LLVM. A server without that module runs without JIT. */
-const NOT_NEEDED = /\.a$|^(bitcode|pgxs|llvmjit\.so)$/;
+const SKIPPED_FILES = /\.a$|^(bitcode|pgxs|llvmjit\.so)$/;
 
 export interface Programs {
   readonly major: number;
@@ -35,14 +35,14 @@ export interface OldPrograms extends Programs {
 }
 
 /** Those of the image that this process runs in. */
-export async function imagePrograms(): Promise<Programs> {
+export async function findImagePrograms(): Promise<Programs> {
   const bin = findPostgreSQL();
   return { major: await majorOf(path.join(bin, 'postgres')), bin };
 }
 
 /** Copies this image's PostgreSQL into the folder, under its own paths. */
-export async function keepPrograms(folder: string): Promise<void> {
-  const { major, bin } = await imagePrograms();
+export async function copyPrograms(folder: string): Promise<void> {
+  const { major, bin } = await findImagePrograms();
   const folders = await run(path.join(bin, 'pg_config'), ['--pkglibdir', '--sharedir']);
   const [modules = '', shared = ''] = folders.trim().split('\n');
   for (const entry of readdirSync(folder)) rmSync(path.join(folder, entry), { recursive: true });
@@ -55,9 +55,9 @@ export function copyTree(source: string, target: string): void {
   mkdirSync(target, { recursive: true });
   for (const entry of readdirSync(source, { withFileTypes: true })) {
     const from = path.join(source, entry.name);
-const to = path.join(target, entry.name);
+    const to = path.join(target, entry.name);
     const stats = statSync(from, { throwIfNoEntry: false });
-    if (!stats || NOT_NEEDED.test(entry.name) || existsSync(to)) continue;
+    if (!stats || SKIPPED_FILES.test(entry.name) || existsSync(to)) continue;
     const link = entry.isSymbolicLink() ? readlinkSync(from) : undefined;
     if (link !== undefined && !link.includes('/')) symlinkSync(link, to);
     else if (stats.isFile()) copyFileSync(from, to);

@@ -4,13 +4,17 @@ import { getUpgradeOutcome, type UpgradeOrder } from '../../lib/api/wire/upgrade
 // The writes of an upgrade. Each gives the next record, or `undefined` if it is done already or may not be done.
 // All are compare-and-swaps, so the switch and an election exclude each other, and so do the opening and the way back.
 
-type Next = ClusterRecord | undefined;
+type NextRecord = ClusterRecord | undefined;
 type Upgrade = NonNullable<ClusterRecord['upgrade']>;
 
 /** What the members wait for a silent upgrader, at the least. A stall of some seconds should not waste the downtime. */
 export const UPGRADE_TIMEOUT_MS = 30_000;
 
-function amend(record: ClusterRecord, upgrade: Partial<Upgrade>, changes: Partial<ClusterRecord> = {}): Next {
+function withUpgrade(
+  record: ClusterRecord,
+  upgrade: Partial<Upgrade>,
+  changes: Partial<ClusterRecord> = {},
+): NextRecord {
   return (
     record.upgrade && {
       ...record,
@@ -21,24 +25,24 @@ function amend(record: ClusterRecord, upgrade: Partial<Upgrade>, changes: Partia
   );
 }
 
-function nextTerm({ term }: ClusterRecord, failoverTimeoutMs: number): Partial<ClusterRecord> {
+function buildNextTerm({ term }: ClusterRecord, failoverTimeoutMs: number): Partial<ClusterRecord> {
   return { term: term + 1, candidate: null, successor: null, forced: false, failoverTimeoutMs };
 }
 
-export function isRunningBy(record: ClusterRecord, member: string): boolean {
+export function isUpgradeRunBy(record: ClusterRecord, member: string): boolean {
   return getUpgradeOutcome(record) === 'running' && record.upgrade?.by === member;
 }
 
 /** Whether that upgrade is still to be tried. */
-export function isDue(record: ClusterRecord, { id }: UpgradeOrder): boolean {
+export function isUpgradeDue(record: ClusterRecord, { id }: UpgradeOrder): boolean {
   const outcome = getUpgradeOutcome(record);
   if (record.upgrade?.id === id) return outcome === 'interrupted';
   return outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
 }
 
 /** It comes before any downtime, so that no kill leaves an attempt uncounted. */
-export function begin(record: ClusterRecord, order: UpgradeOrder, me: string): Next {
-  if (getServingPrimary(record) !== me || !isDue(record, order)) return undefined;
+export function beginUpgrade(record: ClusterRecord, order: UpgradeOrder, me: string): NextRecord {
+  if (getServingPrimary(record) !== me || !isUpgradeDue(record, order)) return undefined;
   const { id, from, to } = order;
   const attempt = record.upgrade?.id === id ? record.upgrade.attempt + 1 : 1;
   const upgrade = { id, from, to, attempt, stage: 'running', by: me, term: record.term } as const;
@@ -46,20 +50,22 @@ export function begin(record: ClusterRecord, order: UpgradeOrder, me: string): N
 }
 
 /** Keeps the others from opening a term while the primary sends no heartbeats. */
-export function renew(record: ClusterRecord, me: string): Next {
-  if (!isRunningBy(record, me)) return undefined;
+export function renewTerm(record: ClusterRecord, me: string): NextRecord {
+  if (!isUpgradeRunBy(record, me)) return undefined;
   const failoverTimeoutMs = Math.max(UPGRADE_TIMEOUT_MS, record.failoverTimeoutMs ?? 0);
   return { ...record, renewals: record.renewals + 1, failoverTimeoutMs };
 }
 
 /** The old server must have stopped. An election of the old system follows, which the upgrader is asked to win. */
-export function giveUp(
+export function abandonUpgrade(
   record: ClusterRecord,
   me: string,
-  why: Required<Pick<Upgrade, 'note'>> & { readonly stage: 'interrupted' | 'failed' },
+  outcome: Required<Pick<Upgrade, 'note'>> & { readonly stage: 'interrupted' | 'failed' },
   timeoutMs: number,
-): Next {
-  return isRunningBy(record, me) ? amend(record, why, { ...nextTerm(record, timeoutMs), successor: me }) : undefined;
+): NextRecord {
+  return isUpgradeRunBy(record, me)
+    ? withUpgrade(record, outcome, { ...buildNextTerm(record, timeoutMs), successor: me })
+    : undefined;
 }
 
 export interface Upgraded {
@@ -70,15 +76,20 @@ export interface Upgraded {
 }
 
 /** The quorum stays, so the new version opens only once `k` standbys hold a copy of it. */
-export function switchOver(record: ClusterRecord, me: string, upgraded: Upgraded, timeoutMs: number): Next {
-  if (!isRunningBy(record, me) || record.systemId === null) return undefined;
+export function switchToNewSystem(
+  record: ClusterRecord,
+  me: string,
+  upgraded: Upgraded,
+  timeoutMs: number,
+): NextRecord {
+  if (!isUpgradeRunBy(record, me) || record.systemId === null) return undefined;
   const others = record.members.filter(({ id }) => id !== me);
   const keeper = others.length > record.quorum.k ? (others.at(-1)?.id ?? null) : null;
-  return amend(
+  return withUpgrade(
     record,
     { stage: 'switched', switched: { ...upgraded, history: record.history, keeper } },
     {
-      ...nextTerm(record, timeoutMs),
+      ...buildNextTerm(record, timeoutMs),
       systemId: upgraded.systemId,
       formerSystemIds: [...(record.formerSystemIds ?? []), record.systemId],
       history: [{ timeline: 1, fork: 0 }],
@@ -87,15 +98,15 @@ export function switchOver(record: ClusterRecord, me: string, upgraded: Upgraded
 }
 
 /** By a member with a whole copy of the old system. That holds every commit, so it stands in for the primary. */
-export function switchBack(record: ClusterRecord, me: string, timeoutMs: number): Next {
+export function switchToOldSystem(record: ClusterRecord, me: string, timeoutMs: number): NextRecord {
   const switched = record.upgrade?.switched;
-const former = record.formerSystemIds ?? [];
+  const former = record.formerSystemIds ?? [];
   if (getUpgradeOutcome(record) !== 'switched' || !switched) return undefined;
-  return amend(
+  return withUpgrade(
     record,
     { stage: 'interrupted', note: 'The upgraded data was lost before it was opened to clients.' },
     {
-      ...nextTerm(record, timeoutMs),
+      ...buildNextTerm(record, timeoutMs),
       primary: me,
       systemId: former.at(-1) ?? null,
       formerSystemIds: former.slice(0, -1),
@@ -105,8 +116,8 @@ const former = record.formerSystemIds ?? [];
   );
 }
 
-export function finish(record: ClusterRecord, note: string | undefined): Next {
+export function markUpgradeDone(record: ClusterRecord, note: string | undefined): NextRecord {
   const switched = record.upgrade?.switched;
   if (getUpgradeOutcome(record) !== 'opened' || !switched) return undefined;
-  return amend(record, { stage: 'done', note, switched: { ...switched, history: [] } });
+  return withUpgrade(record, { stage: 'done', note, switched: { ...switched, history: [] } });
 }

@@ -5,11 +5,11 @@ import { getUpgradeOutcome } from '../../lib/api/wire/upgrade';
 import { trustedRecord } from '../failover/protocol/lost-record';
 import { readControl } from '../postgres/control';
 import { findWalEnd } from '../postgres/wal-reader';
-import { bytesIn } from './data-folders';
+import { measureFolder } from './data-folders';
 import { usePrograms } from './old-programs';
-import { giveUp, switchBack } from './record-steps';
-import type { Site } from './site';
-import { runsOldMajor, volumeStep } from './volume-step';
+import { abandonUpgrade, switchToOldSystem } from './record-steps';
+import type { UpgradeContext } from './site';
+import { shouldRunOldMajor, decideVolumeStep } from './volume-step';
 
 const KEEPER_POLL_MS = 250;
 
@@ -19,103 +19,114 @@ const KEEPER_POLL_MS = 250;
  *
  * @param say Told what it waits for.
  */
-export async function settleVolume(site: Site, say: (message: string) => void, signal: AbortSignal): Promise<void> {
-  const { volume, folders, old } = site;
-  let record = site.record();
+export async function recoverVolume(
+  context: UpgradeContext,
+  showProgress: (message: string) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const { volume, folders, old } = context;
+  let record = context.record();
   if (old || folders.hasLeftovers || record?.upgrade) {
     await folders.emptyTrash();
-    for (let settled = false; !settled;) {
-      const live = await site.amend(() => undefined, signal);
-const copy = await volume.readRecord();
-      record = trustedRecord(live, copy);
-      settled = !record || (await takeStep(site, record, record === live, say, signal));
+    for (let isRecovered = false; !isRecovered;) {
+      const isLive = await context.updateRecord(() => undefined, signal);
+      const copy = await volume.readRecord();
+      record = trustedRecord(isLive, copy);
+      isRecovered = !record || (await takeStep(context, record, record === isLive, showProgress, signal));
     }
   }
-  usePrograms(old, old && runsOldMajor(old.major, await volume.dataVersion(), record) ? old.major : undefined);
+  usePrograms(old, old && shouldRunOldMajor(old.major, await volume.dataVersion(), record) ? old.major : undefined);
 }
 
 /** @param live False for the volume's copy. The record is being rebuilt then, which ends the term and needs this agent. */
 async function takeStep(
-  site: Site,
+  context: UpgradeContext,
   record: ClusterRecord,
-  live: boolean,
-  say: (message: string) => void,
+  isLive: boolean,
+  showProgress: (message: string) => void,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { me, volume, folders, amend, log } = site;
-  const timeoutMs = site.config().failoverTimeoutMs;
-  const step = volumeStep(await folders.systems(), record, me);
+  const { me, volume, folders, updateRecord, log } = context;
+  const timeoutMs = context.config().failoverTimeoutMs;
+  const step = decideVolumeStep(await folders.readSystemIds(), record, me);
   if (step !== 'none') log.info({ step }, 'Bringing the volume in line with the upgrade');
   switch (step) {
     case 'giveUp': {
-      const why = { stage: 'interrupted', note: `${getMemberPod(me)} was stopped.` } as const;
-      await (live ? amend((now) => giveUp(now, me, why, timeoutMs), signal) : folders.discardMade());
-      site.event('UpgradeRolledBack', `${why.note} PostgreSQL ${record.upgrade?.from} starts again.`);
-      return !live;
+      const outcome = { stage: 'interrupted', note: `${getMemberPod(me)} was stopped.` } as const;
+      await (isLive
+        ? updateRecord((current) => abandonUpgrade(current, me, outcome, timeoutMs), signal)
+        : folders.discardNewDir());
+      context.recordEvent('UpgradeRolledBack', `${outcome.note} PostgreSQL ${record.upgrade?.from} starts again.`);
+      return !isLive;
     }
     case 'switchBack':
-      if (!live) return true;
-      await amend((now) => switchBack(now, me, timeoutMs), signal);
-      site.event('UpgradeRolledBack', `The upgraded data is lost, so ${getMemberPod(me)} brings back the old data.`);
+      if (!isLive) return true;
+      await updateRecord((current) => switchToOldSystem(current, me, timeoutMs), signal);
+      context.recordEvent(
+        'UpgradeRolledBack',
+        `The upgraded data is lost, so ${getMemberPod(me)} brings back the old data.`,
+      );
       break;
     case 'adoptMade':
       await volume.saveRecord(record);
-      await folders.adoptMade();
+      await folders.adoptNewDir();
       break;
     case 'discardMade':
-      await folders.discardMade();
+      await folders.discardNewDir();
       break;
     case 'setAside':
-      await ((await isWorthKeeping(site, record)) ? folders.setAside() : volume.markIncomplete());
+      await ((await isWorthKeeping(context, record)) ? folders.setAside() : volume.markIncomplete());
       break;
     case 'markStale':
       // Like an interrupted copy, it is dropped only when there is a leader to copy from.
       await volume.markIncomplete();
       break;
     case 'dropKept':
-      await folders.remove(folders.kept);
+      await folders.remove(folders.oldDir);
       break;
     case 'restoreKept':
-      await folders.restoreKept();
+      await folders.restoreOldDir();
       break;
     case 'none':
-      return !live || !(await waitsAsKeeper(site, record, say, signal));
+      return !isLive || !(await waitIfKeeper(context, record, showProgress, signal));
   }
   return false;
 }
 
-async function isWorthKeeping(site: Site, { upgrade }: ClusterRecord): Promise<boolean> {
-  const { me, folders, old } = site;
+async function isWorthKeeping(context: UpgradeContext, { upgrade }: ClusterRecord): Promise<boolean> {
+  const { me, folders, old } = context;
   if (!old || !upgrade?.switched) return false;
   const needed = upgrade.switched.keeper === me || upgrade.by === me;
-  if (!needed && !(await hasRoomBeside(site, folders.data))) return false;
+  if (!needed && !(await hasRoomForCopy(context, folders.dataDir))) return false;
   usePrograms(old, upgrade.from);
   try {
-    const control = await readControl(folders.data);
-    const end = await findWalEnd(path.join(folders.data, 'pg_wal'), control, control.checkpoint);
+    const control = await readControl(folders.dataDir);
+    const end = await findWalEnd(path.join(folders.dataDir, 'pg_wal'), control, control.checkpoint);
     return end.timeline === upgrade.switched.history.at(-1)?.timeline && end.lsn > upgrade.switched.checkpoint;
   } catch (error) {
-    site.log.warn({ err: error }, 'The old data cannot be read');
+    context.log.warn({ err: error }, 'The old data cannot be read');
     return false;
   }
 }
 
-async function hasRoomBeside(site: Site, folder: string): Promise<boolean> {
-  return (await site.folders.freeBytes(site.config().storageBytes)) > 1.2 * (await bytesIn(folder));
+async function hasRoomForCopy(context: UpgradeContext, folder: string): Promise<boolean> {
+  return (await context.folders.getFreeBytes(context.config().storageBytes)) > 1.2 * (await measureFolder(folder));
 }
 
-async function waitsAsKeeper(
-  site: Site,
+async function waitIfKeeper(
+  context: UpgradeContext,
   record: ClusterRecord,
-  say: (message: string) => void,
+  showProgress: (message: string) => void,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { data, kept } = await site.folders.systems();
-  if (getUpgradeOutcome(record) !== 'switched' || kept === undefined || data !== undefined) return false;
-  await site.folders.remove(site.folders.data);
-  if (await hasRoomBeside(site, site.folders.kept)) return false;
-  say(`Keeps the data of PostgreSQL ${record.upgrade?.from} until the new version is open, and has no room for both.`);
+  const { dataDir, oldDir } = await context.folders.readSystemIds();
+  if (getUpgradeOutcome(record) !== 'switched' || oldDir === undefined || dataDir !== undefined) return false;
+  await context.folders.remove(context.folders.dataDir);
+  if (await hasRoomForCopy(context, context.folders.oldDir)) return false;
+  showProgress(
+    `Keeps the data of PostgreSQL ${record.upgrade?.from} until the new version is open, and has no room for both.`,
+  );
   do await sleep(KEEPER_POLL_MS, undefined, { signal });
-  while (site.record()?.revision === record.revision);
+  while (context.record()?.revision === record.revision);
   return true;
 }

@@ -7,7 +7,7 @@ import { RecordStore } from '../failover/lease';
 import type { Volume } from '../postgres/volume';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
-import { type AmendRecord, recordAmender } from './amend-record';
+import { type UpdateRecord, createRecordUpdater } from './amend-record';
 import { DataFolders } from './data-folders';
 import { findOldPrograms, type OldPrograms } from './old-programs';
 
@@ -16,30 +16,30 @@ export type UpgradeEvent = 'UpgradeStarted' | 'UpgradeSwitched' | 'UpgradeRolled
 export const UPGRADE_WARNINGS: readonly UpgradeEvent[] = ['UpgradeRolledBack'];
 
 /** What there is from the start of the agent, before it has chosen which PostgreSQL to run. */
-export interface Site {
+export interface UpgradeContext {
   /** This member's id. */
   readonly me: string;
   readonly volume: Volume;
   readonly folders: DataFolders;
   readonly old: OldPrograms | undefined;
-  readonly amend: AmendRecord;
+  readonly updateRecord: UpdateRecord;
   readonly log: Log;
   config(): InstanceConfig;
   /** As the watch last showed it. */
   record(): ClusterRecord | undefined;
-  event(reason: UpgradeEvent, message: string): void;
+  recordEvent(reason: UpgradeEvent, message: string): void;
 }
 
-export async function openSite(
+export async function openUpgradeContext(
   client: KubeClient,
   { namespace, cluster, pod, volumeDir, dataDir }: Environment,
-  parts: Pick<Site, 'volume' | 'log' | 'config' | 'record' | 'event'>,
-): Promise<Site> {
+  parts: Pick<UpgradeContext, 'volume' | 'log' | 'config' | 'record' | 'recordEvent'>,
+): Promise<UpgradeContext> {
   return {
     ...parts,
     me: formatMemberId(pod, parts.volume.id),
     folders: new DataFolders(path.join(await realpath(volumeDir), path.basename(dataDir)), parts.volume),
     old: await findOldPrograms(),
-    amend: recordAmender(new RecordStore(client, { namespace, name: cluster }), parts.log),
+    updateRecord: createRecordUpdater(new RecordStore(client, { namespace, name: cluster }), parts.log),
   };
 }

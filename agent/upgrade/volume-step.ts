@@ -1,14 +1,14 @@
 import type { ClusterRecord } from '../../lib/api/wire/record';
 import { getUpgradeOutcome, hasSwitched, isSuperseded } from '../../lib/api/wire/upgrade';
-import { isRunningBy } from './record-steps';
+import { isUpgradeRunBy } from './record-steps';
 
 /** The system in each of a volume's data folders. `undefined` where there is none that is whole. */
-export interface Systems {
-  readonly data: string | undefined;
+export interface SystemIds {
+  readonly dataDir: string | undefined;
   /** What pg_upgrade made, or was to fill. The empty string if it has no control file. */
-  readonly made: string | undefined;
+  readonly newDir: string | undefined;
   /** A standby's old data, which is only ever kept if it holds every commit. */
-  readonly kept: string | undefined;
+  readonly oldDir: string | undefined;
 }
 
 export type VolumeStep =
@@ -26,24 +26,29 @@ export type VolumeStep =
   | 'restoreKept';
 
 /** What a volume needs next to agree with the record. Every step survives a kill, and none but `none` repeats. */
-export function volumeStep({ data, made, kept }: Systems, record: ClusterRecord, me: string): VolumeStep {
+export function decideVolumeStep(
+  { dataDir, newDir, oldDir }: SystemIds,
+  record: ClusterRecord,
+  me: string,
+): VolumeStep {
   const { upgrade, systemId, formerSystemIds = [], members } = record;
-  if (isRunningBy(record, me)) return 'giveUp';
-  if (made !== undefined) return made === systemId ? 'adoptMade' : 'discardMade';
-  if (kept !== undefined && kept === systemId) return 'restoreKept';
+  if (isUpgradeRunBy(record, me)) return 'giveUp';
+  if (newDir !== undefined) return newDir === systemId ? 'adoptMade' : 'discardMade';
+  if (oldDir !== undefined && oldDir === systemId) return 'restoreKept';
 
-  const closed = getUpgradeOutcome(record) === 'switched';
-  if (closed && data !== undefined && data === formerSystemIds.at(-1) && kept === undefined) return 'setAside';
-  if (data !== undefined && isSuperseded(record, data)) return 'markStale';
+  const awaitsOpening = getUpgradeOutcome(record) === 'switched';
+  if (awaitsOpening && dataDir !== undefined && dataDir === formerSystemIds.at(-1) && oldDir === undefined)
+    return 'setAside';
+  if (dataDir !== undefined && isSuperseded(record, dataDir)) return 'markStale';
 
-  if (kept === undefined) return 'none';
-  if (!closed) return formerSystemIds.includes(kept) ? 'dropKept' : 'none';
-  const upgraderGone = upgrade?.by === me || !members.some(({ id }) => id === upgrade?.by);
-  return upgraderGone && data === undefined ? 'switchBack' : 'none';
+  if (oldDir === undefined) return 'none';
+  if (!awaitsOpening) return formerSystemIds.includes(oldDir) ? 'dropKept' : 'none';
+  const isUpgraderGone = upgrade?.by === me || !members.some(({ id }) => id === upgrade?.by);
+  return isUpgraderGone && dataDir === undefined ? 'switchBack' : 'none';
 }
 
 /** A pod with the programs of both majors goes by its data, or else by the data that it will copy. */
-export function runsOldMajor(
+export function shouldRunOldMajor(
   oldMajor: number,
   dataMajor: number | undefined,
   record: ClusterRecord | undefined,

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
-import { poolerFiles } from '../../agent/programs/pooler/settings';
+import { buildPoolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { repositoryOptions } from '../../agent/store/repository-options';
 import { StoreError } from '../../agent/store/store-error';
@@ -76,7 +76,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,
@@ -137,9 +137,11 @@ test('a pooler reads its configuration', () => {
     expect(config).toMatchObject({ poolSize: pooler.poolSize, maxClients: pooler.maxClients, port: networking.port });
     const wish = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;
     expect(
-      poolerFiles(wish, { folder: '/run', listenAddress: undefined, features: { killClient: true, peering: true } })[
-        'pgbouncer.ini'
-      ],
+      buildPoolerFiles(wish, {
+        folder: '/run',
+        listenAddress: undefined,
+        features: { killClient: true, peering: true },
+      })['pgbouncer.ini'],
     ).not.toMatch(/undefined|NaN/);
   }
 });

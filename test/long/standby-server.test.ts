@@ -16,8 +16,8 @@ const copiesOf = (source: Source): number => source.log().split('command: BASE_B
 function catchUp(agent: Agent, source: Source) {
   return eventually(
     async () => {
-      const { following, obstacle } = await agent.call('step');
-      expect({ following, obstacle }).toMatchObject({ following: { reason: 'Following' }, obstacle: undefined });
+      const { following, error } = await agent.call('step');
+      expect({ following, error }).toMatchObject({ following: { reason: 'Following' }, error: undefined });
       expect(await agent.query(COUNT)).toEqual(await source.query(COUNT));
       return following!;
     },
@@ -113,9 +113,9 @@ describe('a source that differs from the image', () => {
   const refusal = (agent: Agent, reason: string) =>
     eventually(
       async () => {
-        const { obstacle, following } = await agent.call('step');
-        expect(obstacle ?? following).toMatchObject({ reason });
-        return (obstacle ?? following)!.message;
+        const { error, following } = await agent.call('step');
+        expect(error ?? following).toMatchObject({ reason });
+        return (error ?? following)!.message;
       },
       { timeoutMs: 30_000 },
     );
@@ -141,7 +141,9 @@ describe('a source that differs from the image', () => {
     const allowStart = agent.holdStart();
     const copying = agent.call('step');
     const message = expect.stringMatching(/unlogged.*: public.cache in postgres\..*max_wal_senders is 60/);
-    await eventually(async () => expect(await agent.call('doing')).toMatchObject({ state: 'Copying', message }));
+    await eventually(async () =>
+      expect(await agent.call('activityStatus')).toMatchObject({ state: 'Copying', message }),
+    );
     allowStart();
     await copying;
   });

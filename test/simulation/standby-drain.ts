@@ -1,7 +1,7 @@
 import type { Position } from '../../agent/failover/protocol/messages';
 import { segmentName } from '../../agent/postgres/lsn';
-import type { DrainVerdict, DrainView, SourceEnd } from '../../agent/replica-cluster/drain';
-import { promotionTurn } from '../../agent/replica-cluster/standby-promotion';
+import type { DrainDecision, DrainView, SourceEnd } from '../../agent/replica-cluster/drain';
+import { decidePromotionTurn } from '../../agent/replica-cluster/standby-promotion';
 import type { Fetches } from '../../agent/store/wal-fetcher';
 import { Random } from './random';
 
@@ -12,7 +12,7 @@ const SEGMENT = 2 ** 24;
 const TICK_MS = 500;
 const TICK_LIMIT = 5000;
 
-export type DrainRule = (view: DrainView) => DrainVerdict;
+export type DrainRule = (view: DrainView) => DrainDecision;
 
 export interface Cutover {
   /** Rows that the store holds and the new primary lacks. Undefined if no instance was promoted. */
@@ -145,13 +145,13 @@ class Follower {
     this.silentMs = storeAnswers ? 0 : this.silentMs + TICK_MS;
     this.stalledMs = replayed === before ? this.stalledMs + TICK_MS : 0;
     const { goal, silentMs, stalledMs } = this;
-    const verdict = rule({ source: 'store', goal, replayed, received: 0, disk, fetches, silentMs, stalledMs });
-    if (verdict === 'restart') {
+    const decision = rule({ source: 'store', goal, replayed, received: 0, disk, fetches, silentMs, stalledMs });
+    if (decision === 'restart') {
       this.restarts += 1;
       this.stalledMs = 0;
       recovery.restart();
-    } else if (verdict !== 'wait') {
-      this.result = { position: disk, complete: verdict === 'drained' };
+    } else if (decision !== 'wait') {
+      this.result = { position: disk, complete: decision === 'drained' };
     }
   }
 }
@@ -177,7 +177,7 @@ export function simulateCutover(seed: number, makeRule: () => DrainRule): Cutove
     }));
     for (const { pod, result } of followers.map(({ follower }) => follower)) {
       const others = peers.filter((peer) => peer.pod !== pod);
-      if (!result || promotionTurn(pod, result.position, others, false).kind !== 'lead') continue;
+      if (!result || decidePromotionTurn(pod, result.position, others, false).kind !== 'lead') continue;
       const lostRows = archive.records.filter((at) => at > result.position.lsn).length;
       const restarts = followers.reduce((sum, { follower }) => sum + follower.restarts, 0);
       return { lostRows, claimsAll: result.complete, storeLost, restarts };

@@ -7,17 +7,23 @@ import { readControl } from '../../postgres/control';
 import { withPrivateServer } from '../../postgres/private-server';
 import { Refusal, withinLive } from '../../postgres/superuser-session';
 import type { DowntimeControls } from '../../supervisor/feature';
-import { systemIn } from '../../upgrade/data-folders';
-import { giveUp, isRunningBy, renew, switchOver, UPGRADE_TIMEOUT_MS } from '../../upgrade/record-steps';
+import { readSystemId } from '../../upgrade/data-folders';
+import {
+  abandonUpgrade,
+  isUpgradeRunBy,
+  renewTerm,
+  switchToNewSystem,
+  UPGRADE_TIMEOUT_MS,
+} from '../../upgrade/record-steps';
 import type { UpgradeDependencies } from './deps';
-import { type Job, runUpgrade } from './pg-upgrade';
-import { refusePlantedCode } from './planted-code';
+import { type UpgradeJob, runUpgrade } from './pg-upgrade';
+import { refuseUntrustedFunctions } from './planted-code';
 
 const RENEW_MS = 3000;
 /** Clients are shut out meanwhile, so a store that hangs is not waited for. */
 const LAST_WAL_LIMIT_MS = 30_000;
 
-const END_CLIENTS = `
+const TERMINATE_CLIENTS = `
   select pg_terminate_backend(pid) from pg_stat_activity where backend_type = 'client backend' and usename <> session_user`;
 
 /**
@@ -27,49 +33,55 @@ const END_CLIENTS = `
 export async function attemptUpgrade(
   deps: UpgradeDependencies & DowntimeControls,
   order: UpgradeOrder,
-  job: Job,
-  say: (message: string) => void,
+  job: UpgradeJob,
+  showProgress: (message: string) => void,
   cancelled: AbortSignal,
 ): Promise<void> {
-  const { me, amend, instance, folders } = deps;
-  const over = new AbortController();
-  const signal = AbortSignal.any([cancelled, over.signal]);
+  const { me, updateRecord, instance, folders } = deps;
+  const finished = new AbortController();
+  const signal = AbortSignal.any([cancelled, finished.signal]);
   const timeoutMs = (): number => deps.config().failoverTimeoutMs;
   try {
-    await shutOutClients(deps, signal);
+    await disconnectClients(deps, signal);
     deps.retire();
     await stopServer(deps, signal);
-    void keepTerm(deps, signal).catch((error: unknown) => over.abort(error));
+    void keepRenewingTerm(deps, signal).catch((error: unknown) => finished.abort(error));
     const { checkpoint } = await readControl(job.old.dataDir);
     // Again, now that no client can add to the schema. This start also undoes ALTER SYSTEM, which could mislead pg_upgrade.
-    const parameters = { ...job.traits.settings, max_replication_slots: 32 };
+    const parameters = { ...job.properties.settings, max_replication_slots: 32 };
     const options = { dataDir: job.old.dataDir, runDir: job.runDir, parameters, log: deps.log };
-    await withPrivateServer(options, signal, (server) => refusePlantedCode(server.within, signal));
+    await withPrivateServer(options, signal, (server) => refuseUntrustedFunctions(server.within, signal));
 
-    say(`Running pg_upgrade from PostgreSQL ${order.from} to ${order.to}.`);
+    showProgress(`Running pg_upgrade from PostgreSQL ${order.from} to ${order.to}.`);
     await runUpgrade(job, Math.min(4, availableParallelism()), signal);
-    const upgraded = { systemId: (await systemIn(folders.made)) ?? '', checkpoint, at: new Date().toISOString() };
-    const record = await amend((now) => switchOver(now, me, upgraded, timeoutMs()), signal);
+    const upgraded = { systemId: (await readSystemId(folders.newDir)) ?? '', checkpoint, at: new Date().toISOString() };
+    const record = await updateRecord((current) => switchToNewSystem(current, me, upgraded, timeoutMs()), signal);
     if (record?.systemId !== upgraded.systemId) throw new Error('The term ended before the switch.');
     await deps.volume.saveRecord(record);
-    deps.event('UpgradeSwitched', `${getMemberPod(me)} holds the data as PostgreSQL ${order.to}, which starts now.`);
+    deps.recordEvent(
+      'UpgradeSwitched',
+      `${getMemberPod(me)} holds the data as PostgreSQL ${order.to}, which starts now.`,
+    );
   } catch (error) {
     const note = getErrorMessage(signal.aborted ? signal.reason : error);
     const stage = error instanceof Refusal && !signal.aborted ? 'failed' : 'interrupted';
     deps.retire();
-    await Promise.all([instance.server.abort(), folders.stopMade()]);
+    await Promise.all([instance.server.abort(), folders.stopNewServer()]);
     // Should this not land, the next start of the agent ends the term, or the other members do.
     const limit = AbortSignal.timeout(UPGRADE_TIMEOUT_MS);
-    const record = await amend((now) => giveUp(now, me, { stage, note }, timeoutMs()), limit).catch(() => undefined);
+    const record = await updateRecord(
+      (current) => abandonUpgrade(current, me, { stage, note }, timeoutMs()),
+      limit,
+    ).catch(() => undefined);
     if (record?.upgrade?.stage === 'switched') return;
-    deps.event('UpgradeRolledBack', `PostgreSQL ${order.from} starts again, with all its data. ${note}`);
+    deps.recordEvent('UpgradeRolledBack', `PostgreSQL ${order.from} starts again, with all its data. ${note}`);
   } finally {
-    over.abort();
+    finished.abort();
   }
 }
 
 /** So that the old version's archive ends with its last commit. */
-async function shutOutClients(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
+async function disconnectClients(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
   const { instance } = deps;
   const { configuration, server } = instance;
   await deps.checkpoint();
@@ -78,12 +90,12 @@ async function shutOutClients(deps: UpgradeDependencies & DowntimeControls, sign
   configuration.setAccess({ ...configuration.access, admitsClients: false });
   server.reload();
   await withinLive(instance)('postgres', (session) =>
-    server.until(async () => (await session.query(END_CLIENTS, signal)).length === 0, signal),
+    server.until(async () => (await session.query(TERMINATE_CLIENTS, signal)).length === 0, signal),
   );
-  const late = sleep(LAST_WAL_LIMIT_MS, undefined, { signal }).then(() => {
+  const timeout = sleep(LAST_WAL_LIMIT_MS, undefined, { signal }).then(() => {
     throw new Error('The last WAL did not reach the store in time.');
   });
-  await Promise.race([deps.backups.archiveAll(), late]);
+  await Promise.race([deps.backups.archiveAll(), timeout]);
 }
 
 /** The watchdog stays armed while the server runs, so no other member can become the primary beside it. */
@@ -97,12 +109,15 @@ async function stopServer(deps: UpgradeDependencies & DowntimeControls, signal: 
   if ((await readControl(dataDir)).state !== 'shut down') throw new Error('PostgreSQL did not shut down cleanly.');
 }
 
-async function renewOnce({ me, amend }: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
-  const record = await amend((now) => renew(now, me), signal);
-  if (!record || !isRunningBy(record, me)) throw new Error('The other instances began an election.');
+async function renewOnce(
+  { me, updateRecord }: UpgradeDependencies & DowntimeControls,
+  signal: AbortSignal,
+): Promise<void> {
+  const record = await updateRecord((current) => renewTerm(current, me), signal);
+  if (!record || !isUpgradeRunBy(record, me)) throw new Error('The other instances began an election.');
 }
 
-async function keepTerm(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
+async function keepRenewingTerm(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
   for (;;) {
     await renewOnce(deps, signal);
     await sleep(RENEW_MS, undefined, { signal });

@@ -6,13 +6,13 @@ import { withPrivateServer } from '../../postgres/private-server';
 import { derivedParameters, type Parameters } from '../../postgres/settings';
 import { inEachDatabase, Refusal, withinLive } from '../../postgres/superuser-session';
 import { mebibytes } from '../../runtime/progress';
-import { bytesIn } from '../../upgrade/data-folders';
-import { imagePrograms } from '../../upgrade/old-programs';
+import { measureFolder } from '../../upgrade/data-folders';
+import { findImagePrograms } from '../../upgrade/old-programs';
 import type { UpgradeDependencies } from './deps';
-import { checkUpgrade, createNewDirectory, type Job, type Traits } from './pg-upgrade';
-import { refusePlantedCode } from './planted-code';
+import { checkUpgrade, createNewDirectory, type UpgradeJob, type DataProperties } from './pg-upgrade';
+import { refuseUntrustedFunctions } from './planted-code';
 
-const TRAITS = `
+const DATA_PROPERTIES = `
   select pg_encoding_to_char(encoding) as encoding, datcollate as collate, datctype as ctype,
     current_setting('data_checksums') = 'on' as checksums,
     (pg_size_bytes(current_setting('wal_segment_size')) / 1048576)::int as "segmentMegabytes",
@@ -31,60 +31,68 @@ const CATALOG_BYTES = `
  *
  * @throws with what is wrong and what to do.
  */
-export async function checkLive(deps: UpgradeDependencies, order: UpgradeOrder, signal: AbortSignal): Promise<Job> {
-  const { folders, old, log } = deps;
-  const { instance } = deps;
-  const next = await imagePrograms();
-const config = deps.config();
-const within = withinLive(instance);
+export async function checkWhileServing(
+  deps: UpgradeDependencies,
+  order: UpgradeOrder,
+  signal: AbortSignal,
+): Promise<UpgradeJob> {
+  const { folders, old, log, instance } = deps;
+  const next = await findImagePrograms();
+  const config = deps.config();
+  const within = withinLive(instance);
   if (old?.major !== order.from || next.major !== order.to) {
     throw new Error(
       `This pod lacks the programs of PostgreSQL ${order.from} or ${order.to}. Delete it, to have it made anew.`,
     );
   }
-  await refusePlantedCode(within, signal);
+  await refuseUntrustedFunctions(within, signal);
   const renamed = await within('postgres', (session) => nameInstallUser(session, signal));
   if (renamed) log.warn({ role: renamed }, 'The first superuser is now called postgres, as pg_upgrade needs');
 
-  await folders.discardMade();
-  const traits = await within('postgres', (session) => session.row<Traits>(TRAITS, signal));
-  await requireRoom(deps, traits, signal);
+  await folders.discardNewDir();
+  const properties = await within('postgres', (session) => session.row<DataProperties>(DATA_PROPERTIES, signal));
+  await requireFreeSpace(deps, properties, signal);
   const runDir = instance.configuration.placement.socketDir;
-  const job = { old: { ...old, dataDir: instance.dataDir }, next: { ...next, dataDir: folders.made }, runDir, traits };
+  const job = {
+    old: { ...old, dataDir: instance.dataDir },
+    next: { ...next, dataDir: folders.newDir },
+    runDir,
+    properties,
+  };
   await createNewDirectory(job, signal);
 
   // Now, since the new directory must not be started between pg_upgrade and the switch.
   const parameters: Parameters = {
     ...derivedParameters(config, 0, order.to),
     ...config.parameters,
-    shared_preload_libraries: traits.settings.shared_preload_libraries ?? '',
+    shared_preload_libraries: properties.settings.shared_preload_libraries ?? '',
   };
-  const trial = { dataDir: folders.made, runDir, parameters, log, bin: next.bin };
-  const complaints: string[] = [];
+  const trial = { dataDir: folders.newDir, runDir, parameters, log, bin: next.bin };
+  const problems: string[] = [];
   const onLine = (line: string): void => {
-    const complaint = /LOG: +((?:unrecognized|invalid).*?)(?: in file ".*)?$/.exec(line)?.[1];
-    if (complaint) complaints.push(complaint);
+    const problem = /LOG: +((?:unrecognized|invalid).*?)(?: in file ".*)?$/.exec(line)?.[1];
+    if (problem) problems.push(problem);
   };
   await withPrivateServer({ ...trial, onLine }, signal, () => Promise.resolve()).catch((error: unknown) => {
-    const why = complaints.join('; ') || getErrorMessage(error);
-    throw new Refusal(`PostgreSQL ${order.to} does not start with spec.parameters: ${why}. Correct or remove them.`);
+    const cause = problems.join('; ') || getErrorMessage(error);
+    throw new Refusal(`PostgreSQL ${order.to} does not start with spec.parameters: ${cause}. Correct or remove them.`);
   });
   await checkUpgrade(job, instance.server.port, signal);
   return job;
 }
 
 /** The catalogs are made anew, by way of a dump and of WAL, and the status of transactions is copied. */
-async function requireRoom(
+async function requireFreeSpace(
   deps: UpgradeDependencies,
-  { segmentMegabytes }: Traits,
+  { segmentMegabytes }: DataProperties,
   signal: AbortSignal,
 ): Promise<void> {
   const { instance } = deps;
   const sizes = await inEachDatabase(withinLive(instance), signal, async (session) => {
     return 2 * (await session.row<{ bytes: number }>(CATALOG_BYTES, signal)).bytes;
   });
-  for (const name of ['pg_xact', 'pg_multixact']) sizes.push(await bytesIn(path.join(instance.dataDir, name)));
+  for (const name of ['pg_xact', 'pg_multixact']) sizes.push(await measureFolder(path.join(instance.dataDir, name)));
   const needed = sizes.reduce((sum, bytes) => sum + bytes, 8 * segmentMegabytes * 2 ** 20);
-  if ((await deps.folders.freeBytes(deps.config().storageBytes)) >= needed) return;
+  if ((await deps.folders.getFreeBytes(deps.config().storageBytes)) >= needed) return;
   throw new Refusal(`The primary's volume needs ${mebibytes(needed)} free, and has less. Raise spec.storage.size.`);
 }

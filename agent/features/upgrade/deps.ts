@@ -1,9 +1,9 @@
 import type { Instance } from '../../postgres/instance';
 import type { ActiveArchiver } from '../../store/archiving-service';
 import type { FailoverControl } from '../../supervisor/feature';
-import type { Site } from '../../upgrade/site';
+import type { UpgradeContext } from '../../upgrade/site';
 
-export interface UpgradeDependencies extends Site {
+export interface UpgradeDependencies extends UpgradeContext {
   readonly instance: Instance;
   readonly failover: FailoverControl;
   readonly backups: ActiveArchiver;

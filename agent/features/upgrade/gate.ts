@@ -4,7 +4,7 @@ import type { State } from '../../failover/protocol/state';
 import { senderName } from '../../failover/protocol/wal';
 
 /** What the primary waits for before it may begin the downtime. `undefined` if nothing. */
-export function upgradeWait(
+export function findWaitReason(
   { settings, probe, me }: Pick<State, 'settings' | 'probe' | 'me'>,
   record: ClusterRecord,
   window: string | undefined,

@@ -1,7 +1,7 @@
-const MOST_LINES = 5;
-const MOST_CHARACTERS = 1500;
+const MAX_LINES = 5;
+const MAX_CHARACTERS = 1500;
 
-export interface Failure {
+export interface UpgradeFailure {
   readonly message: string;
   /**
    * Whether it named objects that it cannot upgrade, or PostgreSQL refused a statement. pg_upgrade exits with the same
@@ -14,23 +14,23 @@ export interface Failure {
 export async function explainFailure(
   output: string,
   read: (file: string) => Promise<string | undefined>,
-): Promise<Failure> {
+): Promise<UpgradeFailure> {
   const lines = output.split('\n').map((line) => line.trim());
   const from = lines.findLastIndex((line) => /(\s|^)ok$|^-+$/.test(line)) + 1;
-  const said = lines.slice(from).join(' ');
-  const log = /Consult the last few lines of "([^"]+)"/.exec(said)?.[1];
-const list = /(\S+\.txt)\b/.exec(said)?.[1];
+  const lastOutput = lines.slice(from).join(' ');
+  const log = /Consult the last few lines of "([^"]+)"/.exec(lastOutput)?.[1];
+  const list = /(\S+\.txt)\b/.exec(lastOutput)?.[1];
   const file = log ?? list;
   const text = ((file && (await read(file))) ?? '').split('\n');
   const details = log
-    ? text.filter((line) => /\b(ERROR|FATAL):|: error: |^pg_restore: from TOC/.test(line)).slice(-MOST_LINES)
-    : text.slice(0, 2 * MOST_LINES);
-  const summary = said
+    ? text.filter((line) => /\b(ERROR|FATAL):|: error: |^pg_restore: from TOC/.test(line)).slice(-MAX_LINES)
+    : text.slice(0, 2 * MAX_LINES);
+  const summary = lastOutput
     .replace(/Consult the last few lines.*|Failure, exiting|\*failure\*|\bfatal\b/g, '')
     .replace(/( is)? in (the )?file:? +\S+\.txt/, ':');
   const message = [summary, ...details].join(' ').replace(/\s+/g, ' ').trim();
   return {
-    message: message.slice(0, MOST_CHARACTERS) || 'A server or a program that pg_upgrade had started has ended early.',
+    message: message.slice(0, MAX_CHARACTERS) || 'A server or a program that pg_upgrade had started has ended early.',
     refused: list !== undefined || /\bERROR:/.test(message),
   };
 }

@@ -9,7 +9,7 @@ import type { Programs } from '../../upgrade/old-programs';
 import { explainFailure } from './pg-upgrade-output';
 
 /** What the new data directory must share with the old one, and what either server needs to load the schema. */
-export interface Traits {
+export interface DataProperties {
   readonly encoding: string;
   readonly collate: string;
   readonly ctype: string;
@@ -18,25 +18,25 @@ export interface Traits {
   readonly settings: Parameters;
 }
 
-export interface Job {
+export interface UpgradeJob {
   readonly old: Programs & { readonly dataDir: string };
   readonly next: Programs & { readonly dataDir: string };
   /** On the memory volume, for the socket and settings. */
   readonly runDir: string;
-  readonly traits: Traits;
+  readonly properties: DataProperties;
 }
 
-export function initdbArguments({ next, traits }: Pick<Job, 'next' | 'traits'>): string[] {
+export function buildInitdbArguments({ next, properties }: Pick<UpgradeJob, 'next' | 'properties'>): string[] {
   const locale = [
-    `--encoding=${traits.encoding}`,
+    `--encoding=${properties.encoding}`,
     '--locale=C',
-    `--lc-collate=${traits.collate}`,
-    `--lc-ctype=${traits.ctype}`,
+    `--lc-collate=${properties.collate}`,
+    `--lc-ctype=${properties.ctype}`,
   ];
   // From 18 on they are the default, and only then is there an option against them.
-  const checksums = traits.checksums ? ['--data-checksums'] : next.major >= 18 ? ['--no-data-checksums'] : [];
+  const checksums = properties.checksums ? ['--data-checksums'] : next.major >= 18 ? ['--no-data-checksums'] : [];
   // pg_upgrade syncs the whole directory at its end.
-  const fixed = ['-U', SUPERUSER, '--auth=reject', '--no-sync', `--wal-segsize=${traits.segmentMegabytes}`];
+  const fixed = ['-U', SUPERUSER, '--auth=reject', '--no-sync', `--wal-segsize=${properties.segmentMegabytes}`];
   return ['-D', next.dataDir, ...fixed, ...locale, ...checksums];
 }
 
@@ -44,7 +44,7 @@ export function initdbArguments({ next, traits }: Pick<Job, 'next' | 'traits'>):
  * For both servers that pg_upgrade starts. Nothing else of the live configuration is in it: 17.0 to 17.5 fail with
  * `max_slot_wal_keep_size` set, and either would wait for synchronous standbys.
  */
-function upgradeParameters({ settings, segmentMegabytes }: Traits, hbaFile: string): Parameters {
+function buildUpgradeParameters({ settings, segmentMegabytes }: DataProperties, hbaFile: string): Parameters {
   return {
     ...settings,
     hba_file: hbaFile,
@@ -59,14 +59,14 @@ function upgradeParameters({ settings, segmentMegabytes }: Traits, hbaFile: stri
   };
 }
 
-export async function createNewDirectory(job: Job, signal: AbortSignal): Promise<void> {
-  await runInitdb(path.join(job.next.bin, 'initdb'), initdbArguments(job), signal);
+export async function createNewDirectory(job: UpgradeJob, signal: AbortSignal): Promise<void> {
+  await runInitdb(path.join(job.next.bin, 'initdb'), buildInitdbArguments(job), signal);
 }
 
 /** Against the old server as it serves on that port. */
-export function checkUpgrade(job: Job, port: number, signal: AbortSignal): Promise<void> {
+export function checkUpgrade(job: UpgradeJob, port: number, signal: AbortSignal): Promise<void> {
   // To see whether the old server runs, pg_upgrade tries to start it. That must fail even if it has just stopped.
-  return pgUpgrade(
+  return runPgUpgrade(
     job,
     ['--check', `--old-port=${port}`, `--new-port=${port === 50432 ? 50433 : 50432}`],
     'absent',
@@ -75,27 +75,32 @@ export function checkUpgrade(job: Job, port: number, signal: AbortSignal): Promi
 }
 
 /** It links the files of tables into the new directory, so it needs neither their room nor the time to copy them. */
-export function runUpgrade(job: Job, jobs: number, signal: AbortSignal): Promise<void> {
-  return pgUpgrade(job, [`--jobs=${jobs}`], 'postgresql.conf', signal);
+export function runUpgrade(job: UpgradeJob, jobs: number, signal: AbortSignal): Promise<void> {
+  return runPgUpgrade(job, [`--jobs=${jobs}`], 'postgresql.conf', signal);
 }
 
 /** @throws Refusal if it has looked at the data and refuses it, so that another attempt would end the same way. */
-async function pgUpgrade(job: Job, more: string[], oldConfig: string, signal: AbortSignal): Promise<void> {
+async function runPgUpgrade(
+  job: UpgradeJob,
+  extraArgs: string[],
+  oldConfig: string,
+  signal: AbortSignal,
+): Promise<void> {
   const { old, next } = job;
   const folder = path.join(job.runDir, 'upgrade');
   // Before 15 it writes its logs and the dump of the schema where it runs. They are removed with the new directory.
   const cwd = path.join(next.dataDir, 'howdah-upgrade');
   const hba = path.join(folder, 'hba.conf');
-const config = path.join(folder, 'postgresql.conf');
+  const config = path.join(folder, 'postgresql.conf');
   await rm(folder, { recursive: true, force: true });
   for (const each of [folder, cwd]) await mkdir(each, { recursive: true, mode: 0o700 });
   await writeFile(hba, `local all ${SUPERUSER} trust\n`);
-  await writeFile(config, formatParameters(upgradeParameters(job.traits, hba)));
+  await writeFile(config, formatParameters(buildUpgradeParameters(job.properties, hba)));
   const args = [
     '--link',
     `--username=${SUPERUSER}`,
     `--socketdir=${folder}`,
-    ...more,
+    ...extraArgs,
     `--old-bindir=${old.bin}`,
     `--old-datadir=${old.dataDir}`,
     `--old-options=-c config_file=${path.join(folder, oldConfig)}`,

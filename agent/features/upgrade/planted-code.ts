@@ -3,7 +3,7 @@ import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-s
 // pg_upgrade creates every table as the superuser. PostgreSQL then evaluates what is constant in a generated column, a
 // partition key or the check of a child table, and checks constants against their domains.
 // Indexes, by contrast, are made with their owner's rights.
-const QUERY = `
+const UNTRUSTED_FUNCTIONS = `
   with used as (
     select refclassid, refobjid from pg_depend
     where classid = 'pg_class'::regclass and objid in (select oid from pg_class where relkind in ('r', 'p', 'f'))
@@ -19,9 +19,9 @@ const QUERY = `
   order by 1 limit 10`;
 
 /** @throws Refusal if pg_upgrade could run, as the superuser, a function that an ordinary role has written. */
-export async function refusePlantedCode(within: Within, signal: AbortSignal): Promise<void> {
+export async function refuseUntrustedFunctions(within: Within, signal: AbortSignal): Promise<void> {
   const found = await inEachDatabase(within, signal, async (session, database) =>
-    (await session.query<{ name: string }>(QUERY, signal)).map(({ name }) => `${name} in ${database}`),
+    (await session.query<{ name: string }>(UNTRUSTED_FUNCTIONS, signal)).map(({ name }) => `${name} in ${database}`),
   );
   if (found.flat().length === 0) return;
   throw new Refusal(

@@ -2,11 +2,11 @@ import { SERVICE_LAG_MS } from '../../../lib/api/derive/pod-termination';
 
 /** With no other pod ready, the Service goes on sending clients to an ending one. This much silence shows that it does not. */
 const QUIET_MS = 5000;
-const PATIENCE_MS = 40_000;
+const HOLD_AFTER_MS = 40_000;
 /** Inside the pod's grace period. */
-const LIMIT_MS = 55_000;
+const EXIT_AFTER_MS = 55_000;
 
-export interface Departure {
+export interface ShutdownState {
   readonly sinceMs: number;
   readonly clients: number;
   /** For how long no client has been connected, and no transaction has run. */
@@ -15,15 +15,15 @@ export interface Departure {
   readonly drained: boolean;
 }
 
-export type DepartureStep = 'serve' | 'shed' | 'hold' | 'exit';
+export type ShutdownStep = 'serve' | 'shed' | 'hold' | 'exit';
 
 /**
  * An ending pod serves as usual until every node has taken it out of the Service. Then it lets go of its clients as
  * they fall idle, and at last of the busy ones, between two transactions.
  */
-export function departureStep({ sinceMs, clients, quietMs, drained }: Departure): DepartureStep {
+export function decideShutdownStep({ sinceMs, clients, quietMs, drained }: ShutdownState): ShutdownStep {
   if (sinceMs < SERVICE_LAG_MS) return 'serve';
-  if ((clients === 0 && quietMs >= QUIET_MS) || sinceMs >= LIMIT_MS) return 'exit';
-  if (sinceMs < PATIENCE_MS) return 'shed';
+  if ((clients === 0 && quietMs >= QUIET_MS) || sinceMs >= EXIT_AFTER_MS) return 'exit';
+  if (sinceMs < HOLD_AFTER_MS) return 'shed';
   return drained ? 'exit' : 'hold';
 }

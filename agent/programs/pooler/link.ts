@@ -82,18 +82,18 @@ export class Link {
   private listen(socket: Socket): void {
     if (this.closed) return void socket.destroy();
     this.socket = socket;
-this.answer = { ...this.answer, drainedAt: null };
+    this.answer = { ...this.answer, drainedAt: null };
     socket.on('close', () => {
       this.socket = undefined;
-this.offer = undefined;
+      this.offer = undefined;
       this.peers = [];
       this.onChange();
       this.retry();
     });
     receive(socket, poolerOfferSchema, ({ peers = [], ...offer }) => {
       this.heardAt = performance.now();
-this.saidClosed = !offer.open;
-this.failures = 0;
+      this.saidClosed = !offer.open;
+      this.failures = 0;
       send(socket, this.answer);
       const isNew = offer.serial !== this.offer?.serial;
       if (!isNew && isDeepStrictEqual(peers, this.peers)) return;

@@ -7,7 +7,7 @@ type Login = PoolerConfig['logins'][number];
 const MAX_PASSWORD_BYTES = 995;
 
 /** What PgBouncer may take for a stored hash. It has no way to mark a password as plain text. */
-const LIKE_A_HASH = /^(md5[0-9a-f]{32}|\$*SCRAM-SHA-256\$[ -~]*)$/;
+const HASH_PATTERN = /^(md5[0-9a-f]{32}|\$*SCRAM-SHA-256\$[ -~]*)$/;
 /** SCRAM drops this character from a password before it derives the keys (RFC 4013). */
 const SOFT_HYPHEN = '\u00AD';
 
@@ -42,7 +42,7 @@ export class AuthFile {
 
 /** The same password to SCRAM, spelled so that PgBouncer cannot take it for a hash. */
 function asPlainText(password: string): string {
-  return LIKE_A_HASH.test(password) ? SOFT_HYPHEN + password : password;
+  return HASH_PATTERN.test(password) ? SOFT_HYPHEN + password : password;
 }
 
 function quote(text: string): string {

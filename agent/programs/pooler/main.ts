@@ -19,10 +19,10 @@ import { Inputs } from '../../runtime/inputs';
 import type { Log } from '../../runtime/log';
 import { onTermination } from '../../runtime/termination';
 import { DeadServerDetector } from './dead-servers';
-import { type DepartureStep, departureStep } from './leaving';
+import { type ShutdownStep, decideShutdownStep } from './leaving';
 import { Link } from './link';
 import { fitsPgBouncer } from './logins';
-import { nextPeering, type Peering } from './peering';
+import { updatePeering, type Peering } from './peering';
 import { PgBouncer } from './pgbouncer';
 import { chooseTarget, type Target } from './target';
 import { detectFeatures } from './version';
@@ -43,11 +43,11 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
 
   const inputs = new Inputs(KubeClient.inCluster({ fieldManager: 'howdah-pooler' }), environment, log);
   const [config, record] = await Promise.all([
-    inputs.watch(Secret, poolerObjectName(cluster), (secret) => configOf(secret, log)),
+    inputs.watch(Secret, poolerObjectName(cluster), (secret) => parsePoolerConfig(secret, log)),
     inputs.watch(Lease, cluster, parseLeaseRecord),
   ]);
-  let news = new AbortController();
-  const wake = (): void => news.abort();
+  let wakeUp = new AbortController();
+  const wake = (): void => wakeUp.abort();
   let endingSince: number | undefined;
   config.onChange(wake);
   record.onChange(wake);
@@ -62,58 +62,58 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
   let drained = false;
   let lastUse = { transactions: 0, at: performance.now() };
   for (;;) {
-    news = new AbortController();
+    wakeUp = new AbortController();
     // Also the check that PgBouncer answers.
-    const clients = await bouncer.clients();
-    const transactions = await bouncer.transactions();
+    const clients = await bouncer.countClients();
+    const transactions = await bouncer.countTransactions();
     if (clients > 0 || transactions !== lastUse.transactions) lastUse = { transactions, at: performance.now() };
     const quietMs = performance.now() - lastUse.at;
-    const step: DepartureStep =
+    const step: ShutdownStep =
       endingSince === undefined
         ? 'serve'
-        : departureStep({ sinceMs: performance.now() - endingSince, clients, quietMs, drained });
+        : decideShutdownStep({ sinceMs: performance.now() - endingSince, clients, quietMs, drained });
     if (step === 'exit') return log.info({ clients }, 'Ending');
 
-    keepLinks(links, record.value, connect);
-    const heard = [...links].map(([host, link]) => {
+    syncLinks(links, record.value, connect);
+    const linkStates = [...links].map(([host, link]) => {
       return { host, link, offer: link.offer, saidClosed: link.saidClosed, silentMs: performance.now() - link.heardAt };
     });
     const target: Target | undefined =
-      step === 'hold' ? undefined : chooseTarget(heard, record.value, config.value.port);
+      step === 'hold' ? undefined : chooseTarget(linkStates, record.value, config.value.port);
     if (target && features.peering) {
-      peering = nextPeering(
+      peering = updatePeering(
         peering,
-        heard.flatMap(({ link }) => link.peers),
+        linkStates.flatMap(({ link }) => link.peers),
       );
-      for (const { link } of heard) link.announce(peering.id);
+      for (const { link } of linkStates) link.announce(peering.id);
     }
     if (target) await bouncer.serve({ config: config.value, target, leaving: step === 'shed', peering });
     else await bouncer.hold(config.value);
-    if (features.killClient) await leaveDeadServers(bouncer, detector, links, log);
+    if (features.killClient) await disconnectFromDeadServers(bouncer, detector, links, log);
     drained = !target && !(await bouncer.hasServers());
-    if (drained) for (const { link, offer } of heard) link.confirm(offer);
+    if (drained) for (const { link, offer } of linkStates) link.confirm(offer);
 
-    const now = target ? `Sending queries to ${target.host}.` : 'Holding queries, since no instance serves.';
-    if (now !== route) log.info({ clients }, (route = now));
-    await pause(target || drained ? ROUND_MS : DRAIN_POLL_MS, news.signal);
+    const nextRoute = target ? `Sending queries to ${target.host}.` : 'Holding queries, since no instance serves.';
+    if (nextRoute !== route) log.info({ clients }, (route = nextRoute));
+    await pause(target || drained ? ROUND_MS : DRAIN_POLL_MS, wakeUp.signal);
   }
 }
 
 /** A server whose agent is heard is alive, however long its queries take. */
-async function leaveDeadServers(
+async function disconnectFromDeadServers(
   bouncer: PgBouncer,
   detector: DeadServerDetector,
   links: ReadonlyMap<string, Link>,
   log: Log,
 ): Promise<void> {
-  const dead = detector.findDead((await bouncer.busyServers()).filter(({ host }) => !links.get(host)?.offer));
+  const dead = detector.findDead((await bouncer.listBusyServers()).filter(({ host }) => !links.get(host)?.offer));
   if (dead.length === 0) return;
   log.warn({ clients: dead.length }, 'Disconnecting the clients of a server that does not answer');
-  await bouncer.disconnectClientsOf(dead);
+  await bouncer.disconnectClients(dead);
 }
 
 /** While the record is lost, the instances are still where they were. */
-function keepLinks(links: Map<string, Link>, record: ClusterRecord | undefined, connect: (host: string) => Link): void {
+function syncLinks(links: Map<string, Link>, record: ClusterRecord | undefined, connect: (host: string) => Link): void {
   if (!record) return;
   const hosts = record.members.map(({ address }) => address);
   for (const [host, link] of links) {
@@ -124,7 +124,7 @@ function keepLinks(links: Map<string, Link>, record: ClusterRecord | undefined, 
   for (const host of hosts) if (!links.has(host)) links.set(host, connect(host));
 }
 
-function configOf({ data, metadata }: Secret, log: Log): PoolerConfig {
+function parsePoolerConfig({ data, metadata }: Secret, log: Log): PoolerConfig {
   const text = Buffer.from(data?.[POOLER_CONFIG_KEY] ?? '', 'base64').toString();
   const config = parseStored(`The Secret ${metadata.name}`, poolerConfigSchema, text);
   const logins = config.logins.filter((login) => !fitsPgBouncer(login)).map(({ name }) => name);

@@ -9,7 +9,7 @@ export interface Peering {
 }
 
 /** @param known are the poolers that the instances tell of, in any order and with repeats. */
-export function nextPeering(previous: Peering | undefined, known: readonly PoolerPeer[]): Peering {
+export function updatePeering(previous: Peering | undefined, known: readonly PoolerPeer[]): Peering {
   const byId = new Map(known.map((peer) => [peer.id, peer]));
   const id = previous?.id ?? drawUnusedId(byId);
   byId.delete(id);

@@ -8,7 +8,7 @@ import { replaceFile } from '../../runtime/files';
 import { readLines } from '../../runtime/lines';
 import type { Log } from '../../runtime/log';
 import { AuthFile } from './logins';
-import { AUTH_FILE, type Place, poolerFiles, SETTINGS_FILE, type Wish } from './settings';
+import { AUTH_FILE, type PgBouncerOptions, buildPoolerFiles, SETTINGS_FILE, type DesiredState } from './settings';
 import type { Target } from './target';
 
 const CONSOLE_LIMIT_MS = 15_000;
@@ -31,7 +31,7 @@ export class PgBouncer {
   private running: { child: ChildProcess; admin: Client } | undefined;
 
   constructor(
-    private readonly place: Place,
+    private readonly options: PgBouncerOptions,
     private readonly log: Log,
   ) {}
 
@@ -40,15 +40,15 @@ export class PgBouncer {
   }
 
   /** Starts it, or brings it to these settings, and lets queries through. */
-  async serve(wish: Wish): Promise<void> {
-    const { text, removed } = this.authFile.update(wish.config.logins);
-    const changed = this.write({ ...poolerFiles(wish, this.place), [AUTH_FILE]: text });
-    this.mustReconnect ||= removed || wish.config.accessRevision !== this.accessRevision;
-    this.accessRevision = wish.config.accessRevision;
+  async serve(desired: DesiredState): Promise<void> {
+    const { text, removed } = this.authFile.update(desired.config.logins);
+    const changed = this.writeFiles({ ...buildPoolerFiles(desired, this.options), [AUTH_FILE]: text });
+    this.mustReconnect ||= removed || desired.config.accessRevision !== this.accessRevision;
+    this.accessRevision = desired.config.accessRevision;
     if (!this.running) await this.start();
-    if (changed || this.held) await this.ask('RELOAD');
+    if (changed || this.held) await this.runCommand('RELOAD');
     if (this.mustReconnect) await this.reconnect();
-    if (this.held) await this.ask('RESUME');
+    if (this.held) await this.runCommand('RESUME');
     this.held = false;
   }
 
@@ -57,7 +57,7 @@ export class PgBouncer {
     if (!this.running) return;
     // Clients log in during a hold too.
     const { text, removed } = this.authFile.update(logins);
-    if (this.write({ ...this.files, [AUTH_FILE]: text })) await this.ask('RELOAD');
+    if (this.writeFiles({ ...this.files, [AUTH_FILE]: text })) await this.runCommand('RELOAD');
     this.mustReconnect ||= removed;
     if (this.held) return;
     await this.finishServerLogins();
@@ -65,15 +65,15 @@ export class PgBouncer {
     this.running.child.kill('SIGUSR1');
     this.held = true;
     // By its answer, PgBouncer has handled the signal.
-    await this.ask('SHOW VERSION');
+    await this.runCommand('SHOW VERSION');
   }
 
   async hasServers(): Promise<boolean> {
-    return (await this.ask('SHOW SERVERS')).length > 0;
+    return (await this.runCommand('SHOW SERVERS')).length > 0;
   }
 
-  async busyServers(): Promise<BusyServer[]> {
-    return (await this.ask('SHOW SERVERS'))
+  async listBusyServers(): Promise<BusyServer[]> {
+    return (await this.runCommand('SHOW SERVERS'))
       .filter(({ link }) => link)
       .map(({ addr, port, ptr, link }) => ({
         host: String(addr),
@@ -84,37 +84,37 @@ export class PgBouncer {
   }
 
   /** Disconnects the clients that still use these connections, which closes the connections too. */
-  async disconnectClientsOf(servers: readonly BusyServer[]): Promise<void> {
-    const serverOf = new Map(servers.map(({ pointer, clientPointer }) => [clientPointer, pointer]));
-    for (const { id, ptr, link } of await this.ask('SHOW CLIENTS')) {
-      if (!link || serverOf.get(ptr) !== link) continue;
-      await this.ask(`KILL_CLIENT ${Number(id)}`).catch((error: unknown) => {
+  async disconnectClients(servers: readonly BusyServer[]): Promise<void> {
+    const serverByClient = new Map(servers.map(({ pointer, clientPointer }) => [clientPointer, pointer]));
+    for (const { id, ptr, link } of await this.runCommand('SHOW CLIENTS')) {
+      if (!link || serverByClient.get(ptr) !== link) continue;
+      await this.runCommand(`KILL_CLIENT ${Number(id)}`).catch((error: unknown) => {
         if (!(error instanceof DatabaseError && error.message.includes('client not found'))) throw error;
       });
     }
   }
 
-  async clients(): Promise<number> {
+  async countClients(): Promise<number> {
     return this.sum('POOLS', 'cl_active', 'cl_waiting');
   }
 
   /** How many transactions clients have run so far. */
-  async transactions(): Promise<number> {
+  async countTransactions(): Promise<number> {
     return this.sum('STATS', 'total_xact_count');
   }
 
   /** PostgreSQL checks who may connect only at a login, so each server connection is closed as its transaction ends. */
   private async reconnect(): Promise<void> {
     await this.finishServerLogins();
-    await this.ask('RECONNECT');
-    await this.ask('RELOAD');
+    await this.runCommand('RECONNECT');
+    await this.runCommand('RELOAD');
     this.mustReconnect = false;
   }
 
   /** Returns whether any file has changed. */
-  private write(files: Record<string, string>): boolean {
+  private writeFiles(files: Record<string, string>): boolean {
     if (isDeepStrictEqual(files, this.files)) return false;
-    for (const [name, text] of Object.entries(files)) replaceFile(path.join(this.place.folder, name), text);
+    for (const [name, text] of Object.entries(files)) replaceFile(path.join(this.options.folder, name), text);
     this.files = files;
     return true;
   }
@@ -124,22 +124,22 @@ export class PgBouncer {
    * succeeded. So this stops the pools from growing, and waits for the logins under way. A reload restores their size.
    */
   private async finishServerLogins(): Promise<void> {
-    await this.ask('SET default_pool_size = 1');
+    await this.runCommand('SET default_pool_size = 1');
     const giveUpAt = performance.now() + LOGIN_LIMIT_MS;
     while ((await this.sum('POOLS', 'sv_login')) > 0 && performance.now() < giveUpAt) await sleep(2);
   }
 
   private async sum(table: 'POOLS' | 'STATS', ...columns: string[]): Promise<number> {
-    const pools = (await this.ask(`SHOW ${table}`)).filter(({ database }) => database !== 'pgbouncer');
+    const pools = (await this.runCommand(`SHOW ${table}`)).filter(({ database }) => database !== 'pgbouncer');
     return pools.flatMap((pool) => columns.map((name) => Number(pool[name]))).reduce((a, b) => a + b, 0);
   }
 
-  private async ask(command: string): Promise<Record<string, unknown>[]> {
+  private async runCommand(command: string): Promise<Record<string, unknown>[]> {
     return (await this.running?.admin.query<Record<string, unknown>>(command))?.rows ?? [];
   }
 
   private async start(): Promise<void> {
-    const { folder } = this.place;
+    const { folder } = this.options;
     const child = spawn('pgbouncer', [path.join(folder, SETTINGS_FILE)], { stdio: ['ignore', 'ignore', 'pipe'] });
     process.on('exit', () => child.kill('SIGKILL'));
     child.on('close', (code, signal) => {

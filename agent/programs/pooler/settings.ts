@@ -2,12 +2,12 @@ import path from 'node:path';
 import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/wire/pooler';
 import type { Peering } from './peering';
 import type { Target } from './target';
-import type { Features } from './version';
+import type { PgBouncerFeatures } from './version';
 
 export const SETTINGS_FILE = 'pgbouncer.ini';
 export const AUTH_FILE = 'logins.txt';
 
-export interface Wish {
+export interface DesiredState {
   readonly config: PoolerConfig;
   readonly target: Target;
   /** Whether the pod is ending, and so lets go of clients as they fall idle. */
@@ -15,16 +15,16 @@ export interface Wish {
   readonly peering?: Peering;
 }
 
-export interface Place {
+export interface PgBouncerOptions {
   readonly folder: string;
   readonly listenAddress: string | undefined;
-  readonly features: Features;
+  readonly features: PgBouncerFeatures;
 }
 
 /** By name, the files that PgBouncer reads beside its `auth_file`. No text of a user's is in the settings themselves. */
-export function poolerFiles(
-  { config, target, leaving, peering }: Wish,
-  { folder, listenAddress, features }: Place,
+export function buildPoolerFiles(
+  { config, target, leaving, peering }: DesiredState,
+  { folder, listenAddress, features }: PgBouncerOptions,
 ): Record<string, string> {
   const settings = {
     listen_addr: listenAddress ?? '*',

@@ -2,7 +2,7 @@ import type { PoolerOffer } from '../../../lib/api/wire/pooler';
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 
 /** Longer than a failover takes, so that clients are not sent to a primary that is being replaced. */
-const UNASKED_AFTER_MS = 15_000;
+const FALLBACK_AFTER_MS = 15_000;
 
 export interface Target {
   readonly host: string;
@@ -10,7 +10,7 @@ export interface Target {
 }
 
 /** What a pooler knows of the instance at an address. */
-export interface Heard {
+export interface InstanceLinkState {
   readonly host: string;
   readonly offer: PoolerOffer | undefined;
   readonly saidClosed: boolean;
@@ -22,9 +22,9 @@ export interface Heard {
  * while no instance offers to serve. A deposed primary may not know it yet, and is told apart by its term.
  */
 export function chooseTarget(
-  instances: readonly Heard[],
+  instances: readonly InstanceLinkState[],
   record: ClusterRecord | undefined,
-  usualPort: number,
+  defaultPort: number,
 ): Target | undefined {
   const term = Math.max(record?.term ?? 0, ...instances.map(({ offer }) => offer?.term ?? 0));
   const open = instances.find(({ offer }) => offer?.open && offer.term === term);
@@ -32,9 +32,9 @@ export function chooseTarget(
 
   // PostgreSQL may be within reach although its agent is not, as behind a network policy of somebody else's.
   const primary = record?.term === term ? record.members.find(({ id }) => id === getServingPrimary(record)) : undefined;
-  const unasked = instances.find(
+  const fallback = instances.find(
     ({ host, offer, saidClosed, silentMs }) =>
-      host === primary?.address && !offer && !saidClosed && silentMs >= UNASKED_AFTER_MS,
+      host === primary?.address && !offer && !saidClosed && silentMs >= FALLBACK_AFTER_MS,
   );
-  return unasked && { host: unasked.host, port: usualPort };
+  return fallback && { host: fallback.host, port: defaultPort };
 }

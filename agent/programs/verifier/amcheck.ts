@@ -21,7 +21,7 @@ const RELATIONS = `
     or amname = 'btree' and relkind = 'i' and indisvalid and indisready)
   order by 3, 1`;
 
-export interface Checked {
+export interface CheckedCounts {
   databases: number;
   tables: number;
   indexes: number;
@@ -33,19 +33,19 @@ export async function amcheck(
   major: number,
   progress: Progress,
   signal: AbortSignal,
-): Promise<Checked> {
+): Promise<CheckedCounts> {
   const checked = { databases: 0, tables: 0, indexes: 0 };
   await inEachDatabase(server.within, signal, async (session, database) => {
-    const schema = await install(session, signal);
+    const schema = await installAmcheck(session, signal);
     const relations = await session.query<Relation>(RELATIONS, signal);
     for (const [done, relation] of relations.entries()) {
       progress(`Checking ${database} with amcheck: ${done} of ${relations.length} tables and indexes.`);
-      const [fault] = await session
-        .query<{ msg: string }>(checkOf(relation, schema, major), signal)
+      const [problem] = await session
+        .query<{ msg: string }>(buildCheckQuery(relation, schema, major), signal)
         .catch((error: unknown) => [{ msg: getErrorMessage(error) }]);
       signal.throwIfAborted();
-      if (fault) {
-        const message = `The restored ${relation.name} in the database ${database} is damaged: ${fault.msg}.`;
+      if (problem) {
+        const message = `The restored ${relation.name} in the database ${database} is damaged: ${problem.msg}.`;
         throw new BlockedError('CorruptionFound', `${message} The live database may have the same damage.`);
       }
       checked[relation.index ? 'indexes' : 'tables']++;
@@ -56,7 +56,7 @@ export async function amcheck(
 }
 
 /** Gives the extension's schema. A new one has a name that no role can have prepared. */
-async function install(session: Session, signal: AbortSignal): Promise<string> {
+async function installAmcheck(session: Session, signal: AbortSignal): Promise<string> {
   const find = "select extnamespace::regnamespace::text as schema from pg_extension where extname = 'amcheck'";
   const [found] = await session.query<{ schema: string }>(find, signal);
   const schema = found?.schema ?? `amcheck_${randomBytes(8).toString('hex')}`;
@@ -66,7 +66,7 @@ async function install(session: Session, signal: AbortSignal): Promise<string> {
 }
 
 /** A query that gives no row, and no error, for a sound relation. */
-function checkOf({ oid, name, index, plain }: Relation, schema: string, major: number): string {
+function buildCheckQuery({ oid, name, index, plain }: Relation, schema: string, major: number): string {
   if (index) return `select from ${schema}.bt_index_check(${oid}::regclass, ${plain}) limit 1 offset 1`;
   if (major < 14) return `select from only ${name} having count(*) < 0`;
   const options = "on_error_stop => true, check_toast => false, skip => 'none'::text";

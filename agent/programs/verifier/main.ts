@@ -36,12 +36,12 @@ export async function runVerification(environment: Environment, log: Log): Promi
   const inputs = new Inputs(client, environment, log);
   const sources = new Sources(inputs, await inputs.config(), runDir);
   const activity = new Activity(log);
-const warn = sparingWarner(log);
+  const warn = sparingWarner(log);
   let outcome: VerificationOutcome | undefined;
   void verify(sources, environment, activity.progress('Verifying'), log).then((result) => (outcome = result));
 
   for (let written = ''; ; await sleep(REPORT_INTERVAL_MS)) {
-    const report: VerificationReport = { progress: activity.doing?.message ?? 'Reading the store.', outcome };
+    const report: VerificationReport = { progress: activity.status?.message ?? 'Reading the store.', outcome };
     const text = JSON.stringify({ format: 1, ...report });
     if (text === written) continue;
     try {
@@ -70,19 +70,19 @@ async function verify(
     if (!config.backup) throw new BlockedError('NoBackup', 'The cluster takes no backups.');
     const destination = await sources.destination(config.backup);
     for (let lineage = await newestLineage(destination, signal); ;) {
-      const outcome = await attempt({ destination, lineage, config, environment, progress, log }, signal);
+      const outcome = await restoreAndCheck({ destination, lineage, config, environment, progress, log }, signal);
       if (outcome.ok) return outcome;
       // What retention has removed meanwhile is no damage.
-      const now = await newestLineage(destination, signal);
-      if (lineage.backups.every(({ id }) => now.backups.some((kept) => kept.id === id))) return outcome;
-      lineage = now;
+      const latest = await newestLineage(destination, signal);
+      if (lineage.backups.every(({ id }) => latest.backups.some((kept) => kept.id === id))) return outcome;
+      lineage = latest;
     }
   } catch (error) {
-    return failure(error);
+    return toFailedOutcome(error);
   }
 }
 
-interface Trial {
+interface VerificationJob {
   readonly destination: Destination;
   readonly lineage: Lineage;
   readonly config: InstanceConfig;
@@ -91,11 +91,11 @@ interface Trial {
   readonly log: Log;
 }
 
-async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationOutcome> {
-  const { destination, lineage, config, environment, progress, log } = trial;
+async function restoreAndCheck(job: VerificationJob, signal: AbortSignal): Promise<VerificationOutcome> {
+  const { destination, lineage, config, environment, progress, log } = job;
   const { dataDir, runDir } = environment;
   const where = destination.access.store.destination;
-const major = lineage.major ?? 0;
+  const major = lineage.major ?? 0;
   const { backup } = await findRestorePoint([lineage], where);
   const facts: Pick<VerificationOutcome, 'backup' | 'restoreSeconds'> = { backup: backup.id };
   try {
@@ -120,7 +120,7 @@ const major = lineage.major ?? 0;
     );
     const damage = await findDamage(destination, lineage, (await readControl(dataDir)).segmentBytes, progress, signal);
     // A segment that was still on its way has arrived by now.
-    if (lineage.hole && damage.some((fault) => fault.includes(lineage.hole ?? ''))) {
+    if (lineage.hole && damage.some((problem) => problem.includes(lineage.hole ?? ''))) {
       throw new BlockedError(
         'WalMissing',
         `WAL in ${where} is missing or damaged: a restore ends before ${lineage.hole}.`,
@@ -135,11 +135,11 @@ const major = lineage.major ?? 0;
       `tables and ${indexes} indexes in ${databases} databases, and every object in the store is whole.`;
     return { ok: true, reason: 'Verified', message, ...facts };
   } catch (error) {
-    return { ...failure(error), ...facts };
+    return { ...toFailedOutcome(error), ...facts };
   }
 }
 
-function failure(error: unknown): VerificationOutcome {
+function toFailedOutcome(error: unknown): VerificationOutcome {
   const { reason, message } = toBlockedError(error, 'RestoreFailed');
   if (reason !== 'PgBackRestFailed' && reason !== 'RestoreFailed') return { ok: false, reason, message };
   const advice = 'If an object is damaged or missing, take a full backup with "howdah backup".';

@@ -1,12 +1,12 @@
-import { type FirstSource, type Found, sourceOver } from '../../../agent/bootstrap/existing-archive';
+import { type BootstrapSource, type DestinationContent, decideSource } from '../../../agent/bootstrap/existing-archive';
 
 const archive = (destination: string) => ({ store: { destination }, keySecret: 'key' }) as any;
 const own = archive('s3://bucket/own');
 
-function outcome(kind: 'empty' | 'restore', onExistingArchive: 'Wait' | 'Restore', found: Found): string {
-  const asked: FirstSource = { kind, onExistingArchive, archive: archive('s3://bucket/ancestor') };
+function outcome(kind: 'empty' | 'restore', onExistingArchive: 'Wait' | 'Restore', found: DestinationContent): string {
+  const asked: BootstrapSource = { kind, onExistingArchive, archive: archive('s3://bucket/ancestor') };
   try {
-    const source = sourceOver(asked, own, found);
+    const source = decideSource(asked, own, found);
     return source.kind === 'restore' ? source.archive.store.destination : source.kind;
   } catch (error: any) {
     return error.reason;

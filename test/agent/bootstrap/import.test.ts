@@ -1,5 +1,5 @@
 import { compareRows } from '../../../agent/bootstrap/import-database';
-import { roleStatements, type SourceRole } from '../../../agent/bootstrap/import-roles';
+import { buildRoleStatements, type SourceRole } from '../../../agent/bootstrap/import-roles';
 
 function role(name: string, changes: Partial<SourceRole> = {}): SourceRole {
   const flags = { superuser: false, replication: false, createrole: false, createdb: false, bypassrls: false };
@@ -10,7 +10,7 @@ function role(name: string, changes: Partial<SourceRole> = {}): SourceRole {
 const member = (role: string, member: string) => ({ role, member, admin: false, inherit: null, set: null });
 
 test('no role can become the superuser, and the notes say who lost what', () => {
-  const { statements, notes } = roleStatements({
+  const { statements, notes } = buildRoleStatements({
     roles: [role('boss', { superuser: true }), role('heir'), role('legacy', { password: 'md5abc' })],
     memberships: [member('postgres', 'heir'), member('pg_monitor', 'heir'), member('pg_read_all_stats', 'pg_monitor')],
     passwordsReadable: true,
@@ -25,7 +25,7 @@ test('no role can become the superuser, and the notes say who lost what', () => 
 
 test('a membership keeps the options that PostgreSQL 16 has', () => {
   const memberships = [{ ...member('a', 'b'), admin: true, inherit: false, set: true }];
-  const { statements } = roleStatements({ roles: [role('a'), role('b')], memberships, passwordsReadable: true });
+  const { statements } = buildRoleStatements({ roles: [role('a'), role('b')], memberships, passwordsReadable: true });
   expect(statements.at(-1)).toBe('grant "a" to "b" with admin true, inherit false, set true');
 });
 
@@ -34,7 +34,7 @@ test('a role that was granted twice is granted once, with the options of both', 
     { ...member('a', 'b'), admin: true, inherit: false, set: false },
     { ...member('a', 'b'), admin: false, inherit: true, set: false },
   ];
-  const { statements } = roleStatements({ roles: [role('a'), role('b')], memberships, passwordsReadable: true });
+  const { statements } = buildRoleStatements({ roles: [role('a'), role('b')], memberships, passwordsReadable: true });
   expect(statements.filter((statement) => statement.startsWith('grant'))).toEqual([
     'grant "a" to "b" with admin true, inherit true, set false',
   ]);

@@ -1,5 +1,5 @@
 import { segmentName } from '../../../agent/postgres/lsn';
-import { decideDrain, type DrainVerdict, type DrainView } from '../../../agent/replica-cluster/drain';
+import { decideDrain, type DrainDecision, type DrainView } from '../../../agent/replica-cluster/drain';
 
 const SEGMENT = 2 ** 24;
 const name = (timeline: number, number: number) => segmentName(timeline, number * SEGMENT, SEGMENT);
@@ -24,7 +24,7 @@ const forked = (fork: number) => ({
 const server: Partial<DrainView> = { source: 'server', goal: { timeline: 1, lsn: END } };
 const LONG = 60_000;
 
-test.each<[string, Partial<DrainView>, DrainVerdict]>([
+test.each<[string, Partial<DrainView>, DrainDecision]>([
   ['the last segment is fetched, and not taken', { ...calls(name(1, 5), name(1, 5)), stalledMs: LONG }, 'wait'],
   ['it is read ahead, and not replayed', { ...calls(name(1, 5), name(1, 6)), disk: { timeline: 1, lsn: END } }, 'wait'],
   ['it is replayed, though it came from pg_wal', at(END), 'drained'],

@@ -18,7 +18,7 @@ test.each([
     'create role copier login replication',
     "update pg_database set datcollate = 'xx_XX.UTF-8' where datname = 'postgres'",
   ]);
-  // A login that may only replicate cannot check the source, so the fault shows only on the copy.
+  // A login that may only replicate cannot check the source, so the problem shows only on the copy.
   source.setHba('local replication copier trust');
   const agent = await startAgent(source, { username: 'copier' });
   await agent.call('runStandby', promote);

@@ -1,4 +1,4 @@
-import { type Peer, promotionTurn } from '../../../agent/replica-cluster/standby-promotion';
+import { type Peer, decidePromotionTurn } from '../../../agent/replica-cluster/standby-promotion';
 
 const drained = (lsn: number, timeline = 1): Peer['report'] => ({ state: 'Promoting', drained: { timeline, lsn } });
 
@@ -13,5 +13,5 @@ test.each<[string, string, Peer['report'], boolean, string]>([
   ['the other stays down', 'db-2', undefined, false, 'lead'],
   ['the other stays without data', 'db-0', { state: 'Copying' }, false, 'lead'],
 ])('%s', (_, pod, report, patient, kind) => {
-  expect(promotionTurn('db-1', { timeline: 1, lsn: 100 }, [{ pod, report }], patient).kind).toBe(kind);
+  expect(decidePromotionTurn('db-1', { timeline: 1, lsn: 100 }, [{ pod, report }], patient).kind).toBe(kind);
 });

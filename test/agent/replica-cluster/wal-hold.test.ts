@@ -1,5 +1,5 @@
 import pino from 'pino';
-import type { Leader } from '../../../agent/replica-cluster/leader';
+import type { Upstream } from '../../../agent/replica-cluster/leader';
 import { WalHold } from '../../../agent/replica-cluster/wal-hold';
 import { reserveWal } from '../../../agent/replica-cluster/wal-reservation';
 import { SourceServer } from '../../../agent/sources/source-server';
@@ -13,7 +13,7 @@ test('a hold that is not renewed leaves no slot on the source', async () => {
   const address = { ...source.address(), credentialsSecret: 'source', sslMode: 'disable' as const };
   const server = new SourceServer(address, { password: 'trusted' }, address.host);
   const hold = new WalHold(pino({ enabled: false }));
-  await hold.begin({ reserveWal: () => reserveWal(server, 16) } as Leader);
+  await hold.begin({ reserveWal: () => reserveWal(server, 16) } as Upstream);
   const slots = () => source.query('select temporary from pg_replication_slots where restart_lsn is not null');
   expect(await slots()).toEqual([{ temporary: true }]);
 

@@ -12,9 +12,9 @@ import { Instance } from '../../../agent/postgres/instance';
 import { findPendingRestart } from '../../../agent/postgres/pending-restart';
 import { withinLive } from '../../../agent/postgres/superuser-session';
 import { Volume } from '../../../agent/postgres/volume';
-import { Standby, type StandbyDependencies } from '../../../agent/replica-cluster/standby';
-import { StandbyDrain } from '../../../agent/replica-cluster/standby-drain';
-import { StandbyInstance } from '../../../agent/replica-cluster/standby-instance';
+import { ReplicaCluster, type ReplicaClusterDependencies } from '../../../agent/replica-cluster/standby';
+import { DrainWatcher } from '../../../agent/replica-cluster/standby-drain';
+import { SourceFollower } from '../../../agent/replica-cluster/standby-instance';
 import type { Credentials } from '../../../agent/runtime/credentials';
 import type { Environment } from '../../../agent/runtime/environment';
 import { Activity } from '../../../agent/sources/activity';
@@ -51,15 +51,15 @@ async function open({ environment, config, credentials, source, username }: Setu
   );
   const server = new SourceServer(source, { username, password: 'trusted' }, runDir);
   const activity = new Activity(log);
-  const follower = new StandbyInstance(instance, { server: async () => server } as unknown as Sources, activity);
+  const follower = new SourceFollower(instance, { server: async () => server } as unknown as Sources, activity);
   const start = instance.startStandby.bind(instance);
   // A test keeps this file for as long as a large copy would take to become consistent.
   instance.startStandby = async (...args) => {
     while (existsSync(path.join(folder, 'slow-start'))) await sleep(20);
     return start(...args);
   };
-  let drain: StandbyDrain | undefined;
-  let standby: Standby | undefined;
+  let drain: DrainWatcher | undefined;
+  let standby: ReplicaCluster | undefined;
   let standbyRun: Promise<void> | undefined;
   const ending = new AbortController();
 
@@ -73,17 +73,17 @@ async function open({ environment, config, credentials, source, username }: Setu
   return {
     /** One round of a standby cluster's instance, after a fresh look at the source. */
     async step(promote = false) {
-      follower.lookSoon();
-      if (promote) drain ??= new StandbyDrain(instance, follower);
+      follower.checkSoon();
+      if (promote) drain ??= new DrainWatcher(instance, follower);
       try {
         await follower.step({ kind: 'standby', follows: source, promote }, signal);
         return { following: follower.following, drained: await drain?.check('server', signal) };
       } catch (error) {
         const { reason, message } = toBlockedError(error, 'StandbyFailed');
-        return { obstacle: { reason, message } };
+        return { error: { reason, message } };
       }
     },
-    doing: () => activity.doing,
+    activityStatus: () => activity.status,
     async import() {
       const plan = await planImport(server, undefined, instance.configuration.major, signal);
       const imported = await importServer(instance, server, plan, () => undefined, signal);
@@ -110,12 +110,12 @@ async function open({ environment, config, credentials, source, username }: Setu
         server: async () => server,
         close: () => undefined,
       };
-      standby = new Standby({
+      standby = new ReplicaCluster({
         instance,
         sources,
         environment,
         record: () => undefined,
-      } as unknown as StandbyDependencies);
+      } as unknown as ReplicaClusterDependencies);
       standbyRun = standby.run(ending.signal, () => undefined);
     },
     standbyReport: () => standby!.report({ generation: config.generation, pendingRestart: [] }),
@@ -135,9 +135,16 @@ async function open({ environment, config, credentials, source, username }: Setu
       await demoteForeignRoles(session, signal);
       await session.query('select from pg_authid', signal);
       const settings = { max_wal_senders: 48 };
-      const traits = { encoding: 'UTF8', collate: 'C', ctype: 'C', checksums: false, segmentMegabytes: 16, settings };
+      const properties = {
+        encoding: 'UTF8',
+        collate: 'C',
+        ctype: 'C',
+        checksums: false,
+        segmentMegabytes: 16,
+        settings,
+      };
       const old = { bin: oldBin, major: configuration.major, dataDir };
-      const job = { old, next: { ...next, dataDir: path.join(folder, 'next') }, runDir, traits };
+      const job = { old, next: { ...next, dataDir: path.join(folder, 'next') }, runDir, properties };
       await createNewDirectory(job, signal);
       await checkUpgrade(job, instance.configuration.placement.port, signal);
     },

@@ -96,7 +96,8 @@ export class Agent extends AgentChild<Calls> {
 
 /** Starts sources and agents, and ends them after each test. */
 export function useFixtures() {
-  const [sources, agents]: [Source[], Agent[]] = [[], []];
+  const sources = [];
+  const agents = [];
   afterEach(async () => {
     await Promise.all(agents.splice(0).map((agent) => agent.kill()));
     for (const source of sources.splice(0)) source.stop();

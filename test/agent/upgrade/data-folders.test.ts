@@ -9,11 +9,12 @@ test.each([
   ['leaves a live control file alone, whatever lies beside it', ['pg_control', 'pg_control.old'], 'pg_control'],
 ])('discarding the new directory %s', async (_, files, expected) => {
   const root = mkdtempSync(path.join(tmpdir(), 'howdah-folders-'));
-  const [data, global] = [path.join(root, 'pgdata'), path.join(root, 'pgdata', 'global')];
+  const dataDir = path.join(root, 'pgdata');
+  const global = path.join(root, 'pgdata', 'global');
   try {
     mkdirSync(global, { recursive: true });
     for (const file of files) writeFileSync(path.join(global, file), file);
-    await new DataFolders(data, await Volume.open(root, data)).discardMade();
+    await new DataFolders(dataDir, await Volume.open(root, dataDir)).discardNewDir();
     expect(readFileSync(path.join(global, 'pg_control'), 'utf8')).toBe(expected);
   } finally {
     rmSync(root, { recursive: true });

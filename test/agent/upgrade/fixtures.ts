@@ -1,7 +1,9 @@
-import { begin, switchOver } from '../../../agent/upgrade/record-steps';
+import { beginUpgrade, switchToNewSystem } from '../../../agent/upgrade/record-steps';
 import { buildInitialRecord, type ClusterRecord } from '../../../lib/api/wire/record';
 
-export const [A, B, C] = ['db-0/a', 'db-1/b', 'db-2/c'];
+export A = 'db-0/a';
+export B = 'db-1/b';
+export C = 'db-2/c';
 export const order = { id: 'one', from: 14, to: 15 };
 export const upgraded = { systemId: 'new', checkpoint: 900, at: '2026-06-01T12:00:00Z' };
 
@@ -14,8 +16,8 @@ export const serving: ClusterRecord = {
   quorum: { standbys: [B, C], k: 1 },
 };
 
-export const running = begin(serving, order, A)!;
-export const switched = switchOver(running, A, upgraded, 4000)!;
+export const running = beginUpgrade(serving, order, A)!;
+export const switched = switchToNewSystem(running, A, upgraded, 4000)!;
 
 /** After an election that this member has won. */
 export function elected(record: ClusterRecord, primary: string): ClusterRecord {

@@ -1,6 +1,13 @@
 import { isSafe } from '../../../agent/failover/protocol/election';
 import { isRolledBack } from '../../../agent/failover/protocol/lost-record';
-import { begin, finish, giveUp, renew, switchBack, switchOver } from '../../../agent/upgrade/record-steps';
+import {
+  beginUpgrade,
+  markUpgradeDone,
+  abandonUpgrade,
+  renewTerm,
+  switchToOldSystem,
+  switchToNewSystem,
+} from '../../../agent/upgrade/record-steps';
 import { parseLeaseContent } from '../../../lib/api/wire/record';
 import { getUpgradeOutcome } from '../../../lib/api/wire/upgrade';
 import { A, B, C, elected, order, running, serving, switched, upgraded } from './fixtures';
@@ -10,35 +17,38 @@ const promise = (position: { timeline: number; lsn: number } | null) =>
 
 test('only the serving primary begins, and only once', () => {
   expect(getUpgradeOutcome(running)).toBe('running');
-  expect(begin(serving, order, B)).toBeUndefined();
-  expect(begin({ ...serving, term: 5 }, order, A)).toBeUndefined();
-  expect(begin(running, order, A)).toBeUndefined();
-  expect(begin(elected(switched, A), { ...order, id: 'two' }, A)).toBeUndefined();
+  expect(beginUpgrade(serving, order, B)).toBeUndefined();
+  expect(beginUpgrade({ ...serving, term: 5 }, order, A)).toBeUndefined();
+  expect(beginUpgrade(running, order, A)).toBeUndefined();
+  expect(beginUpgrade(elected(switched, A), { ...order, id: 'two' }, A)).toBeUndefined();
 });
 
 test('an election voids the renewal and the switch', () => {
   const deposed = { ...running, term: 5, candidate: null };
-  expect([renew(deposed, A), switchOver(deposed, A, upgraded, 4000)]).toEqual([undefined, undefined]);
+  expect([renewTerm(deposed, A), switchToNewSystem(deposed, A, upgraded, 4000)]).toEqual([undefined, undefined]);
   expect(getUpgradeOutcome(deposed)).toBe('interrupted');
 });
 
-test('the others wait longer while it runs, and as before once it has ended', () => {
-  const renewed = renew({ ...running, failoverTimeoutMs: 4000 }, A)!;
+test('the other members wait longer while an upgrade runs, and as before once it has ended', () => {
+  const renewed = renewTerm({ ...running, failoverTimeoutMs: 4000 }, A)!;
   expect(renewed).toMatchObject({ renewals: 1, revision: running.revision, failoverTimeoutMs: 30_000 });
-  expect(giveUp(renewed, A, { stage: 'failed', note: '' }, 4000)).toMatchObject({ term: 5, failoverTimeoutMs: 4000 });
-  expect(switchOver(renewed, A, upgraded, 4000)).toMatchObject({ term: 5, failoverTimeoutMs: 4000 });
+  expect(abandonUpgrade(renewed, A, { stage: 'failed', note: '' }, 4000)).toMatchObject({
+    term: 5,
+    failoverTimeoutMs: 4000,
+  });
+  expect(switchToNewSystem(renewed, A, upgraded, 4000)).toMatchObject({ term: 5, failoverTimeoutMs: 4000 });
 });
 
 test('an upgrade that is cut short is begun three times, and one that is refused once', () => {
   let record = serving;
   for (const attempt of [1, 2, 3]) {
-    record = elected(begin(record, order, A)!, A);
+    record = elected(beginUpgrade(record, order, A)!, A);
     expect(record.upgrade?.attempt).toBe(attempt);
   }
-  const refused = elected(giveUp(running, A, { stage: 'failed', note: 'no' }, 4000)!, A);
+  const refused = elected(abandonUpgrade(running, A, { stage: 'failed', note: 'no' }, 4000)!, A);
   for (const spent of [record, refused]) {
-    expect([getUpgradeOutcome(spent), begin(spent, order, A)]).toEqual(['failed', undefined]);
-    expect(begin(spent, { ...order, id: 'two' }, A)?.upgrade).toMatchObject({ id: 'two', attempt: 1 });
+    expect([getUpgradeOutcome(spent), beginUpgrade(spent, order, A)]).toEqual(['failed', undefined]);
+    expect(beginUpgrade(spent, { ...order, id: 'two' }, A)?.upgrade).toMatchObject({ id: 'two', attempt: 1 });
   }
 });
 
@@ -62,22 +72,22 @@ test.each([
 ])('of %j with k = %d, the keeper is %s, whom the opening can do without', (ids, k, keeper) => {
   const members = running.members.filter(({ id }) => ids.includes(id));
   const record = { ...running, members, quorum: { standbys: [], k } };
-  expect(switchOver(record, A, upgraded, 4000)?.upgrade?.switched?.keeper).toBe(keeper);
+  expect(switchToNewSystem(record, A, upgraded, 4000)?.upgrade?.switched?.keeper).toBe(keeper);
 });
 
 test('a standby brings the old system back alone, but not once the new one has opened', () => {
-  const back = switchBack(switched, C, 4000)!;
+  const back = switchToOldSystem(switched, C, 4000)!;
   expect(back).toMatchObject({ systemId: 'old', formerSystemIds: [], history: serving.history, candidate: null });
   expect(isSafe(back, { [C]: promise({ timeline: 5, lsn: 1000 }) }, C, 0)).toBe(true);
-  expect(switchBack(elected(switched, A), C, 4000)).toBeUndefined();
+  expect(switchToOldSystem(elected(switched, A), C, 4000)).toBeUndefined();
 });
 
-test('it is finished only once it has opened', () => {
-  expect(finish(switched, undefined)).toBeUndefined();
-  expect(getUpgradeOutcome(finish(elected(switched, B), undefined)!)).toBe('done');
+test('an upgrade is finished only once it has opened', () => {
+  expect(markUpgradeDone(switched, undefined)).toBeUndefined();
+  expect(getUpgradeOutcome(markUpgradeDone(elected(switched, B), undefined)!)).toBe('done');
 });
 
 test('a Lease from before the upgrade is older than a copy from after it, and the way back is not', () => {
   expect(isRolledBack(switched, running)).toBe(true);
-  expect(isRolledBack(switched, switchBack(switched, C, 4000)!)).toBe(false);
+  expect(isRolledBack(switched, switchToOldSystem(switched, C, 4000)!)).toBe(false);
 });

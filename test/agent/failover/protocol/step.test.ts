@@ -1,7 +1,7 @@
 import type { Data, Input, Settings } from '../../../../agent/failover/protocol/io';
 import { initialState } from '../../../../agent/failover/protocol/state';
 import { type Step, step } from '../../../../agent/failover/protocol/step';
-import { switchBack } from '../../../../agent/upgrade/record-steps';
+import { switchToOldSystem } from '../../../../agent/upgrade/record-steps';
 import { buildInitialRecord, type ClusterRecord, type Member } from '../../../../lib/api/wire/record';
 import { serving, switched } from '../../upgrade/fixtures';
 
@@ -125,7 +125,7 @@ describe('in a switchover to a slow node', () => {
 
 test.each([
   ['the old version, after the switch', switched, serving.systemId!, 'Upgrading', false],
-  ['the new version, after the way back', switchBack(switched, 'db-2/c', 4000)!, 'new', 'Upgrading', false],
+  ['the new version, after the way back', switchToOldSystem(switched, 'db-2/c', 4000)!, 'new', 'Upgrading', false],
   ['another cluster', switched, 'theirs', 'ForeignData', true],
 ])('in a major upgrade, a member with the data of %s says so', (_, record, systemId, state, stuck) => {
   const data: Data = { kind: 'present', systemId, position: { timeline: 1, lsn: 9 }, warm: true };

@@ -1,6 +1,6 @@
 import type { Settings } from '../../../../agent/failover/protocol/io';
 import { senderName } from '../../../../agent/failover/protocol/wal';
-import { upgradeWait } from '../../../../agent/features/upgrade/gate';
+import { findWaitReason } from '../../../../agent/features/upgrade/gate';
 import { A, B, C, serving } from '../../upgrade/fixtures';
 
 const MONDAY_NOON = new Date('2026-06-01T12:00:00Z');
@@ -24,5 +24,5 @@ test.each<[Partial<Settings>, string[], string | undefined, string | undefined]>
     settings: { instances: 3, paused: false, ...changes } as Settings,
     probe: { kind: 'primary', position: 0, oldest: 0, senders } as const,
   };
-  expect(upgradeWait(state, serving, window, MONDAY_NOON)).toEqual(wait && expect.stringContaining(wait));
+  expect(findWaitReason(state, serving, window, MONDAY_NOON)).toEqual(wait && expect.stringContaining(wait));
 });

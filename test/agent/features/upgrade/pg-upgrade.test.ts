@@ -1,7 +1,7 @@
-import { initdbArguments, type Traits } from '../../../../agent/features/upgrade/pg-upgrade';
+import { buildInitdbArguments, type DataProperties } from '../../../../agent/features/upgrade/pg-upgrade';
 import { explainFailure } from '../../../../agent/features/upgrade/pg-upgrade-output';
 
-const traits: Traits = {
+const properties: DataProperties = {
   encoding: 'LATIN1',
   collate: 'de_DE',
   ctype: 'C',
@@ -16,14 +16,17 @@ test.each([
   [18, true, ['--data-checksums']],
   [18, false, ['--no-data-checksums']],
 ])('a new directory of %d for data with checksums %s gets %j, and the old locale', (major, checksums, expected) => {
-  const args = initdbArguments({ next: { major, bin: '', dataDir: '/new' }, traits: { ...traits, checksums } });
+  const args = buildInitdbArguments({
+    next: { major, bin: '', dataDir: '/new' },
+    properties: { ...properties, checksums },
+  });
   expect(args.filter((each) => each.includes('checksums'))).toEqual(expected);
   expect(args).toEqual(
     expect.arrayContaining(['--encoding=LATIN1', '--lc-collate=de_DE', '--lc-ctype=C', '--wal-segsize=64']),
   );
 });
 
-test('of a log only the errors are told, and no statement with a password', async () => {
+test('only the errors of a log are reported, and no statement with a password', async () => {
   const output = `Setting next transaction ID and epoch for new cluster       ok
 Restoring global objects in the new cluster
 *failure*

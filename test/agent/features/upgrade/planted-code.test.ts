@@ -1,5 +1,5 @@
 import { finishUpgrade } from '../../../../agent/features/upgrade/finishing';
-import { refusePlantedCode } from '../../../../agent/features/upgrade/planted-code';
+import { refuseUntrustedFunctions } from '../../../../agent/features/upgrade/planted-code';
 import { visit, type Within } from '../../../../agent/postgres/superuser-session';
 import { ScratchServer, SUPERUSER } from '../../postgres/scratch-server';
 
@@ -32,9 +32,9 @@ test.each([
   ['a domain', 'create domain d as int check (value > planted())', 'domain d'],
 ])("an ordinary role's function in %s blocks the upgrade", async (_, statement, object) => {
   await server.ask(app, 'app', statement);
-  await expect(refusePlantedCode(within, signal)).rejects.toThrow('public.planted() in app');
+  await expect(refuseUntrustedFunctions(within, signal)).rejects.toThrow('public.planted() in app');
   await server.ask(app, 'app', `drop ${object}`);
-  await expect(refusePlantedCode(within, signal)).resolves.toBeUndefined();
+  await expect(refuseUntrustedFunctions(within, signal)).resolves.toBeUndefined();
 });
 
 test('an extension is updated if it is trusted, or if its schema is closed to other roles', async () => {

@@ -11,7 +11,8 @@ test('a server that accepts or refuses a connection is not dead, and is asked on
   let accepted = 0;
   const server = createServer((socket) => socket.on('close', () => accepted++).resume());
   await once(server.listen(0, host), 'listening');
-  const [open, closed] = [(server.address() as AddressInfo).port, await freePort(host)];
+  const open = (server.address() as AddressInfo).port;
+  const closed = await freePort(host);
   const suspects = [open, open, closed].map((port) => ({ host, port }));
   const detector = new DeadServerDetector(100);
   try {

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { Client, type ClientConfig } from 'pg';
 import { scramVerifier } from '../../../../agent/postgres/roles';
 import { AuthFile } from '../../../../agent/programs/pooler/logins';
-import { AUTH_FILE, poolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
+import { AUTH_FILE, buildPoolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
 import { ensureAuthority, ensureServerCertificate } from '../../../../controller/cluster/features/access/certificates';
 import { POOLER_PORT, type PoolerConfig } from '../../../../lib/api/wire/pooler';
@@ -33,7 +33,7 @@ export class ScratchPooler extends SocketServer {
     const config: PoolerConfig = { format: 1, mode: 'session', ...sizes, requireTls: true, port: 5432, tls, logins };
     const place = { folder: data, listenAddress: host, features: parseFeatures('PgBouncer 1.24.1') };
     const files = {
-      ...poolerFiles({ config, target: { host, port: 5432 }, leaving: false }, place),
+      ...buildPoolerFiles({ config, target: { host, port: 5432 }, leaving: false }, place),
       [AUTH_FILE]: new AuthFile().update(logins).text,
       'pg_hba.conf': 'hostssl all all all scram-sha-256\n',
     };

@@ -1,4 +1,4 @@
-import { poolerFiles, SETTINGS_FILE, type Wish } from '../../../../agent/programs/pooler/settings';
+import { buildPoolerFiles, SETTINGS_FILE, type DesiredState } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
 import type { PoolerConfig } from '../../../../lib/api/wire/pooler';
 
@@ -13,12 +13,12 @@ const config: PoolerConfig = {
   logins: [],
 };
 
-function filesFor(wish: Partial<Wish>, version = 'PgBouncer 1.24.1'): Record<string, string> {
+function filesFor(wish: Partial<DesiredState>, version = 'PgBouncer 1.24.1'): Record<string, string> {
   const place = { folder: '/run/pooler', listenAddress: undefined, features: parseFeatures(version) };
-  return poolerFiles({ config, target: { host: '127.0.0.1', port: 5432 }, leaving: false, ...wish }, place);
+  return buildPoolerFiles({ config, target: { host: '127.0.0.1', port: 5432 }, leaving: false, ...wish }, place);
 }
 
-// For a side that has no file of authorities, PgBouncer loads the image's, which a stock image may not have.
+// For a side of TLS with no CA file, PgBouncer loads the image's CAs, which a stock image may not have.
 test.each([true, false])('both sides of TLS use only files of the pod, with requireTls %s', (requireTls) => {
   const files = filesFor({ config: { ...config, requireTls } });
   const lines = files[SETTINGS_FILE]?.split('\n');

@@ -1,22 +1,22 @@
-import { departureStep } from '../../../../agent/programs/pooler/leaving';
-import { chooseTarget, type Heard } from '../../../../agent/programs/pooler/target';
+import { decideShutdownStep } from '../../../../agent/programs/pooler/leaving';
+import { chooseTarget, type InstanceLinkState } from '../../../../agent/programs/pooler/target';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 
 const members = ['a', 'b'].map((address) => ({ id: `${address}/v`, address, boot: '', admitted: true }));
 const served: ClusterRecord = { ...buildInitialRecord(), members, term: 2, primaryTerm: 2, primary: 'a/v' };
 const electing = { ...served, term: 3 };
 
-const says = (host: string, open: boolean, term: number): Heard => {
+const says = (host: string, open: boolean, term: number): InstanceLinkState => {
   return { host, offer: { format: 1, serial: 1, open, term, port: 6000 }, saidClosed: !open, silentMs: 0 };
 };
-const silent = (host: string, silentMs: number, saidClosed = false): Heard => ({
+const silent = (host: string, silentMs: number, saidClosed = false): InstanceLinkState => ({
   host,
   offer: undefined,
   saidClosed,
   silentMs,
 });
 
-test.each<[string, Heard[], ClusterRecord | undefined, string]>([
+test.each<[string, InstanceLinkState[], ClusterRecord | undefined, string]>([
   ['the primary serves', [says('a', true, 2), says('b', false, 0)], served, 'a:6000'],
   ['it hands over', [says('a', false, 2), says('b', false, 0)], served, 'held'],
   [
@@ -54,6 +54,6 @@ test.each([
 ])(
   'an ending pod, after %i ms with %i clients (quiet for %i ms, drained: %s): %s',
   (sinceMs, clients, quietMs, drained, expected) => {
-    expect(departureStep({ sinceMs, clients, quietMs, drained })).toBe(expected);
+    expect(decideShutdownStep({ sinceMs, clients, quietMs, drained })).toBe(expected);
   },
 );

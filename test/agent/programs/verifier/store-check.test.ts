@@ -1,4 +1,4 @@
-import { missingSegments, parseVerify } from '../../../../agent/programs/verifier/store-check';
+import { findMissingSegments, parseVerifyOutput } from '../../../../agent/programs/verifier/store-check';
 
 const SEGMENT_BYTES = 16 * 2 ** 20;
 const name = (timeline: number, number: number): string => `0000000${timeline}000000000000000${number}`;
@@ -9,12 +9,12 @@ test('WAL is asked for along the history, where a fork belongs to the new timeli
     { timeline: 4, fork: 3.5 * SEGMENT_BYTES },
   ];
   const missing = (...present: string[]) =>
-    missingSegments(new Set(present), history, name(2, 1), name(4, 4), SEGMENT_BYTES);
+    findMissingSegments(new Set(present), history, name(2, 1), name(4, 4), SEGMENT_BYTES);
   expect(missing(name(2, 1), name(2, 2), name(4, 3), name(4, 4))).toEqual([]);
   expect(missing(name(2, 1), name(2, 3), name(3, 2), name(4, 4))).toEqual([name(2, 2), name(4, 3)]);
 });
 
-describe("pgBackRest's verdict", () => {
+describe('the output of pgbackrest verify', () => {
   const CLEAN = 'missing: 0, checksum invalid: 0, size invalid: 0, other: 0';
   const output = (status: string, wal: string, backup: string, files: string) =>
     [
@@ -27,16 +27,16 @@ describe("pgBackRest's verdict", () => {
     ].join('\n');
 
   test('passes only when it says so', () => {
-    expect(parseVerify(output('ok', CLEAN, 'valid', CLEAN))).toEqual([]);
-    expect(parseVerify('')).toHaveLength(1);
-    expect(parseVerify('stanza: db\nstatus: error\n  No usable backup.info file')).toEqual([
+    expect(parseVerifyOutput(output('ok', CLEAN, 'valid', CLEAN))).toEqual([]);
+    expect(parseVerifyOutput('')).toHaveLength(1);
+    expect(parseVerifyOutput('stanza: db\nstatus: error\n  No usable backup.info file')).toEqual([
       expect.stringContaining('backup.info'),
     ]);
   });
 
   test('names what is damaged', () => {
     const bad = CLEAN.replace('checksum invalid: 0', 'checksum invalid: 2');
-    expect(parseVerify(output('error', bad, 'manifest missing', CLEAN))).toEqual([
+    expect(parseVerifyOutput(output('error', bad, 'manifest missing', CLEAN))).toEqual([
       'the WAL has bad files (checksum invalid: 2)',
       'the backup 20260301-000000F: manifest missing',
     ]);
