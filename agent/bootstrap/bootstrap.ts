@@ -16,15 +16,15 @@ import { chooseSource } from './existing-archive';
 import { importServer, planImport } from './import';
 import { planRestore, restoreArchive } from './restore';
 
-/** Looking at a source is cheap. Copying it is not, so that is repeated ever more seldom. */
+/** Checking a source is cheap, so it is retried at a fixed interval. Copying is expensive, so its retries back off. */
 const CHECK_RETRY_MS = 3000;
 const COPY_RETRY_MS = { first: 10_000, max: 30 * 60_000 };
 
 type Result = Omit<BootstrapStatus, 'completedAt' | 'seconds'>;
-/** The costly part, once all that can be checked before has been. */
+/** The expensive part of a bootstrap, which runs only after every check has passed. */
 type Job = () => Promise<Result | void>;
 
-/** Makes the data of a cluster that has never served: empty, restored or imported, as the spec says at the time. */
+/** Creates the first data of a cluster that has never served: empty, restored or imported, as the current spec says. */
 export class Bootstrap {
   private readonly activity: Activity;
   private readonly resultFile: string;
@@ -49,7 +49,7 @@ export class Bootstrap {
     return { ...this.activity.status, bootstrap: this.result };
   }
 
-  /** Tries until it has left a whole, stopped data directory. An edit of the source starts it over. */
+  /** Retries until there is a complete data directory with its server stopped. Editing the source restarts the work. */
   async create(cancelled: AbortSignal): Promise<void> {
     try {
       for (let isCreated = false; !isCreated;) {
@@ -67,7 +67,7 @@ export class Bootstrap {
     }
   }
 
-  /** Tries one source again and again. Resolves to false once the signal has aborted. */
+  /** Retries the current source until it succeeds. Resolves to false if the signal aborts first. */
   private async retryUntilDone(signal: AbortSignal): Promise<boolean> {
     for (let copyAttempts = 0; !signal.aborted;) {
       let pauseMs = CHECK_RETRY_MS;
@@ -88,6 +88,7 @@ export class Bootstrap {
     return JSON.stringify([source, backup?.store, backup?.keySecret]);
   }
 
+  /** Reports the error and pauses. A changed Secret ends the pause early, since it may have fixed the error. */
   private async waitBeforeRetry(error: BlockedError, pauseMs: number, signal: AbortSignal): Promise<void> {
     this.activity.blockedBy(error);
     const until = performance.now() + pauseMs;
@@ -106,6 +107,7 @@ export class Bootstrap {
     this.result = status;
   }
 
+  /** Checks the source without changing anything, and returns the job that fills the data directory. */
   private async prepare(signal: AbortSignal): Promise<Job> {
     const { instance, sources } = this;
     sources.restoringBytes = undefined;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { programEnvironment } from '../postgres/programs';
 
-/** Through a pipe, so that the dump takes no room on the volume. */
+/** Pipes pg_dump into pg_restore, so that the dump takes no space on the volume. */
 export async function dumpAndRestore(
   dumpArgs: readonly string[],
   restoreArgs: readonly string[],
@@ -11,7 +11,8 @@ export async function dumpAndRestore(
   signal: AbortSignal,
 ): Promise<void> {
   const dump = spawn('pg_dump', dumpArgs, { env: programEnvironment(), signal });
-  // The dump brings the database's settings. They may name a role, and read-only is the usual way to stop writes.
+  // The dump includes the database's settings, which must not apply to pg_restore. They may set a role, and they often
+  // make the database read-only, since that is the usual way to stop writes before a migration.
   const env = programEnvironment({ PGOPTIONS: '-c default_transaction_read_only=off -c role=none' });
   const restore = spawn('pg_restore', restoreArgs, { env, signal });
   let bytes = 0;
@@ -23,13 +24,14 @@ export async function dumpAndRestore(
   const results = await Promise.allSettled([once(dump, 'close'), once(restore, 'close')]);
   for (const result of results) if (result.status === 'rejected') throw result.reason;
   if (dump.exitCode === 0 && restore.exitCode === 0) return;
-  // One that the kernel ends for lack of memory prints nothing.
+  // A program that the kernel kills for lack of memory prints nothing, so the message names the signal.
   const killed = [dump, restore]
     .filter(({ signalCode }) => signalCode !== null && signalCode !== 'SIGPIPE')
     .map(({ spawnfile, signalCode }) => `${spawnfile} was ended by ${signalCode}.`);
   throw new Error([...killed, ...errorReaders.map((read) => read())].filter(Boolean).join(' ').trim());
 }
 
+/** Keeps the end of a program's stderr. The returned function gives a short excerpt, from the first error on. */
 function captureErrors(stream: Readable): () => string {
   let text = '';
   stream.on('data', (chunk: Buffer) => void (text = (text + chunk.toString()).slice(-4096)));

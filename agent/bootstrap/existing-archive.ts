@@ -4,13 +4,14 @@ import { BlockedError, toBlockedError } from '../store/blocked-error';
 import { fingerprint } from '../store/repository';
 
 export type BootstrapSource = Exclude<SourceConfig, { kind: 'standby' }>;
+/** What the cluster's backup destination holds: no backup, backups of this cluster, or another cluster's archive. */
 export type DestinationContent = 'nothing' | 'own' | 'foreign';
 
 /**
- * What a cluster with no data is to begin with, given what its own destination holds. A `bootstrap` that has stayed in
- * Git tells of how the cluster once began, so the cluster's own archive comes before it.
+ * Decides where a cluster without data gets its data from, given what its backup destination holds. A `bootstrap` left
+ * in Git only says how the cluster once began, so the cluster's own archive takes precedence.
  *
- * @throws if it must wait for a person.
+ * @throws BlockedError if a person has to decide.
  */
 export function decideSource(
   source: BootstrapSource,
@@ -33,7 +34,7 @@ export function decideSource(
   );
 }
 
-/** `sourceOver`, after a look at the destination. */
+/** Reads the cluster's backup destination, and applies `decideSource` to what it holds. */
 export async function chooseSource(
   sources: Sources,
   source: BootstrapSource,

@@ -17,15 +17,17 @@ export interface SourceDatabase {
   readonly ctype: string;
 }
 
-/** Rows by table. They are text, since a count may exceed what a double holds. */
+/** The number of rows in each table. The counts are text, since one may exceed what a double holds exactly. */
 export type RowCounts = ReadonlyMap<string, string>;
 
-/** The agent works in `postgres` as the superuser, so what users kept there gets a database of its own. */
+/**
+ * The agent works in the database `postgres` as the superuser, so users' tables from there go into another database.
+ */
 export function getImportedName(database: string): string {
   return database === 'postgres' ? 'imported_postgres' : database;
 }
 
-/** Copies one database as of one moment, and counts the rows of that moment on both sides. */
+/** Copies one database from a snapshot, and checks that each table has as many rows in the copy as in the snapshot. */
 export async function importDatabase(
   database: SourceDatabase,
   source: SourceServer,
@@ -79,7 +81,7 @@ export async function importDatabase(
   });
 }
 
-/** Returns whether the database was set to be read-only. */
+/** Removes the database's `default_transaction_read_only` setting, and returns whether there was one. */
 export async function makeWritable(session: Session, signal: AbortSignal): Promise<boolean> {
   const find = `
     select format('alter database %I reset default_transaction_read_only', datname) as statement
@@ -103,12 +105,15 @@ function buildCreateDatabase(name: string, { owner, encoding, collate, ctype }: 
   return `create database ${escapeIdentifier(name)} ${options}`;
 }
 
-/** A standby has no rows of an unlogged table, and refuses to read it. */
+/**
+ * Counts the rows of each table. Unlogged tables on a standby are listed as unreadable, since a standby refuses to read
+ * them.
+ */
 async function countRows(
   session: Session,
   signal: AbortSignal,
 ): Promise<{ counts: Map<string, string>; unreadable: string[] }> {
-  // A policy that would hide rows then gives an error, and not a count that is too low.
+  // With this setting, a policy that would hide rows raises an error instead of lowering the count.
   await session.query('set row_security = off', signal);
   const counts = new Map<string, string>();
   const tables = await session.query<{ name: string; unreadable: boolean }>(USER_TABLES, signal);

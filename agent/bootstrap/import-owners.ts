@@ -3,11 +3,12 @@ import type { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';
 
 const OWNER = `'${SUPERUSER}'::regrole`;
-/** What initdb makes has lower numbers. */
+/** The objects that initdb creates have lower OIDs. */
 const FIRST_USER_OID = 16384;
 
-// REASSIGN OWNED refuses the superuser that initdb made. Parts of an extension stay as they are, and parts of another
-// object, such as a column's sequence, go with that one.
+// REASSIGN OWNED refuses the superuser that initdb created, so each object is altered by itself. Members of an
+// extension keep their owner. An object that is part of another, such as a column's sequence, changes owner with its
+// parent.
 const ALTER_OWNER_STATEMENTS = `
   select format('alter %s %s owner to ${APP_ROLE}', kind, (pg_identify_object(catalog, oid, 0)).identity) as statement
   from (
@@ -25,7 +26,10 @@ const ALTER_OWNER_STATEMENTS = `
     select from pg_depend where classid = catalog and objid = owned.oid and objsubid = 0
       and (deptype in ('e', 'i') or deptype = 'a' and kind = 'sequence'))`;
 
-/** Nobody can log in as the superuser here, so what it owned would be out of every client's reach. */
+/**
+ * Gives the superuser's objects to the role `app`, and returns whether there were any. No client can log in as the
+ * superuser, so these objects would otherwise be out of reach.
+ */
 export async function reassignToApp(session: Session, signal: AbortSignal): Promise<boolean> {
   const rows = await session.query<{ statement: string }>(ALTER_OWNER_STATEMENTS, signal);
   for (const { statement } of rows) await session.query(statement, signal);

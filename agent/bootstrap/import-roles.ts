@@ -14,7 +14,7 @@ export interface SourceRole {
   readonly bypassrls: boolean;
   readonly connectionLimit: number;
   readonly validUntil: string | null;
-  /** The stored verifier. Null if there is none, or it may not be read. */
+  /** The stored password hash. It is null if the role has none, or if the source's login may not read it. */
   readonly password: string | null;
   readonly comment: string | null;
   readonly settings: string[] | null;
@@ -24,7 +24,7 @@ export interface Membership {
   readonly role: string;
   readonly member: string;
   readonly admin: boolean;
-  /** From PostgreSQL 16. */
+  /** `inherit` and `set` are null before PostgreSQL 16. */
   readonly inherit: boolean | null;
   readonly set: boolean | null;
 }
@@ -56,7 +56,9 @@ export async function readRoles(source: Session, signal: AbortSignal): Promise<S
   return { roles, memberships, passwordsReadable };
 }
 
-/** The statements that make the roles here, none of them a superuser, and notes on what differs from the source. */
+/**
+ * Builds the statements that create the source's roles, none as a superuser, and notes on what differs from the source.
+ */
 export function buildRoleStatements({ roles, memberships, passwordsReadable }: SourceRoles): {
   statements: string[];
   notes: string[];
@@ -85,8 +87,9 @@ export function buildRoleStatements({ roles, memberships, passwordsReadable }: S
 }
 
 /**
- * From version 16 a role can be granted to a member once by each grantor, and the member has the options of all. Here
- * the superuser is the only grantor, so a second grant would overwrite the first.
+ * Merges repeated grants. From PostgreSQL 16, each grantor can grant a role to the same member, who then has the
+ * options of all grants. In the new cluster the superuser is the only grantor, so a second grant would overwrite the
+ * first.
  */
 function mergeGrants(memberships: readonly Membership[]): Membership[] {
   const merged = new Map<string, Membership>();
@@ -110,7 +113,8 @@ function buildCreateRole(role: SourceRole): string[] {
   ].filter((option) => option !== false);
   const statements = [`create role ${name} ${[...flags, ...options].join(' ')}`];
   if (role.comment !== null) statements.push(`comment on role ${name} is ${escapeLiteral(role.comment)}`);
-  // As they are stored: ALTER ROLE SET would quote a list, such as a search_path, into one element.
+  // The settings are inserted as stored, since ALTER ROLE SET would quote a list, such as a search_path, into one
+  // element.
   if (role.settings?.length) {
     const settings = `array[${role.settings.map(escapeLiteral).join(', ')}]`;
     statements.push(

@@ -1,10 +1,10 @@
 import { DatabaseError } from 'pg';
 import type { Session } from '../postgres/session';
 
-/** What PostgreSQL answers when a logged table would refer to an unlogged one. */
+/** The SQLSTATE that PostgreSQL returns when a logged table would refer to an unlogged one. */
 const INVALID_TABLE_DEFINITION = '42P16';
 
-// An extension's tables are its own business, and a column's sequence changes with its table.
+// Tables of extensions are left alone, and a column's sequence changes together with its table.
 const UNLOGGED_RELATIONS = `
   select format('%I.%I', nspname, relname) as name, case relkind when 'S' then 'sequence' else 'table' end as kind
   from pg_class c join pg_namespace n on n.oid = relnamespace
@@ -28,9 +28,9 @@ interface Relation {
 const buildSetLogged = ({ name, kind }: Relation): string => `alter ${kind} ${name} set logged`;
 
 /**
- * No standby gets the rows of an unlogged table, and every recovery empties it, as the one that opens a new cluster may.
- * So an import makes such tables and sequences ordinary ones. Returns the names of those that it has changed, and of
- * those that it could not.
+ * Makes unlogged tables and sequences logged, and returns the names of those that were changed and of those that could
+ * not be. Standbys do not get the rows of an unlogged table, and every recovery empties it, which can happen as early
+ * as the new cluster's first start.
  */
 export async function makeLogged(
   session: Session,
@@ -46,13 +46,14 @@ export async function makeLogged(
     );
   const all = await session.query<Relation>(UNLOGGED_RELATIONS, signal);
   const remaining = new Set(all);
-  // A table can change only after those that it refers to.
+  // A table can become logged only after the tables that it refers to, so this repeats until a round changes nothing.
   for (let before = Infinity; remaining.size < before;) {
     before = remaining.size;
     for (const relation of remaining) if (await tryStatements([buildSetLogged(relation)])) remaining.delete(relation);
   }
   if (remaining.size > 0) {
-    // These refer to each other, so they change together, with their foreign keys taken off meanwhile.
+    // The remaining tables refer to each other. They change in one transaction, which drops and restores their foreign
+    // keys.
     const values = [[...remaining].map(({ name }) => name)];
     const keys = await session.query<{ drop: string; add: string }>({ text: FOREIGN_KEYS, values }, signal);
     const together = [

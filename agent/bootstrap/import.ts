@@ -17,12 +17,13 @@ import { readRoles, buildRoleStatements, type SourceRoles } from './import-roles
 
 export type Imported = Pick<BootstrapStatus, 'databases' | 'tables' | 'rows' | 'notes'>;
 
-/** What there is to copy. Reading it changes nothing, here or there. */
+/** The databases and roles to copy. */
 export interface ImportPlan {
   readonly databases: readonly SourceDatabase[];
   readonly roles: SourceRoles;
 }
 
+/** Finds what to import and checks that it can be imported. It changes nothing, on the source or on the volume. */
 export function planImport(
   source: SourceServer,
   wanted: readonly string[] | undefined,
@@ -64,7 +65,10 @@ function listDatabases(session: Session, signal: AbortSignal): Promise<SourceDat
   return session.query<SourceDatabase>(query, signal);
 }
 
-/** Fills the empty data directory, and leaves it stopped. The source is only read. */
+/**
+ * Imports the source's roles and databases into a new data directory, and leaves the server stopped. The source is only
+ * read.
+ */
 export async function importServer(
   instance: Instance,
   source: SourceServer,

@@ -16,13 +16,13 @@ import { recover, type Recovery, restoreFiles } from '../store/restore';
 import { isOwnDestination } from './existing-archive';
 
 export interface RestorePlan extends Recovery {
-  /** The archive, in words. */
+  /** The archive's description, for messages and the status. */
   readonly source: string;
-  /** Whether that is where this cluster backs up, so that it takes the original's place and is no copy. */
+  /** Whether this cluster also backs up to that archive. It then replaces the original cluster, and is not a copy. */
   readonly isInPlace: boolean;
 }
 
-/** What there is to restore. Finding it changes nothing. */
+/** Finds the backup to restore, without changing anything. */
 export async function planRestore(
   sources: Sources,
   { archive, targetTime }: Extract<SourceConfig, { kind: 'restore' }>,
@@ -39,7 +39,7 @@ export async function planRestore(
   return { lineage: point.lineage, backup: point.backup, destination, targetTime, source, isInPlace };
 }
 
-/** A `targetTime` that has stayed in Git from an earlier restore would undo all that was written since. */
+/** Refuses a `targetTime` left in Git from an earlier restore, which would discard everything written since. */
 export function refuseStaleTarget({ superseded }: { readonly superseded: boolean }, source: string): void {
   if (!superseded) return;
   throw new BlockedError(
@@ -49,7 +49,7 @@ export function refuseStaleTarget({ superseded }: { readonly superseded: boolean
   );
 }
 
-/** Fills the data directory, and leaves it stopped. */
+/** Restores the archive into the data directory, and leaves the server stopped. */
 export async function restoreArchive(
   { dataDir, volume, configuration, log }: Instance,
   plan: RestorePlan,
@@ -77,8 +77,9 @@ export async function restoreArchive(
 }
 
 /**
- * A copy keeps the logins that only its source has declared. A cluster that is restored in its own place closes them,
- * since its spec has removed them after the backup. Returns notes.
+ * Handles the logins that the backup has and the spec does not list, and returns notes on them. A copy keeps these
+ * logins, since its source declared them. An in-place restore closes them, since the spec removed them after the
+ * backup.
  */
 async function handleUndeclaredLogins(
   session: Session,
@@ -94,7 +95,10 @@ async function handleUndeclaredLogins(
   return formatNote(kept, "These logins are not in spec.roles, and keep the source's passwords");
 }
 
-/** A copy would take changes from the publisher's slot, which the original then never gets. Returns notes. */
+/**
+ * Disables all subscriptions, and returns notes on them. Otherwise the copy would consume changes from the publisher's
+ * slot, and the original cluster would never get those changes.
+ */
 export async function disableSubscriptions(session: Session, signal: AbortSignal): Promise<string[]> {
   const disable = 'update pg_subscription set subenabled = false where subenabled returning subname as name';
   const disabled = await session.query<{ name: string }>(disable, signal);

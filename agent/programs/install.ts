@@ -10,7 +10,7 @@ declare const FEATURE_FILES: readonly string[];
  * the database's image needs nothing but PostgreSQL and `/bin/sh`.
  */
 export function install(folder: string): void {
-  // After a reboot of the node it runs again, on whatever the last run has left.
+  // After a reboot of the node the init container runs again, and finds the files of its last run.
   for (const name of ['agent.js', ...FEATURE_FILES]) {
     rmSync(path.join(folder, name), { force: true });
     copyFileSync(path.join(__dirname, name), path.join(folder, name));

@@ -34,7 +34,7 @@ import { recoverVolume } from '../upgrade/recovery';
 import { openUpgradeContext, UPGRADE_WARNINGS } from '../upgrade/site';
 import { FEATURES } from './features';
 
-/** What the agent reads before it touches PostgreSQL, and its ties to Kubernetes. */
+/** The inputs that the agent reads before it touches PostgreSQL, and its clients of Kubernetes. */
 interface StartedPod {
   readonly client: KubeClient;
   readonly inputs: Inputs;
@@ -56,7 +56,7 @@ interface OpenedInstance {
   readonly replicaCluster: ReplicaCluster;
 }
 
-/** What the agent is at the moment. Each phase of its start puts another in place. */
+/** The agent's current phase. Each step of the start replaces it. */
 interface Phase {
   buildReport(): InstanceReport;
   readonly instance?: Instance;
@@ -65,7 +65,10 @@ interface Phase {
 
 const EVENTS_FLUSH_MS = 1500;
 
-/** Takes the agent through the phases of its life, and resolves when its pod may end. */
+/**
+ * Runs the agent's phases in order: start, recovery from an upgrade, following a source if there is one, and membership
+ * of the cluster. It resolves when the pod may end.
+ */
 export function runAgent(environment: Environment, log: Log): Promise<void> {
   return new Agent(environment, log).run();
 }
@@ -84,7 +87,7 @@ class Agent {
     private readonly environment: Environment,
     private readonly log: Log,
   ) {
-    // An event needs the cluster's UID, so an early one waits for the ConfigMap.
+    // An event needs the cluster's UID, so an early event waits for the ConfigMap.
     const recordFailure = (message: string): void =>
       void this.started.then(({ events }) =>
         events.record('FeatureFailed', `${environment.pod}: ${message}`, 'Warning'),
@@ -133,7 +136,7 @@ class Agent {
 
     const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
     let hasReadInputs = false;
-    // Once the agent has read its inputs, it goes by the last that it could read.
+    // Once the agent has read its inputs, it ignores any in a newer format and keeps using the last readable ones.
     const refuse = ({ message }: NewerFormatError): void => {
       if (!hasReadInputs) this.phase = { buildReport: () => refusingReport(message) };
     };
@@ -148,7 +151,8 @@ class Agent {
         if (!(error instanceof NewerFormatError)) throw error;
         log.error(error.message);
         refuse(error);
-        // Only a pod with a later agent helps. Until then this one says why, which a container that has ended could not.
+        // Only a pod with a newer agent can read this volume. This agent keeps running to report why, which an exited
+        // container could not.
         return new Promise<never>(() => undefined);
       }),
       inputs.config(),
@@ -194,7 +198,8 @@ class Agent {
     const instance = await Instance.open(environment, volume, config.value, credentials.value, log, supervisor);
     this.phase = { ...this.phase, instance };
     supervisor.notify('onConfigured');
-    // The primary may be gone before the next scrape of its count, which is when it matters most.
+    // An unconfirmed commit is also recorded as an event. The primary may be gone before its counter is next scraped,
+    // and that is when the commit matters most.
     const unconfirmed = `${environment.pod} has reported a commit that no standby had confirmed, since its wait was cancelled. A failover may undo it.`;
     instance.server.whenCommitIsUnconfirmed(() => events.record('CommitUnconfirmed', unconfirmed, 'Warning'));
     instance.volumes.onShortageChange(() => supervisor.notify('onShortageChange'));
@@ -239,7 +244,7 @@ class Agent {
     return { context, reconciler, bootstrap, replicaCluster };
   }
 
-  /** The time as a replica cluster, which has no primary to elect. */
+  /** Runs the instance as part of a replica cluster, which has no primary to elect. */
   private async followSource({ context: { instance }, reconciler, replicaCluster }: OpenedInstance): Promise<void> {
     this.phase = { instance, buildReport: () => this.supervisor.extendReport(replicaCluster.report(reconciler.facts)) };
     await replicaCluster.run(this.ended.signal, () => this.notifyRoleChange(reconciler));

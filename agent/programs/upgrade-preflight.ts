@@ -7,7 +7,7 @@ import { isMissing, replaceFile } from '../runtime/files';
 import { findInImage } from '../runtime/search-path';
 import { findOldPrograms, findImagePrograms, copyPrograms, type OldPrograms } from '../upgrade/old-programs';
 
-// The two containers of the pod that tries an upgrade's images, before any instance is restarted into them.
+// Before any instance is restarted for an upgrade, a pod checks the old and the new image, with one container for each.
 
 const MISSING_LIBRARIES_FILE = 'lacking.json';
 
@@ -18,7 +18,10 @@ export const UPGRADE_COMMANDS: Readonly<Record<string, (argument: string) => Pro
   'try-image': (major) => checkNewImage(Number(major)),
 };
 
-/** In the old image. It also notes the libraries that are missing there already, which no database can depend on. */
+/**
+ * Runs in the old image, and copies its programs. It also notes the libraries that are already missing there, since no
+ * database can depend on those.
+ */
 async function inspectOldImage(folder: string): Promise<void> {
   await copyPrograms(folder);
   replaceFile(
@@ -27,14 +30,17 @@ async function inspectOldImage(folder: string): Promise<void> {
   );
 }
 
-/** In the new image. What it throws goes into the cluster's status. */
+/**
+ * Runs in the new image, and checks that it can run the upgrade. The message of any error goes into the cluster's
+ * status.
+ */
 async function checkNewImage(wanted: number): Promise<void> {
   const folder = process.env[OLD_PROGRAMS_VARIABLE] ?? '';
   const old = await requireOldPrograms(folder);
   const { major, bin } = await findImagePrograms();
   if (major !== wanted) throw new Error(`It has PostgreSQL ${major}, not ${wanted}.`);
   if (!existsSync(path.join(bin, 'pg_upgrade'))) throw new Error('It has no pg_upgrade.');
-  // pg_upgrade --check does not need it, so its absence would show only once the database is down.
+  // pg_upgrade --check does not run cp, so its absence would show only once the database is down.
   if (!findInImage('cp')) throw new Error('It has no cp, which pg_upgrade runs.');
   const missingInOldImage = JSON.parse(readFileSync(path.join(folder, MISSING_LIBRARIES_FILE), 'utf8')) as string[];
   const missing = (await findMissingLibraries(old)).filter((name) => !missingInOldImage.includes(name));
@@ -50,7 +56,10 @@ async function requireOldPrograms(folder: string): Promise<OldPrograms> {
   return old;
 }
 
-/** What the server and its modules link to and cannot find. An image with no ldd cannot tell. */
+/**
+ * Finds the libraries that the server and its modules link to and that are missing. In an image without ldd, it finds
+ * none.
+ */
 async function findMissingLibraries({ bin, modules }: OldPrograms): Promise<string[]> {
   const files = readdirSync(modules, { withFileTypes: true })
     .filter((entry) => entry.isFile() && entry.name.endsWith('.so'))

@@ -11,10 +11,10 @@ import type { Upstream } from './leader';
 import { checkSource } from './source-check';
 import { reserveWal } from './wal-reservation';
 
-/** The stream uses no slot, since a `WalHold` keeps the WAL. */
+/** The WAL receiver uses no slot, since a `WalHold` keeps the WAL on the source. */
 export const SERVER_SETTINGS: Parameters = { primary_slot_name: '' };
 
-/** Asks a server over a replication connection, which is all that the login needs to allow. */
+/** Inspects a source server over a replication connection, so its login needs no right but replication. */
 export async function inspectServer(instance: Instance, source: SourceServer, signal: AbortSignal): Promise<Upstream> {
   const { dataDir, configuration } = instance;
   const commands = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
@@ -53,7 +53,8 @@ export async function inspectServer(instance: Instance, source: SourceServer, si
           signal: copySignal,
           onOutput,
         });
-      // It makes a temporary slot of its own before it copies anything, and fails if the source has none to give.
+      // pg_basebackup creates its own temporary slot before it copies anything, and fails if the source has no free
+      // slot.
       await copy().catch((error: unknown) => {
         if (!(error instanceof ProgramError) || !error.output.includes('CREATE_REPLICATION_SLOT')) throw error;
         return copy('--no-slot');

@@ -11,6 +11,7 @@ import type { WalFetcher } from '../store/wal-fetcher';
 import { timelineOf } from '../store/wal-line';
 import type { Upstream } from './leader';
 
+/** Inspects a backup store as a source: a copy is its latest backup, and WAL comes from its archive. */
 export async function inspectStore(
   instance: Instance,
   destination: Destination,

@@ -3,30 +3,30 @@ import type { SourceEnd } from './drain';
 import type { SourceCheck } from './source-check';
 import type { WalReservation } from './wal-reservation';
 
-/** What a standby has of its source's WAL. */
+/** How much of the source's WAL an instance has replayed and received, as LSNs. */
 export interface Replay {
   readonly replayed: number;
   readonly received: number;
   readonly streaming: boolean;
 }
 
-/** What a standby cluster follows, as it was at one look. */
+/** The server or backup store that a replica cluster follows, as it was when it was inspected. */
 export interface Upstream {
   readonly systemId: string | undefined;
-  /** A store's lineage. A copy that was made from another one cannot follow it. */
+  /** The ID of a store's lineage. A copy that was made from one lineage cannot follow another. */
   readonly lineageId?: string;
-  /** The size of a copy, if that is known ahead. */
+  /** The size of a copy, if it is known in advance. */
   readonly copyBytes?: number;
-  /** Reads a server's catalogs, to tell how a copy would fare. It throws if the login may only replicate. */
+  /** Reads a server's catalogs, to find what would not work in a copy. It throws if the login may only replicate. */
   check?(signal: AbortSignal): Promise<SourceCheck>;
   /** Fills the empty data directory. */
   copy(progress: Progress, signal: AbortSignal): Promise<void>;
-  /** A server keeps its WAL only if it is asked to. */
+  /** Creates a slot on a source server, which would otherwise remove WAL that the instance still needs. */
   reserveWal?(): Promise<WalReservation>;
-  /** Lets the server fetch from it, from now on. */
+  /** Sets up the local server to fetch WAL from this source. */
   connect(): Promise<void>;
-  /** Where its WAL ended at this look. */
+  /** Where the source's WAL ended when it was inspected. */
   end(segmentBytes: number): SourceEnd;
-  /** Whether a fresh copy would get further than the standby is. */
+  /** Whether a new copy would get further than the instance's replay has. */
   copyWouldHelp(replay: Replay): boolean;
 }

@@ -11,11 +11,11 @@ import { formatNote } from '../sources/notes';
 import { hasTables } from '../sources/user-tables';
 import { BlockedError } from '../store/blocked-error';
 
-/** How a physical copy of a server fares in this image. */
+/** What does not work when a physical copy of a server runs in this image. */
 export interface SourceCheck {
   /** What does not work. With several faults it has the reason of the first, and the messages of all. */
   readonly error?: BlockedError;
-  /** What works in part, or changes at the promotion. */
+  /** Notes on what works only in part, or changes at the promotion. */
   readonly notes: readonly string[];
 }
 
@@ -57,9 +57,9 @@ interface Contents {
 }
 
 /**
- * Reads the catalogs of a standby cluster's source, or of its copy. It changes nothing.
+ * Checks the catalogs of a replica cluster's source, or of its copy, without changing anything.
  *
- * @param first The database to read the shared catalogs in.
+ * @param firstDatabase The database in which the shared catalogs are read.
  */
 export async function checkSource(
   within: Within,

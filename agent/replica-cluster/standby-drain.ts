@@ -5,13 +5,13 @@ import { decideDrain, type DrainView, type SourceEnd } from './drain';
 import type { SourceFollower } from './standby-instance';
 
 export interface DrainResult {
-  /** The end of the WAL on the volume, with the server stopped. */
+  /** The end of the WAL on the volume, read after the server has stopped. */
   readonly position: Position;
   /** False if the source stopped answering before all its WAL had arrived. */
   readonly complete: boolean;
 }
 
-/** Watches an instance replay the rest of its source's WAL, from the moment that a promotion is asked for. */
+/** Watches an instance replay the rest of its source's WAL, from the moment that a promotion is requested. */
 export class DrainWatcher {
   readonly since = performance.now();
   private goal: { lineageId: string | undefined; end: SourceEnd } | undefined;
@@ -26,7 +26,7 @@ export class DrainWatcher {
     follower.checkSoon();
   }
 
-  /** To be called after each step of the follower. When it gives a result, it has stopped the server. */
+  /** Must be called after each step of the follower. Once it returns a result, the server is stopped. */
   async check(source: DrainView['source'], signal: AbortSignal): Promise<DrainResult | undefined> {
     const { instance, follower } = this;
     const { replay, upstream } = follower;
@@ -37,10 +37,11 @@ export class DrainWatcher {
     if (replayed !== this.progress.replayed || received !== this.progress.received) {
       this.progress = { replayed, received, at: now };
     }
-    // The disk is read last, so that it holds every segment that the fetches tell of.
+    // The disk is read last, so that it holds every segment that `fetches` lists as fetched.
     const fetches = await follower.fetcher.fetches();
     const { control, position: disk } = await instance.readDisk();
-    // A source that still takes writes is not chased. One that was itself restored has another end.
+    // The goal is set once, so that a source that still takes writes cannot delay the promotion for ever. It is set
+    // again only if the source was itself restored, since its WAL then ends elsewhere.
     if (upstream && (!this.goal || this.goal.lineageId !== upstream.lineageId)) {
       this.goal = { lineageId: upstream.lineageId, end: upstream.end(control.segmentBytes) };
     }
@@ -56,7 +57,9 @@ export class DrainWatcher {
     return { position: (await instance.readDisk()).position, complete: decision === 'drained' };
   }
 
-  /** A reader may hold up replay for ever, and the promotion ends its session anyway. */
+  /**
+   * Ends the sessions that block replay. A reader could block it for ever, and the promotion ends its session anyway.
+   */
   private async unblockReplay(signal: AbortSignal): Promise<void> {
     this.endReaders ??= hurriedReplay(this.instance, { timeline: Infinity, lsn: Infinity }, signal);
     await this.endReaders();

@@ -23,13 +23,16 @@ import { WalHold } from './wal-hold';
 
 const INSPECT_INTERVAL_MS = { following: 10_000, failing: 3000 };
 const COPY_RETRY_MS = 30_000;
-/** The source may get a database or an extension at any time. A check connects to each database. */
+/**
+ * A database or an extension may be added to the source at any time. Checks are rare, since each connects to every
+ * database.
+ */
 const CHECK_INTERVAL_MS = 5 * 60_000;
-/** How long replay may stand still, behind a source that answers, before the data is copied afresh. */
+/** How long replay may make no progress, although the source answers, before the data is copied again. */
 const STALL_MS = 120_000;
-/** How long the source's WAL is held for a new copy, which replays all that was written while it was made. */
+/** How long the source's WAL is held for a new copy, which must replay everything written during the copying. */
 const CONSISTENCY_LIMIT_MS = 6 * 3600_000;
-/** A busy source moves the position all the time, and each report is a write to the API server. */
+/** With a busy source the LSN changes all the time, and each changed report is a write to the API server. */
 const LSN_REFRESH_MS = 15_000;
 
 const REPLAY_QUERY = `
@@ -40,14 +43,17 @@ const REPLAY_QUERY = `
 
 type Following = NonNullable<InstanceReport['following']>;
 
-/** Keeps one instance of a standby cluster copied, running and following. Each instance does so by itself. */
+/**
+ * Copies the source to one instance of a replica cluster, and keeps that instance running and following. Each instance
+ * follows the source independently.
+ */
 export class SourceFollower {
-  /** The source as it was at the last look, if that succeeded. */
+  /** The source as it was last inspected. It is undefined if that inspection failed. */
   upstream: Upstream | undefined;
-  /** Known while the server takes connections. */
+  /** The progress of replay. It is defined only while the server accepts connections. */
   replay: Replay | undefined;
   following: Following | undefined;
-  /** Whether the volume holds a whole copy, running or not. */
+  /** Whether the volume holds a complete copy, even if the server is not running. */
   hasCopy = false;
   /** What the last check of the copy has found. */
   findings: SourceCheck = { notes: [] };
@@ -57,10 +63,15 @@ export class SourceFollower {
   private readonly lineageFile: string;
   private sourceError: BlockedError | undefined;
   private copyError: BlockedError | undefined;
-  /** Whether it has served a copy before, which a check must then not take from its readers. */
+  /**
+   * Whether this instance has served a copy before. If so, a failed check must not block a new copy, which readers wait
+   * for.
+   */
   private hasServed = false;
   private settings: Parameters | undefined;
-  /** The files are all there, but the volume counts them as data only once they are consistent. */
+  /**
+   * Whether all files are copied but not yet consistent. The volume counts them as data only once they are consistent.
+   */
   private copied = false;
   private readonly lastAt = { inspected: -Infinity, checked: -Infinity, copied: -Infinity, moved: 0, shown: -Infinity };
 
@@ -79,7 +90,9 @@ export class SourceFollower {
     this.lastAt.inspected = this.lastAt.checked = -Infinity;
   }
 
-  /** One round. It throws if the instance cannot serve; trouble with the source alone is only reported. */
+  /**
+   * Runs one round. It throws if the instance cannot serve. A problem that affects only the source is just reported.
+   */
   async step({ follows }: StandbyConfig, signal: AbortSignal): Promise<void> {
     try {
       await this.follow(follows, signal);
@@ -89,7 +102,7 @@ export class SourceFollower {
     }
   }
 
-  /** Lets go of all that it holds on the source. */
+  /** Releases the replication slots that this instance holds on the source. */
   leaveSource(): void {
     this.hold.release();
   }
@@ -109,9 +122,10 @@ export class SourceFollower {
       await server.stop(signal);
       const { segmentBytes, minimums } = await readControl(this.instance.dataDir);
       this.instance.segmentBytes = segmentBytes;
-      // No spec can raise this to the source's, so it is not to be reported as a change that waits.
+      // No spec can raise max_wal_senders to the source's value. It is set here, so that it is not reported as a
+      // pending change.
       const senders = Math.max(MAX_WAL_SENDERS, Object.fromEntries(minimums).max_wal_senders ?? 0);
-      // Nothing archives before the promotion, so no WAL may be kept for that.
+      // Nothing is archived before the promotion, so WAL must not be kept for archiving.
       await this.instance.startStandby(signal, { ...settings, max_wal_senders: senders, archive_mode: 'off' });
       if (crash) throw new BlockedError('CannotStart', `PostgreSQL has stopped, and is started again. ${crash}`);
     }
@@ -154,6 +168,7 @@ export class SourceFollower {
     this.lastAt.inspected = performance.now();
   }
 
+  /** Connects the existing copy to the source, or marks the copy as incomplete if it can no longer follow. */
   private async attach(upstream: Upstream, source: string, signal: AbortSignal): Promise<void> {
     const { dataDir, volume, server, log } = this.instance;
     if ((await readControl(dataDir)).systemId !== upstream.systemId) {
@@ -205,7 +220,10 @@ export class SourceFollower {
     }
   }
 
-  /** Returns notes. A store, and a server that cannot be asked, are checked only once they are copied. */
+  /**
+   * Checks the source, and returns notes. A store, or a server whose catalogs cannot be read, is checked only after the
+   * copy.
+   */
   private async checkBeforeCopy(upstream: Upstream, signal: AbortSignal): Promise<readonly string[]> {
     const found = await upstream.check?.(signal).catch((error: unknown) => {
       signal.throwIfAborted();
@@ -228,7 +246,10 @@ export class SourceFollower {
     }
   }
 
-  /** The hold is renewed only while it can move on: the source answers, and this instance gets on or lacks nothing. */
+  /**
+   * Renews the hold on the source's WAL, but only if the source answers and this instance makes progress or has caught
+   * up.
+   */
   private async holdWal({ replayed, received }: Replay): Promise<void> {
     const { upstream, replay: previous } = this;
     const { segmentBytes } = this.instance;
@@ -239,6 +260,7 @@ export class SourceFollower {
     this.hold.expireIn(STALL_MS);
   }
 
+  /** Reads the progress of replay, renews the hold on the source's WAL, and updates `following`. */
   private async observe(follows: StandbyConfig['follows'], signal: AbortSignal): Promise<void> {
     const source = describeSource(follows);
     const { lastCommitAt, ...replay } = await this.session

@@ -5,17 +5,17 @@ import { comparePositions } from '../failover/protocol/wal';
 
 export interface Peer {
   readonly pod: string;
-  /** Left out if its agent does not run. */
+  /** Undefined if the peer's agent is not running. */
   readonly report: Pick<InstanceReport, 'state' | 'drained'> | undefined;
 }
 
 export type PromotionTurn = { kind: 'lead' } | { kind: 'wait'; for: string[] };
 
 /**
- * Which instance of a standby cluster has the most WAL. That one writes its position into the record, below which
- * nobody can win the first election, and begins it.
+ * Decides whether this instance of a replica cluster has the most WAL, or must wait for others. The instance with the
+ * most WAL writes its LSN into the record and begins the first election, which no instance with less WAL can win.
  *
- * @param patient Whether instances that are down, or have no data, are still waited for.
+ * @param waitsForAbsent Whether to keep waiting for instances that are down or have no data.
  */
 export function decidePromotionTurn(
   pod: string,

@@ -33,20 +33,20 @@ export interface ReplicaClusterDependencies {
   readonly client: KubeClient;
   readonly environment: Environment;
   readonly events: Events;
-  /** The Lease's record. While that is lost, the volume's copy. */
+  /** Returns the record from the Lease, or the volume's copy while the Lease's record is lost. */
   record(): ClusterRecord | undefined;
 }
 
 /**
- * The life of an instance while its cluster is a standby, which comes before the failover protocol's: there is no
- * primary to elect. It ends with the server stopped, when the protocol may begin.
+ * Runs an instance while its cluster is a replica cluster. This phase comes before the failover protocol, since there
+ * is no primary to elect. It ends with the server stopped, so that the protocol can begin.
  */
 export class ReplicaCluster {
   private readonly activity: Activity;
   private readonly follower: SourceFollower;
   private lastWanted: StandbyConfig | undefined;
   private drained: DrainResult | undefined;
-  /** Set while a promotion is asked for. */
+  /** Defined while a promotion is requested. */
   private promotion: DrainWatcher | undefined;
 
   constructor(private readonly deps: ReplicaClusterDependencies) {
@@ -54,20 +54,21 @@ export class ReplicaCluster {
     this.follower = new SourceFollower(deps.instance, deps.sources, this.activity);
   }
 
-  /** What to follow. A cluster that has ever chosen a leader follows nothing. */
+  /** The source to follow. A cluster that has ever had a candidate or a primary follows nothing. */
   get wanted(): StandbyConfig | undefined {
     const { source } = this.deps.sources.config;
     const record = this.deps.record();
     if (record?.candidate || record?.primary) return undefined;
     if (source?.kind === 'standby') return (this.lastWanted = source);
-    // However the source has left the configuration, a copy of it is promoted only in due order.
+    // If the source is removed from the configuration, an existing copy still goes through a regular promotion.
     return this.lastWanted && this.follower.hasCopy ? { ...this.lastWanted, promote: true } : undefined;
   }
 
   report(facts: ServerFacts): InstanceReport {
     const { replay, following } = this.follower;
     const ready = replay !== undefined && this.deps.instance.server.ready;
-    // A copy whose database postgres does not open cannot be promoted, which must not pass for a wait.
+    // A copy whose database postgres cannot be opened cannot be promoted, so the report must show that error and not
+    // `Draining`.
     const unusable = !ready && this.activity.status?.state === 'LocaleMissing';
     const draining = this.promotion !== undefined && this.follower.hasCopy && !this.drained && !unusable;
     return {
@@ -87,7 +88,7 @@ export class ReplicaCluster {
   /** @param onReady Called whenever the server begins to take connections. */
   async run(stopping: AbortSignal, onReady: () => void): Promise<void> {
     const { instance, sources } = this.deps;
-    // Without a copy, a record that is lost before the promotion could not be rebuilt.
+    // Without a copy on the volume, a record that is lost before the promotion could not be rebuilt.
     const record = this.deps.record();
     if (record) await instance.volume.saveRecord(record);
     await instance.volume.markForeignRoles(true);
@@ -151,7 +152,7 @@ export class ReplicaCluster {
     const store = new RecordStore(client, { namespace: environment.namespace, name: environment.cluster });
     const stored = await store.read(PATIENT_TIMEOUT_MS);
     const record = recordOf(stored);
-    // A record that is rebuilt needs the promise of every instance anyway.
+    // A lost record needs no LSN, since rebuilding it takes a promise from every instance anyway.
     if (!record || record.candidate || record.primary || record.position >= lsn) return;
     await store.write(stored, { ...record, position: lsn, revision: record.revision + 1 }, PATIENT_TIMEOUT_MS);
   }

@@ -6,17 +6,20 @@ import type { WalReservation } from './wal-reservation';
 const RETRY_MS = { first: 1000, max: 5 * 60_000 };
 
 /**
- * Keeps a source server's WAL for one instance, from before its copy and for as long as it gets on.
+ * Keeps WAL on a source server for one instance, from before the copy and for as long as the instance makes progress.
  *
- * A lasting slot would fill the source's disk once this cluster is deleted, so the slots are temporary. Only a stream
- * can advance one, and the stream's own slot would end with each connection. So as the instance moves on, a newer
- * slot takes the place of the old.
+ * The slots are temporary, since a permanent slot would fill the source's disk once this cluster is deleted. Only a
+ * stream can advance a temporary slot, and the stream's own slot would be dropped whenever its connection ends. So as
+ * the instance advances, a newer slot replaces the old one.
  */
 export class WalHold {
   /** Why no WAL is held, if the source has refused. */
   refusal: string | undefined;
   private current: WalReservation | undefined;
-  /** `current` is needed until the instance has the WAL up to `lsn`. A source with no room has given no slot. */
+  /**
+   * The slot that replaces `current` once the instance has the WAL up to `lsn`. `slot` is undefined if the source had
+   * none free.
+   */
   private next: { lsn: number; slot: WalReservation | undefined } | undefined;
   private retry = { at: -Infinity, afterMs: RETRY_MS.first };
   private expiry: { at: number; timer: NodeJS.Timeout } | undefined;
@@ -33,7 +36,7 @@ export class WalHold {
     await this.reserve(upstream);
   }
 
-  /** Lets go of the WAL that the instance has, which is all up to `lsn`. */
+  /** Releases the WAL up to `lsn`, which the instance already has. */
   async advance(upstream: Upstream, lsn: number, segmentBytes: number): Promise<void> {
     const end = upstream.end(segmentBytes).lsn;
     if (this.current && this.holding && !this.next && end - this.current.lsn >= segmentBytes) {
@@ -50,18 +53,21 @@ export class WalHold {
     if (!this.holding) await this.reserve(upstream);
   }
 
-  /** An instance that is stuck must not fill the source's disk, so the hold ends then unless this is called again. */
+  /** Ends the hold after `ms` unless this is called again, so that a stuck instance cannot fill the source's disk. */
   expireIn(ms: number): void {
     clearTimeout(this.expiry?.timer);
     this.expiry = { at: performance.now() + ms, timer: setTimeout(() => this.release(), ms).unref() };
   }
 
-  /** As `expireIn`, but it never extends the hold. */
+  /** Works like `expireIn`, but never extends the hold. */
   expireWithin(ms: number): void {
     if (performance.now() + ms < (this.expiry?.at ?? Infinity)) this.expireIn(ms);
   }
 
-  /** A slot's connection takes a WAL sender. If this error says that the source has run out of them, it is given back. */
+  /**
+   * Releases the hold if the error says that the source has run out of WAL senders, since each slot's connection uses
+   * one.
+   */
   releaseIfOutOfSenders(error: unknown): void {
     if (!this.holding || !getErrorMessage(error).includes('max_wal_senders')) return;
     this.release();

@@ -3,12 +3,12 @@ import type { Log } from '../runtime/log';
 import type { Progress } from '../runtime/progress';
 import type { BlockedError } from '../store/blocked-error';
 
-/** A report is a write to the API server, so progress is shown no more often. */
+/** Each changed report is a write to the API server, so progress is updated at most this often. */
 const PROGRESS_INTERVAL_MS = 2000;
 
 export type ActivityStatus = Pick<InstanceReport, 'state' | 'message' | 'stuck'>;
 
-/** What long work is doing, or what holds it up. */
+/** Tracks the progress of a long task, or the error that blocks it, for the instance's report. */
 export class Activity {
   private latest: ActivityStatus | undefined;
   private shown: { status: ActivityStatus | undefined; at: number } = { status: undefined, at: 0 };

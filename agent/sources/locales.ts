@@ -11,7 +11,7 @@ interface ObjectLocale {
 
 const localeCache = new Map<string, boolean>();
 
-/** It asks the image's PostgreSQL, since the agent has another C library. That needs no data directory. */
+/** Asks the image's PostgreSQL, since the agent uses a different C library. The command needs no data directory. */
 async function hasLocale(locale: string, signal: AbortSignal): Promise<boolean> {
   const known = localeCache.get(locale);
   if (known !== undefined) return known;
@@ -27,7 +27,7 @@ async function hasLocale(locale: string, signal: AbortSignal): Promise<boolean> 
   return found;
 }
 
-/** The databases or collations that need a locale which the image lacks, each as `name (locale)`. */
+/** Finds the databases or collations that need a locale which the image lacks. Each is given as `name (locale)`. */
 export async function findMissingLocales(objects: readonly ObjectLocale[], signal: AbortSignal): Promise<string[]> {
   const missing: string[] = [];
   for (const { name, collate, ctype } of objects) {
@@ -43,7 +43,7 @@ export function readDatabaseLocales(session: Session, signal: AbortSignal): Prom
   return session.query<ObjectLocale>(query, signal);
 }
 
-/** Undefined if the image can open all of these databases. */
+/** Returns an error that names the databases whose locale the image lacks, or undefined if there are none. */
 export async function checkDatabaseLocales(
   databases: readonly ObjectLocale[],
   signal: AbortSignal,

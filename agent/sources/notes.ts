@@ -1,7 +1,7 @@
 /** Notes go into a pod's annotation and a cluster's status, whose sizes are limited. */
 const MAX_NAMES = 20;
 
-/** A note on what differs from a source: the text, and then the names that it is about. There is none with no names. */
+/** Formats a note on what differs from a source, as `text: name, name.` The result is empty if there are no names. */
 export function formatNote(names: readonly string[], text: string): string[] {
   const distinct = [...new Set(names)];
   if (distinct.length === 0) return [];

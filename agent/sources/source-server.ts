@@ -13,13 +13,13 @@ import { BlockedError } from '../store/blocked-error';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 
-/** Somebody else's PostgreSQL, and how to log in to it. */
+/** An external PostgreSQL server that a cluster imports or follows, with the credentials to log in to it. */
 export class SourceServer {
   readonly address: string;
   private readonly sslMode: NonNullable<ServerSource['sslMode']>;
   private readonly user: string;
 
-  /** @param login The keys of the source's Secret. */
+  /** @param login The contents of the source's Secret, by key. */
   constructor(
     private readonly source: ServerSource,
     private readonly login: Readonly<Record<string, string>>,
@@ -41,7 +41,10 @@ export class SourceServer {
     return formatConninfo(this.prepareLibpqOptions(extraOptions));
   }
 
-  /** It writes the files that it names, so the password is in no command line and no setting. */
+  /**
+   * Returns libpq's options, and writes the files that they name. So the password appears in no command line or
+   * setting.
+   */
   prepareLibpqOptions(extraOptions: Readonly<Record<string, string>>): Record<string, string | number> {
     const folder = path.join(this.runDir, 'source');
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -51,7 +54,7 @@ export class SourceServer {
     };
     const tls = Object.entries(TLS_FILES).flatMap(([option, key]) => {
       const text = this.login[key];
-      // Given an authority, libpq would verify although only `require` was asked for.
+      // Given a CA, libpq would verify the certificate even with sslmode `require`.
       return text && (option !== 'sslrootcert' || this.sslMode.startsWith('verify'))
         ? [[option, writeSecretFile(key, text)]]
         : [];
@@ -72,9 +75,9 @@ export class SourceServer {
     };
   }
 
-  /** Runs work on a connection of its own. */
+  /** Runs `work` on a new connection, and closes the connection afterwards. */
   async within<T>(database: string, signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
-    // The agent's own options include some that only a superuser may set.
+    // These replace the agent's usual options, some of which only a superuser may set.
     const options = '-c search_path=pg_catalog -c statement_timeout=0 -c idle_in_transaction_session_timeout=0';
     const session = new Session(() => ({ ...this.buildClientConfig(), database, options }), false);
     try {
@@ -87,14 +90,14 @@ export class SourceServer {
     }
   }
 
-  /** For commands of the physical replication protocol. It is not connected yet. */
+  /** Creates a client for commands of the physical replication protocol. The caller connects it. */
   createReplicationClient(options: string): Client {
     // The driver knows `replication`, though its types do not.
     const config = { ...this.buildClientConfig(), replication: 'true', application_name: 'howdah-agent', options };
     return new Client({ ...config, query_timeout: 10_000 });
   }
 
-  /** The database to read the server's catalogs in. */
+  /** The database in which the server's shared catalogs are read. */
   get firstDatabase(): string {
     return this.login.dbname ?? 'postgres';
   }

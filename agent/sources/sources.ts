@@ -7,11 +7,11 @@ import { Destination } from '../store/destination';
 import { SecretWatch } from '../store/secret-watch';
 import { SourceServer } from './source-server';
 
-/** Opens the sources that the configuration names, with the Secrets as they are now. */
+/** Opens the archives and servers that the configuration names, with the current contents of their Secrets. */
 export class Sources {
   private readonly secrets: SecretWatch;
   private readonly watchedSecrets = new Set<string>();
-  /** Rises whenever one of those Secrets changes. */
+  /** Counts the changes to the Secrets that are watched. */
   secretChanges = 0;
   /** The size of the backup that is being restored, so that the volume can grow to it at once. */
   restoringBytes: number | undefined;
@@ -43,14 +43,14 @@ export class Sources {
     throw new BlockedError('CredentialsMissing', message);
   }
 
-  /** Once there is data, the agent may read those Secrets no longer. */
+  /** Stops watching the Secrets. Once the cluster has data, the agent is no longer permitted to read them. */
   close(): void {
     this.secrets.forget([...this.watchedSecrets]);
     this.watchedSecrets.clear();
     this.restoringBytes = undefined;
   }
 
-  /** Notes the Secrets about to be read, and lets go of those that the spec has stopped naming. */
+  /** Records the Secrets that are about to be read, and stops watching those that the spec no longer names. */
   private trackSecrets(...names: string[]): void {
     const { source, backup } = this.config;
     const named = [...names, ...listSourceSecrets(source), backup?.store.credentialsSecret, backup?.keySecret];

@@ -1,6 +1,8 @@
 import type { Session } from '../postgres/session';
 
-/** An extension fills its own tables, and pg_dump leaves them out. */
+/**
+ * Lists users' tables. Tables of extensions are left out, since an extension fills them itself and pg_dump skips them.
+ */
 export const USER_TABLES = `
   select format('%I.%I', nspname, relname) as name, relpersistence = 'u' and pg_is_in_recovery() as unreadable
   from pg_class c join pg_namespace n on n.oid = relnamespace
@@ -8,7 +10,7 @@ export const USER_TABLES = `
     and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
   order by 1`;
 
-/** The tables that Howdah's own agents keep in a source do not count. */
+/** Whether the database has any user's table. The tables that Howdah's own agents keep in a source do not count. */
 export async function hasTables(session: Session, signal: AbortSignal): Promise<boolean> {
   const query = `select from (${USER_TABLES}) tables where name not in ('howdah.advisor_indexes', 'howdah.collation_versions') limit 1`;
   return (await session.query(query, signal)).length > 0;

@@ -8,7 +8,10 @@ import { type Log, sparingWarner } from '../runtime/log';
 
 const FIRST_REQUEST_MS = 5000;
 
-/** Reads the record and writes that step, until the step has landed or does not apply. Gives the record as it is then. */
+/**
+ * Reads the record, applies `step` and writes the result. It retries until the write succeeds or `step` returns
+ * undefined, and resolves to the record as it is then.
+ */
 export type UpdateRecord = (
   step: (record: ClusterRecord) => ClusterRecord | undefined,
   signal: AbortSignal,
@@ -27,7 +30,8 @@ export function createRecordUpdater(store: RecordStore, log: Log): UpdateRecord 
         return next ? recordOf(await store.write(stored, next, timeoutMs)) : record;
       } catch (error) {
         if (!isConflict(error)) warn('Could not record a step of the upgrade', error);
-        // The first try gives up soon on a dead connection, and the later ones outlast a slow API server.
+        // The first attempt times out early in case the connection is dead. Later attempts wait longer, for a slow API
+        // server.
         if (!isConflict(error)) timeoutMs = Math.min(2 * timeoutMs, PATIENT_TIMEOUT_MS);
         await sleep(isConflict(error) ? 20 : 500, undefined, { signal });
       }

@@ -7,14 +7,19 @@ import type { Volume } from '../postgres/volume';
 import { syncFolder, unlessMissing } from '../runtime/files';
 import type { SystemIds } from './volume-step';
 
-/** The data directory, and the folders beside it during an upgrade. Each change is a rename, so no kill leaves half of one. */
+/**
+ * Manages the data directory and the folders beside it during an upgrade. Each change is a rename, so a killed process
+ * never leaves one half done.
+ */
 export class DataFolders {
+  /** The data directory that pg_upgrade fills. */
   readonly newDir: string;
+  /** Where a standby keeps the old major's data until the new version accepts clients. */
   readonly oldDir: string;
   private readonly trash: string;
 
   constructor(
-    /** With no symbolic link in it, as `/proc` shows it. */
+    /** The path must contain no symbolic link, so that it matches what `/proc` shows. */
     readonly dataDir: string,
     private readonly volume: Volume,
   ) {
@@ -35,13 +40,19 @@ export class DataFolders {
     };
   }
 
-  /** The old directory shares its files with the new one, so it is worthless once that has run. */
+  /**
+   * Replaces the data directory with the upgraded one. The two share their files, so the old one is useless once the
+   * new one has run.
+   */
   async adoptNewDir(): Promise<void> {
     await this.remove(this.dataDir);
     await this.move(this.newDir, this.dataDir);
   }
 
-  /** pg_upgrade renames the control file when it begins to link. Nothing else of the old directory has changed. */
+  /**
+   * Removes the new directory and repairs the old one. pg_upgrade renames the old control file when it begins to link,
+   * and changes nothing else there.
+   */
   async discardNewDir(): Promise<void> {
     await this.stopNewServer();
     const control = getControlFile(this.dataDir);
@@ -49,7 +60,9 @@ export class DataFolders {
     await this.remove(this.newDir);
   }
 
-  /** A server that pg_upgrade has started outlives it. */
+  /**
+   * Stops any server that runs in the new directory, since a server that pg_upgrade has started can outlive pg_upgrade.
+   */
   stopNewServer(): Promise<void> {
     return endProcesses(() => serverProcesses(this.newDir).map(({ pid }) => pid), 'SIGQUIT', 300);
   }
@@ -74,7 +87,10 @@ export class DataFolders {
     return rm(this.trash, { recursive: true, force: true });
   }
 
-  /** The worse of the file system's figure and the claim's, since a volume may be a folder on a larger disk. */
+  /**
+   * Returns the lower of the free space in the file system and in the PVC, since a volume may be a folder on a larger
+   * disk.
+   */
   async getFreeBytes(capacityBytes: number): Promise<number> {
     const root = path.dirname(this.dataDir);
     const { bavail, bsize } = await statfs(root);
@@ -90,14 +106,17 @@ export class DataFolders {
 
 const getControlFile = (dataDir: string): string => path.join(dataDir, 'global', 'pg_control');
 
-/** The first field of the control file in every version, so reading it needs no program of the data's major. */
+/**
+ * Reads the system identifier. It is the first field of the control file in every version, so no PostgreSQL program is
+ * needed.
+ */
 export async function readSystemId(dataDir: string): Promise<string | undefined> {
   const bytes = await readFile(getControlFile(dataDir)).catch(unlessMissing);
   if (!bytes || bytes.length < 8) return undefined;
   return String(endianness() === 'LE' ? bytes.readBigUInt64LE() : bytes.readBigUInt64BE());
 }
 
-/** Files may come and go meanwhile. */
+/** Adds up the bytes of all files in a folder. Files may be created or removed meanwhile. */
 export async function measureFolder(folder: string): Promise<number> {
   let total = 0;
   for (const name of (await readdir(folder).catch(unlessMissing)) ?? []) {

@@ -22,7 +22,10 @@ import { findPostgreSQL, usePostgreSQL } from '../runtime/search-path';
 
 const MANIFEST = 'programs.json';
 const manifestSchema = z.object({ format: z.literal(1), major: z.int(), bin: z.string(), modules: z.string() });
-/** For linking, and for JIT compilation, which needs the old image's LLVM. A server without that module runs without JIT. */
+/**
+ * These files serve only linking and JIT compilation, which needs the old image's LLVM. Without llvmjit.so, a server
+ * runs without JIT.
+ */
 const SKIPPED_FILES = /\.a$|^(bitcode|pgxs|llvmjit\.so)$/;
 
 export interface Programs {
@@ -34,7 +37,7 @@ export interface OldPrograms extends Programs {
   readonly modules: string;
 }
 
-/** Those of the image that this process runs in. */
+/** Finds the PostgreSQL programs of the image that this process runs in. */
 export async function findImagePrograms(): Promise<Programs> {
   const bin = findPostgreSQL();
   return { major: await majorOf(path.join(bin, 'postgres')), bin };
@@ -50,7 +53,10 @@ export async function copyPrograms(folder: string): Promise<void> {
   replaceFile(path.join(folder, MANIFEST), JSON.stringify({ format: 1, major, bin, modules }));
 }
 
-/** A link that leaves its folder may lead to what the other image lacks, so its target is copied in its place. */
+/**
+ * Copies a folder. A symbolic link that leads out of its folder is replaced by its target, which the other image may
+ * lack.
+ */
 export function copyTree(source: string, target: string): void {
   mkdirSync(target, { recursive: true });
   for (const entry of readdirSync(source, { withFileTypes: true })) {
@@ -65,7 +71,7 @@ export function copyTree(source: string, target: string): void {
   }
 }
 
-/** `undefined` in a pod that is not prepared for an upgrade. */
+/** Finds the copy of the old major's programs. Returns undefined in a pod that is not prepared for an upgrade. */
 export async function findOldPrograms(folder = process.env[OLD_PROGRAMS_VARIABLE]): Promise<OldPrograms | undefined> {
   const text = folder && (await readIfPresent(path.join(folder, MANIFEST)));
   if (!folder || !text) return undefined;
@@ -73,7 +79,10 @@ export async function findOldPrograms(folder = process.env[OLD_PROGRAMS_VARIABLE
   return { major, bin: path.join(folder, bin), modules: path.join(folder, modules) };
 }
 
-/** From here on, PostgreSQL's programs are the old ones if those are of that major, and otherwise the image's. */
+/**
+ * Selects the PostgreSQL programs that later calls run: the old ones if they have that major, and otherwise the
+ * image's.
+ */
 export function usePrograms(old: OldPrograms | undefined, major: number | undefined): void {
   usePostgreSQL(old && old.major === major ? old.bin : findPostgreSQL());
 }

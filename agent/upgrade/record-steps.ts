@@ -1,13 +1,17 @@
 import { type ClusterRecord, getServingPrimary } from '../../lib/api/wire/record';
 import { getUpgradeOutcome, type UpgradeOrder } from '../../lib/api/wire/upgrade';
 
-// The writes of an upgrade. Each gives the next record, or `undefined` if it is done already or may not be done.
-// All are compare-and-swaps, so the switch and an election exclude each other, and so do the opening and the way back.
+// These are the writes that an upgrade makes to the record. Each function returns the next record, or undefined if the
+// step is already done or is not allowed. Every write is a compare-and-swap. So the switch and an election cannot both
+// succeed, and neither can opening the new version to clients and switching back to the old one.
 
 type NextRecord = ClusterRecord | undefined;
 type Upgrade = NonNullable<ClusterRecord['upgrade']>;
 
-/** What the members wait for a silent upgrader, at the least. A stall of some seconds should not waste the downtime. */
+/**
+ * The least time that the members wait for a silent upgrading primary, so that a stall of a few seconds does not waste
+ * the downtime.
+ */
 export const UPGRADE_TIMEOUT_MS = 30_000;
 
 function withUpgrade(
@@ -33,14 +37,17 @@ export function isUpgradeRunBy(record: ClusterRecord, member: string): boolean {
   return getUpgradeOutcome(record) === 'running' && record.upgrade?.by === member;
 }
 
-/** Whether that upgrade is still to be tried. */
+/** Whether the ordered upgrade is still to be attempted. */
 export function isUpgradeDue(record: ClusterRecord, { id }: UpgradeOrder): boolean {
   const outcome = getUpgradeOutcome(record);
   if (record.upgrade?.id === id) return outcome === 'interrupted';
   return outcome !== 'running' && outcome !== 'switched' && outcome !== 'opened';
 }
 
-/** It comes before any downtime, so that no kill leaves an attempt uncounted. */
+/**
+ * Records a new attempt. This is written before any downtime, so that an attempt is counted even if the agent is
+ * killed.
+ */
 export function beginUpgrade(record: ClusterRecord, order: UpgradeOrder, me: string): NextRecord {
   if (getServingPrimary(record) !== me || !isUpgradeDue(record, order)) return undefined;
   const { id, from, to } = order;
@@ -49,14 +56,17 @@ export function beginUpgrade(record: ClusterRecord, order: UpgradeOrder, me: str
   return { ...record, revision: record.revision + 1, upgrade };
 }
 
-/** Keeps the others from opening a term while the primary sends no heartbeats. */
+/** Keeps the other members from starting a new term while the primary sends no heartbeats. */
 export function renewTerm(record: ClusterRecord, me: string): NextRecord {
   if (!isUpgradeRunBy(record, me)) return undefined;
   const failoverTimeoutMs = Math.max(UPGRADE_TIMEOUT_MS, record.failoverTimeoutMs ?? 0);
   return { ...record, renewals: record.renewals + 1, failoverTimeoutMs };
 }
 
-/** The old server must have stopped. An election of the old system follows, which the upgrader is asked to win. */
+/**
+ * Ends a failed attempt. The old server must have stopped. An election on the old data follows, with the upgrading
+ * member as the preferred successor.
+ */
 export function abandonUpgrade(
   record: ClusterRecord,
   me: string,
@@ -70,12 +80,15 @@ export function abandonUpgrade(
 
 export interface Upgraded {
   readonly systemId: string;
-  /** Of the old system. */
+  /** The LSN of the old system's last checkpoint. */
   readonly checkpoint: number;
   readonly at: string;
 }
 
-/** The quorum stays, so the new version opens only once `k` standbys hold a copy of it. */
+/**
+ * Makes the upgraded data the cluster's system. The quorum is unchanged, so the new version accepts clients only once
+ * `k` standbys hold a copy of it.
+ */
 export function switchToNewSystem(
   record: ClusterRecord,
   me: string,
@@ -97,7 +110,10 @@ export function switchToNewSystem(
   );
 }
 
-/** By a member with a whole copy of the old system. That holds every commit, so it stands in for the primary. */
+/**
+ * Returns to the old system. The caller must have a complete copy of it. Such a copy holds every commit, so the caller
+ * takes the primary's place.
+ */
 export function switchToOldSystem(record: ClusterRecord, me: string, timeoutMs: number): NextRecord {
   const switched = record.upgrade?.switched;
   const former = record.formerSystemIds ?? [];

@@ -14,10 +14,11 @@ import { shouldRunOldMajor, decideVolumeStep } from './volume-step';
 const KEEPER_POLL_MS = 250;
 
 /**
- * Brings the volume in line with the record, and chooses the PostgreSQL to run. It comes before the failover protocol,
- * and every stage of an upgrade ends with it, so the way back from a kill is the ordinary way.
+ * Brings the volume in line with the record, and chooses which PostgreSQL to run. This happens before the failover
+ * protocol starts. Every stage of an upgrade ends here, so recovery after a kill takes the same path as a normal
+ * upgrade.
  *
- * @param say Told what it waits for.
+ * @param showProgress Called with a message when the recovery has to wait.
  */
 export async function recoverVolume(
   context: UpgradeContext,
@@ -38,7 +39,12 @@ export async function recoverVolume(
   usePrograms(old, old && shouldRunOldMajor(old.major, await volume.dataVersion(), record) ? old.major : undefined);
 }
 
-/** @param live False for the volume's copy. The record is being rebuilt then, which ends the term and needs this agent. */
+/**
+ * Takes one step, and returns whether the recovery is finished.
+ *
+ * @param isLive False if `record` is the volume's copy. The Lease's record is then being rebuilt, which ends the term
+ * and needs this agent to go on starting.
+ */
 async function takeStep(
   context: UpgradeContext,
   record: ClusterRecord,
@@ -78,7 +84,7 @@ async function takeStep(
       await ((await isWorthKeeping(context, record)) ? folders.setAside() : volume.markIncomplete());
       break;
     case 'markStale':
-      // Like an interrupted copy, it is dropped only when there is a leader to copy from.
+      // As with an interrupted copy, the data is deleted only when there is a primary to copy from.
       await volume.markIncomplete();
       break;
     case 'dropKept':
@@ -93,6 +99,7 @@ async function takeStep(
   return false;
 }
 
+/** Old data is kept only if it holds every commit, and if it is needed for switching back or there is room for it. */
 async function isWorthKeeping(context: UpgradeContext, { upgrade }: ClusterRecord): Promise<boolean> {
   const { me, folders, old } = context;
   if (!old || !upgrade?.switched) return false;
@@ -113,6 +120,10 @@ async function hasRoomForCopy(context: UpgradeContext, folder: string): Promise<
   return (await context.folders.getFreeBytes(context.config().storageBytes)) > 1.2 * (await measureFolder(folder));
 }
 
+/**
+ * A member that keeps the old data, and has no room for the new data beside it, waits here until the record changes.
+ * Returns whether it has waited.
+ */
 async function waitIfKeeper(
   context: UpgradeContext,
   record: ClusterRecord,

@@ -15,7 +15,7 @@ export type UpgradeEvent = 'UpgradeStarted' | 'UpgradeSwitched' | 'UpgradeRolled
 
 export const UPGRADE_WARNINGS: readonly UpgradeEvent[] = ['UpgradeRolledBack'];
 
-/** What there is from the start of the agent, before it has chosen which PostgreSQL to run. */
+/** What an upgrade and its recovery work with. All of it exists before the agent has chosen which PostgreSQL to run. */
 export interface UpgradeContext {
   /** This member's id. */
   readonly me: string;
@@ -25,7 +25,7 @@ export interface UpgradeContext {
   readonly updateRecord: UpdateRecord;
   readonly log: Log;
   config(): InstanceConfig;
-  /** As the watch last showed it. */
+  /** Returns the record as the informer last saw it. */
   record(): ClusterRecord | undefined;
   recordEvent(reason: UpgradeEvent, message: string): void;
 }

@@ -2,30 +2,36 @@ import type { ClusterRecord } from '../../lib/api/wire/record';
 import { getUpgradeOutcome, hasSwitched, isSuperseded } from '../../lib/api/wire/upgrade';
 import { isUpgradeRunBy } from './record-steps';
 
-/** The system in each of a volume's data folders. `undefined` where there is none that is whole. */
+/** The system identifier in each of a volume's data folders. It is undefined where a folder holds no complete data. */
 export interface SystemIds {
   readonly dataDir: string | undefined;
-  /** What pg_upgrade made, or was to fill. The empty string if it has no control file. */
+  /**
+   * The directory that pg_upgrade has filled, or was about to fill. It is the empty string if there is no control file.
+   */
   readonly newDir: string | undefined;
   /** A standby's old data, which is only ever kept if it holds every commit. */
   readonly oldDir: string | undefined;
 }
 
+/** These names appear in the log. In them, "made" is the new directory and "kept" is the old directory. */
 export type VolumeStep =
   | 'none'
-  /** This member's attempt was cut short. Until the term has ended, its switch may still land. */
+  /** This member's attempt was interrupted. Its write of the switch may still succeed until the term has ended. */
   | 'giveUp'
   | 'adoptMade'
   | 'discardMade'
-  /** The data is of the old system, which may yet be needed. */
+  /** The data belongs to the old system, which may still be needed. */
   | 'setAside'
-  /** The data is of a system that has been replaced, or given up. */
+  /** The data belongs to a system that has been replaced or abandoned. */
   | 'markStale'
   | 'dropKept'
   | 'switchBack'
   | 'restoreKept';
 
-/** What a volume needs next to agree with the record. Every step survives a kill, and none but `none` repeats. */
+/**
+ * Decides what a volume needs next to agree with the record. Every step survives a kill, and only `none` is returned
+ * again after it is done.
+ */
 export function decideVolumeStep(
   { dataDir, newDir, oldDir }: SystemIds,
   record: ClusterRecord,
@@ -47,7 +53,10 @@ export function decideVolumeStep(
   return isUpgraderGone && dataDir === undefined ? 'switchBack' : 'none';
 }
 
-/** A pod with the programs of both majors goes by its data, or else by the data that it will copy. */
+/**
+ * A pod with the programs of both majors runs the major of its data. Without data, it runs the major of the data that
+ * it will copy.
+ */
 export function shouldRunOldMajor(
   oldMajor: number,
   dataMajor: number | undefined,

@@ -20,15 +20,15 @@ import { type UpgradeJob, runUpgrade } from './pg-upgrade';
 import { refuseUntrustedFunctions } from './planted-code';
 
 const RENEW_MS = 3000;
-/** Clients are shut out meanwhile, so a store that hangs is not waited for. */
+/** Clients cannot connect while the last WAL is archived, so the wait for a store that hangs is limited. */
 const LAST_WAL_LIMIT_MS = 30_000;
 
 const TERMINATE_CLIENTS = `
   select pg_terminate_backend(pid) from pg_stat_activity where backend_type = 'client backend' and usename <> session_user`;
 
 /**
- * The downtime, once its beginning is in the record. It ends with every server stopped, and the switch or the failure
- * recorded if that can be done. The folders are left as they are, for the next start of the agent.
+ * Runs the downtime of an upgrade whose beginning is already in the record. It ends with every server stopped, and with
+ * the switch or the failure recorded if possible. The next start of the agent moves the folders.
  */
 export async function attemptUpgrade(
   deps: UpgradeDependencies & DowntimeControls,
@@ -47,7 +47,8 @@ export async function attemptUpgrade(
     await stopServer(deps, signal);
     void keepRenewingTerm(deps, signal).catch((error: unknown) => finished.abort(error));
     const { checkpoint } = await readControl(job.old.dataDir);
-    // Again, now that no client can add to the schema. This start also undoes ALTER SYSTEM, which could mislead pg_upgrade.
+    // The check for untrusted functions is repeated, since no client can change the schema any more. Starting the
+    // server also undoes ALTER SYSTEM, which could mislead pg_upgrade.
     const parameters = { ...job.properties.settings, max_replication_slots: 32 };
     const options = { dataDir: job.old.dataDir, runDir: job.runDir, parameters, log: deps.log };
     await withPrivateServer(options, signal, (server) => refuseUntrustedFunctions(server.within, signal));
@@ -67,7 +68,7 @@ export async function attemptUpgrade(
     const stage = error instanceof Refusal && !signal.aborted ? 'failed' : 'interrupted';
     deps.retire();
     await Promise.all([instance.server.abort(), folders.stopNewServer()]);
-    // Should this not land, the next start of the agent ends the term, or the other members do.
+    // If this write fails, the next start of the agent ends the term, or the other members do.
     const limit = AbortSignal.timeout(UPGRADE_TIMEOUT_MS);
     const record = await updateRecord(
       (current) => abandonUpgrade(current, me, { stage, note }, timeoutMs()),
@@ -80,7 +81,9 @@ export async function attemptUpgrade(
   }
 }
 
-/** So that the old version's archive ends with its last commit. */
+/**
+ * Disconnects the clients and archives the remaining WAL, so that the old version's archive ends with its last commit.
+ */
 async function disconnectClients(deps: UpgradeDependencies & DowntimeControls, signal: AbortSignal): Promise<void> {
   const { instance } = deps;
   const { configuration, server } = instance;

@@ -21,15 +21,16 @@ const DATA_PROPERTIES = `
       'max_worker_processes', 'max_wal_senders', 'track_commit_timestamp']) as name) as settings
   from pg_database where datname = 'template1'`;
 
-/** Large objects are linked like the files of tables. */
+/** The size of the catalogs. pg_largeobject is left out, since pg_upgrade links it like a table's files. */
 const CATALOG_BYTES = `
   select sum(pg_total_relation_size(oid))::float8 as bytes from pg_class
   where relnamespace = 'pg_catalog'::regnamespace and relkind = 'r' and relname <> 'pg_largeobject'`;
 
 /**
- * All that can be checked while the old version serves. It leaves the new data directory ready for pg_upgrade.
+ * Runs every check that is possible while the old version serves, and leaves the new data directory ready for
+ * pg_upgrade.
  *
- * @throws with what is wrong and what to do.
+ * @throws An error that says what is wrong and what to do.
  */
 export async function checkWhileServing(
   deps: UpgradeDependencies,
@@ -61,7 +62,8 @@ export async function checkWhileServing(
   };
   await createNewDirectory(job, signal);
 
-  // Now, since the new directory must not be started between pg_upgrade and the switch.
+  // The parameters are tried at this point, since the new directory must not be started between pg_upgrade and the
+  // switch.
   const parameters: Parameters = {
     ...derivedParameters(config, 0, order.to),
     ...config.parameters,
@@ -81,7 +83,9 @@ export async function checkWhileServing(
   return job;
 }
 
-/** The catalogs are made anew, by way of a dump and of WAL, and the status of transactions is copied. */
+/**
+ * pg_upgrade needs space to rebuild the catalogs, which takes a dump and WAL, and to copy the status of transactions.
+ */
 async function requireFreeSpace(
   deps: UpgradeDependencies,
   { segmentMegabytes }: DataProperties,

@@ -7,9 +7,10 @@ const OUTDATED_EXTENSIONS =
 const MAX_NOTE_CHARACTERS = 1000;
 
 /**
- * What pg_upgrade leaves to do, while the new version serves. All of it can be repeated by the next primary.
+ * Gathers statistics and updates extensions, which pg_upgrade leaves undone, while the new version serves. The next
+ * primary can safely repeat all of it.
  *
- * @returns What could not be done, if anything.
+ * @returns A note on what could not be done, if anything.
  */
 export async function finishUpgrade(
   within: Within,
@@ -21,7 +22,8 @@ export async function finishUpgrade(
   const noteFailure =
     (what: string) =>
     (error: unknown): void => {
-      // A server that is going away is no reason to leave anything undone.
+      // If the server is going away, the error is thrown, so that the work is repeated instead of being noted as
+      // failed.
       if (!isStatementError(error)) throw error;
       notes.add(`${what}: ${getErrorMessage(error).replace(/\.$/, '')}.`);
     };
@@ -47,7 +49,10 @@ export async function finishUpgrade(
   return [...notes].join(' ').slice(0, MAX_NOTE_CHARACTERS) || undefined;
 }
 
-/** An error of the statement, as opposed to one of the connection, a shutdown, or a server that is a standby by now. */
+/**
+ * Whether the statement itself failed, as opposed to a lost connection, a shutdown, or a server that has become a
+ * standby.
+ */
 function isStatementError(error: unknown): boolean {
   const { code = '', severity } = error as { code?: string; severity?: string };
   return error instanceof Refusal || (severity === 'ERROR' && !/^(57|25006)/.test(code));

@@ -3,7 +3,7 @@ import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import type { State } from '../../failover/protocol/state';
 import { senderName } from '../../failover/protocol/wal';
 
-/** What the primary waits for before it may begin the downtime. `undefined` if nothing. */
+/** Returns what the primary must wait for before it begins the downtime, or undefined if it may begin. */
 export function findWaitReason(
   { settings, probe, me }: Pick<State, 'settings' | 'probe' | 'me'>,
   record: ClusterRecord,

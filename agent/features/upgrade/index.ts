@@ -2,7 +2,7 @@ import type { AgentFeature } from '../../supervisor/feature';
 import { openUpgradeContext, UPGRADE_WARNINGS } from '../../upgrade/site';
 import { Upgrader } from './upgrades';
 
-/** Runs major upgrades. Recovery from one is a phase of the start, and no part of this feature. */
+/** Runs major upgrades. Recovery from an upgrade is a phase of the agent's start, and lives in `agent/upgrade/`. */
 export const upgradeFeature: AgentFeature = {
   name: 'upgrade',
   phase: 'member',

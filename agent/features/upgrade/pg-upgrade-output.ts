@@ -4,13 +4,16 @@ const MAX_CHARACTERS = 1500;
 export interface UpgradeFailure {
   readonly message: string;
   /**
-   * Whether it named objects that it cannot upgrade, or PostgreSQL refused a statement. pg_upgrade exits with the same
-   * status when one of its servers or programs is killed, and then another attempt can succeed.
+   * Whether pg_upgrade named objects that it cannot upgrade, or PostgreSQL refused a statement. pg_upgrade exits with
+   * the same status when one of its servers or programs is killed, but then another attempt can succeed.
    */
   readonly refused: boolean;
 }
 
-/** pg_upgrade names the file that says why. Of a log only the errors are told, since its statements hold passwords. */
+/**
+ * Builds a message from pg_upgrade's output and the file that the output names. From a log file only the errors are
+ * taken, since its statements contain passwords.
+ */
 export async function explainFailure(
   output: string,
   read: (file: string) => Promise<string | undefined>,

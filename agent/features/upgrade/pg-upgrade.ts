@@ -21,7 +21,7 @@ export interface DataProperties {
 export interface UpgradeJob {
   readonly old: Programs & { readonly dataDir: string };
   readonly next: Programs & { readonly dataDir: string };
-  /** On the memory volume, for the socket and settings. */
+  /** A folder on the in-memory volume, for the socket and the settings. */
   readonly runDir: string;
   readonly properties: DataProperties;
 }
@@ -33,7 +33,7 @@ export function buildInitdbArguments({ next, properties }: Pick<UpgradeJob, 'nex
     `--lc-collate=${properties.collate}`,
     `--lc-ctype=${properties.ctype}`,
   ];
-  // From 18 on they are the default, and only then is there an option against them.
+  // From PostgreSQL 18, checksums are the default. Earlier versions have no option to turn them off.
   const checksums = properties.checksums ? ['--data-checksums'] : next.major >= 18 ? ['--no-data-checksums'] : [];
   // pg_upgrade syncs the whole directory at its end.
   const fixed = ['-U', SUPERUSER, '--auth=reject', '--no-sync', `--wal-segsize=${properties.segmentMegabytes}`];
@@ -41,8 +41,8 @@ export function buildInitdbArguments({ next, properties }: Pick<UpgradeJob, 'nex
 }
 
 /**
- * For both servers that pg_upgrade starts. Nothing else of the live configuration is in it: 17.0 to 17.5 fail with
- * `max_slot_wal_keep_size` set, and either would wait for synchronous standbys.
+ * Builds the settings for both servers that pg_upgrade starts. The rest of the live configuration is left out: 17.0 to
+ * 17.5 fail if `max_slot_wal_keep_size` is set, and either server would wait for synchronous standbys.
  */
 function buildUpgradeParameters({ settings, segmentMegabytes }: DataProperties, hbaFile: string): Parameters {
   return {
@@ -63,9 +63,10 @@ export async function createNewDirectory(job: UpgradeJob, signal: AbortSignal): 
   await runInitdb(path.join(job.next.bin, 'initdb'), buildInitdbArguments(job), signal);
 }
 
-/** Against the old server as it serves on that port. */
+/** Runs `pg_upgrade --check` against the old server, which is serving on `port`. */
 export function checkUpgrade(job: UpgradeJob, port: number, signal: AbortSignal): Promise<void> {
-  // To see whether the old server runs, pg_upgrade tries to start it. That must fail even if it has just stopped.
+  // To see whether the old server runs, pg_upgrade tries to start it. That start must fail even if the server has just
+  // stopped, so it is given a configuration file that does not exist.
   return runPgUpgrade(
     job,
     ['--check', `--old-port=${port}`, `--new-port=${port === 50432 ? 50433 : 50432}`],
@@ -74,12 +75,14 @@ export function checkUpgrade(job: UpgradeJob, port: number, signal: AbortSignal)
   );
 }
 
-/** It links the files of tables into the new directory, so it needs neither their room nor the time to copy them. */
+/**
+ * Runs pg_upgrade. It links the tables' files into the new directory, so it needs neither space nor time to copy them.
+ */
 export function runUpgrade(job: UpgradeJob, jobs: number, signal: AbortSignal): Promise<void> {
   return runPgUpgrade(job, [`--jobs=${jobs}`], 'postgresql.conf', signal);
 }
 
-/** @throws Refusal if it has looked at the data and refuses it, so that another attempt would end the same way. */
+/** @throws Refusal if pg_upgrade rejects the data, in which case another attempt would end the same way. */
 async function runPgUpgrade(
   job: UpgradeJob,
   extraArgs: string[],
@@ -88,7 +91,8 @@ async function runPgUpgrade(
 ): Promise<void> {
   const { old, next } = job;
   const folder = path.join(job.runDir, 'upgrade');
-  // Before 15 it writes its logs and the dump of the schema where it runs. They are removed with the new directory.
+  // Before PostgreSQL 15, pg_upgrade writes its logs and the schema dump into its working directory. Here they are
+  // removed together with the new directory.
   const cwd = path.join(next.dataDir, 'howdah-upgrade');
   const hba = path.join(folder, 'hba.conf');
   const config = path.join(folder, 'postgresql.conf');

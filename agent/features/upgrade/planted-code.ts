@@ -1,8 +1,8 @@
 import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-session';
 
-// pg_upgrade creates every table as the superuser. PostgreSQL then evaluates what is constant in a generated column, a
-// partition key or the check of a child table, and checks constants against their domains.
-// Indexes, by contrast, are made with their owner's rights.
+// pg_upgrade creates every table as the superuser. PostgreSQL then evaluates the constant parts of generated columns,
+// partition keys and child tables' checks, and checks constants against their domains. All of these can call a user's
+// function. Indexes are safe, since they are created with their owner's rights.
 const UNTRUSTED_FUNCTIONS = `
   with used as (
     select refclassid, refobjid from pg_depend

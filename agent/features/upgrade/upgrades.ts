@@ -17,18 +17,18 @@ import { findWaitReason } from './gate';
 import type { UpgradeJob } from './pg-upgrade';
 
 const POLL_MS = 250;
-/** Waking up is most of what an idle agent costs. */
+/** An idle agent spends most of its CPU time on waking up, so it polls less often. */
 const IDLE_POLL_MS = 1000;
 const RETRY_MS = { first: 10_000, max: 10 * 60_000 };
 
-/** An instance's part in major upgrades while the failover protocol runs. */
+/** Carries out an instance's part of a major upgrade while the failover protocol runs. */
 export class Upgrader {
   private progress: UpgradeReport | undefined;
-  /** Set once this start of the agent will serve no more. */
+  /** Set once this agent process will not serve again. The report shows the message. */
   private shutdownMessage: string | undefined;
   private blocked: { readonly key: string; readonly count: number; readonly until: number } | undefined;
   private seenRevision: number | undefined;
-  /** Whether the protocol is retired, or about to be. */
+  /** Whether the failover protocol has been stopped for the upgrade, or is about to be. */
   private inDowntime = false;
 
   constructor(private readonly deps: UpgradeDependencies) {}
@@ -64,7 +64,10 @@ export class Upgrader {
     this.progress = this.blocked = undefined;
   }
 
-  /** Only the start of the agent moves folders, and chooses the programs. */
+  /**
+   * Restarts the agent if the record calls for moving folders or for other programs, since only a starting agent does
+   * either.
+   */
   private async followRecord(record: ClusterRecord): Promise<void> {
     const { me, folders, old, volume, instance } = this.deps;
     const step = decideVolumeStep({ ...(await folders.readSystemIds()), newDir: undefined }, record, me);
@@ -91,7 +94,10 @@ export class Upgrader {
     return record ? findWaitReason(state, record, window, new Date()) : 'Waiting for the record.';
   }
 
-  /** What is blocked costs no downtime, so it is tried again, ever more seldom, and at once after a commit. */
+  /**
+   * Checks the data, takes a backup and upgrades. A blocked upgrade causes no downtime, so it is retried with backoff,
+   * and at once when the spec changes.
+   */
   private async prepare(order: UpgradeOrder, stopping: AbortSignal): Promise<void> {
     const { deps } = this;
     const { id } = order;

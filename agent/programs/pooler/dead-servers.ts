@@ -1,7 +1,9 @@
 import { createConnection } from 'node:net';
 import type { Target } from './target';
 
-/** After the silence that ends a link, this makes the ten seconds in which a direct client leaves a dead primary. */
+/**
+ * Together with the link's own timeout, this adds up to the ten seconds in which a direct client leaves a dead primary.
+ */
 const PROBE_LIMIT_MS = 5000;
 
 interface Probe {
@@ -10,15 +12,18 @@ interface Probe {
 }
 
 /**
- * Finds servers that have died with their node, which closes no connection. Keep-alives do not notice that once a query
- * has been sent, and the kernel repeats the query for a quarter of an hour.
+ * Finds servers whose node has died, which leaves their connections open. TCP keepalives do not detect this once a
+ * query has been sent, and the kernel retransmits the query for a quarter of an hour.
  */
 export class DeadServerDetector {
   private probes = new Map<string, Probe>();
 
   constructor(private readonly limitMs = PROBE_LIMIT_MS) {}
 
-  /** Is called in each round with the servers in doubt. It never waits, so a verdict comes in a later round. */
+  /**
+   * Must be called in each round with the suspect servers. It never waits, so a dead server is returned in a later
+   * round.
+   */
   findDead<Server extends Target>(suspects: readonly Server[]): Server[] {
     const previous = this.probes;
     this.probes = new Map();
@@ -32,7 +37,10 @@ export class DeadServerDetector {
     });
   }
 
-  /** A refusal is an answer too: a machine that refuses also resets the connections that it has lost. */
+  /**
+   * A refused connection counts as an answer, since a machine that refuses also resets the connections that it has
+   * lost.
+   */
   private probe({ host, port }: Target): Probe {
     const probe: Probe = { startedAt: performance.now(), answered: false };
     const socket = createConnection({ host, port, timeout: 2 * this.limitMs }).unref();

@@ -1,9 +1,12 @@
 import { SERVICE_LAG_MS } from '../../../lib/api/derive/pod-termination';
 
-/** With no other pod ready, the Service goes on sending clients to an ending one. This much silence shows that it does not. */
+/**
+ * If no other pod is ready, the Service keeps sending clients to a terminating pod. This much silence shows that it has
+ * stopped.
+ */
 const QUIET_MS = 5000;
 const HOLD_AFTER_MS = 40_000;
-/** Inside the pod's grace period. */
+/** This limit lies inside the pod's termination grace period. */
 const EXIT_AFTER_MS = 55_000;
 
 export interface ShutdownState {
@@ -18,8 +21,8 @@ export interface ShutdownState {
 export type ShutdownStep = 'serve' | 'shed' | 'hold' | 'exit';
 
 /**
- * An ending pod serves as usual until every node has taken it out of the Service. Then it lets go of its clients as
- * they fall idle, and at last of the busy ones, between two transactions.
+ * Decides what a terminating pooler does. It serves as usual until every node has removed it from the Service. Then it
+ * disconnects clients as they become idle (`shed`), and finally the busy ones, between two transactions (`hold`).
  */
 export function decideShutdownStep({ sinceMs, clients, quietMs, drained }: ShutdownState): ShutdownStep {
   if (sinceMs < SERVICE_LAG_MS) return 'serve';

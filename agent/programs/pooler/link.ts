@@ -21,13 +21,13 @@ export interface LinkAddress {
   readonly localAddress?: string;
 }
 
-/** A pooler's end of its link to one instance. It connects again for as long as it is not closed. */
+/** A pooler's end of its link to one instance's agent. It reconnects until it is closed. */
 export class Link {
-  /** What the instance says. There is none while the link is down. */
+  /** The instance's latest offer. It is undefined while the link is down. */
   offer: PoolerOffer | undefined;
-  /** The poolers that the instance knows, this one too. */
+  /** The poolers that the instance knows, including this one. */
   peers: readonly PoolerPeer[] = [];
-  /** Whether the last thing that it ever said was that it takes no queries. */
+  /** Whether the instance's last offer, even on an earlier connection, said that it accepts no queries. */
   saidClosed = false;
   heardAt = performance.now();
   private socket: Socket | undefined;
@@ -42,14 +42,14 @@ export class Link {
     this.connect();
   }
 
-  /** Tells the instance that nothing runs there, if that is still the offer that it waits on. */
+  /** Tells the instance that this pooler has no query running there, unless a newer offer has replaced `offer`. */
   confirm(offer: PoolerOffer | undefined): void {
     if (!offer || offer !== this.offer || !this.socket || this.answer.drainedAt === offer.serial) return;
     this.answer = { ...this.answer, drainedAt: offer.serial };
     send(this.socket, this.answer);
   }
 
-  /** Has the instance tell the other poolers of this one. */
+  /** Asks the instance to tell the other poolers about this one. */
   announce(peerId: number): void {
     if (this.answer.peerId === peerId) return;
     this.answer = { ...this.answer, peerId };

@@ -6,7 +6,7 @@ type Login = PoolerConfig['logins'][number];
 /** PgBouncer stops reading the file at a longer password, which would lock out the logins after it. */
 const MAX_PASSWORD_BYTES = 995;
 
-/** What PgBouncer may take for a stored hash. It has no way to mark a password as plain text. */
+/** Matches what PgBouncer may mistake for a stored hash. PgBouncer has no way to mark a password as plain text. */
 const HASH_PATTERN = /^(md5[0-9a-f]{32}|\$*SCRAM-SHA-256\$[ -~]*)$/;
 /** SCRAM drops this character from a password before it derives the keys (RFC 4013). */
 const SOFT_HYPHEN = '\u00AD';
@@ -40,7 +40,7 @@ export class AuthFile {
   }
 }
 
-/** The same password to SCRAM, spelled so that PgBouncer cannot take it for a hash. */
+/** Spells a password so that PgBouncer cannot mistake it for a hash, while SCRAM still derives the same keys. */
 function asPlainText(password: string): string {
   return HASH_PATTERN.test(password) ? SOFT_HYPHEN + password : password;
 }

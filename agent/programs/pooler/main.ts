@@ -35,7 +35,8 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
   const { cluster, namespace, listenAddress, runDir } = environment;
   const features = await detectFeatures();
   const bouncer = new PgBouncer({ folder: runDir, listenAddress, features }, log);
-  // A pod that holds its clients stays ready: the Service would else refuse the very clients that it is to hold.
+  // A pod that holds its clients stays ready. Otherwise the Service would refuse the clients that the pod is meant to
+  // hold.
   const probes = createServer(({ url }, response) =>
     response.writeHead(url === '/livez' || bouncer.started ? 200 : 503).end(),
   );
@@ -63,7 +64,7 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
   let lastUse = { transactions: 0, at: performance.now() };
   for (;;) {
     wakeUp = new AbortController();
-    // Also the check that PgBouncer answers.
+    // This query also checks that PgBouncer answers.
     const clients = await bouncer.countClients();
     const transactions = await bouncer.countTransactions();
     if (clients > 0 || transactions !== lastUse.transactions) lastUse = { transactions, at: performance.now() };
@@ -99,7 +100,7 @@ export async function runPooler(environment: PoolerEnvironment, log: Log): Promi
   }
 }
 
-/** A server whose agent is heard is alive, however long its queries take. */
+/** Disconnects the clients of dead servers. A server whose agent answers is alive, however long its queries take. */
 async function disconnectFromDeadServers(
   bouncer: PgBouncer,
   detector: DeadServerDetector,
@@ -112,7 +113,7 @@ async function disconnectFromDeadServers(
   await bouncer.disconnectClients(dead);
 }
 
-/** While the record is lost, the instances are still where they were. */
+/** Keeps one link to each member. While the record is lost, the links stay, since the instances have not moved. */
 function syncLinks(links: Map<string, Link>, record: ClusterRecord | undefined, connect: (host: string) => Link): void {
   if (!record) return;
   const hosts = record.members.map(({ address }) => address);

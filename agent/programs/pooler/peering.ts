@@ -3,12 +3,12 @@ import { MAX_PEER_ID, type PoolerPeer } from '../../../lib/api/wire/pooler';
 
 /** What PgBouncer needs to forward a cancel request to the pod that has the client. */
 export interface Peering {
-  /** It never changes, since the clients' cancel keys hold it. */
+  /** This pooler's ID. It never changes, since the clients' cancel keys contain it. */
   readonly id: number;
   readonly others: readonly PoolerPeer[];
 }
 
-/** @param known are the poolers that the instances tell of, in any order and with repeats. */
+/** @param known The poolers that the instances report, in any order and with duplicates. */
 export function updatePeering(previous: Peering | undefined, known: readonly PoolerPeer[]): Peering {
   const byId = new Map(known.map((peer) => [peer.id, peer]));
   const id = previous?.id ?? drawUnusedId(byId);

@@ -15,13 +15,19 @@ const CONSOLE_LIMIT_MS = 15_000;
 const LOGIN_LIMIT_MS = 1000;
 const LOG_LINE = /^\S+ \S+ \S+ \[\d+\] ([A-Z]+) (.*)$/;
 
-/** A server connection that a client is using. Both are known by PgBouncer's pointers to them. */
+/**
+ * A server connection that a client is using. PgBouncer identifies the connection and the client by its pointers to
+ * them.
+ */
 export interface BusyServer extends Target {
   readonly pointer: unknown;
   readonly clientPointer: unknown;
 }
 
-/** PgBouncer, as a child of this process. Any failure of it is thrown, and ends the container with every hold. */
+/**
+ * Runs PgBouncer as a child process. Any failure of PgBouncer is thrown and ends the container, which also ends any
+ * hold.
+ */
 export class PgBouncer {
   held = false;
   private readonly authFile = new AuthFile();
@@ -39,7 +45,7 @@ export class PgBouncer {
     return this.running !== undefined;
   }
 
-  /** Starts it, or brings it to these settings, and lets queries through. */
+  /** Starts PgBouncer or applies these settings to it, and lets queries through. */
   async serve(desired: DesiredState): Promise<void> {
     const { text, removed } = this.authFile.update(desired.config.logins);
     const changed = this.writeFiles({ ...buildPoolerFiles(desired, this.options), [AUTH_FILE]: text });
@@ -64,7 +70,7 @@ export class PgBouncer {
     // The command PAUSE would block the console until the last transaction has ended.
     this.running.child.kill('SIGUSR1');
     this.held = true;
-    // By its answer, PgBouncer has handled the signal.
+    // Once PgBouncer answers this command, it has handled the signal.
     await this.runCommand('SHOW VERSION');
   }
 
@@ -120,8 +126,9 @@ export class PgBouncer {
   }
 
   /**
-   * PgBouncer counts a login to PostgreSQL that it has to break off as failed, and then turns clients away until one has
-   * succeeded. So this stops the pools from growing, and waits for the logins under way. A reload restores their size.
+   * If PgBouncer has to abort a login to PostgreSQL, it counts the login as failed and rejects clients until another
+   * succeeds. So this stops the pools from growing, and waits for the logins in progress. A reload restores the pools'
+   * size.
    */
   private async finishServerLogins(): Promise<void> {
     await this.runCommand('SET default_pool_size = 1');

@@ -10,7 +10,7 @@ export const AUTH_FILE = 'logins.txt';
 export interface DesiredState {
   readonly config: PoolerConfig;
   readonly target: Target;
-  /** Whether the pod is ending, and so lets go of clients as they fall idle. */
+  /** Whether the pod is terminating, and so disconnects clients as they become idle. */
   readonly leaving: boolean;
   readonly peering?: Peering;
 }
@@ -21,7 +21,10 @@ export interface PgBouncerOptions {
   readonly features: PgBouncerFeatures;
 }
 
-/** By name, the files that PgBouncer reads beside its `auth_file`. No text of a user's is in the settings themselves. */
+/**
+ * Builds the files that PgBouncer reads besides its `auth_file`, by file name. The settings contain no text from a
+ * user.
+ */
 export function buildPoolerFiles(
   { config, target, leaving, peering }: DesiredState,
   { folder, listenAddress, features }: PgBouncerOptions,
@@ -30,7 +33,7 @@ export function buildPoolerFiles(
     listen_addr: listenAddress ?? '*',
     listen_port: POOLER_PORT,
     listen_backlog: 1024,
-    // The console takes nobody but this process's own user, on this socket.
+    // The admin console accepts only this process's own user, on this socket.
     unix_socket_dir: folder,
     unix_socket_mode: '0700',
     auth_type: 'scram-sha-256',
@@ -39,14 +42,14 @@ export function buildPoolerFiles(
     default_pool_size: config.poolSize,
     max_client_conn: config.maxClients,
     client_idle_timeout: leaving ? 1 : 0,
-    // JDBC sends it.
+    // The JDBC driver sends this parameter.
     ignore_startup_parameters: 'extra_float_digits',
     client_tls_sslmode: config.requireTls ? 'require' : 'prefer',
     client_tls_cert_file: path.join(folder, 'tls.crt'),
     client_tls_key_file: path.join(folder, 'tls.key'),
-    // Without this, PgBouncer loads the image's own certificate authorities, and does not start if the image has none.
+    // Without this, PgBouncer loads the image's own CAs, and does not start if the image has none.
     client_tls_ca_file: path.join(folder, 'ca.crt'),
-    // The primary is dialled by its address, which no certificate names.
+    // PgBouncer connects to the primary by its IP address, which is in no certificate.
     server_tls_sslmode: 'verify-ca',
     server_tls_ca_file: path.join(folder, 'ca.crt'),
     server_connect_timeout: 5,
@@ -56,8 +59,8 @@ export function buildPoolerFiles(
     tcp_keepidle: 4,
     tcp_keepintvl: 2,
     tcp_keepcnt: 3,
-    // This also cuts off a client that is slow to read its rows. So where it can, the agent ends the waits for a dead
-    // primary itself.
+    // This timeout also disconnects a client that is slow to read its rows. So if PgBouncer has KILL_CLIENT, the agent
+    // disconnects the clients of a dead primary instead.
     tcp_user_timeout: features.killClient ? 0 : 10_000,
     ...(peering && { peer_id: peering.id }),
     log_connections: 0,

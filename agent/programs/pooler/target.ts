@@ -1,7 +1,10 @@
 import type { PoolerOffer } from '../../../lib/api/wire/pooler';
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 
-/** Longer than a failover takes, so that clients are not sent to a primary that is being replaced. */
+/**
+ * How long an agent must be silent before its server is used without an offer. It is longer than a failover takes, so
+ * that clients are not sent to a primary that is being replaced.
+ */
 const FALLBACK_AFTER_MS = 15_000;
 
 export interface Target {
@@ -18,8 +21,9 @@ export interface InstanceLinkState {
 }
 
 /**
- * Where queries go. With no target they are held. Nothing remembers a hold, so none can be left on: it lasts exactly
- * while no instance offers to serve. A deposed primary may not know it yet, and is told apart by its term.
+ * Chooses the server that gets the queries. With no target, queries are held. A hold is not stored anywhere, so it
+ * cannot be left on: it lasts exactly as long as no instance offers to serve. A replaced primary may still offer to
+ * serve, and is recognised by its older term.
  */
 export function chooseTarget(
   instances: readonly InstanceLinkState[],
@@ -30,7 +34,8 @@ export function chooseTarget(
   const open = instances.find(({ offer }) => offer?.open && offer.term === term);
   if (open?.offer) return { host: open.host, port: open.offer.port };
 
-  // PostgreSQL may be within reach although its agent is not, as behind a network policy of somebody else's.
+  // PostgreSQL may be reachable although its agent is not, for example behind a network policy that someone else has
+  // added.
   const primary = record?.term === term ? record.members.find(({ id }) => id === getServingPrimary(record)) : undefined;
   const fallback = instances.find(
     ({ host, offer, saidClosed, silentMs }) =>

@@ -1,15 +1,18 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 
-/** What the PgBouncer of a `pooler.image` may be too old for. */
+/** The features that the PgBouncer in a custom `pooler.image` may be too old to have. */
 export interface PgBouncerFeatures {
-  /** The command `KILL_CLIENT`. */
+  /** Whether it has the command `KILL_CLIENT`. */
   readonly killClient: boolean;
-  /** The section `[peers]`, and a reload that leaves server connections alone, since each change of peers takes one. */
+  /**
+   * Whether it has the section `[peers]`, and keeps server connections open on a reload, which each change of peers
+   * needs.
+   */
   readonly peering: boolean;
 }
 
-/** @param output is that of `pgbouncer --version`. */
+/** @param output The output of `pgbouncer --version`. */
 export function parseFeatures(output: string): PgBouncerFeatures {
   const [, major = 0, minor = 0] = /pgbouncer\D*(\d+)\.(\d+)/i.exec(output)?.map(Number) ?? [];
   const isAtLeast = (release: number): boolean => major > 1 || minor >= release;

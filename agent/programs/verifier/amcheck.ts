@@ -10,7 +10,7 @@ interface Relation {
   readonly oid: number;
   readonly name: string;
   readonly index: boolean;
-  /** Whether its entries can be made from the table without running a function of the user's. */
+  /** Whether the index's entries can be computed from the table without running a user's function. */
   readonly plain: boolean;
 }
 
@@ -55,7 +55,10 @@ export async function amcheck(
   return checked;
 }
 
-/** Gives the extension's schema. A new one has a name that no role can have prepared. */
+/**
+ * Installs or updates amcheck, and returns its schema. A new schema gets a random name, so that no role can have put
+ * objects in it.
+ */
 async function installAmcheck(session: Session, signal: AbortSignal): Promise<string> {
   const find = "select extnamespace::regnamespace::text as schema from pg_extension where extname = 'amcheck'";
   const [found] = await session.query<{ schema: string }>(find, signal);
@@ -65,7 +68,7 @@ async function installAmcheck(session: Session, signal: AbortSignal): Promise<st
   return schema;
 }
 
-/** A query that gives no row, and no error, for a sound relation. */
+/** Builds a query that returns no row and raises no error if the relation is intact. */
 function buildCheckQuery({ oid, name, index, plain }: Relation, schema: string, major: number): string {
   if (index) return `select from ${schema}.bt_index_check(${oid}::regclass, ${plain}) limit 1 offset 1`;
   if (major < 14) return `select from only ${name} having count(*) < 0`;

@@ -29,7 +29,10 @@ import { findDamage } from './store-check';
 const MEMORY_BYTES = 512 * 2 ** 20;
 const REPORT_INTERVAL_MS = 500;
 
-/** The whole life of the throwaway pod. It resolves once its outcome is on the pod, for the controller to record. */
+/**
+ * Runs the temporary pod that verifies a backup. It resolves once the outcome is in the pod's annotation, for the
+ * controller to record.
+ */
 export async function runVerification(environment: Environment, log: Log): Promise<void> {
   const { namespace, pod, runDir } = environment;
   const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
@@ -72,7 +75,7 @@ async function verify(
     for (let lineage = await newestLineage(destination, signal); ;) {
       const outcome = await restoreAndCheck({ destination, lineage, config, environment, progress, log }, signal);
       if (outcome.ok) return outcome;
-      // What retention has removed meanwhile is no damage.
+      // A backup that retention has removed during the check is not damage, so the check is repeated in that case.
       const latest = await newestLineage(destination, signal);
       if (lineage.backups.every(({ id }) => latest.backups.some((kept) => kept.id === id))) return outcome;
       lineage = latest;
@@ -119,7 +122,7 @@ async function restoreAndCheck(job: VerificationJob, signal: AbortSignal): Promi
       },
     );
     const damage = await findDamage(destination, lineage, (await readControl(dataDir)).segmentBytes, progress, signal);
-    // A segment that was still on its way has arrived by now.
+    // A segment that was still being uploaded has arrived by now, so a gap that remains is real.
     if (lineage.hole && damage.some((problem) => problem.includes(lineage.hole ?? ''))) {
       throw new BlockedError(
         'WalMissing',

@@ -5,7 +5,7 @@ import type { Destination } from '../../store/destination';
 import type { Lineage } from '../../store/lineage';
 import { listSegments, segmentsAlong } from '../../store/wal-listing';
 
-/** What is damaged or missing among all the objects of a lineage, also those that the latest backup does not need. */
+/** Finds damaged or missing objects in a lineage, including those that the latest backup does not need. */
 export async function findDamage(
   destination: Destination,
   lineage: Lineage,
@@ -32,7 +32,7 @@ export async function findDamage(
   return damage;
 }
 
-/** The faults in the output of `pgbackrest verify`, which exits 0 whatever it finds. */
+/** Parses the problems from the output of `pgbackrest verify`, which exits with 0 whatever it finds. */
 export function parseVerifyOutput(output: string): string[] {
   const problems: string[] = [];
   let subject = '';
@@ -48,7 +48,7 @@ export function parseVerifyOutput(output: string): string[] {
   return [`pgBackRest reports: ${output.replace(/\s+/g, ' ').trim().slice(0, 300)}`];
 }
 
-/** The segments from `first` to `last` that recovery along the history would ask for in vain. */
+/** Finds the segments from `first` to `last` that recovery along the history needs and the archive lacks. */
 export function findMissingSegments(
   present: ReadonlySet<string>,
   history: readonly TimelineFork[],

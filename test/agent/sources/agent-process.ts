@@ -63,7 +63,7 @@ async function open({ environment, config, credentials, source, username }: Setu
   let standbyRun: Promise<void> | undefined;
   const ending = new AbortController();
 
-  /** As the first election does: it starts as a standby, and is promoted. */
+  /** Starts the server as a standby and promotes it, as the first election does. */
   async function becomePrimary(): Promise<void> {
     await instance.startStandby(signal);
     await instance.server.until(() => instance.server.ready, signal);
@@ -71,7 +71,7 @@ async function open({ environment, config, credentials, source, username }: Setu
   }
 
   return {
-    /** One round of a standby cluster's instance, after a fresh look at the source. */
+    /** Runs one round of a replica cluster's instance, after inspecting the source again. */
     async step(promote = false) {
       follower.checkSoon();
       if (promote) drain ??= new DrainWatcher(instance, follower);
@@ -103,7 +103,7 @@ async function open({ environment, config, credentials, source, username }: Setu
       await becomePrimary();
       return restored;
     },
-    /** Runs the loop of a standby cluster's instance until `stop`. With no API server, it cannot finish a promotion. */
+    /** Runs the loop of a replica cluster's instance until `stop`. With no API server, it cannot finish a promotion. */
     runStandby(promote: boolean) {
       const sources = {
         config: { ...config, source: { kind: 'standby', follows: source, promote } },
@@ -119,7 +119,7 @@ async function open({ environment, config, credentials, source, username }: Setu
       standbyRun = standby.run(ending.signal, () => undefined);
     },
     standbyReport: () => standby!.report({ generation: config.generation, pendingRestart: [] }),
-    /** As a member does that has lost the first election. */
+    /** Restarts the server as a standby, like a member that has lost the first election. */
     async rejoin() {
       await follower.stop(signal);
       await instance.startStandby(signal);

@@ -20,7 +20,7 @@ async function query(address: object, database: string, statements: string | str
   }
 }
 
-/** Somebody else's PostgreSQL, which trusts every login on its socket. */
+/** An external PostgreSQL server, which trusts every login on its socket. */
 export class Source extends SocketServer {
   readonly dataDir = this.data;
 
@@ -39,7 +39,7 @@ export class Source extends SocketServer {
     this.program('pg_ctl', ['reload']);
   }
 
-  /** Starts it again as a standby that follows nothing. */
+  /** Restarts the server as a standby that follows nothing. */
   becomeStandby(): void {
     this.program('pg_ctl', ['-w', 'stop']);
     appendFileSync(path.join(this.data, 'standby.signal'), '');
@@ -74,7 +74,7 @@ export class Agent extends AgentChild<Calls> {
     return query(this.address(), database, statements);
   }
 
-  /** As a client, whose password is its name. */
+  /** Connects as a client whose password is its name. */
   queryAs(user: string, statements: string | string[], database = 'postgres'): Promise<any[]> {
     const address = { host: HOST, port: this.port, ssl: { rejectUnauthorized: false } };
     return query({ ...address, user, password: user }, database, statements);
@@ -87,7 +87,7 @@ export class Agent extends AgentChild<Calls> {
     return () => rmSync(gate);
   }
 
-  /** As when its pod is lost: the agent gets no chance to tidy up its source. */
+  /** Kills the agent as when its pod is lost, so that it cannot clean up on its source. */
   async kill(): Promise<void> {
     if (this.running) await this.call('stop');
     await this.end('SIGKILL');
