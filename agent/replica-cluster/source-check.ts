@@ -13,7 +13,7 @@ import { BlockedError } from '../store/blocked-error';
 
 /** What does not work when a physical copy of a server runs in this image. */
 export interface SourceCheck {
-  /** What does not work. With several faults it has the reason of the first, and the messages of all. */
+  /** Why the copy cannot be used. With several errors, it has the reason of the first and the messages of all. */
   readonly error?: BlockedError;
   /** Notes on what works only in part, or changes at the promotion. */
   readonly notes: readonly string[];

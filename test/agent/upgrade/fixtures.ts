@@ -1,9 +1,9 @@
 import { beginUpgrade, switchToNewSystem } from '../../../agent/upgrade/record-steps';
 import { buildInitialRecord, type ClusterRecord } from '../../../lib/api/wire/record';
 
-export A = 'db-0/a';
-export B = 'db-1/b';
-export C = 'db-2/c';
+export const A = 'db-0/a';
+export const B = 'db-1/b';
+export const C = 'db-2/c';
 export const order = { id: 'one', from: 14, to: 15 };
 export const upgraded = { systemId: 'new', checkpoint: 900, at: '2026-06-01T12:00:00Z' };
 
