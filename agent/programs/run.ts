@@ -17,7 +17,7 @@ import { leaveReadOnlyService } from '../failover/standby-departure';
 import { Instance } from '../postgres/instance';
 import { InstanceReconciler } from '../postgres/instance-reconciler';
 import { Volume } from '../postgres/volume';
-import { ReplicaCluster } from '../replica-cluster/standby';
+import { ReplicaCluster } from '../replica-cluster/replica-cluster';
 import { ApiReachability } from '../runtime/api-contact';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
@@ -30,8 +30,8 @@ import { Sources } from '../sources/sources';
 import { ArchivingService } from '../store/archiving-service';
 import type { InstanceContext, PodContext } from '../supervisor/feature';
 import { Supervisor } from '../supervisor/supervisor';
+import { openUpgradeContext, UPGRADE_WARNINGS } from '../upgrade/context';
 import { recoverVolume } from '../upgrade/recovery';
-import { openUpgradeContext, UPGRADE_WARNINGS } from '../upgrade/site';
 import { FEATURES } from './features';
 
 /** The inputs that the agent reads before it touches PostgreSQL, and its clients of Kubernetes. */

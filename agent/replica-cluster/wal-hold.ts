@@ -1,6 +1,6 @@
 import { getErrorMessage } from '../../kube/errors';
 import type { Log } from '../runtime/log';
-import type { Upstream } from './leader';
+import type { Upstream } from './upstream';
 import type { WalReservation } from './wal-reservation';
 
 const RETRY_MS = { first: 1000, max: 5 * 60_000 };

@@ -5,11 +5,11 @@ import { getUpgradeOutcome } from '../../lib/api/wire/upgrade';
 import { trustedRecord } from '../failover/protocol/lost-record';
 import { readControl } from '../postgres/control';
 import { findWalEnd } from '../postgres/wal-reader';
+import type { UpgradeContext } from './context';
 import { measureFolder } from './data-folders';
 import { usePrograms } from './old-programs';
 import { abandonUpgrade, switchToOldSystem } from './record-steps';
-import type { UpgradeContext } from './site';
-import { shouldRunOldMajor, decideVolumeStep } from './volume-step';
+import { decideVolumeStep, shouldRunOldMajor } from './volume-step';
 
 const KEEPER_POLL_MS = 250;
 

@@ -1,7 +1,7 @@
 import type { Position } from '../../agent/failover/protocol/messages';
 import { segmentName } from '../../agent/postgres/lsn';
 import type { DrainDecision, DrainView, SourceEnd } from '../../agent/replica-cluster/drain';
-import { decidePromotionTurn } from '../../agent/replica-cluster/standby-promotion';
+import { decidePromotionTurn } from '../../agent/replica-cluster/promotion';
 import type { Fetches } from '../../agent/store/wal-fetcher';
 import { Random } from './random';
 

@@ -16,8 +16,8 @@ import {
   UPGRADE_TIMEOUT_MS,
 } from '../../upgrade/record-steps';
 import type { UpgradeDependencies } from './deps';
-import { type UpgradeJob, runUpgrade } from './pg-upgrade';
-import { refuseUntrustedFunctions } from './planted-code';
+import { runUpgrade, type UpgradeJob } from './pg-upgrade';
+import { refuseUntrustedFunctions } from './untrusted-functions';
 
 const RENEW_MS = 3000;
 /** Clients cannot connect while the last WAL is archived, so the wait for a store that hangs is limited. */

@@ -9,8 +9,8 @@ import { mebibytes } from '../../runtime/progress';
 import { measureFolder } from '../../upgrade/data-folders';
 import { findImagePrograms } from '../../upgrade/old-programs';
 import type { UpgradeDependencies } from './deps';
-import { checkUpgrade, createNewDirectory, type UpgradeJob, type DataProperties } from './pg-upgrade';
-import { refuseUntrustedFunctions } from './planted-code';
+import { checkUpgrade, createNewDirectory, type DataProperties, type UpgradeJob } from './pg-upgrade';
+import { refuseUntrustedFunctions } from './untrusted-functions';
 
 const DATA_PROPERTIES = `
   select pg_encoding_to_char(encoding) as encoding, datcollate as collate, datctype as ctype,

@@ -1,6 +1,6 @@
 import type { AgentFeature } from '../../supervisor/feature';
-import { openUpgradeContext, UPGRADE_WARNINGS } from '../../upgrade/site';
-import { Upgrader } from './upgrades';
+import { openUpgradeContext, UPGRADE_WARNINGS } from '../../upgrade/context';
+import { Upgrader } from './upgrader';
 
 /** Runs major upgrades. Recovery from an upgrade is a phase of the agent's start, and lives in `agent/upgrade/`. */
 export const upgradeFeature: AgentFeature = {

@@ -18,12 +18,12 @@ import type { PoolerEnvironment } from '../../runtime/environment';
 import { Inputs } from '../../runtime/inputs';
 import type { Log } from '../../runtime/log';
 import { onTermination } from '../../runtime/termination';
+import { fitsPgBouncer } from './auth-file';
 import { DeadServerDetector } from './dead-servers';
-import { type ShutdownStep, decideShutdownStep } from './leaving';
 import { Link } from './link';
-import { fitsPgBouncer } from './logins';
-import { updatePeering, type Peering } from './peering';
+import { type Peering, updatePeering } from './peering';
 import { PgBouncer } from './pgbouncer';
+import { decideShutdownStep, type ShutdownStep } from './shutdown';
 import { chooseTarget, type Target } from './target';
 import { detectFeatures } from './version';
 

@@ -7,8 +7,8 @@ import { POOLER_PORT, type PoolerConfig } from '../../../lib/api/wire/pooler';
 import { replaceFile } from '../../runtime/files';
 import { readLines } from '../../runtime/lines';
 import type { Log } from '../../runtime/log';
-import { AuthFile } from './logins';
-import { AUTH_FILE, type PgBouncerOptions, buildPoolerFiles, SETTINGS_FILE, type DesiredState } from './settings';
+import { AuthFile } from './auth-file';
+import { AUTH_FILE, buildPoolerFiles, type DesiredState, type PgBouncerOptions, SETTINGS_FILE } from './settings';
 import type { Target } from './target';
 
 const CONSOLE_LIMIT_MS = 15_000;

@@ -1,5 +1,5 @@
 import pino from 'pino';
-import type { Upstream } from '../../../agent/replica-cluster/leader';
+import type { Upstream } from '../../../agent/replica-cluster/upstream';
 import { WalHold } from '../../../agent/replica-cluster/wal-hold';
 import { reserveWal } from '../../../agent/replica-cluster/wal-reservation';
 import { SourceServer } from '../../../agent/sources/source-server';

@@ -5,7 +5,7 @@ import { chownSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client, type ClientConfig } from 'pg';
 import { scramVerifier } from '../../../../agent/postgres/roles';
-import { AuthFile } from '../../../../agent/programs/pooler/logins';
+import { AuthFile } from '../../../../agent/programs/pooler/auth-file';
 import { AUTH_FILE, buildPoolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
 import { ensureAuthority, ensureServerCertificate } from '../../../../controller/cluster/features/access/certificates';

@@ -1,4 +1,4 @@
-import { decideShutdownStep } from '../../../../agent/programs/pooler/leaving';
+import { decideShutdownStep } from '../../../../agent/programs/pooler/shutdown';
 import { chooseTarget, type InstanceLinkState } from '../../../../agent/programs/pooler/target';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 

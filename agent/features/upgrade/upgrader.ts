@@ -7,14 +7,14 @@ import { recordOf } from '../../failover/protocol/view';
 import { withinLive } from '../../postgres/superuser-session';
 import { cancellable } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
-import { beginUpgrade, markUpgradeDone, isUpgradeDue, isUpgradeRunBy } from '../../upgrade/record-steps';
-import { shouldRunOldMajor, decideVolumeStep } from '../../upgrade/volume-step';
+import { beginUpgrade, isUpgradeDue, isUpgradeRunBy, markUpgradeDone } from '../../upgrade/record-steps';
+import { decideVolumeStep, shouldRunOldMajor } from '../../upgrade/volume-step';
 import { attemptUpgrade } from './attempt';
 import { checkWhileServing } from './checks';
 import type { UpgradeDependencies } from './deps';
-import { finishUpgrade } from './finishing';
-import { findWaitReason } from './gate';
+import { finishUpgrade } from './finish';
 import type { UpgradeJob } from './pg-upgrade';
+import { findWaitReason } from './wait-reason';
 
 const POLL_MS = 250;
 /** An idle agent spends most of its CPU time on waking up, so it polls less often. */

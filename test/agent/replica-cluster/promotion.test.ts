@@ -1,4 +1,4 @@
-import { type Peer, decidePromotionTurn } from '../../../agent/replica-cluster/standby-promotion';
+import { decidePromotionTurn, type Peer } from '../../../agent/replica-cluster/promotion';
 
 const drained = (lsn: number, timeline = 1): Peer['report'] => ({ state: 'Promoting', drained: { timeline, lsn } });
 

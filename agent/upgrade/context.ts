@@ -7,9 +7,9 @@ import { RecordStore } from '../failover/lease';
 import type { Volume } from '../postgres/volume';
 import type { Environment } from '../runtime/environment';
 import type { Log } from '../runtime/log';
-import { type UpdateRecord, createRecordUpdater } from './amend-record';
 import { DataFolders } from './data-folders';
 import { findOldPrograms, type OldPrograms } from './old-programs';
+import { createRecordUpdater, type UpdateRecord } from './update-record';
 
 export type UpgradeEvent = 'UpgradeStarted' | 'UpgradeSwitched' | 'UpgradeRolledBack';
 

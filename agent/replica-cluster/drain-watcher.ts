@@ -2,7 +2,7 @@ import type { Position } from '../failover/protocol/messages';
 import type { Instance } from '../postgres/instance';
 import { hurriedReplay } from '../postgres/replay';
 import { decideDrain, type DrainView, type SourceEnd } from './drain';
-import type { SourceFollower } from './standby-instance';
+import type { SourceFollower } from './source-follower';
 
 export interface DrainResult {
   /** The end of the WAL on the volume, read after the server has stopped. */

@@ -1,5 +1,5 @@
-import { finishUpgrade } from '../../../../agent/features/upgrade/finishing';
-import { refuseUntrustedFunctions } from '../../../../agent/features/upgrade/planted-code';
+import { finishUpgrade } from '../../../../agent/features/upgrade/finish';
+import { refuseUntrustedFunctions } from '../../../../agent/features/upgrade/untrusted-functions';
 import { visit, type Within } from '../../../../agent/postgres/superuser-session';
 import { ScratchServer, SUPERUSER } from '../../postgres/scratch-server';
 

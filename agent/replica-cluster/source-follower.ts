@@ -15,10 +15,10 @@ import type { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
 import { BlockedError, toBlockedError } from '../store/blocked-error';
 import { WalFetcher } from '../store/wal-fetcher';
-import type { Upstream, Replay } from './leader';
-import { inspectServer, SERVER_SETTINGS } from './leader-server';
-import { inspectStore, buildStoreSettings } from './leader-store';
-import { checkSource, type SourceCheck, buildSuperuserError } from './source-check';
+import { buildSuperuserError, checkSource, type SourceCheck } from './source-check';
+import type { Replay, Upstream } from './upstream';
+import { inspectServer, SERVER_SETTINGS } from './upstream-server';
+import { buildStoreSettings, inspectStore } from './upstream-store';
 import { WalHold } from './wal-hold';
 
 const INSPECT_INTERVAL_MS = { following: 10_000, failing: 3000 };

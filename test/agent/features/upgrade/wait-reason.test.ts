@@ -1,6 +1,6 @@
 import type { Settings } from '../../../../agent/failover/protocol/io';
 import { senderName } from '../../../../agent/failover/protocol/wal';
-import { findWaitReason } from '../../../../agent/features/upgrade/gate';
+import { findWaitReason } from '../../../../agent/features/upgrade/wait-reason';
 import { A, B, C, serving } from '../../upgrade/fixtures';
 
 const MONDAY_NOON = new Date('2026-06-01T12:00:00Z');

@@ -19,9 +19,9 @@ import type { Events } from '../runtime/events';
 import { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
 import { toBlockedError } from '../store/blocked-error';
-import { type DrainResult, DrainWatcher } from './standby-drain';
-import { SourceFollower } from './standby-instance';
-import { type Peer, decidePromotionTurn } from './standby-promotion';
+import { type DrainResult, DrainWatcher } from './drain-watcher';
+import { decidePromotionTurn, type Peer } from './promotion';
+import { SourceFollower } from './source-follower';
 
 const ROUND_MS = 500;
 /** How long a promotion waits for instances that are down. */

@@ -1,4 +1,4 @@
-import { AuthFile } from '../../../../agent/programs/pooler/logins';
+import { AuthFile } from '../../../../agent/programs/pooler/auth-file';
 
 test('quotes stay text, and a password that PgBouncer cannot read costs only its own login', () => {
   const logins = [

@@ -9,7 +9,7 @@ import { findRestorePoint, newestLineage, requireMajor } from '../store/lineage'
 import { restoreFiles } from '../store/restore';
 import type { WalFetcher } from '../store/wal-fetcher';
 import { timelineOf } from '../store/wal-line';
-import type { Upstream } from './leader';
+import type { Upstream } from './upstream';
 
 /** Inspects a backup store as a source: a copy is its latest backup, and WAL comes from its archive. */
 export async function inspectStore(

@@ -7,8 +7,8 @@ import { replaceFile } from '../runtime/files';
 import { mebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';
 import { BlockedError } from '../store/blocked-error';
-import type { Upstream } from './leader';
 import { checkSource } from './source-check';
+import type { Upstream } from './upstream';
 import { reserveWal } from './wal-reservation';
 
 /** The WAL receiver uses no slot, since a `WalHold` keeps the WAL on the source. */
