@@ -96,8 +96,8 @@ export class Agent extends AgentChild<Calls> {
 
 /** Starts sources and agents, and ends them after each test. */
 export function useFixtures() {
-  const sources = [];
-  const agents = [];
+  const sources: Source[] = [];
+  const agents: Agent[] = [];
   afterEach(async () => {
     await Promise.all(agents.splice(0).map((agent) => agent.kill()));
     for (const source of sources.splice(0)) source.stop();
