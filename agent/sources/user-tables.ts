@@ -1,4 +1,4 @@
-import type { Session } from '../postgres/session';
+import type { Session } from '../postgres/sql/session';
 
 /**
  * Lists users' tables. Tables of extensions are left out, since an extension fills them itself and pg_dump skips them.

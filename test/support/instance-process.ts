@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import pino from 'pino';
 import type { Operation } from '../../agent/failover/protocol/io';
-import { initialState } from '../../agent/failover/protocol/state';
+import { buildInitialState } from '../../agent/failover/protocol/state';
 import { startingReport } from '../../agent/failover/report';
-import { Database } from '../../agent/postgres/database';
 import { Instance } from '../../agent/postgres/instance';
 import { InstanceReconciler } from '../../agent/postgres/instance-reconciler';
-import { Volume } from '../../agent/postgres/volume';
+import { Database } from '../../agent/postgres/operations/database';
+import { Volume } from '../../agent/postgres/volume/volume';
 import { FEATURES } from '../../agent/programs/features';
 import type { Credentials } from '../../agent/runtime/credentials';
 import type { Environment } from '../../agent/runtime/environment';
@@ -96,7 +96,7 @@ const calls = {
       ...{ isApiServerReachable: () => true, getRestoringBytes: () => undefined, getLeaseAnnotation: () => undefined },
       events: { record: () => undefined, createRecorder: () => () => undefined },
       failover: {
-        state: initialState({ id: 'db-0' } as any, config, null, 0),
+        state: buildInitialState({ id: 'db-0' } as any, config, null, 0),
         terminating: new AbortController().signal,
       },
       archiving: new ArchivingService(),

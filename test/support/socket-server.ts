@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { chownSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { formatParameters } from '../../agent/postgres/settings';
+import { formatParameters } from '../../agent/postgres/config/settings';
 import { runningAsRoot } from '../../sandbox/layout';
 
 const NOBODY = 65534;
 
-/** A throwaway PostgreSQL on a socket of its own, which needs no cluster. */
+/** A temporary PostgreSQL server on its own Unix socket, for tests that need no Kubernetes cluster. */
 export abstract class SocketServer {
   private readonly folder = mkdtempSync('/tmp/howdah-server-');
   protected readonly data = path.join(this.folder, 'data');

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getErrorMessage } from '../../../kube/errors';
 import { getMemberPod } from '../../../lib/api/wire/record';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
-import { readControl } from '../../postgres/control';
-import { withPrivateServer } from '../../postgres/private-server';
-import { Refusal, withinLive } from '../../postgres/superuser-session';
+import { readControl } from '../../postgres/server/control-data';
+import { withPrivateServer } from '../../postgres/server/private-server';
+import { Refusal, withinLive } from '../../postgres/sql/superuser-session';
 import type { DowntimeControls } from '../../supervisor/feature';
 import { readSystemId } from '../../upgrade/data-folders';
 import {

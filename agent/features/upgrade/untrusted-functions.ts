@@ -1,4 +1,4 @@
-import { inEachDatabase, Refusal, type Within } from '../../postgres/superuser-session';
+import { inEachDatabase, Refusal, type Within } from '../../postgres/sql/superuser-session';
 
 // pg_upgrade creates every table as the superuser. PostgreSQL then evaluates the constant parts of generated columns,
 // partition keys and child tables' checks, and checks constants against their domains. All of these can call a user's

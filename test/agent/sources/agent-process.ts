@@ -6,12 +6,11 @@ import pino from 'pino';
 import { importServer, planImport } from '../../../agent/bootstrap/import';
 import { planRestore, restoreArchive } from '../../../agent/bootstrap/restore';
 import { checkUpgrade, createNewDirectory } from '../../../agent/features/upgrade/pg-upgrade';
-import { demoteForeignRoles } from '../../../agent/postgres/foreign-roles';
-import { nameInstallUser } from '../../../agent/postgres/install-user';
+import { findPendingRestart } from '../../../agent/postgres/config/pending-restart';
 import { Instance } from '../../../agent/postgres/instance';
-import { findPendingRestart } from '../../../agent/postgres/pending-restart';
-import { withinLive } from '../../../agent/postgres/superuser-session';
-import { Volume } from '../../../agent/postgres/volume';
+import { demoteForeignRoles, nameInstallUser } from '../../../agent/postgres/sql/inherited-roles';
+import { withinLive } from '../../../agent/postgres/sql/superuser-session';
+import { Volume } from '../../../agent/postgres/volume/volume';
 import { DrainWatcher } from '../../../agent/replica-cluster/drain-watcher';
 import { ReplicaCluster, type ReplicaClusterDependencies } from '../../../agent/replica-cluster/replica-cluster';
 import { SourceFollower } from '../../../agent/replica-cluster/source-follower';
@@ -25,7 +24,7 @@ import type { Programs } from '../../../agent/upgrade/old-programs';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
-import { createIdleSupervisor } from '../../support/feature-parameters';
+import { createIdleSupervisor } from '../../support/idle-supervisor';
 import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
 
 interface Setup {

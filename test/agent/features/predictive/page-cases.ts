@@ -7,10 +7,10 @@ import { measureDisk, measureServer } from '../../../../agent/features/predictiv
 import { digestOf, PAGE_BYTES, PageChecker } from '../../../../agent/features/predictive/pages';
 import { examineReported, scrub, type Scrubbing } from '../../../../agent/features/predictive/scrub';
 import { signIn } from '../../../../agent/features/predictive/signs';
-import type { Session } from '../../../../agent/postgres/session';
-import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
-import { damagePage } from '../../../support/damage';
+import type { Session } from '../../../../agent/postgres/sql/session';
+import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume/volume-list';
 import { eventually } from '../../../support/eventually';
+import { damagePage } from '../../../support/faults';
 import { CheckedServer } from './checked-server';
 
 export function describePages(major: number): void {

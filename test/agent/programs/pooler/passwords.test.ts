@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { scramVerifier } from '../../../../agent/postgres/roles';
+import { scramVerifier } from '../../../../agent/postgres/sql/roles';
 import { ScratchPooler } from './scratch-pooler';
 
 const HASHED = 'what was hashed';
@@ -19,7 +19,7 @@ afterAll(() => pooler.end());
 
 describe.each(['direct', 'pooled'] as const)('on a %s connection', (route) => {
   test.each(logins)('the password of $name is the text itself, and no hash', async ({ name, password }) => {
-    await expect(pooler.userOf(route, name, HASHED)).rejects.toThrow(/authentication failed/);
-    expect(await pooler.userOf(route, name, password)).toBe(name);
+    await expect(pooler.logIn(route, name, HASHED)).rejects.toThrow(/authentication failed/);
+    expect(await pooler.logIn(route, name, password)).toBe(name);
   });
 });

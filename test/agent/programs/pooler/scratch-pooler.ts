@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { chownSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client, type ClientConfig } from 'pg';
-import { scramVerifier } from '../../../../agent/postgres/roles';
+import { scramVerifier } from '../../../../agent/postgres/sql/roles';
 import { AuthFile } from '../../../../agent/programs/pooler/auth-file';
 import { AUTH_FILE, buildPoolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
@@ -52,7 +52,7 @@ export class ScratchPooler extends SocketServer {
       stdio: 'ignore',
       ...(runningAsRoot && { uid: NOBODY, gid: NOBODY }),
     });
-    await eventually(() => expect(this.userOf('pooled', 'nobody', 'none')).rejects.toThrow(/authentication failed/));
+    await eventually(() => expect(this.logIn('pooled', 'nobody', 'none')).rejects.toThrow(/authentication failed/));
   }
 
   async end(): Promise<void> {
@@ -61,7 +61,7 @@ export class ScratchPooler extends SocketServer {
   }
 
   /** Logs in, and says as whom. */
-  async userOf(route: 'direct' | 'pooled', user: string, password: string): Promise<string> {
+  async logIn(route: 'direct' | 'pooled', user: string, password: string): Promise<string> {
     const address: ClientConfig = { host: this.host, port: route === 'pooled' ? POOLER_PORT : 5432 };
     const ssl = { ca: this.ca, servername: 'db' };
     const client = new Client({ ...address, ssl, user, password, database: 'postgres' });
