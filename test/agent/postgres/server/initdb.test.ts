@@ -20,7 +20,7 @@ test.each(['14', '16'])(
     const options = { cwd: folder, encoding: 'utf8', ...(runningAsRoot && { uid: NOBODY, gid: NOBODY }) } as const;
     try {
       chmodSync(folder, 0o777);
-      const stdin = { contents: PROGRAM, resolveDir: path.join(__dirname, '../../..') };
+      const stdin = { contents: PROGRAM, resolveDir: path.join(__dirname, '../../../..') };
       buildSync({ stdin, outfile, bundle: true, platform: 'node' });
       execFileSync(path.join(toolkit, 'bin/node'), [outfile, path.join(bin, 'initdb'), data], options);
       expect(execFileSync(path.join(bin, 'postgres'), ['-C', 'huge_pages', '-D', data], options)).toBe('off\n');
