@@ -51,14 +51,14 @@ export interface RunningServer {
   readonly pid: number | undefined;
   readonly standby: boolean;
   readonly startedAt: string;
-  /** The reconciler's own, since only a few connections are reserved for the agent. */
+  /** The reconciler's own session. Features share it, because only a few connections are reserved for the agent. */
   readonly session: Session;
 }
 
 export interface ReconcilerDependencies {
-  /** There is none in a replica cluster. */
+  /** Returns the state of the failover protocol, or undefined in a replica cluster. */
   getState(): State | undefined;
-  /** Called again and again, for as long as the server that the request names is running. */
+  /** Is called in every round, for as long as the server that the request names is running. */
   onRestartRequest(request: RestartRequest): void;
   onConfigured(): void;
   reconcileFeatures(server: RunningServer): Promise<void>;
@@ -77,7 +77,10 @@ export async function attemptTask(
   }
 }
 
-/** Keeps what no invariant of failover rests on: the configuration, inherited roles, and slots. */
+/**
+ * Periodically reconciles what the safety of failover does not depend on: the configuration, inherited roles, and
+ * replication slots.
+ */
 export class InstanceReconciler {
   private readonly session: Session;
   private readonly sleeper = new Sleeper();
@@ -91,7 +94,10 @@ export class InstanceReconciler {
     this.session = instance.newSession();
   }
 
-  /** A refusal shows at once, so that the controller hears of it before this instance is ready again. */
+  /**
+   * A refused configuration is reported at once, so that the controller learns of it before this instance is ready
+   * again.
+   */
   get facts(): ServerFacts {
     const { spec, featureError } = this.instance.configuration;
     const refusal = spec.refusal ?? featureError;
@@ -126,7 +132,7 @@ export class InstanceReconciler {
     this.instance.server.reload();
     this.instance.log.debug({ generation: wanted.config.generation }, 'Wrote the configuration of PostgreSQL');
     this.deps.onConfigured();
-    // A new session starts after the reload, and so sees its result.
+    // The next query opens a new session, which starts after the reload and so sees the new settings.
     this.session.close();
     if (this.desired === wanted) this.desired = undefined;
   }
@@ -142,12 +148,12 @@ export class InstanceReconciler {
     } finally {
       await this.deps.reconcileFeatures({ pid, standby: server.standby, startedAt: server.startedAt, session });
     }
-    // Replay pauses when the primary has raised a setting that standbys must match. Going on ends the server, which
-    // then starts with the higher value.
+    // Replay pauses when the primary has raised a setting that standbys must match. Resuming replay ends the server,
+    // which then starts with the higher value.
     if (server.paused) await session.query('select pg_wal_replay_resume()', signal);
     const pending = await findPendingRestart(this.instance, session, signal);
     const excess = await findPreparedTransactionsError(this.instance, pending.pendingRestart, session, signal);
-    // A server that was started meanwhile has proven nothing yet.
+    // If the server was restarted during this round, nothing shows yet that its parameters work.
     if (this.instance.server.pid !== pid) return;
     await configuration.spec.recordSuccess(pending.pendingRestart.length > 0);
     this.observed = {
@@ -163,7 +169,7 @@ export class InstanceReconciler {
     if (restart?.startedAt === server.startedAt && excess === undefined) this.deps.onRestartRequest(restart);
   }
 
-  /** A standby cluster that was promoted has only the roles and databases of its source. */
+  /** A promoted replica cluster has only the roles and databases of its source, so they are adapted once. */
   private async reconcileRoles(signal: AbortSignal): Promise<void> {
     const { volume, configuration } = this.instance;
     const { appPassword } = configuration.credentials;

@@ -18,17 +18,20 @@ import { findWalEnd } from './wal/reader';
 
 export type InstanceExtensions = ParameterSource & LogObserver;
 
-/** The local PostgreSQL, as the operations on it share it. */
+/** The local PostgreSQL server with its volume and configuration, and the state that operations on it share. */
 export class Instance {
   readonly server: Server;
   readonly walDir: string;
   readonly volumes: VolumeList;
-  /** For operations, of which one runs at a time. */
+  /** The session for operations. They can share it because only one runs at a time. */
   readonly session: Session;
-  /** How far it was last seen as a standby. Reading WAL can start at `replayed`, and not at the last checkpoint. */
+  /**
+   * The LSNs that the last probe of the standby saw. Reading WAL can start at `replayed` instead of the last
+   * checkpoint.
+   */
   reached: { readonly replayed: number; readonly received: number } | undefined;
   segmentBytes = 16 * 2 ** 20;
-  /** The settings that were raised for this start, to what the WAL demands of a standby. */
+  /** The settings that were raised for this start, to the values that the WAL requires of a standby. */
   raisedSettings: string[] = [];
 
   constructor(
@@ -72,7 +75,10 @@ export class Instance {
     await this.server.start(STANDBY_ACCESS, { ...Object.fromEntries(raised), ...overrides }, signal);
   }
 
-  /** Nothing may be writing WAL, but a standby may be replaying it. */
+  /**
+   * Reads the control data and the end of the WAL. Nothing may be writing WAL meanwhile, but a standby may be replaying
+   * it.
+   */
   async readDisk(): Promise<{ control: ControlData; position: Position }> {
     let control = await readControl(this.dataDir);
     this.segmentBytes = control.segmentBytes;

@@ -2,7 +2,7 @@ import { getErrorMessage } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { Log } from './log';
 
-/** An API server that restarts, or a write that fails once, is no fault to report. */
+/** Failures shorter than this are not reported, because an API server may restart and a single write may fail. */
 const GRACE_MS = 10_000;
 
 /** Tells from a watch, which is always open, whether the API server can be reached. It makes no request of its own. */
@@ -26,7 +26,7 @@ export class ApiReachability {
   }
 }
 
-/** Tells a write of the Lease that keeps failing from one that has failed once. */
+/** Tracks failed writes of the Lease, to distinguish a persistent failure from a single failure. */
 export class WriteFailures {
   private run: { readonly since: number; readonly latestAt: number; readonly error: string } | undefined;
 
@@ -45,7 +45,7 @@ export class WriteFailures {
     this.run = undefined;
   }
 
-  /** A run of failures is also over when the agent has had no more reason to write. */
+  /** The current series of failures. A series also ends when the agent has not tried to write for a while. */
   private get current(): WriteFailures['run'] {
     return this.run && performance.now() - this.run.latestAt < PATIENT_TIMEOUT_MS + GRACE_MS ? this.run : undefined;
   }

@@ -3,9 +3,9 @@ import { pause } from '../../kube/retry';
 const POLL_MS = 200;
 
 /**
- * Runs work with a signal that aborts when `outer` does, or soon after `isOff` has become true.
+ * Runs work with a signal that aborts when `outer` does, or soon after `isCancelled` returns true.
  *
- * @param reason What the signal aborts with in the second case.
+ * @param reason The signal's abort reason in the second case.
  */
 export async function cancellable<T>(
   outer: AbortSignal,

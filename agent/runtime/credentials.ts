@@ -10,18 +10,22 @@ interface TlsIdentity {
   readonly ca: string;
 }
 
+/** The certificates and passwords in the instances' Secret. */
 export interface Credentials {
-  /** What peers show each other, and the authorities that may sign that. */
+  /** The certificate with which peers log in to each other, and the CAs that may sign it. */
   readonly tls: TlsIdentity;
-  /** What PostgreSQL shows, and the authorities that may sign that. */
+  /** PostgreSQL's server certificate, and the CAs that may sign it. */
   readonly server: TlsIdentity;
   readonly certificatesDigest: string;
   readonly appPassword: string;
-  /** With none, every login stays as it is. */
+  /** If this is undefined, every login stays as it is. */
   readonly logins: readonly LoginInUse[] | undefined;
 }
 
-/** @throws if the Secret is damaged, so that the agent keeps what it has until the controller has mended it. */
+/**
+ * @throws if the Secret is damaged, so that the agent keeps its credentials until the controller has repaired the
+ * Secret.
+ */
 export function parseCredentials({ data = {}, metadata }: Secret): Credentials {
   const text = (key: string): string => {
     const value = data[key];
@@ -36,7 +40,8 @@ export function parseCredentials({ data = {}, metadata }: Secret): Credentials {
   const tls = identity(KEYS.certificate, KEYS.key, KEYS.ca);
   return {
     tls,
-    // The Secret of a cluster that has been paused since an older controller wrote it has neither of these.
+    // A cluster that has been paused since an older controller wrote its Secret has no server certificate and no logins
+    // there.
     server: data[KEYS.serverCertificate] ? identity(KEYS.serverCertificate, KEYS.serverKey, KEYS.serverCa) : tls,
     logins: data[KEYS.logins] ? listLoginsInUse(parseStoredLogins(text(KEYS.logins))) : undefined,
     certificatesDigest: certificatesDigest(data),

@@ -1,24 +1,25 @@
 import path from 'node:path';
 import type { AgentEnvironment } from '../../lib/api/wire/instance';
 
+/** What the agent learns from the environment variables that the controller sets on its pod. */
 export interface Environment {
   readonly pod: string;
   readonly namespace: string;
   readonly cluster: string;
   readonly address: string;
-  /** Undefined stands for every interface. */
+  /** Undefined means that the pod listens on every interface. */
   readonly listenAddress: string | undefined;
   readonly volumeDir: string;
   readonly dataDir: string;
   readonly runDir: string;
   readonly memoryBytes: number;
-  /** Shared with the exporter, in a pod that has one. */
+  /** The folder that is shared with the exporter, if the pod has an exporter. */
   readonly exporterDir?: string;
-  /** Undefined stands for the configuration's. */
+  /** PostgreSQL's port. If this is undefined, the port of the instance configuration is used. */
   readonly port?: number;
 }
 
-/** What a pooler's pod is told. */
+/** The part of the environment that a pooler's pod gets. */
 export type PoolerEnvironment = Pick<Environment, 'namespace' | 'cluster' | 'listenAddress' | 'runDir'>;
 
 function readRequired(env: NodeJS.ProcessEnv, name: keyof AgentEnvironment): string {
@@ -44,7 +45,8 @@ export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
     pod: need('POD_NAME'),
     address: need('POD_IP'),
     volumeDir: need('HOWDAH_VOLUME_DIR'),
-    // Not the mount itself, whose owner and mode PostgreSQL would refuse, and which may hold lost+found.
+    // The data is in a subfolder, because PostgreSQL would refuse the mount's owner and mode, and it may hold
+    // lost+found.
     dataDir: path.join(need('HOWDAH_VOLUME_DIR'), 'pgdata'),
     memoryBytes: Number(need('HOWDAH_MEMORY_BYTES')),
     exporterDir: env.HOWDAH_EXPORTER_DIR,

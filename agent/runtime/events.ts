@@ -10,12 +10,15 @@ import type { Environment } from './environment';
 import type { Log } from './log';
 
 const REPEAT_AFTER_MS = 60_000;
-/** Events wait this long, so that they take no time from the election that they tell of. */
+/** Events are sent after this delay, so that they do not slow down the election that they report. */
 const DELAY_MS = 500;
-/** Events queue up while the API server is away, so each is given up after this long. */
+/** Events queue up while the API server is unreachable, so each event is dropped after this long. */
 const GIVE_UP_AFTER_MS = 10 * 60_000;
 
-/** Tells of the agent's decisions on the PostgreSQLCluster, so that they show also while the controller is down. */
+/**
+ * Records the agent's decisions as events on the PostgreSQLCluster, so that they are visible while the controller is
+ * down.
+ */
 export class Events {
   private readonly recent = new Set<string>();
   private sending = Promise.resolve();
@@ -27,7 +30,7 @@ export class Events {
     private readonly log: Log,
   ) {}
 
-  /** Returns a `record` for a set of reasons, of which those listed are warnings. */
+  /** Returns a `record` function for a fixed set of reasons. The reasons in `warnings` get the type Warning. */
   createRecorder<Reason extends string>(warnings: readonly Reason[]): (reason: Reason, message: string) => void {
     return (reason, message) => this.record(reason, message, warnings.includes(reason) ? 'Warning' : 'Normal');
   }
@@ -71,7 +74,7 @@ export class Events {
         await this.client.create(Event, event, { timeoutMs: PATIENT_TIMEOUT_MS });
         return;
       } catch (error) {
-        // An earlier try has landed, and only its answer was lost.
+        // An earlier attempt has succeeded, and only its response was lost.
         if (isAlreadyExists(error)) return;
         const details = { reason: event.reason, error: getErrorMessage(error) };
         if (!isTransient(error) || performance.now() >= giveUpAt) {

@@ -6,11 +6,14 @@ type ErrorHandler = (error: unknown) => void;
 
 const scope = new AsyncLocalStorage<ErrorHandler | undefined>();
 
+/** Runs work so that uncaught errors of everything that it starts go to `onError`. */
 export function runInFeatureScope<T>(onError: ErrorHandler, work: () => T): T {
   return scope.run(onError, work);
 }
 
-/** For code that a feature may call, but whose errors must end the process and not pass for the feature's. */
+/**
+ * Runs code that a feature may call, but whose errors must end the process instead of counting as the feature's errors.
+ */
 export function runOutsideFeatures<T>(work: () => T): T {
   return scope.run(undefined, () => {
     try {

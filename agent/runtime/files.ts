@@ -6,7 +6,7 @@ export function isMissing(error: unknown): boolean {
   return (error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT';
 }
 
-/** For `catch`: a file that is not there is `undefined`, and any other fault is thrown on. */
+/** A handler for `catch` that turns a missing file into `undefined`, and rethrows any other error. */
 export function unlessMissing(error: unknown): undefined {
   if (isMissing(error)) return undefined;
   throw error;
@@ -16,13 +16,16 @@ export function readIfPresent(file: string): Promise<string | undefined> {
   return readFile(file, 'utf8').catch(unlessMissing);
 }
 
-/** For the memory volume: a reader sees the old text or the new one. */
+/**
+ * Replaces a file atomically, so that a reader sees the old text or the new text. It does not sync, so it is for the
+ * memory volume.
+ */
 export function replaceFile(file: string, text: string): void {
   writeFileSync(`${file}.new`, text, { mode: 0o600 });
   renameSync(`${file}.new`, file);
 }
 
-/** For the data volume: after a power cut, too, it holds the old text or the new one. */
+/** Replaces a file on the data volume. Even after a power cut, the file holds either the old text or the new text. */
 export async function writeDurably(file: string, text: string): Promise<void> {
   const handle = await open(`${file}.new`, 'w', 0o600);
   try {

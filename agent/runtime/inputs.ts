@@ -14,19 +14,23 @@ import { type Credentials, parseCredentials } from './credentials';
 import type { Environment } from './environment';
 import { type Log, sparingWarner } from './log';
 
-/** The last good value made from a watched object. It outlasts the object's deletion, and any damage to it. */
+/**
+ * The last valid value that was parsed from a watched object. The value is kept if the object is deleted or damaged.
+ */
 export interface Watched<V> {
   readonly value: V;
   onChange(listener: () => void): void;
 }
 
-/** Watches through the API, since a mounted ConfigMap or Secret shows a change only a minute later. */
+/**
+ * Watches the agent's ConfigMap and Secret through the API, because a mounted copy shows a change only a minute later.
+ */
 export class Inputs {
   constructor(
     private readonly client: KubeClient,
     private readonly environment: Pick<Environment, 'namespace' | 'cluster'>,
     private readonly log: Log,
-    /** Told of each object that a later release has written, which is logged and passed over. */
+    /** Is called for each object that a later release has written. Such an object is logged and ignored. */
     private readonly onNewerFormat: (error: NewerFormatError) => void = () => undefined,
   ) {}
 
@@ -40,7 +44,7 @@ export class Inputs {
     return this.watch(Secret, instanceSecretName(this.environment.cluster), parseCredentials);
   }
 
-  /** Not yet started. */
+  /** Creates an informer for one object. The caller must start it. */
   mirror<T extends KubeObject>(resource: Resource<T>, name: string): Informer<T> {
     const warn = sparingWarner(this.log);
     const onError = (error: unknown): void => {
@@ -51,7 +55,7 @@ export class Inputs {
     return Informer.forObject(this.client, resource, key, { maxBackoffMs: 3000, onError });
   }
 
-  /** Resolves with the first good value. */
+  /** Watches one object, and resolves once it has given a valid value. */
   watch<T extends KubeObject, V>(resource: Resource<T>, name: string, read: (object: T) => V): Promise<Watched<V>> {
     return new Promise((resolve) => {
       const listeners: (() => void)[] = [];
@@ -63,7 +67,7 @@ export class Inputs {
         watched ??= { value, onChange: (listener) => void listeners.push(listener) };
         watched.value = value;
         resolve(watched);
-        // Outside the mirror's reach, which would log a fault of the agent and go on.
+        // The listeners run outside the informer's handler, which would only log an error of the agent and carry on.
         for (const listener of listeners) queueMicrotask(listener);
       });
       void informer.start();

@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
 
-/** A line of hundreds of megabytes must not cost the pod its memory. */
+/** Lines are truncated, because a line of hundreds of megabytes must not exhaust the pod's memory. */
 const MAX_LINE_BYTES = 16 * 1024;
 
-/** Calls back with each line, cut off at the limit. */
+/** Calls `onLine` with each line of the stream, truncated to `MAX_LINE_BYTES`. */
 export function readLines(stream: Readable, onLine: (line: string) => void): void {
   let kept: Buffer[] = [];
   let length = 0;

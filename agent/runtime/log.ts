@@ -5,10 +5,13 @@ export type Log = pino.Logger;
 
 const MAX_UNWRITTEN_BYTES = 8 * 2 ** 20;
 
-/** The lines that standard output did not take in time. */
+/** Counts the lines that were dropped because standard output did not take them in time. */
 export const unwritten = { lines: 0 };
 
-/** It never waits for its reader: an agent that did would miss its heartbeats, and PostgreSQL would wait for the agent. */
+/**
+ * Creates the agent's log, which never waits for its reader. A blocked agent would miss its heartbeats, and PostgreSQL
+ * would wait for the agent.
+ */
 export function createLog(): Log {
   const destination = pino.destination({ sync: false, maxLength: MAX_UNWRITTEN_BYTES });
   const formatters = { level: (level: string) => ({ level }) };
@@ -23,17 +26,19 @@ export function createLog(): Log {
   return log;
 }
 
-/** For PostgreSQL's own lines and for audit records, which the agent's log level must not filter. */
+/** Creates a log for PostgreSQL's own lines and for audit records, which the agent's log level must not filter. */
 export function unfilteredLog(log: Log): Log {
   const child = log.child({});
-  // Passed as an option, a level that equals the parent's would follow the parent's later changes.
+  // If the level were passed as an option and equalled the parent's, it would follow the parent's later changes.
   child.level = 'info';
   return child;
 }
 
 const REPEAT_AFTER_MS = 30_000;
 
-/** A `warn` for what is retried several times a second: it tells of the same fault at most twice a minute. */
+/**
+ * Returns a `warn` for work that is retried several times a second. It logs the same message at most twice a minute.
+ */
 export function sparingWarner(log: Log): (message: string, error: unknown) => void {
   const loggedAt = new Map<string, number>();
   return (message, error) => {

@@ -1,19 +1,21 @@
 export type Labels = Record<string, string>;
 
-/** One number, or several with their labels. What is not known is left out of a scrape, and never shown as zero. */
+/** One number, or several with their labels. An unknown value is left out of a scrape, and never shown as zero. */
 export type Values = Value | readonly (readonly [Labels, Value])[];
 type Value = number | boolean | null | undefined;
 
-/** By their names after `howdah_`. Those that end in `_total` are counters. */
+/**
+ * Metrics by name, without the prefix `howdah_`. A name that ends in `_total` is a counter, and any other is a gauge.
+ */
 export type Families = Record<string, readonly [help: string, values: Values]>;
 
 export function epochSeconds(time: string | undefined): number | undefined {
   return time ? Date.parse(time) / 1000 : undefined;
 }
 
-/** Prometheus' text format. */
+/** Formats metrics in Prometheus' text format. */
 export async function formatMetrics(families: Families): Promise<string> {
-  // Loaded at the first scrape, so that an agent which nobody scrapes does without its memory.
+  // The library is loaded at the first scrape, so that an agent which nobody scrapes saves its memory.
   const { Counter, Gauge, Registry } = (await import('prom-client')).default;
   const registry = new Registry();
   for (const [name, [help, values]] of Object.entries(families)) {

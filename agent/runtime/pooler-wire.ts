@@ -3,7 +3,10 @@ import type { z } from 'zod';
 import { LINK_TIMEOUT_MS } from '../../lib/api/wire/pooler';
 import { readLines } from './lines';
 
-/** Reads one end of a link. It ends the link at anything that it cannot read, and at silence. */
+/**
+ * Reads the messages of a link between a pooler and an agent. It closes the link after an invalid message or a
+ * time-out.
+ */
 export function receive<T>(socket: Socket, schema: z.ZodType<T>, onMessage: (message: T) => void): void {
   const silence = setTimeout(() => socket.destroy(), LINK_TIMEOUT_MS);
   socket.setNoDelay();
@@ -21,6 +24,7 @@ export function receive<T>(socket: Socket, schema: z.ZodType<T>, onMessage: (mes
   });
 }
 
+/** Sends a message as a line of JSON. It closes the link instead if the other end has stopped reading. */
 export function send(socket: Socket, message: object): void {
   if (socket.writableNeedDrain) socket.destroy();
   else socket.write(`${JSON.stringify(message)}\n`);

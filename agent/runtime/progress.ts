@@ -1,4 +1,4 @@
-/** Tells what long work is doing now, in a sentence. */
+/** Reports, in a sentence, what a long task is doing. */
 export type Progress = (message: string) => void;
 
 export function mebibytes(bytes: number): string {

@@ -14,7 +14,7 @@ export interface StatusSources {
   getReport(): InstanceReport;
   getApiContact(): ApiContact;
   scrape(): Promise<string>;
-  /** Answers the paths of features. */
+  /** Answers a request for a feature's route. Resolves to undefined if no feature has that route. */
   serve(url: string): Promise<HttpReply | undefined>;
 }
 
@@ -22,7 +22,10 @@ export function buildJsonReply(value: object): HttpReply {
   return { status: 200, body: JSON.stringify(value), contentType: 'application/json' };
 }
 
-/** Liveness asks only whether the agent runs: what to do about a failing database is the protocol's decision. */
+/**
+ * Starts the HTTP server for probes, status and metrics. Liveness checks only that the agent runs, because the failover
+ * protocol decides what to do about a failing database.
+ */
 export async function serveStatus(host: string | undefined, sources: StatusSources): Promise<Server> {
   const server = createServer(({ url = '' }, response) => {
     void answer(url, sources).then(({ status, body, contentType }) =>

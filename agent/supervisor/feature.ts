@@ -16,103 +16,174 @@ import type { Families } from '../runtime/metrics';
 import type { HttpReply } from '../runtime/status-server';
 import type { ArchivingService } from '../store/archiving-service';
 
-/** Something that the agent does beside running PostgreSQL and failover. The supervisor contains its errors. */
+/**
+ * Something that the agent does besides running PostgreSQL and failover, such as backups. To add a feature, define it
+ * in a folder of `agent/features/` and list it in `agent/programs/features.ts`.
+ *
+ * An error in a feature never ends the agent. The supervisor logs and reports the error, aborts the feature's `run`,
+ * and starts `run` again after a back-off.
+ */
 export type AgentFeature = FeatureDefinition<'pod'> | FeatureDefinition<'instance'> | FeatureDefinition<'member'>;
 
+/** Describes a feature. The definition holds no state: that belongs to the hooks which `create` returns. */
 export interface FeatureDefinition<Phase extends keyof PhaseContexts> {
+  /** Identifies the feature in logs, in events and in the report's `failedFeatures`. */
   readonly name: string;
-  /** The phase of the agent's start in which the feature is created. */
+  /** The phase of the agent's start in which the feature is created. It decides which context `create` gets. */
   readonly phase: Phase;
+  /**
+   * Builds the feature's hooks when its phase begins. If this fails, it is called again after a back-off. After a
+   * success it is never called again, so the hooks' state outlives a restart of `run`.
+   */
   create(context: PhaseContexts[Phase]): FeatureHooks | Promise<FeatureHooks>;
-  /** A pure function, so that PostgreSQL gets these parameters even while the feature cannot be created. */
+  /**
+   * Returns the feature's PostgreSQL settings and libraries, whenever the configuration files are written. It must be
+   * pure, because it is also called before `create` and while `create` fails.
+   */
   parameters?(input: ParameterInput): FeatureParameters;
-  /** Programs to bundle as `<name>.js`, and files of npm packages to copy beside them. Paths start at the repository. */
+  /**
+   * Extra files for the agent's bundle. Each of `programs` is bundled as `<name>.js`, and `assets` are files of npm
+   * packages that are copied beside them. Paths are relative to the repository's root.
+   */
   readonly bundle?: { readonly programs: Readonly<Record<string, string>>; readonly assets: readonly string[] };
 }
 
+/** The phases of the agent's start, in order, each with the context that its features get. */
 export interface PhaseContexts {
-  /** From the agent's first moment, before the API server has answered. */
+  /** Begins when the agent starts, before the API server has answered. */
   readonly pod: PodContext;
-  /** Once the volume and the inputs have been read. This includes the time as a replica cluster. */
+  /**
+   * Begins once the volume, the ConfigMap and the Secret have been read. A replica cluster's instances reach this phase
+   * too.
+   */
   readonly instance: InstanceContext;
-  /** Once the instance takes part in the failover protocol. */
+  /** Begins once the instance takes part in the failover protocol. */
   readonly member: MemberContext;
 }
 
+/** What every feature gets. */
 export interface PodContext {
+  /** The pod's names, addresses and folders. */
   readonly environment: Environment;
+  /** The agent's log. */
   readonly log: Log;
+  /** Returns the instance's current report, as the status port serves it. */
   getReport(): InstanceReport;
+  /** Returns the local PostgreSQL, or undefined before the `instance` phase. */
   getInstance(): Instance | undefined;
+  /** Returns the failover protocol, or undefined before the `member` phase. */
   getFailover(): FailoverControl | undefined;
+  /** Whether the agent's watch has been connected to the API server in the last few seconds. */
   isApiServerReachable(): boolean;
 }
 
+/** What the features of the `instance` and `member` phases get. */
 export interface InstanceContext extends PodContext {
+  /** The local PostgreSQL. Its server may be stopped at any time. */
   readonly instance: Instance;
+  /** The client for the Kubernetes API. */
   readonly client: KubeClient;
+  /** Watches further objects in the cluster's namespace. */
   readonly inputs: Inputs;
+  /** Records events on the PostgreSQLCluster. */
   readonly events: Events;
-  /** The latest configuration. PostgreSQL's files may not have it yet. */
+  /** Returns the latest configuration. PostgreSQL's files may not have it yet. */
   getConfig(): InstanceConfig;
+  /** Returns the cluster record, which names the members and the primary, if it is known. */
   getRecord(): ClusterRecord | undefined;
+  /** Returns an annotation of the cluster's Lease, as it was last seen. */
   getLeaseAnnotation(name: string): string | undefined;
-  /** The size of the backup that is being restored. */
+  /** Returns the size of the backup that is being restored, if a restore is running. */
   getRestoringBytes(): number | undefined;
 }
 
+/** What the features of the `member` phase get. */
 export interface MemberContext extends InstanceContext {
+  /** The running failover protocol. */
   readonly failover: FailoverControl;
+  /** Lets features use WAL archiving without importing the backup feature. */
   readonly archiving: ArchivingService;
 }
 
-/** What a feature may ask of failover. */
+/** What a feature may read from the failover protocol, and ask of it. */
 export interface FailoverControl {
+  /** The protocol's current state. */
   readonly state: State;
   /** Aborts when the pod is asked to end. */
   readonly terminating: AbortSignal;
+  /** Passes a command, such as a switchover, to the protocol, and returns the protocol's answer. */
   command(command: Command): CommandResult;
   /** Lets the protocol stop the server and end the agent. */
   terminate(): void;
-  /** Runs work that takes the server away from the protocol. The agent ends afterwards, however the work has ended. */
+  /**
+   * Runs work that takes the server away from the protocol, such as an upgrade. The agent ends afterwards, whether the
+   * work has succeeded or failed.
+   */
   runDowntime(work: (controls: DowntimeControls) => Promise<void>): Promise<void>;
 }
 
+/** What the work of `runDowntime` may do. */
 export interface DowntimeControls {
+  /** Runs checkpoints, so that the shutdown which follows is short. */
   checkpoint(): Promise<unknown>;
-  /** Stops the protocol for good. */
+  /** Stops the failover protocol for the rest of this process's life. */
   retire(): void;
+  /** Sets the time at which the watchdog stops PostgreSQL. Null disarms the watchdog. */
   setWatchdog(at: number | null): void;
 }
 
-/** Calls that tell a feature of something, and that nothing waits for. */
+/** Hooks that tell a feature of a change. They are called synchronously, so slow work belongs in `run`. */
 export interface Notifications {
-  /** The ConfigMap has changed. */
+  /** Is called when the instance's ConfigMap has changed. */
   onConfigChange?(): void;
-  /** PostgreSQL's configuration files have been written. */
+  /** Is called after PostgreSQL's configuration files have been rewritten. */
   onConfigured?(): void;
-  /** The instance's role, or the cluster's members, have changed. */
+  /** Is called when the instance's role, or the cluster's members, have changed. */
   onRoleChange?(): void;
+  /** Is called when a volume has become short of space, or has enough again. */
   onShortageChange?(): void;
 }
 
+/** What `create` returns. Every hook is optional. `LogObserver` adds the hooks for PostgreSQL's log. */
 export interface FeatureHooks extends Notifications, Partial<LogObserver>, Partial<ServerSteps> {
-  /** `run` runs while this is defined. A new key aborts the run, waits for it, and starts another. By default it always runs. */
+  /**
+   * Says when `run` is active: it runs while the key is defined. A new key aborts the run, waits for its end, and
+   * starts another run. The key is polled every second, so this must be cheap. Without this hook, `run` is always
+   * active.
+   */
   activeKey?(): string | undefined;
-  /** A run that returns is not started again until the key changes. */
+  /**
+   * Does the feature's background work until the signal aborts. A run that throws is restarted after a back-off. A run
+   * that returns is not started again until the key changes or another hook fails.
+   */
   run?(signal: AbortSignal): Promise<void>;
+  /**
+   * Returns the feature's fields of the instance report. It is called often, so it must only read what is in memory.
+   * While the feature fails, its last good result is used.
+   */
   report?(): Partial<InstanceReport>;
+  /** Returns the feature's metrics for one scrape. */
   metrics?(): Families | Promise<Families>;
-  /** Handlers of the status port, by path. */
+  /** Handlers for HTTP requests on the status port, by path. */
   readonly routes?: Readonly<Record<string, () => Promise<HttpReply>>>;
-  /** The agent waits for this before it ends. */
+  /**
+   * Cleans up when the agent ends. The agent aborts `run` without waiting for it, but waits for this hook up to a time
+   * limit.
+   */
   close?(): Promise<void>;
 }
 
-/** Calls that the agent waits for, up to a time limit. */
+/**
+ * Hooks that the agent waits for, one feature after another, up to a time limit. A failed hook does not stop the step.
+ */
 export interface ServerSteps {
-  /** Runs in each round of the instance reconciler, before that reports the configuration as in force. */
+  /**
+   * Runs in each round of the instance reconciler while the server accepts connections, before the configuration is
+   * reported as in force.
+   */
   reconcile(server: RunningServer): Promise<void>;
+  /** Runs after each `halt` operation of the protocol. A standby's server may still be running then. */
   afterHalt(): Promise<void>;
+  /** Runs before the server is promoted. Failover waits for this hook, so it must be quick. */
   beforePromotion(): Promise<void>;
 }

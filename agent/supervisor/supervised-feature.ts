@@ -10,11 +10,11 @@ import type { AgentFeature, FeatureHooks } from './feature';
 const BACKOFF = { initialMs: 1000, maxMs: 60_000 };
 /** A restarted feature counts as failed until it has run for this long. */
 const RECOVERED_AFTER_MS = 5000;
-/** A failure after this long without one is news: it gets an event and the shortest back-off. */
+/** A failure after this long without failures counts as the first: it gets an event and the shortest back-off. */
 const FORGET_AFTER_MS = 10 * 60_000;
 const HOOK_LIMIT_MS = 35_000;
 const MAX_MESSAGE_LENGTH = 500;
-/** The source of every error that is not the answer to a call: creation, the run, its key, timers and callbacks. */
+/** The hook name for errors of `create`, `run` and `activeKey`, and of the feature's timers and callbacks. */
 const BACKGROUND = 'background';
 
 export interface FailureListener {
@@ -22,7 +22,7 @@ export interface FailureListener {
   recordFailure(message: string): void;
 }
 
-/** Runs one feature, and keeps its errors from everything else. */
+/** Runs one feature, and keeps its errors from affecting the rest of the agent. */
 export class SupervisedFeature {
   hooks: FeatureHooks | undefined;
   private create: (() => FeatureHooks | Promise<FeatureHooks>) | undefined;
@@ -79,13 +79,13 @@ export class SupervisedFeature {
     if (now - this.restartAt >= RECOVERED_AFTER_MS) this.errors.delete(BACKGROUND);
   }
 
-  /** The last good report stands in while the feature is down, since the controller would act on a missing one. */
+  /** Returns the last good report while the feature is down, because the controller would act on a missing report. */
   getReport(): Partial<InstanceReport> {
     const { hooks } = this;
     if (!hooks?.report || (this.errors.size > 0 && this.current?.abort.signal.aborted)) return this.lastReport;
     this.call('report', () => {
       const report = hooks.report?.() ?? {};
-      // A report that cannot be serialized must fail here, and not where the whole report is published.
+      // A report that cannot be serialized must fail here, and not where the complete report is published.
       JSON.stringify(report);
       this.lastReport = report;
     });
@@ -98,7 +98,7 @@ export class SupervisedFeature {
     return this.lastParameters;
   }
 
-  /** Returns undefined if the hook throws. */
+  /** Calls a synchronous hook. Returns undefined if the hook throws. */
   call<T>(hook: string, work: () => T): T | undefined {
     try {
       const result = this.enterScope(work);
@@ -110,7 +110,10 @@ export class SupervisedFeature {
     }
   }
 
-  /** Resolves to undefined if the hook fails or takes too long. A hook that is still overdue is not called again. */
+  /**
+   * Calls an asynchronous hook. Resolves to undefined if the hook fails or times out. A hook that has timed out is not
+   * called again until that call has ended.
+   */
   callAsync<T>(hook: string, work: () => T | Promise<T>): Promise<T | undefined> {
     if (this.pending.has(hook)) return Promise.resolve(undefined);
     return new Promise((resolve) => {

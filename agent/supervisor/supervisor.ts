@@ -10,7 +10,7 @@ import { type FailureListener, SupervisedFeature } from './supervised-feature';
 
 /** Waking up is most of what an idle agent costs, so one timer serves all features. */
 const POLL_MS = 1000;
-/** After a promotion, the features wait this long, so that they take no time from opening to clients. */
+/** After a promotion, the features wait this long, so that they do not delay opening the server to clients. */
 const REFRESH_DELAY_MS = 100;
 
 /** Creates and runs the features, and is the agent's only way to call them. None of its methods throws. */
@@ -23,7 +23,7 @@ export class Supervisor implements InstanceExtensions {
     this.features = features.map((feature) => new SupervisedFeature(feature, listener));
   }
 
-  /** Creates the features of that phase. */
+  /** Creates the features of the given phase. */
   async start<Phase extends keyof PhaseContexts>(phase: Phase, context: PhaseContexts[Phase]): Promise<void> {
     const due = this.features.filter(({ definition }) => definition.phase === phase);
     await Promise.all(
@@ -103,7 +103,7 @@ export class Supervisor implements InstanceExtensions {
     return failedFeatures.length > 0 ? { failedFeatures } : {};
   }
 
-  /** Each feature's metrics are formatted apart, so that a bad value costs only that feature's. */
+  /** Formats the metrics of each feature separately, so that a bad value loses only the metrics of that feature. */
   async scrape(): Promise<string> {
     const texts = await Promise.all(
       this.features
@@ -115,7 +115,7 @@ export class Supervisor implements InstanceExtensions {
     return texts.filter((text) => text?.trim()).join('\n');
   }
 
-  /** Resolves to undefined if no feature serves that path. */
+  /** Answers a request on the status port. Resolves to undefined if no feature serves the path. */
   async serve(url: string): Promise<HttpReply | undefined> {
     for (const feature of this.features) {
       const routes = feature.hooks?.routes ?? {};

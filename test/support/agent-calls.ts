@@ -10,7 +10,7 @@ export interface Message {
   readonly line?: object;
 }
 
-// The test may have ended by now, so a failure to send is no fault.
+// The test may have ended already, so a failure to send is ignored.
 const send = (message: Message): void => void process.send!(message, () => undefined);
 
 export const sendLine = (line: string): void => send({ line: JSON.parse(line) });

@@ -39,7 +39,7 @@ export function buildConfig(spec: Partial<ClusterSpec> = {}): InstanceConfig {
   return buildInstanceConfig(planCluster(observed({ spec }), settings));
 }
 
-/** A process that runs parts of the agent on an empty volume. They need one, since PostgreSQL refuses root. */
+/** Runs parts of the agent on an empty volume. They need a child process, because PostgreSQL refuses to run as root. */
 export class AgentChild<Calls extends AnyCalls> {
   /** What the program has logged through `sendLine`. */
   readonly lines: any[] = [];

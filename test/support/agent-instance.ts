@@ -33,7 +33,7 @@ export class AgentInstance extends AgentChild<Calls> {
     await this.call('open', environment, this.buildNextConfig(spec), await instanceCredentials());
   }
 
-  /** Opens it, and makes it the primary of a new database. */
+  /** Opens the instance, and makes it the primary of a new database. */
   async create(spec: Partial<ClusterSpec> = {}): Promise<void> {
     await this.open(spec);
     await this.operate({ kind: 'initialize' });
@@ -46,7 +46,7 @@ export class AgentInstance extends AgentChild<Calls> {
     await eventually(async () => expect((await this.call('facts')).generation).toBe(this.generation), QUICKLY);
   }
 
-  /** What the protocol does for an instance that wins an election: halt, promote, and open to clients. */
+  /** Does what the protocol does for an instance that wins an election: halt, promote, and open to clients. */
   async takeOver(stop: StopMode, timeline = (this.history.at(-1)?.timeline ?? 1) + 1): Promise<void> {
     const { data } = await this.operate({ kind: 'halt', stop });
     this.history = (await this.operate({ kind: 'promote', timeline, position: data.position })).history;
@@ -78,7 +78,7 @@ export class AgentInstance extends AgentChild<Calls> {
     return client;
   }
 
-  /** The first value of the last statement, which the superuser runs on a connection of its own. */
+  /** Runs SQL as the superuser on a new connection, and returns the first value of the last statement. */
   async ask(sql: string, database = 'app'): Promise<any> {
     const client = await this.connect('postgres', database);
     try {

@@ -105,7 +105,7 @@ const calls = {
   async startFeatures() {
     for (const phase of ['pod', 'instance', 'member'] as const) await supervisor.start(phase, context);
   },
-  /** Makes that hook of every feature throw, or none. */
+  /** Makes the given hook of every feature throw. With no argument, every hook works again. */
   async breakHook(hook?: string) {
     broken = hook;
     supervisor.extendReport({});

@@ -25,7 +25,7 @@ import {
 } from './settings';
 import { SpecParameters } from './spec-parameters';
 
-/** Whom the server lets in, and who must confirm a commit. */
+/** Whether the server accepts clients, and which standbys must confirm a commit. */
 export interface Access {
   readonly admitsClients: boolean;
   readonly standbyNames: string;
@@ -36,24 +36,24 @@ export const CANDIDATE_ACCESS: Access = { admitsClients: false, standbyNames: NO
 
 export interface ParameterInput {
   readonly config: InstanceConfig;
-  /** The spec's parameters over the derived ones. */
+  /** The derived parameters, overridden by those of the spec. */
   readonly parameters: Parameters;
   /** The libraries that the running server has preloaded. */
   readonly loadedLibraries: readonly string[];
 }
 
 export interface FeatureParameters {
-  /** The spec's parameters win over these. */
+  /** The spec's parameters override these defaults. */
   readonly defaults?: Parameters;
-  /** These win over the spec's parameters. */
+  /** These values override the spec's parameters. */
   readonly overrides?: Parameters;
-  /** What the next start must preload. A library that the image lacks is left out. */
+  /** The libraries that the next start must preload. A library that the image lacks is left out. */
   readonly libraries?: readonly string[];
 }
 
 export interface CollectedParameters {
   readonly parts: readonly FeatureParameters[];
-  /** Why some part is out of date, if one is. */
+  /** Says why a feature's parameters are out of date. It is undefined if all are current. */
   readonly error?: string;
 }
 
@@ -61,21 +61,24 @@ export interface ParameterSource {
   getParameters(input: ParameterInput): CollectedParameters;
 }
 
-/** The files that configure the server. They live in memory, outside the data directory, so no copy carries them over. */
+/**
+ * Writes the files that configure the server. They live in memory, outside the data directory, so that a copy of the
+ * data never includes them.
+ */
 export class Configuration {
   readonly file: string;
   readonly serviceFile: string;
   readonly placement: Placement;
   readonly logFolder: string;
-  /** The libraries that the next start preloads, and those that the last one did. */
+  /** The libraries that the next start preloads. `loadedLibraries` are those that the last start preloaded. */
   libraries: readonly string[] = [];
   loadedLibraries: readonly string[] = [];
   /** Why the file lacks the latest parameters of some feature. */
   featureError: string | undefined;
   readonly spec: SpecParameters;
-  /** What holds for this start of the server only. It stays in the file, or each reload would complain of it. */
+  /** Settings for the current start of the server only. They stay in the file, or each reload would log a complaint. */
   private overrides: Parameters = {};
-  /** Every setting of the file, as it is and as it was at the server's start. */
+  /** Every setting in the file. `writtenAtStart` holds the same as of the server's start. */
   private writtenParameters: Parameters = {};
   private writtenAtStart: Parameters = {};
   private readonly hasLibrary = createLibraryCheck();
@@ -115,12 +118,15 @@ export class Configuration {
     };
   }
 
-  /** The name that a peer's PostgreSQL must show. An outside issuer may serve other clusters too, so it is this one's. */
+  /**
+   * The name that a peer's server certificate must have. It is specific to this cluster, because an external issuer may
+   * sign for other clusters too.
+   */
   get serverName(): string {
     return primaryHost(this.environment.cluster, this.environment.namespace);
   }
 
-  /** The container's limit. */
+  /** The container's memory limit. */
   get memoryBytes(): number {
     return this.environment.memoryBytes;
   }
@@ -129,12 +135,12 @@ export class Configuration {
     return this.currentAccess;
   }
 
-  /** The spec's parameters over the derived ones. */
+  /** The derived parameters, overridden by those of the spec. */
   get parameters(): Parameters {
     return { ...derivedParameters(this.config, this.memoryBytes, this.major), ...this.spec.inForce };
   }
 
-  /** Writes the files anew. The caller reloads the server. */
+  /** Rewrites the files. The caller must reload the server. */
   async update(config: InstanceConfig, credentials: Credentials): Promise<void> {
     await this.spec.offer(config.parameters);
     [this.config, this.credentials] = [config, credentials];
@@ -158,7 +164,10 @@ export class Configuration {
     this.writtenAtStart = this.writtenParameters;
   }
 
-  /** Makes transactions read-only, whatever the spec says, or ends that. The caller reloads the server. */
+  /**
+   * Turns on or off the override that makes transactions read-only whatever the spec says. The caller must reload the
+   * server.
+   */
   refuseWrites(refuse: boolean): void {
     this.refusesWrites = refuse;
     this.setAccess(this.currentAccess);
@@ -199,16 +208,20 @@ export class Configuration {
     return parts;
   }
 
-  /** With null, a WAL receiver that starts from now on cannot connect. */
+  /** Sets the server to stream from. After a call with null, no new WAL receiver can connect. */
   setUpstream(upstream: Upstream | null): void {
-    // Only what can hold up a WAL sender, since libpq limits the length of a line in this file.
+    // libpq limits the length of a line in the service file, so this has only the settings that can hold up a WAL
+    // sender.
     const session = { options: `-c post_auth_delay=0${this.major >= 14 ? ' -c idle_session_timeout=0' : ''}` };
     const options = upstream && { ...this.peerOptions(upstream), ...session, application_name: upstream.senderName };
     const lines = Object.entries(options ?? {}).map(([name, value]) => `${name}=${value}\n`);
     replaceFile(this.serviceFile, options ? `[leader]\n${lines.join('')}` : '');
   }
 
-  /** The name is for the certificate and the address for the connection, so that failover needs no DNS. */
+  /**
+   * Returns libpq's options for a connection to a peer. `host` is used to check the certificate and `hostaddr` to
+   * connect, so that failover needs no DNS.
+   */
   peerOptions({
     address,
     port = this.config.port,
@@ -233,7 +246,10 @@ export class Configuration {
   }
 }
 
-/** The superuser has no password: it logs in only on the pod's own socket, or as a peer with its certificate. */
+/**
+ * Formats `pg_hba.conf`. The superuser has no password: it logs in only on the pod's own socket, or as a peer with a
+ * certificate.
+ */
 export function formatHba(
   { requireTls, access }: Pick<InstanceConfig, 'requireTls' | 'access'>,
   admitsClients: boolean,
@@ -243,7 +259,7 @@ export function formatHba(
     `hostssl replication ${SUPERUSER} all cert map=peers`,
     `hostssl postgres ${SUPERUSER} all cert map=peers`,
     `host all ${SUPERUSER} all reject`,
-    // The exporter logs in from its own pod only, and only where no application can have put anything.
+    // The exporter logs in only from its own pod, and only to a database in which no application can create objects.
     ...(admitsClients ? [`hostssl postgres ${EXPORTER_ROLE} samehost scram-sha-256`] : []),
     `host all ${EXPORTER_ROLE} all reject`,
     ...(admitsClients ? [`${requireTls ? 'hostssl' : 'host'} all all all ${access?.method ?? 'scram-sha-256'}`] : []),

@@ -5,7 +5,8 @@ import { readControl } from '../server/control-data';
 import type { Session } from '../sql/session';
 import { parseIntegerSetting } from './settings';
 
-// A setting that was added to the file and taken out again keeps its flag, although a restart would change nothing.
+// A setting that was added to the file and removed again keeps `pending_restart`, although a restart would change
+// nothing.
 const PENDING_RESTART_QUERY = `
   select name, setting, pending_restart as flagged from pg_settings
   where name = any($1)
@@ -14,7 +15,7 @@ const PENDING_RESTART_QUERY = `
 
 export type PendingRestart = Pick<InstanceReport, 'pendingRestart' | 'primaryFirst'>;
 
-/** The settings that the running server would change at its next start. */
+/** Finds the settings that the running server would change at its next start. */
 export async function findPendingRestart(
   { configuration, raisedSettings: raised, dataDir }: Instance,
   session: Session,

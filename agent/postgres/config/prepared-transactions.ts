@@ -5,22 +5,23 @@ import { readControl } from '../server/control-data';
 import type { Session } from '../sql/session';
 import { type Parameters, parseIntegerSetting } from './settings';
 
-// PostgreSQL does not start with fewer slots for prepared transactions than its data and its WAL need.
+// PostgreSQL does not start if this setting is lower than the number of prepared transactions in its data and its WAL.
 
 const SETTING = 'max_prepared_transactions';
 
-/** What must override the spec when this stopped server is started to be promoted. */
+/** Returns the override that keeps the setting high enough when this stopped server is started to be promoted. */
 export async function getPreparedTransactionOverrides({ dataDir, configuration }: Instance): Promise<Parameters> {
   const { state, minimums } = await readControl(dataDir);
   const wanted = parseIntegerSetting(configuration.parameters[SETTING]);
   const former = minimums.find(([name]) => name === SETTING)?.[1] ?? 0;
   if (wanted >= former) return {};
-  // A primary's clean shutdown leaves a file for each. After any other stop, more may be in the WAL.
+  // A primary's clean shutdown leaves a file for each prepared transaction. After any other stop, more may be in the
+  // WAL.
   const fits = state === 'shut down' && (await readdir(path.join(dataDir, 'pg_twophase'))).length <= wanted;
   return fits ? {} : { [SETTING]: former };
 }
 
-/** Why a restart could not lower the setting to the spec's value now, if it could not. */
+/** Returns a message if too many transactions are prepared for a restart to lower the setting to the spec's value. */
 export async function findPreparedTransactionsError(
   { configuration }: Instance,
   pendingRestart: readonly string[],

@@ -9,7 +9,7 @@ const MAX_MEGABYTES = 2 ** 23 - 1;
 
 export const SUPERUSER = 'postgres';
 
-/** Twenty instances, and two connections for each that is being copied. */
+/** Enough for twenty instances, and for two connections of each instance that is being copied. */
 export const MAX_WAL_SENDERS = 48;
 
 /** No standby has this name, so a server that waits for it acknowledges no commit, even to an open session. */
@@ -17,7 +17,7 @@ export const NO_STANDBY = 'closed';
 
 export type Parameters = Record<string, string | number>;
 
-/** A setting with no unit, as PostgreSQL reads it: a leading zero means octal. */
+/** Parses a setting that has no unit as PostgreSQL does: a leading zero means octal. */
 export function parseIntegerSetting(value: string | number | undefined): number {
   return Math.round(Number(String(value).replace(/^\s*\+?0(?=[0-7]+\s*$)/, '0o')));
 }
@@ -25,18 +25,18 @@ export function parseIntegerSetting(value: string | number | undefined): number 
 const formatMegabytes = (bytes: number, min: number, max = Infinity): string =>
   `${Math.floor(Math.min(max, Math.max(min, bytes / MIB)))}MB`;
 
-/** The most WAL that is kept for a peer which stays away. Past it, that peer needs a fresh copy. */
+/** Returns the most WAL that is kept for an absent peer. A peer that falls further behind needs a fresh copy. */
 export function getSlotLimitBytes({ storageBytes }: Pick<InstanceConfig, 'storageBytes'>): number {
   return Math.max(2 * SEGMENT_BYTES, Math.floor(storageBytes / 5));
 }
 
-/** What suits the pod's memory and volume. The spec's `parameters` may override all of it. */
+/** Builds the defaults that suit the pod's memory and volume. The spec's `parameters` may override them. */
 export function derivedParameters({ storageBytes }: InstanceConfig, memoryBytes: number, major: number): Parameters {
   // pg_rewind needs the WAL back to the last checkpoint that two servers share, which no slot protects.
   const keptSegments = Math.min(32, Math.floor(storageBytes / 50 / SEGMENT_BYTES));
   return {
     ...MATCHED_DEFAULTS,
-    // No spec can set it, but a standby must match it like those above.
+    // No spec can set max_wal_senders, but a standby must match it like the settings above.
     max_wal_senders: MAX_WAL_SENDERS,
     shared_buffers: formatMegabytes(memoryBytes / 4, 16, MAX_MEGABYTES),
     effective_cache_size: formatMegabytes((memoryBytes * 3) / 4, 16, MAX_MEGABYTES),
@@ -45,7 +45,7 @@ export function derivedParameters({ storageBytes }: InstanceConfig, memoryBytes:
     max_wal_size: formatMegabytes(storageBytes / 10, 64, 8192),
     min_wal_size: formatMegabytes(storageBytes / 100, 32, 512),
     ...(major >= 13 ? { wal_keep_size: `${keptSegments * 16}MB` } : { wal_keep_segments: keptSegments }),
-    // A node may offer huge pages that the pod may not use, and touching one ends in SIGBUS.
+    // A node may offer huge pages that the pod may not use, and touching such a page ends in SIGBUS.
     huge_pages: 'off',
     tcp_keepalives_idle: 60,
     tcp_keepalives_interval: 10,
@@ -57,7 +57,10 @@ export function derivedParameters({ storageBytes }: InstanceConfig, memoryBytes:
   };
 }
 
-/** What overrides the spec while the volume is nearly full. WAL gets no more than its usual bounds, so that a checkpoint frees the rest. */
+/**
+ * Builds the overrides for a nearly full volume. Transactions become read-only, and the WAL sizes are capped at their
+ * derived values, so that a checkpoint frees the excess.
+ */
 export function buildShortageParameters(derived: Parameters, inForce: Parameters): Parameters {
   const bounds = Object.entries(derived).filter(
     ([name, usual]) =>
@@ -66,18 +69,22 @@ export function buildShortageParameters(derived: Parameters, inForce: Parameters
   return { ...Object.fromEntries(bounds), default_transaction_read_only: 'on' };
 }
 
-/** For comparing two values of one setting. A bare number is in megabytes or segments, and what cannot be read is NaN. */
+/**
+ * Parses an amount of WAL, only to compare two values of one setting. A bare number is in megabytes or segments, and an
+ * unreadable value gives NaN.
+ */
 function parseWalAmount(value: Parameters[string] | undefined): number {
   const [, amount, unit = 'MB'] = /^(\d+(?:\.\d+)?)\s*(kB|[MGT]B)?$/.exec(String(value).trim()) ?? [];
   return Number(amount) * 1024 ** ['kB', 'MB', 'GB', 'TB'].indexOf(unit);
 }
 
-/** Whether these turn that setting on. PostgreSQL ignores case, and takes any start of `true` or `yes`. */
+/** Whether the parameters turn the setting on. PostgreSQL ignores case, and accepts any prefix of `true` or `yes`. */
 export function isSettingOn(parameters: Parameters, setting: string): boolean {
   const [, value] = Object.entries(parameters).findLast(([name]) => name.toLowerCase() === setting) ?? [];
   return /^(on|1|t(r(ue?)?)?|y(es?)?)$/i.test(String(value));
 }
 
+/** The addresses, names and files that are specific to this pod. */
 export interface Placement {
   readonly listenAddress: string | undefined;
   readonly port: number;
@@ -86,7 +93,9 @@ export interface Placement {
   readonly files: Record<'hba' | 'ident' | 'cert' | 'key' | 'ca' | 'serverCert' | 'serverKey' | 'serverCa', string>;
 }
 
-/** What the protocol rests on. In the file these follow the spec's parameters, and so win over them. */
+/**
+ * Builds the settings that failover depends on. In the file they follow the spec's parameters, and so override them.
+ */
 export function buildOwnedParameters(
   config: InstanceConfig,
   major: number,
@@ -104,11 +113,11 @@ export function buildOwnedParameters(
     ssl: 'on',
     ssl_cert_file: placement.files.serverCert,
     ssl_key_file: placement.files.serverKey,
-    // Whoever this signs for can be a peer, so it never holds an outside issuer.
+    // Any client that this CA has signed can log in as a peer, so the file never holds an external issuer.
     ssl_ca_file: placement.files.ca,
     ssl_min_protocol_version: 'TLSv1.2',
     password_encryption: 'scram-sha-256',
-    // The agent's three sessions, and those of peers that rejoin.
+    // These are for the agent's three sessions, and for the sessions of peers that rejoin.
     superuser_reserved_connections: 6,
     wal_level: 'replica',
     wal_log_hints: 'on',
@@ -126,7 +135,7 @@ export function buildOwnedParameters(
     wal_sender_timeout: replicationTimeout,
     synchronous_commit: 'on',
     synchronous_standby_names: standbyNames,
-    // A crash ends the server, and an election decides who goes on.
+    // A crash ends the server, and an election decides which instance is the primary.
     restart_after_crash: 'off',
   };
 }
@@ -135,7 +144,7 @@ export function formatStandbyNames(senderNames: readonly string[], k: number): s
   return k === 0 ? '' : `ANY ${k} (${senderNames.map((name) => `"${name}"`).join(', ')})`;
 }
 
-/** Every value is quoted, so that it stays text whatever it holds. */
+/** Formats lines of `postgresql.conf`. Every value is quoted, so that no value can add a setting. */
 export function formatParameters(parameters: Parameters): string {
   const escapes: Record<string, string> = { "'": "''", '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\0': '' };
   return Object.entries(parameters)

@@ -9,24 +9,24 @@ type ParameterValues = Record<string, string>;
 /** The failures in recovery since a server was last up, or since the spec changed. */
 interface RecoveryFailures {
   count: number;
-  /** The set that was given up for them. */
+  /** The parameters that were withdrawn as the suspected cause. */
   suspected?: ParameterValues;
-  /** Whether the earlier set has failed too, so that the cause is another. */
+  /** Whether the earlier parameters have failed too, which shows that the cause lies elsewhere. */
   cleared?: boolean;
 }
 
 /** Which set of the spec's `parameters` is in force: the latest, unless PostgreSQL refuses it or cannot start with it. */
 export class SpecParameters {
-  /** Why the latest are not in force. */
+  /** Why the latest parameters are not in force. */
   refusal: string | undefined;
   private accepted: ParameterValues = {};
   private startedWith: ParameterValues = {};
   private proven: ProvenParameters | undefined;
-  /** Those that were last tried, with whatever result. */
+  /** The parameters that were last offered, whether or not they were accepted. */
   private tried: ParameterValues | undefined;
   private failures: RecoveryFailures = { count: 0 };
 
-  /** @param folder takes the file for a trial. */
+  /** @param folder The folder for the temporary file with which parameters are validated. */
   constructor(
     private readonly volume: Volume,
     private readonly folder: string,
@@ -48,12 +48,15 @@ export class SpecParameters {
     if (this.refusal === undefined) this.accepted = latest;
   }
 
-  /** @param raised replaces lower values for this start, which therefore proves nothing about those. */
+  /** @param raised Values that replace lower values for this start, which therefore does not prove the lower values. */
   recordStart(raised: ParameterValues): void {
     this.startedWith = { ...this.accepted, ...raised };
   }
 
-  /** The server is up, so what it started with is good to fall back on, and so is a reload that needs no restart. */
+  /**
+   * Records that the server is up. The parameters that it started with are saved as a fallback, and so are reloaded
+   * parameters that need no restart.
+   */
   async recordSuccess(restartPending: boolean): Promise<void> {
     this.failures = { count: 0 };
     const reloaded = restartPending ? (this.proven?.reloaded ?? {}) : this.accepted;
@@ -63,7 +66,10 @@ export class SpecParameters {
     this.proven = proven;
   }
 
-  /** Some values, such as more shared memory than there is, fail only when the server starts. */
+  /**
+   * Returns to parameters that have worked. Some values, such as too much shared memory, fail only when the server
+   * starts.
+   */
   fallBack(reason: string): void {
     if (!this.proven) return;
     const { started, reloaded } = this.proven;
@@ -73,8 +79,9 @@ export class SpecParameters {
   }
 
   /**
-   * Others, such as too few locks for a prepared transaction, fail only on the data. Recovery fails for other reasons
-   * too, so a standby gets a second try. A promotion gets none, since another instance would take over and fail alike.
+   * Handles values that fail only on the data, such as too few locks for a prepared transaction. Recovery fails for
+   * other reasons too, so a standby gets a second try. A promotion gets none, because another instance would take over
+   * and fail in the same way.
    */
   recordRecoveryFailure(reason: string, promoting: boolean): void {
     const { failures, proven, startedWith } = this;
@@ -94,7 +101,10 @@ export class SpecParameters {
     if (this.accepted !== latest && !refusedBefore) failures.suspected = latest;
   }
 
-  /** A file that PostgreSQL refuses would keep every instance from its next start, so it is tried first. */
+  /**
+   * Has PostgreSQL parse the parameters, and returns its objection. An invalid file would keep every instance from
+   * starting.
+   */
   private async validate(parameters: ParameterValues): Promise<string | undefined> {
     const trial = `${this.folder}/postgresql.conf.trial`;
     replaceFile(trial, formatParameters(parameters));

@@ -1,14 +1,19 @@
-/** PostgreSQL logs a failed statement whole, and one of hundreds of megabytes must not cost the pod its memory. */
+/**
+ * PostgreSQL logs a failed statement in full, and a statement of hundreds of megabytes must not exhaust the pod's
+ * memory.
+ */
 export const MAX_FIELD_LENGTH = 16 * 1024;
 
 export const TRUNCATION_MARK = ' [cut off]';
 
-/** Reads CSV as it arrives. Unlike a general parser, it keeps the start of an oversized field and stays in step. */
+/**
+ * Parses CSV as it arrives. Unlike a general parser, it truncates an oversized field and goes on with the next field.
+ */
 export class CsvReader {
   private fields: string[] = [];
   private field = '';
   private length = 0;
-  /** `closing`: a quote was read that either ends the quoted text, or is the first of two. */
+  /** `closing` means that the last character was a quote, which either ends the quoted text or is the first of two. */
   private state: 'plain' | 'quoted' | 'closing' = 'plain';
 
   constructor(private readonly onRow: (fields: string[]) => void) {}
@@ -47,7 +52,7 @@ export class CsvReader {
   }
 }
 
-/** The fields of one row, which may have been cut off. */
+/** Parses the fields of one row. The row may have been truncated. */
 export function splitRow(row: string): string[] {
   const rows: string[][] = [];
   const reader = new CsvReader((fields) => rows.push(fields));

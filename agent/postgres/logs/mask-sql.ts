@@ -2,7 +2,7 @@ export const MASK = '[redacted]';
 
 export interface MaskedSql {
   readonly text: string;
-  /** What was taken out. */
+  /** The strings and comments that were removed. */
   readonly hidden: readonly string[];
 }
 
@@ -12,12 +12,12 @@ const QUOTED_NAME = /"[^"]*"?/y;
 const LINE_COMMENT = /--[^\n\r]*/y;
 const SPACE = /\s+/y;
 const STANDARD_STRING = /'(?:[^']|'')*'?/y;
-/** Text that follows on the next line continues a string, and has the same escapes. */
+/** Matches an `E'...'` string. A quoted part on the next line continues the string, and has the same escapes. */
 const ESCAPE_STRING = /'(?:[^'\\]|''|\\[^]?|'\s+')*'?/y;
-/** A password in the wrong quotes or in none, which is an error, and so gets logged. */
+/** Matches a password in the wrong quotes or in none. Such a statement is an error, and so gets logged. */
 const BARE_PASSWORD = /(?!null\b|[eu]&?')(?:"[^"]*"?|[^\s;'$=,)]|\$(?!\w*\$))[^\s;]*/iy;
 
-/** After these, text in dollar quotes is a program. */
+/** After these words, text in dollar quotes is code and not a string. */
 const WORDS_BEFORE_CODE = new Set(['do', 'as', 'plpgsql']);
 const ROLE_WORDS = new Set(['role', 'user', 'group']);
 const MAX_DEPTH = 4;
@@ -80,11 +80,11 @@ function readStringLiteral(sql: string, at: number, escapes: boolean): string {
   const pattern = escapes ? ESCAPE_STRING : STANDARD_STRING;
   pattern.lastIndex = at;
   const source = pattern.exec(sql)?.[0] ?? sql.slice(at);
-  // With standard_conforming_strings off this string goes on, and the log does not say how that was set.
+  // With standard_conforming_strings off, the string continues after `\'`, and the log does not show that setting.
   return !escapes && source.includes("\\'") ? sql.slice(at) : source;
 }
 
-/** These nest. */
+/** Returns the block comment that starts at `at`, if there is one. Block comments nest in PostgreSQL. */
 function readBlockComment(sql: string, at: number): string | undefined {
   if (!sql.startsWith('/*', at)) return undefined;
   const marks = /\/\*|\*\//g;

@@ -1,4 +1,4 @@
-/** One message of PostgreSQL. The names are those of its own `jsonlog`, which versions before 15 lack. */
+/** One log message of PostgreSQL. The field names are those of its `jsonlog` format, which versions before 15 lack. */
 export interface ServerRecord {
   readonly error_severity: string;
   readonly message: string;
@@ -14,15 +14,18 @@ export interface ServerRecord {
   readonly internal_query?: string;
   readonly context?: string;
   readonly statement?: string;
-  /** The function in PostgreSQL's source that logged it. A client can choose a message's text, but not this. */
+  /**
+   * The function in PostgreSQL's source that logged the message. A client can choose a message's text, but not this
+   * name.
+   */
   readonly func_name?: string;
   readonly application_name?: string;
   readonly backend_type?: string;
-  /** As text, since it has 64 bits. */
+  /** The ID is kept as text, because it has 64 bits. */
   readonly query_id?: string;
 }
 
-/** From a row of `csvlog`. Versions 13 and 14 added columns at its end. */
+/** Parses a row of `csvlog`. Versions 13 and 14 added columns at the end of the row. */
 export function parseCsvRecord(row: readonly string[]): ServerRecord {
   const column = (index: number, nothing = ''): string | undefined =>
     row[index] === '' || row[index] === nothing ? undefined : row[index];
@@ -50,7 +53,7 @@ export function parseCsvRecord(row: readonly string[]): ServerRecord {
 
 const PLAIN_LINE = /^(?:\d{4}-[^[]{0,40}\[\d+\] )?([A-Z]+\d?): {2}(?:[0-9A-Z]{5}: )?(.*)$/;
 
-/** From a line that the server writes before its log collector runs, or that a library prints. */
+/** Parses a line that the server writes before its log collector runs, or that a library prints. */
 export function parsePlainRecord(line: string): ServerRecord | undefined {
   const [, label = line.startsWith('postgres: ') ? 'FATAL' : 'LOG', message = line] = PLAIN_LINE.exec(line) ?? [];
   if (label === 'LOCATION' || message.trim() === '') return undefined;

@@ -1,7 +1,7 @@
 import { MASK, maskSql } from './mask-sql';
 import type { ServerRecord } from './record';
 
-/** What a text that holds a password also holds. */
+/** Matches the words and patterns which suggest that a text holds a password. */
 const SENSITIVE =
   /pass(word|wd|phrase)|\bpwd\b|secret|crypt|identified\s+by|SCRAM-SHA-256\$|postgres(ql)?:\/\/|:\/\/[^\s/@]{1,512}@/i;
 
@@ -10,18 +10,20 @@ const STATEMENT_PREFIX = /^(?:duration: [\d.]+ ms +)?(?:statement|prepare|(?:exe
 
 const SYNTAX_ERROR = '42601';
 
-/** A shorter string is no password, and replacing it would garble the message. */
+/** A shorter string is not taken for a password, because replacing it would garble the message. */
 const MIN_SECRET_LENGTH = 4;
 /** Bounds the work for a statement with thousands of strings. */
 const MAX_SECRETS = 64;
 
-/** Splits `statement: select 1` and its kin. */
+/** Splits a message such as `statement: select 1` into its prefix and its SQL. */
 export function splitStatement(message: string): [prefix: string, sql: string] | undefined {
   const prefix = STATEMENT_PREFIX.exec(message)?.[0];
   return prefix === undefined ? undefined : [prefix, message.slice(prefix.length)];
 }
 
-/** The record with no password in it. One that says nothing of passwords only loses the values that were sent or stored. */
+/**
+ * Removes passwords from a record. A record with no sign of a password loses only the values that were sent or stored.
+ */
 export function redact(given: ServerRecord): ServerRecord {
   const record = maskValues(given);
   const { message, detail, hint, context, statement, internal_query } = record;
@@ -52,7 +54,7 @@ export function redact(given: ServerRecord): ServerRecord {
   };
 }
 
-/** For what a program prints, where statements are not set apart from the rest. */
+/** Removes passwords from a program's output, in which statements are not separated from other text. */
 export function redactText(text: string): string {
   if (!SENSITIVE.test(text)) return text;
   return text
@@ -67,7 +69,7 @@ interface MaskedStatements {
   readonly hidden: readonly string[];
 }
 
-/** An error quotes the part of its statement that is at fault. */
+/** Masks the parts of a statement that an error message quotes, if they were masked in the statement. */
 function maskEchoes(text: string, { source, shown, hidden }: MaskedStatements): string {
   if (hidden.length > MAX_SECRETS) return text.replace(/["'(:][^]*/, ` ${MASK}`);
   const unquoted = text
@@ -84,25 +86,26 @@ function maskEchoes(text: string, { source, shown, hidden }: MaskedStatements): 
 /** The values bound to a statement. */
 const BOUND_VALUES = /\b([Pp]arameters: \$1|parameter \$\d+) = [^]*/;
 
-/** The row or key that a constraint refuses. A value may hold any character, so only known endings are kept. */
+/** The row or key that a constraint rejects. A value may hold any character, so only known endings are kept. */
 const REJECTED_ROW =
   /(^Key \(.*?\)=\(|row contains \()[^]*?(\)(?: already exists| is duplicated| is (?:not present in|still referenced from) table "\w+")?\.)?$/;
 
-/** A data exception gives the value at fault in quotes, or after a colon. */
+/** A data exception gives the invalid value in quotes, or after a colon. */
 const INVALID_VALUE = /(?:(?<=: )|")[^]*?( is out of range for type [a-z ]+)?$/;
 
-/** The input that was being read. */
+/** The line of JSON or COPY input that was being read. */
 const INPUT_LINE = /^((?:JSON data|COPY .*?), line \d+(?:, column .*?)?: )[^]*/m;
 
 const DATA_EXCEPTION = '22';
 
 /**
- * The record without the values that a client has sent apart from its statement, of which nothing tells whether one is
- * a password. Nor does the statement tell whether it had any: a deferred constraint fails at `commit`.
+ * Masks the values that a client has sent separately from its statement, because any of them may be a password. Every
+ * record is treated, since its statement does not show whether there were values: a deferred constraint fails at
+ * `commit`.
  */
 export function maskValues(record: ServerRecord): ServerRecord {
   const { state_code, user, statement, message, detail, context } = record;
-  // The server's complaints of its own settings are of that class too, and must stay readable.
+  // The server's errors about its own settings are data exceptions too, and must stay readable.
   const quotesValue = state_code?.startsWith(DATA_EXCEPTION) && (user ?? statement) !== undefined;
   const maskInvalidValue = (text: string): string => (quotesValue ? text.replace(INVALID_VALUE, `${MASK}$1`) : text);
   const maskBoundValues = (text: string): string => text.replace(BOUND_VALUES, `$1 = ${MASK}`);

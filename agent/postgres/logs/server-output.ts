@@ -12,10 +12,10 @@ import { redact } from './redact';
 
 const IGNORED_MESSAGES = new RegExp(
   [
-    // What a server says once a second while it has no upstream, or is starting.
+    // A server logs these once a second while it has no upstream, or is starting.
     'definition of service "leader" not found',
     '^the database system is (starting up|not yet|not accepting)',
-    // The agent archives, so the server has no command for it, and would say so at every segment.
+    // The agent does the archiving, so the server has no `archive_command`, and would warn of that at every segment.
     '^"?archive_mode"? enabled, yet',
     '^(redirecting|ending|Future) log output ',
   ].join('|'),
@@ -28,7 +28,7 @@ export interface LogObserver {
   onLogRecord(record: ServerRecord): void;
 }
 
-/** Turns all that PostgreSQL logs into lines of JSON with no password in them. */
+/** Turns everything that PostgreSQL logs into lines of JSON with no passwords in them. */
 export class ServerOutput {
   private listening = false;
   private readonly log: Log;
@@ -41,7 +41,9 @@ export class ServerOutput {
     this.log = unfilteredLog(log);
   }
 
-  /** Before a server starts, since it would else make ordinary files, and fill the pod's memory with them. */
+  /**
+   * Creates the log pipes. Call this before a server starts, or it writes ordinary files that fill the pod's memory.
+   */
   listen(): void {
     if (this.listening) return;
     const { folder } = this;
@@ -72,7 +74,8 @@ export class ServerOutput {
 
 /**
  * Puts a named pipe where a program expects to write a file, and reads it for as long as this process lives. Each run
- * of the program is a new stream, so that one which was killed in mid-record leaves nothing for the next to continue.
+ * of the program gets a new stream, so that a record which a killed run left unfinished is not joined to the next run's
+ * output.
  */
 export function readPipe(file: string, onStream: (stream: Socket) => void): void {
   rmSync(file, { force: true });
@@ -80,7 +83,7 @@ export function readPipe(file: string, onStream: (stream: Socket) => void): void
   const listen = (): void => {
     const fd = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
     const stream = new Socket({ fd, readable: true, writable: false }).unref();
-    // Before this one is closed, since a writer that finds no reader fails.
+    // The pipe is reopened before this stream is closed, because a writer that finds no reader fails.
     stream.once('end', () => existsSync(file) && listen());
     onStream(stream);
   };

@@ -5,10 +5,10 @@ const ROUTING_LAG_MS = 30_000;
 const READ_ONLY_TRANSACTION = '25006';
 
 /**
- * Whether this log record of a standby shows a client that was looking for the primary: it connected just after this
- * server stopped being that, and has tried to write. A pool would keep such a connection, and fail on it for ever.
+ * Whether this log record of a standby shows a client that wanted the primary: the client connected just after this
+ * server was demoted, and has tried to write. A pool would keep such a connection, and fail on it for ever.
  *
- * @param demotedAt is in milliseconds since the epoch.
+ * @param demotedAt The time of the demotion, in milliseconds since the epoch.
  */
 export function isStrayWriter({ state_code: code, session_id: session }: ServerRecord, demotedAt: number): boolean {
   // A session's ID begins with the second at which it started, in hexadecimal.

@@ -11,15 +11,15 @@ import { copyFromLeader, follow, rewind } from './rejoin';
 const DONE: Outcome = { kind: 'done' };
 
 export interface DatabaseHooks {
-  /** Makes the first data, in place of an empty database. */
+  /** Creates the cluster's initial data. Without this hook, the cluster starts with an empty database. */
   readonly createData?: DataCreator;
-  /** The last step before a handover's shutdown, while the server still serves. */
+  /** Runs as the last step before the shutdown of a switchover, while the server still accepts clients. */
   beforeShutdown?(signal: AbortSignal): Promise<void>;
   afterHalt?(): Promise<void>;
   beforePromotion?(): Promise<void>;
 }
 
-/** PostgreSQL as the protocol sees it: operations, one at a time, and probes. */
+/** The failover protocol's interface to PostgreSQL. It runs operations, one at a time, and probes. */
 export class Database {
   private readonly prober: Prober;
   private current: { cancel: AbortController; ended: Promise<unknown> } | undefined;
@@ -40,7 +40,7 @@ export class Database {
     return this.prober.probe(timeoutMs);
   }
 
-  /** Cancels the operation under way, and starts this one when that has ended. It never rejects. */
+  /** Cancels the running operation, waits for its end, and starts the given operation. The promise never rejects. */
   operate(operation: Operation): Promise<Outcome> {
     const { log } = this.instance;
     const [previous, cancel] = [this.current, new AbortController()];

@@ -2,9 +2,10 @@ import type { Data, StopMode } from '../../failover/protocol/io';
 import type { Instance } from '../instance';
 import { restoreInitForks } from './unlogged';
 
+/** Stops the instance from writing or receiving WAL, and returns what data it holds. A standby may keep running. */
 export async function halt(instance: Instance, stop: StopMode, signal: AbortSignal): Promise<Data> {
   const { server, configuration, volume } = instance;
-  // The gate closes first, so that no receiver can start and connect after the last one was seen to end.
+  // The upstream is cleared first, so that no WAL receiver can start and connect after the last one was seen to end.
   configuration.setUpstream(null);
   const candidate = server.promoting || !configuration.access.admitsClients;
   if (stop === 'fast') await server.stop(signal);
@@ -21,13 +22,16 @@ export async function halt(instance: Instance, stop: StopMode, signal: AbortSign
       `The data is of PostgreSQL ${major}, but the image has ${configuration.major}. Use an image of ${major}.`,
     );
   }
-  // A promotion may have been cut off, also by the end of the last agent.
+  // A promotion may have been interrupted, for example because the previous agent process ended.
   await restoreInitForks(instance.dataDir);
   const { control, position } = await instance.readDisk();
   return { kind: 'present', systemId: control.systemId, position, warm: server.running };
 }
 
-/** Clients dirty more pages during a long checkpoint, and the watchdog gives the shutdown only seconds to write those. */
+/**
+ * Runs checkpoints until one is quick. Clients dirty more pages during a long checkpoint, and the watchdog gives the
+ * shutdown only seconds to write those pages.
+ */
 export async function prepareShutdown({ session }: Instance, signal: AbortSignal): Promise<void> {
   for (let round = 0; round < 4; round++) {
     const startedAt = performance.now();

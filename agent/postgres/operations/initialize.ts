@@ -4,9 +4,10 @@ import type { Instance } from '../instance';
 import { run, runInitdb } from '../server/programs';
 import { buildBootstrapStatements } from '../sql/roles';
 
-/** Fills the data directory, and leaves it stopped. */
+/** Fills the data directory, and leaves the server stopped. */
 export type DataCreator = (signal: AbortSignal) => Promise<void>;
 
+/** Creates the first data of a new cluster, and marks it complete. */
 export async function initialize(
   instance: Instance,
   signal: AbortSignal,
@@ -33,7 +34,7 @@ export async function createEmptyDatabase(instance: Instance, signal: AbortSigna
     signal,
     input: buildBootstrapStatements(configuration.credentials.appPassword),
   });
-  // As it is from version 15 on: the database's owner decides who may create objects.
+  // Earlier versions get the default of version 15: the database's owner decides who may create objects.
   const ownSchema = `alter schema public owner to ${APP_ROLE}\nrevoke create on schema public from public\n`;
   if (configuration.major < 15) await run('postgres', [...single, APP_DATABASE], { signal, input: ownSchema });
 }

@@ -3,7 +3,8 @@ import type { Instance } from '../instance';
 import type { Session } from '../sql/session';
 import { findWalStart } from '../wal/reader';
 
-// Not pg_stat_replication: that view locks pg_authid, which fails while a client has filled the lock table.
+// The query avoids pg_stat_replication, because that view locks pg_authid, which fails while a client has filled the
+// lock table.
 const PROBE_QUERY = {
   name: 'probe',
   text: `
@@ -28,10 +29,12 @@ interface ProbeRow {
 }
 
 const CANNOT_CONNECT_NOW = '57P03';
-/** The protocol probes in quick succession while it waits for a standby. The costly parts need not keep up. */
+/**
+ * The protocol probes in quick succession while it waits for a standby. The costly disk probe runs at most this often.
+ */
 const DISK_PROBE_INTERVAL_MS = 400;
 
-/** Shows that the disk takes a write and the server answers a query. */
+/** Checks that the disk takes a write and that the server answers a query. */
 export class Prober {
   private readonly session: Session;
   private diskProbedAt = -Infinity;
@@ -61,7 +64,7 @@ export class Prober {
     const { instance } = this;
     if (!instance.server.running) return { kind: 'failed' };
     if (performance.now() - this.diskProbedAt >= DISK_PROBE_INTERVAL_MS) {
-      // One at a time, so that a hung disk does not take up every thread.
+      // Only one disk probe runs at a time, so that a hung disk does not take up every I/O thread.
       await (this.diskProbe ??= this.probeDisk().finally(() => (this.diskProbe = undefined)));
       this.diskProbedAt = performance.now();
     } else if (!instance.server.ready) {

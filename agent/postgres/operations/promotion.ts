@@ -12,6 +12,7 @@ import { fillHistoryFilesBelow, knownTimelines, newestHistory, removeHistoryFile
 import { hurriedReplay } from './replay';
 import { hideInitForks, restoreInitForks } from './unlogged';
 
+/** Promotes the server to the given timeline, once it has replayed up to `at`. The server stays closed to clients. */
 export async function promote(
   instance: Instance,
   timeline: number,
@@ -19,7 +20,7 @@ export async function promote(
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { server, session, configuration, walDir } = instance;
-  // A standby that has heard of a timeline which it never reached would name that one as its parent.
+  // A standby that has the history file of a timeline which it never reached would name that timeline as its parent.
   if ((await knownTimelines(walDir)).some((known) => known > at.timeline)) {
     await server.stop(signal);
     await removeHistoryFilesAbove(walDir, at.timeline);
@@ -29,7 +30,7 @@ export async function promote(
     configuration.setAccess(CANDIDATE_ACCESS);
     server.reload();
   } else {
-    // It serves no reads first, so it need not match the old primary's settings, and starts with those of the spec.
+    // With hot_standby off, the server need not match the old primary's settings, and starts with those of the spec.
     const raised = await getPreparedTransactionOverrides(instance);
     instance.raisedSettings = Object.keys(raised);
     const overrides = { ...raised, hot_standby: 'off', recovery_target_timeline: at.timeline };
@@ -55,13 +56,14 @@ export async function promote(
   const reached = history.at(-1);
   if (reached?.timeline !== timeline || reached.fork < at.lsn) {
     const found = `timeline ${reached?.timeline} at ${formatLsn(reached?.fork ?? 0)}`;
-    // On a later timeline, it would pass for holding every commit.
+    // On a later timeline, this data would wrongly appear to hold every commit.
     await instance.volume.markIncomplete();
     throw new Error(`The promotion began ${found}, not timeline ${timeline} at ${formatLsn(at.lsn)}.`);
   }
   return { kind: 'promoted', history, position: await readFlushLsn(instance, signal) };
 }
 
+/** Opens the primary to clients, and returns once every commit needs the confirmation of `k` of the given standbys. */
 export async function enforceQuorum(
   instance: Instance,
   senders: string[],
@@ -72,29 +74,30 @@ export async function enforceQuorum(
   const [before, names] = [configuration.access.standbyNames, formatStandbyNames(senders, k)];
   configuration.setAccess({ admitsClients: true, standbyNames: names });
   server.reload();
-  // The postmaster accepts a connection only after it has passed the signal on to all its children.
+  // A new session is opened, because the postmaster accepts it only after passing the reload on to all its children.
   if (before !== NO_STANDBY) session.close();
   const query = "select current_setting('synchronous_standby_names') as names";
   await server.until(async () => (await session.row<{ names: string }>(query, signal)).names === names, signal);
-  // Nothing was acknowledged while it was closed, and without a quorum there is nothing to be sure of.
+  // A server that was closed has acknowledged no commit, and with k = 0 there is no quorum to guarantee.
   if (before === NO_STANDBY || k === 0) return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
 
-  // Backends learn that they must wait at all from the checkpointer, which reloads before it starts a checkpoint.
+  // The checkpointer tells backends whether to wait for standbys at all, and it reloads before it starts a checkpoint.
   if (before === '') await session.query('checkpoint', signal);
-  // Each WAL sender releases commits by its own copy of the setting, and reloads at the top of its loop. Once it has sent
-  // two records, one after the other, it has been there.
+  // Each WAL sender releases commits by its own copy of the setting, and reloads at the top of its loop. A sender that
+  // has sent two records, one after the other, has passed that point.
   await sendRecordThroughWalSenders(instance, signal);
   await sendRecordThroughWalSenders(instance, signal);
   return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
 }
 
 async function sendRecordThroughWalSenders({ server, session }: Instance, signal: AbortSignal): Promise<void> {
-  // As part of a transaction, so that its commit flushes it. The senders ignore what it says.
+  // The message is transactional, so that its commit flushes it. Its content does not matter.
   const emit = "select (pg_logical_emit_message(true, 'howdah', '') - '0/0')::float8 as lsn";
   const { lsn } = await session.row<{ lsn: number }>(emit, signal);
   const giveUpAt = performance.now() + 1000;
   await server.until(async () => {
-    // One that is stuck or far behind is ended, and its standby connects again. Priority 0 confirms no commit.
+    // A sender that is stuck or far behind is terminated, and its standby reconnects. Senders of priority 0 confirm no
+    // commit.
     const what = performance.now() < giveUpAt ? 'pid' : 'pg_terminate_backend(pid)';
     const text = `select ${what} from pg_stat_replication where sent_lsn < $1 and sync_priority > 0`;
     return (await session.query({ text, values: [formatLsn(lsn)] }, signal)).length === 0;

@@ -15,19 +15,21 @@ const REPLAY_LIMIT_MS = 30 * 60_000;
 /** After a copy, a standby replays all WAL that was written meanwhile. */
 const CONSISTENCY_LIMIT_MS = 6 * 3600_000;
 
+/** Makes the instance stream from the upstream, with the data that it has. */
 export async function follow(instance: Instance, upstream: Upstream, at: Position, signal: AbortSignal): Promise<void> {
   const { server, walDir } = instance;
-  // A standby that has set out for a timeline which was given up turns back only by a restart.
+  // A standby that is heading for an abandoned timeline changes its target only at a restart.
   const ahead = (await knownTimelines(walDir)).filter((timeline) => timeline > at.timeline);
   if (ahead.some((timeline) => !upstream.history.some((entry) => entry.timeline === timeline)))
     await server.stop(signal);
   if (!server.running) await removeHistoryFilesAbove(walDir, at.timeline);
   const warm = server.ready;
   await startStreaming(instance, upstream, signal);
-  // Its receiver starts only once it has replayed what it has, and the leader may be waiting for it.
+  // The WAL receiver starts only once the local WAL has been replayed, and the leader may be waiting for this standby.
   if (warm) await server.until(hurriedReplay(instance, at, signal), signal);
 }
 
+/** Undoes the WAL that diverges from the upstream with pg_rewind, and then streams until the data is consistent. */
 export async function rewind(instance: Instance, upstream: Upstream, at: Position, signal: AbortSignal): Promise<void> {
   const { volume, dataDir } = instance;
   await withLeader(instance, upstream, async (leader) => {
@@ -41,7 +43,7 @@ export async function rewind(instance: Instance, upstream: Upstream, at: Positio
   await volume.markIncomplete();
   instance.reached = undefined;
   const args = ['--progress', '--target-pgdata', dataDir, '--source-server', buildLeaderConninfo(instance, upstream)];
-  // It says how much it must copy before its first change, so until then the data is as it was.
+  // pg_rewind prints how much it must copy before its first change, so until then the data is untouched.
   let changing = await checkpointForOldRewind(instance, signal);
   const onOutput = (latest: string): void => void (changing ||= latest.includes('need to copy'));
   const output = await run('pg_rewind', args, { signal, onOutput }).catch(async (error: unknown) => {
@@ -55,11 +57,12 @@ export async function rewind(instance: Instance, upstream: Upstream, at: Positio
   await becomeConsistent(instance, upstream, signal);
 }
 
+/** Replaces the data with a base backup of the upstream, or resumes an interrupted copy. */
 export async function copyFromLeader(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   const { volume, dataDir } = instance;
   const { slotName } = instance.configuration.placement;
   await instance.server.abort();
-  // This also shows that the leader can be reached, before anything is dropped.
+  // Recreating the slot also shows that the leader can be reached, before any local data is deleted.
   await withLeader(instance, upstream, async (leader) => {
     await applySlotStep(leader, { kind: 'drop', name: slotName }, signal);
     await applySlotStep(leader, { kind: 'create', name: slotName }, signal);
@@ -81,17 +84,17 @@ export async function copyFromLeader(instance: Instance, upstream: Upstream, sig
   await becomeConsistent(instance, upstream, signal);
 }
 
-/** Goes on with a copy that was interrupted. If what comes of that is of no use, the next copy starts afresh. */
+/** Resumes an interrupted copy. If the result is unusable, the data is wiped, so that the next copy starts afresh. */
 async function finishCopy(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   const { dataDir, volume, configuration, log, server } = instance;
-  // The mark may be missing if the data is of no use for another reason, such as a lost PG_VERSION.
+  // The marker file may be missing if the data is unusable for another reason, such as a lost PG_VERSION.
   await volume.markIncomplete();
   try {
     await withLeader(instance, upstream, async (leader) => {
       log.info(await resumeCopy(leader, dataDir, configuration.major, signal), 'Resumed an interrupted copy');
     });
   } catch (error) {
-    // The next attempt would meet the same fault in a local file.
+    // After an error in a local file, the next attempt to resume would fail in the same way.
     const { path: file, code } = error as NodeJS.ErrnoException;
     if (error instanceof CannotResumeError || file !== undefined || code === 'EIO') await volume.wipeData();
     throw error;
@@ -107,12 +110,14 @@ async function finishCopy(instance: Instance, upstream: Upstream, signal: AbortS
 async function startStreaming(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   instance.configuration.setUpstream(upstream);
-  // The reload only wakes it from its wait between two attempts.
+  // The reload only wakes the server from its wait between two connection attempts.
   if (instance.server.running) instance.server.reload();
   else await instance.startStandby(signal);
 }
 
-/** A standby takes connections only once it is consistent, and from then on its data can stand alone. */
+/**
+ * Streams until the standby accepts connections, which shows that it is consistent. Its data is then marked complete.
+ */
 async function becomeConsistent(instance: Instance, upstream: Upstream, signal: AbortSignal): Promise<void> {
   await startStreaming(instance, upstream, signal);
   await instance.server.until(() => instance.server.ready, limitRecoveryTime(signal, CONSISTENCY_LIMIT_MS), 20);
@@ -120,8 +125,9 @@ async function becomeConsistent(instance: Instance, upstream: Upstream, signal: 
 }
 
 /**
- * pg_rewind needs a clean shutdown, and undoes only WAL that was replayed. Recovering as a standby does both, and unlike
- * the single-user recovery that pg_rewind would run, writes no checkpoint that could remove the WAL it needs.
+ * Replays all local WAL and stops the server, because pg_rewind needs a clean shutdown and undoes only replayed WAL.
+ * Unlike the single-user recovery that pg_rewind would run, recovery as a standby writes no checkpoint that could
+ * remove WAL which the rewind needs.
  */
 async function shutDownCleanly(instance: Instance, at: Position, signal: AbortSignal): Promise<void> {
   const { server, session } = instance;
@@ -131,7 +137,7 @@ async function shutDownCleanly(instance: Instance, at: Position, signal: AbortSi
     await instance.startStandby(signal);
   }
   await server.until(hurriedReplay(instance, at, signal), limitRecoveryTime(signal, REPLAY_LIMIT_MS), 20);
-  // With no restartpoint left to make, the shutdown records the very end of replay, which pg_rewind goes by.
+  // With no restartpoint left to make, the shutdown records the exact end of replay, which pg_rewind relies on.
   await session.query('checkpoint', signal);
   await server.stop(signal);
 }
@@ -149,6 +155,7 @@ async function checkpointForOldRewind({ dataDir, configuration }: Instance, sign
   return true;
 }
 
+/** Runs work in a superuser session on another instance of the cluster. */
 export async function withLeader(
   instance: Instance,
   { address, port }: Pick<Upstream, 'address' | 'port'>,

@@ -11,9 +11,9 @@ const TERMINATE_READERS = `
     and not (pg_get_userbyid(usesysid) = current_user and application_name = current_setting('application_name'))`;
 
 /**
- * Returns a check, to be polled, of whether the standby has replayed up to `at`. A reader whose snapshot or lock
- * conflicts holds replay up for `max_standby_streaming_delay`, maybe for ever, and hears of no new setting meanwhile. So
- * when replay stands still, the check ends the sessions that have a transaction open.
+ * Returns a check, to be polled, of whether the standby has replayed up to `at`. A reader with a conflicting snapshot
+ * or lock blocks replay for `max_standby_streaming_delay`, maybe for ever, and a changed setting does not end that
+ * wait. So when replay stalls, the check terminates the sessions that have a transaction open.
  */
 export function hurriedReplay(
   { server, session }: Instance,

@@ -6,9 +6,9 @@ import { unlessMissing } from '../../runtime/files';
 import type { Session } from '../sql/session';
 
 // A primary restarts its server for each new term, which ends every pg_basebackup, and pg_basebackup cannot resume.
-// This finishes its work with PostgreSQL's low-level backup API, like rsync with checksums: inside a new backup, it
-// compares every file with the leader's, and fetches only what differs. So the result is a base backup of that leader,
-// whatever the folder held before.
+// This file finishes such a copy with PostgreSQL's low-level backup API, like rsync with checksums: inside a new
+// backup, it compares every file with the leader's, and fetches only what differs. So the result is a base backup of
+// that leader, whatever the folder held before.
 
 const CHUNK_BYTES = 2 ** 20;
 const CONTROL_FILE = 'global/pg_control';
@@ -33,13 +33,19 @@ export interface ResumedCopy {
   readonly fetchedBytes: number;
 }
 
-/** pg_basebackup writes the label first, and PostgreSQL renames it when it starts to recover. */
+/**
+ * Whether the directory holds an unfinished copy. pg_basebackup writes `backup_label` first, and PostgreSQL renames
+ * that file when it starts to recover.
+ */
 export async function hasPartialCopy(dataDir: string): Promise<boolean> {
   const names = (await readdir(dataDir).catch(unlessMissing)) ?? [];
   return names.includes('backup_label') || names.includes('backup_label.old');
 }
 
-/** Nothing is flushed here, since PostgreSQL syncs the whole data directory before it recovers from a backup. */
+/**
+ * Turns the data directory into a base backup of the leader. Nothing is flushed here, because PostgreSQL syncs the
+ * entire data directory before it recovers from a backup.
+ */
 export async function resumeCopy(
   leader: Session,
   dataDir: string,
@@ -68,7 +74,7 @@ export async function resumeCopy(
   const needed = wal.filter(
     (name) => name.endsWith('.history') || (name.length === 24 && name >= first && name <= last),
   );
-  // The leader removes its oldest segments first. One that it recycles while it is being read fails the check at the end.
+  // The leader removes its oldest segments first. So if it recycles a segment during the read, the check below fails.
   for (const name of needed) await files.syncFile(`pg_wal/${name}`);
   if (!(await files.list('pg_wal')).some(({ name }) => name === first)) {
     throw new CannotResumeError(`The leader no longer has the WAL segment ${first}.`);
@@ -100,7 +106,7 @@ class FileSync {
     );
     await mkdir(local, { recursive: true, mode: 0o700 });
     for (const entry of await readdir(local, { withFileTypes: true })) {
-      // The old label stays until there is a new one, so that this copy can be resumed in its turn.
+      // The old label stays until a new label is written, so that this copy can be resumed too.
       if (wanted.get(entry.name) === entry.isDirectory() || entry.name.startsWith('backup_label')) continue;
       await rm(path.join(local, entry.name), { recursive: true });
     }
@@ -110,7 +116,9 @@ class FileSync {
     }
   }
 
-  /** A file that changes or vanishes meanwhile is put right by the replay of the backup's WAL. */
+  /**
+   * Copies the chunks that differ. If the file changes or vanishes meanwhile, replaying the backup's WAL repairs it.
+   */
   async syncFile(file: string): Promise<void> {
     const local = path.join(this.dataDir, file);
     const handle = await open(local, constants.O_RDWR | constants.O_CREAT, 0o600);

@@ -5,17 +5,23 @@ import { syncFolder, unlessMissing } from '../../runtime/files';
 import type { Instance } from '../instance';
 import { readControl } from '../server/control-data';
 
-// Every start is a recovery, and recovery empties each relation that has an init fork, which marks it as unlogged. After
-// a primary's clean shutdown there is nothing to recover, so the init forks are moved aside until it is promoted again.
-// They must be back before a client writes, a peer copies, or any other start recovers.
+// Every start is a recovery, and recovery empties each relation that has an init fork, which marks it as unlogged.
+// After a primary's clean shutdown there is nothing to recover, so the init forks are hidden until the server is
+// promoted again. They must be back before a client writes, a peer copies, or any other start recovers.
 
-/** Inside the data directory, so that it goes with the data. Its files are named `<database>.<fork>`. */
+/**
+ * The folder is inside the data directory, so that it is deleted with the data. Its files are named
+ * `<database>.<fork>`.
+ */
 const HIDDEN_FORKS_FOLDER = 'howdah_init_forks';
 const INIT_FORK = /^\d+_init$/;
 /** The last two bytes of each page of a GiST index. */
 const GIST_PAGE_ID = 0xff81;
 
-/** Call it only just before the stopped server is started to be promoted. */
+/**
+ * Hides the init forks, so that unlogged tables keep their rows. Call this only just before the stopped server is
+ * started to be promoted.
+ */
 export async function hideInitForks({ dataDir, log }: Instance): Promise<void> {
   const { state, pageBytes } = await readControl(dataDir);
   // A table and its indexes must be kept or emptied together, and they may be in different tablespaces.
@@ -34,7 +40,7 @@ export async function hideInitForks({ dataDir, log }: Instance): Promise<void> {
         await rename(path.join(folder, fork), path.join(dataDir, HIDDEN_FORKS_FOLDER, `${database}.${fork}`));
     }
   } catch (error) {
-    // On a full volume, for one, the server must start all the same.
+    // The server must start even if this fails, for example on a full volume.
     await restoreInitForks(dataDir);
     log.warn({ error: getErrorMessage(error) }, 'Could not keep the unlogged tables, which are emptied');
   }
@@ -58,8 +64,9 @@ export async function restoreInitForks(dataDir: string): Promise<void> {
 }
 
 /**
- * An unlogged GiST index orders its page splits by a counter that recovery may set back. Kept beyond that, it could
- * return rows twice. The files do not say which table it belongs to, so its whole database is left to be emptied.
+ * Whether any of the init forks belongs to a GiST index. An unlogged GiST index orders its page splits by a counter
+ * that recovery may set back, after which it could return rows twice. The files do not say which table the index
+ * belongs to, so all unlogged tables of its database are left to be emptied.
  */
 async function hasGistIndex(folder: string, forks: readonly string[], pageBytes: number): Promise<boolean> {
   for (const fork of forks) {

@@ -13,18 +13,19 @@ const MINIMUM_LABELS: Record<MatchedSetting | 'max_wal_senders', string> = {
 
 export interface ControlData {
   readonly systemId: string;
-  /** Such as `in production` or `shut down`. */
+  /** The cluster state, such as `in production` or `shut down`. */
   readonly state: string;
-  /** Where the record of the latest checkpoint or restartpoint begins. */
+  /** The LSN at which the record of the latest checkpoint or restartpoint begins. */
   readonly checkpoint: number;
   readonly segmentBytes: number;
   readonly pageBytes: number;
   readonly minimums: [string, number][];
 }
 
+/** Reads a data directory's control file with `pg_controldata`. */
 export async function readControl(dataDir: string): Promise<ControlData> {
   let output = await run('pg_controldata', [dataDir]);
-  // It takes no lock, so it can meet a write half-way.
+  // pg_controldata takes no lock, so it can read the file in the middle of a write.
   if (/warning/i.test(output)) output = await run('pg_controldata', [dataDir]);
   if (/warning/i.test(output)) throw new Error(`The control file is damaged: ${output.split('\n')[0]}`);
 

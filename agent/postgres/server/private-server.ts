@@ -21,14 +21,14 @@ export interface PrivateServerOptions {
   readonly runDir: string;
   readonly parameters: Parameters;
   readonly log: Log;
-  /** The folder of another PostgreSQL than the one on the PATH. */
+  /** The folder of PostgreSQL's programs. By default, those on the PATH are used. */
   readonly bin?: string;
   readonly onLine?: (line: string) => void;
 }
 
-/** What the work on a private server may use. */
+/** The ways to connect to a private server. */
 export interface PrivateServer {
-  /** For `--dbname`. */
+  /** Returns a connection string for a program's `--dbname`. */
   conninfo(database: string): string;
   readonly within: Within;
 }
@@ -94,7 +94,7 @@ async function writeConfigFiles(
   };
   await rm(path.join(dataDir, 'postmaster.pid'), { force: true });
   await chmod(dataDir, 0o700);
-  // It is read last, and a backup brings its source's.
+  // This file is read last and so overrides the others, and a restored backup contains that of its source.
   await writeFile(path.join(dataDir, 'postgresql.auto.conf'), '');
   const owned = {
     // A login trigger would run as the superuser.
@@ -105,13 +105,14 @@ async function writeConfigFiles(
     hba_file: file('hba.conf', `local all ${SUPERUSER} trust\n`),
     ident_file: file('ident.conf', ''),
     archive_mode: 'off',
-    // With no reads during recovery, it need not match max_connections and the like, however they rose in the WAL.
+    // Without reads during recovery, the server need not match max_connections and similar settings that the WAL
+    // raises.
     hot_standby: 'off',
     wal_log_hints: 'on',
     autovacuum: 'off',
     // A restored subscription would otherwise take changes from its publisher that the live database then misses.
     max_logical_replication_workers: 0,
-    // Its log is read, so no setting of the spec may change the wording.
+    // The agent parses this server's log, so no setting of the spec may change its format.
     log_destination: 'stderr',
     log_line_prefix: '',
     log_min_messages: 'warning',
@@ -138,7 +139,7 @@ function isReady(dataDir: string): boolean {
   }
 }
 
-/** @param host The folder of its socket. */
+/** Builds the connections to a private server whose socket is in the folder `host`. */
 export function buildPrivateServer(host: string, major: number): PrivateServer {
   return {
     conninfo: (dbname) => formatConninfo({ host, port: PORT, user: SUPERUSER, dbname }),

@@ -4,13 +4,13 @@ import { signalProcess } from './programs';
 
 export interface ServerProcess {
   readonly pid: number;
-  /** As `ps` shows it, such as `postgres: walreceiver streaming 0/3000148`. */
+  /** The title that `ps` shows, such as `postgres: walreceiver streaming 0/3000148`. */
   readonly title: string;
 }
 
 /**
- * Every process of the server in that directory, found by its working directory. Neither parentage nor process group
- * would do: backends start sessions of their own, and outlive a killed postmaster.
+ * Finds every process of the server by its working directory. Neither the parent nor the process group would identify
+ * them, because backends call `setsid` and outlive a killed postmaster.
  */
 export function serverProcesses(dataDir: string): ServerProcess[] {
   const found: ServerProcess[] = [];
@@ -21,13 +21,13 @@ export function serverProcesses(dataDir: string): ServerProcess[] {
       if (readFileSync(`/proc/${entry}/comm`, 'utf8') !== 'postgres\n') continue;
       found.push({ pid: Number(entry), title: readFileSync(`/proc/${entry}/cmdline`, 'utf8') });
     } catch {
-      // It has ended, or is somebody else's.
+      // The process has ended, or belongs to another user.
     }
   }
   return found;
 }
 
-/** Signals those processes until none is left, and kills what remains after `graceMs`. */
+/** Signals the processes that `find` returns until none is left, and kills those that remain after `graceMs`. */
 export async function endProcesses(find: () => number[], signal: NodeJS.Signals, graceMs: number): Promise<void> {
   const killAt = performance.now() + graceMs;
   const signalled = new Set<number>();

@@ -5,11 +5,12 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { redactText } from '../logs/redact';
 
+/** A program has failed. The message holds the last lines of its output, without passwords. */
 export class ProgramError extends Error {
   constructor(
     program: string,
     readonly output: string,
-    /** False when a signal ended it, and so its output may be cut short. */
+    /** False if a signal ended the program, in which case its output may be incomplete. */
     readonly exited: boolean,
   ) {
     super(`${program} failed: ${redactText(output.trim().split('\n').slice(-3).join(' '))}`);
@@ -21,22 +22,25 @@ export interface RunOptions {
   readonly input?: string;
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
-  /** Called with the latest of what it has printed, whenever there is more. Only so much is kept. */
+  /** Is called whenever the program prints more. It gets the end of the output, since only about 64 KiB are kept. */
   readonly onOutput?: (latest: string) => void;
 }
 
-/** Messages in English, since some are read, and none of libpq's variables that the pod may have been given. */
+/**
+ * Builds the environment for PostgreSQL's programs. Messages are in English, because the agent parses some of them, and
+ * any libpq variables of the pod are left out.
+ */
 export function programEnvironment(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => !/^(PG[A-Z]+|LC_ALL|LANGUAGE)$/.test(name));
   return { ...Object.fromEntries(kept), LC_MESSAGES: 'C', ...more };
 }
 
-/** Runs one of PostgreSQL's programs, and gives what it printed. When cancelled, it returns only once that has ended. */
+/** Runs a program and returns its output. After an abort, the promise settles only once the program has ended. */
 export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<string> {
   const { signal, input, onOutput } = options;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
-    // A group of its own, since pg_basebackup and initdb have children that must end with them.
+    // The program gets its own process group, because pg_basebackup and initdb have children that must end with them.
     const child = spawn(program, args, { env: programEnvironment(options.env), cwd: options.cwd, detached: true });
     const kill = (): void => {
       if (child.pid !== undefined) signalProcess(-child.pid, 'SIGKILL');
@@ -60,12 +64,12 @@ export function run(program: string, args: readonly string[], options: RunOption
   });
 }
 
-/** The major version of one of PostgreSQL's programs. */
+/** Reads the major version of one of PostgreSQL's programs. */
 export async function majorOf(program: string): Promise<number> {
   return parseInt((await run(program, ['--version'])).replace(/^\D+/, ''), 10);
 }
 
-/** A process that has ended meanwhile is no error. */
+/** Sends a signal to a process, and ignores a process that has already ended. */
 export function signalProcess(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
@@ -77,14 +81,16 @@ export function signalProcess(pid: number, signal: NodeJS.Signals): void {
 const SAMPLE_CONFIG_FILE = 'postgresql.conf.sample';
 
 /**
- * Runs initdb with huge pages off, which also stays in the new directory's postgresql.conf. On a node that has huge
- * pages, a container that was granted none can map them all the same, and is killed by SIGBUS when it touches one.
+ * Runs initdb with huge pages off. The setting also stays in the new directory's postgresql.conf. On a node that has
+ * huge pages, a container that was granted none can still map them, and is killed by SIGBUS when it touches such a
+ * page.
  */
 export async function runInitdb(program: string, args: readonly string[], signal: AbortSignal): Promise<void> {
   if ((await majorOf(program)) >= 16) return void (await run(program, [...args, '--set=huge_pages=off'], { signal }));
 
-  // Earlier versions take settings only from the sample among their input files, so they get a folder with another.
-  // They still try huge pages while they probe for default sizes, but take a crash there as a size that is too large.
+  // Earlier versions take settings only from the sample file among their inputs, so they get a folder with an edited
+  // sample. They still try huge pages while they probe for default sizes, but treat a crash there as a size that is too
+  // large.
   const [, share] = /^share_path=(.+)$/m.exec(await run(program, [...args, '--show'], { signal })) ?? [];
   if (share === undefined) throw new Error('initdb does not say where its input files are.');
   const inputs = await mkdtemp(path.join(tmpdir(), 'initdb-'));
@@ -100,7 +106,10 @@ export async function runInitdb(program: string, args: readonly string[], signal
   }
 }
 
-/** Tells which libraries the image has. A server that is told to preload one that it lacks does not start. */
+/**
+ * Returns a function that tells whether the image has a library. A server does not start if a preloaded library is
+ * missing.
+ */
 export function createLibraryCheck(): (name: string) => boolean {
   let folder: string | undefined;
   return (name) => {
@@ -108,7 +117,7 @@ export function createLibraryCheck(): (name: string) => boolean {
       folder ??= execFileSync('pg_config', ['--pkglibdir'], { encoding: 'utf8' }).trim();
       return existsSync(path.join(folder, `${name}.so`));
     } catch {
-      // An image without pg_config still serves, and audits by the statement log.
+      // An image without pg_config still works, and uses the statement log for auditing.
       return false;
     }
   };

@@ -18,24 +18,24 @@ const FAST_STOP_LIMIT_MS = 60_000;
 /** How long the log collector gets to pass on why the server has failed. */
 const FINAL_LOG_WAIT_MS = 100;
 
-/** A volume that is full or fails, and a primary that has raised a setting, which the next start matches. */
+/** Matches a full or failing volume, and a setting that the primary has raised, which the next start matches. */
 const ERRORS_UNRELATED_TO_SPEC =
   /No space left on device|Disk quota exceeded|Input\/output error|insufficient parameter settings|hot standby is not possible/;
 
-/** The postmaster, as a child of the agent. It always starts as a standby. */
+/** Starts, stops and watches the postmaster, which is a child process of the agent. It always starts as a standby. */
 export class Server {
-  /** The port that it was started with, which also names its socket. */
+  /** The port that the server was started with, which also names its socket. */
   port = 0;
-  /** Whether it was told to promote, and so may write WAL of its own. */
+  /** Whether the server was told to promote, and so may write WAL of its own. */
   promoting = false;
-  /** Whether this start was told to promote, and ended by itself before it was opened to clients. */
+  /** Whether the server was started or told to promote, and ended by itself before it was opened to clients. */
   failedToPromote = false;
-  /** The last fatal error of this start. */
+  /** The last fatal error that the server has logged since its start. */
   complaint = '';
-  /** The commits that clients were told of although no standby had confirmed them, since the agent started. */
+  /** How many commits were acknowledged to clients without a standby's confirmation, since the agent started. */
   unconfirmedCommits = 0;
   readonly output: ServerOutput;
-  /** Whether this start has got as far as looking at the data. */
+  /** Whether the server has begun to read the data since its start. */
   private recovering = false;
   /** When this instance last stopped being the primary, in milliseconds since the epoch. */
   private demotedAt = -Infinity;
@@ -45,7 +45,7 @@ export class Server {
   private crashListener: (error: string) => void = () => undefined;
 
   constructor(
-    /** With no symbolic link in it, as `/proc` shows it. */
+    /** The path must have no symbolic link in it, because it is compared with paths in `/proc`. */
     readonly dataDir: string,
     private readonly configuration: Configuration,
     log: Log,
@@ -69,7 +69,7 @@ export class Server {
     return this.child?.pid;
   }
 
-  /** Whether it takes connections, by the line that `pg_ctl` reads. */
+  /** Whether the server accepts connections, according to the line of `postmaster.pid` that `pg_ctl` reads. */
   get ready(): boolean {
     return this.readLockFile()?.[7]?.trim() === 'ready';
   }
@@ -82,17 +82,17 @@ export class Server {
     this.unconfirmedCommitListener = listener;
   }
 
-  /** Resolves once it can take signals, which may be long before it takes connections. */
+  /** Starts the server. Resolves once it can handle signals, which may be long before it accepts connections. */
   async start(access: Access, overrides: Parameters, signal: AbortSignal): Promise<void> {
     await this.abort();
     this.port = this.configuration.placement.port;
-    // No server runs, but PostgreSQL would believe these if another process has been given the number in them.
+    // No server runs, but PostgreSQL would trust these lock files if another process has been given the PID in them.
     const socketLock = path.join(this.configuration.placement.socketDir, `.s.PGSQL.${this.port}.lock`);
     for (const file of [this.file('postmaster.pid'), socketLock]) await rm(file, { force: true });
     // A kubelet that applies fsGroup makes the directory writable for the group, which PostgreSQL refuses.
     await chmod(this.dataDir, 0o700);
     await writeFile(this.file('standby.signal'), '');
-    // It is read last, so ALTER SYSTEM could override what the protocol rests on.
+    // This file is read last, so ALTER SYSTEM could override the settings that failover depends on.
     await writeFile(this.file('postgresql.auto.conf'), '');
     signal.throwIfAborted();
 
@@ -104,7 +104,7 @@ export class Server {
     await this.until(() => this.readLockFile() !== undefined, signal, 2);
   }
 
-  /** Polls while the server lives. */
+  /** Polls until the condition holds, and throws if the server stops first. */
   async until(condition: () => boolean | Promise<boolean>, signal: AbortSignal, intervalMs = 5): Promise<void> {
     for (let polls = 1; !(await condition()); polls++) {
       if (!this.running) throw new Error('PostgreSQL has stopped.');
@@ -113,25 +113,28 @@ export class Server {
   }
 
   reload(): void {
-    // Before it has written its lock file, it has no handler for the signal, which would end it.
+    // Until the postmaster has written its lock file, it has no handler for SIGHUP, and the signal would end it.
     if (this.readLockFile()) this.child?.kill('SIGHUP');
   }
 
-  /** What `pg_ctl promote` does. It needs no connection, and may be repeated. */
+  /** Does what `pg_ctl promote` does. It needs no connection, and may be repeated. */
   async requestPromotion(): Promise<void> {
     this.promoting = true;
     await writeFile(this.file('promote'), '');
     this.child?.kill('SIGUSR1');
   }
 
-  /** A fast shutdown, which sends the standbys all WAL. It turns into an immediate one if it must. */
+  /**
+   * Does a fast shutdown, which sends the standbys all WAL. On a time-out or an abort, an immediate shutdown follows.
+   */
   async stop(signal: AbortSignal): Promise<void> {
     this.stopping = true;
     this.child?.kill('SIGINT');
     let limit = performance.now() + FAST_STOP_LIMIT_MS;
     for (let polls = 1; this.running && !signal.aborted && performance.now() < limit; polls++) {
       await sleep(5);
-      // With its last checkpoint written, it only waits for standbys, and one that is cut off would hold it up.
+      // After its last checkpoint the server only waits for standbys, and an unreachable standby would delay the
+      // shutdown.
       if (polls % 40 === 0 && (await readControl(this.dataDir)).state.startsWith('shut down')) {
         limit = Math.min(limit, performance.now() + 300);
       }
@@ -139,7 +142,10 @@ export class Server {
     await this.abort();
   }
 
-  /** An immediate shutdown. No session gets another answer, not even one that waits for a synchronous standby. */
+  /**
+   * Does an immediate shutdown. No session gets another answer, not even a session that waits for a synchronous
+   * standby.
+   */
   async abort(): Promise<void> {
     this.stopping = true;
     await endProcesses(
@@ -182,10 +188,10 @@ export class Server {
     });
   }
 
-  /** @param failedAs is undefined if the server was told to stop. */
+  /** Decides whether the spec's parameters caused the exit. `failedAs` is undefined if the server was told to stop. */
   private handleFailedStart(failedAs: 'standby' | 'candidate' | undefined): void {
     const { spec } = this.configuration;
-    // It failed before it looked at the data, so its settings are at fault.
+    // The server failed before it read the data, so its settings are the cause.
     if (!this.recovering) return spec.fallBack(this.complaint);
     if (!failedAs || this.complaint === '' || ERRORS_UNRELATED_TO_SPEC.test(this.complaint)) return;
     spec.recordRecoveryFailure(this.complaint, failedAs === 'candidate');
@@ -198,17 +204,17 @@ export class Server {
       this.unconfirmedCommits += 1;
       this.unconfirmedCommitListener();
     }
-    // What a session has logged says nothing of the server, and a client chooses its text.
+    // A session's messages say nothing about the server, and a client can choose their text.
     if (user !== undefined) return;
     this.recovering ||= /^database system (shutdown )?was /.test(message);
-    // A process that panics ends by signal 6, and its own last words say more than that.
+    // A process that panics ends by signal 6, and its PANIC message says more than the report of that signal.
     const killed = message.includes('was terminated by signal') && !this.complaint.startsWith('PANIC');
     if (['FATAL', 'PANIC'].includes(severity) || killed) {
       this.complaint = `${severity}:  ${message}`;
     }
   }
 
-  /** The lines of `postmaster.pid`, if this server wrote it. */
+  /** Returns the lines of `postmaster.pid`, if this server wrote the file. */
   private readLockFile(): string[] | undefined {
     try {
       const lines = readFileSync(this.file('postmaster.pid'), 'utf8').split('\n');

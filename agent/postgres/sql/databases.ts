@@ -10,11 +10,14 @@ export const DATABASES = `
 export interface StoredDatabase {
   readonly name: string;
   readonly owner: string;
-  /** Created by an agent that got no further. */
+  /** True if an agent created the database, but stopped before it allowed connections. */
   readonly unopened: boolean;
 }
 
-/** The transactions that make a database as declared. A new one is never open to every role, even for a moment. */
+/**
+ * Builds the transactions that make a database match its declaration. A new database is never open to every role, even
+ * for a moment.
+ */
 export function databaseSteps(
   { name, owner }: AccessConfig['databases'][number],
   stored: StoredDatabase | undefined,
@@ -30,7 +33,7 @@ export function databaseSteps(
   ];
 }
 
-/** Creates it, as the application's, unless it exists. */
+/** Creates the database, owned by the application's role, unless it exists. */
 export async function ensureDatabase(session: Session, name: string, signal: AbortSignal): Promise<void> {
   const [stored] = await session.query<StoredDatabase>({ text: DATABASES, values: [[name]] }, signal);
   for (const step of databaseSteps({ name, extensions: [] }, stored)) await session.query(step, signal);

@@ -21,7 +21,8 @@ const SCHEMA_QUERY = `
     and not exists (select from pg_type where typnamespace = n.oid and typowner not in (table superusers)) as guarded
   from pg_namespace n where nspname = $1`;
 
-// Anybody who may create objects in a database may also run the scripts of a trusted extension, which are written for that.
+// Trusted extensions are left out. Their scripts are written to be safe for any role that may create objects in a
+// database.
 const UPDATE_SCHEMAS_QUERY = `
   select nspname as schema from pg_available_extensions e
   join pg_available_extension_versions v on v.name = e.name and version = default_version
@@ -34,9 +35,9 @@ interface InstalledExtension {
 }
 
 /**
- * Creates an extension, after those that it needs. Its script runs as the superuser, and looks names up in its own
- * schema and in theirs. A function planted there could be called in place of the one meant, so nobody else may be able
- * to write to any of them.
+ * Creates an extension, after the extensions that it requires. Its script runs as the superuser, and looks names up in
+ * its own schema and in theirs. Another role's function in those schemas could be called in place of the intended
+ * function, so only superusers may be able to write to them.
  */
 export async function ensureExtension(
   session: Session,
@@ -67,13 +68,13 @@ export async function ensureExtension(
   if (guarded === false) {
     throw new Refusal(`Its schema ${schema} is not the superuser's alone. Rename that schema, or drop it.`);
   }
-  // With no "if not exists", so that a schema which somebody has slipped in since fails the whole.
+  // There is no "if not exists", so that the transaction fails if another role has created the schema since the check.
   const create = guarded ? '' : `create schema ${quoted(schema)}; grant usage on schema ${quoted(schema)} to public;`;
   await session.query(`${create} create extension ${quoted(name)} schema ${quoted(schema)}`, signal);
   return { schema, bySuperuser: true };
 }
 
-/** Runs an extension's update script, on the terms on which one is created. It needs PostgreSQL 13 or later. */
+/** Runs an extension's update script, with the same checks as for its creation. This needs PostgreSQL 13 or later. */
 export async function updateExtension(session: Session, name: string, signal: AbortSignal): Promise<void> {
   await refusePlantedTriggers(session, signal);
   for (const { schema } of await session.query<{ schema: string }>(
@@ -86,7 +87,7 @@ export async function updateExtension(session: Session, name: string, signal: Ab
   await session.query(`alter extension ${quoted(name)} update`, signal);
 }
 
-/** `undefined` if there is no such schema. */
+/** Whether only superusers can put code in the schema. Returns undefined if there is no such schema. */
 async function isSuperuserOnlySchema(
   session: Session,
   schema: string,

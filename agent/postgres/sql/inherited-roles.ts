@@ -4,14 +4,17 @@ import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import { SUPERUSER } from '../config/settings';
 import type { Session } from './session';
 
+// Data that came from another server brings that server's roles. This file adapts those roles to this cluster.
+
 /** The OID of the role that initdb makes. */
 const INSTALL_USER_OID = 10;
 
-/** The role that was called `postgres` in data whose first superuser had another name. */
+/** The new name of the role `postgres` in data whose first superuser had another name. */
 export const FORMER_SUPERUSER = 'howdah_former_postgres';
 
-// ALTER ROLE cannot rename the session's own user. The former role stays a superuser, since the sessions that every
-// member's agent has open are still its own. The agent logs in as the install user from now on, so its settings go.
+// ALTER ROLE cannot rename the session's own user. The former role stays a superuser, because the open sessions of
+// every member's agent still belong to it. The install user's settings are deleted, because the agent logs in as that
+// user next.
 const RENAME_STATEMENTS = `
   update pg_authid set rolname = '${FORMER_SUPERUSER}', rolcanlogin = false, rolpassword = null
     where rolname = '${SUPERUSER}';
@@ -20,8 +23,9 @@ const RENAME_STATEMENTS = `
   delete from pg_db_role_setting where setrole = ${INSTALL_USER_OID}`;
 
 /**
- * pg_upgrade works only as the role that initdb made. A cluster that began as a copy of another server may have that
- * under another name, so it is given the name that Howdah logs in with. Returns its earlier name, if that has changed.
+ * Renames the role that initdb made to the name that Howdah logs in with, because pg_upgrade works only as that role.
+ * In a cluster that began as a copy of another server, the role may have another name. Returns the earlier name, or
+ * undefined if nothing has changed.
  */
 export async function nameInstallUser(session: Session, signal: AbortSignal): Promise<string | undefined> {
   const { name } = await session.row<{ name: string }>(`select pg_get_userbyid(${INSTALL_USER_OID}) as name`, signal);
@@ -30,7 +34,7 @@ export async function nameInstallUser(session: Session, signal: AbortSignal): Pr
   return name;
 }
 
-/** Whoever is a member of these can become the superuser. */
+/** A member of any of these roles can become the superuser, so they are never granted. */
 export const NEVER_GRANTED = [
   SUPERUSER,
   FORMER_SUPERUSER,
@@ -39,8 +43,9 @@ export const NEVER_GRANTED = [
   'pg_write_server_files',
 ];
 
-// Before version 16, a role that may create roles may grant itself those above. The role that initdb made stays a
-// superuser whatever its name, so it loses its login. So does the one that an upgrade has put out of its place.
+// Before version 16, a role with CREATEROLE may grant itself the roles above. The role that initdb made stays a
+// superuser whatever its name, so it loses its login instead. So does the former `postgres` that an upgrade has
+// renamed.
 const DEMOTION_STATEMENTS_QUERY = `
   with version as (select current_setting('server_version_num')::int < 160000 as old)
   select rolname as role, format('alter role %I %s', rolname, case when oid = 10 or rolname = '${FORMER_SUPERUSER}' then 'nologin'
@@ -54,19 +59,23 @@ const DEMOTION_STATEMENTS_QUERY = `
     and (roleid = 10 or pg_get_userbyid(roleid) in (${NEVER_GRANTED.map((name) => `'${name}'`).join(', ')}))
   order by 1`;
 
-/** Leaves no role that came from another server a way to be the superuser. Returns those that it has changed. */
+/**
+ * Takes every way of becoming the superuser from the roles that came from another server. Returns the changed roles.
+ */
 export async function demoteForeignRoles(session: Session, signal: AbortSignal): Promise<string[]> {
   const rows = await session.query<{ role: string; statement: string }>(DEMOTION_STATEMENTS_QUERY, signal);
   for (const { statement } of rows) await session.query(statement, signal);
   return [...new Set(rows.map(({ role }) => role))];
 }
 
-/** Its members are the logins that Howdah has opened, and so the ones that it closes when they leave the spec. */
+/** The members of this role are the logins that Howdah has enabled. Howdah disables them when they leave the spec. */
 export const LOGIN_MARK = 'howdah_login';
 
 type ClusterAccess = Pick<InstanceConfig, 'clusterUid' | 'access'>;
 
-/** The logins that a spec has opened, here or in the source, and that this cluster's spec does not list. */
+/**
+ * Finds the logins that Howdah has enabled, here or in the source cluster, and that this cluster's spec does not list.
+ */
 export async function findUndeclaredLogins(
   session: Session,
   { access }: ClusterAccess,
@@ -82,11 +91,12 @@ export async function findUndeclaredLogins(
 }
 
 /**
- * Makes ordinary roles of the logins that only the source's spec has declared, which would otherwise be closed as if
- * this spec had removed them. Returns their names.
+ * Turns the logins that only the source's spec has declared into ordinary roles, and returns their names. Otherwise
+ * they would be disabled as if this spec had removed them.
  *
- * Each member of a promoted standby cluster calls it when it first becomes the primary. A comment in the database makes
- * all calls but the first do nothing, so a role that this cluster has declared and removed since is still closed.
+ * Each member of a promoted replica cluster calls this when it first becomes the primary. A comment in the database
+ * makes all calls but the first do nothing, so a role that this cluster has declared and removed since is still
+ * disabled.
  */
 export async function keepInheritedLogins(
   session: Session,

@@ -4,8 +4,8 @@ import { ensureDatabase } from './databases';
 import type { Session } from './session';
 
 /**
- * What PostgreSQL stores of a password (RFC 5803). Only this is ever sent, so no log can show the password. The
- * controller takes no password that SASLprep would change.
+ * Builds the verifier that PostgreSQL stores for a password (RFC 5803). Only the verifier is ever sent, so no log can
+ * show the password. The controller accepts no password that SASLprep would change.
  */
 export function scramVerifier(password: string, salt: Buffer = randomBytes(16), iterations = 4096): string {
   const salted = pbkdf2Sync(password, salt, iterations, 32, 'sha256');
@@ -15,15 +15,15 @@ export function scramVerifier(password: string, salt: Buffer = randomBytes(16), 
 }
 
 export function verifies(verifier: string | null, password: string): boolean {
-  // The role can set its own verifier, and one with a vast iteration count must not hold up the agent.
+  // Only 4096 iterations are accepted, because a role can set its own verifier, and a huge count would block the agent.
   const salt = /^SCRAM-SHA-256\$4096:([^$]+)\$/.exec(verifier ?? '')?.[1];
   return salt !== undefined && scramVerifier(password, Buffer.from(salt, 'base64')) === verifier;
 }
 
-/** The agent works in these as the superuser, so nobody else may put anything there. */
+/** The agent works in these databases as the superuser, so no other role may create objects there. */
 const CLOSE_OWN_DATABASES = 'revoke all on database postgres, template1 from public';
 
-/** One statement a line, as the single-user backend takes them. */
+/** Builds the SQL that creates the application's role and database. Single-user mode takes one statement per line. */
 export function buildBootstrapStatements(password: string): string {
   return [
     `create role ${APP_ROLE} login password '${scramVerifier(password)}'`,
@@ -34,7 +34,10 @@ export function buildBootstrapStatements(password: string): string {
   ].join('\n');
 }
 
-/** Gives data that was made elsewhere the application's role and database. What it has of either is kept. */
+/**
+ * Gives data from another server the application's role and database. An existing role or database is kept, and the
+ * role gets the given password.
+ */
 export async function adoptRoles(session: Session, password: string, signal: AbortSignal): Promise<void> {
   const present = await session.query(`select from pg_roles where rolname = '${APP_ROLE}'`, signal);
   const verb = present.length > 0 ? 'alter' : 'create';

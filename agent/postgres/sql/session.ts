@@ -2,7 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, type ClientConfig, type QueryConfig, type QueryResultRow } from 'pg';
 import { SUPERUSER } from '../config/settings';
 
-/** None of the spec's parameters, and nothing that a role has planted, may change what the agent's statements do. */
+/**
+ * Neither the spec's parameters nor any setting or object of another role may change what the agent's statements do.
+ */
 const SESSION_SETTINGS = {
   search_path: 'pg_catalog',
   synchronous_commit: 'local',
@@ -13,7 +15,7 @@ const SESSION_SETTINGS = {
   role: 'none',
   local_preload_libraries: '',
   exit_on_error: 'off',
-  // How statements are read, and how values are printed.
+  // These settings fix how statements are parsed, and how values are printed.
   standard_conforming_strings: 'on',
   array_nulls: 'on',
   transform_null_equals: 'off',
@@ -37,7 +39,10 @@ export const SESSION_OPTIONS = Object.entries(SESSION_SETTINGS)
   .map(([name, value]) => `-c ${name}=${value}`)
   .join(' ');
 
-/** Naming a setting that the version lacks would fail the connection, so these are looked up. */
+/**
+ * Naming a setting that the version lacks would fail the connection, so these time-outs are turned off after
+ * connecting.
+ */
 const DISABLE_NEWER_TIMEOUTS = `
   select set_config(name, '0', false) from unnest(array['idle_session_timeout', 'transaction_timeout']) as name
   where current_setting(name, true) is not null`;
@@ -48,13 +53,19 @@ const TOO_MANY_CONNECTIONS = '53300';
 export class Session {
   private connection: { client: Client; connected: Promise<unknown> } | undefined;
 
-  /** @param isOwnServer is false for somebody else's server, whose limits on connections may be there to stay. */
+  /**
+   * @param isOwnServer False for an external server. Its connection limit may be permanent, so "too many connections"
+   * is not retried.
+   */
   constructor(
     private readonly address: () => ClientConfig,
     private readonly isOwnServer = true,
   ) {}
 
-  /** When the signal aborts, the connection is dropped, since a hung server would hear no cancellation either. */
+  /**
+   * Runs a query. When the signal aborts, the connection is dropped, because a hung server would ignore a cancel
+   * request.
+   */
   async query<Row extends QueryResultRow>(query: string | QueryConfig, signal: AbortSignal): Promise<Row[]> {
     for (;;) {
       try {
@@ -108,10 +119,10 @@ export class Session {
 }
 
 /**
- * `PGOPTIONS` for a program that connects as the superuser, such as pgBackRest. A `Session` turns the newer time-outs
- * off once it has connected. A program does not, so it must start without them.
+ * Builds `PGOPTIONS` for a program that connects as the superuser, such as pgBackRest. A `Session` turns the newer
+ * time-outs off after it has connected. A program does not, so these options turn them off.
  *
- * @param more Further settings, none with a space in its value.
+ * @param more Further settings. No value may contain a space.
  */
 export function buildSuperuserOptions(major: number, more: Readonly<Record<string, string>> = {}): string {
   const settings = Object.entries({
@@ -123,14 +134,14 @@ export function buildSuperuserOptions(major: number, more: Readonly<Record<strin
 }
 
 /**
- * For the connections that probe, copy and back up a server. A base backup writes its manifest to a temporary file, and
- * so does a large catalog query, so the spec's limit on those must not apply.
+ * Builds the options for the connections that probe, copy and back up a server. A base backup writes its manifest to a
+ * temporary file, and a large catalog query uses such files too, so the spec's `temp_file_limit` must not apply.
  */
 export function maintenanceOptions(major: number): string {
   return buildSuperuserOptions(major, { temp_file_limit: '-1' });
 }
 
-/** A connection string for libpq, in which every value stays text. */
+/** Formats a libpq connection string. Every value is quoted, so that no value can add an option. */
 export function formatConninfo(options: Readonly<Record<string, string | number>>): string {
   return Object.entries(options)
     .map(([name, value]) => `${name}='${String(value).replace(/['\\]/g, '\\$&')}'`)

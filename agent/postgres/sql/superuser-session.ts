@@ -2,7 +2,10 @@ import type { ClientConfig } from 'pg';
 import type { Instance } from '../instance';
 import { buildSuperuserOptions, Session } from './session';
 
-/** A database's owner can set these for everybody who connects. The last keeps ordinary event triggers from firing. */
+/**
+ * A database's owner can change these settings for everybody who connects, so the superuser's sessions reset them.
+ * `session_replication_role` keeps ordinary event triggers from firing.
+ */
 const USER_DATABASE_SETTINGS = {
   role: 'none',
   local_preload_libraries: '',
@@ -12,7 +15,8 @@ const USER_DATABASE_SETTINGS = {
   session_replication_role: 'replica',
 };
 
-// Only a superuser makes an event trigger, but data from elsewhere may bring one whose function is an ordinary role's.
+// Only a superuser can create an event trigger, but imported data may have a trigger whose function an ordinary role
+// owns.
 const UNSAFE_TRIGGERS_QUERY = `
   select evtname as name from pg_event_trigger join pg_proc p on p.oid = evtfoid join pg_roles r on r.oid = proowner
   where evtenabled in ('A', 'R') and not rolsuper and current_setting('event_triggers', true) is distinct from 'off'`;
@@ -22,7 +26,7 @@ export interface Server {
   address(): ClientConfig;
 }
 
-/** The server that the protocol has started. */
+/** Returns the endpoint of the instance's regular server, as opposed to a private server. */
 export function liveServer({ configuration, server }: Instance): Server {
   return {
     major: configuration.major,
@@ -30,11 +34,12 @@ export function liveServer({ configuration, server }: Instance): Server {
   };
 }
 
-/** For the superuser's sessions in a database that is somebody else's. */
+/** Builds the options for the superuser's sessions in a database that another role owns. */
 export function guestOptions(major: number): string {
   return buildSuperuserOptions(major, { ...USER_DATABASE_SETTINGS, ...(major >= 17 && { event_triggers: 'off' }) });
 }
 
+/** Runs work in a new superuser session that the settings of the database's owner cannot influence. */
 export async function visit<T>(server: Server, database: string, work: (session: Session) => Promise<T>): Promise<T> {
   const session = new Session(() => ({ ...server.address(), database, options: guestOptions(server.major) }));
   try {
@@ -44,7 +49,10 @@ export async function visit<T>(server: Server, database: string, work: (session:
   }
 }
 
-/** It comes before a guest changes a schema. */
+/**
+ * Throws if an event trigger would run an ordinary role's function. Call this before the superuser runs DDL in another
+ * role's database, or that function would run with the superuser's rights.
+ */
 export async function refusePlantedTriggers(session: Session, signal: AbortSignal): Promise<void> {
   const [trigger] = await session.query<{ name: string }>(UNSAFE_TRIGGERS_QUERY, signal);
   if (!trigger) return;
@@ -54,14 +62,15 @@ export async function refusePlantedTriggers(session: Session, signal: AbortSigna
   );
 }
 
-/** Runs work on a connection of its own to that database. */
+/** Runs work in a new superuser session in the given database. */
 export type Within = <T>(database: string, work: (session: Session) => Promise<T>) => Promise<T>;
 
-/** Runs work in a database of the server that the protocol has started. */
+/** Returns a function that runs work in a database of the instance's regular server. */
 export function withinLive(instance: Instance): Within {
   return (database, work) => visit(liveServer(instance), database, work);
 }
 
+/** Runs work in each database that accepts connections, one after another. */
 export async function inEachDatabase<T>(
   withDatabase: Within,
   signal: AbortSignal,
@@ -76,5 +85,5 @@ export async function inEachDatabase<T>(
   return results;
 }
 
-/** Something that the agent will not do. The message says why, and what to do instead. */
+/** The agent refuses to do something. The message says why, and what to do instead. */
 export class Refusal extends Error {}

@@ -5,7 +5,7 @@ import type { DiskShortage } from '../../../lib/api/wire/predictive';
 import type { Labels } from '../../runtime/metrics';
 import { ProgramError, run } from '../server/programs';
 
-/** Twice the longest pause of the forecasts, which usually do the measuring. */
+/** This is twice the longest interval between the disk forecasts, which usually do the measuring. */
 const STALE_AFTER_MS = 120_000;
 /** With many files a measurement is slow, so it stays valid for at least this many times its duration. */
 const STALE_FACTOR = 40;
@@ -13,11 +13,13 @@ const STALE_FACTOR = 40;
 /** A volume of the pod that PostgreSQL writes to. */
 export interface VolumeMount {
   readonly root: string;
-  /** Tell its metrics from those of other volumes. The data volume has none. */
+  /** The labels that distinguish this volume's metrics from those of other volumes. The data volume has none. */
   readonly labels: Labels;
   /** The folder of the WAL, if it is on this volume. */
   readonly walDir?: string;
-  /** The size of its PVC, and whether that is no limit on writes. */
+  /**
+   * Returns the size of the volume's PVC, and the `storageFixed` flag, which says that the size does not limit writes.
+   */
   getSize(): Pick<InstanceConfig, 'storageBytes' | 'storageFixed'>;
 }
 
@@ -30,7 +32,7 @@ export function buildDataVolume(dataDir: string, getSize: VolumeMount['getSize']
   return { root: path.dirname(dataDir), labels: {}, walDir: path.join(dataDir, 'pg_wal'), getSize };
 }
 
-/** The instance's volumes, with what was last measured and decided for each. The data volume comes first. */
+/** The instance's volumes, each with its last measured usage and its shortage of space. The data volume comes first. */
 export class VolumeList {
   private readonly usages = new Map<VolumeMount, VolumeUsage>();
   private readonly shortages = new Map<VolumeMount, DiskShortage | undefined>();
@@ -50,7 +52,7 @@ export class VolumeList {
     return this.shortages.get(volume);
   }
 
-  /** @param apply Puts the change into force, before the listeners hear of it. */
+  /** @param apply Puts the change into force. It is called before the listeners. */
   setShortage(volume: VolumeMount, shortage: DiskShortage | undefined, apply: (refuseWrites: boolean) => void): void {
     apply(this.all.some((each) => (each === volume ? shortage : this.shortages.get(each)) !== undefined));
     this.shortages.set(volume, shortage);
@@ -69,7 +71,10 @@ export class VolumeList {
     return performance.now() >= (this.staleAt.get(volume) ?? this.createdAt + STALE_AFTER_MS);
   }
 
-  /** A volume may be a folder on a larger disk. Then its files are counted, and the PVC's size is its limit too. */
+  /**
+   * Measures a volume's usage. If the volume is a folder on a larger disk, its files are counted, and the PVC's size
+   * also limits its capacity.
+   */
   async measure(volume: VolumeMount): Promise<VolumeUsage> {
     const { storageBytes } = volume.getSize();
     const startedAt = performance.now();
@@ -83,10 +88,10 @@ export class VolumeList {
   }
 }
 
-/** By `du`, which takes a tenth of the CPU that the agent would, and none of its event loop. */
+/** Sums the files with `du`, which takes a tenth of the CPU that the agent would, and does not block the event loop. */
 async function measureFolderBytes(folder: string): Promise<number> {
   const output = await run('du', ['-sk', folder]).catch((error: unknown) => {
-    // It fails when a file goes meanwhile, or for lost+found, and prints its sum all the same.
+    // du fails when a file is deleted meanwhile, or on lost+found, but still prints its sum.
     if (error instanceof ProgramError && error.exited) return error.output;
     throw error;
   });

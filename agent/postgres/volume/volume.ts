@@ -6,7 +6,7 @@ import { findNewerFormatError, parseStored } from '../../../lib/api/schema/store
 import { type ClusterRecord, isLostRecord, parseLeaseContent } from '../../../lib/api/wire/record';
 import { readIfPresent, removeDurably, syncFolder, unlessMissing, writeDurably } from '../../runtime/files';
 
-/** Its format is also that of all on the volume that is not JSON: the names of the folders, and the marks. */
+/** The `format` of this file also covers everything on the volume that is not JSON: folder names and marker files. */
 const identitySchema = z.object({ format: z.literal(1), id: z.string() });
 const parameterSet = z.record(z.string(), z.string());
 const parametersSchema = z.object({
@@ -17,16 +17,19 @@ const parametersSchema = z.object({
 
 /** The sets of the spec's parameters to fall back on. */
 export interface ProvenParameters {
-  /** The last that PostgreSQL has come up with. */
+  /** The last parameters that PostgreSQL has started with successfully. */
   readonly started: Record<string, string>;
-  /** The last that were wholly in force. Some values pass a reload and fail a start. */
+  /** The last parameters that were completely in force. Some values pass a reload but fail a start. */
   readonly reloaded: Record<string, string>;
 }
 
-/** What the agent keeps on the data volume, in `howdah/` beside the data directory so that no copy carries it over. */
+/**
+ * The agent's own files on the data volume. They are in `howdah/`, beside the data directory, so that a copy of the
+ * data never includes them.
+ */
 export class Volume {
   private constructor(
-    /** Random, so that a wiped volume is a new member. */
+    /** The ID is random, so that a wiped volume counts as a new member. */
     readonly id: string,
     private readonly folder: string,
     private readonly dataDir: string,
@@ -71,14 +74,14 @@ export class Volume {
     return writeDurably(this.file('parameters.json'), JSON.stringify({ format: 1, parameters: started, reloaded }));
   }
 
-  /** The major version of the data, or undefined if there is none that is whole. */
+  /** Reads the major version of the data. Returns undefined if the data is missing or incomplete. */
   async dataVersion(): Promise<number | undefined> {
     if ((await readIfPresent(this.file('incomplete'))) !== undefined) return undefined;
     const version = await readIfPresent(path.join(this.dataDir, 'PG_VERSION'));
     return version === undefined ? undefined : Number(version);
   }
 
-  /** From here until `markWhole`, the data directory counts as empty, also after a crash. */
+  /** Makes the data directory count as empty until `markComplete` is called, even after a crash. */
   markIncomplete(): Promise<void> {
     return writeDurably(this.file('incomplete'), '');
   }
@@ -87,7 +90,7 @@ export class Volume {
     return removeDurably(this.file('incomplete'));
   }
 
-  /** Whether the data has followed another cluster, and this member has not made its roles ours since. */
+  /** Whether the data has followed another cluster, and this member has not adapted that cluster's roles since. */
   async hasForeignRoles(): Promise<boolean> {
     return (await readIfPresent(this.file('foreign-roles'))) !== undefined;
   }
@@ -101,7 +104,10 @@ export class Volume {
     await rm(this.dataDir, { recursive: true, force: true });
   }
 
-  /** Overwrites one block in place, which needs no free space and no journal commit. */
+  /**
+   * Checks that the disk takes a write. It overwrites one block in place, which needs no free space and no journal
+   * commit.
+   */
   async probe(): Promise<void> {
     const handle = await open(this.file('probe'), 'r+').catch(() => open(this.file('probe'), 'w'));
     try {

@@ -4,13 +4,16 @@ import { unlessMissing } from '../../runtime/files';
 
 export const markOf = (walDir: string, name: string): string => path.join(walDir, 'archive_status', `${name}.ready`);
 
-/** The files that PostgreSQL keeps for the archive. */
+/** Lists the WAL files that are marked `.ready`, which PostgreSQL keeps until they are archived. */
 export async function waitingFiles(walDir: string): Promise<string[]> {
   const marks = await readdir(path.join(walDir, 'archive_status')).catch(unlessMissing);
   return (marks ?? []).filter((mark) => mark.endsWith('.ready')).map((mark) => mark.slice(0, -'.ready'.length));
 }
 
-/** A mark that a crash takes back only has the file sent once more, so none is synced. */
+/**
+ * Marks WAL files as archived, so that PostgreSQL may remove them. The renames are not synced, because losing a rename
+ * in a crash only means that the file is sent again.
+ */
 export async function releaseFiles(walDir: string, names: readonly string[]): Promise<void> {
   for (const name of names) {
     const mark = markOf(walDir, name);
@@ -19,8 +22,8 @@ export async function releaseFiles(walDir: string, names: readonly string[]): Pr
 }
 
 /**
- * A server that archives renames its old timeline's last segment when it is promoted. After two promotions within one
- * segment, a follower that is behind the first needs that file, so it gets its name back.
+ * Removes the `.partial` suffix that an archiving server gives to the last segment of its old timeline at a promotion.
+ * After two promotions within one segment, a standby that is behind the first promotion needs that file.
  */
 export async function restorePartialSegments(walDir: string): Promise<void> {
   const names = await readdir(walDir);

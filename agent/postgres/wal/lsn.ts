@@ -12,12 +12,12 @@ export function hex8(value: number): string {
   return value.toString(16).toUpperCase().padStart(8, '0');
 }
 
-/** The name of the timeline's WAL file that holds that position. */
+/** Returns the name of the timeline's WAL segment that holds the LSN. */
 export function segmentName(timeline: number, lsn: number, segmentBytes: number): string {
   return hex8(timeline) + hex8(Math.floor(lsn / 2 ** 32)) + hex8(Math.floor((lsn % 2 ** 32) / segmentBytes));
 }
 
-/** Where a WAL file begins; undefined for any other name. */
+/** Returns the LSN at which a WAL segment begins, or undefined if the name is not that of a segment. */
 export function segmentStart(name: string, segmentBytes: number): number | undefined {
   if (!/^[0-9A-F]{24}$/.test(name)) return undefined;
   return parseInt(name.slice(8, 16), 16) * 2 ** 32 + parseInt(name.slice(16), 16) * segmentBytes;

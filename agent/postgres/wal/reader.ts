@@ -8,9 +8,10 @@ import type { ControlData } from '../server/control-data';
 import { segmentName, segmentStart } from './lsn';
 import { newestHistory } from './timelines';
 
-// Elections rest on how much WAL a member holds. A server cannot say while it is down or hung, and after a restart it
-// understates it; pg_waldump tells only in an error message, seconds late. So this reads the files, by the layout in
-// PostgreSQL's xlog_internal.h and xlogrecord.h, which is the same from 12 to 18 on little-endian 64-bit machines.
+// Elections depend on how much WAL a member holds. A server cannot tell while it is down or hung, and understates it
+// after a restart. pg_waldump tells only in an error message, seconds late. So this file reads the WAL itself, by the
+// layout in PostgreSQL's xlog_internal.h and xlogrecord.h, which is the same from 12 to 18 on little-endian 64-bit
+// machines.
 
 const PAGE = { info: 2, address: 8, remaining: 16, short: 24, long: 40 };
 const RECORD = { length: 0, previous: 8, info: 16, manager: 17, crc: 20, header: 24 };
@@ -25,7 +26,7 @@ type WalSizes = Pick<ControlData, 'segmentBytes' | 'pageBytes'>;
 const roundUp = (value: number, unit: number): number => Math.ceil(value / unit) * unit;
 const readLsn = (bytes: Buffer, at: number): number => bytes.readUInt32LE(at) + bytes.readUInt32LE(at + 4) * 2 ** 32;
 
-/** The WAL along one history, as recovery would read it. */
+/** Reads WAL pages along one timeline history, as recovery would read them. */
 class WalPages {
   private chunk = Buffer.alloc(0);
   private chunkStart = 0;
@@ -40,9 +41,9 @@ class WalPages {
     return address >= this.chunkStart && address + this.geometry.pageBytes <= this.chunkStart + this.chunk.length;
   }
 
-  /** Undefined if the page is missing, or is left over from the file's earlier use. */
+  /** Returns undefined if the page is missing, or is left over from before the segment was recycled. */
   async readPage(address: number): Promise<Buffer | undefined> {
-    // Chunks are aligned, so that a search backwards through a blank segment reads each of them once.
+    // Chunks are aligned, so that a backward search through a blank segment reads each chunk only once.
     if (!this.isLoaded(address)) await this.load(address - (address % CHUNK_BYTES));
     return this.getLoaded(address);
   }
@@ -53,7 +54,10 @@ class WalPages {
     return page.length === pageBytes && readLsn(page, PAGE.address) === address ? page : undefined;
   }
 
-  /** The file in which a timeline forks also holds the ancestor's part of that segment. */
+  /**
+   * Loads the chunk at an address. The segment in which a timeline forks also holds the ancestor's part of that
+   * segment.
+   */
   private async load(address: number): Promise<void> {
     const { segmentBytes } = this.geometry;
     const offset = address % segmentBytes;
@@ -82,8 +86,8 @@ interface WalRecord {
 }
 
 /**
- * The complete, undamaged record that begins at `from`, or just after the page header there. It yields the address of
- * each page that must be loaded first, since a promise for every record would slow down an election.
+ * Reads the complete, undamaged record that begins at `from`, or just after the page header there. The generator yields
+ * the address of each page that must be loaded first, because a promise for every record would slow down an election.
  */
 function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord | undefined> {
   const { pageBytes, segmentBytes } = pages.geometry;
@@ -118,9 +122,10 @@ function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord
 }
 
 /**
- * Where to start reading: at a record that begins before `whole`, or before the last segment, since PostgreSQL flushes a
- * segment before it starts the next. Never right at `whole`: what follows it may be a record left from the file's earlier
- * use, with a good checksum, which only its link to the record before gives away.
+ * Finds the latest safe LSN to start reading at. This is a record that begins before `completeLsn`, or before the last
+ * segment, since PostgreSQL flushes a segment before it starts the next. Reading never starts exactly at `completeLsn`:
+ * a recycled segment may have an old record with a good checksum there, which only its link to the previous record
+ * exposes.
  */
 async function findLatestStart(pages: WalPages, checkpoint: number, completeLsn: number): Promise<number> {
   const { segmentBytes, pageBytes } = pages.geometry;
@@ -152,10 +157,10 @@ async function readToEnd(pages: WalPages, from: number): Promise<number> {
 }
 
 /**
- * The end of the last whole record.
+ * Finds the end of the last complete WAL record.
  *
- * @param checkpoint is where a record is known to begin.
- * @param completeLsn is how far the WAL is known to be whole, which only saves time.
+ * @param checkpoint An LSN at which a record is known to begin.
+ * @param completeLsn The LSN up to which the WAL is known to be complete. It only saves time.
  */
 export async function findWalEnd(
   walDir: string,
@@ -164,7 +169,7 @@ export async function findWalEnd(
   completeLsn = 0,
 ): Promise<Position> {
   const history = await newestHistory(walDir);
-  // A standby fetches a timeline's history before any of its WAL, so it may still be on an ancestor.
+  // A standby fetches a timeline's history before any of its WAL, so the WAL may still end on an ancestor.
   for (let length = history.length; length > 0; length--) {
     const branch = history.slice(0, length);
     const { timeline, fork } = branch.at(-1) ?? { timeline: 1, fork: 0 };
@@ -176,7 +181,7 @@ export async function findWalEnd(
   return { timeline: 1, lsn: 0 };
 }
 
-/** Where the oldest WAL file begins. */
+/** Finds the LSN at which the oldest WAL segment begins. */
 export async function findWalStart(walDir: string, segmentBytes: number): Promise<number> {
   const starts = (await readdir(walDir)).map((name) => segmentStart(name, segmentBytes) ?? Infinity);
   return starts.reduce((lowest, start) => Math.min(lowest, start), Number.MAX_SAFE_INTEGER);

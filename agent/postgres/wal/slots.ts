@@ -12,18 +12,18 @@ export function formatSlotName(pod: string): string {
 export interface Slot {
   readonly name: string;
   readonly active: boolean;
-  /** From where it keeps WAL. Null once PostgreSQL has given it up. */
+  /** The LSN from which the slot keeps WAL. It is null once PostgreSQL has invalidated the slot. */
   readonly restart: number | null;
   readonly holdsXmin: boolean;
 }
 
 export interface SlotView {
   readonly slots: readonly Slot[];
-  /** For each peer's slot, how far that peer is known to have flushed. */
+  /** The LSN that each peer is known to have flushed, by the name of its slot. */
   readonly peers: ReadonlyMap<string, number | undefined>;
   readonly standby: boolean;
   readonly position: number;
-  /** Where this server's last checkpoint or restartpoint starts. */
+  /** The redo LSN of this server's last checkpoint or restartpoint. */
   readonly redo: number;
   readonly limitBytes: number;
 }
@@ -31,22 +31,23 @@ export interface SlotView {
 export type SlotStep = { kind: 'drop' | 'create'; name: string } | { kind: 'advance'; name: string; to: number };
 
 /**
- * Every member keeps a slot for each peer, so that whoever is promoted has the WAL that the others need. No slot may
- * keep more than the limit, which PostgreSQL 12 cannot see to by itself.
+ * Decides which slots to create, advance and drop. Every member keeps a slot for each peer, so that whichever is
+ * promoted has the WAL that the others need. No slot may keep more than the limit, which PostgreSQL 12 cannot enforce
+ * by itself.
  */
 export function planSlotSteps({ slots, peers, standby, position, redo, limitBytes }: SlotView): SlotStep[] {
   const steps: SlotStep[] = [];
   const kept = new Set<string>();
   for (const { name, active, restart, holdsXmin } of slots) {
-    // A slot made now would start at `redo`, so one that is no further back is as good as can be had.
+    // A new slot would start at `redo`, so replacing a slot that is no further back would free nothing.
     const isUnusable = restart === null || (position - restart > limitBytes && restart < redo);
-    // On a former primary, an xmin from its time in office would hold back vacuum on the new one.
+    // On a former primary, an xmin that is left from that time would hold back vacuum on the new primary.
     if (!peers.has(name) || (isUnusable && !(active && restart === null)) || (standby && holdsXmin)) {
       steps.push({ kind: 'drop', name });
       continue;
     }
     kept.add(name);
-    // Not past `redo`, since a rewound peer replays from a checkpoint, not from where it stood.
+    // A slot never passes `redo`, because a rewound peer replays from a checkpoint and not from its last LSN.
     const to = Math.min(peers.get(name) ?? 0, redo);
     if (standby && restart !== null && to > restart) steps.push({ kind: 'advance', name, to });
   }

@@ -4,13 +4,13 @@ import type { TimelineFork } from '../../../lib/api/wire/record';
 import { writeDurably } from '../../runtime/files';
 import { formatLsn, hex8, parseLsn } from './lsn';
 
-// PostgreSQL numbers a new timeline one above the last history file that it finds. The record hands out numbers that no
-// branch has had, and a history file with no entries makes PostgreSQL pass over each of those in between.
+// PostgreSQL numbers a new timeline one above the last history file that it finds. The cluster record assigns numbers
+// that no branch has used, and a history file with no entries makes PostgreSQL skip each number in between.
 const PLACEHOLDER = '# This timeline is no ancestor of this server.\n';
 
 const getHistoryFilePath = (walDir: string, timeline: number): string => path.join(walDir, `${hex8(timeline)}.history`);
 
-/** Each line of a history file names an ancestor, and where that one ended. */
+/** Parses a history file. Each line names an ancestor timeline, and the LSN at which that ancestor ended. */
 export function parseHistory(timeline: number, text: string): TimelineFork[] {
   const history: TimelineFork[] = [];
   let fork = 0;
@@ -28,13 +28,15 @@ function formatHistory(history: readonly TimelineFork[]): string {
     .join('');
 }
 
-/** The timelines that have a history file, in rising order. */
+/** Lists the timelines that have a history file, in ascending order. */
 export async function knownTimelines(walDir: string): Promise<number[]> {
   const names = (await readdir(walDir)).filter((name) => /^[0-9A-F]{8}\.history$/.test(name));
   return names.sort().map((name) => parseInt(name, 16));
 }
 
-/** The way to the newest timeline that this server has heard of. Its WAL may not reach that far. */
+/**
+ * Reads the history of the newest timeline that has a real history file. The server's WAL may not reach that timeline.
+ */
 export async function newestHistory(walDir: string): Promise<TimelineFork[]> {
   for (const timeline of (await knownTimelines(walDir)).reverse()) {
     const history = parseHistory(timeline, await readFile(getHistoryFilePath(walDir, timeline), 'utf8'));
@@ -43,7 +45,10 @@ export async function newestHistory(walDir: string): Promise<TimelineFork[]> {
   return [{ timeline: 1, fork: 0 }];
 }
 
-/** A standby heads for the newest timeline that it has a file of, even if that one was given up. */
+/**
+ * Removes the history of later timelines. A standby heads for the newest timeline that has a file, even an abandoned
+ * timeline.
+ */
 export async function removeHistoryFilesAbove(walDir: string, timeline: number): Promise<void> {
   for (const known of (await knownTimelines(walDir)).reverse()) {
     if (known > timeline) await rm(getHistoryFilePath(walDir, known));
@@ -51,8 +56,9 @@ export async function removeHistoryFilesAbove(walDir: string, timeline: number):
 }
 
 /**
- * Gives every timeline below `next` a history file. Beside steering the promotion, this serves followers, which ask for
- * each file between their timeline and the leader's, while a server made by a copy has only its own.
+ * Gives every timeline below `next` a history file. This makes a promotion choose `next`. Standbys also ask for each
+ * file between their timeline and the leader's, and a server that was made by a copy has only the file of its own
+ * timeline.
  */
 export async function fillHistoryFilesBelow(walDir: string, next: number): Promise<void> {
   const [known, history] = [new Set(await knownTimelines(walDir)), await newestHistory(walDir)];
@@ -63,7 +69,7 @@ export async function fillHistoryFilesBelow(walDir: string, next: number): Promi
   }
 }
 
-/** Gives a standby that follows an archive the files of a history, and one for each number in between. */
+/** Writes the history file for a standby that follows an archive, and a file for each lower timeline number. */
 export async function learnHistory(walDir: string, history: readonly TimelineFork[]): Promise<void> {
   const timeline = history.at(-1)?.timeline ?? 1;
   if (timeline > 1 && !(await knownTimelines(walDir)).includes(timeline)) {

@@ -1,4 +1,4 @@
-// The parts of the agent that read or write PostgreSQL's own formats, held against a real server.
+// The parts of the agent that read or write PostgreSQL's own formats, checked against a real server.
 import { execFileSync } from 'node:child_process';
 import {
   chownSync,
@@ -40,13 +40,13 @@ function program(name: string, ...args: string[]): void {
 const one = async (query: string) => Object.values((await sql.query(query)).rows[0])[0] as any;
 const lsnOf = (expression: string): Promise<number> => one(`select (${expression} - '0/0')::float8`);
 
-/** Writes a record of about that size and makes it durable. Returns its end, by PostgreSQL's word. */
+/** Writes a record of about that size and makes it durable. Returns the LSN of its end, as PostgreSQL reports it. */
 async function emit(bytes: number): Promise<number> {
   await sql.query(`select pg_logical_emit_message(true, 'test', repeat('x', ${bytes}))`);
   return lsnOf('pg_current_wal_flush_lsn()');
 }
 
-/** The WAL as it is now, to damage at will. */
+/** Copies the current WAL, so that a test can damage the copy. */
 function copyOfWal(): string {
   const copy = mkdtempSync(path.join(folder, 'wal-'));
   cpSync(walDir, copy, { recursive: true });
@@ -149,7 +149,7 @@ describe('the end of the WAL', () => {
     expect((await findWalEnd(walDir, geometry, start)).lsn).toBe(end);
   });
 
-  test('is not a sound record that an earlier use of the file left just behind it', async () => {
+  test('is not a valid record that an earlier use of the file left just behind it', async () => {
     const checkpoint = await emit(10);
     await sql.query('select pg_switch_wal()');
     const [start, , end] = [await emit(10), await emit(10), await emit(10)];

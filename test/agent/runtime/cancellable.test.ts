@@ -7,14 +7,14 @@ const reasonOf = async (signal: AbortSignal): Promise<unknown> => {
   return signal.reason;
 };
 
-test('work that is called off gets the reason', async () => {
-  const reason = new Error('called off');
+test('work that is cancelled gets the reason', async () => {
+  const reason = new Error('cancelled');
   expect(await cancellable(never, () => true, reasonOf, reason)).toBe(reason);
 });
 
 test('the outer signal ends it too, with its own reason', async () => {
   const outer = new AbortController();
-  const work = cancellable(outer.signal, () => false, reasonOf, new Error('called off'));
+  const work = cancellable(outer.signal, () => false, reasonOf, new Error('cancelled'));
   outer.abort('ending');
   expect(await work).toBe('ending');
 });

@@ -31,7 +31,7 @@ test('max_prepared_transactions is lowered only once the prepared transactions f
   };
   expect(await primary.call('facts')).toMatchObject(held);
 
-  // A crash or a drain does not ask first.
+  // A crash or a drain restarts the server without this check.
   for (const stop of ['immediate', 'fast'] as const) {
     await primary.takeOver(stop);
     expect(await prepared()).toBe(1);
@@ -50,7 +50,7 @@ test('a setting that fails at the promotion is refused at once, and the earlier 
     "begin; select count(pg_advisory_xact_lock(n)) from generate_series(1, 9000) n; prepare transaction 'x'",
   );
   await primary.configure({ parameters: { ...ROOMY, max_locks_per_transaction: 10 } });
-  // As a standby it starts with the primary's higher value, which proves nothing about the lower one.
+  // As a standby, the server starts with the primary's higher value, which proves nothing about the lower value.
   await primary.operate({ kind: 'halt', stop: 'fast' });
   const { startedAt } = await primary.call('facts');
   await primary.operate({ kind: 'follow', upstream: { ...primary.upstream, port: await freePort('127.0.0.1') } });

@@ -76,7 +76,7 @@ describe.each([14, 16])('on PostgreSQL %i', (major) => {
   });
   afterEach(() => leader.stop());
 
-  test('a copy that a new term has cut off is finished under writes, and fetches only what it lacks', async () => {
+  test('a copy that a new term has interrupted is finished under writes, and fetches only what it lacks', async () => {
     await leader.sql(
       'create table public.kept as select i, repeat(md5(i::text), 30) as v from generate_series(1, 30000) i',
       'create table public.dropped as select 1',

@@ -22,7 +22,7 @@ export function describeUnloggedTables(major: number): void {
     });
     afterEach(() => primary.close());
 
-    test('outlasts a clean restart, with its index and long values, and is still emptied by a crash', async () => {
+    test('survives a clean restart, with its index and long values, and is still emptied by a crash', async () => {
       const forks = initForks();
       await primary.takeOver('fast');
       expect([await primary.ask(BY_INDEX), initForks()]).toEqual([200, forks]);
@@ -31,7 +31,7 @@ export function describeUnloggedTables(major: number): void {
       expect(await primary.ask(BY_INDEX)).toBe(0);
     });
 
-    test('outlasts a start that fails, and is unlogged again as soon as the server has halted', async () => {
+    test('survives a start that fails, and is unlogged again as soon as the server has halted', async () => {
       const forks = initForks();
       await primary.configure({ parameters: { max_connections: 2 } });
       await expect(primary.takeOver('fast')).rejects.toThrow();
