@@ -126,15 +126,15 @@ export class InstanceReconciler {
   private async applyConfiguration(): Promise<void> {
     const { config, credentials, featureError } = this.instance.configuration;
     // A feature whose parameters have failed is asked again in each round.
-    const wanted = this.desired ?? (featureError === undefined ? undefined : { config, credentials });
-    if (!wanted) return;
-    await this.instance.configuration.update(wanted.config, wanted.credentials);
+    const desired = this.desired ?? (featureError === undefined ? undefined : { config, credentials });
+    if (!desired) return;
+    await this.instance.configuration.update(desired.config, desired.credentials);
     this.instance.server.reload();
-    this.instance.log.debug({ generation: wanted.config.generation }, 'Wrote the configuration of PostgreSQL');
+    this.instance.log.debug({ generation: desired.config.generation }, 'Wrote the configuration of PostgreSQL');
     this.deps.onConfigured();
     // The next query opens a new session, which starts after the reload and so sees the new settings.
     this.session.close();
-    if (this.desired === wanted) this.desired = undefined;
+    if (this.desired === desired) this.desired = undefined;
   }
 
   private async reconcileServer(signal: AbortSignal): Promise<void> {
@@ -152,7 +152,7 @@ export class InstanceReconciler {
     // which then starts with the higher value.
     if (server.paused) await session.query('select pg_wal_replay_resume()', signal);
     const pending = await findPendingRestart(this.instance, session, signal);
-    const excess = await findPreparedTransactionsError(this.instance, pending.pendingRestart, session, signal);
+    const preparedError = await findPreparedTransactionsError(this.instance, pending.pendingRestart, session, signal);
     // If the server was restarted during this round, nothing shows yet that its parameters work.
     if (this.instance.server.pid !== pid) return;
     await configuration.spec.recordSuccess(pending.pendingRestart.length > 0);
@@ -162,11 +162,11 @@ export class InstanceReconciler {
       generation: configuration.config.generation,
       ...pending,
       readOnly: isSettingOn(configuration.spec.inForce, 'default_transaction_read_only') || undefined,
-      configurationError: excess,
+      configurationError: preparedError,
       certificates: configuration.credentials.certificatesDigest,
     };
     const { restart } = configuration.config;
-    if (restart?.startedAt === server.startedAt && excess === undefined) this.deps.onRestartRequest(restart);
+    if (restart?.startedAt === server.startedAt && preparedError === undefined) this.deps.onRestartRequest(restart);
   }
 
   /** A promoted replica cluster has only the roles and databases of its source, so they are adapted once. */

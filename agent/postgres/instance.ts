@@ -70,7 +70,9 @@ export class Instance {
 
   async startStandby(signal: AbortSignal, overrides: Parameters = {}): Promise<void> {
     const { minimums } = await readControl(this.dataDir);
-    const raised = minimums.filter(([name, least]) => parseIntegerSetting(this.configuration.parameters[name]) < least);
+    const raised = minimums.filter(
+      ([name, minimum]) => parseIntegerSetting(this.configuration.parameters[name]) < minimum,
+    );
     this.raisedSettings = raised.map(([name]) => name).filter((name) => !(name in overrides));
     await this.server.start(STANDBY_ACCESS, { ...Object.fromEntries(raised), ...overrides }, signal);
   }

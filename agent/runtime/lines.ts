@@ -16,7 +16,9 @@ export function readLines(stream: Readable, onLine: (line: string) => void): voi
     for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n', start)) {
       take(chunk.subarray(start, end));
       onLine(Buffer.concat(kept).toString() + (length > MAX_LINE_BYTES ? ` [${length} bytes in all]` : ''));
-      [kept, length, start] = [[], 0, end + 1];
+      kept = [];
+      length = 0;
+      start = end + 1;
     }
     take(chunk.subarray(start));
   });

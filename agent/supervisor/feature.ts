@@ -128,7 +128,7 @@ export interface DowntimeControls {
   checkpoint(): Promise<unknown>;
   /** Stops the failover protocol for the rest of this process's life. */
   retire(): void;
-  /** Sets the time at which the watchdog stops PostgreSQL. Null disarms the watchdog. */
+  /** Sets when the watchdog stops PostgreSQL, by `performance.now()`. Null disarms the watchdog. */
   setWatchdog(at: number | null): void;
 }
 

@@ -70,7 +70,8 @@ export class AgentChild<Calls extends AnyCalls> {
   /** Starts a program that uses `answerCalls`, with that PostgreSQL on its PATH. Returns the environment for its agent. */
   protected async launch(program: string, major: number, pod: string, memoryBytes: number): Promise<Environment> {
     const { folder, dataDir, runDir } = this;
-    const [bin, toolkit] = [await ensurePostgreSQL(String(major)), path.join(await ensureToolkit(), 'bin')];
+    const bin = await ensurePostgreSQL(String(major));
+    const toolkit = path.join(await ensureToolkit(), 'bin');
     const outfile = path.join(folder, 'program.js');
     buildSync({ entryPoints: [program], outfile, bundle: true, platform: 'node', external: ['pg-native'] });
     mkdirSync(runDir);

@@ -20,7 +20,8 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
 
 const log = pino({ base: null }, { write: sendLine });
-let database: Database, reconciler: InstanceReconciler;
+let database: Database;
+let reconciler: InstanceReconciler;
 
 let context: MemberContext;
 let broken: string | undefined;

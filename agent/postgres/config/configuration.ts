@@ -143,7 +143,8 @@ export class Configuration {
   /** Rewrites the files. The caller must reload the server. */
   async update(config: InstanceConfig, credentials: Credentials): Promise<void> {
     await this.spec.offer(config.parameters);
-    [this.config, this.credentials] = [config, credentials];
+    this.config = config;
+    this.credentials = credentials;
     const { files } = this.placement;
     for (const part of ['cert', 'key', 'ca'] as const) replaceFile(files[part], credentials.tls[part]);
     replaceFile(files.serverCa, credentials.server.ca);
@@ -250,7 +251,7 @@ export class Configuration {
  * Formats `pg_hba.conf`. The superuser has no password: it logs in only on the pod's own socket, or as a peer with a
  * certificate.
  */
-export function formatHba(
+function formatHba(
   { requireTls, access }: Pick<InstanceConfig, 'requireTls' | 'access'>,
   admitsClients: boolean,
 ): string {
@@ -267,4 +268,4 @@ export function formatHba(
   ].join('\n');
 }
 
-export const IDENT_MAP = `peers ${INSTANCE_COMMON_NAME} ${SUPERUSER}\n`;
+const IDENT_MAP = `peers ${INSTANCE_COMMON_NAME} ${SUPERUSER}\n`;

@@ -17,21 +17,21 @@ export type PendingRestart = Pick<InstanceReport, 'pendingRestart' | 'primaryFir
 
 /** Finds the settings that the running server would change at its next start. */
 export async function findPendingRestart(
-  { configuration, raisedSettings: raised, dataDir }: Instance,
+  { configuration, raisedSettings, dataDir }: Instance,
   session: Session,
   signal: AbortSignal,
 ): Promise<PendingRestart> {
   type Row = { name: string; setting: string; flagged: boolean };
-  const rows = await session.query<Row>({ text: PENDING_RESTART_QUERY, values: [raised] }, signal);
+  const rows = await session.query<Row>({ text: PENDING_RESTART_QUERY, values: [raisedSettings] }, signal);
   const wanted = (name: string): number => parseIntegerSetting(configuration.parameters[name]);
   // A value that the server replaces at its start, such as `transaction_buffers = 0`, is flagged by every reload.
   const hasChanged = ({ name, flagged }: Row): boolean => flagged && configuration.hasChangedSinceStart(name);
   // PostgreSQL knows nothing of the spec's value for a setting that was raised for this start.
   const differsFromSpec = ({ name, setting }: Row): boolean =>
-    raised.includes(name) && wanted(name) !== Number(setting);
+    raisedSettings.includes(name) && wanted(name) !== Number(setting);
   const pendingRestart = rows.filter((row) => hasChanged(row) || differsFromSpec(row)).map(({ name }) => name);
-  if (raised.length === 0 && !pendingRestart.some(isMatchedSetting)) return { pendingRestart };
+  if (raisedSettings.length === 0 && !pendingRestart.some(isMatchedSetting)) return { pendingRestart };
   const { minimums } = await readControl(dataDir);
-  const lowered = minimums.filter(([name, least]) => pendingRestart.includes(name) && wanted(name) < least);
+  const lowered = minimums.filter(([name, minimum]) => pendingRestart.includes(name) && wanted(name) < minimum);
   return { pendingRestart, ...(lowered.length > 0 && { primaryFirst: lowered.map(([name]) => name) }) };
 }

@@ -24,7 +24,8 @@ export class CsvReader {
         const quote = text.indexOf('"', at);
         this.append(text.slice(at, quote < 0 ? undefined : quote));
         if (quote < 0) return;
-        [this.state, at] = ['closing', quote + 1];
+        this.state = 'closing';
+        at = quote + 1;
         continue;
       }
       const character = text.charAt(at++);
@@ -48,7 +49,8 @@ export class CsvReader {
 
   private endField(): void {
     this.fields.push(this.length > MAX_FIELD_LENGTH ? this.field + TRUNCATION_MARK : this.field);
-    [this.field, this.length] = ['', 0];
+    this.field = '';
+    this.length = 0;
   }
 }
 

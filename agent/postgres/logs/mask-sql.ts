@@ -28,7 +28,10 @@ const MAX_DEPTH = 4;
  */
 export function maskSql(sql: string, depth = 0): MaskedSql {
   const hidden: string[] = [];
-  let [text, at, previous, aboutRole] = ['', 0, '', false];
+  let text = '';
+  let at = 0;
+  let previous = '';
+  let aboutRole = false;
   const match = (pattern: RegExp): string | undefined => {
     pattern.lastIndex = at;
     return pattern.exec(sql)?.[0];

@@ -15,6 +15,21 @@ const MIN_SECRET_LENGTH = 4;
 /** Bounds the work for a statement with thousands of strings. */
 const MAX_SECRETS = 64;
 
+/** The values bound to a statement. */
+const BOUND_VALUES = /\b([Pp]arameters: \$1|parameter \$\d+) = [^]*/;
+
+/** The row or key that a constraint rejects. A value may hold any character, so only known endings are kept. */
+const REJECTED_ROW =
+  /(^Key \(.*?\)=\(|row contains \()[^]*?(\)(?: already exists| is duplicated| is (?:not present in|still referenced from) table "\w+")?\.)?$/;
+
+/** A data exception gives the invalid value in quotes, or after a colon. */
+const INVALID_VALUE = /(?:(?<=: )|")[^]*?( is out of range for type [a-z ]+)?$/;
+
+/** The line of JSON or COPY input that was being read. */
+const INPUT_LINE = /^((?:JSON data|COPY .*?), line \d+(?:, column .*?)?: )[^]*/m;
+
+const DATA_EXCEPTION = '22';
+
 /** Splits a message such as `statement: select 1` into its prefix and its SQL. */
 export function splitStatement(message: string): [prefix: string, sql: string] | undefined {
   const prefix = STATEMENT_PREFIX.exec(message)?.[0];
@@ -73,37 +88,22 @@ interface MaskedStatements {
 function maskEchoes(text: string, { source, shown, hidden }: MaskedStatements): string {
   if (hidden.length > MAX_SECRETS) return text.replace(/["'(:][^]*/, ` ${MASK}`);
   const unquoted = text
-    .replace(/(at or near ")([^]*)/, (whole, start: string, rest: string) =>
-      shown.includes(rest.replace(/"( at character \d+)?$/, '').toLowerCase()) ? whole : `${start}${MASK}"`,
+    .replace(/(at or near ")([^]*)/, (match, start: string, rest: string) =>
+      shown.includes(rest.replace(/"( at character \d+)?$/, '').toLowerCase()) ? match : `${start}${MASK}"`,
     )
-    .replace(/"([^"]+)"/g, (whole, part: string) =>
-      source.includes(part.toLowerCase()) && !shown.includes(part.toLowerCase()) ? `"${MASK}"` : whole,
+    .replace(/"([^"]+)"/g, (match, part: string) =>
+      source.includes(part.toLowerCase()) && !shown.includes(part.toLowerCase()) ? `"${MASK}"` : match,
     );
   const longestFirst = [...hidden].sort((a, b) => b.length - a.length);
   return longestFirst.reduce((rest, secret) => rest.replaceAll(secret, MASK), redactText(unquoted));
 }
-
-/** The values bound to a statement. */
-const BOUND_VALUES = /\b([Pp]arameters: \$1|parameter \$\d+) = [^]*/;
-
-/** The row or key that a constraint rejects. A value may hold any character, so only known endings are kept. */
-const REJECTED_ROW =
-  /(^Key \(.*?\)=\(|row contains \()[^]*?(\)(?: already exists| is duplicated| is (?:not present in|still referenced from) table "\w+")?\.)?$/;
-
-/** A data exception gives the invalid value in quotes, or after a colon. */
-const INVALID_VALUE = /(?:(?<=: )|")[^]*?( is out of range for type [a-z ]+)?$/;
-
-/** The line of JSON or COPY input that was being read. */
-const INPUT_LINE = /^((?:JSON data|COPY .*?), line \d+(?:, column .*?)?: )[^]*/m;
-
-const DATA_EXCEPTION = '22';
 
 /**
  * Masks the values that a client has sent separately from its statement, because any of them may be a password. Every
  * record is treated, since its statement does not show whether there were values: a deferred constraint fails at
  * `commit`.
  */
-export function maskValues(record: ServerRecord): ServerRecord {
+function maskValues(record: ServerRecord): ServerRecord {
   const { state_code, user, statement, message, detail, context } = record;
   // The server's errors about its own settings are data exceptions too, and must stay readable.
   const quotesValue = state_code?.startsWith(DATA_EXCEPTION) && (user ?? statement) !== undefined;

@@ -77,7 +77,7 @@ export class ServerOutput {
  * of the program gets a new stream, so that a record which a killed run left unfinished is not joined to the next run's
  * output.
  */
-export function readPipe(file: string, onStream: (stream: Socket) => void): void {
+function readPipe(file: string, onStream: (stream: Socket) => void): void {
   rmSync(file, { force: true });
   execFileSync('mkfifo', ['-m', '600', file]);
   const listen = (): void => {

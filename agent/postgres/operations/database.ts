@@ -43,7 +43,8 @@ export class Database {
   /** Cancels the running operation, waits for its end, and starts the given operation. The promise never rejects. */
   operate(operation: Operation): Promise<Outcome> {
     const { log } = this.instance;
-    const [previous, cancel] = [this.current, new AbortController()];
+    const previous = this.current;
+    const cancel = new AbortController();
     previous?.cancel.abort();
     const ended = (async (): Promise<Outcome> => {
       await previous?.ended;

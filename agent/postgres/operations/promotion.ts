@@ -71,7 +71,8 @@ export async function enforceQuorum(
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { server, session, configuration } = instance;
-  const [before, names] = [configuration.access.standbyNames, formatStandbyNames(senders, k)];
+  const before = configuration.access.standbyNames;
+  const names = formatStandbyNames(senders, k);
   configuration.setAccess({ admitsClients: true, standbyNames: names });
   server.reload();
   // A new session is opened, because the postmaster accepts it only after passing the reload on to all its children.

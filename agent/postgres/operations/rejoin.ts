@@ -5,7 +5,7 @@ import type { Position } from '../../failover/protocol/messages';
 import type { Instance } from '../instance';
 import { readControl } from '../server/control-data';
 import { ProgramError, run } from '../server/programs';
-import { maintenanceOptions, Session } from '../sql/session';
+import { formatConninfo, maintenanceOptions, Session } from '../sql/session';
 import { applySlotStep } from '../wal/slots';
 import { knownTimelines, removeHistoryFilesAbove } from '../wal/timelines';
 import { hurriedReplay } from './replay';
@@ -180,9 +180,7 @@ export async function withLeader(
 
 function buildLeaderConninfo({ configuration }: Instance, upstream: Upstream): string {
   const options = maintenanceOptions(configuration.major);
-  return Object.entries({ ...configuration.peerOptions(upstream), dbname: 'postgres', options })
-    .map(([name, value]) => `${name}='${String(value).replace(/['\\]/g, '\\$&')}'`)
-    .join(' ');
+  return formatConninfo({ ...configuration.peerOptions(upstream), dbname: 'postgres', options });
 }
 
 function limitRecoveryTime(signal: AbortSignal, limitMs: number): AbortSignal {

@@ -166,8 +166,10 @@ export class Server {
   }
 
   private supervise(child: ChildProcess): void {
-    [this.child, this.stopping] = [child, false];
-    [this.complaint, this.recovering] = ['', false];
+    this.child = child;
+    this.stopping = false;
+    this.complaint = '';
+    this.recovering = false;
     this.failedToPromote = false;
     if (child.stderr) this.output.readPlain(child.stderr);
     let failedAs: 'standby' | 'candidate' | undefined;

@@ -10,7 +10,7 @@ import type { Session } from './session';
 const INSTALL_USER_OID = 10;
 
 /** The new name of the role `postgres` in data whose first superuser had another name. */
-export const FORMER_SUPERUSER = 'howdah_former_postgres';
+const FORMER_SUPERUSER = 'howdah_former_postgres';
 
 // ALTER ROLE cannot rename the session's own user. The former role stays a superuser, because the open sessions of
 // every member's agent still belong to it. The install user's settings are deleted, because the agent logs in as that

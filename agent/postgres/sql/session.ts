@@ -35,7 +35,7 @@ const SESSION_SETTINGS = {
   log_min_error_statement: 'panic',
 };
 
-export const SESSION_OPTIONS = Object.entries(SESSION_SETTINGS)
+const SESSION_OPTIONS = Object.entries(SESSION_SETTINGS)
   .map(([name, value]) => `-c ${name}=${value}`)
   .join(' ');
 

@@ -61,7 +61,8 @@ class WalPages {
   private async load(address: number): Promise<void> {
     const { segmentBytes } = this.geometry;
     const offset = address % segmentBytes;
-    [this.chunk, this.chunkStart] = [Buffer.alloc(0), address];
+    this.chunk = Buffer.alloc(0);
+    this.chunkStart = address;
     const owner = this.history.findLast(({ fork }) => fork < address - offset + segmentBytes);
     if (!owner) return;
     try {
@@ -92,7 +93,11 @@ interface WalRecord {
 function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord | undefined> {
   const { pageBytes, segmentBytes } = pages.geometry;
   const header = Buffer.allocUnsafe(RECORD.header);
-  let [position, start, length, done, crc] = [from, from, Infinity, 0, 0];
+  let position = from;
+  let start = from;
+  let length = Infinity;
+  let done = 0;
+  let crc = 0;
 
   while (done < length) {
     let offset = position % pageBytes;
@@ -107,7 +112,10 @@ function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord
       if (done > 0 && page.readUInt32LE(PAGE.remaining) !== length - done) return undefined;
       offset = address % segmentBytes === 0 ? PAGE.long : PAGE.short;
     }
-    if (done === 0) [start, length] = [address + offset, page.readUInt32LE(offset + RECORD.length)];
+    if (done === 0) {
+      start = address + offset;
+      length = page.readUInt32LE(offset + RECORD.length);
+    }
     if (length < RECORD.header) return undefined;
 
     const end = Math.min(pageBytes, offset + length - done);

@@ -61,7 +61,8 @@ export async function removeHistoryFilesAbove(walDir: string, timeline: number):
  * timeline.
  */
 export async function fillHistoryFilesBelow(walDir: string, next: number): Promise<void> {
-  const [known, history] = [new Set(await knownTimelines(walDir)), await newestHistory(walDir)];
+  const known = new Set(await knownTimelines(walDir));
+  const history = await newestHistory(walDir);
   for (let timeline = 2; timeline < next; timeline++) {
     if (known.has(timeline)) continue;
     const index = history.findIndex((entry) => entry.timeline === timeline);

@@ -38,12 +38,12 @@ function program(name: string, ...args: string[]): void {
 }
 
 const one = async (query: string) => Object.values((await sql.query(query)).rows[0])[0] as any;
-const lsnOf = (expression: string): Promise<number> => one(`select (${expression} - '0/0')::float8`);
+const readLsn = (expression: string): Promise<number> => one(`select (${expression} - '0/0')::float8`);
 
 /** Writes a record of about that size and makes it durable. Returns the LSN of its end, as PostgreSQL reports it. */
 async function emit(bytes: number): Promise<number> {
   await sql.query(`select pg_logical_emit_message(true, 'test', repeat('x', ${bytes}))`);
-  return lsnOf('pg_current_wal_flush_lsn()');
+  return readLsn('pg_current_wal_flush_lsn()');
 }
 
 /** Copies the current WAL, so that a test can damage the copy. */
@@ -63,7 +63,8 @@ beforeAll(async () => {
   bin = await ensurePostgreSQL('16');
   folder = mkdtempSync('/tmp/howdah-formats-');
   if (runningAsRoot) chownSync(folder, NOBODY, NOBODY);
-  [data, walDir] = [path.join(folder, 'data'), path.join(folder, 'data/pg_wal')];
+  data = path.join(folder, 'data');
+  walDir = path.join(folder, 'data/pg_wal');
   program('initdb', '-D', data, '-U', 'postgres', '--no-sync', '--wal-segsize=1', '--locale=C', '--auth=trust');
   // With the minimal WAL level and no autovacuum, the server writes no WAL of its own accord.
   const quiet = { wal_level: 'minimal', max_wal_senders: 0, autovacuum: 'off', wal_keep_size: '64MB', fsync: 'off' };
@@ -96,12 +97,12 @@ test('PostgreSQL takes our verifier, and we recognise its own', async () => {
 
 describe('the end of the WAL', () => {
   test('is found after records that end anywhere in a page, and that span pages and segments', async () => {
-    const checkpoint = await lsnOf('(pg_control_checkpoint()).checkpoint_lsn');
+    const checkpoint = await readLsn('(pg_control_checkpoint()).checkpoint_lsn');
     let previous = checkpoint;
     for (const bytes of [...Array.from({ length: 300 }, (_, index) => 7900 + index), 3_000_000]) {
       const lsn = await emit(bytes);
-      for (const whole of [previous, lsn]) {
-        expect(await findWalEnd(walDir, geometry, checkpoint, whole)).toEqual({ timeline: 1, lsn });
+      for (const complete of [previous, lsn]) {
+        expect(await findWalEnd(walDir, geometry, checkpoint, complete)).toEqual({ timeline: 1, lsn });
       }
       previous = lsn;
     }
@@ -141,18 +142,23 @@ describe('the end of the WAL', () => {
   });
 
   test('lies before a record that is damaged, or whose last segment is missing', async () => {
-    const [start, whole, end] = [await emit(10), await emit(10), await emit(2_000_000)];
-    const [damaged, cutShort] = [copyOfWal(), copyOfWal()];
+    const start = await emit(10);
+    const complete = await emit(10);
+    const end = await emit(2_000_000);
+    const damaged = copyOfWal();
+    const cutShort = copyOfWal();
     overwrite(damaged, whole + 1000);
     rmSync(path.join(cutShort, segmentName(1, whole + 1_500_000, geometry.segmentBytes)));
-    for (const copy of [damaged, cutShort]) expect((await findWalEnd(copy, geometry, start)).lsn).toBe(whole);
+    for (const copy of [damaged, cutShort]) expect((await findWalEnd(copy, geometry, start)).lsn).toBe(complete);
     expect((await findWalEnd(walDir, geometry, start)).lsn).toBe(end);
   });
 
   test('is not a valid record that an earlier use of the file left just behind it', async () => {
     const checkpoint = await emit(10);
     await sql.query('select pg_switch_wal()');
-    const [start, , end] = [await emit(10), await emit(10), await emit(10)];
+    const start = await emit(10);
+    await emit(10);
+    const end = await emit(10);
     const copy = copyOfWal();
     const file = path.join(copy, segmentName(1, end, geometry.segmentBytes));
     const bytes = readFileSync(file);
@@ -163,7 +169,9 @@ describe('the end of the WAL', () => {
   });
 
   test('stays on its timeline when only the history of a later one has arrived', async () => {
-    const [start, fork, end] = [await emit(10), await emit(10), await emit(10)];
+    const start = await emit(10);
+    const fork = await emit(10);
+    const end = await emit(10);
     const copy = copyOfWal();
     writeFileSync(path.join(copy, '00000002.history'), `1\t0/${fork.toString(16)}\treason\n`);
     expect(await findWalEnd(copy, geometry, start)).toEqual({ timeline: 1, lsn: end });

@@ -2,19 +2,19 @@ import { once } from 'node:events';
 import { cancellable } from '../../../agent/runtime/cancellable';
 
 const never = new AbortController().signal;
-const reasonOf = async (signal: AbortSignal): Promise<unknown> => {
+const waitForAbortReason = async (signal: AbortSignal): Promise<unknown> => {
   await once(signal, 'abort');
   return signal.reason;
 };
 
 test('work that is cancelled gets the reason', async () => {
   const reason = new Error('cancelled');
-  expect(await cancellable(never, () => true, reasonOf, reason)).toBe(reason);
+  expect(await cancellable(never, () => true, waitForAbortReason, reason)).toBe(reason);
 });
 
 test('the outer signal ends it too, with its own reason', async () => {
   const outer = new AbortController();
-  const work = cancellable(outer.signal, () => false, reasonOf, new Error('cancelled'));
+  const work = cancellable(outer.signal, () => false, waitForAbortReason, new Error('cancelled'));
   outer.abort('ending');
   expect(await work).toBe('ending');
 });

@@ -21,7 +21,7 @@ const NOBODY = 65534;
 const noIdentity = { cert: '', key: '', ca: '' };
 const credentials = { tls: noIdentity, server: noIdentity, certificatesDigest: '', appPassword: '', logins: [] };
 const { signal } = new AbortController();
-const configOf = (spec: Partial<ClusterSpec>) => buildInstanceConfig(planCluster(observed({ spec }), settings));
+const buildConfig = (spec: Partial<ClusterSpec>) => buildInstanceConfig(planCluster(observed({ spec }), settings));
 
 let folder: string, bin: string, configuration: Configuration;
 const session = new Session(() => ({ host: folder, port: configuration.placement.port }));
@@ -34,7 +34,7 @@ function program(name: string, ...args: string[]): void {
 
 async function restart(spec: Partial<ClusterSpec>): Promise<void> {
   session.close();
-  await configuration.update(configOf(spec), credentials);
+  await configuration.update(buildConfig(spec), credentials);
   const alone = { ssl: 'off', listen_addresses: '', logging_collector: 'off', synchronous_standby_names: '' };
   configuration.prepareStart(STANDBY_ACCESS, { ...alone, fsync: 'off' });
   program('pg_ctl', 'restart', '-l', 'server.log', '-o', `--config-file=${configuration.file}`);
@@ -43,7 +43,7 @@ async function restart(spec: Partial<ClusterSpec>): Promise<void> {
 async function pendingAfter(spec: Partial<ClusterSpec>): Promise<string[]> {
   const loadedAt = () => session.row('select pg_conf_load_time()::text', signal);
   const before = await loadedAt();
-  await configuration.update(configOf(spec), credentials);
+  await configuration.update(buildConfig(spec), credentials);
   program('pg_ctl', 'reload');
   await eventually(async () => expect(await loadedAt()).not.toEqual(before), { intervalMs: 10 });
   const instance = { configuration, raised: [], dataDir: path.join(folder, 'pgdata') } as unknown as Instance;
@@ -62,7 +62,7 @@ beforeAll(async () => {
     environment,
     await Volume.open(folder, dataDir),
     17,
-    configOf({}),
+    buildConfig({}),
     credentials,
     createIdleSupervisor(),
   );

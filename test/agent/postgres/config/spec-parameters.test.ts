@@ -7,7 +7,8 @@ import { ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 
 jest.setTimeout(120_000);
 
-const [EARLIER, LATEST] = [{ shared_buffers: '32MB' }, { shared_buffers: '1MB' }];
+const EARLIER = { shared_buffers: '32MB' };
+const LATEST = { shared_buffers: '1MB' };
 const { PATH } = process.env;
 let folder: string;
 

@@ -23,7 +23,8 @@ describe.each([
   { method: 'log_statement', major: 16, programs: ensurePostgreSQL },
   { method: 'pgaudit', major: 15, programs: ensureDebianPostgreSQL },
 ])('with $method', ({ method, major, programs }) => {
-  const [lines, audited] = [[] as any[], [] as AuditRecord[]];
+  const lines = [] as any[];
+  const audited = [] as AuditRecord[];
   let folder: string, bin: string, sql: Client;
   let marks = 0;
 

@@ -58,7 +58,7 @@ class Server extends SocketServer {
   }
 }
 
-function sizeOf(folder: string): number {
+function measureFolder(folder: string): number {
   const entries = readdirSync(folder, { recursive: true, encoding: 'utf8' });
   return entries.reduce((sum, entry) => sum + statSync(path.join(folder, entry)).size, 0);
 }
@@ -87,7 +87,7 @@ describe.each([14, 16])('on PostgreSQL %i', (major) => {
     const options = ['--checkpoint=fast', '--no-clean', '--max-rate=20M'];
     const backup = spawn(program, ['-h', leader.address().host, '-U', 'postgres', '-D', copy.dataDir, ...options]);
     const ended = once(backup, 'close');
-    await eventually(() => expect(sizeOf(path.join(copy.dataDir, 'base'))).toBeGreaterThan(30 * MIB), {
+    await eventually(() => expect(measureFolder(path.join(copy.dataDir, 'base'))).toBeGreaterThan(30 * MIB), {
       intervalMs: 20,
     });
     backup.kill('SIGSTOP');

@@ -14,9 +14,11 @@ const PROGRAM = `require('./agent/postgres/server/programs').runInitdb(
 test.each(['14', '16'])(
   'initdb of PostgreSQL %s works with huge pages off',
   async (version) => {
-    const [bin, toolkit] = [await ensurePostgreSQL(version), await ensureToolkit()];
+    const bin = await ensurePostgreSQL(version);
+    const toolkit = await ensureToolkit();
     const folder = mkdtempSync(path.join(tmpdir(), 'howdah-initdb-'));
-    const [outfile, data] = [path.join(folder, 'initdb.js'), path.join(folder, 'data')];
+    const outfile = path.join(folder, 'initdb.js');
+    const data = path.join(folder, 'data');
     const options = { cwd: folder, encoding: 'utf8', ...(runningAsRoot && { uid: NOBODY, gid: NOBODY }) } as const;
     try {
       chmodSync(folder, 0o777);

@@ -16,7 +16,7 @@ const login = (cluster: string, role: string, name = role): LoginInUse => {
 };
 const logsIn = (who: LoginInUse) => server.ask(who, 'app', 'select 1');
 
-function accessOf(logins: LoginInUse[]): AccessConfig {
+function buildAccess(logins: LoginInUse[]): AccessConfig {
   const names = [...new Set(logins.map(({ role }) => role))];
   const grants = [{ database: 'app', access: 'ReadOnly' as const }];
   return { method: 'scram-sha-256', databases: [], roles: names.map((name) => ({ name, grants })) };
@@ -25,21 +25,22 @@ function accessOf(logins: LoginInUse[]): AccessConfig {
 async function apply(...logins: LoginInUse[]): Promise<void> {
   const pass = new AccessPass(server);
   const report = await pass
-    .run({ generation: 1, config: accessOf(logins), logins }, signal)
+    .run({ generation: 1, config: buildAccess(logins), logins }, signal)
     .finally(() => pass.close());
   expect(report.problems).toEqual([]);
 }
 
 const becomeCopy = (clusterUid: string, ...logins: LoginInUse[]) =>
   visit(server, 'postgres', (session) =>
-    keepInheritedLogins(session, { clusterUid, access: accessOf(logins) }, signal),
+    keepInheritedLogins(session, { clusterUid, access: buildAccess(logins) }, signal),
   );
 
 beforeAll(() => server.start('of the application'));
 afterAll(() => server.stop());
 
 test('a copy keeps the logins that only its source declared, until its own spec takes them over', async () => {
-  const [reports, reportsAlt] = [login('source', 'reports'), login('source', 'reports', 'reports.alt')];
+  const reports = login('source', 'reports');
+  const reportsAlt = login('source', 'reports', 'reports.alt');
   const appAlt = login('source', 'app', 'app.alt');
   await apply(login('source', 'app'), appAlt, reports, reportsAlt);
 
@@ -55,7 +56,8 @@ test('a copy keeps the logins that only its source declared, until its own spec 
 });
 
 test('a role that the copy has removed is closed, though another member becomes its primary just then', async () => {
-  const [app, leaver] = [login('promoted', 'app'), login('promoted', 'leaver')];
+  const app = login('promoted', 'app');
+  const leaver = login('promoted', 'leaver');
   await becomeCopy('promoted', app);
   await apply(app, leaver);
   expect(await becomeCopy('promoted', app)).toEqual([]);

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { releaseFiles, restorePartialSegments, waitingFiles } from '../../../../agent/postgres/wal/archive-status';
 
-const [OLD, NEW] = ['000000020000000000000006', '000000030000000000000006'];
+const OLD = '000000020000000000000006';
+const NEW = '000000030000000000000006';
 
 test('the segment that a promotion renamed gets its name back, and only released files stop waiting', async () => {
   const walDir = mkdtempSync(path.join(tmpdir(), 'wal-'));
