@@ -28,7 +28,7 @@ export class ApiReachability {
 
 /** Tracks failed writes of the Lease, to distinguish a persistent failure from a single failure. */
 export class WriteFailures {
-  private run: { readonly since: number; readonly latestAt: number; readonly error: string } | undefined;
+  private series: { readonly since: number; readonly latestAt: number; readonly error: string } | undefined;
 
   /** The latest error, once writes have failed for a while with no success between them. */
   get lasting(): string | undefined {
@@ -38,15 +38,17 @@ export class WriteFailures {
 
   failed(error: unknown): void {
     const now = performance.now();
-    this.run = { since: this.current?.since ?? now, latestAt: now, error: getErrorMessage(error) };
+    this.series = { since: this.current?.since ?? now, latestAt: now, error: getErrorMessage(error) };
   }
 
   succeeded(): void {
-    this.run = undefined;
+    this.series = undefined;
   }
 
   /** The current series of failures. A series also ends when the agent has not tried to write for a while. */
-  private get current(): WriteFailures['run'] {
-    return this.run && performance.now() - this.run.latestAt < PATIENT_TIMEOUT_MS + GRACE_MS ? this.run : undefined;
+  private get current(): WriteFailures['series'] {
+    return this.series && performance.now() - this.series.latestAt < PATIENT_TIMEOUT_MS + GRACE_MS
+      ? this.series
+      : undefined;
   }
 }

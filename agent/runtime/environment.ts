@@ -39,16 +39,16 @@ export function readPoolerEnvironment(env: NodeJS.ProcessEnv): PoolerEnvironment
 }
 
 export function readEnvironment(env: NodeJS.ProcessEnv): Environment {
-  const need = (name: keyof AgentEnvironment): string => readRequired(env, name);
+  const read = (name: keyof AgentEnvironment): string => readRequired(env, name);
   return {
     ...readPoolerEnvironment(env),
-    pod: need('POD_NAME'),
-    address: need('POD_IP'),
-    volumeDir: need('HOWDAH_VOLUME_DIR'),
+    pod: read('POD_NAME'),
+    address: read('POD_IP'),
+    volumeDir: read('HOWDAH_VOLUME_DIR'),
     // The data is in a subfolder, because PostgreSQL would refuse the mount's owner and mode, and it may hold
     // lost+found.
-    dataDir: path.join(need('HOWDAH_VOLUME_DIR'), 'pgdata'),
-    memoryBytes: Number(need('HOWDAH_MEMORY_BYTES')),
+    dataDir: path.join(read('HOWDAH_VOLUME_DIR'), 'pgdata'),
+    memoryBytes: Number(read('HOWDAH_MEMORY_BYTES')),
     exporterDir: env.HOWDAH_EXPORTER_DIR,
     port: env.HOWDAH_PORT ? Number(env.HOWDAH_PORT) : undefined,
   };

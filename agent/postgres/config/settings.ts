@@ -62,11 +62,11 @@ export function derivedParameters({ storageBytes }: InstanceConfig, memoryBytes:
  * derived values, so that a checkpoint frees the excess.
  */
 export function buildShortageParameters(derived: Parameters, inForce: Parameters): Parameters {
-  const bounds = Object.entries(derived).filter(
+  const walBounds = Object.entries(derived).filter(
     ([name, usual]) =>
       /^(m(ax|in)_wal_size|wal_keep_\w+)$/.test(name) && !(parseWalAmount(inForce[name]) < parseWalAmount(usual)),
   );
-  return { ...Object.fromEntries(bounds), default_transaction_read_only: 'on' };
+  return { ...Object.fromEntries(walBounds), default_transaction_read_only: 'on' };
 }
 
 /**

@@ -39,7 +39,7 @@ export class Prober {
   private readonly session: Session;
   private diskProbedAt = -Infinity;
   private diskProbe: Promise<void> | undefined;
-  private oldest = 0;
+  private oldestLsn = 0;
 
   constructor(private readonly instance: Instance) {
     this.session = instance.newSession();
@@ -71,7 +71,7 @@ export class Prober {
       return { kind: 'starting' };
     }
     const { standby, position, received, streaming, senders } = await this.session.row<ProbeRow>(PROBE_QUERY, signal);
-    if (!standby) return { kind: 'primary', position, oldest: this.oldest, senders };
+    if (!standby) return { kind: 'primary', position, oldest: this.oldestLsn, senders };
     if (instance.server.running) instance.reached = { replayed: position, received: Math.max(position, received ?? 0) };
     return { kind: 'standby', streaming };
   }
@@ -79,6 +79,6 @@ export class Prober {
   private async probeDisk(): Promise<void> {
     const { volume, server, walDir, segmentBytes } = this.instance;
     await volume.probe();
-    this.oldest = server.promoting ? await findWalStart(walDir, segmentBytes) : 0;
+    this.oldestLsn = server.promoting ? await findWalStart(walDir, segmentBytes) : 0;
   }
 }

@@ -71,19 +71,20 @@ export async function enforceQuorum(
   signal: AbortSignal,
 ): Promise<Outcome> {
   const { server, session, configuration } = instance;
-  const before = configuration.access.standbyNames;
+  const previousNames = configuration.access.standbyNames;
   const names = formatStandbyNames(senders, k);
   configuration.setAccess({ admitsClients: true, standbyNames: names });
   server.reload();
   // A new session is opened, because the postmaster accepts it only after passing the reload on to all its children.
-  if (before !== NO_STANDBY) session.close();
+  if (previousNames !== NO_STANDBY) session.close();
   const query = "select current_setting('synchronous_standby_names') as names";
   await server.until(async () => (await session.row<{ names: string }>(query, signal)).names === names, signal);
   // A server that was closed has acknowledged no commit, and with k = 0 there is no quorum to guarantee.
-  if (before === NO_STANDBY || k === 0) return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
+  if (previousNames === NO_STANDBY || k === 0)
+    return { kind: 'enforced', position: await readFlushLsn(instance, signal) };
 
   // The checkpointer tells backends whether to wait for standbys at all, and it reloads before it starts a checkpoint.
-  if (before === '') await session.query('checkpoint', signal);
+  if (previousNames === '') await session.query('checkpoint', signal);
   // Each WAL sender releases commits by its own copy of the setting, and reloads at the top of its loop. A sender that
   // has sent two records, one after the other, has passed that point.
   await sendRecordThroughWalSenders(instance, signal);
@@ -99,8 +100,8 @@ async function sendRecordThroughWalSenders({ server, session }: Instance, signal
   await server.until(async () => {
     // A sender that is stuck or far behind is terminated, and its standby reconnects. Senders of priority 0 confirm no
     // commit.
-    const what = performance.now() < giveUpAt ? 'pid' : 'pg_terminate_backend(pid)';
-    const text = `select ${what} from pg_stat_replication where sent_lsn < $1 and sync_priority > 0`;
+    const selection = performance.now() < giveUpAt ? 'pid' : 'pg_terminate_backend(pid)';
+    const text = `select ${selection} from pg_stat_replication where sent_lsn < $1 and sync_priority > 0`;
     return (await session.query({ text, values: [formatLsn(lsn)] }, signal)).length === 0;
   }, signal);
 }

@@ -23,10 +23,10 @@ export async function follow(instance: Instance, upstream: Upstream, at: Positio
   if (ahead.some((timeline) => !upstream.history.some((entry) => entry.timeline === timeline)))
     await server.stop(signal);
   if (!server.running) await removeHistoryFilesAbove(walDir, at.timeline);
-  const warm = server.ready;
+  const wasReady = server.ready;
   await startStreaming(instance, upstream, signal);
   // The WAL receiver starts only once the local WAL has been replayed, and the leader may be waiting for this standby.
-  if (warm) await server.until(hurriedReplay(instance, at, signal), signal);
+  if (wasReady) await server.until(hurriedReplay(instance, at, signal), signal);
 }
 
 /** Undoes the WAL that diverges from the upstream with pg_rewind, and then streams until the data is consistent. */
@@ -44,14 +44,14 @@ export async function rewind(instance: Instance, upstream: Upstream, at: Positio
   instance.reached = undefined;
   const args = ['--progress', '--target-pgdata', dataDir, '--source-server', buildLeaderConninfo(instance, upstream)];
   // pg_rewind prints how much it must copy before its first change, so until then the data is untouched.
-  let changing = await checkpointForOldRewind(instance, signal);
-  const onOutput = (latest: string): void => void (changing ||= latest.includes('need to copy'));
+  let hasChangedData = await checkpointForOldRewind(instance, signal);
+  const onOutput = (latest: string): void => void (hasChangedData ||= latest.includes('need to copy'));
   const output = await run('pg_rewind', args, { signal, onOutput }).catch(async (error: unknown) => {
-    if (error instanceof ProgramError && error.exited && !changing) await volume.markWhole();
+    if (error instanceof ProgramError && error.exited && !hasChangedData) await volume.markWhole();
     throw error;
   });
   if (output.includes('no rewind required')) {
-    if (!changing) await volume.markWhole();
+    if (!hasChangedData) await volume.markWhole();
     throw new Error('pg_rewind sees no divergence, but the WAL goes past the fork.');
   }
   await becomeConsistent(instance, upstream, signal);

@@ -174,11 +174,11 @@ export class Server {
     if (child.stderr) this.output.readPlain(child.stderr);
     let failedAs: 'standby' | 'candidate' | undefined;
     child.on('close', (code) => code === 1 && this.handleFailedStart(failedAs));
-    const ended = (how: string): void => {
+    const ended = (cause: string): void => {
       if (this.child !== child) return;
       this.child = undefined;
       this.failedToPromote = !this.stopping && !this.configuration.access.admitsClients;
-      if (!this.stopping) this.crashListener(`PostgreSQL ended with ${how}. ${this.complaint}`.trim());
+      if (!this.stopping) this.crashListener(`PostgreSQL ended with ${cause}. ${this.complaint}`.trim());
     };
     child.on('error', (error) => ended(error.message));
     child.on('exit', (code, signal) => {

@@ -100,16 +100,16 @@ export async function findUndeclaredLogins(
  */
 export async function keepInheritedLogins(
   session: Session,
-  owner: ClusterAccess,
+  cluster: ClusterAccess,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const comment = `The logins that the cluster ${owner.clusterUid} has opened.`;
+  const comment = `The logins that the cluster ${cluster.clusterUid} has opened.`;
   const find = `select shobj_description(oid, 'pg_authid') as comment from pg_roles where rolname = '${LOGIN_MARK}'`;
-  const [mark] = await session.query<{ comment: string | null }>(find, signal);
-  if (mark?.comment === comment) return [];
-  const names = await findUndeclaredLogins(session, owner, signal);
+  const [markerRole] = await session.query<{ comment: string | null }>(find, signal);
+  if (markerRole?.comment === comment) return [];
+  const names = await findUndeclaredLogins(session, cluster, signal);
   const statements = [
-    ...(mark ? [] : [`create role ${LOGIN_MARK}`]),
+    ...(markerRole ? [] : [`create role ${LOGIN_MARK}`]),
     ...names.map((name) => `revoke ${LOGIN_MARK} from ${quoted(name)}`),
     `comment on role ${LOGIN_MARK} is ${literal(comment)}`,
   ];

@@ -96,10 +96,10 @@ function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord
   let position = from;
   let start = from;
   let length = Infinity;
-  let done = 0;
+  let bytesRead = 0;
   let crc = 0;
 
-  while (done < length) {
+  while (bytesRead < length) {
     let offset = position % pageBytes;
     const address = position - offset;
     if (!pages.isLoaded(address)) yield address;
@@ -107,21 +107,21 @@ function* readRecord(pages: WalPages, from: number): Generator<number, WalRecord
     if (!page) return undefined;
     if (offset === 0) {
       const info = page.readUInt16LE(PAGE.info);
-      if (done > 0 && info & ABANDONS_RECORD) return yield* readRecord(pages, address);
-      if (Boolean(info & CONTINUES_RECORD) !== done > 0) return undefined;
-      if (done > 0 && page.readUInt32LE(PAGE.remaining) !== length - done) return undefined;
+      if (bytesRead > 0 && info & ABANDONS_RECORD) return yield* readRecord(pages, address);
+      if (Boolean(info & CONTINUES_RECORD) !== bytesRead > 0) return undefined;
+      if (bytesRead > 0 && page.readUInt32LE(PAGE.remaining) !== length - bytesRead) return undefined;
       offset = address % segmentBytes === 0 ? PAGE.long : PAGE.short;
     }
-    if (done === 0) {
+    if (bytesRead === 0) {
       start = address + offset;
       length = page.readUInt32LE(offset + RECORD.length);
     }
     if (length < RECORD.header) return undefined;
 
-    const end = Math.min(pageBytes, offset + length - done);
-    const headerBytes = done < RECORD.header ? page.copy(header, done, offset, end) : 0;
+    const end = Math.min(pageBytes, offset + length - bytesRead);
+    const headerBytes = bytesRead < RECORD.header ? page.copy(header, bytesRead, offset, end) : 0;
     crc = crc32c(page.subarray(offset + headerBytes, end), crc);
-    done += end - offset;
+    bytesRead += end - offset;
     position = address + end;
   }
   if (crc32c(header.subarray(0, RECORD.crc), crc) !== header.readInt32LE(RECORD.crc)) return undefined;

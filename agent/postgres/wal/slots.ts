@@ -63,17 +63,17 @@ export async function readSlots(session: Session, signal: AbortSignal): Promise<
 }
 
 export async function applySlotStep(session: Session, step: SlotStep, signal: AbortSignal): Promise<void> {
-  const run = (text: string, ...more: string[]): Promise<unknown[]> =>
+  const query = (text: string, ...more: string[]): Promise<unknown[]> =>
     session.query({ text, values: [step.name, ...more] }, signal);
   const absent = 'not exists (select from pg_replication_slots where slot_name = $1)';
-  if (step.kind === 'advance') await run('select pg_replication_slot_advance($1, $2)', formatLsn(step.to));
-  else if (step.kind === 'create') await run(`select pg_create_physical_replication_slot($1, true) where ${absent}`);
+  if (step.kind === 'advance') await query('select pg_replication_slot_advance($1, $2)', formatLsn(step.to));
+  else if (step.kind === 'create') await query(`select pg_create_physical_replication_slot($1, true) where ${absent}`);
   else {
     // A slot in use cannot be dropped, and its sender takes a moment to end.
     const endOrDrop = `
       select case when active then pg_terminate_backend(active_pid)::text else pg_drop_replication_slot(slot_name)::text end
       from pg_replication_slots where slot_name = $1`;
-    for (let tries = 0; (await run(endOrDrop)).length > 0; tries++) {
+    for (let tries = 0; (await query(endOrDrop)).length > 0; tries++) {
       if (tries === 100) throw new Error(`The slot ${step.name} stays in use.`);
       await sleep(tries * 2, undefined, { signal });
     }

@@ -147,8 +147,8 @@ describe('the end of the WAL', () => {
     const end = await emit(2_000_000);
     const damaged = copyOfWal();
     const cutShort = copyOfWal();
-    overwrite(damaged, whole + 1000);
-    rmSync(path.join(cutShort, segmentName(1, whole + 1_500_000, geometry.segmentBytes)));
+    overwrite(damaged, complete + 1000);
+    rmSync(path.join(cutShort, segmentName(1, complete + 1_500_000, geometry.segmentBytes)));
     for (const copy of [damaged, cutShort]) expect((await findWalEnd(copy, geometry, start)).lsn).toBe(complete);
     expect((await findWalEnd(walDir, geometry, start)).lsn).toBe(end);
   });
