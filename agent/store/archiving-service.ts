@@ -7,10 +7,10 @@ export interface ActiveArchiver {
 
 /** Lets any feature reach the feature that archives, without importing it. */
 export class ArchivingService implements ActiveArchiver {
-  private current: { readonly archiver: ActiveArchiver; readonly until: AbortSignal } | undefined;
+  private current: { readonly archiver: ActiveArchiver; readonly lifetime: AbortSignal } | undefined;
 
-  register(archiver: ActiveArchiver, until: AbortSignal): void {
-    this.current = { archiver, until };
+  register(archiver: ActiveArchiver, lifetime: AbortSignal): void {
+    this.current = { archiver, lifetime };
   }
 
   async backUpNow(cause: string, signal: AbortSignal): Promise<void> {
@@ -22,7 +22,7 @@ export class ArchivingService implements ActiveArchiver {
   }
 
   private getArchiver(): ActiveArchiver {
-    if (!this.current || this.current.until.aborted) throw new Error('This instance does not archive yet.');
+    if (!this.current || this.current.lifetime.aborted) throw new Error('This instance does not archive yet.');
     return this.current.archiver;
   }
 }

@@ -11,8 +11,8 @@ export class BlockedError extends Error {
   }
 }
 
-/** @param reason For an error that brings none of its own. */
-export function toBlockedError(error: unknown, reason: string): BlockedError {
-  const named = error instanceof BlockedError || error instanceof StoreError;
-  return new BlockedError(named ? error.reason : reason, getErrorMessage(error));
+/** @param fallbackReason For an error that brings none of its own. */
+export function toBlockedError(error: unknown, fallbackReason: string): BlockedError {
+  const hasReason = error instanceof BlockedError || error instanceof StoreError;
+  return new BlockedError(hasReason ? error.reason : fallbackReason, getErrorMessage(error));
 }

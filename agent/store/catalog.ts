@@ -26,7 +26,7 @@ export interface Backup {
 }
 
 /** What a repository holds. */
-export interface Contents {
+export interface RepositoryContents {
   readonly repository: Repository;
   /** Left out, with `major`, if its creation or removal was cut short. */
   readonly systemId?: string;
@@ -60,15 +60,17 @@ const infoSchema = z.array(
   }),
 );
 
-const UNREADABLE = 99;
+const STATUS_UNREADABLE = 99;
 
 /** Reads `pgbackrest info --output=json`, which exits 0 also when it could not read the repository. */
-export function parseInfo(repository: Repository, json: string): Contents | { readonly error: string } {
+export function parseInfo(repository: Repository, json: string): RepositoryContents | { readonly error: string } {
   // A system identifier has more digits than a double holds, and an error may quote what a wrong key decrypted.
-  const sound = json.replace(/"system-id":(\d+)/g, '"system-id":"$1"').replace(/\p{Cc}/gu, ' ');
-  const [stanza] = infoSchema.parse(JSON.parse(sound));
-  if (stanza?.status.code === UNREADABLE) return { error: stanza.repo[0]?.status.message ?? 'It gives no reason.' };
-  const [database, archive] = [stanza?.db.at(-1), stanza?.archive.at(-1)];
+  const sanitized = json.replace(/"system-id":(\d+)/g, '"system-id":"$1"').replace(/\p{Cc}/gu, ' ');
+  const [stanza] = infoSchema.parse(JSON.parse(sanitized));
+  if (stanza?.status.code === STATUS_UNREADABLE)
+    return { error: stanza.repo[0]?.status.message ?? 'It gives no reason.' };
+  const database = stanza?.db.at(-1);
+  const archive = stanza?.archive.at(-1);
   return {
     repository,
     systemId: database?.['system-id'],
@@ -102,13 +104,23 @@ function isOnHistory({ timeline, stopLsn }: Backup, history: readonly TimelineFo
 }
 
 /** The backups that can be restored along a history, oldest first. One is listed a moment before its WAL is there. */
-export function usableBackups({ backups, lastSegment = '' }: Contents, history: readonly TimelineFork[]): Backup[] {
+export function listUsableBackups(
+  { backups, lastSegment = '' }: RepositoryContents,
+  history: readonly TimelineFork[],
+): Backup[] {
   return backups.filter(
     (backup) => isOnHistory(backup, history) && backup.stopSegment.slice(8) <= lastSegment.slice(8),
   );
 }
 
-export function summaryOf({ id, full, startedAt, finishedAt, databaseBytes, storedBytes }: Backup): BackupSummary {
+export function summarizeBackup({
+  id,
+  full,
+  startedAt,
+  finishedAt,
+  databaseBytes,
+  storedBytes,
+}: Backup): BackupSummary {
   const type = full ? 'Full' : 'Incremental';
   return { id, type, startedAt: isoTime(startedAt), finishedAt: isoTime(finishedAt), databaseBytes, storedBytes };
 }

@@ -1,17 +1,17 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { BlockedError, toBlockedError } from './blocked-error';
-import { type Backup, type Contents, isoTime, usableBackups } from './catalog';
+import { type Backup, type RepositoryContents, isoTime, listUsableBackups } from './catalog';
 import type { Destination } from './destination';
 import type { Repository } from './repository';
 import { STANZA } from './repository-options';
 import { timelineOf } from './wal-line';
-import { listSegments, tailOf } from './wal-listing';
+import { listSegments, listTailSegments } from './wal-listing';
 
 /** The repositories that one Lease wrote: backups, and one unbroken line of WAL through them. */
 export interface Lineage {
   readonly id: string;
   /** Oldest first. */
-  readonly repositories: readonly Contents[];
+  readonly repositories: readonly RepositoryContents[];
   readonly history: readonly TimelineFork[];
   /** Those that can be restored along the history, oldest first. Never empty. */
   readonly backups: readonly Backup[];
@@ -28,34 +28,36 @@ export interface Lineage {
 export async function* readLineages(destination: Destination, signal: AbortSignal): AsyncGenerator<Lineage> {
   const { repositories: all } = await destination.list(signal);
   for (const id of new Set(all.map(({ lineage }) => lineage).reverse())) {
-    const own = all.filter(({ lineage }) => lineage === id);
-    const opened = await Promise.all(own.map((each) => open(destination, each, each === own.at(-1), signal)));
+    const members = all.filter(({ lineage }) => lineage === id);
+    const opened = await Promise.all(
+      members.map((each) => openRepository(destination, each, each === members.at(-1), signal)),
+    );
     const repositories = opened.filter((contents) => contents !== undefined);
     const furthest = repositories.toSorted((a, b) => (a.lastSegment ?? '').localeCompare(b.lastSegment ?? '')).at(-1);
     if (!furthest?.lastSegment || repositories.every(({ backups }) => backups.length === 0)) continue;
     const { lastSegment, systemId, major } = furthest;
     const [history, archivedAt = 0] = await Promise.all([
-      destination.history(furthest, signal),
-      destination.lastArchivedAt(furthest, signal),
+      destination.readHistory(furthest, signal),
+      destination.readLastArchivedAt(furthest, signal),
     ]);
-    const backups = repositories.flatMap((contents) => usableBackups(contents, history));
+    const backups = repositories.flatMap((contents) => listUsableBackups(contents, history));
     const lineage = { id, repositories, history, backups, lastSegment, archivedAt, systemId, major };
-    if (backups.length > 0) yield await endBeforeHole(destination, lineage, signal);
+    if (backups.length > 0) yield await truncateAtGap(destination, lineage, signal);
   }
 }
 
 /** `undefined` for one that holds nothing, and for an old one whose key has been given up with the encryption. */
-async function open(
+async function openRepository(
   destination: Destination,
   repository: Repository,
-  newest: boolean,
+  isNewest: boolean,
   signal: AbortSignal,
-): Promise<Contents | undefined> {
+): Promise<RepositoryContents | undefined> {
   const contents = await destination.contents(repository, signal).catch((error: unknown) => {
-    if (newest || !['KeyMissing', 'WrongKey'].includes(toBlockedError(error, '').reason)) throw error;
+    if (isNewest || !['KeyMissing', 'WrongKey'].includes(toBlockedError(error, '').reason)) throw error;
   });
   if (contents?.archiveId !== undefined) return contents;
-  const entries = newest ? await destination.files(repository, `archive/${STANZA}`, signal) : [];
+  const entries = isNewest ? await destination.listFiles(repository, `archive/${STANZA}`, signal) : [];
   if (![...entries].some(([name]) => /^\d+-\d+$/.test(name))) return undefined;
   const message = `${destination.access.store.destination}/${repository.name} holds the latest WAL, but has lost its .info files.`;
   throw new BlockedError(
@@ -64,24 +66,26 @@ async function open(
   );
 }
 
-async function endBeforeHole(destination: Destination, lineage: Lineage, signal: AbortSignal): Promise<Lineage> {
+async function truncateAtGap(destination: Destination, lineage: Lineage, signal: AbortSignal): Promise<Lineage> {
   const { history, backups, repositories, lastSegment } = lineage;
   const backup = backups.at(-1);
-  const tail = backup ? tailOf(history, backup, lastSegment) : [];
+  const tail = backup ? listTailSegments(history, backup, lastSegment) : [];
   if (!backup || tail.length < 3) return lineage;
   const folders = [...new Set(tail.map((name) => name.slice(0, 16)))];
-  const since = repositories.filter(({ repository }) => repository.name >= backup.repository.name);
-  const present = (await Promise.all(since.map((each) => listSegments(destination, each, signal, folders)))).flat();
-  const hole = tail.findIndex((name) => !present.includes(name));
-  const end = tail[hole - 1];
+  const sinceBackup = repositories.filter(({ repository }) => repository.name >= backup.repository.name);
+  const present = (
+    await Promise.all(sinceBackup.map((each) => listSegments(destination, each, signal, folders)))
+  ).flat();
+  const gapIndex = tail.findIndex((name) => !present.includes(name));
+  const end = tail[gapIndex - 1];
   if (end === undefined) return lineage;
-  const reached = history.filter(({ timeline }) => timeline <= timelineOf(end));
-  return { ...lineage, history: reached, lastSegment: end, hole: tail[hole] };
+  const truncatedHistory = history.filter(({ timeline }) => timeline <= timelineOf(end));
+  return { ...lineage, history: truncatedHistory, lastSegment: end, hole: tail[gapIndex] };
 }
 
 export async function newestLineage(destination: Destination, signal: AbortSignal): Promise<Lineage> {
   for await (const lineage of readLineages(destination, signal)) return lineage;
-  throw noBackup(destination.access.store.destination);
+  throw buildNoBackupError(destination.access.store.destination);
 }
 
 export interface RestorePoint {
@@ -95,25 +99,25 @@ export interface RestorePoint {
  */
 export async function findRestorePoint(
   lineages: AsyncIterable<Lineage> | Iterable<Lineage>,
-  where: string,
+  url: string,
   target = Infinity,
 ): Promise<RestorePoint & { readonly superseded: boolean }> {
   const windows: string[] = [];
-  let passed = false;
+  let newerLineageCoversTarget = false;
   for await (const lineage of lineages) {
     const backup = lineage.backups.findLast(({ finishedAt }) => finishedAt <= target);
-    const end = Math.max(lineage.archivedAt, lastBackupEnd(lineage));
+    const end = Math.max(lineage.archivedAt, getLastBackupEnd(lineage));
     // From a lineage's first backup on, any older one is a past that was given up.
-    if (backup && !passed && (target === Infinity || target <= end)) {
+    if (backup && !newerLineageCoversTarget && (target === Infinity || target <= end)) {
       return { lineage, backup, superseded: windows.length > 0 };
     }
-    passed ||= backup !== undefined;
+    newerLineageCoversTarget ||= backup !== undefined;
     windows.unshift(describeWindow(lineage, end));
   }
-  throw windows.length > 0 ? outsideWindow(target, where, windows.join(', and ')) : noBackup(where);
+  throw windows.length > 0 ? buildOutsideWindowError(target, url, windows.join(', and ')) : buildNoBackupError(url);
 }
 
-export function lastBackupEnd({ backups }: Lineage): number {
+export function getLastBackupEnd({ backups }: Lineage): number {
   return backups.at(-1)?.finishedAt ?? 0;
 }
 
@@ -121,20 +125,20 @@ export function describeWindow({ backups }: Lineage, end: number): string {
   return `from ${isoTime(backups[0]?.finishedAt ?? 0)} to ${isoTime(end)}`;
 }
 
-export function outsideWindow(target: number, where: string, window: string): BlockedError {
+export function buildOutsideWindowError(target: number, url: string, window: string): BlockedError {
   return new BlockedError(
     'TargetOutsideWindow',
-    `${isoTime(target)} cannot be restored: the archive in ${where} reaches ${window}. ` +
+    `${isoTime(target)} cannot be restored: the archive in ${url} reaches ${window}. ` +
       'Set targetTime within that, or remove it to restore all there is.',
   );
 }
 
-function noBackup(where: string): BlockedError {
-  return new BlockedError('NoBackupFound', `${where} holds no backup. Check the name, or wait for its first one.`);
+function buildNoBackupError(url: string): BlockedError {
+  return new BlockedError('NoBackupFound', `${url} holds no backup. Check the name, or wait for its first one.`);
 }
 
-export function requireMajor({ major }: Lineage, ours: number, where: string): void {
-  if (major === ours) return;
-  const message = `The backups in ${where} are of PostgreSQL ${major}, and this image has ${ours}.`;
+export function requireMajor({ major }: Lineage, imageMajor: number, url: string): void {
+  if (major === imageMajor) return;
+  const message = `The backups in ${url} are of PostgreSQL ${major}, and this image has ${imageMajor}.`;
   throw new BlockedError('SourceVersionMismatch', `${message} Set spec.version to "${major}".`);
 }

@@ -6,7 +6,7 @@ import { findInImage } from '../runtime/search-path';
 import { explainFailure } from './store-access';
 import { StoreError } from './store-error';
 
-export interface CallOptions {
+export interface PgBackRestRunOptions {
   readonly signal?: AbortSignal;
   readonly env?: NodeJS.ProcessEnv;
   /** Called as a backup or a restore copies files. The output is then not kept, so memory does not grow with it. */
@@ -14,7 +14,7 @@ export interface CallOptions {
 }
 
 /** The toolkit's pgBackRest speaks only TLS. A store without TLS needs version 2.58 or later, from the database's image. */
-export function pgBackRestFor({ endpoint }: Store): string {
+export function findPgBackRest({ endpoint }: Store): string {
   const program = endpoint?.startsWith('http://') ? findInImage('pgbackrest') : 'pgbackrest';
   if (program) return program;
   const fix = 'Use an https:// endpoint, or an image that has it on its PATH.';
@@ -26,35 +26,40 @@ export function pgBackRestFor({ endpoint }: Store): string {
  *
  * @throws StoreError
  */
-export function runPgBackRest(args: readonly string[], store: Store, options: CallOptions = {}): Promise<string> {
+export function runPgBackRest(
+  args: readonly string[],
+  store: Store,
+  options: PgBackRestRunOptions = {},
+): Promise<string> {
   const { signal, onProgress } = options;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     const verbosity = onProgress ? ['--log-level-console=detail'] : [];
     // A group of its own, since its workers must end with it.
-    const child = spawn(pgBackRestFor(store), [...verbosity, ...args], {
+    const child = spawn(findPgBackRest(store), [...verbosity, ...args], {
       env: programEnvironment(options.env),
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe'],
     });
-    const kill = (): void => {
+    const killGroup = (): void => {
       if (child.pid !== undefined) signalProcess(-child.pid, 'SIGKILL');
     };
-    let [output, complaints] = ['', ''];
-    child.stderr.on('data', (chunk: Buffer) => (complaints = (complaints + chunk.toString()).slice(-65_536)));
+    let output = '';
+    let stderr = '';
+    child.stderr.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-65_536)));
     createInterface({ input: child.stdout }).on('line', (line) => {
       if (!onProgress) return void (output += `${line}\n`);
       const percent = /(?:backup|restore|match) file .*[( ](\d+)(?:\.\d+)?%\)/.exec(line)?.[1];
       if (percent) onProgress(Number(percent));
     });
-    signal?.addEventListener('abort', kill);
+    signal?.addEventListener('abort', killGroup);
     child.on('error', reject);
-    child.on('exit', kill);
-    child.on('close', (code, ended) => {
-      signal?.removeEventListener('abort', kill);
+    child.on('exit', killGroup);
+    child.on('close', (code, exitSignal) => {
+      signal?.removeEventListener('abort', killGroup);
       if (code === 0) resolve(output);
       else if (signal?.aborted) reject(signal.reason as Error);
-      else reject(explainFailure(complaints || `it was ended by ${ended}.`, store, code ?? undefined));
+      else reject(explainFailure(stderr || `it was ended by ${exitSignal}.`, store, code ?? undefined));
     });
   });
 }

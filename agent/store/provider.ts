@@ -7,20 +7,20 @@ export interface StoreProvider {
   readonly scheme: string;
   /** @throws StoreError if the credentials are missing or malformed. */
   readLogin(store: Store, credentials: SecretValues, env: NodeJS.ProcessEnv): StoreLogin;
-  createPodIdentity(): RenewedKeys;
+  createPodIdentity(): TemporaryKeySource;
   /** pgBackRest's options for that folder below the destination, less their `repoN-`. */
-  buildOptions(access: StoreAccess, folder: string | undefined, caFile: string): Options;
+  buildOptions(access: StoreAccess, folder: string | undefined, caFile: string): PgBackRestOptions;
   /** Undefined if pgBackRest's output shows no error of this kind of store. */
   explainFailure(output: string, store: Store, exitCode?: number): StoreError | undefined;
 }
 
-export type StoreLogin = Pick<StoreAccess, 'keys' | 'authority'>;
+export type StoreLogin = Pick<StoreAccess, 'keys' | 'ca'>;
 
 /** Temporary keys that the agent fetches for pgBackRest. */
-export interface RenewedKeys {
+export interface TemporaryKeySource {
   ensureKeys(): Promise<void>;
   /** A folder for pgBackRest's `--config-include-path` that always holds current keys. */
-  keysFolder(parent: string, repositories: number): string;
+  prepareKeysFolder(parent: string, repositories: number): string;
 }
 
 /** A Secret's values as text, or `undefined` if there is no such Secret. */
@@ -38,19 +38,19 @@ export interface StoreAccess {
   /** Left out with a web identity or a pod identity. */
   readonly keys?: StoreKeys;
   /** Where the keys come from, if the store takes a pod identity. */
-  readonly podIdentity?: RenewedKeys;
+  readonly podIdentity?: TemporaryKeySource;
   /** The authority of the store's certificate, in place of the system's. */
-  readonly authority?: string;
+  readonly ca?: string;
   readonly keySecret?: string;
   /** What the passphrase of each encrypted repository derives from. */
   readonly rootKey?: string;
 }
 
-export type Options = Record<string, string | number | undefined>;
+export type PgBackRestOptions = Record<string, string | number | undefined>;
 
-export function formatOptions(general: Options, repositories: readonly Options[]): string {
-  const lines = (options: Options, prefix: string): string[] =>
+export function formatOptions(globalOptions: PgBackRestOptions, repositories: readonly PgBackRestOptions[]): string {
+  const formatLines = (options: PgBackRestOptions, prefix: string): string[] =>
     Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [`${prefix}${name}=${value}`]));
-  const numbered = repositories.flatMap((options, index) => lines(options, `repo${index + 1}-`));
-  return ['[global]', ...lines(general, ''), ...numbered, ''].join('\n');
+  const numbered = repositories.flatMap((options, index) => formatLines(options, `repo${index + 1}-`));
+  return ['[global]', ...formatLines(globalOptions, ''), ...numbered, ''].join('\n');
 }

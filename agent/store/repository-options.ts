@@ -1,25 +1,29 @@
 import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
-import type { Options, StoreAccess } from './provider';
-import { passphraseOf, type Repository } from './repository';
+import type { PgBackRestOptions, StoreAccess } from './provider';
+import { derivePassphrase, type Repository } from './repository';
 import { getProvider } from './store-access';
 import { StoreError } from './store-error';
 
 export const STANZA = 'db';
 
 /** pgBackRest's options for one repository, less their `repoN-`. With none, for the destination's own folder. */
-export function repositoryOptions(access: StoreAccess, repository: Repository | undefined, caFile: string): Options {
+export function buildRepositoryOptions(
+  access: StoreAccess,
+  repository: Repository | undefined,
+  caFile: string,
+): PgBackRestOptions {
   return {
     ...getProvider(access.store).buildOptions(access, repository?.name, caFile),
     // A database has a thousand small files, and each would cost a request.
     bundle: 'y',
     ...(repository?.encrypted && {
       'cipher-type': 'aes-256-cbc',
-      'cipher-pass': passphraseOf(rootKeyOf(access), repository),
+      'cipher-pass': derivePassphrase(requireRootKey(access), repository),
     }),
   };
 }
 
-function rootKeyOf({ rootKey, keySecret, store }: StoreAccess): string {
+function requireRootKey({ rootKey, keySecret, store }: StoreAccess): string {
   if (rootKey) return rootKey;
   const fix = keySecret
     ? `the Secret ${keySecret} is missing or has no "${BACKUP_KEY}". Apply the copy that was saved of it`

@@ -20,14 +20,14 @@ export interface Repository {
   readonly encrypted: boolean;
 }
 
-const NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-([0-9a-f]{10})-([0-9a-f]{10})(-aes)?$/;
+const REPOSITORY_NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-([0-9a-f]{10})-([0-9a-f]{10})(-aes)?$/;
 
 export function fingerprint(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 10);
 }
 
 export function parseRepository(name: string): Repository | undefined {
-  const [, year, month, day, hour, minute, second, owner, lineage, aes] = NAME.exec(name) ?? [];
+  const [, year, month, day, hour, minute, second, owner, lineage, aes] = REPOSITORY_NAME.exec(name) ?? [];
   const createdAt = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`);
   return owner && lineage && createdAt ? { name, createdAt, owner, lineage, encrypted: aes !== undefined } : undefined;
 }
@@ -45,7 +45,7 @@ export function refuseNewerRepositories(names: readonly string[]): void {
 }
 
 /** It sorts after `newest`, whatever the clock says. */
-export function nextRepository(
+export function buildNextRepository(
   { owner, lineage, encrypted }: Omit<Repository, 'name' | 'createdAt'>,
   newest: Repository | undefined,
   now: number,
@@ -56,6 +56,6 @@ export function nextRepository(
 }
 
 /** The destination is no part of it, so that a bucket can be copied. */
-export function passphraseOf(rootKey: string, { name }: Repository): string {
+export function derivePassphrase(rootKey: string, { name }: Repository): string {
   return Buffer.from(hkdfSync('sha256', rootKey, 'howdah', name, 32)).toString('hex');
 }

@@ -5,12 +5,12 @@ import { mebibytes, type Progress } from '../runtime/progress';
 import { BlockedError } from './blocked-error';
 import { type Backup, isoTime } from './catalog';
 import type { Destination } from './destination';
-import { describeWindow, lastBackupEnd, outsideWindow, type RestorePoint } from './lineage';
+import { describeWindow, getLastBackupEnd, buildOutsideWindowError, type RestorePoint } from './lineage';
 import { explainFailure } from './store-access';
 import { WalFetcher } from './wal-fetcher';
 
 /** The WAL may hold more prepared transactions than the spec allows now. */
-const PREPARED_TRANSACTIONS = 1024;
+const MIN_PREPARED_TRANSACTIONS = 1024;
 
 export interface Recovery extends RestorePoint {
   readonly destination: Destination;
@@ -70,37 +70,47 @@ export async function recover<T>(
   const { store } = destination.access;
   const { lastSegment, history } = lineage;
   const fetcher = new WalFetcher(options.runDir, options.dataDir);
-  const later = lineage.repositories
+  const repositories = lineage.repositories
     .map(({ repository }) => repository)
     .filter(({ name }) => name >= backup.repository.name);
-  fetcher.aim(destination, later, { lastSegment, failuresAreFatal: true });
+  fetcher.aim(destination, repositories, { lastSegment, failuresAreFatal: true });
 
-  const seen = new ReplayLog();
+  const replayLog = new ReplayLog();
   const onLine = (line: string): void => {
-    seen.read(line);
+    replayLog.read(line);
     const segment = /restored log file "([0-9A-F]{24})"/.exec(line)?.[1];
     if (segment) progress(`Replaying WAL: at ${segment}, and the archive ends at ${lastSegment}.`);
   };
   const requireAllWal = async (): Promise<void> => {
-    if (seen.stoppedAtTarget || (targetTime && parseTargetTime(targetTime) <= (seen.lastCommitAt ?? 0))) return;
-    const { fetched: reached } = await fetcher.fetches();
-    if (reached !== lastSegment) {
-      const where = reached ? `in or after the segment ${reached}` : `at the start of the backup ${backup.label}`;
+    if (replayLog.stoppedAtTarget || (targetTime && parseTargetTime(targetTime) <= (replayLog.lastCommitAt ?? 0)))
+      return;
+    const { fetched: lastFetched } = await fetcher.fetches();
+    if (lastFetched !== lastSegment) {
+      const where = lastFetched
+        ? `in or after the segment ${lastFetched}`
+        : `at the start of the backup ${backup.label}`;
       const message = `WAL in ${store.destination} is missing or damaged ${where}, though it goes on to ${lastSegment}.`;
-      const most = seen.lastCommit ?? isoTime(backup.finishedAt);
-      throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${most}.`);
+      const latestTarget = replayLog.lastCommit ?? isoTime(backup.finishedAt);
+      throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${latestTarget}.`);
     }
     // With no later commit to show it, only a backup proves that nothing before the target is still to be archived.
-    const proven = Math.max(lastBackupEnd(lineage), seen.lastCommitAt ?? 0);
-    if (targetTime !== undefined && parseTargetTime(targetTime) > proven) {
-      throw outsideWindow(parseTargetTime(targetTime), store.destination, describeWindow(lineage, proven));
+    const completeUntil = Math.max(getLastBackupEnd(lineage), replayLog.lastCommitAt ?? 0);
+    if (targetTime !== undefined && parseTargetTime(targetTime) > completeUntil) {
+      throw buildOutsideWindowError(
+        parseTargetTime(targetTime),
+        store.destination,
+        describeWindow(lineage, completeUntil),
+      );
     }
   };
 
   const replay = (target: string | undefined): Promise<T> => {
     const parameters = {
       ...options.parameters,
-      max_prepared_transactions: Math.max(PREPARED_TRANSACTIONS, Number(options.parameters.max_prepared_transactions)),
+      max_prepared_transactions: Math.max(
+        MIN_PREPARED_TRANSACTIONS,
+        Number(options.parameters.max_prepared_transactions),
+      ),
       restore_command: fetcher.command,
       recovery_target_timeline: history.at(-1)?.timeline ?? 1,
       recovery_target_action: 'promote',
@@ -109,15 +119,15 @@ export async function recover<T>(
     };
     return withPrivateServer({ ...options, parameters, onLine }, signal, async (server) => {
       await requireAllWal();
-      return work(server, seen.lastCommitAt);
+      return work(server, replayLog.lastCommitAt);
     });
   };
 
   try {
     return await replay(targetTime);
   } catch (error) {
-    if (seen.fetchFailure !== undefined) throw explainFailure(seen.fetchFailure, store);
-    if (!seen.endedBeforeTarget) throw error;
+    if (replayLog.fetchFailure !== undefined) throw explainFailure(replayLog.fetchFailure, store);
+    if (!replayLog.endedBeforeTarget) throw error;
   }
   await requireAllWal();
   return replay(undefined);

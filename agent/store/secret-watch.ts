@@ -3,17 +3,17 @@ import type { Informer } from '../../kube/informer';
 import { Secret } from '../../kube/resources';
 import type { Store } from '../../lib/api/wire/store';
 import type { Inputs } from '../runtime/inputs';
-import type { RenewedKeys, SecretValues, StoreAccess, StoreProvider } from './provider';
-import { getProvider, storeAccess } from './store-access';
+import type { TemporaryKeySource, SecretValues, StoreAccess, StoreProvider } from './provider';
+import { getProvider, buildStoreAccess } from './store-access';
 import { StoreError } from './store-error';
 
-const FIRST_ANSWER_MS = 10_000;
+const INITIAL_SYNC_TIMEOUT_MS = 10_000;
 
 /** The Secrets that a spec names, watched from their first use. Their values outlast an outage of the API server. */
 export class SecretWatch {
-  private readonly mirrors = new Map<string, { mirror: Informer<Secret>; loaded: Promise<boolean> }>();
+  private readonly watches = new Map<string, { informer: Informer<Secret>; loaded: Promise<boolean> }>();
   private readonly listeners: (() => void)[] = [];
-  private readonly podIdentities = new Map<StoreProvider, RenewedKeys>();
+  private readonly podIdentities = new Map<StoreProvider, TemporaryKeySource>();
 
   constructor(private readonly inputs: Pick<Inputs, 'mirror'>) {}
 
@@ -22,11 +22,11 @@ export class SecretWatch {
   }
 
   async read(name: string): Promise<SecretValues> {
-    const { mirror, loaded } = this.mirrors.get(name) ?? this.watch(name);
-    if (!(await Promise.race([loaded, sleep(FIRST_ANSWER_MS, false, { ref: false })]))) {
+    const { informer, loaded } = this.watches.get(name) ?? this.watch(name);
+    if (!(await Promise.race([loaded, sleep(INITIAL_SYNC_TIMEOUT_MS, false, { ref: false })]))) {
       throw new StoreError('SecretUnreadable', `The API server does not show the Secret ${name} to this instance.`);
     }
-    const [secret] = mirror.list();
+    const [secret] = informer.list();
     const entries = Object.entries(secret?.data ?? {});
     return secret && Object.fromEntries(entries.map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]));
   }
@@ -36,7 +36,7 @@ export class SecretWatch {
       this.read(store.credentialsSecret),
       keySecret === undefined ? undefined : this.read(keySecret),
     ]);
-    const access = storeAccess(store, { credentials, keySecret, key });
+    const access = buildStoreAccess(store, { credentials, keySecret, key });
     if (!store.podIdentity) return access;
     const provider = getProvider(store);
     const podIdentity = this.podIdentities.get(provider) ?? provider.createPodIdentity();
@@ -48,19 +48,19 @@ export class SecretWatch {
   /** Ends the watches of Secrets that the spec has stopped naming, which the agent may read no longer. */
   forget(names: readonly string[]): void {
     for (const name of names) {
-      void this.mirrors.get(name)?.mirror.stop();
-      this.mirrors.delete(name);
+      void this.watches.get(name)?.informer.stop();
+      this.watches.delete(name);
     }
   }
 
-  private watch(name: string): { mirror: Informer<Secret>; loaded: Promise<boolean> } {
-    const mirror = this.inputs.mirror(Secret, name);
-    mirror.onChange(() => this.listeners.forEach((listener) => queueMicrotask(listener)));
-    const loaded = mirror.start().then(
+  private watch(name: string): { informer: Informer<Secret>; loaded: Promise<boolean> } {
+    const informer = this.inputs.mirror(Secret, name);
+    informer.onChange(() => this.listeners.forEach((listener) => queueMicrotask(listener)));
+    const loaded = informer.start().then(
       () => true,
       () => false,
     );
-    this.mirrors.set(name, { mirror, loaded });
-    return { mirror, loaded };
+    this.watches.set(name, { informer, loaded });
+    return { informer, loaded };
   }
 }

@@ -19,7 +19,11 @@ export interface StoreSecrets {
 }
 
 /** @throws StoreError if the credentials are missing or malformed. A missing key matters only once it is needed. */
-export function storeAccess(store: Store, secrets: StoreSecrets, env: NodeJS.ProcessEnv = process.env): StoreAccess {
+export function buildStoreAccess(
+  store: Store,
+  secrets: StoreSecrets,
+  env: NodeJS.ProcessEnv = process.env,
+): StoreAccess {
   const { credentials, keySecret, key } = secrets;
   // A Secret that was made from a file often ends in a newline.
   const common = { store, keySecret, rootKey: key?.[BACKUP_KEY]?.trim() };
@@ -29,6 +33,6 @@ export function storeAccess(store: Store, secrets: StoreSecrets, env: NodeJS.Pro
 /** Turns what pgBackRest printed into the cause that a person can act on. */
 export function explainFailure(output: string, store: Store, exitCode?: number): StoreError {
   const known = getProvider(store).explainFailure(output, store, exitCode);
-  const said = (/ERROR: \[\d+\]: (.*)/.exec(output)?.[1] ?? output.trim().split('\n')[0] ?? '').slice(0, 400);
-  return known ?? new StoreError('PgBackRestFailed', `pgBackRest failed: ${said}`, exitCode);
+  const detail = (/ERROR: \[\d+\]: (.*)/.exec(output)?.[1] ?? output.trim().split('\n')[0] ?? '').slice(0, 400);
+  return known ?? new StoreError('PgBackRestFailed', `pgBackRest failed: ${detail}`, exitCode);
 }

@@ -1,9 +1,9 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { segmentName, segmentStart } from '../postgres/lsn';
-import type { Backup, Contents } from './catalog';
+import type { Backup, RepositoryContents } from './catalog';
 import type { Destination } from './destination';
 import { STANZA } from './repository-options';
-import { segmentAt, SIDE_BY_SIDE } from './wal-line';
+import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from './wal-line';
 
 const MIB = 2 ** 20;
 /** The usual size first. A cluster that followed someone else's server has that one's. */
@@ -17,7 +17,8 @@ export function segmentsAlong(
   segmentBytes: number,
 ): string[] {
   const names: string[] = [];
-  for (let start = first; start <= last; start += segmentBytes) names.push(segmentAt(start, { history, segmentBytes }));
+  for (let start = first; start <= last; start += segmentBytes)
+    names.push(getSegmentNameAt(start, { history, segmentBytes }));
   return names;
 }
 
@@ -25,27 +26,28 @@ export function segmentsAlong(
  * The last few segments, which may have been on their way at once when the primary was lost, so that a later one
  * arrived without an earlier. The first name is the one before those.
  */
-export function tailOf(
+export function listTailSegments(
   history: readonly TimelineFork[],
   backup: Pick<Backup, 'timeline' | 'stopLsn' | 'stopSegment'>,
   lastSegment: string,
 ): string[] {
   const { timeline, stopLsn, stopSegment } = backup;
-  const bytes = SEGMENT_SIZES.find((size) => segmentName(timeline, stopLsn - 1, size) === stopSegment) ?? 16 * MIB;
-  const last = segmentStart(lastSegment, bytes) ?? 0;
-  const first = Math.max(segmentStart(stopSegment, bytes) ?? 0, last - SIDE_BY_SIDE * bytes);
-  return segmentsAlong(history, first, last, bytes);
+  const segmentBytes =
+    SEGMENT_SIZES.find((size) => segmentName(timeline, stopLsn - 1, size) === stopSegment) ?? 16 * MIB;
+  const last = segmentStart(lastSegment, segmentBytes) ?? 0;
+  const first = Math.max(segmentStart(stopSegment, segmentBytes) ?? 0, last - MAX_PARALLEL_UPLOADS * segmentBytes);
+  return segmentsAlong(history, first, last, segmentBytes);
 }
 
 /** @param folders The first sixteen digits of the segments that are of interest. By default, all. */
 export async function listSegments(
   destination: Destination,
-  { repository, archiveId }: Contents,
+  { repository, archiveId }: RepositoryContents,
   signal: AbortSignal,
   folders?: readonly string[],
 ): Promise<string[]> {
   const list = async (folder: string): Promise<string[]> => [
-    ...(await destination.files(repository, `archive/${STANZA}/${archiveId}${folder}`, signal)).keys(),
+    ...(await destination.listFiles(repository, `archive/${STANZA}/${archiveId}${folder}`, signal)).keys(),
   ];
   const segments: string[] = [];
   for (const folder of folders ?? (await list('')).filter((name) => /^[0-9A-F]{16}$/.test(name))) {

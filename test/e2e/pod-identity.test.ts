@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Destination } from '../../agent/store/destination';
 import { runPgBackRest } from '../../agent/store/pgbackrest';
 import { PodIdentity } from '../../agent/store/s3/pod-identity';
-import { storeAccess as accessTo } from '../../agent/store/store-access';
+import { buildStoreAccess as accessTo } from '../../agent/store/store-access';
 import { resolveStore } from '../../lib/api/wire/store';
 import { readStoreAccess } from '../../sandbox/store';
 import { ensureToolkit } from '../../sandbox/tools/catalog';

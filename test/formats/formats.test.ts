@@ -6,7 +6,7 @@ import { messageSchema } from '../../agent/failover/protocol/messages';
 import { entrySchema } from '../../agent/features/advisor/ledger';
 import { Evidence } from '../../agent/features/predictive/evidence';
 import { Volume } from '../../agent/postgres/volume';
-import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
+import { parseRepository, derivePassphrase, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
 import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
@@ -152,7 +152,7 @@ test('the old programs of a major upgrade are found', async () => {
 
 test('a repository opens with the same passphrase, and a newer one is not passed over', () => {
   const { name, key, passphrase } = JSON.parse(sample('repository.json'));
-  expect(passphraseOf(key, parseRepository(name)!)).toBe(passphrase);
+  expect(derivePassphrase(key, parseRepository(name)!)).toBe(passphrase);
   expect(() => refuseNewerRepositories([name, 'notes-v2'])).not.toThrow();
   expect(() => refuseNewerRepositories([name, `${name}-v2`])).toThrow(`${name}-v2 has format 2`);
 });

@@ -7,7 +7,7 @@ import fc from 'fast-check';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
 import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
-import { repositoryOptions } from '../../agent/store/repository-options';
+import { buildRepositoryOptions } from '../../agent/store/repository-options';
 import { StoreError } from '../../agent/store/store-error';
 import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
@@ -76,7 +76,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,
@@ -110,7 +110,7 @@ test("each store yields pgBackRest's options, or a fault that names the field", 
     const stores = [backup?.store, from && 'store' in from ? from.store : undefined].filter((store) => !!store);
     return stores.map((store) => {
       try {
-        const port = Number(repositoryOptions({ store }, undefined, '')['storage-port']);
+        const port = Number(buildRepositoryOptions({ store }, undefined, '')['storage-port']);
         return port >= 1 && port <= 65535 ? 'options' : `the port ${port}`;
       } catch (error) {
         return error instanceof StoreError && /endpoint|region/.test(error.message) ? 'fault' : String(error);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
 import { buildAuditMetrics } from '../../agent/features/audit';
-import { backupMetrics } from '../../agent/features/backup/metrics';
+import { buildBackupMetrics } from '../../agent/features/backup/metrics';
 import { collectorMetrics } from '../../agent/features/monitoring/collector';
 import {
   apiServerMetrics,
@@ -14,7 +14,7 @@ import {
 import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-metrics';
 import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
-import { predictiveMetrics } from '../../agent/features/predictive/metrics';
+import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/session';
 import { buildDataVolume } from '../../agent/postgres/volume-list';
 import { exposition, type Families } from '../../agent/runtime/metrics';
@@ -55,7 +55,7 @@ async function samples(families: Families): Promise<Record<string, number>> {
 
 /** With those that have no value at present. */
 async function agentFamilies(): Promise<Families> {
-  const tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
+  const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
     ...instanceMetrics(report(0), false),
     ...apiServerMetrics(true),
@@ -63,8 +63,8 @@ async function agentFamilies(): Promise<Families> {
     ...collectorMetrics([{ name: 'activity', families: await activity() }]),
     ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
     ...(await volumeMetrics(volume, { backup })),
-    ...backupMetrics(backup, { tally, report: () => undefined }),
-    ...predictiveMetrics(undefined),
+    ...buildBackupMetrics(backup, { counters, report: () => undefined }),
+    ...buildPredictiveMetrics(undefined),
     ...commitMetrics(0),
     ...logMetrics(0),
     ...buildAuditMetrics(undefined),

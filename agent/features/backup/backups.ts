@@ -14,15 +14,15 @@ import { fingerprint } from '../../store/repository';
 import { SecretWatch } from '../../store/secret-watch';
 import type { MemberContext } from '../../supervisor/feature';
 import { Archive } from './archive';
-import type { ArchiveContext, BackupEvent, Tally } from './archive-context';
+import type { ArchiveContext, BackupEvent, BackupCounters } from './archive-context';
 import { Archiver } from './archiver';
 import { BackupRunner } from './backup-runner';
-import { factsOf } from './facts';
+import { buildBackupFacts } from './facts';
 import { releaseArchivedWal } from './standby-wal';
-import { heldPosition } from './wal-queue';
+import { getReplicatedLsn } from './wal-queue';
 
 const POLL_MS = 250;
-const RELEASE_MS = 5000;
+const RELEASE_INTERVAL_MS = 5000;
 
 interface ArchiveSession {
   readonly context: ArchiveContext;
@@ -31,8 +31,8 @@ interface ArchiveSession {
 }
 
 /** Archives and backs up while this member is the recorded primary, and otherwise keeps the WAL that is not archived. */
-export class Backups {
-  readonly tally: Tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
+export class BackupManager {
+  readonly counters: BackupCounters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   private readonly secrets: SecretWatch;
   private session: ArchiveSession | undefined;
   private config: BackupConfig | undefined;
@@ -40,7 +40,7 @@ export class Backups {
 
   constructor(private readonly deps: MemberContext) {
     this.secrets = new SecretWatch(deps.inputs);
-    this.secrets.onChange(() => this.session?.archiver.lookAgain());
+    this.secrets.onChange(() => this.session?.archiver.requestRefresh());
   }
 
   activeKey(): string {
@@ -55,19 +55,22 @@ export class Backups {
   async run(signal: AbortSignal): Promise<void> {
     const key = this.activeKey();
     const config = this.deps.getConfig().backup;
-    this.adopt(config);
+    this.applyConfig(config);
     if (!config) return;
     if (key === 'standby') return this.poll(key, signal);
     const failed = new AbortController();
-    const either = AbortSignal.any([signal, failed.signal]);
-    const session = await this.openSession(config, this.deps.failover.state, either);
+    const sessionSignal = AbortSignal.any([signal, failed.signal]);
+    const session = await this.openSession(config, this.deps.failover.state, sessionSignal);
     const { archiver, runner } = session;
     this.session = session;
     this.deps.archiving.register(
-      { backUpNow: (cause, cancel) => runner.demand(cause, cancel), archiveAll: () => archiver.reach(Date.now()) },
-      either,
+      {
+        backUpNow: (cause, cancel) => runner.backUpNow(cause, cancel),
+        archiveAll: () => archiver.waitUntilArchived(Date.now()),
+      },
+      sessionSignal,
     );
-    const loops = [archiver.run(), runner.run(), this.poll(key, either)];
+    const loops = [archiver.run(), runner.run(), this.poll(key, sessionSignal)];
     try {
       await Promise.all(loops);
     } finally {
@@ -79,12 +82,13 @@ export class Backups {
   report(): BackupReport | undefined {
     if (!this.session || this.session.context.signal.aborted) return undefined;
     const { context, archiver, runner } = this.session;
-    const [config, view] = [context.config(), context.archive.view];
+    const config = context.config();
+    const view = context.archive.view;
     return {
       destination: config.store.destination,
-      archiving: archiver.verdict,
-      backupFailure: runner.verdict,
-      facts: view && { ...factsOf(view, config.schedule, archiver.reached), running: runner.running },
+      archiving: archiver.condition,
+      backupFailure: runner.condition,
+      facts: view && { ...buildBackupFacts(view, config.schedule, archiver.archivedUntil), running: runner.running },
       requests: runner.requests,
     };
   }
@@ -93,7 +97,7 @@ export class Backups {
     const warn = sparingWarner(this.deps.log);
     while (!signal.aborted) {
       // A session that is about to be aborted must not see the next destination, whose contents it has not checked.
-      if (this.activeKey() === key) this.adopt(this.deps.getConfig().backup);
+      if (this.activeKey() === key) this.applyConfig(this.deps.getConfig().backup);
       await this.releaseWalIfDue(signal).catch((error: unknown) => {
         if (!signal.aborted) warn('Could not look after the WAL archive', error);
       });
@@ -104,41 +108,46 @@ export class Backups {
   private async releaseWalIfDue(signal: AbortSignal): Promise<void> {
     const { stored, duty } = this.deps.failover.state;
     const record = recordOf(stored);
-    if (!record || duty.kind !== 'following' || performance.now() - this.releasedAt < RELEASE_MS) return;
+    if (!record || duty.kind !== 'following' || performance.now() - this.releasedAt < RELEASE_INTERVAL_MS) return;
     this.releasedAt = performance.now();
-    await withTimeout(signal, RELEASE_MS, (limit) => releaseArchivedWal(this.deps.instance, record, limit));
+    await withTimeout(signal, RELEASE_INTERVAL_MS, (limit) => releaseArchivedWal(this.deps.instance, record, limit));
   }
 
-  private adopt(config: BackupConfig | undefined): void {
-    const before = this.config;
-    if (config === before) return;
+  private applyConfig(config: BackupConfig | undefined): void {
+    const previous = this.config;
+    if (config === previous) return;
     this.config = config;
-    const named = (one?: BackupConfig): string[] => (one ? [one.store.credentialsSecret, one.keySecret] : []);
-    this.secrets.forget(named(before).filter((name) => !named(config).includes(name)));
-    const access = (one?: BackupConfig): string =>
-      JSON.stringify([one?.store, one?.keySecret, one?.encrypted, one?.keyRotationMs]);
-    if (access(before) !== access(config)) this.session?.archiver.lookAgain();
+    const listSecretNames = (backup?: BackupConfig): string[] =>
+      backup ? [backup.store.credentialsSecret, backup.keySecret] : [];
+    this.secrets.forget(listSecretNames(previous).filter((name) => !listSecretNames(config).includes(name)));
+    const formatAccessKey = (backup?: BackupConfig): string =>
+      JSON.stringify([backup?.store, backup?.keySecret, backup?.encrypted, backup?.keyRotationMs]);
+    if (formatAccessKey(previous) !== formatAccessKey(config)) this.session?.archiver.requestRefresh();
   }
 
-  private async openSession(first: BackupConfig, { stored }: State, signal: AbortSignal): Promise<ArchiveSession> {
-    const { deps, tally, secrets } = this;
+  private async openSession(
+    initialConfig: BackupConfig,
+    { stored }: State,
+    signal: AbortSignal,
+  ): Promise<ArchiveSession> {
+    const { deps, counters, secrets } = this;
     const { instance, log } = deps;
-    const event = deps.events.createRecorder<BackupEvent>(['BackupFailed', 'DamagedPages', 'WalGap']);
+    const recordEvent = deps.events.createRecorder<BackupEvent>(['BackupFailed', 'DamagedPages', 'WalGap']);
     const { dataDir, walDir, segmentBytes, server, configuration } = instance;
     const { socketDir } = configuration.placement;
     const history = await newestHistory(walDir);
-    const config = (): BackupConfig => this.config ?? first;
+    const config = (): BackupConfig => this.config ?? initialConfig;
     const { systemId, formerSystemIds } = recordOf(stored) ?? {};
     const archive = new Archive(
       {
-        owner: fingerprint(first.owner),
+        owner: fingerprint(initialConfig.owner),
         // An upgrade begins new WAL under the same Lease.
         lineage: fingerprint([stored?.uid ?? '', ...(formerSystemIds?.length ? [systemId] : [])].join(' ')),
         systemId: systemId ?? '',
         formerSystemIds,
         history,
         walDir,
-        server: [
+        serverOptions: [
           `--pg1-path=${dataDir}`,
           `--pg1-socket-path=${socketDir}`,
           `--pg1-port=${server.port}`,
@@ -147,10 +156,11 @@ export class Backups {
         destination: async () =>
           new Destination(await secrets.access(config().store, config().keySecret), path.join(socketDir, 'backup')),
         keyPolicy: config,
-        skipped: ({ name }, { message }) => log.warn({ repository: name }, `Its backups do not count. ${message}`),
-        began: ({ name, encrypted }, previous) => {
+        onRepositorySkipped: ({ name }, { message }) =>
+          log.warn({ repository: name }, `Its backups do not count. ${message}`),
+        onRepositoryCreated: ({ name, encrypted }, previous) => {
           if (!encrypted || !previous) return log.info({ repository: name }, 'Began a repository');
-          event('BackupKeyRotated', `Backups go on with a new key, in ${name}. The saved Secret stays good.`);
+          recordEvent('BackupKeyRotated', `Backups go on with a new key, in ${name}. The saved Secret stays good.`);
         },
       },
       signal,
@@ -158,13 +168,13 @@ export class Backups {
     const context: ArchiveContext = {
       instance,
       archive,
-      tally,
+      counters,
       log,
       config,
-      line: { history, segmentBytes },
+      layout: { history, segmentBytes },
       signal,
-      positions: () => positionsOf(deps.failover.state, recordOf(stored)?.term),
-      event,
+      getLsns: () => getLsns(deps.failover.state, recordOf(stored)?.term),
+      recordEvent,
     };
     const archiver = new Archiver(context);
     const runner = new BackupRunner(context, archiver);
@@ -173,14 +183,11 @@ export class Backups {
 }
 
 /** Nothing is held once the term is over, or while the server does not answer. */
-function positionsOf(
-  { stored, probe, duty }: State,
-  term: number | undefined,
-): ReturnType<ArchiveContext['positions']> {
+function getLsns({ stored, probe, duty }: State, term: number | undefined): ReturnType<ArchiveContext['getLsns']> {
   const record = recordOf(stored);
-  if (!record || record.term !== term || duty.kind !== 'leading') return { own: 0, held: 0 };
-  if (probe.kind !== 'primary') return { own: 0, held: 0 };
-  const flushedBy = (id: string): number =>
+  if (!record || record.term !== term || duty.kind !== 'leading') return { currentLsn: 0, replicatedLsn: 0 };
+  if (probe.kind !== 'primary') return { currentLsn: 0, replicatedLsn: 0 };
+  const getFlushedLsn = (id: string): number =>
     probe.senders.find(({ name }) => name === senderName(id, record.term))?.flushed ?? 0;
-  return { own: probe.position, held: heldPosition(probe.position, record.quorum, flushedBy) };
+  return { currentLsn: probe.position, replicatedLsn: getReplicatedLsn(probe.position, record.quorum, getFlushedLsn) };
 }

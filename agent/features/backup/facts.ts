@@ -1,24 +1,25 @@
 import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { BackupReport } from '../../../lib/api/wire/backup';
-import { isoTime, summaryOf } from '../../store/catalog';
+import { isoTime, summarizeBackup } from '../../store/catalog';
 import type { ArchiveView } from './archive';
 
 /** @param reached The time up to which this primary has archived, once it has. */
-export function factsOf(
+export function buildBackupFacts(
   { usable, current, targets, keySecret }: ArchiveView,
   schedule: string,
-  reached: number | undefined,
+  archivedUntil: number | undefined,
 ): NonNullable<BackupReport['facts']> {
-  const [first, last] = [usable[0], usable.at(-1)];
+  const first = usable[0];
+  const last = usable.at(-1);
   const nextAt = last && nextCronTime(schedule, last.startedAt);
   // After a restore or a gap, the WAL leads on from no backup until the next is taken.
-  const continued =
-    last && reached !== undefined && targets.some(({ repository }) => repository.name === last.repository.name);
+  const isWalContinuous =
+    last && archivedUntil !== undefined && targets.some(({ repository }) => repository.name === last.repository.name);
   return {
     earliestRecoverableTime: first && isoTime(first.finishedAt),
-    latestRecoverableTime: continued ? isoTime(Math.max(reached, last.finishedAt)) : undefined,
+    latestRecoverableTime: isWalContinuous ? isoTime(Math.max(archivedUntil, last.finishedAt)) : undefined,
     count: usable.length,
-    last: last && summaryOf(last),
+    last: last && summarizeBackup(last),
     nextAt: nextAt === undefined ? undefined : isoTime(nextAt),
     keyCreatedAt: current.repository.encrypted ? isoTime(current.repository.createdAt) : undefined,
     archiveKeySecret: keySecret,

@@ -1,14 +1,15 @@
 import type { BackupConfig } from '../../../lib/api/wire/backup';
 import { epochSeconds, type Families } from '../../runtime/metrics';
-import type { Backups } from './backups';
+import type { BackupManager } from './backups';
 
-export type BackupSource = Pick<Backups, 'report' | 'tally'>;
+export type BackupSource = Pick<BackupManager, 'report' | 'counters'>;
 
 /** Every instance tells of the last verification and of its own counts, and the primary of all else. */
-export function backupMetrics({ verification }: BackupConfig, backups: BackupSource): Families {
-  const { archiving, facts } = backups.report() ?? {};
-  const { segments, archiveFailures, backupFailures } = backups.tally;
-  const [started, finished] = [epochSeconds(facts?.last?.startedAt), epochSeconds(facts?.last?.finishedAt)];
+export function buildBackupMetrics({ verification }: BackupConfig, manager: BackupSource): Families {
+  const { archiving, facts } = manager.report() ?? {};
+  const { segments, archiveFailures, backupFailures } = manager.counters;
+  const started = epochSeconds(facts?.last?.startedAt);
+  const finished = epochSeconds(facts?.last?.finishedAt);
   const { earliestRecoverableTime: earliest, latestRecoverableTime: latest, nextAt } = facts ?? {};
   return {
     wal_archiving: ['1 while the primary can archive, else 0.', archiving?.ok],

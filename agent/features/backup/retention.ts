@@ -1,7 +1,7 @@
-import type { Backup, Contents } from '../../store/catalog';
+import type { Backup, RepositoryContents } from '../../store/catalog';
 import type { Repository } from '../../store/repository';
 
-export interface Expiry {
+export interface ExpiryPlan {
   /** Those that go whole. */
   readonly repositories: readonly Repository[];
   /** The repository that loses its oldest backups, and how many full ones it keeps. */
@@ -16,25 +16,25 @@ export interface Expiry {
  * @param all Oldest first, and so is `usable`.
  */
 export function planExpiry(
-  all: readonly Contents[],
+  all: readonly RepositoryContents[],
   usable: readonly Backup[],
   windowStart: number,
-  lastGood: string | undefined,
-): Expiry {
-  const beforeWindow = usable.findLastIndex(({ finishedAt }) => finishedAt <= windowStart);
-  const good = usable.findIndex(({ id }) => id === lastGood);
-  const oldestNeeded = usable[good < 0 ? beforeWindow : Math.min(good, beforeWindow)];
+  lastGoodId: string | undefined,
+): ExpiryPlan {
+  const beforeWindowIndex = usable.findLastIndex(({ finishedAt }) => finishedAt <= windowStart);
+  const lastGoodIndex = usable.findIndex(({ id }) => id === lastGoodId);
+  const oldestNeeded = usable[lastGoodIndex < 0 ? beforeWindowIndex : Math.min(lastGoodIndex, beforeWindowIndex)];
   if (!oldestNeeded) return { repositories: [], backups: [] };
 
   const { repository, label } = oldestNeeded;
   const earlier = all.filter((contents) => contents.repository.name < repository.name);
   const backups = all.find((contents) => contents.repository.name === repository.name)?.backups ?? [];
   // An incremental backup's label begins with that of its full one.
-  const base = backups.findIndex((backup) => backup.full && label.startsWith(backup.label));
-  const keepFull = backups.slice(base).filter(({ full }) => full).length;
+  const baseIndex = backups.findIndex((backup) => backup.full && label.startsWith(backup.label));
+  const keepFull = backups.slice(baseIndex).filter(({ full }) => full).length;
   return {
     repositories: earlier.map((contents) => contents.repository),
-    ...(base > 0 && { trim: { repository, keepFull } }),
-    backups: [...earlier.flatMap((contents) => contents.backups), ...backups.slice(0, Math.max(0, base))],
+    ...(baseIndex > 0 && { trim: { repository, keepFull } }),
+    backups: [...earlier.flatMap((contents) => contents.backups), ...backups.slice(0, Math.max(0, baseIndex))],
   };
 }

@@ -3,7 +3,7 @@ import type { BackupConfig, RequestedBackup } from '../../../lib/api/wire/backup
 import type { Backup } from '../../store/catalog';
 
 /** The repository in use is the only memory, so a new primary decides as the old one would have. */
-export interface Taken {
+export interface ExistingBackups {
   /** Those that can be restored, oldest first. */
   readonly usable: readonly Backup[];
   /** The one that pgBackRest would build on, usable or not. */
@@ -20,11 +20,11 @@ export interface DueBackup {
 type Policy = Pick<BackupConfig, 'schedule' | 'fullEveryMs' | 'retentionMs'>;
 
 /** A weekly full backup that began a few seconds after its slot must count as a week old at the next. */
-const SLACK_MS = 30 * 60_000;
+const FULL_BACKUP_TOLERANCE_MS = 30 * 60_000;
 
 /** Any backup that begins at or after a slot serves it, and every slot before. */
-export function dueBackup(
-  { usable, latest }: Taken,
+export function findDueBackup(
+  { usable, latest }: ExistingBackups,
   policy: Policy,
   request: (RequestedBackup & { readonly cause?: string }) | undefined,
   now: number,
@@ -38,6 +38,6 @@ export function dueBackup(
   if (!last) return { full: true, cause: 'the repository has none' };
   if (now < (nextCronTime(policy.schedule, last.startedAt) ?? Infinity)) return undefined;
   const lastFullAt = usable.findLast(({ full }) => full)?.startedAt ?? -Infinity;
-  const fullIsDue = now - lastFullAt >= Math.min(policy.fullEveryMs, policy.retentionMs) - SLACK_MS;
+  const fullIsDue = now - lastFullAt >= Math.min(policy.fullEveryMs, policy.retentionMs) - FULL_BACKUP_TOLERANCE_MS;
   return { full: fullIsDue || !hasBase, cause: 'the schedule asks for one' };
 }

@@ -3,10 +3,10 @@ import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
 import { withLeader } from '../../postgres/rejoin';
-import { startOfSegment } from '../../store/wal-line';
+import { floorToSegment } from '../../store/wal-line';
 
-const POSITION = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as position";
-const OLDEST_WAITING = `
+const FLUSH_LSN_SQL = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as lsn";
+const OLDEST_READY_SQL = `
   select left(name, 24) as name from pg_ls_archive_statusdir()
   where name ~ '^[0-9A-F]{24}\\.ready$' order by substr(name, 9) limit 1`;
 
@@ -20,12 +20,12 @@ export async function releaseArchivedWal(
   const primary = record.members.find(({ id }) => id === getServingPrimary(record));
   const waiting = await waitingFiles(walDir);
   if (!primary || waiting.length === 0) return;
-  await withLeader(instance, primary, async (leader) => {
+  await withLeader(instance, primary, async (session) => {
     // In this order, since a segment gets its mark before the position passes it.
-    const { position } = await leader.row<{ position: number }>(POSITION, signal);
-    const [oldest] = await leader.query<{ name: string }>(OLDEST_WAITING, signal);
+    const { lsn } = await session.row<{ lsn: number }>(FLUSH_LSN_SQL, signal);
+    const [oldest] = await session.query<{ name: string }>(OLDEST_READY_SQL, signal);
     const archivedTo = Math.min(
-      startOfSegment(position, segmentBytes),
+      floorToSegment(lsn, segmentBytes),
       segmentStart(oldest?.name ?? '', segmentBytes) ?? Infinity,
     );
     // History files are never removed, and other files are never sent.

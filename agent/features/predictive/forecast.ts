@@ -1,10 +1,10 @@
-import { type History, slopeOf, steadyRise, type Timed } from './trend';
+import { type History, estimateSlope, findSteadyRise, type Timed } from './trend';
 
 const HORIZON_SECONDS = 365 * 86_400;
 /** Of the capacity. Less growth than this within a window is noise. */
-const LEAST_GROWTH = 0.005;
+const MIN_GROWTH_RATIO = 0.005;
 /** PostgreSQL refuses new IDs this far from wraparound: 3 million from version 14, and 1 million before. */
-const LAST_AGE = 2 ** 31 - 3_000_000;
+const MAX_ID_AGE = 2 ** 31 - 3_000_000;
 
 export interface DiskSample extends Timed {
   /** With the WAL. */
@@ -32,17 +32,17 @@ export interface DiskForecast {
 export function forecastDisk(history: History<DiskSample>, bounds: WalBounds): DiskForecast | undefined {
   const { latest } = history;
   if (!latest) return undefined;
-  const overshoot = 1.25 * bounds.plateauBytes + 2 * bounds.segmentBytes;
-  const bounded = ({ walBytes }: DiskSample): number => Math.min(walBytes, overshoot);
-  const growing = (sample: DiskSample): number => sample.usedBytes - bounded(sample);
-  const trend = steadyRise(history, growing, LEAST_GROWTH * latest.capacityBytes);
+  const maxBoundedWal = 1.25 * bounds.plateauBytes + 2 * bounds.segmentBytes;
+  const boundedWalBytes = ({ walBytes }: DiskSample): number => Math.min(walBytes, maxBoundedWal);
+  const growingBytes = (sample: DiskSample): number => sample.usedBytes - boundedWalBytes(sample);
+  const trend = findSteadyRise(history, growingBytes, MIN_GROWTH_RATIO * latest.capacityBytes);
   if (!trend) return undefined;
 
   // The volume is full at the top of a tooth.
-  const wal = Math.max(...[...trend.samples, latest].map(bounded));
-  const room = latest.capacityBytes - growing(latest) - wal;
-  const whileWalGrows = room / (trend.perSecond + Math.max(0, slopeOf(trend.samples, bounded)));
-  const onceWalIsLevel = (room - Math.max(0, bounds.plateauBytes - wal)) / trend.perSecond;
+  const peakWal = Math.max(...[...trend.samples, latest].map(boundedWalBytes));
+  const freeBytes = latest.capacityBytes - growingBytes(latest) - peakWal;
+  const whileWalGrows = freeBytes / (trend.perSecond + Math.max(0, estimateSlope(trend.samples, boundedWalBytes)));
+  const onceWalIsLevel = (freeBytes - Math.max(0, bounds.plateauBytes - peakWal)) / trend.perSecond;
   const seconds = Math.max(0, whileWalGrows, onceWalIsLevel);
   return seconds > HORIZON_SECONDS
     ? undefined
@@ -62,9 +62,9 @@ export function countIds(previous: IdSample | undefined, next: number): number {
 
 /** The seconds until writes are refused, if nothing is frozen meanwhile. */
 export function forecastWraparound(history: History<IdSample>): number | undefined {
-  const trend = steadyRise(history, ({ used }) => used, 1000);
+  const trend = findSteadyRise(history, ({ used }) => used, 1000);
   if (!trend || !history.latest) return undefined;
-  const seconds = Math.max(0, LAST_AGE - history.latest.age) / trend.perSecond;
+  const seconds = Math.max(0, MAX_ID_AGE - history.latest.age) / trend.perSecond;
   return seconds > HORIZON_SECONDS ? undefined : seconds;
 }
 

@@ -9,69 +9,74 @@ import {
   type IdSample,
   isFreezeOverdue,
 } from './forecast';
-import { type Counter, COUNTERS, measureDisk, measureServer, type ServerMeasures } from './measure';
-import type { Outlook } from './outlook';
+import { type IdCounter, ID_COUNTERS, measureDisk, measureServer, type ServerMeasurements } from './measure';
+import type { Figures } from './outlook';
 import { History } from './trend';
 
-const QUERY_LIMIT_MS = 5000;
+const QUERY_TIMEOUT_MS = 5000;
 
 export interface IdForecast {
-  readonly counter: Counter;
+  readonly counter: IdCounter;
   readonly seconds: number | undefined;
   readonly overdue: boolean;
 }
 
-const inSeconds = (seconds: number): string => timestamp(new Date(Date.now() + seconds * 1000));
+const formatTimeFromNow = (seconds: number): string => timestamp(new Date(Date.now() + seconds * 1000));
 
 /** Keeps the history of one instance, and the forecasts that follow from it. */
 export class Forecaster {
   disk: (DiskSample & Partial<DiskForecast>) | undefined;
   ids: readonly IdForecast[] = [];
-  outlook: Outlook = {};
+  figures: Figures = {};
   /** What PostgreSQL last said. */
-  server: ServerMeasures | undefined;
-  private disks = new History<DiskSample>();
-  private readonly counters = { transaction: new History<IdSample>(), multixact: new History<IdSample>() };
+  server: ServerMeasurements | undefined;
+  private diskHistory = new History<DiskSample>();
+  private readonly idHistories = { transaction: new History<IdSample>(), multixact: new History<IdSample>() };
 
   constructor(private readonly instance: Instance) {}
 
   async sampleServer(): Promise<void> {
-    const server = await measureServer(this.instance.newSession(), AbortSignal.timeout(QUERY_LIMIT_MS));
+    const server = await measureServer(this.instance.newSession(), AbortSignal.timeout(QUERY_TIMEOUT_MS));
     this.server = server;
-    this.ids = COUNTERS.map((counter) => {
-      const [history, { next, age, freezeAge }] = [this.counters[counter], server[counter]];
+    this.ids = ID_COUNTERS.map((counter) => {
+      const history = this.idHistories[counter];
+      const { next, age, freezeAge } = server[counter];
       history.add({ at: performance.now() / 1000, used: countIds(history.latest, next), age });
       return { counter, seconds: forecastWraparound(history), overdue: isFreezeOverdue(age, freezeAge) };
     });
-    const [first] = this.ids
+    const [mostUrgent] = this.ids
       .flatMap(({ seconds, ...rest }) => (seconds === undefined ? [] : [{ ...rest, seconds }]))
       .sort((a, b) => Number(b.overdue) - Number(a.overdue) || a.seconds - b.seconds);
-    const wraparound = first && { counter: first.counter, at: inSeconds(first.seconds), overdue: first.overdue };
-    this.outlook = { ...this.outlook, wraparound };
+    const wraparound = mostUrgent && {
+      counter: mostUrgent.counter,
+      at: formatTimeFromNow(mostUrgent.seconds),
+      overdue: mostUrgent.overdue,
+    };
+    this.figures = { ...this.figures, wraparound };
   }
 
   /**
    * @param whole is false during a copy or a restore, which fills the volume fast and ends by itself.
    * @param restoringBytes is where it ends, if that is known.
    */
-  async sampleDisk(whole: boolean, restoringBytes: number | undefined): Promise<void> {
+  async sampleDisk(isDataComplete: boolean, restoringBytes: number | undefined): Promise<void> {
     const { instance } = this;
     // The report has room for the forecast of one volume.
     const [volume] = instance.volumes.all;
     const claimedBytes = volume.getSize().storageBytes;
     const sample = { ...(await measureDisk(instance, volume)), at: performance.now() / 1000 };
-    if (whole) this.disks.add(sample);
-    else this.disks = new History();
+    if (isDataComplete) this.diskHistory.add(sample);
+    else this.diskHistory = new History();
     const bounds = { plateauBytes: this.server?.walPlateauBytes ?? 0, segmentBytes: instance.segmentBytes };
-    const forecast = forecastDisk(this.disks, bounds);
+    const forecast = forecastDisk(this.diskHistory, bounds);
     const { usedBytes, capacityBytes } = sample;
-    const rise = forecast && {
+    const growth = forecast && {
       bytesPerSecond: Math.ceil(forecast.bytesPerSecond),
       steadySeconds: Math.round(forecast.steadySeconds),
-      fullAt: inSeconds(forecast.seconds),
+      fullAt: formatTimeFromNow(forecast.seconds),
     };
     this.disk = { ...sample, ...forecast };
-    const disk = { usedBytes, capacityBytes, claimedBytes, ...(whole ? rise : { restoringBytes }) };
-    this.outlook = { ...this.outlook, disk };
+    const disk = { usedBytes, capacityBytes, claimedBytes, ...(isDataComplete ? growth : { restoringBytes }) };
+    this.figures = { ...this.figures, disk };
   }
 }

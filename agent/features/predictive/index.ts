@@ -1,5 +1,5 @@
 import type { AgentFeature } from '../../supervisor/feature';
-import { predictiveMetrics } from './metrics';
+import { buildPredictiveMetrics } from './metrics';
 import { StorageMonitor } from './storage-monitor';
 
 /** Forecasts what runs out, and looks for signs of a failing disk. */
@@ -13,7 +13,7 @@ export const predictiveFeature: AgentFeature = {
       onLogRecord: (record) => monitor.onLogRecord(record),
       onShortageChange: () => monitor.wake(),
       report: () => ({ predictive: monitor.report }),
-      metrics: () => predictiveMetrics(monitor),
+      metrics: () => buildPredictiveMetrics(monitor),
     };
   },
 };

@@ -7,30 +7,31 @@ import { readIfPresent } from '../../runtime/files';
 const COUNTER_FILES = ['/sys/fs/cgroup/memory.events', '/sys/fs/cgroup/memory/memory.oom_control'];
 
 /** Notices when the kernel kills one process and leaves the container running, of which Kubernetes says nothing. */
-export class KillWatch {
+export class OomKillWatch {
   /** The latest kill. */
   report: PredictiveReport['killed'];
   private count: number | undefined;
   /** Whether the last check has found the count raised. The server may log its victim only after that check. */
-  private justRaised = false;
-  private victim: string | undefined;
+  private roseAtLastCheck = false;
+  private killedProcess: string | undefined;
 
   constructor(private readonly counterFiles = COUNTER_FILES) {}
 
   /** A client can log any text, but not without its user's name. */
-  hear({ user, message }: ServerRecord): void {
+  onLogRecord({ user, message }: ServerRecord): void {
     if (user === undefined)
-      this.victim = /^(.+ \(PID \d+\)) was terminated by signal 9\b/.exec(message)?.[1] ?? this.victim;
+      this.killedProcess = /^(.+ \(PID \d+\)) was terminated by signal 9\b/.exec(message)?.[1] ?? this.killedProcess;
   }
 
   async check(): Promise<void> {
-    const { victim, count: before } = this;
-    this.victim = undefined;
+    const { killedProcess, count: previousCount } = this;
+    this.killedProcess = undefined;
     const texts = await Promise.all(this.counterFiles.map(readIfPresent));
     const [, count] = /^oom_kill (\d+)$/m.exec(texts.join('\n')) ?? [];
     this.count = count === undefined ? undefined : Number(count);
-    const raised = before !== undefined && Number(count) > before;
-    if (raised || victim) this.report = { at: timestamp(), process: victim, outOfMemory: raised || this.justRaised };
-    this.justRaised = raised;
+    const hasRisen = previousCount !== undefined && Number(count) > previousCount;
+    if (hasRisen || killedProcess)
+      this.report = { at: timestamp(), process: killedProcess, outOfMemory: hasRisen || this.roseAtLastCheck };
+    this.roseAtLastCheck = hasRisen;
   }
 }

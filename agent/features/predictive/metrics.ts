@@ -6,17 +6,17 @@ import type { Forecaster } from './forecaster';
 export interface PredictiveSource {
   readonly forecaster: Pick<Forecaster, 'disk' | 'ids' | 'server'>;
   readonly evidence: Pick<Evidence, 'facts'>;
-  readonly space: Pick<VolumeList, 'shortage'>;
+  readonly volumes: Pick<VolumeList, 'shortage'>;
   readonly syncMs: number | undefined;
 }
 
 /** As last sampled, which is at most a minute ago. */
-export function predictiveMetrics(source: PredictiveSource | undefined): Families {
+export function buildPredictiveMetrics(source: PredictiveSource | undefined): Families {
   const { disk, ids = [], server } = source?.forecaster ?? {};
   const facts = source?.evidence.facts;
   return {
     volume_used_bytes: ["What this instance's volume holds.", disk?.usedBytes],
-    volume_full: ['1 while it is so full that writes are refused.', source && source.space.shortage !== undefined],
+    volume_full: ['1 while it is so full that writes are refused.', source && source.volumes.shortage !== undefined],
     volume_growth_bytes_per_second: ['How fast it fills, while it does so steadily.', disk?.bytesPerSecond],
     volume_full_in_seconds: ['The time until it is full at that rate.', disk?.seconds],
     wraparound_in_seconds: [

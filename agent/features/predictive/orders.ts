@@ -2,17 +2,22 @@ import type { Command } from '../../../lib/api/wire/commands';
 import type { InstanceReport } from '../../../lib/api/wire/instance-report';
 import type { PredictiveConfig, PredictiveReport } from '../../../lib/api/wire/predictive';
 
-export interface Standing extends Pick<InstanceReport, 'role' | 'state' | 'term'>, Pick<PredictiveReport, 'damage'> {
+export interface InstanceStatus
+  extends Pick<InstanceReport, 'role' | 'state' | 'term'>, Pick<PredictiveReport, 'damage'> {
   readonly pod: string;
   readonly paused: boolean;
 }
 
 /** The command that the controller's orders mean for this instance. One that the facts have overtaken means none. */
-export function commandFor(orders: PredictiveConfig | undefined, me: Standing): Command | undefined {
+export function findOrderedCommand(
+  orders: PredictiveConfig | undefined,
+  instance: InstanceStatus,
+): Command | undefined {
   const { move, rebuild } = orders ?? {};
-  if (me.paused) return undefined;
-  if (move?.term === me.term && me.role === 'primary' && me.state === 'Serving')
+  if (instance.paused) return undefined;
+  if (move?.term === instance.term && instance.role === 'primary' && instance.state === 'Serving')
     return { kind: 'switchover', to: move.to };
-  const meant = rebuild?.pod === me.pod && rebuild.term === me.term && rebuild.since === me.damage?.since;
-  return meant && me.state !== 'Copying' ? { kind: 'rebuild' } : undefined;
+  const isRebuildOrdered =
+    rebuild?.pod === instance.pod && rebuild.term === instance.term && rebuild.since === instance.damage?.since;
+  return isRebuildOrdered && instance.state !== 'Copying' ? { kind: 'rebuild' } : undefined;
 }

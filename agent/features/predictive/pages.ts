@@ -16,24 +16,25 @@ export interface Page {
 }
 
 /** Tables and indexes with their maps. Temporary ones are left out. */
-export const PAGED_FILE = /^(global|base\/\d+)\/\d+(_fsm|_vm|_init)?(\.\d+)?$/;
+export const RELATION_FILE = /^(global|base\/\d+)\/\d+(_fsm|_vm|_init)?(\.\d+)?$/;
 
 /** PostgreSQL counts the blocks of a relation through all its files. */
-export function pageOfRelation(relation: string, block: number): Page {
+export function locateRelationBlock(relation: string, block: number): Page {
   const segment = Math.floor(block / PAGES_PER_FILE);
   return { file: segment === 0 ? relation : `${relation}.${segment}`, block: block % PAGES_PER_FILE };
 }
 
 /** In the order of their names, so that a name tells how far a scrub has come. */
-export async function* pagedFiles(dataDir: string): AsyncGenerator<string> {
-  const inside = async (folder: string): Promise<string[]> =>
+export async function* listRelationFiles(dataDir: string): AsyncGenerator<string> {
+  const listFolder = async (folder: string): Promise<string[]> =>
     ((await readdir(path.join(dataDir, folder)).catch(unlessMissing)) ?? []).map((name) => `${folder}/${name}`).sort();
-  const databases = (await inside('base')).filter((folder) => /^base\/\d+$/.test(folder));
-  for (const folder of [...databases, 'global']) yield* (await inside(folder)).filter((file) => PAGED_FILE.test(file));
+  const databases = (await listFolder('base')).filter((folder) => /^base\/\d+$/.test(folder));
+  for (const folder of [...databases, 'global'])
+    yield* (await listFolder(folder)).filter((file) => RELATION_FILE.test(file));
 }
 
 /** Tells whether a page has been written since, also while PostgreSQL is down. `undefined` if it is gone. */
-export async function digestOf(dataDir: string, { file, block }: Page): Promise<string | undefined> {
+export async function readPageDigest(dataDir: string, { file, block }: Page): Promise<string | undefined> {
   const handle = await open(path.join(dataDir, file)).catch(unlessMissing);
   try {
     const read = await handle?.read(Buffer.alloc(PAGE_BYTES), 0, PAGE_BYTES, block * PAGE_BYTES);
@@ -47,7 +48,7 @@ const SCHEMA = 'howdah_scrub';
 
 // Only a superuser can create this extension, but may have put it where others can create functions. So its function
 // is called with the very types that it takes, which differ between versions, and no overload is a better match.
-const FIND = `
+const FIND_PAGEINSPECT_SQL = `
   select pg_is_in_recovery() as standby, own.schema, own."blockType",
     current_setting('block_size')::int = ${PAGE_BYTES} and current_setting('segment_size') = '1GB' as usual
   from (select) as always left join (
@@ -58,7 +59,7 @@ const FIND = `
     where extname = 'pageinspect' and proname = 'page_checksum'
   ) as own on true`;
 
-interface Found {
+interface PageinspectRow {
   standby: boolean;
   schema: string | null;
   blockType: string | null;
@@ -66,21 +67,23 @@ interface Found {
 }
 
 // No checkpoint that began after this start has been completed here, so what was replayed may be in buffers alone.
-const UNFLUSHED = `
+const UNFLUSHED_SQL = `
   select pg_read_binary_file($1::text, $2::bigint, 8, true) as header,
     (redo_lsn - '0/0')::text as redo, (pg_last_wal_replay_lsn() - '0/0')::text as replayed
   from pg_control_checkpoint()
   where checkpoint_time <= pg_postmaster_start_time() and pg_last_wal_replay_lsn() is not null`;
 
-const [LOW, HIGH] = endianness() === 'LE' ? [8, 9] : [9, 8];
+// The offsets of the two bytes of `pd_checksum` in a page header.
+const CHECKSUM_LOW_BYTE = endianness() === 'LE' ? 8 : 9;
+const CHECKSUM_HIGH_BYTE = endianness() === 'LE' ? 9 : 8;
 
 /** A page with no `pd_upper` is new, and then has no checksum and must be all zeros. */
-const check = (schema: string, blockType: string): string => `
+const buildCheckSql = (schema: string, blockType: string): string => `
   select coalesce(length(bytes) / ${PAGE_BYTES}, 0) as pages, array(
     select n from generate_series(0, length(bytes) / ${PAGE_BYTES} - 1) as n,
       substring(bytes, n * ${PAGE_BYTES} + 1, ${PAGE_BYTES}) as page
     where case when get_byte(page, 14) + get_byte(page, 15) = 0 then btrim(page, '\\x00'::bytea) <> ''::bytea
-      else ${schema}.page_checksum(page, ($4::int + n)::${blockType})::int & 65535 <> get_byte(page, ${LOW}) + 256 * get_byte(page, ${HIGH})
+      else ${schema}.page_checksum(page, ($4::int + n)::${blockType})::int & 65535 <> get_byte(page, ${CHECKSUM_LOW_BYTE}) + 256 * get_byte(page, ${CHECKSUM_HIGH_BYTE})
     end) as failing
   from pg_read_binary_file($1::text, $2::bigint, $3::bigint, true) as bytes`;
 
@@ -96,36 +99,36 @@ export class PageChecker {
 
   /** `undefined` while pageinspect is not there. A standby gets it from its primary. */
   static async open(session: Session, signal: AbortSignal): Promise<PageChecker | undefined> {
-    let found = await session.row<Found>(FIND, signal);
+    let found = await session.row<PageinspectRow>(FIND_PAGEINSPECT_SQL, signal);
     if (!found.usual) throw new Error('This build of PostgreSQL has pages or files of an unusual size.');
     if (found.schema === null && !found.standby) {
       await session.query(
         `create schema if not exists ${SCHEMA}; create extension pageinspect schema ${SCHEMA}`,
         signal,
       );
-      found = await session.row<Found>(FIND, signal);
+      found = await session.row<PageinspectRow>(FIND_PAGEINSPECT_SQL, signal);
     }
     const { schema, blockType } = found;
-    return schema && blockType ? new PageChecker(session, check(schema, blockType)) : undefined;
+    return schema && blockType ? new PageChecker(session, buildCheckSql(schema, blockType)) : undefined;
   }
 
   /**
    * A crash, or a copy of a running server, leaves pages torn. Replay mends those in the buffers, and their files follow
    * only with a later checkpoint. Such a page has a position in the WAL that was replayed since the last one.
    */
-  async awaitsFlush({ file, block }: Page, signal: AbortSignal): Promise<boolean> {
-    const query = { text: UNFLUSHED, values: [file, block * PAGE_BYTES] };
+  async isAwaitingFlush({ file, block }: Page, signal: AbortSignal): Promise<boolean> {
+    const query = { text: UNFLUSHED_SQL, values: [file, block * PAGE_BYTES] };
     const [row] = await this.session.query<{ header: Buffer | null; redo: string; replayed: string }>(query, signal);
     if (row?.header?.length !== 8) return false;
     const [high = 0, low = 0] = new Uint32Array(Uint8Array.from(row.header).buffer);
-    const position = (BigInt(high) << 32n) + BigInt(low);
-    return position > BigInt(row.redo) && position <= BigInt(row.replayed);
+    const pageLsn = (BigInt(high) << 32n) + BigInt(low);
+    return pageLsn > BigInt(row.redo) && pageLsn <= BigInt(row.replayed);
   }
 
   /** How many of those pages exist, and which fail. One that is being written can fail, and yet be sound. */
   async check({ file, block }: Page, count: number, signal: AbortSignal): Promise<{ pages: number; failing: Page[] }> {
-    const first = Number(file.split('.')[1] ?? 0) * PAGES_PER_FILE + block;
-    const values = [file, block * PAGE_BYTES, count * PAGE_BYTES, first];
+    const firstRelationBlock = Number(file.split('.')[1] ?? 0) * PAGES_PER_FILE + block;
+    const values = [file, block * PAGE_BYTES, count * PAGE_BYTES, firstRelationBlock];
     const row = await this.session.row<{ pages: number; failing: number[] }>({ text: this.query, values }, signal);
     return { pages: row.pages, failing: row.failing.map((n) => ({ file, block: block + n })) };
   }

@@ -4,16 +4,16 @@ import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { Instance } from '../../postgres/instance';
 import { sparingWarner } from '../../runtime/log';
-import { type Evidence, MOST_PAGES } from './evidence';
+import { type Evidence, MAX_DAMAGED_PAGES } from './evidence';
 import { PageChecker } from './pages';
-import { examineReported, scrub, type Scrubbing } from './scrub';
+import { recheckLoggedPages, scrub, type ScrubContext } from './scrub';
 
 const SCHEDULED_BYTES_PER_SECOND = 8 * 2 ** 20;
 /** A standby waits for this one, and its copy would read as much anyway. */
 const ORDERED_BYTES_PER_SECOND = 64 * 2 ** 20;
 const RETRY_MS = 30_000;
 /** A restart or a conflict with recovery fails an attempt or two, which is no news. */
-const FAILURES_TO_TELL = 4;
+const MIN_FAILURES_TO_REPORT = 4;
 const NO_EXTENSION = 'A standby gets the extension pageinspect from its primary, which has not created it';
 
 /** The most urgent first. A job gives way to another as soon as that is wanted. */
@@ -36,45 +36,46 @@ export class Scrubber {
 
   get report(): Pick<PredictiveReport, 'verified' | 'unchecked'> {
     const { failure, verified } = this;
-    const failing = failure && failure.count >= FAILURES_TO_TELL && this.instance.configuration.config.predictive;
+    const failing = failure && failure.count >= MIN_FAILURES_TO_REPORT && this.instance.configuration.config.predictive;
     const unchecked = failing ? { reason: 'ScrubFailing', message: `Its scrub fails: ${failure.message}.` } : undefined;
     return { verified, unchecked };
   }
 
   /** @param able is whether PostgreSQL serves, and has checksums. */
-  tend(able: boolean): void {
-    if (this.verified !== this.order) this.verified = undefined;
-    const job = able ? this.wanted() : undefined;
-    if (able && !job) this.failure = undefined;
+  reconcile(canScrub: boolean): void {
+    if (this.verified !== this.verifyOrderId) this.verified = undefined;
+    const job = canScrub ? this.chooseJob() : undefined;
+    if (canScrub && !job) this.failure = undefined;
     if (this.running && this.running.job !== job) this.running.cancel.abort();
     if (this.running || !job || (this.failure && performance.now() - this.failure.at < RETRY_MS)) return;
     const cancel = new AbortController();
     this.running = { job, cancel };
-    void this.attempt(job, cancel.signal).finally(() => (this.running = undefined));
+    void this.attemptJob(job, cancel.signal).finally(() => (this.running = undefined));
   }
 
-  private get order(): string | undefined {
+  private get verifyOrderId(): string | undefined {
     const { verify } = this.instance.configuration.config.predictive ?? {};
     return verify?.pod === this.pod ? verify.id : undefined;
   }
 
-  private wanted(): Job | undefined {
+  private chooseJob(): Job | undefined {
     const { predictive } = this.instance.configuration.config;
     const { pages, scrubbedAt } = this.evidence.facts;
     if (!predictive) return undefined;
     if (pages.some(({ proven }) => !proven)) return 'examine';
-    if (this.order !== undefined && this.order !== this.verified && pages.length === 0) return `verify ${this.order}`;
+    if (this.verifyOrderId !== undefined && this.verifyOrderId !== this.verified && pages.length === 0)
+      return `verify ${this.verifyOrderId}`;
     const dueAt = scrubbedAt ? nextCronTime(predictive.scrubSchedule, Date.parse(scrubbedAt)) : 0;
-    return Date.now() >= (dueAt ?? Infinity) && pages.length < MOST_PAGES ? 'scrub' : undefined;
+    return Date.now() >= (dueAt ?? Infinity) && pages.length < MAX_DAMAGED_PAGES ? 'scrub' : undefined;
   }
 
-  private async attempt(job: Job, signal: AbortSignal): Promise<void> {
+  private async attemptJob(job: Job, signal: AbortSignal): Promise<void> {
     const { instance, evidence } = this;
     const session = instance.newSession();
     try {
       const checker = await PageChecker.open(session, signal);
       if (!checker) throw new Error(NO_EXTENSION);
-      await this.perform(job, { dataDir: instance.dataDir, checker, evidence, signal });
+      await this.runJob(job, { dataDir: instance.dataDir, checker, evidence, signal });
       this.failure = undefined;
     } catch (error) {
       if (signal.aborted || !instance.server.ready) return;
@@ -87,17 +88,17 @@ export class Scrubber {
     }
   }
 
-  private async perform(job: Job, work: Scrubbing): Promise<void> {
-    const { evidence, order } = this;
-    if (job === 'examine') return examineReported(work);
-    const ended =
+  private async runJob(job: Job, context: ScrubContext): Promise<void> {
+    const { evidence, verifyOrderId } = this;
+    if (job === 'examine') return recheckLoggedPages(context);
+    const completed =
       job === 'scrub'
-        ? await scrub(work, SCHEDULED_BYTES_PER_SECOND, evidence.facts.cursor)
-        : await scrub(work, ORDERED_BYTES_PER_SECOND, undefined);
-    work.signal.throwIfAborted();
-    if (!ended) return;
-    evidence.note({ scrubbedAt: timestamp(), cursor: undefined });
-    if (job !== 'scrub' && evidence.facts.pages.length === 0) this.verified = order;
+        ? await scrub(context, SCHEDULED_BYTES_PER_SECOND, evidence.facts.cursor)
+        : await scrub(context, ORDERED_BYTES_PER_SECOND, undefined);
+    context.signal.throwIfAborted();
+    if (!completed) return;
+    evidence.update({ scrubbedAt: timestamp(), cursor: undefined });
+    if (job !== 'scrub' && evidence.facts.pages.length === 0) this.verified = verifyOrderId;
     this.instance.log.info({ damaged: evidence.facts.pages.length }, 'Checked every page');
   }
 }

@@ -1,25 +1,33 @@
 import type { ServerRecord } from '../../postgres/logs/record';
-import { type Page, PAGED_FILE, pageOfRelation } from './pages';
+import { type Page, RELATION_FILE, locateRelationBlock } from './pages';
 
-export type Sign = { readonly kind: 'page'; readonly page: Page } | { readonly kind: 'io'; readonly message: string };
+export type DiskError =
+  { readonly kind: 'page'; readonly page: Page } | { readonly kind: 'io'; readonly message: string };
 
 export const IO_ERROR = '58030';
 const DATA_CORRUPTED = 'XX001';
 
 // A client can raise any message with any code, but not from these functions of PostgreSQL 12 to 18.
-const READS_PAGES = /^(ReadBuffer_common|WaitReadBuffers|buffer_readv_report|RelationCopyStorage)$/;
-const USES_DISK =
+const PAGE_READ_FUNCTIONS = /^(ReadBuffer_common|WaitReadBuffers|buffer_readv_report|RelationCopyStorage)$/;
+const DISK_IO_FUNCTIONS =
   /^(_?md\w+|XLog\w+|WALRead\w+|Slru\w+|BufFile\w+|ProcessSyncRequests|issue_xlog_fsync|fsync_fname_ext|durable_rename|update_controlfile|pg_flush_data)$/;
 
 const INVALID_PAGE = /invalid pages? (?:in block|among blocks) (\d+)(?:\.\.\d+)? of relation "?([\w/]+)/;
 
 /** What a line of PostgreSQL's log says of its disk, if anything. */
-export function signIn({ state_code: code, func_name: source = '', message, detail }: ServerRecord): Sign | undefined {
-  if (code === IO_ERROR && USES_DISK.test(source)) return { kind: 'io', message };
-  if (code !== DATA_CORRUPTED || !READS_PAGES.test(source)) return undefined;
+export function parseDiskError({
+  state_code: code,
+  func_name: source = '',
+  message,
+  detail,
+}: ServerRecord): DiskError | undefined {
+  if (code === IO_ERROR && DISK_IO_FUNCTIONS.test(source)) return { kind: 'io', message };
+  if (code !== DATA_CORRUPTED || !PAGE_READ_FUNCTIONS.test(source)) return undefined;
   const [, from, relation = ''] = INVALID_PAGE.exec(message) ?? [];
   const [, block = from] = /^Block (\d+) held the first/.exec(detail ?? '') ?? [];
-  return PAGED_FILE.test(relation) ? { kind: 'page', page: pageOfRelation(relation, Number(block)) } : undefined;
+  return RELATION_FILE.test(relation)
+    ? { kind: 'page', page: locateRelationBlock(relation, Number(block)) }
+    : undefined;
 }
 
 /** Of the agent's own reads and writes, or of a query. A kernel makes a file system read-only when it fails. */

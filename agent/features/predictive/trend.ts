@@ -2,7 +2,7 @@ const MINUTE = 60;
 /** A burst shows in the shortest within a minute, and a nightly batch in the longest. */
 const WINDOW_SECONDS = [MINUTE, 10 * MINUTE, 120 * MINUTE, 1440 * MINUTE, 7 * 1440 * MINUTE];
 const SAMPLES_PER_WINDOW = 48;
-const LEAST_SAMPLES = 8;
+const MIN_SAMPLES = 8;
 
 export interface Timed {
   /** Seconds on a monotonic clock. */
@@ -12,11 +12,11 @@ export interface Timed {
 /** The past at several resolutions, in a bounded number of samples. */
 export class History<Sample extends Timed> {
   latest: Sample | undefined;
-  private kept = WINDOW_SECONDS.map((span) => ({ span, samples: [] as Sample[] }));
+  private byWindow = WINDOW_SECONDS.map((span) => ({ span, samples: [] as Sample[] }));
 
   add(sample: Sample): void {
     this.latest = sample;
-    this.kept = this.kept.map(({ span, samples }) => {
+    this.byWindow = this.byWindow.map(({ span, samples }) => {
       const due = sample.at - (samples.at(-1)?.at ?? -Infinity) >= span / SAMPLES_PER_WINDOW;
       return { span, samples: due ? [...samples.filter(({ at }) => sample.at - at <= span), sample] : samples };
     });
@@ -24,7 +24,7 @@ export class History<Sample extends Timed> {
 
   /** Those with enough samples for a fit, each from its oldest. */
   get windows(): readonly (readonly Sample[])[] {
-    return this.kept.map(({ samples }) => samples).filter(({ length }) => length >= LEAST_SAMPLES);
+    return this.byWindow.map(({ samples }) => samples).filter(({ length }) => length >= MIN_SAMPLES);
   }
 }
 
@@ -35,7 +35,10 @@ export function median(values: readonly number[]): number {
 }
 
 /** Theil and Sen's estimate, per second: the median slope of all pairs, which spikes and saw teeth do not move. */
-export function slopeOf<Sample extends Timed>(samples: readonly Sample[], value: (sample: Sample) => number): number {
+export function estimateSlope<Sample extends Timed>(
+  samples: readonly Sample[],
+  value: (sample: Sample) => number,
+): number {
   return median(
     samples.flatMap((from, index) =>
       samples.slice(index + 1).map((to) => (value(to) - value(from)) / (to.at - from.at)),
@@ -55,23 +58,23 @@ export interface Trend<Sample> {
  *
  * @param least is the rise within a window that is more than noise.
  */
-export function steadyRise<Sample extends Timed>(
+export function findSteadyRise<Sample extends Timed>(
   { windows }: Pick<History<Sample>, 'windows'>,
   value: (sample: Sample) => number,
-  least: number,
+  minRise: number,
 ): Trend<Sample> | undefined {
   const steady = windows.flatMap((samples) => {
-    const perSecond = slopeOf(samples, value);
+    const perSecond = estimateSlope(samples, value);
     const seconds = (samples.at(-1)?.at ?? 0) - (samples[0]?.at ?? 0);
     const middle = Math.floor(samples.length / 2);
-    const lasts = (half: readonly Sample[]): boolean => slopeOf(half, value) >= perSecond / 4;
-    const rises = perSecond > 0 && perSecond * seconds >= least;
-    return rises && lasts(samples.slice(0, middle)) && lasts(samples.slice(middle))
+    const keepsRising = (half: readonly Sample[]): boolean => estimateSlope(half, value) >= perSecond / 4;
+    const rises = perSecond > 0 && perSecond * seconds >= minRise;
+    return rises && keepsRising(samples.slice(0, middle)) && keepsRising(samples.slice(middle))
       ? [{ perSecond, samples, seconds }]
       : [];
   });
   const [fastest] = steady.sort((a, b) => b.perSecond - a.perSecond);
   if (!fastest) return undefined;
-  const alike = steady.filter(({ perSecond }) => perSecond >= fastest.perSecond / 2);
-  return { ...fastest, steadySeconds: Math.max(...alike.map(({ seconds }) => seconds)) };
+  const similar = steady.filter(({ perSecond }) => perSecond >= fastest.perSecond / 2);
+  return { ...fastest, steadySeconds: Math.max(...similar.map(({ seconds }) => seconds)) };
 }

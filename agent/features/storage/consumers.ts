@@ -9,7 +9,7 @@ import { unlessMissing } from '../../runtime/files';
 // What takes up space on a volume that is nearly full, and how it is made to stop.
 
 /** The size of each process's temporary files, by its ID. Those of a parallel query lie in a folder of its leader. */
-export async function temporaryBytesByProcess(dataDir: string): Promise<Map<number, number>> {
+export async function measureTemporaryFiles(dataDir: string): Promise<Map<number, number>> {
   const folder = path.join(dataDir, 'base', 'pgsql_tmp');
   const sizes = new Map<number, number>();
   for (const name of (await readdir(folder, { recursive: true }).catch(unlessMissing)) ?? []) {
@@ -21,7 +21,7 @@ export async function temporaryBytesByProcess(dataDir: string): Promise<Map<numb
 }
 
 // Sessions are ended and never cancelled: a commit that is cancelled while it waits for a standby reports a success.
-const END_SESSIONS = `
+const END_SESSIONS_SQL = `
   select pid from (
     select pid from pg_stat_activity
     where pid <> pg_backend_pid() and backend_type in ('client backend', 'parallel worker') and (
@@ -41,23 +41,23 @@ const END_SESSIONS = `
 export async function endSessions(
   session: Session,
   pids: readonly number[],
-  writers: boolean,
+  includeWriters: boolean,
   signal: AbortSignal,
 ): Promise<number> {
-  return (await session.query({ text: END_SESSIONS, values: [pids, writers] }, signal)).length;
+  return (await session.query({ text: END_SESSIONS_SQL, values: [pids, includeWriters] }, signal)).length;
 }
 
-const OLDEST_NEEDED = `
+const OLDEST_NEEDED_LSN_SQL = `
   select least(case when pg_is_in_recovery() then pg_last_wal_replay_lsn() else pg_current_wal_lsn() end - '0/0',
     (select min(restart_lsn - '0/0') from pg_replication_slots))::float8 as lsn`;
 
 /** The number of the oldest WAL segment that a slot or the archive still needs. A checkpoint removes those before it. */
-export async function oldestNeededSegment(
+export async function findOldestNeededSegment(
   { walDir, segmentBytes }: Pick<Instance, 'walDir' | 'segmentBytes'>,
   session: Session,
   signal: AbortSignal,
 ): Promise<number> {
-  const { lsn } = await session.row<{ lsn: number }>(OLDEST_NEEDED, signal);
+  const { lsn } = await session.row<{ lsn: number }>(OLDEST_NEEDED_LSN_SQL, signal);
   const waiting = (await waitingFiles(walDir)).map((name) => segmentStart(name, segmentBytes) ?? Infinity);
   return Math.floor(waiting.reduce((oldest, start) => Math.min(oldest, start), lsn) / segmentBytes);
 }

@@ -1,13 +1,14 @@
 // The decisions about a volume that runs out of space, as pure functions of what was measured.
 
-const [MIB, GIB] = [2 ** 20, 2 ** 30];
+const MIB = 2 ** 20;
+const GIB = 2 ** 30;
 
 /** What the agent's own files and a checkpoint need. It is never taken for the reserve. */
 const SLACK_BYTES = 4 * MIB;
 /** The fastest that a volume is expected to fill, which sets how often it is measured. */
-const FASTEST_BYTES_PER_MS = 0.5 * MIB;
+const MAX_FILL_BYTES_PER_MS = 0.5 * MIB;
 
-export interface Space {
+export interface VolumeSpace {
   /** The size of the file system, and what PostgreSQL may still write to it. */
   readonly totalBytes: number;
   readonly availableBytes: number;
@@ -21,51 +22,51 @@ export interface Space {
   readonly segmentBytes: number;
 }
 
-const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
+const clamp = (value: number, min: number, max: number): number => Math.min(max, Math.max(min, value));
 
 /** Writes are refused with less room than this. It stays under a fifth, so that autoGrow, at 80%, always acts first. */
-export function thresholdBytes(space: Space): number {
+export function getThresholdBytes(space: VolumeSpace): number {
   const { totalBytes, availableBytes, usedBytes = totalBytes, claimedBytes } = space;
   const capacity = Math.min(claimedBytes, totalBytes, usedBytes + availableBytes);
   return Math.floor(Math.min(0.15 * capacity, clamp(capacity / 20, 48 * MIB, 2 * GIB)));
 }
 
 /** A promotion copies the last WAL segment to a new timeline. */
-export function bytesToStart({ segmentBytes }: Pick<Space, 'segmentBytes'>): number {
+export function getBytesNeededToStart({ segmentBytes }: Pick<VolumeSpace, 'segmentBytes'>): number {
   return segmentBytes + SLACK_BYTES;
 }
 
 /** The full size of the reserve. A file system that is far from full needs none yet, so most never pay for one. */
-export function wantedReserveBytes(space: Space): number {
+export function getFullReserveBytes(space: VolumeSpace): number {
   const { totalBytes, availableBytes, claimedBytes, reserveBytes } = space;
-  if (reserveBytes === 0 && availableBytes > 2 * GIB + 4 * thresholdBytes(space)) return 0;
+  if (reserveBytes === 0 && availableBytes > 2 * GIB + 4 * getThresholdBytes(space)) return 0;
   const size = Math.min(totalBytes, claimedBytes);
   return Math.floor(Math.min(size / 6, clamp(size / 100, 48 * MIB, 256 * MIB)) / MIB) * MIB;
 }
 
 /** What is left in the file system once the reserve is complete. A reserve that was released is no room for clients. */
-export function fileSystemRoom(space: Space): number {
-  return space.availableBytes - Math.max(0, wantedReserveBytes(space) - space.reserveBytes);
+export function getFileSystemRoom(space: VolumeSpace): number {
+  return space.availableBytes - Math.max(0, getFullReserveBytes(space) - space.reserveBytes);
 }
 
-export function claimRoom({ claimIsLimit, claimedBytes, usedBytes }: Space): number {
+export function getPvcRoom({ claimIsLimit, claimedBytes, usedBytes }: VolumeSpace): number {
   return claimIsLimit && usedBytes !== undefined ? claimedBytes - usedBytes : Infinity;
 }
 
 /** What clients may still write. */
-export function roomBytes(space: Space): number {
-  return Math.min(fileSystemRoom(space), claimRoom(space));
+export function getRoomBytes(space: VolumeSpace): number {
+  return Math.min(getFileSystemRoom(space), getPvcRoom(space));
 }
 
 /** Writes come back only with half as much room again, so that they are not turned on and off with every WAL segment. */
-export function isShort(space: Space, wasShort: boolean): boolean {
-  return roomBytes(space) < (wasShort ? 1.5 : 1) * thresholdBytes(space);
+export function isShortOfSpace(space: VolumeSpace, wasShort: boolean): boolean {
+  return getRoomBytes(space) < (wasShort ? 1.5 : 1) * getThresholdBytes(space);
 }
 
 /** Whether ending the queries that hold these temporary files makes enough room, and can be waited for safely. */
-export function canKeepWriting(space: Space, temporaryBytes: number): boolean {
-  const threshold = thresholdBytes(space);
-  return roomBytes(space) + temporaryBytes >= 1.5 * threshold && fileSystemRoom(space) >= threshold / 2;
+export function canKeepWriting(space: VolumeSpace, temporaryBytes: number): boolean {
+  const threshold = getThresholdBytes(space);
+  return getRoomBytes(space) + temporaryBytes >= 1.5 * threshold && getFileSystemRoom(space) >= threshold / 2;
 }
 
 /**
@@ -73,8 +74,8 @@ export function canKeepWriting(space: Space, temporaryBytes: number): boolean {
  *
  * @param server A primary keeps its reserve for as long as it runs, since its clients would only use that up too.
  */
-export function nextReserveBytes(
-  space: Space,
+export function chooseReserveBytes(
+  space: VolumeSpace,
   server: 'primary' | 'standby' | 'stopped',
   neededToStart: number,
 ): number {
@@ -84,12 +85,12 @@ export function nextReserveBytes(
   // The agent must be able to save its copy of the record, so it gets what the next start can do without.
   if (availableBytes < MIB / 4 && reserveBytes - MIB >= neededToStart) return reserveBytes - MIB;
   // A standby takes back nothing that it may need to replay the DROP TABLE that makes room.
-  const kept = server === 'primary' ? neededToStart : neededToStart + thresholdBytes(space);
-  const affordable = Math.floor((reserveBytes + availableBytes - kept) / MIB) * MIB;
-  return Math.max(reserveBytes, Math.min(wantedReserveBytes(space), affordable));
+  const keptFree = server === 'primary' ? neededToStart : neededToStart + getThresholdBytes(space);
+  const affordable = Math.floor((reserveBytes + availableBytes - keptFree) / MIB) * MIB;
+  return Math.max(reserveBytes, Math.min(getFullReserveBytes(space), affordable));
 }
 
 /** How long the next measurement can wait, so that not even a fast writer gets far past the threshold unseen. */
-export function intervalMs(space: Space): number {
-  return clamp((fileSystemRoom(space) - thresholdBytes(space)) / FASTEST_BYTES_PER_MS, 100, 2000);
+export function getCheckIntervalMs(space: VolumeSpace): number {
+  return clamp((getFileSystemRoom(space) - getThresholdBytes(space)) / MAX_FILL_BYTES_PER_MS, 100, 2000);
 }

@@ -7,7 +7,7 @@ const BLOCK_BYTES = 2 ** 20;
 const STEP_BYTES = 8 * BLOCK_BYTES;
 
 /** A file that only takes up space, so that there is some to give back when the volume is full. */
-export class Reserve {
+export class ReserveFile {
   constructor(private readonly file: string) {}
 
   async size(): Promise<number> {

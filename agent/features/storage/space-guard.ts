@@ -8,24 +8,24 @@ import type { Session } from '../../postgres/session';
 import type { VolumeMount } from '../../postgres/volume-list';
 import { writeDurably } from '../../runtime/files';
 import { sparingWarner } from '../../runtime/log';
-import { endSessions, oldestNeededSegment, temporaryBytesByProcess } from './consumers';
+import { endSessions, findOldestNeededSegment, measureTemporaryFiles } from './consumers';
 import {
-  bytesToStart,
+  getBytesNeededToStart,
   canKeepWriting,
-  claimRoom,
-  fileSystemRoom,
-  intervalMs,
-  isShort,
-  nextReserveBytes,
-  roomBytes,
-  type Space,
-  thresholdBytes,
+  getPvcRoom,
+  getFileSystemRoom,
+  getCheckIntervalMs,
+  isShortOfSpace,
+  chooseReserveBytes,
+  getRoomBytes,
+  type VolumeSpace,
+  getThresholdBytes,
 } from './limits';
-import { Reserve } from './reserve';
+import { ReserveFile } from './reserve';
 
-const QUERY_LIMIT_MS = 5000;
+const QUERY_TIMEOUT_MS = 5000;
 const CHECKPOINT_INTERVAL_MS = 5000;
-const CHECKPOINT_LIMIT_MS = 600_000;
+const CHECKPOINT_TIMEOUT_MS = 600_000;
 const BYTES_PER_INODE = 2 ** 20;
 const OUT_OF_SPACE = /No space left on device|Disk quota exceeded/;
 const OUT_OF_SPACE_CODES = ['ENOSPC', 'EDQUOT'];
@@ -33,14 +33,14 @@ const OUT_OF_SPACE_CODES = ['ENOSPC', 'EDQUOT'];
 /** Keeps the volume from filling up, and gets PostgreSQL going again if it has filled all the same. */
 export class SpaceGuard {
   private readonly root: string;
-  private readonly reserve: Reserve;
+  private readonly reserve: ReserveFile;
   private readonly warn: (message: string, error: unknown) => void;
   /** It is there once the volume was seen to fit its claim. A database that never did is not held to the claim. */
-  private readonly claimMark: string;
-  private fitsClaim: boolean;
+  private readonly fitsPvcMarker: string;
+  private fitsPvc: boolean;
   private checking: Promise<unknown> = Promise.resolve();
   /** The most room that there was since sessions were last ended. */
-  private roomBefore = 0;
+  private peakRoom = 0;
   /** What was free when the last promotion began, and what the next needs if that one has run out of space. */
   private availableBeforePromotion = 0;
   private neededAfterFailure = 0;
@@ -49,25 +49,25 @@ export class SpaceGuard {
   constructor(
     private readonly instance: Instance,
     private readonly volume: VolumeMount,
-    private readonly sessionsEnded: (message: string) => void,
+    private readonly onSessionsEnded: (message: string) => void,
   ) {
     this.root = volume.root;
-    this.reserve = new Reserve(path.join(this.root, 'howdah', 'reserve'));
-    this.claimMark = path.join(this.root, 'howdah', 'fits-claim');
-    this.fitsClaim = existsSync(this.claimMark);
+    this.reserve = new ReserveFile(path.join(this.root, 'howdah', 'reserve'));
+    this.fitsPvcMarker = path.join(this.root, 'howdah', 'fits-claim');
+    this.fitsPvc = existsSync(this.fitsPvcMarker);
     this.warn = sparingWarner(instance.log);
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    if (this.fitsClaim) await this.recount();
+    if (this.fitsPvc) await this.recountFiles();
     while (!signal.aborted) {
       // Counting files can take long, and the checks must go on meanwhile.
-      if (this.instance.volumes.isUsageStale(this.volume)) void this.recount();
+      if (this.instance.volumes.isUsageStale(this.volume)) void this.recountFiles();
       const space = await this.check();
       if (space && this.instance.server.ready) {
-        await this.relieve(space).catch((error: unknown) => this.warn('Could not make room on the volume', error));
+        await this.freeUpSpace(space).catch((error: unknown) => this.warn('Could not make room on the volume', error));
       }
-      await pause(space ? intervalMs(space) : 1000, signal);
+      await pause(space ? getCheckIntervalMs(space) : 1000, signal);
     }
   }
 
@@ -77,7 +77,7 @@ export class SpaceGuard {
   }
 
   /** Counting the files of a volume that is a folder on a larger disk takes too long to do at every check. */
-  private async recount(): Promise<void> {
+  private async recountFiles(): Promise<void> {
     await this.instance.volumes
       .measure(this.volume)
       .catch((error: unknown) => this.warn('Could not measure the volume', error));
@@ -98,7 +98,7 @@ export class SpaceGuard {
   }
 
   /** One at a time. It never rejects, and never waits for PostgreSQL. */
-  private check(): Promise<Space | undefined> {
+  private check(): Promise<VolumeSpace | undefined> {
     const checked = this.checking
       .then(() => this.measureAndDecide())
       .catch((error: unknown) => void this.warn('Could not check the space on the volume', error));
@@ -106,14 +106,14 @@ export class SpaceGuard {
     return checked;
   }
 
-  private async measureAndDecide(): Promise<Space> {
+  private async measureAndDecide(): Promise<VolumeSpace> {
     const { server, configuration, dataDir } = this.instance;
     let space = await this.measure();
-    const open = configuration.access.admitsClients && server.ready;
-    const role = !open ? 'stopped' : server.promoting ? 'primary' : 'standby';
-    if (open) this.neededAfterFailure = 0;
-    const needed = Math.max(bytesToStart(space), this.neededAfterFailure);
-    const reserveBytes = nextReserveBytes(space, role, needed);
+    const isServing = configuration.access.admitsClients && server.ready;
+    const role = !isServing ? 'stopped' : server.promoting ? 'primary' : 'standby';
+    if (isServing) this.neededAfterFailure = 0;
+    const needed = Math.max(getBytesNeededToStart(space), this.neededAfterFailure);
+    const reserveBytes = chooseReserveBytes(space, role, needed);
     if (reserveBytes !== space.reserveBytes) {
       await this.reserve
         .resize(reserveBytes)
@@ -121,41 +121,41 @@ export class SpaceGuard {
       space = await this.measure();
     }
 
-    const turningShort = open && !this.shortage && isShort(space, false);
-    if (turningShort && claimRoom(space) < fileSystemRoom(space)) {
+    const isBecomingShort = isServing && !this.shortage && isShortOfSpace(space, false);
+    if (isBecomingShort && getPvcRoom(space) < getFileSystemRoom(space)) {
       // The last count may include files that are gone by now.
-      await this.recount();
+      await this.recountFiles();
       space = await this.measure();
     }
-    let short = isShort(space, this.shortage !== undefined);
-    if (short && turningShort) {
-      const temporary = [...(await temporaryBytesByProcess(dataDir)).values()].reduce((sum, size) => sum + size, 0);
+    let short = isShortOfSpace(space, this.shortage !== undefined);
+    if (short && isBecomingShort) {
+      const temporary = [...(await measureTemporaryFiles(dataDir)).values()].reduce((sum, size) => sum + size, 0);
       short = !canKeepWriting(space, temporary);
     }
-    const full = role !== 'primary' && space.availableBytes < needed;
-    this.setShortage(full ? 'Full' : short ? 'WritesRefused' : undefined, space);
+    const isFull = role !== 'primary' && space.availableBytes < needed;
+    this.setShortage(isFull ? 'Full' : short ? 'WritesRefused' : undefined, space);
     return space;
   }
 
-  private async measure(): Promise<Space> {
+  private async measure(): Promise<VolumeSpace> {
     const { volumes, segmentBytes, server } = this.instance;
     const { storageBytes: claimedBytes, storageFixed } = this.volume.getSize();
     const { bsize, blocks, bfree, bavail, files, ffree } = await statfs(this.root);
     const isFolder = blocks * bsize > claimedBytes;
-    const space: Space = {
+    const space: VolumeSpace = {
       totalBytes: blocks * bsize,
-      availableBytes: Math.min(bavail * bsize, (await this.freeInodes(files, ffree)) * BYTES_PER_INODE),
+      availableBytes: Math.min(bavail * bsize, (await this.countFreeInodes(files, ffree)) * BYTES_PER_INODE),
       usedBytes: isFolder ? volumes.getUsage(this.volume)?.usedBytes : (blocks - bfree) * bsize,
       claimedBytes,
       // A claim that cannot be raised would be a limit with no way out.
-      claimIsLimit: isFolder && this.fitsClaim && !storageFixed,
+      claimIsLimit: isFolder && this.fitsPvc && !storageFixed,
       reserveBytes: await this.reserve.size(),
       segmentBytes,
     };
-    const fits = space.usedBytes !== undefined && claimedBytes - space.usedBytes > 2 * thresholdBytes(space);
-    if (!this.fitsClaim && isFolder && fits && server.ready && !this.shortage) {
-      await writeDurably(this.claimMark, '').then(
-        () => (this.fitsClaim = true),
+    const fits = space.usedBytes !== undefined && claimedBytes - space.usedBytes > 2 * getThresholdBytes(space);
+    if (!this.fitsPvc && isFolder && fits && server.ready && !this.shortage) {
+      await writeDurably(this.fitsPvcMarker, '').then(
+        () => (this.fitsPvc = true),
         (error: unknown) => this.warn('Could not note that the data fits its claim', error),
       );
     }
@@ -166,25 +166,25 @@ export class SpaceGuard {
    * With no inode left a volume is full too. A file system that makes inodes on demand reports that it has none at all,
    * or, like CephFS, that none is free. So that is believed only if no file can be made.
    */
-  private async freeInodes(total: number, free: number): Promise<number> {
+  private async countFreeInodes(total: number, free: number): Promise<number> {
     if (total === 0) return Infinity;
     if (free > 0) return free;
-    const trial = path.join(this.root, 'howdah', 'inode-trial');
+    const probeFile = path.join(this.root, 'howdah', 'inode-trial');
     try {
-      await writeFile(trial, '');
+      await writeFile(probeFile, '');
     } catch (error) {
       if (OUT_OF_SPACE_CODES.includes((error as NodeJS.ErrnoException).code ?? '')) return 0;
       throw error;
     }
-    await rm(trial);
+    await rm(probeFile);
     return Infinity;
   }
 
-  private setShortage(shortage: DiskShortage | undefined, space: Space): void {
+  private setShortage(shortage: DiskShortage | undefined, space: VolumeSpace): void {
     if (shortage === this.shortage) return;
     const { configuration, server, log } = this.instance;
     if (!this.shortage) {
-      this.roomBefore = roomBytes(space);
+      this.peakRoom = getRoomBytes(space);
       this.checkpoint.segment = -1;
     }
     this.instance.volumes.setShortage(this.volume, shortage, (refuseWrites) => {
@@ -201,30 +201,32 @@ export class SpaceGuard {
    * its full size. If the room that it gave is used up by then, PostgreSQL cannot start.
    */
   private async checkpointAfterShortage(): Promise<void> {
-    await this.withSession((session) => session.query('checkpoint', AbortSignal.timeout(CHECKPOINT_LIMIT_MS))).catch(
+    await this.withSession((session) => session.query('checkpoint', AbortSignal.timeout(CHECKPOINT_TIMEOUT_MS))).catch(
       (error: unknown) => this.warn('Could not make a checkpoint after the shortage of space', error),
     );
   }
 
   /** A read-only default stops no statement that is running, no temporary file, and no session that overrides it. */
-  private async relieve(space: Space): Promise<void> {
-    const room = roomBytes(space);
-    const step = thresholdBytes(space) / 16;
-    if (!this.shortage && !isShort(space, false)) return;
+  private async freeUpSpace(space: VolumeSpace): Promise<void> {
+    const room = getRoomBytes(space);
+    const step = getThresholdBytes(space) / 16;
+    if (!this.shortage && !isShortOfSpace(space, false)) return;
     if (this.shortage) void this.checkpointIfUseful();
-    this.roomBefore = Math.max(this.roomBefore, room);
-    if (this.shortage && room > this.roomBefore - step) return;
-    this.roomBefore = room;
+    this.peakRoom = Math.max(this.peakRoom, room);
+    if (this.shortage && room > this.peakRoom - step) return;
+    this.peakRoom = room;
 
-    const holders = [...(await temporaryBytesByProcess(this.instance.dataDir))].sort(([, a], [, b]) => b - a);
-    const pids = holders.filter(([, size], rank) => (this.shortage ? size >= step : rank === 0)).map(([pid]) => pid);
-    const writers = this.shortage !== undefined;
+    const temporaryBytesByPid = [...(await measureTemporaryFiles(this.instance.dataDir))].sort(([, a], [, b]) => b - a);
+    const pids = temporaryBytesByPid
+      .filter(([, size], rank) => (this.shortage ? size >= step : rank === 0))
+      .map(([pid]) => pid);
+    const includeWriters = this.shortage !== undefined;
     const ended = await this.withSession((session) =>
-      endSessions(session, pids, writers, AbortSignal.timeout(QUERY_LIMIT_MS)),
+      endSessions(session, pids, includeWriters, AbortSignal.timeout(QUERY_TIMEOUT_MS)),
     );
     if (ended === 0) return;
-    const what = writers ? 'that went on writing or held temporary files' : 'with the largest temporary files';
-    this.sessionsEnded(`is nearly out of space on its volume, and has ended the sessions ${what}.`);
+    const what = includeWriters ? 'that went on writing or held temporary files' : 'with the largest temporary files';
+    this.onSessionsEnded(`is nearly out of space on its volume, and has ended the sessions ${what}.`);
   }
 
   /** Only a checkpoint removes WAL, and a server that takes no writes has no reason to make one by itself. */
@@ -233,8 +235,8 @@ export class SpaceGuard {
     if (checkpoint.running || performance.now() - checkpoint.at < CHECKPOINT_INTERVAL_MS) return;
     checkpoint.running = true;
     await this.withSession(async (session) => {
-      const signal = AbortSignal.timeout(CHECKPOINT_LIMIT_MS);
-      const segment = await oldestNeededSegment(this.instance, session, signal);
+      const signal = AbortSignal.timeout(CHECKPOINT_TIMEOUT_MS);
+      const segment = await findOldestNeededSegment(this.instance, session, signal);
       // A standby writes no WAL for it, and does nothing unless it has replayed another of the primary's checkpoints.
       if (this.instance.server.promoting && segment <= checkpoint.segment) return;
       await session.query('checkpoint', signal);

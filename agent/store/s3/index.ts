@@ -1,9 +1,9 @@
 import { rootCertificates } from 'node:tls';
 import { isUsableUrl, STORE_SECRET_KEYS } from '../../../lib/api/v1/store';
 import type { Store } from '../../../lib/api/wire/store';
-import type { Options, SecretValues, StoreAccess, StoreLogin, StoreProvider } from '../provider';
+import type { PgBackRestOptions, SecretValues, StoreAccess, StoreLogin, StoreProvider } from '../provider';
 import { StoreError } from '../store-error';
-import { keyOptions, PodIdentity } from './pod-identity';
+import { buildKeyOptions, PodIdentity } from './pod-identity';
 
 /** Amazon S3, and the services that are compatible with it. */
 export const s3Provider: StoreProvider = {
@@ -15,13 +15,13 @@ export const s3Provider: StoreProvider = {
 };
 
 function readLogin(store: Store, credentials: SecretValues, env: NodeJS.ProcessEnv): StoreLogin {
-  const { accessKey, secretKey, sessionToken, ca: authority } = STORE_SECRET_KEYS;
-  const common = { authority: credentials?.[authority] };
+  const { accessKey, secretKey, sessionToken, ca: caKey } = STORE_SECRET_KEYS;
+  const common = { ca: credentials?.[caKey] };
   if (store.podIdentity) return common;
   if (store.auth === 'WebIdentity') {
     // pgBackRest checks the certificate of STS, which is public, against the same file as the store's.
-    const authorities = common.authority && [common.authority, ...rootCertificates].join('\n');
-    if (env.AWS_ROLE_ARN && env.AWS_WEB_IDENTITY_TOKEN_FILE) return { ...common, authority: authorities };
+    const caBundle = common.ca && [common.ca, ...rootCertificates].join('\n');
+    if (env.AWS_ROLE_ARN && env.AWS_WEB_IDENTITY_TOKEN_FILE) return { ...common, ca: caBundle };
     throw new StoreError(
       'IdentityMissing',
       'The pod has no AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE. Name the role in ' +
@@ -29,25 +29,26 @@ function readLogin(store: Store, credentials: SecretValues, env: NodeJS.ProcessE
     );
   }
   const name = store.credentialsSecret;
-  const read = (field: string): string | undefined => {
+  const readField = (field: string): string | undefined => {
     const value = credentials?.[field]?.trim();
     if (!value || !/\p{Cc}/u.test(value)) return value;
     throw new StoreError('CredentialsMalformed', `${field} of the Secret ${name} must be one line of text.`);
   };
-  const [id, secret] = [read(accessKey), read(secretKey)];
-  if (id && secret) return { ...common, keys: { id, secret, token: read(sessionToken) } };
-  const fault = credentials ? `has no ${id ? secretKey : accessKey}` : 'does not exist';
+  const id = readField(accessKey);
+  const secret = readField(secretKey);
+  if (id && secret) return { ...common, keys: { id, secret, token: readField(sessionToken) } };
+  const problem = credentials ? `has no ${id ? secretKey : accessKey}` : 'does not exist';
   throw new StoreError(
     'CredentialsMissing',
-    `The Secret ${name} ${fault}. It needs the keys ${accessKey} and ${secretKey}, in the database's namespace.`,
+    `The Secret ${name} ${problem}. It needs the keys ${accessKey} and ${secretKey}, in the database's namespace.`,
   );
 }
 
-function buildOptions(access: StoreAccess, folder: string | undefined, caFile: string): Options {
-  const { store, keys, authority } = access;
+function buildOptions(access: StoreAccess, folder: string | undefined, caFile: string): PgBackRestOptions {
+  const { store, keys, ca } = access;
   const [bucket = '', ...folders] = store.destination.slice('s3://'.length).split('/');
-  const amazon = `https://s3.${store.region}.amazonaws.com${store.region.startsWith('cn-') ? '.cn' : ''}`;
-  const url = store.endpoint ?? amazon;
+  const amazonUrl = `https://s3.${store.region}.amazonaws.com${store.region.startsWith('cn-') ? '.cn' : ''}`;
+  const url = store.endpoint ?? amazonUrl;
   if (!isUsableUrl(url)) {
     const field = store.endpoint ? 'endpoint' : 'region';
     throw new StoreError('EndpointInvalid', `${url} has no valid host and port. Correct the store's ${field}.`);
@@ -63,8 +64,8 @@ function buildOptions(access: StoreAccess, folder: string | undefined, caFile: s
     // Other services seldom have a name for each bucket, and Amazon's certificate covers none with a dot.
     's3-uri-style': store.endpoint || bucket.includes('.') ? 'path' : 'host',
     's3-key-type': keys || store.podIdentity ? 'shared' : 'web-id',
-    ...keyOptions(keys),
-    'storage-ca-file': authority ? caFile : undefined,
+    ...buildKeyOptions(keys),
+    'storage-ca-file': ca ? caFile : undefined,
   };
 }
 
@@ -73,35 +74,38 @@ function explainS3Failure(output: string, store: Store, exitCode?: number): Stor
   const identity = store.podIdentity ? "the pod's identity" : "the pod's web identity";
   const login = store.auth === 'Secret' ? `the keys in the Secret ${credentialsSecret}` : identity;
   const code = /<Code>(\w+)<\/Code>/.exec(output)?.[1] ?? '';
-  const fault = (reason: string, message: string): StoreError => new StoreError(reason, message, exitCode);
+  const buildError = (reason: string, message: string): StoreError => new StoreError(reason, message, exitCode);
 
   if (/^(InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|Invalid(Identity)?Token(Id)?)$/.test(code)) {
-    return fault('CredentialsRefused', `${endpoint} refuses ${login} (${code}). Correct them.`);
+    return buildError('CredentialsRefused', `${endpoint} refuses ${login} (${code}). Correct them.`);
   }
   if (code === 'NoSuchBucket') {
-    return fault('BucketMissing', `${endpoint} has no bucket for ${destination}. Create it, or correct the name.`);
+    return buildError('BucketMissing', `${endpoint} has no bucket for ${destination}. Create it, or correct the name.`);
   }
   if (/^(AuthorizationHeaderMalformed|PermanentRedirect)$/.test(code)) {
-    return fault('WrongRegion', `The bucket of ${destination} is not in ${store.region}. Correct the region.`);
+    return buildError('WrongRegion', `The bucket of ${destination} is not in ${store.region}. Correct the region.`);
   }
   if (code === 'AccessDenied' || (!code && /failed with 403/.test(output))) {
     const fix = 'Allow listing, reading, writing and deleting there.';
-    return fault('AccessDenied', `${endpoint} denies ${login} access to ${destination}. ${fix}`);
+    return buildError('AccessDenied', `${endpoint} denies ${login} access to ${destination}. ${fix}`);
   }
   if (/unable to (verify certificate|find hostname)/.test(output)) {
     const fix = `Check the endpoint's name, and put its authority in ca.crt of the Secret ${credentialsSecret}.`;
-    return fault('CertificateUntrusted', `The certificate of ${endpoint} is not trusted. ${fix}`);
+    return buildError('CertificateUntrusted', `The certificate of ${endpoint} is not trusted. ${fix}`);
   }
   if (/(unable to connect to|timeout connecting to|unable to get address for) 'sts\.amazonaws\.com/.test(output)) {
     const fix = "Name its addresses in the platform's stsRanges, so that the network policies let databases reach it.";
-    return fault('IdentityUnreachable', `sts.amazonaws.com, where a web identity logs in, does not answer. ${fix}`);
+    return buildError(
+      'IdentityUnreachable',
+      `sts.amazonaws.com, where a web identity logs in, does not answer. ${fix}`,
+    );
   }
-  const network =
+  const networkError =
     /unable to (connect to|get address)|timeout (after \d+ms|connecting to)|TLS (syscall )?error|failed with 5\d\d/;
-  if (network.test(output) || /unexpected eof while reading HTTP|Connection reset|Broken pipe/.test(output)) {
+  if (networkError.test(output) || /unexpected eof while reading HTTP|Connection reset|Broken pipe/.test(output)) {
     const fix = 'Check that it runs, and that the network policies let database pods reach it.';
-    return fault('StoreUnreachable', `${endpoint} does not answer${code && ` (${code})`}. ${fix}`);
+    return buildError('StoreUnreachable', `${endpoint} does not answer${code && ` (${code})`}. ${fix}`);
   }
-  if (code) return fault('StoreRefused', `${endpoint} refuses a request for ${destination} with ${code}.`);
+  if (code) return buildError('StoreRefused', `${endpoint} refuses a request for ${destination} with ${code}.`);
   return undefined;
 }

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { replaceFile } from '../../runtime/files';
-import { formatOptions, type Options, type StoreKeys } from '../provider';
+import { formatOptions, type PgBackRestOptions, type StoreKeys } from '../provider';
 import { StoreError } from '../store-error';
 
 /** The node's agent keeps keys in a cache, so asking often is cheap, and each command starts with the newest ones. */
@@ -11,11 +11,11 @@ const RENEWAL_MS = 5 * 60_000;
 const TIMEOUT_MS = 10_000;
 
 // These go into a configuration file, where a line break would begin another option.
-const word = z.string().regex(/^[!-~]+$/);
-const answerSchema = z.object({
-  AccessKeyId: word,
-  SecretAccessKey: word,
-  Token: word,
+const printableWord = z.string().regex(/^[!-~]+$/);
+const responseSchema = z.object({
+  AccessKeyId: printableWord,
+  SecretAccessKey: printableWord,
+  Token: printableWord,
   Expiration: z.iso.datetime({ offset: true }),
 });
 
@@ -24,8 +24,8 @@ const answerSchema = z.object({
  * They are kept in files of their own and renewed there, because a `restore_command` may go on for longer than they last.
  */
 export class PodIdentity {
-  private held?: { readonly keys: StoreKeys; readonly expiresAt: number };
-  private askedAt = -Infinity;
+  private current?: { readonly keys: StoreKeys; readonly expiresAt: number };
+  private fetchedAt = -Infinity;
   private renewing?: Promise<void>;
   private timer?: NodeJS.Timeout;
   /** The folders that hold the keys, each with the number of repositories that it has them for. */
@@ -38,18 +38,18 @@ export class PodIdentity {
 
   /** Makes sure that there are valid keys. While the node's agent fails, those from before serve until they expire. */
   async ensureKeys(): Promise<void> {
-    if (this.isValid() && performance.now() - this.askedAt < this.renewalMs) return;
+    if (this.hasValidKeys() && performance.now() - this.fetchedAt < this.renewalMs) return;
     this.renewing ??= this.renew().finally(() => (this.renewing = undefined));
     await this.renewing.catch((error: unknown) => {
-      if (!this.isValid()) throw error;
+      if (!this.hasValidKeys()) throw error;
     });
   }
 
   /** A folder for pgBackRest's `--config-include-path`, which from now on has current keys for `repo1`, `repo2` and so on. */
-  keysFolder(parent: string, repositories: number): string {
+  prepareKeysFolder(parent: string, repositories: number): string {
     const folder = path.join(parent, `pod-identity-${repositories}`);
     this.folders.set(folder, repositories);
-    this.write(folder, repositories);
+    this.writeKeys(folder, repositories);
     // A failure is reported by the next call that needs the keys.
     this.timer ??= setInterval(() => void this.ensureKeys().catch(() => undefined), this.renewalMs / 10).unref();
     return folder;
@@ -62,24 +62,24 @@ export class PodIdentity {
     this.folders.clear();
   }
 
-  private isValid(): boolean {
-    return this.held !== undefined && this.held.expiresAt > Date.now();
+  private hasValidKeys(): boolean {
+    return this.current !== undefined && this.current.expiresAt > Date.now();
   }
 
-  private write(folder: string, repositories: number): void {
+  private writeKeys(folder: string, repositories: number): void {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const each = Array.from({ length: repositories }, () => keyOptions(this.held?.keys));
-    replaceFile(path.join(folder, 'keys.conf'), formatOptions({}, each));
+    const perRepository = Array.from({ length: repositories }, () => buildKeyOptions(this.current?.keys));
+    replaceFile(path.join(folder, 'keys.conf'), formatOptions({}, perRepository));
   }
 
   private async renew(): Promise<void> {
-    this.askedAt = performance.now();
-    const { AccessKeyId: id, SecretAccessKey: secret, Token: token, Expiration } = await this.ask();
-    this.held = { keys: { id, secret, token }, expiresAt: Date.parse(Expiration) };
-    for (const [folder, repositories] of this.folders) this.write(folder, repositories);
+    this.fetchedAt = performance.now();
+    const { AccessKeyId: id, SecretAccessKey: secret, Token: token, Expiration } = await this.fetchKeys();
+    this.current = { keys: { id, secret, token }, expiresAt: Date.parse(Expiration) };
+    for (const [folder, repositories] of this.folders) this.writeKeys(folder, repositories);
   }
 
-  private async ask(): Promise<z.output<typeof answerSchema>> {
+  private async fetchKeys(): Promise<z.output<typeof responseSchema>> {
     const { AWS_CONTAINER_CREDENTIALS_FULL_URI: url, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE: tokenFile } = this.env;
     // Read for each request, since the kubelet replaces it.
     const token = tokenFile && (await readFile(tokenFile, 'utf8').catch(() => undefined))?.trim();
@@ -103,12 +103,12 @@ export class PodIdentity {
       const fix = "Check the service account's association and the role's trust policy. That agent's log says more.";
       throw new StoreError('IdentityRefused', `${agent} gives no keys (HTTP ${status}). ${fix}`);
     }
-    const answer = answerSchema.safeParse(body).data;
-    if (answer) return answer;
+    const keys = responseSchema.safeParse(body).data;
+    if (keys) return keys;
     throw new StoreError('CredentialsMalformed', `${agent} answers with something other than keys. Check its log.`);
   }
 }
 
-export function keyOptions(keys: StoreKeys | undefined): Options {
+export function buildKeyOptions(keys: StoreKeys | undefined): PgBackRestOptions {
   return { 's3-key': keys?.id, 's3-key-secret': keys?.secret, 's3-token': keys?.token || undefined };
 }

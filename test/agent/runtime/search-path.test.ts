@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { findPostgreSQL } from '../../../agent/runtime/search-path';
-import { pgBackRestFor } from '../../../agent/store/pgbackrest';
+import { findPgBackRest } from '../../../agent/store/pgbackrest';
 import type { Store } from '../../../lib/api/wire/store';
 
 const root = realpathSync(mkdtempSync(path.join(tmpdir(), 'howdah-image-')));
@@ -36,8 +36,8 @@ describe('a store without TLS', () => {
     const { PATH } = process.env;
     process.env.PATH = path.join(root, folder);
     try {
-      let choose = pgBackRestFor;
-      jest.isolateModules(() => (choose = jest.requireActual('../../../agent/store/pgbackrest').pgBackRestFor));
+      let choose = findPgBackRest;
+      jest.isolateModules(() => (choose = jest.requireActual('../../../agent/store/pgbackrest').findPgBackRest));
       return choose(store(endpoint));
     } finally {
       process.env.PATH = PATH;

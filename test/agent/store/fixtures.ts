@@ -1,18 +1,18 @@
-import type { Backup, Contents } from '../../../agent/store/catalog';
-import { fingerprint, nextRepository, type Repository } from '../../../agent/store/repository';
+import type { Backup, RepositoryContents } from '../../../agent/store/catalog';
+import { fingerprint, buildNextRepository, type Repository } from '../../../agent/store/repository';
 
 export const DAY = 864e5;
 export const me = { owner: fingerprint('prod/shop/db'), lineage: fingerprint('lease'), systemId: '7001' };
 
 export function repository(createdAt: number, changes: Partial<Repository> = {}): Repository {
-  return nextRepository({ ...me, encrypted: false, ...changes }, undefined, createdAt);
+  return buildNextRepository({ ...me, encrypted: false, ...changes }, undefined, createdAt);
 }
 
 /** A label with "_" is that of an incremental backup. */
-export function backup(home: Repository, label: string, startedAt: number, changes: Partial<Backup> = {}): Backup {
+export function backup(repo: Repository, label: string, startedAt: number, changes: Partial<Backup> = {}): Backup {
   return {
-    id: `${home.name}/${label}`,
-    repository: home,
+    id: `${repo.name}/${label}`,
+    repository: repo,
     label,
     full: !label.includes('_'),
     startedAt,
@@ -26,6 +26,10 @@ export function backup(home: Repository, label: string, startedAt: number, chang
   };
 }
 
-export function contents(home: Repository, backups: Backup[], changes: Partial<Contents> = {}): Contents {
-  return { repository: home, systemId: me.systemId, lastSegment: '000000020000000000000009', backups, ...changes };
+export function contents(
+  repo: Repository,
+  backups: Backup[],
+  changes: Partial<RepositoryContents> = {},
+): RepositoryContents {
+  return { repository: repo, systemId: me.systemId, lastSegment: '000000020000000000000009', backups, ...changes };
 }

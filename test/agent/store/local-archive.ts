@@ -8,17 +8,19 @@ import { me } from './fixtures';
 /** The archive of a running server. The toolkit's pgBackRest must be on the PATH. */
 export async function openArchive(server: ScratchServer, destination: Destination, encrypted: boolean) {
   const ask = async (sql: string) => String(await server.ask(SUPERUSER, 'postgres', sql));
-  const [dataDir, skipped] = [await ask('show data_directory'), [] as string[]];
+  const dataDir = await ask('show data_directory');
+  const skipped = [] as string[];
   const source = {
     ...me,
     systemId: await ask('select system_identifier from pg_control_system()'),
     history: [{ timeline: 1, fork: 0 }],
     walDir: path.join(dataDir, 'pg_wal'),
-    server: [`--pg1-path=${dataDir}`, `--pg1-socket-path=${server.address().host}`, '--pg1-user=postgres'],
+    serverOptions: [`--pg1-path=${dataDir}`, `--pg1-socket-path=${server.address().host}`, '--pg1-user=postgres'],
     destination: () => Promise.resolve(destination),
     keyPolicy: () => ({ encrypted }),
-    began: () => undefined,
-    skipped: ({ name }: Repository, { reason }: { reason: string }) => void skipped.push(`${name} ${reason}`),
+    onRepositoryCreated: () => undefined,
+    onRepositorySkipped: ({ name }: Repository, { reason }: { reason: string }) =>
+      void skipped.push(`${name} ${reason}`),
   };
   return { archive: new Archive(source, new AbortController().signal), skipped };
 }

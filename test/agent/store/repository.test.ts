@@ -1,9 +1,9 @@
 import { rootCertificates } from 'node:tls';
-import { parseInfo, usableBackups } from '../../../agent/store/catalog';
+import { parseInfo, listUsableBackups } from '../../../agent/store/catalog';
 import { formatOptions } from '../../../agent/store/provider';
-import { nextRepository, parseRepository, passphraseOf } from '../../../agent/store/repository';
-import { repositoryOptions } from '../../../agent/store/repository-options';
-import { explainFailure, storeAccess } from '../../../agent/store/store-access';
+import { buildNextRepository, parseRepository, derivePassphrase } from '../../../agent/store/repository';
+import { buildRepositoryOptions } from '../../../agent/store/repository-options';
+import { explainFailure, buildStoreAccess } from '../../../agent/store/store-access';
 import type { Store } from '../../../lib/api/wire/store';
 import { backup, contents, DAY, me, repository } from './fixtures';
 
@@ -12,7 +12,7 @@ const credentials = { AWS_ACCESS_KEY_ID: 'id\n', AWS_SECRET_ACCESS_KEY: 'secret'
 const encrypted = repository(DAY, { encrypted: true });
 
 test('a name tells all of a repository, and sorts last also when the clock has gone back', () => {
-  const next = nextRepository({ ...me, encrypted: false }, encrypted, 5000);
+  const next = buildNextRepository({ ...me, encrypted: false }, encrypted, 5000);
   expect([encrypted, next].map(({ name }) => parseRepository(name))).toEqual([encrypted, next]);
   expect(next.name > encrypted.name).toBe(true);
   expect(parseRepository('archive')).toBeUndefined();
@@ -20,28 +20,28 @@ test('a name tells all of a repository, and sorts last also when the clock has g
 
 test('each repository has a passphrase of its own, and how it derives never changes', () => {
   const fixed = parseRepository('20260101T000000Z-0123456789-abcdefabcd-aes')!;
-  expect(passphraseOf('root', fixed)).toBe('49ce79ef43806b747fa1738332faa1764a6c4f21a7078696fcce2f7896d04f25');
-  expect(passphraseOf('root', encrypted)).not.toBe(passphraseOf('root', fixed));
+  expect(derivePassphrase('root', fixed)).toBe('49ce79ef43806b747fa1738332faa1764a6c4f21a7078696fcce2f7896d04f25');
+  expect(derivePassphrase('root', encrypted)).not.toBe(derivePassphrase('root', fixed));
 });
 
 test('static keys and a service of its own give path-style requests, checked against its authority', () => {
   const own = { ...store, endpoint: 'https://minio.example.com:9000' };
-  const access = storeAccess(own, { credentials: { ...credentials, 'ca.crt': 'PEM' }, key: { key: 'root\n' } });
-  expect(repositoryOptions(access, encrypted, '/run/ca.crt')).toMatchObject({
+  const access = buildStoreAccess(own, { credentials: { ...credentials, 'ca.crt': 'PEM' }, key: { key: 'root\n' } });
+  expect(buildRepositoryOptions(access, encrypted, '/run/ca.crt')).toMatchObject({
     path: `/a/b/${encrypted.name}`,
     's3-endpoint': 'minio.example.com',
     'storage-port': '9000',
     's3-uri-style': 'path',
     's3-key': 'id',
     'storage-ca-file': '/run/ca.crt',
-    'cipher-pass': passphraseOf('root', encrypted),
+    'cipher-pass': derivePassphrase('root', encrypted),
   });
 });
 
 test('a web identity needs no Secret, and puts no key into the configuration', () => {
   const env = { AWS_ROLE_ARN: 'arn:aws:iam::1:role/db', AWS_WEB_IDENTITY_TOKEN_FILE: '/token' };
-  const access = storeAccess({ ...store, auth: 'WebIdentity' }, { credentials: undefined }, env);
-  expect(formatOptions({}, [repositoryOptions(access, undefined, '')]).split('\n')).toEqual([
+  const access = buildStoreAccess({ ...store, auth: 'WebIdentity' }, { credentials: undefined }, env);
+  expect(formatOptions({}, [buildRepositoryOptions(access, undefined, '')]).split('\n')).toEqual([
     '[global]',
     'repo1-type=s3',
     'repo1-path=/a/b',
@@ -58,9 +58,9 @@ test('a web identity needs no Secret, and puts no key into the configuration', (
 
 test("with a web identity, a store's private authority does not shut out the public one of STS", () => {
   const env = { AWS_ROLE_ARN: 'arn:aws:iam::1:role/db', AWS_WEB_IDENTITY_TOKEN_FILE: '/token' };
-  const { authority } = storeAccess({ ...store, auth: 'WebIdentity' }, { credentials: { 'ca.crt': 'PEM' } }, env);
-  expect(authority).toMatch(/^PEM\n/);
-  expect(authority).toContain(rootCertificates[0]);
+  const { ca } = buildStoreAccess({ ...store, auth: 'WebIdentity' }, { credentials: { 'ca.crt': 'PEM' } }, env);
+  expect(ca).toMatch(/^PEM\n/);
+  expect(ca).toContain(rootCertificates[0]);
 });
 
 test.each([
@@ -77,12 +77,12 @@ test.each([
   [{}, { AWS_ACCESS_KEY_ID: 'id' }, /has no AWS_SECRET_ACCESS_KEY/],
   [{}, { ...credentials, AWS_SESSION_TOKEN: 'one\nrepo1-path=/other' }, /AWS_SESSION_TOKEN .* must be one line/],
 ] as const)('a store with %j and the Secret %j is refused', (changes, given, message) => {
-  expect(() => storeAccess({ ...store, ...changes }, { credentials: given }, {})).toThrow(message);
+  expect(() => buildStoreAccess({ ...store, ...changes }, { credentials: given }, {})).toThrow(message);
 });
 
 test('an encrypted repository with no key names the Secret', () => {
-  const access = storeAccess(store, { credentials, keySecret: 'db.backup-key' });
-  expect(() => repositoryOptions(access, encrypted, '')).toThrow(/the Secret db\.backup-key is missing/);
+  const access = buildStoreAccess(store, { credentials, keySecret: 'db.backup-key' });
+  expect(() => buildRepositoryOptions(access, encrypted, '')).toThrow(/the Secret db\.backup-key is missing/);
 });
 
 test('a backup is usable only on the history, and once its WAL is in the store', () => {
@@ -96,7 +96,7 @@ test('a backup is usable only on the history, and once its WAL is in the store',
     backup(encrypted, 'dead branch', 0, { timeline: 3 }),
     backup(encrypted, 'not archived', 0, { timeline: 4, stopSegment: '00000004000000000000000A' }),
   ];
-  expect(usableBackups(contents(encrypted, backups), history).map(({ label }) => label)).toEqual(['good']);
+  expect(listUsableBackups(contents(encrypted, backups), history).map(({ label }) => label)).toEqual(['good']);
 });
 
 test('an error of `info` is read although it quotes raw bytes, and a system identifier keeps all its digits', () => {

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { type FetchRules, fetchScript } from '../../../agent/store/wal-fetcher';
+import { type FetchRules, buildFetchScript } from '../../../agent/store/wal-fetcher';
 
 const folder = mkdtempSync(path.join(tmpdir(), "it's fetched "));
 const marker = path.join(folder, 'marker');
@@ -22,7 +22,7 @@ test.each<[string, string, number[], FetchRules, number, boolean]>([
   ['a history file is no segment', '00000009.history', [0], { ...strict, lastSegment: SEGMENT }, 0, false],
 ])('%s', (_, file, exits, rules, status, marked) => {
   for (const each of [marker, requested]) rmSync(each, { force: true });
-  const script = fetchScript(
+  const script = buildFetchScript(
     exits.map((code) => ['sh', '-c', `exit ${code}`]),
     marker,
     rules,

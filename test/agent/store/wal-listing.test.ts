@@ -1,4 +1,4 @@
-import { tailOf } from '../../../agent/store/wal-listing';
+import { listTailSegments } from '../../../agent/store/wal-listing';
 
 const MIB = 2 ** 20;
 const history = [{ timeline: 1, fork: 0 }];
@@ -6,8 +6,8 @@ const name = (high: string, low: string): string => `00000001${high.padStart(8, 
 
 test('the tail is as long as a batch, and begins no earlier than the last backup ends', () => {
   const backup = { timeline: 1, stopLsn: 33 * MIB, stopSegment: name('0', '2') };
-  expect(tailOf(history, backup, name('0', '3'))).toEqual([name('0', '2'), name('0', '3')]);
-  expect(tailOf(history, backup, name('1', '1'))).toEqual([
+  expect(listTailSegments(history, backup, name('0', '3'))).toEqual([name('0', '2'), name('0', '3')]);
+  expect(listTailSegments(history, backup, name('1', '1'))).toEqual([
     name('0', 'FD'),
     name('0', 'FE'),
     name('0', 'FF'),
@@ -18,5 +18,5 @@ test('the tail is as long as a batch, and begins no earlier than the last backup
 
 test('it follows the size of segments that the backup shows', () => {
   const backup = { timeline: 1, stopLsn: 129 * MIB, stopSegment: name('0', '2') };
-  expect(tailOf(history, backup, name('1', '3'))[0]).toBe(name('0', '3F'));
+  expect(listTailSegments(history, backup, name('1', '3'))[0]).toBe(name('0', '3F'));
 });

@@ -1,19 +1,23 @@
-import { isCurrent, refuseByContents, refuseByName } from '../../../../agent/features/backup/ownership';
+import {
+  matchesKeyPolicy,
+  checkRepositoryContents,
+  checkRepositoryNames,
+} from '../../../../agent/features/backup/ownership';
 import { fingerprint } from '../../../../agent/store/repository';
 import { backup, contents, DAY, me, repository } from '../../store/fixtures';
 
 const URL = 's3://bucket/db';
 const restored = { lineage: fingerprint('another lease') };
 const filled = (day: number, whose = {}, systemId = me.systemId) => {
-  const home = repository(day * DAY, whose);
-  return contents(home, [backup(home, 'a', day * DAY)], { systemId });
+  const repo = repository(day * DAY, whose);
+  return contents(repo, [backup(repo, 'a', day * DAY)], { systemId });
 };
 
 test('names show another owner, even with the same data, and an archive of another tool', () => {
   const copy = repository(DAY, { owner: fingerprint('prod/shop/copy') });
-  expect(refuseByName(URL, { repositories: [copy], foreign: false }, me)?.reason).toBe('ForeignArchive');
-  expect(refuseByName(URL, { repositories: [], foreign: true }, me)?.reason).toBe('ForeignArchive');
-  expect(refuseByName(URL, { repositories: [repository(DAY)], foreign: false }, me)).toBeUndefined();
+  expect(checkRepositoryNames(URL, { repositories: [copy], foreign: false }, me)?.reason).toBe('ForeignArchive');
+  expect(checkRepositoryNames(URL, { repositories: [], foreign: true }, me)?.reason).toBe('ForeignArchive');
+  expect(checkRepositoryNames(URL, { repositories: [repository(DAY)], foreign: false }, me)).toBeUndefined();
 });
 
 test.each([
@@ -25,7 +29,7 @@ test.each([
   ['other data under its name', [filled(1, restored, '9')], 'system identifier 9'],
   ['the backups of a copy that took over', [filled(1), filled(2, restored)], 'restored copy'],
 ])('a destination that holds %s', (_, all, refusal) => {
-  expect(refuseByContents(URL, all, me)?.message).toEqual(refusal && expect.stringContaining(refusal));
+  expect(checkRepositoryContents(URL, all, me)?.message).toEqual(refusal && expect.stringContaining(refusal));
 });
 
 test.each([
@@ -36,7 +40,7 @@ test.each([
   [false, { encrypted: true }, 1, false],
   [false, { encrypted: false, keyRotationMs: DAY }, 999, true],
 ])('a repository of day 1 with encryption %s, under %j on day %d, goes on: %s', (encrypted, policy, day, expected) => {
-  expect(isCurrent(repository(DAY, { encrypted }), policy, day * DAY)).toBe(expected);
+  expect(matchesKeyPolicy(repository(DAY, { encrypted }), policy, day * DAY)).toBe(expected);
 });
 
 describe('after a major upgrade', () => {
@@ -49,6 +53,6 @@ describe('after a major upgrade', () => {
     ['to the same, other data of its own major', [of(15, 1, '9'), of(15, 2, me.systemId)], [], false],
     ['to a cluster that was left behind, the upgraded one', [of(14, 1, me.systemId), of(15, 2, '9')], [], false],
   ])('%s', (_, all, formerSystemIds, accepted) => {
-    expect(refuseByContents(URL, all, { ...me, formerSystemIds }) === undefined).toBe(accepted);
+    expect(checkRepositoryContents(URL, all, { ...me, formerSystemIds }) === undefined).toBe(accepted);
   });
 });

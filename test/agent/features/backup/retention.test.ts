@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { planExpiry } from '../../../../agent/features/backup/retention';
 import { backup, contents, DAY, repository } from '../../store/fixtures';
 
-const [old, current] = [repository(DAY), repository(20 * DAY)];
-const make = (home: typeof old, days: Record<string, number>) =>
+const old = repository(DAY);
+const current = repository(20 * DAY);
+const make = (repo: typeof old, days: Record<string, number>) =>
   contents(
-    home,
-    Object.entries(days).map(([label, day]) => backup(home, label, day * DAY)),
+    repo,
+    Object.entries(days).map(([label, day]) => backup(repo, label, day * DAY)),
   );
 const all = [make(old, { a: 1, a_1: 2, b: 8, b_1: 9 }), make(current, { c: 20, c_1: 21, d: 27 })];
 const usable = all.flatMap(({ backups }) => backups);

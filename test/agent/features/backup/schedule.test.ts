@@ -1,32 +1,32 @@
-import { dueBackup } from '../../../../agent/features/backup/schedule';
+import { findDueBackup } from '../../../../agent/features/backup/schedule';
 import type { Backup } from '../../../../agent/store/catalog';
 import { backup, DAY, repository } from '../../store/fixtures';
 
-const home = repository(DAY);
+const repo = repository(DAY);
 const at = (time: string) => Date.parse(`2026-03-${time}Z`);
 const policy = { schedule: '0 2 * * *', fullEveryMs: 7 * DAY, retentionMs: 30 * DAY };
 const taken = (...usable: Backup[]) => ({ usable, latest: usable.at(-1) });
-const first = backup(home, 'a', at('01T02:00:03'));
+const first = backup(repo, 'a', at('01T02:00:03'));
 
 test.each([
   ['the first is taken at once', taken(), '01T13:00', true],
   ['none before the next slot', taken(first), '02T01:59:59', undefined],
   ['an incremental one at the slot', taken(first), '02T02:00', false],
   ['a slot that was missed, late', taken(first), '04T15:00', false],
-  ['but only once', taken(first, backup(home, 'a_b', at('04T15:00'))), '04T15:05', undefined],
-  ['not again for a slot served in its first second', taken(backup(home, 'a', at('01T02:00'))), '01T02:02', undefined],
-  ['a full one a week on, to the slot', taken(first, backup(home, 'a_b', at('07T02:00'))), '08T02:00', true],
-  ['a full one over a dead branch', { usable: [first], latest: backup(home, 'a_x', at('02T02:00')) }, '02T02:01', true],
+  ['but only once', taken(first, backup(repo, 'a_b', at('04T15:00'))), '04T15:05', undefined],
+  ['not again for a slot served in its first second', taken(backup(repo, 'a', at('01T02:00'))), '01T02:02', undefined],
+  ['a full one a week on, to the slot', taken(first, backup(repo, 'a_b', at('07T02:00'))), '08T02:00', true],
+  ['a full one over a dead branch', { usable: [first], latest: backup(repo, 'a_x', at('02T02:00')) }, '02T02:01', true],
 ])('%s', (_, backups, now, full) => {
-  expect(dueBackup(backups, policy, undefined, at(now))?.full).toBe(full);
+  expect(findDueBackup(backups, policy, undefined, at(now))?.full).toBe(full);
 });
 
 test('full backups are no further apart than the retention', () => {
-  expect(dueBackup(taken(first), { ...policy, retentionMs: DAY }, undefined, at('02T02:00'))?.full).toBe(true);
+  expect(findDueBackup(taken(first), { ...policy, retentionMs: DAY }, undefined, at('02T02:00'))?.full).toBe(true);
 });
 
 test('a request is served at once, and in full if there is nothing to build on', () => {
   const request = { uid: 'u', type: 'Incremental', rotateKey: false } as const;
-  expect(dueBackup(taken(first), policy, request, at('01T03:00'))).toMatchObject({ full: false, request });
-  expect(dueBackup(taken(), policy, request, at('01T03:00'))).toMatchObject({ full: true, request });
+  expect(findDueBackup(taken(first), policy, request, at('01T03:00'))).toMatchObject({ full: false, request });
+  expect(findDueBackup(taken(), policy, request, at('01T03:00'))).toMatchObject({ full: true, request });
 });

@@ -1,6 +1,6 @@
-import { heldPosition, takeOver } from '../../../../agent/features/backup/wal-queue';
+import { getReplicatedLsn, findArchiveStart } from '../../../../agent/features/backup/wal-queue';
 import { segmentName } from '../../../../agent/postgres/lsn';
-import { segmentAt } from '../../../../agent/store/wal-line';
+import { getSegmentNameAt } from '../../../../agent/store/wal-line';
 
 const SEGMENT = 16 * 2 ** 20;
 const name = (timeline: number, number: number) => segmentName(timeline, number * SEGMENT, SEGMENT);
@@ -9,27 +9,34 @@ const history = [
   { timeline: 2, fork: 1.5 * SEGMENT },
   { timeline: 5, fork: 6.25 * SEGMENT },
 ];
-const line = { history, segmentBytes: SEGMENT };
+const layout = { history, segmentBytes: SEGMENT };
 
 test('the segment of a fork is taken from the new timeline', () => {
-  expect([5, 6, 7].map((number) => segmentAt(number * SEGMENT, line))).toEqual([name(2, 5), name(5, 6), name(5, 7)]);
-  const onBoundary = { ...line, history: [history[0]!, { timeline: 2, fork: 3 * SEGMENT }] };
-  expect([2, 3].map((number) => segmentAt(number * SEGMENT, onBoundary))).toEqual([name(1, 2), name(2, 3)]);
+  expect([5, 6, 7].map((number) => getSegmentNameAt(number * SEGMENT, layout))).toEqual([
+    name(2, 5),
+    name(5, 6),
+    name(5, 7),
+  ]);
+  const onBoundary = { ...layout, history: [history[0]!, { timeline: 2, fork: 3 * SEGMENT }] };
+  expect([2, 3].map((number) => getSegmentNameAt(number * SEGMENT, onBoundary))).toEqual([name(1, 2), name(2, 3)]);
 });
 
 const present = [name(2, 3), name(2, 4), name(2, 5), `${name(2, 6)}.partial`, name(5, 6), name(5, 7), name(5, 8)];
 
 test.each([
   ['after what the predecessor sent', name(2, 3), [], 4, false],
-  ['at a hole before that', name(2, 5), [name(2, 4), name(2, 5)], 4, false],
+  ['at a missing segment before the last archived one', name(2, 5), [name(2, 4), name(2, 5)], 4, false],
   ['at the fork, if the predecessor archived past it', name(2, 9), [], 6, false],
-  ['with all that it has, if the archive ends on a dead branch', name(3, 9), [], 3, false],
-  ['at its first mark, in an empty archive', undefined, [name(5, 6), name(3, 2)], 6, false],
-  ['at the segment being written, with no mark either', undefined, [], 7, false],
+  ['with all that it has, if the archive ends on an abandoned timeline', name(3, 9), [], 3, false],
+  ['at its first .ready file, in an empty archive', undefined, [name(5, 6), name(3, 2)], 6, false],
+  ['at the segment being written, with no .ready file either', undefined, [], 7, false],
   ['with no gap, if it has just enough', name(2, 2), [], 3, false],
   ['with a gap, if it lacks a segment too', name(2, 1), [], 3, true],
 ])('a new primary goes on %s', (_, last, waiting, from, gap) => {
-  expect(takeOver(last, { present, waiting, position: 7.5 * SEGMENT }, line)).toEqual({ from: from * SEGMENT, gap });
+  expect(findArchiveStart(last, { present, waiting, currentLsn: 7.5 * SEGMENT }, layout)).toEqual({
+    from: from * SEGMENT,
+    gap,
+  });
 });
 
 test.each([
@@ -37,7 +44,7 @@ test.each([
   [1, 90],
   [2, 40],
   [3, 0],
-])('with k = %i, WAL is held up to %i', (k, held) => {
+])('with k = %i, WAL is replicated up to %i', (k, replicatedLsn) => {
   const flushed: Record<string, number> = { a: 40, b: 90, outside: 100 };
-  expect(heldPosition(100, { standbys: ['a', 'b', 'silent'], k }, (id) => flushed[id] ?? 0)).toBe(held);
+  expect(getReplicatedLsn(100, { standbys: ['a', 'b', 'silent'], k }, (id) => flushed[id] ?? 0)).toBe(replicatedLsn);
 });

@@ -9,7 +9,7 @@ import {
   sessionLimitBytes,
   SessionMemoryLimit,
 } from '../../../../agent/features/memory/session-limit';
-import { KillWatch } from '../../../../agent/features/predictive/kills';
+import { OomKillWatch } from '../../../../agent/features/predictive/kills';
 import { Session } from '../../../../agent/postgres/session';
 import { ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 import { SocketServer } from '../../../support/socket-server';
@@ -129,7 +129,7 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
 test("a kill is put down to memory only by the kernel's count, and no client can report one", async () => {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-kills-'));
   const file = path.join(folder, 'memory.events');
-  const watch = new KillWatch([path.join(folder, 'absent'), file]);
+  const watch = new OomKillWatch([path.join(folder, 'absent'), file]);
   const killed = { error_severity: 'LOG', message: 'server process (PID 7) was terminated by signal 9: Killed' };
   const check = async (count: number) => {
     writeFileSync(file, `oom 9\noom_kill ${count}\noom_group_kill 0\n`);
@@ -137,12 +137,12 @@ test("a kill is put down to memory only by the kernel's count, and no client can
     return watch.report;
   };
   try {
-    watch.hear({ ...killed, user: 'app' });
+    watch.onLogRecord({ ...killed, user: 'app' });
     expect(await check(2)).toBeUndefined();
-    watch.hear(killed);
+    watch.onLogRecord(killed);
     expect(await check(2)).toMatchObject({ process: 'server process (PID 7)', outOfMemory: false });
     expect(await check(3)).toMatchObject({ process: undefined, outOfMemory: true });
-    watch.hear(killed);
+    watch.onLogRecord(killed);
     expect(await check(3)).toMatchObject({ process: 'server process (PID 7)', outOfMemory: true });
   } finally {
     rmSync(folder, { recursive: true });

@@ -7,10 +7,13 @@ import {
   type IdSample,
   isFreezeOverdue,
 } from '../../../../agent/features/predictive/forecast';
-import { type Outlook, publish } from '../../../../agent/features/predictive/outlook';
+import { type Figures, chooseFiguresToPublish } from '../../../../agent/features/predictive/outlook';
 import { History } from '../../../../agent/features/predictive/trend';
 
-const [MIB, GIB, HOUR, DAY] = [2 ** 20, 2 ** 30, 3600, 86_400];
+const MIB = 2 ** 20;
+const GIB = 2 ** 30;
+const HOUR = 3600;
+const DAY = 86_400;
 const CAPACITY = 10 * GIB;
 const bounds = { plateauBytes: GIB, segmentBytes: 16 * MIB };
 
@@ -101,7 +104,7 @@ describe('the time until wraparound', () => {
 
 describe('what a report says', () => {
   const NOW = 1e12;
-  const disk = (share: number, fullIn?: number, claimedBytes = CAPACITY): Outlook => ({
+  const disk = (share: number, fullIn?: number, claimedBytes = CAPACITY): Figures => ({
     disk: {
       usedBytes: share * CAPACITY,
       capacityBytes: claimedBytes,
@@ -110,10 +113,10 @@ describe('what a report says', () => {
     },
   });
 
-  const also = ({ disk }: Outlook, more: object): Outlook => ({ disk: { ...disk!, ...more } });
-  const lasted = (steadySeconds: number): Outlook => also(disk(0.6, HOUR), { steadySeconds });
+  const also = ({ disk }: Figures, more: object): Figures => ({ disk: { ...disk!, ...more } });
+  const lasted = (steadySeconds: number): Figures => also(disk(0.6, HOUR), { steadySeconds });
 
-  test.each<[string, Outlook, Outlook, number, boolean]>([
+  test.each<[string, Figures, Figures, number, boolean]>([
     ['an idle instance', {}, { ...disk(0.3), syncMs: 35 }, HOUR, false],
     ['a volume that is half full', {}, disk(0.5), HOUR, true],
     ['and then a little less', disk(0.5), disk(0.49), HOUR, false],
@@ -132,8 +135,8 @@ describe('what a report says', () => {
     ['a slow disk', {}, { syncMs: 200 }, HOUR, true],
     ['that stays about as slow', { syncMs: 200 }, { syncMs: 320 }, HOUR, false],
     ['and recovers', { syncMs: 200 }, { syncMs: 3 }, HOUR, true],
-  ])('%s', (_, outlook, measured, secondsAgo, renewed) => {
-    const last = { outlook, at: NOW - secondsAgo * 1000 };
-    expect(publish(last, measured, NOW) !== last).toBe(renewed);
+  ])('%s', (_, figures, measured, secondsAgo, renewed) => {
+    const last = { figures, at: NOW - secondsAgo * 1000 };
+    expect(chooseFiguresToPublish(last, measured, NOW) !== last).toBe(renewed);
   });
 });

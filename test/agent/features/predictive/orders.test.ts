@@ -1,14 +1,14 @@
-import { commandFor, type Standing } from '../../../../agent/features/predictive/orders';
-import { type Sign, signIn } from '../../../../agent/features/predictive/signs';
+import { findOrderedCommand, type InstanceStatus } from '../../../../agent/features/predictive/orders';
+import { type DiskError, parseDiskError } from '../../../../agent/features/predictive/signs';
 import type { ServerRecord } from '../../../../agent/postgres/logs/record';
 
-const standby: Standing = { pod: 'db-1', role: 'standby', state: 'Streaming', term: 2, paused: false };
+const standby: InstanceStatus = { pod: 'db-1', role: 'standby', state: 'Streaming', term: 2, paused: false };
 const damaged = { ...standby, damage: { since: 'noon', message: '' } };
-const primary: Standing = { ...standby, pod: 'db-0', role: 'primary', state: 'Serving' };
+const primary: InstanceStatus = { ...standby, pod: 'db-0', role: 'primary', state: 'Serving' };
 const rebuild = { rebuild: { pod: 'db-1', term: 2, since: 'noon' } };
 const move = { move: { term: 2, to: 'db-2' } };
 
-test.each<[string, object, Standing, string | undefined]>([
+test.each<[string, object, InstanceStatus, string | undefined]>([
   ['a damaged standby', rebuild, damaged, 'rebuild'],
   ['another standby', rebuild, { ...damaged, pod: 'db-2' }, undefined],
   ['one whose damage is gone', rebuild, standby, undefined],
@@ -21,12 +21,12 @@ test.each<[string, object, Standing, string | undefined]>([
   ['its standby', move, standby, undefined],
   ['a primary that is paused', move, { ...primary, paused: true }, undefined],
 ])('the command for %s', (_, orders, me, kind) =>
-  expect(commandFor({ scrubSchedule: '', ...orders }, me)?.kind).toBe(kind),
+  expect(findOrderedCommand({ scrubSchedule: '', ...orders }, me)?.kind).toBe(kind),
 );
 
 const SYNC = 'could not fsync file "base/5/1": Input/output error';
 
-test.each<[string, string, string, string | undefined, Sign | undefined]>([
+test.each<[string, string, string, string | undefined, DiskError | undefined]>([
   ['58030', 'ProcessSyncRequests', SYNC, undefined, { kind: 'io', message: SYNC }],
   ['58030', 'pgfdw_report_error', SYNC, undefined, undefined],
   ['53100', 'mdextend', 'could not extend file "base/5/1": No space left on device', undefined, undefined],
@@ -40,5 +40,5 @@ test.each<[string, string, string, string | undefined, Sign | undefined]>([
   ['XX001', 'ReadBuffer_common', 'invalid page in block 0 of relation base/5/t3_16384', undefined, undefined],
 ])('the sign in %s from %s: %s', (state_code, func_name, message, detail, sign) => {
   const record: ServerRecord = { error_severity: 'ERROR', state_code, func_name, message, detail };
-  expect(signIn(record)).toEqual(sign);
+  expect(parseDiskError(record)).toEqual(sign);
 });

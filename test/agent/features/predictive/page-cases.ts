@@ -4,9 +4,9 @@ import { appendFileSync, readFileSync, statSync, truncateSync, utimesSync, write
 import path from 'node:path';
 import { Evidence } from '../../../../agent/features/predictive/evidence';
 import { measureDisk, measureServer } from '../../../../agent/features/predictive/measure';
-import { digestOf, PAGE_BYTES, PageChecker } from '../../../../agent/features/predictive/pages';
-import { examineReported, scrub, type Scrubbing } from '../../../../agent/features/predictive/scrub';
-import { signIn } from '../../../../agent/features/predictive/signs';
+import { readPageDigest, PAGE_BYTES, PageChecker } from '../../../../agent/features/predictive/pages';
+import { recheckLoggedPages, scrub, type ScrubContext } from '../../../../agent/features/predictive/scrub';
+import { parseDiskError } from '../../../../agent/features/predictive/signs';
 import type { Session } from '../../../../agent/postgres/session';
 import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
 import { damagePage } from '../../../support/damage';
@@ -16,7 +16,7 @@ import { CheckedServer } from './checked-server';
 export function describePages(major: number): void {
   describe(`on PostgreSQL ${major}`, () => {
     const signal = new AbortController().signal;
-    let server: CheckedServer, dataDir: string, session: Session, work: Scrubbing;
+    let server: CheckedServer, dataDir: string, session: Session, context: ScrubContext;
 
     const table = (name: string): Promise<string> =>
       server.ask(
@@ -25,7 +25,7 @@ export function describePages(major: number): void {
         'checkpoint',
         `select pg_relation_filepath('${name}')`,
       );
-    const found = () => work.evidence.facts.pages.map(({ file, block }) => [file, block]);
+    const found = () => context.evidence.facts.pages.map(({ file, block }) => [file, block]);
     const pageOf = (file: string, block: number) =>
       readFileSync(path.join(dataDir, file)).subarray(block * PAGE_BYTES, (block + 1) * PAGE_BYTES);
 
@@ -36,8 +36,8 @@ export function describePages(major: number): void {
       session = server.newSession();
       await server.start();
       const checker = (await PageChecker.open(session, signal))!;
-      work = { dataDir, checker, signal, evidence: await Evidence.open(dataDir) };
-      await work.evidence.review();
+      context = { dataDir, checker, signal, evidence: await Evidence.open(dataDir) };
+      await context.evidence.dropStale();
     }, 300_000);
     afterEach(() => {
       session.close();
@@ -46,37 +46,37 @@ export function describePages(major: number): void {
 
     test('a scrub finds each kind of damage and nothing else, and what it found outlasts a restart', async () => {
       const file = await table('cold');
-      const sound = pageOf(file, 7);
+      const intact = pageOf(file, 7);
       damagePage(dataDir, file, 1);
       // A header that claims a later position in the WAL, one that claims to be new, and a page in the wrong place.
       damagePage(dataDir, file, 2, 0, Buffer.alloc(8, 0xff));
       damagePage(dataDir, file, 3, 0, Buffer.alloc(512));
       damagePage(dataDir, file, 260, 0, pageOf(file, 4));
       // These are no damage: a new page, the first half of the next, and a page that is read half-way through a write.
-      appendFileSync(path.join(dataDir, file), Buffer.concat([Buffer.alloc(PAGE_BYTES), sound.subarray(0, 4096)]));
+      appendFileSync(path.join(dataDir, file), Buffer.concat([Buffer.alloc(PAGE_BYTES), intact.subarray(0, 4096)]));
       damagePage(dataDir, file, 7, 4096, pageOf(file, 8).subarray(4096));
       const check: PageChecker['check'] = async (...args) => {
-        const result = await work.checker.check(...args);
-        if (result.failing.some(({ block }) => block === 7)) damagePage(dataDir, file, 7, 0, sound);
+        const result = await context.checker.check(...args);
+        if (result.failing.some(({ block }) => block === 7)) damagePage(dataDir, file, 7, 0, intact);
         return result;
       };
 
-      const awaitsFlush = work.checker.awaitsFlush.bind(work.checker);
+      const isAwaitingFlush = context.checker.isAwaitingFlush.bind(context.checker);
 
-      expect(await scrub({ ...work, checker: { check, awaitsFlush } }, Infinity, undefined)).toBe(true);
-      expect(pageOf(file, 7)).toEqual(sound);
+      expect(await scrub({ ...context, checker: { check, isAwaitingFlush } }, Infinity, undefined)).toBe(true);
+      expect(pageOf(file, 7)).toEqual(intact);
       expect(found()).toEqual([1, 2, 3, 260].map((block) => [file, block]));
-      await work.evidence.save();
+      await context.evidence.save();
       expect((await Evidence.open(dataDir)).report.damage).toEqual({
         since: expect.any(String),
         message: `Block 1 of ${file} is damaged, and so are others.`,
       });
 
-      await work.evidence.review();
+      await context.evidence.dropStale();
       expect(found()).toHaveLength(4);
       await server.ask('drop table cold', 'checkpoint');
-      await work.evidence.review();
-      expect(work.evidence.report.damage).toBeUndefined();
+      await context.evidence.dropStale();
+      expect(context.evidence.report.damage).toBeUndefined();
     }, 300_000);
 
     test("a page in a table's second file is checked under its number in the table", async () => {
@@ -85,7 +85,7 @@ export function describePages(major: number): void {
       session.close();
       server.restart();
       await server.ask("insert into large select 1, repeat('y', 500) from generate_series(1, 100)", 'checkpoint');
-      const { pages, failing } = await work.checker.check({ file: `${file}.1`, block: 0 }, 256, signal);
+      const { pages, failing } = await context.checker.check({ file: `${file}.1`, block: 0 }, 256, signal);
       expect([pages > 1, failing]).toEqual([true, []]);
       damagePage(dataDir, `${file}.1`, 1);
       session.close();
@@ -93,22 +93,25 @@ export function describePages(major: number): void {
       await expect(server.ask("select from large where ctid = '(131073,1)'")).rejects.toThrow('invalid page');
       const page = { file: `${file}.1`, block: 1 };
       await eventually(() =>
-        expect(server.records().flatMap((record) => signIn(record) ?? [])).toContainEqual({ kind: 'page', page }),
+        expect(server.records().flatMap((record) => parseDiskError(record) ?? [])).toContainEqual({
+          kind: 'page',
+          page,
+        }),
       );
 
       // The log's word is checked. A page that is sound in its file was read wrong.
       for (const block of [0, 1]) {
-        const digest = (await digestOf(dataDir, { ...page, block }))!;
-        work.evidence.addPage({ ...page, block, digest, proven: false });
+        const digest = (await readPageDigest(dataDir, { ...page, block }))!;
+        context.evidence.addPage({ ...page, block, digest, proven: false });
       }
-      await examineReported(work);
-      expect(work.evidence.facts.pages).toMatchObject([{ ...page, proven: true }]);
-      expect(work.evidence.report.ioErrors?.message).toContain('block 0');
-      await work.evidence.review(Date.now() + 3601_000);
-      expect(work.evidence.report).toMatchObject({ ioErrors: undefined, damage: expect.anything() });
+      await recheckLoggedPages(context);
+      expect(context.evidence.facts.pages).toMatchObject([{ ...page, proven: true }]);
+      expect(context.evidence.report.ioErrors?.message).toContain('block 0');
+      await context.evidence.dropStale(Date.now() + 3601_000);
+      expect(context.evidence.report).toMatchObject({ ioErrors: undefined, damage: expect.anything() });
       // As after a rebuild.
       utimesSync(path.join(dataDir, 'PG_VERSION'), 1, 1);
-      await work.evidence.review();
+      await context.evidence.dropStale();
       expect(found()).toEqual([]);
     }, 300_000);
 
@@ -121,7 +124,7 @@ export function describePages(major: number): void {
         expect(records).toHaveLength(2);
         return records;
       });
-      expect(raised.map(signIn)).toEqual([undefined, undefined]);
+      expect(raised.map(parseDiskError)).toEqual([undefined, undefined]);
     });
 
     test('IDs are counted without using one, and the bounds of WAL are those in force', async () => {
@@ -180,9 +183,9 @@ export function describePages(major: number): void {
         damagePage(dataDir, file, 9);
       });
       expect(await server.ask("select n from torn where ctid = '(0,2)'")).toBe(2);
-      expect((await work.checker.check({ file, block: 0 }, 1, signal)).failing).toHaveLength(1);
+      expect((await context.checker.check({ file, block: 0 }, 1, signal)).failing).toHaveLength(1);
 
-      await scrub(work, Infinity, { file, block: 0 });
+      await scrub(context, Infinity, { file, block: 0 });
       expect(found()).toEqual([[file, 9]]);
     });
   });

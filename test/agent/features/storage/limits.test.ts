@@ -2,34 +2,35 @@ import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import {
-  bytesToStart,
+  getBytesNeededToStart,
   canKeepWriting,
-  intervalMs,
-  isShort,
-  nextReserveBytes,
-  type Space,
-  thresholdBytes,
-  wantedReserveBytes,
+  getCheckIntervalMs,
+  isShortOfSpace,
+  chooseReserveBytes,
+  type VolumeSpace,
+  getThresholdBytes,
+  getFullReserveBytes,
 } from '../../../../agent/features/storage/limits';
-import { Reserve } from '../../../../agent/features/storage/reserve';
+import { ReserveFile } from '../../../../agent/features/storage/reserve';
 import { shortageParameters } from '../../../../agent/postgres/settings';
 import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
-const [MIB, GIB] = [2 ** 20, 1024];
+const MIB = 2 ** 20;
+const GIB = 1024;
 
 /** A file system of its own. All sizes are in MiB. */
-function volume(size: number, available: number, reserve = 0): Space {
+function volume(size: number, available: number, reserve = 0): VolumeSpace {
   const sizes = { totalBytes: size * MIB, claimedBytes: size * MIB, segmentBytes: 16 * MIB };
   const usedBytes = (size - available) * MIB;
   return { ...sizes, usedBytes, availableBytes: available * MIB, reserveBytes: reserve * MIB, claimIsLimit: false };
 }
 
 /** A folder with a claim of 1 GiB, on a disk of 500 GiB. */
-function folder(used: number, available: number, claimIsLimit: boolean, reserve = 0): Space {
+function folder(used: number, available: number, claimIsLimit: boolean, reserve = 0): VolumeSpace {
   return { ...volume(500 * GIB, available, reserve), claimedBytes: GIB * MIB, usedBytes: used * MIB, claimIsLimit };
 }
 
-test.each<[string, Space, boolean, boolean]>([
+test.each<[string, VolumeSpace, boolean, boolean]>([
   ['a volume that is half full', volume(GIB, 512, 48), false, false],
   ['a volume with a twentieth left', volume(GIB, 50, 48), true, true],
   ['a volume that has little more than that', volume(GIB, 60, 48), false, true],
@@ -41,7 +42,7 @@ test.each<[string, Space, boolean, boolean]>([
   ['a folder that has not been counted yet', { ...folder(0, 100 * GIB, true), usedBytes: undefined }, false, false],
   ['a small database with a huge claim', { ...folder(100, GIB, true, 256), claimedBytes: 2 ** 40 }, false, false],
 ])('whether writes are refused, and whether they stay so, on %s', (_, space, begins, stays) => {
-  expect([isShort(space, false), isShort(space, true)]).toEqual([begins, stays]);
+  expect([isShortOfSpace(space, false), isShortOfSpace(space, true)]).toEqual([begins, stays]);
 });
 
 test('writes go on while temporary files are to blame, unless the file system is about to fill', () => {
@@ -55,16 +56,16 @@ test('writes go on while temporary files are to blame, unless the file system is
 });
 
 test.each([64, 256, 400, GIB, 10 * GIB, 4096 * GIB])('a volume of %d MiB is crowded before it refuses', (size) => {
-  const reserve = wantedReserveBytes(volume(size, 0)) / MIB;
-  expect(isShort(volume(size, size * (1 - NEARLY_FULL_RATIO), reserve), false)).toBe(false);
+  const reserve = getFullReserveBytes(volume(size, 0)) / MIB;
+  expect(isShortOfSpace(volume(size, size * (1 - NEARLY_FULL_RATIO), reserve), false)).toBe(false);
 });
 
 test.each([128, 256, GIB, 4096 * GIB])('the reserve of a volume of %d MiB is enough for a promotion', (size) => {
   const full = volume(size, 0);
-  expect(wantedReserveBytes(full)).toBeGreaterThanOrEqual(bytesToStart(full));
+  expect(getFullReserveBytes(full)).toBeGreaterThanOrEqual(getBytesNeededToStart(full));
 });
 
-test.each<[string, Space, Parameters<typeof nextReserveBytes>[1], number]>([
+test.each<[string, VolumeSpace, Parameters<typeof chooseReserveBytes>[1], number]>([
   ['is not made while the file system is far from full', volume(100 * GIB, 50 * GIB), 'primary', 0],
   ['is made well before the threshold', volume(100 * GIB, 9 * GIB), 'primary', 256],
   ['is made at once on a small volume', volume(GIB, 900), 'standby', 48],
@@ -78,19 +79,21 @@ test.each<[string, Space, Parameters<typeof nextReserveBytes>[1], number]>([
   ['is released by a standby that runs', volume(GIB, 2, 48), 'standby', 0],
   ['is left to a standby until there is room', volume(GIB, 48), 'standby', 0],
 ])('the reserve %s', (_, space, server, mebibytes) => {
-  expect(nextReserveBytes(space, server, bytesToStart(space)) / MIB).toBe(mebibytes);
+  expect(chooseReserveBytes(space, server, getBytesNeededToStart(space)) / MIB).toBe(mebibytes);
 });
 
 test('a volume is measured more often as it nears the threshold', () => {
-  const threshold = thresholdBytes(volume(10 * GIB, 0)) / MIB;
-  const intervals = [5 * GIB, threshold + 200, threshold].map((left) => intervalMs(volume(10 * GIB, left, 102)));
+  const threshold = getThresholdBytes(volume(10 * GIB, 0)) / MIB;
+  const intervals = [5 * GIB, threshold + 200, threshold].map((left) =>
+    getCheckIntervalMs(volume(10 * GIB, left, 102)),
+  );
   expect(intervals).toEqual([2000, 400, 100]);
 });
 
 test('the reserve takes up real blocks, grows in steps, and gives them back', async () => {
   const directory = mkdtempSync(path.join(tmpdir(), 'howdah-reserve-'));
   const file = path.join(directory, 'reserve');
-  const reserve = new Reserve(file);
+  const reserve = new ReserveFile(file);
   try {
     const sizes = [await reserve.size()];
     for (const wanted of [12, 12, 11]) {

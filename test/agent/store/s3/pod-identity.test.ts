@@ -33,7 +33,7 @@ test("the keys are fetched with the pod's token, and written for each repository
   await identity.ensureKeys();
   expect(agent.tokens).toEqual(['first-token']);
   const lines = (repo: string) => [`${repo}-s3-key=id`, `${repo}-s3-key-secret=secret`, `${repo}-s3-token=session`];
-  expect(keysIn(identity.keysFolder(folder, 2)).split('\n')).toEqual([
+  expect(keysIn(identity.prepareKeysFolder(folder, 2)).split('\n')).toEqual([
     '[global]',
     ...lines('repo1'),
     ...lines('repo2'),
@@ -43,7 +43,7 @@ test("the keys are fetched with the pod's token, and written for each repository
 
 test('files that were handed out get new keys unasked, with the token as it then is', async () => {
   await identity.ensureKeys();
-  const keys = identity.keysFolder(folder, 1);
+  const keys = identity.prepareKeysFolder(folder, 1);
   writeFileSync(env.AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE, 'second-token\n');
   agent.give('later', 'secret', 'session');
   await eventually(async () =>
@@ -56,7 +56,7 @@ test("valid keys outlast a failure of the node's agent", async () => {
   agent.status = 500;
   await identity.ensureKeys();
   expect(agent.tokens).toHaveLength(2);
-  expect(keysIn(identity.keysFolder(folder, 1))).toContain('repo1-s3-key=id');
+  expect(keysIn(identity.prepareKeysFolder(folder, 1))).toContain('repo1-s3-key=id');
 });
 
 test('expired keys do not', async () => {
