@@ -1,7 +1,9 @@
 import { getErrorMessage } from '../../kube/errors';
 import { StoreError } from './store-error';
 
-/** Why a restore, an import or a standby cannot go on. Its reason and message end up in a condition. */
+/**
+ * An error that keeps a restore, an import or a standby from going on. Its reason and message appear in a condition.
+ */
 export class BlockedError extends Error {
   constructor(
     readonly reason: string,
@@ -11,7 +13,7 @@ export class BlockedError extends Error {
   }
 }
 
-/** @param fallbackReason For an error that brings none of its own. */
+/** @param fallbackReason The reason to use if the error has none of its own. */
 export function toBlockedError(error: unknown, fallbackReason: string): BlockedError {
   const hasReason = error instanceof BlockedError || error instanceof StoreError;
   return new BlockedError(hasReason ? error.reason : fallbackReason, getErrorMessage(error));

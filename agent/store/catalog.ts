@@ -5,35 +5,39 @@ import { parseLsn } from '../postgres/lsn';
 import type { Repository } from './repository';
 import { timelineOf } from './wal-line';
 
+/** A base backup, as `pgbackrest info` lists it. */
 export interface Backup {
   /** `<repository>/<label>` */
   readonly id: string;
   readonly repository: Repository;
   readonly label: string;
   readonly full: boolean;
-  /** In milliseconds. pgBackRest keeps whole seconds, so the end is rounded up: a restore can reach `finishedAt`. */
+  /**
+   * Both times are in milliseconds since the epoch. pgBackRest records whole seconds, so the end is rounded up to make
+   * `finishedAt` a time that a restore can reach.
+   */
   readonly startedAt: number;
   readonly finishedAt: number;
   readonly timeline: number;
-  /** The WAL that makes it consistent ends here, in that segment. */
+  /** The LSN up to which WAL must be replayed to make the backup consistent. It lies in `stopSegment`. */
   readonly stopLsn: number;
   readonly stopSegment: string;
   readonly databaseBytes: number;
   readonly storedBytes: number;
   readonly damagedPages?: boolean;
-  /** The UID of the PostgreSQLBackup that asked for it. */
+  /** The UID of the PostgreSQLBackup that requested the backup. */
   readonly request?: string;
 }
 
 /** What a repository holds. */
 export interface RepositoryContents {
   readonly repository: Repository;
-  /** Left out, with `major`, if its creation or removal was cut short. */
+  /** Undefined, as is `major`, if the creation or removal of the repository was interrupted. */
   readonly systemId?: string;
   readonly major?: number;
-  /** The folder of its WAL, below `archive/db`. */
+  /** The folder below `archive/db` that holds the repository's WAL. */
   readonly archiveId?: string;
-  /** The name of its last WAL segment. */
+  /** The name of the last WAL segment in the repository. */
   readonly lastSegment?: string;
   /** Oldest first. */
   readonly backups: readonly Backup[];
@@ -62,9 +66,13 @@ const infoSchema = z.array(
 
 const STATUS_UNREADABLE = 99;
 
-/** Reads `pgbackrest info --output=json`, which exits 0 also when it could not read the repository. */
+/**
+ * Parses the output of `pgbackrest info --output=json`. That command exits with 0 even if it could not read the
+ * repository, so the error has to be taken from the output.
+ */
 export function parseInfo(repository: Repository, json: string): RepositoryContents | { readonly error: string } {
-  // A system identifier has more digits than a double holds, and an error may quote what a wrong key decrypted.
+  // A system identifier has more digits than a double holds, so it is quoted. Control characters are removed because an
+  // error message may quote the bytes that a wrong key decrypted.
   const sanitized = json.replace(/"system-id":(\d+)/g, '"system-id":"$1"').replace(/\p{Cc}/gu, ' ');
   const [stanza] = infoSchema.parse(JSON.parse(sanitized));
   if (stanza?.status.code === STATUS_UNREADABLE)
@@ -97,13 +105,16 @@ export function parseInfo(repository: Repository, json: string): RepositoryConte
   };
 }
 
-/** Whether WAL along that history leads on from the backup. One that a failover left on a dead branch does not. */
+/** Whether the backup lies on the timeline history. A failover can leave a backup on an abandoned timeline. */
 function isOnHistory({ timeline, stopLsn }: Backup, history: readonly TimelineFork[]): boolean {
   const index = history.findIndex((entry) => entry.timeline === timeline);
   return index >= 0 && stopLsn <= (history[index + 1]?.fork ?? Infinity);
 }
 
-/** The backups that can be restored along a history, oldest first. One is listed a moment before its WAL is there. */
+/**
+ * Lists the backups that can be restored along a timeline history, oldest first. pgBackRest lists a backup shortly
+ * before its last WAL segment is archived, and until then the backup is left out.
+ */
 export function listUsableBackups(
   { backups, lastSegment = '' }: RepositoryContents,
   history: readonly TimelineFork[],

@@ -5,19 +5,19 @@ import type { TimelineFork } from '../../lib/api/wire/record';
 import { hex8 } from '../postgres/lsn';
 import { parseHistory } from '../postgres/timelines';
 import { replaceFile } from '../runtime/files';
-import { type RepositoryContents, parseInfo } from './catalog';
+import { parseInfo, type RepositoryContents } from './catalog';
 import { type PgBackRestRunOptions, runPgBackRest } from './pgbackrest';
 import { formatOptions, type StoreAccess } from './provider';
-import { fingerprint, parseRepository, refuseNewerRepositories, type Repository } from './repository';
-import { buildRepositoryOptions, STANZA } from './repository-options';
+import { fingerprint, parseRepository, refuseNewerRepositories, type Repository, STANZA } from './repository';
+import { buildRepositoryOptions } from './repository-options';
 import { explainFailure } from './store-access';
 import { StoreError } from './store-error';
 import { timelineOf } from './wal-line';
 
-/** pgBackRest tries again until this has passed, so it is how long a store that is down takes to show. */
+/** pgBackRest retries until this timeout has passed, so it takes this long to notice that a store is down. */
 const LOOKUP_TIMEOUT = '--io-timeout=5';
 
-/** The top folders of an archive that pgBackRest or Barman made by themselves. */
+/** The top-level folders of an archive that pgBackRest or Barman created without Howdah. */
 const FOREIGN_ARCHIVE_FOLDERS = ['archive', 'backup', 'base', 'wals'];
 
 const listingSchema = z.record(z.string(), z.object({ time: z.int().optional() }));
@@ -25,19 +25,25 @@ const listingSchema = z.record(z.string(), z.object({ time: z.int().optional() }
 export interface DestinationListing {
   /** Oldest first. */
   readonly repositories: readonly Repository[];
-  /** Whether it holds an archive that Howdah did not make. */
+  /** Whether the destination holds an archive that Howdah did not create. */
   readonly foreign: boolean;
 }
 
-/** A bucket and path, and the repositories below it. Every method throws a `StoreError` that names the cause. */
+/**
+ * Reads and writes the repositories below a bucket and path, by running pgBackRest. A method that fails throws a
+ * `StoreError` that names the cause.
+ */
 export class Destination {
-  /** @param folder For configuration files and locks. They hold keys, so it belongs on a memory volume. */
+  /** @param folder Where configuration files and locks go. The files hold keys, so it belongs on a memory volume. */
   constructor(
     readonly access: StoreAccess,
     private readonly folder: string,
   ) {}
 
-  /** Writes a configuration in which these are `repo1`, `repo2` and so on, and gives the arguments that select it. */
+  /**
+   * Writes a pgBackRest configuration in which the repositories are `repo1`, `repo2` and so on, and returns the
+   * arguments that select this configuration.
+   */
   configure(repositories: readonly Repository[]): string[] {
     const { access, folder } = this;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -62,7 +68,7 @@ export class Destination {
     return [`--config=${file}`, ...(keysFolder ? [`--config-include-path=${keysFolder}`] : []), `--stanza=${STANZA}`];
   }
 
-  /** Runs a command of pgBackRest on those repositories. */
+  /** Runs a pgBackRest command on the given repositories, and returns its standard output. */
   async run(
     repositories: readonly Repository[],
     args: readonly string[],
@@ -71,10 +77,10 @@ export class Destination {
     return runPgBackRest([...this.configure(repositories), ...args], this.access.store, options);
   }
 
-  /** It needs no key. */
+  /** Lists the repositories by their names, which needs no encryption key. */
   async list(signal?: AbortSignal): Promise<DestinationListing> {
     const entries = await this.listFiles(undefined, '', signal).catch(async (error: unknown) => {
-      // A listing begins with a HEAD request, whose refusal has no body. That of a GET says why.
+      // A listing begins with a HEAD request, whose error response has no body. The response to a GET names the cause.
       if (error instanceof StoreError && ['AccessDenied', 'PgBackRestFailed'].includes(error.reason)) {
         await this.run([], [LOOKUP_TIMEOUT, '--ignore-missing', 'repo-get', 'absent'], { signal });
       }
@@ -105,7 +111,7 @@ export class Destination {
     );
   }
 
-  /** The way to the timeline of the last segment, which is the one that a restore should follow. */
+  /** Reads the history of the timeline of the last archived segment. A restore should follow that timeline. */
   async readHistory(
     { repository, archiveId, lastSegment }: RepositoryContents,
     signal?: AbortSignal,
@@ -116,7 +122,7 @@ export class Destination {
     return parseHistory(timeline, await this.run([repository], [LOOKUP_TIMEOUT, 'repo-get', file], { signal }));
   }
 
-  /** When the last segment reached the store. Nothing that it holds is later than this. */
+  /** Reads when the last segment reached the store. No commit in the archive is later than this time. */
   async readLastArchivedAt(contents: RepositoryContents, signal?: AbortSignal): Promise<number | undefined> {
     const { repository, archiveId, lastSegment } = contents;
     if (!lastSegment) return undefined;
@@ -129,7 +135,7 @@ export class Destination {
     return seconds === undefined ? undefined : (seconds + 1) * 1000;
   }
 
-  /** The entries of a folder, and for each file when it was written, in seconds. */
+  /** Lists the entries of a folder. Each file comes with the time it was written, in seconds since the epoch. */
   async listFiles(
     repository: Repository | undefined,
     folder: string,

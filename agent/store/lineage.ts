@@ -1,30 +1,29 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { BlockedError, toBlockedError } from './blocked-error';
-import { type Backup, type RepositoryContents, isoTime, listUsableBackups } from './catalog';
+import { type Backup, isoTime, listUsableBackups, type RepositoryContents } from './catalog';
 import type { Destination } from './destination';
-import type { Repository } from './repository';
-import { STANZA } from './repository-options';
+import { type Repository, STANZA } from './repository';
 import { timelineOf } from './wal-line';
 import { listSegments, listTailSegments } from './wal-listing';
 
-/** The repositories that one Lease wrote: backups, and one unbroken line of WAL through them. */
+/** The repositories that were written under one Lease. Together they hold backups and one continuous stream of WAL. */
 export interface Lineage {
   readonly id: string;
   /** Oldest first. */
   readonly repositories: readonly RepositoryContents[];
   readonly history: readonly TimelineFork[];
-  /** Those that can be restored along the history, oldest first. Never empty. */
+  /** The backups that can be restored along `history`, oldest first. There is at least one. */
   readonly backups: readonly Backup[];
   readonly lastSegment: string;
-  /** The segment after that, if it is missing while one of the next few is there. */
+  /** The segment after `lastSegment`, if it is missing although one of the next few segments was archived. */
   readonly hole?: string;
-  /** Nothing in it is later than this. */
+  /** When the last segment reached the store. No commit in the lineage is later than this time. */
   readonly archivedAt: number;
   readonly systemId: string | undefined;
   readonly major: number | undefined;
 }
 
-/** The lineages that have a backup, newest first. Each is opened only when it is asked for. */
+/** Yields the lineages that have a usable backup, newest first. A lineage is read only when the caller gets to it. */
 export async function* readLineages(destination: Destination, signal: AbortSignal): AsyncGenerator<Lineage> {
   const { repositories: all } = await destination.list(signal);
   for (const id of new Set(all.map(({ lineage }) => lineage).reverse())) {
@@ -46,7 +45,10 @@ export async function* readLineages(destination: Destination, signal: AbortSigna
   }
 }
 
-/** `undefined` for one that holds nothing, and for an old one whose key has been given up with the encryption. */
+/**
+ * Returns `undefined` for an empty repository, and for an older repository whose key was discarded after encryption was
+ * turned off.
+ */
 async function openRepository(
   destination: Destination,
   repository: Repository,
@@ -66,6 +68,10 @@ async function openRepository(
   );
 }
 
+/**
+ * Segments are uploaded in parallel, so a primary that was lost may have left a gap among its last few. Recovery cannot
+ * pass a gap, so the lineage is made to end before it.
+ */
 async function truncateAtGap(destination: Destination, lineage: Lineage, signal: AbortSignal): Promise<Lineage> {
   const { history, backups, repositories, lastSegment } = lineage;
   const backup = backups.at(-1);
@@ -94,8 +100,8 @@ export interface RestorePoint {
 }
 
 /**
- * The last backup before the target, and the lineage whose WAL leads on from it. With no target, the last of all. It is
- * `superseded` if a later lineage has backups too.
+ * Finds the last backup before the target time, and the lineage whose WAL continues from that backup. Without a target,
+ * it finds the latest backup. The result is `superseded` if a newer lineage has backups too.
  */
 export async function findRestorePoint(
   lineages: AsyncIterable<Lineage> | Iterable<Lineage>,
@@ -107,7 +113,7 @@ export async function findRestorePoint(
   for await (const lineage of lineages) {
     const backup = lineage.backups.findLast(({ finishedAt }) => finishedAt <= target);
     const end = Math.max(lineage.archivedAt, getLastBackupEnd(lineage));
-    // From a lineage's first backup on, any older one is a past that was given up.
+    // From the first backup of a lineage onwards, older lineages hold an abandoned history that must not be restored.
     if (backup && !newerLineageCoversTarget && (target === Infinity || target <= end)) {
       return { lineage, backup, superseded: windows.length > 0 };
     }
@@ -137,6 +143,7 @@ function buildNoBackupError(url: string): BlockedError {
   return new BlockedError('NoBackupFound', `${url} holds no backup. Check the name, or wait for its first one.`);
 }
 
+/** Throws unless the backups are of the same major version as the image. */
 export function requireMajor({ major }: Lineage, imageMajor: number, url: string): void {
   if (major === imageMajor) return;
   const message = `The backups in ${url} are of PostgreSQL ${major}, and this image has ${imageMajor}.`;

@@ -9,11 +9,14 @@ import { StoreError } from './store-error';
 export interface PgBackRestRunOptions {
   readonly signal?: AbortSignal;
   readonly env?: NodeJS.ProcessEnv;
-  /** Called as a backup or a restore copies files. The output is then not kept, so memory does not grow with it. */
+  /** Called while a backup or a restore copies files. The output is then discarded, so that it does not fill memory. */
   readonly onProgress?: (percent: number) => void;
 }
 
-/** The toolkit's pgBackRest speaks only TLS. A store without TLS needs version 2.58 or later, from the database's image. */
+/**
+ * Finds the pgBackRest to use for a store. The version in the toolkit supports only TLS. A store without TLS needs
+ * version 2.58 or later, which has to come from the database's image.
+ */
 export function findPgBackRest({ endpoint }: Store): string {
   const program = endpoint?.startsWith('http://') ? findInImage('pgbackrest') : 'pgbackrest';
   if (program) return program;
@@ -22,7 +25,8 @@ export function findPgBackRest({ endpoint }: Store): string {
 }
 
 /**
- * Runs pgBackRest, and gives its standard output. When cancelled, it returns only once that has ended.
+ * Runs pgBackRest and returns its standard output. After a cancellation, the promise is rejected only once the process
+ * has ended.
  *
  * @throws StoreError
  */
@@ -35,7 +39,7 @@ export function runPgBackRest(
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     const verbosity = onProgress ? ['--log-level-console=detail'] : [];
-    // A group of its own, since its workers must end with it.
+    // pgBackRest gets a process group of its own, so that its workers can be killed with it.
     const child = spawn(findPgBackRest(store), [...verbosity, ...args], {
       env: programEnvironment(options.env),
       detached: true,

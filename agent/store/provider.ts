@@ -1,25 +1,25 @@
 import type { Store } from '../../lib/api/wire/store';
 import type { StoreError } from './store-error';
 
-/** One kind of object store. All that differs between kinds lies behind this interface. */
+/** One kind of object store. Everything that differs between kinds is behind this interface. */
 export interface StoreProvider {
-  /** How its destinations begin. */
+  /** The prefix of this provider's destinations, such as `s3://`. */
   readonly scheme: string;
   /** @throws StoreError if the credentials are missing or malformed. */
   readLogin(store: Store, credentials: SecretValues, env: NodeJS.ProcessEnv): StoreLogin;
   createPodIdentity(): TemporaryKeySource;
-  /** pgBackRest's options for that folder below the destination, less their `repoN-`. */
+  /** Builds pgBackRest's options for a folder below the destination, without their `repoN-` prefix. */
   buildOptions(access: StoreAccess, folder: string | undefined, caFile: string): PgBackRestOptions;
-  /** Undefined if pgBackRest's output shows no error of this kind of store. */
+  /** Returns `undefined` if pgBackRest's output shows no error that is specific to this kind of store. */
   explainFailure(output: string, store: Store, exitCode?: number): StoreError | undefined;
 }
 
 export type StoreLogin = Pick<StoreAccess, 'keys' | 'ca'>;
 
-/** Temporary keys that the agent fetches for pgBackRest. */
+/** A source of temporary access keys, which the agent fetches and renews for pgBackRest. */
 export interface TemporaryKeySource {
   ensureKeys(): Promise<void>;
-  /** A folder for pgBackRest's `--config-include-path` that always holds current keys. */
+  /** Returns a folder for pgBackRest's `--config-include-path` that always holds current keys. */
   prepareKeysFolder(parent: string, repositories: number): string;
 }
 
@@ -32,22 +32,23 @@ export interface StoreKeys {
   readonly token?: string;
 }
 
-/** All that it takes to read and write a destination. */
+/** Everything that is needed to read and write a destination. */
 export interface StoreAccess {
   readonly store: Store;
-  /** Left out with a web identity or a pod identity. */
+  /** The static access keys. There are none with a web identity or a pod identity. */
   readonly keys?: StoreKeys;
-  /** Where the keys come from, if the store takes a pod identity. */
+  /** The source of the access keys, if the store uses a pod identity. */
   readonly podIdentity?: TemporaryKeySource;
-  /** The authority of the store's certificate, in place of the system's. */
+  /** The CA that verifies the store's certificate, in place of the system's CAs. */
   readonly ca?: string;
   readonly keySecret?: string;
-  /** What the passphrase of each encrypted repository derives from. */
+  /** The key from which the passphrase of each encrypted repository is derived. */
   readonly rootKey?: string;
 }
 
 export type PgBackRestOptions = Record<string, string | number | undefined>;
 
+/** Formats a pgBackRest configuration file. The options of each repository get their `repoN-` prefix. */
 export function formatOptions(globalOptions: PgBackRestOptions, repositories: readonly PgBackRestOptions[]): string {
   const formatLines = (options: PgBackRestOptions, prefix: string): string[] =>
     Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [`${prefix}${name}=${value}`]));

@@ -4,9 +4,10 @@ import { derivePassphrase, type Repository } from './repository';
 import { getProvider } from './store-access';
 import { StoreError } from './store-error';
 
-export const STANZA = 'db';
-
-/** pgBackRest's options for one repository, less their `repoN-`. With none, for the destination's own folder. */
+/**
+ * Builds pgBackRest's options for one repository, without their `repoN-` prefix. Without a repository, the options
+ * point at the destination's own folder.
+ */
 export function buildRepositoryOptions(
   access: StoreAccess,
   repository: Repository | undefined,
@@ -14,7 +15,7 @@ export function buildRepositoryOptions(
 ): PgBackRestOptions {
   return {
     ...getProvider(access.store).buildOptions(access, repository?.name, caFile),
-    // A database has a thousand small files, and each would cost a request.
+    // A database has a thousand small files, and without bundling each would cost a request.
     bundle: 'y',
     ...(repository?.encrypted && {
       'cipher-type': 'aes-256-cbc',

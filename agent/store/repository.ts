@@ -2,19 +2,22 @@ import { createHash, hkdfSync } from 'node:crypto';
 import { NewerFormatError } from '../../lib/api/schema/stored-format';
 import { StoreError } from './store-error';
 
+/** The name of the one pgBackRest stanza in every repository. */
+export const STANZA = 'db';
+
 /**
- * A pgBackRest repository, in a folder of its own below a destination. Its passphrase cannot change, so each rotation
- * of the key begins another. The name says all that must be known before it can be opened.
+ * A pgBackRest repository, in its own folder below a destination. The passphrase of a repository cannot change, so each
+ * key rotation starts a new repository. The name encodes everything that must be known before it is opened.
  */
 export interface Repository {
-  /** `<created>-<owner>-<lineage>`, and `-aes` if it is encrypted. Names sort by age. */
+  /** `<created>-<owner>-<lineage>`, followed by `-aes` if the repository is encrypted. Names sort by age. */
   readonly name: string;
   readonly createdAt: number;
-  /** The `fingerprint` of the database's place: Kubernetes cluster, namespace and name. */
+  /** The `fingerprint` of the database's Kubernetes cluster, namespace and name. */
   readonly owner: string;
   /**
-   * The `fingerprint` of the Lease that numbered its timelines. A database that was restored has another, and may give
-   * the same numbers to other WAL, so only repositories of one lineage may be read together.
+   * The `fingerprint` of the Lease under which the timelines were numbered. A restored database has another Lease, and
+   * may use the same timeline numbers for different WAL. So only repositories of one lineage may be read together.
    */
   readonly lineage: string;
   readonly encrypted: boolean;
@@ -33,8 +36,8 @@ export function parseRepository(name: string): Repository | undefined {
 }
 
 /**
- * A repository of a later format has a name that ends in `-v<format>`. If it were passed over, a new cluster would start
- * empty beside it, and a restore would take an older one.
+ * Throws if a repository has a newer format, which shows as a name that ends in `-v<format>`. If such a repository were
+ * ignored, a new cluster would start empty beside it, and a restore would use an older repository.
  */
 export function refuseNewerRepositories(names: readonly string[]): void {
   for (const name of names) {
@@ -44,7 +47,7 @@ export function refuseNewerRepositories(names: readonly string[]): void {
   }
 }
 
-/** It sorts after `newest`, whatever the clock says. */
+/** Names a new repository. The name sorts after that of `newest`, even if the clock has gone back. */
 export function buildNextRepository(
   { owner, lineage, encrypted }: Omit<Repository, 'name' | 'createdAt'>,
   newest: Repository | undefined,
@@ -55,7 +58,7 @@ export function buildNextRepository(
   return { name: `${stamp}-${owner}-${lineage}${encrypted ? '-aes' : ''}`, createdAt, owner, lineage, encrypted };
 }
 
-/** The destination is no part of it, so that a bucket can be copied. */
+/** The passphrase does not depend on the destination, so a copy of the bucket can still be decrypted. */
 export function derivePassphrase(rootKey: string, { name }: Repository): string {
   return Buffer.from(hkdfSync('sha256', rootKey, 'howdah', name, 32)).toString('hex');
 }

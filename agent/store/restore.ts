@@ -9,7 +9,7 @@ import { describeWindow, getLastBackupEnd, buildOutsideWindowError, type Restore
 import { explainFailure } from './store-access';
 import { WalFetcher } from './wal-fetcher';
 
-/** The WAL may hold more prepared transactions than the spec allows now. */
+/** The WAL may hold more prepared transactions than the current spec allows, so recovery allows at least this many. */
 const MIN_PREPARED_TRANSACTIONS = 1024;
 
 export interface Recovery extends RestorePoint {
@@ -17,7 +17,7 @@ export interface Recovery extends RestorePoint {
   readonly targetTime?: string;
 }
 
-/** Fills an empty data directory with a backup's files. They are not consistent before its WAL is replayed. */
+/** Fills an empty data directory with a backup's files. The files are inconsistent until WAL has been replayed. */
 export async function restoreFiles(
   destination: Destination,
   backup: Backup,
@@ -33,11 +33,11 @@ export async function restoreFiles(
   await destination.run([backup.repository], args, { signal, onProgress });
 }
 
-/** What the server's log has told of its recovery. */
+/** Collects what the server's log says about the progress of recovery. */
 class ReplayLog {
   stoppedAtTarget = false;
   endedBeforeTarget = false;
-  /** To the microsecond, as a `targetTime`. */
+  /** The time of the last replayed commit, to the microsecond and in a form that is valid as a `targetTime`. */
   lastCommit: string | undefined;
   fetchFailure: string | undefined;
   private storeOutput = '';
@@ -57,8 +57,8 @@ class ReplayLog {
 }
 
 /**
- * Replays WAL onto restored files, promotes, does the work, and leaves the server stopped. It fails, and never promotes
- * early, if any WAL up to the target is missing.
+ * Replays WAL onto the restored files, promotes the server, runs `work`, and leaves the server stopped. If any WAL up
+ * to the target is missing, it throws rather than accept an earlier state.
  */
 export async function recover<T>(
   { destination, lineage, backup, targetTime }: Recovery,
@@ -93,7 +93,7 @@ export async function recover<T>(
       const latestTarget = replayLog.lastCommit ?? isoTime(backup.finishedAt);
       throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${latestTarget}.`);
     }
-    // With no later commit to show it, only a backup proves that nothing before the target is still to be archived.
+    // No commit after the target was replayed, so only a later backup can prove that the archive is complete up to it.
     const completeUntil = Math.max(getLastBackupEnd(lineage), replayLog.lastCommitAt ?? 0);
     if (targetTime !== undefined && parseTargetTime(targetTime) > completeUntil) {
       throw buildOutsideWindowError(
@@ -114,7 +114,7 @@ export async function recover<T>(
       restore_command: fetcher.command,
       recovery_target_timeline: history.at(-1)?.timeline ?? 1,
       recovery_target_action: 'promote',
-      // PostgreSQL knows no names of time zones while it reads its settings.
+      // PostgreSQL does not know the names of time zones yet while it reads its settings.
       ...(target && { recovery_target_time: target.replace('T', ' ').replace('Z', '+00') }),
     };
     return withPrivateServer({ ...options, parameters, onLine }, signal, async (server) => {
@@ -129,6 +129,7 @@ export async function recover<T>(
     if (replayLog.fetchFailure !== undefined) throw explainFailure(replayLog.fetchFailure, store);
     if (!replayLog.endedBeforeTarget) throw error;
   }
+  // The WAL ended before the target. If none is missing, replaying all of it gives the state at the target.
   await requireAllWal();
   return replay(undefined);
 }

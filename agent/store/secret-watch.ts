@@ -9,7 +9,10 @@ import { StoreError } from './store-error';
 
 const INITIAL_SYNC_TIMEOUT_MS = 10_000;
 
-/** The Secrets that a spec names, watched from their first use. Their values outlast an outage of the API server. */
+/**
+ * Reads the Secrets that a spec names. Each Secret is watched from its first use, so its values stay available during
+ * an outage of the API server.
+ */
 export class SecretWatch {
   private readonly watches = new Map<string, { informer: Informer<Secret>; loaded: Promise<boolean> }>();
   private readonly listeners: (() => void)[] = [];
@@ -45,7 +48,7 @@ export class SecretWatch {
     return { ...access, podIdentity };
   }
 
-  /** Ends the watches of Secrets that the spec has stopped naming, which the agent may read no longer. */
+  /** Stops watching Secrets that the spec no longer names, since the agent loses its permission to read them. */
   forget(names: readonly string[]): void {
     for (const name of names) {
       void this.watches.get(name)?.informer.stop();

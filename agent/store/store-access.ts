@@ -18,7 +18,11 @@ export interface StoreSecrets {
   readonly key?: SecretValues;
 }
 
-/** @throws StoreError if the credentials are missing or malformed. A missing key matters only once it is needed. */
+/**
+ * Combines a store with the values of its Secrets. A missing encryption key is an error only once the key is needed.
+ *
+ * @throws StoreError if the credentials are missing or malformed.
+ */
 export function buildStoreAccess(
   store: Store,
   secrets: StoreSecrets,
@@ -30,7 +34,7 @@ export function buildStoreAccess(
   return { ...common, ...getProvider(store).readLogin(store, credentials, env) };
 }
 
-/** Turns what pgBackRest printed into the cause that a person can act on. */
+/** Turns pgBackRest's output into an error whose message a person can act on. */
 export function explainFailure(output: string, store: Store, exitCode?: number): StoreError {
   const known = getProvider(store).explainFailure(output, store, exitCode);
   const detail = (/ERROR: \[\d+\]: (.*)/.exec(output)?.[1] ?? output.trim().split('\n')[0] ?? '').slice(0, 400);

@@ -7,26 +7,31 @@ import type { Repository } from './repository';
 
 const shellQuote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
-/** The latest calls of `restore_command` for a segment. A name is empty if there was none. */
+/** The segments of the latest calls of `restore_command`. A name is empty if there has been no such call. */
 export interface Fetches {
-  /** The last that succeeded. PostgreSQL has the file only once it moves it into `pg_wal`, which may be much later. */
+  /** The last segment that was fetched. PostgreSQL may move the file into `pg_wal` much later, and has it only then. */
   readonly fetched: string;
-  /** The last that began, which is never an earlier call than that of `fetched`. */
+  /** The last segment that was requested. This call is never older than the call that `fetched` describes. */
   readonly requested: string;
 }
 
 export interface FetchRules {
-  /** Segments past this one count as absent, so that recovery ends where the plan said, however the archive grows. */
+  /** Later segments count as absent, so that recovery ends where it was planned to even if the archive grows. */
   readonly lastSegment?: string;
-  /** PostgreSQL takes any exit status up to 125 for the end of the archive, and would promote with WAL missing. */
+  /**
+   * Whether a failed fetch aborts recovery. PostgreSQL takes any exit status up to 125 for the end of the archive, and
+   * would otherwise promote with WAL missing.
+   */
   readonly failuresAreFatal: boolean;
 }
 
 const getRequestMarker = (marker: string): string => `${marker}.requested`;
 
 /**
- * @param calls For each repository, the words that run pgBackRest on it.
- * @param marker The file that names the segment which was fetched last. One beside it names the last request.
+ * Builds the shell script that `restore_command` runs.
+ *
+ * @param calls For each repository, the command line that runs pgBackRest on it.
+ * @param marker The file that gets the name of the last fetched segment. A file beside it names the last requested.
  */
 export function buildFetchScript(calls: readonly (readonly string[])[], marker: string, rules: FetchRules): string {
   const isSegment = '[[ $1 =~ ^[0-9A-F]{24}$ ]]';
@@ -46,7 +51,7 @@ export function buildFetchScript(calls: readonly (readonly string[])[], marker: 
   ].join('\n');
 }
 
-/** A `restore_command` that reads across the repositories of a lineage. It only ever reads. */
+/** Provides a `restore_command` that looks for WAL in all repositories of a lineage. It never writes to the store. */
 export class WalFetcher {
   private readonly script: string;
   private readonly marker: string;
@@ -65,9 +70,9 @@ export class WalFetcher {
     return `bash ${shellQuote(this.script)} %f %p`;
   }
 
-  /** It may be called again under a running server. */
+  /** Sets the repositories to fetch from. It may be called again while the server is running. */
   aim(destination: Destination, repositories: readonly Repository[], rules: FetchRules): void {
-    // One call each, since pgBackRest passes over a repository that fails if it is given several.
+    // Each repository gets its own call, because pgBackRest skips a failing repository when it is given several.
     const calls = repositories.map((each) => [
       findPgBackRest(destination.access.store),
       ...destination.configure([each]),
@@ -78,7 +83,7 @@ export class WalFetcher {
 
   async fetches(): Promise<Fetches> {
     const read = async (file: string): Promise<string> => (await readIfPresent(file))?.trim() ?? '';
-    // In this order, so that the request is not one from before the fetch.
+    // The fetched segment is read first, so that the request which is read next cannot be older than that fetch.
     const fetched = await read(this.marker);
     return { fetched, requested: await read(getRequestMarker(this.marker)) };
   }

@@ -1,10 +1,10 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { segmentName } from '../postgres/lsn';
 
-/** How many WAL segments the primary sends to the store at once. */
+/** How many WAL segments the primary uploads to the store at once. */
 export const MAX_PARALLEL_UPLOADS = 4;
 
-/** The WAL of one server: the way to its timeline, and the size of its segments. */
+/** What determines the names of a server's WAL segments: its timeline history and its segment size. */
 export interface WalLayout {
   readonly history: readonly TimelineFork[];
   readonly segmentBytes: number;
@@ -18,7 +18,10 @@ export function floorToSegment(lsn: number, segmentBytes: number): number {
   return lsn - (lsn % segmentBytes);
 }
 
-/** A timeline's first segment begins with a copy of its parent's, so the parent's last is never needed. */
+/**
+ * Returns the name of the segment that starts at an LSN. A segment with a fork in it is taken from the new timeline:
+ * that file begins with a copy of the parent's WAL, so the parent's last segment is never needed.
+ */
 export function getSegmentNameAt(start: number, { history, segmentBytes }: WalLayout): string {
   const timeline = history.findLast(({ fork }) => fork < start + segmentBytes)?.timeline ?? 1;
   return segmentName(timeline, start, segmentBytes);

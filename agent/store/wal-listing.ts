@@ -2,14 +2,14 @@ import type { TimelineFork } from '../../lib/api/wire/record';
 import { segmentName, segmentStart } from '../postgres/lsn';
 import type { Backup, RepositoryContents } from './catalog';
 import type { Destination } from './destination';
-import { STANZA } from './repository-options';
+import { STANZA } from './repository';
 import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from './wal-line';
 
 const MIB = 2 ** 20;
-/** The usual size first. A cluster that followed someone else's server has that one's. */
+/** The default size comes first. A cluster that began as a replica of an external server has that server's size. */
 const SEGMENT_SIZES = [16, 1, 2, 4, 8, 32, 64, 128, 256, 512, 1024].map((size) => size * MIB);
 
-/** The segments from `first` to `last` that recovery along the history asks for. */
+/** Lists the segments that recovery along `history` requests, from the LSN `first` to the LSN `last`. */
 export function segmentsAlong(
   history: readonly TimelineFork[],
   first: number,
@@ -23,8 +23,8 @@ export function segmentsAlong(
 }
 
 /**
- * The last few segments, which may have been on their way at once when the primary was lost, so that a later one
- * arrived without an earlier. The first name is the one before those.
+ * Lists the last few segments of an archive, preceded by the one segment before them. They may have been uploading in
+ * parallel when the primary was lost, so a later segment may have arrived without an earlier one.
  */
 export function listTailSegments(
   history: readonly TimelineFork[],
@@ -39,7 +39,11 @@ export function listTailSegments(
   return segmentsAlong(history, first, last, segmentBytes);
 }
 
-/** @param folders The first sixteen digits of the segments that are of interest. By default, all. */
+/**
+ * Lists the WAL segments in a repository.
+ *
+ * @param folders The folders to search, each named by the first 16 digits of its segments. The default is all.
+ */
 export async function listSegments(
   destination: Destination,
   { repository, archiveId }: RepositoryContents,

@@ -18,7 +18,7 @@ export type BackupEvent =
   | 'DamagedPages'
   | 'WalGap';
 
-/** Counts over the life of the agent. */
+/** Totals since the agent started, for its metrics. */
 export interface BackupCounters {
   segments: number;
   archiveFailures: number;
@@ -32,10 +32,10 @@ export interface ArchiveContext {
   readonly layout: WalLayout;
   readonly counters: BackupCounters;
   readonly log: Log;
-  /** Aborts when either ends. */
+  /** Aborts when the term ends or the destination changes. */
   readonly signal: AbortSignal;
   config(): BackupConfig;
-  /** The end of this server's WAL, and of that part which enough standbys hold. */
+  /** Returns the end of this server's WAL, and the LSN up to which enough synchronous standbys have flushed it. */
   getLsns(): { readonly currentLsn: number; readonly replicatedLsn: number };
   recordEvent(reason: BackupEvent, message: string): void;
 }
@@ -48,7 +48,10 @@ export function buildFailureCondition(error: unknown, fallbackReason: string): B
   };
 }
 
-/** A server that stops fails the work under way a moment before its term is seen to end. That is no fault to report. */
+/**
+ * Whether a failure was caused by a shutdown, and so should not be reported. When the server stops, running work fails
+ * shortly before the end of the term is noticed, so this waits a moment before it answers.
+ */
 export async function isShuttingDown({ instance, signal }: ArchiveContext): Promise<boolean> {
   await pause(SHUTDOWN_GRACE_MS, signal);
   return signal.aborted || !instance.server.ready;

@@ -2,29 +2,28 @@ import path from 'node:path';
 import type { TimelineFork } from '../../../lib/api/wire/record';
 import { hex8 } from '../../postgres/lsn';
 import { knownTimelines } from '../../postgres/timelines';
-import { type Backup, type RepositoryContents, listUsableBackups } from '../../store/catalog';
+import { type Backup, listUsableBackups, type RepositoryContents } from '../../store/catalog';
 import type { Destination } from '../../store/destination';
 import type { PgBackRestRunOptions } from '../../store/pgbackrest';
-import { buildNextRepository, type Repository } from '../../store/repository';
-import { STANZA } from '../../store/repository-options';
+import { buildNextRepository, type Repository, STANZA } from '../../store/repository';
 import { StoreError } from '../../store/store-error';
 import {
-  matchesKeyPolicy,
-  type KeyPolicy,
+  type ArchiveWriter,
   checkRepositoryContents,
   checkRepositoryNames,
-  type ArchiveWriter,
+  type KeyPolicy,
+  matchesKeyPolicy,
 } from './ownership';
 import type { ExpiryPlan } from './retention';
 import type { ExistingBackups } from './schedule';
 
-/** The primary whose archive it is. */
+/** What the archive needs to know about the primary that writes it. */
 export interface ArchiveSource extends ArchiveWriter {
   readonly history: readonly TimelineFork[];
   readonly walDir: string;
   /** The options by which pgBackRest finds the server. */
   readonly serverOptions: readonly string[];
-  /** With the credentials and the key as they are now. */
+  /** Returns the destination with the current credentials and encryption key. */
   destination(): Promise<Destination>;
   keyPolicy(): KeyPolicy;
   onRepositoryCreated(repository: Repository, previous: Repository | undefined): void;
@@ -33,22 +32,28 @@ export interface ArchiveSource extends ArchiveWriter {
 
 /** The archive as it was last read. */
 export interface ArchiveView {
-  /** Oldest first, as is `usable`. */
+  /** Every repository that could be read. This list and `usable` are ordered oldest first. */
   readonly all: readonly RepositoryContents[];
   readonly usable: readonly Backup[];
-  /** The repository that takes backups. */
+  /** The repository that new backups go to. */
   readonly current: RepositoryContents & ExistingBackups;
-  /** Those that take WAL. Until a new repository has a backup the one before is among them, so that there is no gap. */
+  /**
+   * The repositories that WAL goes to. Until a new repository has a usable backup, the previous repository gets the WAL
+   * too, so that the recovery window has no gap.
+   */
   readonly targets: readonly RepositoryContents[];
   /** The Secret whose key has opened an encrypted repository, if one was opened. */
   readonly keySecret?: string;
 }
 
 const EXIT_ALREADY_ARCHIVED = 45;
-/** The faults of one repository, as opposed to those of the whole store. */
+/** The reasons of errors that concern a single repository rather than the whole store. */
 const REPOSITORY_ERROR_REASONS = ['WrongKey', 'KeyMissing', 'PgBackRestFailed'];
 
-/** A cluster's own repositories, as its primary writes them. Nothing is written until `read` has found them to be so. */
+/**
+ * Writes WAL and backups to a cluster's repositories, on its primary. Nothing is written until `read` has confirmed
+ * that the repositories in the destination belong to this cluster.
+ */
 export class Archive {
   view: ArchiveView | undefined;
   private reading: Promise<unknown> = Promise.resolve();
@@ -61,9 +66,9 @@ export class Archive {
   ) {}
 
   /**
-   * Reads the destination, and begins a repository if there is none to go on with.
+   * Reads the destination, and creates a repository if no existing repository can be continued.
    *
-   * @param replace The name of a repository that is not to be gone on with.
+   * @param replacedName The name of a repository that must not be continued.
    */
   read(replacedName?: string): Promise<ArchiveView> {
     const view = this.reading.then(async () => (this.view = await this.readView(replacedName)));
@@ -71,13 +76,18 @@ export class Archive {
     return view;
   }
 
-  /** After a gap in the WAL: begins a repository, and sends the earlier ones nothing more, so that each stays whole. */
+  /**
+   * Starts a new repository after a gap in the WAL. The earlier ones get no more WAL, so that each stays continuous.
+   */
   restartAfterGap({ all }: ArchiveView): Promise<ArchiveView> {
     for (const { repository } of all) this.closed.add(repository.name);
     return this.read();
   }
 
-  /** The older repository comes first, so that it has all WAL by the time that the newer has a usable backup. */
+  /**
+   * Uploads a WAL file. The older repository gets it first, so that it has all WAL by the time the newer repository has
+   * a usable backup.
+   */
   async push(name: string): Promise<void> {
     if (!this.view) throw new Error('The archive has not been read.');
     const { targets } = this.view;
@@ -86,7 +96,7 @@ export class Archive {
   }
 
   async backUp(repository: Repository, args: readonly string[], options: PgBackRestRunOptions): Promise<void> {
-    // Its check would insist on being the archive_command. The caller waits for the WAL instead.
+    // pgBackRest's archive check requires pgBackRest to be the archive_command. The caller waits for the WAL instead.
     const fixedArgs = ['--no-archive-check', '--start-fast', '--no-expire-auto'];
     const destination = await this.source.destination();
     const command = [...this.source.serverOptions, ...fixedArgs, ...args, 'backup'];
@@ -97,7 +107,7 @@ export class Archive {
     const { signal, source } = this;
     const destination = await source.destination();
     for (const repository of repositories) {
-      // The stop is a file among the locks of this one repository.
+      // `stanza-delete` requires a stop. The stop is a file in this repository's own lock folder, and affects no other.
       await destination.run([repository], ['stop'], { signal });
       await destination.run([repository], [...source.serverOptions, '--force', 'stanza-delete'], { signal });
     }
@@ -151,7 +161,7 @@ export class Archive {
     return { all, usable, current: { ...current, ...existing }, targets, keySecret };
   }
 
-  /** An old repository that cannot be read is left alone. The newest must open, or a wrong key would pass unnoticed. */
+  /** Skips older repositories that cannot be read. The newest must be readable, or a wrong key would go unnoticed. */
   private async readAll(destination: Destination, repositories: readonly Repository[]): Promise<RepositoryContents[]> {
     const all: RepositoryContents[] = [];
     for (const repository of repositories) {
@@ -171,7 +181,7 @@ export class Archive {
     return undefined;
   }
 
-  /** Always in a new folder, so it can meet nobody's stanza. */
+  /** A repository is always created in a new folder, so that it cannot collide with an existing stanza. */
   private async createRepository(
     destination: Destination,
     { encrypted }: KeyPolicy,
@@ -187,7 +197,10 @@ export class Archive {
     return destination.contents(repository, signal);
   }
 
-  /** Newest first, so that a reader who counts up never ends on the placeholder of a timeline that was skipped. */
+  /**
+   * Uploads the missing timeline history files, newest first. A reader that probes timelines in rising order then never
+   * stops at the placeholder file of a skipped timeline.
+   */
   private async sendHistory(destination: Destination, { repository, archiveId }: RepositoryContents): Promise<void> {
     if (this.historySentTo.has(repository.name)) return;
     const newest = this.source.history.at(-1)?.timeline ?? 1;
@@ -204,7 +217,8 @@ export class Archive {
     try {
       await destination.run([repository], args, { signal: this.signal });
     } catch (error) {
-      // In one lineage a name stands for one stretch of WAL. Two servers' copies may differ in their padding.
+      // Within a lineage, files of the same name hold the same WAL. The copies of two servers may differ in their
+      // padding, which pgBackRest reports as an error.
       if (!(error instanceof StoreError) || error.exitCode !== EXIT_ALREADY_ARCHIVED) throw error;
     }
   }

@@ -11,9 +11,9 @@ import { findArchiveStart } from './wal-queue';
 
 const POLL_MS = 200;
 const MAX_RETRY_MS = 15_000;
-/** So that an idle database, too, shows a store that has gone, and rotates its key. */
+/** The archive is reread this often, so that even an idle database notices a lost store and rotates its key. */
 const REFRESH_INTERVAL_MS = 10 * 60_000;
-/** A checkpoint marks old files that have no mark, also while nothing is sent. */
+/** A checkpoint marks old files that have no status as `.ready`, so files are released even while nothing is sent. */
 const RELEASE_INTERVAL_MS = 30_000;
 const STANDBY_WAIT_MS = 30_000;
 
@@ -33,13 +33,15 @@ const WAITING_FOR_STANDBYS: BackupCondition = {
   message: 'WAL is archived only once the synchronous standbys hold it, and they do not. Bring them back.',
 };
 
-/** Sends the primary's WAL to the store. PostgreSQL keeps what is not there yet, for however long that takes. */
+/**
+ * Uploads the primary's WAL to the store. PostgreSQL keeps each segment until it is uploaded, however long that takes.
+ */
 export class Archiver {
   condition: BackupCondition | undefined;
-  /** Every commit up to this time is in the store, and so is a later one, at which a recovery can stop. */
+  /** Every commit up to this time is in the store, and so is a later commit at which recovery can stop. */
   archivedUntil: number | undefined;
   private readonly session: Session;
-  /** The first segment that is not in the store. */
+  /** The start LSN of the first segment that is not in the store yet. */
   private cursor: number | undefined;
   private readAt = -Infinity;
   private refreshRequested = false;
@@ -55,17 +57,17 @@ export class Archiver {
     this.session = context.instance.newSession();
   }
 
-  /** Whether a backup that begins now will find its WAL in the store. */
+  /** Whether archiving has begun, so that a backup which starts now will find its WAL in the store. */
   get isStarted(): boolean {
     return this.cursor !== undefined;
   }
 
-  /** After a change of the credentials, the key or the spec. */
+  /** Has the archive reread at once. Call it when the credentials, the encryption key or the spec have changed. */
   requestRefresh(): void {
     this.refreshRequested = true;
   }
 
-  /** Resolves once a restore can reach that time. It throws as soon as archiving fails. */
+  /** Resolves once a restore can reach `time`. It throws once archiving has failed three more times. */
   async waitUntilArchived(time: number): Promise<void> {
     this.requestedUntil = Math.max(this.requestedUntil, time);
     const failures = this.failures;
@@ -124,7 +126,7 @@ export class Archiver {
     this.waitingForStandbysSince =
       replicatedLsn < end && end <= currentLsn ? (this.waitingForStandbysSince ?? performance.now()) : undefined;
     if (performance.now() - (this.waitingForStandbysSince ?? Infinity) > STANDBY_WAIT_MS) return WAITING_FOR_STANDBYS;
-    // A store that can be read may still refuse to be written.
+    // A readable store may still refuse writes, so the condition stays as it is until a pending segment is uploaded.
     if (!sent && !this.condition?.ok && (this.lastSwitch?.lsn ?? 0) > this.cursor) return this.condition;
     this.failures = 0;
     return this.buildHealthyCondition();
@@ -143,7 +145,7 @@ export class Archiver {
     const [present, waiting] = await Promise.all([readdir(instance.walDir), waitingFiles(instance.walDir)]);
     const { from, gap } = findArchiveStart(last, { present, waiting, currentLsn }, layout);
     if (gap) {
-      // A repository with no backup is a debt that the next primary sees too.
+      // A repository without a backup makes a full backup due, also on the next primary if this primary is lost.
       await archive.restartAfterGap(view);
       this.context.recordEvent(
         'WalGap',
@@ -155,8 +157,9 @@ export class Archiver {
   }
 
   /**
-   * In place of archive_timeout, which would also close segments that hold no commit, and go on doing so while the
-   * store is down and the disk fills.
+   * Commits a transaction and switches to a new segment, so that recent commits get archived. This replaces
+   * archive_timeout, which would also close segments that hold no commit, and would go on closing them while the store
+   * is down and the disk fills.
    */
   private async switchIfDue(): Promise<void> {
     const { session, lastSwitch } = this;
@@ -174,7 +177,10 @@ export class Archiver {
     this.lastSwitch = { snapshot, time, lsn, at: now };
   }
 
-  /** With what is archived go the files that no restore reads: labels of backups, and the rest of other timelines. */
+  /**
+   * Marks the archived segments as done, along with the files that no restore reads: backup labels, and the remaining
+   * segments of other timelines.
+   */
   private async releaseArchived(cursor: number): Promise<void> {
     const { instance, layout } = this.context;
     this.releasedAt = performance.now();
@@ -185,7 +191,7 @@ export class Archiver {
     await releaseFiles(instance.walDir, releasable);
   }
 
-  /** @returns Whether it sent any. */
+  /** Uploads the complete segments that enough standbys have flushed, and returns whether there were any. */
   private async sendReplicatedSegments(from: number): Promise<boolean> {
     const { archive, layout, counters } = this.context;
     const { segmentBytes } = layout;

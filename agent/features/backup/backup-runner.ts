@@ -18,12 +18,12 @@ const PROGRESS_INTERVAL_MS = 2000;
 const FIRST_RETRY_MS = 5000;
 const MAX_RETRY_MS = 15 * 60_000;
 const EXPIRY_INTERVAL_MS = 3600_000;
-/** Two keep a core busy while one waits for the store. More than four would crowd out the database. */
+/** Two workers keep a core busy while one of them waits for the store. More than four would slow the database. */
 const WORKERS = Math.min(4, Math.max(2, availableParallelism()));
 
 type RequestResult = BackupReport['requests'][number];
 
-/** Takes the backups that are due, one at a time, and expires those that are needed no longer. */
+/** Takes the backups that are due, one at a time, and expires the backups that are no longer needed. */
 export class BackupRunner {
   condition: BackupCondition | undefined;
   private progress: BackupStatus['running'];
@@ -39,7 +39,9 @@ export class BackupRunner {
     private readonly archiver: Archiver,
   ) {}
 
-  /** Each change is a write to the API, so the percentage moves only now and then. */
+  /**
+   * The backup in progress. Each change is a write to the API server, so the percentage is updated only at intervals.
+   */
   get running(): BackupStatus['running'] {
     const { progress, reported } = this;
     const isSameBackup = progress?.startedAt === reported.progress?.startedAt;
@@ -52,7 +54,7 @@ export class BackupRunner {
     return this.context.config().requests.flatMap(({ uid }) => this.results.get(uid) ?? []);
   }
 
-  /** A request of the agent's own. It resolves when the backup is in the store. */
+  /** Takes a backup that the agent itself needs, and resolves when the backup is in the store. */
   async backUpNow(cause: string, signal: AbortSignal): Promise<void> {
     const uid = randomUUID();
     const combined = AbortSignal.any([signal, this.context.signal]);
@@ -83,7 +85,7 @@ export class BackupRunner {
     const config = context.config();
     const request = [...config.requests, this.internalRequest].find((each) => each && !this.results.has(each.uid));
     if (archiver.condition?.ok === false) {
-      // The store's return is the moment to make up for a backup that failed with it.
+      // Without a backoff, a backup that failed during an outage is retried as soon as the store is back.
       this.retryAt = 0;
       if (request) this.results.set(request.uid, { uid: request.uid, error: archiver.condition.message });
       return;
@@ -112,7 +114,7 @@ export class BackupRunner {
       this.failures = 0;
       this.lastExpiry = undefined;
     } catch (error) {
-      // A request stays open then, for the next primary.
+      // After a shutdown the request stays open, so that the next primary takes the backup.
       if (await isShuttingDown(context)) return void this.results.delete(uid ?? '');
       this.condition = buildFailureCondition(error, 'BackupFailed');
       if (uid) this.results.set(uid, { uid, error: this.condition.message });
@@ -125,14 +127,14 @@ export class BackupRunner {
     }
   }
 
-  /** It decides on the store as it is now, in which a predecessor's last backup may have only just become usable. */
+  /** Rereads the store before deciding, since the previous primary's last backup may have just become usable. */
   private async takeIfDue(request: RequestedBackup | undefined): Promise<Backup | undefined> {
     const { archive } = this.context;
     await this.archiver.waitUntilArchived(1);
     let view = await archive.read();
     const existing = request && view.usable.find((backup) => backup.request === request.uid);
     if (existing) return existing;
-    // A repository with no backup yet is this very rotation, begun before a failover.
+    // If the current repository has no backup yet, it was created for this same rotation before a failover.
     if (request?.rotateKey && view.current.backups.length > 0) view = await archive.read(view.current.repository.name);
     const due = findDueBackup(view.current, this.context.config(), request, Date.now());
     return due && this.takeBackup(view, due);
@@ -148,7 +150,7 @@ export class BackupRunner {
 
     const args = [`--type=${full ? 'full' : 'incr'}`, `--process-max=${WORKERS}`];
     if (request) args.push(`--annotation=request=${request.uid}`);
-    // Its session is idle while it copies, and no time-out among the spec's parameters may end it.
+    // pgBackRest's session is idle while files are copied, and a timeout in the spec's parameters must not end it.
     const env = { PGOPTIONS: maintenanceOptions(instance.configuration.major) };
     await this.checkpointIfTimelineIsStale();
     await archive.backUp(current.repository, args, { onProgress, env });
@@ -169,7 +171,7 @@ export class BackupRunner {
     return backup;
   }
 
-  /** pgBackRest insists that the control file has the timeline, which it gets only with a checkpoint. */
+  /** pgBackRest requires the current timeline in the control file, and only a checkpoint writes it there. */
   private async checkpointIfTimelineIsStale(): Promise<void> {
     const { instance, layout, signal } = this.context;
     const session = instance.newSession();
@@ -190,7 +192,7 @@ export class BackupRunner {
     };
     const { repositories, trim } = plan(known);
     if (repositories.length === 0 && !trim) return;
-    // pgBackRest expires by count, so the plan must rest on every backup that is there now.
+    // pgBackRest expires by count, so the plan must be based on a fresh list of all backups.
     const expiry = plan(await archive.read());
     await archive.expire(expiry);
     await archive.read();

@@ -30,7 +30,10 @@ interface ArchiveSession {
   readonly runner: BackupRunner;
 }
 
-/** Archives and backs up while this member is the recorded primary, and otherwise keeps the WAL that is not archived. */
+/**
+ * Runs the archiver and the backup runner while this member is the recorded primary. On a standby, it keeps the WAL
+ * that the primary has not archived yet, and releases the rest.
+ */
 export class BackupManager {
   readonly counters: BackupCounters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   private readonly secrets: SecretWatch;
@@ -96,7 +99,7 @@ export class BackupManager {
   private async poll(key: string, signal: AbortSignal): Promise<void> {
     const warn = sparingWarner(this.deps.log);
     while (!signal.aborted) {
-      // A session that is about to be aborted must not see the next destination, whose contents it has not checked.
+      // A session that is about to be aborted must not get the next destination, whose contents it has not checked.
       if (this.activeKey() === key) this.applyConfig(this.deps.getConfig().backup);
       await this.releaseWalIfDue(signal).catch((error: unknown) => {
         if (!signal.aborted) warn('Could not look after the WAL archive', error);
@@ -141,7 +144,7 @@ export class BackupManager {
     const archive = new Archive(
       {
         owner: fingerprint(initialConfig.owner),
-        // An upgrade begins new WAL under the same Lease.
+        // A major upgrade starts new WAL under the same Lease, so the system identifier is then part of the lineage.
         lineage: fingerprint([stored?.uid ?? '', ...(formerSystemIds?.length ? [systemId] : [])].join(' ')),
         systemId: systemId ?? '',
         formerSystemIds,
@@ -182,7 +185,7 @@ export class BackupManager {
   }
 }
 
-/** Nothing is held once the term is over, or while the server does not answer. */
+/** Both LSNs are 0 once the term is over or while the server does not answer, so that nothing is archived then. */
 function getLsns({ stored, probe, duty }: State, term: number | undefined): ReturnType<ArchiveContext['getLsns']> {
   const record = recordOf(stored);
   if (!record || record.term !== term || duty.kind !== 'leading') return { currentLsn: 0, replicatedLsn: 0 };

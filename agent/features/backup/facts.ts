@@ -3,7 +3,11 @@ import type { BackupReport } from '../../../lib/api/wire/backup';
 import { isoTime, summarizeBackup } from '../../store/catalog';
 import type { ArchiveView } from './archive';
 
-/** @param reached The time up to which this primary has archived, once it has. */
+/**
+ * Builds the part of the report that describes the backups and the recovery window.
+ *
+ * @param archivedUntil The time up to which this primary has archived WAL, if it has archived any.
+ */
 export function buildBackupFacts(
   { usable, current, targets, keySecret }: ArchiveView,
   schedule: string,
@@ -12,7 +16,7 @@ export function buildBackupFacts(
   const first = usable[0];
   const last = usable.at(-1);
   const nextAt = last && nextCronTime(schedule, last.startedAt);
-  // After a restore or a gap, the WAL leads on from no backup until the next is taken.
+  // After a restore or a gap, the WAL being archived continues no backup until the next backup is taken.
   const isWalContinuous =
     last && archivedUntil !== undefined && targets.some(({ repository }) => repository.name === last.repository.name);
   return {

@@ -4,12 +4,12 @@ import { BackupManager } from './backups';
 import { buildBackupMetrics } from './metrics';
 
 /**
- * With no command, PostgreSQL marks each finished WAL file `.ready` and keeps it until the mark says `.done`. The agent
- * sends the files and moves the marks, since only it knows who is the primary and what the standbys hold. `always`
- * makes a standby keep them too, for the day that it takes over.
+ * With an empty archive_command, PostgreSQL marks each finished WAL file `.ready` and keeps it until it is marked
+ * `.done`. The agent uploads the files and changes the marks, since only the agent knows which instance is the primary
+ * and what the standbys have flushed. `always` makes a standby keep the files too, in case it is promoted.
  */
 function buildArchiveParameters(archiving: boolean): Parameters {
-  // The mode changes only with a restart, and until then no WAL may pile up.
+  // archive_mode changes only with a restart. Until then, the command `true` keeps WAL from piling up.
   return archiving ? { archive_mode: 'always', archive_command: '' } : { archive_mode: 'off', archive_command: 'true' };
 }
 

@@ -4,7 +4,7 @@ import type { BackupManager } from './backups';
 
 export type BackupSource = Pick<BackupManager, 'report' | 'counters'>;
 
-/** Every instance tells of the last verification and of its own counts, and the primary of all else. */
+/** Every instance reports the last verification and its own counters. Only the primary reports the other metrics. */
 export function buildBackupMetrics({ verification }: BackupConfig, manager: BackupSource): Families {
   const { archiving, facts } = manager.report() ?? {};
   const { segments, archiveFailures, backupFailures } = manager.counters;

@@ -3,12 +3,12 @@ import type { DestinationListing } from '../../store/destination';
 import type { Repository } from '../../store/repository';
 import { StoreError } from '../../store/store-error';
 
-/** Who wants to write. `owner` and `lineage` are fingerprints. */
+/** The database that wants to write to a destination. `owner` and `lineage` are fingerprints, as in `Repository`. */
 export interface ArchiveWriter {
   readonly owner: string;
   readonly lineage: string;
   readonly systemId: string;
-  /** What its data was before each major upgrade. */
+  /** The system identifiers that the data had before each major upgrade. */
   readonly formerSystemIds?: readonly string[];
 }
 
@@ -20,7 +20,7 @@ function buildForeignArchiveError(
   return new StoreError('ForeignArchive', `${destination} holds ${what}, so nothing is written there. ${fix}`);
 }
 
-/** What the names alone show, so that it needs no key. */
+/** Returns an error if the folder names show that the destination belongs to someone else. This needs no key. */
 export function checkRepositoryNames(
   destination: string,
   listing: DestinationListing,
@@ -34,7 +34,10 @@ export function checkRepositoryNames(
   );
 }
 
-/** A repository with no backup restores nothing, so one that an earlier attempt left behind is in nobody's way. */
+/**
+ * Returns an error if the destination holds other data, or newer backups of a restored copy. Another lineage's
+ * repository without a backup is ignored: nothing can be restored from it, and an earlier attempt may have left it.
+ */
 export function checkRepositoryContents(
   destination: string,
   all: readonly RepositoryContents[],
@@ -44,7 +47,8 @@ export function checkRepositoryContents(
   const relevant = all.filter(
     (contents) => contents.backups.length > 0 || (isOwnLineage(contents) && contents.systemId),
   );
-  // A restored cluster has no record of earlier upgrades, but what lies before its data's repository passed this test then.
+  // A restored cluster has no record of earlier upgrades. So a repository of an older major version is accepted if a
+  // repository with known data follows it, because it passed this check when that later repository was created.
   const hasKnownSystemId = ({ systemId = '' }: RepositoryContents): boolean =>
     [writer.systemId, ...(writer.formerSystemIds ?? [])].includes(systemId);
   const wasUpgraded = ({ major = Infinity }: RepositoryContents, index: number): boolean =>
@@ -66,7 +70,7 @@ export interface KeyPolicy {
   readonly keyRotationMs?: number;
 }
 
-/** Whether WAL and backups may go on into the repository, or need a new one. */
+/** Whether WAL and backups may still go to the repository. If not, the encryption settings call for a new one. */
 export function matchesKeyPolicy(
   repository: Repository,
   { encrypted, keyRotationMs }: KeyPolicy,

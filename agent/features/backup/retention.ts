@@ -2,18 +2,18 @@ import type { Backup, RepositoryContents } from '../../store/catalog';
 import type { Repository } from '../../store/repository';
 
 export interface ExpiryPlan {
-  /** Those that go whole. */
+  /** The repositories to delete completely. */
   readonly repositories: readonly Repository[];
-  /** The repository that loses its oldest backups, and how many full ones it keeps. */
+  /** The repository that loses its oldest backups, and how many full backups it keeps. */
   readonly trim?: { readonly repository: Repository; readonly keepFull: number };
   readonly backups: readonly Backup[];
 }
 
 /**
- * What no restore within the window needs. The window's start needs the last backup before it, so that one stays
- * however old it is, and so does the last that passed a verification.
+ * Finds the backups that no restore within the retention window needs. A restore to the start of the window needs the
+ * last backup before it, so that backup stays however old it is. So does the last backup that passed a verification.
  *
- * @param all Oldest first, and so is `usable`.
+ * @param all The repositories. This list and `usable` are ordered oldest first.
  */
 export function planExpiry(
   all: readonly RepositoryContents[],
@@ -29,7 +29,7 @@ export function planExpiry(
   const { repository, label } = oldestNeeded;
   const earlier = all.filter((contents) => contents.repository.name < repository.name);
   const backups = all.find((contents) => contents.repository.name === repository.name)?.backups ?? [];
-  // An incremental backup's label begins with that of its full one.
+  // The label of an incremental backup begins with the label of its full backup.
   const baseIndex = backups.findIndex((backup) => backup.full && label.startsWith(backup.label));
   const keepFull = backups.slice(baseIndex).filter(({ full }) => full).length;
   return {

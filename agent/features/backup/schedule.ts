@@ -2,11 +2,14 @@ import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { BackupConfig, RequestedBackup } from '../../../lib/api/wire/backup';
 import type { Backup } from '../../store/catalog';
 
-/** The repository in use is the only memory, so a new primary decides as the old one would have. */
+/**
+ * The backups in the current repository. The schedule has no other state, so a new primary decides as the previous
+ * primary would have.
+ */
 export interface ExistingBackups {
-  /** Those that can be restored, oldest first. */
+  /** The backups that can be restored, oldest first. */
   readonly usable: readonly Backup[];
-  /** The one that pgBackRest would build on, usable or not. */
+  /** The backup on which pgBackRest would base an incremental backup, whether or not it is usable. */
   readonly latest: Backup | undefined;
 }
 
@@ -19,10 +22,13 @@ export interface DueBackup {
 
 type Policy = Pick<BackupConfig, 'schedule' | 'fullEveryMs' | 'retentionMs'>;
 
-/** A weekly full backup that began a few seconds after its slot must count as a week old at the next. */
+/** A weekly full backup that began a few seconds late must still count as a week old at the next scheduled time. */
 const FULL_BACKUP_TOLERANCE_MS = 30 * 60_000;
 
-/** Any backup that begins at or after a slot serves it, and every slot before. */
+/**
+ * Decides whether a backup is due, and of which type. A scheduled backup is skipped if another backup has started since
+ * its scheduled time, so several missed times lead to a single backup.
+ */
 export function findDueBackup(
   { usable, latest }: ExistingBackups,
   policy: Policy,

@@ -10,7 +10,10 @@ const OLDEST_READY_SQL = `
   select left(name, 24) as name from pg_ls_archive_statusdir()
   where name ~ '^[0-9A-F]{24}\\.ready$' order by substr(name, 9) limit 1`;
 
-/** Lets go of the WAL that the primary has archived. The rest stays, since this standby may have to send it. */
+/**
+ * Releases the WAL on a standby that the primary has archived. The rest stays, since the standby will have to upload it
+ * if it is promoted.
+ */
 export async function releaseArchivedWal(
   instance: Instance,
   record: ClusterRecord,
@@ -21,14 +24,14 @@ export async function releaseArchivedWal(
   const waiting = await waitingFiles(walDir);
   if (!primary || waiting.length === 0) return;
   await withLeader(instance, primary, async (session) => {
-    // In this order, since a segment gets its mark before the position passes it.
+    // The LSN is read first, because a segment is marked `.ready` before the flush LSN passes its end.
     const { lsn } = await session.row<{ lsn: number }>(FLUSH_LSN_SQL, signal);
     const [oldest] = await session.query<{ name: string }>(OLDEST_READY_SQL, signal);
     const archivedTo = Math.min(
       floorToSegment(lsn, segmentBytes),
       segmentStart(oldest?.name ?? '', segmentBytes) ?? Infinity,
     );
-    // History files are never removed, and other files are never sent.
+    // Files other than segments are all released: PostgreSQL never removes history files, and the rest is never sent.
     const archived = waiting.filter((name) => (segmentStart(name, segmentBytes) ?? -1) < archivedTo);
     await releaseFiles(walDir, archived);
   });

@@ -2,7 +2,7 @@ import type { Quorum } from '../../../lib/api/wire/record';
 import { segmentStart } from '../../postgres/lsn';
 import { getSegmentNameAt, floorToSegment, timelineOf, type WalLayout } from '../../store/wal-line';
 
-/** Where the files among these begin that are segments of this line, in rising order. */
+/** Returns the start LSNs, in rising order, of the files that are segments on this timeline history. */
 function listSegmentStarts(names: readonly string[], layout: WalLayout): number[] {
   const starts = names.flatMap((name) => {
     const start = segmentStart(name, layout.segmentBytes);
@@ -11,7 +11,10 @@ function listSegmentStarts(names: readonly string[], layout: WalLayout): number[
   return starts.sort((a, b) => a - b);
 }
 
-/** The first segment of this line that an archive which ends in `last` lacks. `undefined` if that is on another. */
+/**
+ * Returns the start LSN of the first segment that is missing from an archive which ends with the segment `last`, or
+ * `undefined` if `last` is not on this timeline history.
+ */
 function findResumeLsn(last: string, { history, segmentBytes }: WalLayout): number | undefined {
   const index = history.findIndex(({ timeline }) => timeline === timelineOf(last));
   const start = segmentStart(last, segmentBytes);
@@ -21,15 +24,16 @@ function findResumeLsn(last: string, { history, segmentBytes }: WalLayout): numb
 }
 
 export interface ArchiveStart {
-  /** The first segment to send. */
+  /** The start LSN of the first segment to upload. */
   readonly from: number;
-  /** Whether WAL that the archive lacks is gone from this server too. */
+  /** Whether some WAL is missing from both the archive and this server. */
   readonly gap: boolean;
 }
 
 /**
- * Where a new primary takes up archiving. It goes by the store, since its predecessor may have missed segments, and by
- * its own marks, since segments are sent side by side and the store's last may have a hole before it.
+ * Finds where a new primary starts archiving. The store's last segment counts, since the previous primary may not have
+ * uploaded everything. The local `.ready` files count too, since segments are uploaded in parallel and there may be a
+ * gap before the store's last segment.
  */
 export function findArchiveStart(
   lastArchived: string | undefined,
@@ -44,7 +48,7 @@ export function findArchiveStart(
   return { from: Math.max(oldest, Math.min(needed, firstWaiting)), gap: needed < oldest && lastArchived !== undefined };
 }
 
-/** How far the WAL is held by `k` standbys too. No failover can take back what lies before that. */
+/** Returns the LSN up to which `k` standbys have flushed the WAL too. No failover can lose the WAL before that LSN. */
 export function getReplicatedLsn(
   currentLsn: number,
   { standbys, k }: Quorum,

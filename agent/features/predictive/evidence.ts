@@ -8,21 +8,24 @@ import { readIfPresent, unlessMissing, writeDurably } from '../../runtime/files'
 import { readPageDigest, type Page } from './pages';
 
 export const MAX_DAMAGED_PAGES = 16;
-/** An instance is suspect until its disk has given no error for this long. */
+/** An I/O error is reported until the disk has given no further error for this long. */
 const IO_ERROR_RETENTION_MS = 3600_000;
 
 const pageSchema = z.object({ file: z.string(), block: z.int() });
 
 const evidenceSchema = z.object({
   format: z.literal(1),
-  /** Tells one copy of the data from the next. The pages and the scrub are those of this copy. */
+  /** The modification time of `PG_VERSION`, which identifies the data directory that the pages and scrub refer to. */
   copy: z.number().optional(),
-  /** `proven` once a check has failed on these very bytes. Until then, only PostgreSQL's log says so. */
+  /**
+   * A page is `proven` once a checksum check has failed on the bytes with this digest. Until then, the only evidence is
+   * PostgreSQL's log.
+   */
   pages: z.array(pageSchema.extend({ digest: z.string(), proven: z.boolean() })),
   damagedSince: z.string().optional(),
   ioErrors: z.object({ since: z.string(), message: z.string(), lastAt: z.number() }).optional(),
   scrubbedAt: z.string().optional(),
-  /** How far the scrub under way has come. */
+  /** The page at which an unfinished scrub continues. */
   cursor: pageSchema.optional(),
   rebuiltAt: z.string().optional(),
 });
@@ -32,7 +35,10 @@ export type DamagedPage = StoredEvidence['pages'][number];
 
 const isSamePage = (a: Page, b: Page): boolean => a.file === b.file && a.block === b.block;
 
-/** What is known against an instance. It is kept on the volume beside the data, so a restart clears nothing. */
+/**
+ * The damaged pages, I/O errors and scrub progress of an instance. They are stored in `evidence.json` on the volume, so
+ * they survive a restart.
+ */
 export class Evidence {
   private lastWritten: string;
 
@@ -43,7 +49,7 @@ export class Evidence {
     this.lastWritten = JSON.stringify(stored);
   }
 
-  /** A file that cannot be read is no reason to keep the database from starting. */
+  /** An unreadable file counts as empty, because it must not keep the database from starting. */
   static async open(dataDir: string): Promise<Evidence> {
     const text = await readIfPresent(getEvidencePath(dataDir)).catch(() => undefined);
     const stored = tryParseStored("The volume's evidence.json", evidenceSchema, text);
@@ -71,7 +77,7 @@ export class Evidence {
     this.stored = { ...this.stored, ...facts };
   }
 
-  /** The first message stays, so that a run of errors is one change of the report. */
+  /** The first message is kept, so that a series of errors changes the report only once. */
   recordIoError(message: string, now = Date.now()): void {
     const first = this.stored.ioErrors ?? { since: timestamp(new Date(now)), message: message.slice(0, 300) };
     this.stored = { ...this.stored, ioErrors: { ...first, lastAt: now } };
@@ -93,12 +99,12 @@ export class Evidence {
     this.setPages(this.stored.pages.filter((known) => !isSamePage(known, gone)));
   }
 
-  /** Forgets what no longer holds: old errors, pages that were written anew or are gone, and data that was replaced. */
+  /** Drops old I/O errors, pages that were rewritten or removed, and whatever refers to a replaced data directory. */
   async dropStale(now = Date.now()): Promise<void> {
     const { ioErrors } = this.stored;
     if (ioErrors && now - ioErrors.lastAt > IO_ERROR_RETENTION_MS)
       this.stored = { ...this.stored, ioErrors: undefined };
-    // Every copy, restore and upgrade writes this file, and nothing else does.
+    // Every copy, restore and upgrade writes `PG_VERSION`, and nothing else does.
     const copy = (await stat(path.join(this.dataDir, 'PG_VERSION')).catch(unlessMissing))?.mtimeMs;
     if (copy !== this.stored.copy) {
       this.stored = { ...this.stored, copy, scrubbedAt: undefined, cursor: undefined };
@@ -109,7 +115,7 @@ export class Evidence {
     }
   }
 
-  /** Writes only what has changed. One call at a time. */
+  /** Writes the file if anything has changed. Calls must not overlap. */
   async save(): Promise<void> {
     const text = JSON.stringify(this.stored);
     if (text === this.lastWritten) return;

@@ -23,12 +23,12 @@ export interface IdForecast {
 
 const formatTimeFromNow = (seconds: number): string => timestamp(new Date(Date.now() + seconds * 1000));
 
-/** Keeps the history of one instance, and the forecasts that follow from it. */
+/** Samples the disk usage and the ID counters of one instance, and keeps the forecasts that follow from them. */
 export class Forecaster {
   disk: (DiskSample & Partial<DiskForecast>) | undefined;
   ids: readonly IdForecast[] = [];
   figures: Figures = {};
-  /** What PostgreSQL last said. */
+  /** The latest measurements from PostgreSQL. */
   server: ServerMeasurements | undefined;
   private diskHistory = new History<DiskSample>();
   private readonly idHistories = { transaction: new History<IdSample>(), multixact: new History<IdSample>() };
@@ -56,12 +56,13 @@ export class Forecaster {
   }
 
   /**
-   * @param whole is false during a copy or a restore, which fills the volume fast and ends by itself.
-   * @param restoringBytes is where it ends, if that is known.
+   * @param isDataComplete False during a copy or a restore. Both fill the volume fast and then end, so they must not
+   * feed the forecast.
+   * @param restoringBytes The size that the data will have after the restore, if that is known.
    */
   async sampleDisk(isDataComplete: boolean, restoringBytes: number | undefined): Promise<void> {
     const { instance } = this;
-    // The report has room for the forecast of one volume.
+    // The report holds the forecast of only one volume.
     const [volume] = instance.volumes.all;
     const claimedBytes = volume.getSize().storageBytes;
     const sample = { ...(await measureDisk(instance, volume)), at: performance.now() / 1000 };

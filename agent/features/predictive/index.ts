@@ -2,7 +2,7 @@ import type { AgentFeature } from '../../supervisor/feature';
 import { buildPredictiveMetrics } from './metrics';
 import { StorageMonitor } from './storage-monitor';
 
-/** Forecasts what runs out, and looks for signs of a failing disk. */
+/** Forecasts when disk space and transaction IDs run out, and looks for signs of a failing disk. */
 export const predictiveFeature: AgentFeature = {
   name: 'predictive',
   phase: 'instance',

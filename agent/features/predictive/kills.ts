@@ -3,21 +3,21 @@ import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { ServerRecord } from '../../postgres/logs/record';
 import { readIfPresent } from '../../runtime/files';
 
-/** Where a container sees how many of its processes the kernel has killed for memory, under cgroup v2 and v1. */
+/** The files, for cgroup v2 and v1, that count how many of the container's processes the OOM killer has killed. */
 const COUNTER_FILES = ['/sys/fs/cgroup/memory.events', '/sys/fs/cgroup/memory/memory.oom_control'];
 
-/** Notices when the kernel kills one process and leaves the container running, of which Kubernetes says nothing. */
+/** Notices when the kernel kills a single process and the container keeps running, which Kubernetes does not report. */
 export class OomKillWatch {
   /** The latest kill. */
   report: PredictiveReport['killed'];
   private count: number | undefined;
-  /** Whether the last check has found the count raised. The server may log its victim only after that check. */
+  /** Whether the count rose at the previous check. The server may log the killed process only after that check. */
   private roseAtLastCheck = false;
   private killedProcess: string | undefined;
 
   constructor(private readonly counterFiles = COUNTER_FILES) {}
 
-  /** A client can log any text, but not without its user's name. */
+  /** Only records without a user are trusted. A client can log any text, but its records always name its user. */
   onLogRecord({ user, message }: ServerRecord): void {
     if (user === undefined)
       this.killedProcess = /^(.+ \(PID \d+\)) was terminated by signal 9\b/.exec(message)?.[1] ?? this.killedProcess;

@@ -24,7 +24,7 @@ export type ServerMeasurements = Record<IdCounter, { next: number; age: number; 
   checksums: boolean;
 };
 
-// An ID and its age add up to the next ID, which this way is read without using one up, also on a standby.
+// The oldest ID plus its age is the next ID. Reading it this way uses up no ID, and works on a standby too.
 const buildCounterSql = (oldest: string, age: string, setting: string): string => `
   (select json_build_object('next', (${oldest}::text::bigint + ${age}(${oldest})) % 4294967296,
       'age', ${age}(${oldest}), 'freezeAge', current_setting('${setting}')::bigint)
@@ -38,7 +38,7 @@ const MEASUREMENTS_SQL = `
     ))::float8 as "walPlateauBytes",
     current_setting('data_checksums') = 'on' as checksums`;
 
-/** The session is closed afterwards, so that it takes no slot from those reserved for failover. */
+/** Closes the session afterwards, so that it does not occupy a connection slot that is reserved for failover. */
 export async function measureServer(session: Session, signal: AbortSignal): Promise<ServerMeasurements> {
   try {
     return await session.row<ServerMeasurements>(MEASUREMENTS_SQL, signal);

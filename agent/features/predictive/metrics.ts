@@ -10,7 +10,7 @@ export interface PredictiveSource {
   readonly syncMs: number | undefined;
 }
 
-/** As last sampled, which is at most a minute ago. */
+/** Builds the metrics from the latest sample, which is at most a minute old. */
 export function buildPredictiveMetrics(source: PredictiveSource | undefined): Families {
   const { disk, ids = [], server } = source?.forecaster ?? {};
   const facts = source?.evidence.facts;

@@ -8,7 +8,10 @@ export interface InstanceStatus
   readonly paused: boolean;
 }
 
-/** The command that the controller's orders mean for this instance. One that the facts have overtaken means none. */
+/**
+ * Returns the command that the controller has ordered for this instance, if any. An order is ignored if the term or the
+ * damage has changed since it was given.
+ */
 export function findOrderedCommand(
   orders: PredictiveConfig | undefined,
   instance: InstanceStatus,

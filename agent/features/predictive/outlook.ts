@@ -5,7 +5,7 @@ import {
   type PredictiveReport,
 } from '../../../lib/api/wire/predictive';
 
-/** The figures of a report, which move a little all the time. */
+/** The measured figures in a report, which change slightly all the time. */
 export type Figures = Pick<PredictiveReport, 'disk' | 'shortage' | 'wraparound' | 'syncMs'>;
 
 export interface PublishedFigures {
@@ -17,9 +17,9 @@ export interface PublishedFigures {
 const MIN_INTERVAL_MS = 30_000;
 
 /**
- * What the report is to say. Each change is a write to the API, so figures are left out while they are of no concern,
- * and are renewed only when they have moved, at most twice a minute. A volume that has grown, or has become
- * crowded or short of space, is told of at once.
+ * Chooses the figures for the report. Each change is a write to the API server, so figures are left out while they are
+ * of no concern, and are updated only after a significant change, at most twice a minute. A volume that was resized,
+ * has become nearly full or is short of space is reported at once.
  */
 export function chooseFiguresToPublish(last: PublishedFigures, measured: Figures, now: number): PublishedFigures {
   const reported = last.figures;
@@ -70,7 +70,7 @@ function hasDiskChanged(a: DiskReport, b: DiskReport, now: number): boolean {
   );
 }
 
-/** By a tenth of the time that is left. */
+/** Whether a forecast time has moved by more than a tenth of the time that is left, and by more than five seconds. */
 function hasTimeChanged(a: string, b: string, now: number): boolean {
   return Math.abs(Date.parse(a) - Date.parse(b)) > Math.max(5000, (Date.parse(b) - now) / 10);
 }

@@ -9,22 +9,22 @@ export const PAGE_BYTES = 8192;
 const PAGES_PER_FILE = 131_072;
 
 export interface Page {
-  /** Below the data directory, such as `base/5/16384.1`. */
+  /** The path relative to the data directory, such as `base/5/16384.1`. */
   readonly file: string;
-  /** Within that file. */
+  /** The block number within `file`, not within the relation. */
   readonly block: number;
 }
 
-/** Tables and indexes with their maps. Temporary ones are left out. */
+/** Matches the files of tables and indexes, with all their forks. Temporary relations are left out. */
 export const RELATION_FILE = /^(global|base\/\d+)\/\d+(_fsm|_vm|_init)?(\.\d+)?$/;
 
-/** PostgreSQL counts the blocks of a relation through all its files. */
+/** Finds the file and block for a block number of PostgreSQL, which counts through all files of a relation. */
 export function locateRelationBlock(relation: string, block: number): Page {
   const segment = Math.floor(block / PAGES_PER_FILE);
   return { file: segment === 0 ? relation : `${relation}.${segment}`, block: block % PAGES_PER_FILE };
 }
 
-/** In the order of their names, so that a name tells how far a scrub has come. */
+/** Yields the files sorted by name, so that a file name is enough to record how far a scrub has come. */
 export async function* listRelationFiles(dataDir: string): AsyncGenerator<string> {
   const listFolder = async (folder: string): Promise<string[]> =>
     ((await readdir(path.join(dataDir, folder)).catch(unlessMissing)) ?? []).map((name) => `${folder}/${name}`).sort();
@@ -33,7 +33,10 @@ export async function* listRelationFiles(dataDir: string): AsyncGenerator<string
     yield* (await listFolder(folder)).filter((file) => RELATION_FILE.test(file));
 }
 
-/** Tells whether a page has been written since, also while PostgreSQL is down. `undefined` if it is gone. */
+/**
+ * Returns a digest of the page, or `undefined` if the page is gone. Comparing digests shows whether a page was
+ * rewritten, even while PostgreSQL is down.
+ */
 export async function readPageDigest(dataDir: string, { file, block }: Page): Promise<string | undefined> {
   const handle = await open(path.join(dataDir, file)).catch(unlessMissing);
   try {
@@ -46,8 +49,9 @@ export async function readPageDigest(dataDir: string, { file, block }: Page): Pr
 
 const SCHEMA = 'howdah_scrub';
 
-// Only a superuser can create this extension, but may have put it where others can create functions. So its function
-// is called with the very types that it takes, which differ between versions, and no overload is a better match.
+// Only a superuser can create pageinspect, but may have put it in a schema where others can create functions. So
+// `page_checksum` is called with its exact argument types, which differ between versions. No overload that another user
+// has created can then be a better match.
 const FIND_PAGEINSPECT_SQL = `
   select pg_is_in_recovery() as standby, own.schema, own."blockType",
     current_setting('block_size')::int = ${PAGE_BYTES} and current_setting('segment_size') = '1GB' as usual
@@ -66,7 +70,8 @@ interface PageinspectRow {
   usual: boolean;
 }
 
-// No checkpoint that began after this start has been completed here, so what was replayed may be in buffers alone.
+// This returns a row only until a checkpoint that began after the server's start has completed. Until then, replayed
+// changes may exist only in shared buffers.
 const UNFLUSHED_SQL = `
   select pg_read_binary_file($1::text, $2::bigint, 8, true) as header,
     (redo_lsn - '0/0')::text as redo, (pg_last_wal_replay_lsn() - '0/0')::text as replayed
@@ -77,7 +82,7 @@ const UNFLUSHED_SQL = `
 const CHECKSUM_LOW_BYTE = endianness() === 'LE' ? 8 : 9;
 const CHECKSUM_HIGH_BYTE = endianness() === 'LE' ? 9 : 8;
 
-/** A page with no `pd_upper` is new, and then has no checksum and must be all zeros. */
+/** A page whose `pd_upper` is 0 is new. Such a page has no checksum and must be all zeros. */
 const buildCheckSql = (schema: string, blockType: string): string => `
   select coalesce(length(bytes) / ${PAGE_BYTES}, 0) as pages, array(
     select n from generate_series(0, length(bytes) / ${PAGE_BYTES} - 1) as n,
@@ -88,8 +93,8 @@ const buildCheckSql = (schema: string, blockType: string): string => `
   from pg_read_binary_file($1::text, $2::bigint, $3::bigint, true) as bytes`;
 
 /**
- * Has PostgreSQL read pages from their files, past its buffers, and compute their checksums. One session in the
- * database `postgres` reaches those of every database, and takes no lock on any.
+ * Has PostgreSQL read pages straight from their files, bypassing shared buffers, and verify their checksums. One
+ * session in the database `postgres` reaches the pages of every database, and takes no lock on them.
  */
 export class PageChecker {
   private constructor(
@@ -97,7 +102,7 @@ export class PageChecker {
     private readonly query: string,
   ) {}
 
-  /** `undefined` while pageinspect is not there. A standby gets it from its primary. */
+  /** Creates pageinspect on a primary. On a standby, it returns `undefined` until the extension has been replicated. */
   static async open(session: Session, signal: AbortSignal): Promise<PageChecker | undefined> {
     let found = await session.row<PageinspectRow>(FIND_PAGEINSPECT_SQL, signal);
     if (!found.usual) throw new Error('This build of PostgreSQL has pages or files of an unusual size.');
@@ -113,8 +118,9 @@ export class PageChecker {
   }
 
   /**
-   * A crash, or a copy of a running server, leaves pages torn. Replay mends those in the buffers, and their files follow
-   * only with a later checkpoint. Such a page has a position in the WAL that was replayed since the last one.
+   * Whether a page may be torn only because it has not been flushed yet. A crash, or a copy of a running server, leaves
+   * torn pages. Replay repairs them in shared buffers, and the files follow only with a later checkpoint. The LSN of
+   * such a page lies in the WAL that was replayed since the last checkpoint.
    */
   async isAwaitingFlush({ file, block }: Page, signal: AbortSignal): Promise<boolean> {
     const query = { text: UNFLUSHED_SQL, values: [file, block * PAGE_BYTES] };
@@ -125,7 +131,10 @@ export class PageChecker {
     return pageLsn > BigInt(row.redo) && pageLsn <= BigInt(row.replayed);
   }
 
-  /** How many of those pages exist, and which fail. One that is being written can fail, and yet be sound. */
+  /**
+   * Checks `count` pages from the given page on, and returns how many exist and which fail. A page that is being
+   * written can fail although it is intact.
+   */
   async check({ file, block }: Page, count: number, signal: AbortSignal): Promise<{ pages: number; failing: Page[] }> {
     const firstRelationBlock = Number(file.split('.')[1] ?? 0) * PAGES_PER_FILE + block;
     const values = [file, block * PAGE_BYTES, count * PAGE_BYTES, firstRelationBlock];

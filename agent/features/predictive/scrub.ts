@@ -5,7 +5,7 @@ import { readPageDigest, type Page, PAGE_BYTES, type PageChecker, listRelationFi
 import { isIoError } from './signs';
 
 const PAGES_PER_READ = 256;
-/** Far longer than PostgreSQL takes to write one page. */
+/** The wait before a failing page is checked again. It is far longer than PostgreSQL takes to write one page. */
 const RECHECK_DELAY_MS = 2000;
 const CURSOR_INTERVAL_BYTES = 2 ** 30;
 
@@ -17,8 +17,8 @@ export interface ScrubContext {
 }
 
 /**
- * Checks every page from `from` on, at that rate, and adds what it finds to the evidence. It gives up when that holds
- * as many pages as it can, and tells whether it came to the end.
+ * Checks every page from `from` on, at the given rate, and adds the damaged pages to the evidence. It stops early once
+ * the evidence holds `MAX_DAMAGED_PAGES`, and returns whether it reached the end.
  */
 export async function scrub(context: ScrubContext, bytesPerSecond: number, from: Page | undefined): Promise<boolean> {
   const { dataDir, checker, evidence, signal } = context;
@@ -43,7 +43,7 @@ export async function scrub(context: ScrubContext, bytesPerSecond: number, from:
       }
       if (isEvidenceFull) return false;
       hasMore = pages === PAGES_PER_READ;
-      // An empty file costs a query too.
+      // An empty file costs a query too, so it counts as one page.
       throttleMs += (1000 * Math.max(1, pages) * PAGE_BYTES) / bytesPerSecond;
       if (throttleMs >= 20) throttleMs = await sleep(throttleMs, 0, { signal });
     }
@@ -51,7 +51,10 @@ export async function scrub(context: ScrubContext, bytesPerSecond: number, from:
   return true;
 }
 
-/** A read that meets a write sees half of each version. So a page is damaged only if it fails while it stands still. */
+/**
+ * A read that overlaps a write can see half of each version of a page. So a page counts as damaged only if it fails a
+ * second check and has not changed in between.
+ */
 async function confirmDamage(
   { dataDir, checker, evidence, signal }: ScrubContext,
   failing: readonly Page[],
@@ -75,7 +78,10 @@ async function confirmDamage(
   }
 }
 
-/** A page that PostgreSQL refused, and that is sound in its file, was read wrong: a fault that no rebuild mends. */
+/**
+ * Checks the pages that PostgreSQL's log has called invalid. If such a page is intact in its file, it was read
+ * incorrectly. That is recorded as an I/O error, since a rebuild would not repair it.
+ */
 export async function recheckLoggedPages({ checker, evidence, signal }: ScrubContext): Promise<void> {
   for (const page of evidence.facts.pages.filter(({ proven }) => !proven)) {
     if ((await checker.check(page, 1, signal)).failing.length > 0) {

@@ -9,17 +9,20 @@ import { PageChecker } from './pages';
 import { recheckLoggedPages, scrub, type ScrubContext } from './scrub';
 
 const SCHEDULED_BYTES_PER_SECOND = 8 * 2 ** 20;
-/** A standby waits for this one, and its copy would read as much anyway. */
+/** An ordered scrub runs faster: a standby's rebuild waits for it, and the copy would read as much anyway. */
 const ORDERED_BYTES_PER_SECOND = 64 * 2 ** 20;
 const RETRY_MS = 30_000;
-/** A restart or a conflict with recovery fails an attempt or two, which is no news. */
+/** A restart or a recovery conflict fails an attempt or two, which is not worth reporting. */
 const MIN_FAILURES_TO_REPORT = 4;
 const NO_EXTENSION = 'A standby gets the extension pageinspect from its primary, which has not created it';
 
-/** The most urgent first. A job gives way to another as soon as that is wanted. */
+/** The jobs, most urgent first. A running job is cancelled as soon as another job is chosen. */
 type Job = 'examine' | `verify ${string}` | 'scrub';
 
-/** Runs the checks of pages, one at a time: of those that the log names, of all by order, and of all by the schedule. */
+/**
+ * Runs one check of pages at a time: `examine` checks the pages that PostgreSQL's log names, `verify` checks all pages
+ * on the controller's order, and `scrub` checks all pages on the schedule.
+ */
 export class Scrubber {
   private verified: string | undefined;
   private running: { job: Job; cancel: AbortController } | undefined;
@@ -41,7 +44,11 @@ export class Scrubber {
     return { verified, unchecked };
   }
 
-  /** @param able is whether PostgreSQL serves, and has checksums. */
+  /**
+   * Starts or cancels a job, so that the job which is due runs.
+   *
+   * @param canScrub Whether PostgreSQL is serving and has checksums.
+   */
   reconcile(canScrub: boolean): void {
     if (this.verified !== this.verifyOrderId) this.verified = undefined;
     const job = canScrub ? this.chooseJob() : undefined;

@@ -7,14 +7,15 @@ export type DiskError =
 export const IO_ERROR = '58030';
 const DATA_CORRUPTED = 'XX001';
 
-// A client can raise any message with any code, but not from these functions of PostgreSQL 12 to 18.
+// A client can raise any message with any code. So a record is trusted only if it comes from one of these functions of
+// PostgreSQL 12 to 18.
 const PAGE_READ_FUNCTIONS = /^(ReadBuffer_common|WaitReadBuffers|buffer_readv_report|RelationCopyStorage)$/;
 const DISK_IO_FUNCTIONS =
   /^(_?md\w+|XLog\w+|WALRead\w+|Slru\w+|BufFile\w+|ProcessSyncRequests|issue_xlog_fsync|fsync_fname_ext|durable_rename|update_controlfile|pg_flush_data)$/;
 
 const INVALID_PAGE = /invalid pages? (?:in block|among blocks) (\d+)(?:\.\.\d+)? of relation "?([\w/]+)/;
 
-/** What a line of PostgreSQL's log says of its disk, if anything. */
+/** Returns the damaged page or the I/O error that a record of PostgreSQL's log reports, if any. */
 export function parseDiskError({
   state_code: code,
   func_name: source = '',
@@ -30,7 +31,10 @@ export function parseDiskError({
     : undefined;
 }
 
-/** Of the agent's own reads and writes, or of a query. A kernel makes a file system read-only when it fails. */
+/**
+ * Whether a file operation of the agent, or a query, failed because of the disk. `EROFS` counts because the kernel
+ * makes a failing file system read-only.
+ */
 export function isIoError(error: unknown): boolean {
   return ['EIO', 'EROFS', 'EUCLEAN', IO_ERROR].includes((error as { code?: string } | undefined)?.code ?? '');
 }

@@ -17,11 +17,13 @@ import { isIoError, parseDiskError } from './signs';
 import { median } from './trend';
 
 const TICK_MS = 5000;
-/** While no WAL is written, only temporary files can fill the volume. */
+/** An idle instance is sampled less often: while no WAL is written, only temporary files can fill the volume. */
 const IDLE_SAMPLE_MS = 60_000;
 /** Sampling takes at most this share of the time, however many files there are. */
 const MAX_SAMPLING_RATIO = 0.05;
-/** Five minutes of them. A checkpoint or a backup that slows the disk for less than half of that is not seen. */
+/**
+ * The samples cover five minutes. A checkpoint or backup that slows the disk for under half of that goes unreported.
+ */
 const SYNC_SAMPLES = 60;
 
 const CHECKSUMS_OFF = {
@@ -29,7 +31,10 @@ const CHECKSUMS_OFF = {
   message: 'Its data was made without checksums. To get them, import it into a new cluster.',
 };
 
-/** Watches one instance for what runs out and what fails, and carries out the controller's orders about that. */
+/**
+ * Watches one instance for a filling volume, approaching wraparound, disk errors and OOM kills. It also carries out the
+ * switchovers and rebuilds that the controller orders in response.
+ */
 export class StorageMonitor {
   readonly forecaster: Forecaster;
   readonly volumes: VolumeList;
@@ -42,7 +47,7 @@ export class StorageMonitor {
   private readonly sleeper = new Sleeper();
   private syncTimesMs: number[] = [];
   private loggedInvalidPages: Page[] = [];
-  /** The damage for which this agent has begun a rebuild. */
+  /** The `since` of the damage for which this agent has started a rebuild, so that it starts only one. */
   private rebuiltForDamageSince: string | undefined;
 
   private constructor(
@@ -86,7 +91,7 @@ export class StorageMonitor {
     };
   }
 
-  /** The median of the last minutes, once there are enough of them. */
+  /** The median time of a synced write over the last minutes, once there are enough samples. */
   get syncMs(): number | undefined {
     return this.syncTimesMs.length >= SYNC_SAMPLES / 2 ? median(this.syncTimesMs) : undefined;
   }
@@ -147,7 +152,7 @@ export class StorageMonitor {
     const isShort = this.volumes.shortage !== undefined;
     const isIdle =
       ready && forecaster.server !== undefined && position === lastSample.position && !wasResized && !isShort;
-    // A shortage is reported with the usage of that moment, however slow the last measurement was.
+    // A change of the shortage is reported with the current usage, however slow the last measurement was.
     const shortageChanged = this.volumes.shortage !== this.published.figures.shortage;
     if (
       !shortageChanged &&

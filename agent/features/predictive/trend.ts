@@ -1,5 +1,5 @@
 const MINUTE = 60;
-/** A burst shows in the shortest within a minute, and a nightly batch in the longest. */
+/** A burst shows in the shortest window within a minute, and a nightly batch job shows in the longest. */
 const WINDOW_SECONDS = [MINUTE, 10 * MINUTE, 120 * MINUTE, 1440 * MINUTE, 7 * 1440 * MINUTE];
 const SAMPLES_PER_WINDOW = 48;
 const MIN_SAMPLES = 8;
@@ -9,7 +9,7 @@ export interface Timed {
   readonly at: number;
 }
 
-/** The past at several resolutions, in a bounded number of samples. */
+/** Keeps past samples in windows of several lengths, with a bounded number of samples in each. */
 export class History<Sample extends Timed> {
   latest: Sample | undefined;
   private byWindow = WINDOW_SECONDS.map((span) => ({ span, samples: [] as Sample[] }));
@@ -22,7 +22,7 @@ export class History<Sample extends Timed> {
     });
   }
 
-  /** Those with enough samples for a fit, each from its oldest. */
+  /** The windows that have enough samples for a fit, each with its oldest sample first. */
   get windows(): readonly (readonly Sample[])[] {
     return this.byWindow.map(({ samples }) => samples).filter(({ length }) => length >= MIN_SAMPLES);
   }
@@ -34,7 +34,9 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
 }
 
-/** Theil and Sen's estimate, per second: the median slope of all pairs, which spikes and saw teeth do not move. */
+/**
+ * Returns the Theil-Sen slope per second: the median slope of all pairs, which ignores spikes and sawtooth patterns.
+ */
 export function estimateSlope<Sample extends Timed>(
   samples: readonly Sample[],
   value: (sample: Sample) => number,
@@ -49,14 +51,15 @@ export function estimateSlope<Sample extends Timed>(
 export interface Trend<Sample> {
   readonly perSecond: number;
   readonly samples: readonly Sample[];
-  /** The longest window that rises at least half as fast. */
+  /** The length of the longest window that rises at least half as fast. */
   readonly steadySeconds: number;
 }
 
 /**
- * The fastest rise that lasts through a window. One step, or a rise that has ended, leaves a half of the window flat.
+ * Finds the fastest rise that lasts through an entire window. A single step, or a rise that has ended, leaves one half
+ * of the window flat and does not count.
  *
- * @param least is the rise within a window that is more than noise.
+ * @param minRise The smallest rise within a window that is more than noise.
  */
 export function findSteadyRise<Sample extends Timed>(
   { windows }: Pick<History<Sample>, 'windows'>,

@@ -6,9 +6,9 @@ import { segmentStart } from '../../postgres/lsn';
 import type { Session } from '../../postgres/session';
 import { unlessMissing } from '../../runtime/files';
 
-// What takes up space on a volume that is nearly full, and how it is made to stop.
+// Finds what takes up space on a nearly full volume, and ends the sessions that are responsible.
 
-/** The size of each process's temporary files, by its ID. Those of a parallel query lie in a folder of its leader. */
+/** Returns the bytes of temporary files by process ID. The files of a parallel query count towards its leader. */
 export async function measureTemporaryFiles(dataDir: string): Promise<Map<number, number>> {
   const folder = path.join(dataDir, 'base', 'pgsql_tmp');
   const sizes = new Map<number, number>();
@@ -20,7 +20,7 @@ export async function measureTemporaryFiles(dataDir: string): Promise<Map<number
   return sizes;
 }
 
-// Sessions are ended and never cancelled: a commit that is cancelled while it waits for a standby reports a success.
+// Sessions are terminated, never cancelled: a commit that is cancelled while it waits for a standby reports success.
 const END_SESSIONS_SQL = `
   select pid from (
     select pid from pg_stat_activity
@@ -34,9 +34,10 @@ const END_SESSIONS_SQL = `
   ) as consumers where pg_terminate_backend(pid)`;
 
 /**
- * Ends those sessions, and returns how many it has ended.
+ * Terminates the sessions with the given process IDs, and returns how many sessions it has terminated.
  *
- * @param writers adds all that build an index or have written in their transaction, unless they drop or truncate.
+ * @param includeWriters Also terminates the sessions that build an index or have written in their transaction, unless
+ * they are dropping or truncating.
  */
 export async function endSessions(
   session: Session,
@@ -51,7 +52,7 @@ const OLDEST_NEEDED_LSN_SQL = `
   select least(case when pg_is_in_recovery() then pg_last_wal_replay_lsn() else pg_current_wal_lsn() end - '0/0',
     (select min(restart_lsn - '0/0') from pg_replication_slots))::float8 as lsn`;
 
-/** The number of the oldest WAL segment that a slot or the archive still needs. A checkpoint removes those before it. */
+/** Finds the number of the oldest WAL segment that a slot or the archive needs. A checkpoint removes older ones. */
 export async function findOldestNeededSegment(
   { walDir, segmentBytes }: Pick<Instance, 'walDir' | 'segmentBytes'>,
   session: Session,

@@ -3,10 +3,10 @@ import { open, stat } from 'node:fs/promises';
 import { unlessMissing } from '../../runtime/files';
 
 const BLOCK_BYTES = 2 ** 20;
-/** The volume is not measured while the reserve is written, so it grows by no more than this at a time. */
+/** The volume is not measured while the reserve is written, so the reserve grows by at most this much at a time. */
 const STEP_BYTES = 8 * BLOCK_BYTES;
 
-/** A file that only takes up space, so that there is some to give back when the volume is full. */
+/** A file that only takes up space, so that some space can be freed when the volume is full. */
 export class ReserveFile {
   constructor(private readonly file: string) {}
 
@@ -14,7 +14,7 @@ export class ReserveFile {
     return (await stat(this.file).catch(unlessMissing))?.size ?? 0;
   }
 
-  /** Shrinks it to that size at once, or grows it by one step towards that size. */
+  /** Shrinks the file to `bytes` at once, or grows it by one step towards that size. */
   async resize(bytes: number): Promise<void> {
     const size = await this.size();
     if (bytes === size) return;

@@ -30,19 +30,25 @@ const BYTES_PER_INODE = 2 ** 20;
 const OUT_OF_SPACE = /No space left on device|Disk quota exceeded/;
 const OUT_OF_SPACE_CODES = ['ENOSPC', 'EDQUOT'];
 
-/** Keeps the volume from filling up, and gets PostgreSQL going again if it has filled all the same. */
+/**
+ * Keeps one volume from filling up, by refusing writes and ending sessions. If the volume fills all the same, it
+ * releases the reserve so that PostgreSQL can start again.
+ */
 export class SpaceGuard {
   private readonly root: string;
   private readonly reserve: ReserveFile;
   private readonly warn: (message: string, error: unknown) => void;
-  /** It is there once the volume was seen to fit its claim. A database that never did is not held to the claim. */
+  /**
+   * This file is created once the data is seen to fit the PVC's size. Data that never did is not limited to that size.
+   */
   private readonly fitsPvcMarker: string;
   private fitsPvc: boolean;
   private checking: Promise<unknown> = Promise.resolve();
-  /** The most room that there was since sessions were last ended. */
+  /** The most room that the volume has had since sessions were last ended. */
   private peakRoom = 0;
-  /** What was free when the last promotion began, and what the next needs if that one has run out of space. */
+  /** The bytes that were free when the last promotion began. */
   private availableBeforePromotion = 0;
+  /** The bytes that the next promotion needs, if the last promotion ran out of space. */
   private neededAfterFailure = 0;
   private checkpoint = { running: false, at: -Infinity, segment: -1 };
 
@@ -76,18 +82,20 @@ export class SpaceGuard {
     return this.instance.volumes.getShortage(this.volume);
   }
 
-  /** Counting the files of a volume that is a folder on a larger disk takes too long to do at every check. */
+  /** Counts the files of a volume that is a folder on a larger disk, which takes too long to do at every check. */
   private async recountFiles(): Promise<void> {
     await this.instance.volumes
       .measure(this.volume)
       .catch((error: unknown) => this.warn('Could not measure the volume', error));
   }
 
-  /** Runs before this instance may stand for election, so that the reserve is released and the verdict is current. */
+  /**
+   * Runs before this instance may stand for election, so that the reserve is released and the shortage is up to date.
+   */
   async afterHalt(): Promise<void> {
     const { server } = this.instance;
     if (server.failedToPromote && OUT_OF_SPACE.test(server.complaint)) {
-      // Replay took more than was foreseen, and with the same room it would fail again, on one more timeline.
+      // Replay needed more room than expected. With the same room it would fail again, and use up another timeline.
       this.neededAfterFailure = this.availableBeforePromotion + this.instance.segmentBytes;
     }
     await this.check();
@@ -97,7 +105,7 @@ export class SpaceGuard {
     return statfs(this.root).then(({ bavail, bsize }) => void (this.availableBeforePromotion = bavail * bsize));
   }
 
-  /** One at a time. It never rejects, and never waits for PostgreSQL. */
+  /** Runs one check at a time. A check never rejects, and never waits for PostgreSQL. */
   private check(): Promise<VolumeSpace | undefined> {
     const checked = this.checking
       .then(() => this.measureAndDecide())
@@ -147,7 +155,7 @@ export class SpaceGuard {
       availableBytes: Math.min(bavail * bsize, (await this.countFreeInodes(files, ffree)) * BYTES_PER_INODE),
       usedBytes: isFolder ? volumes.getUsage(this.volume)?.usedBytes : (blocks - bfree) * bsize,
       claimedBytes,
-      // A claim that cannot be raised would be a limit with no way out.
+      // A PVC that cannot be expanded is not enforced, since the user would have no way to lift the limit.
       claimIsLimit: isFolder && this.fitsPvc && !storageFixed,
       reserveBytes: await this.reserve.size(),
       segmentBytes,
@@ -163,8 +171,8 @@ export class SpaceGuard {
   }
 
   /**
-   * With no inode left a volume is full too. A file system that makes inodes on demand reports that it has none at all,
-   * or, like CephFS, that none is free. So that is believed only if no file can be made.
+   * A volume without a free inode is full too. But a file system that creates inodes on demand reports a total of 0,
+   * or, like CephFS, that none is free. So a count of 0 is believed only if creating a file fails.
    */
   private async countFreeInodes(total: number, free: number): Promise<number> {
     if (total === 0) return Infinity;
@@ -197,8 +205,8 @@ export class SpaceGuard {
   }
 
   /**
-   * Until the next checkpoint, recovery from a crash would write a table that was just dropped or truncated again, at
-   * its full size. If the room that it gave is used up by then, PostgreSQL cannot start.
+   * Until the next checkpoint, crash recovery would rewrite a table that was just dropped or truncated, at its full
+   * size. If the freed space has been used up by then, PostgreSQL cannot start.
    */
   private async checkpointAfterShortage(): Promise<void> {
     await this.withSession((session) => session.query('checkpoint', AbortSignal.timeout(CHECKPOINT_TIMEOUT_MS))).catch(
@@ -206,7 +214,10 @@ export class SpaceGuard {
     );
   }
 
-  /** A read-only default stops no statement that is running, no temporary file, and no session that overrides it. */
+  /**
+   * Ends the sessions that go on filling the volume. Making transactions read-only by default does not stop running
+   * statements, temporary files, or sessions that override the default.
+   */
   private async freeUpSpace(space: VolumeSpace): Promise<void> {
     const room = getRoomBytes(space);
     const step = getThresholdBytes(space) / 16;
@@ -229,7 +240,7 @@ export class SpaceGuard {
     this.onSessionsEnded(`is nearly out of space on its volume, and has ended the sessions ${what}.`);
   }
 
-  /** Only a checkpoint removes WAL, and a server that takes no writes has no reason to make one by itself. */
+  /** Only a checkpoint removes WAL, and a server that takes no writes has no reason to run a checkpoint by itself. */
   private async checkpointIfUseful(): Promise<void> {
     const { checkpoint } = this;
     if (checkpoint.running || performance.now() - checkpoint.at < CHECKPOINT_INTERVAL_MS) return;
@@ -237,7 +248,8 @@ export class SpaceGuard {
     await this.withSession(async (session) => {
       const signal = AbortSignal.timeout(CHECKPOINT_TIMEOUT_MS);
       const segment = await findOldestNeededSegment(this.instance, session, signal);
-      // A standby writes no WAL for it, and does nothing unless it has replayed another of the primary's checkpoints.
+      // On a primary a checkpoint writes WAL, so it is skipped unless it can remove a segment. On a standby it writes
+      // no WAL, and does nothing until another of the primary's checkpoints has been replayed.
       if (this.instance.server.promoting && segment <= checkpoint.segment) return;
       await session.query('checkpoint', signal);
       checkpoint.segment = segment;
@@ -246,7 +258,7 @@ export class SpaceGuard {
     checkpoint.at = performance.now();
   }
 
-  /** The session is closed afterwards, so that it takes no slot from those reserved for failover. */
+  /** Closes the session afterwards, so that it does not occupy a connection slot that is reserved for failover. */
   private async withSession<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
     const session = this.instance.newSession();
     try {

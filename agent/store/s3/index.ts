@@ -19,7 +19,7 @@ function readLogin(store: Store, credentials: SecretValues, env: NodeJS.ProcessE
   const common = { ca: credentials?.[caKey] };
   if (store.podIdentity) return common;
   if (store.auth === 'WebIdentity') {
-    // pgBackRest checks the certificate of STS, which is public, against the same file as the store's.
+    // pgBackRest verifies STS against the same CA file as the store, so the file needs the public CAs too.
     const caBundle = common.ca && [common.ca, ...rootCertificates].join('\n');
     if (env.AWS_ROLE_ARN && env.AWS_WEB_IDENTITY_TOKEN_FILE) return { ...common, ca: caBundle };
     throw new StoreError(
@@ -61,7 +61,7 @@ function buildOptions(access: StoreAccess, folder: string | undefined, caFile: s
     's3-region': store.region,
     's3-endpoint': protocol === 'https:' ? hostname : `http://${hostname}`,
     'storage-port': port || (protocol === 'https:' ? 443 : 80),
-    // Other services seldom have a name for each bucket, and Amazon's certificate covers none with a dot.
+    // Other services seldom have a host name for each bucket, and Amazon's certificate covers no bucket with a dot.
     's3-uri-style': store.endpoint || bucket.includes('.') ? 'path' : 'host',
     's3-key-type': keys || store.podIdentity ? 'shared' : 'web-id',
     ...buildKeyOptions(keys),

@@ -6,11 +6,13 @@ import { replaceFile } from '../../runtime/files';
 import { formatOptions, type PgBackRestOptions, type StoreKeys } from '../provider';
 import { StoreError } from '../store-error';
 
-/** The node's agent keeps keys in a cache, so asking often is cheap, and each command starts with the newest ones. */
+/**
+ * The node's Pod Identity Agent caches keys, so frequent requests are cheap, and each command starts with fresh keys.
+ */
 const RENEWAL_MS = 5 * 60_000;
 const TIMEOUT_MS = 10_000;
 
-// These go into a configuration file, where a line break would begin another option.
+// The values go into a configuration file, where a line break would start another option.
 const printableWord = z.string().regex(/^[!-~]+$/);
 const responseSchema = z.object({
   AccessKeyId: printableWord,
@@ -20,15 +22,15 @@ const responseSchema = z.object({
 });
 
 /**
- * The temporary keys of EKS Pod Identity. pgBackRest can fetch them itself only from version 2.58, so the agent does.
- * They are kept in files of their own and renewed there, because a `restore_command` may go on for longer than they last.
+ * Fetches the temporary keys of EKS Pod Identity, which pgBackRest can do itself only from version 2.58. The keys are
+ * kept and renewed in files of their own, because a `restore_command` may stay in use for longer than they are valid.
  */
 export class PodIdentity {
   private current?: { readonly keys: StoreKeys; readonly expiresAt: number };
   private fetchedAt = -Infinity;
   private renewing?: Promise<void>;
   private timer?: NodeJS.Timeout;
-  /** The folders that hold the keys, each with the number of repositories that it has them for. */
+  /** The folders that hold a file of keys, each with the number of repositories that its file covers. */
   private readonly folders = new Map<string, number>();
 
   constructor(
@@ -36,7 +38,7 @@ export class PodIdentity {
     private readonly renewalMs = RENEWAL_MS,
   ) {}
 
-  /** Makes sure that there are valid keys. While the node's agent fails, those from before serve until they expire. */
+  /** Makes sure that there are valid keys. If a renewal fails, the previous keys stay in use until they expire. */
   async ensureKeys(): Promise<void> {
     if (this.hasValidKeys() && performance.now() - this.fetchedAt < this.renewalMs) return;
     this.renewing ??= this.renew().finally(() => (this.renewing = undefined));
@@ -45,7 +47,10 @@ export class PodIdentity {
     });
   }
 
-  /** A folder for pgBackRest's `--config-include-path`, which from now on has current keys for `repo1`, `repo2` and so on. */
+  /**
+   * Returns a folder for pgBackRest's `--config-include-path`, and keeps the keys for `repo1`, `repo2` and so on up to
+   * date in that folder.
+   */
   prepareKeysFolder(parent: string, repositories: number): string {
     const folder = path.join(parent, `pod-identity-${repositories}`);
     this.folders.set(folder, repositories);
@@ -81,7 +86,7 @@ export class PodIdentity {
 
   private async fetchKeys(): Promise<z.output<typeof responseSchema>> {
     const { AWS_CONTAINER_CREDENTIALS_FULL_URI: url, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE: tokenFile } = this.env;
-    // Read for each request, since the kubelet replaces it.
+    // The token is read for each request, because the kubelet rotates it.
     const token = tokenFile && (await readFile(tokenFile, 'utf8').catch(() => undefined))?.trim();
     if (!url || !token) {
       throw new StoreError(

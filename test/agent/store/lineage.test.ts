@@ -8,7 +8,7 @@ function lineage(id: string, backupHours: number[], lastHour: number): Lineage {
   return { id, backups, archivedAt: at(lastHour) } as unknown as Lineage;
 }
 
-// A database that was lost at 6, and one that was restored from it.
+// The old lineage is a database that was lost at 06:00. The new lineage is a database that was restored from it.
 const lineages = [lineage('new', [8, 12], 14), lineage('old', [1, 4], 6)];
 
 test.each([
@@ -31,7 +31,7 @@ test.each([0, 7, 15])('the target %s is refused, with every window', async (hour
   });
 });
 
-test('a past that was given up is not restored in place of the present', async () => {
+test('an older lineage is not restored for a time after the first backup of a newer one', async () => {
   const overlapping = [lineage('new', [8], 9), lineage('old', [1], 11)];
   await expect(findRestorePoint(overlapping, 's3://b/p', at(10))).rejects.toMatchObject({
     reason: 'TargetOutsideWindow',
@@ -49,11 +49,11 @@ describe("in a cluster's own destination", () => {
     });
   });
 
-  test.each([undefined, 9])('the target %s is not', async (hour) => {
+  test.each([undefined, 9])('the target %s is accepted', async (hour) => {
     await expect(restore(hour)).resolves.toBeUndefined();
   });
 });
 
-test('an empty destination has no window to tell of', async () => {
+test('an empty destination is reported as having no backup', async () => {
   await expect(findRestorePoint([], 's3://b/p')).rejects.toMatchObject({ reason: 'NoBackupFound' });
 });

@@ -41,7 +41,7 @@ const LOST_KEYS = [
   ['WrongKey', 'a key that was generated since'],
 ] as const;
 
-test.each(LOST_KEYS)('the latest repository is never passed over: %s', async (reason, key) => {
+test.each(LOST_KEYS)('the latest repository is never skipped: %s', async (reason, key) => {
   const earlier = destination(key, earlierBucket);
   await expect((await openArchive(server, earlier, false)).archive.read()).rejects.toMatchObject({ reason });
   await expect(newestLineage(earlier, signal)).rejects.toMatchObject({ reason });
@@ -51,23 +51,24 @@ describe('once encryption is off, and a backup has been taken since', () => {
   let plain: Repository;
   beforeAll(async () => void (plain = await backUp(server, destination(KEY), false)));
 
-  const homes = (backups: readonly { repository: Repository }[]) => backups.map(({ repository }) => repository.name);
+  const repositoryNames = (backups: readonly { repository: Repository }[]) =>
+    backups.map(({ repository }) => repository.name);
 
   test('with the key, the backups of both repositories can be restored', async () => {
     expect((await (await openArchive(server, destination(KEY), false)).archive.read()).keySecret).toBe('db.backup-key');
-    expect(homes((await newestLineage(destination(KEY), signal)).backups)).toEqual([old.name, plain.name]);
+    expect(repositoryNames((await newestLineage(destination(KEY), signal)).backups)).toEqual([old.name, plain.name]);
   });
 
   test.each(LOST_KEYS)('archiving and restores go on without the old repository: %s', async (reason, key) => {
     const { archive, skipped } = await openArchive(server, destination(key), false);
     const { usable, current, keySecret } = await archive.read();
     expect(keySecret).toBeUndefined();
-    expect([homes(usable), current.repository.name]).toEqual([[plain.name], plain.name]);
+    expect([repositoryNames(usable), current.repository.name]).toEqual([[plain.name], plain.name]);
     expect(skipped).toEqual([`${old.name} ${reason}`]);
-    expect(homes((await newestLineage(destination(key), signal)).backups)).toEqual([plain.name]);
+    expect(repositoryNames((await newestLineage(destination(key), signal)).backups)).toEqual([plain.name]);
   });
 
-  test('a repository of a later format is not passed over', async () => {
+  test('a repository of a later format is not skipped', async () => {
     const later = path.join(bucket, `${plain.name}-v2`);
     mkdirSync(later);
     try {

@@ -11,7 +11,7 @@ const store: Store = { destination: 's3://bucket/a/b', region: 'eu-west-1', auth
 const credentials = { AWS_ACCESS_KEY_ID: 'id\n', AWS_SECRET_ACCESS_KEY: 'secret' };
 const encrypted = repository(DAY, { encrypted: true });
 
-test('a name tells all of a repository, and sorts last also when the clock has gone back', () => {
+test('a name encodes the whole repository, and sorts last even when the clock has gone back', () => {
   const next = buildNextRepository({ ...me, encrypted: false }, encrypted, 5000);
   expect([encrypted, next].map(({ name }) => parseRepository(name))).toEqual([encrypted, next]);
   expect(next.name > encrypted.name).toBe(true);
@@ -24,7 +24,7 @@ test('each repository has a passphrase of its own, and how it derives never chan
   expect(derivePassphrase('root', encrypted)).not.toBe(derivePassphrase('root', fixed));
 });
 
-test('static keys and a service of its own give path-style requests, checked against its authority', () => {
+test('static keys and a custom endpoint give path-style requests, verified against the given CA', () => {
   const own = { ...store, endpoint: 'https://minio.example.com:9000' };
   const access = buildStoreAccess(own, { credentials: { ...credentials, 'ca.crt': 'PEM' }, key: { key: 'root\n' } });
   expect(buildRepositoryOptions(access, encrypted, '/run/ca.crt')).toMatchObject({
@@ -56,7 +56,7 @@ test('a web identity needs no Secret, and puts no key into the configuration', (
   ]);
 });
 
-test("with a web identity, a store's private authority does not shut out the public one of STS", () => {
+test("with a web identity, a store's private CA does not replace the public CAs that STS needs", () => {
   const env = { AWS_ROLE_ARN: 'arn:aws:iam::1:role/db', AWS_WEB_IDENTITY_TOKEN_FILE: '/token' };
   const { ca } = buildStoreAccess({ ...store, auth: 'WebIdentity' }, { credentials: { 'ca.crt': 'PEM' } }, env);
   expect(ca).toMatch(/^PEM\n/);
@@ -93,7 +93,7 @@ test('a backup is usable only on the history, and once its WAL is in the store',
   const backups = [
     backup(encrypted, 'good', 0),
     backup(encrypted, 'past the fork', 0, { stopLsn: 0x4000100 }),
-    backup(encrypted, 'dead branch', 0, { timeline: 3 }),
+    backup(encrypted, 'abandoned timeline', 0, { timeline: 3 }),
     backup(encrypted, 'not archived', 0, { timeline: 4, stopSegment: '00000004000000000000000A' }),
   ];
   expect(listUsableBackups(contents(encrypted, backups), history).map(({ label }) => label)).toEqual(['good']);

@@ -15,10 +15,17 @@ const strict: FetchRules = { failuresAreFatal: true };
 test.each<[string, string, number[], FetchRules, number, boolean]>([
   ['found in the second repository', SEGMENT, [1, 0], strict, 0, true],
   ['found nowhere', SEGMENT, [1, 1], strict, 1, false],
-  ['a failure stops a restore, and is not passed over', SEGMENT, [49, 0], strict, 255, false],
+  ['a failure stops a restore, and is not skipped', SEGMENT, [49, 0], strict, 255, false],
   ['a standby tries again after a failure', SEGMENT, [49], { failuresAreFatal: false }, 1, false],
   ['the last segment is fetched', SEGMENT, [0], { ...strict, lastSegment: SEGMENT }, 0, true],
-  ['none after it is, on any timeline', '00000001000000010000000B', [0], { ...strict, lastSegment: SEGMENT }, 1, false],
+  [
+    'no later segment is fetched, on any timeline',
+    '00000001000000010000000B',
+    [0],
+    { ...strict, lastSegment: SEGMENT },
+    1,
+    false,
+  ],
   ['a history file is no segment', '00000009.history', [0], { ...strict, lastSegment: SEGMENT }, 0, false],
 ])('%s', (_, file, exits, rules, status, marked) => {
   for (const each of [marker, requested]) rmSync(each, { force: true });

@@ -16,7 +16,7 @@ test('the tail is as long as a batch, and begins no earlier than the last backup
   ]);
 });
 
-test('it follows the size of segments that the backup shows', () => {
+test('the tail uses the segment size that the backup implies', () => {
   const backup = { timeline: 1, stopLsn: 129 * MIB, stopSegment: name('0', '2') };
   expect(listTailSegments(history, backup, name('1', '3'))[0]).toBe(name('0', '3F'));
 });

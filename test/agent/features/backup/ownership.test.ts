@@ -24,7 +24,7 @@ test.each([
   ['nothing', [], undefined],
   ['its own', [filled(1)], undefined],
   ['what it was restored from', [filled(1, restored)], undefined],
-  ['that, and its own', [filled(1, restored), filled(2)], undefined],
+  ['what it was restored from, and its own', [filled(1, restored), filled(2)], undefined],
   ['a stanza with no backup', [contents(repository(DAY, restored), [], { systemId: '9' })], undefined],
   ['other data under its name', [filled(1, restored, '9')], 'system identifier 9'],
   ['the backups of a copy that took over', [filled(1), filled(2, restored)], 'restored copy'],
@@ -48,9 +48,9 @@ describe('after a major upgrade', () => {
 
   test.each([
     ['the archive that the record names', [of(14, 1, '9')], ['9'], true],
-    ['that of other data', [of(14, 1, '8')], ['9'], false],
+    ['the archive of other data', [of(14, 1, '8')], ['9'], false],
     ['to a restored cluster, the earlier major before its own', [of(14, 1, '9'), of(15, 2, me.systemId)], [], true],
-    ['to the same, other data of its own major', [of(15, 1, '9'), of(15, 2, me.systemId)], [], false],
+    ['to a restored cluster, other data of its own major', [of(15, 1, '9'), of(15, 2, me.systemId)], [], false],
     ['to a cluster that was left behind, the upgraded one', [of(14, 1, me.systemId), of(15, 2, '9')], [], false],
   ])('%s', (_, all, formerSystemIds, accepted) => {
     expect(checkRepositoryContents(URL, all, { ...me, formerSystemIds }) === undefined).toBe(accepted);

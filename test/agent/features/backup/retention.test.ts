@@ -25,7 +25,7 @@ test.each([
   expect(expired(day)).toEqual(labels);
 });
 
-test('a repository goes whole, and another is trimmed by its count of full backups', () => {
+test('one repository is deleted, and another is trimmed by its count of full backups', () => {
   expect(planExpiry(all, usable, 999 * DAY, undefined)).toMatchObject({
     repositories: [old],
     trim: { repository: current, keepFull: 1 },
@@ -37,7 +37,7 @@ test('the last backup that passed a verification stays, with its full one', () =
   expect(expired(10, `${current.name}/d`)).toEqual(['a', 'a_1']);
 });
 
-test('a backup that cannot be restored pushes no other out', () => {
+test('a backup that cannot be restored causes no other backup to expire', () => {
   const restorable = usable.filter(({ label }) => label !== 'd');
   expect(planExpiry(all, restorable, 999 * DAY, undefined).trim).toBeUndefined();
 });

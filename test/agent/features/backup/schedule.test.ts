@@ -10,13 +10,28 @@ const first = backup(repo, 'a', at('01T02:00:03'));
 
 test.each([
   ['the first is taken at once', taken(), '01T13:00', true],
-  ['none before the next slot', taken(first), '02T01:59:59', undefined],
-  ['an incremental one at the slot', taken(first), '02T02:00', false],
-  ['a slot that was missed, late', taken(first), '04T15:00', false],
-  ['but only once', taken(first, backup(repo, 'a_b', at('04T15:00'))), '04T15:05', undefined],
-  ['not again for a slot served in its first second', taken(backup(repo, 'a', at('01T02:00'))), '01T02:02', undefined],
-  ['a full one a week on, to the slot', taken(first, backup(repo, 'a_b', at('07T02:00'))), '08T02:00', true],
-  ['a full one over a dead branch', { usable: [first], latest: backup(repo, 'a_x', at('02T02:00')) }, '02T02:01', true],
+  ['none before the next scheduled time', taken(first), '02T01:59:59', undefined],
+  ['an incremental one at the scheduled time', taken(first), '02T02:00', false],
+  ['a missed backup is taken late', taken(first), '04T15:00', false],
+  ['several missed backups lead to only one', taken(first, backup(repo, 'a_b', at('04T15:00'))), '04T15:05', undefined],
+  [
+    'none if the last backup began exactly at the scheduled time',
+    taken(backup(repo, 'a', at('01T02:00'))),
+    '01T02:02',
+    undefined,
+  ],
+  [
+    'a full one a week later, at the scheduled time',
+    taken(first, backup(repo, 'a_b', at('07T02:00'))),
+    '08T02:00',
+    true,
+  ],
+  [
+    'a full one if the latest backup is on an abandoned timeline',
+    { usable: [first], latest: backup(repo, 'a_x', at('02T02:00')) },
+    '02T02:01',
+    true,
+  ],
 ])('%s', (_, backups, now, full) => {
   expect(findDueBackup(backups, policy, undefined, at(now))?.full).toBe(full);
 });

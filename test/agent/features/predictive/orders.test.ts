@@ -11,11 +11,11 @@ const move = { move: { term: 2, to: 'db-2' } };
 test.each<[string, object, InstanceStatus, string | undefined]>([
   ['a damaged standby', rebuild, damaged, 'rebuild'],
   ['another standby', rebuild, { ...damaged, pod: 'db-2' }, undefined],
-  ['one whose damage is gone', rebuild, standby, undefined],
-  ['one with newer damage', rebuild, { ...standby, damage: { since: 'night', message: '' } }, undefined],
-  ['one with another primary than was verified', rebuild, { ...damaged, term: 3 }, undefined],
-  ['one that is copying', rebuild, { ...damaged, state: 'Copying' }, undefined],
-  ['one that is paused', rebuild, { ...damaged, paused: true }, undefined],
+  ['a standby whose damage is gone', rebuild, standby, undefined],
+  ['a standby with newer damage', rebuild, { ...standby, damage: { since: 'night', message: '' } }, undefined],
+  ['a standby with another primary than was verified', rebuild, { ...damaged, term: 3 }, undefined],
+  ['a standby that is copying', rebuild, { ...damaged, state: 'Copying' }, undefined],
+  ['a standby that is paused', rebuild, { ...damaged, paused: true }, undefined],
   ['the primary', move, primary, 'switchover'],
   ['its successor', move, { ...primary, term: 3 }, undefined],
   ['its standby', move, standby, undefined],
@@ -38,7 +38,7 @@ test.each<[string, string, string, string | undefined, DiskError | undefined]>([
     { kind: 'page', page: { file: 'base/5/16384', block: 20 } },
   ],
   ['XX001', 'ReadBuffer_common', 'invalid page in block 0 of relation base/5/t3_16384', undefined, undefined],
-])('the sign in %s from %s: %s', (state_code, func_name, message, detail, sign) => {
+])('the disk error in %s from %s: %s', (state_code, func_name, message, detail, sign) => {
   const record: ServerRecord = { error_severity: 'ERROR', state_code, func_name, message, detail };
   expect(parseDiskError(record)).toEqual(sign);
 });

@@ -1,4 +1,4 @@
-// The checks of pages, the signs in the log and the measures, held against a real server.
+// Tests the page checks, the disk errors in the log and the measurements against a real server.
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
@@ -48,7 +48,7 @@ export function describePages(major: number): void {
       const file = await table('cold');
       const intact = pageOf(file, 7);
       damagePage(dataDir, file, 1);
-      // A header that claims a later position in the WAL, one that claims to be new, and a page in the wrong place.
+      // A header that claims a later LSN, one that claims to be new, and a page in the wrong place.
       damagePage(dataDir, file, 2, 0, Buffer.alloc(8, 0xff));
       damagePage(dataDir, file, 3, 0, Buffer.alloc(512));
       damagePage(dataDir, file, 260, 0, pageOf(file, 4));
@@ -99,7 +99,7 @@ export function describePages(major: number): void {
         }),
       );
 
-      // The log's word is checked. A page that is sound in its file was read wrong.
+      // Pages that the log names are checked again. A page that is intact in its file was read incorrectly.
       for (const block of [0, 1]) {
         const digest = (await readPageDigest(dataDir, { ...page, block }))!;
         context.evidence.addPage({ ...page, block, digest, proven: false });
@@ -115,7 +115,7 @@ export function describePages(major: number): void {
       expect(found()).toEqual([]);
     }, 300_000);
 
-    test('what a client raises is no sign', async () => {
+    test('an error that a client raises is not taken for a disk error', async () => {
       const raise = (code: string, message: string) =>
         `do $$ begin raise warning '${message}' using errcode = '${code}'; end $$`;
       await server.ask(raise('XX001', 'invalid page in block 0 of relation base/1/1259'), raise('58030', 'made up'));
@@ -138,7 +138,7 @@ export function describePages(major: number): void {
       expect(after.multixact.next).toBe(before.multixact.next + 1);
     });
 
-    test("a folder on a larger disk is measured by its files, and has the claim's size", async () => {
+    test("a folder on a larger disk is measured by its files, and has the PVC's size", async () => {
       const measure = (storageBytes: number) => {
         const volume = buildDataVolume(dataDir, () => ({ storageBytes }));
         return measureDisk({ volumes: new VolumeList([volume]), segmentBytes: 2 ** 24 }, volume);
@@ -159,7 +159,7 @@ export function describePages(major: number): void {
       expect(whole.usedBytes).toBeGreaterThan(statSync(path.join(server.folder, 'more')).size);
     });
 
-    test('a function that was planted beside that of pageinspect is not called', async () => {
+    test("a user's overload of page_checksum is not called", async () => {
       await server.ask('alter extension pageinspect set schema public');
       const takes = major >= 14 ? ['int', 'numeric'] : ['bigint', 'numeric'];
       for (const type of takes) {
@@ -170,7 +170,7 @@ export function describePages(major: number): void {
       expect(await checker.check({ file: 'global/1262', block: 0 }, 1, signal)).toEqual({ pages: 1, failing: [] });
     });
 
-    test('a torn page that replay has mended in the buffers is no damage, and an older one is', async () => {
+    test('a torn page that replay has repaired in the buffers is no damage, and an older one is', async () => {
       const file = await table('torn');
       const written: Buffer = await server.ask(
         'set synchronous_commit = on',

@@ -18,14 +18,14 @@ import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 const MIB = 2 ** 20;
 const GIB = 1024;
 
-/** A file system of its own. All sizes are in MiB. */
+/** A volume with a file system of its own. All sizes are in MiB. */
 function volume(size: number, available: number, reserve = 0): VolumeSpace {
   const sizes = { totalBytes: size * MIB, claimedBytes: size * MIB, segmentBytes: 16 * MIB };
   const usedBytes = (size - available) * MIB;
   return { ...sizes, usedBytes, availableBytes: available * MIB, reserveBytes: reserve * MIB, claimIsLimit: false };
 }
 
-/** A folder with a claim of 1 GiB, on a disk of 500 GiB. */
+/** A folder with a PVC of 1 GiB, on a disk of 500 GiB. */
 function folder(used: number, available: number, claimIsLimit: boolean, reserve = 0): VolumeSpace {
   return { ...volume(500 * GIB, available, reserve), claimedBytes: GIB * MIB, usedBytes: used * MIB, claimIsLimit };
 }
@@ -36,11 +36,11 @@ test.each<[string, VolumeSpace, boolean, boolean]>([
   ['a volume that has little more than that', volume(GIB, 60, 48), false, true],
   ['a volume whose only room is its released reserve', volume(GIB, 90, 0), true, true],
   ['a volume of 4 TiB with 5 GiB left', volume(4096 * GIB, 5 * GIB, 256), false, false],
-  ['a folder near its claim', folder(1000, 100 * GIB, true), true, true],
-  ['a folder far past a claim that is no limit', folder(5000, 100 * GIB, false), false, false],
-  ['a folder within its claim on a disk that is full', folder(500, 30, true, 48), true, true],
+  ["a folder near its PVC's size", folder(1000, 100 * GIB, true), true, true],
+  ['a folder far past a PVC size that is not enforced', folder(5000, 100 * GIB, false), false, false],
+  ["a folder within its PVC's size on a disk that is full", folder(500, 30, true, 48), true, true],
   ['a folder that has not been counted yet', { ...folder(0, 100 * GIB, true), usedBytes: undefined }, false, false],
-  ['a small database with a huge claim', { ...folder(100, GIB, true, 256), claimedBytes: 2 ** 40 }, false, false],
+  ['a small database with a huge PVC', { ...folder(100, GIB, true, 256), claimedBytes: 2 ** 40 }, false, false],
 ])('whether writes are refused, and whether they stay so, on %s', (_, space, begins, stays) => {
   expect([isShortOfSpace(space, false), isShortOfSpace(space, true)]).toEqual([begins, stays]);
 });
@@ -55,10 +55,13 @@ test('writes go on while temporary files are to blame, unless the file system is
   expect(verdicts).toEqual([true, false, false]);
 });
 
-test.each([64, 256, 400, GIB, 10 * GIB, 4096 * GIB])('a volume of %d MiB is crowded before it refuses', (size) => {
-  const reserve = getFullReserveBytes(volume(size, 0)) / MIB;
-  expect(isShortOfSpace(volume(size, size * (1 - NEARLY_FULL_RATIO), reserve), false)).toBe(false);
-});
+test.each([64, 256, 400, GIB, 10 * GIB, 4096 * GIB])(
+  'a volume of %d MiB is nearly full before it refuses writes',
+  (size) => {
+    const reserve = getFullReserveBytes(volume(size, 0)) / MIB;
+    expect(isShortOfSpace(volume(size, size * (1 - NEARLY_FULL_RATIO), reserve), false)).toBe(false);
+  },
+);
 
 test.each([128, 256, GIB, 4096 * GIB])('the reserve of a volume of %d MiB is enough for a promotion', (size) => {
   const full = volume(size, 0);

@@ -15,7 +15,7 @@ beforeEach(async () => {
   agent = new PodIdentityAgent();
   env = await agent.start(folder);
   agent.give('id', 'secret', 'session');
-  // It renews at every chance.
+  // With an interval of 0, every call renews the keys.
   identity = new PodIdentity(env, 0);
 });
 
@@ -41,7 +41,7 @@ test("the keys are fetched with the pod's token, and written for each repository
   ]);
 });
 
-test('files that were handed out get new keys unasked, with the token as it then is', async () => {
+test('files that were handed out get new keys in the background, with the current token', async () => {
   await identity.ensureKeys();
   const keys = identity.prepareKeysFolder(folder, 1);
   writeFileSync(env.AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE, 'second-token\n');
@@ -59,7 +59,7 @@ test("valid keys outlast a failure of the node's agent", async () => {
   expect(keysIn(identity.prepareKeysFolder(folder, 1))).toContain('repo1-s3-key=id');
 });
 
-test('expired keys do not', async () => {
+test("expired keys are not used when the node's agent fails", async () => {
   agent.give('id', 'secret', 'session', '2001-01-01T00:00:00Z');
   await identity.ensureKeys();
   agent.status = 500;
