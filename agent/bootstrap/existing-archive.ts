@@ -1,6 +1,6 @@
 import type { ArchiveSource, SourceConfig } from '../../lib/api/wire/sources';
 import type { Sources } from '../sources/sources';
-import { BlockedError, toBlockedError } from '../store/blocked-error';
+import { BlockedError, toBlockedError } from '../store/errors';
 import { fingerprint } from '../store/repository';
 
 export type FirstSource = Exclude<SourceConfig, { kind: 'standby' }>;

@@ -5,7 +5,7 @@ import { mebibytes, type Progress } from '../runtime/progress';
 import { noteOn } from '../sources/notes';
 import type { SourceServer } from '../sources/source-server';
 import { TABLES } from '../sources/user-tables';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 import { dumpAndRestore } from './dump-pipe';
 import { makeLogged } from './import-unlogged';
 

@@ -10,7 +10,7 @@ import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales } from '../sources/locales';
 import type { SourceServer } from '../sources/source-server';
 import { hasTables } from '../sources/user-tables';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 import { importDatabase, importedName, makeWritable, type SourceDatabase } from './import-database';
 import { handOverToApp } from './import-owners';
 import { readRoles, roleStatements, type SourceRoles } from './import-roles';

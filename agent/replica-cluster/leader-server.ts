@@ -6,7 +6,7 @@ import type { Parameters } from '../postgres/settings';
 import { replaceFile } from '../runtime/files';
 import { mebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 import type { Leader } from './leader';
 import { checkSource } from './source-check';
 import { reserveWal } from './wal-reservation';

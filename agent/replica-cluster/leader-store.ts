@@ -8,7 +8,7 @@ import type { Destination } from '../store/destination';
 import { findRestorePoint, newestLineage, requireMajor } from '../store/lineage';
 import { restoreFiles } from '../store/restore';
 import type { WalFetcher } from '../store/wal-fetcher';
-import { timelineOf } from '../store/wal-line';
+import { timelineOf } from '../store/wal-segments';
 import type { Leader } from './leader';
 
 export async function lookAtStore(

@@ -9,7 +9,7 @@ import type { Within } from '../postgres/superuser-session';
 import { checkDatabaseLocales, findMissingLocales, readDatabaseLocales } from '../sources/locales';
 import { noteOn } from '../sources/notes';
 import { hasTables } from '../sources/user-tables';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 
 /** How a physical copy of a server fares in this image. */
 export interface SourceCheck {

@@ -13,7 +13,7 @@ import { withinLive } from '../postgres/superuser-session';
 import { readIfPresent, writeDurably } from '../runtime/files';
 import type { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { BlockedError, toBlockedError } from '../store/blocked-error';
+import { BlockedError, toBlockedError } from '../store/errors';
 import { WalFetcher } from '../store/wal-fetcher';
 import type { Leader, Replay } from './leader';
 import { lookAtServer, SERVER_SETTINGS } from './leader-server';

@@ -18,7 +18,7 @@ import type { Environment } from '../runtime/environment';
 import type { Events } from '../runtime/events';
 import { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { toBlockedError } from '../store/blocked-error';
+import { toBlockedError } from '../store/errors';
 import { type Drained, StandbyDrain } from './standby-drain';
 import { StandbyInstance } from './standby-instance';
 import { type Peer, promotionTurn } from './standby-promotion';

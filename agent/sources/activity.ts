@@ -1,7 +1,7 @@
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Log } from '../runtime/log';
 import type { Progress } from '../runtime/progress';
-import type { BlockedError } from '../store/blocked-error';
+import type { BlockedError } from '../store/errors';
 
 /** A report is a write to the API server, so progress is shown no more often. */
 const PROGRESS_INTERVAL_MS = 2000;

@@ -1,6 +1,6 @@
 import { ProgramError, run } from '../postgres/programs';
 import type { Session } from '../postgres/session';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 import { noteOn } from './notes';
 
 interface LocaleUser {

@@ -9,7 +9,7 @@ import { formatConninfo } from '../postgres/conninfo';
 import { Session } from '../postgres/session';
 import { SUPERUSER } from '../postgres/settings';
 import { replaceFile } from '../runtime/files';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 

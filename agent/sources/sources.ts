@@ -2,8 +2,8 @@ import path from 'node:path';
 import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { type ArchiveSource, listSourceSecrets, type ServerSource } from '../../lib/api/wire/sources';
 import type { Inputs, Watched } from '../runtime/inputs';
-import { BlockedError } from '../store/blocked-error';
 import { Destination } from '../store/destination';
+import { BlockedError } from '../store/errors';
 import { SecretWatch } from '../store/secret-watch';
 import { SourceServer } from './source-server';
 

@@ -3,7 +3,7 @@ import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { parseLsn } from '../postgres/lsn';
 import type { Repository } from './repository';
-import { timelineOf } from './wal-line';
+import { timelineOf } from './wal-segments';
 
 /** A base backup, as `pgbackrest info` lists it. */
 export interface Backup {

@@ -6,13 +6,12 @@ import { hex8 } from '../postgres/lsn';
 import { parseHistory } from '../postgres/timelines';
 import { replaceFile } from '../runtime/files';
 import { parseInfo, type RepositoryContents } from './catalog';
+import { StoreError } from './errors';
 import { type PgBackRestRunOptions, runPgBackRest } from './pgbackrest';
 import { formatOptions, type StoreAccess } from './provider';
 import { fingerprint, parseRepository, refuseNewerRepositories, type Repository, STANZA } from './repository';
-import { buildRepositoryOptions } from './repository-options';
-import { explainFailure } from './store-access';
-import { StoreError } from './store-error';
-import { timelineOf } from './wal-line';
+import { buildRepositoryOptions, explainFailure } from './store-access';
+import { timelineOf } from './wal-segments';
 
 /** pgBackRest retries until this timeout has passed, so it takes this long to notice that a store is down. */
 const LOOKUP_TIMEOUT = '--io-timeout=5';

@@ -1,10 +1,10 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { BlockedError, toBlockedError } from './blocked-error';
 import { type Backup, isoTime, listUsableBackups, type RepositoryContents } from './catalog';
 import type { Destination } from './destination';
+import { BlockedError, toBlockedError } from './errors';
 import { type Repository, STANZA } from './repository';
-import { timelineOf } from './wal-line';
 import { listSegments, listTailSegments } from './wal-listing';
+import { timelineOf } from './wal-segments';
 
 /** The repositories that were written under one Lease. Together they hold backups and one continuous stream of WAL. */
 export interface Lineage {

@@ -3,8 +3,8 @@ import { createInterface } from 'node:readline';
 import type { Store } from '../../lib/api/wire/store';
 import { programEnvironment, signalProcess } from '../postgres/programs';
 import { findInImage } from '../runtime/search-path';
+import { StoreError } from './errors';
 import { explainFailure } from './store-access';
-import { StoreError } from './store-error';
 
 export interface PgBackRestRunOptions {
   readonly signal?: AbortSignal;

@@ -1,5 +1,5 @@
 import type { Store } from '../../lib/api/wire/store';
-import type { StoreError } from './store-error';
+import type { StoreError } from './errors';
 
 /** One kind of object store. Everything that differs between kinds is behind this interface. */
 export interface StoreProvider {

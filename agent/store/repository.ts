@@ -1,6 +1,6 @@
 import { createHash, hkdfSync } from 'node:crypto';
 import { NewerFormatError } from '../../lib/api/schema/stored-format';
-import { StoreError } from './store-error';
+import { StoreError } from './errors';
 
 /** The name of the one pgBackRest stanza in every repository. */
 export const STANZA = 'db';

@@ -2,10 +2,10 @@ import { availableParallelism } from 'node:os';
 import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
 import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from '../postgres/private-server';
 import { mebibytes, type Progress } from '../runtime/progress';
-import { BlockedError } from './blocked-error';
 import { type Backup, isoTime } from './catalog';
 import type { Destination } from './destination';
-import { describeWindow, getLastBackupEnd, buildOutsideWindowError, type RestorePoint } from './lineage';
+import { BlockedError } from './errors';
+import { buildOutsideWindowError, describeWindow, getLastBackupEnd, type RestorePoint } from './lineage';
 import { explainFailure } from './store-access';
 import { WalFetcher } from './wal-fetcher';
 

@@ -3,9 +3,9 @@ import type { Informer } from '../../kube/informer';
 import { Secret } from '../../kube/resources';
 import type { Store } from '../../lib/api/wire/store';
 import type { Inputs } from '../runtime/inputs';
-import type { TemporaryKeySource, SecretValues, StoreAccess, StoreProvider } from './provider';
-import { getProvider, buildStoreAccess } from './store-access';
-import { StoreError } from './store-error';
+import { StoreError } from './errors';
+import type { SecretValues, StoreAccess, StoreProvider, TemporaryKeySource } from './provider';
+import { buildStoreAccess, getProvider } from './store-access';
 
 const INITIAL_SYNC_TIMEOUT_MS = 10_000;
 

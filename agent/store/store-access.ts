@@ -1,8 +1,9 @@
 import { BACKUP_KEY } from '../../lib/api/v1/cluster/backup';
 import type { Store } from '../../lib/api/wire/store';
-import type { SecretValues, StoreAccess, StoreProvider } from './provider';
+import { StoreError } from './errors';
+import type { PgBackRestOptions, SecretValues, StoreAccess, StoreProvider } from './provider';
+import { derivePassphrase, type Repository } from './repository';
 import { s3Provider } from './s3';
-import { StoreError } from './store-error';
 
 const PROVIDERS: readonly StoreProvider[] = [s3Provider];
 
@@ -39,4 +40,32 @@ export function explainFailure(output: string, store: Store, exitCode?: number):
   const known = getProvider(store).explainFailure(output, store, exitCode);
   const detail = (/ERROR: \[\d+\]: (.*)/.exec(output)?.[1] ?? output.trim().split('\n')[0] ?? '').slice(0, 400);
   return known ?? new StoreError('PgBackRestFailed', `pgBackRest failed: ${detail}`, exitCode);
+}
+
+/**
+ * Builds pgBackRest's options for one repository, without their `repoN-` prefix. Without a repository, the options
+ * point at the destination's own folder.
+ */
+export function buildRepositoryOptions(
+  access: StoreAccess,
+  repository: Repository | undefined,
+  caFile: string,
+): PgBackRestOptions {
+  return {
+    ...getProvider(access.store).buildOptions(access, repository?.name, caFile),
+    // A database has a thousand small files, and without bundling each would cost a request.
+    bundle: 'y',
+    ...(repository?.encrypted && {
+      'cipher-type': 'aes-256-cbc',
+      'cipher-pass': derivePassphrase(requireRootKey(access), repository),
+    }),
+  };
+}
+
+function requireRootKey({ rootKey, keySecret, store }: StoreAccess): string {
+  if (rootKey) return rootKey;
+  const fix = keySecret
+    ? `the Secret ${keySecret} is missing or has no "${BACKUP_KEY}". Apply the copy that was saved of it`
+    : 'no keySecret is named. Name the Secret that holds their key';
+  throw new StoreError('KeyMissing', `The backups in ${store.destination} are encrypted, but ${fix}.`);
 }

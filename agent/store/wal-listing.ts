@@ -3,7 +3,7 @@ import { segmentName, segmentStart } from '../postgres/lsn';
 import type { Backup, RepositoryContents } from './catalog';
 import type { Destination } from './destination';
 import { STANZA } from './repository';
-import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from './wal-line';
+import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from './wal-segments';
 
 const MIB = 2 ** 20;
 /** The default size comes first. A cluster that began as a replica of an external server has that server's size. */

@@ -7,8 +7,8 @@ import fc from 'fast-check';
 import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
 import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
-import { buildRepositoryOptions } from '../../agent/store/repository-options';
-import { StoreError } from '../../agent/store/store-error';
+import { StoreError } from '../../agent/store/errors';
+import { buildRepositoryOptions } from '../../agent/store/store-access';
 import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
 import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
@@ -76,7 +76,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,

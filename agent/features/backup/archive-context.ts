@@ -3,8 +3,8 @@ import { pause } from '../../../kube/retry';
 import type { BackupCondition, BackupConfig } from '../../../lib/api/wire/backup';
 import type { Instance } from '../../postgres/instance';
 import type { Log } from '../../runtime/log';
-import { StoreError } from '../../store/store-error';
-import type { WalLayout } from '../../store/wal-line';
+import { StoreError } from '../../store/errors';
+import type { WalLayout } from '../../store/wal-segments';
 import type { Archive } from './archive';
 
 const SHUTDOWN_GRACE_MS = 1000;

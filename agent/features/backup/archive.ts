@@ -4,9 +4,9 @@ import { hex8 } from '../../postgres/lsn';
 import { knownTimelines } from '../../postgres/timelines';
 import { type Backup, listUsableBackups, type RepositoryContents } from '../../store/catalog';
 import type { Destination } from '../../store/destination';
+import { StoreError } from '../../store/errors';
 import type { PgBackRestRunOptions } from '../../store/pgbackrest';
 import { buildNextRepository, type Repository, STANZA } from '../../store/repository';
-import { StoreError } from '../../store/store-error';
 import {
   type ArchiveWriter,
   checkRepositoryContents,

@@ -5,9 +5,9 @@ import type { BackupCondition } from '../../../lib/api/wire/backup';
 import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import { segmentStart } from '../../postgres/lsn';
 import type { Session } from '../../postgres/session';
-import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from '../../store/wal-line';
+import { getSegmentNameAt, MAX_PARALLEL_UPLOADS } from '../../store/wal-segments';
 import { type ArchiveContext, buildFailureCondition, isShuttingDown } from './archive-context';
-import { findArchiveStart } from './wal-queue';
+import { findArchiveStart } from './archive-range';
 
 const POLL_MS = 200;
 const MAX_RETRY_MS = 15_000;

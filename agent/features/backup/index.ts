@@ -1,6 +1,6 @@
 import type { Parameters } from '../../postgres/settings';
 import type { AgentFeature } from '../../supervisor/feature';
-import { BackupManager } from './backups';
+import { BackupManager } from './backup-manager';
 import { buildBackupMetrics } from './metrics';
 
 /**

@@ -1,6 +1,6 @@
 import type { BackupConfig } from '../../../lib/api/wire/backup';
 import { epochSeconds, type Families } from '../../runtime/metrics';
-import type { BackupManager } from './backups';
+import type { BackupManager } from './backup-manager';
 
 export type BackupSource = Pick<BackupManager, 'report' | 'counters'>;
 

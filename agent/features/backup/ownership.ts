@@ -1,7 +1,7 @@
 import type { RepositoryContents } from '../../store/catalog';
 import type { DestinationListing } from '../../store/destination';
+import { StoreError } from '../../store/errors';
 import type { Repository } from '../../store/repository';
-import { StoreError } from '../../store/store-error';
 
 /** The database that wants to write to a destination. `owner` and `lineage` are fingerprints, as in `Repository`. */
 export interface ArchiveWriter {

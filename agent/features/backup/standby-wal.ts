@@ -3,7 +3,7 @@ import { releaseFiles, waitingFiles } from '../../postgres/archive-status';
 import type { Instance } from '../../postgres/instance';
 import { segmentStart } from '../../postgres/lsn';
 import { withLeader } from '../../postgres/rejoin';
-import { floorToSegment } from '../../store/wal-line';
+import { floorToSegment } from '../../store/wal-segments';
 
 const FLUSH_LSN_SQL = "select (pg_current_wal_flush_lsn() - '0/0')::float8 as lsn";
 const OLDEST_READY_SQL = `

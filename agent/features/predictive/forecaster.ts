@@ -9,8 +9,8 @@ import {
   type IdSample,
   isFreezeOverdue,
 } from './forecast';
-import { type IdCounter, ID_COUNTERS, measureDisk, measureServer, type ServerMeasurements } from './measure';
-import type { Figures } from './outlook';
+import { ID_COUNTERS, type IdCounter, measureDisk, measureServer, type ServerMeasurements } from './measure';
+import type { Figures } from './report-figures';
 import { History } from './trend';
 
 const QUERY_TIMEOUT_MS = 5000;

@@ -6,14 +6,14 @@ import type { VolumeList } from '../../postgres/volume-list';
 import { Sleeper } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import type { InstanceContext } from '../../supervisor/feature';
+import { isIoError, parseDiskError } from './disk-errors';
 import { Evidence, MAX_DAMAGED_PAGES } from './evidence';
 import { Forecaster } from './forecaster';
-import { OomKillWatch } from './kills';
+import { OomKillWatch } from './oom-kills';
 import { findOrderedCommand } from './orders';
-import { chooseFiguresToPublish, type PublishedFigures } from './outlook';
-import { readPageDigest, type Page } from './pages';
+import { type Page, readPageDigest } from './pages';
+import { chooseFiguresToPublish, type PublishedFigures } from './report-figures';
 import { Scrubber } from './scrubber';
-import { isIoError, parseDiskError } from './signs';
 import { median } from './trend';
 
 const TICK_MS = 5000;

@@ -4,7 +4,7 @@ import type { PrivateServer } from '../../postgres/private-server';
 import type { Session } from '../../postgres/session';
 import { inEachDatabase } from '../../postgres/superuser-session';
 import type { Progress } from '../../runtime/progress';
-import { BlockedError } from '../../store/blocked-error';
+import { BlockedError } from '../../store/errors';
 
 interface Relation {
   readonly oid: number;

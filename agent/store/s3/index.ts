@@ -1,8 +1,8 @@
 import { rootCertificates } from 'node:tls';
 import { isUsableUrl, STORE_SECRET_KEYS } from '../../../lib/api/v1/store';
 import type { Store } from '../../../lib/api/wire/store';
+import { StoreError } from '../errors';
 import type { PgBackRestOptions, SecretValues, StoreAccess, StoreLogin, StoreProvider } from '../provider';
-import { StoreError } from '../store-error';
 import { buildKeyOptions, PodIdentity } from './pod-identity';
 
 /** Amazon S3, and the services that are compatible with it. */

@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
 import { replaceFile } from '../../runtime/files';
+import { StoreError } from '../errors';
 import { formatOptions, type PgBackRestOptions, type StoreKeys } from '../provider';
-import { StoreError } from '../store-error';
 
 /**
  * The node's Pod Identity Agent caches keys, so frequent requests are cheap, and each command starts with fresh keys.

@@ -20,7 +20,7 @@ import type { Environment } from '../../../agent/runtime/environment';
 import { Activity } from '../../../agent/sources/activity';
 import { SourceServer } from '../../../agent/sources/source-server';
 import type { Sources } from '../../../agent/sources/sources';
-import { toBlockedError } from '../../../agent/store/blocked-error';
+import { toBlockedError } from '../../../agent/store/errors';
 import type { Programs } from '../../../agent/upgrade/old-programs';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';

@@ -1,9 +1,8 @@
 import { rootCertificates } from 'node:tls';
-import { parseInfo, listUsableBackups } from '../../../agent/store/catalog';
+import { listUsableBackups, parseInfo } from '../../../agent/store/catalog';
 import { formatOptions } from '../../../agent/store/provider';
-import { buildNextRepository, parseRepository, derivePassphrase } from '../../../agent/store/repository';
-import { buildRepositoryOptions } from '../../../agent/store/repository-options';
-import { explainFailure, buildStoreAccess } from '../../../agent/store/store-access';
+import { buildNextRepository, derivePassphrase, parseRepository } from '../../../agent/store/repository';
+import { buildRepositoryOptions, buildStoreAccess, explainFailure } from '../../../agent/store/store-access';
 import type { Store } from '../../../lib/api/wire/store';
 import { backup, contents, DAY, me, repository } from './fixtures';
 

@@ -9,7 +9,7 @@ import {
   sessionLimitBytes,
   SessionMemoryLimit,
 } from '../../../../agent/features/memory/session-limit';
-import { OomKillWatch } from '../../../../agent/features/predictive/kills';
+import { OomKillWatch } from '../../../../agent/features/predictive/oom-kills';
 import { Session } from '../../../../agent/postgres/session';
 import { ensurePostgreSQL } from '../../../../sandbox/tools/catalog';
 import { SocketServer } from '../../../support/socket-server';

@@ -7,7 +7,7 @@ import {
   type IdSample,
   isFreezeOverdue,
 } from '../../../../agent/features/predictive/forecast';
-import { type Figures, chooseFiguresToPublish } from '../../../../agent/features/predictive/outlook';
+import { chooseFiguresToPublish, type Figures } from '../../../../agent/features/predictive/report-figures';
 import { History } from '../../../../agent/features/predictive/trend';
 
 const MIB = 2 ** 20;

@@ -2,11 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { parseDiskError } from '../../../../agent/features/predictive/disk-errors';
 import { Evidence } from '../../../../agent/features/predictive/evidence';
 import { measureDisk, measureServer } from '../../../../agent/features/predictive/measure';
-import { readPageDigest, PAGE_BYTES, PageChecker } from '../../../../agent/features/predictive/pages';
-import { recheckLoggedPages, scrub, type ScrubContext } from '../../../../agent/features/predictive/scrub';
-import { parseDiskError } from '../../../../agent/features/predictive/signs';
+import { PAGE_BYTES, PageChecker, readPageDigest } from '../../../../agent/features/predictive/pages';
+import { recheckLoggedPages, scrub, type ScrubContext } from '../../../../agent/features/predictive/scrubber';
 import type { Session } from '../../../../agent/postgres/session';
 import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
 import { damagePage } from '../../../support/damage';

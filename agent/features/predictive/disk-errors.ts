@@ -1,5 +1,5 @@
 import type { ServerRecord } from '../../postgres/logs/record';
-import { type Page, RELATION_FILE, locateRelationBlock } from './pages';
+import { locateRelationBlock, type Page, RELATION_FILE } from './pages';
 
 export type DiskError =
   { readonly kind: 'page'; readonly page: Page } | { readonly kind: 'io'; readonly message: string };

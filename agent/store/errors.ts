@@ -1,5 +1,19 @@
 import { getErrorMessage } from '../../kube/errors';
-import { StoreError } from './store-error';
+
+/**
+ * An error of the object store, with a reason for a condition. The message names the cause and the fix, and stays the
+ * same from one attempt to the next.
+ */
+export class StoreError extends Error {
+  constructor(
+    readonly reason: string,
+    message: string,
+    /** The exit code of pgBackRest, which tells its kinds of error apart. */
+    readonly exitCode?: number,
+  ) {
+    super(message);
+  }
+}
 
 /**
  * An error that keeps a restore, an import or a standby from going on. Its reason and message appear in a condition.

@@ -1,6 +1,6 @@
 import type { Quorum } from '../../../lib/api/wire/record';
 import { segmentStart } from '../../postgres/lsn';
-import { getSegmentNameAt, floorToSegment, timelineOf, type WalLayout } from '../../store/wal-line';
+import { floorToSegment, getSegmentNameAt, timelineOf, type WalLayout } from '../../store/wal-segments';
 
 /** Returns the start LSNs, in rising order, of the files that are segments on this timeline history. */
 function listSegmentStarts(names: readonly string[], layout: WalLayout): number[] {

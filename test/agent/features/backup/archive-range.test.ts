@@ -1,6 +1,6 @@
-import { getReplicatedLsn, findArchiveStart } from '../../../../agent/features/backup/wal-queue';
+import { findArchiveStart, getReplicatedLsn } from '../../../../agent/features/backup/archive-range';
 import { segmentName } from '../../../../agent/postgres/lsn';
-import { getSegmentNameAt } from '../../../../agent/store/wal-line';
+import { getSegmentNameAt } from '../../../../agent/store/wal-segments';
 
 const SEGMENT = 16 * 2 ** 20;
 const name = (timeline: number, number: number) => segmentName(timeline, number * SEGMENT, SEGMENT);

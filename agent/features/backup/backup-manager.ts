@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { pause } from '../../../kube/retry';
+import { nextCronTime } from '../../../lib/api/derive/cron';
 import type { BackupConfig, BackupReport } from '../../../lib/api/wire/backup';
 import { getServingPrimary } from '../../../lib/api/wire/record';
 import type { State } from '../../failover/protocol/state';
@@ -9,17 +10,17 @@ import { SUPERUSER } from '../../postgres/settings';
 import { newestHistory } from '../../postgres/timelines';
 import { withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
+import { isoTime, summarizeBackup } from '../../store/catalog';
 import { Destination } from '../../store/destination';
 import { fingerprint } from '../../store/repository';
 import { SecretWatch } from '../../store/secret-watch';
 import type { MemberContext } from '../../supervisor/feature';
-import { Archive } from './archive';
-import type { ArchiveContext, BackupEvent, BackupCounters } from './archive-context';
+import { Archive, type ArchiveView } from './archive';
+import type { ArchiveContext, BackupCounters, BackupEvent } from './archive-context';
+import { getReplicatedLsn } from './archive-range';
 import { Archiver } from './archiver';
 import { BackupRunner } from './backup-runner';
-import { buildBackupFacts } from './facts';
 import { releaseArchivedWal } from './standby-wal';
-import { getReplicatedLsn } from './wal-queue';
 
 const POLL_MS = 250;
 const RELEASE_INTERVAL_MS = 5000;
@@ -123,9 +124,9 @@ export class BackupManager {
     const listSecretNames = (backup?: BackupConfig): string[] =>
       backup ? [backup.store.credentialsSecret, backup.keySecret] : [];
     this.secrets.forget(listSecretNames(previous).filter((name) => !listSecretNames(config).includes(name)));
-    const formatAccessKey = (backup?: BackupConfig): string =>
+    const serializeAccess = (backup?: BackupConfig): string =>
       JSON.stringify([backup?.store, backup?.keySecret, backup?.encrypted, backup?.keyRotationMs]);
-    if (formatAccessKey(previous) !== formatAccessKey(config)) this.session?.archiver.requestRefresh();
+    if (serializeAccess(previous) !== serializeAccess(config)) this.session?.archiver.requestRefresh();
   }
 
   private async openSession(
@@ -193,4 +194,31 @@ function getLsns({ stored, probe, duty }: State, term: number | undefined): Retu
   const getFlushedLsn = (id: string): number =>
     probe.senders.find(({ name }) => name === senderName(id, record.term))?.flushed ?? 0;
   return { currentLsn: probe.position, replicatedLsn: getReplicatedLsn(probe.position, record.quorum, getFlushedLsn) };
+}
+
+/**
+ * Builds the part of the report that describes the backups and the recovery window.
+ *
+ * @param archivedUntil The time up to which this primary has archived WAL, if it has archived any.
+ */
+function buildBackupFacts(
+  { usable, current, targets, keySecret }: ArchiveView,
+  schedule: string,
+  archivedUntil: number | undefined,
+): NonNullable<BackupReport['facts']> {
+  const first = usable[0];
+  const last = usable.at(-1);
+  const nextAt = last && nextCronTime(schedule, last.startedAt);
+  // After a restore or a gap, the WAL being archived continues no backup until the next backup is taken.
+  const isWalContinuous =
+    last && archivedUntil !== undefined && targets.some(({ repository }) => repository.name === last.repository.name);
+  return {
+    earliestRecoverableTime: first && isoTime(first.finishedAt),
+    latestRecoverableTime: isWalContinuous ? isoTime(Math.max(archivedUntil, last.finishedAt)) : undefined,
+    count: usable.length,
+    last: last && summarizeBackup(last),
+    nextAt: nextAt === undefined ? undefined : isoTime(nextAt),
+    keyCreatedAt: current.repository.encrypted ? isoTime(current.repository.createdAt) : undefined,
+    archiveKeySecret: keySecret,
+  };
 }
