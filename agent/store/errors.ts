@@ -15,9 +15,7 @@ export class StoreError extends Error {
   }
 }
 
-/**
- * An error that keeps a restore, an import or a standby from going on. Its reason and message appear in a condition.
- */
+/** An error that blocks a restore, an import or a standby. Its reason and message appear in a condition. */
 export class BlockedError extends Error {
   constructor(
     readonly reason: string,

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Destination } from '../../agent/store/destination';
 import { runPgBackRest } from '../../agent/store/pgbackrest';
 import { PodIdentity } from '../../agent/store/s3/pod-identity';
-import { buildStoreAccess as accessTo } from '../../agent/store/store-access';
+import { buildStoreAccess } from '../../agent/store/store-access';
 import { resolveStore } from '../../lib/api/wire/store';
 import { readStoreAccess } from '../../sandbox/store';
 import { ensureToolkit } from '../../sandbox/tools/catalog';
@@ -33,7 +33,7 @@ sandboxOnly(
       await podIdentity.ensureKeys();
 
       // As in a restore_command, the arguments are made once.
-      const access = { ...accessTo(store, { credentials: { 'ca.crt': authority } }, {}), podIdentity };
+      const access = { ...buildStoreAccess(store, { credentials: { 'ca.crt': authority } }, {}), podIdentity };
       const command = [...new Destination(access, folder).configure([]), 'repo-get', 'note'];
       await expect(runPgBackRest(command, store)).rejects.toThrow(/refuses the pod's identity/);
       agent.give(id, secret, token);

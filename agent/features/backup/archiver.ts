@@ -33,9 +33,7 @@ const WAITING_FOR_STANDBYS: BackupCondition = {
   message: 'WAL is archived only once the synchronous standbys hold it, and they do not. Bring them back.',
 };
 
-/**
- * Uploads the primary's WAL to the store. PostgreSQL keeps each segment until it is uploaded, however long that takes.
- */
+/** Uploads the primary's WAL to the store. PostgreSQL keeps each segment until then, however long that takes. */
 export class Archiver {
   condition: BackupCondition | undefined;
   /** Every commit up to this time is in the store, and so is a later commit at which recovery can stop. */

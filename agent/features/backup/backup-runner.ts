@@ -130,6 +130,7 @@ export class BackupRunner {
   /** Rereads the store before deciding, since the previous primary's last backup may have just become usable. */
   private async takeIfDue(request: RequestedBackup | undefined): Promise<Backup | undefined> {
     const { archive } = this.context;
+    // Any time above 0 waits until this primary has archived its first commit.
     await this.archiver.waitUntilArchived(1);
     let view = await archive.read();
     const existing = request && view.usable.find((backup) => backup.request === request.uid);

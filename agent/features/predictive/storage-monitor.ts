@@ -21,9 +21,7 @@ const TICK_MS = 5000;
 const IDLE_SAMPLE_MS = 60_000;
 /** Sampling takes at most this share of the time, however many files there are. */
 const MAX_SAMPLING_RATIO = 0.05;
-/**
- * The samples cover five minutes. A checkpoint or backup that slows the disk for under half of that goes unreported.
- */
+/** The samples cover five minutes, so a checkpoint or backup that slows the disk for under half of that is ignored. */
 const SYNC_SAMPLES = 60;
 
 const CHECKSUMS_OFF = {
