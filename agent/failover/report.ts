@@ -1,34 +1,40 @@
 import { FORMAT_TOO_NEW } from '../../lib/api/schema/stored-format';
 import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { ServerFacts } from '../postgres/instance-reconciler';
+import { recordOf } from './protocol/record';
 import type { State } from './protocol/state';
-import { recordOf } from './protocol/view';
 
 export function startingReport(message: string): InstanceReport {
   const idle = { role: 'none', ready: false, stuck: false, term: 0, generation: 0 } as const;
   return { format: 1, ...idle, state: 'Starting', message, pendingRestart: [] };
 }
 
-/** For an agent that does not start, since a later release has written what it needs. */
+/** The report of an agent that refuses to start, because a newer release wrote the data that it has to read. */
 export function refusingReport(message: string): InstanceReport {
   return { ...startingReport(message), state: FORMAT_TOO_NEW, stuck: true };
 }
 
-/** @param received is how far this member's own server has got as a standby. */
-export function reportOf(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
+/**
+ * Builds the report of a running member. `received` is the LSN up to which its server has received WAL as a standby.
+ */
+export function buildInstanceReport(state: State, facts: ServerFacts, received: number | undefined): InstanceReport {
   const term = recordOf(state.stored)?.term ?? 0;
-  return { format: 1, ...state.explanation, term, ...walOf(state, received), ...facts };
+  return { format: 1, ...state.explanation, term, ...getWalProgress(state, received), ...facts };
 }
 
-type Wal = Pick<InstanceReport, 'timeline' | 'position' | 'lagBytes'>;
+type WalProgress = Pick<InstanceReport, 'timeline' | 'position' | 'lagBytes'>;
 
-function walOf({ duty, data, source, probe, me, operation }: State, received: number | undefined): Wal {
-  if (duty.kind === 'leading' && duty.promoted) {
-    const position = probe.kind === 'primary' ? probe.position : duty.promoted.position;
-    return { timeline: duty.promoted.history.at(-1)?.timeline, position };
+function getWalProgress(
+  { duty: role, data, source, probe, me, operation }: State,
+  received: number | undefined,
+): WalProgress {
+  if (role.kind === 'leading' && role.promoted) {
+    const position = probe.kind === 'primary' ? probe.position : role.promoted.position;
+    return { timeline: role.promoted.history.at(-1)?.timeline, position };
   }
-  if (duty.kind === 'following' && source) {
-    // Its own figure and not the leader's, since a forced failover chooses by it when the leader is gone.
+  if (role.kind === 'following' && source) {
+    // The standby reports its own LSN and not the leader's view of it, because a forced failover chooses by this LSN
+    // when the leader is gone.
     if (received === undefined || operation) return {};
     const replayed = source.progress[me.id]?.replayed;
     return {

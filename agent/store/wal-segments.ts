@@ -1,5 +1,5 @@
 import type { TimelineFork } from '../../lib/api/wire/record';
-import { segmentName } from '../postgres/lsn';
+import { segmentName } from '../postgres/wal/lsn';
 
 /** How many WAL segments the primary uploads to the store at once. */
 export const MAX_PARALLEL_UPLOADS = 4;

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
-import { derivedParameters, formatParameters, ownedParameters } from '../../agent/postgres/settings';
+import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
 import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { StoreError } from '../../agent/store/errors';
@@ -31,12 +31,12 @@ import {
   planCluster,
 } from '../controller/cluster/decisions';
 import { NOW, observed, settings } from '../controller/cluster/fixtures';
-import { extremeSpecsOf, leavesOf } from '../support/spec-arbitraries';
+import { arbitraryExtremeSpecs, listLeafPaths } from '../support/spec-arbitraries';
 
 const MIB = 2 ** 20;
 const platform = { ...settings, backup: { destination: 's3://bucket' } } as typeof settings;
 const numRuns = Number(process.env.HOWDAH_PROPERTY_RUNS ?? 250);
-const specs = fc.sample(extremeSpecsOf(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
+const specs = fc.sample(arbitraryExtremeSpecs(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
 
 /** A cluster that has only just been declared, so that its sizes and its source come from the spec. */
 const fresh = observed({ record: undefined, statefulSet: undefined, pods: [], claims: [] });
@@ -62,7 +62,7 @@ test('the specs are valid, and reach every field', () => {
     value !== undefined &&
     (key === undefined || (key === '*' ? Object.values(value) : [value[key]]).some((each) => has(each, rest)));
   expect(specs.flatMap((spec) => clusterKind.validate({ metadata: { name: 'db' }, spec }))).toEqual([]);
-  const missed = leavesOf(clusterKind.specSchema()).filter((leaf) => !specs.some((spec) => has(spec, leaf)));
+  const missed = listLeafPaths(clusterKind.specSchema()).filter((leaf) => !specs.some((spec) => has(spec, leaf)));
   expect(missed.map((leaf) => leaf.join('.'))).toEqual([]);
 });
 
@@ -170,7 +170,10 @@ test('PostgreSQL takes the settings that are derived from the least and the most
   try {
     for (const { config, memoryBytes } of sorted.flatMap((all) => [all[0]!, all.at(-1)!])) {
       const place = { listenAddress: undefined, port: config.port, socketDir: folder, slotName: 'a', files };
-      const parameters = { ...derivedParameters(config, memoryBytes, 16), ...ownedParameters(config, 16, place, '') };
+      const parameters = {
+        ...derivedParameters(config, memoryBytes, 16),
+        ...buildOwnedParameters(config, 16, place, ''),
+      };
       writeFileSync(path.join(folder, 'postgresql.conf'), formatParameters(parameters));
       const { status, stderr } = spawnSync(path.join(bin, 'postgres'), ['-C', 'port', '-D', folder]);
       expect(status === 0 ? 'taken' : stderr.toString()).toBe('taken');

@@ -15,9 +15,9 @@ import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-m
 import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
-import { Session } from '../../agent/postgres/session';
-import { buildDataVolume } from '../../agent/postgres/volume-list';
-import { exposition, type Families } from '../../agent/runtime/metrics';
+import { Session } from '../../agent/postgres/sql/session';
+import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
+import { type Families, formatMetrics } from '../../agent/runtime/metrics';
 import { registerClusterMetrics } from '../../controller/cluster/features/monitoring';
 import { Manager } from '../../controller/runtime';
 import { KubeClient } from '../../kube/client';
@@ -28,9 +28,9 @@ import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
-import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
+import { findMetricNames, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
-import { outsideIssuer } from '../support/issuer';
+import { createExternalCa } from '../support/external-ca';
 
 jest.setTimeout(300_000);
 
@@ -49,7 +49,7 @@ const session = () => new Session(() => server.address());
 const activity = () => activityMetrics(session(), undefined, AbortSignal.timeout(60_000));
 
 async function samples(families: Families): Promise<Record<string, number>> {
-  const lines = [...(await exposition(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
+  const lines = [...(await formatMetrics(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
   return Object.fromEntries(lines.map(([, series, value]) => [series, Number(value)]));
 }
 
@@ -122,7 +122,7 @@ test('connections are counted by what they do, with those that wait for a lock',
 
 test("a scrape passes promtool's checks, whatever a database is called", async () => {
   await server.ask(SUPERUSER, 'postgres', 'create database "a""} 1\n\\b"');
-  const text = await exposition(await agentFamilies());
+  const text = await formatMetrics(await agentFamilies());
   expect(text).toContain('howdah_database_size_bytes{database="a\\"} 1\\n\\\\b"}');
   await run([await ensurePromtool(), 'check', 'metrics'], { input: text });
 });
@@ -140,7 +140,7 @@ test('WAL that waits for the store is measured from the files, and only where th
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {
-  const issue = await outsideIssuer('company');
+  const issue = await createExternalCa('company');
   const identity = async (now: string) => {
     const issued = await issue({ names: ['db'], now: new Date(now) });
     return { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
@@ -166,8 +166,8 @@ describe('only metrics that exist are named by', () => {
     ['the alerts', read('monitoring/alerts.yaml')],
     ['the runbook', read('docs/runbook.md')],
   ])('%s', (_, text) => {
-    expect(metricNamesIn(text)).not.toEqual([]);
-    expect(metricNamesIn(text).filter((name) => !served.includes(name))).toEqual([]);
+    expect(findMetricNames(text)).not.toEqual([]);
+    expect(findMetricNames(text).filter((name) => !served.includes(name))).toEqual([]);
   });
 
   test.each(['docs/monitoring.md', 'docs/controller.md'])('the table of metrics in %s', (page) => {

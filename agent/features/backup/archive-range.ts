@@ -1,5 +1,5 @@
 import type { Quorum } from '../../../lib/api/wire/record';
-import { segmentStart } from '../../postgres/lsn';
+import { segmentStart } from '../../postgres/wal/lsn';
 import { floorToSegment, getSegmentNameAt, timelineOf, type WalLayout } from '../../store/wal-segments';
 
 /** Returns the start LSNs, in rising order, of the files that are segments on this timeline history. */

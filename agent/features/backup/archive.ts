@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { TimelineFork } from '../../../lib/api/wire/record';
-import { hex8 } from '../../postgres/lsn';
-import { knownTimelines } from '../../postgres/timelines';
+import { hex8 } from '../../postgres/wal/lsn';
+import { knownTimelines } from '../../postgres/wal/timelines';
 import { type Backup, listUsableBackups, type RepositoryContents } from '../../store/catalog';
 import type { Destination } from '../../store/destination';
 import { StoreError } from '../../store/errors';

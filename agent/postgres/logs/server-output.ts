@@ -1,15 +1,16 @@
-import { mkdirSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { constants, existsSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { Socket } from 'node:net';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { readLines } from '../../runtime/lines';
 import { type Log, unfilteredLog } from '../../runtime/log';
 import { CsvReader } from './csv';
 import { LOG_FILES } from './parameters';
-import { readPipe } from './pipe';
-import { levelOf, recordOfLine, recordOfRow, type ServerRecord } from './record';
+import { getLogLevel, parseCsvRecord, parsePlainRecord, type ServerRecord } from './record';
 import { redact } from './redact';
 
-const NO_NEWS = new RegExp(
+const IGNORED_MESSAGES = new RegExp(
   [
     // What a server says once a second while it has no upstream, or is starting.
     'definition of service "leader" not found',
@@ -47,7 +48,7 @@ export class ServerOutput {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     readPipe(path.join(folder, LOG_FILES.stray), (stream) => this.readPlain(stream));
     readPipe(path.join(folder, LOG_FILES.records), (stream) => {
-      const reader = new CsvReader((row) => this.take(recordOfRow(row)));
+      const reader = new CsvReader((row) => this.handleRecord(parseCsvRecord(row)));
       stream.setEncoding('utf8').on('data', (text: string) => reader.write(text));
     });
     this.listening = true;
@@ -55,16 +56,33 @@ export class ServerOutput {
 
   readPlain(stream: Readable): void {
     readLines(stream, (line) => {
-      const record = recordOfLine(line);
-      if (record) this.take(record);
+      const record = parsePlainRecord(line);
+      if (record) this.handleRecord(record);
     });
   }
 
-  private take(raw: ServerRecord): void {
-    if (this.observer.interceptLogRecord(raw) || NO_NEWS.test(raw.message)) return;
+  private handleRecord(raw: ServerRecord): void {
+    if (this.observer.interceptLogRecord(raw) || IGNORED_MESSAGES.test(raw.message)) return;
     const record = redact(raw);
     const { message, ...fields } = record;
-    this.log[levelOf(record)]({ logger: 'postgres', ...fields }, '%s', message);
+    this.log[getLogLevel(record)]({ logger: 'postgres', ...fields }, '%s', message);
     this.observer.onLogRecord(record);
   }
+}
+
+/**
+ * Puts a named pipe where a program expects to write a file, and reads it for as long as this process lives. Each run
+ * of the program is a new stream, so that one which was killed in mid-record leaves nothing for the next to continue.
+ */
+export function readPipe(file: string, onStream: (stream: Socket) => void): void {
+  rmSync(file, { force: true });
+  execFileSync('mkfifo', ['-m', '600', file]);
+  const listen = (): void => {
+    const fd = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
+    const stream = new Socket({ fd, readable: true, writable: false }).unref();
+    // Before this one is closed, since a writer that finds no reader fails.
+    stream.once('end', () => existsSync(file) && listen());
+    onStream(stream);
+  };
+  listen();
 }

@@ -1,4 +1,5 @@
 import { getPrimaryPod, type InstanceView } from '../../../../lib/api/derive/instances';
+import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { type Failure, type Observation, reconciliationFailed } from '../../../runtime';
@@ -8,7 +9,7 @@ import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
 import { reachedSize, VOLUMES } from '../../model/volumes';
-import { FEATURE_FAILED, type FeatureHooks, mergeParts } from '../feature-hooks';
+import { FEATURE_FAILED, type FeatureHooks, mergeParts, type StartedFeature } from '../feature-hooks';
 import { hibernation } from '../hibernation';
 import { catalogEntry } from '../plan';
 import { rolloutFindings } from '../rollout/status';
@@ -30,13 +31,11 @@ export interface Findings {
 export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks): ClusterStatus {
   const { observed, plan, now } = view;
   const { cluster, record } = observed;
-  const { creationFailure } = findings;
-  const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
-  const counted = countedInstances(plan, instances);
-  const primary = instances.find(({ name }) => name === getPrimaryPod(record));
   const rollout = rolloutFindings(observed, plan, now);
-  const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
-  const parts = collectStatusParts({ ...view, instances, primary, creationFailure, isRollingOut }, hooks);
+  const statusView = buildStatusView(view, rollout, findings.creationFailure);
+  const { instances } = statusView;
+  const counted = countedInstances(plan, instances);
+  const parts = collectStatusParts(statusView, hooks);
 
   const failures = [
     ...findings.failures,
@@ -52,6 +51,11 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     ...VOLUMES.map((volume) => storageFindings(observed, plan, volume)),
     rollout,
   ];
+  // An incomplete plan would give wrong conditions, so the conditions that depend on the plan stay as they were.
+  const kept = hooks.isComplete('plan') ? undefined : cluster.status;
+  // Without a primary, only the plan tells a replica cluster that serves from a cluster that is down.
+  const keptReady = record?.primary ? undefined : findCondition(kept?.conditions, 'Ready');
+  const keptChanges = pause.status || findings.deleting ? undefined : kept?.conditions;
   const ready = { type: 'Ready', ...(sleep?.ready ?? readiness(observed, plan, counted)) };
   const progressing = findings.deleting
     ? { status: true, reason: 'Deleting', message: findings.deleting }
@@ -60,18 +64,22 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
       : withStuckPods(observed, sleep?.progressing ?? progress(observed, plan, counted, changes), now);
   const featureProgress = parts.find((part) => part.progress)?.progress;
   const conditions = [
-    ready,
-    { ...(progressing.status ? progressing : (featureProgress ?? progressing)), type: 'Progressing' },
+    keptReady ?? ready,
+    findCondition(keptChanges, 'Progressing') ?? {
+      ...(progressing.status ? progressing : (featureProgress ?? progressing)),
+      type: 'Progressing',
+    },
     reconciliationFailed(failures),
     pause,
-    changesPending(changes),
+    findCondition(keptChanges, 'ChangesPending') ?? changesPending(changes),
     ...provisioningConditions(observed, plan, counted),
     ...placementConditions(observed),
     ...parts.flatMap((part) => part.conditions ?? []),
   ];
   const needsPerson = counted.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
+  const phase = sleep?.asleep ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending';
   return {
-    phase: sleep?.asleep ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending',
+    phase: (keptReady && kept?.phase) ?? phase,
     observedGeneration: plan.generation,
     ...summarize(cluster.status?.conditions, conditions, plan.generation, now),
     readyInstances: instances.filter((instance) => instance.ready).length,
@@ -88,6 +96,26 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     ...mergeParts(parts.map((part) => part.status ?? {})),
     ...(!hooks.isComplete('plan') && pickFields(cluster.status, PLANNED_FIELDS)),
   };
+}
+
+/** Calls a feature's `status` hook ahead of time, only to learn whether the hook throws. */
+export function canBuildFeatureStatus(view: View, feature: StartedFeature, hooks: FeatureHooks): boolean {
+  const rollout = rolloutFindings(view.observed, view.plan, view.now);
+  const statusView = { ...buildStatusView(view, rollout, undefined), busyFeatures: [] };
+  hooks.call(feature, 'status', () => feature.status?.(statusView, hooks.getResult(feature)));
+  return !hooks.hasFailed(feature.name, 'status');
+}
+
+function buildStatusView(
+  view: View,
+  rollout: ReturnType<typeof rolloutFindings>,
+  creationFailure: string | undefined,
+): Omit<StatusView, 'busyFeatures'> {
+  const { observed, plan, now } = view;
+  const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
+  const primary = instances.find(({ name }) => name === getPrimaryPod(observed.record));
+  const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
+  return { ...view, instances, primary, creationFailure, isRollingOut };
 }
 
 /** Later plans go by these fields, so a plan that lacks a feature's part must not change them. */

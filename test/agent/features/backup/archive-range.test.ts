@@ -1,5 +1,5 @@
 import { findArchiveStart, getReplicatedLsn } from '../../../../agent/features/backup/archive-range';
-import { segmentName } from '../../../../agent/postgres/lsn';
+import { segmentName } from '../../../../agent/postgres/wal/lsn';
 import { getSegmentNameAt } from '../../../../agent/store/wal-segments';
 
 const SEGMENT = 16 * 2 ** 20;

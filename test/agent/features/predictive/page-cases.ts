@@ -7,10 +7,10 @@ import { Evidence } from '../../../../agent/features/predictive/evidence';
 import { measureDisk, measureServer } from '../../../../agent/features/predictive/measure';
 import { PAGE_BYTES, PageChecker, readPageDigest } from '../../../../agent/features/predictive/pages';
 import { recheckLoggedPages, scrub, type ScrubContext } from '../../../../agent/features/predictive/scrubber';
-import type { Session } from '../../../../agent/postgres/session';
-import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume-list';
-import { damagePage } from '../../../support/damage';
+import type { Session } from '../../../../agent/postgres/sql/session';
+import { buildDataVolume, VolumeList } from '../../../../agent/postgres/volume/volume-list';
 import { eventually } from '../../../support/eventually';
+import { damagePage } from '../../../support/faults';
 import { CheckedServer } from './checked-server';
 
 export function describePages(major: number): void {

@@ -2,17 +2,17 @@ import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import {
-  getBytesNeededToStart,
   canKeepWriting,
-  getCheckIntervalMs,
-  isShortOfSpace,
   chooseReserveBytes,
-  type VolumeSpace,
-  getThresholdBytes,
+  getBytesNeededToStart,
+  getCheckIntervalMs,
   getFullReserveBytes,
+  getThresholdBytes,
+  isShortOfSpace,
+  type VolumeSpace,
 } from '../../../../agent/features/storage/limits';
 import { ReserveFile } from '../../../../agent/features/storage/reserve';
-import { shortageParameters } from '../../../../agent/postgres/settings';
+import { buildShortageParameters } from '../../../../agent/postgres/config/settings';
 import { NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
 const MIB = 2 ** 20;
@@ -115,5 +115,8 @@ test('the reserve takes up real blocks, grows in steps, and gives them back', as
 test("a shortage lowers the spec's bounds on WAL, and raises none", () => {
   const usual = { max_wal_size: '8192MB', min_wal_size: '512MB', wal_keep_size: '512MB', work_mem: '4MB' };
   const inForce = { max_wal_size: '16GB', min_wal_size: '80MB', wal_keep_size: '0', work_mem: '1GB' };
-  expect(shortageParameters(usual, inForce)).toEqual({ max_wal_size: '8192MB', default_transaction_read_only: 'on' });
+  expect(buildShortageParameters(usual, inForce)).toEqual({
+    max_wal_size: '8192MB',
+    default_transaction_read_only: 'on',
+  });
 });

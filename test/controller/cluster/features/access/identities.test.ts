@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { ExtendedKeyUsage } from '@peculiar/x509';
-import { credentialsOf } from '../../../../../agent/runtime/credentials';
+import { parseCredentials } from '../../../../../agent/runtime/credentials';
 import { ensureAuthority, type KeyPair } from '../../../../../controller/cluster/features/access/certificates';
 import {
   type Identities,
@@ -10,7 +10,7 @@ import {
 import { buildInstanceSecret, identitiesOf } from '../../../../../controller/cluster/features/access/instance-secret';
 import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { anchorOf, type Identity, type Pace } from '../../../../../controller/cluster/features/access/trust';
-import { type Issued, outsideIssuer } from '../../../../support/issuer';
+import { createExternalCa, type Issued } from '../../../../support/external-ca';
 import { DAY_MS, planOf, stored } from './fixtures';
 
 const START = Date.now();
@@ -22,13 +22,13 @@ const verifies = (holder: Identity, shown: Identity): boolean =>
 const supplied = (stringData: Partial<Issued>) => issuedIdentity(planOf(), stored({ stringData }), at(0));
 
 let authority: KeyPair, first: Identities, issued: Identity;
-let issue: Awaited<ReturnType<typeof outsideIssuer>>;
+let issue: Awaited<ReturnType<typeof createExternalCa>>;
 
 /** Through the Secret, as between two runs. No step may leave one side with what the other refuses. */
 async function step(from: Identities, days: number, given: Partial<Signers> & Partial<Pace> = {}) {
   const plan = planOf('issued' in given ? { networking: { issuerRef: { name: 'company' } } } : {});
   const secret = stored(buildInstanceSecret(plan, { ...from, ledger }));
-  expect(credentialsOf(secret).server.cert).toBe(from.server.certificate);
+  expect(parseCredentials(secret).server.cert).toBe(from.server.certificate);
   const pace = { now: at(days), confirmed: true, published: true, overlapMs: DAY_MS, ...given };
   const to = await nextIdentities(
     plan,
@@ -46,7 +46,7 @@ beforeAll(async () => {
   authority = await ensureAuthority(planOf(), {}, at(0));
   const pace = { now: at(0), confirmed: false, published: true, overlapMs: DAY_MS };
   first = await nextIdentities(planOf(), {}, { authority, issued: undefined }, pace);
-  issue = await outsideIssuer('Company');
+  issue = await createExternalCa('Company');
   issued = (await supplied(await issue({ names }))).identity!;
 });
 
@@ -101,7 +101,7 @@ test('an agent that knows no ledger is given the password that clients have', ()
   const current = { name: 'app', password: 'published', id: 'c', since: at(0).toISOString() };
   const changing = { ...ledger, roles: [{ ...ledger.roles[0]!, current }] };
   const secret = stored(buildInstanceSecret(planOf(), { ...first, ledger: changing }));
-  expect(credentialsOf(secret).appPassword).toBe('published');
+  expect(parseCredentials(secret).appPassword).toBe('published');
 });
 
 test('a certificate does not expire for the sake of the overlap', async () => {
