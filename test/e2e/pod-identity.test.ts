@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Destination } from '../../agent/store/destination';
 import { runPgBackRest } from '../../agent/store/pgbackrest';
 import { PodIdentity } from '../../agent/store/s3/pod-identity';
-import { storeAccess as accessTo } from '../../agent/store/store-access';
+import { buildStoreAccess } from '../../agent/store/store-access';
 import { resolveStore } from '../../lib/api/wire/store';
 import { readStoreAccess } from '../../sandbox/store';
 import { ensureToolkit } from '../../sandbox/tools/catalog';
@@ -13,7 +13,7 @@ import { uniqueName } from '../support/namespaces';
 import { PodIdentityAgent } from '../support/pod-identity-agent';
 import { sandboxUnderTest } from '../support/sandbox';
 import { sandboxOnly } from '../support/sandbox-only';
-import { Store, temporaryKeys } from '../support/store';
+import { requestTemporaryKeys, Store } from '../support/store';
 
 sandboxOnly(
   "pgBackRest reads the store with a pod identity's keys, and a command that was written earlier takes renewed ones",
@@ -28,12 +28,12 @@ sandboxOnly(
     try {
       process.env.PATH = `${path.join(await ensureToolkit(), 'bin')}:${PATH}`;
       await new Store().write(`${store.destination}/note`, Buffer.from('kept'));
-      const [id, secret, token] = await temporaryKeys();
+      const [id, secret, token] = await requestTemporaryKeys();
       agent.give(id, 'outdated', token);
       await podIdentity.ensureKeys();
 
       // As in a restore_command, the arguments are made once.
-      const access = { ...accessTo(store, { credentials: { 'ca.crt': authority } }, {}), podIdentity };
+      const access = { ...buildStoreAccess(store, { credentials: { 'ca.crt': authority } }, {}), podIdentity };
       const command = [...new Destination(access, folder).configure([]), 'repo-get', 'note'];
       await expect(runPgBackRest(command, store)).rejects.toThrow(/refuses the pod's identity/);
       agent.give(id, secret, token);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
 import { buildAuditMetrics } from '../../agent/features/audit';
-import { backupMetrics } from '../../agent/features/backup/metrics';
+import { buildBackupMetrics } from '../../agent/features/backup/metrics';
 import { collectorMetrics } from '../../agent/features/monitoring/collector';
 import {
   apiServerMetrics,
@@ -14,7 +14,7 @@ import {
 import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-metrics';
 import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
-import { predictiveMetrics } from '../../agent/features/predictive/metrics';
+import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/sql/session';
 import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
 import { type Families, formatMetrics } from '../../agent/runtime/metrics';
@@ -28,9 +28,9 @@ import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
-import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
+import { findMetricNames, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
-import { outsideIssuer } from '../support/issuer';
+import { createExternalCa } from '../support/external-ca';
 
 jest.setTimeout(300_000);
 
@@ -55,7 +55,7 @@ async function samples(families: Families): Promise<Record<string, number>> {
 
 /** With those that have no value at present. */
 async function agentFamilies(): Promise<Families> {
-  const tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
+  const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
     ...instanceMetrics(report(0), false),
     ...apiServerMetrics(true),
@@ -63,8 +63,8 @@ async function agentFamilies(): Promise<Families> {
     ...collectorMetrics([{ name: 'activity', families: await activity() }]),
     ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
     ...(await volumeMetrics(volume, { backup })),
-    ...backupMetrics(backup, { tally, report: () => undefined }),
-    ...predictiveMetrics(undefined),
+    ...buildBackupMetrics(backup, { counters, report: () => undefined }),
+    ...buildPredictiveMetrics(undefined),
     ...commitMetrics(0),
     ...logMetrics(0),
     ...buildAuditMetrics(undefined),
@@ -140,7 +140,7 @@ test('WAL that waits for the store is measured from the files, and only where th
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {
-  const issue = await outsideIssuer('company');
+  const issue = await createExternalCa('company');
   const identity = async (now: string) => {
     const issued = await issue({ names: ['db'], now: new Date(now) });
     return { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
@@ -166,8 +166,8 @@ describe('only metrics that exist are named by', () => {
     ['the alerts', read('monitoring/alerts.yaml')],
     ['the runbook', read('docs/runbook.md')],
   ])('%s', (_, text) => {
-    expect(metricNamesIn(text)).not.toEqual([]);
-    expect(metricNamesIn(text).filter((name) => !served.includes(name))).toEqual([]);
+    expect(findMetricNames(text)).not.toEqual([]);
+    expect(findMetricNames(text).filter((name) => !served.includes(name))).toEqual([]);
   });
 
   test.each(['docs/monitoring.md', 'docs/controller.md'])('the table of metrics in %s', (page) => {

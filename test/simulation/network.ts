@@ -2,7 +2,10 @@ import type { Message } from '../../agent/failover/protocol/messages';
 import type { Pod } from './pod';
 import type { World } from './world';
 
-/** The network between pods. Cuts go by node, which is the pod's ordinal, and each has one direction. */
+/**
+ * A model of the network between pods. A cut blocks one direction between two nodes, and a pod's node is normally its
+ * ordinal.
+ */
 export class Network {
   /** The chance that a message, or a request to the API server, is lost, is late or comes twice. */
   flakiness = 0;
@@ -19,32 +22,33 @@ export class Network {
     this.cuts.fill(0);
   }
 
-  passes(from: Pod, to: Pod): boolean {
+  canSend(from: Pod, to: Pod): boolean {
     return this.cuts[from.node * 8 + to.node] <= this.world.time.now;
   }
 
-  connects(a: Pod, b: Pod): boolean {
-    return this.passes(a, b) && this.passes(b, a);
+  areConnected(a: Pod, b: Pod): boolean {
+    return this.canSend(a, b) && this.canSend(b, a);
   }
 
-  podAt(address: string): Pod | undefined {
+  findPodAt(address: string): Pod | undefined {
     return this.world.pods.find((pod) => pod.address === address);
   }
 
   latency(): number {
     const { random } = this.world;
-    return random.chance(this.flakiness) ? random.spread(20, 15_000) : random.between(0.2, 8);
+    return random.chance(this.flakiness) ? random.logUniform(20, 15_000) : random.between(0.2, 8);
   }
 
-  loses(): boolean {
+  dropsMessage(): boolean {
     return this.world.random.chance(this.flakiness);
   }
 
   send(from: Pod, address: string, message: Message): void {
-    const to = this.podAt(address);
-    if (!to || !this.passes(from, to) || this.loses()) return;
-    const deliver = (): void => this.podAt(address)?.agent?.input({ kind: 'message', message });
+    const to = this.findPodAt(address);
+    if (!to || !this.canSend(from, to) || this.dropsMessage()) return;
+    const deliver = (): void => this.findPodAt(address)?.agent?.input({ kind: 'message', message });
     this.world.time.after(this.latency(), deliver);
-    if (this.world.random.chance(this.flakiness)) this.world.time.after(this.world.random.spread(1, 15_000), deliver);
+    if (this.world.random.chance(this.flakiness))
+      this.world.time.after(this.world.random.logUniform(1, 15_000), deliver);
   }
 }

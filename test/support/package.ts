@@ -1,11 +1,17 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { parse } from 'yaml';
 import { devDependencies } from '../../package.json';
 import { cloneRoot } from '../../sandbox/clone';
 import { type Command, run } from '../../sandbox/process/run';
+import { gitUrl } from './git';
+import { sandboxUnderTest } from './sandbox';
 
-/** As in a user's shell: nothing of the npm script that runs the tests, and none of this checkout's programs. */
-function outsideEnvironment(): NodeJS.ProcessEnv {
+/**
+ * Builds the environment of a user's shell, without the variables of the running npm script or this checkout's
+ * programs.
+ */
+function buildUserEnvironment(): NodeJS.ProcessEnv {
   const inherited = Object.keys(process.env).filter((name) =>
     /^(GIT_|NODE_(ENV|PATH)$|npm_(package|lifecycle|command|config_(local_prefix|loglevel)))/.test(name),
   );
@@ -31,7 +37,7 @@ export class Project {
   }
 
   run(command: Command, env: NodeJS.ProcessEnv = {}): Promise<string> {
-    return run(command, { cwd: this.folder, env: { ...outsideEnvironment(), ...env } });
+    return run(command, { cwd: this.folder, env: { ...buildUserEnvironment(), ...env } });
   }
 
   async git(...args: string[]): Promise<string> {
@@ -61,7 +67,10 @@ export class Project {
     }
   }
 
-  /** `npm install`, at the versions of this checkout's lock file. npm drops what the project does not need from it. */
+  /**
+   * Runs `npm install` with the versions in this checkout's lock file. npm drops the entries that the project does not
+   * need.
+   */
   async install(): Promise<void> {
     fs.copyFileSync(path.join(cloneRoot, 'package-lock.json'), this.path('package-lock.json'));
     // To place a peer, npm asks the registry for a document that `npm ci` does not cache. The project names its peers
@@ -71,7 +80,7 @@ export class Project {
   }
 }
 
-/** Returns the file that `npm pack` writes into the folder. */
+/** Runs `npm pack`, and returns the path of the tarball that it writes into the folder. */
 export async function packHowdah(folder: string): Promise<string> {
   const output = await new Project(cloneRoot).run(['npm', 'pack', '--pack-destination', folder]);
   return path.join(folder, output.trim().split('\n').at(-1)!);
@@ -87,11 +96,36 @@ export async function publishToGit(folder: string): Promise<string> {
   return `git+file://${folder}`;
 }
 
-/** A project that has installed the package from `source`, its peers, and nothing else. */
+/** Creates a project that has installed the package from `source`, its peers, and nothing else. */
 export async function installHowdah(folder: string, source: string): Promise<Project> {
   const project = new Project(folder);
   const { cdk8s, constructs } = devDependencies;
   project.write({ 'package.json': JSON.stringify({ dependencies: { howdah: source, cdk8s, constructs } }) });
   await project.install();
   return project;
+}
+
+/** A team's own repository, in the folder that the sandbox's Git server serves. */
+export class TeamRepository extends Project {
+  readonly url: string;
+
+  constructor(name: string) {
+    super(path.join(path.dirname(sandboxUnderTest().layout.repository), name));
+    this.url = gitUrl().replace(/[^/]+$/, name);
+  }
+
+  remove(): void {
+    fs.rmSync(this.folder, { recursive: true, force: true });
+  }
+}
+
+/** Runs a step of the workflow that `howdah init` wrote as GitHub's runner does, and returns the job's summary. */
+export async function runWorkflowStep(project: Project, name: RegExp, env: NodeJS.ProcessEnv = {}): Promise<string> {
+  const { steps } = parse(project.read('.github/workflows/howdah.yml')).jobs.check;
+  const { run } = steps.find((step: { name?: string }) => name.test(step.name ?? ''));
+  const summary = 'node_modules/.runner/summary.md';
+  project.write({ [summary]: '' });
+  const files = { GITHUB_STEP_SUMMARY: project.path(summary), RUNNER_TEMP: path.dirname(project.path(summary)) };
+  await project.run(['bash', '-e', '-c', run], { ...files, ...env });
+  return project.read(summary);
 }
