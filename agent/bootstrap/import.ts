@@ -9,10 +9,10 @@ import type { Progress } from '../runtime/progress';
 import { checkDatabaseLocales } from '../sources/locales';
 import type { SourceServer } from '../sources/source-server';
 import { hasTables } from '../sources/user-tables';
-import { BlockedError } from '../store/blocked-error';
-import { importDatabase, getImportedName, makeWritable, type SourceDatabase } from './import-database';
+import { BlockedError } from '../store/errors';
+import { getImportedName, importDatabase, makeWritable, type SourceDatabase } from './import-database';
 import { reassignToApp } from './import-owners';
-import { readRoles, buildRoleStatements, type SourceRoles } from './import-roles';
+import { buildRoleStatements, readRoles, type SourceRoles } from './import-roles';
 
 export type Imported = Pick<BootstrapStatus, 'databases' | 'tables' | 'rows' | 'notes'>;
 

@@ -9,7 +9,7 @@ import type { Within } from '../postgres/sql/superuser-session';
 import { checkDatabaseLocales, findMissingLocales, readDatabaseLocales } from '../sources/locales';
 import { formatNote } from '../sources/notes';
 import { hasTables } from '../sources/user-tables';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 
 /** What does not work when a physical copy of a server runs in this image. */
 export interface SourceCheck {

@@ -13,7 +13,7 @@ import { formatLsn } from '../postgres/wal/lsn';
 import { readIfPresent, writeDurably } from '../runtime/files';
 import type { Activity } from '../sources/activity';
 import type { Sources } from '../sources/sources';
-import { BlockedError, toBlockedError } from '../store/blocked-error';
+import { BlockedError, toBlockedError } from '../store/errors';
 import { WalFetcher } from '../store/wal-fetcher';
 import { buildSuperuserError, checkSource, type SourceCheck } from './source-check';
 import type { Replay, Upstream } from './upstream';

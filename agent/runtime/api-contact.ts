@@ -2,7 +2,7 @@ import { getErrorMessage } from '../../kube/errors';
 import { PATIENT_TIMEOUT_MS } from '../../kube/retry';
 import type { Log } from './log';
 
-/** An API server that restarts, or a write that fails once, is no fault to report. */
+/** Failures shorter than this are not reported, because an API server may restart and a single write may fail. */
 const GRACE_MS = 10_000;
 
 /** Tells from a watch, which is always open, whether the API server can be reached. It makes no request of its own. */
@@ -26,9 +26,9 @@ export class ApiReachability {
   }
 }
 
-/** Tells a write of the Lease that keeps failing from one that has failed once. */
+/** Tracks failed writes of the Lease, to distinguish a persistent failure from a single failure. */
 export class WriteFailures {
-  private run: { readonly since: number; readonly latestAt: number; readonly error: string } | undefined;
+  private series: { readonly since: number; readonly latestAt: number; readonly error: string } | undefined;
 
   /** The latest error, once writes have failed for a while with no success between them. */
   get lasting(): string | undefined {
@@ -38,15 +38,17 @@ export class WriteFailures {
 
   failed(error: unknown): void {
     const now = performance.now();
-    this.run = { since: this.current?.since ?? now, latestAt: now, error: getErrorMessage(error) };
+    this.series = { since: this.current?.since ?? now, latestAt: now, error: getErrorMessage(error) };
   }
 
   succeeded(): void {
-    this.run = undefined;
+    this.series = undefined;
   }
 
-  /** A run of failures is also over when the agent has had no more reason to write. */
-  private get current(): WriteFailures['run'] {
-    return this.run && performance.now() - this.run.latestAt < PATIENT_TIMEOUT_MS + GRACE_MS ? this.run : undefined;
+  /** The current series of failures. A series also ends when the agent has not tried to write for a while. */
+  private get current(): WriteFailures['series'] {
+    return this.series && performance.now() - this.series.latestAt < PATIENT_TIMEOUT_MS + GRACE_MS
+      ? this.series
+      : undefined;
   }
 }

@@ -1,6 +1,6 @@
 import { ProgramError, run } from '../postgres/server/programs';
 import type { Session } from '../postgres/sql/session';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 import { formatNote } from './notes';
 
 interface ObjectLocale {

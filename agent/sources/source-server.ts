@@ -8,7 +8,7 @@ import type { ServerSource } from '../../lib/api/wire/sources';
 import { SUPERUSER } from '../postgres/config/settings';
 import { formatConninfo, Session } from '../postgres/sql/session';
 import { replaceFile } from '../runtime/files';
-import { BlockedError } from '../store/blocked-error';
+import { BlockedError } from '../store/errors';
 
 const TLS_FILES = { sslrootcert: 'ca.crt', sslcert: 'tls.crt', sslkey: 'tls.key' };
 

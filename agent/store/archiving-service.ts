@@ -1,16 +1,18 @@
+/** What other features may ask of the backup feature while this instance archives WAL. */
 export interface ActiveArchiver {
-  /** Takes a backup out of turn, incremental if it can be. */
+  /** Takes a backup outside the schedule. The backup is incremental if there is an earlier one to build on. */
   backUpNow(cause: string, signal: AbortSignal): Promise<void>;
-  /** Resolves once a restore can reach every commit so far. */
+  /** Resolves once every commit so far is archived, so that a restore can reach it. */
   archiveAll(): Promise<void>;
 }
 
-/** Lets any feature reach the feature that archives, without importing it. */
+/** Lets any feature call the backup feature without importing it. */
 export class ArchivingService implements ActiveArchiver {
-  private current: { readonly archiver: ActiveArchiver; readonly until: AbortSignal } | undefined;
+  private current: { readonly archiver: ActiveArchiver; readonly lifetime: AbortSignal } | undefined;
 
-  register(archiver: ActiveArchiver, until: AbortSignal): void {
-    this.current = { archiver, until };
+  /** Forwards calls to `archiver` until `lifetime` is aborted. */
+  register(archiver: ActiveArchiver, lifetime: AbortSignal): void {
+    this.current = { archiver, lifetime };
   }
 
   async backUpNow(cause: string, signal: AbortSignal): Promise<void> {
@@ -22,7 +24,7 @@ export class ArchivingService implements ActiveArchiver {
   }
 
   private getArchiver(): ActiveArchiver {
-    if (!this.current || this.current.until.aborted) throw new Error('This instance does not archive yet.');
+    if (!this.current || this.current.lifetime.aborted) throw new Error('This instance does not archive yet.');
     return this.current.archiver;
   }
 }

@@ -3,37 +3,41 @@ import type { BackupSummary } from '../../lib/api/v1/cluster/backup';
 import type { TimelineFork } from '../../lib/api/wire/record';
 import { parseLsn } from '../postgres/wal/lsn';
 import type { Repository } from './repository';
-import { timelineOf } from './wal-line';
+import { timelineOf } from './wal-segments';
 
+/** A base backup, as `pgbackrest info` lists it. */
 export interface Backup {
   /** `<repository>/<label>` */
   readonly id: string;
   readonly repository: Repository;
   readonly label: string;
   readonly full: boolean;
-  /** In milliseconds. pgBackRest keeps whole seconds, so the end is rounded up: a restore can reach `finishedAt`. */
+  /**
+   * Both times are in milliseconds since the epoch. pgBackRest records whole seconds, so the end is rounded up to make
+   * `finishedAt` a time that a restore can reach.
+   */
   readonly startedAt: number;
   readonly finishedAt: number;
   readonly timeline: number;
-  /** The WAL that makes it consistent ends here, in that segment. */
+  /** The LSN up to which WAL must be replayed to make the backup consistent. It lies in `stopSegment`. */
   readonly stopLsn: number;
   readonly stopSegment: string;
   readonly databaseBytes: number;
   readonly storedBytes: number;
   readonly damagedPages?: boolean;
-  /** The UID of the PostgreSQLBackup that asked for it. */
+  /** The UID of the PostgreSQLBackup that requested the backup. */
   readonly request?: string;
 }
 
 /** What a repository holds. */
-export interface Contents {
+export interface RepositoryContents {
   readonly repository: Repository;
-  /** Left out, with `major`, if its creation or removal was cut short. */
+  /** Undefined, as is `major`, if the creation or removal of the repository was interrupted. */
   readonly systemId?: string;
   readonly major?: number;
-  /** The folder of its WAL, below `archive/db`. */
+  /** The folder below `archive/db` that holds the repository's WAL. */
   readonly archiveId?: string;
-  /** The name of its last WAL segment. */
+  /** The name of the last WAL segment in the repository. */
   readonly lastSegment?: string;
   /** Oldest first. */
   readonly backups: readonly Backup[];
@@ -60,15 +64,21 @@ const infoSchema = z.array(
   }),
 );
 
-const UNREADABLE = 99;
+const STATUS_UNREADABLE = 99;
 
-/** Reads `pgbackrest info --output=json`, which exits 0 also when it could not read the repository. */
-export function parseInfo(repository: Repository, json: string): Contents | { readonly error: string } {
-  // A system identifier has more digits than a double holds, and an error may quote what a wrong key decrypted.
-  const sound = json.replace(/"system-id":(\d+)/g, '"system-id":"$1"').replace(/\p{Cc}/gu, ' ');
-  const [stanza] = infoSchema.parse(JSON.parse(sound));
-  if (stanza?.status.code === UNREADABLE) return { error: stanza.repo[0]?.status.message ?? 'It gives no reason.' };
-  const [database, archive] = [stanza?.db.at(-1), stanza?.archive.at(-1)];
+/**
+ * Parses the output of `pgbackrest info --output=json`. That command exits with 0 even if it could not read the
+ * repository, so the error has to be taken from the output.
+ */
+export function parseInfo(repository: Repository, json: string): RepositoryContents | { readonly error: string } {
+  // A system identifier has more digits than a double holds, so it is quoted. Control characters are removed because an
+  // error message may quote the bytes that a wrong key decrypted.
+  const sanitized = json.replace(/"system-id":(\d+)/g, '"system-id":"$1"').replace(/\p{Cc}/gu, ' ');
+  const [stanza] = infoSchema.parse(JSON.parse(sanitized));
+  if (stanza?.status.code === STATUS_UNREADABLE)
+    return { error: stanza.repo[0]?.status.message ?? 'It gives no reason.' };
+  const database = stanza?.db.at(-1);
+  const archive = stanza?.archive.at(-1);
   return {
     repository,
     systemId: database?.['system-id'],
@@ -95,20 +105,33 @@ export function parseInfo(repository: Repository, json: string): Contents | { re
   };
 }
 
-/** Whether WAL along that history leads on from the backup. One that a failover left on a dead branch does not. */
+/** Whether the backup lies on the timeline history. A failover can leave a backup on an abandoned timeline. */
 function isOnHistory({ timeline, stopLsn }: Backup, history: readonly TimelineFork[]): boolean {
   const index = history.findIndex((entry) => entry.timeline === timeline);
   return index >= 0 && stopLsn <= (history[index + 1]?.fork ?? Infinity);
 }
 
-/** The backups that can be restored along a history, oldest first. One is listed a moment before its WAL is there. */
-export function usableBackups({ backups, lastSegment = '' }: Contents, history: readonly TimelineFork[]): Backup[] {
+/**
+ * Lists the backups that can be restored along a timeline history, oldest first. pgBackRest lists a backup shortly
+ * before its last WAL segment is archived, and until then the backup is left out.
+ */
+export function listUsableBackups(
+  { backups, lastSegment = '' }: RepositoryContents,
+  history: readonly TimelineFork[],
+): Backup[] {
   return backups.filter(
     (backup) => isOnHistory(backup, history) && backup.stopSegment.slice(8) <= lastSegment.slice(8),
   );
 }
 
-export function summaryOf({ id, full, startedAt, finishedAt, databaseBytes, storedBytes }: Backup): BackupSummary {
+export function summarizeBackup({
+  id,
+  full,
+  startedAt,
+  finishedAt,
+  databaseBytes,
+  storedBytes,
+}: Backup): BackupSummary {
   const type = full ? 'Full' : 'Incremental';
   return { id, type, startedAt: isoTime(startedAt), finishedAt: isoTime(finishedAt), databaseBytes, storedBytes };
 }

@@ -7,8 +7,8 @@ import fc from 'fast-check';
 import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
 import { buildPoolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
-import { repositoryOptions } from '../../agent/store/repository-options';
-import { StoreError } from '../../agent/store/store-error';
+import { StoreError } from '../../agent/store/errors';
+import { buildRepositoryOptions } from '../../agent/store/store-access';
 import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
 import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
@@ -110,7 +110,7 @@ test("each store yields pgBackRest's options, or a fault that names the field", 
     const stores = [backup?.store, from && 'store' in from ? from.store : undefined].filter((store) => !!store);
     return stores.map((store) => {
       try {
-        const port = Number(repositoryOptions({ store }, undefined, '')['storage-port']);
+        const port = Number(buildRepositoryOptions({ store }, undefined, '')['storage-port']);
         return port >= 1 && port <= 65535 ? 'options' : `the port ${port}`;
       } catch (error) {
         return error instanceof StoreError && /endpoint|region/.test(error.message) ? 'fault' : String(error);

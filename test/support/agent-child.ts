@@ -39,7 +39,7 @@ export function buildConfig(spec: Partial<ClusterSpec> = {}): InstanceConfig {
   return buildInstanceConfig(planCluster(observed({ spec }), settings));
 }
 
-/** A process that runs parts of the agent on an empty volume. They need one, since PostgreSQL refuses root. */
+/** Runs parts of the agent on an empty volume. They need a child process, because PostgreSQL refuses to run as root. */
 export class AgentChild<Calls extends AnyCalls> {
   /** What the program has logged through `sendLine`. */
   readonly lines: any[] = [];
@@ -70,7 +70,8 @@ export class AgentChild<Calls extends AnyCalls> {
   /** Starts a program that uses `answerCalls`, with that PostgreSQL on its PATH. Returns the environment for its agent. */
   protected async launch(program: string, major: number, pod: string, memoryBytes: number): Promise<Environment> {
     const { folder, dataDir, runDir } = this;
-    const [bin, toolkit] = [await ensurePostgreSQL(String(major)), path.join(await ensureToolkit(), 'bin')];
+    const bin = await ensurePostgreSQL(String(major));
+    const toolkit = path.join(await ensureToolkit(), 'bin');
     const outfile = path.join(folder, 'program.js');
     buildSync({ entryPoints: [program], outfile, bundle: true, platform: 'node', external: ['pg-native'] });
     mkdirSync(runDir);

@@ -20,7 +20,8 @@ import type { InstanceConfig } from '../../lib/api/wire/instance-config';
 import { answerCalls, sendLine } from './agent-calls';
 
 const log = pino({ base: null }, { write: sendLine });
-let database: Database, reconciler: InstanceReconciler;
+let database: Database;
+let reconciler: InstanceReconciler;
 
 let context: MemberContext;
 let broken: string | undefined;
@@ -105,7 +106,7 @@ const calls = {
   async startFeatures() {
     for (const phase of ['pod', 'instance', 'member'] as const) await supervisor.start(phase, context);
   },
-  /** Makes that hook of every feature throw, or none. */
+  /** Makes the given hook of every feature throw. With no argument, every hook works again. */
   async breakHook(hook?: string) {
     broken = hook;
     supervisor.extendReport({});

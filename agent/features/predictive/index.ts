@@ -1,8 +1,8 @@
 import type { AgentFeature } from '../../supervisor/feature';
-import { predictiveMetrics } from './metrics';
+import { buildPredictiveMetrics } from './metrics';
 import { StorageMonitor } from './storage-monitor';
 
-/** Forecasts what runs out, and looks for signs of a failing disk. */
+/** Forecasts when disk space and transaction IDs run out, and looks for signs of a failing disk. */
 export const predictiveFeature: AgentFeature = {
   name: 'predictive',
   phase: 'instance',
@@ -13,7 +13,7 @@ export const predictiveFeature: AgentFeature = {
       onLogRecord: (record) => monitor.onLogRecord(record),
       onShortageChange: () => monitor.wake(),
       report: () => ({ predictive: monitor.report }),
-      metrics: () => predictiveMetrics(monitor),
+      metrics: () => buildPredictiveMetrics(monitor),
     };
   },
 };

@@ -8,66 +8,72 @@ import type { Session } from '../../postgres/sql/session';
 import type { VolumeMount } from '../../postgres/volume/volume-list';
 import { writeDurably } from '../../runtime/files';
 import { sparingWarner } from '../../runtime/log';
-import { endSessions, oldestNeededSegment, temporaryBytesByProcess } from './consumers';
+import { endSessions, findOldestNeededSegment, measureTemporaryFiles } from './consumers';
 import {
-  bytesToStart,
+  getBytesNeededToStart,
   canKeepWriting,
-  claimRoom,
-  fileSystemRoom,
-  intervalMs,
-  isShort,
-  nextReserveBytes,
-  roomBytes,
-  type Space,
-  thresholdBytes,
+  getPvcRoom,
+  getFileSystemRoom,
+  getCheckIntervalMs,
+  isShortOfSpace,
+  chooseReserveBytes,
+  getRoomBytes,
+  type VolumeSpace,
+  getThresholdBytes,
 } from './limits';
-import { Reserve } from './reserve';
+import { ReserveFile } from './reserve';
 
-const QUERY_LIMIT_MS = 5000;
+const QUERY_TIMEOUT_MS = 5000;
 const CHECKPOINT_INTERVAL_MS = 5000;
-const CHECKPOINT_LIMIT_MS = 600_000;
+const CHECKPOINT_TIMEOUT_MS = 600_000;
 const BYTES_PER_INODE = 2 ** 20;
 const OUT_OF_SPACE = /No space left on device|Disk quota exceeded/;
 const OUT_OF_SPACE_CODES = ['ENOSPC', 'EDQUOT'];
 
-/** Keeps the volume from filling up, and gets PostgreSQL going again if it has filled all the same. */
+/**
+ * Keeps one volume from filling up, by refusing writes and ending sessions. If the volume fills all the same, it
+ * releases the reserve so that PostgreSQL can start again.
+ */
 export class SpaceGuard {
   private readonly root: string;
-  private readonly reserve: Reserve;
+  private readonly reserve: ReserveFile;
   private readonly warn: (message: string, error: unknown) => void;
-  /** It is there once the volume was seen to fit its claim. A database that never did is not held to the claim. */
-  private readonly claimMark: string;
-  private fitsClaim: boolean;
+  /**
+   * This file is created once the data is seen to fit the PVC's size. Data that never did is not limited to that size.
+   */
+  private readonly fitsPvcMarker: string;
+  private fitsPvc: boolean;
   private checking: Promise<unknown> = Promise.resolve();
-  /** The most room that there was since sessions were last ended. */
-  private roomBefore = 0;
-  /** What was free when the last promotion began, and what the next needs if that one has run out of space. */
+  /** The most room that the volume has had since sessions were last ended. */
+  private peakRoom = 0;
+  /** The bytes that were free when the last promotion began. */
   private availableBeforePromotion = 0;
+  /** The bytes that the next promotion needs, if the last promotion ran out of space. */
   private neededAfterFailure = 0;
   private checkpoint = { running: false, at: -Infinity, segment: -1 };
 
   constructor(
     private readonly instance: Instance,
     private readonly volume: VolumeMount,
-    private readonly sessionsEnded: (message: string) => void,
+    private readonly onSessionsEnded: (message: string) => void,
   ) {
     this.root = volume.root;
-    this.reserve = new Reserve(path.join(this.root, 'howdah', 'reserve'));
-    this.claimMark = path.join(this.root, 'howdah', 'fits-claim');
-    this.fitsClaim = existsSync(this.claimMark);
+    this.reserve = new ReserveFile(path.join(this.root, 'howdah', 'reserve'));
+    this.fitsPvcMarker = path.join(this.root, 'howdah', 'fits-claim');
+    this.fitsPvc = existsSync(this.fitsPvcMarker);
     this.warn = sparingWarner(instance.log);
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    if (this.fitsClaim) await this.recount();
+    if (this.fitsPvc) await this.recountFiles();
     while (!signal.aborted) {
       // Counting files can take long, and the checks must go on meanwhile.
-      if (this.instance.volumes.isUsageStale(this.volume)) void this.recount();
+      if (this.instance.volumes.isUsageStale(this.volume)) void this.recountFiles();
       const space = await this.check();
       if (space && this.instance.server.ready) {
-        await this.relieve(space).catch((error: unknown) => this.warn('Could not make room on the volume', error));
+        await this.freeUpSpace(space).catch((error: unknown) => this.warn('Could not make room on the volume', error));
       }
-      await pause(space ? intervalMs(space) : 1000, signal);
+      await pause(space ? getCheckIntervalMs(space) : 1000, signal);
     }
   }
 
@@ -76,18 +82,20 @@ export class SpaceGuard {
     return this.instance.volumes.getShortage(this.volume);
   }
 
-  /** Counting the files of a volume that is a folder on a larger disk takes too long to do at every check. */
-  private async recount(): Promise<void> {
+  /** Counts the files of a volume that is a folder on a larger disk, which takes too long to do at every check. */
+  private async recountFiles(): Promise<void> {
     await this.instance.volumes
       .measure(this.volume)
       .catch((error: unknown) => this.warn('Could not measure the volume', error));
   }
 
-  /** Runs before this instance may stand for election, so that the reserve is released and the verdict is current. */
+  /**
+   * Runs before this instance may stand for election, so that the reserve is released and the shortage is up to date.
+   */
   async afterHalt(): Promise<void> {
     const { server } = this.instance;
     if (server.failedToPromote && OUT_OF_SPACE.test(server.complaint)) {
-      // Replay took more than was foreseen, and with the same room it would fail again, on one more timeline.
+      // Replay needed more room than expected. With the same room it would fail again, and use up another timeline.
       this.neededAfterFailure = this.availableBeforePromotion + this.instance.segmentBytes;
     }
     await this.check();
@@ -97,8 +105,8 @@ export class SpaceGuard {
     return statfs(this.root).then(({ bavail, bsize }) => void (this.availableBeforePromotion = bavail * bsize));
   }
 
-  /** One at a time. It never rejects, and never waits for PostgreSQL. */
-  private check(): Promise<Space | undefined> {
+  /** Runs one check at a time. A check never rejects, and never waits for PostgreSQL. */
+  private check(): Promise<VolumeSpace | undefined> {
     const checked = this.checking
       .then(() => this.measureAndDecide())
       .catch((error: unknown) => void this.warn('Could not check the space on the volume', error));
@@ -106,14 +114,14 @@ export class SpaceGuard {
     return checked;
   }
 
-  private async measureAndDecide(): Promise<Space> {
+  private async measureAndDecide(): Promise<VolumeSpace> {
     const { server, configuration, dataDir } = this.instance;
     let space = await this.measure();
-    const open = configuration.access.admitsClients && server.ready;
-    const role = !open ? 'stopped' : server.promoting ? 'primary' : 'standby';
-    if (open) this.neededAfterFailure = 0;
-    const needed = Math.max(bytesToStart(space), this.neededAfterFailure);
-    const reserveBytes = nextReserveBytes(space, role, needed);
+    const isServing = configuration.access.admitsClients && server.ready;
+    const role = !isServing ? 'stopped' : server.promoting ? 'primary' : 'standby';
+    if (isServing) this.neededAfterFailure = 0;
+    const needed = Math.max(getBytesNeededToStart(space), this.neededAfterFailure);
+    const reserveBytes = chooseReserveBytes(space, role, needed);
     if (reserveBytes !== space.reserveBytes) {
       await this.reserve
         .resize(reserveBytes)
@@ -121,41 +129,41 @@ export class SpaceGuard {
       space = await this.measure();
     }
 
-    const turningShort = open && !this.shortage && isShort(space, false);
-    if (turningShort && claimRoom(space) < fileSystemRoom(space)) {
+    const isBecomingShort = isServing && !this.shortage && isShortOfSpace(space, false);
+    if (isBecomingShort && getPvcRoom(space) < getFileSystemRoom(space)) {
       // The last count may include files that are gone by now.
-      await this.recount();
+      await this.recountFiles();
       space = await this.measure();
     }
-    let short = isShort(space, this.shortage !== undefined);
-    if (short && turningShort) {
-      const temporary = [...(await temporaryBytesByProcess(dataDir)).values()].reduce((sum, size) => sum + size, 0);
+    let short = isShortOfSpace(space, this.shortage !== undefined);
+    if (short && isBecomingShort) {
+      const temporary = [...(await measureTemporaryFiles(dataDir)).values()].reduce((sum, size) => sum + size, 0);
       short = !canKeepWriting(space, temporary);
     }
-    const full = role !== 'primary' && space.availableBytes < needed;
-    this.setShortage(full ? 'Full' : short ? 'WritesRefused' : undefined, space);
+    const isFull = role !== 'primary' && space.availableBytes < needed;
+    this.setShortage(isFull ? 'Full' : short ? 'WritesRefused' : undefined, space);
     return space;
   }
 
-  private async measure(): Promise<Space> {
+  private async measure(): Promise<VolumeSpace> {
     const { volumes, segmentBytes, server } = this.instance;
     const { storageBytes: claimedBytes, storageFixed } = this.volume.getSize();
     const { bsize, blocks, bfree, bavail, files, ffree } = await statfs(this.root);
     const isFolder = blocks * bsize > claimedBytes;
-    const space: Space = {
+    const space: VolumeSpace = {
       totalBytes: blocks * bsize,
-      availableBytes: Math.min(bavail * bsize, (await this.freeInodes(files, ffree)) * BYTES_PER_INODE),
+      availableBytes: Math.min(bavail * bsize, (await this.countFreeInodes(files, ffree)) * BYTES_PER_INODE),
       usedBytes: isFolder ? volumes.getUsage(this.volume)?.usedBytes : (blocks - bfree) * bsize,
       claimedBytes,
-      // A claim that cannot be raised would be a limit with no way out.
-      claimIsLimit: isFolder && this.fitsClaim && !storageFixed,
+      // A PVC that cannot be expanded is not enforced, since the user would have no way to lift the limit.
+      claimIsLimit: isFolder && this.fitsPvc && !storageFixed,
       reserveBytes: await this.reserve.size(),
       segmentBytes,
     };
-    const fits = space.usedBytes !== undefined && claimedBytes - space.usedBytes > 2 * thresholdBytes(space);
-    if (!this.fitsClaim && isFolder && fits && server.ready && !this.shortage) {
-      await writeDurably(this.claimMark, '').then(
-        () => (this.fitsClaim = true),
+    const fits = space.usedBytes !== undefined && claimedBytes - space.usedBytes > 2 * getThresholdBytes(space);
+    if (!this.fitsPvc && isFolder && fits && server.ready && !this.shortage) {
+      await writeDurably(this.fitsPvcMarker, '').then(
+        () => (this.fitsPvc = true),
         (error: unknown) => this.warn('Could not note that the data fits its claim', error),
       );
     }
@@ -163,28 +171,28 @@ export class SpaceGuard {
   }
 
   /**
-   * With no inode left a volume is full too. A file system that makes inodes on demand reports that it has none at all,
-   * or, like CephFS, that none is free. So that is believed only if no file can be made.
+   * A volume without a free inode is full too. But a file system that creates inodes on demand reports a total of 0,
+   * or, like CephFS, that none is free. So a count of 0 is believed only if creating a file fails.
    */
-  private async freeInodes(total: number, free: number): Promise<number> {
+  private async countFreeInodes(total: number, free: number): Promise<number> {
     if (total === 0) return Infinity;
     if (free > 0) return free;
-    const trial = path.join(this.root, 'howdah', 'inode-trial');
+    const probeFile = path.join(this.root, 'howdah', 'inode-trial');
     try {
-      await writeFile(trial, '');
+      await writeFile(probeFile, '');
     } catch (error) {
       if (OUT_OF_SPACE_CODES.includes((error as NodeJS.ErrnoException).code ?? '')) return 0;
       throw error;
     }
-    await rm(trial);
+    await rm(probeFile);
     return Infinity;
   }
 
-  private setShortage(shortage: DiskShortage | undefined, space: Space): void {
+  private setShortage(shortage: DiskShortage | undefined, space: VolumeSpace): void {
     if (shortage === this.shortage) return;
     const { configuration, server, log } = this.instance;
     if (!this.shortage) {
-      this.roomBefore = roomBytes(space);
+      this.peakRoom = getRoomBytes(space);
       this.checkpoint.segment = -1;
     }
     this.instance.volumes.setShortage(this.volume, shortage, (refuseWrites) => {
@@ -197,45 +205,51 @@ export class SpaceGuard {
   }
 
   /**
-   * Until the next checkpoint, recovery from a crash would write a table that was just dropped or truncated again, at
-   * its full size. If the room that it gave is used up by then, PostgreSQL cannot start.
+   * Until the next checkpoint, crash recovery would rewrite a table that was just dropped or truncated, at its full
+   * size. If the freed space has been used up by then, PostgreSQL cannot start.
    */
   private async checkpointAfterShortage(): Promise<void> {
-    await this.withSession((session) => session.query('checkpoint', AbortSignal.timeout(CHECKPOINT_LIMIT_MS))).catch(
+    await this.withSession((session) => session.query('checkpoint', AbortSignal.timeout(CHECKPOINT_TIMEOUT_MS))).catch(
       (error: unknown) => this.warn('Could not make a checkpoint after the shortage of space', error),
     );
   }
 
-  /** A read-only default stops no statement that is running, no temporary file, and no session that overrides it. */
-  private async relieve(space: Space): Promise<void> {
-    const room = roomBytes(space);
-    const step = thresholdBytes(space) / 16;
-    if (!this.shortage && !isShort(space, false)) return;
+  /**
+   * Ends the sessions that go on filling the volume. Making transactions read-only by default does not stop running
+   * statements, temporary files, or sessions that override the default.
+   */
+  private async freeUpSpace(space: VolumeSpace): Promise<void> {
+    const room = getRoomBytes(space);
+    const step = getThresholdBytes(space) / 16;
+    if (!this.shortage && !isShortOfSpace(space, false)) return;
     if (this.shortage) void this.checkpointIfUseful();
-    this.roomBefore = Math.max(this.roomBefore, room);
-    if (this.shortage && room > this.roomBefore - step) return;
-    this.roomBefore = room;
+    this.peakRoom = Math.max(this.peakRoom, room);
+    if (this.shortage && room > this.peakRoom - step) return;
+    this.peakRoom = room;
 
-    const holders = [...(await temporaryBytesByProcess(this.instance.dataDir))].sort(([, a], [, b]) => b - a);
-    const pids = holders.filter(([, size], rank) => (this.shortage ? size >= step : rank === 0)).map(([pid]) => pid);
-    const writers = this.shortage !== undefined;
+    const temporaryBytesByPid = [...(await measureTemporaryFiles(this.instance.dataDir))].sort(([, a], [, b]) => b - a);
+    const pids = temporaryBytesByPid
+      .filter(([, size], rank) => (this.shortage ? size >= step : rank === 0))
+      .map(([pid]) => pid);
+    const includeWriters = this.shortage !== undefined;
     const ended = await this.withSession((session) =>
-      endSessions(session, pids, writers, AbortSignal.timeout(QUERY_LIMIT_MS)),
+      endSessions(session, pids, includeWriters, AbortSignal.timeout(QUERY_TIMEOUT_MS)),
     );
     if (ended === 0) return;
-    const what = writers ? 'that went on writing or held temporary files' : 'with the largest temporary files';
-    this.sessionsEnded(`is nearly out of space on its volume, and has ended the sessions ${what}.`);
+    const what = includeWriters ? 'that went on writing or held temporary files' : 'with the largest temporary files';
+    this.onSessionsEnded(`is nearly out of space on its volume, and has ended the sessions ${what}.`);
   }
 
-  /** Only a checkpoint removes WAL, and a server that takes no writes has no reason to make one by itself. */
+  /** Only a checkpoint removes WAL, and a server that takes no writes has no reason to run a checkpoint by itself. */
   private async checkpointIfUseful(): Promise<void> {
     const { checkpoint } = this;
     if (checkpoint.running || performance.now() - checkpoint.at < CHECKPOINT_INTERVAL_MS) return;
     checkpoint.running = true;
     await this.withSession(async (session) => {
-      const signal = AbortSignal.timeout(CHECKPOINT_LIMIT_MS);
-      const segment = await oldestNeededSegment(this.instance, session, signal);
-      // A standby writes no WAL for it, and does nothing unless it has replayed another of the primary's checkpoints.
+      const signal = AbortSignal.timeout(CHECKPOINT_TIMEOUT_MS);
+      const segment = await findOldestNeededSegment(this.instance, session, signal);
+      // On a primary a checkpoint writes WAL, so it is skipped unless it can remove a segment. On a standby it writes
+      // no WAL, and does nothing until another of the primary's checkpoints has been replayed.
       if (this.instance.server.promoting && segment <= checkpoint.segment) return;
       await session.query('checkpoint', signal);
       checkpoint.segment = segment;
@@ -244,7 +258,7 @@ export class SpaceGuard {
     checkpoint.at = performance.now();
   }
 
-  /** The session is closed afterwards, so that it takes no slot from those reserved for failover. */
+  /** Closes the session afterwards, so that it does not occupy a connection slot that is reserved for failover. */
   private async withSession<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
     const session = this.instance.newSession();
     try {

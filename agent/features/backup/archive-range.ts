@@ -1,0 +1,60 @@
+import type { Quorum } from '../../../lib/api/wire/record';
+import { segmentStart } from '../../postgres/wal/lsn';
+import { floorToSegment, getSegmentNameAt, timelineOf, type WalLayout } from '../../store/wal-segments';
+
+/** Returns the start LSNs, in rising order, of the files that are segments on this timeline history. */
+function listSegmentStarts(names: readonly string[], layout: WalLayout): number[] {
+  const starts = names.flatMap((name) => {
+    const start = segmentStart(name, layout.segmentBytes);
+    return start !== undefined && getSegmentNameAt(start, layout) === name ? [start] : [];
+  });
+  return starts.sort((a, b) => a - b);
+}
+
+/**
+ * Returns the start LSN of the first segment that is missing from an archive which ends with the segment `last`, or
+ * `undefined` if `last` is not on this timeline history.
+ */
+function findResumeLsn(last: string, { history, segmentBytes }: WalLayout): number | undefined {
+  const index = history.findIndex(({ timeline }) => timeline === timelineOf(last));
+  const start = segmentStart(last, segmentBytes);
+  if (index < 0 || start === undefined) return undefined;
+  const fork = history[index + 1]?.fork;
+  return Math.min(start + segmentBytes, fork === undefined ? Infinity : floorToSegment(fork, segmentBytes));
+}
+
+export interface ArchiveStart {
+  /** The start LSN of the first segment to upload. */
+  readonly from: number;
+  /** Whether some WAL is missing from both the archive and this server. */
+  readonly gap: boolean;
+}
+
+/**
+ * Finds where a new primary starts archiving. The store's last segment counts, since the previous primary may not have
+ * uploaded everything. The local `.ready` files count too, since segments are uploaded in parallel and there may be a
+ * gap before the store's last segment.
+ */
+export function findArchiveStart(
+  lastArchived: string | undefined,
+  local: { readonly present: readonly string[]; readonly waiting: readonly string[]; readonly currentLsn: number },
+  layout: WalLayout,
+): ArchiveStart {
+  const present = new Set(listSegmentStarts(local.present, layout));
+  let oldest = floorToSegment(local.currentLsn, layout.segmentBytes);
+  const firstWaiting = listSegmentStarts(local.waiting, layout)[0] ?? oldest;
+  while (present.has(oldest - layout.segmentBytes)) oldest -= layout.segmentBytes;
+  const needed = lastArchived === undefined ? firstWaiting : (findResumeLsn(lastArchived, layout) ?? oldest);
+  return { from: Math.max(oldest, Math.min(needed, firstWaiting)), gap: needed < oldest && lastArchived !== undefined };
+}
+
+/** Returns the LSN up to which `k` standbys have flushed the WAL too. No failover can lose the WAL before that LSN. */
+export function getReplicatedLsn(
+  currentLsn: number,
+  { standbys, k }: Quorum,
+  getFlushedLsn: (member: string) => number,
+): number {
+  if (k === 0) return currentLsn;
+  const flushed = standbys.map(getFlushedLsn).sort((a, b) => b - a);
+  return Math.min(currentLsn, flushed[k - 1] ?? 0);
+}
