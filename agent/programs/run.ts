@@ -17,7 +17,7 @@ import { leaveReadOnlyService } from '../failover/routing';
 import { Instance } from '../postgres/instance';
 import { InstanceReconciler } from '../postgres/instance-reconciler';
 import { Volume } from '../postgres/volume/volume';
-import { Standby } from '../replica-cluster/standby';
+import { ReplicaCluster } from '../replica-cluster/replica-cluster';
 import { ApiReachability } from '../runtime/api-contact';
 import type { Credentials } from '../runtime/credentials';
 import type { Environment } from '../runtime/environment';
@@ -30,11 +30,11 @@ import { Sources } from '../sources/sources';
 import { ArchivingService } from '../store/archiving-service';
 import type { InstanceContext, PodContext } from '../supervisor/feature';
 import { Supervisor } from '../supervisor/supervisor';
-import { settleVolume } from '../upgrade/recovery';
-import { openSite, UPGRADE_WARNINGS } from '../upgrade/site';
+import { openUpgradeContext, UPGRADE_WARNINGS } from '../upgrade/context';
+import { recoverVolume } from '../upgrade/recovery';
 import { FEATURES } from './features';
 
-/** What the agent reads before it touches PostgreSQL, and its ties to Kubernetes. */
+/** The inputs that the agent reads before it touches PostgreSQL, and its clients of Kubernetes. */
 interface StartedPod {
   readonly client: KubeClient;
   readonly inputs: Inputs;
@@ -53,10 +53,10 @@ interface OpenedInstance {
   readonly context: InstanceContext;
   readonly reconciler: InstanceReconciler;
   readonly bootstrap: Bootstrap;
-  readonly standby: Standby;
+  readonly replicaCluster: ReplicaCluster;
 }
 
-/** What the agent is at the moment. Each phase of its start puts another in place. */
+/** The agent's current phase. Each step of the start replaces it. */
 interface Phase {
   buildReport(): InstanceReport;
   readonly instance?: Instance;
@@ -65,7 +65,10 @@ interface Phase {
 
 const EVENTS_FLUSH_MS = 1500;
 
-/** Takes the agent through the phases of its life, and resolves when its pod may end. */
+/**
+ * Runs the agent's phases in order: start, recovery from an upgrade, following a source if there is one, and membership
+ * of the cluster. It resolves when the pod may end.
+ */
 export function runAgent(environment: Environment, log: Log): Promise<void> {
   return new Agent(environment, log).run();
 }
@@ -84,7 +87,7 @@ class Agent {
     private readonly environment: Environment,
     private readonly log: Log,
   ) {
-    // An event needs the cluster's UID, so an early one waits for the ConfigMap.
+    // An event needs the cluster's UID, so an early event waits for the ConfigMap.
     const recordFailure = (message: string): void =>
       void this.started.then(({ events }) =>
         events.record('FeatureFailed', `${environment.pod}: ${message}`, 'Warning'),
@@ -108,7 +111,7 @@ class Agent {
     if (signal.aborted) return;
     const opened = await this.openInstance(pod);
     const reconciling = opened.reconciler.run(signal);
-    if (opened.standby.wanted) {
+    if (opened.replicaCluster.wanted) {
       await this.followSource(opened);
       if (signal.aborted) return this.supervisor.stop();
     }
@@ -133,7 +136,7 @@ class Agent {
 
     const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
     let hasReadInputs = false;
-    // Once the agent has read its inputs, it goes by the last that it could read.
+    // Once the agent has read its inputs, it ignores any in a newer format and keeps using the last readable ones.
     const refuse = ({ message }: NewerFormatError): void => {
       if (!hasReadInputs) this.phase = { buildReport: () => refusingReport(message) };
     };
@@ -148,7 +151,8 @@ class Agent {
         if (!(error instanceof NewerFormatError)) throw error;
         log.error(error.message);
         refuse(error);
-        // Only a pod with a later agent helps. Until then this one says why, which a container that has ended could not.
+        // Only a pod with a newer agent can read this volume. This agent keeps running to report why, which an exited
+        // container could not.
         return new Promise<never>(() => undefined);
       }),
       inputs.config(),
@@ -173,17 +177,17 @@ class Agent {
 
   private async recoverFromUpgrade({ client, volume, config, lease, events }: StartedPod): Promise<void> {
     const { signal } = this.ended;
-    const site = await openSite(client, this.environment, {
+    const upgradeContext = await openUpgradeContext(client, this.environment, {
       volume,
       log: this.log,
       config: () => config.value,
       record: () => recordOf(lease.value.stored),
-      event: events.createRecorder(UPGRADE_WARNINGS),
+      recordEvent: events.createRecorder(UPGRADE_WARNINGS),
     });
     const showWait = (message: string): void => {
       this.phase = { buildReport: () => ({ ...startingReport(message), state: 'Upgrading' }) };
     };
-    await settleVolume(site, showWait, signal).catch((error: unknown) => {
+    await recoverVolume(upgradeContext, showWait, signal).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   }
@@ -194,7 +198,8 @@ class Agent {
     const instance = await Instance.open(environment, volume, config.value, credentials.value, log, supervisor);
     this.phase = { ...this.phase, instance };
     supervisor.notify('onConfigured');
-    // The primary may be gone before the next scrape of its count, which is when it matters most.
+    // An unconfirmed commit is also recorded as an event. The primary may be gone before its counter is next scraped,
+    // and that is when the commit matters most.
     const unconfirmed = `${environment.pod} has reported a commit that no standby had confirmed, since its wait was cancelled. A failover may undo it.`;
     instance.server.whenCommitIsUnconfirmed(() => events.record('CommitUnconfirmed', unconfirmed, 'Warning'));
     instance.volumes.onShortageChange(() => supervisor.notify('onShortageChange'));
@@ -228,7 +233,7 @@ class Agent {
     await supervisor.start('instance', context);
     const bootstrap = await Bootstrap.open(instance, sources);
     const saved = await volume.readRecord();
-    const standby = new Standby({
+    const replicaCluster = new ReplicaCluster({
       instance,
       sources,
       client,
@@ -236,19 +241,19 @@ class Agent {
       events,
       record: () => trustedRecord(getRecord(), saved),
     });
-    return { context, reconciler, bootstrap, standby };
+    return { context, reconciler, bootstrap, replicaCluster };
   }
 
-  /** The time as a replica cluster, which has no primary to elect. */
-  private async followSource({ context: { instance }, reconciler, standby }: OpenedInstance): Promise<void> {
-    this.phase = { instance, buildReport: () => this.supervisor.extendReport(standby.report(reconciler.facts)) };
-    await standby.run(this.ended.signal, () => this.notifyRoleChange(reconciler));
+  /** Runs the instance as part of a replica cluster, which has no primary to elect. */
+  private async followSource({ context: { instance }, reconciler, replicaCluster }: OpenedInstance): Promise<void> {
+    this.phase = { instance, buildReport: () => this.supervisor.extendReport(replicaCluster.report(reconciler.facts)) };
+    await replicaCluster.run(this.ended.signal, () => this.notifyRoleChange(reconciler));
   }
 
   /** Starts the failover protocol. If the cluster has no data yet, the protocol has it bootstrapped. */
   private async joinCluster(
     pod: StartedPod,
-    { context, reconciler, bootstrap, standby }: OpenedInstance,
+    { context, reconciler, bootstrap, replicaCluster }: OpenedInstance,
   ): Promise<void> {
     const { environment, log, supervisor } = this;
     const { instance } = context;
@@ -263,7 +268,7 @@ class Agent {
         afterHalt: () => supervisor.runStep('afterHalt'),
         beforePromotion: () => supervisor.runStep('beforePromotion'),
       },
-      mustFollowSource: () => standby.wanted?.promote === false,
+      mustFollowSource: () => replicaCluster.wanted?.promote === false,
       onReady: () => pod.publisher.soon(),
       onRoleChange: () => this.notifyRoleChange(reconciler),
       onRecordChange: () => supervisor.refreshSoon(),

@@ -2,22 +2,22 @@ import { availableParallelism } from 'node:os';
 import { parseTargetTime } from '../../lib/api/v1/cluster/sources';
 import { type PrivateServer, type PrivateServerOptions, withPrivateServer } from '../postgres/server/private-server';
 import { mebibytes, type Progress } from '../runtime/progress';
-import { BlockedError } from './blocked-error';
 import { type Backup, isoTime } from './catalog';
 import type { Destination } from './destination';
-import { describeWindow, lastBackupEnd, outsideWindow, type RestorePoint } from './lineage';
+import { BlockedError } from './errors';
+import { buildOutsideWindowError, describeWindow, getLastBackupEnd, type RestorePoint } from './lineage';
 import { explainFailure } from './store-access';
 import { WalFetcher } from './wal-fetcher';
 
-/** The WAL may hold more prepared transactions than the spec allows now. */
-const PREPARED_TRANSACTIONS = 1024;
+/** The WAL may hold more prepared transactions than the current spec allows, so recovery allows at least this many. */
+const MIN_PREPARED_TRANSACTIONS = 1024;
 
 export interface Recovery extends RestorePoint {
   readonly destination: Destination;
   readonly targetTime?: string;
 }
 
-/** Fills an empty data directory with a backup's files. They are not consistent before its WAL is replayed. */
+/** Fills an empty data directory with a backup's files. The files are inconsistent until WAL has been replayed. */
 export async function restoreFiles(
   destination: Destination,
   backup: Backup,
@@ -33,11 +33,11 @@ export async function restoreFiles(
   await destination.run([backup.repository], args, { signal, onProgress });
 }
 
-/** What the server's log has told of its recovery. */
+/** Collects what the server's log says about the progress of recovery. */
 class ReplayLog {
   stoppedAtTarget = false;
   endedBeforeTarget = false;
-  /** To the microsecond, as a `targetTime`. */
+  /** The time of the last replayed commit, to the microsecond and in a form that is valid as a `targetTime`. */
   lastCommit: string | undefined;
   fetchFailure: string | undefined;
   private storeOutput = '';
@@ -57,8 +57,8 @@ class ReplayLog {
 }
 
 /**
- * Replays WAL onto restored files, promotes, does the work, and leaves the server stopped. It fails, and never promotes
- * early, if any WAL up to the target is missing.
+ * Replays WAL onto the restored files, promotes the server, runs `work`, and leaves the server stopped. If any WAL up
+ * to the target is missing, it throws rather than accept an earlier state.
  */
 export async function recover<T>(
   { destination, lineage, backup, targetTime }: Recovery,
@@ -70,55 +70,66 @@ export async function recover<T>(
   const { store } = destination.access;
   const { lastSegment, history } = lineage;
   const fetcher = new WalFetcher(options.runDir, options.dataDir);
-  const later = lineage.repositories
+  const repositories = lineage.repositories
     .map(({ repository }) => repository)
     .filter(({ name }) => name >= backup.repository.name);
-  fetcher.aim(destination, later, { lastSegment, failuresAreFatal: true });
+  fetcher.aim(destination, repositories, { lastSegment, failuresAreFatal: true });
 
-  const seen = new ReplayLog();
+  const replayLog = new ReplayLog();
   const onLine = (line: string): void => {
-    seen.read(line);
+    replayLog.read(line);
     const segment = /restored log file "([0-9A-F]{24})"/.exec(line)?.[1];
     if (segment) progress(`Replaying WAL: at ${segment}, and the archive ends at ${lastSegment}.`);
   };
   const requireAllWal = async (): Promise<void> => {
-    if (seen.stoppedAtTarget || (targetTime && parseTargetTime(targetTime) <= (seen.lastCommitAt ?? 0))) return;
-    const { fetched: reached } = await fetcher.fetches();
-    if (reached !== lastSegment) {
-      const where = reached ? `in or after the segment ${reached}` : `at the start of the backup ${backup.label}`;
+    if (replayLog.stoppedAtTarget || (targetTime && parseTargetTime(targetTime) <= (replayLog.lastCommitAt ?? 0)))
+      return;
+    const { fetched: lastFetched } = await fetcher.fetches();
+    if (lastFetched !== lastSegment) {
+      const where = lastFetched
+        ? `in or after the segment ${lastFetched}`
+        : `at the start of the backup ${backup.label}`;
       const message = `WAL in ${store.destination} is missing or damaged ${where}, though it goes on to ${lastSegment}.`;
-      const most = seen.lastCommit ?? isoTime(backup.finishedAt);
-      throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${most}.`);
+      const latestTarget = replayLog.lastCommit ?? isoTime(backup.finishedAt);
+      throw new BlockedError('WalMissing', `${message} The latest targetTime before the gap is ${latestTarget}.`);
     }
-    // With no later commit to show it, only a backup proves that nothing before the target is still to be archived.
-    const proven = Math.max(lastBackupEnd(lineage), seen.lastCommitAt ?? 0);
-    if (targetTime !== undefined && parseTargetTime(targetTime) > proven) {
-      throw outsideWindow(parseTargetTime(targetTime), store.destination, describeWindow(lineage, proven));
+    // No commit after the target was replayed, so only a later backup can prove that the archive is complete up to it.
+    const completeUntil = Math.max(getLastBackupEnd(lineage), replayLog.lastCommitAt ?? 0);
+    if (targetTime !== undefined && parseTargetTime(targetTime) > completeUntil) {
+      throw buildOutsideWindowError(
+        parseTargetTime(targetTime),
+        store.destination,
+        describeWindow(lineage, completeUntil),
+      );
     }
   };
 
   const replay = (target: string | undefined): Promise<T> => {
     const parameters = {
       ...options.parameters,
-      max_prepared_transactions: Math.max(PREPARED_TRANSACTIONS, Number(options.parameters.max_prepared_transactions)),
+      max_prepared_transactions: Math.max(
+        MIN_PREPARED_TRANSACTIONS,
+        Number(options.parameters.max_prepared_transactions),
+      ),
       restore_command: fetcher.command,
       recovery_target_timeline: history.at(-1)?.timeline ?? 1,
       recovery_target_action: 'promote',
-      // PostgreSQL knows no names of time zones while it reads its settings.
+      // PostgreSQL does not know the names of time zones yet while it reads its settings.
       ...(target && { recovery_target_time: target.replace('T', ' ').replace('Z', '+00') }),
     };
     return withPrivateServer({ ...options, parameters, onLine }, signal, async (server) => {
       await requireAllWal();
-      return work(server, seen.lastCommitAt);
+      return work(server, replayLog.lastCommitAt);
     });
   };
 
   try {
     return await replay(targetTime);
   } catch (error) {
-    if (seen.fetchFailure !== undefined) throw explainFailure(seen.fetchFailure, store);
-    if (!seen.endedBeforeTarget) throw error;
+    if (replayLog.fetchFailure !== undefined) throw explainFailure(replayLog.fetchFailure, store);
+    if (!replayLog.endedBeforeTarget) throw error;
   }
+  // The WAL ended before the target. If none is missing, replaying all of it gives the state at the target.
   await requireAllWal();
   return replay(undefined);
 }

@@ -5,10 +5,10 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
-import { poolerFiles } from '../../agent/programs/pooler/settings';
+import { buildPoolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
-import { repositoryOptions } from '../../agent/store/repository-options';
-import { StoreError } from '../../agent/store/store-error';
+import { StoreError } from '../../agent/store/errors';
+import { buildRepositoryOptions } from '../../agent/store/store-access';
 import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
 import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
@@ -110,7 +110,7 @@ test("each store yields pgBackRest's options, or a fault that names the field", 
     const stores = [backup?.store, from && 'store' in from ? from.store : undefined].filter((store) => !!store);
     return stores.map((store) => {
       try {
-        const port = Number(repositoryOptions({ store }, undefined, '')['storage-port']);
+        const port = Number(buildRepositoryOptions({ store }, undefined, '')['storage-port']);
         return port >= 1 && port <= 65535 ? 'options' : `the port ${port}`;
       } catch (error) {
         return error instanceof StoreError && /endpoint|region/.test(error.message) ? 'fault' : String(error);
@@ -137,9 +137,11 @@ test('a pooler reads its configuration', () => {
     expect(config).toMatchObject({ poolSize: pooler.poolSize, maxClients: pooler.maxClients, port: networking.port });
     const wish = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;
     expect(
-      poolerFiles(wish, { folder: '/run', listenAddress: undefined, features: { killClient: true, peering: true } })[
-        'pgbouncer.ini'
-      ],
+      buildPoolerFiles(wish, {
+        folder: '/run',
+        listenAddress: undefined,
+        features: { killClient: true, peering: true },
+      })['pgbouncer.ini'],
     ).not.toMatch(/undefined|NaN/);
   }
 });

@@ -5,21 +5,26 @@ import { comparePositions } from '../failover/protocol/wal';
 
 export interface Peer {
   readonly pod: string;
-  /** Left out if its agent does not run. */
+  /** Undefined if the peer's agent is not running. */
   readonly report: Pick<InstanceReport, 'state' | 'drained'> | undefined;
 }
 
 export type PromotionTurn = { kind: 'lead' } | { kind: 'wait'; for: string[] };
 
 /**
- * Which instance of a standby cluster has the most WAL. That one writes its position into the record, below which
- * nobody can win the first election, and begins it.
+ * Decides whether this instance of a replica cluster has the most WAL, or must wait for others. The instance with the
+ * most WAL writes its LSN into the record and begins the first election, which no instance with less WAL can win.
  *
- * @param patient Whether instances that are down, or have no data, are still waited for.
+ * @param waitsForAbsent Whether to keep waiting for instances that are down or have no data.
  */
-export function promotionTurn(pod: string, own: Position, peers: readonly Peer[], patient: boolean): PromotionTurn {
+export function decidePromotionTurn(
+  pod: string,
+  own: Position,
+  peers: readonly Peer[],
+  waitsForAbsent: boolean,
+): PromotionTurn {
   const goesFirst = ({ pod: other, report }: Peer): boolean => {
-    if (!report?.drained) return patient || report?.state === 'Draining';
+    if (!report?.drained) return waitsForAbsent || report?.state === 'Draining';
     return (comparePositions(report.drained, own) || parsePodOrdinal(pod) - parsePodOrdinal(other)) > 0;
   };
   const awaited = peers.filter(goesFirst).map((peer) => peer.pod);
