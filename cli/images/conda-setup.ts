@@ -27,7 +27,7 @@ export function runCondaClient(args: readonly string[], env: NodeJS.ProcessEnv =
     try {
       return JSON.parse(stdout);
     } catch {
-      // What it printed may hold a mirror's address with its password.
+      // The client's output is not quoted, because it may hold a mirror's address with its password.
       throw new Error(`\`${path.basename(client)} ${args[0]}\` failed. Run it yourself to see why.`);
     }
   }

@@ -17,7 +17,7 @@ const configSchema = z.object({
 });
 const helperAnswerSchema = z.object({ Username: z.string(), Secret: z.string() });
 
-/** The parser's own message is not passed on, because it quotes the text, which holds passwords. */
+/** Parses JSON that holds passwords. The parser's own error is not passed on, because it quotes the text. */
 function parseSecretJson<T>(schema: z.ZodType<T>, json: string, complaint: string): T {
   try {
     return schema.parse(JSON.parse(json));

@@ -58,7 +58,7 @@ function findPins({ repository, list }: Index, names: readonly string[]): Pin[] 
   });
 }
 
-/** The keys themselves can come from anywhere, since only a signature by a known fingerprint counts. */
+/** Downloads Debian's keyring. It can come from any mirror, because only a signature by a known fingerprint counts. */
 async function fetchKeyring(index: Index): Promise<Uint8Array> {
   const [pin] = findPins(index, [KEYRING.package]);
   const archive = pin && (await index.mirror.get(pin.file));
@@ -121,7 +121,7 @@ export async function pinDebianPackages(architecture: Architecture, mirrors: Mir
   });
 }
 
-/** A tilde comes before the end of the text, which comes before letters, which come before other signs. */
+/** Ranks a character as dpkg does: first a tilde, then the end of the text, then letters, and then other characters. */
 function rankCharacter(character: string | undefined): number {
   if (character === undefined) return 0;
   if (character === '~') return -1;
@@ -129,7 +129,7 @@ function rankCharacter(character: string | undefined): number {
 }
 
 function compareParts(left: string, right: string): number {
-  // Runs of other characters are at the even places, and runs of digits at the odd ones.
+  // The split puts runs of non-digits at the even indexes, and runs of digits at the odd indexes.
   const leftRuns = left.split(/(\d+)/);
   const rightRuns = right.split(/(\d+)/);
   for (let run = 0; run < Math.max(leftRuns.length, rightRuns.length); run++) {

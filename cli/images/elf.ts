@@ -20,7 +20,7 @@ export function listNeededLibraries(content: Uint8Array): string[] {
     return { tag: word(at), value: word(at + 8) };
   });
 
-  // The table of names is given by its address in memory, which a loaded segment maps to a place in the file.
+  // DT_STRTAB gives the string table's address in memory, which a loaded segment maps to an offset in the file.
   const table = tags.find(({ tag }) => tag === DT_STRTAB)?.value ?? -1;
   const holder = segments.find(
     ({ type, address, size }) => type === PT_LOAD && address <= table && table < address + size,

@@ -6,7 +6,7 @@ export function sha256(content: Uint8Array | string): string {
   return createHash('sha256').update(content).digest('hex');
 }
 
-/** Reads a file of settings. One that is missing, or that only root may read, counts as empty. */
+/** Reads a configuration file. A file that is missing, or that only root may read, counts as empty. */
 export function readOptionalFile(file: string): string {
   try {
     return readFileSync(file, 'utf8');
@@ -15,7 +15,7 @@ export function readOptionalFile(file: string): string {
   }
 }
 
-/** Lists the files of a folder that have an ending, in order. */
+/** Lists the paths of a folder's files that have this suffix, sorted by name. */
 export function listFilesBySuffix(folder: string, ending: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names

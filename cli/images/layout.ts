@@ -23,7 +23,10 @@ function getBlobPath({ digest }: Blob): string {
   return `blobs/${digest.replace(':', '/')}`;
 }
 
-/** The index comes last, so that a layout that is written in this order never names a file that it lacks. */
+/**
+ * Lists the files of an OCI layout. The index comes last, so that a layout written in this order never names a missing
+ * file.
+ */
 function listFiles(
   images: readonly Image[],
   { repository, tag }: ImageName,
@@ -50,7 +53,7 @@ export function checkLayoutFolder(folder: string): void {
   throw new Error(`${folder} exists, and is not an OCI layout. Give --output a new or empty folder.`);
 }
 
-/** Writes an OCI layout, or adds to one. Of the images that are there, only one with the same tag is replaced. */
+/** Writes an OCI layout, or adds to an existing layout. Only an image with the same tag is replaced. */
 export function writeLayout(folder: string, images: readonly Image[], name: ImageName): void {
   checkLayoutFolder(folder);
   const index = path.join(folder, 'index.json');

@@ -33,7 +33,7 @@ export class Mirrors {
     }
   }
 
-  /** The address that was asked for, with its credentials. */
+  /** Returns the first address that the user chose for a repository, including its credentials. */
   chosenAddress(repository: Repository): string | undefined {
     return this.#chosen.get(repository)?.[0];
   }
@@ -56,12 +56,15 @@ export class Mirrors {
   }
 }
 
-/** The address of a package repository. It may hold credentials, so it is private, and messages get only the host. */
+/**
+ * One mirror of a package repository. Its address may hold credentials, so the address is private and messages show
+ * only the host.
+ */
 export class Mirror {
   readonly #base: URL;
   readonly #authorization: string | undefined;
 
-  /** Returns nothing for what is not an HTTP address. */
+  /** Parses a mirror's address. Returns undefined if it is not an HTTP or HTTPS URL. */
   static parse(address: string): Mirror | undefined {
     return /^https?:\/\//.test(address) && URL.canParse(address) ? new Mirror(new URL(address)) : undefined;
   }

@@ -85,7 +85,7 @@ export async function buildImage({
   for (const tree of trees) {
     const plain = buildBlob(LAYER_TYPE, await packTar(tree));
     diffIds.push(plain.digest);
-    // Node.js's own zlib gives other bytes on another version or processor, and so another digest.
+    // Node.js's own zlib is not used, because its output, and so the digest, differs between versions and processors.
     layers.push(compress ? buildBlob(`${LAYER_TYPE}+gzip`, gzipSync(plain.content, { level: 3, mtime: 0 })) : plain);
   }
   const config = buildJsonBlob(CONFIG_TYPE, {

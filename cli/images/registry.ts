@@ -1,4 +1,4 @@
-// A client for pushing to one repository, by the OCI distribution protocol.
+// Pushes images by the OCI distribution protocol.
 import { z } from 'zod';
 import { getErrorMessage } from '../../kube/errors';
 import { type Credentials, findCredentials } from './credentials';
@@ -44,6 +44,7 @@ function explainConnectionError(message: string): string {
   return `${message}\nIf the registry's certificate is from a CA of your own, name the CA's file in NODE_EXTRA_CA_CERTS.`;
 }
 
+/** A client that logs in to a registry and pushes images to one of its repositories. */
 export class Registry {
   readonly #address: RepositoryAddress;
   readonly #origin: string;
@@ -69,7 +70,10 @@ export class Registry {
     return registry;
   }
 
-  /** The tag is set last, so a push that fails half-way leaves it as it was. Returns the digest. */
+  /**
+   * Pushes the images, and returns the digest. The tag is set last, so a push that fails half-way leaves the tag
+   * unchanged.
+   */
   async push(images: readonly Image[], tag: string, progress?: (message: string) => void): Promise<string> {
     const root = buildRoot(images);
     for (const { architecture, layers, config, manifest } of images) {
@@ -103,7 +107,10 @@ export class Registry {
     await this.#expect(answer, `the manifest ${reference}`);
   }
 
-  /** Answers one challenge, which also renews a token that has expired. No other host is sent the authorization. */
+  /**
+   * Sends a request. After a 401 it logs in and tries once more, which also renews an expired token. The authorization
+   * is never sent to another host.
+   */
   async #request(path: string, init: RequestInit, headers: Record<string, string> = {}): Promise<Response> {
     const url = new URL(path, this.#origin);
     const isOwn = url.origin === this.#origin;

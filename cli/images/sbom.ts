@@ -72,7 +72,10 @@ export function buildSbom(
   return `${JSON.stringify({ bomFormat: 'CycloneDX', specVersion: '1.5', version: 1, metadata, components }, null, 2)}\n`;
 }
 
-/** Gathers the packages' licence files under `usr/share/doc/<package>/`. Debian's refer to `usr/share/common-licenses/`. */
+/**
+ * Gathers the packages' licence files under `usr/share/doc/<package>/`. Debian's licence files refer to
+ * `usr/share/common-licenses/`, so that folder is included too.
+ */
 export function collectLicenses(packages: readonly Package[]): Tree {
   const licenses: Tree = new Map();
   for (const { pin, files } of packages) {

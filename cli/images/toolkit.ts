@@ -23,7 +23,10 @@ import { findPackage, loadPackages, type Package, type PackageOptions, readPacka
 import type { Architecture } from './pins';
 import { file, readTreeFile, symlink, type Tree, writeTree } from './tree';
 
-/** Raise this when the same pins and launchers come to give other files, so that cached toolkits are not used. */
+/**
+ * Raise this when a change gives different files for the same pins and launchers, so that cached toolkits are not
+ * reused.
+ */
 const LAYOUT_VERSION = 1;
 
 const PLATFORMS: Record<Architecture, { readonly libraries: string; readonly loader: string }> = {
@@ -34,7 +37,7 @@ const PLATFORMS: Record<Architecture, { readonly libraries: string; readonly loa
 interface Program {
   readonly package: string;
   readonly file: string;
-  /** Variables to export, in the shell's words. They reach every child of the program. */
+  /** Variables to export, in shell syntax. They reach every child of the program. */
   readonly exports?: string;
   readonly args?: string;
 }
@@ -63,7 +66,10 @@ const PROGRAMS: Record<string, Program> = {
   prlimit: { package: 'util-linux', file: 'usr/bin/prlimit' },
 };
 
-/** pgBackRest starts its workers by argv[0] from another working directory, so that is the launcher's absolute path. */
+/**
+ * Builds the shell script that starts a program. argv[0] is the script's absolute path, because pgBackRest starts its
+ * workers by argv[0] from another working directory.
+ */
 function buildLauncher(name: string, { exports, args }: Program): string {
   const command = [
     `exec "$howdah_toolkit/lib/loader/${name}" --inhibit-cache --library-path "$howdah_toolkit/lib"`,
@@ -126,7 +132,9 @@ export async function assembleToolkit(
   writeTree(buildToolkit(architecture, await loadPackages(architecture, options)), folder);
 }
 
-/** A name for the toolkit's contents, which changes with the pins and with the layout. It downloads nothing. */
+/**
+ * Computes an ID for the toolkit's contents, which changes with the pins and with the layout. Nothing is downloaded.
+ */
 export function computeToolkitId(architecture: Architecture, options: PackageOptions = {}): string {
   const checksums = selectPins(architecture, options).map((pin) => pin.sha256);
   const programs = Object.entries(PROGRAMS).map(([name, program]) => [program.file, buildLauncher(name, program)]);

@@ -7,7 +7,7 @@ import { extract } from 'tar-stream';
 import { XzReadableStream } from 'xz-decompress';
 import { file, symlink, type Tree } from './tree';
 
-/** Decompresses by the ending of the name. */
+/** Decompresses the content in the format that the file name's extension indicates. */
 export async function decompress(name: string, content: Uint8Array): Promise<Uint8Array> {
   if (name.endsWith('.xz')) return buffer(new XzReadableStream(new Blob([content]).stream()));
   if (name.endsWith('.zst')) return unzstd(content);

@@ -15,7 +15,9 @@ const TARGET_PERCENT = 90;
 /** The advisor sees one run, and is measured on another, with other values. */
 const SEEDS = { warmUp: 1, seen: 3, measured: 10 };
 const WARM_UP = 3;
-/** The two indexed ways take so many turns, so that a change in the machine's speed falls on both. */
+/**
+ * The two indexed databases are measured in alternating turns, so that a change in the machine's speed affects both.
+ */
 const TURNS = 10;
 
 interface Workload {
@@ -24,7 +26,7 @@ interface Workload {
   readonly count: number;
   readonly wellChosen: readonly string[];
   load(db: Database, database: string): Promise<void>;
-  /** The mean milliseconds of so many units. */
+  /** Runs `count` units of the workload, and returns the mean milliseconds for one. */
   run(db: Database, database: string, count: number, seed: number): Promise<number>;
 }
 
@@ -107,7 +109,7 @@ async function measure(db: Database, workloads: readonly Workload[]) {
   const advice: AdviceReport = await howdah('advise', db, '--refresh');
   const analysisSeconds = (performance.now() - since) / 1000;
   if (!advice.ready) throw new Error(`The advisor has no advice: ${advice.message}`);
-  // Either would make "no recommendation" for the indexed databases say nothing.
+  // In either of these cases, having no recommendation for the indexed databases would prove nothing.
   if (advice.skippedStatements !== 0) throw new Error(`The advisor skipped ${advice.skippedStatements} statements.`);
   if (advice.recommendations?.length === MAX_ADVICE) throw new Error('The list of recommendations may be cut short.');
   const ddlFor = (name: string): string[] =>
@@ -161,7 +163,7 @@ function pgbench(size: number): Workload {
     unit: 'a transaction',
     count: 100,
     wellChosen: PGBENCH_INDEXES,
-    // Every step of the initialization but the keys.
+    // This runs every step of pgbench's initialization except creating the primary keys.
     load: async (db, database) => void (await program(db, database, '-i', '-IdtGv', `-s${Math.round(10 * size)}`)),
     run: async (db, database, count, seed) => {
       const output = await program(db, database, '-n', `-t${count}`, `--random-seed=${seed}`);

@@ -16,7 +16,7 @@ const MIB = 2 ** 20;
 const LONG_WAIT = { timeoutMs: 1800_000, intervalMs: 250 };
 const SPEC = { version: '15', storage: { size: '20Gi' }, resources: {}, deletionPolicy: 'Delete' } as const;
 
-// Keys, numbers, times and text, part of it random, so that it compresses about as a real table does.
+// The table mixes keys, numbers, times and partly random text, so that it compresses about as well as a real table.
 const TABLE = 'create table orders (id bigserial, customer int, placed timestamptz, amount int, token text, note text)';
 const ROWS = `
   insert into orders (customer, placed, amount, token, note)
@@ -114,7 +114,7 @@ async function watchingMemory<T>(instance: Instance, work: () => Promise<T>): Pr
       peak = Math.max(peak, Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024);
     }
   };
-  // Its pod may not run yet.
+  // Errors are ignored, because the instance's pod may not be running yet.
   const timer = setInterval(() => void sample().catch(() => undefined), 250);
   return [await work().finally(() => clearInterval(timer)), peak];
 }

@@ -1,8 +1,8 @@
 export interface Report {
-  /** For `--json`. */
+  /** The numbers that `--json` prints. */
   readonly figures: object;
   readonly text: string;
-  /** False when a promise was broken. A missed target is only reported. */
+  /** False if a guarantee was broken, which fails the run. A missed target is only reported. */
   readonly sound: boolean;
 }
 

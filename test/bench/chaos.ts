@@ -18,7 +18,10 @@ const OPTIONS = {
   restores: { type: 'string', default: '5' },
 } as const;
 
-/** The synchronous cluster has all that one in production has: data, load, backups, a pooler and work under way. */
+/**
+ * Runs the faults on a synchronous cluster like one in production, with data, load, backups, a pooler and operations
+ * under way.
+ */
 function runInProduction(seed: number, faults: number, megabytes: number, restores: number) {
   const spec = specWithBackups({ archiveTimeout: '10s' }, { version: '14', pooler: { instances: 2 } });
   return withDatabase(spec, async (db) => {
@@ -56,7 +59,7 @@ export async function run(args: string[]): Promise<Report> {
   const [seed, faults, megabytes, restores, asynchronousFaults] = numbers;
 
   const { chaos, bank, restored } = await runInProduction(seed, faults, megabytes, restores);
-  // Here only the fence keeps two primaries apart, and the checker has losses to find.
+  // In an asynchronous cluster only fencing keeps two primaries apart, and the checker has real losses to find.
   progress('The same on an asynchronous cluster');
   const [control, unsynced] = await withDatabase(
     { highAvailability: { synchronousReplication: false } },

@@ -6,7 +6,10 @@ import { untilHealthy } from '../support/instances';
 import { uniqueName } from '../support/namespaces';
 import { giveStoreCredentials } from '../support/store';
 
-/** Lends a cluster of three instances, with every default but for `spec`, in a namespace of its own. */
+/**
+ * Runs `work` with a temporary cluster of three instances in its own namespace. Fields that `spec` omits have their
+ * defaults.
+ */
 export async function withDatabase<T>(spec: Partial<ClusterSpec>, work: (db: Database) => Promise<T>): Promise<T> {
   const db = new Database(uniqueName('bench'), 'db');
   await client.create(Namespace, { metadata: { name: db.namespace } });
@@ -14,7 +17,7 @@ export async function withDatabase<T>(spec: Partial<ClusterSpec>, work: (db: Dat
   await db.create({ instances: 3, storage: { size: '10Gi' }, resources: {}, deletionPolicy: 'Delete', ...spec });
   await untilHealthy(db);
   const result = await work(db);
-  // Its pods must have ended before anything else is measured.
+  // The cluster's pods must have ended before anything else is measured.
   await db.remove();
   await client.delete(Namespace, { name: db.namespace });
   return result;

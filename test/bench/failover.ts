@@ -61,13 +61,13 @@ export async function run(args: string[]): Promise<Report> {
       progress('pgbench saturates every core for 10 minutes');
       endured['Saturated by pgbench'] = await endureSaturation(db, 600, (await ensurePatroni()).postgresBin);
     }
-    // It comes last, because it leaves the timeout widened.
+    // Flapping comes last, because it leaves the failover timeout lengthened.
     if (parts.includes('flapping')) {
       await measureAll(await howdahContender(db, OURS_FLAPPING, { widens: true }), ['cut']);
     }
     return readInstanceCertificate(db);
   });
-  // One cluster at a time, as with Howdah, and only once ours has gone.
+  // Patroni's clusters run one at a time, as Howdah's did, and only after Howdah's has gone.
   for (const [part, scenarios] of Object.entries({ 'patroni-quick': QUICK, 'patroni-node': NODE_FAULTS })) {
     if (!parts.includes(part)) continue;
     const busy = watchCpu();

@@ -29,7 +29,7 @@ async function measureController(plane: ControlPlane, fleet: Fleet, launch: Laun
     progress('Editing');
     const editMs = await trial.edit(healthy, edits);
     await trial.causeNameConflicts(conflicting);
-    // At once, since retries come fastest in the first seconds of a failure.
+    // The edits start at once, because retries come fastest in the first seconds of a failure.
     const editWhileFailingMs = await trial.edit(healthy.toReversed(), edits);
     await trial.controller.until(`${conflicting.length} clusters fail`, () => trial.failing === conflicting.length);
     const memory = { first, second: trial.controller.memory() };
@@ -40,7 +40,7 @@ async function measureController(plane: ControlPlane, fleet: Fleet, launch: Laun
   }
 }
 
-/** By nearest rank. */
+/** Returns the 99th percentile, by the nearest-rank method. */
 function p99(samples: readonly number[]): number {
   return samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * 0.99) - 1]!;
 }

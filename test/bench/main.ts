@@ -18,7 +18,7 @@ interface Needs {
   prepare?(): Promise<unknown>;
 }
 
-/** Each is the module of its name in this folder. */
+/** Each benchmark is the module of the same name in this folder. */
 const BENCHMARKS: Record<string, Needs> = {
   advisor: { sandbox: 'loopback' },
   backup: { sandbox: 'loopback' },

@@ -78,7 +78,10 @@ function parseSize(args: string[]): Size {
   return size;
 }
 
-/** Straight to the primary, since a Service of the sandbox may be a proxy that the plain servers do not have. */
+/**
+ * Prepares pgbench. It connects straight to the primary, because a Service in the sandbox may be a proxy, which the
+ * plain servers do not have.
+ */
 async function pgbenchOn(db: Database, shell: Shell): Promise<Pgbench> {
   const { username, password, dbname } = await db.credentials();
   await shell(`umask 077; echo '*:*:*:*:${password}' >passwords`);
@@ -128,7 +131,10 @@ async function alternate(
   return rounds;
 }
 
-/** After the load, so that memory which it made the agents take is counted. Memory is the most that was seen. */
+/**
+ * Measures the idle processes, and keeps each one's peak memory. Call this after the load, so that memory which the
+ * load made the agents take is counted.
+ */
 async function watchIdle(supervisors: readonly Supervisor[], seconds: number): Promise<Idle[]> {
   const since = performance.now();
   return Promise.all(

@@ -10,7 +10,10 @@ const NOBODY = 65534;
 /** Runs a Bash script in the folder, with PostgreSQL's programs on its PATH. */
 export type Shell = (script: string) => Promise<string>;
 
-/** Lends a folder on the disk of the sandbox's volumes, for servers with no agent. Any that are left there are stopped. */
+/**
+ * Runs `work` with a temporary folder for servers that have no agent, on the same disk as the sandbox's volumes.
+ * Servers that still run there afterwards are stopped.
+ */
 export async function withPlainPostgres<T>(
   version: string,
   work: (shell: Shell, folder: string) => Promise<T>,

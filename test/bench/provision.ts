@@ -15,7 +15,7 @@ import { withPlainPostgres } from './plain-postgres';
 const VERSION = '16';
 const TARGET_RATIO = 2;
 
-/** In the order in which they are reached. */
+/** The milestones of a new cluster, in the order in which it reaches them. */
 const MILESTONES = {
   pods: 'The three pods exist',
   scheduled: 'Kubernetes has bound their volumes and scheduled them',
@@ -65,7 +65,10 @@ export async function run(args: string[]): Promise<Report> {
   return { figures: { ratio, howdah: ours, script: scripted }, text: `${table}\n\n${verdict}`, sound: true };
 }
 
-/** Watches, so that no poll adds to the time or takes a core from what it measures. */
+/**
+ * Times the creation of a cluster. It uses watches, because polling would add to the time and take CPU from the
+ * cluster.
+ */
 async function timeCluster(db: Database): Promise<Timeline> {
   const createInformer = <T extends KubeObject>(resource: Resource<T>): Informer<T> =>
     new Informer(client, resource, { namespace: db.namespace });
@@ -118,7 +121,10 @@ async function timeCluster(db: Database): Promise<Timeline> {
   return reached as Timeline;
 }
 
-/** The least that ends in the same place: both standbys are copied at once, and it has no TLS, pods or API to wait for. */
+/**
+ * Times the shortest script that gives the same three servers. It copies both standbys at once, and has no TLS, pods or
+ * API server to wait for.
+ */
 async function timeScript(): Promise<number> {
   const [primary, ...standbys] = [await findFreePort(), await findFreePort(), await findFreePort()];
   const script = `

@@ -1,4 +1,4 @@
-// Synth of a whole fleet, beside bare cdk8s ApiObjects that give the same YAML.
+// Times the synth of a whole fleet, against bare cdk8s ApiObjects that give the same YAML.
 import fs from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
@@ -9,7 +9,7 @@ import { markdownTable, MAX_GROWTH, median, progress, type Report } from './benc
 import { buildTeams, type Fleet } from './synth/fleet';
 import type { Sample, Side } from './synth/once';
 
-/** A plain App takes time by the square of its charts, whatever is in them. */
+/** A plain App's time grows with the square of the number of its charts, whatever they hold. */
 const MAX_DATABASES_IN_PLAIN_APP = 1000;
 const GENERATED = ['platform', 'gitops', 'root'];
 
@@ -32,7 +32,7 @@ export async function run(args: string[]): Promise<Report> {
   if (![...sizes, runs].every((count) => Number.isInteger(count) && count > 0)) {
     throw new Error('--sizes and --runs take whole numbers above zero, like --sizes 100,1000 --runs 3.');
   }
-  // Inside the clone, where the compiled files find their libraries.
+  // The folder is inside the clone, so that the compiled files find their libraries.
   const folder = path.join(cloneRoot, 'build', `bench-synth-${process.pid}`);
   try {
     progress('Compiling as for the package');
@@ -91,7 +91,7 @@ function measureGrowth(comparisons: readonly Comparison[]): number | undefined {
   return costs.length < 2 ? undefined : Math.max(...costs.slice(1).map((cost, index) => cost / costs[index]!));
 }
 
-/** By the file's name without its ending, parsed as Kubernetes would. */
+/** Parses each file as Kubernetes would. The keys are the file names without their extensions. */
 function parseDocuments(files: Record<string, string>): Fleet['generated'] {
   return Object.fromEntries(
     Object.entries(files).map(([name, yaml]) => [name.split('.')[0], parseManifests(yaml, '1.1')]),

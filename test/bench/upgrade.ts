@@ -28,7 +28,7 @@ interface Sample {
 export async function run(args: string[]): Promise<Report> {
   const runs = Number(parseArgs({ args, options: { runs: { type: 'string', default: '5' } } }).values.runs);
   if (!Number.isInteger(runs) || runs < 1) throw new Error('--runs takes a whole number above 0.');
-  // Or the first run would include fetching the programs.
+  // This warm-up keeps fetching the programs out of the first run.
   await withDatabase({ version: TO, instances: 1 }, (db) => db.remove());
   const samples: Sample[] = [];
   while (samples.length < runs) {
@@ -97,7 +97,7 @@ async function measure(db: Database): Promise<Sample> {
   };
 }
 
-/** In seconds, the longest first. */
+/** Lists the gaps between acknowledged writes in seconds, longest first. */
 function gapsSince(acknowledgements: readonly Acknowledgement[], since: number): number[] {
   const times = acknowledgements.map(({ acknowledgedAt }) => acknowledgedAt);
   return times

@@ -21,9 +21,9 @@ const TARGET_GONE = /^No node runs the pod|^No container \S+ is running|has no p
 
 export interface ChaosOptions {
   readonly seed: number;
-  /** It goes on until at least this many have been injected. */
+  /** The run continues until at least this many faults have been injected. */
   readonly faults: number;
-  /** With these, every third round strikes while one of them is under way, and clients also use the pooler. */
+  /** If set, every third round injects its faults during one of these operations, and clients also use the pooler. */
   readonly operations?: Operations;
   readonly log?: (line: string) => void;
 }
@@ -39,8 +39,8 @@ export interface ChaosResult extends Findings {
 }
 
 /**
- * Rounds of one or two faults, held for up to twice the failover timeout, under writing clients. After each round every
- * member must come back by itself, or this throws.
+ * Runs rounds of one or two faults while clients write. Each round's faults last for up to twice the failover timeout.
+ * After each round every member must come back by itself, or this throws.
  */
 export async function runChaos(db: Database, options: ChaosOptions): Promise<ChaosResult> {
   const { seed, faults: wanted, operations, log } = options;
@@ -56,7 +56,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
 
   try {
     for (let rounds = 0; count < wanted; rounds++) {
-      // Dealt from a deck, so that a run meets every kind before it meets one again.
+      // Faults are drawn from a shuffled list, so that a run injects every kind before it repeats any.
       if (deck.length === 0) deck = random.shuffled(FAULTS);
       const round = [deck.pop()!];
       const overlapping = FAULTS.filter((fault) => fault.overlaps && fault !== round[0]);
@@ -82,7 +82,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
         if (index > 0) await sleep(random.between(0, 5000));
         const scene = scenes[index]!;
         const undo = await fault.inject(scene).catch((error: Error) => {
-          // An operation or the first fault may have ended what this one aims at. It is then not counted.
+          // An operation or the first fault may have ended this fault's target. The fault is then not counted.
           if ((operation || index > 0) && TARGET_GONE.test(error.message)) return null;
           throw error;
         });
@@ -108,10 +108,10 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
       await workload.writers.nextCommit();
       roles = await untilHealthy(db, 180_000);
       const tookMs = performance.now() - healedAt;
-      // An operation takes its own time.
+      // Rounds with an operation are left out, because the operation adds its own time.
       if (!operation) slowestReturnMs = Math.max(slowestReturnMs, tookMs);
       log?.(`${count}: ${story}; whole after ${(tookMs / 1000).toFixed(1)} s, in term ${roles.term}`);
-      // Otherwise the timeout would widen until no cut or pause outlasts it.
+      // Without a reset, the failover timeout would grow until no cut or pause outlasts it.
       await resetFailoverTimeout(db);
     }
     const { acknowledgements } = workload.writers;
@@ -129,7 +129,7 @@ export async function runChaos(db: Database, options: ChaosOptions): Promise<Cha
   }
 }
 
-/** While an operation moves the primary, the cluster is not whole. */
+/** Reads the roles from the record alone, because the cluster is not healthy while an operation moves the primary. */
 async function rolesByRecord(db: Database, before: Roles): Promise<Roles> {
   const { term, primary: id } = await db.record();
   const all = [before.primary, ...before.standbys];
@@ -147,8 +147,8 @@ async function buildFaultTarget(
 }
 
 /**
- * The control of the experiment, for an asynchronous cluster: its primary takes writes that no standby gets, and is
- * replaced. A checker that finds no loss here would find none anywhere.
+ * Makes an asynchronous cluster lose commits, as the control of the experiment: its primary takes writes that no
+ * standby gets, and is then replaced. A checker that finds no loss here would find none anywhere.
  */
 export async function loseCommits(db: Database): Promise<Findings> {
   const { primary, term } = await untilHealthy(db);

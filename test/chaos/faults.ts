@@ -14,14 +14,14 @@ export interface FaultTarget {
   readonly db: Database;
   readonly victim: Instance;
   readonly others: readonly Instance[];
-  /** Read beforehand, since the API server may be gone by the time it is needed. */
+  /** The victim's node. It is read beforehand, because the API server may be down by the time it is needed. */
   readonly node: string;
   readonly random: Random;
 }
 
 export interface Fault {
   readonly name: string;
-  /** Whether it does without the API server and the victim's processes, and so can follow any other fault. */
+  /** Set if the fault needs neither the API server nor the victim's processes, and so can follow any other fault. */
   readonly overlaps?: true;
   inject(scene: FaultTarget): Promise<Undo | void>;
 }
@@ -33,7 +33,7 @@ async function cut(...cuts: Cut[]): Promise<Undo> {
 
 async function freeze(victim: Instance, pattern: RegExp): Promise<Undo> {
   const pids = await victim.signal(pattern, 'SIGSTOP');
-  // Only those that are still this container's: the others' numbers may have been given out again.
+  // Only processes that are still in this container are resumed, because the other PIDs may have been reused.
   return async () =>
     signalAll(
       (await victim.pids(pattern).catch(() => [])).filter((pid) => pids.includes(pid)),
@@ -46,6 +46,7 @@ async function failNode(how: 'killNode' | 'freezeNode', node: string): Promise<U
   return () => faults().reviveNode(node);
 }
 
+/** Every kind of fault that the chaos runs inject. */
 export const FAULTS: readonly Fault[] = [
   { name: 'PostgreSQL killed', inject: async ({ victim }) => void (await victim.signal(POSTMASTER, 'SIGKILL')) },
   { name: 'agent killed', inject: async ({ victim }) => void (await victim.signal(AGENT, 'SIGKILL')) },
@@ -100,7 +101,7 @@ export const FAULTS: readonly Fault[] = [
   {
     name: 'switchover',
     async inject({ db }) {
-      // It may fail when another fault follows. What counts is what the cluster does.
+      // The command may fail when another fault follows. Only the cluster's behaviour is judged.
       const command = runHowdah(['switchover', db.name, '-n', db.namespace, '--timeout', '20s']);
       return () => command;
     },

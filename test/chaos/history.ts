@@ -9,18 +9,23 @@ export interface Acknowledgement {
 }
 
 export interface Verdict {
-  /** Acknowledged, but not in the database. */
+  /** The IDs of commits that were acknowledged, but are not in the database. */
   readonly lost: number[];
-  /** Sent after another instance had already acknowledged on a later timeline, or on the same one, and acknowledged. */
+  /**
+   * The IDs of commits that show two primaries at once. Each was acknowledged although another instance had
+   * acknowledged on the same timeline, or on a later timeline before the commit was sent.
+   */
   readonly rivalled: number[];
 }
 
+/** Compares the acknowledged commits with the stored IDs, to find lost commits and signs of two primaries. */
 export function checkHistory(acknowledgements: readonly Acknowledgement[], stored: ReadonlySet<number>): Verdict {
   const firsts = new Map<number, Acknowledgement>();
   for (const each of acknowledgements.toSorted((a, b) => a.acknowledgedAt - b.acknowledgedAt)) {
     if (!firsts.has(each.timeline)) firsts.set(each.timeline, each);
   }
-  // An answer that was on its way while the next primary opened is no rival: its commit came before the election.
+  // An answer that was in transit while the next primary opened does not count, because its commit came before the
+  // election.
   const isRivalled = ({ timeline, server, sentAt }: Acknowledgement): boolean =>
     [...firsts.values()].some((first) =>
       first.timeline === timeline
@@ -34,9 +39,9 @@ export function checkHistory(acknowledgements: readonly Acknowledgement[], store
 }
 
 export interface PointInTimeVerdict {
-  /** Acknowledged before the moment, but not in the database. */
+  /** The IDs that were acknowledged before the restore's target time, but are not in the database. */
   readonly missing: number[];
-  /** In the database, but sent after the moment. */
+  /** The IDs that are in the database, but were sent after the target time. */
   readonly early: number[];
 }
 

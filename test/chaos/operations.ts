@@ -7,10 +7,10 @@ import { uniqueName } from '../support/namespaces';
 import { untilPodsRunMajor, untilUpgradeStatus, UPGRADE_WAIT } from '../support/upgrades';
 import type { Random } from './random';
 
-/** Work that a fault strikes half-way. */
+/** Routine work on a database, which a fault interrupts. */
 export interface Operation {
   readonly name: string;
-  /** Returns once it is under way, with a function that waits until it has ended well. */
+  /** Starts the operation. Returns once it is under way, with a function that waits until it has succeeded. */
   begin(): Promise<() => Promise<unknown>>;
 }
 
@@ -23,7 +23,7 @@ export interface Window {
 
 const LATEST_VERSION = 18;
 
-/** What a platform does to a database in its life. It keeps track of the moments that can be restored. */
+/** The operations that a database goes through in its life. The class also tracks which times can be restored. */
 export class Operations {
   readonly windows: Window[] = [];
   private readonly all: Operation[] = [
@@ -36,7 +36,7 @@ export class Operations {
 
   constructor(private readonly db: Database) {}
 
-  /** Each kind comes before any comes again. Upgrades end at the latest version. */
+  /** Picks the next operation. Every kind comes up before any is repeated, and upgrades stop at the latest version. */
   next(random: Random): Operation {
     if (this.deck.length === 0) {
       const upgradable = Number(this.windows.at(-1)!.version) < LATEST_VERSION;
@@ -59,7 +59,7 @@ export class Operations {
   private async backUp(): Promise<() => Promise<unknown>> {
     const { db } = this;
     await howdah('backup', db, '--no-wait');
-    // The fault may end that one. The next builds on whatever it has left in the store.
+    // The fault may end that backup. The next backup builds on whatever it has left in the store.
     return () => eventually(() => howdah('backup', db, '--incremental'), UPGRADE_WAIT);
   }
 

@@ -5,7 +5,7 @@ import { run } from '../../sandbox/process/run';
 import { type Database, preparePgbench } from '../support/database';
 
 const MEGABYTES_PER_SCALE = 15;
-/** It leaves most of two cores to the faults. */
+/** This load leaves most of two cores free for handling the faults. */
 const LOAD = ['--no-vacuum', '--client=4', '--rate=100', '--time=5'];
 /** pgbench would wait for ever on a pooler whose node has died. */
 const RUN_LIMIT_MS = 7000;

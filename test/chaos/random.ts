@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 
-/** The same seed gives the same choices. */
+/** A source of random choices, which are the same for the same seed. */
 export class Random {
   private draws = 0;
 
   constructor(private readonly seed: number | string) {}
 
-  /** From 0 up to, but not including, 1. */
+  /** Returns a number from 0 up to, but not including, 1. */
   next(): number {
     return createHash('sha256').update(`${this.seed} ${this.draws++}`).digest().readUInt32BE() / 2 ** 32;
   }

@@ -13,7 +13,7 @@ export const MAX_INSTANCES = 5;
 
 export interface Findings extends Verdict {
   readonly acknowledged: number;
-  /** The standbys whose rows do not become the primary's. */
+  /** The standbys whose rows never come to match the primary's. */
   readonly differing: string[];
 }
 
@@ -23,12 +23,15 @@ export interface Workload {
   renewLogin(): Promise<void>;
   /** Waits for one more commit, and judges the history so far. The clients go on. */
   check(): Promise<Verdict>;
-  /** Stops writing, waits until the cluster is whole, and judges the history. */
+  /** Stops writing, waits until the cluster is healthy, and judges the history. */
   finish(): Promise<Findings>;
   stop(): Promise<void>;
 }
 
-/** Writes through the read-write Service, through the pooler if asked, and straight to every pod, where a deposed primary would be caught. */
+/**
+ * Starts clients that write through the read-write Service, through the pooler if asked, and straight to every pod. The
+ * direct clients would catch a former primary that still commits.
+ */
 export async function startWorkload(db: Database, { pooled = false } = {}): Promise<Workload> {
   await db.query(CREATE_LEDGER);
   const pods = new Informer(client, Pod, {
@@ -40,7 +43,7 @@ export async function startWorkload(db: Database, { pooled = false } = {}): Prom
   const service = await db.address('rw');
   const direct = podNames(db.name, MAX_INSTANCES).map((name): WriterOptions => {
     const host = () => pods.get({ name, namespace: db.namespace })?.status?.podIP;
-    // Their sessions stay open through a fault, to hear whatever a deposed primary may yet say.
+    // These sessions stay open through a fault, to receive any late acknowledgement from a former primary.
     return {
       address: () => (host() ? { ...service, host: host()! } : undefined),
       patienceMs: 20_000,

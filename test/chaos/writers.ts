@@ -13,14 +13,18 @@ const INSERT = {
 };
 
 const READ_ONLY = '25006';
-/** Shorter than the second after which the kernel would repeat a SYN, so that a dead address is left sooner. */
+/** This is less than the second after which the kernel repeats a SYN, so that a client leaves a dead address sooner. */
 const SYN_TIMEOUT_MS = 200;
 const RETRY_MS = 25;
 
+/** Where and how fast one client writes. */
 export interface WriterOptions {
-  /** Asked anew for each connection. Undefined while there is none. */
+  /** Is called for each new connection. Returns undefined while there is no address. */
   readonly address: () => { host: string; port: number } | undefined;
-  /** After this long without an answer it drops the connection. It never cancels, which could report a false success. */
+  /**
+   * After this long without an answer, the client drops the connection. It never cancels the query, because that could
+   * report a false success.
+   */
   readonly patienceMs: number;
   readonly pauseMs: number;
   readonly retryMs?: number;
@@ -30,9 +34,9 @@ let lastId = Date.now() * 1000;
 
 /** Clients that insert numbered rows, one at a time each, and note every commit that was acknowledged. */
 export class Writers {
-  /** In the order of their arrival. */
+  /** The acknowledged commits, in the order in which the answers arrived. */
   readonly acknowledgements: Acknowledgement[] = [];
-  /** When a connection or a write failed, other than by meeting a standby. */
+  /** The failed connections and writes, except writes that a standby refused as read-only. */
   readonly failures: { at: number; error: string }[] = [];
   private readonly stopping = new AbortController();
   private readonly running: Promise<void>[];
@@ -99,7 +103,7 @@ export class Writers {
     }
   }
 
-  /** False if the server is read-only. */
+  /** Inserts one row. Returns false if the server is read-only. */
   private async write(connection: Client): Promise<boolean> {
     const id = ++lastId;
     const sentAt = performance.now();

@@ -8,10 +8,10 @@ export const root = path.join(__dirname, '../..');
 /** A `ts` block of a page. */
 export interface Example {
   readonly page: string;
-  /** That of its first line of code. */
+  /** The number of the block's first line of code. */
   readonly line: number;
   readonly code: string;
-  /** What a first line such as `// main.ts` calls it. */
+  /** The file name that a first line such as `// main.ts` gives the block. */
   readonly name?: string;
 }
 
@@ -40,7 +40,7 @@ const PRELUDE = [
 /** A block that imports is a module, one that starts with a field holds a database's props, and others are statements. */
 function asModule({ code }: Example): string {
   if (/^(import|export) /m.test(code)) return code;
-  // All on the block's first line, so that the lines keep their numbers.
+  // The prelude shares the block's first line, so that the lines keep their numbers.
   if (!/^(\/\/.*\n)*\w+:/.test(code)) return `${PRELUDE} async () => { ${code} };`;
   return `${PRELUDE} ({ ${code} }) satisfies Partial<import('howdah').PostgreSQLClusterProps>;`;
 }

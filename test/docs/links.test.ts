@@ -18,7 +18,7 @@ function findLinks(page: string): { file: string; anchor?: string }[] {
   }));
 }
 
-/** As GitHub makes them. */
+/** Lists the anchors of a page's headings, as GitHub generates them. */
 function findAnchors(page: string): string[] {
   return [...prose(page).matchAll(/^#+ (.*)$/gm)].map(([, title = '']) =>
     title

@@ -20,7 +20,7 @@ test('imported constructs are synthesized beside a database', async () => {
       listeners: [{ name: 'tls', port: 9093, tls: true, type: 'internal' }],
       config: { 'default.replication.factor': 3, 'min.insync.replicas': 2 },
     },
-    // Empty, and yet it turns the topic operator on.
+    // The object is empty, but its presence turns the topic operator on.
     entityOperator: { topicOperator: {} },
   });
 });

@@ -28,7 +28,10 @@ export class ControlPlane {
     this.apiServer = new Daemon(sandbox, apiServerDaemon(sandbox));
   }
 
-  /** Lends a new one to `work`, and then removes it with every process that it has a record of, also on a signal. */
+  /**
+   * Runs `work` with a new control plane. Afterwards, or on a signal, it removes the control plane and all its recorded
+   * processes.
+   */
   static async during<T>(work: (plane: ControlPlane) => Promise<T>, props: Partial<PlatformProps> = {}): Promise<T> {
     const layout = buildLayout(path.join(homeFolder(), `fleet-${process.pid}`));
     const sandbox = await defineSandbox(layout, { network: 'loopback', argocd: false });
@@ -60,7 +63,7 @@ export class ControlPlane {
     await waitFor('the API server', () => this.admin.transport.text({ method: 'GET', path: '/readyz' }));
   }
 
-  /** That of etcd and the API server together. */
+  /** The CPU time of etcd and the API server together. */
   cpuSeconds(): number {
     const records = new ProcessRecords(this.sandbox.layout.processes);
     return readCpuSeconds(records.findPid('etcd')!) + readCpuSeconds(records.findPid('api-server')!);

@@ -20,7 +20,7 @@ export interface LaunchOptions {
   /** @default a bundle of the checkout */
   readonly bundle?: string;
   readonly nodeArgs?: readonly string[];
-  /** They follow the Deployment's, and so overrule them. */
+  /** These arguments come after the Deployment's, and so override them. */
   readonly args?: readonly string[];
 }
 
@@ -47,7 +47,7 @@ export class ControllerProcess {
     private readonly logFile: string,
   ) {}
 
-  /** Resolves once it leads. */
+  /** Starts the controller, and waits until it is the leader. */
   static async start(plane: ControlPlane, launch: LaunchOptions = {}): Promise<ControllerProcess> {
     const { layout, addresses } = plane.sandbox;
     const bundle = path.resolve(launch.bundle ?? path.join(layout.programs, 'controller.js'));
@@ -81,7 +81,7 @@ export class ControllerProcess {
     return controller;
   }
 
-  /** Waits for a condition, but not for a process that has ended. */
+  /** Waits for a condition, and throws at once if the controller has exited. */
   async until(what: string, holds: () => boolean | Promise<boolean>, timeoutMs = 120_000): Promise<void> {
     const deadline = performance.now() + timeoutMs;
     for (this.assertRunning(); !(await holds()); this.assertRunning()) {

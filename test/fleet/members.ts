@@ -16,7 +16,7 @@ export const Clusters: Resource<Cluster> = clusterKind;
 export const Tenants: Resource<Tenant> = tenantKind;
 
 export const CLUSTERS_PER_TENANT = 5;
-/** That of each of the controller's queues. */
+/** This is the same concurrency as each of the controller's queues has. */
 const CONCURRENCY = 8;
 
 export interface Fleet {
@@ -45,7 +45,7 @@ export function declareFleet(size: number, spec?: Partial<Cluster['spec']>): Fle
   return { tenants, clusters };
 }
 
-/** The namespace comes first. */
+/** Lists the objects that the controller creates for a tenant. The namespace comes first. */
 export function listTenantChildren({ name: namespace }: ObjectKey): Child[] {
   const named = (resource: Resource, ...names: string[]): Child[] =>
     names.map((name) => ({ resource, key: { name, namespace } }));
@@ -84,7 +84,7 @@ export function isFailing(member: Cluster | Tenant | undefined): boolean {
   return findCondition(member?.status?.conditions, 'ReconciliationFailed')?.status === 'True';
 }
 
-/** An edit whose effect can be told from that of any other. */
+/** Edits `work_mem`. With a new value each time, the effect of each edit can be told from any other's. */
 export function setWorkMem(client: KubeClient, key: ObjectKey, kilobytes: number): Promise<Cluster> {
   return client.patch(Clusters, key, { spec: { parameters: { work_mem: `${kilobytes}kB` } } });
 }
@@ -103,7 +103,7 @@ export async function inParallel<T>(items: readonly T[], work: (item: T) => Prom
   await Promise.all(Array.from({ length: CONCURRENCY }, worker));
 }
 
-/** Resolves with the objects as stored. */
+/** Creates the objects in parallel, and returns them as stored. */
 export async function createAll<T extends KubeObject>(
   client: KubeClient,
   resource: Resource<T>,

@@ -1,7 +1,7 @@
 // What a process uses, as the kernel counts it.
 import { readFileSync } from 'node:fs';
 
-/** Linux reports CPU time in these, whatever its timer's rate. */
+/** Linux reports CPU time in ticks of this rate, whatever the rate of its timer. */
 const TICKS_PER_SECOND = 100;
 
 export function readCpuSeconds(pid: number): number {
@@ -10,7 +10,7 @@ export function readCpuSeconds(pid: number): number {
   return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
 }
 
-/** In millions of bytes. */
+/** Reads a process's current and peak resident memory, in millions of bytes. */
 export function readMemory(pid: number): { residentMb: number; peakMb: number } {
   const status = readFileSync(`/proc/${pid}/status`, 'utf8');
   const read = (field: string): number => (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)![1]) * 1024) / 1e6;

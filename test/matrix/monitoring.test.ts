@@ -8,7 +8,7 @@ import { describeSandboxOnly } from '../support/sandbox-only';
 
 const namespace = useNamespace('matrix-monitoring');
 
-// The oldest and the newest, and the first with a query id.
+// These are the oldest version, the first with a query ID, and the newest.
 describeSandboxOnly.each([12, 14, 18])('PostgreSQL %i', (major) => {
   const db = new Database(namespace, `v${major}`);
   const instance = new Instance(db, `${db.name}-0`);

@@ -97,7 +97,7 @@ describe.each(['12', '13', '14', '15', '16', '17', '18'])('PostgreSQL %s', (vers
       // The old primary must hold WAL that no standby gets, or it would rejoin with no rewind.
       expect(await instance.signal(/^postgres: walsender/, 'SIGSTOP')).toHaveLength(2);
       await db.query(`set synchronous_commit = local; insert into t values ('diverged')`, { pod: old });
-      // Frozen, it cannot come back before the others have gone on without it.
+      // While frozen, the old primary cannot come back before the others have replaced it.
       await faults().freezeContainer(instance.key);
       await eventually(async () => expect(await primary()).not.toBe(old));
     } finally {

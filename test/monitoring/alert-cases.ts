@@ -3,8 +3,8 @@
 type Values = number | string;
 
 /**
- * By a metric's name after `howdah_`, with any labels of its own. A key that begins with `0:` or `1:` is that
- * instance's, and any other is the controller's. A number holds throughout.
+ * Series, keyed by the metric's name after `howdah_` and its own labels. A key that begins with `0:` or `1:` belongs to
+ * that instance, and any other key to the controller. A number is a constant value.
  */
 export type Series = Record<string, Values>;
 
@@ -34,7 +34,7 @@ const OVERDUE = 'freeze_overdue{counter="transaction"}';
 const PRIMARY = 'instance_role{role="primary"}';
 const condition = (type: string): string => `cluster_condition{condition="${type}"}`;
 
-/** Busy, and just inside every limit. */
+/** A database that is busy, but just inside every limit. */
 export const HEALTHY: Series = {
   cluster_instances: 2,
   cluster_monitored: 1,

@@ -53,7 +53,7 @@ async function samples(families: Families): Promise<Record<string, number>> {
   return Object.fromEntries(lines.map(([, series, value]) => [series, Number(value)]));
 }
 
-/** With those that have no value at present. */
+/** Collects all of the agent's metric families, including those that have no value at present. */
 async function agentFamilies(): Promise<Families> {
   const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
@@ -77,7 +77,7 @@ function controllerMetrics(): string[] {
   const contexts = [{ name: 'unused', context: { cluster: 'unused', user: 'unused' } }];
   const users = [{ name: 'unused', user: {} }];
   writeFileSync(kubeconfig, JSON.stringify({ clusters, contexts, users, 'current-context': 'unused' }));
-  // It is never run, and so sends nothing.
+  // The manager is never started, so it sends no request.
   const manager = new Manager({ client: KubeClient.fromKubeconfig({ kubeconfig }) });
   registerClusterMetrics(manager, manager.cache(clusterKind));
   return manager.metrics.registry.getMetricsAsArray().map(({ name }) => name);

@@ -10,7 +10,7 @@ import { type GuestDatabase, SLOW } from './real-node';
 export async function whileWriting(db: GuestDatabase, action: (writers: Writers) => Promise<void>): Promise<void> {
   await eventually(() => db.query(CREATE_LEDGER), SLOW);
   const service = await db.address('rw');
-  // Gentler than the chaos tests' clients, which would use up the emulated processors with their logins alone.
+  // These clients are slower than the chaos tests', whose logins alone would use up the emulated processors.
   const lane = { address: () => service, patienceMs: 20_000, pauseMs: 200, retryMs: 2000 };
   const writers = new Writers(await readLogin(db), [lane, lane]);
   try {

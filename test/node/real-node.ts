@@ -26,7 +26,7 @@ export const guest = new Guest(sandboxUnderTest(), guestSystem());
 
 export const TOLERATE_GUEST = { key: GUEST_TAINT, operator: 'Exists' } as const;
 export const SELECT_GUEST = { 'kubernetes.io/hostname': GUEST };
-/** On the nodes: the namespace whose database may be scheduled. */
+/** A label on the nodes, which names the namespace whose database may be scheduled there. */
 const OPEN_LABEL = 'howdah.local/open-to';
 
 /** A database whose last instance runs on the guest. Any others run on the stand-in's nodes. */
@@ -44,14 +44,17 @@ export class GuestDatabase extends Database {
     this.volume = new GuestVolume(guest, client, this.onGuest.pvcKey);
   }
 
-  /** Puts the claim of this name on the guest, and with it the pod that uses it. */
+  /** Puts the PVC of this name on the guest, and so also the pod that uses it. */
   async reserveVolume(pvcName: string, mebibytes: number): Promise<void> {
     const volume = new GuestVolume(guest, client, { name: pvcName, namespace: this.namespace });
     await volume.create(mebibytes);
     this.volumes.push(volume);
   }
 
-  /** Declares it in the stock image, and waits until all instances run and the one on the guest is the primary. */
+  /**
+   * Declares the cluster with the stock image, and waits until all instances run and the guest's instance is the
+   * primary.
+   */
   async start(spec: Partial<ClusterSpec> = {}, mebibytes = 1024): Promise<Roles> {
     await this.reserveVolume(this.onGuest.pvcKey.name, mebibytes);
     await this.declare({
@@ -72,7 +75,10 @@ export class GuestDatabase extends Database {
     return this.leadFromGuest();
   }
 
-  /** The scheduler overlooks a volume's node affinity if the claim is bound just while it places the pod. */
+  /**
+   * Lets the pods be scheduled only once the PVC is bound. The scheduler overlooks a volume's node affinity if the PVC
+   * is bound just while it places the pod.
+   */
   private async openNodesOnceBound(): Promise<void> {
     await eventually(async () => {
       expect((await client.get(PersistentVolumeClaim, this.onGuest.pvcKey))?.status?.phase).toBe('Bound');

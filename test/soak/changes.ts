@@ -29,7 +29,7 @@ export type Check = () => Promise<boolean>;
 /** Makes a change to one tenant or cluster. `serial` is never the same twice. It may be repeated after a failure. */
 export type Change = (client: KubeClient, key: ObjectKey, serial: number) => Promise<Check>;
 
-/** So that a deletion gives the controller work. */
+/** With this policy, deleting a cluster gives the controller work to do. */
 export const SOAKED_SPEC = { deletionPolicy: 'Delete' } as const;
 
 export function pickRandom<T>(items: readonly T[]): T {
@@ -51,7 +51,7 @@ export async function isReconciled(client: KubeClient, key: ObjectKey): Promise<
 async function deleteChild(client: KubeClient, { resource, key }: Child): Promise<Check> {
   const before = (await client.get(resource, key))?.metadata.uid;
   await client.delete(resource, key);
-  // One that lingers behind a finalizer is no answer.
+  // The old child does not count if a finalizer keeps it. There must be a new one.
   return async () => ![undefined, before].includes((await client.get(resource, key))?.metadata.uid);
 }
 

@@ -15,11 +15,17 @@ import {
   TENANT_CHANGES,
 } from './changes';
 
-/** Twice what a cache may take to be right again, and far less than the periodic run, which would hide a miss. */
+/**
+ * The time allowed for an answer. It is twice what a cache may need to catch up, and far less than the interval of the
+ * periodic reconcile, which would hide a missed change.
+ */
 export const ANSWER_TIMEOUT_MS = 120_000;
 const POLL_MS = 250;
 
-/** A place in the fleet. It has one change at a time, since the run that a second one causes would also mend the first. */
+/**
+ * A tenant or cluster of the fleet. It gets one change at a time, because the reconcile that a second change causes
+ * would also repair the first.
+ */
 interface Slot {
   key: ObjectKey;
   state: 'free' | 'waiting' | 'deleted' | 'missed';
@@ -28,7 +34,7 @@ interface Slot {
 export interface Tally {
   made: number;
   missed: number;
-  /** Of those that were answered, with any outage of the API server in between. */
+  /** The slowest answer to a change, including any outage of the API server in between. */
   slowestMs: number;
 }
 
@@ -58,7 +64,7 @@ export class Churn {
     const emptied = this.slots.find(({ state }) => state === 'deleted');
     if (emptied) {
       await retryTransient(() => removeLeftovers(this.client, emptied.key));
-      // A new name each time, so that whatever is kept by name or UID piles up.
+      // Each cluster gets a new name, so that anything which the controller keeps by name or UID piles up.
       emptied.key = { name: `new-${serial}`, namespace: emptied.key.namespace };
       return this.make(emptied, 'A cluster created', createCluster, serial);
     }
@@ -70,7 +76,7 @@ export class Churn {
     return this.make(slot, name, change, serial);
   }
 
-  /** The time for an answer starts anew when `outage` is over. */
+  /** Runs an outage. The time allowed for each answer starts again when the outage is over. */
   async during(outage: () => Promise<void>): Promise<void> {
     this.servingSince = Infinity;
     await outage().finally(() => (this.servingSince = performance.now()));
@@ -113,7 +119,7 @@ export class Churn {
   }
 }
 
-/** An API server that has just started turns some requests away. */
+/** Retries a request on transient errors, because an API server that has just started refuses some requests. */
 async function retryTransient<T>(request: () => Promise<T>): Promise<T> {
   for (const deadline = performance.now() + ANSWER_TIMEOUT_MS; ; await sleep(POLL_MS)) {
     try {

@@ -17,7 +17,9 @@ const CLUSTERS = 50;
 const CHANGE_EVERY_MS = 1000;
 const LONGEST_BETWEEN_RESTARTS_MS = 5 * 60_000;
 const SAMPLES = 60;
-/** Changes made just before the API server is killed, and again before the controller can have found it. */
+/**
+ * How many changes are made just before the API server is killed, and again before the controller can have reconnected.
+ */
 const BURST = 5;
 
 const LAUNCH = {

@@ -22,7 +22,10 @@ const MEASURES = [
 
 const MIN_SAMPLES = 6;
 
-/** Compares the median of the last third with that of the middle one. In the first, code is still being compiled. */
+/**
+ * Compares the median of the last third of the samples with that of the middle third. The first third is ignored,
+ * because code is still being compiled then.
+ */
 export function memoryTrends(samples: readonly MemorySample[]): Trend[] {
   if (samples.length < MIN_SAMPLES) {
     throw new Error(`${samples.length} samples of memory show no trend. Raise --minutes.`);

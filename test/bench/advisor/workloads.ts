@@ -1,7 +1,7 @@
 // The workloads of `npm run bench -- advisor`, and the indexes that the advisor is measured against. They were fixed
 // before the advisor was written. Changing them to suit its advice would void the benchmark.
 
-/** pgbench's built-in script, on tables that `pgbench -i` has made without their keys. These are those keys. */
+/** The primary keys that pgbench's built-in script needs. The benchmark creates pgbench's tables without them. */
 export const PGBENCH_INDEXES = [
   'alter table pgbench_branches add primary key (bid)',
   'alter table pgbench_tellers add primary key (tid)',
@@ -85,7 +85,7 @@ export function shopTables({ customers, products, orders, items, reviews }: Shop
   ];
 }
 
-/** One round: each statement once. `pick` gives a whole number from 1 to its argument. */
+/** Builds one round, which has each statement once. `pick` returns an integer from 1 to its argument. */
 export function shopStatements(rows: ShopRows, pick: (most: number) => number): string[] {
   const customer = pick(rows.customers);
   const product = pick(rows.products);

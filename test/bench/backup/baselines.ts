@@ -33,13 +33,16 @@ export async function timed<T>(work: () => Promise<T>): Promise<[number, T]> {
   return [(performance.now() - startedAt) / 1000, result];
 }
 
-/** On the disk that the volumes are on. */
+/** Runs `work` in a temporary folder on the same disk as the volumes. */
 async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(path.join(sandboxUnderTest().layout.private, 'bench-'));
   return work(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
 }
 
-/** With Howdah's codec and level, and a thread for each core. To a local file, which spares it the upload. Its restore is the unpacking alone. */
+/**
+ * Times pg_basebackup with Howdah's codec and level, and a thread for each core. It writes a local file, so it pays for
+ * no upload, and its restore is only the unpacking.
+ */
 export function baseBackup({ db, name }: Instance): Promise<Timing> {
   return inScratchFolder(async (folder) => {
     const secret = await client.get(Secret, { name: instanceSecretName(db.name), namespace: db.namespace });
@@ -63,7 +66,10 @@ export function baseBackup({ db, name }: Instance): Promise<Timing> {
   });
 }
 
-/** The files of the databases as they are, in one object, so that it pays for no request per file. */
+/**
+ * Times copying the database files, unchanged, to the store and back. They go in one object, to avoid a request per
+ * file.
+ */
 export function plainCopy(instance: Instance, destination: string): Promise<Timing> {
   return inScratchFolder(async (folder) => {
     const store = new Store();

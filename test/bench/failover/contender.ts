@@ -20,9 +20,9 @@ export type Scenario = keyof typeof SCENARIOS;
 export interface Contender {
   readonly name: string;
   readonly login: ClientConfig;
-  /** Where a client may find the primary. It tries all at once. */
+  /** The addresses at which the primary may be. The client tries all of them at once. */
   readonly addresses: readonly { host: string; port: number }[];
-  /** The period of the loop that notices faults. They strike at a random point of it. */
+  /** The period of the loop that detects failures. Each fault is injected at a random point in that period. */
   readonly cycleMs: number;
   /** The setting that says how long its primary may be silent, such as `ttl 30 s`. */
   readonly timeout: string;
@@ -30,7 +30,7 @@ export interface Contender {
   /** Waits until every member is back, and synchronous replication is in force. */
   untilHealthy(): Promise<unknown>;
   injectFault(scenario: Scenario): Promise<Undo | void>;
-  /** What a run still waits for once its fault is undone. A stall in that time counts as a gap too. */
+  /** Waits for whatever follows once the fault is undone. A stall during this wait counts as a gap too. */
   untilRecovered(): Promise<unknown>;
 }
 
@@ -39,7 +39,10 @@ export interface Gaps {
   readonly lost: number;
 }
 
-/** The one client of all contenders: a write every 10 ms, and a new connection after half a second of silence. */
+/**
+ * Starts the client that all contenders share. It writes every 10 ms, and by default reconnects after half a second of
+ * silence.
+ */
 export async function startClient(contender: Contender, patienceMs = 500): Promise<Writers> {
   await contender.query(CREATE_LEDGER);
   const lanes = contender.addresses.map((address) => ({ address: () => address, patienceMs, pauseMs: 10 }));
@@ -85,7 +88,10 @@ export async function measure(contender: Contender, scenario: Scenario, runs: nu
   return { gapsMs, lost: await countLost(contender, acknowledgements.flat()) };
 }
 
-/** A killed server may be started again in place. After any other fault, another one must take over. */
+/**
+ * Waits for a commit on a server other than `server`. A killed server may restart in place, so then `server` is
+ * undefined and any commit will do.
+ */
 async function untilReplaced(writers: Writers, server: string | undefined): Promise<void> {
   const deadline = performance.now() + 120_000;
   // The sessions of a killed postmaster can outlive it by a moment.

@@ -40,7 +40,8 @@ export function watchCpu(): () => number {
 async function endure(db: Database, seconds: number, condition: () => Promise<unknown>): Promise<Endured> {
   const contender = await howdahContender(db, 'Howdah');
   const { term } = await untilHealthy(db);
-  // Patient, since the question is whether writes fail and not how soon a client gives up. The gap shows stalls.
+  // The client waits long, because the question is whether writes fail, not how soon a client gives up. Stalls show in
+  // the longest gap.
   const writers = await startClient(contender, 10_000);
   const since = performance.now();
   const busy = watchCpu();

@@ -10,8 +10,8 @@ import { POSTMASTER, resetFailoverTimeout, untilHealthy } from '../../support/in
 import type { Contender } from './contender';
 
 /**
- * A second cut within two minutes widens the timeout. Unless `widens` is set, the timeout is put back before each run,
- * so that every run measures a single incident.
+ * Makes a Howdah cluster a contender. A second cut within two minutes lengthens the failover timeout. Unless `widens`
+ * is set, the timeout is reset before each run, so that every run measures a single incident.
  */
 export async function howdahContender(db: Database, name: string, { widens = false } = {}): Promise<Contender> {
   return {

@@ -2,13 +2,13 @@ import path from 'node:path';
 import { ensurePostgreSQL } from '../../../sandbox/tools/catalog';
 import { ensureTool } from '../../../sandbox/tools/install';
 
-/** The newest that Debian 12's Patroni supports. Both contenders run these same programs. */
+/** The newest major version that Debian 12's Patroni supports. Both contenders run the same programs. */
 export const POSTGRESQL = '15';
 
 export interface PatroniTools {
   readonly patroni: string;
   readonly postgresBin: string;
-  /** Where its Python modules are, if it was unpacked and not installed. */
+  /** The folder of Patroni's Python modules, if Patroni was unpacked and not installed. */
   readonly modules: string;
 }
 

@@ -23,7 +23,7 @@ export interface PatroniSettings {
   readonly primary_start_timeout?: number;
 }
 
-/** `ttl` is the least that current releases allow. */
+/** Settings for the fastest failover. This `ttl` is the lowest that current releases of Patroni allow. */
 export const TUNED: PatroniSettings = { ttl: 20, loop_wait: 2, retry_timeout: 3, primary_start_timeout: 0 };
 
 const NOBODY = 65534;
@@ -37,7 +37,7 @@ interface Host {
 
 export type Certificate = Record<'cert' | 'key' | 'ca', string>;
 
-/** Patroni's servers borrow a certificate of ours, so that clients of both pay the same for TLS. */
+/** Reads a Howdah certificate for Patroni's servers to use, so that the clients of both pay the same for TLS. */
 export async function readInstanceCertificate(db: Database): Promise<Certificate> {
   const secret = await client.get(Secret, { name: instanceSecretName(db.name), namespace: db.namespace });
   const text = (key: string) => Buffer.from(secret!.data![key]!, 'base64').toString();
@@ -126,7 +126,7 @@ export class Patroni implements Contender {
     );
   }
 
-  /** Its old primary rejoins only in a later cycle. This wait just keeps that one's start out of the next run. */
+  /** Patroni's old primary rejoins only in a later cycle. This wait just keeps its start out of the next run. */
   untilRecovered(): Promise<void> {
     return sleep(1500);
   }
@@ -188,7 +188,7 @@ export class Patroni implements Contender {
       name: member.name,
       restapi: { listen: `${member.address}:8008`, connect_address: `${member.address}:8008` },
       etcd3: { hosts: `${this.etcd.address}:2379` },
-      // It would otherwise open the machine's watchdog device, if there is one.
+      // Patroni would otherwise open the machine's watchdog device, if there is one.
       watchdog: { mode: 'off' },
       bootstrap: {
         dcs: { ...this.settings, synchronous_mode: true, postgresql: { use_pg_rewind: true } },
@@ -209,7 +209,7 @@ export class Patroni implements Contender {
         parameters,
       },
     };
-    // Under an init that adopts PostgreSQL, so that killing the tree kills the whole host.
+    // Patroni runs under an init that adopts PostgreSQL, so that killing the process tree kills the whole host.
     this.launch(member, [
       this.sandbox.tools.tini,
       '-s',

@@ -30,7 +30,9 @@ export class Inventory {
     return this.stored.size;
   }
 
-  /** Also fails on a child that is not expected, which the baseline would be spared. */
+  /**
+   * Throws if a child is missing. It also throws on an unexpected child, which the baseline would not have to create.
+   */
   assertComplete(): void {
     const expected = new Set(this.expected.map(formatChildId));
     const missing = [...expected].filter((id) => !this.stored.has(id));
@@ -39,7 +41,7 @@ export class Inventory {
     if (other) throw new Error(`The controller has made ${other}. Add it to test/fleet/members.ts.`);
   }
 
-  /** When the last was created. The API server keeps whole seconds. */
+  /** When the last child was created. The API server stores only whole seconds. */
   get completedAt(): number {
     return [...this.stored.values()].reduce(
       (at, { metadata }) => Math.max(at, Date.parse(metadata.creationTimestamp!)),

@@ -50,7 +50,7 @@ export async function createPlainly(plane: ControlPlane, fleet: Fleet, inventory
   };
 }
 
-/** Without what the API server that stored it had added. */
+/** Copies a stored object for a new owner, without the fields that the API server added. */
 function asNew(stored: KubeObject, owner: KubeObject): KubeObject {
   const { metadata, status, ...body } = stored as Service;
   const { name, namespace, labels, annotations } = metadata;

@@ -29,9 +29,12 @@ export interface Cost {
   readonly seconds: number;
   readonly cpuSeconds: number;
   readonly serverCpuSeconds: number;
-  /** Those of the controller that the API server's audit log has, refused ones too, but for the leader's Lease. */
+  /**
+   * The controller's writes in the API server's audit log, including refused writes but not those to the leader's
+   * Lease.
+   */
   readonly writes: number;
-  /** The same by verb, resource and answer, such as `patch services 201`. */
+  /** The same writes by verb, resource and status code, such as `patch services 201`. */
   readonly writesByKind?: Readonly<Record<string, number>>;
 }
 
@@ -64,7 +67,10 @@ export class Trial {
     this.tenants.stop();
   }
 
-  /** Until the last child exists and the last status is current. The cost goes on until the controller has settled. */
+  /**
+   * Creates the fleet. `seconds` ends when the last child exists and the last status is current. The other costs are
+   * counted until the controller has settled.
+   */
   async create(): Promise<Cost & { inventory: Inventory }> {
     const { admin } = this.plane;
     await Promise.all([this.clusters.start(), this.tenants.start()]);
@@ -89,7 +95,7 @@ export class Trial {
     return stop();
   }
 
-  /** From SIGTERM until a new process has reconciled every object. */
+  /** Restarts the controller, and measures from SIGTERM until the new process has reconciled every object. */
   async restart(launch: LaunchOptions): Promise<Cost> {
     const stop = this.meter(0);
     await this.controller.stop();
@@ -118,7 +124,10 @@ export class Trial {
     return samples;
   }
 
-  /** Gives a Service of each to another owner. That is a `NameConflict`, which the controller retries without end. */
+  /**
+   * Gives one Service of each cluster to another owner. That causes a `NameConflict`, which the controller retries
+   * forever.
+   */
   async causeNameConflicts(clusters: readonly Cluster[]): Promise<void> {
     const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'other', uid: 'other', controller: true }];
     await inParallel(clusters, ({ metadata: { name, namespace } }) => {
@@ -155,7 +164,7 @@ export class Trial {
     });
   }
 
-  /** Until nothing is queued, and the controller has written nothing for two seconds. */
+  /** Waits until nothing is queued, and the controller has written nothing for two seconds. */
   private settle(): Promise<void> {
     const isQuiet = async (): Promise<boolean> =>
       (await this.controller.metric('howdah_workqueue_depth')) === 0 && (await this.idle(2)).writes === 0;

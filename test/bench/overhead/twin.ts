@@ -7,17 +7,19 @@ import type { Shell } from '../plain-postgres';
 
 const HOST = '127.0.0.1';
 
-/** Where a server's files and peers are, and what is of this session alone. */
+/**
+ * Matches the settings that may differ: those that locate a server's files and peers, and those of the current session.
+ */
 const PLACEMENT =
   /^(port|listen_addresses|unix_socket_directories|data_directory|log_directory|\w+_file|primary_\w+|application_name)$/;
-/** The primary's file still holds what it was promoted with. */
+/** The copied configuration still has the values that the primary was promoted with, so standbys override them. */
 const AS_STANDBY = '--hot-standby=on --recovery-target-timeline=latest';
 const SETTINGS = "select name || '=' || setting as line from pg_settings order by name";
 const STREAMING = "select count(*) from pg_stat_replication where state = 'streaming'";
 
 export interface Twin {
   readonly address: { readonly host: string; readonly port: number };
-  /** The settings in which its primary differs from the cluster's, other than by their placement. */
+  /** The settings in which the copy's primary differs from the cluster's, other than those in `PLACEMENT`. */
   readonly differences: string[];
 }
 

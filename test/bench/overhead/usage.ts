@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 /** The unit of `/proc`, on every architecture that Node.js runs on. */
 const TICKS_PER_SECOND = 100;
 
-/** Of all its threads, and of the children that it has waited for. */
+/** Reads the CPU time of all of a process's threads, and of the children that it has waited for. */
 export function readCpuSecondsWithChildren(pid: number): number {
   const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');

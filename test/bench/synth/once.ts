@@ -8,7 +8,7 @@ export type Side = 'with-howdah' | 'bare';
 export interface Sample {
   readonly load: number;
   readonly synth: number;
-  /** Of the synth, on all threads. */
+  /** The CPU time of the synth, on all threads. */
   readonly cpu: number;
 }
 
