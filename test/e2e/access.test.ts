@@ -58,7 +58,7 @@ describeSandboxOnly('access to a cluster', () => {
     await db.condition('AccessApplied', { status: 'True' });
   }
 
-  /** Brings about the databases and the roles, with a table to read and no client of another tenant. */
+  /** Sets up the databases and the roles, with a table to read and no client of another tenant. */
   async function declareAccess(): Promise<void> {
     await apply({ databases, roles, clients: null });
     await queryWithSecret(db, await login('shop'), 'create table if not exists orders as select 1 as v');
@@ -96,7 +96,7 @@ describeSandboxOnly('access to a cluster', () => {
       await declareAccess();
     });
 
-    // In no test does a write fail or a server restart, and no password is told.
+    // No test may cause a failed write or a restart of a server, or leak a password.
     afterEach(async () => {
       expect((await application.finish()).errors).toEqual([]);
       expect(await startTimes(db)).toEqual(started);
@@ -114,7 +114,7 @@ describeSandboxOnly('access to a cluster', () => {
       await expect(queryWithSecret(db, { ...shop, dbname: 'app' }, 'select')).rejects.toMatchObject(DENIED);
     });
 
-    test('nothing that an owner has planted runs when the agent works in its database', async () => {
+    test('no function that an owner has defined runs when the agent works in its database', async () => {
       const trap = (signature: string, returns: string): string =>
         `create function public.${signature} returns ${returns} language plpgsql as
         $$ begin raise 'planted code ran'; end $$;`;
@@ -216,7 +216,7 @@ describeSandboxOnly('access to a cluster', () => {
       expect(await login('external')).toEqual(external);
     });
 
-    test('a new authority takes over from the old one', async () => {
+    test('a new CA takes over from the old one', async () => {
       const [before, peer] = await Promise.all([login('app'), readSecretData(provider, 'db.instance')]);
       await client.delete(Secret, { name: 'db.ca', namespace: provider });
       await eventually(async () => expect((await login('app'))['ca.crt']).not.toContain(before['ca.crt']));

@@ -17,7 +17,10 @@ describeSandboxOnly('the index advisor', () => {
   /** The advisor still lists what it has built on the tables of other tests. */
   const builtOn = async (name: string) => (await advice())?.built?.filter((index) => index.table === `public.${name}`);
 
-  /** It has an index that nothing scans, a duplicate, and one that only the standby scans. It lacks one on `note`. */
+  /**
+   * Creates a table with an unused index, a duplicate index, and an index that only the standby scans. It lacks an
+   * index on `note`.
+   */
   async function createQueriedTable(name: string): Promise<void> {
     const standby = { pod: (await untilHealthy(db)).standbys[0]!.name };
     await db.query(`${table(name, 100_000)}; create index idle on ${name} (a, b); create index copy on ${name} (a);

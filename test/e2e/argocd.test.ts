@@ -22,7 +22,7 @@ describeSandboxOnly('through Git and Argo CD', () => {
   const team = `team-${namespace}`;
   const largeCrd = `larges.${namespace}.example.com`;
 
-  // Left alone for as long as the tests run. It is a plain App, whose files are named differently.
+  // This repository is left alone while the tests run. It uses a plain App, whose files are named differently.
   const quiet = new GitOpsRepository(App);
   const quietNamespace = uniqueName('quiet');
   let quietSince: Promise<{ time: number; syncs: unknown[] }>;
@@ -35,7 +35,7 @@ describeSandboxOnly('through Git and Argo CD', () => {
     return statuses.map((status) => status?.operationState?.startedAt);
   }
 
-  /** Too large for a client-side apply, and annotated as Platform annotates its own CRDs. */
+  /** Declares a CRD that is too large for a client-side apply, and annotated as Platform annotates its own CRDs. */
   function declareLargeCrd(app: App): void {
     const { annotations } = synthManifests(
       (other) => new Platform(other, 'p', { clusterName: 'a', registry: 'a.test' }),
@@ -111,7 +111,7 @@ describeSandboxOnly('through Git and Argo CD', () => {
 
   /** A CRD above the limit of client-side apply is applied server-side. */
   async function expectLargeCrdApplied(): Promise<void> {
-    // Not its health: Argo CD looks at a CRD's status again only at its next poll.
+    // The health is not checked, because Argo CD looks at a CRD's status again only at its next poll.
     await repository.untilStatus('definitions', { sync: { status: 'Synced' }, operationState: { phase: 'Succeeded' } });
     const crd = await client.get(kube.CustomResourceDefinition, { name: largeCrd });
     expect(JSON.stringify(crd?.spec).length).toBeGreaterThan(256 * 1024);

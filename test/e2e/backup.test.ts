@@ -34,7 +34,10 @@ describeSandboxOnly('backups', () => {
   const secret = (name: string) => ({ name, namespace });
   beforeAll(() => giveStoreCredentials(namespace));
 
-  /** Days cannot be waited for. The controller leaves the agents' configuration alone while the cluster is paused. */
+  /**
+   * Shortens the periods in the agents' configuration, because a test cannot wait for days. The controller leaves that
+   * configuration alone while the cluster is paused.
+   */
   async function shorten(db: Database, periods: object): Promise<void> {
     const key = { namespace, name: instanceConfigName(db.name) };
     const config = JSON.parse((await client.get(ConfigMap, key))!.data![INSTANCE_CONFIG_KEY]!);
@@ -133,7 +136,7 @@ describeSandboxOnly('backups', () => {
     await client.patch(Secret, key.metadata, { data: key.data });
     await db.condition('Archiving', { status: 'True' });
 
-    // Far more than max_wal_size, and checkpoints that would recycle it.
+    // The test writes far more WAL than max_wal_size, and runs checkpoints that would recycle it.
     link.cut();
     const written = await fillSegments(primary, 12);
     await eventually(() => primary.signal(/pgbackrest/, 'SIGKILL'));
@@ -214,7 +217,7 @@ describeSandboxOnly('backups', () => {
     const { id } = await howdah('backup', late);
     await untilBackupStatus(late, { count: 2, last: { id } });
 
-    // All that while the other was idle.
+    // The other database has been idle all this time.
     const aboutOwner = writes().filter((write) => write.namespace === namespace && write.name?.startsWith('owner'));
     expect(aboutOwner.filter(({ resource }) => resource !== 'events')).toEqual([]);
     await Promise.all([owner.remove(), late.remove()]);

@@ -49,7 +49,7 @@ afterAll(async () => {
 });
 
 describe('status', () => {
-  test('shows roles, positions and the quorum, live from the agents', async () => {
+  test('shows roles, LSNs and the quorum, live from the agents', async () => {
     const status = await howdah('status', db, ...as('edit'));
     expect(status).toMatchObject({ serving: true, primary: (await db.get()).status!.primary, waitingFor: [] });
     expect(status.quorum.required).toBe(1);

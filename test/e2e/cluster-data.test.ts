@@ -85,7 +85,7 @@ describe('Retain', () => {
         (await client.get(PersistentVolume, { name: volumeName! }))!.spec!.local!.path,
         'pgdata',
       );
-      // PostgreSQL itself sees through the number of another user's process, so this one has the same owner.
+      // PostgreSQL itself ignores a PID that belongs to another user, so this process has the same owner as the data.
       const { uid, gid } = statSync(pgdata);
       const bystander = spawn('sleep', ['300'], { uid, gid, cwd: '/', stdio: 'ignore' });
       try {
@@ -110,7 +110,7 @@ describe('Delete', () => {
     await eventually(async () => expect((await db.get()).metadata.finalizers ?? []).toEqual([]));
   });
 
-  test('stays and says why while a claim cannot go, then leaves nothing, and starts empty when declared again', async () => {
+  test('stays and says why while a PVC cannot be deleted, then leaves nothing, and starts empty when declared again', async () => {
     await db.change({ deletionPolicy: 'Delete' });
     await eventually(async () => expect((await db.get()).metadata.finalizers).toHaveLength(1));
     const hold = (finalizers: object) =>
@@ -134,7 +134,7 @@ describe('Delete', () => {
   });
 });
 
-test('a person who deletes the resource, its claims and its Lease starts afresh', async () => {
+test('a person who deletes the resource, its PVCs and its Lease starts afresh', async () => {
   const { systemId } = await db.record();
   await client.delete(Clusters, db.key);
   await kubectl(['delete', 'pvc,lease', '-n', namespace, '-l', 'database.company.com/cluster=db', '--wait=false']);

@@ -21,7 +21,7 @@ const SETTINGS = `
     current_setting('password_encryption') as passwords, current_setting('synchronous_standby_names') as synchronous,
     (select ssl from pg_stat_ssl where pid = pg_backend_pid())`;
 
-/** Those of its fields that have nothing to do with backups. */
+/** Checks those fields of the example that have nothing to do with backups. */
 async function expectFieldsInEffect(trading: Database): Promise<void> {
   expect(await trading.query(SETTINGS)).toEqual([
     {
@@ -56,7 +56,7 @@ async function expectFieldsInEffect(trading: Database): Promise<void> {
   expect([notBefore.getUTCDay(), notBefore.getUTCHours()]).toEqual([isOpen ? 3 : 0, 3]);
 }
 
-// They ask for more CPU and memory than a test machine has, and for the storage class fast-ssd.
+// The examples ask for more CPU and memory than a test machine has, and for the storage class fast-ssd.
 sandboxOnly('the examples reach Running as they are, in their tenant, with backups that verify', async () => {
   const tenants = parseAllDocuments(example('tenants.yaml')).map((document) => document.toJS());
   await eventually(async () => {

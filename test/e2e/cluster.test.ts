@@ -41,7 +41,7 @@ async function scaleTo(instances: number): Promise<Cluster> {
   return db.settled();
 }
 
-/** Brings about three instances, with no claim of a fourth. */
+/** Ensures that there are three instances, and no PVC of a fourth. */
 async function ensureThreeInstances(): Promise<void> {
   if ((await claimNames()).length > 3) {
     await db.change({ instances: 3, deletionPolicy: 'Delete' });
@@ -137,7 +137,7 @@ describe('a new cluster, under the restricted Pod Security level', () => {
     ]);
   });
 
-  test("an agent reaches its own objects, and not the authority's key or another cluster's", async () => {
+  test("an agent reaches its own objects, and not the CA's key or another cluster's", async () => {
     const agent = clientAs(`system:serviceaccount:${namespace}:db`);
     expect(await agent.get(Secret, key('db.instance'))).toBeDefined();
     for (const name of ['db.ca', 'db-app', 'other.instance']) {
@@ -236,7 +236,7 @@ describe('a child that is deleted or edited', () => {
     await expect(db.connect('rw', { password: before.password })).rejects.toMatchObject({ code: '28P01' });
   });
 
-  test('the Lease comes back without leave to start empty, and the instances rebuild its record', async () => {
+  test('the Lease comes back without permission to start empty, and the instances rebuild its record', async () => {
     await db.settled();
     const { systemId } = await db.record();
     await client.delete(Lease, db.key);
@@ -256,7 +256,7 @@ describe('scaling', () => {
     );
   });
 
-  test('instances leave the record before their pods go, and their claims stay', async () => {
+  test('instances leave the record before their pods go, and their PVCs stay', async () => {
     await scaleTo(4);
     await scaleTo(2);
     expect((await db.pods()).map(({ metadata }) => metadata.name)).toEqual(['db-0', 'db-1']);
@@ -265,7 +265,7 @@ describe('scaling', () => {
     await db.query(`create table written as select 'second' as v`);
   });
 
-  test('under the policy Delete, those claims go', async () => {
+  test('under the policy Delete, those PVCs go', async () => {
     if ((await claimNames()).length < 4) await scaleTo(4);
     await scaleTo(2);
     expect(await claimNames()).toHaveLength(4);

@@ -64,7 +64,7 @@ describeSandboxOnly('howdah doctor', () => {
   });
   afterAll(() => rmSync(top, { recursive: true }));
 
-  test('passes a sound installation, and removes its pods and those that a killed run left', async () => {
+  test('passes a healthy installation, and removes its pods and those that a killed run left', async () => {
     const need = { image: 'busybox', tests: [{ what: 'time', command: 'sleep 600' }] };
     await client.create(Pod, buildTrialPod({ name: 'left', namespace }, need, [], new Date(1000)));
     const { code, result, lines } = await examine(sound, '--skip', 'argocd-controller');
@@ -90,7 +90,7 @@ describeSandboxOnly('howdah doctor', () => {
     await untilNoPod();
   });
 
-  test('finds each fault of a folder that does not fit the cluster', async () => {
+  test('finds each problem of a folder that does not fit the cluster', async () => {
     await client.create(Secret, { metadata: { name: 'pull', namespace }, stringData: { wrong: 'type' } });
     const folder = synthesized('faulty', (app, team) => {
       const catalog = { 15: 'example.com/postgresql:16', 17: 'example.com/never-pushed:17' };

@@ -1,4 +1,4 @@
-// What a database does when its volume or its memory runs out. The sandbox's volumes are folders, so the claim's size
+// What a database does when its volume or its memory runs out. The sandbox's volumes are folders, so the PVC's size
 // is the limit here. A file system that really fills, and the kernel's own kills, are tested on a real node.
 import { execFile } from 'node:child_process';
 import { readFile, rm, writeFile } from 'node:fs/promises';
@@ -138,9 +138,10 @@ describeSandboxOnly('a database that runs out', () => {
 
   test('limits no WAL replay, which needs more memory for a large record than the session that wrote it', async () => {
     const { standbys } = await untilHealthy(db);
-    const limitsOf = async (title: RegExp) => readFile(`/proc/${(await standbys[0]!.pids(title))[0]}/limits`, 'utf8');
-    await eventually(async () => expect(await limitsOf(POSTMASTER)).toMatch(/^Max data size +\d+/m));
-    expect(await limitsOf(/^postgres: startup/)).toMatch(/^Max data size +unlimited/m);
+    const readProcessLimits = async (title: RegExp) =>
+      readFile(`/proc/${(await standbys[0]!.pids(title))[0]}/limits`, 'utf8');
+    await eventually(async () => expect(await readProcessLimits(POSTMASTER)).toMatch(/^Max data size +\d+/m));
+    expect(await readProcessLimits(/^postgres: startup/)).toMatch(/^Max data size +unlimited/m);
   });
 
   test('names a session that was killed, in a condition and an event', async () => {

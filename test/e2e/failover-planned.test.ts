@@ -16,17 +16,19 @@ import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 const db = new Database(useNamespace('planned'), 'db');
 let newEvents: NewEvents;
 
-const slotsOf = async (instance: Instance) =>
+const listSlots = async (instance: Instance) =>
   (await instance.superuser('select slot_name from pg_replication_slots order by 1')).map(({ slot_name }) => slot_name);
-const slotOf = ({ name }: Instance) => `howdah_${name.slice(-1)}`;
+const getSlotName = ({ name }: Instance) => `howdah_${name.slice(-1)}`;
 
-/** One test scales the cluster down. */
-async function wholeWithThree(): Promise<Roles> {
+/** Waits for three healthy instances. It sets their number again, because one test scales the cluster down. */
+async function untilHealthyWithThree(): Promise<Roles> {
   await db.change({ instances: 3, highAvailability: null });
   return untilHealthy(db);
 }
 
-/** A switchover, and no failover: nobody had to miss the old primary first. */
+/**
+ * Checks that the primary changed by a switchover and not by a failover, so no standby had to detect a failure first.
+ */
 async function expectSwitchover(from: Instance, why: string): Promise<void> {
   const next = await untilPrimaryReplaced(from);
   await eventually(async () => {
@@ -59,16 +61,16 @@ describeSandboxOnly('a cluster under writing clients', () => {
   });
 
   test('every instance keeps a slot for each of the others', async () => {
-    const { primary, standbys } = await wholeWithThree();
+    const { primary, standbys } = await untilHealthyWithThree();
     const all = [primary, ...standbys];
     for (const instance of all) {
-      const expected = all.filter((other) => other !== instance).map(slotOf);
-      await eventually(async () => expect(await slotsOf(instance)).toEqual(expected.sort()));
+      const expected = all.filter((other) => other !== instance).map(getSlotName);
+      await eventually(async () => expect(await listSlots(instance)).toEqual(expected.sort()));
     }
   });
 
   test('after a switchover, no client of the read-write Service lands on the old primary as a standby', async () => {
-    await wholeWithThree();
+    await untilHealthyWithThree();
     const old = (await db.query('select host(inet_server_addr())'))[0].host;
     const switched = howdah('switchover', db);
     let over = false;
@@ -88,7 +90,7 @@ describeSandboxOnly('a cluster under writing clients', () => {
   });
 
   test("deleting the primary's pod switches over, and it comes back with no rewind", async () => {
-    const { primary } = await wholeWithThree();
+    const { primary } = await untilHealthyWithThree();
     await client.delete(Pod, primary.key);
     await expectSwitchover(primary, 'its pod is ending');
     await untilHealthy(db);
@@ -96,7 +98,7 @@ describeSandboxOnly('a cluster under writing clients', () => {
   });
 
   test("cordoning the primary's node switches over, and then its pod can be evicted", async () => {
-    const { primary } = await wholeWithThree();
+    const { primary } = await untilHealthyWithThree();
     const name = await primary.node();
     await client.patch(Node, { name }, { spec: { unschedulable: true } });
     try {
@@ -109,7 +111,7 @@ describeSandboxOnly('a cluster under writing clients', () => {
   });
 
   isolatedOnly('a standby that cannot stream leaves -ro, has its slot bounded, and is rebuilt', async () => {
-    const { primary, standbys } = await wholeWithThree();
+    const { primary, standbys } = await untilHealthyWithThree();
     const [away, streaming] = standbys as [Instance, Instance];
     await faults().cut(...between(away.key, primary.key));
     await eventually(async () => {
@@ -137,15 +139,15 @@ describeSandboxOnly('a cluster under writing clients', () => {
   });
 
   test('a primary that is scaled away hands over first, and its slots are dropped', async () => {
-    let { primary } = await wholeWithThree();
+    let { primary } = await untilHealthyWithThree();
     if (primary.name !== 'db-2') await howdah('switchover', db, '--to', 'db-2');
     ({ primary } = await untilHealthy(db));
     await db.change({ instances: 2, highAvailability: { synchronousReplication: true } });
     await expectSwitchover(primary, 'it is being scaled away');
 
     const left = await untilHealthy(db);
-    await eventually(async () => expect(await slotsOf(left.primary)).toEqual(left.standbys.map(slotOf)));
-    await eventually(async () => expect(await slotsOf(left.standbys[0]!)).toEqual([slotOf(left.primary)]));
+    await eventually(async () => expect(await listSlots(left.primary)).toEqual(left.standbys.map(getSlotName)));
+    await eventually(async () => expect(await listSlots(left.standbys[0]!)).toEqual([getSlotName(left.primary)]));
   });
 
   test('a setting that PostgreSQL cannot start with is reported, and the earlier ones keep it running', async () => {

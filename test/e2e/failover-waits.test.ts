@@ -42,8 +42,8 @@ function untilPrimaryServes(): Promise<void> {
   });
 }
 
-/** Waits until the cluster is whole, with these settings and none of an earlier test. */
-async function wholeWith(settings: object = {}): Promise<Roles> {
+/** Waits until the cluster is healthy, with these settings and none of an earlier test. */
+async function untilHealthyWith(settings: object = {}): Promise<Roles> {
   await db.change({
     highAvailability: { autoFailover: null, synchronousReplication: null, maxLag: null, ...settings },
   });
@@ -68,7 +68,7 @@ describeSandboxOnly('a cluster of three', () => {
   afterAll(() => db.remove());
 
   test('when the only standby left is stale, it waits and says for whom', async () => {
-    const { primary, standbys } = await wholeWith();
+    const { primary, standbys } = await untilHealthyWith();
     const [stale, current] = standbys as [Instance, Instance];
     await stale.signal(/^postgres: walreceiver/, 'SIGSTOP');
     const committed = await commit(primary, 'missed by a standby');
@@ -85,7 +85,7 @@ describeSandboxOnly('a cluster of three', () => {
   });
 
   test('with autoFailover off, no standby takes over until a person says so', async () => {
-    const { primary, standbys, term } = await wholeWith({ autoFailover: false });
+    const { primary, standbys, term } = await untilHealthyWith({ autoFailover: false });
     const committed = await commit(primary, 'before a forced failover');
     await faults().freezeContainer(primary.key);
     for (const standby of standbys) await waits(standby, 'WaitingForPrimary', 'automatic failover is off');
@@ -97,7 +97,7 @@ describeSandboxOnly('a cluster of three', () => {
   });
 
   test('while it is paused there is no failover, and resuming brings one', async () => {
-    const { primary, standbys } = await wholeWith();
+    const { primary, standbys } = await untilHealthyWith();
     const committed = await commit(primary, 'before a pause');
     await howdah('pause', db);
     try {
@@ -111,7 +111,7 @@ describeSandboxOnly('a cluster of three', () => {
   });
 
   test('asynchronously, a standby beyond maxLag is not promoted', async () => {
-    const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
+    const { primary, standbys } = await untilHealthyWith(ASYNCHRONOUS);
     expect((await db.record()).quorum.k).toBe(0);
     await primary.signal(/^postgres: walsender/, 'SIGSTOP');
     const committed = await commit(primary, 'on the primary alone');
@@ -133,7 +133,7 @@ describeSandboxOnly('a cluster of three', () => {
     const source = await new Instance(other, 'other-0').volumeFolder();
     await other.remove();
 
-    const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
+    const { primary, standbys } = await untilHealthyWith(ASYNCHRONOUS);
     const victim = standbys[0]!;
     const committed = await commit(primary, 'before foreign data');
     // Replication is asynchronous, so this waits until a failover could not lose the row.
@@ -165,7 +165,7 @@ describeSandboxOnly('a cluster of three', () => {
   });
 
   test('with every volume wiped, it does not start empty', async () => {
-    const { primary, standbys } = await wholeWith(ASYNCHRONOUS);
+    const { primary, standbys } = await untilHealthyWith(ASYNCHRONOUS);
     damaged = true;
     for (const { key } of [primary, ...standbys]) await faults().freezeContainer(key);
     for (const { pvcKey } of [primary, ...standbys]) await faults().wipeVolume(pvcKey);

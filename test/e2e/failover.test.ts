@@ -153,7 +153,7 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
       await expect(session.query('select pg_advisory_lock(i) from generate_series(1, 100000) i')).rejects.toThrow(
         /shared memory/,
       );
-      // Longer than a primary whose probes fail stays in office.
+      // This is longer than a primary whose probes fail stays the primary.
       await sleep(6000);
     } finally {
       await session.end();
@@ -172,7 +172,7 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
     const { primary } = await untilHealthy(db);
     const agent = await primary.signal(AGENT, 'SIGSTOP');
     await eventually(async () => expect(await primary.pids(ANY_POSTGRES)).toEqual([]));
-    // Not by a restart of the container.
+    // The agent is the same process, so it was not a restart of the container that stopped PostgreSQL.
     expect(await primary.pids(AGENT)).toEqual(agent);
     await untilPrimaryReplaced(primary);
     await primary.signal(AGENT, 'SIGCONT');
@@ -208,7 +208,7 @@ describeSandboxOnly('a synchronous cluster under writing clients', () => {
 
   test('an outage of the API server causes no election, and no write fails', async () => {
     const { term } = await untilHealthy(db);
-    // Patient, so that only a write that fails counts, and not one that is slow on a busy machine.
+    // The client waits long, so that only a failed write counts, and not a write that is slow on a busy machine.
     const address = await db.address('rw');
     const writers = new Writers(await readLogin(db), [{ address: () => address, patienceMs: 60_000, pauseMs: 20 }]);
     await writers.nextCommit();

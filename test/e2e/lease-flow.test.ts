@@ -8,7 +8,7 @@ import { client } from '../support/client';
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces';
 
 /** The API server names the FlowSchema of each request in its answer, even if it then refuses the request. */
-async function flowSchemaOf(account: string, method: string, path: string): Promise<string | undefined> {
+async function fetchFlowSchema(account: string, method: string, path: string): Promise<string | undefined> {
   const { transport } = client;
   const options = await transport.requestOptions();
   const headers = { ...options.headers, 'Impersonate-User': `system:serviceaccount:${account}` };
@@ -27,5 +27,5 @@ test.each([
   ['shop:db', 'GET', '/api/v1/namespaces/shop/pods/db-0', 'service-accounts'],
   ['kube-system:other', 'GET', `${LEASES}/kube-system/leases/none`, 'system-leader-election'],
 ])('%s: %s %s goes by the FlowSchema %s', async (account, method, path, expected) => {
-  expect(await flowSchemaOf(account, method, path)).toBe(expected);
+  expect(await fetchFlowSchema(account, method, path)).toBe(expected);
 });

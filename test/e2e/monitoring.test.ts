@@ -14,16 +14,16 @@ const KINDS: Resource[] = [ServiceMonitor, PrometheusRule];
 const GROUP = 'monitoring.coreos.com';
 const controller = { name: CONTROLLER_NAME, namespace: DEFAULT_PLATFORM_NAMESPACE };
 
-/** It has the name of Prometheus Operator's, and takes any spec. */
-function definitionOf({ kind, plural }: Resource): CustomResourceDefinition {
+/** Builds a CRD that has the name of Prometheus Operator's, and accepts any spec. */
+function buildCrd({ kind, plural }: Resource): CustomResourceDefinition {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const versions = [{ name: 'v1', served: true, storage: true, schema }];
   const spec = { group: GROUP, scope: 'Namespaced', names: { kind, plural }, versions };
   return { metadata: { name: `${plural}.${GROUP}` }, spec };
 }
 
-/** What a ServiceMonitor stands for: each named port of each pod behind each Service that it selects. */
-async function targetsOf({ metadata: { namespace }, spec }: ServiceMonitor): Promise<object[]> {
+/** Lists a ServiceMonitor's targets: each named port of each pod behind each Service that it selects. */
+async function listTargets({ metadata: { namespace }, spec }: ServiceMonitor): Promise<object[]> {
   const selected = (labels: object = {}) => ({
     namespace,
     labelSelector: Object.entries(labels)
@@ -57,13 +57,13 @@ describeSandboxOnly('a monitored database', () => {
       return objects as T[];
     });
   const removeDefinitions = () =>
-    Promise.all(KINDS.map((kind) => client.delete(CustomResourceDefinition, definitionOf(kind).metadata)));
+    Promise.all(KINDS.map((kind) => client.delete(CustomResourceDefinition, buildCrd(kind).metadata)));
 
-  /** Brings about both CRDs, and the objects of the database and the controller. */
+  /** Ensures that both CRDs exist, and the monitoring objects of the database and the controller. */
   async function ensureMonitored(): Promise<void> {
     await db.change({ monitoring: { enabled: true } });
     for (const kind of KINDS) {
-      const definition = definitionOf(kind);
+      const definition = buildCrd(kind);
       await eventually(async () => {
         const existing = await client.get(CustomResourceDefinition, definition.metadata);
         expect(existing?.metadata.deletionTimestamp).toBeUndefined();
@@ -80,14 +80,14 @@ describeSandboxOnly('a monitored database', () => {
   test('the ServiceMonitor and the PrometheusRule appear when their CRDs do, one by one', async () => {
     await db.change({ monitoring: { enabled: true } });
     await removeDefinitions();
-    for (const kind of KINDS) await untilGone(CustomResourceDefinition, definitionOf(kind).metadata.name);
+    for (const kind of KINDS) await untilGone(CustomResourceDefinition, buildCrd(kind).metadata.name);
 
     const waiting = (kinds: string) => ({ reason: 'OperatorNotInstalled', message: expect.stringMatching(kinds) });
     await db.condition('Monitored', waiting('^The ServiceMonitor and PrometheusRule will'));
-    await client.create(CustomResourceDefinition, definitionOf(ServiceMonitor));
+    await client.create(CustomResourceDefinition, buildCrd(ServiceMonitor));
     await stored(ServiceMonitor);
     await db.condition('Monitored', waiting('^The PrometheusRule will'));
-    await client.create(CustomResourceDefinition, definitionOf(PrometheusRule));
+    await client.create(CustomResourceDefinition, buildCrd(PrometheusRule));
     const [rule] = await stored(PrometheusRule);
     expect(rule!.metadata.ownerReferences).toMatchObject([{ kind: 'PostgreSQLCluster', name: 'db' }]);
     await db.condition('Monitored', { status: 'True' });
@@ -108,7 +108,7 @@ describeSandboxOnly('a monitored database', () => {
     test('scrapes the targets of the ServiceMonitors: the agent, the exporter and the controller', async () => {
       const monitors = await stored(ServiceMonitor);
       await eventually(async () => {
-        const targets = (await Promise.all(monitors.map(targetsOf))).flat();
+        const targets = (await Promise.all(monitors.map(listTargets))).flat();
         expect(new Set(await prometheus.targets())).toEqual(new Set(targets));
         expect((await prometheus.query('up')).map(({ value }) => value)).toEqual([1, 1, 1, 1]);
       });

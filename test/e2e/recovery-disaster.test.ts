@@ -22,7 +22,7 @@ import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials, Store } from '../support/store';
 import { applyTenantPolicies } from '../support/tenant-policies';
 
-/** What Git may still say of a database's beginning, long after. */
+/** A `bootstrap` that Git may still hold long after the database was created. */
 const BORN_BY = { restore: { cluster: 'ancestor' } };
 
 describeSandboxOnly('the loss of a namespace and all its volumes', () => {

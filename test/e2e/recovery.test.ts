@@ -140,8 +140,8 @@ describeSandboxOnly('restoring backups', () => {
       await addOrders(db, 3, 3);
       await archiveRow(db);
       const stored = await store.list(destination);
-      const urlOf = (segment: string) => stored.find(({ url }) => url.includes(`/${segment}-`))!.url;
-      const lost = urlOf(segments[1]!);
+      const findSegmentUrl = (segment: string) => stored.find(({ url }) => url.includes(`/${segment}-`))!.url;
+      const lost = findSegmentUrl(segments[1]!);
       const content = await store.read(lost);
       await store.delete(lost);
       const copy = new Database(namespace, 'gap');

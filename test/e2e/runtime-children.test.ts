@@ -32,7 +32,10 @@ beforeAll(async () => {
 });
 afterEach(() => caches.splice(0).forEach((cache) => cache.informer.stop()));
 
-/** What a controller that has just started has: a full cache, fed through the proxy, and no memory. */
+/**
+ * Sets up the state of a controller that has just started: a full cache, fed through the proxy, and no memory of
+ * earlier runs.
+ */
 async function startController(resource: Resource<any>, childrenOf: KubeObject = owner, ownerIsNew = false) {
   const requests: string[] = [];
   const cache = new Cache(proxy().client(), resource, {

@@ -141,12 +141,15 @@ describe('the client', () => {
   });
 });
 
-describe('a mirror', () => {
+describe('an informer', () => {
   const mirrors: Informer<any>[] = [];
   afterEach(() => mirrors.splice(0).forEach((mirror) => mirror.stop()));
 
-  /** Mirrors three objects through the proxy, and gives the way to change all three behind its back. */
-  async function mirrorOf<T extends KubeObject>(resource: Resource<T>, id: string, options: InformerOptions<T>) {
+  /**
+   * Starts an informer on three objects through the proxy, and returns a way to change all three without the informer
+   * seeing it.
+   */
+  async function startInformer<T extends KubeObject>(resource: Resource<T>, id: string, options: InformerOptions<T>) {
     const object = (name: string) => named(`${id}-${name}`, { case: id }) as T;
     for (const name of ['deleted', 'recreated', 'kept']) await client.create(resource, object(name));
     const errors: unknown[] = [];
@@ -178,7 +181,7 @@ describe('a mirror', () => {
   }
 
   test('gives up a silent watch, and misses nothing', async () => {
-    const { errors, changeThings, expectRightAgain } = await mirrorOf(ConfigMap, 'silent', { silenceMs: 3000 });
+    const { errors, changeThings, expectRightAgain } = await startInformer(ConfigMap, 'silent', { silenceMs: 3000 });
     proxy().silence();
     await changeThings();
     await expectRightAgain();
@@ -186,7 +189,7 @@ describe('a mirror', () => {
   });
 
   test('backs off while it is refused, and misses nothing', async () => {
-    const { mirror, errors, changeThings, expectRightAgain } = await mirrorOf(ConfigMap, 'refused', {});
+    const { mirror, errors, changeThings, expectRightAgain } = await startInformer(ConfigMap, 'refused', {});
     const refusedAt = performance.now();
     proxy().refuse();
     await changeThings();
@@ -201,7 +204,7 @@ describe('a mirror', () => {
   });
 
   test('lists again after a 410, and reports what went meanwhile', async () => {
-    const { errors, changeThings, expectRightAgain } = await mirrorOf(Widgets, 'expired', { maxBackoffMs: 500 });
+    const { errors, changeThings, expectRightAgain } = await startInformer(Widgets, 'expired', { maxBackoffMs: 500 });
     proxy().refuse();
     await changeThings();
     // A change to a CRD makes the API server start the kind's history afresh.

@@ -139,7 +139,7 @@ describeSandboxOnly('the node stand-in', () => {
     await until('image', waiting({ reason: 'ErrImagePull' }));
   });
 
-  test('provisions a claim, which keeps its data and its node, grows, can be wiped, and is reclaimed', async () => {
+  test('provisions a PVC, which keeps its data and its node, grows, can be wiped, and is reclaimed', async () => {
     const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
     await client.create(PersistentVolumeClaim, { metadata: key('data'), spec });
     async function append(name: string): Promise<[string, string]> {

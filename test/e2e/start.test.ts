@@ -19,7 +19,8 @@ const layout = ownSandboxLayout();
 const shell = (line: string) => run(['sh', '-ec', line], { cwd: cloneRoot, env: { HOWDAH_SANDBOX: layout.folder } });
 const query = async (psql: string, sql: string) => (await shell(`${psql} -XAtqc ${shellQuote(sql)}`)).trim();
 const get = (apiPath: string) => getObject<any>(openSandbox(layout), apiPath);
-const databasesOf = (namespace: string) => `/apis/database.company.com/v1/namespaces/${namespace}/postgresqlclusters`;
+const getDatabasesPath = (namespace: string) =>
+  `/apis/database.company.com/v1/namespaces/${namespace}/postgresqlclusters`;
 const committedManifests = () =>
   readdirSync(`${cloneRoot}/dist`).map((file) => readFileSync(`${cloneRoot}/dist/${file}`, 'utf8'));
 
@@ -49,7 +50,7 @@ const DATABASES = [
 function untilVerified(namespace: string, name: string): Promise<void> {
   return eventually(
     async () => {
-      const { conditions, backup, verification } = (await get(`${databasesOf(namespace)}/${name}`)).status;
+      const { conditions, backup, verification } = (await get(`${getDatabasesPath(namespace)}/${name}`)).status;
       expect(conditions).toContainEqual(expect.objectContaining({ type: 'BackupVerified', status: 'True' }));
       expect(verification.lastGoodBackup).toBe(backup.last.id);
       expect((await get(`/api/v1/namespaces/${namespace}/pods`)).items).toHaveLength(3);
@@ -99,7 +100,7 @@ test.each(DATABASES)('the database of %s, %s, is backed up, and verifies', async
 
 test('trading-database runs as the example declares it', async () => {
   const example = parse(readFileSync(`${cloneRoot}/test/examples/trading-database.yaml`, 'utf8'));
-  expect((await get(`${databasesOf('production')}/trading-database`)).spec).toEqual(example.spec);
+  expect((await get(`${getDatabasesPath('production')}/trading-database`)).spec).toEqual(example.spec);
 });
 
 test('the printed psql line writes a row that a standby returns', async () => {

@@ -176,7 +176,7 @@ test('a pod names a listed priority class, or none', async () => {
 });
 
 describe('storage classes', () => {
-  test('a claim names a listed class', async () => {
+  test('a PVC names a listed class', async () => {
     await expect(tryClaim(strict, 'gold')).resolves.toBeDefined();
     await expect(tryClaim(open, 'silver')).resolves.toBeDefined();
     await expect(tryClaim(strict, 'silver')).rejects.toThrow('The storage class "silver" is not allowed');
@@ -193,7 +193,7 @@ describe('storage classes', () => {
     await expect(tryClaim(strict, undefined, annotations)).rejects.toThrow('"silver" is not allowed');
   });
 
-  test('a StatefulSet is refused before it makes claims', async () => {
+  test('a StatefulSet is refused before it makes PVCs', async () => {
     const tryWith = (storageClass?: string) => {
       const { metadata, spec } = claim(strict, storageClass);
       const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec }];

@@ -49,7 +49,7 @@ function bindingTo(role: string): RoleBinding {
 beforeAll(async () => {
   await Promise.all([
     createReadyTenant(ours, {
-      // No pods, so that the databases declared here never run.
+      // The quota allows no pods, so that the databases declared here never run.
       quota: { pods: 0, databases: 1 },
       access: [
         { role: 'admin', group: `${ours}-admins` },

@@ -40,7 +40,7 @@ function deployment(namespace: string, more: Partial<PodSpec>): Deployment {
 }
 
 /** What kubectl prints to standard error of an object that is admitted. */
-function warningsOf(object: object): string {
+function collectWarnings(object: object): string {
   const input = JSON.stringify(object);
   const { status, stderr } = spawnSync('kubectl', ['create', '--dry-run=server', '-f', '-'], {
     input,
@@ -74,12 +74,12 @@ describe.each<[string, Partial<PodSpec>, RegExp]>([
     await expect(client.create(CronJob, cronJob, dryRun)).rejects.toThrow(message);
   });
 
-  test('draws a warning in another', () => expect(warningsOf(pod(lenient, more))).toMatch(message));
+  test('draws a warning in another', () => expect(collectWarnings(pod(lenient, more))).toMatch(message));
 });
 
 test('an ordinary pod passes, with no warning of ours, and cannot be resized to no requests', async () => {
   const ordinary = { tolerations: [{ key: 'batch', operator: 'Exists' }] };
-  expect(warningsOf(pod(lenient, ordinary))).not.toContain('howdah-strict');
+  expect(collectWarnings(pod(lenient, ordinary))).not.toContain('howdah-strict');
   const { metadata } = await client.create(Pod, pod(strict, ordinary, 'ordinary'));
   const resize = (cpu: string) => {
     const patch = { spec: { containers: [{ name: 'main', resources: { requests: { cpu } } }] } };
@@ -123,7 +123,7 @@ describeSandboxOnly('a database', () => {
       }
     }
     const theirs = buildClusterManifest(lenient, 'trial', { backup: { destination: `${folder}${strict}/db` } });
-    expect(warningsOf(theirs)).toContain("lies in another tenant's part");
+    expect(collectWarnings(theirs)).toContain("lies in another tenant's part");
   });
 
   test('may use its own folder and other buckets, and gets its pod', async () => {

@@ -52,7 +52,7 @@ describe("a quota's status, which admission goes by,", () => {
     await expect(client.patch(ResourceQuota, quota, patch, status)).rejects.toThrow(GUARDED);
   });
 
-  test('counts a new claim, and only Kubernetes takes that back', async () => {
+  test('counts a new PVC, and only Kubernetes takes that back', async () => {
     const spec = {
       storageClassName: 'gold',
       accessModes: ['ReadWriteOnce'],
@@ -68,7 +68,7 @@ describe("a quota's status, which admission goes by,", () => {
   });
 });
 
-test("a claim's status does not give it a class that is not allowed", async () => {
+test("a PVC's status does not give it a class that is not allowed", async () => {
   const spec = {
     storageClassName: 'gold',
     accessModes: ['ReadWriteOnce'],

@@ -47,7 +47,7 @@ describe('the example tenants', () => {
   const text = readFileSync(path.join(__dirname, '../examples/tenants.yaml'), 'utf8');
   const [billing, production] = parseAllDocuments(text).map((document) => document.toJS()) as [Tenant, Tenant];
 
-  // Under other names, since the platform's own repository declares these.
+  // The tenants get other names, because the platform's own repository declares the examples.
   test('with no spec there is a namespace, quota, network policy and service account, and no access', async () => {
     const name = newName(billing.metadata.name);
     const tenant = await createReadyTenant(name, billing.spec);
@@ -245,12 +245,12 @@ test('a guard that cannot be stored holds back new access, but not a revocation'
 
 describe('children', () => {
   const name = newName('healing');
-  const keyOf = (resource: Resource, child: string) => ({
+  const getChildKey = (resource: Resource, child: string) => ({
     name: child,
     namespace: resource.namespaced ? name : undefined,
   });
   const contents = async (resource: Resource<any>, child: string) => {
-    const { metadata, spec, subjects } = await client.get(resource, keyOf(resource, child));
+    const { metadata, spec, subjects } = await client.get(resource, getChildKey(resource, child));
     return { labels: metadata.labels, spec, subjects };
   };
 
@@ -276,7 +276,7 @@ describe('children', () => {
     ['binding', 'howdah:view', RoleBinding, { subjects: [{ kind: 'User', name: 'other' }] }],
   ])('an edited %s comes back', async (_, child, resource, patch) => {
     const before = await contents(resource, child);
-    await breakGlass.patch(resource, keyOf(resource, child), patch);
+    await breakGlass.patch(resource, getChildKey(resource, child), patch);
     await eventually(async () => expect(await contents(resource, child)).toEqual(before));
   });
 
@@ -288,7 +288,7 @@ describe('children', () => {
     ['binding', 'howdah:view', RoleBinding],
   ])('a deleted %s comes back', async (_, child, resource) => {
     const before = await contents(resource, child);
-    expect(await breakGlass.delete(resource, keyOf(resource, child))).toBe(true);
+    expect(await breakGlass.delete(resource, getChildKey(resource, child))).toBe(true);
     await eventually(async () => expect(await contents(resource, child)).toEqual(before));
   });
 
@@ -296,7 +296,7 @@ describe('children', () => {
     await untilCondition(name, 'Ready', { status: 'True' });
     const writes = recordWrites();
     const before = await contents(RoleBinding, 'howdah:view');
-    await breakGlass.patch(RoleBinding, keyOf(RoleBinding, 'howdah:view'), { subjects: [] });
+    await breakGlass.patch(RoleBinding, getChildKey(RoleBinding, 'howdah:view'), { subjects: [] });
     await eventually(async () => expect(await contents(RoleBinding, 'howdah:view')).toEqual(before));
     await eventually(() => {
       const ours = writes().filter(
@@ -307,7 +307,7 @@ describe('children', () => {
   });
 
   test('a quota that Kubernetes counted without the databases gets their count', async () => {
-    // In a tenant of its own, since the controller goes on writing the children of a database.
+    // The test has its own tenant, because the controller goes on writing the children of a database.
     const namespace = newName('counted');
     await createReadyTenant(namespace, { quota: { pods: 0 } });
     await client.create(Databases, buildClusterManifest(namespace, 'counted'));

@@ -75,7 +75,7 @@ describeSandboxOnly('Website', () => {
     [Websites, 'a', {}, 'spec.message: Required value'],
     [Websites, '1.a', { message: 'x' }, 'cannot name a Service'],
     [OlderWebsites, 'a', { text: '' }, 'spec.text'],
-  ])('the API server refuses a faulty one (%#)', async (version, name, spec, message) => {
+  ])('the API server refuses an invalid Website (%#)', async (version, name, spec, message) => {
     await expect(editor.create(version, { metadata: { namespace, name }, spec })).rejects.toThrow(message);
   });
 

@@ -51,11 +51,11 @@ function build(spec: ClusterSpec) {
 const built = specs.map(build);
 const read = (text: string) => parseStored('The ConfigMap', instanceConfigSchema, text);
 
-function environmentOf({ env = [] }: Container) {
+function readEnvironment({ env = [] }: Container) {
   return readEnvironment(Object.fromEntries(env.map(({ name, value = 'from the pod' }) => [name, value])));
 }
 
-const databaseOf = (plan: Plan) => buildStatefulSet(plan, platform).spec!.template.spec!.containers[0]!;
+const buildDatabaseContainer = (plan: Plan) => buildStatefulSet(plan, platform).spec!.template.spec!.containers[0]!;
 
 test('the specs are valid, and reach every field', () => {
   const has = (value: any, [key, ...rest]: string[]): boolean =>
@@ -76,7 +76,7 @@ test('the configuration fits a ConfigMap, and an agent reads all of it', () => {
 
 test('it also fits with the longest lists, and parameters that are too large stay as they were', () => {
   const name = (index: number, length: number) => `${index}`.padEnd(length, '"');
-  const list = <T,>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
+  const list = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
   const grants = list(16, (index) => ({ database: name(index, 63), access: 'ReadWrite' as const }));
   const spec: ClusterSpec = {
     ...fresh.cluster.spec,
@@ -104,7 +104,7 @@ test('its schedules and times can be evaluated', () => {
   }
 });
 
-test("each store yields pgBackRest's options, or a fault that names the field", () => {
+test("each store yields pgBackRest's options, or an error that names the field", () => {
   const outcomes = built.flatMap(({ config: { backup, source } }) => {
     const from = source?.kind === 'restore' ? source.archive : source?.kind === 'standby' ? source.follows : undefined;
     const stores = [backup?.store, from && 'store' in from ? from.store : undefined].filter((store) => !!store);
@@ -149,10 +149,10 @@ test('a pooler reads its configuration', () => {
 test('an instance and a verification read their environment', () => {
   for (const { plan } of built) {
     for (const container of [
-      databaseOf(plan),
+      buildDatabaseContainer(plan),
       buildVerificationPod(plan, buildInstanceTemplate(plan, platform), undefined).spec!.containers[0]!,
     ]) {
-      const { memoryBytes, port } = environmentOf(container);
+      const { memoryBytes, port } = readEnvironment(container);
       expect([Number.isInteger(memoryBytes), port]).toEqual([true, plan.spec.networking.port]);
     }
   }
@@ -162,7 +162,10 @@ test('PostgreSQL takes the settings that are derived from the least and the most
   const bin = await ensurePostgreSQL('16');
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-settings-'));
   const files = { hba: 'a', ident: 'a', cert: 'a', key: 'a', ca: 'a', serverCert: 'a', serverKey: 'a', serverCa: 'a' };
-  const cases = built.map(({ plan, text }) => ({ config: read(text), ...environmentOf(databaseOf(plan)) }));
+  const cases = built.map(({ plan, text }) => ({
+    config: read(text),
+    ...readEnvironment(buildDatabaseContainer(plan)),
+  }));
   const measures: ((each: (typeof cases)[number]) => number)[] = [
     ({ memoryBytes }) => memoryBytes,
     ({ config }) => config.storageBytes,

@@ -71,7 +71,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
   });
   afterAll(() => client.delete(CustomResourceDefinition, definition));
 
-  /** Without cert-manager it says so, and asks for the certificate when that arrives. */
+  /** Without cert-manager the status says so, and the controller asks for the certificate once cert-manager arrives. */
   async function askBeforeCertManager(): Promise<void> {
     const issuerRef = { name: 'company', kind: 'ClusterIssuer' };
     await db.change({ networking: { issuerRef, dnsNames: ['db.example.com'] } });
@@ -92,7 +92,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
     expect((await fetchServerCertificate(db, 'rw')).subject).toBe('CN=howdah-server');
   }
 
-  /** The issuer's authority is published, then used, though the controller is killed between the two. */
+  /** The issuer's CA is published, then used, though the controller is killed between the two. */
   async function moveToIssuer(): Promise<void> {
     await db.change({ networking: { caOverlap: '1h' } });
     await db.settled();
@@ -135,7 +135,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
     expect(writes().filter((write) => write.namespace === namespace && write.user.endsWith('controller'))).toEqual([]);
   }
 
-  /** Without issuerRef it goes back to the cluster's own authority. */
+  /** Without issuerRef it goes back to the cluster's own CA. */
   async function leaveIssuer(): Promise<void> {
     await db.change({ networking: { issuerRef: null } });
     await untilGone(Certificate, request.name, namespace);
@@ -157,7 +157,7 @@ describeSandboxOnly('a certificate from an issuer, under writing clients', () =>
     await renew();
     await refuseAsPeer();
     await stayIdle();
-    // It changes the status twice, up to seconds later, so it comes after the check for writes.
+    // Reconnecting changes the status twice, up to seconds later, so it comes after the check for writes.
     await reconnectStandby(db);
     await leaveIssuer();
     await expectUndisturbed();

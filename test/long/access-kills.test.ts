@@ -101,58 +101,55 @@ describeSandboxOnly('a controller and an agent that are killed half-way', () => 
     expect((await writer.finish()).refusals).toEqual([]);
   });
 
-  isolatedOnly(
-    "through a rotation, a store's new password and a new authority, which wait for every instance",
-    async () => {
-      const writer = await startWriting();
-      await grantAccess();
-      await db.change({
-        roles: [
-          { name: 'shop' },
-          { name: 'stored', passwordSecret: { name: 'vault' }, grants: [{ database: 'app', access: 'ReadOnly' }] },
-        ],
+  isolatedOnly("through a rotation, a store's new password and a new CA, which wait for every instance", async () => {
+    const writer = await startWriting();
+    await grantAccess();
+    await db.change({
+      roles: [
+        { name: 'shop' },
+        { name: 'stored', passwordSecret: { name: 'vault' }, grants: [{ database: 'app', access: 'ReadOnly' }] },
+      ],
+    });
+    await db.condition('AccessApplied', { status: 'True' });
+    const { primary, standbys } = await untilHealthy(db);
+    const [first, stored] = await Promise.all([readRoleSecret(db, 'app'), readRoleSecret(db, 'stored')]);
+    const before = await readSecretData(provider, 'db.instance');
+    const unaware = await startApplication(db, async () => ({
+      ...first,
+      'ca.crt': (await readRoleSecret(db, 'app'))['ca.crt']!,
+    }));
+
+    const cuts = between(standbys[0]!.key, 'api');
+    await faults().cut(...cuts);
+    try {
+      await requestRotation(db);
+      await putSecret(db, 'vault', { password: 'the second from the store' });
+      await client.delete(Secret, { name: 'db.ca', namespace: provider });
+      await eventually(async () => {
+        const instance = await readSecretData(provider, 'db.instance');
+        const pending = parseStoredLogins(instance['logins.json']!).roles.map(({ next }) => next?.id);
+        expect((await primary.report()).access?.logins).toEqual(expect.arrayContaining(pending));
+        expect(instance['ca.crt']).not.toBe(before['ca.crt']);
       });
-      await db.condition('AccessApplied', { status: 'True' });
-      const { primary, standbys } = await untilHealthy(db);
-      const [first, stored] = await Promise.all([readRoleSecret(db, 'app'), readRoleSecret(db, 'stored')]);
-      const before = await readSecretData(provider, 'db.instance');
-      const unaware = await startApplication(db, async () => ({
-        ...first,
-        'ca.crt': (await readRoleSecret(db, 'app'))['ca.crt']!,
-      }));
+      await db.condition('CertificateCurrent', { reason: 'AuthorityOverlap' });
+      expect(await readRoleSecret(db, 'app')).toMatchObject({ username: 'app', password: first.password });
+      expect((await readSecretData(provider, 'db.instance'))['tls.crt']).toBe(before['tls.crt']);
+      await Promise.all([killController(), faults().killContainer(primary.key)]);
+    } finally {
+      await faults().heal(...cuts);
+    }
 
-      const cuts = between(standbys[0]!.key, 'api');
-      await faults().cut(...cuts);
-      try {
-        await requestRotation(db);
-        await putSecret(db, 'vault', { password: 'the second from the store' });
-        await client.delete(Secret, { name: 'db.ca', namespace: provider });
-        await eventually(async () => {
-          const instance = await readSecretData(provider, 'db.instance');
-          const pending = parseStoredLogins(instance['logins.json']!).roles.map(({ next }) => next?.id);
-          expect((await primary.report()).access?.logins).toEqual(expect.arrayContaining(pending));
-          expect(instance['ca.crt']).not.toBe(before['ca.crt']);
-        });
-        await db.condition('CertificateCurrent', { reason: 'AuthorityOverlap' });
-        expect(await readRoleSecret(db, 'app')).toMatchObject({ username: 'app', password: first.password });
-        expect((await readSecretData(provider, 'db.instance'))['tls.crt']).toBe(before['tls.crt']);
-        await Promise.all([killController(), faults().killContainer(primary.key)]);
-      } finally {
-        await faults().heal(...cuts);
-      }
-
-      expect(await untilPasswordChanged(db, 'app', first)).toMatchObject({ username: 'app.alt' });
-      expect(await untilPasswordChanged(db, 'stored', stored)).toMatchObject({ password: 'the second from the store' });
-      const oldOneGone = async () => expect((await readRoleSecret(db, 'app'))['ca.crt']).not.toContain(first['ca.crt']);
-      await eventually(oldOneGone, { timeoutMs: 120_000 });
-      await untilHealthy(db);
-      for (const role of ['app', 'shop', 'stored']) {
-        for (const pod of ['db-0', 'db-1'])
-          expect(await queryWithSecret(db, await readRoleSecret(db, role), 'select 1', { pod })).toBe(1);
-      }
-      for (const each of [unaware, writer]) expect((await each.finish()).refusals).toEqual([]);
-    },
-  );
+    expect(await untilPasswordChanged(db, 'app', first)).toMatchObject({ username: 'app.alt' });
+    expect(await untilPasswordChanged(db, 'stored', stored)).toMatchObject({ password: 'the second from the store' });
+    const oldOneGone = async () => expect((await readRoleSecret(db, 'app'))['ca.crt']).not.toContain(first['ca.crt']);
+    await eventually(oldOneGone, { timeoutMs: 120_000 });
+    await untilHealthy(db);
+    for (const role of ['app', 'shop', 'stored']) {
+      for (const pod of ['db-0', 'db-1'])
+        expect(await queryWithSecret(db, await readRoleSecret(db, role), 'select 1', { pod })).toBe(1);
+    }
+    for (const each of [unaware, writer]) expect((await each.finish()).refusals).toEqual([]);
+  });
 
   test('a client loses its Secret also when the cluster goes while the controller is down', async () => {
     await db.create();

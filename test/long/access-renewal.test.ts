@@ -54,7 +54,7 @@ function useWrittenDatabase(prefix: string) {
     applications = [];
     await db.settled();
     started = await startTimes(db);
-    // They keep the ca.crt of the first day.
+    // The clients keep the ca.crt of the first day.
     const secret = async () => ({ ...(await readRoleSecret(db, 'app')), 'ca.crt': firstAuthority });
     for (const route of ['rw', 'pooler'] as const) applications.push(await startApplication(db, secret, route));
   });
@@ -126,7 +126,7 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
     await reconnectStandby(db);
   });
 
-  test('the authority is renewed with its key, so a saved ca.crt stays good', async () => {
+  test('the CA is renewed with its key, so a saved ca.crt stays good', async () => {
     const [before, aged] = [
       await readRoleSecret(db, 'app'),
       await ensureAuthority(db.key, await authority(), daysAgo(3000)),

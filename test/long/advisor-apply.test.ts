@@ -1,4 +1,4 @@
-// Apply on one plain server. A new Tenure stands for an agent that has started again, or for a new primary.
+// Tests the mode Apply on one plain server. A new advisor session stands for a restarted agent, or for a new primary.
 import { analyse } from '../../agent/features/advisor/analysis';
 import { AdvisorSession } from '../../agent/features/advisor/session';
 import type { AdvisorConfig } from '../../lib/api/wire/advisor';
@@ -7,7 +7,7 @@ import { AdvisedServer, SEARCH_PATH, table, times } from '../agent/features/advi
 import { eventually } from '../support/eventually';
 
 const server = new AdvisedServer(15);
-/** For one minute, three days from now. */
+/** Returns a window of one minute, three days from now. */
 const closedWindow = (): string => {
   const day = new Date(Date.now() + 72 * 3_600_000).toUTCString().slice(0, 3);
   return `${day}:00:00-${day}:00:01`;
@@ -80,7 +80,7 @@ test('builds an index, measures its gain under another agent, and keeps it', asy
   expect(events.map((event) => event.split(':')[0])).toEqual(['IndexRecommended', 'IndexBuilt', 'IndexKept']);
 });
 
-/** Its calls are then slower than before, whatever the index does. */
+/** Makes the statement's calls slower than before, whatever the index does. */
 async function slowCalls(): Promise<void> {
   const [holder, ...callers] = await Promise.all(times(6, '').map(() => server.connect('app', 'shop')));
   await holder!.query('select pg_advisory_lock(1)');
@@ -261,7 +261,7 @@ test('builds on each partition of a partitioned table', async () => {
     ...[0, 1].map((n) => `create table p${n} partition of p for values with (modulus 2, remainder ${n})`),
     'insert into p table t; drop table t; analyze p',
   );
-  // Or the load would count among the table's writes, and outweigh the lookups.
+  // Otherwise the load would count among the table's writes, and outweigh the lookups.
   await server.run('postgres', 'shop', 'create extension pg_stat_statements', 'select pg_stat_statements_reset()');
   await asApp(...times(5, LOOKUP.replace('from t', 'from p')));
   expect((await pass()).built).toMatchObject([{ table: 'public.p', state: 'OnTrial' }]);

@@ -147,7 +147,7 @@ describeSandboxOnly('three instances, through Git and Argo CD', () => {
     );
   }
 
-  /** With every standby busy, the quota stops it before a pod is asked for. */
+  /** With every standby busy, the quota stops the scaling before a pod is requested. */
   async function stopAtQuota(): Promise<void> {
     await read();
     await until(db, 'QuotaExceeded', 4);

@@ -23,7 +23,7 @@ const storageClass = { name: namespace };
 const inOwnClass = { storage: { size: '1Gi', storageClass: storageClass.name } };
 
 describeSandboxOnly('a database under writing clients', () => {
-  /** Each test has its own. */
+  /** Each test has its own database. */
   let db: Database;
   let workload: Workload;
 

@@ -58,7 +58,7 @@ describeSandboxOnly('a driver', () => {
    * What the program prints for `DATABASE_URL` beside the other variables. Then, without those: for `DATABASE_URL`, for
    * the Secret's URI, and for the first with an address as its host.
    */
-  async function outputsOf(options: ConnectOptions, image: string, program: string, key: string): Promise<string[]> {
+  async function runDriver(options: ConnectOptions, image: string, program: string, key: string): Promise<string[]> {
     const route = options.endpoint === 'Pooled' ? 'pooler' : 'rw';
     const { data } = (await client.get(Secret, { name: `db-${ROLE}`, namespace }))!;
     const script = [
@@ -109,7 +109,7 @@ describeSandboxOnly('a driver', () => {
     test.each<ConnectOptions>([{ endpoint: 'ReadWrite' }, { endpoint: 'Pooled', database: DATABASE }])(
       `gets in by DATABASE_URL, which verifies the server, and by ${key}, with %j`,
       async (options) => {
-        expect(await outputsOf({ ...options, driver }, image, program(), key)).toEqual([
+        expect(await runDriver({ ...options, driver }, image, program(), key)).toEqual([
           `${ROLE}|${DATABASE}`,
           `${ROLE}|${DATABASE}`,
           `${ROLE}|${DATABASE}`,

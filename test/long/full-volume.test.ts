@@ -1,4 +1,5 @@
-// The ways out of a volume that is nearly full, beside dropping a table. The claim's size is the limit in the sandbox.
+// Tests the ways to recover from a nearly full volume, other than dropping a table. In the sandbox, the PVC's size is
+// the limit.
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { ClusterSpec } from '../../lib/api/v1/cluster/kind';

@@ -13,7 +13,9 @@ import { Prometheus } from '../support/prometheus';
 import { describeSandboxOnly } from '../support/sandbox-only';
 import { giveStoreCredentials } from '../support/store';
 
-/** These exist only while a volume fills or IDs are used up at a steady rate, as they do in predictive-growth.test.ts. */
+/**
+ * These metrics exist only while a volume fills or IDs are used up at a steady rate, as in predictive-growth.test.ts.
+ */
 const FORECASTS = /howdah_(volume_full|wraparound)_in_seconds/;
 
 describeSandboxOnly('two monitored instances with backups', () => {

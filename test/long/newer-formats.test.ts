@@ -15,7 +15,7 @@ import { startTimes } from '../support/rollouts';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
 const NEWER = JSON.stringify({ format: 2, of: 'a later release' });
-const refusalOf = (what: string) => expect.stringContaining(`${what} has format 2, which needs a newer version`);
+const matchRefusal = (what: string) => expect.stringContaining(`${what} has format 2, which needs a newer version`);
 
 describeSandboxOnly('what a later release has written', () => {
   const db = new Database(useNamespace('formats'), 'db');
@@ -44,7 +44,7 @@ describeSandboxOnly('what a later release has written', () => {
     await client.delete(Pod, instance.key);
     await eventually(async () => {
       const [said] = (await db.get()).status?.instances ?? [];
-      expect(said).toMatchObject({ ready: false, state: 'FormatTooNew', message: refusalOf(what) });
+      expect(said).toMatchObject({ ready: false, state: 'FormatTooNew', message: matchRefusal(what) });
     });
   }
 
@@ -58,10 +58,10 @@ describeSandboxOnly('what a later release has written', () => {
 
   test('a message or a command is refused with the reason, and nothing is done', async () => {
     const before = await startTimes(db);
-    expect(await post('/message', { format: 2 })).toEqual({ status: 400, answer: refusalOf("A peer's message") });
+    expect(await post('/message', { format: 2 })).toEqual({ status: 400, answer: matchRefusal("A peer's message") });
     expect(await post('/command', { format: 2, kind: 'restart' })).toEqual({
       status: 400,
-      answer: refusalOf('The command'),
+      answer: matchRefusal('The command'),
     });
     expect(JSON.parse((await post('/command', { format: 1, kind: 'novel' })).answer)).toEqual({
       format: 1,
@@ -76,7 +76,7 @@ describeSandboxOnly('what a later release has written', () => {
     await client.patch(ConfigMap, key, { data: { [INSTANCE_CONFIG_KEY]: NEWER } });
     try {
       await db.change({ parameters: { work_mem: '7MB' } });
-      const message = refusalOf('The ConfigMap db.instance');
+      const message = matchRefusal('The ConfigMap db.instance');
       await db.condition('ReconciliationFailed', { status: 'True', reason: 'FormatTooNew', message });
       expect((await client.get(ConfigMap, key))?.data).toEqual({ [INSTANCE_CONFIG_KEY]: NEWER });
       expect(await db.query('table kept')).toEqual([{ one: 1 }]);
@@ -94,7 +94,10 @@ describeSandboxOnly('what a later release has written', () => {
     const readable = await recordText();
     await put(NEWER);
     try {
-      await db.condition('ReconciliationFailed', { reason: 'FormatTooNew', message: refusalOf("The Lease's record") });
+      await db.condition('ReconciliationFailed', {
+        reason: 'FormatTooNew',
+        message: matchRefusal("The Lease's record"),
+      });
       await expectNewPodToRefuse("The Lease's record");
       expect(await recordText()).toBe(NEWER);
     } finally {

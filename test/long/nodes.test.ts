@@ -76,7 +76,7 @@ describeSandboxOnly('a node that never returns', () => {
   const workloads = new Map<Database, Workload>();
   let node: string;
 
-  /** Like a cloud disk, it is tied to no node. */
+  /** Creates a volume that, like a cloud disk, is tied to no node. */
   async function createMovableVolume(): Promise<void> {
     const path = volumeFolder(sandboxUnderTest().layout, volumeName);
     mkdirSync(path);
@@ -110,7 +110,7 @@ describeSandboxOnly('a node that never returns', () => {
 
   const verificationPod = { name: verificationName(lone.name), namespace };
 
-  /** The pod of a verification that was running on the node. */
+  /** Leaves behind the pod of a verification that was running on the node. */
   async function strandVerificationPod(): Promise<void> {
     const { uid = '' } = (await lone.get()).metadata;
     const owner = { apiVersion: clusterKind.apiVersion, kind: clusterKind.kind, name: lone.name, uid };

@@ -28,7 +28,7 @@ let project: Project;
 const tool = (where: Project, name: string, ...args: string[]): Promise<string> =>
   where.run([path.join(cloneRoot, 'node_modules/.bin', name), ...args]);
 
-/** From a copy of the sources, so that nothing in the checkout's build/ can stand in for what the build misses. */
+/** Packs a copy of the sources, so that nothing in the checkout's build/ can stand in for what the build misses. */
 async function packCopy(): Promise<string> {
   const copy = new Project(path.join(scratch, 'source'));
   await publishToGit(copy.folder);
@@ -62,7 +62,7 @@ describe('the packed package, outside the checkout', () => {
   });
 
   test('type-checks the example, and catches mistakes', async () => {
-    // It installs more libraries, which the other tests must not find.
+    // This test installs more libraries, which the other tests must not find.
     const copy = new Project(path.join(scratch, 'typed'));
     fs.cpSync(project.folder, copy.folder, { recursive: true, verbatimSymlinks: true });
     const manifest = JSON.parse(copy.read('package.json'));
@@ -126,7 +126,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
   afterAll(() => kubectl(['delete', '--ignore-not-found', '-f', STRIMZI_CRDS]));
   afterAll(() => team.remove());
 
-  /** It starts although its objects are stored in the older version, which only it can convert. */
+  /** The controller starts although its objects are stored in the older version, which only it can convert. */
   async function install(): Promise<void> {
     const crd = parseManifests(project.read('dist/website-controller.yaml')).find(
       ({ kind }) => kind === 'CustomResourceDefinition',
@@ -164,7 +164,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     expect([before, await trusted()]).toEqual([expect.any(String), before]);
   }
 
-  /** It converts all the while its pods are replaced, and then writes only its Lease. */
+  /** The controller keeps converting while its pods are replaced, and then writes only its Lease. */
   async function replacePods(): Promise<void> {
     await readOlder();
     const writes = recordWrites();
@@ -187,7 +187,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     expect(new Set(ours().map(({ resource }) => resource))).toEqual(new Set(['leases']));
   }
 
-  /** It replaces a deleted certificate, and restores a removed one in the CRD. */
+  /** The controller replaces a deleted certificate, and restores a removed one in the CRD. */
   async function replaceCertificate(): Promise<void> {
     const before = await trusted();
     await client.delete(Secret, certificate);
@@ -204,7 +204,7 @@ describeSandboxOnly("Website's controller, built from it", () => {
     await eventually(readOlder);
   }
 
-  /** While it is down, only the older version fails. */
+  /** While the controller is down, only the older version fails. */
   async function uninstall(): Promise<void> {
     await platform.deleteApplications();
     await eventually(async () => expect(await client.list(Pod, WEBSITE_CONTROLLER)).toEqual([]));

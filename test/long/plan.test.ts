@@ -58,7 +58,7 @@ async function merge(): Promise<void> {
   fs.writeFileSync(merged, text);
 }
 
-const warningsOf = ({ resources }: Plan): string[] =>
+const listWarnings = ({ resources }: Plan): string[] =>
   resources.flatMap(({ warnings }) => warnings.map(({ code }) => code)).filter((code) => code !== 'Check');
 
 const claims = (): Promise<PersistentVolumeClaim[]> => client.list(PersistentVolumeClaim, { namespace });
@@ -79,7 +79,7 @@ async function observe() {
 type Observation = Awaited<ReturnType<typeof observe>>;
 
 function effectBetween(before: Observation, after: Observation): Effect | 'A restart of only some' {
-  // pg_upgrade makes a new one, which it can only do to a primary that is stopped, and that no standby can follow.
+  // pg_upgrade makes a new system identifier. That needs a stopped primary, which no standby can follow.
   if (before.systemIdentifier[0] !== after.systemIdentifier[0]) return 'Downtime';
   const restarted = after.started.filter((time) => !before.started.includes(time));
   if (restarted.length > 0)
@@ -168,7 +168,7 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
     const [plan, observed] = await change({ highAvailability: { failoverTimeout: '15s' } }, () =>
       eventually(async () => expect(await standbys()).toBe('')),
     );
-    expect([plan.effect, observed, warningsOf(plan)]).toEqual(['Reload', 'Reload', ['SynchronousReplicationOff']]);
+    expect([plan.effect, observed, listWarnings(plan)]).toEqual(['Reload', 'Reload', ['SynchronousReplicationOff']]);
   });
 
   test('the end of backups, which stay in the store', async () => {
@@ -178,7 +178,7 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
     const before = await stored();
     expect(before).not.toEqual([]);
     const [plan, observed] = await change({ backup: undefined });
-    expect([plan.effect, warningsOf(plan)]).toEqual(['DataRetained', ['BackupsOff']]);
+    expect([plan.effect, listWarnings(plan)]).toEqual(['DataRetained', ['BackupsOff']]);
     expect([plan.resources[0]?.changes[0]?.reason, observed]).toEqual([
       expect.stringContaining('restart one at a time'),
       'RollingRestart',
@@ -200,7 +200,7 @@ describeSandboxOnly('what howdah plan predicts is what happens', () => {
     seen = undefined;
     const lone = { instances: 1, highAvailability: { failoverTimeout: '15s' }, backup: undefined };
     const plan = await propose({ orders: { ...spec, ...lone, deletionPolicy: 'Delete' } });
-    expect([plan.effect, warningsOf(plan)]).toEqual(['DataRetained', ['Renamed']]);
+    expect([plan.effect, listWarnings(plan)]).toEqual(['DataRetained', ['Renamed']]);
     await merge();
     const renamed = new Database(namespace, 'orders');
     await renamed.settled(UPGRADE_WAIT);

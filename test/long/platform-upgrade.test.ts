@@ -46,7 +46,7 @@ const IMAGE_OF_RELEASE = 'registry.example.com/howdah/postgresql';
 describeSandboxOnly('upgrading the platform from the last release, under load', () => {
   const namespace = useNamespace('platform');
   const [trio, single] = [new Database(namespace, 'trio'), new Database(namespace, 'single')];
-  /** It is removed before the upgrade, so the release alone has written its archive. */
+  /** This database is removed before the upgrade, so only the release has written its archive. */
   const retired = new Database(namespace, 'retired');
   const both = <T>(each: (db: Database) => Promise<T>): Promise<T[]> => Promise.all([trio, single].map(each));
   let earlier: Release;
@@ -125,7 +125,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
   }
 
   /** The released keys of the Secret, but for the options in its URIs, which a version may improve. */
-  async function loginAndAddressOf(db: Database): Promise<object> {
+  async function readLoginAndAddress(db: Database): Promise<object> {
     const { uri = '', 'jdbc-uri': jdbcUri = '', ...rest } = await db.credentials();
     const values = ['host', 'port', 'dbname', 'username', 'password', 'ca.crt'].map((key) => rest[key]);
     return { values, uris: [uri, jdbcUri].map((each) => each.split('?')[0]) };
@@ -135,19 +135,19 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await Promise.all([workload!.writers.nextCommit(), writers!.nextCommit(), pooled!.untilNextCommits()]);
   }
 
-  async function agentsOf(release: Release, instances: readonly Instance[]): Promise<boolean[]> {
+  async function checkAgentsRunRelease(release: Release, instances: readonly Instance[]): Promise<boolean[]> {
     return Promise.all(instances.map((instance) => isRunningRelease(instance, release)));
   }
 
-  async function expectEveryPodOf(release: Release): Promise<void> {
+  async function expectEveryPodRuns(release: Release): Promise<void> {
     const instances = (await both((db) => untilHealthy(db))).flatMap(({ primary, standbys }) => [primary, ...standbys]);
-    expect(await agentsOf(release, instances)).toEqual([true, true, true, true]);
+    expect(await checkAgentsRunRelease(release, instances)).toEqual([true, true, true, true]);
     const installers = (await poolerPods(trio)).map(({ spec }) => spec?.initContainers?.[0]?.image);
     expect(installers).toEqual([expect.stringMatching(`:${release.version}$`)]);
   }
 
   async function expectNoRestartFrom(release: Release): Promise<void> {
-    const [before, credentials] = [await lives(), await both(loginAndAddressOf)];
+    const [before, credentials] = [await lives(), await both(readLoginAndAddress)];
     const seen = [pooled!.errors.length, writers!.failures.length];
     await installRelease(release);
     const waits = { reason: 'OutsideMaintenanceWindow' };
@@ -164,14 +164,14 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await archiveRow(single);
     await allCommit();
     expect(await lives()).toEqual(before);
-    expect(await both(loginAndAddressOf)).toEqual(credentials);
+    expect(await both(readLoginAndAddress)).toEqual(credentials);
     expect([pooled!.errors.slice(seen[0]), writers!.failures.slice(seen[1])]).toEqual([[], []]);
   }
 
   async function expectRollTo(release: Release): Promise<void> {
     const { term } = await untilHealthy(trio);
     await both((db) => db.change({ maintenance: { window: openWindow() } }));
-    await eventually(() => expectEveryPodOf(release), { timeoutMs: 240_000, intervalMs: 1000 });
+    await eventually(() => expectEveryPodRuns(release), { timeoutMs: 240_000, intervalMs: 1000 });
     await both((db) => db.settled());
     await allCommit();
     expect((await untilHealthy(trio)).term).toBe(term + 1);
@@ -188,14 +188,14 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     expect(await isRunningRelease(instance, current!)).toBe(true);
   }
 
-  async function expectPrimaryOf(release: Release): Promise<void> {
+  async function expectPrimaryRuns(release: Release): Promise<void> {
     expect(await isRunningRelease((await untilHealthy(trio)).primary, release)).toBe(true);
     await allCommit();
   }
 
-  async function standbyOf(release: Release): Promise<Instance> {
+  async function findStandbyRunning(release: Release): Promise<Instance> {
     const { standbys } = await untilHealthy(trio);
-    return standbys[(await agentsOf(release, standbys)).indexOf(true)]!;
+    return standbys[(await checkAgentsRunRelease(release, standbys)).indexOf(true)]!;
   }
 
   /** The pooler is of the earlier release throughout, and hides it all the same. */
@@ -203,7 +203,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await allCommit();
     const seen = pooled!.errors.length;
     await runReleaseCli(release, 'switchover', trio.name, '-n', namespace, '--to', standby.name);
-    await expectPrimaryOf(release);
+    await expectPrimaryRuns(release);
     expect(pooled!.errors.slice(seen)).toEqual([]);
   }
 
@@ -229,14 +229,14 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
 
   /** While the window is closed, no pod and no server restarts, and no client notices. */
   async function upgradeWithWindowClosed(): Promise<void> {
-    await expectEveryPodOf(earlier);
+    await expectEveryPodRuns(earlier);
     await expectNoRestartFrom(current!);
-    await expectEveryPodOf(earlier);
+    await expectEveryPodRuns(earlier);
   }
 
   /** An old primary hands over to a new standby, at the word of the new command line. */
   async function handOverToNewStandby(): Promise<void> {
-    const standby = await standbyOf(earlier);
+    const standby = await findStandbyRunning(earlier);
     await renew(standby);
     await expectHandover(standby, current!);
   }
@@ -246,23 +246,23 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     const { primary } = await untilHealthy(trio);
     await faults().freezeContainer(primary.key);
     await untilPrimaryReplaced(primary).finally(() => faults().thawContainer(primary.key));
-    await expectPrimaryOf(earlier);
+    await expectPrimaryRuns(earlier);
     expect(await workload!.check()).toEqual({ lost: [], rivalled: [] });
   }
 
   /** New standbys replace an old primary that has crashed, and it rejoins them. */
   async function crashOldPrimary(): Promise<void> {
-    await renew(await standbyOf(earlier));
+    await renew(await findStandbyRunning(earlier));
     const { primary } = await untilHealthy(trio);
     await primary.signal(POSTMASTER, 'SIGKILL');
     await untilPrimaryReplaced(primary);
-    await expectPrimaryOf(current!);
+    await expectPrimaryRuns(current!);
     expect(await workload!.check()).toEqual({ lost: [], rivalled: [] });
   }
 
   /** A new primary hands over to an old standby, at the word of the old command line. */
   async function handOverToOldStandby(): Promise<void> {
-    await expectHandover(await standbyOf(earlier), earlier);
+    await expectHandover(await findStandbyRunning(earlier), earlier);
   }
 
   /** When the window opens, the other pods follow, with one switchover. */
@@ -320,7 +320,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await expectNoRestartFrom(earlier);
   }
 
-  /** When it opens, the old agents take over what the new ones have written. */
+  /** When the window opens, the old agents take over what the new agents have written. */
   async function rollBack(): Promise<void> {
     await expectRollTo(earlier);
   }
@@ -330,7 +330,7 @@ describeSandboxOnly('upgrading the platform from the last release, under load', 
     await expectLatestRestoreOfSingle('back');
   }
 
-  /** No acknowledged commit was lost, and the archive is one and whole. */
+  /** No acknowledged commit was lost, and there is one archive, with no gaps. */
   async function expectNothingLost(): Promise<void> {
     await pooled!.finish();
     expect(await workload!.finish()).toMatchObject({ lost: [], rivalled: [], differing: [] });

@@ -44,7 +44,7 @@ function withIdentity(spec: NonNullable<Pod['spec']>, url: string): Pod['spec'] 
   };
 }
 
-/** From now on, an admission webhook does that to each new pod of the namespace. */
+/** Installs an admission webhook that gives each new pod of the namespace the identity. */
 async function associate(url: string): Promise<void> {
   const sandbox = sandboxUnderTest();
   // The store's certificate is good for the tests' address too.

@@ -29,13 +29,15 @@ const builtIn = {
   encryption: policyRules.encryption(),
   retain: policyRules.retainData(),
 };
-/** A namespace for each, since a refusal names only the first rule that is broken. */
-const namespaceOf = Object.fromEntries(Object.keys(builtIn).map((name) => [name, useNamespace(`${prefix}-${name}`)]));
+/** Each rule has its own namespace, because a refusal names only the first rule that is broken. */
+const namespaceByRule = Object.fromEntries(
+  Object.keys(builtIn).map((name) => [name, useNamespace(`${prefix}-${name}`)]),
+);
 const policies: Record<string, PolicyProps> = {
   production: { namespaces: [`${prefix}-prod-*`], rules },
   warned: { namespaces: [warned], rules, severity: 'warning' },
   ...Object.fromEntries(
-    Object.entries(builtIn).map(([name, rule]) => [name, { namespaces: [namespaceOf[name]!], rules: [rule] }]),
+    Object.entries(builtIn).map(([name, rule]) => [name, { namespaces: [namespaceByRule[name]!], rules: [rule] }]),
   ),
 };
 const manifests = synthManifests((app) => {
@@ -44,7 +46,7 @@ const manifests = synthManifests((app) => {
   }
 });
 
-const listOf = (items: object[]): string => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+const formatList = (items: object[]): string => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
 const tryCreate = (cluster: Cluster, ...args: string[]): Promise<string> =>
   kubectl(['create', '--dry-run=server', '-f', '-', ...args], JSON.stringify(cluster));
 const old = { name: 'old', namespace: production };
@@ -61,7 +63,7 @@ async function isAdmitted(cluster: Cluster, namespace: string): Promise<boolean>
 }
 
 beforeAll(async () => {
-  // With a finalizer, and no pods.
+  // This database has a finalizer, and no pods.
   await client.create(
     Databases,
     buildClusterManifest(production, old.name, { hibernated: true, deletionPolicy: 'Delete' }),
@@ -74,14 +76,14 @@ beforeAll(async () => {
   });
   const brief = buildClusterManifest(warned, 'db', { backup: { retention: '1d' } });
   // The API server takes a moment to load each.
-  for (const namespace of [production, ...Object.values(namespaceOf)]) {
+  for (const namespace of [production, ...Object.values(namespaceByRule)]) {
     await eventually(async () =>
-      expect(await isAdmitted(namespace === namespaceOf.retention ? brief : worst, namespace)).toBe(false),
+      expect(await isAdmitted(namespace === namespaceByRule.retention ? brief : worst, namespace)).toBe(false),
     );
   }
   await eventually(() => expect(tryCreate(worst, '--warnings-as-errors')).rejects.toThrow('by the policy'));
 });
-afterAll(() => kubectl(['delete', '--ignore-not-found', '-f', '-'], listOf(manifests)));
+afterAll(() => kubectl(['delete', '--ignore-not-found', '-f', '-'], formatList(manifests)));
 
 test("kubectl cannot get around a policy, also with an administrator's rights", async () => {
   await expect(tryCreate(buildClusterManifest(production, 'db', { backup: {} }))).rejects.toThrow(
@@ -118,7 +120,7 @@ test('synth and the API server agree on each built-in rule', async () => {
     const complies = clusters.map(
       (manifest) => findPolicyViolations({ name, rules: [rule] }, [{ source: '', manifest }]).length === 0,
     );
-    const admitted = await Promise.all(clusters.map((cluster) => isAdmitted(cluster, namespaceOf[name]!)));
+    const admitted = await Promise.all(clusters.map((cluster) => isAdmitted(cluster, namespaceByRule[name]!)));
     expect([name, clusters.filter((_, index) => complies[index] !== admitted[index])]).toEqual([name, []]);
     expect([name, new Set(admitted).size]).toEqual([name, 2]);
   }

@@ -22,7 +22,7 @@ import { closedWindow, queryEachInstance } from '../support/rollouts';
 import { sandboxUnderTest } from '../support/sandbox';
 import { describeSandboxOnly } from '../support/sandbox-only';
 
-const uidsOf = (pods: Pod[]) => pods.map(({ metadata }) => metadata.uid).sort();
+const getUids = (pods: Pod[]) => pods.map(({ metadata }) => metadata.uid).sort();
 
 describeSandboxOnly('a pooler in front of three instances', () => {
   const db = new Database(useNamespace('pooler'), 'db');
@@ -66,7 +66,7 @@ describeSandboxOnly('a pooler in front of three instances', () => {
       true,
     ]);
     expect(await listEventMessages(db, 'SwitchoverDone')).toHaveLength(switchovers + 1);
-    expect(uidsOf(await poolerPods(db))).toEqual(uidsOf(poolers));
+    expect(getUids(await poolerPods(db))).toEqual(getUids(poolers));
   });
 
   test('a restart for a parameter, with a new size of the pool, shows pooled clients no error', async () => {
@@ -78,7 +78,7 @@ describeSandboxOnly('a pooler in front of three instances', () => {
     expect(await queryEachInstance(db, 'show shared_buffers')).toEqual(['48MB', '48MB', '48MB']);
     const backends = [1, 2, 3, 4].map(() => db.query('select pg_backend_pid() as pid, pg_sleep(0.3)', 'pooler'));
     expect(new Set((await Promise.all(backends)).map(([{ pid }]) => pid)).size).toBeLessThanOrEqual(2);
-    expect(uidsOf(await poolerPods(db))).toEqual(uidsOf(poolers));
+    expect(getUids(await poolerPods(db))).toEqual(getUids(poolers));
   });
 
   test('a transaction that stays open holds up a switchover only for a time, and an event tells of it', async () => {
@@ -120,7 +120,7 @@ describeSandboxOnly('a pooler in front of three instances', () => {
       const login = { user: atob(data!.username!), password: atob(data!.password!), database: 'reports' };
       expect(await db.query('select current_user', 'pooler', login)).toEqual([{ current_user: 'reports' }]);
     });
-    expect(uidsOf(await poolerPods(db))).toEqual(uidsOf(poolers));
+    expect(getUids(await poolerPods(db))).toEqual(getUids(poolers));
   });
 
   test("the pooler's own pods are replaced in the window, and an open transaction ends first", async () => {

@@ -15,14 +15,14 @@ import { untilPoolerSettled } from '../support/pooler';
 import { describeSandboxOnly, isolatedOnly } from '../support/sandbox-only';
 
 const CANCEL_REQUEST = 80877102;
-const addressOf = ({ status }: Pod) => ({ host: status!.podIP!, port: POOLER_PORT });
+const getPoolerAddress = ({ status }: Pod) => ({ host: status!.podIP!, port: POOLER_PORT });
 
 /** What a driver sends on a connection of its own, which a Service may lead to any pod. */
 async function sendCancel(connection: Client, through: Pod): Promise<void> {
   const { processID, secretKey } = connection as unknown as Record<'processID' | 'secretKey', number>;
   const packet = Buffer.alloc(16);
   [16, CANCEL_REQUEST, processID, secretKey].forEach((word, index) => packet.writeInt32BE(word, 4 * index));
-  const socket = createConnection(addressOf(through)).resume();
+  const socket = createConnection(getPoolerAddress(through)).resume();
   socket.write(packet);
   await once(socket, 'close');
 }
@@ -34,8 +34,8 @@ describeSandboxOnly('a client of two pooler pods', () => {
   afterEach(() => faults().restoreAll());
   afterAll(() => db.remove());
 
-  async function withClientOf(pod: Pod, work: (connection: Client) => Promise<void>): Promise<void> {
-    const connection = await db.connect('pooler', { ...addressOf(pod), query_timeout: 45_000 });
+  async function withPoolerClient(pod: Pod, work: (connection: Client) => Promise<void>): Promise<void> {
+    const connection = await db.connect('pooler', { ...getPoolerAddress(pod), query_timeout: 45_000 });
     try {
       await work(connection);
     } finally {
@@ -58,7 +58,7 @@ describeSandboxOnly('a client of two pooler pods', () => {
 
   test('gets all rows although it reads nothing for 15 s', async () => {
     const [pod] = await untilPoolerSettled(db);
-    await withClientOf(pod!, async (connection) => {
+    await withPoolerClient(pod!, async (connection) => {
       connection.connection.stream.pause();
       const result = connection.query(`select repeat('x', 1000) from generate_series(1, 50000)`);
       await sleep(15_000);
@@ -69,19 +69,19 @@ describeSandboxOnly('a client of two pooler pods', () => {
 
   isolatedOnly('gets an error if the primary falls silent in its transaction, and then goes on', async () => {
     const [[pod], { primary }] = await Promise.all([untilPoolerSettled(db), untilHealthy(db)]);
-    await withClientOf(pod!, async (connection) => {
+    await withPoolerClient(pod!, async (connection) => {
       await connection.query('begin');
       await faults().cut(...between({ name: pod!.metadata.name, namespace: db.namespace }, primary.key));
       await expect(connection.query('select')).rejects.toThrow(/admin forced disconnect|server conn crashed/);
     });
     await faults().heal();
-    await eventually(() => db.query('select', 'pooler', addressOf(pod!)));
+    await eventually(() => db.query('select', 'pooler', getPoolerAddress(pod!)));
   });
 
   test('can cancel a query through either pod', async () => {
     const pods = await untilPoolerSettled(db);
     for (const own of pods) {
-      await withClientOf(own, async (connection) => {
+      await withPoolerClient(own, async (connection) => {
         for (const through of pods) expect(await cancelThrough(connection, through)).toBe('57014');
       });
     }
@@ -89,14 +89,14 @@ describeSandboxOnly('a client of two pooler pods', () => {
 
   test('can cancel a query through a pod that came later, and one on a pod that is ending', async () => {
     const [ending, staying] = (await untilPoolerSettled(db)) as [Pod, Pod];
-    await withClientOf(staying, async (connection) => {
-      await withClientOf(ending, async (leaving) => {
+    await withPoolerClient(staying, async (connection) => {
+      await withPoolerClient(ending, async (leaving) => {
         await client.delete(Pod, ending.metadata);
         expect(await cancelThrough(leaving, staying)).toBe('57014');
       });
       const later = (await untilPoolerSettled(db)).find(({ metadata }) => metadata.uid !== staying.metadata.uid)!;
       expect(await cancelThrough(connection, later)).toBe('57014');
-      await withClientOf(later, async (other) => expect(await cancelThrough(other, staying)).toBe('57014'));
+      await withPoolerClient(later, async (other) => expect(await cancelThrough(other, staying)).toBe('57014'));
     });
   });
 });

@@ -27,17 +27,20 @@ const [fixed, growing] = [new Database(namespace, 'fixed'), new Database(namespa
 const storage = { size: SIZE, autoGrow: { maxSize: '4Gi' } };
 const first = (db: Database) => new Instance(db, `${db.name}-0`);
 
-/** By the test's own count of the volume's files. `du` fails when one goes meanwhile, and prints its sum all the same. */
+/**
+ * Measures the volume's files independently of the agent. `du` fails when a file is deleted meanwhile, but still prints
+ * its sum.
+ */
 function bytesIn(folder: string): Promise<number> {
   return new Promise((resolve) => execFile('du', ['-sB1', folder], (_, output) => resolve(parseInt(output, 10))));
 }
 
-async function claimOf(db: Database, ordinal = 0): Promise<string | undefined> {
+async function readPvcSize(db: Database, ordinal = 0): Promise<string | undefined> {
   const claim = await client.get(PersistentVolumeClaim, { name: `data-${db.name}-${ordinal}`, namespace });
   return claim?.status?.capacity?.storage;
 }
 
-/** Rows of a kilobyte, each with a transaction ID of its own, by the clock: a batch that is late is made up for. */
+/** Inserts rows of a kilobyte at a steady rate, each with its own transaction ID. A late batch is made up for. */
 async function insertSteadily(db: Database, signal: AbortSignal): Promise<void> {
   let connection = await db.connect();
   await connection.query('create table readings (at timestamptz default now(), value text)');
@@ -62,7 +65,7 @@ interface Filling {
   readonly fullAt: number;
   /** Each forecast that the status gave before then, and when it was first seen. */
   readonly forecasts: { at: number; fullAt: number }[];
-  /** The most of its claim that it ever used, and when that claim was first seen to be larger. */
+  /** The largest share of its PVC that the database used, and when that PVC was first seen to be larger. */
   readonly peak: number;
   readonly grownAt: number | undefined;
 }
@@ -74,7 +77,7 @@ async function watchFilling(db: Database): Promise<Filling> {
   const counts: { at: number; used: number }[] = [];
   let [peak, grownAt] = [0, undefined as number | undefined];
   for (;;) {
-    const [used, claim, { status }] = await Promise.all([bytesIn(folder), claimOf(db), db.get()]);
+    const [used, claim, { status }] = await Promise.all([bytesIn(folder), readPvcSize(db), db.get()]);
     const at = Date.now();
     peak = Math.max(peak, used / parseQuantity(claim!));
     if (claim !== SIZE) grownAt ??= at;
@@ -108,7 +111,7 @@ describeSandboxOnly('under steady inserts', () => {
     await Promise.race([watching, inserting]);
     watched = { fixed: (await watching)[0], growing: (await watching)[1] };
     grown = {
-      claims: [await claimOf(growing), await claimOf(fixed)],
+      claims: [await readPvcSize(growing), await readPvcSize(fixed)],
       cluster: await growing.get(),
       resizes: await listEventMessages(growing, 'ResizingVolume'),
     };
@@ -177,7 +180,7 @@ describeSandboxOnly('under steady inserts', () => {
   async function growToMaximum(): Promise<void> {
     await growing.declare({ storage: { size: SIZE, autoGrow: { maxSize: '2400Mi' } }, deletionPolicy: 'Delete' });
     await declareTenant(namespace, { quota: { storage: '16Gi' } });
-    await eventually(async () => expect(await claimOf(growing)).toBe('2400Mi'), PATIENT);
+    await eventually(async () => expect(await readPvcSize(growing)).toBe('2400Mi'), PATIENT);
     await growing.condition('VolumeFilling', { reason: 'MaxSizeReached' });
     stop.abort();
     await inserting;
@@ -201,7 +204,7 @@ describeSandboxOnly('under steady inserts', () => {
     const template = (await client.get(StatefulSet, growing.key))?.spec?.volumeClaimTemplates?.[0];
     expect(template?.spec?.resources?.requests?.storage).toBe('2400Mi');
     await growing.settled(PATIENT);
-    expect([await claimOf(growing), await claimOf(growing, 1)]).toEqual(['2400Mi', '2400Mi']);
+    expect([await readPvcSize(growing), await readPvcSize(growing, 1)]).toEqual(['2400Mi', '2400Mi']);
   }
 
   test('a volume that the quota holds back says so, grows to its maximum with more, and keeps that size', async () => {

@@ -94,7 +94,10 @@ describeSandboxOnly('three instances', () => {
     ]);
   }
 
-  /** One that is damaged again is not rebuilt again, stays suspect in a new pod, and clears with its cause. */
+  /**
+   * An instance that is damaged again is not rebuilt again, stays suspect in a new pod, and is cleared once the cause
+   * is gone.
+   */
   async function damageAgain(): Promise<void> {
     await readDamagedPage(ailing, 'two');
     await remedy('DamagedAgain');

@@ -1,4 +1,4 @@
-// Changes of a spec that once cost writes, data or backups.
+// Tests changes of a spec that could cost writes, data or backups.
 import {
   addOrders,
   archiveRow,

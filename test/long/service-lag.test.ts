@@ -11,7 +11,8 @@ import { describeSandboxOnly } from '../support/sandbox-only';
 
 const SYNC_PERIOD_MS = 10_000;
 
-// A kube-proxy that has just synced sends new connections to an ending pod's address for a whole period. So do these.
+// A kube-proxy that has just synced sends new connections to a terminating pod's address for a whole period. These
+// tests do the same.
 describeSandboxOnly('a pod that ends while kube-proxy lags', () => {
   const db = new Database(useNamespace('service-lag'), 'db');
 

@@ -33,7 +33,7 @@ function isFetching(startup: number, segment: string): boolean {
     });
 }
 
-async function loginOf({ name, namespace }: Database, role: string) {
+async function readRoleLogin({ name, namespace }: Database, role: string) {
   const secret = await client.get(Secret, { name: `${name}-${role}`, namespace });
   return { user: role, password: Buffer.from(secret!.data!.password!, 'base64').toString() };
 }
@@ -63,10 +63,10 @@ describeSandboxOnly('copies of a database', () => {
     const { status } = await copy.create({ version: '15', bootstrap: { restore: { cluster: source.name } } });
     expect(status?.bootstrap?.notes).toEqual([expect.stringMatching(/keep the source's passwords: reports\.$/)]);
     await copy.condition('AccessApplied', { status: 'True' });
-    expect(await copy.query('table orders limit 10', 'rw', await loginOf(source, 'reports'))).toHaveLength(10);
+    expect(await copy.query('table orders limit 10', 'rw', await readRoleLogin(source, 'reports'))).toHaveLength(10);
   }, 300_000);
 
-  test('a standby cluster loses no row while the startup process is paused in the fetch of the last segment', async () => {
+  test('a replica cluster loses no row while the startup process is paused in the fetch of the last segment', async () => {
     await db.create({ version: '15', standby: { destination } });
     const { password } = await source.credentials();
     await eventually(async () => expect(await db.query('table orders', 'ro', { password })).toHaveLength(10));
@@ -93,7 +93,7 @@ describeSandboxOnly('copies of a database', () => {
     expect(await readOrderIds(db)).toEqual(upTo(226));
     // Once its own roles are in place, the one that only the source declared still logs in.
     await db.condition('AccessApplied', { status: 'True' });
-    expect(await db.query('table orders', 'rw', await loginOf(source, 'reports'))).toHaveLength(226);
+    expect(await db.query('table orders', 'rw', await readRoleLogin(source, 'reports'))).toHaveLength(226);
     expect(await listEventMessages(db, 'StandbyPromoted')).toEqual([expect.stringContaining('with all WAL')]);
   }, 400_000);
 });

@@ -1,4 +1,4 @@
-// An instance of a standby cluster against a real source. These tests use nothing of the sandbox.
+// An instance of a replica cluster against a real source. These tests use nothing of the sandbox.
 import { chownSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { ensurePostgreSQL } from '../../sandbox/tools/catalog';
@@ -11,7 +11,7 @@ const { startSource, startAgent } = useFixtures();
 const COUNT = 'select count(*)::int as n from churn';
 const SLOTS = 'select slot_name, temporary from pg_replication_slots';
 
-const copiesOf = (source: Source): number => source.log().split('command: BASE_BACKUP').length - 1;
+const countCopies = (source: Source): number => source.log().split('command: BASE_BACKUP').length - 1;
 
 function catchUp(agent: Agent, source: Source) {
   return eventually(
@@ -45,7 +45,7 @@ describe('a busy source', () => {
     await agent.call('stop');
     await source.churn();
     await catchUp(agent, source);
-    expect(copiesOf(source)).toBe(1);
+    expect(countCopies(source)).toBe(1);
 
     const [{ lsn }] = await source.query('select pg_current_wal_lsn() as lsn');
     await source.churn();
@@ -120,7 +120,7 @@ describe('a source that differs from the image', () => {
       { timeoutMs: 30_000 },
     );
 
-  test('is not copied, and every fault is named', async () => {
+  test('is not copied, and every problem is named', async () => {
     const source = await startSource(16);
     const elsewhere = path.join(source.dataDir, '../elsewhere');
     mkdirSync(elsewhere);
@@ -130,7 +130,7 @@ describe('a source that differs from the image', () => {
     const message = await refusal(agent, 'LocaleMissing');
     expect(message).toMatch(/shop \(xx_XX.UTF-8\).*spec.image.*tablespaces.*: fast\./);
     expect(await refusal(agent, 'LocaleMissing')).toBe(message);
-    expect(copiesOf(source)).toBe(0);
+    expect(countCopies(source)).toBe(0);
   });
 
   test('has what will change named while it is still being copied', async () => {
@@ -156,7 +156,7 @@ describe('a source that differs from the image', () => {
       source.setHba('local replication copier trust', 'local all postgres trust');
       const message = await refusal(await startAgent(source, { username: 'copier' }), 'LocaleMissing');
       expect(message).toMatch(new RegExp(`${database}.*xx_XX.UTF-8`));
-      expect(copiesOf(source)).toBe(1);
+      expect(countCopies(source)).toBe(1);
     },
   );
 

@@ -22,7 +22,7 @@ async function throughKubectl(declare: (chart: Chart) => void, Class: AppClass):
   return JSON.parse(`[${json.replace(/^\}\n\{/gm, '},{')}]`);
 }
 
-test.each(appClasses)('every annotation of a database arrives whole from %s', async (_, Class) => {
+test.each(appClasses)('every annotation of a database arrives intact from %s', async (_, Class) => {
   const groups = Array.from({ length: Math.ceil(texts.length / 60) }, (_, group) => ({
     ...Object.fromEntries(texts.slice(group * 60, group * 60 + 60).map((text, index) => [`key-${index}`, text])),
     ...(group === 0 && { '0o7': 'a', '1e3': 'b', on: 'c' }),

@@ -33,9 +33,9 @@ sandboxOnly("Platform's tracing gives a trace for each run, with its requests an
   const tracing = { endpoint: await receiver.start(), headersSecret: 'missing' };
   const { hidden, log } = await ControlPlane.during(reconcileTwo, { tracing });
   const { spans } = receiver;
-  const runsOf = (name: string) => spans.filter(({ attributes }) => attributes['howdah.object.name'] === name);
+  const findRuns = (name: string) => spans.filter(({ attributes }) => attributes['howdah.object.name'] === name);
 
-  const [first] = runsOf('good');
+  const [first] = findRuns('good');
   expect(first).toMatchObject({
     name: 'reconcile PostgreSQLCluster',
     failed: false,
@@ -50,7 +50,7 @@ sandboxOnly("Platform's tracing gives a trace for each run, with its requests an
   });
   expect(JSON.stringify(requests.map(({ attributes }) => attributes))).not.toContain('/bad');
 
-  const [failure] = runsOf('bad');
+  const [failure] = findRuns('bad');
   expect(failure).toMatchObject({
     failed: true,
     events: [{ 'howdah.concern': 'read-only-service', 'howdah.reason': 'NameConflict' }],

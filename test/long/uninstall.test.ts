@@ -26,14 +26,14 @@ const GITOPS = 'dist/gitops.yaml';
 const CONTROLLER = { namespace: 'howdah-system', name: 'howdah-controller' };
 const PATIENCE = { timeoutMs: 120_000 };
 
-// It takes the controller from the whole sandbox, so no other test may run beside it.
+// This file removes the controller from the whole sandbox, so no other test may run beside it.
 describeSandboxOnly('Platform is removed from Git', () => {
   const repository = new GitOpsRepository();
   const namespace = uniqueName('uninstall');
   const db = new Database(namespace, 'db');
   /** The platform's files as they were found. */
   let committed: Record<string, string>;
-  /** It is `changing` from the first commit until Argo CD has followed, and stays so if that fails. */
+  /** The state is `changing` from the first commit until Argo CD has followed, and stays so if that fails. */
   let platform: 'installed' | 'changing' | 'removed' = 'installed';
   let byOlm: object[] = [];
 

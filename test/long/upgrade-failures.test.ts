@@ -26,7 +26,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
   });
   afterAll(() => workload?.stop());
 
-  /** It touches no instance if its image is of another major, or cannot be pulled. */
+  /** The upgrade touches no instance if its image is of another major, or cannot be pulled. */
   async function tryWrongImages(): Promise<void> {
     const before = await podUids(db);
     await db.change({ version: '15', image: (await db.get()).status!.image });
@@ -37,7 +37,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     expect(await podUids(db)).toEqual(before);
   }
 
-  /** It waits while the cluster is paused, and for the window. */
+  /** The upgrade waits while the cluster is paused, and for the window. */
   async function waitForResumeAndWindow(): Promise<void> {
     const before = await podUids(db);
     await db.change({ image: null, paused: true, maintenance: { window: closedWindow() } });
@@ -48,7 +48,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     expect(await podUids(db)).toEqual(before);
   }
 
-  /** It is blocked, with no downtime, by a function that it could run as the superuser. */
+  /** The upgrade is blocked, with no downtime, by a function that it could run as the superuser. */
   async function plantFunctions(): Promise<void> {
     await db.query(`
       create function planted() returns int immutable language plpgsql as 'begin return 1; end';
@@ -68,13 +68,13 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     expect([(await db.record()).upgrade, (await untilHealthy(db)).primary.name]).toEqual([undefined, primary.name]);
   }
 
-  /** It is blocked by pg_upgrade's own checks, which name the column. */
+  /** The upgrade is blocked by pg_upgrade's own checks, which name the column. */
   async function failChecksOfPgUpgrade(): Promise<void> {
     await commit();
     await blockedBy(/reg\* data types.*public\.procs\.p/);
   }
 
-  /** It is blocked by a volume with too little room. */
+  /** The upgrade is blocked by a volume with too little room. */
   async function fillVolume(): Promise<void> {
     const filler = path.join(await (await untilHealthy(db)).primary.volumeFolder(), 'pgdata', 'filler');
     writeFileSync(filler, '');
@@ -83,7 +83,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     await blockedBy(/Raise spec\.storage\.size/).finally(() => rmSync(filler));
   }
 
-  /** It rolls back once when pg_upgrade fails, and the revert is accepted. */
+  /** The upgrade rolls back once when pg_upgrade fails, and the revert is accepted. */
   async function rollBackAndRevert(): Promise<void> {
     // 15 has no such function, which only shows when the schema is loaded.
     await db.query('create view backing_up as select pg_is_in_backup(); drop table procs');
@@ -104,7 +104,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     expect((await db.settled()).status!.upgrade).toBeUndefined();
   }
 
-  /** It succeeds when the cause is removed and the version raised again, and has lost no commit. */
+  /** The upgrade succeeds when the cause is removed and the version raised again, and has lost no commit. */
   async function succeed(): Promise<void> {
     await db.query('drop view backing_up');
     await db.change({ version: '15' });
@@ -115,7 +115,7 @@ describeSandboxOnly('an upgrade that cannot be done', () => {
     expect(await workload.finish()).toMatchObject({ lost: [], differing: [] });
   }
 
-  test('is held up by each obstacle in turn, rolls back, and succeeds in the end with no commit lost', async () => {
+  test('is held up by each problem in turn, rolls back, and succeeds in the end with no commit lost', async () => {
     await tryWrongImages();
     await waitForResumeAndWindow();
     await plantFunctions();

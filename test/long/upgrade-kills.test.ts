@@ -48,7 +48,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
   afterAll(() => workload?.stop());
   afterAll(() => db.remove());
 
-  /** It comes back as the old version when it is killed after pg_upgrade has linked the files. */
+  /** The cluster comes back as the old version when it is killed after pg_upgrade has linked the files. */
   async function killAfterLinking(): Promise<void> {
     await db.change({ version: '15' });
     await untilUpgradeStatus(db, { prepared: true });
@@ -60,7 +60,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
     expect((await db.record()).formerSystemIds).toBeUndefined();
   }
 
-  /** It comes back from a standby's old data when the upgraded volume is lost before it has opened. */
+  /** The cluster comes back from a standby's old data when the upgraded volume is lost before it has opened. */
   async function loseUpgradedVolume(): Promise<void> {
     const primary = await untilUpgradeAttempt(db, 15, 2);
     await switched();
@@ -72,7 +72,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
     );
   }
 
-  /** It goes on when every agent and the controller are killed just after the switch. */
+  /** The upgrade goes on when every agent and the controller are killed just after the switch. */
   async function killAllAfterSwitch(): Promise<void> {
     await untilUpgradeAttempt(db, 15, 3);
     await switched();
@@ -83,7 +83,7 @@ describeSandboxOnly('an upgrade of three instances under writing clients', () =>
     expect(await servedMajor(db)).toBe(15);
   }
 
-  /** It has lost no commit, and left no folder behind. */
+  /** The upgrade has lost no commit, and left no folder behind. */
   async function expectNothingLostOrLeft(): Promise<void> {
     await expectNoCommitLost(workload);
     const { primary, standbys } = await untilHealthy(db);

@@ -16,7 +16,7 @@ const OUTDATED = 'select name from pg_available_extensions where installed_versi
 describeSandboxOnly('a lone instance', () => {
   let traits: unknown[];
 
-  /** It is not upgraded with a parameter that the new version lacks. */
+  /** The instance is not upgraded with a parameter that the new version lacks. */
   async function blockByParameter(): Promise<void> {
     await db.create({ version: '13', parameters: { operator_precedence_warning: 'on' } });
     await addOrders(db, 1, 100);
@@ -27,7 +27,7 @@ describeSandboxOnly('a lone instance', () => {
     await untilUpgradeStatus(db, { stage: 'Blocked', message });
   }
 
-  /** It goes from 13 to 17.2, which fails with max_slot_wal_keep_size, and gets its extensions updated. */
+  /** The instance goes from 13 to 17.2, which fails with max_slot_wal_keep_size, and gets its extensions updated. */
   async function upgradeTo17(): Promise<void> {
     expect(await db.query('show max_slot_wal_keep_size')).not.toEqual([{ max_slot_wal_keep_size: '-1' }]);
     const hstore = "select extversion from pg_extension where extname = 'hstore'";
@@ -40,7 +40,7 @@ describeSandboxOnly('a lone instance', () => {
     expect(await db.query(OUTDATED)).toEqual([]);
   }
 
-  /** It waits while it is hibernated, and goes on to 18 when it is woken. */
+  /** The upgrade waits while the instance is hibernated, and goes on to 18 when it is woken. */
   async function upgradeTo18OnWaking(): Promise<void> {
     await db.change({ hibernated: true, version: '18' });
     await untilUpgradeStatus(db, { to: 18, stage: 'Waiting', message: expect.stringContaining('woken') });

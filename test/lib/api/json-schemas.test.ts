@@ -15,11 +15,11 @@ const shipped = parsed(readFolder(path.join(__dirname, '../../../schemas')));
 const ajv = new Ajv({ strict: true, strictRequired: false, allowUnionTypes: true, keywords: ['patternErrorMessage'] });
 for (const [name, schema] of Object.entries(shipped)) ajv.addSchema(schema, name);
 
-function faultOf(manifest: object): string | undefined {
+function findSchemaError(manifest: object): string | undefined {
   return ajv.validate('howdah.json', manifest) ? undefined : ajv.errorsText(ajv.errors?.slice(0, 1));
 }
 
-const objectOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }, spec: object) => ({
+const buildObject = ({ apiVersion, kind }: { apiVersion: string; kind: string }, spec: object) => ({
   apiVersion,
   kind,
   metadata: { name: 'a' },
@@ -31,8 +31,11 @@ test('the shipped schemas are current', () => {
 });
 
 test('the examples pass, and so do other kinds', () => {
-  const manifests = [...exampleManifests(), objectOf({ apiVersion: 'apps/v1', kind: 'Deployment' }, { replicas: 1 })];
-  expect(manifests.flatMap((manifest) => faultOf(manifest) ?? [])).toEqual([]);
+  const manifests = [
+    ...exampleManifests(),
+    buildObject({ apiVersion: 'apps/v1', kind: 'Deployment' }, { replicas: 1 }),
+  ];
+  expect(manifests.flatMap((manifest) => findSchemaError(manifest) ?? [])).toEqual([]);
 });
 
 test.each([
@@ -44,12 +47,12 @@ test.each([
   [{ storage: { size: '10GB' } }, 'spec/storage/size must match'],
   [{ deletionPolicy: 'delete' }, 'must be equal to one of the allowed values'],
 ])('an editor marks %j', (spec, expected) => {
-  expect(faultOf(objectOf(clusterKind, { ...smallDatabase, ...spec }))).toContain(expected);
+  expect(findSchemaError(buildObject(clusterKind, { ...smallDatabase, ...spec }))).toContain(expected);
 });
 
 test.each(KINDS)('an editor marks no valid $kind', (kind) => {
-  const manifests = fc.sample(arbitrarySpecs(kind), { seed: 1, numRuns: 200 }).map((spec) => objectOf(kind, spec));
+  const manifests = fc.sample(arbitrarySpecs(kind), { seed: 1, numRuns: 200 }).map((spec) => buildObject(kind, spec));
   const valid = manifests.filter((manifest) => kind.validate(manifest).length === 0);
   expect(valid.length).toBeGreaterThan(20);
-  expect(valid.flatMap((manifest) => faultOf(manifest) ?? [])).toEqual([]);
+  expect(valid.flatMap((manifest) => findSchemaError(manifest) ?? [])).toEqual([]);
 });

@@ -80,7 +80,7 @@ describe('quota', () => {
     expect(check([tenant({ pods: 5, storage: '5Gi' }), growing])).toEqual([]);
   });
 
-  test('an invalid database is left to its own faults', () => {
+  test('an invalid database is left to its own errors', () => {
     expect(check([tenant({ pods: 1 }), database('a', { instances: 99, storage: { size: 'big' } })])).toEqual([]);
   });
 });

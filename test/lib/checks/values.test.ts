@@ -6,7 +6,7 @@ import { MAJOR_VERSIONS } from '../../../lib/api/v1/versions';
 import { buildPlan, database, formatYaml } from '../../cli/commands/plan/fixtures';
 import { appClasses, smallDatabase, synthFiles } from '../../support/synth';
 
-function findingsOf(...objects: object[]): string[] {
+function listFindings(...objects: object[]): string[] {
   const files = [{ name: 'db.yaml', bytes: Buffer.from(formatYaml(objects)), found: false }];
   const { findings } = validateFiles(files, { now: new Date('2020-01-01') });
   return findings.map(({ severity, message }) => `${severity}: ${message}`);
@@ -37,7 +37,7 @@ describe('parameters', () => {
     ['16', { 'my.note': 'a'.repeat(600_000), work_mem: '8MB' }, /^warning: spec.parameters\["my.note"\].*586 KiB/],
     ['16', { 'my.note': 'a'.repeat(2_000_000) }, /^error: spec.parameters\["my.note"\].*Kubernetes/],
   ])('case %#, on %s, is one finding', (version, parameters, expected) => {
-    expect(findingsOf(database({ version, parameters }))).toEqual(like(expected));
+    expect(listFindings(database({ version, parameters }))).toEqual(like(expected));
   });
 
   test.each(MAJOR_VERSIONS)('usual ones pass on %s, in any case, and so do those of extensions', (version) => {
@@ -45,7 +45,7 @@ describe('parameters', () => {
       ...{ TimeZone: 'UTC', max_connections: 200, sort_mem: 4096, 'pg_stat_statements.max': 1000 },
       ...{ zero_damaged_pages: 'off', autovacuum: 'on', session_replication_role: 'origin' },
     };
-    expect(findingsOf(database({ version, parameters }))).toEqual([]);
+    expect(listFindings(database({ version, parameters }))).toEqual([]);
   });
 
   test('plan warns of one that an upgrade leaves behind, and goes by the double that wins', () => {
@@ -82,18 +82,18 @@ describe('bounds', () => {
     ['backup.verification.schedule', { backup: { verification: { schedule: '0 0 31 apr,jun *' } } }],
     ['maintenance.scrubSchedule', { maintenance: { scrubSchedule: '0 0 30-31 2 *' } }],
   ])('a warning names %s, in case %#', (field, spec) => {
-    expect(findingsOf(database(spec))).toEqual(like(new RegExp(`^warning: spec.${field}[: ]`)));
+    expect(listFindings(database(spec))).toEqual(like(new RegExp(`^warning: spec.${field}[: ]`)));
   });
 
   test('what is just within them passes', () => {
     const backup = { endpoint: 'https://[::1]:65535/', schedule: '0 0 29 2 *' };
     const security = { audit: { syslogAddress: '[::1]:65535' } };
-    expect(findingsOf(database({ backup, security, storage: { size: '128Mi' } }))).toEqual([]);
+    expect(listFindings(database({ backup, security, storage: { size: '128Mi' } }))).toEqual([]);
   });
 
   test("a tenant's annotations must fit a namespace", () => {
     const tenant = { apiVersion: 'platform.example.com/v1', kind: 'TenantNamespace', metadata: { name: 'a' } };
-    expect(findingsOf({ ...tenant, spec: { annotations: heavy } })).toEqual(like(/^warning: spec.annotations: /));
+    expect(listFindings({ ...tenant, spec: { annotations: heavy } })).toEqual(like(/^warning: spec.annotations: /));
   });
 
   test("the platform's addresses are checked too", () => {

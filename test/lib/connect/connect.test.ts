@@ -20,17 +20,17 @@ const deployment = (chart: Chart, more: plus34.DeploymentProps = {}): plus34.Dep
   new plus34.Deployment(chart, 'api', { ...props, ...more });
 
 /** Synthesizes a chart of the namespace billing, and returns the pod spec of each workload. */
-function podsOf(declare: (chart: Chart) => unknown, Class?: AppClass): any[] {
+function synthPodSpecs(declare: (chart: Chart) => unknown, Class?: AppClass): any[] {
   const manifests = synthManifests((app) => declare(new Chart(app, 'billing', { namespace: 'billing' })), Class);
   return manifests.flatMap((manifest) => findPodTemplate(manifest)?.spec ?? []);
 }
 
 function connected(options: ConnectOptions, spec = full): any {
-  return podsOf((chart) => new PostgreSQLCluster(chart, 'db', spec).connect(deployment(chart), options))[0];
+  return synthPodSpecs((chart) => new PostgreSQLCluster(chart, 'db', spec).connect(deployment(chart), options))[0];
 }
 
 /** The variables as a kubelet resolves them, with `<secret/key>` for a Secret's value. */
-function environmentOf({ env = [] }: any): Record<string, string> {
+function resolveEnvironment({ env = [] }: any): Record<string, string> {
   const variables = new Map<string, string>();
   for (const { name, value, valueFrom } of env) {
     const from = valueFrom?.secretKeyRef;
@@ -42,10 +42,13 @@ function environmentOf({ env = [] }: any): Record<string, string> {
 const inShop = (chart: Chart): Chart => new Chart(chart.node.root, 'shop', { namespace: 'shop' });
 const TIMEOUTS = 'connect_timeout=5&tcp_user_timeout=10000&keepalives_idle=4&keepalives_interval=2&keepalives_count=3';
 
-test.each(appClasses)('in %s, a workload gets the address, the credentials and the authority', (_, Class) => {
-  const [pod] = podsOf((chart) => new PostgreSQLCluster(chart, 'db', smallDatabase).connect(deployment(chart)), Class);
+test.each(appClasses)('in %s, a workload gets the address, the credentials and the CA', (_, Class) => {
+  const [pod] = synthPodSpecs(
+    (chart) => new PostgreSQLCluster(chart, 'db', smallDatabase).connect(deployment(chart)),
+    Class,
+  );
   const folder = '/var/run/secrets/postgresql/db-app';
-  expect(environmentOf(pod.containers[0])).toMatchObject({
+  expect(resolveEnvironment(pod.containers[0])).toMatchObject({
     PGHOST: 'db-rw.billing.svc',
     PGPORT: '<db-app/port>',
     PGDATABASE: '<db-app/dbname>',
@@ -75,8 +78,8 @@ test.each<[string, (chart: Chart) => Workload]>([
   ['a KubeJob', (chart) => new plus34.k8s.KubeJob(chart, 'w', { spec: { template } })],
   ['an ApiObject', (chart) => new ApiObject(chart, 'w', { apiVersion: 'a.test/v1', kind: 'A', spec: { template } })],
 ])('%s is connected', (_, create) => {
-  const [pod] = podsOf((chart) => new PostgreSQLCluster(chart, 'db', smallDatabase).connect(create(chart)));
-  expect(environmentOf(pod.containers[0]).PGHOST).toBe('db-rw.billing.svc');
+  const [pod] = synthPodSpecs((chart) => new PostgreSQLCluster(chart, 'db', smallDatabase).connect(create(chart)));
+  expect(resolveEnvironment(pod.containers[0]).PGHOST).toBe('db-rw.billing.svc');
   expect(pod.volumes).toHaveLength(1);
 });
 
@@ -85,14 +88,14 @@ test.each([
   ['ReadOnly', 'db-ro.billing.svc'],
   ['Pooled', 'db-pooler.billing.svc'],
 ] as const)('%s leads to %s, and does not insist on a writable server', (endpoint, host) => {
-  const variables = environmentOf(connected({ endpoint, role: 'read_only' }).containers[0]);
+  const variables = resolveEnvironment(connected({ endpoint, role: 'read_only' }).containers[0]);
   expect(variables).toMatchObject({ PGHOST: host, PGUSER: '<db-read-only/username>' });
   expect(variables.DATABASE_URL).toContain(`@${host}:`);
   expect(JSON.stringify(variables)).not.toContain('read-write');
 });
 
 test("a database's name stays text", () => {
-  const variables = environmentOf(connected({ database: 'a $(b)/c' }).containers[0]);
+  const variables = resolveEnvironment(connected({ database: 'a $(b)/c' }).containers[0]);
   expect(variables.PGDATABASE).toBe('a $(b)/c');
   expect(variables.DATABASE_URL).toContain('/a%20%24(b)%2Fc?');
 });
@@ -110,7 +113,7 @@ test.each([
     `jdbc:postgresql://${ADDRESS}/<db-app/uri-dbname>?<db-app/jdbc-userinfo>&${VERIFIED}&connectTimeout=5&tcpKeepAlive=true`,
   ],
 ] as const)('DATABASE_URL has only what %s takes', (driver, url) => {
-  expect(environmentOf(connected({ driver }).containers[0]).DATABASE_URL).toBe(url);
+  expect(resolveEnvironment(connected({ driver }).containers[0]).DATABASE_URL).toBe(url);
 });
 
 test('a database that node-postgres cannot name in a URI is refused, and so is an unknown driver', () => {
@@ -122,13 +125,13 @@ test('a database that node-postgres cannot name in a URI is refused, and so is a
 });
 
 test('a workload takes several connections, and two as one role share a volume', () => {
-  const [pod] = podsOf((chart) => {
+  const [pod] = synthPodSpecs((chart) => {
     const [db, api] = [new PostgreSQLCluster(chart, 'db', full), deployment(chart)];
     db.connect(api);
     db.connect(api, { endpoint: 'ReadOnly', envPrefix: 'REPLICA_' });
     new PostgreSQLCluster(chart, 'logs', smallDatabase).connect(api, { envPrefix: 'LOGS_' });
   });
-  expect(environmentOf(pod.containers[0])).toMatchObject({
+  expect(resolveEnvironment(pod.containers[0])).toMatchObject({
     PGHOST: 'db-rw.billing.svc',
     REPLICA_PGHOST: 'db-ro.billing.svc',
     LOGS_DATABASE_URL: expect.stringContaining('<logs-app/uri-userinfo>@logs-rw.billing.svc:<logs-app/port>/'),
@@ -141,7 +144,7 @@ test.each([
   [undefined, ['migrate', 'main', 'late']],
   [['migrate'], ['migrate']],
 ])('containers: %j reaches %j', (containers, reached) => {
-  const [pod] = podsOf((chart) => {
+  const [pod] = synthPodSpecs((chart) => {
     const api = deployment(chart, { initContainers: [{ name: 'migrate', image: 'api:1' }] });
     new PostgreSQLCluster(chart, 'db', smallDatabase).connect(api, { containers });
     api.addContainer({ name: 'late', image: 'proxy:1' });
@@ -152,21 +155,21 @@ test.each([
 
 test("a container's own variables can refer to the connection's, and a workload that shares them gets nothing", () => {
   const containers = [{ image: 'a', envVariables: { HOST: plus34.EnvValue.fromValue('$(PGHOST)') }, volumeMounts: [] }];
-  const [api, other] = podsOf((chart) => {
+  const [api, other] = synthPodSpecs((chart) => {
     new PostgreSQLCluster(chart, 'db', smallDatabase).connect(deployment(chart, { containers }));
     new plus34.Deployment(chart, 'other', { containers });
   });
-  expect(environmentOf(api.containers[0]).HOST).toBe('db-rw.billing.svc');
-  expect(environmentOf(other.containers[0])).toEqual({ HOST: '$(PGHOST)' });
+  expect(resolveEnvironment(api.containers[0]).HOST).toBe('db-rw.billing.svc');
+  expect(resolveEnvironment(other.containers[0])).toEqual({ HOST: '$(PGHOST)' });
   expect(other.volumes).toBeUndefined();
 });
 
 test('a workload of another tenant gets the copy of the Secret', () => {
-  const [pod] = podsOf((chart) => {
+  const [pod] = synthPodSpecs((chart) => {
     const api = deployment(inShop(chart), { podMetadata: { labels: { tier: 'api' } } });
     new PostgreSQLCluster(chart, 'db', full).connect(api, { role: 'read_only' });
   });
-  expect(environmentOf(pod.containers[0])).toMatchObject({
+  expect(resolveEnvironment(pod.containers[0])).toMatchObject({
     PGHOST: 'db-rw.billing.svc',
     PGPASSWORD: '<billing.db-read-only/password>',
   });
@@ -181,7 +184,7 @@ test.each([
     PostgreSQLCluster.fromName(chart, 'orders', { namespace }).connect(deployment(chart));
   });
   expect(manifests.map(({ kind }) => kind)).toEqual(['Deployment']);
-  expect(environmentOf(manifests[0].spec.template.spec.containers[0])).toMatchObject({ PGHOST, PGPASSWORD });
+  expect(resolveEnvironment(manifests[0].spec.template.spec.containers[0])).toMatchObject({ PGHOST, PGPASSWORD });
 });
 
 test.each<[object, string]>([
@@ -232,7 +235,7 @@ test.each<[string, (db: PostgreSQLCluster, chart: Chart) => unknown, string]>([
     'is not a construct that runs pods',
   ],
 ])('%s is refused', (_, declare, fault) => {
-  expect(() => podsOf((chart) => declare(new PostgreSQLCluster(chart, 'db', full), chart))).toThrow(fault);
+  expect(() => synthPodSpecs((chart) => declare(new PostgreSQLCluster(chart, 'db', full), chart))).toThrow(fault);
 });
 
 test.each<[ConnectOptions, number]>([

@@ -69,7 +69,7 @@ test.each([
   [{ kinds: [withOlderVersion(plain, { ...older, version: '1.0' })] }, 'version = "1.0": is not a version'],
   [{ owns: ['ConfigMap'] }, 'owns[0] = "ConfigMap": must be an object'],
   [{ namespce: 'ops' }, 'namespce = "ops": is not a known field. Did you mean'],
-])('faulty props are refused (%#)', (props, message) => {
+])('invalid props are refused (%#)', (props, message) => {
   expect(() => install(props)).toThrow(message);
 });
 

@@ -27,13 +27,13 @@ function declare(app: App, teams: Teams): void {
   new GitOps(app, 'gitops', { repoUrl, teams });
 }
 
-function specsOf(manifests: any[], name = 'howdah-team-billing'): { AppProject: any; Application: any } {
+function findSpecs(manifests: any[], name = 'howdah-team-billing'): { AppProject: any; Application: any } {
   const named = manifests.filter(({ metadata }) => metadata.name === name);
   return Object.fromEntries(named.map(({ kind, spec }) => [kind, spec])) as any;
 }
 
 test.each(appClasses)("in %s, a team's project is confined to its repository and its namespace", (_, Class) => {
-  const { AppProject, Application } = specsOf(synthManifests((app) => declare(app, [billing]), Class));
+  const { AppProject, Application } = findSpecs(synthManifests((app) => declare(app, [billing]), Class));
   expect(AppProject).toMatchObject({
     sourceRepos: [billing.repoUrl],
     destinations: [{ server, namespace: 'billing' }],
@@ -49,7 +49,7 @@ test.each(appClasses)("in %s, a team's project is confined to its repository and
 test('every field of a team reaches its project or Application', () => {
   const topic = { group: 'kafka.strimzi.io', kind: 'KafkaTopic' };
   const team = { ...billing, revision: 'v2', path: 'out', namespaces: ['invoices', 'billing'], extraKinds: [topic] };
-  const { AppProject, Application } = specsOf(synthManifests((app) => declare(app, [team])));
+  const { AppProject, Application } = findSpecs(synthManifests((app) => declare(app, [team])));
   expect(AppProject.destinations.map(({ namespace }: any) => namespace)).toEqual(['invoices', 'billing']);
   expect(AppProject.namespaceResourceWhitelist).toContainEqual(topic);
   expect(Application.source).toMatchObject({ targetRevision: 'v2', path: 'out' });

@@ -9,7 +9,7 @@ function declarePlatform(app: App, props: Partial<GitOpsProps> = {}): void {
   new Platform(app, 'platform', { clusterName: 'prod', registry: 'registry.example.com/howdah' });
   new TenantNamespace(new Chart(app, 'tenants'), 'billing', { quota: { cpu: '16', memory: '64Gi' } });
   new GitOps(app, 'gitops', { repoUrl, ...props });
-  // After GitOps, which must see it all the same.
+  // This chart is added after GitOps, which must see it all the same.
   const billing = new Chart(app, 'billing', { namespace: 'billing' });
   new PostgreSQLCluster(billing, 'billing-db', smallDatabase);
   new Deployment(billing, 'api', { containers: [{ image: 'billing-api:1.4' }] });
@@ -63,7 +63,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
       (chart) => new PostgreSQLCluster(chart, 'x', { ...smallDatabase, metadata: { namespace: 'other' } }),
       'metadata.namespace = "other": is not billing',
     ],
-  ])("%s in a team's chart is a fault", (_, add, fault) => {
+  ])("%s in a team's chart is an error", (_, add, fault) => {
     const declare = (app: App) => [
       new GitOps(app, 'gitops', { repoUrl }),
       add(new Chart(app, 'billing', { namespace: 'billing' })),
@@ -71,7 +71,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     expect(() => synthFiles(declare, Class)).toThrow(`[billing/x] ${fault}`);
   });
 
-  test('a database with no namespace is a fault', () => {
+  test('a database with no namespace is an error', () => {
     const declare = (app: App) => [
       new GitOps(app, 'gitops', { repoUrl }),
       new PostgreSQLCluster(new Chart(app, 'a'), 'db', smallDatabase),
@@ -79,7 +79,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     expect(() => synthFiles(declare, Class)).toThrow('[a/db] metadata.namespace: is required');
   });
 
-  test('a second GitOps is a fault', () => {
+  test('a second GitOps is an error', () => {
     const declare = (app: App) => ['a', 'b'].map((id) => new GitOps(app, id, { repoUrl }));
     expect(() => synthFiles(declare, Class)).toThrow('[b] would be written as "gitops", like a.');
   });

@@ -19,7 +19,7 @@ function appWith(...namespaces: string[]): howdah.PlatformApp {
   return app;
 }
 
-test('every fault is listed at once, with no stack, and the folder stays as it was', () => {
+test('every error is listed at once, with no stack, and the folder stays as it was', () => {
   appWith('old').synth();
   const before = readFolder(outdir);
   const app = appWith('fine');
@@ -62,14 +62,14 @@ test('moving a database to another chart of its namespace changes no file', () =
   expect(declaredIn('after')).toEqual(declaredIn('before'));
 });
 
-test('two charts that would share a file are a fault', () => {
+test('two charts that would share a file are an error', () => {
   const app = appWith('billing');
   new Chart(app, 'team-billing');
   expect(() => app.synth()).toThrow('[team-billing] would be written as "team-billing", like billing.');
 });
 
 test.each(['Billing', 'a/b', 'a/../../b'])(
-  "a chart's namespace %s is a fault before any file is written",
+  "a chart's namespace %s is an error before any file is written",
   (namespace) => {
     const app = appWith('billing');
     new Chart(app, 'team', { namespace });

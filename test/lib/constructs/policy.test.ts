@@ -14,7 +14,7 @@ function synth(policy: PolicyProps, spec: object = {}, namespace = 'prod-eu', Cl
 afterEach(() => jest.restoreAllMocks());
 
 describe.each(appClasses)('in %s', (_, Class) => {
-  test('each broken rule is a fault that names the policy', () => {
+  test('each broken rule is an error that names the policy', () => {
     expect(() => synth(production, {}, 'prod-eu', Class)).toThrow(
       /\[team\/db\] spec.instances = 1: must be at least 3, by the policy production.*\n.*spec.backup = .*must be enabled/,
     );

@@ -51,7 +51,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     });
   });
 
-  test('a unit that does not fit its field is a fault', () => {
+  test('a unit that does not fit its field is an error', () => {
     expect(() => synthFiles(declare({ backup: { retention: Duration.hours(36) } }), Class)).toThrow(
       '[billing/db] spec.backup.retention = "1.5d": must be a whole number of days or weeks',
     );
@@ -77,7 +77,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
     expect(manifests.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`)).toEqual(['a/db', 'b/db']);
   });
 
-  test('one name twice in one namespace is a fault that names both', () => {
+  test('one name twice in one namespace is an error that names both', () => {
     const twice = (app: App) =>
       ['a', 'b'].map((id) => new PostgreSQLCluster(team(app, 'billing', id), 'db', smallDatabase));
     expect(() => synthFiles(twice, Class)).toThrow(
@@ -112,7 +112,7 @@ describe.each(appClasses)('in %s', (_, Class) => {
   });
 });
 
-test('a misspelt key of the metadata is a fault, and the real ones pass', () => {
+test('a misspelt key of the metadata is an error, and the real ones pass', () => {
   const synth = (metadata: object) =>
     synthManifests((app) => new PostgreSQLCluster(team(app), 'db', { ...smallDatabase, metadata }));
   expect(() => synth({ namspace: 'other' })).toThrow(

@@ -8,7 +8,7 @@ function platformWith(leaderElection: PlatformProps['leaderElection']): Platform
   return new Platform(Testing.app(), 'platform', { clusterName: 'a', registry: 'example.com/howdah', leaderElection });
 }
 
-function electionFlagsOf(platform: Platform): string[] {
+function readElectionFlags(platform: Platform): string[] {
   const deployment = (platform.toJson() as V1Deployment[]).find(({ kind }) => kind === 'Deployment');
   return deployment!.spec!.template.spec!.containers[0].args!.filter((flag) => flag.startsWith('--leader-elect-'));
 }
@@ -24,7 +24,7 @@ test.each([
 ])('the controller reads the flags that Platform writes for %j', (given, electionTimes) => {
   const platform = platformWith(given);
   expect(platform.node.validate()).toEqual([]);
-  const flags = parseFlags({ name: 'x', version: '1' }, electionFlagsOf(platform), new Command().exitOverride());
+  const flags = parseFlags({ name: 'x', version: '1' }, readElectionFlags(platform), new Command().exitOverride());
   expect(flags.electionTimes).toEqual(electionTimes);
 });
 

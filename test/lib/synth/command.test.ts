@@ -53,7 +53,7 @@ test('on success, stale files go', () => {
   expect(fs.readdirSync(parent)).toEqual(['dist']);
 });
 
-test('bad input prints its faults and nothing else, and leaves the folder as it was', () => {
+test('bad input prints its errors and nothing else, and leaves the folder as it was', () => {
   const { status, stderr } = run('synth', [folder], { HOWDAH_REPO_URL: 'nowhere', HOWDAH_API_SERVER_RANGES: 'all' });
   expect(status).toBe(1);
   expect(stderr.trim().split('\n')).toEqual([

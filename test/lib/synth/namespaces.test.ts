@@ -15,7 +15,7 @@ describe.each(appClasses)('in %s, a plain Namespace', (_, Class) => {
       new PostgreSQLCluster(new Chart(app, 'billing', { namespace: 'billing' }), 'db', smallDatabase);
     }, Class);
 
-  test.each([undefined, 'Prune=false', 'Delete=false'])('that holds a database is a fault with %s', (options) => {
+  test.each([undefined, 'Prune=false', 'Delete=false'])('that holds a database is an error with %s', (options) => {
     expect(() => besideDatabase('billing', options)).toThrow(
       /\[namespaces\/plain.*holds the database at billing\/db.*sync-options: Prune=false,Delete=false/,
     );
@@ -26,7 +26,7 @@ describe.each(appClasses)('in %s, a plain Namespace', (_, Class) => {
     expect(besideDatabase('other')).toHaveLength(2);
   });
 
-  test("with a tenant's name is a fault", () => {
+  test("with a tenant's name is an error", () => {
     const declare = (app: App) => [addNamespace(app, 'billing'), new TenantNamespace(new Chart(app, 't'), 'billing')];
     expect(() => synthManifests(declare, Class)).toThrow('is the namespace of the tenant at t/billing');
   });

@@ -5,10 +5,10 @@ import { parsePlatformSettings } from '../../../../lib/api/v1/platform/settings'
 import { tenantKind } from '../../../../lib/api/v1/tenant/kind';
 import { exampleManifests } from '../../../support/synth';
 
-function fieldsOf(schema: FieldSchema, path: string): { path: string; field: FieldSchema; required: boolean }[] {
+function listFields(schema: FieldSchema, path: string): { path: string; field: FieldSchema; required: boolean }[] {
   return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => [
     { path: `${path}.${name}`, field, required: schema.required?.includes(name) ?? false },
-    ...fieldsOf(field.items ?? field, `${path}.${name}`),
+    ...listFields(field.items ?? field, `${path}.${name}`),
   ]);
 }
 
@@ -16,14 +16,14 @@ describe.each([clusterKind, tenantKind])('the CRD of $kind', (kind) => {
   const { spec, status } = (kind.crd().spec as any).versions[0].schema.openAPIV3Schema.properties;
 
   test('describes every field', () => {
-    const fields = [...fieldsOf(spec, 'spec'), ...fieldsOf(status, 'status')];
+    const fields = [...listFields(spec, 'spec'), ...listFields(status, 'status')];
     expect(fields.length).toBeGreaterThan(20);
     const bare = fields.filter(({ field }) => !field.description || field.description.startsWith('Default'));
     expect(bare.map(({ path }) => path)).toEqual([]);
   });
 
   test('states every default, and fills in none', () => {
-    for (const { field, required } of fieldsOf(spec, 'spec')) {
+    for (const { field, required } of listFields(spec, 'spec')) {
       expect(field.description?.includes(' Default: ')).toBe(!required);
       expect(field).not.toHaveProperty('default');
     }

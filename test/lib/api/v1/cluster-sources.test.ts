@@ -3,7 +3,7 @@ import { parseTargetTime } from '../../../../lib/api/v1/cluster/sources';
 
 const server = { host: 'old.example.com', credentialsSecret: 'login' };
 const destination = 's3://bucket/path';
-const faultsOf = (more: object): string[] =>
+const listErrors = (more: object): string[] =>
   clusterKind
     .validate({ metadata: { name: 'a' }, spec: { instances: 1, version: '16', storage: { size: '1Gi' }, ...more } })
     .map(({ field }) => field);
@@ -31,8 +31,8 @@ test.each<[object, string[]]>([
   [{ standby: { host: 'old' } }, ['spec.standby.credentialsSecret']],
   [{ standby: { destination, port: 5432 } }, ['spec.standby.port']],
   [{ standby: server, bootstrap: { import: server } }, ['spec.bootstrap']],
-])('%j has faults in %j', (spec, fields) => {
-  expect(faultsOf(spec)).toEqual(fields);
+])('%j has errors in %j', (spec, fields) => {
+  expect(listErrors(spec)).toEqual(fields);
 });
 
 test.each(['2026-03-01T14:30:00Z', '2026-03-01T15:30:00+01:00', '2026-03-01 11:30:00.000-03'])(

@@ -3,7 +3,7 @@ import { clusterKind, type ClusterSpec, resolveClusterSpec } from '../../../../l
 
 const minimal: ClusterSpec = { instances: 3, version: '16', storage: { size: '10Gi' } };
 
-function faultsOf(spec: object, name = 'db'): string[] {
+function listErrors(spec: object, name = 'db'): string[] {
   return clusterKind.validate({ metadata: { name }, spec: { ...minimal, ...spec } }).map(formatFieldError);
 }
 
@@ -35,8 +35,8 @@ describe('validation', () => {
     [{ highAvailability: { failoverTimeout: '500ms' } }, 'failoverTimeout = "500ms": must be from 1s to 10m.'],
     [{ backup: { schedule: '0 24 * * *' } }, 'spec.backup.schedule = "0 24 * * *": must be a cron schedule'],
     [{ podMetadata: { labels: { cluster: 'other' } } }, 'spec.podMetadata.labels.cluster = "other": is reserved'],
-  ])('%j is one fault', (spec, message) => {
-    expect(faultsOf(spec)).toEqual([expect.stringContaining(message)]);
+  ])('%j is one error', (spec, message) => {
+    expect(listErrors(spec)).toEqual([expect.stringContaining(message)]);
   });
 
   test.each([
@@ -54,7 +54,7 @@ describe('validation', () => {
     ['fsync', 'is managed by Howdah'],
     ['work_mem = 1\nfsync', 'is not the name of a PostgreSQL setting'],
   ])('the parameter %j is refused', (name, problem) => {
-    expect(faultsOf({ parameters: { [name]: 'x' } })).toEqual([expect.stringContaining(problem)]);
+    expect(listErrors({ parameters: { [name]: 'x' } })).toEqual([expect.stringContaining(problem)]);
   });
 
   test.each([
@@ -65,7 +65,7 @@ describe('validation', () => {
     ['archive_timeout', 'Remove it, and set spec.backup.archiveTimeout.'],
     ['recovery_target_time', 'Remove it, and set spec.bootstrap.restore.targetTime.'],
   ])('the managed parameter %s leads only to a field that does its work', (name, fix) => {
-    expect(faultsOf({ parameters: { [name]: 'x' } })).toEqual([
+    expect(listErrors({ parameters: { [name]: 'x' } })).toEqual([
       `spec.parameters.${name} = "x": is managed by Howdah. ${fix}`,
     ]);
   });
@@ -84,34 +84,34 @@ describe('validation', () => {
     [{ highAvailability: { replicas: 1 } }, 'Did you mean spec.instances?'],
     [{ backup: { encryption: {} } }, 'Did you mean spec.security.encryption?'],
   ])('the hint for %j is right, or absent', (spec, fix) => {
-    expect(faultsOf(spec)).toEqual([expect.stringContaining(`is not a known field. ${fix}`)]);
+    expect(listErrors(spec)).toEqual([expect.stringContaining(`is not a known field. ${fix}`)]);
   });
 
   test('tuning parameters pass, those that are derived from the resources too', () => {
     const parameters = { shared_buffers: '1GB', max_connections: 200, hot_standby_feedback: 'on', 'a.b': "it's;\n" };
-    expect(faultsOf({ parameters })).toEqual([]);
+    expect(listErrors({ parameters })).toEqual([]);
   });
 
   test('a name may have 52 characters, and must start with a letter', () => {
-    expect(faultsOf({}, 'a'.repeat(52))).toEqual([]);
-    expect(faultsOf({}, 'a'.repeat(53))).toEqual([expect.stringContaining('at most 52 characters')]);
-    expect(faultsOf({}, '1db')).toEqual([expect.stringContaining('start with a letter')]);
+    expect(listErrors({}, 'a'.repeat(52))).toEqual([]);
+    expect(listErrors({}, 'a'.repeat(53))).toEqual([expect.stringContaining('at most 52 characters')]);
+    expect(listErrors({}, '1db')).toEqual([expect.stringContaining('start with a letter')]);
   });
 
   test('a malformed field does not hide a rule between two others', () => {
     const spec = { version: 16, instances: 1, highAvailability: { synchronousReplication: true } };
-    expect(faultsOf(spec)).toHaveLength(2);
+    expect(listErrors(spec)).toHaveLength(2);
   });
 
   test('a rule that breaks twice names each place', () => {
-    expect(faultsOf({ networking: { dnsNames: ['A', 'B'] } }).map((fault) => fault.split(' ')[0])).toEqual([
+    expect(listErrors({ networking: { dnsNames: ['A', 'B'] } }).map((fault) => fault.split(' ')[0])).toEqual([
       'spec.networking.dnsNames[0]',
       'spec.networking.dnsNames[1]',
     ]);
   });
 
   test('null stands for an absent field, as in the API server', () => {
-    expect(faultsOf({ backup: null, networking: { port: null } })).toEqual([]);
+    expect(listErrors({ backup: null, networking: { port: null } })).toEqual([]);
   });
 });
 
