@@ -22,12 +22,12 @@ import { isApplyBy } from './runtime/drift';
 const NAMESPACE_BYTES = 16 * 2 ** 20;
 const DATABASE_BYTES = 2 * 2 ** 20;
 
-/** The guards keep tenants from writing these. They are never left out, so nothing holds up a revocation. */
+/** Admission policies keep tenants from writing these kinds. They are always cached, so nothing delays a revocation. */
 const GUARDED: readonly string[] = [Namespace, ResourceQuota, LimitRange, NetworkPolicy, Role, RoleBinding].map(
   ({ kind }) => kind,
 );
 
-/** The labels by which an object that has no owner of ours matters. */
+/** For each kind, the label that makes an object matter even though Howdah does not own the object. */
 const KNOWN_BY_LABEL: Readonly<Record<string, string>> = {
   [Pod.kind]: CLUSTER_LABEL,
   [PersistentVolumeClaim.kind]: CLUSTER_LABEL,
@@ -35,9 +35,9 @@ const KNOWN_BY_LABEL: Readonly<Record<string, string>> = {
 };
 
 /**
- * Anybody can put our label on objects of their own. The caches skip those that can be no child, and hold of the rest
- * only as much as a namespace's databases can need. The number of databases is bounded by the tenant's quota.
- * Call it before any other cache is asked for.
+ * Limits what the caches hold, since anybody can put Howdah's label on their own objects. The caches skip objects that
+ * cannot be children, and hold only as much of the rest as a namespace's databases can need. The tenant's quota bounds
+ * the number of databases. Call this before asking for any other cache.
  */
 export function limitCaches(manager: Manager): CacheBudget {
   const clusters = manager.cache<Cluster>(clusterKind);
@@ -62,7 +62,7 @@ export function limitCaches(manager: Manager): CacheBudget {
   return budget;
 }
 
-/** It holds for every object that `belongsTo` some owner. */
+/** Returns true for every object that `belongsToOwner` would accept for some owner. */
 function mayBeOurs({ kind }: Resource, { metadata }: KubeObject, fieldManager: string): boolean {
   const { labels = {}, annotations = {}, ownerReferences = [], managedFields = [] } = metadata;
   const label = KNOWN_BY_LABEL[kind];

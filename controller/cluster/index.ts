@@ -82,7 +82,7 @@ export function registerClusters(
     onGone: (key) => {
       const hooks = new FeatureHooks(features);
       hooks.collect('forget', (feature) => feature.forget?.(key));
-      // The runtime logs this and tries again. No status is left to report it in.
+      // The runtime logs this error and retries. The cluster is gone, so no status can report it.
       if (hooks.errors.length > 0)
         throw new Error(
           hooks

@@ -9,7 +9,7 @@ import { type Cache, findOwnerKey } from '../runtime';
 import { readIntact, readSecret } from './secrets';
 import { childMetadata as tenantChildMetadata } from './tenant-metadata';
 
-/** Why the client's side does not agree, if it does not. */
+/** Returns why the client's tenant has not agreed to the access, or `undefined` if it has. */
 export function objection(tenant: Tenant | undefined, client: string, provider: string): AccessProblem | undefined {
   if (!tenant || tenant.metadata.deletionTimestamp) {
     return { reason: 'NoSuchTenant', message: `${client} is not a tenant. Declare it, or correct spec.clients.` };
@@ -19,7 +19,7 @@ export function objection(tenant: Tenant | undefined, client: string, provider: 
   return { reason: 'NotAllowedByTenant', message };
 }
 
-/** The copy for a client. There is none while the role's Secret is missing or edited, or is somebody else's. */
+/** Builds a client's copy of a role's Secret, unless that Secret is missing, edited or somebody else's. */
 export function buildClientSecret(
   { metadata: { name, namespace = '' } }: Pick<Cluster, 'metadata'>,
   client: Pick<ClientSpec, 'namespace' | 'role'>,
@@ -32,7 +32,7 @@ export function buildClientSecret(
   return { metadata, data: source?.data };
 }
 
-/** `undefined` if the Secret is gone, edited, or that of another role whose name yields the same. */
+/** Returns `undefined` if the Secret is gone or edited, or belongs to another role that has the same Secret name. */
 export function publishedLogin(secret: Secret | undefined, role: string): Pick<Login, 'name' | 'password'> | undefined {
   const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
   return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;

@@ -1,15 +1,15 @@
-// The parts that the network policies of a tenant and of its databases are made of.
+// The building blocks of the network policies of a tenant and of its databases.
 import type { NetworkPolicyEgressRule, NetworkPolicyPeer, NetworkPolicyPort } from '../../kube/resources';
 import { type DnsPeer, toCidr } from '../../lib/api/v1/platform/network';
 import { MONITORING_LABEL } from '../../lib/api/v1/tenant/names';
 
-/** By the one label that the API server sets itself. */
+/** Selects namespaces by the only label that the API server sets itself. */
 export function namespaces(...names: string[]): NetworkPolicyPeer {
   const values = [...new Set(names)];
   return { namespaceSelector: { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values }] } };
 }
 
-/** @param addresses is a CIDR range or one IP address. */
+/** @param addresses A CIDR range or one IP address. */
 export function range(addresses: string, except: string[] = []): NetworkPolicyPeer {
   return { ipBlock: { cidr: toCidr(addresses), ...(except.length > 0 && { except }) } };
 }
@@ -34,9 +34,9 @@ function dnsRule(to: NetworkPolicyPeer[], port: number): NetworkPolicyEgressRule
 }
 
 /**
- * The places where Kubernetes' common distributions answer DNS queries.
+ * Allows the places where Kubernetes' common distributions answer DNS queries.
  *
- * @param serviceAddresses are those of the Service `kube-dns`. NodeLocal DNSCache answers there too, untranslated.
+ * @param serviceAddresses The addresses of the Service `kube-dns`. NodeLocal DNSCache also answers there, without NAT.
  */
 export function usualDnsRules(serviceAddresses: readonly string[]): NetworkPolicyEgressRule[] {
   const clusterDns = {

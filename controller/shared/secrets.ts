@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Secret } from '../../kube/resources';
 import { DATABASE_GROUP } from '../../lib/api/v1/names';
 
-/** On each Secret that holds passwords. It tells a copy that was edited from one that was not. */
+/** Each Secret that holds passwords has this annotation, which shows whether the Secret has been edited. */
 const CHECKSUM_ANNOTATION = `${DATABASE_GROUP}/password-checksum`;
 
 export function checksumAnnotation(text: string): Record<string, string> {
@@ -14,7 +14,7 @@ export function readSecret(secret: Secret | undefined, key: string): string | un
   return encoded ? Buffer.from(encoded, 'base64').toString() : undefined;
 }
 
-/** `undefined` unless it is as the controller wrote it. */
+/** Returns the key's value only if it is still what the controller wrote. */
 export function readIntact(secret: Secret | undefined, key: string): string | undefined {
   const text = readSecret(secret, key);
   const checksum = secret?.metadata.annotations?.[CHECKSUM_ANNOTATION];

@@ -12,7 +12,7 @@ export function childMetadata(tenant: string, name: string): ObjectMeta {
   return { name, namespace: tenant, labels: tenantLabels(tenant) };
 }
 
-/** Either mark will do, so that a namespace which has lost one gets it back. */
+/** Either the label or the owner is enough, so that a namespace which has lost one of them gets it back. */
 export function belongsTo(tenant: string, object: KubeObject): boolean {
   return object.metadata.labels?.[TENANT_LABEL] === tenant || findOwnerKey(object, tenantKind.kind)?.name === tenant;
 }

@@ -6,15 +6,19 @@ import { authorityName, type ClusterKey, FINALIZER } from '../model/names';
 import { fetchEach, type Run } from '../model/run';
 import { deleteClaim, fetchClaims, isOwnClaim } from './storage/pvcs';
 
-/** Retaining takes no action, so only `Delete` has a finalizer, and nothing else waits for the controller. */
+/**
+ * Only the policy `Delete` has a finalizer. Retaining takes no action, so that deletion need not wait for the
+ * controller.
+ */
 export async function reconcileFinalizer(run: Run): Promise<void> {
   if (run.object.spec.deletionPolicy === 'Delete') await run.addFinalizer(FINALIZER);
   else await run.removeFinalizer(FINALIZER);
 }
 
 /**
- * Growing the volumes replaces the StatefulSet, and makes the cluster an owner of its pods. The garbage collector keeps
- * those pods while the cluster is there, and the cluster's finalizer waits for the claims that they hold.
+ * Deletes the pods that the cluster owns directly, which it does after growing the volumes has replaced the
+ * StatefulSet. Otherwise the garbage collector keeps those pods while the cluster exists, and the cluster's finalizer
+ * waits for the PVCs that they mount.
  */
 async function deleteOwnedPods(run: Run, cluster: string): Promise<void> {
   for await (const { metadata } of fetchEach(run, Pod, { labelSelector: `${CLUSTER_LABEL}=${cluster}` })) {
@@ -26,13 +30,13 @@ async function deleteOwnedPods(run: Run, cluster: string): Promise<void> {
 }
 
 /**
- * Deletes what has no owner reference. The Lease goes last, since it is what marks the volumes as a cluster.
+ * Deletes the objects that have no owner reference. The Lease goes last, since it marks the volumes as a cluster.
  *
- * @returns What it waits for, or `undefined` when all is gone.
+ * @returns What the deletion waits for, or `undefined` when everything is gone.
  */
 export async function deleteData(run: Run, { name, namespace }: ClusterKey): Promise<string | undefined> {
   const { statefulSet, appSecret } = clusterChildNames(name);
-  // A claim stays while a pod mounts it, and the garbage collector may not start until the finalizer is gone.
+  // A PVC stays while a pod mounts it, and the garbage collector may not start until the finalizer is gone.
   await run.children.remove(StatefulSet, { name: statefulSet, namespace }, { propagationPolicy: 'Background' });
   await deleteOwnedPods(run, name);
   const claims = (await fetchClaims(run)).filter((claim) => isOwnClaim(name, claim));

@@ -5,7 +5,7 @@ import { clusterLabels } from '../../../lib/api/v1/names';
 import { childMetadata, type ClusterKey } from '../model/names';
 import type { Observed } from '../model/observed';
 
-/** Any instance may be evicted, a lone one and the primary too: that one hands over as its pod ends. */
+/** Any instance may be evicted, even the only instance or the primary. A primary hands over as its pod ends. */
 export function buildDisruptionBudget(cluster: ClusterKey, maxUnavailable: number): PodDisruptionBudget {
   return {
     metadata: childMetadata(cluster, cluster.name),
@@ -17,15 +17,15 @@ export function buildDisruptionBudget(cluster: ClusterKey, maxUnavailable: numbe
   };
 }
 
-/** How long an instance that is down may hold up the drain of another's node. */
+/** How long an instance that is down may hold up the drain of another instance's node. */
 const DRAIN_PATIENCE_MS = 30 * 60_000;
 
-/** How many pods may be down at once: one, beside those that have been down for too long to be waited for. */
+/** Counts the pods that may be down at once: one, plus those that have been down for too long to be waited for. */
 export function allowedDisruptions({ cluster, pods }: Observed, count: number, now: Date): number {
   const progressing = findCondition(cluster.status?.conditions, 'Progressing');
   const downSince = (name: string, ordinal: number): string | undefined => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
-    // A missing replica that autoscaling added leaves Progressing alone.
+    // Progressing says nothing about a missing replica that autoscaling added, so the time of the scaling is used.
     if (!pod && ordinal >= cluster.spec.instances && cluster.status?.autoscaling) {
       const refused = cluster.status.instances?.[ordinal]?.state === 'PodNotCreated';
       return refused ? cluster.status.autoscaling.lastScaleTime : undefined;

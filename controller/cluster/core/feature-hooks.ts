@@ -22,7 +22,7 @@ export type StartedFeature = ClusterFeature & FeatureRuntime;
 
 const PLAN_HOOKS: readonly HookName[] = ['observe', 'plan'];
 
-/** The hooks that must have succeeded before a step may go by each input. */
+/** The hooks that must have succeeded before a step may use each input. */
 const REQUIRED_HOOKS: Record<StepInput, readonly HookName[]> = {
   spec: [],
   plan: PLAN_HOOKS,
@@ -65,7 +65,7 @@ export class FeatureHooks {
     return this.errors.some((known) => known.feature === feature && known.hook === hook);
   }
 
-  /** Whether every feature has given its part of this input, as far as it was asked. */
+  /** Whether every feature that has been asked so far has given its part of this input. */
   isComplete(input: StepInput): boolean {
     return !this.errors.some(({ hook }) => REQUIRED_HOOKS[input].includes(hook));
   }
@@ -112,7 +112,7 @@ export function mergeParts<T extends object>(parts: readonly Partial<T>[]): Part
   return parts.reduce((merged, part) => ({ ...merged, ...part }), {});
 }
 
-/** A feature and a step may share a name. The suffix keeps the circuit breaker from resting one for the other. */
+/** A feature and a step may share a name. The suffix gives them separate circuits in the circuit breaker. */
 function formatFeatureConcern(name: string): string {
   return `${name}-feature`;
 }

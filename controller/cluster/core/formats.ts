@@ -29,8 +29,9 @@ export function findNewerFormat({ lease, configMap, secret, pods }: Written): st
 }
 
 /**
- * Why the cluster must be left alone, if it must. A controller that was rolled back too far would overwrite what it
- * cannot read, and give new pods an agent that cannot read it either.
+ * Returns a failure if a later release has written the cluster's objects, so that the cluster is left alone. A
+ * controller that was rolled back too far would overwrite what it cannot read, and give new pods an agent that cannot
+ * read it either.
  */
 export function newerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
   const { name } = run.key;

@@ -5,8 +5,9 @@ import type { Plan } from '../model/plan';
 import { getInstanceView } from '../model/reports';
 
 /**
- * Pods stop and start in no order. With no synchronous standby, one that stopped first and started first could take
- * over without the last commits. So there is no failover from before they stop until the primary serves again.
+ * Whether failover must be off because of a hibernation. Pods stop and start in any order. With no synchronous standby,
+ * a standby that stopped first and started first could take over without the last commits. So there is no failover from
+ * before the pods stop until the primary serves again.
  */
 export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
   if (cluster.spec.hibernated) return true;
@@ -17,7 +18,7 @@ export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: 
   );
 }
 
-/** Whether the pods should stop now, which is once those that serve have learnt not to fail over. */
+/** Whether the pods should stop now, which is once the ready instances have learnt not to fail over. */
 export function stopsPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
   if (!spec.hibernated) return false;
   const views = pods.map((pod) => getInstanceView(pod.metadata.name, pod, record));
@@ -26,7 +27,7 @@ export function stopsPods({ statefulSet, pods, record }: Observed, { spec, gener
   );
 }
 
-/** `undefined` unless the cluster sleeps, or is on its way there. */
+/** Returns `undefined` unless the cluster is hibernated, or is stopping for a hibernation. */
 export function hibernation(
   { statefulSet, pods }: Observed,
   { spec }: Plan,

@@ -13,7 +13,7 @@ import { restartRequest } from './rollout/decide';
 import { announceRestart } from './rollout/reconcile';
 import { canBuildFeatureStatus } from './status';
 
-/** A spec may name sizes above 8 PiB, which agents do not read as whole numbers. To them, that much means no limit. */
+/** A spec may name sizes above 8 PiB, which agents do not accept as integers. To an agent, that much means no limit. */
 const safeInteger = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
 
 function buildCoreConfig(plan: Plan): InstanceConfig {
@@ -53,13 +53,13 @@ const MOST_BYTES = 2 ** 20;
 
 interface SizedConfig {
   readonly config: InstanceConfig;
-  /** Why the spec's parameters are not in it. */
+  /** Why the spec's parameters were left out of the configuration. */
   readonly refusal?: string;
 }
 
 /**
- * A configuration that fits its ConfigMap. Only `parameters` have no bound in the schema. If they are too large the
- * earlier ones stay, so that agents still learn of every other change, such as a drain.
+ * Makes a configuration fit its ConfigMap. Only `parameters` have no bound in the schema. If they are too large, the
+ * earlier parameters stay, so that agents still learn of every other change, such as a drain.
  */
 export function withinSizeLimit(config: InstanceConfig, earlier?: Pick<InstanceConfig, 'parameters'>): SizedConfig {
   if (Buffer.byteLength(JSON.stringify(config, null, 2)) <= MOST_BYTES) return { config };
@@ -96,8 +96,8 @@ export async function reconcileInstanceConfig(run: Run, view: View, parts: Parti
 }
 
 /**
- * The configuration of a paused cluster: the stored one, with the pause and with what features change during a pause.
- * It is `undefined` if none is stored and a feature fails to give its part of a new one.
+ * Builds the configuration of a paused cluster: the stored configuration, plus the pause and what features change
+ * during a pause. Returns `undefined` if none is stored and a feature fails to give its part of a new one.
  */
 function buildPausedConfig(
   view: View,

@@ -8,7 +8,7 @@ import { childMetadata, type ClusterKey } from '../model/names';
 import { child, fetchOne, type Run } from '../model/run';
 import { fetchClaims, isOwnClaim, refuseForeignClaims } from './storage/pvcs';
 
-/** With no record, the agents rebuild it from the copies on their volumes. */
+/** If the Lease has no record, the agents rebuild the record from the copies on their volumes. */
 function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
   const annotations = record && { [RECORD_ANNOTATION]: JSON.stringify(record) };
   return { metadata: { ...childMetadata(cluster, cluster.name), annotations }, spec: {} };
@@ -18,10 +18,12 @@ function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
 export type Origin = 'new' | 'existed' | 'claims-going';
 
 /**
- * Permission to create a cluster is given once. Given again, it would let an empty instance replace one with data.
- * Retained Secrets are no sign of data: they hold none, and stay when a person deletes the claims to start afresh.
+ * Decides whether a cluster is new. Permission to create a cluster is given only once, since a second permission would
+ * let an empty instance replace an instance with data. Retained Secrets are no sign of data, because they stay when a
+ * person deletes the PVCs to start over.
  *
- * @param claims Every claim that has one of the cluster's names, from the API server and not from a cache, like `statefulSet`.
+ * @param pvcs Every PVC that has one of the cluster's names. Like `statefulSet`, these must come from the API server
+ * and not from a cache.
  */
 export function originOf(cluster: Cluster, claims: readonly KubeObject[], statefulSet: KubeObject | undefined): Origin {
   const { metadata, status } = cluster;
@@ -32,7 +34,7 @@ export function originOf(cluster: Cluster, claims: readonly KubeObject[], statef
   return own.every((claim) => claim.metadata.deletionTimestamp) ? 'claims-going' : 'existed';
 }
 
-/** The Lease is only ever created here. What it holds is the agents' from then on. */
+/** The controller only creates the Lease. From then on, its content belongs to the agents. */
 export async function reconcileLease(run: Run, cluster: ClusterKey): Promise<Outcome | void> {
   const existing = child(run, Lease, cluster.name) ?? (await fetchOne(run, Lease, cluster.name));
   if (!existing) return createLease(run, cluster);
@@ -45,7 +47,7 @@ async function createLease(run: Run, cluster: ClusterKey): Promise<Outcome | voi
   const origin = originOf(run.object, claims, statefulSet);
   if (origin === 'claims-going') return again(1000);
   if (origin === 'new') {
-    // A person may yet label such a claim as ours, and no permission to start empty must be left lying about then.
+    // A person may still label a foreign PVC as this cluster's, and no permission to start empty may exist by then.
     refuseForeignClaims(cluster, run.object.spec.instances, claims);
     await run.children.ensure(Lease, buildLease(cluster, buildInitialRecord()), { retain: true });
     run.event('Normal', 'Bootstrapping', 'No volume holds data of this cluster, so its first instance creates it.');

@@ -35,14 +35,14 @@ import { child, fetchOne, type Run } from '../model/run';
 import { claimOrdinal } from '../model/volumes';
 import { type FeatureHooks, mergeParts } from './feature-hooks';
 
-/** The caches of the core. It gathers what they, and those of the features, know of a cluster. */
+/** Holds the core's caches, and gathers what they and the features' caches know of a cluster. */
 export class CoreCaches implements ClusterCaches {
   readonly clusters: Cache<Cluster>;
   readonly pods: Cache<Pod>;
   readonly claims: Cache<PersistentVolumeClaim>;
   readonly podsByCluster: Index<Pod>;
   private readonly claimsByCluster: Index<PersistentVolumeClaim>;
-  /** The pods that are not scheduled are filed under the empty name. */
+  /** Pods that are not scheduled are indexed under the empty name. */
   private readonly podsByNode: Index<Pod>;
   private readonly nodes: NodeWatch;
   private readonly namespaces: Cache<Namespace>;
@@ -125,7 +125,7 @@ export class CoreCaches implements ClusterCaches {
   }
 }
 
-/** A record that we cannot read is as good as lost for every decision. The Lease's concern reports it. */
+/** For every decision, a record that cannot be read counts as lost. The Lease's step reports the error. */
 function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
   try {
     return parseLeaseRecord(lease);
@@ -175,7 +175,7 @@ class NodeWatch {
     this.nodesByHostname = this.nodes.index((node) => [readNodeState(node).hostname]);
   }
 
-  /** Tells of a node that comes, goes, or changes in a way that matters. Its heartbeats cause no work. */
+  /** Calls the listener when a node comes, goes, or changes in a way that matters. Heartbeats do not call it. */
   onChange(listener: (name: string) => void): void {
     this.nodes.onChange(({ type, object, previous }) => {
       const same = type === 'modified' && previous && isDeepStrictEqual(readNodeState(previous), readNodeState(object));

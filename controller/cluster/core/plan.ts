@@ -48,7 +48,7 @@ function buildCorePlan(observed: Observed, settings: PlatformSettings): Plan {
   };
 }
 
-/** The pods that should not be the primary. A standby that is being deleted serves reads for a while, and looks fit. */
+/** Lists the pods that should not be the primary. A standby that is being deleted still looks healthy for a while. */
 function drainingPods({ pods, nodes, record }: Observed): string[] {
   const isEndingStandby = ({ metadata }: Pod): boolean =>
     metadata.deletionTimestamp !== undefined && metadata.name !== getPrimaryPod(record);
@@ -63,7 +63,7 @@ function instanceCount({ cluster, record, statefulSet, configMap }: Observed): n
   return getDesiredInstances(cluster, told ?? (record ? countPodsInUse(record) : statefulSet?.spec?.replicas));
 }
 
-/** A pod goes only once the record has let go of it. While that is lost, any volume may hold its newest copy. */
+/** A pod is removed only once it has left the record. While the record is lost, any volume may hold its newest copy. */
 export function podCount(observed: Observed): number {
   const { cluster, record, statefulSet, configMap, claims } = observed;
   const instances = instanceCount(observed);
@@ -79,7 +79,7 @@ function versionOnData({ cluster, pods, record }: Observed): string | undefined 
   return primary?.version ?? cluster.status?.version ?? reports.find((report) => report?.version)?.version;
 }
 
-/** Another major version cannot read the data, so the image of the one that runs stays. */
+/** Another major version cannot read the data, so the running version's image stays until an upgrade. */
 function imageFor({ cluster, pods }: Observed, reached: string | undefined, settings: PlatformSettings): string {
   const { version } = cluster.spec;
   if (reached === undefined || parseMajorVersion(reached) === parseMajorVersion(version))
@@ -93,8 +93,8 @@ function imageFor({ cluster, pods }: Observed, reached: string | undefined, sett
 }
 
 /**
- * A database that has run keeps its user, since not every kind of volume can be handed to another. Any other takes the
- * IDs that its namespace was given, if it was given any.
+ * A database that has run keeps its user, since not every kind of volume can change its owner. A new database takes the
+ * IDs that were assigned to its namespace, if there are any.
  */
 function podUser({ cluster, statefulSet, pods, assignedUser }: Observed): PodUser {
   // While its volumes grow, a cluster has pods and no StatefulSet.
@@ -103,14 +103,16 @@ function podUser({ cluster, statefulSet, pods, assignedUser }: Observed): PodUse
   return hasRun && uid !== undefined && gid !== undefined ? { uid, gid } : (assignedUser ?? DEFAULT_POD_USER);
 }
 
-/** The image that the spec stands for. Without `autoUpgrade`, the catalog is asked once for each `version`. */
+/** Returns the image that the spec asks for. Without `autoUpgrade`, the catalog is read once for each `version`. */
 export function wantedImage({ spec, status }: Cluster, settings: PlatformSettings): string {
   const taken = status?.catalogEntry;
   const keeps = !spec.maintenance?.autoUpgrade && taken?.version === spec.version;
   return spec.image ?? (keeps ? taken.image : resolveCatalogImage(settings, spec.version));
 }
 
-/** An entry counts only once every pod has run on it, so that reverting a commit leads back to the image before. */
+/**
+ * An entry is stored only once every pod has run its image, so that reverting a commit leads back to the earlier image.
+ */
 export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
   const { image, spec } = plan;
   const runsIt = (pod: Pod): boolean => {

@@ -17,7 +17,7 @@ const RUN_DIR = '/howdah/run';
 
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-/** Room for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
+/** This leaves time for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
 const GRACE_SECONDS = 300;
 
 /** By default V8 lets garbage pile up, and each of its threads keeps memory of its own: some 15 MB in an idle agent. */
@@ -49,7 +49,7 @@ export function startupProbe(port: string): Probe {
 
 export type Images = Pick<PlatformSettings, 'controllerImage' | 'imagePullSecrets'>;
 
-/** The instances' pod template. It throws if a feature fails to add its part, so no pod is ever made without that. */
+/** Builds the instances' pod template. Throws if a feature fails to add its part, so that no pod ever lacks a part. */
 export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks): PodTemplate {
   const { podMetadata } = plan.spec;
   const base: PodTemplate = {
@@ -101,7 +101,7 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
     priorityClassName,
     affinity: {
       podAntiAffinity: {
-        // Not a spread constraint, which the scheduler skips on nodes that lack one of its keys.
+        // A topology spread constraint would not do, since the scheduler skips it on nodes that lack one of its keys.
         preferredDuringSchedulingIgnoredDuringExecution: [
           { weight: 100, topologyKey: 'kubernetes.io/hostname' },
           { weight: 50, topologyKey: 'topology.kubernetes.io/zone' },
@@ -116,7 +116,7 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
         name: 'install-agent',
         image: controllerImage,
         command: ['howdah-agent', 'install', AGENT_DIR],
-        // The same as the database's, so that it adds nothing to the pod's share of a quota.
+        // These equal the database's resources, so that the init container adds nothing to the pod's share of a quota.
         resources: plan.spec.resources,
         securityContext: CONTAINER_SECURITY,
         volumeMounts: [{ name: 'agent', mountPath: AGENT_DIR }],
@@ -148,7 +148,7 @@ function databaseContainer(plan: Plan): Container {
     resources: plan.spec.resources,
     securityContext: CONTAINER_SECURITY,
     startupProbe: startupProbe('status'),
-    // Patient, since a restart kills PostgreSQL too. Failover does not wait for either probe.
+    // The liveness probe is slow to fail, since a restart kills PostgreSQL too. Failover waits for neither probe.
     livenessProbe: probe('/livez', { periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 }),
     readinessProbe: probe('/readyz', { periodSeconds: 1, timeoutSeconds: 3, failureThreshold: 3 }),
     volumeMounts: [
@@ -182,8 +182,8 @@ const AUTOSCALER = 'cluster-autoscaler.kubernetes.io';
 
 /**
  * The cluster autoscaler removes no node that has a pod with an `emptyDir`, unless the pod lists that volume as
- * disposable. Ours hold only programs, sockets and scratch files. The blanket `safe-to-evict` annotation is not used
- * here, since it would also make the autoscaler choose a node without looking at the disruption budget.
+ * disposable. Howdah's hold only programs, sockets and scratch files. The blanket `safe-to-evict` annotation is not
+ * used here, since it would also make the autoscaler choose a node without looking at the disruption budget.
  */
 export function disposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): Record<string, string> {
   const names = volumes.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
@@ -191,7 +191,7 @@ export function disposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): R
 }
 
 /**
- * For the pod of a verification or of an upgrade's trial. The autoscaler does not know that our controller creates
- * such a pod again, so without this annotation it would keep the pod's node.
+ * The annotation for the pod of a verification or of an upgrade's preflight. The cluster autoscaler does not know that
+ * the controller recreates such a pod, and would otherwise keep the pod's node.
  */
 export const SAFE_TO_EVICT = { [`${AUTOSCALER}/safe-to-evict`]: 'true' };

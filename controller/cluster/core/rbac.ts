@@ -17,11 +17,11 @@ import type { Observed } from '../model/observed';
 import type { Plan } from '../model/plan';
 import { child, type Run } from '../model/run';
 
-/** The names that agents may touch. One that belongs to someone else is left out. */
+/** The names of the objects that agents may access. An object that belongs to someone else is left out. */
 interface AgentObjects {
   readonly configMap?: string;
   readonly secret?: string;
-  /** Those that the spec names. */
+  /** The Secrets that the spec names. */
   readonly namedSecrets?: readonly string[];
   readonly lease?: string;
   readonly service?: string;
@@ -33,7 +33,7 @@ export function buildServiceAccount(plan: Plan): ServiceAccount {
   return { metadata: { ...metadata, annotations: plan.spec.serviceAccount.annotations } };
 }
 
-/** Agents read these themselves, so that a change reaches them also while the controller is down. */
+/** Agents read these Secrets themselves, so that a change reaches them even while the controller is down. */
 export function namedSecrets({ agentSecrets }: Plan): string[] {
   return [...new Set(agentSecrets)];
 }
@@ -68,7 +68,7 @@ function buildAgentRoleBinding(cluster: ClusterKey): RoleBinding {
   };
 }
 
-/** Each step needs the one before it, so that nothing is granted to, or through, an object of someone else's. */
+/** Each write needs the one before it to succeed, so that nothing is granted to, or through, someone else's object. */
 export async function reconcileAccess(run: Run, plan: Plan, { pods }: Observed): Promise<void> {
   const role = buildAgentRole(plan, {
     configMap: child(run, ConfigMap, instanceConfigName(plan.name))?.metadata.name,

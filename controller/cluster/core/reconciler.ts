@@ -79,7 +79,7 @@ export class ClusterReconciler {
 
   private async runSteps(): Promise<ConcernsReport[]> {
     const { run, observer } = this;
-    // The plan rests on the record, so the Lease comes first.
+    // The plan depends on the record, so the Lease comes first.
     const first = await run.runConcerns({
       finalizer: () => reconcileFinalizer(run),
       lease: () => reconcileLease(run, this.cluster),
@@ -103,7 +103,7 @@ export class ClusterReconciler {
     });
   }
 
-  /** The steps that always run go on, since they rest on objects that the caches never leave out. */
+  /** The steps marked `always` still run, since they depend only on objects that the caches never leave out. */
   private async reportFullCaches(): Promise<Outcome> {
     const { run } = this;
     const failure = overflowFailure(this.cluster.namespace);
@@ -135,7 +135,7 @@ export class ClusterReconciler {
 
   private async report(observed: Observed, findings: Findings): Promise<void> {
     const { run, hooks } = this;
-    // The caches may have filled up during the run, and then the next run tells of it.
+    // The caches may have filled up during this run, in which case the next run reports that.
     if (this.deps.budget.isExceeded(this.cluster.namespace)) return;
     const before = run.object.status;
     const view = this.buildView(observed);
@@ -148,7 +148,7 @@ export class ClusterReconciler {
     for (const { type, reason, message } of events) run.event(type, reason, message);
   }
 
-  /** Hands each failure to the runtime as that of a step, which gives it a warning, a metric and another try. */
+  /** Reports each feature's failure to the runtime like a step's, which gives it a warning, a metric and a retry. */
   private reportFeatureErrors(): Promise<Outcome> {
     const { run, hooks } = this;
     for (const { feature, hook, error } of hooks.errors)

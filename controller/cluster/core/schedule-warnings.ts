@@ -4,7 +4,9 @@ import type { Run } from '../model/run';
 
 const MOST_REMEMBERED = 10_000;
 
-/** Warns of each schedule whose meaning has changed, once in a controller's life, so that an idle fleet stays silent. */
+/**
+ * Warns of each schedule whose meaning has changed, once per controller process, so that an idle fleet stays silent.
+ */
 export class ScheduleWarnings {
   private readonly given = new Set<string>();
 

@@ -13,14 +13,14 @@ import { childMetadata } from '../model/names';
 import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
 
-/** The target goes by name, so that it leads to every pod while a new port is rolled out. */
+/** The target port is a name, so that the Service reaches every pod while a new port is rolled out. */
 function ports(port: number): ServicePort[] {
   return [{ name: DATABASE_PORT_NAME, protocol: 'TCP', port, targetPort: DATABASE_PORT_NAME }];
 }
 
 /**
- * It has no selector here. A selector is one value to server-side apply, so declaring any part of it would take the
- * choice of the pod away from the primary's agent.
+ * The Service has no selector here. Server-side apply treats a selector as one value, so declaring any part of it would
+ * take the choice of the pod away from the primary's agent.
  */
 function buildReadWriteService(plan: Plan): Service {
   const { serviceType, port } = plan.spec.networking;
@@ -31,7 +31,7 @@ function buildReadWriteService(plan: Plan): Service {
   };
 }
 
-/** A sidecar that fails makes its pod unready. For that time, the role label alone says which standbys serve. */
+/** A failing sidecar makes its pod unready. While that lasts, the role label alone says which standbys serve. */
 export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
@@ -62,7 +62,7 @@ export interface Route {
   readonly term: number;
 }
 
-/** As a read-write Service is created: it selects no pod, at a term that every primary's is above. */
+/** Returns the read-write Service as it is first created: it selects no pod, at a term below that of any primary. */
 export function unrouted(cluster: string, { metadata, spec }: Service): Service {
   return {
     metadata: { ...metadata, annotations: { ...metadata.annotations, [TERM_ANNOTATION]: '0' } },
@@ -71,8 +71,8 @@ export function unrouted(cluster: string, { metadata, spec }: Service): Service 
 }
 
 /**
- * How to mend the read-write Service, or `undefined` to leave it. Its pod is the primary's agent's to choose: a term
- * above the record's means that the agent knows more than we do.
+ * Returns how to repair the read-write Service, or `undefined` to leave it. The primary's agent chooses the pod, and a
+ * term above the record's means that the agent knows more than the controller does.
  *
  * @param primaryReady A primary is recorded a moment before it admits clients, and keeps the Service empty until then.
  */
@@ -103,7 +103,7 @@ export async function reconcileReadWriteService(
   const service = await run.children.apply(Service, buildReadWriteService(plan), { seed });
   const ready = instances.some(({ role, ready }) => role === 'primary' && ready);
   if (!mendedRoute(plan.name, service, cached, ready)) return;
-  // Read after the Service, the record is at least as new as any term that the Service has ever had.
+  // The record is read after the Service, so it is at least as new as any term that the Service has ever had.
   const route = mendedRoute(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
   if (!route) return;
   const { metadata, spec } = service;

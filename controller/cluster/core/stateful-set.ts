@@ -22,10 +22,10 @@ import { stopsPods } from './hibernation';
 import { replaceablePods } from './rollout/outdated-pods';
 import { fetchClaims, refuseForeignClaims } from './storage/pvcs';
 
-/** It goes into the status of each instance, and anybody in the namespace can write an event. */
+/** The message is cut, since it goes into each instance's status and anybody in the namespace can write an event. */
 const LONGEST_FAILURE = 2048;
 
-/** @param existing Its claim templates are kept, since Kubernetes lets nobody change them. */
+/** @param existing The current StatefulSet. Its claim templates are kept, since Kubernetes lets nobody change them. */
 export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing: StatefulSet | undefined): StatefulSet {
   const names = clusterChildNames(plan.name);
   const selected = clusterLabels(plan.name);
@@ -51,12 +51,12 @@ export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing:
 export async function reconcileStatefulSet({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
   const { statefulSet, claims, record } = observed;
   if (statefulSet?.metadata.deletionTimestamp) return;
-  // What is missing has a concern of its own, which says why.
+  // A missing prerequisite has its own step, which reports why it is missing.
   if (!statefulSet && !canStart(run, plan)) return;
   const before = statefulSet?.spec?.replicas ?? 0;
   const asleep = stopsPods(observed, plan);
   if (plan.pods > before && !asleep) refuseForeignClaims(plan, plan.pods, await fetchClaims(run));
-  // Until the agents are told, an instance that has left the record would join it again.
+  // Until the agents know of the lower count, an instance that has left the record would join it again.
   const told = readInstanceConfig(child(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
   const pods = asleep ? 0 : plan.pods < before && told > plan.pods ? before : plan.pods;
   const key = { name: clusterChildNames(plan.name).statefulSet, namespace: plan.namespace };
@@ -77,7 +77,7 @@ export async function reconcileStatefulSet({ run, plan, observed, buildTemplate 
   }
 }
 
-/** No claim may exist before the Lease does, and no agent should start on objects that are someone else's. */
+/** No PVC may exist before the Lease does, and no agent should start on objects that are someone else's. */
 function canStart(run: Run, { name }: Plan): boolean {
   const names = clusterChildNames(name);
   return [
@@ -92,7 +92,7 @@ function canStart(run: Run, { name }: Plan): boolean {
 
 export async function replaceUnstartedPods(run: Run, observed: Observed): Promise<void> {
   for (const { metadata } of replaceablePods(observed)) {
-    // The version keeps a pod that has started meanwhile from being deleted.
+    // The resourceVersion keeps a pod that has started meanwhile from being deleted.
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     if (await run.client.delete(Pod, metadata, { preconditions, signal: run.signal })) {
       run.event('Normal', 'PodReplaced', `${metadata.name} had not started, and is made again from the latest spec.`);
@@ -100,12 +100,12 @@ export async function replaceUnstartedPods(run: Run, observed: Observed): Promis
   }
 }
 
-/** No pod has been refused before Kubernetes has looked at the StatefulSet, and the watch shows when it has. */
+/** Missing pods count only once Kubernetes has seen the StatefulSet, since none can have been refused before that. */
 export function lacksPods({ statefulSet, pods }: Observed): boolean {
   return statefulSet?.status?.observedGeneration !== undefined && pods.length < (statefulSet.spec?.replicas ?? 0);
 }
 
-/** Kubernetes tells of a quota or a policy that refuses a pod only in an event of the StatefulSet. */
+/** Kubernetes reports a quota or a policy that refuses a pod only in an event of the StatefulSet. */
 export async function findCreationFailure(run: Run, observed: Observed): Promise<string | undefined> {
   if (!lacksPods(observed)) return undefined;
   const fieldSelector = `involvedObject.uid=${observed.statefulSet?.metadata.uid}`;

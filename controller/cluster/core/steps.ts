@@ -16,7 +16,7 @@ import { viewInstances } from './status/health';
 import { removeScaledAwayClaims } from './storage/pvcs';
 import { renewClaimTemplate, resizeClaims } from './storage/reconcile';
 
-/** The steps of one pass over a cluster, as the concerns that the runtime runs. None waits for another to succeed. */
+/** Turns the steps of one pass over a cluster into concerns for the runtime. No step waits for another to succeed. */
 export class Steps {
   private readonly context: StepContext;
   private readonly featureSteps: readonly Step[];
@@ -57,7 +57,7 @@ export class Steps {
     return this.toConcerns(this.featureSteps.filter(({ always }) => always));
   }
 
-  /** A step that is held does nothing. The feature that holds it is reported, and brings about the next try. */
+  /** A step whose input is incomplete does nothing. The feature at fault is reported, which causes the retry. */
   private toConcerns(steps: readonly Omit<Step, 'at'>[]): Record<string, Concern> {
     return Object.fromEntries(
       steps.map(({ name, needs, run }) => [name, () => (this.hooks.isComplete(needs) ? run() : Promise.resolve())]),
@@ -67,13 +67,14 @@ export class Steps {
   private buildCoreSteps(observer: Observer): Record<CoreStepName, Pick<Step, 'needs' | 'run'>> {
     const { context, hooks } = this;
     const { run, plan, observed, now } = context;
-    // The hooks are all called before the first step, since a failure of any holds steps that come before its own.
+    // All hooks are called before the first step, since a failing hook must also hold back steps that come earlier.
     const ports = hooks.collect('headlessPorts', (feature) => feature.headlessPorts?.(plan.spec)).flat();
     const configParts = context.isPlanComplete ? collectConfigParts(context, hooks) : {};
     try {
       context.buildTemplate(plan);
     } catch {
-      // `hooks` holds a feature's error. An error of the core comes again in the StatefulSet's step, which reports it.
+      // `hooks` has recorded a feature's error. An error of the core recurs in the StatefulSet's step, which reports
+      // it.
     }
     const applyService = async (service: Service): Promise<void> => void (await run.children.apply(Service, service));
     const applyBudget = async (): Promise<void> => {

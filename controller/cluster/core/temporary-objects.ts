@@ -8,8 +8,8 @@ import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
 
 /**
- * For what a single run needs, such as a verification's pod. It has the label that the tenant's network policy lets
- * reach the store, and none that a Service or a budget selects.
+ * Builds the metadata of a temporary object, such as a verification's pod. The object has the label that the tenant's
+ * network policy lets reach the store, and no label that a Service or a disruption budget selects.
  *
  * @param inherited The labels of an instance's pod.
  */
@@ -29,9 +29,9 @@ export function throwawayMetadata(
   };
 }
 
-// The pods and claims of a single run. Each is created once and never updated, so none goes through `run.children`.
+// Temporary pods and PVCs are created once and never updated, so they do not go through `run.children`.
 
-/** Returns the name of someone else's object that is in the way. */
+/** Creates the object. If someone else's object has the same name, returns that object's kind and name. */
 export async function createThrowaway<T extends KubeObject>(
   run: Run,
   resource: Resource<T>,
@@ -59,12 +59,12 @@ export async function removeThrowaway<T extends KubeObject>(
   if (!metadata.deletionTimestamp) {
     await run.client.delete(resource, metadata, options);
   } else if (metadata.deletionGracePeriodSeconds && isDeletionOverdue(metadata, new Date())) {
-    // Its node is gone. The pod holds nothing of value, and would keep the next run from starting.
+    // The pod's node is gone. The pod holds nothing of value, and would keep the next temporary pod from starting.
     await run.client.delete(resource, metadata, { ...options, gracePeriodSeconds: 0 });
   }
 }
 
-/** By name, so that what a deleted cluster of that name left behind counts too. */
+/** Compares by name, so that objects left behind by a deleted cluster of the same name count too. */
 function isOwnedBy({ metadata }: KubeObject, cluster: KubeObject): boolean {
   return (
     metadata.ownerReferences?.some(({ kind, name }) => kind === cluster.kind && name === cluster.metadata.name) ?? false

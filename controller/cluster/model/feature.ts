@@ -21,26 +21,28 @@ import type { ChangeFindings, Transition } from './status';
  */
 export interface ClusterFeature<Result extends object = object> {
   readonly name: string;
-  /** The fields of the status that `status` sets. They keep their earlier values if that hook throws. */
+  /** The status fields that the `status` hook sets. They keep their earlier values if that hook throws. */
   readonly statusFields?: readonly (keyof ClusterStatus)[];
-  /** The conditions that `status` sets. They too are kept if it throws. */
+  /** The conditions that the `status` hook sets. They too are kept if that hook throws. */
   readonly conditionTypes?: readonly string[];
-  /** The kinds of children that its steps write, beyond those of the core. */
+  /** The kinds of children that the feature's steps write, beyond those of the core. */
   readonly owns?: readonly Resource[];
-  /** The place of its keys in `instance.json`: lowest first, by default last. A change rewrites every ConfigMap. */
+  /**
+   * Where the feature's keys go in `instance.json`: lowest first, by default last. A change rewrites every ConfigMap.
+   */
   readonly configOrder?: number;
 
   /** Asks for caches and watches, once, as the controller starts. */
   setup?(context: SetupContext): FeatureRuntime<Result>;
-  /** Its part of the plan. The view's plan holds the parts of the core and of the features before this one. */
+  /** Returns the feature's part of the plan. `view.plan` holds the parts of the core and of the earlier features. */
   plan?(view: View): Partial<Plan>;
   /** Adds to the instances' pods. Any change of the result restarts them. */
   podTemplate?(template: PodTemplate, plan: Plan): PodTemplate;
-  /** The ports that it adds to the headless Service. It must go by the spec alone. */
+  /** Returns the ports that the feature adds to the headless Service. They must depend on the spec alone. */
   headlessPorts?(spec: ResolvedClusterSpec): ServicePort[];
-  /** Its part of `instance.json`. */
+  /** Returns the feature's part of `instance.json`. */
   instanceConfig?(view: ConfigView): Partial<InstanceConfig>;
-  /** What changes in `instance.json` while the cluster is paused. `stored` is undefined if that has to be made anew. */
+  /** Returns what changes in `instance.json` during a pause. `stored` is undefined if the file has to be recreated. */
   pausedConfig?(view: View, stored: InstanceConfig | undefined): Partial<InstanceConfig>;
   status?(view: StatusView, result: Partial<Result>): StatusPart;
   events?(before: ClusterStatus | undefined, after: ClusterStatus): Transition[];
@@ -48,13 +50,13 @@ export interface ClusterFeature<Result extends object = object> {
 
 /** The hooks of a feature that use its caches, its memory or the API server. */
 export interface FeatureRuntime<Result extends object = object> {
-  /** Adds what its caches hold to an observation. */
+  /** Adds what the feature's caches hold to an observation. */
   observe?(run: Run, lease: Lease | undefined): Partial<Observed>;
   /** A step writes what it finds out to `result`. */
   steps?(context: StepContext, result: Partial<Result>): Step[];
-  /** Gives what it has found out in the background, just before the status is built. */
+  /** Returns what the feature has found out in the background. The core calls this just before it builds the status. */
   poll?(view: View): Partial<Result>;
-  /** Drops what it keeps in memory for a cluster that is gone. */
+  /** Drops what the feature keeps in memory for a cluster that is gone. */
   forget?(key: ObjectKey): void;
 }
 
@@ -73,7 +75,7 @@ export interface SetupContext {
   readonly settings: PlatformSettings;
 }
 
-/** All that a decision goes by. */
+/** All the inputs of a decision. */
 export interface View {
   readonly observed: Observed;
   readonly plan: Plan;
@@ -117,17 +119,17 @@ export const CORE_STEPS = [
 
 export type CoreStepName = (typeof CORE_STEPS)[number];
 
-/** What a step goes by. Each of the first four includes those before it. */
+/** What a step depends on. Each of the first four inputs includes the inputs before it. */
 export type StepInput = 'spec' | 'plan' | 'podTemplate' | 'instanceConfig' | 'headlessPorts';
 
 export interface Step {
-  /** It shows in `ReconciliationFailed` and in metrics. */
+  /** The name appears in `ReconciliationFailed` and in metrics. */
   readonly name: string;
   /** A step that is `last` runs on a new observation, after all others. */
   readonly at: `${'before' | 'after'} ${CoreStepName}` | 'last';
-  /** The step is held while a feature fails to give its part of this. */
+  /** The step is skipped while any feature fails to give its part of this input. */
   readonly needs: StepInput;
-  /** Whether it also runs while the cluster is paused, or the caches are full. */
+  /** Whether the step also runs while the cluster is paused, or the caches are full. */
   readonly always?: boolean;
   readonly run: Concern;
 }
@@ -139,17 +141,17 @@ export interface StatusView extends View {
   readonly creationFailure: string | undefined;
   /** Whether a rolling restart is under way. */
   readonly isRollingOut: boolean;
-  /** The features before this one that have a change under way, or that failed to say whether they have. */
+  /** The earlier features that have a change under way, or that failed to say whether they have. */
   readonly busyFeatures: readonly string[];
 }
 
 export interface StatusPart {
   readonly status?: Partial<ClusterStatus>;
   readonly conditions?: readonly Observation[];
-  /** They go into `ReconciliationFailed`. */
+  /** These failures go into `ReconciliationFailed`. */
   readonly failures?: readonly Failure[];
-  /** It goes into `ChangesPending` or `Progressing`, ahead of the core's changes. */
+  /** This change goes into `ChangesPending` or `Progressing`, ahead of the core's changes. */
   readonly change?: ChangeFindings;
-  /** It becomes `Progressing` if nothing else is in progress. */
+  /** This state becomes `Progressing` if nothing else is in progress. */
   readonly progress?: ConditionState;
 }

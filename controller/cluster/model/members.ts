@@ -11,7 +11,7 @@ export function addedReplicas({ name, spec, instances }: Plan): string[] {
   return podNames(name, instances).slice(spec.instances);
 }
 
-/** The instances that should run, as autoscaling sees them. */
+/** Lists the instances that should run, as autoscaling sees them. */
 export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: Date, refusal?: string): Member[] {
   return podNames(plan.name, plan.instances).map((name, ordinal) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
@@ -21,7 +21,7 @@ export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: 
     const downSince = pod
       ? readiness?.status !== 'True' && (readiness?.lastTransitionTime ?? pod.metadata.creationTimestamp)
       : cluster.status?.autoscaling?.lastScaleTime;
-    // A pod that a rollout has just deleted is missing too, but nothing has refused it.
+    // A pod that a rollout has just deleted is missing too, but its creation has not been refused.
     const refused = cluster.status?.instances?.some((known) => known.name === name && known.state === 'PodNotCreated');
     const overdue = !downSince ? !pod : now.getTime() - Date.parse(downSince) > REPLICA_PATIENCE_MS;
     return {
@@ -40,10 +40,10 @@ export interface Member {
   readonly name: string;
   readonly primary: boolean;
   readonly ready: boolean;
-  /** What it waits for. */
+  /** What the instance waits for. */
   readonly message: string;
-  /** Whether its agent has never reported from this pod, or there is no pod. */
+  /** Whether the instance has no pod, or its agent has never reported from the current pod. */
   readonly unstarted: boolean;
-  /** Whether it is an added replica that has been down for too long to be waited for. */
+  /** Whether the instance is an added replica that has been down for too long to be waited for. */
   readonly givenUp: boolean;
 }

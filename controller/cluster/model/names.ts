@@ -3,7 +3,7 @@ import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/v1/names';
 
 export const FINALIZER = `${DATABASE_GROUP}/delete-data`;
-// A cluster's name holds no dot, so these collide with nothing that another cluster or a role derives.
+// A cluster's name has no dot, so these names cannot collide with any name derived for another cluster or a role.
 export const authorityName = (cluster: string): string => `${cluster}.ca`;
 export const agentRoleName = (cluster: string): string => `${cluster}.instance`;
 
@@ -18,7 +18,7 @@ export function childMetadata(cluster: ClusterKey, name: string): ObjectMeta {
   return { name, namespace: cluster.namespace, labels: clusterLabels(cluster.name) };
 }
 
-/** The cluster that a pod or a claim is labelled for. */
+/** Returns the key of the cluster that a pod or a PVC is labelled for. */
 export function clusterKeyOf({ metadata }: { metadata: ObjectMeta }): ObjectKey | undefined {
   const name = metadata.labels?.[CLUSTER_LABEL];
   return name === undefined ? undefined : { name, namespace: metadata.namespace };
@@ -33,7 +33,7 @@ export function ordinalAfter(prefix: string, name: string): number | undefined {
   return /^(0|[1-9]\d?)$/.test(rest) ? Number(rest) : undefined;
 }
 
-/** It resolves from every namespace, whatever the Kubernetes cluster's domain. */
+/** This host name resolves from every namespace, whatever the Kubernetes cluster's domain. */
 export function serviceHost(service: string, namespace: string): string {
   return `${service}.${namespace}.svc`;
 }

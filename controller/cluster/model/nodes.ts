@@ -24,9 +24,9 @@ const DRAIN_TAINTS = [
 export interface NodeState {
   readonly name: string;
   readonly hostname: string;
-  /** Whether it is cordoned, has a taint that announces a drain, or is being deleted. */
+  /** Whether the node is cordoned, has a taint that announces a drain, or is being deleted. */
   readonly draining: boolean;
-  /** Since when it has not been Ready. Left out while it is. */
+  /** When the node stopped being Ready. The field is left out while the node is Ready. */
   readonly notReadySince?: string;
 }
 

@@ -16,7 +16,7 @@ import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigSchema } from '
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { NodeState } from './nodes';
 
-/** A cluster and its children at one moment: all that the decisions go by. */
+/** A cluster and its children at one moment. Decisions see nothing else of Kubernetes. */
 export interface Observed {
   readonly cluster: Cluster;
   /** `undefined` while the record is lost, or there is no Lease. */
@@ -26,39 +26,39 @@ export interface Observed {
   readonly statefulSet: StatefulSet | undefined;
   readonly configMap: ConfigMap | undefined;
   readonly readWriteService: Service | undefined;
-  /** By ordinal. */
+  /** The instances' pods, sorted by ordinal. */
   readonly pods: readonly Pod[];
-  /** By ordinal, those of instances that were scaled away included. */
+  /** The instances' PVCs, sorted by ordinal, including those of instances that were scaled away. */
   readonly claims: readonly PersistentVolumeClaim[];
-  /** By name. */
+  /** The StorageClasses, by name. */
   readonly storageClasses: ReadonlyMap<string, StorageClass>;
-  /** The IDs that its namespace was given, as on OpenShift. */
+  /** The user and group IDs that were assigned to the namespace, as on OpenShift. */
   readonly assignedUser?: PodUser;
-  /** Its tenant's, if it is in one. */
+  /** The tenant's quota, if the cluster is in a tenant. */
   readonly quota?: ResourceQuota;
-  /** By name or host name. */
+  /** The nodes, by name or host name. */
   readonly nodes: Pick<ReadonlyMap<string, NodeState>, 'get'>;
-  /** Those of the claims, by name. */
+  /** The PersistentVolumes of the PVCs, by name. */
   readonly volumes: ReadonlyMap<string, PersistentVolume>;
   readonly pooler: ObservedPooler;
   readonly monitors?: ObservedMonitors;
-  /** Those that are not finished. */
+  /** The PostgreSQLBackups that are not finished. */
   readonly backupRequests: readonly BackupRequest[];
-  /** The one that `bootstrap.restore.cluster` names. */
+  /** The cluster that `bootstrap.restore.cluster` names. */
   readonly sourceCluster?: Cluster;
   /** The pod that tries the images of a major upgrade. */
   readonly preflight?: Pod;
-  /** The throwaway pod and its claim, and the latest request by `howdah verify`. */
+  /** The temporary pod and its PVC, and the latest request by `howdah verify`. */
   readonly verification: { readonly pod?: Pod; readonly claim?: PersistentVolumeClaim; readonly request?: string };
 }
 
 export interface ObservedPooler {
   readonly deployment: Deployment | undefined;
-  /** Those that are not ending. */
+  /** The pooler's pods that are not being deleted. */
   readonly pods: readonly Pod[];
 }
 
-/** Whether an object is there, or why not. */
+/** Whether an object exists and, if not, whether its kind is installed. */
 export type Presence = 'present' | 'absent' | 'kindMissing';
 
 export type ObservedMonitors = Record<'serviceMonitor' | 'rule', Presence>;
@@ -66,7 +66,7 @@ export type ObservedMonitors = Record<'serviceMonitor' | 'rule', Presence>;
 /** Lets a step look at the cluster again, after earlier steps have changed it. */
 export interface Observer {
   observe(): Observed;
-  /** Reads the record from the API server. A step that takes something away must not go by a lagging cache. */
+  /** Reads the record from the API server. A step that removes something must not rely on a stale cache. */
   observeAfresh(): Promise<Observed>;
 }
 
@@ -75,7 +75,7 @@ export function listTemporaryPods({ preflight, verification }: Observed): Pod[] 
   return [preflight, verification.pod].filter((pod) => pod !== undefined);
 }
 
-/** `undefined` when it is missing or damaged. */
+/** Returns `undefined` if the configuration is missing or damaged. */
 export function readInstanceConfig(configMap: ConfigMap | undefined): InstanceConfig | undefined {
   try {
     return instanceConfigSchema.safeParse(JSON.parse(configMap?.data?.[INSTANCE_CONFIG_KEY] ?? 'null')).data;
@@ -84,7 +84,7 @@ export function readInstanceConfig(configMap: ConfigMap | undefined): InstanceCo
   }
 }
 
-/** The fields that features fill in, as they are before any feature has looked. */
+/** The defaults of the fields that features fill in. */
 export const NOTHING_OF_FEATURES = {
   pooler: { deployment: undefined, pods: [] },
   backupRequests: [],

@@ -7,24 +7,24 @@ import type { SourceConfig } from '../../../lib/api/wire/sources';
 import type { UpgradeOrder } from '../../../lib/api/wire/upgrade';
 import type { ClusterKey } from './names';
 
-/** What should run now: the spec, less the changes that would harm a cluster which already has data. */
+/** What should run now: the spec, without the changes that would harm a cluster which already has data. */
 export interface Plan extends ClusterKey {
   readonly uid: string;
   readonly generation: number;
-  /** Its `storage.size` is what the volumes have grown to, if that is more. */
+  /** The spec, with `storage.size` raised to what the volumes have grown to. */
   readonly spec: ResolvedClusterSpec;
-  /** Those of the spec, and the replicas that autoscaling has added. */
+  /** The number of instances in the spec, plus the replicas that autoscaling has added. */
   readonly instances: number;
   /** The StatefulSet's replicas. */
   readonly pods: number;
 
   readonly image: string;
   readonly user: PodUser;
-  /** With its registry. */
+  /** The exporter's image, including its registry. */
   readonly exporterImage?: string;
   /** The version that has run on the data, if any has. */
   readonly reachedVersion: string | undefined;
-  /** Whether failover is off for the sake of a hibernation. */
+  /** Whether failover is turned off because of a hibernation. */
   readonly keepsPrimary: boolean;
   /** The size of the smallest volume. */
   readonly storageBytes: number;
@@ -38,18 +38,18 @@ export interface Plan extends ClusterKey {
   readonly agentPods: readonly string[];
   /** Whether rolling restarts must wait. */
   readonly holdsRestarts?: boolean;
-  /** The image in the pod template, where a feature puts another there than `image`. */
+  /** The image in the pod template, if a feature makes it differ from `image`. */
   readonly podImage?: string;
   /** The size to grow to ahead of need, by the name of the volume. */
   readonly growTo?: Readonly<Record<string, string | undefined>>;
 
   // Each of the following fields is set by one feature, and any other may read it.
 
-  /** `undefined` while no audit log is kept. */
+  /** The audit settings, or `undefined` while no audit log is kept. */
   readonly audit?: AuditConfig;
-  /** `undefined` while no backups are taken. */
+  /** The backup settings, or `undefined` while no backups are taken. */
   readonly backup?: BackupConfig;
-  /** `undefined` once the cluster has served. */
+  /** Where the first data comes from, or `undefined` once the cluster has served. */
   readonly source?: SourceConfig;
   /** The major upgrade that the spec asks for, or the last one that was completed. */
   readonly upgrade?: UpgradePlan;
@@ -59,21 +59,21 @@ export interface UpgradePlan {
   readonly target: Target;
   /**
    * - `held`: the cluster is in no state to begin.
-   * - `preflight`: a throwaway pod tries the images.
-   * - `prepared`: the instances get both, by an ordinary rolling restart, and then the primary gets its order.
+   * - `preflight`: a temporary pod tries the images.
+   * - `prepared`: an ordinary rolling restart gives the instances both images, and then the primary gets its order.
    * - `committed`: the agents have begun, so the pods keep both images whatever the spec says.
    */
   readonly step: 'held' | 'preflight' | 'prepared' | 'committed' | 'completed';
-  /** For the pod template. */
+  /** The images that go into the pod template. */
   readonly pairing?: Pairing;
   readonly order?: UpgradeOrder;
-  /** Whether ordinary rolling restarts stand still. */
+  /** Whether ordinary rolling restarts must wait. */
   readonly holdsRestarts?: boolean;
 }
 
 export type Target = Omit<UpgradeStatus, 'stage' | 'message' | 'prepared'>;
 
-/** What a pod needs to run either major. */
+/** What a pod needs to run either major version. */
 export type Pairing = Pick<UpgradeStatus, 'from' | 'fromImage' | 'image'>;
 
 /** Whether the cluster follows another one, and so has no primary of its own. */

@@ -6,8 +6,8 @@ import type { PredictiveReport } from '../../../lib/api/wire/predictive';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Observed } from './observed';
 
-// A cache replaces a pod's object whenever the pod changes, and each observation parses the record anew. So these maps
-// never give an old answer, and an entry goes when its object does.
+// A cache replaces a pod's object whenever the pod changes, and each observation parses the record again. So these maps
+// never return a stale value, and an entry is collected along with its object.
 const reports = new WeakMap<Pod, InstanceReport | undefined>();
 const views = new WeakMap<ClusterRecord, Map<Pod, InstanceView>>();
 
@@ -35,11 +35,11 @@ export function hasFeatureFailed(report: InstanceReport | undefined, feature: st
 export interface Witness {
   readonly name: string;
   readonly report: InstanceReport | undefined;
-  /** `undefined` until its agent has opened the volume, and from an agent of an earlier release. */
+  /** This part is missing until the agent has opened the volume, and if the agent is of an earlier release. */
   readonly said: PredictiveReport | undefined;
 }
 
-/** What is said of a disk holds whatever has become of its pod, so these are read also from one that is not ready. */
+/** Lists the instances' reports, even of pods that are not ready, since findings about a disk stay true regardless. */
 export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>, count: number): Witness[] {
   return podNames(cluster.metadata.name, count).map((name) => {
     const report = getPodReport(pods.find(({ metadata }) => metadata.name === name));
@@ -47,7 +47,7 @@ export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>,
   });
 }
 
-/** Those of the first `count` instances whose data cannot be trusted. A slow disk holds sound data. */
+/** Lists which of the first `count` instances have data that cannot be trusted. A slow disk does not harm data. */
 export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
   const before = observed.cluster.status?.suspects ?? [];
   return witnesses(observed, count)
@@ -55,7 +55,9 @@ export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, c
     .map(({ name }) => name);
 }
 
-/** What its agent has found. A new pod clears nothing until that has looked. */
+/**
+ * Lists the storage problems that the agent has found. Earlier suspicions stay until the agent has checked the disk.
+ */
 export function faultsOf({ name: instance, report, said }: Witness, before: readonly Suspect[]): Suspect[] {
   if (!said) {
     const looking =

@@ -10,12 +10,14 @@ export function child<T extends KubeObject>(run: Run, resource: Resource<T>, nam
   return run.children.get(resource, { name, namespace: run.key.namespace });
 }
 
-/** The object of this name, whoever's it is, from the API server. For decisions that a lagging cache must not make. */
+/**
+ * Reads the object of this name from the API server, whoever owns it, for decisions that a stale cache must not make.
+ */
 export function fetchOne<T extends KubeObject>(run: Run, resource: Resource<T>, name: string): Promise<T | undefined> {
   return run.client.get(resource, { name, namespace: run.key.namespace }, { signal: run.signal });
 }
 
-/** The selected objects of the namespace, one by one, since a tenant can make more of them than fit into memory. */
+/** Yields the selected objects of the namespace one by one, since a tenant can make more than fit into memory. */
 export async function* fetchEach<T extends KubeObject>(
   run: Run,
   resource: Resource<T>,

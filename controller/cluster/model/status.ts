@@ -1,16 +1,16 @@
 import { type Condition, findCondition } from '../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 
-/** Something that the spec asks for, and that is not so. */
+/** Something that the spec asks for, and that has not happened yet. */
 interface PendingChange {
   readonly reason: string;
   readonly message: string;
 }
 
 export interface ChangeFindings {
-  /** It waits for a person, or for the maintenance window. */
+  /** A change that waits for a person, or for the maintenance window. */
   readonly pending?: PendingChange;
-  /** It is being made so. */
+  /** A change that is being applied. */
   readonly underWay?: PendingChange;
 }
 
@@ -18,7 +18,7 @@ export interface Transition {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
-  /** Its place among the events of one status change, lowest first. Events with no order come last. */
+  /** The event's place among the events of one status change, lowest first. Events with no order come last. */
   readonly order?: number;
 }
 

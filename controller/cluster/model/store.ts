@@ -12,7 +12,7 @@ export function buildStore(
   return resolveStore(given, settings, { name, namespace });
 }
 
-/** Where the cluster's backups go. It is `undefined` if none are asked for, or there is no place for them. */
+/** Returns where the cluster's backups go, or `undefined` if backups are off or have no destination. */
 export function findBackupStore(
   { backup }: ResolvedClusterSpec,
   settings: StoreDefaults,

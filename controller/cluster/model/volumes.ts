@@ -10,23 +10,23 @@ export type Storage = ResolvedClusterSpec['storage'];
 
 /** A persistent volume that every instance has. */
 export interface Volume {
-  /** The name of its claim template and of its mount, and the start of its PVCs' names. */
+  /** The name of the volume's claim template and of its mount, and the prefix of its PVCs' names. */
   readonly name: string;
   readonly mountPath: string;
-  /** The field of the spec that sets its size and class, as messages name it. */
+  /** The field of the spec that sets the volume's size and class, as messages name that field. */
   readonly field: string;
   getStorage(spec: ResolvedClusterSpec): Storage;
 }
 
 export const DATA_VOLUME: Volume = {
   name: 'data',
-  // Not below /var/lib/postgresql, where images that derive from the official one declare a volume of their own.
+  // This path is not below /var/lib/postgresql, where images derived from the official one declare their own volume.
   mountPath: '/howdah/volume',
   field: 'spec.storage',
   getStorage: (spec) => spec.storage,
 };
 
-/** Claim templates, mounts, resizing, deletion and status all go over this list. */
+/** Claim templates, mounts, resizing, deletion and status all iterate over this list. */
 export const VOLUMES: readonly Volume[] = [DATA_VOLUME];
 
 /** The name that a StatefulSet gives to this pod's PVC. */
@@ -73,25 +73,25 @@ export function getStorageBytes(observed: Observed, pods: number, storage: Stora
   return Math.floor(Math.min(...sizes.map(parseQuantity)));
 }
 
-/** What a claim has asked for and got. A provisioner may round up, and a resize may still be under way. */
+/** Returns the size that a PVC has both requested and got. A provisioner may round up, or a resize may be under way. */
 export function sizeOf(claim: PersistentVolumeClaim): string {
   const asked = claim.spec?.resources?.requests?.storage ?? '0';
   const capacity = claim.status?.capacity?.storage ?? asked;
   return parseQuantity(capacity) < parseQuantity(asked) ? capacity : asked;
 }
 
-/** The API server refuses a spec below this, so a size counts only once a volume has it. */
+/** Returns `status.storageSize`. The API server refuses a smaller spec, so a size counts only once a volume has it. */
 export function reachedSize(observed: Observed, plan: Plan): string | undefined {
   const sizes = boundClaims(observed, plan.pods).map(sizeOf).sort(compareQuantities);
   const { spec, status } = observed.cluster;
   const { size } = spec.storage;
   if (sizes.some((reached) => compareQuantities(reached, size) === 0)) return size;
-  // What autoGrow has added is no bound on the spec.
+  // What autoGrow has added must not become a lower bound for the spec.
   const grown = sizes.length > 0 && compareQuantities(plan.spec.storage.size, size) > 0;
   return status?.storageSize ?? (grown ? size : sizes[0]);
 }
 
-/** On the claim of an added replica, which goes with it whatever the deletion policy. */
+/** Marks the PVC of an added replica, which is deleted along with the replica whatever the deletion policy. */
 export const AUTOSCALED_ANNOTATION = `${DATABASE_GROUP}/autoscaled`;
 
 export function isAutoscaled({ metadata }: Pick<PersistentVolumeClaim, 'metadata'>): boolean {

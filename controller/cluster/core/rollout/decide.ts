@@ -59,7 +59,10 @@ export function rolloutStep(observed: Observed, plan: Plan, now: Date): RolloutS
   return { kind: 'wait', instance: leaving.metadata.name, until: 'is scaled away' };
 }
 
-/** What the agents are asked to do. It names one start of one server, so it is done once however often it is read. */
+/**
+ * Builds the restart request for the agents. The request names one start of one server, so it is carried out once
+ * however often it is read.
+ */
 export function restartRequest(observed: Observed, plan: Plan, now: Date): RestartRequest | undefined {
   const step = rolloutStep(observed, plan, now);
   if (step.kind !== 'restart' && step.kind !== 'switchover') return undefined;

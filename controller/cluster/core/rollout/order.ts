@@ -1,33 +1,33 @@
 import type { InstanceView } from '../../../../lib/api/derive/instances';
 import { FORMAT_TOO_NEW } from '../../../../lib/api/schema/stored-format';
 
-/** A primary hands over to no standby that is further behind. */
+/** A primary does not hand over to a standby that lags by more than this. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
-/** Work that a new pod would have to begin again. */
+/** The states of an agent whose work a new pod would have to begin again. */
 const BUSY = ['Copying', 'Rewinding'];
-/** PostgreSQL does not start, which the image, the memory or the agent may be to blame for. */
+/** The states in which PostgreSQL does not start, possibly because of the image, the memory or the agent. */
 const CANNOT_START = ['Failing', 'VolumeUnreadable', 'CannotStart', FORMAT_TOO_NEW];
 
 export interface Member extends InstanceView {
-  /** What has changed since its pod was made. Empty if that is up to date. */
+  /** What has changed since the instance's pod was created. The list is empty if the pod is up to date. */
   readonly outdated: readonly string[];
   /** The settings that wait for a restart. */
   readonly settings: readonly string[];
-  /** Those of them that it cannot lower before its primary has. */
+  /** The pending settings that this instance cannot lower before its primary has lowered them. */
   readonly primaryFirst: readonly string[];
 }
 
 export interface Rollout {
   readonly members: readonly Member[];
-  /** None during an election, and in a standby cluster. */
+  /** There is no primary during an election, or in a replica cluster. */
   readonly primary: Member | undefined;
   readonly standbyCluster: boolean;
   readonly generation: number;
-  /** The standbys that may not confirm commits yet, although there is room for them. */
+  /** The standbys that may not confirm commits yet, although the quorum has room for them. */
   readonly outsideQuorum: readonly string[];
   /** The added replicas that have been down for too long to be waited for. */
   readonly givenUp?: readonly string[];
-  /** Left out while the window is open. */
+  /** When the maintenance window opens. The field is left out while the window is open. */
   readonly opensAt?: Date;
 }
 
@@ -35,22 +35,25 @@ export type RolloutStep =
   | { readonly kind: 'done' }
   | { readonly kind: 'wait-for-window'; readonly opensAt: Date }
   | { readonly kind: 'wait'; readonly instance: string; readonly until: string }
-  /** PostgreSQL refuses the spec on that instance, so no other is given it. */
+  /** PostgreSQL refuses the spec on this instance, so no other instance is restarted with it. */
   | { readonly kind: 'stopped'; readonly instance: string }
-  /** Only settings are left that the source of a standby cluster must lower first. */
+  /** The only settings left are those that the source of a replica cluster must lower first. */
   | { readonly kind: 'wait-for-source' }
   /** Delete the pod. A primary hands over as its pod ends. */
   | { readonly kind: 'replace'; readonly instance: string; readonly broken?: true }
-  /** In the pod that it has. After a switchover, the old primary starts again as a standby. */
+  /** Restart PostgreSQL in the same pod. After a switchover, the old primary starts again as a standby. */
   | { readonly kind: 'restart' | 'switchover'; readonly instance: string };
 
 export const isStale = ({ outdated, settings }: Member): boolean => outdated.length + settings.length > 0;
 
-/** Standbys go first, one at a time, so that a rollout costs one switchover and a fault stops it at the first. */
+/**
+ * Picks a rollout's next step. Standbys go first, one at a time, so that a rollout costs one switchover and a bad
+ * change stops at the first standby.
+ */
 export function nextRolloutStep(rollout: Rollout): RolloutStep {
   const { members, primary, opensAt } = rollout;
   const outdated = members.filter((member) => member.outdated.length > 0);
-  // It serves nobody, so it waits for nothing. This is how a reverted commit heals.
+  // A broken instance serves nobody, so it is replaced at once. This is how reverting a commit repairs the cluster.
   const broken = outdated.find(({ stuck, report, state }) => stuck && (!report || CANNOT_START.includes(state)));
   if (broken) return { kind: 'replace', instance: broken.name, broken: true };
 
@@ -91,7 +94,7 @@ function nextInOrder({ members, primary, standbyCluster }: Rollout): RolloutStep
   return behind && { kind: 'wait', instance: behind.name, until: "has replayed the primary's lower settings" };
 }
 
-/** What must be so of every instance before one of them is taken away. */
+/** Returns what the rollout still waits for on this instance. No instance is stopped while another is waited for. */
 function awaited(member: Member, { primary, standbyCluster, generation, outsideQuorum }: Rollout): string | undefined {
   const { ready, state, report, lagBytes = Infinity } = member;
   if (!ready) return 'is ready';

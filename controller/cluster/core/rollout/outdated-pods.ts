@@ -21,8 +21,8 @@ export function outdatedPods(observed: Observed): Pod[] {
 }
 
 /**
- * Outdated pods that never started, or that wait in vain for the cluster's first data. Replacing one stops nothing, and
- * lets a corrected image or request take effect.
+ * Lists the outdated pods that never started, or that wait in vain for the cluster's first data. Replacing such a pod
+ * interrupts nothing, and lets a corrected image or resource request take effect.
  */
 export function replaceablePods(observed: Observed): Pod[] {
   const { cluster, record, pods } = observed;

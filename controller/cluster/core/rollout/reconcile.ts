@@ -6,12 +6,12 @@ import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
 import { observeRollout, rolloutStep } from './decide';
 
-/** A timer does not count the time that its machine sleeps, nor follow a clock that is set. */
+/** Waits are capped, since a timer neither counts the time that its machine sleeps nor follows a clock change. */
 const LONGEST_WAIT_MS = 10 * 60_000;
-/** An agent whose server does not start may wait for that until it is killed. */
+/** An agent whose server does not start may wait for the server until the pod is killed, so the grace is short. */
 const BROKEN_GRACE_SECONDS = 10;
 
-/** Deletes the next pod that is due. Restarts within a pod are asked for in the agents' configuration. */
+/** Deletes the next pod that is due. Restarts within a pod are requested in the agents' configuration instead. */
 export async function reconcileRollout(run: Run, plan: Plan, observer: Observer): Promise<Outcome | void> {
   const cached = rolloutStep(observer.observe(), plan, new Date());
   if (cached.kind === 'wait-for-window') return again(Math.min(LONGEST_WAIT_MS, cached.opensAt.getTime() - Date.now()));
@@ -30,7 +30,7 @@ async function replace(
   const metadata = observed.pods.find((pod) => pod.metadata.name === step.instance)?.metadata;
   if (!metadata) return;
   const deleted = await run.client.delete(Pod, metadata, {
-    // The version spares a pod that has changed its role, or has recovered, since the cache saw it.
+    // The resourceVersion protects a pod that has changed its role, or has recovered, since the cache saw it.
     preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion },
     gracePeriodSeconds: step.broken && BROKEN_GRACE_SECONDS,
     signal: run.signal,

@@ -12,7 +12,7 @@ function marks(spec: ResolvedClusterSpec): [field: string, mark: string][] {
   ]);
 }
 
-/** For the pod template: a digest of each field that only a new pod takes, whether or not the template shows it. */
+/** Builds the pod annotation with a digest of each field that needs a new pod, whether or not the template shows it. */
 export function shapeAnnotation(spec: ResolvedClusterSpec): Record<string, string> {
   return {
     [SHAPE_ANNOTATION]: marks(spec)

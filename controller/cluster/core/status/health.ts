@@ -10,14 +10,14 @@ import type { ChangeFindings } from '../../model/status';
 import { findPodProblem } from './lost-nodes';
 import { findStorageClassProblem } from './provisioning';
 
-/** @param creationFailure Why the StatefulSet could not create a pod or a claim. */
+/** @param creationFailure Why the StatefulSet could not create a pod or a PVC. */
 export function viewInstances(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
   const count = observed.statefulSet?.spec?.replicas ?? plan.pods;
   const storageProblem = findStorageClassProblem(observed, plan);
   return podNames(plan.name, count).map((name) => {
     const pod = observed.pods.find(({ metadata }) => metadata.name === name);
     const view = getInstanceView(name, pod, observed.record);
-    // The scheduler speaks only of an unbound claim.
+    // The scheduler's own message mentions only an unbound PVC.
     if (storageProblem && view.state === 'Unschedulable') {
       return { ...view, message: `${view.message} ${storageProblem.message}` };
     }
@@ -26,7 +26,7 @@ export function viewInstances(observed: Observed, plan: Plan, creationFailure?: 
   });
 }
 
-/** Replaces what an instance last reported by what holds up its pod, if its node does. */
+/** Replaces an instance's last report with its pod's problem, if the pod is held up by its node. */
 export function withPodProblems(observed: Observed, instances: readonly InstanceView[], now: Date): InstanceView[] {
   return instances.map((instance) => {
     const pod = observed.pods.find(({ metadata }) => metadata.name === instance.name);
@@ -37,7 +37,7 @@ export function withPodProblems(observed: Observed, instances: readonly Instance
   });
 }
 
-/** All but the added replicas that are down, without which the cluster is as whole as it was declared. */
+/** Leaves out the added replicas that are down, since the cluster has all its declared instances without them. */
 export function countedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
   const optional = ({ ready, role }: InstanceView): boolean => !ready && role !== 'primary' && role !== 'candidate';
   return instances.filter((instance, ordinal) => !spec.autoscaling || ordinal < spec.instances || !optional(instance));
@@ -86,7 +86,7 @@ export function progress(
   if (instances.length < spec.instances) {
     return { status: true, reason: 'ScalingUp', message: `${instances.length} of ${spec.instances} instances run.` };
   }
-  // The condition Autoscaling tells of the replicas that come and go with the load.
+  // Replicas that come and go with the load are reported in the condition Autoscaling instead.
   const wanted = podNames(plan.name, spec.autoscaling?.maxInstances ?? spec.instances);
   const present = new Set([...instances.map(({ name }) => name), ...observed.pods.map((pod) => pod.metadata.name)]);
   const leaving = [...present].filter((name) => !wanted.includes(name));
@@ -117,7 +117,10 @@ export function withStuckPods(observed: Observed, progressing: ConditionState, n
 
 const SAYS_LITTLE = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
 
-/** One that needs a person, else one that waits on Kubernetes, for which the other agents are likely waiting. */
+/**
+ * Picks the instance that best explains a wait. An instance that needs a person comes first, then an instance that
+ * waits on Kubernetes, since the other agents are likely waiting for that one.
+ */
 function mostTelling(waiting: readonly InstanceView[]): InstanceView | undefined {
   const telling = waiting.filter(({ state }) => !SAYS_LITTLE.includes(state));
   return waiting.find(({ stuck }) => stuck) ?? telling.find(({ report }) => !report) ?? telling[0] ?? waiting[0];
@@ -132,7 +135,7 @@ function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): 
   return { reason: culprit.state, message: lines.join('\n') };
 }
 
-/** A standby cluster has no primary, and is ready when it serves reads. */
+/** A replica cluster has no primary, and is ready when it serves reads. */
 function standbyReadiness(
   { source }: Pick<Plan, 'source'>,
   instances: readonly InstanceView[],

@@ -27,7 +27,7 @@ export interface Findings {
   readonly deleting?: string;
 }
 
-/** The cluster's whole status: the core's fields and conditions, and each feature's part. */
+/** Builds the cluster's status: the core's fields and conditions, and each feature's part. */
 export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks): ClusterStatus {
   const { observed, plan, now } = view;
   const { cluster, record } = observed;
@@ -118,7 +118,7 @@ function buildStatusView(
   return { ...view, instances, primary, creationFailure, isRollingOut };
 }
 
-/** Later plans go by these fields, so a plan that lacks a feature's part must not change them. */
+/** Later plans depend on these fields, so a plan that lacks a feature's part must not change them. */
 const PLANNED_FIELDS = ['version', 'image', 'catalogEntry', 'pendingRestart', 'storageSize'] as const;
 
 /** Status holds state, so a feature that cannot work out its part keeps the part that it had. */

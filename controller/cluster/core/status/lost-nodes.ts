@@ -97,7 +97,7 @@ function describeRemedy(observed: Observed, pod: Pod): string {
   return `Its volume cannot move, but ${holder} has the data. If that machine is off and will not return, run ${deleteClaim}, and then ${forceDelete}. The new pod copies the data to a new volume.`;
 }
 
-/** Another instance that runs, and has every commit that the cluster goes on with. */
+/** Finds another running instance that has every commit which the cluster keeps. */
 function findCompleteCopy(observed: Observed, lost: Pod): string | undefined {
   const { cluster, record, pods } = observed;
   if (!record) return undefined;
@@ -107,7 +107,7 @@ function findCompleteCopy(observed: Observed, lost: Pod): string | undefined {
     .filter(({ report }) => report !== undefined && report.term >= record.term);
   if (cluster.spec.standby && record.primary === null) return running.find(({ ready }) => ready)?.name;
   const primary = running.find(({ name, report }) => name === getPrimaryPod(record) && report?.role === 'primary');
-  // Of two synchronous instances each has every commit, but the one that is left cannot be elected without a standby.
+  // Both of two synchronous instances have every commit, but the survivor cannot be elected without a standby.
   const isPair = record.members.length === 2 && record.quorum.k > 0;
   return (primary ?? running.find(({ state }) => isPair && state === 'WaitingForStandbys'))?.name;
 }

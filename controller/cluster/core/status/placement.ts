@@ -9,7 +9,7 @@ const REMEDY =
   'The scheduler only prefers other nodes. Make room on more nodes that spec.scheduling allows, and then delete a ' +
   "standby's pod, with its claim if the volume is tied to the node.";
 
-/** `InstancesColocated`, which is there only while instances share a node. */
+/** Builds `InstancesColocated`, which is present only while instances share a node. */
 export function placementConditions({ pods }: Observed): Observation[] {
   const podsByNode = new Map<string, string[]>();
   for (const { metadata, spec } of pods) {

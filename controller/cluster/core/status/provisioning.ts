@@ -13,13 +13,13 @@ type Cause = Pick<Observation, 'reason' | 'message'>;
 
 const MOST_CLASSES_NAMED = 10;
 
-/** Kubernetes refuses a pod for a moment while a new quota is counted, or a new service account gets about. */
+/** Kubernetes refuses a pod for a moment while a new quota is counted, or a new ServiceAccount propagates. */
 const PASSING_REFUSAL = /status unknown for quota|serviceaccount "[^"]*" not found|Operation cannot be fulfilled/;
 
 /**
- * `ProvisioningBlocked`, which is there only while Kubernetes cannot give an instance its volume or its pod.
+ * Builds `ProvisioningBlocked`, which is present only while Kubernetes cannot give an instance its volume or pod.
  *
- * @param instances Those that the cluster cannot do without.
+ * @param instances The instances that the cluster cannot do without.
  */
 export function provisioningConditions(
   observed: Observed,
@@ -32,7 +32,7 @@ export function provisioningConditions(
   return [{ type: PROVISIONING_BLOCKED, status: true, reason: causes[0].reason, message }];
 }
 
-/** Volumes that were made by hand need no StorageClass object, so a name that a bound claim has is no fault. */
+/** Volumes that were made by hand need no StorageClass object, so a class that a bound PVC uses is never missing. */
 export function findStorageClassProblem(observed: Observed, plan: Plan): Cause | undefined {
   return VOLUMES.map((volume) => findVolumeClassProblem(observed, plan, volume)).find((cause) => cause !== undefined);
 }

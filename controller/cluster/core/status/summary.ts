@@ -49,7 +49,7 @@ export function overflowFailure(namespace: string): Failure {
   return { concern: 'cache', reason: 'TooManyObjects', message };
 }
 
-/** The status as it was, with this failure. What the caches show may lack any child, and so is not used. */
+/** Returns the earlier status with this failure added. The caches may lack any child, so they are not used. */
 export function statusWithFailure({ metadata, status }: Cluster, failure: Failure, now: Date): ClusterStatus {
   const { generation = 0 } = metadata;
   const failed = reconciliationFailed([failure]);

@@ -10,7 +10,7 @@ import { unsoundInstances } from '../../model/reports';
 import { fetchEach, type Run } from '../../model/run';
 import { claimOrdinal, isAutoscaled } from '../../model/volumes';
 
-/** A StatefulSet mounts whatever claim has the right name, so this is checked before it gets a new pod. */
+/** A StatefulSet mounts whatever PVC has the right name, so this check runs before the StatefulSet gets a new pod. */
 export function refuseForeignClaims(cluster: ClusterKey, pods: number, claims: readonly KubeObject[]): void {
   const names = foreignClaims(cluster.name, pods, claims).map(({ metadata }) => metadata.name);
   if (names.length === 0) return;
@@ -35,7 +35,7 @@ export async function deleteClaim(run: Run, { metadata }: KubeObject): Promise<v
   }
 }
 
-/** The claims that an instance of this cluster would mount, whoever's they are, from the API server. */
+/** Reads from the API server the PVCs that an instance of this cluster would mount, whoever owns them. */
 export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
   const claims: PersistentVolumeClaim[] = [];
   for await (const claim of fetchEach(run, PersistentVolumeClaim)) {
@@ -45,8 +45,9 @@ export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
 }
 
 /**
- * The claims of instances that were scaled away, once a primary serves without them: those of added replicas, and the
- * others if the policy gives them up. While an instance that stays is suspect, they may hold the only sound copy.
+ * Lists the PVCs of instances that were scaled away, once a primary serves without them. The PVCs of added replicas are
+ * always listed, and the others only if the deletion policy is `Delete`. None is listed while a remaining instance is
+ * suspect, since they may hold the only intact copy.
  */
 export function expendableClaims(observed: Observed): PersistentVolumeClaim[] {
   const { cluster, record, statefulSet, pods, claims } = observed;
@@ -69,7 +70,7 @@ export function isOwnClaim(cluster: string, { metadata: { name, labels } }: Kube
   return labelled && claimOrdinal(cluster, name) !== undefined;
 }
 
-/** The claims that the first `pods` instances would mount, although they were not made for this cluster. */
+/** Lists the PVCs that the first `pods` instances would mount, although they were not made for this cluster. */
 export function foreignClaims<T extends KubeObject>(cluster: string, pods: number, claims: readonly T[]): T[] {
   return claims.filter(
     (claim) => (claimOrdinal(cluster, claim.metadata.name) ?? pods) < pods && !isOwnClaim(cluster, claim),

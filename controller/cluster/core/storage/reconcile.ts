@@ -37,11 +37,11 @@ async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Vo
   }
 }
 
-/** Deletes the StatefulSet and leaves its pods. The next run makes it anew, and it adopts them as they are. */
+/** Deletes the StatefulSet and leaves its pods. The next run recreates the StatefulSet, which adopts the pods. */
 export async function renewClaimTemplate(run: Run, plan: Plan, observed: Observed): Promise<void> {
   const { signal } = run;
   for (const { metadata } of misfitClaims(observed, plan)) {
-    // The version keeps a claim that has got a volume meanwhile from being deleted.
+    // The resourceVersion keeps a PVC that has got a volume meanwhile from being deleted.
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     if (await run.client.delete(PersistentVolumeClaim, metadata, { preconditions, signal })) {
       run.event('Normal', 'ClaimReplaced', `${metadata.name} had no volume, and is made again from the latest spec.`);
@@ -56,7 +56,10 @@ export async function renewClaimTemplate(run: Run, plan: Plan, observed: Observe
   }
 }
 
-/** Or a cluster that is deleted while it has no StatefulSet would leave its pods running. */
+/**
+ * Makes the cluster an owner of the pod. Otherwise, deleting a cluster that has no StatefulSet would leave pods
+ * running.
+ */
 async function alsoOwn(run: Run, { metadata }: Pod): Promise<void> {
   const { apiVersion, kind, metadata: cluster } = run.object;
   const { ownerReferences = [], resourceVersion } = metadata;

@@ -16,9 +16,9 @@ import {
 } from '../../model/volumes';
 import { findStorageClassProblem } from '../status/provisioning';
 
-/** On a claim: the size that the controller last asked for. It takes back no request of anybody else's. */
+/** Holds the size that the controller last requested for a PVC, so that it never takes back somebody else's request. */
 export const REQUESTED_ANNOTATION = `${DATABASE_GROUP}/requested-size`;
-/** Beside that, while the size is more than the spec's, and so comes from `autoGrow`. */
+/** Marks a PVC whose requested size is more than the spec's, and so comes from `autoGrow`. */
 export const GROWN_ANNOTATION = `${DATABASE_GROUP}/auto-grown`;
 
 export const requestOf = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
@@ -31,7 +31,7 @@ export function canExpand({ storageClasses }: Observed, claim: Claim): boolean {
 export const hasFailedToGrow = ({ status }: Claim): boolean =>
   /Infeasible|Failed/.test(status?.allocatedResourceStatuses?.storage ?? '');
 
-/** What the provider last said of the first of them. */
+/** Returns the storage provider's last message about the first of these PVCs. */
 export const said = (claims: readonly Claim[]): string =>
   claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
 
@@ -40,16 +40,16 @@ function smallClaims(observed: Observed, { pods, spec }: Plan, volume: Volume): 
   return boundClaims(observed, pods, volume).filter((claim) => compareQuantities(sizeOf(claim), size) < 0);
 }
 
-/** The size of a step of growth that some claim has been asked to take, and that the spec still allows. */
+/** Lists the sizes that `autoGrow` has requested for these PVCs, and that the spec still allows. */
 function growthUnderWay(claims: readonly Claim[], { autoGrow }: Storage): string[] {
   const steps = claims.filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true').map(requestOf);
   return autoGrow ? steps.filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
 }
 
 /**
- * The claims whose request should change: up to the plan's size, or back from a mistyped one that was not met.
+ * Lists the PVCs whose request should change: up to the plan's size, or back from a mistyped size that was not met.
  *
- * @param step is the size to grow to ahead of need.
+ * @param step The size to grow to ahead of need.
  */
 export function resizes(
   observed: Observed,
@@ -66,7 +66,7 @@ export function resizes(
     if (compareQuantities(asked, wanted) < 0) return [{ claim, size: wanted }];
     const ours = claim.metadata.annotations?.[REQUESTED_ANNOTATION];
     if (ours === undefined || compareQuantities(ours, asked) !== 0) return [];
-    // Kubernetes lets a request fall only to above what the volume has.
+    // Kubernetes lets a request be lowered only to a size above the volume's capacity.
     const least = parseQuantity(claim.status?.capacity?.storage ?? asked) + 2 ** 20;
     const size = parseQuantity(wanted) >= least ? wanted : formatBytes(Math.ceil(least));
     return compareQuantities(size, asked) < 0 ? [{ claim, size }] : [];
@@ -79,7 +79,9 @@ function templateDiffers({ statefulSet }: Observed, { spec }: Plan, volume: Volu
   return { size: template.size !== storage.size, class: template.storageClass !== storage.storageClass };
 }
 
-/** A claim template changes only with its StatefulSet. A size goes into it once the volumes have shown it possible. */
+/**
+ * A claim template changes only with its StatefulSet. A new size goes into it once the volumes have reached that size.
+ */
 export function needsNewTemplate(observed: Observed, plan: Plan): boolean {
   return VOLUMES.some((volume) => {
     const differs = templateDiffers(observed, plan, volume);
@@ -87,7 +89,7 @@ export function needsNewTemplate(observed: Observed, plan: Plan): boolean {
   });
 }
 
-/** Claims from an earlier template that never got a volume. They hold nothing, and cannot be edited. */
+/** Lists the PVCs from an earlier template that never got a volume. They hold nothing, and cannot be edited. */
 export function misfitClaims(observed: Observed, plan: Plan): Claim[] {
   return VOLUMES.flatMap((volume) => findMisfitPvcs(observed, plan, volume));
 }
@@ -98,7 +100,7 @@ function findMisfitPvcs(observed: Observed, plan: Plan, volume: Volume): Claim[]
   if (Object.values(templateDiffers(observed, plan, volume)).includes(true)) return [];
   return claimsInUse(observed, plan.pods, volume).filter((claim) => {
     const { metadata, spec, status } = claim;
-    // These times are whole seconds. A later claim that a webhook has changed is made again only within that second.
+    // These times are whole seconds. So a later PVC that a webhook has changed is recreated only within that second.
     const earlier = (metadata.creationTimestamp ?? '') <= (statefulSet?.metadata.creationTimestamp ?? '');
     const empty = status?.phase === 'Pending' && !(spec?.volumeName ?? spec?.dataSourceRef ?? spec?.selector);
     const has = spec?.storageClassName;
@@ -132,7 +134,7 @@ export function storageFindings(observed: Observed, plan: Plan, volume = DATA_VO
     return { underWay: { reason: 'UpdatingClaimTemplate', message: 'The StatefulSet is made anew, around its pods.' } };
   }
   const others = boundClaims(observed, plan.pods, volume).filter(({ spec }) => spec?.storageClassName !== storageClass);
-  // A volume must not be given up for a class that cannot replace it. `ProvisioningBlocked` tells of that.
+  // Nobody should delete a volume for a class that cannot replace it. `ProvisioningBlocked` reports such a class.
   if (storageClass === undefined || others.length === 0 || findStorageClassProblem(observed, plan)) return {};
   const message =
     `Only new volumes get the storage class ${storageClass}, and not ${namesOf(others)}. To move a standby, delete ` +

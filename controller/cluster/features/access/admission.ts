@@ -17,7 +17,7 @@ export interface ClientCaches {
   readonly policies: Cache<NetworkPolicy>;
 }
 
-/** Keeps the cluster's own network policies, which are its side of `clients`. Returns what keeps a client out. */
+/** Reconciles the cluster's own network policies, which are its side of `clients`. Returns what keeps a client out. */
 export async function admitClients(
   { run, plan, observed: { pods }, isPlanComplete }: StepContext,
   caches: ClientCaches,

@@ -17,7 +17,7 @@ export type { KeyPair };
 const DAY_MS = 24 * 60 * 60_000;
 const AUTHORITY_LIFE_MS = 3650 * DAY_MS;
 const INSTANCE_LIFE_MS = 365 * DAY_MS;
-/** Nodes' clocks differ. */
+/** New certificates are backdated, since the clocks of nodes differ. */
 const BACKDATE_MS = 60 * 60_000;
 
 export function certificateNames(cluster: ClusterKey, dnsNames: readonly string[]): string[] {
@@ -37,7 +37,7 @@ export function serviceNames({ name, namespace }: ClusterKey, dnsNames: readonly
   return [...new Set([...forms, ...dnsNames])];
 }
 
-/** The same pair while it is sound. A renewal keeps the key, so that clients which saved `ca.crt` go on verifying. */
+/** Returns the existing CA while it is valid. A renewal keeps the key, so that a saved `ca.crt` still verifies. */
 export async function ensureAuthority(cluster: ClusterKey, existing: Partial<KeyPair>, now: Date): Promise<KeyPair> {
   const sound = soundPair(existing);
   const period = validity(AUTHORITY_LIFE_MS, now);
@@ -47,15 +47,17 @@ export async function ensureAuthority(cluster: ClusterKey, existing: Partial<Key
   return isFresh(sound, AUTHORITY_LIFE_MS, now) ? sound : renewCa(sound, period);
 }
 
-/** What instances show each other. Whoever has it is the superuser. */
+/** The certificate that instances present to each other. Whoever has its key is the superuser. */
 export const ensureInstanceCertificate = ensureCertificate.bind(null, INSTANCE_COMMON_NAME, [
   'serverAuth',
   'clientAuth',
 ]);
-/** What clients see. It logs nobody in. */
+/** The certificate that clients see. Nobody can log in with it. */
 export const ensureServerCertificate = ensureCertificate.bind(null, 'howdah-server', ['serverAuth']);
 
-/** The same pair while it is sound, signed by this authority, for exactly these names, and younger than `maxAgeMs`. */
+/**
+ * Returns the existing pair if it is valid, signed by this CA, for exactly these names, and younger than `maxAgeMs`.
+ */
 async function ensureCertificate(
   commonName: string,
   usages: LeafRequest['usages'],
@@ -74,7 +76,7 @@ async function ensureCertificate(
   return issueCertificate({ commonName, dnsNames, usages, ...validity(INSTANCE_LIFE_MS, now) }, authority);
 }
 
-/** `undefined` unless both parse and belong together, on the curve that we sign with. */
+/** Returns `undefined` unless the certificate and the key parse, match, and use the curve that Howdah signs with. */
 function soundPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined {
   if (!certificate || !key) return undefined;
   try {
@@ -86,7 +88,7 @@ function soundPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined 
   }
 }
 
-/** The last third of a life is the margin for a controller that is down, or a cluster that is paused. */
+/** The last third of the lifetime is the margin for a controller that is down, or a cluster that is paused. */
 function isFresh({ certificate }: KeyPair, lifeMs: number, now: Date): boolean {
   const { notBefore, notAfter } = readCertificateFacts(certificate);
   return notBefore <= now.getTime() && notAfter - now.getTime() > lifeMs / 3;

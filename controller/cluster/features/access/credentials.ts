@@ -24,9 +24,9 @@ import type { Identity } from './trust';
 
 const RETAINED = { retain: true };
 
-/** What others maintain. */
+/** The credentials that something other than the controller maintains. */
 interface Supplied {
-  /** By role, for those with a `passwordSecret`. */
+  /** The passwords of the roles that have a `passwordSecret`, by role. */
   readonly passwords: ReadonlyMap<string, RoleFacts['external']>;
   readonly issued: Identity | undefined;
 }
@@ -35,7 +35,9 @@ export interface Credentials extends Identities {
   readonly ledger: StoredLogins;
 }
 
-/** The authority, and the Secret that agents read. Each step is one write, over the version that it was decided on. */
+/**
+ * Reconciles the CA and the Secret that agents read. Each step is one write, over the version that it was decided on.
+ */
 export async function reconcileInstanceSecret(
   run: Run,
   plan: Plan,
@@ -114,7 +116,10 @@ async function reconcileAuthority(run: Run, plan: Plan): Promise<KeyPair> {
   return { certificate: readSecret(stored, certificate) ?? '', key: readSecret(stored, key) ?? '' };
 }
 
-/** It follows the instance Secret, and waits while that is missing or edited: it may hold the only good password. */
+/**
+ * Copies a login from the instance Secret to the role's Secret. Nothing is written while the instance Secret is missing
+ * or edited, since the role's Secret may hold the only working password.
+ */
 export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec): Promise<void> {
   const instance = child(run, Secret, instanceSecretName(plan.name));
   const login = ledgerOf(instance)?.roles.find((logins) => logins.role === role.name)?.current;
@@ -122,7 +127,7 @@ export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec):
   if (login && authorities) await run.children.apply(Secret, buildRoleSecret(plan, role, login, authorities), RETAINED);
 }
 
-/** Whether a primary serves, and this holds for each instance that does. */
+/** Whether a primary serves, and `holds` is true of the report of every ready instance. */
 export function everywhere(instances: readonly InstanceView[], holds: (report: InstanceReport) => unknown): boolean {
   const serving = instances.filter(({ ready }) => ready);
   return serving.some(({ role }) => role === 'primary') && serving.every(({ report }) => report && holds(report));

@@ -3,7 +3,7 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Plan } from '../../model/plan';
 import type { Transition } from '../../model/status';
 
-/** Remembers which database each declared name stands for, also while no primary reports or the database is missing. */
+/** Remembers which database each declared name stands for, even while no primary reports or the database is missing. */
 export function databaseStatuses(
   { spec }: Plan,
   primary: InstanceView | undefined,

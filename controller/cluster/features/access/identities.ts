@@ -4,20 +4,20 @@ import { tlsKeyAgeMs } from './config';
 import { changesAuthority, type Identity, nextIdentity, nextStepAt, type Pace } from './trust';
 
 export interface Signers {
-  /** The cluster's own. */
+  /** The cluster's own CA. */
   readonly authority: KeyPair;
-  /** What `issuerRef` has yielded, if that can be served. */
+  /** The certificate from `issuerRef`, if it can be served. */
   readonly issued: Identity | undefined;
 }
 
 export interface Identities {
   readonly peer: Identity;
   readonly server: Identity;
-  /** When the server moves to another authority, if one waits. */
+  /** When the server moves to another CA, if such a move is pending. */
   readonly switchAt: number | undefined;
 }
 
-/** What peers trust in each other comes from the cluster's own authority alone, whatever an issuer offers. */
+/** Computes the next peer and server certificates. Peers trust only the cluster's own CA, whatever an issuer offers. */
 export async function nextIdentities(
   plan: Plan,
   stored: { readonly peer?: Identity; readonly server?: Identity },
@@ -31,12 +31,12 @@ export async function nextIdentities(
     ...(await ensure(authority, names, existing, pace.now, maxAgeMs)),
     authorities: [authority.certificate],
   });
-  // Agents say when they have an authority, so peers need no overlap.
+  // Agents report when they trust a CA, so peers need no overlap.
   const atOnce = { ...pace, published: true, overlapMs: 0 };
   const peer = nextIdentity(stored.peer, await own(ensureInstanceCertificate, stored.peer), atOnce);
 
   const offered = issued ?? (await own(ensureServerCertificate, stored.server));
-  // An issuer that fails for a while is no reason to leave it.
+  // An issuer that fails for a while is no reason to move to another CA.
   if (networking.issuerRef && !issued && stored.server && changesAuthority(stored.server, offered)) {
     return { peer, server: stored.server, switchAt: undefined };
   }

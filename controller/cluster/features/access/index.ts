@@ -25,7 +25,7 @@ import { nextStepAt } from './trust';
 
 /** The runtime's periodic pass notices what falls due later than this, such as a rotation or an expiry. */
 const LONGEST_TIMER_MS = 10 * 60_000;
-/** No watch shows the end of a Secret that is not ours. */
+/** No watch shows the deletion of a Secret that is not Howdah's. */
 const LOOK_AGAIN_MS = 15_000;
 
 /** Who may use a cluster: its certificates, passwords, databases and clients. */
@@ -83,7 +83,7 @@ function buildSteps(context: StepContext, named: NamedObjects, caches: ClientCac
     },
     { ...place, name: 'app-secret', run: () => reconcileRoleSecret(run, plan, { name: APP_ROLE, grants: [] }) },
     { ...place, name: 'role-secrets', run: () => keepRoleSecrets(run, plan, outcome) },
-    // It always runs, so that nothing holds up the withdrawal of a client.
+    // This step always runs, so that nothing delays the removal of a client.
     {
       ...place,
       name: 'clients',
@@ -93,7 +93,7 @@ function buildSteps(context: StepContext, named: NamedObjects, caches: ClientCac
   ];
 }
 
-/** A Secret that cannot be written is no failure of the concern, which would then rest for every role. */
+/** A Secret that cannot be written does not fail the step, or the step's circuit would open for every role. */
 async function keepRoleSecrets(run: Run, plan: Plan, outcome: AccessOutcome): Promise<Outcome> {
   const problems: AccessProblem[] = [];
   for (const role of plan.spec.roles.filter(({ name }) => name !== APP_ROLE)) {

@@ -16,9 +16,9 @@ interface InstanceCredentials {
 }
 
 export function buildInstanceSecret(cluster: ClusterKey, { peer, server, ledger }: InstanceCredentials): Secret {
-  // The checksum is of this text, so its keys must not come in the order in which a step happened to set them.
+  // The checksum covers this text, so the order of its keys must not depend on the order in which a step set them.
   const logins = JSON.stringify(parseStoredLogins(JSON.stringify(ledger)));
-  // An agent that knows no ledger sets this password at once, so it must be the one that clients have.
+  // An older agent that does not read the stored logins sets this password at once, so it must be what clients have.
   const { current, previous, next } = ledger.roles.find(({ role }) => role === APP_ROLE) ?? {};
   const app = [current, previous, next].find((login) => login?.name === APP_ROLE) ?? current;
   return {
@@ -42,13 +42,13 @@ export function buildInstanceSecret(cluster: ClusterKey, { peer, server, ledger 
   };
 }
 
-/** `undefined` if it is missing or edited. It throws if a newer Howdah wrote it. */
+/** Returns `undefined` if the logins are missing or edited. Throws if a newer Howdah wrote them. */
 export function ledgerOf(secret: Secret | undefined): StoredLogins | undefined {
   const text = readIntact(secret, KEYS.logins);
   return text === undefined ? undefined : parseStoredLogins(text);
 }
 
-/** An instance Secret from before there was a ledger holds the password of `app` alone, with the checksum of that. */
+/** An instance Secret from before logins were stored holds only the password of `app`, and that password's checksum. */
 export function loginBeforeLedger(
   secret: Secret | undefined,
   role: string,
@@ -57,7 +57,7 @@ export function loginBeforeLedger(
   return password === undefined ? undefined : { name: role, password };
 }
 
-/** Each is left out if it is damaged or has expired. */
+/** Reads the peer and server identities. Each is left out if it is damaged or has expired. */
 export function identitiesOf(secret: Secret | undefined, now: Date): { peer?: Identity; server?: Identity } {
   const changedAt = secret?.metadata.annotations?.[TRUST_CHANGED_ANNOTATION] ?? '';
   const [peer, server] = [

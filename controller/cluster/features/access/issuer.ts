@@ -25,7 +25,7 @@ export interface Certificate extends KubeObject {
 
 export const Certificate = namespacedResource<Certificate>('cert-manager.io/v1', 'Certificate', 'certificates');
 
-/** The Certificate, and the Secret that cert-manager fills for it. */
+/** The name of the Certificate, and of the Secret that cert-manager fills for it. */
 export const issuedName = (cluster: string): string => `${cluster}.server`;
 
 const KIB = 1024;
@@ -49,13 +49,13 @@ function buildCertificate(plan: Plan): Certificate {
       dnsNames: serviceNames(plan, networking.dnsNames),
       usages: ['digital signature', 'server auth'],
       privateKey: { algorithm: 'ECDSA', size: 256, rotationPolicy: 'Always' },
-      // cert-manager renews when a third of the life is left.
+      // cert-manager renews when a third of the lifetime is left.
       ...(maxAgeMs !== undefined && { duration: `${(maxAgeMs * 1.5) / 3_600_000}h` }),
     },
   };
 }
 
-/** Keeps the Certificate. Returns what stands in the way of its being issued. */
+/** Applies the Certificate. Returns the problem that keeps it from being issued, if any. */
 export async function requestCertificate(
   run: Run,
   plan: Plan,
@@ -89,7 +89,10 @@ export async function withdrawRequest(run: Run): Promise<void> {
   await client.delete(Certificate, stored.metadata, { preconditions: { uid: stored.metadata.uid }, signal });
 }
 
-/** What cert-manager has put into its Secret. Standbys verify it too, so one that they would refuse is never served. */
+/**
+ * Reads the certificate that cert-manager has issued. Standbys verify it too, so a certificate that they would refuse
+ * is never served.
+ */
 export async function issuedIdentity(
   plan: Pick<Plan, 'name' | 'namespace'>,
   secret: Secret | undefined,
@@ -115,7 +118,7 @@ export async function issuedIdentity(
   return { problem: { reason: 'CertificateUnusable', message } };
 }
 
-/** In memory. OpenSSL checks names, uses and constraints here as it will in libpq. */
+/** Tries a TLS handshake in memory. OpenSSL checks names, usages and constraints here as it will in libpq. */
 async function handshake({ certificate, key, authorities }: Identity, servername: string): Promise<undefined> {
   const [near, far] = duplexPair();
   const secureContext = createSecureContext({ cert: certificate, key });

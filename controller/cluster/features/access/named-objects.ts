@@ -8,8 +8,8 @@ import { Secret } from '../../../../kube/resources';
 export type KeyLimits = ReadonlyMap<string, number>;
 
 /**
- * What is worth holding of a Secret that somebody else writes. Annotations go too, since `kubectl apply` copies the
- * data into one. A value over its limit is cut to one byte more, so that its reader still finds it too long.
+ * Keeps only the needed keys of a Secret that somebody else writes. Annotations are dropped, since `kubectl apply`
+ * copies the data into one. A value over its limit is cut to one byte more, so that its reader still finds it too long.
  */
 function excerptSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secret {
   const { name, namespace, uid, resourceVersion } = metadata;
@@ -22,13 +22,13 @@ function excerptSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secr
 
 interface Watch {
   readonly mirror: Informer<KubeObject>;
-  /** Of a Secret, the keys that the mirror holds. */
+  /** For a Secret, the keys that the informer holds. */
   readonly limits: KeyLimits | undefined;
 }
 
 /**
- * Objects that a cluster's spec names and that no cache holds, since they lack our label or their kind may not exist.
- * Each has a watch of its own, so the controller never holds every Secret.
+ * Reads objects that a cluster's spec names and that no cache holds, since they lack Howdah's label or their kind may
+ * not exist. Each object has its own watch, so the controller never holds every Secret.
  */
 export class NamedObjects {
   private readonly watches = new Map<string, Map<string, Watch>>();
@@ -38,7 +38,10 @@ export class NamedObjects {
     private readonly onChange: (cluster: ObjectKey) => void,
   ) {}
 
-  /** Watches it from now on. While that watch is down it asks the API server, and throws if the kind is not served. */
+  /**
+   * Reads the object, and watches it from now on. While the watch is down, this asks the API server, and throws if the
+   * kind is not served.
+   */
   async read<T extends KubeObject>(
     cluster: ObjectKey,
     resource: Resource<T>,
@@ -53,7 +56,7 @@ export class NamedObjects {
     return this.lookUp(this.mirrorOf(cluster, Secret, name, limits), cluster, name, signal);
   }
 
-  /** Ends the cluster's other watches. */
+  /** Stops the cluster's watches of all objects but these. */
   keepOnly(cluster: ObjectKey, names: readonly string[]): void {
     const own = this.watches.get(formatKey(cluster));
     for (const [id, { mirror }] of own ?? []) {
@@ -79,9 +82,9 @@ export class NamedObjects {
     const id = `${resource.kind}/${name}`;
     const known = own.get(id);
     if (known && isDeepStrictEqual(known.limits, limits)) return known.mirror;
-    // It has dropped the keys that the spec did not name before.
+    // The old informer has dropped the keys that the spec did not name before.
     known?.mirror.stop();
-    // A kind that arrives late shows only as a list that succeeds at last.
+    // When a kind is installed late, the only sign is a list that finally succeeds.
     const onProgress = (_: string, source: string): void => void (source === 'list' && this.onChange(cluster));
     const transform = limits && ((secret: KubeObject): KubeObject => excerptSecret(secret, limits));
     const key = { name, namespace: cluster.namespace };

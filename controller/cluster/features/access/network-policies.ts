@@ -20,13 +20,13 @@ export interface DatabaseNetwork extends ClusterKey {
   readonly spec: ResolvedClusterSpec;
   /** The clients whose tenants have agreed. */
   readonly clients: readonly ClientSpec[];
-  /** The stores that it writes to or reads from. */
+  /** The stores that the database writes to or reads from. */
   readonly stores: readonly Store[];
-  /** Its instances' pods. While a new port is rolled out, some of them still listen on the old one. */
+  /** The instances' pods. While a new port is rolled out, some of them still listen on the old port. */
   readonly pods: readonly Pod[];
 }
 
-/** Each policy that a database can have. One with no `spec` is not needed, and must not exist. */
+/** Builds every policy that a database can have. A policy with no `spec` is not needed, and must not exist. */
 export function buildDatabasePolicies(database: DatabaseNetwork): NetworkPolicy[] {
   const { name, spec, pods } = database;
   const clients = database.clients.map(({ namespace, podSelector: { matchLabels } }) => ({
@@ -62,7 +62,7 @@ function admit(matchLabels: Record<string, string>, from: Peers, ports: number[]
   return { podSelector: { matchLabels }, policyTypes: ['Ingress'], ingress };
 }
 
-/** It selects the pods that verify backups too. */
+/** This policy also selects the pods that verify backups. */
 function podIdentity({ name, stores }: DatabaseNetwork): PolicySpec {
   if (!stores.some((store) => store.podIdentity)) return undefined;
   const podSelector = { matchLabels: { [CLUSTER_LABEL]: name } };

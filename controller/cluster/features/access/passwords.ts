@@ -7,10 +7,10 @@ import type { AccessProblem } from '../../../../lib/api/wire/access';
 import type { Login } from '../../../../lib/api/wire/logins';
 
 export const MAX_PASSWORD_BYTES = 512;
-/** What SASLprep (RFC 4013) drops or turns into a space. Some drivers apply it and some do not. */
+/** The characters that SASLprep (RFC 4013) drops or turns into a space. Only some drivers apply SASLprep. */
 const MAPPED = /[^\P{Zs} ]|\u1806|\p{Default_Ignorable_Code_Point}/u;
 
-/** Hexadecimal, so that the password needs no quoting in a URI, a shell or a properties file. */
+/** The password is hexadecimal, so that it needs no quoting in a URI, a shell or a properties file. */
 export function randomLogin(): Pick<Login, 'id' | 'password'> {
   return { id: randomBytes(6).toString('hex'), password: randomBytes(24).toString('hex') };
 }

@@ -17,7 +17,7 @@ import { homeDatabase } from './config';
 
 type Published = Pick<Login, 'name' | 'password'>;
 
-/** @param authorities are those that verify the server, as PEM. */
+/** @param caBundle The CAs that verify the server, as PEM. */
 export function buildRoleSecret(plan: Plan, role: RoleSpec, login: Published, authorities: string): Secret {
   const { port, ssl } = plan.spec.networking;
   const host = primaryHost(plan.name, plan.namespace);
@@ -52,7 +52,7 @@ export function buildRoleSecret(plan: Plan, role: RoleSpec, login: Published, au
 
 /** verify-full needs ca.crt as a file, and only the client knows where it has put that. */
 function unverifiedSslMode(driver: Driver, requireTls: boolean): string {
-  // It takes require and prefer for verify-full. The server always offers TLS.
+  // This driver treats require and prefer as verify-full. The server always offers TLS.
   if (driver === 'node-postgres') return 'no-verify';
   return requireTls ? 'require' : 'prefer';
 }

@@ -6,15 +6,15 @@ const GRACE_MS = 7 * 24 * 60 * 60_000;
 
 export interface RoleFacts {
   readonly role: string;
-  /** Set if the role has a `passwordSecret`. It has no password while that cannot be read. */
+  /** This is set if the role has a `passwordSecret`. The password is missing while that Secret cannot be read. */
   readonly external?: { readonly password?: string };
-  /** What the role's Secret holds, unless that is gone or edited. */
+  /** The login in the role's Secret, unless that Secret is gone or edited. */
   readonly published?: Pick<Login, 'name' | 'password'>;
 }
 
 export interface Moment {
   readonly now: Date;
-  /** `undefined` means never. */
+  /** The time between two rotations. `undefined` means never. */
   readonly periodMs: number | undefined;
   /** Each new value asks for one rotation. */
   readonly request: string | undefined;
@@ -24,8 +24,8 @@ export interface Moment {
 }
 
 /**
- * One step of a role's passwords. A generated one is set on the login that the role's Secret does not name, and takes
- * its place only once it works, so the Secret always holds credentials that work.
+ * Advances a role's passwords by one step. A generated password is set on the login that the role's Secret does not
+ * name, and is published only once it works, so the Secret always holds working credentials.
  */
 export function nextLogins(stored: RoleLogins | undefined, facts: RoleFacts, moment: Moment): RoleLogins {
   const logins = expire(promote(stored ?? first(facts, moment), moment), facts, moment);
@@ -36,12 +36,17 @@ export function rotatesAt({ current }: RoleLogins, periodMs: number | undefined)
   return current && !current.external && periodMs !== undefined ? Date.parse(current.since) + periodMs : undefined;
 }
 
-/** A shorter period breaks no promise that was made, and a longer one extends it. */
+/**
+ * Returns when the previous login ends. A shorter period never brings that time forward, and a longer one extends it.
+ */
 export function previousEndsAt({ current, previous }: RoleLogins, periodMs: number | undefined): number | undefined {
   return previous && Math.max(Date.parse(previous.until), current ? Date.parse(current.since) + (periodMs ?? 0) : 0);
 }
 
-/** What is published stays in force, also for a role that is put back. New data is made with the password of `app`. */
+/**
+ * A published login stays in force, even for a role that is declared again. `app` gets its password at once, since a
+ * new database is created with it.
+ */
 function first({ role, external, published }: RoleFacts, moment: Moment): RoleLogins {
   const { now, request } = moment;
   if (!published && role !== APP_ROLE) return { role, request };
@@ -76,7 +81,10 @@ function endOfPeriod({ now, periodMs = GRACE_MS }: Moment): string {
   return new Date(now.getTime() + periodMs).toISOString();
 }
 
-/** Always on the role's own login, since applications may read the same Secret and know no other name. */
+/**
+ * An external password always goes on the role's own login, since applications may read the same Secret and know no
+ * other name.
+ */
 function follow(given: RoleLogins, password: string | undefined, moment: Moment): RoleLogins {
   const logins = { ...given, request: moment.request };
   const { role, current, next } = logins;

@@ -20,7 +20,7 @@ const CERTIFICATE = 'CertificateCurrent';
 const CLIENTS = 'ClientsAdmitted';
 export const ACCESS_CONDITIONS = [APPLIED, CERTIFICATE, CLIENTS];
 
-/** What a run has learnt. What it has not, as when the cluster is paused, stays in the status as it was. */
+/** What a run has found out. Whatever is missing here, as during a pause, stays in the status as it was. */
 export interface AccessOutcome {
   credentials?: Credentials;
   passwordProblems?: readonly AccessProblem[];
@@ -34,7 +34,7 @@ export interface AccessOutcome {
 interface AccessFindings {
   readonly conditions: Observation[];
   readonly status: Pick<ClusterStatus, 'roles' | 'certificate'>;
-  /** Set while declared roles or databases are on their way. */
+  /** This is set while declared roles or databases are being applied. */
   readonly progress?: Omit<Observation, 'type'>;
 }
 
@@ -93,7 +93,7 @@ function accessWait(
   primary: InstanceView | undefined,
   reported: boolean,
 ): AccessProblem | undefined {
-  // Every agent that keeps roles tells of its certificates along with its version.
+  // Every agent that is new enough to manage roles reports its certificates along with its version.
   const outdated = instances.find(({ ready, report }) => ready && report?.version && !report.certificates);
   if (outdated) {
     const message = `${outdated.name} keeps only the role app until the rolling restart brings it the new agent.`;

@@ -7,23 +7,26 @@ import {
 } from '../../../runtime/x509/inspect';
 import type { KeyPair } from './certificates';
 
-/** A certificate that is about to expire does not wait for the overlap. */
+/** A certificate that expires within this time does not wait for the overlap. */
 const LAST_CALL_MS = 60 * 60_000;
-/** A real chain takes a handful. A Secret full of certificates of one name would hold up every tenant for minutes. */
+/**
+ * A real chain takes a handful of checks. A Secret full of certificates of one name would stall every tenant for
+ * minutes.
+ */
 const MOST_SIGNATURE_CHECKS = 100;
 
-/** A certificate with its chain and key, and the authorities that those who check it trust. */
+/** A certificate with its chain and key, and the CAs that its verifiers trust. */
 export interface Identity extends KeyPair {
   readonly authorities: readonly string[];
-  /** When a new authority reached clients, or was taken into use, as an ISO time. Unset while there is no spare one. */
+  /** When a new CA reached clients, or came into use, as an ISO time. This is unset while there is no spare CA. */
   readonly changedAt?: string;
 }
 
 export interface Pace {
   readonly now: Date;
-  /** Whether every instance that serves has what is stored. */
+  /** Whether every ready instance has loaded the stored certificates. */
   readonly confirmed: boolean;
-  /** Whether the Secrets that clients read have the authorities that are stored. The overlap starts only then. */
+  /** Whether the Secrets that clients read have the stored CAs. The overlap starts only then. */
   readonly published: boolean;
   /** How long clients get to learn of a change. */
   readonly overlapMs: number;
@@ -35,8 +38,8 @@ export function splitPem(pem: string | undefined): string[] {
 }
 
 /**
- * One step from what is stored towards what is offered. Under the same authority that is all the way. Another is first
- * trusted, then used, and the old one is dropped last, so that at no time does one side show what the other refuses.
+ * Moves one step from the stored identity towards the offered one. Under the same CA, one step is enough. A new CA is
+ * first trusted, then used, and the old CA is dropped last, so that neither side ever presents what the other refuses.
  */
 export function nextIdentity(stored: Identity | undefined, offered: Identity, pace: Pace): Identity {
   if (!stored) return offered;
@@ -62,7 +65,7 @@ export function nextStepAt({ certificate, changedAt }: Identity, overlapMs: numb
   return Math.min(lastCall, changedAt === undefined ? Infinity : Date.parse(changedAt) + overlapMs);
 }
 
-/** Whether its parts parse and belong together, and it has not expired. */
+/** Whether the identity's parts parse and belong together, and have not expired. */
 export function isUsable(identity: Identity, now: Date): boolean {
   try {
     const { certificate, key } = identity;
@@ -76,21 +79,21 @@ export function isUsable(identity: Identity, now: Date): boolean {
 
 type Link = CertificateFacts & { readonly pem: string };
 
-/** The root that its chain ends in. */
+/** Finds the root CA in which the identity's chain ends. */
 export function anchorOf({ certificate, authorities }: Identity): string | undefined {
-  // It throws on one that does not parse, wherever that stands.
+  // This throws if any certificate does not parse, wherever that certificate is in the chain or the bundle.
   const read = (pem: string): Link => ({ pem, ...readCertificateFacts(pem) });
   const chain = splitPem(certificate).map(read);
   const trusted = authorities.map(read);
   let checks = 0;
   const signs = (issuer: Link, link: Link): boolean =>
     link.issuer === issuer.subject && ++checks <= MOST_SIGNATURE_CHECKS && isSignedBy(link.pem, issuer.pem);
-  // An intermediate authority may be in the bundle and not in the chain.
+  // An intermediate CA may be in the bundle and not in the chain.
   const links = [...chain, ...trusted.filter((issuer) => chain.some((link) => signs(issuer, link)))];
   return trusted.find((root) => links.some((link) => signs(root, link)) && signs(root, root))?.pem;
 }
 
-/** A renewed authority has the same name and key, and verifies the same certificates. */
+/** Compares by name and key, since a renewed CA keeps both and verifies the same certificates. */
 function includes(authorities: readonly string[], pem: string | undefined): boolean {
   if (pem === undefined) return false;
   return authorities.some(

@@ -33,7 +33,7 @@ export function advisorFindings(
   if (!obstacle && !found.analyzedAt) {
     return { conditions: [{ type: ADVISOR_READY_CONDITION, status: false, reason: 'Starting', message: NO_REPORT }] };
   }
-  // Each instance counts only its own scans, so one that has not reported may be the one that needs the index.
+  // Each instance counts only its own scans, so a standby that has not reported may still need the index.
   const standbys = instances.filter((instance) => instance !== primary);
   const unused = candidates
     .filter(({ key }) => standbys.every(({ report }) => report?.advisor?.unscanned?.includes(key)))

@@ -10,7 +10,7 @@ import type { Plan } from '../../model/plan';
 import { hasFeatureFailed } from '../../model/reports';
 import { buildConditionEvent, withOrder } from '../../model/status';
 
-/** With no receiver to be found, records are still kept, on standard output. Status tells of that. */
+/** If no syslog receiver is known, records are still kept, on standard output. The status reports that. */
 function auditConfigOf(
   { security: { audit } }: ResolvedClusterSpec,
   platform: Pick<PlatformSettings, 'syslogAddress'>,

@@ -7,22 +7,24 @@ export interface Situation {
   readonly policy: Policy;
   /** The instances that should run now, by ordinal. */
   readonly members: readonly Member[];
-  /** Pods beyond those. */
+  /** The pods beyond `members`, which are being scaled away. */
   readonly leaving: readonly string[];
   /** The instances that have damaged pages or I/O errors. */
   readonly unsound: readonly string[];
   readonly suspended?: 'Paused' | 'Hibernated' | 'StandbyCluster';
   readonly underWay?: 'rollout' | 'upgrade';
-  /** While the maintenance window is closed: a sentence on when it opens. */
+  /** A sentence on when the maintenance window opens, while it is closed. */
   readonly windowWait?: string;
-  /** What another replica would pass of the namespace's quotas. `undefined` if those could not be read. */
+  /** The quota limits that another replica would exceed, or `undefined` if the quotas could not be read. */
   readonly exceeded: readonly string[] | undefined;
   readonly trend: Trend | undefined;
-  /** On the trend's clock. */
+  /** The current time, on the trend's monotonic clock. */
   readonly now: number;
 }
 
-/** Why the count stays: all is as it should be, something passes by itself, or something may need a person. */
+/**
+ * Why the count stays. `following` means that all is well, `waiting` passes by itself, and `refused` may need a person.
+ */
 export const HOLDS = {
   Steady: 'following',
   Measuring: 'following',
@@ -49,7 +51,9 @@ export const HOLDS = {
 
 export type HoldReason = keyof typeof HOLDS;
 
-/** The message of a hold has no measured figure in it, so that status stands still for as long as the cause does. */
+/**
+ * The message of a hold has no measured figure in it, so that the status stays the same for as long as the cause does.
+ */
 export type Decision =
   | { readonly kind: 'add' | 'remove'; readonly why: string }
   | { readonly kind: 'hold'; readonly reason: HoldReason; readonly message: string };
@@ -62,7 +66,7 @@ const SUSPENDED = {
   StandbyCluster: 'A standby cluster is scaled once it is promoted.',
 };
 
-/** One replica at a time, and each change starts the trend anew, so every step rests on what the one before did. */
+/** Adds or removes one replica at a time. Each change restarts the trend, so every step sees the effect of the last. */
 export function decideScaling(situation: Situation): Decision {
   const obstacle = obstacleOf(situation);
   if (obstacle) return obstacle;
@@ -100,10 +104,10 @@ function addition({ policy, members, unsound, exceeded }: Situation, load: strin
   if (members.length >= policy.max) {
     return hold('AtMaximum', 'The load calls for another replica. Raise spec.autoscaling.maxInstances.');
   }
-  // Its copy would fail at the first damaged page, and begin again without end.
+  // A new replica's copy would fail at the first damaged page, and begin again without end.
   const source = members.find(({ name, primary }) => primary && unsound.includes(name));
   if (source) return hold('InstanceSuspect', `No replica is added while ${source.name}, the primary, is suspect.`);
-  // A pod that is being made anew takes no quota, and a replica could take what it needs.
+  // A pod that is being recreated uses no quota, and a new replica could take the quota that the pod needs.
   const unstarted = members.find((member) => member.unstarted);
   if (unstarted) return hold('InstanceNotReady', `No replica is added before ${unstarted.name} has started.`);
   if (!exceeded) return hold('MetricsMissing', "No replica is added, since the namespace's quota cannot be read.");
@@ -116,7 +120,7 @@ function removal({ policy, members, unsound, windowWait }: Situation, load: stri
   const declared = members.slice(0, policy.min);
   const down = declared.find(({ ready }) => !ready);
   if (down) return hold('InstanceNotReady', `No replica is removed before ${down.name} is ready.`);
-  // The replica may hold the only sound copy.
+  // The replica may hold the only intact copy.
   const suspect = declared.find(({ name }) => unsound.includes(name));
   if (suspect) return hold('InstanceSuspect', `No replica is removed while ${suspect.name} is suspect.`);
   const last = members.at(-1);

@@ -29,7 +29,7 @@ export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
       forget: (key) => sampler.forget(key),
     };
   },
-  // A lone instance loses no commit, and a replica that was added to it must not change that.
+  // A single instance never loses a commit to a failover, and an added replica must not change that.
   instanceConfig: ({ observed, plan }) => (isLoneWithReplicas(observed, plan.pods) ? { autoFailover: false } : {}),
   status({ observed, plan, now, creationFailure, busyFeatures, isRollingOut }, { samples }) {
     const underWay = busyFeatures.includes('upgrade') ? 'upgrade' : isRollingOut ? 'rollout' : undefined;
@@ -40,15 +40,15 @@ export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
 };
 
 /**
- * Whether the spec has one instance, and replicas that were added run beside it. Their claims still tell so while they
- * leave, after `autoscaling` has gone from the spec.
+ * Whether the spec has one instance, and added replicas run beside it. Their PVCs still show this while they leave,
+ * after `autoscaling` has been removed from the spec.
  */
 function isLoneWithReplicas({ cluster: { metadata, spec }, claims }: Observed, pods: number): boolean {
   const inUse = claims.filter((claim) => (claimOrdinal(metadata.name, claim.metadata.name) ?? pods) < pods);
   return spec.instances === 1 && pods > 1 && (spec.autoscaling !== undefined || inUse.some(isAutoscaled));
 }
 
-/** The claims in use whose mark is wrong. One that the spec has come to cover is the user's again. */
+/** Lists the PVCs in use whose autoscaled annotation is wrong. A PVC that the spec now covers is the user's again. */
 export function mismarkedClaims({ claims }: Observed, { name, spec, instances }: Plan): PersistentVolumeClaim[] {
   return claims.filter((claim) => {
     const ordinal = claimOrdinal(name, claim.metadata.name) ?? instances;

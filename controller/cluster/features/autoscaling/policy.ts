@@ -8,7 +8,7 @@ export interface Policy {
   readonly min: number;
   readonly max: number;
   readonly activeConnections: number;
-  /** Infinite if there is no such target. */
+  /** The target is infinite if the spec sets none. */
   readonly readsPerSecond: number;
   readonly maxLagBytes: number;
   readonly upMs: number;

@@ -2,17 +2,17 @@ import type { Policy } from './policy';
 import type { Load, Reading } from './readings';
 
 /**
- * The share of a target from which an instance counts as busy. A replica goes only if the rest would stay below it,
- * and that distance to the target keeps a steady load from adding and removing in turn.
+ * The share of a target from which an instance counts as busy. A replica is removed only if the rest would stay below
+ * this share. The gap to the target keeps a steady load from adding and removing replicas in turn.
  */
 const BUSY = 0.5;
 
 export interface Sampled {
   readonly name: string;
   readonly primary: boolean;
-  /** Whether autoscaling added it. */
+  /** Whether autoscaling added the instance. */
   readonly added: boolean;
-  /** Whether a Service sends it clients. */
+  /** Whether a Service sends clients to the instance. */
   readonly ready: boolean;
   readonly reading: Reading;
 }
@@ -21,13 +21,14 @@ export interface Sampled {
 export type Pressure =
   /** Another replica would help, or one fewer would do. `load` gives the figures. */
   | { readonly kind: 'high' | 'low'; readonly load: string }
-  /** Neither. `measuring`: that cannot be told before the next sample. */
+  /** No change is called for. `measuring` means that the next sample is needed to tell. */
   | { readonly kind: 'steady' | 'measuring' }
   /**
-   * - `missing`, `outdated`: those instances did not answer, or have an agent that cannot.
+   * `who` names the instances concerned.
+   * - `missing`, `outdated`: they did not answer, or have an agent that is too old to answer.
    * - `lagging`: they are behind, and another replica would be too.
    * - `uneven`: they have room, while others are above the target.
-   * - `primary`: it takes the reads that the standbys have room for.
+   * - `primary`: the primary takes reads that the standbys have room for.
    */
   | { readonly kind: 'missing' | 'outdated' | 'lagging' | 'uneven' | 'primary'; readonly who: string };
 
@@ -43,14 +44,14 @@ export function pressureOf(sample: readonly Sampled[], policy: Policy): Pressure
   // The read-only Service leads to the standbys. While there is none, reads can only be on the primary.
   const takesReads = ({ primary, ready }: Sampled): boolean => ready && (!primary || sample.length === 1);
   const readers = measured.filter(takesReads);
-  // One that did not answer counts as idle here, so that the average is never too high.
+  // An instance that did not answer counts as idle here, so that the average is never too high.
   const count = sample.filter(takesReads).length;
   const share = count > 0 ? shareOf(readers, policy) / count : 0;
   const lagging = measured.filter(({ ready, lagBytes = 0 }) => ready && lagBytes > policy.maxLagBytes);
 
-  // Readers slow down the replay of a busy standby. On one that is not busy, lag comes from writes.
+  // Readers slow down the replay of a busy standby. On a standby that is not busy, lag comes from writes.
   const above = share > 1 || (share >= BUSY && lagging.length > 0);
-  // Until the added replicas are seen to take their share, the load of the others says nothing for one more.
+  // Until the added replicas are seen to take their share, the load of the others does not justify another replica.
   const tried = sample.every(({ added, ready, reading }) => !added || (ready && reading.kind === 'load'));
   if (above && tried) {
     if (lagging.some(({ added }) => added)) return { kind: 'lagging', who: namesOf(lagging) };
@@ -68,7 +69,7 @@ export function pressureOf(sample: readonly Sampled[], policy: Policy): Pressure
   if (lagging.length > 0) return { kind: 'lagging', who: namesOf(lagging) };
   if (!measured.every((each) => isComplete(each, policy))) return { kind: 'measuring' };
 
-  // With the last standby gone, the primary would have its reads and its own.
+  // With the last standby gone, the primary would carry that standby's reads as well as its own.
   const standbys = measured.filter(({ primary }) => !primary);
   const borne = standbys.length === 1 ? measured : standbys;
   const left = Math.max(1, standbys.length - 1);
@@ -87,7 +88,7 @@ function totalOf(loads: readonly Load[], measure: 'activeConnections' | 'readsPe
   return loads.reduce((sum, load) => sum + (load[measure] ?? 0), 0);
 }
 
-/** How many instances these loads would fill, by the target that they come nearest to. */
+/** Returns how many instances these loads would fill, measured by the target that they come nearest to. */
 function shareOf(loads: readonly Load[], policy: Policy): number {
   return Math.max(
     totalOf(loads, 'activeConnections') / policy.activeConnections,

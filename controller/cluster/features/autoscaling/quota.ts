@@ -3,7 +3,7 @@ import { computeInstancePodFootprint, parseMillicores } from '../../../../lib/ap
 import { parseQuantity } from '../../../../lib/api/schema/quantity';
 import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 
-/** By the keys of a ResourceQuota, in cores, bytes and numbers of objects. */
+/** Amounts by the keys of a ResourceQuota, in cores, bytes and numbers of objects. */
 export type Demand = Readonly<Record<string, number>>;
 
 interface VolumeDemand {
@@ -33,7 +33,7 @@ export function replicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storag
   };
 }
 
-/** The limits that the demand would pass, each as `requests.cpu in <quota> is limited to 4`. */
+/** Lists the limits that the demand would exceed, each as `requests.cpu in <quota> is limited to 4`. */
 export function exceededLimits(quotas: readonly ResourceQuota[], demand: Demand): string[] {
   return quotas.filter(coversInstances).flatMap(({ metadata, spec, status }) =>
     Object.entries(spec?.hard ?? {}).flatMap(([key, hard]) => {
@@ -41,14 +41,14 @@ export function exceededLimits(quotas: readonly ResourceQuota[], demand: Demand)
       if (!needed) return [];
       // Admission refuses whatever adds to an amount that is not counted yet.
       if (used === undefined) return `${key} in ${metadata.name} is not counted yet`;
-      // In thousandths, since tenths of a core do not add up exactly.
+      // The sum is in thousandths, since tenths of a core do not add up exactly.
       const fits = parseMillicores(used) + Math.round(needed * 1000) <= parseMillicores(hard);
       return fits ? [] : `${key} in ${metadata.name} is limited to ${hard}`;
     }),
   );
 }
 
-/** One with a selector is left to admission. */
+/** A quota with a scope selector is left for admission to check. */
 function coversInstances({ spec }: ResourceQuota): boolean {
   return !spec?.scopeSelector && (spec?.scopes ?? []).every((scope) => /^Not(Terminating|BestEffort)$/.test(scope));
 }

@@ -7,7 +7,7 @@ const LONGEST_ANSWER = 16_384;
 
 export interface Load {
   readonly activeConnections: number;
-  /** `undefined` until there are two answers to compare. */
+  /** The rate is `undefined` until there are two answers to compare. */
   readonly readsPerSecond: number | undefined;
   readonly lagBytes: number | undefined;
 }
@@ -16,13 +16,14 @@ type Unanswered = { readonly kind: 'missing'; readonly error: string } | { reado
 
 export type Answer = { readonly kind: 'answered'; readonly server: InstanceLoad['server'] } | Unanswered;
 
-/** What one instance was found to do. */
+/** The measured load of one instance, or why there is none. */
 export type Reading = ({ readonly kind: 'load' } & Load) | Unanswered;
 
 /**
- * It never rejects. The pod is a tenant's, so its answer is bounded in time and size, and no redirect is followed.
+ * Asks an agent for its load, and never rejects. The pod is a tenant's, so the answer is bounded in time and size, and
+ * no redirect is followed.
  *
- * @param instance is the `<namespace>/<pod>` that should be at the address.
+ * @param instance The `<namespace>/<pod>` that should be at the address.
  */
 export function askAgent(host: string, port: number, instance: string): Promise<Answer> {
   return new Promise((resolve) => {
@@ -54,7 +55,7 @@ function parseAnswer(status: number | undefined, body: string, instance: string)
   }
 }
 
-/** Turns counters into a rate, by the answer before. */
+/** Turns counters into a rate, by comparing them with the previous answer. */
 export function readingOf(answer: Answer, previous: Answer | undefined): Reading {
   if (answer.kind !== 'answered') return answer;
   const { server } = answer;

@@ -12,17 +12,17 @@ import { pressureOf, type Sampled } from './pressure';
 import { type Answer, askAgent, readingOf } from './readings';
 import { extendTrend, type Trend } from './trend';
 
-/** What has been found out about a cluster, beside the caches. */
+/** What the sampler has found out about a cluster. */
 export interface Samples {
   readonly trend: Trend | undefined;
-  /** Read with each sample that is high. */
+  /** The namespace's quotas, which are read with each sample that is high. */
   readonly quotas: readonly ResourceQuota[] | undefined;
-  /** On the trend's clock. */
+  /** The current time, on the trend's monotonic clock. */
   readonly now: number;
 }
 
 interface Subject {
-  /** Samples say nothing about another spec, or another number of instances. */
+  /** Identifies the spec and the number of instances. Samples are dropped when this changes. */
   readonly shape: string;
   readonly policy: Policy;
   readonly members: readonly (Member & { readonly address?: string })[];
@@ -37,9 +37,9 @@ interface Watch {
 }
 
 /**
- * Asks the agents of autoscaled clusters for their load, outside any reconciliation, so that a silent pod holds up
- * nothing. Each sample causes a reconciliation, which orders the next, so only the leader asks. It is all in memory:
- * a new controller waits for a whole cool-down.
+ * Asks the agents of autoscaled clusters for their load, outside any reconciliation, so that a silent pod delays
+ * nothing. Each sample causes a reconciliation, which schedules the next sample, so only the leader asks. Samples are
+ * kept in memory only, so a new controller waits for a full cool-down.
  */
 export class Sampler {
   private readonly watches = new Map<string, Watch>();
@@ -50,7 +50,7 @@ export class Sampler {
     private readonly onSample: (key: ObjectKey) => void,
   ) {}
 
-  /** Gives what is known, and sees to it that another sample follows. */
+  /** Returns the samples so far, and makes sure that another sample is scheduled. */
   follow(observed: Observed, plan: Plan): Samples | undefined {
     const key = { name: plan.name, namespace: plan.namespace };
     const { autoscaling, hibernated } = plan.spec;
@@ -112,14 +112,14 @@ export class Sampler {
   }
 }
 
-/** No Service leads to a pod whose agent has never reported, so that is known to have no load. */
+/** No Service leads to a pod whose agent has never reported, so such a pod is known to have no load. */
 function ask({ unstarted, address }: Subject['members'][number], instance: string): Promise<Answer> {
   if (unstarted) return Promise.resolve({ kind: 'answered', server: undefined });
   if (address === undefined) return Promise.resolve({ kind: 'missing', error: 'its pod has no address' });
   return askAgent(address, STATUS_PORT, instance);
 }
 
-/** Not from a cache, which holds only the quotas of tenants. A failure is told in the condition. */
+/** Reads from the API server, since the cache holds only the quotas of tenants. The condition reports a failure. */
 function readQuotas(client: KubeClient, namespace: string | undefined): Promise<ResourceQuota[] | undefined> {
   return client.list(ResourceQuota, { namespace, timeoutMs: 5000 }).catch(() => undefined);
 }

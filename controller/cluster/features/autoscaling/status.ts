@@ -21,11 +21,11 @@ import type { Samples } from './sampler';
 export interface Circumstances {
   readonly samples?: Samples;
   readonly underWay?: Situation['underWay'];
-  /** Why the StatefulSet could not create a pod or a claim. */
+  /** Why the StatefulSet could not create a pod or a PVC. */
   readonly creationFailure?: string;
 }
 
-/** The status is the decision: the next reconciliation plans by it, so nothing is done that is not stored. */
+/** The status is the decision. The next reconciliation plans from it, so nothing is done before it is stored. */
 export function autoscalingFindings(
   observed: Observed,
   plan: Plan,
@@ -68,7 +68,10 @@ function suspension({ pausedByCommand }: Observed, { spec, source }: Plan): Situ
   return source?.kind === 'standby' ? 'StandbyCluster' : undefined;
 }
 
-/** Its volume ends up as large as the others, which may have grown past the template, or past one that was retained. */
+/**
+ * Computes what another replica needs. Its volume ends up as large as the others, which may have grown past the
+ * template or past a retained PVC.
+ */
 function nextDemand(observed: Observed, { name, spec, instances }: Plan): Demand {
   const claims = claimsInUse(observed, instances);
   const template = templateStorage(observed.statefulSet, spec.storage);
@@ -93,7 +96,7 @@ function holdCondition({ cluster }: Observed, plan: Plan, decision: Decision & {
   return { type: AUTOSCALING_CONDITION, status: HOLDS[reason] === 'following', reason, message };
 }
 
-/** They say no more than the event of the decision before them, or that nothing is to be done. */
+/** These reasons get no event. They only repeat the event of the last decision, or say that nothing is to be done. */
 const UNEVENTFUL: readonly string[] = ['Steady', 'Measuring', 'AddingReplica', 'RemovingReplica'];
 
 export function autoscalingTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {

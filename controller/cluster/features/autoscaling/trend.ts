@@ -2,7 +2,7 @@ import type { Policy } from './policy';
 import type { Pressure } from './pressure';
 import { ANSWER_TIMEOUT_MS } from './readings';
 
-/** So that neither a spike adds a replica, nor a dip keeps one from being added. */
+/** The share of samples that must be high, so that a spike adds no replica and a dip does not prevent one. */
 const MOSTLY = 0.75;
 
 /** An unbroken run of samples, all of the same spec and number of instances. Times are monotonic. */
@@ -10,7 +10,7 @@ export interface Trend {
   readonly latest: Pressure;
   readonly at: number;
   readonly since: number;
-  /** Those of the last `upMs`. */
+  /** The samples of the last `upMs`. */
   readonly recent: readonly { readonly at: number; readonly high: boolean }[];
   /** Since when every sample has been low. */
   readonly lowSince: number | undefined;

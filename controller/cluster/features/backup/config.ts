@@ -10,10 +10,10 @@ import type { StoreDefaults } from '../../../../lib/api/v1/store';
 import type { BackupCondition, BackupConfig } from '../../../../lib/api/wire/backup';
 import { findBackupStore } from '../../model/store';
 
-/** Each request costs room in a ConfigMap and in a pod's annotation. The rest wait for their turn. */
+/** Each request takes room in a ConfigMap and in a pod's annotation. Further requests wait for their turn. */
 const MOST_REQUESTS = 10;
 
-/** What the agents are told of backups. `undefined` if none are asked for, or there is nowhere to put them. */
+/** Builds the agents' backup settings. Returns `undefined` if backups are off or have no destination. */
 export function backupConfigOf(
   { metadata: { name, namespace = '' }, status }: Cluster,
   spec: ResolvedClusterSpec,
@@ -35,7 +35,7 @@ export function backupConfigOf(
     keyRotationMs: getRotationPeriodMs(encryption.keyRotation),
     schedule: backup.schedule,
     fullEveryMs: parseDuration(backup.fullEvery),
-    // Status keeps the longer one for a while after the spec has shortened it.
+    // The status keeps the longer retention for a while after the spec has shortened it.
     retentionMs: Math.max(
       parseDuration(backup.retention),
       parseDuration(status?.backup?.retention ?? backup.retention),

@@ -58,8 +58,8 @@ export const backupFeature: ClusterFeature = {
 const LABELS = { ...MANAGED_LABELS, [BACKUP_KEY_LABEL]: 'true' };
 
 /**
- * Generates the key if there is none. It is no child: several clusters may share one, a person may put a saved copy in
- * its place, and nothing ever changes its value or deletes it.
+ * Generates the backup key if there is none. The Secret is not a child of the cluster: several clusters may share it, a
+ * person may replace it with a saved copy, and the controller never changes its value or deletes it.
  */
 async function reconcileBackupKey(run: Run, { backup, namespace }: Plan, secrets: Cache<Secret>): Promise<void> {
   if (!backup?.encrypted) return;

@@ -17,7 +17,7 @@ import { backupConfigOf, backupConfigured } from './config';
 type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
   Required<Pick<BackupRequestStatus, 'phase' | 'message'>> & { readonly reason: string };
 
-/** @param report That of the cluster's primary, if there is one. */
+/** @param report The report of the cluster's primary, if there is a primary. */
 export function requestProgress(
   { metadata, spec }: BackupRequest,
   cluster: Cluster | undefined,
@@ -26,7 +26,7 @@ export function requestProgress(
 ): RequestProgress {
   const pending = (reason: string, message: string): RequestProgress => ({ phase: 'Pending', reason, message });
   const failed = (reason: string, message: string): RequestProgress => ({ phase: 'Failed', reason, message });
-  // It may be on its way in the same commit.
+  // The cluster may be about to be created by the same commit.
   if (!cluster) return pending('ClusterMissing', `There is no PostgreSQLCluster ${spec.cluster} in this namespace.`);
 
   const { backup, error, uid } = report?.requests.find((answer) => answer.uid === metadata.uid) ?? {};
@@ -57,10 +57,12 @@ export function clusterOfRequest({ metadata, spec }: BackupRequest): ObjectKey {
   return { name: spec.cluster, namespace: metadata.namespace };
 }
 
-/** The PostgreSQLBackups. A cluster's reconciler hands the open ones to its agents, and this one tells how they fare. */
+/**
+ * Watches the PostgreSQLBackups and writes their status. The cluster's reconciler passes the open ones to its agents.
+ */
 export class BackupRequests {
   readonly cache: Cache<BackupRequest>;
-  /** By their cluster's key. */
+  /** The unfinished requests, by their cluster's key. */
   readonly open: Index<BackupRequest>;
 
   constructor(private readonly manager: Manager) {

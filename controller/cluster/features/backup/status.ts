@@ -16,7 +16,7 @@ interface BackupFindings {
   readonly conditions: Observation[];
 }
 
-/** @param report The primary's, if there is one. */
+/** @param report The report of the primary, if there is a primary. */
 export function backupFindings(
   { spec, backup: config }: Pick<Plan, 'spec' | 'backup'>,
   report: BackupReport | undefined,
@@ -47,7 +47,7 @@ function statusOf(config: BackupConfig, facts: BackupReport['facts'], before: Ba
     destination,
     endpoint,
     credentialsSecret: auth === 'Secret' ? credentialsSecret : undefined,
-    // It stays named after encryption is turned off, since the earlier backups still need it.
+    // The Secret stays named after encryption is turned off, since the earlier backups still need it.
     keySecret: config.encrypted || before?.keySecret ? config.keySecret : undefined,
   };
 }
@@ -79,7 +79,7 @@ function unknown(type: string, reason: string, message: string): Observation {
   return { type, status: 'Unknown', reason, message };
 }
 
-/** The agent records the backups themselves. */
+/** The events for the backups themselves come from the agent. */
 export function backupTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
   const [was, now] = [before?.backup?.shorterRetention, after.backup?.shorterRetention];
   if (!now || now.from === was?.from) return archivingTransitions(before, after);

@@ -9,7 +9,9 @@ import { buildStore } from '../../model/store';
 type Settings = Pick<PlatformSettings, 'clusterName' | 'backup'>;
 type Given = GivenStore & { readonly keySecret?: string };
 
-/** Where the agents get their first data. `undefined` once the cluster has served, whatever the spec says then. */
+/**
+ * Returns where the agents get their first data, or `undefined` once the cluster has served, whatever the spec says.
+ */
 export function sourceConfigOf(
   { cluster, record, configMap, sourceCluster }: Pick<Observed, 'cluster' | 'record' | 'configMap' | 'sourceCluster'>,
   { bootstrap, standby, security }: ResolvedClusterSpec,

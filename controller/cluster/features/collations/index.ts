@@ -6,7 +6,7 @@ import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import { type Transition, withOrder } from '../../model/status';
 
-/** The condition `CollationMismatch`. A cluster that has never used a collation with a version has none. */
+/** Builds `CollationMismatch`. A cluster that has never used a versioned collation does not have this condition. */
 function collationConditions(instances: readonly InstanceView[], before: ClusterStatus | undefined): Observation[] {
   const type = COLLATION_MISMATCH;
   const reports = instances
@@ -14,7 +14,7 @@ function collationConditions(instances: readonly InstanceView[], before: Cluster
     .sort((a, b) => Number(b.role === 'primary') - Number(a.role === 'primary'));
   const primary = reports.find(({ role }) => role === 'primary');
   const differing = reports.filter(({ differsFromPrimary }) => differsFromPrimary);
-  // A standby learns of a REINDEX later than the primary, whose word therefore counts.
+  // A standby learns of a REINDEX later than the primary, so the primary's report decides.
   const outdated = (primary ? [primary] : reports).find(
     ({ count, differsFromPrimary }) => count > 0 && !differsFromPrimary,
   );

@@ -11,7 +11,7 @@ const LONGEST_ANSWER = 4096;
 
 interface Polled {
   pods: readonly Pod[];
-  /** Undefined until the agents have been asked once. */
+  /** The pods that cannot reach the API server. This is undefined until the agents have been asked once. */
   cutOff: readonly string[] | undefined;
 }
 
@@ -29,7 +29,7 @@ export class ContactPoller {
     private readonly ask: (pod: Pod) => Promise<boolean | undefined> = askAgent,
   ) {}
 
-  /** Gives the pods that are known to be cut off, and sees to it that these pods are asked from now on. */
+  /** Returns the pods that are known to be cut off, and makes sure that the given pods are polled from now on. */
   follow(key: ObjectKey, pods: readonly Pod[]): readonly string[] | undefined {
     const known = this.clusters.get(formatKey(key));
     const polled = known ?? { pods, cutOff: undefined };
@@ -60,7 +60,7 @@ export class ContactPoller {
   }
 }
 
-/** Undefined if the agent does not run, does not answer, or is of a release that does not know the question. */
+/** Resolves to `undefined` if the agent does not run, does not answer, or is too old to know the question. */
 function askAgent({ metadata, status }: Pod): Promise<boolean | undefined> {
   const host = status?.podIP;
   if (!host || metadata.deletionTimestamp) return Promise.resolve(undefined);

@@ -11,10 +11,10 @@ const TIMEOUT_WIDENED = 'FailoverTimeoutWidened';
 const CUT_OFF = 'AgentCutOff';
 
 /**
- * What stands in the way of a timely failover. Each condition is there only while it is true, and neither has a part in
- * `Ready`, since the database serves meanwhile.
+ * Builds the conditions for what prevents a timely failover. Each is present only while it is true, and neither affects
+ * `Ready`, since the database still serves.
  *
- * @param cutOff The pods whose agents say that they cannot reach the API server. Undefined until they have been asked.
+ * @param cutOff The pods whose agents cannot reach the API server, or `undefined` until they have been asked.
  */
 function failoverConditions(
   observed: Observed,
@@ -28,7 +28,7 @@ function failoverConditions(
 function agentsCutOff({ cluster }: Observed, cutOff: readonly string[] | undefined): Observation | undefined {
   const condition = { type: API_SERVER_UNREACHABLE, status: true, reason: CUT_OFF };
   if (cutOff === undefined) {
-    // A controller that has just started goes by what its predecessor found.
+    // A controller that has just started keeps what its predecessor found.
     const last = findCondition(cluster.status?.conditions, API_SERVER_UNREACHABLE);
     return last?.reason === CUT_OFF ? { ...condition, message: last.message } : undefined;
   }
@@ -56,7 +56,7 @@ function timeoutWidened({ record }: Observed): Observation | undefined {
   return { type: TIMEOUT_WIDENED, status: true, reason: 'RepeatedElections', message };
 }
 
-/** Tells of agents that cannot reach the API server, and of a failover timeout that has been widened. */
+/** Reports agents that cannot reach the API server, and a failover timeout that has been widened. */
 export const failoverContactFeature: ClusterFeature<{ cutOff: readonly string[] }> = {
   name: 'failover-contact',
   conditionTypes: [API_SERVER_UNREACHABLE, TIMEOUT_WIDENED],

@@ -1,7 +1,7 @@
 import type { RuleGroup } from './kinds';
 
 export interface Alert {
-  /** After `Howdah`. The runbook has a section with the whole name. */
+  /** The alert's name without the prefix `Howdah`. The runbook has a section under the full name. */
   readonly name: string;
   readonly severity: 'warning' | 'critical';
   /** `{}` stands for the labels that narrow a rule to one database, and `{@, …}` for those and more. */
@@ -11,7 +11,7 @@ export interface Alert {
 }
 
 interface RuleOptions {
-  /** With none, the rules cover every database. */
+  /** Without a database, the rules cover every database. */
   readonly database?: { readonly namespace: string; readonly name: string };
   readonly runbookUrl?: string;
 }

@@ -8,12 +8,12 @@ const BY_POD = 'by (namespace, cluster, pod)';
 const ROOM = `min ${BY_POD} (howdah_filesystem_available_bytes{} / howdah_filesystem_size_bytes{})`;
 const ID_AGE = `max ${BY_CLUSTER} (howdah_transaction_id_age{} > howdah_multixact_id_age{} or howdah_multixact_id_age{})`;
 
-// Two take the controller's word, since an instance that is gone serves no metrics.
+// Two of these alerts use the controller's metrics, since an instance that is gone serves none.
 const availability: Alert[] = [
   {
     name: 'NoPrimary',
     severity: 'critical',
-    // A standby cluster has no primary, and is meant to have none.
+    // A replica cluster has no primary, and is meant to have none.
     expr: `count ${BY_CLUSTER} (howdah_instance_ready{})
       unless count ${BY_CLUSTER} (howdah_instance_ready{} == 1 and ignoring (role) howdah_instance_role{@, role="primary"} == 1)
       unless count ${BY_CLUSTER} (howdah_source_following{})`,
@@ -44,7 +44,7 @@ const availability: Alert[] = [
   {
     name: 'ApiServerUnreachable',
     severity: 'critical',
-    // The agent's own word counts too, since the controller may be down or cut off as well.
+    // The agent's own metric counts too, since the controller may be down or cut off as well.
     expr: `min ${BY_CLUSTER} (howdah_api_server_reachable{}) == 0
       or max ${BY_CLUSTER} (howdah_cluster_condition{@, condition="ApiServerUnreachable"}) == 1`,
     for: '5m',
@@ -73,7 +73,7 @@ const availability: Alert[] = [
   {
     name: 'CertificateExpiring',
     severity: 'warning',
-    // By its share as well, since an issuer's certificates may last only days.
+    // The threshold is also a share of the lifetime, since an issuer's certificates may last only days.
     expr: `min by (namespace, cluster, certificate) (
       howdah_certificate_expiry_timestamp_seconds{} - time() < clamp_max(howdah_certificate_lifetime_seconds{} / 10, 14 * 86400))`,
     for: '5m',
@@ -176,7 +176,7 @@ const backups: Alert[] = [
   {
     name: 'WalFillingVolume',
     severity: 'critical',
-    // By size as well as by age, since a busy database writes a small volume full within minutes.
+    // This alert goes by size and not by age, since a busy database fills a small volume within minutes.
     expr: `max ${BY_CLUSTER} (howdah_wal_unarchived_bytes{} / howdah_volume_capacity_bytes{}) > 0.1`,
     for: '1m',
     summary: `Unarchived WAL takes over a tenth of a volume of ${CLUSTER}.`,
@@ -219,7 +219,7 @@ const extras: Alert[] = [
   {
     name: 'PoolerDown',
     severity: 'critical',
-    // A standby cluster's pooler has no primary to send queries to.
+    // A replica cluster's pooler has no primary to send queries to.
     expr: `${unmet('PoolerReady')} unless count ${BY_CLUSTER} (howdah_source_following{})`,
     for: '2m',
     summary: `No pod of the pooler of ${CLUSTER} takes clients.`,

@@ -15,15 +15,15 @@ const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 /** The pod's annotation that keeps the AWS role, and with it the backups, from the exporter. */
 export const EXPORTER_ANNOTATIONS = { 'eks.amazonaws.com/skip-containers': EXPORTER_CONTAINER };
 
-/** For the headless Service, which is the one that a ServiceMonitor selects. */
+/** Builds the metrics ports of the headless Service, which is the Service that a ServiceMonitor selects. */
 export function scrapePorts(spec: ResolvedClusterSpec): ServicePort[] {
   const ports = { status: STATUS_PORT, ...(spec.monitoring.exporterImage && { metrics: exporterPort(spec) }) };
   return Object.entries(ports).map(([name, port]) => ({ name, protocol: 'TCP', port, targetPort: name }));
 }
 
 /**
- * The exporter is an ordinary container that starts after the database's and has no probe, so it can hold up nothing.
- * As a sidecar among the init containers it would.
+ * Adds the exporter as an ordinary container that starts after the database's and has no probe, so that it cannot delay
+ * the database. A sidecar among the init containers could.
  */
 export function withExporter(pod: PodSpec, spec: ResolvedClusterSpec, image: string | undefined): PodSpec {
   if (image === undefined) return pod;
@@ -52,7 +52,8 @@ export function withExporter(pod: PodSpec, spec: ResolvedClusterSpec, image: str
     securityContext: containers[0]?.securityContext,
     volumeMounts: [
       { ...shared, readOnly: true },
-      // Kubernetes mounts no token over this. The agent's would open the Secret that makes its holder the superuser.
+      // Kubernetes mounts no token over this volume. The agent's token can read the Secret that grants superuser
+      // access.
       { name: 'no-token', mountPath: SERVICE_ACCOUNT_DIR, readOnly: true },
     ],
   };

@@ -59,7 +59,7 @@ export const monitoringFeature: ClusterFeature = {
 
 type Sample = [Record<string, string>, number];
 
-/** What each database is meant to be, which its instances cannot tell once they are gone. */
+/** Exports what each database is meant to be, which its instances cannot report once they are gone. */
 export function registerClusterMetrics({ metrics }: Manager, clusters: Cache<Cluster>): void {
   const gauge = (name: string, help: string, labelNames: string[], read: (cluster: Cluster) => Sample[]): void =>
     metrics.gauge(name, help, ['namespace', 'cluster', ...labelNames], () =>

@@ -44,7 +44,7 @@ export function buildPlatformMonitors(settings: Settings): Monitors {
   return {
     serviceMonitor: {
       metadata,
-      // Its metrics of a database name that database's namespace.
+      // The controller's metrics about a database carry that database's namespace, which must be kept.
       spec: {
         selector: { matchLabels: labels },
         endpoints: [{ port: 'metrics', path: '/metrics', honorLabels: true }],

@@ -13,7 +13,9 @@ export function observeMonitors(children: Children, kinds: MonitoringKinds, key:
   return { serviceMonitor: presence(kinds.serviceMonitors), rule: presence(kinds.rules) };
 }
 
-/** Keeps each of the two whose kind is installed, or removes it if it is not wanted. */
+/**
+ * Applies the ServiceMonitor and the PrometheusRule if their kinds are installed, or removes them if they are unwanted.
+ */
 export function monitorConcerns(
   children: Children,
   kinds: MonitoringKinds,
@@ -30,8 +32,8 @@ export function monitorConcerns(
 }
 
 /**
- * The controller's own cannot be in Git, where a missing CRD would fail the platform's sync. They belong to its Service,
- * and so go when the platform does.
+ * Maintains the controller's own monitors. They cannot be in Git, where a missing CRD would fail the platform's sync.
+ * The controller's Service owns them, so they are deleted along with the platform.
  */
 export function registerPlatformMonitors(manager: Manager, kinds: MonitoringKinds, settings: PlatformSettings): void {
   const monitors = buildPlatformMonitors(settings);

@@ -7,7 +7,7 @@ import type { Plan } from '../../model/plan';
 
 export const EXPORTER_FAILING = 'ExporterFailing';
 
-/** Neither has a part in `Ready`: the database serves whatever becomes of its monitoring. */
+/** Neither condition affects `Ready`, since the database serves whatever becomes of its monitoring. */
 export function monitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
   const { enabled, exporterImage } = plan.spec.monitoring;
   return [
@@ -62,7 +62,7 @@ function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
   return { status: false, reason: 'NotStarted', message };
 }
 
-/** In words that stay the same while the kubelet goes back and forth between trying and backing off. */
+/** The message stays the same while the kubelet alternates between trying and backing off. */
 function failureOf(pod: Pod, { state }: ContainerStatus, plan: Plan): { reason: string; message: string } | undefined {
   const { name } = pod.metadata;
   const { reason = '', message = reason } = state?.waiting ?? {};

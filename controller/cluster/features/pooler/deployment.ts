@@ -15,7 +15,7 @@ const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 interface PodObstacle {
   readonly reason: string;
   readonly message: string;
-  /** False if one more start of the container may cure it. */
+  /** False if another start of the container may solve the problem. */
   readonly lasting: boolean;
 }
 
@@ -36,12 +36,15 @@ export function obstacleOf({ metadata, status }: Pod): PodObstacle | undefined {
   return undefined;
 }
 
-/** On each pod: a digest of its template, less the image that it takes from the database. */
+/**
+ * Each pod has a digest of its template in this annotation. The digest leaves out the image taken from the database.
+ */
 const REVISION_ANNOTATION = `${DATABASE_GROUP}/pooler-revision`;
 
 /**
- * A new pod has none of the old one's clients. So the pods keep their image through an upgrade of the database, which
- * they are there to hide, and any other change of theirs waits for the window. If no pod works, nothing waits.
+ * Builds the pooler's Deployment. Replacing a pod drops its clients. So the pods keep their image through an upgrade of
+ * the database, which they are there to hide, and any other change to them waits for the maintenance window. If no pod
+ * works, nothing waits.
  */
 export function buildPoolerDeployment(
   plan: Plan,
@@ -57,7 +60,7 @@ export function buildPoolerDeployment(
   const current = pods.filter((pod) => pod.metadata.annotations?.[REVISION_ANNOTATION] === revision);
   const outdated = current.length === 0;
   const unchanged = before?.metadata?.annotations?.[REVISION_ANNOTATION] === revision;
-  // An image that no new pod can run is given up, although the old pods serve on.
+  // An image that no new pod can run is not kept, even though the old pods still serve.
   const kept = unchanged && (outdated ? working : current.some(works)) ? before?.spec?.containers[0]?.image : undefined;
   const { metadata, spec } = poolerTemplate(plan, instance, pooler.image ?? kept ?? plan.image);
   const waits = working && outdated && !plan.spec.hibernated && !getWindowState(plan.spec.maintenance.window, now).open;

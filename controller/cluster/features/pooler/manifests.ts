@@ -33,7 +33,7 @@ export function buildPoolerService(plan: Plan): Service {
   };
 }
 
-/** Not the instances' account, which reads the superuser's key and writes the record. */
+/** The pooler does not use the instances' ServiceAccount, which can read the superuser's key and write the record. */
 export function buildPoolerAccess(cluster: ClusterKey): [ServiceAccount, Role, RoleBinding] {
   const metadata = poolerMetadata(cluster);
   const { name, namespace } = metadata;

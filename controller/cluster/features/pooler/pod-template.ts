@@ -13,12 +13,14 @@ import type { PodTemplate } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 
 const GRACE_SECONDS = 60;
-/** Enough for ten thousand clients with TLS. */
+/** This is enough for ten thousand clients with TLS. */
 const MEMORY_LIMIT = '1Gi';
-/** PgBouncer has one thread, so this hardly throttles it. */
+/** PgBouncer has one thread, so this limit hardly throttles it. */
 const CPU_LIMIT = '1';
 const VOLUMES = ['agent', 'run'];
-/** Nothing that follows the database's size or version, or a change of that would replace these pods too. */
+/**
+ * No variable here depends on the database's size or version, or changing those would replace the pooler's pods too.
+ */
 const ENVIRONMENT = [
   'POD_NAMESPACE',
   'HOWDAH_CLUSTER',
@@ -27,7 +29,7 @@ const ENVIRONMENT = [
   'HOWDAH_SERVICE_ACCOUNT_DIR',
 ];
 
-/** An instance's pod in its placement and its restrictions, with neither its volume nor its identity. */
+/** Builds a pod with an instance's placement and security settings, but with neither its volume nor its identity. */
 export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string): PodTemplate {
   const { metadata, spec } = instance;
   const { securityContext, imagePullSecrets, nodeSelector, tolerations, priorityClassName } = spec;

@@ -31,14 +31,14 @@ import { child, type Run } from '../../model/run';
 import { buildPoolerDeployment } from './deployment';
 import { buildPoolerAccess, buildPoolerBudget, buildPoolerSecret, buildPoolerService } from './manifests';
 
-/** A timer does not follow a clock that is set. */
+/** Waits are capped, since a timer does not follow a clock change. */
 const LONGEST_WAIT_MS = 10 * 60_000;
 
-/** Each step needs the one before it, so that nothing is granted to, or through, an object of someone else's. */
+/** Each write needs the one before it to succeed, so that nothing is granted to, or through, someone else's object. */
 export async function reconcilePooler({ run, plan, observed, buildTemplate }: StepContext): Promise<Outcome> {
   const { pooler, maintenance } = plan.spec;
   if (!pooler?.enabled) return removePooler(run, plan);
-  // What is missing has a concern of its own, which says why.
+  // A missing prerequisite has its own step, which reports why it is missing.
   const config = poolerConfigOf(plan, pooler, child(run, Secret, instanceSecretName(plan.name)));
   if (!config || !child(run, Lease, plan.name)) return done();
 
@@ -61,7 +61,7 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
     : done();
 }
 
-/** Of the instance Secret, the logins and the certificate for clients. Its peer key is the superuser's, and stays there. */
+/** Takes only the logins and the server certificate from the instance Secret. The peer key grants superuser access. */
 export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret | undefined): PoolerConfig | undefined {
   const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
   const [cert, key, ca, ledger] = [serverCertificate, serverKey, serverAuthority, logins].map((name) =>
@@ -94,12 +94,13 @@ async function removePooler(run: Run, { name, namespace }: Plan): Promise<Outcom
   return done();
 }
 
-/** The reasons of `AccessApplied` with which the primary has not been through the spec's roles and databases yet. */
+/** The reasons of `AccessApplied` which mean that the primary has not applied the spec's roles and databases yet. */
 const NOT_APPLIED = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated'];
 
 /**
- * A digest of who may connect to which database. The poolers open their server connections again when it changes, so it
- * changes only once PostgreSQL has the new rights. Connections that were opened any earlier would keep the old ones.
+ * Computes a digest of who may connect to which database. The poolers reopen their server connections when the digest
+ * changes, so it changes only once PostgreSQL has the new rights. Connections opened any earlier would keep the old
+ * rights.
  *
  * @param published The pooler's Secret as it is now.
  */

@@ -12,7 +12,7 @@ import { findSuspects } from './suspects';
 
 interface Assessment {
   readonly suspects: Suspect[];
-  /** `undefined` while there is no suspect. */
+  /** The remedy is `undefined` while there is no suspect. */
   readonly remedy: Remedy | undefined;
 }
 
@@ -44,7 +44,7 @@ function heldBy(observed: Observed, plan: Plan, now: Date): Situation['held'] {
   return restarting || heldBack(observed, plan) ? 'Busy' : undefined;
 }
 
-/** Its part of the agents' configuration. A suspect standby counts as draining, so that elections prefer another. */
+/** Builds this feature's part of `instance.json`. A suspect standby counts as draining, so elections prefer another. */
 export function predictiveConfigOf(
   observed: Observed,
   plan: Plan,
@@ -54,7 +54,8 @@ export function predictiveConfigOf(
   const { predictive, scrubSchedule = predictive ? DEFAULT_SCRUB_SCHEDULE : undefined } = plan.spec.maintenance;
   if (scrubSchedule === undefined) return { draining: plan.draining };
   const { suspects, remedy } = assess(observed, plan, now);
-  // Not the recorded primary, also during an election: it would hand over again at once if it won, past the rules here.
+  // The recorded primary or candidate is never marked, even during an election. If it won, it would hand over again at
+  // once, bypassing the rules for a remedy.
   const leaders = [observed.record?.primary, observed.record?.candidate].map((id) => id && getMemberPod(id));
   const avoided = predictive ? suspects.map(({ instance }) => instance).filter((name) => !leaders.includes(name)) : [];
   // The status records the suspects and the last switchover. Without it no cool-down applies, and orders could repeat.

@@ -37,7 +37,7 @@ interface Kill extends Verdict {
   readonly at: string;
 }
 
-/** The kills of the last hour, the latest first: of whole containers, by Kubernetes' word, and of single processes. */
+/** Lists the last hour's kills, latest first: of containers as Kubernetes reports them, and of single processes. */
 export function recentKills(pods: readonly Pod[], now: Date): Kill[] {
   return pods
     .flatMap((pod) => [...containerKills(pod), ...processKills(pod)])

@@ -5,34 +5,36 @@ const [MIB, GIB] = [2 ** 20, 2 ** 30];
 const HOUR_MS = 3600_000;
 /** Clouds let a volume be resized once in six hours, so growth starts twice that ahead, and a step is to last as long. */
 const LEAD_MS = 12 * HOUR_MS;
-/** A resize takes minutes. */
+/** A volume that will be full within this time is urgent, since a resize takes minutes. */
 const URGENT_MS = HOUR_MS / 6;
-/** A rise is trusted to go on for this many times as long as it has lasted. */
+/** A rise in usage is assumed to go on for this many times as long as it has lasted. */
 const TRUST = 20;
 
-/** How far ahead its rate counts. A volume never shrinks, so a load of a minute is not taken for one of 12 hours. */
+/**
+ * Returns how far ahead the rate is projected. A volume never shrinks, so a minute's load must not count as 12 hours'.
+ */
 function horizonMs({ steadySeconds = 0 }: DiskReport): number {
   return Math.min(LEAD_MS, Math.max(URGENT_MS, TRUST * steadySeconds * 1000));
 }
 
-/** Whether it needs room now. On a volume that is half empty, a rise counts only when urgent. */
+/** Whether the volume needs room now. On a volume that is half empty, a rise counts only when it is urgent. */
 export function needsRoom(disk: DiskReport, now: number): boolean {
   const leftMs = disk.fullAt === undefined ? Infinity : Date.parse(disk.fullAt) - now;
   return isVolumeNearlyFull(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
 }
 
 interface Volumes {
-  /** Of the volume that needs room. */
+  /** The report of the volume that needs room. */
   readonly disk: DiskReport;
-  /** What each claim has. */
+  /** The size of each PVC. */
   readonly bytes: number;
   readonly count: number;
   readonly maxBytes: number | undefined;
   /** The storage class that does not allow expansion, if there is one. */
   readonly fixedClass: string | undefined;
-  /** Whether a claim has yet to get what it has asked for. */
+  /** Whether a PVC has yet to get the size that it has requested. */
   readonly resizing: boolean;
-  /** What the provider has said in refusing that. */
+  /** The storage provider's message, if it has refused that size. */
   readonly refusal: string | undefined;
   /** The storage that the tenant's quota has left. */
   readonly quotaLeftBytes: number;
@@ -42,7 +44,7 @@ interface Volumes {
 export interface Growth {
   readonly reason: string;
   readonly message: string;
-  /** What every claim is to ask for now. */
+  /** The size that every PVC should request now. */
   readonly size?: string;
 }
 
@@ -80,7 +82,7 @@ export function nextGrowth(volumes: Volumes): Growth {
   const wanted = Math.min(maxBytes, Math.ceil(step / unit) * unit);
   const affordable = bytes + quotaLeftBytes / count;
   const target = wanted <= affordable ? wanted : Math.floor(affordable / unit) * unit;
-  // A tiny step would use up the provider's turn for nothing.
+  // A provider allows a resize only every few hours, and a tiny step would waste that chance.
   if (target < Math.min(wanted, 1.05 * bytes)) {
     const lacking = formatBytes(Math.ceil(((wanted - bytes) * count) / unit) * unit);
     const message = `The tenant's quota has no room for the next step, which takes ${lacking}. Raise its quota.storage.`;

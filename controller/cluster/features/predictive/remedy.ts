@@ -6,26 +6,26 @@ import type { PredictiveConfig } from '../../../../lib/api/wire/predictive';
 
 const DAY_MS = 86_400_000;
 const RETRY_MOVE_MS = 10 * 60_000;
-/** A primary hands over to no standby that is further behind. */
+/** A primary does not hand over to a standby that lags by more than this. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
 const REJOINING = ['Copying', 'Rewinding'];
 
 export interface Situation {
-  /** Why nothing may be done, if so. */
+  /** Why no action may be taken, if that is so. */
   readonly held?: 'PredictiveOff' | 'Paused' | 'Busy';
   readonly suspects: readonly Suspect[];
   readonly members: readonly InstanceView[];
-  /** None during an election, and in a standby cluster. */
+  /** There is no primary during an election, or in a replica cluster. */
   readonly primary: InstanceView | undefined;
   readonly term: number;
   /** How many of the `synchronous` members must confirm a commit. */
   readonly k: number;
-  /** Those that are on a cordoned node, or are being scaled away. */
+  /** The instances that are on a cordoned node, or are being scaled away. */
   readonly leaving: readonly string[];
-  /** The replicas beyond those of the spec. The cluster is whole without them. */
+  /** The replicas beyond those of the spec. The cluster is complete without them. */
   readonly added: readonly string[];
   readonly lastMove: ClusterStatus['lastMove'];
-  /** The standby that the agents' orders are about. It stays the one until its damage is gone. */
+  /** The standby that the agents' current orders are about. That standby keeps its turn until its damage is gone. */
   readonly underWay: string | undefined;
   readonly now: number;
 }
@@ -53,7 +53,7 @@ const WATCHING = wait(
   'It is passed over as the next primary. A rebuild would write to the same disk, so have its volume and node checked.',
 );
 
-/** The next step about the suspects. The primary comes first, since it is what a rebuild copies. */
+/** Picks the next action against the suspects. The primary comes first, since a rebuild copies the primary. */
 export function nextRemedy(situation: Situation): Remedy {
   const { held, suspects, primary } = situation;
   if (held) return wait(held, HELD[held]);
@@ -62,13 +62,13 @@ export function nextRemedy(situation: Situation): Remedy {
   if (against.length === 0) return mend(situation, primary) ?? WATCHING;
   const onlySlow = against.every(({ reason }) => reason === 'SlowDisk');
   const moving = move(situation, primary, onlySlow);
-  // A slow primary is still a sound one to copy.
+  // A slow primary still has intact data to copy.
   return moving.orders || !onlySlow ? moving : (mend(situation, primary) ?? moving);
 }
 
 function move(situation: Situation, primary: InstanceView, onlySlow: boolean): Remedy {
   const { suspects, members, leaving, lastMove, term, now } = situation;
-  // A primary syncs more than a standby, so slowness may follow the role. And a successor may fail, and give it back.
+  // A primary syncs more than a standby, so slowness may follow the role. A successor may also fail, and hand back.
   const notBefore = Date.parse(lastMove?.at ?? '') + (onlySlow ? DAY_MS : RETRY_MOVE_MS);
   if (lastMove?.term !== term && now < notBefore) {
     const message = `The primary was moved at ${lastMove?.at}, and stays until ${timestamp(new Date(notBefore))}.`;
@@ -84,7 +84,7 @@ function move(situation: Situation, primary: InstanceView, onlySlow: boolean): R
   return { reason: 'MovingPrimary', message: `${primary.name} hands over to ${to}.`, orders: { move: { term, to } } };
 }
 
-/** One standby at a time: the one under way, else one that serves nobody, else the first. */
+/** Repairs one standby at a time: the standby already in progress, else a standby that is not ready, else the first. */
 function mend(situation: Situation, primary: InstanceView): Remedy | undefined {
   const { suspects, members, underWay } = situation;
   const rank = ({ name, ready }: InstanceView): number => (name === underWay ? 0 : ready ? 2 : 1);
@@ -116,7 +116,8 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
     isDamaged(other) || added.includes(other.name) ? REJOINING.includes(other.state) : !isCaughtUp(other),
   );
   if (awaited) return wait('WaitingForInstances', `${name} is rebuilt once ${awaited.name} has caught up.`);
-  // One that is far behind lacks the commits which the damaged one has confirmed, and would hold up the next.
+  // A standby that is far behind lacks commits which the damaged standby has confirmed, and would delay the next
+  // commit.
   const confirming = others.filter((other) => other.synchronous && isCaughtUp(other));
   if (damaged.synchronous && damaged.state === 'Streaming' && confirming.length < k) {
     const advice = `Add an instance, or run \`howdah rebuild --instance ${name}\` when writes can wait.`;

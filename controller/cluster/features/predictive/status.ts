@@ -28,7 +28,7 @@ interface PredictiveFindings {
   readonly status: Pick<ClusterStatus, Exclude<keyof typeof predictiveStatusFields, 'grownSize'>>;
 }
 
-/** No message holds a time that is counted from now, so the status stands still while the reports do. */
+/** No message holds a time relative to now, so the status changes only when the reports do. */
 export function predictiveFindings(observed: Observed, plan: Plan, now: Date): PredictiveFindings {
   const all = witnesses(observed, plan.pods);
   const { suspects, remedy } = assess(observed, plan, now);
@@ -87,7 +87,10 @@ function volumeFilling(observed: Observed, plan: Plan, now: Date): Verdict | und
   return { reason: planned.reason, message: `${share}${pace}${restore}. ${planned.message}` };
 }
 
-/** A busy database is always days from wraparound if nothing is frozen. That is news only once freezing is late. */
+/**
+ * A busy database is always days from wraparound if nothing is frozen. That deserves a warning only if freezing is
+ * late.
+ */
 function wraparoundAhead(wraparound: PredictiveReport['wraparound'], now: Date): Verdict | undefined {
   if (!wraparound?.overdue || Date.parse(wraparound.at) - now.getTime() > WRAPAROUND_WARNING_MS) return undefined;
   const message =
@@ -102,7 +105,7 @@ function pagesUnchecked(all: readonly Witness[]): Verdict | undefined {
   return { reason: said.unchecked.reason, message: `Damage on ${name} may go unnoticed. ${said.unchecked.message}` };
 }
 
-/** Lead times and cool-downs pass, and a quota gets room, with no change of the cluster's own objects. */
+/** Asks for another run, since lead times and cool-downs pass, and a quota gets room, without any watch showing it. */
 export function predictiveOutcome(observed: Observed): Outcome {
   const telling = observed.pods
     .map((pod) => getPodReport(pod)?.predictive)
@@ -111,7 +114,7 @@ export function predictiveOutcome(observed: Observed): Outcome {
   return telling || killed ? again(LOOK_AGAIN_MS) : done();
 }
 
-/** Reasons that tell of a step which is taken. Every other one is a warning. */
+/** The reasons which mean that an action is being taken. Every other reason is a warning. */
 const STEPS = ['MovingPrimary', 'VerifyingPrimary', 'RebuildingStandby'];
 
 export function predictiveTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {

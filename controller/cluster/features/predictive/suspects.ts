@@ -3,12 +3,12 @@ import { FAST_SYNC_MS } from '../../../../lib/api/wire/predictive';
 import { faultsOf, type Witness } from '../../model/reports';
 
 const SLOW_FACTOR = 5;
-/** A disk that is suspect stays so down to this, so that one near the line does not come and go. */
+/** A suspect disk stays suspect down to this factor, so that a disk near the threshold does not flap. */
 const RECOVERED_FACTOR = 2.5;
 /** An agent that has just started has not timed its disk yet, and would pass for fast. */
 const TIMED_AFTER_MS = 5 * 60_000;
 
-/** By instance, and the gravest reason of each first. */
+/** Lists the suspects by instance, with the most serious reason of each instance first. */
 export function findSuspects(all: readonly Witness[], before: readonly Suspect[], now: Date): Suspect[] {
   return all.flatMap((witness): Suspect[] => {
     const { name: instance } = witness;
@@ -18,7 +18,7 @@ export function findSuspects(all: readonly Witness[], before: readonly Suspect[]
   });
 }
 
-/** Against the middle one of its peers, or the faster of the two in the middle. */
+/** Compares an instance's sync time with the median of its peers. Of two middle values, the faster counts. */
 function slowness({ name, said }: Witness, all: readonly Witness[], factor: number, now: Date): string | undefined {
   const timed = ({ report }: Witness): boolean =>
     report?.ready === true && now.getTime() - Date.parse(report.startedAt ?? '') >= TIMED_AFTER_MS;

@@ -12,8 +12,8 @@ import { type Growth, needsRoom, nextGrowth } from './growth';
 export type FullestVolume = DiskReport & { readonly instance: string };
 
 /**
- * One that needs room, else the one that is full first, else the one that holds most. A report from before the last
- * growth is left out: it would ask for that step again, or for ever if its node is dead.
+ * Picks a volume that needs room, else the volume that will be full first, else the volume that holds most. A report
+ * from before the last growth is left out, since it would ask for that step again, and for ever if its node is dead.
  */
 export function fullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
   const needy = (disk: DiskReport): number => Number(needsRoom(disk, now.getTime()));
@@ -26,8 +26,8 @@ export function fullestVolume(observed: Observed, plan: Plan, now: Date): Fulles
 }
 
 /**
- * Whether the plan's size is no limit to hold an instance to. It is none if a claim cannot be raised, since there would
- * be no way out. Nor is it while a claim has asked for more or got more, since that is the size of the smallest volume.
+ * Whether agents must not enforce the plan's size as a limit. That is so if a PVC cannot be expanded, since there would
+ * be no way out. It is also so while a PVC has requested or got more, since the plan has the smallest volume's size.
  */
 export function isStorageFixed(observed: Observed, plan: Plan): boolean {
   return boundClaims(observed, plan.pods).some((claim) => {
@@ -36,7 +36,7 @@ export function isStorageFixed(observed: Observed, plan: Plan): boolean {
   });
 }
 
-/** `undefined` while no volume needs room. */
+/** Returns `undefined` while no volume needs room. */
 export function plannedGrowth(
   observed: Observed,
   plan: Plan,
@@ -70,10 +70,11 @@ export function plannedGrowth(
 const atMost = (size: string, limit: string): string => (compareQuantities(size, limit) > 0 ? limit : size);
 
 /**
- * The size that every volume is to have: the spec's, or what one has grown to. The claims tell that while `autoGrow` is
- * set, and the status remembers it. A copy with `autoGrow` starts at the size that its source has grown to.
+ * Computes the size that every volume should have: the spec's, or what a volume has grown to. The PVCs show that size
+ * while `autoGrow` is set, and the status remembers it. A restored copy with `autoGrow` starts at the size that its
+ * source has grown to.
  *
- * @param reached are the sizes of the volumes that exist.
+ * @param reached The sizes of the volumes that exist.
  */
 export function grownSize(
   { cluster, sourceCluster }: Pick<Observed, 'cluster' | 'sourceCluster'>,
@@ -86,9 +87,10 @@ export function grownSize(
 }
 
 /**
- * What the status is to remember of that. It forgets once the volumes have reached a size in the spec that is no less.
+ * Computes `status.grownSize`, which is dropped once the volumes have reached a size in the spec that is at least as
+ * large.
  *
- * @param provisioned is the last size of the spec that a volume has reached. There is none before the first volume.
+ * @param provisioned The last size of the spec that a volume has reached. There is none before the first volume.
  */
 export function grownSizeStatus(
   { spec, status }: Cluster,

@@ -50,7 +50,10 @@ export const upgradeFeature: ClusterFeature = {
   ],
 };
 
-/** Runs the pod that tries an upgrade's images. It stays, as the memory of its result, until the StatefulSet has them. */
+/**
+ * Runs the pod that tries an upgrade's images. The pod holds the result, so it stays until the StatefulSet has the
+ * images.
+ */
 async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
   const { upgrade } = plan;
   const { preflight, statefulSet } = observed;

@@ -11,10 +11,10 @@ import { VOLUMES } from '../../model/volumes';
 
 const OLD_PROGRAMS = { name: 'old-programs', mountPath: '/howdah/old' };
 const INIT_PREFIX = 'keep-postgresql-';
-/** On the pod that tries the images: the upgrade that it does so for. */
+/** Names the upgrade for which a preflight pod tries the images. */
 export const UPGRADE_ANNOTATION = `${DATABASE_GROUP}/upgrade`;
 
-/** The database gets the new image, and an init container with the old one brings its programs. */
+/** Gives the database the new image, and adds an init container that copies the old programs from the old image. */
 export function withOldPrograms(spec: PodSpec, pairing: Pairing | undefined): PodSpec {
   const [installer] = spec.initContainers ?? [];
   if (!pairing || !installer) return spec;
@@ -47,7 +47,11 @@ export function pairingOf(statefulSet: StatefulSet): Pairing | undefined {
   return { from: Number(keeper.name.slice(INIT_PREFIX.length)), fromImage: keeper.image, image };
 }
 
-/** @param template An instance's, with both images. This pod has no data and no credentials, and ends by itself. */
+/**
+ * Builds the pod that tries both images. The pod has no data and no credentials, and ends by itself.
+ *
+ * @param template An instance's pod template, with both images.
+ */
 export function buildPreflightPod(
   plan: Plan,
   template: Partial<Pick<Pod, 'spec'>> & { readonly metadata?: Partial<Pod['metadata']> },

@@ -14,7 +14,7 @@ import { pairingOf, UPGRADE_ANNOTATION } from './manifests';
 interface UpgradeFacts {
   readonly spec: ResolvedClusterSpec;
   readonly reachedVersion: string | undefined;
-  /** The image of the major that the data has, and the one that the spec stands for. */
+  /** The image of the data's major version. `wantedImage` is the image that the spec asks for. */
   readonly image: string;
   readonly wantedImage: string;
   readonly backedUp: boolean;
@@ -110,7 +110,7 @@ function isWholeAgain(observed: Observed, { backedUp }: UpgradeFacts, to: number
   return notUpgraded(observed, to).length === 0 && (!backedUp || lastBackupAt + 1000 > switchedAt);
 }
 
-/** Whether every pod is made from the template as it is, and no rolling restart is left to do. */
+/** Whether every pod is made from the current template, and no rolling restart is left to do. */
 function podsAreCurrent({ statefulSet, pods }: Observed): boolean {
   const { updateRevision, observedGeneration } = statefulSet?.status ?? {};
   const isCurrent = (pod: Pod): boolean =>

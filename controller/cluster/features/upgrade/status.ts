@@ -86,7 +86,7 @@ function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date
   const { window } = plan.spec.maintenance;
   const state = getWindowState(window, now);
   if (!state.open) return { stage: 'Waiting', message: describeWindowWait(window, state.opensAt) };
-  // With the window open, the primary waits only for its standbys, which is no wait for a person.
+  // With the window open, the primary waits only for its standbys, and needs no person.
   if (said) return { stage: said.stage === 'Waiting' ? 'Preparing' : said.stage, message: said.message };
   const message = upgrade.order
     ? 'Waiting for the primary to begin.'
@@ -151,7 +151,7 @@ function reportOn({ pods }: Observed, name: string | undefined, { id }: Target):
   return said?.id === id ? said : undefined;
 }
 
-/** The agents record the downtime's beginning and end themselves. */
+/** The events for the beginning and end of the downtime come from the agents. */
 export function upgradeTransitions(before: ClusterStatus | undefined, { upgrade }: ClusterStatus): Transition[] {
   const was = before?.upgrade;
   if (!upgrade) {

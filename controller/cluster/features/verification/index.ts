@@ -8,15 +8,15 @@ import { withOrder } from '../../model/status';
 import { buildVerificationClaim, buildVerificationPod } from './pod';
 import { verificationFindings, verificationStep, verificationTransitions } from './status';
 
-/** Nothing tells of a pod that has waited too long. */
+/** No watch shows that a pod has waited too long. */
 const LOOK_AGAIN_MS = 60_000;
 /** A timer cannot hold the months that a schedule may leave between two runs. */
 const LONGEST_REST_MS = 3600_000;
 
 /**
- * Starts the throwaway pod when a verification is due, and removes it once the status holds its outcome.
+ * Starts the temporary pod when a verification is due, and removes the pod once the status holds its outcome.
  *
- * @param refused Told why the pod or its claim cannot be had. That fails the verification, and not the cluster.
+ * @param refused Is told why the pod or its PVC cannot be created. That fails the verification, and not the cluster.
  */
 async function reconcileVerification(
   { run, plan, observed, buildTemplate }: StepContext,
@@ -32,7 +32,7 @@ async function reconcileVerification(
   }
   if (claim?.metadata.deletionTimestamp) return;
   try {
-    // The pod waits until the cache shows the claim, which proves that it is ours to write to.
+    // The pod is created only once the cache shows the PVC, which proves that the PVC belongs to this cluster.
     const stranger = claim
       ? await createThrowaway(run, Pod, buildVerificationPod(plan, buildTemplate(plan), request))
       : await createThrowaway(run, PersistentVolumeClaim, buildVerificationClaim(plan));

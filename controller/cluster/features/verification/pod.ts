@@ -16,7 +16,7 @@ export function buildVerificationClaim(plan: Plan): PersistentVolumeClaim {
   return { metadata: metadataOf(plan), spec: buildPvcSpec(DATA_VOLUME.getStorage(plan.spec)) };
 }
 
-/** An instance's pod in its image, identity and placement, which runs the agent's `verify` once. */
+/** Builds a pod with an instance's image, identity and placement, which runs the agent's `verify` once. */
 export function buildVerificationPod(plan: Plan, template: PodTemplate, request: string | undefined): Pod {
   const { metadata: inherited, spec } = template;
   // A quota may demand a limit on the CPU.

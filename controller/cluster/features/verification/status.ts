@@ -18,11 +18,11 @@ import type { Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';
 import type { Transition } from '../../model/status';
 
-/** A failure may have been the store's or a node's, so it does not stand until the next week. */
+/** A failure may have been caused by the store or a node, so the retry does not wait for the next scheduled time. */
 const RETRY_MS = 3600_000;
 /** How long the pod may wait for a node or a volume. */
 const START_LIMIT_MS = 3600_000;
-/** A pod that hangs, or whose node is lost, must not leave the last verdict standing for ever. */
+/** A pod that hangs, or whose node is lost, must not leave the last result standing for ever. */
 const RUN_LIMIT_MS = 24 * 3600_000;
 
 type Seen = Pick<Observed, 'cluster' | 'verification'>;
@@ -30,16 +30,16 @@ type Wanted = Pick<Plan, 'spec' | 'backup'>;
 
 type VerificationStep =
   | { kind: 'start' }
-  /** It runs, or its outcome is not in the status yet. */
+  /** The pod runs, or its outcome is not in the status yet. */
   | { kind: 'watch' }
-  /** Nothing of a run should be left. */
+  /** No pod or PVC should be left. */
   | { kind: 'rest'; until?: number };
 
 export function verificationStep(seen: Seen, plan: Wanted, now: number): VerificationStep {
   const { pod, claim, request } = seen.verification;
   const last = lastOf(seen, plan);
   if (!isEnabled(plan)) return { kind: 'rest' };
-  // The cache may have shown the last run's claim after its deletion. A pod that was made for that would never start.
+  // The cache may have shown the last run's PVC after its deletion. A pod that was made for that PVC would never start.
   if (pod?.status?.phase === 'Pending' && (!claim || claim.metadata.deletionTimestamp)) return { kind: 'rest' };
   if (pod)
     return pod.metadata.uid === last?.run || pod.metadata.deletionTimestamp ? { kind: 'rest' } : { kind: 'watch' };
@@ -57,7 +57,7 @@ interface VerificationFindings {
   readonly conditions: Observation[];
 }
 
-/** @param refusal Why the pod or its claim could not be created just now. */
+/** @param refusal Why the pod or its PVC could not be created just now. */
 export function verificationFindings(
   seen: Seen,
   plan: Wanted,
@@ -86,7 +86,8 @@ export function verificationFindings(
       request: current ? current.metadata.annotations?.[VERIFY_REQUEST_ANNOTATION] : request,
       startedAt: current?.metadata.creationTimestamp ?? timestamp(new Date(now)),
       finishedAt: timestamp(new Date(now)),
-      // Or retention, which keeps the last good backup and all after it, would keep the damaged object for ever.
+      // A damaged store also moves this on. Retention keeps the last good backup and all later ones, and would
+      // otherwise keep the damaged object for ever.
       lastGoodBackup: ok || outcome.reason === STORE_DAMAGED ? outcome.backup : last?.lastGoodBackup,
     };
   }
@@ -125,13 +126,13 @@ function isEnabled({ spec, backup }: Wanted): boolean {
   return backup !== undefined && spec.backup?.verification.enabled === true;
 }
 
-/** A result says nothing of another destination. */
+/** Returns the last result, unless that result is for another destination. */
 function lastOf({ cluster }: Seen, { backup }: Wanted): VerificationStatus | undefined {
   const last = cluster.status?.verification;
   return last?.result && last.destination === backup?.store.destination ? last : undefined;
 }
 
-/** However many times of the schedule have passed since the last run, one run serves them. */
+/** Returns when the next run is due. A single run makes up for all scheduled times that were missed. */
 function nextTime({ result, finishedAt = '' }: VerificationStatus, { spec }: Wanted): number {
   const since = new Date(finishedAt);
   const scheduled = nextCronTime(spec.backup?.verification.schedule ?? '', since.getTime()) ?? Infinity;
@@ -167,7 +168,7 @@ function parseReport(json: string | undefined): VerificationReport | undefined {
   try {
     return tryParseStored("The verification's report", verificationReportSchema, json);
   } catch (error) {
-    // The cluster's status is made from it, which must not fail.
+    // This must not throw, since the cluster's status is built from the report.
     if (!(error instanceof NewerFormatError)) throw error;
     return { progress: '', outcome: { ok: false, reason: 'FormatTooNew', message: error.message } };
   }
