@@ -8,7 +8,7 @@ import { Evidence } from '../../agent/features/predictive/evidence';
 import { Volume } from '../../agent/postgres/volume/volume';
 import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
-import { findNewerFormat, type Written } from '../../controller/cluster/core/formats';
+import { findNewerFormat, type Written } from '../../controller/cluster/core/newer-formats';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { buildInstanceView, parseReport } from '../../lib/api/derive/instances';
 import { convertObject, KEPT_ANNOTATION } from '../../lib/api/schema/conversion';

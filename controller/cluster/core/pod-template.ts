@@ -9,7 +9,7 @@ import type { PodTemplate } from '../model/feature';
 import type { Plan } from '../model/plan';
 import { DATA_VOLUME, VOLUMES } from '../model/volumes';
 import { FEATURE_FAILED, type FeatureHooks } from './feature-hooks';
-import { shapeAnnotation } from './rollout/shape';
+import { shapeAnnotation } from './rollout/outdated-pods';
 
 const AGENT_DIR = '/howdah/agent';
 const TOOLKIT_BIN = `${AGENT_DIR}/toolkit/bin`;

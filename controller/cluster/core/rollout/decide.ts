@@ -8,9 +8,8 @@ import type { Observed } from '../../model/observed';
 import { isReplicaCluster, type Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';
 import { imageOf } from '../plan';
-import { type Member, nextRolloutStep, type Rollout, type RolloutStep } from './order';
-import { outdatedPods } from './outdated-pods';
-import { reshapedFields } from './shape';
+import { type Member, nextRolloutStep, type Rollout, type RolloutStep } from './next-step';
+import { outdatedPods, reshapedFields } from './outdated-pods';
 
 /** Whether something else decides when the instances stop. */
 export function heldBack({ pausedByCommand }: Observed, { spec, reachedVersion, holdsRestarts }: Plan): boolean {

@@ -5,7 +5,7 @@ import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
 import { heldBack, observeRollout, rolloutStep } from './decide';
-import { isStale } from './order';
+import { isStale } from './next-step';
 import { templateIsObserved } from './outdated-pods';
 
 interface RolloutFindings extends ChangeFindings {

@@ -13,7 +13,7 @@ import type { ClusterFeature, SetupContext, Step, StepContext } from '../../mode
 import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
 import { withOrder } from '../../model/status';
-import { admitClients, type ClientCaches } from './admission';
+import { admitClients, type ClientCaches } from './clients';
 import { accessConfigOf } from './config';
 import { reconcileInstanceSecret, reconcileRoleSecret } from './credentials';
 import { databaseStatuses, databaseTransitions } from './databases';
