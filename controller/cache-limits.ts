@@ -23,12 +23,12 @@ const NAMESPACE_BYTES = 16 * 2 ** 20;
 const DATABASE_BYTES = 2 * 2 ** 20;
 
 /** Admission policies keep tenants from writing these kinds. They are always cached, so nothing delays a revocation. */
-const GUARDED: readonly string[] = [Namespace, ResourceQuota, LimitRange, NetworkPolicy, Role, RoleBinding].map(
+const GUARDED_KINDS: readonly string[] = [Namespace, ResourceQuota, LimitRange, NetworkPolicy, Role, RoleBinding].map(
   ({ kind }) => kind,
 );
 
 /** For each kind, the label that makes an object matter even though Howdah does not own the object. */
-const KNOWN_BY_LABEL: Readonly<Record<string, string>> = {
+const LABEL_BY_KIND: Readonly<Record<string, string>> = {
   [Pod.kind]: CLUSTER_LABEL,
   [PersistentVolumeClaim.kind]: CLUSTER_LABEL,
   [Secret.kind]: BACKUP_KEY_LABEL,
@@ -56,16 +56,16 @@ export function limitCaches(manager: Manager): CacheBudget {
     if (resource.kind === backupKind.kind) {
       return { keep: (request) => !isBackupFinished(request as BackupRequest), gate: budget.createGate() };
     }
-    if (!ofChildren || GUARDED.includes(resource.kind)) return {};
-    return { keep: (object) => mayBeOurs(resource, object, manager.client.fieldManager), gate: budget.createGate() };
+    if (!ofChildren || GUARDED_KINDS.includes(resource.kind)) return {};
+    return { keep: (object) => mayBeChild(resource, object, manager.client.fieldManager), gate: budget.createGate() };
   });
   return budget;
 }
 
 /** Returns true for every object that `belongsToOwner` would accept for some owner. */
-function mayBeOurs({ kind }: Resource, { metadata }: KubeObject, fieldManager: string): boolean {
+function mayBeChild({ kind }: Resource, { metadata }: KubeObject, fieldManager: string): boolean {
   const { labels = {}, annotations = {}, ownerReferences = [], managedFields = [] } = metadata;
-  const label = KNOWN_BY_LABEL[kind];
+  const label = LABEL_BY_KIND[kind];
   return (
     OWNER_ANNOTATION in annotations ||
     (label !== undefined && label in labels) ||

@@ -6,11 +6,15 @@ import type { Tenant } from '../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../lib/api/wire/access';
 import type { Login } from '../../lib/api/wire/logins';
 import { type Cache, findOwnerKey } from '../runtime';
-import { readIntact, readSecret } from './secrets';
-import { childMetadata as tenantChildMetadata } from './tenant-metadata';
+import { readSecretValue, readUneditedSecret } from './secrets';
+import { buildTenantChildMetadata as tenantChildMetadata } from './tenant-metadata';
 
 /** Returns why the client's tenant has not agreed to the access, or `undefined` if it has. */
-export function objection(tenant: Tenant | undefined, client: string, provider: string): AccessProblem | undefined {
+export function findConsentProblem(
+  tenant: Tenant | undefined,
+  client: string,
+  provider: string,
+): AccessProblem | undefined {
   if (!tenant || tenant.metadata.deletionTimestamp) {
     return { reason: 'NoSuchTenant', message: `${client} is not a tenant. Declare it, or correct spec.clients.` };
   }
@@ -27,13 +31,16 @@ export function buildClientSecret(
 ): Secret | undefined {
   const source = secrets.get({ name: roleSecretName(name, client.role), namespace });
   const owner = source && findOwnerKey(source, clusterKind.kind);
-  if (owner?.name !== name || !publishedLogin(source, client.role)) return undefined;
+  if (owner?.name !== name || !readPublishedLogin(source, client.role)) return undefined;
   const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
   return { metadata, data: source?.data };
 }
 
 /** Returns `undefined` if the Secret is gone or edited, or belongs to another role that has the same Secret name. */
-export function publishedLogin(secret: Secret | undefined, role: string): Pick<Login, 'name' | 'password'> | undefined {
-  const [name, password] = [readSecret(secret, 'username'), readIntact(secret, 'password')];
+export function readPublishedLogin(
+  secret: Secret | undefined,
+  role: string,
+): Pick<Login, 'name' | 'password'> | undefined {
+  const [name, password] = [readSecretValue(secret, 'username'), readUneditedSecret(secret, 'password')];
   return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
 }

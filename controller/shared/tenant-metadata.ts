@@ -4,16 +4,16 @@ import { tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_LABEL } from '../../lib/api/v1/tenant/names';
 import { findOwnerKey } from '../runtime';
 
-export function tenantLabels(tenant: string): Record<string, string> {
+export function buildTenantLabels(tenant: string): Record<string, string> {
   return { ...MANAGED_LABELS, [TENANT_LABEL]: tenant };
 }
 
-export function childMetadata(tenant: string, name: string): ObjectMeta {
-  return { name, namespace: tenant, labels: tenantLabels(tenant) };
+export function buildTenantChildMetadata(tenant: string, name: string): ObjectMeta {
+  return { name, namespace: tenant, labels: buildTenantLabels(tenant) };
 }
 
 /** Either the label or the owner is enough, so that a namespace which has lost one of them gets it back. */
-export function belongsTo(tenant: string, object: KubeObject): boolean {
+export function belongsToTenant(tenant: string, object: KubeObject): boolean {
   return object.metadata.labels?.[TENANT_LABEL] === tenant || findOwnerKey(object, tenantKind.kind)?.name === tenant;
 }
 

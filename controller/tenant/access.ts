@@ -1,7 +1,7 @@
 import type { RoleBinding, ServiceAccount, Subject } from '../../kube/resources';
 import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import { TENANT_CHILD_NAME, type TenantRole } from '../../lib/api/v1/tenant/names';
-import { childMetadata } from '../shared/tenant-metadata';
+import { buildTenantChildMetadata } from '../shared/tenant-metadata';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -17,7 +17,7 @@ export function buildBinding(tenant: string, role: TenantRole, access: readonly 
   const subjects = access.filter((grant) => grant.role === role).flatMap((grant) => buildSubjects(tenant, grant));
   if (subjects.length === 0) return undefined;
   return {
-    metadata: childMetadata(tenant, bindingName(role)),
+    metadata: buildTenantChildMetadata(tenant, bindingName(role)),
     roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: role },
     subjects: [...new Map(subjects.map((subject) => [JSON.stringify(subject), subject])).values()],
   };
@@ -34,5 +34,5 @@ function buildSubjects(tenant: string, { group, user, serviceAccount }: Grant): 
 
 /** Builds the ServiceAccount for the team's workloads. It has no rights until `access` names it. */
 export function buildServiceAccount(tenant: string): ServiceAccount {
-  return { metadata: childMetadata(tenant, TENANT_CHILD_NAME) };
+  return { metadata: buildTenantChildMetadata(tenant, TENANT_CHILD_NAME) };
 }

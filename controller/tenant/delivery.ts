@@ -15,7 +15,7 @@ import {
   ReconcileError,
   type Reconciliation,
 } from '../runtime';
-import { buildClientSecret, objection } from '../shared/client-secrets';
+import { buildClientSecret, findConsentProblem } from '../shared/client-secrets';
 
 /** No watch shows the deletion of a Secret that is not ours, so a name conflict is polled. */
 const CONFLICT_POLL_MS = 15_000;
@@ -51,7 +51,10 @@ export class ClientSecretCopier {
   async reconcile(run: Reconciliation<Tenant>): Promise<Outcome> {
     const tenant = run.key.name;
     const agreed = this.clustersByClient(tenant)
-      .filter(({ metadata }) => !metadata.deletionTimestamp && !objection(run.object, tenant, metadata.namespace ?? ''))
+      .filter(
+        ({ metadata }) =>
+          !metadata.deletionTimestamp && !findConsentProblem(run.object, tenant, metadata.namespace ?? ''),
+      )
       .flatMap((cluster) =>
         (cluster.spec.clients ?? [])
           .filter(({ namespace }) => namespace === tenant)

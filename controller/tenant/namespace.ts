@@ -8,12 +8,12 @@ import {
   isReservedNamespace,
   STRICT_LABEL,
 } from '../../lib/api/v1/tenant/names';
-import { belongsTo, tenantLabels } from '../shared/tenant-metadata';
+import { belongsToTenant, buildTenantLabels } from '../shared/tenant-metadata';
 
 export function buildNamespace(name: string, spec: ResolvedTenantSpec, defaultStorageClass?: string): Namespace {
   const labels = {
     ...spec.labels,
-    ...tenantLabels(name),
+    ...buildTenantLabels(name),
     'pod-security.kubernetes.io/enforce': spec.podSecurity,
     'pod-security.kubernetes.io/warn': 'restricted',
     'pod-security.kubernetes.io/audit': 'restricted',
@@ -73,7 +73,7 @@ export function decideNamespace({
       message: `The namespace ${name} is being deleted. It will be created anew once it is gone.`,
     };
   }
-  if (belongsTo(name, namespace)) return { kind: 'keep' };
+  if (belongsToTenant(name, namespace)) return { kind: 'keep' };
   if (namespace.metadata.labels?.[ADOPT_LABEL] === 'true') return { kind: 'adopt' };
   return {
     kind: 'refuse',

@@ -13,15 +13,15 @@ import type { PlatformSettings } from '../../lib/api/v1/platform/settings';
 import type { ResolvedTenantSpec } from '../../lib/api/v1/tenant/kind';
 import { PEER_PORT, STATUS_PORT } from '../../lib/api/wire/instance';
 import {
+  buildCidrPeer,
+  buildDefaultDnsRules,
+  buildDnsPeerRule,
+  buildNamespacePeer,
+  buildTcpPorts,
   DEFAULT_POLICY_NAME,
-  dnsPeerRule,
-  namespaces,
-  range,
-  SCRAPERS,
-  tcp,
-  usualDnsRules,
+  SCRAPER_PEERS,
 } from '../shared/network-rules';
-import { childMetadata } from '../shared/tenant-metadata';
+import { buildTenantChildMetadata } from '../shared/tenant-metadata';
 
 export type NetworkSettings = Pick<
   PlatformSettings,
@@ -74,17 +74,17 @@ export function buildNetworkPolicies(
 function defaultRules({ dns }: SystemServices): Rules {
   return {
     ingress: [{ from: [{ podSelector: {} }] }],
-    egress: [{ to: [{ podSelector: {} }] }, ...usualDnsRules(getClusterIps(dns))],
+    egress: [{ to: [{ podSelector: {} }] }, ...buildDefaultDnsRules(getClusterIps(dns))],
   };
 }
 
 /** Opens the agent's ports. Ports that differ between databases are opened by each database's own policies. */
 function instanceRules({ namespace }: NetworkSettings): Rules {
-  const controller = { ...namespaces(namespace), podSelector: { matchLabels: { ...CONTROLLER_POD_LABELS } } };
+  const controller = { ...buildNamespacePeer(namespace), podSelector: { matchLabels: { ...CONTROLLER_POD_LABELS } } };
   return {
     ingress: [
-      { from: [controller], ports: tcp(STATUS_PORT, PEER_PORT) },
-      { from: SCRAPERS, ports: tcp(STATUS_PORT) },
+      { from: [controller], ports: buildTcpPorts(STATUS_PORT, PEER_PORT) },
+      { from: SCRAPER_PEERS, ports: buildTcpPorts(STATUS_PORT) },
     ],
     egress: [],
   };
@@ -112,8 +112,8 @@ function getClusterIps(service: Service | undefined): string[] {
 
 /** EKS's network plugin judges a packet before a Service has translated it, so it sees the Service's own address. */
 function apiServiceRules(service: Service | undefined): NetworkPolicyEgressRule[] {
-  const to = getClusterIps(service).map((address) => range(address));
-  const ports = tcp(...(service?.spec?.ports ?? []).map(({ port }) => port));
+  const to = getClusterIps(service).map((address) => buildCidrPeer(address));
+  const ports = buildTcpPorts(...(service?.spec?.ports ?? []).map(({ port }) => port));
   return to.length > 0 && ports.length > 0 ? [{ to, ports }] : [];
 }
 
@@ -123,8 +123,10 @@ function apiServiceRules(service: Service | undefined): NetworkPolicyEgressRule[
  * address.
  */
 function stsRules({ stsRanges = [], backup }: NetworkSettings): NetworkPolicyEgressRule[] {
-  if (stsRanges.length > 0) return [{ to: stsRanges.map((cidr) => range(cidr)), ports: tcp(443) }];
-  return backup?.auth === 'WebIdentity' ? [{ to: [range('0.0.0.0/0', PRIVATE_RANGES)], ports: tcp(443) }] : [];
+  if (stsRanges.length > 0) return [{ to: stsRanges.map((cidr) => buildCidrPeer(cidr)), ports: buildTcpPorts(443) }];
+  return backup?.auth === 'WebIdentity'
+    ? [{ to: [buildCidrPeer('0.0.0.0/0', PRIVATE_RANGES)], ports: buildTcpPorts(443) }]
+    : [];
 }
 
 /**
@@ -137,8 +139,8 @@ function syslogRules(address: string | undefined): NetworkPolicyEgressRule[] {
   if (port > 65_535) return [];
   const toService = serviceRules(host);
   if (toService.length > 0) return toService;
-  const to = isIP(host) ? [range(host)] : undefined;
-  return [{ ...(to && { to }), ports: tcp(port) }];
+  const to = isIP(host) ? [buildCidrPeer(host)] : undefined;
+  return [{ ...(to && { to }), ports: buildTcpPorts(port) }];
 }
 
 /**
@@ -147,7 +149,7 @@ function syslogRules(address: string | undefined): NetworkPolicyEgressRule[] {
  */
 function serviceRules(host: string): NetworkPolicyEgressRule[] {
   const namespace = SERVICE_HOST.exec(host.toLowerCase())?.groups?.namespace;
-  return namespace ? [{ to: [namespaces(namespace)], ports: [{ protocol: 'TCP' }] }] : [];
+  return namespace ? [{ to: [buildNamespacePeer(namespace)], ports: [{ protocol: 'TCP' }] }] : [];
 }
 
 /**
@@ -155,7 +157,7 @@ function serviceRules(host: string): NetworkPolicyEgressRule[] {
  * to any address.
  */
 function rangesOrPorts(ranges: readonly string[], ports: number[]): NetworkPolicyEgressRule {
-  return ranges.length > 0 ? { to: ranges.map((cidr) => range(cidr)) } : { ports: tcp(...ports) };
+  return ranges.length > 0 ? { to: ranges.map((cidr) => buildCidrPeer(cidr)) } : { ports: buildTcpPorts(...ports) };
 }
 
 function getStorePort(store: NetworkSettings['backup']): number {
@@ -170,20 +172,20 @@ function declaredRules({ network, mesh }: ResolvedTenantSpec, { dnsPeers = [] }:
   const allowTo = mesh ? [...network.allowTo, MESH_NAMESPACES[mesh]] : network.allowTo;
   return {
     ingress: [
-      ...(allowFrom.length > 0 ? [{ from: [namespaces(...allowFrom)] }] : []),
-      ...ingress.map((rule) => ({ from: [range(rule.cidr, rule.except)], ...pickPorts(rule) })),
+      ...(allowFrom.length > 0 ? [{ from: [buildNamespacePeer(...allowFrom)] }] : []),
+      ...ingress.map((rule) => ({ from: [buildCidrPeer(rule.cidr, rule.except)], ...pickPorts(rule) })),
     ],
     egress: [
-      ...(allowTo.length > 0 ? [{ to: [namespaces(...allowTo)] }] : []),
-      ...egress.map((rule) => ({ to: [range(rule.cidr, rule.except)], ...pickPorts(rule) })),
-      ...dnsPeers.map(dnsPeerRule),
+      ...(allowTo.length > 0 ? [{ to: [buildNamespacePeer(...allowTo)] }] : []),
+      ...egress.map((rule) => ({ to: [buildCidrPeer(rule.cidr, rule.except)], ...pickPorts(rule) })),
+      ...dnsPeers.map(buildDnsPeerRule),
     ],
   };
 }
 
 function policy(tenant: string, name: string, podSelector: LabelSelector, { ingress, egress }: Rules): NetworkPolicy {
   return {
-    metadata: childMetadata(tenant, name),
+    metadata: buildTenantChildMetadata(tenant, name),
     spec: {
       podSelector,
       policyTypes: ['Ingress', 'Egress'],

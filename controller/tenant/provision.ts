@@ -12,7 +12,7 @@ import { clusterKind } from '../../lib/api/v1/cluster/kind';
 import { type ResolvedTenantSpec, type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_CHILD_NAME, TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/v1/tenant/names';
 import { again, type Reconciliation } from '../runtime';
-import { belongsTo, QUOTA_KEYS } from '../shared/tenant-metadata';
+import { belongsToTenant, QUOTA_KEYS } from '../shared/tenant-metadata';
 import { bindingName, buildBinding, buildServiceAccount } from './access';
 import { buildNamespace, decideNamespace, type NamespaceDecision } from './namespace';
 import { buildNetworkPolicies, type NetworkSettings, type SystemServices } from './network';
@@ -90,7 +90,7 @@ function reportUnavailableNamespace(
 async function observeNamespace(run: Reconciliation<Tenant>, platformNamespace: string): Promise<NamespaceDecision> {
   const { client, key, signal } = run;
   const namespace = run.children.get(Namespace, key) ?? (await client.get(Namespace, key, { signal }));
-  const isForeign = namespace !== undefined && !belongsTo(key.name, namespace);
+  const isForeign = namespace !== undefined && !belongsToTenant(key.name, namespace);
   const argoSettings =
     isForeign && (await client.get(ConfigMap, { namespace: key.name, name: 'argocd-cm' }, { signal }));
   return decideNamespace({ name: key.name, platformNamespace, namespace, holdsArgoCd: Boolean(argoSettings) });
@@ -105,7 +105,7 @@ async function reconcileNamespace(
   const isNew = !run.object.metadata.finalizers?.includes(TENANT_FINALIZER);
   await run.addFinalizer(TENANT_FINALIZER);
   // A namespace that somebody else has created since the decision is not adopted.
-  const adopt = (existing: Namespace): boolean => decision.kind === 'adopt' || belongsTo(name, existing);
+  const adopt = (existing: Namespace): boolean => decision.kind === 'adopt' || belongsToTenant(name, existing);
   await run.children.apply(Namespace, desired, { retain: true, adopt });
   if (decision.kind === 'create') run.event('Normal', 'NamespaceCreated', `Created the namespace ${name}.`);
   else if (decision.kind === 'adopt' || isNew)

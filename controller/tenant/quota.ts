@@ -1,13 +1,13 @@
 import type { LimitRange, ResourceQuota } from '../../kube/resources';
 import type { QuotaAmounts, ResolvedTenantSpec, TenantStatus } from '../../lib/api/v1/tenant/kind';
 import { TENANT_CHILD_NAME } from '../../lib/api/v1/tenant/names';
-import { childMetadata, QUOTA_KEYS } from '../shared/tenant-metadata';
+import { buildTenantChildMetadata, QUOTA_KEYS } from '../shared/tenant-metadata';
 
 const FIELDS = Object.keys(QUOTA_KEYS) as (keyof typeof QUOTA_KEYS)[];
 
 export function buildQuota(tenant: string, quota: ResolvedTenantSpec['quota']): ResourceQuota {
   const hard = Object.fromEntries(FIELDS.map((field) => [QUOTA_KEYS[field], String(quota[field])]));
-  return { metadata: childMetadata(tenant, TENANT_CHILD_NAME), spec: { hard } };
+  return { metadata: buildTenantChildMetadata(tenant, TENANT_CHILD_NAME), spec: { hard } };
 }
 
 /**
@@ -16,7 +16,7 @@ export function buildQuota(tenant: string, quota: ResolvedTenantSpec['quota']): 
  */
 export function buildLimitRange(tenant: string): LimitRange {
   return {
-    metadata: childMetadata(tenant, TENANT_CHILD_NAME),
+    metadata: buildTenantChildMetadata(tenant, TENANT_CHILD_NAME),
     spec: { limits: [{ type: 'Container', defaultRequest: { cpu: '100m', memory: '128Mi' } }] },
   };
 }

@@ -6,7 +6,7 @@ import { CLUSTER_LABEL } from '../../lib/api/v1/names';
 import { type Tenant, tenantKind } from '../../lib/api/v1/tenant/kind';
 import { TENANT_FINALIZER, TENANT_ROLES } from '../../lib/api/v1/tenant/names';
 import { again, done, type Reconciliation } from '../runtime';
-import { belongsTo } from '../shared/tenant-metadata';
+import { belongsToTenant } from '../shared/tenant-metadata';
 import { bindingName } from './access';
 import { isReserved } from './namespace';
 import { type Explanation, isReported, type Report } from './status';
@@ -52,7 +52,7 @@ export async function removeTenant(
 async function deleteNamespace(run: Reconciliation<Tenant>): Promise<Explanation | undefined> {
   const { client, key, signal } = run;
   const namespace = await client.get(Namespace, key, { signal });
-  if (!namespace || !belongsTo(key.name, namespace)) return undefined;
+  if (!namespace || !belongsToTenant(key.name, namespace)) return undefined;
   if (namespace.metadata.deletionTimestamp) return explainTermination(namespace);
 
   const retained = findRetainedData(await listNamespaceData(run));

@@ -1,5 +1,5 @@
 // The tenants and clusters of a fleet, and the children that each must get.
-import { agentRoleName, authorityName } from '../../controller/cluster/model/names';
+import { agentRoleName, caSecretName } from '../../controller/cluster/model/names';
 import { bindingName } from '../../controller/tenant/access';
 import type { KubeClient } from '../../kube/client';
 import type { KubeObject, ObjectKey, Resource } from '../../kube/objects';
@@ -64,7 +64,7 @@ export function childrenOfCluster({ name, namespace }: ObjectKey): Child[] {
   return [
     ...named(kinds.Lease, name),
     ...named(kinds.ConfigMap, instanceConfigName(name)),
-    ...named(kinds.Secret, authorityName(name), instanceSecretName(name), names.appSecret),
+    ...named(kinds.Secret, caSecretName(name), instanceSecretName(name), names.appSecret),
     ...named(kinds.Service, names.readWriteService, names.readOnlyService, names.headlessService),
     ...named(kinds.ServiceAccount, names.serviceAccount),
     ...named(kinds.Role, agentRoleName(name)),

@@ -8,7 +8,7 @@ import { Evidence } from '../../agent/features/predictive/evidence';
 import { Volume } from '../../agent/postgres/volume/volume';
 import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';
 import { findOldPrograms } from '../../agent/upgrade/old-programs';
-import { findNewerFormat, type Written } from '../../controller/cluster/core/newer-formats';
+import { findNewerFormat, type StoredObjects } from '../../controller/cluster/core/newer-formats';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { buildInstanceView, parseReport } from '../../lib/api/derive/instances';
 import { convertObject, KEPT_ANNOTATION } from '../../lib/api/schema/conversion';
@@ -75,7 +75,7 @@ test('a newer record is not lost, and newer logins are not damaged', () => {
 });
 
 describe('the controller', () => {
-  const written = (record: string, config: string, logins: string, report: string): Written => ({
+  const written = (record: string, config: string, logins: string, report: string): StoredObjects => ({
     lease: { metadata: { name: 'db', annotations: { [RECORD_ANNOTATION]: record } } },
     configMap: { metadata: { name: 'db.instance' }, data: { 'instance.json': config } },
     secret: { metadata: { name: 'db.instance' }, data: { 'logins.json': Buffer.from(logins).toString('base64') } },

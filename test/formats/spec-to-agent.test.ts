@@ -9,10 +9,10 @@ import { poolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { repositoryOptions } from '../../agent/store/repository-options';
 import { StoreError } from '../../agent/store/store-error';
-import { buildInstanceConfigMap, withinSizeLimit } from '../../controller/cluster/core/instance-config';
+import { buildInstanceConfigMap, fitToSizeLimit } from '../../controller/cluster/core/instance-config';
 import { buildPoolerSecret } from '../../controller/cluster/features/pooler/manifests';
-import { poolerConfigOf } from '../../controller/cluster/features/pooler/reconcile';
-import { predictiveConfigOf } from '../../controller/cluster/features/predictive/config';
+import { buildPoolerConfig } from '../../controller/cluster/features/pooler/reconcile';
+import { buildPredictiveConfig } from '../../controller/cluster/features/predictive/config';
 import { buildVerificationPod } from '../../controller/cluster/features/verification/pod';
 import type { Plan } from '../../controller/cluster/model/plan';
 import type { Container } from '../../kube/resources';
@@ -39,12 +39,12 @@ const numRuns = Number(process.env.HOWDAH_PROPERTY_RUNS ?? 250);
 const specs = fc.sample(extremeSpecsOf(clusterKind), { seed: 20261231, numRuns }) as ClusterSpec[];
 
 /** A cluster that has only just been declared, so that its sizes and its source come from the spec. */
-const fresh = observed({ record: undefined, statefulSet: undefined, pods: [], claims: [] });
+const fresh = observed({ record: undefined, statefulSet: undefined, pods: [], pvcs: [] });
 
 function build(spec: ClusterSpec) {
   const seen = { ...fresh, cluster: { ...fresh.cluster, spec } };
   const plan = planCluster(seen, platform);
-  const { config } = withinSizeLimit({ ...buildInstanceConfig(plan), ...predictiveConfigOf(seen, plan, NOW) });
+  const { config } = fitToSizeLimit({ ...buildInstanceConfig(plan), ...buildPredictiveConfig(seen, plan, NOW) });
   return { plan, config, text: buildInstanceConfigMap(plan, config).data![INSTANCE_CONFIG_KEY]! };
 }
 
@@ -88,7 +88,7 @@ test('it also fits with the longest lists, and parameters that are too large sta
   expect(clusterKind.validate({ metadata: { name: 'db' }, spec })).toEqual([]);
   const { plan, text } = build(spec);
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(MIB);
-  expect(withinSizeLimit(buildInstanceConfig(plan), { parameters: { work_mem: '8MB' } })).toMatchObject({
+  expect(fitToSizeLimit(buildInstanceConfig(plan), { parameters: { work_mem: '8MB' } })).toMatchObject({
     config: { parameters: { work_mem: '8MB' } },
     refusal: expect.stringMatching(/^spec.parameters .* my.note/),
   });
@@ -132,7 +132,7 @@ test('a pooler reads its configuration', () => {
   for (const { plan } of built) {
     const { pooler, networking } = plan.spec;
     if (!pooler) continue;
-    const secret = buildPoolerSecret(plan, poolerConfigOf(plan, pooler, { metadata: { name: 'a' }, data })!);
+    const secret = buildPoolerSecret(plan, buildPoolerConfig(plan, pooler, { metadata: { name: 'a' }, data })!);
     const config = parseStored('The Secret', poolerConfigSchema, secret.stringData![POOLER_CONFIG_KEY]);
     expect(config).toMatchObject({ poolSize: pooler.poolSize, maxClients: pooler.maxClients, port: networking.port });
     const wish = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;

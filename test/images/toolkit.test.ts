@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import { agentCommand } from '../../controller/cluster/core/pod-template';
+import { buildAgentCommand } from '../../controller/cluster/core/pod-template';
 import { ensureToolkit } from '../../sandbox/tools/catalog';
 
 /** This program gives the compiler much to do, fills the heap, and exits at once. */
@@ -13,7 +13,7 @@ const BUSY_PROGRAM = `
 
 test("Node.js, with the agent's flags, exits while it has code to compile and garbage to collect", async () => {
   const node = path.join(await ensureToolkit(), 'bin/node');
-  const flags = agentCommand().filter((word) => /^--\w/.test(word));
+  const flags = buildAgentCommand().filter((word) => /^--\w/.test(word));
   const { status, signal } = spawnSync(node, [...flags, '-e', BUSY_PROGRAM], {
     timeout: 60_000,
     killSignal: 'SIGKILL',

@@ -1,11 +1,15 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import {
-  certificateNames,
-  ensureAuthority,
+  ensureCa,
   ensureInstanceCertificate,
   ensureServerCertificate,
+  listCertificateNames,
 } from '../../controller/cluster/features/access/certificates';
-import { buildInstanceSecret, identitiesOf, ledgerOf } from '../../controller/cluster/features/access/instance-secret';
+import {
+  buildInstanceSecret,
+  readIdentities,
+  readStoredLogins,
+} from '../../controller/cluster/features/access/instance-secret';
 import { Secret } from '../../kube/resources';
 import {
   type Application,
@@ -39,8 +43,8 @@ function useWrittenDatabase(prefix: string) {
 
   async function rewrite(change: (stored: Parameters<typeof buildInstanceSecret>[1]) => object): Promise<void> {
     const secret = await client.get(Secret, key('db.instance'));
-    const { peer, server } = identitiesOf(secret, new Date());
-    const stored = { peer: peer!, server: server!, ledger: ledgerOf(secret)! };
+    const { peer, server } = readIdentities(secret, new Date());
+    const stored = { peer: peer!, server: server!, ledger: readStoredLogins(secret)! };
     await client.patch(Secret, key('db.instance'), buildInstanceSecret(db.key, { ...stored, ...change(stored) }));
   }
 
@@ -105,7 +109,7 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
   });
 
   test('certificates in the last third of their life are renewed, and a standby connects with the new ones', async () => {
-    const aged = [await authority(), certificateNames(db.key, []), {}, daysAgo(300)] as const;
+    const aged = [await authority(), listCertificateNames(db.key, []), {}, daysAgo(300)] as const;
     const [peer, server] = [await ensureInstanceCertificate(...aged), await ensureServerCertificate(...aged)];
     const old = new X509Certificate(server.certificate).serialNumber;
     await whilePaused(async () => {
@@ -127,10 +131,7 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
   });
 
   test('the authority is renewed with its key, so a saved ca.crt stays good', async () => {
-    const [before, aged] = [
-      await roleSecret(db, 'app'),
-      await ensureAuthority(db.key, await authority(), daysAgo(3000)),
-    ];
+    const [before, aged] = [await roleSecret(db, 'app'), await ensureCa(db.key, await authority(), daysAgo(3000))];
     await client.patch(Secret, key('db.ca'), { stringData: { 'tls.crt': aged.certificate } });
     await eventually(async () => expect((await roleSecret(db, 'app'))['ca.crt']).not.toBe(before['ca.crt']));
     const [after, renewed] = [await roleSecret(db, 'app'), await authority()];
@@ -147,7 +148,7 @@ describeSandboxOnly('a password that grows old under writing clients', () => {
   test('a password that is due rotates, and the one before it works for one more period', async () => {
     const first = await roleSecret(db, 'app');
     const age = (days: number) =>
-      rewrite(({ ledger }) => {
+      rewrite(({ storedLogins: ledger }) => {
         const { current, previous, ...rest } = ledger.roles[0]!;
         const older = {
           current: { ...current, since: daysAgo(days).toISOString() },

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Chart } from 'cdk8s';
 import type { Client } from 'pg';
-import { askAgent } from '../../controller/cluster/features/autoscaling/readings';
+import { fetchAgentLoad } from '../../controller/cluster/features/autoscaling/readings';
 import { readInstanceConfig } from '../../controller/cluster/model/observed';
 import { ConfigMap, PersistentVolumeClaim } from '../../kube/resources';
 import { PostgreSQLCluster, TenantNamespace } from '../../lib';
@@ -247,7 +247,7 @@ describeSandboxOnly('a lone instance', () => {
 
   async function measure() {
     const { host } = await db.address({ pod: 'db-0' });
-    const answer = await askAgent(host, STATUS_PORT, `${db.namespace}/db-0`);
+    const answer = await fetchAgentLoad(host, STATUS_PORT, `${db.namespace}/db-0`);
     if (answer.kind !== 'answered' || !answer.server) throw new Error(JSON.stringify(answer));
     return answer.server;
   }

@@ -2,9 +2,9 @@ import { Lease, Pod, Secret, StatefulSet } from '../../../kube/resources';
 import { ROLE_ANNOTATION } from '../../../lib/api/v1/cluster/access-names';
 import { CLUSTER_LABEL, clusterChildNames } from '../../../lib/api/v1/names';
 import { instanceSecretName } from '../../../lib/api/wire/instance';
-import { authorityName, type ClusterKey, FINALIZER } from '../model/names';
+import { caSecretName, type ClusterKey, FINALIZER } from '../model/names';
 import { fetchEach, type Run } from '../model/run';
-import { deleteClaim, fetchClaims, isOwnClaim } from './storage/pvcs';
+import { deletePvc, fetchPvcs, isOwnPvc } from './storage/pvcs';
 
 /**
  * Only the policy `Delete` has a finalizer. Retaining takes no action, so that deletion need not wait for the
@@ -39,8 +39,8 @@ export async function deleteData(run: Run, { name, namespace }: ClusterKey): Pro
   // A PVC stays while a pod mounts it, and the garbage collector may not start until the finalizer is gone.
   await run.children.remove(StatefulSet, { name: statefulSet, namespace }, { propagationPolicy: 'Background' });
   await deleteOwnedPods(run, name);
-  const claims = (await fetchClaims(run)).filter((claim) => isOwnClaim(name, claim));
-  for (const claim of claims) if (!claim.metadata.deletionTimestamp) await deleteClaim(run, claim);
+  const claims = (await fetchPvcs(run)).filter((claim) => isOwnPvc(name, claim));
+  for (const claim of claims) if (!claim.metadata.deletionTimestamp) await deletePvc(run, claim);
   if (claims.length > 0) {
     const held = claims.map(({ metadata }) => `${metadata.name} (${metadata.finalizers?.join(', ') ?? 'going'})`);
     return `Waiting for these claims to go, which their finalizers hold: ${held.join(', ')}.`;
@@ -49,7 +49,7 @@ export async function deleteData(run: Run, { name, namespace }: ClusterKey): Pro
     const isOfRole = metadata.annotations?.[ROLE_ANNOTATION] && metadata.name !== appSecret;
     if (isOfRole) await run.children.remove(Secret, { name: metadata.name, namespace });
   }
-  for (const secret of [appSecret, instanceSecretName(name), authorityName(name)]) {
+  for (const secret of [appSecret, instanceSecretName(name), caSecretName(name)]) {
     await run.children.remove(Secret, { name: secret, namespace });
   }
   await run.children.remove(Lease, { name, namespace });

@@ -2,13 +2,13 @@ import type { PodDisruptionBudget } from '../../../kube/resources';
 import { podNames } from '../../../lib/api/derive/instances';
 import { findCondition } from '../../../lib/api/schema/conditions';
 import { clusterLabels } from '../../../lib/api/v1/names';
-import { childMetadata, type ClusterKey } from '../model/names';
+import { buildChildMetadata, type ClusterKey } from '../model/names';
 import type { Observed } from '../model/observed';
 
 /** Any instance may be evicted, even the only instance or the primary. A primary hands over as its pod ends. */
 export function buildDisruptionBudget(cluster: ClusterKey, maxUnavailable: number): PodDisruptionBudget {
   return {
-    metadata: childMetadata(cluster, cluster.name),
+    metadata: buildChildMetadata(cluster, cluster.name),
     spec: {
       selector: { matchLabels: clusterLabels(cluster.name) },
       maxUnavailable,
@@ -18,10 +18,10 @@ export function buildDisruptionBudget(cluster: ClusterKey, maxUnavailable: numbe
 }
 
 /** How long an instance that is down may hold up the drain of another instance's node. */
-const DRAIN_PATIENCE_MS = 30 * 60_000;
+const MAX_DRAIN_WAIT_MS = 30 * 60_000;
 
 /** Counts the pods that may be down at once: one, plus those that have been down for too long to be waited for. */
-export function allowedDisruptions({ cluster, pods }: Observed, count: number, now: Date): number {
+export function countAllowedDisruptions({ cluster, pods }: Observed, count: number, now: Date): number {
   const progressing = findCondition(cluster.status?.conditions, 'Progressing');
   const downSince = (name: string, ordinal: number): string | undefined => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
@@ -39,6 +39,6 @@ export function allowedDisruptions({ cluster, pods }: Observed, count: number, n
   };
   const givenUp = podNames(cluster.metadata.name, count)
     .map(downSince)
-    .filter((since) => since !== undefined && now.getTime() - Date.parse(since) > DRAIN_PATIENCE_MS);
+    .filter((since) => since !== undefined && now.getTime() - Date.parse(since) > MAX_DRAIN_WAIT_MS);
   return 1 + givenUp.length;
 }

@@ -9,7 +9,7 @@ import { getInstanceView } from '../model/reports';
  * a standby that stopped first and started first could take over without the last commits. So there is no failover from
  * before the pods stop until the primary serves again.
  */
-export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
+export function shouldKeepPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
   if (cluster.spec.hibernated) return true;
   if (!readInstanceConfig(configMap)?.hibernation || !record?.primary || record.quorum.k > 0) return false;
   const primary = pods.find(({ metadata }) => metadata.name === getPrimaryPod(record));
@@ -19,7 +19,7 @@ export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: 
 }
 
 /** Whether the pods should stop now, which is once the ready instances have learnt not to fail over. */
-export function stopsPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
+export function shouldStopPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
   if (!spec.hibernated) return false;
   const views = pods.map((pod) => getInstanceView(pod.metadata.name, pod, record));
   return (
@@ -28,7 +28,7 @@ export function stopsPods({ statefulSet, pods, record }: Observed, { spec, gener
 }
 
 /** Returns `undefined` unless the cluster is hibernated, or is stopping for a hibernation. */
-export function hibernation(
+export function getHibernationState(
   { statefulSet, pods }: Observed,
   { spec }: Plan,
   paused: boolean,

@@ -4,17 +4,17 @@ import { parseDuration } from '../../../lib/api/schema/time';
 import { INSTANCE_CONFIG_KEY, type InstanceConfig, instanceConfigName } from '../../../lib/api/wire/instance-config';
 import { ReconcileError } from '../../runtime';
 import type { ClusterFeature, View } from '../model/feature';
-import { childMetadata, type ClusterKey } from '../model/names';
+import { buildChildMetadata, type ClusterKey } from '../model/names';
 import { readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
 import type { Run } from '../model/run';
 import { FEATURE_FAILED, type FeatureHooks, mergeParts } from './feature-hooks';
-import { restartRequest } from './rollout/decide';
-import { announceRestart } from './rollout/reconcile';
+import { buildRestartRequest } from './rollout/decide';
+import { recordRestartEvent } from './rollout/reconcile';
 import { canBuildFeatureStatus } from './status';
 
 /** A spec may name sizes above 8 PiB, which agents do not accept as integers. To an agent, that much means no limit. */
-const safeInteger = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
+const clampToSafeInteger = (bytes: number): number => Math.min(bytes, Number.MAX_SAFE_INTEGER);
 
 function buildCoreConfig(plan: Plan): InstanceConfig {
   const { spec } = plan;
@@ -32,24 +32,24 @@ function buildCoreConfig(plan: Plan): InstanceConfig {
     // Agents read `howdah pause` from the Lease themselves, so that `howdah resume` works with the controller down.
     paused: spec.paused || plan.keepsPrimary,
     hibernation: plan.keepsPrimary || undefined,
-    maxLagBytes: safeInteger(parseWalSize(maxLag)),
+    maxLagBytes: clampToSafeInteger(parseWalSize(maxLag)),
     failoverTimeoutMs: parseDuration(failoverTimeout),
     port: spec.networking.port,
     requireTls: spec.networking.ssl,
-    storageBytes: safeInteger(plan.storageBytes),
+    storageBytes: clampToSafeInteger(plan.storageBytes),
     parameters: spec.parameters,
   };
 }
 
 export function buildInstanceConfigMap(cluster: ClusterKey, config: InstanceConfig): ConfigMap {
   return {
-    metadata: childMetadata(cluster, instanceConfigName(cluster.name)),
+    metadata: buildChildMetadata(cluster, instanceConfigName(cluster.name)),
     data: { [INSTANCE_CONFIG_KEY]: JSON.stringify(config, null, 2) },
   };
 }
 
 /** What Kubernetes lets a ConfigMap hold. */
-const MOST_BYTES = 2 ** 20;
+const MAX_CONFIG_MAP_BYTES = 2 ** 20;
 
 interface SizedConfig {
   readonly config: InstanceConfig;
@@ -61,8 +61,8 @@ interface SizedConfig {
  * Makes a configuration fit its ConfigMap. Only `parameters` have no bound in the schema. If they are too large, the
  * earlier parameters stay, so that agents still learn of every other change, such as a drain.
  */
-export function withinSizeLimit(config: InstanceConfig, earlier?: Pick<InstanceConfig, 'parameters'>): SizedConfig {
-  if (Buffer.byteLength(JSON.stringify(config, null, 2)) <= MOST_BYTES) return { config };
+export function fitToSizeLimit(config: InstanceConfig, earlier?: Pick<InstanceConfig, 'parameters'>): SizedConfig {
+  if (Buffer.byteLength(JSON.stringify(config, null, 2)) <= MAX_CONFIG_MAP_BYTES) return { config };
   const [longest] = Object.entries(config.parameters).sort(([, a], [, b]) => b.length - a.length);
   return {
     config: { ...config, parameters: earlier?.parameters ?? {} },
@@ -82,16 +82,16 @@ export function collectConfigParts(view: View, hooks: FeatureHooks): Partial<Ins
 }
 
 export function assembleInstanceConfig({ observed, plan, now }: View, parts: Partial<InstanceConfig>): InstanceConfig {
-  return { ...buildCoreConfig(plan), ...parts, restart: restartRequest(observed, plan, now) };
+  return { ...buildCoreConfig(plan), ...parts, restart: buildRestartRequest(observed, plan, now) };
 }
 
 export async function reconcileInstanceConfig(run: Run, view: View, parts: Partial<InstanceConfig>): Promise<void> {
   const { observed, plan } = view;
   const config = assembleInstanceConfig(view, parts);
   const earlier = readInstanceConfig(observed.configMap);
-  const { config: sized, refusal } = withinSizeLimit(config, earlier);
+  const { config: sized, refusal } = fitToSizeLimit(config, earlier);
   await run.children.apply(ConfigMap, buildInstanceConfigMap(plan, sized));
-  announceRestart(run, earlier?.restart, config.restart);
+  recordRestartEvent(run, earlier?.restart, config.restart);
   if (refusal) throw new ReconcileError('ConfigurationRefused', refusal, { terminal: true });
 }
 
@@ -113,7 +113,7 @@ function buildPausedConfig(
   return { ...config, paused, restart: undefined, ...mergeParts(parts) };
 }
 
-export async function passOnPause(run: Run, view: View, hooks: FeatureHooks): Promise<void> {
+export async function reconcilePausedConfig(run: Run, view: View, hooks: FeatureHooks): Promise<void> {
   const { plan } = view;
   const key = { name: instanceConfigName(plan.name), namespace: plan.namespace };
   await run.children.update(ConfigMap, key, (existing) => {

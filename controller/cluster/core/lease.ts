@@ -4,14 +4,14 @@ import type { Cluster } from '../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../lib/api/v1/names';
 import { buildInitialRecord, type ClusterRecord, RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import { again, type Outcome } from '../../runtime';
-import { childMetadata, type ClusterKey } from '../model/names';
-import { child, fetchOne, type Run } from '../model/run';
-import { fetchClaims, isOwnClaim, refuseForeignClaims } from './storage/pvcs';
+import { buildChildMetadata, type ClusterKey } from '../model/names';
+import { fetchOne, getChild, type Run } from '../model/run';
+import { fetchPvcs, isOwnPvc, refuseForeignPvcs } from './storage/pvcs';
 
 /** If the Lease has no record, the agents rebuild the record from the copies on their volumes. */
 function buildLease(cluster: ClusterKey, record?: ClusterRecord): Lease {
   const annotations = record && { [RECORD_ANNOTATION]: JSON.stringify(record) };
-  return { metadata: { ...childMetadata(cluster, cluster.name), annotations }, spec: {} };
+  return { metadata: { ...buildChildMetadata(cluster, cluster.name), annotations }, spec: {} };
 }
 
 /** What a new Lease may say: that the cluster is to be created, or that its record is lost. */
@@ -25,30 +25,34 @@ export type Origin = 'new' | 'existed' | 'claims-going';
  * @param pvcs Every PVC that has one of the cluster's names. Like `statefulSet`, these must come from the API server
  * and not from a cache.
  */
-export function originOf(cluster: Cluster, claims: readonly KubeObject[], statefulSet: KubeObject | undefined): Origin {
+export function determineOrigin(
+  cluster: Cluster,
+  claims: readonly KubeObject[],
+  statefulSet: KubeObject | undefined,
+): Origin {
   const { metadata, status } = cluster;
   const started = statefulSet?.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid);
   if (started || status?.version !== undefined || status?.primary !== undefined) return 'existed';
-  const own = claims.filter((claim) => isOwnClaim(metadata.name, claim));
+  const own = claims.filter((claim) => isOwnPvc(metadata.name, claim));
   if (own.length === 0) return 'new';
   return own.every((claim) => claim.metadata.deletionTimestamp) ? 'claims-going' : 'existed';
 }
 
 /** The controller only creates the Lease. From then on, its content belongs to the agents. */
 export async function reconcileLease(run: Run, cluster: ClusterKey): Promise<Outcome | void> {
-  const existing = child(run, Lease, cluster.name) ?? (await fetchOne(run, Lease, cluster.name));
+  const existing = getChild(run, Lease, cluster.name) ?? (await fetchOne(run, Lease, cluster.name));
   if (!existing) return createLease(run, cluster);
   await run.children.ensure(Lease, buildLease(cluster), { retain: true });
 }
 
 async function createLease(run: Run, cluster: ClusterKey): Promise<Outcome | void> {
   const statefulSet = await fetchOne(run, StatefulSet, clusterChildNames(cluster.name).statefulSet);
-  const claims = await fetchClaims(run);
-  const origin = originOf(run.object, claims, statefulSet);
+  const claims = await fetchPvcs(run);
+  const origin = determineOrigin(run.object, claims, statefulSet);
   if (origin === 'claims-going') return again(1000);
   if (origin === 'new') {
     // A person may still label a foreign PVC as this cluster's, and no permission to start empty may exist by then.
-    refuseForeignClaims(cluster, run.object.spec.instances, claims);
+    refuseForeignPvcs(cluster, run.object.spec.instances, claims);
     await run.children.ensure(Lease, buildLease(cluster, buildInitialRecord()), { retain: true });
     run.event('Normal', 'Bootstrapping', 'No volume holds data of this cluster, so its first instance creates it.');
   } else {

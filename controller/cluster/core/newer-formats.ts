@@ -5,11 +5,11 @@ import { INSTANCE_CONFIG_KEY } from '../../../lib/api/wire/instance-config';
 import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import type { Failure } from '../../runtime';
-import { readSecret } from '../../shared/secrets';
+import { readSecretValue } from '../../shared/secrets';
 import type { Observed } from '../model/observed';
-import { child, type Run } from '../model/run';
+import { getChild, type Run } from '../model/run';
 
-export interface Written {
+export interface StoredObjects {
   readonly lease?: Lease;
   readonly configMap?: ConfigMap;
   readonly secret?: Secret;
@@ -17,11 +17,11 @@ export interface Written {
 }
 
 /** Says which of a cluster's objects a later release has written, if any. */
-export function findNewerFormat({ lease, configMap, secret, pods }: Written): string | undefined {
+export function findNewerFormat({ lease, configMap, secret, pods }: StoredObjects): string | undefined {
   return [
     findNewerFormatError("The Lease's record", lease?.metadata.annotations?.[RECORD_ANNOTATION]),
     findNewerFormatError(`The ConfigMap ${configMap?.metadata.name}`, configMap?.data?.[INSTANCE_CONFIG_KEY]),
-    findNewerFormatError(`The Secret ${secret?.metadata.name}`, readSecret(secret, INSTANCE_SECRET_KEYS.logins)),
+    findNewerFormatError(`The Secret ${secret?.metadata.name}`, readSecretValue(secret, INSTANCE_SECRET_KEYS.logins)),
     ...pods.map(({ metadata }) =>
       findNewerFormatError(`The report of ${metadata.name}`, metadata.annotations?.[REPORT_ANNOTATION]),
     ),
@@ -33,9 +33,9 @@ export function findNewerFormat({ lease, configMap, secret, pods }: Written): st
  * controller that was rolled back too far would overwrite what it cannot read, and give new pods an agent that cannot
  * read it either.
  */
-export function newerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
+export function findNewerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
   const { name } = run.key;
-  const [lease, secret] = [child(run, Lease, name), child(run, Secret, instanceSecretName(name))];
+  const [lease, secret] = [getChild(run, Lease, name), getChild(run, Secret, instanceSecretName(name))];
   const message = findNewerFormat({ lease, configMap, secret, pods });
   return message === undefined ? undefined : { concern: 'formats', reason: FORMAT_TOO_NEW, message };
 }

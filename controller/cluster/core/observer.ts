@@ -28,11 +28,11 @@ import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import type { ClusterRecord } from '../../../lib/api/wire/record';
 import type { Cache, Controller, Index, Manager } from '../../runtime';
 import type { ClusterCaches } from '../model/feature';
-import { clusterKeyOf, podOrdinal } from '../model/names';
+import { findClusterKey, findPodOrdinal } from '../model/names';
 import { readNodeState, trimNode, trimVolume } from '../model/nodes';
-import { NOTHING_OF_FEATURES, type Observed, type Observer } from '../model/observed';
-import { child, fetchOne, type Run } from '../model/run';
-import { claimOrdinal } from '../model/volumes';
+import { EMPTY_FEATURE_FIELDS, type Observed, type Observer } from '../model/observed';
+import { fetchOne, getChild, type Run } from '../model/run';
+import { findPvcOrdinal } from '../model/volumes';
 import { type FeatureHooks, mergeParts } from './feature-hooks';
 
 /** Holds the core's caches, and gathers what they and the features' caches know of a cluster. */
@@ -58,8 +58,8 @@ export class CoreCaches implements ClusterCaches {
     this.quotas = manager.managed(ResourceQuota);
     this.clusters = manager.cache<Cluster>(clusterKind);
     this.podsByNode = this.pods.index((pod) => [pod.spec?.nodeName ?? '']);
-    this.podsByCluster = this.pods.index(byCluster);
-    this.claimsByCluster = this.claims.index(byCluster);
+    this.podsByCluster = this.pods.index(listClusterKeys);
+    this.claimsByCluster = this.claims.index(listClusterKeys);
   }
 
   /** Has the controller reconcile each cluster that a change in these caches concerns. */
@@ -70,13 +70,15 @@ export class CoreCaches implements ClusterCaches {
         .filter(matches)
         .map(({ metadata }) => metadata);
     controller
-      .watch(this.pods, clusterKeyOf)
-      .watch(this.claims, clusterKeyOf)
+      .watch(this.pods, findClusterKey)
+      .watch(this.claims, findClusterKey)
       .watch(this.namespaces, ({ metadata: { name, annotations } }) =>
         assignedPodUser(annotations) ? findClusters(({ metadata }) => metadata.namespace === name) : [],
       )
       .watch(this.storageClasses, ({ metadata: { name } }) => [
-        ...this.claims.list().flatMap((claim) => (claim.spec?.storageClassName === name && clusterKeyOf(claim)) || []),
+        ...this.claims
+          .list()
+          .flatMap((claim) => (claim.spec?.storageClassName === name && findClusterKey(claim)) || []),
         ...findClusters(
           ({ spec, status }) =>
             spec.storage.storageClass === name || findCondition(status?.conditions, PROVISIONING_BLOCKED) !== undefined,
@@ -85,18 +87,18 @@ export class CoreCaches implements ClusterCaches {
     this.nodes.onChange((name) => {
       // A pod that is not scheduled may have its volume on this node.
       const pods = [...this.podsByNode(name), ...this.podsByNode('')];
-      for (const key of pods.flatMap((pod) => clusterKeyOf(pod) ?? [])) controller.enqueue(key);
+      for (const key of pods.flatMap((pod) => findClusterKey(pod) ?? [])) controller.enqueue(key);
     });
   }
 
   createObserver(run: Run, hooks: FeatureHooks): Observer {
-    const observe = (lease = child(run, Lease, run.key.name)): Observed => ({
+    const observe = (lease = getChild(run, Lease, run.key.name)): Observed => ({
       ...this.observeCore(run, lease),
       ...mergeParts(hooks.collect('observe', (feature) => feature.observe?.(run, lease))),
     });
     return {
       observe,
-      async observeAfresh() {
+      async observeUncached() {
         const lease = await fetchOne(run, Lease, run.key.name);
         return lease ? observe(lease) : { ...observe(), record: undefined };
       },
@@ -106,17 +108,17 @@ export class CoreCaches implements ClusterCaches {
   private observeCore(run: Run, lease: Lease | undefined): Observed {
     const { name } = run.key;
     const names = clusterChildNames(name);
-    const claims = byOrdinal(this.claimsByCluster(formatKey(run.key)), (claim) => claimOrdinal(name, claim));
+    const claims = sortByOrdinal(this.claimsByCluster(formatKey(run.key)), (claim) => findPvcOrdinal(name, claim));
     return {
-      ...NOTHING_OF_FEATURES,
+      ...EMPTY_FEATURE_FIELDS,
       cluster: run.object,
-      record: readableRecord(lease),
+      record: tryParseRecord(lease),
       pausedByCommand: isPausedByCommand(lease),
-      statefulSet: child(run, StatefulSet, names.statefulSet),
-      configMap: child(run, ConfigMap, instanceConfigName(name)),
-      readWriteService: child(run, Service, names.readWriteService),
-      pods: byOrdinal(this.podsByCluster(formatKey(run.key)), (pod) => podOrdinal(name, pod)),
-      claims,
+      statefulSet: getChild(run, StatefulSet, names.statefulSet),
+      configMap: getChild(run, ConfigMap, instanceConfigName(name)),
+      readWriteService: getChild(run, Service, names.readWriteService),
+      pods: sortByOrdinal(this.podsByCluster(formatKey(run.key)), (pod) => findPodOrdinal(name, pod)),
+      pvcs: claims,
       storageClasses: new Map(this.storageClasses.list().map((each) => [each.metadata.name, each])),
       assignedUser: assignedPodUser(this.namespaces.get({ name: run.key.namespace ?? '' })?.metadata.annotations),
       quota: this.quotas.get({ ...run.key, name: TENANT_CHILD_NAME }),
@@ -126,7 +128,7 @@ export class CoreCaches implements ClusterCaches {
 }
 
 /** For every decision, a record that cannot be read counts as lost. The Lease's step reports the error. */
-function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
+function tryParseRecord(lease: Lease | undefined): ClusterRecord | undefined {
   try {
     return parseLeaseRecord(lease);
   } catch {
@@ -134,12 +136,12 @@ function readableRecord(lease: Lease | undefined): ClusterRecord | undefined {
   }
 }
 
-function byCluster(object: KubeObject): string[] {
-  const key = clusterKeyOf(object);
+function listClusterKeys(object: KubeObject): string[] {
+  const key = findClusterKey(object);
   return key ? [formatKey(key)] : [];
 }
 
-function byOrdinal<T extends KubeObject>(objects: T[], ordinalOf: (name: string) => number | undefined): T[] {
+function sortByOrdinal<T extends KubeObject>(objects: T[], ordinalOf: (name: string) => number | undefined): T[] {
   return objects
     .filter(({ metadata }) => ordinalOf(metadata.name) !== undefined)
     .sort((a, b) => (ordinalOf(a.metadata.name) ?? 0) - (ordinalOf(b.metadata.name) ?? 0));

@@ -9,9 +9,9 @@ import { countPodsInUse } from '../../../lib/api/wire/record';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
 import { getPodReport } from '../model/reports';
-import { claimOrdinal, getStorageBytes } from '../model/volumes';
+import { findPvcOrdinal, getStorageBytes } from '../model/volumes';
 import type { FeatureHooks } from './feature-hooks';
-import { keepsPrimary } from './hibernation';
+import { shouldKeepPrimary } from './hibernation';
 
 /** The core's plan with each feature's part. `hooks.isComplete` tells whether a part is missing. */
 export function buildPlan(observed: Observed, settings: PlatformSettings, hooks: FeatureHooks, now: Date): Plan {
@@ -27,29 +27,29 @@ export function buildPlan(observed: Observed, settings: PlatformSettings, hooks:
 function buildCorePlan(observed: Observed, settings: PlatformSettings): Plan {
   const { name, namespace = '', uid = '', generation = 0 } = observed.cluster.metadata;
   const spec = resolveClusterSpec(observed.cluster.spec);
-  const pods = podCount(observed);
-  const reachedVersion = versionOnData(observed);
+  const pods = countPods(observed);
+  const reachedVersion = findDataVersion(observed);
   return {
     name,
     namespace,
     uid,
     generation,
     spec,
-    instances: instanceCount(observed),
+    instances: countInstances(observed),
     pods,
-    image: imageFor(observed, reachedVersion, settings),
-    user: podUser(observed),
+    image: chooseImage(observed, reachedVersion, settings),
+    user: choosePodUser(observed),
     reachedVersion,
-    keepsPrimary: keepsPrimary(observed),
+    keepsPrimary: shouldKeepPrimary(observed),
     storageBytes: getStorageBytes(observed, pods, spec.storage),
-    draining: drainingPods(observed),
+    draining: listDrainingPods(observed),
     agentSecrets: [],
     agentPods: [],
   };
 }
 
 /** Lists the pods that should not be the primary. A standby that is being deleted still looks healthy for a while. */
-function drainingPods({ pods, nodes, record }: Observed): string[] {
+function listDrainingPods({ pods, nodes, record }: Observed): string[] {
   const isEndingStandby = ({ metadata }: Pod): boolean =>
     metadata.deletionTimestamp !== undefined && metadata.name !== getPrimaryPod(record);
   return pods
@@ -57,33 +57,33 @@ function drainingPods({ pods, nodes, record }: Observed): string[] {
     .map(({ metadata }) => metadata.name);
 }
 
-function instanceCount({ cluster, record, statefulSet, configMap }: Observed): number {
+function countInstances({ cluster, record, statefulSet, configMap }: Observed): number {
   if (!cluster.spec.autoscaling || cluster.status?.autoscaling) return getDesiredInstances(cluster);
   const told = readInstanceConfig(configMap)?.instances;
   return getDesiredInstances(cluster, told ?? (record ? countPodsInUse(record) : statefulSet?.spec?.replicas));
 }
 
 /** A pod is removed only once it has left the record. While the record is lost, any volume may hold its newest copy. */
-export function podCount(observed: Observed): number {
-  const { cluster, record, statefulSet, configMap, claims } = observed;
-  const instances = instanceCount(observed);
+export function countPods(observed: Observed): number {
+  const { cluster, record, statefulSet, configMap, pvcs: claims } = observed;
+  const instances = countInstances(observed);
   if (record) return Math.max(instances, countPodsInUse(record));
   const known = [statefulSet?.spec?.replicas, readInstanceConfig(configMap)?.pods].filter((n) => n !== undefined);
-  const claimed = claims.map((claim) => (claimOrdinal(cluster.metadata.name, claim.metadata.name) ?? 0) + 1);
+  const claimed = claims.map((claim) => (findPvcOrdinal(cluster.metadata.name, claim.metadata.name) ?? 0) + 1);
   return Math.max(instances, ...(known.length > 0 ? known : claimed));
 }
 
-function versionOnData({ cluster, pods, record }: Observed): string | undefined {
+function findDataVersion({ cluster, pods, record }: Observed): string | undefined {
   const reports = pods.filter((pod) => !pod.metadata.deletionTimestamp).map(getPodReport);
   const primary = reports.find((report) => report?.role === 'primary' && report.term === record?.term);
   return primary?.version ?? cluster.status?.version ?? reports.find((report) => report?.version)?.version;
 }
 
 /** Another major version cannot read the data, so the running version's image stays until an upgrade. */
-function imageFor({ cluster, pods }: Observed, reached: string | undefined, settings: PlatformSettings): string {
+function chooseImage({ cluster, pods }: Observed, reached: string | undefined, settings: PlatformSettings): string {
   const { version } = cluster.spec;
   if (reached === undefined || parseMajorVersion(reached) === parseMajorVersion(version))
-    return wantedImage(cluster, settings);
+    return getDesiredImage(cluster, settings);
   const running = pods.find((pod) => getPodReport(pod)?.version === reached);
   return (
     cluster.status?.image ??
@@ -96,7 +96,7 @@ function imageFor({ cluster, pods }: Observed, reached: string | undefined, sett
  * A database that has run keeps its user, since not every kind of volume can change its owner. A new database takes the
  * IDs that were assigned to its namespace, if there are any.
  */
-function podUser({ cluster, statefulSet, pods, assignedUser }: Observed): PodUser {
+function choosePodUser({ cluster, statefulSet, pods, assignedUser }: Observed): PodUser {
   // While its volumes grow, a cluster has pods and no StatefulSet.
   const { runAsUser: uid, fsGroup: gid } = (statefulSet?.spec?.template ?? pods[0])?.spec?.securityContext ?? {};
   const hasRun = cluster.status?.version !== undefined;
@@ -104,7 +104,7 @@ function podUser({ cluster, statefulSet, pods, assignedUser }: Observed): PodUse
 }
 
 /** Returns the image that the spec asks for. Without `autoUpgrade`, the catalog is read once for each `version`. */
-export function wantedImage({ spec, status }: Cluster, settings: PlatformSettings): string {
+export function getDesiredImage({ spec, status }: Cluster, settings: PlatformSettings): string {
   const taken = status?.catalogEntry;
   const keeps = !spec.maintenance?.autoUpgrade && taken?.version === spec.version;
   return spec.image ?? (keeps ? taken.image : resolveCatalogImage(settings, spec.version));
@@ -113,18 +113,20 @@ export function wantedImage({ spec, status }: Cluster, settings: PlatformSetting
 /**
  * An entry is stored only once every pod has run its image, so that reverting a commit leads back to the earlier image.
  */
-export function catalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
+export function getCatalogEntry({ cluster, pods }: Observed, plan: Plan): ClusterStatus['catalogEntry'] {
   const { image, spec } = plan;
   const runsIt = (pod: Pod): boolean => {
     const version = getPodReport(pod)?.version;
     return (
-      imageOf(pod) === image && version !== undefined && parseMajorVersion(version) === parseMajorVersion(spec.version)
+      getDatabaseImage(pod) === image &&
+      version !== undefined &&
+      parseMajorVersion(version) === parseMajorVersion(spec.version)
     );
   };
   if (pods.length === 0 || !pods.every(runsIt)) return cluster.status?.catalogEntry;
   return spec.image === undefined ? { version: spec.version, image } : undefined;
 }
 
-export function imageOf({ spec }: Pick<Pod, 'spec'>): string | undefined {
+export function getDatabaseImage({ spec }: Pick<Pod, 'spec'>): string | undefined {
   return spec?.containers.find(({ name }) => name === DATABASE_CONTAINER)?.image;
 }

@@ -9,7 +9,7 @@ import type { PodTemplate } from '../model/feature';
 import type { Plan } from '../model/plan';
 import { DATA_VOLUME, VOLUMES } from '../model/volumes';
 import { FEATURE_FAILED, type FeatureHooks } from './feature-hooks';
-import { shapeAnnotation } from './rollout/outdated-pods';
+import { buildShapeAnnotation } from './rollout/outdated-pods';
 
 const AGENT_DIR = '/howdah/agent';
 const TOOLKIT_BIN = `${AGENT_DIR}/toolkit/bin`;
@@ -38,12 +38,12 @@ const AGENT_MOUNTS: readonly VolumeMount[] = [
 ];
 
 /** Runs the agent in an image that has none of Howdah's tools. */
-export function agentCommand(...args: string[]): string[] {
+export function buildAgentCommand(...args: string[]): string[] {
   return [`${TOOLKIT_BIN}/tini`, '-s', '--', `${TOOLKIT_BIN}/node`, ...NODE_FLAGS, `${AGENT_DIR}/agent.js`, ...args];
 }
 
 /** Holds back the liveness probe for up to ten minutes, since Node.js may take long to start on a busy node. */
-export function startupProbe(port: string): Probe {
+export function buildStartupProbe(port: string): Probe {
   return { httpGet: { path: '/livez', port }, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 600 };
 }
 
@@ -58,7 +58,7 @@ export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks
       labels: { 'sidecar.istio.io/inject': 'false', 'istio.io/dataplane-mode': 'none' },
       annotations: { 'linkerd.io/inject': 'disabled' },
     },
-    spec: podSpec(plan, images),
+    spec: buildPodSpec(plan, images),
   };
   const { metadata, spec } = hooks.features.reduce(
     (template, feature) => hooks.call(feature, 'podTemplate', () => feature.podTemplate?.(template, plan)) ?? template,
@@ -71,16 +71,16 @@ export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks
       labels: { ...metadata.labels, ...podMetadata.labels, ...clusterLabels(plan.name), ...MANAGED_LABELS },
       annotations: {
         ...metadata.annotations,
-        ...disposableVolumesAnnotation(spec.volumes),
+        ...buildDisposableVolumesAnnotation(spec.volumes),
         ...podMetadata.annotations,
-        ...shapeAnnotation(plan.spec),
+        ...buildShapeAnnotation(plan.spec),
       },
     },
     spec,
   };
 }
 
-function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): PodSpec {
+function buildPodSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): PodSpec {
   const { nodeSelector, tolerations, priorityClassName } = plan.spec.scheduling;
   return {
     serviceAccountName: clusterChildNames(plan.name).serviceAccount,
@@ -122,7 +122,7 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
         volumeMounts: [{ name: 'agent', mountPath: AGENT_DIR }],
       },
     ],
-    containers: [databaseContainer(plan)],
+    containers: [buildDatabaseContainer(plan)],
     volumes: [
       { name: 'agent', emptyDir: {} },
       { name: 'run', emptyDir: { medium: 'Memory' } },
@@ -133,13 +133,13 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
   };
 }
 
-function databaseContainer(plan: Plan): Container {
+function buildDatabaseContainer(plan: Plan): Container {
   const probe = (path: string, timing: Probe): Probe => ({ httpGet: { path, port: 'status' }, ...timing });
   return {
     name: DATABASE_CONTAINER,
     image: plan.image,
-    command: agentCommand('run'),
-    env: environment(plan),
+    command: buildAgentCommand('run'),
+    env: buildEnvironment(plan),
     ports: [
       { name: DATABASE_PORT_NAME, containerPort: plan.spec.networking.port, protocol: 'TCP' },
       { name: 'peer', containerPort: PEER_PORT, protocol: 'TCP' },
@@ -147,7 +147,7 @@ function databaseContainer(plan: Plan): Container {
     ],
     resources: plan.spec.resources,
     securityContext: CONTAINER_SECURITY,
-    startupProbe: startupProbe('status'),
+    startupProbe: buildStartupProbe('status'),
     // The liveness probe is slow to fail, since a restart kills PostgreSQL too. Failover waits for neither probe.
     livenessProbe: probe('/livez', { periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 }),
     readinessProbe: probe('/readyz', { periodSeconds: 1, timeoutSeconds: 3, failureThreshold: 3 }),
@@ -161,7 +161,7 @@ function databaseContainer(plan: Plan): Container {
   };
 }
 
-function environment(plan: Plan): EnvVar[] {
+function buildEnvironment(plan: Plan): EnvVar[] {
   const field = (fieldPath: string): Omit<EnvVar, 'name'> => ({ valueFrom: { fieldRef: { fieldPath } } });
   const variables: Record<keyof AgentEnvironment | 'HOWDAH_SERVICE_ACCOUNT_DIR', Omit<EnvVar, 'name'>> = {
     POD_NAME: field('metadata.name'),
@@ -185,7 +185,7 @@ const AUTOSCALER = 'cluster-autoscaler.kubernetes.io';
  * disposable. Howdah's hold only programs, sockets and scratch files. The blanket `safe-to-evict` annotation is not
  * used here, since it would also make the autoscaler choose a node without looking at the disruption budget.
  */
-export function disposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): Record<string, string> {
+export function buildDisposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): Record<string, string> {
   const names = volumes.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
   return { [`${AUTOSCALER}/safe-to-evict-local-volumes`]: names.join(',') };
 }

@@ -8,17 +8,17 @@ import type { Observed, Observer } from '../model/observed';
 import type { Run } from '../model/run';
 import { deleteData, reconcileFinalizer } from './deletion';
 import { FeatureHooks, type StartedFeature } from './feature-hooks';
-import { passOnPause } from './instance-config';
+import { reconcilePausedConfig } from './instance-config';
 import { reconcileLease } from './lease';
-import { newerFormatFailure } from './newer-formats';
+import { findNewerFormatFailure } from './newer-formats';
 import type { CoreCaches } from './observer';
-import { buildPlan, podCount } from './plan';
+import { buildPlan, countPods } from './plan';
 import { ScheduleWarnings } from './schedule-warnings';
-import { findCreationFailure, lacksPods } from './stateful-set';
+import { findCreationFailure, hasMissingPods } from './stateful-set';
 import { buildStatus, type Findings } from './status';
 import { buildEvents } from './status/events';
 import { mayBecomeStuck } from './status/lost-nodes';
-import { overflowFailure, statusWithFailure } from './status/summary';
+import { buildCacheOverflowFailure, buildStatusWithFailure } from './status/summary';
 import { Steps } from './steps';
 
 /** No watch shows a pod that was refused, or a PVC that has lost its labels. */
@@ -57,9 +57,9 @@ export class ClusterReconciler {
     const { run, observer } = this;
     if (this.deps.budget.isExceeded(this.cluster.namespace)) return this.reportFullCaches();
     if (run.object.metadata.deletionTimestamp) return this.finalize();
-    this.deps.scheduleWarnings.give(run);
+    this.deps.scheduleWarnings.warnOnce(run);
     const found = observer.observe();
-    const refusal = newerFormatFailure(run, found);
+    const refusal = findNewerFormatFailure(run, found);
     if (refusal) return this.report(found, { failures: [refusal] }).then(done);
     const paused = run.object.spec.paused === true || found.pausedByCommand;
     const reports = paused ? [await this.runPausedSteps()] : await this.runSteps();
@@ -72,7 +72,7 @@ export class ClusterReconciler {
     await this.report(observed, { failures: reports.flatMap(({ failures }) => failures), creationFailure });
     return combineOutcomes([
       ...reports.map(({ outcome }) => outcome),
-      lacksPods(observed) ? again(LOOK_AGAIN_MS) : done(),
+      hasMissingPods(observed) ? again(LOOK_AGAIN_MS) : done(),
       mayBecomeStuck(observed) ? again(STUCK_CHECK_MS) : done(),
     ]);
   }
@@ -85,8 +85,8 @@ export class ClusterReconciler {
       lease: () => reconcileLease(run, this.cluster),
     });
     const cached = observer.observe();
-    const shrinking = podCount(cached) < (cached.statefulSet?.spec?.replicas ?? 0);
-    const observed = shrinking ? await observer.observeAfresh() : cached;
+    const shrinking = countPods(cached) < (cached.statefulSet?.spec?.replicas ?? 0);
+    const observed = shrinking ? await observer.observeUncached() : cached;
     const main = await run.runConcerns(this.buildSteps(this.buildView(observed)).listMain(observer));
     const last = await run.runConcerns(this.buildSteps(this.buildView(observer.observe())).listLast());
     return [first, main, last];
@@ -99,15 +99,15 @@ export class ClusterReconciler {
     return run.runConcerns({
       finalizer: () => reconcileFinalizer(run),
       ...this.buildSteps(view).listAlways(),
-      ...((statefulSet ?? configMap) && { 'instance-config': () => passOnPause(run, view, hooks) }),
+      ...((statefulSet ?? configMap) && { 'instance-config': () => reconcilePausedConfig(run, view, hooks) }),
     });
   }
 
   /** The steps marked `always` still run, since they depend only on objects that the caches never leave out. */
   private async reportFullCaches(): Promise<Outcome> {
     const { run } = this;
-    const failure = overflowFailure(this.cluster.namespace);
-    await run.writeStatus(statusWithFailure(run.object, failure, new Date()));
+    const failure = buildCacheOverflowFailure(this.cluster.namespace);
+    await run.writeStatus(buildStatusWithFailure(run.object, failure, new Date()));
     run.event('Warning', failure.reason, failure.message);
     if (!run.object.metadata.deletionTimestamp) {
       await run.runConcerns(this.buildSteps(this.buildView(this.observer.observe())).listAlways());

@@ -9,12 +9,12 @@ import {
 import { clusterChildNames, clusterLabels } from '../../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
-import { childMetadata } from '../model/names';
+import { buildChildMetadata } from '../model/names';
 import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
 
 /** The target port is a name, so that the Service reaches every pod while a new port is rolled out. */
-function ports(port: number): ServicePort[] {
+function buildDatabasePorts(port: number): ServicePort[] {
   return [{ name: DATABASE_PORT_NAME, protocol: 'TCP', port, targetPort: DATABASE_PORT_NAME }];
 }
 
@@ -25,9 +25,9 @@ function ports(port: number): ServicePort[] {
 function buildReadWriteService(plan: Plan): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
-    metadata: childMetadata(plan, clusterChildNames(plan.name).readWriteService),
+    metadata: buildChildMetadata(plan, clusterChildNames(plan.name).readWriteService),
     // A new primary takes clients at once, without waiting for its next readiness probe.
-    spec: { type: serviceType, publishNotReadyAddresses: true, ports: ports(port) },
+    spec: { type: serviceType, publishNotReadyAddresses: true, ports: buildDatabasePorts(port) },
   };
 }
 
@@ -35,11 +35,11 @@ function buildReadWriteService(plan: Plan): Service {
 export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
-    metadata: childMetadata(plan, clusterChildNames(plan.name).readOnlyService),
+    metadata: buildChildMetadata(plan, clusterChildNames(plan.name).readOnlyService),
     spec: {
       type: serviceType,
       selector: { ...clusterLabels(plan.name), [ROLE_LABEL]: 'standby' },
-      ports: ports(port),
+      ports: buildDatabasePorts(port),
       ...(pods.some(isOnlySidecarUnready) && { publishNotReadyAddresses: true }),
     },
   };
@@ -47,12 +47,12 @@ export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service 
 
 export function buildHeadlessService(plan: Plan, featurePorts: readonly ServicePort[]): Service {
   return {
-    metadata: childMetadata(plan, clusterChildNames(plan.name).headlessService),
+    metadata: buildChildMetadata(plan, clusterChildNames(plan.name).headlessService),
     spec: {
       clusterIP: 'None',
       publishNotReadyAddresses: true,
       selector: clusterLabels(plan.name),
-      ports: [...ports(plan.spec.networking.port), ...featurePorts],
+      ports: [...buildDatabasePorts(plan.spec.networking.port), ...featurePorts],
     },
   };
 }
@@ -63,7 +63,7 @@ export interface Route {
 }
 
 /** Returns the read-write Service as it is first created: it selects no pod, at a term below that of any primary. */
-export function unrouted(cluster: string, { metadata, spec }: Service): Service {
+export function withoutRoute(cluster: string, { metadata, spec }: Service): Service {
   return {
     metadata: { ...metadata, annotations: { ...metadata.annotations, [TERM_ANNOTATION]: '0' } },
     spec: { ...spec, selector: { ...clusterLabels(cluster), [POD_NAME_LABEL]: NO_POD } },
@@ -76,7 +76,7 @@ export function unrouted(cluster: string, { metadata, spec }: Service): Service 
  *
  * @param primaryReady A primary is recorded a moment before it admits clients, and keeps the Service empty until then.
  */
-export function mendedRoute(
+export function findRouteRepair(
   cluster: string,
   service: Service,
   record: ClusterRecord | undefined,
@@ -99,12 +99,12 @@ export async function reconcileReadWriteService(
   cached: ClusterRecord | undefined,
   instances: readonly InstanceView[],
 ): Promise<void> {
-  const seed = (desired: Service): Service => unrouted(plan.name, desired);
+  const seed = (desired: Service): Service => withoutRoute(plan.name, desired);
   const service = await run.children.apply(Service, buildReadWriteService(plan), { seed });
   const ready = instances.some(({ role, ready }) => role === 'primary' && ready);
-  if (!mendedRoute(plan.name, service, cached, ready)) return;
+  if (!findRouteRepair(plan.name, service, cached, ready)) return;
   // The record is read after the Service, so it is at least as new as any term that the Service has ever had.
-  const route = mendedRoute(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
+  const route = findRouteRepair(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
   if (!route) return;
   const { metadata, spec } = service;
   const strays = Object.fromEntries(Object.keys(spec?.selector ?? {}).map((key) => [key, null]));

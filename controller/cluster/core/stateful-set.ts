@@ -13,24 +13,24 @@ import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/a
 import { instanceSecretName } from '../../../lib/api/wire/instance';
 import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import type { PodTemplate, StepContext } from '../model/feature';
-import { agentRoleName, childMetadata } from '../model/names';
+import { agentRoleName, buildChildMetadata } from '../model/names';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
-import { child, fetchEach, type Run } from '../model/run';
-import { buildPvcSpec, templateStorage, VOLUMES } from '../model/volumes';
-import { stopsPods } from './hibernation';
-import { replaceablePods } from './rollout/outdated-pods';
-import { fetchClaims, refuseForeignClaims } from './storage/pvcs';
+import { fetchEach, getChild, type Run } from '../model/run';
+import { buildPvcSpec, getTemplateStorage, VOLUMES } from '../model/volumes';
+import { shouldStopPods } from './hibernation';
+import { listReplaceablePods } from './rollout/outdated-pods';
+import { fetchPvcs, refuseForeignPvcs } from './storage/pvcs';
 
 /** The message is cut, since it goes into each instance's status and anybody in the namespace can write an event. */
-const LONGEST_FAILURE = 2048;
+const MAX_FAILURE_LENGTH = 2048;
 
 /** @param existing The current StatefulSet. Its claim templates are kept, since Kubernetes lets nobody change them. */
 export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing: StatefulSet | undefined): StatefulSet {
   const names = clusterChildNames(plan.name);
   const selected = clusterLabels(plan.name);
   return {
-    metadata: childMetadata(plan, names.statefulSet),
+    metadata: buildChildMetadata(plan, names.statefulSet),
     spec: {
       serviceName: names.headlessService,
       replicas: plan.pods,
@@ -42,22 +42,22 @@ export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing:
       template,
       volumeClaimTemplates: VOLUMES.map((volume) => ({
         metadata: { name: volume.name, labels: { ...selected, ...MANAGED_LABELS } },
-        spec: buildPvcSpec(templateStorage(existing, volume.getStorage(plan.spec), volume)),
+        spec: buildPvcSpec(getTemplateStorage(existing, volume.getStorage(plan.spec), volume)),
       })),
     },
   };
 }
 
 export async function reconcileStatefulSet({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
-  const { statefulSet, claims, record } = observed;
+  const { statefulSet, pvcs: claims, record } = observed;
   if (statefulSet?.metadata.deletionTimestamp) return;
   // A missing prerequisite has its own step, which reports why it is missing.
   if (!statefulSet && !canStart(run, plan)) return;
   const before = statefulSet?.spec?.replicas ?? 0;
-  const asleep = stopsPods(observed, plan);
-  if (plan.pods > before && !asleep) refuseForeignClaims(plan, plan.pods, await fetchClaims(run));
+  const asleep = shouldStopPods(observed, plan);
+  if (plan.pods > before && !asleep) refuseForeignPvcs(plan, plan.pods, await fetchPvcs(run));
   // Until the agents know of the lower count, an instance that has left the record would join it again.
-  const told = readInstanceConfig(child(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
+  const told = readInstanceConfig(getChild(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
   const pods = asleep ? 0 : plan.pods < before && told > plan.pods ? before : plan.pods;
   const key = { name: clusterChildNames(plan.name).statefulSet, namespace: plan.namespace };
   await run.children.update(StatefulSet, key, (existing) =>
@@ -81,17 +81,17 @@ export async function reconcileStatefulSet({ run, plan, observed, buildTemplate 
 function canStart(run: Run, { name }: Plan): boolean {
   const names = clusterChildNames(name);
   return [
-    child(run, Lease, name),
-    child(run, ConfigMap, instanceConfigName(name)),
-    child(run, Secret, instanceSecretName(name)),
-    child(run, Service, names.readWriteService),
-    child(run, ServiceAccount, names.serviceAccount),
-    child(run, RoleBinding, agentRoleName(name)),
+    getChild(run, Lease, name),
+    getChild(run, ConfigMap, instanceConfigName(name)),
+    getChild(run, Secret, instanceSecretName(name)),
+    getChild(run, Service, names.readWriteService),
+    getChild(run, ServiceAccount, names.serviceAccount),
+    getChild(run, RoleBinding, agentRoleName(name)),
   ].every((object) => object && !object.metadata.deletionTimestamp);
 }
 
 export async function replaceUnstartedPods(run: Run, observed: Observed): Promise<void> {
-  for (const { metadata } of replaceablePods(observed)) {
+  for (const { metadata } of listReplaceablePods(observed)) {
     // The resourceVersion keeps a pod that has started meanwhile from being deleted.
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     if (await run.client.delete(Pod, metadata, { preconditions, signal: run.signal })) {
@@ -101,13 +101,13 @@ export async function replaceUnstartedPods(run: Run, observed: Observed): Promis
 }
 
 /** Missing pods count only once Kubernetes has seen the StatefulSet, since none can have been refused before that. */
-export function lacksPods({ statefulSet, pods }: Observed): boolean {
+export function hasMissingPods({ statefulSet, pods }: Observed): boolean {
   return statefulSet?.status?.observedGeneration !== undefined && pods.length < (statefulSet.spec?.replicas ?? 0);
 }
 
 /** Kubernetes reports a quota or a policy that refuses a pod only in an event of the StatefulSet. */
 export async function findCreationFailure(run: Run, observed: Observed): Promise<string | undefined> {
-  if (!lacksPods(observed)) return undefined;
+  if (!hasMissingPods(observed)) return undefined;
   const fieldSelector = `involvedObject.uid=${observed.statefulSet?.metadata.uid}`;
   const timeOf = (event: Event | undefined): number => Date.parse(event?.lastTimestamp ?? '') || 0;
   let failure: Event | undefined;
@@ -116,5 +116,5 @@ export async function findCreationFailure(run: Run, observed: Observed): Promise
     if (event.reason === 'SuccessfulCreate') createdAt = Math.max(createdAt, timeOf(event));
     if (event.reason === 'FailedCreate' && (!failure || timeOf(event) > timeOf(failure))) failure = event;
   }
-  return timeOf(failure) >= createdAt ? failure?.message?.slice(0, LONGEST_FAILURE) : undefined;
+  return timeOf(failure) >= createdAt ? failure?.message?.slice(0, MAX_FAILURE_LENGTH) : undefined;
 }

@@ -4,17 +4,17 @@ import { CORE_STEPS, type CoreStepName, type Step, type StepContext, type View }
 import type { Observer } from '../model/observed';
 import type { Plan } from '../model/plan';
 import type { Run } from '../model/run';
-import { allowedDisruptions, buildDisruptionBudget } from './disruption-budget';
+import { buildDisruptionBudget, countAllowedDisruptions } from './disruption-budget';
 import type { FeatureHooks } from './feature-hooks';
 import { collectConfigParts, reconcileInstanceConfig } from './instance-config';
 import { buildPodTemplate } from './pod-template';
-import { reconcileAccess } from './rbac';
+import { reconcileAgentRbac } from './rbac';
 import { reconcileRollout } from './rollout/reconcile';
 import { buildHeadlessService, buildReadOnlyService, reconcileReadWriteService } from './services';
 import { reconcileStatefulSet, replaceUnstartedPods } from './stateful-set';
-import { viewInstances } from './status/health';
-import { removeScaledAwayClaims } from './storage/pvcs';
-import { renewClaimTemplate, resizeClaims } from './storage/reconcile';
+import { buildInstanceViews } from './status/health';
+import { removeScaledAwayPvcs } from './storage/pvcs';
+import { replaceClaimTemplate, resizePvcs } from './storage/reconcile';
 
 /** Turns the steps of one pass over a cluster into concerns for the runtime. No step waits for another to succeed. */
 export class Steps {
@@ -78,7 +78,7 @@ export class Steps {
     }
     const applyService = async (service: Service): Promise<void> => void (await run.children.apply(Service, service));
     const applyBudget = async (): Promise<void> => {
-      const budget = buildDisruptionBudget(plan, allowedDisruptions(observed, plan.pods, now));
+      const budget = buildDisruptionBudget(plan, countAllowedDisruptions(observed, plan.pods, now));
       await run.children.apply(PodDisruptionBudget, budget, { exclusive: true });
     };
     // Whatever stops a pod or deletes a PVC needs `instanceConfig`, since it counts on the agents having been told.
@@ -86,18 +86,18 @@ export class Steps {
       'instance-config': { needs: 'instanceConfig', run: () => reconcileInstanceConfig(run, context, configParts) },
       'read-write-service': {
         needs: 'spec',
-        run: () => reconcileReadWriteService(run, plan, observed.record, viewInstances(observed, plan)),
+        run: () => reconcileReadWriteService(run, plan, observed.record, buildInstanceViews(observed, plan)),
       },
       'read-only-service': { needs: 'spec', run: () => applyService(buildReadOnlyService(plan, observed.pods)) },
       'headless-service': { needs: 'headlessPorts', run: () => applyService(buildHeadlessService(plan, ports)) },
-      access: { needs: 'plan', run: () => reconcileAccess(run, plan, observed) },
+      access: { needs: 'plan', run: () => reconcileAgentRbac(run, plan, observed) },
       'stateful-set': { needs: 'instanceConfig', run: () => reconcileStatefulSet(context) },
       'disruption-budget': { needs: 'spec', run: applyBudget },
       'unstarted-pods': { needs: 'instanceConfig', run: () => replaceUnstartedPods(run, observer.observe()) },
-      volumes: { needs: 'plan', run: () => resizeClaims(run, plan, observed) },
-      'claim-template': { needs: 'instanceConfig', run: () => renewClaimTemplate(run, plan, observer.observe()) },
+      volumes: { needs: 'plan', run: () => resizePvcs(run, plan, observed) },
+      'claim-template': { needs: 'instanceConfig', run: () => replaceClaimTemplate(run, plan, observer.observe()) },
       rollout: { needs: 'instanceConfig', run: () => reconcileRollout(run, plan, observer) },
-      'scaled-away-claims': { needs: 'instanceConfig', run: () => removeScaledAwayClaims(run, observer) },
+      'scaled-away-claims': { needs: 'instanceConfig', run: () => removeScaledAwayPvcs(run, observer) },
     };
   }
 }

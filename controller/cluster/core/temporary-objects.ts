@@ -13,7 +13,7 @@ import { fetchOne, type Run } from '../model/run';
  *
  * @param inherited The labels of an instance's pod.
  */
-export function throwawayMetadata(
+export function buildTemporaryMetadata(
   { name: cluster, namespace, uid }: Plan,
   name: string,
   app: string,
@@ -32,7 +32,7 @@ export function throwawayMetadata(
 // Temporary pods and PVCs are created once and never updated, so they do not go through `run.children`.
 
 /** Creates the object. If someone else's object has the same name, returns that object's kind and name. */
-export async function createThrowaway<T extends KubeObject>(
+export async function createTemporaryObject<T extends KubeObject>(
   run: Run,
   resource: Resource<T>,
   object: T,
@@ -48,7 +48,7 @@ export async function createThrowaway<T extends KubeObject>(
   }
 }
 
-export async function removeThrowaway<T extends KubeObject>(
+export async function removeTemporaryObject<T extends KubeObject>(
   run: Run,
   resource: Resource<T>,
   object: T | undefined,

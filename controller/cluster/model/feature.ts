@@ -8,7 +8,7 @@ import type { Cache, Concern, ConditionState, Controller, Failure, Index, Manage
 import type { Observed } from './observed';
 import type { Plan } from './plan';
 import type { Run } from './run';
-import type { ChangeFindings, Transition } from './status';
+import type { ChangeFindings, StatusEvent } from './status';
 
 /**
  * One optional part of a database, such as its pooler. To add one, write a folder in `features/` and name it in the
@@ -45,7 +45,7 @@ export interface ClusterFeature<Result extends object = object> {
   /** Returns what changes in `instance.json` during a pause. `stored` is undefined if the file has to be recreated. */
   pausedConfig?(view: View, stored: InstanceConfig | undefined): Partial<InstanceConfig>;
   status?(view: StatusView, result: Partial<Result>): StatusPart;
-  events?(before: ClusterStatus | undefined, after: ClusterStatus): Transition[];
+  events?(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[];
 }
 
 /** The hooks of a feature that use its caches, its memory or the API server. */

@@ -5,14 +5,14 @@ import type { Plan } from './plan';
 import { getInstanceView } from './reports';
 
 /** How long an added replica that is down may hold up a rollout or an upgrade. */
-const REPLICA_PATIENCE_MS = 10 * 60_000;
+const MAX_REPLICA_WAIT_MS = 10 * 60_000;
 
-export function addedReplicas({ name, spec, instances }: Plan): string[] {
+export function listAddedReplicas({ name, spec, instances }: Plan): string[] {
   return podNames(name, instances).slice(spec.instances);
 }
 
 /** Lists the instances that should run, as autoscaling sees them. */
-export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: Date, refusal?: string): Member[] {
+export function listMembers({ cluster, pods, record }: Observed, plan: Plan, now: Date, refusal?: string): Member[] {
   return podNames(plan.name, plan.instances).map((name, ordinal) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const { ready, state, message = state } = getInstanceView(name, pod, record);
@@ -23,7 +23,7 @@ export function membersOf({ cluster, pods, record }: Observed, plan: Plan, now: 
       : cluster.status?.autoscaling?.lastScaleTime;
     // A pod that a rollout has just deleted is missing too, but its creation has not been refused.
     const refused = cluster.status?.instances?.some((known) => known.name === name && known.state === 'PodNotCreated');
-    const overdue = !downSince ? !pod : now.getTime() - Date.parse(downSince) > REPLICA_PATIENCE_MS;
+    const overdue = !downSince ? !pod : now.getTime() - Date.parse(downSince) > MAX_REPLICA_WAIT_MS;
     return {
       name,
       primary,

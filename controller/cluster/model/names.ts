@@ -4,7 +4,7 @@ import { CLUSTER_LABEL, clusterLabels, DATABASE_GROUP } from '../../../lib/api/v
 
 export const FINALIZER = `${DATABASE_GROUP}/delete-data`;
 // A cluster's name has no dot, so these names cannot collide with any name derived for another cluster or a role.
-export const authorityName = (cluster: string): string => `${cluster}.ca`;
+export const caSecretName = (cluster: string): string => `${cluster}.ca`;
 export const agentRoleName = (cluster: string): string => `${cluster}.instance`;
 
 /** A cluster's name and namespace. */
@@ -14,32 +14,32 @@ export interface ClusterKey {
 }
 
 /** Nothing is copied from the cluster's own metadata, so Argo CD's tracking never reaches a child. */
-export function childMetadata(cluster: ClusterKey, name: string): ObjectMeta {
+export function buildChildMetadata(cluster: ClusterKey, name: string): ObjectMeta {
   return { name, namespace: cluster.namespace, labels: clusterLabels(cluster.name) };
 }
 
 /** Returns the key of the cluster that a pod or a PVC is labelled for. */
-export function clusterKeyOf({ metadata }: { metadata: ObjectMeta }): ObjectKey | undefined {
+export function findClusterKey({ metadata }: { metadata: ObjectMeta }): ObjectKey | undefined {
   const name = metadata.labels?.[CLUSTER_LABEL];
   return name === undefined ? undefined : { name, namespace: metadata.namespace };
 }
 
-export function podOrdinal(cluster: string, pod: string): number | undefined {
-  return ordinalAfter(`${cluster}-`, pod);
+export function findPodOrdinal(cluster: string, pod: string): number | undefined {
+  return parseOrdinalAfter(`${cluster}-`, pod);
 }
 
-export function ordinalAfter(prefix: string, name: string): number | undefined {
+export function parseOrdinalAfter(prefix: string, name: string): number | undefined {
   const rest = name.startsWith(prefix) ? name.slice(prefix.length) : '';
   return /^(0|[1-9]\d?)$/.test(rest) ? Number(rest) : undefined;
 }
 
 /** This host name resolves from every namespace, whatever the Kubernetes cluster's domain. */
-export function serviceHost(service: string, namespace: string): string {
+export function formatServiceHost(service: string, namespace: string): string {
   return `${service}.${namespace}.svc`;
 }
 
-const USUAL_PORT = 9187;
+const DEFAULT_EXPORTER_PORT = 9187;
 
-export function exporterPort({ networking }: ResolvedClusterSpec): number {
-  return networking.port === USUAL_PORT ? USUAL_PORT + 1 : USUAL_PORT;
+export function getExporterPort({ networking }: ResolvedClusterSpec): number {
+  return networking.port === DEFAULT_EXPORTER_PORT ? DEFAULT_EXPORTER_PORT + 1 : DEFAULT_EXPORTER_PORT;
 }

@@ -29,7 +29,7 @@ export interface Observed {
   /** The instances' pods, sorted by ordinal. */
   readonly pods: readonly Pod[];
   /** The instances' PVCs, sorted by ordinal, including those of instances that were scaled away. */
-  readonly claims: readonly PersistentVolumeClaim[];
+  readonly pvcs: readonly PersistentVolumeClaim[];
   /** The StorageClasses, by name. */
   readonly storageClasses: ReadonlyMap<string, StorageClass>;
   /** The user and group IDs that were assigned to the namespace, as on OpenShift. */
@@ -67,7 +67,7 @@ export type ObservedMonitors = Record<'serviceMonitor' | 'rule', Presence>;
 export interface Observer {
   observe(): Observed;
   /** Reads the record from the API server. A step that removes something must not rely on a stale cache. */
-  observeAfresh(): Promise<Observed>;
+  observeUncached(): Promise<Observed>;
 }
 
 /** The pods that run once beside the instances. */
@@ -85,7 +85,7 @@ export function readInstanceConfig(configMap: ConfigMap | undefined): InstanceCo
 }
 
 /** The defaults of the fields that features fill in. */
-export const NOTHING_OF_FEATURES = {
+export const EMPTY_FEATURE_FIELDS = {
   pooler: { deployment: undefined, pods: [] },
   backupRequests: [],
   verification: {},

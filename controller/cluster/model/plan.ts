@@ -56,7 +56,7 @@ export interface Plan extends ClusterKey {
 }
 
 export interface UpgradePlan {
-  readonly target: Target;
+  readonly target: UpgradeTarget;
   /**
    * - `held`: the cluster is in no state to begin.
    * - `preflight`: a temporary pod tries the images.
@@ -65,16 +65,16 @@ export interface UpgradePlan {
    */
   readonly step: 'held' | 'preflight' | 'prepared' | 'committed' | 'completed';
   /** The images that go into the pod template. */
-  readonly pairing?: Pairing;
+  readonly imagePair?: ImagePair;
   readonly order?: UpgradeOrder;
   /** Whether ordinary rolling restarts must wait. */
   readonly holdsRestarts?: boolean;
 }
 
-export type Target = Omit<UpgradeStatus, 'stage' | 'message' | 'prepared'>;
+export type UpgradeTarget = Omit<UpgradeStatus, 'stage' | 'message' | 'prepared'>;
 
 /** What a pod needs to run either major version. */
-export type Pairing = Pick<UpgradeStatus, 'from' | 'fromImage' | 'image'>;
+export type ImagePair = Pick<UpgradeStatus, 'from' | 'fromImage' | 'image'>;
 
 /** Whether the cluster follows another one, and so has no primary of its own. */
 export function isReplicaCluster({ source }: Pick<Plan, 'source'>): boolean {

@@ -32,7 +32,7 @@ export function hasFeatureFailed(report: InstanceReport | undefined, feature: st
   return report?.failedFeatures?.some(({ name }) => name === feature) ?? false;
 }
 
-export interface Witness {
+export interface StorageReport {
   readonly name: string;
   readonly report: InstanceReport | undefined;
   /** This part is missing until the agent has opened the volume, and if the agent is of an earlier release. */
@@ -40,7 +40,10 @@ export interface Witness {
 }
 
 /** Lists the instances' reports, even of pods that are not ready, since findings about a disk stay true regardless. */
-export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>, count: number): Witness[] {
+export function listStorageReports(
+  { cluster, pods }: Pick<Observed, 'cluster' | 'pods'>,
+  count: number,
+): StorageReport[] {
   return podNames(cluster.metadata.name, count).map((name) => {
     const report = getPodReport(pods.find(({ metadata }) => metadata.name === name));
     return { name, report, said: report?.predictive };
@@ -48,17 +51,20 @@ export function witnesses({ cluster, pods }: Pick<Observed, 'cluster' | 'pods'>,
 }
 
 /** Lists which of the first `count` instances have data that cannot be trusted. A slow disk does not harm data. */
-export function unsoundInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
+export function listUntrustedInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
   const before = observed.cluster.status?.suspects ?? [];
-  return witnesses(observed, count)
-    .filter((witness) => faultsOf(witness, before).some(({ reason }) => reason !== 'SlowDisk'))
+  return listStorageReports(observed, count)
+    .filter((witness) => listStorageProblems(witness, before).some(({ reason }) => reason !== 'SlowDisk'))
     .map(({ name }) => name);
 }
 
 /**
  * Lists the storage problems that the agent has found. Earlier suspicions stay until the agent has checked the disk.
  */
-export function faultsOf({ name: instance, report, said }: Witness, before: readonly Suspect[]): Suspect[] {
+export function listStorageProblems(
+  { name: instance, report, said }: StorageReport,
+  before: readonly Suspect[],
+): Suspect[] {
   if (!said) {
     const looking =
       !report || ['Starting', 'Upgrading'].includes(report.state) || hasFeatureFailed(report, 'predictive');

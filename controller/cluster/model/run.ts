@@ -6,7 +6,7 @@ import type { Reconciliation } from '../../runtime';
 export type Run = Reconciliation<Cluster>;
 
 /** The cluster's own child of this name, from the cache. */
-export function child<T extends KubeObject>(run: Run, resource: Resource<T>, name: string): T | undefined {
+export function getChild<T extends KubeObject>(run: Run, resource: Resource<T>, name: string): T | undefined {
   return run.children.get(resource, { name, namespace: run.key.namespace });
 }
 

@@ -14,7 +14,7 @@ export interface ChangeFindings {
   readonly underWay?: PendingChange;
 }
 
-export interface Transition {
+export interface StatusEvent {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
@@ -22,12 +22,12 @@ export interface Transition {
   readonly order?: number;
 }
 
-export function withOrder(order: number, events: readonly Transition[]): Transition[] {
+export function withOrder(order: number, events: readonly StatusEvent[]): StatusEvent[] {
   return events.map((event) => ({ ...event, order }));
 }
 
 /** The condition of this type, if it has just become true (`on`) or has just stopped being true. */
-export function findTurnedCondition(
+export function findChangedCondition(
   before: ClusterStatus | undefined,
   after: ClusterStatus,
   type: string,
@@ -40,10 +40,10 @@ export function findTurnedCondition(
 
 /** An event with the condition's message, or no event if there is no condition. */
 export function buildConditionEvent(
-  type: Transition['type'],
+  type: StatusEvent['type'],
   reason: string,
   condition: Condition | undefined,
-): Transition[] {
+): StatusEvent[] {
   return condition ? [{ type, reason, message: condition.message }] : [];
 }
 
@@ -52,7 +52,7 @@ export function buildFailureEvent(
   before: ClusterStatus | undefined,
   after: ClusterStatus,
   reason: string,
-): Transition[] {
+): StatusEvent[] {
   const earlier = findCondition(before?.conditions, 'ReconciliationFailed');
   const current = findCondition(after.conditions, 'ReconciliationFailed');
   return current?.reason === reason && earlier?.reason !== reason

@@ -2,7 +2,7 @@ import type { PersistentVolumeClaim, StatefulSet } from '../../../kube/resources
 import { compareQuantities, parseQuantity } from '../../../lib/api/schema/quantity';
 import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { DATABASE_GROUP } from '../../../lib/api/v1/names';
-import { ordinalAfter } from './names';
+import { parseOrdinalAfter } from './names';
 import type { Observed } from './observed';
 import type { Plan } from './plan';
 
@@ -35,14 +35,18 @@ export function formatPvcName(volume: Volume, pod: string): string {
 }
 
 /** The ordinal of the instance that would mount a PVC of this name as one of `volumes`, if any would. */
-export function claimOrdinal(cluster: string, pvc: string, volumes = VOLUMES): number | undefined {
+export function findPvcOrdinal(cluster: string, pvc: string, volumes = VOLUMES): number | undefined {
   return volumes
-    .map((volume) => ordinalAfter(formatPvcName(volume, `${cluster}-`), pvc))
+    .map((volume) => parseOrdinalAfter(formatPvcName(volume, `${cluster}-`), pvc))
     .find((ordinal) => ordinal !== undefined);
 }
 
 /** The size and class in the volume's claim template, which cannot change while the StatefulSet exists. */
-export function templateStorage(statefulSet: StatefulSet | undefined, wanted: Storage, volume = DATA_VOLUME): Storage {
+export function getTemplateStorage(
+  statefulSet: StatefulSet | undefined,
+  wanted: Storage,
+  volume = DATA_VOLUME,
+): Storage {
   const template = statefulSet?.spec?.volumeClaimTemplates?.find(
     ({ metadata }) => metadata?.name === volume.name,
   )?.spec;
@@ -54,35 +58,37 @@ export function templateStorage(statefulSet: StatefulSet | undefined, wanted: St
 }
 
 /** The PVCs of this volume that the first `pods` instances mount. */
-export function claimsInUse(
-  { cluster, claims }: Observed,
+export function listPvcsInUse(
+  { cluster, pvcs: claims }: Observed,
   pods: number,
   volume = DATA_VOLUME,
 ): PersistentVolumeClaim[] {
-  return claims.filter(({ metadata }) => (claimOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods);
+  return claims.filter(
+    ({ metadata }) => (findPvcOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods,
+  );
 }
 
-export function boundClaims(observed: Observed, pods: number, volume = DATA_VOLUME): PersistentVolumeClaim[] {
-  return claimsInUse(observed, pods, volume).filter((claim) => claim.status?.phase === 'Bound');
+export function listBoundPvcs(observed: Observed, pods: number, volume = DATA_VOLUME): PersistentVolumeClaim[] {
+  return listPvcsInUse(observed, pods, volume).filter((claim) => claim.status?.phase === 'Bound');
 }
 
 /** The size of the smallest data volume, or the size that the first one will get. */
 export function getStorageBytes(observed: Observed, pods: number, storage: Storage): number {
-  const bound = boundClaims(observed, pods).map(sizeOf);
-  const sizes = bound.length > 0 ? bound : [templateStorage(observed.statefulSet, storage).size];
+  const bound = listBoundPvcs(observed, pods).map(getPvcSize);
+  const sizes = bound.length > 0 ? bound : [getTemplateStorage(observed.statefulSet, storage).size];
   return Math.floor(Math.min(...sizes.map(parseQuantity)));
 }
 
 /** Returns the size that a PVC has both requested and got. A provisioner may round up, or a resize may be under way. */
-export function sizeOf(claim: PersistentVolumeClaim): string {
+export function getPvcSize(claim: PersistentVolumeClaim): string {
   const asked = claim.spec?.resources?.requests?.storage ?? '0';
   const capacity = claim.status?.capacity?.storage ?? asked;
   return parseQuantity(capacity) < parseQuantity(asked) ? capacity : asked;
 }
 
 /** Returns `status.storageSize`. The API server refuses a smaller spec, so a size counts only once a volume has it. */
-export function reachedSize(observed: Observed, plan: Plan): string | undefined {
-  const sizes = boundClaims(observed, plan.pods).map(sizeOf).sort(compareQuantities);
+export function getReachedSize(observed: Observed, plan: Plan): string | undefined {
+  const sizes = listBoundPvcs(observed, plan.pods).map(getPvcSize).sort(compareQuantities);
   const { spec, status } = observed.cluster;
   const { size } = spec.storage;
   if (sizes.some((reached) => compareQuantities(reached, size) === 0)) return size;

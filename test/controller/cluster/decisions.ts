@@ -14,7 +14,7 @@ import { failoverContactFeature } from '../../../controller/cluster/features/fai
 import type { ClusterFeature, PodTemplate } from '../../../controller/cluster/model/feature';
 import type { Observed } from '../../../controller/cluster/model/observed';
 import type { Plan } from '../../../controller/cluster/model/plan';
-import type { Transition } from '../../../controller/cluster/model/status';
+import type { StatusEvent } from '../../../controller/cluster/model/status';
 import type { StatefulSet } from '../../../kube/resources';
 import type { ClusterStatus } from '../../../lib/api/v1/cluster/kind';
 import { type PlatformSettings, platformSettingsSchema } from '../../../lib/api/v1/platform/settings';
@@ -89,6 +89,6 @@ export function clusterStatus(
   });
 }
 
-export function transitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function transitions(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   return withHooks((hooks) => buildEvents(before, after, hooks));
 }

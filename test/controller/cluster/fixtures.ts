@@ -86,7 +86,7 @@ export function observed({ spec, status, replicas = 3, revision = 'one', ...chan
     configMap: undefined,
     readWriteService: service('db-0', '2'),
     pods: [pod(0), pod(1), pod(2)],
-    claims: [claim(0), claim(1), claim(2)],
+    pvcs: [claim(0), claim(1), claim(2)],
     backupRequests: [],
     verification: {},
     pooler: { deployment: undefined, pods: [] },

@@ -3,56 +3,61 @@ import { getPrimaryPod, podNames } from '../../../../lib/api/derive/instances';
 import { getWindowState } from '../../../../lib/api/derive/maintenance-window';
 import type { RestartRequest } from '../../../../lib/api/wire/instance-config';
 import { getMemberPod } from '../../../../lib/api/wire/record';
-import { addedReplicas, membersOf } from '../../model/members';
+import { listAddedReplicas, listMembers } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import { isReplicaCluster, type Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';
-import { imageOf } from '../plan';
-import { type Member, nextRolloutStep, type Rollout, type RolloutStep } from './next-step';
-import { outdatedPods, reshapedFields } from './outdated-pods';
+import { getDatabaseImage } from '../plan';
+import { chooseRolloutStep, type Rollout, type RolloutMember, type RolloutStep } from './next-step';
+import { listChangedFields, listOutdatedPods } from './outdated-pods';
 
 /** Whether something else decides when the instances stop. */
-export function heldBack({ pausedByCommand }: Observed, { spec, reachedVersion, holdsRestarts }: Plan): boolean {
+export function isRolloutHeld({ pausedByCommand }: Observed, { spec, reachedVersion, holdsRestarts }: Plan): boolean {
   return spec.paused || pausedByCommand || spec.hibernated || reachedVersion === undefined || holdsRestarts === true;
 }
 
 export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollout {
   const { record, pods } = observed;
-  const outdated = outdatedPods(observed);
-  const members = podNames(plan.name, plan.pods).map((name): Member => {
+  const outdated = listOutdatedPods(observed);
+  const members = podNames(plan.name, plan.pods).map((name): RolloutMember => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const view = getInstanceView(name, pod, record);
     const { pendingRestart: settings = [], primaryFirst = [] } = view.report ?? {};
-    return { ...view, outdated: pod && outdated.includes(pod) ? whatChanged(pod, plan) : [], settings, primaryFirst };
+    return {
+      ...view,
+      outdated: pod && outdated.includes(pod) ? listPodChanges(pod, plan) : [],
+      settings,
+      primaryFirst,
+    };
   });
   const primary = members.find(({ name }) => name === getPrimaryPod(record));
   const { k = 0, standbys = [] } = record?.quorum ?? {};
   const outside = members.filter((member) => member !== primary && !standbys.map(getMemberPod).includes(member.name));
-  const added = addedReplicas(plan);
+  const added = listAddedReplicas(plan);
   const window = getWindowState(plan.spec.maintenance.window, now);
   return {
     members,
     primary,
-    standbyCluster: isReplicaCluster(plan),
+    replicaCluster: isReplicaCluster(plan),
     generation: plan.generation,
     outsideQuorum:
       k > 0 && standbys.length <= k ? outside.flatMap(({ name }) => (added.includes(name) ? [] : name)) : [],
     givenUp:
-      added.length > 0 ? membersOf(observed, plan, now).flatMap(({ name, givenUp }) => (givenUp ? name : [])) : [],
+      added.length > 0 ? listMembers(observed, plan, now).flatMap(({ name, givenUp }) => (givenUp ? name : [])) : [],
     ...(!window.open && { opensAt: window.opensAt }),
   };
 }
 
-function whatChanged(pod: Pod, plan: Plan): string[] {
-  const changes = reshapedFields(plan.spec, pod.metadata.annotations);
+function listPodChanges(pod: Pod, plan: Plan): string[] {
+  const changes = listChangedFields(plan.spec, pod.metadata.annotations);
   const image = plan.podImage ?? plan.image;
-  if (imageOf(pod) !== image) changes.unshift(`the image ${image}`);
+  if (getDatabaseImage(pod) !== image) changes.unshift(`the image ${image}`);
   return changes.length > 0 ? changes : ["the platform's pod template"];
 }
 
-export function rolloutStep(observed: Observed, plan: Plan, now: Date): RolloutStep {
-  if (heldBack(observed, plan)) return { kind: 'done' };
-  const step = nextRolloutStep(observeRollout(observed, plan, now));
+export function planRolloutStep(observed: Observed, plan: Plan, now: Date): RolloutStep {
+  if (isRolloutHeld(observed, plan)) return { kind: 'done' };
+  const step = chooseRolloutStep(observeRollout(observed, plan, now));
   const leaving = observed.pods.length > plan.instances ? observed.pods.at(-1) : undefined;
   if (!('instance' in step) || step.kind === 'stopped' || 'broken' in step || !leaving) return step;
   return { kind: 'wait', instance: leaving.metadata.name, until: 'is scaled away' };
@@ -62,8 +67,8 @@ export function rolloutStep(observed: Observed, plan: Plan, now: Date): RolloutS
  * Builds the restart request for the agents. The request names one start of one server, so it is carried out once
  * however often it is read.
  */
-export function restartRequest(observed: Observed, plan: Plan, now: Date): RestartRequest | undefined {
-  const step = rolloutStep(observed, plan, now);
+export function buildRestartRequest(observed: Observed, plan: Plan, now: Date): RestartRequest | undefined {
+  const step = planRolloutStep(observed, plan, now);
   if (step.kind !== 'restart' && step.kind !== 'switchover') return undefined;
   const pod = observed.pods.find(({ metadata }) => metadata.name === step.instance);
   const startedAt = getInstanceView(step.instance, pod, observed.record).report?.startedAt;

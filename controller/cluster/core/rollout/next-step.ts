@@ -4,11 +4,11 @@ import { FORMAT_TOO_NEW } from '../../../../lib/api/schema/stored-format';
 /** A primary does not hand over to a standby that lags by more than this. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
 /** The states of an agent whose work a new pod would have to begin again. */
-const BUSY = ['Copying', 'Rewinding'];
+const BUSY_STATES = ['Copying', 'Rewinding'];
 /** The states in which PostgreSQL does not start, possibly because of the image, the memory or the agent. */
-const CANNOT_START = ['Failing', 'VolumeUnreadable', 'CannotStart', FORMAT_TOO_NEW];
+const CANNOT_START_STATES = ['Failing', 'VolumeUnreadable', 'CannotStart', FORMAT_TOO_NEW];
 
-export interface Member extends InstanceView {
+export interface RolloutMember extends InstanceView {
   /** What has changed since the instance's pod was created. The list is empty if the pod is up to date. */
   readonly outdated: readonly string[];
   /** The settings that wait for a restart. */
@@ -18,10 +18,10 @@ export interface Member extends InstanceView {
 }
 
 export interface Rollout {
-  readonly members: readonly Member[];
+  readonly members: readonly RolloutMember[];
   /** There is no primary during an election, or in a replica cluster. */
-  readonly primary: Member | undefined;
-  readonly standbyCluster: boolean;
+  readonly primary: RolloutMember | undefined;
+  readonly replicaCluster: boolean;
   readonly generation: number;
   /** The standbys that may not confirm commits yet, although the quorum has room for them. */
   readonly outsideQuorum: readonly string[];
@@ -44,20 +44,20 @@ export type RolloutStep =
   /** Restart PostgreSQL in the same pod. After a switchover, the old primary starts again as a standby. */
   | { readonly kind: 'restart' | 'switchover'; readonly instance: string };
 
-export const isStale = ({ outdated, settings }: Member): boolean => outdated.length + settings.length > 0;
+export const isStale = ({ outdated, settings }: RolloutMember): boolean => outdated.length + settings.length > 0;
 
 /**
  * Picks a rollout's next step. Standbys go first, one at a time, so that a rollout costs one switchover and a bad
  * change stops at the first standby.
  */
-export function nextRolloutStep(rollout: Rollout): RolloutStep {
+export function chooseRolloutStep(rollout: Rollout): RolloutStep {
   const { members, primary, opensAt } = rollout;
   const outdated = members.filter((member) => member.outdated.length > 0);
   // A broken instance serves nobody, so it is replaced at once. This is how reverting a commit repairs the cluster.
-  const broken = outdated.find(({ stuck, report, state }) => stuck && (!report || CANNOT_START.includes(state)));
+  const broken = outdated.find(({ stuck, report, state }) => stuck && (!report || CANNOT_START_STATES.includes(state)));
   if (broken) return { kind: 'replace', instance: broken.name, broken: true };
 
-  const next = nextInOrder(rollout);
+  const next = findNextInOrder(rollout);
   if (!next) return members.some(isStale) ? { kind: 'wait-for-source' } : { kind: 'done' };
   // A newer pod may accept what an outdated one refuses.
   const refusing = members.find((member) => member.report?.configurationError && !outdated.includes(member));
@@ -65,19 +65,19 @@ export function nextRolloutStep(rollout: Rollout): RolloutStep {
   if (opensAt) return { kind: 'wait-for-window', opensAt };
 
   const idle = outdated.find(
-    ({ report, ready, state, name }) => report && !ready && !BUSY.includes(state) && name !== primary?.name,
+    ({ report, ready, state, name }) => report && !ready && !BUSY_STATES.includes(state) && name !== primary?.name,
   );
   if (idle && primary?.ready) return { kind: 'replace', instance: idle.name };
   for (const member of members.filter(({ name }) => !rollout.givenUp?.includes(name))) {
-    const until = awaited(member, rollout);
+    const until = findRolloutWait(member, rollout);
     if (until) return { kind: 'wait', instance: member.name, until };
   }
   return next;
 }
 
-function nextInOrder({ members, primary, standbyCluster }: Rollout): RolloutStep | undefined {
+function findNextInOrder({ members, primary, replicaCluster: standbyCluster }: Rollout): RolloutStep | undefined {
   const standbys = members.filter((member) => member !== primary);
-  const gains = (member: Member): boolean =>
+  const gains = (member: RolloutMember): boolean =>
     member.outdated.length > 0 || member.settings.length > member.primaryFirst.length;
   const standby = standbys.find(gains);
   if (standby) {
@@ -95,7 +95,10 @@ function nextInOrder({ members, primary, standbyCluster }: Rollout): RolloutStep
 }
 
 /** Returns what the rollout still waits for on this instance. No instance is stopped while another is waited for. */
-function awaited(member: Member, { primary, standbyCluster, generation, outsideQuorum }: Rollout): string | undefined {
+function findRolloutWait(
+  member: RolloutMember,
+  { primary, replicaCluster: standbyCluster, generation, outsideQuorum }: Rollout,
+): string | undefined {
   const { ready, state, report, lagBytes = Infinity } = member;
   if (!ready) return 'is ready';
   if (report?.generation !== generation) return 'has the latest spec';

@@ -10,14 +10,14 @@ import { getPodReport } from '../../model/reports';
 export const REVISION_LABEL = 'controller-revision-hash';
 
 /** Whether Kubernetes has worked out the revision of the latest pod template. */
-export function templateIsObserved({ statefulSet }: Observed): boolean {
+export function isTemplateObserved({ statefulSet }: Observed): boolean {
   const { updateRevision, observedGeneration } = statefulSet?.status ?? {};
   return updateRevision !== undefined && observedGeneration === statefulSet?.metadata.generation;
 }
 
 /** The pods that were made from an earlier template. */
-export function outdatedPods(observed: Observed): Pod[] {
-  if (!templateIsObserved(observed)) return [];
+export function listOutdatedPods(observed: Observed): Pod[] {
+  if (!isTemplateObserved(observed)) return [];
   const updateRevision = observed.statefulSet?.status?.updateRevision;
   return observed.pods.filter(
     ({ metadata }) => !metadata.deletionTimestamp && metadata.labels?.[REVISION_LABEL] !== updateRevision,
@@ -28,17 +28,19 @@ export function outdatedPods(observed: Observed): Pod[] {
  * Lists the outdated pods that never started, or that wait in vain for the cluster's first data. Replacing such a pod
  * interrupts nothing, and lets a corrected image or resource request take effect.
  */
-export function replaceablePods(observed: Observed): Pod[] {
+export function listReplaceablePods(observed: Observed): Pod[] {
   const { cluster, record, pods } = observed;
   const reports = pods.flatMap((pod) => getPodReport(pod) ?? []);
   const noData = record?.primary === null && record.candidate === null && cluster.status?.version === undefined;
   const idle = noData && reports.some(({ stuck }) => stuck) && reports.every(({ version }) => version === undefined);
-  return outdatedPods(observed).filter((pod) => idle || (pod.status?.phase === 'Pending' && !hasDatabaseStarted(pod)));
+  return listOutdatedPods(observed).filter(
+    (pod) => idle || (pod.status?.phase === 'Pending' && !hasDatabaseStarted(pod)),
+  );
 }
 
 const SHAPE_ANNOTATION = `${DATABASE_GROUP}/shape`;
 
-function marks(spec: ResolvedClusterSpec): [field: string, mark: string][] {
+function listFieldDigests(spec: ResolvedClusterSpec): [field: string, mark: string][] {
   return Object.entries(podShapingFields(spec)).map(([field, value]) => [
     field,
     `${field}=${digest([value]).slice(0, 8)}`,
@@ -46,16 +48,19 @@ function marks(spec: ResolvedClusterSpec): [field: string, mark: string][] {
 }
 
 /** Builds the pod annotation with a digest of each field that needs a new pod, whether or not the template shows it. */
-export function shapeAnnotation(spec: ResolvedClusterSpec): Record<string, string> {
+export function buildShapeAnnotation(spec: ResolvedClusterSpec): Record<string, string> {
   return {
-    [SHAPE_ANNOTATION]: marks(spec)
+    [SHAPE_ANNOTATION]: listFieldDigests(spec)
       .map(([, mark]) => mark)
       .join(' '),
   };
 }
 
 /** The fields that have changed since a pod with these annotations was made. */
-export function reshapedFields(spec: ResolvedClusterSpec, annotations: Record<string, string> | undefined): string[] {
+export function listChangedFields(
+  spec: ResolvedClusterSpec,
+  annotations: Record<string, string> | undefined,
+): string[] {
   const made = annotations?.[SHAPE_ANNOTATION]?.split(' ');
-  return made ? marks(spec).flatMap(([field, mark]) => (made.includes(mark) ? [] : [field])) : [];
+  return made ? listFieldDigests(spec).flatMap(([field, mark]) => (made.includes(mark) ? [] : [field])) : [];
 }

@@ -4,7 +4,7 @@ import { again, type Outcome } from '../../../runtime';
 import type { Observed, Observer } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
-import { observeRollout, rolloutStep } from './decide';
+import { observeRollout, planRolloutStep } from './decide';
 
 /** Waits are capped, since a timer neither counts the time that its machine sleeps nor follows a clock change. */
 const LONGEST_WAIT_MS = 10 * 60_000;
@@ -13,15 +13,15 @@ const BROKEN_GRACE_SECONDS = 10;
 
 /** Deletes the next pod that is due. Restarts within a pod are requested in the agents' configuration instead. */
 export async function reconcileRollout(run: Run, plan: Plan, observer: Observer): Promise<Outcome | void> {
-  const cached = rolloutStep(observer.observe(), plan, new Date());
+  const cached = planRolloutStep(observer.observe(), plan, new Date());
   if (cached.kind === 'wait-for-window') return again(Math.min(LONGEST_WAIT_MS, cached.opensAt.getTime() - Date.now()));
   if (cached.kind !== 'replace') return;
-  const observed = await observer.observeAfresh();
-  const step = rolloutStep(observed, plan, new Date());
-  if (step.kind === 'replace') await replace(run, plan, observed, step);
+  const observed = await observer.observeUncached();
+  const step = planRolloutStep(observed, plan, new Date());
+  if (step.kind === 'replace') await replacePod(run, plan, observed, step);
 }
 
-async function replace(
+async function replacePod(
   run: Run,
   plan: Plan,
   observed: Observed,
@@ -40,7 +40,11 @@ async function replace(
     run.event('Normal', 'PodReplaced', `${step.instance} is made again, for ${member?.outdated.join(', ')}.`);
 }
 
-export function announceRestart(run: Run, before: RestartRequest | undefined, after: RestartRequest | undefined): void {
+export function recordRestartEvent(
+  run: Run,
+  before: RestartRequest | undefined,
+  after: RestartRequest | undefined,
+): void {
   if (!after || after.startedAt === before?.startedAt) return;
   const how = after.kind === 'switchover' ? 'hands over and restarts' : 'restarts';
   run.event('Normal', 'Restarting', `${after.pod} ${how}, for settings that PostgreSQL reads only at its start.`);

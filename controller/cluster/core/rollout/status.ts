@@ -4,23 +4,23 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
-import { heldBack, observeRollout, rolloutStep } from './decide';
+import { isRolloutHeld, observeRollout, planRolloutStep } from './decide';
 import { isStale } from './next-step';
-import { templateIsObserved } from './outdated-pods';
+import { isTemplateObserved } from './outdated-pods';
 
 interface RolloutFindings extends ChangeFindings {
   readonly status?: ClusterStatus['pendingRestart'];
 }
 
-const DOING = { replace: 'Replacing the pod', restart: 'Restarting', switchover: 'Switching over from' };
+const STEP_DESCRIPTIONS = { replace: 'Replacing the pod', restart: 'Restarting', switchover: 'Switching over from' };
 
-export function rolloutFindings(observed: Observed, plan: Plan, now: Date): RolloutFindings {
-  if (heldBack(observed, plan)) return {};
-  if (!templateIsObserved(observed)) {
+export function buildRolloutFindings(observed: Observed, plan: Plan, now: Date): RolloutFindings {
+  if (isRolloutHeld(observed, plan)) return {};
+  if (!isTemplateObserved(observed)) {
     const underWay = { reason: 'ApplyingConfiguration', message: 'Waiting for the StatefulSet to be up to date.' };
     return { underWay, status: observed.cluster.status?.pendingRestart };
   }
-  const step = rolloutStep(observed, plan, now);
+  const step = planRolloutStep(observed, plan, now);
   if (step.kind === 'done') return {};
   const stale = observeRollout(observed, plan, now).members.filter(isStale);
   const instances = stale.map(({ name }) => name);
@@ -49,7 +49,7 @@ export function rolloutFindings(observed: Observed, plan: Plan, now: Date): Roll
     default:
       return {
         status,
-        underWay: { reason: 'RollingRestart', message: `${what} ${DOING[step.kind]} ${step.instance}.` },
+        underWay: { reason: 'RollingRestart', message: `${what} ${STEP_DESCRIPTIONS[step.kind]} ${step.instance}.` },
       };
   }
 }

@@ -4,21 +4,21 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import {
   buildConditionEvent,
   buildFailureEvent,
-  findTurnedCondition,
-  type Transition,
+  findChangedCondition,
+  type StatusEvent,
   withOrder,
 } from '../../model/status';
 import { FEATURE_FAILED, type FeatureHooks } from '../feature-hooks';
-import { stuckPodTransitions } from './lost-nodes';
-import { placementTransitions } from './placement';
-import { provisioningTransitions } from './provisioning';
+import { buildStuckPodEvents } from './lost-nodes';
+import { buildPlacementEvents } from './placement';
+import { buildProvisioningEvents } from './provisioning';
 
 /** The events for a change of status, in order. The agents record their own decisions, such as a promotion. */
 export function buildEvents(
   before: ClusterStatus | undefined,
   after: ClusterStatus,
   hooks: FeatureHooks,
-): Transition[] {
+): StatusEvent[] {
   const events = [
     ...withOrder(0, buildReadinessEvents(before, after)),
     ...withOrder(30, buildChangeEvents(before, after)),
@@ -27,31 +27,31 @@ export function buildEvents(
       ...buildReportedFailureEvents(before, after, 'agent', FEATURE_FAILED),
       ...buildFailureEvent(before, after, FORMAT_TOO_NEW),
     ]),
-    ...withOrder(80, [...provisioningTransitions(before, after), ...placementTransitions(before, after)]),
-    ...withOrder(110, stuckPodTransitions(before, after)),
+    ...withOrder(80, [...buildProvisioningEvents(before, after), ...buildPlacementEvents(before, after)]),
+    ...withOrder(110, buildStuckPodEvents(before, after)),
     ...hooks.collect('events', (feature) => feature.events?.(before, after)).flat(),
   ];
-  const getOrder = ({ order = Number.MAX_SAFE_INTEGER }: Transition): number => order;
+  const getOrder = ({ order = Number.MAX_SAFE_INTEGER }: StatusEvent): number => order;
   return events.sort((a, b) => getOrder(a) - getOrder(b)).map(({ order, ...event }) => event);
 }
 
-function buildReadinessEvents(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+function buildReadinessEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const ready = findCondition(after.conditions, 'Ready');
   const hasEntered = (phase: ClusterStatus['phase']): boolean => after.phase === phase && before?.phase !== phase;
-  const events = buildConditionEvent('Normal', 'Ready', findTurnedCondition(before, after, 'Ready', true));
+  const events = buildConditionEvent('Normal', 'Ready', findChangedCondition(before, after, 'Ready', true));
   if (hasEntered('Failed')) {
     events.push(...buildConditionEvent('Warning', 'Failed', ready));
   } else if (!findCondition(after.conditions, 'Progressing')?.reason.startsWith('Hibernat')) {
-    events.push(...buildConditionEvent('Warning', 'NotReady', findTurnedCondition(before, after, 'Ready', false)));
+    events.push(...buildConditionEvent('Warning', 'NotReady', findChangedCondition(before, after, 'Ready', false)));
   }
   if (hasEntered('Succeeded')) events.push(...buildConditionEvent('Normal', 'Hibernated', ready));
   return events;
 }
 
-function buildChangeEvents(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+function buildChangeEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const events = [
-    ...buildConditionEvent('Normal', 'Paused', findTurnedCondition(before, after, 'Paused', true)),
-    ...buildConditionEvent('Normal', 'Resumed', findTurnedCondition(before, after, 'Paused', false)),
+    ...buildConditionEvent('Normal', 'Paused', findChangedCondition(before, after, 'Paused', true)),
+    ...buildConditionEvent('Normal', 'Resumed', findChangedCondition(before, after, 'Paused', false)),
   ];
   const pending = findCondition(after.conditions, 'ChangesPending');
   if (pending?.status === 'True' && pending.reason !== findCondition(before?.conditions, 'ChangesPending')?.reason) {
@@ -70,7 +70,7 @@ function buildReportedFailureEvents(
   after: ClusterStatus,
   concern: string,
   reason: string,
-): Transition[] {
+): StatusEvent[] {
   const findLine = (status: ClusterStatus | undefined): string | undefined =>
     new RegExp(`^${concern}: (.*)`, 'm').exec(
       findCondition(status?.conditions, 'ReconciliationFailed')?.message ?? '',

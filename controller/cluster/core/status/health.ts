@@ -11,7 +11,7 @@ import { findPodProblem } from './lost-nodes';
 import { findStorageClassProblem } from './provisioning';
 
 /** @param creationFailure Why the StatefulSet could not create a pod or a PVC. */
-export function viewInstances(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
+export function buildInstanceViews(observed: Observed, plan: Plan, creationFailure?: string): InstanceView[] {
   const count = observed.statefulSet?.spec?.replicas ?? plan.pods;
   const storageProblem = findStorageClassProblem(observed, plan);
   return podNames(plan.name, count).map((name) => {
@@ -38,14 +38,14 @@ export function withPodProblems(observed: Observed, instances: readonly Instance
 }
 
 /** Leaves out the added replicas that are down, since the cluster has all its declared instances without them. */
-export function countedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
+export function listCountedInstances({ spec }: Plan, instances: readonly InstanceView[]): InstanceView[] {
   const optional = ({ ready, role }: InstanceView): boolean => !ready && role !== 'primary' && role !== 'candidate';
   return instances.filter((instance, ordinal) => !spec.autoscaling || ordinal < spec.instances || !optional(instance));
 }
 
 /** Ready means that a client of the read-write Service reaches the primary. The reason says whether it takes writes. */
-export function readiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
-  const standby = standbyReadiness(plan, instances);
+export function computeReadiness(observed: Observed, plan: Plan, instances: readonly InstanceView[]): ConditionState {
+  const standby = computeReplicaClusterReadiness(plan, instances);
   if (standby) return standby;
   const primary = instances.find(({ name }) => name === getPrimaryPod(observed.record));
   if (primary?.ready && primary.report?.role === 'primary') {
@@ -56,7 +56,7 @@ export function readiness(observed: Observed, plan: Plan, instances: readonly In
     return { status: false, reason: 'ServiceNotRouted', message };
   }
   const waiting = instances.filter(({ ready }) => !ready);
-  const culprit = primary && !primary.ready ? primary : mostTelling(waiting);
+  const culprit = primary && !primary.ready ? primary : findMostInformative(waiting);
   if (!culprit) return { status: false, reason: 'NoPrimary', message: 'No instance is recorded as the primary.' };
   return { status: false, ...explainWaits(culprit, waiting) };
 }
@@ -71,7 +71,7 @@ function describeService({ name, report }: InstanceView): { reason: string; mess
   return { reason: 'PrimaryServing', message: `${name} takes writes.` };
 }
 
-export function progress(
+export function computeProgress(
   observed: Observed,
   plan: Plan,
   instances: readonly InstanceView[],
@@ -79,9 +79,9 @@ export function progress(
 ): ConditionState {
   const { spec, generation } = plan;
   const waiting = instances.slice(0, spec.instances).filter(({ ready }) => !ready);
-  const culprit = mostTelling(waiting);
+  const culprit = findMostInformative(waiting);
   if (culprit) return { status: true, ...explainWaits(culprit, waiting) };
-  const standby = standbyReadiness(plan, instances);
+  const standby = computeReplicaClusterReadiness(plan, instances);
   if (standby?.status === false) return { ...standby, status: true };
   if (instances.length < spec.instances) {
     return { status: true, reason: 'ScalingUp', message: `${instances.length} of ${spec.instances} instances run.` };
@@ -115,14 +115,14 @@ export function withStuckPods(observed: Observed, progressing: ConditionState, n
   return { status: true, reason: stuck[0].reason, message: [...untold, progressing.message].join('\n') };
 }
 
-const SAYS_LITTLE = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
+const UNINFORMATIVE_STATES = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
 
 /**
  * Picks the instance that best explains a wait. An instance that needs a person comes first, then an instance that
  * waits on Kubernetes, since the other agents are likely waiting for that one.
  */
-function mostTelling(waiting: readonly InstanceView[]): InstanceView | undefined {
-  const telling = waiting.filter(({ state }) => !SAYS_LITTLE.includes(state));
+function findMostInformative(waiting: readonly InstanceView[]): InstanceView | undefined {
+  const telling = waiting.filter(({ state }) => !UNINFORMATIVE_STATES.includes(state));
   return waiting.find(({ stuck }) => stuck) ?? telling.find(({ report }) => !report) ?? telling[0] ?? waiting[0];
 }
 
@@ -136,7 +136,7 @@ function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): 
 }
 
 /** A replica cluster has no primary, and is ready when it serves reads. */
-function standbyReadiness(
+function computeReplicaClusterReadiness(
   { source }: Pick<Plan, 'source'>,
   instances: readonly InstanceView[],
 ): ConditionState | undefined {

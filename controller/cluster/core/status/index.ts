@@ -4,20 +4,27 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { type Failure, type Observation, reconciliationFailed } from '../../../runtime';
 import type { StatusPart, StatusView, View } from '../../model/feature';
-import { serviceHost } from '../../model/names';
+import { formatServiceHost } from '../../model/names';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
-import { reachedSize, VOLUMES } from '../../model/volumes';
+import { getReachedSize, VOLUMES } from '../../model/volumes';
 import { FEATURE_FAILED, type FeatureHooks, mergeParts, type StartedFeature } from '../feature-hooks';
-import { hibernation } from '../hibernation';
-import { catalogEntry } from '../plan';
-import { rolloutFindings } from '../rollout/status';
-import { storageFindings } from '../storage/resize';
-import { countedInstances, progress, readiness, viewInstances, withPodProblems, withStuckPods } from './health';
-import { placementConditions } from './placement';
-import { provisioningConditions } from './provisioning';
-import { summarize } from './summary';
+import { getHibernationState } from '../hibernation';
+import { getCatalogEntry } from '../plan';
+import { buildRolloutFindings } from '../rollout/status';
+import { buildStorageFindings } from '../storage/resize';
+import {
+  buildInstanceViews,
+  computeProgress,
+  computeReadiness,
+  listCountedInstances,
+  withPodProblems,
+  withStuckPods,
+} from './health';
+import { buildPlacementConditions } from './placement';
+import { buildProvisioningConditions } from './provisioning';
+import { summarizeConditions } from './summary';
 
 export interface Findings {
   readonly failures: readonly Failure[];
@@ -31,24 +38,24 @@ export interface Findings {
 export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks): ClusterStatus {
   const { observed, plan, now } = view;
   const { cluster, record } = observed;
-  const rollout = rolloutFindings(observed, plan, now);
+  const rollout = buildRolloutFindings(observed, plan, now);
   const statusView = buildStatusView(view, rollout, findings.creationFailure);
   const { instances } = statusView;
-  const counted = countedInstances(plan, instances);
+  const counted = listCountedInstances(plan, instances);
   const parts = collectStatusParts(statusView, hooks);
 
   const failures = [
     ...findings.failures,
     ...hooks.listFailures(),
     ...parts.flatMap((part) => part.failures ?? []),
-    ...refusedConfiguration(instances),
+    ...listConfigurationFailures(instances),
     ...listAgentFailures(instances),
   ];
-  const pause = paused(observed, plan);
-  const sleep = hibernation(observed, plan, pause.status === true);
+  const pause = buildPausedCondition(observed, plan);
+  const sleep = getHibernationState(observed, plan, pause.status === true);
   const changes = [
     ...parts.flatMap((part) => part.change ?? []),
-    ...VOLUMES.map((volume) => storageFindings(observed, plan, volume)),
+    ...VOLUMES.map((volume) => buildStorageFindings(observed, plan, volume)),
     rollout,
   ];
   // An incomplete plan would give wrong conditions, so the conditions that depend on the plan stay as they were.
@@ -56,12 +63,12 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
   // Without a primary, only the plan tells a replica cluster that serves from a cluster that is down.
   const keptReady = record?.primary ? undefined : findCondition(kept?.conditions, 'Ready');
   const keptChanges = pause.status || findings.deleting ? undefined : kept?.conditions;
-  const ready = { type: 'Ready', ...(sleep?.ready ?? readiness(observed, plan, counted)) };
+  const ready = { type: 'Ready', ...(sleep?.ready ?? computeReadiness(observed, plan, counted)) };
   const progressing = findings.deleting
     ? { status: true, reason: 'Deleting', message: findings.deleting }
     : pause.status
       ? { ...pause, status: false }
-      : withStuckPods(observed, sleep?.progressing ?? progress(observed, plan, counted, changes), now);
+      : withStuckPods(observed, sleep?.progressing ?? computeProgress(observed, plan, counted, changes), now);
   const featureProgress = parts.find((part) => part.progress)?.progress;
   const conditions = [
     keptReady ?? ready,
@@ -71,9 +78,9 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     },
     reconciliationFailed(failures),
     pause,
-    findCondition(keptChanges, 'ChangesPending') ?? changesPending(changes),
-    ...provisioningConditions(observed, plan, counted),
-    ...placementConditions(observed),
+    findCondition(keptChanges, 'ChangesPending') ?? buildChangesPendingCondition(changes),
+    ...buildProvisioningConditions(observed, plan, counted),
+    ...buildPlacementConditions(observed),
     ...parts.flatMap((part) => part.conditions ?? []),
   ];
   const needsPerson = counted.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
@@ -81,15 +88,15 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
   return {
     phase: (keptReady && kept?.phase) ?? phase,
     observedGeneration: plan.generation,
-    ...summarize(cluster.status?.conditions, conditions, plan.generation, now),
+    ...summarizeConditions(cluster.status?.conditions, conditions, plan.generation, now),
     readyInstances: instances.filter((instance) => instance.ready).length,
     primary: sleep?.asleep ? undefined : getPrimaryPod(record),
-    endpoints: endpoints(plan),
+    endpoints: buildEndpoints(plan),
     version: plan.reachedVersion,
     image: plan.reachedVersion === undefined ? undefined : pause.status ? cluster.status?.image : plan.image,
-    catalogEntry: catalogEntry(observed, plan),
+    catalogEntry: getCatalogEntry(observed, plan),
     pendingRestart: rollout.status,
-    storageSize: reachedSize(observed, plan),
+    storageSize: getReachedSize(observed, plan),
     term: record?.term,
     timeline: record?.primary ? (record.history.at(-1)?.timeline ?? 1) : undefined,
     instances: instances.map(({ report, stuck, ...instance }) => instance),
@@ -100,7 +107,7 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
 
 /** Calls a feature's `status` hook ahead of time, only to learn whether the hook throws. */
 export function canBuildFeatureStatus(view: View, feature: StartedFeature, hooks: FeatureHooks): boolean {
-  const rollout = rolloutFindings(view.observed, view.plan, view.now);
+  const rollout = buildRolloutFindings(view.observed, view.plan, view.now);
   const statusView = { ...buildStatusView(view, rollout, undefined), busyFeatures: [] };
   hooks.call(feature, 'status', () => feature.status?.(statusView, hooks.getResult(feature)));
   return !hooks.hasFailed(feature.name, 'status');
@@ -108,11 +115,11 @@ export function canBuildFeatureStatus(view: View, feature: StartedFeature, hooks
 
 function buildStatusView(
   view: View,
-  rollout: ReturnType<typeof rolloutFindings>,
+  rollout: ReturnType<typeof buildRolloutFindings>,
   creationFailure: string | undefined,
 ): Omit<StatusView, 'busyFeatures'> {
   const { observed, plan, now } = view;
-  const instances = withPodProblems(observed, viewInstances(observed, plan, creationFailure), now);
+  const instances = withPodProblems(observed, buildInstanceViews(observed, plan, creationFailure), now);
   const primary = instances.find(({ name }) => name === getPrimaryPod(observed.record));
   const isRollingOut = rollout.underWay !== undefined && rollout.status !== undefined;
   return { ...view, instances, primary, creationFailure, isRollingOut };
@@ -157,9 +164,9 @@ function listAgentFailures(instances: readonly InstanceView[]): Failure[] {
   );
 }
 
-function endpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['endpoints'] {
+function buildEndpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['endpoints'] {
   const { readWriteService, readOnlyService, poolerService } = clusterChildNames(name);
-  const address = (service: string): string => `${serviceHost(service, namespace)}:${spec.networking.port}`;
+  const address = (service: string): string => `${formatServiceHost(service, namespace)}:${spec.networking.port}`;
   return {
     primary: address(readWriteService),
     replicas: instances > 1 ? [address(readOnlyService)] : [],
@@ -167,14 +174,14 @@ function endpoints({ name, namespace, spec, instances }: Plan): ClusterStatus['e
   };
 }
 
-function refusedConfiguration(instances: readonly InstanceView[]): Failure[] {
+function listConfigurationFailures(instances: readonly InstanceView[]): Failure[] {
   const refusing = instances.find(({ report }) => report?.configurationError);
   if (!refusing) return [];
   const message = `${refusing.name} cannot apply the spec: ${refusing.report?.configurationError}`;
   return [{ concern: 'configuration', reason: 'ConfigurationRefused', message }];
 }
 
-function paused({ pausedByCommand }: Observed, { name, namespace, spec }: Plan): Observation {
+function buildPausedCondition({ pausedByCommand }: Observed, { name, namespace, spec }: Plan): Observation {
   const type = 'Paused';
   const remedies = [
     ...(spec.paused ? ['remove spec.paused'] : []),
@@ -185,7 +192,7 @@ function paused({ pausedByCommand }: Observed, { name, namespace, spec }: Plan):
   return { type, status: true, reason: 'Paused', message };
 }
 
-function changesPending(findings: readonly ChangeFindings[]): Observation {
+function buildChangesPendingCondition(findings: readonly ChangeFindings[]): Observation {
   const type = 'ChangesPending';
   const changes = findings.flatMap(({ pending }) => pending ?? []);
   if (!changes[0]) return { type, status: false, reason: 'NonePending', message: 'No change waits.' };

@@ -11,11 +11,11 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { findVolumeNode, type NodeState } from '../../model/nodes';
 import { listTemporaryPods, type Observed } from '../../model/observed';
 import { getInstanceView } from '../../model/reports';
-import type { Transition } from '../../model/status';
+import type { StatusEvent } from '../../model/status';
 import { formatPvcName, VOLUMES } from '../../model/volumes';
 
 /** By default, Kubernetes too waits this long before it evicts the pods of a node that is not Ready. */
-const NODE_PATIENCE_MS = 5 * 60_000;
+const NODE_LOST_AFTER_MS = 5 * 60_000;
 const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
 type PodProblem = Required<Pick<InstanceView, 'state' | 'message' | 'stuck'>>;
@@ -23,11 +23,11 @@ type PodProblem = Required<Pick<InstanceView, 'state' | 'message' | 'stuck'>>;
 /** Whether an instance's pod is held up by its node, and what to do about it. */
 export function findPodProblem(observed: Observed, pod: Pod, now: Date): PodProblem | undefined {
   const absent = findAbsentNode(observed, pod);
-  if (!absent) return isDeletionOverdue(pod.metadata, now) ? stuckTerminating(observed, pod) : undefined;
+  if (!absent) return isDeletionOverdue(pod.metadata, now) ? describeStuckTerminating(observed, pod) : undefined;
   const { name, notReadySince } = absent;
   const subject = pod.spec?.nodeName ? `Its node ${name}` : `Its volume is on the node ${name}, which`;
   const fact = `${subject} ${notReadySince ? `has not been Ready since ${notReadySince}` : 'no longer exists'}.`;
-  const recent = notReadySince !== undefined && now.getTime() - Date.parse(notReadySince) < NODE_PATIENCE_MS;
+  const recent = notReadySince !== undefined && now.getTime() - Date.parse(notReadySince) < NODE_LOST_AFTER_MS;
   if (recent && !pod.metadata.deletionTimestamp) return { state: NODE_NOT_READY, message: fact, stuck: false };
   return { state: NODE_LOST, message: `${fact} The pod is stuck. ${describeRemedy(observed, pod)}`, stuck: true };
 }
@@ -39,7 +39,7 @@ export function mayBecomeStuck(observed: Observed): boolean {
   return ending || pods.some((pod) => findAbsentNode(observed, pod));
 }
 
-export function stuckPodTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildStuckPodEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   return (after.instances ?? [])
     .filter(({ state }) => STUCK_POD_STATES.includes(state))
     .filter(({ name, state }) => !before?.instances?.some((known) => known.name === name && known.state === state))
@@ -57,7 +57,7 @@ function findAbsentNode(observed: Observed, pod: Pod): Pick<NodeState, 'name' | 
   return pod.spec?.nodeName ? undefined : { name };
 }
 
-function findLocalVolumeNode({ claims, volumes }: Observed, pod: Pod): string | undefined {
+function findLocalVolumeNode({ pvcs: claims, volumes }: Observed, pod: Pod): string | undefined {
   const nodes = listPvcNames(pod).map((name) => {
     const claim = claims.find(({ metadata }) => metadata.name === name);
     const volume = volumes.get(claim?.spec?.volumeName ?? '');
@@ -70,22 +70,22 @@ function listPvcNames({ metadata }: Pod): string[] {
   return VOLUMES.map((volume) => formatPvcName(volume, metadata.name));
 }
 
-function forceDeleteCommand({ cluster }: Observed, pod: Pod): string {
+function formatForceDeleteCommand({ cluster }: Observed, pod: Pod): string {
   return `\`kubectl delete pod ${pod.metadata.name} -n ${cluster.metadata.namespace} --force --grace-period=0\``;
 }
 
-function stuckTerminating(observed: Observed, pod: Pod): PodProblem {
+function describeStuckTerminating(observed: Observed, pod: Pod): PodProblem {
   const { finalizers = [], deletionTimestamp } = pod.metadata;
   const remedy =
     finalizers.length > 0
       ? `It waits for the finalizer ${finalizers.join(', ')}: see the controller that added it.`
-      : `Look at the kubelet on ${pod.spec?.nodeName}. If that machine is off, run ${forceDeleteCommand(observed, pod)}, which keeps the volume.`;
+      : `Look at the kubelet on ${pod.spec?.nodeName}. If that machine is off, run ${formatForceDeleteCommand(observed, pod)}, which keeps the volume.`;
   const message = `Its pod is stuck in Terminating, and should have been gone at ${deletionTimestamp}. ${remedy}`;
   return { state: STUCK_TERMINATING, message, stuck: true };
 }
 
 function describeRemedy(observed: Observed, pod: Pod): string {
-  const forceDelete = forceDeleteCommand(observed, pod);
+  const forceDelete = formatForceDeleteCommand(observed, pod);
   if (findLocalVolumeNode(observed, pod) === undefined) {
     return `If that machine is off and will not return, run ${forceDelete}. The new pod takes the volume to another node, so keep its claim.`;
   }

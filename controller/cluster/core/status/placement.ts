@@ -3,14 +3,14 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import type { Transition } from '../../model/status';
+import type { StatusEvent } from '../../model/status';
 
 const REMEDY =
   'The scheduler only prefers other nodes. Make room on more nodes that spec.scheduling allows, and then delete a ' +
   "standby's pod, with its claim if the volume is tied to the node.";
 
 /** Builds `InstancesColocated`, which is present only while instances share a node. */
-export function placementConditions({ pods }: Observed): Observation[] {
+export function buildPlacementConditions({ pods }: Observed): Observation[] {
   const podsByNode = new Map<string, string[]>();
   for (const { metadata, spec } of pods) {
     if (spec?.nodeName) podsByNode.set(spec.nodeName, [...(podsByNode.get(spec.nodeName) ?? []), metadata.name]);
@@ -25,7 +25,7 @@ export function placementConditions({ pods }: Observed): Observation[] {
   return [{ type: INSTANCES_COLOCATED, status: true, reason, message: `${where} ${risk} ${REMEDY}` }];
 }
 
-export function placementTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildPlacementEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const now = findCondition(after.conditions, INSTANCES_COLOCATED);
   const was = findCondition(before?.conditions, INSTANCES_COLOCATED);
   if (now?.reason !== ALL_ON_ONE_NODE || was?.reason === ALL_ON_ONE_NODE) return [];

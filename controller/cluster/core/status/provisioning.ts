@@ -6,22 +6,22 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import type { Transition } from '../../model/status';
-import { boundClaims, claimsInUse, type Volume, VOLUMES } from '../../model/volumes';
+import type { StatusEvent } from '../../model/status';
+import { listBoundPvcs, listPvcsInUse, type Volume, VOLUMES } from '../../model/volumes';
 
 type Cause = Pick<Observation, 'reason' | 'message'>;
 
-const MOST_CLASSES_NAMED = 10;
+const MAX_CLASSES_NAMED = 10;
 
 /** Kubernetes refuses a pod for a moment while a new quota is counted, or a new ServiceAccount propagates. */
-const PASSING_REFUSAL = /status unknown for quota|serviceaccount "[^"]*" not found|Operation cannot be fulfilled/;
+const TRANSIENT_REFUSAL = /status unknown for quota|serviceaccount "[^"]*" not found|Operation cannot be fulfilled/;
 
 /**
  * Builds `ProvisioningBlocked`, which is present only while Kubernetes cannot give an instance its volume or pod.
  *
  * @param instances The instances that the cluster cannot do without.
  */
-export function provisioningConditions(
+export function buildProvisioningConditions(
   observed: Observed,
   plan: Plan,
   instances: readonly InstanceView[],
@@ -39,15 +39,15 @@ export function findStorageClassProblem(observed: Observed, plan: Plan): Cause |
 
 function findVolumeClassProblem(observed: Observed, plan: Plan, volume: Volume): Cause | undefined {
   const { storageClasses } = observed;
-  const unbound = claimsInUse(observed, plan.pods, volume)
+  const unbound = listPvcsInUse(observed, plan.pods, volume)
     .filter(
       ({ metadata, spec, status }) => status?.phase === 'Pending' && !spec?.volumeName && !metadata.deletionTimestamp,
     )
     .map(({ spec }) => spec?.storageClassName);
   const wanted = volume.getStorage(plan.spec).storageClass;
-  const inUse = boundClaims(observed, plan.pods, volume).some(({ spec }) => spec?.storageClassName === wanted);
+  const inUse = listBoundPvcs(observed, plan.pods, volume).some(({ spec }) => spec?.storageClassName === wanted);
   const missing = [inUse ? undefined : wanted, ...unbound].find((name) => name && !storageClasses.has(name));
-  const names = [...storageClasses.keys()].sort().slice(0, MOST_CLASSES_NAMED).join(', ');
+  const names = [...storageClasses.keys()].sort().slice(0, MAX_CLASSES_NAMED).join(', ');
   const choice = names ? `, or set ${volume.field}.storageClass to one that exists, such as: ${names}` : '';
   if (missing) {
     const message = `The storage class "${missing}" does not exist, so no volume can be made. Create it${choice}.`;
@@ -61,13 +61,13 @@ function findVolumeClassProblem(observed: Observed, plan: Plan, volume: Volume):
 
 function findRefusal(instances: readonly InstanceView[]): Cause | undefined {
   const { name, message } = instances.find(({ state }) => state === 'PodNotCreated') ?? {};
-  if (message === undefined || PASSING_REFUSAL.test(message)) return undefined;
+  if (message === undefined || TRANSIENT_REFUSAL.test(message)) return undefined;
   if (!message.includes('exceeded quota')) return { reason: 'PodRefused', message: `${name}: ${message}` };
   const remedy = "Raise the quota, which in a tenant is the TenantNamespace's spec.quota, or ask for less.";
   return { reason: 'QuotaExceeded', message: `${name}: ${message}. ${remedy}` };
 }
 
-export function provisioningTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildProvisioningEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const now = findCondition(after.conditions, PROVISIONING_BLOCKED);
   const isNews = now && now.reason !== findCondition(before?.conditions, PROVISIONING_BLOCKED)?.reason;
   return isNews ? [{ type: 'Warning', reason: now.reason, message: now.message }] : [];

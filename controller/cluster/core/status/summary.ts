@@ -5,18 +5,18 @@ import { MANAGED_BY, MANAGED_BY_LABEL } from '../../../../lib/api/v1/names';
 import { type Failure, nextConditions, type Observation, reconciliationFailed } from '../../../runtime';
 
 /** The conditions to store, with `Degraded` derived from the others, and the one word that sums them up. */
-export function summarize(
+export function summarizeConditions(
   previous: readonly Condition[] | undefined,
   observations: readonly Observation[],
   generation: number,
   now: Date,
 ): Pick<ClusterStatus, 'conditions' | 'health'> {
   const others = nextConditions(previous, observations, generation, now);
-  const conditions = [...others, ...nextConditions(previous, [degraded(others)], generation, now)];
+  const conditions = [...others, ...nextConditions(previous, [buildDegradedCondition(others)], generation, now)];
   return { conditions, health: describeHealth(conditions) };
 }
 
-function degraded(conditions: readonly Condition[]): Observation {
+function buildDegradedCondition(conditions: readonly Condition[]): Observation {
   const faults = findProblems(conditions).filter(({ severity }) => severity === 'fault');
   const [worst] = faults;
   if (!worst) return { type: DEGRADED, status: false, reason: 'NoFault', message: 'No condition reports a fault.' };
@@ -40,7 +40,7 @@ function describeHealth(conditions: readonly Condition[]): string {
 }
 
 /** Why a cluster is left alone while the caches lack objects of its namespace. */
-export function overflowFailure(namespace: string): Failure {
+export function buildCacheOverflowFailure(namespace: string): Failure {
   const message =
     `The namespace ${namespace} holds far more objects with Howdah's marks than its databases need, so the controller ` +
     'cannot follow them. It changes nothing of this database, and the rest of this status may be old. Serving, ' +
@@ -50,11 +50,11 @@ export function overflowFailure(namespace: string): Failure {
 }
 
 /** Returns the earlier status with this failure added. The caches may lack any child, so they are not used. */
-export function statusWithFailure({ metadata, status }: Cluster, failure: Failure, now: Date): ClusterStatus {
+export function buildStatusWithFailure({ metadata, status }: Cluster, failure: Failure, now: Date): ClusterStatus {
   const { generation = 0 } = metadata;
   const failed = reconciliationFailed([failure]);
   const kept = (status?.conditions ?? []).filter(({ type }) => type !== failed.type && type !== DEGRADED);
-  const { conditions = [], health } = summarize(status?.conditions, [failed], generation, now);
+  const { conditions = [], health } = summarizeConditions(status?.conditions, [failed], generation, now);
   const phase = status?.phase ?? 'Pending';
   return { ...status, phase, health, observedGeneration: generation, conditions: [...kept, ...conditions] };
 }

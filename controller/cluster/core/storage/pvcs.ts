@@ -6,13 +6,13 @@ import { countPodsInUse, getServingPrimary } from '../../../../lib/api/wire/reco
 import { ReconcileError } from '../../../runtime';
 import type { ClusterKey } from '../../model/names';
 import type { Observed, Observer } from '../../model/observed';
-import { unsoundInstances } from '../../model/reports';
+import { listUntrustedInstances } from '../../model/reports';
 import { fetchEach, type Run } from '../../model/run';
-import { claimOrdinal, isAutoscaled } from '../../model/volumes';
+import { findPvcOrdinal, isAutoscaled } from '../../model/volumes';
 
 /** A StatefulSet mounts whatever PVC has the right name, so this check runs before the StatefulSet gets a new pod. */
-export function refuseForeignClaims(cluster: ClusterKey, pods: number, claims: readonly KubeObject[]): void {
-  const names = foreignClaims(cluster.name, pods, claims).map(({ metadata }) => metadata.name);
+export function refuseForeignPvcs(cluster: ClusterKey, pods: number, claims: readonly KubeObject[]): void {
+  const names = listForeignPvcs(cluster.name, pods, claims).map(({ metadata }) => metadata.name);
   if (names.length === 0) return;
   throw new ReconcileError(
     'NameConflict',
@@ -22,12 +22,12 @@ export function refuseForeignClaims(cluster: ClusterKey, pods: number, claims: r
   );
 }
 
-export async function removeScaledAwayClaims(run: Run, observer: Observer): Promise<void> {
-  if (expendableClaims(observer.observe()).length === 0) return;
-  for (const claim of expendableClaims(await observer.observeAfresh())) await deleteClaim(run, claim);
+export async function removeScaledAwayPvcs(run: Run, observer: Observer): Promise<void> {
+  if (listDeletablePvcs(observer.observe()).length === 0) return;
+  for (const claim of listDeletablePvcs(await observer.observeUncached())) await deletePvc(run, claim);
 }
 
-export async function deleteClaim(run: Run, { metadata }: KubeObject): Promise<void> {
+export async function deletePvc(run: Run, { metadata }: KubeObject): Promise<void> {
   const options = { preconditions: { uid: metadata.uid }, signal: run.signal };
   if (await run.client.delete(PersistentVolumeClaim, metadata, options)) {
     const why = isAutoscaled({ metadata }) ? 'it was that of an added replica' : 'spec.deletionPolicy is Delete';
@@ -36,10 +36,10 @@ export async function deleteClaim(run: Run, { metadata }: KubeObject): Promise<v
 }
 
 /** Reads from the API server the PVCs that an instance of this cluster would mount, whoever owns them. */
-export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
+export async function fetchPvcs(run: Run): Promise<PersistentVolumeClaim[]> {
   const claims: PersistentVolumeClaim[] = [];
   for await (const claim of fetchEach(run, PersistentVolumeClaim)) {
-    if (claimOrdinal(run.key.name, claim.metadata.name) !== undefined) claims.push(claim);
+    if (findPvcOrdinal(run.key.name, claim.metadata.name) !== undefined) claims.push(claim);
   }
   return claims;
 }
@@ -49,30 +49,30 @@ export async function fetchClaims(run: Run): Promise<PersistentVolumeClaim[]> {
  * always listed, and the others only if the deletion policy is `Delete`. None is listed while a remaining instance is
  * suspect, since they may hold the only intact copy.
  */
-export function expendableClaims(observed: Observed): PersistentVolumeClaim[] {
-  const { cluster, record, statefulSet, pods, claims } = observed;
+export function listDeletablePvcs(observed: Observed): PersistentVolumeClaim[] {
+  const { cluster, record, statefulSet, pods, pvcs: claims } = observed;
   const { name } = cluster.metadata;
   const replicas = statefulSet?.spec?.replicas;
   if (replicas === undefined) return [];
   if (!record || getServingPrimary(record) === null) return [];
   const needed = Math.max(getDesiredInstances(cluster), replicas, countPodsInUse(record));
   const spare = claims.filter(({ metadata }) => {
-    const ordinal = claimOrdinal(name, metadata.name) ?? 0;
+    const ordinal = findPvcOrdinal(name, metadata.name) ?? 0;
     const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);
     const givenUp = cluster.spec.deletionPolicy === 'Delete' || isAutoscaled({ metadata });
     return givenUp && ordinal >= needed && !mounted && !metadata.deletionTimestamp;
   });
-  return spare.length > 0 && unsoundInstances(observed, needed).length > 0 ? [] : spare;
+  return spare.length > 0 && listUntrustedInstances(observed, needed).length > 0 ? [] : spare;
 }
 
-export function isOwnClaim(cluster: string, { metadata: { name, labels } }: KubeObject): boolean {
+export function isOwnPvc(cluster: string, { metadata: { name, labels } }: KubeObject): boolean {
   const labelled = labels?.[CLUSTER_LABEL] === cluster && labels[MANAGED_BY_LABEL] === MANAGED_BY;
-  return labelled && claimOrdinal(cluster, name) !== undefined;
+  return labelled && findPvcOrdinal(cluster, name) !== undefined;
 }
 
 /** Lists the PVCs that the first `pods` instances would mount, although they were not made for this cluster. */
-export function foreignClaims<T extends KubeObject>(cluster: string, pods: number, claims: readonly T[]): T[] {
+export function listForeignPvcs<T extends KubeObject>(cluster: string, pods: number, claims: readonly T[]): T[] {
   return claims.filter(
-    (claim) => (claimOrdinal(cluster, claim.metadata.name) ?? pods) < pods && !isOwnClaim(cluster, claim),
+    (claim) => (findPvcOrdinal(cluster, claim.metadata.name) ?? pods) < pods && !isOwnPvc(cluster, claim),
   );
 }

@@ -7,9 +7,15 @@ import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
 import { type Volume, VOLUMES } from '../../model/volumes';
-import { GROWN_ANNOTATION, misfitClaims, needsNewTemplate, REQUESTED_ANNOTATION, resizes } from './resize';
+import {
+  GROWN_ANNOTATION,
+  listOutdatedUnboundPvcs,
+  needsNewTemplate,
+  planResizes,
+  REQUESTED_ANNOTATION,
+} from './resize';
 
-export async function resizeClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
+export async function resizePvcs(run: Run, plan: Plan, observed: Observed): Promise<void> {
   for (const volume of VOLUMES) await resizeVolume(run, plan, observed, volume);
 }
 
@@ -17,7 +23,7 @@ async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Vo
   const growTo = plan.growTo?.[volume.name];
   // The plan's size includes what the volumes have grown to, and the spec's does not.
   const storage = volume.getStorage(resolveClusterSpec(run.object.spec));
-  for (const { claim, size } of resizes(observed, plan, growTo, volume)) {
+  for (const { claim, size } of planResizes(observed, plan, growTo, volume)) {
     const { name, resourceVersion } = claim.metadata;
     const declared = compareQuantities(size, storage.size) === 0;
     const grown = storage.autoGrow && !declared ? 'true' : null;
@@ -38,9 +44,9 @@ async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Vo
 }
 
 /** Deletes the StatefulSet and leaves its pods. The next run recreates the StatefulSet, which adopts the pods. */
-export async function renewClaimTemplate(run: Run, plan: Plan, observed: Observed): Promise<void> {
+export async function replaceClaimTemplate(run: Run, plan: Plan, observed: Observed): Promise<void> {
   const { signal } = run;
-  for (const { metadata } of misfitClaims(observed, plan)) {
+  for (const { metadata } of listOutdatedUnboundPvcs(observed, plan)) {
     // The resourceVersion keeps a PVC that has got a volume meanwhile from being deleted.
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     if (await run.client.delete(PersistentVolumeClaim, metadata, { preconditions, signal })) {
@@ -49,7 +55,7 @@ export async function renewClaimTemplate(run: Run, plan: Plan, observed: Observe
   }
   const metadata = observed.statefulSet?.metadata;
   if (!metadata || metadata.deletionTimestamp || !needsNewTemplate(observed, plan)) return;
-  for (const pod of observed.pods) await alsoOwn(run, pod);
+  for (const pod of observed.pods) await addClusterAsOwner(run, pod);
   const options = { preconditions: { uid: metadata.uid }, propagationPolicy: 'Orphan', signal } as const;
   if (await run.client.delete(StatefulSet, metadata, options)) {
     run.event('Normal', 'ClaimTemplateChanged', 'The StatefulSet is made anew for spec.storage. No pod restarts.');
@@ -60,7 +66,7 @@ export async function renewClaimTemplate(run: Run, plan: Plan, observed: Observe
  * Makes the cluster an owner of the pod. Otherwise, deleting a cluster that has no StatefulSet would leave pods
  * running.
  */
-async function alsoOwn(run: Run, { metadata }: Pod): Promise<void> {
+async function addClusterAsOwner(run: Run, { metadata }: Pod): Promise<void> {
   const { apiVersion, kind, metadata: cluster } = run.object;
   const { ownerReferences = [], resourceVersion } = metadata;
   if (ownerReferences.some(({ uid }) => uid === cluster.uid)) return;

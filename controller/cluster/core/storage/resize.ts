@@ -5,12 +5,12 @@ import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { ChangeFindings } from '../../model/status';
 import {
-  boundClaims,
-  claimsInUse,
   DATA_VOLUME,
-  sizeOf,
+  getPvcSize,
+  getTemplateStorage,
+  listBoundPvcs,
+  listPvcsInUse,
   type Storage,
-  templateStorage,
   type Volume,
   VOLUMES,
 } from '../../model/volumes';
@@ -21,8 +21,8 @@ export const REQUESTED_ANNOTATION = `${DATABASE_GROUP}/requested-size`;
 /** Marks a PVC whose requested size is more than the spec's, and so comes from `autoGrow`. */
 export const GROWN_ANNOTATION = `${DATABASE_GROUP}/auto-grown`;
 
-export const requestOf = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
-const namesOf = (claims: readonly Claim[]): string => claims.map(({ metadata }) => metadata.name).join(', ');
+export const getRequestedSize = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
+const joinNames = (claims: readonly Claim[]): string => claims.map(({ metadata }) => metadata.name).join(', ');
 
 export function canExpand({ storageClasses }: Observed, claim: Claim): boolean {
   return storageClasses.get(claim.spec?.storageClassName ?? '')?.allowVolumeExpansion === true;
@@ -32,17 +32,19 @@ export const hasFailedToGrow = ({ status }: Claim): boolean =>
   /Infeasible|Failed/.test(status?.allocatedResourceStatuses?.storage ?? '');
 
 /** Returns the storage provider's last message about the first of these PVCs. */
-export const said = (claims: readonly Claim[]): string =>
+export const getProviderMessage = (claims: readonly Claim[]): string =>
   claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
 
-function smallClaims(observed: Observed, { pods, spec }: Plan, volume: Volume): Claim[] {
+function listUndersizedPvcs(observed: Observed, { pods, spec }: Plan, volume: Volume): Claim[] {
   const { size } = volume.getStorage(spec);
-  return boundClaims(observed, pods, volume).filter((claim) => compareQuantities(sizeOf(claim), size) < 0);
+  return listBoundPvcs(observed, pods, volume).filter((claim) => compareQuantities(getPvcSize(claim), size) < 0);
 }
 
 /** Lists the sizes that `autoGrow` has requested for these PVCs, and that the spec still allows. */
-function growthUnderWay(claims: readonly Claim[], { autoGrow }: Storage): string[] {
-  const steps = claims.filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true').map(requestOf);
+function listRequestedGrowth(claims: readonly Claim[], { autoGrow }: Storage): string[] {
+  const steps = claims
+    .filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true')
+    .map(getRequestedSize);
   return autoGrow ? steps.filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
 }
 
@@ -51,18 +53,18 @@ function growthUnderWay(claims: readonly Claim[], { autoGrow }: Storage): string
  *
  * @param step The size to grow to ahead of need.
  */
-export function resizes(
+export function planResizes(
   observed: Observed,
   plan: Plan,
   step?: string,
   volume = DATA_VOLUME,
 ): { claim: Claim; size: string }[] {
-  const claims = boundClaims(observed, plan.pods, volume);
+  const claims = listBoundPvcs(observed, plan.pods, volume);
   const storage = volume.getStorage(plan.spec);
-  const wanted = largestQuantity(storage.size, step, ...growthUnderWay(claims, storage));
+  const wanted = largestQuantity(storage.size, step, ...listRequestedGrowth(claims, storage));
   return claims.flatMap((claim) => {
     if (!canExpand(observed, claim) || claim.metadata.deletionTimestamp) return [];
-    const asked = requestOf(claim);
+    const asked = getRequestedSize(claim);
     if (compareQuantities(asked, wanted) < 0) return [{ claim, size: wanted }];
     const ours = claim.metadata.annotations?.[REQUESTED_ANNOTATION];
     if (ours === undefined || compareQuantities(ours, asked) !== 0) return [];
@@ -73,9 +75,9 @@ export function resizes(
   });
 }
 
-function templateDiffers({ statefulSet }: Observed, { spec }: Plan, volume: Volume): { size: boolean; class: boolean } {
+function compareTemplate({ statefulSet }: Observed, { spec }: Plan, volume: Volume): { size: boolean; class: boolean } {
   const storage = volume.getStorage(spec);
-  const template = templateStorage(statefulSet, storage, volume);
+  const template = getTemplateStorage(statefulSet, storage, volume);
   return { size: template.size !== storage.size, class: template.storageClass !== storage.storageClass };
 }
 
@@ -84,21 +86,21 @@ function templateDiffers({ statefulSet }: Observed, { spec }: Plan, volume: Volu
  */
 export function needsNewTemplate(observed: Observed, plan: Plan): boolean {
   return VOLUMES.some((volume) => {
-    const differs = templateDiffers(observed, plan, volume);
-    return differs.class || (differs.size && smallClaims(observed, plan, volume).length === 0);
+    const differs = compareTemplate(observed, plan, volume);
+    return differs.class || (differs.size && listUndersizedPvcs(observed, plan, volume).length === 0);
   });
 }
 
 /** Lists the PVCs from an earlier template that never got a volume. They hold nothing, and cannot be edited. */
-export function misfitClaims(observed: Observed, plan: Plan): Claim[] {
-  return VOLUMES.flatMap((volume) => findMisfitPvcs(observed, plan, volume));
+export function listOutdatedUnboundPvcs(observed: Observed, plan: Plan): Claim[] {
+  return VOLUMES.flatMap((volume) => listOutdatedUnboundPvcsForVolume(observed, plan, volume));
 }
 
-function findMisfitPvcs(observed: Observed, plan: Plan, volume: Volume): Claim[] {
+function listOutdatedUnboundPvcsForVolume(observed: Observed, plan: Plan, volume: Volume): Claim[] {
   const { statefulSet, storageClasses } = observed;
   const { size, storageClass } = volume.getStorage(plan.spec);
-  if (Object.values(templateDiffers(observed, plan, volume)).includes(true)) return [];
-  return claimsInUse(observed, plan.pods, volume).filter((claim) => {
+  if (Object.values(compareTemplate(observed, plan, volume)).includes(true)) return [];
+  return listPvcsInUse(observed, plan.pods, volume).filter((claim) => {
     const { metadata, spec, status } = claim;
     // These times are whole seconds. So a later PVC that a webhook has changed is recreated only within that second.
     const earlier = (metadata.creationTimestamp ?? '') <= (statefulSet?.metadata.creationTimestamp ?? '');
@@ -106,38 +108,40 @@ function findMisfitPvcs(observed: Observed, plan: Plan, volume: Volume): Claim[]
     const has = spec?.storageClassName;
     const wrongClass =
       storageClass === undefined ? has !== undefined && !storageClasses.has(has) : has !== storageClass;
-    const wrong = wrongClass || compareQuantities(requestOf(claim), size) !== 0;
+    const wrong = wrongClass || compareQuantities(getRequestedSize(claim), size) !== 0;
     return earlier && empty && wrong && !metadata.deletionTimestamp;
   });
 }
 
-export function storageFindings(observed: Observed, plan: Plan, volume = DATA_VOLUME): ChangeFindings {
+export function buildStorageFindings(observed: Observed, plan: Plan, volume = DATA_VOLUME): ChangeFindings {
   const { size, storageClass } = volume.getStorage(plan.spec);
-  const small = smallClaims(observed, plan, volume);
+  const small = listUndersizedPvcs(observed, plan, volume);
   const fixed = small.filter((claim) => !canExpand(observed, claim));
   if (fixed[0]) {
     const message =
-      `${namesOf(fixed)} cannot grow to ${size}, since the storage class ${fixed[0].spec?.storageClassName ?? '(none)'} ` +
+      `${joinNames(fixed)} cannot grow to ${size}, since the storage class ${fixed[0].spec?.storageClassName ?? '(none)'} ` +
       `does not allow expansion. Revert ${volume.field}.size, have allowVolumeExpansion set, or move to another class.`;
     return { pending: { reason: 'StorageClassCannotExpand', message } };
   }
   const failed = small.filter(hasFailedToGrow);
   if (failed.length > 0) {
-    const message = `${namesOf(failed)} could not grow to ${size}. Correct or revert ${volume.field}.size. ${said(failed)}`;
+    const message = `${joinNames(failed)} could not grow to ${size}. Correct or revert ${volume.field}.size. ${getProviderMessage(failed)}`;
     return { pending: { reason: 'VolumeResizeFailed', message: message.trim() } };
   }
   if (small.length > 0) {
-    const message = `Waiting for ${namesOf(small)} to grow to ${size}. ${said(small)}`.trim();
+    const message = `Waiting for ${joinNames(small)} to grow to ${size}. ${getProviderMessage(small)}`.trim();
     return { underWay: { reason: 'GrowingVolumes', message } };
   }
   if (needsNewTemplate(observed, plan)) {
     return { underWay: { reason: 'UpdatingClaimTemplate', message: 'The StatefulSet is made anew, around its pods.' } };
   }
-  const others = boundClaims(observed, plan.pods, volume).filter(({ spec }) => spec?.storageClassName !== storageClass);
+  const others = listBoundPvcs(observed, plan.pods, volume).filter(
+    ({ spec }) => spec?.storageClassName !== storageClass,
+  );
   // Nobody should delete a volume for a class that cannot replace it. `ProvisioningBlocked` reports such a class.
   if (storageClass === undefined || others.length === 0 || findStorageClassProblem(observed, plan)) return {};
   const message =
-    `Only new volumes get the storage class ${storageClass}, and not ${namesOf(others)}. To move a standby, delete ` +
+    `Only new volumes get the storage class ${storageClass}, and not ${joinNames(others)}. To move a standby, delete ` +
     'its claim and then its pod, and wait until it is ready. Switch over to move the primary. Never do so with one instance.';
   return { pending: { reason: 'VolumesKeepClass', message } };
 }

@@ -15,17 +15,17 @@ import type { ClusterKey } from '../../model/names';
 export type { KeyPair };
 
 const DAY_MS = 24 * 60 * 60_000;
-const AUTHORITY_LIFE_MS = 3650 * DAY_MS;
-const INSTANCE_LIFE_MS = 365 * DAY_MS;
+const CA_LIFETIME_MS = 3650 * DAY_MS;
+const CERTIFICATE_LIFETIME_MS = 365 * DAY_MS;
 /** New certificates are backdated, since the clocks of nodes differ. */
 const BACKDATE_MS = 60 * 60_000;
 
-export function certificateNames(cluster: ClusterKey, dnsNames: readonly string[]): string[] {
-  return [...new Set([PEER_SERVER_NAME, 'localhost', ...serviceNames(cluster, dnsNames)])];
+export function listCertificateNames(cluster: ClusterKey, dnsNames: readonly string[]): string[] {
+  return [...new Set([PEER_SERVER_NAME, 'localhost', ...listServiceDnsNames(cluster, dnsNames)])];
 }
 
 /** The names that are this cluster's alone, and so all that an outside issuer is asked for. */
-export function serviceNames({ name, namespace }: ClusterKey, dnsNames: readonly string[]): string[] {
+export function listServiceDnsNames({ name, namespace }: ClusterKey, dnsNames: readonly string[]): string[] {
   const { readWriteService, readOnlyService, poolerService, headlessService } = clusterChildNames(name);
   const hosts = [readWriteService, readOnlyService, poolerService, headlessService, `*.${headlessService}`];
   const forms = hosts.flatMap((host) => [
@@ -38,13 +38,13 @@ export function serviceNames({ name, namespace }: ClusterKey, dnsNames: readonly
 }
 
 /** Returns the existing CA while it is valid. A renewal keeps the key, so that a saved `ca.crt` still verifies. */
-export async function ensureAuthority(cluster: ClusterKey, existing: Partial<KeyPair>, now: Date): Promise<KeyPair> {
-  const sound = soundPair(existing);
-  const period = validity(AUTHORITY_LIFE_MS, now);
+export async function ensureCa(cluster: ClusterKey, existing: Partial<KeyPair>, now: Date): Promise<KeyPair> {
+  const sound = validateKeyPair(existing);
+  const period = buildValidity(CA_LIFETIME_MS, now);
   if (!sound || !readCertificateFacts(sound.certificate).ca || !isSignedBy(sound.certificate, sound.certificate)) {
     return createCa({ OU: cluster.namespace, CN: `${cluster.name} CA` }, period);
   }
-  return isFresh(sound, AUTHORITY_LIFE_MS, now) ? sound : renewCa(sound, period);
+  return isFresh(sound, CA_LIFETIME_MS, now) ? sound : renewCa(sound, period);
 }
 
 /** The certificate that instances present to each other. Whoever has its key is the superuser. */
@@ -67,17 +67,17 @@ async function ensureCertificate(
   now: Date,
   maxAgeMs = Infinity,
 ): Promise<KeyPair> {
-  const sound = soundPair(existing);
-  if (sound && isSignedBy(sound.certificate, authority.certificate) && isFresh(sound, INSTANCE_LIFE_MS, now)) {
+  const sound = validateKeyPair(existing);
+  if (sound && isSignedBy(sound.certificate, authority.certificate) && isFresh(sound, CERTIFICATE_LIFETIME_MS, now)) {
     const { subject, subjectAltName, notBefore } = readCertificateFacts(sound.certificate);
     const named = subject === `CN=${commonName}` && subjectAltName === dnsNames.map((name) => `DNS:${name}`).join(', ');
     if (named && now.getTime() - notBefore - BACKDATE_MS < maxAgeMs) return sound;
   }
-  return issueCertificate({ commonName, dnsNames, usages, ...validity(INSTANCE_LIFE_MS, now) }, authority);
+  return issueCertificate({ commonName, dnsNames, usages, ...buildValidity(CERTIFICATE_LIFETIME_MS, now) }, authority);
 }
 
 /** Returns `undefined` unless the certificate and the key parse, match, and use the curve that Howdah signs with. */
-function soundPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined {
+function validateKeyPair({ certificate, key }: Partial<KeyPair>): KeyPair | undefined {
   if (!certificate || !key) return undefined;
   try {
     return readCertificateFacts(certificate).curve === CURVE && keyMatchesCertificate(key, certificate)
@@ -94,6 +94,6 @@ function isFresh({ certificate }: KeyPair, lifeMs: number, now: Date): boolean {
   return notBefore <= now.getTime() && notAfter - now.getTime() > lifeMs / 3;
 }
 
-function validity(lifeMs: number, now: Date): Validity {
+function buildValidity(lifeMs: number, now: Date): Validity {
   return { notBefore: new Date(now.getTime() - BACKDATE_MS), notAfter: new Date(now.getTime() + lifeMs) };
 }

@@ -4,7 +4,7 @@ import { type Tenant, tenantKind } from '../../../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
 import type { Store } from '../../../../lib/api/wire/store';
 import { type Cache, findOwnerKey } from '../../../runtime';
-import { buildClientSecret, objection } from '../../../shared/client-secrets';
+import { buildClientSecret, findConsentProblem } from '../../../shared/client-secrets';
 import { DEFAULT_POLICY_NAME } from '../../../shared/network-rules';
 import type { StepContext } from '../../model/feature';
 import type { Plan } from '../../model/plan';
@@ -24,7 +24,7 @@ export async function admitClients(
 ): Promise<AccessProblem[]> {
   const { namespace, spec } = plan;
   const objections = spec.clients.map(({ namespace: name }) =>
-    objection(caches.tenants.get({ name }), name, namespace),
+    findConsentProblem(caches.tenants.get({ name }), name, namespace),
   );
   const agreed = spec.clients.filter((_, index) => !objections[index]);
   // In a namespace that denies nothing, a policy would shut out everybody that it does not name.
@@ -34,7 +34,7 @@ export async function admitClients(
     namespace,
     spec,
     clients: agreed,
-    stores: storesOf(plan),
+    stores: listStores(plan),
     pods,
   })) {
     // A plan that lacks a feature's part may lack a store, and the pods must keep their way to that store.
@@ -42,16 +42,20 @@ export async function admitClients(
     if (denies && policy.spec) await run.children.apply(NetworkPolicy, policy, { exclusive: true });
     else await run.children.remove(NetworkPolicy, policy.metadata);
   }
-  const deliveries = await Promise.all(agreed.map((client) => undelivered(run, client, caches.secrets)));
+  const deliveries = await Promise.all(agreed.map((client) => findDeliveryProblem(run, client, caches.secrets)));
   return [...objections, ...deliveries].filter((problem) => problem !== undefined);
 }
 
-function storesOf({ backup, source }: Plan): Store[] {
+function listStores({ backup, source }: Plan): Store[] {
   const origin = source?.kind === 'restore' ? source.archive : source?.kind === 'standby' ? source.follows : undefined;
   return [backup, origin].flatMap((each) => (each && 'store' in each ? [each.store] : []));
 }
 
-async function undelivered(run: Run, client: ClientSpec, secrets: Cache<Secret>): Promise<AccessProblem | undefined> {
+async function findDeliveryProblem(
+  run: Run,
+  client: ClientSpec,
+  secrets: Cache<Secret>,
+): Promise<AccessProblem | undefined> {
   const { role, namespace } = client;
   const waiting = { reason: 'DeliveringSecret', message: `The Secret of ${role} has not reached ${namespace} yet.` };
   const wanted = buildClientSecret(run.object, client, secrets);

@@ -8,31 +8,31 @@ import { certificatesDigest } from '../../../../lib/api/wire/access';
 import { INSTANCE_SECRET_KEYS, instanceSecretName } from '../../../../lib/api/wire/instance';
 import type { InstanceReport } from '../../../../lib/api/wire/instance-report';
 import type { StoredLogins } from '../../../../lib/api/wire/logins';
-import { publishedLogin } from '../../../shared/client-secrets';
-import { readSecret } from '../../../shared/secrets';
-import { authorityName, childMetadata } from '../../model/names';
+import { readPublishedLogin } from '../../../shared/client-secrets';
+import { readSecretValue } from '../../../shared/secrets';
+import { buildChildMetadata, caSecretName } from '../../model/names';
 import type { Plan } from '../../model/plan';
-import { child, type Run } from '../../model/run';
-import { ensureAuthority, type KeyPair } from './certificates';
-import { declaredRoles } from './config';
-import { type Identities, nextIdentities } from './identities';
-import { buildInstanceSecret, identitiesOf, ledgerOf, loginBeforeLedger } from './instance-secret';
-import { randomLogin } from './passwords';
+import { getChild, type Run } from '../../model/run';
+import { ensureCa, type KeyPair } from './certificates';
+import { listDeclaredRoles } from './config';
+import { advanceIdentities, type Identities } from './identities';
+import { buildInstanceSecret, readIdentities, readLegacyLogin, readStoredLogins } from './instance-secret';
+import { generateLogin } from './passwords';
 import { buildRoleSecret } from './role-secret';
-import { type Moment, nextLogins, type RoleFacts } from './rotation';
+import { advanceLogins, type RoleFacts, type RotationContext } from './rotation';
 import type { Identity } from './trust';
 
 const RETAINED = { retain: true };
 
 /** The credentials that something other than the controller maintains. */
-interface Supplied {
+interface ExternalCredentials {
   /** The passwords of the roles that have a `passwordSecret`, by role. */
   readonly passwords: ReadonlyMap<string, RoleFacts['external']>;
   readonly issued: Identity | undefined;
 }
 
 export interface Credentials extends Identities {
-  readonly ledger: StoredLogins;
+  readonly storedLogins: StoredLogins;
 }
 
 /**
@@ -42,78 +42,83 @@ export async function reconcileInstanceSecret(
   run: Run,
   plan: Plan,
   instances: readonly InstanceView[],
-  { passwords, issued }: Supplied,
+  { passwords, issued }: ExternalCredentials,
 ): Promise<Credentials | undefined> {
-  const authority = await reconcileAuthority(run, plan);
-  const moment: Moment = {
+  const authority = await reconcileCa(run, plan);
+  const moment: RotationContext = {
     now: new Date(),
     periodMs: getRotationPeriodMs(plan.spec.security.authentication.passwordRotation),
     request: run.object.metadata.annotations?.[ROTATE_ANNOTATION],
-    works: (id) => everywhere(instances, ({ access }) => access?.logins.includes(id)),
-    random: randomLogin,
+    works: (id) => isTrueOfReadyInstances(instances, ({ access }) => access?.logins.includes(id)),
+    random: generateLogin,
   };
   const served = plan.reachedVersion !== undefined;
   const roleSecrets = new Map(
-    declaredRoles(plan.spec).map(({ name }) => [name, child(run, Secret, roleSecretName(plan.name, name))]),
+    listDeclaredRoles(plan.spec).map(({ name }) => [name, getChild(run, Secret, roleSecretName(plan.name, name))]),
   );
   let step: { before: Partial<Credentials>; after: Credentials } | undefined;
   const build = async (existing: Secret | undefined): Promise<Secret> => {
-    const before = { ...identitiesOf(existing, moment.now), ledger: ledgerOf(existing) };
+    const before = { ...readIdentities(existing, moment.now), ledger: readStoredLogins(existing) };
     const digest = certificatesDigest(existing?.data ?? {});
     const serving = instances.filter(({ ready }) => ready);
-    const authorities = readSecret(existing, INSTANCE_SECRET_KEYS.serverCa);
+    const authorities = readSecretValue(existing, INSTANCE_SECRET_KEYS.serverCa);
     const pace = {
       now: moment.now,
       confirmed: (serving.length > 0 || !served) && serving.every(({ report }) => report?.certificates === digest),
-      published: [...roleSecrets.values()].every((secret) => !secret || readSecret(secret, 'ca.crt') === authorities),
+      published: [...roleSecrets.values()].every(
+        (secret) => !secret || readSecretValue(secret, 'ca.crt') === authorities,
+      ),
       overlapMs: served ? parseDuration(plan.spec.networking.caOverlap) : 0,
     };
     const roles = [...roleSecrets].map(([role, secret]) => {
-      const published = publishedLogin(secret, role) ?? loginBeforeLedger(existing, role);
+      const published = readPublishedLogin(secret, role) ?? readLegacyLogin(existing, role);
       const stored = before.ledger?.roles.find((logins) => logins.role === role);
-      return nextLogins(stored, { role, external: passwords.get(role), published }, moment);
+      return advanceLogins(stored, { role, external: passwords.get(role), published }, moment);
     });
-    const identities = await nextIdentities(plan, before, { authority, issued }, pace);
-    step = { before, after: { ...identities, ledger: { format: 1, roles } } };
+    const identities = await advanceIdentities(plan, before, { ca: authority, issued }, pace);
+    step = { before, after: { ...identities, storedLogins: { format: 1, roles } } };
     return buildInstanceSecret(plan, step.after);
   };
   await run.children.update(Secret, { ...run.key, name: instanceSecretName(plan.name) }, build, RETAINED);
-  if (step) announce(run, step.before, step.after);
+  if (step) recordCredentialEvents(run, step.before, step.after);
   return step?.after;
 }
 
-function announce(run: Run, before: Partial<Credentials>, after: Credentials): void {
+function recordCredentialEvents(run: Run, before: Partial<Credentials>, after: Credentials): void {
   const note = (reason: string, message: string): void => run.event('Normal', reason, message);
   if (after.server.certificate !== before.server?.certificate) {
     note('CertificateIssued', `The server has a new certificate, in ${instanceSecretName(run.key.name)}.`);
   }
-  for (const { role, current } of after.ledger.roles) {
-    const was = before.ledger?.roles.find((logins) => logins.role === role)?.current;
+  for (const { role, current } of after.storedLogins.roles) {
+    const was = before.storedLogins?.roles.find((logins) => logins.role === role)?.current;
     if (!current || current.id === was?.id) continue;
     const message = `The Secret ${roleSecretName(run.key.name, role)} holds the login ${current.name}`;
     note(was ? 'PasswordChanged' : 'PasswordPublished', `${message}${was ? ', with a new password' : ''}.`);
   }
-  for (const { role } of before.ledger?.roles ?? []) {
-    if (after.ledger.roles.some((logins) => logins.role === role)) continue;
+  for (const { role } of before.storedLogins?.roles ?? []) {
+    if (after.storedLogins.roles.some((logins) => logins.role === role)) continue;
     note('RoleWithdrawn', `The role ${role} loses its login. What it owns stays, and so does its Secret.`);
   }
 }
 
-async function reconcileAuthority(run: Run, plan: Plan): Promise<KeyPair> {
-  const name = authorityName(plan.name);
+async function reconcileCa(run: Run, plan: Plan): Promise<KeyPair> {
+  const name = caSecretName(plan.name);
   const { certificate, key } = INSTANCE_SECRET_KEYS;
   let replaced = false;
   const build = async (existing: Secret | undefined): Promise<Secret> => {
-    const stored = { certificate: readSecret(existing, certificate), key: readSecret(existing, key) };
-    const pair = await ensureAuthority(plan, stored, new Date());
+    const stored = { certificate: readSecretValue(existing, certificate), key: readSecretValue(existing, key) };
+    const pair = await ensureCa(plan, stored, new Date());
     replaced = pair.key !== stored.key;
-    return { metadata: childMetadata(plan, name), stringData: { [certificate]: pair.certificate, [key]: pair.key } };
+    return {
+      metadata: buildChildMetadata(plan, name),
+      stringData: { [certificate]: pair.certificate, [key]: pair.key },
+    };
   };
   const stored = await run.children.update(Secret, { name, namespace: plan.namespace }, build, RETAINED);
-  if (replaced && child(run, Secret, instanceSecretName(plan.name))) {
+  if (replaced && getChild(run, Secret, instanceSecretName(plan.name))) {
     run.event('Warning', 'AuthorityReplaced', `${name} was gone or damaged. Clients that verify need the new ca.crt.`);
   }
-  return { certificate: readSecret(stored, certificate) ?? '', key: readSecret(stored, key) ?? '' };
+  return { certificate: readSecretValue(stored, certificate) ?? '', key: readSecretValue(stored, key) ?? '' };
 }
 
 /**
@@ -121,14 +126,17 @@ async function reconcileAuthority(run: Run, plan: Plan): Promise<KeyPair> {
  * or edited, since the role's Secret may hold the only working password.
  */
 export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec): Promise<void> {
-  const instance = child(run, Secret, instanceSecretName(plan.name));
-  const login = ledgerOf(instance)?.roles.find((logins) => logins.role === role.name)?.current;
-  const authorities = readSecret(instance, INSTANCE_SECRET_KEYS.serverCa);
+  const instance = getChild(run, Secret, instanceSecretName(plan.name));
+  const login = readStoredLogins(instance)?.roles.find((logins) => logins.role === role.name)?.current;
+  const authorities = readSecretValue(instance, INSTANCE_SECRET_KEYS.serverCa);
   if (login && authorities) await run.children.apply(Secret, buildRoleSecret(plan, role, login, authorities), RETAINED);
 }
 
 /** Whether a primary serves, and `holds` is true of the report of every ready instance. */
-export function everywhere(instances: readonly InstanceView[], holds: (report: InstanceReport) => unknown): boolean {
+export function isTrueOfReadyInstances(
+  instances: readonly InstanceView[],
+  holds: (report: InstanceReport) => unknown,
+): boolean {
   const serving = instances.filter(({ ready }) => ready);
   return serving.some(({ role }) => role === 'primary') && serving.every(({ report }) => report && holds(report));
 }

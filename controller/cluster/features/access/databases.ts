@@ -1,10 +1,10 @@
 import type { InstanceView } from '../../../../lib/api/derive/instances';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Plan } from '../../model/plan';
-import type { Transition } from '../../model/status';
+import type { StatusEvent } from '../../model/status';
 
 /** Remembers which database each declared name stands for, even while no primary reports or the database is missing. */
-export function databaseStatuses(
+export function buildDatabaseStatuses(
   { spec }: Plan,
   primary: InstanceView | undefined,
   before: ClusterStatus | undefined,
@@ -16,8 +16,8 @@ export function databaseStatuses(
 }
 
 /** A database with another OID is another database, unless a major upgrade has renumbered it. */
-export function databaseTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
-  return (after.databases ?? []).flatMap(({ name, oid, major }): Transition[] => {
+export function buildDatabaseEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
+  return (after.databases ?? []).flatMap(({ name, oid, major }): StatusEvent[] => {
     const was = before?.databases?.find((database) => database.name === name);
     if (was?.major !== major || was.oid === oid) return [];
     const remedy = after.backup

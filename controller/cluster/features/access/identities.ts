@@ -1,11 +1,11 @@
 import type { Plan } from '../../model/plan';
-import { certificateNames, ensureInstanceCertificate, ensureServerCertificate, type KeyPair } from './certificates';
-import { tlsKeyAgeMs } from './config';
-import { changesAuthority, type Identity, nextIdentity, nextStepAt, type Pace } from './trust';
+import { ensureInstanceCertificate, ensureServerCertificate, type KeyPair, listCertificateNames } from './certificates';
+import { getMaxTlsKeyAgeMs } from './config';
+import { advanceIdentity, getNextStepTime, type Identity, isCaChange, type TrustProgress } from './trust';
 
 export interface Signers {
   /** The cluster's own CA. */
-  readonly authority: KeyPair;
+  readonly ca: KeyPair;
   /** The certificate from `issuerRef`, if it can be served. */
   readonly issued: Identity | undefined;
 }
@@ -18,29 +18,32 @@ export interface Identities {
 }
 
 /** Computes the next peer and server certificates. Peers trust only the cluster's own CA, whatever an issuer offers. */
-export async function nextIdentities(
+export async function advanceIdentities(
   plan: Plan,
   stored: { readonly peer?: Identity; readonly server?: Identity },
-  { authority, issued }: Signers,
-  pace: Pace,
+  { ca: authority, issued }: Signers,
+  pace: TrustProgress,
 ): Promise<Identities> {
   const { networking } = plan.spec;
-  const names = certificateNames(plan, networking.dnsNames);
-  const maxAgeMs = tlsKeyAgeMs(plan.spec);
+  const names = listCertificateNames(plan, networking.dnsNames);
+  const maxAgeMs = getMaxTlsKeyAgeMs(plan.spec);
   const own = async (ensure: typeof ensureInstanceCertificate, existing: Partial<KeyPair> = {}): Promise<Identity> => ({
     ...(await ensure(authority, names, existing, pace.now, maxAgeMs)),
-    authorities: [authority.certificate],
+    trustedCas: [authority.certificate],
   });
   // Agents report when they trust a CA, so peers need no overlap.
   const atOnce = { ...pace, published: true, overlapMs: 0 };
-  const peer = nextIdentity(stored.peer, await own(ensureInstanceCertificate, stored.peer), atOnce);
+  const peer = advanceIdentity(stored.peer, await own(ensureInstanceCertificate, stored.peer), atOnce);
 
   const offered = issued ?? (await own(ensureServerCertificate, stored.server));
   // An issuer that fails for a while is no reason to move to another CA.
-  if (networking.issuerRef && !issued && stored.server && changesAuthority(stored.server, offered)) {
+  if (networking.issuerRef && !issued && stored.server && isCaChange(stored.server, offered)) {
     return { peer, server: stored.server, switchAt: undefined };
   }
-  const server = nextIdentity(stored.server, offered, pace);
-  const earliest = nextStepAt({ ...server, changedAt: server.changedAt ?? pace.now.toISOString() }, pace.overlapMs);
-  return { peer, server, switchAt: changesAuthority(server, offered) ? earliest : undefined };
+  const server = advanceIdentity(stored.server, offered, pace);
+  const earliest = getNextStepTime(
+    { ...server, changedAt: server.changedAt ?? pace.now.toISOString() },
+    pace.overlapMs,
+  );
+  return { peer, server, switchAt: isCaChange(server, offered) ? earliest : undefined };
 }

@@ -8,20 +8,26 @@ import { type Tenant, tenantKind } from '../../../../lib/api/v1/tenant/kind';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
 import { again, done, type Outcome } from '../../../runtime';
 import { explainError } from '../../../runtime/outcome';
-import { viewInstances } from '../../core/status/health';
+import { buildInstanceViews } from '../../core/status/health';
 import type { ClusterFeature, SetupContext, Step, StepContext } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
 import { withOrder } from '../../model/status';
 import { admitClients, type ClientCaches } from './clients';
-import { accessConfigOf } from './config';
+import { buildAccessConfig } from './config';
 import { reconcileInstanceSecret, reconcileRoleSecret } from './credentials';
-import { databaseStatuses, databaseTransitions } from './databases';
-import { ISSUED_KEYS, issuedIdentity, issuedName, requestCertificate, withdrawRequest } from './issuer';
+import { buildDatabaseEvents, buildDatabaseStatuses } from './databases';
+import {
+  deleteCertificateRequest,
+  ISSUED_KEYS,
+  issuedCertificateName,
+  readIssuedIdentity,
+  requestCertificate,
+} from './issuer';
 import { type KeyLimits, NamedObjects } from './named-objects';
-import { externalPassword, MAX_PASSWORD_BYTES } from './passwords';
-import { ACCESS_CONDITIONS, accessFindings, type AccessOutcome, accessTransitions } from './status';
-import { nextStepAt } from './trust';
+import { MAX_PASSWORD_BYTES, readExternalPassword } from './passwords';
+import { ACCESS_CONDITIONS, type AccessOutcome, buildAccessEvents, buildAccessFindings } from './status';
+import { getNextStepTime } from './trust';
 
 /** The runtime's periodic pass notices what falls due later than this, such as a rotation or an expiry. */
 const LONGEST_TIMER_MS = 10 * 60_000;
@@ -43,15 +49,15 @@ export const accessFeature: ClusterFeature<AccessOutcome> = {
       forget: (key) => named.keepOnly(key, []),
     };
   },
-  instanceConfig: ({ plan }) => ({ access: accessConfigOf(plan.spec) }),
+  instanceConfig: ({ plan }) => ({ access: buildAccessConfig(plan.spec) }),
   status({ observed, plan, instances, primary }, outcome) {
     const before = observed.cluster.status;
-    const { status, ...findings } = accessFindings(plan, instances, outcome, before);
-    return { ...findings, status: { ...status, databases: databaseStatuses(plan, primary, before) } };
+    const { status, ...findings } = buildAccessFindings(plan, instances, outcome, before);
+    return { ...findings, status: { ...status, databases: buildDatabaseStatuses(plan, primary, before) } };
   },
   events: (before, after) => [
-    ...withOrder(90, databaseTransitions(before, after)),
-    ...withOrder(130, accessTransitions(before, after)),
+    ...withOrder(90, buildDatabaseEvents(before, after)),
+    ...withOrder(130, buildAccessEvents(before, after)),
   ],
 };
 
@@ -75,14 +81,14 @@ function buildSteps(context: StepContext, named: NamedObjects, caches: ClientCac
   const { run, plan, observed } = context;
   const place = { at: 'after instance-config', needs: 'spec' } as const;
   return [
-    { ...place, name: 'certificate-request', run: () => keepRequest(run, plan, named, outcome) },
+    { ...place, name: 'certificate-request', run: () => reconcileCertificateRequest(run, plan, named, outcome) },
     {
       ...place,
       name: 'instance-secret',
-      run: () => keepCredentials(run, plan, viewInstances(observed, plan), named, outcome),
+      run: () => reconcileCredentials(run, plan, buildInstanceViews(observed, plan), named, outcome),
     },
     { ...place, name: 'app-secret', run: () => reconcileRoleSecret(run, plan, { name: APP_ROLE, grants: [] }) },
-    { ...place, name: 'role-secrets', run: () => keepRoleSecrets(run, plan, outcome) },
+    { ...place, name: 'role-secrets', run: () => reconcileRoleSecrets(run, plan, outcome) },
     // This step always runs, so that nothing delays the removal of a client.
     {
       ...place,
@@ -94,7 +100,7 @@ function buildSteps(context: StepContext, named: NamedObjects, caches: ClientCac
 }
 
 /** A Secret that cannot be written does not fail the step, or the step's circuit would open for every role. */
-async function keepRoleSecrets(run: Run, plan: Plan, outcome: AccessOutcome): Promise<Outcome> {
+async function reconcileRoleSecrets(run: Run, plan: Plan, outcome: AccessOutcome): Promise<Outcome> {
   const problems: AccessProblem[] = [];
   for (const role of plan.spec.roles.filter(({ name }) => name !== APP_ROLE)) {
     await reconcileRoleSecret(run, plan, role).catch((error: unknown) => {
@@ -107,17 +113,22 @@ async function keepRoleSecrets(run: Run, plan: Plan, outcome: AccessOutcome): Pr
   return problems.length > 0 ? again(LOOK_AGAIN_MS) : done();
 }
 
-async function keepRequest(run: Run, plan: Plan, named: NamedObjects, outcome: AccessOutcome): Promise<void> {
+async function reconcileCertificateRequest(
+  run: Run,
+  plan: Plan,
+  named: NamedObjects,
+  outcome: AccessOutcome,
+): Promise<void> {
   if (plan.spec.networking.issuerRef) {
-    outcome.request = issuedName(plan.name);
+    outcome.request = issuedCertificateName(plan.name);
     outcome.issuerProblem = await requestCertificate(run, plan, named);
   } else if (run.object.status?.certificate?.request) {
-    await withdrawRequest(run);
+    await deleteCertificateRequest(run);
     outcome.request = null;
   }
 }
 
-async function keepCredentials(
+async function reconcileCredentials(
   run: Run,
   plan: Plan,
   instances: readonly InstanceView[],
@@ -126,30 +137,30 @@ async function keepCredentials(
 ): Promise<Outcome> {
   const { roles, networking } = plan.spec;
   const sources = roles.flatMap(({ name, passwordSecret }) => (passwordSecret ? [{ name, passwordSecret }] : []));
-  const issuedSecret = networking.issuerRef && issuedName(plan.name);
+  const issuedSecret = networking.issuerRef && issuedCertificateName(plan.name);
   const wanted = listNamedSecrets(plan);
   named.keepOnly(run.key, [...wanted.keys()]);
   const read = (name: string): Promise<Secret | undefined> =>
     named.readSecret(run.key, name, wanted.get(name) ?? new Map(), run.signal);
 
-  const passwords = new Map<string, ReturnType<typeof externalPassword>>();
+  const passwords = new Map<string, ReturnType<typeof readExternalPassword>>();
   for (const { name, passwordSecret } of sources) {
-    passwords.set(name, externalPassword(plan.name, name, passwordSecret, await read(passwordSecret.name)));
+    passwords.set(name, readExternalPassword(plan.name, name, passwordSecret, await read(passwordSecret.name)));
   }
-  const issued = issuedSecret ? await issuedIdentity(plan, await read(issuedSecret), new Date()) : {};
+  const issued = issuedSecret ? await readIssuedIdentity(plan, await read(issuedSecret), new Date()) : {};
   outcome.passwordProblems = [...passwords.values()].flatMap(({ problem }) => problem ?? []);
   outcome.issuerProblem ??= issued.problem;
   outcome.credentials = await reconcileInstanceSecret(run, plan, instances, { passwords, issued: issued.identity });
 
   const server = outcome.credentials?.server;
-  const waitMs = server?.changedAt ? nextStepAt(server, parseDuration(networking.caOverlap)) - Date.now() : 0;
+  const waitMs = server?.changedAt ? getNextStepTime(server, parseDuration(networking.caOverlap)) - Date.now() : 0;
   return waitMs > 0 ? again(Math.min(waitMs + 1, LONGEST_TIMER_MS)) : done();
 }
 
 /** The Secrets that a spec has the controller read, by name. Several roles may take their passwords from one. */
 export function listNamedSecrets({ name, spec: { roles, networking } }: Plan): Map<string, KeyLimits> {
   const secrets = new Map<string, Map<string, number>>();
-  if (networking.issuerRef) secrets.set(issuedName(name), new Map(ISSUED_KEYS));
+  if (networking.issuerRef) secrets.set(issuedCertificateName(name), new Map(ISSUED_KEYS));
   for (const { passwordSecret } of roles) {
     if (!passwordSecret) continue;
     const limits = secrets.get(passwordSecret.name) ?? new Map<string, number>();

@@ -9,12 +9,12 @@ import { clusterLabels, MANAGED_BY } from '../../../../lib/api/v1/names';
 import type { AccessProblem } from '../../../../lib/api/wire/access';
 import { isUpToDate, withDigest } from '../../../runtime/drift';
 import { belongsToOwner, buildNameConflictError, withOwner } from '../../../runtime/ownership';
-import { childMetadata } from '../../model/names';
+import { buildChildMetadata } from '../../model/names';
 import type { Plan } from '../../model/plan';
 import { fetchOne, type Run } from '../../model/run';
-import { serviceNames } from './certificates';
-import { tlsKeyAgeMs } from './config';
-import { identityIn } from './instance-secret';
+import { listServiceDnsNames } from './certificates';
+import { getMaxTlsKeyAgeMs } from './config';
+import { readIdentity } from './instance-secret';
 import type { KeyLimits, NamedObjects } from './named-objects';
 import { type Identity, isUsable } from './trust';
 
@@ -26,7 +26,7 @@ export interface Certificate extends KubeObject {
 export const Certificate = namespacedResource<Certificate>('cert-manager.io/v1', 'Certificate', 'certificates');
 
 /** The name of the Certificate, and of the Secret that cert-manager fills for it. */
-export const issuedName = (cluster: string): string => `${cluster}.server`;
+export const issuedCertificateName = (cluster: string): string => `${cluster}.server`;
 
 const KIB = 1024;
 
@@ -39,14 +39,14 @@ export const ISSUED_KEYS: KeyLimits = new Map([
 
 function buildCertificate(plan: Plan): Certificate {
   const { networking } = plan.spec;
-  const maxAgeMs = tlsKeyAgeMs(plan.spec);
+  const maxAgeMs = getMaxTlsKeyAgeMs(plan.spec);
   return {
-    metadata: childMetadata(plan, issuedName(plan.name)),
+    metadata: buildChildMetadata(plan, issuedCertificateName(plan.name)),
     spec: {
-      secretName: issuedName(plan.name),
+      secretName: issuedCertificateName(plan.name),
       secretTemplate: { labels: clusterLabels(plan.name) },
       issuerRef: networking.issuerRef,
-      dnsNames: serviceNames(plan, networking.dnsNames),
+      dnsNames: listServiceDnsNames(plan, networking.dnsNames),
       usages: ['digital signature', 'server auth'],
       privateKey: { algorithm: 'ECDSA', size: 256, rotationPolicy: 'Always' },
       // cert-manager renews when a third of the lifetime is left.
@@ -62,7 +62,7 @@ export async function requestCertificate(
   named: NamedObjects,
 ): Promise<AccessProblem | undefined> {
   const { client, object, signal } = run;
-  const name = issuedName(plan.name);
+  const name = issuedCertificateName(plan.name);
   let stored: Certificate | undefined;
   try {
     stored = await named.read(run.key, Certificate, name, signal);
@@ -82,9 +82,9 @@ export async function requestCertificate(
   return { reason: 'WaitingForIssuer', message };
 }
 
-export async function withdrawRequest(run: Run): Promise<void> {
+export async function deleteCertificateRequest(run: Run): Promise<void> {
   const { client, object, signal } = run;
-  const stored = await fetchOne(run, Certificate, issuedName(run.key.name));
+  const stored = await fetchOne(run, Certificate, issuedCertificateName(run.key.name));
   if (!stored || !belongsToOwner(stored, object, client.fieldManager)) return;
   await client.delete(Certificate, stored.metadata, { preconditions: { uid: stored.metadata.uid }, signal });
 }
@@ -93,25 +93,25 @@ export async function withdrawRequest(run: Run): Promise<void> {
  * Reads the certificate that cert-manager has issued. Standbys verify it too, so a certificate that they would refuse
  * is never served.
  */
-export async function issuedIdentity(
+export async function readIssuedIdentity(
   plan: Pick<Plan, 'name' | 'namespace'>,
   secret: Secret | undefined,
   now: Date,
 ): Promise<{ identity?: Identity; problem?: AccessProblem }> {
-  const name = issuedName(plan.name);
+  const name = issuedCertificateName(plan.name);
   for (const [key, limit] of ISSUED_KEYS) {
     if (Buffer.byteLength(secret?.data?.[key] ?? '', 'base64') <= limit) continue;
     const why = `its ${key} is longer than ${limit / KIB} KiB. Have the issuer put less into it`;
     const message = `The certificate in the Secret ${name} is not used, since ${why}.`;
     return { problem: { reason: 'CertificateUnusable', message } };
   }
-  const identity = identityIn(secret, 'tls.crt', 'tls.key', 'ca.crt');
+  const identity = readIdentity(secret, 'tls.crt', 'tls.key', 'ca.crt');
   if (!identity.certificate) {
     const message = `Waiting for cert-manager to fill the Secret ${name}. See kubectl describe certificate ${name}.`;
     return { problem: { reason: 'WaitingForIssuer', message } };
   }
   const fault = isUsable(identity, now)
-    ? await handshake(identity, primaryHost(plan.name, plan.namespace)).catch(getErrorMessage)
+    ? await tryHandshake(identity, primaryHost(plan.name, plan.namespace)).catch(getErrorMessage)
     : 'it has expired, its key is another, or ca.crt lacks the root of its chain';
   if (fault === undefined) return { identity };
   const message = `The certificate in the Secret ${name} is not used, since clients would refuse it: ${fault}.`;
@@ -119,7 +119,10 @@ export async function issuedIdentity(
 }
 
 /** Tries a TLS handshake in memory. OpenSSL checks names, usages and constraints here as it will in libpq. */
-async function handshake({ certificate, key, authorities }: Identity, servername: string): Promise<undefined> {
+async function tryHandshake(
+  { certificate, key, trustedCas: authorities }: Identity,
+  servername: string,
+): Promise<undefined> {
   const [near, far] = duplexPair();
   const secureContext = createSecureContext({ cert: certificate, key });
   const server = new TLSSocket(far, { isServer: true, secureContext });

@@ -11,7 +11,7 @@ export type KeyLimits = ReadonlyMap<string, number>;
  * Keeps only the needed keys of a Secret that somebody else writes. Annotations are dropped, since `kubectl apply`
  * copies the data into one. A value over its limit is cut to one byte more, so that its reader still finds it too long.
  */
-function excerptSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secret {
+function trimSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secret {
   const { name, namespace, uid, resourceVersion } = metadata;
   const kept = Object.entries(data).flatMap(([key, encoded]) => {
     const limit = limits.get(key);
@@ -48,12 +48,12 @@ export class NamedObjects {
     name: string,
     signal: AbortSignal,
   ): Promise<T | undefined> {
-    return (await this.lookUp(this.mirrorOf(cluster, resource, name), cluster, name, signal)) as T | undefined;
+    return (await this.lookUp(this.ensureInformer(cluster, resource, name), cluster, name, signal)) as T | undefined;
   }
 
   /** Like `read`, but the watch holds only these keys. */
   readSecret(cluster: ObjectKey, name: string, limits: KeyLimits, signal: AbortSignal): Promise<Secret | undefined> {
-    return this.lookUp(this.mirrorOf(cluster, Secret, name, limits), cluster, name, signal);
+    return this.lookUp(this.ensureInformer(cluster, Secret, name, limits), cluster, name, signal);
   }
 
   /** Stops the cluster's watches of all objects but these. */
@@ -77,7 +77,12 @@ export class NamedObjects {
     return (await this.client.list(mirror.resource, { namespace, fieldSelector: `metadata.name=${name}`, signal }))[0];
   }
 
-  private mirrorOf(cluster: ObjectKey, resource: Resource, name: string, limits?: KeyLimits): Informer<KubeObject> {
+  private ensureInformer(
+    cluster: ObjectKey,
+    resource: Resource,
+    name: string,
+    limits?: KeyLimits,
+  ): Informer<KubeObject> {
     const own = this.watches.get(formatKey(cluster)) ?? new Map<string, Watch>();
     const id = `${resource.kind}/${name}`;
     const known = own.get(id);
@@ -86,7 +91,7 @@ export class NamedObjects {
     known?.mirror.stop();
     // When a kind is installed late, the only sign is a list that finally succeeds.
     const onProgress = (_: string, source: string): void => void (source === 'list' && this.onChange(cluster));
-    const transform = limits && ((secret: KubeObject): KubeObject => excerptSecret(secret, limits));
+    const transform = limits && ((secret: KubeObject): KubeObject => trimSecret(secret, limits));
     const key = { name, namespace: cluster.namespace };
     const mirror = Informer.forObject(this.client, resource, key, { onProgress, transform });
     mirror.onChange(() => this.onChange(cluster));

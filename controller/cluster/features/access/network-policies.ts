@@ -7,14 +7,14 @@ import { EXPORTER_CONTAINER } from '../../../../lib/api/v1/cluster/monitoring';
 import { CLUSTER_LABEL, clusterLabels } from '../../../../lib/api/v1/names';
 import { POOLER_PORT, poolerLabels } from '../../../../lib/api/wire/pooler';
 import type { Store } from '../../../../lib/api/wire/store';
-import { range, SCRAPERS, tcp } from '../../../shared/network-rules';
-import { childMetadata, type ClusterKey, exporterPort } from '../../model/names';
+import { buildCidrPeer, buildTcpPorts, SCRAPER_PEERS } from '../../../shared/network-rules';
+import { buildChildMetadata, type ClusterKey, getExporterPort } from '../../model/names';
 
 type PolicySpec = NetworkPolicy['spec'];
-type Peers = typeof SCRAPERS;
+type Peers = typeof SCRAPER_PEERS;
 
 /** The addresses at which the EKS Pod Identity Agent listens on every node. */
-const POD_IDENTITY_AGENT = [range('169.254.170.23'), range('fd00:ec2::23')];
+const POD_IDENTITY_AGENT = [buildCidrPeer('169.254.170.23'), buildCidrPeer('fd00:ec2::23')];
 
 export interface DatabaseNetwork extends ClusterKey {
   readonly spec: ResolvedClusterSpec;
@@ -34,37 +34,37 @@ export function buildDatabasePolicies(database: DatabaseNetwork): NetworkPolicy[
     podSelector: Object.keys(matchLabels).length > 0 ? { matchLabels } : {},
   }));
   const databasePorts = [spec.networking.port, ...pods.flatMap((pod) => getDatabasePort(pod) ?? [])];
-  const exporterPorts = [...(spec.monitoring.exporterImage ? [exporterPort(spec)] : []), ...exporterPortsOf(pods)];
+  const exporterPorts = [...(spec.monitoring.exporterImage ? [getExporterPort(spec)] : []), ...listExporterPorts(pods)];
   // During a rollout, one pod's exporter may have the port of another's PostgreSQL, which scrapers must not reach.
   const metricsPorts = exporterPorts.filter((port) => !databasePorts.includes(port));
   const policies: Record<string, PolicySpec> = {
-    clients: admit(clusterLabels(name), clients, databasePorts),
-    'pooler-clients': admit(poolerLabels(name), clients, spec.pooler ? [POOLER_PORT] : []),
-    exporter: admit(clusterLabels(name), SCRAPERS, metricsPorts),
-    'pod-identity': podIdentity(database),
+    clients: buildIngressPolicy(clusterLabels(name), clients, databasePorts),
+    'pooler-clients': buildIngressPolicy(poolerLabels(name), clients, spec.pooler ? [POOLER_PORT] : []),
+    exporter: buildIngressPolicy(clusterLabels(name), SCRAPER_PEERS, metricsPorts),
+    'pod-identity': buildPodIdentityPolicy(database),
   };
   return Object.entries(policies).map(([suffix, policy]) => ({
-    metadata: childMetadata(database, `${name}.${suffix}`),
+    metadata: buildChildMetadata(database, `${name}.${suffix}`),
     spec: policy,
   }));
 }
 
-function exporterPortsOf(pods: readonly Pod[]): number[] {
+function listExporterPorts(pods: readonly Pod[]): number[] {
   const containers = pods.flatMap(({ spec }) => spec?.containers ?? []);
   const exporters = containers.filter(({ name }) => name === EXPORTER_CONTAINER);
   return exporters.flatMap(({ ports = [] }) => ports.map(({ containerPort }) => containerPort));
 }
 
 /** A rule with no peer or no port would let everything in, so there is no policy then. */
-function admit(matchLabels: Record<string, string>, from: Peers, ports: number[]): PolicySpec {
+function buildIngressPolicy(matchLabels: Record<string, string>, from: Peers, ports: number[]): PolicySpec {
   if (from.length === 0 || ports.length === 0) return undefined;
-  const ingress = [{ from, ports: tcp(...ports.toSorted((a, b) => a - b)) }];
+  const ingress = [{ from, ports: buildTcpPorts(...ports.toSorted((a, b) => a - b)) }];
   return { podSelector: { matchLabels }, policyTypes: ['Ingress'], ingress };
 }
 
 /** This policy also selects the pods that verify backups. */
-function podIdentity({ name, stores }: DatabaseNetwork): PolicySpec {
+function buildPodIdentityPolicy({ name, stores }: DatabaseNetwork): PolicySpec {
   if (!stores.some((store) => store.podIdentity)) return undefined;
   const podSelector = { matchLabels: { [CLUSTER_LABEL]: name } };
-  return { podSelector, policyTypes: ['Egress'], egress: [{ to: POD_IDENTITY_AGENT, ports: tcp(80) }] };
+  return { podSelector, policyTypes: ['Egress'], egress: [{ to: POD_IDENTITY_AGENT, ports: buildTcpPorts(80) }] };
 }

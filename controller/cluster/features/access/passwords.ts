@@ -8,15 +8,15 @@ import type { Login } from '../../../../lib/api/wire/logins';
 
 export const MAX_PASSWORD_BYTES = 512;
 /** The characters that SASLprep (RFC 4013) drops or turns into a space. Only some drivers apply SASLprep. */
-const MAPPED = /[^\P{Zs} ]|\u1806|\p{Default_Ignorable_Code_Point}/u;
+const SASLPREP_MAPPED = /[^\P{Zs} ]|\u1806|\p{Default_Ignorable_Code_Point}/u;
 
 /** The password is hexadecimal, so that it needs no quoting in a URI, a shell or a properties file. */
-export function randomLogin(): Pick<Login, 'id' | 'password'> {
+export function generateLogin(): Pick<Login, 'id' | 'password'> {
   return { id: randomBytes(6).toString('hex'), password: randomBytes(24).toString('hex') };
 }
 
 /** The password in a role's `passwordSecret`, or why there is none. */
-export function externalPassword(
+export function readExternalPassword(
   cluster: string,
   role: string,
   { name, key }: NonNullable<RoleSpec['passwordSecret']>,
@@ -36,7 +36,7 @@ export function externalPassword(
   if (!isUtf8(bytes) || bytes.includes(0) || bytes.length > MAX_PASSWORD_BYTES) {
     return refuse('PasswordUnusable', `whose ${key} must be UTF-8 text of at most ${MAX_PASSWORD_BYTES} bytes.`);
   }
-  if (password !== password.normalize('NFKC') || MAPPED.test(password)) {
+  if (password !== password.normalize('NFKC') || SASLPREP_MAPPED.test(password)) {
     const why = 'has a character that drivers encode in different ways, such as a no-break space or a ligature';
     return refuse('PasswordUnusable', `whose ${key} ${why}. Choose another.`);
   }

@@ -10,22 +10,22 @@ import {
 import type { RoleSpec } from '../../../../lib/api/v1/cluster/access';
 import { primaryHost, ROLE_ANNOTATION, roleSecretName } from '../../../../lib/api/v1/cluster/access-names';
 import type { Login } from '../../../../lib/api/wire/logins';
-import { checksumAnnotation } from '../../../shared/secrets';
-import { childMetadata } from '../../model/names';
+import { buildChecksumAnnotation } from '../../../shared/secrets';
+import { buildChildMetadata } from '../../model/names';
 import type { Plan } from '../../model/plan';
-import { homeDatabase } from './config';
+import { getDefaultDatabase } from './config';
 
-type Published = Pick<Login, 'name' | 'password'>;
+type PublishedLogin = Pick<Login, 'name' | 'password'>;
 
 /** @param caBundle The CAs that verify the server, as PEM. */
-export function buildRoleSecret(plan: Plan, role: RoleSpec, login: Published, authorities: string): Secret {
+export function buildRoleSecret(plan: Plan, role: RoleSpec, login: PublishedLogin, authorities: string): Secret {
   const { port, ssl } = plan.spec.networking;
   const host = primaryHost(plan.name, plan.namespace);
-  const dbname = homeDatabase(plan.spec, role);
+  const dbname = getDefaultDatabase(plan.spec, role);
   const uris = DRIVERS.flatMap((driver): [string, string][] => {
     const userinfo = encodeUserinfo(driver, login.name, login.password);
     const encodedDbname = encodeDbname(driver, dbname);
-    const tls = `sslmode=${unverifiedSslMode(driver, ssl)}`;
+    const tls = `sslmode=${getUnverifiedSslMode(driver, ssl)}`;
     const keys = URI_KEYS[driver];
     return [
       [keys.uri, formatUri(driver, { userinfo, host, port: String(port), dbname: encodedDbname, tls })],
@@ -35,8 +35,8 @@ export function buildRoleSecret(plan: Plan, role: RoleSpec, login: Published, au
   });
   return {
     metadata: {
-      ...childMetadata(plan, roleSecretName(plan.name, role.name)),
-      annotations: { [ROLE_ANNOTATION]: role.name, ...checksumAnnotation(login.password) },
+      ...buildChildMetadata(plan, roleSecretName(plan.name, role.name)),
+      annotations: { [ROLE_ANNOTATION]: role.name, ...buildChecksumAnnotation(login.password) },
     },
     stringData: {
       host,
@@ -51,7 +51,7 @@ export function buildRoleSecret(plan: Plan, role: RoleSpec, login: Published, au
 }
 
 /** verify-full needs ca.crt as a file, and only the client knows where it has put that. */
-function unverifiedSslMode(driver: Driver, requireTls: boolean): string {
+function getUnverifiedSslMode(driver: Driver, requireTls: boolean): string {
   // This driver treats require and prefer as verify-full. The server always offers TLS.
   if (driver === 'node-postgres') return 'no-verify';
   return requireTls ? 'require' : 'prefer';

@@ -12,7 +12,7 @@ export interface RoleFacts {
   readonly published?: Pick<Login, 'name' | 'password'>;
 }
 
-export interface Moment {
+export interface RotationContext {
   readonly now: Date;
   /** The time between two rotations. `undefined` means never. */
   readonly periodMs: number | undefined;
@@ -27,19 +27,28 @@ export interface Moment {
  * Advances a role's passwords by one step. A generated password is set on the login that the role's Secret does not
  * name, and is published only once it works, so the Secret always holds working credentials.
  */
-export function nextLogins(stored: RoleLogins | undefined, facts: RoleFacts, moment: Moment): RoleLogins {
-  const logins = expire(promote(stored ?? first(facts, moment), moment), facts, moment);
-  return facts.external ? follow(logins, facts.external.password, moment) : rotate(logins, facts, moment);
+export function advanceLogins(stored: RoleLogins | undefined, facts: RoleFacts, moment: RotationContext): RoleLogins {
+  const logins = expirePreviousLogin(
+    promoteNextLogin(stored ?? buildInitialLogins(facts, moment), moment),
+    facts,
+    moment,
+  );
+  return facts.external
+    ? followExternalPassword(logins, facts.external.password, moment)
+    : rotateIfDue(logins, facts, moment);
 }
 
-export function rotatesAt({ current }: RoleLogins, periodMs: number | undefined): number | undefined {
+export function getRotationTime({ current }: RoleLogins, periodMs: number | undefined): number | undefined {
   return current && !current.external && periodMs !== undefined ? Date.parse(current.since) + periodMs : undefined;
 }
 
 /**
  * Returns when the previous login ends. A shorter period never brings that time forward, and a longer one extends it.
  */
-export function previousEndsAt({ current, previous }: RoleLogins, periodMs: number | undefined): number | undefined {
+export function getPreviousLoginEnd(
+  { current, previous }: RoleLogins,
+  periodMs: number | undefined,
+): number | undefined {
   return previous && Math.max(Date.parse(previous.until), current ? Date.parse(current.since) + (periodMs ?? 0) : 0);
 }
 
@@ -47,7 +56,7 @@ export function previousEndsAt({ current, previous }: RoleLogins, periodMs: numb
  * A published login stays in force, even for a role that is declared again. `app` gets its password at once, since a
  * new database is created with it.
  */
-function first({ role, external, published }: RoleFacts, moment: Moment): RoleLogins {
+function buildInitialLogins({ role, external, published }: RoleFacts, moment: RotationContext): RoleLogins {
   const { now, request } = moment;
   if (!published && role !== APP_ROLE) return { role, request };
   const fresh = moment.random();
@@ -55,10 +64,10 @@ function first({ role, external, published }: RoleFacts, moment: Moment): RoleLo
   return { role, request, current: { ...login, id: fresh.id, since: now.toISOString() } };
 }
 
-function promote(logins: RoleLogins, moment: Moment): RoleLogins {
+function promoteNextLogin(logins: RoleLogins, moment: RotationContext): RoleLogins {
   const { role, request, current, next, previous } = logins;
   if (!next || !moment.works(next.id)) return logins;
-  const until = endOfPeriod(moment);
+  const until = getPeriodEnd(moment);
   const replaced = current && current.name !== next.name ? current : undefined;
   return {
     role,
@@ -68,16 +77,16 @@ function promote(logins: RoleLogins, moment: Moment): RoleLogins {
   };
 }
 
-function expire(logins: RoleLogins, { published }: RoleFacts, moment: Moment): RoleLogins {
+function expirePreviousLogin(logins: RoleLogins, { published }: RoleFacts, moment: RotationContext): RoleLogins {
   const { current, previous } = logins;
-  if (!previous || (previousEndsAt(logins, moment.periodMs) ?? 0) > moment.now.getTime()) return logins;
+  if (!previous || (getPreviousLoginEnd(logins, moment.periodMs) ?? 0) > moment.now.getTime()) return logins;
   if (!current || published?.name !== previous.name) return { ...logins, previous: undefined };
   // The role's Secret was never brought up to date, so its readers have not had their period.
   const since = moment.now.toISOString();
-  return { ...logins, current: { ...current, since }, previous: { ...previous, until: endOfPeriod(moment) } };
+  return { ...logins, current: { ...current, since }, previous: { ...previous, until: getPeriodEnd(moment) } };
 }
 
-function endOfPeriod({ now, periodMs = GRACE_MS }: Moment): string {
+function getPeriodEnd({ now, periodMs = GRACE_MS }: RotationContext): string {
   return new Date(now.getTime() + periodMs).toISOString();
 }
 
@@ -85,31 +94,31 @@ function endOfPeriod({ now, periodMs = GRACE_MS }: Moment): string {
  * An external password always goes on the role's own login, since applications may read the same Secret and know no
  * other name.
  */
-function follow(given: RoleLogins, password: string | undefined, moment: Moment): RoleLogins {
+function followExternalPassword(given: RoleLogins, password: string | undefined, moment: RotationContext): RoleLogins {
   const logins = { ...given, request: moment.request };
   const { role, current, next } = logins;
   const fits = (login: Login): boolean => login.name === role && login.password === password;
   if (password === undefined || (next && fits(next))) return logins;
   if (current && fits(current)) return { ...logins, current: { ...current, external: true }, next: undefined };
-  return begin(logins, { name: role, password, id: moment.random().id, external: true });
+  return withNextLogin(logins, { name: role, password, id: moment.random().id, external: true });
 }
 
-function rotate(logins: RoleLogins, { published }: RoleFacts, moment: Moment): RoleLogins {
+function rotateIfDue(logins: RoleLogins, { published }: RoleFacts, moment: RotationContext): RoleLogins {
   const { role, current, next } = logins;
   const { request = logins.request } = moment;
   if (next) return next.external ? { ...logins, next: undefined } : logins;
-  if (!current) return begin({ ...logins, request }, { name: role, ...moment.random() });
-  const due = (rotatesAt(logins, moment.periodMs) ?? Infinity) <= moment.now.getTime();
+  if (!current) return withNextLogin({ ...logins, request }, { name: role, ...moment.random() });
+  const due = (getRotationTime(logins, moment.periodMs) ?? Infinity) <= moment.now.getTime();
   // Until the role's Secret has caught up, its readers hold the login that would be given the new password.
   if (!(due || current.external || request !== logins.request) || published?.password !== current.password) {
     return logins;
   }
-  return begin(
+  return withNextLogin(
     { ...logins, request },
     { name: current.name === role ? alternateLogin(role) : role, ...moment.random() },
   );
 }
 
-function begin(logins: RoleLogins, next: Login): RoleLogins {
+function withNextLogin(logins: RoleLogins, next: Login): RoleLogins {
   return { ...logins, next, previous: logins.previous?.name === next.name ? undefined : logins.previous };
 }

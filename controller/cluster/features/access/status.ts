@@ -11,9 +11,9 @@ import type { StoredLogins } from '../../../../lib/api/wire/logins';
 import type { Observation } from '../../../runtime';
 import { readCertificateFacts } from '../../../runtime/x509/inspect';
 import type { Plan } from '../../model/plan';
-import type { Transition } from '../../model/status';
-import { type Credentials, everywhere } from './credentials';
-import { previousEndsAt, rotatesAt } from './rotation';
+import type { StatusEvent } from '../../model/status';
+import { type Credentials, isTrueOfReadyInstances } from './credentials';
+import { getPreviousLoginEnd, getRotationTime } from './rotation';
 
 const APPLIED = 'AccessApplied';
 const CERTIFICATE = 'CertificateCurrent';
@@ -38,7 +38,7 @@ interface AccessFindings {
   readonly progress?: Omit<Observation, 'type'>;
 }
 
-export function accessFindings(
+export function buildAccessFindings(
   plan: Plan,
   instances: readonly InstanceView[],
   outcome: AccessOutcome,
@@ -48,12 +48,14 @@ export function accessFindings(
   const { clients, roles, databases } = plan.spec;
   const request = outcome.request === undefined ? before?.certificate?.request : (outcome.request ?? undefined);
   const applied =
-    credentials && accessApplied(plan, instances, credentials.ledger, [...passwordProblems, ...secretProblems]);
-  const admitted = clientProblems && verdict(CLIENTS, clientProblems, 'Admitted', 'Every client has its Secret.');
+    credentials &&
+    buildAppliedCondition(plan, instances, credentials.storedLogins, [...passwordProblems, ...secretProblems]);
+  const admitted =
+    clientProblems && buildCondition(CLIENTS, clientProblems, 'Admitted', 'Every client has its Secret.');
   const conditions = [
     applied ?? findCondition(before?.conditions, APPLIED),
     credentials
-      ? certificateCurrent(credentials, outcome.issuerProblem)
+      ? buildCertificateCondition(credentials, outcome.issuerProblem)
       : findCondition(before?.conditions, CERTIFICATE),
     clients.length > 0 ? (admitted ?? findCondition(before?.conditions, CLIENTS)) : undefined,
   ];
@@ -61,19 +63,27 @@ export function accessFindings(
   return {
     conditions: conditions.filter((condition) => condition !== undefined),
     status: credentials
-      ? { roles: roleStatuses(plan, credentials.ledger), certificate: { ...certificateStatus(credentials), request } }
+      ? {
+          roles: buildRoleStatuses(plan, credentials.storedLogins),
+          certificate: { ...buildCertificateStatus(credentials), request },
+        }
       : { roles: before?.roles, certificate: before?.certificate },
     progress: declares && applied?.reason === 'ApplyingAccess' ? { ...applied, status: true } : undefined,
   };
 }
 
-function verdict(type: string, problems: readonly AccessProblem[], reason: string, message: string): Observation {
+function buildCondition(
+  type: string,
+  problems: readonly AccessProblem[],
+  reason: string,
+  message: string,
+): Observation {
   const [first] = problems;
   if (!first) return { type, status: true, reason, message };
   return { type, status: false, reason: first.reason, message: problems.map((each) => each.message).join('\n') };
 }
 
-function accessApplied(
+function buildAppliedCondition(
   { generation }: Plan,
   instances: readonly InstanceView[],
   ledger: StoredLogins,
@@ -82,12 +92,17 @@ function accessApplied(
   const primary = instances.find(({ role, ready }) => role === 'primary' && ready);
   const report = primary?.report?.access?.generation === generation ? primary.report.access : undefined;
   const problems = [...ownProblems, ...(report?.problems ?? [])];
-  const wait = problems.length === 0 && accessWait(instances, ledger, primary, report !== undefined);
-  return verdict(APPLIED, wait ? [wait] : problems, 'Applied', 'Every role, database and extension is as declared.');
+  const wait = problems.length === 0 && findAccessWait(instances, ledger, primary, report !== undefined);
+  return buildCondition(
+    APPLIED,
+    wait ? [wait] : problems,
+    'Applied',
+    'Every role, database and extension is as declared.',
+  );
 }
 
 /** @param reported Whether the primary has reported on this generation of the spec. */
-function accessWait(
+function findAccessWait(
   instances: readonly InstanceView[],
   ledger: StoredLogins,
   primary: InstanceView | undefined,
@@ -102,46 +117,50 @@ function accessWait(
   if (!primary) return { reason: 'WaitingForPrimary', message: 'Roles and databases are made once a primary serves.' };
   if (!reported)
     return { reason: 'ApplyingAccess', message: `Waiting for ${primary.name} to apply roles and databases.` };
-  const works = (id = ''): boolean => everywhere(instances, ({ access }) => access?.logins.includes(id));
+  const works = (id = ''): boolean => isTrueOfReadyInstances(instances, ({ access }) => access?.logins.includes(id));
   const unsettled = ledger.roles.filter(({ current, next }) => next ?? !works(current?.id)).map(({ role }) => role);
   if (unsettled.length === 0) return undefined;
   const message = `Waiting for every instance that serves to take the password of ${unsettled.join(', ')}.`;
   return { reason: 'ApplyingAccess', message };
 }
 
-function certificateCurrent({ switchAt }: Credentials, problem: AccessProblem | undefined): Observation {
+function buildCertificateCondition({ switchAt }: Credentials, problem: AccessProblem | undefined): Observation {
   const waiting = switchAt !== undefined && {
     reason: 'AuthorityOverlap',
     message:
-      `The server moves to a new authority from ${timeOf(switchAt)}, once every instance trusts it. Until then, give ` +
+      `The server moves to a new authority from ${formatTime(switchAt)}, once every instance trusts it. Until then, give ` +
       "clients the ca.crt of their role's Secret, which holds both. spec.networking.caOverlap sets the wait.",
   };
   const problems = [problem, waiting].filter((each) => each !== undefined && each !== false);
-  return verdict(CERTIFICATE, problems, 'Current', 'The server shows the certificate that the spec asks for.');
+  return buildCondition(CERTIFICATE, problems, 'Current', 'The server shows the certificate that the spec asks for.');
 }
 
-function roleStatuses({ name, spec }: Plan, { roles }: StoredLogins): RoleStatus[] {
+function buildRoleStatuses({ name, spec }: Plan, { roles }: StoredLogins): RoleStatus[] {
   const periodMs = getRotationPeriodMs(spec.security.authentication.passwordRotation);
   return roles.map((logins) => ({
     name: logins.role,
     secret: roleSecretName(name, logins.role),
     login: logins.current?.name,
-    passwordSince: timeOf(logins.current && Date.parse(logins.current.since)),
-    nextRotation: timeOf(rotatesAt(logins, periodMs)),
-    previousUntil: timeOf(previousEndsAt(logins, periodMs)),
+    passwordSince: formatTime(logins.current && Date.parse(logins.current.since)),
+    nextRotation: formatTime(getRotationTime(logins, periodMs)),
+    previousUntil: formatTime(getPreviousLoginEnd(logins, periodMs)),
   }));
 }
 
-function certificateStatus({ server, switchAt }: Credentials): CertificateStatus {
+function buildCertificateStatus({ server, switchAt }: Credentials): CertificateStatus {
   const { issuer, notAfter } = readCertificateFacts(server.certificate);
-  return { issuer: issuer.replaceAll('\n', ', '), notAfter: timestamp(new Date(notAfter)), switchAt: timeOf(switchAt) };
+  return {
+    issuer: issuer.replaceAll('\n', ', '),
+    notAfter: timestamp(new Date(notAfter)),
+    switchAt: formatTime(switchAt),
+  };
 }
 
-function timeOf(ms: number | undefined): string | undefined {
+function formatTime(ms: number | undefined): string | undefined {
   return ms === undefined ? undefined : timestamp(new Date(ms));
 }
 
-export function accessTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildAccessEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   return ACCESS_CONDITIONS.flatMap((type) => {
     const now = findCondition(after.conditions, type);
     if (now?.status !== 'False' || ACCESS_WAITS.includes(now.reason)) return [];

@@ -8,21 +8,21 @@ import {
 import type { KeyPair } from './certificates';
 
 /** A certificate that expires within this time does not wait for the overlap. */
-const LAST_CALL_MS = 60 * 60_000;
+const EXPIRY_MARGIN_MS = 60 * 60_000;
 /**
  * A real chain takes a handful of checks. A Secret full of certificates of one name would stall every tenant for
  * minutes.
  */
-const MOST_SIGNATURE_CHECKS = 100;
+const MAX_SIGNATURE_CHECKS = 100;
 
 /** A certificate with its chain and key, and the CAs that its verifiers trust. */
 export interface Identity extends KeyPair {
-  readonly authorities: readonly string[];
+  readonly trustedCas: readonly string[];
   /** When a new CA reached clients, or came into use, as an ISO time. This is unset while there is no spare CA. */
   readonly changedAt?: string;
 }
 
-export interface Pace {
+export interface TrustProgress {
   readonly now: Date;
   /** Whether every ready instance has loaded the stored certificates. */
   readonly confirmed: boolean;
@@ -41,27 +41,27 @@ export function splitPem(pem: string | undefined): string[] {
  * Moves one step from the stored identity towards the offered one. Under the same CA, one step is enough. A new CA is
  * first trusted, then used, and the old CA is dropped last, so that neither side ever presents what the other refuses.
  */
-export function nextIdentity(stored: Identity | undefined, offered: Identity, pace: Pace): Identity {
+export function advanceIdentity(stored: Identity | undefined, offered: Identity, pace: TrustProgress): Identity {
   if (!stored) return offered;
   const now = pace.now.toISOString();
-  const spare = stored.authorities.filter((authority) => !includes(offered.authorities, authority));
-  const both = [...offered.authorities, ...spare];
+  const spare = stored.trustedCas.filter((authority) => !includesCa(offered.trustedCas, authority));
+  const both = [...offered.trustedCas, ...spare];
   const changedAt = stored.changedAt ?? (pace.published ? now : undefined);
-  const waited = pace.confirmed && nextStepAt({ ...stored, changedAt }, pace.overlapMs) <= pace.now.getTime();
-  if (!changesAuthority(stored, offered)) {
-    return spare.length === 0 || waited ? offered : { ...offered, authorities: both, changedAt };
+  const waited = pace.confirmed && getNextStepTime({ ...stored, changedAt }, pace.overlapMs) <= pace.now.getTime();
+  if (!isCaChange(stored, offered)) {
+    return spare.length === 0 || waited ? offered : { ...offered, trustedCas: both, changedAt };
   }
-  if (!includes(stored.authorities, anchorOf(offered))) return { ...stored, authorities: both, changedAt: undefined };
-  return waited ? { ...offered, authorities: both, changedAt: now } : { ...stored, changedAt };
+  if (!includesCa(stored.trustedCas, findRootCa(offered))) return { ...stored, trustedCas: both, changedAt: undefined };
+  return waited ? { ...offered, trustedCas: both, changedAt: now } : { ...stored, changedAt };
 }
 
-export function changesAuthority(stored: Identity, offered: Identity): boolean {
-  const anchor = anchorOf(stored);
-  return anchor === undefined || !includes([anchor], anchorOf(offered));
+export function isCaChange(stored: Identity, offered: Identity): boolean {
+  const anchor = findRootCa(stored);
+  return anchor === undefined || !includesCa([anchor], findRootCa(offered));
 }
 
-export function nextStepAt({ certificate, changedAt }: Identity, overlapMs: number): number {
-  const lastCall = readCertificateFacts(certificate).notAfter - LAST_CALL_MS;
+export function getNextStepTime({ certificate, changedAt }: Identity, overlapMs: number): number {
+  const lastCall = readCertificateFacts(certificate).notAfter - EXPIRY_MARGIN_MS;
   return Math.min(lastCall, changedAt === undefined ? Infinity : Date.parse(changedAt) + overlapMs);
 }
 
@@ -69,7 +69,7 @@ export function nextStepAt({ certificate, changedAt }: Identity, overlapMs: numb
 export function isUsable(identity: Identity, now: Date): boolean {
   try {
     const { certificate, key } = identity;
-    const anchor = anchorOf(identity);
+    const anchor = findRootCa(identity);
     const alive = (pem: string): boolean => readCertificateFacts(pem).notAfter > now.getTime();
     return anchor !== undefined && [certificate, anchor].every(alive) && keyMatchesCertificate(key, certificate);
   } catch {
@@ -80,21 +80,21 @@ export function isUsable(identity: Identity, now: Date): boolean {
 type Link = CertificateFacts & { readonly pem: string };
 
 /** Finds the root CA in which the identity's chain ends. */
-export function anchorOf({ certificate, authorities }: Identity): string | undefined {
+export function findRootCa({ certificate, trustedCas: authorities }: Identity): string | undefined {
   // This throws if any certificate does not parse, wherever that certificate is in the chain or the bundle.
   const read = (pem: string): Link => ({ pem, ...readCertificateFacts(pem) });
   const chain = splitPem(certificate).map(read);
   const trusted = authorities.map(read);
   let checks = 0;
   const signs = (issuer: Link, link: Link): boolean =>
-    link.issuer === issuer.subject && ++checks <= MOST_SIGNATURE_CHECKS && isSignedBy(link.pem, issuer.pem);
+    link.issuer === issuer.subject && ++checks <= MAX_SIGNATURE_CHECKS && isSignedBy(link.pem, issuer.pem);
   // An intermediate CA may be in the bundle and not in the chain.
   const links = [...chain, ...trusted.filter((issuer) => chain.some((link) => signs(issuer, link)))];
   return trusted.find((root) => links.some((link) => signs(root, link)) && signs(root, root))?.pem;
 }
 
 /** Compares by name and key, since a renewed CA keeps both and verifies the same certificates. */
-function includes(authorities: readonly string[], pem: string | undefined): boolean {
+function includesCa(authorities: readonly string[], pem: string | undefined): boolean {
   if (pem === undefined) return false;
   return authorities.some(
     (other) => readCertificateFacts(other).subject === readCertificateFacts(pem).subject && haveSameKey(other, pem),

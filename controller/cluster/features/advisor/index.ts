@@ -7,7 +7,7 @@ import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 
-export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
+export function buildAdvisorConfig({ spec, storageBytes }: Plan): AdvisorConfig | undefined {
   const { mode, interval, diskBudget, trialPeriod, unusedAfter } = spec.indexAdvisor;
   if (mode === 'Disabled') return undefined;
   return {
@@ -23,7 +23,7 @@ export function advisorConfigOf({ spec, storageBytes }: Plan): AdvisorConfig | u
 const NO_REPORT =
   'No primary has reported yet. A standby cluster has none, and a pod with an older agent reports once it has restarted.';
 
-export function advisorFindings(
+export function buildAdvisorFindings(
   { spec }: Pick<Plan, 'spec'>,
   instances: readonly InstanceView[],
   primary: InstanceView | undefined,
@@ -59,9 +59,9 @@ export const advisorFeature: ClusterFeature = {
   statusFields: ['indexAdvisor'],
   conditionTypes: [ADVISOR_READY_CONDITION],
   configOrder: 20,
-  instanceConfig: ({ plan }) => ({ advisor: advisorConfigOf(plan) }),
+  instanceConfig: ({ plan }) => ({ advisor: buildAdvisorConfig(plan) }),
   status({ plan, instances, primary }) {
-    const { status, conditions } = advisorFindings(plan, instances, primary);
+    const { status, conditions } = buildAdvisorFindings(plan, instances, primary);
     return { status: { indexAdvisor: status }, conditions };
   },
 };

@@ -11,7 +11,7 @@ import { hasFeatureFailed } from '../../model/reports';
 import { buildConditionEvent, withOrder } from '../../model/status';
 
 /** If no syslog receiver is known, records are still kept, on standard output. The status reports that. */
-function auditConfigOf(
+function buildAuditConfig(
   { security: { audit } }: ResolvedClusterSpec,
   platform: Pick<PlatformSettings, 'syslogAddress'>,
 ): AuditConfig | undefined {
@@ -26,7 +26,7 @@ type AuditPlan = Pick<Plan, 'spec' | 'audit'>;
 const PGAUDIT_CLASSES = ['read', 'write', 'function', 'role', 'ddl', 'misc', 'misc_set'];
 const PGAUDIT_CLASS = new RegExp(`^\\s*(-?(${PGAUDIT_CLASSES.join('|')}|all|none))?\\s*$`, 'i');
 
-export function auditFindings(
+export function buildAuditFindings(
   plan: AuditPlan,
   instances: readonly InstanceView[],
 ): { status?: AuditStatus; conditions: Observation[] } {
@@ -42,14 +42,14 @@ export function auditFindings(
     dropped: reporting.reduce((sum, { dropped }) => sum + dropped, 0),
   };
   const verdict =
-    misaddressed(plan) ??
-    undelivered(plan, reporting) ??
+    findAddressProblem(plan) ??
+    findDeliveryProblem(plan, reporting) ??
     findFailedAgent(instances) ??
-    recording(leading, status.destination);
+    describeRecording(leading, status.destination);
   return { status, conditions: [{ type: AUDITING, ...verdict }] };
 }
 
-function misaddressed({ spec, audit }: AuditPlan): ConditionState | undefined {
+function findAddressProblem({ spec, audit }: AuditPlan): ConditionState | undefined {
   const { logDestination, syslogAddress } = spec.security.audit;
   if (logDestination === 'syslog' && !audit?.syslogAddress) {
     const message =
@@ -64,7 +64,7 @@ function misaddressed({ spec, audit }: AuditPlan): ConditionState | undefined {
   return undefined;
 }
 
-function undelivered(
+function findDeliveryProblem(
   { spec, audit }: AuditPlan,
   reports: (AuditReport & { name: string })[],
 ): ConditionState | undefined {
@@ -87,7 +87,7 @@ function findFailedAgent(instances: readonly InstanceView[]): ConditionState | u
   );
 }
 
-function recording(report: AuditReport | undefined, destination: string): ConditionState {
+function describeRecording(report: AuditReport | undefined, destination: string): ConditionState {
   if (!report) return { status: false, reason: 'Starting', message: 'No instance has reported on its audit log yet.' };
   const { method, statements, awaitsRestart } = report;
   const classes = statements.split(',');
@@ -131,10 +131,10 @@ export const auditFeature: ClusterFeature = {
   statusFields: ['audit'],
   conditionTypes: [AUDITING],
   configOrder: 10,
-  plan: ({ plan, settings }) => ({ audit: auditConfigOf(plan.spec, settings) }),
+  plan: ({ plan, settings }) => ({ audit: buildAuditConfig(plan.spec, settings) }),
   instanceConfig: ({ plan }) => ({ audit: plan.audit }),
   status({ plan, instances }) {
-    const { status, conditions } = auditFindings(plan, instances);
+    const { status, conditions } = buildAuditFindings(plan, instances);
     return { status: { audit: status }, conditions };
   },
   events(before, after) {

@@ -1,9 +1,9 @@
 import type { Member } from '../../model/members';
 import type { Policy } from './policy';
 import type { Pressure } from './pressure';
-import { isFresh, staysHigh, staysLow, type Trend } from './trend';
+import { hasStayedHigh, hasStayedLow, isFresh, type Trend } from './trend';
 
-export interface Situation {
+export interface ScalingState {
   readonly policy: Policy;
   /** The instances that should run now, by ordinal. */
   readonly members: readonly Member[];
@@ -25,7 +25,7 @@ export interface Situation {
 /**
  * Why the count stays. `following` means that all is well, `waiting` passes by itself, and `refused` may need a person.
  */
-export const HOLDS = {
+export const HOLD_KINDS = {
   Steady: 'following',
   Measuring: 'following',
   CoolingDown: 'following',
@@ -49,7 +49,7 @@ export const HOLDS = {
   ReadsOnPrimary: 'refused',
 } as const;
 
-export type HoldReason = keyof typeof HOLDS;
+export type HoldReason = keyof typeof HOLD_KINDS;
 
 /**
  * The message of a hold has no measured figure in it, so that the status stays the same for as long as the cause does.
@@ -60,34 +60,34 @@ export type Decision =
 
 const hold = (reason: HoldReason, message: string): Decision => ({ kind: 'hold', reason, message });
 
-const SUSPENDED = {
+const SUSPENSION_MESSAGES = {
   Paused: 'Nothing is added or removed while the cluster is paused.',
   Hibernated: 'The cluster wakes with as many instances as it had.',
   StandbyCluster: 'A standby cluster is scaled once it is promoted.',
 };
 
 /** Adds or removes one replica at a time. Each change restarts the trend, so every step sees the effect of the last. */
-export function decideScaling(situation: Situation): Decision {
-  const obstacle = obstacleOf(situation);
+export function decideScaling(situation: ScalingState): Decision {
+  const obstacle = decideIfBlocked(situation);
   if (obstacle) return obstacle;
   const { policy, members, trend, now } = situation;
   if (trend && !isFresh(trend, now, policy)) {
     return hold('MetricsMissing', 'The last sample is too old, so no replica is added or removed.');
   }
   const pressure = trend?.latest ?? { kind: 'measuring' };
-  if (trend && pressure.kind === 'low' && staysLow(trend, policy)) return removal(situation, pressure.load);
+  if (trend && pressure.kind === 'low' && hasStayedLow(trend, policy)) return decideRemoval(situation, pressure.load);
 
   const coming = members.slice(policy.min).find(({ ready }) => !ready);
   if (coming?.givenUp) return hold('ReplicaNotReady', `${coming.name} does not serve. ${coming.message}`);
   if (coming && pressure.kind !== 'missing')
     return hold('AddingReplica', `Waiting for ${coming.name}. ${coming.message}`);
-  if (!trend || pressure.kind !== 'high') return explain(pressure, members.length);
-  if (staysHigh(trend, policy)) return addition(situation, pressure.load);
+  if (!trend || pressure.kind !== 'high') return explainHold(pressure, members.length);
+  if (hasStayedHigh(trend, policy)) return decideAddition(situation, pressure.load);
   return hold('CoolingDown', 'The load is high. It calls for a replica if it stays so for scaleUpCooldown.');
 }
 
-function obstacleOf({ members, leaving, suspended, underWay }: Situation): Decision | undefined {
-  if (suspended) return hold(suspended, SUSPENDED[suspended]);
+function decideIfBlocked({ members, leaving, suspended, underWay }: ScalingState): Decision | undefined {
+  if (suspended) return hold(suspended, SUSPENSION_MESSAGES[suspended]);
   if (leaving.length > 0) return hold('RemovingReplica', `Waiting for ${leaving.join(', ')} to hand over and stop.`);
   if (underWay === 'upgrade') {
     // An upgrade waits for every instance.
@@ -100,7 +100,7 @@ function obstacleOf({ members, leaving, suspended, underWay }: Situation): Decis
   return hold('InstanceNotReady', 'Nothing is added or removed while no primary serves.');
 }
 
-function addition({ policy, members, unsound, exceeded }: Situation, load: string): Decision {
+function decideAddition({ policy, members, unsound, exceeded }: ScalingState, load: string): Decision {
   if (members.length >= policy.max) {
     return hold('AtMaximum', 'The load calls for another replica. Raise spec.autoscaling.maxInstances.');
   }
@@ -116,7 +116,7 @@ function addition({ policy, members, unsound, exceeded }: Situation, load: strin
   return hold('QuotaExceeded', `The load calls for another replica, but ${limits}. Raise the tenant's quota.`);
 }
 
-function removal({ policy, members, unsound, windowWait }: Situation, load: string): Decision {
+function decideRemoval({ policy, members, unsound, windowWait }: ScalingState, load: string): Decision {
   const declared = members.slice(0, policy.min);
   const down = declared.find(({ ready }) => !ready);
   if (down) return hold('InstanceNotReady', `No replica is removed before ${down.name} is ready.`);
@@ -129,7 +129,7 @@ function removal({ policy, members, unsound, windowWait }: Situation, load: stri
   return hold('PrimaryOnAddedReplica', message);
 }
 
-function explain(pressure: Pressure, count: number): Decision {
+function explainHold(pressure: Pressure, count: number): Decision {
   switch (pressure.kind) {
     case 'low':
       return hold('CoolingDown', 'The load is low. A replica is removed if it stays so for scaleDownCooldown.');

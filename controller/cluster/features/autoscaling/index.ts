@@ -5,9 +5,9 @@ import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import type { Run } from '../../model/run';
 import { withOrder } from '../../model/status';
-import { AUTOSCALED_ANNOTATION, claimOrdinal, isAutoscaled } from '../../model/volumes';
+import { AUTOSCALED_ANNOTATION, findPvcOrdinal, isAutoscaled } from '../../model/volumes';
 import { Sampler, type Samples } from './sampler';
-import { autoscalingFindings, autoscalingTransitions } from './status';
+import { buildAutoscalingEvents, buildAutoscalingFindings } from './status';
 
 /** Adds and removes read replicas with the load. Its decision is stored in the status, and the core scales to that. */
 export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
@@ -22,7 +22,7 @@ export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
           name: 'autoscaled-claims',
           at: 'before scaled-away-claims',
           needs: 'spec',
-          run: () => markAutoscaledClaims(run, plan, observed),
+          run: () => markAutoscaledPvcs(run, plan, observed),
         },
       ],
       poll: ({ observed, plan }) => ({ samples: sampler.follow(observed, plan) }),
@@ -30,35 +30,44 @@ export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
     };
   },
   // A single instance never loses a commit to a failover, and an added replica must not change that.
-  instanceConfig: ({ observed, plan }) => (isLoneWithReplicas(observed, plan.pods) ? { autoFailover: false } : {}),
+  instanceConfig: ({ observed, plan }) =>
+    isSingleInstanceWithReplicas(observed, plan.pods) ? { autoFailover: false } : {},
   status({ observed, plan, now, creationFailure, busyFeatures, isRollingOut }, { samples }) {
     const underWay = busyFeatures.includes('upgrade') ? 'upgrade' : isRollingOut ? 'rollout' : undefined;
-    const { status, conditions } = autoscalingFindings(observed, plan, { samples, underWay, creationFailure }, now);
+    const { status, conditions } = buildAutoscalingFindings(
+      observed,
+      plan,
+      { samples, underWay, creationFailure },
+      now,
+    );
     return { status: { autoscaling: status }, conditions };
   },
-  events: (before, after) => withOrder(140, autoscalingTransitions(before, after)),
+  events: (before, after) => withOrder(140, buildAutoscalingEvents(before, after)),
 };
 
 /**
  * Whether the spec has one instance, and added replicas run beside it. Their PVCs still show this while they leave,
  * after `autoscaling` has been removed from the spec.
  */
-function isLoneWithReplicas({ cluster: { metadata, spec }, claims }: Observed, pods: number): boolean {
-  const inUse = claims.filter((claim) => (claimOrdinal(metadata.name, claim.metadata.name) ?? pods) < pods);
+function isSingleInstanceWithReplicas({ cluster: { metadata, spec }, pvcs: claims }: Observed, pods: number): boolean {
+  const inUse = claims.filter((claim) => (findPvcOrdinal(metadata.name, claim.metadata.name) ?? pods) < pods);
   return spec.instances === 1 && pods > 1 && (spec.autoscaling !== undefined || inUse.some(isAutoscaled));
 }
 
 /** Lists the PVCs in use whose autoscaled annotation is wrong. A PVC that the spec now covers is the user's again. */
-export function mismarkedClaims({ claims }: Observed, { name, spec, instances }: Plan): PersistentVolumeClaim[] {
+export function listMismarkedPvcs(
+  { pvcs: claims }: Observed,
+  { name, spec, instances }: Plan,
+): PersistentVolumeClaim[] {
   return claims.filter((claim) => {
-    const ordinal = claimOrdinal(name, claim.metadata.name) ?? instances;
+    const ordinal = findPvcOrdinal(name, claim.metadata.name) ?? instances;
     const added = ordinal >= spec.instances;
     return ordinal < instances && !claim.metadata.deletionTimestamp && isAutoscaled(claim) !== added;
   });
 }
 
-async function markAutoscaledClaims(run: Run, plan: Plan, observed: Observed): Promise<void> {
-  for (const claim of mismarkedClaims(observed, plan)) {
+async function markAutoscaledPvcs(run: Run, plan: Plan, observed: Observed): Promise<void> {
+  for (const claim of listMismarkedPvcs(observed, plan)) {
     const annotations = { [AUTOSCALED_ANNOTATION]: isAutoscaled(claim) ? null : 'true' };
     const patch = { metadata: { uid: claim.metadata.uid, annotations } };
     await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });

@@ -17,7 +17,10 @@ export interface Policy {
   readonly intervalMs: number;
 }
 
-export function policyOf({ instances, resources }: ResolvedClusterSpec, autoscaling: AutoscalingSpec): Policy {
+export function buildScalingPolicy(
+  { instances, resources }: ResolvedClusterSpec,
+  autoscaling: AutoscalingSpec,
+): Policy {
   const [upMs, downMs] = [parseDuration(autoscaling.scaleUpCooldown), parseDuration(autoscaling.scaleDownCooldown)];
   return {
     min: instances,

@@ -12,7 +12,7 @@ interface VolumeDemand {
   readonly storageClass: string | undefined;
 }
 
-export function replicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storageClass }: VolumeDemand): Demand {
+export function computeReplicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storageClass }: VolumeDemand): Demand {
   const { cpu, memory } = computeInstancePodFootprint(spec);
   const { limits } = spec.resources;
   const prefixes = ['', ...(storageClass ? [`${storageClass}.storageclass.storage.k8s.io/`] : [])];
@@ -34,7 +34,7 @@ export function replicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storag
 }
 
 /** Lists the limits that the demand would exceed, each as `requests.cpu in <quota> is limited to 4`. */
-export function exceededLimits(quotas: readonly ResourceQuota[], demand: Demand): string[] {
+export function listExceededLimits(quotas: readonly ResourceQuota[], demand: Demand): string[] {
   return quotas.filter(coversInstances).flatMap(({ metadata, spec, status }) =>
     Object.entries(spec?.hard ?? {}).flatMap(([key, hard]) => {
       const [needed, used] = [demand[key], status?.used?.[key]];

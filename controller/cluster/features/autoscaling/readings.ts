@@ -3,7 +3,7 @@ import { getErrorMessage } from '../../../../kube/errors';
 import { type InstanceLoad, instanceLoadSchema, LOAD_PATH } from '../../../../lib/api/wire/status-port';
 
 export const ANSWER_TIMEOUT_MS = 5000;
-const LONGEST_ANSWER = 16_384;
+const MAX_ANSWER_LENGTH = 16_384;
 
 export interface Load {
   readonly activeConnections: number;
@@ -25,7 +25,7 @@ export type Reading = ({ readonly kind: 'load' } & Load) | Unanswered;
  *
  * @param instance The `<namespace>/<pod>` that should be at the address.
  */
-export function askAgent(host: string, port: number, instance: string): Promise<Answer> {
+export function fetchAgentLoad(host: string, port: number, instance: string): Promise<Answer> {
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
     const fail = (error: unknown): void =>
@@ -34,7 +34,7 @@ export function askAgent(host: string, port: number, instance: string): Promise<
       let body = '';
       response.setEncoding('utf8').on('error', fail);
       response.on('data', (chunk: string) => {
-        if ((body += chunk).length <= LONGEST_ANSWER) return;
+        if ((body += chunk).length <= MAX_ANSWER_LENGTH) return;
         fail('its answer is too long');
         request.destroy();
       });
@@ -56,7 +56,7 @@ function parseAnswer(status: number | undefined, body: string, instance: string)
 }
 
 /** Turns counters into a rate, by comparing them with the previous answer. */
-export function readingOf(answer: Answer, previous: Answer | undefined): Reading {
+export function computeReading(answer: Answer, previous: Answer | undefined): Reading {
   if (answer.kind !== 'answered') return answer;
   const { server } = answer;
   if (!server) return { kind: 'load', activeConnections: 0, readsPerSecond: 0, lagBytes: 0 };

@@ -4,12 +4,12 @@ import { formatKey, type ObjectKey } from '../../../../kube/objects';
 import { ResourceQuota } from '../../../../kube/resources';
 import { STATUS_PORT } from '../../../../lib/api/wire/instance';
 import type { Manager } from '../../../runtime';
-import { type Member, membersOf } from '../../model/members';
+import { listMembers, type Member } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { type Policy, policyOf } from './policy';
-import { pressureOf, type Sampled } from './pressure';
-import { type Answer, askAgent, readingOf } from './readings';
+import { buildScalingPolicy, type Policy } from './policy';
+import { computePressure, type InstanceSample } from './pressure';
+import { type Answer, computeReading, fetchAgentLoad } from './readings';
 import { extendTrend, type Trend } from './trend';
 
 /** What the sampler has found out about a cluster. */
@@ -21,7 +21,7 @@ export interface Samples {
   readonly now: number;
 }
 
-interface Subject {
+interface SampledCluster {
   /** Identifies the spec and the number of instances. Samples are dropped when this changes. */
   readonly shape: string;
   readonly policy: Policy;
@@ -29,7 +29,7 @@ interface Subject {
 }
 
 interface Watch {
-  subject: Subject;
+  subject: SampledCluster;
   scheduled: boolean;
   answers: ReadonlyMap<string, Answer>;
   trend?: Trend;
@@ -57,8 +57,8 @@ export class Sampler {
     if (!autoscaling || hibernated || observed.cluster.metadata.deletionTimestamp) return void this.forget(key);
     const subject = {
       shape: `${plan.uid} ${plan.generation} ${plan.instances}`,
-      policy: policyOf(plan.spec, autoscaling),
-      members: membersOf(observed, plan, new Date()).map((member) => ({
+      policy: buildScalingPolicy(plan.spec, autoscaling),
+      members: listMembers(observed, plan, new Date()).map((member) => ({
         ...member,
         address: observed.pods.find(({ metadata }) => metadata.name === member.name)?.status?.podIP,
       })),
@@ -98,13 +98,16 @@ export class Sampler {
   private async sample({ namespace }: ObjectKey, watch: Watch): Promise<void> {
     const { members, policy } = watch.subject;
     const asked = await Promise.all(
-      members.map(async (member) => ({ ...member, answer: await ask(member, `${namespace}/${member.name}`) })),
+      members.map(async (member) => ({
+        ...member,
+        answer: await fetchMemberLoad(member, `${namespace}/${member.name}`),
+      })),
     );
-    const sample = asked.map(({ name, primary, ready, answer }, ordinal): Sampled => {
-      const reading = readingOf(answer, watch.answers.get(name));
+    const sample = asked.map(({ name, primary, ready, answer }, ordinal): InstanceSample => {
+      const reading = computeReading(answer, watch.answers.get(name));
       return { name, primary, ready, added: ordinal >= policy.min, reading };
     });
-    const [pressure, at] = [pressureOf(sample, policy), performance.now()];
+    const [pressure, at] = [computePressure(sample, policy), performance.now()];
     const roomy = pressure.kind === 'high' && members.length < policy.max;
     watch.quotas = roomy ? await readQuotas(this.manager.client, namespace) : undefined;
     watch.answers = new Map(asked.map(({ name, answer }) => [name, answer]));
@@ -113,10 +116,10 @@ export class Sampler {
 }
 
 /** No Service leads to a pod whose agent has never reported, so such a pod is known to have no load. */
-function ask({ unstarted, address }: Subject['members'][number], instance: string): Promise<Answer> {
+function fetchMemberLoad({ unstarted, address }: SampledCluster['members'][number], instance: string): Promise<Answer> {
   if (unstarted) return Promise.resolve({ kind: 'answered', server: undefined });
   if (address === undefined) return Promise.resolve({ kind: 'missing', error: 'its pod has no address' });
-  return askAgent(address, STATUS_PORT, instance);
+  return fetchAgentLoad(address, STATUS_PORT, instance);
 }
 
 /** Reads from the API server, since the cache holds only the quotas of tenants. The condition reports a failure. */

@@ -6,30 +6,30 @@ import { parseQuantity } from '../../../../lib/api/schema/quantity';
 import { AUTOSCALING_CONDITION, type AutoscalingStatus } from '../../../../lib/api/v1/cluster/autoscaling';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { Observation } from '../../../runtime';
-import { requestOf } from '../../core/storage/resize';
-import { membersOf } from '../../model/members';
+import { getRequestedSize } from '../../core/storage/resize';
+import { listMembers } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { unsoundInstances } from '../../model/reports';
-import type { Transition } from '../../model/status';
-import { claimOrdinal, claimsInUse, templateStorage } from '../../model/volumes';
-import { decideScaling, type Decision, type HoldReason, HOLDS, type Situation } from './decide';
-import { policyOf } from './policy';
-import { type Demand, exceededLimits, replicaDemand } from './quota';
+import { listUntrustedInstances } from '../../model/reports';
+import type { StatusEvent } from '../../model/status';
+import { findPvcOrdinal, getTemplateStorage, listPvcsInUse } from '../../model/volumes';
+import { decideScaling, type Decision, HOLD_KINDS, type HoldReason, type ScalingState } from './decide';
+import { buildScalingPolicy } from './policy';
+import { computeReplicaDemand, type Demand, listExceededLimits } from './quota';
 import type { Samples } from './sampler';
 
-export interface Circumstances {
+export interface ScalingInputs {
   readonly samples?: Samples;
-  readonly underWay?: Situation['underWay'];
+  readonly underWay?: ScalingState['underWay'];
   /** Why the StatefulSet could not create a pod or a PVC. */
   readonly creationFailure?: string;
 }
 
 /** The status is the decision. The next reconciliation plans from it, so nothing is done before it is stored. */
-export function autoscalingFindings(
+export function buildAutoscalingFindings(
   observed: Observed,
   plan: Plan,
-  { samples, underWay, creationFailure }: Circumstances,
+  { samples, underWay, creationFailure }: ScalingInputs,
   now: Date,
 ): { status?: AutoscalingStatus; conditions: Observation[] } {
   const { spec, name, instances } = plan;
@@ -37,20 +37,20 @@ export function autoscalingFindings(
   const window = getWindowState(spec.maintenance.window, now);
   const present = new Set([...podNames(name, plan.pods), ...observed.pods.map(({ metadata }) => metadata.name)]);
   const decision = decideScaling({
-    policy: policyOf(spec, spec.autoscaling),
-    members: membersOf(observed, plan, now, creationFailure),
+    policy: buildScalingPolicy(spec, spec.autoscaling),
+    members: listMembers(observed, plan, now, creationFailure),
     leaving: [...present].filter((pod) => !podNames(name, instances).includes(pod)),
-    unsound: unsoundInstances(observed, instances),
-    suspended: suspension(observed, plan),
+    unsound: listUntrustedInstances(observed, instances),
+    suspended: findSuspension(observed, plan),
     underWay,
     windowWait: window.open ? undefined : describeWindowWait(spec.maintenance.window, window.opensAt),
-    exceeded: samples?.quotas && exceededLimits(samples.quotas, nextDemand(observed, plan)),
+    exceeded: samples?.quotas && listExceededLimits(samples.quotas, computeNextDemand(observed, plan)),
     trend: samples?.trend,
     now: samples?.now ?? 0,
   });
   if (decision.kind === 'hold') {
     const status = { ...observed.cluster.status?.autoscaling, instances };
-    return { status, conditions: [holdCondition(observed, plan, decision)] };
+    return { status, conditions: [buildHoldCondition(observed, plan, decision)] };
   }
   const [count, reason, message] =
     decision.kind === 'add'
@@ -62,7 +62,7 @@ export function autoscalingFindings(
   };
 }
 
-function suspension({ pausedByCommand }: Observed, { spec, source }: Plan): Situation['suspended'] {
+function findSuspension({ pausedByCommand }: Observed, { spec, source }: Plan): ScalingState['suspended'] {
   if (spec.paused || pausedByCommand) return 'Paused';
   if (spec.hibernated) return 'Hibernated';
   return source?.kind === 'standby' ? 'StandbyCluster' : undefined;
@@ -72,41 +72,44 @@ function suspension({ pausedByCommand }: Observed, { spec, source }: Plan): Situ
  * Computes what another replica needs. Its volume ends up as large as the others, which may have grown past the
  * template or past a retained PVC.
  */
-function nextDemand(observed: Observed, { name, spec, instances }: Plan): Demand {
-  const claims = claimsInUse(observed, instances);
-  const template = templateStorage(observed.statefulSet, spec.storage);
-  const bytes = Math.max(...[spec.storage.size, ...claims.map(requestOf)].map(parseQuantity));
-  const retained = observed.claims.find(({ metadata }) => claimOrdinal(name, metadata.name) === instances);
+function computeNextDemand(observed: Observed, { name, spec, instances }: Plan): Demand {
+  const claims = listPvcsInUse(observed, instances);
+  const template = getTemplateStorage(observed.statefulSet, spec.storage);
+  const bytes = Math.max(...[spec.storage.size, ...claims.map(getRequestedSize)].map(parseQuantity));
+  const retained = observed.pvcs.find(({ metadata }) => findPvcOrdinal(name, metadata.name) === instances);
   if (retained) {
-    const lacking = Math.max(0, bytes - parseQuantity(requestOf(retained)));
-    return replicaDemand(spec, { claims: 0, bytes: lacking, storageClass: retained.spec?.storageClassName });
+    const lacking = Math.max(0, bytes - parseQuantity(getRequestedSize(retained)));
+    return computeReplicaDemand(spec, { claims: 0, bytes: lacking, storageClass: retained.spec?.storageClassName });
   }
   const storageClass = template.storageClass ?? claims.at(-1)?.spec?.storageClassName;
-  return replicaDemand(spec, { claims: 1, bytes: Math.max(bytes, parseQuantity(template.size)), storageClass });
+  return computeReplicaDemand(spec, { claims: 1, bytes: Math.max(bytes, parseQuantity(template.size)), storageClass });
 }
 
 /** A controller that has just started leaves a steady cluster's status alone, until its samples say otherwise. */
-function holdCondition({ cluster }: Observed, plan: Plan, decision: Decision & { kind: 'hold' }): Observation {
+function buildHoldCondition({ cluster }: Observed, plan: Plan, decision: Decision & { kind: 'hold' }): Observation {
   const before = findCondition(cluster.status?.conditions, AUTOSCALING_CONDITION);
   const unchanged = before?.reason === 'Steady' && before.observedGeneration === plan.generation;
   if (decision.reason === 'Measuring' && unchanged) {
     return { type: AUTOSCALING_CONDITION, status: true, reason: 'Steady', message: before.message };
   }
   const { reason, message } = decision;
-  return { type: AUTOSCALING_CONDITION, status: HOLDS[reason] === 'following', reason, message };
+  return { type: AUTOSCALING_CONDITION, status: HOLD_KINDS[reason] === 'following', reason, message };
 }
 
 /** These reasons get no event. They only repeat the event of the last decision, or say that nothing is to be done. */
-const UNEVENTFUL: readonly string[] = ['Steady', 'Measuring', 'AddingReplica', 'RemovingReplica'];
+const REASONS_WITHOUT_EVENT: readonly string[] = ['Steady', 'Measuring', 'AddingReplica', 'RemovingReplica'];
 
-export function autoscalingTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildAutoscalingEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const [was, is] = [before?.autoscaling, after.autoscaling];
   const condition = findCondition(after.conditions, AUTOSCALING_CONDITION);
   if (!is || !condition) return [];
   const { reason, message } = condition;
   if (is.lastScaleTime !== was?.lastScaleTime) return [{ type: 'Normal', reason, message }];
-  if (reason === findCondition(before?.conditions, AUTOSCALING_CONDITION)?.reason || UNEVENTFUL.includes(reason))
+  if (
+    reason === findCondition(before?.conditions, AUTOSCALING_CONDITION)?.reason ||
+    REASONS_WITHOUT_EVENT.includes(reason)
+  )
     return [];
-  const type = HOLDS[reason as HoldReason] === 'refused' ? 'Warning' : 'Normal';
+  const type = HOLD_KINDS[reason as HoldReason] === 'refused' ? 'Warning' : 'Normal';
   return [{ type, reason: 'AutoscalingHeld', message: `${reason}: ${message}` }];
 }

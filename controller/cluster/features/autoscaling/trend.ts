@@ -3,7 +3,7 @@ import type { Pressure } from './pressure';
 import { ANSWER_TIMEOUT_MS } from './readings';
 
 /** The share of samples that must be high, so that a spike adds no replica and a dip does not prevent one. */
-const MOSTLY = 0.75;
+const MIN_HIGH_SHARE = 0.75;
 
 /** An unbroken run of samples, all of the same spec and number of instances. Times are monotonic. */
 export interface Trend {
@@ -33,11 +33,11 @@ export function extendTrend(trend: Trend | undefined, latest: Pressure, at: numb
   };
 }
 
-export function staysHigh({ at, since, recent }: Trend, { upMs }: Policy): boolean {
+export function hasStayedHigh({ at, since, recent }: Trend, { upMs }: Policy): boolean {
   const high = recent.filter((sample) => sample.high).length;
-  return at - since >= upMs && high > 1 && high >= MOSTLY * recent.length;
+  return at - since >= upMs && high > 1 && high >= MIN_HIGH_SHARE * recent.length;
 }
 
-export function staysLow({ at, lowSince = at }: Trend, { downMs }: Policy): boolean {
+export function hasStayedLow({ at, lowSince = at }: Trend, { downMs }: Policy): boolean {
   return at - lowSince >= downMs;
 }

@@ -11,10 +11,10 @@ import type { BackupCondition, BackupConfig } from '../../../../lib/api/wire/bac
 import { findBackupStore } from '../../model/store';
 
 /** Each request takes room in a ConfigMap and in a pod's annotation. Further requests wait for their turn. */
-const MOST_REQUESTS = 10;
+const MAX_REQUESTS = 10;
 
 /** Builds the agents' backup settings. Returns `undefined` if backups are off or have no destination. */
-export function backupConfigOf(
+export function buildBackupConfig(
   { metadata: { name, namespace = '' }, status }: Cluster,
   spec: ResolvedClusterSpec,
   settings: StoreDefaults,
@@ -44,22 +44,25 @@ export function backupConfigOf(
     requests: requests
       .filter((request) => !isBackupFinished(request) && (encryption.enabled || !request.spec.rotateKey))
       .sort((a, b) => order(a).localeCompare(order(b)))
-      .slice(0, MOST_REQUESTS)
+      .slice(0, MAX_REQUESTS)
       .map((request) => {
         const { type, rotateKey } = backupKind.withDefaults(request.spec);
         return { uid: request.metadata.uid ?? '', type, rotateKey };
       }),
     lastGoodBackup: backup.verification.enabled ? status?.verification?.lastGoodBackup : undefined,
-    verification: backup.verification.enabled ? verificationFacts(status?.verification) : undefined,
+    verification: backup.verification.enabled ? summarizeVerification(status?.verification) : undefined,
   };
 }
 
-function verificationFacts(status: VerificationStatus | undefined): BackupConfig['verification'] {
+function summarizeVerification(status: VerificationStatus | undefined): BackupConfig['verification'] {
   const { result, finishedAt, restoreSeconds, nextAt } = status ?? {};
   return result && { passed: result === 'Succeeded', finishedAt, restoreSeconds, nextAt };
 }
 
-export function backupConfigured({ backup }: ResolvedClusterSpec, config: BackupConfig | undefined): BackupCondition {
+export function checkBackupConfigured(
+  { backup }: ResolvedClusterSpec,
+  config: BackupConfig | undefined,
+): BackupCondition {
   if (config) return { ok: true, reason: 'Configured', message: `Backups go to ${config.store.destination}.` };
   if (!backup?.enabled) {
     return { ok: false, reason: 'NoBackup', message: 'No backups are asked for, or taken. Set spec.backup.' };

@@ -8,9 +8,9 @@ import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 import { fetchOne, type Run } from '../../model/run';
 import { withOrder } from '../../model/status';
-import { backupConfigOf } from './config';
-import { BackupRequests, clusterOfRequest } from './requests';
-import { backupFindings, backupTransitions, destinationTransitions } from './status';
+import { buildBackupConfig } from './config';
+import { BackupRequests, getRequestClusterKey } from './requests';
+import { buildBackupEvents, buildBackupFindings, buildDestinationEvents } from './status';
 
 /** Backups and the WAL archive: the agents' settings, the encryption key, and the PostgreSQLBackups. */
 export const backupFeature: ClusterFeature = {
@@ -22,7 +22,7 @@ export const backupFeature: ClusterFeature = {
     const secrets = manager.managed(Secret);
     const requests = new BackupRequests(manager);
     requests.register(caches.pods, settings);
-    controller.watch(requests.cache, clusterOfRequest);
+    controller.watch(requests.cache, getRequestClusterKey);
     return {
       observe: (run) => ({ backupRequests: requests.open(formatKey(run.key)) }),
       steps: ({ run, plan }) => [
@@ -36,7 +36,7 @@ export const backupFeature: ClusterFeature = {
     };
   },
   plan({ observed, plan, settings }) {
-    const backup = backupConfigOf(observed.cluster, plan.spec, settings, observed.backupRequests);
+    const backup = buildBackupConfig(observed.cluster, plan.spec, settings, observed.backupRequests);
     return backup
       ? { backup, agentSecrets: [...plan.agentSecrets, backup.store.credentialsSecret, backup.keySecret] }
       : {};
@@ -46,12 +46,17 @@ export const backupFeature: ClusterFeature = {
   pausedConfig: ({ plan }, stored) =>
     stored?.backup ? { backup: { ...stored.backup, requests: plan.backup?.requests ?? [] } } : {},
   status({ observed, plan, primary, now }) {
-    const { status, conditions } = backupFindings(plan, primary?.report?.backup, observed.cluster.status?.backup, now);
+    const { status, conditions } = buildBackupFindings(
+      plan,
+      primary?.report?.backup,
+      observed.cluster.status?.backup,
+      now,
+    );
     return { status: { backup: status }, conditions };
   },
   events: (before, after) => [
-    ...withOrder(100, destinationTransitions(before, after)),
-    ...withOrder(150, backupTransitions(before, after)),
+    ...withOrder(100, buildDestinationEvents(before, after)),
+    ...withOrder(150, buildBackupEvents(before, after)),
   ],
 };
 

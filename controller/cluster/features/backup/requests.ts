@@ -10,15 +10,15 @@ import { type Cluster, clusterKind, resolveClusterSpec } from '../../../../lib/a
 import type { StoreDefaults } from '../../../../lib/api/v1/store';
 import type { BackupReport } from '../../../../lib/api/wire/backup';
 import { type Cache, done, type Index, type Manager, nextConditions, type Reconciliation } from '../../../runtime';
-import { clusterKeyOf } from '../../model/names';
+import { findClusterKey } from '../../model/names';
 import { getPodReport } from '../../model/reports';
-import { backupConfigOf, backupConfigured } from './config';
+import { buildBackupConfig, checkBackupConfigured } from './config';
 
 type RequestProgress = Pick<BackupRequestStatus, 'percent' | 'backup'> &
   Required<Pick<BackupRequestStatus, 'phase' | 'message'>> & { readonly reason: string };
 
 /** @param report The report of the cluster's primary, if there is a primary. */
-export function requestProgress(
+export function computeRequestProgress(
   { metadata, spec }: BackupRequest,
   cluster: Cluster | undefined,
   report: BackupReport | undefined,
@@ -36,7 +36,7 @@ export function requestProgress(
   if (error) return failed('BackupFailed', error);
 
   const resolved = resolveClusterSpec(cluster.spec);
-  const configured = backupConfigured(resolved, backupConfigOf(cluster, resolved, settings, []));
+  const configured = checkBackupConfigured(resolved, buildBackupConfig(cluster, resolved, settings, []));
   if (!configured.ok) return failed(configured.reason, configured.message);
   if (spec.rotateKey && !resolved.security.encryption.enabled) {
     return failed('NotEncrypted', `${spec.cluster} has no key to rotate. Set its spec.security.encryption.enabled.`);
@@ -53,7 +53,7 @@ export function requestProgress(
 const Requests: Resource<BackupRequest> = backupKind;
 const Clusters: Resource<Cluster> = clusterKind;
 
-export function clusterOfRequest({ metadata, spec }: BackupRequest): ObjectKey {
+export function getRequestClusterKey({ metadata, spec }: BackupRequest): ObjectKey {
   return { name: spec.cluster, namespace: metadata.namespace };
 }
 
@@ -68,7 +68,7 @@ export class BackupRequests {
   constructor(private readonly manager: Manager) {
     this.cache = manager.cache(Requests);
     this.open = this.cache.index((request) =>
-      isBackupFinished(request) ? [] : [formatKey(clusterOfRequest(request))],
+      isBackupFinished(request) ? [] : [formatKey(getRequestClusterKey(request))],
     );
   }
 
@@ -81,19 +81,25 @@ export class BackupRequests {
         resource: Requests,
         reconcile: async (run) => {
           if (isBackupFinished(run.object)) return done();
-          const key = clusterOfRequest(run.object);
+          const key = getRequestClusterKey(run.object);
           const cluster = clusters.get(key);
           const primary = pods.get({ ...key, name: cluster?.status?.primary ?? '' });
-          await report(run, requestProgress(run.object, cluster, getPodReport(primary)?.backup, settings));
+          await writeRequestStatus(
+            run,
+            computeRequestProgress(run.object, cluster, getPodReport(primary)?.backup, settings),
+          );
           return done();
         },
       })
       .watch(clusters, ({ metadata }) => openFor(metadata))
-      .watch(pods, (pod) => openFor(clusterKeyOf(pod)));
+      .watch(pods, (pod) => openFor(findClusterKey(pod)));
   }
 }
 
-async function report(run: Reconciliation<BackupRequest>, { reason, ...progress }: RequestProgress): Promise<void> {
+async function writeRequestStatus(
+  run: Reconciliation<BackupRequest>,
+  { reason, ...progress }: RequestProgress,
+): Promise<void> {
   const { metadata, status } = run.object;
   const { phase, message } = progress;
   const completed = { type: 'Completed', status: phase === 'Succeeded', reason, message };

@@ -6,8 +6,8 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import type { BackupCondition, BackupConfig, BackupReport } from '../../../../lib/api/wire/backup';
 import type { Observation } from '../../../runtime';
 import type { Plan } from '../../model/plan';
-import type { Transition } from '../../model/status';
-import { backupConfigured } from './config';
+import type { StatusEvent } from '../../model/status';
+import { checkBackupConfigured } from './config';
 
 const SHORTENING_DELAY_MS = parseDuration('1d');
 
@@ -17,26 +17,33 @@ interface BackupFindings {
 }
 
 /** @param report The report of the primary, if there is a primary. */
-export function backupFindings(
+export function buildBackupFindings(
   { spec, backup: config }: Pick<Plan, 'spec' | 'backup'>,
   report: BackupReport | undefined,
   before: BackupStatus | undefined,
   now: Date,
 ): BackupFindings {
-  const configured = condition('BackupConfigured', backupConfigured(spec, config));
+  const configured = buildCondition('BackupConfigured', checkBackupConfigured(spec, config));
   if (!config || !spec.backup) return { status: undefined, conditions: [configured] };
   const { destination } = config.store;
   const current = report?.destination === destination ? report : undefined;
   const known = before?.destination === destination ? before : undefined;
-  const status = { ...statusOf(config, current?.facts, known), ...retentionOf(spec.backup.retention, known, now) };
+  const status = {
+    ...buildBackupStatus(config, current?.facts, known),
+    ...computeRetention(spec.backup.retention, known, now),
+  };
   const archiving = current?.archiving
-    ? condition('Archiving', current.archiving)
-    : unknown('Archiving', 'WaitingForPrimary', 'No primary has begun to archive.');
-  return { status, conditions: [configured, archiving, lastBackup(status, current?.backupFailure)] };
+    ? buildCondition('Archiving', current.archiving)
+    : buildUnknownCondition('Archiving', 'WaitingForPrimary', 'No primary has begun to archive.');
+  return { status, conditions: [configured, archiving, buildLastBackupCondition(status, current?.backupFailure)] };
 }
 
 /** What the store holds does not change with a failover or an outage, so what was last known stays. */
-function statusOf(config: BackupConfig, facts: BackupReport['facts'], before: BackupStatus | undefined): BackupStatus {
+function buildBackupStatus(
+  config: BackupConfig,
+  facts: BackupReport['facts'],
+  before: BackupStatus | undefined,
+): BackupStatus {
   const { destination, endpoint, auth, credentialsSecret } = config.store;
   const known = facts ?? { ...before, running: undefined };
   const latest = known.latestRecoverableTime ?? (known.last && before?.latestRecoverableTime);
@@ -52,7 +59,7 @@ function statusOf(config: BackupConfig, facts: BackupReport['facts'], before: Ba
   };
 }
 
-function retentionOf(
+function computeRetention(
   wanted: string,
   before: BackupStatus | undefined,
   now: Date,
@@ -64,30 +71,30 @@ function retentionOf(
     : { retention, shorterRetention: { retention: wanted, from } };
 }
 
-function lastBackup({ last }: BackupStatus, failure: BackupCondition | undefined): Observation {
+function buildLastBackupCondition({ last }: BackupStatus, failure: BackupCondition | undefined): Observation {
   const type = 'LastBackupSucceeded';
-  if (failure) return condition(type, failure);
-  if (!last) return unknown(type, 'NoBackupYet', 'The first backup is not finished.');
+  if (failure) return buildCondition(type, failure);
+  if (!last) return buildUnknownCondition(type, 'NoBackupYet', 'The first backup is not finished.');
   return { type, status: true, reason: 'BackupCompleted', message: `The last backup ended at ${last.finishedAt}.` };
 }
 
-function condition(type: string, { ok, reason, message }: BackupCondition): Observation {
+function buildCondition(type: string, { ok, reason, message }: BackupCondition): Observation {
   return { type, status: ok, reason, message };
 }
 
-function unknown(type: string, reason: string, message: string): Observation {
+function buildUnknownCondition(type: string, reason: string, message: string): Observation {
   return { type, status: 'Unknown', reason, message };
 }
 
 /** The events for the backups themselves come from the agent. */
-export function backupTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildBackupEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const [was, now] = [before?.backup?.shorterRetention, after.backup?.shorterRetention];
-  if (!now || now.from === was?.from) return archivingTransitions(before, after);
+  if (!now || now.from === was?.from) return buildArchivingEvents(before, after);
   const message = `From ${now.from}, backups are kept for ${now.retention}, not ${after.backup?.retention}. To keep them, revert spec.backup.retention.`;
-  return [{ type: 'Warning', reason: 'RetentionShortened', message }, ...archivingTransitions(before, after)];
+  return [{ type: 'Warning', reason: 'RetentionShortened', message }, ...buildArchivingEvents(before, after)];
 }
 
-function archivingTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+function buildArchivingEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const [was, now] = [findCondition(before?.conditions, 'Archiving'), findCondition(after.conditions, 'Archiving')];
   if (!now || now.reason === was?.reason) return [];
   if (now.status === 'False') return [{ type: 'Warning', reason: 'ArchivingFailed', message: now.message }];
@@ -96,7 +103,7 @@ function archivingTransitions(before: ClusterStatus | undefined, after: ClusterS
 }
 
 /** The platform's `clusterName` and prefix move a default destination with no change to the database's own spec. */
-export function destinationTransitions(before: ClusterStatus | undefined, { backup }: ClusterStatus): Transition[] {
+export function buildDestinationEvents(before: ClusterStatus | undefined, { backup }: ClusterStatus): StatusEvent[] {
   const was = before?.backup;
   if (!was?.last || !backup || was.destination === backup.destination) return [];
   const message =

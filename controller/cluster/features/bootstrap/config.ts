@@ -7,12 +7,12 @@ import { type Observed, readInstanceConfig } from '../../model/observed';
 import { buildStore } from '../../model/store';
 
 type Settings = Pick<PlatformSettings, 'clusterName' | 'backup'>;
-type Given = GivenStore & { readonly keySecret?: string };
+type GivenArchive = GivenStore & { readonly keySecret?: string };
 
 /**
  * Returns where the agents get their first data, or `undefined` once the cluster has served, whatever the spec says.
  */
-export function sourceConfigOf(
+export function buildSourceConfig(
   { cluster, record, configMap, sourceCluster }: Pick<Observed, 'cluster' | 'record' | 'configMap' | 'sourceCluster'>,
   { bootstrap, standby, security }: ResolvedClusterSpec,
   settings: Settings,
@@ -25,7 +25,7 @@ export function sourceConfigOf(
   const archive = ({
     keySecret = keySecretName(name, security.encryption),
     ...given
-  }: Given): ArchiveSource | undefined => {
+  }: GivenArchive): ArchiveSource | undefined => {
     const store = buildStore(given, settings, { name, namespace });
     return store && { store, keySecret };
   };
@@ -41,7 +41,7 @@ export function sourceConfigOf(
   }
   if (bootstrap?.restore) {
     const { cluster: other, targetTime, ...given } = bootstrap.restore;
-    const found = other === undefined ? archive(given) : archiveOf(other, sourceCluster, namespace, settings);
+    const found = other === undefined ? archive(given) : findClusterArchive(other, sourceCluster, namespace, settings);
     if (found) return { kind: 'restore', onExistingArchive, archive: found, targetTime };
     const fault = sourceCluster ? `${other} has no backup destination` : `There is no cluster ${other} in ${namespace}`;
     return {
@@ -55,7 +55,7 @@ export function sourceConfigOf(
 }
 
 /** A cluster that has been deleted is looked for where the defaults would have put its backups. */
-function archiveOf(
+function findClusterArchive(
   name: string,
   cluster: Cluster | undefined,
   namespace: string,

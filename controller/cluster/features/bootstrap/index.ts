@@ -7,15 +7,15 @@ import { listSourceSecrets } from '../../../../lib/api/wire/sources';
 import type { ConditionState, Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
-import { type Transition, withOrder } from '../../model/status';
-import { sourceConfigOf } from './config';
+import { type StatusEvent, withOrder } from '../../model/status';
+import { buildSourceConfig } from './config';
 
 interface SourceFindings {
   readonly status: Pick<ClusterStatus, 'bootstrap' | 'standby'>;
   readonly conditions: Observation[];
 }
 
-export function sourceFindings(
+export function buildSourceFindings(
   { spec, source }: Pick<Plan, 'spec' | 'source'>,
   instances: readonly InstanceView[],
   before: ClusterStatus | undefined,
@@ -40,8 +40,8 @@ export function sourceFindings(
   return { status: { standby }, conditions: following({ status: reason === 'Following', reason, message }) };
 }
 
-function sourceTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
-  const events: Transition[] = [];
+function buildSourceEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
+  const events: StatusEvent[] = [];
   const { bootstrap } = after;
   if (bootstrap && bootstrap.completedAt !== before?.bootstrap?.completedAt) {
     const reason = bootstrap.method === 'Restore' ? 'Restored' : 'Imported';
@@ -82,7 +82,7 @@ export const bootstrapFeature: ClusterFeature = {
     };
   },
   plan({ observed, plan, settings }) {
-    const source = sourceConfigOf(observed, plan.spec, settings);
+    const source = buildSourceConfig(observed, plan.spec, settings);
     return {
       source,
       agentSecrets: [...plan.agentSecrets, ...listSourceSecrets(source)],
@@ -90,6 +90,6 @@ export const bootstrapFeature: ClusterFeature = {
     };
   },
   instanceConfig: ({ plan }) => ({ source: plan.source }),
-  status: ({ observed, plan, instances }) => sourceFindings(plan, instances, observed.cluster.status),
-  events: (before, after) => withOrder(180, sourceTransitions(before, after)),
+  status: ({ observed, plan, instances }) => buildSourceFindings(plan, instances, observed.cluster.status),
+  events: (before, after) => withOrder(180, buildSourceEvents(before, after)),
 };

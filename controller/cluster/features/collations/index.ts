@@ -4,10 +4,13 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { COLLATION_MISMATCH, type CollationReport } from '../../../../lib/api/wire/collations';
 import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
-import { type Transition, withOrder } from '../../model/status';
+import { type StatusEvent, withOrder } from '../../model/status';
 
 /** Builds `CollationMismatch`. A cluster that has never used a versioned collation does not have this condition. */
-function collationConditions(instances: readonly InstanceView[], before: ClusterStatus | undefined): Observation[] {
+function buildCollationConditions(
+  instances: readonly InstanceView[],
+  before: ClusterStatus | undefined,
+): Observation[] {
   const type = COLLATION_MISMATCH;
   const reports = instances
     .flatMap(({ name, role, report }) => (report?.collations ? [{ name, role, ...report.collations }] : []))
@@ -47,7 +50,7 @@ function collationConditions(instances: readonly InstanceView[], before: Cluster
   ];
 }
 
-function collationTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+function buildCollationEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const was = findCondition(before?.conditions, COLLATION_MISMATCH);
   const now = findCondition(after.conditions, COLLATION_MISMATCH);
   if (!now || now.reason === was?.reason) return [];
@@ -76,6 +79,6 @@ function listIndexes({ indexes, count }: CollationReport): string {
 export const collationsFeature: ClusterFeature = {
   name: 'collations',
   conditionTypes: [COLLATION_MISMATCH],
-  status: ({ observed, instances }) => ({ conditions: collationConditions(instances, observed.cluster.status) }),
-  events: (before, after) => withOrder(120, collationTransitions(before, after)),
+  status: ({ observed, instances }) => ({ conditions: buildCollationConditions(instances, observed.cluster.status) }),
+  events: (before, after) => withOrder(120, buildCollationEvents(before, after)),
 };

@@ -7,9 +7,9 @@ import { API_CONTACT_PATH, apiContactSchema } from '../../../../lib/api/wire/sta
 
 const INTERVAL_MS = 30_000;
 const ANSWER_TIMEOUT_MS = 5000;
-const LONGEST_ANSWER = 4096;
+const MAX_ANSWER_LENGTH = 4096;
 
-interface Polled {
+interface PolledCluster {
   pods: readonly Pod[];
   /** The pods that cannot reach the API server. This is undefined until the agents have been asked once. */
   cutOff: readonly string[] | undefined;
@@ -21,12 +21,12 @@ interface Polled {
  * still writes nothing.
  */
 export class ContactPoller {
-  private readonly clusters = new Map<string, Polled>();
+  private readonly clusters = new Map<string, PolledCluster>();
 
   /** @param onChange Asks for a reconciliation. */
   constructor(
     private readonly onChange: (key: ObjectKey) => void,
-    private readonly ask: (pod: Pod) => Promise<boolean | undefined> = askAgent,
+    private readonly ask: (pod: Pod) => Promise<boolean | undefined> = fetchApiContact,
   ) {}
 
   /** Returns the pods that are known to be cut off, and makes sure that the given pods are polled from now on. */
@@ -46,11 +46,11 @@ export class ContactPoller {
     this.clusters.delete(formatKey(key));
   }
 
-  private schedule(key: ObjectKey, polled: Polled, delayMs: number): void {
+  private schedule(key: ObjectKey, polled: PolledCluster, delayMs: number): void {
     setTimeout(() => void this.poll(key, polled), delayMs).unref();
   }
 
-  private async poll(key: ObjectKey, polled: Polled): Promise<void> {
+  private async poll(key: ObjectKey, polled: PolledCluster): Promise<void> {
     if (this.clusters.get(formatKey(key)) !== polled) return;
     const { pods, cutOff: before } = polled;
     const answers = await Promise.all(pods.map((pod) => this.ask(pod)));
@@ -61,7 +61,7 @@ export class ContactPoller {
 }
 
 /** Resolves to `undefined` if the agent does not run, does not answer, or is too old to know the question. */
-function askAgent({ metadata, status }: Pod): Promise<boolean | undefined> {
+function fetchApiContact({ metadata, status }: Pod): Promise<boolean | undefined> {
   const host = status?.podIP;
   if (!host || metadata.deletionTimestamp) return Promise.resolve(undefined);
   return new Promise<string>((resolve, reject) => {
@@ -71,7 +71,7 @@ function askAgent({ metadata, status }: Pod): Promise<boolean | undefined> {
       response.setEncoding('utf8').on('error', reject);
       response.on('data', (chunk: string) => {
         body += chunk;
-        if (body.length > LONGEST_ANSWER) request.destroy(new Error('The answer is too long.'));
+        if (body.length > MAX_ANSWER_LENGTH) request.destroy(new Error('The answer is too long.'));
       });
       response.on('end', () => resolve(body));
     }).on('error', reject);

@@ -3,7 +3,7 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Observed } from '../../model/observed';
-import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
+import { buildConditionEvent, findChangedCondition, withOrder } from '../../model/status';
 import { ContactPoller } from './contact-poller';
 
 const API_SERVER_UNREACHABLE = 'ApiServerUnreachable';
@@ -16,16 +16,19 @@ const CUT_OFF = 'AgentCutOff';
  *
  * @param cutOff The pods whose agents cannot reach the API server, or `undefined` until they have been asked.
  */
-function failoverConditions(
+function buildFailoverConditions(
   observed: Observed,
   instances: readonly InstanceView[],
   cutOff: readonly string[] | undefined,
 ): Observation[] {
-  const conditions = [agentsCutOff(observed, cutOff) ?? leaseWriteFailing(instances), timeoutWidened(observed)];
+  const conditions = [
+    buildCutOffCondition(observed, cutOff) ?? buildLeaseWriteCondition(instances),
+    buildTimeoutCondition(observed),
+  ];
   return conditions.filter((condition) => condition !== undefined);
 }
 
-function agentsCutOff({ cluster }: Observed, cutOff: readonly string[] | undefined): Observation | undefined {
+function buildCutOffCondition({ cluster }: Observed, cutOff: readonly string[] | undefined): Observation | undefined {
   const condition = { type: API_SERVER_UNREACHABLE, status: true, reason: CUT_OFF };
   if (cutOff === undefined) {
     // A controller that has just started keeps what its predecessor found.
@@ -39,7 +42,7 @@ function agentsCutOff({ cluster }: Observed, cutOff: readonly string[] | undefin
   return { ...condition, message };
 }
 
-function leaseWriteFailing(instances: readonly InstanceView[]): Observation | undefined {
+function buildLeaseWriteCondition(instances: readonly InstanceView[]): Observation | undefined {
   const lines = instances.flatMap(({ name, report }) =>
     report?.leaseWriteError ? [`${name} keeps failing to write the Lease: ${report.leaseWriteError}`] : [],
   );
@@ -47,7 +50,7 @@ function leaseWriteFailing(instances: readonly InstanceView[]): Observation | un
   return { type: API_SERVER_UNREACHABLE, status: true, reason: 'LeaseWriteFailing', message: lines.join('\n') };
 }
 
-function timeoutWidened({ record }: Observed): Observation | undefined {
+function buildTimeoutCondition({ record }: Observed): Observation | undefined {
   if (!record?.timeoutFactor || !record.failoverTimeoutMs) return undefined;
   const message =
     `One primary after another missed the failover timeout, so it is ${record.failoverTimeoutMs / 1000}s for now. ` +
@@ -69,9 +72,11 @@ export const failoverContactFeature: ClusterFeature<{ cutOff: readonly string[] 
       forget: (key) => poller.forget(key),
     };
   },
-  status: ({ observed, instances }, { cutOff }) => ({ conditions: failoverConditions(observed, instances, cutOff) }),
+  status: ({ observed, instances }, { cutOff }) => ({
+    conditions: buildFailoverConditions(observed, instances, cutOff),
+  }),
   events(before, after) {
-    const unreachable = findTurnedCondition(before, after, API_SERVER_UNREACHABLE, true);
+    const unreachable = findChangedCondition(before, after, API_SERVER_UNREACHABLE, true);
     return withOrder(20, buildConditionEvent('Warning', API_SERVER_UNREACHABLE, unreachable));
   },
 };

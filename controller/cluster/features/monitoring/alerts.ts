@@ -16,7 +16,7 @@ interface RuleOptions {
   readonly runbookUrl?: string;
 }
 
-export function ruleGroup(name: string, alerts: readonly Alert[], options: RuleOptions = {}): RuleGroup {
+export function buildRuleGroup(name: string, alerts: readonly Alert[], options: RuleOptions = {}): RuleGroup {
   const { database, runbookUrl = 'docs/runbook.md' } = options;
   const scope = database ? `namespace="${database.namespace}", cluster="${database.name}"` : '';
   return {

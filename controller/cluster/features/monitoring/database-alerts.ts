@@ -5,11 +5,11 @@ const POD = '{{ $labels.namespace }}/{{ $labels.pod }}';
 const BY_CLUSTER = 'by (namespace, cluster)';
 const BY_POD = 'by (namespace, cluster, pod)';
 
-const ROOM = `min ${BY_POD} (howdah_filesystem_available_bytes{} / howdah_filesystem_size_bytes{})`;
+const FREE_SHARE = `min ${BY_POD} (howdah_filesystem_available_bytes{} / howdah_filesystem_size_bytes{})`;
 const ID_AGE = `max ${BY_CLUSTER} (howdah_transaction_id_age{} > howdah_multixact_id_age{} or howdah_multixact_id_age{})`;
 
 // Two of these alerts use the controller's metrics, since an instance that is gone serves none.
-const availability: Alert[] = [
+const AVAILABILITY_ALERTS: Alert[] = [
   {
     name: 'NoPrimary',
     severity: 'critical',
@@ -81,7 +81,7 @@ const availability: Alert[] = [
   },
 ];
 
-const load: Alert[] = [
+const LOAD_ALERTS: Alert[] = [
   {
     name: 'ConnectionsNearLimit',
     severity: 'warning',
@@ -111,14 +111,14 @@ const load: Alert[] = [
   {
     name: 'VolumeFilling',
     severity: 'warning',
-    expr: `${ROOM} < 0.2`,
+    expr: `${FREE_SHARE} < 0.2`,
     for: '5m',
     summary: `The volume of ${POD} is over four fifths full.`,
   },
   {
     name: 'VolumeAlmostFull',
     severity: 'critical',
-    expr: `${ROOM} < 0.05`,
+    expr: `${FREE_SHARE} < 0.05`,
     for: '1m',
     summary: `The volume of ${POD} has under a twentieth left.`,
   },
@@ -165,7 +165,7 @@ const load: Alert[] = [
   },
 ];
 
-const backups: Alert[] = [
+const BACKUP_ALERTS: Alert[] = [
   {
     name: 'WalNotArchived',
     severity: 'warning',
@@ -211,26 +211,31 @@ const backups: Alert[] = [
 ];
 
 /** A condition that is false in a database that is not hibernated. */
-const unmet = (condition: string): string =>
+const buildFalseConditionExpr = (condition: string): string =>
   `max ${BY_CLUSTER} (howdah_cluster_condition{@, condition="${condition}"}) == 0
     and max ${BY_CLUSTER} (howdah_cluster_instances{}) > 0`;
 
-const extras: Alert[] = [
+const FEATURE_ALERTS: Alert[] = [
   {
     name: 'PoolerDown',
     severity: 'critical',
     // A replica cluster's pooler has no primary to send queries to.
-    expr: `${unmet('PoolerReady')} unless count ${BY_CLUSTER} (howdah_source_following{})`,
+    expr: `${buildFalseConditionExpr('PoolerReady')} unless count ${BY_CLUSTER} (howdah_source_following{})`,
     for: '2m',
     summary: `No pod of the pooler of ${CLUSTER} takes clients.`,
   },
   {
     name: 'AuditFailing',
     severity: 'warning',
-    expr: unmet('Auditing'),
+    expr: buildFalseConditionExpr('Auditing'),
     for: '5m',
     summary: `The audit log of ${CLUSTER} is not kept as its spec asks.`,
   },
 ];
 
-export const DATABASE_ALERTS: readonly Alert[] = [...availability, ...load, ...backups, ...extras];
+export const DATABASE_ALERTS: readonly Alert[] = [
+  ...AVAILABILITY_ALERTS,
+  ...LOAD_ALERTS,
+  ...BACKUP_ALERTS,
+  ...FEATURE_ALERTS,
+];

@@ -8,7 +8,7 @@ import {
   EXPORTER_ROLE,
 } from '../../../../lib/api/v1/cluster/monitoring';
 import { STATUS_PORT } from '../../../../lib/api/wire/instance';
-import { exporterPort } from '../../model/names';
+import { getExporterPort } from '../../model/names';
 
 const SHARED_DIR = '/howdah/exporter';
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -16,8 +16,8 @@ const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 export const EXPORTER_ANNOTATIONS = { 'eks.amazonaws.com/skip-containers': EXPORTER_CONTAINER };
 
 /** Builds the metrics ports of the headless Service, which is the Service that a ServiceMonitor selects. */
-export function scrapePorts(spec: ResolvedClusterSpec): ServicePort[] {
-  const ports = { status: STATUS_PORT, ...(spec.monitoring.exporterImage && { metrics: exporterPort(spec) }) };
+export function buildScrapePorts(spec: ResolvedClusterSpec): ServicePort[] {
+  const ports = { status: STATUS_PORT, ...(spec.monitoring.exporterImage && { metrics: getExporterPort(spec) }) };
   return Object.entries(ports).map(([name, port]) => ({ name, protocol: 'TCP', port, targetPort: name }));
 }
 
@@ -41,14 +41,14 @@ export function withExporter(pod: PodSpec, spec: ResolvedClusterSpec, image: str
   const exporter: Container = {
     name: EXPORTER_CONTAINER,
     image,
-    args: [`--web.listen-address=0.0.0.0:${exporterPort(spec)}`],
+    args: [`--web.listen-address=0.0.0.0:${getExporterPort(spec)}`],
     env: [
       { name: 'POD_IP', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } },
       { name: 'DATA_SOURCE_NAME', value: `host=$(POD_IP) port=${spec.networking.port} ${login}` },
       { name: 'PGPASSFILE', value: `${SHARED_DIR}/${EXPORTER_PASSWORD_FILE}` },
     ],
-    ports: [{ name: 'metrics', containerPort: exporterPort(spec), protocol: 'TCP' }],
-    resources: exporterResources(spec),
+    ports: [{ name: 'metrics', containerPort: getExporterPort(spec), protocol: 'TCP' }],
+    resources: buildExporterResources(spec),
     securityContext: containers[0]?.securityContext,
     volumeMounts: [
       { ...shared, readOnly: true },
@@ -69,6 +69,6 @@ export function withExporter(pod: PodSpec, spec: ResolvedClusterSpec, image: str
 }
 
 /** A database with a CPU limit may be under a quota that demands one of every container. */
-function exporterResources({ resources }: ResolvedClusterSpec): Container['resources'] {
+function buildExporterResources({ resources }: ResolvedClusterSpec): Container['resources'] {
   return { requests: EXPORTER_REQUESTS, limits: { memory: '128Mi', ...(resources.limits.cpu && { cpu: '250m' }) } };
 }

@@ -3,12 +3,12 @@ import type { Cluster } from '../../../../lib/api/v1/cluster/kind';
 import { resolveExporterImage } from '../../../../lib/api/v1/cluster/monitoring';
 import type { Cache, Manager } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
-import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
-import { EXPORTER_ANNOTATIONS, scrapePorts, withExporter } from './exporter';
+import { buildConditionEvent, findChangedCondition, withOrder } from '../../model/status';
+import { buildScrapePorts, EXPORTER_ANNOTATIONS, withExporter } from './exporter';
 import { watchMonitoringKinds } from './kinds';
 import { buildDatabaseMonitors, type Monitors } from './manifests';
-import { monitorConcerns, observeMonitors, registerPlatformMonitors } from './monitors';
-import { EXPORTER_FAILING, monitoringConditions } from './status';
+import { buildMonitorConcerns, observeMonitors, registerPlatformMonitors } from './monitors';
+import { buildMonitoringConditions, EXPORTER_FAILING } from './status';
 
 /** Prometheus: the exporter's container, the ServiceMonitors and alert rules, and the metrics of each database. */
 export const monitoringFeature: ClusterFeature = {
@@ -26,7 +26,7 @@ export const monitoringFeature: ClusterFeature = {
         // The rules take time to build, and the steps are listed more often than they run.
         let monitors: Monitors | undefined;
         const getMonitors = (): Monitors => (monitors ??= buildDatabaseMonitors(plan, settings));
-        const concerns = monitorConcerns(run.children, kinds, getMonitors, plan.spec.monitoring.enabled);
+        const concerns = buildMonitorConcerns(run.children, kinds, getMonitors, plan.spec.monitoring.enabled);
         return Object.entries(concerns).map(([name, concern]) => ({
           name,
           at: 'after scaled-away-claims',
@@ -44,16 +44,16 @@ export const monitoringFeature: ClusterFeature = {
     },
     spec: withExporter(spec, plan.spec, plan.exporterImage),
   }),
-  headlessPorts: scrapePorts,
+  headlessPorts: buildScrapePorts,
   instanceConfig: ({ plan }) => ({
     exporter: plan.exporterImage === undefined ? undefined : true,
     logLevel: plan.spec.monitoring.logLevel,
   }),
-  status: ({ observed, plan }) => ({ conditions: monitoringConditions(observed, plan) }),
+  status: ({ observed, plan }) => ({ conditions: buildMonitoringConditions(observed, plan) }),
   events: (before, after) =>
     withOrder(
       10,
-      buildConditionEvent('Warning', EXPORTER_FAILING, findTurnedCondition(before, after, EXPORTER_FAILING, true)),
+      buildConditionEvent('Warning', EXPORTER_FAILING, findChangedCondition(before, after, EXPORTER_FAILING, true)),
     ),
 };
 

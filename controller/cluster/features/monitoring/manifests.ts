@@ -1,9 +1,9 @@
 import type { ObjectMeta } from '../../../../kube/objects';
 import { clusterLabels, CONTROLLER_NAME, CONTROLLER_POD_LABELS } from '../../../../lib/api/v1/names';
 import type { PlatformSettings } from '../../../../lib/api/v1/platform/settings';
-import { childMetadata } from '../../model/names';
+import { buildChildMetadata } from '../../model/names';
 import type { Plan } from '../../model/plan';
-import { PLATFORM_ALERTS, ruleGroup } from './alerts';
+import { buildRuleGroup, PLATFORM_ALERTS } from './alerts';
 import { DATABASE_ALERTS } from './database-alerts';
 import type { PrometheusRule, ServiceMonitor } from './kinds';
 
@@ -14,13 +14,13 @@ export interface Monitors {
   readonly rule: PrometheusRule;
 }
 
-function selectable(metadata: ObjectMeta, { monitoring }: Settings): ObjectMeta {
+function withMonitoringLabels(metadata: ObjectMeta, { monitoring }: Settings): ObjectMeta {
   return { ...metadata, labels: { ...monitoring?.labels, ...metadata.labels } };
 }
 
 /** Of a cluster's Services, only the headless one has these ports. */
 export function buildDatabaseMonitors(plan: Plan, settings: Settings): Monitors {
-  const metadata = selectable(childMetadata(plan, plan.name), settings);
+  const metadata = withMonitoringLabels(buildChildMetadata(plan, plan.name), settings);
   const ports = plan.spec.monitoring.exporterImage ? ['status', 'metrics'] : ['status'];
   const options = { database: plan, runbookUrl: settings.monitoring?.runbookUrl };
   return {
@@ -33,13 +33,13 @@ export function buildDatabaseMonitors(plan: Plan, settings: Settings): Monitors 
         endpoints: ports.map((port) => ({ port, path: '/metrics', honorLabels: false })),
       },
     },
-    rule: { metadata, spec: { groups: [ruleGroup('howdah-databases', DATABASE_ALERTS, options)] } },
+    rule: { metadata, spec: { groups: [buildRuleGroup('howdah-databases', DATABASE_ALERTS, options)] } },
   };
 }
 
 export function buildPlatformMonitors(settings: Settings): Monitors {
   const labels = { ...CONTROLLER_POD_LABELS };
-  const metadata = selectable({ name: CONTROLLER_NAME, namespace: settings.namespace, labels }, settings);
+  const metadata = withMonitoringLabels({ name: CONTROLLER_NAME, namespace: settings.namespace, labels }, settings);
   const options = { runbookUrl: settings.monitoring?.runbookUrl };
   return {
     serviceMonitor: {
@@ -50,6 +50,6 @@ export function buildPlatformMonitors(settings: Settings): Monitors {
         endpoints: [{ port: 'metrics', path: '/metrics', honorLabels: true }],
       },
     },
-    rule: { metadata, spec: { groups: [ruleGroup('howdah-platform', PLATFORM_ALERTS, options)] } },
+    rule: { metadata, spec: { groups: [buildRuleGroup('howdah-platform', PLATFORM_ALERTS, options)] } },
   };
 }

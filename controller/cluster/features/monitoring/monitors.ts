@@ -16,7 +16,7 @@ export function observeMonitors(children: Children, kinds: MonitoringKinds, key:
 /**
  * Applies the ServiceMonitor and the PrometheusRule if their kinds are installed, or removes them if they are unwanted.
  */
-export function monitorConcerns(
+export function buildMonitorConcerns(
   children: Children,
   kinds: MonitoringKinds,
   getMonitors: () => Monitors,
@@ -43,7 +43,7 @@ export function registerPlatformMonitors(manager: Manager, kinds: MonitoringKind
       selection: { namespace: settings.namespace, fieldSelector: `metadata.name=${CONTROLLER_NAME}` },
       async reconcile(run) {
         if (run.object.metadata.deletionTimestamp) return;
-        return (await run.runConcerns(monitorConcerns(run.children, kinds, () => monitors, true))).outcome;
+        return (await run.runConcerns(buildMonitorConcerns(run.children, kinds, () => monitors, true))).outcome;
       },
     })
     .ownIfInstalled(kinds.serviceMonitors)

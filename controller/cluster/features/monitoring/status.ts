@@ -8,15 +8,15 @@ import type { Plan } from '../../model/plan';
 export const EXPORTER_FAILING = 'ExporterFailing';
 
 /** Neither condition affects `Ready`, since the database serves whatever becomes of its monitoring. */
-export function monitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
+export function buildMonitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
   const { enabled, exporterImage } = plan.spec.monitoring;
   return [
-    ...(enabled ? [{ type: 'Monitored', ...monitored(monitors, plan) }] : []),
-    ...(exporterImage ? [{ type: EXPORTER_FAILING, ...exporterFailing(pods, plan) }] : []),
+    ...(enabled ? [{ type: 'Monitored', ...describeMonitors(monitors, plan) }] : []),
+    ...(exporterImage ? [{ type: EXPORTER_FAILING, ...describeExporter(pods, plan) }] : []),
   ];
 }
 
-function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): ConditionState {
+function describeMonitors(monitors: ObservedMonitors | undefined, { name }: Plan): ConditionState {
   const kinds = {
     ServiceMonitor: monitors?.serviceMonitor ?? 'kindMissing',
     PrometheusRule: monitors?.rule ?? 'kindMissing',
@@ -41,13 +41,13 @@ function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): Cond
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 
-function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
+function describeExporter(pods: readonly Pod[], plan: Plan): ConditionState {
   const sidecars = pods.map((pod) => ({
     pod,
     status: pod.status?.containerStatuses?.find(({ name }) => name === EXPORTER_CONTAINER),
   }));
   for (const { pod, status } of sidecars) {
-    const failure = status && !pod.metadata.deletionTimestamp ? failureOf(pod, status, plan) : undefined;
+    const failure = status && !pod.metadata.deletionTimestamp ? findExporterFailure(pod, status, plan) : undefined;
     if (failure) return { status: true, ...failure, message: `${failure.message} The database serves without it.` };
   }
   if (plan.source?.kind === 'standby') {
@@ -63,7 +63,11 @@ function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
 }
 
 /** The message stays the same while the kubelet alternates between trying and backing off. */
-function failureOf(pod: Pod, { state }: ContainerStatus, plan: Plan): { reason: string; message: string } | undefined {
+function findExporterFailure(
+  pod: Pod,
+  { state }: ContainerStatus,
+  plan: Plan,
+): { reason: string; message: string } | undefined {
   const { name } = pod.metadata;
   const { reason = '', message = reason } = state?.waiting ?? {};
   if (PULL_FAILURES.includes(reason)) {

@@ -7,12 +7,12 @@ import { digest } from '../../../runtime/canonical';
 import type { PodTemplate } from '../../model/feature';
 import type { ObservedPooler } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { poolerMetadata } from './manifests';
-import { poolerTemplate } from './pod-template';
+import { buildPoolerMetadata } from './manifests';
+import { buildPoolerTemplate } from './pod-template';
 
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 
-interface PodObstacle {
+interface PodProblem {
   readonly reason: string;
   readonly message: string;
   /** False if another start of the container may solve the problem. */
@@ -20,7 +20,7 @@ interface PodObstacle {
 }
 
 /** Why a pod does not run. */
-export function obstacleOf({ metadata, status }: Pod): PodObstacle | undefined {
+export function findPoolerPodProblem({ metadata, status }: Pod): PodProblem | undefined {
   const { conditions, initContainerStatuses = [], containerStatuses = [] } = status ?? {};
   const scheduled = conditions?.find(({ type }) => type === 'PodScheduled');
   if (scheduled?.status === 'False') {
@@ -53,19 +53,19 @@ export function buildPoolerDeployment(
   instance: PodTemplate,
   now: Date,
 ): Deployment {
-  const revision = digest(poolerTemplate(plan, instance, pooler.image ?? ''));
+  const revision = digest(buildPoolerTemplate(plan, instance, pooler.image ?? ''));
   const before = deployment?.spec?.template;
-  const works = (pod: Pod): boolean => !obstacleOf(pod)?.lasting;
+  const works = (pod: Pod): boolean => !findPoolerPodProblem(pod)?.lasting;
   const working = pods.some(works);
   const current = pods.filter((pod) => pod.metadata.annotations?.[REVISION_ANNOTATION] === revision);
   const outdated = current.length === 0;
   const unchanged = before?.metadata?.annotations?.[REVISION_ANNOTATION] === revision;
   // An image that no new pod can run is not kept, even though the old pods still serve.
   const kept = unchanged && (outdated ? working : current.some(works)) ? before?.spec?.containers[0]?.image : undefined;
-  const { metadata, spec } = poolerTemplate(plan, instance, pooler.image ?? kept ?? plan.image);
+  const { metadata, spec } = buildPoolerTemplate(plan, instance, pooler.image ?? kept ?? plan.image);
   const waits = working && outdated && !plan.spec.hibernated && !getWindowState(plan.spec.maintenance.window, now).open;
   return {
-    metadata: poolerMetadata(plan, clusterChildNames(plan.name).poolerService),
+    metadata: buildPoolerMetadata(plan, clusterChildNames(plan.name).poolerService),
     spec: {
       replicas: plan.spec.hibernated ? 0 : pooler.instances,
       ...(waits && { paused: true }),

@@ -4,10 +4,10 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import { clusterChildNames } from '../../../../lib/api/v1/names';
 import { poolerLabels } from '../../../../lib/api/wire/pooler';
 import type { ClusterFeature } from '../../model/feature';
-import { child } from '../../model/run';
-import { buildConditionEvent, findTurnedCondition, withOrder } from '../../model/status';
+import { getChild } from '../../model/run';
+import { buildConditionEvent, findChangedCondition, withOrder } from '../../model/status';
 import { reconcilePooler } from './reconcile';
-import { POOLER_READY, poolerFindings } from './status';
+import { buildPoolerFindings, POOLER_READY } from './status';
 
 /** PgBouncer, in a Deployment of its own in front of the primary. */
 export const poolerFeature: ClusterFeature = {
@@ -18,7 +18,7 @@ export const poolerFeature: ClusterFeature = {
   setup: ({ caches }) => ({
     observe: (run) => ({
       pooler: {
-        deployment: child(run, Deployment, clusterChildNames(run.key.name).poolerService),
+        deployment: getChild(run, Deployment, clusterChildNames(run.key.name).poolerService),
         pods: caches
           .podsByCluster(formatKey(run.key))
           .filter(
@@ -32,7 +32,7 @@ export const poolerFeature: ClusterFeature = {
     ],
   }),
   status({ observed, plan, now }) {
-    const { status, conditions } = poolerFindings(plan, observed.pooler, now);
+    const { status, conditions } = buildPoolerFindings(plan, observed.pooler, now);
     return { status: { pooler: status }, conditions };
   },
   events(before, after) {
@@ -40,8 +40,8 @@ export const poolerFeature: ClusterFeature = {
     const isNewlyRefused =
       current?.reason === 'PodRefused' && findCondition(before?.conditions, POOLER_READY)?.reason !== 'PodRefused';
     return withOrder(40, [
-      ...buildConditionEvent('Normal', POOLER_READY, findTurnedCondition(before, after, POOLER_READY, true)),
-      ...buildConditionEvent('Warning', 'PoolerNotReady', findTurnedCondition(before, after, POOLER_READY, false)),
+      ...buildConditionEvent('Normal', POOLER_READY, findChangedCondition(before, after, POOLER_READY, true)),
+      ...buildConditionEvent('Warning', 'PoolerNotReady', findChangedCondition(before, after, POOLER_READY, false)),
       ...(isNewlyRefused ? buildConditionEvent('Warning', 'PoolerPodRefused', current) : []),
     ]);
   },

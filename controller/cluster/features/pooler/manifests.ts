@@ -13,18 +13,21 @@ import { POOLER_CONFIG_KEY, type PoolerConfig, poolerLabels, poolerObjectName } 
 import type { ClusterKey } from '../../model/names';
 import type { Plan } from '../../model/plan';
 
-export function poolerMetadata({ name: cluster, namespace }: ClusterKey, name = poolerObjectName(cluster)): ObjectMeta {
+export function buildPoolerMetadata(
+  { name: cluster, namespace }: ClusterKey,
+  name = poolerObjectName(cluster),
+): ObjectMeta {
   return { name, namespace, labels: poolerLabels(cluster) };
 }
 
 export function buildPoolerSecret(cluster: ClusterKey, config: PoolerConfig): Secret {
-  return { metadata: poolerMetadata(cluster), stringData: { [POOLER_CONFIG_KEY]: JSON.stringify(config) } };
+  return { metadata: buildPoolerMetadata(cluster), stringData: { [POOLER_CONFIG_KEY]: JSON.stringify(config) } };
 }
 
 export function buildPoolerService(plan: Plan): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
-    metadata: poolerMetadata(plan, clusterChildNames(plan.name).poolerService),
+    metadata: buildPoolerMetadata(plan, clusterChildNames(plan.name).poolerService),
     spec: {
       type: serviceType,
       selector: poolerLabels(plan.name),
@@ -35,7 +38,7 @@ export function buildPoolerService(plan: Plan): Service {
 
 /** The pooler does not use the instances' ServiceAccount, which can read the superuser's key and write the record. */
 export function buildPoolerAccess(cluster: ClusterKey): [ServiceAccount, Role, RoleBinding] {
-  const metadata = poolerMetadata(cluster);
+  const metadata = buildPoolerMetadata(cluster);
   const { name, namespace } = metadata;
   const verbs = ['get', 'list', 'watch'];
   const rules = [
@@ -53,7 +56,7 @@ export function buildPoolerAccess(cluster: ClusterKey): [ServiceAccount, Role, R
 export function buildPoolerBudget(cluster: ClusterKey): PodDisruptionBudget {
   const selector = { matchLabels: poolerLabels(cluster.name) };
   return {
-    metadata: poolerMetadata(cluster),
+    metadata: buildPoolerMetadata(cluster),
     spec: { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' },
   };
 }

@@ -8,7 +8,7 @@ import {
   poolerLabels,
   poolerObjectName,
 } from '../../../../lib/api/wire/pooler';
-import { agentCommand, disposableVolumesAnnotation, startupProbe } from '../../core/pod-template';
+import { buildAgentCommand, buildDisposableVolumesAnnotation, buildStartupProbe } from '../../core/pod-template';
 import type { PodTemplate } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 
@@ -17,11 +17,11 @@ const GRACE_SECONDS = 60;
 const MEMORY_LIMIT = '1Gi';
 /** PgBouncer has one thread, so this limit hardly throttles it. */
 const CPU_LIMIT = '1';
-const VOLUMES = ['agent', 'run'];
+const INHERITED_VOLUMES = ['agent', 'run'];
 /**
  * No variable here depends on the database's size or version, or changing those would replace the pooler's pods too.
  */
-const ENVIRONMENT = [
+const INHERITED_VARIABLES = [
   'POD_NAMESPACE',
   'HOWDAH_CLUSTER',
   'HOWDAH_LISTEN_ADDRESS',
@@ -30,7 +30,7 @@ const ENVIRONMENT = [
 ];
 
 /** Builds a pod with an instance's placement and security settings, but with neither its volume nor its identity. */
-export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string): PodTemplate {
+export function buildPoolerTemplate(plan: Plan, instance: PodTemplate, image: string): PodTemplate {
   const { metadata, spec } = instance;
   const { securityContext, imagePullSecrets, nodeSelector, tolerations, priorityClassName } = spec;
   const [database] = spec.containers;
@@ -42,14 +42,14 @@ export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string)
     ...term,
     podAffinityTerm: { ...term.podAffinityTerm, labelSelector },
   }));
-  const volumes = spec.volumes?.filter(({ name }) => VOLUMES.includes(name));
+  const volumes = spec.volumes?.filter(({ name }) => INHERITED_VOLUMES.includes(name));
   const ownPgBouncer = plan.spec.pooler?.image ? [{ name: 'HOWDAH_PGBOUNCER', value: 'image' }] : [];
   return {
     metadata: {
       labels: { ...metadata.labels, ...poolerLabels(plan.name), ...MANAGED_LABELS },
       annotations: {
         'linkerd.io/inject': 'disabled',
-        ...disposableVolumesAnnotation(volumes),
+        ...buildDisposableVolumesAnnotation(volumes),
         ...plan.spec.podMetadata.annotations,
       },
     },
@@ -69,15 +69,15 @@ export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string)
         {
           name: POOLER_CONTAINER,
           image,
-          command: agentCommand('pool'),
-          env: [...(database?.env ?? []).filter(({ name }) => ENVIRONMENT.includes(name)), ...ownPgBouncer],
+          command: buildAgentCommand('pool'),
+          env: [...(database?.env ?? []).filter(({ name }) => INHERITED_VARIABLES.includes(name)), ...ownPgBouncer],
           ports: [
             { name: DATABASE_PORT_NAME, containerPort: POOLER_PORT, protocol: 'TCP' },
             { name: 'probes', containerPort: STATUS_PORT, protocol: 'TCP' },
           ],
           resources,
           securityContext: database?.securityContext,
-          startupProbe: startupProbe('probes'),
+          startupProbe: buildStartupProbe('probes'),
           livenessProbe: {
             httpGet: { path: '/livez', port: 'probes' },
             periodSeconds: 5,
@@ -85,7 +85,7 @@ export function poolerTemplate(plan: Plan, instance: PodTemplate, image: string)
             failureThreshold: 4,
           },
           readinessProbe: { httpGet: { path: '/readyz', port: 'probes' }, periodSeconds: 1, timeoutSeconds: 3 },
-          volumeMounts: database?.volumeMounts?.filter(({ name }) => VOLUMES.includes(name)),
+          volumeMounts: database?.volumeMounts?.filter(({ name }) => INHERITED_VOLUMES.includes(name)),
         },
       ],
       volumes,

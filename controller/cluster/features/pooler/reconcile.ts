@@ -24,10 +24,10 @@ import {
 } from '../../../../lib/api/wire/pooler';
 import { again, done, type Outcome } from '../../../runtime';
 import { digest } from '../../../runtime/canonical';
-import { readSecret } from '../../../shared/secrets';
+import { readSecretValue } from '../../../shared/secrets';
 import type { StepContext } from '../../model/feature';
 import type { Plan } from '../../model/plan';
-import { child, type Run } from '../../model/run';
+import { getChild, type Run } from '../../model/run';
 import { buildPoolerDeployment } from './deployment';
 import { buildPoolerAccess, buildPoolerBudget, buildPoolerSecret, buildPoolerService } from './manifests';
 
@@ -39,10 +39,10 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
   const { pooler, maintenance } = plan.spec;
   if (!pooler?.enabled) return removePooler(run, plan);
   // A missing prerequisite has its own step, which reports why it is missing.
-  const config = poolerConfigOf(plan, pooler, child(run, Secret, instanceSecretName(plan.name)));
-  if (!config || !child(run, Lease, plan.name)) return done();
+  const config = buildPoolerConfig(plan, pooler, getChild(run, Secret, instanceSecretName(plan.name)));
+  if (!config || !getChild(run, Lease, plan.name)) return done();
 
-  const accessRevision = appliedAccessRevision(run.object, plan, child(run, Secret, poolerObjectName(plan.name)));
+  const accessRevision = computeAccessRevision(run.object, plan, getChild(run, Secret, poolerObjectName(plan.name)));
   const [account, role, binding] = buildPoolerAccess(plan);
   await run.children.apply(Secret, buildPoolerSecret(plan, { ...config, accessRevision }));
   await run.children.apply(ServiceAccount, account);
@@ -62,10 +62,14 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
 }
 
 /** Takes only the logins and the server certificate from the instance Secret. The peer key grants superuser access. */
-export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret | undefined): PoolerConfig | undefined {
+export function buildPoolerConfig(
+  plan: Plan,
+  pooler: PoolerSpec,
+  instance: Secret | undefined,
+): PoolerConfig | undefined {
   const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
   const [cert, key, ca, ledger] = [serverCertificate, serverKey, serverAuthority, logins].map((name) =>
-    readSecret(instance, name),
+    readSecretValue(instance, name),
   );
   if (!cert || !key || !ca || !ledger) return undefined;
   return {
@@ -104,14 +108,14 @@ const NOT_APPLIED = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated'];
  *
  * @param published The pooler's Secret as it is now.
  */
-function appliedAccessRevision(
+function computeAccessRevision(
   { status }: Cluster,
   { spec, generation }: Plan,
   published: Secret | undefined,
 ): string | undefined {
   const applied = findCondition(status?.conditions, 'AccessApplied');
   if (published && (applied?.observedGeneration !== generation || NOT_APPLIED.includes(applied.reason))) {
-    const text = readSecret(published, POOLER_CONFIG_KEY);
+    const text = readSecretValue(published, POOLER_CONFIG_KEY);
     return tryParseStored("The pooler's Secret", poolerConfigSchema, text)?.accessRevision;
   }
   const roles = spec.roles.map(({ name, grants }) => ({ name, grants }));

@@ -3,11 +3,11 @@ import type { PoolerStatus } from '../../../../lib/api/v1/cluster/pooler';
 import type { Observation } from '../../../runtime';
 import type { ObservedPooler } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { obstacleOf } from './deployment';
+import { findPoolerPodProblem } from './deployment';
 
 export const POOLER_READY = 'PoolerReady';
 
-export function poolerFindings(
+export function buildPoolerFindings(
   { spec }: Pick<Plan, 'spec'>,
   observed: ObservedPooler,
   now: Date,
@@ -18,12 +18,12 @@ export function poolerFindings(
   );
   const instances = spec.hibernated ? 0 : spec.pooler.instances;
   const status = { instances, readyInstances: ready.length, image: ready[0]?.spec?.containers[0]?.image };
-  const verdict = explain(spec, observed, status, now);
+  const verdict = explainPoolerState(spec, observed, status, now);
   const message = `${ready.length} of ${instances} pooler pods are ready. ${verdict.message}`.trim();
   return { status, conditions: [{ type: POOLER_READY, status: ready.length > 0, reason: verdict.reason, message }] };
 }
 
-function explain(
+function explainPoolerState(
   { hibernated, standby, maintenance }: Plan['spec'],
   { deployment, pods }: ObservedPooler,
   { instances, readyInstances }: { instances: number; readyInstances: number },
@@ -34,7 +34,7 @@ function explain(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );
   if (refusal) return { reason: 'PodRefused', message: `A pod cannot be created: ${refusal.message}` };
-  const obstacle = pods.map(obstacleOf).find((found) => found !== undefined);
+  const obstacle = pods.map(findPoolerPodProblem).find((found) => found !== undefined);
   if (obstacle) return obstacle;
   if (readyInstances < instances) {
     return standby && readyInstances === 0

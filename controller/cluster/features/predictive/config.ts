@@ -2,12 +2,12 @@ import { getPrimaryPod } from '../../../../lib/api/derive/instances';
 import { DEFAULT_SCRUB_SCHEDULE, type Suspect } from '../../../../lib/api/v1/cluster/predictive';
 import type { InstanceConfig } from '../../../../lib/api/wire/instance-config';
 import { getMemberPod } from '../../../../lib/api/wire/record';
-import { heldBack, rolloutStep } from '../../core/rollout/decide';
-import { viewInstances } from '../../core/status/health';
+import { isRolloutHeld, planRolloutStep } from '../../core/rollout/decide';
+import { buildInstanceViews } from '../../core/status/health';
 import { type Observed, readInstanceConfig } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { witnesses } from '../../model/reports';
-import { nextRemedy, type Remedy, type Situation, standbyOf } from './remedy';
+import { listStorageReports } from '../../model/reports';
+import { chooseRemedy, getOrderedStandby, type Remedy, type RemedyState } from './remedy';
 import { findSuspects } from './suspects';
 
 interface Assessment {
@@ -16,13 +16,13 @@ interface Assessment {
   readonly remedy: Remedy | undefined;
 }
 
-export function assess(observed: Observed, plan: Plan, now: Date): Assessment {
+export function assessSuspects(observed: Observed, plan: Plan, now: Date): Assessment {
   const { cluster, record, configMap } = observed;
-  const suspects = findSuspects(witnesses(observed, plan.pods), cluster.status?.suspects ?? [], now);
+  const suspects = findSuspects(listStorageReports(observed, plan.pods), cluster.status?.suspects ?? [], now);
   if (suspects.length === 0) return { suspects, remedy: undefined };
-  const members = viewInstances(observed, plan);
-  const remedy = nextRemedy({
-    held: heldBy(observed, plan, now),
+  const members = buildInstanceViews(observed, plan);
+  const remedy = chooseRemedy({
+    held: findHoldReason(observed, plan, now),
     suspects,
     members,
     primary: members.find(({ name }) => name === getPrimaryPod(record)),
@@ -31,21 +31,21 @@ export function assess(observed: Observed, plan: Plan, now: Date): Assessment {
     leaving: [...plan.draining, ...members.slice(plan.instances).map(({ name }) => name)],
     added: members.slice(plan.spec.instances).map(({ name }) => name),
     lastMove: cluster.status?.lastMove,
-    underWay: standbyOf(readInstanceConfig(configMap)?.predictive ?? {}),
+    underWay: getOrderedStandby(readInstanceConfig(configMap)?.predictive ?? {}),
     now: now.getTime(),
   });
   return { suspects, remedy };
 }
 
-function heldBy(observed: Observed, plan: Plan, now: Date): Situation['held'] {
+function findHoldReason(observed: Observed, plan: Plan, now: Date): RemedyState['held'] {
   if (!plan.spec.maintenance.predictive) return 'PredictiveOff';
   if (plan.spec.paused || observed.pausedByCommand) return 'Paused';
-  const restarting = ['replace', 'restart', 'switchover'].includes(rolloutStep(observed, plan, now).kind);
-  return restarting || heldBack(observed, plan) ? 'Busy' : undefined;
+  const restarting = ['replace', 'restart', 'switchover'].includes(planRolloutStep(observed, plan, now).kind);
+  return restarting || isRolloutHeld(observed, plan) ? 'Busy' : undefined;
 }
 
 /** Builds this feature's part of `instance.json`. A suspect standby counts as draining, so elections prefer another. */
-export function predictiveConfigOf(
+export function buildPredictiveConfig(
   observed: Observed,
   plan: Plan,
   now: Date,
@@ -53,7 +53,7 @@ export function predictiveConfigOf(
 ): Pick<InstanceConfig, 'predictive' | 'draining'> {
   const { predictive, scrubSchedule = predictive ? DEFAULT_SCRUB_SCHEDULE : undefined } = plan.spec.maintenance;
   if (scrubSchedule === undefined) return { draining: plan.draining };
-  const { suspects, remedy } = assess(observed, plan, now);
+  const { suspects, remedy } = assessSuspects(observed, plan, now);
   // The recorded primary or candidate is never marked, even during an election. If it won, it would hand over again at
   // once, bypassing the rules for a remedy.
   const leaders = [observed.record?.primary, observed.record?.candidate].map((id) => id && getMemberPod(id));

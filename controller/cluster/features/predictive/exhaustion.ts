@@ -2,11 +2,11 @@ import type { Pod } from '../../../../kube/resources';
 import { getPrimaryPod } from '../../../../lib/api/derive/instances';
 import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import { getPodReport, type Witness } from '../../model/reports';
+import { getPodReport, type StorageReport } from '../../model/reports';
 
 // The conditions for what has run out: the space on a volume, and a container's memory.
 
-type Verdict = Pick<Observation, 'reason' | 'message'>;
+type Problem = Pick<Observation, 'reason' | 'message'>;
 
 /** How long a kill stays in the status. */
 const KILL_SHOWN_MS = 3600_000;
@@ -15,7 +15,7 @@ const MAKE_ROOM =
   'To make room, grow the volume, or run SET default_transaction_read_only = off and then DROP or TRUNCATE a table. ' +
   'Writes come back by themselves.';
 
-export function volumeFull(observed: Pick<Observed, 'record'>, all: readonly Witness[]): Verdict | undefined {
+export function findVolumeFull(observed: Pick<Observed, 'record'>, all: readonly StorageReport[]): Problem | undefined {
   const primary = getPrimaryPod(observed.record);
   const short = all.filter(({ said }) => said?.shortage);
   if (short.length === 0) return undefined;
@@ -33,26 +33,26 @@ export function volumeFull(observed: Pick<Observed, 'record'>, all: readonly Wit
   return { reason, message: [...lines, 'Grow the volume, or free space on the disk that it shares.'].join('\n') };
 }
 
-interface Kill extends Verdict {
+interface Kill extends Problem {
   readonly at: string;
 }
 
 /** Lists the last hour's kills, latest first: of containers as Kubernetes reports them, and of single processes. */
-export function recentKills(pods: readonly Pod[], now: Date): Kill[] {
+export function listRecentKills(pods: readonly Pod[], now: Date): Kill[] {
   return pods
-    .flatMap((pod) => [...containerKills(pod), ...processKills(pod)])
+    .flatMap((pod) => [...listContainerKills(pod), ...listProcessKills(pod)])
     .filter(({ at }) => now.getTime() - Date.parse(at) < KILL_SHOWN_MS)
     .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
 }
 
-export function outOfMemory(pods: readonly Pod[], now: Date): Verdict | undefined {
-  const kills = recentKills(pods, now);
+export function findOutOfMemory(pods: readonly Pod[], now: Date): Problem | undefined {
+  const kills = listRecentKills(pods, now);
   if (!kills[0]) return undefined;
   const advice = 'Raise the memory limit, or lower work_mem or the number of sessions that run at once.';
   return { reason: kills[0].reason, message: [...kills.map(({ message }) => message), advice].join('\n') };
 }
 
-function containerKills({ metadata, status }: Pod): Kill[] {
+function listContainerKills({ metadata, status }: Pod): Kill[] {
   return (status?.containerStatuses ?? []).flatMap(({ name, state, lastState }) => {
     const at = [state?.terminated, lastState?.terminated].find((end) => end?.reason === 'OOMKilled')?.finishedAt;
     if (!at) return [];
@@ -61,7 +61,7 @@ function containerKills({ metadata, status }: Pod): Kill[] {
   });
 }
 
-function processKills(pod: Pod): Kill[] {
+function listProcessKills(pod: Pod): Kill[] {
   const killed = getPodReport(pod)?.predictive?.killed;
   if (!killed) return [];
   const { at, process, outOfMemory: certain } = killed;

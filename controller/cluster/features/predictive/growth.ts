@@ -8,19 +8,21 @@ const LEAD_MS = 12 * HOUR_MS;
 /** A volume that will be full within this time is urgent, since a resize takes minutes. */
 const URGENT_MS = HOUR_MS / 6;
 /** A rise in usage is assumed to go on for this many times as long as it has lasted. */
-const TRUST = 20;
+const PROJECTION_FACTOR = 20;
 
 /**
  * Returns how far ahead the rate is projected. A volume never shrinks, so a minute's load must not count as 12 hours'.
  */
-function horizonMs({ steadySeconds = 0 }: DiskReport): number {
-  return Math.min(LEAD_MS, Math.max(URGENT_MS, TRUST * steadySeconds * 1000));
+function getHorizonMs({ steadySeconds = 0 }: DiskReport): number {
+  return Math.min(LEAD_MS, Math.max(URGENT_MS, PROJECTION_FACTOR * steadySeconds * 1000));
 }
 
 /** Whether the volume needs room now. On a volume that is half empty, a rise counts only when it is urgent. */
 export function needsRoom(disk: DiskReport, now: number): boolean {
   const leftMs = disk.fullAt === undefined ? Infinity : Date.parse(disk.fullAt) - now;
-  return isVolumeNearlyFull(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? horizonMs(disk) : URGENT_MS);
+  return (
+    isVolumeNearlyFull(disk) || leftMs <= (disk.usedBytes >= disk.capacityBytes / 2 ? getHorizonMs(disk) : URGENT_MS)
+  );
 }
 
 interface Volumes {
@@ -51,7 +53,7 @@ export interface Growth {
 const GROWING = { reason: 'Growing', message: 'The volumes are growing.' };
 
 /** The next step for volumes that need room, or why there is none. All grow alike, as each holds the same data. */
-export function nextGrowth(volumes: Volumes): Growth {
+export function decideGrowth(volumes: Volumes): Growth {
   const { disk, bytes, count, maxBytes, fixedClass, resizing, refusal, quotaLeftBytes, paused } = volumes;
   if (paused) return { reason: 'Paused', message: 'No volume grows while the cluster is paused.' };
   if (fixedClass !== undefined) {

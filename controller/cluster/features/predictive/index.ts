@@ -1,10 +1,10 @@
 import { PREDICTIVE_CONDITIONS } from '../../../../lib/api/v1/cluster/predictive';
 import type { ClusterFeature } from '../../model/feature';
 import { withOrder } from '../../model/status';
-import { boundClaims, DATA_VOLUME, getStorageBytes, reachedSize, sizeOf } from '../../model/volumes';
-import { predictiveConfigOf } from './config';
-import { predictiveFindings, predictiveOutcome, predictiveTransitions } from './status';
-import { grownSize, grownSizeStatus, isStorageFixed, plannedGrowth } from './volumes';
+import { DATA_VOLUME, getPvcSize, getReachedSize, getStorageBytes, listBoundPvcs } from '../../model/volumes';
+import { buildPredictiveConfig } from './config';
+import { buildPredictiveEvents, buildPredictiveFindings, scheduleRecheck } from './status';
+import { computeGrownSize, computeGrownSizeStatus, isStorageFixed, planGrowth } from './volumes';
 
 /** Grows volumes before they fill up, moves the primary off a suspect disk, and rebuilds a damaged standby. */
 export const predictiveFeature: ClusterFeature = {
@@ -14,18 +14,18 @@ export const predictiveFeature: ClusterFeature = {
   configOrder: 80,
   setup: () => ({
     steps: ({ observed }) => [
-      { name: 'outlook', at: 'after volumes', needs: 'spec', run: () => Promise.resolve(predictiveOutcome(observed)) },
+      { name: 'outlook', at: 'after volumes', needs: 'spec', run: () => Promise.resolve(scheduleRecheck(observed)) },
     ],
   }),
   plan({ observed, plan, now }) {
-    const size = grownSize(observed, plan.spec.storage, boundClaims(observed, plan.pods).map(sizeOf));
+    const size = computeGrownSize(observed, plan.spec.storage, listBoundPvcs(observed, plan.pods).map(getPvcSize));
     const storage = { ...plan.spec.storage, size };
     const grown = { spec: { ...plan.spec, storage }, storageBytes: getStorageBytes(observed, plan.pods, storage) };
     // The agents forecast the data volume alone.
-    return { ...grown, growTo: { [DATA_VOLUME.name]: plannedGrowth(observed, { ...plan, ...grown }, now)?.size } };
+    return { ...grown, growTo: { [DATA_VOLUME.name]: planGrowth(observed, { ...plan, ...grown }, now)?.size } };
   },
   instanceConfig: ({ observed, plan, now, canBuildStatus }) => ({
-    ...predictiveConfigOf(observed, plan, now, canBuildStatus),
+    ...buildPredictiveConfig(observed, plan, now, canBuildStatus),
     storageFixed: isStorageFixed(observed, plan) || undefined,
   }),
   // A pause withdraws every order. A configuration that is made anew during a pause has no part of this feature.
@@ -34,9 +34,9 @@ export const predictiveFeature: ClusterFeature = {
       ? { predictive: stored.predictive && { scrubSchedule: stored.predictive.scrubSchedule } }
       : { predictive: undefined, storageFixed: undefined, draining: plan.draining },
   status({ observed, plan, now }) {
-    const { status, conditions } = predictiveFindings(observed, plan, now);
-    const grown = grownSizeStatus(observed.cluster, plan.spec.storage.size, reachedSize(observed, plan));
+    const { status, conditions } = buildPredictiveFindings(observed, plan, now);
+    const grown = computeGrownSizeStatus(observed.cluster, plan.spec.storage.size, getReachedSize(observed, plan));
     return { status: { grownSize: grown, ...status }, conditions };
   },
-  events: (before, after) => withOrder(170, predictiveTransitions(before, after)),
+  events: (before, after) => withOrder(170, buildPredictiveEvents(before, after)),
 };

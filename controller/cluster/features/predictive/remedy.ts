@@ -8,9 +8,9 @@ const DAY_MS = 86_400_000;
 const RETRY_MOVE_MS = 10 * 60_000;
 /** A primary does not hand over to a standby that lags by more than this. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
-const REJOINING = ['Copying', 'Rewinding'];
+const REJOINING_STATES = ['Copying', 'Rewinding'];
 
-export interface Situation {
+export interface RemedyState {
   /** Why no action may be taken, if that is so. */
   readonly held?: 'PredictiveOff' | 'Paused' | 'Busy';
   readonly suspects: readonly Suspect[];
@@ -36,7 +36,7 @@ export interface Remedy {
   readonly orders?: Omit<PredictiveConfig, 'scrubSchedule'>;
 }
 
-const HELD = {
+const HOLD_MESSAGES = {
   PredictiveOff:
     'Nothing is done, as spec.maintenance.predictive is off. See `howdah switchover` and `howdah rebuild`.',
   Paused: 'Nothing is done while the cluster is paused.',
@@ -54,19 +54,19 @@ const WATCHING = wait(
 );
 
 /** Picks the next action against the suspects. The primary comes first, since a rebuild copies the primary. */
-export function nextRemedy(situation: Situation): Remedy {
+export function chooseRemedy(situation: RemedyState): Remedy {
   const { held, suspects, primary } = situation;
-  if (held) return wait(held, HELD[held]);
+  if (held) return wait(held, HOLD_MESSAGES[held]);
   if (primary?.state !== 'Serving') return wait('NoPrimary', 'Nothing is done while no primary serves.');
   const against = suspects.filter(({ instance }) => instance === primary.name);
-  if (against.length === 0) return mend(situation, primary) ?? WATCHING;
+  if (against.length === 0) return planRepair(situation, primary) ?? WATCHING;
   const onlySlow = against.every(({ reason }) => reason === 'SlowDisk');
-  const moving = move(situation, primary, onlySlow);
+  const moving = planSwitchover(situation, primary, onlySlow);
   // A slow primary still has intact data to copy.
-  return moving.orders || !onlySlow ? moving : (mend(situation, primary) ?? moving);
+  return moving.orders || !onlySlow ? moving : (planRepair(situation, primary) ?? moving);
 }
 
-function move(situation: Situation, primary: InstanceView, onlySlow: boolean): Remedy {
+function planSwitchover(situation: RemedyState, primary: InstanceView, onlySlow: boolean): Remedy {
   const { suspects, members, leaving, lastMove, term, now } = situation;
   // A primary syncs more than a standby, so slowness may follow the role. A successor may also fail, and hand back.
   const notBefore = Date.parse(lastMove?.at ?? '') + (onlySlow ? DAY_MS : RETRY_MOVE_MS);
@@ -85,7 +85,7 @@ function move(situation: Situation, primary: InstanceView, onlySlow: boolean): R
 }
 
 /** Repairs one standby at a time: the standby already in progress, else a standby that is not ready, else the first. */
-function mend(situation: Situation, primary: InstanceView): Remedy | undefined {
+function planRepair(situation: RemedyState, primary: InstanceView): Remedy | undefined {
   const { suspects, members, underWay } = situation;
   const rank = ({ name, ready }: InstanceView): number => (name === underWay ? 0 : ready ? 2 : 1);
   const steps = members
@@ -94,12 +94,12 @@ function mend(situation: Situation, primary: InstanceView): Remedy | undefined {
       const since = suspects.find(
         ({ instance, reason }) => instance === member.name && reason === 'DamagedPages',
       )?.since;
-      return since === undefined ? [] : [rebuild(situation, primary, member, since)];
+      return since === undefined ? [] : [planRebuild(situation, primary, member, since)];
     });
   return steps.find(({ orders }) => orders) ?? steps[0];
 }
 
-function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
+function planRebuild(situation: RemedyState, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
   const { suspects, members, added, k, term, now } = situation;
   const { name, report } = damaged;
   if (!report?.predictive) return wait('WaitingForInstances', `Waiting for the agent of ${name}.`);
@@ -113,7 +113,7 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
   const isDamaged = (other: InstanceView): boolean =>
     suspects.some(({ instance, reason }) => instance === other.name && reason === 'DamagedPages');
   const awaited = others.find((other) =>
-    isDamaged(other) || added.includes(other.name) ? REJOINING.includes(other.state) : !isCaughtUp(other),
+    isDamaged(other) || added.includes(other.name) ? REJOINING_STATES.includes(other.state) : !isCaughtUp(other),
   );
   if (awaited) return wait('WaitingForInstances', `${name} is rebuilt once ${awaited.name} has caught up.`);
   // A standby that is far behind lacks commits which the damaged standby has confirmed, and would delay the next
@@ -137,6 +137,6 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
 }
 
 /** The standby that an order to verify was given for. */
-export function standbyOf({ verify }: Pick<PredictiveConfig, 'verify'>): string | undefined {
+export function getOrderedStandby({ verify }: Pick<PredictiveConfig, 'verify'>): string | undefined {
   return verify?.id.split(' ')[0];
 }

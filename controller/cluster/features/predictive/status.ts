@@ -11,17 +11,17 @@ import type { PredictiveReport } from '../../../../lib/api/wire/predictive';
 import { again, done, type Observation, type Outcome } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { getPodReport, hasFeatureFailed, type Witness, witnesses } from '../../model/reports';
-import type { Transition } from '../../model/status';
-import { assess } from './config';
-import { outOfMemory, recentKills, volumeFull } from './exhaustion';
-import { type FullestVolume, fullestVolume, plannedGrowth } from './volumes';
+import { getPodReport, hasFeatureFailed, listStorageReports, type StorageReport } from '../../model/reports';
+import type { StatusEvent } from '../../model/status';
+import { assessSuspects } from './config';
+import { findOutOfMemory, findVolumeFull, listRecentKills } from './exhaustion';
+import { findFullestVolume, type FullestVolume, planGrowth } from './volumes';
 
 const WRAPAROUND_WARNING_MS = 7 * 86_400_000;
 const LOOK_AGAIN_MS = 60_000;
 
-type Type = (typeof PREDICTIVE_CONDITIONS)[number];
-type Verdict = Pick<Observation, 'reason' | 'message'>;
+type ConditionType = (typeof PREDICTIVE_CONDITIONS)[number];
+type Problem = Pick<Observation, 'reason' | 'message'>;
 
 interface PredictiveFindings {
   readonly conditions: Observation[];
@@ -29,22 +29,22 @@ interface PredictiveFindings {
 }
 
 /** No message holds a time relative to now, so the status changes only when the reports do. */
-export function predictiveFindings(observed: Observed, plan: Plan, now: Date): PredictiveFindings {
-  const all = witnesses(observed, plan.pods);
-  const { suspects, remedy } = assess(observed, plan, now);
+export function buildPredictiveFindings(observed: Observed, plan: Plan, now: Date): PredictiveFindings {
+  const all = listStorageReports(observed, plan.pods);
+  const { suspects, remedy } = assessSuspects(observed, plan, now);
   const [primary, term = 0] = [getPrimaryPod(observed.record), observed.record?.term];
   const wraparound = all.find(({ name }) => name === primary)?.said?.wraparound;
-  const fullest = fullestVolume(observed, plan, now);
-  const verdicts: Record<Type, Verdict | undefined> = {
-    VolumeFull: volumeFull(observed, all) ?? findUncheckedVolumeFull(observed, all),
-    OutOfMemory: outOfMemory([...observed.pods, ...observed.pooler.pods], now),
-    VolumeFilling: volumeFilling(observed, plan, now),
-    WraparoundAhead: wraparoundAhead(wraparound, now),
+  const fullest = findFullestVolume(observed, plan, now);
+  const verdicts: Record<ConditionType, Problem | undefined> = {
+    VolumeFull: findVolumeFull(observed, all) ?? findUncheckedVolumeFull(observed, all),
+    OutOfMemory: findOutOfMemory([...observed.pods, ...observed.pooler.pods], now),
+    VolumeFilling: findVolumeFilling(observed, plan, now),
+    WraparoundAhead: findWraparoundAhead(wraparound, now),
     InstanceSuspect: remedy && {
       reason: remedy.reason,
       message: [...suspects.map(({ instance, message }) => `${instance}: ${message}`), remedy.message].join('\n'),
     },
-    PagesUnchecked: pagesUnchecked(all),
+    PagesUnchecked: findPagesUnchecked(all),
   };
   const { lastMove } = observed.cluster.status ?? {};
   const moves = remedy?.orders?.move && primary !== undefined && lastMove?.term !== term;
@@ -54,7 +54,7 @@ export function predictiveFindings(observed: Observed, plan: Plan, now: Date): P
       verdicts[type] ? [{ type, status: true, ...verdicts[type] }] : [],
     ),
     status: {
-      forecast: (fullest ?? wraparound) && { disk: fullest && forecastOf(fullest), wraparound },
+      forecast: (fullest ?? wraparound) && { disk: fullest && buildDiskForecast(fullest), wraparound },
       suspects: suspects.length > 0 ? suspects : undefined,
       scrubbedAt: scrubs[0] || undefined,
       lastMove: moves ? { from: primary, term, at: timestamp(now) } : lastMove,
@@ -63,7 +63,7 @@ export function predictiveFindings(observed: Observed, plan: Plan, now: Date): P
 }
 
 /** Returns the earlier `VolumeFull`, if it names an instance whose agent has failed to check its volume since. */
-function findUncheckedVolumeFull({ cluster }: Observed, all: readonly Witness[]): Verdict | undefined {
+function findUncheckedVolumeFull({ cluster }: Observed, all: readonly StorageReport[]): Problem | undefined {
   const earlier = findCondition(cluster.status?.conditions, 'VolumeFull');
   const isUnchecked = all.some(
     ({ name, report, said }) =>
@@ -72,13 +72,13 @@ function findUncheckedVolumeFull({ cluster }: Observed, all: readonly Witness[])
   return earlier && isUnchecked ? { reason: earlier.reason, message: earlier.message } : undefined;
 }
 
-function forecastOf(volume: FullestVolume): NonNullable<ClusterStatus['forecast']>['disk'] {
+function buildDiskForecast(volume: FullestVolume): NonNullable<ClusterStatus['forecast']>['disk'] {
   const { instance, usedBytes, capacityBytes, bytesPerSecond, fullAt } = volume;
   return { instance, usedBytes, capacityBytes, bytesPerSecond, fullAt };
 }
 
-function volumeFilling(observed: Observed, plan: Plan, now: Date): Verdict | undefined {
-  const planned = plannedGrowth(observed, plan, now);
+function findVolumeFilling(observed: Observed, plan: Plan, now: Date): Problem | undefined {
+  const planned = planGrowth(observed, plan, now);
   if (!planned) return undefined;
   const { instance, usedBytes, capacityBytes, fullAt, restoringBytes } = planned.disk;
   const share = `The volume of ${instance} is ${Math.round((100 * usedBytes) / Math.max(1, capacityBytes))}% full`;
@@ -91,7 +91,7 @@ function volumeFilling(observed: Observed, plan: Plan, now: Date): Verdict | und
  * A busy database is always days from wraparound if nothing is frozen. That deserves a warning only if freezing is
  * late.
  */
-function wraparoundAhead(wraparound: PredictiveReport['wraparound'], now: Date): Verdict | undefined {
+function findWraparoundAhead(wraparound: PredictiveReport['wraparound'], now: Date): Problem | undefined {
   if (!wraparound?.overdue || Date.parse(wraparound.at) - now.getTime() > WRAPAROUND_WARNING_MS) return undefined;
   const message =
     `Autovacuum is late in freezing, and at this rate ${wraparound.counter} IDs run out at ${wraparound.at}. ` +
@@ -99,37 +99,37 @@ function wraparoundAhead(wraparound: PredictiveReport['wraparound'], now: Date):
   return { reason: 'FreezeOverdue', message };
 }
 
-function pagesUnchecked(all: readonly Witness[]): Verdict | undefined {
+function findPagesUnchecked(all: readonly StorageReport[]): Problem | undefined {
   const { name, said } = all.find((witness) => witness.said?.unchecked) ?? {};
   if (!said?.unchecked) return undefined;
   return { reason: said.unchecked.reason, message: `Damage on ${name} may go unnoticed. ${said.unchecked.message}` };
 }
 
 /** Asks for another run, since lead times and cool-downs pass, and a quota gets room, without any watch showing it. */
-export function predictiveOutcome(observed: Observed): Outcome {
+export function scheduleRecheck(observed: Observed): Outcome {
   const telling = observed.pods
     .map((pod) => getPodReport(pod)?.predictive)
     .some((said) => said?.disk ?? said?.wraparound ?? said?.syncMs ?? said?.damage);
-  const killed = recentKills([...observed.pods, ...observed.pooler.pods], new Date()).length > 0;
+  const killed = listRecentKills([...observed.pods, ...observed.pooler.pods], new Date()).length > 0;
   return telling || killed ? again(LOOK_AGAIN_MS) : done();
 }
 
 /** The reasons which mean that an action is being taken. Every other reason is a warning. */
-const STEPS = ['MovingPrimary', 'VerifyingPrimary', 'RebuildingStandby'];
+const ACTION_REASONS = ['MovingPrimary', 'VerifyingPrimary', 'RebuildingStandby'];
 
-export function predictiveTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
+export function buildPredictiveEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const onlyIn = (these: ClusterStatus | undefined, those: ClusterStatus | undefined): Suspect[] =>
     (these?.suspects ?? []).filter(
       (suspect) =>
         !those?.suspects?.some(({ instance, reason }) => instance === suspect.instance && reason === suspect.reason),
     );
-  const marked = onlyIn(after, before).map(({ instance, message }): Transition => {
+  const marked = onlyIn(after, before).map(({ instance, message }): StatusEvent => {
     return { type: 'Warning', reason: 'InstanceSuspect', message: `${instance}: ${message}` };
   });
-  const cleared = onlyIn(before, after).map(({ instance, reason }): Transition => {
+  const cleared = onlyIn(before, after).map(({ instance, reason }): StatusEvent => {
     return { type: 'Normal', reason: 'SuspicionCleared', message: `${instance} is no longer suspect of ${reason}.` };
   });
-  const turns = PREDICTIVE_CONDITIONS.flatMap((type): Transition[] => {
+  const turns = PREDICTIVE_CONDITIONS.flatMap((type): StatusEvent[] => {
     const { reason, message = '' } = findCondition(after.conditions, type) ?? {};
     const earlier = findCondition(before?.conditions, type);
     if (type === 'OutOfMemory') {
@@ -147,7 +147,7 @@ export function predictiveTransitions(before: ClusterStatus | undefined, after: 
     if (type !== 'InstanceSuspect')
       return [{ type: reason === 'Growing' ? 'Normal' : 'Warning', reason: type, message }];
     const step = message.split('\n').at(-1) ?? '';
-    if (STEPS.includes(reason)) return [{ type: 'Normal', reason, message: step }];
+    if (ACTION_REASONS.includes(reason)) return [{ type: 'Normal', reason, message: step }];
     return reason === 'NoPrimary' ? [] : [{ type: 'Warning', reason: 'SuspectLeftAlone', message: step }];
   });
   return [...marked, ...turns, ...cleared];

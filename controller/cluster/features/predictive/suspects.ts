@@ -1,6 +1,6 @@
 import type { Suspect } from '../../../../lib/api/v1/cluster/predictive';
 import { FAST_SYNC_MS } from '../../../../lib/api/wire/predictive';
-import { faultsOf, type Witness } from '../../model/reports';
+import { listStorageProblems, type StorageReport } from '../../model/reports';
 
 const SLOW_FACTOR = 5;
 /** A suspect disk stays suspect down to this factor, so that a disk near the threshold does not flap. */
@@ -9,18 +9,26 @@ const RECOVERED_FACTOR = 2.5;
 const TIMED_AFTER_MS = 5 * 60_000;
 
 /** Lists the suspects by instance, with the most serious reason of each instance first. */
-export function findSuspects(all: readonly Witness[], before: readonly Suspect[], now: Date): Suspect[] {
+export function findSuspects(all: readonly StorageReport[], before: readonly Suspect[], now: Date): Suspect[] {
   return all.flatMap((witness): Suspect[] => {
     const { name: instance } = witness;
     const wasSlow = before.some((suspect) => suspect.instance === instance && suspect.reason === 'SlowDisk');
-    const slow = slowness(witness, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
-    return [...faultsOf(witness, before), ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : [])];
+    const slow = describeSlowness(witness, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
+    return [
+      ...listStorageProblems(witness, before),
+      ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : []),
+    ];
   });
 }
 
 /** Compares an instance's sync time with the median of its peers. Of two middle values, the faster counts. */
-function slowness({ name, said }: Witness, all: readonly Witness[], factor: number, now: Date): string | undefined {
-  const timed = ({ report }: Witness): boolean =>
+function describeSlowness(
+  { name, said }: StorageReport,
+  all: readonly StorageReport[],
+  factor: number,
+  now: Date,
+): string | undefined {
+  const timed = ({ report }: StorageReport): boolean =>
     report?.ready === true && now.getTime() - Date.parse(report.startedAt ?? '') >= TIMED_AFTER_MS;
   const peers = all
     .filter((peer) => peer.name !== name && peer.said && timed(peer))

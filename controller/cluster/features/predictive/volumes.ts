@@ -2,12 +2,12 @@ import { compareQuantities, largestQuantity, parseQuantity } from '../../../../l
 import type { Cluster, ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import type { DiskReport } from '../../../../lib/api/wire/predictive';
 import { QUOTA_KEYS } from '../../../shared/tenant-metadata';
-import { canExpand, hasFailedToGrow, requestOf, said } from '../../core/storage/resize';
+import { canExpand, getProviderMessage, getRequestedSize, hasFailedToGrow } from '../../core/storage/resize';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { witnesses } from '../../model/reports';
-import { boundClaims, claimsInUse, sizeOf } from '../../model/volumes';
-import { type Growth, needsRoom, nextGrowth } from './growth';
+import { listStorageReports } from '../../model/reports';
+import { getPvcSize, listBoundPvcs, listPvcsInUse } from '../../model/volumes';
+import { decideGrowth, type Growth, needsRoom } from './growth';
 
 export type FullestVolume = DiskReport & { readonly instance: string };
 
@@ -15,10 +15,10 @@ export type FullestVolume = DiskReport & { readonly instance: string };
  * Picks a volume that needs room, else the volume that will be full first, else the volume that holds most. A report
  * from before the last growth is left out, since it would ask for that step again, and for ever if its node is dead.
  */
-export function fullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
+export function findFullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
   const needy = (disk: DiskReport): number => Number(needsRoom(disk, now.getTime()));
   const fullAt = (disk: DiskReport): number => Date.parse(disk.fullAt ?? '') || Number.MAX_SAFE_INTEGER;
-  return witnesses(observed, plan.pods)
+  return listStorageReports(observed, plan.pods)
     .flatMap(({ name, said }) =>
       said?.disk && said.disk.claimedBytes >= plan.storageBytes ? [{ instance: name, ...said.disk }] : [],
     )
@@ -30,44 +30,40 @@ export function fullestVolume(observed: Observed, plan: Plan, now: Date): Fulles
  * be no way out. It is also so while a PVC has requested or got more, since the plan has the smallest volume's size.
  */
 export function isStorageFixed(observed: Observed, plan: Plan): boolean {
-  return boundClaims(observed, plan.pods).some((claim) => {
-    const largest = largestQuantity(requestOf(claim), claim.status?.capacity?.storage ?? '0');
+  return listBoundPvcs(observed, plan.pods).some((claim) => {
+    const largest = largestQuantity(getRequestedSize(claim), claim.status?.capacity?.storage ?? '0');
     return !canExpand(observed, claim) || Math.floor(parseQuantity(largest)) > plan.storageBytes;
   });
 }
 
 /** Returns `undefined` while no volume needs room. */
-export function plannedGrowth(
-  observed: Observed,
-  plan: Plan,
-  now: Date,
-): (Growth & { disk: FullestVolume }) | undefined {
-  const disk = fullestVolume(observed, plan, now);
+export function planGrowth(observed: Observed, plan: Plan, now: Date): (Growth & { disk: FullestVolume }) | undefined {
+  const disk = findFullestVolume(observed, plan, now);
   if (!disk || !needsRoom(disk, now.getTime())) return undefined;
   const { size, autoGrow } = plan.spec.storage;
-  const claims = boundClaims(observed, plan.pods);
+  const claims = listBoundPvcs(observed, plan.pods);
   const waiting = claims.filter(
-    (claim) => compareQuantities(sizeOf(claim), largestQuantity(size, requestOf(claim))) < 0,
+    (claim) => compareQuantities(getPvcSize(claim), largestQuantity(size, getRequestedSize(claim))) < 0,
   );
   const failed = waiting.filter(hasFailedToGrow);
   const fixed = claims.find((claim) => !canExpand(observed, claim));
   const { hard, used } = observed.quota?.status ?? {};
   const [limit, taken = 0] = [hard?.[QUOTA_KEYS.storage], used?.[QUOTA_KEYS.storage]];
-  const growth = nextGrowth({
+  const growth = decideGrowth({
     disk,
     bytes: Math.floor(parseQuantity(size)),
-    count: Math.max(1, claimsInUse(observed, plan.pods).length),
+    count: Math.max(1, listPvcsInUse(observed, plan.pods).length),
     maxBytes: autoGrow && Math.floor(parseQuantity(autoGrow.maxSize)),
     fixedClass: fixed && (fixed.spec?.storageClassName ?? '(none)'),
     resizing: waiting.length > 0,
-    refusal: failed.length > 0 ? said(failed) : undefined,
+    refusal: failed.length > 0 ? getProviderMessage(failed) : undefined,
     quotaLeftBytes: limit === undefined ? Infinity : parseQuantity(limit) - parseQuantity(taken),
     paused: plan.spec.paused || observed.pausedByCommand,
   });
   return { ...growth, disk };
 }
 
-const atMost = (size: string, limit: string): string => (compareQuantities(size, limit) > 0 ? limit : size);
+const capQuantity = (size: string, limit: string): string => (compareQuantities(size, limit) > 0 ? limit : size);
 
 /**
  * Computes the size that every volume should have: the spec's, or what a volume has grown to. The PVCs show that size
@@ -76,13 +72,13 @@ const atMost = (size: string, limit: string): string => (compareQuantities(size,
  *
  * @param reached The sizes of the volumes that exist.
  */
-export function grownSize(
+export function computeGrownSize(
   { cluster, sourceCluster }: Pick<Observed, 'cluster' | 'sourceCluster'>,
   { size, autoGrow }: ResolvedClusterSpec['storage'],
   reached: readonly string[],
 ): string {
   const inherited = reached.length === 0 && !cluster.status?.storageSize ? sourceCluster?.status?.grownSize : undefined;
-  const seen = autoGrow && atMost(largestQuantity(size, inherited, ...reached), autoGrow.maxSize);
+  const seen = autoGrow && capQuantity(largestQuantity(size, inherited, ...reached), autoGrow.maxSize);
   return largestQuantity(size, cluster.status?.grownSize, seen);
 }
 
@@ -92,7 +88,7 @@ export function grownSize(
  *
  * @param provisioned The last size of the spec that a volume has reached. There is none before the first volume.
  */
-export function grownSizeStatus(
+export function computeGrownSizeStatus(
   { spec, status }: Cluster,
   planned: string,
   provisioned: string | undefined,

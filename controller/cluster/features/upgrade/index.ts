@@ -2,14 +2,14 @@ import { getErrorMessage, isForbidden, isPermanent } from '../../../../kube/erro
 import { Pod } from '../../../../kube/resources';
 import { preflightName } from '../../../../lib/api/wire/upgrade';
 import { ReconcileError } from '../../../runtime';
-import { wantedImage } from '../../core/plan';
-import { createThrowaway, findTemporaryObject, removeThrowaway } from '../../core/temporary-objects';
+import { getDesiredImage } from '../../core/plan';
+import { createTemporaryObject, findTemporaryObject, removeTemporaryObject } from '../../core/temporary-objects';
 import type { ClusterFeature, StepContext } from '../../model/feature';
 import { buildFailureEvent, withOrder } from '../../model/status';
 import { findBackupStore } from '../../model/store';
-import { buildPreflightPod, pairingOf, withOldPrograms } from './manifests';
-import { planUpgrade, preflightOf, upgradedImage } from './plan';
-import { upgradeFindings, upgradeTransitions } from './status';
+import { buildPreflightPod, readImagePair, withOldPrograms } from './manifests';
+import { findPreflightPod, findUpgradedImage, planUpgrade } from './plan';
+import { buildUpgradeEvents, buildUpgradeFindings } from './status';
 
 /** Major upgrades in place. It tries the new image, gives the pods both versions, and orders the primary to begin. */
 export const upgradeFeature: ClusterFeature = {
@@ -28,25 +28,25 @@ export const upgradeFeature: ClusterFeature = {
       spec,
       reachedVersion,
       image,
-      wantedImage: wantedImage(observed.cluster, settings),
+      wantedImage: getDesiredImage(observed.cluster, settings),
       backedUp: findBackupStore(spec, settings, plan) !== undefined,
     });
     return {
       upgrade,
-      image: upgradedImage(upgrade, spec, reachedVersion) ?? image,
-      podImage: upgrade?.pairing?.image,
+      image: findUpgradedImage(upgrade, spec, reachedVersion) ?? image,
+      podImage: upgrade?.imagePair?.image,
       holdsRestarts: plan.holdsRestarts === true || upgrade?.holdsRestarts === true,
     };
   },
-  podTemplate: (template, plan) => ({ ...template, spec: withOldPrograms(template.spec, plan.upgrade?.pairing) }),
+  podTemplate: (template, plan) => ({ ...template, spec: withOldPrograms(template.spec, plan.upgrade?.imagePair) }),
   instanceConfig: ({ plan }) => ({ upgrade: plan.upgrade?.order }),
   status({ observed, plan, now }) {
-    const { status, failures, ...change } = upgradeFindings(observed, plan, now);
+    const { status, failures, ...change } = buildUpgradeFindings(observed, plan, now);
     return { status: { upgrade: status }, failures, change };
   },
   events: (before, after) => [
     ...withOrder(70, buildFailureEvent(before, after, 'VersionBelowData')),
-    ...withOrder(190, upgradeTransitions(before, after)),
+    ...withOrder(190, buildUpgradeEvents(before, after)),
   ],
 };
 
@@ -58,15 +58,15 @@ async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepCo
   const { upgrade } = plan;
   const { preflight, statefulSet } = observed;
   if (preflight) {
-    const staged = statefulSet && pairingOf(statefulSet)?.image === upgrade?.target.image;
-    const needed = upgrade && !staged && preflightOf(observed, upgrade.target.id);
-    return needed ? undefined : removeThrowaway(run, Pod, preflight);
+    const staged = statefulSet && readImagePair(statefulSet)?.image === upgrade?.target.image;
+    const needed = upgrade && !staged && findPreflightPod(observed, upgrade.target.id);
+    return needed ? undefined : removeTemporaryObject(run, Pod, preflight);
   }
   if (upgrade?.step !== 'preflight') return;
   const paired = { ...plan, upgrade: { ...upgrade, pairing: upgrade.target } };
 
   const pod = buildPreflightPod(plan, buildTemplate(paired), upgrade.target);
-  const stranger = await createThrowaway(run, Pod, pod).catch((error: unknown) => {
+  const stranger = await createTemporaryObject(run, Pod, pod).catch((error: unknown) => {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
     const needs = `The upgrade needs room for one small pod, ${pod.metadata.name}, which tries the new image`;
     throw new ReconcileError('UpgradeBlocked', `${needs}: ${getErrorMessage(error)}`);

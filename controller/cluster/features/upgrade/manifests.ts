@@ -4,9 +4,9 @@ import { DATABASE_CONTAINER } from '../../../../lib/api/derive/instances';
 import type { UpgradeStatus } from '../../../../lib/api/v1/cluster/upgrade';
 import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
 import { OLD_PROGRAMS_VARIABLE, preflightName } from '../../../../lib/api/wire/upgrade';
-import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
-import { throwawayMetadata } from '../../core/temporary-objects';
-import type { Pairing, Plan } from '../../model/plan';
+import { buildAgentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
+import { buildTemporaryMetadata } from '../../core/temporary-objects';
+import type { ImagePair, Plan } from '../../model/plan';
 import { VOLUMES } from '../../model/volumes';
 
 const OLD_PROGRAMS = { name: 'old-programs', mountPath: '/howdah/old' };
@@ -15,14 +15,14 @@ const INIT_PREFIX = 'keep-postgresql-';
 export const UPGRADE_ANNOTATION = `${DATABASE_GROUP}/upgrade`;
 
 /** Gives the database the new image, and adds an init container that copies the old programs from the old image. */
-export function withOldPrograms(spec: PodSpec, pairing: Pairing | undefined): PodSpec {
+export function withOldPrograms(spec: PodSpec, pairing: ImagePair | undefined): PodSpec {
   const [installer] = spec.initContainers ?? [];
   if (!pairing || !installer) return spec;
   const keeper: Container = {
     ...installer,
     name: `${INIT_PREFIX}${pairing.from}`,
     image: pairing.fromImage,
-    command: agentCommand('keep-programs', OLD_PROGRAMS.mountPath),
+    command: buildAgentCommand('keep-programs', OLD_PROGRAMS.mountPath),
     volumeMounts: [...(installer.volumeMounts ?? []), OLD_PROGRAMS],
   };
   const paired = (container: Container): Container => ({
@@ -39,7 +39,7 @@ export function withOldPrograms(spec: PodSpec, pairing: Pairing | undefined): Po
   };
 }
 
-export function pairingOf(statefulSet: StatefulSet): Pairing | undefined {
+export function readImagePair(statefulSet: StatefulSet): ImagePair | undefined {
   const { initContainers, containers } = statefulSet.spec?.template.spec ?? {};
   const keeper = initContainers?.find(({ name }) => name.startsWith(INIT_PREFIX));
   const image = containers?.find(({ name }) => name === DATABASE_CONTAINER)?.image;
@@ -73,7 +73,7 @@ export function buildPreflightPod(
   const { initContainers = [], containers = [] } = template.spec ?? {};
   return {
     metadata: {
-      ...throwawayMetadata(plan, preflightName(name), 'postgresql-upgrade', template.metadata?.labels),
+      ...buildTemporaryMetadata(plan, preflightName(name), 'postgresql-upgrade', template.metadata?.labels),
       annotations: { ...SAFE_TO_EVICT, ...template.metadata?.annotations, [UPGRADE_ANNOTATION]: id },
     },
     spec: {
@@ -85,7 +85,7 @@ export function buildPreflightPod(
       initContainers: initContainers.map((each) => once(each, each.command?.map(surveying))),
       containers: containers
         .filter((each) => each.name === DATABASE_CONTAINER)
-        .map((each) => once(each, agentCommand('try-image', String(to)))),
+        .map((each) => once(each, buildAgentCommand('try-image', String(to)))),
     },
   };
 }

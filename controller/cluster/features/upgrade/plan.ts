@@ -4,12 +4,12 @@ import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 import { parseMajorVersion } from '../../../../lib/api/v1/versions';
 import { getMemberPod } from '../../../../lib/api/wire/record';
 import { getUpgradeOutcome, type UpgradeOrder } from '../../../../lib/api/wire/upgrade';
-import { imageOf } from '../../core/plan';
+import { getDatabaseImage } from '../../core/plan';
 import { REVISION_LABEL } from '../../core/rollout/outdated-pods';
 import type { Observed } from '../../model/observed';
-import type { Pairing, Target, UpgradePlan } from '../../model/plan';
+import type { ImagePair, UpgradePlan, UpgradeTarget } from '../../model/plan';
 import { getInstanceView, getPodReport } from '../../model/reports';
-import { pairingOf, UPGRADE_ANNOTATION } from './manifests';
+import { readImagePair, UPGRADE_ANNOTATION } from './manifests';
 
 interface UpgradeFacts {
   readonly spec: ResolvedClusterSpec;
@@ -23,8 +23,8 @@ interface UpgradeFacts {
 export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePlan | undefined {
   const { cluster, record, statefulSet } = observed;
   const known = cluster.status?.upgrade;
-  const staged = statefulSet ? pairingOf(statefulSet) : known?.prepared ? pairingIn(known) : undefined;
-  const committed = committedUpgrade(observed, facts, staged);
+  const staged = statefulSet ? readImagePair(statefulSet) : known?.prepared ? pickImagePair(known) : undefined;
+  const committed = findCommittedUpgrade(observed, facts, staged);
   if (committed) return committed;
 
   const [from, to] = [
@@ -33,7 +33,7 @@ export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePla
   ];
   if (to <= from) {
     const ended = known && known.to === from && (known.stage === 'Completed' || record?.upgrade?.id === known.id);
-    return ended ? { target: targetIn(known), step: 'completed' } : undefined;
+    return ended ? { target: pickTarget(known), step: 'completed' } : undefined;
   }
   const { uid = '', generation } = cluster.metadata;
   const same = known?.from === from && known.to === to && known.image === facts.wantedImage;
@@ -41,17 +41,17 @@ export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePla
   const target = { id, from, to, fromImage: facts.image, image: facts.wantedImage };
 
   const tried = staged?.from === from && staged.image === target.image;
-  if (!tried && preflightOf(observed, id)?.status?.phase !== 'Succeeded') {
+  if (!tried && findPreflightPod(observed, id)?.status?.phase !== 'Succeeded') {
     const { paused, hibernated } = facts.spec;
     const held = paused || hibernated || observed.pausedByCommand || record?.primary === null;
-    return { target, step: held ? 'held' : 'preflight', pairing: staged?.from === from ? staged : undefined };
+    return { target, step: held ? 'held' : 'preflight', imagePair: staged?.from === from ? staged : undefined };
   }
-  const order = tried && podsAreCurrent(observed) ? orderOf(target, facts) : undefined;
-  return { target, step: 'prepared', pairing: pairingIn(target), order };
+  const order = tried && arePodsCurrent(observed) ? buildUpgradeOrder(target, facts) : undefined;
+  return { target, step: 'prepared', imagePair: pickImagePair(target), order };
 }
 
 /** The image for data that has just been upgraded, if the spec has gone on to another major meanwhile. */
-export function upgradedImage(
+export function findUpgradedImage(
   upgrade: UpgradePlan | undefined,
   { version }: ResolvedClusterSpec,
   reachedVersion = '',
@@ -60,16 +60,16 @@ export function upgradedImage(
   return to === parseMajorVersion(reachedVersion) && to !== parseMajorVersion(version) ? image : undefined;
 }
 
-function committedUpgrade(
+function findCommittedUpgrade(
   observed: Observed,
   facts: UpgradeFacts,
-  staged: Pairing | undefined,
+  staged: ImagePair | undefined,
 ): UpgradePlan | undefined {
   const { cluster, record } = observed;
   const known = cluster.status?.upgrade;
   // With the record lost, nobody can tell which major the data has.
   if (!record && staged && known)
-    return { target: targetIn(known), step: 'committed', pairing: staged, holdsRestarts: true };
+    return { target: pickTarget(known), step: 'committed', imagePair: staged, holdsRestarts: true };
   if (!record?.upgrade) return undefined;
   const { id, from, to, by } = record.upgrade;
   const outcome = getUpgradeOutcome(record);
@@ -79,23 +79,23 @@ function committedUpgrade(
 
   // A revert may have reached the template just as the primary began.
   const upgrader = observed.pods.find(({ metadata }) => metadata.name === getMemberPod(by));
-  const image = (upgrader && imageOf(upgrader)) ?? facts.wantedImage;
-  const pairing = staged ?? (known?.id === id ? pairingIn(known) : { from, fromImage: facts.image, image });
+  const image = (upgrader && getDatabaseImage(upgrader)) ?? facts.wantedImage;
+  const pairing = staged ?? (known?.id === id ? pickImagePair(known) : { from, fromImage: facts.image, image });
   const target = { ...pairing, id, from, to };
-  if (outcome === 'done' && isWholeAgain(observed, facts, to)) return { target, step: 'completed' };
+  if (outcome === 'done' && isUpgradeComplete(observed, facts, to)) return { target, step: 'completed' };
   // Without its order, the primary calls off an upgrade that has not switched.
   const wanted = outcome === 'running' && parseMajorVersion(facts.spec.version) === to;
   return {
     target,
     step: 'committed',
-    pairing,
-    order: wanted ? orderOf(target, facts) : undefined,
+    imagePair: pairing,
+    order: wanted ? buildUpgradeOrder(target, facts) : undefined,
     holdsRestarts: outcome !== 'done',
   };
 }
 
 /** The instances that do not serve the new major yet. */
-export function notUpgraded({ cluster, pods, record }: Observed, to: number): string[] {
+export function listNotUpgraded({ cluster, pods, record }: Observed, to: number): string[] {
   return podNames(cluster.metadata.name, cluster.spec.instances).filter((name) => {
     const pod = pods.find(({ metadata }) => metadata.name === name);
     const { ready, report } = getInstanceView(name, pod, record);
@@ -103,15 +103,15 @@ export function notUpgraded({ cluster, pods, record }: Observed, to: number): st
   });
 }
 
-function isWholeAgain(observed: Observed, { backedUp }: UpgradeFacts, to: number): boolean {
+function isUpgradeComplete(observed: Observed, { backedUp }: UpgradeFacts, to: number): boolean {
   const switchedAt = Date.parse(observed.record?.upgrade?.switched?.at ?? '');
   const lastBackupAt = Date.parse(observed.cluster.status?.backup?.last?.startedAt ?? '');
   // A backup's time is in whole seconds.
-  return notUpgraded(observed, to).length === 0 && (!backedUp || lastBackupAt + 1000 > switchedAt);
+  return listNotUpgraded(observed, to).length === 0 && (!backedUp || lastBackupAt + 1000 > switchedAt);
 }
 
 /** Whether every pod is made from the current template, and no rolling restart is left to do. */
-function podsAreCurrent({ statefulSet, pods }: Observed): boolean {
+function arePodsCurrent({ statefulSet, pods }: Observed): boolean {
   const { updateRevision, observedGeneration } = statefulSet?.status ?? {};
   const isCurrent = (pod: Pod): boolean =>
     pod.metadata.labels?.[REVISION_LABEL] === updateRevision &&
@@ -121,14 +121,14 @@ function podsAreCurrent({ statefulSet, pods }: Observed): boolean {
   return seen && pods.length > 0 && pods.length === statefulSet?.spec?.replicas && pods.every(isCurrent);
 }
 
-export function preflightOf({ preflight }: Observed, id: string): Pod | undefined {
+export function findPreflightPod({ preflight }: Observed, id: string): Pod | undefined {
   const current = preflight?.metadata.annotations?.[UPGRADE_ANNOTATION] === id && !preflight.metadata.deletionTimestamp;
   return current ? preflight : undefined;
 }
 
-const pairingIn = ({ from, fromImage, image }: Pairing): Pairing => ({ from, fromImage, image });
-const targetIn = (known: Target): Target => ({ ...pairingIn(known), id: known.id, to: known.to });
+const pickImagePair = ({ from, fromImage, image }: ImagePair): ImagePair => ({ from, fromImage, image });
+const pickTarget = (known: UpgradeTarget): UpgradeTarget => ({ ...pickImagePair(known), id: known.id, to: known.to });
 
-function orderOf({ id, from, to }: Target, { spec }: UpgradeFacts): UpgradeOrder | undefined {
+function buildUpgradeOrder({ id, from, to }: UpgradeTarget, { spec }: UpgradeFacts): UpgradeOrder | undefined {
   return spec.hibernated ? undefined : { id, from, to, window: spec.maintenance.window };
 }

@@ -8,10 +8,10 @@ import { getMemberPod } from '../../../../lib/api/wire/record';
 import { getUpgradeOutcome, type UpgradeReport } from '../../../../lib/api/wire/upgrade';
 import type { Failure } from '../../../runtime';
 import type { Observed } from '../../model/observed';
-import type { Plan, Target, UpgradePlan } from '../../model/plan';
+import type { Plan, UpgradePlan, UpgradeTarget } from '../../model/plan';
 import { getInstanceView, getPodReport } from '../../model/reports';
-import type { ChangeFindings, Transition } from '../../model/status';
-import { notUpgraded, preflightOf } from './plan';
+import type { ChangeFindings, StatusEvent } from '../../model/status';
+import { findPreflightPod, listNotUpgraded } from './plan';
 
 type Stage = Pick<UpgradeStatus, 'stage' | 'message'>;
 
@@ -20,12 +20,12 @@ interface UpgradeFindings extends ChangeFindings {
   readonly failures: Failure[];
 }
 
-export function upgradeFindings(observed: Observed, plan: Plan, now: Date): UpgradeFindings {
+export function buildUpgradeFindings(observed: Observed, plan: Plan, now: Date): UpgradeFindings {
   const { upgrade, reachedVersion, spec } = plan;
   const failure = (reason: string, message: string): Failure[] => [{ concern: 'upgrade', reason, message }];
   const status = upgrade && {
     ...upgrade.target,
-    ...warnOfUnloggedTables(stageOf(observed, plan, upgrade, now), plan),
+    ...warnOfUnloggedTables(computeStage(observed, plan, upgrade, now), plan),
     prepared: isPrepared(upgrade),
   };
   // The CRD accepts a revert until the status has the new version, which is a moment after the switch.
@@ -49,11 +49,11 @@ function warnOfUnloggedTables({ stage, message }: Stage, { instances }: Plan): S
   return { stage, message: ahead ? `${message} The upgrade's switchovers empty any unlogged tables.` : message };
 }
 
-function isPrepared({ pairing, target }: UpgradePlan): boolean {
+function isPrepared({ imagePair: pairing, target }: UpgradePlan): boolean {
   return pairing?.image === target.image;
 }
 
-function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date): Stage {
+function computeStage(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date): Stage {
   const { record, cluster } = observed;
   const { target, step } = upgrade;
   const recorded = record?.upgrade?.id === target.id ? record.upgrade : undefined;
@@ -65,7 +65,9 @@ function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date
     return { stage: 'Completed', message: known?.stage === 'Completed' ? known.message : message };
   }
   if (step === 'committed')
-    return committedStage(observed, target) ?? { stage: known?.stage ?? 'Upgrading', message: known?.message ?? '' };
+    return (
+      computeCommittedStage(observed, target) ?? { stage: known?.stage ?? 'Upgrading', message: known?.message ?? '' }
+    );
   if (record && recorded && getUpgradeOutcome(record) === 'failed') {
     const why =
       recorded.stage === 'failed'
@@ -74,11 +76,11 @@ function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date
     const advice = `PostgreSQL ${target.from} keeps running with all its data, and the upgrade is not tried again. Revert spec.version, remove the cause, and raise it again.`;
     return { stage: 'Failed', message: `${why} ${advice}` };
   }
-  const held = whyHeld(observed, plan);
+  const held = findHeldStage(observed, plan);
   if (held) return held;
-  if (step !== 'prepared') return preflightStage(preflightOf(observed, target.id), target);
+  if (step !== 'prepared') return computePreflightStage(findPreflightPod(observed, target.id), target);
 
-  const said = upgrade.order && reportOn(observed, getPrimaryPod(record), target);
+  const said = upgrade.order && findUpgradeReport(observed, getPrimaryPod(record), target);
   if (said?.stage === 'Blocked') {
     const advice = `PostgreSQL ${target.from} keeps running, and the checks are repeated. To give up, revert spec.version.`;
     return { stage: 'Blocked', message: `${said.message} ${advice}` };
@@ -94,7 +96,7 @@ function stageOf(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date
   return { stage: 'Preparing', message };
 }
 
-function whyHeld({ pausedByCommand }: Observed, { spec, source }: Plan): Stage | undefined {
+function findHeldStage({ pausedByCommand }: Observed, { spec, source }: Plan): Stage | undefined {
   if (source?.kind === 'standby') {
     const message =
       'A standby cluster has the major version of its source. Revert spec.version, or remove spec.standby to promote it, and then it is upgraded.';
@@ -106,7 +108,7 @@ function whyHeld({ pausedByCommand }: Observed, { spec, source }: Plan): Stage |
   return spec.hibernated ? { stage: 'Waiting', message: 'It begins once the cluster is woken.' } : undefined;
 }
 
-function preflightStage(pod: Pod | undefined, { image, to }: Target): Stage {
+function computePreflightStage(pod: Pod | undefined, { image, to }: UpgradeTarget): Stage {
   const blocked = (why: string): Stage => ({
     stage: 'Blocked',
     message: `The image ${image} cannot be used, and no instance was touched. ${why} Correct spec.image or the platform's catalog for ${to}, or revert spec.version. If the image was pushed anew, delete the pod ${pod?.metadata.name}.`,
@@ -123,13 +125,13 @@ function preflightStage(pod: Pod | undefined, { image, to }: Target): Stage {
   return { stage: 'Preparing', message: `Trying the image ${image} in a throwaway pod.${wait}` };
 }
 
-function committedStage(observed: Observed, target: Target): Stage | undefined {
+function computeCommittedStage(observed: Observed, target: UpgradeTarget): Stage | undefined {
   const { record } = observed;
   if (!record?.upgrade) return undefined;
   const upgrader = getMemberPod(record.upgrade.by);
   const outcome = getUpgradeOutcome(record);
   if (outcome === 'running') {
-    const said = reportOn(observed, upgrader, target);
+    const said = findUpgradeReport(observed, upgrader, target);
     return { stage: 'Upgrading', message: `${upgrader}: ${said?.stage === 'Upgrading' ? said.message : 'Stopping.'}` };
   }
   if (outcome === 'switched') {
@@ -137,22 +139,26 @@ function committedStage(observed: Observed, target: Target): Stage | undefined {
     const copies = k > 0 ? ` It opens to clients once ${k} of its standbys ${k === 1 ? 'has' : 'have'} copied it.` : '';
     return { stage: 'Upgrading', message: `${upgrader} starts PostgreSQL ${target.to}.${copies}` };
   }
-  const behind = notUpgraded(observed, target.to);
+  const behind = listNotUpgraded(observed, target.to);
   const chore =
     outcome === 'opened'
-      ? (reportOn(observed, getPrimaryPod(record), target)?.message ?? 'Gathering statistics.')
+      ? (findUpgradeReport(observed, getPrimaryPod(record), target)?.message ?? 'Gathering statistics.')
       : undefined;
   const rest = behind.length > 0 ? `Waiting for ${behind.join(', ')}.` : 'Waiting for its first full backup.';
   return { stage: 'Finishing', message: `The new version is open to clients. ${chore ?? rest}` };
 }
 
-function reportOn({ pods }: Observed, name: string | undefined, { id }: Target): UpgradeReport | undefined {
+function findUpgradeReport(
+  { pods }: Observed,
+  name: string | undefined,
+  { id }: UpgradeTarget,
+): UpgradeReport | undefined {
   const said = getPodReport(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
   return said?.id === id ? said : undefined;
 }
 
 /** The events for the beginning and end of the downtime come from the agents. */
-export function upgradeTransitions(before: ClusterStatus | undefined, { upgrade }: ClusterStatus): Transition[] {
+export function buildUpgradeEvents(before: ClusterStatus | undefined, { upgrade }: ClusterStatus): StatusEvent[] {
   const was = before?.upgrade;
   if (!upgrade) {
     if (!was || was.stage === 'Completed') return [];
@@ -161,7 +167,7 @@ export function upgradeTransitions(before: ClusterStatus | undefined, { upgrade 
     ];
   }
   const { id, from, to, stage, message } = upgrade;
-  const events: Transition[] = [];
+  const events: StatusEvent[] = [];
   if (id !== was?.id && stage !== 'Completed') {
     events.push({
       type: 'Normal',

@@ -2,16 +2,16 @@ import { getErrorMessage, isForbidden, isPermanent } from '../../../../kube/erro
 import { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
 import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/wire/verification';
 import { again, type Outcome } from '../../../runtime';
-import { createThrowaway, findTemporaryObject, removeThrowaway } from '../../core/temporary-objects';
+import { createTemporaryObject, findTemporaryObject, removeTemporaryObject } from '../../core/temporary-objects';
 import type { ClusterFeature, StepContext } from '../../model/feature';
 import { withOrder } from '../../model/status';
-import { buildVerificationClaim, buildVerificationPod } from './pod';
-import { verificationFindings, verificationStep, verificationTransitions } from './status';
+import { buildVerificationPod, buildVerificationPvc } from './pod';
+import { buildVerificationEvents, buildVerificationFindings, planVerificationStep } from './status';
 
 /** No watch shows that a pod has waited too long. */
 const LOOK_AGAIN_MS = 60_000;
 /** A timer cannot hold the months that a schedule may leave between two runs. */
-const LONGEST_REST_MS = 3600_000;
+const MAX_WAIT_MS = 3600_000;
 
 /**
  * Starts the temporary pod when a verification is due, and removes the pod once the status holds its outcome.
@@ -23,19 +23,19 @@ async function reconcileVerification(
   refused: (why: string) => void,
 ): Promise<Outcome | void> {
   const { pod, claim, request } = observed.verification;
-  const step = verificationStep(observed, plan, Date.now());
+  const step = planVerificationStep(observed, plan, Date.now());
   if (step.kind === 'watch') return again(LOOK_AGAIN_MS);
   if (step.kind === 'rest') {
-    await removeThrowaway(run, Pod, pod);
-    await removeThrowaway(run, PersistentVolumeClaim, claim);
-    return step.until === undefined ? undefined : again(Math.min(LONGEST_REST_MS, step.until - Date.now()));
+    await removeTemporaryObject(run, Pod, pod);
+    await removeTemporaryObject(run, PersistentVolumeClaim, claim);
+    return step.until === undefined ? undefined : again(Math.min(MAX_WAIT_MS, step.until - Date.now()));
   }
   if (claim?.metadata.deletionTimestamp) return;
   try {
     // The pod is created only once the cache shows the PVC, which proves that the PVC belongs to this cluster.
     const stranger = claim
-      ? await createThrowaway(run, Pod, buildVerificationPod(plan, buildTemplate(plan), request))
-      : await createThrowaway(run, PersistentVolumeClaim, buildVerificationClaim(plan));
+      ? await createTemporaryObject(run, Pod, buildVerificationPod(plan, buildTemplate(plan), request))
+      : await createTemporaryObject(run, PersistentVolumeClaim, buildVerificationPvc(plan));
     if (stranger) refused(`${stranger} belongs to someone else, and is left alone.`);
   } catch (error) {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
@@ -72,8 +72,8 @@ export const verificationFeature: ClusterFeature<VerificationResult> = {
   }),
   plan: ({ plan }) => (plan.backup ? { agentPods: [...plan.agentPods, verificationName(plan.name)] } : {}),
   status({ observed, plan, now }, { refusal }) {
-    const { status, conditions } = verificationFindings(observed, plan, refusal, now.getTime());
+    const { status, conditions } = buildVerificationFindings(observed, plan, refusal, now.getTime());
     return { status: { verification: status }, conditions };
   },
-  events: (before, after) => withOrder(160, verificationTransitions(before, after)),
+  events: (before, after) => withOrder(160, buildVerificationEvents(before, after)),
 };

@@ -2,18 +2,18 @@ import type { ObjectMeta } from '../../../../kube/objects';
 import type { PersistentVolumeClaim, Pod } from '../../../../kube/resources';
 import { verificationRequests } from '../../../../lib/api/derive/footprint';
 import { verificationName, VERIFY_REQUEST_ANNOTATION } from '../../../../lib/api/wire/verification';
-import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
-import { throwawayMetadata } from '../../core/temporary-objects';
+import { buildAgentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
+import { buildTemporaryMetadata } from '../../core/temporary-objects';
 import type { PodTemplate } from '../../model/feature';
 import type { Plan } from '../../model/plan';
 import { buildPvcSpec, DATA_VOLUME } from '../../model/volumes';
 
-function metadataOf(plan: Plan, inherited?: ObjectMeta['labels']): ObjectMeta {
-  return throwawayMetadata(plan, verificationName(plan.name), 'postgresql-verification', inherited);
+function buildMetadata(plan: Plan, inherited?: ObjectMeta['labels']): ObjectMeta {
+  return buildTemporaryMetadata(plan, verificationName(plan.name), 'postgresql-verification', inherited);
 }
 
-export function buildVerificationClaim(plan: Plan): PersistentVolumeClaim {
-  return { metadata: metadataOf(plan), spec: buildPvcSpec(DATA_VOLUME.getStorage(plan.spec)) };
+export function buildVerificationPvc(plan: Plan): PersistentVolumeClaim {
+  return { metadata: buildMetadata(plan), spec: buildPvcSpec(DATA_VOLUME.getStorage(plan.spec)) };
 }
 
 /** Builds a pod with an instance's image, identity and placement, which runs the agent's `verify` once. */
@@ -26,7 +26,7 @@ export function buildVerificationPod(plan: Plan, template: PodTemplate, request:
   };
   return {
     metadata: {
-      ...metadataOf(plan, inherited.labels),
+      ...buildMetadata(plan, inherited.labels),
       annotations: {
         ...SAFE_TO_EVICT,
         ...inherited.annotations,
@@ -43,7 +43,7 @@ export function buildVerificationPod(plan: Plan, template: PodTemplate, request:
         .slice(0, 1)
         .map(({ ports, startupProbe, livenessProbe, readinessProbe, ...container }) => ({
           ...container,
-          command: agentCommand('verify'),
+          command: buildAgentCommand('verify'),
           resources,
           terminationMessagePolicy: 'FallbackToLogsOnError',
         })),

@@ -16,7 +16,7 @@ import type { Observation } from '../../../runtime';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
 import { getInstanceView } from '../../model/reports';
-import type { Transition } from '../../model/status';
+import type { StatusEvent } from '../../model/status';
 
 /** A failure may have been caused by the store or a node, so the retry does not wait for the next scheduled time. */
 const RETRY_MS = 3600_000;
@@ -25,8 +25,8 @@ const START_LIMIT_MS = 3600_000;
 /** A pod that hangs, or whose node is lost, must not leave the last result standing for ever. */
 const RUN_LIMIT_MS = 24 * 3600_000;
 
-type Seen = Pick<Observed, 'cluster' | 'verification'>;
-type Wanted = Pick<Plan, 'spec' | 'backup'>;
+type ObservedVerification = Pick<Observed, 'cluster' | 'verification'>;
+type VerificationPlan = Pick<Plan, 'spec' | 'backup'>;
 
 type VerificationStep =
   | { kind: 'start' }
@@ -35,9 +35,13 @@ type VerificationStep =
   /** No pod or PVC should be left. */
   | { kind: 'rest'; until?: number };
 
-export function verificationStep(seen: Seen, plan: Wanted, now: number): VerificationStep {
+export function planVerificationStep(
+  seen: ObservedVerification,
+  plan: VerificationPlan,
+  now: number,
+): VerificationStep {
   const { pod, claim, request } = seen.verification;
-  const last = lastOf(seen, plan);
+  const last = findLastResult(seen, plan);
   if (!isEnabled(plan)) return { kind: 'rest' };
   // The cache may have shown the last run's PVC after its deletion. A pod that was made for that PVC would never start.
   if (pod?.status?.phase === 'Pending' && (!claim || claim.metadata.deletionTimestamp)) return { kind: 'rest' };
@@ -48,7 +52,8 @@ export function verificationStep(seen: Seen, plan: Wanted, now: number): Verific
     return { kind: 'rest' };
   const mended =
     last?.result === 'Failed' && Date.parse(backups.last.finishedAt) > Date.parse(last.startedAt ?? '') + 1000;
-  const until = !last || mended || (request !== undefined && request !== last.request) ? now : nextTime(last, plan);
+  const until =
+    !last || mended || (request !== undefined && request !== last.request) ? now : getNextRunTime(last, plan);
   return until <= now ? { kind: 'start' } : { kind: 'rest', until };
 }
 
@@ -58,9 +63,9 @@ interface VerificationFindings {
 }
 
 /** @param refusal Why the pod or its PVC could not be created just now. */
-export function verificationFindings(
-  seen: Seen,
-  plan: Wanted,
+export function buildVerificationFindings(
+  seen: ObservedVerification,
+  plan: VerificationPlan,
   refusal: string | undefined,
   now: number,
 ): VerificationFindings {
@@ -72,10 +77,10 @@ export function verificationFindings(
   }
   const { pod, request } = seen.verification;
   const { destination } = plan.backup.store;
-  let last = lastOf(seen, plan);
+  let last = findLastResult(seen, plan);
   const current = pod && pod.metadata.uid !== last?.run && !pod.metadata.deletionTimestamp ? pod : undefined;
-  const report = current && reportOfPod(current, now);
-  const outcome = refusal === undefined ? report?.outcome : notStarted(refusal);
+  const report = current && readVerificationReport(current, now);
+  const outcome = refusal === undefined ? report?.outcome : buildNotStartedOutcome(refusal);
   if (outcome) {
     const { ok, ...facts } = outcome;
     last = {
@@ -101,7 +106,7 @@ export function verificationFindings(
       conditions: condition({ status: 'Unknown', reason, message }),
     };
   }
-  const next = nextTime(last, plan);
+  const next = getNextRunTime(last, plan);
   const { result, reason = 'Verified', message = '' } = last;
   return {
     status: { ...last, progress, nextAt: next === Infinity ? undefined : timestamp(new Date(next)) },
@@ -109,10 +114,10 @@ export function verificationFindings(
   };
 }
 
-export function verificationTransitions(
+export function buildVerificationEvents(
   before: ClusterStatus | undefined,
   { verification }: ClusterStatus,
-): Transition[] {
+): StatusEvent[] {
   if (!verification?.result || verification.finishedAt === before?.verification?.finishedAt) return [];
   const { result, message = '' } = verification;
   return [
@@ -122,24 +127,27 @@ export function verificationTransitions(
   ];
 }
 
-function isEnabled({ spec, backup }: Wanted): boolean {
+function isEnabled({ spec, backup }: VerificationPlan): boolean {
   return backup !== undefined && spec.backup?.verification.enabled === true;
 }
 
 /** Returns the last result, unless that result is for another destination. */
-function lastOf({ cluster }: Seen, { backup }: Wanted): VerificationStatus | undefined {
+function findLastResult(
+  { cluster }: ObservedVerification,
+  { backup }: VerificationPlan,
+): VerificationStatus | undefined {
   const last = cluster.status?.verification;
   return last?.result && last.destination === backup?.store.destination ? last : undefined;
 }
 
 /** Returns when the next run is due. A single run makes up for all scheduled times that were missed. */
-function nextTime({ result, finishedAt = '' }: VerificationStatus, { spec }: Wanted): number {
+function getNextRunTime({ result, finishedAt = '' }: VerificationStatus, { spec }: VerificationPlan): number {
   const since = new Date(finishedAt);
   const scheduled = nextCronTime(spec.backup?.verification.schedule ?? '', since.getTime()) ?? Infinity;
   return result === 'Failed' ? Math.min(scheduled, since.getTime() + RETRY_MS) : scheduled;
 }
 
-function reportOfPod(pod: Pod, now: number): VerificationReport {
+function readVerificationReport(pod: Pod, now: number): VerificationReport {
   const report = parseReport(pod.metadata.annotations?.[VERIFICATION_ANNOTATION]);
   if (report?.outcome) return report;
   const { phase, containerStatuses } = pod.status ?? {};
@@ -156,10 +164,10 @@ function reportOfPod(pod: Pod, now: number): VerificationReport {
   if (report) return report;
   const { state, message = state } = getInstanceView(pod.metadata.name, pod, undefined);
   const progress = state === 'Starting' ? 'Starting its pod.' : message;
-  return { progress, outcome: age > START_LIMIT_MS ? notStarted(progress) : undefined };
+  return { progress, outcome: age > START_LIMIT_MS ? buildNotStartedOutcome(progress) : undefined };
 }
 
-function notStarted(why: string): VerificationOutcome {
+function buildNotStartedOutcome(why: string): VerificationOutcome {
   const needs = 'It needs room for one more pod, and one more volume of the size of an instance.';
   return { ok: false, reason: 'PodNotStarted', message: `The verification could not start: ${why} ${needs}` };
 }

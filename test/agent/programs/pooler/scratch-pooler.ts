@@ -8,7 +8,7 @@ import { scramVerifier } from '../../../../agent/postgres/sql/roles';
 import { AuthFile } from '../../../../agent/programs/pooler/logins';
 import { AUTH_FILE, poolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
-import { ensureAuthority, ensureServerCertificate } from '../../../../controller/cluster/features/access/certificates';
+import { ensureCa, ensureServerCertificate } from '../../../../controller/cluster/features/access/certificates';
 import { POOLER_PORT, type PoolerConfig } from '../../../../lib/api/wire/pooler';
 import { runningAsRoot } from '../../../../sandbox/layout';
 import { ensurePostgreSQL, ensureToolkit } from '../../../../sandbox/tools/catalog';
@@ -25,7 +25,7 @@ export class ScratchPooler extends SocketServer {
 
   async start(logins: PoolerConfig['logins']): Promise<void> {
     const { host, data } = this;
-    const authority = await ensureAuthority({ name: 'db', namespace: 'team' }, {}, new Date());
+    const authority = await ensureCa({ name: 'db', namespace: 'team' }, {}, new Date());
     const { certificate, key } = await ensureServerCertificate(authority, ['db'], {}, new Date());
     this.ca = authority.certificate;
     const tls = { cert: certificate, key, ca: this.ca };

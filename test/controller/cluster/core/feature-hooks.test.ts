@@ -51,7 +51,7 @@ describe('while the plan is incomplete', () => {
 
   test('Progressing and ChangesPending stay, unless the cluster is paused or being deleted', () => {
     const status = computeStatus({});
-    const growing: Changes = { status, claims: [claim(0, '5Gi'), claim(1), claim(2)] };
+    const growing: Changes = { status, pvcs: [claim(0, '5Gi'), claim(1), claim(2)] };
     const fixed = { ...growing, storageClasses: new Map() };
     expect(getReason(computeStatus(growing), 'Progressing')).toBe('GrowingVolumes');
     expect(getReason(computeStatus(growing, 'predictive.plan'), 'Progressing')).toBe('Settled');

@@ -1,4 +1,4 @@
-import { stopsPods } from '../../../../controller/cluster/core/hibernation';
+import { shouldStopPods } from '../../../../controller/cluster/core/hibernation';
 import { buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import { buildInstanceConfig, clusterStatus, planCluster } from '../decisions';
@@ -37,6 +37,6 @@ test.each<[string, Changes, boolean, boolean, string, string]>([
   const seen = observed(changes);
   const plan = planCluster(seen, settings);
   const status = clusterStatus(seen, plan, { failures: [] }, NOW);
-  expect([buildInstanceConfig(plan).paused, stopsPods(seen, plan)]).toEqual([noFailover, stops]);
+  expect([buildInstanceConfig(plan).paused, shouldStopPods(seen, plan)]).toEqual([noFailover, stops]);
   expect([status.phase, findCondition(status.conditions, 'Progressing')?.reason]).toEqual([phase, progressing]);
 });

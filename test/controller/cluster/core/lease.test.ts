@@ -1,5 +1,5 @@
-import { type Origin, originOf } from '../../../../controller/cluster/core/lease';
-import { foreignClaims } from '../../../../controller/cluster/core/storage/pvcs';
+import { determineOrigin, type Origin } from '../../../../controller/cluster/core/lease';
+import { listForeignPvcs } from '../../../../controller/cluster/core/storage/pvcs';
 import type { KubeObject } from '../../../../kube/objects';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { claim, observed } from '../fixtures';
@@ -20,10 +20,10 @@ test.each<[string, ClusterStatus, KubeObject[], KubeObject | undefined, Origin]>
   ['one claim is going, and one stays', {}, [going, claim(1)], undefined, 'existed'],
   ['the claims were deleted to start afresh', {}, [going], undefined, 'claims-going'],
 ])('when %s', (_, status, claims, statefulSet, origin) => {
-  expect(originOf(observed({ status }).cluster, claims, statefulSet)).toBe(origin);
+  expect(determineOrigin(observed({ status }).cluster, claims, statefulSet)).toBe(origin);
 });
 
 test('a claim is foreign if a pod would mount it, and it lacks our labels', () => {
   const claims = [claim(0), ...['data-db-1', 'data-db-3', 'data-db-01', 'data-db-1-0'].map(unlabelled)];
-  expect(foreignClaims('db', 3, claims)).toEqual([unlabelled('data-db-1')]);
+  expect(listForeignPvcs('db', 3, claims)).toEqual([unlabelled('data-db-1')]);
 });

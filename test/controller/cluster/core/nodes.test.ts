@@ -1,6 +1,6 @@
-import { allowedDisruptions } from '../../../../controller/cluster/core/disruption-budget';
+import { countAllowedDisruptions } from '../../../../controller/cluster/core/disruption-budget';
 import { mayBecomeStuck } from '../../../../controller/cluster/core/status/lost-nodes';
-import { poolerTemplate } from '../../../../controller/cluster/features/pooler/pod-template';
+import { buildPoolerTemplate } from '../../../../controller/cluster/features/pooler/pod-template';
 import { buildPreflightPod } from '../../../../controller/cluster/features/upgrade/manifests';
 import { buildVerificationPod } from '../../../../controller/cluster/features/verification/pod';
 import { findVolumeNode, readNodeState, trimNode } from '../../../../controller/cluster/model/nodes';
@@ -52,7 +52,7 @@ describe('the cluster autoscaler', () => {
 
   test.each([
     ['an instance', instance],
-    ['a pooler', poolerTemplate(plan, buildInstanceTemplate(plan, settings), 'image')],
+    ['a pooler', buildPoolerTemplate(plan, buildInstanceTemplate(plan, settings), 'image')],
   ])('is told that every emptyDir of %s is disposable, and still heeds its budget', (_, { metadata, spec }) => {
     const emptyDirs = spec!.volumes!.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
     expect(emptyDirs).toContain('agent');
@@ -88,7 +88,7 @@ test.each<[string, PersistentVolume, string | undefined]>([
 describe('a node that is gone', () => {
   const ordinals = [0, 1, 2];
   const local: Changes = {
-    claims: ordinals.map((n) => ({ ...claim(n), spec: { ...claim(n).spec, volumeName: `v${n}` } })),
+    pvcs: ordinals.map((n) => ({ ...claim(n), spec: { ...claim(n).spec, volumeName: `v${n}` } })),
     volumes: new Map(ordinals.map((n) => [`v${n}`, volumeWith(`v${n}`, 'kubernetes.io/hostname', `node-${n}`)])),
   };
   const down = (minutes: number, ...lost: number[]): Changes => ({
@@ -184,7 +184,7 @@ describe('a node that is gone', () => {
 
   test("does not block other nodes' drains for ever", () => {
     const allowed = (minutes: number): number =>
-      allowedDisruptions(observed({ pods: [pod(0), pod(1), ending(2, minutes)] }), 3, NOW);
+      countAllowedDisruptions(observed({ pods: [pod(0), pod(1), ending(2, minutes)] }), 3, NOW);
     expect([allowed(5), allowed(31)]).toEqual([1, 2]);
   });
 });

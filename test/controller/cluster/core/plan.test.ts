@@ -1,8 +1,8 @@
-import { allowedDisruptions } from '../../../../controller/cluster/core/disruption-budget';
+import { countAllowedDisruptions } from '../../../../controller/cluster/core/disruption-budget';
 import { buildInstanceConfigMap } from '../../../../controller/cluster/core/instance-config';
-import { replaceablePods } from '../../../../controller/cluster/core/rollout/outdated-pods';
-import { expendableClaims } from '../../../../controller/cluster/core/storage/pvcs';
-import { templateStorage } from '../../../../controller/cluster/model/volumes';
+import { listReplaceablePods } from '../../../../controller/cluster/core/rollout/outdated-pods';
+import { listDeletablePvcs } from '../../../../controller/cluster/core/storage/pvcs';
+import { getTemplateStorage } from '../../../../controller/cluster/model/volumes';
 import { instanceConfigSchema } from '../../../../lib/api/wire/instance-config';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../decisions';
@@ -32,7 +32,7 @@ test.each<[string, Changes, number]>([
   ],
   [
     'with nothing else left, every volume is asked',
-    { record: undefined, statefulSet: undefined, claims: [claim(0), claim(4)] },
+    { record: undefined, statefulSet: undefined, pvcs: [claim(0), claim(4)] },
     5,
   ],
 ])('pods: %s', (_, changes, pods) => expect(plan(changes).pods).toBe(pods));
@@ -68,16 +68,16 @@ test.each([
 test('the claim template stays as it is', () => {
   const { statefulSet } = observed();
   const wanted = { size: '20Gi', storageClass: 'fast' };
-  expect(templateStorage(statefulSet, wanted)).toEqual({ size: '10Gi' });
-  expect(templateStorage(statefulSet, { size: '10240Mi' })).toEqual({ size: '10240Mi' });
-  expect(templateStorage(undefined, wanted)).toEqual(wanted);
+  expect(getTemplateStorage(statefulSet, wanted)).toEqual({ size: '10Gi' });
+  expect(getTemplateStorage(statefulSet, { size: '10240Mi' })).toEqual({ size: '10240Mi' });
+  expect(getTemplateStorage(undefined, wanted)).toEqual(wanted);
 });
 
 test('the agents get the volume that they really have, and the pods on cordoned nodes', () => {
   const claims = [claim(0, '20Gi', { capacity: { storage: '5Gi' } }), claim(1), claim(7, '1Gi')];
   const spec = { storage: { size: '20Gi' }, resources: { limits: { memory: '0.3Gi' } }, parameters: { Work_Mem: 64 } };
   const config = buildInstanceConfig(
-    plan({ spec, claims, nodes: nodes({ 'node-1': { draining: true } }), pausedByCommand: true }),
+    plan({ spec, pvcs: claims, nodes: nodes({ 'node-1': { draining: true } }), pausedByCommand: true }),
   );
   expect(instanceConfigSchema.parse(config)).toMatchObject({
     storageBytes: 5 * 2 ** 30,
@@ -106,20 +106,20 @@ describe('claims of instances that were scaled away', () => {
     ['stay while the record is lost', { record: undefined }, []],
     ['stay during an election', { record: record({ term: 3 }, [0, 1]) }, []],
   ])('%s', (_, changes, expected) =>
-    expect(names(expendableClaims(observed({ ...gone, ...changes })))).toEqual(expected),
+    expect(names(listDeletablePvcs(observed({ ...gone, ...changes })))).toEqual(expected),
   );
 });
 
 test('only a pod that is both outdated and unstarted is replaced', () => {
   const pods = [pod(0), pod(1, null, { phase: 'Pending' })];
-  expect(names(replaceablePods(observed({ pods, revision: 'two' })))).toEqual(['db-1']);
-  expect(replaceablePods(observed({ pods }))).toEqual([]);
+  expect(names(listReplaceablePods(observed({ pods, revision: 'two' })))).toEqual(['db-1']);
+  expect(listReplaceablePods(observed({ pods }))).toEqual([]);
 });
 
 test('a pod that waits in vain for the first data is replaced, and one that is restoring is not', () => {
   const waiting = (stuck: boolean, changes: Changes = {}) => {
     const pods = [pod(0, { stuck, version: undefined }), pod(1, { version: undefined })];
-    return names(replaceablePods(observed({ pods, record: buildInitialRecord(), revision: 'two', ...changes })));
+    return names(listReplaceablePods(observed({ pods, record: buildInitialRecord(), revision: 'two', ...changes })));
   };
   expect(waiting(true)).toEqual(['db-0', 'db-1']);
   expect(waiting(false)).toEqual([]);
@@ -134,5 +134,5 @@ test.each([
 ])('with an instance down for %i minutes, %i pods may be unavailable', (minutes, allowed) => {
   const lastTransitionTime = new Date(NOW.getTime() - minutes * 60_000).toISOString();
   const down = pod(2, {}, { conditions: [{ type: 'Ready', status: 'False', lastTransitionTime }] });
-  expect(allowedDisruptions(observed({ pods: [pod(0), pod(1), down] }), 3, NOW)).toBe(allowed);
+  expect(countAllowedDisruptions(observed({ pods: [pod(0), pod(1), down] }), 3, NOW)).toBe(allowed);
 });

@@ -107,7 +107,7 @@ describe('provisioning', () => {
     replicas: 1,
     record: buildInitialRecord(),
     pods: [pod(0, null, unscheduled)],
-    claims: [{ ...claim(0), spec: { ...claim(0).spec, storageClassName }, status: { phase: 'Pending' } }],
+    pvcs: [{ ...claim(0), spec: { ...claim(0).spec, storageClassName }, status: { phase: 'Pending' } }],
   });
   const refusal = (creationFailure: string) => statusOf({ pods: [] }, { creationFailure });
 

@@ -1,6 +1,6 @@
-import { catalogEntry } from '../../../../controller/cluster/core/plan';
-import { restartRequest, rolloutStep } from '../../../../controller/cluster/core/rollout/decide';
-import { rolloutFindings } from '../../../../controller/cluster/core/rollout/status';
+import { getCatalogEntry } from '../../../../controller/cluster/core/plan';
+import { buildRestartRequest, planRolloutStep } from '../../../../controller/cluster/core/rollout/decide';
+import { buildRolloutFindings } from '../../../../controller/cluster/core/rollout/status';
 import type { Pod } from '../../../../kube/resources';
 import { listClusterChanges } from '../../../../lib/api/derive/changes';
 import { findMostSevereEffect } from '../../../../lib/api/derive/changes/effects';
@@ -84,17 +84,17 @@ test.each<[string, Changes, string]>([
   ['paused by command', { pods: all(old), pausedByCommand: true }, 'done'],
   ['hibernating', { pods: all(old), spec: { hibernated: true } }, 'done'],
 ])('%s', (_, changes, expected) => {
-  const step = rolloutStep(...given(changes));
+  const step = planRolloutStep(...given(changes));
   expect('instance' in step ? `${step.kind} ${step.instance}` : step.kind).toBe(expected);
 });
 
 test('a request to restart names one start of one server', () => {
-  expect(restartRequest(...given({ pods: all(fresh, raised) }))).toEqual({
+  expect(buildRestartRequest(...given({ pods: all(fresh, raised) }))).toEqual({
     kind: 'restart',
     pod: 'db-1',
     startedAt: 't1',
   });
-  expect(restartRequest(...given({ pods: all(fresh, raised), spec: closed }))).toBeUndefined();
+  expect(buildRestartRequest(...given({ pods: all(fresh, raised), spec: closed }))).toBeUndefined();
 });
 
 function templateFor(spec: Partial<ClusterSpec>, platform = settings) {
@@ -110,7 +110,7 @@ test('the wait names the instances, the changes and the time', () => {
     return { metadata: { ...metadata, annotations }, spec: { containers: [{ name: 'postgresql', image }] }, status };
   };
   const spec = { ...closed, resources: { limits: { cpu: 2 } } };
-  expect(rolloutFindings(...given({ pods: all(made), spec }))).toEqual({
+  expect(buildRolloutFindings(...given({ pods: all(made), spec }))).toEqual({
     status: {
       instances: ['db-0', 'db-1', 'db-2'],
       changes: ['spec.resources', 'max_connections'],
@@ -163,6 +163,8 @@ describe('the catalog', () => {
     ['is forgotten under spec.image', { status, spec: { image: 'running:16' } }, undefined],
   ])('its entry %s', (_, changes, expected) => {
     const seen = observed(changes);
-    expect(catalogEntry(seen, planCluster(seen, { ...settings, catalog: { '16': 'running:16' } }))).toEqual(expected);
+    expect(getCatalogEntry(seen, planCluster(seen, { ...settings, catalog: { '16': 'running:16' } }))).toEqual(
+      expected,
+    );
   });
 });

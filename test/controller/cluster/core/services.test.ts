@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { mendedRoute, unrouted } from '../../../../controller/cluster/core/services';
+import { findRouteRepair, withoutRoute } from '../../../../controller/cluster/core/services';
 import { POD_NAME_LABEL } from '../../../../lib/api/wire/instance';
 import { buildInitialRecord, type ClusterRecord } from '../../../../lib/api/wire/record';
 import { record, service } from '../fixtures';
@@ -16,7 +16,7 @@ test.each<[string, string | undefined, string | undefined, ClusterRecord | undef
   ['has a damaged term', 'db-0', 'x', record(), ['db-0', 2]],
   ['leads somewhere while the record is lost', 'db-1', '3', undefined, undefined],
 ])('a Service that %s', (_, selected, term, known, expected) => {
-  const route = mendedRoute('db', service(selected, term), known);
+  const route = findRouteRepair('db', service(selected, term), known);
   expect(route && [route.selector[POD_NAME_LABEL], route.term]).toEqual(expected);
 });
 
@@ -26,7 +26,7 @@ test.each<[string, string, string, boolean, string | undefined]>([
   ['was made anew while the primary is not ready', 'none', '0', false, 'db-0'],
   ['was pointed elsewhere while the primary is not ready', 'db-1', '2', false, 'db-0'],
 ])('a Service that %s', (_, selected, term, ready, expected) => {
-  expect(mendedRoute('db', service(selected, term), record(), ready)?.selector[POD_NAME_LABEL]).toBe(expected);
+  expect(findRouteRepair('db', service(selected, term), record(), ready)?.selector[POD_NAME_LABEL]).toBe(expected);
 });
 
 test('mending never lowers the term, and is needed only once', () => {
@@ -37,16 +37,16 @@ test('mending never lowers the term, and is needed only once', () => {
     { nil: undefined },
   );
   const property = fc.property(fc.option(pod, { nil: undefined }), term, known, (selected, before, given) => {
-    const route = mendedRoute('db', service(selected, String(before)), given);
+    const route = findRouteRepair('db', service(selected, String(before)), given);
     fc.pre(route !== undefined);
     expect(route.term).toBeGreaterThanOrEqual(before);
-    expect(mendedRoute('db', service(route.selector[POD_NAME_LABEL], String(route.term)), given)).toBeUndefined();
+    expect(findRouteRepair('db', service(route.selector[POD_NAME_LABEL], String(route.term)), given)).toBeUndefined();
   });
   fc.assert(property, { seed: 1 });
 });
 
 test("a new cluster's Service selects no pod as it is created, and needs no second write", () => {
-  const created = unrouted('db', { metadata: { name: 'db-rw' } });
+  const created = withoutRoute('db', { metadata: { name: 'db-rw' } });
   expect(created.spec?.selector?.[POD_NAME_LABEL]).toBe('none');
-  expect(mendedRoute('db', created, buildInitialRecord())).toBeUndefined();
+  expect(findRouteRepair('db', created, buildInitialRecord())).toBeUndefined();
 });

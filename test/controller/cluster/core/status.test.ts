@@ -151,15 +151,15 @@ test('a setting that PostgreSQL refuses is a failure', () => {
 });
 
 test.each<[string, Changes, string | undefined]>([
-  ['no volume is bound', { claims: [claim(0, '10Gi', { phase: 'Pending' })] }, undefined],
+  ['no volume is bound', { pvcs: [claim(0, '10Gi', { phase: 'Pending' })] }, undefined],
   ['the spec grew', { spec: { storage: { size: '1Ti' } }, status: { storageSize: '10Gi' } }, '10Gi'],
   ['retained volumes are smaller', { spec: { storage: { size: '1Ti' } } }, '10Gi'],
   [
     'a claim was grown to it by hand',
-    { spec: { storage: { size: '20Gi' } }, claims: [claim(0, '20Gi'), claim(1)] },
+    { spec: { storage: { size: '20Gi' } }, pvcs: [claim(0, '20Gi'), claim(1)] },
     '20Gi',
   ],
-  ['the claims are gone', { claims: [], status: { storageSize: '10Gi' } }, '10Gi'],
+  ['the claims are gone', { pvcs: [], status: { storageSize: '10Gi' } }, '10Gi'],
 ])('the size that was reached, when %s', (_, changes, size) => expect(statusOf(changes).storageSize).toBe(size));
 
 test.each<[string, Changes]>([

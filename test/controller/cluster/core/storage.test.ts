@@ -1,9 +1,9 @@
 import {
-  misfitClaims,
+  buildStorageFindings,
+  listOutdatedUnboundPvcs,
   needsNewTemplate,
+  planResizes,
   REQUESTED_ANNOTATION,
-  resizes,
-  storageFindings,
 } from '../../../../controller/cluster/core/storage/resize';
 import type { PersistentVolumeClaim } from '../../../../kube/resources';
 import { planCluster } from '../decisions';
@@ -21,36 +21,36 @@ function growing(size: string, status: object = {}): PersistentVolumeClaim {
 test.each<[string, Changes, string[], boolean, string | undefined]>([
   ['the same size in other units', sized('10240Mi'), [], false, undefined],
   ['claims grow first', sized('20Gi'), ['20Gi'], false, 'GrowingVolumes'],
-  ['and are asked once', { ...sized('20Gi'), claims: [growing('20Gi')] }, [], false, 'GrowingVolumes'],
-  ['then the template follows', { ...sized('20Gi'), claims: [claim(0, '20Gi')] }, [], true, 'UpdatingClaimTemplate'],
+  ['and are asked once', { ...sized('20Gi'), pvcs: [growing('20Gi')] }, [], false, 'GrowingVolumes'],
+  ['then the template follows', { ...sized('20Gi'), pvcs: [claim(0, '20Gi')] }, [], true, 'UpdatingClaimTemplate'],
   ['a class that cannot expand', { ...sized('20Gi'), storageClasses: fixed }, [], false, 'StorageClassCannotExpand'],
   [
     'a size that the provider refuses',
     {
       ...sized('10Ti'),
-      claims: [growing('10Ti', { allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } })],
+      pvcs: [growing('10Ti', { allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } })],
     },
     [],
     false,
     'VolumeResizeFailed',
   ],
-  ['is corrected', { ...sized('20Gi'), claims: [growing('10Ti')] }, ['20Gi'], false, 'GrowingVolumes'],
-  ['or reverted as far as Kubernetes allows', { claims: [growing('10Ti')] }, ['10241Mi'], false, undefined],
-  ['which is done once', { claims: [growing('10241Mi')] }, [], false, undefined],
+  ['is corrected', { ...sized('20Gi'), pvcs: [growing('10Ti')] }, ['20Gi'], false, 'GrowingVolumes'],
+  ['or reverted as far as Kubernetes allows', { pvcs: [growing('10Ti')] }, ['10241Mi'], false, undefined],
+  ['which is done once', { pvcs: [growing('10241Mi')] }, [], false, undefined],
   [
     "a person's own request stands",
-    { claims: [claim(0, '1Ti', { capacity: { storage: '10Gi' } })] },
+    { pvcs: [claim(0, '1Ti', { capacity: { storage: '10Gi' } })] },
     [],
     false,
     undefined,
   ],
-  ['a claim that was scaled away is left', { claims: [claim(0), claim(7, '1Gi')] }, [], false, undefined],
+  ['a claim that was scaled away is left', { pvcs: [claim(0), claim(7, '1Gi')] }, [], false, undefined],
   ['another class goes into the template', sized('10Gi', 'fast'), [], true, 'UpdatingClaimTemplate'],
 ])('%s', (_, changes, requests, remade, reason) => {
-  const seen = observed({ claims: [claim(0)], ...changes });
+  const seen = observed({ pvcs: [claim(0)], ...changes });
   const plan = planCluster(seen, settings);
-  const { pending, underWay } = storageFindings(seen, plan);
-  expect(resizes(seen, plan).map(({ size }) => size)).toEqual(requests);
+  const { pending, underWay } = buildStorageFindings(seen, plan);
+  expect(planResizes(seen, plan).map(({ size }) => size)).toEqual(requests);
   expect([needsNewTemplate(seen, plan), (pending ?? underWay)?.reason]).toEqual([remade, reason]);
 });
 
@@ -73,8 +73,8 @@ test.each<[string, PersistentVolumeClaim['spec'], string, string, boolean]>([
 ])('whether a claim with %s is made again', (_, spec, phase, creationTimestamp, replaced) => {
   const made = claim(0, '10Gi', { phase });
   const seen = observed({
-    claims: [{ ...made, metadata: { ...made.metadata, creationTimestamp }, spec: { ...made.spec, ...spec } }],
+    pvcs: [{ ...made, metadata: { ...made.metadata, creationTimestamp }, spec: { ...made.spec, ...spec } }],
   });
   const statefulSet = { ...seen.statefulSet, metadata: { name: 'db', creationTimestamp: '2' } };
-  expect(misfitClaims({ ...seen, statefulSet }, planCluster(seen, settings))).toHaveLength(replaced ? 1 : 0);
+  expect(listOutdatedUnboundPvcs({ ...seen, statefulSet }, planCluster(seen, settings))).toHaveLength(replaced ? 1 : 0);
 });

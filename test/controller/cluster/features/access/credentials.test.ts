@@ -1,23 +1,23 @@
 import { X509Certificate } from 'node:crypto';
 import { buildAgentRole } from '../../../../../controller/cluster/core/rbac';
 import {
-  certificateNames,
-  ensureAuthority,
+  ensureCa,
   ensureInstanceCertificate,
   type KeyPair,
+  listCertificateNames,
 } from '../../../../../controller/cluster/features/access/certificates';
 import { clusterControllerRules } from '../../../../../lib/platform/controller-rules';
 import { NOW } from '../../fixtures';
 
 const cluster = { name: 'db', namespace: 'team' };
-const names = certificateNames(cluster, ['db.example.com']);
+const names = listCertificateNames(cluster, ['db.example.com']);
 const after = (days: number) => new Date(NOW.getTime() + days * 86_400_000);
 
 describe('certificates', () => {
   let authority: KeyPair;
   let pair: KeyPair;
   beforeAll(async () => {
-    authority = await ensureAuthority(cluster, {}, NOW);
+    authority = await ensureCa(cluster, {}, NOW);
     pair = await ensureInstanceCertificate(authority, names, {}, NOW);
   });
 
@@ -34,7 +34,7 @@ describe('certificates', () => {
   });
 
   test('sound ones are kept', async () => {
-    expect(await ensureAuthority(cluster, authority, after(2000))).toEqual(authority);
+    expect(await ensureCa(cluster, authority, after(2000))).toEqual(authority);
     expect(await ensureInstanceCertificate(authority, names, pair, after(240))).toEqual(pair);
     expect(await ensureInstanceCertificate(authority, names, pair, after(6.99), 7 * 86_400_000)).toEqual(pair);
   });
@@ -46,17 +46,14 @@ describe('certificates', () => {
     ['a name is removed', () => ensureInstanceCertificate(authority, names.slice(0, -1), pair, NOW)],
     ['it is damaged', () => ensureInstanceCertificate(authority, names, { ...pair, certificate: 'x' }, NOW)],
     ['its key is another', () => ensureInstanceCertificate(authority, names, { ...pair, key: authority.key }, NOW)],
-    [
-      'the authority is new',
-      async () => ensureInstanceCertificate(await ensureAuthority(cluster, {}, NOW), names, pair, NOW),
-    ],
+    ['the authority is new', async () => ensureInstanceCertificate(await ensureCa(cluster, {}, NOW), names, pair, NOW)],
   ])("an instance's is issued again when %s", async (_, ensure) => {
     const issued = await ensure();
     expect([pair.key, authority.key]).not.toContain(issued.key);
   });
 
   test('a client that saved the authority verifies what its renewal signs', async () => {
-    const renewed = await ensureAuthority(cluster, authority, after(3000));
+    const renewed = await ensureCa(cluster, authority, after(3000));
     expect(renewed.certificate).not.toBe(authority.certificate);
     const issued = new X509Certificate((await ensureInstanceCertificate(renewed, names, {}, after(3000))).certificate);
     const saved = new X509Certificate(authority.certificate);
@@ -64,7 +61,7 @@ describe('certificates', () => {
   });
 
   test('a certificate that is no authority is not used as one', async () => {
-    expect((await ensureAuthority(cluster, pair, NOW)).key).not.toBe(pair.key);
+    expect((await ensureCa(cluster, pair, NOW)).key).not.toBe(pair.key);
   });
 });
 

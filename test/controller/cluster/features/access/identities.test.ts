@@ -1,15 +1,15 @@
 import { X509Certificate } from 'node:crypto';
 import { ExtendedKeyUsage } from '@peculiar/x509';
 import { parseCredentials } from '../../../../../agent/runtime/credentials';
-import { ensureAuthority, type KeyPair } from '../../../../../controller/cluster/features/access/certificates';
+import { ensureCa, type KeyPair } from '../../../../../controller/cluster/features/access/certificates';
 import {
+  advanceIdentities,
   type Identities,
-  nextIdentities,
   type Signers,
 } from '../../../../../controller/cluster/features/access/identities';
-import { buildInstanceSecret, identitiesOf } from '../../../../../controller/cluster/features/access/instance-secret';
-import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
-import { anchorOf, type Identity, type Pace } from '../../../../../controller/cluster/features/access/trust';
+import { buildInstanceSecret, readIdentities } from '../../../../../controller/cluster/features/access/instance-secret';
+import { readIssuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
+import { findRootCa, type Identity, type TrustProgress } from '../../../../../controller/cluster/features/access/trust';
 import { type Issued, outsideIssuer } from '../../../../support/issuer';
 import { DAY_MS, planOf, stored } from './fixtures';
 
@@ -18,22 +18,22 @@ const names = ['db-rw.team.svc'];
 const ledger = { format: 1 as const, roles: [{ role: 'app', next: { name: 'app', password: 'p', id: 'i' } }] };
 const at = (days: number): Date => new Date(START + days * DAY_MS);
 const verifies = (holder: Identity, shown: Identity): boolean =>
-  anchorOf({ ...shown, authorities: holder.authorities }) !== undefined;
-const supplied = (stringData: Partial<Issued>) => issuedIdentity(planOf(), stored({ stringData }), at(0));
+  findRootCa({ ...shown, trustedCas: holder.trustedCas }) !== undefined;
+const supplied = (stringData: Partial<Issued>) => readIssuedIdentity(planOf(), stored({ stringData }), at(0));
 
 let authority: KeyPair, first: Identities, issued: Identity;
 let issue: Awaited<ReturnType<typeof outsideIssuer>>;
 
 /** Through the Secret, as between two runs. No step may leave one side with what the other refuses. */
-async function step(from: Identities, days: number, given: Partial<Signers> & Partial<Pace> = {}) {
+async function step(from: Identities, days: number, given: Partial<Signers> & Partial<TrustProgress> = {}) {
   const plan = planOf('issued' in given ? { networking: { issuerRef: { name: 'company' } } } : {});
-  const secret = stored(buildInstanceSecret(plan, { ...from, ledger }));
+  const secret = stored(buildInstanceSecret(plan, { ...from, storedLogins: ledger }));
   expect(parseCredentials(secret).server.cert).toBe(from.server.certificate);
   const pace = { now: at(days), confirmed: true, published: true, overlapMs: DAY_MS, ...given };
-  const to = await nextIdentities(
+  const to = await advanceIdentities(
     plan,
-    identitiesOf(secret, at(days)),
-    { authority, issued: undefined, ...given },
+    readIdentities(secret, at(days)),
+    { ca: authority, issued: undefined, ...given },
     pace,
   );
   for (const part of ['peer', 'server'] as const) {
@@ -43,9 +43,9 @@ async function step(from: Identities, days: number, given: Partial<Signers> & Pa
 }
 
 beforeAll(async () => {
-  authority = await ensureAuthority(planOf(), {}, at(0));
+  authority = await ensureCa(planOf(), {}, at(0));
   const pace = { now: at(0), confirmed: false, published: true, overlapMs: DAY_MS };
-  first = await nextIdentities(planOf(), {}, { authority, issued: undefined }, pace);
+  first = await advanceIdentities(planOf(), {}, { ca: authority, issued: undefined }, pace);
   issue = await outsideIssuer('Company');
   issued = (await supplied(await issue({ names }))).identity!;
 });
@@ -66,7 +66,7 @@ test('certificates stay while they are sound, and are renewed in one step', asyn
 });
 
 test('a new authority is first trusted, then used, and the old one goes last', async () => {
-  const other = { authority: await ensureAuthority(planOf(), {}, at(0)) };
+  const other = { authority: await ensureCa(planOf(), {}, at(0)) };
   const announced = await step(await step(first, 1, other), 1, { ...other, confirmed: false });
   expect(announced).toMatchObject({
     server: { key: first.server.key },
@@ -82,16 +82,16 @@ test('a new authority is first trusted, then used, and the old one goes last', a
   expect([verifies(first.peer, peersMoved.peer), verifies(first.server, peersMoved.server)]).toEqual([false, true]);
   const moved = await step(peersMoved, 2, other);
   expect([verifies(first.server, moved.server), moved.switchAt]).toEqual([false, undefined]);
-  expect((await step(moved, 2.9, other)).server.authorities).toHaveLength(2);
+  expect((await step(moved, 2.9, other)).server.trustedCas).toHaveLength(2);
   const { peer, server } = await step(moved, 3, other);
-  expect([...peer.authorities, ...server.authorities]).toEqual([
+  expect([...peer.trustedCas, ...server.trustedCas]).toEqual([
     other.authority.certificate,
     other.authority.certificate,
   ]);
 });
 
 test('the overlap starts only once clients can read the new authority', async () => {
-  const other = { authority: await ensureAuthority(planOf(), {}, at(0)) };
+  const other = { authority: await ensureCa(planOf(), {}, at(0)) };
   const unpublished = await step(await step(first, 1, other), 5, { ...other, published: false });
   const published = await step(unpublished, 9, other);
   expect([published.server.key, published.switchAt]).toEqual([first.server.key, +at(10)]);
@@ -100,12 +100,12 @@ test('the overlap starts only once clients can read the new authority', async ()
 test('an agent that knows no ledger is given the password that clients have', () => {
   const current = { name: 'app', password: 'published', id: 'c', since: at(0).toISOString() };
   const changing = { ...ledger, roles: [{ ...ledger.roles[0]!, current }] };
-  const secret = stored(buildInstanceSecret(planOf(), { ...first, ledger: changing }));
+  const secret = stored(buildInstanceSecret(planOf(), { ...first, storedLogins: changing }));
   expect(parseCredentials(secret).appPassword).toBe('published');
 });
 
 test('a certificate does not expire for the sake of the overlap', async () => {
-  const other = { authority: await ensureAuthority(planOf(), {}, at(0)) };
+  const other = { authority: await ensureCa(planOf(), {}, at(0)) };
   const moved = await step(await step(first, 364.9, other), 364.97, other);
   expect(moved.server.key).not.toBe(first.server.key);
 });

@@ -1,8 +1,8 @@
 import { rootCertificates } from 'node:tls';
 import { listNamedSecrets } from '../../../../../controller/cluster/features/access';
-import { issuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
+import { readIssuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { NamedObjects } from '../../../../../controller/cluster/features/access/named-objects';
-import { externalPassword } from '../../../../../controller/cluster/features/access/passwords';
+import { readExternalPassword } from '../../../../../controller/cluster/features/access/passwords';
 import type { KubeClient } from '../../../../../kube/client';
 import type { Secret } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
@@ -36,7 +36,7 @@ function watching(name: string, stringData: Record<string, string>) {
 describe('a Secret with passwords', () => {
   const data = { one: 'first', two: 'é'.repeat(256), long: LARGE, other: LARGE };
   const passwordIn = (secret: Secret | undefined, key: string) =>
-    externalPassword('db', 'reader', { name: 'mine', key }, secret);
+    readExternalPassword('db', 'reader', { name: 'mine', key }, secret);
 
   test('is held without what no role reads, and a long value is a problem', async () => {
     const held = await watching('mine', data)(roles('one', 'two', 'long'));
@@ -60,7 +60,7 @@ describe('a Secret with passwords', () => {
 describe("cert-manager's Secret", () => {
   const spec = { networking: { issuerRef: { name: 'company' } } };
   const judge = async (data: Record<string, string>) =>
-    issuedIdentity(planOf(spec), await watching('db.server', data)(spec), new Date());
+    readIssuedIdentity(planOf(spec), await watching('db.server', data)(spec), new Date());
   const issue = async () => (await outsideIssuer('Company'))({ names: ['db-rw.team.svc'] });
 
   test('may hold every public CA beside its own', async () => {
@@ -69,7 +69,7 @@ describe("cert-manager's Secret", () => {
       ...issued,
       'ca.crt': [...rootCertificates, issued['ca.crt']].join('\n'),
     });
-    expect([problem, identity?.authorities.length]).toEqual([undefined, rootCertificates.length + 1]);
+    expect([problem, identity?.trustedCas.length]).toEqual([undefined, rootCertificates.length + 1]);
   });
 
   test.each(['tls.crt', 'tls.key', 'ca.crt'] as const)('is not used in part when %s is too long', async (key) => {

@@ -1,5 +1,9 @@
 import fc from 'fast-check';
-import { type Moment, nextLogins, type RoleFacts } from '../../../../../controller/cluster/features/access/rotation';
+import {
+  advanceLogins,
+  type RoleFacts,
+  type RotationContext,
+} from '../../../../../controller/cluster/features/access/rotation';
 import { listLoginsInUse, type RoleLogins } from '../../../../../lib/api/wire/logins';
 import { DAY_MS } from './fixtures';
 
@@ -10,7 +14,11 @@ const own = { ...login('r', 'one'), since: day(0) };
 const alternate = { ...login('r.alt', 'two'), since: day(7) };
 const before = { ...login('r', 'one'), until: day(14) };
 
-function step(stored: Partial<RoleLogins> | undefined, today: number, given: Partial<RoleFacts & Moment> = {}) {
+function step(
+  stored: Partial<RoleLogins> | undefined,
+  today: number,
+  given: Partial<RoleFacts & RotationContext> = {},
+) {
   const moment = { now: new Date(day(today)), periodMs: WEEK_MS, request: undefined, works: () => false };
   const all = {
     role: 'r',
@@ -19,7 +27,7 @@ function step(stored: Partial<RoleLogins> | undefined, today: number, given: Par
     random: () => ({ id: 'new', password: 'new' }),
     ...given,
   };
-  const { role, ...rest } = nextLogins(stored && { role: 'r', ...stored }, all, all);
+  const { role, ...rest } = advanceLogins(stored && { role: 'r', ...stored }, all, all);
   return rest;
 }
 
@@ -122,7 +130,7 @@ test('in any order of steps, what is published works, and goes on working for a 
       if (action === 'decide') {
         const random = () => ({ id: `${++count}`, password: `${count}` });
         const moment = { now: new Date(now), periodMs: WEEK_MS, request: undefined, random };
-        logins = nextLogins(logins, { role: 'r', published }, { ...moment, works: (id) => inServer.includes(id) });
+        logins = advanceLogins(logins, { role: 'r', published }, { ...moment, works: (id) => inServer.includes(id) });
       }
       if (published) expect(inServer).toContain(published.id);
       if (former && now < former.until) expect(inServer).toContain(former.id);

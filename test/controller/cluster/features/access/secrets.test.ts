@@ -1,6 +1,6 @@
-import { externalPassword } from '../../../../../controller/cluster/features/access/passwords';
+import { readExternalPassword } from '../../../../../controller/cluster/features/access/passwords';
 import { buildRoleSecret } from '../../../../../controller/cluster/features/access/role-secret';
-import { publishedLogin } from '../../../../../controller/shared/client-secrets';
+import { readPublishedLogin } from '../../../../../controller/shared/client-secrets';
 import { planOf, stored } from './fixtures';
 
 describe("a role's Secret", () => {
@@ -38,17 +38,17 @@ describe("a role's Secret", () => {
 
   test('is believed only while it is intact, and only for its own role', () => {
     const edited = (change: object) => stored({ ...secret, stringData: { ...secret.stringData, ...change } });
-    expect(publishedLogin(edited({}), name)).toEqual(login);
-    expect(publishedLogin(edited({}), 'other')).toBeUndefined();
-    expect(publishedLogin(edited({ password: 'edited' }), name)).toBeUndefined();
-    expect(publishedLogin(edited({ username: 'postgres' }), name)).toBeUndefined();
+    expect(readPublishedLogin(edited({}), name)).toEqual(login);
+    expect(readPublishedLogin(edited({}), 'other')).toBeUndefined();
+    expect(readPublishedLogin(edited({ password: 'edited' }), name)).toBeUndefined();
+    expect(readPublishedLogin(edited({ username: 'postgres' }), name)).toBeUndefined();
   });
 });
 
 describe('an external password', () => {
   const read = (value: string | Buffer, key = 'password') => {
     const data = { password: Buffer.from(value).toString('base64') };
-    return externalPassword('db', 'r', { name: 's', key }, { metadata: { name: 's' }, data });
+    return readExternalPassword('db', 'r', { name: 's', key }, { metadata: { name: 's' }, data });
   };
 
   test.each([`it's "x"; \\\n`, 'pässwörd 密码'])('%j is taken as it is', (password) => {
@@ -69,7 +69,7 @@ describe('an external password', () => {
   });
 
   test("one in the role's own Secret is refused", () => {
-    expect(externalPassword('db', 'r', { name: 'db-r', key: 'password' }, undefined).problem).toEqual({
+    expect(readExternalPassword('db', 'r', { name: 'db-r', key: 'password' }, undefined).problem).toEqual({
       reason: 'NameConflict',
       message: expect.stringContaining('Give yours another name'),
     });

@@ -1,8 +1,8 @@
-import { viewInstances } from '../../../../../controller/cluster/core/status/health';
-import { ensureAuthority } from '../../../../../controller/cluster/features/access/certificates';
+import { buildInstanceViews } from '../../../../../controller/cluster/core/status/health';
+import { ensureCa } from '../../../../../controller/cluster/features/access/certificates';
 import type { Credentials } from '../../../../../controller/cluster/features/access/credentials';
-import { nextIdentities } from '../../../../../controller/cluster/features/access/identities';
-import { accessFindings, type AccessOutcome } from '../../../../../controller/cluster/features/access/status';
+import { advanceIdentities } from '../../../../../controller/cluster/features/access/identities';
+import { type AccessOutcome, buildAccessFindings } from '../../../../../controller/cluster/features/access/status';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import { NOW, observed, pod } from '../../fixtures';
 import { planOf } from './fixtures';
@@ -15,20 +15,20 @@ const failure = { reason: 'ExtensionFailed', message: 'No.' };
 let credentials: Credentials;
 
 beforeAll(async () => {
-  const signers = { authority: await ensureAuthority(plan, {}, NOW), issued: undefined };
-  const identities = await nextIdentities(plan, {}, signers, {
+  const signers = { authority: await ensureCa(plan, {}, NOW), issued: undefined };
+  const identities = await advanceIdentities(plan, {}, signers, {
     now: NOW,
     confirmed: true,
     published: true,
     overlapMs: 0,
   });
-  credentials = { ...identities, ledger: { format: 1, roles: [{ role: 'app', current }] } };
+  credentials = { ...identities, storedLogins: { format: 1, roles: [{ role: 'app', current }] } };
 });
 
 function findings(reports: Partial<InstanceReport>[], outcome: AccessOutcome = {}) {
   const pods = reports.map((said, ordinal) => pod(ordinal, { certificates: 'digest', ...said }));
-  const instances = viewInstances(observed({ pods }), plan);
-  return accessFindings(plan, instances, { credentials, ...outcome }, undefined);
+  const instances = buildInstanceViews(observed({ pods }), plan);
+  return buildAccessFindings(plan, instances, { credentials, ...outcome }, undefined);
 }
 
 test.each<[string, Partial<InstanceReport>[], string]>([

@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { anchorOf } from '../../../../../controller/cluster/features/access/trust';
+import { findRootCa } from '../../../../../controller/cluster/features/access/trust';
 import { createCa, issueCertificate } from '../../../../../controller/runtime/x509/issue';
 
 const validity = { notBefore: new Date('2020-01-01'), notAfter: new Date('2090-01-01') };
@@ -16,12 +16,12 @@ test('the root is found at the end of a long bundle', async () => {
   const root = await createCa({ OU: 'a', CN: 'root' }, validity);
   const others = [...(await authorities(120, (index) => `other ${index}`)), ...(await authorities(3, () => 'root'))];
   const leaf = await issueCertificate(request, root);
-  expect(anchorOf({ ...leaf, authorities: [...others, root.certificate] })).toBe(root.certificate);
+  expect(findRootCa({ ...leaf, trustedCas: [...others, root.certificate] })).toBe(root.certificate);
 });
 
 test('a Secret full of certificates of one name has no root, and costs 100 signature checks', async () => {
   const [chain, bundle] = [await authorities(20, () => 'same'), await authorities(20, () => 'same')];
   const verify = jest.spyOn(X509Certificate.prototype, 'verify');
-  expect(anchorOf({ certificate: chain.join(''), key: '', authorities: bundle })).toBeUndefined();
+  expect(findRootCa({ certificate: chain.join(''), key: '', trustedCas: bundle })).toBeUndefined();
   expect(verify).toHaveBeenCalledTimes(100);
 });

@@ -1,4 +1,4 @@
-import { advisorConfigOf, advisorFindings } from '../../../../../controller/cluster/features/advisor';
+import { buildAdvisorConfig, buildAdvisorFindings } from '../../../../../controller/cluster/features/advisor';
 import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
@@ -11,19 +11,19 @@ const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>
 
 function findings(...reports: (AdvisorReport | undefined)[]) {
   const views = reports.map((advisor, n) => buildInstanceView(`db-${n}`, pod(n, { advisor }), record()));
-  return advisorFindings(planOf({ mode: 'Recommend' }), views, views[0]);
+  return buildAdvisorFindings(planOf({ mode: 'Recommend' }), views, views[0]);
 }
 
 const analyzedAt = '2026-06-01T12:00:00Z';
 
 test('an advisor that is off has no configuration, status or condition', () => {
-  expect(advisorConfigOf(planOf(undefined))).toBeUndefined();
-  expect(advisorFindings(planOf(undefined), [], undefined)).toEqual({ conditions: [] });
+  expect(buildAdvisorConfig(planOf(undefined))).toBeUndefined();
+  expect(buildAdvisorFindings(planOf(undefined), [], undefined)).toEqual({ conditions: [] });
 });
 
 test('the budget is a tenth of the volume, unless one is given', () => {
-  expect(advisorConfigOf(planOf({ mode: 'Apply' }))).toMatchObject({ apply: true, budgetBytes: 2 ** 30 });
-  expect(advisorConfigOf(planOf({ mode: 'Apply', diskBudget: '1Mi' }))).toMatchObject({ budgetBytes: 2 ** 20 });
+  expect(buildAdvisorConfig(planOf({ mode: 'Apply' }))).toMatchObject({ apply: true, budgetBytes: 2 ** 30 });
+  expect(buildAdvisorConfig(planOf({ mode: 'Apply', diskBudget: '1Mi' }))).toMatchObject({ budgetBytes: 2 ** 20 });
 });
 
 test.each<[AdvisorReport | undefined, boolean, string]>([

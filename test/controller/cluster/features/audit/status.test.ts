@@ -1,4 +1,4 @@
-import { auditFindings } from '../../../../../controller/cluster/features/audit';
+import { buildAuditFindings } from '../../../../../controller/cluster/features/audit';
 import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { AuditReport } from '../../../../../lib/api/wire/audit';
 import { planCluster } from '../../decisions';
@@ -15,7 +15,7 @@ function findings(audit: object, reports: Partial<AuditReport>[], syslogAddress?
   const views = reports.map((said, n) =>
     buildInstanceView(`db-${n}`, pod(n, { audit: { ...usual, ...said } }), record()),
   );
-  return auditFindings(plan, views);
+  return buildAuditFindings(plan, views);
 }
 
 test.each<[string, boolean, RegExp, Parameters<typeof findings>]>([
@@ -56,7 +56,7 @@ test("a standby's report does not hide that the primary's audit log has failed t
     pod(1, { audit: { method: 'pgaudit', statements: 'ddl', awaitsRestart: false, dropped: 0 } }),
   ];
   const views = pods.map((each) => buildInstanceView(each.metadata.name, each, record()));
-  expect(auditFindings(plan, views).conditions).toMatchObject([
+  expect(buildAuditFindings(plan, views).conditions).toMatchObject([
     { status: false, message: expect.stringContaining('db-0') },
   ]);
 });

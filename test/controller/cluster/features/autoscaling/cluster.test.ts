@@ -1,9 +1,9 @@
-import { allowedDisruptions } from '../../../../../controller/cluster/core/disruption-budget';
+import { countAllowedDisruptions } from '../../../../../controller/cluster/core/disruption-budget';
 import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
-import { rolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
-import { expendableClaims } from '../../../../../controller/cluster/core/storage/pvcs';
-import { mismarkedClaims } from '../../../../../controller/cluster/features/autoscaling';
-import { policyOf } from '../../../../../controller/cluster/features/autoscaling/policy';
+import { planRolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
+import { listDeletablePvcs } from '../../../../../controller/cluster/core/storage/pvcs';
+import { listMismarkedPvcs } from '../../../../../controller/cluster/features/autoscaling';
+import { buildScalingPolicy } from '../../../../../controller/cluster/features/autoscaling/policy';
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
 import type { ResourceQuota } from '../../../../../kube/resources';
@@ -34,7 +34,7 @@ function scaled({ spec, ...changes }: Changes = {}): Observed {
     replicas: 4,
     record: record({ quorum: record().quorum }, [0, 1, 2, 3]),
     pods: [0, 1, 2, 3].map((ordinal) => pod(ordinal)),
-    claims: [claim(0), claim(1), claim(2), marked(3)],
+    pvcs: [claim(0), claim(1), claim(2), marked(3)],
     ...changes,
   });
 }
@@ -61,7 +61,10 @@ describe('the spec', () => {
     ['2', 8],
   ])('%s of CPU has a target of %i active connections', (cpu, activeConnections) => {
     const resolved = resolveClusterSpec({ ...spec, autoscaling, resources: { requests: { cpu } } });
-    expect(policyOf(resolved, resolved.autoscaling!)).toMatchObject({ activeConnections, intervalMs: 10_000 });
+    expect(buildScalingPolicy(resolved, resolved.autoscaling!)).toMatchObject({
+      activeConnections,
+      intervalMs: 10_000,
+    });
   });
 
   test('a plan says what comes and goes', () => {
@@ -107,7 +110,7 @@ describe('the count', () => {
     ['an added replica does not take over while it leaves', marked(1), false],
     ['a declared one may', claim(1), true],
   ])('with one instance and no autoscaling left in the spec, %s', (_, second, autoFailover) => {
-    const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), claims: [claim(0), second] });
+    const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), pvcs: [claim(0), second] });
     expect(buildInstanceConfig(planOf(seen))).toMatchObject({ instances: 1, pods: 2, autoFailover });
   });
 });
@@ -151,10 +154,10 @@ describe('status', () => {
   });
 
   test.each<[string, Changes, ResourceQuota, number]>([
-    ['a volume is as large as its peers', { claims: [claim(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
-    ['a volume that is there is not counted again', { claims: [claim(4)] }, quota('requests.storage', '1', '1'), 5],
-    ['what it has to grow by is', { claims: [claim(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
-    ['and no more', { claims: [claim(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
+    ['a volume is as large as its peers', { pvcs: [claim(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
+    ['a volume that is there is not counted again', { pvcs: [claim(4)] }, quota('requests.storage', '1', '1'), 5],
+    ['what it has to grow by is', { pvcs: [claim(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
+    ['and no more', { pvcs: [claim(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
     ["another scope's is not ours", {}, quota('pods', '0', '0', { scopes: ['BestEffort'] }), 5],
   ])('in a quota, %s', (_, changes, limit, instances) => {
     expect(statusOf(scaled(changes), times(7, HIGH), [limit]).autoscaling?.instances).toBe(instances);
@@ -204,7 +207,7 @@ describe('an added replica that is down', () => {
   });
 
   test('holds up a rollout for ten minutes', () => {
-    const step = (seen: Observed) => rolloutStep(seen, planOf(seen), NOW);
+    const step = (seen: Observed) => planRolloutStep(seen, planOf(seen), NOW);
     expect(step(down(9, { revision: 'two' }))).toMatchObject({ kind: 'wait', instance: 'db-3' });
     expect(step(down(11, { revision: 'two' }))).toMatchObject({ kind: 'replace', instance: 'db-1' });
   });
@@ -213,8 +216,8 @@ describe('an added replica that is down', () => {
     const absent = scaled({ revision: 'two', pods: down(0).pods.slice(0, 3) });
     const status = clusterStatus(absent, planOf(absent), { failures: [], creationFailure: 'forbidden' }, NOW);
     const refused = { ...absent, cluster: { ...absent.cluster, status } };
-    expect([absent, refused].map((seen) => rolloutStep(seen, planOf(seen), NOW).kind)).toEqual(['wait', 'replace']);
-    expect([absent, refused].map((seen) => allowedDisruptions(seen, 4, NOW))).toEqual([1, 2]);
+    expect([absent, refused].map((seen) => planRolloutStep(seen, planOf(seen), NOW).kind)).toEqual(['wait', 'replace']);
+    expect([absent, refused].map((seen) => countAllowedDisruptions(seen, 4, NOW))).toEqual([1, 2]);
   });
 });
 
@@ -225,18 +228,18 @@ test('a rollout does not wait for an added replica to confirm commits', () => {
     pods: [0, 1, 2, 3].map((ordinal) => pod(ordinal, { lagBytes: 0 })),
     revision: 'two',
   });
-  expect(rolloutStep(pair, planOf(pair), NOW)).toMatchObject({ kind: 'replace' });
+  expect(planRolloutStep(pair, planOf(pair), NOW)).toMatchObject({ kind: 'replace' });
 });
 
 describe('claims', () => {
   const names = (claims: { metadata: { name: string } }[]) => claims.map(({ metadata }) => metadata.name);
 
   test.each<[string, Changes, string[]]>([
-    ["an added replica's is marked, and no other", { claims: [claim(2), claim(3), claim(4)] }, ['data-db-3']],
+    ["an added replica's is marked, and no other", { pvcs: [claim(2), claim(3), claim(4)] }, ['data-db-3']],
     ['it is marked once', {}, []],
     ['it loses the mark when the spec covers it', { spec: { instances: 4 } }, ['data-db-3']],
   ])('%s', (_, changes, expected) => {
-    expect(names(mismarkedClaims(scaled(changes), planOf(scaled(changes))))).toEqual(expected);
+    expect(names(listMismarkedPvcs(scaled(changes), planOf(scaled(changes))))).toEqual(expected);
   });
 
   test.each<[string, Changes, string[]]>([
@@ -248,7 +251,7 @@ describe('claims', () => {
     ['stays once instances covers it', { spec: { instances: 4 } }, []],
     ['stays while there is no primary', { record: record({ term: 3 }) }, []],
   ])('a marked one %s', (_, changes, expected) => {
-    const removed = observed({ spec: { autoscaling }, claims: [claim(2), marked(3), claim(4)], ...changes });
-    expect(names(expendableClaims(removed))).toEqual(expected);
+    const removed = observed({ spec: { autoscaling }, pvcs: [claim(2), marked(3), claim(4)], ...changes });
+    expect(names(listDeletablePvcs(removed))).toEqual(expected);
   });
 });

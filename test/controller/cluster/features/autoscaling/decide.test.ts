@@ -1,4 +1,4 @@
-import { decideScaling, type Situation } from '../../../../../controller/cluster/features/autoscaling/decide';
+import { decideScaling, type ScalingState } from '../../../../../controller/cluster/features/autoscaling/decide';
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import { extendTrend } from '../../../../../controller/cluster/features/autoscaling/trend';
 import type { Member } from '../../../../../controller/cluster/model/members';
@@ -10,7 +10,7 @@ const MISSING: Pressure = { kind: 'missing', who: 'db-3' };
 const DOWN = { ready: false };
 const NEVER_STARTED = { ready: false, unstarted: true, givenUp: true };
 
-interface Changes extends Partial<Situation> {
+interface Changes extends Partial<ScalingState> {
   readonly count?: number;
   readonly but?: Record<number, Partial<Member>>;
 }

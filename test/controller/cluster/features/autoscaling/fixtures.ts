@@ -1,5 +1,5 @@
 import type { Policy } from '../../../../../controller/cluster/features/autoscaling/policy';
-import type { Pressure, Sampled } from '../../../../../controller/cluster/features/autoscaling/pressure';
+import type { InstanceSample, Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import type { Load } from '../../../../../controller/cluster/features/autoscaling/readings';
 import { extendTrend, type Trend } from '../../../../../controller/cluster/features/autoscaling/trend';
 
@@ -33,7 +33,7 @@ export function trendOf(pressures: readonly Pressure[]): Trend | undefined {
 export type Given = number | 'missing' | 'outdated' | (Partial<Load> & { ready?: boolean });
 
 /** db-0 is the primary. */
-export function sampleOf(given: readonly Given[], min = policy.min): Sampled[] {
+export function sampleOf(given: readonly Given[], min = policy.min): InstanceSample[] {
   return given.map((each, ordinal) => {
     const instance = { name: `db-${ordinal}`, primary: ordinal === 0, added: ordinal >= min, ready: true };
     if (typeof each === 'string') return { ...instance, reading: { kind: each, error: 'silent' } };

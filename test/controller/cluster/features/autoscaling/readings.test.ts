@@ -1,7 +1,11 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { type Answer, askAgent, readingOf } from '../../../../../controller/cluster/features/autoscaling/readings';
+import {
+  type Answer,
+  computeReading,
+  fetchAgentLoad,
+} from '../../../../../controller/cluster/features/autoscaling/readings';
 
 const server = { epoch: 'a', atMs: 1000, activeConnections: 2, transactions: 500, writes: 100, lagBytes: 0 };
 const answer = (changes: Partial<typeof server> = {}): Answer => ({
@@ -18,7 +22,7 @@ test.each<[string, Answer | undefined, Partial<typeof server>, number | undefine
   ['after a reset of the statistics', answer(), { transactions: 3 }, undefined],
   ['the same answer again', answer(), { atMs: 1000 }, undefined],
 ])('reads a second: %s', (_, previous, changes, readsPerSecond) => {
-  const reading = readingOf(answer({ atMs: 3000, ...changes }), previous);
+  const reading = computeReading(answer({ atMs: 3000, ...changes }), previous);
   expect(reading).toEqual({ kind: 'load', activeConnections: 2, lagBytes: 0, readsPerSecond });
 });
 
@@ -26,7 +30,7 @@ async function ask(listener: RequestListener): Promise<Answer> {
   const agent = createServer(listener);
   await once(agent.listen(0, '127.0.0.1'), 'listening');
   try {
-    return await askAgent('127.0.0.1', (agent.address() as AddressInfo).port, 'team/db-0');
+    return await fetchAgentLoad('127.0.0.1', (agent.address() as AddressInfo).port, 'team/db-0');
   } finally {
     agent.close();
   }

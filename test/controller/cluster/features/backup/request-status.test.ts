@@ -1,4 +1,4 @@
-import { requestProgress } from '../../../../../controller/cluster/features/backup/requests';
+import { computeRequestProgress } from '../../../../../controller/cluster/features/backup/requests';
 import { backupKind } from '../../../../../lib/api/v1/backup';
 import { observed, settings } from '../../fixtures';
 import { destination, summary, working } from './fixtures';
@@ -17,12 +17,12 @@ test.each([
   ['a fault', cluster, { ...working, requests: [{ uid: 'u', error: 'No.' }] }, { phase: 'Failed', message: 'No.' }],
   ['a result', cluster, { ...working, requests: [{ uid: 'u', backup: summary }] }, { phase: 'Succeeded' }],
 ])('a request that meets %s', (_, found, report, expected) => {
-  expect(requestProgress(request, found, report, settings)).toMatchObject(expected);
+  expect(computeRequestProgress(request, found, report, settings)).toMatchObject(expected);
 });
 
 test('a rotation with no encryption fails, and names the field', () => {
   const rotation = { ...request, spec: { cluster: 'db', rotateKey: true } };
-  expect(requestProgress(rotation, cluster, working, settings)).toMatchObject({
+  expect(computeRequestProgress(rotation, cluster, working, settings)).toMatchObject({
     phase: 'Failed',
     message: expect.stringContaining('spec.security.encryption.enabled'),
   });

@@ -1,5 +1,5 @@
 import { buildInstanceConfigMap } from '../../../../../controller/cluster/core/instance-config';
-import { namedSecrets } from '../../../../../controller/cluster/core/rbac';
+import { listAgentSecrets } from '../../../../../controller/cluster/core/rbac';
 import { buildInitialRecord } from '../../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../../decisions';
 import { type Changes, observed, record, settings } from '../../fixtures';
@@ -30,10 +30,10 @@ test("a restore takes the named cluster's store and key, or the defaults of one 
 
 test('a cluster that has served has no source, and its agents lose the Secret', () => {
   for (const spec of [{ standby: server }, { bootstrap: { import: server } }]) {
-    expect(namedSecrets(planOf({ spec }))).toEqual(['login']);
+    expect(listAgentSecrets(planOf({ spec }))).toEqual(['login']);
     for (const served of [{ record: record() }, { record: undefined, status: { version: '16.4' } }]) {
       expect(planOf({ spec, ...served }).source).toBeUndefined();
-      expect(namedSecrets(planOf({ spec, ...served }))).toEqual([]);
+      expect(listAgentSecrets(planOf({ spec, ...served }))).toEqual([]);
     }
   }
 });

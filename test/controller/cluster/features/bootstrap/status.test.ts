@@ -1,4 +1,4 @@
-import { sourceFindings } from '../../../../../controller/cluster/features/bootstrap';
+import { buildSourceFindings } from '../../../../../controller/cluster/features/bootstrap';
 import { buildInstanceView } from '../../../../../lib/api/derive/instances';
 import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import { planCluster } from '../../decisions';
@@ -13,10 +13,10 @@ function behindBy(lagBytes: number, ordinal: number) {
 }
 
 test("a standby cluster's lag is that of its slowest instance", () => {
-  expect(sourceFindings(plan, [0, 4096, 8].map(behindBy), undefined).status.standby?.lagBytes).toBe(4096);
+  expect(buildSourceFindings(plan, [0, 4096, 8].map(behindBy), undefined).status.standby?.lagBytes).toBe(4096);
 });
 
 test('with no instance running, the last position stays and the lag is unknown', () => {
   const before = { standby: { source: 'old:5432', position: '0/3000000', lagBytes: 0 } } as ClusterStatus;
-  expect(sourceFindings(plan, [], before).status.standby).toEqual({ source: 'old:5432', position: '0/3000000' });
+  expect(buildSourceFindings(plan, [], before).status.standby).toEqual({ source: 'old:5432', position: '0/3000000' });
 });

@@ -1,11 +1,11 @@
-import { monitoringConditions } from '../../../../../controller/cluster/features/monitoring/status';
+import { buildMonitoringConditions } from '../../../../../controller/cluster/features/monitoring/status';
 import type { ContainerStatus } from '../../../../../kube/resources';
 import { planCluster } from '../../decisions';
 import { type Changes, observed, pod, settings } from '../../fixtures';
 
 function conditionsOf(changes: Changes) {
   const state = observed(changes);
-  return monitoringConditions(state, planCluster(state, settings));
+  return buildMonitoringConditions(state, planCluster(state, settings));
 }
 
 test('a database that asks for no monitoring has no condition of it', () => {

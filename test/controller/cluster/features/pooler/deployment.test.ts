@@ -1,5 +1,5 @@
 import { buildPoolerDeployment } from '../../../../../controller/cluster/features/pooler/deployment';
-import { poolerFindings } from '../../../../../controller/cluster/features/pooler/status';
+import { buildPoolerFindings } from '../../../../../controller/cluster/features/pooler/status';
 import type { ObservedPooler } from '../../../../../controller/cluster/model/observed';
 import type { Deployment, Pod } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
@@ -99,7 +99,7 @@ test.each<[string, Partial<ClusterSpec>, ObservedPooler, boolean, RegExp]>([
   ],
   ['Hibernated', { hibernated: true }, NONE, false, /^0 of 0 /],
 ])('PoolerReady says %s', (reason, spec, pooler, status, message) => {
-  expect(poolerFindings(planOf(spec), pooler, NOW).conditions).toEqual([
+  expect(buildPoolerFindings(planOf(spec), pooler, NOW).conditions).toEqual([
     { type: 'PoolerReady', status, reason, message: expect.stringMatching(message) },
   ]);
 });

@@ -1,4 +1,4 @@
-import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
+import { buildPredictiveEvents } from '../../../../../controller/cluster/features/predictive/status';
 import { isStorageFixed } from '../../../../../controller/cluster/features/predictive/volumes';
 import type { PersistentVolumeClaim, Pod } from '../../../../../kube/resources';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
@@ -45,9 +45,9 @@ test.each<[string, Partial<InstanceReport>[], string, string | undefined]>([
 test('a volume that fills is a warning with its usage, and room again is an event too', () => {
   const [roomy, full] = [statusOf(reporting()), statusOf(reporting(short('WritesRefused')))];
   const message = expect.stringContaining('db-0 is nearly full (1000Mi of 1024Mi), so writes are refused');
-  expect(predictiveTransitions(roomy, full)).toContainEqual({ type: 'Warning', reason: 'VolumeFull', message });
-  expect(predictiveTransitions(full, full)).toEqual([]);
-  expect(predictiveTransitions(full, roomy)).toMatchObject([{ type: 'Normal', reason: 'VolumeHasRoom' }]);
+  expect(buildPredictiveEvents(roomy, full)).toContainEqual({ type: 'Warning', reason: 'VolumeFull', message });
+  expect(buildPredictiveEvents(full, full)).toEqual([]);
+  expect(buildPredictiveEvents(full, roomy)).toMatchObject([{ type: 'Normal', reason: 'VolumeHasRoom' }]);
 });
 
 test('each kill of a database or a pooler is one warning, and is shown for an hour', () => {
@@ -57,9 +57,9 @@ test('each kill of a database or a pooler is one warning, and is shown for an ho
   const warning = (text: string) => [{ type: 'Warning', reason: 'OutOfMemory', message: expect.stringMatching(text) }];
   expect(findCondition(none.conditions, 'OutOfMemory')).toBeUndefined();
   expect(findCondition(one.conditions, 'OutOfMemory')).toMatchObject({ status: 'True', reason: 'OOMKilled' });
-  expect(predictiveTransitions(none, one)).toEqual(warning('postgresql of db-0 ran out of memory.*OOMKilled'));
-  expect(predictiveTransitions(one, two)).toEqual(warning('pgbouncer of db-pooler-x ran out of memory'));
-  expect(predictiveTransitions(two, one)).toEqual([]);
+  expect(buildPredictiveEvents(none, one)).toEqual(warning('postgresql of db-0 ran out of memory.*OOMKilled'));
+  expect(buildPredictiveEvents(one, two)).toEqual(warning('pgbouncer of db-pooler-x ran out of memory'));
+  expect(buildPredictiveEvents(two, one)).toEqual([]);
 });
 
 test('a process that the kernel has killed alone is named', () => {
@@ -80,6 +80,6 @@ test.each<[string, PersistentVolumeClaim[], boolean]>([
   ['the provider has rounded them up', [0, 1, 2].map((n) => claim(n, '10Gi', { capacity: { storage: '20Gi' } })), true],
 ])("whether the claims' size is waived as a limit when %s", (_, claims, expected) => {
   const standard = { metadata: { name: 'standard' }, provisioner: 'any', allowVolumeExpansion: true };
-  const seen = observed({ claims, storageClasses: new Map([['standard', standard]]) });
+  const seen = observed({ pvcs: claims, storageClasses: new Map([['standard', standard]]) });
   expect(isStorageFixed(seen, planCluster(seen, settings))).toBe(expected);
 });

@@ -2,11 +2,11 @@ import { buildCopy } from '../../../../../cli/commands/restore';
 import {
   GROWN_ANNOTATION,
   needsNewTemplate,
+  planResizes,
   REQUESTED_ANNOTATION,
-  resizes,
 } from '../../../../../controller/cluster/core/storage/resize';
-import { plannedGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
-import { buildVerificationClaim } from '../../../../../controller/cluster/features/verification/pod';
+import { planGrowth } from '../../../../../controller/cluster/features/predictive/volumes';
+import { buildVerificationPvc } from '../../../../../controller/cluster/features/verification/pod';
 import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
 import type { DiskReport } from '../../../../../lib/api/wire/predictive';
@@ -15,7 +15,7 @@ import { type Changes, claim, NOW, observed, pod, settings } from '../../fixture
 
 const GIB = 2 ** 30;
 const upTo = (maxSize: string, size = '10Gi'): Changes => ({ spec: { storage: { size, autoGrow: { maxSize } } } });
-const claims = (...sizes: string[]): Changes => ({ claims: sizes.map((size, ordinal) => claim(ordinal, size)) });
+const claims = (...sizes: string[]): Changes => ({ pvcs: sizes.map((size, ordinal) => claim(ordinal, size)) });
 const quota = (hard: string): Changes => ({
   quota: {
     metadata: { name: 'tenant' },
@@ -66,19 +66,19 @@ test.each<[string, DiskReport, Changes, string | undefined, string[]]>([
   ['autoGrow is not set', disk(8), { spec: {} }, 'AutoGrowOff', []],
   ['it is paused', disk(8), { pausedByCommand: true }, 'Paused', []],
   ['the file system has not followed', disk(6, undefined, 6.5), {}, 'FileSystemSmaller', []],
-  ['one claim has been asked', disk(9, 0.1), { claims: [asking(), claim(1), claim(2)] }, 'Growing', ['15Gi', '15Gi']],
+  ['one claim has been asked', disk(9, 0.1), { pvcs: [asking(), claim(1), claim(2)] }, 'Growing', ['15Gi', '15Gi']],
   ['one has grown', disk(9, 0.1), claims('15Gi', '10Gi', '10Gi'), 'Growing', ['15Gi', '15Gi']],
   ['all have, and the report is from before', disk(9, 0.1), claims(...all('15Gi')), undefined, []],
-  ['the provider refuses', disk(9), { claims: [infeasible] }, 'VolumeResizeFailed', []],
-  ['and the maximum is lowered', disk(9), { claims: [infeasible], ...upTo('12Gi') }, 'VolumeResizeFailed', ['10241Mi']],
-  ['a size in Git that it refused is reverted', disk(1), { claims: [mistyped] }, undefined, ['10241Mi']],
+  ['the provider refuses', disk(9), { pvcs: [infeasible] }, 'VolumeResizeFailed', []],
+  ['and the maximum is lowered', disk(9), { pvcs: [infeasible], ...upTo('12Gi') }, 'VolumeResizeFailed', ['10241Mi']],
+  ['a size in Git that it refused is reverted', disk(1), { pvcs: [mistyped] }, undefined, ['10241Mi']],
   ['a new replica has the size from before', disk(9), claims('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
 ])('when %s', (_, outlook, changes, reason, requests) => {
   const pods = [pod(0), pod(1, { predictive: { disk: outlook } }), pod(2)];
   const seen = observed({ pods, ...upTo('100Gi'), ...changes });
   const plan = planCluster(seen, settings);
-  const growth = plannedGrowth(seen, plan, NOW);
-  expect([growth?.reason, resizes(seen, plan, growth?.size).map(({ size }) => size)]).toEqual([reason, requests]);
+  const growth = planGrowth(seen, plan, NOW);
+  expect([growth?.reason, planResizes(seen, plan, growth?.size).map(({ size }) => size)]).toEqual([reason, requests]);
 });
 
 const GROWN: Changes = { ...claims(...all('15Gi')), status: { storageSize: '10Gi', grownSize: '15Gi' } };
@@ -92,7 +92,7 @@ test.each<[string, Changes, string, string | undefined, string | undefined]>([
   ['the size is raised to less', { ...GROWN, ...sized('12Gi') }, '15Gi', '10Gi', '15Gi'],
   ['the size is raised to more', { ...GROWN, ...sized('20Gi') }, '20Gi', '10Gi', '15Gi'],
   ['and is reached', { ...GROWN, ...sized('20Gi'), ...claims(...all('20Gi')) }, '20Gi', '20Gi', undefined],
-  ['every claim is lost', { ...GROWN, claims: [] }, '15Gi', '10Gi', '15Gi'],
+  ['every claim is lost', { ...GROWN, pvcs: [] }, '15Gi', '10Gi', '15Gi'],
   ['retained volumes are adopted', { ...GROWN, ...upTo('20Gi'), status: undefined }, '15Gi', '10Gi', '15Gi'],
   ['it is a copy of a cluster that has grown', { ...source, ...upTo('20Gi') }, '15Gi', undefined, undefined],
   ['with a lower maximum', { ...source, ...upTo('12Gi') }, '12Gi', undefined, undefined],
@@ -101,9 +101,9 @@ test.each<[string, Changes, string, string | undefined, string | undefined]>([
   const seen = observed(changes);
   const plan = planCluster(seen, settings);
   const status = clusterStatus(seen, plan, { failures: [] }, NOW);
-  expect(buildVerificationClaim(plan).spec?.resources?.requests?.storage).toBe(size);
+  expect(buildVerificationPvc(plan).spec?.resources?.requests?.storage).toBe(size);
   expect([status.storageSize, status.grownSize]).toEqual([storageSize, grownSize]);
-  expect(resizes(seen, plan).filter((resize) => resize.size !== size)).toEqual([]);
+  expect(planResizes(seen, plan).filter((resize) => resize.size !== size)).toEqual([]);
 });
 
 test('the claim template follows once every volume has grown', () => {

@@ -1,5 +1,5 @@
-import { assess, predictiveConfigOf } from '../../../../../controller/cluster/features/predictive/config';
-import { predictiveTransitions } from '../../../../../controller/cluster/features/predictive/status';
+import { assessSuspects, buildPredictiveConfig } from '../../../../../controller/cluster/features/predictive/config';
+import { buildPredictiveEvents } from '../../../../../controller/cluster/features/predictive/status';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import type { PredictiveReport } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
@@ -54,7 +54,7 @@ test.each<[string, Said[], Changes, string[]]>([
   ],
   ["its agent's check failed before it reported", [SOUND, CHECK_FAILED], wasSlow, ['db-1 SlowDisk']],
 ])('the suspects when %s', (_, instances, changes, expected) => {
-  const { suspects } = assess(...cluster(instances, changes));
+  const { suspects } = assessSuspects(...cluster(instances, changes));
   expect(suspects.map(({ instance, reason }) => `${instance} ${reason}`)).toEqual(expected);
 });
 
@@ -117,13 +117,13 @@ test.each<[string, Said[], Changes, string, string?]>([
   ['its rebuild was cut short', [READY, { damage, rebuiltAt: ago(0.5) }, SOUND], {}, 'RebuildingStandby', 'db-1'],
 ])('the remedy when %s', (_, instances, changes, reason, ...[target]) => {
   const situation = cluster(instances, changes);
-  const { move, rebuild } = predictiveConfigOf(...situation).predictive ?? {};
-  expect([assess(...situation).remedy?.reason, move?.to ?? rebuild?.pod]).toEqual([reason, target]);
+  const { move, rebuild } = buildPredictiveConfig(...situation).predictive ?? {};
+  expect([assessSuspects(...situation).remedy?.reason, move?.to ?? rebuild?.pod]).toEqual([reason, target]);
 });
 
 test('elections avoid a suspect standby, only with predictive, and a cluster without it is told nothing new', () => {
-  expect(predictiveConfigOf(...cluster([DAMAGED, SLOW, SOUND])).draining).toEqual(['db-1']);
-  expect(predictiveConfigOf(...cluster([DAMAGED, SLOW, SOUND], { spec: { maintenance: {} } }))).toEqual({
+  expect(buildPredictiveConfig(...cluster([DAMAGED, SLOW, SOUND])).draining).toEqual(['db-1']);
+  expect(buildPredictiveConfig(...cluster([DAMAGED, SLOW, SOUND], { spec: { maintenance: {} } }))).toEqual({
     draining: [],
   });
 });
@@ -137,7 +137,7 @@ test('each step is an event, once', () => {
   const course = [[SOUND], [DAMAGED], [DAMAGED], [SOUND]].map((first) => statusOf([...first, SOUND, SOUND]));
   const events = course
     .slice(1)
-    .map((status, index) => predictiveTransitions(course[index], status).map(({ reason }) => reason));
+    .map((status, index) => buildPredictiveEvents(course[index], status).map(({ reason }) => reason));
   expect(events).toEqual([['InstanceSuspect', 'MovingPrimary'], [], ['SuspicionCleared']]);
   expect(course[1]?.lastMove).toMatchObject({ from: 'db-0', term: 2 });
 });

@@ -1,5 +1,5 @@
-import { rolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
-import { pairingOf, UPGRADE_ANNOTATION } from '../../../../../controller/cluster/features/upgrade/manifests';
+import { planRolloutStep } from '../../../../../controller/cluster/core/rollout/decide';
+import { readImagePair, UPGRADE_ANNOTATION } from '../../../../../controller/cluster/features/upgrade/manifests';
 import type { Observed } from '../../../../../controller/cluster/model/observed';
 import type { Pod } from '../../../../../kube/resources';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
@@ -144,7 +144,7 @@ test.each<[string, Observed, string, string, boolean, boolean]>([
 ])('%s', (_, seen, stage, text, paired, ordered) => {
   const { upgrade } = clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
   expect(upgrade).toMatchObject({ id: ID, from: 16, to: 17, stage, message: expect.stringContaining(text) });
-  expect(pairingOf(templateOf(seen))).toEqual(paired ? pairing : undefined);
+  expect(readImagePair(templateOf(seen))).toEqual(paired ? pairing : undefined);
   expect(planCluster(seen, settings).upgrade?.order !== undefined).toBe(ordered);
 });
 
@@ -175,11 +175,11 @@ test('a revert that came too late leaves the new image on the new data, and says
 test('with the record lost, the pods keep both versions whatever the spec says', () => {
   const { upgrade } = clusterStatus(prepared(), planCluster(prepared(), settings), { failures: [] }, NOW);
   const seen = prepared({ record: undefined, spec: { version: '16' }, status: { upgrade } });
-  expect(pairingOf(templateOf(seen))).toEqual(pairing);
+  expect(readImagePair(templateOf(seen))).toEqual(pairing);
 });
 
 test('rolling restarts prepare the pods, and stand still once the upgrade has begun', () => {
-  const step = (seen: Observed) => rolloutStep(seen, planCluster(seen, settings), NOW).kind;
+  const step = (seen: Observed) => planRolloutStep(seen, planCluster(seen, settings), NOW).kind;
   expect(step(prepared({ revision: 'two' }))).not.toBe('done');
   expect(step(prepared({ revision: 'two', record: at({}) }))).toBe('done');
   expect(step(prepared({ revision: 'two', record: at({ stage: 'switched', term: 1 }) }))).toBe('done');

@@ -1,5 +1,8 @@
 import { buildVerificationPod } from '../../../../../controller/cluster/features/verification/pod';
-import { verificationFindings, verificationStep } from '../../../../../controller/cluster/features/verification/status';
+import {
+  buildVerificationFindings,
+  planVerificationStep,
+} from '../../../../../controller/cluster/features/verification/status';
 import type { Pod } from '../../../../../kube/resources';
 import type { VerificationStatus } from '../../../../../lib/api/v1/cluster/backup';
 import { clusterLabels } from '../../../../../lib/api/v1/names';
@@ -78,7 +81,7 @@ test.each<[string, Scene, object]>([
   ],
   ['once it is', { last: ran('Succeeded', '12:00'), pod: pod('earlier') }, { kind: 'rest' }],
 ])('the step %s', (_, given, step) => {
-  expect(verificationStep(...scene(given), NOW)).toEqual(step);
+  expect(planVerificationStep(...scene(given), NOW)).toEqual(step);
 });
 
 const ended = (ok: boolean, reason: string) => pod('new', { outcome: { ok, reason, message: '', backup: 'latest' } });
@@ -108,7 +111,7 @@ test.each<[string, Pod | undefined, string | undefined, boolean, string, string]
   ['a run under way', pod('new', {}), undefined, true, 'Before', 'good'],
 ])('the findings after %s', (_, running, refusal, status, reason, lastGoodBackup) => {
   const last = ran('Succeeded', '06:00', { reason: 'Before' });
-  const findings = verificationFindings(...scene({ last, pod: running }), refusal, NOW);
+  const findings = buildVerificationFindings(...scene({ last, pod: running }), refusal, NOW);
   expect(findings).toMatchObject({
     conditions: [{ type: 'BackupVerified', status, reason }],
     status: { lastGoodBackup },
@@ -132,10 +135,10 @@ test.each([
 ])('a pod that waits for the claim %j: %s', (claim, kind) => {
   const [seen, plan] = scene({});
   const verification = { pod: pod('new', undefined, { phase: 'Pending' }), claim };
-  expect(verificationStep({ ...seen, verification }, plan, NOW).kind).toBe(kind);
+  expect(planVerificationStep({ ...seen, verification }, plan, NOW).kind).toBe(kind);
 });
 
 test('a report of a later format fails the verification, and says why', () => {
-  const { conditions } = verificationFindings(...scene({ pod: pod('new', { format: 2 }) }), undefined, NOW);
+  const { conditions } = buildVerificationFindings(...scene({ pod: pod('new', { format: 2 }) }), undefined, NOW);
   expect(conditions).toEqual([expect.objectContaining({ status: false, reason: 'FormatTooNew' })]);
 });
