@@ -7,7 +7,7 @@ import type { AccessProblem } from '../../lib/api/wire/access';
 import type { Login } from '../../lib/api/wire/logins';
 import { type Cache, findOwnerKey } from '../runtime';
 import { readSecretValue, readUneditedSecret } from './secrets';
-import { buildTenantChildMetadata as tenantChildMetadata } from './tenant-metadata';
+import { buildTenantChildMetadata } from './tenant-metadata';
 
 /** Returns why the client's tenant has not agreed to the access, or `undefined` if it has. */
 export function findConsentProblem(
@@ -32,7 +32,7 @@ export function buildClientSecret(
   const source = secrets.get({ name: roleSecretName(name, client.role), namespace });
   const owner = source && findOwnerKey(source, clusterKind.kind);
   if (owner?.name !== name || !readPublishedLogin(source, client.role)) return undefined;
-  const metadata = tenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
+  const metadata = buildTenantChildMetadata(client.namespace, clientSecretName(namespace, name, client.role));
   return { metadata, data: source?.data };
 }
 
@@ -41,6 +41,7 @@ export function readPublishedLogin(
   secret: Secret | undefined,
   role: string,
 ): Pick<Login, 'name' | 'password'> | undefined {
-  const [name, password] = [readSecretValue(secret, 'username'), readUneditedSecret(secret, 'password')];
+  const name = readSecretValue(secret, 'username');
+  const password = readUneditedSecret(secret, 'password');
   return password && (name === role || name === alternateLogin(role)) ? { name, password } : undefined;
 }

@@ -44,7 +44,7 @@ function useWrittenDatabase(prefix: string) {
   async function rewrite(change: (stored: Parameters<typeof buildInstanceSecret>[1]) => object): Promise<void> {
     const secret = await client.get(Secret, key('db.instance'));
     const { peer, server } = readIdentities(secret, new Date());
-    const stored = { peer: peer!, server: server!, ledger: readStoredLogins(secret)! };
+    const stored = { peer: peer!, server: server!, storedLogins: readStoredLogins(secret)! };
     await client.patch(Secret, key('db.instance'), buildInstanceSecret(db.key, { ...stored, ...change(stored) }));
   }
 
@@ -148,13 +148,13 @@ describeSandboxOnly('a password that grows old under writing clients', () => {
   test('a password that is due rotates, and the one before it works for one more period', async () => {
     const first = await roleSecret(db, 'app');
     const age = (days: number) =>
-      rewrite(({ storedLogins: ledger }) => {
-        const { current, previous, ...rest } = ledger.roles[0]!;
+      rewrite(({ storedLogins }) => {
+        const { current, previous, ...rest } = storedLogins.roles[0]!;
         const older = {
           current: { ...current, since: daysAgo(days).toISOString() },
           previous: previous && { ...previous, until: daysAgo(days - 7).toISOString() },
         };
-        return { ledger: { ...ledger, roles: [{ ...rest, ...older }] } };
+        return { storedLogins: { ...storedLogins, roles: [{ ...rest, ...older }] } };
       });
     await db.change({ security: { authentication: { passwordRotation: 'weekly' } } });
     await db.settled();

@@ -39,10 +39,10 @@ export async function deleteData(run: Run, { name, namespace }: ClusterKey): Pro
   // A PVC stays while a pod mounts it, and the garbage collector may not start until the finalizer is gone.
   await run.children.remove(StatefulSet, { name: statefulSet, namespace }, { propagationPolicy: 'Background' });
   await deleteOwnedPods(run, name);
-  const claims = (await fetchPvcs(run)).filter((claim) => isOwnPvc(name, claim));
-  for (const claim of claims) if (!claim.metadata.deletionTimestamp) await deletePvc(run, claim);
-  if (claims.length > 0) {
-    const held = claims.map(({ metadata }) => `${metadata.name} (${metadata.finalizers?.join(', ') ?? 'going'})`);
+  const pvcs = (await fetchPvcs(run)).filter((pvc) => isOwnPvc(name, pvc));
+  for (const pvc of pvcs) if (!pvc.metadata.deletionTimestamp) await deletePvc(run, pvc);
+  if (pvcs.length > 0) {
+    const held = pvcs.map(({ metadata }) => `${metadata.name} (${metadata.finalizers?.join(', ') ?? 'going'})`);
     return `Waiting for these claims to go, which their finalizers hold: ${held.join(', ')}.`;
   }
   for await (const { metadata } of fetchEach(run, Secret, { labelSelector: `${CLUSTER_LABEL}=${name}` })) {

@@ -32,14 +32,14 @@ export function getHibernationState(
   { statefulSet, pods }: Observed,
   { spec }: Plan,
   paused: boolean,
-): { asleep: boolean; ready?: ConditionState; progressing: ConditionState } | undefined {
+): { isHibernated: boolean; ready?: ConditionState; progressing: ConditionState } | undefined {
   const stopped = statefulSet?.spec?.replicas === 0;
   if (paused ? !stopped : !spec.hibernated) return undefined;
   if (stopped && pods.length === 0) {
     const message = 'No instance runs, and the volumes are kept. To wake it, remove spec.hibernated.';
-    const verdict = { status: false, reason: 'Hibernated', message };
-    return { asleep: true, ready: verdict, progressing: verdict };
+    const state = { status: false, reason: 'Hibernated', message };
+    return { isHibernated: true, ready: state, progressing: state };
   }
   const progressing = { status: true, reason: 'Hibernating', message: 'Waiting for the instances to stop.' };
-  return { asleep: false, ready: stopped ? { ...progressing, status: false } : undefined, progressing };
+  return { isHibernated: false, ready: stopped ? { ...progressing, status: false } : undefined, progressing };
 }

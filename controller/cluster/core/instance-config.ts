@@ -85,6 +85,7 @@ export function assembleInstanceConfig({ observed, plan, now }: View, parts: Par
   return { ...buildCoreConfig(plan), ...parts, restart: buildRestartRequest(observed, plan, now) };
 }
 
+/** Writes `instance.json`, from which the agents learn what to run. */
 export async function reconcileInstanceConfig(run: Run, view: View, parts: Partial<InstanceConfig>): Promise<void> {
   const { observed, plan } = view;
   const config = assembleInstanceConfig(view, parts);

@@ -27,15 +27,15 @@ export type Origin = 'new' | 'existed' | 'claims-going';
  */
 export function determineOrigin(
   cluster: Cluster,
-  claims: readonly KubeObject[],
+  pvcs: readonly KubeObject[],
   statefulSet: KubeObject | undefined,
 ): Origin {
   const { metadata, status } = cluster;
   const started = statefulSet?.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid);
   if (started || status?.version !== undefined || status?.primary !== undefined) return 'existed';
-  const own = claims.filter((claim) => isOwnPvc(metadata.name, claim));
+  const own = pvcs.filter((pvc) => isOwnPvc(metadata.name, pvc));
   if (own.length === 0) return 'new';
-  return own.every((claim) => claim.metadata.deletionTimestamp) ? 'claims-going' : 'existed';
+  return own.every((pvc) => pvc.metadata.deletionTimestamp) ? 'claims-going' : 'existed';
 }
 
 /** The controller only creates the Lease. From then on, its content belongs to the agents. */
@@ -47,12 +47,12 @@ export async function reconcileLease(run: Run, cluster: ClusterKey): Promise<Out
 
 async function createLease(run: Run, cluster: ClusterKey): Promise<Outcome | void> {
   const statefulSet = await fetchOne(run, StatefulSet, clusterChildNames(cluster.name).statefulSet);
-  const claims = await fetchPvcs(run);
-  const origin = determineOrigin(run.object, claims, statefulSet);
+  const pvcs = await fetchPvcs(run);
+  const origin = determineOrigin(run.object, pvcs, statefulSet);
   if (origin === 'claims-going') return again(1000);
   if (origin === 'new') {
     // A person may still label a foreign PVC as this cluster's, and no permission to start empty may exist by then.
-    refuseForeignPvcs(cluster, run.object.spec.instances, claims);
+    refuseForeignPvcs(cluster, run.object.spec.instances, pvcs);
     await run.children.ensure(Lease, buildLease(cluster, buildInitialRecord()), { retain: true });
     run.event('Normal', 'Bootstrapping', 'No volume holds data of this cluster, so its first instance creates it.');
   } else {

@@ -35,7 +35,8 @@ export function findNewerFormat({ lease, configMap, secret, pods }: StoredObject
  */
 export function findNewerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
   const { name } = run.key;
-  const [lease, secret] = [getChild(run, Lease, name), getChild(run, Secret, instanceSecretName(name))];
+  const lease = getChild(run, Lease, name);
+  const secret = getChild(run, Secret, instanceSecretName(name));
   const message = findNewerFormat({ lease, configMap, secret, pods });
   return message === undefined ? undefined : { concern: 'formats', reason: FORMAT_TOO_NEW, message };
 }

@@ -39,9 +39,9 @@ import { type FeatureHooks, mergeParts } from './feature-hooks';
 export class CoreCaches implements ClusterCaches {
   readonly clusters: Cache<Cluster>;
   readonly pods: Cache<Pod>;
-  readonly claims: Cache<PersistentVolumeClaim>;
+  readonly pvcs: Cache<PersistentVolumeClaim>;
   readonly podsByCluster: Index<Pod>;
-  private readonly claimsByCluster: Index<PersistentVolumeClaim>;
+  private readonly pvcsByCluster: Index<PersistentVolumeClaim>;
   /** Pods that are not scheduled are indexed under the empty name. */
   private readonly podsByNode: Index<Pod>;
   private readonly nodes: NodeWatch;
@@ -51,7 +51,7 @@ export class CoreCaches implements ClusterCaches {
 
   constructor(manager: Manager) {
     this.pods = manager.managed(Pod, { transform: trimPod });
-    this.claims = manager.managed(PersistentVolumeClaim);
+    this.pvcs = manager.managed(PersistentVolumeClaim);
     this.namespaces = manager.cache(Namespace, { transform: trimNamespace });
     this.storageClasses = manager.cache(StorageClass);
     this.nodes = new NodeWatch(manager);
@@ -59,7 +59,7 @@ export class CoreCaches implements ClusterCaches {
     this.clusters = manager.cache<Cluster>(clusterKind);
     this.podsByNode = this.pods.index((pod) => [pod.spec?.nodeName ?? '']);
     this.podsByCluster = this.pods.index(listClusterKeys);
-    this.claimsByCluster = this.claims.index(listClusterKeys);
+    this.pvcsByCluster = this.pvcs.index(listClusterKeys);
   }
 
   /** Has the controller reconcile each cluster that a change in these caches concerns. */
@@ -71,14 +71,12 @@ export class CoreCaches implements ClusterCaches {
         .map(({ metadata }) => metadata);
     controller
       .watch(this.pods, findClusterKey)
-      .watch(this.claims, findClusterKey)
+      .watch(this.pvcs, findClusterKey)
       .watch(this.namespaces, ({ metadata: { name, annotations } }) =>
         assignedPodUser(annotations) ? findClusters(({ metadata }) => metadata.namespace === name) : [],
       )
       .watch(this.storageClasses, ({ metadata: { name } }) => [
-        ...this.claims
-          .list()
-          .flatMap((claim) => (claim.spec?.storageClassName === name && findClusterKey(claim)) || []),
+        ...this.pvcs.list().flatMap((pvc) => (pvc.spec?.storageClassName === name && findClusterKey(pvc)) || []),
         ...findClusters(
           ({ spec, status }) =>
             spec.storage.storageClass === name || findCondition(status?.conditions, PROVISIONING_BLOCKED) !== undefined,
@@ -108,7 +106,7 @@ export class CoreCaches implements ClusterCaches {
   private observeCore(run: Run, lease: Lease | undefined): Observed {
     const { name } = run.key;
     const names = clusterChildNames(name);
-    const claims = sortByOrdinal(this.claimsByCluster(formatKey(run.key)), (claim) => findPvcOrdinal(name, claim));
+    const pvcs = sortByOrdinal(this.pvcsByCluster(formatKey(run.key)), (pvc) => findPvcOrdinal(name, pvc));
     return {
       ...EMPTY_FEATURE_FIELDS,
       cluster: run.object,
@@ -118,11 +116,11 @@ export class CoreCaches implements ClusterCaches {
       configMap: getChild(run, ConfigMap, instanceConfigName(name)),
       readWriteService: getChild(run, Service, names.readWriteService),
       pods: sortByOrdinal(this.podsByCluster(formatKey(run.key)), (pod) => findPodOrdinal(name, pod)),
-      pvcs: claims,
+      pvcs,
       storageClasses: new Map(this.storageClasses.list().map((each) => [each.metadata.name, each])),
       assignedUser: assignedPodUser(this.namespaces.get({ name: run.key.namespace ?? '' })?.metadata.annotations),
       quota: this.quotas.get({ ...run.key, name: TENANT_CHILD_NAME }),
-      ...this.nodes.observe(claims),
+      ...this.nodes.observe(pvcs),
     };
   }
 }
@@ -141,10 +139,10 @@ function listClusterKeys(object: KubeObject): string[] {
   return key ? [formatKey(key)] : [];
 }
 
-function sortByOrdinal<T extends KubeObject>(objects: T[], ordinalOf: (name: string) => number | undefined): T[] {
+function sortByOrdinal<T extends KubeObject>(objects: T[], getOrdinal: (name: string) => number | undefined): T[] {
   return objects
-    .filter(({ metadata }) => ordinalOf(metadata.name) !== undefined)
-    .sort((a, b) => (ordinalOf(a.metadata.name) ?? 0) - (ordinalOf(b.metadata.name) ?? 0));
+    .filter(({ metadata }) => getOrdinal(metadata.name) !== undefined)
+    .sort((a, b) => (getOrdinal(a.metadata.name) ?? 0) - (getOrdinal(b.metadata.name) ?? 0));
 }
 
 function trimPod({ metadata: { managedFields, ...metadata }, spec, status }: Pod): Pod {
@@ -185,8 +183,8 @@ class NodeWatch {
     });
   }
 
-  observe(claims: readonly PersistentVolumeClaim[]): Pick<Observed, 'nodes' | 'volumes'> {
-    const volumes = claims.flatMap(({ spec }) => this.volumes.get({ name: spec?.volumeName ?? '' }) ?? []);
+  observe(pvcs: readonly PersistentVolumeClaim[]): Pick<Observed, 'nodes' | 'volumes'> {
+    const volumes = pvcs.flatMap(({ spec }) => this.volumes.get({ name: spec?.volumeName ?? '' }) ?? []);
     return {
       nodes: {
         get: (name) => {

@@ -59,18 +59,21 @@ function listDrainingPods({ pods, nodes, record }: Observed): string[] {
 
 function countInstances({ cluster, record, statefulSet, configMap }: Observed): number {
   if (!cluster.spec.autoscaling || cluster.status?.autoscaling) return getDesiredInstances(cluster);
-  const told = readInstanceConfig(configMap)?.instances;
-  return getDesiredInstances(cluster, told ?? (record ? countPodsInUse(record) : statefulSet?.spec?.replicas));
+  const configuredInstances = readInstanceConfig(configMap)?.instances;
+  return getDesiredInstances(
+    cluster,
+    configuredInstances ?? (record ? countPodsInUse(record) : statefulSet?.spec?.replicas),
+  );
 }
 
 /** A pod is removed only once it has left the record. While the record is lost, any volume may hold its newest copy. */
 export function countPods(observed: Observed): number {
-  const { cluster, record, statefulSet, configMap, pvcs: claims } = observed;
+  const { cluster, record, statefulSet, configMap, pvcs } = observed;
   const instances = countInstances(observed);
   if (record) return Math.max(instances, countPodsInUse(record));
   const known = [statefulSet?.spec?.replicas, readInstanceConfig(configMap)?.pods].filter((n) => n !== undefined);
-  const claimed = claims.map((claim) => (findPvcOrdinal(cluster.metadata.name, claim.metadata.name) ?? 0) + 1);
-  return Math.max(instances, ...(known.length > 0 ? known : claimed));
+  const countsFromPvcs = pvcs.map((pvc) => (findPvcOrdinal(cluster.metadata.name, pvc.metadata.name) ?? 0) + 1);
+  return Math.max(instances, ...(known.length > 0 ? known : countsFromPvcs));
 }
 
 function findDataVersion({ cluster, pods, record }: Observed): string | undefined {

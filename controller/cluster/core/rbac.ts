@@ -28,7 +28,7 @@ interface AgentObjects {
   readonly pods: string[];
 }
 
-export function buildServiceAccount(plan: Plan): ServiceAccount {
+export function buildAgentServiceAccount(plan: Plan): ServiceAccount {
   const metadata = buildChildMetadata(plan, clusterChildNames(plan.name).serviceAccount);
   return { metadata: { ...metadata, annotations: plan.spec.serviceAccount.annotations } };
 }
@@ -86,7 +86,7 @@ export async function reconcileAgentRbac(run: Run, plan: Plan, { pods }: Observe
       ...new Set([...podNames(plan.name, plan.pods), ...pods.map(({ metadata }) => metadata.name), ...plan.agentPods]),
     ],
   });
-  await run.children.apply(ServiceAccount, buildServiceAccount(plan));
+  await run.children.apply(ServiceAccount, buildAgentServiceAccount(plan));
   await run.children.apply(Role, role, { exclusive: true });
   await run.children.apply(RoleBinding, buildAgentRoleBinding(plan), { exclusive: true });
 }

@@ -22,7 +22,7 @@ import { buildCacheOverflowFailure, buildStatusWithFailure } from './status/summ
 import { Steps } from './steps';
 
 /** No watch shows a pod that was refused, or a PVC that has lost its labels. */
-const LOOK_AGAIN_MS = 5000;
+const RECHECK_MS = 5000;
 const STUCK_CHECK_MS = 30_000;
 
 interface ReconcilerDependencies {
@@ -72,7 +72,7 @@ export class ClusterReconciler {
     await this.report(observed, { failures: reports.flatMap(({ failures }) => failures), creationFailure });
     return combineOutcomes([
       ...reports.map(({ outcome }) => outcome),
-      hasMissingPods(observed) ? again(LOOK_AGAIN_MS) : done(),
+      hasMissingPods(observed) ? again(RECHECK_MS) : done(),
       mayBecomeStuck(observed) ? again(STUCK_CHECK_MS) : done(),
     ]);
   }
@@ -112,7 +112,7 @@ export class ClusterReconciler {
     if (!run.object.metadata.deletionTimestamp) {
       await run.runConcerns(this.buildSteps(this.buildView(this.observer.observe())).listAlways());
     }
-    return again(LOOK_AGAIN_MS);
+    return again(RECHECK_MS);
   }
 
   private async finalize(): Promise<Outcome> {
@@ -126,7 +126,7 @@ export class ClusterReconciler {
       });
       if (deleting) {
         await this.report(this.observer.observe(), { failures, deleting });
-        return combineOutcomes([outcome, again(LOOK_AGAIN_MS)]);
+        return combineOutcomes([outcome, again(RECHECK_MS)]);
       }
     }
     await run.removeFinalizer(FINALIZER);

@@ -93,6 +93,7 @@ export function findRouteRepair(
   return { selector, term: known?.primaryTerm ?? term ?? 0 };
 }
 
+/** Applies the read-write Service, and repairs its selector if that disagrees with the record. */
 export async function reconcileReadWriteService(
   run: Run,
   plan: Plan,
@@ -107,10 +108,10 @@ export async function reconcileReadWriteService(
   const route = findRouteRepair(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
   if (!route) return;
   const { metadata, spec } = service;
-  const strays = Object.fromEntries(Object.keys(spec?.selector ?? {}).map((key) => [key, null]));
+  const staleKeys = Object.fromEntries(Object.keys(spec?.selector ?? {}).map((key) => [key, null]));
   const patch = {
     metadata: { resourceVersion: metadata.resourceVersion, annotations: { [TERM_ANNOTATION]: String(route.term) } },
-    spec: { selector: { ...strays, ...route.selector } },
+    spec: { selector: { ...staleKeys, ...route.selector } },
   };
   await run.client.patch(Service, metadata, patch, { signal: run.signal });
   run.log.info({ pod: route.selector[POD_NAME_LABEL], term: route.term }, 'The read-write Service is routed');

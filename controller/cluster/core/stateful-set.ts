@@ -48,17 +48,19 @@ export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing:
   };
 }
 
+/** Creates or updates the StatefulSet, and records an event when it scales, hibernates or wakes. */
 export async function reconcileStatefulSet({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
-  const { statefulSet, pvcs: claims, record } = observed;
+  const { statefulSet, pvcs, record } = observed;
   if (statefulSet?.metadata.deletionTimestamp) return;
   // A missing prerequisite has its own step, which reports why it is missing.
   if (!statefulSet && !canStart(run, plan)) return;
   const before = statefulSet?.spec?.replicas ?? 0;
-  const asleep = shouldStopPods(observed, plan);
-  if (plan.pods > before && !asleep) refuseForeignPvcs(plan, plan.pods, await fetchPvcs(run));
+  const isHibernated = shouldStopPods(observed, plan);
+  if (plan.pods > before && !isHibernated) refuseForeignPvcs(plan, plan.pods, await fetchPvcs(run));
   // Until the agents know of the lower count, an instance that has left the record would join it again.
-  const told = readInstanceConfig(getChild(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
-  const pods = asleep ? 0 : plan.pods < before && told > plan.pods ? before : plan.pods;
+  const configuredInstances =
+    readInstanceConfig(getChild(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
+  const pods = isHibernated ? 0 : plan.pods < before && configuredInstances > plan.pods ? before : plan.pods;
   const key = { name: clusterChildNames(plan.name).statefulSet, namespace: plan.namespace };
   await run.children.update(StatefulSet, key, (existing) =>
     assembleStatefulSet({ ...plan, pods }, buildTemplate(plan), existing),
@@ -66,13 +68,19 @@ export async function reconcileStatefulSet({ run, plan, observed, buildTemplate 
   if (statefulSet && pods !== before && (pods === 0 || before === 0)) {
     run.event(
       'Normal',
-      asleep ? 'Hibernating' : 'Waking',
-      asleep ? 'Stopping every instance.' : 'Starting the instances.',
+      isHibernated ? 'Hibernating' : 'Waking',
+      isHibernated ? 'Stopping every instance.' : 'Starting the instances.',
     );
   } else if (statefulSet && pods !== before) {
     run.event('Normal', pods > before ? 'ScaledUp' : 'ScaledDown', `Scaled from ${before} to ${pods} instances.`);
-  } else if (!statefulSet && !asleep && observed.pods.length === 0 && claims.length > 0 && record?.primary !== null) {
-    const names = claims.map(({ metadata }) => metadata.name);
+  } else if (
+    !statefulSet &&
+    !isHibernated &&
+    observed.pods.length === 0 &&
+    pvcs.length > 0 &&
+    record?.primary !== null
+  ) {
+    const names = pvcs.map(({ metadata }) => metadata.name);
     run.event('Normal', 'DataAdopted', `Starting on the data in ${names.join(', ')}.`);
   }
 }
@@ -109,12 +117,12 @@ export function hasMissingPods({ statefulSet, pods }: Observed): boolean {
 export async function findCreationFailure(run: Run, observed: Observed): Promise<string | undefined> {
   if (!hasMissingPods(observed)) return undefined;
   const fieldSelector = `involvedObject.uid=${observed.statefulSet?.metadata.uid}`;
-  const timeOf = (event: Event | undefined): number => Date.parse(event?.lastTimestamp ?? '') || 0;
+  const getEventTime = (event: Event | undefined): number => Date.parse(event?.lastTimestamp ?? '') || 0;
   let failure: Event | undefined;
   let createdAt = 0;
   for await (const event of fetchEach(run, Event, { fieldSelector })) {
-    if (event.reason === 'SuccessfulCreate') createdAt = Math.max(createdAt, timeOf(event));
-    if (event.reason === 'FailedCreate' && (!failure || timeOf(event) > timeOf(failure))) failure = event;
+    if (event.reason === 'SuccessfulCreate') createdAt = Math.max(createdAt, getEventTime(event));
+    if (event.reason === 'FailedCreate' && (!failure || getEventTime(event) > getEventTime(failure))) failure = event;
   }
-  return timeOf(failure) >= createdAt ? failure?.message?.slice(0, MAX_FAILURE_LENGTH) : undefined;
+  return getEventTime(failure) >= createdAt ? failure?.message?.slice(0, MAX_FAILURE_LENGTH) : undefined;
 }

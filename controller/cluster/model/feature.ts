@@ -63,7 +63,7 @@ export interface FeatureRuntime<Result extends object = object> {
 export interface ClusterCaches {
   readonly clusters: Cache<Cluster>;
   readonly pods: Cache<Pod>;
-  readonly claims: Cache<PersistentVolumeClaim>;
+  readonly pvcs: Cache<PersistentVolumeClaim>;
   /** Every pod with a cluster's label, by the key of that cluster. */
   readonly podsByCluster: Index<Pod>;
 }

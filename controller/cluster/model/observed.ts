@@ -49,7 +49,7 @@ export interface Observed {
   /** The pod that tries the images of a major upgrade. */
   readonly preflight?: Pod;
   /** The temporary pod and its PVC, and the latest request by `howdah verify`. */
-  readonly verification: { readonly pod?: Pod; readonly claim?: PersistentVolumeClaim; readonly request?: string };
+  readonly verification: { readonly pod?: Pod; readonly pvc?: PersistentVolumeClaim; readonly request?: string };
 }
 
 export interface ObservedPooler {

@@ -36,7 +36,7 @@ export interface StorageReport {
   readonly name: string;
   readonly report: InstanceReport | undefined;
   /** This part is missing until the agent has opened the volume, and if the agent is of an earlier release. */
-  readonly said: PredictiveReport | undefined;
+  readonly predictive: PredictiveReport | undefined;
 }
 
 /** Lists the instances' reports, even of pods that are not ready, since findings about a disk stay true regardless. */
@@ -46,7 +46,7 @@ export function listStorageReports(
 ): StorageReport[] {
   return podNames(cluster.metadata.name, count).map((name) => {
     const report = getPodReport(pods.find(({ metadata }) => metadata.name === name));
-    return { name, report, said: report?.predictive };
+    return { name, report, predictive: report?.predictive };
   });
 }
 
@@ -54,7 +54,7 @@ export function listStorageReports(
 export function listUntrustedInstances(observed: Pick<Observed, 'cluster' | 'pods'>, count: number): string[] {
   const before = observed.cluster.status?.suspects ?? [];
   return listStorageReports(observed, count)
-    .filter((witness) => listStorageProblems(witness, before).some(({ reason }) => reason !== 'SlowDisk'))
+    .filter((storageReport) => listStorageProblems(storageReport, before).some(({ reason }) => reason !== 'SlowDisk'))
     .map(({ name }) => name);
 }
 
@@ -62,15 +62,15 @@ export function listUntrustedInstances(observed: Pick<Observed, 'cluster' | 'pod
  * Lists the storage problems that the agent has found. Earlier suspicions stay until the agent has checked the disk.
  */
 export function listStorageProblems(
-  { name: instance, report, said }: StorageReport,
+  { name: instance, report, predictive }: StorageReport,
   before: readonly Suspect[],
 ): Suspect[] {
-  if (!said) {
+  if (!predictive) {
     const looking =
       !report || ['Starting', 'Upgrading'].includes(report.state) || hasFeatureFailed(report, 'predictive');
     return looking ? before.filter((suspect) => suspect.instance === instance) : [];
   }
-  const { damage, ioErrors } = said;
+  const { damage, ioErrors } = predictive;
   return [
     ...(damage ? [{ instance, reason: 'DamagedPages', ...damage }] : []),
     ...(ioErrors

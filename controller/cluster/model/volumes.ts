@@ -59,17 +59,15 @@ export function getTemplateStorage(
 
 /** The PVCs of this volume that the first `pods` instances mount. */
 export function listPvcsInUse(
-  { cluster, pvcs: claims }: Observed,
+  { cluster, pvcs }: Observed,
   pods: number,
   volume = DATA_VOLUME,
 ): PersistentVolumeClaim[] {
-  return claims.filter(
-    ({ metadata }) => (findPvcOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods,
-  );
+  return pvcs.filter(({ metadata }) => (findPvcOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods);
 }
 
 export function listBoundPvcs(observed: Observed, pods: number, volume = DATA_VOLUME): PersistentVolumeClaim[] {
-  return listPvcsInUse(observed, pods, volume).filter((claim) => claim.status?.phase === 'Bound');
+  return listPvcsInUse(observed, pods, volume).filter((pvc) => pvc.status?.phase === 'Bound');
 }
 
 /** The size of the smallest data volume, or the size that the first one will get. */
@@ -80,9 +78,9 @@ export function getStorageBytes(observed: Observed, pods: number, storage: Stora
 }
 
 /** Returns the size that a PVC has both requested and got. A provisioner may round up, or a resize may be under way. */
-export function getPvcSize(claim: PersistentVolumeClaim): string {
-  const asked = claim.spec?.resources?.requests?.storage ?? '0';
-  const capacity = claim.status?.capacity?.storage ?? asked;
+export function getPvcSize(pvc: PersistentVolumeClaim): string {
+  const asked = pvc.spec?.resources?.requests?.storage ?? '0';
+  const capacity = pvc.status?.capacity?.storage ?? asked;
   return parseQuantity(capacity) < parseQuantity(asked) ? capacity : asked;
 }
 

@@ -35,8 +35,8 @@ export function report(ordinal: number, overrides: Partial<InstanceReport> = {})
   return { format: 1, role, ready: true, state, message: `${state}.`, stuck: false, ...facts, ...overrides };
 }
 
-export function pod(ordinal: number, said: Partial<InstanceReport> | null = {}, status: Pod['status'] = {}): Pod {
-  const annotations = said ? { [REPORT_ANNOTATION]: JSON.stringify(report(ordinal, said)) } : undefined;
+export function pod(ordinal: number, reported: Partial<InstanceReport> | null = {}, status: Pod['status'] = {}): Pod {
+  const annotations = reported ? { [REPORT_ANNOTATION]: JSON.stringify(report(ordinal, reported)) } : undefined;
   const ports = [{ name: 'postgresql', containerPort: 5432 }];
   return {
     metadata: { name: `db-${ordinal}`, labels: { ...labels, 'controller-revision-hash': 'one' }, annotations },
@@ -45,7 +45,7 @@ export function pod(ordinal: number, said: Partial<InstanceReport> | null = {}, 
   };
 }
 
-export function claim(ordinal: number, storage = '10Gi', status: object = {}): PersistentVolumeClaim {
+export function pvc(ordinal: number, storage = '10Gi', status: object = {}): PersistentVolumeClaim {
   return {
     metadata: { name: `data-db-${ordinal}`, labels },
     spec: { storageClassName: 'standard', resources: { requests: { storage } } },
@@ -86,7 +86,7 @@ export function observed({ spec, status, replicas = 3, revision = 'one', ...chan
     configMap: undefined,
     readWriteService: service('db-0', '2'),
     pods: [pod(0), pod(1), pod(2)],
-    pvcs: [claim(0), claim(1), claim(2)],
+    pvcs: [pvc(0), pvc(1), pvc(2)],
     backupRequests: [],
     verification: {},
     pooler: { deployment: undefined, pods: [] },

@@ -16,6 +16,7 @@ export function isRolloutHeld({ pausedByCommand }: Observed, { spec, reachedVers
   return spec.paused || pausedByCommand || spec.hibernated || reachedVersion === undefined || holdsRestarts === true;
 }
 
+/** Gathers what a rollout decides on: each instance's pending changes, the quorum and the maintenance window. */
 export function observeRollout(observed: Observed, plan: Plan, now: Date): Rollout {
   const { record, pods } = observed;
   const outdated = listOutdatedPods(observed);
@@ -55,6 +56,7 @@ function listPodChanges(pod: Pod, plan: Plan): string[] {
   return changes.length > 0 ? changes : ["the platform's pod template"];
 }
 
+/** Returns the rollout's next step, which is to wait while the rollout would overlap with scaling down. */
 export function planRolloutStep(observed: Observed, plan: Plan, now: Date): RolloutStep {
   if (isRolloutHeld(observed, plan)) return { kind: 'done' };
   const step = chooseRolloutStep(observeRollout(observed, plan, now));

@@ -75,13 +75,13 @@ export function chooseRolloutStep(rollout: Rollout): RolloutStep {
   return next;
 }
 
-function findNextInOrder({ members, primary, replicaCluster: standbyCluster }: Rollout): RolloutStep | undefined {
+function findNextInOrder({ members, primary, replicaCluster }: Rollout): RolloutStep | undefined {
   const standbys = members.filter((member) => member !== primary);
   const gains = (member: RolloutMember): boolean =>
     member.outdated.length > 0 || member.settings.length > member.primaryFirst.length;
   const standby = standbys.find(gains);
   if (standby) {
-    return { kind: standby.outdated.length > 0 || standbyCluster ? 'replace' : 'restart', instance: standby.name };
+    return { kind: standby.outdated.length > 0 || replicaCluster ? 'replace' : 'restart', instance: standby.name };
   }
   if (primary && isStale(primary)) {
     const instance = primary.name;
@@ -90,19 +90,19 @@ function findNextInOrder({ members, primary, replicaCluster: standbyCluster }: R
     if (primary.outdated.length > 0) return { kind: 'replace', instance };
     return { kind: standbys.length > 0 ? 'switchover' : 'restart', instance };
   }
-  const behind = standbyCluster ? undefined : standbys.find(isStale);
+  const behind = replicaCluster ? undefined : standbys.find(isStale);
   return behind && { kind: 'wait', instance: behind.name, until: "has replayed the primary's lower settings" };
 }
 
 /** Returns what the rollout still waits for on this instance. No instance is stopped while another is waited for. */
 function findRolloutWait(
   member: RolloutMember,
-  { primary, replicaCluster: standbyCluster, generation, outsideQuorum }: Rollout,
+  { primary, replicaCluster, generation, outsideQuorum }: Rollout,
 ): string | undefined {
   const { ready, state, report, lagBytes = Infinity } = member;
   if (!ready) return 'is ready';
   if (report?.generation !== generation) return 'has the latest spec';
-  if (standbyCluster) return undefined;
+  if (replicaCluster) return undefined;
   if (member === primary) return state === 'Serving' ? undefined : 'has handed over';
   if (!primary || state !== 'Streaming' || lagBytes > MAX_LAG_BYTES) return 'has caught up';
   return outsideQuorum.includes(member.name) ? 'confirms commits' : undefined;

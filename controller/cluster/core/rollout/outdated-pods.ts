@@ -40,7 +40,7 @@ export function listReplaceablePods(observed: Observed): Pod[] {
 
 const SHAPE_ANNOTATION = `${DATABASE_GROUP}/shape`;
 
-function listFieldDigests(spec: ResolvedClusterSpec): [field: string, mark: string][] {
+function listFieldDigests(spec: ResolvedClusterSpec): [field: string, entry: string][] {
   return Object.entries(podShapingFields(spec)).map(([field, value]) => [
     field,
     `${field}=${digest([value]).slice(0, 8)}`,
@@ -51,7 +51,7 @@ function listFieldDigests(spec: ResolvedClusterSpec): [field: string, mark: stri
 export function buildShapeAnnotation(spec: ResolvedClusterSpec): Record<string, string> {
   return {
     [SHAPE_ANNOTATION]: listFieldDigests(spec)
-      .map(([, mark]) => mark)
+      .map(([, entry]) => entry)
       .join(' '),
   };
 }
@@ -62,5 +62,5 @@ export function listChangedFields(
   annotations: Record<string, string> | undefined,
 ): string[] {
   const made = annotations?.[SHAPE_ANNOTATION]?.split(' ');
-  return made ? listFieldDigests(spec).flatMap(([field, mark]) => (made.includes(mark) ? [] : [field])) : [];
+  return made ? listFieldDigests(spec).flatMap(([field, entry]) => (made.includes(entry) ? [] : [field])) : [];
 }

@@ -7,14 +7,14 @@ import type { Run } from '../../model/run';
 import { observeRollout, planRolloutStep } from './decide';
 
 /** Waits are capped, since a timer neither counts the time that its machine sleeps nor follows a clock change. */
-const LONGEST_WAIT_MS = 10 * 60_000;
+const MAX_WAIT_MS = 10 * 60_000;
 /** An agent whose server does not start may wait for the server until the pod is killed, so the grace is short. */
 const BROKEN_GRACE_SECONDS = 10;
 
 /** Deletes the next pod that is due. Restarts within a pod are requested in the agents' configuration instead. */
 export async function reconcileRollout(run: Run, plan: Plan, observer: Observer): Promise<Outcome | void> {
   const cached = planRolloutStep(observer.observe(), plan, new Date());
-  if (cached.kind === 'wait-for-window') return again(Math.min(LONGEST_WAIT_MS, cached.opensAt.getTime() - Date.now()));
+  if (cached.kind === 'wait-for-window') return again(Math.min(MAX_WAIT_MS, cached.opensAt.getTime() - Date.now()));
   if (cached.kind !== 'replace') return;
   const observed = await observer.observeUncached();
   const step = planRolloutStep(observed, plan, new Date());

@@ -14,6 +14,7 @@ interface RolloutFindings extends ChangeFindings {
 
 const STEP_DESCRIPTIONS = { replace: 'Replacing the pod', restart: 'Restarting', switchover: 'Switching over from' };
 
+/** Describes a pending rolling restart for `status.pendingRestart`, `Progressing` and `ChangesPending`. */
 export function buildRolloutFindings(observed: Observed, plan: Plan, now: Date): RolloutFindings {
   if (isRolloutHeld(observed, plan)) return {};
   if (!isTemplateObserved(observed)) {

@@ -56,9 +56,9 @@ export function computeReadiness(observed: Observed, plan: Plan, instances: read
     return { status: false, reason: 'ServiceNotRouted', message };
   }
   const waiting = instances.filter(({ ready }) => !ready);
-  const culprit = primary && !primary.ready ? primary : findMostInformative(waiting);
-  if (!culprit) return { status: false, reason: 'NoPrimary', message: 'No instance is recorded as the primary.' };
-  return { status: false, ...explainWaits(culprit, waiting) };
+  const cause = primary && !primary.ready ? primary : findMostInformative(waiting);
+  if (!cause) return { status: false, reason: 'NoPrimary', message: 'No instance is recorded as the primary.' };
+  return { status: false, ...explainWaits(cause, waiting) };
 }
 
 function describeService({ name, report }: InstanceView): { reason: string; message: string } {
@@ -71,6 +71,7 @@ function describeService({ name, report }: InstanceView): { reason: string; mess
   return { reason: 'PrimaryServing', message: `${name} takes writes.` };
 }
 
+/** Computes `Progressing` from the first thing that the cluster still waits for. */
 export function computeProgress(
   observed: Observed,
   plan: Plan,
@@ -79,8 +80,8 @@ export function computeProgress(
 ): ConditionState {
   const { spec, generation } = plan;
   const waiting = instances.slice(0, spec.instances).filter(({ ready }) => !ready);
-  const culprit = findMostInformative(waiting);
-  if (culprit) return { status: true, ...explainWaits(culprit, waiting) };
+  const cause = findMostInformative(waiting);
+  if (cause) return { status: true, ...explainWaits(cause, waiting) };
   const standby = computeReplicaClusterReadiness(plan, instances);
   if (standby?.status === false) return { ...standby, status: true };
   if (instances.length < spec.instances) {
@@ -110,9 +111,9 @@ export function withStuckPods(observed: Observed, progressing: ConditionState, n
     const problem = findPodProblem(observed, pod, now);
     return problem?.stuck ? [{ reason: problem.state, line: `${pod.metadata.name}: ${problem.message}` }] : [];
   });
-  const untold = stuck.map(({ line }) => line).filter((line) => !progressing.message.includes(line));
-  if (!stuck[0] || untold.length === 0) return progressing;
-  return { status: true, reason: stuck[0].reason, message: [...untold, progressing.message].join('\n') };
+  const unmentioned = stuck.map(({ line }) => line).filter((line) => !progressing.message.includes(line));
+  if (!stuck[0] || unmentioned.length === 0) return progressing;
+  return { status: true, reason: stuck[0].reason, message: [...unmentioned, progressing.message].join('\n') };
 }
 
 const UNINFORMATIVE_STATES = ['PodMissing', 'PodNotReady', 'Starting', 'Terminating', 'BehindRecord'];
@@ -122,17 +123,19 @@ const UNINFORMATIVE_STATES = ['PodMissing', 'PodNotReady', 'Starting', 'Terminat
  * waits on Kubernetes, since the other agents are likely waiting for that one.
  */
 function findMostInformative(waiting: readonly InstanceView[]): InstanceView | undefined {
-  const telling = waiting.filter(({ state }) => !UNINFORMATIVE_STATES.includes(state));
-  return waiting.find(({ stuck }) => stuck) ?? telling.find(({ report }) => !report) ?? telling[0] ?? waiting[0];
+  const informative = waiting.filter(({ state }) => !UNINFORMATIVE_STATES.includes(state));
+  return (
+    waiting.find(({ stuck }) => stuck) ?? informative.find(({ report }) => !report) ?? informative[0] ?? waiting[0]
+  );
 }
 
-function explainWaits(culprit: InstanceView, waiting: readonly InstanceView[]): { reason: string; message: string } {
+function explainWaits(cause: InstanceView, waiting: readonly InstanceView[]): { reason: string; message: string } {
   const namesByMessage = new Map<string, string[]>();
-  for (const { name, state, message = state } of [culprit, ...waiting.filter((other) => other !== culprit)]) {
+  for (const { name, state, message = state } of [cause, ...waiting.filter((other) => other !== cause)]) {
     namesByMessage.set(message, [...(namesByMessage.get(message) ?? []), name]);
   }
   const lines = [...namesByMessage].map(([message, names]) => `${names.join(', ')}: ${message}`);
-  return { reason: culprit.state, message: lines.join('\n') };
+  return { reason: cause.state, message: lines.join('\n') };
 }
 
 /** A replica cluster has no primary, and is ready when it serves reads. */

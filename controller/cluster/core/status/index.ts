@@ -52,7 +52,7 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     ...listAgentFailures(instances),
   ];
   const pause = buildPausedCondition(observed, plan);
-  const sleep = getHibernationState(observed, plan, pause.status === true);
+  const hibernation = getHibernationState(observed, plan, pause.status === true);
   const changes = [
     ...parts.flatMap((part) => part.change ?? []),
     ...VOLUMES.map((volume) => buildStorageFindings(observed, plan, volume)),
@@ -63,12 +63,12 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
   // Without a primary, only the plan tells a replica cluster that serves from a cluster that is down.
   const keptReady = record?.primary ? undefined : findCondition(kept?.conditions, 'Ready');
   const keptChanges = pause.status || findings.deleting ? undefined : kept?.conditions;
-  const ready = { type: 'Ready', ...(sleep?.ready ?? computeReadiness(observed, plan, counted)) };
+  const ready = { type: 'Ready', ...(hibernation?.ready ?? computeReadiness(observed, plan, counted)) };
   const progressing = findings.deleting
     ? { status: true, reason: 'Deleting', message: findings.deleting }
     : pause.status
       ? { ...pause, status: false }
-      : withStuckPods(observed, sleep?.progressing ?? computeProgress(observed, plan, counted, changes), now);
+      : withStuckPods(observed, hibernation?.progressing ?? computeProgress(observed, plan, counted, changes), now);
   const featureProgress = parts.find((part) => part.progress)?.progress;
   const conditions = [
     keptReady ?? ready,
@@ -84,13 +84,13 @@ export function buildStatus(view: View, findings: Findings, hooks: FeatureHooks)
     ...parts.flatMap((part) => part.conditions ?? []),
   ];
   const needsPerson = counted.some(({ stuck }) => stuck) || failures.some(({ reason }) => reason === 'NameConflict');
-  const phase = sleep?.asleep ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending';
+  const phase = hibernation?.isHibernated ? 'Succeeded' : ready.status ? 'Running' : needsPerson ? 'Failed' : 'Pending';
   return {
     phase: (keptReady && kept?.phase) ?? phase,
     observedGeneration: plan.generation,
     ...summarizeConditions(cluster.status?.conditions, conditions, plan.generation, now),
     readyInstances: instances.filter((instance) => instance.ready).length,
-    primary: sleep?.asleep ? undefined : getPrimaryPod(record),
+    primary: hibernation?.isHibernated ? undefined : getPrimaryPod(record),
     endpoints: buildEndpoints(plan),
     version: plan.reachedVersion,
     image: plan.reachedVersion === undefined ? undefined : pause.status ? cluster.status?.image : plan.image,

@@ -57,11 +57,11 @@ function findAbsentNode(observed: Observed, pod: Pod): Pick<NodeState, 'name' | 
   return pod.spec?.nodeName ? undefined : { name };
 }
 
-function findLocalVolumeNode({ pvcs: claims, volumes }: Observed, pod: Pod): string | undefined {
+function findLocalVolumeNode({ pvcs, volumes }: Observed, pod: Pod): string | undefined {
   const nodes = listPvcNames(pod).map((name) => {
-    const claim = claims.find(({ metadata }) => metadata.name === name);
-    const volume = volumes.get(claim?.spec?.volumeName ?? '');
-    return volume && findVolumeNode(volume, claim?.metadata.annotations?.[SELECTED_NODE]);
+    const pvc = pvcs.find(({ metadata }) => metadata.name === name);
+    const volume = volumes.get(pvc?.spec?.volumeName ?? '');
+    return volume && findVolumeNode(volume, pvc?.metadata.annotations?.[SELECTED_NODE]);
   });
   return nodes.find((node) => node !== undefined);
 }

@@ -18,10 +18,11 @@ export function buildPlacementConditions({ pods }: Observed): Observation[] {
   const shared = [...podsByNode].filter(([, names]) => names.length > 1);
   if (shared.length === 0) return [];
   const where = shared.map(([node, names]) => `${names.join(', ')} run on the node ${node}.`).join(' ');
-  const [reason, risk] =
-    podsByNode.size === 1
-      ? [ALL_ON_ONE_NODE, 'If it fails, no instance is left to take over.']
-      : ['SomeShareNode', 'The failure of one node takes several instances with it.'];
+  const isOneNode = podsByNode.size === 1;
+  const reason = isOneNode ? ALL_ON_ONE_NODE : 'SomeShareNode';
+  const risk = isOneNode
+    ? 'If it fails, no instance is left to take over.'
+    : 'The failure of one node takes several instances with it.';
   return [{ type: INSTANCES_COLOCATED, status: true, reason, message: `${where} ${risk} ${REMEDY}` }];
 }
 

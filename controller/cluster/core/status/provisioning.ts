@@ -69,6 +69,6 @@ function findRefusal(instances: readonly InstanceView[]): Cause | undefined {
 
 export function buildProvisioningEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
   const now = findCondition(after.conditions, PROVISIONING_BLOCKED);
-  const isNews = now && now.reason !== findCondition(before?.conditions, PROVISIONING_BLOCKED)?.reason;
-  return isNews ? [{ type: 'Warning', reason: now.reason, message: now.message }] : [];
+  const isNew = now && now.reason !== findCondition(before?.conditions, PROVISIONING_BLOCKED)?.reason;
+  return isNew ? [{ type: 'Warning', reason: now.reason, message: now.message }] : [];
 }

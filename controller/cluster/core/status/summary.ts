@@ -17,10 +17,10 @@ export function summarizeConditions(
 }
 
 function buildDegradedCondition(conditions: readonly Condition[]): Observation {
-  const faults = findProblems(conditions).filter(({ severity }) => severity === 'fault');
-  const [worst] = faults;
+  const problems = findProblems(conditions).filter(({ severity }) => severity === 'fault');
+  const [worst] = problems;
   if (!worst) return { type: DEGRADED, status: false, reason: 'NoFault', message: 'No condition reports a fault.' };
-  const message = faults.map((fault) => fault.message).join('\n');
+  const message = problems.map((problem) => problem.message).join('\n');
   return { type: DEGRADED, status: true, reason: worst.reason, message };
 }
 

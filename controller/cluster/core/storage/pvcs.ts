@@ -11,8 +11,8 @@ import { fetchEach, type Run } from '../../model/run';
 import { findPvcOrdinal, isAutoscaled } from '../../model/volumes';
 
 /** A StatefulSet mounts whatever PVC has the right name, so this check runs before the StatefulSet gets a new pod. */
-export function refuseForeignPvcs(cluster: ClusterKey, pods: number, claims: readonly KubeObject[]): void {
-  const names = listForeignPvcs(cluster.name, pods, claims).map(({ metadata }) => metadata.name);
+export function refuseForeignPvcs(cluster: ClusterKey, pods: number, pvcs: readonly KubeObject[]): void {
+  const names = listForeignPvcs(cluster.name, pods, pvcs).map(({ metadata }) => metadata.name);
   if (names.length === 0) return;
   throw new ReconcileError(
     'NameConflict',
@@ -24,7 +24,7 @@ export function refuseForeignPvcs(cluster: ClusterKey, pods: number, claims: rea
 
 export async function removeScaledAwayPvcs(run: Run, observer: Observer): Promise<void> {
   if (listDeletablePvcs(observer.observe()).length === 0) return;
-  for (const claim of listDeletablePvcs(await observer.observeUncached())) await deletePvc(run, claim);
+  for (const pvc of listDeletablePvcs(await observer.observeUncached())) await deletePvc(run, pvc);
 }
 
 export async function deletePvc(run: Run, { metadata }: KubeObject): Promise<void> {
@@ -37,11 +37,11 @@ export async function deletePvc(run: Run, { metadata }: KubeObject): Promise<voi
 
 /** Reads from the API server the PVCs that an instance of this cluster would mount, whoever owns them. */
 export async function fetchPvcs(run: Run): Promise<PersistentVolumeClaim[]> {
-  const claims: PersistentVolumeClaim[] = [];
-  for await (const claim of fetchEach(run, PersistentVolumeClaim)) {
-    if (findPvcOrdinal(run.key.name, claim.metadata.name) !== undefined) claims.push(claim);
+  const pvcs: PersistentVolumeClaim[] = [];
+  for await (const pvc of fetchEach(run, PersistentVolumeClaim)) {
+    if (findPvcOrdinal(run.key.name, pvc.metadata.name) !== undefined) pvcs.push(pvc);
   }
-  return claims;
+  return pvcs;
 }
 
 /**
@@ -50,13 +50,13 @@ export async function fetchPvcs(run: Run): Promise<PersistentVolumeClaim[]> {
  * suspect, since they may hold the only intact copy.
  */
 export function listDeletablePvcs(observed: Observed): PersistentVolumeClaim[] {
-  const { cluster, record, statefulSet, pods, pvcs: claims } = observed;
+  const { cluster, record, statefulSet, pods, pvcs } = observed;
   const { name } = cluster.metadata;
   const replicas = statefulSet?.spec?.replicas;
   if (replicas === undefined) return [];
   if (!record || getServingPrimary(record) === null) return [];
   const needed = Math.max(getDesiredInstances(cluster), replicas, countPodsInUse(record));
-  const spare = claims.filter(({ metadata }) => {
+  const spare = pvcs.filter(({ metadata }) => {
     const ordinal = findPvcOrdinal(name, metadata.name) ?? 0;
     const mounted = pods.some((pod) => pod.metadata.name === `${name}-${ordinal}`);
     const givenUp = cluster.spec.deletionPolicy === 'Delete' || isAutoscaled({ metadata });
@@ -71,8 +71,6 @@ export function isOwnPvc(cluster: string, { metadata: { name, labels } }: KubeOb
 }
 
 /** Lists the PVCs that the first `pods` instances would mount, although they were not made for this cluster. */
-export function listForeignPvcs<T extends KubeObject>(cluster: string, pods: number, claims: readonly T[]): T[] {
-  return claims.filter(
-    (claim) => (findPvcOrdinal(cluster, claim.metadata.name) ?? pods) < pods && !isOwnPvc(cluster, claim),
-  );
+export function listForeignPvcs<T extends KubeObject>(cluster: string, pods: number, pvcs: readonly T[]): T[] {
+  return pvcs.filter((pvc) => (findPvcOrdinal(cluster, pvc.metadata.name) ?? pods) < pods && !isOwnPvc(cluster, pvc));
 }

@@ -15,6 +15,7 @@ import {
   REQUESTED_ANNOTATION,
 } from './resize';
 
+/** Patches each PVC whose requested size differs from the planned size. */
 export async function resizePvcs(run: Run, plan: Plan, observed: Observed): Promise<void> {
   for (const volume of VOLUMES) await resizeVolume(run, plan, observed, volume);
 }
@@ -23,8 +24,8 @@ async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Vo
   const growTo = plan.growTo?.[volume.name];
   // The plan's size includes what the volumes have grown to, and the spec's does not.
   const storage = volume.getStorage(resolveClusterSpec(run.object.spec));
-  for (const { claim, size } of planResizes(observed, plan, growTo, volume)) {
-    const { name, resourceVersion } = claim.metadata;
+  for (const { pvc, size } of planResizes(observed, plan, growTo, volume)) {
+    const { name, resourceVersion } = pvc.metadata;
     const declared = compareQuantities(size, storage.size) === 0;
     const grown = storage.autoGrow && !declared ? 'true' : null;
     const patch = {
@@ -32,7 +33,7 @@ async function resizeVolume(run: Run, plan: Plan, observed: Observed, volume: Vo
       spec: { resources: { requests: { storage: size } } },
     };
     try {
-      await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
+      await run.client.patch(PersistentVolumeClaim, pvc.metadata, patch, { signal: run.signal });
     } catch (error) {
       if (!isForbidden(error) && !isPermanent(error)) throw error;
       const advice = `Remove the cause${declared ? `, or revert ${volume.field}.size` : ''}.`;

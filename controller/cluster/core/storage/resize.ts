@@ -1,4 +1,4 @@
-import type { PersistentVolumeClaim as Claim } from '../../../../kube/resources';
+import type { PersistentVolumeClaim as Pvc } from '../../../../kube/resources';
 import { compareQuantities, formatBytes, largestQuantity, parseQuantity } from '../../../../lib/api/schema/quantity';
 import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
 import type { Observed } from '../../model/observed';
@@ -21,28 +21,28 @@ export const REQUESTED_ANNOTATION = `${DATABASE_GROUP}/requested-size`;
 /** Marks a PVC whose requested size is more than the spec's, and so comes from `autoGrow`. */
 export const GROWN_ANNOTATION = `${DATABASE_GROUP}/auto-grown`;
 
-export const getRequestedSize = (claim: Claim): string => claim.spec?.resources?.requests?.storage ?? '0';
-const joinNames = (claims: readonly Claim[]): string => claims.map(({ metadata }) => metadata.name).join(', ');
+export const getRequestedSize = (pvc: Pvc): string => pvc.spec?.resources?.requests?.storage ?? '0';
+const joinNames = (pvcs: readonly Pvc[]): string => pvcs.map(({ metadata }) => metadata.name).join(', ');
 
-export function canExpand({ storageClasses }: Observed, claim: Claim): boolean {
-  return storageClasses.get(claim.spec?.storageClassName ?? '')?.allowVolumeExpansion === true;
+export function canExpand({ storageClasses }: Observed, pvc: Pvc): boolean {
+  return storageClasses.get(pvc.spec?.storageClassName ?? '')?.allowVolumeExpansion === true;
 }
 
-export const hasFailedToGrow = ({ status }: Claim): boolean =>
+export const hasFailedToGrow = ({ status }: Pvc): boolean =>
   /Infeasible|Failed/.test(status?.allocatedResourceStatuses?.storage ?? '');
 
 /** Returns the storage provider's last message about the first of these PVCs. */
-export const getProviderMessage = (claims: readonly Claim[]): string =>
-  claims[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
+export const getProviderMessage = (pvcs: readonly Pvc[]): string =>
+  pvcs[0]?.status?.conditions?.findLast(({ message }) => message)?.message ?? '';
 
-function listUndersizedPvcs(observed: Observed, { pods, spec }: Plan, volume: Volume): Claim[] {
+function listUndersizedPvcs(observed: Observed, { pods, spec }: Plan, volume: Volume): Pvc[] {
   const { size } = volume.getStorage(spec);
-  return listBoundPvcs(observed, pods, volume).filter((claim) => compareQuantities(getPvcSize(claim), size) < 0);
+  return listBoundPvcs(observed, pods, volume).filter((pvc) => compareQuantities(getPvcSize(pvc), size) < 0);
 }
 
 /** Lists the sizes that `autoGrow` has requested for these PVCs, and that the spec still allows. */
-function listRequestedGrowth(claims: readonly Claim[], { autoGrow }: Storage): string[] {
-  const steps = claims
+function listRequestedGrowth(pvcs: readonly Pvc[], { autoGrow }: Storage): string[] {
+  const steps = pvcs
     .filter(({ metadata }) => metadata.annotations?.[GROWN_ANNOTATION] === 'true')
     .map(getRequestedSize);
   return autoGrow ? steps.filter((asked) => compareQuantities(asked, autoGrow.maxSize) <= 0) : [];
@@ -58,20 +58,20 @@ export function planResizes(
   plan: Plan,
   step?: string,
   volume = DATA_VOLUME,
-): { claim: Claim; size: string }[] {
-  const claims = listBoundPvcs(observed, plan.pods, volume);
+): { pvc: Pvc; size: string }[] {
+  const pvcs = listBoundPvcs(observed, plan.pods, volume);
   const storage = volume.getStorage(plan.spec);
-  const wanted = largestQuantity(storage.size, step, ...listRequestedGrowth(claims, storage));
-  return claims.flatMap((claim) => {
-    if (!canExpand(observed, claim) || claim.metadata.deletionTimestamp) return [];
-    const asked = getRequestedSize(claim);
-    if (compareQuantities(asked, wanted) < 0) return [{ claim, size: wanted }];
-    const ours = claim.metadata.annotations?.[REQUESTED_ANNOTATION];
+  const wanted = largestQuantity(storage.size, step, ...listRequestedGrowth(pvcs, storage));
+  return pvcs.flatMap((pvc) => {
+    if (!canExpand(observed, pvc) || pvc.metadata.deletionTimestamp) return [];
+    const asked = getRequestedSize(pvc);
+    if (compareQuantities(asked, wanted) < 0) return [{ pvc, size: wanted }];
+    const ours = pvc.metadata.annotations?.[REQUESTED_ANNOTATION];
     if (ours === undefined || compareQuantities(ours, asked) !== 0) return [];
     // Kubernetes lets a request be lowered only to a size above the volume's capacity.
-    const least = parseQuantity(claim.status?.capacity?.storage ?? asked) + 2 ** 20;
+    const least = parseQuantity(pvc.status?.capacity?.storage ?? asked) + 2 ** 20;
     const size = parseQuantity(wanted) >= least ? wanted : formatBytes(Math.ceil(least));
-    return compareQuantities(size, asked) < 0 ? [{ claim, size }] : [];
+    return compareQuantities(size, asked) < 0 ? [{ pvc, size }] : [];
   });
 }
 
@@ -92,31 +92,32 @@ export function needsNewTemplate(observed: Observed, plan: Plan): boolean {
 }
 
 /** Lists the PVCs from an earlier template that never got a volume. They hold nothing, and cannot be edited. */
-export function listOutdatedUnboundPvcs(observed: Observed, plan: Plan): Claim[] {
+export function listOutdatedUnboundPvcs(observed: Observed, plan: Plan): Pvc[] {
   return VOLUMES.flatMap((volume) => listOutdatedUnboundPvcsForVolume(observed, plan, volume));
 }
 
-function listOutdatedUnboundPvcsForVolume(observed: Observed, plan: Plan, volume: Volume): Claim[] {
+function listOutdatedUnboundPvcsForVolume(observed: Observed, plan: Plan, volume: Volume): Pvc[] {
   const { statefulSet, storageClasses } = observed;
   const { size, storageClass } = volume.getStorage(plan.spec);
   if (Object.values(compareTemplate(observed, plan, volume)).includes(true)) return [];
-  return listPvcsInUse(observed, plan.pods, volume).filter((claim) => {
-    const { metadata, spec, status } = claim;
+  return listPvcsInUse(observed, plan.pods, volume).filter((pvc) => {
+    const { metadata, spec, status } = pvc;
     // These times are whole seconds. So a later PVC that a webhook has changed is recreated only within that second.
     const earlier = (metadata.creationTimestamp ?? '') <= (statefulSet?.metadata.creationTimestamp ?? '');
     const empty = status?.phase === 'Pending' && !(spec?.volumeName ?? spec?.dataSourceRef ?? spec?.selector);
     const has = spec?.storageClassName;
     const wrongClass =
       storageClass === undefined ? has !== undefined && !storageClasses.has(has) : has !== storageClass;
-    const wrong = wrongClass || compareQuantities(getRequestedSize(claim), size) !== 0;
+    const wrong = wrongClass || compareQuantities(getRequestedSize(pvc), size) !== 0;
     return earlier && empty && wrong && !metadata.deletionTimestamp;
   });
 }
 
+/** Reports a change of a volume's size or class that is under way or cannot go ahead. */
 export function buildStorageFindings(observed: Observed, plan: Plan, volume = DATA_VOLUME): ChangeFindings {
   const { size, storageClass } = volume.getStorage(plan.spec);
   const small = listUndersizedPvcs(observed, plan, volume);
-  const fixed = small.filter((claim) => !canExpand(observed, claim));
+  const fixed = small.filter((pvc) => !canExpand(observed, pvc));
   if (fixed[0]) {
     const message =
       `${joinNames(fixed)} cannot grow to ${size}, since the storage class ${fixed[0].spec?.storageClassName ?? '(none)'} ` +

@@ -39,12 +39,16 @@ export function listServiceDnsNames({ name, namespace }: ClusterKey, dnsNames: r
 
 /** Returns the existing CA while it is valid. A renewal keeps the key, so that a saved `ca.crt` still verifies. */
 export async function ensureCa(cluster: ClusterKey, existing: Partial<KeyPair>, now: Date): Promise<KeyPair> {
-  const sound = validateKeyPair(existing);
+  const validPair = validateKeyPair(existing);
   const period = buildValidity(CA_LIFETIME_MS, now);
-  if (!sound || !readCertificateFacts(sound.certificate).ca || !isSignedBy(sound.certificate, sound.certificate)) {
+  if (
+    !validPair ||
+    !readCertificateFacts(validPair.certificate).ca ||
+    !isSignedBy(validPair.certificate, validPair.certificate)
+  ) {
     return createCa({ OU: cluster.namespace, CN: `${cluster.name} CA` }, period);
   }
-  return isFresh(sound, CA_LIFETIME_MS, now) ? sound : renewCa(sound, period);
+  return isFresh(validPair, CA_LIFETIME_MS, now) ? validPair : renewCa(validPair, period);
 }
 
 /** The certificate that instances present to each other. Whoever has its key is the superuser. */
@@ -61,19 +65,23 @@ export const ensureServerCertificate = ensureCertificate.bind(null, 'howdah-serv
 async function ensureCertificate(
   commonName: string,
   usages: LeafRequest['usages'],
-  authority: KeyPair,
+  ca: KeyPair,
   dnsNames: readonly string[],
   existing: Partial<KeyPair>,
   now: Date,
   maxAgeMs = Infinity,
 ): Promise<KeyPair> {
-  const sound = validateKeyPair(existing);
-  if (sound && isSignedBy(sound.certificate, authority.certificate) && isFresh(sound, CERTIFICATE_LIFETIME_MS, now)) {
-    const { subject, subjectAltName, notBefore } = readCertificateFacts(sound.certificate);
+  const validPair = validateKeyPair(existing);
+  if (
+    validPair &&
+    isSignedBy(validPair.certificate, ca.certificate) &&
+    isFresh(validPair, CERTIFICATE_LIFETIME_MS, now)
+  ) {
+    const { subject, subjectAltName, notBefore } = readCertificateFacts(validPair.certificate);
     const named = subject === `CN=${commonName}` && subjectAltName === dnsNames.map((name) => `DNS:${name}`).join(', ');
-    if (named && now.getTime() - notBefore - BACKDATE_MS < maxAgeMs) return sound;
+    if (named && now.getTime() - notBefore - BACKDATE_MS < maxAgeMs) return validPair;
   }
-  return issueCertificate({ commonName, dnsNames, usages, ...buildValidity(CERTIFICATE_LIFETIME_MS, now) }, authority);
+  return issueCertificate({ commonName, dnsNames, usages, ...buildValidity(CERTIFICATE_LIFETIME_MS, now) }, ca);
 }
 
 /** Returns `undefined` unless the certificate and the key parse, match, and use the curve that Howdah signs with. */

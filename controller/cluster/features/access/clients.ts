@@ -23,10 +23,10 @@ export async function admitClients(
   caches: ClientCaches,
 ): Promise<AccessProblem[]> {
   const { namespace, spec } = plan;
-  const objections = spec.clients.map(({ namespace: name }) =>
+  const consentProblems = spec.clients.map(({ namespace: name }) =>
     findConsentProblem(caches.tenants.get({ name }), name, namespace),
   );
-  const agreed = spec.clients.filter((_, index) => !objections[index]);
+  const agreed = spec.clients.filter((_, index) => !consentProblems[index]);
   // In a namespace that denies nothing, a policy would shut out everybody that it does not name.
   const denies = caches.policies.get({ name: DEFAULT_POLICY_NAME, namespace }) !== undefined;
   for (const policy of buildDatabasePolicies({
@@ -43,7 +43,7 @@ export async function admitClients(
     else await run.children.remove(NetworkPolicy, policy.metadata);
   }
   const deliveries = await Promise.all(agreed.map((client) => findDeliveryProblem(run, client, caches.secrets)));
-  return [...objections, ...deliveries].filter((problem) => problem !== undefined);
+  return [...consentProblems, ...deliveries].filter((problem) => problem !== undefined);
 }
 
 function listStores({ backup, source }: Plan): Store[] {

@@ -44,8 +44,8 @@ export async function reconcileInstanceSecret(
   instances: readonly InstanceView[],
   { passwords, issued }: ExternalCredentials,
 ): Promise<Credentials | undefined> {
-  const authority = await reconcileCa(run, plan);
-  const moment: RotationContext = {
+  const ca = await reconcileCa(run, plan);
+  const context: RotationContext = {
     now: new Date(),
     periodMs: getRotationPeriodMs(plan.spec.security.authentication.passwordRotation),
     request: run.object.metadata.annotations?.[ROTATE_ANNOTATION],
@@ -58,24 +58,22 @@ export async function reconcileInstanceSecret(
   );
   let step: { before: Partial<Credentials>; after: Credentials } | undefined;
   const build = async (existing: Secret | undefined): Promise<Secret> => {
-    const before = { ...readIdentities(existing, moment.now), ledger: readStoredLogins(existing) };
+    const before = { ...readIdentities(existing, context.now), storedLogins: readStoredLogins(existing) };
     const digest = certificatesDigest(existing?.data ?? {});
     const serving = instances.filter(({ ready }) => ready);
-    const authorities = readSecretValue(existing, INSTANCE_SECRET_KEYS.serverCa);
-    const pace = {
-      now: moment.now,
+    const caBundle = readSecretValue(existing, INSTANCE_SECRET_KEYS.serverCa);
+    const trustProgress = {
+      now: context.now,
       confirmed: (serving.length > 0 || !served) && serving.every(({ report }) => report?.certificates === digest),
-      published: [...roleSecrets.values()].every(
-        (secret) => !secret || readSecretValue(secret, 'ca.crt') === authorities,
-      ),
+      published: [...roleSecrets.values()].every((secret) => !secret || readSecretValue(secret, 'ca.crt') === caBundle),
       overlapMs: served ? parseDuration(plan.spec.networking.caOverlap) : 0,
     };
     const roles = [...roleSecrets].map(([role, secret]) => {
       const published = readPublishedLogin(secret, role) ?? readLegacyLogin(existing, role);
-      const stored = before.ledger?.roles.find((logins) => logins.role === role);
-      return advanceLogins(stored, { role, external: passwords.get(role), published }, moment);
+      const stored = before.storedLogins?.roles.find((logins) => logins.role === role);
+      return advanceLogins(stored, { role, external: passwords.get(role), published }, context);
     });
-    const identities = await advanceIdentities(plan, before, { ca: authority, issued }, pace);
+    const identities = await advanceIdentities(plan, before, { ca, issued }, trustProgress);
     step = { before, after: { ...identities, storedLogins: { format: 1, roles } } };
     return buildInstanceSecret(plan, step.after);
   };
@@ -128,8 +126,8 @@ async function reconcileCa(run: Run, plan: Plan): Promise<KeyPair> {
 export async function reconcileRoleSecret(run: Run, plan: Plan, role: RoleSpec): Promise<void> {
   const instance = getChild(run, Secret, instanceSecretName(plan.name));
   const login = readStoredLogins(instance)?.roles.find((logins) => logins.role === role.name)?.current;
-  const authorities = readSecretValue(instance, INSTANCE_SECRET_KEYS.serverCa);
-  if (login && authorities) await run.children.apply(Secret, buildRoleSecret(plan, role, login, authorities), RETAINED);
+  const caBundle = readSecretValue(instance, INSTANCE_SECRET_KEYS.serverCa);
+  if (login && caBundle) await run.children.apply(Secret, buildRoleSecret(plan, role, login, caBundle), RETAINED);
 }
 
 /** Whether a primary serves, and `holds` is true of the report of every ready instance. */

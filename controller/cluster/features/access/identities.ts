@@ -21,18 +21,18 @@ export interface Identities {
 export async function advanceIdentities(
   plan: Plan,
   stored: { readonly peer?: Identity; readonly server?: Identity },
-  { ca: authority, issued }: Signers,
-  pace: TrustProgress,
+  { ca, issued }: Signers,
+  trustProgress: TrustProgress,
 ): Promise<Identities> {
   const { networking } = plan.spec;
   const names = listCertificateNames(plan, networking.dnsNames);
   const maxAgeMs = getMaxTlsKeyAgeMs(plan.spec);
   const own = async (ensure: typeof ensureInstanceCertificate, existing: Partial<KeyPair> = {}): Promise<Identity> => ({
-    ...(await ensure(authority, names, existing, pace.now, maxAgeMs)),
-    trustedCas: [authority.certificate],
+    ...(await ensure(ca, names, existing, trustProgress.now, maxAgeMs)),
+    trustedCas: [ca.certificate],
   });
   // Agents report when they trust a CA, so peers need no overlap.
-  const atOnce = { ...pace, published: true, overlapMs: 0 };
+  const atOnce = { ...trustProgress, published: true, overlapMs: 0 };
   const peer = advanceIdentity(stored.peer, await own(ensureInstanceCertificate, stored.peer), atOnce);
 
   const offered = issued ?? (await own(ensureServerCertificate, stored.server));
@@ -40,10 +40,10 @@ export async function advanceIdentities(
   if (networking.issuerRef && !issued && stored.server && isCaChange(stored.server, offered)) {
     return { peer, server: stored.server, switchAt: undefined };
   }
-  const server = advanceIdentity(stored.server, offered, pace);
+  const server = advanceIdentity(stored.server, offered, trustProgress);
   const earliest = getNextStepTime(
-    { ...server, changedAt: server.changedAt ?? pace.now.toISOString() },
-    pace.overlapMs,
+    { ...server, changedAt: server.changedAt ?? trustProgress.now.toISOString() },
+    trustProgress.overlapMs,
   );
   return { peer, server, switchAt: isCaChange(server, offered) ? earliest : undefined };
 }

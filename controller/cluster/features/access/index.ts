@@ -30,9 +30,9 @@ import { ACCESS_CONDITIONS, type AccessOutcome, buildAccessEvents, buildAccessFi
 import { getNextStepTime } from './trust';
 
 /** The runtime's periodic pass notices what falls due later than this, such as a rotation or an expiry. */
-const LONGEST_TIMER_MS = 10 * 60_000;
+const MAX_WAIT_MS = 10 * 60_000;
 /** No watch shows the deletion of a Secret that is not Howdah's. */
-const LOOK_AGAIN_MS = 15_000;
+const RECHECK_MS = 15_000;
 
 /** Who may use a cluster: its certificates, passwords, databases and clients. */
 export const accessFeature: ClusterFeature<AccessOutcome> = {
@@ -110,7 +110,7 @@ async function reconcileRoleSecrets(run: Run, plan: Plan, outcome: AccessOutcome
     });
   }
   outcome.secretProblems = problems;
-  return problems.length > 0 ? again(LOOK_AGAIN_MS) : done();
+  return problems.length > 0 ? again(RECHECK_MS) : done();
 }
 
 async function reconcileCertificateRequest(
@@ -154,7 +154,7 @@ async function reconcileCredentials(
 
   const server = outcome.credentials?.server;
   const waitMs = server?.changedAt ? getNextStepTime(server, parseDuration(networking.caOverlap)) - Date.now() : 0;
-  return waitMs > 0 ? again(Math.min(waitMs + 1, LONGEST_TIMER_MS)) : done();
+  return waitMs > 0 ? again(Math.min(waitMs + 1, MAX_WAIT_MS)) : done();
 }
 
 /** The Secrets that a spec has the controller read, by name. Several roles may take their passwords from one. */

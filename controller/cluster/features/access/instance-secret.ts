@@ -15,14 +15,11 @@ interface InstanceCredentials {
   readonly storedLogins: StoredLogins;
 }
 
-export function buildInstanceSecret(
-  cluster: ClusterKey,
-  { peer, server, storedLogins: ledger }: InstanceCredentials,
-): Secret {
+export function buildInstanceSecret(cluster: ClusterKey, { peer, server, storedLogins }: InstanceCredentials): Secret {
   // The checksum covers this text, so the order of its keys must not depend on the order in which a step set them.
-  const logins = JSON.stringify(parseStoredLogins(JSON.stringify(ledger)));
+  const logins = JSON.stringify(parseStoredLogins(JSON.stringify(storedLogins)));
   // An older agent that does not read the stored logins sets this password at once, so it must be what clients have.
-  const { current, previous, next } = ledger.roles.find(({ role }) => role === APP_ROLE) ?? {};
+  const { current, previous, next } = storedLogins.roles.find(({ role }) => role === APP_ROLE) ?? {};
   const app = [current, previous, next].find((login) => login?.name === APP_ROLE) ?? current;
   return {
     metadata: {
@@ -63,25 +60,18 @@ export function readLegacyLogin(
 /** Reads the peer and server identities. Each is left out if it is damaged or has expired. */
 export function readIdentities(secret: Secret | undefined, now: Date): { peer?: Identity; server?: Identity } {
   const changedAt = secret?.metadata.annotations?.[TRUST_CHANGED_ANNOTATION] ?? '';
-  const [peer, server] = [
-    readIdentity(secret, KEYS.certificate, KEYS.key, KEYS.ca),
-    {
-      ...readIdentity(secret, KEYS.serverCertificate, KEYS.serverKey, KEYS.serverCa),
-      ...(Date.parse(changedAt) > 0 && { changedAt }),
-    },
-  ].map((identity) => (isUsable(identity, now) ? identity : undefined));
-  return { peer, server };
+  const peer = readIdentity(secret, KEYS.certificate, KEYS.key, KEYS.ca);
+  const server = {
+    ...readIdentity(secret, KEYS.serverCertificate, KEYS.serverKey, KEYS.serverCa),
+    ...(Date.parse(changedAt) > 0 && { changedAt }),
+  };
+  return { peer: isUsable(peer, now) ? peer : undefined, server: isUsable(server, now) ? server : undefined };
 }
 
-export function readIdentity(
-  secret: Secret | undefined,
-  certificate: string,
-  key: string,
-  authority: string,
-): Identity {
+export function readIdentity(secret: Secret | undefined, certificate: string, key: string, caKey: string): Identity {
   return {
     certificate: splitPem(readSecretValue(secret, certificate)).join(''),
     key: readSecretValue(secret, key) ?? '',
-    trustedCas: splitPem(readSecretValue(secret, authority)),
+    trustedCas: splitPem(readSecretValue(secret, caKey)),
   };
 }

@@ -110,23 +110,20 @@ export async function readIssuedIdentity(
     const message = `Waiting for cert-manager to fill the Secret ${name}. See kubectl describe certificate ${name}.`;
     return { problem: { reason: 'WaitingForIssuer', message } };
   }
-  const fault = isUsable(identity, now)
+  const problem = isUsable(identity, now)
     ? await tryHandshake(identity, primaryHost(plan.name, plan.namespace)).catch(getErrorMessage)
     : 'it has expired, its key is another, or ca.crt lacks the root of its chain';
-  if (fault === undefined) return { identity };
-  const message = `The certificate in the Secret ${name} is not used, since clients would refuse it: ${fault}.`;
+  if (problem === undefined) return { identity };
+  const message = `The certificate in the Secret ${name} is not used, since clients would refuse it: ${problem}.`;
   return { problem: { reason: 'CertificateUnusable', message } };
 }
 
 /** Tries a TLS handshake in memory. OpenSSL checks names, usages and constraints here as it will in libpq. */
-async function tryHandshake(
-  { certificate, key, trustedCas: authorities }: Identity,
-  servername: string,
-): Promise<undefined> {
+async function tryHandshake({ certificate, key, trustedCas }: Identity, servername: string): Promise<undefined> {
   const [near, far] = duplexPair();
   const secureContext = createSecureContext({ cert: certificate, key });
   const server = new TLSSocket(far, { isServer: true, secureContext });
-  const client = connect({ socket: near, ca: [...authorities], servername });
+  const client = connect({ socket: near, ca: [...trustedCas], servername });
   server.on('error', (error: Error) => client.destroy(error));
   client.on('error', () => undefined);
   try {

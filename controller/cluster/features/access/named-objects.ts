@@ -21,7 +21,7 @@ function trimSecret({ metadata, data = {} }: Secret, limits: KeyLimits): Secret 
 }
 
 interface Watch {
-  readonly mirror: Informer<KubeObject>;
+  readonly informer: Informer<KubeObject>;
   /** For a Secret, the keys that the informer holds. */
   readonly limits: KeyLimits | undefined;
 }
@@ -59,22 +59,24 @@ export class NamedObjects {
   /** Stops the cluster's watches of all objects but these. */
   keepOnly(cluster: ObjectKey, names: readonly string[]): void {
     const own = this.watches.get(formatKey(cluster));
-    for (const [id, { mirror }] of own ?? []) {
+    for (const [id, { informer }] of own ?? []) {
       if (names.includes(id.slice(id.indexOf('/') + 1))) continue;
-      mirror.stop();
+      informer.stop();
       own?.delete(id);
     }
     if (own?.size === 0) this.watches.delete(formatKey(cluster));
   }
 
   private async lookUp(
-    mirror: Informer<KubeObject>,
+    informer: Informer<KubeObject>,
     { namespace }: ObjectKey,
     name: string,
     signal: AbortSignal,
   ): Promise<KubeObject | undefined> {
-    if (mirror.connected) return mirror.get({ name, namespace });
-    return (await this.client.list(mirror.resource, { namespace, fieldSelector: `metadata.name=${name}`, signal }))[0];
+    if (informer.connected) return informer.get({ name, namespace });
+    return (
+      await this.client.list(informer.resource, { namespace, fieldSelector: `metadata.name=${name}`, signal })
+    )[0];
   }
 
   private ensureInformer(
@@ -86,17 +88,17 @@ export class NamedObjects {
     const own = this.watches.get(formatKey(cluster)) ?? new Map<string, Watch>();
     const id = `${resource.kind}/${name}`;
     const known = own.get(id);
-    if (known && isDeepStrictEqual(known.limits, limits)) return known.mirror;
+    if (known && isDeepStrictEqual(known.limits, limits)) return known.informer;
     // The old informer has dropped the keys that the spec did not name before.
-    known?.mirror.stop();
+    known?.informer.stop();
     // When a kind is installed late, the only sign is a list that finally succeeds.
     const onProgress = (_: string, source: string): void => void (source === 'list' && this.onChange(cluster));
     const transform = limits && ((secret: KubeObject): KubeObject => trimSecret(secret, limits));
     const key = { name, namespace: cluster.namespace };
-    const mirror = Informer.forObject(this.client, resource, key, { onProgress, transform });
-    mirror.onChange(() => this.onChange(cluster));
-    void mirror.start();
-    this.watches.set(formatKey(cluster), own.set(id, { mirror, limits }));
-    return mirror;
+    const informer = Informer.forObject(this.client, resource, key, { onProgress, transform });
+    informer.onChange(() => this.onChange(cluster));
+    void informer.start();
+    this.watches.set(formatKey(cluster), own.set(id, { informer, limits }));
+    return informer;
   }
 }

@@ -18,7 +18,7 @@ import { getDefaultDatabase } from './config';
 type PublishedLogin = Pick<Login, 'name' | 'password'>;
 
 /** @param caBundle The CAs that verify the server, as PEM. */
-export function buildRoleSecret(plan: Plan, role: RoleSpec, login: PublishedLogin, authorities: string): Secret {
+export function buildRoleSecret(plan: Plan, role: RoleSpec, login: PublishedLogin, caBundle: string): Secret {
   const { port, ssl } = plan.spec.networking;
   const host = primaryHost(plan.name, plan.namespace);
   const dbname = getDefaultDatabase(plan.spec, role);
@@ -44,7 +44,7 @@ export function buildRoleSecret(plan: Plan, role: RoleSpec, login: PublishedLogi
       dbname,
       username: login.name,
       password: login.password,
-      'ca.crt': authorities,
+      'ca.crt': caBundle,
       ...Object.fromEntries(uris),
     },
   };

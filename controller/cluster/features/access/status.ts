@@ -38,6 +38,7 @@ interface AccessFindings {
   readonly progress?: Omit<Observation, 'type'>;
 }
 
+/** Builds the status fields and conditions for roles, certificates and clients. */
 export function buildAccessFindings(
   plan: Plan,
   instances: readonly InstanceView[],
@@ -86,13 +87,13 @@ function buildCondition(
 function buildAppliedCondition(
   { generation }: Plan,
   instances: readonly InstanceView[],
-  ledger: StoredLogins,
+  storedLogins: StoredLogins,
   ownProblems: readonly AccessProblem[],
 ): Observation {
   const primary = instances.find(({ role, ready }) => role === 'primary' && ready);
   const report = primary?.report?.access?.generation === generation ? primary.report.access : undefined;
   const problems = [...ownProblems, ...(report?.problems ?? [])];
-  const wait = problems.length === 0 && findAccessWait(instances, ledger, primary, report !== undefined);
+  const wait = problems.length === 0 && findAccessWait(instances, storedLogins, primary, report !== undefined);
   return buildCondition(
     APPLIED,
     wait ? [wait] : problems,
@@ -104,7 +105,7 @@ function buildAppliedCondition(
 /** @param reported Whether the primary has reported on this generation of the spec. */
 function findAccessWait(
   instances: readonly InstanceView[],
-  ledger: StoredLogins,
+  storedLogins: StoredLogins,
   primary: InstanceView | undefined,
   reported: boolean,
 ): AccessProblem | undefined {
@@ -118,7 +119,9 @@ function findAccessWait(
   if (!reported)
     return { reason: 'ApplyingAccess', message: `Waiting for ${primary.name} to apply roles and databases.` };
   const works = (id = ''): boolean => isTrueOfReadyInstances(instances, ({ access }) => access?.logins.includes(id));
-  const unsettled = ledger.roles.filter(({ current, next }) => next ?? !works(current?.id)).map(({ role }) => role);
+  const unsettled = storedLogins.roles
+    .filter(({ current, next }) => next ?? !works(current?.id))
+    .map(({ role }) => role);
   if (unsettled.length === 0) return undefined;
   const message = `Waiting for every instance that serves to take the password of ${unsettled.join(', ')}.`;
   return { reason: 'ApplyingAccess', message };
@@ -164,7 +167,7 @@ export function buildAccessEvents(before: ClusterStatus | undefined, after: Clus
   return ACCESS_CONDITIONS.flatMap((type) => {
     const now = findCondition(after.conditions, type);
     if (now?.status !== 'False' || ACCESS_WAITS.includes(now.reason)) return [];
-    const isNews = now.reason !== findCondition(before?.conditions, type)?.reason;
-    return isNews ? [{ type: 'Warning' as const, reason: now.reason, message: now.message }] : [];
+    const isNew = now.reason !== findCondition(before?.conditions, type)?.reason;
+    return isNew ? [{ type: 'Warning' as const, reason: now.reason, message: now.message }] : [];
   });
 }

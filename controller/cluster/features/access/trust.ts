@@ -41,13 +41,19 @@ export function splitPem(pem: string | undefined): string[] {
  * Moves one step from the stored identity towards the offered one. Under the same CA, one step is enough. A new CA is
  * first trusted, then used, and the old CA is dropped last, so that neither side ever presents what the other refuses.
  */
-export function advanceIdentity(stored: Identity | undefined, offered: Identity, pace: TrustProgress): Identity {
+export function advanceIdentity(
+  stored: Identity | undefined,
+  offered: Identity,
+  trustProgress: TrustProgress,
+): Identity {
   if (!stored) return offered;
-  const now = pace.now.toISOString();
-  const spare = stored.trustedCas.filter((authority) => !includesCa(offered.trustedCas, authority));
+  const now = trustProgress.now.toISOString();
+  const spare = stored.trustedCas.filter((ca) => !includesCa(offered.trustedCas, ca));
   const both = [...offered.trustedCas, ...spare];
-  const changedAt = stored.changedAt ?? (pace.published ? now : undefined);
-  const waited = pace.confirmed && getNextStepTime({ ...stored, changedAt }, pace.overlapMs) <= pace.now.getTime();
+  const changedAt = stored.changedAt ?? (trustProgress.published ? now : undefined);
+  const waited =
+    trustProgress.confirmed &&
+    getNextStepTime({ ...stored, changedAt }, trustProgress.overlapMs) <= trustProgress.now.getTime();
   if (!isCaChange(stored, offered)) {
     return spare.length === 0 || waited ? offered : { ...offered, trustedCas: both, changedAt };
   }
@@ -56,22 +62,22 @@ export function advanceIdentity(stored: Identity | undefined, offered: Identity,
 }
 
 export function isCaChange(stored: Identity, offered: Identity): boolean {
-  const anchor = findRootCa(stored);
-  return anchor === undefined || !includesCa([anchor], findRootCa(offered));
+  const rootCa = findRootCa(stored);
+  return rootCa === undefined || !includesCa([rootCa], findRootCa(offered));
 }
 
 export function getNextStepTime({ certificate, changedAt }: Identity, overlapMs: number): number {
-  const lastCall = readCertificateFacts(certificate).notAfter - EXPIRY_MARGIN_MS;
-  return Math.min(lastCall, changedAt === undefined ? Infinity : Date.parse(changedAt) + overlapMs);
+  const deadline = readCertificateFacts(certificate).notAfter - EXPIRY_MARGIN_MS;
+  return Math.min(deadline, changedAt === undefined ? Infinity : Date.parse(changedAt) + overlapMs);
 }
 
 /** Whether the identity's parts parse and belong together, and have not expired. */
 export function isUsable(identity: Identity, now: Date): boolean {
   try {
     const { certificate, key } = identity;
-    const anchor = findRootCa(identity);
+    const rootCa = findRootCa(identity);
     const alive = (pem: string): boolean => readCertificateFacts(pem).notAfter > now.getTime();
-    return anchor !== undefined && [certificate, anchor].every(alive) && keyMatchesCertificate(key, certificate);
+    return rootCa !== undefined && [certificate, rootCa].every(alive) && keyMatchesCertificate(key, certificate);
   } catch {
     return false;
   }
@@ -80,11 +86,11 @@ export function isUsable(identity: Identity, now: Date): boolean {
 type Link = CertificateFacts & { readonly pem: string };
 
 /** Finds the root CA in which the identity's chain ends. */
-export function findRootCa({ certificate, trustedCas: authorities }: Identity): string | undefined {
+export function findRootCa({ certificate, trustedCas }: Identity): string | undefined {
   // This throws if any certificate does not parse, wherever that certificate is in the chain or the bundle.
   const read = (pem: string): Link => ({ pem, ...readCertificateFacts(pem) });
   const chain = splitPem(certificate).map(read);
-  const trusted = authorities.map(read);
+  const trusted = trustedCas.map(read);
   let checks = 0;
   const signs = (issuer: Link, link: Link): boolean =>
     link.issuer === issuer.subject && ++checks <= MAX_SIGNATURE_CHECKS && isSignedBy(link.pem, issuer.pem);
@@ -94,9 +100,9 @@ export function findRootCa({ certificate, trustedCas: authorities }: Identity): 
 }
 
 /** Compares by name and key, since a renewed CA keeps both and verifies the same certificates. */
-function includesCa(authorities: readonly string[], pem: string | undefined): boolean {
+function includesCa(trustedCas: readonly string[], pem: string | undefined): boolean {
   if (pem === undefined) return false;
-  return authorities.some(
+  return trustedCas.some(
     (other) => readCertificateFacts(other).subject === readCertificateFacts(pem).subject && haveSameKey(other, pem),
   );
 }

@@ -23,6 +23,7 @@ export function buildAdvisorConfig({ spec, storageBytes }: Plan): AdvisorConfig 
 const NO_REPORT =
   'No primary has reported yet. A standby cluster has none, and a pod with an older agent reports once it has restarted.';
 
+/** Builds the advisor's status from the primary's report. An index counts as unused only if every standby agrees. */
 export function buildAdvisorFindings(
   { spec }: Pick<Plan, 'spec'>,
   instances: readonly InstanceView[],
@@ -40,7 +41,7 @@ export function buildAdvisorFindings(
     .slice(0, MAX_ADVICE)
     .map(({ key, ...index }) => index);
   const count = found.recommendations?.length ?? 0;
-  const verdict = obstacle ?? {
+  const state = obstacle ?? {
     reason: count > 0 ? 'IndexesRecommended' : 'NothingToRecommend',
     message:
       count > 0
@@ -49,7 +50,7 @@ export function buildAdvisorFindings(
   };
   return {
     status: { ...found, unused },
-    conditions: [{ type: ADVISOR_READY_CONDITION, status: !obstacle, ...verdict }],
+    conditions: [{ type: ADVISOR_READY_CONDITION, status: !obstacle, ...state }],
   };
 }
 

@@ -26,6 +26,7 @@ type AuditPlan = Pick<Plan, 'spec' | 'audit'>;
 const PGAUDIT_CLASSES = ['read', 'write', 'function', 'role', 'ddl', 'misc', 'misc_set'];
 const PGAUDIT_CLASS = new RegExp(`^\\s*(-?(${PGAUDIT_CLASSES.join('|')}|all|none))?\\s*$`, 'i');
 
+/** Builds `status.audit` and the condition `Auditing` from the agents' reports. */
 export function buildAuditFindings(
   plan: AuditPlan,
   instances: readonly InstanceView[],
@@ -41,12 +42,12 @@ export function buildAuditFindings(
     destination: plan.audit.syslogAddress ?? 'stdout',
     dropped: reporting.reduce((sum, { dropped }) => sum + dropped, 0),
   };
-  const verdict =
+  const state =
     findAddressProblem(plan) ??
     findDeliveryProblem(plan, reporting) ??
     findFailedAgent(instances) ??
     describeRecording(leading, status.destination);
-  return { status, conditions: [{ type: AUDITING, ...verdict }] };
+  return { status, conditions: [{ type: AUDITING, ...state }] };
 }
 
 function findAddressProblem({ spec, audit }: AuditPlan): ConditionState | undefined {

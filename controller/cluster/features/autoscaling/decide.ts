@@ -10,7 +10,7 @@ export interface ScalingState {
   /** The pods beyond `members`, which are being scaled away. */
   readonly leaving: readonly string[];
   /** The instances that have damaged pages or I/O errors. */
-  readonly unsound: readonly string[];
+  readonly untrusted: readonly string[];
   readonly suspended?: 'Paused' | 'Hibernated' | 'StandbyCluster';
   readonly underWay?: 'rollout' | 'upgrade';
   /** A sentence on when the maintenance window opens, while it is closed. */
@@ -67,22 +67,23 @@ const SUSPENSION_MESSAGES = {
 };
 
 /** Adds or removes one replica at a time. Each change restarts the trend, so every step sees the effect of the last. */
-export function decideScaling(situation: ScalingState): Decision {
-  const obstacle = decideIfBlocked(situation);
-  if (obstacle) return obstacle;
-  const { policy, members, trend, now } = situation;
+export function decideScaling(scalingState: ScalingState): Decision {
+  const blocked = decideIfBlocked(scalingState);
+  if (blocked) return blocked;
+  const { policy, members, trend, now } = scalingState;
   if (trend && !isFresh(trend, now, policy)) {
     return hold('MetricsMissing', 'The last sample is too old, so no replica is added or removed.');
   }
   const pressure = trend?.latest ?? { kind: 'measuring' };
-  if (trend && pressure.kind === 'low' && hasStayedLow(trend, policy)) return decideRemoval(situation, pressure.load);
+  if (trend && pressure.kind === 'low' && hasStayedLow(trend, policy))
+    return decideRemoval(scalingState, pressure.load);
 
   const coming = members.slice(policy.min).find(({ ready }) => !ready);
   if (coming?.givenUp) return hold('ReplicaNotReady', `${coming.name} does not serve. ${coming.message}`);
   if (coming && pressure.kind !== 'missing')
     return hold('AddingReplica', `Waiting for ${coming.name}. ${coming.message}`);
   if (!trend || pressure.kind !== 'high') return explainHold(pressure, members.length);
-  if (hasStayedHigh(trend, policy)) return decideAddition(situation, pressure.load);
+  if (hasStayedHigh(trend, policy)) return decideAddition(scalingState, pressure.load);
   return hold('CoolingDown', 'The load is high. It calls for a replica if it stays so for scaleUpCooldown.');
 }
 
@@ -100,12 +101,12 @@ function decideIfBlocked({ members, leaving, suspended, underWay }: ScalingState
   return hold('InstanceNotReady', 'Nothing is added or removed while no primary serves.');
 }
 
-function decideAddition({ policy, members, unsound, exceeded }: ScalingState, load: string): Decision {
+function decideAddition({ policy, members, untrusted, exceeded }: ScalingState, load: string): Decision {
   if (members.length >= policy.max) {
     return hold('AtMaximum', 'The load calls for another replica. Raise spec.autoscaling.maxInstances.');
   }
   // A new replica's copy would fail at the first damaged page, and begin again without end.
-  const source = members.find(({ name, primary }) => primary && unsound.includes(name));
+  const source = members.find(({ name, primary }) => primary && untrusted.includes(name));
   if (source) return hold('InstanceSuspect', `No replica is added while ${source.name}, the primary, is suspect.`);
   // A pod that is being recreated uses no quota, and a new replica could take the quota that the pod needs.
   const unstarted = members.find((member) => member.unstarted);
@@ -116,12 +117,12 @@ function decideAddition({ policy, members, unsound, exceeded }: ScalingState, lo
   return hold('QuotaExceeded', `The load calls for another replica, but ${limits}. Raise the tenant's quota.`);
 }
 
-function decideRemoval({ policy, members, unsound, windowWait }: ScalingState, load: string): Decision {
+function decideRemoval({ policy, members, untrusted, windowWait }: ScalingState, load: string): Decision {
   const declared = members.slice(0, policy.min);
   const down = declared.find(({ ready }) => !ready);
   if (down) return hold('InstanceNotReady', `No replica is removed before ${down.name} is ready.`);
   // The replica may hold the only intact copy.
-  const suspect = declared.find(({ name }) => unsound.includes(name));
+  const suspect = declared.find(({ name }) => untrusted.includes(name));
   if (suspect) return hold('InstanceSuspect', `No replica is removed while ${suspect.name} is suspect.`);
   const last = members.at(-1);
   if (!last?.primary || windowWait === undefined) return { kind: 'remove', why: load };

@@ -49,27 +49,24 @@ export const autoscalingFeature: ClusterFeature<{ samples: Samples }> = {
  * Whether the spec has one instance, and added replicas run beside it. Their PVCs still show this while they leave,
  * after `autoscaling` has been removed from the spec.
  */
-function isSingleInstanceWithReplicas({ cluster: { metadata, spec }, pvcs: claims }: Observed, pods: number): boolean {
-  const inUse = claims.filter((claim) => (findPvcOrdinal(metadata.name, claim.metadata.name) ?? pods) < pods);
+function isSingleInstanceWithReplicas({ cluster: { metadata, spec }, pvcs }: Observed, pods: number): boolean {
+  const inUse = pvcs.filter((pvc) => (findPvcOrdinal(metadata.name, pvc.metadata.name) ?? pods) < pods);
   return spec.instances === 1 && pods > 1 && (spec.autoscaling !== undefined || inUse.some(isAutoscaled));
 }
 
 /** Lists the PVCs in use whose autoscaled annotation is wrong. A PVC that the spec now covers is the user's again. */
-export function listMismarkedPvcs(
-  { pvcs: claims }: Observed,
-  { name, spec, instances }: Plan,
-): PersistentVolumeClaim[] {
-  return claims.filter((claim) => {
-    const ordinal = findPvcOrdinal(name, claim.metadata.name) ?? instances;
+export function listMismarkedPvcs({ pvcs }: Observed, { name, spec, instances }: Plan): PersistentVolumeClaim[] {
+  return pvcs.filter((pvc) => {
+    const ordinal = findPvcOrdinal(name, pvc.metadata.name) ?? instances;
     const added = ordinal >= spec.instances;
-    return ordinal < instances && !claim.metadata.deletionTimestamp && isAutoscaled(claim) !== added;
+    return ordinal < instances && !pvc.metadata.deletionTimestamp && isAutoscaled(pvc) !== added;
   });
 }
 
 async function markAutoscaledPvcs(run: Run, plan: Plan, observed: Observed): Promise<void> {
-  for (const claim of listMismarkedPvcs(observed, plan)) {
-    const annotations = { [AUTOSCALED_ANNOTATION]: isAutoscaled(claim) ? null : 'true' };
-    const patch = { metadata: { uid: claim.metadata.uid, annotations } };
-    await run.client.patch(PersistentVolumeClaim, claim.metadata, patch, { signal: run.signal });
+  for (const pvc of listMismarkedPvcs(observed, plan)) {
+    const annotations = { [AUTOSCALED_ANNOTATION]: isAutoscaled(pvc) ? null : 'true' };
+    const patch = { metadata: { uid: pvc.metadata.uid, annotations } };
+    await run.client.patch(PersistentVolumeClaim, pvc.metadata, patch, { signal: run.signal });
   }
 }

@@ -21,7 +21,8 @@ export function buildScalingPolicy(
   { instances, resources }: ResolvedClusterSpec,
   autoscaling: AutoscalingSpec,
 ): Policy {
-  const [upMs, downMs] = [parseDuration(autoscaling.scaleUpCooldown), parseDuration(autoscaling.scaleDownCooldown)];
+  const upMs = parseDuration(autoscaling.scaleUpCooldown);
+  const downMs = parseDuration(autoscaling.scaleDownCooldown);
   return {
     min: instances,
     max: autoscaling.maxInstances,

@@ -36,6 +36,7 @@ type Measured = InstanceSample & Load;
 
 const joinNames = (instances: readonly InstanceSample[]): string => instances.map(({ name }) => name).join(', ');
 
+/** Judges from one sample of all instances whether the cluster needs more replicas, or fewer. */
 export function computePressure(sample: readonly InstanceSample[], policy: Policy): Pressure {
   const outdated = sample.filter(({ reading }) => reading.kind === 'outdated');
   if (outdated.length > 0) return { kind: 'outdated', who: joinNames(outdated) };
@@ -71,10 +72,10 @@ export function computePressure(sample: readonly InstanceSample[], policy: Polic
 
   // With the last standby gone, the primary would carry that standby's reads as well as its own.
   const standbys = measured.filter(({ primary }) => !primary);
-  const borne = standbys.length === 1 ? measured : standbys;
+  const remainingLoads = standbys.length === 1 ? measured : standbys;
   const left = Math.max(1, standbys.length - 1);
-  if (sample.length > policy.min && computeShare(borne, policy) / left < BUSY_SHARE) {
-    return { kind: 'low', load: describeLoad(borne, borne.length, policy) };
+  if (sample.length > policy.min && computeShare(remainingLoads, policy) / left < BUSY_SHARE) {
+    return { kind: 'low', load: describeLoad(remainingLoads, remainingLoads.length, policy) };
   }
   const overloaded = measured.filter((each) => each.primary && computeShare([each], policy) > 1);
   return overloaded.length > 0 && share < BUSY_SHARE

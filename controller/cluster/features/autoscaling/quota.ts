@@ -7,18 +7,19 @@ import type { ResolvedClusterSpec } from '../../../../lib/api/v1/cluster/kind';
 export type Demand = Readonly<Record<string, number>>;
 
 interface VolumeDemand {
-  readonly claims: number;
+  readonly pvcs: number;
   readonly bytes: number;
   readonly storageClass: string | undefined;
 }
 
-export function computeReplicaDemand(spec: ResolvedClusterSpec, { claims, bytes, storageClass }: VolumeDemand): Demand {
+/** Computes how much quota one more replica takes. */
+export function computeReplicaDemand(spec: ResolvedClusterSpec, { pvcs, bytes, storageClass }: VolumeDemand): Demand {
   const { cpu, memory } = computeInstancePodFootprint(spec);
   const { limits } = spec.resources;
   const prefixes = ['', ...(storageClass ? [`${storageClass}.storageclass.storage.k8s.io/`] : [])];
   const storage = prefixes.flatMap((prefix): [string, number][] => [
     [`${prefix}requests.storage`, bytes],
-    [`${prefix}persistentvolumeclaims`, claims],
+    [`${prefix}persistentvolumeclaims`, pvcs],
   ]);
   return {
     pods: 1,
@@ -37,7 +38,8 @@ export function computeReplicaDemand(spec: ResolvedClusterSpec, { claims, bytes,
 export function listExceededLimits(quotas: readonly ResourceQuota[], demand: Demand): string[] {
   return quotas.filter(coversInstances).flatMap(({ metadata, spec, status }) =>
     Object.entries(spec?.hard ?? {}).flatMap(([key, hard]) => {
-      const [needed, used] = [demand[key], status?.used?.[key]];
+      const needed = demand[key];
+      const used = status?.used?.[key];
       if (!needed) return [];
       // Admission refuses whatever adds to an amount that is not counted yet.
       if (used === undefined) return `${key} in ${metadata.name} is not counted yet`;

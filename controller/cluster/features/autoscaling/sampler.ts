@@ -107,9 +107,10 @@ export class Sampler {
       const reading = computeReading(answer, watch.answers.get(name));
       return { name, primary, ready, added: ordinal >= policy.min, reading };
     });
-    const [pressure, at] = [computePressure(sample, policy), performance.now()];
-    const roomy = pressure.kind === 'high' && members.length < policy.max;
-    watch.quotas = roomy ? await readQuotas(this.manager.client, namespace) : undefined;
+    const pressure = computePressure(sample, policy);
+    const at = performance.now();
+    const canAdd = pressure.kind === 'high' && members.length < policy.max;
+    watch.quotas = canAdd ? await readQuotas(this.manager.client, namespace) : undefined;
     watch.answers = new Map(asked.map(({ name, answer }) => [name, answer]));
     watch.trend = extendTrend(watch.trend, pressure, at, policy);
   }

@@ -40,7 +40,7 @@ export function buildAutoscalingFindings(
     policy: buildScalingPolicy(spec, spec.autoscaling),
     members: listMembers(observed, plan, now, creationFailure),
     leaving: [...present].filter((pod) => !podNames(name, instances).includes(pod)),
-    unsound: listUntrustedInstances(observed, instances),
+    untrusted: listUntrustedInstances(observed, instances),
     suspended: findSuspension(observed, plan),
     underWay,
     windowWait: window.open ? undefined : describeWindowWait(spec.maintenance.window, window.opensAt),
@@ -52,10 +52,12 @@ export function buildAutoscalingFindings(
     const status = { ...observed.cluster.status?.autoscaling, instances };
     return { status, conditions: [buildHoldCondition(observed, plan, decision)] };
   }
-  const [count, reason, message] =
-    decision.kind === 'add'
-      ? [instances + 1, 'AddingReplica', `Adding ${name}-${instances}: ${decision.why}.`]
-      : [instances - 1, 'RemovingReplica', `Removing ${name}-${instances - 1}: ${decision.why}.`];
+  const isAdding = decision.kind === 'add';
+  const count = isAdding ? instances + 1 : instances - 1;
+  const reason = isAdding ? 'AddingReplica' : 'RemovingReplica';
+  const message = isAdding
+    ? `Adding ${name}-${instances}: ${decision.why}.`
+    : `Removing ${name}-${instances - 1}: ${decision.why}.`;
   return {
     status: { instances: count, lastScaleTime: timestamp(now), lastScaleMessage: message },
     conditions: [{ type: AUTOSCALING_CONDITION, status: true, reason, message }],
@@ -73,16 +75,16 @@ function findSuspension({ pausedByCommand }: Observed, { spec, source }: Plan): 
  * template or past a retained PVC.
  */
 function computeNextDemand(observed: Observed, { name, spec, instances }: Plan): Demand {
-  const claims = listPvcsInUse(observed, instances);
+  const pvcs = listPvcsInUse(observed, instances);
   const template = getTemplateStorage(observed.statefulSet, spec.storage);
-  const bytes = Math.max(...[spec.storage.size, ...claims.map(getRequestedSize)].map(parseQuantity));
+  const bytes = Math.max(...[spec.storage.size, ...pvcs.map(getRequestedSize)].map(parseQuantity));
   const retained = observed.pvcs.find(({ metadata }) => findPvcOrdinal(name, metadata.name) === instances);
   if (retained) {
     const lacking = Math.max(0, bytes - parseQuantity(getRequestedSize(retained)));
-    return computeReplicaDemand(spec, { claims: 0, bytes: lacking, storageClass: retained.spec?.storageClassName });
+    return computeReplicaDemand(spec, { pvcs: 0, bytes: lacking, storageClass: retained.spec?.storageClassName });
   }
-  const storageClass = template.storageClass ?? claims.at(-1)?.spec?.storageClassName;
-  return computeReplicaDemand(spec, { claims: 1, bytes: Math.max(bytes, parseQuantity(template.size)), storageClass });
+  const storageClass = template.storageClass ?? pvcs.at(-1)?.spec?.storageClassName;
+  return computeReplicaDemand(spec, { pvcs: 1, bytes: Math.max(bytes, parseQuantity(template.size)), storageClass });
 }
 
 /** A controller that has just started leaves a steady cluster's status alone, until its samples say otherwise. */
@@ -100,7 +102,8 @@ function buildHoldCondition({ cluster }: Observed, plan: Plan, decision: Decisio
 const REASONS_WITHOUT_EVENT: readonly string[] = ['Steady', 'Measuring', 'AddingReplica', 'RemovingReplica'];
 
 export function buildAutoscalingEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
-  const [was, is] = [before?.autoscaling, after.autoscaling];
+  const was = before?.autoscaling;
+  const is = after.autoscaling;
   const condition = findCondition(after.conditions, AUTOSCALING_CONDITION);
   if (!is || !condition) return [];
   const { reason, message } = condition;

@@ -88,14 +88,16 @@ function buildUnknownCondition(type: string, reason: string, message: string): O
 
 /** The events for the backups themselves come from the agent. */
 export function buildBackupEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
-  const [was, now] = [before?.backup?.shorterRetention, after.backup?.shorterRetention];
+  const was = before?.backup?.shorterRetention;
+  const now = after.backup?.shorterRetention;
   if (!now || now.from === was?.from) return buildArchivingEvents(before, after);
   const message = `From ${now.from}, backups are kept for ${now.retention}, not ${after.backup?.retention}. To keep them, revert spec.backup.retention.`;
   return [{ type: 'Warning', reason: 'RetentionShortened', message }, ...buildArchivingEvents(before, after)];
 }
 
 function buildArchivingEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
-  const [was, now] = [findCondition(before?.conditions, 'Archiving'), findCondition(after.conditions, 'Archiving')];
+  const was = findCondition(before?.conditions, 'Archiving');
+  const now = findCondition(after.conditions, 'Archiving');
   if (!now || now.reason === was?.reason) return [];
   if (now.status === 'False') return [{ type: 'Warning', reason: 'ArchivingFailed', message: now.message }];
   const resumed = now.status === 'True' && was?.status === 'False';

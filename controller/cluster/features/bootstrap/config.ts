@@ -43,11 +43,13 @@ export function buildSourceConfig(
     const { cluster: other, targetTime, ...given } = bootstrap.restore;
     const found = other === undefined ? archive(given) : findClusterArchive(other, sourceCluster, namespace, settings);
     if (found) return { kind: 'restore', onExistingArchive, archive: found, targetTime };
-    const fault = sourceCluster ? `${other} has no backup destination` : `There is no cluster ${other} in ${namespace}`;
+    const problem = sourceCluster
+      ? `${other} has no backup destination`
+      : `There is no cluster ${other} in ${namespace}`;
     return {
       kind: 'unknown',
       onExistingArchive,
-      message: `${fault}. Correct spec.bootstrap.restore.cluster, or name a destination.`,
+      message: `${problem}. Correct spec.bootstrap.restore.cluster, or name a destination.`,
     };
   }
   if (previous?.kind === 'standby') return { ...previous, promote: true };

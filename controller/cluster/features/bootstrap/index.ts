@@ -21,7 +21,7 @@ export function buildSourceFindings(
   before: ClusterStatus | undefined,
 ): SourceFindings {
   const bootstrap = instances.find(({ report }) => report?.bootstrap)?.report?.bootstrap ?? before?.bootstrap;
-  const following = (verdict: ConditionState): Observation[] => [{ type: 'Following', ...verdict }];
+  const following = (state: ConditionState): Observation[] => [{ type: 'Following', ...state }];
   if (source?.kind !== 'standby') {
     const message = 'spec.standby is ignored, since this cluster has taken writes. Declare a new cluster to follow.';
     const conditions = spec.standby ? following({ status: false, reason: 'AlreadyPrimary', message }) : [];
@@ -30,13 +30,13 @@ export function buildSourceFindings(
   const reports = instances
     .flatMap(({ report }) => report?.following ?? [])
     .sort((a, b) => (b.lagBytes ?? 0) - (a.lagBytes ?? 0));
-  const telling = reports.find(({ reason }) => reason !== 'Following') ?? reports[0];
-  if (!telling) {
-    const verdict = { status: false, reason: 'NoInstanceReady', message: 'No instance is running on a copy.' };
+  const informative = reports.find(({ reason }) => reason !== 'Following') ?? reports[0];
+  if (!informative) {
+    const state = { status: false, reason: 'NoInstanceReady', message: 'No instance is running on a copy.' };
     const standby = before?.standby && { ...before.standby, lagBytes: undefined };
-    return { status: { standby }, conditions: following(verdict) };
+    return { status: { standby }, conditions: following(state) };
   }
-  const { reason, message, ...standby } = telling;
+  const { reason, message, ...standby } = informative;
   return { status: { standby }, conditions: following({ status: reason === 'Following', reason, message }) };
 }
 
@@ -47,7 +47,8 @@ function buildSourceEvents(before: ClusterStatus | undefined, after: ClusterStat
     const reason = bootstrap.method === 'Restore' ? 'Restored' : 'Imported';
     events.push({ type: 'Normal', reason, message: describeBootstrap(bootstrap) });
   }
-  const [was, now] = [findCondition(before?.conditions, 'Following'), findCondition(after.conditions, 'Following')];
+  const was = findCondition(before?.conditions, 'Following');
+  const now = findCondition(after.conditions, 'Following');
   if (now && now.reason !== was?.reason && now.reason !== 'NoInstanceReady') {
     const { status, message } = now;
     events.push(

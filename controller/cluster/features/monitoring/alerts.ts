@@ -16,6 +16,7 @@ interface RuleOptions {
   readonly runbookUrl?: string;
 }
 
+/** Turns alerts into a Prometheus rule group, for one database or for all. */
 export function buildRuleGroup(name: string, alerts: readonly Alert[], options: RuleOptions = {}): RuleGroup {
   const { database, runbookUrl = 'docs/runbook.md' } = options;
   const scope = database ? `namespace="${database.namespace}", cluster="${database.name}"` : '';

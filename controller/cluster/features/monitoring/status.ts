@@ -21,18 +21,18 @@ function describeMonitors(monitors: ObservedMonitors | undefined, { name }: Plan
     ServiceMonitor: monitors?.serviceMonitor ?? 'kindMissing',
     PrometheusRule: monitors?.rule ?? 'kindMissing',
   };
-  const those = (presence: string): string =>
+  const listKinds = (presence: string): string =>
     Object.entries(kinds)
       .flatMap(([kind, found]) => (found === presence ? [kind] : []))
       .join(' and ');
-  if (those('kindMissing')) {
+  if (listKinds('kindMissing')) {
     const message =
-      `The ${those('kindMissing')} will be made once Prometheus Operator's CRDs are installed. ` +
+      `The ${listKinds('kindMissing')} will be made once Prometheus Operator's CRDs are installed. ` +
       `Any Prometheus can scrape /metrics on port ${STATUS_PORT} of each instance.`;
     return { status: false, reason: 'OperatorNotInstalled', message };
   }
-  if (those('absent')) {
-    const message = `The ${those('absent')} ${name} is not made yet. The conditions ReconciliationFailed and Paused say why.`;
+  if (listKinds('absent')) {
+    const message = `The ${listKinds('absent')} ${name} is not made yet. The conditions ReconciliationFailed and Paused say why.`;
     return { status: false, reason: 'NotCreated', message };
   }
   return { status: true, reason: 'MonitorsCreated', message: `The ServiceMonitor and PrometheusRule ${name} exist.` };

@@ -32,7 +32,7 @@ import { buildPoolerDeployment } from './deployment';
 import { buildPoolerAccess, buildPoolerBudget, buildPoolerSecret, buildPoolerService } from './manifests';
 
 /** Waits are capped, since a timer does not follow a clock change. */
-const LONGEST_WAIT_MS = 10 * 60_000;
+const MAX_WAIT_MS = 10 * 60_000;
 
 /** Each write needs the one before it to succeed, so that nothing is granted to, or through, someone else's object. */
 export async function reconcilePooler({ run, plan, observed, buildTemplate }: StepContext): Promise<Outcome> {
@@ -56,9 +56,7 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
     buildPoolerDeployment(plan, pooler, observed.pooler, buildTemplate(plan), now),
   );
   const window = getWindowState(maintenance.window, now);
-  return spec?.paused && !window.open
-    ? again(Math.min(LONGEST_WAIT_MS, window.opensAt.getTime() - now.getTime()))
-    : done();
+  return spec?.paused && !window.open ? again(Math.min(MAX_WAIT_MS, window.opensAt.getTime() - now.getTime())) : done();
 }
 
 /** Takes only the logins and the server certificate from the instance Secret. The peer key grants superuser access. */
@@ -67,11 +65,12 @@ export function buildPoolerConfig(
   pooler: PoolerSpec,
   instance: Secret | undefined,
 ): PoolerConfig | undefined {
-  const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
-  const [cert, key, ca, ledger] = [serverCertificate, serverKey, serverAuthority, logins].map((name) =>
-    readSecretValue(instance, name),
-  );
-  if (!cert || !key || !ca || !ledger) return undefined;
+  const { serverCertificate, serverKey, serverCa, logins } = INSTANCE_SECRET_KEYS;
+  const cert = readSecretValue(instance, serverCertificate);
+  const key = readSecretValue(instance, serverKey);
+  const ca = readSecretValue(instance, serverCa);
+  const storedLogins = readSecretValue(instance, logins);
+  if (!cert || !key || !ca || !storedLogins) return undefined;
   return {
     format: 1,
     mode: pooler.mode,
@@ -80,7 +79,7 @@ export function buildPoolerConfig(
     requireTls: plan.spec.networking.ssl,
     port: plan.spec.networking.port,
     tls: { cert, key, ca },
-    logins: listLoginsInUse(parseStoredLogins(ledger)).map(({ name, password }) => ({ name, password })),
+    logins: listLoginsInUse(parseStoredLogins(storedLogins)).map(({ name, password }) => ({ name, password })),
   };
 }
 

@@ -7,6 +7,7 @@ import { findPoolerPodProblem } from './deployment';
 
 export const POOLER_READY = 'PoolerReady';
 
+/** Builds `status.pooler` and the condition `PoolerReady`. */
 export function buildPoolerFindings(
   { spec }: Pick<Plan, 'spec'>,
   observed: ObservedPooler,
@@ -18,9 +19,9 @@ export function buildPoolerFindings(
   );
   const instances = spec.hibernated ? 0 : spec.pooler.instances;
   const status = { instances, readyInstances: ready.length, image: ready[0]?.spec?.containers[0]?.image };
-  const verdict = explainPoolerState(spec, observed, status, now);
-  const message = `${ready.length} of ${instances} pooler pods are ready. ${verdict.message}`.trim();
-  return { status, conditions: [{ type: POOLER_READY, status: ready.length > 0, reason: verdict.reason, message }] };
+  const state = explainPoolerState(spec, observed, status, now);
+  const message = `${ready.length} of ${instances} pooler pods are ready. ${state.message}`.trim();
+  return { status, conditions: [{ type: POOLER_READY, status: ready.length > 0, reason: state.reason, message }] };
 }
 
 function explainPoolerState(
@@ -34,8 +35,8 @@ function explainPoolerState(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );
   if (refusal) return { reason: 'PodRefused', message: `A pod cannot be created: ${refusal.message}` };
-  const obstacle = pods.map(findPoolerPodProblem).find((found) => found !== undefined);
-  if (obstacle) return obstacle;
+  const problem = pods.map(findPoolerPodProblem).find((found) => found !== undefined);
+  if (problem) return problem;
   if (readyInstances < instances) {
     return standby && readyInstances === 0
       ? { reason: 'NoPrimary', message: 'A standby cluster has no primary. They serve once spec.standby is removed.' }

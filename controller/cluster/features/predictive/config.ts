@@ -16,6 +16,7 @@ interface Assessment {
   readonly remedy: Remedy | undefined;
 }
 
+/** Finds the instances whose storage is suspect, and chooses what to do about them. */
 export function assessSuspects(observed: Observed, plan: Plan, now: Date): Assessment {
   const { cluster, record, configMap } = observed;
   const suspects = findSuspects(listStorageReports(observed, plan.pods), cluster.status?.suspects ?? [], now);

@@ -17,10 +17,10 @@ const MAKE_ROOM =
 
 export function findVolumeFull(observed: Pick<Observed, 'record'>, all: readonly StorageReport[]): Problem | undefined {
   const primary = getPrimaryPod(observed.record);
-  const short = all.filter(({ said }) => said?.shortage);
+  const short = all.filter(({ predictive }) => predictive?.shortage);
   if (short.length === 0) return undefined;
-  const lines = short.map(({ name, said }) => {
-    const { disk, shortage } = said ?? {};
+  const lines = short.map(({ name, predictive }) => {
+    const { disk, shortage } = predictive ?? {};
     const mebibytes = (bytes: number): number => Math.round(bytes / 2 ** 20);
     const usage = disk ? ` (${mebibytes(disk.usedBytes)}Mi of ${mebibytes(disk.capacityBytes)}Mi)` : '';
     if (shortage === 'Full') return `The volume of ${name} is full${usage}, so it cannot become the primary.`;
@@ -29,7 +29,7 @@ export function findVolumeFull(observed: Pick<Observed, 'record'>, all: readonly
   if (short.some(({ name }) => name === primary)) {
     return { reason: 'WritesRefused', message: [...lines, MAKE_ROOM].join('\n') };
   }
-  const reason = short.some(({ said }) => said?.shortage === 'Full') ? 'NoSpaceLeft' : 'NearlyFull';
+  const reason = short.some(({ predictive }) => predictive?.shortage === 'Full') ? 'NoSpaceLeft' : 'NearlyFull';
   return { reason, message: [...lines, 'Grow the volume, or free space on the disk that it shares.'].join('\n') };
 }
 

@@ -1,7 +1,8 @@
 import { formatBytes } from '../../../../lib/api/schema/quantity';
 import { type DiskReport, isVolumeNearlyFull, NEARLY_FULL_RATIO } from '../../../../lib/api/wire/predictive';
 
-const [MIB, GIB] = [2 ** 20, 2 ** 30];
+const MIB = 2 ** 20;
+const GIB = 2 ** 30;
 const HOUR_MS = 3600_000;
 /** Clouds let a volume be resized once in six hours, so growth starts twice that ahead, and a step is to last as long. */
 const LEAD_MS = 12 * HOUR_MS;

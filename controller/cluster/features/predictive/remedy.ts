@@ -54,20 +54,20 @@ const WATCHING = wait(
 );
 
 /** Picks the next action against the suspects. The primary comes first, since a rebuild copies the primary. */
-export function chooseRemedy(situation: RemedyState): Remedy {
-  const { held, suspects, primary } = situation;
+export function chooseRemedy(remedyState: RemedyState): Remedy {
+  const { held, suspects, primary } = remedyState;
   if (held) return wait(held, HOLD_MESSAGES[held]);
   if (primary?.state !== 'Serving') return wait('NoPrimary', 'Nothing is done while no primary serves.');
   const against = suspects.filter(({ instance }) => instance === primary.name);
-  if (against.length === 0) return planRepair(situation, primary) ?? WATCHING;
+  if (against.length === 0) return planRepair(remedyState, primary) ?? WATCHING;
   const onlySlow = against.every(({ reason }) => reason === 'SlowDisk');
-  const moving = planSwitchover(situation, primary, onlySlow);
+  const moving = planSwitchover(remedyState, primary, onlySlow);
   // A slow primary still has intact data to copy.
-  return moving.orders || !onlySlow ? moving : (planRepair(situation, primary) ?? moving);
+  return moving.orders || !onlySlow ? moving : (planRepair(remedyState, primary) ?? moving);
 }
 
-function planSwitchover(situation: RemedyState, primary: InstanceView, onlySlow: boolean): Remedy {
-  const { suspects, members, leaving, lastMove, term, now } = situation;
+function planSwitchover(remedyState: RemedyState, primary: InstanceView, onlySlow: boolean): Remedy {
+  const { suspects, members, leaving, lastMove, term, now } = remedyState;
   // A primary syncs more than a standby, so slowness may follow the role. A successor may also fail, and hand back.
   const notBefore = Date.parse(lastMove?.at ?? '') + (onlySlow ? DAY_MS : RETRY_MOVE_MS);
   if (lastMove?.term !== term && now < notBefore) {
@@ -85,8 +85,8 @@ function planSwitchover(situation: RemedyState, primary: InstanceView, onlySlow:
 }
 
 /** Repairs one standby at a time: the standby already in progress, else a standby that is not ready, else the first. */
-function planRepair(situation: RemedyState, primary: InstanceView): Remedy | undefined {
-  const { suspects, members, underWay } = situation;
+function planRepair(remedyState: RemedyState, primary: InstanceView): Remedy | undefined {
+  const { suspects, members, underWay } = remedyState;
   const rank = ({ name, ready }: InstanceView): number => (name === underWay ? 0 : ready ? 2 : 1);
   const steps = members
     .toSorted((a, b) => rank(a) - rank(b))
@@ -94,13 +94,13 @@ function planRepair(situation: RemedyState, primary: InstanceView): Remedy | und
       const since = suspects.find(
         ({ instance, reason }) => instance === member.name && reason === 'DamagedPages',
       )?.since;
-      return since === undefined ? [] : [planRebuild(situation, primary, member, since)];
+      return since === undefined ? [] : [planRebuild(remedyState, primary, member, since)];
     });
   return steps.find(({ orders }) => orders) ?? steps[0];
 }
 
-function planRebuild(situation: RemedyState, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
-  const { suspects, members, added, k, term, now } = situation;
+function planRebuild(remedyState: RemedyState, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
+  const { suspects, members, added, k, term, now } = remedyState;
   const { name, report } = damaged;
   if (!report?.predictive) return wait('WaitingForInstances', `Waiting for the agent of ${name}.`);
   const rebuiltAt = Date.parse(report.predictive.rebuiltAt ?? '');

@@ -18,7 +18,7 @@ import { findOutOfMemory, findVolumeFull, listRecentKills } from './exhaustion';
 import { findFullestVolume, type FullestVolume, planGrowth } from './volumes';
 
 const WRAPAROUND_WARNING_MS = 7 * 86_400_000;
-const LOOK_AGAIN_MS = 60_000;
+const RECHECK_MS = 60_000;
 
 type ConditionType = (typeof PREDICTIVE_CONDITIONS)[number];
 type Problem = Pick<Observation, 'reason' | 'message'>;
@@ -32,10 +32,11 @@ interface PredictiveFindings {
 export function buildPredictiveFindings(observed: Observed, plan: Plan, now: Date): PredictiveFindings {
   const all = listStorageReports(observed, plan.pods);
   const { suspects, remedy } = assessSuspects(observed, plan, now);
-  const [primary, term = 0] = [getPrimaryPod(observed.record), observed.record?.term];
-  const wraparound = all.find(({ name }) => name === primary)?.said?.wraparound;
+  const primary = getPrimaryPod(observed.record);
+  const term = observed.record?.term ?? 0;
+  const wraparound = all.find(({ name }) => name === primary)?.predictive?.wraparound;
   const fullest = findFullestVolume(observed, plan, now);
-  const verdicts: Record<ConditionType, Problem | undefined> = {
+  const problems: Record<ConditionType, Problem | undefined> = {
     VolumeFull: findVolumeFull(observed, all) ?? findUncheckedVolumeFull(observed, all),
     OutOfMemory: findOutOfMemory([...observed.pods, ...observed.pooler.pods], now),
     VolumeFilling: findVolumeFilling(observed, plan, now),
@@ -48,10 +49,10 @@ export function buildPredictiveFindings(observed: Observed, plan: Plan, now: Dat
   };
   const { lastMove } = observed.cluster.status ?? {};
   const moves = remedy?.orders?.move && primary !== undefined && lastMove?.term !== term;
-  const scrubs = all.map(({ said }) => said?.scrubbedAt ?? '').sort();
+  const scrubs = all.map(({ predictive }) => predictive?.scrubbedAt ?? '').sort();
   return {
     conditions: PREDICTIVE_CONDITIONS.flatMap((type) =>
-      verdicts[type] ? [{ type, status: true, ...verdicts[type] }] : [],
+      problems[type] ? [{ type, status: true, ...problems[type] }] : [],
     ),
     status: {
       forecast: (fullest ?? wraparound) && { disk: fullest && buildDiskForecast(fullest), wraparound },
@@ -66,8 +67,8 @@ export function buildPredictiveFindings(observed: Observed, plan: Plan, now: Dat
 function findUncheckedVolumeFull({ cluster }: Observed, all: readonly StorageReport[]): Problem | undefined {
   const earlier = findCondition(cluster.status?.conditions, 'VolumeFull');
   const isUnchecked = all.some(
-    ({ name, report, said }) =>
-      !said && hasFeatureFailed(report, 'predictive') && earlier?.message.includes(` ${name} `),
+    ({ name, report, predictive }) =>
+      !predictive && hasFeatureFailed(report, 'predictive') && earlier?.message.includes(` ${name} `),
   );
   return earlier && isUnchecked ? { reason: earlier.reason, message: earlier.message } : undefined;
 }
@@ -82,9 +83,9 @@ function findVolumeFilling(observed: Observed, plan: Plan, now: Date): Problem |
   if (!planned) return undefined;
   const { instance, usedBytes, capacityBytes, fullAt, restoringBytes } = planned.disk;
   const share = `The volume of ${instance} is ${Math.round((100 * usedBytes) / Math.max(1, capacityBytes))}% full`;
-  const pace = fullAt ? `, and at this rate is full at ${fullAt}` : '';
+  const trustProgress = fullAt ? `, and at this rate is full at ${fullAt}` : '';
   const restore = restoringBytes ? `, and its backup takes ${Math.ceil(restoringBytes / 2 ** 20)}Mi` : '';
-  return { reason: planned.reason, message: `${share}${pace}${restore}. ${planned.message}` };
+  return { reason: planned.reason, message: `${share}${trustProgress}${restore}. ${planned.message}` };
 }
 
 /**
@@ -100,18 +101,21 @@ function findWraparoundAhead(wraparound: PredictiveReport['wraparound'], now: Da
 }
 
 function findPagesUnchecked(all: readonly StorageReport[]): Problem | undefined {
-  const { name, said } = all.find((witness) => witness.said?.unchecked) ?? {};
-  if (!said?.unchecked) return undefined;
-  return { reason: said.unchecked.reason, message: `Damage on ${name} may go unnoticed. ${said.unchecked.message}` };
+  const { name, predictive } = all.find((storageReport) => storageReport.predictive?.unchecked) ?? {};
+  if (!predictive?.unchecked) return undefined;
+  return {
+    reason: predictive.unchecked.reason,
+    message: `Damage on ${name} may go unnoticed. ${predictive.unchecked.message}`,
+  };
 }
 
 /** Asks for another run, since lead times and cool-downs pass, and a quota gets room, without any watch showing it. */
 export function scheduleRecheck(observed: Observed): Outcome {
-  const telling = observed.pods
+  const hasFindings = observed.pods
     .map((pod) => getPodReport(pod)?.predictive)
-    .some((said) => said?.disk ?? said?.wraparound ?? said?.syncMs ?? said?.damage);
+    .some((predictive) => predictive?.disk ?? predictive?.wraparound ?? predictive?.syncMs ?? predictive?.damage);
   const killed = listRecentKills([...observed.pods, ...observed.pooler.pods], new Date()).length > 0;
-  return telling || killed ? again(LOOK_AGAIN_MS) : done();
+  return hasFindings || killed ? again(RECHECK_MS) : done();
 }
 
 /** The reasons which mean that an action is being taken. Every other reason is a warning. */

@@ -10,12 +10,12 @@ const TIMED_AFTER_MS = 5 * 60_000;
 
 /** Lists the suspects by instance, with the most serious reason of each instance first. */
 export function findSuspects(all: readonly StorageReport[], before: readonly Suspect[], now: Date): Suspect[] {
-  return all.flatMap((witness): Suspect[] => {
-    const { name: instance } = witness;
+  return all.flatMap((storageReport): Suspect[] => {
+    const { name: instance } = storageReport;
     const wasSlow = before.some((suspect) => suspect.instance === instance && suspect.reason === 'SlowDisk');
-    const slow = describeSlowness(witness, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
+    const slow = describeSlowness(storageReport, all, wasSlow ? RECOVERED_FACTOR : SLOW_FACTOR, now);
     return [
-      ...listStorageProblems(witness, before),
+      ...listStorageProblems(storageReport, before),
       ...(slow ? [{ instance, reason: 'SlowDisk', message: slow }] : []),
     ];
   });
@@ -23,7 +23,7 @@ export function findSuspects(all: readonly StorageReport[], before: readonly Sus
 
 /** Compares an instance's sync time with the median of its peers. Of two middle values, the faster counts. */
 function describeSlowness(
-  { name, said }: StorageReport,
+  { name, predictive }: StorageReport,
   all: readonly StorageReport[],
   factor: number,
   now: Date,
@@ -31,10 +31,10 @@ function describeSlowness(
   const timed = ({ report }: StorageReport): boolean =>
     report?.ready === true && now.getTime() - Date.parse(report.startedAt ?? '') >= TIMED_AFTER_MS;
   const peers = all
-    .filter((peer) => peer.name !== name && peer.said && timed(peer))
-    .map((peer) => peer.said?.syncMs ?? FAST_SYNC_MS)
+    .filter((peer) => peer.name !== name && peer.predictive && timed(peer))
+    .map((peer) => peer.predictive?.syncMs ?? FAST_SYNC_MS)
     .sort((a, b) => a - b);
   const usual = peers[Math.floor((peers.length - 1) / 2)];
-  if (said?.syncMs === undefined || usual === undefined || said.syncMs < factor * usual) return undefined;
-  return `A sync takes ${said.syncMs} ms, which is far longer than on its peers.`;
+  if (predictive?.syncMs === undefined || usual === undefined || predictive.syncMs < factor * usual) return undefined;
+  return `A sync takes ${predictive.syncMs} ms, which is far longer than on its peers.`;
 }

@@ -16,13 +16,15 @@ export type FullestVolume = DiskReport & { readonly instance: string };
  * from before the last growth is left out, since it would ask for that step again, and for ever if its node is dead.
  */
 export function findFullestVolume(observed: Observed, plan: Plan, now: Date): FullestVolume | undefined {
-  const needy = (disk: DiskReport): number => Number(needsRoom(disk, now.getTime()));
+  const rankByNeed = (disk: DiskReport): number => Number(needsRoom(disk, now.getTime()));
   const fullAt = (disk: DiskReport): number => Date.parse(disk.fullAt ?? '') || Number.MAX_SAFE_INTEGER;
   return listStorageReports(observed, plan.pods)
-    .flatMap(({ name, said }) =>
-      said?.disk && said.disk.claimedBytes >= plan.storageBytes ? [{ instance: name, ...said.disk }] : [],
+    .flatMap(({ name, predictive }) =>
+      predictive?.disk && predictive.disk.claimedBytes >= plan.storageBytes
+        ? [{ instance: name, ...predictive.disk }]
+        : [],
     )
-    .sort((a, b) => needy(b) - needy(a) || fullAt(a) - fullAt(b) || b.usedBytes - a.usedBytes)[0];
+    .sort((a, b) => rankByNeed(b) - rankByNeed(a) || fullAt(a) - fullAt(b) || b.usedBytes - a.usedBytes)[0];
 }
 
 /**
@@ -30,9 +32,9 @@ export function findFullestVolume(observed: Observed, plan: Plan, now: Date): Fu
  * be no way out. It is also so while a PVC has requested or got more, since the plan has the smallest volume's size.
  */
 export function isStorageFixed(observed: Observed, plan: Plan): boolean {
-  return listBoundPvcs(observed, plan.pods).some((claim) => {
-    const largest = largestQuantity(getRequestedSize(claim), claim.status?.capacity?.storage ?? '0');
-    return !canExpand(observed, claim) || Math.floor(parseQuantity(largest)) > plan.storageBytes;
+  return listBoundPvcs(observed, plan.pods).some((pvc) => {
+    const largest = largestQuantity(getRequestedSize(pvc), pvc.status?.capacity?.storage ?? '0');
+    return !canExpand(observed, pvc) || Math.floor(parseQuantity(largest)) > plan.storageBytes;
   });
 }
 
@@ -41,14 +43,15 @@ export function planGrowth(observed: Observed, plan: Plan, now: Date): (Growth &
   const disk = findFullestVolume(observed, plan, now);
   if (!disk || !needsRoom(disk, now.getTime())) return undefined;
   const { size, autoGrow } = plan.spec.storage;
-  const claims = listBoundPvcs(observed, plan.pods);
-  const waiting = claims.filter(
-    (claim) => compareQuantities(getPvcSize(claim), largestQuantity(size, getRequestedSize(claim))) < 0,
+  const pvcs = listBoundPvcs(observed, plan.pods);
+  const waiting = pvcs.filter(
+    (pvc) => compareQuantities(getPvcSize(pvc), largestQuantity(size, getRequestedSize(pvc))) < 0,
   );
   const failed = waiting.filter(hasFailedToGrow);
-  const fixed = claims.find((claim) => !canExpand(observed, claim));
+  const fixed = pvcs.find((pvc) => !canExpand(observed, pvc));
   const { hard, used } = observed.quota?.status ?? {};
-  const [limit, taken = 0] = [hard?.[QUOTA_KEYS.storage], used?.[QUOTA_KEYS.storage]];
+  const limit = hard?.[QUOTA_KEYS.storage];
+  const taken = used?.[QUOTA_KEYS.storage] ?? 0;
   const growth = decideGrowth({
     disk,
     bytes: Math.floor(parseQuantity(size)),

@@ -63,13 +63,14 @@ async function reconcilePreflight({ run, plan, observed, buildTemplate }: StepCo
     return needed ? undefined : removeTemporaryObject(run, Pod, preflight);
   }
   if (upgrade?.step !== 'preflight') return;
-  const paired = { ...plan, upgrade: { ...upgrade, pairing: upgrade.target } };
+  const paired = { ...plan, upgrade: { ...upgrade, imagePair: upgrade.target } };
 
   const pod = buildPreflightPod(plan, buildTemplate(paired), upgrade.target);
-  const stranger = await createTemporaryObject(run, Pod, pod).catch((error: unknown) => {
+  const foreignObject = await createTemporaryObject(run, Pod, pod).catch((error: unknown) => {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
     const needs = `The upgrade needs room for one small pod, ${pod.metadata.name}, which tries the new image`;
     throw new ReconcileError('UpgradeBlocked', `${needs}: ${getErrorMessage(error)}`);
   });
-  if (stranger) throw new ReconcileError('NameConflict', `${stranger} belongs to someone else, and is left alone.`);
+  if (foreignObject)
+    throw new ReconcileError('NameConflict', `${foreignObject} belongs to someone else, and is left alone.`);
 }

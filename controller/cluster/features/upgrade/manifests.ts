@@ -15,25 +15,25 @@ const INIT_PREFIX = 'keep-postgresql-';
 export const UPGRADE_ANNOTATION = `${DATABASE_GROUP}/upgrade`;
 
 /** Gives the database the new image, and adds an init container that copies the old programs from the old image. */
-export function withOldPrograms(spec: PodSpec, pairing: ImagePair | undefined): PodSpec {
+export function withOldPrograms(spec: PodSpec, imagePair: ImagePair | undefined): PodSpec {
   const [installer] = spec.initContainers ?? [];
-  if (!pairing || !installer) return spec;
-  const keeper: Container = {
+  if (!imagePair || !installer) return spec;
+  const copyContainer: Container = {
     ...installer,
-    name: `${INIT_PREFIX}${pairing.from}`,
-    image: pairing.fromImage,
+    name: `${INIT_PREFIX}${imagePair.from}`,
+    image: imagePair.fromImage,
     command: buildAgentCommand('keep-programs', OLD_PROGRAMS.mountPath),
     volumeMounts: [...(installer.volumeMounts ?? []), OLD_PROGRAMS],
   };
   const paired = (container: Container): Container => ({
     ...container,
-    image: pairing.image,
+    image: imagePair.image,
     env: [...(container.env ?? []), { name: OLD_PROGRAMS_VARIABLE, value: OLD_PROGRAMS.mountPath }],
     volumeMounts: [...(container.volumeMounts ?? []), { ...OLD_PROGRAMS, readOnly: true }],
   });
   return {
     ...spec,
-    initContainers: [...(spec.initContainers ?? []), keeper],
+    initContainers: [...(spec.initContainers ?? []), copyContainer],
     containers: spec.containers.map((each) => (each.name === DATABASE_CONTAINER ? paired(each) : each)),
     volumes: [...(spec.volumes ?? []), { name: OLD_PROGRAMS.name, emptyDir: {} }],
   };
@@ -41,10 +41,10 @@ export function withOldPrograms(spec: PodSpec, pairing: ImagePair | undefined): 
 
 export function readImagePair(statefulSet: StatefulSet): ImagePair | undefined {
   const { initContainers, containers } = statefulSet.spec?.template.spec ?? {};
-  const keeper = initContainers?.find(({ name }) => name.startsWith(INIT_PREFIX));
+  const copyContainer = initContainers?.find(({ name }) => name.startsWith(INIT_PREFIX));
   const image = containers?.find(({ name }) => name === DATABASE_CONTAINER)?.image;
-  if (!keeper?.image || !image) return undefined;
-  return { from: Number(keeper.name.slice(INIT_PREFIX.length)), fromImage: keeper.image, image };
+  if (!copyContainer?.image || !image) return undefined;
+  return { from: Number(copyContainer.name.slice(INIT_PREFIX.length)), fromImage: copyContainer.image, image };
 }
 
 /**
@@ -69,7 +69,7 @@ export function buildPreflightPod(
     resources,
     terminationMessagePolicy: 'FallbackToLogsOnError',
   });
-  const surveying = (word: string): string => (word === 'keep-programs' ? 'survey-image' : word);
+  const toSurveyCommand = (word: string): string => (word === 'keep-programs' ? 'survey-image' : word);
   const { initContainers = [], containers = [] } = template.spec ?? {};
   return {
     metadata: {
@@ -82,7 +82,7 @@ export function buildPreflightPod(
       restartPolicy: 'Never',
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,
-      initContainers: initContainers.map((each) => once(each, each.command?.map(surveying))),
+      initContainers: initContainers.map((each) => once(each, each.command?.map(toSurveyCommand))),
       containers: containers
         .filter((each) => each.name === DATABASE_CONTAINER)
         .map((each) => once(each, buildAgentCommand('try-image', String(to)))),

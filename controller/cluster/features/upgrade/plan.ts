@@ -20,6 +20,7 @@ interface UpgradeFacts {
   readonly backedUp: boolean;
 }
 
+/** Works out which step a major upgrade has reached. Returns `undefined` if there is no upgrade. */
 export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePlan | undefined {
   const { cluster, record, statefulSet } = observed;
   const known = cluster.status?.upgrade;
@@ -27,10 +28,8 @@ export function planUpgrade(observed: Observed, facts: UpgradeFacts): UpgradePla
   const committed = findCommittedUpgrade(observed, facts, staged);
   if (committed) return committed;
 
-  const [from, to] = [
-    parseMajorVersion(facts.reachedVersion ?? facts.spec.version),
-    parseMajorVersion(facts.spec.version),
-  ];
+  const from = parseMajorVersion(facts.reachedVersion ?? facts.spec.version);
+  const to = parseMajorVersion(facts.spec.version);
   if (to <= from) {
     const ended = known && known.to === from && (known.stage === 'Completed' || record?.upgrade?.id === known.id);
     return ended ? { target: pickTarget(known), step: 'completed' } : undefined;
@@ -80,15 +79,15 @@ function findCommittedUpgrade(
   // A revert may have reached the template just as the primary began.
   const upgrader = observed.pods.find(({ metadata }) => metadata.name === getMemberPod(by));
   const image = (upgrader && getDatabaseImage(upgrader)) ?? facts.wantedImage;
-  const pairing = staged ?? (known?.id === id ? pickImagePair(known) : { from, fromImage: facts.image, image });
-  const target = { ...pairing, id, from, to };
+  const imagePair = staged ?? (known?.id === id ? pickImagePair(known) : { from, fromImage: facts.image, image });
+  const target = { ...imagePair, id, from, to };
   if (outcome === 'done' && isUpgradeComplete(observed, facts, to)) return { target, step: 'completed' };
   // Without its order, the primary calls off an upgrade that has not switched.
   const wanted = outcome === 'running' && parseMajorVersion(facts.spec.version) === to;
   return {
     target,
     step: 'committed',
-    imagePair: pairing,
+    imagePair,
     order: wanted ? buildUpgradeOrder(target, facts) : undefined,
     holdsRestarts: outcome !== 'done',
   };

@@ -20,6 +20,7 @@ interface UpgradeFindings extends ChangeFindings {
   readonly failures: Failure[];
 }
 
+/** Builds `status.upgrade`, and reports the upgrade as under way, waiting or failed. */
 export function buildUpgradeFindings(observed: Observed, plan: Plan, now: Date): UpgradeFindings {
   const { upgrade, reachedVersion, spec } = plan;
   const failure = (reason: string, message: string): Failure[] => [{ concern: 'upgrade', reason, message }];
@@ -49,8 +50,8 @@ function warnOfUnloggedTables({ stage, message }: Stage, { instances }: Plan): S
   return { stage, message: ahead ? `${message} The upgrade's switchovers empty any unlogged tables.` : message };
 }
 
-function isPrepared({ imagePair: pairing, target }: UpgradePlan): boolean {
-  return pairing?.image === target.image;
+function isPrepared({ imagePair, target }: UpgradePlan): boolean {
+  return imagePair?.image === target.image;
 }
 
 function computeStage(observed: Observed, plan: Plan, upgrade: UpgradePlan, now: Date): Stage {
@@ -80,16 +81,16 @@ function computeStage(observed: Observed, plan: Plan, upgrade: UpgradePlan, now:
   if (held) return held;
   if (step !== 'prepared') return computePreflightStage(findPreflightPod(observed, target.id), target);
 
-  const said = upgrade.order && findUpgradeReport(observed, getPrimaryPod(record), target);
-  if (said?.stage === 'Blocked') {
+  const report = upgrade.order && findUpgradeReport(observed, getPrimaryPod(record), target);
+  if (report?.stage === 'Blocked') {
     const advice = `PostgreSQL ${target.from} keeps running, and the checks are repeated. To give up, revert spec.version.`;
-    return { stage: 'Blocked', message: `${said.message} ${advice}` };
+    return { stage: 'Blocked', message: `${report.message} ${advice}` };
   }
   const { window } = plan.spec.maintenance;
   const state = getWindowState(window, now);
   if (!state.open) return { stage: 'Waiting', message: describeWindowWait(window, state.opensAt) };
   // With the window open, the primary waits only for its standbys, and needs no person.
-  if (said) return { stage: said.stage === 'Waiting' ? 'Preparing' : said.stage, message: said.message };
+  if (report) return { stage: report.stage === 'Waiting' ? 'Preparing' : report.stage, message: report.message };
   const message = upgrade.order
     ? 'Waiting for the primary to begin.'
     : `Restarting the instances, one at a time, into pods that can run both versions.`;
@@ -131,8 +132,11 @@ function computeCommittedStage(observed: Observed, target: UpgradeTarget): Stage
   const upgrader = getMemberPod(record.upgrade.by);
   const outcome = getUpgradeOutcome(record);
   if (outcome === 'running') {
-    const said = findUpgradeReport(observed, upgrader, target);
-    return { stage: 'Upgrading', message: `${upgrader}: ${said?.stage === 'Upgrading' ? said.message : 'Stopping.'}` };
+    const report = findUpgradeReport(observed, upgrader, target);
+    return {
+      stage: 'Upgrading',
+      message: `${upgrader}: ${report?.stage === 'Upgrading' ? report.message : 'Stopping.'}`,
+    };
   }
   if (outcome === 'switched') {
     const { k } = record.quorum;
@@ -140,12 +144,12 @@ function computeCommittedStage(observed: Observed, target: UpgradeTarget): Stage
     return { stage: 'Upgrading', message: `${upgrader} starts PostgreSQL ${target.to}.${copies}` };
   }
   const behind = listNotUpgraded(observed, target.to);
-  const chore =
+  const currentTask =
     outcome === 'opened'
       ? (findUpgradeReport(observed, getPrimaryPod(record), target)?.message ?? 'Gathering statistics.')
       : undefined;
   const rest = behind.length > 0 ? `Waiting for ${behind.join(', ')}.` : 'Waiting for its first full backup.';
-  return { stage: 'Finishing', message: `The new version is open to clients. ${chore ?? rest}` };
+  return { stage: 'Finishing', message: `The new version is open to clients. ${currentTask ?? rest}` };
 }
 
 function findUpgradeReport(
@@ -153,8 +157,8 @@ function findUpgradeReport(
   name: string | undefined,
   { id }: UpgradeTarget,
 ): UpgradeReport | undefined {
-  const said = getPodReport(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
-  return said?.id === id ? said : undefined;
+  const report = getPodReport(pods.find(({ metadata }) => metadata.name === name))?.upgrade;
+  return report?.id === id ? report : undefined;
 }
 
 /** The events for the beginning and end of the downtime come from the agents. */

@@ -9,7 +9,7 @@ import { buildVerificationPod, buildVerificationPvc } from './pod';
 import { buildVerificationEvents, buildVerificationFindings, planVerificationStep } from './status';
 
 /** No watch shows that a pod has waited too long. */
-const LOOK_AGAIN_MS = 60_000;
+const RECHECK_MS = 60_000;
 /** A timer cannot hold the months that a schedule may leave between two runs. */
 const MAX_WAIT_MS = 3600_000;
 
@@ -22,21 +22,21 @@ async function reconcileVerification(
   { run, plan, observed, buildTemplate }: StepContext,
   refused: (why: string) => void,
 ): Promise<Outcome | void> {
-  const { pod, claim, request } = observed.verification;
+  const { pod, pvc, request } = observed.verification;
   const step = planVerificationStep(observed, plan, Date.now());
-  if (step.kind === 'watch') return again(LOOK_AGAIN_MS);
+  if (step.kind === 'watch') return again(RECHECK_MS);
   if (step.kind === 'rest') {
     await removeTemporaryObject(run, Pod, pod);
-    await removeTemporaryObject(run, PersistentVolumeClaim, claim);
+    await removeTemporaryObject(run, PersistentVolumeClaim, pvc);
     return step.until === undefined ? undefined : again(Math.min(MAX_WAIT_MS, step.until - Date.now()));
   }
-  if (claim?.metadata.deletionTimestamp) return;
+  if (pvc?.metadata.deletionTimestamp) return;
   try {
     // The pod is created only once the cache shows the PVC, which proves that the PVC belongs to this cluster.
-    const stranger = claim
+    const foreignObject = pvc
       ? await createTemporaryObject(run, Pod, buildVerificationPod(plan, buildTemplate(plan), request))
       : await createTemporaryObject(run, PersistentVolumeClaim, buildVerificationPvc(plan));
-    if (stranger) refused(`${stranger} belongs to someone else, and is left alone.`);
+    if (foreignObject) refused(`${foreignObject} belongs to someone else, and is left alone.`);
   } catch (error) {
     if (!isPermanent(error) && !isForbidden(error)) throw error;
     refused(`${getErrorMessage(error)}.`);
@@ -57,7 +57,7 @@ export const verificationFeature: ClusterFeature<VerificationResult> = {
     observe: (run, lease) => ({
       verification: {
         pod: findTemporaryObject(run, caches.pods, verificationName(run.key.name)),
-        claim: findTemporaryObject(run, caches.claims, verificationName(run.key.name)),
+        pvc: findTemporaryObject(run, caches.pvcs, verificationName(run.key.name)),
         request: lease?.metadata.annotations?.[VERIFY_REQUEST_ANNOTATION],
       },
     }),

@@ -35,25 +35,26 @@ type VerificationStep =
   /** No pod or PVC should be left. */
   | { kind: 'rest'; until?: number };
 
+/** Decides whether to start a verification, to wait for its pod, or to clean up until the next is due. */
 export function planVerificationStep(
   seen: ObservedVerification,
   plan: VerificationPlan,
   now: number,
 ): VerificationStep {
-  const { pod, claim, request } = seen.verification;
+  const { pod, pvc, request } = seen.verification;
   const last = findLastResult(seen, plan);
   if (!isEnabled(plan)) return { kind: 'rest' };
   // The cache may have shown the last run's PVC after its deletion. A pod that was made for that PVC would never start.
-  if (pod?.status?.phase === 'Pending' && (!claim || claim.metadata.deletionTimestamp)) return { kind: 'rest' };
+  if (pod?.status?.phase === 'Pending' && (!pvc || pvc.metadata.deletionTimestamp)) return { kind: 'rest' };
   if (pod)
     return pod.metadata.uid === last?.run || pod.metadata.deletionTimestamp ? { kind: 'rest' } : { kind: 'watch' };
   const backups = seen.cluster.status?.backup;
   if (plan.spec.hibernated || !backups?.last || backups.destination !== plan.backup?.store.destination)
     return { kind: 'rest' };
-  const mended =
+  const hasNewerBackup =
     last?.result === 'Failed' && Date.parse(backups.last.finishedAt) > Date.parse(last.startedAt ?? '') + 1000;
   const until =
-    !last || mended || (request !== undefined && request !== last.request) ? now : getNextRunTime(last, plan);
+    !last || hasNewerBackup || (request !== undefined && request !== last.request) ? now : getNextRunTime(last, plan);
   return until <= now ? { kind: 'start' } : { kind: 'rest', until };
 }
 
@@ -70,7 +71,7 @@ export function buildVerificationFindings(
   now: number,
 ): VerificationFindings {
   if (!plan.backup) return { status: undefined, conditions: [] };
-  const condition = (verdict: Omit<Observation, 'type'>): Observation[] => [{ type: 'BackupVerified', ...verdict }];
+  const condition = (state: Omit<Observation, 'type'>): Observation[] => [{ type: 'BackupVerified', ...state }];
   if (!isEnabled(plan)) {
     const message = 'No backup is tried by restoring it, since spec.backup.verification.enabled is false.';
     return { status: undefined, conditions: condition({ status: 'Unknown', reason: 'Disabled', message }) };
@@ -98,9 +99,10 @@ export function buildVerificationFindings(
   }
   const progress = outcome ? undefined : report?.progress;
   if (!last) {
-    const [reason, message] = progress
-      ? ['Verifying', 'The first backup is being restored in a throwaway pod.']
-      : ['NotVerifiedYet', 'The first backup is verified once it is finished.'];
+    const reason = progress ? 'Verifying' : 'NotVerifiedYet';
+    const message = progress
+      ? 'The first backup is being restored in a throwaway pod.'
+      : 'The first backup is verified once it is finished.';
     return {
       status: progress ? { progress } : undefined,
       conditions: condition({ status: 'Unknown', reason, message }),

@@ -8,7 +8,7 @@ import { CircuitBreaker } from '../../../../controller/runtime/breaker';
 import { runConcerns } from '../../../../controller/runtime/concerns';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
-import { type Changes, claim, NOW, observed, pod, record, settings } from '../fixtures';
+import { type Changes, pvc, NOW, observed, pod, record, settings } from '../fixtures';
 
 function fail(): never {
   throw new Error('Broken.');
@@ -51,7 +51,7 @@ describe('while the plan is incomplete', () => {
 
   test('Progressing and ChangesPending stay, unless the cluster is paused or being deleted', () => {
     const status = computeStatus({});
-    const growing: Changes = { status, pvcs: [claim(0, '5Gi'), claim(1), claim(2)] };
+    const growing: Changes = { status, pvcs: [pvc(0, '5Gi'), pvc(1), pvc(2)] };
     const fixed = { ...growing, storageClasses: new Map() };
     expect(getReason(computeStatus(growing), 'Progressing')).toBe('GrowingVolumes');
     expect(getReason(computeStatus(growing, 'predictive.plan'), 'Progressing')).toBe('Settled');

@@ -2,10 +2,10 @@ import { determineOrigin, type Origin } from '../../../../controller/cluster/cor
 import { listForeignPvcs } from '../../../../controller/cluster/core/storage/pvcs';
 import type { KubeObject } from '../../../../kube/objects';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
-import { claim, observed } from '../fixtures';
+import { pvc, observed } from '../fixtures';
 
 const unlabelled = (name: string): KubeObject => ({ metadata: { name } });
-const going = { metadata: { ...claim(0).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' } };
+const going = { metadata: { ...pvc(0).metadata, deletionTimestamp: '2026-01-01T00:00:00Z' } };
 const ownedBy = (uid: string): KubeObject => ({
   metadata: { name: 'db', ownerReferences: [{ apiVersion: '', kind: '', name: 'db', uid }] },
 });
@@ -14,16 +14,16 @@ test.each<[string, ClusterStatus, KubeObject[], KubeObject | undefined, Origin]>
   ['nothing exists', { phase: 'Pending' }, [], undefined, 'new'],
   ["only another cluster's claims exist", {}, [unlabelled('data-db-1-0')], undefined, 'new'],
   ["a former owner's StatefulSet is being collected", {}, [], ownedBy('former'), 'new'],
-  ['a claim exists, even of an instance that was scaled away', {}, [claim(7)], undefined, 'existed'],
+  ['a claim exists, even of an instance that was scaled away', {}, [pvc(7)], undefined, 'existed'],
   ['its StatefulSet may be making claims', {}, [], ownedBy('uid'), 'existed'],
   ['it has run, and all its claims are gone', { version: '16.4' }, [], undefined, 'existed'],
-  ['one claim is going, and one stays', {}, [going, claim(1)], undefined, 'existed'],
+  ['one claim is going, and one stays', {}, [going, pvc(1)], undefined, 'existed'],
   ['the claims were deleted to start afresh', {}, [going], undefined, 'claims-going'],
-])('when %s', (_, status, claims, statefulSet, origin) => {
-  expect(determineOrigin(observed({ status }).cluster, claims, statefulSet)).toBe(origin);
+])('when %s', (_, status, pvcs, statefulSet, origin) => {
+  expect(determineOrigin(observed({ status }).cluster, pvcs, statefulSet)).toBe(origin);
 });
 
-test('a claim is foreign if a pod would mount it, and it lacks our labels', () => {
-  const claims = [claim(0), ...['data-db-1', 'data-db-3', 'data-db-01', 'data-db-1-0'].map(unlabelled)];
-  expect(listForeignPvcs('db', 3, claims)).toEqual([unlabelled('data-db-1')]);
+test('a PVC is foreign if a pod would mount it, and it lacks our labels', () => {
+  const pvcs = [pvc(0), ...['data-db-1', 'data-db-3', 'data-db-01', 'data-db-1-0'].map(unlabelled)];
+  expect(listForeignPvcs('db', 3, pvcs)).toEqual([unlabelled('data-db-1')]);
 });

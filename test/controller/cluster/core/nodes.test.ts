@@ -8,7 +8,7 @@ import type { Node, PersistentVolume, Pod } from '../../../../kube/resources';
 import { findCondition } from '../../../../lib/api/schema/conditions';
 import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { buildInstanceTemplate, buildStatefulSet, clusterStatus, planCluster, transitions } from '../decisions';
-import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
+import { type Changes, pvc, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 
 const minutesAgo = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
 
@@ -46,8 +46,8 @@ describe('a drain', () => {
 describe('the cluster autoscaler', () => {
   const SAFE = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
   const plan = planCluster(observed({ spec: { monitoring: { enabled: true, exporterImage: 'e:1' } } }), settings);
-  const pairing = { id: 'u', from: 16, to: 17, fromImage: 'old', image: 'new' };
-  const upgrading = { ...plan, upgrade: { target: pairing, step: 'prepared' as const, pairing } };
+  const imagePair = { id: 'u', from: 16, to: 17, fromImage: 'old', image: 'new' };
+  const upgrading = { ...plan, upgrade: { target: imagePair, step: 'prepared' as const, imagePair } };
   const instance = buildStatefulSet(upgrading, settings).spec!.template;
 
   test.each([
@@ -64,7 +64,7 @@ describe('the cluster autoscaler', () => {
     expect(
       buildVerificationPod(plan, buildInstanceTemplate(plan, settings), undefined).metadata.annotations![SAFE],
     ).toBe('true');
-    expect(buildPreflightPod(plan, instance, pairing).metadata.annotations![SAFE]).toBe('true');
+    expect(buildPreflightPod(plan, instance, imagePair).metadata.annotations![SAFE]).toBe('true');
     const pinned = planCluster(observed({ spec: { podMetadata: { annotations: { [SAFE]: 'false' } } } }), settings);
     expect(
       buildVerificationPod(pinned, buildInstanceTemplate(pinned, settings), undefined).metadata.annotations![SAFE],
@@ -88,7 +88,7 @@ test.each<[string, PersistentVolume, string | undefined]>([
 describe('a node that is gone', () => {
   const ordinals = [0, 1, 2];
   const local: Changes = {
-    pvcs: ordinals.map((n) => ({ ...claim(n), spec: { ...claim(n).spec, volumeName: `v${n}` } })),
+    pvcs: ordinals.map((n) => ({ ...pvc(n), spec: { ...pvc(n).spec, volumeName: `v${n}` } })),
     volumes: new Map(ordinals.map((n) => [`v${n}`, volumeWith(`v${n}`, 'kubernetes.io/hostname', `node-${n}`)])),
   };
   const down = (minutes: number, ...lost: number[]): Changes => ({
@@ -100,7 +100,7 @@ describe('a node that is gone', () => {
   });
   const unscheduled = (ordinal: number): Pod => ({ ...pod(ordinal, null), spec: { containers: [] } });
   const waiting = (ordinal: number, state: string): Pod => pod(ordinal, { ready: false, role: 'none', state, term: 3 });
-  const statusOf = (changes: Changes): ClusterStatus => {
+  const computeStatus = (changes: Changes): ClusterStatus => {
     const seen = observed(changes);
     return clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
   };
@@ -158,7 +158,7 @@ describe('a node that is gone', () => {
       /finalizer example.com\/hold/,
     ],
   ])('%s', (_, ordinal, changes, state, message) => {
-    const instance = statusOf(changes).instances![ordinal]!;
+    const instance = computeStatus(changes).instances![ordinal]!;
     expect(instance).toMatchObject({ ready: false, state, message: expect.stringMatching(message) });
     if (message === ONLY_COPY) expect(instance.message).not.toContain('kubectl delete');
     expect(mayBecomeStuck(observed(changes))).toBe(true);
@@ -169,16 +169,16 @@ describe('a node that is gone', () => {
     ['scaling down', { spec: { instances: 2 }, replicas: 2 }],
     ['hibernation', { spec: { hibernated: true }, replicas: 0, pods: [ending(2, 1)] }],
   ])('is named as what holds up %s', (_, changes) => {
-    const { conditions } = statusOf({ ...down(6, 2), pods: [pod(0), pod(1), ending(2, 1)], ...changes });
+    const { conditions } = computeStatus({ ...down(6, 2), pods: [pod(0), pod(1), ending(2, 1)], ...changes });
     const expected = { status: 'True', reason: 'NodeLost', message: expect.stringMatching(KEEP) };
     expect(findCondition(conditions, 'Progressing')).toMatchObject(expected);
   });
 
   test('is told in one Warning event, and fails a cluster that it stops', () => {
-    const lost = statusOf(down(6, 2));
-    expect(transitions(statusOf(down(1, 2)), lost)).toMatchObject([{ type: 'Warning', reason: 'NodeLost' }]);
+    const lost = computeStatus(down(6, 2));
+    expect(transitions(computeStatus(down(1, 2)), lost)).toMatchObject([{ type: 'Warning', reason: 'NodeLost' }]);
     expect(transitions(lost, lost)).toEqual([]);
-    expect([lost.phase, statusOf(down(6, 0)).phase]).toEqual(['Running', 'Failed']);
+    expect([lost.phase, computeStatus(down(6, 0)).phase]).toEqual(['Running', 'Failed']);
     expect(mayBecomeStuck(observed())).toBe(false);
   });
 

@@ -6,7 +6,7 @@ import { getTemplateStorage } from '../../../../controller/cluster/model/volumes
 import { instanceConfigSchema } from '../../../../lib/api/wire/instance-config';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { buildInstanceConfig, planCluster } from '../decisions';
-import { type Changes, claim, nodes, NOW, observed, pod, record, settings } from '../fixtures';
+import { type Changes, pvc, nodes, NOW, observed, pod, record, settings } from '../fixtures';
 
 const plan = (changes: Changes = {}) => planCluster(observed(changes), settings);
 const names = (objects: { metadata: { name: string } }[]) => objects.map(({ metadata }) => metadata.name);
@@ -32,7 +32,7 @@ test.each<[string, Changes, number]>([
   ],
   [
     'with nothing else left, every volume is asked',
-    { record: undefined, statefulSet: undefined, pvcs: [claim(0), claim(4)] },
+    { record: undefined, statefulSet: undefined, pvcs: [pvc(0), pvc(4)] },
     5,
   ],
 ])('pods: %s', (_, changes, pods) => expect(plan(changes).pods).toBe(pods));
@@ -74,10 +74,10 @@ test('the claim template stays as it is', () => {
 });
 
 test('the agents get the volume that they really have, and the pods on cordoned nodes', () => {
-  const claims = [claim(0, '20Gi', { capacity: { storage: '5Gi' } }), claim(1), claim(7, '1Gi')];
+  const pvcs = [pvc(0, '20Gi', { capacity: { storage: '5Gi' } }), pvc(1), pvc(7, '1Gi')];
   const spec = { storage: { size: '20Gi' }, resources: { limits: { memory: '0.3Gi' } }, parameters: { Work_Mem: 64 } };
   const config = buildInstanceConfig(
-    plan({ spec, pvcs: claims, nodes: nodes({ 'node-1': { draining: true } }), pausedByCommand: true }),
+    plan({ spec, pvcs, nodes: nodes({ 'node-1': { draining: true } }), pausedByCommand: true }),
   );
   expect(instanceConfigSchema.parse(config)).toMatchObject({
     storageBytes: 5 * 2 ** 30,
@@ -90,7 +90,7 @@ test('the agents get the volume that they really have, and the pods on cordoned 
   });
 });
 
-describe('claims of instances that were scaled away', () => {
+describe('PVCs of instances that were scaled away', () => {
   const gone: Changes = {
     spec: { instances: 2, deletionPolicy: 'Delete' },
     record: record({}, [0, 1]),

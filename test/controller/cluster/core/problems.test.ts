@@ -4,9 +4,13 @@ import type { ClusterStatus } from '../../../../lib/api/v1/cluster/kind';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, type GivenFindings, planCluster, transitions } from '../decisions';
 import { destination, working } from '../features/backup/fixtures';
-import { type Changes, claim, NOW, observed, pod, settings } from '../fixtures';
+import { type Changes, pvc, NOW, observed, pod, settings } from '../fixtures';
 
-function statusOf(changes: Changes = {}, findings: Partial<GivenFindings> = {}, platform = settings): ClusterStatus {
+function computeStatus(
+  changes: Changes = {},
+  findings: Partial<GivenFindings> = {},
+  platform = settings,
+): ClusterStatus {
   const seen = observed(changes);
   return clusterStatus(seen, planCluster(seen, platform), { failures: [], ...findings }, NOW);
 }
@@ -14,7 +18,7 @@ function statusOf(changes: Changes = {}, findings: Partial<GivenFindings> = {}, 
 const condition = (status: ClusterStatus, type: string) => findCondition(status.conditions, type);
 const warnings = (before: ClusterStatus | undefined, after: ClusterStatus) =>
   transitions(before, after).filter(({ type }) => type === 'Warning');
-const primarySays = (said: Parameters<typeof pod>[1]): Pod[] => [pod(0, said), pod(1), pod(2)];
+const primarySays = (reported: Parameters<typeof pod>[1]): Pod[] => [pod(0, reported), pod(1), pod(2)];
 const archiving = (reason: string): Changes => ({
   spec: { backup: { destination } },
   pods: primarySays({ backup: { ...working, archiving: { ok: false, reason, message: 'Said.' } } }),
@@ -44,7 +48,7 @@ describe('a database that serves', () => {
     ['Paused', 'False', { pausedByCommand: true }, {}],
     ['ScalingUp', 'False', { spec: { instances: 4 } }, {}],
   ])('has the health %s, and Degraded is %s', (health, degraded, changes, findings) => {
-    const status = statusOf(changes, findings);
+    const status = computeStatus(changes, findings);
     expect(status).toMatchObject({ phase: 'Running', health, version: '16.4' });
     expect(condition(status, 'Degraded')?.status).toBe(degraded);
   });
@@ -55,23 +59,23 @@ test.each([
   ['PodFailed', 'BackupNotVerified', 'False'],
 ])('a verification that ends with %s has the health %s, and Degraded is %s', (reason, health, degraded) => {
   const verification = { result: 'Failed' as const, reason, destination, finishedAt: NOW.toISOString() };
-  const status = statusOf({ spec: { backup: { destination } }, status: { verification } });
+  const status = computeStatus({ spec: { backup: { destination } }, status: { verification } });
   expect([status.health, condition(status, 'Degraded')?.status]).toEqual([health, degraded]);
 });
 
 test('a refused parameter is one Warning event, also behind another failure', () => {
   const failures = [{ concern: 'access', reason: 'Forbidden', message: 'No.' }];
-  const refused = statusOf(refusing, { failures });
-  expect(warnings(statusOf(), refused)).toEqual([
+  const refused = computeStatus(refusing, { failures });
+  expect(warnings(computeStatus(), refused)).toEqual([
     { type: 'Warning', reason: 'ConfigurationRefused', message: expect.stringContaining('work_mem') },
   ]);
-  expect(warnings(refused, statusOf(refusing))).toEqual([]);
+  expect(warnings(refused, computeStatus(refusing))).toEqual([]);
 });
 
 test('a refused pod of the pooler is the reason of PoolerReady, and one Warning event', () => {
   const poolerWith = (...conditions: { type: string; status: string; message: string }[]) => {
     const deployment = { metadata: { name: 'db-pooler' }, status: { conditions } };
-    return statusOf({ spec: { pooler: {} }, pooler: { deployment, pods: [] } });
+    return computeStatus({ spec: { pooler: {} }, pooler: { deployment, pods: [] } });
   };
   const refused = poolerWith({ type: 'ReplicaFailure', status: 'True', message: 'exceeded quota: tight' });
   const message = expect.stringContaining('exceeded quota: tight');
@@ -82,21 +86,21 @@ test('a refused pod of the pooler is the reason of PoolerReady, and one Warning 
 
 describe('a failure to reconcile', () => {
   const failing = (concern: string, reason: string, message: string) =>
-    statusOf({}, { failures: [{ concern, reason, message }] });
+    computeStatus({}, { failures: [{ concern, reason, message }] });
   const forbidden = failing('access', 'Forbidden', 'No.');
 
   test.each<[string, ClusterStatus, string]>([
-    ['VersionBelowData', statusOf({ spec: { version: '15' } }), 'Set spec.version to "16"'],
+    ['VersionBelowData', computeStatus({ spec: { version: '15' } }), 'Set spec.version to "16"'],
     ['FormatTooNew', failing('formats', 'FormatTooNew', 'The record has format 2.'), 'The record has format 2.'],
   ])('with the reason %s is one Warning event, also after another failure', (reason, status, cause) => {
     const event = { type: 'Warning', reason, message: expect.stringContaining(cause) };
-    expect(warnings(statusOf(), status)).toEqual([event]);
+    expect(warnings(computeStatus(), status)).toEqual([event]);
     expect(warnings(forbidden, status)).toEqual([event]);
     expect(warnings(status, status)).toEqual([]);
   });
 
   test('that a concern has thrown gets no second event beside that of the runtime', () => {
-    expect(warnings(statusOf(), forbidden)).toEqual([]);
+    expect(warnings(computeStatus(), forbidden)).toEqual([]);
   });
 });
 
@@ -107,13 +111,13 @@ describe('provisioning', () => {
     replicas: 1,
     record: buildInitialRecord(),
     pods: [pod(0, null, unscheduled)],
-    pvcs: [{ ...claim(0), spec: { ...claim(0).spec, storageClassName }, status: { phase: 'Pending' } }],
+    pvcs: [{ ...pvc(0), spec: { ...pvc(0).spec, storageClassName }, status: { phase: 'Pending' } }],
   });
-  const refusal = (creationFailure: string) => statusOf({ pods: [] }, { creationFailure });
+  const refusal = (creationFailure: string) => computeStatus({ pods: [] }, { creationFailure });
 
   test.each<[string, ClusterStatus, RegExp]>([
-    ['StorageClassNotFound', statusOf(waitingOn('gold')), /"gold" does not exist.*standard/],
-    ['NoDefaultStorageClass', statusOf(waitingOn(undefined)), /No storage class is the default.*standard/],
+    ['StorageClassNotFound', computeStatus(waitingOn('gold')), /"gold" does not exist.*standard/],
+    ['NoDefaultStorageClass', computeStatus(waitingOn(undefined)), /No storage class is the default.*standard/],
     ['QuotaExceeded', refusal('exceeded quota: tight, requested: pods=1'), /exceeded quota: tight/],
     ['PodRefused', refusal('the image is not allowed'), /the image is not allowed/],
   ])('%s is named in the conditions, and in one Warning event', (reason, status, cause) => {
@@ -126,23 +130,23 @@ describe('provisioning', () => {
   });
 
   test.each<[string, ClusterStatus]>([
-    ['a claim of a class that exists', statusOf(waitingOn('standard'))],
+    ['a claim of a class that exists', computeStatus(waitingOn('standard'))],
     ['a quota that is not counted yet', refusal('status unknown for quota: howdah-tenant')],
     [
       'volumes that were made by hand',
-      statusOf({ spec: { storage: { size: '10Gi', storageClass: 'standard' } }, storageClasses: new Map() }),
+      computeStatus({ spec: { storage: { size: '10Gi', storageClass: 'standard' } }, storageClasses: new Map() }),
     ],
   ])('is not blocked by %s', (_, status) => expect(condition(status, 'ProvisioningBlocked')).toBeUndefined());
 
   test('a database that serves is told of a mistyped class before a volume is given up', () => {
-    const status = statusOf({ spec: { storage: { size: '10Gi', storageClass: 'gold' } } });
+    const status = computeStatus({ spec: { storage: { size: '10Gi', storageClass: 'gold' } } });
     expect(status).toMatchObject({ phase: 'Running', health: 'StorageClassNotFound' });
   });
 });
 
 describe('instances that share a node', () => {
   const on = (...nodes: (string | undefined)[]) =>
-    statusOf({ pods: nodes.map((nodeName, n) => ({ ...pod(n), spec: { ...pod(n).spec!, nodeName } })) });
+    computeStatus({ pods: nodes.map((nodeName, n) => ({ ...pod(n), spec: { ...pod(n).spec!, nodeName } })) });
 
   test.each<[(string | undefined)[], string | undefined]>([
     [['node-0', 'node-1', 'node-2'], undefined],
@@ -154,7 +158,7 @@ describe('instances that share a node', () => {
   test('all on one is a warning, and no fault', () => {
     const status = on('node-1', 'node-1', 'node-1');
     expect([status.health, condition(status, 'Degraded')?.status]).toEqual(['AllOnOneNode', 'False']);
-    expect(warnings(statusOf(), status)).toMatchObject([{ message: expect.stringContaining('node-1') }]);
+    expect(warnings(computeStatus(), status)).toMatchObject([{ message: expect.stringContaining('node-1') }]);
   });
 });
 
@@ -162,20 +166,20 @@ describe('a declared database', () => {
   const spec = { databases: [{ name: 'shop' }] };
   const reporting = (oid: number, major: number, status?: ClusterStatus) => {
     const access = { logins: [], problems: [], databases: [{ name: 'shop', oid, major }] };
-    return statusOf({ spec, status, pods: primarySays({ access }) });
+    return computeStatus({ spec, status, pods: primarySays({ access }) });
   };
   const first = reporting(16400, 16);
 
   test('that comes back as another is a Warning event, also across a time with no primary', () => {
-    const silent = statusOf({ spec, status: first, pods: [] });
+    const silent = computeStatus({ spec, status: first, pods: [] });
     expect(warnings(silent, reporting(16500, 16, silent))).toMatchObject([
       { reason: 'DatabaseRecreated', message: expect.stringContaining('shop') },
     ]);
   });
 
   test('is no news when it is first made, stays, is upgraded, or was taken off the list meanwhile', () => {
-    const removed = statusOf({ status: first });
-    expect(warnings(statusOf({ spec }), first)).toEqual([]);
+    const removed = computeStatus({ status: first });
+    expect(warnings(computeStatus({ spec }), first)).toEqual([]);
     expect(warnings(first, reporting(16400, 16, first))).toEqual([]);
     expect(warnings(first, reporting(16500, 17, first))).toEqual([]);
     expect(warnings(removed, reporting(16500, 16, removed))).toEqual([]);
@@ -191,8 +195,8 @@ test('another clusterName moves the default destination, which is a Warning even
     spec: { backup: {} },
     pods: primarySays({ backup: { ...working, destination: 's3://all/prod/team/db' } }),
   };
-  const before = statusOf(changes, {}, platform);
-  const after = statusOf({ ...changes, status: before }, {}, { ...platform, clusterName: 'live' });
+  const before = computeStatus(changes, {}, platform);
+  const after = computeStatus({ ...changes, status: before }, {}, { ...platform, clusterName: 'live' });
   expect(warnings(before, after)).toMatchObject([
     {
       reason: 'BackupDestinationChanged',
@@ -203,7 +207,7 @@ test('another clusterName moves the default destination, which is a Warning even
 });
 
 test("an agent's failed feature shows in ReconciliationFailed, with one warning, while the database serves", () => {
-  const failing = statusOf({ pods: primarySays({ failedFeatures: [{ name: 'advisor', message: 'No room.' }] }) });
+  const failing = computeStatus({ pods: primarySays({ failedFeatures: [{ name: 'advisor', message: 'No room.' }] }) });
   const message = 'The feature advisor of db-0 failed, and is started again: No room.';
   expect(condition(failing, 'ReconciliationFailed')).toMatchObject({
     status: 'True',
@@ -211,6 +215,6 @@ test("an agent's failed feature shows in ReconciliationFailed, with one warning,
     message: `agent: ${message}`,
   });
   expect(failing.phase).toBe('Running');
-  expect(warnings(statusOf(), failing)).toEqual([{ type: 'Warning', reason: 'FeatureFailed', message }]);
+  expect(warnings(computeStatus(), failing)).toEqual([{ type: 'Warning', reason: 'FeatureFailed', message }]);
   expect(warnings(failing, failing)).toEqual([]);
 });

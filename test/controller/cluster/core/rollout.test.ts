@@ -10,21 +10,21 @@ import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { buildStatefulSet, planCluster } from '../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../fixtures';
 
-type Said = Partial<InstanceReport>;
+type Reported = Partial<InstanceReport>;
 
-const fresh = (ordinal: number, said: Said = {}): Pod =>
-  pod(ordinal, { lagBytes: 0, startedAt: `t${ordinal}`, ...said });
+const fresh = (ordinal: number, reported: Reported = {}): Pod =>
+  pod(ordinal, { lagBytes: 0, startedAt: `t${ordinal}`, ...reported });
 const aged = (made: Pod): Pod => ({
   ...made,
   metadata: { ...made.metadata, labels: { 'controller-revision-hash': 'zero' } },
 });
-const old = (ordinal: number, said: Said = {}): Pod => aged(fresh(ordinal, said));
-const all = (make: typeof fresh, said: Said = {}): Pod[] => [0, 1, 2].map((ordinal) => make(ordinal, said));
+const old = (ordinal: number, reported: Reported = {}): Pod => aged(fresh(ordinal, reported));
+const all = (make: typeof fresh, reported: Reported = {}): Pod[] => [0, 1, 2].map((ordinal) => make(ordinal, reported));
 
-const raised: Said = { pendingRestart: ['max_connections'] };
-const lowered: Said = { ...raised, primaryFirst: ['max_connections'] };
-const mixed: Said = { ...lowered, pendingRestart: ['max_connections', 'shared_buffers'] };
-const refusing: Said = { configurationError: 'It cannot start.' };
+const raised: Reported = { pendingRestart: ['max_connections'] };
+const lowered: Reported = { ...raised, primaryFirst: ['max_connections'] };
+const mixed: Reported = { ...lowered, pendingRestart: ['max_connections', 'shared_buffers'] };
+const refusing: Reported = { configurationError: 'It cannot start.' };
 const crashing = pod(1, null, {
   containerStatuses: [{ name: 'postgresql', state: { waiting: { reason: 'CrashLoopBackOff' } } }],
 } as Pod['status']);

@@ -29,7 +29,7 @@ test.each<[string, string, string, boolean, string | undefined]>([
   expect(findRouteRepair('db', service(selected, term), record(), ready)?.selector[POD_NAME_LABEL]).toBe(expected);
 });
 
-test('mending never lowers the term, and is needed only once', () => {
+test('a repair never lowers the term, and is needed only once', () => {
   const term = fc.nat(5);
   const pod = fc.constantFrom('db-0', 'db-1');
   const known = fc.option(

@@ -3,15 +3,15 @@ import { findCondition } from '../../../../lib/api/schema/conditions';
 import { clusterStatusSchema } from '../../../../lib/api/v1/cluster/status';
 import { buildInitialRecord } from '../../../../lib/api/wire/record';
 import { clusterStatus, planCluster, transitions } from '../decisions';
-import { type Changes, claim, NOW, observed, pod, record, service, settings } from '../fixtures';
+import { type Changes, pvc, NOW, observed, pod, record, service, settings } from '../fixtures';
 
-function statusOf(changes: Changes = {}, findings: Partial<Findings> = {}, now = NOW) {
+function computeStatus(changes: Changes = {}, findings: Partial<Findings> = {}, now = NOW) {
   const seen = observed(changes);
   return clusterStatus(seen, planCluster(seen, settings), { failures: [], ...findings }, now);
 }
 
-const condition = (type: string, ...given: Parameters<typeof statusOf>) =>
-  findCondition(statusOf(...given).conditions, type)!;
+const condition = (type: string, ...given: Parameters<typeof computeStatus>) =>
+  findCondition(computeStatus(...given).conditions, type)!;
 
 const notReady = { conditions: [{ type: 'Ready', status: 'False' }] };
 const unscheduled = {
@@ -24,7 +24,7 @@ const waits = (state: string, stuck = false) => ({ ready: false, role: 'none' as
 const electing = record({ term: 3 });
 
 test('a healthy cluster', () => {
-  expect(clusterStatusSchema.parse(statusOf())).toMatchObject({
+  expect(clusterStatusSchema.parse(computeStatus())).toMatchObject({
     phase: 'Running',
     readyInstances: 3,
     primary: 'db-0',
@@ -38,13 +38,13 @@ test('a healthy cluster', () => {
       { name: 'db-2', role: 'standby', synchronous: true },
     ],
   });
-  const holding = statusOf().conditions!.filter(({ status }) => status === 'True');
+  const holding = computeStatus().conditions!.filter(({ status }) => status === 'True');
   expect(holding.map(({ type }) => type)).toEqual(['Ready']);
 });
 
 test('the status stands still while nothing changes', () => {
-  const status = statusOf();
-  expect(statusOf({ status }, {}, new Date('2027-01-01'))).toEqual(status);
+  const status = computeStatus();
+  expect(computeStatus({ status }, {}, new Date('2027-01-01'))).toEqual(status);
 });
 
 test.each<[string, Changes, string, string, string]>([
@@ -117,7 +117,7 @@ test.each<[string, Changes, string, string, string]>([
   ],
 ])('when %s', (_, changes, phase, ready, progressing) => {
   const reasons = ['Ready', 'Progressing'].map((type) => condition(type, changes).reason);
-  expect([statusOf(changes).phase, ...reasons]).toEqual([phase, ready, progressing]);
+  expect([computeStatus(changes).phase, ...reasons]).toEqual([phase, ready, progressing]);
   expect(condition('Ready', changes).status).toBe(phase === 'Running' ? 'True' : 'False');
   expect(condition('Progressing', changes).status).toBe(progressing === 'Settled' ? 'False' : 'True');
 });
@@ -131,7 +131,7 @@ test.each([
   const [waiting] = waitingOn('CrashLoopBackOff').containerStatuses;
   const containerStatuses = [{ ...waiting, lastState: { terminated: { exitCode } } }];
   const upgrade = { id: 'one', from: 15, to: 16, attempt: 1, stage, by: 'db-0/a', term: 2 };
-  const { phase, instances } = statusOf({
+  const { phase, instances } = computeStatus({
     record: { ...buildInitialRecord(), upgrade },
     pods: [pod(0, null, { containerStatuses })],
   });
@@ -151,16 +151,12 @@ test('a setting that PostgreSQL refuses is a failure', () => {
 });
 
 test.each<[string, Changes, string | undefined]>([
-  ['no volume is bound', { pvcs: [claim(0, '10Gi', { phase: 'Pending' })] }, undefined],
+  ['no volume is bound', { pvcs: [pvc(0, '10Gi', { phase: 'Pending' })] }, undefined],
   ['the spec grew', { spec: { storage: { size: '1Ti' } }, status: { storageSize: '10Gi' } }, '10Gi'],
   ['retained volumes are smaller', { spec: { storage: { size: '1Ti' } } }, '10Gi'],
-  [
-    'a claim was grown to it by hand',
-    { spec: { storage: { size: '20Gi' } }, pvcs: [claim(0, '20Gi'), claim(1)] },
-    '20Gi',
-  ],
+  ['a claim was grown to it by hand', { spec: { storage: { size: '20Gi' } }, pvcs: [pvc(0, '20Gi'), pvc(1)] }, '20Gi'],
   ['the claims are gone', { pvcs: [], status: { storageSize: '10Gi' } }, '10Gi'],
-])('the size that was reached, when %s', (_, changes, size) => expect(statusOf(changes).storageSize).toBe(size));
+])('the size that was reached, when %s', (_, changes, size) => expect(computeStatus(changes).storageSize).toBe(size));
 
 test.each<[string, Changes]>([
   ['UpgradeWaiting', { spec: { version: '17', paused: true } }],
@@ -179,5 +175,5 @@ test.each<[string, Changes, Changes, string[]]>([
   ['it is paused', {}, { pausedByCommand: true }, ['Paused']],
   ['it is resumed', { spec: { paused: true } }, {}, ['Resumed']],
 ])('the events when %s', (_, before, after, reasons) => {
-  expect(transitions(statusOf(before), statusOf(after)).map(({ reason }) => reason)).toEqual(reasons);
+  expect(transitions(computeStatus(before), computeStatus(after)).map(({ reason }) => reason)).toEqual(reasons);
 });

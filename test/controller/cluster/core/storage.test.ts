@@ -7,22 +7,22 @@ import {
 } from '../../../../controller/cluster/core/storage/resize';
 import type { PersistentVolumeClaim } from '../../../../kube/resources';
 import { planCluster } from '../decisions';
-import { type Changes, claim, observed, settings } from '../fixtures';
+import { type Changes, pvc, observed, settings } from '../fixtures';
 
 const sized = (size: string, storageClass?: string): Changes => ({ spec: { storage: { size, storageClass } } });
 const fixed = new Map([['standard', { metadata: { name: 'standard' }, provisioner: 'p' }]]);
 
 /** It has 10Gi, and the controller has asked for more. */
 function growing(size: string, status: object = {}): PersistentVolumeClaim {
-  const made = claim(0, size, { capacity: { storage: '10Gi' }, ...status });
+  const made = pvc(0, size, { capacity: { storage: '10Gi' }, ...status });
   return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: size } } };
 }
 
 test.each<[string, Changes, string[], boolean, string | undefined]>([
   ['the same size in other units', sized('10240Mi'), [], false, undefined],
-  ['claims grow first', sized('20Gi'), ['20Gi'], false, 'GrowingVolumes'],
+  ['PVCs grow first', sized('20Gi'), ['20Gi'], false, 'GrowingVolumes'],
   ['and are asked once', { ...sized('20Gi'), pvcs: [growing('20Gi')] }, [], false, 'GrowingVolumes'],
-  ['then the template follows', { ...sized('20Gi'), pvcs: [claim(0, '20Gi')] }, [], true, 'UpdatingClaimTemplate'],
+  ['then the template follows', { ...sized('20Gi'), pvcs: [pvc(0, '20Gi')] }, [], true, 'UpdatingClaimTemplate'],
   ['a class that cannot expand', { ...sized('20Gi'), storageClasses: fixed }, [], false, 'StorageClassCannotExpand'],
   [
     'a size that the provider refuses',
@@ -37,17 +37,11 @@ test.each<[string, Changes, string[], boolean, string | undefined]>([
   ['is corrected', { ...sized('20Gi'), pvcs: [growing('10Ti')] }, ['20Gi'], false, 'GrowingVolumes'],
   ['or reverted as far as Kubernetes allows', { pvcs: [growing('10Ti')] }, ['10241Mi'], false, undefined],
   ['which is done once', { pvcs: [growing('10241Mi')] }, [], false, undefined],
-  [
-    "a person's own request stands",
-    { pvcs: [claim(0, '1Ti', { capacity: { storage: '10Gi' } })] },
-    [],
-    false,
-    undefined,
-  ],
-  ['a claim that was scaled away is left', { pvcs: [claim(0), claim(7, '1Gi')] }, [], false, undefined],
+  ["a person's own request stands", { pvcs: [pvc(0, '1Ti', { capacity: { storage: '10Gi' } })] }, [], false, undefined],
+  ['a claim that was scaled away is left', { pvcs: [pvc(0), pvc(7, '1Gi')] }, [], false, undefined],
   ['another class goes into the template', sized('10Gi', 'fast'), [], true, 'UpdatingClaimTemplate'],
 ])('%s', (_, changes, requests, remade, reason) => {
-  const seen = observed({ pvcs: [claim(0)], ...changes });
+  const seen = observed({ pvcs: [pvc(0)], ...changes });
   const plan = planCluster(seen, settings);
   const { pending, underWay } = buildStorageFindings(seen, plan);
   expect(planResizes(seen, plan).map(({ size }) => size)).toEqual(requests);
@@ -70,8 +64,8 @@ test.each<[string, PersistentVolumeClaim['spec'], string, string, boolean]>([
     false,
   ],
   ['what a webhook made of the latest template', { storageClassName: 'fsat' }, 'Pending', '3', false],
-])('whether a claim with %s is made again', (_, spec, phase, creationTimestamp, replaced) => {
-  const made = claim(0, '10Gi', { phase });
+])('whether a PVC with %s is made again', (_, spec, phase, creationTimestamp, replaced) => {
+  const made = pvc(0, '10Gi', { phase });
   const seen = observed({
     pvcs: [{ ...made, metadata: { ...made.metadata, creationTimestamp }, spec: { ...made.spec, ...spec } }],
   });

@@ -14,11 +14,11 @@ const names = listCertificateNames(cluster, ['db.example.com']);
 const after = (days: number) => new Date(NOW.getTime() + days * 86_400_000);
 
 describe('certificates', () => {
-  let authority: KeyPair;
+  let ca: KeyPair;
   let pair: KeyPair;
   beforeAll(async () => {
-    authority = await ensureCa(cluster, {}, NOW);
-    pair = await ensureInstanceCertificate(authority, names, {}, NOW);
+    ca = await ensureCa(cluster, {}, NOW);
+    pair = await ensureInstanceCertificate(ca, names, {}, NOW);
   });
 
   test("an instance's serves every name, for servers and clients", () => {
@@ -30,37 +30,37 @@ describe('certificates', () => {
     expect(certificate.checkHost('other-rw.team.svc')).toBeUndefined();
     expect(certificate).toMatchObject({ subject: 'CN=howdah-instance', ca: false });
     expect(certificate.keyUsage).toEqual(['1.3.6.1.5.5.7.3.1', '1.3.6.1.5.5.7.3.2']);
-    expect(certificate.checkIssued(new X509Certificate(authority.certificate))).toBe(true);
+    expect(certificate.checkIssued(new X509Certificate(ca.certificate))).toBe(true);
   });
 
   test('sound ones are kept', async () => {
-    expect(await ensureCa(cluster, authority, after(2000))).toEqual(authority);
-    expect(await ensureInstanceCertificate(authority, names, pair, after(240))).toEqual(pair);
-    expect(await ensureInstanceCertificate(authority, names, pair, after(6.99), 7 * 86_400_000)).toEqual(pair);
+    expect(await ensureCa(cluster, ca, after(2000))).toEqual(ca);
+    expect(await ensureInstanceCertificate(ca, names, pair, after(240))).toEqual(pair);
+    expect(await ensureInstanceCertificate(ca, names, pair, after(6.99), 7 * 86_400_000)).toEqual(pair);
   });
 
   test.each<[string, () => Promise<KeyPair>]>([
-    ['it nears expiry', () => ensureInstanceCertificate(authority, names, pair, after(250))],
-    ['its key is due for rotation', () => ensureInstanceCertificate(authority, names, pair, after(7), 7 * 86_400_000)],
-    ['a name is added', () => ensureInstanceCertificate(authority, [...names, 'new.example.com'], pair, NOW)],
-    ['a name is removed', () => ensureInstanceCertificate(authority, names.slice(0, -1), pair, NOW)],
-    ['it is damaged', () => ensureInstanceCertificate(authority, names, { ...pair, certificate: 'x' }, NOW)],
-    ['its key is another', () => ensureInstanceCertificate(authority, names, { ...pair, key: authority.key }, NOW)],
+    ['it nears expiry', () => ensureInstanceCertificate(ca, names, pair, after(250))],
+    ['its key is due for rotation', () => ensureInstanceCertificate(ca, names, pair, after(7), 7 * 86_400_000)],
+    ['a name is added', () => ensureInstanceCertificate(ca, [...names, 'new.example.com'], pair, NOW)],
+    ['a name is removed', () => ensureInstanceCertificate(ca, names.slice(0, -1), pair, NOW)],
+    ['it is damaged', () => ensureInstanceCertificate(ca, names, { ...pair, certificate: 'x' }, NOW)],
+    ['its key is another', () => ensureInstanceCertificate(ca, names, { ...pair, key: ca.key }, NOW)],
     ['the authority is new', async () => ensureInstanceCertificate(await ensureCa(cluster, {}, NOW), names, pair, NOW)],
   ])("an instance's is issued again when %s", async (_, ensure) => {
     const issued = await ensure();
-    expect([pair.key, authority.key]).not.toContain(issued.key);
+    expect([pair.key, ca.key]).not.toContain(issued.key);
   });
 
-  test('a client that saved the authority verifies what its renewal signs', async () => {
-    const renewed = await ensureCa(cluster, authority, after(3000));
-    expect(renewed.certificate).not.toBe(authority.certificate);
+  test('a client that saved the CA verifies what its renewal signs', async () => {
+    const renewed = await ensureCa(cluster, ca, after(3000));
+    expect(renewed.certificate).not.toBe(ca.certificate);
     const issued = new X509Certificate((await ensureInstanceCertificate(renewed, names, {}, after(3000))).certificate);
-    const saved = new X509Certificate(authority.certificate);
+    const saved = new X509Certificate(ca.certificate);
     expect([issued.checkIssued(saved), issued.verify(saved.publicKey)]).toEqual([true, true]);
   });
 
-  test('a certificate that is no authority is not used as one', async () => {
+  test('a certificate that is not a CA is not used as one', async () => {
     expect((await ensureCa(cluster, pair, NOW)).key).not.toBe(pair.key);
   });
 });

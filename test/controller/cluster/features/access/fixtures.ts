@@ -6,7 +6,7 @@ import { observed, settings } from '../../fixtures';
 
 export const DAY_MS = 86_400_000;
 
-export const planOf = (spec: Partial<ClusterSpec> = {}): Plan => planCluster(observed({ spec }), settings);
+export const makePlan = (spec: Partial<ClusterSpec> = {}): Plan => planCluster(observed({ spec }), settings);
 
 /** As the API server stores it. */
 export function stored({ metadata = { name: 'any' }, stringData = {} }: Partial<Secret>): Secret {

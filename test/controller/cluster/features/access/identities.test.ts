@@ -11,31 +11,26 @@ import { buildInstanceSecret, readIdentities } from '../../../../../controller/c
 import { readIssuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { findRootCa, type Identity, type TrustProgress } from '../../../../../controller/cluster/features/access/trust';
 import { type Issued, outsideIssuer } from '../../../../support/issuer';
-import { DAY_MS, planOf, stored } from './fixtures';
+import { DAY_MS, makePlan, stored } from './fixtures';
 
 const START = Date.now();
 const names = ['db-rw.team.svc'];
-const ledger = { format: 1 as const, roles: [{ role: 'app', next: { name: 'app', password: 'p', id: 'i' } }] };
+const storedLogins = { format: 1 as const, roles: [{ role: 'app', next: { name: 'app', password: 'p', id: 'i' } }] };
 const at = (days: number): Date => new Date(START + days * DAY_MS);
 const verifies = (holder: Identity, shown: Identity): boolean =>
   findRootCa({ ...shown, trustedCas: holder.trustedCas }) !== undefined;
-const supplied = (stringData: Partial<Issued>) => readIssuedIdentity(planOf(), stored({ stringData }), at(0));
+const supplied = (stringData: Partial<Issued>) => readIssuedIdentity(makePlan(), stored({ stringData }), at(0));
 
-let authority: KeyPair, first: Identities, issued: Identity;
+let ca: KeyPair, first: Identities, issued: Identity;
 let issue: Awaited<ReturnType<typeof outsideIssuer>>;
 
 /** Through the Secret, as between two runs. No step may leave one side with what the other refuses. */
 async function step(from: Identities, days: number, given: Partial<Signers> & Partial<TrustProgress> = {}) {
-  const plan = planOf('issued' in given ? { networking: { issuerRef: { name: 'company' } } } : {});
-  const secret = stored(buildInstanceSecret(plan, { ...from, storedLogins: ledger }));
+  const plan = makePlan('issued' in given ? { networking: { issuerRef: { name: 'company' } } } : {});
+  const secret = stored(buildInstanceSecret(plan, { ...from, storedLogins }));
   expect(parseCredentials(secret).server.cert).toBe(from.server.certificate);
   const pace = { now: at(days), confirmed: true, published: true, overlapMs: DAY_MS, ...given };
-  const to = await advanceIdentities(
-    plan,
-    readIdentities(secret, at(days)),
-    { ca: authority, issued: undefined, ...given },
-    pace,
-  );
+  const to = await advanceIdentities(plan, readIdentities(secret, at(days)), { ca, issued: undefined, ...given }, pace);
   for (const part of ['peer', 'server'] as const) {
     expect([part, verifies(from[part], to[part]), verifies(to[part], from[part])]).toEqual([part, true, true]);
   }
@@ -43,9 +38,9 @@ async function step(from: Identities, days: number, given: Partial<Signers> & Pa
 }
 
 beforeAll(async () => {
-  authority = await ensureCa(planOf(), {}, at(0));
+  ca = await ensureCa(makePlan(), {}, at(0));
   const pace = { now: at(0), confirmed: false, published: true, overlapMs: DAY_MS };
-  first = await advanceIdentities(planOf(), {}, { ca: authority, issued: undefined }, pace);
+  first = await advanceIdentities(makePlan(), {}, { ca, issued: undefined }, pace);
   issue = await outsideIssuer('Company');
   issued = (await supplied(await issue({ names }))).identity!;
 });
@@ -61,12 +56,12 @@ test('certificates stay while they are sound, and are renewed in one step', asyn
   expect([renewed.peer.key, renewed.server.key]).not.toContain(first.peer.key);
   expect(renewed.server).toMatchObject({
     key: expect.not.stringContaining(first.server.key),
-    authorities: [authority.certificate],
+    trustedCas: [ca.certificate],
   });
 });
 
-test('a new authority is first trusted, then used, and the old one goes last', async () => {
-  const other = { authority: await ensureCa(planOf(), {}, at(0)) };
+test('a new CA is first trusted, then used, and the old one goes last', async () => {
+  const other = { ca: await ensureCa(makePlan(), {}, at(0)) };
   const announced = await step(await step(first, 1, other), 1, { ...other, confirmed: false });
   expect(announced).toMatchObject({
     server: { key: first.server.key },
@@ -84,28 +79,25 @@ test('a new authority is first trusted, then used, and the old one goes last', a
   expect([verifies(first.server, moved.server), moved.switchAt]).toEqual([false, undefined]);
   expect((await step(moved, 2.9, other)).server.trustedCas).toHaveLength(2);
   const { peer, server } = await step(moved, 3, other);
-  expect([...peer.trustedCas, ...server.trustedCas]).toEqual([
-    other.authority.certificate,
-    other.authority.certificate,
-  ]);
+  expect([...peer.trustedCas, ...server.trustedCas]).toEqual([other.ca.certificate, other.ca.certificate]);
 });
 
-test('the overlap starts only once clients can read the new authority', async () => {
-  const other = { authority: await ensureCa(planOf(), {}, at(0)) };
+test('the overlap starts only once clients can read the new CA', async () => {
+  const other = { ca: await ensureCa(makePlan(), {}, at(0)) };
   const unpublished = await step(await step(first, 1, other), 5, { ...other, published: false });
   const published = await step(unpublished, 9, other);
   expect([published.server.key, published.switchAt]).toEqual([first.server.key, +at(10)]);
 });
 
-test('an agent that knows no ledger is given the password that clients have', () => {
+test('an agent that does not read the stored logins is given the password that clients have', () => {
   const current = { name: 'app', password: 'published', id: 'c', since: at(0).toISOString() };
-  const changing = { ...ledger, roles: [{ ...ledger.roles[0]!, current }] };
-  const secret = stored(buildInstanceSecret(planOf(), { ...first, storedLogins: changing }));
+  const changing = { ...storedLogins, roles: [{ ...storedLogins.roles[0]!, current }] };
+  const secret = stored(buildInstanceSecret(makePlan(), { ...first, storedLogins: changing }));
   expect(parseCredentials(secret).appPassword).toBe('published');
 });
 
 test('a certificate does not expire for the sake of the overlap', async () => {
-  const other = { authority: await ensureCa(planOf(), {}, at(0)) };
+  const other = { ca: await ensureCa(makePlan(), {}, at(0)) };
   const moved = await step(await step(first, 364.9, other), 364.97, other);
   expect(moved.server.key).not.toBe(first.server.key);
 });
@@ -125,10 +117,10 @@ test.each<[string, () => Promise<Partial<Issued>>, string]>([
   ['no ca.crt', async () => ({ ...(await issue({ names })), 'ca.crt': '' }), 'lacks the root'],
   [
     'a damaged ca.crt',
-    async () => ({ ...(await issue({ names })), 'ca.crt': authority.certificate.replace(/\n.{9}/, '\n') }),
+    async () => ({ ...(await issue({ names })), 'ca.crt': ca.certificate.replace(/\n.{9}/, '\n') }),
     'lacks the root',
   ],
-  ['the key of another', async () => ({ ...(await issue({ names })), 'tls.key': authority.key }), 'its key is another'],
+  ['the key of another', async () => ({ ...(await issue({ names })), 'tls.key': ca.key }), 'its key is another'],
   ['one that has expired', () => issue({ names, now: at(-91) }), 'expired'],
   ['other names', () => issue({ names: ['other-rw.team.svc'] }), 'db-rw.team.svc'],
   ['one for clients only', () => issue({ names, usages: [ExtendedKeyUsage.clientAuth] }), 'purpose'],

@@ -7,7 +7,7 @@ import type { KubeClient } from '../../../../../kube/client';
 import type { Secret } from '../../../../../kube/resources';
 import type { ClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { outsideIssuer } from '../../../../support/issuer';
-import { planOf, stored } from './fixtures';
+import { makePlan, stored } from './fixtures';
 
 const LARGE = 'x'.repeat(600_000);
 const cluster = { namespace: 'team', name: 'db' };
@@ -25,7 +25,7 @@ function watching(name: string, stringData: Record<string, string>) {
   };
   const named = new NamedObjects(client as unknown as KubeClient, () => undefined);
   return async (spec: Partial<ClusterSpec>): Promise<Secret | undefined> => {
-    const limits = listNamedSecrets(planOf(spec)).get(name)!;
+    const limits = listNamedSecrets(makePlan(spec)).get(name)!;
     const read = () => named.readSecret(cluster, name, limits, new AbortController().signal);
     await read();
     await new Promise(setImmediate);
@@ -60,7 +60,7 @@ describe('a Secret with passwords', () => {
 describe("cert-manager's Secret", () => {
   const spec = { networking: { issuerRef: { name: 'company' } } };
   const judge = async (data: Record<string, string>) =>
-    readIssuedIdentity(planOf(spec), await watching('db.server', data)(spec), new Date());
+    readIssuedIdentity(makePlan(spec), await watching('db.server', data)(spec), new Date());
   const issue = async () => (await outsideIssuer('Company'))({ names: ['db-rw.team.svc'] });
 
   test('may hold every public CA beside its own', async () => {

@@ -1,12 +1,12 @@
 import { readExternalPassword } from '../../../../../controller/cluster/features/access/passwords';
 import { buildRoleSecret } from '../../../../../controller/cluster/features/access/role-secret';
 import { readPublishedLogin } from '../../../../../controller/shared/client-secrets';
-import { planOf, stored } from './fixtures';
+import { makePlan, stored } from './fixtures';
 
 describe("a role's Secret", () => {
   const name = `o'dd/ @:?`;
   const login = { name: `${name}.alt`, password: 'a/b@c&d=%\n' };
-  const plan = planOf({ networking: { port: 6000 }, roles: [{ name }], databases: [{ name: 'a/b?', owner: name }] });
+  const plan = makePlan({ networking: { port: 6000 }, roles: [{ name }], databases: [{ name: 'a/b?', owner: name }] });
   const secret = buildRoleSecret(plan, { name, grants: [] }, login, 'ca');
 
   test('keeps names and the password as text in both URIs', () => {
@@ -21,7 +21,12 @@ describe("a role's Secret", () => {
   });
 
   test('has the time-outs of libpq and pgJDBC in their URIs', () => {
-    const { stringData } = buildRoleSecret(planOf(), { name: 'app', grants: [] }, { name: 'app', password: 'p' }, 'ca');
+    const { stringData } = buildRoleSecret(
+      makePlan(),
+      { name: 'app', grants: [] },
+      { name: 'app', password: 'p' },
+      'ca',
+    );
     expect(stringData).toMatchObject({
       uri:
         'postgresql://app:p@db-rw.team.svc:5432/app?sslmode=require&connect_timeout=5&tcp_user_timeout=10000' +

@@ -5,9 +5,9 @@ import { advanceIdentities } from '../../../../../controller/cluster/features/ac
 import { type AccessOutcome, buildAccessFindings } from '../../../../../controller/cluster/features/access/status';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import { NOW, observed, pod } from '../../fixtures';
-import { planOf } from './fixtures';
+import { makePlan } from './fixtures';
 
-const plan = planOf({ roles: [{ name: 'app' }], security: { authentication: { passwordRotation: 'weekly' } } });
+const plan = makePlan({ roles: [{ name: 'app' }], security: { authentication: { passwordRotation: 'weekly' } } });
 const current = { name: 'app', password: 'hunter2', id: 'a', since: NOW.toISOString() };
 const has = { access: { logins: ['a'], generation: 1, problems: [] } };
 const lacks = { access: { ...has.access, logins: [] } };
@@ -15,7 +15,7 @@ const failure = { reason: 'ExtensionFailed', message: 'No.' };
 let credentials: Credentials;
 
 beforeAll(async () => {
-  const signers = { authority: await ensureCa(plan, {}, NOW), issued: undefined };
+  const signers = { ca: await ensureCa(plan, {}, NOW), issued: undefined };
   const identities = await advanceIdentities(plan, {}, signers, {
     now: NOW,
     confirmed: true,
@@ -26,7 +26,7 @@ beforeAll(async () => {
 });
 
 function findings(reports: Partial<InstanceReport>[], outcome: AccessOutcome = {}) {
-  const pods = reports.map((said, ordinal) => pod(ordinal, { certificates: 'digest', ...said }));
+  const pods = reports.map((reported, ordinal) => pod(ordinal, { certificates: 'digest', ...reported }));
   const instances = buildInstanceViews(observed({ pods }), plan);
   return buildAccessFindings(plan, instances, { credentials, ...outcome }, undefined);
 }

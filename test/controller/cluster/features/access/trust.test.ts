@@ -5,8 +5,8 @@ import { createCa, issueCertificate } from '../../../../../controller/runtime/x5
 const validity = { notBefore: new Date('2020-01-01'), notAfter: new Date('2090-01-01') };
 const request = { ...validity, commonName: 'db', dnsNames: ['db.test'], usages: ['serverAuth'] } as const;
 
-async function authorities(count: number, nameOf: (index: number) => string): Promise<string[]> {
-  const made = Array.from({ length: count }, (_, index) => createCa({ OU: 'a', CN: nameOf(index) }, validity));
+async function createCas(count: number, getName: (index: number) => string): Promise<string[]> {
+  const made = Array.from({ length: count }, (_, index) => createCa({ OU: 'a', CN: getName(index) }, validity));
   return (await Promise.all(made)).map(({ certificate }) => certificate);
 }
 
@@ -14,13 +14,14 @@ afterEach(() => jest.restoreAllMocks());
 
 test('the root is found at the end of a long bundle', async () => {
   const root = await createCa({ OU: 'a', CN: 'root' }, validity);
-  const others = [...(await authorities(120, (index) => `other ${index}`)), ...(await authorities(3, () => 'root'))];
+  const others = [...(await createCas(120, (index) => `other ${index}`)), ...(await createCas(3, () => 'root'))];
   const leaf = await issueCertificate(request, root);
   expect(findRootCa({ ...leaf, trustedCas: [...others, root.certificate] })).toBe(root.certificate);
 });
 
 test('a Secret full of certificates of one name has no root, and costs 100 signature checks', async () => {
-  const [chain, bundle] = [await authorities(20, () => 'same'), await authorities(20, () => 'same')];
+  const chain = await createCas(20, () => 'same');
+  const bundle = await createCas(20, () => 'same');
   const verify = jest.spyOn(X509Certificate.prototype, 'verify');
   expect(findRootCa({ certificate: chain.join(''), key: '', trustedCas: bundle })).toBeUndefined();
   expect(verify).toHaveBeenCalledTimes(100);

@@ -6,24 +6,24 @@ import type { AdvisorReport } from '../../../../../lib/api/wire/advisor';
 import { planCluster } from '../../decisions';
 import { observed, pod, record, settings } from '../../fixtures';
 
-const planOf = (indexAdvisor: ClusterSpec['indexAdvisor']) =>
+const makePlan = (indexAdvisor: ClusterSpec['indexAdvisor']) =>
   planCluster(observed({ spec: { indexAdvisor } }), settings);
 
 function findings(...reports: (AdvisorReport | undefined)[]) {
   const views = reports.map((advisor, n) => buildInstanceView(`db-${n}`, pod(n, { advisor }), record()));
-  return buildAdvisorFindings(planOf({ mode: 'Recommend' }), views, views[0]);
+  return buildAdvisorFindings(makePlan({ mode: 'Recommend' }), views, views[0]);
 }
 
 const analyzedAt = '2026-06-01T12:00:00Z';
 
 test('an advisor that is off has no configuration, status or condition', () => {
-  expect(buildAdvisorConfig(planOf(undefined))).toBeUndefined();
-  expect(buildAdvisorFindings(planOf(undefined), [], undefined)).toEqual({ conditions: [] });
+  expect(buildAdvisorConfig(makePlan(undefined))).toBeUndefined();
+  expect(buildAdvisorFindings(makePlan(undefined), [], undefined)).toEqual({ conditions: [] });
 });
 
 test('the budget is a tenth of the volume, unless one is given', () => {
-  expect(buildAdvisorConfig(planOf({ mode: 'Apply' }))).toMatchObject({ apply: true, budgetBytes: 2 ** 30 });
-  expect(buildAdvisorConfig(planOf({ mode: 'Apply', diskBudget: '1Mi' }))).toMatchObject({ budgetBytes: 2 ** 20 });
+  expect(buildAdvisorConfig(makePlan({ mode: 'Apply' }))).toMatchObject({ apply: true, budgetBytes: 2 ** 30 });
+  expect(buildAdvisorConfig(makePlan({ mode: 'Apply', diskBudget: '1Mi' }))).toMatchObject({ budgetBytes: 2 ** 20 });
 });
 
 test.each<[AdvisorReport | undefined, boolean, string]>([

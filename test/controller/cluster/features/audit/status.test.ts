@@ -12,8 +12,8 @@ function findings(audit: object, reports: Partial<AuditReport>[], syslogAddress?
     syslogAddress,
   });
   const usual = { method: 'pgaudit', statements: 'ddl, write', awaitsRestart: false, dropped: 0 } as const;
-  const views = reports.map((said, n) =>
-    buildInstanceView(`db-${n}`, pod(n, { audit: { ...usual, ...said } }), record()),
+  const views = reports.map((reported, n) =>
+    buildInstanceView(`db-${n}`, pod(n, { audit: { ...usual, ...reported } }), record()),
   );
   return buildAuditFindings(plan, views);
 }

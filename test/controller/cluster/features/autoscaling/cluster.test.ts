@@ -11,18 +11,18 @@ import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { findCondition } from '../../../../../lib/api/schema/conditions';
 import { clusterKind, type ClusterStatus, resolveClusterSpec } from '../../../../../lib/api/v1/cluster/kind';
 import { buildInstanceConfig, clusterStatus, planCluster, transitions } from '../../decisions';
-import { type Changes, claim, NOW, observed, pod, record, settings } from '../../fixtures';
-import { HIGH, LOW, STEADY, times, trendOf } from './fixtures';
+import { type Changes, pvc, NOW, observed, pod, record, settings } from '../../fixtures';
+import { HIGH, LOW, STEADY, times, buildTrend } from './fixtures';
 
 // How autoscaling bears on the rest of a cluster's decisions.
 
 const autoscaling = { maxInstances: 5 };
 const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
 const DAMAGED = { predictive: { damage: { since: ago(5), message: 'Block 1 is damaged.' } } };
-const planOf = (seen: Observed) => planCluster(seen, settings);
+const makePlan = (seen: Observed) => planCluster(seen, settings);
 
 function marked(ordinal: number) {
-  const { metadata, ...rest } = claim(ordinal);
+  const { metadata, ...rest } = pvc(ordinal);
   return { ...rest, metadata: { ...metadata, annotations: { 'database.company.com/autoscaled': 'true' } } };
 }
 
@@ -34,17 +34,17 @@ function scaled({ spec, ...changes }: Changes = {}): Observed {
     replicas: 4,
     record: record({ quorum: record().quorum }, [0, 1, 2, 3]),
     pods: [0, 1, 2, 3].map((ordinal) => pod(ordinal)),
-    pvcs: [claim(0), claim(1), claim(2), marked(3)],
+    pvcs: [pvc(0), pvc(1), pvc(2), marked(3)],
     ...changes,
   });
 }
 
-function statusOf(seen: Observed, pressures: Pressure[] = [], quotas: ResourceQuota[] = []): ClusterStatus {
-  const samples = { trend: trendOf(pressures), quotas, now: 0 };
-  return clusterStatus(seen, planOf(seen), { failures: [], samples }, NOW);
+function computeStatus(seen: Observed, pressures: Pressure[] = [], quotas: ResourceQuota[] = []): ClusterStatus {
+  const samples = { trend: buildTrend(pressures), quotas, now: 0 };
+  return clusterStatus(seen, makePlan(seen), { failures: [], samples }, NOW);
 }
 
-const conditionOf = (status: ClusterStatus, type = 'Autoscaling') => findCondition(status.conditions, type);
+const getCondition = (status: ClusterStatus, type = 'Autoscaling') => findCondition(status.conditions, type);
 
 describe('the spec', () => {
   const spec = { instances: 3, version: '16', storage: { size: '1Gi' } };
@@ -79,7 +79,7 @@ describe('the spec', () => {
 });
 
 describe('the count', () => {
-  const told = buildInstanceConfigMap(planOf(scaled()), buildInstanceConfig(planOf(scaled())));
+  const told = buildInstanceConfigMap(makePlan(scaled()), buildInstanceConfig(makePlan(scaled())));
 
   test.each<[string, Changes, number]>([
     ['is the one in status', {}, 4],
@@ -90,11 +90,11 @@ describe('the count', () => {
     ['falls with the maximum', { spec: { autoscaling: { maxInstances: 3 } } }, 3],
     ['is that of the spec without autoscaling', { spec: { autoscaling: undefined } }, 3],
   ])('%s', (_, changes, instances) => {
-    expect(planOf(scaled(changes)).instances).toBe(instances);
+    expect(makePlan(scaled(changes)).instances).toBe(instances);
   });
 
   test('a pod stays until the record has let go of it', () => {
-    expect(planOf(scaled({ status: { autoscaling: { instances: 3 } } }))).toMatchObject({ instances: 3, pods: 4 });
+    expect(makePlan(scaled({ status: { autoscaling: { instances: 3 } } }))).toMatchObject({ instances: 3, pods: 4 });
   });
 
   test.each([
@@ -102,16 +102,16 @@ describe('the count', () => {
     [2, { synchronous: false, autoFailover: true }],
     [1, { synchronous: false, autoFailover: false }],
   ])('replication is that of %i declared instances', (instances, expected) => {
-    const config = buildInstanceConfig(planOf(scaled({ spec: { instances } })));
+    const config = buildInstanceConfig(makePlan(scaled({ spec: { instances } })));
     expect(config).toMatchObject({ instances: 4, declaredInstances: instances, ...expected });
   });
 
   test.each([
     ['an added replica does not take over while it leaves', marked(1), false],
-    ['a declared one may', claim(1), true],
+    ['a declared one may', pvc(1), true],
   ])('with one instance and no autoscaling left in the spec, %s', (_, second, autoFailover) => {
-    const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), pvcs: [claim(0), second] });
-    expect(buildInstanceConfig(planOf(seen))).toMatchObject({ instances: 1, pods: 2, autoFailover });
+    const seen = observed({ spec: { instances: 1 }, record: record({}, [0, 1]), pvcs: [pvc(0), second] });
+    expect(buildInstanceConfig(makePlan(seen))).toMatchObject({ instances: 1, pods: 2, autoFailover });
   });
 });
 
@@ -120,14 +120,15 @@ describe('status', () => {
     [times(7, HIGH), 5, 'AddingReplica', 'Adding db-4: much.'],
     [times(61, LOW), 3, 'RemovingReplica', 'Removing db-3: little.'],
   ])('holds a decision, which is an event', (pressures, instances, reason, message) => {
-    const [before, after] = [statusOf(scaled(), [STEADY]), statusOf(scaled(), pressures)];
+    const before = computeStatus(scaled(), [STEADY]);
+    const after = computeStatus(scaled(), pressures);
     expect(after.autoscaling).toMatchObject({ instances, lastScaleMessage: message });
     expect(transitions(before, after)).toEqual([{ type: 'Normal', reason, message }]);
   });
 
   test('stands still under a new controller, which has no samples', () => {
-    const status = statusOf(scaled(), [STEADY]);
-    expect(statusOf(scaled({ status }))).toEqual(status);
+    const status = computeStatus(scaled(), [STEADY]);
+    expect(computeStatus(scaled({ status }))).toEqual(status);
   });
 
   const quota = (key: string, hard: string, used?: string, more: object = {}): ResourceQuota => ({
@@ -145,22 +146,22 @@ describe('status', () => {
     ['standard.storageclass.storage.k8s.io/persistentvolumeclaims', '5', '4', '5'],
     ['count/pods', '5', '0', undefined],
   ])('a quota on %s of %s has room beside %s, and not beside %s', (key, hard, fits, full) => {
-    const decide = (used?: string) => statusOf(scaled(), times(7, HIGH), [quota(key, hard, used)]);
+    const decide = (used?: string) => computeStatus(scaled(), times(7, HIGH), [quota(key, hard, used)]);
     expect(decide(fits).autoscaling?.instances).toBe(5);
     expect(decide(full).autoscaling?.instances).toBe(4);
-    expect(transitions(statusOf(scaled(), [STEADY]), decide(full))).toEqual([
+    expect(transitions(computeStatus(scaled(), [STEADY]), decide(full))).toEqual([
       { type: 'Warning', reason: 'AutoscalingHeld', message: expect.stringContaining(`${key} in q is`) },
     ]);
   });
 
   test.each<[string, Changes, ResourceQuota, number]>([
-    ['a volume is as large as its peers', { pvcs: [claim(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
-    ['a volume that is there is not counted again', { pvcs: [claim(4)] }, quota('requests.storage', '1', '1'), 5],
-    ['what it has to grow by is', { pvcs: [claim(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
-    ['and no more', { pvcs: [claim(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
+    ['a volume is as large as its peers', { pvcs: [pvc(0, '20Gi')] }, quota('requests.storage', '99Gi', '80Gi'), 4],
+    ['a volume that is there is not counted again', { pvcs: [pvc(4)] }, quota('requests.storage', '1', '1'), 5],
+    ['what it has to grow by is', { pvcs: [pvc(4, '4Gi')] }, quota('requests.storage', '49Gi', '44Gi'), 4],
+    ['and no more', { pvcs: [pvc(4, '4Gi')] }, quota('requests.storage', '50Gi', '44Gi'), 5],
     ["another scope's is not ours", {}, quota('pods', '0', '0', { scopes: ['BestEffort'] }), 5],
   ])('in a quota, %s', (_, changes, limit, instances) => {
-    expect(statusOf(scaled(changes), times(7, HIGH), [limit]).autoscaling?.instances).toBe(instances);
+    expect(computeStatus(scaled(changes), times(7, HIGH), [limit]).autoscaling?.instances).toBe(instances);
   });
 
   test.each<[Changes, string]>([
@@ -169,22 +170,22 @@ describe('status', () => {
     [{ revision: 'two' }, 'RolloutUnderWay'],
     [{ spec: { version: '17' } }, 'UpgradeUnderWay'],
   ])('%j holds it', (changes, reason) => {
-    const status = statusOf(scaled(changes), times(61, LOW));
-    expect(conditionOf(status)).toMatchObject({ status: 'False', reason });
+    const status = computeStatus(scaled(changes), times(61, LOW));
+    expect(getCondition(status)).toMatchObject({ status: 'False', reason });
     expect(status.autoscaling?.instances).toBe(4);
   });
 
   test.each([
     ['damage', DAMAGED, 4],
     ['no slowness', { predictive: { syncMs: 900 } }, 3],
-  ])('%s of a declared instance keeps the replica', (_, said, instances) => {
-    const seen = scaled({ pods: [pod(0, said), pod(1), pod(2), pod(3)] });
-    expect(statusOf(seen, times(61, LOW)).autoscaling?.instances).toBe(instances);
+  ])('%s of a declared instance keeps the replica', (_, reported, instances) => {
+    const seen = scaled({ pods: [pod(0, reported), pod(1), pod(2), pod(3)] });
+    expect(computeStatus(seen, times(61, LOW)).autoscaling?.instances).toBe(instances);
   });
 
   test('a rollout that waits for its window does not hold it', () => {
     const waiting = scaled({ revision: 'two', spec: { maintenance: { window: 'Sun:03:00-Sun:04:00' } } });
-    expect(statusOf(waiting, times(7, HIGH)).autoscaling?.instances).toBe(5);
+    expect(computeStatus(waiting, times(7, HIGH)).autoscaling?.instances).toBe(5);
   });
 });
 
@@ -196,27 +197,30 @@ describe('an added replica that is down', () => {
   }
 
   test('leaves the cluster settled', () => {
-    const status = statusOf(down(1));
-    expect(conditionOf(status, 'Progressing')).toMatchObject({ status: 'False' });
-    expect(conditionOf(status)).toMatchObject({ status: 'True', reason: 'AddingReplica' });
-    expect(conditionOf(statusOf(down(11)))).toMatchObject({ status: 'False', reason: 'ReplicaNotReady' });
+    const status = computeStatus(down(1));
+    expect(getCondition(status, 'Progressing')).toMatchObject({ status: 'False' });
+    expect(getCondition(status)).toMatchObject({ status: 'True', reason: 'AddingReplica' });
+    expect(getCondition(computeStatus(down(11)))).toMatchObject({ status: 'False', reason: 'ReplicaNotReady' });
   });
 
   test('does not make an election look like a failure', () => {
-    expect(statusOf(down(1, { record: record({ term: 3 }) })).phase).toBe('Pending');
+    expect(computeStatus(down(1, { record: record({ term: 3 }) })).phase).toBe('Pending');
   });
 
   test('holds up a rollout for ten minutes', () => {
-    const step = (seen: Observed) => planRolloutStep(seen, planOf(seen), NOW);
+    const step = (seen: Observed) => planRolloutStep(seen, makePlan(seen), NOW);
     expect(step(down(9, { revision: 'two' }))).toMatchObject({ kind: 'wait', instance: 'db-3' });
     expect(step(down(11, { revision: 'two' }))).toMatchObject({ kind: 'replace', instance: 'db-1' });
   });
 
   test('holds up neither a rollout nor a drain for ever, if its pod is refused', () => {
     const absent = scaled({ revision: 'two', pods: down(0).pods.slice(0, 3) });
-    const status = clusterStatus(absent, planOf(absent), { failures: [], creationFailure: 'forbidden' }, NOW);
+    const status = clusterStatus(absent, makePlan(absent), { failures: [], creationFailure: 'forbidden' }, NOW);
     const refused = { ...absent, cluster: { ...absent.cluster, status } };
-    expect([absent, refused].map((seen) => planRolloutStep(seen, planOf(seen), NOW).kind)).toEqual(['wait', 'replace']);
+    expect([absent, refused].map((seen) => planRolloutStep(seen, makePlan(seen), NOW).kind)).toEqual([
+      'wait',
+      'replace',
+    ]);
     expect([absent, refused].map((seen) => countAllowedDisruptions(seen, 4, NOW))).toEqual([1, 2]);
   });
 });
@@ -228,18 +232,18 @@ test('a rollout does not wait for an added replica to confirm commits', () => {
     pods: [0, 1, 2, 3].map((ordinal) => pod(ordinal, { lagBytes: 0 })),
     revision: 'two',
   });
-  expect(planRolloutStep(pair, planOf(pair), NOW)).toMatchObject({ kind: 'replace' });
+  expect(planRolloutStep(pair, makePlan(pair), NOW)).toMatchObject({ kind: 'replace' });
 });
 
-describe('claims', () => {
-  const names = (claims: { metadata: { name: string } }[]) => claims.map(({ metadata }) => metadata.name);
+describe('PVCs', () => {
+  const names = (pvcs: { metadata: { name: string } }[]) => pvcs.map(({ metadata }) => metadata.name);
 
   test.each<[string, Changes, string[]]>([
-    ["an added replica's is marked, and no other", { pvcs: [claim(2), claim(3), claim(4)] }, ['data-db-3']],
+    ["an added replica's is marked, and no other", { pvcs: [pvc(2), pvc(3), pvc(4)] }, ['data-db-3']],
     ['it is marked once', {}, []],
     ['it loses the mark when the spec covers it', { spec: { instances: 4 } }, ['data-db-3']],
   ])('%s', (_, changes, expected) => {
-    expect(names(listMismarkedPvcs(scaled(changes), planOf(scaled(changes))))).toEqual(expected);
+    expect(names(listMismarkedPvcs(scaled(changes), makePlan(scaled(changes))))).toEqual(expected);
   });
 
   test.each<[string, Changes, string[]]>([
@@ -251,7 +255,7 @@ describe('claims', () => {
     ['stays once instances covers it', { spec: { instances: 4 } }, []],
     ['stays while there is no primary', { record: record({ term: 3 }) }, []],
   ])('a marked one %s', (_, changes, expected) => {
-    const removed = observed({ spec: { autoscaling }, pvcs: [claim(2), marked(3), claim(4)], ...changes });
+    const removed = observed({ spec: { autoscaling }, pvcs: [pvc(2), marked(3), pvc(4)], ...changes });
     expect(names(listDeletablePvcs(removed))).toEqual(expected);
   });
 });

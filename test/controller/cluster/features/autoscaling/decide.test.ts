@@ -2,7 +2,7 @@ import { decideScaling, type ScalingState } from '../../../../../controller/clus
 import type { Pressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
 import { extendTrend } from '../../../../../controller/cluster/features/autoscaling/trend';
 import type { Member } from '../../../../../controller/cluster/model/members';
-import { HIGH, LOW, policy, STEADY, times, trendOf } from './fixtures';
+import { HIGH, LOW, policy, STEADY, times, buildTrend } from './fixtures';
 
 const BUSY = times(7, HIGH);
 const IDLE = times(61, LOW);
@@ -21,12 +21,12 @@ function decide(pressures: Pressure[], { count = 4, but = {}, ...changes }: Chan
     ...{ name: `db-${ordinal}`, primary: ordinal === 0, ready: true, message: '', unstarted: false, givenUp: false },
     ...but[ordinal],
   }));
-  const trend = trendOf(pressures);
+  const trend = buildTrend(pressures);
   const decision = decideScaling({
     policy,
     members,
     leaving: [],
-    unsound: [],
+    untrusted: [],
     exceeded: [],
     trend,
     now: 0,
@@ -61,10 +61,10 @@ test.each<[string, Pressure[], Changes, string]>([
   ['lag', times(99, { kind: 'lagging', who: 'db-1' }), {}, 'ReplicaLagging'],
   ['a replica that never came is taken back', IDLE, { but: { 3: NEVER_STARTED } }, 'remove'],
   ['none goes while a declared standby is down', IDLE, { but: { 1: DOWN } }, 'InstanceNotReady'],
-  ['or suspect', IDLE, { unsound: ['db-1'] }, 'InstanceSuspect'],
-  ['a suspect replica goes', IDLE, { unsound: ['db-3'] }, 'remove'],
-  ['none copies a suspect primary', BUSY, { unsound: ['db-0'] }, 'InstanceSuspect'],
-  ['a suspect standby holds up no addition', BUSY, { unsound: ['db-1'] }, 'add'],
+  ['or suspect', IDLE, { untrusted: ['db-1'] }, 'InstanceSuspect'],
+  ['a suspect replica goes', IDLE, { untrusted: ['db-3'] }, 'remove'],
+  ['none copies a suspect primary', BUSY, { untrusted: ['db-0'] }, 'InstanceSuspect'],
+  ['a suspect standby holds up no addition', BUSY, { untrusted: ['db-1'] }, 'add'],
   ['a closed window holds up no standby', IDLE, { windowWait: 'Closed.' }, 'remove'],
   ['it holds up a switchover', IDLE, { but: onAdded, windowWait: 'Closed.' }, 'PrimaryOnAddedReplica'],
   ['an open one does not', IDLE, { but: onAdded }, 'remove'],
@@ -92,6 +92,6 @@ test.each<[Changes, string]>([
 });
 
 test('a gap between samples starts the cool-down again', () => {
-  const after = (gap: number) => decide([], { trend: extendTrend(trendOf(IDLE), LOW, gap, policy), now: gap });
+  const after = (gap: number) => decide([], { trend: extendTrend(buildTrend(IDLE), LOW, gap, policy), now: gap });
   expect([after(10_000), after(31_000)]).toEqual(['remove', 'CoolingDown']);
 });

@@ -21,7 +21,7 @@ export const STEADY: Pressure = { kind: 'steady' };
 export const times = (count: number, pressure: Pressure): Pressure[] => Array<Pressure>(count).fill(pressure);
 
 /** One sample in each interval, the last at time 0. */
-export function trendOf(pressures: readonly Pressure[]): Trend | undefined {
+export function buildTrend(pressures: readonly Pressure[]): Trend | undefined {
   return pressures.reduce<Trend | undefined>(
     (trend, pressure, index) =>
       extendTrend(trend, pressure, (index + 1 - pressures.length) * policy.intervalMs, policy),
@@ -33,7 +33,7 @@ export function trendOf(pressures: readonly Pressure[]): Trend | undefined {
 export type Given = number | 'missing' | 'outdated' | (Partial<Load> & { ready?: boolean });
 
 /** db-0 is the primary. */
-export function sampleOf(given: readonly Given[], min = policy.min): InstanceSample[] {
+export function buildSample(given: readonly Given[], min = policy.min): InstanceSample[] {
   return given.map((each, ordinal) => {
     const instance = { name: `db-${ordinal}`, primary: ordinal === 0, added: ordinal >= min, ready: true };
     if (typeof each === 'string') return { ...instance, reading: { kind: each, error: 'silent' } };

@@ -1,5 +1,5 @@
 import { computePressure } from '../../../../../controller/cluster/features/autoscaling/pressure';
-import { type Given, policy, sampleOf } from './fixtures';
+import { type Given, policy, buildSample } from './fixtures';
 
 const behind = (activeConnections: number): Given => ({ activeConnections, lagBytes: 101 });
 
@@ -31,7 +31,7 @@ test.each<[string, Given[], string]>([
   ['idle standbys that writes leave behind', [0, behind(0), behind(0), 0], 'lagging'],
   ['an added replica that is behind itself', [0, 9, 9, behind(9)], 'lagging'],
 ])('%s', (_, given, kind) => {
-  expect(computePressure(sampleOf(given), policy).kind).toBe(kind);
+  expect(computePressure(buildSample(given), policy).kind).toBe(kind);
 });
 
 test.each<[string, Given[], string]>([
@@ -41,12 +41,12 @@ test.each<[string, Given[], string]>([
   ['a second one comes for the first', [0, 5], 'high'],
   ['the replica goes when both are idle', [1, 0], 'low'],
 ])('a lone instance: %s', (_, given, kind) => {
-  expect(computePressure(sampleOf(given, 1), { ...policy, min: 1 }).kind).toBe(kind);
+  expect(computePressure(buildSample(given, 1), { ...policy, min: 1 }).kind).toBe(kind);
 });
 
 test('no steady load calls for a replica and then for its removal', () => {
   const spread = (total: number, standbys: number) =>
-    computePressure(sampleOf([0, ...Array<number>(standbys).fill(total / standbys)], 2), { ...policy, min: 2 }).kind;
+    computePressure(buildSample([0, ...Array<number>(standbys).fill(total / standbys)], 2), { ...policy, min: 2 }).kind;
   let additions = 0;
   for (let standbys = 1; standbys < 19; standbys++) {
     for (let total = 0; total < 100; total += 0.25) {

@@ -8,41 +8,41 @@ const platform = {
   ...settings,
   backup: { destination: 's3://all', auth: 'Secret', credentialsSecret: 'keys', onExistingArchive: 'Restore' },
 } as const;
-const planOf = (changes: Changes, on = platform as typeof settings) =>
+const makePlan = (changes: Changes, on = platform as typeof settings) =>
   planCluster(observed({ record: buildInitialRecord(), pods: [], ...changes }), on);
 const server = { host: 'old', credentialsSecret: 'login' };
 
 test('a new cluster is told what the platform does over an archive', () => {
-  expect(planOf({}).source).toEqual({ kind: 'empty', onExistingArchive: 'Restore' });
-  expect(planOf({}, settings).source).toEqual({ kind: 'empty', onExistingArchive: 'Wait' });
+  expect(makePlan({}).source).toEqual({ kind: 'empty', onExistingArchive: 'Restore' });
+  expect(makePlan({}, settings).source).toEqual({ kind: 'empty', onExistingArchive: 'Wait' });
 });
 
 test("a restore takes the named cluster's store and key, or the defaults of one that is gone", () => {
   const spec = { bootstrap: { restore: { cluster: 'live' } } };
   const live = { backup: { destination: 's3://own/live' }, security: { encryption: { keySecret: 'shared' } } };
   const archive = (destination: string, keySecret: string) => ({ archive: { store: { destination }, keySecret } });
-  expect(planOf({ spec, sourceCluster: observed({ spec: live }).cluster }).source).toMatchObject(
+  expect(makePlan({ spec, sourceCluster: observed({ spec: live }).cluster }).source).toMatchObject(
     archive('s3://own/live', 'shared'),
   );
-  expect(planOf({ spec }).source).toMatchObject(archive('s3://all/prod/team/live', 'live.backup-key'));
-  expect(planOf({ spec }, settings).source).toMatchObject({ kind: 'unknown' });
+  expect(makePlan({ spec }).source).toMatchObject(archive('s3://all/prod/team/live', 'live.backup-key'));
+  expect(makePlan({ spec }, settings).source).toMatchObject({ kind: 'unknown' });
 });
 
 test('a cluster that has served has no source, and its agents lose the Secret', () => {
   for (const spec of [{ standby: server }, { bootstrap: { import: server } }]) {
-    expect(listAgentSecrets(planOf({ spec }))).toEqual(['login']);
+    expect(listAgentSecrets(makePlan({ spec }))).toEqual(['login']);
     for (const served of [{ record: record() }, { record: undefined, status: { version: '16.4' } }]) {
-      expect(planOf({ spec, ...served }).source).toBeUndefined();
-      expect(listAgentSecrets(planOf({ spec, ...served }))).toEqual([]);
+      expect(makePlan({ spec, ...served }).source).toBeUndefined();
+      expect(listAgentSecrets(makePlan({ spec, ...served }))).toEqual([]);
     }
   }
 });
 
 test('a standby keeps its source until it is promoted, also while the record is lost', () => {
-  const standby = planOf({ spec: { standby: server } });
+  const standby = makePlan({ spec: { standby: server } });
   const configMap = buildInstanceConfigMap(standby, buildInstanceConfig(standby));
   const promoting = { kind: 'standby', follows: { ...server, port: 5432 }, promote: true };
-  expect(planOf({ configMap }).source).toEqual(promoting);
-  expect(planOf({ configMap, record: undefined, status: { version: '16.4' } }).source).toEqual(promoting);
-  expect(planOf({ configMap, record: record() }).source).toBeUndefined();
+  expect(makePlan({ configMap }).source).toEqual(promoting);
+  expect(makePlan({ configMap, record: undefined, status: { version: '16.4' } }).source).toEqual(promoting);
+  expect(makePlan({ configMap, record: record() }).source).toBeUndefined();
 });

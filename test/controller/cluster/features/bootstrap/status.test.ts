@@ -12,7 +12,7 @@ function behindBy(lagBytes: number, ordinal: number) {
   return buildInstanceView(`db-${ordinal}`, pod(ordinal, { role: 'standby', following }), undefined);
 }
 
-test("a standby cluster's lag is that of its slowest instance", () => {
+test("a replica cluster's lag is that of its slowest instance", () => {
   expect(buildSourceFindings(plan, [0, 4096, 8].map(behindBy), undefined).status.standby?.lagBytes).toBe(4096);
 });
 

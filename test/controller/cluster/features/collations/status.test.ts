@@ -6,44 +6,44 @@ import { NOW, observed, pod, settings } from '../../fixtures';
 
 type Reports = (CollationReport | undefined)[];
 
-const SOUND: CollationReport = { changes: [], indexes: [], count: 0, differsFromPrimary: false, failures: [] };
+const HEALTHY: CollationReport = { changes: [], indexes: [], count: 0, differsFromPrimary: false, failures: [] };
 const OUTDATED: CollationReport = {
-  ...SOUND,
+  ...HEALTHY,
   changes: [{ collation: 'en_US.utf8 (libc)', from: '2.36', to: null }],
   indexes: [{ database: 'shop', index: 'public.names' }],
   count: 3,
 };
 const DIFFERING = { ...OUTDATED, differsFromPrimary: true };
 
-function statusOf(reports: Reports, status?: ClusterStatus): ClusterStatus {
+function computeStatus(reports: Reports, status?: ClusterStatus): ClusterStatus {
   const seen = observed({ status, pods: reports.map((collations, ordinal) => pod(ordinal, { collations })) });
   return clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
 }
 
-const conditionOf = (status: ClusterStatus) => findCondition(status.conditions, 'CollationMismatch');
+const getCondition = (status: ClusterStatus) => findCondition(status.conditions, 'CollationMismatch');
 
 test.each<[string, Reports, string | undefined]>([
   ['no collation has a version, or the agents are older', [undefined, undefined, undefined], undefined],
-  ['all is well', [SOUND, SOUND, SOUND], 'VersionsMatch'],
+  ['all is well', [HEALTHY, HEALTHY, HEALTHY], 'VersionsMatch'],
   ['a standby has the new image beside older agents', [undefined, DIFFERING, undefined], 'StandbyDiffers'],
   ['the primary has it', [OUTDATED, DIFFERING, OUTDATED], 'ReindexNeeded'],
-  ['a standby has not seen the REINDEX yet', [SOUND, OUTDATED, SOUND], 'VersionsMatch'],
-  ['a database cannot be opened', [{ ...SOUND, failures: ['shop: no locale'] }, SOUND, SOUND], 'CheckFailed'],
-])('when %s', (_, reports, reason) => expect(conditionOf(statusOf(reports))?.reason).toBe(reason));
+  ['a standby has not seen the REINDEX yet', [HEALTHY, OUTDATED, HEALTHY], 'VersionsMatch'],
+  ['a database cannot be opened', [{ ...HEALTHY, failures: ['shop: no locale'] }, HEALTHY, HEALTHY], 'CheckFailed'],
+])('when %s', (_, reports, reason) => expect(getCondition(computeStatus(reports))?.reason).toBe(reason));
 
 test('the message has the change, the remedy and the indexes', () => {
-  expect(conditionOf(statusOf([OUTDATED, SOUND, SOUND]))?.message).toMatch(
+  expect(getCondition(computeStatus([OUTDATED, HEALTHY, HEALTHY]))?.message).toMatch(
     /from 2.36 to no version.*REINDEX.*\nIn the database shop: public.names\n2 more/,
   );
 });
 
 test('it is told once, outlasts a restart of the primary, and its end is told too', () => {
-  const raised = statusOf([OUTDATED, SOUND, SOUND]);
-  const restarted = statusOf([undefined, SOUND, SOUND], raised);
-  const cleared = statusOf([SOUND, SOUND, SOUND], restarted);
-  expect(transitions(statusOf([SOUND, SOUND, SOUND]), raised)).toMatchObject([
+  const raised = computeStatus([OUTDATED, HEALTHY, HEALTHY]);
+  const restarted = computeStatus([undefined, HEALTHY, HEALTHY], raised);
+  const cleared = computeStatus([HEALTHY, HEALTHY, HEALTHY], restarted);
+  expect(transitions(computeStatus([HEALTHY, HEALTHY, HEALTHY]), raised)).toMatchObject([
     { type: 'Warning', reason: 'CollationMismatch' },
   ]);
-  expect([conditionOf(restarted), transitions(raised, restarted)]).toEqual([conditionOf(raised), []]);
+  expect([getCondition(restarted), transitions(raised, restarted)]).toEqual([getCondition(raised), []]);
   expect(transitions(restarted, cleared)).toMatchObject([{ type: 'Normal', reason: 'CollationsMatch' }]);
 });

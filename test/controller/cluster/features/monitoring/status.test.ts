@@ -3,13 +3,13 @@ import type { ContainerStatus } from '../../../../../kube/resources';
 import { planCluster } from '../../decisions';
 import { type Changes, observed, pod, settings } from '../../fixtures';
 
-function conditionsOf(changes: Changes) {
+function getConditions(changes: Changes) {
   const state = observed(changes);
   return buildMonitoringConditions(state, planCluster(state, settings));
 }
 
 test('a database that asks for no monitoring has no condition of it', () => {
-  expect(conditionsOf({})).toEqual([]);
+  expect(getConditions({})).toEqual([]);
 });
 
 test.each([
@@ -18,7 +18,7 @@ test.each([
   ['absent', 'kindMissing', false, 'OperatorNotInstalled'],
 ] as const)('with the ServiceMonitor %s and the rule %s, Monitored is %s', (serviceMonitor, rule, status, reason) => {
   const changes = { spec: { monitoring: { enabled: true } }, monitors: { serviceMonitor, rule } };
-  expect(conditionsOf(changes)).toMatchObject([{ type: 'Monitored', status, reason }]);
+  expect(getConditions(changes)).toMatchObject([{ type: 'Monitored', status, reason }]);
 });
 
 test.each<[ContainerStatus['state'], boolean, string]>([
@@ -32,5 +32,5 @@ test.each<[ContainerStatus['state'], boolean, string]>([
 ])('with the exporter %j, ExporterFailing is %s: %s', (state, status, reason) => {
   const containerStatuses = [{ name: 'exporter', state } as ContainerStatus];
   const changes = { spec: { monitoring: { exporterImage: 'exporter:1' } }, pods: [pod(0, {}, { containerStatuses })] };
-  expect(conditionsOf(changes)).toMatchObject([{ type: 'ExporterFailing', status, reason }]);
+  expect(getConditions(changes)).toMatchObject([{ type: 'ExporterFailing', status, reason }]);
 });

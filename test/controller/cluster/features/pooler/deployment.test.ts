@@ -10,10 +10,10 @@ const CLOSED = { maintenance: { window: 'Sun:03:00-Sun:04:00' } };
 const MOVED = { scheduling: { nodeSelector: { pool: 'fast' } } };
 const NONE: ObservedPooler = { deployment: undefined, pods: [] };
 
-const planOf = (spec: Partial<ClusterSpec>) => planCluster(observed({ spec: { pooler: {}, ...spec } }), settings);
+const makePlan = (spec: Partial<ClusterSpec>) => planCluster(observed({ spec: { pooler: {}, ...spec } }), settings);
 
 function build(spec: Partial<ClusterSpec>, pooler: ObservedPooler, image = 'pg:16.1'): Deployment {
-  const plan = { ...planOf(spec), image };
+  const plan = { ...makePlan(spec), image };
   return buildPoolerDeployment(plan, plan.spec.pooler!, pooler, buildInstanceTemplate(plan), NOW);
 }
 
@@ -68,12 +68,12 @@ test.each<[string, Partial<ClusterSpec>, ObservedPooler, string, boolean]>([
 });
 
 test('every container has a CPU limit if the database has one, and none otherwise', () => {
-  const limitsOf = (spec: Partial<ClusterSpec>) => {
+  const getLimits = (spec: Partial<ClusterSpec>) => {
     const { initContainers = [], containers } = build(spec, NONE).spec!.template.spec!;
     return [...initContainers, ...containers].map(({ resources }) => resources?.limits?.cpu);
   };
-  expect(limitsOf({ resources: { limits: { cpu: '50m' } } })).toEqual(['1', '1']);
-  expect(limitsOf({})).toEqual([undefined, undefined]);
+  expect(getLimits({ resources: { limits: { cpu: '50m' } } })).toEqual(['1', '1']);
+  expect(getLimits({})).toEqual([undefined, undefined]);
 });
 
 test('a hibernated cluster has no pooler pods', () => {
@@ -99,7 +99,7 @@ test.each<[string, Partial<ClusterSpec>, ObservedPooler, boolean, RegExp]>([
   ],
   ['Hibernated', { hibernated: true }, NONE, false, /^0 of 0 /],
 ])('PoolerReady says %s', (reason, spec, pooler, status, message) => {
-  expect(buildPoolerFindings(planOf(spec), pooler, NOW).conditions).toEqual([
+  expect(buildPoolerFindings(makePlan(spec), pooler, NOW).conditions).toEqual([
     { type: 'PoolerReady', status, reason, message: expect.stringMatching(message) },
   ]);
 });

@@ -6,12 +6,12 @@ import type { ClusterStatus } from '../../../../../lib/api/v1/cluster/kind';
 import type { InstanceReport } from '../../../../../lib/api/wire/instance-report';
 import type { DiskShortage } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
-import { claim, NOW, observed, pod, settings } from '../../fixtures';
+import { pvc, NOW, observed, pod, settings } from '../../fixtures';
 
 const MIB = 2 ** 20;
 const ago = (minutes: number): string => new Date(NOW.getTime() - minutes * 60_000).toISOString();
 
-function statusOf(pods: Pod[], poolers: Pod[] = []): ClusterStatus {
+function computeStatus(pods: Pod[], poolers: Pod[] = []): ClusterStatus {
   const seen = { ...observed({ pods }), pooler: { ...observed({}).pooler, pods: poolers } };
   return clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
 }
@@ -36,14 +36,15 @@ test.each<[string, Partial<InstanceReport>[], string, string | undefined]>([
   ['a standby is nearly full', [{}, short('WritesRefused')], 'PrimaryServing', 'NearlyFull'],
   ['a standby is full', [{}, short('Full')], 'PrimaryServing', 'NoSpaceLeft'],
 ])('the reasons of Ready and VolumeFull when %s', (_, reports, ready, full) => {
-  const { conditions } = statusOf(reporting(...reports));
+  const { conditions } = computeStatus(reporting(...reports));
   expect(findCondition(conditions, 'Ready')).toMatchObject({ status: 'True', reason: ready });
   expect(findCondition(conditions, 'Ready')?.message.includes('takes writes')).toBe(ready === 'PrimaryServing');
   expect(findCondition(conditions, 'VolumeFull')?.reason).toBe(full);
 });
 
 test('a volume that fills is a warning with its usage, and room again is an event too', () => {
-  const [roomy, full] = [statusOf(reporting()), statusOf(reporting(short('WritesRefused')))];
+  const roomy = computeStatus(reporting());
+  const full = computeStatus(reporting(short('WritesRefused')));
   const message = expect.stringContaining('db-0 is nearly full (1000Mi of 1024Mi), so writes are refused');
   expect(buildPredictiveEvents(roomy, full)).toContainEqual({ type: 'Warning', reason: 'VolumeFull', message });
   expect(buildPredictiveEvents(full, full)).toEqual([]);
@@ -53,7 +54,9 @@ test('a volume that fills is a warning with its usage, and room again is an even
 test('each kill of a database or a pooler is one warning, and is shown for an hour', () => {
   const pods = (minutes: number): Pod[] => [oomKilled(pod(0), 'postgresql', ago(minutes)), pod(1), pod(2)];
   const pooler = oomKilled({ metadata: { name: 'db-pooler-x' } }, 'pgbouncer', ago(1));
-  const [none, one, two] = [statusOf(pods(61)), statusOf(pods(5)), statusOf(pods(5), [pooler])];
+  const none = computeStatus(pods(61));
+  const one = computeStatus(pods(5));
+  const two = computeStatus(pods(5), [pooler]);
   const warning = (text: string) => [{ type: 'Warning', reason: 'OutOfMemory', message: expect.stringMatching(text) }];
   expect(findCondition(none.conditions, 'OutOfMemory')).toBeUndefined();
   expect(findCondition(one.conditions, 'OutOfMemory')).toMatchObject({ status: 'True', reason: 'OOMKilled' });
@@ -64,22 +67,22 @@ test('each kill of a database or a pooler is one warning, and is shown for an ho
 
 test('a process that the kernel has killed alone is named', () => {
   const killed = { at: ago(1), process: 'server process (PID 7)', outOfMemory: true };
-  expect(findCondition(statusOf(reporting({ predictive: { killed } })).conditions, 'OutOfMemory')).toMatchObject({
+  expect(findCondition(computeStatus(reporting({ predictive: { killed } })).conditions, 'OutOfMemory')).toMatchObject({
     reason: 'OOMKilled',
     message: expect.stringContaining("PostgreSQL's server process (PID 7) in db-0 was OOMKilled"),
   });
 });
 
 test.each<[string, PersistentVolumeClaim[], boolean]>([
-  ['all are alike', [claim(0), claim(1), claim(2)], false],
+  ['all are alike', [pvc(0), pvc(1), pvc(2)], false],
   [
     'one has not grown with the others',
-    [claim(0, '15Gi'), claim(1, '15Gi'), claim(2, '15Gi', { capacity: { storage: '10Gi' } })],
+    [pvc(0, '15Gi'), pvc(1, '15Gi'), pvc(2, '15Gi', { capacity: { storage: '10Gi' } })],
     true,
   ],
-  ['the provider has rounded them up', [0, 1, 2].map((n) => claim(n, '10Gi', { capacity: { storage: '20Gi' } })), true],
-])("whether the claims' size is waived as a limit when %s", (_, claims, expected) => {
+  ['the provider has rounded them up', [0, 1, 2].map((n) => pvc(n, '10Gi', { capacity: { storage: '20Gi' } })), true],
+])("whether the PVCs' size is waived as a limit when %s", (_, pvcs, expected) => {
   const standard = { metadata: { name: 'standard' }, provisioner: 'any', allowVolumeExpansion: true };
-  const seen = observed({ pvcs: claims, storageClasses: new Map([['standard', standard]]) });
+  const seen = observed({ pvcs, storageClasses: new Map([['standard', standard]]) });
   expect(isStorageFixed(seen, planCluster(seen, settings))).toBe(expected);
 });

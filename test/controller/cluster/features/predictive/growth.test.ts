@@ -11,11 +11,11 @@ import { listClusterChanges } from '../../../../../lib/api/derive/changes';
 import { clusterKind } from '../../../../../lib/api/v1/cluster/kind';
 import type { DiskReport } from '../../../../../lib/api/wire/predictive';
 import { clusterStatus, planCluster } from '../../decisions';
-import { type Changes, claim, NOW, observed, pod, settings } from '../../fixtures';
+import { type Changes, pvc, NOW, observed, pod, settings } from '../../fixtures';
 
 const GIB = 2 ** 30;
 const upTo = (maxSize: string, size = '10Gi'): Changes => ({ spec: { storage: { size, autoGrow: { maxSize } } } });
-const claims = (...sizes: string[]): Changes => ({ pvcs: sizes.map((size, ordinal) => claim(ordinal, size)) });
+const pvcs = (...sizes: string[]): Changes => ({ pvcs: sizes.map((size, ordinal) => pvc(ordinal, size)) });
 const quota = (hard: string): Changes => ({
   quota: {
     metadata: { name: 'tenant' },
@@ -25,7 +25,7 @@ const quota = (hard: string): Changes => ({
 
 /** It has 10Gi, and the controller has asked for 15Gi. */
 function asking(status: object = {}, why: object = { [GROWN_ANNOTATION]: 'true' }) {
-  const made = claim(0, '15Gi', { capacity: { storage: '10Gi' }, ...status });
+  const made = pvc(0, '15Gi', { capacity: { storage: '10Gi' }, ...status });
   return { ...made, metadata: { ...made.metadata, annotations: { [REQUESTED_ANNOTATION]: '15Gi', ...why } } };
 }
 
@@ -66,13 +66,13 @@ test.each<[string, DiskReport, Changes, string | undefined, string[]]>([
   ['autoGrow is not set', disk(8), { spec: {} }, 'AutoGrowOff', []],
   ['it is paused', disk(8), { pausedByCommand: true }, 'Paused', []],
   ['the file system has not followed', disk(6, undefined, 6.5), {}, 'FileSystemSmaller', []],
-  ['one claim has been asked', disk(9, 0.1), { pvcs: [asking(), claim(1), claim(2)] }, 'Growing', ['15Gi', '15Gi']],
-  ['one has grown', disk(9, 0.1), claims('15Gi', '10Gi', '10Gi'), 'Growing', ['15Gi', '15Gi']],
-  ['all have, and the report is from before', disk(9, 0.1), claims(...all('15Gi')), undefined, []],
+  ['one claim has been asked', disk(9, 0.1), { pvcs: [asking(), pvc(1), pvc(2)] }, 'Growing', ['15Gi', '15Gi']],
+  ['one has grown', disk(9, 0.1), pvcs('15Gi', '10Gi', '10Gi'), 'Growing', ['15Gi', '15Gi']],
+  ['all have, and the report is from before', disk(9, 0.1), pvcs(...all('15Gi')), undefined, []],
   ['the provider refuses', disk(9), { pvcs: [infeasible] }, 'VolumeResizeFailed', []],
   ['and the maximum is lowered', disk(9), { pvcs: [infeasible], ...upTo('12Gi') }, 'VolumeResizeFailed', ['10241Mi']],
   ['a size in Git that it refused is reverted', disk(1), { pvcs: [mistyped] }, undefined, ['10241Mi']],
-  ['a new replica has the size from before', disk(9), claims('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
+  ['a new replica has the size from before', disk(9), pvcs('15Gi', '15Gi', '10Gi'), 'Growing', ['15Gi']],
 ])('when %s', (_, outlook, changes, reason, requests) => {
   const pods = [pod(0), pod(1, { predictive: { disk: outlook } }), pod(2)];
   const seen = observed({ pods, ...upTo('100Gi'), ...changes });
@@ -81,9 +81,9 @@ test.each<[string, DiskReport, Changes, string | undefined, string[]]>([
   expect([growth?.reason, planResizes(seen, plan, growth?.size).map(({ size }) => size)]).toEqual([reason, requests]);
 });
 
-const GROWN: Changes = { ...claims(...all('15Gi')), status: { storageSize: '10Gi', grownSize: '15Gi' } };
+const GROWN: Changes = { ...pvcs(...all('15Gi')), status: { storageSize: '10Gi', grownSize: '15Gi' } };
 const sized = (size: string): Changes => ({ spec: { storage: { size } } });
-const source = { sourceCluster: observed(GROWN).cluster, claims: [] };
+const source = { sourceCluster: observed(GROWN).cluster, pvcs: [] };
 
 test.each<[string, Changes, string, string | undefined, string | undefined]>([
   ['they have just grown', { ...GROWN, ...upTo('20Gi'), status: { storageSize: '10Gi' } }, '15Gi', '10Gi', '15Gi'],
@@ -91,7 +91,7 @@ test.each<[string, Changes, string, string | undefined, string | undefined]>([
   ['its maximum is lowered', { ...GROWN, ...upTo('12Gi') }, '15Gi', '10Gi', '15Gi'],
   ['the size is raised to less', { ...GROWN, ...sized('12Gi') }, '15Gi', '10Gi', '15Gi'],
   ['the size is raised to more', { ...GROWN, ...sized('20Gi') }, '20Gi', '10Gi', '15Gi'],
-  ['and is reached', { ...GROWN, ...sized('20Gi'), ...claims(...all('20Gi')) }, '20Gi', '20Gi', undefined],
+  ['and is reached', { ...GROWN, ...sized('20Gi'), ...pvcs(...all('20Gi')) }, '20Gi', '20Gi', undefined],
   ['every claim is lost', { ...GROWN, pvcs: [] }, '15Gi', '10Gi', '15Gi'],
   ['retained volumes are adopted', { ...GROWN, ...upTo('20Gi'), status: undefined }, '15Gi', '10Gi', '15Gi'],
   ['it is a copy of a cluster that has grown', { ...source, ...upTo('20Gi') }, '15Gi', undefined, undefined],
@@ -108,7 +108,7 @@ test.each<[string, Changes, string, string | undefined, string | undefined]>([
 
 test('the claim template follows once every volume has grown', () => {
   const renewed = (...sizes: string[]) => {
-    const seen = observed({ ...upTo('20Gi'), ...claims(...sizes) });
+    const seen = observed({ ...upTo('20Gi'), ...pvcs(...sizes) });
     return needsNewTemplate(seen, planCluster(seen, settings));
   };
   expect([renewed('15Gi', '15Gi', '10Gi'), renewed(...all('15Gi'))]).toEqual([false, true]);
@@ -121,7 +121,7 @@ test('howdah restore declares the grown size', () => {
   expect(spec.storage).toEqual({ size: '15Gi', autoGrow: { maxSize: '15Gi' } });
 });
 
-test('a maximum below the size is a fault that names the field', () => {
+test('a maximum below the size is an error that names the field', () => {
   expect(clusterKind.validate(observed(upTo('10240Mi')).cluster)).toEqual([]);
   expect(clusterKind.validate(observed(upTo('9Gi')).cluster)).toMatchObject([
     { field: 'spec.storage.autoGrow.maxSize' },

@@ -7,8 +7,9 @@ import type { ClusterRecord } from '../../../../../lib/api/wire/record';
 import { buildStatefulSet, clusterStatus, planCluster } from '../../decisions';
 import { type Changes, NOW, observed, pod, record, settings } from '../../fixtures';
 
-const [OLD, NEW] = ['r.example.com/postgresql:16', 'r.example.com/postgresql:17'];
-const pairing = { from: 16, fromImage: OLD, image: NEW };
+const OLD = 'r.example.com/postgresql:16';
+const NEW = 'r.example.com/postgresql:17';
+const imagePair = { from: 16, fromImage: OLD, image: NEW };
 const ID = 'uid-1';
 
 const asked = (changes: Changes = {}) =>
@@ -21,14 +22,14 @@ const preflight = (status: Pod['status'], id = ID): Pod => ({
   metadata: { name: 'db.upgrade', annotations: { [UPGRADE_ANNOTATION]: id } },
   status,
 });
-const templateOf = (seen: Observed) => {
+const getTemplate = (seen: Observed) => {
   const plan = planCluster(seen, settings);
   return buildStatefulSet(plan, settings);
 };
 /** With the StatefulSet as a passed trial of the images leaves it. */
 function prepared(changes: Changes = {}): Observed {
   const seen = asked(changes);
-  const { spec } = templateOf(asked({ preflight: preflight({ phase: 'Succeeded' }) }));
+  const { spec } = getTemplate(asked({ preflight: preflight({ phase: 'Succeeded' }) }));
   return { ...seen, statefulSet: { ...seen.statefulSet!, spec } };
 }
 const at = (upgrade: Partial<ClusterRecord['upgrade']>, changes: Partial<ClusterRecord> = {}) =>
@@ -144,7 +145,7 @@ test.each<[string, Observed, string, string, boolean, boolean]>([
 ])('%s', (_, seen, stage, text, paired, ordered) => {
   const { upgrade } = clusterStatus(seen, planCluster(seen, settings), { failures: [] }, NOW);
   expect(upgrade).toMatchObject({ id: ID, from: 16, to: 17, stage, message: expect.stringContaining(text) });
-  expect(readImagePair(templateOf(seen))).toEqual(paired ? pairing : undefined);
+  expect(readImagePair(getTemplate(seen))).toEqual(paired ? imagePair : undefined);
   expect(planCluster(seen, settings).upgrade?.order !== undefined).toBe(ordered);
 });
 
@@ -157,7 +158,7 @@ test.each([
   expect([upgrade?.stage, upgrade?.message.includes('unlogged')]).toEqual(['Preparing', told]);
 });
 
-const imageIn = (seen: Observed) => templateOf(seen).spec!.template.spec!.containers[0]!.image;
+const imageIn = (seen: Observed) => getTemplate(seen).spec!.template.spec!.containers[0]!.image;
 
 test('the old image stays until the new one has been tried, and comes back with a revert', () => {
   const reverted = prepared({ record: at({ stage: 'failed' }), spec: { version: '16' } });
@@ -175,7 +176,7 @@ test('a revert that came too late leaves the new image on the new data, and says
 test('with the record lost, the pods keep both versions whatever the spec says', () => {
   const { upgrade } = clusterStatus(prepared(), planCluster(prepared(), settings), { failures: [] }, NOW);
   const seen = prepared({ record: undefined, spec: { version: '16' }, status: { upgrade } });
-  expect(readImagePair(templateOf(seen))).toEqual(pairing);
+  expect(readImagePair(getTemplate(seen))).toEqual(imagePair);
 });
 
 test('rolling restarts prepare the pods, and stand still once the upgrade has begun', () => {

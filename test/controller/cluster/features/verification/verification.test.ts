@@ -132,9 +132,9 @@ test.each([
   [undefined, 'rest'],
   [{ metadata: { name: 'db.verify', deletionTimestamp: at('11:59') } }, 'rest'],
   [{ metadata: { name: 'db.verify' } }, 'watch'],
-])('a pod that waits for the claim %j: %s', (claim, kind) => {
+])('a pod that waits for the PVC %j: %s', (pvc, kind) => {
   const [seen, plan] = scene({});
-  const verification = { pod: pod('new', undefined, { phase: 'Pending' }), claim };
+  const verification = { pod: pod('new', undefined, { phase: 'Pending' }), pvc };
   expect(planVerificationStep({ ...seen, verification }, plan, NOW).kind).toBe(kind);
 });
 
