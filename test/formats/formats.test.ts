@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import { messageSchema } from '../../agent/failover/protocol/messages';
-import { entrySchema } from '../../agent/features/advisor/ledger';
+import { entrySchema } from '../../agent/features/advisor/index-entries';
 import { Evidence } from '../../agent/features/predictive/evidence';
 import { Volume } from '../../agent/postgres/volume';
 import { parseRepository, passphraseOf, refuseNewerRepositories } from '../../agent/store/repository';

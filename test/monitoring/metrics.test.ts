@@ -9,9 +9,10 @@ import { collectorMetrics } from '../../agent/features/monitoring/collector';
 import {
   apiServerMetrics,
   certificateMetrics,
+  commitMetrics,
   instanceMetrics,
+  logMetrics,
 } from '../../agent/features/monitoring/instance-metrics';
-import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-metrics';
 import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
 import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { predictiveMetrics } from '../../agent/features/predictive/metrics';

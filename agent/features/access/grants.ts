@@ -1,6 +1,6 @@
 import type { Grant } from '../../../lib/api/v1/cluster/access';
 import type { Session } from '../../postgres/session';
-import { groupOf } from './role-steps';
+import { groupOf } from './role-statements';
 
 const PRIVILEGES = {
   ReadOnly: { tables: ['SELECT'], sequences: ['SELECT'] },

@@ -1,6 +1,6 @@
 import { listPreloadedExtensions } from '../../../lib/api/derive/parameters';
 import type { AgentFeature } from '../../supervisor/feature';
-import { AccessKeeper } from './keeper';
+import { AccessKeeper } from './runner';
 
 /** Keeps the declared roles, databases and extensions. */
 export const accessFeature: AgentFeature = {

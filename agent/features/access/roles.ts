@@ -7,7 +7,7 @@ import { verifies } from '../../postgres/roles';
 import type { Session } from '../../postgres/session';
 import { Refusal } from '../../postgres/superuser-session';
 import type { Problems } from './problems';
-import { groupsNeeded, roleSteps, type StoredRole, type StoredRoles, withdrawalSteps } from './role-steps';
+import { groupsNeeded, roleSteps, type StoredRole, type StoredRoles, withdrawalSteps } from './role-statements';
 
 const ROLES = `
   select rolname as name, rolsuper as superuser, rolcanlogin as login, rolconnlimit as "connectionLimit",

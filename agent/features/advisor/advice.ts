@@ -1,6 +1,6 @@
 import type { ClientConfig } from 'pg';
 import type { Recommendation } from '../../../lib/api/v1/cluster/advisor';
-import type { Counter } from './counters';
+import type { Counter } from './statement-stats';
 
 // What the agent and the process that analyses for it say to each other. Both come from the same release.
 

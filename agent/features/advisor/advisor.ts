@@ -7,7 +7,7 @@ import { recordOf } from '../../failover/protocol/view';
 import { liveServer } from '../../postgres/superuser-session';
 import type { FeatureHooks, MemberContext } from '../../supervisor/feature';
 import type { AdvisorEvent } from './builder';
-import { describeFault } from './faults';
+import { describeFault } from './errors';
 import { runAnalyst } from './run-analyst';
 import { type AdvisorDependencies, AdvisorSession } from './session';
 

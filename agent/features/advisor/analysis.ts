@@ -4,11 +4,11 @@ import { type Server, visit } from '../../postgres/superuser-session';
 import { type Advice, type Assignment, GRACE_MS, type Proposal } from './advice';
 import { type Candidate, candidatesOf, definitionOf, tableOf, takesEveryRow, upkeepMs } from './candidates';
 import { type Choice, choose, type Option } from './choose';
-import { Counters } from './counters';
 import { isBarred } from './decisions';
-import { describeFault } from './faults';
-import { USES } from './plan-uses';
+import { describeFault } from './errors';
+import { USES } from './plan-scans';
 import { type Planned, Planner } from './planner';
+import { Counters } from './statement-stats';
 import { type Leaf, readTables } from './tables';
 import { type PlannedStatement, planWorkload, type Site, type Workload } from './workload';
 

@@ -2,7 +2,7 @@
 import { setFlagsFromString } from 'node:v8';
 import type { Assignment } from './advice';
 import { analyse } from './analysis';
-import { describeFault } from './faults';
+import { describeFault } from './errors';
 
 // Optimizing the parser would take 50 MB. These are set here since a Node.js that lacks one would refuse it as an option.
 for (const flag of ['--no-wasm-tier-up', '--no-wasm-dynamic-tiering', '--no-turbofan']) setFlagsFromString(flag);

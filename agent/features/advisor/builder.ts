@@ -3,11 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Session } from '../../postgres/session';
 import type { Server } from '../../postgres/superuser-session';
 import type { Proposal } from './advice';
-import type { Counters } from './counters';
 import { isExpired, isSameIndex, judge, type Measurement, OVER_BUDGET } from './decisions';
-import { describeFault } from './faults';
-import { type Entry, Ledger } from './ledger';
-import { buildPart, dropPart, endWork, findParts, type FoundPart, indexName, isInTheWay } from './own-index';
+import { describeFault } from './errors';
+import { type Entry, Ledger } from './index-entries';
+import { buildPart, dropPart, endWork, findParts, type FoundPart, indexName, isInTheWay } from './managed-index';
+import type { Counters } from './statement-stats';
 
 export type AdvisorEvent = 'IndexRecommended' | 'IndexBuilt' | 'IndexBuildFailed' | 'IndexKept' | 'IndexDropped';
 

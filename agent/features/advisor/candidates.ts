@@ -1,4 +1,4 @@
-import type { Scan } from './plan-uses';
+import type { Scan } from './plan-scans';
 import type { Write } from './statement';
 import type { Column, Leaf, Table } from './tables';
 

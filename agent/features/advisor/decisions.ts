@@ -1,8 +1,8 @@
 import { describeWindowWait, getWindowState } from '../../../lib/api/derive/maintenance-window';
 import type { AdvisorConfig } from '../../../lib/api/wire/advisor';
 import type { Assignment, Proposal } from './advice';
-import type { Counter } from './counters';
-import type { Entry } from './ledger';
+import type { Entry } from './index-entries';
+import type { Counter } from './statement-stats';
 
 const HOUR_MS = 3_600_000;
 /** For so long an index that was dropped is not proposed again, nor any other that starts with its first column. */

@@ -1,7 +1,7 @@
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorReport } from '../../../lib/api/wire/advisor';
 import { type Server, visit } from '../../postgres/superuser-session';
-import { USERS_DATABASE } from './counters';
+import { USERS_DATABASE } from './statement-stats';
 
 type Unused = NonNullable<AdvisorReport['unused']>[number];
 type Duplicate = NonNullable<AdvisorReport['duplicates']>[number];

@@ -9,7 +9,7 @@ import {
 import { SUPERUSER } from '../../postgres/settings';
 import { guestOptions, refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
 import { HAS_HYPOPG } from './advice';
-import { nodesOf, type PlanNode } from './plan-uses';
+import { nodesOf, type PlanNode } from './plan-scans';
 
 /** A statement as its role would send it. */
 export interface Query {

@@ -4,12 +4,12 @@ import { Session } from '../../postgres/session';
 import { guestOptions, type Server } from '../../postgres/superuser-session';
 import { type Advice, type Assignment, HAS_HYPOPG, type Proposal } from './advice';
 import { type AdvisorEvent, Builder } from './builder';
-import { Counters } from './counters';
 import { barredBy, type Circumstances, isSameIndex, reasonToWait, type Room, standstill } from './decisions';
+import { describeFault } from './errors';
 import { ExistingIndexes } from './existing-indexes';
-import { describeFault } from './faults';
-import type { Entry } from './ledger';
-import { isStillFit } from './own-index';
+import type { Entry } from './index-entries';
+import { isStillFit } from './managed-index';
+import { Counters } from './statement-stats';
 
 export interface AdvisorDependencies {
   readonly server: Server;

@@ -1,5 +1,5 @@
 import { type Node, parseSync, type RangeVar, scanSync, type ScanToken } from 'libpg-query';
-import { as, findAll, namesOf } from './syntax';
+import { as, findAll, namesOf } from './parse-tree';
 
 export interface Write {
   readonly schema?: string;

@@ -1,9 +1,9 @@
 import type { Session } from '../../postgres/session';
 import type { Demand } from './choose';
-import type { CountedStatement } from './counters';
-import { type PlanNode, type Scan, scansOf } from './plan-uses';
+import { type PlanNode, type Scan, scansOf } from './plan-scans';
 import type { Planner, Query } from './planner';
 import { readStatement, type Statement, type Write } from './statement';
+import type { CountedStatement } from './statement-stats';
 import { searchPathOf } from './tables';
 
 export interface PlannedStatement extends Demand {

@@ -3,8 +3,7 @@ import { sparingWarner, unwritten } from '../../runtime/log';
 import type { Families } from '../../runtime/metrics';
 import type { PodContext } from '../../supervisor/feature';
 import { type Collected, Collector, collectorMetrics } from './collector';
-import { apiServerMetrics, certificateMetrics, instanceMetrics } from './instance-metrics';
-import { commitMetrics, logMetrics } from './log-metrics';
+import { apiServerMetrics, certificateMetrics, commitMetrics, instanceMetrics, logMetrics } from './instance-metrics';
 import { activityMetrics, sizeMetrics } from './server-metrics';
 import { volumeMetrics } from './volume-metrics';
 

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { AccessPass } from '../../../agent/features/access/pass';
+import { AccessPass } from '../../../agent/features/access/reconciler';
 import type { Server } from '../../../agent/postgres/superuser-session';
 import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { ScratchServer } from '../postgres/scratch-server';

@@ -1,4 +1,4 @@
-import { AccessPass } from '../../../agent/features/access/pass';
+import { AccessPass } from '../../../agent/features/access/reconciler';
 import { keepInheritedLogins } from '../../../agent/postgres/inherited-logins';
 import { visit } from '../../../agent/postgres/superuser-session';
 import type { AccessConfig } from '../../../lib/api/wire/access';

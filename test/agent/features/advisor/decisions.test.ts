@@ -6,8 +6,8 @@ import {
   type Measurement,
   reasonToWait,
 } from '../../../../agent/features/advisor/decisions';
-import type { Entry } from '../../../../agent/features/advisor/ledger';
-import { indexName } from '../../../../agent/features/advisor/own-index';
+import type { Entry } from '../../../../agent/features/advisor/index-entries';
+import { indexName } from '../../../../agent/features/advisor/managed-index';
 
 const HOUR = 3_600_000;
 /** A Monday. */

@@ -1,8 +1,8 @@
 import { loadModule } from 'libpg-query';
 import { takesEveryRow } from '../../../../agent/features/advisor/candidates';
-import { Counters } from '../../../../agent/features/advisor/counters';
 import { ExistingIndexes } from '../../../../agent/features/advisor/existing-indexes';
 import { Planner } from '../../../../agent/features/advisor/planner';
+import { Counters } from '../../../../agent/features/advisor/statement-stats';
 import { readTables } from '../../../../agent/features/advisor/tables';
 import { planWorkload, type Workload } from '../../../../agent/features/advisor/workload';
 import { visit } from '../../../../agent/postgres/superuser-session';

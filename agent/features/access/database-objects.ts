@@ -6,7 +6,7 @@ import type { Session } from '../../postgres/session';
 import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
 import { closePublicSchema, keepGrant } from './grants';
 import type { Problems } from './problems';
-import { groupOf } from './role-steps';
+import { groupOf } from './role-statements';
 
 // A session of a second login that says SET ROLE NONE creates objects of its own.
 const STRAYS = `

@@ -3,7 +3,7 @@ import type { Session } from '../../postgres/session';
 import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
 import type { Proposal } from './advice';
 import { covers, takesEveryRow } from './candidates';
-import type { Entry } from './ledger';
+import type { Entry } from './index-entries';
 import { readTables } from './tables';
 
 export type Part = Entry['parts'][number];

@@ -1,4 +1,4 @@
-import { passCases } from './pass-cases';
+import { passCases } from './reconciler-cases';
 
 jest.setTimeout(120_000);
 

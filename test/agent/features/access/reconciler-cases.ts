@@ -1,5 +1,5 @@
 import { escapeIdentifier } from 'pg';
-import { AccessPass } from '../../../../agent/features/access/pass';
+import { AccessPass } from '../../../../agent/features/access/reconciler';
 import { adoptRoles } from '../../../../agent/postgres/roles';
 import { Session } from '../../../../agent/postgres/session';
 import type { AccessConfig, AccessReport } from '../../../../lib/api/wire/access';

@@ -1,5 +1,5 @@
 import { type Node, parseSync } from 'libpg-query';
-import { as, findAll, namesOf } from './syntax';
+import { as, findAll, namesOf } from './parse-tree';
 
 /** A node of `EXPLAIN (VERBOSE, FORMAT JSON)`. */
 export interface PlanNode {

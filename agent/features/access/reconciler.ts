@@ -3,7 +3,7 @@ import type { LoginInUse } from '../../../lib/api/wire/logins';
 import { Session } from '../../postgres/session';
 import { maintenanceOptions } from '../../postgres/superuser-options';
 import type { Server } from '../../postgres/superuser-session';
-import { keepContents } from './contents';
+import { keepContents } from './database-objects';
 import { keepDatabases, readDatabaseIds } from './databases';
 import { Problems } from './problems';
 import { Roles } from './roles';

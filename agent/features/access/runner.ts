@@ -5,7 +5,7 @@ import { liveServer } from '../../postgres/superuser-session';
 import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import type { FeatureHooks } from '../../supervisor/feature';
-import { AccessPass } from './pass';
+import { AccessPass } from './reconciler';
 
 const INTERVAL_MS = 5000;
 /** A new password is published once it has reached the standbys, so for a while after a change they look often. */
