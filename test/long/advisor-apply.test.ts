@@ -1,4 +1,4 @@
-// Apply on one plain server. A new Tenure stands for an agent that has started again, or for a new primary.
+// Tests the mode Apply on one plain server. A new AdvisorSession stands for a restarted agent, or for a new primary.
 import { analyse } from '../../agent/features/advisor/analysis';
 import { AdvisorSession } from '../../agent/features/advisor/session';
 import type { AdvisorConfig } from '../../lib/api/wire/advisor';
@@ -19,30 +19,30 @@ const indexes = () =>
   asApp(`select relname as name, indisvalid as valid from pg_index join pg_class c on c.oid = indexrelid
     where relnamespace = 'public'::regnamespace order by 1`);
 const OWN = { name: expect.stringMatching(/^howdah_t_note_[0-9a-f]{12}$/), valid: true };
-const DOOMED = /^howdah_dropping_\d+$/;
+const DROPPING_NAME = /^howdah_dropping_\d+$/;
 
 let config: AdvisorConfig | undefined;
 let paused: boolean;
 let events: string[];
 let requests = 0;
 let end: AbortController;
-let tenure: AdvisorSession;
+let session: AdvisorSession;
 
-function takeOffice(analyst = analyse): void {
+function startSession(analyst = analyse): void {
   end = new AbortController();
-  const world = {
+  const deps = {
     ...{ server, analyse: analyst, config: () => config, paused: () => paused, searchPath: () => SEARCH_PATH },
     request: () => String(requests),
     disk: async () => ({ freeBytes: 2 ** 30, volumeBytes: 2 ** 30 }),
     event: (reason: string, message: string) => void events.push(`${reason}: ${message}`),
   };
-  tenure = new AdvisorSession(world, true, end.signal);
+  session = new AdvisorSession(deps, true, end.signal);
 }
 
 async function pass() {
   requests += 1;
-  await tenure.pass();
-  return tenure.report()!;
+  await session.pass();
+  return session.report()!;
 }
 
 /** Starts a pass whose build stands still behind an open transaction, with its index there and invalid. */
@@ -61,21 +61,22 @@ beforeEach(async () => {
   await server.createDatabase('shop');
   await asApp(table('t', 100_000), ...times(5, LOOKUP));
   config = { apply: true, intervalMs: 3_600_000, budgetBytes: 2 ** 30, trialMs: 1, unusedAfterMs: 1 };
-  [paused, events] = [false, []];
-  takeOffice();
+  paused = false;
+  events = [];
+  startSession();
 });
 afterEach(() => {
   // A test that fails may leave a pass running.
   end.abort();
-  expect(JSON.stringify([events, tenure.report()])).not.toContain('hush');
+  expect(JSON.stringify([events, session.report()])).not.toContain('hush');
 });
 
 test('builds an index, measures its gain under another agent, and keeps it', async () => {
   expect(await pass()).toMatchObject({ recommendations: [], built: [{ state: 'OnTrial', columns: ['note'] }] });
-  takeOffice();
+  startSession();
   await asApp(...times(20, LOOKUP));
   await eventually(async () => expect((await pass()).built).toMatchObject([{ state: 'Kept' }]));
-  expect(tenure.report()!.built![0]!.measuredGainPercent).toBeGreaterThan(10);
+  expect(session.report()!.built![0]!.measuredGainPercent).toBeGreaterThan(10);
   expect(await indexes()).toEqual([OWN]);
   expect(events.map((event) => event.split(':')[0])).toEqual(['IndexRecommended', 'IndexBuilt', 'IndexKept']);
 });
@@ -105,7 +106,7 @@ test('drops its index when there is no gain, not while paused, and does not buil
   expect((await pass()).built).toMatchObject([{ state: 'OnTrial' }]);
   paused = false;
   expect((await pass()).built).toMatchObject([{ state: 'Dropped', message: expect.stringContaining('more time') }]);
-  takeOffice();
+  startSession();
   await asApp(...times(5, LOOKUP));
   expect(await pass()).toMatchObject({ recommendations: [], built: [{ state: 'Dropped' }] });
   expect(await indexes()).toEqual([{ name: 'howdah_t_b_0123456789ab', valid: true }]);
@@ -154,7 +155,7 @@ test('finishes a drop that was interrupted', async () => {
   await reader.query('begin; lock t in access share mode');
   const passing = pass().catch(() => undefined);
   await eventually(async () =>
-    expect(await indexes()).toEqual([{ name: expect.stringMatching(DOOMED), valid: false }]),
+    expect(await indexes()).toEqual([{ name: expect.stringMatching(DROPPING_NAME), valid: false }]),
   );
   end.abort();
   await passing;
@@ -162,7 +163,7 @@ test('finishes a drop that was interrupted', async () => {
     `select pg_terminate_backend(pid) from pg_stat_activity where application_name ~ '^howdah-advisor'`,
   );
   await reader.end();
-  takeOffice();
+  startSession();
   expect((await pass()).built).toMatchObject([{ state: 'Dropped' }]);
   expect(await indexes()).toEqual([]);
 });
@@ -180,7 +181,7 @@ test.each<[string, () => void, RegExp]>([
 test('gives up a build when the window closes, leaves no invalid index, and waits before it tries again', async () => {
   const { passing, release } = await stalledBuild();
   config = { ...config!, window: closedWindow() };
-  await eventually(() => expect(tenure.report()!.built).toMatchObject([{ state: 'Dropping' }]));
+  await eventually(() => expect(session.report()!.built).toMatchObject([{ state: 'Dropping' }]));
   await release();
   await passing;
   config = { ...config, window: undefined };
@@ -196,7 +197,7 @@ test('removes the invalid index of an agent that was killed, even with the advis
   end.abort();
   expect(await passing).toMatchObject({ name: 'AbortError' });
   config = undefined;
-  takeOffice();
+  startSession();
   const recovery = pass();
   const state = `select entry->>'state' as state from howdah.advisor_indexes`;
   await eventually(async () => expect(await asSuperuser(state)).toEqual([{ state: 'Dropping' }]));
@@ -210,7 +211,7 @@ test('ends its build when the mode is turned off, also where statements are not 
   const { passing, release } = await stalledBuild();
   config = undefined;
   await eventually(async () =>
-    expect(await indexes()).toEqual([{ name: expect.stringMatching(DOOMED), valid: false }]),
+    expect(await indexes()).toEqual([{ name: expect.stringMatching(DROPPING_NAME), valid: false }]),
   );
   await release();
   await passing;
@@ -242,7 +243,7 @@ test.each([
   ['the user has built it', 'create index theirs on t (note)', [{ name: 'theirs', valid: true }]],
   ['its table is gone', 'drop table t', []],
 ])('builds nothing if since the analysis %s', async (_, sql, expected) => {
-  takeOffice(async (assignment) => analyse(assignment).finally(() => asApp(sql)));
+  startSession(async (analysisRequest) => analyse(analysisRequest).finally(() => asApp(sql)));
   expect(await pass()).toMatchObject({ built: [], recommendations: [], obstacle: undefined });
   expect(await indexes()).toEqual(expected);
 });
@@ -273,18 +274,18 @@ test('touches nothing that a later release has recorded', async () => {
   await pass();
   await asSuperuser(`update howdah.advisor_indexes set entry = entry || '{"format": 2, "state": "Dropping"}'`);
   await expect(pass()).rejects.toThrow('newer version');
-  expect(tenure.report()!.obstacle).toMatchObject({ reason: 'Failed', message: expect.stringContaining('format 2') });
+  expect(session.report()!.obstacle).toMatchObject({ reason: 'Failed', message: expect.stringContaining('format 2') });
   expect(await indexes()).toEqual([OWN]);
 });
 
 test('reports nothing new while no statement runs', async () => {
   config = { ...config!, apply: false, intervalMs: 0 };
   const first = await pass();
-  await tenure.pass();
-  expect(tenure.report()).toEqual(first);
+  await session.pass();
+  expect(session.report()).toEqual(first);
   await asApp(LOOKUP);
-  await tenure.pass();
-  expect(tenure.report()!.analyzedAt).not.toBe(first.analyzedAt);
+  await session.pass();
+  expect(session.report()!.analyzedAt).not.toBe(first.analyzedAt);
 });
 
 test('skips a statement whose planning takes too long, and ends a session that will not be cancelled', async () => {

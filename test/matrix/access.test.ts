@@ -1,3 +1,3 @@
-import { passCases } from '../agent/features/access/reconciler-cases';
+import { reconcilerCases } from '../agent/features/access/reconciler-cases';
 
-describe.each([12, 14, 18])('roles and databases on PostgreSQL %i', passCases);
+describe.each([12, 14, 18])('roles and databases on PostgreSQL %i', reconcilerCases);

@@ -5,16 +5,16 @@ import path from 'node:path';
 import { Client } from 'pg';
 import { buildAuditMetrics } from '../../agent/features/audit';
 import { backupMetrics } from '../../agent/features/backup/metrics';
-import { collectorMetrics } from '../../agent/features/monitoring/collector';
+import { buildCollectorMetrics } from '../../agent/features/monitoring/collector';
 import {
-  apiServerMetrics,
-  certificateMetrics,
-  commitMetrics,
-  instanceMetrics,
-  logMetrics,
+  buildApiServerMetrics,
+  buildCertificateMetrics,
+  buildCommitMetrics,
+  buildInstanceMetrics,
+  buildLogMetrics,
 } from '../../agent/features/monitoring/instance-metrics';
-import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
-import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
+import { readActivityMetrics, readSizeMetrics } from '../../agent/features/monitoring/server-metrics';
+import { readVolumeMetrics } from '../../agent/features/monitoring/volume-metrics';
 import { predictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/session';
 import { buildDataVolume } from '../../agent/postgres/volume-list';
@@ -47,7 +47,7 @@ const backup = {} as BackupConfig;
 const noIdentity = { cert: '', key: '', ca: '' };
 
 const session = () => new Session(() => server.address());
-const activity = () => activityMetrics(session(), undefined, AbortSignal.timeout(60_000));
+const activity = () => readActivityMetrics(session(), undefined, AbortSignal.timeout(60_000));
 
 async function samples(families: Families): Promise<Record<string, number>> {
   const lines = [...(await exposition(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
@@ -58,16 +58,16 @@ async function samples(families: Families): Promise<Record<string, number>> {
 async function agentFamilies(): Promise<Families> {
   const tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
-    ...instanceMetrics(report(0), false),
-    ...apiServerMetrics(true),
-    ...certificateMetrics({ server: noIdentity, tls: noIdentity }),
-    ...collectorMetrics([{ name: 'activity', families: await activity() }]),
-    ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
-    ...(await volumeMetrics(volume, { backup })),
+    ...buildInstanceMetrics(report(0), false),
+    ...buildApiServerMetrics(true),
+    ...buildCertificateMetrics({ server: noIdentity, tls: noIdentity }),
+    ...buildCollectorMetrics([{ name: 'activity', families: await activity() }]),
+    ...(await readSizeMetrics(session(), AbortSignal.timeout(60_000))),
+    ...(await readVolumeMetrics(volume, { backup })),
     ...backupMetrics(backup, { tally, report: () => undefined }),
     ...predictiveMetrics(undefined),
-    ...commitMetrics(0),
-    ...logMetrics(0),
+    ...buildCommitMetrics(0),
+    ...buildLogMetrics(0),
     ...buildAuditMetrics(undefined),
   };
 }
@@ -134,10 +134,10 @@ test('WAL that waits for the store is measured from the files, and only where th
   const mark = path.join(volume.walDir, 'archive_status', `${names[1]}.ready`);
   writeFileSync(mark, '');
   utimesSync(mark, new Date(), new Date(Date.now() - 600_000));
-  const found = await samples(await volumeMetrics(volume, { backup }));
+  const found = await samples(await readVolumeMetrics(volume, { backup }));
   expect(found).toMatchObject({ wal_size_bytes: 2 ** 25, wal_unarchived_bytes: 2 ** 24 });
   expect(found.wal_unarchived_age_seconds).toBeGreaterThan(599);
-  expect(await samples(await volumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
+  expect(await samples(await readVolumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {
@@ -147,7 +147,7 @@ test("the server's certificate is the one that clients are shown, and not the pe
     return { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
   };
   const credentials = { server: await identity('2030-01-01'), tls: await identity('2031-01-01') };
-  expect(await samples(certificateMetrics(credentials))).toMatchObject({
+  expect(await samples(buildCertificateMetrics(credentials))).toMatchObject({
     'certificate_expiry_timestamp_seconds{certificate="server"}': Date.parse('2030-04-01') / 1000,
     'certificate_expiry_timestamp_seconds{certificate="peer"}': Date.parse('2031-04-01') / 1000,
     'certificate_lifetime_seconds{certificate="server"}': 90 * 86_400 + 60,

@@ -2,13 +2,16 @@ import type { DatabaseId } from '../../../lib/api/v1/cluster/access';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import { DATABASES, databaseSteps, type StoredDatabase } from '../../postgres/databases';
 import type { Session } from '../../postgres/session';
-import type { Problems } from './problems';
+import type { ProblemCollector } from './problems';
 
 const DATABASE_IDS = `
   select datname as name, oid, current_setting('server_version_num')::int / 10000 as major
   from pg_database where datname = any($1) order by datname`;
 
-/** The OIDs of the declared databases, by which the controller notices that one was dropped and made anew. */
+/**
+ * Reads the OIDs of the declared databases. The controller uses them to notice that a database was dropped and
+ * recreated.
+ */
 export async function readDatabaseIds(
   session: Session,
   { databases }: AccessConfig,
@@ -18,11 +21,11 @@ export async function readDatabaseIds(
   return session.query<DatabaseId>({ text: DATABASE_IDS, values: [databases.map(({ name }) => name)] }, signal);
 }
 
-/** Returns whether it has changed any. */
-export async function keepDatabases(
+/** Creates or alters the declared databases, and returns whether it has changed any. */
+export async function reconcileDatabases(
   session: Session,
   { databases }: AccessConfig,
-  problems: Problems,
+  problems: ProblemCollector,
   signal: AbortSignal,
 ): Promise<boolean> {
   if (databases.length === 0) return false;

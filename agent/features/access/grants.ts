@@ -1,13 +1,14 @@
 import type { Grant } from '../../../lib/api/v1/cluster/access';
 import type { Session } from '../../postgres/session';
-import { groupOf } from './role-statements';
+import { getGrantGroupName } from './role-statements';
 
 const PRIVILEGES = {
   ReadOnly: { tables: ['SELECT'], sequences: ['SELECT'] },
   ReadWrite: { tables: ['SELECT', 'INSERT', 'UPDATE', 'DELETE'], sequences: ['SELECT', 'USAGE'] },
 };
 
-// What the superuser owns is left out: its views would lend a role the superuser's rights.
+// Lists the statements that give a group its missing privileges. The superuser's objects are left out, since the
+// superuser's views would lend a role the superuser's rights.
 const MISSING_GRANTS = `
   with ordinary as (select oid from pg_roles where not rolsuper),
   schemas as (
@@ -41,8 +42,8 @@ const MISSING_GRANTS = `
   where datname = current_database()
     and not exists (select from aclexplode(datacl) where pg_get_userbyid(grantee) = $1 and privilege_type = 'CONNECT')`;
 
-// Before version 15 every role may create in `public`, also one that should only read. A database that is open to every
-// role came from elsewhere, and its roles may rest on that.
+// Before version 15 every role may create objects in `public`, even a role that should only read. A database to which
+// every role may connect is left alone: it came from another server, and its roles may depend on that right.
 const CLOSE_PUBLIC_SCHEMA = `
   select format('grant create on schema public to %s; revoke create on schema public from public', datdba::regrole)
     as statement
@@ -50,20 +51,20 @@ const CLOSE_PUBLIC_SCHEMA = `
   where datname = current_database() and nspname = 'public' and not has_database_privilege('public', d.oid, 'connect')
     and (has_schema_privilege('public', n.oid, 'create') or not has_schema_privilege(datdba, n.oid, 'create'))`;
 
-const STATEMENTS_AT_ONCE = 200;
+const STATEMENTS_PER_BATCH = 200;
 
 export async function closePublicSchema(session: Session, signal: AbortSignal): Promise<void> {
   const [row] = await session.query<{ statement: string }>(CLOSE_PUBLIC_SCHEMA, signal);
   if (row) await session.query(row.statement, signal);
 }
 
-/** Gives the grant's group what it lacks in the session's database. The right to connect comes last. */
-export async function keepGrant(session: Session, grant: Grant, signal: AbortSignal): Promise<void> {
+/** Gives the grant's group the privileges that it lacks in the session's database. The right to connect comes last. */
+export async function ensureGrant(session: Session, grant: Grant, signal: AbortSignal): Promise<void> {
   const { tables, sequences } = PRIVILEGES[grant.access];
-  const values = [groupOf(grant), tables, sequences];
+  const values = [getGrantGroupName(grant), tables, sequences];
   const rows = await session.query<{ statement: string }>({ text: MISSING_GRANTS, values }, signal);
-  for (let start = 0; start < rows.length; start += STATEMENTS_AT_ONCE) {
-    const batch = rows.slice(start, start + STATEMENTS_AT_ONCE);
+  for (let start = 0; start < rows.length; start += STATEMENTS_PER_BATCH) {
+    const batch = rows.slice(start, start + STATEMENTS_PER_BATCH);
     await session.query(batch.map(({ statement }) => statement).join(';\n'), signal);
   }
 }

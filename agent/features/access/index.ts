@@ -1,11 +1,11 @@
 import { listPreloadedExtensions } from '../../../lib/api/derive/parameters';
 import type { AgentFeature } from '../../supervisor/feature';
-import { AccessKeeper } from './runner';
+import { AccessRunner } from './runner';
 
 /** Keeps the declared roles, databases and extensions. */
 export const accessFeature: AgentFeature = {
   name: 'access',
   phase: 'instance',
-  create: ({ instance }) => new AccessKeeper(instance),
+  create: ({ instance }) => new AccessRunner(instance),
   parameters: ({ config }) => ({ libraries: listPreloadedExtensions(config.access?.databases ?? []) }),
 };

@@ -2,25 +2,29 @@ import { DatabaseError } from 'pg';
 import type { AccessProblem } from '../../../lib/api/wire/access';
 import { Refusal } from '../../postgres/superuser-session';
 
-/** The server is starting or stopping, which says nothing of the spec. */
+/** These SQLSTATEs mean that the server is starting or stopping, which is no problem of the spec. */
 const OPERATOR_INTERVENTION = /^57/;
 
-const MOST_PROBLEMS = 16;
-const LONGEST_MESSAGE = 500;
+const MAX_PROBLEMS = 16;
+const MAX_MESSAGE_LENGTH = 500;
 
-/** Collects what fails in one pass, so that no failure holds up the rest. */
-export class Problems {
+/** Collects the failures of one run, so that a failed step does not hold up the other steps. */
+export class ProblemCollector {
   readonly found: AccessProblem[] = [];
 
-  /** @throws only if the server has gone. */
+  /**
+   * Runs `work`, and records its failure as a problem.
+   *
+   * @throws only if the server has gone.
+   */
   async attempt(reason: string, subject: string, work: () => Promise<unknown>): Promise<void> {
     try {
       await work();
     } catch (error) {
-      const answered = error instanceof DatabaseError && !OPERATOR_INTERVENTION.test(error.code ?? '');
-      if (!answered && !(error instanceof Refusal)) throw error;
-      const message = `${subject}: ${answered ? `PostgreSQL says: ${error.message}.` : error.message}`;
-      if (this.found.length < MOST_PROBLEMS) this.found.push({ reason, message: message.slice(0, LONGEST_MESSAGE) });
+      const isSqlError = error instanceof DatabaseError && !OPERATOR_INTERVENTION.test(error.code ?? '');
+      if (!isSqlError && !(error instanceof Refusal)) throw error;
+      const message = `${subject}: ${isSqlError ? `PostgreSQL says: ${error.message}.` : error.message}`;
+      if (this.found.length < MAX_PROBLEMS) this.found.push({ reason, message: message.slice(0, MAX_MESSAGE_LENGTH) });
     }
   }
 }

@@ -3,54 +3,57 @@ import type { LoginInUse } from '../../../lib/api/wire/logins';
 import { Session } from '../../postgres/session';
 import { maintenanceOptions } from '../../postgres/superuser-options';
 import type { Server } from '../../postgres/superuser-session';
-import { keepContents } from './database-objects';
-import { keepDatabases, readDatabaseIds } from './databases';
-import { Problems } from './problems';
-import { Roles } from './roles';
+import { reconcileDatabaseObjects } from './database-objects';
+import { reconcileDatabases, readDatabaseIds } from './databases';
+import { ProblemCollector } from './problems';
+import { RoleReconciler } from './roles';
 
-/** Looking inside costs a connection to each database, so without a cause it is done this seldom. */
-const SWEEP_MS = 60_000;
+/**
+ * Checking the objects inside the databases takes a connection to each, so it is done only this often unless something
+ * has changed.
+ */
+const OBJECT_CHECK_INTERVAL_MS = 60_000;
 const RETRY_MS = 10_000;
 
-export interface WantedAccess {
+export interface DesiredAccess {
   readonly generation: number;
   readonly config: AccessConfig;
   readonly logins: readonly LoginInUse[];
 }
 
-/** Brings one server to the declared roles and databases. Each pass starts from what it finds. */
-export class AccessPass {
+/** Brings one server to the declared roles and databases. Each run starts from what it finds in the catalog. */
+export class AccessReconciler {
   private readonly session: Session;
-  private readonly roles: Roles;
-  private swept: { of: string; dueAt: number; problems: AccessProblem[] } | undefined;
+  private readonly roles: RoleReconciler;
+  private lastObjectCheck: { inputKey: string; dueAt: number; problems: AccessProblem[] } | undefined;
 
   constructor(private readonly server: Server) {
     this.session = new Session(() => ({ ...server.address(), options: maintenanceOptions(server.major) }));
-    this.roles = new Roles(this.session);
+    this.roles = new RoleReconciler(this.session);
   }
 
-  /** A standby only tells which logins have reached it. */
-  async run({ generation, config, logins }: WantedAccess, signal: AbortSignal): Promise<AccessReport> {
+  /** Reconciles once. A standby changes nothing, and only reports which logins have been replicated to it. */
+  async run({ generation, config, logins }: DesiredAccess, signal: AbortSignal): Promise<AccessReport> {
     const { session, roles } = this;
     const { standby } = await session.row<{ standby: boolean }>('select pg_is_in_recovery() as standby', signal);
     if (standby) {
-      this.swept = undefined;
-      return { logins: await roles.working(config, logins, signal), problems: [] };
+      this.lastObjectCheck = undefined;
+      return { logins: await roles.listWorkingLogins(config, logins, signal), problems: [] };
     }
-    const problems = new Problems();
-    await roles.keep(config, logins, problems, signal);
-    const changed = await keepDatabases(session, config, problems, signal);
-    const of = JSON.stringify([config, logins.map(({ id }) => id)]);
-    if (changed || this.swept?.of !== of || performance.now() >= this.swept.dueAt) {
-      const inside = new Problems();
-      this.swept = undefined;
-      await keepContents(this.server, session, config, inside, signal);
-      const dueAt = performance.now() + (inside.found.length > 0 ? RETRY_MS : SWEEP_MS);
-      this.swept = { of, dueAt, problems: inside.found };
+    const problems = new ProblemCollector();
+    await roles.reconcile(config, logins, problems, signal);
+    const changed = await reconcileDatabases(session, config, problems, signal);
+    const inputKey = JSON.stringify([config, logins.map(({ id }) => id)]);
+    if (changed || this.lastObjectCheck?.inputKey !== inputKey || performance.now() >= this.lastObjectCheck.dueAt) {
+      const objectProblems = new ProblemCollector();
+      this.lastObjectCheck = undefined;
+      await reconcileDatabaseObjects(this.server, session, config, objectProblems, signal);
+      const dueAt = performance.now() + (objectProblems.found.length > 0 ? RETRY_MS : OBJECT_CHECK_INTERVAL_MS);
+      this.lastObjectCheck = { inputKey, dueAt, problems: objectProblems.found };
     }
-    const working = await roles.working(config, logins, signal);
+    const working = await roles.listWorkingLogins(config, logins, signal);
     const databases = await readDatabaseIds(session, config, signal);
-    return { logins: working, generation, databases, problems: [...problems.found, ...this.swept.problems] };
+    return { logins: working, generation, databases, problems: [...problems.found, ...this.lastObjectCheck.problems] };
   }
 
   close(): void {

@@ -5,27 +5,29 @@ import { liveServer } from '../../postgres/superuser-session';
 import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import type { FeatureHooks } from '../../supervisor/feature';
-import { AccessPass } from './reconciler';
+import { AccessReconciler } from './reconciler';
 
 const INTERVAL_MS = 5000;
-/** A new password is published once it has reached the standbys, so for a while after a change they look often. */
-const EAGER = { intervalMs: 250, forMs: 10_000 };
-/** Room for the script of a large extension. */
-const PASS_LIMIT_MS = 5 * 60_000;
+/**
+ * A new password is published only once it has reached the standbys, so agents poll fast for a while after a change.
+ */
+const FAST_POLL = { intervalMs: 250, durationMs: 10_000 };
+/** Long enough for the script of a large extension. */
+const RECONCILE_TIMEOUT_MS = 5 * 60_000;
 
-/** Keeps roles and databases in a loop of its own, since creating one may take long. */
-export class AccessKeeper implements FeatureHooks {
-  private found: AccessReport | undefined;
-  private readonly pass: AccessPass;
+/** Runs the `AccessReconciler` in a loop of its own, since creating a database may take long. */
+export class AccessRunner implements FeatureHooks {
+  private lastReport: AccessReport | undefined;
+  private readonly reconciler: AccessReconciler;
   private readonly sleeper = new Sleeper();
-  private eagerUntil = 0;
+  private fastPollUntil = 0;
 
   constructor(private readonly instance: Instance) {
-    this.pass = new AccessPass(liveServer(instance));
+    this.reconciler = new AccessReconciler(liveServer(instance));
   }
 
   report(): Partial<InstanceReport> {
-    return { access: this.found };
+    return { access: this.lastReport };
   }
 
   onConfigured(): void {
@@ -33,35 +35,40 @@ export class AccessKeeper implements FeatureHooks {
   }
 
   onRoleChange(): void {
-    this.eagerUntil = performance.now() + EAGER.forMs;
+    this.fastPollUntil = performance.now() + FAST_POLL.durationMs;
     this.sleeper.wake();
   }
 
   async run(signal: AbortSignal): Promise<void> {
     const warn = sparingWarner(this.instance.log);
-    let settled = false;
+    let allLoginsWork = false;
     while (
-      await this.sleeper.sleep(!settled && performance.now() < this.eagerUntil ? EAGER.intervalMs : INTERVAL_MS, signal)
+      await this.sleeper.sleep(
+        !allLoginsWork && performance.now() < this.fastPollUntil ? FAST_POLL.intervalMs : INTERVAL_MS,
+        signal,
+      )
     ) {
-      settled = await withTimeout(signal, PASS_LIMIT_MS, (limit) => this.keep(limit)).catch((error: unknown) => {
+      allLoginsWork = await withTimeout(signal, RECONCILE_TIMEOUT_MS, (timeoutSignal) =>
+        this.reconcileOnce(timeoutSignal),
+      ).catch((error: unknown) => {
         if (this.instance.server.ready && !signal.aborted) warn('Could not keep the roles and databases', error);
         return false;
       });
     }
-    this.pass.close();
+    this.reconciler.close();
   }
 
-  /** Returns whether every login works. */
-  private async keep(signal: AbortSignal): Promise<boolean> {
+  /** Reconciles once, and returns whether every login works. */
+  private async reconcileOnce(signal: AbortSignal): Promise<boolean> {
     const { server, volume, configuration } = this.instance;
     const { access: config, generation } = configuration.config;
     const { logins } = configuration.credentials;
     if (!server.ready || !config || !logins || (await volume.hasForeignRoles())) {
-      this.pass.close();
-      this.found = undefined;
+      this.reconciler.close();
+      this.lastReport = undefined;
       return false;
     }
-    this.found = await this.pass.run({ generation, config, logins }, signal);
-    return this.found.logins.length === logins.length;
+    this.lastReport = await this.reconciler.run({ generation, config, logins }, signal);
+    return this.lastReport.logins.length === logins.length;
   }
 }

@@ -1,39 +1,40 @@
 import type { ClientConfig } from 'pg';
 import type { Recommendation } from '../../../lib/api/v1/cluster/advisor';
-import type { Counter } from './statement-stats';
+import type { StatementCounter } from './statement-stats';
 
-// What the agent and the process that analyses for it say to each other. Both come from the same release.
+// The messages between the agent and the analyst, which is the process that runs an analysis. Both come from the same
+// release, so these are not stored formats.
 
-/** SQL for whether the image has it. */
+/** An SQL expression that is true if the image has HypoPG. */
 export const HAS_HYPOPG = `exists (select from pg_available_extensions where name = 'hypopg')`;
 
-/** Past its limit, an analysis has this long to finish with what it has found. */
+/** After its time limit, an analysis has this long to finish with what it has found. */
 export const GRACE_MS = 30_000;
 
-export interface Assignment {
+export interface AnalysisRequest {
   readonly major: number;
   readonly address: ClientConfig;
-  /** The `search_path` of a role that has none of its own. */
+  /** The `search_path` for a role that does not set its own. */
   readonly searchPath: string;
-  /** No index that starts with such a column is proposed. */
+  /** The analysis proposes no index that starts with one of these columns. */
   readonly barred: readonly { readonly database: string; readonly table: string; readonly column: string }[];
   readonly limitMs: number;
 }
 
 export interface Proposal extends Omit<Recommendation, 'waiting'> {
-  /** The tables to build it on: the table itself, or those of its partitions where a plan would use it. */
+  /** The tables to build the index on: the table itself, or the partitions where a plan would use the index. */
   readonly targets: readonly { readonly schema: string; readonly table: string }[];
-  /** The statements that it is for, as counted before it exists. */
-  readonly baseline: readonly Counter[];
-  /** Why it is left to the user, whatever the budget and the hour. */
+  /** The counts of the statements that the index should speed up, taken before the index exists. */
+  readonly baseline: readonly StatementCounter[];
+  /** Why the advisor never builds this index by itself, whatever the budget and the maintenance window allow. */
   readonly withheld?: string;
 }
 
 export interface Advice {
-  /** The best first. */
+  /** Sorted by estimated gain, largest first. */
   readonly proposals: readonly Proposal[];
   readonly analyzedStatements: number;
   readonly skippedStatements: number;
-  /** Why it is not complete, in sentences. */
+  /** Sentences that say why the analysis is incomplete. */
   readonly gaps: readonly string[];
 }

@@ -7,13 +7,16 @@ import { recordOf } from '../../failover/protocol/view';
 import { liveServer } from '../../postgres/superuser-session';
 import type { FeatureHooks, MemberContext } from '../../supervisor/feature';
 import type { AdvisorEvent } from './builder';
-import { describeFault } from './errors';
+import { describeErrorSafely } from './errors';
 import { runAnalyst } from './run-analyst';
 import { type AdvisorDependencies, AdvisorSession } from './session';
 
 const POLL_MS = 1000;
 
-/** Advises while this instance is the primary. As a standby, it only tells which indexes it has not scanned. */
+/**
+ * Runs an `AdvisorSession` for each term and role. The primary recommends and builds indexes. A standby only reports
+ * which indexes it has not scanned.
+ */
 export class Advisor implements FeatureHooks {
   private current: { readonly session: AdvisorSession; readonly signal: AbortSignal } | undefined;
 
@@ -22,8 +25,8 @@ export class Advisor implements FeatureHooks {
   activeKey(): string | undefined {
     const { stored, duty } = this.context.failover.state;
     const primary = this.isPrimary();
-    const serves = this.context.instance.server.ready && (primary || duty.kind === 'following');
-    return serves ? [primary, recordOf(stored)?.term].join() : undefined;
+    const isServing = this.context.instance.server.ready && (primary || duty.kind === 'following');
+    return isServing ? [primary, recordOf(stored)?.term].join() : undefined;
   }
 
   report(): Partial<InstanceReport> {
@@ -35,7 +38,7 @@ export class Advisor implements FeatureHooks {
     this.current = { session, signal };
     while (!signal.aborted) {
       await session.pass().catch((error: unknown) => {
-        if (!signal.aborted) this.context.log.warn({ error: describeFault(error) }, 'The index advisor failed');
+        if (!signal.aborted) this.context.log.warn({ error: describeErrorSafely(error) }, 'The index advisor failed');
       });
       await pause(POLL_MS, signal);
     }
@@ -59,7 +62,7 @@ export class Advisor implements FeatureHooks {
       searchPath: () => String(instance.configuration.parameters.search_path),
       disk: async () => {
         const { bavail, blocks, bsize } = await statfs(instance.dataDir);
-        // A volume may share its file system, whose size then says nothing of the reserve that is needed.
+        // A volume may share a larger file system, whose size then says nothing about how much must stay free.
         const volumeBytes = Math.min(blocks * bsize, instance.configuration.config.storageBytes);
         return { freeBytes: bavail * bsize, volumeBytes };
       },

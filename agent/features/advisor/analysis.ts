@@ -1,33 +1,40 @@
 import { loadModule } from 'libpg-query';
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import { type Server, visit } from '../../postgres/superuser-session';
-import { type Advice, type Assignment, GRACE_MS, type Proposal } from './advice';
-import { type Candidate, candidatesOf, definitionOf, tableOf, takesEveryRow, upkeepMs } from './candidates';
-import { type Choice, choose, type Option } from './choose';
+import { type Advice, type AnalysisRequest, GRACE_MS, type Proposal } from './advice';
+import {
+  type Candidate,
+  listCandidates,
+  formatIndexTarget,
+  estimateWriteCostMs,
+  findScannedTable,
+  fitsEveryRow,
+} from './candidates';
+import { type Choice, chooseIndexes, type IndexOption } from './choose';
 import { isBarred } from './decisions';
-import { describeFault } from './errors';
-import { USES } from './plan-scans';
-import { type Planned, Planner } from './planner';
-import { Counters } from './statement-stats';
-import { type Leaf, readTables } from './tables';
-import { type PlannedStatement, planWorkload, type Site, type Workload } from './workload';
+import { describeErrorSafely } from './errors';
+import { COLUMN_USES } from './plan-scans';
+import { type PlanResult, Planner } from './planner';
+import { StatementStats } from './statement-stats';
+import { type LeafTable, readTables } from './tables';
+import { type PlannedStatement, planWorkload, type AnalysisContext, type Workload } from './workload';
 
-interface Sized extends Candidate, Option<PlannedStatement> {
+interface SizedCandidate extends Candidate, IndexOption<PlannedStatement> {
   readonly id: number;
   readonly leafBytes: readonly number[];
 }
 
-interface Outcome {
+interface PlanSummary {
   readonly cost: number;
   readonly used: readonly string[];
 }
 
-type Ranked = Proposal & { readonly gainMs: number };
+type RankedProposal = Proposal & { readonly gainMs: number };
 
-const MOST_DATABASES = 20;
-const MOST_CANDIDATES = 500;
-/** The statements by which an index is later judged. */
-const MOST_WATCHED = 20;
+const MAX_DATABASES = 20;
+const MAX_CANDIDATES = 500;
+/** A trial judges an index by at most this many statements. */
+const MAX_BASELINE_STATEMENTS = 20;
 
 const MAY_REFUSE_WRITES =
   'The types of its columns allow values of over 2,600 bytes, whose writes it could make fail. ' +
@@ -35,38 +42,40 @@ const MAY_REFUSE_WRITES =
 const NEEDS_WITHHELD = 'It helps only beside another index, which is left to you.';
 
 /** Finds the indexes that are worth building, in the busiest databases. */
-export async function analyse(assignment: Assignment): Promise<Advice> {
+export async function analyse(request: AnalysisRequest): Promise<Advice> {
   await loadModule();
-  const server: Server = { major: assignment.major, address: () => assignment.address };
-  const deadline = performance.now() + assignment.limitMs;
-  const signal = AbortSignal.timeout(assignment.limitMs + GRACE_MS);
-  const [proposals, gaps]: [Ranked[], string[]] = [[], []];
+  const server: Server = { major: request.major, address: () => request.address };
+  const deadline = performance.now() + request.limitMs;
+  const signal = AbortSignal.timeout(request.limitMs + GRACE_MS);
+  const proposals: RankedProposal[] = [];
+  const gaps: string[] = [];
   const totals = { analyzedStatements: 0, skippedStatements: 0 };
 
-  await visit(server, 'postgres', async (own) => {
-    const counters = await Counters.open(own, signal);
-    const databases = (await counters.databases(signal)).slice(0, MOST_DATABASES);
-    for (const [at, { database }] of databases.entries()) {
-      // The busier ones come first, and each may take half of what is left.
-      const until = deadline - (at < databases.length - 1 ? (deadline - performance.now()) / 2 : 0);
-      const outOfTime = (): boolean => performance.now() > until;
+  await visit(server, 'postgres', async (postgresSession) => {
+    const stats = await StatementStats.open(postgresSession, signal);
+    const databases = (await stats.readDatabases(signal)).slice(0, MAX_DATABASES);
+    for (const [position, { database }] of databases.entries()) {
+      // The busiest databases come first. Each but the last may take half of the remaining time.
+      const databaseDeadline = deadline - (position < databases.length - 1 ? (deadline - performance.now()) / 2 : 0);
+      const isOutOfTime = (): boolean => performance.now() > databaseDeadline;
       let planner: Planner | undefined;
       try {
-        const counted = await counters.statements(database, signal);
+        const counted = await stats.readStatements(database, signal);
         planner = await Planner.connect(server, database, signal);
-        const place = { planner, serverPath: assignment.searchPath, signal, outOfTime };
+        const partialContext = { planner, defaultSearchPath: request.searchPath, signal, isOutOfTime };
         await visit(server, database, async (session) => {
-          const site = { ...place, session };
-          const workload = await planWorkload(site, counted);
+          const context = { ...partialContext, session };
+          const workload = await planWorkload(context, counted);
           totals.analyzedStatements += workload.statements.length;
           totals.skippedStatements += workload.skipped;
-          const barred = ({ table, columns }: Candidate): boolean =>
-            isBarred({ database, table: table.sql, columns }, assignment.barred);
-          proposals.push(...(await propose(site, database, workload, await optionsFor(site, workload, barred))));
+          const isExcluded = ({ table, columns }: Candidate): boolean =>
+            isBarred({ database, table: table.sql, columns }, request.barred);
+          const options = await listOptions(context, workload, isExcluded);
+          proposals.push(...(await buildProposals(context, database, workload, options)));
         });
-        if (outOfTime()) gaps.push(`The analysis of ${database} ran out of time.`);
+        if (isOutOfTime()) gaps.push(`The analysis of ${database} ran out of time.`);
       } catch (error) {
-        gaps.push(`The analysis of ${database} failed: ${describeFault(error)}.`);
+        gaps.push(`The analysis of ${database} failed: ${describeErrorSafely(error)}.`);
       } finally {
         await planner?.close();
       }
@@ -76,30 +85,35 @@ export async function analyse(assignment: Assignment): Promise<Advice> {
   return { ...totals, gaps, proposals: best.map(({ gainMs, ...proposal }) => proposal) };
 }
 
-const ddlOn = (candidate: Candidate, leaf: Leaf): string => `create index on ${definitionOf(candidate, leaf)}`;
-const ddlOf = (candidate: Candidate): string[] => candidate.leaves.map((leaf) => ddlOn(candidate, leaf));
+const formatLeafDdl = (candidate: Candidate, leaf: LeafTable): string =>
+  `create index on ${formatIndexTarget(candidate, leaf)}`;
+const listLeafDdl = (candidate: Candidate): string[] => candidate.leaves.map((leaf) => formatLeafDdl(candidate, leaf));
 
-async function optionsFor(
-  site: Site,
+/**
+ * Lists the candidate indexes for a workload, each with its size, its cost to writes and the statements it may affect.
+ */
+async function listOptions(
+  context: AnalysisContext,
   { statements, writes }: Workload,
-  barred: (candidate: Candidate) => boolean,
-): Promise<Sized[]> {
+  isExcluded: (candidate: Candidate) => boolean,
+): Promise<SizedCandidate[]> {
   const scans = statements.flatMap((statement) => statement.scans);
-  const tables = await readTables(site.session, scans, site.signal);
-  const scanned = new Map(scans.map((scan) => [scan, tableOf(scan, tables)]));
-  const found = [...scanned].flatMap(([scan, table]) => (table ? candidatesOf(scan, table) : []));
-  const candidates = [...new Map(found.map((candidate) => [definitionOf(candidate), candidate])).values()]
-    .filter((candidate) => !barred(candidate))
-    .slice(0, MOST_CANDIDATES);
+  const tables = await readTables(context.session, scans, context.signal);
+  const tableByScan = new Map(scans.map((scan) => [scan, findScannedTable(scan, tables)]));
+  const found = [...tableByScan].flatMap(([scan, table]) => (table ? listCandidates(scan, table) : []));
+  const candidates = [...new Map(found.map((candidate) => [formatIndexTarget(candidate), candidate])).values()]
+    .filter((candidate) => !isExcluded(candidate))
+    .slice(0, MAX_CANDIDATES);
 
-  const options: Sized[] = [];
+  const options: SizedCandidate[] = [];
   for (const [id, candidate] of candidates.entries()) {
-    const leafBytes = site.outOfTime() ? undefined : await site.planner.sizes(ddlOf(candidate));
+    const leafBytes = context.isOutOfTime() ? undefined : await context.planner.estimateSizes(listLeafDdl(candidate));
     if (!leafBytes) continue;
-    const [first = ''] = candidate.columns;
-    const demands = statements.filter((statement) =>
+    const [firstColumn = ''] = candidate.columns;
+    const affected = statements.filter((statement) =>
       statement.scans.some(
-        (scan) => scanned.get(scan) === candidate.table && USES.some((use) => scan[use].includes(first)),
+        (scan) =>
+          tableByScan.get(scan) === candidate.table && COLUMN_USES.some((use) => scan[use].includes(firstColumn)),
       ),
     );
     options.push({
@@ -107,67 +121,74 @@ async function optionsFor(
       id,
       leafBytes,
       bytes: sum(leafBytes),
-      demands,
-      upkeepMs: upkeepMs(candidate, writes),
-      safe: takesEveryRow(candidate),
+      statements: affected,
+      writeCostMs: estimateWriteCostMs(candidate, writes),
+      safe: fitsEveryRow(candidate),
     });
   }
   return options;
 }
 
-async function propose(site: Site, database: string, { statements }: Workload, options: Sized[]): Promise<Ranked[]> {
-  const known = new Map<string, Outcome>();
-  const outcome = async (statement: PlannedStatement, given: readonly Sized[]): Promise<Outcome> => {
-    const relevant = given.filter(({ demands }) => demands.includes(statement)).sort((a, b) => a.id - b.id);
+/** Chooses among the options, by planning the statements with hypothetical indexes. */
+async function buildProposals(
+  context: AnalysisContext,
+  database: string,
+  { statements }: Workload,
+  options: SizedCandidate[],
+): Promise<RankedProposal[]> {
+  const planCache = new Map<string, PlanSummary>();
+  const planWith = async (statement: PlannedStatement, indexes: readonly SizedCandidate[]): Promise<PlanSummary> => {
+    const relevant = indexes.filter((option) => option.statements.includes(statement)).sort((a, b) => a.id - b.id);
     const key = [statements.indexOf(statement), ...relevant.map(({ id }) => id)].join();
-    const result = known.get(key) ?? summarize(await site.planner.plan(statement.query, relevant.flatMap(ddlOf)));
-    known.set(key, result);
+    const result =
+      planCache.get(key) ?? summarizePlan(await context.planner.plan(statement.query, relevant.flatMap(listLeafDdl)));
+    planCache.set(key, result);
     return result;
   };
-  const choices = await choose<PlannedStatement, Sized>({
-    demands: statements,
+  const choices = await chooseIndexes<PlannedStatement, SizedCandidate>({
+    statements,
     options,
-    most: MAX_ADVICE,
-    cost: async (statement, given) => (await outcome(statement, given)).cost,
-    narrows: (a, b) => a.table === b.table && a.columns.every((column, at) => b.columns[at] === column),
-    outOfTime: () => site.outOfTime(),
+    maxIndexes: MAX_ADVICE,
+    cost: async (statement, indexes) => (await planWith(statement, indexes)).cost,
+    isPrefix: (a, b) => a.table === b.table && a.columns.every((column, position) => b.columns[position] === column),
+    isOutOfTime: () => context.isOutOfTime(),
   });
 
   const all = choices.map(({ option }) => option);
   const used = new Set<string>();
   for (const statement of new Set(choices.flatMap(({ helps }) => helps))) {
-    for (const ddl of (await outcome(statement, all)).used) used.add(ddl);
+    for (const ddl of (await planWith(statement, all)).used) used.add(ddl);
   }
   const totalMs = sum(statements.map(({ timeMs }) => timeMs));
   return choices
-    .map((choice) => proposalOf(database, choice, used, totalMs))
+    .map((choice) => buildProposal(database, choice, used, totalMs))
     .filter(({ targets }) => targets.length > 0);
 }
 
-function summarize(planned: Planned): Outcome {
+function summarizePlan(planned: PlanResult): PlanSummary {
   return 'plan' in planned ? { cost: planned.plan['Total Cost'], used: planned.used } : { cost: Infinity, used: [] };
 }
 
-function proposalOf(
+function buildProposal(
   database: string,
-  { option, gainMs, helps, helpsAmongSafe }: Choice<PlannedStatement, Sized>,
+  { option, gainMs, helps, helpsAmongSafe }: Choice<PlannedStatement, SizedCandidate>,
   used: ReadonlySet<string>,
   totalMs: number,
-): Ranked {
+): RankedProposal {
   const { table, columns, leaves, leafBytes, safe } = option;
-  const wanted = leaves.map((leaf) => used.has(ddlOn(option, leaf)));
+  const isLeafUsed = leaves.map((leaf) => used.has(formatLeafDdl(option, leaf)));
   return {
     database,
     table: table.sql,
     columns: [...columns],
     // PostgreSQL cannot build the index of a partitioned table concurrently, only that of each partition.
-    ddl: `CREATE INDEX ${table.partitioned ? '' : 'CONCURRENTLY '}ON ${definitionOf(option)}`,
+    ddl: `CREATE INDEX ${table.partitioned ? '' : 'CONCURRENTLY '}ON ${formatIndexTarget(option)}`,
     gainMs,
     estimatedGainPercent: Number(((100 * gainMs) / totalMs).toPrecision(3)),
-    estimatedSizeBytes: sum(leafBytes.filter((_, at) => wanted[at])),
-    statements: helps.slice(0, 2).map(({ counted, shown }) => ({ queryId: counted.queryId, text: shown })),
-    targets: leaves.filter((_, at) => wanted[at]).map(({ schema, name }) => ({ schema, table: name })),
-    baseline: helpsAmongSafe.slice(0, MOST_WATCHED).map(({ counted: { sql, rows, ...counter } }) => counter),
+    estimatedSizeBytes: sum(leafBytes.filter((_, position) => isLeafUsed[position])),
+    statements: helps.slice(0, 2).map(({ counted, displayText }) => ({ queryId: counted.queryId, text: displayText })),
+    targets: leaves.filter((_, position) => isLeafUsed[position]).map(({ schema, name }) => ({ schema, table: name })),
+    baseline: helpsAmongSafe.slice(0, MAX_BASELINE_STATEMENTS).map(({ counted: { sql, rows, ...counter } }) => counter),
     ...(helpsAmongSafe.length === 0 && { withheld: NEEDS_WITHHELD }),
     ...(!safe && { withheld: MAY_REFUSE_WRITES }),
   };

@@ -1,114 +1,132 @@
-/** A statement, with the time that it has really taken, and its cost as things are. */
-export interface Demand {
+/** A statement, with the time that it has really taken and the planner's cost with the existing indexes. */
+export interface CostedStatement {
   readonly timeMs: number;
   readonly cost: number;
 }
 
-export interface Option<D extends Demand> {
+export interface IndexOption<S extends CostedStatement> {
   readonly bytes: number;
-  readonly upkeepMs: number;
-  /** Whether it may be built with nobody asked. */
+  readonly writeCostMs: number;
+  /** Whether the advisor may build the index without asking the user. */
   readonly safe: boolean;
-  /** The statements whose plan it could change. */
-  readonly demands: readonly D[];
+  /** The statements whose plan the index could change. */
+  readonly statements: readonly S[];
 }
 
-export interface Choice<D extends Demand, O> {
+export interface Choice<S extends CostedStatement, O> {
   readonly option: O;
-  /** What it saves on top of those before it, less its upkeep. */
+  /** The time that the index saves on top of the indexes chosen before it, less the time that it adds to writes. */
   readonly gainMs: number;
-  /** The statements that it speeds up, beside all the others that were chosen. Those that gain the most come first. */
-  readonly helps: readonly D[];
-  /** The same, beside only those that are safe. */
-  readonly helpsAmongSafe: readonly D[];
+  /** The statements that the index speeds up when all other chosen indexes exist. The largest gain comes first. */
+  readonly helps: readonly S[];
+  /** Like `helps`, but when only the safe ones among the other chosen indexes exist. */
+  readonly helpsAmongSafe: readonly S[];
 }
 
-type Weight<D extends Demand, O> = Omit<Choice<D, O>, 'helpsAmongSafe'>;
+type Benefit<S extends CostedStatement, O> = Omit<Choice<S, O>, 'helpsAmongSafe'>;
 
-export interface Problem<D extends Demand, O extends Option<D>> {
-  readonly demands: readonly D[];
+export interface SelectionInput<S extends CostedStatement, O extends IndexOption<S>> {
+  readonly statements: readonly S[];
   readonly options: readonly O[];
-  readonly most: number;
+  readonly maxIndexes: number;
   /** The planner's cost of a statement with these indexes. */
-  cost(demand: D, options: readonly O[]): Promise<number>;
+  cost(statement: S, options: readonly O[]): Promise<number>;
   /** Whether `a` is `b` without its last columns. */
-  narrows(a: O, b: O): boolean;
-  outOfTime(): boolean;
+  isPrefix(a: O, b: O): boolean;
+  isOutOfTime(): boolean;
 }
 
-/** A smaller fall of a statement's cost is too little to notice. The share is the one that a trial asks for. */
-const LEAST_FALL = { share: 0.1, cost: 50 };
-/** Of the time that the statements would still take. So one statement that dwarfs the rest hides no other for long. */
-const LEAST_GAIN = 0.01;
-/** Of options that gain about the same, the smallest is taken. */
-const ABOUT_THE_SAME = 0.95;
+/** A smaller drop in a statement's cost is too little to notice. The ratio equals the gain that a trial requires. */
+const MIN_COST_DROP = { ratio: 0.1, cost: 50 };
+/**
+ * An index must save this share of the time that the statements would still take. Measuring against the remaining time
+ * means that one dominant statement hides the others only until it has its index.
+ */
+const MIN_GAIN_RATIO = 0.01;
+/** Options that reach this share of the best gain count as equally good, and the smallest of them is chosen. */
+const SIMILAR_GAIN_RATIO = 0.95;
 
-/** Adds the best index, given those before it, until none is worth it. What later ones have made idle goes again. */
-export async function choose<D extends Demand, O extends Option<D>>(problem: Problem<D, O>): Promise<Choice<D, O>[]> {
-  const costOf = async (demand: D, options: readonly O[]): Promise<number> => {
-    const relevant = options.filter(({ demands }) => demands.includes(demand));
-    return relevant.length > 0 ? Math.min(demand.cost, await problem.cost(demand, relevant)) : demand.cost;
+/**
+ * Chooses indexes greedily: adds the best index, given those already chosen, until no other is worth building. An index
+ * that a later choice makes useless is removed again.
+ */
+export async function chooseIndexes<S extends CostedStatement, O extends IndexOption<S>>(
+  input: SelectionInput<S, O>,
+): Promise<Choice<S, O>[]> {
+  const getCost = async (statement: S, options: readonly O[]): Promise<number> => {
+    const relevant = options.filter((option) => option.statements.includes(statement));
+    return relevant.length > 0 ? Math.min(statement.cost, await input.cost(statement, relevant)) : statement.cost;
   };
-  const weigh = async (option: O, beside: readonly O[]): Promise<Weight<D, O>> => {
-    const savings: [D, number][] = [];
-    for (const demand of option.demands) {
-      const before = await costOf(demand, beside);
-      if (before < LEAST_FALL.cost) continue;
-      const fall = before - (await costOf(demand, [...beside, option]));
-      if (fall < LEAST_FALL.cost || fall < before * LEAST_FALL.share) continue;
-      savings.push([demand, (demand.timeMs * fall) / demand.cost]);
+  const estimateBenefit = async (option: O, otherIndexes: readonly O[]): Promise<Benefit<S, O>> => {
+    const savings: [S, number][] = [];
+    for (const statement of option.statements) {
+      const before = await getCost(statement, otherIndexes);
+      if (before < MIN_COST_DROP.cost) continue;
+      const costDrop = before - (await getCost(statement, [...otherIndexes, option]));
+      if (costDrop < MIN_COST_DROP.cost || costDrop < before * MIN_COST_DROP.ratio) continue;
+      savings.push([statement, (statement.timeMs * costDrop) / statement.cost]);
     }
-    const helps = savings.sort(([, a], [, b]) => b - a).map(([demand]) => demand);
-    return { option, helps, gainMs: savings.reduce((sum, [, saved]) => sum + saved, 0) - option.upkeepMs };
+    const helps = savings.sort(([, a], [, b]) => b - a).map(([statement]) => statement);
+    return { option, helps, gainMs: savings.reduce((sum, [, saved]) => sum + saved, 0) - option.writeCostMs };
   };
-  const threshold = async (options: readonly O[]): Promise<number> => {
+  const getMinGainMs = async (options: readonly O[]): Promise<number> => {
     let remainingMs = 0;
-    for (const demand of problem.demands)
-      remainingMs += (demand.timeMs * (await costOf(demand, options))) / demand.cost;
-    return remainingMs * LEAST_GAIN;
+    for (const statement of input.statements)
+      remainingMs += (statement.timeMs * (await getCost(statement, options))) / statement.cost;
+    return remainingMs * MIN_GAIN_RATIO;
   };
 
   let chosen: O[] = [];
-  const others = (option: O): O[] => chosen.filter((other) => other !== option);
-  const left = new Set(problem.options);
-  while (chosen.length < problem.most && !problem.outOfTime()) {
-    const least = await threshold(chosen);
-    const worthy: Weight<D, O>[] = [];
-    for (const option of left) {
-      if (problem.outOfTime()) break;
-      const choice = await weigh(option, chosen);
-      if (choice.gainMs > least) worthy.push(choice);
+  const listChosenExcept = (option: O): O[] => chosen.filter((other) => other !== option);
+  const remaining = new Set(input.options);
+  while (chosen.length < input.maxIndexes && !input.isOutOfTime()) {
+    const minGainMs = await getMinGainMs(chosen);
+    const worthwhile: Benefit<S, O>[] = [];
+    for (const option of remaining) {
+      if (input.isOutOfTime()) break;
+      const choice = await estimateBenefit(option, chosen);
+      if (choice.gainMs > minGainMs) worthwhile.push(choice);
     }
-    const top = Math.max(...worthy.map(({ gainMs }) => gainMs));
-    const [best] = worthy
-      .filter(({ gainMs }) => gainMs >= top * ABOUT_THE_SAME)
+    const bestGainMs = Math.max(...worthwhile.map(({ gainMs }) => gainMs));
+    const [best] = worthwhile
+      .filter(({ gainMs }) => gainMs >= bestGainMs * SIMILAR_GAIN_RATIO)
       .sort((a, b) => a.option.bytes - b.option.bytes || b.gainMs - a.gainMs);
     if (!best) break;
-    left.delete(best.option);
+    remaining.delete(best.option);
     chosen.push(best.option);
     for (const earlier of chosen.slice(0, -1)) {
-      if ((await weigh(earlier, others(earlier))).gainMs <= (await threshold(chosen))) chosen = others(earlier);
+      if ((await estimateBenefit(earlier, listChosenExcept(earlier))).gainMs <= (await getMinGainMs(chosen)))
+        chosen = listChosenExcept(earlier);
     }
   }
 
-  // An index may have been widened for a statement that has since got one of its own.
-  for (const [at, wide] of [...chosen].entries()) {
-    const beside = others(wide);
-    const { gainMs, helps } = await weigh(wide, beside);
-    for (const narrow of [...left]
-      .filter((option) => problem.narrows(option, wide))
+  // An index may have been widened for a statement that has since got its own index. A prefix of it then suffices.
+  for (const [position, wide] of [...chosen].entries()) {
+    const otherIndexes = listChosenExcept(wide);
+    const { gainMs, helps } = await estimateBenefit(wide, otherIndexes);
+    for (const narrow of [...remaining]
+      .filter((option) => input.isPrefix(option, wide))
       .sort((a, b) => b.bytes - a.bytes)) {
-      const instead = await weigh(narrow, beside);
-      if (instead.gainMs < gainMs * ABOUT_THE_SAME || !helps.every((each) => instead.helps.includes(each))) continue;
-      chosen[at] = narrow;
+      const narrowBenefit = await estimateBenefit(narrow, otherIndexes);
+      if (
+        narrowBenefit.gainMs < gainMs * SIMILAR_GAIN_RATIO ||
+        !helps.every((each) => narrowBenefit.helps.includes(each))
+      )
+        continue;
+      chosen[position] = narrow;
     }
   }
 
-  const choices: Choice<D, O>[] = [];
-  for (const [at, option] of chosen.entries()) {
-    const [inTurn, atLast] = [await weigh(option, chosen.slice(0, at)), await weigh(option, others(option))];
-    const safe = others(option).filter((other) => other.safe);
-    choices.push({ ...atLast, helpsAmongSafe: (await weigh(option, safe)).helps, gainMs: Math.max(inTurn.gainMs, 0) });
+  const choices: Choice<S, O>[] = [];
+  for (const [position, option] of chosen.entries()) {
+    const withEarlier = await estimateBenefit(option, chosen.slice(0, position));
+    const withAllOthers = await estimateBenefit(option, listChosenExcept(option));
+    const safeOthers = listChosenExcept(option).filter((other) => other.safe);
+    choices.push({
+      ...withAllOthers,
+      helpsAmongSafe: (await estimateBenefit(option, safeOthers)).helps,
+      gainMs: Math.max(withEarlier.gainMs, 0),
+    });
   }
   return choices;
 }

@@ -1,7 +1,7 @@
 import { DatabaseError } from 'pg';
 import { getErrorMessage } from '../../../kube/errors';
 
-const KNOWN: Record<string, string> = {
+const SQLSTATE_DESCRIPTIONS: Record<string, string> = {
   '53100': 'the disk is full',
   '53200': 'out of memory',
   '54000': 'a value is too long for an index',
@@ -12,8 +12,8 @@ const KNOWN: Record<string, string> = {
   '42703': 'a column is gone',
 };
 
-/** PostgreSQL's own message may quote a value, so only its code is passed on. */
-export function describeFault(error: unknown): string {
+/** Describes an error without revealing data. PostgreSQL's message may quote a value, so only its SQLSTATE is used. */
+export function describeErrorSafely(error: unknown): string {
   if (!(error instanceof DatabaseError)) return getErrorMessage(error).replace(/\.$/, '');
-  return `${KNOWN[error.code ?? ''] ?? 'an error'} (SQLSTATE ${error.code})`;
+  return `${SQLSTATE_DESCRIPTIONS[error.code ?? ''] ?? 'an error'} (SQLSTATE ${error.code})`;
 }

@@ -9,9 +9,11 @@ export const advisorFeature: AgentFeature = {
   create: (context) => new Advisor(context),
   parameters({ config, parameters }) {
     if (!config.advisor) return {};
-    const general = getParameterOverrides(parameters, false);
-    const own = Object.entries(getParameterOverrides(parameters, true)).filter(([name]) => !(name in general));
-    return { overrides: Object.fromEntries(own), libraries: ['pg_stat_statements'] };
+    const withoutAdvisor = getParameterOverrides(parameters, false);
+    const advisorOnly = Object.entries(getParameterOverrides(parameters, true)).filter(
+      ([name]) => !(name in withoutAdvisor),
+    );
+    return { overrides: Object.fromEntries(advisorOnly), libraries: ['pg_stat_statements'] };
   },
   bundle: {
     programs: { analyst: 'agent/features/advisor/analyst.ts' },

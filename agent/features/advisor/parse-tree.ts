@@ -3,8 +3,8 @@ import type { Node } from 'libpg-query';
 type Kind = Node extends infer Each ? (Each extends unknown ? keyof Each : never) : never;
 type Body<K extends Kind> = Extract<Node, Record<K, unknown>>[K];
 
-/** The node's fields, if it is of that kind. */
-export function as<K extends Kind>(kind: K, node: Node | undefined): Body<K> | undefined {
+/** Returns the node's fields if the node is of the given kind. */
+export function asNode<K extends Kind>(kind: K, node: Node | undefined): Body<K> | undefined {
   return (node as Partial<Record<K, Body<K>>> | undefined)?.[kind];
 }
 
@@ -14,7 +14,7 @@ export function findAll<K extends Kind>(kind: K, tree: unknown): Body<K>[] {
   for (const pending = [tree]; pending.length > 0;) {
     const next = pending.pop();
     if (typeof next !== 'object' || next === null) continue;
-    const body = as(kind, next as Node);
+    const body = asNode(kind, next as Node);
     if (body) found.push(body);
     for (const child of Object.values(next).reverse()) pending.push(child);
   }
@@ -22,6 +22,6 @@ export function findAll<K extends Kind>(kind: K, tree: unknown): Body<K>[] {
 }
 
 /** The parts of a dotted name. */
-export function namesOf(nodes: readonly Node[] | undefined): string[] {
-  return (nodes ?? []).map((node) => as('String', node)?.sval ?? '');
+export function getNameParts(nodes: readonly Node[] | undefined): string[] {
+  return (nodes ?? []).map((node) => asNode('String', node)?.sval ?? '');
 }

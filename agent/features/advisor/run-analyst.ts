@@ -1,22 +1,23 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { programEnvironment } from '../../postgres/programs';
-import { type Advice, type Assignment, GRACE_MS } from './advice';
+import { type Advice, type AnalysisRequest, GRACE_MS } from './advice';
 
-/** It shares the pod's memory limit with PostgreSQL. */
+/** The analyst's heap is kept small, since it shares the pod's memory limit with PostgreSQL. */
 const NODE_OPTIONS = ['--max-old-space-size=128', '--max-semi-space-size=2'];
 
-/** Analyses in a process of its own. */
-export function runAnalyst(assignment: Assignment, signal: AbortSignal): Promise<Advice> {
-  const args = [...NODE_OPTIONS, path.join(__dirname, 'analyst.js'), JSON.stringify(assignment)];
-  const options = { signal, env: programEnvironment(), timeout: assignment.limitMs + 2 * GRACE_MS, maxBuffer: 2 ** 23 };
+/** Runs one analysis in a child process. */
+export function runAnalyst(request: AnalysisRequest, signal: AbortSignal): Promise<Advice> {
+  const args = [...NODE_OPTIONS, path.join(__dirname, 'analyst.js'), JSON.stringify(request)];
+  const options = { signal, env: programEnvironment(), timeout: request.limitMs + 2 * GRACE_MS, maxBuffer: 2 ** 23 };
   return new Promise<string>((resolve, reject) => {
-    // By name, since the toolkit runs Node.js through its own loader, which is what `process.execPath` names.
-    execFile('node', args, options, (error, output, complaint) => {
-      if (!error) return resolve(output);
-      // Only what it says as it gives up is known to hold no literal.
-      const told = error.code === 1 && !complaint.includes('\n');
-      reject(new Error(told ? complaint : `its process ended with ${error.signal ?? error.code}`));
+    // `node` is looked up by name. The toolkit runs Node.js through its own loader, so `process.execPath` names the
+    // loader.
+    execFile('node', args, options, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      // Only the one line that the analyst prints when it gives up is known to contain no literal.
+      const isOwnMessage = error.code === 1 && !stderr.includes('\n');
+      reject(new Error(isOwnMessage ? stderr : `its process ended with ${error.signal ?? error.code}`));
     });
-  }).then((output) => JSON.parse(output) as Advice);
+  }).then((stdout) => JSON.parse(stdout) as Advice);
 }

@@ -2,14 +2,21 @@ import { type BuiltIndex, MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor
 import type { AdvisorConfig, AdvisorReport } from '../../../lib/api/wire/advisor';
 import { Session } from '../../postgres/session';
 import { guestOptions, type Server } from '../../postgres/superuser-session';
-import { type Advice, type Assignment, HAS_HYPOPG, type Proposal } from './advice';
-import { type AdvisorEvent, Builder } from './builder';
-import { barredBy, type Circumstances, isSameIndex, reasonToWait, type Room, standstill } from './decisions';
-import { describeFault } from './errors';
+import { type Advice, type AnalysisRequest, HAS_HYPOPG, type Proposal } from './advice';
+import { type AdvisorEvent, IndexBuilder } from './builder';
+import {
+  listBarredColumns,
+  type BuildConditions,
+  isSameIndex,
+  findReasonToWait,
+  type DiskUsage,
+  findBuildBlocker,
+} from './decisions';
+import { describeErrorSafely } from './errors';
 import { ExistingIndexes } from './existing-indexes';
-import type { Entry } from './index-entries';
-import { isStillFit } from './managed-index';
-import { Counters } from './statement-stats';
+import type { IndexEntry } from './index-entries';
+import { isStillApplicable } from './managed-index';
+import { StatementStats } from './statement-stats';
 
 export interface AdvisorDependencies {
   readonly server: Server;
@@ -18,37 +25,40 @@ export interface AdvisorDependencies {
   /** The latest request of `howdah advise --refresh`. */
   request(): string | undefined;
   searchPath(): string;
-  disk(): Promise<Omit<Room, 'usedBytes'>>;
-  analyse(assignment: Assignment, signal: AbortSignal): Promise<Advice>;
+  disk(): Promise<Omit<DiskUsage, 'usedBytes'>>;
+  analyse(analysisRequest: AnalysisRequest, signal: AbortSignal): Promise<Advice>;
   event(reason: AdvisorEvent, message: string): void;
 }
 
-type Obstacle = NonNullable<AdvisorReport['obstacle']>;
+type AdvisorProblem = NonNullable<AdvisorReport['obstacle']>;
 
 const ANALYSIS_LIMIT_MS = 120_000;
-/** How often trials and waiting builds are looked at. */
-const CHORE_MS = 60_000;
+/** How often trials and waiting builds are checked. */
+const APPLY_INTERVAL_MS = 60_000;
 const RETRY_MS = 60_000;
 
-const EQUIPMENT = `
+const EXTENSION_STATE = `
   select ${HAS_HYPOPG} as hypopg, current_setting('shared_preload_libraries') ~ 'pg_stat_statements' as loaded,
     exists (select from pg_available_extensions where name = 'pg_stat_statements') as installed`;
 
-/** The advisor's work for as long as one server keeps one role. */
+/**
+ * The advisor's work for as long as one server keeps one role. It schedules analyses, applies their proposals and holds
+ * the report.
+ */
 export class AdvisorSession {
   private readonly session: Session;
-  private readonly builder: Builder;
+  private readonly builder: IndexBuilder;
   private readonly existing: ExistingIndexes;
-  private found: AdvisorReport = {};
+  private findings: AdvisorReport = {};
   private proposals: readonly Proposal[] = [];
-  private waits = new Map<Proposal, string | undefined>();
-  private fault: Obstacle | undefined;
-  /** What the last pass and the last analysis went by. */
-  private cause = '';
-  private analysed = '';
-  /** When to look at statements and indexes next, and when at the advisor's own. */
-  private roundAt = 0;
-  private choresAt = 0;
+  private waitReasons = new Map<Proposal, string | undefined>();
+  private lastError: AdvisorProblem | undefined;
+  /** The inputs of the last pass and of the last analysis. When the inputs change, the work is due again. */
+  private passKey = '';
+  private analysisKey = '';
+  /** When the next review of statements and indexes is due, and when the next check of the advisor's own indexes. */
+  private nextReviewAt = 0;
+  private nextApplyAt = 0;
 
   constructor(
     private readonly deps: AdvisorDependencies,
@@ -57,138 +67,161 @@ export class AdvisorSession {
   ) {
     // In data that came from another server, even the database postgres may hold a role's code.
     this.session = new Session(() => ({ ...deps.server.address(), options: guestOptions(deps.server.major) }));
-    this.builder = new Builder(deps.server, this.session, signal, (reason, message) => deps.event(reason, message));
+    this.builder = new IndexBuilder(deps.server, this.session, signal, (reason, message) =>
+      deps.event(reason, message),
+    );
     this.existing = new ExistingIndexes(deps.server);
   }
 
   report(): AdvisorReport | undefined {
     const config = this.deps.config();
     if (!config) return undefined;
-    if (!this.primary) return this.found;
+    if (!this.primary) return this.findings;
     const recommendations = this.proposals.map((proposal) => {
-      const { targets, baseline, withheld, ...shown } = proposal;
-      return { ...shown, waiting: config.apply ? this.waits.get(proposal) : undefined };
+      const { targets, baseline, withheld, ...recommendation } = proposal;
+      return { ...recommendation, waiting: config.apply ? this.waitReasons.get(proposal) : undefined };
     });
     const { entries } = this.builder;
-    const built = entries.slice(0, MAX_ADVICE).map(builtIndexOf);
-    // Whoever dropped an index for one that is on trial could be left with neither.
+    const built = entries.slice(0, MAX_ADVICE).map(toBuiltIndex);
+    // An index that is not kept yet covers no duplicate. A user who dropped the duplicate could be left with neither.
     const unproven = entries.filter(({ state }) => state !== 'Kept').flatMap(({ parts }) => parts);
-    const duplicates = this.found.duplicates?.filter(
+    const duplicates = this.findings.duplicates?.filter(
       ({ coveredBy }) => !unproven.some(({ name }) => coveredBy.endsWith(`.${name}`)),
     );
-    return { ...this.found, recommendations, built, duplicates, obstacle: this.fault ?? this.found.obstacle };
+    return { ...this.findings, recommendations, built, duplicates, obstacle: this.lastError ?? this.findings.obstacle };
   }
 
-  /** Does what is due. When nothing is, it asks nothing of PostgreSQL. */
+  /** Does the work that is due. If none is, PostgreSQL gets no query. */
   async pass(): Promise<void> {
     const { deps } = this;
-    const [config, request] = [deps.config(), deps.request()];
-    // The opening of the window is a cause too, so that nothing is built on old advice.
-    const cause = JSON.stringify([config, request, config && standstill(this.circumstances(config))]);
-    if (cause !== this.cause) [this.cause, this.roundAt, this.choresAt] = [cause, 0, 0];
-    const roundDue = config && performance.now() >= this.roundAt;
-    if (!roundDue && performance.now() < this.choresAt) return;
+    const config = deps.config();
+    const request = deps.request();
+    // The opening of the maintenance window counts as a change too, so that nothing is built from old advice.
+    const passKey = JSON.stringify([config, request, config && findBuildBlocker(this.getBuildConditions(config))]);
+    if (passKey !== this.passKey) {
+      this.passKey = passKey;
+      this.nextReviewAt = 0;
+      this.nextApplyAt = 0;
+    }
+    const isReviewDue = config && performance.now() >= this.nextReviewAt;
+    if (!isReviewDue && performance.now() < this.nextApplyAt) return;
     try {
-      // Also with the advisor off, since it may have been turned off in the middle of a build.
+      // This runs even with the advisor off, since it may have been turned off in the middle of a build.
       if (this.primary) await this.builder.recover();
-      if (roundDue) {
-        await this.look(config, request);
-        this.roundAt = performance.now() + config.intervalMs;
+      if (isReviewDue) {
+        await this.review(config, request);
+        this.nextReviewAt = performance.now() + config.intervalMs;
       }
       if (config?.apply && this.primary) await this.apply(config);
-      this.fault = undefined;
-      this.choresAt = performance.now() + (config?.apply ? Math.min(CHORE_MS, config.trialMs) : Infinity);
+      this.lastError = undefined;
+      this.nextApplyAt = performance.now() + (config?.apply ? Math.min(APPLY_INTERVAL_MS, config.trialMs) : Infinity);
     } catch (error) {
-      this.fault = { reason: 'Failed', message: `The advisor failed, and tries again: ${describeFault(error)}.` };
-      this.found = { ...this.found, request, unscanned: undefined };
-      this.choresAt = performance.now() + RETRY_MS;
-      this.roundAt = Math.max(this.roundAt, this.choresAt);
+      this.lastError = {
+        reason: 'Failed',
+        message: `The advisor failed, and tries again: ${describeErrorSafely(error)}.`,
+      };
+      this.findings = { ...this.findings, request, unscanned: undefined };
+      this.nextApplyAt = performance.now() + RETRY_MS;
+      this.nextReviewAt = Math.max(this.nextReviewAt, this.nextApplyAt);
       throw error;
     } finally {
       this.session.close();
     }
   }
 
-  private circumstances(config: AdvisorConfig): Circumstances {
+  private getBuildConditions(config: AdvisorConfig): BuildConditions {
     return { config, paused: this.deps.paused(), now: new Date() };
   }
 
-  private async look(config: AdvisorConfig, request: string | undefined): Promise<void> {
-    const { unused, duplicates } = await this.existing.survey(config.unusedAfterMs, this.signal);
-    if (!this.primary) return void (this.found = { unscanned: unused.map(({ key }) => key) });
-    const obstacle = await this.missingEquipment();
-    const analysis = obstacle ? { obstacle } : await this.analyse(request);
-    this.found = { ...this.found, ...analysis, unused, duplicates, request };
+  private async review(config: AdvisorConfig, request: string | undefined): Promise<void> {
+    const { unused, duplicates } = await this.existing.findUnneeded(config.unusedAfterMs, this.signal);
+    if (!this.primary) {
+      this.findings = { unscanned: unused.map(({ key }) => key) };
+      return;
+    }
+    const problem = await this.findMissingExtension();
+    const analysis = problem ? { obstacle: problem } : await this.analyse(request);
+    this.findings = { ...this.findings, ...analysis, unused, duplicates, request };
   }
 
-  private async missingEquipment(): Promise<Obstacle | undefined> {
+  private async findMissingExtension(): Promise<AdvisorProblem | undefined> {
     type Row = Record<'hypopg' | 'loaded' | 'installed', boolean>;
-    const { hypopg, loaded, installed } = await this.session.row<Row>(EQUIPMENT, this.signal);
-    const lacks = (what: string): string =>
+    const { hypopg, loaded, installed } = await this.session.row<Row>(EXTENSION_STATE, this.signal);
+    const describeMissing = (what: string): string =>
       `The image has no ${what}, so only unused and duplicate indexes are listed. Set spec.image to one that has it.`;
-    if (!hypopg) return { reason: 'HypoPGMissing', message: lacks('HypoPG') };
-    if (!installed) return { reason: 'StatementStatisticsMissing', message: lacks('pg_stat_statements') };
+    if (!hypopg) return { reason: 'HypoPGMissing', message: describeMissing('HypoPG') };
+    if (!installed) return { reason: 'StatementStatisticsMissing', message: describeMissing('pg_stat_statements') };
     if (loaded) return undefined;
     const message = 'PostgreSQL loads pg_stat_statements at its next start. status.pendingRestart says when that is.';
     return { reason: 'AwaitingRestart', message };
   }
 
-  /** With no new statement there is no analysis, so an idle cluster's report stands still. */
+  /**
+   * Runs an analysis, unless no statement has run since the last one. So the report of an idle cluster does not change.
+   */
   private async analyse(request: string | undefined): Promise<AdvisorReport> {
     const { deps, signal } = this;
-    const barred = barredBy(this.builder.entries);
-    const activity = await (await Counters.open(this.session, signal)).databases(signal);
-    const basis = JSON.stringify([request, barred, activity]);
-    if (basis === this.analysed) return {};
+    const barred = listBarredColumns(this.builder.entries);
+    const stats = await StatementStats.open(this.session, signal);
+    const activity = await stats.readDatabases(signal);
+    const analysisKey = JSON.stringify([request, barred, activity]);
+    if (analysisKey === this.analysisKey) return {};
     const { server } = deps;
-    const assignment = { major: server.major, address: server.address(), searchPath: deps.searchPath(), barred };
-    const { proposals, gaps, ...counts } = await deps.analyse({ ...assignment, limitMs: ANALYSIS_LIMIT_MS }, signal);
+    const analysisRequest = { major: server.major, address: server.address(), searchPath: deps.searchPath(), barred };
+    const { proposals, gaps, ...counts } = await deps.analyse(
+      { ...analysisRequest, limitMs: ANALYSIS_LIMIT_MS },
+      signal,
+    );
     for (const proposal of proposals.filter((each) => !this.proposals.some((known) => isSameIndex(known, each)))) {
       const { ddl, database, estimatedGainPercent: gain } = proposal;
       deps.event('IndexRecommended', `${ddl} would save about ${gain}% of the statement time in ${database}.`);
     }
-    [this.proposals, this.analysed] = [proposals, basis];
-    const obstacle = gaps.length > 0 ? { reason: 'Incomplete', message: gaps.slice(0, 5).join(' ') } : undefined;
-    return { ...counts, obstacle, analyzedAt: new Date().toISOString() };
+    this.proposals = proposals;
+    this.analysisKey = analysisKey;
+    const problem = gaps.length > 0 ? { reason: 'Incomplete', message: gaps.slice(0, 5).join(' ') } : undefined;
+    return { ...counts, obstacle: problem, analyzedAt: new Date().toISOString() };
   }
 
+  /** Judges the running trials, and builds each proposal that has no reason to wait. */
   private async apply(config: AdvisorConfig): Promise<void> {
     const { deps, builder, signal } = this;
-    if (!this.found.analyzedAt) return;
+    if (!this.findings.analyzedAt) return;
     const judgeTrials = async (): Promise<void> => {
-      if (!deps.paused()) await builder.judgeTrials(await Counters.open(this.session, signal), config.trialMs);
+      if (!deps.paused()) await builder.judgeTrials(await StatementStats.open(this.session, signal), config.trialMs);
     };
-    let usedBytes = await builder.takeStock();
+    let usedBytes = await builder.refreshBuiltIndexes();
     await judgeTrials();
-    const waits = new Map<Proposal, string | undefined>();
+    const waitReasons = new Map<Proposal, string | undefined>();
     for (const proposal of this.proposals) {
-      const room = { ...(await deps.disk()), usedBytes };
+      const diskUsage = { ...(await deps.disk()), usedBytes };
       const latest = deps.config() ?? { ...config, apply: false };
-      const wait = reasonToWait(proposal, builder.entries, room, this.circumstances(latest));
-      waits.set(proposal, wait);
-      if (wait) continue;
+      const waitReason = findReasonToWait(proposal, builder.entries, diskUsage, this.getBuildConditions(latest));
+      waitReasons.set(proposal, waitReason);
+      if (waitReason) continue;
       await this.build(proposal, latest.budgetBytes - usedBytes);
-      usedBytes = await builder.takeStock();
-      // It starts the new index's trial.
+      usedBytes = await builder.refreshBuiltIndexes();
+      // This starts the trial of the new index.
       await judgeTrials();
     }
-    this.waits = waits;
+    this.waitReasons = waitReasons;
   }
 
   private async build(proposal: Proposal, budgetLeft: number): Promise<void> {
-    // The next analysis proposes it again if it is not built, and sees it if it is.
-    [this.proposals, this.analysed] = [this.proposals.filter((other) => other !== proposal), ''];
-    if (!(await isStillFit(this.deps.server, proposal, this.signal))) return;
+    // If the build fails, the next analysis proposes the index again. If it succeeds, that analysis plans with the
+    // index.
+    this.proposals = this.proposals.filter((other) => other !== proposal);
+    this.analysisKey = '';
+    if (!(await isStillApplicable(this.deps.server, proposal, this.signal))) return;
     await this.builder.build(proposal, budgetLeft, () => {
       const config = this.deps.config();
       if (!config?.apply) return 'the mode was changed';
       if (this.deps.paused()) return 'the cluster was paused';
-      return standstill(this.circumstances(config)) && 'the maintenance window closed';
+      return findBuildBlocker(this.getBuildConditions(config)) && 'the maintenance window closed';
     });
   }
 }
 
-function builtIndexOf(entry: Entry): BuiltIndex {
+function toBuiltIndex(entry: IndexEntry): BuiltIndex {
   const { database, table, columns, parts, state, since, sizeBytes, measuredGainPercent, message } = entry;
   return {
     database,

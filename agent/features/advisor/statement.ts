@@ -1,67 +1,70 @@
 import { type Node, parseSync, type RangeVar, scanSync, type ScanToken } from 'libpg-query';
-import { as, findAll, namesOf } from './parse-tree';
+import { asNode, findAll, getNameParts } from './parse-tree';
 
 export interface Write {
   readonly schema?: string;
   readonly table: string;
-  /** The columns that it sets. Left out where it adds rows. */
+  /** The columns that an update sets. It is left out for a write that adds rows. */
   readonly columns?: readonly string[];
 }
 
-/** A text from pg_stat_statements, made fit to be prepared. */
+/** A statement from pg_stat_statements, rewritten so that PREPARE accepts it. */
 export interface Statement {
-  /** Left out for what has no plan, such as COPY. */
+  /** The SQL to prepare. It is left out for a statement that has no plan, such as COPY. */
   readonly sql?: string;
-  /** For each parameter, whether it stands where a number is the likeliest. */
+  /** For each parameter, whether its position suggests a number. */
   readonly numeric: readonly boolean[];
-  /** The tables, functions, types and operators that it names with no schema. */
+  /** The tables, functions, types and operators that the statement names without a schema. */
   readonly unqualified: readonly string[];
   readonly writes: readonly Write[];
-  /** Safe to show. */
-  readonly shown: string;
+  /** The shortened text without literals or comments, which is safe to show to users. */
+  readonly displayText: string;
 }
 
-const PLANNED = ['SelectStmt', 'InsertStmt', 'UpdateStmt', 'DeleteStmt', 'MergeStmt'];
-const LONGEST_SHOWN = 160;
+const PLANNABLE_KINDS = ['SelectStmt', 'InsertStmt', 'UpdateStmt', 'DeleteStmt', 'MergeStmt'];
+const MAX_DISPLAY_LENGTH = 160;
 const ARITHMETIC = ['+', '-', '*', '/', '%'];
-const OF_NUMBERS = ['sum', 'avg', 'count', 'generate_series'];
+const NUMERIC_FUNCTIONS = ['sum', 'avg', 'count', 'generate_series'];
 const INTERVAL_FIELD = /^(year|month|day|hour|minute|second|to)$/i;
 /** The types that can stand before a literal, and whose names are keywords. */
 const TYPE_KEYWORD = /^(interval|timestamp|time|text|numeric|decimal|int|integer|bigint|smallint|real|boolean|json)$/i;
 
 /**
- * `undefined` unless it is exactly one statement that PostgreSQL's parser takes.
+ * Parses a text from pg_stat_statements. Returns `undefined` unless it is exactly one statement that PostgreSQL's
+ * parser accepts.
  *
- * @param rowsPerCall stands in for a parameter of the outermost LIMIT, which a generic plan takes for a tenth of all rows.
+ * @param rowsPerCall replaces a parameter of the outermost LIMIT, for which a generic plan would assume a tenth of all
+ * rows.
  */
-export function readStatement(text: string, rowsPerCall: number): Statement | undefined {
+export function parseStatement(text: string, rowsPerCall: number): Statement | undefined {
   try {
-    const words = repair(withoutPrepare(scanSync(text).tokens.filter(isCode)));
+    const words = repairParameters(stripPrepare(scanSync(text).tokens.filter(isCode)));
     const draft = words.join(' ');
     const [first, ...more] = parseSync(draft).stmts ?? [];
     const tree = first?.stmt;
     if (!tree || more.length > 0) return undefined;
-    const common = { writes: writesOf(tree), shown: show(text) };
-    const select = as('SelectStmt', tree);
-    if (!PLANNED.some((kind) => kind in tree) || select?.intoClause) return { ...common, numeric: [], unqualified: [] };
+    const common = { writes: listWrites(tree), displayText: formatForDisplay(text) };
+    const select = asNode('SelectStmt', tree);
+    if (!PLANNABLE_KINDS.some((kind) => kind in tree) || select?.intoClause)
+      return { ...common, numeric: [], unqualified: [] };
 
-    const limit = as('ParamRef', select?.limitCount)?.location;
-    const numbers = numericParameters(tree);
-    const order: string[] = [];
+    const limit = asNode('ParamRef', select?.limitCount)?.location;
+    const numbers = findNumericParameters(tree);
+    const parameters: string[] = [];
     // PREPARE refuses a gap in the numbers.
     const renumbered = scanSync(draft).tokens.map(({ text: word, tokenName, start }) => {
       if (tokenName !== 'PARAM') return word;
       if (start === limit) return String(Math.max(1, Math.ceil(rowsPerCall)));
-      return `$${order.includes(word) ? order.indexOf(word) + 1 : order.push(word)}`;
+      return `$${parameters.includes(word) ? parameters.indexOf(word) + 1 : parameters.push(word)}`;
     });
     return {
       ...common,
       sql: renumbered.join(' '),
-      numeric: order.map((word) => numbers.has(Number(word.slice(1)))),
-      unqualified: unqualifiedIn(tree),
+      numeric: parameters.map((word) => numbers.has(Number(word.slice(1)))),
+      unqualified: listUnqualifiedNames(tree),
     };
   } catch {
-    // The parser's message quotes the text.
+    // The error is discarded, since the parser's message quotes the text, which may hold literals.
     return undefined;
   }
 }
@@ -70,92 +73,105 @@ function isCode({ tokenName }: ScanToken): boolean {
   return !tokenName.endsWith('_COMMENT');
 }
 
-/** What is run by EXECUTE is recorded under the text of its PREPARE. */
-function withoutPrepare(tokens: ScanToken[]): ScanToken[] {
-  const is = (word: string) => (token: ScanToken | undefined) => token?.text.toLowerCase() === word;
-  const body = is('prepare')(tokens[0]) ? tokens.slice(tokens.findIndex(is('as')) + 1) : tokens;
-  return is(';')(body.at(-1)) ? body.slice(0, -1) : body;
+/**
+ * Strips `PREPARE ... AS` and a final semicolon. A statement that EXECUTE runs is recorded with the text of its
+ * PREPARE.
+ */
+function stripPrepare(tokens: ScanToken[]): ScanToken[] {
+  const matchWord = (word: string) => (token: ScanToken | undefined) => token?.text.toLowerCase() === word;
+  const body = matchWord('prepare')(tokens[0]) ? tokens.slice(tokens.findIndex(matchWord('as')) + 1) : tokens;
+  return matchWord(';')(body.at(-1)) ? body.slice(0, -1) : body;
 }
 
-/** Normalizing puts parameters where the grammar takes only literals: `interval $1`, `extract($1 from ...)`. */
-function repair(tokens: readonly ScanToken[]): string[] {
+/**
+ * Makes the text valid SQL again. pg_stat_statements puts parameters even where the grammar accepts only literals, as
+ * in `interval $1` and `extract($1 from ...)`.
+ */
+function repairParameters(tokens: readonly ScanToken[]): string[] {
   const words: string[] = [];
-  for (let at = 0; at < tokens.length; at += 1) {
-    const word = (offset: number): string => tokens[at + offset]?.text.toLowerCase() ?? '';
-    const { text = '', tokenName } = tokens[at] ?? {};
+  for (let position = 0; position < tokens.length; position += 1) {
+    const word = (offset: number): string => tokens[position + offset]?.text.toLowerCase() ?? '';
+    const { text = '', tokenName } = tokens[position] ?? {};
     if (tokenName !== 'PARAM') words.push(text);
     else if (word(-2) === 'extract' && word(-1) === '(') words.push('epoch');
     else {
-      const type = words.splice(words.length - typeLength(tokens, at, word)).join(' ');
+      const type = words.splice(words.length - countTypeTokens(tokens, position, word)).join(' ');
       words.push(type ? `cast(${text} as ${type})` : text);
-      while (/^interval$/i.test(type) && INTERVAL_FIELD.test(word(1))) at += 1;
+      while (/^interval$/i.test(type) && INTERVAL_FIELD.test(word(1))) position += 1;
     }
   }
   return words;
 }
 
 /** How many of the tokens before a parameter name its type. */
-function typeLength(tokens: readonly ScanToken[], at: number, word: (offset: number) => string): number {
+function countTypeTokens(tokens: readonly ScanToken[], position: number, word: (offset: number) => string): number {
   if (word(-1) === 'zone') return /^with(out)?$/.test(word(-3)) ? 4 : 0;
   if (word(-1) === 'precision') return 2;
-  if (tokens[at - 1]?.tokenName === 'IDENT') return word(-2) === '.' ? 3 : 1;
+  if (tokens[position - 1]?.tokenName === 'IDENT') return word(-2) === '.' ? 3 : 1;
   return TYPE_KEYWORD.test(word(-1)) ? 1 : 0;
 }
 
-function numericParameters(tree: Node): Set<number | undefined> {
+function findNumericParameters(tree: Node): Set<number | undefined> {
   const operands = findAll('A_Expr', tree)
-    .filter(({ name }) => ARITHMETIC.includes(namesOf(name).join()))
+    .filter(({ name }) => ARITHMETIC.includes(getNameParts(name).join()))
     .flatMap(({ lexpr, rexpr }) => [lexpr, rexpr]);
   const args = findAll('FuncCall', tree)
-    .filter(({ funcname }) => OF_NUMBERS.includes(namesOf(funcname).join()))
+    .filter(({ funcname }) => NUMERIC_FUNCTIONS.includes(getNameParts(funcname).join()))
     .flatMap((call) => call.args ?? []);
   const results = [...operands, ...args].flatMap((node) => {
-    const { args: branches = [], defresult = node } = as('CaseExpr', node) ?? {};
-    return [defresult, ...branches.map((branch) => as('CaseWhen', branch)?.result)];
+    const { args: branches = [], defresult = node } = asNode('CaseExpr', node) ?? {};
+    return [defresult, ...branches.map((branch) => asNode('CaseWhen', branch)?.result)];
   });
-  return new Set(results.map((node) => as('ParamRef', node)?.number));
+  return new Set(results.map((node) => asNode('ParamRef', node)?.number));
 }
 
-function unqualifiedIn(tree: Node): string[] {
-  const tables = [...findAll('RangeVar', tree), ...targetsOf(tree)];
+function listUnqualifiedNames(tree: Node): string[] {
+  const tables = [...findAll('RangeVar', tree), ...listTargetTables(tree)];
   const others = [
     ...findAll('FuncCall', tree).map(({ funcname }) => funcname),
     ...findAll('TypeCast', tree).map(({ typeName }) => typeName?.names),
     ...findAll('A_Expr', tree).map(({ name }) => name),
-  ].map(namesOf);
+  ].map(getNameParts);
   return [
     ...tables.flatMap(({ schemaname, relname }) => (schemaname || !relname ? [] : [relname])),
     ...others.filter(({ length }) => length === 1).flat(),
   ];
 }
 
-function targetsOf(tree: Node): RangeVar[] {
+function listTargetTables(tree: Node): RangeVar[] {
   return (['InsertStmt', 'UpdateStmt', 'DeleteStmt', 'MergeStmt'] as const)
     .flatMap((kind) => findAll(kind, tree))
     .flatMap(({ relation }) => relation ?? []);
 }
 
-/** A delete leaves indexes as they are. */
-function writesOf(tree: Node): Write[] {
-  const write = (relation: RangeVar | undefined, columns?: string[]): Write[] =>
+/** Lists the writes that add index entries. A delete adds none. */
+function listWrites(tree: Node): Write[] {
+  const toWrites = (relation: RangeVar | undefined, columns?: string[]): Write[] =>
     relation?.relname ? [{ schema: relation.schemaname, table: relation.relname, columns }] : [];
   const copies = findAll('CopyStmt', tree).filter((copy) => copy.is_from);
-  const adding = [...findAll('InsertStmt', tree), ...findAll('MergeStmt', tree), ...copies];
-  const setBy = (targets: Node[] = []): string[] => targets.map((target) => as('ResTarget', target)?.name ?? '');
+  const inserts = [...findAll('InsertStmt', tree), ...findAll('MergeStmt', tree), ...copies];
+  const listSetColumns = (targets: Node[] = []): string[] =>
+    targets.map((target) => asNode('ResTarget', target)?.name ?? '');
   return [
-    ...adding.flatMap(({ relation }) => write(relation)),
-    ...findAll('UpdateStmt', tree).flatMap(({ relation, targetList }) => write(relation, setBy(targetList))),
+    ...inserts.flatMap(({ relation }) => toWrites(relation)),
+    ...findAll('UpdateStmt', tree).flatMap(({ relation, targetList }) =>
+      toWrites(relation, listSetColumns(targetList)),
+    ),
   ];
 }
 
-/** Normalizing misses comments and some literals, so only what is known to be neither passes. */
-function show(text: string): string {
-  let [shown, end] = ['', 0];
+/**
+ * Formats a statement for display. pg_stat_statements leaves comments and some literals in the text, so every token
+ * that is not known to be harmless is removed or masked.
+ */
+function formatForDisplay(text: string): string {
+  let displayText = '';
+  let end = 0;
   for (const token of scanSync(text).tokens.filter(isCode)) {
-    const known = token.keywordKind !== 0 || ['IDENT', 'PARAM'].includes(token.tokenName);
-    shown += `${token.start > end ? ' ' : ''}${known || /^[^\w'"$]+$/.test(token.text) ? token.text : '?'}`;
+    const isHarmless = token.keywordKind !== 0 || ['IDENT', 'PARAM'].includes(token.tokenName);
+    displayText += `${token.start > end ? ' ' : ''}${isHarmless || /^[^\w'"$]+$/.test(token.text) ? token.text : '?'}`;
     end = token.end;
   }
-  const characters = [...shown.trim()];
-  return characters.slice(0, LONGEST_SHOWN).join('') + (characters.length > LONGEST_SHOWN ? '...' : '');
+  const characters = [...displayText.trim()];
+  return characters.slice(0, MAX_DISPLAY_LENGTH).join('') + (characters.length > MAX_DISPLAY_LENGTH ? '...' : '');
 }

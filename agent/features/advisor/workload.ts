@@ -1,14 +1,14 @@
 import type { Session } from '../../postgres/session';
-import type { Demand } from './choose';
-import { type PlanNode, type Scan, scansOf } from './plan-scans';
+import type { CostedStatement } from './choose';
+import { type PlanNode, type Scan, listScans } from './plan-scans';
 import type { Planner, Query } from './planner';
-import { readStatement, type Statement, type Write } from './statement';
+import { parseStatement, type Statement, type Write } from './statement';
 import type { CountedStatement } from './statement-stats';
-import { searchPathOf } from './tables';
+import { readSearchPath } from './tables';
 
-export interface PlannedStatement extends Demand {
+export interface PlannedStatement extends CostedStatement {
   readonly counted: CountedStatement;
-  readonly shown: string;
+  readonly displayText: string;
   readonly query: Query;
   readonly scans: readonly Scan[];
 }
@@ -19,61 +19,68 @@ export interface Workload {
   readonly writes: readonly (Write & { rows: number })[];
 }
 
-export interface Site {
+/** What the analysis of one database works with. */
+export interface AnalysisContext {
   readonly session: Session;
   readonly planner: Planner;
-  readonly serverPath: string;
+  readonly defaultSearchPath: string;
   readonly signal: AbortSignal;
-  outOfTime(): boolean;
+  isOutOfTime(): boolean;
 }
 
-const MOST_PLANNED = 100;
-/** Time beyond this went to waiting for locks, or to a plan that has since been bettered. No new index saves it. */
-const MOST_MS_PER_COST = 0.1;
-/** An operator or function is unknown, or ambiguous, or the types do not fit. */
-const MISTYPED = ['42883', '42725', '42804'];
-const MOST_GUESSES = 32;
+const MAX_PLANNED_STATEMENTS = 100;
+/**
+ * Time beyond this many milliseconds per unit of cost was spent waiting for locks, or in a plan that has since
+ * improved. A new index cannot save that time.
+ */
+const MAX_MS_PER_COST = 0.1;
+/** The SQLSTATEs for an unknown or ambiguous operator or function, and for mismatched types. */
+const TYPE_ERROR_CODES = ['42883', '42725', '42804'];
+const MAX_TYPE_GUESSES = 32;
 
-/** Parses the statements of one database, and plans the costliest as things are. */
-export async function planWorkload(site: Site, counted: readonly CountedStatement[]): Promise<Workload> {
-  const { session, planner, serverPath, signal } = site;
-  const read = counted.map((each) => ({ each, statement: readStatement(each.sql, each.rows / each.calls) }));
-  const writes = read.flatMap(({ each, statement }) =>
-    (statement?.writes ?? []).map((w) => ({ ...w, rows: each.rows })),
+/** Parses the statements of one database, and plans the costliest of them with the existing indexes. */
+export async function planWorkload(context: AnalysisContext, counted: readonly CountedStatement[]): Promise<Workload> {
+  const { session, planner, defaultSearchPath, signal } = context;
+  const parsed = counted.map((stats) => ({ stats, statement: parseStatement(stats.sql, stats.rows / stats.calls) }));
+  const writes = parsed.flatMap(({ stats, statement }) =>
+    (statement?.writes ?? []).map((write) => ({ ...write, rows: stats.rows })),
   );
-  const costliest = read.filter(({ statement }) => !statement || statement.sql).slice(0, MOST_PLANNED);
-  await planner.begin([...new Set(costliest.map(({ each }) => each.role))]);
+  const costliest = parsed.filter(({ statement }) => !statement || statement.sql).slice(0, MAX_PLANNED_STATEMENTS);
+  await planner.begin([...new Set(costliest.map(({ stats }) => stats.role))]);
 
   const statements: PlannedStatement[] = [];
-  for (const { each, statement } of costliest) {
-    if (!statement?.sql || site.outOfTime()) continue;
-    const { role } = each;
+  for (const { stats, statement } of costliest) {
+    if (!statement?.sql || context.isOutOfTime()) continue;
+    const { role } = stats;
     const { sql, unqualified } = statement;
-    const searchPath = await searchPathOf(session, { role, tables: unqualified, serverPath }, signal);
-    const found = await planGuessingTypes(planner, { role, searchPath, sql, unqualified }, statement);
-    if (!found) continue;
-    const cost = Math.max(0.01, found.plan['Total Cost']);
-    const timeMs = Math.min(each.totalMs, each.calls * cost * MOST_MS_PER_COST);
-    const scans = scansOf(found.plan);
-    statements.push({ counted: each, shown: statement.shown, query: found.query, scans, cost, timeMs });
+    const searchPath = await readSearchPath(session, { role, tables: unqualified, defaultSearchPath }, signal);
+    const planned = await planGuessingTypes(planner, { role, searchPath, sql, unqualified }, statement);
+    if (!planned) continue;
+    const cost = Math.max(0.01, planned.plan['Total Cost']);
+    const timeMs = Math.min(stats.totalMs, stats.calls * cost * MAX_MS_PER_COST);
+    const scans = listScans(planned.plan);
+    statements.push({ counted: stats, displayText: statement.displayText, query: planned.query, scans, cost, timeMs });
   }
   return { statements, skipped: costliest.length - statements.length, writes };
 }
 
-/** A literal had a type, which the parameter in its place has lost. */
+/**
+ * Plans a statement, guessing the types of its parameters where needed. Each parameter replaces a literal, whose type
+ * pg_stat_statements has lost.
+ */
 async function planGuessingTypes(
   planner: Planner,
-  given: Omit<Query, 'types'>,
+  untypedQuery: Omit<Query, 'types'>,
   { numeric }: Statement,
 ): Promise<{ query: Query; plan: PlanNode } | undefined> {
   let types: string[] = numeric.map(() => 'unknown');
-  for (let guesses = 0; guesses < MOST_GUESSES; guesses += 1) {
-    const query = { ...given, types };
+  for (let guesses = 0; guesses < MAX_TYPE_GUESSES; guesses += 1) {
+    const query = { ...untypedQuery, types };
     const result = await planner.plan(query);
     if ('plan' in result) return { query, plan: result.plan };
-    types = types.map((type, at) => {
-      if (result.untyped === at + 1) return 'text';
-      return MISTYPED.includes(result.error) && numeric[at] ? 'integer' : type;
+    types = types.map((type, position) => {
+      if (result.untyped === position + 1) return 'text';
+      return TYPE_ERROR_CODES.includes(result.error) && numeric[position] ? 'integer' : type;
     });
     if (types.join() === query.types.join()) break;
   }

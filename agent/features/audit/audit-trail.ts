@@ -8,11 +8,17 @@ import { type AuditRecord, divertAuditRecord } from './audit-record';
 import { describeAudit, getAuditMethod } from './parameters';
 import { SyslogSender } from './syslog';
 
-/** The report is an annotation, so a count that keeps rising must not make a write each time. */
+/**
+ * The reported count of dropped records is refreshed only this often. The report is an annotation, so each change costs
+ * a write to the API server.
+ */
 const DROPS_REFRESH_MS = 30_000;
 const FLUSH_MS = 1000;
 
-/** Takes audit records to their destination. What syslog does not take goes to standard output, and is counted. */
+/**
+ * Delivers audit records to syslog or to standard output. A record that syslog does not take goes to standard output,
+ * and is counted.
+ */
 export class AuditTrail {
   readonly tally = { records: 0, dropped: 0 };
   private enabled = false;
@@ -48,14 +54,14 @@ export class AuditTrail {
 
   report(): AuditReport | undefined {
     const { configuration } = this.instance;
-    // Until the server's files have the change, nothing is recorded.
+    // Nothing is recorded until the server's configuration files have the audit settings.
     if (!configuration.config.audit || !this.enabled) return undefined;
     const now = performance.now();
     if (this.tally.dropped !== this.reported.dropped && now - this.reported.at >= DROPS_REFRESH_MS) {
       this.reported = { dropped: this.tally.dropped, at: now };
     }
-    const how = describeAudit(configuration);
-    return { ...how, error: this.sender?.error, dropped: this.reported.dropped };
+    const description = describeAudit(configuration);
+    return { ...description, error: this.sender?.error, dropped: this.reported.dropped };
   }
 
   intercept(record: ServerRecord): boolean {
@@ -71,7 +77,7 @@ export class AuditTrail {
 
   private record(record: AuditRecord): void {
     const { namespace, cluster, pod } = this.environment;
-    // A gap in the numbers shows what a receiver lost after the network had taken it.
+    // A gap in the sequence numbers shows that a record was lost after the network had accepted it.
     const numbered = { namespace, cluster, pod, sequence: ++this.tally.records, ...record };
     if (this.sender) this.sender.send(JSON.stringify({ recorded_at: new Date().toISOString(), ...numbered }));
     else this.log.info({ logger: 'audit', ...numbered }, record.event);

@@ -3,7 +3,7 @@ import type { AgentFeature } from '../../supervisor/feature';
 import { AuditTrail } from './audit-trail';
 import { buildAuditParameters } from './parameters';
 
-/** @param audit is left out while no audit log is kept. */
+/** @param audit is `undefined` while the audit log is off. */
 export function buildAuditMetrics(audit: AuditTrail | undefined): Families {
   return {
     audit_records_total: ['Audit records that this agent has made.', audit?.tally.records],

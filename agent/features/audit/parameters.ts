@@ -2,23 +2,28 @@ import type { AuditReport } from '../../../lib/api/wire/audit';
 import type { Configuration, FeatureParameters, ParameterInput } from '../../postgres/configuration';
 import type { Parameters } from '../../postgres/settings';
 
-const AUDITED = { pgaudit: 'ddl, role, write', log_statement: 'mod' } as const;
+const DEFAULT_STATEMENT_CLASSES = { pgaudit: 'ddl, role, write', log_statement: 'mod' } as const;
 
-/** A denied privilege is an ERROR, and for the server's log these levels rank above that. */
+/**
+ * A denied privilege is logged as an ERROR. In the server's log these levels rank above ERROR, and so would hide it.
+ */
 const ABOVE_ERROR = /^(log|fatal|panic)$/i;
-const ANY = /^/;
+const ANY_VALUE = /^/;
 
-/** They are written only where the spec has them, since an older pgaudit complains of a setting that it lacks. */
-const SILENCERS: [name: string, harmful: RegExp, instead: string][] = [
+/**
+ * The settings that could suppress audit records. Each is overridden only if the spec sets it, since an older pgaudit
+ * complains about a setting that it does not know.
+ */
+const SUPPRESSING_SETTINGS: [name: string, harmful: RegExp, replacement: string][] = [
   ['log_min_messages', ABOVE_ERROR, 'warning'],
   ['log_min_error_statement', ABOVE_ERROR, 'error'],
-  ['pgaudit.log_level', ANY, 'log'],
-  ['pgaudit.log_statement', ANY, 'on'],
+  ['pgaudit.log_level', ANY_VALUE, 'log'],
+  ['pgaudit.log_statement', ANY_VALUE, 'on'],
 ];
 
-const SETTINGS = { pgaudit: 'pgaudit.log', log_statement: 'log_statement' } as const;
+const METHOD_SETTINGS = { pgaudit: 'pgaudit.log', log_statement: 'log_statement' } as const;
 
-/** A library is loaded only at a start. Until then, the statement log stands in for pgaudit. */
+/** PostgreSQL loads pgaudit only when it starts. Until then, `log_statement` stands in for it. */
 export function getAuditMethod(loadedLibraries: readonly string[]): AuditReport['method'] {
   return loadedLibraries.includes('pgaudit') ? 'pgaudit' : 'log_statement';
 }
@@ -26,7 +31,11 @@ export function getAuditMethod(loadedLibraries: readonly string[]): AuditReport[
 export function buildAuditParameters({ config, parameters, loadedLibraries }: ParameterInput): FeatureParameters {
   if (!config.audit) return {};
   const method = getAuditMethod(loadedLibraries);
-  return { defaults: { [SETTINGS[method]]: AUDITED[method] }, overrides: audible(parameters), libraries: ['pgaudit'] };
+  return {
+    defaults: { [METHOD_SETTINGS[method]]: DEFAULT_STATEMENT_CLASSES[method] },
+    overrides: buildAuditOverrides(parameters),
+    libraries: ['pgaudit'],
+  };
 }
 
 export function describeAudit({
@@ -36,20 +45,27 @@ export function describeAudit({
 }: Configuration): Pick<AuditReport, 'method' | 'statements' | 'awaitsRestart'> {
   const method = getAuditMethod(loadedLibraries);
   const awaitsRestart = libraries.includes('pgaudit') && method !== 'pgaudit';
-  return { method, statements: valueOf(parameters, SETTINGS[method]) ?? AUDITED[method], awaitsRestart };
+  return {
+    method,
+    statements: findParameter(parameters, METHOD_SETTINGS[method]) ?? DEFAULT_STATEMENT_CLASSES[method],
+    awaitsRestart,
+  };
 }
 
-function valueOf(parameters: Parameters, setting: string): string | undefined {
+function findParameter(parameters: Parameters, setting: string): string | undefined {
   return Object.entries(parameters)
     .findLast(([name]) => name.toLowerCase() === setting)?.[1]
     .toString();
 }
 
-/** Takes back those of the spec's parameters that would keep records from the audit log. */
-function audible(parameters: Parameters): Parameters {
-  const silencing = SILENCERS.filter(([name, harmful]) => {
-    const value = valueOf(parameters, name);
+/** Turns on the logging of connections, and overrides the spec's parameters that would suppress audit records. */
+function buildAuditOverrides(parameters: Parameters): Parameters {
+  const suppressing = SUPPRESSING_SETTINGS.filter(([name, harmful]) => {
+    const value = findParameter(parameters, name);
     return value !== undefined && harmful.test(value);
   });
-  return { log_connections: 'on', ...Object.fromEntries(silencing.map(([name, , instead]) => [name, instead])) };
+  return {
+    log_connections: 'on',
+    ...Object.fromEntries(suppressing.map(([name, , replacement]) => [name, replacement])),
+  };
 }

@@ -6,29 +6,29 @@ import { splitAddress } from '../../../lib/api/v1/cluster/audit';
 export interface SyslogOptions {
   /** The HOSTNAME of each message. */
   readonly hostname: string;
-  /** Gets each message that was not sent, and never will be. */
+  /** Called with each message that was not sent, and never will be. */
   readonly onDrop: (message: string) => void;
   readonly maxBytes?: number;
-  /** How long a connection may take to open, or to take more. */
-  readonly patienceMs?: number;
+  /** How long a connection may take to open, or to accept more data. */
+  readonly timeoutMs?: number;
 }
 
 /** The facility "log audit", at the severity "informational". */
 const PRIORITY = 13 * 8 + 6;
 
-interface Entry {
+interface QueuedMessage {
   readonly message: string;
   readonly frame: Buffer;
 }
 
 /** Sends RFC 5424 messages over TCP, framed by their length as in RFC 6587. It never makes its caller wait. */
 export class SyslogSender {
-  /** Why messages do not get through, while they do not. */
+  /** Why messages are not getting through. It is `undefined` while they are. */
   error: string | undefined;
-  private queue: Entry[] = [];
-  /** Handed to the socket, but not yet taken by the kernel. */
-  private writing: Entry[] = [];
-  private bytes = 0;
+  private queue: QueuedMessage[] = [];
+  /** The messages that were handed to the socket, but that the kernel has not accepted yet. */
+  private writing: QueuedMessage[] = [];
+  private pendingBytes = 0;
   private socket: Socket | undefined;
   private timer: NodeJS.Timeout | undefined;
   private failures = 0;
@@ -41,20 +41,20 @@ export class SyslogSender {
   }
 
   get idle(): boolean {
-    return this.bytes === 0;
+    return this.pendingBytes === 0;
   }
 
   send(message: string): void {
     const { hostname, onDrop, maxBytes = 8 * 2 ** 20 } = this.options;
     const line = `<${PRIORITY}>1 ${new Date().toISOString()} ${hostname} postgresql - audit - ${message}`;
     const frame = Buffer.from(`${Buffer.byteLength(line)} ${line}`);
-    if (this.bytes + frame.length > maxBytes) return onDrop(message);
-    this.bytes += frame.length;
+    if (this.pendingBytes + frame.length > maxBytes) return onDrop(message);
+    this.pendingBytes += frame.length;
     this.queue.push({ message, frame });
     this.write();
   }
 
-  /** Returns the messages that were still to be sent. */
+  /** Closes the connection, and returns the messages that were not sent. */
   close(): string[] {
     const { socket } = this;
     this.socket = undefined;
@@ -65,49 +65,56 @@ export class SyslogSender {
 
   private connect(): void {
     const { host, port } = splitAddress(this.address);
-    if (port > 65_535) return void (this.error = `${port} is not a port`);
-    const socket = (this.socket = connect({ host, port, keepAlive: true, keepAliveInitialDelay: 5000 }).unref());
+    if (port > 65_535) {
+      this.error = `${port} is not a port`;
+      return;
+    }
+    const socket = connect({ host, port, keepAlive: true, keepAliveInitialDelay: 5000 }).unref();
+    this.socket = socket;
     let opened = false;
-    let fault: string | undefined;
-    this.after(this.patienceMs, () => socket.destroy(new Error('it does not answer')));
+    let socketError: string | undefined;
+    this.setTimer(this.timeoutMs, () => socket.destroy(new Error('it does not answer')));
     socket.on('connect', () => {
       opened = true;
       clearTimeout(this.timer);
       if (this.idle) this.error = undefined;
       this.write();
     });
-    socket.on('error', (error) => (fault = getErrorMessage(error) || 'no address of it takes connections'));
+    socket.on('error', (error) => (socketError = getErrorMessage(error) || 'no address of it takes connections'));
     socket.resume().on('close', () => {
       if (this.socket !== socket) return;
-      // A receiver may close a connection that is idle. That is a fault only if the next one fails.
-      if (!opened || !this.idle) this.error = fault ?? 'it closed the connection';
+      // A receiver may close an idle connection. That counts as an error only if the next connection fails.
+      if (!opened || !this.idle) this.error = socketError ?? 'it closed the connection';
       this.socket = undefined;
       this.queue = [...this.writing.splice(0), ...this.queue];
-      this.after(backoffDelay(++this.failures, { initialMs: 100, maxMs: 5000 }), () => this.connect());
+      this.setTimer(backoffDelay(++this.failures, { initialMs: 100, maxMs: 5000 }), () => this.connect());
     });
   }
 
   private write(): void {
     const { socket } = this;
     if (!socket?.writable || socket.connecting || this.writing.length > 0 || this.queue.length === 0) return;
-    // Few at a time, since all of them are sent again if the connection breaks.
-    const batch = (this.writing = this.queue.splice(0, 256));
-    const frames = Buffer.concat(batch.map(({ frame }) => frame));
-    // The connection stays: what the kernel holds for it would be lost with it.
-    this.after(this.patienceMs, () => (this.error = 'it takes no more data'));
+    // Batches are small, since a whole batch is sent again if the connection breaks.
+    this.writing = this.queue.splice(0, 256);
+    const frames = Buffer.concat(this.writing.map(({ frame }) => frame));
+    // A stalled connection stays open, since closing it would lose the data that the kernel has buffered.
+    this.setTimer(this.timeoutMs, () => (this.error = 'it takes no more data'));
     socket.write(frames, (error) => {
       if (error || this.socket !== socket || socket.destroyed) return;
       clearTimeout(this.timer);
-      [this.writing, this.bytes, this.failures, this.error] = [[], this.bytes - frames.length, 0, undefined];
+      this.writing = [];
+      this.pendingBytes -= frames.length;
+      this.failures = 0;
+      this.error = undefined;
       this.write();
     });
   }
 
-  private get patienceMs(): number {
-    return this.options.patienceMs ?? 5000;
+  private get timeoutMs(): number {
+    return this.options.timeoutMs ?? 5000;
   }
 
-  private after(ms: number, action: () => void): void {
+  private setTimer(ms: number, action: () => void): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(action, ms).unref();
   }

@@ -4,7 +4,7 @@ import { buildJsonReply, type HttpReply } from '../../runtime/status-server';
 import type { AgentFeature } from '../../supervisor/feature';
 import { LoadMeter } from './load';
 
-/** Tells the controller the load by which it scales the replicas. */
+/** Serves the instance's load, from which the controller decides the number of replicas. */
 export const autoscalingFeature: AgentFeature = {
   name: 'autoscaling',
   phase: 'pod',

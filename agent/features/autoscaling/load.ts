@@ -5,11 +5,12 @@ import type { Instance } from '../../postgres/instance';
 import type { Session } from '../../postgres/session';
 import { SUPERUSER } from '../../postgres/settings';
 
-const LOOKS = 8;
-const LOOK_INTERVAL_MS = 60;
-const LIMIT_MS = 4000;
+const SAMPLE_COUNT = 8;
+const SAMPLE_INTERVAL_MS = 60;
+const TIMEOUT_MS = 4000;
 
-// Another replica does nothing for a session that writes, or that waits for a lock or for its client.
+// Counts the active sessions that read. Another replica would not help a session that writes, or that waits for a lock
+// or for its client.
 const READERS = {
   name: 'readers',
   text: `select count(*)::int as readers from pg_stat_activity
@@ -18,7 +19,8 @@ const READERS = {
       and client_addr is not null and usename not in ('${SUPERUSER}', '${EXPORTER_ROLE}')`,
 };
 
-// The probes and scrapes of Howdah all go to the database postgres. Only a transaction that writes takes an ID.
+// The database postgres is left out, since all of Howdah's probes and scrapes go there. Writes are counted by
+// transaction IDs, which only a writing transaction takes.
 const COUNTERS = `
   select standby, extract(epoch from pg_postmaster_start_time())::text as started,
     (select coalesce(sum(xact_commit + xact_rollback), 0)::float8 from pg_stat_database where datname <> 'postgres')
@@ -33,7 +35,7 @@ interface Counters {
   writes: number;
 }
 
-/** Measures the load for autoscaling. Nothing runs between requests, and those that overlap share one measurement. */
+/** Measures the load for autoscaling. Nothing runs between requests, and overlapping requests share one measurement. */
 export class LoadMeter {
   private measuring: Promise<InstanceLoad> | undefined;
 
@@ -41,7 +43,7 @@ export class LoadMeter {
   constructor(
     private readonly name: string,
     private readonly getInstance: () => Instance | undefined,
-    private readonly lagBytes: () => number | undefined,
+    private readonly getLagBytes: () => number | undefined,
   ) {}
 
   read(): Promise<InstanceLoad> {
@@ -53,29 +55,29 @@ export class LoadMeter {
     const instance = this.getInstance();
     if (!instance?.server.running || !instance.server.ready) return identity;
     const session = instance.newSession();
-    const signal = AbortSignal.timeout(LIMIT_MS);
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
     try {
-      // The server would not notice that its client has given up.
-      await session.query(`set statement_timeout = ${LIMIT_MS}; set jit = off`, signal);
-      const activeConnections = await averageReaders(session, signal);
+      // The server needs its own timeout, since it would not notice that its client has given up.
+      await session.query(`set statement_timeout = ${TIMEOUT_MS}; set jit = off`, signal);
+      const activeConnections = await measureAverageReaders(session, signal);
       const { standby, started, transactions, writes } = await session.row<Counters>(COUNTERS, signal);
       const epoch = `${standby ? 'standby' : 'primary'} ${started}`;
-      const lagBytes = standby ? this.lagBytes() : 0;
+      const lagBytes = standby ? this.getLagBytes() : 0;
       const atMs = performance.now();
       return { ...identity, server: { epoch, atMs, activeConnections, transactions, writes, lagBytes } };
     } finally {
-      // Between requests it takes none of the connections that are reserved for failover.
+      // An open session would hold one of the connections that are reserved for failover.
       session.close();
     }
   }
 }
 
-/** Short statements come and go, so one look would say little. */
-async function averageReaders(session: Session, signal: AbortSignal): Promise<number> {
+/** Averages several samples, since short statements come and go and one sample would say little. */
+async function measureAverageReaders(session: Session, signal: AbortSignal): Promise<number> {
   let sum = 0;
-  for (let look = 0; look < LOOKS; look++) {
-    if (look > 0) await sleep(LOOK_INTERVAL_MS, undefined, { signal });
+  for (let sample = 0; sample < SAMPLE_COUNT; sample++) {
+    if (sample > 0) await sleep(SAMPLE_INTERVAL_MS, undefined, { signal });
     sum += (await session.row<{ readers: number }>(READERS, signal)).readers;
   }
-  return sum / LOOKS;
+  return sum / SAMPLE_COUNT;
 }

@@ -6,9 +6,9 @@ const version = z.string().nullable();
 const entrySchema = z.object({
   /** The version that the primary last ran with. */
   version,
-  /** The version before that. It matters only while `outdated` has any index. */
+  /** The version before `version`. It matters only while `outdated` is not empty. */
   previous: version,
-  /** The indexes that were there when the version changed, and have not been built again since. */
+  /** The indexes that existed when the version changed, and have not been rebuilt since. */
   outdated: z.array(z.object({ oid: z.number(), filenode: z.number() })),
 });
 
@@ -22,46 +22,47 @@ export const collationRecordSchema = z.object({
 
 export type CollationRecord = z.output<typeof collationRecordSchema>;
 
-export interface Verdict {
+export interface CollationAssessment {
   readonly collation: Collation;
   /** The version that the indexes at risk were built with. */
   readonly from: string | null;
-  /** Whether this server's version is not the one that the primary last ran with. */
+  /** Whether this server's version differs from the version that the primary last ran with. */
   readonly changed: boolean;
   readonly atRisk: readonly IndexFile[];
 }
 
 /**
- * Finds the indexes of a database that may be sorted by other rules than this server has, and the record that a
- * primary should keep. Going back to an earlier version counts as a change too, since rows were written in between.
+ * Finds the indexes of a database that may be sorted by other rules than this server has, and builds the record that a
+ * primary should save. Going back to an earlier version counts as a change too, since rows were written in between.
  */
 export function assessCollations(
   found: DatabaseCollations,
-  known: CollationRecord | undefined,
+  savedRecord: CollationRecord | undefined,
   major: number,
-): { verdicts: Verdict[]; record: CollationRecord } {
-  const verdicts = found.collations.map((collation): Verdict => {
-    const entry = known?.collations[keyOf(collation)];
-    const last = entry ? entry.version : inferVersion(collation, found, known);
-    if (last !== collation.version) return { collation, from: last, changed: true, atRisk: collation.indexes };
+): { assessments: CollationAssessment[]; record: CollationRecord } {
+  const assessments = found.collations.map((collation): CollationAssessment => {
+    const entry = savedRecord?.collations[getRecordKey(collation)];
+    const lastVersion = entry ? entry.version : inferVersion(collation, found, savedRecord);
+    if (lastVersion !== collation.version)
+      return { collation, from: lastVersion, changed: true, atRisk: collation.indexes };
     const filenodes = new Map(entry?.outdated.map(({ oid, filenode }) => [oid, filenode]));
     // pg_upgrade keeps an index's OID and its contents, but before version 15 not the name of its file.
     const atRisk = collation.indexes.filter(({ oid, filenode }) =>
-      known?.major === major ? filenodes.get(oid) === filenode : filenodes.has(oid),
+      savedRecord?.major === major ? filenodes.get(oid) === filenode : filenodes.has(oid),
     );
-    return { collation, from: entry ? entry.previous : last, changed: false, atRisk };
+    return { collation, from: entry ? entry.previous : lastVersion, changed: false, atRisk };
   });
-  const entries = verdicts.map(({ collation, from, atRisk }): [string, z.output<typeof entrySchema>] => {
+  const entries = assessments.map(({ collation, from, atRisk }): [string, z.output<typeof entrySchema>] => {
     const outdated = atRisk.map(({ oid, filenode }) => ({ oid, filenode }));
-    return [keyOf(collation), { version: collation.version, previous: from, outdated }];
+    return [getRecordKey(collation), { version: collation.version, previous: from, outdated }];
   });
   return {
-    verdicts,
+    assessments,
     record: { format: 1, major, libraries: found.libraries, collations: Object.fromEntries(entries) },
   };
 }
 
-function keyOf({ name, provider, locale }: Collation): string {
+function getRecordKey({ name, provider, locale }: Collation): string {
   return `${name ?? 'default'} ${provider} ${locale}`;
 }
 
@@ -69,11 +70,11 @@ function keyOf({ name, provider, locale }: Collation): string {
 function inferVersion(
   { provider, version, catalogVersion }: Collation,
   { libraries }: DatabaseCollations,
-  known: CollationRecord | undefined,
+  savedRecord: CollationRecord | undefined,
 ): string | null {
-  // With nothing to go by, the version that is seen first counts.
-  if (!known) return catalogVersion ?? version;
-  // No index used it when the record was written, so its indexes were built with the library of that time.
-  if (known.libraries[provider] === libraries[provider]) return version;
-  return provider === 'libc' ? known.libraries.libc : catalogVersion;
+  // Without a record, the version in the catalog counts, or else the current version.
+  if (!savedRecord) return catalogVersion ?? version;
+  // No index used the collation when the record was written, so its indexes were built with the library of that time.
+  if (savedRecord.libraries[provider] === libraries[provider]) return version;
+  return provider === 'libc' ? savedRecord.libraries.libc : catalogVersion;
 }

@@ -1,7 +1,7 @@
 import type { Session } from '../../postgres/session';
 
-// What one database's catalog says of its collations. These queries call no function but PostgreSQL's own, and read
-// an index's expressions as text without running them.
+// Reads a database's collations from its catalog. These queries call only PostgreSQL's own functions, and read an
+// index's expressions as text without running them.
 
 export type Provider = 'libc' | 'icu';
 
@@ -12,32 +12,34 @@ export interface IndexFile {
   readonly oid: number;
   /** Changes whenever the index is built again. */
   readonly filenode: number;
-  /** Quoted, with its schema. */
+  /** The quoted name with its schema. */
   readonly name: string;
 }
 
 export interface Collation {
-  /** Quoted, with its schema. It is null for the database's default. */
+  /** The quoted name with its schema, or null for the database's default collation. */
   readonly name: string | null;
   readonly provider: Provider;
   readonly locale: string;
-  /** The version that PostgreSQL has noted, if it has. */
+  /** The version that PostgreSQL has recorded in its catalog, if any. */
   readonly catalogVersion: string | null;
   readonly version: string | null;
   readonly indexes: readonly IndexFile[];
 }
 
 export interface DatabaseCollations {
-  /** The default, and those that an index uses. Those whose order no library decides are left out. */
+  /**
+   * The default collation, and each collation that an index uses. Collations that depend on no library are left out.
+   */
   readonly collations: readonly Collation[];
   readonly libraries: LibraryVersions;
-  /** Whether the database's own catalog was made with other libraries than it runs on. */
+  /** Whether the database's catalog was created with other libraries than the server runs on. */
   readonly librariesChanged: boolean;
 }
 
-const DEFAULT_COLLATION = 100;
-/** `texteq`, `textne`, `bpchareq` and `bpcharne`. */
-const EQUALITY_FUNCTIONS = '67|157|1048|1053';
+const DEFAULT_COLLATION_OID = 100;
+/** The OIDs of `texteq`, `textne`, `bpchareq` and `bpcharne`. */
+const EQUALITY_FUNCTION_OIDS = '67|157|1048|1053';
 const CODE_POINT_LOCALES = '^(C|POSIX|C[.].*)$';
 
 /** `ordering` is false where only equality counts, which a deterministic collation decides by comparing bytes. */
@@ -47,7 +49,7 @@ const INDEX_USES = String.raw`
     join pg_opclass o on o.oid = opclass join pg_am m on m.oid = opcmethod
   where key.collid <> 0
   union all
-  select indexrelid, collid::oid, node[1] !~ ':opfuncid (${EQUALITY_FUNCTIONS}) '
+  select indexrelid, collid::oid, node[1] !~ ':opfuncid (${EQUALITY_FUNCTION_OIDS}) '
   from pg_index, regexp_matches(concat(indexprs, indpred), '([^{}]*):inputcollids? (?:\(o )?(\d+(?: \d+)*)', 'g') node,
     regexp_split_to_table(node[2], ' ') collid
   union all
@@ -56,22 +58,22 @@ const INDEX_USES = String.raw`
   from pg_class c join pg_am m on m.oid = relam join pg_index on indexrelid = c.oid
     join pg_attribute a on attrelid = c.oid and attnum <= indnkeyatts join pg_type t on t.oid = atttypid,
     lateral (
-      select ${DEFAULT_COLLATION}::oid where amname = 'btree' and 'jsonb'::regtype in (t.oid, typbasetype)
+      select ${DEFAULT_COLLATION_OID}::oid where amname = 'btree' and 'jsonb'::regtype in (t.oid, typbasetype)
       union all select rngcollation from pg_range where rngtypid = t.oid
       union all select attcollation from pg_attribute where attrelid = typrelid) as inside (collid)
   where amname <> 'hash'`;
 
 // The columns differ between the versions of PostgreSQL, so the rows are read as JSON.
-const collationsQuery = (major: number): string => `
+const buildCollationsQuery = (major: number): string => `
   with uses as materialized (${INDEX_USES}),
   known as (
     select c.oid, format('%I.%I', nspname, collname) as name, collprovider::text as provider,
       coalesce(j->>'colllocale', j->>'colliculocale', j->>'collcollate') as locale, collversion as noted,
       collisdeterministic as deterministic
     from pg_collation c join pg_namespace n on n.oid = collnamespace, to_jsonb(c) j
-    where c.oid in (select collid from uses) and c.oid <> ${DEFAULT_COLLATION}
+    where c.oid in (select collid from uses) and c.oid <> ${DEFAULT_COLLATION_OID}
     union all
-    select ${DEFAULT_COLLATION}, null, coalesce(j->>'datlocprovider', 'c'),
+    select ${DEFAULT_COLLATION_OID}, null, coalesce(j->>'datlocprovider', 'c'),
       coalesce(j->>'datlocale', j->>'daticulocale', j->>'datcollate'), j->>'datcollversion', true
     from pg_database d, to_jsonb(d) j where datname = current_database())
   select name, case provider when 'i' then 'icu' else 'libc' end as provider, locale, noted as "catalogVersion",
@@ -89,7 +91,8 @@ const collationsQuery = (major: number): string => `
   where provider = 'i' or (provider = 'c' and locale !~* '${CODE_POINT_LOCALES}')
   order by name nulls first`;
 
-// The root collation's version follows Unicode's rules, and that of a tailored one also ICU's locale data.
+// Two collations are sampled. The root collation's version follows Unicode's rules, and the version of a tailored
+// collation also follows ICU's locale data.
 const LIBRARIES = `
   select string_agg(actual, ' ' order by collname) as icu,
     coalesce(bool_or(collversion is distinct from actual), false) or exists (
@@ -109,7 +112,7 @@ export async function readCollations(
   const values = [libc];
   // The planner overrates these queries, and compiling them would take far longer than running them.
   await session.query('set jit = off', signal);
-  const collations = await session.query<Collation>({ text: collationsQuery(major), values }, signal);
+  const collations = await session.query<Collation>({ text: buildCollationsQuery(major), values }, signal);
   const found = await session.row<{ icu: string | null; changed: boolean }>({ text: LIBRARIES, values }, signal);
   return { collations, libraries: { libc, icu: found.icu }, librariesChanged: found.changed };
 }

@@ -4,7 +4,7 @@ import { getErrorMessage } from '../../../kube/errors';
 import { type CollationReport, MAX_REPORTED_NAMES } from '../../../lib/api/wire/collations';
 import type { Session } from '../../postgres/session';
 import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
-import { assessCollations, type Verdict } from './assess';
+import { assessCollations, type CollationAssessment } from './assess';
 import { readCollations } from './catalog';
 import { readLibcVersion } from './libc';
 import { CollationRecords } from './records';
@@ -14,13 +14,13 @@ const SERVER = 'select pg_is_in_recovery() as standby, pg_backend_pid() as pid';
 const DATABASES = 'select datname as name, datallowconn and datconnlimit <> -2 as open from pg_database order by 1';
 const NO_SUCH_DATABASE = '3D000';
 
-type DatabaseVerdict = Verdict & { readonly database: string };
+type DatabaseAssessment = CollationAssessment & { readonly database: string };
 
 /**
- * Looks through every database of a server for indexes whose collation has changed. A primary also keeps the record of
- * what it has seen, and once a collation's indexes are rebuilt, updates the version in PostgreSQL's catalog.
+ * Searches every database of a server for indexes whose collation has changed. A primary also saves a record of what it
+ * has seen, and updates a collation's version in PostgreSQL's catalog once its indexes are rebuilt.
  *
- * @param warn Told of a write that failed. The next check tries it again.
+ * @param warn is called when a write fails. The next check tries the write again.
  */
 export function checkCollations(
   server: Server,
@@ -32,20 +32,20 @@ export function checkCollations(
     const libc = await readLibcVersion(pid);
     const databases = await catalog.query<{ name: string; open: boolean }>(DATABASES, signal);
     const records = new CollationRecords(catalog);
-    const known = await records.read(signal);
-    const verdicts: DatabaseVerdict[] = [];
+    const savedRecords = await records.read(signal);
+    const assessments: DatabaseAssessment[] = [];
     const failures: string[] = [];
 
     const checkDatabase = async (database: string, session: Session): Promise<void> => {
       const found = await readCollations(session, server.major, libc, signal);
-      const before = known?.get(database);
-      const assessed = assessCollations(found, before, server.major);
-      verdicts.push(...assessed.verdicts.map((verdict) => ({ ...verdict, database })));
+      const savedRecord = savedRecords?.get(database);
+      const assessed = assessCollations(found, savedRecord, server.major);
+      assessments.push(...assessed.assessments.map((assessment) => ({ ...assessment, database })));
       // A database that only ever sorts by code point needs no record.
-      if (standby || !(before || found.collations.length > 0 || found.librariesChanged)) return;
+      if (standby || !(savedRecord || found.collations.length > 0 || found.librariesChanged)) return;
       try {
-        if (!isDeepStrictEqual(assessed.record, before)) await records.save(database, assessed.record, signal);
-        await refreshCatalogVersions(session, database, assessed.verdicts, signal);
+        if (!isDeepStrictEqual(assessed.record, savedRecord)) await records.save(database, assessed.record, signal);
+        await refreshCatalogVersions(session, database, assessed.assessments, signal);
       } catch (error) {
         warn(`Could not note the collation versions of the database ${database}`, error);
       }
@@ -57,22 +57,29 @@ export function checkCollations(
         if ((error as { code?: string }).code !== NO_SUCH_DATABASE) failures.push(`${name}: ${getErrorMessage(error)}`);
       });
     }
-    // If the server has stopped meanwhile, this throws, so that the failures which that caused are not reported.
-    const left = await catalog.query<{ name: string }>(DATABASES, signal);
-    const dropped = [...(known?.keys() ?? [])].filter((database) => !left.some(({ name }) => name === database));
+    // If the server has stopped meanwhile, this query throws, so that the failures caused by the stop are not reported.
+    const remaining = await catalog.query<{ name: string }>(DATABASES, signal);
+    const dropped = [...(savedRecords?.keys() ?? [])].filter(
+      (database) => !remaining.some(({ name }) => name === database),
+    );
     if (!standby) for (const database of dropped) await records.remove(database, signal);
-    return known || verdicts.length + failures.length > 0 ? buildReport(verdicts, failures, standby) : undefined;
+    return savedRecords || assessments.length + failures.length > 0
+      ? buildReport(assessments, failures, standby)
+      : undefined;
   });
 }
 
-/** This ends PostgreSQL's own warnings. Only the superuser may do it for the collations that PostgreSQL brings. */
+/**
+ * Updates the versions in the catalog, which ends PostgreSQL's own warnings. Only the superuser may do this for the
+ * built-in collations.
+ */
 async function refreshCatalogVersions(
   session: Session,
   database: string,
-  verdicts: readonly Verdict[],
+  assessments: readonly CollationAssessment[],
   signal: AbortSignal,
 ): Promise<void> {
-  for (const { collation, atRisk } of verdicts) {
+  for (const { collation, atRisk } of assessments) {
     const { name, version, catalogVersion } = collation;
     // PostgreSQL refuses a change from or to no version.
     if (atRisk.length > 0 || version === null || catalogVersion === null || version === catalogVersion) continue;
@@ -85,23 +92,27 @@ async function refreshCatalogVersions(
   }
 }
 
-function buildReport(all: readonly DatabaseVerdict[], failures: readonly string[], standby: boolean): CollationReport {
-  const verdicts = all.filter(({ atRisk }) => atRisk.length > 0);
+function buildReport(
+  all: readonly DatabaseAssessment[],
+  failures: readonly string[],
+  standby: boolean,
+): CollationReport {
+  const assessments = all.filter(({ atRisk }) => atRisk.length > 0);
   const changes = distinct(
-    verdicts.map(({ collation: { locale, provider, version }, from }) => ({
+    assessments.map(({ collation: { locale, provider, version }, from }) => ({
       collation: `${locale.slice(0, 64)} (${provider === 'icu' ? 'ICU' : 'libc'})`,
       from: from?.slice(0, 64) ?? null,
       to: version,
     })),
   );
   const indexes = distinct(
-    verdicts.flatMap(({ database, atRisk }) => atRisk.map(({ name }) => ({ database, index: name }))),
+    assessments.flatMap(({ database, atRisk }) => atRisk.map(({ name }) => ({ database, index: name }))),
   );
   return {
     changes: changes.slice(0, MAX_REPORTED_NAMES),
     indexes: indexes.slice(0, MAX_REPORTED_NAMES),
     count: indexes.length,
-    differsFromPrimary: standby && verdicts.some(({ changed }) => changed),
+    differsFromPrimary: standby && assessments.some(({ changed }) => changed),
     failures: failures.slice(0, MAX_REPORTED_NAMES).map((failure) => failure.slice(0, 300)),
   };
 }

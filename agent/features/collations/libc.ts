@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 
 /**
- * The version of the GNU C library that a process has loaded, or null if it uses another C library, such as musl.
+ * Reads the version of the GNU C library that a process has loaded. Returns null for another C library, such as musl.
  *
- * PostgreSQL tells it only from version 13, and for a database's default collation only from 15. The agent's own C
- * library is the toolkit's, and says nothing of the image's.
+ * PostgreSQL reports this version only from version 13, and for a database's default collation only from 15. The
+ * agent's own C library comes from the toolkit, and says nothing about the image's.
  */
 export async function readLibcVersion(pid: number): Promise<string | null> {
   const file = /\/.*\/libc(\.so\.6|-2\.\d+\.so)$/m.exec(await readFile(`/proc/${pid}/maps`, 'utf8'))?.[0];

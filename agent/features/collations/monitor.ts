@@ -5,19 +5,23 @@ import { Sleeper, withTimeout } from '../../runtime/cancellable';
 import { sparingWarner } from '../../runtime/log';
 import { checkCollations } from './check';
 
-/** A library changes only with the pod. These later checks note the collations that have come into use. */
+/**
+ * A library changes only when the pod is replaced. The periodic checks record the collations that have come into use.
+ */
 const INTERVAL_MS = 10 * 60_000;
-/** While somebody may be rebuilding indexes, and waiting for the condition to clear. */
+/**
+ * The interval while indexes are at risk, when somebody may be rebuilding them and waiting for the condition to clear.
+ */
 const AT_RISK_INTERVAL_MS = 10_000;
 /** With many databases or indexes a check is slow, so the pause after it is at least this many times as long. */
 const PAUSE_FACTOR = 20;
-const CHECK_LIMIT_MS = 10 * 60_000;
+const CHECK_TIMEOUT_MS = 10 * 60_000;
 
 /** Checks the collations in the background: after each start and each promotion, and then from time to time. */
 export class CollationMonitor {
   report: CollationReport | undefined;
   private readonly warn: ReturnType<typeof sparingWarner>;
-  private checked: { startedAt: string; standby: boolean; nextAt: number } | undefined;
+  private lastCheck: { startedAt: string; standby: boolean; nextAt: number } | undefined;
   private due: { startedAt: string; standby: boolean } | undefined;
   private readonly sleeper = new Sleeper();
 
@@ -27,9 +31,9 @@ export class CollationMonitor {
 
   /** Asks for a check if one is due for the server that runs now. */
   checkIfDue({ startedAt, standby }: { startedAt: string; standby: boolean }): void {
-    const { checked } = this;
-    const current = checked?.startedAt === startedAt && checked.standby === standby;
-    if (this.due || (current && performance.now() < checked.nextAt)) return;
+    const { lastCheck } = this;
+    const isSameServer = lastCheck?.startedAt === startedAt && lastCheck.standby === standby;
+    if (this.due || (isSameServer && performance.now() < lastCheck.nextAt)) return;
     this.due = { startedAt, standby };
     this.sleeper.wake();
   }
@@ -38,24 +42,24 @@ export class CollationMonitor {
     do {
       const { due } = this;
       if (!due) continue;
-      const pauseMs = await withTimeout(signal, CHECK_LIMIT_MS, (limit) => this.check(limit));
+      const pauseMs = await withTimeout(signal, CHECK_TIMEOUT_MS, (timeoutSignal) => this.check(timeoutSignal));
       if (signal.aborted) return;
-      this.checked = { ...due, nextAt: performance.now() + pauseMs };
+      this.lastCheck = { ...due, nextAt: performance.now() + pauseMs };
       this.due = undefined;
     } while (await this.sleeper.sleep(INTERVAL_MS, signal));
   }
 
-  /** Returns how long to wait until the next one. */
+  /** Runs one check, and returns how long to wait until the next. */
   private async check(signal: AbortSignal): Promise<number> {
     const begunAt = performance.now();
-    const soon = (): number => Math.max(AT_RISK_INTERVAL_MS, PAUSE_FACTOR * (performance.now() - begunAt));
+    const getShortPauseMs = (): number => Math.max(AT_RISK_INTERVAL_MS, PAUSE_FACTOR * (performance.now() - begunAt));
     try {
       this.report = await checkCollations(liveServer(this.instance), this.warn, signal);
       const { count = 0, failures = [] } = this.report ?? {};
-      return count + failures.length > 0 ? Math.min(soon(), INTERVAL_MS) : INTERVAL_MS;
+      return count + failures.length > 0 ? Math.min(getShortPauseMs(), INTERVAL_MS) : INTERVAL_MS;
     } catch (error) {
       if (this.instance.server.ready) this.warn('Could not check the collations', error);
-      return Math.min(soon(), INTERVAL_MS);
+      return Math.min(getShortPauseMs(), INTERVAL_MS);
     }
   }
 }

@@ -4,26 +4,26 @@ import { type CollationRecord, collationRecordSchema } from './assess';
 
 const TABLE = 'howdah.collation_versions';
 
-const STATE = `
+const TABLE_STATE = `
   select c.oid is not null as present,
     not exists (select from pg_roles where oid in (nspowner, relowner) and not rolsuper) as guarded
   from pg_namespace n left join pg_class c on relnamespace = n.oid and relname = 'collation_versions'
   where nspname = 'howdah'`;
 
 /**
- * The record of each database, in a table of the database `postgres`. There it travels with the indexes that it
- * describes: to the standbys, into backups, and through a major upgrade.
+ * Stores the collation record of each database in a table of the database `postgres`. There the record travels with the
+ * indexes that it describes: to the standbys, into backups, and through a major upgrade.
  */
 export class CollationRecords {
   constructor(private readonly session: Session) {}
 
-  /** By the database's name. It is `undefined` if no record was ever written. */
+  /** Reads the records by database name. Returns `undefined` if no record was ever written. */
   async read(signal: AbortSignal): Promise<Map<string, CollationRecord> | undefined> {
     if (!(await this.exists(signal))) return undefined;
     const query = `select database, record::text from ${TABLE}`;
     const rows = await this.session.query<{ database: string; record: string }>(query, signal);
-    const what = `A row of ${TABLE} in the database postgres`;
-    return new Map(rows.map(({ database, record }) => [database, parseStored(what, collationRecordSchema, record)]));
+    const source = `A row of ${TABLE} in the database postgres`;
+    return new Map(rows.map(({ database, record }) => [database, parseStored(source, collationRecordSchema, record)]));
   }
 
   async save(database: string, record: CollationRecord, signal: AbortSignal): Promise<void> {
@@ -39,9 +39,12 @@ export class CollationRecords {
     await this.session.query({ text: `delete from ${TABLE} where database = $1`, values: [database] }, signal);
   }
 
-  /** Data from elsewhere may bring an ordinary role's view or trigger under this name, which must not be run. */
+  /**
+   * Data from another server may have an ordinary role's view or trigger under this name, which the superuser must not
+   * run.
+   */
   private async exists(signal: AbortSignal): Promise<boolean> {
-    const [state] = await this.session.query<{ present: boolean; guarded: boolean }>(STATE, signal);
+    const [state] = await this.session.query<{ present: boolean; guarded: boolean }>(TABLE_STATE, signal);
     if (state && !state.guarded) {
       throw new Error('The schema howdah in the database postgres belongs to an ordinary role. Drop or rename it.');
     }

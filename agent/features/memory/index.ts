@@ -13,7 +13,7 @@ export const memoryFeature: AgentFeature = {
       async reconcile({ pid, session }) {
         if (pid === undefined) return;
         const { bytes } = parseDeclaredLimit(spec.inForce);
-        await attemptTask(instance, "limit the sessions' memory", (signal) => limit.keep(pid, bytes, session, signal));
+        await attemptTask(instance, "limit the sessions' memory", (signal) => limit.apply(pid, bytes, session, signal));
       },
       report: () => ({ configurationError: parseDeclaredLimit(spec.inForce).error }),
     };

@@ -2,31 +2,35 @@ import { ProgramError, run } from '../../postgres/programs';
 import type { Session } from '../../postgres/session';
 
 const MIB = 2 ** 20;
-/** What the agent and PostgreSQL's background processes keep to themselves. */
+/** The memory that the agent and PostgreSQL's background processes use. */
 const RESIDENT_BYTES = 72 * MIB;
-/** What a session needs beside the memory that its settings allow one operation. */
+/** The memory that a session needs on top of what its settings allow for one operation. */
 const SESSION_BYTES = 64 * MIB;
 
-/** A name in `spec.parameters`, which PostgreSQL keeps and ignores. */
+/** A custom parameter in `spec.parameters`. PostgreSQL accepts it and ignores it. */
 const LIMIT_PARAMETER = 'howdah.session_memory_limit';
 
 export interface MemorySettings {
   readonly sharedBuffersBytes: number;
-  /** The most that the server's settings allow one sort, hash table, index build or vacuum. */
+  /** The most memory that the server's settings allow for one sort, hash table, index build or vacuum. */
   readonly operationBytes: number;
 }
 
 /**
- * The most private memory that one process may have: all that the container has left when that process is the only
- * busy one. It is never less than the settings allow, since VACUUM asks for that much at once and may not touch it.
+ * Computes the most private memory that one process may have: all that the container has left when that process is the
+ * only busy one. The limit is never less than the settings allow, since VACUUM allocates that much at once even if it
+ * never uses it.
  */
-export function sessionLimitBytes(containerBytes: number, settings: MemorySettings): number {
+export function computeSessionLimitBytes(containerBytes: number, settings: MemorySettings): number {
   // A twentieth goes to page tables, other sessions and dirty files. Locks and WAL buffers grow with shared_buffers.
-  const left = 0.95 * containerBytes - 1.06 * settings.sharedBuffersBytes - RESIDENT_BYTES;
-  return Math.floor(Math.max(left, containerBytes / 4, settings.operationBytes + SESSION_BYTES));
+  const available = 0.95 * containerBytes - 1.06 * settings.sharedBuffersBytes - RESIDENT_BYTES;
+  return Math.floor(Math.max(available, containerBytes / 4, settings.operationBytes + SESSION_BYTES));
 }
 
-/** The spec's own limit in bytes, which is infinite for `off`, or why it cannot be used. */
+/**
+ * Parses the limit that the spec declares into bytes, which are infinite for `off`, or returns why the value is
+ * invalid.
+ */
 export function parseDeclaredLimit(parameters: Readonly<Record<string, string>>): { bytes?: number; error?: string } {
   const [, value] = Object.entries(parameters).findLast(([name]) => name.toLowerCase() === LIMIT_PARAMETER) ?? [];
   if (value === undefined) return {};
@@ -50,9 +54,9 @@ const SETTINGS = `
 const SESSIONS = "select pid from pg_stat_get_activity(null) where backend_type = 'client backend'";
 
 /**
- * Limits the private memory of each session by RLIMIT_DATA, so that a greedy query gets "out of memory" before the
- * kernel kills the container. The limit is put on a postmaster that already runs, and its later children inherit it.
- * So the startup process has none: it must be able to replay any WAL record, however large.
+ * Limits the private memory of each session with RLIMIT_DATA, so that a greedy query gets "out of memory" before the
+ * kernel kills the container. The limit is set on a postmaster that is already running, and its later children inherit
+ * it. This leaves the startup process unlimited, which must be able to replay any WAL record, however large.
  */
 export class SessionMemoryLimit {
   private applied: { postmaster: number; bytes: number } | undefined;
@@ -64,21 +68,22 @@ export class SessionMemoryLimit {
       run('prlimit', args, { signal }),
   ) {}
 
-  async keep(
+  async apply(
     postmaster: number,
     declaredBytes: number | undefined,
     session: Session,
     signal: AbortSignal,
   ): Promise<void> {
     const bytes =
-      declaredBytes ?? sessionLimitBytes(this.containerBytes, await session.row<MemorySettings>(SETTINGS, signal));
+      declaredBytes ??
+      computeSessionLimitBytes(this.containerBytes, await session.row<MemorySettings>(SETTINGS, signal));
     if (this.applied?.postmaster === postmaster && this.applied.bytes === bytes) return;
-    // Only the soft limit, since a process without privileges could never raise the hard one again.
-    const limit = (pid: number): Promise<unknown> =>
+    // Only the soft limit is set, since a process without privileges could never raise the hard limit again.
+    const setLimit = (pid: number): Promise<unknown> =>
       this.prlimit([`--pid=${pid}`, `--data=${bytes === Infinity ? 'unlimited' : bytes}:`], signal);
-    await limit(postmaster);
+    await setLimit(postmaster);
     for (const { pid } of await session.query<{ pid: number }>(SESSIONS, signal)) {
-      await limit(pid).catch((error: unknown) => {
+      await setLimit(pid).catch((error: unknown) => {
         if (!(error instanceof ProgramError && error.output.includes('No such process'))) throw error;
       });
     }

@@ -1,15 +1,15 @@
 import type { Families } from '../../runtime/metrics';
 
-export interface Pace {
-  /** How long a scrape waits for it. */
+export interface CollectorTiming {
+  /** How long a scrape waits for the source. */
   readonly limitMs: number;
-  /** How long a result is given to later scrapes. A failure is kept for a second at most. */
+  /** How long later scrapes reuse a result. A failure is reused for a second at most. */
   readonly reuseMs: number;
 }
 
 /**
- * Reads one source of metrics, once at a time however many scrapes arrive. A read that outlasts its limit is not begun
- * again until it ends, so a hung disk takes up one thread and not all.
+ * Reads one source of metrics, with one read at a time however many scrapes arrive. While a read that has outlasted its
+ * limit still runs, no other starts, so a hung disk blocks one thread and not all of them.
  */
 export class Collector {
   private result: Promise<Families | undefined> | undefined;
@@ -17,46 +17,46 @@ export class Collector {
 
   constructor(
     private readonly read: (signal: AbortSignal) => Promise<Families>,
-    private readonly pace: Pace,
+    private readonly timing: CollectorTiming,
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  /** `undefined` if the source fails or is late. */
+  /** Returns `undefined` if the source fails or is late. */
   collect(): Promise<Families | undefined> {
-    if (!this.result || performance.now() >= this.staleAt) this.result = this.begin();
+    if (!this.result || performance.now() >= this.staleAt) this.result = this.startRead();
     return this.result;
   }
 
-  private begin(): Promise<Families | undefined> {
-    const { limitMs, reuseMs } = this.pace;
-    const limit = new AbortController();
+  private startRead(): Promise<Families | undefined> {
+    const { limitMs, reuseMs } = this.timing;
+    const timeout = new AbortController();
     this.staleAt = Infinity;
     return new Promise((resolve) => {
       const timer = setTimeout(() => {
-        limit.abort(new Error(`No answer within ${limitMs} ms.`));
+        timeout.abort(new Error(`No answer within ${limitMs} ms.`));
         resolve(undefined);
       }, limitMs);
-      const end = (families: Families | undefined): void => {
-        const good = families !== undefined && !limit.signal.aborted;
+      const finish = (families: Families | undefined): void => {
+        const succeeded = families !== undefined && !timeout.signal.aborted;
         clearTimeout(timer);
-        this.staleAt = performance.now() + (good ? reuseMs : Math.min(reuseMs, 1000));
+        this.staleAt = performance.now() + (succeeded ? reuseMs : Math.min(reuseMs, 1000));
         resolve(families);
       };
-      this.read(limit.signal).then(end, (error: unknown) => {
-        this.onError(limit.signal.reason ?? error);
-        end(undefined);
+      this.read(timeout.signal).then(finish, (error: unknown) => {
+        this.onError(timeout.signal.reason ?? error);
+        finish(undefined);
       });
     });
   }
 }
 
-export interface Collected {
+export interface CollectorResult {
   readonly name: string;
   readonly families: Families | undefined;
 }
 
-/** What the sources gave, and which of them gave nothing. */
-export function collectorMetrics(results: readonly Collected[]): Families {
+/** Merges the metrics of all sources, and adds metrics that say which sources succeeded. */
+export function buildCollectorMetrics(results: readonly CollectorResult[]): Families {
   return {
     postgresql_up: [
       "1 if PostgreSQL answered this scrape's query.",

@@ -6,19 +6,25 @@ import type { Session } from '../../postgres/session';
 import type { Credentials } from '../../runtime/credentials';
 import { replaceFile } from '../../runtime/files';
 
-const STATE = `
+const ROLE_STATE = `
   select rolpassword as verifier,
     rolcanlogin and not rolsuper and pg_has_role(oid, 'pg_monitor', 'usage')
-      and has_database_privilege(oid, 'postgres', 'connect') as fit
+      and has_database_privilege(oid, 'postgres', 'connect') as usable
   from pg_authid where rolname = '${EXPORTER_ROLE}'`;
 
-/** All instances have the same key, so they agree on it with no Secret of its own, and it is renewed with the key. */
-export function exporterPassword({ tls }: Pick<Credentials, 'tls'>): string {
+/**
+ * Derives the exporter's password from the TLS key. All instances have the same key, so they agree on the password
+ * without another Secret, and the password is renewed with the key.
+ */
+export function deriveExporterPassword({ tls }: Pick<Credentials, 'tls'>): string {
   return createHmac('sha256', tls.key).update(EXPORTER_ROLE).digest('hex');
 }
 
-/** The exporter reads the file for each connection, and ignores it unless it is for its owner alone. */
-export function shareExporterPassword(folder: string, password: string): void {
+/**
+ * Writes the exporter's password file. The exporter reads it for each connection, and ignores it unless only its owner
+ * has access.
+ */
+export function writeExporterPassword(folder: string, password: string): void {
   replaceFile(path.join(folder, EXPORTER_PASSWORD_FILE), `*:*:postgres:${EXPORTER_ROLE}:${password}\n`);
 }
 
@@ -26,16 +32,16 @@ export function shareExporterPassword(folder: string, password: string): void {
 export class ExporterRole {
   private verified: string | undefined;
 
-  /** @param password With none, the role is dropped. */
+  /** @param password is `undefined` if the role should be dropped. */
   async ensure(session: Session, password: string | undefined, signal: AbortSignal): Promise<void> {
-    const [role] = await session.query<{ verifier: string | null; fit: boolean }>(STATE, signal);
+    const [role] = await session.query<{ verifier: string | null; usable: boolean }>(ROLE_STATE, signal);
     const run = (...statements: string[]): Promise<unknown> => session.query(statements.join(';\n'), signal);
     if (password === undefined) {
       if (role) await run(`revoke all on database postgres from ${EXPORTER_ROLE}`, `drop role ${EXPORTER_ROLE}`);
       return;
     }
     const pair = `${role?.verifier} ${password}`;
-    if (role?.fit && (pair === this.verified || verifies(role.verifier, password))) {
+    if (role?.usable && (pair === this.verified || verifies(role.verifier, password))) {
       this.verified = pair;
       return;
     }

@@ -1,27 +1,27 @@
 import { attemptTask } from '../../postgres/instance-reconciler';
 import type { AgentFeature } from '../../supervisor/feature';
-import { exporterPassword, ExporterRole, shareExporterPassword } from './exporter-login';
-import { Metrics } from './metrics';
+import { deriveExporterPassword, ExporterRole, writeExporterPassword } from './exporter-login';
+import { MetricsScraper } from './metrics';
 
 /** Serves the instance's own metrics, and keeps the exporter's login. */
 export const monitoringFeature: AgentFeature = {
   name: 'monitoring',
   phase: 'pod',
   create(context) {
-    const metrics = new Metrics(context);
+    const metrics = new MetricsScraper(context);
     const role = new ExporterRole();
     return {
       metrics: () => metrics.collect(),
       onConfigured() {
         const { exporterDir } = context.environment;
         const credentials = context.getInstance()?.configuration.credentials;
-        if (exporterDir && credentials) shareExporterPassword(exporterDir, exporterPassword(credentials));
+        if (exporterDir && credentials) writeExporterPassword(exporterDir, deriveExporterPassword(credentials));
       },
       async reconcile({ standby, session }) {
         const instance = context.getInstance();
         if (standby || !instance) return;
         const { config, credentials } = instance.configuration;
-        const password = config.exporter ? exporterPassword(credentials) : undefined;
+        const password = config.exporter ? deriveExporterPassword(credentials) : undefined;
         await attemptTask(instance, "keep the exporter's role", (signal) => role.ensure(session, password, signal));
       },
     };

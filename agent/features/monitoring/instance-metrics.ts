@@ -3,8 +3,8 @@ import { type InstanceReport, instanceReportSchema } from '../../../lib/api/wire
 import type { Credentials } from '../../runtime/credentials';
 import { epochSeconds, type Families } from '../../runtime/metrics';
 
-/** What the agent knows without asking PostgreSQL. */
-export function instanceMetrics(report: InstanceReport, standbyCluster: boolean): Families {
+/** Builds the metrics that the agent knows without asking PostgreSQL. */
+export function buildInstanceMetrics(report: InstanceReport, standbyCluster: boolean): Families {
   const { role, version } = report;
   const roles = instanceReportSchema.shape.role.options;
   return {
@@ -25,29 +25,29 @@ export function instanceMetrics(report: InstanceReport, standbyCluster: boolean)
   };
 }
 
-export function apiServerMetrics(reachable: boolean): Families {
+export function buildApiServerMetrics(reachable: boolean): Families {
   return {
     api_server_reachable: ['0 while its agent cannot reach the API server, and so cannot fail over.', reachable],
   };
 }
 
-interface Validity {
+interface ValidityPeriod {
   readonly from: number;
   readonly to: number;
 }
 
-function validities(pem: string): Validity[] {
+function parseValidityPeriods(pem: string): ValidityPeriod[] {
   return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [])
     .map((text) => new X509Certificate(text))
     .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom) / 1000, to: Date.parse(validTo) / 1000 }));
 }
 
-/** While an authority is renewed there are two, and the one that lasts longer counts. */
-export function certificateMetrics({ server, tls }: Pick<Credentials, 'server' | 'tls'>): Families {
+/** While a CA is being renewed there are two CA certificates, and the one that expires later counts. */
+export function buildCertificateMetrics({ server, tls }: Pick<Credentials, 'server' | 'tls'>): Families {
   const found = Object.entries({
-    server: validities(server.cert)[0],
-    peer: validities(tls.cert)[0],
-    authority: validities(tls.ca).sort((a, b) => b.to - a.to)[0],
+    server: parseValidityPeriods(server.cert)[0],
+    peer: parseValidityPeriods(tls.cert)[0],
+    authority: parseValidityPeriods(tls.ca).sort((a, b) => b.to - a.to)[0],
   });
   return {
     certificate_expiry_timestamp_seconds: [
@@ -61,14 +61,14 @@ export function certificateMetrics({ server, tls }: Pick<Credentials, 'server' |
   };
 }
 
-export function logMetrics(droppedLines: number): Families {
+export function buildLogMetrics(droppedLines: number): Families {
   return {
     log_dropped_lines_total: ['Lines that standard output did not take in time.', droppedLines],
   };
 }
 
-/** @param unconfirmed is left out until the agent has a server. */
-export function commitMetrics(unconfirmed: number | undefined): Families {
+/** @param unconfirmed is `undefined` until the agent has a server. */
+export function buildCommitMetrics(unconfirmed: number | undefined): Families {
   return {
     commits_unconfirmed_total: ['Commits that succeeded after their wait for a standby was cancelled.', unconfirmed],
   };

@@ -2,7 +2,7 @@ import type { QueryResultRow } from 'pg';
 import type { Session } from '../../postgres/session';
 import type { Families, Values } from '../../runtime/metrics';
 
-/** A role that may create databases must not be able to swell a scrape. The oldest are shown. */
+/** Only the oldest databases are listed, so that a role that may create databases cannot inflate a scrape. */
 const DATABASES =
   'select oid, datname from pg_database where datallowconn and not datistemplate order by oid limit 100';
 
@@ -35,7 +35,7 @@ const ACTIVITY = `
 
 const SIZES = `select datname, pg_database_size(oid)::float8 as bytes from (${DATABASES}) as databases`;
 
-/** By the label that a state gets. `other` takes the rest. */
+/** PostgreSQL's connection states, by the label that they get. Any other state gets the label `other`. */
 const STATES = {
   active: ['active', 'fastpath function call'],
   idle: ['idle'],
@@ -60,10 +60,14 @@ interface ActivityRow {
 }
 
 /**
- * The session is closed afterwards, so that between scrapes no slot is taken from those reserved for failover. The
- * server has a limit of its own, since it would not notice that its client has given up.
+ * Runs one query and closes the session, so that between scrapes it holds none of the connections that are reserved for
+ * failover. The server gets its own timeout, since it would not notice that its client has given up.
  */
-async function ask<Row extends QueryResultRow>(session: Session, query: string, signal: AbortSignal): Promise<Row[]> {
+async function queryAndClose<Row extends QueryResultRow>(
+  session: Session,
+  query: string,
+  signal: AbortSignal,
+): Promise<Row[]> {
   try {
     await session.query(`select set_config('statement_timeout', '2s', false), set_config('jit', 'off', false)`, signal);
     return await session.query<Row>(query, signal);
@@ -73,19 +77,20 @@ async function ask<Row extends QueryResultRow>(session: Session, query: string, 
 }
 
 /** @param lagBytes is how far behind the primary this standby is, if its agent knows. */
-export async function activityMetrics(
+export async function readActivityMetrics(
   session: Session,
   lagBytes: number | undefined,
   signal: AbortSignal,
 ): Promise<Families> {
-  const [row] = await ask<ActivityRow>(session, ACTIVITY, signal);
+  const [row] = await queryAndClose<ActivityRow>(session, ACTIVITY, signal);
   if (!row) throw new Error('PostgreSQL returned no row.');
   const { standby, slots, databases } = row;
-  // The last commit of an idle primary grows old, although nothing is missing.
+  // On an idle primary the last commit grows old although the standby lacks nothing, so a standby that has caught up
+  // reports no lag.
   const caughtUp = lagBytes === undefined ? row.replayedAll : lagBytes === 0;
   const lagSeconds = caughtUp ? 0 : row.sinceCommit && Math.max(0, row.sinceCommit);
   return {
-    connections: ['Open connections of clients, by what they do.', connectionsByState(row.states)],
+    connections: ['Open connections of clients, by what they do.', countConnectionsByState(row.states)],
     connections_limit: ['How many connections roles other than the superuser may have.', row.allowed],
     connections_blocked: ['Connections that wait for a lock.', row.blocked],
     transaction_oldest_age_seconds: ['The age of the oldest open or prepared transaction.', row.oldest],
@@ -100,22 +105,22 @@ export async function activityMetrics(
       'WAL that a slot keeps.',
       Object.entries(slots).map(([slot, bytes]) => [{ slot }, bytes]),
     ],
-    ...databaseMetrics(databases),
+    ...buildDatabaseMetrics(databases),
   };
 }
 
-function connectionsByState(counts: Record<string, number>): Values {
-  const labelOf = (state: string): string =>
+function countConnectionsByState(counts: Record<string, number>): Values {
+  const getStateLabel = (state: string): string =>
     Object.entries(STATES).find(([, states]) => states.includes(state))?.[0] ?? 'other';
   return [...Object.keys(STATES), 'other'].map((state) => [
     { state },
-    Object.entries(counts).reduce((sum, [each, count]) => sum + (labelOf(each) === state ? count : 0), 0),
+    Object.entries(counts).reduce((sum, [each, count]) => sum + (getStateLabel(each) === state ? count : 0), 0),
   ]);
 }
 
-function databaseMetrics(databases: readonly DatabaseRow[]): Families {
-  const one = (column: string): Values => databases.map((row) => [{ database: row.datname }, row[column]]);
-  const by = (label: string, columns: Record<string, string>): Values =>
+function buildDatabaseMetrics(databases: readonly DatabaseRow[]): Families {
+  const perDatabase = (column: string): Values => databases.map((row) => [{ database: row.datname }, row[column]]);
+  const perDatabaseAndLabel = (label: string, columns: Record<string, string>): Values =>
     databases.flatMap((row) =>
       Object.entries(columns).map(
         ([value, column]) => [{ database: row.datname, [label]: value }, row[column]] as const,
@@ -125,23 +130,23 @@ function databaseMetrics(databases: readonly DatabaseRow[]): Families {
   return {
     transactions_total: [
       'Transactions that ended.',
-      by('outcome', { commit: 'xact_commit', rollback: 'xact_rollback' }),
+      perDatabaseAndLabel('outcome', { commit: 'xact_commit', rollback: 'xact_rollback' }),
     ],
-    rows_total: ['Rows that were read or written.', by('operation', operations)],
+    rows_total: ['Rows that were read or written.', perDatabaseAndLabel('operation', operations)],
     block_reads_total: [
       'Blocks that were read, from shared buffers or else from the disk.',
-      by('source', { buffers: 'blks_hit', disk: 'blks_read' }),
+      perDatabaseAndLabel('source', { buffers: 'blks_hit', disk: 'blks_read' }),
     ],
-    deadlocks_total: ['Deadlocks that were broken.', one('deadlocks')],
-    recovery_conflicts_total: ['Queries that a standby cancelled in order to replay.', one('conflicts')],
-    temporary_file_bytes_total: ['What queries wrote to temporary files.', one('temp_bytes')],
-    checksum_failures_total: ['Pages that were read with a wrong checksum.', one('checksum_failures')],
+    deadlocks_total: ['Deadlocks that were broken.', perDatabase('deadlocks')],
+    recovery_conflicts_total: ['Queries that a standby cancelled in order to replay.', perDatabase('conflicts')],
+    temporary_file_bytes_total: ['What queries wrote to temporary files.', perDatabase('temp_bytes')],
+    checksum_failures_total: ['Pages that were read with a wrong checksum.', perDatabase('checksum_failures')],
   };
 }
 
-/** It looks at every file, so it is asked seldom. */
-export async function sizeMetrics(session: Session, signal: AbortSignal): Promise<Families> {
-  const rows = await ask<{ datname: string; bytes: number | null }>(session, SIZES, signal);
+/** PostgreSQL examines every file for this, so call it seldom. */
+export async function readSizeMetrics(session: Session, signal: AbortSignal): Promise<Families> {
+  const rows = await queryAndClose<{ datname: string; bytes: number | null }>(session, SIZES, signal);
   return {
     database_size_bytes: ['The size of a database.', rows.map((row) => [{ database: row.datname }, row.bytes])],
   };

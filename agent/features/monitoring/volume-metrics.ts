@@ -7,17 +7,20 @@ import type { VolumeMount } from '../../postgres/volume-list';
 import { unlessMissing } from '../../runtime/files';
 import type { Families } from '../../runtime/metrics';
 
-/** From the files, since a full disk is most worth knowing of once it has stopped PostgreSQL. */
-export async function volumeMetrics(
+/**
+ * Reads the volume's metrics from the file system and not through PostgreSQL, since a full disk matters most once it
+ * has stopped PostgreSQL.
+ */
+export async function readVolumeMetrics(
   { volumes, walDir, segmentBytes }: Pick<Instance, 'walDir' | 'segmentBytes'> & { volumes: readonly VolumeMount[] },
   { backup }: Pick<InstanceConfig, 'backup'>,
 ): Promise<Families> {
-  const segments = (names: string[]): string[] =>
+  const filterSegments = (names: string[]): string[] =>
     names.filter((name) => segmentStart(name, segmentBytes) !== undefined);
   const measured = await Promise.all(volumes.map(async (volume) => ({ ...volume, ...(await statfs(volume.root)) })));
-  const kept = segments((await readdir(walDir).catch(unlessMissing)) ?? []);
-  const waiting = segments(await waitingFiles(walDir)).sort();
-  const oldest = waiting[0] ? await stat(markOf(walDir, waiting[0])).catch(unlessMissing) : undefined;
+  const allSegments = filterSegments((await readdir(walDir).catch(unlessMissing)) ?? []);
+  const unarchived = filterSegments(await waitingFiles(walDir)).sort();
+  const oldest = unarchived[0] ? await stat(markOf(walDir, unarchived[0])).catch(unlessMissing) : undefined;
   return {
     volume_capacity_bytes: [
       "The claimed size of the cluster's smallest volume.",
@@ -31,8 +34,8 @@ export async function volumeMetrics(
       'What PostgreSQL may still write to it.',
       measured.map(({ labels, bavail, bsize }) => [labels, bavail * bsize]),
     ],
-    wal_size_bytes: ['WAL segments on the volume.', kept.length * segmentBytes],
-    wal_unarchived_bytes: ['WAL that is kept until it is archived.', backup && waiting.length * segmentBytes],
+    wal_size_bytes: ['WAL segments on the volume.', allSegments.length * segmentBytes],
+    wal_unarchived_bytes: ['WAL that is kept until it is archived.', backup && unarchived.length * segmentBytes],
     wal_unarchived_age_seconds: [
       'How long the oldest of that WAL has waited.',
       backup && (oldest ? Math.max(0, Date.now() - oldest.mtimeMs) / 1000 : 0),

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { AccessPass } from '../../../agent/features/access/reconciler';
+import { AccessReconciler } from '../../../agent/features/access/reconciler';
 import type { Server } from '../../../agent/postgres/superuser-session';
 import { ensureToolkit } from '../../../sandbox/tools/catalog';
 import { ScratchServer } from '../postgres/scratch-server';
@@ -25,7 +25,7 @@ async function declareRoles(server: Server, ...names: string[]): Promise<void> {
     name,
     grants: name === 'app' ? [] : [{ database: 'app', access: 'ReadOnly' as const }],
   }));
-  const pass = new AccessPass(server);
+  const pass = new AccessReconciler(server);
   const { problems } = await pass
     .run(
       { generation: 1, config: { method: 'scram-sha-256', databases: [], roles }, logins },

@@ -1,4 +1,4 @@
-import { AccessPass } from '../../../agent/features/access/reconciler';
+import { AccessReconciler } from '../../../agent/features/access/reconciler';
 import { keepInheritedLogins } from '../../../agent/postgres/inherited-logins';
 import { visit } from '../../../agent/postgres/superuser-session';
 import type { AccessConfig } from '../../../lib/api/wire/access';
@@ -23,7 +23,7 @@ function accessOf(logins: LoginInUse[]): AccessConfig {
 }
 
 async function apply(...logins: LoginInUse[]): Promise<void> {
-  const pass = new AccessPass(server);
+  const pass = new AccessReconciler(server);
   const report = await pass
     .run({ generation: 1, config: accessOf(logins), logins }, signal)
     .finally(() => pass.close());

@@ -1,5 +1,5 @@
 import { escapeIdentifier } from 'pg';
-import { AccessPass } from '../../../../agent/features/access/reconciler';
+import { AccessReconciler } from '../../../../agent/features/access/reconciler';
 import { adoptRoles } from '../../../../agent/postgres/roles';
 import { Session } from '../../../../agent/postgres/session';
 import type { AccessConfig, AccessReport } from '../../../../lib/api/wire/access';
@@ -9,14 +9,20 @@ import { ScratchServer, SUPERUSER, type Who } from '../../postgres/scratch-serve
 const login = (role: string, name = role, password = `secret of ${name}`): LoginInUse => {
   return { role, name, password, id: `${name} ${password}` };
 };
-const [app, appAlt] = [login('app'), login('app', 'app.alt')];
-const [shop, reader, writer] = [login('shop'), login('reader'), login('writer')];
+const app = login('app');
+const appAlt = login('app', 'app.alt');
+const shop = login('shop');
+const reader = login('reader');
+const writer = login('writer');
 const DENIED = { code: '42501' };
 const WRONG_PASSWORD = { code: '28P01' };
 const ANY_PASSWORD = /secret of|SCRAM-SHA-256\$/;
 
-/** What a pass does to a real server of this version. Roles belong to the whole server, so each test has its own. */
-export function passCases(major: number): void {
+/**
+ * Tests the reconciler against a real server of this version. Roles belong to the whole server, so each test has its
+ * own server.
+ */
+export function reconcilerCases(major: number): void {
   let server: ScratchServer;
   const ask = (who: Who, database: string, sql: string) => server.ask(who, database, sql);
 
@@ -31,17 +37,19 @@ export function passCases(major: number): void {
     expect(log).not.toContain('planted code ran as postgres');
   });
 
-  /** By an agent that has just started. */
-  async function pass(logins: LoginInUse[], declared: Partial<AccessConfig> = {}): Promise<AccessReport> {
+  /** Reconciles once, as an agent that has just started would. */
+  async function reconcile(logins: LoginInUse[], declared: Partial<AccessConfig> = {}): Promise<AccessReport> {
     const plain = [...new Set(logins.map(({ role }) => role))].map((name) => ({ name, grants: [] }));
     const roles = plain.map((role) => declared.roles?.find(({ name }) => name === role.name) ?? role);
     const config: AccessConfig = { method: 'scram-sha-256', databases: [], ...declared, roles };
-    const agent = new AccessPass(server);
-    return agent.run({ generation: 1, config, logins }, AbortSignal.timeout(60_000)).finally(() => agent.close());
+    const reconciler = new AccessReconciler(server);
+    return reconciler
+      .run({ generation: 1, config, logins }, AbortSignal.timeout(60_000))
+      .finally(() => reconciler.close());
   }
 
   async function apply(logins: LoginInUse[], declared?: Partial<AccessConfig>): Promise<void> {
-    expect(await pass(logins, declared)).toMatchObject({
+    expect(await reconcile(logins, declared)).toMatchObject({
       generation: 1,
       logins: logins.map(({ id }) => id),
       problems: [],
@@ -82,7 +90,7 @@ export function passCases(major: number): void {
     expect(await ask(reader, 'shop', 'select rolconnlimit from pg_roles where rolname = user')).toBe(3);
   });
 
-  test('a pass that has nothing to do writes nothing', async () => {
+  test('a run that has nothing to do writes nothing', async () => {
     await createShop();
     await apply([...everybody, appAlt], { databases, roles });
     const before = Number(await ask(SUPERUSER, 'postgres', 'select txid_current()'));
@@ -108,12 +116,12 @@ export function passCases(major: number): void {
       `set password_encryption = 'scram-sha-256';
       create role guest login password 'theirs' in role app; create role boss superuser`,
     );
-    const report = await pass([app, login('boss')]);
+    const report = await reconcile([app, login('boss')]);
     expect(report).toMatchObject({ logins: [app.id], problems: [{ reason: 'RoleFailed' }] });
     expect(await ask({ name: 'guest', password: 'theirs' }, 'app', 'select 1')).toBe(1);
   });
 
-  test("a second login acts as its role, with the role's settings", async () => {
+  test("an alternate login acts as its role, with the role's settings", async () => {
     await ask(
       app,
       'app',
@@ -140,7 +148,8 @@ export function passCases(major: number): void {
   test('names and passwords stay text', async () => {
     const name = `x"; drop database app; --'\\ %s $1 =`;
     const password = `it's "é";\n\\ $$ -- secret of x\n`;
-    const [own, alternate] = [login(name, name, password), login(name, `${name}.alt`, password)];
+    const own = login(name, name, password);
+    const alternate = login(name, `${name}.alt`, password);
     await apply([app, own, alternate, reader], {
       databases: [{ name, owner: name, extensions: ['uuid-ossp'] }],
       roles: [{ name: 'reader', grants: [{ database: name, access: 'ReadOnly' }] }],
@@ -150,21 +159,21 @@ export function passCases(major: number): void {
     for (const who of [own, reader]) expect(await ask(who, name, `select u || d from ${table}`)).toBe(name + name);
   });
 
-  test('a database that an agent was killed over is opened by the next', async () => {
+  test('a database that a killed agent left half created is opened by the next agent', async () => {
     await ask(SUPERUSER, 'postgres', 'create database half owner app allow_connections false');
     await apply([app, reader], { databases: [{ name: 'half', extensions: [] }] });
     expect(await ask(app, 'half', 'select 1')).toBe(1);
     await expect(ask(reader, 'half', 'select')).rejects.toMatchObject(DENIED);
   });
 
-  test('an unknown extension is told of, and holds up nothing else', async () => {
-    const { problems } = await pass([app], { databases: [{ name: 'half', extensions: ['no_such', 'hstore'] }] });
+  test('an unknown extension is reported, and holds up nothing else', async () => {
+    const { problems } = await reconcile([app], { databases: [{ name: 'half', extensions: ['no_such', 'hstore'] }] });
     expect(problems).toEqual([{ reason: 'ExtensionFailed', message: expect.stringContaining('no extension no_such') }]);
     expect(await ask(app, 'half', `select 'a=>b'::extensions.hstore::text`)).toBe('"a"=>"b"');
   });
 
-  describe('what an owner plants', () => {
-    const trap = (signature: string, returns: string): string =>
+  describe("a database owner's code that could run as the superuser", () => {
+    const createRaisingFunction = (signature: string, returns: string): string =>
       `create function public.${signature} returns ${returns} language plpgsql as
         $$ begin raise 'planted code ran as %', session_user; end $$;`;
     const grants = [{ database: 'app', access: 'ReadWrite' as const }];
@@ -173,14 +182,14 @@ export function passCases(major: number): void {
       roles: [{ name: 'writer', grants }],
     });
 
-    test('is not met through a search_path, a setting or a schema of its own', async () => {
+    test('is not reached through a search_path, a setting or a schema of its own', async () => {
       await ask(
         app,
         'app',
         `
         create table earlier ();
-        ${trap('format(text, regnamespace, name)', 'text')} ${trap('current_database()', 'name')}
-        ${trap('cube_dim(anyelement)', 'int')} ${trap('same(name, name)', 'boolean')}
+        ${createRaisingFunction('format(text, regnamespace, name)', 'text')} ${createRaisingFunction('current_database()', 'name')}
+        ${createRaisingFunction('cube_dim(anyelement)', 'int')} ${createRaisingFunction('same(name, name)', 'boolean')}
         create operator public.= (leftarg = name, rightarg = name, function = public.same);
         create view public.pg_extension as select public.current_database();
         alter database app set search_path = public, pg_catalog; alter database app set role = app;
@@ -193,9 +202,9 @@ export function passCases(major: number): void {
       await expect(ask(app, 'app', 'create table extensions.t ()')).rejects.toMatchObject(DENIED);
     });
 
-    test("is not met in an extension's schema, or in an event trigger", async () => {
+    test("is not reached in an extension's schema, or in an event trigger", async () => {
       await apply([app, writer], declared('earthdistance'));
-      await ask(app, 'app', trap('on_ddl()', 'event_trigger'));
+      await ask(app, 'app', createRaisingFunction('on_ddl()', 'event_trigger'));
       await ask(
         SUPERUSER,
         'app',
@@ -203,12 +212,12 @@ export function passCases(major: number): void {
         create event trigger planted on ddl_command_start execute function public.on_ddl()`,
       );
       const refusal = async (): Promise<unknown> =>
-        (await pass([app, writer], declared('hstore'))).problems[0]?.message;
+        (await reconcile([app, writer], declared('hstore'))).problems[0]?.message;
       expect(await refusal()).toContain("is not the superuser's alone");
       await ask(SUPERUSER, 'app', `set session_replication_role = replica; drop schema extensions`);
       expect(await refusal()).toBeUndefined();
       await ask(SUPERUSER, 'app', 'alter event trigger planted enable always');
-      const { problems } = await pass([app, writer], declared('citext'));
+      const { problems } = await reconcile([app, writer], declared('citext'));
       expect(problems).toEqual(major >= 17 ? [] : [expect.objectContaining({ reason: 'DatabaseFailed' })]);
     });
   });

@@ -1,5 +1,5 @@
-import { passCases } from './reconciler-cases';
+import { reconcilerCases } from './reconciler-cases';
 
 jest.setTimeout(120_000);
 
-describe('on PostgreSQL 16', () => passCases(16));
+describe('on PostgreSQL 16', () => reconcilerCases(16));

@@ -11,7 +11,7 @@ export class AdvisedServer extends SocketServer {
     await this.run('postgres', 'postgres', 'create role app login', 'create role other login');
   }
 
-  /** A database of the role `app`'s. */
+  /** Creates a database that the role `app` owns. */
   async createDatabase(name: string): Promise<void> {
     await this.run('postgres', 'postgres', `create database ${escapeIdentifier(name)} owner app`);
   }
@@ -23,7 +23,7 @@ export class AdvisedServer extends SocketServer {
     return client;
   }
 
-  /** The rows of the last statement, on a connection of their own. */
+  /** Runs the statements on a new connection, and returns the rows of the last. */
   async run(user: string, database: string, ...statements: string[]): Promise<any[]> {
     const client = await this.connect(user, database);
     try {

@@ -1,23 +1,23 @@
-import { choose } from '../../../../agent/features/advisor/choose';
+import { chooseIndexes } from '../../../../agent/features/advisor/choose';
 
 /** A statement's cost by the indexes that it takes together, such as `a+b`. With none it costs 10,000. */
 type Costs = Record<string, number>;
-type Indexes = Record<string, { bytes?: number; upkeepMs?: number; safe?: boolean }>;
+type Indexes = Record<string, { bytes?: number; writeCostMs?: number; safe?: boolean }>;
 
-async function choices(statements: [timeMs: number, Costs][], indexes: Indexes, most = 20) {
-  const demands = statements.map(([timeMs, costs]) => ({ timeMs, cost: 10_000, costs }));
+async function choices(workload: [timeMs: number, Costs][], indexes: Indexes, maxIndexes = 20) {
+  const statements = workload.map(([timeMs, costs]) => ({ timeMs, cost: 10_000, costs }));
   const options = Object.entries(indexes).map(([name, more]) => ({
     name,
     bytes: 1,
-    upkeepMs: 0,
+    writeCostMs: 0,
     safe: true,
-    demands,
+    statements,
     ...more,
   }));
-  return choose({
-    ...{ demands, options, most, outOfTime: () => false },
-    narrows: (a: (typeof options)[number], b: (typeof options)[number]) => b.name.startsWith(a.name),
-    cost: async ({ costs }: (typeof demands)[number], given: readonly (typeof options)[number][]) => {
+  return chooseIndexes({
+    ...{ statements, options, maxIndexes, isOutOfTime: () => false },
+    isPrefix: (a: (typeof options)[number], b: (typeof options)[number]) => b.name.startsWith(a.name),
+    cost: async ({ costs }: (typeof statements)[number], given: readonly (typeof options)[number][]) => {
       const has = (name: string) => given.some((option) => option.name === name);
       return Math.min(...Object.entries(costs).map(([needs, cost]) => (needs.split('+').every(has) ? cost : Infinity)));
     },
@@ -74,7 +74,7 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     [],
   ],
   [
-    'the narrower, once the last column of a wider one is idle',
+    'the narrower, once the last column of a wider one is useless',
     [
       [
         [1, { a: 10, ab: 10 }],
@@ -84,8 +84,8 @@ test.each<[string, Parameters<typeof choices>, string[]]>([
     ],
     ['a', 'b'],
   ],
-  ['not for a slight fall', [[[1, { a: 9100 }]], { a: {} }], []],
-  ['not where writes would lose more', [[[100, { a: 10 }]], { a: { upkeepMs: 100 } }], []],
+  ['not for a slight drop in cost', [[[1, { a: 9100 }]], { a: {} }], []],
+  ['not where writes would lose more', [[[100, { a: 10 }]], { a: { writeCostMs: 100 } }], []],
 ])('chooses %s', async (_, problem, expected) => {
   expect((await choices(...problem)).map(({ option }) => option.name)).toEqual(expected);
 });

@@ -1,13 +1,13 @@
 import type { Proposal } from '../../../../agent/features/advisor/advice';
 import {
-  barredBy,
+  listBarredColumns,
   isExpired,
-  judge,
-  type Measurement,
-  reasonToWait,
+  judgeTrial,
+  type TrialMeasurement,
+  findReasonToWait,
 } from '../../../../agent/features/advisor/decisions';
-import type { Entry } from '../../../../agent/features/advisor/index-entries';
-import { indexName } from '../../../../agent/features/advisor/managed-index';
+import type { IndexEntry } from '../../../../agent/features/advisor/index-entries';
+import { buildIndexName } from '../../../../agent/features/advisor/managed-index';
 
 const HOUR = 3_600_000;
 /** A Monday. */
@@ -17,12 +17,12 @@ const counted = (calls: number, totalMs: number) => [{ role: 'app', queryId: '1'
 const index = { database: 'app', table: 'public.t', columns: ['a', 'b'] };
 const trial = { epoch: 'e', counters: counted(110, 1100) };
 
-function entry(more: Partial<Entry>): Entry {
+function entry(more: Partial<IndexEntry>): IndexEntry {
   const usual = { id: 'x', parts: [], failures: 0, since: ago(2), baseline: counted(100, 1000), trial };
   return { format: 1, state: 'OnTrial', ...index, ...usual, ...more };
 }
 
-test.each<[string, Partial<Entry>, Partial<Measurement>, object]>([
+test.each<[string, Partial<IndexEntry>, Partial<TrialMeasurement>, object]>([
   ['much faster', {}, {}, { kind: 'keep', gainPercent: 90 }],
   ['hardly faster', {}, { counters: counted(120, 1195) }, { kind: 'drop', gainPercent: 5 }],
   ['slower', {}, { counters: counted(120, 1300) }, { kind: 'drop', message: expect.stringContaining('100% more') }],
@@ -31,7 +31,7 @@ test.each<[string, Partial<Entry>, Partial<Measurement>, object]>([
   ['few calls in over a week', { since: ago(200) }, { counters: counted(112, 1102) }, { kind: 'keep' }],
   ['no call in over a week', { since: ago(200) }, { counters: trial.counters, scans: 0 }, { kind: 'drop' }],
   ['no call, but scanned', { since: ago(200) }, { counters: trial.counters }, { kind: 'keep' }],
-  ['faster, with no scan counted yet', {}, { scans: 0 }, { kind: 'doubt' }],
+  ['faster, with no scan counted yet', {}, { scans: 0 }, { kind: 'unscanned' }],
   ['the same a moment later', { trial: { ...trial, unscannedAt: ago(0.001) } }, { scans: 0 }, { kind: 'wait' }],
   ['faster for another reason', { trial: { ...trial, unscannedAt: ago(0.1) } }, { scans: 0 }, { kind: 'drop' }],
   ['not begun', { trial: undefined }, {}, { kind: 'restart' }],
@@ -39,7 +39,7 @@ test.each<[string, Partial<Entry>, Partial<Measurement>, object]>([
   ['after its counts were evicted', {}, { counters: counted(20, 20) }, { kind: 'restart' }],
 ])('a trial: %s', (_, stored, measured, verdict) => {
   const measurement = { epoch: 'e', counters: counted(120, 1110), scans: 10, ...measured };
-  expect(judge(entry(stored), measurement, HOUR, now)).toMatchObject(verdict);
+  expect(judgeTrial(entry(stored), measurement, HOUR, now)).toMatchObject(verdict);
 });
 
 test.each<[object, RegExp]>([
@@ -60,12 +60,12 @@ test.each<[object, RegExp]>([
   const config = { apply: true, intervalMs: 1, budgetBytes: 1000, trialMs: 1, unusedAfterMs: 1, ...given };
   const all = { usedBytes: 0, freeBytes: 5000, volumeBytes: 10_000, entries: [], paused: false, now, config, ...given };
   const proposal = { ...index, estimatedSizeBytes: 100 } as Proposal;
-  expect(reasonToWait(proposal, all.entries, all, all) ?? 'go').toMatch(expected);
+  expect(findReasonToWait(proposal, all.entries, all, all) ?? 'go').toMatch(expected);
 });
 
 test('only an index that was dropped bars its first column, and only for 90 days', () => {
   const states = ['Kept', 'Failed', 'Dropped'] as const;
-  expect(barredBy(states.map((state) => entry({ state })))).toEqual([
+  expect(listBarredColumns(states.map((state) => entry({ state })))).toEqual([
     { database: 'app', table: 'public.t', column: 'a' },
   ]);
   expect(states.map((state) => isExpired(entry({ state, since: ago(91 * 24) }), now))).toEqual([false, true, true]);
@@ -73,6 +73,6 @@ test('only an index that was dropped bars its first column, and only for 90 days
 });
 
 test('a name keeps its random end, however long the table is called', () => {
-  expect(indexName('My "Table"', ['ä', 'b'], 'abc')).toBe('howdah_my_table_b_abc');
-  expect(indexName('t'.repeat(63), ['a'], '0123456789ab_199')).toMatch(/^howdah_t{39}_0123456789ab_199$/);
+  expect(buildIndexName('My "Table"', ['ä', 'b'], 'abc')).toBe('howdah_my_table_b_abc');
+  expect(buildIndexName('t'.repeat(63), ['a'], '0123456789ab_199')).toMatch(/^howdah_t{39}_0123456789ab_199$/);
 });

@@ -1,8 +1,8 @@
 import { loadModule } from 'libpg-query';
-import { takesEveryRow } from '../../../../agent/features/advisor/candidates';
+import { fitsEveryRow } from '../../../../agent/features/advisor/candidates';
 import { ExistingIndexes } from '../../../../agent/features/advisor/existing-indexes';
 import { Planner } from '../../../../agent/features/advisor/planner';
-import { Counters } from '../../../../agent/features/advisor/statement-stats';
+import { StatementStats } from '../../../../agent/features/advisor/statement-stats';
 import { readTables } from '../../../../agent/features/advisor/tables';
 import { planWorkload, type Workload } from '../../../../agent/features/advisor/workload';
 import { visit } from '../../../../agent/postgres/superuser-session';
@@ -11,7 +11,7 @@ import { type AdvisedServer, SEARCH_PATH, table } from './advised-server';
 
 const signal = new AbortController().signal;
 
-/** What needs no HypoPG, and so runs on every version. */
+/** The tests that need no HypoPG, and so run on every version. */
 export function planningCases(server: AdvisedServer): void {
   const DATABASE = 'plan "ning';
   const asApp = (...sql: string[]) => server.run('app', DATABASE, ...sql);
@@ -19,21 +19,21 @@ export function planningCases(server: AdvisedServer): void {
   /** Runs the statements, and plans them as pg_stat_statements has recorded them. */
   const plan = (...statements: string[]) => planAs('app', ...statements);
   async function planAs(role: string, ...statements: string[]): Promise<Workload> {
-    const counted = await visit(server, 'postgres', async (own) => {
-      const counters = await Counters.open(own, signal);
-      await own.query('select extensions.pg_stat_statements_reset()', signal);
+    const counted = await visit(server, 'postgres', async (session) => {
+      const stats = await StatementStats.open(session, signal);
+      await session.query('select extensions.pg_stat_statements_reset()', signal);
       await server.run(role, DATABASE, ...statements);
-      expect(await counters.epoch(signal)).toMatch(server.major >= 14 ? /^[\d.]+\/[\d.]+$/ : /^[\d.]+\/$/);
-      return counters.statements(DATABASE, signal);
+      expect(await stats.readEpoch(signal)).toMatch(server.major >= 14 ? /^[\d.]+\/[\d.]+$/ : /^[\d.]+\/$/);
+      return stats.readStatements(DATABASE, signal);
     });
     const planner = await Planner.connect(server, DATABASE, signal);
-    const site = { planner, serverPath: SEARCH_PATH, signal, outOfTime: () => false };
-    return visit(server, DATABASE, (session) => planWorkload({ ...site, session }, counted)).finally(() =>
+    const context = { planner, defaultSearchPath: SEARCH_PATH, signal, isOutOfTime: () => false };
+    return visit(server, DATABASE, (session) => planWorkload({ ...context, session }, counted)).finally(() =>
       planner.close(),
     );
   }
 
-  const usesOf = ({ statements }: Workload): string[] =>
+  const listColumnUses = ({ statements }: Workload): string[] =>
     statements
       .flatMap(({ scans }) => scans)
       .flatMap(({ schema, table, ...uses }) =>
@@ -74,16 +74,16 @@ export function planningCases(server: AdvisedServer): void {
     ],
     [`select * from p where k = 1 and x = 2`, ['p1.k equal', 'p1.x equal', 'p2.k equal', 'p2.x equal']],
   ])('%s', async (sql, expected) => {
-    const uses = usesOf(await plan(sql)).map((use) => use.replace('public.', ''));
+    const uses = listColumnUses(await plan(sql)).map((use) => use.replace('public.', ''));
     expect(uses).toEqual(expected);
   });
 
   test("finds a quoted name by its session's path, and what was run by EXECUTE", async () => {
     const statements = ['set search_path = "My schema"', 'prepare s (int) as select from "Größe" where "ä b" = $1'];
-    expect(usesOf(await plan(...statements, 'execute s(1)'))).toEqual(['My schema.Größe.ä b equal']);
+    expect(listColumnUses(await plan(...statements, 'execute s(1)'))).toEqual(['My schema.Größe.ä b equal']);
   });
 
-  test('takes a partition for its table', async () => {
+  test('resolves a partition to its root table', async () => {
     const named = [{ schema: 'public', table: 'p2' }];
     expect(await visit(server, DATABASE, (session) => readTables(session, named, signal))).toMatchObject([
       { sql: 'public.p', partitioned: true, leaves: [{ name: 'p1' }, { name: 'p2' }] },
@@ -99,7 +99,7 @@ export function planningCases(server: AdvisedServer): void {
     );
     const named = [{ schema: 'public', table: 'kinds' }];
     const [kinds] = await visit(server, DATABASE, (session) => readTables(session, named, signal));
-    const fits = (...columns: string[]) => takesEveryRow({ table: kinds!, columns });
+    const fits = (...columns: string[]) => fitsEveryRow({ table: kinds!, columns });
     expect(types.filter((type) => fits(type))).toEqual(fitting);
     expect([fits('uuid', 'code'), fits('uuid', 'text'), fits('varchar(649)', 'uuid')]).toEqual([true, false, false]);
 
@@ -128,7 +128,7 @@ export function planningCases(server: AdvisedServer): void {
       'set search_path = pg_catalog',
       'select lower(note) from public.open',
     );
-    expect([statements.map(({ shown }) => shown), skipped]).toEqual([['select shared() from open'], 1]);
+    expect([statements.map(({ displayText }) => displayText), skipped]).toEqual([['select shared() from open'], 1]);
     expect(await plan('select lower(note) from t')).toMatchObject({ skipped: 0 });
   });
 
@@ -145,7 +145,7 @@ export function planningCases(server: AdvisedServer): void {
   });
 
   test("a function that planning calls has its own role's rights, cannot get more, and writes nothing", async () => {
-    // What it finds comes out as a constant in the plan.
+    // The result of `probe()` appears as a constant in the plan.
     await asApp(`
       create function attempt(sql text) returns text language plpgsql as $$
         begin execute sql; return 'done'; exception when others then return sqlstate; end $$;
@@ -183,9 +183,21 @@ export function planningCases(server: AdvisedServer): void {
     );
     const existing = new ExistingIndexes(server);
     const names = (found: { index: string }[]) => found.map(({ index }) => index.replace('public.', '')).sort();
-    const idle = ['carrying', 'narrow', 'of_key', 'other_part', 'part', 'part_again', 'pk', 'reversed', 'wide'];
-    await eventually(async () => expect(names((await existing.survey(0, signal)).unused)).toEqual(idle));
-    const { unused, duplicates } = await existing.survey(3_600_000, signal);
+    const expectedUnused = [
+      'carrying',
+      'narrow',
+      'of_key',
+      'other_part',
+      'part',
+      'part_again',
+      'pk',
+      'reversed',
+      'wide',
+    ];
+    await eventually(async () =>
+      expect(names((await existing.findUnneeded(0, signal)).unused)).toEqual(expectedUnused),
+    );
+    const { unused, duplicates } = await existing.findUnneeded(3_600_000, signal);
     expect(unused).toEqual([]);
     expect(
       duplicates.map(({ index, coveredBy }) => `${index} < ${coveredBy}`.replaceAll('public.', '')).sort(),

@@ -1,5 +1,5 @@
 import { loadModule } from 'libpg-query';
-import { readStatement } from '../../../../agent/features/advisor/statement';
+import { parseStatement } from '../../../../agent/features/advisor/statement';
 
 beforeAll(() => loadModule());
 
@@ -14,17 +14,17 @@ test.each([
   ['select é from t where a in ($1 /*, ... */) limit $2', 'select é from t where a in ( $1 ) limit 8'],
   ['PREPARE p (int) AS select $1 as a', 'select $1 as a'],
 ])('%s is prepared as %s', (text, sql) => {
-  expect(readStatement(text, 7.2)?.sql).toBe(sql);
+  expect(parseStatement(text, 7.2)?.sql).toBe(sql);
 });
 
 test.each(['select 1; delete from t', 'select from from', "select 'open", '<insufficient privilege>', ''])(
   '"%s" is not taken',
-  (text) => expect(readStatement(text, 1)).toBeUndefined(),
+  (text) => expect(parseStatement(text, 1)).toBeUndefined(),
 );
 
 test.each(['explain analyze delete from t', 'select 1 into t', 'call p()', 'do $$ begin end $$', 'copy t from stdin'])(
   '"%s" is never planned',
-  (text) => expect(readStatement(text, 1)).toEqual(expect.not.objectContaining({ sql: expect.anything() })),
+  (text) => expect(parseStatement(text, 1)).toEqual(expect.not.objectContaining({ sql: expect.anything() })),
 );
 
 test.each<[string, object[]]>([
@@ -36,11 +36,11 @@ test.each<[string, object[]]>([
     [{ table: 't' }, { table: 'u', columns: ['a', 'b'] }],
   ],
 ])('what %s writes', (text, writes) => {
-  expect(readStatement(text, 1)?.writes).toEqual(writes);
+  expect(parseStatement(text, 1)?.writes).toEqual(writes);
 });
 
 test('what is shown has no literal of any kind and no comment, and is short', () => {
   const text = `select /* a */ 'b', e'c', U&'d', $x$e$x$, $$$$, 1, 2.5, b'1', x'f', '' -- g\n from "T" where a >= $1::int`;
-  expect(readStatement(text, 1)?.shown).toBe('select ?, ?, ?, ?, ?, ?, ?, ?, ?, ? from "T" where a >= $1::int');
-  expect(readStatement(`select ${'a, '.repeat(500)} b`, 1)?.shown).toHaveLength(163);
+  expect(parseStatement(text, 1)?.displayText).toBe('select ?, ?, ?, ?, ?, ?, ?, ?, ?, ? from "T" where a >= $1::int');
+  expect(parseStatement(`select ${'a, '.repeat(500)} b`, 1)?.displayText).toHaveLength(163);
 });

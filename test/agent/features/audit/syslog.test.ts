@@ -15,10 +15,13 @@ async function listen(port = 0): Promise<number> {
 
 function start(port: number, maxBytes: number): void {
   const onDrop = (message: string) => dropped.push(message);
-  sender = new SyslogSender(`127.0.0.1:${port}`, { hostname: 'db-0.team', onDrop, maxBytes, patienceMs: 200 });
+  sender = new SyslogSender(`127.0.0.1:${port}`, { hostname: 'db-0.team', onDrop, maxBytes, timeoutMs: 200 });
 }
 
-beforeEach(() => void ([sockets, dropped] = [[], []]));
+beforeEach(() => {
+  sockets = [];
+  dropped = [];
+});
 afterEach(() => {
   sender.close();
   for (const socket of sockets) socket.destroy();
@@ -44,7 +47,8 @@ test('messages wait for a dead receiver up to the limit, and arrive in order and
 
 test('with a receiver that reads nothing, each message is either dropped or arrives later', async () => {
   start(await listen(), 2 ** 20);
-  let [sent, received] = [0, 0];
+  let sent = 0;
+  let received = 0;
   await eventually(() => {
     if (!sender.error) for (let count = 0; count < 16; count++, sent++) sender.send(`${'x'.repeat(60_000)}!`);
     expect(sender.error).toBe('it takes no more data');

@@ -43,7 +43,7 @@ export class ChangingServer extends SocketServer {
     this.running = true;
   }
 
-  /** It is not running yet. */
+  /** Creates a standby, without starting it. */
   createStandby(): ChangingServer {
     const standby = new ChangingServer(this.major, this.programs);
     const { host } = this.address();

@@ -77,15 +77,15 @@ describe('the record', () => {
     let last: ReturnType<typeof assessCollations> | undefined;
     return checks.map(([libc, filenode, major = 13]) => {
       last = assessCollations(found(libc, filenode), last?.record, major);
-      return last.verdicts[0]!.atRisk.length;
+      return last.assessments[0]!.atRisk.length;
     });
   }
 
-  test('takes a move to musl, which has no version, and one back for changes', () => {
+  test('counts a move to musl, which has no version, and a move back as changes', () => {
     expect(counts(['2.36', 1], [null, 1], [null, 1], [null, 2], ['2.36', 2])).toEqual([0, 1, 1, 0, 1]);
   });
 
-  test('does not take the new files of a major upgrade for rebuilt indexes', () => {
+  test('does not mistake the new files of a major upgrade for rebuilt indexes', () => {
     expect(counts(['2.31', 1], ['2.36', 1], ['2.36', 2, 14], ['2.36', 2, 14], ['2.36', 3, 14])).toEqual([
       0, 1, 1, 1, 0,
     ]);

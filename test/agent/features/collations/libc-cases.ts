@@ -41,7 +41,8 @@ export function libcCases(major: number): void {
 
   beforeEach(async () => {
     const bin = await ensurePostgreSQL(String(major));
-    [oldImage, newImage] = [stockImage(bin), await imageWithNewerLibc(bin)];
+    oldImage = stockImage(bin);
+    newImage = await imageWithNewerLibc(bin);
     server = new ChangingServer(major, bin);
     server.run(oldImage);
     await server.query('postgres', 'postgres', 'create role app login', 'create database app owner app');
@@ -74,7 +75,7 @@ export function libcCases(major: number): void {
         expect(await standby.check()).toMatchObject({ count: 9, differsFromPrimary: false }),
       );
       await server.query('app', 'app', 'create index newer on t (a collate own)', 'reindex index concurrently named');
-      // This silences PostgreSQL, and mends nothing.
+      // This silences PostgreSQL's warning, but repairs nothing.
       if (major >= 13) await server.query('app', 'app', 'alter collation own refresh version');
       server.run(newImage);
       expect(await server.atRisk()).toEqual(['app/public.named_inside', ...IN_SHOP]);

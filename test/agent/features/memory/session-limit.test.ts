@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { Client } from 'pg';
 import {
   parseDeclaredLimit,
-  sessionLimitBytes,
+  computeSessionLimitBytes,
   SessionMemoryLimit,
 } from '../../../../agent/features/memory/session-limit';
 import { KillWatch } from '../../../../agent/features/predictive/kills';
@@ -25,10 +25,10 @@ test.each([
   ['a maintenance_work_mem above the container', 512, 128, 1024, 1088],
 ])('the limit in MiB for %s', (_, container, shared, operation, expected) => {
   const settings = { sharedBuffersBytes: shared * MIB, operationBytes: operation * MIB };
-  expect(Math.floor(sessionLimitBytes(container * MIB, settings) / MIB)).toBe(expected);
+  expect(Math.floor(computeSessionLimitBytes(container * MIB, settings) / MIB)).toBe(expected);
 });
 
-test('the spec can name a limit or none, and is told of a value that is neither', () => {
+test('the spec can name a limit or none, and gets an error for any other value', () => {
   const parse = (value: string) => parseDeclaredLimit({ 'Howdah.Session_Memory_Limit': value });
   expect([parseDeclaredLimit({}), parse('off'), parse('2 GB')]).toEqual([{}, { bytes: Infinity }, { bytes: 2 ** 31 }]);
   for (const value of ['1MB', '512', 'lots', '']) {
@@ -57,7 +57,7 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
   const server = new LimitedServer(major);
   const session = new Session(() => server.address());
   const limit = new SessionMemoryLimit(256 * MIB, (args) => promisify(execFile)('prlimit', args, server.owner));
-  const keep = (declared?: number) => limit.keep(server.postmaster, declared, session, AbortSignal.timeout(60_000));
+  const apply = (declared?: number) => limit.apply(server.postmaster, declared, session, AbortSignal.timeout(60_000));
   const gather = (rows: number): string =>
     `select cardinality(array_agg(repeat('x', 1000) || n)) as rows from generate_series(1, ${rows}) as n`;
   const clients: Client[] = [];
@@ -75,7 +75,7 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
     earlier = await open();
     await earlier.query('create table numbers as select generate_series(1, 300000) as n');
   });
-  beforeEach(() => keep());
+  beforeEach(() => apply());
   afterAll(async () => {
     session.close();
     await Promise.all(clients.map((client) => client.end()));
@@ -115,18 +115,18 @@ describe.each([12, 16])('PostgreSQL %d in a container of 256 MiB', (major) => {
       Number(/^Max data size +(\d+)/m.exec(readFileSync(`/proc/${server.postmaster}/limits`, 'utf8'))![1]) / MIB;
     expect(Math.floor(limitNow())).toBe(103);
     await earlier.query("create role loader; alter role loader set maintenance_work_mem = '512MB'");
-    await keep().finally(() => earlier.query('drop role loader'));
+    await apply().finally(() => earlier.query('drop role loader'));
     expect(limitNow()).toBe(512 + 64);
   });
 
   test('the limit can be lifted with no restart', async () => {
     await expect(earlier.query(gather(80_000))).rejects.toMatchObject({ code: '53200' });
-    await keep(Infinity);
+    await apply(Infinity);
     expect((await earlier.query(gather(80_000))).rows).toEqual([{ rows: 80_000 }]);
   });
 });
 
-test("a kill is put down to memory only by the kernel's count, and no client can report one", async () => {
+test("a kill is attributed to memory only by the kernel's count, and no client can report one", async () => {
   const folder = mkdtempSync(path.join(tmpdir(), 'howdah-kills-'));
   const file = path.join(folder, 'memory.events');
   const watch = new KillWatch([path.join(folder, 'absent'), file]);

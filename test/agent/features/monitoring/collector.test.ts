@@ -1,4 +1,4 @@
-import { Collector, collectorMetrics } from '../../../../agent/features/monitoring/collector';
+import { Collector, buildCollectorMetrics } from '../../../../agent/features/monitoring/collector';
 import { exposition, type Families } from '../../../../agent/runtime/metrics';
 
 const FOUND: Families = { answer: ['An answer.', 42] };
@@ -6,13 +6,13 @@ const FOUND: Families = { answer: ['An answer.', 42] };
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
 
-function collectorOf(read: () => Promise<Families>) {
+function createCollector(read: () => Promise<Families>) {
   const [reads, errors] = [jest.fn(read), jest.fn()];
   return { reads, errors, collector: new Collector(reads, { limitMs: 3000, reuseMs: 60_000 }, errors) };
 }
 
 test('scrapes share one read until it is stale', async () => {
-  const { collector, reads } = collectorOf(() => Promise.resolve(FOUND));
+  const { collector, reads } = createCollector(() => Promise.resolve(FOUND));
   expect(await Promise.all([collector.collect(), collector.collect()])).toEqual([FOUND, FOUND]);
   jest.advanceTimersByTime(59_999);
   await collector.collect();
@@ -24,7 +24,7 @@ test('scrapes share one read until it is stale', async () => {
 
 test('a read that hangs holds up no scrape past the limit, and is not begun again until it ends', async () => {
   let end!: (families: Families) => void;
-  const { collector, reads } = collectorOf(() => new Promise((resolve) => (end = resolve)));
+  const { collector, reads } = createCollector(() => new Promise((resolve) => (end = resolve)));
   const first = collector.collect();
   jest.advanceTimersByTime(600_000);
   expect([await first, await collector.collect()]).toEqual([undefined, undefined]);
@@ -35,8 +35,8 @@ test('a read that hangs holds up no scrape past the limit, and is not begun agai
   expect(reads).toHaveBeenCalledTimes(2);
 });
 
-test('a failure is told, and tried again after a second', async () => {
-  const { collector, reads, errors } = collectorOf(() => Promise.resolve(FOUND));
+test('a failure is reported, and tried again after a second', async () => {
+  const { collector, reads, errors } = createCollector(() => Promise.resolve(FOUND));
   reads.mockRejectedValueOnce(new Error('no disk'));
   expect(await collector.collect()).toBeUndefined();
   expect(errors).toHaveBeenCalledWith(new Error('no disk'));
@@ -49,7 +49,7 @@ test('a scrape has what the other sources gave, and names the one that failed', 
     { name: 'volume', families: FOUND },
     { name: 'activity', families: undefined },
   ];
-  expect((await exposition(collectorMetrics(results))).match(/^howdah.*/gm)).toEqual([
+  expect((await exposition(buildCollectorMetrics(results))).match(/^howdah.*/gm)).toEqual([
     'howdah_postgresql_up 0',
     'howdah_answer 42',
     'howdah_collector_success{collector="volume"} 1',
