@@ -2,17 +2,17 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
 import type { AccessConfig } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { LOGIN_MARK } from '../../postgres/inherited-logins';
-import { verifies } from '../../postgres/roles';
-import type { Session } from '../../postgres/session';
-import { Refusal } from '../../postgres/superuser-session';
+import { LOGIN_MARK } from '../../postgres/sql/inherited-roles';
+import { verifies } from '../../postgres/sql/roles';
+import type { Session } from '../../postgres/sql/session';
+import { Refusal } from '../../postgres/sql/superuser-session';
 import type { ProblemCollector } from './problems';
 import {
-  listRequiredGroups,
+  buildDisableLoginStatements,
   buildRoleStatements,
+  listRequiredGroups,
   type StoredRole,
   type StoredRoles,
-  buildDisableLoginStatements,
 } from './role-statements';
 
 const ROLES = `

@@ -1,23 +1,23 @@
 import { loadModule } from 'libpg-query';
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
-import { type Server, visit } from '../../postgres/superuser-session';
+import { type Server, visit } from '../../postgres/sql/superuser-session';
 import { type Advice, type AnalysisRequest, GRACE_MS, type Proposal } from './advice';
 import {
   type Candidate,
-  listCandidates,
-  formatIndexTarget,
   estimateWriteCostMs,
   findScannedTable,
   fitsEveryRow,
+  formatIndexTarget,
+  listCandidates,
 } from './candidates';
 import { type Choice, chooseIndexes, type IndexOption } from './choose';
 import { isBarred } from './decisions';
 import { describeErrorSafely } from './errors';
 import { COLUMN_USES } from './plan-scans';
-import { type PlanResult, Planner } from './planner';
+import { Planner, type PlanResult } from './planner';
 import { StatementStats } from './statement-stats';
 import { type LeafTable, readTables } from './tables';
-import { type PlannedStatement, planWorkload, type AnalysisContext, type Workload } from './workload';
+import { type AnalysisContext, type PlannedStatement, planWorkload, type Workload } from './workload';
 
 interface SizedCandidate extends Candidate, IndexOption<PlannedStatement> {
   readonly id: number;

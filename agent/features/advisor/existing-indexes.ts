@@ -1,6 +1,6 @@
 import { MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorReport } from '../../../lib/api/wire/advisor';
-import { type Server, visit } from '../../postgres/superuser-session';
+import { type Server, visit } from '../../postgres/sql/superuser-session';
 import { IS_USER_DATABASE } from './statement-stats';
 
 type UnusedIndex = NonNullable<AdvisorReport['unused']>[number];

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
-import { programEnvironment } from '../../postgres/programs';
+import { programEnvironment } from '../../postgres/server/programs';
 import { type Advice, type AnalysisRequest, GRACE_MS } from './advice';
 
 /** The analyst's heap is kept small, since it shares the pod's memory limit with PostgreSQL. */

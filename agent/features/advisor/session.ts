@@ -1,16 +1,16 @@
 import { type BuiltIndex, MAX_ADVICE } from '../../../lib/api/v1/cluster/advisor';
 import type { AdvisorConfig, AdvisorReport } from '../../../lib/api/wire/advisor';
-import { Session } from '../../postgres/session';
-import { guestOptions, type Server } from '../../postgres/superuser-session';
+import { Session } from '../../postgres/sql/session';
+import { guestOptions, type Server } from '../../postgres/sql/superuser-session';
 import { type Advice, type AnalysisRequest, HAS_HYPOPG, type Proposal } from './advice';
 import { type AdvisorEvent, IndexBuilder } from './builder';
 import {
-  listBarredColumns,
   type BuildConditions,
-  isSameIndex,
-  findReasonToWait,
   type DiskUsage,
   findBuildBlocker,
+  findReasonToWait,
+  isSameIndex,
+  listBarredColumns,
 } from './decisions';
 import { describeErrorSafely } from './errors';
 import { ExistingIndexes } from './existing-indexes';

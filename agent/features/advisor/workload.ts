@@ -1,6 +1,6 @@
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import type { CostedStatement } from './choose';
-import { type PlanNode, type Scan, listScans } from './plan-scans';
+import { listScans, type PlanNode, type Scan } from './plan-scans';
 import type { Planner, Query } from './planner';
 import { parseStatement, type Statement, type Write } from './statement';
 import type { CountedStatement } from './statement-stats';

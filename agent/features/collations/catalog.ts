@@ -1,4 +1,4 @@
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 
 // Reads a database's collations from its catalog. These queries call only PostgreSQL's own functions, and read an
 // index's expressions as text without running them.

@@ -1,5 +1,5 @@
 import type { QueryResultRow } from 'pg';
-import type { Session } from '../../postgres/session';
+import type { Session } from '../../postgres/sql/session';
 import type { Families, Values } from '../../runtime/metrics';
 
 /** Only the oldest databases are listed, so that a role that may create databases cannot inflate a scrape. */
