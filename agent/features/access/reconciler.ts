@@ -4,7 +4,7 @@ import { Session } from '../../postgres/session';
 import { maintenanceOptions } from '../../postgres/superuser-options';
 import type { Server } from '../../postgres/superuser-session';
 import { reconcileDatabaseObjects } from './database-objects';
-import { reconcileDatabases, readDatabaseIds } from './databases';
+import { readDatabaseIds, reconcileDatabases } from './databases';
 import { ProblemCollector } from './problems';
 import { RoleReconciler } from './roles';
 

@@ -3,17 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Session } from '../../postgres/sql/session';
 import type { Server } from '../../postgres/sql/superuser-session';
 import type { Proposal } from './advice';
-import { isExpired, isSameIndex, judgeTrial, type TrialMeasurement, OVER_BUDGET } from './decisions';
+import { isEntryExpired, isSameIndex, judgeIndexTrial, OVER_BUDGET, type TrialMeasurement } from './decisions';
 import { describeErrorSafely } from './errors';
 import { type IndexEntry, IndexEntryTable } from './index-entries';
 import {
+  buildIndexName,
   buildPart,
   dropPart,
-  terminateSessions,
   findParts,
   type FoundPart,
-  buildIndexName,
   isBlockingOthers,
+  terminateSessions,
 } from './managed-index';
 import type { StatementStats } from './statement-stats';
 
@@ -49,7 +49,7 @@ export class IndexBuilder {
     for (const entry of this.entries) {
       if (entry.state === 'Building') await this.finishBuild(entry, 'the primary stopped or changed');
       else if (entry.state === 'Dropping') await this.drop(entry);
-      else if (isExpired(entry, new Date())) await this.deleteEntry(entry);
+      else if (isEntryExpired(entry, new Date())) await this.deleteEntry(entry);
     }
   }
 
@@ -105,7 +105,7 @@ export class IndexBuilder {
   async judgeTrials(stats: StatementStats, trialMs: number): Promise<void> {
     for (const entry of this.entries.filter(({ state }) => state === 'OnTrial')) {
       const measurement = await this.measure(entry, stats);
-      const verdict = judgeTrial(entry, measurement, trialMs, new Date());
+      const verdict = judgeIndexTrial(entry, measurement, trialMs, new Date());
       const trial = { epoch: measurement.epoch, counters: [...measurement.counters] };
       if (verdict.kind === 'restart') await this.setState(entry, 'OnTrial', { trial });
       if (verdict.kind === 'unscanned' && entry.trial) {

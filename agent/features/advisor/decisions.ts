@@ -25,7 +25,7 @@ interface IndexDefinition {
 
 const getAgeMs = (time: string, now: Date): number => now.getTime() - Date.parse(time);
 
-export function isExpired({ state, since }: IndexEntry, now: Date): boolean {
+export function isEntryExpired({ state, since }: IndexEntry, now: Date): boolean {
   return (state === 'Dropped' || state === 'Failed') && getAgeMs(since, now) >= BARRED_MS;
 }
 
@@ -111,7 +111,7 @@ export type TrialVerdict =
 /**
  * Compares the time that the index's statements took during the trial with what as many calls took before the build.
  */
-export function judgeTrial(
+export function judgeIndexTrial(
   entry: IndexEntry,
   { epoch, counters, scans }: TrialMeasurement,
   trialMs: number,

@@ -2,7 +2,7 @@ import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
 import type { Session } from '../../postgres/session';
 import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
 import type { Proposal } from './advice';
-import { hasCoveringIndex, fitsEveryRow } from './candidates';
+import { fitsEveryRow, hasCoveringIndex } from './candidates';
 import type { IndexEntry } from './index-entries';
 import { readTables } from './tables';
 

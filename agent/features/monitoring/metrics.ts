@@ -2,7 +2,7 @@ import type { Instance } from '../../postgres/instance';
 import { sparingWarner, unwritten } from '../../runtime/log';
 import type { Families } from '../../runtime/metrics';
 import type { PodContext } from '../../supervisor/feature';
-import { type CollectorResult, Collector, buildCollectorMetrics } from './collector';
+import { buildCollectorMetrics, Collector, type CollectorResult } from './collector';
 import {
   buildApiServerMetrics,
   buildCertificateMetrics,

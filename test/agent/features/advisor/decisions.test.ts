@@ -1,10 +1,10 @@
 import type { Proposal } from '../../../../agent/features/advisor/advice';
 import {
-  listBarredColumns,
-  isExpired,
-  judgeTrial,
-  type TrialMeasurement,
   findReasonToWait,
+  isEntryExpired,
+  judgeIndexTrial,
+  listBarredColumns,
+  type TrialMeasurement,
 } from '../../../../agent/features/advisor/decisions';
 import type { IndexEntry } from '../../../../agent/features/advisor/index-entries';
 import { buildIndexName } from '../../../../agent/features/advisor/managed-index';
@@ -39,7 +39,7 @@ test.each<[string, Partial<IndexEntry>, Partial<TrialMeasurement>, object]>([
   ['after its counts were evicted', {}, { counters: counted(20, 20) }, { kind: 'restart' }],
 ])('a trial: %s', (_, stored, measured, verdict) => {
   const measurement = { epoch: 'e', counters: counted(120, 1110), scans: 10, ...measured };
-  expect(judgeTrial(entry(stored), measurement, HOUR, now)).toMatchObject(verdict);
+  expect(judgeIndexTrial(entry(stored), measurement, HOUR, now)).toMatchObject(verdict);
 });
 
 test.each<[object, RegExp]>([
@@ -68,8 +68,12 @@ test('only an index that was dropped bars its first column, and only for 90 days
   expect(listBarredColumns(states.map((state) => entry({ state })))).toEqual([
     { database: 'app', table: 'public.t', column: 'a' },
   ]);
-  expect(states.map((state) => isExpired(entry({ state, since: ago(91 * 24) }), now))).toEqual([false, true, true]);
-  expect(isExpired(entry({ state: 'Dropped', since: ago(89 * 24) }), now)).toBe(false);
+  expect(states.map((state) => isEntryExpired(entry({ state, since: ago(91 * 24) }), now))).toEqual([
+    false,
+    true,
+    true,
+  ]);
+  expect(isEntryExpired(entry({ state: 'Dropped', since: ago(89 * 24) }), now)).toBe(false);
 });
 
 test('a name keeps its random end, however long the table is called', () => {

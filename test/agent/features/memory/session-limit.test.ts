@@ -5,8 +5,8 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { Client } from 'pg';
 import {
-  parseDeclaredLimit,
   computeSessionLimitBytes,
+  parseDeclaredLimit,
   SessionMemoryLimit,
 } from '../../../../agent/features/memory/session-limit';
 import { KillWatch } from '../../../../agent/features/predictive/kills';
