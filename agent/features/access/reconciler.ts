@@ -1,8 +1,7 @@
 import type { AccessConfig, AccessProblem, AccessReport } from '../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../lib/api/wire/logins';
-import { Session } from '../../postgres/session';
-import { maintenanceOptions } from '../../postgres/superuser-options';
-import type { Server } from '../../postgres/superuser-session';
+import { maintenanceOptions, Session } from '../../postgres/sql/session';
+import type { Server } from '../../postgres/sql/superuser-session';
 import { reconcileDatabaseObjects } from './database-objects';
 import { readDatabaseIds, reconcileDatabases } from './databases';
 import { ProblemCollector } from './problems';

@@ -1,6 +1,6 @@
 import { escapeIdentifier as quoted, escapeLiteral as literal } from 'pg';
-import type { Session } from '../../postgres/session';
-import { refusePlantedTriggers, type Server, visit } from '../../postgres/superuser-session';
+import type { Session } from '../../postgres/sql/session';
+import { refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
 import type { Proposal } from './advice';
 import { fitsEveryRow, hasCoveringIndex } from './candidates';
 import type { IndexEntry } from './index-entries';

@@ -1,5 +1,5 @@
-import { buildCollectorMetrics, buildCollectorMetrics, Collector } from '../../../../agent/features/monitoring/collector';
-import { type Families, formatMetrics, formatMetrics } from '../../../../agent/runtime/metrics';
+import { buildCollectorMetrics, Collector } from '../../../../agent/features/monitoring/collector';
+import { type Families, formatMetrics } from '../../../../agent/runtime/metrics';
 
 const FOUND: Families = { answer: ['An answer.', 42] };
 

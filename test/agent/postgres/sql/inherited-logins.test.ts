@@ -1,8 +1,8 @@
+import { AccessReconciler } from '../../../../agent/features/access/reconciler';
 import { keepInheritedLogins } from '../../../../agent/postgres/sql/inherited-roles';
 import { visit } from '../../../../agent/postgres/sql/superuser-session';
 import type { AccessConfig } from '../../../../lib/api/wire/access';
 import type { LoginInUse } from '../../../../lib/api/wire/logins';
-import { AccessReconciler } from '../../../agent/features/access/reconciler';
 import { ScratchServer } from '../scratch-server';
 
 jest.setTimeout(120_000);
