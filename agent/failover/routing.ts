@@ -3,34 +3,42 @@ import type { KubeClient } from '../../kube/client';
 import { isConflict } from '../../kube/errors';
 import { Service } from '../../kube/resources';
 import { backoffDelay, hedged, PATIENT_TIMEOUT_MS } from '../../kube/retry';
+import { SERVICE_LAG_MS } from '../../lib/api/derive/pod-termination';
 import { clusterChildNames } from '../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, TERM_ANNOTATION } from '../../lib/api/wire/instance';
+import type { InstanceReport } from '../../lib/api/wire/instance-report';
 import type { Environment } from '../runtime/environment';
 import { type Log, sparingWarner } from '../runtime/log';
 
+const POLL_MS = 50;
+
 /**
- * A candidate turns clients away by pg_hba.conf, and the former primary comes back read-only. Drivers take the errors
- * of both as final. So a candidate empties the Service, whose refusal they try again, and takes it once it is open.
+ * Where the read-write Service points. A candidate rejects clients through pg_hba.conf, and the former primary comes
+ * back read-only. Drivers treat both errors as final, but retry a refused connection. So a candidate first empties the
+ * Service, and points it at itself only once it accepts clients.
  */
 export type Destination = 'nowhere' | 'here';
 
-/** Points the read-write Service. The term on it never falls, so a deposed primary cannot take it back. */
+/**
+ * Points the read-write Service at this pod or at no pod. The term in the Service's annotation never decreases, so a
+ * former primary cannot take the Service back.
+ */
 export async function routeWrites(
   client: KubeClient,
   { namespace, cluster, pod }: Environment,
   term: number,
   destination: Destination,
-  stillLeading: () => boolean,
+  isStillLeading: () => boolean,
   log: Log,
 ): Promise<void> {
   const key = { namespace, name: clusterChildNames(cluster).readWriteService };
-  const point = async (signal: AbortSignal): Promise<void> => {
+  const patchService = async (signal: AbortSignal): Promise<void> => {
     const options = { signal, timeoutMs: PATIENT_TIMEOUT_MS };
     const service = await client.get(Service, key, options);
     if (!service) throw new Error(`The Service ${key.name} does not exist.`);
-    const routedIn = Number(service.metadata.annotations?.[TERM_ANNOTATION]);
-    // A request to empty it may be slow, and must not undo the later one of its term.
-    if (routedIn > term || (routedIn === term && destination === 'nowhere')) return;
+    const routedTerm = Number(service.metadata.annotations?.[TERM_ANNOTATION]);
+    // A request to empty the Service may be slow, and must not undo the later request of the same term.
+    if (routedTerm > term || (routedTerm === term && destination === 'nowhere')) return;
     const metadata = {
       resourceVersion: service.metadata.resourceVersion,
       annotations: { [TERM_ANNOTATION]: String(term) },
@@ -39,12 +47,22 @@ export async function routeWrites(
     await client.patch(Service, key, { metadata, spec: { selector } }, options);
   };
   const warn = sparingWarner(log);
-  for (let failures = 1; stillLeading(); failures++) {
+  for (let failures = 1; isStillLeading(); failures++) {
     try {
-      return await hedged(point, 2000);
+      return await hedged(patchService, 2000);
     } catch (error) {
       if (!isConflict(error)) warn('Could not point the read-write Service', error);
       await sleep(backoffDelay(failures, { initialMs: 20, maxMs: 2000 }));
     }
   }
+}
+
+/**
+ * Resolves when an instance whose pod is terminating may stop. A standby keeps serving until every node has taken it
+ * out of the read-only Service, or new clients would be refused. A primary does not wait, since it has to hand over.
+ */
+export async function leaveReadOnlyService(report: () => Pick<InstanceReport, 'role' | 'ready'>): Promise<void> {
+  const until = performance.now() + SERVICE_LAG_MS;
+  const servesReads = (): boolean => report().role === 'standby' && report().ready;
+  while (servesReads() && performance.now() < until) await sleep(POLL_MS);
 }

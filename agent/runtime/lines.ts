@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
 
-/** A line of hundreds of megabytes must not cost the pod its memory. */
+/** Lines are truncated, because a line of hundreds of megabytes must not exhaust the pod's memory. */
 const MAX_LINE_BYTES = 16 * 1024;
 
-/** Calls back with each line, cut off at the limit. */
+/** Calls `onLine` with each line of the stream, truncated to `MAX_LINE_BYTES`. */
 export function readLines(stream: Readable, onLine: (line: string) => void): void {
   let kept: Buffer[] = [];
   let length = 0;
@@ -16,7 +16,9 @@ export function readLines(stream: Readable, onLine: (line: string) => void): voi
     for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n', start)) {
       take(chunk.subarray(start, end));
       onLine(Buffer.concat(kept).toString() + (length > MAX_LINE_BYTES ? ` [${length} bytes in all]` : ''));
-      [kept, length, start] = [[], 0, end + 1];
+      kept = [];
+      length = 0;
+      start = end + 1;
     }
     take(chunk.subarray(start));
   });

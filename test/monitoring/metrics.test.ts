@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
 import { buildAuditMetrics } from '../../agent/features/audit';
-import { backupMetrics } from '../../agent/features/backup/metrics';
+import { buildBackupMetrics } from '../../agent/features/backup/metrics';
 import { buildCollectorMetrics } from '../../agent/features/monitoring/collector';
 import {
   buildApiServerMetrics,
@@ -15,7 +15,7 @@ import {
 } from '../../agent/features/monitoring/instance-metrics';
 import { readActivityMetrics, readSizeMetrics } from '../../agent/features/monitoring/server-metrics';
 import { readVolumeMetrics } from '../../agent/features/monitoring/volume-metrics';
-import { predictiveMetrics } from '../../agent/features/predictive/metrics';
+import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/sql/session';
 import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
 import { type Families, formatMetrics } from '../../agent/runtime/metrics';
@@ -29,9 +29,9 @@ import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
-import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
+import { findMetricNames, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
-import { outsideIssuer } from '../support/issuer';
+import { createExternalCa } from '../support/external-ca';
 
 jest.setTimeout(300_000);
 
@@ -56,7 +56,7 @@ async function samples(families: Families): Promise<Record<string, number>> {
 
 /** With those that have no value at present. */
 async function agentFamilies(): Promise<Families> {
-  const tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
+  const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
     ...buildInstanceMetrics(report(0), false),
     ...buildApiServerMetrics(true),
@@ -64,8 +64,8 @@ async function agentFamilies(): Promise<Families> {
     ...buildCollectorMetrics([{ name: 'activity', families: await activity() }]),
     ...(await readSizeMetrics(session(), AbortSignal.timeout(60_000))),
     ...(await readVolumeMetrics(volume, { backup })),
-    ...backupMetrics(backup, { tally, report: () => undefined }),
-    ...predictiveMetrics(undefined),
+    ...buildBackupMetrics(backup, { counters, report: () => undefined }),
+    ...buildPredictiveMetrics(undefined),
     ...buildCommitMetrics(0),
     ...buildLogMetrics(0),
     ...buildAuditMetrics(undefined),
@@ -141,7 +141,7 @@ test('WAL that waits for the store is measured from the files, and only where th
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {
-  const issue = await outsideIssuer('company');
+  const issue = await createExternalCa('company');
   const identity = async (now: string) => {
     const issued = await issue({ names: ['db'], now: new Date(now) });
     return { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
@@ -167,8 +167,8 @@ describe('only metrics that exist are named by', () => {
     ['the alerts', read('monitoring/alerts.yaml')],
     ['the runbook', read('docs/runbook.md')],
   ])('%s', (_, text) => {
-    expect(metricNamesIn(text)).not.toEqual([]);
-    expect(metricNamesIn(text).filter((name) => !served.includes(name))).toEqual([]);
+    expect(findMetricNames(text)).not.toEqual([]);
+    expect(findMetricNames(text).filter((name) => !served.includes(name))).toEqual([]);
   });
 
   test.each(['docs/monitoring.md', 'docs/controller.md'])('the table of metrics in %s', (page) => {

@@ -15,8 +15,8 @@ import { ensurePostgreSQL, ensureToolkit } from '../../sandbox/tools/catalog';
 import { buildInstanceConfig, planCluster } from '../controller/cluster/decisions';
 import { observed, settings } from '../controller/cluster/fixtures';
 import type { AnyCalls, Message } from './agent-calls';
-import { freePort } from './free-port';
-import { outsideIssuer } from './issuer';
+import { createExternalCa } from './external-ca';
+import { findFreePort } from './free-port';
 
 const NOBODY = 65534;
 export const HOST = '127.0.0.1';
@@ -24,7 +24,7 @@ export const HOST = '127.0.0.1';
 let credentials: Promise<Credentials> | undefined;
 
 async function issueCredentials(): Promise<Credentials> {
-  const issue = await outsideIssuer('instances');
+  const issue = await createExternalCa('instances');
   const usages = [ExtendedKeyUsage.serverAuth, ExtendedKeyUsage.clientAuth];
   const issued = await issue({ names: [primaryHost('db', 'team')], commonName: INSTANCE_COMMON_NAME, usages });
   const tls = { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
@@ -39,7 +39,7 @@ export function buildConfig(spec: Partial<ClusterSpec> = {}): InstanceConfig {
   return buildInstanceConfig(planCluster(observed({ spec }), settings));
 }
 
-/** A process that runs parts of the agent on an empty volume. They need one, since PostgreSQL refuses root. */
+/** Runs parts of the agent on an empty volume. They need a child process, because PostgreSQL refuses to run as root. */
 export class AgentChild<Calls extends AnyCalls> {
   /** What the program has logged through `sendLine`. */
   readonly lines: any[] = [];
@@ -70,7 +70,8 @@ export class AgentChild<Calls extends AnyCalls> {
   /** Starts a program that uses `answerCalls`, with that PostgreSQL on its PATH. Returns the environment for its agent. */
   protected async launch(program: string, major: number, pod: string, memoryBytes: number): Promise<Environment> {
     const { folder, dataDir, runDir } = this;
-    const [bin, toolkit] = [await ensurePostgreSQL(String(major)), path.join(await ensureToolkit(), 'bin')];
+    const bin = await ensurePostgreSQL(String(major));
+    const toolkit = path.join(await ensureToolkit(), 'bin');
     const outfile = path.join(folder, 'program.js');
     buildSync({ entryPoints: [program], outfile, bundle: true, platform: 'node', external: ['pg-native'] });
     mkdirSync(runDir);
@@ -85,7 +86,7 @@ export class AgentChild<Calls extends AnyCalls> {
     this.child.on('message', (message: Message) =>
       message.line ? this.lines.push(message.line) : this.waiting[message.id!]!(message),
     );
-    this.port = await freePort(HOST);
+    this.port = await findFreePort(HOST);
     const names = { pod, namespace: 'team', cluster: 'db', address: HOST, listenAddress: HOST, port: this.port };
     return { ...names, volumeDir: folder, dataDir, runDir, memoryBytes };
   }

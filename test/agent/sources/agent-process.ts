@@ -19,12 +19,12 @@ import type { Environment } from '../../../agent/runtime/environment';
 import { Activity } from '../../../agent/sources/activity';
 import { SourceServer } from '../../../agent/sources/source-server';
 import type { Sources } from '../../../agent/sources/sources';
-import { toBlockedError } from '../../../agent/store/blocked-error';
+import { toBlockedError } from '../../../agent/store/errors';
 import type { Programs } from '../../../agent/upgrade/old-programs';
 import type { InstanceConfig } from '../../../lib/api/wire/instance-config';
 import type { ServerSource } from '../../../lib/api/wire/sources';
 import { answerCalls } from '../../support/agent-calls';
-import { createIdleSupervisor } from '../../support/feature-parameters';
+import { createIdleSupervisor } from '../../support/idle-supervisor';
 import { LOCAL_STORE, LocalDestination } from '../store/local-destination';
 
 interface Setup {

@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { planExpiry } from '../../../../agent/features/backup/retention';
 import { backup, contents, DAY, repository } from '../../store/fixtures';
 
-const [old, current] = [repository(DAY), repository(20 * DAY)];
-const make = (home: typeof old, days: Record<string, number>) =>
+const old = repository(DAY);
+const current = repository(20 * DAY);
+const make = (repo: typeof old, days: Record<string, number>) =>
   contents(
-    home,
-    Object.entries(days).map(([label, day]) => backup(home, label, day * DAY)),
+    repo,
+    Object.entries(days).map(([label, day]) => backup(repo, label, day * DAY)),
   );
 const all = [make(old, { a: 1, a_1: 2, b: 8, b_1: 9 }), make(current, { c: 20, c_1: 21, d: 27 })];
 const usable = all.flatMap(({ backups }) => backups);
@@ -24,7 +25,7 @@ test.each([
   expect(expired(day)).toEqual(labels);
 });
 
-test('a repository goes whole, and another is trimmed by its count of full backups', () => {
+test('one repository is deleted, and another is trimmed by its count of full backups', () => {
   expect(planExpiry(all, usable, 999 * DAY, undefined)).toMatchObject({
     repositories: [old],
     trim: { repository: current, keepFull: 1 },
@@ -36,7 +37,7 @@ test('the last backup that passed a verification stays, with its full one', () =
   expect(expired(10, `${current.name}/d`)).toEqual(['a', 'a_1']);
 });
 
-test('a backup that cannot be restored pushes no other out', () => {
+test('a backup that cannot be restored causes no other backup to expire', () => {
   const restorable = usable.filter(({ label }) => label !== 'd');
   expect(planExpiry(all, restorable, 999 * DAY, undefined).trim).toBeUndefined();
 });

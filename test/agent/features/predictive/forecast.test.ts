@@ -7,10 +7,13 @@ import {
   type IdSample,
   isFreezeOverdue,
 } from '../../../../agent/features/predictive/forecast';
-import { type Outlook, publish } from '../../../../agent/features/predictive/outlook';
+import { chooseFiguresToPublish, type Figures } from '../../../../agent/features/predictive/report-figures';
 import { History } from '../../../../agent/features/predictive/trend';
 
-const [MIB, GIB, HOUR, DAY] = [2 ** 20, 2 ** 30, 3600, 86_400];
+const MIB = 2 ** 20;
+const GIB = 2 ** 30;
+const HOUR = 3600;
+const DAY = 86_400;
 const CAPACITY = 10 * GIB;
 const bounds = { plateauBytes: GIB, segmentBytes: 16 * MIB };
 
@@ -32,7 +35,7 @@ function forecastAt(now: number, data: Curve, wal: Curve, step = 5): DiskForecas
 describe('the time until a volume is full', () => {
   test.each<[string, number, Curve, Curve, number?]>([
     ['WAL that still grows towards its bounds', 60, steady, (t) => segments(Math.min(GIB, 8 * MIB * t))],
-    ['WAL in the teeth of checkpoints', 900, steady, (t) => segments(GIB * (0.6 + 0.6 * tooth(t, 70)))],
+    ['WAL that rises and falls with checkpoints', 900, steady, (t) => segments(GIB * (0.6 + 0.6 * tooth(t, 70)))],
     ['temporary files that come and go', 300, (t) => steady(t) + (t % 55 === 10 ? GIB : 0), flat],
     ['a table that was dropped', 700, (t) => steady(t) + (t < 400 ? 3 * GIB : 0), flat],
     ['a load that has just begun', 4000, (t) => steady(Math.max(0, t - 3900)), flat],
@@ -101,7 +104,7 @@ describe('the time until wraparound', () => {
 
 describe('what a report says', () => {
   const NOW = 1e12;
-  const disk = (share: number, fullIn?: number, claimedBytes = CAPACITY): Outlook => ({
+  const disk = (share: number, fullIn?: number, claimedBytes = CAPACITY): Figures => ({
     disk: {
       usedBytes: share * CAPACITY,
       capacityBytes: claimedBytes,
@@ -110,30 +113,30 @@ describe('what a report says', () => {
     },
   });
 
-  const also = ({ disk }: Outlook, more: object): Outlook => ({ disk: { ...disk!, ...more } });
-  const lasted = (steadySeconds: number): Outlook => also(disk(0.6, HOUR), { steadySeconds });
+  const also = ({ disk }: Figures, more: object): Figures => ({ disk: { ...disk!, ...more } });
+  const lasted = (steadySeconds: number): Figures => also(disk(0.6, HOUR), { steadySeconds });
 
-  test.each<[string, Outlook, Outlook, number, boolean]>([
+  test.each<[string, Figures, Figures, number, boolean]>([
     ['an idle instance', {}, { ...disk(0.3), syncMs: 35 }, HOUR, false],
     ['a volume that is half full', {}, disk(0.5), HOUR, true],
     ['and then a little less', disk(0.5), disk(0.49), HOUR, false],
     ['a first forecast', {}, disk(0.1, HOUR), HOUR, true],
-    ['one that has moved a little', disk(0.1, HOUR), disk(0.11, 1.05 * HOUR), HOUR, false],
-    ['one that has moved much', disk(0.1, HOUR), disk(0.11, 0.5 * HOUR), 30, true],
+    ['a forecast that has moved a little', disk(0.1, HOUR), disk(0.11, 1.05 * HOUR), HOUR, false],
+    ['a forecast that has moved much', disk(0.1, HOUR), disk(0.11, 0.5 * HOUR), 30, true],
     ['but too soon', disk(0.1, HOUR), disk(0.2, 0.5 * HOUR), 29, false],
-    ['one that has ended', disk(0.1, HOUR), disk(0.1), 30, true],
+    ['a forecast that has ended', disk(0.1, HOUR), disk(0.1), 30, true],
     ['a volume that has grown', disk(0.9), disk(0.9, undefined, 2 * CAPACITY), 1, true],
-    ['one that has become crowded', disk(0.79), disk(0.8), 1, true],
+    ['a volume that has become nearly full', disk(0.79), disk(0.8), 1, true],
     ['and then a little less so', disk(0.8), disk(0.79), HOUR, false],
     ['a rise that has lasted much longer', lasted(60), lasted(130), 30, true],
     ['or a little', lasted(60), lasted(100), HOUR, false],
     ['a restore that fits', {}, also(disk(0), { restoringBytes: GIB }), HOUR, false],
-    ['one that does not', {}, also(disk(0), { restoringBytes: CAPACITY }), 1, true],
+    ['a restore that does not fit', {}, also(disk(0), { restoringBytes: CAPACITY }), 1, true],
     ['a slow disk', {}, { syncMs: 200 }, HOUR, true],
     ['that stays about as slow', { syncMs: 200 }, { syncMs: 320 }, HOUR, false],
     ['and recovers', { syncMs: 200 }, { syncMs: 3 }, HOUR, true],
-  ])('%s', (_, outlook, measured, secondsAgo, renewed) => {
-    const last = { outlook, at: NOW - secondsAgo * 1000 };
-    expect(publish(last, measured, NOW) !== last).toBe(renewed);
+  ])('%s', (_, figures, measured, secondsAgo, renewed) => {
+    const last = { figures, at: NOW - secondsAgo * 1000 };
+    expect(chooseFiguresToPublish(last, measured, NOW) !== last).toBe(renewed);
   });
 });
