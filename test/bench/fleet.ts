@@ -1,20 +1,21 @@
 // `npm run bench -- fleet [--clusters N] [--controller BUNDLE] [--profile FOLDER]`
 import { parseArgs } from 'node:util';
 import { ControlPlane } from '../fleet/control-plane';
-import { ControllerProcess, type Launch } from '../fleet/controller-process';
+import { ControllerProcess, type LaunchOptions } from '../fleet/controller-process';
 import { declareFleet, type Fleet } from '../fleet/members';
-import { markdownTable, median, progress, type Report } from './benchmark';
+import { markdownTable, MAX_GROWTH, median, progress, type Report } from './benchmark';
 import { createPlainly } from './fleet/plain-client';
 import { type Cost, Trial } from './fleet/trial';
 
 const TARGETS = { memoryMb: 300, editMs: 1000 };
 const IDLE_SECONDS = 30;
-const MOST_EDITS = 200;
+const MAX_EDITS = 200;
 
-async function measureController(plane: ControlPlane, fleet: Fleet, launch: Launch) {
+async function measureController(plane: ControlPlane, fleet: Fleet, launch: LaunchOptions) {
   const size = fleet.clusters.length;
-  const [spoiled, healthy] = [fleet.clusters.slice(0, size / 10), fleet.clusters.slice(size / 10)];
-  const edits = Math.min(MOST_EDITS, size);
+  const conflicting = fleet.clusters.slice(0, size / 10);
+  const healthy = fleet.clusters.slice(size / 10);
+  const edits = Math.min(MAX_EDITS, size);
   const trial = new Trial(plane, fleet, await ControllerProcess.start(plane, launch));
   try {
     progress(`Creating ${size} clusters in ${fleet.tenants.length} tenants`);
@@ -27,13 +28,13 @@ async function measureController(plane: ControlPlane, fleet: Fleet, launch: Laun
     const restart = await trial.restart(launch);
     progress('Editing');
     const editMs = await trial.edit(healthy, edits);
-    await trial.spoil(spoiled);
+    await trial.causeNameConflicts(conflicting);
     // At once, since retries come fastest in the first seconds of a failure.
     const editWhileFailingMs = await trial.edit(healthy.toReversed(), edits);
-    await trial.controller.until(`${spoiled.length} clusters fail`, () => trial.failing === spoiled.length);
+    await trial.controller.until(`${conflicting.length} clusters fail`, () => trial.failing === conflicting.length);
     const memory = { first, second: trial.controller.memory() };
     await trial.controller.stop();
-    return { inventory, creation, idle, restart, editMs, editWhileFailingMs, failing: spoiled.length, memory };
+    return { inventory, creation, idle, restart, editMs, editWhileFailingMs, failing: conflicting.length, memory };
   } finally {
     trial.close();
   }
@@ -63,9 +64,15 @@ export async function run(args: string[]): Promise<Report> {
   );
   progress('Creating the same objects with a plain client, on a new API server');
   const plain = await ControlPlane.during((plane) => createPlainly(plane, fleet, inventory));
+  progress('Repeating with a fifth of the fleet, to see how the cost grows');
+  const smallSize = Math.floor(size / 5);
+  const small = await ControlPlane.during((plane) =>
+    measureController(plane, declareFleet(smallSize), { bundle: values.controller }),
+  );
 
   const { creation, idle, restart, editMs, editWhileFailingMs, failing, memory } = howdah;
   const ratio = creation.seconds / plain.seconds;
+  const growth = creation.cpuSeconds / size / (small.creation.cpuSeconds / smallSize);
   const peakMb = Math.max(memory.first.peakMb, memory.second.peakMb);
   const seconds = (value: number): string => `${value.toFixed(1)} s`;
   const judged = (target: string, met: boolean): string => (met ? target : `${target}: missed`);
@@ -85,6 +92,11 @@ export async function run(args: string[]): Promise<Report> {
     ['Created by the controller', `${seconds(creation.seconds)}, ${ratio.toFixed(2)} times`],
     costRow(creation),
     [
+      `Its CPU time per cluster, against ${smallSize} clusters`,
+      `${growth.toFixed(2)} times`,
+      judged(`${MAX_GROWTH} times`, growth <= MAX_GROWTH),
+    ],
+    [
       'Resident memory at its peak',
       `${peakMb.toFixed(0)} MB`,
       judged(`${TARGETS.memoryMb} MB`, peakMb < TARGETS.memoryMb),
@@ -96,6 +108,6 @@ export async function run(args: string[]): Promise<Report> {
     editRow('An edit', editMs),
     editRow(`An edit while ${failing} clusters fail`, editWhileFailingMs),
   ]);
-  const figures = { clusters: size, children: inventory.size, plain, ratio, peakMb, ...howdah };
-  return { figures, text, sound: idle.writes + restart.writes === 0 };
+  const figures = { clusters: size, children: inventory.size, plain, ratio, growth, peakMb, ...howdah };
+  return { figures, text, sound: idle.writes + restart.writes === 0 && growth <= MAX_GROWTH };
 }

@@ -11,9 +11,9 @@ import { Instance } from '../../../agent/postgres/instance';
 import { demoteForeignRoles, nameInstallUser } from '../../../agent/postgres/sql/inherited-roles';
 import { withinLive } from '../../../agent/postgres/sql/superuser-session';
 import { Volume } from '../../../agent/postgres/volume/volume';
-import { Standby, type StandbyDependencies } from '../../../agent/replica-cluster/standby';
-import { StandbyDrain } from '../../../agent/replica-cluster/standby-drain';
-import { StandbyInstance } from '../../../agent/replica-cluster/standby-instance';
+import { DrainWatcher } from '../../../agent/replica-cluster/drain-watcher';
+import { ReplicaCluster, type ReplicaClusterDependencies } from '../../../agent/replica-cluster/replica-cluster';
+import { SourceFollower } from '../../../agent/replica-cluster/source-follower';
 import type { Credentials } from '../../../agent/runtime/credentials';
 import type { Environment } from '../../../agent/runtime/environment';
 import { Activity } from '../../../agent/sources/activity';
@@ -50,19 +50,19 @@ async function open({ environment, config, credentials, source, username }: Setu
   );
   const server = new SourceServer(source, { username, password: 'trusted' }, runDir);
   const activity = new Activity(log);
-  const follower = new StandbyInstance(instance, { server: async () => server } as unknown as Sources, activity);
+  const follower = new SourceFollower(instance, { server: async () => server } as unknown as Sources, activity);
   const start = instance.startStandby.bind(instance);
   // A test keeps this file for as long as a large copy would take to become consistent.
   instance.startStandby = async (...args) => {
     while (existsSync(path.join(folder, 'slow-start'))) await sleep(20);
     return start(...args);
   };
-  let drain: StandbyDrain | undefined;
-  let standby: Standby | undefined;
+  let drain: DrainWatcher | undefined;
+  let standby: ReplicaCluster | undefined;
   let standbyRun: Promise<void> | undefined;
   const ending = new AbortController();
 
-  /** As the first election does: it starts as a standby, and is promoted. */
+  /** Starts the server as a standby and promotes it, as the first election does. */
   async function becomePrimary(): Promise<void> {
     await instance.startStandby(signal);
     await instance.server.until(() => instance.server.ready, signal);
@@ -70,19 +70,19 @@ async function open({ environment, config, credentials, source, username }: Setu
   }
 
   return {
-    /** One round of a standby cluster's instance, after a fresh look at the source. */
+    /** Runs one round of a replica cluster's instance, after inspecting the source again. */
     async step(promote = false) {
-      follower.lookSoon();
-      if (promote) drain ??= new StandbyDrain(instance, follower);
+      follower.checkSoon();
+      if (promote) drain ??= new DrainWatcher(instance, follower);
       try {
         await follower.step({ kind: 'standby', follows: source, promote }, signal);
         return { following: follower.following, drained: await drain?.check('server', signal) };
       } catch (error) {
         const { reason, message } = toBlockedError(error, 'StandbyFailed');
-        return { obstacle: { reason, message } };
+        return { error: { reason, message } };
       }
     },
-    doing: () => activity.doing,
+    activityStatus: () => activity.status,
     async import() {
       const plan = await planImport(server, undefined, instance.configuration.major, signal);
       const imported = await importServer(instance, server, plan, () => undefined, signal);
@@ -102,23 +102,23 @@ async function open({ environment, config, credentials, source, username }: Setu
       await becomePrimary();
       return restored;
     },
-    /** Runs the loop of a standby cluster's instance until `stop`. With no API server, it cannot finish a promotion. */
+    /** Runs the loop of a replica cluster's instance until `stop`. With no API server, it cannot finish a promotion. */
     runStandby(promote: boolean) {
       const sources = {
         config: { ...config, source: { kind: 'standby', follows: source, promote } },
         server: async () => server,
         close: () => undefined,
       };
-      standby = new Standby({
+      standby = new ReplicaCluster({
         instance,
         sources,
         environment,
         record: () => undefined,
-      } as unknown as StandbyDependencies);
+      } as unknown as ReplicaClusterDependencies);
       standbyRun = standby.run(ending.signal, () => undefined);
     },
     standbyReport: () => standby!.report({ generation: config.generation, pendingRestart: [] }),
-    /** As a member does that has lost the first election. */
+    /** Restarts the server as a standby, like a member that has lost the first election. */
     async rejoin() {
       await follower.stop(signal);
       await instance.startStandby(signal);
@@ -134,9 +134,16 @@ async function open({ environment, config, credentials, source, username }: Setu
       await demoteForeignRoles(session, signal);
       await session.query('select from pg_authid', signal);
       const settings = { max_wal_senders: 48 };
-      const traits = { encoding: 'UTF8', collate: 'C', ctype: 'C', checksums: false, segmentMegabytes: 16, settings };
+      const properties = {
+        encoding: 'UTF8',
+        collate: 'C',
+        ctype: 'C',
+        checksums: false,
+        segmentMegabytes: 16,
+        settings,
+      };
       const old = { bin: oldBin, major: configuration.major, dataDir };
-      const job = { old, next: { ...next, dataDir: path.join(folder, 'next') }, runDir, traits };
+      const job = { old, next: { ...next, dataDir: path.join(folder, 'next') }, runDir, properties };
       await createNewDirectory(job, signal);
       await checkUpgrade(job, instance.configuration.placement.port, signal);
     },

@@ -7,24 +7,25 @@ import { replaceFile } from '../runtime/files';
 import { mebibytes } from '../runtime/progress';
 import type { SourceServer } from '../sources/source-server';
 import { BlockedError } from '../store/errors';
-import type { Leader } from './leader';
 import { checkSource } from './source-check';
+import type { Upstream } from './upstream';
 import { reserveWal } from './wal-reservation';
 
-/** The stream uses no slot, since a `WalHold` keeps the WAL. */
+/** The WAL receiver uses no slot, since a `WalHold` keeps the WAL on the source. */
 export const SERVER_SETTINGS: Parameters = { primary_slot_name: '' };
 
-/** Asks a server over a replication connection, which is all that the login needs to allow. */
-export async function lookAtServer(instance: Instance, source: SourceServer, signal: AbortSignal): Promise<Leader> {
+/** Inspects a source server over a replication connection, so its login needs no right but replication. */
+export async function inspectServer(instance: Instance, source: SourceServer, signal: AbortSignal): Promise<Upstream> {
   const { dataDir, configuration } = instance;
-  const questions = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
-  const args = ['-XAtw', `--dbname=${source.conninfo({ replication: 'true' })}`, ...questions];
+  const commands = ['--command=IDENTIFY_SYSTEM', '--command=SHOW server_version_num'];
+  const args = ['-XAtw', `--dbname=${source.conninfo({ replication: 'true' })}`, ...commands];
   const answer = await run('psql', args, { signal }).catch((error: unknown) => {
-    throw source.unreachable(getErrorMessage(error).replace(/^psql failed: (psql: error: )?/, ''));
+    throw source.buildConnectionError(getErrorMessage(error).replace(/^psql failed: (psql: error: )?/, ''));
   });
   const [, systemId, timeline, end = '', version] = /^(\d+)\|(\d+)\|(\S+)\|\n(\d+)$/m.exec(answer) ?? [];
-  if (!version) throw source.unreachable(answer);
-  const [position, major] = [parseLsn(end), Math.floor(Number(version) / 10_000)];
+  if (!version) throw source.buildConnectionError(answer);
+  const endLsn = parseLsn(end);
+  const major = Math.floor(Number(version) / 10_000);
   if (major !== configuration.major) {
     const message = `${source.address} runs PostgreSQL ${major}, and this image has ${configuration.major}.`;
     const fix = `Set spec.version to "${major}", or use spec.bootstrap.import to change the version.`;
@@ -32,14 +33,14 @@ export async function lookAtServer(instance: Instance, source: SourceServer, sig
   }
   return {
     systemId,
-    check: (checking) =>
+    check: (checkSignal) =>
       checkSource(
-        (name, work) => source.within(name, checking, work),
+        (name, work) => source.within(name, checkSignal, work),
         source.firstDatabase,
         configuration.config,
-        checking,
+        checkSignal,
       ),
-    async copy(progress, copying) {
+    async copy(progress, copySignal) {
       const step = `Copying the database from ${source.address}`;
       progress(`${step}.`);
       const onOutput = (text: string): void => {
@@ -47,12 +48,13 @@ export async function lookAtServer(instance: Instance, source: SourceServer, sig
         if (percent) progress(`${step}: ${percent}% of ${mebibytes(Number(total) * 1024)}.`);
       };
       const options = ['--wal-method=stream', '--checkpoint=fast', '--no-password', '--progress'];
-      const copy = (...more: string[]): Promise<string> =>
-        run('pg_basebackup', ['-D', dataDir, '-d', source.conninfo(), ...options, ...more], {
-          signal: copying,
+      const copy = (...extraArgs: string[]): Promise<string> =>
+        run('pg_basebackup', ['-D', dataDir, '-d', source.conninfo(), ...options, ...extraArgs], {
+          signal: copySignal,
           onOutput,
         });
-      // It makes a temporary slot of its own before it copies anything, and fails if the source has none to give.
+      // pg_basebackup creates its own temporary slot before it copies anything, and fails if the source has no free
+      // slot.
       await copy().catch((error: unknown) => {
         if (!(error instanceof ProgramError) || !error.output.includes('CREATE_REPLICATION_SLOT')) throw error;
         return copy('--no-slot');
@@ -60,11 +62,13 @@ export async function lookAtServer(instance: Instance, source: SourceServer, sig
     },
     reserveWal: () => reserveWal(source, major),
     connect() {
-      const options = Object.entries(source.libpqOptions({ application_name: configuration.placement.slotName }));
+      const options = Object.entries(
+        source.prepareLibpqOptions({ application_name: configuration.placement.slotName }),
+      );
       replaceFile(configuration.serviceFile, `[leader]\n${options.map((pair) => `${pair.join('=')}\n`).join('')}`);
       return Promise.resolve();
     },
-    end: () => ({ timeline: Number(timeline), lsn: position }),
+    end: () => ({ timeline: Number(timeline), lsn: endLsn }),
     copyWouldHelp: ({ streaming }) => !streaming,
   };
 }

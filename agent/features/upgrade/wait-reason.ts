@@ -3,8 +3,8 @@ import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
 import type { State } from '../../failover/protocol/state';
 import { senderName } from '../../failover/protocol/wal';
 
-/** What the primary waits for before it may begin the downtime. `undefined` if nothing. */
-export function upgradeWait(
+/** Returns what the primary must wait for before it begins the downtime, or undefined if it may begin. */
+export function findWaitReason(
   { settings, probe, me }: Pick<State, 'settings' | 'probe' | 'me'>,
   record: ClusterRecord,
   window: string | undefined,
