@@ -2,10 +2,10 @@ import { escapeIdentifier, escapeLiteral } from 'pg';
 import type { PrivateServer } from '../postgres/server/private-server';
 import type { Session } from '../postgres/sql/session';
 import { mebibytes, type Progress } from '../runtime/progress';
-import { noteOn } from '../sources/notes';
+import { formatNote } from '../sources/notes';
 import type { SourceServer } from '../sources/source-server';
-import { TABLES } from '../sources/user-tables';
-import { BlockedError } from '../store/blocked-error';
+import { USER_TABLES } from '../sources/user-tables';
+import { BlockedError } from '../store/errors';
 import { dumpAndRestore } from './dump-pipe';
 import { makeLogged } from './import-unlogged';
 
@@ -17,15 +17,17 @@ export interface SourceDatabase {
   readonly ctype: string;
 }
 
-/** Rows by table. They are text, since a count may exceed what a double holds. */
+/** The number of rows in each table. The counts are text, since one may exceed what a double holds exactly. */
 export type RowCounts = ReadonlyMap<string, string>;
 
-/** The agent works in `postgres` as the superuser, so what users kept there gets a database of its own. */
-export function importedName(database: string): string {
+/**
+ * The agent works in the database `postgres` as the superuser, so users' tables from there go into another database.
+ */
+export function getImportedName(database: string): string {
   return database === 'postgres' ? 'imported_postgres' : database;
 }
 
-/** Copies one database as of one moment, and counts the rows of that moment on both sides. */
+/** Copies one database from a snapshot, and checks that each table has as many rows in the copy as in the snapshot. */
 export async function importDatabase(
   database: SourceDatabase,
   source: SourceServer,
@@ -33,9 +35,9 @@ export async function importDatabase(
   progress: Progress,
   signal: AbortSignal,
 ): Promise<{ rows: RowCounts; notes: string[] }> {
-  const name = importedName(database.name);
+  const name = getImportedName(database.name);
   const renamed = name !== database.name;
-  if (renamed) await target.within('postgres', (session) => session.query(createDatabase(name, database), signal));
+  if (renamed) await target.within('postgres', (session) => session.query(buildCreateDatabase(name, database), signal));
 
   const { counts: expected, unreadable } = await source.within(database.name, signal, async (session) => {
     await session.query('begin isolation level repeatable read, read only', signal);
@@ -53,7 +55,7 @@ export async function importDatabase(
   });
 
   return target.within(name, async (session) => {
-    const { changed, left } = await makeLogged(session, signal);
+    const { changed, remaining } = await makeLogged(session, signal);
     const { counts: found } = await countRows(session, signal);
     for (const table of unreadable) found.delete(table);
     const differences = compareRows(expected, found);
@@ -63,20 +65,23 @@ export async function importDatabase(
     }
     progress('gathering statistics');
     await session.query('analyze', signal);
-    for (const table of left) found.delete(table);
+    for (const table of remaining) found.delete(table);
     const notes = [
-      ...noteOn(
+      ...formatNote(
         changed,
         `These were unlogged in ${name}, and are logged now, so that a restart or a failover keeps them`,
       ),
-      ...noteOn(left, `These tables of ${name} stay unlogged, so their rows are not counted and will be lost`),
-      ...noteOn(unreadable, `These tables of ${name} are empty, since they were unlogged and the source is a standby`),
+      ...formatNote(remaining, `These tables of ${name} stay unlogged, so their rows are not counted and will be lost`),
+      ...formatNote(
+        unreadable,
+        `These tables of ${name} are empty, since they were unlogged and the source is a standby`,
+      ),
     ];
     return { rows: found, notes };
   });
 }
 
-/** Returns whether the database was set to be read-only. */
+/** Removes the database's `default_transaction_read_only` setting, and returns whether there was one. */
 export async function makeWritable(session: Session, signal: AbortSignal): Promise<boolean> {
   const find = `
     select format('alter database %I reset default_transaction_read_only', datname) as statement
@@ -88,27 +93,30 @@ export async function makeWritable(session: Session, signal: AbortSignal): Promi
 }
 
 export function compareRows(expected: RowCounts, found: RowCounts): string[] {
-  const show = (count: string | undefined): string => (count === undefined ? 'no such table' : `${count} rows`);
+  const formatCount = (count: string | undefined): string => (count === undefined ? 'no such table' : `${count} rows`);
   return [...new Set([...expected.keys(), ...found.keys()])]
     .filter((table) => expected.get(table) !== found.get(table))
-    .map((table) => `${table}: ${show(expected.get(table))} there, ${show(found.get(table))} here`);
+    .map((table) => `${table}: ${formatCount(expected.get(table))} there, ${formatCount(found.get(table))} here`);
 }
 
-function createDatabase(name: string, { owner, encoding, collate, ctype }: SourceDatabase): string {
+function buildCreateDatabase(name: string, { owner, encoding, collate, ctype }: SourceDatabase): string {
   const locale = `lc_collate ${escapeLiteral(collate)} lc_ctype ${escapeLiteral(ctype)}`;
   const options = `owner ${escapeIdentifier(owner)} template template0 encoding ${escapeLiteral(encoding)} ${locale}`;
   return `create database ${escapeIdentifier(name)} ${options}`;
 }
 
-/** A standby has no rows of an unlogged table, and refuses to read it. */
+/**
+ * Counts the rows of each table. Unlogged tables on a standby are listed as unreadable, since a standby refuses to read
+ * them.
+ */
 async function countRows(
   session: Session,
   signal: AbortSignal,
 ): Promise<{ counts: Map<string, string>; unreadable: string[] }> {
-  // A policy that would hide rows then gives an error, and not a count that is too low.
+  // With this setting, a policy that would hide rows raises an error instead of lowering the count.
   await session.query('set row_security = off', signal);
   const counts = new Map<string, string>();
-  const tables = await session.query<{ name: string; unreadable: boolean }>(TABLES, signal);
+  const tables = await session.query<{ name: string; unreadable: boolean }>(USER_TABLES, signal);
   for (const { name } of tables.filter(({ unreadable }) => !unreadable)) {
     counts.set(name, (await session.row<{ count: string }>(`select count(*) from only ${name}`, signal)).count);
   }

@@ -5,61 +5,76 @@ import path from 'node:path';
 import { endProcesses, serverProcesses } from '../postgres/server/processes';
 import type { Volume } from '../postgres/volume/volume';
 import { syncFolder, unlessMissing } from '../runtime/files';
-import type { Systems } from './volume-step';
+import type { SystemIds } from './volume-step';
 
-/** The data directory, and the folders beside it during an upgrade. Each change is a rename, so no kill leaves half of one. */
+/**
+ * Manages the data directory and the folders beside it during an upgrade. Each change is a rename, so a killed process
+ * never leaves one half done.
+ */
 export class DataFolders {
-  readonly made: string;
-  readonly kept: string;
+  /** The data directory that pg_upgrade fills. */
+  readonly newDir: string;
+  /** Where a standby keeps the old major's data until the new version accepts clients. */
+  readonly oldDir: string;
   private readonly trash: string;
 
   constructor(
-    /** With no symbolic link in it, as `/proc` shows it. */
-    readonly data: string,
+    /** The path must contain no symbolic link, so that it matches what `/proc` shows. */
+    readonly dataDir: string,
     private readonly volume: Volume,
   ) {
-    [this.made, this.kept, this.trash] = [`${data}.new`, `${data}.old`, `${data}.trash`];
+    this.newDir = `${dataDir}.new`;
+    this.oldDir = `${dataDir}.old`;
+    this.trash = `${dataDir}.trash`;
   }
 
   get hasLeftovers(): boolean {
-    return [this.made, this.kept, this.trash].some((folder) => existsSync(folder));
+    return [this.newDir, this.oldDir, this.trash].some((folder) => existsSync(folder));
   }
 
-  async systems(): Promise<Systems> {
+  async readSystemIds(): Promise<SystemIds> {
     return {
-      data: (await this.volume.dataVersion()) === undefined ? undefined : await systemIn(this.data),
-      made: existsSync(this.made) ? ((await systemIn(this.made)) ?? '') : undefined,
-      kept: await systemIn(this.kept),
+      dataDir: (await this.volume.dataVersion()) === undefined ? undefined : await readSystemId(this.dataDir),
+      newDir: existsSync(this.newDir) ? ((await readSystemId(this.newDir)) ?? '') : undefined,
+      oldDir: await readSystemId(this.oldDir),
     };
   }
 
-  /** The old directory shares its files with the new one, so it is worthless once that has run. */
-  async adoptMade(): Promise<void> {
-    await this.remove(this.data);
-    await this.move(this.made, this.data);
+  /**
+   * Replaces the data directory with the upgraded one. The two share their files, so the old one is useless once the
+   * new one has run.
+   */
+  async adoptNewDir(): Promise<void> {
+    await this.remove(this.dataDir);
+    await this.move(this.newDir, this.dataDir);
   }
 
-  /** pg_upgrade renames the control file when it begins to link. Nothing else of the old directory has changed. */
-  async discardMade(): Promise<void> {
-    await this.stopMade();
-    const control = controlFile(this.data);
+  /**
+   * Removes the new directory and repairs the old one. pg_upgrade renames the old control file when it begins to link,
+   * and changes nothing else there.
+   */
+  async discardNewDir(): Promise<void> {
+    await this.stopNewServer();
+    const control = getControlFile(this.dataDir);
     if (!existsSync(control) && existsSync(`${control}.old`)) await this.move(`${control}.old`, control);
-    await this.remove(this.made);
+    await this.remove(this.newDir);
   }
 
-  /** A server that pg_upgrade has started outlives it. */
-  stopMade(): Promise<void> {
-    return endProcesses(() => serverProcesses(this.made).map(({ pid }) => pid), 'SIGQUIT', 300);
+  /**
+   * Stops any server that runs in the new directory, since a server that pg_upgrade has started can outlive pg_upgrade.
+   */
+  stopNewServer(): Promise<void> {
+    return endProcesses(() => serverProcesses(this.newDir).map(({ pid }) => pid), 'SIGQUIT', 300);
   }
 
   setAside(): Promise<void> {
-    return this.move(this.data, this.kept);
+    return this.move(this.dataDir, this.oldDir);
   }
 
-  async restoreKept(): Promise<void> {
-    await this.remove(this.data);
+  async restoreOldDir(): Promise<void> {
+    await this.remove(this.dataDir);
     await this.volume.markWhole();
-    await this.move(this.kept, this.data);
+    await this.move(this.oldDir, this.dataDir);
   }
 
   async remove(folder: string): Promise<void> {
@@ -72,11 +87,14 @@ export class DataFolders {
     return rm(this.trash, { recursive: true, force: true });
   }
 
-  /** The worse of the file system's figure and the claim's, since a volume may be a folder on a larger disk. */
-  async freeBytes(capacityBytes: number): Promise<number> {
-    const root = path.dirname(this.data);
+  /**
+   * Returns the lower of the free space in the file system and in the PVC, since a volume may be a folder on a larger
+   * disk.
+   */
+  async getFreeBytes(capacityBytes: number): Promise<number> {
+    const root = path.dirname(this.dataDir);
     const { bavail, bsize } = await statfs(root);
-    const used = await Promise.all([this.data, this.made, this.kept].map(bytesIn));
+    const used = await Promise.all([this.dataDir, this.newDir, this.oldDir].map(measureFolder));
     return Math.min(bavail * bsize, capacityBytes - used.reduce((sum, bytes) => sum + bytes));
   }
 
@@ -86,21 +104,24 @@ export class DataFolders {
   }
 }
 
-const controlFile = (dataDir: string): string => path.join(dataDir, 'global', 'pg_control');
+const getControlFile = (dataDir: string): string => path.join(dataDir, 'global', 'pg_control');
 
-/** The first field of the control file in every version, so reading it needs no program of the data's major. */
-export async function systemIn(dataDir: string): Promise<string | undefined> {
-  const bytes = await readFile(controlFile(dataDir)).catch(unlessMissing);
+/**
+ * Reads the system identifier. It is the first field of the control file in every version, so no PostgreSQL program is
+ * needed.
+ */
+export async function readSystemId(dataDir: string): Promise<string | undefined> {
+  const bytes = await readFile(getControlFile(dataDir)).catch(unlessMissing);
   if (!bytes || bytes.length < 8) return undefined;
   return String(endianness() === 'LE' ? bytes.readBigUInt64LE() : bytes.readBigUInt64BE());
 }
 
-/** Files may come and go meanwhile. */
-export async function bytesIn(folder: string): Promise<number> {
+/** Adds up the bytes of all files in a folder. Files may be created or removed meanwhile. */
+export async function measureFolder(folder: string): Promise<number> {
   let total = 0;
   for (const name of (await readdir(folder).catch(unlessMissing)) ?? []) {
     const stats = await lstat(path.join(folder, name)).catch(unlessMissing);
-    total += stats?.isDirectory() ? await bytesIn(path.join(folder, name)) : (stats?.size ?? 0);
+    total += stats?.isDirectory() ? await measureFolder(path.join(folder, name)) : (stats?.size ?? 0);
   }
   return total;
 }

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type Acknowledgement, checkHistory, longestGap } from '../chaos/history';
-import { CREATE_LEDGER, loginOf, storedIds, Writers } from '../chaos/writers';
-import { onEach } from '../support/changes';
+import { CREATE_LEDGER, readLogin, readStoredIds, Writers } from '../chaos/writers';
 import type { Database } from '../support/database';
 import { howdah } from '../support/howdah';
-import { whole } from '../support/instances';
+import { untilHealthy } from '../support/instances';
+import { queryEachInstance } from '../support/rollouts';
 import { markdownTable, median, progress, type Report } from './benchmark';
 import { withDatabase } from './databases';
 
-const [FROM, TO] = ['14.5', '14'];
+const FROM = '14.5';
+const TO = '14';
 const TARGET_SECONDS = 2;
 
 interface Sample {
@@ -58,30 +59,31 @@ export async function run(args: string[]): Promise<Report> {
 async function measure(db: Database): Promise<Sample> {
   await db.query(CREATE_LEDGER);
   const address = await db.address('rw');
-  const writers = new Writers(await loginOf(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
+  const writers = new Writers(await readLogin(db), [{ address: () => address, patienceMs: 500, pauseMs: 10 }]);
   const { acknowledgements } = writers;
   const rest = async (): Promise<void> => {
-    await whole(db);
+    await untilHealthy(db);
     await sleep(2000);
     await writers.nextCommit();
   };
   await rest();
 
-  const [{ term }, since] = [await db.record(), performance.now()];
+  const { term } = await db.record();
+  const since = performance.now();
   await db.change({ version: TO });
   await db.settled({ timeoutMs: 600_000 });
   const seconds = (performance.now() - since) / 1000;
   await rest();
   const [longest = NaN, second = NaN] = gapsSince(acknowledgements, since);
   const switchovers = (await db.record()).term - term;
-  const versions = new Set(await onEach(db, 'show server_version'));
+  const versions = new Set(await queryEachInstance(db, 'show server_version'));
   if (versions.size !== 1 || versions.has(FROM)) throw new Error(`The instances run ${[...versions].join(', ')}.`);
 
   const baselineSince = performance.now();
   await howdah('switchover', db);
   await rest();
   await writers.stop();
-  const { lost } = checkHistory(acknowledgements, await storedIds((sql) => db.query(sql)));
+  const { lost } = checkHistory(acknowledgements, await readStoredIds((sql) => db.query(sql)));
   await db.remove();
   return {
     versions: `PostgreSQL ${FROM} to ${[...versions].join()}`,

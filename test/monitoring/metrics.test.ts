@@ -4,17 +4,18 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Client } from 'pg';
 import { buildAuditMetrics } from '../../agent/features/audit';
-import { backupMetrics } from '../../agent/features/backup/metrics';
-import { collectorMetrics } from '../../agent/features/monitoring/collector';
+import { buildBackupMetrics } from '../../agent/features/backup/metrics';
+import { buildCollectorMetrics } from '../../agent/features/monitoring/collector';
 import {
-  apiServerMetrics,
-  certificateMetrics,
-  instanceMetrics,
+  buildApiServerMetrics,
+  buildCertificateMetrics,
+  buildCommitMetrics,
+  buildInstanceMetrics,
+  buildLogMetrics,
 } from '../../agent/features/monitoring/instance-metrics';
-import { commitMetrics, logMetrics } from '../../agent/features/monitoring/log-metrics';
-import { activityMetrics, sizeMetrics } from '../../agent/features/monitoring/server-metrics';
-import { volumeMetrics } from '../../agent/features/monitoring/volume-metrics';
-import { predictiveMetrics } from '../../agent/features/predictive/metrics';
+import { readActivityMetrics, readSizeMetrics } from '../../agent/features/monitoring/server-metrics';
+import { readVolumeMetrics } from '../../agent/features/monitoring/volume-metrics';
+import { buildPredictiveMetrics } from '../../agent/features/predictive/metrics';
 import { Session } from '../../agent/postgres/sql/session';
 import { buildDataVolume } from '../../agent/postgres/volume/volume-list';
 import { type Families, formatMetrics } from '../../agent/runtime/metrics';
@@ -28,9 +29,9 @@ import { ensurePromtool } from '../../sandbox/tools/catalog';
 import { parseMetricNames as tableNamesIn } from '../../scripts/compatibility/metrics';
 import { ScratchServer, SUPERUSER } from '../agent/postgres/scratch-server';
 import { report } from '../controller/cluster/fixtures';
-import { metricNamesIn, panelQueries, variableQueries } from '../support/dashboard';
+import { findMetricNames, panelQueries, variableQueries } from '../support/dashboard';
 import { eventually } from '../support/eventually';
-import { outsideIssuer } from '../support/issuer';
+import { createExternalCa } from '../support/external-ca';
 
 jest.setTimeout(300_000);
 
@@ -46,7 +47,7 @@ const backup = {} as BackupConfig;
 const noIdentity = { cert: '', key: '', ca: '' };
 
 const session = () => new Session(() => server.address());
-const activity = () => activityMetrics(session(), undefined, AbortSignal.timeout(60_000));
+const activity = () => readActivityMetrics(session(), undefined, AbortSignal.timeout(60_000));
 
 async function samples(families: Families): Promise<Record<string, number>> {
   const lines = [...(await formatMetrics(families)).matchAll(/^howdah_(.+) (\S+)$/gm)];
@@ -55,18 +56,18 @@ async function samples(families: Families): Promise<Record<string, number>> {
 
 /** With those that have no value at present. */
 async function agentFamilies(): Promise<Families> {
-  const tally = { segments: 0, archiveFailures: 0, backupFailures: 0 };
+  const counters = { segments: 0, archiveFailures: 0, backupFailures: 0 };
   return {
-    ...instanceMetrics(report(0), false),
-    ...apiServerMetrics(true),
-    ...certificateMetrics({ server: noIdentity, tls: noIdentity }),
-    ...collectorMetrics([{ name: 'activity', families: await activity() }]),
-    ...(await sizeMetrics(session(), AbortSignal.timeout(60_000))),
-    ...(await volumeMetrics(volume, { backup })),
-    ...backupMetrics(backup, { tally, report: () => undefined }),
-    ...predictiveMetrics(undefined),
-    ...commitMetrics(0),
-    ...logMetrics(0),
+    ...buildInstanceMetrics(report(0), false),
+    ...buildApiServerMetrics(true),
+    ...buildCertificateMetrics({ server: noIdentity, tls: noIdentity }),
+    ...buildCollectorMetrics([{ name: 'activity', families: await activity() }]),
+    ...(await readSizeMetrics(session(), AbortSignal.timeout(60_000))),
+    ...(await readVolumeMetrics(volume, { backup })),
+    ...buildBackupMetrics(backup, { counters, report: () => undefined }),
+    ...buildPredictiveMetrics(undefined),
+    ...buildCommitMetrics(0),
+    ...buildLogMetrics(0),
     ...buildAuditMetrics(undefined),
   };
 }
@@ -133,20 +134,20 @@ test('WAL that waits for the store is measured from the files, and only where th
   const mark = path.join(volume.walDir, 'archive_status', `${names[1]}.ready`);
   writeFileSync(mark, '');
   utimesSync(mark, new Date(), new Date(Date.now() - 600_000));
-  const found = await samples(await volumeMetrics(volume, { backup }));
+  const found = await samples(await readVolumeMetrics(volume, { backup }));
   expect(found).toMatchObject({ wal_size_bytes: 2 ** 25, wal_unarchived_bytes: 2 ** 24 });
   expect(found.wal_unarchived_age_seconds).toBeGreaterThan(599);
-  expect(await samples(await volumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
+  expect(await samples(await readVolumeMetrics(volume, {}))).not.toHaveProperty('wal_unarchived_bytes');
 });
 
 test("the server's certificate is the one that clients are shown, and not the peers'", async () => {
-  const issue = await outsideIssuer('company');
+  const issue = await createExternalCa('company');
   const identity = async (now: string) => {
     const issued = await issue({ names: ['db'], now: new Date(now) });
     return { cert: issued['tls.crt'], key: issued['tls.key'], ca: issued['ca.crt'] };
   };
   const credentials = { server: await identity('2030-01-01'), tls: await identity('2031-01-01') };
-  expect(await samples(certificateMetrics(credentials))).toMatchObject({
+  expect(await samples(buildCertificateMetrics(credentials))).toMatchObject({
     'certificate_expiry_timestamp_seconds{certificate="server"}': Date.parse('2030-04-01') / 1000,
     'certificate_expiry_timestamp_seconds{certificate="peer"}': Date.parse('2031-04-01') / 1000,
     'certificate_lifetime_seconds{certificate="server"}': 90 * 86_400 + 60,
@@ -166,8 +167,8 @@ describe('only metrics that exist are named by', () => {
     ['the alerts', read('monitoring/alerts.yaml')],
     ['the runbook', read('docs/runbook.md')],
   ])('%s', (_, text) => {
-    expect(metricNamesIn(text)).not.toEqual([]);
-    expect(metricNamesIn(text).filter((name) => !served.includes(name))).toEqual([]);
+    expect(findMetricNames(text)).not.toEqual([]);
+    expect(findMetricNames(text).filter((name) => !served.includes(name))).toEqual([]);
   });
 
   test.each(['docs/monitoring.md', 'docs/controller.md'])('the table of metrics in %s', (page) => {

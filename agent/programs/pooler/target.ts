@@ -1,8 +1,11 @@
 import type { PoolerOffer } from '../../../lib/api/wire/pooler';
 import { type ClusterRecord, getServingPrimary } from '../../../lib/api/wire/record';
 
-/** Longer than a failover takes, so that clients are not sent to a primary that is being replaced. */
-const UNASKED_AFTER_MS = 15_000;
+/**
+ * How long an agent must be silent before its server is used without an offer. It is longer than a failover takes, so
+ * that clients are not sent to a primary that is being replaced.
+ */
+const FALLBACK_AFTER_MS = 15_000;
 
 export interface Target {
   readonly host: string;
@@ -10,7 +13,7 @@ export interface Target {
 }
 
 /** What a pooler knows of the instance at an address. */
-export interface Heard {
+export interface InstanceLinkState {
   readonly host: string;
   readonly offer: PoolerOffer | undefined;
   readonly saidClosed: boolean;
@@ -18,23 +21,25 @@ export interface Heard {
 }
 
 /**
- * Where queries go. With no target they are held. Nothing remembers a hold, so none can be left on: it lasts exactly
- * while no instance offers to serve. A deposed primary may not know it yet, and is told apart by its term.
+ * Chooses the server that gets the queries. With no target, queries are held. A hold is not stored anywhere, so it
+ * cannot be left on: it lasts exactly as long as no instance offers to serve. A replaced primary may still offer to
+ * serve, and is recognised by its older term.
  */
 export function chooseTarget(
-  instances: readonly Heard[],
+  instances: readonly InstanceLinkState[],
   record: ClusterRecord | undefined,
-  usualPort: number,
+  defaultPort: number,
 ): Target | undefined {
   const term = Math.max(record?.term ?? 0, ...instances.map(({ offer }) => offer?.term ?? 0));
   const open = instances.find(({ offer }) => offer?.open && offer.term === term);
   if (open?.offer) return { host: open.host, port: open.offer.port };
 
-  // PostgreSQL may be within reach although its agent is not, as behind a network policy of somebody else's.
+  // PostgreSQL may be reachable although its agent is not, for example behind a network policy that someone else has
+  // added.
   const primary = record?.term === term ? record.members.find(({ id }) => id === getServingPrimary(record)) : undefined;
-  const unasked = instances.find(
+  const fallback = instances.find(
     ({ host, offer, saidClosed, silentMs }) =>
-      host === primary?.address && !offer && !saidClosed && silentMs >= UNASKED_AFTER_MS,
+      host === primary?.address && !offer && !saidClosed && silentMs >= FALLBACK_AFTER_MS,
   );
-  return unasked && { host: unasked.host, port: usualPort };
+  return fallback && { host: fallback.host, port: defaultPort };
 }

@@ -17,8 +17,8 @@ import { type Log, sparingWarner } from '../../runtime/log';
 import type { Progress } from '../../runtime/progress';
 import { Activity } from '../../sources/activity';
 import { Sources } from '../../sources/sources';
-import { BlockedError, toBlockedError } from '../../store/blocked-error';
 import type { Destination } from '../../store/destination';
+import { BlockedError, toBlockedError } from '../../store/errors';
 import { findRestorePoint, type Lineage, newestLineage } from '../../store/lineage';
 import { recover, restoreFiles } from '../../store/restore';
 import { findOldPrograms, usePrograms } from '../../upgrade/old-programs';
@@ -29,18 +29,22 @@ import { findDamage } from './store-check';
 const MEMORY_BYTES = 512 * 2 ** 20;
 const REPORT_INTERVAL_MS = 500;
 
-/** The whole life of the throwaway pod. It resolves once its outcome is on the pod, for the controller to record. */
+/**
+ * Runs the temporary pod that verifies a backup. It resolves once the outcome is in the pod's annotation, for the
+ * controller to record.
+ */
 export async function runVerification(environment: Environment, log: Log): Promise<void> {
   const { namespace, pod, runDir } = environment;
   const client = KubeClient.inCluster({ fieldManager: 'howdah-agent' });
   const inputs = new Inputs(client, environment, log);
   const sources = new Sources(inputs, await inputs.config(), runDir);
-  const [activity, warn] = [new Activity(log), sparingWarner(log)];
+  const activity = new Activity(log);
+  const warn = sparingWarner(log);
   let outcome: VerificationOutcome | undefined;
   void verify(sources, environment, activity.progress('Verifying'), log).then((result) => (outcome = result));
 
   for (let written = ''; ; await sleep(REPORT_INTERVAL_MS)) {
-    const report: VerificationReport = { progress: activity.doing?.message ?? 'Reading the store.', outcome };
+    const report: VerificationReport = { progress: activity.status?.message ?? 'Reading the store.', outcome };
     const text = JSON.stringify({ format: 1, ...report });
     if (text === written) continue;
     try {
@@ -69,19 +73,19 @@ async function verify(
     if (!config.backup) throw new BlockedError('NoBackup', 'The cluster takes no backups.');
     const destination = await sources.destination(config.backup);
     for (let lineage = await newestLineage(destination, signal); ;) {
-      const outcome = await attempt({ destination, lineage, config, environment, progress, log }, signal);
+      const outcome = await restoreAndCheck({ destination, lineage, config, environment, progress, log }, signal);
       if (outcome.ok) return outcome;
-      // What retention has removed meanwhile is no damage.
-      const now = await newestLineage(destination, signal);
-      if (lineage.backups.every(({ id }) => now.backups.some((kept) => kept.id === id))) return outcome;
-      lineage = now;
+      // A backup that retention has removed during the check is not damage, so the check is repeated in that case.
+      const latest = await newestLineage(destination, signal);
+      if (lineage.backups.every(({ id }) => latest.backups.some((kept) => kept.id === id))) return outcome;
+      lineage = latest;
     }
   } catch (error) {
-    return failure(error);
+    return toFailedOutcome(error);
   }
 }
 
-interface Trial {
+interface VerificationJob {
   readonly destination: Destination;
   readonly lineage: Lineage;
   readonly config: InstanceConfig;
@@ -90,10 +94,11 @@ interface Trial {
   readonly log: Log;
 }
 
-async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationOutcome> {
-  const { destination, lineage, config, environment, progress, log } = trial;
+async function restoreAndCheck(job: VerificationJob, signal: AbortSignal): Promise<VerificationOutcome> {
+  const { destination, lineage, config, environment, progress, log } = job;
   const { dataDir, runDir } = environment;
-  const [where, major = 0] = [destination.access.store.destination, lineage.major];
+  const where = destination.access.store.destination;
+  const major = lineage.major ?? 0;
   const { backup } = await findRestorePoint([lineage], where);
   const facts: Pick<VerificationOutcome, 'backup' | 'restoreSeconds'> = { backup: backup.id };
   try {
@@ -117,8 +122,8 @@ async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationO
       },
     );
     const damage = await findDamage(destination, lineage, (await readControl(dataDir)).segmentBytes, progress, signal);
-    // A segment that was still on its way has arrived by now.
-    if (lineage.hole && damage.some((fault) => fault.includes(lineage.hole ?? ''))) {
+    // A segment that was still being uploaded has arrived by now, so a gap that remains is real.
+    if (lineage.hole && damage.some((problem) => problem.includes(lineage.hole ?? ''))) {
       throw new BlockedError(
         'WalMissing',
         `WAL in ${where} is missing or damaged: a restore ends before ${lineage.hole}.`,
@@ -133,11 +138,11 @@ async function attempt(trial: Trial, signal: AbortSignal): Promise<VerificationO
       `tables and ${indexes} indexes in ${databases} databases, and every object in the store is whole.`;
     return { ok: true, reason: 'Verified', message, ...facts };
   } catch (error) {
-    return { ...failure(error), ...facts };
+    return { ...toFailedOutcome(error), ...facts };
   }
 }
 
-function failure(error: unknown): VerificationOutcome {
+function toFailedOutcome(error: unknown): VerificationOutcome {
   const { reason, message } = toBlockedError(error, 'RestoreFailed');
   if (reason !== 'PgBackRestFailed' && reason !== 'RestoreFailed') return { ok: false, reason, message };
   const advice = 'If an object is damaged or missing, take a full backup with "howdah backup".';

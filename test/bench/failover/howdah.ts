@@ -1,13 +1,12 @@
 import { Deployment, Pod } from '../../../kube/resources';
 import { CONTROLLER_NAME, DEFAULT_PLATFORM_NAMESPACE } from '../../../lib/api/v1/names';
-import { loginOf } from '../../chaos/writers';
+import { readLogin } from '../../chaos/writers';
 import { client } from '../../support/client';
 import type { Database } from '../../support/database';
 import { eventually } from '../../support/eventually';
-import { narrowTimeout } from '../../support/failover-timeout';
 import { between, faults } from '../../support/faults';
 import { howdah } from '../../support/howdah';
-import { POSTMASTER, whole } from '../../support/instances';
+import { POSTMASTER, resetFailoverTimeout, untilHealthy } from '../../support/instances';
 import type { Contender } from './contender';
 
 /**
@@ -17,18 +16,18 @@ import type { Contender } from './contender';
 export async function howdahContender(db: Database, name: string, { widens = false } = {}): Promise<Contender> {
   return {
     name,
-    login: await loginOf(db),
+    login: await readLogin(db),
     addresses: [await db.address('rw')],
     cycleMs: 800,
     timeout: `failoverTimeout ${(await db.record()).failoverTimeoutMs! / 1000} s`,
     query: (sql) => db.query(sql),
-    async whole() {
-      await whole(db);
-      if (!widens) await narrowTimeout(db);
+    async untilHealthy() {
+      await untilHealthy(db);
+      if (!widens) await resetFailoverTimeout(db);
     },
-    aftermath: () => whole(db),
-    async strike(scenario) {
-      const { primary } = await whole(db);
+    untilRecovered: () => untilHealthy(db),
+    async injectFault(scenario) {
+      const { primary } = await untilHealthy(db);
       const node = await primary.node();
       switch (scenario) {
         case 'switchover':

@@ -14,13 +14,15 @@ const PROGRAM = `require('./agent/postgres/server/programs').runInitdb(
 test.each(['14', '16'])(
   'initdb of PostgreSQL %s works with huge pages off',
   async (version) => {
-    const [bin, toolkit] = [await ensurePostgreSQL(version), await ensureToolkit()];
+    const bin = await ensurePostgreSQL(version);
+    const toolkit = await ensureToolkit();
     const folder = mkdtempSync(path.join(tmpdir(), 'howdah-initdb-'));
-    const [outfile, data] = [path.join(folder, 'initdb.js'), path.join(folder, 'data')];
+    const outfile = path.join(folder, 'initdb.js');
+    const data = path.join(folder, 'data');
     const options = { cwd: folder, encoding: 'utf8', ...(runningAsRoot && { uid: NOBODY, gid: NOBODY }) } as const;
     try {
       chmodSync(folder, 0o777);
-      const stdin = { contents: PROGRAM, resolveDir: path.join(__dirname, '../../..') };
+      const stdin = { contents: PROGRAM, resolveDir: path.join(__dirname, '../../../..') };
       buildSync({ stdin, outfile, bundle: true, platform: 'node' });
       execFileSync(path.join(toolkit, 'bin/node'), [outfile, path.join(bin, 'initdb'), data], options);
       expect(execFileSync(path.join(bin, 'postgres'), ['-C', 'huge_pages', '-D', data], options)).toBe('off\n');

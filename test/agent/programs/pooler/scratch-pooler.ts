@@ -5,8 +5,8 @@ import { chownSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Client, type ClientConfig } from 'pg';
 import { scramVerifier } from '../../../../agent/postgres/sql/roles';
-import { AuthFile } from '../../../../agent/programs/pooler/logins';
-import { AUTH_FILE, poolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
+import { AuthFile } from '../../../../agent/programs/pooler/auth-file';
+import { AUTH_FILE, buildPoolerFiles, SETTINGS_FILE } from '../../../../agent/programs/pooler/settings';
 import { parseFeatures } from '../../../../agent/programs/pooler/version';
 import { ensureCa, ensureServerCertificate } from '../../../../controller/cluster/features/access/certificates';
 import { POOLER_PORT, type PoolerConfig } from '../../../../lib/api/wire/pooler';
@@ -33,7 +33,7 @@ export class ScratchPooler extends SocketServer {
     const config: PoolerConfig = { format: 1, mode: 'session', ...sizes, requireTls: true, port: 5432, tls, logins };
     const place = { folder: data, listenAddress: host, features: parseFeatures('PgBouncer 1.24.1') };
     const files = {
-      ...poolerFiles({ config, target: { host, port: 5432 }, leaving: false }, place),
+      ...buildPoolerFiles({ config, target: { host, port: 5432 }, leaving: false }, place),
       [AUTH_FILE]: new AuthFile().update(logins).text,
       'pg_hba.conf': 'hostssl all all all scram-sha-256\n',
     };
@@ -52,7 +52,7 @@ export class ScratchPooler extends SocketServer {
       stdio: 'ignore',
       ...(runningAsRoot && { uid: NOBODY, gid: NOBODY }),
     });
-    await eventually(() => expect(this.userOf('pooled', 'nobody', 'none')).rejects.toThrow(/authentication failed/));
+    await eventually(() => expect(this.logIn('pooled', 'nobody', 'none')).rejects.toThrow(/authentication failed/));
   }
 
   async end(): Promise<void> {
@@ -61,7 +61,7 @@ export class ScratchPooler extends SocketServer {
   }
 
   /** Logs in, and says as whom. */
-  async userOf(route: 'direct' | 'pooled', user: string, password: string): Promise<string> {
+  async logIn(route: 'direct' | 'pooled', user: string, password: string): Promise<string> {
     const address: ClientConfig = { host: this.host, port: route === 'pooled' ? POOLER_PORT : 5432 };
     const ssl = { ca: this.ca, servername: 'db' };
     const client = new Client({ ...address, ssl, user, password, database: 'postgres' });

@@ -10,7 +10,7 @@ import {
 import { buildInstanceSecret, readIdentities } from '../../../../../controller/cluster/features/access/instance-secret';
 import { readIssuedIdentity } from '../../../../../controller/cluster/features/access/issuer';
 import { findRootCa, type Identity, type TrustProgress } from '../../../../../controller/cluster/features/access/trust';
-import { type Issued, outsideIssuer } from '../../../../support/issuer';
+import { createExternalCa, type Issued } from '../../../../support/external-ca';
 import { DAY_MS, makePlan, stored } from './fixtures';
 
 const START = Date.now();
@@ -22,7 +22,7 @@ const verifies = (holder: Identity, shown: Identity): boolean =>
 const supplied = (stringData: Partial<Issued>) => readIssuedIdentity(makePlan(), stored({ stringData }), at(0));
 
 let ca: KeyPair, first: Identities, issued: Identity;
-let issue: Awaited<ReturnType<typeof outsideIssuer>>;
+let issue: Awaited<ReturnType<typeof createExternalCa>>;
 
 /** Through the Secret, as between two runs. No step may leave one side with what the other refuses. */
 async function step(from: Identities, days: number, given: Partial<Signers> & Partial<TrustProgress> = {}) {
@@ -41,7 +41,7 @@ beforeAll(async () => {
   ca = await ensureCa(makePlan(), {}, at(0));
   const pace = { now: at(0), confirmed: false, published: true, overlapMs: DAY_MS };
   first = await advanceIdentities(makePlan(), {}, { ca, issued: undefined }, pace);
-  issue = await outsideIssuer('Company');
+  issue = await createExternalCa('Company');
   issued = (await supplied(await issue({ names }))).identity!;
 });
 

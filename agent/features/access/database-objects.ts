@@ -1,0 +1,62 @@
+import { escapeIdentifier as quoted } from 'pg';
+import { alternateLogin } from '../../../lib/api/v1/cluster/access-names';
+import type { AccessConfig } from '../../../lib/api/wire/access';
+import { ensureExtension } from '../../postgres/sql/extensions';
+import type { Session } from '../../postgres/sql/session';
+import { refusePlantedTriggers, type Server, visit } from '../../postgres/sql/superuser-session';
+import { closePublicSchema, ensureGrant } from './grants';
+import type { ProblemCollector } from './problems';
+import { getGrantGroupName } from './role-statements';
+
+// Finds the alternate logins that own objects. This happens when a session of such a login runs SET ROLE NONE.
+const OWNING_LOGINS = `
+  select distinct datname as database, rolname as login
+  from pg_shdepend join pg_database d on d.oid = dbid join pg_roles r on r.oid = refobjid
+  where refclassid = 'pg_authid'::regclass and deptype = 'o' and rolname = any($1) and not rolsuper`;
+
+/** Reconciles what lies inside the databases: extensions, privileges, and the owners of objects. */
+export async function reconcileDatabaseObjects(
+  server: Server,
+  catalog: Session,
+  config: AccessConfig,
+  problems: ProblemCollector,
+  signal: AbortSignal,
+): Promise<void> {
+  const roleByLogin = new Map(config.roles.map(({ name }) => [alternateLogin(name), name]));
+  const values = [[...roleByLogin.keys()]];
+  const owningLogins = await catalog.query<{ database: string; login: string }>(
+    { text: OWNING_LOGINS, values },
+    signal,
+  );
+  const grants = [
+    ...new Map(config.roles.flatMap((role) => role.grants).map((grant) => [getGrantGroupName(grant), grant])).values(),
+  ];
+  const names = [
+    ...config.databases.map(({ name }) => name),
+    ...[...grants, ...owningLogins].map((each) => each.database),
+  ];
+
+  for (const name of new Set(names)) {
+    await problems.attempt('DatabaseFailed', `The database ${name}`, () =>
+      visit(server, name, async (session) => {
+        await refusePlantedTriggers(session, signal);
+        await closePublicSchema(session, signal);
+        for (const extension of config.databases.find((database) => database.name === name)?.extensions ?? []) {
+          await problems.attempt('ExtensionFailed', `The extension ${extension} in ${name}`, () =>
+            ensureExtension(session, extension, signal),
+          );
+        }
+        for (const grant of grants.filter(({ database }) => database === name)) {
+          await problems.attempt('GrantFailed', `${grant.access} on ${name}`, () =>
+            ensureGrant(session, grant, signal),
+          );
+        }
+        for (const { login } of owningLogins.filter(({ database }) => database === name)) {
+          // The wait is kept short, since the application's queries queue behind a statement that waits for a lock.
+          const reassign = `reassign owned by ${quoted(login)} to ${quoted(roleByLogin.get(login) ?? login)}`;
+          await session.query(`set local lock_timeout = '200ms'; ${reassign}`, signal);
+        }
+      }),
+    );
+  }
+}
