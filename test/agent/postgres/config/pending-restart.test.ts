@@ -46,7 +46,7 @@ async function pendingAfter(spec: Partial<ClusterSpec>): Promise<string[]> {
   await configuration.update(buildConfig(spec), credentials);
   program('pg_ctl', 'reload');
   await eventually(async () => expect(await loadedAt()).not.toEqual(before), { intervalMs: 10 });
-  const instance = { configuration, raised: [], dataDir: path.join(folder, 'pgdata') } as unknown as Instance;
+  const instance = { configuration, raisedSettings: [], dataDir: path.join(folder, 'pgdata') } as unknown as Instance;
   return (await findPendingRestart(instance, session, signal)).pendingRestart;
 }
 
