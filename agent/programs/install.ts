@@ -10,7 +10,7 @@ declare const FEATURE_FILES: readonly string[];
  * the database's image needs nothing but PostgreSQL and `/bin/sh`.
  */
 export function install(folder: string): void {
-  // After a reboot of the node it runs again, on whatever the last run has left.
+  // After a reboot of the node the init container runs again, and finds the files of its last run.
   for (const name of ['agent.js', ...FEATURE_FILES]) {
     rmSync(path.join(folder, name), { force: true });
     copyFileSync(path.join(__dirname, name), path.join(folder, name));
@@ -18,11 +18,12 @@ export function install(folder: string): void {
   const toolkit = path.join(folder, path.basename(TOOLKIT_FOLDER));
   rmSync(toolkit, { recursive: true, force: true });
   cpSync(realpathSync(TOOLKIT_FOLDER), toolkit, { recursive: true, verbatimSymlinks: true });
-  writeFileSync(path.join(folder, 'passwd'), passwdFile());
+  writeFileSync(path.join(folder, 'passwd'), buildPasswdFile());
 }
 
 /** The other containers mount this as `/etc/passwd`, since initdb and libpq refuse a user ID that has no name. */
-function passwdFile(): string {
-  const [uid, gid] = [process.getuid?.(), process.getgid?.()];
+function buildPasswdFile(): string {
+  const uid = process.getuid?.();
+  const gid = process.getgid?.();
   return `root:x:0:0::/root:/bin/sh\npostgres:x:${uid}:${gid}::/tmp:/bin/sh\n`;
 }

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { buildOwnedParameters, derivedParameters, formatParameters } from '../../agent/postgres/config/settings';
-import { poolerFiles } from '../../agent/programs/pooler/settings';
+import { buildPoolerFiles } from '../../agent/programs/pooler/settings';
 import { readEnvironment } from '../../agent/runtime/environment';
 import { StoreError } from '../../agent/store/errors';
 import { buildRepositoryOptions } from '../../agent/store/store-access';
@@ -137,9 +137,11 @@ test('a pooler reads its configuration', () => {
     expect(config).toMatchObject({ poolSize: pooler.poolSize, maxClients: pooler.maxClients, port: networking.port });
     const wish = { config, target: { host: '127.0.0.1', port: config.port }, leaving: false } as any;
     expect(
-      poolerFiles(wish, { folder: '/run', listenAddress: undefined, features: { killClient: true, peering: true } })[
-        'pgbouncer.ini'
-      ],
+      buildPoolerFiles(wish, {
+        folder: '/run',
+        listenAddress: undefined,
+        features: { killClient: true, peering: true },
+      })['pgbouncer.ini'],
     ).not.toMatch(/undefined|NaN/);
   }
 });
