@@ -1,11 +1,15 @@
 import { createHash, X509Certificate } from 'node:crypto';
 import {
-  certificateNames,
-  ensureAuthority,
+  ensureCa,
   ensureInstanceCertificate,
   ensureServerCertificate,
+  listCertificateNames,
 } from '../../controller/cluster/features/access/certificates';
-import { buildInstanceSecret, identitiesOf, ledgerOf } from '../../controller/cluster/features/access/instance-secret';
+import {
+  buildInstanceSecret,
+  readIdentities,
+  readStoredLogins,
+} from '../../controller/cluster/features/access/instance-secret';
 import { Secret } from '../../kube/resources';
 import { client } from '../support/client';
 import {
@@ -39,8 +43,8 @@ function useWrittenDatabase(prefix: string) {
 
   async function rewrite(change: (stored: Parameters<typeof buildInstanceSecret>[1]) => object): Promise<void> {
     const secret = await client.get(Secret, key('db.instance'));
-    const { peer, server } = identitiesOf(secret, new Date());
-    const stored = { peer: peer!, server: server!, ledger: ledgerOf(secret)! };
+    const { peer, server } = readIdentities(secret, new Date());
+    const stored = { peer: peer!, server: server!, storedLogins: readStoredLogins(secret)! };
     await client.patch(Secret, key('db.instance'), buildInstanceSecret(db.key, { ...stored, ...change(stored) }));
   }
 
@@ -105,7 +109,7 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
   });
 
   test('certificates in the last third of their life are renewed, and a standby connects with the new ones', async () => {
-    const aged = [await authority(), certificateNames(db.key, []), {}, daysAgo(300)] as const;
+    const aged = [await authority(), listCertificateNames(db.key, []), {}, daysAgo(300)] as const;
     const [peer, server] = [await ensureInstanceCertificate(...aged), await ensureServerCertificate(...aged)];
     const old = new X509Certificate(server.certificate).serialNumber;
     await whilePaused(async () => {
@@ -127,10 +131,7 @@ describeSandboxOnly('credentials that grow old under writing clients', () => {
   });
 
   test('the CA is renewed with its key, so a saved ca.crt stays good', async () => {
-    const [before, aged] = [
-      await readRoleSecret(db, 'app'),
-      await ensureAuthority(db.key, await authority(), daysAgo(3000)),
-    ];
+    const [before, aged] = [await readRoleSecret(db, 'app'), await ensureCa(db.key, await authority(), daysAgo(3000))];
     await client.patch(Secret, key('db.ca'), { stringData: { 'tls.crt': aged.certificate } });
     await eventually(async () => expect((await readRoleSecret(db, 'app'))['ca.crt']).not.toBe(before['ca.crt']));
     const [after, renewed] = [await readRoleSecret(db, 'app'), await authority()];
@@ -147,13 +148,13 @@ describeSandboxOnly('a password that grows old under writing clients', () => {
   test('a password that is due rotates, and the one before it works for one more period', async () => {
     const first = await readRoleSecret(db, 'app');
     const age = (days: number) =>
-      rewrite(({ ledger }) => {
-        const { current, previous, ...rest } = ledger.roles[0]!;
+      rewrite(({ storedLogins }) => {
+        const { current, previous, ...rest } = storedLogins.roles[0]!;
         const older = {
           current: { ...current, since: daysAgo(days).toISOString() },
           previous: previous && { ...previous, until: daysAgo(days - 7).toISOString() },
         };
-        return { ledger: { ...ledger, roles: [{ ...rest, ...older }] } };
+        return { storedLogins: { ...storedLogins, roles: [{ ...rest, ...older }] } };
       });
     await db.change({ security: { authentication: { passwordRotation: 'weekly' } } });
     await db.settled();

@@ -5,10 +5,11 @@ import type { Plan } from '../model/plan';
 import { getInstanceView } from '../model/reports';
 
 /**
- * Pods stop and start in no order. With no synchronous standby, one that stopped first and started first could take
- * over without the last commits. So there is no failover from before they stop until the primary serves again.
+ * Whether failover must be off because of a hibernation. Pods stop and start in any order. With no synchronous standby,
+ * a standby that stopped first and started first could take over without the last commits. So there is no failover from
+ * before the pods stop until the primary serves again.
  */
-export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
+export function shouldKeepPrimary({ cluster, configMap, statefulSet, record, pods }: Observed): boolean {
   if (cluster.spec.hibernated) return true;
   if (!readInstanceConfig(configMap)?.hibernation || !record?.primary || record.quorum.k > 0) return false;
   const primary = pods.find(({ metadata }) => metadata.name === getPrimaryPod(record));
@@ -17,8 +18,8 @@ export function keepsPrimary({ cluster, configMap, statefulSet, record, pods }: 
   );
 }
 
-/** Whether the pods should stop now, which is once those that serve have learnt not to fail over. */
-export function stopsPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
+/** Whether the pods should stop now, which is once the ready instances have learnt not to fail over. */
+export function shouldStopPods({ statefulSet, pods, record }: Observed, { spec, generation }: Plan): boolean {
   if (!spec.hibernated) return false;
   const views = pods.map((pod) => getInstanceView(pod.metadata.name, pod, record));
   return (
@@ -26,19 +27,19 @@ export function stopsPods({ statefulSet, pods, record }: Observed, { spec, gener
   );
 }
 
-/** `undefined` unless the cluster sleeps, or is on its way there. */
-export function hibernation(
+/** Returns `undefined` unless the cluster is hibernated, or is stopping for a hibernation. */
+export function getHibernationState(
   { statefulSet, pods }: Observed,
   { spec }: Plan,
   paused: boolean,
-): { asleep: boolean; ready?: ConditionState; progressing: ConditionState } | undefined {
+): { isHibernated: boolean; ready?: ConditionState; progressing: ConditionState } | undefined {
   const stopped = statefulSet?.spec?.replicas === 0;
   if (paused ? !stopped : !spec.hibernated) return undefined;
   if (stopped && pods.length === 0) {
     const message = 'No instance runs, and the volumes are kept. To wake it, remove spec.hibernated.';
-    const verdict = { status: false, reason: 'Hibernated', message };
-    return { asleep: true, ready: verdict, progressing: verdict };
+    const state = { status: false, reason: 'Hibernated', message };
+    return { isHibernated: true, ready: state, progressing: state };
   }
   const progressing = { status: true, reason: 'Hibernating', message: 'Waiting for the instances to stop.' };
-  return { asleep: false, ready: stopped ? { ...progressing, status: false } : undefined, progressing };
+  return { isHibernated: false, ready: stopped ? { ...progressing, status: false } : undefined, progressing };
 }

@@ -9,7 +9,7 @@ import type { PodTemplate } from '../model/feature';
 import type { Plan } from '../model/plan';
 import { DATA_VOLUME, VOLUMES } from '../model/volumes';
 import { FEATURE_FAILED, type FeatureHooks } from './feature-hooks';
-import { shapeAnnotation } from './rollout/shape';
+import { buildShapeAnnotation } from './rollout/outdated-pods';
 
 const AGENT_DIR = '/howdah/agent';
 const TOOLKIT_BIN = `${AGENT_DIR}/toolkit/bin`;
@@ -17,7 +17,7 @@ const RUN_DIR = '/howdah/run';
 
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-/** Room for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
+/** This leaves time for a switchover and a large shutdown checkpoint. The pod ends as soon as those are done. */
 const GRACE_SECONDS = 300;
 
 /** By default V8 lets garbage pile up, and each of its threads keeps memory of its own: some 15 MB in an idle agent. */
@@ -38,18 +38,18 @@ const AGENT_MOUNTS: readonly VolumeMount[] = [
 ];
 
 /** Runs the agent in an image that has none of Howdah's tools. */
-export function agentCommand(...args: string[]): string[] {
+export function buildAgentCommand(...args: string[]): string[] {
   return [`${TOOLKIT_BIN}/tini`, '-s', '--', `${TOOLKIT_BIN}/node`, ...NODE_FLAGS, `${AGENT_DIR}/agent.js`, ...args];
 }
 
 /** Holds back the liveness probe for up to ten minutes, since Node.js may take long to start on a busy node. */
-export function startupProbe(port: string): Probe {
+export function buildStartupProbe(port: string): Probe {
   return { httpGet: { path: '/livez', port }, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 600 };
 }
 
 export type Images = Pick<PlatformSettings, 'controllerImage' | 'imagePullSecrets'>;
 
-/** The instances' pod template. It throws if a feature fails to add its part, so no pod is ever made without that. */
+/** Builds the instances' pod template. Throws if a feature fails to add its part, so that no pod ever lacks a part. */
 export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks): PodTemplate {
   const { podMetadata } = plan.spec;
   const base: PodTemplate = {
@@ -58,7 +58,7 @@ export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks
       labels: { 'sidecar.istio.io/inject': 'false', 'istio.io/dataplane-mode': 'none' },
       annotations: { 'linkerd.io/inject': 'disabled' },
     },
-    spec: podSpec(plan, images),
+    spec: buildPodSpec(plan, images),
   };
   const { metadata, spec } = hooks.features.reduce(
     (template, feature) => hooks.call(feature, 'podTemplate', () => feature.podTemplate?.(template, plan)) ?? template,
@@ -71,16 +71,16 @@ export function buildPodTemplate(plan: Plan, images: Images, hooks: FeatureHooks
       labels: { ...metadata.labels, ...podMetadata.labels, ...clusterLabels(plan.name), ...MANAGED_LABELS },
       annotations: {
         ...metadata.annotations,
-        ...disposableVolumesAnnotation(spec.volumes),
+        ...buildDisposableVolumesAnnotation(spec.volumes),
         ...podMetadata.annotations,
-        ...shapeAnnotation(plan.spec),
+        ...buildShapeAnnotation(plan.spec),
       },
     },
     spec,
   };
 }
 
-function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): PodSpec {
+function buildPodSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): PodSpec {
   const { nodeSelector, tolerations, priorityClassName } = plan.spec.scheduling;
   return {
     serviceAccountName: clusterChildNames(plan.name).serviceAccount,
@@ -101,7 +101,7 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
     priorityClassName,
     affinity: {
       podAntiAffinity: {
-        // Not a spread constraint, which the scheduler skips on nodes that lack one of its keys.
+        // A topology spread constraint would not do, since the scheduler skips it on nodes that lack one of its keys.
         preferredDuringSchedulingIgnoredDuringExecution: [
           { weight: 100, topologyKey: 'kubernetes.io/hostname' },
           { weight: 50, topologyKey: 'topology.kubernetes.io/zone' },
@@ -116,13 +116,13 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
         name: 'install-agent',
         image: controllerImage,
         command: ['howdah-agent', 'install', AGENT_DIR],
-        // The same as the database's, so that it adds nothing to the pod's share of a quota.
+        // These equal the database's resources, so that the init container adds nothing to the pod's share of a quota.
         resources: plan.spec.resources,
         securityContext: CONTAINER_SECURITY,
         volumeMounts: [{ name: 'agent', mountPath: AGENT_DIR }],
       },
     ],
-    containers: [databaseContainer(plan)],
+    containers: [buildDatabaseContainer(plan)],
     volumes: [
       { name: 'agent', emptyDir: {} },
       { name: 'run', emptyDir: { medium: 'Memory' } },
@@ -133,13 +133,13 @@ function podSpec(plan: Plan, { controllerImage, imagePullSecrets }: Images): Pod
   };
 }
 
-function databaseContainer(plan: Plan): Container {
+function buildDatabaseContainer(plan: Plan): Container {
   const probe = (path: string, timing: Probe): Probe => ({ httpGet: { path, port: 'status' }, ...timing });
   return {
     name: DATABASE_CONTAINER,
     image: plan.image,
-    command: agentCommand('run'),
-    env: environment(plan),
+    command: buildAgentCommand('run'),
+    env: buildEnvironment(plan),
     ports: [
       { name: DATABASE_PORT_NAME, containerPort: plan.spec.networking.port, protocol: 'TCP' },
       { name: 'peer', containerPort: PEER_PORT, protocol: 'TCP' },
@@ -147,8 +147,8 @@ function databaseContainer(plan: Plan): Container {
     ],
     resources: plan.spec.resources,
     securityContext: CONTAINER_SECURITY,
-    startupProbe: startupProbe('status'),
-    // Patient, since a restart kills PostgreSQL too. Failover does not wait for either probe.
+    startupProbe: buildStartupProbe('status'),
+    // The liveness probe is slow to fail, since a restart kills PostgreSQL too. Failover waits for neither probe.
     livenessProbe: probe('/livez', { periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 }),
     readinessProbe: probe('/readyz', { periodSeconds: 1, timeoutSeconds: 3, failureThreshold: 3 }),
     volumeMounts: [
@@ -161,7 +161,7 @@ function databaseContainer(plan: Plan): Container {
   };
 }
 
-function environment(plan: Plan): EnvVar[] {
+function buildEnvironment(plan: Plan): EnvVar[] {
   const field = (fieldPath: string): Omit<EnvVar, 'name'> => ({ valueFrom: { fieldRef: { fieldPath } } });
   const variables: Record<keyof AgentEnvironment | 'HOWDAH_SERVICE_ACCOUNT_DIR', Omit<EnvVar, 'name'>> = {
     POD_NAME: field('metadata.name'),
@@ -182,16 +182,16 @@ const AUTOSCALER = 'cluster-autoscaler.kubernetes.io';
 
 /**
  * The cluster autoscaler removes no node that has a pod with an `emptyDir`, unless the pod lists that volume as
- * disposable. Ours hold only programs, sockets and scratch files. The blanket `safe-to-evict` annotation is not used
- * here, since it would also make the autoscaler choose a node without looking at the disruption budget.
+ * disposable. Howdah's hold only programs, sockets and scratch files. The blanket `safe-to-evict` annotation is not
+ * used here, since it would also make the autoscaler choose a node without looking at the disruption budget.
  */
-export function disposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): Record<string, string> {
+export function buildDisposableVolumesAnnotation(volumes: PodSpec['volumes'] = []): Record<string, string> {
   const names = volumes.filter(({ emptyDir }) => emptyDir).map(({ name }) => name);
   return { [`${AUTOSCALER}/safe-to-evict-local-volumes`]: names.join(',') };
 }
 
 /**
- * For the pod of a verification or of an upgrade's trial. The autoscaler does not know that our controller creates
- * such a pod again, so without this annotation it would keep the pod's node.
+ * The annotation for the pod of a verification or of an upgrade's preflight. The cluster autoscaler does not know that
+ * the controller recreates such a pod, and would otherwise keep the pod's node.
  */
 export const SAFE_TO_EVICT = { [`${AUTOSCALER}/safe-to-evict`]: 'true' };

@@ -9,37 +9,37 @@ import {
 import { clusterChildNames, clusterLabels } from '../../../lib/api/v1/names';
 import { NO_POD, POD_NAME_LABEL, ROLE_LABEL, TERM_ANNOTATION } from '../../../lib/api/wire/instance';
 import { type ClusterRecord, getMemberPod } from '../../../lib/api/wire/record';
-import { childMetadata } from '../model/names';
+import { buildChildMetadata } from '../model/names';
 import type { Plan } from '../model/plan';
 import { fetchOne, type Run } from '../model/run';
 
-/** The target goes by name, so that it leads to every pod while a new port is rolled out. */
-function ports(port: number): ServicePort[] {
+/** The target port is a name, so that the Service reaches every pod while a new port is rolled out. */
+function buildDatabasePorts(port: number): ServicePort[] {
   return [{ name: DATABASE_PORT_NAME, protocol: 'TCP', port, targetPort: DATABASE_PORT_NAME }];
 }
 
 /**
- * It has no selector here. A selector is one value to server-side apply, so declaring any part of it would take the
- * choice of the pod away from the primary's agent.
+ * The Service has no selector here. Server-side apply treats a selector as one value, so declaring any part of it would
+ * take the choice of the pod away from the primary's agent.
  */
 function buildReadWriteService(plan: Plan): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
-    metadata: childMetadata(plan, clusterChildNames(plan.name).readWriteService),
+    metadata: buildChildMetadata(plan, clusterChildNames(plan.name).readWriteService),
     // A new primary takes clients at once, without waiting for its next readiness probe.
-    spec: { type: serviceType, publishNotReadyAddresses: true, ports: ports(port) },
+    spec: { type: serviceType, publishNotReadyAddresses: true, ports: buildDatabasePorts(port) },
   };
 }
 
-/** A sidecar that fails makes its pod unready. For that time, the role label alone says which standbys serve. */
+/** A failing sidecar makes its pod unready. While that lasts, the role label alone says which standbys serve. */
 export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service {
   const { serviceType, port } = plan.spec.networking;
   return {
-    metadata: childMetadata(plan, clusterChildNames(plan.name).readOnlyService),
+    metadata: buildChildMetadata(plan, clusterChildNames(plan.name).readOnlyService),
     spec: {
       type: serviceType,
       selector: { ...clusterLabels(plan.name), [ROLE_LABEL]: 'standby' },
-      ports: ports(port),
+      ports: buildDatabasePorts(port),
       ...(pods.some(isOnlySidecarUnready) && { publishNotReadyAddresses: true }),
     },
   };
@@ -47,12 +47,12 @@ export function buildReadOnlyService(plan: Plan, pods: readonly Pod[]): Service 
 
 export function buildHeadlessService(plan: Plan, featurePorts: readonly ServicePort[]): Service {
   return {
-    metadata: childMetadata(plan, clusterChildNames(plan.name).headlessService),
+    metadata: buildChildMetadata(plan, clusterChildNames(plan.name).headlessService),
     spec: {
       clusterIP: 'None',
       publishNotReadyAddresses: true,
       selector: clusterLabels(plan.name),
-      ports: [...ports(plan.spec.networking.port), ...featurePorts],
+      ports: [...buildDatabasePorts(plan.spec.networking.port), ...featurePorts],
     },
   };
 }
@@ -62,8 +62,8 @@ export interface Route {
   readonly term: number;
 }
 
-/** As a read-write Service is created: it selects no pod, at a term that every primary's is above. */
-export function unrouted(cluster: string, { metadata, spec }: Service): Service {
+/** Returns the read-write Service as it is first created: it selects no pod, at a term below that of any primary. */
+export function withoutRoute(cluster: string, { metadata, spec }: Service): Service {
   return {
     metadata: { ...metadata, annotations: { ...metadata.annotations, [TERM_ANNOTATION]: '0' } },
     spec: { ...spec, selector: { ...clusterLabels(cluster), [POD_NAME_LABEL]: NO_POD } },
@@ -71,12 +71,12 @@ export function unrouted(cluster: string, { metadata, spec }: Service): Service 
 }
 
 /**
- * How to mend the read-write Service, or `undefined` to leave it. Its pod is the primary's agent's to choose: a term
- * above the record's means that the agent knows more than we do.
+ * Returns how to repair the read-write Service, or `undefined` to leave it. The primary's agent chooses the pod, and a
+ * term above the record's means that the agent knows more than the controller does.
  *
  * @param primaryReady A primary is recorded a moment before it admits clients, and keeps the Service empty until then.
  */
-export function mendedRoute(
+export function findRouteRepair(
   cluster: string,
   service: Service,
   record: ClusterRecord | undefined,
@@ -93,24 +93,25 @@ export function mendedRoute(
   return { selector, term: known?.primaryTerm ?? term ?? 0 };
 }
 
+/** Applies the read-write Service, and repairs its selector if that disagrees with the record. */
 export async function reconcileReadWriteService(
   run: Run,
   plan: Plan,
   cached: ClusterRecord | undefined,
   instances: readonly InstanceView[],
 ): Promise<void> {
-  const seed = (desired: Service): Service => unrouted(plan.name, desired);
+  const seed = (desired: Service): Service => withoutRoute(plan.name, desired);
   const service = await run.children.apply(Service, buildReadWriteService(plan), { seed });
   const ready = instances.some(({ role, ready }) => role === 'primary' && ready);
-  if (!mendedRoute(plan.name, service, cached, ready)) return;
-  // Read after the Service, the record is at least as new as any term that the Service has ever had.
-  const route = mendedRoute(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
+  if (!findRouteRepair(plan.name, service, cached, ready)) return;
+  // The record is read after the Service, so it is at least as new as any term that the Service has ever had.
+  const route = findRouteRepair(plan.name, service, parseLeaseRecord(await fetchOne(run, Lease, plan.name)), ready);
   if (!route) return;
   const { metadata, spec } = service;
-  const strays = Object.fromEntries(Object.keys(spec?.selector ?? {}).map((key) => [key, null]));
+  const staleKeys = Object.fromEntries(Object.keys(spec?.selector ?? {}).map((key) => [key, null]));
   const patch = {
     metadata: { resourceVersion: metadata.resourceVersion, annotations: { [TERM_ANNOTATION]: String(route.term) } },
-    spec: { selector: { ...strays, ...route.selector } },
+    spec: { selector: { ...staleKeys, ...route.selector } },
   };
   await run.client.patch(Service, metadata, patch, { signal: run.signal });
   run.log.info({ pod: route.selector[POD_NAME_LABEL], term: route.term }, 'The read-write Service is routed');

@@ -13,24 +13,24 @@ import { clusterChildNames, clusterLabels, MANAGED_LABELS } from '../../../lib/a
 import { instanceSecretName } from '../../../lib/api/wire/instance';
 import { instanceConfigName } from '../../../lib/api/wire/instance-config';
 import type { PodTemplate, StepContext } from '../model/feature';
-import { agentRoleName, childMetadata } from '../model/names';
+import { agentRoleName, buildChildMetadata } from '../model/names';
 import { type Observed, readInstanceConfig } from '../model/observed';
 import type { Plan } from '../model/plan';
-import { child, fetchEach, type Run } from '../model/run';
-import { buildPvcSpec, templateStorage, VOLUMES } from '../model/volumes';
-import { stopsPods } from './hibernation';
-import { replaceablePods } from './rollout/outdated-pods';
-import { fetchClaims, refuseForeignClaims } from './storage/pvcs';
+import { fetchEach, getChild, type Run } from '../model/run';
+import { buildPvcSpec, getTemplateStorage, VOLUMES } from '../model/volumes';
+import { shouldStopPods } from './hibernation';
+import { listReplaceablePods } from './rollout/outdated-pods';
+import { fetchPvcs, refuseForeignPvcs } from './storage/pvcs';
 
-/** It goes into the status of each instance, and anybody in the namespace can write an event. */
-const LONGEST_FAILURE = 2048;
+/** The message is cut, since it goes into each instance's status and anybody in the namespace can write an event. */
+const MAX_FAILURE_LENGTH = 2048;
 
-/** @param existing Its claim templates are kept, since Kubernetes lets nobody change them. */
+/** @param existing The current StatefulSet. Its claim templates are kept, since Kubernetes lets nobody change them. */
 export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing: StatefulSet | undefined): StatefulSet {
   const names = clusterChildNames(plan.name);
   const selected = clusterLabels(plan.name);
   return {
-    metadata: childMetadata(plan, names.statefulSet),
+    metadata: buildChildMetadata(plan, names.statefulSet),
     spec: {
       serviceName: names.headlessService,
       replicas: plan.pods,
@@ -42,23 +42,25 @@ export function assembleStatefulSet(plan: Plan, template: PodTemplate, existing:
       template,
       volumeClaimTemplates: VOLUMES.map((volume) => ({
         metadata: { name: volume.name, labels: { ...selected, ...MANAGED_LABELS } },
-        spec: buildPvcSpec(templateStorage(existing, volume.getStorage(plan.spec), volume)),
+        spec: buildPvcSpec(getTemplateStorage(existing, volume.getStorage(plan.spec), volume)),
       })),
     },
   };
 }
 
+/** Creates or updates the StatefulSet, and records an event when it scales, hibernates or wakes. */
 export async function reconcileStatefulSet({ run, plan, observed, buildTemplate }: StepContext): Promise<void> {
-  const { statefulSet, claims, record } = observed;
+  const { statefulSet, pvcs, record } = observed;
   if (statefulSet?.metadata.deletionTimestamp) return;
-  // What is missing has a concern of its own, which says why.
+  // A missing prerequisite has its own step, which reports why it is missing.
   if (!statefulSet && !canStart(run, plan)) return;
   const before = statefulSet?.spec?.replicas ?? 0;
-  const asleep = stopsPods(observed, plan);
-  if (plan.pods > before && !asleep) refuseForeignClaims(plan, plan.pods, await fetchClaims(run));
-  // Until the agents are told, an instance that has left the record would join it again.
-  const told = readInstanceConfig(child(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
-  const pods = asleep ? 0 : plan.pods < before && told > plan.pods ? before : plan.pods;
+  const isHibernated = shouldStopPods(observed, plan);
+  if (plan.pods > before && !isHibernated) refuseForeignPvcs(plan, plan.pods, await fetchPvcs(run));
+  // Until the agents know of the lower count, an instance that has left the record would join it again.
+  const configuredInstances =
+    readInstanceConfig(getChild(run, ConfigMap, instanceConfigName(plan.name)))?.instances ?? Infinity;
+  const pods = isHibernated ? 0 : plan.pods < before && configuredInstances > plan.pods ? before : plan.pods;
   const key = { name: clusterChildNames(plan.name).statefulSet, namespace: plan.namespace };
   await run.children.update(StatefulSet, key, (existing) =>
     assembleStatefulSet({ ...plan, pods }, buildTemplate(plan), existing),
@@ -66,33 +68,39 @@ export async function reconcileStatefulSet({ run, plan, observed, buildTemplate 
   if (statefulSet && pods !== before && (pods === 0 || before === 0)) {
     run.event(
       'Normal',
-      asleep ? 'Hibernating' : 'Waking',
-      asleep ? 'Stopping every instance.' : 'Starting the instances.',
+      isHibernated ? 'Hibernating' : 'Waking',
+      isHibernated ? 'Stopping every instance.' : 'Starting the instances.',
     );
   } else if (statefulSet && pods !== before) {
     run.event('Normal', pods > before ? 'ScaledUp' : 'ScaledDown', `Scaled from ${before} to ${pods} instances.`);
-  } else if (!statefulSet && !asleep && observed.pods.length === 0 && claims.length > 0 && record?.primary !== null) {
-    const names = claims.map(({ metadata }) => metadata.name);
+  } else if (
+    !statefulSet &&
+    !isHibernated &&
+    observed.pods.length === 0 &&
+    pvcs.length > 0 &&
+    record?.primary !== null
+  ) {
+    const names = pvcs.map(({ metadata }) => metadata.name);
     run.event('Normal', 'DataAdopted', `Starting on the data in ${names.join(', ')}.`);
   }
 }
 
-/** No claim may exist before the Lease does, and no agent should start on objects that are someone else's. */
+/** No PVC may exist before the Lease does, and no agent should start on objects that are someone else's. */
 function canStart(run: Run, { name }: Plan): boolean {
   const names = clusterChildNames(name);
   return [
-    child(run, Lease, name),
-    child(run, ConfigMap, instanceConfigName(name)),
-    child(run, Secret, instanceSecretName(name)),
-    child(run, Service, names.readWriteService),
-    child(run, ServiceAccount, names.serviceAccount),
-    child(run, RoleBinding, agentRoleName(name)),
+    getChild(run, Lease, name),
+    getChild(run, ConfigMap, instanceConfigName(name)),
+    getChild(run, Secret, instanceSecretName(name)),
+    getChild(run, Service, names.readWriteService),
+    getChild(run, ServiceAccount, names.serviceAccount),
+    getChild(run, RoleBinding, agentRoleName(name)),
   ].every((object) => object && !object.metadata.deletionTimestamp);
 }
 
 export async function replaceUnstartedPods(run: Run, observed: Observed): Promise<void> {
-  for (const { metadata } of replaceablePods(observed)) {
-    // The version keeps a pod that has started meanwhile from being deleted.
+  for (const { metadata } of listReplaceablePods(observed)) {
+    // The resourceVersion keeps a pod that has started meanwhile from being deleted.
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     if (await run.client.delete(Pod, metadata, { preconditions, signal: run.signal })) {
       run.event('Normal', 'PodReplaced', `${metadata.name} had not started, and is made again from the latest spec.`);
@@ -100,21 +108,21 @@ export async function replaceUnstartedPods(run: Run, observed: Observed): Promis
   }
 }
 
-/** No pod has been refused before Kubernetes has looked at the StatefulSet, and the watch shows when it has. */
-export function lacksPods({ statefulSet, pods }: Observed): boolean {
+/** Missing pods count only once Kubernetes has seen the StatefulSet, since none can have been refused before that. */
+export function hasMissingPods({ statefulSet, pods }: Observed): boolean {
   return statefulSet?.status?.observedGeneration !== undefined && pods.length < (statefulSet.spec?.replicas ?? 0);
 }
 
-/** Kubernetes tells of a quota or a policy that refuses a pod only in an event of the StatefulSet. */
+/** Kubernetes reports a quota or a policy that refuses a pod only in an event of the StatefulSet. */
 export async function findCreationFailure(run: Run, observed: Observed): Promise<string | undefined> {
-  if (!lacksPods(observed)) return undefined;
+  if (!hasMissingPods(observed)) return undefined;
   const fieldSelector = `involvedObject.uid=${observed.statefulSet?.metadata.uid}`;
-  const timeOf = (event: Event | undefined): number => Date.parse(event?.lastTimestamp ?? '') || 0;
+  const getEventTime = (event: Event | undefined): number => Date.parse(event?.lastTimestamp ?? '') || 0;
   let failure: Event | undefined;
   let createdAt = 0;
   for await (const event of fetchEach(run, Event, { fieldSelector })) {
-    if (event.reason === 'SuccessfulCreate') createdAt = Math.max(createdAt, timeOf(event));
-    if (event.reason === 'FailedCreate' && (!failure || timeOf(event) > timeOf(failure))) failure = event;
+    if (event.reason === 'SuccessfulCreate') createdAt = Math.max(createdAt, getEventTime(event));
+    if (event.reason === 'FailedCreate' && (!failure || getEventTime(event) > getEventTime(failure))) failure = event;
   }
-  return timeOf(failure) >= createdAt ? failure?.message?.slice(0, LONGEST_FAILURE) : undefined;
+  return getEventTime(failure) >= createdAt ? failure?.message?.slice(0, MAX_FAILURE_LENGTH) : undefined;
 }

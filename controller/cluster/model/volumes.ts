@@ -2,7 +2,7 @@ import type { PersistentVolumeClaim, StatefulSet } from '../../../kube/resources
 import { compareQuantities, parseQuantity } from '../../../lib/api/schema/quantity';
 import type { ResolvedClusterSpec } from '../../../lib/api/v1/cluster/kind';
 import { DATABASE_GROUP } from '../../../lib/api/v1/names';
-import { ordinalAfter } from './names';
+import { parseOrdinalAfter } from './names';
 import type { Observed } from './observed';
 import type { Plan } from './plan';
 
@@ -10,23 +10,23 @@ export type Storage = ResolvedClusterSpec['storage'];
 
 /** A persistent volume that every instance has. */
 export interface Volume {
-  /** The name of its claim template and of its mount, and the start of its PVCs' names. */
+  /** The name of the volume's claim template and of its mount, and the prefix of its PVCs' names. */
   readonly name: string;
   readonly mountPath: string;
-  /** The field of the spec that sets its size and class, as messages name it. */
+  /** The field of the spec that sets the volume's size and class, as messages name that field. */
   readonly field: string;
   getStorage(spec: ResolvedClusterSpec): Storage;
 }
 
 export const DATA_VOLUME: Volume = {
   name: 'data',
-  // Not below /var/lib/postgresql, where images that derive from the official one declare a volume of their own.
+  // This path is not below /var/lib/postgresql, where images derived from the official one declare their own volume.
   mountPath: '/howdah/volume',
   field: 'spec.storage',
   getStorage: (spec) => spec.storage,
 };
 
-/** Claim templates, mounts, resizing, deletion and status all go over this list. */
+/** Claim templates, mounts, resizing, deletion and status all iterate over this list. */
 export const VOLUMES: readonly Volume[] = [DATA_VOLUME];
 
 /** The name that a StatefulSet gives to this pod's PVC. */
@@ -35,14 +35,18 @@ export function formatPvcName(volume: Volume, pod: string): string {
 }
 
 /** The ordinal of the instance that would mount a PVC of this name as one of `volumes`, if any would. */
-export function claimOrdinal(cluster: string, pvc: string, volumes = VOLUMES): number | undefined {
+export function findPvcOrdinal(cluster: string, pvc: string, volumes = VOLUMES): number | undefined {
   return volumes
-    .map((volume) => ordinalAfter(formatPvcName(volume, `${cluster}-`), pvc))
+    .map((volume) => parseOrdinalAfter(formatPvcName(volume, `${cluster}-`), pvc))
     .find((ordinal) => ordinal !== undefined);
 }
 
 /** The size and class in the volume's claim template, which cannot change while the StatefulSet exists. */
-export function templateStorage(statefulSet: StatefulSet | undefined, wanted: Storage, volume = DATA_VOLUME): Storage {
+export function getTemplateStorage(
+  statefulSet: StatefulSet | undefined,
+  wanted: Storage,
+  volume = DATA_VOLUME,
+): Storage {
   const template = statefulSet?.spec?.volumeClaimTemplates?.find(
     ({ metadata }) => metadata?.name === volume.name,
   )?.spec;
@@ -54,44 +58,44 @@ export function templateStorage(statefulSet: StatefulSet | undefined, wanted: St
 }
 
 /** The PVCs of this volume that the first `pods` instances mount. */
-export function claimsInUse(
-  { cluster, claims }: Observed,
+export function listPvcsInUse(
+  { cluster, pvcs }: Observed,
   pods: number,
   volume = DATA_VOLUME,
 ): PersistentVolumeClaim[] {
-  return claims.filter(({ metadata }) => (claimOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods);
+  return pvcs.filter(({ metadata }) => (findPvcOrdinal(cluster.metadata.name, metadata.name, [volume]) ?? pods) < pods);
 }
 
-export function boundClaims(observed: Observed, pods: number, volume = DATA_VOLUME): PersistentVolumeClaim[] {
-  return claimsInUse(observed, pods, volume).filter((claim) => claim.status?.phase === 'Bound');
+export function listBoundPvcs(observed: Observed, pods: number, volume = DATA_VOLUME): PersistentVolumeClaim[] {
+  return listPvcsInUse(observed, pods, volume).filter((pvc) => pvc.status?.phase === 'Bound');
 }
 
 /** The size of the smallest data volume, or the size that the first one will get. */
 export function getStorageBytes(observed: Observed, pods: number, storage: Storage): number {
-  const bound = boundClaims(observed, pods).map(sizeOf);
-  const sizes = bound.length > 0 ? bound : [templateStorage(observed.statefulSet, storage).size];
+  const bound = listBoundPvcs(observed, pods).map(getPvcSize);
+  const sizes = bound.length > 0 ? bound : [getTemplateStorage(observed.statefulSet, storage).size];
   return Math.floor(Math.min(...sizes.map(parseQuantity)));
 }
 
-/** What a claim has asked for and got. A provisioner may round up, and a resize may still be under way. */
-export function sizeOf(claim: PersistentVolumeClaim): string {
-  const asked = claim.spec?.resources?.requests?.storage ?? '0';
-  const capacity = claim.status?.capacity?.storage ?? asked;
+/** Returns the size that a PVC has both requested and got. A provisioner may round up, or a resize may be under way. */
+export function getPvcSize(pvc: PersistentVolumeClaim): string {
+  const asked = pvc.spec?.resources?.requests?.storage ?? '0';
+  const capacity = pvc.status?.capacity?.storage ?? asked;
   return parseQuantity(capacity) < parseQuantity(asked) ? capacity : asked;
 }
 
-/** The API server refuses a spec below this, so a size counts only once a volume has it. */
-export function reachedSize(observed: Observed, plan: Plan): string | undefined {
-  const sizes = boundClaims(observed, plan.pods).map(sizeOf).sort(compareQuantities);
+/** Returns `status.storageSize`. The API server refuses a smaller spec, so a size counts only once a volume has it. */
+export function getReachedSize(observed: Observed, plan: Plan): string | undefined {
+  const sizes = listBoundPvcs(observed, plan.pods).map(getPvcSize).sort(compareQuantities);
   const { spec, status } = observed.cluster;
   const { size } = spec.storage;
   if (sizes.some((reached) => compareQuantities(reached, size) === 0)) return size;
-  // What autoGrow has added is no bound on the spec.
+  // What autoGrow has added must not become a lower bound for the spec.
   const grown = sizes.length > 0 && compareQuantities(plan.spec.storage.size, size) > 0;
   return status?.storageSize ?? (grown ? size : sizes[0]);
 }
 
-/** On the claim of an added replica, which goes with it whatever the deletion policy. */
+/** Marks the PVC of an added replica, which is deleted along with the replica whatever the deletion policy. */
 export const AUTOSCALED_ANNOTATION = `${DATABASE_GROUP}/autoscaled`;
 
 export function isAutoscaled({ metadata }: Pick<PersistentVolumeClaim, 'metadata'>): boolean {

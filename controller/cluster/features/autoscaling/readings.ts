@@ -3,11 +3,11 @@ import { getErrorMessage } from '../../../../kube/errors';
 import { type InstanceLoad, instanceLoadSchema, LOAD_PATH } from '../../../../lib/api/wire/status-port';
 
 export const ANSWER_TIMEOUT_MS = 5000;
-const LONGEST_ANSWER = 16_384;
+const MAX_ANSWER_LENGTH = 16_384;
 
 export interface Load {
   readonly activeConnections: number;
-  /** `undefined` until there are two answers to compare. */
+  /** The rate is `undefined` until there are two answers to compare. */
   readonly readsPerSecond: number | undefined;
   readonly lagBytes: number | undefined;
 }
@@ -16,15 +16,16 @@ type Unanswered = { readonly kind: 'missing'; readonly error: string } | { reado
 
 export type Answer = { readonly kind: 'answered'; readonly server: InstanceLoad['server'] } | Unanswered;
 
-/** What one instance was found to do. */
+/** The measured load of one instance, or why there is none. */
 export type Reading = ({ readonly kind: 'load' } & Load) | Unanswered;
 
 /**
- * It never rejects. The pod is a tenant's, so its answer is bounded in time and size, and no redirect is followed.
+ * Asks an agent for its load, and never rejects. The pod is a tenant's, so the answer is bounded in time and size, and
+ * no redirect is followed.
  *
- * @param instance is the `<namespace>/<pod>` that should be at the address.
+ * @param instance The `<namespace>/<pod>` that should be at the address.
  */
-export function askAgent(host: string, port: number, instance: string): Promise<Answer> {
+export function fetchAgentLoad(host: string, port: number, instance: string): Promise<Answer> {
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
     const fail = (error: unknown): void =>
@@ -33,7 +34,7 @@ export function askAgent(host: string, port: number, instance: string): Promise<
       let body = '';
       response.setEncoding('utf8').on('error', fail);
       response.on('data', (chunk: string) => {
-        if ((body += chunk).length <= LONGEST_ANSWER) return;
+        if ((body += chunk).length <= MAX_ANSWER_LENGTH) return;
         fail('its answer is too long');
         request.destroy();
       });
@@ -54,8 +55,8 @@ function parseAnswer(status: number | undefined, body: string, instance: string)
   }
 }
 
-/** Turns counters into a rate, by the answer before. */
-export function readingOf(answer: Answer, previous: Answer | undefined): Reading {
+/** Turns counters into a rate, by comparing them with the previous answer. */
+export function computeReading(answer: Answer, previous: Answer | undefined): Reading {
   if (answer.kind !== 'answered') return answer;
   const { server } = answer;
   if (!server) return { kind: 'load', activeConnections: 0, readsPerSecond: 0, lagBytes: 0 };

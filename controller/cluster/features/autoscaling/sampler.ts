@@ -4,32 +4,32 @@ import { formatKey, type ObjectKey } from '../../../../kube/objects';
 import { ResourceQuota } from '../../../../kube/resources';
 import { STATUS_PORT } from '../../../../lib/api/wire/instance';
 import type { Manager } from '../../../runtime';
-import { type Member, membersOf } from '../../model/members';
+import { listMembers, type Member } from '../../model/members';
 import type { Observed } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { type Policy, policyOf } from './policy';
-import { pressureOf, type Sampled } from './pressure';
-import { type Answer, askAgent, readingOf } from './readings';
+import { buildScalingPolicy, type Policy } from './policy';
+import { computePressure, type InstanceSample } from './pressure';
+import { type Answer, computeReading, fetchAgentLoad } from './readings';
 import { extendTrend, type Trend } from './trend';
 
-/** What has been found out about a cluster, beside the caches. */
+/** What the sampler has found out about a cluster. */
 export interface Samples {
   readonly trend: Trend | undefined;
-  /** Read with each sample that is high. */
+  /** The namespace's quotas, which are read with each sample that is high. */
   readonly quotas: readonly ResourceQuota[] | undefined;
-  /** On the trend's clock. */
+  /** The current time, on the trend's monotonic clock. */
   readonly now: number;
 }
 
-interface Subject {
-  /** Samples say nothing about another spec, or another number of instances. */
+interface SampledCluster {
+  /** Identifies the spec and the number of instances. Samples are dropped when this changes. */
   readonly shape: string;
   readonly policy: Policy;
   readonly members: readonly (Member & { readonly address?: string })[];
 }
 
 interface Watch {
-  subject: Subject;
+  subject: SampledCluster;
   scheduled: boolean;
   answers: ReadonlyMap<string, Answer>;
   trend?: Trend;
@@ -37,9 +37,9 @@ interface Watch {
 }
 
 /**
- * Asks the agents of autoscaled clusters for their load, outside any reconciliation, so that a silent pod holds up
- * nothing. Each sample causes a reconciliation, which orders the next, so only the leader asks. It is all in memory:
- * a new controller waits for a whole cool-down.
+ * Asks the agents of autoscaled clusters for their load, outside any reconciliation, so that a silent pod delays
+ * nothing. Each sample causes a reconciliation, which schedules the next sample, so only the leader asks. Samples are
+ * kept in memory only, so a new controller waits for a full cool-down.
  */
 export class Sampler {
   private readonly watches = new Map<string, Watch>();
@@ -50,15 +50,15 @@ export class Sampler {
     private readonly onSample: (key: ObjectKey) => void,
   ) {}
 
-  /** Gives what is known, and sees to it that another sample follows. */
+  /** Returns the samples so far, and makes sure that another sample is scheduled. */
   follow(observed: Observed, plan: Plan): Samples | undefined {
     const key = { name: plan.name, namespace: plan.namespace };
     const { autoscaling, hibernated } = plan.spec;
     if (!autoscaling || hibernated || observed.cluster.metadata.deletionTimestamp) return void this.forget(key);
     const subject = {
       shape: `${plan.uid} ${plan.generation} ${plan.instances}`,
-      policy: policyOf(plan.spec, autoscaling),
-      members: membersOf(observed, plan, new Date()).map((member) => ({
+      policy: buildScalingPolicy(plan.spec, autoscaling),
+      members: listMembers(observed, plan, new Date()).map((member) => ({
         ...member,
         address: observed.pods.find(({ metadata }) => metadata.name === member.name)?.status?.podIP,
       })),
@@ -98,28 +98,32 @@ export class Sampler {
   private async sample({ namespace }: ObjectKey, watch: Watch): Promise<void> {
     const { members, policy } = watch.subject;
     const asked = await Promise.all(
-      members.map(async (member) => ({ ...member, answer: await ask(member, `${namespace}/${member.name}`) })),
+      members.map(async (member) => ({
+        ...member,
+        answer: await fetchMemberLoad(member, `${namespace}/${member.name}`),
+      })),
     );
-    const sample = asked.map(({ name, primary, ready, answer }, ordinal): Sampled => {
-      const reading = readingOf(answer, watch.answers.get(name));
+    const sample = asked.map(({ name, primary, ready, answer }, ordinal): InstanceSample => {
+      const reading = computeReading(answer, watch.answers.get(name));
       return { name, primary, ready, added: ordinal >= policy.min, reading };
     });
-    const [pressure, at] = [pressureOf(sample, policy), performance.now()];
-    const roomy = pressure.kind === 'high' && members.length < policy.max;
-    watch.quotas = roomy ? await readQuotas(this.manager.client, namespace) : undefined;
+    const pressure = computePressure(sample, policy);
+    const at = performance.now();
+    const canAdd = pressure.kind === 'high' && members.length < policy.max;
+    watch.quotas = canAdd ? await readQuotas(this.manager.client, namespace) : undefined;
     watch.answers = new Map(asked.map(({ name, answer }) => [name, answer]));
     watch.trend = extendTrend(watch.trend, pressure, at, policy);
   }
 }
 
-/** No Service leads to a pod whose agent has never reported, so that is known to have no load. */
-function ask({ unstarted, address }: Subject['members'][number], instance: string): Promise<Answer> {
+/** No Service leads to a pod whose agent has never reported, so such a pod is known to have no load. */
+function fetchMemberLoad({ unstarted, address }: SampledCluster['members'][number], instance: string): Promise<Answer> {
   if (unstarted) return Promise.resolve({ kind: 'answered', server: undefined });
   if (address === undefined) return Promise.resolve({ kind: 'missing', error: 'its pod has no address' });
-  return askAgent(address, STATUS_PORT, instance);
+  return fetchAgentLoad(address, STATUS_PORT, instance);
 }
 
-/** Not from a cache, which holds only the quotas of tenants. A failure is told in the condition. */
+/** Reads from the API server, since the cache holds only the quotas of tenants. The condition reports a failure. */
 function readQuotas(client: KubeClient, namespace: string | undefined): Promise<ResourceQuota[] | undefined> {
   return client.list(ResourceQuota, { namespace, timeoutMs: 5000 }).catch(() => undefined);
 }

@@ -7,21 +7,21 @@ import { listSourceSecrets } from '../../../../lib/api/wire/sources';
 import type { ConditionState, Observation } from '../../../runtime';
 import type { ClusterFeature } from '../../model/feature';
 import type { Plan } from '../../model/plan';
-import { type Transition, withOrder } from '../../model/status';
-import { sourceConfigOf } from './config';
+import { type StatusEvent, withOrder } from '../../model/status';
+import { buildSourceConfig } from './config';
 
 interface SourceFindings {
   readonly status: Pick<ClusterStatus, 'bootstrap' | 'standby'>;
   readonly conditions: Observation[];
 }
 
-export function sourceFindings(
+export function buildSourceFindings(
   { spec, source }: Pick<Plan, 'spec' | 'source'>,
   instances: readonly InstanceView[],
   before: ClusterStatus | undefined,
 ): SourceFindings {
   const bootstrap = instances.find(({ report }) => report?.bootstrap)?.report?.bootstrap ?? before?.bootstrap;
-  const following = (verdict: ConditionState): Observation[] => [{ type: 'Following', ...verdict }];
+  const following = (state: ConditionState): Observation[] => [{ type: 'Following', ...state }];
   if (source?.kind !== 'standby') {
     const message = 'spec.standby is ignored, since this cluster has taken writes. Declare a new cluster to follow.';
     const conditions = spec.standby ? following({ status: false, reason: 'AlreadyPrimary', message }) : [];
@@ -30,24 +30,25 @@ export function sourceFindings(
   const reports = instances
     .flatMap(({ report }) => report?.following ?? [])
     .sort((a, b) => (b.lagBytes ?? 0) - (a.lagBytes ?? 0));
-  const telling = reports.find(({ reason }) => reason !== 'Following') ?? reports[0];
-  if (!telling) {
-    const verdict = { status: false, reason: 'NoInstanceReady', message: 'No instance is running on a copy.' };
+  const informative = reports.find(({ reason }) => reason !== 'Following') ?? reports[0];
+  if (!informative) {
+    const state = { status: false, reason: 'NoInstanceReady', message: 'No instance is running on a copy.' };
     const standby = before?.standby && { ...before.standby, lagBytes: undefined };
-    return { status: { standby }, conditions: following(verdict) };
+    return { status: { standby }, conditions: following(state) };
   }
-  const { reason, message, ...standby } = telling;
+  const { reason, message, ...standby } = informative;
   return { status: { standby }, conditions: following({ status: reason === 'Following', reason, message }) };
 }
 
-function sourceTransitions(before: ClusterStatus | undefined, after: ClusterStatus): Transition[] {
-  const events: Transition[] = [];
+function buildSourceEvents(before: ClusterStatus | undefined, after: ClusterStatus): StatusEvent[] {
+  const events: StatusEvent[] = [];
   const { bootstrap } = after;
   if (bootstrap && bootstrap.completedAt !== before?.bootstrap?.completedAt) {
     const reason = bootstrap.method === 'Restore' ? 'Restored' : 'Imported';
     events.push({ type: 'Normal', reason, message: describeBootstrap(bootstrap) });
   }
-  const [was, now] = [findCondition(before?.conditions, 'Following'), findCondition(after.conditions, 'Following')];
+  const was = findCondition(before?.conditions, 'Following');
+  const now = findCondition(after.conditions, 'Following');
   if (now && now.reason !== was?.reason && now.reason !== 'NoInstanceReady') {
     const { status, message } = now;
     events.push(
@@ -82,7 +83,7 @@ export const bootstrapFeature: ClusterFeature = {
     };
   },
   plan({ observed, plan, settings }) {
-    const source = sourceConfigOf(observed, plan.spec, settings);
+    const source = buildSourceConfig(observed, plan.spec, settings);
     return {
       source,
       agentSecrets: [...plan.agentSecrets, ...listSourceSecrets(source)],
@@ -90,6 +91,6 @@ export const bootstrapFeature: ClusterFeature = {
     };
   },
   instanceConfig: ({ plan }) => ({ source: plan.source }),
-  status: ({ observed, plan, instances }) => sourceFindings(plan, instances, observed.cluster.status),
-  events: (before, after) => withOrder(180, sourceTransitions(before, after)),
+  status: ({ observed, plan, instances }) => buildSourceFindings(plan, instances, observed.cluster.status),
+  events: (before, after) => withOrder(180, buildSourceEvents(before, after)),
 };

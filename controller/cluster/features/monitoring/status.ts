@@ -7,32 +7,32 @@ import type { Plan } from '../../model/plan';
 
 export const EXPORTER_FAILING = 'ExporterFailing';
 
-/** Neither has a part in `Ready`: the database serves whatever becomes of its monitoring. */
-export function monitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
+/** Neither condition affects `Ready`, since the database serves whatever becomes of its monitoring. */
+export function buildMonitoringConditions({ monitors, pods }: Observed, plan: Plan): Observation[] {
   const { enabled, exporterImage } = plan.spec.monitoring;
   return [
-    ...(enabled ? [{ type: 'Monitored', ...monitored(monitors, plan) }] : []),
-    ...(exporterImage ? [{ type: EXPORTER_FAILING, ...exporterFailing(pods, plan) }] : []),
+    ...(enabled ? [{ type: 'Monitored', ...describeMonitors(monitors, plan) }] : []),
+    ...(exporterImage ? [{ type: EXPORTER_FAILING, ...describeExporter(pods, plan) }] : []),
   ];
 }
 
-function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): ConditionState {
+function describeMonitors(monitors: ObservedMonitors | undefined, { name }: Plan): ConditionState {
   const kinds = {
     ServiceMonitor: monitors?.serviceMonitor ?? 'kindMissing',
     PrometheusRule: monitors?.rule ?? 'kindMissing',
   };
-  const those = (presence: string): string =>
+  const listKinds = (presence: string): string =>
     Object.entries(kinds)
       .flatMap(([kind, found]) => (found === presence ? [kind] : []))
       .join(' and ');
-  if (those('kindMissing')) {
+  if (listKinds('kindMissing')) {
     const message =
-      `The ${those('kindMissing')} will be made once Prometheus Operator's CRDs are installed. ` +
+      `The ${listKinds('kindMissing')} will be made once Prometheus Operator's CRDs are installed. ` +
       `Any Prometheus can scrape /metrics on port ${STATUS_PORT} of each instance.`;
     return { status: false, reason: 'OperatorNotInstalled', message };
   }
-  if (those('absent')) {
-    const message = `The ${those('absent')} ${name} is not made yet. The conditions ReconciliationFailed and Paused say why.`;
+  if (listKinds('absent')) {
+    const message = `The ${listKinds('absent')} ${name} is not made yet. The conditions ReconciliationFailed and Paused say why.`;
     return { status: false, reason: 'NotCreated', message };
   }
   return { status: true, reason: 'MonitorsCreated', message: `The ServiceMonitor and PrometheusRule ${name} exist.` };
@@ -41,13 +41,13 @@ function monitored(monitors: ObservedMonitors | undefined, { name }: Plan): Cond
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 
-function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
+function describeExporter(pods: readonly Pod[], plan: Plan): ConditionState {
   const sidecars = pods.map((pod) => ({
     pod,
     status: pod.status?.containerStatuses?.find(({ name }) => name === EXPORTER_CONTAINER),
   }));
   for (const { pod, status } of sidecars) {
-    const failure = status && !pod.metadata.deletionTimestamp ? failureOf(pod, status, plan) : undefined;
+    const failure = status && !pod.metadata.deletionTimestamp ? findExporterFailure(pod, status, plan) : undefined;
     if (failure) return { status: true, ...failure, message: `${failure.message} The database serves without it.` };
   }
   if (plan.source?.kind === 'standby') {
@@ -62,8 +62,12 @@ function exporterFailing(pods: readonly Pod[], plan: Plan): ConditionState {
   return { status: false, reason: 'NotStarted', message };
 }
 
-/** In words that stay the same while the kubelet goes back and forth between trying and backing off. */
-function failureOf(pod: Pod, { state }: ContainerStatus, plan: Plan): { reason: string; message: string } | undefined {
+/** The message stays the same while the kubelet alternates between trying and backing off. */
+function findExporterFailure(
+  pod: Pod,
+  { state }: ContainerStatus,
+  plan: Plan,
+): { reason: string; message: string } | undefined {
   const { name } = pod.metadata;
   const { reason = '', message = reason } = state?.waiting ?? {};
   if (PULL_FAILURES.includes(reason)) {

@@ -24,25 +24,25 @@ import {
 } from '../../../../lib/api/wire/pooler';
 import { again, done, type Outcome } from '../../../runtime';
 import { digest } from '../../../runtime/canonical';
-import { readSecret } from '../../../shared/secrets';
+import { readSecretValue } from '../../../shared/secrets';
 import type { StepContext } from '../../model/feature';
 import type { Plan } from '../../model/plan';
-import { child, type Run } from '../../model/run';
+import { getChild, type Run } from '../../model/run';
 import { buildPoolerDeployment } from './deployment';
 import { buildPoolerAccess, buildPoolerBudget, buildPoolerSecret, buildPoolerService } from './manifests';
 
-/** A timer does not follow a clock that is set. */
-const LONGEST_WAIT_MS = 10 * 60_000;
+/** Waits are capped, since a timer does not follow a clock change. */
+const MAX_WAIT_MS = 10 * 60_000;
 
-/** Each step needs the one before it, so that nothing is granted to, or through, an object of someone else's. */
+/** Each write needs the one before it to succeed, so that nothing is granted to, or through, someone else's object. */
 export async function reconcilePooler({ run, plan, observed, buildTemplate }: StepContext): Promise<Outcome> {
   const { pooler, maintenance } = plan.spec;
   if (!pooler?.enabled) return removePooler(run, plan);
-  // What is missing has a concern of its own, which says why.
-  const config = poolerConfigOf(plan, pooler, child(run, Secret, instanceSecretName(plan.name)));
-  if (!config || !child(run, Lease, plan.name)) return done();
+  // A missing prerequisite has its own step, which reports why it is missing.
+  const config = buildPoolerConfig(plan, pooler, getChild(run, Secret, instanceSecretName(plan.name)));
+  if (!config || !getChild(run, Lease, plan.name)) return done();
 
-  const accessRevision = appliedAccessRevision(run.object, plan, child(run, Secret, poolerObjectName(plan.name)));
+  const accessRevision = computeAccessRevision(run.object, plan, getChild(run, Secret, poolerObjectName(plan.name)));
   const [account, role, binding] = buildPoolerAccess(plan);
   await run.children.apply(Secret, buildPoolerSecret(plan, { ...config, accessRevision }));
   await run.children.apply(ServiceAccount, account);
@@ -56,18 +56,21 @@ export async function reconcilePooler({ run, plan, observed, buildTemplate }: St
     buildPoolerDeployment(plan, pooler, observed.pooler, buildTemplate(plan), now),
   );
   const window = getWindowState(maintenance.window, now);
-  return spec?.paused && !window.open
-    ? again(Math.min(LONGEST_WAIT_MS, window.opensAt.getTime() - now.getTime()))
-    : done();
+  return spec?.paused && !window.open ? again(Math.min(MAX_WAIT_MS, window.opensAt.getTime() - now.getTime())) : done();
 }
 
-/** Of the instance Secret, the logins and the certificate for clients. Its peer key is the superuser's, and stays there. */
-export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret | undefined): PoolerConfig | undefined {
-  const { serverCertificate, serverKey, serverCa: serverAuthority, logins } = INSTANCE_SECRET_KEYS;
-  const [cert, key, ca, ledger] = [serverCertificate, serverKey, serverAuthority, logins].map((name) =>
-    readSecret(instance, name),
-  );
-  if (!cert || !key || !ca || !ledger) return undefined;
+/** Takes only the logins and the server certificate from the instance Secret. The peer key grants superuser access. */
+export function buildPoolerConfig(
+  plan: Plan,
+  pooler: PoolerSpec,
+  instance: Secret | undefined,
+): PoolerConfig | undefined {
+  const { serverCertificate, serverKey, serverCa, logins } = INSTANCE_SECRET_KEYS;
+  const cert = readSecretValue(instance, serverCertificate);
+  const key = readSecretValue(instance, serverKey);
+  const ca = readSecretValue(instance, serverCa);
+  const storedLogins = readSecretValue(instance, logins);
+  if (!cert || !key || !ca || !storedLogins) return undefined;
   return {
     format: 1,
     mode: pooler.mode,
@@ -76,7 +79,7 @@ export function poolerConfigOf(plan: Plan, pooler: PoolerSpec, instance: Secret 
     requireTls: plan.spec.networking.ssl,
     port: plan.spec.networking.port,
     tls: { cert, key, ca },
-    logins: listLoginsInUse(parseStoredLogins(ledger)).map(({ name, password }) => ({ name, password })),
+    logins: listLoginsInUse(parseStoredLogins(storedLogins)).map(({ name, password }) => ({ name, password })),
   };
 }
 
@@ -94,23 +97,24 @@ async function removePooler(run: Run, { name, namespace }: Plan): Promise<Outcom
   return done();
 }
 
-/** The reasons of `AccessApplied` with which the primary has not been through the spec's roles and databases yet. */
+/** The reasons of `AccessApplied` which mean that the primary has not applied the spec's roles and databases yet. */
 const NOT_APPLIED = ['ApplyingAccess', 'WaitingForPrimary', 'AgentOutdated'];
 
 /**
- * A digest of who may connect to which database. The poolers open their server connections again when it changes, so it
- * changes only once PostgreSQL has the new rights. Connections that were opened any earlier would keep the old ones.
+ * Computes a digest of who may connect to which database. The poolers reopen their server connections when the digest
+ * changes, so it changes only once PostgreSQL has the new rights. Connections opened any earlier would keep the old
+ * rights.
  *
  * @param published The pooler's Secret as it is now.
  */
-function appliedAccessRevision(
+function computeAccessRevision(
   { status }: Cluster,
   { spec, generation }: Plan,
   published: Secret | undefined,
 ): string | undefined {
   const applied = findCondition(status?.conditions, 'AccessApplied');
   if (published && (applied?.observedGeneration !== generation || NOT_APPLIED.includes(applied.reason))) {
-    const text = readSecret(published, POOLER_CONFIG_KEY);
+    const text = readSecretValue(published, POOLER_CONFIG_KEY);
     return tryParseStored("The pooler's Secret", poolerConfigSchema, text)?.accessRevision;
   }
   const roles = spec.roles.map(({ name, grants }) => ({ name, grants }));

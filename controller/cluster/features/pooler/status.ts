@@ -3,11 +3,12 @@ import type { PoolerStatus } from '../../../../lib/api/v1/cluster/pooler';
 import type { Observation } from '../../../runtime';
 import type { ObservedPooler } from '../../model/observed';
 import type { Plan } from '../../model/plan';
-import { obstacleOf } from './deployment';
+import { findPoolerPodProblem } from './deployment';
 
 export const POOLER_READY = 'PoolerReady';
 
-export function poolerFindings(
+/** Builds `status.pooler` and the condition `PoolerReady`. */
+export function buildPoolerFindings(
   { spec }: Pick<Plan, 'spec'>,
   observed: ObservedPooler,
   now: Date,
@@ -18,12 +19,12 @@ export function poolerFindings(
   );
   const instances = spec.hibernated ? 0 : spec.pooler.instances;
   const status = { instances, readyInstances: ready.length, image: ready[0]?.spec?.containers[0]?.image };
-  const verdict = explain(spec, observed, status, now);
-  const message = `${ready.length} of ${instances} pooler pods are ready. ${verdict.message}`.trim();
-  return { status, conditions: [{ type: POOLER_READY, status: ready.length > 0, reason: verdict.reason, message }] };
+  const state = explainPoolerState(spec, observed, status, now);
+  const message = `${ready.length} of ${instances} pooler pods are ready. ${state.message}`.trim();
+  return { status, conditions: [{ type: POOLER_READY, status: ready.length > 0, reason: state.reason, message }] };
 }
 
-function explain(
+function explainPoolerState(
   { hibernated, standby, maintenance }: Plan['spec'],
   { deployment, pods }: ObservedPooler,
   { instances, readyInstances }: { instances: number; readyInstances: number },
@@ -34,8 +35,8 @@ function explain(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );
   if (refusal) return { reason: 'PodRefused', message: `A pod cannot be created: ${refusal.message}` };
-  const obstacle = pods.map(obstacleOf).find((found) => found !== undefined);
-  if (obstacle) return obstacle;
+  const problem = pods.map(findPoolerPodProblem).find((found) => found !== undefined);
+  if (problem) return problem;
   if (readyInstances < instances) {
     return standby && readyInstances === 0
       ? { reason: 'NoPrimary', message: 'A standby cluster has no primary. They serve once spec.standby is removed.' }

@@ -6,26 +6,26 @@ import type { PredictiveConfig } from '../../../../lib/api/wire/predictive';
 
 const DAY_MS = 86_400_000;
 const RETRY_MOVE_MS = 10 * 60_000;
-/** A primary hands over to no standby that is further behind. */
+/** A primary does not hand over to a standby that lags by more than this. */
 const MAX_LAG_BYTES = 64 * 2 ** 20;
-const REJOINING = ['Copying', 'Rewinding'];
+const REJOINING_STATES = ['Copying', 'Rewinding'];
 
-export interface Situation {
-  /** Why nothing may be done, if so. */
+export interface RemedyState {
+  /** Why no action may be taken, if that is so. */
   readonly held?: 'PredictiveOff' | 'Paused' | 'Busy';
   readonly suspects: readonly Suspect[];
   readonly members: readonly InstanceView[];
-  /** None during an election, and in a standby cluster. */
+  /** There is no primary during an election, or in a replica cluster. */
   readonly primary: InstanceView | undefined;
   readonly term: number;
   /** How many of the `synchronous` members must confirm a commit. */
   readonly k: number;
-  /** Those that are on a cordoned node, or are being scaled away. */
+  /** The instances that are on a cordoned node, or are being scaled away. */
   readonly leaving: readonly string[];
-  /** The replicas beyond those of the spec. The cluster is whole without them. */
+  /** The replicas beyond those of the spec. The cluster is complete without them. */
   readonly added: readonly string[];
   readonly lastMove: ClusterStatus['lastMove'];
-  /** The standby that the agents' orders are about. It stays the one until its damage is gone. */
+  /** The standby that the agents' current orders are about. That standby keeps its turn until its damage is gone. */
   readonly underWay: string | undefined;
   readonly now: number;
 }
@@ -36,7 +36,7 @@ export interface Remedy {
   readonly orders?: Omit<PredictiveConfig, 'scrubSchedule'>;
 }
 
-const HELD = {
+const HOLD_MESSAGES = {
   PredictiveOff:
     'Nothing is done, as spec.maintenance.predictive is off. See `howdah switchover` and `howdah rebuild`.',
   Paused: 'Nothing is done while the cluster is paused.',
@@ -53,22 +53,22 @@ const WATCHING = wait(
   'It is passed over as the next primary. A rebuild would write to the same disk, so have its volume and node checked.',
 );
 
-/** The next step about the suspects. The primary comes first, since it is what a rebuild copies. */
-export function nextRemedy(situation: Situation): Remedy {
-  const { held, suspects, primary } = situation;
-  if (held) return wait(held, HELD[held]);
+/** Picks the next action against the suspects. The primary comes first, since a rebuild copies the primary. */
+export function chooseRemedy(remedyState: RemedyState): Remedy {
+  const { held, suspects, primary } = remedyState;
+  if (held) return wait(held, HOLD_MESSAGES[held]);
   if (primary?.state !== 'Serving') return wait('NoPrimary', 'Nothing is done while no primary serves.');
   const against = suspects.filter(({ instance }) => instance === primary.name);
-  if (against.length === 0) return mend(situation, primary) ?? WATCHING;
+  if (against.length === 0) return planRepair(remedyState, primary) ?? WATCHING;
   const onlySlow = against.every(({ reason }) => reason === 'SlowDisk');
-  const moving = move(situation, primary, onlySlow);
-  // A slow primary is still a sound one to copy.
-  return moving.orders || !onlySlow ? moving : (mend(situation, primary) ?? moving);
+  const moving = planSwitchover(remedyState, primary, onlySlow);
+  // A slow primary still has intact data to copy.
+  return moving.orders || !onlySlow ? moving : (planRepair(remedyState, primary) ?? moving);
 }
 
-function move(situation: Situation, primary: InstanceView, onlySlow: boolean): Remedy {
-  const { suspects, members, leaving, lastMove, term, now } = situation;
-  // A primary syncs more than a standby, so slowness may follow the role. And a successor may fail, and give it back.
+function planSwitchover(remedyState: RemedyState, primary: InstanceView, onlySlow: boolean): Remedy {
+  const { suspects, members, leaving, lastMove, term, now } = remedyState;
+  // A primary syncs more than a standby, so slowness may follow the role. A successor may also fail, and hand back.
   const notBefore = Date.parse(lastMove?.at ?? '') + (onlySlow ? DAY_MS : RETRY_MOVE_MS);
   if (lastMove?.term !== term && now < notBefore) {
     const message = `The primary was moved at ${lastMove?.at}, and stays until ${timestamp(new Date(notBefore))}.`;
@@ -84,9 +84,9 @@ function move(situation: Situation, primary: InstanceView, onlySlow: boolean): R
   return { reason: 'MovingPrimary', message: `${primary.name} hands over to ${to}.`, orders: { move: { term, to } } };
 }
 
-/** One standby at a time: the one under way, else one that serves nobody, else the first. */
-function mend(situation: Situation, primary: InstanceView): Remedy | undefined {
-  const { suspects, members, underWay } = situation;
+/** Repairs one standby at a time: the standby already in progress, else a standby that is not ready, else the first. */
+function planRepair(remedyState: RemedyState, primary: InstanceView): Remedy | undefined {
+  const { suspects, members, underWay } = remedyState;
   const rank = ({ name, ready }: InstanceView): number => (name === underWay ? 0 : ready ? 2 : 1);
   const steps = members
     .toSorted((a, b) => rank(a) - rank(b))
@@ -94,13 +94,13 @@ function mend(situation: Situation, primary: InstanceView): Remedy | undefined {
       const since = suspects.find(
         ({ instance, reason }) => instance === member.name && reason === 'DamagedPages',
       )?.since;
-      return since === undefined ? [] : [rebuild(situation, primary, member, since)];
+      return since === undefined ? [] : [planRebuild(remedyState, primary, member, since)];
     });
   return steps.find(({ orders }) => orders) ?? steps[0];
 }
 
-function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
-  const { suspects, members, added, k, term, now } = situation;
+function planRebuild(remedyState: RemedyState, primary: InstanceView, damaged: InstanceView, since: string): Remedy {
+  const { suspects, members, added, k, term, now } = remedyState;
   const { name, report } = damaged;
   if (!report?.predictive) return wait('WaitingForInstances', `Waiting for the agent of ${name}.`);
   const rebuiltAt = Date.parse(report.predictive.rebuiltAt ?? '');
@@ -113,10 +113,11 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
   const isDamaged = (other: InstanceView): boolean =>
     suspects.some(({ instance, reason }) => instance === other.name && reason === 'DamagedPages');
   const awaited = others.find((other) =>
-    isDamaged(other) || added.includes(other.name) ? REJOINING.includes(other.state) : !isCaughtUp(other),
+    isDamaged(other) || added.includes(other.name) ? REJOINING_STATES.includes(other.state) : !isCaughtUp(other),
   );
   if (awaited) return wait('WaitingForInstances', `${name} is rebuilt once ${awaited.name} has caught up.`);
-  // One that is far behind lacks the commits which the damaged one has confirmed, and would hold up the next.
+  // A standby that is far behind lacks commits which the damaged standby has confirmed, and would delay the next
+  // commit.
   const confirming = others.filter((other) => other.synchronous && isCaughtUp(other));
   if (damaged.synchronous && damaged.state === 'Streaming' && confirming.length < k) {
     const advice = `Add an instance, or run \`howdah rebuild --instance ${name}\` when writes can wait.`;
@@ -136,6 +137,6 @@ function rebuild(situation: Situation, primary: InstanceView, damaged: InstanceV
 }
 
 /** The standby that an order to verify was given for. */
-export function standbyOf({ verify }: Pick<PredictiveConfig, 'verify'>): string | undefined {
+export function getOrderedStandby({ verify }: Pick<PredictiveConfig, 'verify'>): string | undefined {
   return verify?.id.split(' ')[0];
 }

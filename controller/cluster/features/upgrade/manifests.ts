@@ -4,50 +4,54 @@ import { DATABASE_CONTAINER } from '../../../../lib/api/derive/instances';
 import type { UpgradeStatus } from '../../../../lib/api/v1/cluster/upgrade';
 import { DATABASE_GROUP } from '../../../../lib/api/v1/names';
 import { OLD_PROGRAMS_VARIABLE, preflightName } from '../../../../lib/api/wire/upgrade';
-import { agentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
-import { throwawayMetadata } from '../../core/temporary-objects';
-import type { Pairing, Plan } from '../../model/plan';
+import { buildAgentCommand, SAFE_TO_EVICT } from '../../core/pod-template';
+import { buildTemporaryMetadata } from '../../core/temporary-objects';
+import type { ImagePair, Plan } from '../../model/plan';
 import { VOLUMES } from '../../model/volumes';
 
 const OLD_PROGRAMS = { name: 'old-programs', mountPath: '/howdah/old' };
 const INIT_PREFIX = 'keep-postgresql-';
-/** On the pod that tries the images: the upgrade that it does so for. */
+/** Names the upgrade for which a preflight pod tries the images. */
 export const UPGRADE_ANNOTATION = `${DATABASE_GROUP}/upgrade`;
 
-/** The database gets the new image, and an init container with the old one brings its programs. */
-export function withOldPrograms(spec: PodSpec, pairing: Pairing | undefined): PodSpec {
+/** Gives the database the new image, and adds an init container that copies the old programs from the old image. */
+export function withOldPrograms(spec: PodSpec, imagePair: ImagePair | undefined): PodSpec {
   const [installer] = spec.initContainers ?? [];
-  if (!pairing || !installer) return spec;
-  const keeper: Container = {
+  if (!imagePair || !installer) return spec;
+  const copyContainer: Container = {
     ...installer,
-    name: `${INIT_PREFIX}${pairing.from}`,
-    image: pairing.fromImage,
-    command: agentCommand('keep-programs', OLD_PROGRAMS.mountPath),
+    name: `${INIT_PREFIX}${imagePair.from}`,
+    image: imagePair.fromImage,
+    command: buildAgentCommand('keep-programs', OLD_PROGRAMS.mountPath),
     volumeMounts: [...(installer.volumeMounts ?? []), OLD_PROGRAMS],
   };
   const paired = (container: Container): Container => ({
     ...container,
-    image: pairing.image,
+    image: imagePair.image,
     env: [...(container.env ?? []), { name: OLD_PROGRAMS_VARIABLE, value: OLD_PROGRAMS.mountPath }],
     volumeMounts: [...(container.volumeMounts ?? []), { ...OLD_PROGRAMS, readOnly: true }],
   });
   return {
     ...spec,
-    initContainers: [...(spec.initContainers ?? []), keeper],
+    initContainers: [...(spec.initContainers ?? []), copyContainer],
     containers: spec.containers.map((each) => (each.name === DATABASE_CONTAINER ? paired(each) : each)),
     volumes: [...(spec.volumes ?? []), { name: OLD_PROGRAMS.name, emptyDir: {} }],
   };
 }
 
-export function pairingOf(statefulSet: StatefulSet): Pairing | undefined {
+export function readImagePair(statefulSet: StatefulSet): ImagePair | undefined {
   const { initContainers, containers } = statefulSet.spec?.template.spec ?? {};
-  const keeper = initContainers?.find(({ name }) => name.startsWith(INIT_PREFIX));
+  const copyContainer = initContainers?.find(({ name }) => name.startsWith(INIT_PREFIX));
   const image = containers?.find(({ name }) => name === DATABASE_CONTAINER)?.image;
-  if (!keeper?.image || !image) return undefined;
-  return { from: Number(keeper.name.slice(INIT_PREFIX.length)), fromImage: keeper.image, image };
+  if (!copyContainer?.image || !image) return undefined;
+  return { from: Number(copyContainer.name.slice(INIT_PREFIX.length)), fromImage: copyContainer.image, image };
 }
 
-/** @param template An instance's, with both images. This pod has no data and no credentials, and ends by itself. */
+/**
+ * Builds the pod that tries both images. The pod has no data and no credentials, and ends by itself.
+ *
+ * @param template An instance's pod template, with both images.
+ */
 export function buildPreflightPod(
   plan: Plan,
   template: Partial<Pick<Pod, 'spec'>> & { readonly metadata?: Partial<Pod['metadata']> },
@@ -65,11 +69,11 @@ export function buildPreflightPod(
     resources,
     terminationMessagePolicy: 'FallbackToLogsOnError',
   });
-  const surveying = (word: string): string => (word === 'keep-programs' ? 'survey-image' : word);
+  const toSurveyCommand = (word: string): string => (word === 'keep-programs' ? 'survey-image' : word);
   const { initContainers = [], containers = [] } = template.spec ?? {};
   return {
     metadata: {
-      ...throwawayMetadata(plan, preflightName(name), 'postgresql-upgrade', template.metadata?.labels),
+      ...buildTemporaryMetadata(plan, preflightName(name), 'postgresql-upgrade', template.metadata?.labels),
       annotations: { ...SAFE_TO_EVICT, ...template.metadata?.annotations, [UPGRADE_ANNOTATION]: id },
     },
     spec: {
@@ -78,10 +82,10 @@ export function buildPreflightPod(
       restartPolicy: 'Never',
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,
-      initContainers: initContainers.map((each) => once(each, each.command?.map(surveying))),
+      initContainers: initContainers.map((each) => once(each, each.command?.map(toSurveyCommand))),
       containers: containers
         .filter((each) => each.name === DATABASE_CONTAINER)
-        .map((each) => once(each, agentCommand('try-image', String(to)))),
+        .map((each) => once(each, buildAgentCommand('try-image', String(to)))),
     },
   };
 }

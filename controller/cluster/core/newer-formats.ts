@@ -5,11 +5,11 @@ import { INSTANCE_CONFIG_KEY } from '../../../lib/api/wire/instance-config';
 import { REPORT_ANNOTATION } from '../../../lib/api/wire/instance-report';
 import { RECORD_ANNOTATION } from '../../../lib/api/wire/record';
 import type { Failure } from '../../runtime';
-import { readSecret } from '../../shared/secrets';
+import { readSecretValue } from '../../shared/secrets';
 import type { Observed } from '../model/observed';
-import { child, type Run } from '../model/run';
+import { getChild, type Run } from '../model/run';
 
-export interface Written {
+export interface StoredObjects {
   readonly lease?: Lease;
   readonly configMap?: ConfigMap;
   readonly secret?: Secret;
@@ -17,11 +17,11 @@ export interface Written {
 }
 
 /** Says which of a cluster's objects a later release has written, if any. */
-export function findNewerFormat({ lease, configMap, secret, pods }: Written): string | undefined {
+export function findNewerFormat({ lease, configMap, secret, pods }: StoredObjects): string | undefined {
   return [
     findNewerFormatError("The Lease's record", lease?.metadata.annotations?.[RECORD_ANNOTATION]),
     findNewerFormatError(`The ConfigMap ${configMap?.metadata.name}`, configMap?.data?.[INSTANCE_CONFIG_KEY]),
-    findNewerFormatError(`The Secret ${secret?.metadata.name}`, readSecret(secret, INSTANCE_SECRET_KEYS.logins)),
+    findNewerFormatError(`The Secret ${secret?.metadata.name}`, readSecretValue(secret, INSTANCE_SECRET_KEYS.logins)),
     ...pods.map(({ metadata }) =>
       findNewerFormatError(`The report of ${metadata.name}`, metadata.annotations?.[REPORT_ANNOTATION]),
     ),
@@ -29,12 +29,14 @@ export function findNewerFormat({ lease, configMap, secret, pods }: Written): st
 }
 
 /**
- * Why the cluster must be left alone, if it must. A controller that was rolled back too far would overwrite what it
- * cannot read, and give new pods an agent that cannot read it either.
+ * Returns a failure if a later release has written the cluster's objects, so that the cluster is left alone. A
+ * controller that was rolled back too far would overwrite what it cannot read, and give new pods an agent that cannot
+ * read it either.
  */
-export function newerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
+export function findNewerFormatFailure(run: Run, { configMap, pods }: Observed): Failure | undefined {
   const { name } = run.key;
-  const [lease, secret] = [child(run, Lease, name), child(run, Secret, instanceSecretName(name))];
+  const lease = getChild(run, Lease, name);
+  const secret = getChild(run, Secret, instanceSecretName(name));
   const message = findNewerFormat({ lease, configMap, secret, pods });
   return message === undefined ? undefined : { concern: 'formats', reason: FORMAT_TOO_NEW, message };
 }

@@ -1,0 +1,61 @@
+import type { AccessConfig, AccessProblem, AccessReport } from '../../../lib/api/wire/access';
+import type { LoginInUse } from '../../../lib/api/wire/logins';
+import { maintenanceOptions, Session } from '../../postgres/sql/session';
+import type { Server } from '../../postgres/sql/superuser-session';
+import { reconcileDatabaseObjects } from './database-objects';
+import { readDatabaseIds, reconcileDatabases } from './databases';
+import { ProblemCollector } from './problems';
+import { RoleReconciler } from './roles';
+
+/**
+ * Checking the objects inside the databases takes a connection to each, so it is done only this often unless something
+ * has changed.
+ */
+const OBJECT_CHECK_INTERVAL_MS = 60_000;
+const RETRY_MS = 10_000;
+
+export interface DesiredAccess {
+  readonly generation: number;
+  readonly config: AccessConfig;
+  readonly logins: readonly LoginInUse[];
+}
+
+/** Brings one server to the declared roles and databases. Each run starts from what it finds in the catalog. */
+export class AccessReconciler {
+  private readonly session: Session;
+  private readonly roles: RoleReconciler;
+  private lastObjectCheck: { inputKey: string; dueAt: number; problems: AccessProblem[] } | undefined;
+
+  constructor(private readonly server: Server) {
+    this.session = new Session(() => ({ ...server.address(), options: maintenanceOptions(server.major) }));
+    this.roles = new RoleReconciler(this.session);
+  }
+
+  /** Reconciles once. A standby changes nothing, and only reports which logins have been replicated to it. */
+  async run({ generation, config, logins }: DesiredAccess, signal: AbortSignal): Promise<AccessReport> {
+    const { session, roles } = this;
+    const { standby } = await session.row<{ standby: boolean }>('select pg_is_in_recovery() as standby', signal);
+    if (standby) {
+      this.lastObjectCheck = undefined;
+      return { logins: await roles.listWorkingLogins(config, logins, signal), problems: [] };
+    }
+    const problems = new ProblemCollector();
+    await roles.reconcile(config, logins, problems, signal);
+    const changed = await reconcileDatabases(session, config, problems, signal);
+    const inputKey = JSON.stringify([config, logins.map(({ id }) => id)]);
+    if (changed || this.lastObjectCheck?.inputKey !== inputKey || performance.now() >= this.lastObjectCheck.dueAt) {
+      const objectProblems = new ProblemCollector();
+      this.lastObjectCheck = undefined;
+      await reconcileDatabaseObjects(this.server, session, config, objectProblems, signal);
+      const dueAt = performance.now() + (objectProblems.found.length > 0 ? RETRY_MS : OBJECT_CHECK_INTERVAL_MS);
+      this.lastObjectCheck = { inputKey, dueAt, problems: objectProblems.found };
+    }
+    const working = await roles.listWorkingLogins(config, logins, signal);
+    const databases = await readDatabaseIds(session, config, signal);
+    return { logins: working, generation, databases, problems: [...problems.found, ...this.lastObjectCheck.problems] };
+  }
+
+  close(): void {
+    this.session.close();
+  }
+}
